@@ -1,0 +1,1 @@
+"""Judge classifiers and diagnostic tests by sensitivity and specificity."""

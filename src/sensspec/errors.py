@@ -1,0 +1,68 @@
+"""What we tell users when something is wrong, in the words of the interface they are using."""
+
+import difflib
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import islice
+
+_ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+_LONGEST_QUOTE = 60
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message gives the fault, the value and the fix."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning that travels with a result: a `code` for programs and a `message` for people."""
+
+    code: str
+    message: str
+
+
+@contextmanager
+def command_line_wording() -> Iterator[None]:
+    """Make `option` speak of flags instead of keywords."""
+    token = _ON_COMMAND_LINE.set(True)
+    try:
+        yield
+    finally:
+        _ON_COMMAND_LINE.reset(token)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the user would type it: `--positive Poor` or `positive="Poor"`."""
+    if not _ON_COMMAND_LINE.get():
+        return f"{name}=" if value is None else f"{name}={quoted(value)}"
+    flag = "--" + name.replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {shlex.quote(_short(str(value)))}"
+
+
+def quoted(value: object) -> str:
+    """A user's value inside a message: text in quotes, with control characters escaped."""
+    return json.dumps(_short(value), ensure_ascii=False) if isinstance(value, str) else str(value)
+
+
+def listed(items: Iterable[str], *, most: int = 8, last: str = "and") -> str:
+    """Join words as prose, and count those past `most`."""
+    rest = iter(items)
+    words = list(islice(rest, most))
+    if more := sum(1 for _ in rest):
+        words.append(f"{more:,} more")
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near."""
+    folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(typed.casefold(), folded, n=1)
+    return f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."

@@ -1,0 +1,1 @@
+"""The questions that users ask; each job returns a result."""

@@ -1,0 +1,61 @@
+"""The one shape in which every figure travels."""
+
+import math
+from dataclasses import dataclass
+
+from sensspec.stats.rounding import UNDEFINED, given_percent, number
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its interval, and how that was found.
+
+    An undefined value or limit is NaN, and `note` says why. With `sides` 2 the interval holds the
+    true value with probability `level`; with `sides` 1 each limit does so on its own. Proportions
+    carry their `numerator` and `denominator` in whole cases, and under weights or clusters their
+    `effective_size`. Differences carry p-values.
+
+    >>> estimate = Estimate(0.8129, 0.7478, 0.8642, level=0.95, method="wilson")
+    >>> float(estimate), f"{estimate:.1%}"
+    (0.8129, '81.3%')
+    >>> print(estimate)
+    0.813 (95% interval 0.748 to 0.864)
+    """
+
+    value: float
+    lower: float = math.nan
+    upper: float = math.nan
+    level: float = math.nan
+    method: str | None = None
+    note: str | None = None
+    sides: int = 2
+    numerator: int | None = None
+    denominator: int | None = None
+    effective_size: float | None = None
+    p: float | None = None
+    p_exact: float | None = None
+    p_adjusted: float | None = None
+
+    def __post_init__(self) -> None:
+        # Plain floats print well, and the one NaN object makes undefined estimates compare equal.
+        for name in ("value", "lower", "upper", "effective_size", "p", "p_exact", "p_adjusted"):
+            if (figure := getattr(self, name)) is not None:
+                object.__setattr__(self, name, math.nan if math.isnan(figure) else float(figure))
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        if math.isnan(self.value):
+            return f"{UNDEFINED} ({self.note})"
+        if math.isnan(self.lower):
+            return f"{number(self.value)} (no interval: {self.note})"
+        kind = "interval" if self.sides == 2 else "one-sided bounds"
+        limits = f"{number(self.lower)} to {number(self.upper)}"
+        return f"{number(self.value)} ({given_percent(self.level)} {kind} {limits})"
+
+    def __repr__(self) -> str:
+        return f"<Estimate {self}>"

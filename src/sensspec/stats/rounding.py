@@ -1,0 +1,52 @@
+"""Numbers as text that never overstates them."""
+
+import math
+
+UNDEFINED = "undefined"
+
+
+def percent(value: float, *, sign: str = "%") -> str:
+    """A share as a percentage that reads 0% or 100% only when it is exactly that.
+
+    >>> percent(0.8129), percent(0.99996), percent(1.0), percent(1e-12)
+    ('81.3%', '99.996%', '100.0%', '<0.0001%')
+    """
+    return _apart_from_ends(100 * value, digits=1, end=100) + ("" if math.isnan(value) else sign)
+
+
+def number(value: float) -> str:
+    """A ratio or an index, to three decimals, that reads 0 or 1 only when it is exactly that.
+
+    >>> number(0.65456), number(0.99996), number(24.3248), number(math.inf)
+    ('0.655', '0.99996', '24.3', 'infinite')
+    """
+    if math.isinf(value):
+        return "infinite" if value > 0 else "-infinite"
+    if abs(value) >= 10:
+        return f"{value:,.1f}"
+    return _apart_from_ends(value, digits=3, end=1)
+
+
+def p_value(p: float) -> str:
+    """A p-value to three decimals."""
+    if math.isnan(p):
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def given_percent(value: float) -> str:
+    """A share that the user chose, such as a level or a floor, without padding: `95%`."""
+    return f"{100 * value:.10g}%"
+
+
+def _apart_from_ends(value: float, *, digits: int, end: int) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    for shown in range(digits, digits + 4):
+        text = f"{value + 0.0:.{shown}f}"
+        if abs(value) in (0, end) or abs(float(text)) not in (0, end):
+            return text
+    nearest, step = float(text), 10.0**-shown
+    if nearest == 0:
+        return f"<{step:.{shown}f}" if value > 0 else f">{-step:.{shown}f}"
+    return f">{nearest - step:.{shown}f}" if value < nearest else f"<{nearest + step:.{shown}f}"

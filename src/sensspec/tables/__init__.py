@@ -1,0 +1,1 @@
+"""Count tables, and the measures that are read from them."""
