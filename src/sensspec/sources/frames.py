@@ -1,0 +1,53 @@
+"""Named columns: a mapping, or a dataframe of any library."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sensspec.errors import InputError, listed, option, quoted, suggestion
+from sensspec.sources.arrays import read_arrays
+from sensspec.sources.containers import is_a
+from sensspec.sources.request import Request
+from sensspec.sources.tally import Tally
+
+
+def read_frame(data: Any, request: Request) -> Tally:
+    """Read a frame in memory as arrays, and have a lazy one counted by its engine."""
+    if isinstance(data, Mapping):
+        keys = list(data)
+        names, column_at = keys, lambda at: data[keys[at]]
+    elif is_a(data, "pandas", "DataFrame"):
+        names, column_at = list(data.columns), lambda at: data.iloc[:, at]
+    elif is_a(data, "polars", "DataFrame"):
+        names, column_at = data.columns, data.to_series
+    elif is_a(data, "pyarrow", "Table", "RecordBatch"):
+        names, column_at = data.column_names, data.column
+    else:
+        return _read_other(data, request)
+    return read_arrays({c: column_at(position(c.name, names)) for c in request.columns})
+
+
+def _read_other(data: Any, request: Request) -> Tally:
+    from sensspec.sources.engines import is_lazy_frame, tally_frame
+
+    if is_lazy_frame(data):
+        return tally_frame(data, request)
+    raise InputError(
+        f"{option('data')} is a {type(data).__name__}, which has no named columns. Give a path, a "
+        "mapping of columns, or a pandas, Polars, Arrow, DuckDB, Dask or PySpark frame; or leave "
+        f"out {option('data')} and give arrays in place of the names."
+    )
+
+
+def position(name: str, names: Sequence[object]) -> int:
+    """Where the one column of this name is. A name that is a number matches as text."""
+    texts = [str(known) for known in names]
+    if texts.count(str(name)) > 1:
+        raise InputError(
+            f"{texts.count(str(name))} columns are called {quoted(name)}. Rename or drop all but one."
+        )
+    if str(name) not in texts:
+        known = f"The columns are {listed(map(quoted, texts), most=12)}" if texts else "It has none"
+        raise InputError(
+            f"The data has no column {quoted(name)}.{suggestion(str(name), texts)} {known}."
+        )
+    return texts.index(str(name))

@@ -1,0 +1,98 @@
+"""Grouping scores to a step, so that memory no longer grows with the rows.
+
+A bin is a run of neighbouring scores, and its least observed score (its greatest, if lower scores
+mean positive) stands for all of them. `score >= that one` then flags the same cases before and
+after grouping, so every count at a reported threshold is exact.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.sources.request import Column, Request
+from sensspec.sources.tally import Tally
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of one score column, in arithmetic that NumPy and every engine round alike.
+
+    `scores` is an array or a Narwhals expression throughout.
+    """
+
+    column: Column
+    step: float
+    dtype: np.dtype[Any]
+
+    @property
+    def reach(self) -> float:
+        """Past this size a float cannot count steps, and a score is its own bin."""
+        return self.step * 2.0**48
+
+    def steps(self, floats: Any, size: Any) -> Any:
+        """Scores in steps, given also their absolute `size`. Rounded down, this numbers the bin.
+
+        0.29 is stored a little below 29 hundredths, so each score gets the benefit of its
+        rounding error. There is no division, which some engines turn into a multiplication.
+        """
+        scale = 1 / self.step
+        slack = 2.0**-23 if self.dtype.kind == "f" and self.dtype.itemsize < 8 else 2.0**-50
+        return floats * (-scale if self.column.lower else scale) + size * (scale * slack)
+
+    def flags(self, scores: Any, floats: Any) -> list[Any]:
+        """Which side of each threshold the scores lie on. A bin never holds both."""
+        lower = self.column.lower
+        cuts: set[float] = set()
+        for threshold in filter(math.isfinite, self.column.thresholds):
+            if self.dtype.kind != "f":
+                cut = math.floor(threshold) if lower else math.ceil(threshold)
+                if np.iinfo(self.dtype).min <= cut <= np.iinfo(self.dtype).max:
+                    cuts.add(cut)
+                continue
+            # A threshold typed for narrow floats may mean itself, or the nearest of them.
+            cuts.add(float(threshold))
+            if abs(threshold) <= float(np.finfo(self.dtype).max):
+                cuts.add(float(self.dtype.type(threshold)))
+        exact = floats if self.dtype.kind == "f" else scores
+        return [exact <= cut if lower else exact >= cut for cut in sorted(cuts)]
+
+
+def coarsen(tally: Tally, request: Request) -> Tally:
+    """Replace each score by the one that stands for its bin.
+
+    Doing so twice, or on batches and then on all of them together, gives the same result.
+    """
+    if request.resolution is None:
+        return tally
+    numbers = dict(tally.numbers)
+    for column, scores in tally.numbers.items():
+        if column.role == "score":
+            bins = Bins(column, request.resolution, scores.dtype)
+            present = ~tally.blanks[column] if column in tally.blanks else scores == scores
+            if present.all():
+                numbers[column] = _grouped(scores, bins)
+            else:
+                numbers[column] = scores.copy()
+                numbers[column][present] = _grouped(scores[present], bins)
+    return replace(tally, numbers=numbers)
+
+
+def _grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
+    if not scores.size:
+        return scores
+    distinct = np.unique(scores)
+    floats = distinct.astype(np.float64)
+    near = np.abs(floats) < bins.reach
+    with np.errstate(over="ignore", invalid="ignore"):
+        number = np.where(near, np.floor(bins.steps(floats, np.abs(floats))), floats)
+    changes = np.zeros(len(distinct) - 1, dtype=bool)
+    for key in (number, near, *bins.flags(distinct, floats)):
+        changes |= key[1:] != key[:-1]
+    if bins.column.lower:
+        ends = distinct[np.append(changes, True)] + 0  # + 0 makes -0.0 into 0.0
+        return ends[np.searchsorted(ends, scores)]
+    starts = distinct[np.append(True, changes)] + 0
+    return starts[np.searchsorted(starts, scores, side="right") - 1]
