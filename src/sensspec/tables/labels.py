@@ -1,6 +1,11 @@
 """What a class is called."""
 
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias, cast
+
+import numpy as np
+
+from sensspec.errors import InputError, option, quoted
 
 Label: TypeAlias = str | int | float | bool
 
@@ -12,3 +17,32 @@ def label_order(label: Label | None) -> tuple[int, float | str]:
     if label is None:
         return 2, 0
     return (1, label) if isinstance(label, str) else (0, label)
+
+
+def as_labels(name: str, given: object) -> list[Label]:
+    """The one label or several that an option was given, as plain Python values."""
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    items = list(cast(Iterable[object], given)) if several else [given]
+    labels: list[Label] = []
+    for item in (each.item() if isinstance(each, np.generic) else each for each in items):
+        if not isinstance(item, Label) or item != item:
+            raise InputError(f"{option(name)} holds {quoted(item)}. A label is text or a number.")
+        labels.append(item)
+    return labels
+
+
+def merged_names(groups: Mapping[Label, Iterable[Label]]) -> dict[Label, Label]:
+    """The new name of each label that is merged."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f"{option('merge')} maps each new name to a list of labels.")
+    names: dict[Label, Label] = {}
+    for name, members in groups.items():
+        for member in as_labels("merge", members):
+            if names.setdefault(member, name) != name:
+                raise InputError(
+                    f"{option('merge')} puts {quoted(member)} in both {quoted(names[member])} and "
+                    f"{quoted(name)}. Give each label one group."
+                )
+    return names

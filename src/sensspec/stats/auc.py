@@ -1,0 +1,56 @@
+"""Intervals for the area under a ROC curve."""
+
+import math
+from typing import NamedTuple
+
+from sensspec.stats.distributions import Limits, boundary, critical_value, stretched
+from sensspec.stats.estimate import Estimate
+
+_ENOUGH_FOR_DELONG = 200
+
+
+class Area(NamedTuple):
+    """An AUC, its variance, the effective sizes of the classes and the degrees of freedom."""
+
+    value: float
+    variance: float
+    positives: float
+    negatives: float
+    df: float = math.inf
+
+
+def cautious_auc(area: Area, level: float, name: str) -> Estimate:
+    """The interval on the logit scale, widened to Newcombe's where the variance is unsure."""
+    z = critical_value(level, area.df)
+    if not (area.variance > 0 and 0 < area.value < 1):
+        return Estimate(area.value, *_newcombe(area, z), level, "newcombe")
+    limits = logit_interval(area.value, area.variance, z)
+    if min(area.positives, area.negatives) >= _ENOUGH_FOR_DELONG:
+        return Estimate(area.value, *limits, level, f"{name}-logit")
+    limits = stretched(limits, *_newcombe(area, z))
+    return Estimate(area.value, *limits, level, f"{name}-logit-newcombe")
+
+
+def wald_auc(area: Area, level: float, name: str) -> Estimate:
+    """The symmetric interval, cut off at 0 and 1, that most software prints."""
+    if not area.variance > 0:
+        return Estimate(area.value, level=level, note="the sample shows no variance")
+    reach = critical_value(level) * math.sqrt(area.variance)
+    return Estimate(area.value, max(area.value - reach, 0), min(area.value + reach, 1), level, name)
+
+
+def logit_interval(value: float, variance: float, z: float) -> Limits:
+    factor = math.exp(min(z * math.sqrt(variance) / (value * (1 - value)), 80))
+    odds = value / (1 - value)
+    return odds / (odds + factor), odds / (odds + 1 / factor)
+
+
+def _newcombe(area: Area, z: float) -> Limits:
+    """Every AUC within `z` of its own standard errors (Newcombe 2006, method 5)."""
+    value, m, n = area.value, area.positives, area.negatives
+
+    def accepted(t: float) -> bool:
+        shape = 1 + ((m + n) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))
+        return (t - value) ** 2 <= z * z * t * (1 - t) * shape / (m * n)
+
+    return boundary(accepted, value, 0.0), boundary(accepted, value, 1.0)

@@ -1,0 +1,157 @@
+"""Differences between two figures: an interval, and a p-value that agrees with it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sensspec.stats.distributions import (
+    Floats,
+    Limits,
+    binomial_tail,
+    boundary,
+    central_range,
+    critical_value,
+    stretched,
+    two_sided_p,
+)
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER, share_of
+from sensspec.stats.sample import Mask, Sample
+
+
+def paired_difference(sample: Sample, a: Mask, b: Mask, within: Mask, level: float) -> Estimate:
+    """The share `within` that is hit by `a`, minus that hit by `b`, on the same cases."""
+    only_a, only_b = a & ~b, b & ~a
+    if sample.plain:
+        gains, losses, n = (int(sample.count[m & within].sum()) for m in (only_a, only_b, within))
+        exact = min(1.0, 2 * float(binomial_tail(max(gains, losses), gains + losses, 0.5)))
+        return replace(tango(gains, losses, n, level), p_exact=exact)
+    gained, lost = share_of(sample, only_a, within), share_of(sample, only_b, within)
+    size = sample.effective_size(a.astype(np.int8) - b, within, level)
+    if math.isnan(size):
+        return Estimate(gained - lost, level=level, note=ONE_CLUSTER, p=math.nan)
+    difference = tango(gained * size, lost * size, size, level)
+    return replace(difference, method="tango-effective", effective_size=size)
+
+
+def tango(gains: float, losses: float, n: float, level: float) -> Estimate:
+    """The score interval for paired proportions (Tango 1998); its test at zero is McNemar's."""
+
+    def variance(delta: float) -> float:
+        b = (2 * n - gains + losses) * delta - gains - losses
+        lost = (math.sqrt(max(b * b + 8 * n * losses * delta * (1 - delta), 0)) - b) / (4 * n)
+        return (2 * lost + delta * (1 - delta)) / n
+
+    return _by_score_test((gains - losses) / n, variance, level, "tango")
+
+
+def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float) -> Estimate:
+    """The score interval and test for independent proportions (Miettinen and Nurminen 1985)."""
+    total = n1 + n2
+
+    def variance(delta: float) -> float:
+        p2 = (x1 + x2) / total if delta == 0 else _likeliest_second(x1, n1, x2, n2, delta)
+        p1 = p2 + delta
+        return (p1 * (1 - p1) / n1 + p2 * (1 - p2) / n2) * total / max(total - 1, 1)
+
+    return _by_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
+
+
+def fisher_p(x1: int, n1: int, x2: int, n2: int) -> float:
+    """The chance of a table no more likely than this one, given its margins."""
+    hits, total = x1 + x2, n1 + n2
+    centre = hits * n1 / total
+    spread = math.sqrt(centre * (1 - hits / total) * n2 / max(total - 1, 1))
+    if spread > 1e4:  # too many tables to list, and the normal curve is as good
+        return two_sided_p((x1 - centre) / spread)
+    reach = 40 * spread + 200
+    first, last = max(0, hits - n2, int(centre - reach)), min(n1, hits, int(centre + reach))
+    if not first <= x1 <= last:
+        return 0.0
+    x = np.arange(first, last, dtype=np.float64)
+    steps = np.log((n1 - x) * (hits - x) / ((x + 1) * (n2 - hits + x + 1)))
+    logs = np.concatenate([[0.0], np.cumsum(steps)])
+    chances = np.exp(logs - logs.max())
+    return float(chances[logs <= logs[x1 - first] + 1e-7].sum() / chances.sum())
+
+
+def wald_difference(
+    value: float, variance: float, level: float, method: str, df: float = math.inf
+) -> Estimate:
+    """A difference of two AUCs from its variance."""
+    if not variance > 0:
+        p = 1.0 if value == 0 else math.nan
+        return Estimate(value, level=level, note="the sample shows no variance", p=p)
+    error = math.sqrt(variance)
+    reach = critical_value(level, df) * error
+    limits = max(value - reach, -1.0), min(value + reach, 1.0)
+    return Estimate(value, *limits, level, method, p=two_sided_p(value / error, df))
+
+
+def drawn_difference(value: float, draws: Floats, level: float, method: str) -> Estimate:
+    """A difference from draws of it; `p` is twice the share of them on the other side of zero."""
+    draws = draws[~np.isnan(draws)]
+    against = int(np.count_nonzero(draws * np.sign(value) <= 0))
+    limits = stretched(central_range(draws, level), value)
+    return Estimate(value, *limits, level, method, p=min(1.0, 2 * (against + 1) / (len(draws) + 1)))
+
+
+def weighted_sum(
+    parts: Callable[[float], Sequence[Estimate]], weights: Sequence[float], level: float
+) -> Estimate:
+    """A weighted sum of independent differences, which `parts` gives at any level.
+
+    Their limits are combined by MOVER (Zou and Donner 2008). `p` is one minus the highest level
+    at which the interval leaves out zero.
+    """
+    value = sum(w * part.value for w, part in zip(weights, parts(level), strict=True))
+
+    def limits(at: float) -> Limits:
+        pairs = list(zip(weights, parts(at), strict=True))
+        below = math.hypot(*(w * (part.value - part.lower) for w, part in pairs))
+        above = math.hypot(*(w * (part.upper - part.value) for w, part in pairs))
+        return value - below, value + above
+
+    def leaves_out_zero(log_p: float) -> bool:
+        lower, upper = limits(1 - math.exp(log_p))
+        return lower > 0 or upper < 0
+
+    p = math.exp(boundary(leaves_out_zero, -1e-9, -32.0)) if value else 1.0
+    return Estimate(value, *limits(level), level, "mover", p=p)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """P-values adjusted for their number (Holm 1979). Undefined ones stay so, and do not count."""
+    order = sorted((i for i, p in enumerate(ps) if not math.isnan(p)), key=ps.__getitem__)
+    adjusted, highest = [math.nan] * len(ps), 0.0
+    for rank, index in enumerate(order):
+        highest = max(highest, min(1.0, (len(order) - rank) * ps[index]))
+        adjusted[index] = highest
+    return adjusted
+
+
+def _by_score_test(
+    value: float, variance: Callable[[float], float], level: float, method: str
+) -> Estimate:
+    z = critical_value(level)
+
+    def accepted(delta: float) -> bool:
+        return (value - delta) ** 2 <= z * z * variance(delta)
+
+    p = two_sided_p(value / math.sqrt(variance(0.0))) if value else 1.0
+    limits = boundary(accepted, value, -1.0), boundary(accepted, value, 1.0)
+    return Estimate(value, *limits, level, method, p=p)
+
+
+def _likeliest_second(x1: float, n1: float, x2: float, n2: float, delta: float) -> float:
+    """The second proportion's maximum likelihood estimate if the first is `delta` higher."""
+    total = n1 + n2
+    a = ((n1 + 2 * n2) * delta - total - x1 - x2) / total / 3
+    b = ((n2 * delta - total - 2 * x2) * delta + x1 + x2) / total / 3
+    q = a**3 - 1.5 * a * b + x2 * delta * (1 - delta) / total / 2
+    r = math.copysign(math.sqrt(max(a * a - b, 0)), q)
+    angle = math.acos(min(q / r**3, 1.0)) if r**3 else math.pi / 2
+    root = 2 * r * math.cos((math.pi + angle) / 3) - a
+    return min(max(root, 0.0, -delta), 1.0, 1 - delta)

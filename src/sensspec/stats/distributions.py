@@ -1,0 +1,72 @@
+"""The few quantiles and tail areas that we need.
+
+SciPy is imported on first use: a report from counts needs only the normal distribution, and would
+spend most of its time on that import.
+"""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Limits: TypeAlias = tuple[float, float]
+
+
+def critical_value(level: float, df: float = math.inf) -> float:
+    """The two-sided quantile of the normal distribution, or of Student's t."""
+    tail = (1 - level) / 2
+    return -(NormalDist().inv_cdf(tail) if math.isinf(df) else float(_special().stdtrit(df, tail)))
+
+
+def two_sided_p(z: float, df: float = math.inf) -> float:
+    if math.isinf(df):
+        return math.erfc(abs(z) / math.sqrt(2))
+    return float(2 * _special().stdtr(df, -abs(z)))
+
+
+def beta_quantile(share: float, a: float, b: float) -> float:
+    return float(_special().betaincinv(a, b, share))
+
+
+def chi_square_p(statistic: float, df: int) -> float:
+    return float(_special().chdtrc(df, statistic))
+
+
+def binomial_tail(least: Any, trials: Any, chance: float) -> Any:
+    """The chance of `least` or more successes, for numbers or arrays."""
+    inside = _special().betainc(np.maximum(least, 1), np.maximum(trials - least + 1, 1), chance)
+    return np.where(least <= 0, 1.0, np.where(least > trials, 0.0, inside))
+
+
+def boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """Where `holds` stops being true between `inside` and `outside`; neither end is tried."""
+    for _ in range(64):
+        middle = (inside + outside) / 2
+        if middle in (inside, outside):
+            break
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return (inside + outside) / 2
+
+
+def central_range(draws: Floats, level: float) -> Limits:
+    """The middle `level` of the draws that are defined."""
+    ordered = np.sort(draws[~np.isnan(draws)])
+    if not len(ordered):
+        return math.nan, math.nan
+    skipped = int((1 - level) / 2 * len(ordered) + 1e-9)
+    return float(ordered[skipped]), float(ordered[-1 - skipped])
+
+
+def stretched(limits: Limits, *values: float) -> Limits:
+    """The least interval that holds both `limits` and `values`."""
+    return min(limits[0], *values), max(limits[1], *values)
+
+
+def _special() -> Any:
+    from scipy import special
+
+    return special

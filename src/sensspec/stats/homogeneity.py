@@ -1,0 +1,46 @@
+"""Tests of whether a figure is the same in every group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sensspec.stats.differences import fisher_p
+from sensspec.stats.distributions import Floats, chi_square_p
+
+_SHUFFLES = 4_999
+_FEWEST_EXPECTED = 5
+
+
+def same_proportion(
+    hits: Sequence[float], sizes: Sequence[float], *, whole: bool, seed: int
+) -> tuple[float, str]:
+    """The p-value of Pearson's test, and the name of the method.
+
+    With few cases the chi-square curve misleads, so `whole` counts are then tested exactly.
+    """
+    x, n = np.asarray(hits, np.float64), np.asarray(sizes, np.float64)
+    pooled = x.sum() / n.sum()
+    if not 0 < pooled < 1:
+        return 1.0, "chi-square"
+
+    def statistic(found: Floats) -> Floats:
+        return np.asarray(((found - n * pooled) ** 2 / (n * pooled * (1 - pooled))).sum(axis=-1))
+
+    sparse = n.min() * min(pooled, 1 - pooled) < _FEWEST_EXPECTED
+    if whole and sparse and len(n) == 2:
+        return fisher_p(int(x[0]), int(n[0]), int(x[1]), int(n[1])), "fisher"
+    if whole and sparse and n.sum() < 1e9:  # NumPy's limit for these draws
+        rng, seen, as_far = np.random.default_rng(seed), statistic(x) * (1 - 1e-12), 0
+        for block in np.array_split(np.arange(_SHUFFLES), 1 + len(n) // 200):
+            dealt = rng.multivariate_hypergeometric(n.astype(np.int64), int(x.sum()), len(block))
+            as_far += int(np.count_nonzero(statistic(dealt.astype(np.float64)) >= seen))
+        return (as_far + 1) / (_SHUFFLES + 1), "chi-square-permutation"
+    p = chi_square_p(float(statistic(x)), len(n) - 1)
+    return p, "chi-square" if whole else "chi-square-effective"
+
+
+def same_value(values: Sequence[float], variances: Sequence[float]) -> float:
+    """The p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test."""
+    value, precision = np.asarray(values), 1 / np.asarray(variances)
+    mean = value @ precision / precision.sum()
+    return chi_square_p(float(precision @ (value - mean) ** 2), len(value) - 1)

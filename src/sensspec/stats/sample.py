@@ -1,0 +1,177 @@
+"""How cases were sampled, and the uncertainty that follows from it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.stats.distributions import Floats, critical_value
+
+Mask: TypeAlias = NDArray[np.bool_]
+Codes: TypeAlias = NDArray[Any]
+
+MOST_CASES = 2**53  # the last count that a float holds exactly
+_MOST_DRAWN_CLUSTERS = 2_000
+_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Entries that each stand for `count` cases which are alike.
+
+    With sampling weights, an entry has the sum of its cases' `weight` and of their `square`s. With
+    clusters, it lies in one `cluster` of the `clusters` that the whole study has.
+    """
+
+    count: NDArray[np.int64]
+    weight: Floats | None = None
+    square: Floats | None = None
+    cluster: Codes | None = None
+    clusters: int = 0
+
+    @staticmethod
+    def ones(size: int) -> NDArray[np.int64]:
+        """Counts of one case each, which take no memory."""
+        return np.broadcast_to(np.int64(1), size)
+
+    @property
+    def single(self) -> bool:
+        """Whether the counts came from `ones`."""
+        return self.count.strides == (0,)
+
+    @property
+    def plain(self) -> bool:
+        """Whether the cases are independent and count alike."""
+        return self.weight is None and self.cluster is None
+
+    @property
+    def mass(self) -> NDArray[Any]:
+        """What each entry adds to a rate: its weight, or else its count."""
+        return self.count if self.weight is None else self.weight
+
+    @property
+    def squares(self) -> NDArray[Any]:
+        return self.count if self.square is None else self.square
+
+    def take(self, index: Codes) -> Self:
+        """The entries at `index`, which holds positions or is a mask."""
+        size = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
+        count = self.ones(size) if self.single else self.count[index]
+        weight, square, cluster = (
+            None if part is None else part[index]
+            for part in (self.weight, self.square, self.cluster)
+        )
+        return type(self)(count, weight, square, cluster, self.clusters)
+
+    def joined(self, other: Self) -> Self:
+        """The entries of two samples without clusters, which are both weighted or both not."""
+        count = np.concatenate([self.count, other.count])
+        if self.weight is None:
+            return type(self)(count)
+        weight = np.concatenate([self.mass, other.mass])
+        return type(self)(count, weight, np.concatenate([self.squares, other.squares]))
+
+    def weighs_as(self, other: Self) -> bool:
+        """Whether two samples of the same entries have the same weights, but for rounding."""
+        return (self.weight is None, self.clusters) == (other.weight is None, other.clusters) and (
+            self.count.shape == other.count.shape
+            and np.allclose([self.mass, self.squares], [other.mass, other.squares], 1e-12, 0)
+        )
+
+    def pooled(self, cell: Codes, cells: int) -> tuple[Codes, Self]:
+        """Add up the entries that share a cell and a cluster; give the cell of each sum."""
+        size = cells * max(self.clusters, 1)
+        key = cell if self.cluster is None else self.cluster.astype(np.int64) * cells + cell
+        keys = None
+        if size > 4 * len(key) + 1024:
+            keys, key = np.unique(key, return_inverse=True)
+        count = np.bincount(key, None if self.single else self.count).astype(np.int64)
+        used = np.flatnonzero(count)
+        weight, square = (
+            None if part is None else np.bincount(key, part)[used].astype(np.float64)
+            for part in (self.weight, self.square)
+        )
+        cluster, cell = np.divmod(used if keys is None else keys[used].astype(np.int64), cells)
+        kept = None if self.cluster is None else cluster
+        return cell, type(self)(count[used], weight, square, kept, self.clusters)
+
+    def units(self, within: Mask | None = None) -> int:
+        """The number of independent units with a case `within`: clusters, or else cases."""
+        where = slice(None) if within is None else within
+        if self.cluster is None:
+            return int(self.count[where].sum())
+        return len(np.unique(self.cluster[where]))
+
+    def variance(self, influence: Floats) -> float:
+        """The linearised variance of a figure that a unit of mass in each entry moves so much."""
+        if self.cluster is None:
+            units, spread = self.units(), float(self.squares @ influence**2)
+        else:
+            totals = np.bincount(self.cluster, self.mass * influence)
+            units, spread = self.clusters, float(totals @ totals)
+        return spread * units / (units - 1) if units > 1 else math.nan
+
+    def kish_size(self, within: Mask) -> float:
+        """The effective size where the data show no variance to tell it by."""
+        if self.weight is None:
+            return float(self.units(within))
+        weight = self.weight[within]
+        if self.cluster is None:
+            return float(weight.sum() ** 2 / self.squares[within].sum())
+        return float(weight.sum() ** 2 / (np.bincount(self.cluster[within], weight) ** 2).sum())
+
+    def effective_size(self, values: NDArray[Any], within: Mask, level: float | None) -> float:
+        """How many independent cases would give the mean of `values` this precision.
+
+        Given a `level`, it is shrunk for the few degrees of freedom that clusters leave (Korn and
+        Graubard 1998). It is NaN for a single cluster.
+        """
+        units = self.units(within)
+        if self.plain or units == 0:
+            return float(units)
+        if units == 1 and self.cluster is not None:
+            return math.nan
+        share = self.mass * within / self.mass[within].sum()
+        apart = (values - share @ values) * within
+        each = float(share @ apart**2)
+        variance = self.variance(apart / self.mass[within].sum())
+        if np.ptp(values[within].astype(np.int8)) == 0 or not variance > 1e-20 * each:
+            return self.kish_size(within)
+        if level is None:
+            return each / variance
+        cases = int(self.count[within].sum())
+        shrink = critical_value(level, cases - 1) / critical_value(level, units - 1)
+        return each / variance * shrink**2
+
+    def draws(self, rng: np.random.Generator, number: int, level: float) -> Iterator[Floats]:
+        """Masses that the entries might have had, a row for each draw, in blocks of rows.
+
+        This is the Bayesian bootstrap. For plain counts the shares follow Dirichlet(counts).
+        """
+        mass = self.mass.astype(np.float64)
+        if self.cluster is None:
+            scale = self.squares / mass
+            shape, unit = mass / scale, np.arange(len(mass))
+        else:
+            found, unit = np.unique(self.cluster, return_inverse=True)
+            # Very many clusters are dealt at random into fewer, which keeps the variance.
+            units = min(len(found), _MOST_DRAWN_CLUSTERS)
+            unit = (rng.permutation(len(found)) % units)[unit]
+            # A smaller shape spreads the draws as Student's t spreads an interval.
+            spread = (critical_value(level, units - 1) / critical_value(level)) ** 2
+            shape = np.full(units, (units - 1) / units / spread)
+            scale = mass / shape[0]
+        rows = max(1, _BLOCK // max(len(mass), 1))
+        for start in range(0, number, rows):
+            size = min(rows, number - start), len(shape)
+            yield rng.standard_gamma(shape, size)[:, unit] * scale
+
+
+def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:
+    """Each row of `draws` added up by the `cell` of its entries."""
+    index = np.arange(len(draws))[:, None] * cells + cell
+    totals = np.bincount(index.ravel(), draws.ravel(), len(draws) * cells)
+    return totals.reshape(-1, cells).astype(np.float64, copy=False)

@@ -1,0 +1,113 @@
+"""Figures of a curve other than its AUC, and the resampling that gives their intervals."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.errors import InputError, option
+from sensspec.stats.distributions import Floats, Limits, central_range
+from sensspec.tables.settings import checked_share
+from sensspec.tables.sweep import Sweep
+
+RESAMPLES = 2_000
+
+
+def checked_range(name: str, limits: Any) -> Limits:
+    try:
+        low, high = sorted(checked_share(name, limit, ends=True) for limit in limits)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        low = high = 0.0
+    if low == high:
+        raise InputError(f"{option(name, limits)} is no range. Give two shares, such as 0.9 and 1.")
+    return low, high
+
+
+def average_precision(corners: Sweep) -> float:
+    """The mean PPV at the positives' own scores: a step sum, with no interpolation."""
+    tp, fp = corners.tp_weight, corners.fp_weight
+    found = np.diff(tp, prepend=0.0)
+    return float((found * (tp / (tp + fp))).sum() / found.sum())
+
+
+def outline(corners: Sweep) -> tuple[Floats, Floats]:
+    """The false and true positive rates at which the curve bends."""
+    negatives = corners.negatives
+    beyond = np.searchsorted(negatives.values, corners.cuts[::-1], "right")[::-1]
+    fp = np.column_stack([negatives.mass - negatives.mass_below(beyond), corners.fp_weight])
+    tp = np.concatenate([[0.0], corners.tp_weight])
+    fpr = np.concatenate([[0.0], fp.ravel() / negatives.mass, [1.0]])
+    return fpr, np.repeat(tp / corners.positives.mass, 2)
+
+
+def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats:
+    """The area over a range of specificity or of sensitivity, for each row of rates."""
+    x, y = (fpr, tpr) if focus == "specificity" else (tpr, 1 - fpr)
+    low, high = (1 - limits[1], 1 - limits[0]) if focus == "specificity" else limits
+    inside, run = np.clip(x, low, high), np.diff(x)
+    middle = (inside[..., 1:] + inside[..., :-1]) / 2
+    along = np.divide(middle - x[..., :-1], run, out=np.zeros_like(run), where=run > 0)
+    return np.asarray((np.diff(inside) * (y[..., :-1] + along * np.diff(y))).sum(axis=-1))
+
+
+def standardized(area: float, limits: Limits) -> float:
+    """McClish's (1989) scale, on which chance is 0.5 and perfect is 1."""
+    low, high = limits
+    chance = ((1 - low) ** 2 - (1 - high) ** 2) / 2
+    return min((1 + (area - chance) / (high - low - chance)) / 2, 1.0)
+
+
+def rates_of(sweep: Sweep) -> tuple[Floats, Floats]:
+    tp, fp, _, _ = sweep.cells()
+    return fp / fp[-1], tp / tp[-1]
+
+
+@lru_cache(maxsize=1)
+def drawn_rates(sweep: Sweep, seed: int) -> tuple[Floats, Floats]:
+    """False and true positive rates along curves that might be the true one, a row for each.
+
+    This is the Bayesian bootstrap with half a case of each class added beyond each end, so that
+    the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
+    """
+    rng, rates = np.random.default_rng(seed), []
+    for _, mass, square in sweep.bins():
+        used = np.flatnonzero(mass > 0)
+        scale = np.maximum(square[used] / mass[used], 1e-12 * mass[used])
+        drawn = np.zeros((RESAMPLES, len(mass) + 3))
+        drawn[:, used + 2] = rng.standard_gamma(mass[used] / scale, (RESAMPLES, len(used))) * scale
+        drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * (square.sum() / mass.sum())
+        np.cumsum(drawn, axis=1, out=drawn)
+        rates.append(drawn / drawn[:, -1:])
+    return rates[1], rates[0]
+
+
+def drawn_best_rate(sweep: Sweep, fixed: str, floor: float, seed: int) -> Floats:
+    """Draws of the best sensitivity at a floor on specificity, or the reverse."""
+    fpr, tpr = drawn_rates(sweep, seed)
+    held, free = (1 - fpr, tpr) if fixed == "specificity" else (tpr, 1 - fpr)
+    return np.asarray(np.where(held >= floor, free, 0.0).max(axis=1))
+
+
+def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:
+    """The percentile interval from resampling the counts of each class."""
+    positives, negatives = _runs(*sweep.bins()[:, 0])
+
+    def auc(found: NDArray[Any], alarms: NDArray[Any]) -> Floats:
+        pairs = ((np.cumsum(found, axis=-1) - found / 2) * alarms).sum(axis=-1)
+        return np.asarray(pairs / (positives.sum() * negatives.sum()))
+
+    rng = np.random.default_rng(seed)
+    drawn = (rng.multinomial(int(n.sum()), n / n.sum(), RESAMPLES) for n in (positives, negatives))
+    # Binning moves the AUC a little; it moves the resamples by as much.
+    lower, upper = central_range(auc(*drawn) + value - auc(positives, negatives), level)
+    return max(lower, 0.0), min(upper, 1.0)
+
+
+def _runs(positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
+    """Join neighbouring bins that hold one class only, which changes no AUC."""
+    kind = np.sign(positives) - np.sign(negatives)
+    starts = np.flatnonzero(np.concatenate([[True], (kind[1:] != kind[:-1]) | (kind[1:] == 0)]))
+    return np.add.reduceat(positives, starts), np.add.reduceat(negatives, starts)

@@ -1,0 +1,186 @@
+"""Measures over all the classes of a matrix."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.stats.distributions import Floats, central_range, stretched
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.sample import Codes, Sample, totals_by
+from sensspec.tables.estimation import drawn_by
+from sensspec.tables.measure import Measure
+from sensspec.tables.settings import Settings
+
+AVERAGES = ("macro", "micro", "weighted")
+
+
+def draws_for(cells: int) -> int:
+    """Fewer draws for a large matrix, where each one costs more."""
+    return min(max(4_000_000 // max(cells, 1), 400), 4_000)
+
+
+def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
+    """TP, FP, FN and TN (first axis) of each class (last axis), for each row of masses."""
+    right = truth == prediction
+    tp = totals_by(masses[:, right], truth[right], classes)
+    fp, fn = (totals_by(masses[:, ~right], side[~right], classes) for side in (prediction, truth))
+    return _with_true_negatives(tp, fp, fn)
+
+
+def _with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:
+    # Subtracting in this order leaves exactly zero where a class has all the cases.
+    tn = (tp + fn).sum(axis=-1, keepdims=True) - (tp + fn) - fp
+    return np.stack([tp, fp, fn, np.where(tn > 1e-15 * (tp + fp + fn), tn, 0.0)])
+
+
+def with_prior(cells: Floats, unit: float, rng: np.random.Generator) -> Floats:
+    """Drawn cells with two cases added in all, one right and one wrong, spread over the classes.
+
+    For two classes that is the half a case in each cell that a 2x2 table gets.
+    """
+    tp, fp, fn, _ = cells
+    classes = tp.shape[-1]
+    right, missed = rng.standard_gamma(1 / classes, (2, *tp.shape)) * unit
+    alarms = (missed.sum(axis=-1, keepdims=True) - missed) / max(classes - 1, 1)
+    return _with_true_negatives(tp + right, fp + alarms, fn + missed)
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """The cells of a matrix, seen as each class against the rest."""
+
+    truth: Codes
+    prediction: Codes
+    sample: Sample
+    classes: int
+
+    @cached_property
+    def cells(self) -> Floats:
+        return self._cells_of(self.sample.mass)
+
+    @cached_property
+    def _sums(self) -> tuple[NDArray[np.int64], Floats]:
+        counts = self._cells_of(self.sample.count).astype(np.int64)
+        counts[3] = self.sample.count.sum() - counts[:3].sum(axis=0)
+        return counts, self._cells_of(self.sample.squares)
+
+    def _cells_of(self, masses: NDArray[Any]) -> Floats:
+        row = masses.astype(np.float64)[None]
+        return class_cells(row, self.truth, self.prediction, self.classes)[:, 0]
+
+    def sample_of(self, index: int) -> Sample:
+        """The four cells of one class, for cases that are not clustered."""
+        counts, squares = self._sums
+        if self.sample.weight is None:
+            return Sample(counts[:, index])
+        weight = self.cells[:, index]
+        least = weight**2 / np.maximum(counts[:, index], 1)  # rounding can leave less
+        return Sample(counts[:, index], weight, np.maximum(squares[:, index], least))
+
+    def accuracy(self, settings: Settings) -> Estimate:
+        right = self.truth == self.prediction
+        return proportion(
+            self.sample,
+            right,
+            np.ones_like(right),
+            level=settings.level,
+            interval=settings.interval,
+            undefined="there are no cases",
+        )
+
+    def averages(
+        self, measures: Sequence[Measure], kind: str, settings: Settings
+    ) -> list[Estimate]:
+        if kind == "micro":
+            return [self._micro(measure, settings) for measure in measures]
+        return [self._mean(measure, kind, settings) for measure in measures]
+
+    def defined(self, measure: Measure) -> NDArray[np.bool_]:
+        return ~np.isnan(measure.of(self.cells))
+
+    def _mean(self, measure: Measure, kind: str, settings: Settings) -> Estimate:
+        defined = self.defined(measure)
+        if kind == "weighted":
+            kept = defined & (self.cells[0] + self.cells[2] > 0)
+        else:
+            kept = defined
+
+        def mean(cells: Floats) -> Floats:
+            values = measure.of(cells[..., kept])
+            sizes = (cells[0] + cells[2])[..., kept]
+            weights = sizes if kind == "weighted" else np.ones_like(sizes)
+            return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
+
+        if not kept.any():
+            return Estimate(math.nan, level=settings.level, note="no class defines it")
+        estimate = self._drawn(mean, settings)
+        if left_out := int(np.count_nonzero(~defined)):
+            note = f"leaves out {left_out} of {self.classes} classes, where {measure.undefined}"
+            return replace(estimate, note=note)
+        return estimate
+
+    def _micro(self, measure: Measure, settings: Settings) -> Estimate:
+        """Pooled counts depend on accuracy alone, so its interval carries over."""
+        accuracy = self.accuracy(settings)
+        right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
+        value, *limits = measure.of([right, 1 - right, 1 - right, self.classes - 2 + right])
+        if math.isnan(value):
+            return Estimate(value, level=settings.level, note=measure.undefined)
+        if measure.better is None:
+            return Estimate(value, level=settings.level, note="the number of classes fixes it")
+        if measure.name in ("sensitivity", "ppv"):
+            return accuracy
+        return Estimate(
+            value, min(limits), max(limits), accuracy.level, accuracy.method, accuracy.note
+        )
+
+    def agreement(self, measure: Measure, settings: Settings) -> Estimate:
+        """Kappa or MCC of the whole matrix."""
+
+        def agreement(cells: Floats) -> Floats:
+            tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
+            if measure.name == "kappa":
+                spread = ((tp + fn) * (fn + tn)).sum(axis=-1)
+            else:
+                truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
+                spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
+            return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
+
+        estimate = self._drawn(agreement, settings)
+        return replace(estimate, note=measure.undefined) if math.isnan(estimate.value) else estimate
+
+    def case_mass(self, level: float) -> float:
+        """The mass that one effective case stands for."""
+        right = self.truth == self.prediction
+        size = self.sample.effective_size(right, np.ones_like(right), level)
+        return float(self.sample.mass.sum() / size)
+
+    def _drawn(self, figure: Any, settings: Settings) -> Estimate:
+        level = settings.level
+        with np.errstate(all="ignore"):
+            value = float(figure(self.cells))
+            if math.isnan(value):
+                return Estimate(value, level=level)
+            if self.sample.cluster is not None and self.sample.units() < 2:
+                return Estimate(value, level=level, note=ONE_CLUSTER)
+            draws = np.concatenate([figure(b) for b in _draws(self, settings.seed, level)])
+        limits = stretched(central_range(draws, level), value)
+        return Estimate(value, *limits, level, drawn_by(self.sample))
+
+    def drawn_cells(self, rng: np.random.Generator, level: float) -> Iterator[Floats]:
+        number, unit = draws_for(max(len(self.truth), self.classes)), self.case_mass(level)
+        for block in self.sample.draws(rng, number, level):
+            cells = class_cells(block, self.truth, self.prediction, self.classes)
+            yield with_prior(cells, unit, rng)
+
+
+@lru_cache(maxsize=1)
+def _draws(margins: Margins, seed: int, level: float) -> list[Floats]:
+    """One set of draws serves all the measures of a matrix."""
+    return list(margins.drawn_cells(np.random.default_rng(seed), level))

@@ -1,0 +1,297 @@
+"""The table of a score: its counts at every threshold."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.errors import InputError, option
+from sensspec.stats.auc import Area, cautious_auc, logit_interval, wald_auc
+from sensspec.stats.distributions import central_range, critical_value, stretched
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import wilson
+from sensspec.stats.sample import Mask, Sample
+from sensspec.tables import curve_measures
+from sensspec.tables.area import area_between
+from sensspec.tables.counts import check_addable
+from sensspec.tables.scores import Scores, merged, oriented
+from sensspec.tables.settings import Settings, checked_number
+from sensspec.tables.sweep import NOBODY, Points, Sweep, Threshold
+from sensspec.tables.two_by_two import TwoByTwo
+
+__all__ = ["NOBODY", "Direction", "Roc", "Threshold", "checked_threshold", "flagged_at"]
+
+Direction: TypeAlias = Literal["higher", "lower"]
+_Part: TypeAlias = tuple[Scores, Scores]
+
+_RESAMPLED_BINS = 400
+ONE_CLASS = "one class has no cases"
+
+
+def checked_threshold(threshold: object, name: str = "threshold") -> Threshold:
+    if isinstance(threshold, str) and threshold == NOBODY:
+        return NOBODY
+    number = checked_number(name, threshold)
+    return int(threshold) if isinstance(threshold, Integral) else number
+
+
+def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
+    """Which scores are called positive, compared exactly whatever their type."""
+    if isinstance(threshold, str):
+        return np.zeros(len(score), bool)
+    lower, limit = direction == "lower", np.float64(threshold)
+    if score.dtype.kind in "iu" and math.isfinite(threshold):
+        return score <= math.floor(threshold) if lower else score >= math.ceil(threshold)
+    return score <= limit if lower else score >= limit
+
+
+class Roc:
+    """The scores of the positives and of the negatives. Build one with `sensspec.roc`.
+
+    A case is called positive when its score is at or above the threshold (at or below, for the
+    direction `"lower"`). Curves add, compare and pickle.
+
+    >>> import sensspec
+    >>> curve = sensspec.roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> curve.auc().value, curve.at(0.35)
+    (0.75, TwoByTwo(tp=2, fp=1, fn=0, tn=1))
+    """
+
+    _variance_name = "delong"
+
+    def __init__(self, parts: Iterable[_Part], direction: Direction) -> None:
+        self._parts, self._direction = tuple(parts), direction
+
+    @staticmethod
+    def _part(positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction) -> _Part:
+        score = score.astype(np.float32) if score.dtype == np.float16 else score
+        positives, negatives = (
+            Scores.sorting(oriented(score[side], direction == "lower"), sample.take(side))
+            for side in (positive, ~positive)
+        )
+        return positives, negatives
+
+    @property
+    def direction(self) -> Direction:
+        """Whether `"higher"` or `"lower"` scores mean positive."""
+        return self._direction
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the measures use sampling weights. The counts are whole cases either way."""
+        return self._parts[0][0].sample.weight is not None
+
+    @property
+    def _classes(self) -> _Part:
+        if len(self._parts) > 1:
+            self._parts = (self._joined(self._parts),)
+        return self._parts[0]
+
+    @property
+    def _has_both_classes(self) -> bool:
+        return all(side.cases for side in self._classes)
+
+    def at(self, threshold: Threshold) -> TwoByTwo:
+        """The 2x2 table at a threshold, which is a number or `"nobody"`."""
+        limit, sums = checked_threshold(threshold), []
+        for side in self._classes:
+            edges = np.array([len(side.values), self._position(side, limit), 0])
+            below = side.count_below, side.mass_below, side.square_below
+            sums.append([-np.diff(of(edges)) for of in below])
+        count, weight, square = (np.column_stack(pair).ravel() for pair in zip(*sums, strict=True))
+        if not self.weighted:
+            return TwoByTwo._of(np.arange(4), Sample(count))
+        least = weight**2 / np.maximum(count, 1)  # rounding in the running sums can leave less
+        return TwoByTwo._of(np.arange(4), Sample(count, weight, np.maximum(square, least)))
+
+    def _position(self, side: Scores, threshold: Threshold) -> int:
+        """How many of the scores are not flagged. Python compares its numbers exactly."""
+        if isinstance(threshold, str):
+            return len(side.values)
+        if self._direction == "higher":
+            return bisect_left(side.values, threshold, key=np.generic.item)
+        return bisect_left(side.values, -threshold, key=lambda cut: -self._threshold_of(cut))
+
+    def _threshold_of(self, cut: Any) -> Any:
+        return oriented(np.array([cut]), self._direction == "lower").item() + 0
+
+    def points(self) -> Points:
+        """Arrays of threshold, tp, fp, fn, tn, sensitivity, specificity and ppv."""
+        return Points(self._sweep(np.union1d(*(side.distinct.values for side in self._classes))))
+
+    def _sweep(self, ascending: NDArray[Any]) -> Sweep:
+        return Sweep(*self._classes, ascending[::-1], self._direction == "lower")
+
+    @cached_property
+    def _corners(self) -> Sweep:
+        """The positives' own scores. Any other threshold flags more negatives for no gain."""
+        positives, negatives = self._classes[0].distinct, self._classes[1]
+        return Sweep(positives, negatives, positives.values[::-1], self._direction == "lower")
+
+    def _thinned(self, most: int, keep: Iterable[Threshold] = (), around: int = 0) -> Sweep:
+        """About `most` real thresholds, spread evenly over each class and closely at its ends.
+
+        The thresholds to `keep` are among them, with `around` more on either side of each.
+        """
+        cuts, steps = [], np.geomspace(1, 1e12, 2 * around).astype(np.int64) - 1
+        for side in self._classes:
+            if len(side.values) <= most // 2:
+                cuts.append(side.values)
+                continue
+            tail = np.geomspace(1, max(side.cases // 50, 1), most // 16).astype(np.int64)
+            even = np.linspace(0, side.cases - 1, 3 * most // 8).astype(np.int64)
+            ranks = [tail - 1, side.cases - tail, even]
+            for threshold in keep:
+                rank, near = side.count_below(self._position(side, threshold)), np.arange(around)
+                ranks += [rank + near, rank - near, rank + steps, rank - steps, np.array([rank])]
+            cuts.append(side.at_rank(np.clip(np.concatenate(ranks), 0, side.cases - 1)))
+        return self._sweep(np.union1d(*cuts))
+
+    @cached_property
+    def _binned(self) -> Sweep:
+        return self._thinned(_RESAMPLED_BINS)
+
+    @cached_property
+    def _area(self) -> Area:
+        return area_between(*self._classes)
+
+    def auc(self, *, level: float = 0.95, interval: str = "auto", seed: int = 0) -> Estimate:
+        """The chance that a positive outscores a negative, with ties counting one half.
+
+        It is undefined without both classes. The `auto` interval holds its level in small
+        samples; `delong` is the symmetric one of pROC, and `bootstrap` the percentile one.
+        """
+        level = Settings(level, auc_interval=interval, seed=seed).level
+        if not self._has_both_classes:
+            return Estimate(math.nan, level=level, note=ONE_CLASS)
+        area = self._area
+        if area.df < 1:
+            return Estimate(area.value, level=level, note="a class lies in one cluster only")
+        if interval != "bootstrap":
+            by = cautious_auc if interval == "auto" else wald_auc
+            return by(area, level, self._variance_name)
+        if self.weighted or self._why_not_resampled:
+            note = "the bootstrap here needs independent cases without weights"
+            return Estimate(area.value, level=level, note=note)
+        limits = curve_measures.bootstrap_auc(self._binned, area.value, level, seed)
+        if limits[1] - limits[0] < 1e-14:
+            return Estimate(area.value, level=level, note="the sample shows no variance")
+        return Estimate(area.value, *stretched(limits, area.value), level, "bootstrap")
+
+    _why_not_resampled: str | None = None
+
+    def average_precision(self, *, level: float = 0.95) -> Estimate:
+        """The area under the precision-recall curve, as a step sum.
+
+        It is undefined without both classes, and depends on prevalence. The interval is the logit
+        one of Boyd, Eng and Page (2013), and Wilson's where every positive outscores the rest.
+        """
+        level = Settings(level).level
+        if not self._has_both_classes:
+            return Estimate(math.nan, level=level, note=ONE_CLASS)
+        value, n = curve_measures.average_precision(self._corners), self._classes[0].effective_cases
+        if self._why_not_resampled:
+            return Estimate(value, level=level, note=self._why_not_resampled)
+        if value >= 1:
+            return Estimate(1.0, *wilson(n, n, level), level, "wilson")
+        limits = logit_interval(value, value * (1 - value) / n, critical_value(level))
+        return Estimate(value, *limits, level, "boyd-logit")
+
+    def partial_auc(
+        self,
+        *,
+        specificity: tuple[float, float] | None = None,
+        sensitivity: tuple[float, float] | None = None,
+        standardized: bool = False,
+        level: float = 0.95,
+        seed: int = 0,
+    ) -> Estimate:
+        """The area over a range of `specificity` or of `sensitivity`, such as (0.9, 1).
+
+        The raw area is at most the width of the range. `standardized` puts it on McClish's (1989)
+        scale, where chance is 0.5 and perfect is 1.
+        """
+        if (specificity is None) == (sensitivity is None):
+            raise InputError("Give one range: specificity=(0.9, 1) or sensitivity=(0.9, 1).")
+        focus = "specificity" if sensitivity is None else "sensitivity"
+        span = curve_measures.checked_range(
+            focus, specificity if sensitivity is None else sensitivity
+        )
+        level = Settings(level, seed=seed).level
+        if not self._has_both_classes:
+            return Estimate(math.nan, level=level, note=ONE_CLASS)
+
+        def area(rates: tuple[Any, Any]) -> Any:
+            return curve_measures.partial_area(*rates, focus, span)
+
+        def scaled(raw: float) -> float:
+            raw = min(max(raw, 0.0), span[1] - span[0])
+            return curve_measures.standardized(raw, span) if standardized else raw
+
+        value = float(area(curve_measures.outline(self._corners)))
+        if self._why_not_resampled:
+            return Estimate(scaled(value), level=level, note=self._why_not_resampled)
+        # Binning moves the area a little; it moves the draws by as much.
+        shift = value - area(curve_measures.rates_of(self._binned))
+        draws = area(curve_measures.drawn_rates(self._binned, seed)) + shift
+        lower, upper = stretched(central_range(draws, level), value)
+        return Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
+
+    def __add__(self, other: Self) -> Self:
+        if not isinstance(other, Roc):
+            return NotImplemented
+        clustered = bool(self._why_not_resampled or other._why_not_resampled)
+        check_addable((self.weighted, other.weighted), clustered)
+        if self._direction != other._direction:
+            raise InputError(f"The curves differ in {option('direction')}. Give both the same.")
+        # Joining only parts of like size keeps a long run of additions from taking square time.
+        parts = sorted(self._parts + other._parts, key=_size, reverse=True)
+        while len(parts) > 1 and _size(parts[-2]) <= 2 * _size(parts[-1]):
+            parts[-2:] = [self._joined(parts[-2:])]
+        return type(self)(parts, self._direction)
+
+    def _joined(self, parts: Iterable[_Part]) -> _Part:
+        sides = [list(side) for side in zip(*parts, strict=True)]
+        dtype = np.result_type(*(scores.values for scores in sides[0]))
+        lower = self._direction == "lower"
+        return merged(sides[0], dtype, lower), merged(sides[1], dtype, lower)
+
+    def __radd__(self, other: int) -> Self:
+        return self if other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Roc):
+            return NotImplemented
+        lower = self._direction == "lower"
+        return (type(self), self._direction) == (type(other), other._direction) and all(
+            np.array_equal(*(oriented(side.values, lower) for side in (a, b)))
+            and np.array_equal(a.sample.count, b.sample.count)
+            and a.sample.weighs_as(b.sample)
+            for mine, theirs in zip(self._classes, other._classes, strict=True)
+            for a, b in [(mine.distinct, theirs.distinct)]
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._direction, *(side.cases for side in self._classes)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ((self._classes,), self._direction)
+
+    def __repr__(self) -> str:
+        positives, negatives = (side.cases for side in self._classes)
+        return (
+            f"<Roc of {positives:,} positives and {negatives:,} negatives, "
+            f"{self._direction} scores mean positive>"
+        )
+
+    def __str__(self) -> str:
+        return f"{self!r}\nAUC {self.auc()}"
+
+
+def _size(part: _Part) -> int:
+    return len(part[0].values) + len(part[1].values)

@@ -1,0 +1,90 @@
+"""A matrix as users type it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.errors import InputError, listed, option, quoted
+from sensspec.stats.sample import MOST_CASES, Codes
+from sensspec.tables.counts import checked_count
+from sensspec.tables.labels import MOST_CLASSES, Label, as_labels
+from sensspec.tables.settings import checked_choice
+
+Rows: TypeAlias = Literal["prediction", "truth"]
+
+
+def checked_rows(rows: object) -> Rows:
+    if rows is None:
+        raise InputError(
+            f"Say which way round the matrix lies: {option('rows', 'prediction')} as in most "
+            f"textbooks and caret, or {option('rows', 'truth')} as in scikit-learn."
+        )
+    chosen = checked_choice("rows", rows, ("prediction", "truth"))
+    return "truth" if chosen == "truth" else "prediction"
+
+
+def typed_cells(
+    counts: Any, labels: Iterable[Label] | None
+) -> tuple[list[Label], Codes, Codes, NDArray[np.int64]]:
+    """The labels, and the row, column and count of each cell that holds cases."""
+    grid = _checked_grid(counts)
+    names = None if labels is None else distinct_labels(labels)
+    if _brings_labels(counts):
+        down, across = distinct_labels(counts.index), distinct_labels(counts.columns)
+        found = list(dict.fromkeys(down + across))
+        names = names or found
+        if not set(down) & set(across) or not set(found) <= set(names):
+            raise InputError(
+                f"The matrix has the rows {listed(map(quoted, down))} and the columns "
+                f"{listed(map(quoted, across))}. Use the same labels for both, and in "
+                f"{option('labels')} if you give it."
+            )
+    else:
+        down = across = names = list(range(len(grid))) if names is None else names
+        if grid.shape != (len(names),) * 2:
+            raise InputError(
+                f"The matrix has {grid.shape[0]} rows and {grid.shape[1]} columns, for "
+                f"{len(names)} classes. Give a row and a column for each class, and no totals."
+            )
+    position = {label: index for index, label in enumerate(names)}
+    rows, columns = (np.array([position[label] for label in side]) for side in (down, across))
+    row, column = np.nonzero(grid)
+    return names, rows[row], columns[column], grid[row, column].astype(np.int64)
+
+
+def distinct_labels(labels: Iterable[Label]) -> list[Label]:
+    names = as_labels("labels", labels)
+    if repeated := [label for label, times in Counter(names).items() if times > 1]:
+        raise InputError(f"The label {quoted(repeated[0])} is listed twice. List each class once.")
+    if len(names) > MOST_CLASSES:
+        raise InputError(f"{len(names):,} classes are too many. The limit is {MOST_CLASSES:,}.")
+    return names
+
+
+def _brings_labels(counts: Any) -> bool:
+    """Whether this is a pandas frame with more than the default row and column numbers."""
+    sides = [getattr(counts, side, None) for side in ("index", "columns")]
+    return sides[1] is not None and sides[0] is not None and not all(map(_is_range, sides))
+
+
+def _is_range(index: Any) -> bool:
+    return type(index).__name__ == "RangeIndex" and index.start == 0 and index.step == 1
+
+
+def _checked_grid(counts: Any) -> NDArray[Any]:
+    try:
+        grid = np.asarray(counts)
+    except ValueError:
+        grid = np.empty(0)
+    if grid.ndim != 2 or not grid.size or np.ma.is_masked(counts):
+        raise InputError("The counts are not a full grid. Give rows of equal length.")
+    numeric = grid.dtype.kind in "iuf"
+    suspect = (
+        grid[~((grid >= 0) & (grid < MOST_CASES) & (grid == grid.round()))] if numeric else grid
+    )
+    for cell in suspect.ravel().tolist():
+        checked_count("A cell of the matrix", cell)
+    return grid
