@@ -37,6 +37,8 @@ def unpack(column: Column, data: Any) -> Unpacked:
     """One column of a user's data, copied only if its container leaves no choice."""
     if type(data) is np.ndarray:
         return Dense(_flat(column, data))
+    if isinstance(data, Dense | Dictionary):
+        return data
     if isinstance(data, list | tuple):
         return _from_sequence(column, data)
     if is_a(data, "pandas", "DataFrame") and data.shape[1] == 1:

@@ -1,11 +1,12 @@
 """Named columns: a mapping, or a dataframe of any library."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from sensspec.errors import InputError, listed, option, quoted, suggestion
+from sensspec.errors import InputError, option
 from sensspec.sources.arrays import read_arrays
 from sensspec.sources.containers import is_a
+from sensspec.sources.names import position
 from sensspec.sources.request import Request
 from sensspec.sources.tally import Tally
 
@@ -27,7 +28,8 @@ def read_frame(data: Any, request: Request) -> Tally:
 
 
 def _read_other(data: Any, request: Request) -> Tally:
-    from sensspec.sources.engines import is_lazy_frame, tally_frame
+    from sensspec.sources.engines import tally_frame
+    from sensspec.sources.handles import is_lazy_frame
 
     if is_lazy_frame(data):
         return tally_frame(data, request)
@@ -36,18 +38,3 @@ def _read_other(data: Any, request: Request) -> Tally:
         "mapping of columns, or a pandas, Polars, Arrow, DuckDB, Dask or PySpark frame; or leave "
         f"out {option('data')} and give arrays in place of the names."
     )
-
-
-def position(name: str, names: Sequence[object]) -> int:
-    """Where the one column of this name is. A name that is a number matches as text."""
-    texts = [str(known) for known in names]
-    if texts.count(str(name)) > 1:
-        raise InputError(
-            f"{texts.count(str(name))} columns are called {quoted(name)}. Rename or drop all but one."
-        )
-    if str(name) not in texts:
-        known = f"The columns are {listed(map(quoted, texts), most=12)}" if texts else "It has none"
-        raise InputError(
-            f"The data has no column {quoted(name)}.{suggestion(str(name), texts)} {known}."
-        )
-    return texts.index(str(name))

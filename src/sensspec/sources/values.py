@@ -57,7 +57,7 @@ def plain(column: Column, value: object) -> Label | None:
     if isinstance(value, numbers.Real | decimal.Decimal):
         number = float(value)
         return int(value) if number.is_integer() else number  # type: ignore[arg-type]
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
         return _moment(value)

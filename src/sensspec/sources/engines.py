@@ -1,0 +1,174 @@
+"""Lazy frames: one group-by runs in their engine, and only its counts come back."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from sensspec.errors import InputError, listed, option, quoted
+from sensspec.sources.arrays import read_arrays
+from sensspec.sources.handles import Frame, column_names, fetch, select
+from sensspec.sources.names import position
+from sensspec.sources.request import Column, Request
+from sensspec.sources.resolution import Bins, coarsen
+from sensspec.sources.tally import Sums, Tally
+from sensspec.sources.values import EXACT_IN_FLOAT
+
+MOST_KEYS = 10_000_000
+_FEW_KEYS = 200_000
+
+Names = Mapping[Column, str]
+
+
+class TooManyKeysError(InputError):
+    """The group-by has more rows than we are willing to collect."""
+
+
+def tally_frame(data: Any, request: Request) -> Tally:
+    """Count a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
+    known = column_names(data)
+    names = short_names(request)
+    frame = select(data, {name: position(column.name, known) for column, name in names.items()})
+    return tally_columns(with_plain_numbers(frame, names), request)
+
+
+def short_names(request: Request) -> Names:
+    """What the requested columns are called inside a query."""
+    return {column: f"c{at}" for at, column in enumerate(dict.fromkeys(request.columns))}
+
+
+def with_plain_numbers(frame: Frame, names: Names) -> Frame:
+    """Make each column of numbers an integer or a float, or refuse it as an array is refused."""
+    schema = frame.collect_schema()
+    for column, name in names.items():
+        dtype, values = schema[name], nw.col(name)
+        if not column.is_number and not dtype.is_nested():
+            continue
+        if dtype == nw.Boolean or (isinstance(dtype, nw.Decimal) and _fits_int64(dtype)):
+            frame = frame.with_columns(values.cast(nw.Int64))
+        elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
+            # Only by way of text does every engine find the nearest float.
+            frame = frame.with_columns(values.cast(nw.String).cast(nw.Float64))
+        elif not dtype.is_numeric():
+            read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
+            frame = frame.with_columns(values.cast(nw.Float64))
+    return frame
+
+
+def _fits_int64(dtype: nw.Decimal) -> bool:
+    return dtype.scale == 0 and dtype.precision <= 18
+
+
+def tally_columns(frame: Frame, request: Request) -> Tally:
+    """Count a frame whose columns have their `short_names` and plain numbers."""
+    names = short_names(request)
+    counts = _collect(_group(frame, names, request.resolution), names, request)
+    entries = read_arrays({column: counts[name] for column, name in names.items()})
+    rows = np.asarray(counts["n_rows"], np.int64)
+    sums = None
+    if any(column.role in ("frequency", "weight") for column in names):
+        cases = np.asarray(counts["n_cases"], np.int64) if "n_cases" in counts else rows
+        weights = [np.asarray(counts[n], np.float64) for n in ("weight", "square") if n in counts]
+        sums = Sums(cases, *weights)
+    return coarsen(Tally(entries.coded, entries.numbers, entries.blanks, rows, sums), request)
+
+
+def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
+    """The group-by. A column that is not itself a key comes back as its least or greatest value."""
+    schema = frame.collect_schema()
+    keys: dict[str, nw.Expr] = {}
+    kept: dict[str, nw.Expr] = {}
+    factors: dict[str, nw.Expr] = {}
+    for column, name in names.items():
+        values = nw.col(name)
+        if column.role in ("frequency", "weight"):
+            floats = values.cast(nw.Float64)
+            usable = _is_usable(floats, column)
+            # Zeros and missing values stay apart from faults, of which one example is enough.
+            present = floats.abs() <= math.inf
+            keys[f"{name}_state"] = _count_true(present, floats == 0) + 2 * _count_true(usable)
+            kept[name] = nw.when(usable).then(1.0).otherwise(floats)
+            factors[column.role] = nw.when(usable).then(floats).otherwise(0.0)
+        elif column.role == "score" and resolution is not None:
+            bins = Bins(column, resolution, _numpy_dtype(schema[name]))
+            keys[f"{name}_bin"], keys[f"{name}_side"] = _bin_keys(values, bins)
+            kept[name] = values
+        else:
+            keys[name] = values
+    addends = _addends(factors)
+    greatest = {name for column, name in names.items() if column.lower}
+    totals = [nw.col(name).max() if name in greatest else nw.col(name).min() for name in kept]
+    totals += [nw.col(name).sum() for name in addends]
+    grouped = frame.select(**keys, **kept, **addends).group_by(*keys)
+    counts = grouped.agg(nw.len().alias("n_rows"), *totals)
+    return counts.select(*names.values(), "n_rows", *addends)
+
+
+def _is_usable(floats: nw.Expr, column: Column) -> nw.Expr:
+    """Some engines rank NaN above infinity and others compare it as false; both fail here."""
+    if column.role == "weight":
+        return (floats > 0) & (floats < math.inf)
+    return (floats > 0) & (floats <= float(EXACT_IN_FLOAT)) & (floats.floor() == floats)
+
+
+def _addends(factors: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
+    frequency, weight = factors.get("frequency"), factors.get("weight")
+    addends = {} if frequency is None else {"n_cases": frequency.cast(nw.Int64)}
+    if weight is not None:
+        addends["weight"] = weight if frequency is None else frequency * weight
+        addends["square"] = addends["weight"] * weight
+    return addends
+
+
+def _bin_keys(scores: nw.Expr, bins: Bins) -> tuple[nw.Expr, nw.Expr]:
+    floats = scores.cast(nw.Float64)
+    near = floats.abs() < bins.reach
+    number = bins.steps(floats, floats.abs()).floor().cast(nw.Float64)
+    side = _count_true(near)
+    if flags := bins.flags(scores, floats):
+        side = side + 2 * _count_true(*flags)
+    return nw.when(near).then(number).otherwise(floats), side
+
+
+def _count_true(first: nw.Expr, *others: nw.Expr) -> nw.Expr:
+    return sum(map(_count_true, others), start=nw.when(first).then(1).otherwise(0))
+
+
+def _numpy_dtype(dtype: nw.dtypes.DType) -> np.dtype[Any]:
+    return np.dtype(str(dtype).lower())
+
+
+def _collect(counts: Frame, names: Names, request: Request) -> Mapping[str, Any]:
+    """Fetch the counts in one pass if they are likely to be few; else first ask how many."""
+    if not growing_columns(request):
+        first = fetch(counts.head(_FEW_KEYS + 1))
+        if len(first["n_rows"]) <= min(_FEW_KEYS, MOST_KEYS):
+            return first
+    size = int(np.asarray(fetch(counts.select(nw.len().alias("n_keys")))["n_keys"])[0])
+    if size <= MOST_KEYS:
+        return fetch(counts)
+    first = fetch(counts.head(_FEW_KEYS))
+    read_arrays({column: first[name] for column, name in names.items()})  # scores given as labels?
+    columns = listed(dict.fromkeys(quoted(column.name) for column in names))
+    raise TooManyKeysError(
+        f"The columns {columns} hold {size:,} different combinations, and at most "
+        f"{MOST_KEYS:,} are collected. {fewer_keys(request)}"
+    )
+
+
+def growing_columns(request: Request) -> list[Column]:
+    """The columns whose distinct values may grow in number with the rows."""
+    roles = ("cluster", "id") if request.resolution else ("cluster", "id", "score")
+    return [column for column in request.columns if column.role in roles]
+
+
+def fewer_keys(request: Request) -> str:
+    """The fix for data with too many distinct rows."""
+    roles = {column.role for column in request.columns}
+    fixes = [f"leave out {option(role)}" for role in ("cluster", "id", "by") if role in roles]
+    if "score" in roles:
+        step = 0.0001 if request.resolution is None else float(f"{request.resolution * 10:g}")
+        fixes.insert(0, f"group the scores to a step with {option('resolution', step)}")
+    return f"To make them fewer, {listed(fixes or ['use fewer columns'], last='or')}."

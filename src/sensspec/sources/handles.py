@@ -1,0 +1,80 @@
+"""The two things that Narwhals cannot do alike in every engine: name columns, and fetch them."""
+
+import decimal
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from sensspec.sources.containers import is_a
+
+Frame = nw.LazyFrame[Any]
+
+
+def is_lazy_frame(data: Any) -> bool:
+    checks = nw.dependencies
+    return (
+        checks.is_polars_lazyframe(data)
+        or checks.is_duckdb_relation(data)
+        or checks.is_dask_dataframe(data)
+        or _is_spark(data)
+    )
+
+
+def _is_spark(data: Any) -> bool:
+    checks = nw.dependencies
+    return checks.is_pyspark_dataframe(data) or checks.is_pyspark_connect_dataframe(data)
+
+
+def column_names(data: Any) -> list[object]:
+    is_polars = is_a(data, "polars", "LazyFrame")
+    return list(data.collect_schema().names() if is_polars else data.columns)
+
+
+def select(data: Any, positions: Mapping[str, int]) -> Frame:
+    """The columns at these positions, under new names.
+
+    Each engine reads something into a name: a dot, a backtick, a regular expression.
+    """
+    if nw.dependencies.is_duckdb_relation(data):
+        picks = ", ".join(f"#{at + 1} AS {name}" for name, at in positions.items())
+        return nw.from_native(data.project(picks))
+    old = column_names(data)
+    new = [f"column{at}" for at in range(len(old))]
+    if _is_spark(data):
+        data = data.toDF(*new)
+    elif is_a(data, "polars", "LazyFrame"):
+        data = data.rename(dict(zip(old, new, strict=True)))
+    else:
+        wanted = {old[at]: new[at] for at in positions.values()}
+        data = data[list(wanted)].rename(columns=wanted)
+    frame: Frame = nw.from_native(data)
+    return frame.select(nw.col(new[at]).alias(name) for name, at in positions.items())
+
+
+def fetch(frame: Frame) -> Mapping[str, Any]:
+    """Run the query, and return its columns as arrays."""
+    native = frame.to_native()
+    if nw.dependencies.is_duckdb_relation(native):
+        return fetch_relation(native)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Insufficient elements for `head`")  # Dask
+        collected = frame.collect()
+    return {name: collected.get_column(name).to_native() for name in collected.columns}
+
+
+def fetch_relation(relation: Any) -> dict[str, Any]:
+    """Fetch from DuckDB with NumPy alone, which would round wide numbers and has no enums."""
+    kinds = {name: kind.id for name, kind in zip(relation.columns, relation.types, strict=True)}
+    wide = [name for name, kind in kinds.items() if kind in ("decimal", "hugeint", "uhugeint")]
+    picks = (
+        f"{name}::VARCHAR AS {name}" if name in wide or kind == "enum" else name
+        for name, kind in kinds.items()
+    )
+    columns: dict[str, Any] = relation.project(", ".join(picks)).fetchnumpy()
+    for name in wide:
+        texts = np.ma.asarray(columns[name]).tolist()
+        columns[name] = [None if text is None else decimal.Decimal(text) for text in texts]
+    return columns
