@@ -1,0 +1,99 @@
+"""Gather the wanted columns of one sheet after another into a tally."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sensspec.errors import Notice
+from sensspec.sources.files.blocks import Sheet, as_text
+from sensspec.sources.files.coded import CodedColumn
+from sensspec.sources.files.numbers import NumberColumn
+from sensspec.sources.files.strays import Strays, sum_of_ones
+from sensspec.sources.files.vocabulary import Vocabulary
+from sensspec.sources.request import Column, Request
+from sensspec.sources.tally import Coded, Tally
+from sensspec.tables.labels import Label
+
+
+class Collector:
+    """`loose` is for cells that people type, in CSV and workbooks; else they are typed data."""
+
+    def __init__(self, request: Request, *, loose: bool) -> None:
+        self.loose = loose
+        self.rows = 0
+        self._request = request
+        self._vocabulary = Vocabulary(request)
+        self._numbers = {
+            column: NumberColumn(column, loose=loose)
+            for column in request.columns
+            if column.is_number
+        }
+        self._coded = {
+            column: CodedColumn(column, self._vocabulary if loose else None)
+            for column in request.columns
+            if not column.is_number
+        }
+        self._labelled = [coded for column, coded in self._coded.items() if column.is_label]
+
+    def read(self, sheet: Sheet) -> Iterator[int]:
+        """Take in a sheet, yielding the number of rows so far after each block."""
+        strays = Strays(sheet, self._request.columns, self._vocabulary)
+        before = [_counts(coded) for coded in self._labelled]
+        for block in sheet.blocks:
+            found = {column: block.distinct(sheet.positions[column.name]) for column in self._coded}
+            if self.loose:
+                strays.watch(block, found[self._labelled[0].column] if self._labelled else None)
+            for column, coded in self._coded.items():
+                coded.add(sheet, block.lines, found[column])
+            for numbers in self._numbers.values():
+                numbers.add(sheet, block)
+            self.rows += len(block.lines)
+            yield self.rows
+        sums = {
+            sheet.positions[coded.column.name]: total
+            for coded, earlier in zip(self._labelled, before, strict=True)
+            if (total := sum_of_ones(_counts(coded) - earlier))
+            and not self._vocabulary.is_named(str(total))
+        }
+        strays.finish(sums)
+        for numbers in self._numbers.values():
+            numbers.end_sheet(sheet)
+
+    def tally(self) -> Tally:
+        values = {column: coded.keys for column, coded in self._coded.items()}
+        warnings: tuple[Notice, ...] = ()
+        if self.loose:
+            labels, warnings = self._vocabulary.settle(map(_spellings, self._labelled))
+            for coded in self._labelled:
+                values[coded.column] = [labels[key] for key in coded.keys]
+        taken = {column: numbers.take() for column, numbers in self._numbers.items()}
+        return Tally(
+            coded={
+                column: Coded(coded.take(), values[column]) for column, coded in self._coded.items()
+            },
+            numbers={column: numbers for column, (numbers, _) in taken.items()},
+            blanks={column: blanks for column, (_, blanks) in taken.items() if blanks is not None},
+            loose=self.loose,
+            warnings=warnings,
+            locate=self._locate,
+        )
+
+    def _locate(self, column: Column, value: Label | None) -> str | None:
+        if column in self._numbers:
+            return self._numbers[column].place_of(value)
+        if self.loose and column.is_label and value is not None:
+            value = self._vocabulary.key(as_text(value))
+        return self._coded[column].place_of(value)
+
+
+def _counts(coded: CodedColumn) -> Counter[Label | None]:
+    counts: Counter[Label | None] = Counter()
+    for key, rows in zip(coded.keys, coded.counts.tolist(), strict=True):
+        counts[key] += rows
+    return counts
+
+
+def _spellings(coded: CodedColumn) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for cell, rows in zip(coded.cells, coded.counts.tolist(), strict=True):
+        counts[as_text(cell)] += rows
+    return counts

@@ -1,0 +1,119 @@
+"""Open a file or standard input, unpack it, and tell its format."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal, cast
+
+from sensspec.errors import InputError, suggestion
+
+Format = Literal["delimited", "workbook", "json_lines", "parquet"]
+
+STANDARD_INPUT = "-"
+ZIP_START = b"PK\x03\x04"
+
+_GZIP_START = b"\x1f\x8b"
+_STARTS: dict[bytes, Format] = {
+    ZIP_START: "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b'{"': "json_lines",
+}
+# Not .xls: many programs give that name to tab-separated text.
+_SUFFIXES: dict[str, Format] = {
+    ".xlsx": "workbook",
+    ".ods": "workbook",
+    ".parquet": "parquet",
+    ".jsonl": "json_lines",
+    ".ndjson": "json_lines",
+    ".json": "json_lines",
+}
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The unpacked `stream` of a file, beside the `stored` one and its size, if known."""
+
+    name: str
+    format: Format
+    stream: IO[bytes]
+    stored: IO[bytes]
+    size: int
+
+    def share_read(self) -> float | None:
+        return self.stored.tell() / self.size if self.size else None
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
+    """Open `path` once, as it may be a pipe. A failure to read it becomes an `InputError`."""
+    piped = os.fspath(path) == STANDARD_INPUT
+    name = "standard input" if piped else os.fspath(path)
+    try:
+        with ExitStack() as stack:
+            stored = _standard_input(stack) if piped else stack.enter_context(open(path, "rb"))
+            stream = stored
+            if stream.peek(2).startswith(_GZIP_START):
+                stream = cast("io.BufferedReader", stack.enter_context(gzip.open(stored)))
+            start = stream.peek(8)
+            if not start:
+                raise InputError(f"{name} is empty.")
+            size = 0 if piped or not stored.seekable() else os.path.getsize(path)
+            yield Opened(name, _format(name, start), stream, stored, size)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name} is truncated or corrupt: {error}.") from None
+    except FileNotFoundError:
+        raise InputError(f"There is no file {name}.{_nearest_file(Path(name))}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def parquet_files(path: str | os.PathLike[str]) -> list[Path]:
+    """The Parquet files that `path` stands for: those in a folder, itself, or none."""
+    found = Path(path)
+    if os.fspath(path) == STANDARD_INPUT:
+        return []
+    if os.path.isfile(path):
+        with opened(path) as file:
+            return [found] if file.format == "parquet" else []
+    if not os.path.isdir(path):
+        return []
+    files = sorted(
+        file
+        for file in found.rglob("*")
+        if file.suffix.lower() in (".parquet", ".pq")
+        and file.is_file()
+        # Spark and others keep unfinished output and logs under such names.
+        and not any(part.startswith((".", "_")) for part in file.relative_to(found).parts)
+    )
+    if not files:
+        raise InputError(f"The folder {found} has no Parquet files. Name other files one by one.")
+    return files
+
+
+def _standard_input(stack: ExitStack) -> "io.BufferedReader":
+    if sys.stdin is None:
+        raise InputError("standard input is closed.")
+    reader: io.BufferedReader = io.BufferedReader(cast("io.RawIOBase", sys.stdin.buffer))
+    stack.callback(reader.detach)  # closing it would close standard input
+    return reader
+
+
+def _format(name: str, start: bytes) -> Format:
+    for known, kind in _STARTS.items():
+        if start.removeprefix(b"\xef\xbb\xbf").startswith(known):
+            return kind
+    return _SUFFIXES.get(Path(name.lower().removesuffix(".gz")).suffix, "delimited")
+
+
+def _nearest_file(path: Path) -> str:
+    try:
+        return suggestion(path.name, os.listdir(path.parent))
+    except OSError:
+        return ""

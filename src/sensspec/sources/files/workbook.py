@@ -1,0 +1,144 @@
+"""Open .xlsx, .xls and .ods files with calamine, within limits and with their error cells.
+
+Calamine gives `#DIV/0!` as an empty cell, which would pass for a missing value. So the XML formats
+are rewritten to hold such cells as text, and .xls files are searched for them.
+"""
+
+import io
+import re
+import struct
+import zipfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any, TypeVar
+
+from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from sensspec.errors import InputError
+from sensspec.sources.files.blocks import Cell
+from sensspec.sources.files.opening import ZIP_START, Opened
+
+LARGEST_UNPACKED = 1_000_000_000
+MOST_CELLS = 200_000_000
+
+_XLSX_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
+_XLSX_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
+_ODS_EMPTY_VALUE = b' office:string-value=""'
+_XLS_SHEET_START = re.compile(rb"\x09\x08[\x08\x10]\x00\x00[\x05\x06]\x10\x00")
+# A BOOLERR record, or a FORMULA record whose result is an error: row, column and code.
+_XLS_ERRORS = (
+    re.compile(rb"\x05\x02\x08\x00(....)..(.)\x01", re.DOTALL),
+    re.compile(rb"\x06\x00..(....)..\x02\x00(.)\x00\x00\x00\xff\xff", re.DOTALL),
+)
+_XLS_CODES = {
+    0x00: "#NULL!",
+    0x07: "#DIV/0!",
+    0x0F: "#VALUE!",
+    0x17: "#REF!",
+    0x1D: "#NAME?",
+    0x24: "#NUM!",
+}
+
+Result = TypeVar("Result")
+
+
+class Workbook:
+    """`sheets` lists the worksheets by name, and `hidden` those that are not shown."""
+
+    def __init__(self, file: Opened) -> None:
+        self.name = file.name
+        self._data = file.stream.read(LARGEST_UNPACKED + 1)
+        self._refuse_size(len(self._data))
+        self._zipped = self._data.startswith(ZIP_START)
+        self._book = self._guarded(self._open)
+        sheets = [
+            each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
+        ]
+        self.sheets = [each.name for each in sheets]
+        self.hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
+
+    def rows(self, name: str) -> Iterator[list[Cell]]:
+        """Every row from the first, with dates and times as text."""
+        sheet = self._guarded(lambda: self._book.get_sheet_by_name(name))
+        if sheet.start is None:
+            return
+        margin: list[Any] = [""] * sheet.start[1]
+        errors = {} if self._zipped else self._xls_errors(name)
+        for number, found in enumerate(sheet.iter_rows()):
+            row = margin + found
+            for index, error in errors.get(number, ()):
+                if index < len(row) and row[index] == "":
+                    row[index] = error
+            yield [cell if isinstance(cell, (str, float, int)) else str(cell) for cell in row]
+
+    def _open(self) -> CalamineWorkbook:
+        return CalamineWorkbook.from_filelike(self._repacked() or io.BytesIO(self._data))
+
+    def _repacked(self) -> io.BytesIO | None:
+        if not self._zipped:
+            return None
+        packed = io.BytesIO()
+        with zipfile.ZipFile(io.BytesIO(self._data)) as old, zipfile.ZipFile(packed, "w") as new:
+            self._refuse_size(sum(member.file_size for member in old.infolist()))
+            for member in old.infolist():
+                with old.open(member) as stream:
+                    part = stream.read(member.file_size)
+                if member.filename.endswith(".xml"):
+                    self._refuse_extent(part)
+                    part = part.replace(_ODS_EMPTY_VALUE, b"")
+                    if b't="e"' in part or b"t='e'" in part:
+                        part = _XLSX_ERROR.sub(rb"\1str", part)
+                new.writestr(member.filename, part)
+        packed.seek(0)
+        return packed
+
+    def _xls_errors(self, name: str) -> dict[int, list[tuple[int, str]]]:
+        parts = _XLS_SHEET_START.split(self._data)[1:]
+        data = parts[self.sheets.index(name)] if len(parts) == len(self.sheets) else self._data
+        errors: dict[int, list[tuple[int, str]]] = {}
+        for pattern in _XLS_ERRORS:
+            for position, code in pattern.findall(data):
+                if error := _XLS_CODES.get(code[0]):
+                    row, index = struct.unpack("<HH", position)
+                    errors.setdefault(row, []).append((index, error))
+        return errors
+
+    def _refuse_size(self, size: int) -> None:
+        if size > LARGEST_UNPACKED:
+            raise InputError(
+                f"{self.name} unpacks to more than {LARGEST_UNPACKED:,} bytes, the most that is "
+                "read from a workbook. Save the sheet as CSV."
+            )
+
+    def _refuse_extent(self, part: bytes) -> None:
+        """Calamine sets aside memory for every cell up to the last, and aborts if there is none."""
+        if found := _XLSX_EXTENT.search(part, 0, 4096):
+            letters, rows = found[1].decode(), int(found[2])
+            columns = sum((ord(char) - 64) * 26**at for at, char in enumerate(letters[::-1]))
+            if rows * columns > MOST_CELLS and b' r="%s"' % (found[1] + found[2]) in part:
+                raise InputError(
+                    f"{self.name} has a sheet that reaches to cell {letters}{rows}, past the "
+                    f"{MOST_CELLS:,} cells that are read. Delete stray cells, or save it as CSV."
+                )
+
+    def _guarded(self, work: Callable[[], Result]) -> Result:
+        """Do `work` on another thread, as Ctrl-C cannot reach the main one inside calamine."""
+        outcome: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except BaseException as error:  # a Rust panic is no `Exception`
+                outcome.set_exception(error)
+
+        Thread(target=run, daemon=True).start()
+        error = outcome.exception()
+        if isinstance(error, PasswordError):
+            raise InputError(f"{self.name} is protected by a password. Save a copy without one.")
+        if error and not isinstance(error, (InputError, MemoryError)):
+            raise InputError(
+                f"{self.name} is truncated, corrupt or not a workbook ({error}). "
+                "Save it again as .xlsx or CSV."
+            )
+        return outcome.result()
