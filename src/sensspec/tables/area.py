@@ -33,7 +33,8 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
         high[tied] = np.searchsorted(other.values, values[tied], "right")
 
         beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
-        wins, losses = wins + (mass * beaten).sum(), losses + (mass * (1 - beaten)).sum()
+        wins += float((mass * beaten).sum())
+        losses += float((mass * (1 - beaten)).sum())
         probe_moments += _moments(beaten, probe.sample.squares[block])
 
         above = 1 - probe.mass_below(np.arange(start, start + len(values))) / probe.mass

@@ -24,7 +24,7 @@ def overall_aucs(
     Higher scores mean the class. Variances come from the cases' placements, as DeLong's does.
     """
     sizes = np.bincount(truth, sample.mass, len(scores))
-    present = np.flatnonzero(sizes)
+    present = np.flatnonzero(sizes).tolist()
     if len(present) < 2:
         none = Estimate(math.nan, level=level, note="fewer than two classes have cases")
         return dict.fromkeys(("macro", "micro", "weighted", "hand_till"), none)

@@ -189,8 +189,8 @@ class ConfusionMatrix:
         if set(self._labels) != set(other._labels):
             return False
         same = self._of(self._labels, *other._recoded(other._labels, self._labels), other._sample)
-        cells = ([m._truth, m._prediction, m._sample.count] for m in (self, same))
-        return np.array_equal(*cells) and self._sample.weighs_as(same._sample)
+        mine, theirs = ([m._truth, m._prediction, m._sample.count] for m in (self, same))
+        return np.array_equal(mine, theirs) and self._sample.weighs_as(same._sample)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._labels))

@@ -28,7 +28,7 @@ PREDICTIVE = {
 
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
     """TP, FP, FN or TN for each entry."""
-    return (~flagged).view(np.uint8) * np.uint8(2) + (~positive).view(np.uint8)
+    return np.asarray((~flagged).view(np.uint8) * np.uint8(2) + (~positive).view(np.uint8))
 
 
 def among(cell: Codes, cells: Cells) -> Mask:
@@ -135,7 +135,7 @@ def drawn_by(sample: Sample) -> str:
 def draw_cells(
     cell: Codes, sample: Sample, prior: Floats, unit: Floats, rng: np.random.Generator, level: float
 ) -> Floats:
-    """Masses that the cells might have, one row a cell, after adding `prior` cases of `unit` mass."""
+    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass."""
     blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
     drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
     return np.ascontiguousarray((drawn / drawn.sum(axis=1, keepdims=True)).T)

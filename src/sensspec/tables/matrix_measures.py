@@ -22,7 +22,7 @@ AVERAGES = ("macro", "micro", "weighted")
 
 def draws_for(cells: int) -> int:
     """Fewer draws for a large matrix, where each one costs more."""
-    return min(max(4_000_000 // max(cells, 1), 400), 4_000)
+    return min(max(1_000_000 // max(cells, 1), 400), 4_000)
 
 
 def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
@@ -106,10 +106,7 @@ class Margins:
 
     def _mean(self, measure: Measure, kind: str, settings: Settings) -> Estimate:
         defined = self.defined(measure)
-        if kind == "weighted":
-            kept = defined & (self.cells[0] + self.cells[2] > 0)
-        else:
-            kept = defined
+        kept = defined & (self.cells[0] + self.cells[2] > 0) if kind == "weighted" else defined
 
         def mean(cells: Floats) -> Floats:
             values = measure.of(cells[..., kept])

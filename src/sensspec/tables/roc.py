@@ -269,7 +269,7 @@ class Roc:
             return NotImplemented
         lower = self._direction == "lower"
         return (type(self), self._direction) == (type(other), other._direction) and all(
-            np.array_equal(*(oriented(side.values, lower) for side in (a, b)))
+            np.array_equal(oriented(a.values, lower), oriented(b.values, lower))
             and np.array_equal(a.sample.count, b.sample.count)
             and a.sample.weighs_as(b.sample)
             for mine, theirs in zip(self._classes, other._classes, strict=True)

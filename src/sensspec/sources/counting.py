@@ -1,0 +1,57 @@
+"""Counting codes.
+
+`np.bincount` widens its input to 64 bits, so long columns are counted in blocks that stay in the
+processor's cache, and a few kinds by comparing, which is faster still.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.sources.tally import Coded, Tally
+from sensspec.stats.sample import Codes, Mask
+
+_BLOCK = 1 << 16
+_FEW = 8
+
+
+def count_combinations(columns: Sequence[Codes], sizes: Sequence[int]) -> NDArray[np.int64]:
+    """How many rows have each combination of codes, the last column varying fastest."""
+    kinds = math.prod(sizes)
+    counts, dtype = np.zeros(kinds, np.int64), np.min_scalar_type(kinds)
+    step = max(_BLOCK, kinds) * (4 if kinds <= _FEW else 1)
+    for start in range(0, len(columns[0]), step):
+        key = columns[0][start : start + step].astype(dtype)
+        for codes, size in zip(columns[1:], sizes[1:], strict=True):
+            key *= dtype.type(size)
+            key += codes[start : start + step].astype(dtype, copy=False)
+        if kinds <= _FEW:
+            counts[1:] += [np.count_nonzero(key == kind) for kind in range(1, kinds)] or 0
+        else:
+            counts += np.bincount(key, minlength=kinds)
+    counts[0] = len(columns[0]) - counts[1:].sum()
+    return counts
+
+
+def collapsed(tally: Tally) -> Tally:
+    """A tally of labels alone with its equal rows added up, where they have few combinations."""
+    columns = list(tally.coded.values())
+    sizes = [len(column.values) for column in columns]
+    if tally.numbers or tally.rows is not None or not 0 < math.prod(sizes) < len(columns[0].codes):
+        return tally
+    counts = count_combinations([column.codes for column in columns], sizes)
+    used = np.flatnonzero(counts)
+    coded = {
+        column: Coded(codes, tally.coded[column].values)
+        for column, codes in zip(tally.coded, np.unravel_index(used, sizes), strict=True)
+    }
+    return replace(tally, coded=coded, rows=counts[used])
+
+
+def has_code(codes: Codes, chosen: Sequence[bool]) -> Mask:
+    """Which entries have a code that is `chosen`."""
+    wanted = np.flatnonzero(chosen).tolist()
+    return np.asarray(codes == wanted[0] if len(wanted) == 1 else np.array(chosen, bool)[codes])

@@ -1,0 +1,229 @@
+"""Which labels are positive, negative or classes of their own. Nothing here is guessed."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.sources.cleaning import Usable, place_of
+from sensspec.sources.counting import count_combinations
+from sensspec.sources.request import Column
+from sensspec.sources.spelling import fold
+from sensspec.sources.tally import Tally
+from sensspec.tables.labels import MOST_CLASSES, Label, label_order
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the user said about labels. `merge` gives the new name of each merged label."""
+
+    positive: Sequence[Label] = ()
+    negative: Sequence[Label] = ()
+    inconclusive: Sequence[Label] = ()
+    labels: Sequence[Label] = ()
+    merge: Mapping[Label, Label] = field(default_factory=dict)
+    one_vs_rest: bool = False
+
+    @property
+    def named(self) -> tuple[Label, ...]:
+        return *self.positive, *self.negative, *self.inconclusive, *self.labels, *self.merge
+
+
+@dataclass(frozen=True)
+class Sides:
+    positive: tuple[Label, ...]
+    negative: tuple[Label, ...]
+    warnings: tuple[Notice, ...]
+
+
+class Vocabulary:
+    """The labels that the truth and prediction columns hold, after merging."""
+
+    def __init__(self, tally: Tally, usable: Usable, naming: Naming) -> None:
+        self._tally, self._naming = tally, naming
+        self.values = {c: list(coded.values) for c, coded in usable.coded.items() if c.is_label}
+        self._counts = {column: _cases_by_code(usable, column) for column in self.values}
+        self._index()
+        if naming.merge:
+            names = {self.matched(old): self.matched(new) for old, new in naming.merge.items()}
+            self._require("merge", names)
+            for values in self.values.values():
+                values[:] = [None if old is None else names.get(old, old) for old in values]
+            self._index()
+        self.inconclusive = self._matches(naming.inconclusive)
+
+    def _index(self) -> None:
+        self.found: dict[Column, Counter[Label]] = {column: Counter() for column in self.values}
+        for column, counts in self._counts.items():
+            for code, cases in counts.items():
+                if (label := self.values[column][code]) is not None:
+                    self.found[column][label] += cases
+        self._all = {label: label for found in self.found.values() for label in found}
+        # A flag is always text, so it must be able to name a number in typed data.
+        loose = (label for label in self._all if self._tally.loose or not isinstance(label, str))
+        self._folded = {fold(label): label for label in loose}
+
+    def matched(self, given: Label) -> Label:
+        """The label in the data that the user means, or else what they typed."""
+        if given in self._all:
+            return self._all[given]
+        if (key := fold(given)) in self._folded and self._folded[key] not in self._naming.labels:
+            return self._folded[key]
+        numbers = not any(isinstance(label, str) for label in self._all)
+        return key if numbers and not isinstance(key, str) else given
+
+    def _matches(self, given: Iterable[Label]) -> list[Label]:
+        return list(dict.fromkeys(map(self.matched, given)))
+
+    def _conclusive(self, column: Column) -> list[Label]:
+        return [label for label in self.found[column] if label not in self.inconclusive]
+
+    @property
+    def distinct(self) -> list[Label]:
+        return [label for label in self._all if label not in self.inconclusive]
+
+    @property
+    def conventional(self) -> bool:
+        """Whether the labels are 0 and 1, -1 and 1, or false and true."""
+        return set(self.distinct) <= {0, 1} or set(self.distinct) <= {-1, 1}
+
+    def classes(self, *, in_found_order: bool = False) -> list[Label]:
+        """The classes of a multi-class result, in order."""
+        if self._naming.labels:
+            classes = self._matches(self._naming.labels)
+            self._check_covered(classes)
+            return classes
+        self._check_no_scores()
+        if len(self._all) > MOST_CLASSES:
+            raise InputError(f"{len(self._all):,} classes are past the limit of {MOST_CLASSES:,}.")
+        return list(self._all) if in_found_order else sorted(self._all, key=label_order)
+
+    def check_one_vocabulary(self) -> None:
+        """Refuse columns that name the classes differently, which would all count as errors."""
+        self._check_no_scores()
+        truth, *predictions = (set(self._conclusive(column)) for column in self.found)
+        codings = {frozenset({0, 1}), frozenset({-1, 1})}
+        for said in predictions:
+            if not truth & said or {frozenset(truth), frozenset(said)} == codings:
+                raise InputError(
+                    f"The columns name the classes differently. {self._holdings()} Give "
+                    f"{option('positive')} the positive label of each, or all the classes in "
+                    f"{option('labels')}."
+                )
+
+    def sides(self) -> Sides:
+        """The positive and negative labels of a result with two classes."""
+        naming = self._naming
+        if naming.labels:
+            self._check_covered([*self._matches(naming.labels), *self.inconclusive])
+        self._check_no_scores()
+        if not naming.positive and not self.conventional:
+            raise self._no_positive()
+        positive, negative = self._matches(naming.positive or [1]), self._matches(naming.negative)
+        named = Counter([*positive, *negative, *self.inconclusive])
+        if twice := [label for label, times in named.items() if times > 1]:
+            raise InputError(
+                f"The label {quoted(twice[0])} is given two meanings. Name it as only one of "
+                "positive, negative and inconclusive."
+            )
+        others = {c: [x for x in self._conclusive(c) if x not in positive] for c in self.found}
+        anchored = {c for c, found in self.found.items() if any(x in found for x in positive)}
+        if self.conventional and positive == [1]:
+            negative = [*negative, 0, -1]
+        explained = [c for c in others if c not in anchored and set(others[c]) <= set(negative)]
+        if naming.one_vs_rest or not explained:
+            self._require("positive", positive)
+        for column in others:
+            self._check_negatives(column, others, anchored, negative)
+        negatives = dict.fromkeys(label for labels in others.values() for label in labels)
+        unnamed = [label for label in negatives if label not in negative]
+        odd = len(positive) == 1 and len(negatives) > 1 and unnamed and not naming.one_vs_rest
+        message = f"{listed(map(quoted, negatives))} all count as negative. {self._holdings()}"
+        warnings = (Notice("negatives_differ", message),) if odd else ()
+        return Sides(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
+
+    def _check_negatives(
+        self,
+        column: Column,
+        others: Mapping[Column, list[Label]],
+        anchored: set[Column],
+        negative: Sequence[Label],
+    ) -> None:
+        own, rest = others[column], self._naming.one_vs_rest
+        unnamed = [label for label in own if label not in negative]
+        if len(own) > 1 and unnamed and not rest:
+            rarest = min(unnamed, key=self.found[column].__getitem__)
+            raise InputError(
+                f"{self._holdings([column])} More than one is not positive, such as "
+                f"{quoted(rarest)}{place_of(self._tally, column, rarest)}. Mend the data, or name "
+                f"each negative with {option('negative')}, an unclear result with "
+                f"{option('inconclusive')}, or count all the rest as negative with "
+                f"{option('one_vs_rest', True)}."
+            )
+        known = {label for other in anchored for label in others[other]}
+        if column not in anchored and unnamed and not known.intersection(own):
+            raise InputError(
+                f"{self._holdings([column])} None is named as positive or negative. Add "
+                f"{option('positive', unnamed[0])} or {option('negative', unnamed[0])}."
+            )
+
+    def _no_positive(self) -> InputError:
+        truth = next(iter(self.found))
+        found = self._conclusive(truth) or self.distinct
+        example = max(found, key=label_order) if 1 in found else min(found, key=self._rarity)
+        rest = f", with {option('one_vs_rest', True)}" * (len(found) > 2)
+        return InputError(
+            f"{self._holdings()} Say which is positive, such as "
+            f"{option('positive', example)}{rest}."
+        )
+
+    def _rarity(self, label: Label) -> int:
+        return next(iter(self.found.values()))[label]
+
+    def _require(self, name: str, labels: Iterable[Label]) -> None:
+        if absent := [label for label in labels if label not in self._all]:
+            fix = f" If these rows have no positive, name their label with {option('negative')}."
+            raise InputError(
+                f"{option(name)} names {listed(map(quoted, absent))}, which no row has. "
+                f"{self._holdings()}{fix * (name == 'positive' and len(self._all) == 1)}"
+            )
+
+    def _check_covered(self, classes: Sequence[Label]) -> None:
+        allowed = set(classes)
+        for column, found in self.found.items():
+            if extra := [label for label in found if label not in allowed]:
+                raise InputError(
+                    f"Column {quoted(column.name)} holds {listed(map(quoted, extra))}"
+                    f"{place_of(self._tally, column, extra[0])}, besides the classes "
+                    f"{listed(map(quoted, classes))}. Name every class, or mend the data."
+                )
+
+    def _check_no_scores(self) -> None:
+        truth, *predictions = self.found
+        named = set(self._matches(self._naming.named))
+        for column in predictions:
+            for label in self.found[column].keys() - self.found[truth].keys() - named:
+                if isinstance(label, float) and not label.is_integer():
+                    raise InputError(
+                        f"Column {quoted(column.name)} holds fractions such as {label}, which look "
+                        f"like scores and not labels. Give it as {option('score')}, not "
+                        f"{option('prediction')}."
+                    )
+
+    def _holdings(self, columns: Iterable[Column] | None = None) -> str:
+        return " ".join(
+            f"Column {quoted(column.name)} has the labels "
+            f"{listed(f'{quoted(x)} ({n:,})' for x, n in self.found[column].most_common())}."
+            for column in columns or self.found
+        )
+
+
+def _cases_by_code(usable: Usable, column: Column) -> dict[int, int]:
+    """The number of cases with each code that some entry has."""
+    codes, values = usable.coded[column]
+    counts = entries = count_combinations([codes], [len(values)])
+    if not usable.sample.single:
+        counts = np.bincount(codes, usable.sample.count)
+    return {code: int(counts[code]) for code in np.flatnonzero(entries).tolist()}
