@@ -1,0 +1,108 @@
+"""ROC and precision-recall curves, and the thresholds that are pointed out on them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from matplotlib.axes import Axes
+
+from sensspec.documents.figures import style
+from sensspec.documents.figures.lettering import shortened
+from sensspec.documents.model import Curves, Mark
+from sensspec.documents.stops import rule
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent, number
+from sensspec.tables.roc import Roc
+from sensspec.tables.sweep import Points, Sweep
+
+_POINTS = 1_000
+_NAME_WIDTH = 24
+NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
+
+
+def shown(chart: Curves) -> Curves:
+    """The chart with no more curves and marks than can be told apart."""
+    curves = dict(islice(chart.curves.items(), style.MOST_LINES))
+    marks = [mark for mark in chart.marks if mark.curve in curves]
+    return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
+
+
+def outline(chart: Curves, name: str) -> Sweep:
+    """Enough of a curve to draw it, passing through its marks."""
+    keep = [mark.threshold for mark in chart.marks if mark.curve == name]
+    return chart.curves[name]._thinned(_POINTS, keep=keep)
+
+
+def drawable(chart: Curves) -> Iterator[tuple[int, str, Roc]]:
+    """Each curve that has both classes, with the number of its line."""
+    for index, (name, curve) in enumerate(shown(chart).curves.items()):
+        if curve._has_both_classes:
+            yield index, name, curve
+
+
+def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
+    return [(index, mark) for index, mark in enumerate(shown(chart).marks) if mark.curve == name]
+
+
+def mark_label(chart: Curves, mark: Mark) -> str:
+    return f"{shortened(mark.name, _NAME_WIDTH)}: {rule(chart.curves[mark.curve], mark.threshold)}"
+
+
+def paint_roc(chart: Curves, ax: Axes) -> None:
+    style.frame(ax, "Specificity", "Sensitivity")
+    style.whole_range(ax, "x", reverse=True)
+    style.whole_range(ax, "y")
+    settings = chart.settings
+    entries: list[style.Entry] = []
+    for index, name, curve in drawable(chart):
+        points, look = Points(outline(chart, name)), style.line(index)
+        auc = curve.auc(level=settings.level, interval=settings.auc_interval, seed=settings.seed)
+        (line,) = ax.plot(points.specificity, points.sensitivity, **look)
+        entries.append((line, _area_label(name, "AUC", auc)))
+        for order, mark in marks_on(chart, name):
+            table = curve.at(mark.threshold)
+            x, y = table.specificity(**settings.keywords), table.sensitivity(**settings.keywords)
+            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+    if entries:
+        ax.plot([1, 0], [0, 1], **style.guide(1))
+    _finish(chart, ax, entries)
+
+
+def paint_precision_recall(chart: Curves, ax: Axes) -> None:
+    style.frame(ax, "Sensitivity (recall)", "PPV (precision)")
+    style.whole_range(ax, "x")
+    style.whole_range(ax, "y")
+    settings, chance = chart.settings, set()
+    entries: list[style.Entry] = []
+    for index, name, curve in drawable(chart):
+        points, look = Points(outline(chart, name)), style.line(index)
+        # Steps, because a straight line between two points is not a PPV that can be had.
+        ppv = [points.ppv[1], *points.ppv[1:]]
+        (line,) = ax.plot(points.sensitivity, ppv, drawstyle="steps-pre", **look)
+        entries.append(
+            (line, _area_label(name, "AP", curve.average_precision(level=settings.level)))
+        )
+        chance.add(round(ppv[-1], 9))
+        for order, mark in marks_on(chart, name):
+            table = curve.at(mark.threshold)
+            x, y = table.sensitivity(**settings.keywords), table.ppv(**settings.keywords)
+            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+    if len(chance) == 1:
+        ax.axhline(chance.pop(), **style.guide(1))
+    _finish(chart, ax, entries)
+
+
+def _area_label(name: str, area: str, estimate: Estimate) -> str:
+    label = f"{shortened(name, _NAME_WIDTH)}: {area} {number(estimate.value)}"
+    if math.isnan(estimate.lower):
+        return label
+    limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
+    return f"{label} ({given_percent(estimate.level)}: {limits})"
+
+
+def _finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
+    if not entries:
+        style.say_empty(ax, NEEDS_BOTH)
+    more = len(chart.curves) - sum(1 for _ in drawable(chart))
+    style.legend(ax, entries, note=f"{more:,} more left out" if more else None)

@@ -1,0 +1,58 @@
+"""How the predictive values of one table change with prevalence."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
+
+from sensspec.documents.figures import style
+from sensspec.documents.figures.curves import NEEDS_BOTH
+from sensspec.documents.model import PrevalenceChart
+from sensspec.stats.rounding import given_percent, percent
+from sensspec.tables.measures import MEASURES
+
+_RARE = 0.02  # Below this, the point would be lost against the edge of an even scale.
+_STEPS = 80
+
+
+def paint(chart: PrevalenceChart, ax: Axes) -> None:
+    table, keywords = chart.table, chart.settings.keywords
+    style.frame(ax, "Prevalence", "Share of calls that are right")
+    style.whole_range(ax, "x")
+    style.whole_range(ax, "y")
+    if not (table.tp + table.fn and table.fp + table.tn):
+        style.say_empty(ax, NEEDS_BOTH)
+        return
+    marked = chart.prevalence or table._value(MEASURES["prevalence"])
+    # Even steps in the log odds crowd at both ends, where the lines bend.
+    odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _STEPS)
+    x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
+    if marked < _RARE:
+        _logarithmic(ax, x[0])
+
+    measures = {"PPV": table.ppv, "NPV": table.npv}
+    lines = {
+        name: [measure(prevalence=p, **keywords) for p in x.tolist()]
+        for name, measure in measures.items()
+    }
+    entries = style.banded_lines(ax, x, lines)
+    for number, measure in enumerate(measures.values()):
+        value = measure(prevalence=min(marked, math.nextafter(1, 0)), **keywords).value
+        ax.plot(marked, value, **style.point(0, style.line(number)["color"]))
+    label = (
+        f"Prevalence in the sample: {percent(marked)}"
+        if chart.prevalence is None
+        else f"Prevalence given: {given_percent(marked)}"
+    )
+    style.legend(ax, [*entries, (ax.axvline(marked, **style.guide(1)), label)])
+
+
+def _logarithmic(ax: Axes, lowest: float) -> None:
+    formatter = ax.xaxis.get_major_formatter()
+    ax.set_xlim(lowest, 1)
+    ax.set_xscale("log")
+    ax.set_xlabel("Prevalence (log scale)")
+    ax.xaxis.set_major_locator(LogLocator(numticks=7))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(formatter)

@@ -1,0 +1,110 @@
+"""Charts that have the score along the bottom."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sensspec.documents.figures import style
+from sensspec.documents.figures.curves import NEEDS_BOTH, mark_label, marks_on, outline
+from sensspec.documents.figures.score_axis import ScoreAxis
+from sensspec.documents.model import CostChart, Curves
+from sensspec.documents.stops import stops
+from sensspec.stats.distributions import Floats
+from sensspec.stats.rounding import given_percent
+from sensspec.tables.measure import expected_cost
+from sensspec.tables.roc import NOBODY, Roc
+
+_FEW_SCORES = 100  # With no more than these, a line shows its steps.
+_MOST_BARS, _FINE_BINS = 40, 4_000
+
+
+def paint_threshold(chart: Curves, ax: Axes) -> None:
+    name, curve, axis = _begin(chart, ax, "Threshold", "Share of the class")
+    style.whole_range(ax, "y")
+    thresholds = stops(curve, [mark.threshold for _, mark in marks_on(chart, name)]).threshold
+    x = axis.positions(thresholds.tolist())
+    tables = [curve.at(threshold) for threshold in thresholds.tolist()]
+    keywords = chart.settings.keywords
+    lines = {
+        "Sensitivity": [table.sensitivity(**keywords) for table in tables],
+        "Specificity": [table.specificity(**keywords) for table in tables],
+    }
+    entries = style.banded_lines(ax, x, lines, steps=len(x) <= _FEW_SCORES)
+    style.legend(ax, entries + _rules(chart, ax, axis))
+
+
+def paint_cost(chart: CostChart, ax: Axes) -> None:
+    name, curve, axis = _begin(chart, ax, "Threshold", "Expected cost for one case")
+    if not curve._has_both_classes:
+        style.say_empty(ax, NEEDS_BOTH)
+        return
+    cost = expected_cost(chart.cost_fn, chart.cost_fp).at(chart.prevalence)
+    sweep = outline(chart, name)
+    x = axis.positions([NOBODY, *sweep.threshold.tolist()])
+    (line,) = ax.plot(x, cost.of(sweep.cells()), drawstyle="steps-post", **style.line(0))
+    label = f"A miss costs {chart.cost_fn:g}, a false alarm {chart.cost_fp:g}"
+    if chart.prevalence is not None:
+        label += f"; prevalence {given_percent(chart.prevalence)}"
+    entries: list[style.Entry] = [(line, label)]
+    for order, mark in marks_on(chart, name):
+        place = axis.position(mark.threshold), cost.of(curve.at(mark.threshold)._cells)
+        (point,) = ax.plot(*place, **style.point(order, style.BLUE), clip_on=False)
+        entries.append((point, mark_label(chart, mark)))
+    ax.set_ylim(bottom=0)
+    style.legend(ax, entries)
+
+
+def paint_distribution(chart: Curves, ax: Axes) -> None:
+    """Positives rise from the line and negatives hang from it, so that neither hides the other."""
+    _, curve, axis = _begin(chart, ax, "Score", "Share of the class")
+    sweep = curve._thinned(_FINE_BINS)
+    x = axis.positions(sweep.threshold.tolist())
+    cases = sweep.positives.cases, sweep.negatives.cases
+    masses = sweep.bins()[:, 1]
+    centres, widths, heights = _bars(x, masses, axis, sum(cases))
+    entries: list[style.Entry] = []
+    sides = (
+        ("Truly positive (above)", 1, style.BLUE),
+        ("Truly negative (below)", -1, style.VERMILION),
+    )
+    for side, (name, sign, colour) in enumerate(sides):
+        if cases[side]:
+            shares = sign * heights[side] / heights[side].sum()
+            bars = ax.bar(centres, shares, 0.88 * widths, color=colour, alpha=0.8, linewidth=0)
+            entries.append((bars[0], f"{name}: {cases[side]:,}"))
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    ax.use_sticky_edges = False
+    style.in_percent(ax.yaxis)
+    style.legend(ax, entries + _rules(chart, ax, axis))
+
+
+def _bars(
+    x: Floats, masses: Floats, axis: ScoreAxis, cases: int
+) -> tuple[Floats, Floats, list[Floats]]:
+    """The middles and widths of the bars, and each class's mass in them."""
+    places = np.unique(x)
+    gaps = np.diff(places)
+    # A rating scale gets a bar for each rating, which bins would split unevenly.
+    is_scale = len(gaps) == 0 or gaps.min() * 1.5 * _MOST_BARS >= gaps.sum()
+    if is_scale and not axis.logarithmic:
+        width = gaps.min() if len(gaps) else abs(places[0]) / 10 or 0.1
+        sums = [np.bincount(np.searchsorted(places, x), mass) for mass in masses]
+        return places, np.full(len(places), width), [np.asarray(s, np.float64) for s in sums]
+    edges = axis.edges(int(np.clip(np.sqrt(cases), 10, _MOST_BARS)))
+    x = np.clip(x, edges[0], edges[-1])
+    heights = [np.histogram(x, edges, weights=mass)[0] for mass in masses]
+    return edges[:-1] + np.diff(edges) / 2, np.diff(edges), heights
+
+
+def _begin(chart: Curves, ax: Axes, x_label: str, y_label: str) -> tuple[str, Roc, ScoreAxis]:
+    name, curve = next(iter(chart.curves.items()))
+    axis = ScoreAxis(curve, [mark.threshold for _, mark in marks_on(chart, name)])
+    style.frame(ax, "", y_label)
+    axis.apply(ax, x_label)
+    return name, curve, axis
+
+
+def _rules(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
+    return [
+        (ax.axvline(axis.position(mark.threshold), **style.guide(order)), mark_label(chart, mark))
+        for order, mark in marks_on(chart, next(iter(chart.curves)))
+    ]
