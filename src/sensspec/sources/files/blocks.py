@@ -13,7 +13,6 @@ from sensspec.sources.spelling import fold, fold_text, read_numeral
 Cell: TypeAlias = str | int | float | bool | None
 
 _ROWS_PER_BLOCK = 20_000
-EXACT_INTEGERS = 2**53
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 

@@ -1,17 +1,20 @@
 """The rules for cells in a column of labels, groups or IDs."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.errors import InputError, option, quoted
+from sensspec.errors import InputError, quoted
 from sensspec.sources.files.blocks import Cell, Distinct, Sheet, as_text, marks_missing
 from sensspec.sources.files.vocabulary import Vocabulary
 from sensspec.sources.request import Column
-from sensspec.sources.tally import MOST_GROUPS
-from sensspec.tables.labels import MOST_CLASSES, Label
+from sensspec.sources.values import most_values, plain, plain_labels, too_many_values
+from sensspec.tables.labels import Label
+
+_FORMULA_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"})
 
 
 class CodedColumn:
@@ -48,6 +51,9 @@ class CodedColumn:
         codes, self._codes = self._codes, []
         return np.concatenate(codes)
 
+    def put_back(self, codes: NDArray[Any]) -> None:
+        self._codes = [codes]
+
     def place_of(self, key: Label | None) -> str | None:
         return self._places.get(key)
 
@@ -59,37 +65,28 @@ class CodedColumn:
         if key in self._places or not (bounded or key is None):
             return
         place = sheet.place(line)
-        if self._vocabulary is None and self.column.is_label and key is not None:
-            self._refuse_mixture(key, place)
         self._places[key] = place
-        most = MOST_CLASSES if self.column.is_label else MOST_GROUPS
-        if len(self._places) - (None in self._places) > most:
-            raise self._too_many(most, place)
+        try:
+            if self.column.is_label:
+                self._check_label(cell, key)
+            if len(self._places) - (None in self._places) > most_values(self.column):
+                raise too_many_values(self.column, self.keys)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+
+    def _check_label(self, cell: Cell, key: Label | None) -> None:
+        if self._vocabulary is None:
+            plain_labels(self.column, [*islice(self._places, 2), key])
+        elif key in _FORMULA_ERRORS and not self._vocabulary.is_named(as_text(cell)):
+            raise InputError(
+                f"{quoted(cell)} in column {quoted(self.column.name)} is a formula's error, "
+                "not a label. Correct it, or empty the cell."
+            )
 
     def _key(self, cell: Cell) -> Label | None:
         if self._vocabulary is None:
-            return cell if cell == cell else None
+            return plain(self.column, cell)
         text = as_text(cell)
         if self.column.is_label:
             return self._vocabulary.key(text)
         return None if self.column.role != "by" and marks_missing(text) else text.strip()
-
-    def _refuse_mixture(self, key: Label, place: str) -> None:
-        other = next((known for known in self._places if known is not None), key)
-        if isinstance(other, str) != isinstance(key, str):
-            raise InputError(
-                f"{place}: column {quoted(self.column.name)} mixes text and numbers, such as "
-                f"{quoted(other)} and {quoted(key)}. Write every label the same way."
-            )
-
-    def _too_many(self, most: int, place: str) -> InputError:
-        things = "labels" if self.column.is_label else "groups"
-        advice = "Is it a column of IDs?"
-        if self.column.role == "prediction" and any(
-            isinstance(key, float) and not key.is_integer() for key in self.keys
-        ):
-            advice = f"It holds fractions: give it as {option('score', self.column.name)}."
-        return InputError(
-            f"{place}: column {quoted(self.column.name)} has more than {most:,} different "
-            f"{things}, the most that is read. {advice}"
-        )

@@ -2,16 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from sensspec.errors import Notice
+import numpy as np
+from numpy.typing import NDArray
+
 from sensspec.sources.files.blocks import Sheet, as_text
 from sensspec.sources.files.coded import CodedColumn
+from sensspec.sources.files.compaction import compacted
 from sensspec.sources.files.numbers import NumberColumn
 from sensspec.sources.files.strays import Strays, sum_of_ones
 from sensspec.sources.files.vocabulary import Vocabulary
 from sensspec.sources.request import Column, Request
+from sensspec.sources.resolution import coarsen
 from sensspec.sources.tally import Coded, Tally
 from sensspec.tables.labels import Label
+
+BATCH_ROWS = 1_000_000
 
 
 class Collector:
@@ -21,6 +28,8 @@ class Collector:
         self.loose = loose
         self.rows = 0
         self._request = request
+        self._merged: NDArray[np.int64] | None = None  # the rows of each compacted entry
+        self._fresh = 0
         self._vocabulary = Vocabulary(request)
         self._numbers = {
             column: NumberColumn(column, loose=loose)
@@ -47,6 +56,11 @@ class Collector:
             for numbers in self._numbers.values():
                 numbers.add(sheet, block)
             self.rows += len(block.lines)
+            self._fresh += len(block.lines)
+            # Waiting for as many rows as are kept makes the work linear, even if none are alike.
+            kept = 0 if self._merged is None else len(self._merged)
+            if self._request.resolution and self._fresh >= max(BATCH_ROWS, kept):
+                self._compact()
             yield self.rows
         sums = {
             sheet.positions[coded.column.name]: total
@@ -59,23 +73,39 @@ class Collector:
             numbers.end_sheet(sheet)
 
     def tally(self) -> Tally:
-        values = {column: coded.keys for column, coded in self._coded.items()}
-        warnings: tuple[Notice, ...] = ()
-        if self.loose:
-            labels, warnings = self._vocabulary.settle(map(_spellings, self._labelled))
-            for coded in self._labelled:
-                values[coded.column] = [labels[key] for key in coded.keys]
+        if self._merged is not None:
+            self._compact()
+        tally = replace(self._take(), loose=self.loose, locate=self._locate)
+        if not self.loose:
+            return tally
+        labels, warnings = self._vocabulary.settle(map(_spellings, self._labelled))
+        named = {
+            column: Coded(codes, [labels[key] for key in keys] if column.is_label else keys)
+            for column, (codes, keys) in tally.coded.items()
+        }
+        return replace(tally, coded=named, warnings=warnings)
+
+    def _take(self) -> Tally:
         taken = {column: numbers.take() for column, numbers in self._numbers.items()}
         return Tally(
-            coded={
-                column: Coded(coded.take(), values[column]) for column, coded in self._coded.items()
-            },
-            numbers={column: numbers for column, (numbers, _) in taken.items()},
-            blanks={column: blanks for column, (_, blanks) in taken.items() if blanks is not None},
-            loose=self.loose,
-            warnings=warnings,
-            locate=self._locate,
+            {column: Coded(coded.take(), coded.keys) for column, coded in self._coded.items()},
+            {column: numbers for column, (numbers, _) in taken.items()},
+            {column: blanks for column, (_, blanks) in taken.items() if blanks is not None},
+            None
+            if self._merged is None
+            else np.pad(self._merged, (0, self._fresh), constant_values=1),
         )
+
+    def _compact(self) -> None:
+        """Group the scores so far to the resolution, and keep only the distinct entries."""
+        if not all(numbers.all_floats for numbers in self._numbers.values()):
+            return
+        tally = compacted(coarsen(self._take(), self._request))
+        for column, coded in self._coded.items():
+            coded.put_back(tally.coded[column].codes)
+        for column, numbers in self._numbers.items():
+            numbers.put_back(tally.numbers[column])
+        self._merged, self._fresh = tally.rows, 0
 
     def _locate(self, column: Column, value: Label | None) -> str | None:
         if column in self._numbers:

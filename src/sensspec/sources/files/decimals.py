@@ -8,7 +8,8 @@ but a sign, digits, one mark and an exponent, or whose rounding is in doubt, is 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.sources.files.blocks import EXACT_INTEGERS, Floats
+from sensspec.sources.files.blocks import Floats
+from sensspec.sources.values import EXACT_IN_FLOAT
 
 WIDEST = 32
 
@@ -31,7 +32,7 @@ def read_decimals(data: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp])
         power[scientific] = _read_exponents(data, starts, ends, scientific, cells)
     values, sure = _scaled(cells.number, power)
     # Integers past 2**53 may have to stay integers.
-    read = cells.plain & sure & ((cells.number < EXACT_INTEGERS) | (cells.mark != 0))
+    read = cells.plain & sure & ((cells.number < EXACT_IN_FLOAT) | (cells.mark != 0))
     np.negative(values, out=values, where=cells.negative)
     layout = cells.layout * read
     kinds = np.flatnonzero(np.bincount(layout)[1:]) + 1
@@ -116,7 +117,7 @@ def _scaled(
     scale = _EXACT_POWERS.take(size, mode="clip")
     rounded = number.astype(np.float64)
     values = rounded / scale
-    sure = number < EXACT_INTEGERS  # both are exact floats, so one operation rounds correctly
+    sure = number < EXACT_IN_FLOAT  # both are exact floats, so one operation rounds correctly
     if not sure.all():
         # Add what the two roundings lost, unless the sum is too near a tie to call.
         lost = (number - np.minimum(rounded, 1e19).astype(np.uint64)).view(np.int64)

@@ -79,14 +79,19 @@ def _grid(name: str, unit: str, rows: Sequence[Row]) -> Grid:
         start -= 1
     (header_line, header), *body = rows[start:]
     across = [as_text(cell).strip() for cell in header[left + 1 : _filled(header)[-1] + 1]]
-    if not is_blank(header[left]) and all(_filled(row)[-1] > left + len(across) for _, row in body):
-        # R's write.table leaves out the corner cell.
-        across.insert(0, as_text(header[left]).strip())
-    labels = set(map(fold, across))
-    while body and _is_note(body[-1][1], labels):
+    while body and _is_note(body[-1][1], set(map(fold, across))):
         body.pop()
     if not body:
         raise InputError(f"{name} has no counts below the labels on {unit} {header_line}.")
+    corner = as_text(header[left]).strip()
+    if all(_filled(row)[-1] > left + len(across) for _, row in body):
+        # R's write.table leaves out the corner cell, and a column of totals may have no label.
+        across.insert(0 if corner else len(across), corner)
+    elif is_number(corner):
+        raise InputError(
+            f"{name}, {unit} {header_line} starts with the number {corner}. A matrix needs labels "
+            "in its first row and first column, with an empty cell or a title in the corner."
+        )
     right = left + 1 + len(across)
     for line, row in body:
         if _filled(row)[-1] >= right:

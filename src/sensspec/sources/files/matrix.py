@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.errors import InputError, quoted
-from sensspec.sources.files.blocks import EXACT_INTEGERS, Cell, as_text
+from sensspec.errors import InputError, Notice, option, quoted
+from sensspec.sources.files.blocks import Cell, as_text, is_blank
 from sensspec.sources.files.grid import Grid, read_grid
 from sensspec.sources.files.header import fold_name
 from sensspec.sources.files.numbers import Marks
@@ -18,6 +18,7 @@ from sensspec.sources.files.vocabulary import Vocabulary
 from sensspec.sources.request import Column, Request
 from sensspec.sources.spelling import read_numeral
 from sensspec.sources.tally import Coded, Tally
+from sensspec.sources.values import EXACT_IN_FLOAT
 from sensspec.tables.labels import MOST_CLASSES, Label
 
 _MARGINS = ("", "all", "overall")
@@ -31,6 +32,7 @@ def read_matrix(
     vocabulary = Vocabulary(request)
     down, across = list(grid.down), list(grid.across)
     counts = _counts(grid)
+    doubts = _doubts(grid, counts, vocabulary)
     if _is_margin(down, counts, vocabulary):
         down, counts = down[:-1], counts[:-1]
     if _is_margin(across, counts.T, vocabulary):
@@ -53,13 +55,17 @@ def read_matrix(
         return grid.place(grid.lines[index] if column.role == rows else grid.header_line)
 
     numbers = {column: counts.ravel() for column in request.columns if column.is_number}
-    return Tally(coded, numbers, loose=True, warnings=warnings, locate=locate)
+    return Tally(coded, numbers, loose=True, warnings=warnings + doubts, locate=locate)
 
 
 def _counts(grid: Grid) -> NDArray[np.int64]:
     marks = Marks(counts=True)
     known: dict[Cell, int | float] = {}
-    for line, row in zip(grid.lines, grid.cells, strict=True):
+    cells = [list(row) for row in grid.cells]
+    no_grand_total = is_blank(cells[-1][-1]) and _says_total(grid.down[-1], grid.across[-1])
+    if no_grand_total:
+        cells[-1][-1] = 0
+    for line, row in zip(grid.lines, cells, strict=True):
         for label, cell in zip(grid.across, row, strict=True):
             if cell in known:
                 continue
@@ -67,11 +73,13 @@ def _counts(grid: Grid) -> NDArray[np.int64]:
             numeral = None if "%" in text else read_numeral(text)
             if numeral and isinstance(cell, str):
                 marks.note(numeral, text, line)
-            if not (numeral and 0 <= numeral.value <= EXACT_INTEGERS):
+            if not (numeral and 0 <= numeral.value <= EXACT_IN_FLOAT):
                 raise _not_a_count(grid, line, label, text)
             known[cell] = numeral.value
     marks.settle(grid.place, "in the matrix")
-    counts = np.array([[known[cell] for cell in row] for row in grid.cells])
+    counts = np.array([[known[cell] for cell in row] for row in cells])
+    if no_grand_total:
+        counts[-1, -1] = counts[-1].sum()
     for row_index, index in np.argwhere(counts % 1 != 0)[:1]:
         text = as_text(grid.cells[row_index][index]).strip()
         raise _not_a_count(grid, grid.lines[row_index], grid.across[index], text)
@@ -85,12 +93,42 @@ def _not_a_count(grid: Grid, line: int, label: str, text: str) -> InputError:
     )
 
 
+def _says_total(*labels: str) -> bool:
+    return all(word in _MARGINS or TOTAL.fullmatch(word) for word in map(fold_name, labels))
+
+
+def _adds_up(counts: NDArray[np.int64]) -> bool:
+    return len(counts) > 1 and np.array_equal(counts[:-1].sum(axis=0), counts[-1])
+
+
 def _is_margin(labels: Sequence[str], counts: NDArray[np.int64], vocabulary: Vocabulary) -> bool:
     """Whether the last row is called a total and is one. By chance, a class can also add up."""
-    word = fold_name(labels[-1])
-    called_total = word in _MARGINS or TOTAL.fullmatch(word)
-    adds_up = len(labels) > 1 and np.array_equal(counts[:-1].sum(axis=0), counts[-1])
-    return bool(called_total and adds_up and not vocabulary.is_named(labels[-1]))
+    return _says_total(labels[-1]) and _adds_up(counts) and not vocabulary.is_named(labels[-1])
+
+
+def _doubts(grid: Grid, counts: NDArray[np.int64], vocabulary: Vocabulary) -> tuple[Notice, ...]:
+    """Speak up where the name of the last row or column and its numbers disagree."""
+    sides = [
+        (grid.place(line), labels[-1], _adds_up(side))
+        for line, labels, side in [
+            (grid.lines[-1], grid.down, counts),
+            (grid.header_line, grid.across, counts.T),
+        ]
+        if len(labels) > 2 and not vocabulary.is_named(labels[-1])
+    ]
+    for place, label, adds_up in sides:
+        if _says_total(label) and not adds_up:
+            message = (
+                f"{place}: {quoted(label)} is not the sum of the others, so it is read as a "
+                "class. If it is meant to hold totals, correct or delete it."
+            )
+            return (Notice("total_is_a_class", message),)
+    if len(sides) == 2 and all(adds_up and not _says_total(label) for _, label, adds_up in sides):
+        raise InputError(
+            f"{sides[0][0]}: the row and column {quoted(sides[0][1])} are the sums of the others. "
+            f'If they hold totals, call them "Total"; if a class, list it in {option("labels")}.'
+        )
+    return ()
 
 
 def _check_labels(labels: Sequence[str], places: Sequence[str], vocabulary: Vocabulary) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, quoted
-from sensspec.sources.files.blocks import EXACT_INTEGERS, Block, Cell, Sheet, marks_missing
+from sensspec.sources.files.blocks import Block, Cell, Sheet, marks_missing
 from sensspec.sources.request import Column
 from sensspec.sources.spelling import Numeral, read_numeral
+from sensspec.sources.values import EXACT_IN_FLOAT
 from sensspec.tables.labels import Label
 
 _MOST_PLACES = 10_000
@@ -90,13 +91,20 @@ class NumberColumn:
         low = min(small.min(), *(min(numbers) for _, numbers in huge))
         high = max(max(numbers) for _, numbers in huge)
         limits = np.iinfo(np.int64 if high < 2**63 else np.uint64)
-        whole = (small == np.rint(small)) & (np.abs(small) <= EXACT_INTEGERS)
+        whole = (small == np.rint(small)) & (np.abs(small) <= EXACT_IN_FLOAT)
         if not whole.all() or low < limits.min or high > limits.max:
             return values, None
         integers = small.astype(limits.dtype)
         for rows, numbers in huge:
             integers[rows] = np.array(numbers, dtype=limits.dtype)
         return integers, blanks if blanks.any() else None
+
+    def put_back(self, values: NDArray[np.float64]) -> None:
+        self._floats = bytearray(values.data)
+
+    @property
+    def all_floats(self) -> bool:
+        return not self._huge
 
     def place_of(self, value: Label | None) -> str | None:
         return self._places.get(value if value == value else None)
@@ -123,7 +131,7 @@ class NumberColumn:
     def _keep_huge(
         self, numbers: Sequence[int | float], codes: NDArray[Any], rows: NDArray[np.intp]
     ) -> None:
-        huge = [isinstance(number, int) and abs(number) > EXACT_INTEGERS for number in numbers]
+        huge = [isinstance(number, int) and abs(number) > EXACT_IN_FLOAT for number in numbers]
         if any(huge):
             chosen = np.array(huge)[codes]
             exact = [int(numbers[code]) for code in codes[chosen].tolist()]
@@ -136,7 +144,7 @@ class NumberColumn:
             self._places[None] = sheet.place(block.lines[int(missing.argmax())])
         if self.column.role == "score" or len(self._places) > _MOST_PLACES:
             return
-        odd = (values < 0) | (values >= EXACT_INTEGERS)
+        odd = ((values < 1 / EXACT_IN_FLOAT) & (values != 0)) | (values >= EXACT_IN_FLOAT)
         if self.column.role == "frequency":
             odd |= (values != np.rint(values)) & ~missing
         for row in np.flatnonzero(odd).tolist():

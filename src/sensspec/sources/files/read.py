@@ -61,6 +61,7 @@ def _sheet(file: Opened, request: Request) -> Iterator[Sheet]:
 
 def _mixture(paths: Sequence[str | os.PathLike[str]]) -> InputError:
     return InputError(
-        f"{listed(os.fspath(path) for path in paths)} cannot be read as one data set, as their labels follow "
-        "different rules. Give only Parquet, only JSON Lines, or only CSV and workbooks."
+        f"{listed(os.fspath(path) for path in paths)} cannot be read as one data set, as their "
+        "labels follow different rules. Give only Parquet, only JSON Lines, or only CSV and "
+        "workbooks."
     )

@@ -59,8 +59,6 @@ class Strays:
         if len(self._head) < 2:
             return
         first, *below = self._head
-        if text := self._units(first[1], [row for _, row in below]):
-            raise self._stray(first, text, "units")
         tail = [
             row
             for block in self._tail
@@ -71,6 +69,8 @@ class Strays:
                 others = [row[1] for row in rows if row is not suspect]
                 if text := self._total(suspect[1], others, sums):
                     raise self._stray(suspect, text, "totals")
+        if text := self._units(first[1], [row for _, row in below]):
+            raise self._stray(first, text, "units")
 
     def _refuse_header(self, block: Block, rows: list[int]) -> None:
         for line, row in _rows(block, rows):

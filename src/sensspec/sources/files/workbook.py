@@ -11,19 +11,18 @@ import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from threading import Thread
-from typing import Any, TypeVar
-
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sensspec.errors import InputError
 from sensspec.sources.files.blocks import Cell
 from sensspec.sources.files.opening import ZIP_START, Opened
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
+
 LARGEST_UNPACKED = 1_000_000_000
-MOST_CELLS = 200_000_000
 
 _XLSX_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
-_XLSX_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _ODS_EMPTY_VALUE = b' office:string-value=""'
 _XLS_SHEET_START = re.compile(rb"\x09\x08[\x08\x10]\x00\x00[\x05\x06]\x10\x00")
 # A BOOLERR record, or a FORMULA record whose result is an error: row, column and code.
@@ -47,6 +46,8 @@ class Workbook:
     """`sheets` lists the worksheets by name, and `hidden` those that are not shown."""
 
     def __init__(self, file: Opened) -> None:
+        from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
         self.name = file.name
         self._data = file.stream.read(LARGEST_UNPACKED + 1)
         self._refuse_size(len(self._data))
@@ -72,7 +73,9 @@ class Workbook:
                     row[index] = error
             yield [cell if isinstance(cell, (str, float, int)) else str(cell) for cell in row]
 
-    def _open(self) -> CalamineWorkbook:
+    def _open(self) -> "CalamineWorkbook":
+        from python_calamine import CalamineWorkbook
+
         return CalamineWorkbook.from_filelike(self._repacked() or io.BytesIO(self._data))
 
     def _repacked(self) -> io.BytesIO | None:
@@ -85,7 +88,6 @@ class Workbook:
                 with old.open(member) as stream:
                     part = stream.read(member.file_size)
                 if member.filename.endswith(".xml"):
-                    self._refuse_extent(part)
                     part = part.replace(_ODS_EMPTY_VALUE, b"")
                     if b't="e"' in part or b"t='e'" in part:
                         part = _XLSX_ERROR.sub(rb"\1str", part)
@@ -111,19 +113,10 @@ class Workbook:
                 "read from a workbook. Save the sheet as CSV."
             )
 
-    def _refuse_extent(self, part: bytes) -> None:
-        """Calamine sets aside memory for every cell up to the last, and aborts if there is none."""
-        if found := _XLSX_EXTENT.search(part, 0, 4096):
-            letters, rows = found[1].decode(), int(found[2])
-            columns = sum((ord(char) - 64) * 26**at for at, char in enumerate(letters[::-1]))
-            if rows * columns > MOST_CELLS and b' r="%s"' % (found[1] + found[2]) in part:
-                raise InputError(
-                    f"{self.name} has a sheet that reaches to cell {letters}{rows}, past the "
-                    f"{MOST_CELLS:,} cells that are read. Delete stray cells, or save it as CSV."
-                )
-
     def _guarded(self, work: Callable[[], Result]) -> Result:
         """Do `work` on another thread, as Ctrl-C cannot reach the main one inside calamine."""
+        from python_calamine import PasswordError
+
         outcome: Future[Result] = Future()
 
         def run() -> None:
@@ -136,6 +129,11 @@ class Workbook:
         error = outcome.exception()
         if isinstance(error, PasswordError):
             raise InputError(f"{self.name} is protected by a password. Save a copy without one.")
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"{self.name} has a sheet that spans too many cells ({error}). Delete any stray "
+                "cells far from the data, or save the sheet as CSV."
+            )
         if error and not isinstance(error, (InputError, MemoryError)):
             raise InputError(
                 f"{self.name} is truncated, corrupt or not a workbook ({error}). "

@@ -1,0 +1,119 @@
+"""One data set, saved in random forms and formats, always reads the same."""
+
+import gzip
+import json
+import random
+import unicodedata
+from collections import Counter
+
+import polars as pl
+import pytest
+
+from sensspec.sources.files import delimited
+from tests.sources.files.saving import WORKBOOKS, workbook
+
+LABELS = ["Malé", "None", "#1", "陽性", "a, b; c", 'six "x"', "a long label of many words"]
+ROLES = {"truth": "outcome", "by": "site", "score": "s100 b"}
+
+
+def data_set(rng, rows):
+    labels = rng.sample(LABELS, 3)
+    scores = [rng.random, lambda: round(rng.uniform(-20, 20), 3), lambda: rng.random() * 1e-7]
+    cases = [
+        (rng.choice(labels), rng.choice(["EU", "NA", "007"]), rng.choice(scores)())
+        for _ in range(rows)
+    ]
+    return [*cases, (labels[0], "EU", 0.5), (labels[0], "EU", None), (None, "EU", 0.25)]
+
+
+def as_typed(rng, cases, *, as_text, comma):
+    """The header and rows, in any order of columns and with some labels spelled otherwise."""
+    untidy = rng.choice([0, 0.1])
+    number = rng.choice([repr, "{:.17e}".format, lambda score: f"{score:.17g}"])
+    notes = rng.choice([["x"], ["", "a,b;c|d"], ["", 'a 5" nail', "two\nlines"]])
+    order = rng.sample(range(4), 4)
+    case = rng.choice([str, str.upper, " {} ".format])
+    rows = [[*map(case, ROLES.values()), "note"]]
+    for index, (label, site, score) in enumerate(cases):
+        if label and index > 30 and rng.random() < untidy:
+            label = rng.choice([label.upper(), f"{label} ", unicodedata.normalize("NFD", label)])
+        if score is not None and as_text:
+            score = number(score).replace(".", "," if comma else ".")
+        missing = rng.choice(["", "NA", "null"])
+        rows.append(
+            [label or missing, site, missing if score is None else score, rng.choice(notes)]
+        )
+    return [[row[index] for index in order] for row in rows]
+
+
+def as_delimited(rng, cases):
+    separator = rng.choice(",;\t|")
+    rows = as_typed(rng, cases, as_text=True, comma=separator != "," and rng.random() < 0.5)
+    always, pad = rng.random() < 0.3, rng.choice(["", "", " "])
+    trailing, gaps = rng.choice(["", "", separator]), rng.choice([0, 0, 0.0001, 0.1])
+
+    def written(cell):
+        if always or separator in cell or "\n" in cell:
+            cell = '"' + cell.replace('"', '""') + '"'
+        return pad + cell + pad
+
+    lines = rng.choice([[], [f"sep={separator}"], ["Ward study, March", "Rows;200", ""]])
+    for row in rows:
+        lines.append(separator.join(map(written, row)) + trailing)
+        if rng.random() < gaps:
+            lines.append(rng.choice(["", separator * 3]))
+    end = rng.choice(["\n", "\r\n", "\r"])
+    content = (end.join(lines) + rng.choice(["", end])).encode(rng.choice(["utf-8", "utf-8-sig"]))
+    return gzip.compress(content, 1) if rng.random() < 0.2 else content
+
+
+@pytest.mark.usefixtures("any_reader")
+@pytest.mark.parametrize("seed", range(30))
+def test_delimited(read, seed):
+    rng = random.Random(seed)
+    cases = data_set(rng, 80)
+    assert read(as_delimited(rng, cases), **ROLES) == cases
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_a_file_of_several_chunks(read, seed):
+    rng = random.Random(seed)
+    cases = data_set(rng, 25_000)
+    assert read(as_delimited(rng, cases), **ROLES) == cases
+
+
+@pytest.mark.parametrize("row", ["1,0.25,a\n", '"1"," 0,25","a,""b"""\r\n', " 1 , 25e-2 ,\n"])
+def test_regular_rows_do_not_go_through_the_csv_module(read, monkeypatch, row):
+    listed = []
+    block = delimited.ListedBlock
+    monkeypatch.setattr(
+        delimited, "ListedBlock", lambda rows, lines: listed.extend(rows) or block(rows, lines)
+    )
+    assert read("y,s,note\n" + row * 100_000) == [(1, 0.25)] * 100_000
+    assert len(listed) == 1
+
+
+@pytest.mark.parametrize(
+    "row", ["0,<0.01", "0,0,2", '0,"0.2', "y,s", '0,"1,234"', "Total,9", "\udce9,1"]
+)
+def test_a_fault_far_down_is_named_by_its_line(refusal, row):
+    content = "y,s\n" + "1,0.123456789\n0,0.5\n" * 40_000 + row + "\n"
+    assert "line 80002" in refusal(content.encode(errors="surrogateescape"))
+
+
+@pytest.mark.parametrize("kind", WORKBOOKS)
+@pytest.mark.parametrize("seed", range(4))
+def test_workbooks(read, kind, seed):
+    rng = random.Random(seed)
+    # openpyxl keeps only 16 digits.
+    cases = [(y, site, s and float(f"{s:.15g}")) for y, site, s in data_set(rng, 80)]
+    rows = as_typed(rng, cases, as_text=seed % 2, comma=seed > 1)
+    assert read(workbook(kind, [["Ward study"], [], *rows]), f"a.{kind}", **ROLES) == cases
+
+
+def test_typed_formats(read, tmp_path):
+    cases = data_set(random.Random(0), 80)
+    records = [dict(zip(ROLES.values(), case, strict=True)) for case in cases]
+    assert read("\n".join(map(json.dumps, records)), "a.jsonl", **ROLES) == cases
+    pl.DataFrame(records).write_parquet(tmp_path / "a.parquet")
+    assert Counter(read(["a.parquet"], **ROLES)) == Counter(cases)

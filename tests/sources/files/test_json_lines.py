@@ -1,0 +1,45 @@
+import math
+
+import pytest
+
+from sensspec.sources.request import Column
+from tests.sources.files.saving import entries
+
+
+def test_values_are_taken_as_they_are(tally):
+    lines = [
+        '{"y": "Ill", "s": 1, "more": {"a": [1]}}',
+        "",
+        '{"s": 0.1, "y": "ill "}',
+        '{"y": "NA", "s": null}',
+        '{"S": -Infinity}',
+        '{"y": NaN, "s": NaN}',
+    ]
+    found = tally("\r\n".join(lines), "a.jsonl")
+    expected = [("Ill", 1), ("ill ", 0.1), ("NA", None), (None, -math.inf), (None, None)]
+    assert entries(found) == expected
+    assert not found.loose
+    assert found.locate(Column("y", "truth"), None) == "a.jsonl, line 5"
+
+
+def test_known_by_its_content(read):
+    assert read('\ufeff{"y": true, "s": 9007199254740993}', "log") == [(1, 9007199254740993)]
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        ('{"y": "1", "s": 2}', ['mixes text, such as "1", with numbers']),
+        ('{"y": 1, "s": "2"}', ['"2" in column "s" is not a number']),
+        ('{"y": [1], "s": 2}', ['column "y" holds "[1]"']),
+        ('{"y": 1, "s"', ["not a JSON object", "truncated"]),
+        ("[1, 2]\n", ["not a JSON object"]),
+    ],
+)
+def test_messages(refusal, second, words):
+    message = refusal('{"y": 1, "s": 2}\n' + second, "a.jsonl")
+    assert all(word in message for word in ["a.jsonl, line 2", *words]), message
+
+
+def test_a_key_that_no_line_has(refusal):
+    assert 'no column "s". Did you mean "ss"?' in refusal('{"y": 1, "ss": 2}\n', "a.jsonl")

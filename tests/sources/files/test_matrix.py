@@ -1,0 +1,101 @@
+import pytest
+
+from sensspec.errors import InputError
+from sensspec.sources.files.matrix import read_matrix
+from sensspec.sources.request import Column, Request
+from tests.sources.files.saving import WORKBOOKS, entries, workbook
+
+COLUMNS = (Column("y", "truth"), Column("p", "prediction"), Column("n", "frequency"))
+CELLS = [("a", "a", 5), ("a", "b", 0), ("b", "a", 2), ("b", "b", 6)]
+
+
+@pytest.fixture
+def matrix(tmp_path):
+    def matrix(content, rows="truth", **options):
+        path = tmp_path / "m"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return entries(read_matrix(path, rows=rows, request=Request(COLUMNS, **options)))
+
+    return matrix
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",a,b\na,5,0\nb,2,6\n",
+        "truth,a,b\na,5,0\nb,2,6",
+        '"","a","b"\r\n"a",5,0\r\n"b",2,6\r\n',
+        "a\tb\na\t5\t0\nb\t2\t6\n",
+        "\ufeffsep=;\n; a ; b ;\n\n a ;5,0;0,0;\n;;;\n b ;2,0;6,0;\n",
+        "Study, March\nCases,13\n\n,a,b\na,5,0\nb,2,6\nChecked by Ann\n",
+        ",,Predicted,\n,,a,b\n,a,5,0\n,b,2,6\n",
+        ",a,b,Total\na,5,0,5\nb,2,6,8\nTotal,7,6,13\n",
+        ",a,b,All\na,5,0,5\nb,2,6,8\n",
+        ",a,b\na,5,0\nb,2,6\n,7,6\n",
+        ",a,b,\na,5,0,5\nb,2,6,8\n,7,6,13\n",
+        ",a,b,Total\na,5,0,5\nb,2,6,8\nTotal,7,6,\n",
+    ],
+)
+def test_forms(matrix, content):
+    assert matrix(content) == CELLS
+
+
+@pytest.mark.parametrize(
+    "top", [",0,1", "truth,0,1", "Study, March\n,0.0,1.0", "Study, March\ny,false,true", "0,1"]
+)
+def test_labels_that_are_numbers(matrix, top):
+    assert matrix(f"{top}\n0,1,0\n1,2,6\n") == [(0, 0, 1), (0, 1, 0), (1, 0, 2), (1, 1, 6)]
+
+
+def test_rows_and_columns_are_matched_by_label(matrix):
+    cells = matrix(",b,A,c\nA,1,2,3\nb,4,5,6\n", rows="prediction")
+    assert cells[:4] == [("b", "A", 1), ("A", "A", 2), ("c", "A", 3), ("b", "b", 4)]
+    assert matrix(",A,b\na,5,0\nB,2,6\n")[1] == ("A", "B", 0)
+
+
+def test_two_vocabularies(matrix):
+    assert matrix(",neg,pos\n0,0,1\n1,2,6\n")[:2] == [(0, "neg", 0), (0, "pos", 1)]
+
+
+@pytest.mark.parametrize(
+    "content", [",Partial,Total\nPartial,5,1\nTotal,2,6\n", ",a,b\na,5,5\nb,5,5\n"]
+)
+def test_a_class_is_not_a_margin(matrix, content):
+    assert len(matrix(content)) == 4
+
+
+def test_a_total_that_does_not_sum_is_a_class_with_a_warning(tmp_path):
+    (tmp_path / "m").write_text(",a,b,Total\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
+    found = read_matrix(tmp_path / "m", rows="truth", request=Request(COLUMNS))
+    assert len(entries(found)) == 9
+    assert 'line 4: "Total" is not the sum' in found.warnings[0].message
+
+
+@pytest.mark.parametrize("kind", WORKBOOKS)
+def test_workbooks(matrix, kind):
+    rows = [["Study"], [], [None, None, "a", "b"], [None, "a", 5, "0"], [None, "b", 2, 6]]
+    assert matrix(workbook(kind, {"Notes": [["Read me"]], "Counts": rows})) == CELLS
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (",a,b\na,5,-1\nb,2,6\n", 'line 2: "-1" in column "b" is not a count'),
+        (",a,b\na,5,1\nb,0.5,6\n", 'line 3: "0.5" in column "a" is not a count'),
+        (",a,b\na,100%,0%\nb,0%,100%\n", '"100%" in column "a" is not a count'),
+        (",a,b\na,5,1\nb,2\n", 'line 3: the empty cell in column "b"'),
+        (";a;b\na;5;1.000\nb;2;6\n", "thousands or decimals"),
+        (",a,b\na,5,1\nb,2,6,7\n", "line 3"),
+        (",a,A\na,5,1\nb,2,6\n", 'line 1: the label "A" appears twice'),
+        (",a,b\na,5,1\n,2,6\n", "line 3: a row or column of the matrix has no label"),
+        (",a,b,Razem\na,5,0,5\nb,2,6,8\nRazem,7,6,13\n", '"Razem" are the sums'),
+        ("5,1\n2,6\n", "labels"),
+        ("5,1,0\n2,6,1\n0,3,7\n", "labels"),
+        ("y,p\nill,well\n", "holds no matrix"),
+        ("\n", "holds no matrix"),
+    ],
+)
+def test_messages(matrix, content, words):
+    with pytest.raises(InputError) as caught:
+        matrix(content)
+    assert words in str(caught.value)

@@ -1,0 +1,97 @@
+import datetime
+import io
+
+import openpyxl
+import pytest
+
+from sensspec.sources.files import workbook as opening
+from sensspec.sources.request import Column
+from tests.sources.files.saving import WORKBOOKS, workbook
+
+ROWS = [["y", "s"], ["ill", 0.5], ["well", 2]]
+CLEAN = [("ill", 0.5), ("well", 2)]
+
+
+@pytest.fixture(params=WORKBOOKS)
+def book(request):
+    return lambda sheets: (workbook(request.param, sheets), f"a.{request.param.upper()}")
+
+
+def test_a_sheet_as_people_lay_it_out(tally, read, book):
+    rows = [[], [None, "Ward study"], [], [None, " S", "Y "], [None, 1.234, 1], [None, " "]]
+    rows += [[None, "0,75", "1.0"], [None, "50%", False], [None, "#N/A", True], [None, 3, None]]
+    assert read(*book(rows)) == [(1, 1.234), (1, 0.75), (0, 0.5), (1, None), (None, 3)]
+    assert tally(*book(rows)).locate(Column("y", "truth"), None).endswith(", row 10")
+
+
+def test_an_error_cell_is_not_a_missing_value(refusal, read, book):
+    sheets = {"Old": [*ROWS, ["ill", "#DIV/0!"]], "New": [*ROWS, ["ill", None]]}
+    assert 'sheet "Old", row 4: "#DIV/0!" in column "s"' in refusal(*book(sheets), sheet="Old")
+    assert read(*book(sheets), sheet="new") == [*CLEAN, ("ill", None)]
+
+
+def test_an_error_cell_is_not_a_label(refusal, book):
+    assert 'row 4: "#DIV/0!" in column "y"' in refusal(*book([*ROWS, ["#DIV/0!", 1]]))
+
+
+def test_whole_numbers_as_ids(read, book):
+    rows = [["y", "c"], [1, 7], [1, "007"], [1, 7.5], [1, None]]
+    assert [c for _, c in read(*book(rows), truth="y", cluster="c")] == ["7", "007", "7.5", None]
+
+
+def test_the_one_sheet_with_the_columns(read, book):
+    assert read(*book({"Notes": [["y", "means outcome"]], "Empty": [], "Data": ROWS})) == CLEAN
+
+
+def test_choosing_a_sheet(refusal, book):
+    both = book({"March": ROWS, "April": ROWS})
+    assert '"March" and "April". Say which to read: --sheet March' in refusal(*both)
+    assert 'no sheet "Aprl". Did you mean "April"?' in refusal(*both, sheet="Aprl")
+    assert 'no column "ss". Did you mean "s"?' in refusal(*both, truth="y", score="ss")
+
+
+def test_totals(refusal, book):
+    assert "row 4 looks like a row of totals" in refusal(*book([*ROWS, ["Total", 2.5]]))
+
+
+def test_empty_and_truncated(refusal, book):
+    assert "is empty" in refusal(*book([]))
+    content, name = book(ROWS)
+    assert f"{name} is truncated, corrupt" in refusal(content[: len(content) // 3], name)
+
+
+def saved(book):
+    stream = io.BytesIO()
+    book.save(stream)
+    return stream.getvalue(), "a.xlsx"
+
+
+def test_a_hidden_copy_is_passed_over(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook("xlsx", {"A": ROWS, "B": ROWS[:2]})))
+    book["B"].sheet_state = "hidden"
+    assert read(*saved(book)) == CLEAN
+
+
+def test_dates(read, refusal):
+    content = workbook("xlsx", [["y", "s"], [1, datetime.date(2024, 3, 1)]])
+    assert read(content, "a.xlsx", truth="y", by="s") == [(1, "2024-03-01")]
+    assert '"2024-03-01" in column "s" is not a number' in refusal(content, "a.xlsx")
+
+
+def test_text_under_the_name_of_a_workbook(read, refusal):
+    assert read("y\ts\nill\t0.5\nwell\t2\n", "a.xls") == CLEAN
+    assert "not a workbook" in refusal("y,s\n1,2\n", "a.xlsx")
+
+
+def test_unpacked_size(refusal, monkeypatch):
+    content = workbook("xlsx", ROWS * 500)
+    monkeypatch.setattr(opening, "LARGEST_UNPACKED", 2 * len(content))
+    assert "unpacks to more than" in refusal(content, "a.xlsx")
+
+
+@pytest.mark.parametrize("cells", [["XFD1048576"], ["XFD1", "A1048576"]])
+def test_stray_cells_far_away(refusal, cells):
+    book = openpyxl.load_workbook(io.BytesIO(workbook("xlsx", ROWS)))
+    for cell in cells:
+        book.active[cell] = "x"
+    assert "stray cells" in refusal(*saved(book))
