@@ -22,7 +22,8 @@ def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
     """The script's input, or `None` with one class only, where there is no trade-off to show."""
     source, settings = explorer.table, explorer.settings
     sample = source.at(NOBODY) if isinstance(source, Roc) else source
-    if not (sample.tp + sample.fn and sample.fp + sample.tn):
+    observed = sample._value(MEASURES["prevalence"])
+    if not 0 < observed < 1:
         return None
     start, positions = 0, [_position(sample, settings)]
     if isinstance(source, Roc):
@@ -36,7 +37,7 @@ def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
     return {
         "positions": positions,
         "start": start,
-        "prevalence": explorer.prevalence or sample._value(MEASURES["prevalence"]),
+        "prevalence": explorer.prevalence or observed,
         "direction": source.direction if isinstance(source, Roc) else None,
         "level": given_percent(settings.level),
         "weighted": sample.weighted,

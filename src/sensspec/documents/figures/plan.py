@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.documents.figures import style
-from sensspec.documents.figures.lettering import lettered
+from sensspec.documents.figures.lettering import lettered, shortened
 from sensspec.documents.model import PlanChart
 from sensspec.stats.rounding import given_percent
 
@@ -12,7 +12,7 @@ from sensspec.stats.rounding import given_percent
 def paint(chart: PlanChart, ax: Axes) -> None:
     style.frame(ax, "Cases in the study", lettered(chart.y_label))
     entries: list[style.Entry] = [
-        (ax.plot(chart.totals, shares, **style.line(number))[0], name)
+        (ax.plot(chart.totals, shares, **style.line(number))[0], shortened(name, 48))
         for number, (name, shares) in enumerate(chart.lines.items())
     ]
     ax.axhline(chart.target, **style.guide(1))

@@ -1,7 +1,5 @@
 """How the predictive values of one table change with prevalence."""
 
-import math
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
@@ -21,10 +19,11 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
     style.frame(ax, "Prevalence", "Share of calls that are right")
     style.whole_range(ax, "x")
     style.whole_range(ax, "y")
-    if not (table.tp + table.fn and table.fp + table.tn):
+    observed = table._value(MEASURES["prevalence"])
+    if not 0 < observed < 1:
         style.say_empty(ax, NEEDS_BOTH)
         return
-    marked = chart.prevalence or table._value(MEASURES["prevalence"])
+    marked = chart.prevalence or observed
     # Even steps in the log odds crowd at both ends, where the lines bend.
     odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _STEPS)
     x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
@@ -38,7 +37,7 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
     }
     entries = style.banded_lines(ax, x, lines)
     for number, measure in enumerate(measures.values()):
-        value = measure(prevalence=min(marked, math.nextafter(1, 0)), **keywords).value
+        value = measure(prevalence=marked, **keywords).value
         ax.plot(marked, value, **style.point(0, style.line(number)["color"]))
     label = (
         f"Prevalence in the sample: {percent(marked)}"
