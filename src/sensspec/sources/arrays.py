@@ -115,7 +115,7 @@ def _check_indexes(arrays: Mapping[Column, Any]) -> None:
         if index.equals(expected):
             continue
         for row, (a, b) in enumerate(zip(expected, index, strict=True)):
-            if str(a) != str(b):
+            if str(a) != str(b) or isinstance(a, str) != isinstance(b, str):
                 raise InputError(
                     f"{title(first)} and {quoted(column.name)} have different pandas indexes: "
                     f"{quoted(a)} and {quoted(b)} in row {row} (counting from 0). Pair them by "

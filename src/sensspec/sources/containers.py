@@ -154,7 +154,11 @@ def _polars_text(column: Column, series: Any) -> Dictionary:
     polars = sys.modules["polars"]
     if series.dtype != polars.Enum:
         seen = series[sample(len(series))].unique(maintain_order=True).to_list()
-        codes = compare_with_few(len(series), seen, lambda v: series.eq_missing(v).to_numpy())
+
+        def equals(value: str | None) -> Any:
+            return (series.is_null() if value is None else series.eq_missing(value)).to_numpy()
+
+        codes = compare_with_few(len(series), seen, equals)
         if codes is not None:
             return Dictionary(codes, seen)
         series = series.cast(polars.String)
@@ -179,6 +183,8 @@ def _from_arrow(array: Any) -> Unpacked:
         return list(array.to_pylist())
     coded = array.dictionary_encode() if is_text else array
     if isinstance(coded, arrow.ChunkedArray):
+        if any(chunk.dictionary.null_count for chunk in coded.chunks):  # these do not unify
+            return _from_arrow(coded.cast(coded.type.value_type))
         coded = coded.unify_dictionaries().combine_chunks()
     codes = coded.indices.cast("int64").fill_null(-1) if coded.null_count else coded.indices
     return Dictionary(np.asarray(codes), coded.dictionary.to_pylist())

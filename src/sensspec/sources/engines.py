@@ -46,19 +46,16 @@ def with_plain_numbers(frame: Frame, names: Names) -> Frame:
         dtype, values = schema[name], nw.col(name)
         if not column.is_number and not dtype.is_nested():
             continue
-        if dtype == nw.Boolean or (isinstance(dtype, nw.Decimal) and _fits_int64(dtype)):
+        if isinstance(dtype, nw.Decimal) and dtype.scale == 0 and dtype.precision <= 18:
             frame = frame.with_columns(values.cast(nw.Int64))
         elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
             # Only by way of text does every engine find the nearest float.
             frame = frame.with_columns(values.cast(nw.String).cast(nw.Float64))
         elif not dtype.is_numeric():
-            read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
+            if dtype != nw.Boolean:
+                read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
             frame = frame.with_columns(values.cast(nw.Float64))
     return frame
-
-
-def _fits_int64(dtype: nw.Decimal) -> bool:
-    return dtype.scale == 0 and dtype.precision <= 18
 
 
 def tally_columns(frame: Frame, request: Request) -> Tally:
@@ -84,10 +81,10 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
     for column, name in names.items():
         values = nw.col(name)
         if column.role in ("frequency", "weight"):
-            floats = values.cast(nw.Float64)
+            floats = _floats(values)
             usable = _is_usable(floats, column)
             # Zeros and missing values stay apart from faults, of which one example is enough.
-            present = floats.abs() <= math.inf
+            present = ~floats.is_null()
             keys[f"{name}_state"] = _count_true(present, floats == 0) + 2 * _count_true(usable)
             kept[name] = nw.when(usable).then(1.0).otherwise(floats)
             factors[column.role] = nw.when(usable).then(floats).otherwise(0.0)
@@ -106,8 +103,16 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
     return counts.select(*names.values(), "n_rows", *addends)
 
 
+def _floats(values: nw.Expr) -> nw.Expr:
+    """The values with null for NaN, which each engine compares in its own way.
+
+    DuckDB even settles comparisons by a Parquet file's statistics, which leave NaN out.
+    """
+    floats = values.cast(nw.Float64)
+    return nw.when(~floats.is_nan()).then(floats)
+
+
 def _is_usable(floats: nw.Expr, column: Column) -> nw.Expr:
-    """Some engines rank NaN above infinity and others compare it as false; both fail here."""
     if column.role == "weight":
         return (floats > 0) & (floats < math.inf)
     return (floats > 0) & (floats <= float(EXACT_IN_FLOAT)) & (floats.floor() == floats)
@@ -123,7 +128,7 @@ def _addends(factors: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
 
 
 def _bin_keys(scores: nw.Expr, bins: Bins) -> tuple[nw.Expr, nw.Expr]:
-    floats = scores.cast(nw.Float64)
+    floats = _floats(scores)
     near = floats.abs() < bins.reach
     number = bins.steps(floats, floats.abs()).floor().cast(nw.Float64)
     side = _count_true(near)

@@ -1,6 +1,6 @@
 """Named columns: a mapping, or a dataframe of any library."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sensspec.errors import InputError, option
@@ -13,6 +13,7 @@ from sensspec.sources.tally import Tally
 
 def read_frame(data: Any, request: Request) -> Tally:
     """Read a frame in memory as arrays, and have a lazy one counted by its engine."""
+    column_at: Callable[[int], object]
     if isinstance(data, Mapping):
         keys = list(data)
         names, column_at = keys, lambda at: data[keys[at]]

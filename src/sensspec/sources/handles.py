@@ -50,8 +50,16 @@ def select(data: Any, positions: Mapping[str, int]) -> Frame:
     else:
         wanted = {old[at]: new[at] for at in positions.values()}
         data = data[list(wanted)].rename(columns=wanted)
+        data = data.astype({name: _groupable(dtype) for name, dtype in data.dtypes.items()})
     frame: Frame = nw.from_native(data)
     return frame.select(nw.col(new[at]).alias(name) for name, at in positions.items())
+
+
+def _groupable(dtype: Any) -> Any:
+    """Dask fails to group Arrow dictionaries, and floats that hold both NaN and null."""
+    if is_a(getattr(dtype, "pyarrow_dtype", None), "pyarrow", "DictionaryType"):
+        return _groupable(type(dtype)(dtype.pyarrow_dtype.value_type))
+    return getattr(dtype, "numpy_dtype", dtype) if dtype.kind == "f" else dtype
 
 
 def fetch(frame: Frame) -> Mapping[str, Any]:

@@ -66,28 +66,34 @@ def describe(connection: Connection, path: Path, columns: Sequence[Column]) -> P
         raise InputError(f"{path} {fault}.")
     with reading(path):
         relation = scan(connection, [path])
-        types = tuple(map(str, relation.types))
         rows = relation.aggregate("count(*)").fetchall()[0][0]
-        names = _stored_names(connection, path)
+        names, empty = _stored_columns(connection, path)
+    types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
     wanted = tuple(position(column.name, names, str(path), loose=True) for column in columns)
     return ParquetFile(path, rows, names, types, wanted)
 
 
-def _stored_names(connection: Connection, path: Path) -> tuple[str, ...]:
-    """The names as written; DuckDB's relation renames those that differ only in case."""
-    query = f"SELECT name, num_children FROM parquet_schema({_literal(path)})"
-    names, nested = [], 0
-    for name, children in connection.sql(query).fetchall()[1:]:
+def _stored_columns(connection: Connection, path: Path) -> tuple[tuple[str, ...], set[int]]:
+    """The names as written, and which columns have no type.
+
+    A DuckDB relation renames those that differ only in case, and may call no type INTEGER.
+    """
+    query = f"SELECT name, num_children, logical_type FROM parquet_schema({_literal(path)})"
+    names: list[str] = []
+    empty, nested = set(), 0
+    for name, children, kind in connection.sql(query).fetchall()[1:]:
         if nested:
             nested -= 1
         else:
+            if kind == "NullType()":
+                empty.add(len(names))
             names.append(name)
         nested += children or 0
-    return tuple(names)
+    return tuple(names), empty
 
 
 def scan(connection: Connection, paths: Sequence[Path], *, numbered: bool = False) -> Relation:
-    options = f"hive_partitioning = false, file_row_number = {numbered}"
+    options = f"hive_partitioning = false, can_have_nan = true, file_row_number = {numbered}"
     return connection.sql(f"FROM read_parquet([{', '.join(map(_literal, paths))}], {options})")
 
 

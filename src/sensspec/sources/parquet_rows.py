@@ -91,7 +91,7 @@ def _coded(name: str, labels: Sequence[object] | None) -> duckdb.Expression:
     code = duckdb.CaseExpression(column.isnull(), constant(-1))
     for index, label in enumerate(labels):
         code = code.when(column == constant(label), constant(index))
-    return code.cast(duckdb.dtype("TINYINT")).alias(name)
+    return code.otherwise(constant(-1)).cast(duckdb.dtype("TINYINT")).alias(name)
 
 
 def _batches(connection: Connection, file: ParquetFile) -> Iterator[Relation]:

@@ -45,19 +45,14 @@ class Bins:
     def flags(self, scores: Any, floats: Any) -> list[Any]:
         """Which side of each threshold the scores lie on. A bin never holds both."""
         lower = self.column.lower
-        cuts: set[float] = set()
-        for threshold in filter(math.isfinite, self.column.thresholds):
-            if self.dtype.kind != "f":
-                cut = math.floor(threshold) if lower else math.ceil(threshold)
-                if np.iinfo(self.dtype).min <= cut <= np.iinfo(self.dtype).max:
-                    cuts.add(cut)
-                continue
-            # A threshold typed for narrow floats may mean itself, or the nearest of them.
-            cuts.add(float(threshold))
-            if abs(threshold) <= float(np.finfo(self.dtype).max):
-                cuts.add(float(self.dtype.type(threshold)))
-        exact = floats if self.dtype.kind == "f" else scores
-        return [exact <= cut if lower else exact >= cut for cut in sorted(cuts)]
+        cuts = list(filter(math.isfinite, self.column.thresholds))
+        if self.dtype.kind == "f":
+            return [floats <= float(cut) if lower else floats >= float(cut) for cut in cuts]
+        # Integers are compared as integers: a float would round the large ones.
+        limits = np.iinfo(self.dtype)
+        whole = [math.floor(cut) if lower else math.ceil(cut) for cut in cuts]
+        cuts = [cut for cut in whole if limits.min <= cut <= limits.max]
+        return [scores <= cut if lower else scores >= cut for cut in cuts]
 
 
 def coarsen(tally: Tally, request: Request) -> Tally:
@@ -92,7 +87,7 @@ def _grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
     for key in (number, near, *bins.flags(distinct, floats)):
         changes |= key[1:] != key[:-1]
     if bins.column.lower:
-        ends = distinct[np.append(changes, True)] + 0  # + 0 makes -0.0 into 0.0
+        ends: NDArray[Any] = distinct[np.append(changes, True)] + 0  # + 0 makes -0.0 into 0.0
         return ends[np.searchsorted(ends, scores)]
-    starts = distinct[np.append(True, changes)] + 0
+    starts: NDArray[Any] = distinct[np.append(True, changes)] + 0
     return starts[np.searchsorted(starts, scores, side="right") - 1]

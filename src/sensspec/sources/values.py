@@ -98,7 +98,7 @@ def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
     if set(map(type, items)) <= {float, type(None)}:
         return np.array(items, dtype=np.float64), None
     values = [_number(column, item) for item in items]
-    whole = [value for value in values if isinstance(value, int)]
+    whole: list[int] = [value for value in values if isinstance(value, int)]
     low, high = min(whole, default=0), max(whole, default=0)
     if not any(isinstance(value, float) for value in values):
         for dtype in (np.int64, np.uint64):
@@ -114,7 +114,7 @@ def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
     return np.array(values, dtype=np.float64), None
 
 
-def _number(column: Column, item: object) -> float | None:
+def _number(column: Column, item: object) -> int | float | None:
     value = plain(column, item)
     if isinstance(value, str):
         raise not_a_number(column, value)
