@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 
-.PHONY: demo test
+.PHONY: demo test test-engines test-lowest bench coverage
+.PRECIOUS: $(VENV)/has-extra-%
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -25,3 +27,20 @@ test: $(VENV)/has-extra-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto
+
+# Spark in local mode, which needs Java 17 or later, and a Dask cluster of two processes.
+test-engines: $(VENV)/has-extra-engines
+	$(BIN)/pytest tests/engines -m cluster
+
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
+	$(LOWEST)/bin/pytest --numprocesses auto
+
+bench: $(VENV)/has-extra-bench
+	$(BIN)/python -m benchmarks.speed
+
+# How often the intervals cover the true value, by simulation.
+coverage: $(VENV)/has-package
+	$(BIN)/python -m benchmarks.coverage
