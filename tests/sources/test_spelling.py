@@ -21,6 +21,7 @@ from sensspec.sources.spelling import fold, parse_number
         ("1 234", 1234),
         ("1'234'567", 1234567),
         ("\N{MINUS SIGN}2", -2),
+        ("\uff17\uff0e\uff15", 7.5),
         ("-inf", -math.inf),
         ("Infinity", math.inf),
         ("9007199254740993", 9007199254740993),

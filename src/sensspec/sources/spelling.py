@@ -15,6 +15,8 @@ _NUMERAL = re.compile(
     re.IGNORECASE,
 )
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
+# Full-width forms and the minus sign; all of NFKC would also turn 10² into 102.
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
 _OTHER_MARK = {".": ",", ",": "."}
 _TRUTH_VALUES = {"true": 1, "false": 0}
 _LONGEST_NUMERAL = 1_000
@@ -33,7 +35,7 @@ class Numeral(NamedTuple):
 
 def read_numeral(text: str) -> Numeral | None:
     """The number that `text` spells in any usual way, or `None`."""
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
+    text = (text if text.isascii() else text.translate(_AS_ASCII)).strip()
     if _INFINITY.fullmatch(text):
         return Numeral(float(text))
     found = _NUMERAL.fullmatch(text) if len(text) <= _LONGEST_NUMERAL else None

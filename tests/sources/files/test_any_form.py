@@ -82,7 +82,7 @@ def test_a_file_of_several_chunks(read, seed):
     assert read(as_delimited(rng, cases), **ROLES) == cases
 
 
-@pytest.mark.parametrize("row", ["1,0.25,a\n", '"1"," 0,25","a,""b"""\r\n', " 1 , 25e-2 ,\n"])
+@pytest.mark.parametrize("row", ["1,0.25,a\n", '"1"," 0,25","a,""b"""\r\n', " 1 , 25e-2 ,\r\r\n"])
 def test_regular_rows_do_not_go_through_the_csv_module(read, monkeypatch, row):
     listed = []
     block = delimited.ListedBlock

@@ -19,7 +19,7 @@ def floats(cells):
 @pytest.mark.parametrize("form", ["{!r}", "{:.3f}", "{:.17g}", "{:.18e}", "{:+.6E}"])
 def test_the_same_floats_as_python(form):
     rng = np.random.default_rng(1)
-    numbers = rng.normal(size=30_000) * 10.0 ** rng.integers(-8, 8, size=30_000)
+    numbers = rng.normal(size=30_000) * 10.0 ** rng.choice([*range(-30, 8), -250, -310], 30_000)
     cells = list(map(form.format, numbers.tolist()))
     values, read, _ = floats(cells)
     assert len(read) > 0.6 * len(cells)
@@ -29,7 +29,7 @@ def test_the_same_floats_as_python(form):
 def test_decimals_at_and_beside_a_tie_between_two_floats():
     rng = np.random.default_rng(2)
     low = np.concatenate([rng.random(5_000), 2.0 ** rng.uniform(48, 56, 5_000)])
-    low = np.concatenate([low, np.nextafter(2.0 ** np.arange(-5, 56), 0)])
+    low = np.concatenate([low, low * 1e-40, np.nextafter(2.0 ** np.arange(-900, 56), 0)])
     ties = [(Decimal(x) + Decimal(np.nextafter(x, np.inf))) / 2 for x in low]
     cells = [f"{tie:.{digits}e}" for tie in ties for digits in (16, 17, 18)]
     values, read, _ = floats(cells)

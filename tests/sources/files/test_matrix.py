@@ -54,7 +54,10 @@ def test_rows_and_columns_are_matched_by_label(matrix):
 
 
 def test_two_vocabularies(matrix):
-    assert matrix(",neg,pos\n0,0,1\n1,2,6\n")[:2] == [(0, "neg", 0), (0, "pos", 1)]
+    assert matrix(",neg,pos\n0,0,1\n1,2,6\n", named=(1, "pos"))[:2] == [
+        (0, "neg", 0),
+        (0, "pos", 1),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -64,11 +67,15 @@ def test_a_class_is_not_a_margin(matrix, content):
     assert len(matrix(content)) == 4
 
 
-def test_a_total_that_does_not_sum_is_a_class_with_a_warning(tmp_path):
-    (tmp_path / "m").write_text(",a,b,Total\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [("Total", 'line 4: "Total" is not the sum'), ("c", 'rows for "Total" but columns for "c"')],
+)
+def test_a_doubtful_class_is_kept_with_a_warning(tmp_path, last, words):
+    (tmp_path / "m").write_text(f",a,b,{last}\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
     found = read_matrix(tmp_path / "m", rows="truth", request=Request(COLUMNS))
     assert len(entries(found)) == 9
-    assert 'line 4: "Total" is not the sum' in found.warnings[0].message
+    assert words in found.warnings[-1].message
 
 
 @pytest.mark.parametrize("kind", WORKBOOKS)
@@ -89,6 +96,7 @@ def test_workbooks(matrix, kind):
         (",a,A\na,5,1\nb,2,6\n", 'line 1: the label "A" appears twice'),
         (",a,b\na,5,1\n,2,6\n", "line 3: a row or column of the matrix has no label"),
         (",a,b,Razem\na,5,0,5\nb,2,6,8\nRazem,7,6,13\n", '"Razem" are the sums'),
+        ("a,b,c\n5,1,0\n2,6,1\n3,3,7\n", 'rows for "5", "2" and "3" but columns for "b" and "c"'),
         ("5,1\n2,6\n", "labels"),
         ("5,1,0\n2,6,1\n0,3,7\n", "labels"),
         ("y,p\nill,well\n", "holds no matrix"),

@@ -13,7 +13,9 @@ from sensspec.sources.values import EXACT_IN_FLOAT
 
 WIDEST = 32
 
-_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
+_POWERS = np.array([float(10**power) for power in range(270)])  # beyond, the steps would underflow
+_POWERS_LOST = np.array([float(10**power - int(near)) for power, near in enumerate(_POWERS)])
+_LAST_EXACT_POWER = 22
 _LONGEST_EXPONENT = 5
 
 
@@ -114,18 +116,21 @@ def _scaled(
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """`number * 10**power` rounded once, and where that is sure."""
     size = np.abs(power)
-    scale = _EXACT_POWERS.take(size, mode="clip")
+    scale = _POWERS.take(size, mode="clip")
     rounded = number.astype(np.float64)
     values = rounded / scale
-    sure = number < EXACT_IN_FLOAT  # both are exact floats, so one operation rounds correctly
+    # Where both are exact floats, one operation rounds correctly.
+    sure = (number < EXACT_IN_FLOAT) & (size <= _LAST_EXACT_POWER)
     if not sure.all():
-        # Add what the two roundings lost, unless the sum is too near a tie to call.
+        # Add what the roundings lost, unless the sum is too near a tie to call.
         lost = (number - np.minimum(rounded, 1e19).astype(np.uint64)).view(np.int64)
-        step = (_remainder(rounded, values, scale) + lost) / scale
+        step = _remainder(rounded, values, scale) + lost
+        step -= values * _POWERS_LOST.take(size, mode="clip")
+        step /= scale
         values, other = values + step * (1 - 1e-9), values + step * (1 + 1e-9)
         sure = (values == other) & ((power <= 0) | sure)
     np.multiply(rounded, scale, out=values, where=power > 0)
-    return values, sure & (size < len(_EXACT_POWERS))
+    return values, sure & (size < len(_POWERS))
 
 
 def _remainder(

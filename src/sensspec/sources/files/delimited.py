@@ -59,7 +59,7 @@ class _Body:
             if block is None:
                 yield from self._listed(chunk, lines=chunk.count(b"\n"))
             else:
-                text.advance(len(block.lines))
+                text.line = block.lines[-1] + len(chunk) - len(chunk.rstrip(b"\n"))
                 yield block
 
     def _listed(self, chunk: bytes, *, lines: int) -> Iterator[Block]:

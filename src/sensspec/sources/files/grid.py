@@ -83,7 +83,7 @@ def _grid(name: str, unit: str, rows: Sequence[Row]) -> Grid:
         body.pop()
     if not body:
         raise InputError(f"{name} has no counts below the labels on {unit} {header_line}.")
-    corner = as_text(header[left]).strip()
+    corner = as_text(header[left]).strip() if left < len(header) else ""
     if all(_filled(row)[-1] > left + len(across) for _, row in body):
         # R's write.table leaves out the corner cell, and a column of totals may have no label.
         across.insert(0 if corner else len(across), corner)

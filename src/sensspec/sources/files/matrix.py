@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.errors import InputError, Notice, option, quoted
+from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.sources.files.blocks import Cell, as_text, is_blank
 from sensspec.sources.files.grid import Grid, read_grid
 from sensspec.sources.files.header import fold_name
@@ -41,6 +41,7 @@ def read_matrix(
     _check_labels(across, [grid.place(grid.header_line)] * len(across), vocabulary)
 
     labels, warnings = vocabulary.settle([Counter(down), Counter(across)])
+    doubts += _unmatched(grid.name, down, across, vocabulary)
     row_codes, column_codes = np.indices(counts.shape, dtype=np.int16).reshape(2, -1)
     coded = {}
     for column in request.columns:
@@ -142,3 +143,27 @@ def _check_labels(labels: Sequence[str], places: Sequence[str], vocabulary: Voca
         if key is not None and key in seen:
             raise InputError(f"{place}: the label {quoted(text)} appears twice.")
         seen.add(key)
+
+
+def _unmatched(
+    name: str, down: Sequence[str], across: Sequence[str], vocabulary: Vocabulary
+) -> tuple[Notice, ...]:
+    """A side may lack a class that never occurs. If both do, a label may be mistyped."""
+    shared = set(map(vocabulary.key, down)) & set(map(vocabulary.key, across))
+    rows, columns = (
+        listed(
+            quoted(text)
+            for text in side
+            if vocabulary.key(text) not in shared and not vocabulary.is_named(text)
+        )
+        for side in (down, across)
+    )
+    fault = f"{name} has rows for {rows} but columns for {columns}."
+    if not shared and not any(map(vocabulary.is_named, [*down, *across])):
+        raise InputError(
+            f"{fault} Use the same labels in its first row and first column, or name the "
+            f"positive one of each with {option('positive')}."
+        )
+    if shared and rows and columns:
+        return (Notice("labels_unmatched", f"{fault} They are read as different classes."),)
+    return ()

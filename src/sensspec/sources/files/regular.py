@@ -54,6 +54,10 @@ class RegularBlock:
         return Distinct(codes, [_unquoted(cast("bytes", cell)) for cell in cells])
 
     def floats(self, index: int) -> Floats:
+        return read_decimals(self.data, *self.contents(index))
+
+    def contents(self, index: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The spans of a column's cells inside their quotes and spaces."""
         starts, ends = self.spans(index)
         data = np.frombuffer(self.data, np.uint8)
         if self.has_quotes:
@@ -66,7 +70,7 @@ class RegularBlock:
                     break
                 starts = np.minimum(starts + before, ends)
                 ends = np.maximum(ends - after, starts)
-        return read_decimals(self.data, starts, ends)
+        return starts, ends
 
     def spans(self, index: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         return self.bounds[index : -1 : self.cells] + 1, self.bounds[index + 1 :: self.cells]
@@ -78,12 +82,11 @@ def split_regular(
     """Rows of `cells` cells each, of which those past `width` are empty, starting on `line`."""
     if separator == " ":
         return None
-    padded = _MARGIN + chunk
+    padded, lines = _without_empty_lines(_MARGIN + chunk, line)
     data = np.frombuffer(padded, np.uint8)
     ends_line = data == _NEWLINE
     ends_cell = ends_line | (data == ord(separator))
     bounds = np.flatnonzero(ends_cell)[len(_MARGIN) - 1 :]
-    rows = int(np.count_nonzero(ends_line)) - len(_MARGIN)
     if has_quotes := b'"' in chunk:
         is_quote = data == _QUOTE
         quotes = np.flatnonzero(is_quote)
@@ -91,20 +94,31 @@ def split_regular(
         if not (beside[quotes[::2] - 1].all() and beside[quotes[1::2] + 1].all()):
             return None
         bounds = bounds[~np.logical_xor.accumulate(is_quote)[bounds]]
-    if len(bounds) != rows * cells + 1 or not ends_line[bounds[::cells]].all():
+    if not lines or len(bounds) != len(lines) * cells + 1 or not ends_line[bounds[::cells]].all():
         return None
-    block = RegularBlock(padded, bounds, cells, range(line, line + rows), has_quotes)
+    block = RegularBlock(padded, bounds, cells, lines, has_quotes)
     if any(np.not_equal(*block.spans(index)).any() for index in range(width, cells)):
         return None
     return None if _has_empty_row(block, data) else block
 
 
+def _without_empty_lines(padded: bytes, first: int) -> tuple[bytes, Sequence[int]]:
+    """The lines that hold something, and their numbers."""
+    data = np.frombuffer(padded, np.uint8)[len(_MARGIN) - 1 :]
+    ends_line = data == _NEWLINE
+    empty = ends_line[1:] & ends_line[:-1]
+    if not empty.any():
+        return padded, range(first, first + int(np.count_nonzero(ends_line[1:])))
+    lines = first + np.flatnonzero(~empty[ends_line[1:]])
+    return _MARGIN + data[1:][~empty].tobytes(), lines.tolist()
+
+
 def _has_empty_row(block: RegularBlock, data: NDArray[np.uint8]) -> bool:
     doubtful = np.ones(len(block.lines), dtype=np.bool_)
     for index in range(block.cells):
-        starts, ends = block.spans(index)
+        starts, ends = block.contents(index)
         last = data[ends - 1]
-        doubtful &= (starts == ends) | (last <= _QUOTE) | (last > 127)
+        doubtful &= (starts == ends) | (last <= _SPACE) | (last > 127)
         if not doubtful.any():
             return False
     rows = np.flatnonzero(doubtful)

@@ -95,11 +95,8 @@ class Strays:
         return labels[0] if above_numbers and not any(map(is_number, above_numbers)) else None
 
     def _total(self, row: list[str], others: list[list[str]], sums: dict[int, Label]) -> str | None:
-        for index, total in sums.items():
-            if fold(row[index]) == total:
-                return row[index]
         lead = next(index for index, text in enumerate(row) if text)
-        for index in {lead, *self._labels}:
+        for index in (lead, *self._labels):
             word = fold_name(row[index])
             is_label = index in self._labels
             if not (TOTAL.fullmatch(word) or (_AVERAGE.fullmatch(word) and not is_label)):
@@ -108,7 +105,7 @@ class Strays:
                 continue
             if not is_label or not any(self._familiar(row[at], others) for at in self._labels):
                 return row[index]
-        return None
+        return next((row[at] for at, total in sums.items() if fold(row[at]) == total), None)
 
     def _familiar(self, text: str, others: list[list[str]]) -> bool:
         seen = (fold(other[index]) for other in others for index in self._labels)

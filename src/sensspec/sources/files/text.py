@@ -25,11 +25,8 @@ class Text:
         self._put_back = io.StringIO()
 
     def chunk(self) -> bytes:
-        """The next lines in UTF-8, or nothing at the end. Follow with `advance` or `put_back`."""
+        """The next lines in UTF-8, or nothing at the end. The caller moves `line` past them."""
         return (self._put_back.read() or self._read()).encode()
-
-    def advance(self, lines: int) -> None:
-        self.line += lines
 
     def put_back(self, text: str, line: int) -> None:
         """Read `text`, which starts on `line`, again."""
