@@ -57,3 +57,16 @@ def test_duckdb_sees_nan_though_parquet_statistics_leave_it_out(tmp_path):
     relation = duckdb.read_parquet(str(tmp_path / "a.parquet"))
     for asked in (request(truth="x"), request(weight="x"), request(0.1, score="x")):
         assert_same_totals(read_frame(relation, asked), read_frame(table, asked), asked)
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize(
+    "name", ["labels", "groups", "frequency and weight", "resolution, integers"]
+)
+def test_dask_partitions_whose_types_are_not_as_declared(dask_cluster, parts, name):
+    """Nulls turn a partition's integers into floats, and its booleans into objects."""
+    import dask.dataframe as dd
+
+    frame, asked = dd.read_parquet(parts), REQUESTS[name]
+    expected = coarsen(read_frame(frame.compute(), asked), asked)
+    assert_same_totals(read_frame(frame, asked), expected, asked)

@@ -147,7 +147,9 @@ DAYS = [datetime.datetime(2024, 2, 29), None, datetime.datetime(2024, 3, 1, 12, 
         pd.Series(DAYS),
         pd.Series(DAYS).dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
         pl.Series(DAYS),
+        pl.Series(DAYS).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo"),
         pa.array(DAYS),
+        pa.chunked_array([DAYS], pa.timestamp("ms", "Asia/Tokyo")),
     ],
 )
 def test_dates_become_the_same_text_everywhere(data):
@@ -156,6 +158,7 @@ def test_dates_become_the_same_text_everywhere(data):
 
 def test_bands_become_text():
     assert read(BY, pd.cut([5, 50], [0, 18, 99])) == ["(0, 18]", "(18, 99]"]
+    assert read(BY, pd.Series(DAYS).dt.to_period("M")) == ["2024-02", None, "2024-03"]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64"])

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from sensspec.sources import resolution
 from sensspec.sources.arrays import read_arrays
 from sensspec.sources.request import Column, Request
 from sensspec.sources.resolution import coarsen
@@ -36,7 +37,8 @@ def plainly(scores, step, lower=False, thresholds=()):
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("thresholds", [(), (0.333, -1.0)])
 @pytest.mark.parametrize("decimals", [2, 4, 15])
-def test_against_exact_arithmetic(step, lower, thresholds, decimals):
+def test_against_exact_arithmetic(step, lower, thresholds, decimals, monkeypatch):
+    monkeypatch.setattr(resolution, "_BLOCK", 256)
     scores = np.random.default_rng(1).normal(size=600).round(decimals).tolist()
     how = {"lower": lower, "thresholds": thresholds}
     assert grouped(scores, step, **how) == plainly(scores, step, **how)

@@ -134,6 +134,9 @@ def _from_pandas(column: Column, array: Any) -> Unpacked:
     if is_a(array, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
         filler = dtype.numpy_dtype.type(0)
         return Dense(array.to_numpy(dtype.numpy_dtype, na_value=filler), array.isna())
+    if is_a(dtype, "pandas", "DatetimeTZDtype", "PeriodDtype", "IntervalDtype"):
+        codes, values = array.factorize()  # NumPy would make a Python object of each row
+        return Dictionary(codes, list(values))
     return Dense(_flat(column, np.asarray(array)))
 
 
@@ -142,6 +145,8 @@ def _from_polars(column: Column, series: Any) -> Unpacked:
     dtype = series.dtype
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         return _polars_text(column, series)
+    if dtype in (polars.Date, polars.Datetime):
+        return Dense(series.to_numpy())
     is_plain = dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean
     if not is_plain or "128" in str(dtype):
         return list(series.to_list())
@@ -178,6 +183,8 @@ def _from_arrow(array: Any) -> Unpacked:
             return Dense(np.asarray(array))
         filled = array.fill_null(False if types.is_boolean(kind) else 0)
         return Dense(np.asarray(filled), np.asarray(array.is_null()))
+    if types.is_date(kind) or types.is_timestamp(kind):
+        return Dense(np.asarray(array))
     is_text = types.is_string(kind) or types.is_large_string(kind)
     if not len(array) or not (is_text or types.is_dictionary(kind)):
         return list(array.to_pylist())

@@ -50,16 +50,26 @@ def select(data: Any, positions: Mapping[str, int]) -> Frame:
     else:
         wanted = {old[at]: new[at] for at in positions.values()}
         data = data[list(wanted)].rename(columns=wanted)
-        data = data.astype({name: _groupable(dtype) for name, dtype in data.dtypes.items()})
+        data = data.map_partitions(_groupable, enforce_metadata=False)
     frame: Frame = nw.from_native(data)
     return frame.select(nw.col(new[at]).alias(name) for name, at in positions.items())
 
 
-def _groupable(dtype: Any) -> Any:
-    """Dask fails to group Arrow dictionaries, and floats that hold both NaN and null."""
-    if is_a(getattr(dtype, "pyarrow_dtype", None), "pyarrow", "DictionaryType"):
-        return _groupable(type(dtype)(dtype.pyarrow_dtype.value_type))
-    return getattr(dtype, "numpy_dtype", dtype) if dtype.kind == "f" else dtype
+def _groupable(partition: Any) -> Any:
+    """A pandas frame without the types that Dask groups wrongly or not at all.
+
+    These are categories with missing values, half floats, and floats with both NaN and null. It
+    goes by each partition's own types, since Dask may declare integers where nulls made floats.
+    """
+    types: dict[str, Any] = {}
+    for name, dtype in partition.dtypes.items():
+        if is_a(getattr(dtype, "pyarrow_dtype", None), "pyarrow", "DictionaryType"):
+            types[name] = type(dtype)(dtype.pyarrow_dtype.value_type)
+        elif dtype.name == "category":
+            types[name] = object
+        elif dtype.kind == "f":
+            types[name] = np.promote_types(getattr(dtype, "numpy_dtype", dtype), np.float32)
+    return partition.astype(types)
 
 
 def fetch(frame: Frame) -> Mapping[str, Any]:

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from sensspec.sources.request import Column, Request
 from sensspec.sources.tally import Tally
 
+_BLOCK = 1 << 18  # keeps the working arrays small
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -78,7 +80,20 @@ def coarsen(tally: Tally, request: Request) -> Tally:
 def _grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
     if not scores.size:
         return scores
-    distinct = np.unique(scores)
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(scores), _BLOCK)]
+    leaders = _leaders(np.concatenate([_leaders(scores[block], bins) for block in blocks]), bins)
+    grouped = np.empty_like(scores)
+    for block in blocks:
+        if bins.column.lower:
+            grouped[block] = leaders[np.searchsorted(leaders, scores[block])]
+        else:
+            grouped[block] = leaders[np.searchsorted(leaders, scores[block], side="right") - 1]
+    return grouped
+
+
+def _leaders(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
+    """The scores that stand for their bins, in ascending order."""
+    distinct: NDArray[Any] = np.unique(scores) + 0  # + 0 makes -0.0 into 0.0
     floats = distinct.astype(np.float64)
     near = np.abs(floats) < bins.reach
     with np.errstate(over="ignore", invalid="ignore"):
@@ -86,8 +101,4 @@ def _grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
     changes = np.zeros(len(distinct) - 1, dtype=bool)
     for key in (number, near, *bins.flags(distinct, floats)):
         changes |= key[1:] != key[:-1]
-    if bins.column.lower:
-        ends: NDArray[Any] = distinct[np.append(changes, True)] + 0  # + 0 makes -0.0 into 0.0
-        return ends[np.searchsorted(ends, scores)]
-    starts: NDArray[Any] = distinct[np.append(True, changes)] + 0
-    return starts[np.searchsorted(starts, scores, side="right") - 1]
+    return distinct[np.append(changes, True) if bins.column.lower else np.append(True, changes)]
