@@ -1,1 +1,41 @@
-"""Judge classifiers and diagnostic tests by sensitivity and specificity."""
+"""Judge classifiers and diagnostic tests by sensitivity and specificity.
+
+>>> import sensspec
+>>> result = sensspec.report([1, 1, 1, 0, 0], [1, 1, 0, 0, 1])
+>>> result.counts
+TwoByTwo(tp=2, fp=1, fn=1, tn=1)
+"""
+
+from sensspec.errors import InputError
+from sensspec.jobs.check.job import Check, check
+from sensspec.jobs.compare.job import Comparison, compare
+from sensspec.jobs.report.job import Report, report
+from sensspec.jobs.sample_size import SampleSize, sample_size
+from sensspec.jobs.threshold.job import ThresholdChoice, choose_threshold
+from sensspec.sources.builders import confusion_matrix, roc, two_by_two
+from sensspec.stats.estimate import Estimate
+from sensspec.tables.confusion_matrix import ConfusionMatrix
+from sensspec.tables.roc import Roc
+from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.version import __version__ as __version__
+
+__all__ = [
+    "Check",
+    "Comparison",
+    "ConfusionMatrix",
+    "Estimate",
+    "InputError",
+    "Report",
+    "Roc",
+    "SampleSize",
+    "ThresholdChoice",
+    "TwoByTwo",
+    "check",
+    "choose_threshold",
+    "compare",
+    "confusion_matrix",
+    "report",
+    "roc",
+    "sample_size",
+    "two_by_two",
+]

@@ -112,9 +112,9 @@ def _check_amounts(tally: Tally, column: Column, values: NDArray[Any]) -> None:
 
 def _sample(tally: Tally, rows: NDArray[np.int64], index: Mask | slice) -> Sample:
     if tally.sums is not None:
-        count, weight, square = tally.sums
-        checked_total(float(count[index].sum(dtype=np.float64)))
-        return Sample(count[index], *(part[index] for part in (weight, square) if part is not None))
+        summed = Sample(*tally.sums)
+        checked_total(float(summed.count[index].sum(dtype=np.float64)))
+        return summed if isinstance(index, slice) else summed.take(index)
     amounts = {c.role: v[index] for c, v in tally.numbers.items() if c.role != "score"}
     if "frequency" in amounts:
         checked_total(float((rows * amounts["frequency"].astype(np.float64)).sum()))

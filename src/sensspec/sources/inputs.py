@@ -175,8 +175,8 @@ class Inputs:
 
 def paths_in(data: object) -> list[FilePath]:
     """The paths that `data` names; none if it is a frame."""
-    items = data if isinstance(data, list | tuple) else [data]
-    return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []
+    items: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
+    return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
 def check_distinct(names: Iterable[str]) -> None:

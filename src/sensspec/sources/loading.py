@@ -194,7 +194,7 @@ def _design(inputs: Inputs, wanted: Sequence[Wanted], usable: Usable) -> Cases:
 
 
 def _has_many_classes(inputs: Inputs, naming: Naming, found: Vocabulary, classes: Classes) -> bool:
-    if naming.inconclusive and not (inputs.has("prediction") or len(found.found) > 1):
+    if naming.inconclusive and len(found.found) == 1:
         raise InputError(f"{option('inconclusive')} applies only to {option('prediction')}.")
     if classes != "either":
         return classes == "many"
@@ -207,7 +207,7 @@ def _has_many_classes(inputs: Inputs, naming: Naming, found: Vocabulary, classes
 
 def _recoded(usable: Usable, found: Vocabulary, column: Column, to: Mapping[Label, int]) -> Codes:
     codes = [CLEARED if label is None else to.get(label, CLEARED) for label in found.values[column]]
-    return np.array(codes, np.min_scalar_type(max(codes)))[usable.coded[column].codes]
+    return np.array(codes, np.min_scalar_type(max(codes))).take(usable.coded[column].codes)
 
 
 def _class_scores(

@@ -91,6 +91,11 @@ class ConfusionMatrix:
             return TwoByTwo._of(np.arange(4), self._margins.sample_of(index))
         return TwoByTwo._of(cell_of(self._truth == index, self._prediction == index), self._sample)
 
+    def _right_and_wrong(self) -> TwoByTwo:
+        """A table with the same accuracy, for code that compares 2x2 tables."""
+        right = self._truth == self._prediction
+        return TwoByTwo._of(cell_of(np.ones_like(right), right), self._sample)
+
     __iter__ = None  # or `__getitem__` would make the matrix look like a sequence
 
     def merge(self, groups: Mapping[Label, Iterable[Label]]) -> Self:

@@ -1,0 +1,137 @@
+"""The `sensspec` command."""
+
+import inspect
+import os
+import sys
+import textwrap
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from sensspec.cli.commands import COMMANDS, Command
+from sensspec.cli.flags import FLAGS, OUTPUT_FLAGS, PANELS
+from sensspec.documents import terminal
+from sensspec.errors import InputError, command_line_wording
+from sensspec.jobs.saving import checked_format
+from sensspec.version import __version__
+
+BAD_INPUT, OWN_FAULT = 2, 70
+
+_FILES = typer.Argument(
+    metavar="FILE...",
+    help="CSV, TSV, workbook, Parquet or JSON Lines; - is standard input.",
+    show_default=False,
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        build_app()(prog_name="sensspec")
+    except Exception:  # Python's own status, 1, would read as a requirement that is not met
+        traceback.print_exc()
+        sys.exit(OWN_FAULT)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
+        epilog=_epilog([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
+        no_args_is_help=True,
+        rich_markup_mode="rich",
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name, command in COMMANDS.items():
+        epilog = _epilog(f"{name} {example}" for example in command.examples)
+        app.command(name, help=command.help, epilog=epilog)(_callback(command))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sensspec {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _epilog(examples: Iterable[str]) -> str:
+    """Each line is a paragraph, since Typer would join the lines of one."""
+    lines = ["[bold]Examples[/bold]"]
+    for example in examples:
+        wrapped = textwrap.wrap(f"sensspec {example}", 72, break_on_hyphens=False)
+        lines += [line + " \\" for line in wrapped[:-1]] + wrapped[-1:]
+    return "\n\n".join(lines)
+
+
+def _callback(command: Command) -> Callable[..., None]:
+    """A function whose signature tells Typer the flags of this job."""
+    keywords = inspect.signature(command.job).parameters
+    annotations: dict[str, Any] = {}
+    if "data" in keywords:
+        annotations["data"] = Annotated[list[str] | None, _FILES]
+    for panel, flags in PANELS.items():
+        for name, flag in flags.items():
+            if name in keywords or name in OUTPUT_FLAGS:
+                default = keywords[name].default if panel == "Intervals" else None
+                declared = typer.Option(
+                    "--" + name.replace("_", "-"),
+                    metavar=flag.placeholder,
+                    help=flag.help + f" Default: {default}." * (default is not None),
+                    rich_help_panel=panel,
+                    show_default=False,
+                )
+                kind = list[str] | None if flag.placeholder else bool | None
+                annotations[name] = Annotated[kind, declared]
+
+    def callback(**given: Any) -> None:
+        raise typer.Exit(_run(command, given))
+
+    callback.__annotations__ = annotations
+    callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=each)
+            for name, each in annotations.items()
+        ]
+    )
+    return callback
+
+
+def _run(command: Command, given: Mapping[str, Any]) -> int:
+    with command_line_wording():
+        try:
+            keywords = {
+                name: list(value) if name == "data" else FLAGS[name].value(name, value)
+                for name, value in given.items()
+                if value
+            }
+            as_json, out, plot = (keywords.pop(name, None) for name in OUTPUT_FLAGS)
+            for path in out or ():  # before a long read, not after it
+                checked_format(path, keywords.get("data", ()))
+            result = command.job(**keywords)
+            result._save(out or (), plot)
+            styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+            if as_json:
+                text = result._bytes("json").decode()
+            else:
+                text = terminal.render(result._document(), styled=styled)
+        except InputError as error:
+            print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
+            return BAD_INPUT
+    try:
+        print(text.rstrip("\n"), flush=True)
+    except BrokenPipeError:  # the reader has gone, and the verdict still stands
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return result._exit_status

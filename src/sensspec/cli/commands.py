@@ -1,0 +1,63 @@
+"""Each command: its job, what it answers, and examples that run in the repository's folder."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sensspec.jobs.check.job import check
+from sensspec.jobs.compare.job import compare
+from sensspec.jobs.report.job import report
+from sensspec.jobs.result import Result
+from sensspec.jobs.sample_size import sample_size
+from sensspec.jobs.threshold.job import choose_threshold
+
+
+class Command(NamedTuple):
+    job: Callable[..., Result]
+    help: str
+    examples: tuple[str, ...]
+
+
+_ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant"
+
+COMMANDS = {
+    "report": Command(
+        report,
+        "How good is it? Sensitivity, specificity and the rest, with intervals.",
+        (
+            "--counts tp=139,fp=20,fn=32,tn=112 --prevalence 5%",
+            f"{_ROWS} --score logistic --threshold 0.5",
+        ),
+    ),
+    "threshold": Command(
+        choose_threshold,
+        "Where should the threshold go? Exits with 1 if none meets the requirements.",
+        (
+            f"{_ROWS} --score logistic --min-sensitivity 95%",
+            f"{_ROWS} --score logistic --cost-fn 10 --cost-fp 1 --prevalence 2%",
+        ),
+    ),
+    "compare": Command(
+        compare,
+        "Which should I choose? Exits with 1 if none meets the requirements.",
+        (
+            "--counts lr:tp=139,fp=20,fn=32,tn=112 --counts rf:tp=142,fp=22,fn=29,tn=110",
+            f"{_ROWS} --score logistic --score forest",
+        ),
+    ),
+    "check": Command(
+        check,
+        "May it ship? Exits with 0 for a pass, 1 for a failure and 3 if inconclusive.",
+        (
+            "--counts tp=188,fn=12,fp=20,tn=380 --min-sensitivity 90%",
+            f"{_ROWS} --score logistic --threshold 0.5 --min-sensitivity 90% --min-auc 0.95",
+        ),
+    ),
+    "sample-size": Command(
+        sample_size,
+        "How many cases does the study need?",
+        (
+            "--sensitivity 90% --specificity 85% --prevalence 10% --half-width 5%",
+            "--sensitivity 95% --min-sensitivity 90% --power 80%",
+        ),
+    ),
+}

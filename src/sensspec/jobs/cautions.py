@@ -1,0 +1,109 @@
+"""Warnings about results that are right but easy to misread."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from sensspec.errors import Notice, listed, option, quoted
+from sensspec.sources.loading import Input
+from sensspec.sources.models import Evidence, Model
+from sensspec.stats.rounding import number, percent
+from sensspec.tables.confusion_matrix import ConfusionMatrix
+from sensspec.tables.roc import Roc
+from sensspec.tables.two_by_two import TwoByTwo
+
+FEW_CASES = 30
+FEW_CLUSTERS = 30
+
+
+def cautions(evidence: Evidence) -> tuple[Notice, ...]:
+    """What reading the data turned up, then what each model's tables show."""
+    found = [*evidence.warnings, *_about_clusters(evidence.input)]
+    for name, model in evidence.models.items():
+        whose = f"{name}: " * (len(evidence.models) > 1)
+        found += [Notice(each.code, whose + each.message) for each in _about_model(model)]
+        found += few_cases(class_sizes(model))
+    return tuple(dict.fromkeys(found))
+
+
+def class_sizes(model: Model) -> dict[str, int]:
+    if model.matrix is not None:
+        matrix = model.matrix
+        sizes = np.bincount(matrix._truth, matrix._sample.count, len(matrix.labels))
+        return {f"of {quoted(x)}": int(n) for x, n in zip(matrix.labels, sizes, strict=True)}
+    if model.curve is not None:
+        positives, negatives = (side.cases for side in model.curve._classes)
+    elif model.table is not None:
+        positives, negatives = model.table.tp + model.table.fn, model.table.fp + model.table.tn
+    else:
+        return {}
+    return {"positive": positives, "negative": negatives}
+
+
+def few_cases(sizes: Mapping[str, int]) -> Iterator[Notice]:
+    if few := [f"{n} {name}" for name, n in sizes.items() if 0 < n < FEW_CASES]:
+        yield Notice(
+            "few_cases",
+            f"Few cases: {listed(few, most=5)}. Go by the intervals, and not by the values alone.",
+        )
+
+
+def _about_clusters(account: Input) -> Iterator[Notice]:
+    if account.clusters == 1:
+        yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
+    elif account.clusters is not None and account.clusters < FEW_CLUSTERS:
+        yield Notice(
+            "few_clusters",
+            f"There are only {account.clusters} clusters. If the cases within each are much "
+            "alike, the intervals can be too narrow.",
+        )
+
+
+def _about_model(model: Model) -> Iterator[Notice]:
+    if model.table is not None and not model.table._uncounted:
+        yield from _about_table(model.table)
+    if model.matrix is not None:
+        yield from _about_matrix(model.matrix)
+    if model.curve is not None:
+        yield from about_curve(model.curve)
+
+
+def _about_table(table: TwoByTwo) -> Iterator[Notice]:
+    tp, fp, fn, tn = table._cells
+    if (tp + fp == 0) != (fn + tn == 0):
+        side, rate = ("positive", "Sensitivity") if fn + tn == 0 else ("negative", "Specificity")
+        yield Notice(
+            "constant_prediction",
+            f"Every case is called {side}. {rate} is then perfect, and tells nothing.",
+        )
+    if tp + fn and fp + tn:
+        yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn)
+
+
+def _about_matrix(matrix: ConfusionMatrix) -> Iterator[Notice]:
+    tp, fp, fn, _ = matrix._margins.cells
+    if len(called := np.flatnonzero(tp + fp)) == 1:
+        label = quoted(matrix.labels[called[0]])
+        yield Notice("constant_prediction", f"Every case is called {label}.")
+    if np.count_nonzero(tp + fn) > 1:
+        yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum())
+
+
+def _about_accuracy(right: float, largest: float, total: float) -> Iterator[Notice]:
+    if right <= largest * (1 + 1e-12):
+        yield Notice(
+            "accuracy_misleads",
+            f"Accuracy is {percent(right / total)}, but always naming the largest class would "
+            f"give {percent(largest / total)}. Go by sensitivity and specificity.",
+        )
+
+
+def about_curve(curve: Roc) -> Iterator[Notice]:
+    if curve._has_both_classes and curve._area.value < 0.5:
+        other = "lower" if curve.direction == "higher" else "higher"
+        yield Notice(
+            "auc_below_half",
+            f"The AUC is {number(curve._area.value)}, which is worse than chance. If {other} "
+            f"scores mean positive, give {option('direction', other)}; else check the positive "
+            "label.",
+        )

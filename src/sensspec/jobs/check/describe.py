@@ -1,0 +1,140 @@
+"""A check in words, grids and charts. It counts changed cases, and never names them."""
+
+import math
+from typing import TYPE_CHECKING
+
+from sensspec.documents.model import Document, ForestChart, MatrixChart
+from sensspec.errors import listed
+from sensspec.jobs.aims import FLAGGED, Limit, in_prose, title_of
+from sensspec.jobs.check.judging import Requirement
+from sensspec.jobs.rows import group_name
+from sensspec.jobs.writer import Writer, counted, figure, rule, worst
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent
+
+if TYPE_CHECKING:
+    from sensspec.jobs.check.job import Check
+
+_ORDER = ("fail", "inconclusive", "pass")
+_COUNTED = {
+    "sensitivity": "positive",
+    "specificity": "negative",
+    "ppv": "positive call",
+    "npv": "negative call",
+}
+_MOST_EXPLAINED = 5
+
+
+def describe(check: "Check") -> Document:
+    writer, overall = Writer(check._terms, check.input), check._overall
+    table, requirements = overall.counts, check.requirements
+    writer.data(table.tp + table.fn if table and not table._uncounted else None, overall.direction)
+    if overall.threshold is not None:
+        writer.say(f"Threshold: {rule(overall.threshold, overall.direction)}.")
+        writer.methods.append("The threshold was given, not chosen on this data by the software.")
+    if check._has_inconclusive:
+        writer.say("Inconclusive test results are counted as wrong.")
+    if (prevalence := writer.terms.prevalence) is not None:
+        writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
+
+    shown, left_out = worst(requirements, [_ORDER.index(each.verdict) for each in requirements])
+    rows = [(_name(each), *_figures(writer, each), each.verdict.upper()) for each in shown]
+    writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), rows, "lrl")
+    writer.left_out(left_out, "requirements", "the worst verdicts")
+    _write_rule(writer, check)
+    explained = [text for each in shown if (text := _explanation(each, prevalence))]
+    for text in explained[:_MOST_EXPLAINED]:
+        writer.say(text)
+    if check.baseline is not None:
+        missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
+        writer.say(
+            f"Against the baseline: {counted(missed, 'case')} newly missed and {flagged:,} newly "
+            "flagged in error. The JSON and CSV outputs list their IDs."
+        )
+    if table is not None:
+        writer.heading("All cases")
+        writer.counts(table)
+        writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall)}.")
+        writer.effective_sizes(overall)
+
+    writer.charts["forest"] = _forest(shown, left_out)
+    if table is not None:
+        writer.charts["matrix"] = MatrixChart(table)
+    limits = "{} bounds, one-sided where they decide a requirement"
+    return writer.document("Release check", _finding(check), check.warnings, limits=limits)
+
+
+def _finding(check: "Check") -> str:
+    total = len(check.requirements)
+    if check.verdict == "pass":
+        which = "the requirement is" if total == 1 else f"all {total:,} requirements are"
+        return f"PASS: {which} met."
+    names = [_name(each) for each in check.requirements if each.verdict == check.verdict]
+    said = "not met" if check.verdict == "fail" else "too few cases to tell"
+    return f"{check.verdict.upper()}: {said} for {listed(names, most=3)}."
+
+
+def _place(each: Requirement) -> str:
+    parts = group_name(each.by), None if each.label is None else f"class {each.label}"
+    return ", ".join(part for part in parts if part is not None)
+
+
+def _name(each: Requirement) -> str:
+    if each.against == "baseline":
+        aim = f"{in_prose(each.measure)} down by at most {-100 * each.limit + 0:.10g} points"
+    else:
+        aim = str(Limit(each.measure, each.limit))
+    return f"{aim} ({_place(each)})" if _place(each) else aim
+
+
+def _figures(writer: Writer, each: Requirement) -> tuple[str, str]:
+    name, found = each.measure, each.estimate
+    bounds = writer.interval(
+        name, found, "the change in {}" if each.against == "baseline" else "{}"
+    )
+    if name == FLAGGED:
+        return f"{found.value:,.0f}", bounds
+    if each.against == "baseline":
+        return figure(name, found.value).replace("%", " points"), bounds.removesuffix("%")
+    return figure(name, found.value), bounds
+
+
+def _write_rule(writer: Writer, check: "Check") -> None:
+    if check.on_estimate:
+        text = "Each requirement is judged by its value alone, with no allowance for chance."
+    else:
+        text = (
+            f"Each bound is one-sided. A requirement passes when its {writer.level} bound clears "
+            "the limit, and fails when the other bound is on the wrong side."
+        )
+        if (places := len({_place(each) for each in check.requirements})) > 1:
+            text += f" That other bound is widened for {places:,} groups or classes (Bonferroni)."
+    writer.say(text)
+    writer.methods.append(text)
+
+
+def _explanation(each: Requirement, prevalence: float | None) -> str | None:
+    lead = f"For {_name(each)}"
+    if math.isnan(each.estimate.lower) and each.verdict != "pass":
+        return f"{lead}: {each.estimate.note}."
+    if each.verdict != "inconclusive":
+        return None
+    if each.cases_needed is None:
+        return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
+    pooled = prevalence is not None and each.measure in ("ppv", "npv")
+    cases = counted(each.cases_needed, "case" if pooled else _COUNTED.get(each.measure, "case"))
+    text = f"{lead}: at these rates, about {cases} in all would settle it."
+    if each.against == "baseline":
+        text += " On few cases, even an unchanged model is inconclusive."
+    return text
+
+
+def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
+    limits: dict[str, float] = {}
+    rows: dict[str, dict[str, Estimate]] = {}
+    for each in requirements:
+        panel = title_of(each.measure) + " minus baseline" * (each.against == "baseline")
+        limits[panel] = each.limit
+        rows.setdefault(_place(each) or "All cases", {})[panel] = each.estimate
+    lines = [(name, [found.get(panel) for panel in limits]) for name, found in rows.items()]
+    return ForestChart(list(limits), lines, limits, left_out)

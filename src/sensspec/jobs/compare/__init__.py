@@ -1,0 +1,1 @@
+"""Which one should I choose?"""

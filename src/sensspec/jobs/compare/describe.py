@@ -1,0 +1,199 @@
+"""A comparison in words, grids and charts."""
+
+import math
+from typing import TYPE_CHECKING
+
+from sensspec.documents.model import (
+    CostChart,
+    Document,
+    ForestChart,
+    Mark,
+    PrecisionRecallChart,
+    RocChart,
+)
+from sensspec.errors import listed, quoted
+from sensspec.jobs.aims import in_prose, title_of
+from sensspec.jobs.compare.preference import RATES, leaders, merit
+from sensspec.jobs.point import Point
+from sensspec.jobs.writer import MOST_ROWS, Writer, rule, worst
+from sensspec.stats.rounding import given_percent, number, p_value, percent
+from sensspec.tables.measures import MEASURES
+
+if TYPE_CHECKING:
+    from sensspec.jobs.compare.job import Comparison
+
+_COMBINED = {"both": "Both positive", "either": "Either positive"}
+
+
+def describe(comparison: "Comparison") -> Document:
+    writer = Writer(comparison._terms, comparison.input)
+    first = next(iter(comparison.models.values()))
+    if comparison.paired:
+        writer.data()
+    pairing = (
+        "on the same cases (paired)" if comparison.paired else "as independent samples (unpaired)"
+    )
+    writer.say(f"The models are compared {pairing}. Brackets hold {writer.level} intervals.")
+    writer.methods.append(f"The models were compared {pairing}.")
+    if first.inconclusive:
+        writer.say("Inconclusive results are counted as wrong.")
+        writer.methods.append("Inconclusive results were counted as wrong.")
+    if first.threshold is not None:
+        writer.methods.append("The thresholds were given, not chosen on this data by the software.")
+    if first.classes is None:
+        _write_points(writer, dict(comparison.models), comparison._preference.basis)
+    else:
+        _write_classes(writer, comparison)
+    _write_differences(writer, comparison)
+    if (ratio := comparison.break_even_cost_ratio) is not None:
+        sensitive, specific = (_best(comparison, name) for name in RATES)
+        writer.say(
+            f"At a prevalence of {percent(comparison._prevalence or 0)}, the choice flips where a "
+            f"miss costs {number(ratio)} times as much as a false alarm: above that {sensitive} "
+            f"is cheaper, and below it {specific}."
+        )
+    if comparison.combined:
+        writer.heading("The two tests together")
+        _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, "")
+        writer.say("Asking both is screening with one and confirming with the other.")
+    _add_charts(writer, comparison)
+    return writer.document("Comparison", _finding(comparison), comparison.warnings)
+
+
+def _finding(comparison: "Comparison") -> str:
+    preference, terms = comparison._preference, comparison._terms
+    basis, name = preference.basis, quoted(preference.name)
+    said = [
+        f"{quoted(model)} is ruled out: it lacks {listed(map(str, limits))}."
+        for model, limits in preference.ruled_out.items()
+    ]
+    if basis == "requirements":
+        reason = "is the only model that meets the requirements"
+    elif basis == "both":
+        reason = "is no worse on sensitivity and specificity, and better on at least one"
+    else:
+        side = "highest" if basis == "auc" or terms.measures[basis].better == "higher" else "lowest"
+        reason = f"has the {side} {in_prose(basis)}"
+        if terms.costs:
+            reason += f" when a miss costs {terms.costs[0]:g} and a false alarm {terms.costs[1]:g}"
+        if terms.prevalence and basis != "auc":
+            reason += f", at a prevalence of {given_percent(terms.prevalence)}"
+    if preference.name is not None:
+        sure = (
+            "The data establish this."
+            if preference.conclusive
+            else ("The data do not establish this: the difference may be chance.")
+        )
+        return " ".join([f"Choose {name}: it {reason}.", sure, *said])
+    if basis == "requirements":
+        return " ".join(["No model meets the requirements.", *said])
+    if basis != "both":
+        return " ".join([f"No one model {reason}.", *said])
+    sensitive, specific = (_best(comparison, rate) for rate in RATES)
+    return " ".join(
+        [
+            "No model is better on both sensitivity and specificity.",
+            f"If misses matter most, choose {sensitive}; if false alarms do, {specific}.",
+            *said,
+        ]
+    )
+
+
+def _best(comparison: "Comparison", measure: str) -> str:
+    models = comparison._models
+    rivals = [name for name in models if name not in comparison.ruled_out]
+    names = rivals if len(rivals) > 1 else models
+    best = leaders({name: merit(models[name], MEASURES[measure], None) for name in names})
+    return listed(map(quoted, best), last="or")
+
+
+def _write_points(writer: Writer, points: dict[str, Point], basis: str) -> None:
+    first, prevalence = next(iter(points.values())), writer.terms.prevalence
+    names = [*RATES, "ppv", "npv", basis, "auc", "average_precision"]
+    rows = []
+    if first.direction is not None:
+        rules = (
+            f"{p.direction} scores" if p.threshold is None else rule(p.threshold, p.direction)
+            for p in points.values()
+        )
+        rows.append(("Positive", *rules))
+    if tables := [point.counts for point in points.values() if point.counts is not None]:
+        rows.append(("Found, missed", *(f"{t.tp:,}, {t.fn:,}" for t in tables)))
+        rows.append(("False alarms, cleared", *(f"{t.fp:,}, {t.tn:,}" for t in tables)))
+    for name in (name for name in dict.fromkeys(names) if name in first.measures):
+        moved = prevalence and first.at_prevalence and name in first.at_prevalence._estimates
+        title = title_of(name) + f" at {given_percent(prevalence or 0)}" * bool(moved)
+        rows.append((title, *(writer.cell(name, point._judged(name)) for point in points.values())))
+    writer.grid(("", *points), rows, "l")
+    for name, point in points.items() if tables else ():
+        writer.effective_sizes(point, f" for {name}")
+
+
+def _write_classes(writer: Writer, comparison: "Comparison") -> None:
+    models = {name: summary.classes or {} for name, summary in comparison.models.items()}
+    labels = list(next(iter(models.values())))
+    lowest = [
+        min(c[label].measures["sensitivity"].value for c in models.values()) for label in labels
+    ]
+    shown, left_out = worst(labels, lowest)
+    for name in RATES:
+        rows = [
+            (str(label), *(writer.cell(name, c[label].measures[name]) for c in models.values()))
+            for label in shown
+        ]
+        means = ((summary.averages or {})["macro"][name] for summary in comparison.models.values())
+        rows.append(("Macro average", *(writer.cell(name, mean, "averages") for mean in means)))
+        writer.grid((title_of(name), *models), rows, "l")
+    writer.left_out(left_out, "classes", "the lowest sensitivity")
+
+
+def _write_differences(writer: Writer, comparison: "Comparison") -> None:
+    listing = [
+        (difference, name, estimate)
+        for difference in comparison.differences
+        for name, estimate in difference.measures.items()
+    ]
+    shown, left_out = worst(listing, [math.nan if e.p is None else e.p for _, _, e in listing])
+    adjusted = len(comparison.differences) > 1
+    for a, b in dict.fromkeys((difference.a, difference.b) for difference, _, _ in shown):
+        rows = [
+            (
+                title_of(name) + ("" if each.label is None else f", {each.label}"),
+                writer.gap(name, estimate),
+                *(
+                    p_value(math.nan if p is None else p)
+                    for p in [estimate.p, estimate.p_adjusted][: 1 + adjusted]
+                ),
+            )
+            for each, name, estimate in shown
+            if (each.a, each.b) == (a, b)
+        ]
+        writer.grid((f"{a} minus {b}", "Difference", "p", *["Adjusted p"] * adjusted), rows, "llr")
+    writer.left_out(left_out, "differences", "the lowest p")
+    notes = {f"The difference in {in_prose(name)}: {e.note}." for _, name, e in shown if e.note}
+    writer.say(*sorted(notes))
+    if adjusted:
+        writer.methods.append("P-values were adjusted for their number by Holm's method.")
+
+
+def _add_charts(writer: Writer, comparison: "Comparison") -> None:
+    terms, summaries = writer.terms, comparison.models
+    curves = {name: model.curve for name, model in comparison._models.items() if model.curve}
+    if curves:
+        marks = [Mark(n, n, s.threshold) for n, s in summaries.items() if s.threshold is not None]
+        writer.charts["roc"] = RocChart(curves, marks, terms.settings)
+        writer.charts["precision-recall"] = PrecisionRecallChart(curves, marks, terms.settings)
+        if terms.costs:
+            writer.charts["cost"] = CostChart(
+                curves, marks, terms.settings, *terms.costs, comparison._prevalence
+            )
+    rows = {
+        name: (s.averages["macro"] if s.averages else s.measures) for name, s in summaries.items()
+    }
+    rows |= {_COMBINED[name]: point.measures for name, point in (comparison.combined or {}).items()}
+    panels = [name for name in (*RATES, "auc") if name in next(iter(rows.values()))]
+    forest = [(name, [measures.get(panel) for panel in panels]) for name, measures in rows.items()]
+    left_out = max(len(forest) - MOST_ROWS, 0)
+    writer.charts["forest"] = ForestChart(
+        [title_of(p) for p in panels], forest[:MOST_ROWS], left_out=left_out
+    )

@@ -1,0 +1,152 @@
+"""A choice of threshold in words, grids and charts."""
+
+import math
+from typing import TYPE_CHECKING
+
+from sensspec.documents.model import Document, Mark
+from sensspec.errors import listed
+from sensspec.jobs.aims import in_prose, title_of
+from sensspec.jobs.people import write_prevalence
+from sensspec.jobs.point import Point, unmet
+from sensspec.jobs.report.describe import add_charts
+from sensspec.jobs.summary import Summary
+from sensspec.jobs.threshold.resampling import RESAMPLES
+from sensspec.jobs.writer import Writer, counted, figure, rule, threshold_text
+from sensspec.stats.rounding import given_percent, percent
+from sensspec.tables.roc import NOBODY
+
+if TYPE_CHECKING:
+    from sensspec.jobs.threshold.job import ThresholdChoice
+
+_RATES = ("sensitivity", "specificity")
+
+
+def describe(choice: "ThresholdChoice") -> Document:
+    terms, curve = choice._terms, choice._curve
+    writer = Writer(terms, choice.input)
+    named = {
+        "Guaranteed": choice.guaranteed,
+        "Best in sample": choice.in_sample,
+        "Nearest": choice.nearest,
+    }
+    points = {name: point for name, point in named.items() if point is not None}
+    main = next(iter(points.values()))
+
+    writer.data(curve._classes[0].cases, curve.direction)
+    aim = _aim(choice)
+    writer.say(f"Aim: {aim}.")
+    writer.methods.append(f"The threshold was chosen on this data, for {aim}.")
+    _write_points(writer, points, choice.objective)
+    writer.effective_sizes(main)
+    if choice.ties:
+        others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=5)
+        writer.say(f"As good in this sample, and less sensitive: {others}.")
+    if choice.in_sample is not None:
+        _write_guarantee(writer, choice, choice.in_sample)
+        _write_new_data(writer, choice, choice.in_sample)
+    write_prevalence(writer, main)
+
+    marks = [
+        Mark(name, choice._name, p.threshold)
+        for name, p in points.items()
+        if p.threshold is not None
+    ]
+    add_charts(writer, Summary(**vars(main), _curves={choice._name: curve}), marks)
+    first = "cost" if terms.costs else "threshold"
+    writer.charts = {first: writer.charts[first]} | writer.charts
+    return writer.document("Choice of threshold", _finding(writer, choice, main), choice.warnings)
+
+
+def _aim(choice: "ThresholdChoice") -> str:
+    terms, objective = choice._terms, choice._search.objective
+    aim = (
+        f"the {'highest' if objective.better == 'higher' else 'lowest'} {in_prose(objective.name)}"
+    )
+    if terms.costs:
+        aim += f", where a miss costs {terms.costs[0]:g} and a false alarm {terms.costs[1]:g}"
+    if terms.limits:
+        aim += f", with {listed(map(str, terms.limits))}"
+    if terms.prevalence is not None:
+        aim += f", at a prevalence of {given_percent(terms.prevalence)}"
+    return aim
+
+
+def _finding(writer: Writer, choice: "ThresholdChoice", main: Point) -> str:
+    assert main.threshold is not None and main.counts is not None
+    said = rule(main.threshold, main.direction)
+    if choice.in_sample is None:
+        missed = listed(map(str, unmet(main.counts, choice._terms)))
+        return (
+            f"No threshold meets the requirements. The nearest is where {said}: "
+            f"{writer.rates(main)}, which falls short of {missed}."
+        )
+    advice = "Flag nobody" if main.threshold == NOBODY else f"Flag a case when its {said}"
+    return f"{advice}. In this sample, {writer.rates(main)}."
+
+
+def _write_points(writer: Writer, points: dict[str, Point], objective: str) -> None:
+    names = dict.fromkeys([*_RATES, "ppv", "npv", "flagged_share", objective])
+    tables = [point.counts for point in points.values() if point.counts is not None]
+    rows = [
+        ("Threshold", *(threshold_text(point.threshold) for point in points.values())),
+        ("Found, missed", *(f"{table.tp:,}, {table.fn:,}" for table in tables)),
+        ("False alarms, cleared", *(f"{table.fp:,}, {table.tn:,}" for table in tables)),
+        *((title_of(n), *(writer.cell(n, p.measures[n]) for p in points.values())) for n in names),
+    ]
+    writer.grid(("In this sample", *points), rows, "l")
+    writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
+
+
+def _write_guarantee(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
+    if choice.guaranteed_note:
+        writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
+    if (sure := choice.guaranteed) is None:
+        return
+    floors = [limit for limit in choice._terms.limits if limit.measure in _RATES]
+    changes = {name: sure.measures[name].value - best.measures[name].value for name in _RATES}
+    loser = min(changes, key=changes.__getitem__)
+    price = (
+        f"{percent(-changes[loser], sign='')} points of {loser}"
+        if changes[loser] < 0
+        else "nothing"
+    )
+    writer.say(
+        f"Use the guaranteed threshold: on new cases it keeps {listed(map(str, floors))}, with "
+        f"{writer.level} confidence (one-sided).",
+        "The best in the sample has no such margin." * (sure.threshold != best.threshold),
+        f"In this sample the guarantee costs {price}.",
+    )
+    writer.methods.append(
+        f"The guaranteed threshold is the order statistic that holds its floor with {writer.level} "
+        "one-sided confidence (Tong, Feng and Li 2018)"
+        + ", the risk being split between the two floors" * (len(floors) > 1)
+        + "."
+    )
+
+
+def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
+    writer.heading("How the best in the sample will do on new data")
+    if (found := choice.out_of_sample) is None:
+        clustered = bool(choice._curve._why_not_resampled)
+        why = "resampling would treat clustered cases as independent" if clustered else None
+        writer.say(f"This is left out: {why or 'no resample of so few cases gave a threshold'}.")
+        return
+    table, terms = best.counts, choice._terms
+    assert table is not None
+    rows = [
+        (
+            title_of(name),
+            figure(name, table._value(terms.measures[name], terms.prevalence)),
+            figure(name, found[name].value),
+            f"{figure(name, found[name].lower)} to {figure(name, found[name].upper)}",
+        )
+        for name in dict.fromkeys([*_RATES, choice.objective])
+    ]
+    writer.grid(("", "In sample", "On new data", f"{writer.level} spread"), rows, "lrrl")
+    moved = found["threshold"]
+    low, high = (NOBODY if math.isinf(t) else f"{t:.6g}" for t in (moved.lower, moved.upper))
+    writer.say(f"The threshold moves from {low} to {high}. Here {moved.note}.")
+    writer.methods.append(
+        f"Performance on new data was estimated by repeating the choice on "
+        f"{counted(RESAMPLES, 'resample')} and measuring it on the cases left out."
+    )

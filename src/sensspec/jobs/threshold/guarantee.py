@@ -1,0 +1,70 @@
+"""A threshold that meets its floor on new data, and not just in this sample.
+
+It is an order statistic of the scores, at the rank that the binomial distribution gives (Tong,
+Feng and Li 2018). That holds for any distribution of scores, tied or not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sensspec.errors import listed
+from sensspec.jobs.point import unmet
+from sensspec.jobs.threshold.search import Search
+from sensspec.stats.planning import fewest_to_show, hits_to_show
+from sensspec.stats.rounding import given_percent
+from sensspec.tables.roc import NOBODY, Roc, Threshold
+
+_CLASS_OF = {"sensitivity": "positives", "specificity": "negatives"}
+
+
+class Guarantee(NamedTuple):
+    """A threshold; or why there is none, and how many cases of each class that needs."""
+
+    threshold: Threshold | None = None
+    why_not: str | None = None
+    cases_needed: dict[str, int] | None = None
+
+
+def guarantee(curve: Roc, search: Search) -> Guarantee:
+    terms = search.terms
+    floors = {each.measure: each.limit for each in terms.limits if each.measure in _CLASS_OF}
+    if not floors:
+        return Guarantee()
+    if curve.weighted or curve._why_not_resampled:
+        design = "weighted" if curve.weighted else "clustered"
+        return Guarantee(why_not=f"it needs independent cases that count alike, not {design} ones")
+    if 1 in floors.values():
+        return Guarantee(why_not="no number of cases can show a rate of 100%")
+
+    risk = (1 - terms.settings.level) / len(floors)
+    cases = dict(zip(_CLASS_OF, (side.cases for side in curve._classes), strict=True))
+    hits = {m: int(hits_to_show(f, np.array([cases[m]]), risk)[0]) for m, f in floors.items()}
+    if short := {m: fewest_to_show(floors[m], risk) for m in floors if hits[m] > cases[m]}:
+        reasons = (
+            f"{m} of {given_percent(floors[m])} takes at least {n:,} {_CLASS_OF[m]} to show, and "
+            f"there are {cases[m]:,}"
+            for m, n in short.items()
+        )
+        return Guarantee(None, "; ".join(reasons), {_CLASS_OF[m]: n for m, n in short.items()})
+
+    tables = {t: curve.at(t) for t in (_order_statistic(curve, m, hits[m]) for m in floors)}
+    least_tp, least_tn = (hits.get(measure, 0) for measure in _CLASS_OF)
+    tables = {t: each for t, each in tables.items() if each.tp >= least_tp and each.tn >= least_tn}
+    if not tables:
+        return Guarantee(why_not="no one threshold is sure enough of both floors")
+    if usable := [t for t, table in tables.items() if not unmet(table, terms)]:
+        return Guarantee(max(usable, key=lambda t: float(search.merit(tables[t]._cells))))
+    broken = listed(map(str, unmet(next(iter(tables.values())), terms)))
+    return Guarantee(why_not=f"the threshold that would give it breaks the requirement of {broken}")
+
+
+def _order_statistic(curve: Roc, measure: str, hits: int) -> Threshold:
+    positives, negatives = curve._classes
+    if measure == "sensitivity":
+        cut = positives.at_rank(positives.cases - hits)
+    else:
+        last = negatives.at_rank(hits - 1)
+        beyond = [side.values[side.values.searchsorted(last, "right") :] for side in curve._classes]
+        cut = min((values[0] for values in beyond if len(values)), default=None)
+    return NOBODY if cut is None else curve._threshold_of(cut)

@@ -1,0 +1,64 @@
+"""How a chosen threshold will do on new data.
+
+The choice is repeated on resampled counts, and measured on the cases that each resample left out.
+Scores are binned first, closely around the choice, so the time does not grow with the rows.
+"""
+
+import math
+
+import numpy as np
+
+from sensspec.jobs.threshold.search import Search
+from sensspec.stats.distributions import Floats, central_range
+from sensspec.stats.estimate import Estimate
+from sensspec.tables.roc import Roc, Threshold
+
+RESAMPLES = 1_000
+_BINS, _AROUND = 1_000, 50
+_LEFT_OUT = math.exp(-1)
+_MEASURES = ("sensitivity", "specificity", "ppv", "npv", "youden", "flagged_share")
+
+
+def out_of_sample(curve: Roc, search: Search, chosen: Threshold) -> dict[str, Estimate] | None:
+    terms = search.terms
+    sweep = curve._thinned(_BINS, [chosen], _AROUND)
+    count, mass, _ = sweep.bins().transpose(1, 0, 2)
+    cases, each = count.astype(np.int64), mass / np.maximum(count, 1)
+    rng = np.random.default_rng(terms.settings.seed)
+    positions, tested = [], []
+    for _ in range(RESAMPLES):
+        # As in a bootstrap, a case is left out with chance 1/e, and the others make up the number.
+        left = rng.binomial(cases, _LEFT_OUT)
+        drawn = cases - left + rng.poisson((cases - left) / (math.e - 1))
+        if drawn.any(axis=1).all() and left.any(axis=1).all():
+            totals = mass.sum(axis=1, keepdims=True)
+            if len(best := search.best(_cells(drawn * each, totals))):
+                positions.append(best[-1])
+                tested.append(_cells(left * each, totals)[:, best[-1]])
+    if not tested:
+        return None
+
+    level, failed = terms.settings.level, RESAMPLES - len(tested)
+    note = "the range is the spread over resamples, not a confidence interval"
+    note += f"; {failed:,} of {RESAMPLES:,} resamples gave no threshold" * bool(failed)
+    cells, found = np.array(tested).T, {}
+    for name in dict.fromkeys([*_MEASURES, search.objective.name]):
+        measure = terms.measures[name].at(terms.prevalence)
+        value = float(measure.of(cells.mean(axis=1)))
+        limits = central_range(measure.of(cells), level)
+        found[name] = Estimate(value, *limits, level, "out-of-bag", note)
+    nobody = -math.inf if sweep.lower else math.inf
+    thresholds = np.concatenate([[nobody], sweep.threshold])[positions]
+    middle = np.sort(thresholds)[len(thresholds) // 2]
+    found["threshold"] = Estimate(
+        middle, *central_range(thresholds, level), level, "out-of-bag", note
+    )
+    return found
+
+
+def _cells(masses: Floats, totals: Floats) -> Floats:
+    """The cells at each threshold, with each class scaled to its size in the whole sample."""
+    flagged = np.zeros((2, masses.shape[1] + 1))
+    np.cumsum(masses, axis=1, out=flagged[:, 1:])
+    flagged = flagged / flagged[:, -1:] * totals
+    return np.concatenate([flagged, totals - flagged])

@@ -1,0 +1,70 @@
+"""Which of a list of thresholds best meets the aims."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.jobs.aims import FLAGGED, Limit, Terms, goal_named
+from sensspec.stats.distributions import Floats
+from sensspec.tables.measure import Measure
+from sensspec.tables.measures import MEASURES
+
+
+def objective_of(terms: Terms, optimize: str | None) -> Measure:
+    """What to make best among the thresholds that qualify."""
+    named = None if optimize is None else goal_named("optimize", optimize)
+    if chosen := terms.cost or named:
+        return chosen
+    pushes_down = {limit.measure in ("sensitivity", "npv") for limit in terms.limits}
+    if len(pushes_down) == 1:
+        return MEASURES["specificity" if True in pushes_down else "sensitivity"]
+    return MEASURES["youden"]
+
+
+@dataclass(frozen=True)
+class Search:
+    """`cells` always holds TP, FP, FN and TN at thresholds from the strictest to the loosest."""
+
+    terms: Terms
+    objective: Measure
+    slack: float
+
+    def best(self, cells: Any) -> NDArray[np.intp]:
+        """The positions of the best thresholds that qualify, the most sensitive last."""
+        qualifies = np.ones(len(cells[0]), bool)
+        for limit in self.terms.limits:
+            qualifies &= limit.met_by(self._values(limit, cells), self.slack)
+        found = _unbeaten(cells, np.flatnonzero(qualifies))
+        merit = self.merit([cell[found] for cell in cells])
+        top = merit.max(initial=-np.inf)
+        scale = sum(self.terms.costs) if self.terms.costs else 1.0
+        tie = self.slack * max(abs(top), scale) if np.isfinite(top) else 0.0
+        return found.compress(merit >= top - tie)
+
+    def merit(self, cells: Any) -> Floats:
+        values = self.objective.at(self.terms.prevalence).of(cells)
+        values = values if self.objective.better == "higher" else -values
+        return np.where(np.isnan(values), -np.inf, values)
+
+    def nearest(self, cells: Any) -> int:
+        """The threshold whose worst shortfall is least."""
+        found, total = _unbeaten(cells, np.arange(len(cells[0]))), sum(cell[0] for cell in cells)
+        shortfalls = [
+            limit.shortfall(self._values(limit, cells)) / (total if limit.measure == FLAGGED else 1)
+            for limit in self.terms.limits
+        ]
+        largest = np.nan_to_num(np.max(shortfalls, axis=0)[found], nan=np.inf)
+        return int(found[largest <= largest.min() + self.slack][-1])
+
+    def _values(self, limit: Limit, cells: Any) -> Floats:
+        if limit.measure == FLAGGED:
+            return np.asarray(cells[0] + cells[1])
+        return MEASURES[limit.measure].at(self.terms.prevalence).of(cells)
+
+
+def _unbeaten(cells: Any, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Leave out thresholds that another beats on one count and equals on the other."""
+    positions = positions[np.diff(cells[0][positions], prepend=-1) > 0]
+    return positions.compress(np.diff(cells[1][positions], append=np.inf) > 0)
