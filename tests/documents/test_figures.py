@@ -121,6 +121,12 @@ def test_cost_is_weighed_by_the_given_prevalence(ordinary):
     assert drawn(ordinary["cost"]).lines[0].get_ydata() == pytest.approx(expected)
 
 
+def test_the_costs_of_several_models_go_by_the_share_flagged(make_curve):
+    curves = {"a": make_curve(TRUTH, SCORE), "b": make_curve(TRUTH, [100, 200, 300, 400])}
+    ax = drawn(model.CostChart(curves, [], Settings(), cost_fn=4, cost_fp=8, prevalence=None))
+    assert ax.lines[1].get_xydata().tolist() == [[0, 2], [0.25, 1], [0.5, 0], [0.75, 2], [1, 4]]
+
+
 def test_each_class_of_a_distribution_adds_up_to_all_of_it(make_curve, study):
     positives, negatives = drawn(charts(make_curve(*study))["distribution"]).containers
     assert (sum(positives.datavalues), sum(negatives.datavalues)) == pytest.approx((1, -1))

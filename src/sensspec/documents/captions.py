@@ -28,9 +28,9 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
         "Where positives and negatives have the same scores, no threshold can tell them apart.",
     ),
     model.CostChart: (
-        "Expected cost by threshold",
-        "The mean cost of misses and false alarms. Where the line is flat, the exact threshold "
-        "matters little.",
+        "Expected cost",
+        "The mean cost of misses and false alarms as the threshold moves. Where a line is flat, "
+        "the exact threshold matters little.",
     ),
     model.PrevalenceChart: (
         "Predictive values by prevalence",

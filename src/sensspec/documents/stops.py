@@ -22,4 +22,4 @@ def rule(curve: Roc, threshold: Threshold) -> str:
     """Who is called positive. The number is written in full, so that it can be typed back in."""
     if isinstance(threshold, str):
         return threshold
-    return f"score {'≥' if curve.direction == 'higher' else '≤'} {threshold}"
+    return f"score {'≥' if curve.direction == 'higher' else '≤'} {threshold}".removesuffix(".0")

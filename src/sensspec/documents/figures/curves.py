@@ -17,7 +17,7 @@ from sensspec.tables.roc import Roc
 from sensspec.tables.sweep import Points, Sweep
 
 _POINTS = 1_000
-_NAME_WIDTH = 24
+NAME_WIDTH = 24
 NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
 
 
@@ -46,7 +46,7 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
-    return f"{shortened(mark.name, _NAME_WIDTH)}: {rule(chart.curves[mark.curve], mark.threshold)}"
+    return f"{shortened(mark.name, NAME_WIDTH)}: {rule(chart.curves[mark.curve], mark.threshold)}"
 
 
 def paint_roc(chart: Curves, ax: Axes) -> None:
@@ -66,7 +66,7 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
             entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
     if entries:
         ax.plot([1, 0], [0, 1], **style.guide(1))
-    _finish(chart, ax, entries)
+    finish(chart, ax, entries)
 
 
 def paint_precision_recall(chart: Curves, ax: Axes) -> None:
@@ -90,18 +90,19 @@ def paint_precision_recall(chart: Curves, ax: Axes) -> None:
             entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
     if len(chance) == 1:
         ax.axhline(chance.pop(), **style.guide(1))
-    _finish(chart, ax, entries)
+    finish(chart, ax, entries)
 
 
 def _area_label(name: str, area: str, estimate: Estimate) -> str:
-    label = f"{shortened(name, _NAME_WIDTH)}: {area} {number(estimate.value)}"
+    label = f"{shortened(name, NAME_WIDTH)}: {area} {number(estimate.value)}"
     if math.isnan(estimate.lower):
         return label
     limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
     return f"{label} ({given_percent(estimate.level)}: {limits})"
 
 
-def _finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
+def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
+    """Add the legend, and own up to any curves that are not drawn."""
     if not entries:
         style.say_empty(ax, NEEDS_BOTH)
     more = len(chart.curves) - sum(1 for _ in drawable(chart))

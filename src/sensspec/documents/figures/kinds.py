@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from sensspec.documents import model
-from sensspec.documents.figures import curves, forest, matrix, plan, prevalence, scores
+from sensspec.documents.figures import cost, curves, forest, matrix, plan, prevalence, scores
 from sensspec.documents.figures.lettering import lend_fonts
 from sensspec.documents.figures.style import HEIGHT, LEGEND_ROW, WIDTH
 
@@ -17,7 +17,7 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.PrecisionRecallChart: curves.paint_precision_recall,
     model.ThresholdChart: scores.paint_threshold,
     model.DistributionChart: scores.paint_distribution,
-    model.CostChart: scores.paint_cost,
+    model.CostChart: cost.paint,
     model.PrevalenceChart: prevalence.paint,
     model.ForestChart: forest.paint,
     model.PlanChart: plan.paint,

@@ -1,17 +1,15 @@
-"""Charts that have the score along the bottom."""
+"""Charts of one curve that have its score along the bottom."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from sensspec.documents.figures import style
-from sensspec.documents.figures.curves import NEEDS_BOTH, mark_label, marks_on, outline
+from sensspec.documents.figures.curves import mark_label, marks_on
 from sensspec.documents.figures.score_axis import ScoreAxis
-from sensspec.documents.model import CostChart, Curves
+from sensspec.documents.model import Curves
 from sensspec.documents.stops import stops
 from sensspec.stats.distributions import Floats
-from sensspec.stats.rounding import given_percent
-from sensspec.tables.measure import expected_cost
-from sensspec.tables.roc import NOBODY, Roc
+from sensspec.tables.roc import Roc
 
 _FEW_SCORES = 100  # With no more than these, a line shows its steps.
 _MOST_BARS, _FINE_BINS = 40, 4_000
@@ -30,27 +28,6 @@ def paint_threshold(chart: Curves, ax: Axes) -> None:
     }
     entries = style.banded_lines(ax, x, lines, steps=len(x) <= _FEW_SCORES)
     style.legend(ax, entries + _rules(chart, ax, axis))
-
-
-def paint_cost(chart: CostChart, ax: Axes) -> None:
-    name, curve, axis = _begin(chart, ax, "Threshold", "Expected cost for one case")
-    if not curve._has_both_classes:
-        style.say_empty(ax, NEEDS_BOTH)
-        return
-    cost = expected_cost(chart.cost_fn, chart.cost_fp).at(chart.prevalence)
-    sweep = outline(chart, name)
-    x = axis.positions([NOBODY, *sweep.threshold.tolist()])
-    (line,) = ax.plot(x, cost.of(sweep.cells()), drawstyle="steps-post", **style.line(0))
-    label = f"A miss costs {chart.cost_fn:g}, a false alarm {chart.cost_fp:g}"
-    if chart.prevalence is not None:
-        label += f"; prevalence {given_percent(chart.prevalence)}"
-    entries: list[style.Entry] = [(line, label)]
-    for order, mark in marks_on(chart, name):
-        place = axis.position(mark.threshold), cost.of(curve.at(mark.threshold)._cells)
-        (point,) = ax.plot(*place, **style.point(order, style.BLUE), clip_on=False)
-        entries.append((point, mark_label(chart, mark)))
-    ax.set_ylim(bottom=0)
-    style.legend(ax, entries)
 
 
 def paint_distribution(chart: Curves, ax: Axes) -> None:

@@ -8,7 +8,7 @@ const state = { position: data.start, prevalence: data.prevalence };
 
 const MARKS = 1000;
 const MARKS_IN_ROW = 40;
-const FEWEST_POSITIVES = 10;
+const FEWEST_IN_CLASS = 10 - 1e-8;
 const ROUND_PERCENTS = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25,
   30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95, 99,
@@ -45,10 +45,13 @@ function bayes(even, share) {
   return even === null ? null : (even * share) / (even * share + (1 - even) * (1 - share));
 }
 
+// Halves go to the even number, as in Python, so that the picture agrees with the text above it.
+const rounded = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
+
 function outcomes(people, { sensitivity, specificity }) {
-  const positives = Math.round(people * state.prevalence);
-  const found = Math.round(positives * sensitivity);
-  const cleared = Math.round((people - positives) * specificity);
+  const positives = rounded(people * state.prevalence);
+  const found = rounded(positives * sensitivity);
+  const cleared = rounded((people - positives) * specificity);
   return { found, missed: positives - found, alarmed: people - positives - cleared, cleared };
 }
 
@@ -86,7 +89,8 @@ function showPopulation(position) {
   }
 
   let people = MARKS;
-  while (people * prevalence < FEWEST_POSITIVES && people < 1e12) people *= 10;
+  const rarer = Math.min(prevalence, 1 - prevalence);
+  while (people * rarer < FEWEST_IN_CLASS && people < 1e15) people *= 10;
   show("people", grouped(people));
   show("scale", `Each mark is ${people === MARKS ? "one person" : `${grouped(people / MARKS)} people`}.`);
   let before = 0;
