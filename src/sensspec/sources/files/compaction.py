@@ -28,6 +28,9 @@ def compacted(tally: Tally) -> Tally:
 
 
 def _ranks(values: NDArray[Any]) -> tuple[NDArray[np.intp], int]:
+    if values.dtype.kind != "f" and values.max() < len(values):
+        ranks = np.cumsum(np.bincount(values) > 0, dtype=np.intp)
+        return (ranks - 1).take(values), int(ranks[-1])
     # Sorting values is several times as fast as the argsort behind `return_inverse`.
     distinct = np.unique(values, return_counts=True)[0]
     return np.searchsorted(distinct, values), len(distinct)
