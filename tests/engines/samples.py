@@ -34,6 +34,7 @@ def table():
         return np.round(1 / (1 + np.exp(-rng.normal(shift * sick - 0.7))), 3)
 
     nan, inf = math.nan, math.inf
+    hundredths = np.arange(-ROWS // 4, ROWS // 4) / 100
     return pa.table(
         {
             "truth": gaps(np.where(sick, "sick", "well"), None),
@@ -44,6 +45,7 @@ def table():
             "score": gaps(scores(2), None, nan, -0.0, 0.0, inf, -inf, 0.29),
             "other_score": gaps(scores(1), None),
             "narrow": pa.array(np.round(scores(2), 2), pa.float32()),
+            "edges": np.append(hundredths, np.nextafter(hundredths, -inf)),
             "huge": draw([2**62, 2**62 + 1, -(2**62), 3, 14, None], pa.int64()),
             "price": draw([decimal.Decimal(t) for t in ("0.29", "1.10", "7.00", "-0.07")] + [None]),
             "site": draw(["north", "south", "", None]),
@@ -82,6 +84,7 @@ REQUESTS = {
     "faults": request(truth="truth", frequency="bad_times", weight="bad_weight"),
     "odd names": request(prediction=ODD_NAMES),
     "resolution": request(0.01, truth="truth", score=["score", "narrow"], weight="weight"),
+    "resolution, edges": request(0.01, score="edges"),
     "resolution, lower": request(0.1, truth="truth", score=LOWER, by="site"),
     "resolution, integers": request(10, score=Column("huge", "score", thresholds=(3.5,))),
 }

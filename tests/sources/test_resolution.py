@@ -44,22 +44,22 @@ def test_against_exact_arithmetic(step, lower, thresholds, decimals, monkeypatch
     assert grouped(scores, step, **how) == plainly(scores, step, **how)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("lower", [False, True])
-def test_a_multiple_of_the_step_starts_its_bin(dtype, lower):
-    multiples = (np.arange(-10_000, 10_001) / 10_000).astype(dtype)
-    inside = multiples + dtype(-0.00005 if lower else 0.00005)
-    assert grouped(np.append(multiples, inside), 0.0001, lower=lower) == multiples.tolist() * 2
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_multiple_of_the_step_starts_its_bin_and_the_float_before_it_ends_the_last(sign):
+    multiples = sign * np.arange(-10_000, 10_001) / 10_000
+    last = np.nextafter(multiples[1:], -sign * math.inf)
+    found = grouped(np.append(multiples, last), 0.0001, lower=sign < 0)
+    assert found == [*multiples, *multiples[:-1]]
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int16])
 @pytest.mark.parametrize("flags", [np.greater_equal, np.less_equal])
-def test_counts_stay_exact_at_reported_and_named_thresholds(dtype, flags):
+def test_counts_stay_exact_at_reported_and_named_thresholds_and_multiples(dtype, flags):
     scores = np.random.default_rng(2).normal(0, 9, size=3000).round(1).astype(dtype)
     named = (2.3, -0.7, 1e300, math.inf)
     after = np.array(grouped(scores, 5, lower=flags is np.less_equal, thresholds=named))
     assert set(after.tolist()) <= set(scores.tolist())
-    for threshold in {*after.tolist(), *named}:
+    for threshold in {*after.tolist(), *named, -5, 10}:
         assert (flags(after, threshold) == flags(scores.astype(float), threshold)).all()
 
 

@@ -79,9 +79,10 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
     kept: dict[str, nw.Expr] = {}
     factors: dict[str, nw.Expr] = {}
     for column, name in names.items():
-        values = nw.col(name)
+        values, floats = nw.col(name), nw.col(f"{name}_float")
+        if column.is_number:
+            frame = frame.with_columns(_floats(values).alias(f"{name}_float"))
         if column.role in ("frequency", "weight"):
-            floats = _floats(values)
             usable = _is_usable(floats, column)
             # Zeros and missing values stay apart from faults, of which one example is enough.
             present = ~floats.is_null()
@@ -90,7 +91,7 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
             factors[column.role] = nw.when(usable).then(floats).otherwise(0.0)
         elif column.role == "score" and resolution is not None:
             bins = Bins(column, resolution, _numpy_dtype(schema[name]))
-            keys[f"{name}_bin"], keys[f"{name}_side"] = _bin_keys(values, bins)
+            keys[f"{name}_bin"], keys[f"{name}_side"] = _bin_keys(values, floats, bins)
             kept[name] = values
         else:
             keys[name] = values
@@ -127,14 +128,13 @@ def _addends(factors: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
     return addends
 
 
-def _bin_keys(scores: nw.Expr, bins: Bins) -> tuple[nw.Expr, nw.Expr]:
-    floats = _floats(scores)
+def _bin_keys(scores: nw.Expr, floats: nw.Expr, bins: Bins) -> tuple[nw.Expr, nw.Expr]:
     near = floats.abs() < bins.reach
-    number = bins.steps(floats, floats.abs()).floor().cast(nw.Float64)
+    multiple, short = bins.nearest_edge(floats, lambda steps: steps.floor().cast(nw.Float64))
     side = _count_true(near)
     if flags := bins.flags(scores, floats):
         side = side + 2 * _count_true(*flags)
-    return nw.when(near).then(number).otherwise(floats), side
+    return nw.when(near).then(multiple - _count_true(short)).otherwise(floats), side
 
 
 def _count_true(first: nw.Expr, *others: nw.Expr) -> nw.Expr:

@@ -6,7 +6,9 @@ after grouping, so every count at a reported threshold is exact.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ _BLOCK = 1 << 18  # keeps the working arrays small
 class Bins:
     """The bins of one score column, in arithmetic that NumPy and every engine round alike.
 
-    `scores` is an array or a Narwhals expression throughout.
+    `scores`, and the same as 64-bit `floats`, are arrays or Narwhals expressions.
     """
 
     column: Column
@@ -34,15 +36,18 @@ class Bins:
         """Past this size a float cannot count steps, and a score is its own bin."""
         return self.step * 2.0**48
 
-    def steps(self, floats: Any, size: Any) -> Any:
-        """Scores in steps, given also their absolute `size`. Rounded down, this numbers the bin.
+    def nearest_edge(self, floats: Any, floor: Callable[[Any], Any]) -> tuple[Any, Any]:
+        """Which multiple of the step is nearest to each score, and whether the score falls short.
 
-        0.29 is stored a little below 29 hundredths, so each score gets the benefit of its
-        rounding error. There is no division, which some engines turn into a multiplication.
+        `floor(0.29 / 0.01)` is 28. But 29 / 100 is the very float that is typed as 0.29, so
+        comparing with it puts each score on the same side as a threshold there would.
         """
-        scale = 1 / self.step
-        slack = 2.0**-23 if self.dtype.kind == "f" and self.dtype.itemsize < 8 else 2.0**-50
-        return floats * (-scale if self.column.lower else scale) + size * (scale * slack)
+        step = Fraction(str(self.step))
+        over, under = step.as_integer_ratio() if step.denominator < 2**53 else (self.step, 1)
+        floats = floats * -1.0 if self.column.lower else floats
+        multiple = floor(floats * (1 / self.step) + 0.5)
+        # A column as divisor, since Polars divides by a constant by multiplying with its inverse.
+        return multiple, floats < multiple * float(over) / (multiple * 0.0 + float(under))
 
     def flags(self, scores: Any, floats: Any) -> list[Any]:
         """Which side of each threshold the scores lie on. A bin never holds both."""
@@ -97,8 +102,10 @@ def _leaders(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
     floats = distinct.astype(np.float64)
     near = np.abs(floats) < bins.reach
     with np.errstate(over="ignore", invalid="ignore"):
-        number = np.where(near, np.floor(bins.steps(floats, np.abs(floats))), floats)
+        multiple, short = bins.nearest_edge(floats, np.floor)
+    number = np.where(near, multiple - short, floats)
     changes = np.zeros(len(distinct) - 1, dtype=bool)
     for key in (number, near, *bins.flags(distinct, floats)):
         changes |= key[1:] != key[:-1]
-    return distinct[np.append(changes, True) if bins.column.lower else np.append(True, changes)]
+    leads = np.append(changes, True) if bins.column.lower else np.append(True, changes)
+    return distinct.compress(leads)
