@@ -39,6 +39,8 @@ def option(name: str, value: object = None) -> str:
     """An option as the user would type it: `--positive Poor` or `positive="Poor"`."""
     if not _ON_COMMAND_LINE.get():
         return f"{name}=" if value is None else f"{name}={quoted(value)}"
+    if name == "data":
+        return "FILE"
     flag = "--" + name.replace("_", "-")
     return flag if value is None or value is True else f"{flag} {shlex.quote(_short(str(value)))}"
 

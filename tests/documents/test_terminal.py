@@ -46,7 +46,10 @@ def test_finding_leads_and_warnings_close():
 
 
 def test_pictures_and_an_empty_header_take_no_room():
-    assert shown(Grid(["", "", ""], [["a", Estimate(0.5), "b"]], "lll")) == ["a   b"]
+    assert shown(Grid(["", ""], [["a", Estimate(0.5, 0.4, 0.75)]], "ll")) == [
+        "    0                   1",
+        "a   ........--o-----.....",
+    ]
 
 
 def test_wide_characters_align():

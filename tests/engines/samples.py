@@ -117,7 +117,7 @@ def totals(tally, asked):
         cases, weight = rows * factors["frequency"], factors["weight"]
         sums = [cases, cases * weight, cases * weight**2]
         if tally.sums is not None:
-            sums = [(tally.sums.count if part is None else part)[at] for part in tally.sums]
+            sums = [(tally.sums.cases if part is None else part)[at] for part in tally.sums]
         found[tuple(key)] += [rows, *sums]
     return dict(found)
 

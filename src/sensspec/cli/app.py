@@ -3,7 +3,6 @@
 import inspect
 import os
 import sys
-import textwrap
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any
@@ -20,7 +19,7 @@ from sensspec.version import __version__
 BAD_INPUT, OWN_FAULT = 2, 70
 
 _FILES = typer.Argument(
-    metavar="FILE...",
+    metavar="FILE",
     help="CSV, TSV, workbook, Parquet or JSON Lines; - is standard input.",
     show_default=False,
 )
@@ -68,12 +67,7 @@ def _options(
 
 
 def _epilog(examples: Iterable[str]) -> str:
-    """Each line is a paragraph, since Typer would join the lines of one."""
-    lines = ["[bold]Examples[/bold]"]
-    for example in examples:
-        wrapped = textwrap.wrap(f"sensspec {example}", 72, break_on_hyphens=False)
-        lines += [line + " \\" for line in wrapped[:-1]] + wrapped[-1:]
-    return "\n\n".join(lines)
+    return "\n\n".join(["[bold]Examples[/bold]", *(f"sensspec {each}" for each in examples)])
 
 
 def _callback(command: Command) -> Callable[..., None]:
@@ -88,7 +82,7 @@ def _callback(command: Command) -> Callable[..., None]:
                 default = keywords[name].default if panel == "Intervals" else None
                 declared = typer.Option(
                     "--" + name.replace("_", "-"),
-                    metavar=flag.placeholder,
+                    metavar=flag.placeholder or " ",
                     help=flag.help + f" Default: {default}." * (default is not None),
                     rich_help_panel=panel,
                     show_default=False,

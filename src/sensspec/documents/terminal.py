@@ -1,5 +1,6 @@
 """A document as plain text that fits 80 columns."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -8,6 +9,7 @@ from rich.cells import cell_len, chop_cells
 
 from sensspec.documents.model import Block, Document, Grid, Heading
 from sensspec.documents.text import harmless, text_columns
+from sensspec.stats.estimate import Estimate
 
 __all__ = ["harmless", "render", "wrap"]
 
@@ -16,6 +18,7 @@ _GAP, _TIGHT_GAP = 3, 2
 # Text wraps no narrower than this, which holds an interval or any 64-bit number whole.
 _NARROWEST_TEXT = 26
 _WIDEST_FIGURES = WIDTH - _NARROWEST_TEXT - _TIGHT_GAP
+_SCALE = "0".ljust(20) + "1"
 _WARNING = "Warning: "
 _BOLD, _YELLOW = "1", "1;33"
 
@@ -84,11 +87,26 @@ class _Column:
 
 
 def _grid(grid: Grid) -> list[str]:
-    columns = [_Column(align, cells) for align, cells in text_columns(grid)]
+    rows = [[cell if isinstance(cell, str) else _strip(cell) for cell in row] for row in grid.rows]
+    pictured = {i for row in grid.rows for i, cell in enumerate(row) if not isinstance(cell, str)}
+    header = [_SCALE if i in pictured else text for i, text in enumerate(grid.header)]
+    columns = [_Column(*column) for column in text_columns(Grid(header, rows, grid.align))]
     lines: list[str] = []
     for panel in _panels(columns):
         lines += ["", *_panel(panel)]
     return lines[1:]
+
+
+def _strip(estimate: Estimate) -> str:
+    """The value and its interval on a scale from 0 to 1, as in a forest plot."""
+    if math.isnan(estimate.value):
+        return ""
+    limits = (
+        (estimate.value,) * 2 if math.isnan(estimate.lower) else (estimate.lower, estimate.upper)
+    )
+    value, lower, upper = (round(share * (len(_SCALE) - 1)) for share in (estimate.value, *limits))
+    drawn = "-" * (value - lower) + "o" + "-" * (upper - value)
+    return ("." * lower + drawn).ljust(len(_SCALE), ".")
 
 
 def _panels(columns: Sequence[_Column]) -> Iterator[list[_Column]]:

@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 MOST_ROWS = 30
 _MEANINGS = {
-    "auc": "how often a positive outscores a negative",
-    "average_precision": "mean PPV over all sensitivities",
+    "auc": "share of pairs in the right order",
+    "average_precision": "mean PPV along the curve",
     "partial_auc": "area over the range",
     "partial_auc_standardized": "0.5 is chance, 1 is perfect",
     "expected_cost": "mean cost of errors for one case",
@@ -92,7 +92,7 @@ class Writer:
 
     def used(self, what: str, method: str | None) -> None:
         if method is not None:
-            self._used.setdefault(PHRASES[method], {})[what] = None
+            self._used.setdefault(PHRASES.get(method, method), {})[what] = None
 
     def interval(self, name: str, estimate: Estimate, what: str = "{}") -> str:
         self.used(what.format(in_prose(name)), estimate.method)
@@ -173,7 +173,7 @@ class Writer:
         if estimate.denominator is None:
             return f"of {measure.phrase}" if measure.phrase else measure.meaning
         share = f"{estimate.numerator:,} of {estimate.denominator:,}"
-        return f"{share} {measure.phrase}" + " (unweighted)" * self.input.weighted
+        return f"{share} before weighting" if self.input.weighted else f"{share} {measure.phrase}"
 
     def effective_sizes(self, point: Point, whose: str = "") -> None:
         sizes = [

@@ -27,7 +27,7 @@ class Coded(NamedTuple):
 class Sums(NamedTuple):
     """For each entry: its cases (the sum of frequencies), and their weights and squared weights."""
 
-    count: NDArray[np.int64]
+    cases: NDArray[np.int64]
     weight: NDArray[np.float64] | None = None
     square: NDArray[np.float64] | None = None
 

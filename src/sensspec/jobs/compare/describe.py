@@ -55,7 +55,7 @@ def describe(comparison: "Comparison") -> Document:
     if comparison.combined:
         writer.heading("The two tests together")
         _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, "")
-        writer.say("Asking both is screening with one and confirming with the other.")
+        writer.say("To need both positive is to screen with one and confirm with the other.")
     _add_charts(writer, comparison)
     return writer.document("Comparison", _finding(comparison), comparison.warnings)
 
@@ -90,13 +90,23 @@ def _finding(comparison: "Comparison") -> str:
     if basis != "both":
         return " ".join([f"No one model {reason}.", *said])
     sensitive, specific = (_best(comparison, rate) for rate in RATES)
+    if sensitive == specific:
+        return " ".join(["Sensitivity and specificity do not single out one model.", *said])
+    shown = [f"a difference in {rate}" for rate in RATES if _differs(comparison, rate)]
     return " ".join(
         [
             "No model is better on both sensitivity and specificity.",
             f"If misses matter most, choose {sensitive}; if false alarms do, {specific}.",
+            f"The data establish {listed(shown) or 'neither difference'}.",
             *said,
         ]
     )
+
+
+def _differs(comparison: "Comparison", measure: str) -> bool:
+    found = (each.measures.get(measure) for each in comparison.differences)
+    risk = 1 - comparison._terms.settings.level
+    return any(e is not None and e.p_adjusted is not None and e.p_adjusted < risk for e in found)
 
 
 def _best(comparison: "Comparison", measure: str) -> str:

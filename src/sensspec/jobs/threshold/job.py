@@ -134,7 +134,7 @@ def choose_threshold(
     def point(threshold: Threshold) -> Point:
         return Point(**point_fields(curve.at(threshold), terms, threshold, curve.direction))
 
-    search, cells = Search(terms, objective, slack(curve)), curve._corners.cells()
+    search, cells = Search(terms, objective.name, slack(curve)), curve._corners.cells()
     best, warnings = search.best(cells)[::-1], cautions(evidence)
     chosen = [point(corner_threshold(curve, index)) for index in best[: _MOST_TIES + 1]]
     if len(best) > len(chosen):

@@ -28,8 +28,12 @@ class Search:
     """`cells` always holds TP, FP, FN and TN at thresholds from the strictest to the loosest."""
 
     terms: Terms
-    objective: Measure
+    goal: str
     slack: float
+
+    @property
+    def objective(self) -> Measure:
+        return self.terms.measures[self.goal]
 
     def best(self, cells: Any) -> NDArray[np.intp]:
         """The positions of the best thresholds that qualify, the most sensitive last."""

@@ -1,0 +1,119 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import sensspec
+from sensspec.cli.commands import COMMANDS
+
+COUNTS = "--counts tp=139,fp=20,fn=32,tn=112"
+PROGRAM = [sys.executable, "-m", "sensspec"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_groups_flags_and_ends_with_examples_that_run(run, name):
+    text = " ".join(run(f"{name} --help").out.split())
+    assert "Output" in text
+    for example in text.split("Examples")[1].split("sensspec ")[1:]:
+        ran = run(example)
+        assert (ran.status, ran.err) == (0, "")
+    assert text.endswith(COMMANDS[name].examples[-1])
+
+
+def test_version_and_completion():
+    version = subprocess.run([*PROGRAM, "--version"], capture_output=True, text=True)
+    assert version.stdout == f"sensspec {sensspec.__version__}\n"
+    typed = {
+        "_SENSSPEC_COMPLETE": "complete_bash",
+        "COMP_WORDS": "sensspec check --min-s",
+        "COMP_CWORD": "2",
+    }
+    offered = subprocess.run(PROGRAM, env=os.environ | typed, capture_output=True, text=True)
+    assert offered.stdout.split() == ["--min-sensitivity", "--min-specificity"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "--counts"),
+        ("--truth y --prediction p", "FILE"),
+        ("--counts tp=1,fp=2,fn=3", "lack tn"),
+        ("--counts tp=1,fp=-2,fn=3,tn=4", "fp is -2"),
+        ("--counts tp=1.5,fp=2,fn=3,tn=4", "tp is 1.5"),
+        ("--counts tp=1,000,fp=2,fn=3,tn=4", "no commas"),
+        ("--counts tp=1,tp=2,fn=3", "twice"),
+        ("--counts tp=0,fp=0,fn=0,tn=0", "all zero"),
+        (f"{COUNTS} --level high", "--level high is not a number"),
+        (f"{COUNTS} --level 0.9 --level 0.8", "Give one"),
+        (f"{COUNTS} --prevalence 5", "--prevalence 0.05"),
+        (f"{COUNTS} --interval wald", "wilson"),
+        (f"{COUNTS} --positive a", "does not apply"),
+        (f"{COUNTS} FILE", "does not apply"),
+        (f"{COUNTS} --out r.docx", ".json"),
+        (f"{COUNTS} --out nowhere/r.json", "folder that exists"),
+        (f"{COUNTS} --plot roc", ".png"),
+        ("absent.csv --truth y --prediction p", "absent.csv"),
+        ("FILE --truth y --prediction p --merge a", "then ="),
+        ("FILE --truth y --score p --partial-specificity 0.9", "two shares"),
+    ],
+)
+def test_bad_input_names_the_fault_and_exits_with_2(run, arguments, words):
+    ran = run(f"report {arguments}", "y,p\n0,0\n1,1\n")
+    assert (ran.status, ran.out) == (2, "")
+    assert words in ran.err
+
+
+def test_labels_stay_text_in_a_terminal(run):
+    text = "y,p\n[red]a,[red]a\n\x1b[2Jb,\x1b[2Jb\nc,c\n"
+    shown, refused = (
+        run(f"report FILE --truth y --prediction p {more}", text) for more in ("", "--positive z")
+    )
+    for output in (shown.out, refused.err):
+        assert "[red]a" in output
+        assert "\x1b" not in output
+
+
+def test_standard_input_in_an_ascii_locale():
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ran = subprocess.run(
+        [*PROGRAM, "report", "-", "--truth", "y", "--prediction", "p"],
+        input="y,p\n良,良\nb,b\nc,b\n".encode(),
+        env=os.environ | ascii_only,
+        capture_output=True,
+    )
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert b"3 cases" in ran.stdout
+
+
+def test_a_closed_pipe_ends_quietly_and_keeps_the_verdict():
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = [*PROGRAM, "check", *COUNTS.split(), "--min-sensitivity", "0.8"]
+    ran = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ran.returncode, ran.stderr) == (3, b"")
+
+
+def test_ctrl_c_ends_quietly(run, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sensspec.sources.files.read.read_files", interrupted)
+    assert run("report FILE --truth y --prediction p", "y,p\n") == (130, "", "")
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_bold_unless_no_color(no_color):
+    pty = pytest.importorskip("pty")
+    screen, device = pty.openpty()
+    subprocess.run(
+        [*PROGRAM, "report", *COUNTS.split()],
+        stdout=device,
+        env=os.environ | {"NO_COLOR": no_color},
+    )
+    shown = os.read(screen, 4096)
+    os.close(screen)
+    os.close(device)
+    assert b"Sensitivity" in shown
+    assert (b"\x1b[" in shown) == (not no_color)

@@ -1,0 +1,37 @@
+import json
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from typer.testing import CliRunner
+
+from sensspec.cli.app import build_app
+
+ROOT = Path(__file__).parent.parent
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} in JSON"))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the command in a new folder, where `csv` is the file that FILE stands for."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+
+    def run(arguments, csv=None):
+        if csv is not None:
+            (tmp_path / "data.csv").write_bytes(csv.encode())
+        words = ["data.csv" if word == "FILE" else word for word in shlex.split(arguments)]
+        result = CliRunner().invoke(build_app(), words, catch_exceptions=False)
+        return Ran(result.exit_code, result.stdout, result.stderr)
+
+    return run

@@ -1,0 +1,77 @@
+"""Programs are written against these names, so they may grow but never change."""
+
+import dataclasses
+import inspect
+
+import pytest
+
+import sensspec
+from sensspec.cli.commands import COMMANDS
+from sensspec.cli.flags import FLAGS
+
+MEASURES = """sensitivity specificity ppv npv fpr fnr fdr false_omission_rate accuracy
+balanced_accuracy prevalence flagged_share f1 mcc kappa youden corner_distance lr_positive
+lr_negative dor"""
+RESULT = "format command input warnings to_dict to_frame save plot"
+MEMBERS = {
+    "TwoByTwo": f"tp fp fn tn weighted recall tpr tnr precision {MEASURES}",
+    "ConfusionMatrix": """labels weighted merge average accuracy balanced_accuracy kappa mcc
+        confusions to_numpy""",
+    "Roc": "direction weighted at points auc average_precision partial_auc",
+    "Estimate": """value lower upper level method note sides numerator denominator effective_size
+        p p_exact p_adjusted""",
+    "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
+        auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
+        group_differences""",
+    "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
+        cases_needed out_of_sample""",
+    "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
+        differences combined""",
+    "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
+    "SampleSize": f"{RESULT} positives negatives total method",
+}
+READING = "data merge missing sheet encoding frequency weight"
+ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
+LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share"
+JOB = f"{ROWS} prevalence level interval seed"
+TABLES = f"{JOB} prediction counts threshold inconclusive auc_interval"
+KEYWORDS = {
+    "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
+    "confusion_matrix": f"truth prediction {READING} labels",
+    "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
+    "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
+        partial_sensitivity all""",
+    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize",
+    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine",
+    "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
+        baseline_threshold on_estimate""",
+    "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
+        min_specificity power level""",
+}
+
+
+def test_exports():
+    assert set(sensspec.__all__) - {"metrics"} == {*MEMBERS, *KEYWORDS, "InputError"}
+    assert issubclass(sensspec.InputError, ValueError)
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_members(name):
+    kind = getattr(sensspec, name)
+    fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    public = {member for member in [*dir(kind), *fields] if not member.startswith("_")}
+    assert public == set(MEMBERS[name].split())
+
+
+@pytest.mark.parametrize("name", KEYWORDS)
+def test_keywords(name):
+    parameters = inspect.signature(getattr(sensspec, name)).parameters
+    assert set(parameters) == set(KEYWORDS[name].split())
+    positional = [p.name for p in parameters.values() if p.kind is not p.KEYWORD_ONLY]
+    second = "score" if name in ("roc", "choose_threshold") else "prediction"
+    assert positional == ([] if name == "sample_size" else ["truth", second])
+
+
+def test_every_keyword_of_a_job_is_a_flag_and_the_reverse():
+    keywords = {name for c in COMMANDS.values() for name in inspect.signature(c.job).parameters}
+    assert keywords - {"data"} == set(FLAGS) - {"json", "out", "plot"}
