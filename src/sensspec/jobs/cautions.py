@@ -1,24 +1,27 @@
 """Warnings about results that are right but easy to misread."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from sensspec.errors import Notice, listed, option, quoted
-from sensspec.sources.loading import Input
 from sensspec.sources.models import Evidence, Model
 from sensspec.stats.rounding import number, percent
+from sensspec.stats.sample import Codes, Sample
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo
 
 FEW_CASES = 30
 FEW_CLUSTERS = 30
+_FEW_OUT_OF_ORDER = 2
 
 
 def cautions(evidence: Evidence) -> tuple[Notice, ...]:
     """What reading the data turned up, then what each model's tables show."""
-    found = [*evidence.warnings, *_about_clusters(evidence.input)]
+    found = list(evidence.warnings)
+    if evidence.cases is not None:
+        found += about_design(evidence.cases.truth, evidence.cases.sample)
     for name, model in evidence.models.items():
         whose = f"{name}: " * (len(evidence.models) > 1)
         found += [Notice(each.code, whose + each.message) for each in _about_model(model)]
@@ -48,13 +51,20 @@ def few_cases(sizes: Mapping[str, int]) -> Iterator[Notice]:
         )
 
 
-def _about_clusters(account: Input) -> Iterator[Notice]:
-    if account.clusters == 1:
+def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
+    """A class's figures rest on the clusters that hold it, which can be fewer than all."""
+    if sample.cluster is None:
+        return
+    if sample.clusters == 1:
         yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
-    elif account.clusters is not None and account.clusters < FEW_CLUSTERS:
+        return
+    pairs = np.unique(truth.astype(np.int64) * sample.clusters + sample.cluster)
+    fewest = int(np.unique(pairs // sample.clusters, return_counts=True)[1].min())
+    if fewest < FEW_CLUSTERS:
+        where = "There are" if fewest == sample.clusters else "One class lies in"
         yield Notice(
             "few_clusters",
-            f"There are only {account.clusters} clusters. If the cases within each are much "
+            f"{where} only {fewest} cluster{'s' * (fewest > 1)}. If the cases within each are much "
             "alike, the intervals can be too narrow.",
         )
 
@@ -106,4 +116,16 @@ def about_curve(curve: Roc) -> Iterator[Notice]:
             f"The AUC is {number(curve._area.value)}, which is worse than chance. If {other} "
             f"scores mean positive, give {option('direction', other)}; else check the positive "
             "label.",
+        )
+
+
+def about_auc_difference(curves: Iterable[Roc]) -> Iterator[Notice]:
+    """DeLong's variance rests on the cases that are out of order, which can be few."""
+    areas = (curve._area for curve in curves if curve._has_both_classes)
+    counts = (min(a.positives, a.negatives) * min(a.value, 1 - a.value) for a in areas)
+    if any(count < _FEW_OUT_OF_ORDER for count in counts):
+        yield Notice(
+            "auc_difference_unsure",
+            "With so few cases for an AUC this near its limit, the interval of the difference in "
+            "AUC can be too narrow.",
         )

@@ -22,7 +22,10 @@ PHRASES = {
     "delong": "DeLong's method (DeLong et al. 1988)",
     "obuchowski": "Obuchowski's method for clustered data (Obuchowski 1997)",
     "newcombe": "Newcombe's score interval (Newcombe 2006, method 5)",
-    "boyd-logit": "the logit interval (Boyd, Eng and Page 2013)",
+    "linearised-logit": "the linearised variance on the logit scale",
+    "order-statistic": (
+        "quantiles of seeded draws of the threshold's binomial rank, and of the rate there"
+    ),
     "tango": "Tango's score interval for paired data with McNemar's test (Tango 1998)",
     "tango-effective": (
         "Tango's score interval and test (Tango 1998) on the effective sample size, from a "

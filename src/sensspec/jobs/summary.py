@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,15 @@ from sensspec.jobs.point import Estimates, Point, point_fields
 from sensspec.jobs.rows import Row, estimate_rows, point_rows
 from sensspec.sources.cases import INCONCLUSIVE, POLICIES, Cases
 from sensspec.sources.models import Model
-from sensspec.stats.distributions import Limits, central_range, stretched
+from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import proportion
 from sensspec.tables.class_scores import overall_aucs
 from sensspec.tables.confusion_matrix import ConfusionMatrix
-from sensspec.tables.curve_measures import drawn_best_rate
 from sensspec.tables.labels import Label
 from sensspec.tables.matrix_measures import AVERAGES
 from sensspec.tables.measures import MEASURES
-from sensspec.tables.operating import threshold_at_floor
+from sensspec.tables.operating import rate_at_floor, threshold_at_floor
 from sensspec.tables.roc import Roc
 
 FLOORS = (0.8, 0.9, 0.95)
@@ -126,16 +125,8 @@ class Summariser:
         return areas
 
     def _operating_point(self, curve: Roc, fixed: str, free: str, floor: float) -> OperatingPoint:
-        """The free rate's interval also allows for the threshold having been found in the data."""
-        threshold, settings = threshold_at_floor(curve, fixed, floor), self.terms.settings
-        table = curve.at(threshold)
-        rate = table._estimate(MEASURES[free], settings, None)
-        if curve._why_not_resampled:
-            rate = replace(rate, note=rate.note or "the interval takes the threshold as given")
-        else:
-            draws = drawn_best_rate(curve._binned, fixed, floor, settings.seed)
-            lower, upper = stretched(central_range(draws, settings.level), rate.lower, rate.upper)
-            rate = replace(rate, lower=lower, upper=upper, method="bayesian-bootstrap")
+        table = curve.at(threshold := threshold_at_floor(curve, fixed, floor))
+        rate = rate_at_floor(curve, table, fixed, floor, self.terms.settings)
         fields = point_fields(table, self.terms, threshold, curve.direction, {free: rate})
         return OperatingPoint(**fields, fixed=fixed, floor=floor)
 

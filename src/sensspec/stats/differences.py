@@ -50,6 +50,8 @@ def tango(gains: float, losses: float, n: float, level: float) -> Estimate:
 def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float) -> Estimate:
     """The score interval and test for independent proportions (Miettinen and Nurminen 1985)."""
     total = n1 + n2
+    if x1 + x2 > 0.6 * total:  # the same difference, in rates that floats hold more finely
+        return miettinen_nurminen(n2 - x2, n2, n1 - x1, n1, level)
 
     def variance(delta: float) -> float:
         p2 = (x1 + x2) / total if delta == 0 else _likeliest_second(x1, n1, x2, n2, delta)
@@ -98,28 +100,31 @@ def drawn_difference(value: float, draws: Floats, level: float, method: str) -> 
     return Estimate(value, *limits, level, method, p=min(1.0, 2 * (against + 1) / (len(draws) + 1)))
 
 
+def recovered_sum(parts: Sequence[Estimate], weights: Sequence[float]) -> Limits:
+    """A weighted sum's limits from those of its independent parts: MOVER (Zou and Donner 2008)."""
+    pairs = list(zip(weights, parts, strict=True))
+    value = sum(w * part.value for w, part in pairs)
+    below = math.hypot(*(w * (part.value - part.lower) for w, part in pairs))
+    above = math.hypot(*(w * (part.upper - part.value) for w, part in pairs))
+    return value - below, value + above
+
+
 def weighted_sum(
     parts: Callable[[float], Sequence[Estimate]], weights: Sequence[float], level: float
 ) -> Estimate:
     """A weighted sum of independent differences, which `parts` gives at any level.
 
-    Their limits are combined by MOVER (Zou and Donner 2008). `p` is one minus the highest level
-    at which the interval leaves out zero.
+    `p` is one minus the highest level at which the interval leaves out zero.
     """
-    value = sum(w * part.value for w, part in zip(weights, parts(level), strict=True))
-
-    def limits(at: float) -> Limits:
-        pairs = list(zip(weights, parts(at), strict=True))
-        below = math.hypot(*(w * (part.value - part.lower) for w, part in pairs))
-        above = math.hypot(*(w * (part.upper - part.value) for w, part in pairs))
-        return value - below, value + above
+    found = parts(level)
+    value = sum(w * part.value for w, part in zip(weights, found, strict=True))
 
     def leaves_out_zero(log_p: float) -> bool:
-        lower, upper = limits(1 - math.exp(log_p))
+        lower, upper = recovered_sum(parts(1 - math.exp(log_p)), weights)
         return lower > 0 or upper < 0
 
     p = math.exp(boundary(leaves_out_zero, -1e-9, -32.0)) if value else 1.0
-    return Estimate(value, *limits(level), level, "mover", p=p)
+    return Estimate(value, *recovered_sum(found, weights), level, "mover", p=p)
 
 
 def holm(ps: Sequence[float]) -> list[float]:
@@ -146,12 +151,18 @@ def _by_score_test(
 
 
 def _likeliest_second(x1: float, n1: float, x2: float, n2: float, delta: float) -> float:
-    """The second proportion's maximum likelihood estimate if the first is `delta` higher."""
+    """The second proportion's maximum likelihood estimate if the first is `delta` higher.
+
+    It is the middle root of a cubic. For rare hits the closed form cannot tell the two lower roots
+    apart, so it gives only the highest, and dividing that out leaves a quadratic.
+    """
     total = n1 + n2
     a = ((n1 + 2 * n2) * delta - total - x1 - x2) / total / 3
-    b = ((n2 * delta - total - 2 * x2) * delta + x1 + x2) / total / 3
-    q = a**3 - 1.5 * a * b + x2 * delta * (1 - delta) / total / 2
-    r = math.copysign(math.sqrt(max(a * a - b, 0)), q)
-    angle = math.acos(min(q / r**3, 1.0)) if r**3 else math.pi / 2
-    root = 2 * r * math.cos((math.pi + angle) / 3) - a
+    b = ((n2 * delta - total - 2 * x2) * delta + x1 + x2) / total
+    c = x2 * delta * (1 - delta) / total
+    radius = math.sqrt(max(a * a - b / 3, 1e-100))
+    cosine = min(max((a * b / 2 - a**3 - c / 2) / radius**3, -1.0), 1.0)
+    highest = max(2 * radius * math.cos(math.acos(cosine) / 3) - a, 1e-100)
+    centre = (b + c / highest) / highest / 2
+    root = centre + math.sqrt(max(centre * centre + c / highest, 0))
     return min(max(root, 0.0, -delta), 1.0, 1 - delta)

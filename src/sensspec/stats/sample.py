@@ -153,8 +153,8 @@ class Sample:
         """
         mass = self.mass.astype(np.float64)
         if self.cluster is None:
-            scale = self.squares / mass
-            shape, unit = mass / scale, np.arange(len(mass))
+            shape, unit = gamma_shapes(mass, self.squares), np.arange(len(mass))
+            scale = mass / shape
         else:
             found, unit = np.unique(self.cluster, return_inverse=True)
             # Very many clusters are dealt at random into fewer, which keeps the variance.
@@ -168,6 +168,15 @@ class Sample:
         for start in range(0, number, rows):
             size = min(rows, number - start), len(shape)
             yield rng.standard_gamma(shape, size)[:, unit] * scale
+
+
+def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:
+    """Kish's effective cases in each entry.
+
+    Rounded, because NumPy draws shapes just under, at and over 1 in three different ways: the
+    last bit of a weight would otherwise change every draw.
+    """
+    return np.maximum(mass / np.maximum(squares / mass, 1e-16 * mass), 1.0).round(4)
 
 
 def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:

@@ -44,20 +44,30 @@ def overall_aucs(
     moved = np.bincount(truth, sample.mass * influences["hand_till"])
     influences["hand_till"] -= moved[truth] / sizes[truth]
 
-    found = {kind: _estimate(values[kind], influences[kind], sample, level) for kind in values}
+    # A mean over classes rests on more cases than any one class's AUC, but on fewer than all.
+    cases = np.array([sample.kish_size(truth == index) for index in present])
+    pooled_cases = sample.kish_size(np.ones(len(truth), bool))
+    effective = dict.fromkeys(values, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
+    effective["weighted"] = pooled_cases
+    share = 1 - 1 / len(present)
+    found = {
+        kind: _estimate(values[kind], influences[kind], sample, share * effective[kind], level)
+        for kind in values
+    }
     if len(present) < len(scores):
         note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
         found = {kind: replace(estimate, note=note) for kind, estimate in found.items()}
     own = (np.arange(len(scores))[:, None] == truth).ravel()
     pooled = place(np.concatenate(scores), own, np.tile(sample.mass, len(scores)))
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    return found | {"micro": _estimate(pooled.auc, by_case, sample, level)}
+    return found | {"micro": _estimate(pooled.auc, by_case, sample, share * pooled_cases, level)}
 
 
-def _estimate(value: float, influence: Floats, sample: Sample, level: float) -> Estimate:
+def _estimate(
+    value: float, influence: Floats, sample: Sample, size: float, level: float
+) -> Estimate:
     value = 1.0 if value > 1 - 1e-15 else value
     df = math.inf if sample.cluster is None else sample.units() - 1
     if df < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
-    half = sample.kish_size(np.ones(len(influence), bool)) / 2
-    return cautious_auc(Area(value, sample.variance(influence), half, half, df), level, "placement")
+    return cautious_auc(Area(value, sample.variance(influence), size, size, df), level, "placement")

@@ -9,7 +9,7 @@ from sensspec.stats.sample import MOST_CASES
 
 def checked_count(name: str, value: object) -> int:
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
+        number = float(value) if abs(value) < 1e300 else math.inf
         if 0 <= number < math.inf and number.is_integer():
             checked_total(number)
             return int(number)

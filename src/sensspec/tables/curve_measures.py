@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Floats, Limits, central_range
+from sensspec.stats.sample import gamma_shapes
 from sensspec.tables.settings import checked_share
 from sensspec.tables.sweep import Sweep
 
@@ -33,6 +34,21 @@ def average_precision(corners: Sweep) -> float:
     return float((found * (tp / (tp + fp))).sum() / found.sum())
 
 
+def average_precision_variance(sweep: Sweep) -> float:
+    """The linearised variance, plus the squared effect of half a negative above every case.
+
+    Such a negative moves the figure most, and a small sample has often drawn none.
+    """
+    (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
+    tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
+    ppv, pull = tp / flagged, found / flagged
+    by_negative = -np.cumsum((pull * ppv)[::-1])[::-1]
+    by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((pull * (1 - ppv))[::-1])[::-1]
+    unseen = by_negative[0] * alarm_squares.sum() / alarms.sum() / 2
+    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2 + unseen**2
+    return float(spread / tp[-1] ** 2)
+
+
 def outline(corners: Sweep) -> tuple[Floats, Floats]:
     """The false and true positive rates at which the curve bends."""
     negatives = corners.negatives
@@ -47,6 +63,9 @@ def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats
     """The area over a range of specificity or of sensitivity, for each row of rates."""
     x, y = (fpr, tpr) if focus == "specificity" else (tpr, 1 - fpr)
     low, high = (1 - limits[1], 1 - limits[0]) if focus == "specificity" else limits
+    rows = np.atleast_2d(x)  # segments that lie outside the range in every row add nothing
+    first, last = np.searchsorted(rows.max(axis=0), low), np.searchsorted(rows.min(axis=0), high)
+    x, y = (rate[..., max(first - 1, 0) : last + 1] for rate in (x, y))
     inside, run = np.clip(x, low, high), np.diff(x)
     middle = (inside[..., 1:] + inside[..., :-1]) / 2
     along = np.divide(middle - x[..., :-1], run, out=np.zeros_like(run), where=run > 0)
@@ -73,27 +92,22 @@ def drawn_rates(sweep: Sweep, seed: int) -> tuple[Floats, Floats]:
     the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
     """
     rng, rates = np.random.default_rng(seed), []
-    for _, mass, square in sweep.bins():
+    for _, mass, square in _runs(sweep):
         used = np.flatnonzero(mass > 0)
-        scale = np.maximum(square[used] / mass[used], 1e-12 * mass[used])
+        shape = gamma_shapes(mass[used], square[used])
         drawn = np.zeros((RESAMPLES, len(mass) + 3))
-        drawn[:, used + 2] = rng.standard_gamma(mass[used] / scale, (RESAMPLES, len(used))) * scale
+        drawn[:, used + 2] = rng.standard_gamma(shape, (RESAMPLES, len(used))) * (
+            mass[used] / shape
+        )
         drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * (square.sum() / mass.sum())
         np.cumsum(drawn, axis=1, out=drawn)
         rates.append(drawn / drawn[:, -1:])
     return rates[1], rates[0]
 
 
-def drawn_best_rate(sweep: Sweep, fixed: str, floor: float, seed: int) -> Floats:
-    """Draws of the best sensitivity at a floor on specificity, or the reverse."""
-    fpr, tpr = drawn_rates(sweep, seed)
-    held, free = (1 - fpr, tpr) if fixed == "specificity" else (tpr, 1 - fpr)
-    return np.asarray(np.where(held >= floor, free, 0.0).max(axis=1))
-
-
 def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:
     """The percentile interval from resampling the counts of each class."""
-    positives, negatives = _runs(*sweep.bins()[:, 0])
+    positives, negatives = _runs(sweep)[:, 0]
 
     def auc(found: NDArray[Any], alarms: NDArray[Any]) -> Floats:
         pairs = ((np.cumsum(found, axis=-1) - found / 2) * alarms).sum(axis=-1)
@@ -106,8 +120,9 @@ def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits
     return max(lower, 0.0), min(upper, 1.0)
 
 
-def _runs(positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
-    """Join neighbouring bins that hold one class only, which changes no AUC."""
-    kind = np.sign(positives) - np.sign(negatives)
+def _runs(sweep: Sweep) -> Floats:
+    """The bins, with neighbours that hold one class only joined, which changes no area."""
+    bins = sweep.bins()
+    kind = np.sign(bins[0, 0]) - np.sign(bins[1, 0])
     starts = np.flatnonzero(np.concatenate([[True], (kind[1:] != kind[:-1]) | (kind[1:] == 0)]))
-    return np.add.reduceat(positives, starts), np.add.reduceat(negatives, starts)
+    return np.add.reduceat(bins, starts, axis=-1)

@@ -136,8 +136,12 @@ def draw_cells(
     cell: Codes, sample: Sample, prior: Floats, unit: Floats, rng: np.random.Generator, level: float
 ) -> Floats:
     """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass."""
-    blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
-    drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
+    if sample.plain:  # the same distribution from one draw a cell
+        shape = np.bincount(cell, sample.count, len(prior)) + prior
+        drawn = rng.standard_gamma(shape, (DRAWS, len(prior)))
+    else:
+        blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
+        drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
     return np.ascontiguousarray((drawn / drawn.sum(axis=1, keepdims=True)).T)
 
 

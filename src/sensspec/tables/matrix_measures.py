@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.stats.distributions import Floats, central_range, stretched
+from sensspec.stats.distributions import Floats, central_range, corrected_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion
 from sensspec.stats.sample import Codes, Sample, totals_by
@@ -18,11 +18,13 @@ from sensspec.tables.measure import Measure
 from sensspec.tables.settings import Settings
 
 AVERAGES = ("macro", "micro", "weighted")
+MOST_DRAWS = 4_000
+_ONE_CLASS = "there is only one class"
 
 
 def draws_for(cells: int) -> int:
     """Fewer draws for a large matrix, where each one costs more."""
-    return min(max(1_000_000 // max(cells, 1), 400), 4_000)
+    return min(max(1_000_000 // max(cells, 1), 400), MOST_DRAWS)
 
 
 def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
@@ -36,18 +38,21 @@ def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -
 def _with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:
     # Subtracting in this order leaves exactly zero where a class has all the cases.
     tn = (tp + fn).sum(axis=-1, keepdims=True) - (tp + fn) - fp
-    return np.stack([tp, fp, fn, np.where(tn > 1e-15 * (tp + fp + fn), tn, 0.0)])
+    return np.stack([tp, fp, fn, np.where(tn > 1e-15 * (fp + fn), tn, 0.0)])
 
 
 def with_prior(cells: Floats, unit: float, rng: np.random.Generator) -> Floats:
     """Drawn cells with two cases added in all, one right and one wrong, spread over the classes.
 
-    For two classes that is the half a case in each cell that a 2x2 table gets.
+    The wrong one is called another class in proportion to its size. For two classes that is the
+    half a case in each cell that a 2x2 table gets.
     """
     tp, fp, fn, _ = cells
     classes = tp.shape[-1]
     right, missed = rng.standard_gamma(1 / classes, (2, *tp.shape)) * unit
-    alarms = (missed.sum(axis=-1, keepdims=True) - missed) / max(classes - 1, 1)
+    sizes = tp + fn + unit
+    spread = missed / np.maximum(sizes.sum(axis=-1, keepdims=True) - sizes, unit)
+    alarms = (spread.sum(axis=-1, keepdims=True) - spread) * sizes
     return _with_true_negatives(tp + right, fp + alarms, fn + missed)
 
 
@@ -114,6 +119,8 @@ class Margins:
             weights = sizes if kind == "weighted" else np.ones_like(sizes)
             return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
 
+        if self.classes < 2:
+            return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
         if not kept.any():
             return Estimate(math.nan, level=settings.level, note="no class defines it")
         estimate = self._drawn(mean, settings)
@@ -124,6 +131,8 @@ class Margins:
 
     def _micro(self, measure: Measure, settings: Settings) -> Estimate:
         """Pooled counts depend on accuracy alone, so its interval carries over."""
+        if self.classes < 2:
+            return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
         accuracy = self.accuracy(settings)
         right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
         value, *limits = measure.of([right, 1 - right, 1 - right, self.classes - 2 + right])
@@ -167,7 +176,10 @@ class Margins:
             if self.sample.cluster is not None and self.sample.units() < 2:
                 return Estimate(value, level=level, note=ONE_CLUSTER)
             draws = np.concatenate([figure(b) for b in _draws(self, settings.seed, level)])
-        limits = stretched(central_range(draws, level), value)
+        # The biases of the classes add up where their errors cancel, so here bias matters.
+        limits = stretched(
+            central_range(draws, level), value, *corrected_range(draws, value, level)
+        )
         return Estimate(value, *limits, level, drawn_by(self.sample))
 
     def drawn_cells(self, rng: np.random.Generator, level: float) -> Iterator[Floats]:

@@ -1,8 +1,23 @@
 """The best of one rate that a curve offers at a floor on the other."""
 
 from bisect import bisect_left
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.stats.distributions import Floats, central_range, stretched
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.tables.measure import TN, TP
+from sensspec.tables.measures import MEASURES
 from sensspec.tables.roc import NOBODY, Roc, Threshold
+from sensspec.tables.scores import Scores
+from sensspec.tables.settings import Settings
+from sensspec.tables.two_by_two import TwoByTwo
+
+DRAWS = 4_000
 
 
 def slack(curve: Roc) -> float:
@@ -37,3 +52,42 @@ def threshold_at_floor(curve: Roc, fixed: str, floor: float) -> Threshold:
         needed = cleared(beyond - 1)
     best = bisect_left(range(len(cuts)), needed, key=cleared)
     return NOBODY if best == len(cuts) else curve._threshold_of(cuts[best])
+
+
+def rate_at_floor(
+    curve: Roc, table: TwoByTwo, fixed: str, floor: float, settings: Settings
+) -> Estimate:
+    """The other rate of the `table` at that threshold, allowing for its being found in the data.
+
+    The true threshold is a quantile of one class, so its rank among that class's scores is
+    binomial. Each draw takes a rank, then the other class's rate there from Jeffreys' posterior.
+    """
+    by_negatives, level = fixed == "specificity", settings.level
+    rate = table._estimate(
+        MEASURES["sensitivity" if by_negatives else "specificity"], settings, None
+    )
+    if table._entries.degrees_of_freedom < 1:
+        return replace(rate, lower=np.nan, upper=np.nan, method=None, note=ONE_CLUSTER)
+    sides = zip(
+        curve._classes, (table._entries.effective(c, level)[1] for c in (TP, TN)), strict=True
+    )
+    (held, size), (free, cases) = list(sides)[:: -1 if by_negatives else 1]
+    rng, size = np.random.default_rng(settings.seed), max(round(size), 1)
+    # The quantile lies between two neighbouring scores, and either is as likely to be nearer.
+    rank = rng.binomial(size, floor if by_negatives else 1 - floor, DRAWS) + np.arange(DRAWS) % 2
+    rank.sort()  # searching in order is several times faster
+    cuts = _quantiles(held, (rank - 0.5) / size)
+    cleared = np.searchsorted(free.values, cuts, "right" if by_negatives else "left")
+    below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
+    hits = (1 - below if by_negatives else below) * cases
+    draws = rng.beta(hits + 0.5, cases - hits + 0.5)
+    lower, upper = stretched(central_range(draws, level), rate.value)
+    return replace(rate, lower=lower, upper=upper, method="order-statistic")
+
+
+def _quantiles(scores: Scores, shares: Floats) -> NDArray[Any]:
+    if scores.sample.weight is None:
+        index = np.clip((shares * scores.cases).astype(np.int64), 0, scores.cases - 1)
+        return np.asarray(scores.at_rank(index))
+    running = scores.mass_below(np.arange(1, len(scores.values)))
+    return scores.values[np.searchsorted(running, shares * scores.mass)]

@@ -30,6 +30,7 @@ Direction: TypeAlias = Literal["higher", "lower"]
 _Part: TypeAlias = tuple[Scores, Scores]
 
 _RESAMPLED_BINS = 400
+_ENOUGH_TO_LINEARISE = 10
 ONE_CLASS = "one class has no cases"
 
 
@@ -188,8 +189,8 @@ class Roc:
     def average_precision(self, *, level: float = 0.95) -> Estimate:
         """The area under the precision-recall curve, as a step sum.
 
-        It is undefined without both classes, and depends on prevalence. The interval is the logit
-        one of Boyd, Eng and Page (2013), and Wilson's where every positive outscores the rest.
+        It is undefined without both classes, and depends on prevalence. The interval is on the
+        logit scale, and is Wilson's where every positive outscores the rest.
         """
         level = Settings(level).level
         if not self._has_both_classes:
@@ -199,8 +200,11 @@ class Roc:
             return Estimate(value, level=level, note=self._why_not_resampled)
         if value >= 1:
             return Estimate(1.0, *wilson(n, n, level), level, "wilson")
-        limits = logit_interval(value, value * (1 - value) / n, critical_value(level))
-        return Estimate(value, *limits, level, "boyd-logit")
+        variance = curve_measures.average_precision_variance(self._binned)
+        if n < _ENOUGH_TO_LINEARISE:  # the binomial variance of Boyd, Eng and Page (2013)
+            variance = max(variance, value * (1 - value) / n)
+        limits = logit_interval(value, variance, critical_value(level))
+        return Estimate(value, *limits, level, "linearised-logit")
 
     def partial_auc(
         self,

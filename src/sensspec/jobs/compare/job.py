@@ -9,7 +9,7 @@ import numpy as np
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.jobs.aims import Terms, goal_named
-from sensspec.jobs.cautions import cautions, class_sizes
+from sensspec.jobs.cautions import about_auc_difference, cautions, class_sizes
 from sensspec.jobs.compare.describe import describe
 from sensspec.jobs.compare.differences import Differ, Difference
 from sensspec.jobs.compare.preference import Preference, break_even, prefer
@@ -197,11 +197,4 @@ def _cautions(evidence: Evidence) -> Iterator[Notice]:
             "The class totals match, so these may be the same cases. Counts do not say how cases "
             "pair up, so they are treated as unpaired; row-level data would give a sharper test.",
         )
-    areas = [model.curve._area for model in models if model.curve is not None]
-    # DeLong's variance rests on the few cases that are out of order.
-    if any(min(a.positives, a.negatives) * min(a.value, 1 - a.value) < 2 for a in areas):
-        yield Notice(
-            "auc_difference_unsure",
-            "With so few cases for an AUC this near its limit, the interval of the difference in "
-            "AUC can be too narrow.",
-        )
+    yield from about_auc_difference(model.curve for model in models if model.curve is not None)
