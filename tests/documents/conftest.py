@@ -4,9 +4,6 @@ import shutil
 import numpy as np
 import pytest
 
-from sensspec.stats.sample import Sample
-from sensspec.tables.clustered_roc import curve_of
-
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = [
     "--disable-background-networking",
@@ -23,16 +20,6 @@ def study():
     rng = np.random.default_rng(1)
     truth = rng.random(200) < 0.3
     return truth, np.round(rng.normal(size=200) + 1.5 * truth, 2)
-
-
-@pytest.fixture(scope="session")
-def make_curve():
-    def make(truth, score, direction="higher", weight=None):
-        sums = () if weight is None else (weight, weight**2)
-        sample = Sample(Sample.ones(len(truth)), *sums)
-        return curve_of(np.asarray(truth, bool), np.asarray(score), sample, direction)
-
-    return make
 
 
 @pytest.fixture(scope="module")

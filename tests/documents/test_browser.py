@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import sensspec
 from sensspec.documents import html
 from sensspec.documents.model import (
     Document,
@@ -41,7 +42,7 @@ def assert_shows(figures, name, estimate):
 
 
 @pytest.fixture(scope="module")
-def document(study, make_curve):
+def document(study):
     estimate = TABLE.sensitivity()
     wide = Grid([LABEL, *"abcdefghijkl"], [[LABEL, estimate, *["1,234,567"] * 11]], "ll" + "r" * 11)
     return Document(
@@ -55,7 +56,7 @@ def document(study, make_curve):
             "matrix": MatrixChart(TABLE),
             "forest": ForestChart([LABEL] * 3, [(LABEL, [estimate] * 3)]),
         },
-        explorer=Explorer(make_curve(*study), 0.505, None, SETTINGS),
+        explorer=Explorer(sensspec.roc(*study), 0.505, None, SETTINGS),
     )
 
 
@@ -65,10 +66,10 @@ def whole_page(document):
 
 
 @pytest.mark.parametrize(("direction", "weighted"), [("higher", False), ("lower", True)])
-def test_the_slider_shows_the_library_figures(visit, study, make_curve, direction, weighted):
+def test_the_slider_shows_the_library_figures(visit, study, direction, weighted):
     truth, score = study
     weight = np.linspace(1, 5, len(truth)) if weighted else None
-    curve = make_curve(truth, score, direction, weight)
+    curve = sensspec.roc(truth, score, direction=direction, weight=weight)
     tab = visit(exploring(curve, 0.505, prevalence=0.02))
     assert shown(tab)["rule"].endswith(" 0.505")
     last = int(tab.get_attribute("#threshold", "max"))
@@ -125,8 +126,8 @@ def test_an_impossible_prevalence_is_refused(visit, typed):
     assert shown(tab) == before
 
 
-def test_the_keyboard_works_every_control(visit, make_curve):
-    curve = make_curve([0, 1, 0, 1], [2**60 + step for step in range(4)])
+def test_the_keyboard_works_every_control(visit):
+    curve = sensspec.roc([0, 1, 0, 1], [2**60 + step for step in range(4)])
     tab = visit(exploring(curve, 2**60 + 1))
     start = shown(tab)
     for key in ("Tab", "Tab", "ArrowRight"):

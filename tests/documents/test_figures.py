@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
+import sensspec
 from sensspec.documents import model
 from sensspec.documents.captions import caption
 from sensspec.documents.figures import draw, image
@@ -56,8 +57,8 @@ def drawn(chart):
 
 
 @pytest.fixture(scope="module")
-def ordinary(make_curve):
-    return charts(make_curve(TRUTH, SCORE))
+def ordinary():
+    return charts(sensspec.roc(TRUTH, SCORE))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -72,8 +73,10 @@ def test_every_kind_draws_on_given_axes_only(ordinary, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_nothing_is_clipped_even_with_long_labels(make_curve, kind):
-    chart = charts(make_curve(TRUTH, SCORE), 0.1 + 0.2, name=LONG + "陽性 Ж \x1b")[kind]
+def test_nothing_is_clipped_even_with_long_labels(kind):
+    chart = charts(sensspec.roc(TRUTH, SCORE), 0.1 + 0.2, name=LONG + "陽性 Ж \U0001d49c \x1b")[
+        kind
+    ]
     figure = draw(chart).figure
     pyplot.close(figure)
     figure.draw_without_rendering()
@@ -83,9 +86,11 @@ def test_nothing_is_clipped_even_with_long_labels(make_curve, kind):
 
 
 @pytest.mark.parametrize("kind", ["roc", "classes", "forest", "plan"])
-def test_labels_stay_text(make_curve, kind):
+def test_labels_stay_text(kind):
     label = r"_$x^$ <b>&\$ 陽性"
-    assert any(label in text for text in texts(charts(make_curve(TRUTH, SCORE), name=label)[kind]))
+    assert any(
+        label in text for text in texts(charts(sensspec.roc(TRUTH, SCORE), name=label)[kind])
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,8 +107,8 @@ def test_labels_stay_text(make_curve, kind):
     ],
     ids=["infinite", "all infinite", "huge", "extreme", "tied", "skewed", "positive", "negative"],
 )
-def test_awkward_scores_draw(make_curve, truth, score, threshold):
-    curve = make_curve(truth, score)
+def test_awkward_scores_draw(truth, score, threshold):
+    curve = sensspec.roc(truth, score)
     for kind, chart in charts(curve, threshold, table=curve.at(threshold)).items():
         if kind not in ("classes", "plan"):
             drawn(chart).figure.draw_without_rendering()
@@ -115,25 +120,33 @@ def test_the_roc_curve_and_its_point(ordinary):
     assert [[0.5, 1]] in lines
 
 
+def test_a_very_good_test_has_its_corner_enlarged():
+    curve = sensspec.roc([0, 0, 1, 1], [0, 1, 0, 1], frequency=[980, 20, 30, 970])
+    chart = model.RocChart({"a": curve}, [model.Mark(n, "a", 1) for n in "bc"], Settings())
+    (inset,) = draw(chart, Figure(layout="constrained").add_subplot()).child_axes
+    assert 0.9 < inset.get_ylim()[0] < 0.96
+    assert "b, c: score ≥ 1" in texts(chart)
+
+
 def test_cost_is_weighed_by_the_given_prevalence(ordinary):
     misses, alarms = np.array([1, 0.5, 0.5, 0, 0]), np.array([0, 0, 0.5, 0.5, 1])
     expected = 5 * 0.1 * misses + 1 * 0.9 * alarms
     assert drawn(ordinary["cost"]).lines[0].get_ydata() == pytest.approx(expected)
 
 
-def test_the_costs_of_several_models_go_by_the_share_flagged(make_curve):
-    curves = {"a": make_curve(TRUTH, SCORE), "b": make_curve(TRUTH, [100, 200, 300, 400])}
+def test_the_costs_of_several_models_go_by_the_share_flagged():
+    curves = {"a": sensspec.roc(TRUTH, SCORE), "b": sensspec.roc(TRUTH, [100, 200, 300, 400])}
     ax = drawn(model.CostChart(curves, [], Settings(), cost_fn=4, cost_fp=8, prevalence=None))
     assert ax.lines[1].get_xydata().tolist() == [[0, 2], [0.25, 1], [0.5, 0], [0.75, 2], [1, 4]]
 
 
-def test_each_class_of_a_distribution_adds_up_to_all_of_it(make_curve, study):
-    positives, negatives = drawn(charts(make_curve(*study))["distribution"]).containers
+def test_each_class_of_a_distribution_adds_up_to_all_of_it(study):
+    positives, negatives = drawn(charts(sensspec.roc(*study))["distribution"]).containers
     assert (sum(positives.datavalues), sum(negatives.datavalues)) == pytest.approx((1, -1))
 
 
-def test_huge_scores_keep_their_own_places(make_curve):
-    curve = make_curve(TRUTH, [2**62 + step for step in range(4)])
+def test_huge_scores_keep_their_own_places():
+    curve = sensspec.roc(TRUTH, [2**62 + step for step in range(4)])
     ax = drawn(charts(curve, 2**62)["threshold"])
     assert list(ax.lines[0].get_xdata()) == [3, 2, 1, 0]
     assert str(2**62) in ax.get_xlabel()
@@ -168,8 +181,8 @@ def test_a_forest_says_what_it_cannot_draw():
     assert len({text for text in found if "label" in text}) == 2
 
 
-def test_many_curves_are_cut_short(make_curve):
-    curves = {f"model {number}": make_curve(TRUTH, SCORE) for number in range(30)}
+def test_many_curves_are_cut_short():
+    curves = {f"model {number}": sensspec.roc(TRUTH, SCORE) for number in range(30)}
     assert "22 more left out" in texts(model.RocChart(curves, [], Settings()))
 
 

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 
+import sensspec
 from sensspec.documents import html, model
 from sensspec.documents.explorer import explorer_data
 from sensspec.documents.model import Document, Explorer, Grid
@@ -11,11 +12,11 @@ from sensspec.tables.settings import Settings
 from sensspec.tables.two_by_two import TwoByTwo
 
 
-def test_a_page_on_many_rows_is_small_and_its_counts_are_exact(make_curve):
+def test_a_page_on_many_rows_is_small_and_its_counts_are_exact():
     rng = np.random.default_rng(0)
     truth = rng.random(300_000) < 0.1
     score = rng.normal(size=len(truth)) + truth
-    curve = make_curve(truth, score)
+    curve = sensspec.roc(truth, score)
     curves = {"score": curve}, [model.Mark("Given", "score", 0.5)], Settings()
     kinds = model.RocChart, model.PrecisionRecallChart, model.ThresholdChart
     charts = {kind.__name__: kind(*curves) for kind in (*kinds, model.DistributionChart)}
@@ -29,8 +30,8 @@ def test_a_page_on_many_rows_is_small_and_its_counts_are_exact(make_curve):
         assert position["counts"]["fp"] == np.sum(score[~truth] >= threshold)
 
 
-def test_infinite_scores_and_nobody_are_positions(make_curve):
-    curve = make_curve([0, 1, 1], [-np.inf, 0.5, np.inf])
+def test_infinite_scores_and_nobody_are_positions():
+    curve = sensspec.roc([0, 1, 1], [-np.inf, 0.5, np.inf])
     data = explorer_data(Explorer(curve, "nobody", None, Settings()))
     rules = [position["rule"] for position in data["positions"]]
     assert rules == ["score ≥ -inf", "score ≥ 0.5", "score ≥ inf", "nobody"]

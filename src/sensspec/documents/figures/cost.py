@@ -6,7 +6,6 @@ from sensspec.documents.figures import curves, style
 from sensspec.documents.figures.lettering import shortened
 from sensspec.documents.figures.score_axis import ScoreAxis
 from sensspec.documents.model import CostChart
-from sensspec.stats.rounding import given_percent
 from sensspec.tables.measure import expected_cost
 from sensspec.tables.measures import MEASURES
 from sensspec.tables.roc import NOBODY
@@ -17,7 +16,7 @@ def paint(chart: CostChart, ax: Axes) -> None:
     style.frame(ax, "Share of cases called positive", "Expected cost for one case")
     terms = f"A miss costs {chart.cost_fn:g}, a false alarm {chart.cost_fp:g}"
     if chart.prevalence is not None:
-        terms += f"; prevalence {given_percent(chart.prevalence)}"
+        terms += f"; prevalence {100 * chart.prevalence:.4g}%"
     ax.set_title(terms, fontsize=style.SMALL, loc="right")
     cost = expected_cost(chart.cost_fn, chart.cost_fp).at(chart.prevalence)
     flagged = MEASURES["flagged_share"].at(chart.prevalence)

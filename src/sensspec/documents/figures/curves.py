@@ -1,11 +1,12 @@
 """ROC and precision-recall curves, and the thresholds that are pointed out on them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 
 from sensspec.documents.figures import style
 from sensspec.documents.figures.lettering import shortened
@@ -13,10 +14,11 @@ from sensspec.documents.model import Curves, Mark
 from sensspec.documents.stops import rule
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
-from sensspec.tables.roc import Roc
+from sensspec.tables.roc import Roc, Threshold
 from sensspec.tables.sweep import Points, Sweep
 
 _POINTS = 1_000
+_CORNER, _SMALLEST_CORNER = 0.85, 0.02
 NAME_WIDTH = 24
 NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
 
@@ -24,7 +26,12 @@ NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
 def shown(chart: Curves) -> Curves:
     """The chart with no more curves and marks than can be told apart."""
     curves = dict(islice(chart.curves.items(), style.MOST_LINES))
-    marks = [mark for mark in chart.marks if mark.curve in curves]
+    # Marks in one place would hide each other, so they share a point.
+    names: dict[tuple[str, Threshold], list[str]] = {}
+    for mark in chart.marks:
+        if mark.curve in curves:
+            names.setdefault((mark.curve, mark.threshold), []).append(mark.name)
+    marks = [Mark(", ".join(shared), *place) for place, shared in names.items()]
     return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
 
 
@@ -46,7 +53,8 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
-    return f"{shortened(mark.name, NAME_WIDTH)}: {rule(chart.curves[mark.curve], mark.threshold)}"
+    name = shortened(mark.name, NAME_WIDTH + 4)
+    return f"{name}: {rule(chart.curves[mark.curve], mark.threshold)}"
 
 
 def paint_roc(chart: Curves, ax: Axes) -> None:
@@ -55,6 +63,7 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
     style.whole_range(ax, "y")
     settings = chart.settings
     entries: list[style.Entry] = []
+    marked: list[Estimate] = []
     for index, name, curve in drawable(chart):
         points, look = Points(outline(chart, name)), style.line(index)
         auc = curve.auc(level=settings.level, interval=settings.auc_interval, seed=settings.seed)
@@ -64,6 +73,8 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
             table = curve.at(mark.threshold)
             x, y = table.specificity(**settings.keywords), table.sensitivity(**settings.keywords)
             entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            marked += [x, y]
+    _enlarge_corner(chart, ax, marked, left=0.5)
     if entries:
         ax.plot([1, 0], [0, 1], **style.guide(1))
     finish(chart, ax, entries)
@@ -75,6 +86,7 @@ def paint_precision_recall(chart: Curves, ax: Axes) -> None:
     style.whole_range(ax, "y")
     settings, chance = chart.settings, set()
     entries: list[style.Entry] = []
+    marked: list[Estimate] = []
     for index, name, curve in drawable(chart):
         points, look = Points(outline(chart, name)), style.line(index)
         # Steps, because a straight line between two points is not a PPV that can be had.
@@ -88,9 +100,34 @@ def paint_precision_recall(chart: Curves, ax: Axes) -> None:
             table = curve.at(mark.threshold)
             x, y = table.sensitivity(**settings.keywords), table.ppv(**settings.keywords)
             entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            marked += [x, y]
+    _enlarge_corner(chart, ax, marked, left=0.18)
     if len(chance) == 1:
         ax.axhline(chance.pop(), **style.guide(1))
     finish(chart, ax, entries)
+
+
+def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left: float) -> None:
+    """Repeat the best corner in the room that a very good test leaves empty."""
+    all_marked = marked and all(marks_on(chart, name) for name in chart.curves)
+    if not (all_marked and all(e.lower > _CORNER for e in marked) and style.makes_room(ax)):
+        return
+    span = max(1.3 * (1 - min(estimate.lower for estimate in marked)), _SMALLEST_CORNER)
+    limits = 1 - span, 1 + 0.06 * span
+    behind = Rectangle((left - 0.11, 0.04), 0.59, 0.66, facecolor=ax.get_facecolor(), zorder=4)
+    ax.add_artist(behind).set_transform(ax.transAxes)  # Keeps lines from crossing the labels.
+    inset = ax.inset_axes((left, 0.12, 0.46, 0.5))
+    for line in ax.lines:
+        (copy,) = inset.plot(*line.get_data(), zorder=line.get_zorder())
+        copy.update_from(line)
+        copy.set(transform=inset.transData, clip_box=inset.bbox, clip_path=None)
+    inset.set(xlim=limits[::-1] if ax.xaxis_inverted() else limits, ylim=limits)
+    style.frame(inset, "", "")
+    inset.spines[:].set(visible=True, color=style.GREY)
+    inset.tick_params(labelsize=style.SMALL - 1)
+    inset.set_title("The corner, enlarged", fontsize=style.SMALL - 1, loc="left", pad=4)
+    for axis in (inset.xaxis, inset.yaxis):
+        style.in_percent(axis, ticks=4)
 
 
 def _area_label(name: str, area: str, estimate: Estimate) -> str:

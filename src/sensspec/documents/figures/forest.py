@@ -15,15 +15,15 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 
 _LABEL_WIDTH, _TITLE_WIDTH = 36, 22  # letters
-_LETTER, _PANEL, _ROW, _MARGINS = 0.075, 2.2, 0.27, 1.25  # inches
-_GUTTER = 0.14  # of a panel
+_LETTER, _PANEL, _ROW, _MARGINS = 0.075, 2.5, 0.27, 1.25  # inches
+_GUTTER = 0.18  # of a panel
 _KINDS = {1: "one-sided bounds", 2: "intervals"}
 
 
 def size(chart: ForestChart) -> tuple[float, float]:
     letters = min(max((cell_len(name) for name, _ in chart.rows), default=0), _LABEL_WIDTH)
-    width = _LETTER * letters + _PANEL * len(chart.panels)
-    return max(width, style.WIDTH), _MARGINS + _ROW * max(len(chart.rows), 3)
+    width = 0.7 + _LETTER * letters + _PANEL * len(chart.panels)
+    return max(width, style.WIDTH), _MARGINS + _ROW * max(len(chart.rows), 2)
 
 
 def paint(chart: ForestChart, ax: Axes) -> None:
@@ -35,7 +35,7 @@ def paint(chart: ForestChart, ax: Axes) -> None:
     ax.tick_params(length=0, pad=8)
     ax.spines[:].set_visible(False)
     ax.grid(False)
-    for row in range(0, len(names), 2):
+    for row in range(1, len(names), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=style.GREY, alpha=0.08, linewidth=0)
     ax.set_xlabel(_footnote(chart), fontsize=style.SMALL, labelpad=22)
 
@@ -74,7 +74,7 @@ def _panel(panel: Axes, estimates: Sequence[Estimate | None], limit: float | Non
     left, right = _extent([*figures, math.nan if limit is None else limit], shares)
     panel.set_xlim(left, right)
     if shares:
-        style.in_percent(panel.xaxis, ticks=5)
+        style.in_percent(panel.xaxis, ticks=5 if right - left > 0.05 else 3)
     else:
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     if limit is not None:

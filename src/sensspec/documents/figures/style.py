@@ -90,14 +90,18 @@ def cross(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artis
     return ax.plot(x.value, y.value, **point(number, colour))[0]
 
 
+def makes_room(ax: Axes) -> bool:
+    """Whether the figure moves its axes to fit what is drawn outside them."""
+    return ax.figure.figure.get_layout_engine() is not None
+
+
 def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> None:
     """Put the key under the axes, where it hides nothing, if the figure can make room there."""
     if not entries:
         return
-    figure = ax.figure.figure
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
-    if figure.get_layout_engine() is not None:
-        below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, figure.dpi_scale_trans)
+    if makes_room(ax):
+        below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, ax.figure.dpi_scale_trans)
         place = {
             "loc": "upper left",
             "bbox_to_anchor": (0, 0),
