@@ -45,7 +45,7 @@ def test_finding_leads_and_warnings_close():
     ]
 
 
-def test_pictures_and_an_empty_header_take_no_room():
+def test_an_estimate_is_drawn_on_a_scale():
     assert shown(Grid(["", ""], [["a", Estimate(0.5, 0.4, 0.75)]], "ll")) == [
         "    0                   1",
         "a   ........--o-----.....",

@@ -28,6 +28,12 @@ def test_rounding_never_shows_a_false_hundred_or_zero():
     assert " 0.0%" not in screen
 
 
+def test_a_narrow_interval_gets_the_digits_that_it_needs():
+    # The standard error is sqrt(0.8 * 0.2 / 5e7) = 0.0057 points.
+    screen = words(report(counts="tp=40000000,fn=10000000"))
+    assert "80.00% 79.99 to 80.01%" in screen
+
+
 @pytest.mark.parametrize(
     ("prevalence", "crowd"), [(0.05, "1,000 people, 50"), (0.001, "10,000 people, 10")]
 )

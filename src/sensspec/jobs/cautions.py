@@ -33,7 +33,7 @@ def class_sizes(model: Model) -> dict[str, int]:
     if model.matrix is not None:
         matrix = model.matrix
         sizes = np.bincount(matrix._truth, matrix._sample.count, len(matrix.labels))
-        return {f"of {quoted(x)}": int(n) for x, n in zip(matrix.labels, sizes, strict=True)}
+        return {f"in class {quoted(x)}": int(n) for x, n in zip(matrix.labels, sizes, strict=True)}
     if model.curve is not None:
         positives, negatives = (side.cases for side in model.curve._classes)
     elif model.table is not None:

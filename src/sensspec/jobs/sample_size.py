@@ -12,7 +12,8 @@ from sensspec.errors import InputError, listed, option
 from sensspec.jobs.aims import Terms
 from sensspec.jobs.result import Result
 from sensspec.jobs.rows import Row
-from sensspec.jobs.writer import Writer, counted
+from sensspec.jobs.wording import counted
+from sensspec.jobs.writer import Writer
 from sensspec.sources.loading import Input
 from sensspec.stats import planning
 from sensspec.stats.rounding import given_percent

@@ -2,24 +2,21 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from sensspec.documents.model import Block, Chart, Document, Explorer, Grid, Heading, Sentence
 from sensspec.errors import Notice, listed, quoted
 from sensspec.jobs.aims import Terms, in_prose, title_of
 from sensspec.jobs.methods import PHRASES
 from sensspec.jobs.point import Point
+from sensspec.jobs.wording import MOST_ROWS, counted, figures
 from sensspec.sources.loading import Input
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.rounding import UNDEFINED, given_percent, number, p_value, percent
+from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.tables.measures import MEASURES
-from sensspec.tables.roc import NOBODY, Direction, Threshold
+from sensspec.tables.roc import Direction
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.version import __version__
 
-T = TypeVar("T")
-
-MOST_ROWS = 30
 _MEANINGS = {
     "auc": "share of pairs in the right order",
     "average_precision": "mean PPV along the curve",
@@ -28,42 +25,6 @@ _MEANINGS = {
     "expected_cost": "mean cost of errors for one case",
 }
 _ALSO_CALLED = {"sensitivity": " (recall)", "ppv": " (precision)"}
-
-
-def is_share(name: str) -> bool:
-    return name == "balanced_accuracy" or (name in MEASURES and bool(MEASURES[name].within))
-
-
-def figure(name: str, value: float) -> str:
-    return percent(value) if is_share(name) else number(value)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
-
-
-def p_clause(p: float | None) -> str:
-    text = p_value(math.nan if p is None else p)
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
-
-
-def rule(threshold: Threshold, direction: Direction | None) -> str:
-    """A threshold with all its digits, so that it can be typed back in."""
-    if threshold == NOBODY:
-        return "nobody is flagged"
-    return f"score {'<=' if direction == 'lower' else '>='} {threshold_text(threshold)}"
-
-
-def threshold_text(threshold: Threshold | None) -> str:
-    return str(threshold).removesuffix(".0")
-
-
-def worst(items: Sequence[T], scores: Sequence[float]) -> tuple[list[T], int]:
-    """All the items if they fit, else those with the lowest scores; and how many are left out."""
-    if len(items) <= MOST_ROWS:
-        return list(items), 0
-    order = sorted(range(len(items)), key=lambda i: (math.isnan(scores[i]), scores[i]))
-    return [items[i] for i in order[:MOST_ROWS]], len(items) - MOST_ROWS
 
 
 class Writer:
@@ -98,14 +59,14 @@ class Writer:
         self.used(what.format(in_prose(name)), estimate.method)
         if math.isnan(estimate.lower):
             return "" if math.isnan(estimate.value) else "none"
-        return f"{figure(name, estimate.lower).removesuffix('%')} to {figure(name, estimate.upper)}"
+        return " to ".join(figures(name, estimate)[1:])
 
     def cell(self, name: str, estimate: Estimate, what: str = "{}") -> str:
         """A value with its interval, for a grid or a sentence."""
         if math.isnan(estimate.value):
             return UNDEFINED
         limits = self.interval(name, estimate, what).removesuffix("%")
-        return f"{figure(name, estimate.value)} ({limits.replace('none', 'no interval')})"
+        return f"{figures(name, estimate)[0]} ({limits.replace('none', 'no interval')})"
 
     def gap(self, name: str, difference: Estimate, what: str = "the difference in {}") -> str:
         """A difference with its interval; that of two shares is in percentage points."""
@@ -156,7 +117,7 @@ class Writer:
         rows = [
             (
                 title_of(name) + _ALSO_CALLED.get(name, ""),
-                figure(name, estimates[name].value),
+                figures(name, estimates[name])[0],
                 self.interval(name, estimates[name], what),
                 self._meaning(name, estimates[name]),
             )
@@ -187,7 +148,7 @@ class Writer:
     def left_out(self, count: int, things: str, by: str) -> None:
         if count:
             self.say(
-                f"These are the {MOST_ROWS} {things} with {by}; {count:,} more are in the JSON "
+                f"Shown are the {MOST_ROWS} {things} with {by}; {count:,} more are in the JSON "
                 "and CSV outputs."
             )
 

@@ -164,7 +164,8 @@ class Inputs:
             pairs = [(f"{role} {number}", array) for number, array in enumerate(given, 1)]
         else:
             name = getattr(given, "name", None)
-            pairs = [(name if isinstance(name, str) and name else role, given)]
+            unnamed = "group" if role == "by" else role
+            pairs = [(name if isinstance(name, str) and name else unnamed, given)]
         if self.data is None:
             return [(name, str(name), array) for name, array in pairs]
         if not all(isinstance(source, str) for _, source in pairs):

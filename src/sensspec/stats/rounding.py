@@ -5,16 +5,18 @@ import math
 UNDEFINED = "undefined"
 
 
-def percent(value: float, *, sign: str = "%") -> str:
+def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
     """A share as a percentage that reads 0% or 100% only when it is exactly that.
 
     >>> percent(0.8129), percent(0.99996), percent(1.0), percent(1e-12)
     ('81.3%', '99.996%', '100.0%', '<0.0001%')
     """
-    return _apart_from_ends(100 * value, digits=1, end=100) + ("" if math.isnan(value) else sign)
+    return _apart_from_ends(100 * value, digits=digits, end=100) + (
+        "" if math.isnan(value) else sign
+    )
 
 
-def number(value: float) -> str:
+def number(value: float, *, digits: int = 3) -> str:
     """A ratio or an index, to three decimals, that reads 0 or 1 only when it is exactly that.
 
     >>> number(0.65456), number(0.99996), number(24.3248), number(math.inf)
@@ -23,8 +25,8 @@ def number(value: float) -> str:
     if math.isinf(value):
         return "infinite" if value > 0 else "-infinite"
     if abs(value) >= 10:
-        return f"{value:,.1f}"
-    return _apart_from_ends(value, digits=3, end=1)
+        return f"{value:,.{digits - 2}f}"
+    return _apart_from_ends(value, digits=digits, end=1)
 
 
 def p_value(p: float) -> str:

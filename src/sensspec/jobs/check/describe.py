@@ -8,7 +8,8 @@ from sensspec.errors import listed
 from sensspec.jobs.aims import FLAGGED, Limit, in_prose, title_of
 from sensspec.jobs.check.judging import Requirement
 from sensspec.jobs.rows import group_name
-from sensspec.jobs.writer import Writer, counted, figure, rule, worst
+from sensspec.jobs.wording import counted, figure, rule, worst
+from sensspec.jobs.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
 
@@ -67,7 +68,7 @@ def describe(check: "Check") -> Document:
 def _finding(check: "Check") -> str:
     total = len(check.requirements)
     if check.verdict == "pass":
-        which = "the requirement is" if total == 1 else f"all {total:,} requirements are"
+        which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
         return f"PASS: {which} met."
     names = [_name(each) for each in check.requirements if each.verdict == check.verdict]
     said = "not met" if check.verdict == "fail" else "too few cases to tell"

@@ -15,7 +15,8 @@ from sensspec.errors import listed, quoted
 from sensspec.jobs.aims import in_prose, title_of
 from sensspec.jobs.compare.preference import RATES, leaders, merit
 from sensspec.jobs.point import Point
-from sensspec.jobs.writer import MOST_ROWS, Writer, rule, worst
+from sensspec.jobs.wording import MOST_ROWS, count_rows, rule, worst
+from sensspec.jobs.writer import Writer
 from sensspec.stats.rounding import given_percent, number, p_value, percent
 from sensspec.tables.measures import MEASURES
 
@@ -128,8 +129,7 @@ def _write_points(writer: Writer, points: dict[str, Point], basis: str) -> None:
         )
         rows.append(("Positive", *rules))
     if tables := [point.counts for point in points.values() if point.counts is not None]:
-        rows.append(("Found, missed", *(f"{t.tp:,}, {t.fn:,}" for t in tables)))
-        rows.append(("False alarms, cleared", *(f"{t.fp:,}, {t.tn:,}" for t in tables)))
+        rows += count_rows(tables)
     for name in (name for name in dict.fromkeys(names) if name in first.measures):
         moved = prevalence and first.at_prevalence and name in first.at_prevalence._estimates
         title = title_of(name) + f" at {given_percent(prevalence or 0)}" * bool(moved)
@@ -146,15 +146,17 @@ def _write_classes(writer: Writer, comparison: "Comparison") -> None:
         min(c[label].measures["sensitivity"].value for c in models.values()) for label in labels
     ]
     shown, left_out = worst(labels, lowest)
+    writer.left_out(left_out, "classes", "the lowest sensitivity")
     for name in RATES:
         rows = [
             (str(label), *(writer.cell(name, c[label].measures[name]) for c in models.values()))
             for label in shown
         ]
         means = ((summary.averages or {})["macro"][name] for summary in comparison.models.values())
-        rows.append(("Macro average", *(writer.cell(name, mean, "averages") for mean in means)))
+        rows.append(
+            ("Macro average", *(writer.cell(name, mean, "macro averages") for mean in means))
+        )
         writer.grid((title_of(name), *models), rows, "l")
-    writer.left_out(left_out, "classes", "the lowest sensitivity")
 
 
 def _write_differences(writer: Writer, comparison: "Comparison") -> None:

@@ -9,7 +9,8 @@ from sensspec.jobs.people import write_prevalence
 from sensspec.jobs.report.describe_classes import write_classes
 from sensspec.jobs.report.describe_groups import write_groups
 from sensspec.jobs.summary import Summary
-from sensspec.jobs.writer import Writer, rule, threshold_text
+from sensspec.jobs.wording import rule, threshold_text
+from sensspec.jobs.writer import Writer
 from sensspec.sources.models import Model
 from sensspec.stats.rounding import given_percent, number
 from sensspec.tables.measures import MEASURES

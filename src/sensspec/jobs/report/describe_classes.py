@@ -1,16 +1,21 @@
 """The part of a report that is about several classes."""
 
+from collections.abc import Mapping
+
 from sensspec.documents.model import ForestChart, MatrixChart, PrecisionRecallChart, RocChart
 from sensspec.errors import quoted
 from sensspec.jobs.aims import in_prose, title_of
+from sensspec.jobs.point import Estimates, Point
 from sensspec.jobs.summary import Summary
-from sensspec.jobs.writer import Writer, counted, worst
+from sensspec.jobs.wording import counted, worst
+from sensspec.jobs.writer import Writer
 from sensspec.tables.confusion_matrix import ConfusionMatrix
+from sensspec.tables.labels import Label
 from sensspec.tables.measures import MEASURES
 
 _MOST_IN_GRID = 10
 _MOST_CURVES = 8
-_PAIRS = ("sensitivity", "specificity"), ("ppv", "npv"), ("f1",), ("auc", "average_precision")
+_GRIDS = ("sensitivity", "specificity"), ("ppv", "npv", "f1"), ("auc", "average_precision")
 
 
 def write_classes(writer: Writer, summary: Summary, everything: bool) -> str:
@@ -25,36 +30,8 @@ def write_classes(writer: Writer, summary: Summary, everything: bool) -> str:
     if matrix is not None and len(labels) <= _MOST_IN_GRID:
         _write_matrix(writer, matrix)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
-    available = list(classes[labels[0]].measures)
-    usual = [name for pair in _PAIRS for name in pair]
-    rest = [
-        name for name in available if name not in usual and (everything or name not in MEASURES)
-    ]
-    for names in (*_PAIRS, *(rest[i : i + 2] for i in range(0, len(rest), 2))):
-        if names[0] not in available:
-            continue
-        sized = names[0] == "sensitivity"
-        rows = [
-            [str(label), *(writer.cell(name, measures[name]) for name in names)]
-            + [f"{measures['sensitivity'].denominator:,}" for _ in range(sized)]
-            for label in shown
-            for measures in [classes[label].measures]
-        ]
-        for kind, means in summary.averages.items():
-            if names[0] in means:
-                cells = (writer.cell(n, means[n], "averages") if n in means else "" for n in names)
-                rows.append([f"{kind.capitalize()} average", *cells, *[""] * sized])
-        header = ["Class", *map(title_of, names), *["Cases"] * sized]
-        writer.grid(header, rows, "l" * (1 + len(names)) + "r" * sized)
     writer.left_out(left_out, "classes", f"the lowest {in_prose(lead)}")
-    macro = summary.averages["macro"]
-    writer.say(
-        *(
-            f"The average {in_prose(n)} {macro[n].note}."
-            for n in usual
-            if n in macro and macro[n].note and macro[n].method
-        )
-    )
+    _write_each(writer, {label: classes[label] for label in shown}, summary.averages, everything)
 
     writer.heading("Over all classes")
     writer.measures(summary.measures, summary.measures)
@@ -74,18 +51,49 @@ def write_classes(writer: Writer, summary: Summary, everything: bool) -> str:
         curves = {str(label): summary._curves[str(label)] for label in shown[:_MOST_CURVES]}
         writer.charts["roc"] = RocChart(curves, [], writer.terms.settings)
         writer.charts["precision-recall"] = PrecisionRecallChart(curves, [], writer.terms.settings)
-    panels = ["auc"] if matrix is None else list(_PAIRS[0])
+    panels = ["auc"] if matrix is None else list(_GRIDS[0])
     forest = [(str(label), [classes[label].measures[name] for name in panels]) for label in shown]
     writer.charts["forest"] = ForestChart([title_of(n) for n in panels], forest, left_out=left_out)
 
-    averaged = [
-        f"{in_prose(name)} is {writer.cell(name, macro[name], 'averages')}" for name in panels
-    ]
+    macro = summary.averages["macro"]
+    averaged = [f"{in_prose(n)} is {writer.cell(n, macro[n], 'macro averages')}" for n in panels]
     finding = f"Averaged over {counted(len(labels), 'class')}, {' and '.join(averaged)}."
     defined = [(value, index) for index, value in enumerate(values) if value == value]
     if len({value for value, _ in defined}) > 1:
-        finding += f" The lowest {in_prose(lead)} is that of {quoted(labels[min(defined)[1]])}."
+        finding += f" The lowest {in_prose(lead)} is in class {quoted(labels[min(defined)[1]])}."
     return finding
+
+
+def _write_each(
+    writer: Writer,
+    classes: Mapping[Label, Point],
+    averages: Mapping[str, Estimates],
+    everything: bool,
+) -> None:
+    available = list(next(iter(classes.values())).measures)
+    usual = [name for names in _GRIDS for name in names]
+    rest = [n for n in available if n not in usual and (everything or n not in MEASURES)]
+    for names in (*_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))):
+        if names[0] not in available:
+            continue
+        rows = [
+            [str(label), *(writer.cell(name, point.measures[name]) for name in names)]
+            for label, point in classes.items()
+        ]
+        for kind, means in averages.items():
+            if names[0] in means:
+                what = f"{kind} averages"
+                cells = (writer.cell(n, means[n], what) if n in means else "" for n in names)
+                rows.append([f"{kind.capitalize()} average", *cells])
+        header = ["Class", *map(title_of, names)]
+        if names == _GRIDS[0]:
+            sizes = (f"{point.measures['sensitivity'].denominator:,}" for point in classes.values())
+            rows = [[*row, next(sizes, "")] for row in rows]
+            writer.grid([*header, "Cases"], rows, "lllr")
+        else:
+            writer.grid(header, rows, "l")
+    partial = {n: mean for n, mean in averages["macro"].items() if mean.note and mean.method}
+    writer.say(*(f"The average {in_prose(n)} {partial[n].note}." for n in usual if n in partial))
 
 
 def _write_matrix(writer: Writer, matrix: ConfusionMatrix) -> None:

@@ -8,7 +8,8 @@ from sensspec.jobs.aims import in_prose, title_of
 from sensspec.jobs.report.groups import Group, GroupDifference
 from sensspec.jobs.rows import group_name
 from sensspec.jobs.summary import Summary
-from sensspec.jobs.writer import Writer, p_clause, worst
+from sensspec.jobs.wording import p_clause, worst
+from sensspec.jobs.writer import Writer
 from sensspec.stats.estimate import Estimate
 
 
@@ -23,12 +24,17 @@ def write_groups(
     rows = [("All", total), *((group_name(group.by) or "", group) for group in shown)]
     columns = " / ".join(groups[0].by)
     writer.heading(f"By {columns}, with {writer.level} intervals")
+    writer.left_out(left_out, "groups", f"the lowest {' or '.join(map(in_prose, names[:2]))}")
     for name in names:
         lines = [_line(writer, label, name, summary.measures[name]) for label, summary in rows]
         writer.grid((columns, title_of(name), "Cases" * (name != "auc"), ""), lines, "llrl")
         if name in differences:
             _write_difference(writer, name, differences[name])
-    writer.left_out(left_out, "groups", f"the lowest {' or '.join(map(in_prose, names[:2]))}")
+    if any(difference.gap for difference in differences.values()):
+        writer.methods.append(
+            "The interval of the largest gap between groups was widened for the number of pairs "
+            "of groups (Bonferroni)."
+        )
     forest = [(label, [summary.measures[name] for name in names]) for label, summary in rows]
     chart = ForestChart([title_of(name) for name in names], forest, left_out=left_out)
     others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
@@ -52,10 +58,9 @@ def _write_difference(writer: Writer, name: str, difference: GroupDifference) ->
     differs = difference.p < 1 - writer.terms.settings.level
     verdict = "differs between groups" if differs else "is not shown to differ between groups"
     writer.used(f"the test of equal {in_prose(name)} in all groups", difference.method)
-    what = "the largest gap in {}, widened for the number of pairs by Bonferroni's method"
     writer.say(
         f"{title_of(name)} {verdict} ({p_clause(difference.p)}).",
         f"The largest gap, {group_name(difference.highest)} minus {group_name(difference.lowest)},",
-        f"is {writer.gap(name, difference.gap, what)}.",
+        f"is {writer.gap(name, difference.gap, 'the largest gap in {}')}.",
         f"The test {difference.note}." * bool(difference.note),
     )

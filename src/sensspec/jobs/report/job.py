@@ -114,7 +114,7 @@ def report(
     for key, cases in evidence.cases.by_group() if evidence.cases else ():
         part = model_of(cases, name, "excluded")
         groups.append(Group(**summariser.fields(name, part, cases), by=key))
-        sizes |= {f"{side} in {group_name(key)}": n for side, n in class_sizes(part).items()}
+        sizes |= {f"{side} in group {group_name(key)}": n for side, n in class_sizes(part).items()}
     return Report(
         **fields,
         groups=tuple(groups),

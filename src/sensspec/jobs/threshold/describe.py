@@ -11,7 +11,8 @@ from sensspec.jobs.point import Point, unmet
 from sensspec.jobs.report.describe import add_charts
 from sensspec.jobs.summary import Summary
 from sensspec.jobs.threshold.resampling import RESAMPLES
-from sensspec.jobs.writer import Writer, counted, figure, rule, threshold_text
+from sensspec.jobs.wording import count_rows, counted, figure, rule, threshold_text
+from sensspec.jobs.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.tables.roc import NOBODY
 
@@ -89,8 +90,7 @@ def _write_points(writer: Writer, points: dict[str, Point], objective: str) -> N
     tables = [point.counts for point in points.values() if point.counts is not None]
     rows = [
         ("Threshold", *(threshold_text(point.threshold) for point in points.values())),
-        ("Found, missed", *(f"{table.tp:,}, {table.fn:,}" for table in tables)),
-        ("False alarms, cleared", *(f"{table.fp:,}, {table.tn:,}" for table in tables)),
+        *count_rows(tables),
         *((title_of(n), *(writer.cell(n, p.measures[n]) for p in points.values())) for n in names),
     ]
     writer.grid(("In this sample", *points), rows, "l")

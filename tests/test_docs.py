@@ -1,0 +1,71 @@
+"""The manual's examples run, and print what it says they print."""
+
+import doctest
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def pages_with(language, mark):
+    found = sorted(page for page in PAGES if any(mark in b for b in blocks(page, language)))
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+@pages_with("python", ">>>")
+def test_python_examples(page, run):
+    text = "\n".join(block for block in blocks(page, "python") if ">>>" in block)
+    test = doctest.DocTestParser().get_doctest(text, {"__name__": "page"}, page.name, page.name, 0)
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+
+
+@pages_with("console", "$ sensspec")
+def test_commands(page, run):
+    """`$ cat NAME` shows a file that later commands read."""
+    session = "".join(blocks(page, "console")).replace("\\\n", " ")
+    for step in re.split(r"^\$ ", session, flags=re.M)[1:]:
+        command, _, expected = step.partition("\n")
+        program, _, arguments = command.partition(" ")
+        if program == "cat":
+            Path(arguments).write_text(expected, encoding="utf-8")
+            continue
+        assert program == "sensspec"
+        ran = run(arguments)
+        assert (ran.status == 2) == expected.startswith("Error:"), ran.err
+        printed = ran.out + ran.err
+        assert doctest.OutputChecker().check_output(expected or "...", printed, FLAGS), printed
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_page_of_measures_follows_their_declarations():
+    page = runpy.run_path(str(ROOT / "docs" / "make_measures.py"))["page"]()
+    assert (ROOT / "docs" / "measures.md").read_text("utf-8") == page
+
+
+def test_the_reference_lists_every_flag_and_warning():
+    from sensspec.cli.flags import FLAGS
+
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    codes = re.findall(r'Notice\(\s*"(\w+)"', source)
+    names = [*(f"--{name.replace('_', '-')}" for name in FLAGS), *codes]
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert codes
+    assert [name for name in names if not re.search(f"`{name}[` ]", reference)] == []
