@@ -30,7 +30,8 @@ class Usable:
     weightless: int
 
 
-def usable_entries(tally: Tally, *, drop: bool, keep_empty: bool = False) -> Usable:
+def usable_entries(tally: Tally, *, drop: bool | None, keep_empty: bool = False) -> Usable:
+    """`drop` is None where the user has no option to drop the rows that lack a value."""
     tally = collapsed(tally)
     first = next(iter(tally.coded.values()))
     rows = Sample.ones(len(first.codes)) if tally.rows is None else tally.rows
@@ -54,10 +55,11 @@ def usable_entries(tally: Tally, *, drop: bool, keep_empty: bool = False) -> Usa
         if absent is None or not (absent := absent if kept is None else absent & kept).any():
             continue
         if not drop:
+            how = "" if drop is None else f" with {option('missing', 'drop')}"
             raise InputError(
                 f"Column {quoted(column.name)} has no value in {int(rows[absent].sum()):,} of "
-                f"{total:,} rows{place_of(tally, column, None)}. Fill them in, or leave them out "
-                f"with {option('missing', 'drop')}."
+                f"{total:,} rows{place_of(tally, column, None)}. Fill them in, or leave them "
+                f"out{how}."
             )
         kept = ~absent if kept is None else kept & ~absent
     used = total if kept is None else int(rows[kept].sum())
@@ -95,6 +97,8 @@ def _absent(tally: Tally, column: Column) -> Mask | None:
 
 def _check_amounts(tally: Tally, column: Column, values: NDArray[Any]) -> None:
     least, most = map(np.float64, _WEIGHT_RANGE)
+    if column.role == "weight" and least <= values.min() and values.max() <= most:
+        return
     if column.role == "frequency":
         bad = (values < 0) | (values > most) | (np.floor(values) < values)
         fix = (

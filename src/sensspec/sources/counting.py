@@ -16,11 +16,17 @@ from sensspec.stats.sample import Codes, Mask
 
 _BLOCK = 1 << 16
 _FEW = 8
+_SHORT = 1 << 11  # so few rows take less time than setting up the blocks
 
 
 def count_combinations(columns: Sequence[Codes], sizes: Sequence[int]) -> NDArray[np.int64]:
     """How many rows have each combination of codes, the last column varying fastest."""
     kinds = math.prod(sizes)
+    if len(columns[0]) <= _SHORT:
+        key = columns[0].astype(np.intp)
+        for codes, size in zip(columns[1:], sizes[1:], strict=True):
+            key = key * size + codes.astype(np.intp)
+        return np.bincount(key, minlength=kinds)
     counts, dtype = np.zeros(kinds, np.int64), np.min_scalar_type(kinds)
     step = max(_BLOCK, kinds) * (4 if kinds <= _FEW else 1)
     for start in range(0, len(columns[0]), step):
@@ -36,6 +42,10 @@ def count_combinations(columns: Sequence[Codes], sizes: Sequence[int]) -> NDArra
     return counts
 
 
+def codes_in_use(codes: Codes, size: int) -> list[int]:
+    return [code for code, rows in enumerate(count_combinations([codes], [size]).tolist()) if rows]
+
+
 def collapsed(tally: Tally) -> Tally:
     """A tally of labels alone with its equal rows added up, where they have few combinations."""
     columns = list(tally.coded.values())
@@ -43,7 +53,7 @@ def collapsed(tally: Tally) -> Tally:
     if tally.numbers or tally.rows is not None or not 0 < math.prod(sizes) < len(columns[0].codes):
         return tally
     counts = count_combinations([column.codes for column in columns], sizes)
-    used = np.flatnonzero(counts)
+    used = counts.nonzero()[0]
     coded = {
         column: Coded(codes, tally.coded[column].values)
         for column, codes in zip(tally.coded, np.unravel_index(used, sizes), strict=True)
@@ -53,5 +63,5 @@ def collapsed(tally: Tally) -> Tally:
 
 def has_code(codes: Codes, chosen: Sequence[bool]) -> Mask:
     """Which entries have a code that is `chosen`."""
-    wanted = np.flatnonzero(chosen).tolist()
+    wanted = [code for code, choose in enumerate(chosen) if choose]
     return np.asarray(codes == wanted[0] if len(wanted) == 1 else np.array(chosen, bool)[codes])

@@ -16,6 +16,7 @@ Codes: TypeAlias = NDArray[Any]
 MOST_CASES = 2**53  # the last count that a float holds exactly
 _MOST_DRAWN_CLUSTERS = 2_000
 _BLOCK = 1 << 20
+_ONE = np.int64(1).tobytes()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Sample:
     @staticmethod
     def ones(size: int) -> NDArray[np.int64]:
         """Counts of one case each, which take no memory."""
-        return np.broadcast_to(np.int64(1), size)
+        return np.ndarray(size, np.int64, _ONE, strides=(0,))
 
     @property
     def single(self) -> bool:

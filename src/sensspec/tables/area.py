@@ -13,47 +13,68 @@ from numpy.typing import NDArray
 
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
+from sensspec.stats.ordering import ranks_among
+from sensspec.stats.threads import in_blocks
 from sensspec.tables.scores import Scores
 
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
+_Positions = NDArray[np.intp]
+
+
+def area_alone(positives: Scores, negatives: Scores) -> float:
+    """The AUC without its variance. Both classes have cases."""
+    if len(positives.values) > _BLOCK or positives.sample.weight is not None:
+        return area_between(positives, negatives).value
+    low, high = (negatives.values.searchsorted(positives.values, s) for s in ("left", "right"))
+    beaten = negatives.count_below(low) + negatives.count_below(high)
+    wins = (beaten * positives.sample.count.astype(np.float64)).sum()
+    return min(float(wins) / (2 * positives.cases * negatives.cases), 1.0)
 
 
 def area_between(positives: Scores, negatives: Scores) -> Area:
     """Both classes have cases."""
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
-    wins = losses = 0.0
-    probe_moments, other_moments, passed = np.zeros(3), np.zeros(3), 0.0
-    for start in range(0, len(probe.values), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
-        low = np.searchsorted(other.values, values)
-        tied = np.flatnonzero(other.values.take(low, mode="clip") == values)
-        high = low.copy()
-        high[tied] = np.searchsorted(other.values, values[tied], "right")
-
-        beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
-        wins += float((mass * beaten).sum())
-        losses += float((mass * (1 - beaten)).sum())
-        probe_moments += _moments(beaten, probe.sample.squares[block])
-
-        above = 1 - probe.mass_below(np.arange(start, start + len(values))) / probe.mass
-        before, through = other.square_below(low), other.square_below(high)
-        other_moments += _moments(above, before - np.concatenate([[passed], through[:-1]]))
-        other_moments += _moments((above - mass / (2 * probe.mass))[tied], (through - before)[tied])
-        passed = through[-1]
-    other_moments[0] += other.square_below(len(other.values)) - passed
+    sizes = positives.effective_cases, negatives.effective_cases
+    sums = sum(in_blocks(lambda block: _sums(probe, other, block), len(probe.values), _BLOCK))
+    wins, losses, *moments = np.asarray(sums).tolist()
+    beyond = int(other.values.searchsorted(probe.values[-1], "right"))
+    moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)
 
     mean, variance = wins / (wins + losses), 0.0
-    for side, (total, first, second) in ((probe, probe_moments), (other, other_moments)):
+    for side, (total, first, second) in ((probe, moments[:3]), (other, moments[3:])):
         spread = second - 2 * mean * first + mean * mean * total
         spread = spread if spread > 1e-14 * second else 0.0
         correction = side.cases / (side.cases - 1) if side.cases > 1 else math.nan
         variance += spread / side.mass / side.mass * correction
     value = (losses if swapped else wins) / (wins + losses)
-    return Area(float(value), float(variance), positives.effective_cases, negatives.effective_cases)
+    return Area(float(value), float(variance), *sizes)
 
 
-def _moments(placements: Floats, squares: NDArray[Any]) -> list[float]:
+def _sums(probe: Scores, other: Scores, block: slice) -> Floats:
+    """A block's wins and losses, and the moments of the placements of each class."""
+    values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
+    low, high, tied = _bounds(other.values, values)
+    beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
+    pairs = [(mass * beaten).sum(), (mass * (1 - beaten)).sum()]
+
+    above = 1 - probe.mass_below(np.arange(block.start, block.stop)) / probe.mass
+    start = other.values.searchsorted(probe.values[block.start - 1], "right") if block.start else 0
+    before, through = other.square_below(low), other.square_below(high)
+    between = _moments(above, before - np.concatenate([[other.square_below(start)], through[:-1]]))
+    level = _moments(above[tied] - mass[tied] / (2 * probe.mass), through[tied] - before[tied])
+    return np.concatenate([pairs, _moments(beaten, probe.sample.squares[block]), between + level])
+
+
+def _bounds(others: NDArray[Any], values: NDArray[Any]) -> tuple[_Positions, ...]:
+    """How many others lie below each value and up to it, and which values tie with some."""
+    low = ranks_among(others, values)
+    tied = np.flatnonzero(others.take(low, mode="clip") == values)
+    high = low.copy()
+    high[tied] = others.searchsorted(values[tied], "right")
+    return low, high, tied
+
+
+def _moments(placements: Floats, squares: NDArray[Any]) -> Floats:
     weighted = placements * squares
-    return [float(np.sum(squares)), float(weighted.sum()), float((weighted * placements).sum())]
+    return np.array([squares.sum(), weighted.sum(), (weighted * placements).sum()], np.float64)

@@ -19,7 +19,7 @@ from sensspec.stats.sample import Mask, Sample
 from sensspec.tables import curve_measures
 from sensspec.tables.area import area_between
 from sensspec.tables.counts import check_addable
-from sensspec.tables.scores import Scores, merged, oriented
+from sensspec.tables.scores import Scores, by_class, merged, oriented
 from sensspec.tables.settings import Settings, checked_number
 from sensspec.tables.sweep import NOBODY, Points, Sweep, Threshold
 from sensspec.tables.two_by_two import TwoByTwo
@@ -70,12 +70,7 @@ class Roc:
 
     @staticmethod
     def _part(positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction) -> _Part:
-        score = score.astype(np.float32) if score.dtype == np.float16 else score
-        positives, negatives = (
-            Scores.sorting(oriented(score[side], direction == "lower"), sample.take(side))
-            for side in (positive, ~positive)
-        )
-        return positives, negatives
+        return by_class(positive, score, sample, direction == "lower")
 
     @property
     def direction(self) -> Direction:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError
-from sensspec.stats.ordering import sort_order
-from sensspec.stats.sample import Codes, Sample
+from sensspec.stats.ordering import gathered, sort_in_place, sort_order, split
+from sensspec.stats.sample import Codes, Mask, Sample
 
 
 def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
@@ -34,10 +34,15 @@ class Scores:
     def sorting(cls, values: NDArray[Any], sample: Sample) -> Self:
         """Sort `values`, which the caller gives up, in place where that is possible."""
         if sample.single and sample.weight is None:
-            values.sort()
+            sort_in_place(values)
             return cls(values, Sample(sample.count))
         order, values = sort_order(values)
-        return cls(values, Sample(sample.count, sample.weight, sample.square).take(order))
+        count = sample.count if sample.single else gathered(sample.count, order)
+        if sample.weight is None:
+            return cls(values, Sample(count))
+        weight = gathered(sample.weight, order)
+        square = weight * weight if sample.single else gathered(sample.squares, order)
+        return cls(values, Sample(count, weight, square))
 
     @cached_property
     def distinct(self) -> Self:
@@ -101,6 +106,28 @@ class Scores:
     def __setstate__(self, state: dict[str, Any]) -> None:
         sample = state["sample"] or Sample(Sample.ones(len(state["values"])))
         self.__dict__.update(values=state["values"], sample=sample)
+
+
+def by_class(
+    positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
+) -> tuple[Scores, Scores]:
+    """The sorted scores of the positives, and of the negatives."""
+    scores = split(score.astype(np.float32) if score.dtype == np.float16 else score, positive)
+    weights: tuple[Any, Any] = None, None
+    squares = weights
+    if sample.single:
+        counts = Sample.ones(len(scores[0])), Sample.ones(len(scores[1]))
+    else:
+        counts = split(sample.count, positive)
+    if sample.weight is not None:
+        weights = split(sample.weight, positive)
+        # Sorting works out the squares of single cases, which is faster than moving them.
+        squares = squares if sample.single else split(sample.squares, positive)
+    positives, negatives = (
+        Scores.sorting(oriented(values, lower), Sample(count, weight, square))
+        for values, count, weight, square in zip(scores, counts, weights, squares, strict=True)
+    )
+    return positives, negatives
 
 
 def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.stats.distributions import Floats
+from sensspec.stats.ordering import ranks_among
 from sensspec.tables.measures import MEASURES
 from sensspec.tables.scores import Scores, oriented
 
@@ -74,7 +75,7 @@ class Sweep:
 def _positions(scores: Scores, descending: NDArray[Any]) -> NDArray[np.intp]:
     if descending.base is scores.values and len(descending) == len(scores.values):
         return np.arange(len(descending))[::-1]  # the class's own distinct scores
-    return np.searchsorted(scores.values, descending[::-1])[::-1]
+    return ranks_among(scores.values, descending[::-1])[::-1]
 
 
 class Points(Mapping[str, NDArray[Any]]):

@@ -1,0 +1,50 @@
+"""Work on long arrays, shared among a few threads. NumPy lets them run at once.
+
+Threads last for one call, so a process that forks inherits none. How work is cut up never depends
+on their number where that could change a result.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+LEAST_ROWS = 1 << 19  # below this, starting a thread costs more than it saves
+_MOST_THREADS = 4  # the work is bound by memory, which more threads only compete for
+
+
+def thread_count(rows: int) -> int:
+    """`OMP_NUM_THREADS` lowers it; joblib and Dask set that in their worker processes."""
+    if rows < LEAST_ROWS:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(
+        min(cores or 1, _MOST_THREADS, int(asked) if asked.isdecimal() else _MOST_THREADS), 1
+    )
+
+
+def in_threads(
+    work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int
+) -> list[_Result]:
+    """`work` on each item, with the results in order. `rows` says how much work it is in all."""
+    threads = min(thread_count(rows), len(items))
+    if threads < 2:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def in_blocks(work: Callable[[slice], _Result], rows: int, block: int) -> list[_Result]:
+    """`work` on each run of `block` rows, with the results in order."""
+    if rows <= block:
+        return [work(slice(0, rows))] if rows else []
+    blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
+    share = -(-len(blocks) // thread_count(rows))
+    shares = [blocks[start : start + share] for start in range(0, len(blocks), share)]
+    done = in_threads(lambda some: [work(each) for each in some], shares, rows)
+    return [result for results in done for result in results]

@@ -1,0 +1,54 @@
+"""The AUC, its variance and the placements, against comparing every pair."""
+
+import numpy as np
+import pytest
+
+from sensspec.stats import ordering
+from sensspec.stats.placements import place
+from sensspec.stats.sample import Sample
+from sensspec.tables import area
+from sensspec.tables.scores import by_class
+
+ROWS = 400
+
+
+@pytest.fixture(autouse=True, params=[7, 1 << 16])
+def blocks(request, monkeypatch):
+    monkeypatch.setattr(area, "_BLOCK", request.param)
+    monkeypatch.setattr(ordering, "_BLOCK", request.param)
+    monkeypatch.setattr(ordering, "_WINDOW", request.param // 2)
+
+
+def by_pairs(positive, score, count, weight):
+    """The AUC, DeLong's variance and each case's influence."""
+    mass = count * weight
+    wins = (np.sign(score[positive, None] - score[~positive]) + 1) / 2
+    shares = [mass[side] / mass[side].sum() for side in (positive, ~positive)]
+    auc = shares[0] @ wins @ shares[1]
+    influence, variance = np.zeros(len(score)), 0.0
+    for side, placements in ((positive, wins @ shares[1]), (~positive, shares[0] @ wins)):
+        influence[side] = (placements - auc) / mass[side].sum()
+        cases = count[side].sum()
+        variance += (count * (weight * influence) ** 2)[side].sum() * cases / (cases - 1)
+    return auc, variance, influence
+
+
+@pytest.mark.parametrize("prevalence", [0.1, 0.8])
+@pytest.mark.parametrize("decimals", [1, 12])
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, weighted, cores):
+    rng = np.random.default_rng(0)
+    positive = rng.random(ROWS) < prevalence
+    score = rng.normal(positive).round(decimals)
+    count = rng.integers(1, 5, ROWS) if counted else Sample.ones(ROWS)
+    weight = rng.lognormal(size=ROWS) if weighted else np.ones(ROWS)
+    sample = Sample(count, count * weight, count * weight**2) if weighted else Sample(count)
+    auc, variance, influence = by_pairs(positive, score, count, weight)
+
+    classes = by_class(positive, score, sample, lower=False)
+    assert area.area_between(*classes)[:2] == pytest.approx((auc, variance), rel=1e-11)
+    assert area.area_alone(*classes) == pytest.approx(auc, rel=1e-13)
+    placed = place(score, positive, sample.mass)
+    assert placed.auc == pytest.approx(auc, rel=1e-13)
+    assert placed.influence == pytest.approx(influence, abs=1e-14)

@@ -1,0 +1,69 @@
+"""Each tuned way of splitting, sorting and searching, against the one NumPy call it stands for."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from sensspec.stats import ordering, threads
+
+ROWS = 70_001
+
+VALUES = {
+    "normal": lambda rng: rng.normal(size=ROWS),
+    "three decimals": lambda rng: rng.random(ROWS).round(3),
+    "last bits only": lambda rng: np.append(
+        1 + rng.integers(0, 2**20, ROWS - 1) * 2.0**-52, -1e300
+    ),
+    "ends and zeros": lambda rng: rng.choice([-np.inf, -1.0, -0.0, 0.0, 5e-324, np.inf], ROWS),
+    "constant": lambda rng: np.full(ROWS, 0.5),
+    "descending": lambda rng: np.linspace(1, 0, ROWS),
+    "strided": lambda rng: rng.random((ROWS, 2))[:, 1],
+    "float32": lambda rng: rng.normal(size=ROWS).astype(np.float32),
+    "float16": lambda rng: rng.normal(size=ROWS).astype(np.float16),
+    "int8": lambda rng: rng.integers(-128, 128, ROWS, np.int8),
+    "int64": lambda rng: rng.choice([-(2**63), 0, 2**63 - 9], ROWS) + rng.integers(0, 9, ROWS),
+    "uint64": lambda rng: rng.integers(0, 2**64, ROWS, np.uint64),
+    "few": lambda rng: rng.normal(size=9),
+    "none": lambda rng: np.zeros(0),
+}
+
+
+@pytest.fixture(params=VALUES)
+def values(request):
+    return VALUES[request.param](np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 1])
+def test_split_is_two_masks(values, share, cores):
+    chosen = np.random.default_rng(1).random(len(values)) < share
+    inside, outside = ordering.split(values, chosen)
+    assert_array_equal(inside, values[chosen], strict=True)
+    assert_array_equal(outside, values[~chosen], strict=True)
+
+
+def test_sorting_in_place_is_sorting(values, cores):
+    expected = np.sort(values)
+    ordering.sort_in_place(values)
+    assert_array_equal(values, expected)
+
+
+def test_the_order_is_that_of_a_stable_sort(values, cores):
+    before = values.copy()
+    order, ordered = ordering.sort_order(values)
+    assert_array_equal(order, np.argsort(before, kind="stable"))
+    assert_array_equal(ordered, np.sort(before), strict=True)
+    assert_array_equal(values, before)
+
+
+def test_ranks_are_those_of_a_binary_search(values, cores):
+    some, probes = np.sort(values[::3]), np.sort(values)
+    assert_array_equal(ordering.ranks_among(some, probes), np.searchsorted(some, probes))
+    assert not ordering.ranks_among(some[:0], probes).any()
+
+
+@pytest.mark.parametrize(("setting", "expected"), [("1", 1), ("0", 1), ("3", 3), ("", 4), ("x", 4)])
+def test_the_environment_limits_the_threads(monkeypatch, setting, expected):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert threads.thread_count(10**7) == expected
+    assert threads.thread_count(1_000) == 1
