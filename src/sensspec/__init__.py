@@ -6,6 +6,7 @@
 TwoByTwo(tp=2, fp=1, fn=1, tn=1)
 """
 
+from sensspec import metrics as metrics
 from sensspec.errors import InputError
 from sensspec.jobs.check.job import Check, check
 from sensspec.jobs.compare.job import Comparison, compare

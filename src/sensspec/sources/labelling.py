@@ -12,7 +12,7 @@ from sensspec.sources.counting import count_combinations
 from sensspec.sources.request import Column
 from sensspec.sources.spelling import fold
 from sensspec.sources.tally import Tally
-from sensspec.tables.labels import MOST_CLASSES, Label, label_order
+from sensspec.tables.labels import MOST_CLASSES, Label, are_conventional, label_order
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ class Vocabulary:
 
     @property
     def conventional(self) -> bool:
-        """Whether the labels are 0 and 1, -1 and 1, or false and true."""
-        return set(self.distinct) <= {0, 1} or set(self.distinct) <= {-1, 1}
+        return are_conventional(self.distinct)
 
     def classes(self, *, in_found_order: bool = False) -> list[Label]:
         """The classes of a multi-class result, in order."""

@@ -19,6 +19,12 @@ def label_order(label: Label | None) -> tuple[int, float | str]:
     return (1, label) if isinstance(label, str) else (0, label)
 
 
+def are_conventional(labels: Iterable[Label]) -> bool:
+    """Whether these are 0 and 1, -1 and 1, or false and true, of which 1 is the positive."""
+    found = set(labels)
+    return found <= {0, 1} or found <= {-1, 1}
+
+
 def as_labels(name: str, given: object) -> list[Label]:
     """The one label or several that an option was given, as plain Python values."""
     if given is None:

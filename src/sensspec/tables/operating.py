@@ -30,6 +30,13 @@ def corner_threshold(curve: Roc, index: int) -> Threshold:
     return NOBODY if index == 0 else curve._threshold_of(curve._corners.cuts[index - 1])
 
 
+def masses_at(curve: Roc, threshold: Threshold) -> list[float]:
+    """The masses of TP, FP, FN and TN: the table at a threshold, for when no interval is wanted."""
+    sides = curve._classes
+    below = [float(side.mass_below(curve._position(side, threshold))) for side in sides]
+    return [sides[0].mass - below[0], sides[1].mass - below[1], *below]
+
+
 def threshold_at_floor(curve: Roc, fixed: str, floor: float) -> Threshold:
     """The most sensitive threshold at a floor on specificity, or the reverse.
 

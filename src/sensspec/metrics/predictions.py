@@ -1,0 +1,159 @@
+"""The metrics of predicted labels."""
+
+import math
+from numbers import Real
+from typing import Any, Literal, Protocol, TypeAlias, cast, overload
+
+import numpy as np
+
+from sensspec.errors import InputError, quoted
+from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.reading import (
+    TRUTH,
+    classes_asked,
+    labels_found,
+    positions,
+    positive_label,
+    read,
+)
+from sensspec.sources.cleaning import Usable
+from sensspec.sources.counting import has_code
+from sensspec.sources.request import Column
+from sensspec.stats.distributions import Floats
+from sensspec.tables.estimation import cell_of
+from sensspec.tables.labels import Label
+from sensspec.tables.matrix_measures import AVERAGES, class_cells
+from sensspec.tables.measure import FN, TP, Measure
+from sensspec.tables.measures import MEASURES
+
+ZeroDivision: TypeAlias = float | Literal["warn"]
+
+_PREDICTION = Column("y_pred", "prediction")
+_AVERAGES = ("binary", *AVERAGES, None)
+_FOR_MANY = 'Give average="macro", "micro", "weighted" or None.'
+_TO_CHOOSE = "Give zero_division=0 where a search must rank it last."
+_DOCSTRING = """{m.title}: {m.meaning}.
+
+    It is {m.written}, and undefined when {m.undefined}.
+
+    `average="binary"` is for two classes, and needs `pos_label` unless they are 0/1, -1/1 or
+    false/true. Any other `average` takes each class of `labels` (by default those found, sorted)
+    against the rest: `"macro"` is their mean, `"weighted"` their mean by true size, `"micro"` the
+    figure of their summed counts, and `None` an array of them.
+
+    An undefined figure is NaN with a warning, or else `zero_division`: 0, 1 or NaN. Averages
+    leave NaN out.
+
+    >>> {m.name}_score(["a", "a", "b", "b"], ["a", "b", "b", "b"], pos_label="a")
+    {example}
+    """
+
+
+class _Metric(Protocol):
+    @overload
+    def __call__(
+        self,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        labels: Any = None,
+        pos_label: Label | None = None,
+        average: str = "binary",
+        sample_weight: Any = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> float: ...
+
+    @overload
+    def __call__(
+        self,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        labels: Any = None,
+        average: None,
+        sample_weight: Any = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> Floats: ...
+
+
+def _metric(name: str, example: float) -> _Metric:
+    measure = MEASURES[name]
+
+    def metric(
+        y_true: Any,
+        y_pred: Any,
+        *,
+        labels: Any = None,
+        pos_label: Label | None = None,
+        average: str | None = "binary",
+        sample_weight: Any = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> Any:
+        check_among("average", average, _AVERAGES)
+        instead = _checked_zero_division(zero_division)
+        usable = read(y_true, {_PREDICTION: y_pred}, sample_weight)
+        found = labels_found(usable)
+        if average == "binary":
+            cells = _two_by_two(usable, positive_label(found, pos_label, _FOR_MANY))
+            return _of_table(measure, cells, instead)
+        warn_of_unused(pos_label, 'It applies to average="binary"; for one class, give labels.')
+        return _of_classes(measure, usable, found, classes_asked(found, labels), average, instead)
+
+    # Pickle finds a function by this name, and scorers are pickled to run in other processes.
+    metric.__name__ = metric.__qualname__ = f"{name}_score"
+    metric.__doc__ = _DOCSTRING.format(m=measure, example=example)
+    return cast(_Metric, metric)
+
+
+def _checked_zero_division(given: object) -> float | None:
+    if isinstance(given, str) and given == "warn":
+        return None
+    if isinstance(given, Real) and (given in (0, 1) or given != given):
+        return float(given)
+    raise InputError(f'zero_division is {quoted(given)}. Give "warn", 0, 1 or NaN.')
+
+
+def _two_by_two(usable: Usable, positive: Label) -> Floats:
+    truth, flagged = (
+        has_code(codes, [value == positive for value in values])
+        for codes, values in usable.coded.values()
+    )
+    return np.bincount(cell_of(truth, flagged), usable.sample.mass, 4).astype(np.float64)
+
+
+def _of_table(measure: Measure, cells: Floats, instead: float | None) -> float:
+    value = float(measure.of(cells))
+    if not math.isnan(value):
+        return value
+    if instead is None:
+        warn(f"{measure.title} is undefined, so NaN: {measure.undefined}. {_TO_CHOOSE}")
+    return value if instead is None else instead
+
+
+def _of_classes(
+    measure: Measure,
+    usable: Usable,
+    found: list[Label],
+    asked: list[Label],
+    average: str | None,
+    instead: float | None,
+) -> Any:
+    every = list(dict.fromkeys([*asked, *found]))  # rows of other classes are still negatives
+    truth, called = (positions(usable.coded[column], every) for column in (TRUTH, _PREDICTION))
+    masses = usable.sample.mass.astype(np.float64)[None]
+    cells = class_cells(masses, truth, called, len(every))[:, 0, : len(asked)]
+    if average == "micro":
+        return _of_table(measure, cells.sum(axis=1), instead)
+    values = measure.of(cells)
+    if instead is not None:
+        values = np.nan_to_num(values, nan=instead)
+    elif np.isnan(values).any():
+        warn(f"{measure.title} {undefined_for(values, asked, average)}: {measure.undefined}.")
+    return averaged(values, cells[TP] + cells[FN], average)
+
+
+sensitivity_score = _metric("sensitivity", 0.5)
+specificity_score = _metric("specificity", 1.0)
+ppv_score = _metric("ppv", 1.0)
+npv_score = _metric("npv", 2 / 3)
+youden_score = _metric("youden", 0.5)

@@ -1,0 +1,94 @@
+"""The arrays of a metric, and what their labels mean by scikit-learn's conventions.
+
+Containers, missing values and weights follow the rules of the rest of the package. The labels
+differ in one way: a fold of a cross-validation may lack a class, and that is no error.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from sensspec.errors import InputError, listed, quoted
+from sensspec.sources.arrays import read_arrays
+from sensspec.sources.cleaning import Usable, usable_entries
+from sensspec.sources.counting import codes_in_use
+from sensspec.sources.request import Column
+from sensspec.sources.tally import Coded
+from sensspec.stats.sample import Codes
+from sensspec.tables.labels import Label, are_conventional, as_labels, label_order
+from sensspec.tables.typed_matrix import distinct_labels
+
+TRUTH = Column("y_true", "truth")
+_WEIGHT = Column("sample_weight", "weight")
+
+
+def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Usable:
+    """Rows of no weight are kept, as their labels still say which classes there are."""
+    weights = {} if sample_weight is None else {_WEIGHT: sample_weight}
+    tally = read_arrays({TRUTH: y_true, **outputs, **weights})
+    return usable_entries(tally, drop=None, keep_empty=True)
+
+
+def labels_found(usable: Usable) -> list[Label]:
+    """The labels that some row has, sorted."""
+    found: dict[Any, None] = {}
+    for column, (codes, values) in usable.coded.items():
+        for code in codes_in_use(codes, len(values)):
+            if isinstance(label := values[code], float) and not label.is_integer():
+                raise InputError(
+                    f"{column.name} holds fractions such as {label}, which look like scores and "
+                    "not labels. Give labels, or give scores as y_score to roc_auc_score."
+                )
+            found[label] = None
+    _check_one_kind(found, "y_true and y_pred")
+    return sorted(found, key=label_order)
+
+
+def positive_label(found: list[Label], pos_label: object, fix_for_many: str) -> Label:
+    """The positive one of at most two labels."""
+    if len(found) > 2:
+        raise InputError(f"{_holding(found)} That is more than two classes. {fix_for_many}")
+    if pos_label is None:
+        if are_conventional(found):
+            return 1
+        raise InputError(
+            f"{_holding(found)} Say which is positive, such as pos_label={quoted(found[-1])}; for "
+            "a scorer, give it to make_scorer."
+        )
+    named = as_labels("pos_label", pos_label)
+    if len(named) != 1 or (len(found) == 2 and named[0] not in found):
+        raise InputError(f"pos_label is {quoted(pos_label)}. {_holding(found)} Give one of them.")
+    _check_one_kind([*named, *found], "pos_label and the data")
+    return named[0]
+
+
+def classes_asked(found: list[Label], labels: object) -> list[Label]:
+    """The classes that `labels` lists, in its order, or else those found."""
+    if labels is None:
+        return found
+    asked = list(distinct_labels(as_labels("labels", labels)))
+    if not asked:
+        raise InputError("labels is empty. List at least one class, or leave it out.")
+    _check_one_kind([*asked, *found], "labels and the data")
+    return asked
+
+
+def positions(coded: Coded, classes: Iterable[Label]) -> Codes:
+    """Where each entry's label stands among `classes`, which hold every label found."""
+    position: dict[Label | None, int] = {label: index for index, label in enumerate(classes)}
+    return np.array([position.get(value, 0) for value in coded.values]).take(coded.codes)
+
+
+def _check_one_kind(labels: Collection[Label], where: str) -> None:
+    """No text equals a number, so every such case would count as an error."""
+    kinds = {isinstance(label, str): label for label in labels}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{where} mix text, such as {quoted(kinds[True])}, with numbers, such as "
+            f"{kinds[False]}. Name the classes in one way."
+        )
+
+
+def _holding(found: list[Label]) -> str:
+    return f"The labels are {listed(map(quoted, found))}."

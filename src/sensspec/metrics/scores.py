@@ -1,0 +1,232 @@
+"""The metrics of scores.
+
+`pos_label` is None by default, and must stay a parameter of each function: `make_scorer` reads it
+from the signature to pick the column of `predict_proba`. With None it picks the last class, which
+is the positive one in all the codings that need no `pos_label`.
+"""
+
+import math
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.errors import InputError, listed, quoted
+from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.reading import (
+    TRUTH,
+    classes_asked,
+    labels_found,
+    positions,
+    positive_label,
+    read,
+)
+from sensspec.sources.containers import is_a
+from sensspec.sources.counting import has_code
+from sensspec.sources.request import Column
+from sensspec.stats.sample import Mask, Sample
+from sensspec.tables import curve_measures
+from sensspec.tables.area import area_alone
+from sensspec.tables.clustered_roc import curve_of
+from sensspec.tables.labels import Label
+from sensspec.tables.matrix_measures import AVERAGES
+from sensspec.tables.measures import MEASURES
+from sensspec.tables.operating import masses_at, threshold_at_floor
+from sensspec.tables.roc import ONE_CLASS, Roc
+from sensspec.tables.settings import checked_share
+
+_SCORE = Column("y_score", "score")
+_FOR_MANY = "Give y_true == label for one class, or roc_auc_score a column of scores for each."
+
+
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Label | None = None,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+) -> Any:
+    """The chance that a positive outscores a negative, with ties counting one half.
+
+    For two classes, `y_score` is the score of `pos_label`, which is needed unless the labels are
+    0/1, -1/1 or false/true. `max_fpr` gives the standardized partial AUC up to that false
+    positive rate. Without both classes the AUC is NaN, with a warning.
+
+    For more classes, `y_score` has a column for each of `labels`, in sorted order.
+    `multi_class="ovr"` takes each class against the rest, with `average` `"macro"`, `"weighted"`,
+    `"micro"` or `None`; `"ovo"` takes each pair, and with `"macro"` is Hand and Till's (2001).
+
+    >>> roc_auc_score(["well", "well", "ill", "ill"], [0.1, 0.4, 0.35, 0.8], pos_label="ill")
+    0.75
+    """
+    check_among("average", average, (*AVERAGES, None))
+    check_among("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    if (columns := _columns_of(y_score)) is not None:
+        if multi_class == "raise" or max_fpr is not None:
+            raise InputError(
+                f"y_score has {len(columns)} columns. Give the positive class's column alone, or "
+                'multi_class="ovr" or "ovo" without max_fpr.'
+            )
+        warn_of_unused(pos_label, "It applies to one column of scores.")
+        return _of_classes(y_true, columns, sample_weight, labels, multi_class, average)
+    span = None
+    if max_fpr is not None and checked_share("max_fpr", max_fpr, ends=True) < 1:
+        if not max_fpr:
+            raise InputError("max_fpr is 0, which leaves no area. Give a share such as 0.1.")
+        span = 1 - float(max_fpr), 1.0
+    if (curve := _binary_curve("AUC", y_true, y_score, pos_label, sample_weight)) is None:
+        return math.nan
+    if span is None:
+        return area_alone(*curve._classes)
+    area = curve_measures.partial_area(*curve_measures.outline(curve._corners), "specificity", span)
+    return curve_measures.standardized(float(area), span)
+
+
+def sensitivity_at_specificity_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    min_specificity: float,
+    pos_label: Label | None = None,
+    sample_weight: Any = None,
+) -> float:
+    """The highest sensitivity of any threshold whose specificity is at least `min_specificity`.
+
+    Nothing is interpolated. `y_score` and `pos_label` are as in `roc_auc_score`.
+
+    >>> sensitivity_at_specificity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_specificity=0.9)
+    0.5
+    """
+    floor = checked_share("min_specificity", min_specificity, ends=True)
+    curve = _binary_curve("Sensitivity at a specificity", y_true, y_score, pos_label, sample_weight)
+    return _best_rate(curve, "sensitivity", "specificity", floor)
+
+
+def specificity_at_sensitivity_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    min_sensitivity: float,
+    pos_label: Label | None = None,
+    sample_weight: Any = None,
+) -> float:
+    """The highest specificity of any threshold whose sensitivity is at least `min_sensitivity`.
+
+    Nothing is interpolated. `y_score` and `pos_label` are as in `roc_auc_score`.
+
+    >>> specificity_at_sensitivity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_sensitivity=0.9)
+    0.5
+    """
+    floor = checked_share("min_sensitivity", min_sensitivity, ends=True)
+    curve = _binary_curve("Specificity at a sensitivity", y_true, y_score, pos_label, sample_weight)
+    return _best_rate(curve, "specificity", "sensitivity", floor)
+
+
+def _best_rate(curve: Roc | None, free: str, fixed: str, floor: float) -> float:
+    if curve is None:
+        return math.nan
+    return float(MEASURES[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
+
+
+def _columns_of(y_score: Any) -> list[Any] | None:
+    """The columns of a score for each class; None for one score."""
+    if is_a(y_score, "pandas", "DataFrame"):  # its index is still to be checked
+        columns = [column for _, column in y_score.items()]
+    elif len(getattr(y_score, "shape", ())) == 2 or _is_list_of_rows(y_score):
+        matrix = np.asanyarray(y_score)
+        columns = list(matrix.T) if matrix.ndim == 2 else []
+    else:
+        return None
+    return columns if len(columns) > 1 else None
+
+
+def _is_list_of_rows(given: object) -> bool:
+    if not isinstance(given, list | tuple) or not given or not np.ndim(given[0]):
+        return False
+    return len({np.shape(row) for row in given}) == 1
+
+
+def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Roc | None:
+    """None unless both classes have weight."""
+    if sample.weight is not None and not sample.weight.all():
+        kept = sample.weight > 0
+        positive, score, sample = positive[kept], score[kept], sample.take(kept)
+    curve = curve_of(positive, score, sample, "higher")
+    return curve if curve._has_both_classes else None
+
+
+def _binary_curve(
+    title: str, y_true: Any, y_score: Any, pos_label: object, sample_weight: Any
+) -> Roc | None:
+    usable = read(y_true, {_SCORE: y_score}, sample_weight)
+    found = labels_found(usable)
+    positive = positive_label(found, pos_label, _FOR_MANY)
+    codes, values = usable.coded[TRUTH]
+    truth = has_code(codes, [value == positive for value in values])
+    curve = _curve(truth, usable.scores[_SCORE], usable.sample)
+    if curve is None:
+        warn(f"{title} is undefined, so NaN: {ONE_CLASS}.")
+    elif positive != found[-1] and area_alone(*curve._classes) < 0.5:
+        warn(
+            f"The AUC is below one half: is y_score the score of {quoted(found[-1])}, and not of "
+            f"pos_label={quoted(positive)}? predict_proba(X)[:, 1] is. Scorers in one `scoring` "
+            "share the first one's column, so give them all the same pos_label.",
+            UserWarning,
+        )
+    return curve
+
+
+def _auc(positive: Mask, score: NDArray[Any], sample: Sample) -> float:
+    curve = _curve(positive, score, sample)
+    return math.nan if curve is None else area_alone(*curve._classes)
+
+
+def _of_classes(
+    y_true: Any, columns: list[Any], weight: Any, labels: Any, scheme: str, average: str | None
+) -> Any:
+    named = {Column(f"y_score[:, {index}]", "score"): each for index, each in enumerate(columns)}
+    usable = read(y_true, named, weight)
+    classes = _classes_of_columns(labels_found(usable), labels, len(columns))
+    truth, sample = positions(usable.coded[TRUTH], classes), usable.sample
+    scores, sizes = list(usable.scores.values()), np.bincount(truth, sample.mass, len(classes))
+    if scheme == "ovo":
+        check_among('With multi_class="ovo", average', average, ("macro", "weighted"))
+    if average == "micro":
+        own = (np.arange(len(classes))[:, None] == truth).ravel()
+        rows = np.tile(np.arange(len(truth)), len(classes))
+        if math.isnan(value := _auc(own, np.concatenate(scores), sample.take(rows))):
+            warn(f"AUC is undefined, so NaN: {ONE_CLASS}.")
+        return value
+    if not (defined := (sizes > 0) & (np.count_nonzero(sizes) > 1)).all():
+        missing = undefined_for(np.where(defined, 0.0, math.nan), classes, average)
+        warn(f"AUC {missing}: {ONE_CLASS}.")
+    if scheme == "ovr":
+        values = [_auc(truth == index, score, sample) for index, score in enumerate(scores)]
+        return averaged(np.array(values), sizes, average)
+    members = [np.flatnonzero(truth == index) for index in range(len(classes))]
+    values, pair_sizes = [], []
+    for a, b in permutations(range(len(classes)), 2):
+        rows = np.concatenate([members[a], members[b]])
+        values.append(_auc(truth[rows] == a, scores[a][rows], sample.take(rows)))
+        pair_sizes.append(sizes[a] + sizes[b])
+    return averaged(np.array(values), np.array(pair_sizes), average)
+
+
+def _classes_of_columns(found: list[Label], labels: Any, columns: int) -> list[Label]:
+    classes = classes_asked(found, labels)
+    names = listed(map(quoted, classes))
+    if classes != sorted(classes):  # else a scorer would pair classes with the wrong columns
+        raise InputError(f"labels lists {names}. Sort them, as the columns of predict_proba are.")
+    if extra := [label for label in found if label not in classes]:
+        raise InputError(f"y_true holds {quoted(extra[0])}, and labels lists {names}. List all.")
+    if len(classes) != columns:
+        raise InputError(
+            f"y_score has {columns} columns, and the classes are {names}. Give a column for each "
+            "class, and list them in labels if y_true lacks some."
+        )
+    return classes
