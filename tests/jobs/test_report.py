@@ -105,6 +105,19 @@ def test_many_groups_show_the_worst_and_count_the_rest():
     assert "70 more" in words(result)
 
 
+def test_too_many_groups_times_classes_are_refused():
+    with pytest.raises(InputError, match="90,000 tables"):
+        report(np.arange(300), np.arange(300), by=np.arange(300))
+
+
+def test_very_many_clusters_of_copies_add_no_certainty():
+    rng = np.random.default_rng(3)
+    truth, said = rng.integers(0, 2, (2, 5000))
+    once = report(truth, said).measures["mcc"]
+    copied = report(*np.tile([truth, said], 4), cluster=np.tile(np.arange(5000), 4)).measures["mcc"]
+    assert copied.upper - copied.lower == pytest.approx(once.upper - once.lower, rel=0.1)
+
+
 def test_grouped_classes_and_scores():
     truth = np.arange(300) % 3
     result = report(truth, np.where(np.arange(300) < 30, 0, truth), by=np.arange(300) // 150)

@@ -106,7 +106,7 @@ def _callback(command: Command) -> Callable[..., None]:
 def _run(command: Command, given: Mapping[str, Any]) -> int:
     with command_line_wording():
         try:
-            keywords = {
+            keywords: dict[str, Any] = {
                 name: list(value) if name == "data" else FLAGS[name].value(name, value)
                 for name, value in given.items()
                 if value

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.errors import InputError, option
 from sensspec.sources.grouping import GroupKey, Groups
 from sensspec.sources.tally import Coded
 from sensspec.stats.sample import Codes, Mask, Sample
@@ -18,6 +19,7 @@ from sensspec.tables.roc import Direction, Roc, Threshold, flagged_at
 from sensspec.tables.scores import oriented
 from sensspec.tables.two_by_two import TwoByTwo
 
+MOST_TABLES = 50_000
 CLEARED, FLAGGED, INCONCLUSIVE = range(3)
 POLICIES = ("excluded", "as_wrong", "as_positive", "as_negative")
 
@@ -73,6 +75,11 @@ class Cases:
     def by_group(self) -> Iterator[tuple[GroupKey, Self]]:
         """Each group's cases, from one sort of the group codes."""
         if self.groups is not None:
+            if (tables := len(self.groups.keys) * len(self.labels or ())) > MOST_TABLES:
+                raise InputError(
+                    f"The groups times the classes make {tables:,} tables, and the limit is "
+                    f"{MOST_TABLES:,}. Use fewer groups, or join classes with {option('merge')}."
+                )
             order = np.argsort(self.groups.codes, kind="stable")
             ends = np.cumsum(np.bincount(self.groups.codes))
             for key, index in zip(self.groups.keys, np.split(order, ends[:-1]), strict=True):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[Any]
 
 MOST_CASES = 2**53  # the last count that a float holds exactly
-_MOST_DRAWN_CLUSTERS = 2_000
+_MOST_DRAWN_CLUSTERS = 1_000
 _BLOCK = 1 << 20
 _ONE = np.int64(1).tobytes()
 
@@ -147,6 +147,19 @@ class Sample:
         shrink = critical_value(level, cases - 1) / critical_value(level, units - 1)
         return each / variance * shrink**2
 
+    def fewer_entries(
+        self, cell: Codes, cells: int, rng: np.random.Generator
+    ) -> tuple[Codes, Self]:
+        """`pooled` for drawing: very many clusters are first dealt at random into fewer.
+
+        That keeps the variance, and the time of the draws no longer grows with the clusters.
+        """
+        if self.cluster is None or self.units() <= _MOST_DRAWN_CLUSTERS:
+            return self.pooled(cell, cells)
+        found, unit = np.unique(self.cluster, return_inverse=True)
+        dealt = (rng.permutation(len(found)) % _MOST_DRAWN_CLUSTERS)[unit]
+        return replace(self, cluster=dealt, clusters=_MOST_DRAWN_CLUSTERS).pooled(cell, cells)
+
     def draws(self, rng: np.random.Generator, number: int, level: float) -> Iterator[Floats]:
         """Masses that the entries might have had, a row for each draw, in blocks of rows.
 
@@ -158,9 +171,7 @@ class Sample:
             scale = mass / shape
         else:
             found, unit = np.unique(self.cluster, return_inverse=True)
-            # Very many clusters are dealt at random into fewer, which keeps the variance.
-            units = min(len(found), _MOST_DRAWN_CLUSTERS)
-            unit = (rng.permutation(len(found)) % units)[unit]
+            units = len(found)
             # A smaller shape spreads the draws as Student's t spreads an interval.
             spread = (critical_value(level, units - 1) / critical_value(level)) ** 2
             shape = np.full(units, (units - 1) / units / spread)

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sensspec.stats.distributions import Floats, central_range, stretched
+from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion, share_of
 from sensspec.stats.ratios import koopman, log_interval
@@ -70,7 +70,10 @@ class Entries:
             return through_bayes(ratio, name, value, prevalence)
         if measure.powers and (found := self._ratio(measure, value, level)):
             return found
-        limits = central_range(measure.of(_draws(self, settings.seed, level)), level)
+        draws = measure.of(_draws(self, settings.seed, level))
+        limits = (
+            central_range(draws, level) if self.sample.plain else wide_range(draws, value, level)
+        )
         return Estimate(value, *stretched(limits, value), level, drawn_by(self.sample))
 
     @cached_property
@@ -93,6 +96,11 @@ class Entries:
         if self.sample.plain:
             return np.ones(4)
         masses, sizes = self.masses, [self.effective(cell, level)[1] for cell in (TP, FP)]
+        if self.sample.cluster is None:  # a few light errors must not pass for many cases
+            sides = (among(self.cell, side) for side in (POSITIVES, NEGATIVES))
+            sizes = [
+                n and min(n, self.sample.kish_size(s)) for n, s in zip(sizes, sides, strict=True)
+            ]
         totals = masses[TP] + masses[FN], masses[FP] + masses[TN]
         each = [
             t / s if s else sum(totals) / sum(sizes) for t, s in zip(totals, sizes, strict=True)
@@ -140,14 +148,16 @@ def draw_cells(
         shape = np.bincount(cell, sample.count, len(prior)) + prior
         drawn = rng.standard_gamma(shape, (DRAWS, len(prior)))
     else:
+        cell, sample = sample.fewer_entries(cell, len(prior), rng)
         blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
         drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
     return np.ascontiguousarray((drawn / drawn.sum(axis=1, keepdims=True)).T)
 
 
 def draw_table(entries: Entries, rng: np.random.Generator, level: float) -> Floats:
-    unit = entries.case_masses(level)
-    return draw_cells(entries.cell, entries.sample, np.full(4, 0.5), unit, rng, level)
+    # An effective size is itself unsure, so it gets a whole case a cell, as in Korn-Graubard.
+    prior = np.full(4, 0.5 if entries.sample.plain else 1.0)
+    return draw_cells(entries.cell, entries.sample, prior, entries.case_masses(level), rng, level)
 
 
 @lru_cache(maxsize=2)

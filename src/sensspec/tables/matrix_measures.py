@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.stats.distributions import Floats, central_range, corrected_range, stretched
+from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion
 from sensspec.stats.sample import Codes, Sample, totals_by
@@ -177,16 +177,15 @@ class Margins:
                 return Estimate(value, level=level, note=ONE_CLUSTER)
             draws = np.concatenate([figure(b) for b in _draws(self, settings.seed, level)])
         # The biases of the classes add up where their errors cancel, so here bias matters.
-        limits = stretched(
-            central_range(draws, level), value, *corrected_range(draws, value, level)
-        )
+        limits = stretched(wide_range(draws, value, level), value)
         return Estimate(value, *limits, level, drawn_by(self.sample))
 
     def drawn_cells(self, rng: np.random.Generator, level: float) -> Iterator[Floats]:
-        number, unit = draws_for(max(len(self.truth), self.classes)), self.case_mass(level)
-        for block in self.sample.draws(rng, number, level):
-            cells = class_cells(block, self.truth, self.prediction, self.classes)
-            yield with_prior(cells, unit, rng)
+        size, unit = self.classes, self.case_mass(level)
+        cell, sample = self.sample.fewer_entries(self.truth * size + self.prediction, size**2, rng)
+        truth, prediction = np.divmod(cell, size)
+        for block in sample.draws(rng, draws_for(max(len(cell), size)), level):
+            yield with_prior(class_cells(block, truth, prediction, size), unit, rng)
 
 
 @lru_cache(maxsize=1)

@@ -141,9 +141,13 @@ def _macro_difference(
             blocks[side].extend(macro(side, c) for c in margins[side].drawn_cells(rng, level))
     else:
         classes, units = margins[0].classes, [each.case_mass(level) for each in margins]
-        for masses in cases.sample.draws(rng, draws_for(len(cases.truth)), level):
-            for side, name in enumerate(matrices):
-                cells = class_cells(masses, cases.truth, cases.predictions[name], classes)
+        columns, shape = (cases.truth, *(cases.predictions[n] for n in matrices)), (classes,) * 3
+        joint = np.asarray(np.ravel_multi_index(columns, shape))
+        cell, sample = cases.sample.fewer_entries(joint, classes**3, rng)
+        truth, *said = np.unravel_index(cell, shape)
+        for masses in sample.draws(rng, draws_for(max(len(cell), classes)), level):
+            for side in (0, 1):
+                cells = class_cells(masses, truth, said[side], classes)
                 blocks[side].append(macro(side, with_prior(cells, units[side], rng)))
     first, second = map(np.concatenate, blocks)
     shared = min(len(first), len(second))

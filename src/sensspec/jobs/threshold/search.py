@@ -70,5 +70,5 @@ class Search:
 
 def _unbeaten(cells: Any, positions: NDArray[np.intp]) -> NDArray[np.intp]:
     """Leave out thresholds that another beats on one count and equals on the other."""
-    positions = positions[np.diff(cells[0][positions], prepend=-1) > 0]
+    positions = positions.compress(np.diff(cells[0][positions], prepend=-1) > 0)
     return positions.compress(np.diff(cells[1][positions], append=np.inf) > 0)
