@@ -190,3 +190,18 @@ def test_copies_within_a_cluster_add_no_precision():
     clustered, alone = curve_of(truth, score, sample, "higher"), sensspec.roc(truth, score)
     np.testing.assert_allclose(figures(clustered)[0], figures(alone)[0], atol=0.003)
     assert pickle.loads(pickle.dumps(clustered)).auc() == clustered.auc()
+
+
+def test_the_variance_of_average_precision_is_the_jackknifes_in_a_large_sample():
+    counts = np.array([[100, 300, 600], [5000, 900, 100]]) * 100
+
+    def curve(counts):
+        return sensspec.roc([1, 1, 1, 0, 0, 0], [1, 2, 3] * 2, frequency=counts.ravel())
+
+    found = curve(counts).average_precision()
+    moves = [
+        curve(counts - one).average_precision().value
+        for one in np.eye(6, dtype=int).reshape(6, 2, 3)
+    ]
+    error = math.sqrt(counts.ravel() @ (np.array(moves) - found.value) ** 2)
+    assert found.upper - found.lower == pytest.approx(2 * Z * error, rel=1e-3)

@@ -14,7 +14,8 @@ from sensspec.tables.two_by_two import TwoByTwo
 
 FEW_CASES = 30
 FEW_CLUSTERS = 30
-_FEW_OUT_OF_ORDER = 2
+_FEW_EFFECTIVE_CASES = 400
+_EVEN_WEIGHTS = 0.9  # of the cases of a class, as its effective size
 
 
 def cautions(evidence: Evidence) -> tuple[Notice, ...]:
@@ -52,16 +53,37 @@ def few_cases(sizes: Mapping[str, int]) -> Iterator[Notice]:
 
 
 def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
+    """Warnings for where simulation shows that weights or clusters can defeat the intervals."""
+    if sample.weight is not None:
+        yield from _about_weights(truth, sample)
+    if sample.cluster is not None:
+        yield from _about_clusters(truth, sample.cluster, sample.clusters)
+
+
+def _about_weights(truth: Codes, sample: Sample) -> Iterator[Notice]:
+    cases, mass, squares = (
+        np.bincount(truth, x) for x in (sample.count, sample.mass, sample.squares)
+    )
+    effective = mass / np.where(cases > 0, squares, 1) * mass
+    unsure = np.flatnonzero(effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES))
+    if len(unsure):
+        worst = unsure[effective[unsure].argmin()]
+        yield Notice(
+            "uneven_weights",
+            f"The weights are uneven: the {cases[worst]:,.0f} cases of one class count as "
+            f"{effective[worst]:,.0f}. Where its errors are few, the intervals can be too narrow.",
+        )
+
+
+def _about_clusters(truth: Codes, cluster: Codes, clusters: int) -> Iterator[Notice]:
     """A class's figures rest on the clusters that hold it, which can be fewer than all."""
-    if sample.cluster is None:
-        return
-    if sample.clusters == 1:
+    if clusters == 1:
         yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
         return
-    pairs = np.unique(truth.astype(np.int64) * sample.clusters + sample.cluster)
-    fewest = int(np.unique(pairs // sample.clusters, return_counts=True)[1].min())
+    pairs = np.unique(truth.astype(np.int64) * clusters + cluster)
+    fewest = int(np.unique(pairs // clusters, return_counts=True)[1].min())
     if fewest < FEW_CLUSTERS:
-        where = "There are" if fewest == sample.clusters else "One class lies in"
+        where = "There are" if fewest == clusters else "One class lies in"
         yield Notice(
             "few_clusters",
             f"{where} only {fewest} cluster{'s' * (fewest > 1)}. If the cases within each are much "
@@ -120,10 +142,7 @@ def about_curve(curve: Roc) -> Iterator[Notice]:
 
 
 def about_auc_difference(curves: Iterable[Roc]) -> Iterator[Notice]:
-    """DeLong's variance rests on the cases that are out of order, which can be few."""
-    areas = (curve._area for curve in curves if curve._has_both_classes)
-    counts = (min(a.positives, a.negatives) * min(a.value, 1 - a.value) for a in areas)
-    if any(count < _FEW_OUT_OF_ORDER for count in counts):
+    if any(curve._has_both_classes and curve._area.few_out_of_order for curve in curves):
         yield Notice(
             "auc_difference_unsure",
             "With so few cases for an AUC this near its limit, the interval of the difference in "

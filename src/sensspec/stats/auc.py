@@ -7,6 +7,7 @@ from sensspec.stats.distributions import Limits, boundary, critical_value, stret
 from sensspec.stats.estimate import Estimate
 
 _ENOUGH_FOR_DELONG = 200
+_FEW_OUT_OF_ORDER = 6
 
 
 class Area(NamedTuple):
@@ -18,14 +19,20 @@ class Area(NamedTuple):
     negatives: float
     df: float = math.inf
 
+    @property
+    def few_out_of_order(self) -> bool:
+        """Whether the cases out of order, on which the variance rests, are few."""
+        cases = min(self.positives, self.negatives)
+        return cases * min(self.value, 1 - self.value) < _FEW_OUT_OF_ORDER
 
-def cautious_auc(area: Area, level: float, name: str) -> Estimate:
+
+def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -> Estimate:
     """The interval on the logit scale, widened to Newcombe's where the variance is unsure."""
     z = critical_value(level, area.df)
     if not (area.variance > 0 and 0 < area.value < 1):
         return Estimate(area.value, *_newcombe(area, z), level, "newcombe")
     limits = logit_interval(area.value, area.variance, z)
-    if min(area.positives, area.negatives) >= _ENOUGH_FOR_DELONG:
+    if min(area.positives, area.negatives) >= _ENOUGH_FOR_DELONG and not unsure:
         return Estimate(area.value, *limits, level, f"{name}-logit")
     limits = stretched(limits, *_newcombe(area, z))
     return Estimate(area.value, *limits, level, f"{name}-logit-newcombe")

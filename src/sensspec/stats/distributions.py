@@ -61,15 +61,15 @@ def central_range(draws: Floats, level: float) -> Limits:
     return float(ordered[skipped]), float(ordered[-1 - skipped])
 
 
-def corrected_range(draws: Floats, value: float, level: float) -> Limits:
-    """The bias-corrected percentile range (Efron 1981) of the draws that are defined."""
+def wide_range(draws: Floats, value: float, level: float) -> Limits:
+    """At each end, the farther of the plain and the bias-corrected quantile (Efron 1981)."""
     ordered, normal = np.sort(draws[~np.isnan(draws)]), NormalDist()
     if not len(ordered):
         return math.nan, math.nan
     bias = normal.inv_cdf((int(np.searchsorted(ordered, value)) + 0.5) / (len(ordered) + 1))
     z, last = critical_value(level), len(ordered) - 1
-    lower, upper = (ordered[round(last * normal.cdf(2 * bias + side))] for side in (-z, z))
-    return float(lower), float(upper)
+    corrected = (float(ordered[round(last * normal.cdf(2 * bias + side))]) for side in (-z, z))
+    return stretched(central_range(ordered, level), *corrected)
 
 
 def stretched(limits: Limits, *values: float) -> Limits:

@@ -188,7 +188,8 @@ def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:
     Rounded, because NumPy draws shapes just under, at and over 1 in three different ways: the
     last bit of a weight would otherwise change every draw.
     """
-    return np.maximum(mass / np.maximum(squares / mass, 1e-16 * mass), 1.0).round(4)
+    shapes: Floats = np.maximum(mass / np.maximum(squares / mass, 1e-16 * mass), 1.0)
+    return shapes.round(4)
 
 
 def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:

@@ -1,6 +1,6 @@
 """Checks on counts that users type, and on tables that they add."""
 
-import math
+from contextlib import suppress
 from numbers import Real
 
 from sensspec.errors import InputError, quoted
@@ -9,10 +9,10 @@ from sensspec.stats.sample import MOST_CASES
 
 def checked_count(name: str, value: object) -> int:
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value) if abs(value) < 1e300 else math.inf
-        if 0 <= number < math.inf and number.is_integer():
-            checked_total(number)
-            return int(number)
+        with suppress(OverflowError):
+            if (number := float(value)) >= 0 and number.is_integer():
+                checked_total(number)
+                return int(number)
     raise InputError(
         f"{name} is {quoted(value)}, which is not a count. "
         "Give a whole number of cases, 0 or more, and not a rate or a weight."

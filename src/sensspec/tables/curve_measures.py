@@ -34,10 +34,11 @@ def average_precision(corners: Sweep) -> float:
     return float((found * (tp / (tp + fp))).sum() / found.sum())
 
 
-def average_precision_variance(sweep: Sweep) -> float:
-    """The linearised variance, plus the squared effect of half a negative above every case.
+def average_precision_variances(sweep: Sweep) -> tuple[float, float]:
+    """The linearised variance, for the lower and for the upper limit.
 
-    Such a negative moves the figure most, and a small sample has often drawn none.
+    The first adds the squared effect of half a negative above every case. Such a negative lowers
+    the figure most, and a small sample has often drawn none.
     """
     (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
     tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
@@ -45,8 +46,8 @@ def average_precision_variance(sweep: Sweep) -> float:
     by_negative = -np.cumsum((pull * ppv)[::-1])[::-1]
     by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((pull * (1 - ppv))[::-1])[::-1]
     unseen = by_negative[0] * alarm_squares.sum() / alarms.sum() / 2
-    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2 + unseen**2
-    return float(spread / tp[-1] ** 2)
+    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
+    return float((spread + unseen**2) / tp[-1] ** 2), float(spread / tp[-1] ** 2)
 
 
 def outline(corners: Sweep) -> tuple[Floats, Floats]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from sensspec.stats.distributions import Floats, central_range, stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.tables.measure import TN, TP
+from sensspec.stats.proportions import ONE_CLUSTER, share_of
+from sensspec.tables.estimation import Entries, among
+from sensspec.tables.measure import NEGATIVES, POSITIVES, TN, TP
 from sensspec.tables.measures import MEASURES
 from sensspec.tables.roc import NOBODY, Roc, Threshold
 from sensspec.tables.scores import Scores
@@ -75,9 +76,7 @@ def rate_at_floor(
     )
     if table._entries.degrees_of_freedom < 1:
         return replace(rate, lower=np.nan, upper=np.nan, method=None, note=ONE_CLUSTER)
-    sides = zip(
-        curve._classes, (table._entries.effective(c, level)[1] for c in (TP, TN)), strict=True
-    )
+    sides = zip(curve._classes, _effective_sizes(table._entries, level), strict=True)
     (held, size), (free, cases) = list(sides)[:: -1 if by_negatives else 1]
     rng, size = np.random.default_rng(settings.seed), max(round(size), 1)
     # The quantile lies between two neighbouring scores, and either is as likely to be nearer.
@@ -90,6 +89,19 @@ def rate_at_floor(
     draws = rng.beta(hits + 0.5, cases - hits + 0.5)
     lower, upper = stretched(central_range(draws, level), rate.value)
     return replace(rate, lower=lower, upper=upper, method="order-statistic")
+
+
+def _effective_sizes(entries: Entries, level: float) -> list[float]:
+    """Of each class; smaller where the clusters that are hard for one are hard for the other."""
+    sample, link = entries.sample, 0.0
+    if sample.cluster is not None:
+        a, b = (
+            np.bincount(sample.cluster, sample.mass * side * (hit - share_of(sample, hit, side)))
+            for cell, cells in ((TP, POSITIVES), (TN, NEGATIVES))
+            for hit, side in [(entries.cell == cell, among(entries.cell, cells))]
+        )
+        link = float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) if a @ b > 0 else 0.0
+    return [entries.effective(cell, level)[1] / (1 + link) for cell in (TP, TN)]
 
 
 def _quantiles(scores: Scores, shares: Floats) -> NDArray[Any]:

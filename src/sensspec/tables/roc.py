@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError, option
 from sensspec.stats.auc import Area, cautious_auc, logit_interval, wald_auc
-from sensspec.stats.distributions import central_range, critical_value, stretched
+from sensspec.stats.distributions import central_range, critical_value, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
 from sensspec.stats.sample import Mask, Sample
@@ -168,9 +168,12 @@ class Roc:
         area = self._area
         if area.df < 1:
             return Estimate(area.value, level=level, note="a class lies in one cluster only")
-        if interval != "bootstrap":
-            by = cautious_auc if interval == "auto" else wald_auc
-            return by(area, level, self._variance_name)
+        if interval == "delong":
+            return wald_auc(area, level, self._variance_name)
+        if interval == "auto":
+            uneven = any(side.effective_cases < 0.99 * side.cases for side in self._classes)
+            unsure = uneven and area.few_out_of_order
+            return cautious_auc(area, level, self._variance_name, unsure=unsure)
         if self.weighted or self._why_not_resampled:
             note = "the bootstrap here needs independent cases without weights"
             return Estimate(area.value, level=level, note=note)
@@ -195,11 +198,13 @@ class Roc:
             return Estimate(value, level=level, note=self._why_not_resampled)
         if value >= 1:
             return Estimate(1.0, *wilson(n, n, level), level, "wilson")
-        variance = curve_measures.average_precision_variance(self._binned)
-        if n < _ENOUGH_TO_LINEARISE:  # the binomial variance of Boyd, Eng and Page (2013)
-            variance = max(variance, value * (1 - value) / n)
-        limits = logit_interval(value, variance, critical_value(level))
-        return Estimate(value, *limits, level, "linearised-logit")
+        # With few positives, at least the binomial variance of Boyd, Eng and Page (2013).
+        least = value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0
+        below, above = (
+            logit_interval(value, max(variance, least), critical_value(level))
+            for variance in curve_measures.average_precision_variances(self._binned)
+        )
+        return Estimate(value, below[0], above[1], level, "linearised-logit")
 
     def partial_auc(
         self,
@@ -238,7 +243,8 @@ class Roc:
         # Binning moves the area a little; it moves the draws by as much.
         shift = value - area(curve_measures.rates_of(self._binned))
         draws = area(curve_measures.drawn_rates(self._binned, seed)) + shift
-        lower, upper = stretched(central_range(draws, level), value)
+        limits = wide_range(draws, value, level) if self.weighted else central_range(draws, level)
+        lower, upper = stretched(limits, value)
         return Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
 
     def __add__(self, other: Self) -> Self:
