@@ -1,0 +1,1 @@
+"""How fast sensspec is beside its peers. Run it with `python -m benchmarks.speed`."""

@@ -1,0 +1,56 @@
+"""How the time grows with ten times the rows."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import metrics as sk
+
+import sensspec
+from benchmarks.speed.samples import MILLION, cells, scored
+from benchmarks.speed.timing import Line, best_runs, check, duration, timed
+
+_BATCH = 10_000
+_MOST_GROWTH = 12
+
+
+def _growth(work: str, job: Callable[[int], Any], rows: int, expected: Any = None) -> Line:
+    runs = best_runs({f"{n:,}": timed(lambda n=n: job(n)) for n in (rows, 10 * rows)})
+    few, many = runs.values()
+    if expected is not None:
+        check(many.answer, expected, "scikit-learn", 1e-9)
+    against = f"{rows // MILLION}M rows, {duration(few.seconds)}"
+    work = f"{work}, {10 * rows // MILLION}M rows"
+    ratio = many.seconds / few.seconds
+    return Line(work, duration(many.seconds), against, ratio, _MOST_GROWTH, at_most=True)
+
+
+def ten_times() -> Iterator[Line]:
+    """Both sizes are too large for the processor's cache."""
+    rows = 5 * MILLION
+    truth, score = scored(10 * rows)
+    called = (score >= 0.5).astype(np.int64)
+    yield _growth("Growth: 2x2 table", lambda n: sensspec.two_by_two(truth[:n], called[:n]), rows)
+    yield _growth("Growth: AUC", lambda n: sensspec.roc(truth[:n], score[:n]).auc(), rows)
+
+
+def batches() -> Iterator[Line]:
+    truth, score = scored(10 * MILLION)
+    called = (score >= 0.5).astype(np.int64)
+
+    def added(build: Callable[..., Any], output: np.ndarray, rows: int) -> Any:
+        starts = range(0, rows, _BATCH)
+        return sum(build(truth[at : at + _BATCH], output[at : at + _BATCH]) for at in starts)
+
+    yield _growth(
+        "Growth: adding 2x2 tables of 10,000",
+        lambda n: cells(added(sensspec.two_by_two, called, n)),
+        MILLION,
+        sk.confusion_matrix(truth, called).ravel(),
+    )
+    yield _growth(
+        "Growth: adding curves of 10,000, then the AUC",
+        lambda n: added(sensspec.roc, score, n).auc().value,
+        MILLION,
+        sk.roc_auc_score(truth, score),
+    )
