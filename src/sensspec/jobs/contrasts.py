@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
 from sensspec.stats.sample import Codes, Sample
+from sensspec.stats.threads import in_threads
 from sensspec.tables.estimation import among, cell_of, draw_cells, draw_table, drawn_by
 from sensspec.tables.labels import Label
 from sensspec.tables.measure import FN, FP, TN, TP, Measure
@@ -127,7 +129,9 @@ def auc_difference(
     if cases is None:
         variance = a._area.variance + b._area.variance
     else:
-        placed = [place(cases.scores[n].oriented, cases.truth, cases.sample.mass) for n in names]
+        scores = [cases.scores[name].oriented for name in names]
+        placing = partial(place, positive=cases.truth, mass=cases.sample.mass)
+        placed = in_threads(placing, scores, len(cases.truth))
         variance = auc_variance(
             placed[0].influence - placed[1].influence, cases.truth, cases.sample
         )

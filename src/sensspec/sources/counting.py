@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sensspec.sources.tally import Coded, Tally
 from sensspec.stats.sample import Codes, Mask
+from sensspec.stats.threads import in_blocks
 
 _BLOCK = 1 << 16
 _FEW = 8
@@ -27,19 +28,20 @@ def count_combinations(columns: Sequence[Codes], sizes: Sequence[int]) -> NDArra
         for codes, size in zip(columns[1:], sizes[1:], strict=True):
             key = key * size + codes.astype(np.intp)
         return np.bincount(key, minlength=kinds)
-    counts, dtype = np.zeros(kinds, np.int64), np.min_scalar_type(kinds)
-    step = max(_BLOCK, kinds) * (4 if kinds <= _FEW else 1)
-    for start in range(0, len(columns[0]), step):
-        key = columns[0][start : start + step].astype(dtype)
+    dtype = np.min_scalar_type(kinds)
+
+    def count(rows: slice) -> NDArray[np.int64]:
+        key = columns[0][rows].astype(dtype)
         for codes, size in zip(columns[1:], sizes[1:], strict=True):
             key *= dtype.type(size)
-            key += codes[start : start + step].astype(dtype, copy=False)
-        if kinds <= _FEW:
-            counts[1:] += [np.count_nonzero(key == kind) for kind in range(1, kinds)] or 0
-        else:
-            counts += np.bincount(key, minlength=kinds)
-    counts[0] = len(columns[0]) - counts[1:].sum()
-    return counts
+            key += codes[rows].astype(dtype, copy=False)
+        if kinds > _FEW:
+            return np.bincount(key, minlength=kinds)
+        rest = [np.count_nonzero(key == kind) for kind in range(1, kinds)]
+        return np.array([len(key) - sum(rest), *rest])
+
+    block = 4 * _BLOCK if kinds <= _FEW else max(_BLOCK, 16 * kinds)
+    return np.asarray(sum(in_blocks(count, len(columns[0]), block)))
 
 
 def codes_in_use(codes: Codes, size: int) -> list[int]:

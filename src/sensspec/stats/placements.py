@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.stats.distributions import Floats
-from sensspec.stats.ordering import sort_order
+from sensspec.stats.ordering import gathered, sort_order
 from sensspec.stats.sample import Mask, Sample
 
 
@@ -21,19 +21,34 @@ class Placed(NamedTuple):
 def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Placed:
     """Place each case among the other class (DeLong et al. 1988). Both classes have cases."""
     order, ordered = sort_order(score)
-    rank = np.empty(len(score), np.intp)
-    rank[order] = np.cumsum(np.concatenate([[False], ordered[1:] != ordered[:-1]]))
-    slot = 2 * rank + positive
-    masses = np.bincount(slot, mass, 2 * int(rank[order[-1]]) + 2)
+    side = positive.take(order)
+    starts = _run_starts(ordered, side)
+    lengths = np.diff(starts, append=len(side))
+    slot = np.repeat(np.arange(0, 2 * len(starts), 2), lengths)
+    slot += side
+    if mass.strides == (0,):  # all alike, so there is nothing to put in order
+        masses = np.bincount(slot, minlength=2 * len(starts)) * float(mass[0])
+    else:
+        masses = np.bincount(slot, gathered(mass, order), 2 * len(starts))
     negatives, positives = masses[0::2], masses[1::2]
     below, under = np.cumsum(negatives), np.cumsum(positives)
     beaten = (below - negatives / 2) / below[-1]
     beating = 1 - (under - positives / 2) / under[-1]
-    wins, losses = float(positives @ beaten), float(positives @ (1 - beaten))
+    wins, losses = float((positives * beaten).sum()), float((positives * (1 - beaten)).sum())
     auc = wins / (wins + losses)
-    influence = np.empty(len(masses))
-    influence[0::2], influence[1::2] = (beating - auc) / below[-1], (beaten - auc) / under[-1]
-    return Placed(auc, influence[slot])
+    by_slot, influence = np.empty(len(masses)), np.empty(len(side))
+    by_slot[0::2], by_slot[1::2] = (beating - auc) / below[-1], (beaten - auc) / under[-1]
+    influence[order] = by_slot.take(slot)
+    return Placed(auc, influence)
+
+
+def _run_starts(ordered: NDArray[Any], side: Mask) -> NDArray[np.intp]:
+    """Where the runs start whose cases are placed alike: ties, or neighbours of one class."""
+    tied = ordered[1:] == ordered[:-1]
+    cut = side[1:] != side[:-1]
+    cut[1:] |= tied[:-1]
+    cut[:-1] |= tied[1:]
+    return np.flatnonzero(np.concatenate([[True], cut & ~tied]))
 
 
 def auc_variance(influence: Floats, positive: Mask, sample: Sample) -> float:
@@ -43,8 +58,9 @@ def auc_variance(influence: Floats, positive: Mask, sample: Sample) -> float:
     if min(units) < 2:
         return math.nan
     if sample.cluster is None:
-        spread = sample.squares * influence**2
-        spreads, shared = [float(spread @ side) for side in sides], 0.0
+        spread = np.square(influence)
+        spread *= sample.squares
+        spreads, shared = [float(np.einsum("i,i", spread, side)) for side in sides], 0.0
     else:
         moved = sample.mass * influence
         totals = [np.bincount(sample.cluster, moved * side) for side in sides]

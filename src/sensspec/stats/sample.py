@@ -102,6 +102,8 @@ class Sample:
     def units(self, within: Mask | None = None) -> int:
         """The number of independent units with a case `within`: clusters, or else cases."""
         where = slice(None) if within is None else within
+        if self.cluster is None and self.single and within is not None:
+            return int(np.count_nonzero(within))
         if self.cluster is None:
             return int(self.count[where].sum())
         return len(np.unique(self.cluster[where]))

@@ -6,6 +6,7 @@ on their number where that could change a result.
 
 import os
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -13,11 +14,12 @@ _Result = TypeVar("_Result")
 
 LEAST_ROWS = 1 << 19  # below this, starting a thread costs more than it saves
 _MOST_THREADS = 4  # the work is bound by memory, which more threads only compete for
+_IS_WORKER = ContextVar("is_worker", default=False)  # a worker starts no threads of its own
 
 
 def thread_count(rows: int) -> int:
     """`OMP_NUM_THREADS` lowers it; joblib and Dask set that in their worker processes."""
-    if rows < LEAST_ROWS:
+    if rows < LEAST_ROWS or _IS_WORKER.get():
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
@@ -35,7 +37,7 @@ def in_threads(
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=_IS_WORKER.set, initargs=(True,)) as pool:
         return list(pool.map(work, items))
 
 

@@ -29,6 +29,7 @@ __all__ = ["NOBODY", "Direction", "Roc", "Threshold", "checked_threshold", "flag
 Direction: TypeAlias = Literal["higher", "lower"]
 _Part: TypeAlias = tuple[Scores, Scores]
 
+_TIER_BITS = 5
 _RESAMPLED_BINS = 400
 _ENOUGH_TO_LINEARISE = 10
 ONE_CLASS = "one class has no cases"
@@ -254,10 +255,15 @@ class Roc:
         check_addable((self.weighted, other.weighted), clustered)
         if self._direction != other._direction:
             raise InputError(f"The curves differ in {option('direction')}. Give both the same.")
-        # Joining only parts of like size keeps a long run of additions from taking square time.
-        parts = sorted(self._parts + other._parts, key=_size, reverse=True)
-        while len(parts) > 1 and _size(parts[-2]) <= 2 * _size(parts[-1]):
-            parts[-2:] = [self._joined(parts[-2:])]
+        # Parts are joined only when many are of like size, so a long run of additions sorts each
+        # score two or three times, and not once for each addition.
+        tiers: dict[int, list[_Part]] = {}
+        for positives, negatives in self._parts + other._parts:
+            part = positives.compact, negatives.compact
+            tiers.setdefault(_size(part).bit_length() // _TIER_BITS, []).append(part)
+        parts: list[_Part] = []
+        for tier in tiers.values():
+            parts += tier if len(tier) < 2**_TIER_BITS else [self._joined(tier)]
         return type(self)(parts, self._direction)
 
     def _joined(self, parts: Iterable[_Part]) -> _Part:

@@ -44,13 +44,24 @@ class Scores:
         square = weight * weight if sample.single else gathered(sample.squares, order)
         return cls(values, Sample(count, weight, square))
 
-    @cached_property
+    @property
     def distinct(self) -> Self:
         """The same scores with repeats added up."""
-        changes = self.values[1:] != self.values[:-1]
-        if changes.all():
-            return self
-        starts = np.concatenate([[0], np.flatnonzero(changes) + 1])
+        # Were `self` cached, the cycle would keep its arrays until the next garbage collection.
+        return self._added_up if self._repeats else self
+
+    @property
+    def compact(self) -> Self:
+        """The same scores, with repeats added up where that saves memory."""
+        return self._added_up if 4 * self._repeats > 3 * len(self.values) else self
+
+    @cached_property
+    def _repeats(self) -> int:
+        return int(np.count_nonzero(self.values[1:] == self.values[:-1]))
+
+    @cached_property
+    def _added_up(self) -> Self:
+        starts = np.concatenate([[0], np.flatnonzero(self.values[1:] != self.values[:-1]) + 1])
         weight, square = (
             None if part is None else np.add.reduceat(part, starts)
             for part in (self.sample.weight, self.sample.square)
@@ -131,7 +142,7 @@ def by_class(
 
 
 def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:
-    """The scores of all the parts, with repeats added up where that saves memory."""
+    """The scores of all the parts."""
     values = np.concatenate([_exactly_as(part.values, dtype, lower) for part in parts])
     samples = [part.sample for part in parts]
     single = all(sample.single for sample in samples)
@@ -140,9 +151,7 @@ def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:
     if samples[0].weight is not None:
         weight = np.concatenate([sample.mass for sample in samples])
         square = np.concatenate([sample.squares for sample in samples])
-    whole = Scores.sorting(values, Sample(count, weight, square))
-    kinds = np.count_nonzero(whole.values[1:] != whole.values[:-1])
-    return whole.distinct if 4 * kinds < len(values) else whole
+    return Scores.sorting(values, Sample(count, weight, square)).compact
 
 
 def _exactly_as(values: NDArray[Any], dtype: np.dtype[Any], lower: bool) -> NDArray[Any]:
