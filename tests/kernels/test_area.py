@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import average_precision_score
 
 from sensspec.stats import ordering
 from sensspec.stats.placements import place
 from sensspec.stats.sample import Sample
-from sensspec.tables import area
+from sensspec.tables import area, curve_measures
+from sensspec.tables.roc import Roc
 from sensspec.tables.scores import by_class
 
 ROWS = 400
@@ -14,8 +16,8 @@ ROWS = 400
 
 @pytest.fixture(autouse=True, params=[7, 1 << 16])
 def blocks(request, monkeypatch):
-    monkeypatch.setattr(area, "_BLOCK", request.param)
-    monkeypatch.setattr(ordering, "_BLOCK", request.param)
+    for module in (area, curve_measures, ordering):
+        monkeypatch.setattr(module, "BLOCK", request.param)
     monkeypatch.setattr(ordering, "_WINDOW", request.param // 2)
 
 
@@ -49,6 +51,10 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     classes = by_class(positive, score, sample, lower=False)
     assert area.area_between(*classes)[:2] == pytest.approx((auc, variance), rel=1e-11)
     assert area.area_alone(*classes) == pytest.approx(auc, rel=1e-13)
+    precision = Roc([classes], "higher").average_precision().value
+    assert precision == pytest.approx(
+        average_precision_score(positive, score, sample_weight=sample.mass)
+    )
     placed = place(score, positive, sample.mass)
     assert placed.auc == pytest.approx(auc, rel=1e-13)
     assert placed.influence == pytest.approx(influence, abs=1e-14)

@@ -10,33 +10,33 @@ from numpy.typing import NDArray
 
 from sensspec.stats.threads import in_blocks, in_threads, thread_count
 
-_BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
+BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
 _WINDOW = 1 << 12
 _SIGN = np.int64(-(2**63))
 
 
 def split(values: NDArray[Any], chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
     """`values[chosen], values[~chosen]`, without the branch that a mask takes for each row."""
-    if len(values) <= _BLOCK:
+    if len(values) <= BLOCK:
         return values.compress(chosen), values.compress(~chosen)
-    starts = range(0, len(values), _BLOCK)
-    before = np.cumsum([0, *(np.count_nonzero(chosen[at : at + _BLOCK]) for at in starts)])
+    starts = range(0, len(values), BLOCK)
+    before = np.cumsum([0, *(np.count_nonzero(chosen[at : at + BLOCK]) for at in starts)])
     inside, outside = (np.empty(n, values.dtype) for n in (before[-1], len(values) - before[-1]))
 
     def copy(block: slice) -> None:
-        mask, done = chosen[block], before[block.start // _BLOCK]
+        mask, done = chosen[block], before[block.start // BLOCK]
         for side, rows in ((inside[done:], mask), (outside[block.start - done :], ~mask)):
             index = np.flatnonzero(rows)
             values[block].take(index, out=side[: len(index)], mode="clip")
 
-    in_blocks(copy, len(values), _BLOCK)
+    in_blocks(copy, len(values), BLOCK)
     return inside, outside
 
 
 def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
     """`values[index]`. Scattered reads wait on memory, and threads can wait side by side."""
     values, found = np.ascontiguousarray(values), np.empty(len(index), values.dtype)
-    in_blocks(lambda at: values.take(index[at], out=found[at], mode="clip"), len(index), _BLOCK)
+    in_blocks(lambda at: values.take(index[at], out=found[at], mode="clip"), len(index), BLOCK)
     return found
 
 
@@ -87,7 +87,7 @@ def sort_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
         rows = np.arange(block.start, block.stop, dtype=np.uint64)
         np.bitwise_or((_as_integers(values[block]) - least) >> lost << row_bits, rows, keys[block])
 
-    in_blocks(pack, len(values), _BLOCK)
+    in_blocks(pack, len(values), BLOCK)
     sort_in_place(keys)
     last_row = (np.uint64(1) << row_bits) - np.uint64(1)
     order = (keys & last_row).view(np.intp)

@@ -27,7 +27,7 @@ def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Placed:
     slot = np.repeat(np.arange(0, 2 * len(starts), 2), lengths)
     slot += side
     if mass.strides == (0,):  # all alike, so there is nothing to put in order
-        masses = np.bincount(slot, minlength=2 * len(starts)) * float(mass[0])
+        masses: NDArray[Any] = np.bincount(slot, minlength=2 * len(starts)) * float(mass[0])
     else:
         masses = np.bincount(slot, gathered(mass, order), 2 * len(starts))
     negatives, positives = masses[0::2], masses[1::2]

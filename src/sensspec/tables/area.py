@@ -13,17 +13,16 @@ from numpy.typing import NDArray
 
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
-from sensspec.stats.ordering import ranks_among
+from sensspec.stats.ordering import BLOCK, ranks_among
 from sensspec.stats.threads import in_blocks
 from sensspec.tables.scores import Scores
 
-_BLOCK = 1 << 16
 _Positions = NDArray[np.intp]
 
 
 def area_alone(positives: Scores, negatives: Scores) -> float:
     """The AUC without its variance. Both classes have cases."""
-    if len(positives.values) > _BLOCK or positives.sample.weight is not None:
+    if len(positives.values) > BLOCK or positives.sample.weight is not None:
         return area_between(positives, negatives).value
     low, high = (negatives.values.searchsorted(positives.values, s) for s in ("left", "right"))
     beaten = negatives.count_below(low) + negatives.count_below(high)
@@ -36,7 +35,7 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
-    sums = sum(in_blocks(lambda block: _sums(probe, other, block), len(probe.values), _BLOCK))
+    sums = sum(in_blocks(lambda block: _sums(probe, other, block), len(probe.values), BLOCK))
     wins, losses, *moments = np.asarray(sums).tolist()
     beyond = int(other.values.searchsorted(probe.values[-1], "right"))
     moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)

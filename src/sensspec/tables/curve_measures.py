@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Floats, Limits, central_range
+from sensspec.stats.ordering import BLOCK, ranks_among
 from sensspec.stats.sample import gamma_shapes
+from sensspec.stats.threads import in_blocks
 from sensspec.tables.settings import checked_share
 from sensspec.tables.sweep import Sweep
 
@@ -29,9 +31,17 @@ def checked_range(name: str, limits: Any) -> Limits:
 
 def average_precision(corners: Sweep) -> float:
     """The mean PPV at the positives' own scores: a step sum, with no interpolation."""
-    tp, fp = corners.tp_weight, corners.fp_weight
-    found = np.diff(tp, prepend=0.0)
-    return float((found * (tp / (tp + fp))).sum() / found.sum())
+    positives, negatives = corners.positives, corners.negatives
+
+    def sums(block: slice) -> Floats:
+        edges = positives.mass - positives.mass_below(np.arange(block.start, block.stop + 1))
+        cleared = ranks_among(negatives.values, positives.values[block])
+        tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared)
+        found = tp - edges[1:]
+        return np.array([(found * (tp / (tp + fp))).sum(), found.sum()])
+
+    precise, found = np.sum(in_blocks(sums, len(positives.values), BLOCK), axis=0)
+    return float(precise / found)
 
 
 def average_precision_variances(sweep: Sweep) -> tuple[float, float]:
