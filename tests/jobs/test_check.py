@@ -94,7 +94,7 @@ def test_a_result_has_no_truth_value_and_raises_readably():
     result = check(table(10, 10), min_sensitivity=0.9)
     with pytest.raises(TypeError, match="raise_if_not_passed"):
         bool(result)
-    with pytest.raises(AssertionError, match=r"INCONCLUSIVE.*sensitivity at least 90%"):
+    with pytest.raises(AssertionError, match=r"(?s)INCONCLUSIVE.*sensitivity at least"):
         result.raise_if_not_passed()
     assert check(table(100, 100), min_sensitivity=0.9).raise_if_not_passed() is None
 
@@ -155,3 +155,9 @@ def test_a_baseline_with_several_classes():
 def test_bad_input(keywords, message):
     with pytest.raises(InputError, match=message):
         check(table(1, 2), **keywords)
+
+
+def test_flagged_cases_are_not_judged_where_they_are_unknown():
+    assert check(counts="tn=63,fp=7", max_flagged=30, on_estimate=True).verdict == "fail"
+    with pytest.raises(InputError, match="followed up"):
+        check([0, 1, 1], [0, 1, 9], inconclusive=9, max_flagged_share=0.5)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, matthews_corrcoef
 
 import sensspec
-from sensspec import InputError, TwoByTwo, compare
+from sensspec import ConfusionMatrix, InputError, TwoByTwo, compare
 
 LR, RF = TwoByTwo(tp=139, fp=20, fn=32, tn=112), TwoByTwo(tp=142, fp=22, fn=29, tn=110)
 STRONG = TwoByTwo(tp=168, fp=5, fn=3, tn=127)
@@ -144,3 +145,54 @@ def test_bad_input(run, arguments, message):
 def test_tables_of_two_kinds_are_refused():
     with pytest.raises(InputError, match="one kind"):
         compare({"a": LR, "b": sensspec.roc([0, 1], [1, 2])})
+
+
+@pytest.mark.parametrize(
+    ("priority", "peer"),
+    [
+        ("mcc", matthews_corrcoef),
+        ("kappa", cohen_kappa_score),
+        ("balanced_accuracy", balanced_accuracy_score),
+    ],
+)
+def test_a_measure_of_the_whole_matrix_decides_as_such(priority, peer):
+    grids = {
+        "a": [[76, 0, 56], [12, 16, 8], [11, 2, 15]],
+        "b": [[148, 32, 56], [2, 16, 14], [0, 9, 6]],
+    }
+    cells = np.divmod(np.arange(9), 3)
+    a, b = (peer(*cells, sample_weight=np.ravel(grid)) for grid in grids.values())
+    result = compare(
+        {n: ConfusionMatrix(g, rows="truth") for n, g in grids.items()}, priority=priority
+    )
+    assert result.preferred == ("a" if a > b else "b")
+    assert result.differences[-1].measures[priority].value == pytest.approx(a - b)
+
+
+def test_a_third_poor_model_establishes_nothing_between_the_others():
+    assert "neither difference" in words(compare([LR, RF, TwoByTwo(tp=9, fn=90, fp=90, tn=9)]))
+
+
+def test_a_requirement_is_decided_in_the_class_that_missed_it():
+    grids = {
+        "a": [[990, 5, 5], [5, 990, 5], [1, 1, 18]],
+        "b": [[930, 35, 35], [5, 990, 5], [2, 1, 17]],
+    }
+    result = compare(
+        {n: ConfusionMatrix(g, rows="truth") for n, g in grids.items()}, min_sensitivity=0.9
+    )
+    assert (result.preferred, result.conclusive) == ("a", False)
+    assert "in class 2" in words(result)
+
+
+def test_a_richer_sample_does_not_win_on_ppv():
+    rich, better = TwoByTwo(tp=900, fn=100, fp=20, tn=80), TwoByTwo(tp=95, fn=5, fp=50, tn=950)
+    result = compare({"rich": rich, "better": better}, priority="ppv")
+    assert result.preferred == "better"
+    assert "prevalence_pooled" in [warning.code for warning in result.warnings]
+
+
+def test_a_tie_is_called_one():
+    result = compare([LR, TwoByTwo(tp=139, fp=60, fn=32, tn=72)], priority="sensitivity")
+    assert (result.preferred, result.conclusive) == ("model 1", False)
+    assert "ties for the highest sensitivity" in words(result)

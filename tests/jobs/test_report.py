@@ -204,3 +204,27 @@ def test_thousands_of_classes_need_no_dense_matrix():
 def test_bad_input(keywords, message):
     with pytest.raises(InputError, match=message):
         report([0, 1], **keywords)
+
+
+def test_a_group_with_a_perfect_auc_stays_in_the_test():
+    truth, group = np.arange(900) % 2, np.arange(900) // 300
+    score = np.random.default_rng(4).normal(truth * np.where(group == 0, 100, 0.5))
+    difference = report(truth, score=score, by=group).group_differences["auc"]
+    assert (difference.highest, difference.note) == ({"group": 0}, None)
+    assert difference.p < 1e-6
+
+
+def test_groups_within_the_same_clusters_are_compared_as_pairs():
+    rng = np.random.default_rng(5)
+    patient, eye = np.arange(1200) // 20, np.arange(1200) // 10 % 2
+    found = (patient < 38) ^ (rng.random(1200) < 0.05) & ~((eye == 1) & (patient % 2 == 0))
+    found &= ~((eye == 1) & (np.arange(1200) % 10 == 0))
+    paired = stats.ttest_rel(*found.reshape(60, 2, 10).mean(axis=2).T).confidence_interval()
+    result = report(np.ones(1200, int), found, cluster=patient, by=eye)
+    gap = result.group_differences["sensitivity"].gap
+    assert (gap.lower, gap.upper) == pytest.approx(paired, abs=0.005)
+
+
+def test_a_mistyped_inconclusive_label_gets_a_warning():
+    result = report(["ill", "well"], ["ill", "unclear"], positive="ill", inconclusive="unclaer")
+    assert result.warnings[0].code == "label_absent"

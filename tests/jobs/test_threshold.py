@@ -198,3 +198,17 @@ def test_nearest_when_nothing_qualifies():
 def test_bad_input(truth, keywords, message):
     with pytest.raises(InputError, match=message):
         choose_threshold(truth, [1, 2], **keywords)
+
+
+@pytest.mark.parametrize(("top", "expected"), [(np.inf, "Infinity"), (-1, "nobody")])
+def test_the_spread_tells_nobody_from_an_infinite_score(top, expected):
+    choice = choose_threshold([0] * 20 + [1] * 20, [*range(20), *[top] * 20], cost_fn=1, cost_fp=2)
+    spread = choice.to_dict()["out_of_sample"]["threshold"]
+    assert [spread[key] for key in ("value", "lower", "upper")] == [expected] * 3
+
+
+def test_the_screen_shows_each_required_measure_on_new_data():
+    choice = choose_threshold([0] * 20 + [1] * 20, range(40), min_ppv=0.9, optimize="lr_positive")
+    on_new_data = str(choice).split("on new data")[-1]
+    assert "PPV" in on_new_data
+    assert "-infinite" not in on_new_data

@@ -40,7 +40,12 @@ def test_a_batch_without_positives():
         ([0, 1, 1], [-1, 1, 1], {}, "differently"),
         ([0, 1], ["0", "1"], {}, "differently"),
         (list("ab"), list("xy"), {}, "differently"),
-        (list("ab"), list("xy"), {"positive": "a", "one_vs_rest": True}, "None is named"),
+        (
+            list("ab"),
+            list("xy"),
+            {"positive": "a", "one_vs_rest": True},
+            "None is named as positive",
+        ),
         (list("abbc"), list("aaab"), {"positive": "a"}, r'"b" \(2\).*"c" \(1\)'),
         (list("ab"), list("ab"), {"positive": "a", "negative": "a"}, "two meanings"),
         (list("ab"), list("ab"), {"negative": "a"}, "needs positive="),

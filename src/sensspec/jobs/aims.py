@@ -31,7 +31,12 @@ class Limit:
 
     @property
     def is_floor(self) -> bool:
-        return self.measure not in (FLAGGED, "flagged_share")
+        return self.share != "flagged_share"
+
+    @property
+    def share(self) -> str:
+        """The measure behind the limit, which for a number of flagged cases is their share."""
+        return "flagged_share" if self.measure == FLAGGED else self.measure
 
     def shortfall(self, value: Any) -> Any:
         """How far `value` lies on the wrong side; NaN if it is undefined."""
@@ -93,6 +98,13 @@ class Terms:
             raise InputError(
                 f"{option('max_flagged')} counts cases of this sample, and {rival} describes "
                 f"another population. Give {option('max_flagged_share')} instead."
+            )
+
+    def check_flags_are_known(self, inconclusive: bool) -> None:
+        if inconclusive and not all(limit.is_floor for limit in self.limits):
+            raise InputError(
+                "A limit on flagged cases needs to know whether inconclusive results are followed "
+                f"up. Name them with {option('positive')} if so, or else {option('negative')}."
             )
 
     def check_suits_classes(self) -> None:

@@ -30,6 +30,10 @@ def cautions(evidence: Evidence) -> tuple[Notice, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def unused(name: str, why: str) -> Notice:
+    return Notice("option_unused", f"{option(name)} has no effect here: {why}.")
+
+
 def class_sizes(model: Model) -> dict[str, int]:
     if model.matrix is not None:
         matrix = model.matrix

@@ -70,11 +70,6 @@ class Point:
     measures: Estimates
     at_prevalence: AtPrevalence | None = None
 
-    def _judged(self, name: str) -> Estimate:
-        """The estimate that aims are held against."""
-        there = self.at_prevalence._estimates if self.at_prevalence else {}
-        return there[name] if name in there else self.measures[name]
-
 
 def point_fields(
     table: TwoByTwo | None,

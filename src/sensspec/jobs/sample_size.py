@@ -10,6 +10,7 @@ import numpy as np
 from sensspec.documents.model import Document, PlanChart
 from sensspec.errors import InputError, listed, option
 from sensspec.jobs.aims import Terms
+from sensspec.jobs.cautions import unused
 from sensspec.jobs.result import Result
 from sensspec.jobs.rows import Row
 from sensspec.jobs.wording import counted
@@ -17,6 +18,7 @@ from sensspec.jobs.writer import Writer
 from sensspec.sources.loading import Input
 from sensspec.stats import planning
 from sensspec.stats.rounding import given_percent
+from sensspec.tables.counts import checked_total
 from sensspec.tables.settings import checked_choice, checked_share
 
 _CLASS_OF = {"sensitivity": "positive", "specificity": "negative"}
@@ -146,8 +148,8 @@ def sample_size(
             f"Give the {option('sensitivity')} or {option('specificity')} that you expect, and one "
             f"aim: {option('half_width')}, or a floor such as {option('min_sensitivity')}."
         )
-    if unused := "method" * bool(method and terms.limits) or "power" * bool(power and half_width):
-        raise InputError(f"{option(unused)} does not apply to this aim. Drop it.")
+    if stray := "method" * bool(method and terms.limits) or "power" * bool(power and half_width):
+        raise InputError(f"{option(stray)} does not apply to this aim. Drop it.")
 
     if half_width is None:
         how, target = _EXACT, checked_share("power", 0.8 if power is None else power)
@@ -158,13 +160,15 @@ def sample_size(
         needs = [_to_narrow(k, rate, shares[k], target, level, how) for k, rate in rates.items()]
     cases = {need.measure: _whole(need.cases) for need in needs}
     totals = [_whole(need.cases / need.share) for need in needs if need.share]
+    checked_total(max(totals, default=0))
+    idle = sorted(rates.keys() - cases.keys())
     return SampleSize(
         positives=cases.get("sensitivity"),
         negatives=cases.get("specificity"),
         total=max(*totals, sum(cases.values())) if totals else sum(cases.values()),
         method=how,
         input=Input(0, 0, 0),
-        warnings=(),
+        warnings=tuple(unused(name, f"it has no floor, {option('min_' + name)}") for name in idle),
         _terms=terms,
         _needs=tuple(needs),
         _target=target,

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from sensspec.jobs.aims import Terms
+from sensspec.jobs.blur import auc_error_bound
 from sensspec.jobs.point import Estimates, Point, point_fields
 from sensspec.jobs.rows import Row, estimate_rows, point_rows
 from sensspec.sources.cases import INCONCLUSIVE, POLICIES, Cases
@@ -101,7 +100,7 @@ class Summariser:
         fields = point_fields(model.table, self.terms, model.threshold, curve.direction, areas)
         fields["_curves"] = {name: curve}
         if self.grouped_scores:
-            fields["auc_error_bound"] = _tied_share(curve) / 2
+            fields["auc_error_bound"] = auc_error_bound(curve)
         if model.table is None and curve._has_both_classes and self.operating_points:
             fields["operating_points"] = tuple(
                 self._operating_point(curve, fixed, free, floor)
@@ -178,7 +177,7 @@ class Summariser:
             direction, areas = (curve.direction, self._areas(curve)) if curve else (None, None)
             classes[label] = Point(**point_fields(table, self.terms, None, direction, areas))
         mistakes = [] if matrix is None else matrix.confusions(_MOST_CONFUSIONS)
-        bounds = [_tied_share(curve) / 2 for curve in curves.values() if self.grouped_scores]
+        bounds = [auc_error_bound(curve) for curve in curves.values() if self.grouped_scores]
         return {
             "measures": Estimates(overall),
             "matrix": matrix,
@@ -188,13 +187,3 @@ class Summariser:
             "auc_error_bound": max((b for b in bounds if not math.isnan(b)), default=None),
             "_curves": {str(label): curve for label, curve in curves.items()},
         }
-
-
-def _tied_share(curve: Roc) -> float:
-    """The share of the pairs of a positive and a negative that have the same score."""
-    if not curve._has_both_classes:
-        return math.nan
-    positives, negatives = (side.distinct for side in curve._classes)
-    _, here, there = np.intersect1d(positives.values, negatives.values, True, return_indices=True)
-    shares = positives.sample.mass[here] / positives.mass
-    return float(shares @ (negatives.sample.mass[there] / negatives.mass))

@@ -73,6 +73,16 @@ class Writer:
         text = self.cell(name, difference, what)
         return text.replace("%", " points")
 
+    def judged(self, name: str, points: Iterable[Point]) -> tuple[str, ...]:
+        """A row of a measure as aims see it: at the given prevalence, if it depends on that."""
+        terms, measure = self.terms, self.terms.measures.get(name)
+        if not (terms.prevalence and measure and measure.depends_on_prevalence):
+            return title_of(name), *(self.cell(name, point.measures[name]) for point in points)
+        tables = (point.counts for point in points if point.counts)
+        found = (table._estimate(measure, terms.settings, terms.prevalence) for table in tables)
+        cells = (self.cell(name, each, "{} at the given prevalence") for each in found)
+        return f"{title_of(name)} at {terms.prevalence * 100:.3g}%", *cells
+
     def rates(self, point: Point) -> str:
         """Sensitivity and specificity, which are never given apart."""
         found, cleared = (self.cell(n, point.measures[n]) for n in ("sensitivity", "specificity"))

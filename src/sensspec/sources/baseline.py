@@ -21,6 +21,8 @@ def load_with_baseline(inputs: Inputs, threshold: object) -> Loaded:
         raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
     if inputs.has("resolution"):
         raise InputError(f"{option('baseline')} reads every row, so drop {option('resolution')}.")
+    if not (inputs.has("prediction") or inputs.has("score")):
+        raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
     new = load(inputs)
     earlier = replace(
         inputs,
@@ -36,7 +38,7 @@ def load_with_baseline(inputs: Inputs, threshold: object) -> Loaded:
         raise InputError(f"In the baseline: {error}") from None
 
     ids = ids_of(new.cases)
-    old_cases = old.cases.take(_positions(ids, new.cases, old.cases))
+    old_cases = old.cases.take(_positions(ids, new, old))
     cases, truth, said = new.cases, old_cases.truth, list(old_cases.predictions.values())
     if cases.labels is not None and old_cases.labels is not None:
         labels = tuple(dict.fromkeys(cases.labels + old_cases.labels))
@@ -64,9 +66,10 @@ def ids_of(cases: Cases) -> list[Label]:
     return [id_ for code in cases.ids.codes.tolist() if (id_ := values[code]) is not None]
 
 
-def _positions(ids: Sequence[Label], new: Cases, old: Cases) -> Codes:
+def _positions(ids: Sequence[Label], new: Loaded, old: Loaded) -> Codes:
     """Where each new ID lies among the old. IDs compare as text, as one file may be typed."""
-    here, there = _indexed(ids, new, "new data"), _indexed(ids_of(old), old, "baseline")
+    here = _indexed(ids, new.cases, "new data")
+    there = _indexed(ids_of(old.cases), old.cases, "baseline")
     faults = [
         f"{_some(extra)} in the {side} only"
         for side, extra in (
@@ -76,7 +79,15 @@ def _positions(ids: Sequence[Label], new: Cases, old: Cases) -> Codes:
         if extra
     ]
     if faults:
-        raise InputError(f"The IDs do not match: {'; '.join(faults)}. Give both the same cases.")
+        unused = [each.input.rows - each.input.used for each in (new, old)]
+        after = (
+            f", after {unused[0]:,} new and {unused[1]:,} old rows were left out for a missing "
+            "value or a weight of 0"
+        )
+        raise InputError(
+            f"The IDs do not match{after * any(unused)}: {'; '.join(faults)}. Give both the same "
+            "cases."
+        )
     return np.array([there[id_] for id_ in here])
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from sensspec.errors import InputError
 from sensspec.sources.cases import Cases
+from sensspec.sources.grouped_roc import GroupedRoc
 from sensspec.sources.inputs import Inputs, Labels, Merge
 from sensspec.sources.loading import Classes, load
 from sensspec.tables.confusion_matrix import ConfusionMatrix
@@ -94,7 +95,8 @@ def roc(
     TwoByTwo(tp=2, fp=1, fn=0, tn=1)
     """
     cases, name = _cases(Inputs.among(locals()), "two")
-    return cases.curve(cases.scores[name])
+    curve = cases.curve(cases.scores[name])
+    return curve if resolution is None else GroupedRoc(curve, resolution)
 
 
 def _cases(inputs: Inputs, classes: Classes) -> tuple[Cases, str]:

@@ -154,19 +154,18 @@ class Inputs:
         """The name in the result, the name in the source and the array of each column given."""
         if given is None:
             return []
-        several = role in ("prediction", "score", "by")
+        several, unnamed = role in ("prediction", "score", "by"), "group" if role == "by" else role
         if several and isinstance(given, Mapping):
             pairs = list(given.items())
         elif self.data is not None:
             names = given if several and isinstance(given, list | tuple) else [given]
             pairs = [(name, name) for name in names]
         elif several and _is_list_of_arrays(given, self.truth):
-            pairs = [(f"{role} {number}", array) for number, array in enumerate(given, 1)]
+            pairs = [(_name_of(array, f"{unnamed} {n}"), array) for n, array in enumerate(given, 1)]
         else:
-            name = getattr(given, "name", None)
-            unnamed = "group" if role == "by" else role
-            pairs = [(name if isinstance(name, str) and name else unnamed, given)]
+            pairs = [(_name_of(given, unnamed), given)]
         if self.data is None:
+            check_distinct(str(name) for name, _ in pairs)
             return [(name, str(name), array) for name, array in pairs]
         if not all(isinstance(source, str) for _, source in pairs):
             raise InputError(f"With {option('data')}, {option(role)} is a column's name, as text.")
@@ -196,6 +195,11 @@ def one_each(name: str, given: Any, scores: int) -> list[Any]:
             f"score{'s' * (scores != 1)}. Give one for all, or one each."
         )
     return values * scores if len(values) == 1 else values
+
+
+def _name_of(array: object, fallback: str) -> str:
+    name = getattr(array, "name", None)
+    return name if isinstance(name, str) and name else fallback
 
 
 def _is_list_of_arrays(given: object, truth: Any) -> bool:

@@ -139,8 +139,11 @@ class Vocabulary:
         negatives = dict.fromkeys(label for labels in others.values() for label in labels)
         unnamed = [label for label in negatives if label not in negative]
         odd = len(positive) == 1 and len(negatives) > 1 and unnamed and not naming.one_vs_rest
-        message = f"{listed(map(quoted, negatives))} all count as negative. {self._holdings()}"
-        warnings = (Notice("negatives_differ", message),) if odd else ()
+        message = f"{listed(map(quoted, negatives))} each count as negative. {self._holdings()}"
+        warnings: tuple[Notice, ...] = (Notice("negatives_differ", message),) if odd else ()
+        if absent := [label for label in self.inconclusive if label not in self._all]:
+            message = f"No row has the inconclusive label {listed(map(quoted, absent))}."
+            warnings = (Notice("label_absent", f"{message} {self._holdings()}"), *warnings)
         return Sides(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
 
     def _check_negatives(
@@ -152,6 +155,12 @@ class Vocabulary:
     ) -> None:
         own, rest = others[column], self._naming.one_vs_rest
         unnamed = [label for label in own if label not in negative]
+        known = {label for other in anchored for label in others[other]}
+        if column not in anchored and unnamed and not known.intersection(own):
+            raise InputError(
+                f"{self._holdings([column])} None is named as positive. Add this column's own "
+                f"label to {option('positive')}; or if none is positive, to {option('negative')}."
+            )
         if len(own) > 1 and unnamed and not rest:
             rarest = min(unnamed, key=self.found[column].__getitem__)
             raise InputError(
@@ -160,12 +169,6 @@ class Vocabulary:
                 f"each negative with {option('negative')}, an unclear result with "
                 f"{option('inconclusive')}, or count all the rest as negative with "
                 f"{option('one_vs_rest', True)}."
-            )
-        known = {label for other in anchored for label in others[other]}
-        if column not in anchored and unnamed and not known.intersection(own):
-            raise InputError(
-                f"{self._holdings([column])} None is named as positive or negative. Add "
-                f"{option('positive', unnamed[0])} or {option('negative', unnamed[0])}."
             )
 
     def _no_positive(self) -> InputError:

@@ -1,7 +1,7 @@
 """The models that a job judges, from tables that were given or from cases."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from sensspec.errors import InputError, Notice, option, quoted
@@ -99,7 +99,9 @@ def _of_tables(tables: Mapping[str, Table], inputs: Inputs) -> Evidence:
         if not cases:
             raise InputError(f"The counts of {quoted(name)} are all zero. Give at least one case.")
         total, weighted = total + cases, weighted or table.weighted
-    return Evidence(models, None, replace(Input(total, total, total), weighted=weighted))
+    step = max((model.curve._step or 0 for model in models.values() if model.curve), default=0)
+    account = Input(total, total, total, weighted=weighted, resolution=step or None)
+    return Evidence(models, None, account)
 
 
 def _all(tables: Mapping[str, object], kind: type) -> bool:

@@ -75,25 +75,26 @@ def coarsen(tally: Tally, request: Request) -> Tally:
             bins = Bins(column, request.resolution, scores.dtype)
             present = ~tally.blanks[column] if column in tally.blanks else scores == scores
             if present.all():
-                numbers[column] = _grouped(scores, bins)
+                numbers[column] = grouped(scores, bins)
             else:
                 numbers[column] = scores.copy()
-                numbers[column][present] = _grouped(scores[present], bins)
+                numbers[column][present] = grouped(scores[present], bins)
     return replace(tally, numbers=numbers)
 
 
-def _grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
+def grouped(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:
+    """For each score, the one that stands for its bin."""
     if not scores.size:
         return scores
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(scores), _BLOCK)]
     leaders = _leaders(np.concatenate([_leaders(scores[block], bins) for block in blocks]), bins)
-    grouped = np.empty_like(scores)
+    found = np.empty_like(scores)
     for block in blocks:
         if bins.column.lower:
-            grouped[block] = leaders[np.searchsorted(leaders, scores[block])]
+            found[block] = leaders[np.searchsorted(leaders, scores[block])]
         else:
-            grouped[block] = leaders[np.searchsorted(leaders, scores[block], side="right") - 1]
-    return grouped
+            found[block] = leaders[np.searchsorted(leaders, scores[block], side="right") - 1]
+    return found
 
 
 def _leaders(scores: NDArray[Any], bins: Bins) -> NDArray[Any]:

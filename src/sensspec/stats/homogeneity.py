@@ -1,18 +1,50 @@
 """Tests of whether a figure is the same in every group."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.distributions import Floats, chi_square_p
+from sensspec.stats.sample import Codes
 
 _SHUFFLES = 4_999
 _FEWEST_EXPECTED = 5
 
 
+class Moves(NamedTuple):
+    """The `cluster` of each entry of a group, and how far the entry `moved` the group's figure."""
+
+    cluster: Codes | None = None
+    moved: Floats | None = None
+
+
+def overlap(groups: Sequence[Moves]) -> float:
+    """The factor by which shared clusters change the variance of differences between groups.
+
+    It is 1 if no cluster spans groups, and less where a cluster moves its groups alike, as a
+    patient does both eyes. This is Rao and Scott's (1981) first-order correction.
+    """
+    clusters, pulls, precision = [], [], 0.0
+    for cluster, moved in groups:
+        if cluster is not None and moved is not None:
+            found, unit = np.unique(cluster, return_inverse=True)
+            totals = np.bincount(unit, moved)
+            if (variance := float(totals @ totals)) > 1e-28:
+                clusters.append(found)
+                pulls.append(totals / variance)
+                precision += 1 / variance
+    if not pulls:
+        return 1.0
+    shared = np.bincount(np.concatenate(clusters), np.concatenate(pulls))
+    factor = 1 - (float(shared @ shared) / precision - 1) / (len(groups) - 1)
+    return max(factor, 1 / len(np.unique(np.concatenate(clusters))))
+
+
 def same_proportion(
-    hits: Sequence[float], sizes: Sequence[float], *, whole: bool, seed: int
+    hits: ArrayLike, sizes: ArrayLike, *, whole: bool, seed: int
 ) -> tuple[float, str]:
     """The p-value of Pearson's test, and the name of the method.
 
@@ -39,7 +71,7 @@ def same_proportion(
     return p, "chi-square" if whole else "chi-square-effective"
 
 
-def same_value(values: Sequence[float], variances: Sequence[float]) -> float:
+def same_value(values: ArrayLike, variances: ArrayLike) -> float:
     """The p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test."""
     value, precision = np.asarray(values), 1 / np.asarray(variances)
     mean = value @ precision / precision.sum()

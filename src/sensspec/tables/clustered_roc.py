@@ -6,6 +6,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from sensspec.stats.auc import Area
+from sensspec.stats.distributions import Floats
+from sensspec.stats.homogeneity import Moves
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.sample import Mask, Sample
 from sensspec.tables.area import area_between
@@ -37,11 +39,20 @@ class ClusteredRoc(Roc):
         return TwoByTwo._of(cell_of(positive, flagged), sample)
 
     @cached_property
-    def _area(self) -> Area:
+    def _influence(self) -> Floats:
         positive, score, sample = self._rows
+        return place(oriented(score, self._direction == "lower"), positive, sample.mass).influence
+
+    @property
+    def _moves(self) -> Moves:
+        sample = self._rows[2]
+        return Moves(sample.cluster, sample.mass * self._influence)
+
+    @cached_property
+    def _area(self) -> Area:
+        positive, _, sample = self._rows
         alone = area_between(*self._classes)
-        placed = place(oriented(score, self._direction == "lower"), positive, sample.mass)
-        variance = auc_variance(placed.influence, positive, sample)
+        variance = auc_variance(self._influence, positive, sample)
         sides = positive, ~positive
         if variance > 0 and alone.variance > 0:
             inflation = max(variance / alone.variance, 1.0)

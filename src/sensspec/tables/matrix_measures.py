@@ -1,10 +1,10 @@
 """Measures over all the classes of a matrix."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,12 @@ from sensspec.stats.proportions import ONE_CLUSTER, proportion
 from sensspec.stats.sample import Codes, Sample, totals_by
 from sensspec.tables.estimation import drawn_by
 from sensspec.tables.measure import Measure
+from sensspec.tables.measures import MEASURES
 from sensspec.tables.settings import Settings
 
+Figure: TypeAlias = Callable[[Floats], Floats]
+
+OF_WHOLE_MATRIX = ("accuracy", "balanced_accuracy", "kappa", "mcc")
 AVERAGES = ("macro", "micro", "weighted")
 MOST_DRAWS = 4_000
 _ONE_CLASS = "there is only one class"
@@ -42,18 +46,30 @@ def _with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:
 
 
 def with_prior(cells: Floats, unit: float, rng: np.random.Generator) -> Floats:
-    """Drawn cells with two cases added in all, one right and one wrong, spread over the classes.
+    """Drawn cells with one right case and up to two wrong ones added, spread over the classes.
 
-    The wrong one is called another class in proportion to its size. For two classes that is the
-    half a case in each cell that a 2x2 table gets.
+    Wrong calls go half by class size and half evenly, as weighted averages turn on the false
+    alarms of large classes and macro averages on those of small ones. For two classes all this is
+    the half a case in each cell that a 2x2 table gets.
     """
     tp, fp, fn, _ = cells
     classes = tp.shape[-1]
-    right, missed = rng.standard_gamma(1 / classes, (2, *tp.shape)) * unit
-    sizes = tp + fn + unit
-    spread = missed / np.maximum(sizes.sum(axis=-1, keepdims=True) - sizes, unit)
-    alarms = (spread.sum(axis=-1, keepdims=True) - spread) * sizes
+    right = rng.standard_gamma(1 / classes, tp.shape) * unit
+    missed = rng.standard_gamma(2 * (classes - 1) / classes**2, tp.shape) * unit
+    pull = tp + fn + (tp + fn).mean(axis=-1, keepdims=True)
+    spread = missed / np.maximum(pull.sum(axis=-1, keepdims=True) - pull, unit)
+    alarms = (spread.sum(axis=-1, keepdims=True) - spread) * pull
     return _with_true_negatives(tp + right, fp + alarms, fn + missed)
+
+
+def _agreement(name: str, cells: Floats) -> Floats:
+    tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
+    if name == "kappa":
+        spread = ((tp + fn) * (fn + tn)).sum(axis=-1)
+    else:
+        truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
+        spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
+    return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +125,25 @@ class Margins:
     def defined(self, measure: Measure) -> NDArray[np.bool_]:
         return ~np.isnan(measure.of(self.cells))
 
-    def _mean(self, measure: Measure, kind: str, settings: Settings) -> Estimate:
+    def overall(self, measure: Measure) -> Figure:
+        """The measure of the whole matrix if it has one, and else its macro average."""
+        if measure.name == "accuracy":
+            return lambda cells: np.asarray(cells[0].sum(axis=-1) / cells[..., 0].sum(axis=0))
+        if measure.name in ("kappa", "mcc"):
+            return partial(_agreement, measure.name)
+        balanced = measure.name == "balanced_accuracy"
+        return self._averaging(MEASURES["sensitivity"] if balanced else measure, "macro")
+
+    def overall_value(self, measure: Measure) -> float:
+        with np.errstate(all="ignore"):
+            return float(self.overall(measure)(self.cells))
+
+    def _kept(self, measure: Measure, kind: str) -> NDArray[np.bool_]:
         defined = self.defined(measure)
-        kept = defined & (self.cells[0] + self.cells[2] > 0) if kind == "weighted" else defined
+        return defined & (self.cells[0] + self.cells[2] > 0) if kind == "weighted" else defined
+
+    def _averaging(self, measure: Measure, kind: str) -> Figure:
+        kept = self._kept(measure, kind)
 
         def mean(cells: Floats) -> Floats:
             values = measure.of(cells[..., kept])
@@ -119,12 +151,15 @@ class Margins:
             weights = sizes if kind == "weighted" else np.ones_like(sizes)
             return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
 
+        return mean
+
+    def _mean(self, measure: Measure, kind: str, settings: Settings) -> Estimate:
         if self.classes < 2:
             return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
-        if not kept.any():
+        if not self._kept(measure, kind).any():
             return Estimate(math.nan, level=settings.level, note="no class defines it")
-        estimate = self._drawn(mean, settings)
-        if left_out := int(np.count_nonzero(~defined)):
+        estimate = self._drawn(self._averaging(measure, kind), settings)
+        if left_out := int(np.count_nonzero(~self.defined(measure))):
             note = f"leaves out {left_out} of {self.classes} classes, where {measure.undefined}"
             return replace(estimate, note=note)
         return estimate
@@ -148,17 +183,7 @@ class Margins:
 
     def agreement(self, measure: Measure, settings: Settings) -> Estimate:
         """Kappa or MCC of the whole matrix."""
-
-        def agreement(cells: Floats) -> Floats:
-            tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
-            if measure.name == "kappa":
-                spread = ((tp + fn) * (fn + tn)).sum(axis=-1)
-            else:
-                truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
-                spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
-            return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
-
-        estimate = self._drawn(agreement, settings)
+        estimate = self._drawn(self.overall(measure), settings)
         return replace(estimate, note=measure.undefined) if math.isnan(estimate.value) else estimate
 
     def case_mass(self, level: float) -> float:
@@ -167,7 +192,7 @@ class Margins:
         size = self.sample.effective_size(right, np.ones_like(right), level)
         return float(self.sample.mass.sum() / size)
 
-    def _drawn(self, figure: Any, settings: Settings) -> Estimate:
+    def _drawn(self, figure: Figure, settings: Settings) -> Estimate:
         level = settings.level
         with np.errstate(all="ignore"):
             value = float(figure(self.cells))

@@ -48,9 +48,14 @@ class Measure:
         """Whether it looks at one true class only, and so does not depend on prevalence."""
         return self.within in (POSITIVES, NEGATIVES)
 
+    @property
+    def depends_on_prevalence(self) -> bool:
+        of_rates = self.name in ("balanced_accuracy", "youden", "corner_distance")
+        return not (self.of_one_class or self.powers or of_rates)
+
     def at(self, prevalence: float | None) -> Self:
         """The measure in a population with another prevalence and the same error rates."""
-        if prevalence is None or self.of_one_class or self.powers:
+        if prevalence is None or not self.depends_on_prevalence:
             return self
 
         def formula(tp: Any, fp: Any, fn: Any, tn: Any) -> Any:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,7 @@ class Roc:
     """
 
     _variance_name = "delong"
+    _step: float | None = None  # the resolution, if the scores were grouped
 
     def __init__(self, parts: Iterable[_Part], direction: Direction) -> None:
         self._parts, self._direction = tuple(parts), direction
@@ -251,10 +252,14 @@ class Roc:
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Roc):
             return NotImplemented
+        return cast(Self, self._added(other))
+
+    def _added(self, other: "Roc") -> "Roc":
         clustered = bool(self._why_not_resampled or other._why_not_resampled)
         check_addable((self.weighted, other.weighted), clustered)
-        if self._direction != other._direction:
-            raise InputError(f"The curves differ in {option('direction')}. Give both the same.")
+        if (self._direction, self._step) != (other._direction, other._step):
+            name = "resolution" if self._direction == other._direction else "direction"
+            raise InputError(f"The curves differ in {option(name)}. Give both the same.")
         # Parts are joined only when many are of like size, so a long run of additions sorts each
         # score two or three times, and not once for each addition.
         tiers: dict[int, list[_Part]] = {}
@@ -264,7 +269,7 @@ class Roc:
         parts: list[_Part] = []
         for tier in tiers.values():
             parts += tier if len(tier) < 2**_TIER_BITS else [self._joined(tier)]
-        return type(self)(parts, self._direction)
+        return Roc(parts, self._direction)
 
     def _joined(self, parts: Iterable[_Part]) -> _Part:
         sides = [list(side) for side in zip(*parts, strict=True)]
@@ -279,7 +284,8 @@ class Roc:
         if not isinstance(other, Roc):
             return NotImplemented
         lower = self._direction == "lower"
-        return (type(self), self._direction) == (type(other), other._direction) and all(
+        kinds = {(curve._variance_name, curve._direction) for curve in (self, other)}
+        return len(kinds) == 1 and all(
             np.array_equal(oriented(a.values, lower), oriented(b.values, lower))
             and np.array_equal(a.sample.count, b.sample.count)
             and a.sample.weighs_as(b.sample)

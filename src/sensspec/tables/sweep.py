@@ -69,7 +69,7 @@ class Sweep:
             for side, position in sides
             for edges in [np.concatenate([[len(side.values)], position])]
         ]
-        return -np.diff(np.array(below, np.float64))
+        return 0 - np.diff(np.array(below, np.float64))  # plain negation would give -0.0
 
 
 def _positions(scores: Scores, descending: NDArray[Any]) -> NDArray[np.intp]:

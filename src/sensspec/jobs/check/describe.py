@@ -43,7 +43,9 @@ def describe(check: "Check") -> Document:
     writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), rows, "lrl")
     writer.left_out(left_out, "requirements", "the worst verdicts")
     _write_rule(writer, check)
-    explained = [text for each in shown if (text := _explanation(each, prevalence))]
+    explained = [
+        text for each in shown if (text := _explanation(each, prevalence, check.input.resolution))
+    ]
     for text in explained[:_MOST_EXPLAINED]:
         writer.say(text)
     if check.baseline is not None:
@@ -71,8 +73,8 @@ def _finding(check: "Check") -> str:
         which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
         return f"PASS: {which} met."
     names = [_name(each) for each in check.requirements if each.verdict == check.verdict]
-    said = "not met" if check.verdict == "fail" else "too few cases to tell"
-    return f"{check.verdict.upper()}: {said} for {listed(names, most=3)}."
+    said = "the model misses" if check.verdict == "fail" else "the data do not settle"
+    return f"{check.verdict.upper()}: {said} the requirement of {listed(names, most=3)}."
 
 
 def _place(each: Requirement) -> str:
@@ -114,12 +116,18 @@ def _write_rule(writer: Writer, check: "Check") -> None:
     writer.methods.append(text)
 
 
-def _explanation(each: Requirement, prevalence: float | None) -> str | None:
+def _explanation(
+    each: Requirement, prevalence: float | None, resolution: float | None
+) -> str | None:
     lead = f"For {_name(each)}"
     if math.isnan(each.estimate.lower) and each.verdict != "pass":
         return f"{lead}: {each.estimate.note}."
     if each.verdict != "inconclusive":
         return None
+    if each.measure == FLAGGED:
+        return f"{lead}: another sample of this size could fall on either side of the limit."
+    if each.measure == "auc" and resolution:
+        return f"{lead}: the bounds allow for the resolution, so try a finer one, or more cases."
     if each.cases_needed is None:
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
     pooled = prevalence is not None and each.measure in ("ppv", "npv")

@@ -141,6 +141,7 @@ def check(
     """
     inputs, terms = Inputs.among(locals()), Terms.among(locals())
     _check_aims(terms, baseline is not None, margin, baseline_threshold, threshold)
+    terms.check_flags_are_known(inconclusive is not None)
     margin = None if margin is None else checked_share("margin", margin, ends=True)
     if baseline is None:
         evidence = gather(inputs)
@@ -153,7 +154,7 @@ def check(
 
     groups = list(cases.by_group()) if cases else []
     places = max(len(groups), 1) * len(_labels(model, cases))
-    judge = Judge(terms, on_estimate, places)
+    judge = Judge(terms, on_estimate, places, grouped_scores=bool(evidence.input.resolution))
     parts: list[tuple[GroupKey | None, Model, Cases | None]]
     parts = [(key, model_of(part, name), part) for key, part in groups]
     requirements = tuple(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from sensspec.jobs.aims import FLAGGED, Limit, Terms
+from sensspec.jobs.blur import blurred
 from sensspec.jobs.contrasts import TablePair
 from sensspec.sources.grouping import GroupKey
 from sensspec.stats.differences import tango
@@ -50,11 +51,11 @@ class Judge:
     terms: Terms
     on_estimate: bool
     places: int
+    grouped_scores: bool
 
     def table(self, table: TwoByTwo, limit: Limit) -> Requirement:
         cases = sum(table._counts)
-        measure = MEASURES["flagged_share" if limit.measure == FLAGGED else limit.measure]
-        scale = cases if limit.measure == FLAGGED else 1
+        measure = MEASURES[limit.share]
 
         def estimate(settings: Settings) -> Estimate:
             found = table._estimate(measure, settings, self.terms.prevalence)
@@ -62,18 +63,19 @@ class Judge:
                 return _predictive(
                     table, measure.name, found.value, settings, self.terms.prevalence
                 )
-            if limit.measure != FLAGGED:
+            if limit.measure != FLAGGED or math.isnan(found.value):
                 return found
-            lower, upper = found.lower * scale, found.upper * scale
+            lower, upper = found.lower * cases, found.upper * cases
             return replace(found, value=table.tp + table.fp, lower=lower, upper=upper)
 
         found = self._bounds(estimate, limit)
+        if limit.measure == FLAGGED:  # more cases would flag more, so they settle nothing
+            return self._judged(limit, found, lambda: None)
         if found.denominator is None:
             return self._judged(limit, found, lambda: _by_root_law(limit, found, cases))
 
         def scaled(size: int, level: float) -> Estimate:
-            lower, upper = clopper_pearson(found.value / scale * size, size, level)
-            return Estimate(found.value, lower * scale, upper * scale)
+            return Estimate(found.value, *clopper_pearson(found.value * size, size, level))
 
         return self._judged(limit, found, lambda: self._by_scaling(limit, found, scaled))
 
@@ -81,6 +83,7 @@ class Judge:
         found = self._bounds(
             lambda s: curve.auc(level=s.level, interval=s.auc_interval, seed=s.seed), limit
         )
+        found = blurred(found, curve) if self.grouped_scores else found
         cases = sum(side.cases for side in curve._classes)
         return self._judged(limit, found, lambda: _by_root_law(limit, found, cases))
 

@@ -11,14 +11,15 @@ from sensspec.documents.model import (
     PrecisionRecallChart,
     RocChart,
 )
-from sensspec.errors import listed, quoted
 from sensspec.jobs.aims import in_prose, title_of
-from sensspec.jobs.compare.preference import RATES, leaders, merit
+from sensspec.jobs.compare.differences import RATES
+from sensspec.jobs.compare.finding import finding, names_of
 from sensspec.jobs.point import Point
 from sensspec.jobs.wording import MOST_ROWS, count_rows, rule, worst
 from sensspec.jobs.writer import Writer
-from sensspec.stats.rounding import given_percent, number, p_value, percent
-from sensspec.tables.measures import MEASURES
+from sensspec.stats.rounding import number, p_value, percent
+from sensspec.tables.labels import Label
+from sensspec.tables.matrix_measures import OF_WHOLE_MATRIX
 
 if TYPE_CHECKING:
     from sensspec.jobs.compare.job import Comparison
@@ -42,12 +43,14 @@ def describe(comparison: "Comparison") -> Document:
     if first.threshold is not None:
         writer.methods.append("The thresholds were given, not chosen on this data by the software.")
     if first.classes is None:
-        _write_points(writer, dict(comparison.models), comparison._preference.basis)
+        _write_points(writer, dict(comparison.models), comparison._preference.goal)
     else:
         _write_classes(writer, comparison)
     _write_differences(writer, comparison)
     if (ratio := comparison.break_even_cost_ratio) is not None:
-        sensitive, specific = (_best(comparison, name) for name in RATES)
+        sensitive, specific = (
+            names_of(comparison._preference.leaders(name, comparison.models)) for name in RATES
+        )
         writer.say(
             f"At a prevalence of {percent(comparison._prevalence or 0)}, the choice flips where a "
             f"miss costs {number(ratio)} times as much as a false alarm: above that {sensitive} "
@@ -55,72 +58,15 @@ def describe(comparison: "Comparison") -> Document:
         )
     if comparison.combined:
         writer.heading("The two tests together")
-        _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, "")
+        _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, None)
         writer.say("To need both positive is to screen with one and confirm with the other.")
     _add_charts(writer, comparison)
-    return writer.document("Comparison", _finding(comparison), comparison.warnings)
+    return writer.document("Comparison", finding(comparison._preference), comparison.warnings)
 
 
-def _finding(comparison: "Comparison") -> str:
-    preference, terms = comparison._preference, comparison._terms
-    basis, name = preference.basis, quoted(preference.name)
-    said = [
-        f"{quoted(model)} is ruled out: it lacks {listed(map(str, limits))}."
-        for model, limits in preference.ruled_out.items()
-    ]
-    if basis == "requirements":
-        reason = "is the only model that meets the requirements"
-    elif basis == "both":
-        reason = "is no worse on sensitivity and specificity, and better on at least one"
-    else:
-        side = "highest" if basis == "auc" or terms.measures[basis].better == "higher" else "lowest"
-        reason = f"has the {side} {in_prose(basis)}"
-        if terms.costs:
-            reason += f" when a miss costs {terms.costs[0]:g} and a false alarm {terms.costs[1]:g}"
-        if terms.prevalence and basis != "auc":
-            reason += f", at a prevalence of {given_percent(terms.prevalence)}"
-    if preference.name is not None:
-        sure = (
-            "The data establish this."
-            if preference.conclusive
-            else ("The data do not establish this: the difference may be chance.")
-        )
-        return " ".join([f"Choose {name}: it {reason}.", sure, *said])
-    if basis == "requirements":
-        return " ".join(["No model meets the requirements.", *said])
-    if basis != "both":
-        return " ".join([f"No one model {reason}.", *said])
-    sensitive, specific = (_best(comparison, rate) for rate in RATES)
-    if sensitive == specific:
-        return " ".join(["Sensitivity and specificity do not single out one model.", *said])
-    shown = [f"a difference in {rate}" for rate in RATES if _differs(comparison, rate)]
-    return " ".join(
-        [
-            "No model is better on both sensitivity and specificity.",
-            f"If misses matter most, choose {sensitive}; if false alarms do, {specific}.",
-            f"The data establish {listed(shown) or 'neither difference'}.",
-            *said,
-        ]
-    )
-
-
-def _differs(comparison: "Comparison", measure: str) -> bool:
-    found = (each.measures.get(measure) for each in comparison.differences)
-    risk = 1 - comparison._terms.settings.level
-    return any(e is not None and e.p_adjusted is not None and e.p_adjusted < risk for e in found)
-
-
-def _best(comparison: "Comparison", measure: str) -> str:
-    models = comparison._models
-    rivals = [name for name in models if name not in comparison.ruled_out]
-    names = rivals if len(rivals) > 1 else models
-    best = leaders({name: merit(models[name], MEASURES[measure], None) for name in names})
-    return listed(map(quoted, best), last="or")
-
-
-def _write_points(writer: Writer, points: dict[str, Point], basis: str) -> None:
-    first, prevalence = next(iter(points.values())), writer.terms.prevalence
-    names = [*RATES, "ppv", "npv", basis, "auc", "average_precision"]
+def _write_points(writer: Writer, points: dict[str, Point], goal: str | None) -> None:
+    first = next(iter(points.values()))
+    names = [*RATES, "ppv", "npv", goal or "", "auc", "average_precision"]
     rows = []
     if first.direction is not None:
         rules = (
@@ -130,10 +76,11 @@ def _write_points(writer: Writer, points: dict[str, Point], basis: str) -> None:
         rows.append(("Positive", *rules))
     if tables := [point.counts for point in points.values() if point.counts is not None]:
         rows += count_rows(tables)
-    for name in (name for name in dict.fromkeys(names) if name in first.measures):
-        moved = prevalence and first.at_prevalence and name in first.at_prevalence._estimates
-        title = title_of(name) + f" at {given_percent(prevalence or 0)}" * bool(moved)
-        rows.append((title, *(writer.cell(name, point._judged(name)) for point in points.values())))
+    rows += [
+        writer.judged(name, points.values())
+        for name in dict.fromkeys(names)
+        if name in first.measures
+    ]
     writer.grid(("", *points), rows, "l")
     for name, point in points.items() if tables else ():
         writer.effective_sizes(point, f" for {name}")
@@ -157,6 +104,20 @@ def _write_classes(writer: Writer, comparison: "Comparison") -> None:
             ("Macro average", *(writer.cell(name, mean, "macro averages") for mean in means))
         )
         writer.grid((title_of(name), *models), rows, "l")
+    goal, summaries = comparison._preference.goal, comparison.models.values()
+    overall = [writer.judged(n, summaries) for n in OF_WHOLE_MATRIX if n in ("accuracy", goal)]
+    if goal is not None and goal not in (*RATES, *OF_WHOLE_MATRIX):
+        matrices = (summary.matrix for summary in summaries if summary.matrix)
+        means = (each.average(goal, "macro", **writer.terms.settings.keywords) for each in matrices)
+        cells = (writer.cell(goal, mean, "macro averages") for mean in means)
+        overall.append((_row_name(goal, None, classes=True), *cells))
+    writer.grid(("", *models), overall, "l")
+
+
+def _row_name(measure: str, label: Label | None, *, classes: bool) -> str:
+    if label is not None:
+        return f"{title_of(measure)}, {label}"
+    return title_of(measure) + ", macro average" * (classes and measure not in OF_WHOLE_MATRIX)
 
 
 def _write_differences(writer: Writer, comparison: "Comparison") -> None:
@@ -166,11 +127,12 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
         for name, estimate in difference.measures.items()
     ]
     shown, left_out = worst(listing, [math.nan if e.p is None else e.p for _, _, e in listing])
+    classes = any(each.label is not None for each in comparison.differences)
     adjusted = len(comparison.differences) > 1
     for a, b in dict.fromkeys((difference.a, difference.b) for difference, _, _ in shown):
         rows = [
             (
-                title_of(name) + ("" if each.label is None else f", {each.label}"),
+                _row_name(name, each.label, classes=classes),
                 writer.gap(name, estimate),
                 *(
                     p_value(math.nan if p is None else p)
@@ -182,7 +144,7 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
         ]
         writer.grid((f"{a} minus {b}", "Difference", "p", *["Adjusted p"] * adjusted), rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
-    notes = {f"The difference in {in_prose(name)}: {e.note}." for _, name, e in shown if e.note}
+    notes = {f"For the difference in {in_prose(name)}, {e.note}." for _, name, e in shown if e.note}
     writer.say(*sorted(notes))
     if adjusted:
         writer.methods.append("P-values were adjusted for their number by Holm's method.")
@@ -190,7 +152,9 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
 
 def _add_charts(writer: Writer, comparison: "Comparison") -> None:
     terms, summaries = writer.terms, comparison.models
-    curves = {name: model.curve for name, model in comparison._models.items() if model.curve}
+    curves = {
+        name: model.curve for name, model in comparison._preference.models.items() if model.curve
+    }
     if curves:
         marks = [Mark(n, n, s.threshold) for n, s in summaries.items() if s.threshold is not None]
         writer.charts["roc"] = RocChart(curves, marks, terms.settings)

@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from sensspec.jobs.aims import FLAGGED, Terms
+from sensspec.jobs.aims import Terms
+from sensspec.jobs.blur import blurred
 from sensspec.jobs.contrasts import TablePair, auc_difference, paired_tables
 from sensspec.jobs.point import Estimates
 from sensspec.sources.cases import Cases
@@ -25,6 +26,8 @@ from sensspec.tables.measure import Measure
 from sensspec.tables.measures import MEASURES
 from sensspec.tables.settings import Settings
 
+RATES = ("sensitivity", "specificity")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -34,11 +37,6 @@ class Difference:
     b: str
     label: Label | None
     measures: Estimates
-
-
-def limited_measure(name: str) -> str:
-    """The measure whose difference decides a requirement."""
-    return "flagged_share" if name == FLAGGED else name
 
 
 @dataclass(frozen=True)
@@ -85,16 +83,18 @@ class Differ:
         if first.curve is not None and second.curve is not None:
             curves, level = (first.curve, second.curve), self.terms.settings.level
             measures["auc"] = auc_difference(curves, (a, b), cases, level)
+            if self.evidence.input.resolution:
+                measures["auc"] = blurred(measures["auc"], *curves)
         yield None, measures
 
     def _of_tables(self, pair: TablePair) -> dict[str, Estimate]:
         terms, found = self.terms, {}
-        names = ["sensitivity", "specificity", *(limited_measure(x.measure) for x in terms.limits)]
+        names = [*RATES, *(x.share for x in terms.limits)]
         for name in dict.fromkeys([*names, *([self.priority.name] if self.priority else [])]):
             found[name] = pair.difference(MEASURES[name], terms.settings, terms.prevalence)
-            if terms.prevalence and MEASURES[name].at(terms.prevalence) is not MEASURES[name]:
-                note = found[name].note or f"at a prevalence of {given_percent(terms.prevalence)}"
-                found[name] = replace(found[name], note=note)
+            if terms.prevalence and MEASURES[name].depends_on_prevalence:
+                note = f"it is at a prevalence of {given_percent(round(terms.prevalence, 8))}"
+                found[name] = replace(found[name], note=found[name].note or note)
         if terms.costs and self.prevalence is not None:
             found["expected_cost"] = pair.cost_difference(terms, self.prevalence)
         return found
@@ -112,33 +112,33 @@ class Differ:
             found = {
                 "accuracy": paired_difference(cases.sample, one, other, everyone, settings.level)
             }
-        if self.priority is not None and self.priority.name != "accuracy":
-            found[self.priority.name] = _macro_difference(self.priority, matrices, cases, settings)
+        for measure in [self.priority] if self.priority else [MEASURES[n] for n in RATES]:
+            if measure.name not in found:
+                found[measure.name] = _overall_difference(measure, matrices, cases, settings)
         return found
 
 
-def _macro_difference(
+def _overall_difference(
     measure: Measure,
     matrices: Mapping[str, ConfusionMatrix],
     cases: Cases | None,
     settings: Settings,
 ) -> Estimate:
     margins, level = [matrix._margins for matrix in matrices.values()], settings.level
-    rng, note = np.random.default_rng(settings.seed), "of the macro average"
+    rng, figures = np.random.default_rng(settings.seed), [m.overall(measure) for m in margins]
 
-    def macro(side: int, cells: Floats) -> Floats:
-        kept = margins[side].defined(measure)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(measure.of(cells[..., kept]).sum(axis=-1) / kept.sum())
+    def overall(side: int, cells: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return figures[side](cells)
 
-    value = float(macro(0, margins[0].cells)) - float(macro(1, margins[1].cells))
+    value = margins[0].overall_value(measure) - margins[1].overall_value(measure)
     if math.isnan(value) or margins[0].sample.clusters == 1:
         note = "a model's value is undefined" if math.isnan(value) else ONE_CLUSTER
         return Estimate(value, level=level, note=note, p=math.nan)
     blocks: Sequence[list[Floats]] = [], []
     if cases is None:
         for side in (0, 1):
-            blocks[side].extend(macro(side, c) for c in margins[side].drawn_cells(rng, level))
+            blocks[side].extend(overall(side, c) for c in margins[side].drawn_cells(rng, level))
     else:
         classes, units = margins[0].classes, [each.case_mass(level) for each in margins]
         columns, shape = (cases.truth, *(cases.predictions[n] for n in matrices)), (classes,) * 3
@@ -148,8 +148,8 @@ def _macro_difference(
         for masses in sample.draws(rng, draws_for(max(len(cell), classes)), level):
             for side in (0, 1):
                 cells = class_cells(masses, truth, said[side], classes)
-                blocks[side].append(macro(side, with_prior(cells, units[side], rng)))
+                blocks[side].append(overall(side, with_prior(cells, units[side], rng)))
     first, second = map(np.concatenate, blocks)
     shared = min(len(first), len(second))
     draws = first[:shared] - second[:shared]
-    return replace(drawn_difference(value, draws, level, drawn_by(margins[0].sample)), note=note)
+    return drawn_difference(value, draws, level, drawn_by(margins[0].sample))

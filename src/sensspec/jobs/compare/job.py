@@ -1,7 +1,7 @@
 """The compare job and its result."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,22 @@ import numpy as np
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.jobs.aims import Terms, goal_named
-from sensspec.jobs.cautions import about_auc_difference, cautions, class_sizes
+from sensspec.jobs.cautions import about_auc_difference, cautions, class_sizes, unused
 from sensspec.jobs.compare.describe import describe
 from sensspec.jobs.compare.differences import Differ, Difference
-from sensspec.jobs.compare.preference import Preference, break_even, prefer
+from sensspec.jobs.compare.preference import Preference, break_even
 from sensspec.jobs.point import Point, point_fields
 from sensspec.jobs.result import Result, paths_read
 from sensspec.jobs.rows import Row, estimate_rows, point_rows
 from sensspec.jobs.summary import Summariser, Summary
 from sensspec.sources.builders import Missing
 from sensspec.sources.inputs import Inputs, Labels, Merge
-from sensspec.sources.models import Evidence, Model, gather
-from sensspec.tables.measure import FN, TP
+from sensspec.sources.models import Evidence, gather
+from sensspec.stats.rounding import percent
+from sensspec.tables.measure import FN, TP, Measure
+from sensspec.tables.measures import MEASURES
 from sensspec.tables.roc import Direction, Threshold
+from sensspec.tables.two_by_two import TwoByTwo
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -42,7 +45,6 @@ class Comparison(Result):
     break_even_cost_ratio: float | None
     differences: tuple[Difference, ...]
     combined: Mapping[str, Point] | None
-    _models: Mapping[str, Model]
     _preference: Preference
     _prevalence: float | None
 
@@ -125,16 +127,28 @@ def compare(
     if by_auc and not all(model.curve for model in models.values()):
         raise InputError(f"{option('priority', priority)} needs scores. Give {option('score')}.")
     terms.check_capacity(option("weight"), evidence.input.weighted)
+    terms.check_flags_are_known(inconclusive is not None)
 
-    summariser = Summariser(terms, grouped_scores=resolution is not None, operating_points=False)
-    summaries = {n: Summary(**summariser.fields(n, m, evidence.cases)) for n, m in models.items()}
-    used = terms.prevalence
+    used, warnings = terms.prevalence, [*cautions(evidence), *_cautions(evidence, terms)]
     if used is None and tables:
         pooled = np.sum([table._cells for table in tables], axis=0)
         used = float((pooled[TP] + pooled[FN]) / pooled.sum())
+        if _favours_a_sample(terms.cost or goal, tables, used):
+            terms = replace(terms, prevalence=used)
+            message = (
+                "The samples differ in prevalence, so the models are weighed at the pooled one, "
+                f"{percent(used)}. Give your own with {option('prevalence')}."
+            )
+            warnings.append(Notice("prevalence_pooled", message))
+    summariser = Summariser(
+        terms, grouped_scores=bool(evidence.input.resolution), operating_points=False
+    )
+    summaries = {n: Summary(**summariser.fields(n, m, evidence.cases)) for n, m in models.items()}
     differences = Differ(evidence, terms, goal, used).all_pairs()
-    weighed_at = used if terms.costs else terms.prevalence
-    preference = prefer(models, differences, terms, terms.cost or goal, weighed_at, by_auc)
+    deciding = aim.name if (aim := terms.cost or goal) else None
+    if by_auc or any(model.curve and not model.table for model in models.values()):
+        deciding = "auc"
+    preference = Preference(models, differences, terms, deciding, terms.prevalence)
     flip = break_even(tables[0], tables[1], used) if len(tables) == 2 and used else None
     return Comparison(
         models=summaries,
@@ -146,10 +160,9 @@ def compare(
         differences=differences,
         combined=_combined(evidence, terms) if combine else None,
         input=evidence.input,
-        warnings=(*cautions(evidence), *_cautions(evidence)),
+        warnings=tuple(warnings),
         _terms=terms,
         _paths=paths_read(inputs),
-        _models=models,
         _preference=preference,
         _prevalence=used,
     )
@@ -177,6 +190,12 @@ def _check_comparable(evidence: Evidence, *, needs_tables: bool) -> None:
         )
 
 
+def _favours_a_sample(aim: Measure | None, tables: Sequence[TwoByTwo], pooled: float) -> bool:
+    """Whether the aim would reward a model for the mix of cases that it was given."""
+    mixed = any(abs(table._value(MEASURES["prevalence"]) - pooled) > 1e-12 for table in tables)
+    return mixed and aim is not None and aim.depends_on_prevalence
+
+
 def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
     cases = evidence.cases
     if cases is None or cases.labels is not None or len(evidence.models) != 2:
@@ -189,8 +208,10 @@ def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
     return {name: Point(**point_fields(cases.table_of(f), terms)) for name, f in flags.items()}
 
 
-def _cautions(evidence: Evidence) -> Iterator[Notice]:
+def _cautions(evidence: Evidence, terms: Terms) -> Iterator[Notice]:
     models = list(evidence.models.values())
+    if terms.prevalence and not models[0].table:
+        yield unused("prevalence", "the AUC does not depend on it")
     if evidence.cases is None and len({tuple(class_sizes(m).items()) for m in models}) == 1:
         yield Notice(
             "unpaired_counts",

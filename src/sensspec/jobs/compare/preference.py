@@ -1,101 +1,120 @@
 """Which model the aims prefer, and whether the data establish it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sensspec.jobs.aims import Limit, Terms
-from sensspec.jobs.compare.differences import Difference, limited_measure
+from sensspec.jobs.compare.differences import RATES, Difference
 from sensspec.jobs.point import unmet
 from sensspec.sources.models import Model
 from sensspec.stats.distributions import Floats
-from sensspec.tables.measure import Measure
+from sensspec.tables.labels import Label
 from sensspec.tables.measures import MEASURES
 from sensspec.tables.two_by_two import TwoByTwo
 
-RATES = ("sensitivity", "specificity")
 _SLACK = 1e-13
 
 
 @dataclass(frozen=True)
 class Preference:
-    """`basis` is a measure's name, `both` for no worse on either rate, or `requirements`."""
+    """The choice among models.
 
-    name: str | None
-    basis: str
-    conclusive: bool
-    ruled_out: Mapping[str, Sequence[Limit]]
+    `goal` is the measure that decides, which is weighed at `prevalence`. With none, a model is
+    preferred only if it is no worse on both rates and better on one.
+    """
 
+    models: Mapping[str, Model]
+    differences: Sequence[Difference]
+    terms: Terms
+    goal: str | None
+    prevalence: float | None
 
-def prefer(
-    models: Mapping[str, Model],
-    differences: Sequence[Difference],
-    terms: Terms,
-    goal: Measure | None,
-    prevalence: float | None,
-    by_auc: bool,
-) -> Preference:
-    """`goal` is the cost or the priority, which is weighed at `prevalence`."""
-    failed = {
-        name: list(dict.fromkeys(x for table in _tables(model) for x in unmet(table, terms)))
-        for name, model in models.items()
-        if terms.limits
-    }
-    ruled_out = {name: limits for name, limits in failed.items() if limits}
-    rivals = {name: model for name, model in models.items() if name not in ruled_out}
+    @cached_property
+    def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
+        """The requirements that each model misses, and in which class."""
+        missed = {
+            name: [(x, label) for label, table in _tables(model) for x in unmet(table, self.terms)]
+            for name, model in self.models.items()
+            if self.terms.limits
+        }
+        return {name: limits for name, limits in missed.items() if limits}
 
-    def beats(name: str, other: str, measures: Sequence[str], by_class: bool) -> bool:
-        return any(
-            _establishes(difference, measure, name, terms)
-            for difference in differences
-            if {difference.a, difference.b} == {name, other}
-            and (by_class or difference.label is None)
-            for measure in measures
-            if measure in difference.measures
+    @property
+    def rivals(self) -> list[str]:
+        return [name for name in self.models if name not in self.ruled_out]
+
+    @cached_property
+    def best(self) -> list[str]:
+        """The rivals that the goal does not tell apart."""
+        if self.goal is None or len(self.rivals) < 2:
+            return self.rivals
+        return self.leaders(self.goal, self.rivals)
+
+    @cached_property
+    def name(self) -> str | None:
+        if len(self.best) < 2 or self.goal == "auc":
+            return self.best[0] if len(self.best) == 1 else None
+        rates = {name: _rates(self.models[name]) for name in self.best}
+        for name, own in rates.items():
+            gaps = [np.nan_to_num(own - theirs) for other, theirs in rates.items() if other != name]
+            if all(gap.min() > -_SLACK and gap.max() > _SLACK for gap in gaps):
+                return name
+        return None
+
+    @property
+    def conclusive(self) -> bool:
+        if (name := self.name) is None:
+            return False
+        if len(self.rivals) == 1:
+            return all(
+                any(self._beats(name, other, x.share, [at]) for x, at in missed)
+                for other, missed in self.ruled_out.items()
+            )
+        if self.goal is not None:
+            return self.beats_rivals(name, self.goal)
+        labels = [label for label, _ in _tables(self.models[name])]
+        return all(
+            any(self._beats(name, other, rate, labels) for rate in RATES)
+            for other in self.rivals
+            if other != name
         )
 
-    if len(rivals) < 2:
-        name = next(iter(rivals), None)
-        sure = name is not None and all(
-            beats(name, other, [limited_measure(limit.measure) for limit in limits], True)
-            for other, limits in ruled_out.items()
-        )
-        return Preference(name, "requirements", sure, ruled_out)
+    def leaders(self, measure: str, names: Iterable[str]) -> list[str]:
+        merits = {name: self._merit(self.models[name], measure) for name in names}
+        top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
+        return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
 
-    curves = {name: m.curve for name, m in rivals.items() if m.curve and (by_auc or not m.table)}
-    if curves:
-        basis, best = "auc", leaders({name: curve._area.value for name, curve in curves.items()})
-    elif goal is not None:
-        merits = {name: merit(model, goal, prevalence) for name, model in rivals.items()}
-        basis, best = goal.name, leaders(merits)
-    else:
-        basis, best = "both", list(rivals)
-    name = best[0] if len(best) == 1 else None
-    if len(best) > 1 and not curves:
-        name = _better_on_both({each: rivals[each] for each in best})
-    deciding = RATES if basis == "both" else (basis,)
-    sure = name is not None and all(
-        beats(name, other, deciding, basis == "both") for other in rivals if other != name
-    )
-    return Preference(name, basis, sure, ruled_out)
+    def beats_rivals(self, name: str, measure: str) -> bool:
+        return all(self._beats(name, x, measure, [None]) for x in self.rivals if x != name)
 
+    def higher_is_better(self, measure: str) -> bool:
+        return measure == "auc" or self.terms.measures[measure].better == "higher"
 
-def merit(model: Model, measure: Measure, prevalence: float | None) -> float:
-    """The measure, with its sign turned if lower is better; of several classes, their mean."""
-    if model.matrix is not None and measure.name == "accuracy":
-        return model.matrix._right_and_wrong()._value(measure)
-    values = [
-        v for table in _tables(model) if not math.isnan(v := table._value(measure, prevalence))
-    ]
-    mean = sum(values) / len(values) if values else math.nan
-    return mean if measure.better == "higher" else -mean
+    def _merit(self, model: Model, name: str) -> float:
+        if model.matrix is not None:
+            value = model.matrix._margins.overall_value(MEASURES[name])
+        elif model.table is not None and name != "auc":
+            value = model.table._value(self.terms.measures[name], self.prevalence)
+        else:
+            value = model.curve._area.value if model.curve else math.nan
+        return value if self.higher_is_better(name) else -value
 
-
-def leaders(merits: Mapping[str, float]) -> list[str]:
-    top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
-    return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
+    def _beats(self, name: str, other: str, measure: str, labels: Sequence[Label | None]) -> bool:
+        """Whether an adjusted difference in one of these classes leaves out zero in its favour."""
+        wanted = set(labels)
+        for each in self.differences:
+            if {each.a, each.b} == {name, other} and each.label in wanted:
+                found = each.measures.get(measure)
+                if found is None or not (found.p_adjusted or 0) < 1 - self.terms.settings.level:
+                    continue
+                above = self.higher_is_better(measure) == (name == each.a)
+                if found.lower > 0 if above else found.upper < 0:
+                    return True
+        return False
 
 
 def break_even(a: TwoByTwo, b: TwoByTwo, prevalence: float) -> float | None:
@@ -106,31 +125,14 @@ def break_even(a: TwoByTwo, b: TwoByTwo, prevalence: float) -> float | None:
     return -(1 - prevalence) * alarms / (prevalence * misses)
 
 
-def _tables(model: Model) -> list[TwoByTwo]:
+def _tables(model: Model) -> list[tuple[Label | None, TwoByTwo]]:
     if model.matrix is None:
-        return [] if model.table is None else [model.table]
+        return [] if model.table is None else [(None, model.table)]
     # A class that is neither true nor predicted has nothing to be judged by.
-    tables = (model.matrix[label] for label in model.matrix.labels)
-    return [table for table in tables if table.tp + table.fn or table.fp]
-
-
-def _better_on_both(models: Mapping[str, Model]) -> str | None:
-    rates = {name: _rates(model) for name, model in models.items()}
-    for name, own in rates.items():
-        gaps = [np.nan_to_num(own - theirs) for other, theirs in rates.items() if other != name]
-        if all(gap.min() > -_SLACK and gap.max() > _SLACK for gap in gaps):
-            return name
-    return None
+    tables = ((label, model.matrix[label]) for label in model.matrix.labels)
+    return [(label, table) for label, table in tables if table.tp + table.fn + table.fp]
 
 
 def _rates(model: Model) -> Floats:
     cells = model.table._cells if model.table else model.matrix and model.matrix._margins.cells
     return np.array([MEASURES[name].of(cells) for name in RATES])
-
-
-def _establishes(difference: Difference, measure: str, winner: str, terms: Terms) -> bool:
-    estimate = difference.measures[measure]
-    higher = measure == "auc" or terms.measures[measure].better == "higher"
-    favoured = estimate.lower > 0 if higher == (winner == difference.a) else estimate.upper < 0
-    p = estimate.p_adjusted
-    return favoured and p is not None and p < 1 - terms.settings.level

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from sensspec.documents import model as charts
 from sensspec.documents.model import Document, Explorer, Mark
+from sensspec.jobs.aims import title_of
 from sensspec.jobs.cautions import class_sizes
 from sensspec.jobs.people import write_prevalence
 from sensspec.jobs.report.describe_classes import write_classes
@@ -91,20 +92,20 @@ def _write_curve(writer: Writer, report: "Report") -> None:
             writer.say(f"Effective sample size: {sizes}.")
     if not report.operating_points:
         return
-    there = ["ppv"] * (writer.terms.prevalence is not None)
-    rows = [
-        (
-            f"{point.fixed.capitalize()} {given_percent(point.floor)}",
-            *(
-                writer.cell(n, point._judged(n), "{} at these thresholds")
-                for n in (*_SHOWN[:2], *there)
-            ),
-            threshold_text(point.threshold),
-        )
-        for point in report.operating_points
+    points = report.operating_points
+    what = "{} at these thresholds"
+    columns = [
+        ("At least", *(f"{p.fixed.capitalize()} {given_percent(p.floor)}" for p in points)),
+        *(
+            (title_of(n), *(writer.cell(n, p.measures[n], what) for p in points))
+            for n in _SHOWN[:2]
+        ),
+        ("Threshold", *(threshold_text(point.threshold) for point in points)),
+        *([writer.judged("ppv", points)] if writer.terms.prevalence else []),
+        *([writer.judged("expected_cost", points)] if writer.terms.costs else []),
     ]
-    ppv = [f"PPV at {given_percent(writer.terms.prevalence or 0)}"] * len(there)
-    writer.grid(("At least", "Sensitivity", "Specificity", *ppv, "Threshold"), rows, "l")
+    header, *rows = zip(*columns, strict=True)
+    writer.grid(header, rows, "l")
     writer.say(f"Brackets hold {writer.level} intervals. These thresholds were found in this data.")
     writer.methods.append(
         "The thresholds at fixed sensitivity and specificity were chosen on this data."

@@ -7,7 +7,7 @@ from typing import Any
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option
 from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import about_curve, cautions, class_sizes, few_cases
+from sensspec.jobs.cautions import about_curve, cautions, class_sizes, few_cases, unused
 from sensspec.jobs.report.describe import describe
 from sensspec.jobs.report.groups import Group, GroupDifference, group_differences
 from sensspec.jobs.result import Result, paths_read
@@ -103,11 +103,14 @@ def report(
     if partial and model.curve is None and class_score is None:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
 
-    summariser = Summariser(terms, partial, grouped_scores=resolution is not None)
+    summariser = Summariser(terms, partial, grouped_scores=bool(evidence.input.resolution))
     fields = summariser.fields(name, model, evidence.cases)
     warnings = list(cautions(evidence))
     for label, curve in fields["_curves"].items() if class_score else ():
         warnings += [Notice(w.code, f"{label}: {w.message}") for w in about_curve(curve)]
+
+    if auc_interval != "auto" and not fields["_curves"]:
+        warnings.append(unused("auc_interval", "there are no scores"))
 
     groups: list[Group] = []
     sizes: dict[str, int] = {}

@@ -1,6 +1,5 @@
 """A choice of threshold in words, grids and charts."""
 
-import math
 from typing import TYPE_CHECKING
 
 from sensspec.documents.model import Document, Mark
@@ -91,7 +90,7 @@ def _write_points(writer: Writer, points: dict[str, Point], objective: str) -> N
     rows = [
         ("Threshold", *(threshold_text(point.threshold) for point in points.values())),
         *count_rows(tables),
-        *((title_of(n), *(writer.cell(n, p.measures[n]) for p in points.values())) for n in names),
+        *(writer.judged(name, points.values()) for name in names),
     ]
     writer.grid(("In this sample", *points), rows, "l")
     writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
@@ -126,12 +125,13 @@ def _write_guarantee(writer: Writer, choice: "ThresholdChoice", best: Point) -> 
 
 def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
     writer.heading("How the best in the sample will do on new data")
-    if (found := choice.out_of_sample) is None:
+    if choice._resampled is None:
         clustered = bool(choice._curve._why_not_resampled)
         why = "resampling would treat clustered cases as independent" if clustered else None
         writer.say(f"This is left out: {why or 'no resample of so few cases gave a threshold'}.")
         return
-    table, terms = best.counts, choice._terms
+    table, terms, (found, (_, low, high)) = best.counts, choice._terms, choice._resampled
+    limited = [limit.share for limit in terms.limits]
     assert table is not None
     rows = [
         (
@@ -140,12 +140,13 @@ def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> N
             figure(name, found[name].value),
             f"{figure(name, found[name].lower)} to {figure(name, found[name].upper)}",
         )
-        for name in dict.fromkeys([*_RATES, choice.objective])
+        for name in dict.fromkeys([*_RATES, *limited, choice.objective])
     ]
     writer.grid(("", "In sample", "On new data", f"{writer.level} spread"), rows, "lrrl")
-    moved = found["threshold"]
-    low, high = (NOBODY if math.isinf(t) else f"{t:.6g}" for t in (moved.lower, moved.upper))
-    writer.say(f"The threshold moves from {low} to {high}. Here {moved.note}.")
+    writer.say(
+        f"The threshold moves from {threshold_text(low)} to {threshold_text(high)}.",
+        f"Here {found['threshold'].note}.",
+    )
     writer.methods.append(
         f"Performance on new data was estimated by repeating the choice on "
         f"{counted(RESAMPLES, 'resample')} and measuring it on the cases left out."

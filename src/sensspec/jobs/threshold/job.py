@@ -8,7 +8,7 @@ from typing import Any
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option
 from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import cautions
+from sensspec.jobs.cautions import cautions, unused
 from sensspec.jobs.plain import plain
 from sensspec.jobs.point import Estimates, Point, point_fields
 from sensspec.jobs.result import Result, paths_read
@@ -48,21 +48,28 @@ class ThresholdChoice(Result):
     _curve: Roc
     _search: Search
 
-    @cached_property
+    @property
     def out_of_sample(self) -> Estimates | None:
         """What to expect of `in_sample` on new data. It is worked out on first use."""
+        return None if self._resampled is None else Estimates(self._resampled.estimates)
+
+    @cached_property
+    def _resampled(self) -> resampling.Resampled | None:
         if self.in_sample is None or self._curve._why_not_resampled:
             return None
         assert self.in_sample.threshold is not None
-        found = resampling.out_of_sample(self._curve, self._search, self.in_sample.threshold)
-        return None if found is None else Estimates(found)
+        return resampling.out_of_sample(self._curve, self._search, self.in_sample.threshold)
 
     @property
     def _exit_status(self) -> int:
         return int(self.in_sample is None)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"out_of_sample": plain(self.out_of_sample)}
+        found = plain(self.out_of_sample)
+        if self._resampled is not None:
+            exact = plain(self._resampled.thresholds)
+            found["threshold"].update(zip(("value", "lower", "upper"), exact, strict=True))
+        return super().to_dict() | {"out_of_sample": found}
 
     def _document(self) -> Document:
         return describe(self)
@@ -141,8 +148,7 @@ def choose_threshold(
         message = f"{len(best):,} thresholds tie; the {len(chosen):,} most sensitive are listed."
         warnings += (Notice("many_ties", message),)
     if terms.costs and optimize:
-        message = f"The costs decide, so {option('optimize', optimize)} has no effect."
-        warnings += (Notice("option_unused", message),)
+        warnings += (unused("optimize", "the costs decide"),)
     sure = guarantee(curve, search)
     return ThresholdChoice(
         objective=objective.name,

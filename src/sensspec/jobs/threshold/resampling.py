@@ -5,13 +5,14 @@ Scores are binned first, closely around the choice, so the time does not grow wi
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from sensspec.jobs.threshold.search import Search
 from sensspec.stats.distributions import Floats, central_range
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.roc import Roc, Threshold
+from sensspec.tables.roc import NOBODY, Roc, Threshold
 
 RESAMPLES = 1_000
 _BINS, _AROUND = 1_000, 50
@@ -19,7 +20,14 @@ _LEFT_OUT = math.exp(-1)
 _MEASURES = ("sensitivity", "specificity", "ppv", "npv", "youden", "flagged_share")
 
 
-def out_of_sample(curve: Roc, search: Search, chosen: Threshold) -> dict[str, Estimate] | None:
+class Resampled(NamedTuple):
+    """The middle, lowest and highest `thresholds` can be "nobody", which an estimate cannot."""
+
+    estimates: dict[str, Estimate]
+    thresholds: tuple[Threshold, Threshold, Threshold]
+
+
+def out_of_sample(curve: Roc, search: Search, chosen: Threshold) -> Resampled | None:
     terms = search.terms
     sweep = curve._thinned(_BINS, [chosen], _AROUND)
     count, mass, _ = sweep.bins().transpose(1, 0, 2)
@@ -47,13 +55,14 @@ def out_of_sample(curve: Roc, search: Search, chosen: Threshold) -> dict[str, Es
         value = float(measure.of(cells.mean(axis=1)))
         limits = central_range(measure.of(cells), level)
         found[name] = Estimate(value, *limits, level, "out-of-bag", note)
-    nobody = -math.inf if sweep.lower else math.inf
-    thresholds = np.concatenate([[nobody], sweep.threshold])[positions]
-    middle = np.sort(thresholds)[len(thresholds) // 2]
-    found["threshold"] = Estimate(
-        middle, *central_range(thresholds, level), level, "out-of-bag", note
-    )
-    return found
+    ends = np.percentile(positions, [50, 50 - 50 * level, 50 + 50 * level], method="nearest")
+    options: list[Threshold] = [NOBODY, *sweep.threshold.tolist()]
+    middle, strict, loose = (options[end] for end in ends.astype(int))
+    thresholds = (middle, strict, loose) if sweep.lower else (middle, loose, strict)
+    beyond = -math.inf if sweep.lower else math.inf
+    value, lower, upper = (beyond if t == NOBODY else float(t) for t in thresholds)
+    found["threshold"] = Estimate(value, lower, upper, level, "out-of-bag", note)
+    return Resampled(found, thresholds)
 
 
 def _cells(masses: Floats, totals: Floats) -> Floats:
