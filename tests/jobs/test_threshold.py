@@ -212,3 +212,8 @@ def test_the_screen_shows_each_required_measure_on_new_data():
     on_new_data = str(choice).split("on new data")[-1]
     assert "PPV" in on_new_data
     assert "-infinite" not in on_new_data
+    truth = np.arange(100) % 2
+    barely = choose_threshold(
+        truth, np.random.default_rng(5).normal(1.0 * truth), min_sensitivity=1
+    )
+    assert "fall short of sensitivity at least 100%" in str(barely)

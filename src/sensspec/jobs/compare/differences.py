@@ -93,7 +93,7 @@ class Differ:
         for name in dict.fromkeys([*names, *([self.priority.name] if self.priority else [])]):
             found[name] = pair.difference(MEASURES[name], terms.settings, terms.prevalence)
             if terms.prevalence and MEASURES[name].depends_on_prevalence:
-                note = f"it is at a prevalence of {given_percent(round(terms.prevalence, 8))}"
+                note = f"the prevalence is {given_percent(round(terms.prevalence, 8))}"
                 found[name] = replace(found[name], note=found[name].note or note)
         if terms.costs and self.prevalence is not None:
             found["expected_cost"] = pair.cost_difference(terms, self.prevalence)

@@ -143,6 +143,9 @@ def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> N
         for name in dict.fromkeys([*_RATES, *limited, choice.objective])
     ]
     writer.grid(("", "In sample", "On new data", f"{writer.level} spread"), rows, "lrrl")
+    shares = (x for x in terms.limits if x.measure in found)
+    if short := [str(x) for x in shares if not x.met_by(found[x.measure].value)]:
+        writer.say(f"On new data, expect it to fall short of {listed(short)}.")
     writer.say(
         f"The threshold moves from {threshold_text(low)} to {threshold_text(high)}.",
         f"Here {found['threshold'].note}.",
