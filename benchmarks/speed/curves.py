@@ -118,16 +118,17 @@ def bootstrap() -> Iterator[Line]:
         drawn = (rng.integers(0, len(truth), len(truth)) for _ in range(RESAMPLES))
         return np.quantile([sk.roc_auc_score(truth[i], score[i]) for i in drawn], [0.025, 0.975])
 
-    def with_rapidstats(method: str) -> tuple[float, float]:
-        resampler = rapidstats.Bootstrap(RESAMPLES, sampling_method=method, seed=0)
+    def with_rapidstats(**options: object) -> tuple[float, float]:
+        resampler = rapidstats.Bootstrap(RESAMPLES, seed=0, **options)
         return resampler.roc_auc(truth, score)[::2]
 
     runs = race(
         {
             OURS: lambda: _limits(sensspec.roc(truth, score).auc(interval="bootstrap")),
             SKLEARN: in_a_loop,
-            "rapidstats": lambda: with_rapidstats("multinomial"),
-            "rapidstats (Poisson)": lambda: with_rapidstats("poisson"),
+            "rapidstats": with_rapidstats,
+            # Without a chunk size, version 0.4.2 crashes on this many Poisson resamples.
+            "rapidstats (Poisson)": lambda: with_rapidstats(sampling_method="poisson", chunksize=100),
         },
         tolerance=0.002,  # each draws its own resamples
     )
