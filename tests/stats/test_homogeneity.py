@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sensspec.stats.homogeneity import same_proportion, same_value
+from sensspec.stats.homogeneity import Moves, overlap, same_proportion, same_value
 
 
 def test_large_groups_get_pearsons_test():
@@ -34,3 +34,11 @@ def test_groups_without_a_miss_do_not_differ():
 
 def test_two_values_get_the_normal_test():
     assert same_value([0.8, 0.7], [0.03**2, 0.04**2]) == pytest.approx(2 * stats.norm.sf(2))
+
+
+def test_shared_clusters_scale_the_variance_of_a_difference_by_one_minus_their_correlation():
+    cluster, (a, b) = np.arange(50), np.random.default_rng(0).normal(size=(2, 50))
+    b += a
+    a, b = a / np.linalg.norm(a), b / np.linalg.norm(b)
+    assert overlap([Moves(cluster, a), Moves(cluster, b)]) == pytest.approx(1 - a @ b)
+    assert overlap([Moves(cluster, a), Moves(cluster + 50, b)]) == pytest.approx(1)

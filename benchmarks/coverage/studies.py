@@ -1,0 +1,16 @@
+"""Every study by name. Each takes an `effort`, which is 1 for the published table."""
+
+from benchmarks.coverage import classes, curves, designs, differences, tables
+
+STUDIES = {
+    "proportions": tables.proportions,
+    "tables": tables.tables,
+    "curves": curves.curves,
+    "matrices": classes.matrices,
+    "class-scores": classes.class_scores,
+    "table-differences": differences.of_tables,
+    "macro-differences": differences.of_matrices,
+    "auc-differences": differences.of_curves,
+    "weights": designs.weights,
+    "clusters": designs.clusters,
+}

@@ -1,0 +1,67 @@
+"""A small run of the coverage simulation. It catches only an interval that is broken."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sensspec
+from benchmarks.coverage.scoring import OURS, WALD, Coverage, Summary, summaries
+from benchmarks.coverage.studies import STUDIES
+
+METHODS_PAGE = Path(__file__).parents[1] / "docs" / "methods.md"
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_intervals_hold_and_the_docs_list_them(study):
+    published = re.findall(r"^\| ([^|]+) \| [\d,]+ \|", METHODS_PAGE.read_text("utf-8"), re.M)
+    for row, methods in summaries(STUDIES[study](0.01)).items():
+        held = methods[OURS].unwarned.held
+        assert row in published
+        assert held.min(initial=1) >= 0.85, row  # 100 samples at 94%, less four standard errors
+
+
+def test_proportions_meet_the_target_and_walds_do_not():
+    methods = summaries(STUDIES["proportions"](0.3))["Proportion"]
+    assert (methods[OURS].verdict, methods[WALD].verdict) == ("met", "short")
+
+
+@pytest.mark.parametrize(
+    ("others", "worst", "warned", "verdict"),
+    [
+        (0.95, 0.90, 0, "met"),
+        (0.95, 0.88, 0, "short"),
+        (0.95, 0.88, 1, "short, warns"),
+        (0.93, 0.93, 0, "short"),
+        (0.99, 0.95, 0, "wide"),
+    ],
+)
+def test_the_verdict(others, worst, warned, verdict):
+    settings = [Coverage("", OURS, "", others, 0)] * 199 + [Coverage("", OURS, "", worst, warned)]
+    assert Summary(settings).verdict == verdict
+
+
+def codes(result):
+    return {warning.code for warning in result.warnings}
+
+
+def test_uneven_weights_are_warned_of_but_not_one_weight_for_each_class():
+    truth = np.arange(200) % 2
+    assert "uneven_weights" in codes(sensspec.report(truth, truth, weight=1 + np.arange(200) % 7))
+    assert "uneven_weights" not in codes(sensspec.report(truth, truth, weight=1 + 50 * truth))
+
+
+def test_a_class_in_few_clusters_is_warned_of_however_many_there_are():
+    cluster = np.arange(1000) // 5
+    assert "few_clusters" in codes(sensspec.report(cluster < 9, cluster < 12, cluster=cluster))
+    assert "few_clusters" not in codes(sensspec.report(cluster < 90, cluster < 99, cluster=cluster))
+
+
+@pytest.mark.parametrize(("cases", "warned"), [(40, True), (4000, False)])
+def test_a_difference_of_high_aucs_is_warned_of_in_a_small_sample(cases, warned):
+    truth = np.arange(cases) % 2
+    a, b = np.random.default_rng(0).normal(size=(2, cases)) + 2.5 * truth
+    assert (
+        "auc_difference_unsure" in codes(sensspec.compare(truth, score={"a": a, "b": b}))
+    ) is warned
