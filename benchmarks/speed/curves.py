@@ -128,7 +128,9 @@ def bootstrap() -> Iterator[Line]:
             SKLEARN: in_a_loop,
             "rapidstats": with_rapidstats,
             # Without a chunk size, version 0.4.2 crashes on this many Poisson resamples.
-            "rapidstats (Poisson)": lambda: with_rapidstats(sampling_method="poisson", chunksize=100),
+            "rapidstats (Poisson)": lambda: with_rapidstats(
+                sampling_method="poisson", chunksize=100
+            ),
         },
         tolerance=0.002,  # each draws its own resamples
     )

@@ -11,7 +11,7 @@ from sensspec.sources.counting import count_combinations
 
 @pytest.mark.parametrize("rows", [0, 100, 3_000, 270_000])
 @pytest.mark.parametrize("sizes", [(1,), (2, 2), (10, 10), (16, 16), (3, 200, 2)])
-def test_every_combination_is_counted(rows, sizes, cores):
+def test_every_combination_is_counted(rows, sizes):
     rng = np.random.default_rng(0)
     columns = [rng.integers(0, size, rows, np.uint8) for size in sizes]
     counted = Counter(zip(*(column.tolist() for column in columns), strict=True))

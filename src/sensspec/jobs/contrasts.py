@@ -131,7 +131,7 @@ def auc_difference(
     else:
         scores = [cases.scores[name].oriented for name in names]
         placing = partial(place, positive=cases.truth, mass=cases.sample.mass)
-        placed = in_threads(placing, scores, len(cases.truth))
+        placed = in_threads(placing, scores, 2 * len(cases.truth))
         variance = auc_variance(
             placed[0].influence - placed[1].influence, cases.truth, cases.sample
         )

@@ -19,7 +19,6 @@ from sensspec.sources.values import (
     plain_labels,
     too_many_values,
 )
-from sensspec.stats.threads import in_blocks
 
 BLOCK = 1 << 16  # stays in the processor's cache between two passes
 _FEW = 8  # up to here, one comparison for each value beats hashing or searching
@@ -67,23 +66,23 @@ def compare_with_few(
 def _small_integers(array: NDArray[Any]) -> Coded | None:
     """Whole numbers less than 256 apart: the low byte, less that of the least, is the code."""
     codes = np.empty(array.size, np.uint8)
-
-    def code(rows: slice) -> tuple[int, int]:
-        """Fill in some codes, and give the least and the greatest value, or more."""
-        block = _whole(array[rows]) if array.dtype.kind == "f" else array[rows]
-        if block is None:
-            return 0, EXACT_IN_FLOAT
+    low = high = None
+    for start in range(0, array.size, BLOCK):
+        block = array[start : start + BLOCK]
+        if block.dtype.kind == "f" and (block := _whole(block)) is None:  # type: ignore[assignment]
+            return None
         # One pass shows that all lie in 0..255, and then the bytes are cheaper to look at.
         bits = int(np.bitwise_or.reduce(block))
-        codes[rows] = block
+        codes[start : start + BLOCK] = block
         if 0 <= bits <= 255:
-            return 0, bits if bits <= 1 else int(np.maximum.reduce(codes[rows]))
-        return int(block.min()), int(block.max())
-
-    leasts, mosts = zip(*in_blocks(code, array.size, BLOCK), strict=True)
-    low, high = min(leasts), max(mosts)
-    if high - low > 255:
-        return None
+            least, most = 0, bits if bits <= 1 else int(codes[start : start + BLOCK].max())
+        else:
+            least, most = int(block.min()), int(block.max())
+        low = least if low is None else min(low, least)
+        high = most if high is None else max(high, most)
+        if high - low > 255:
+            return None
+    assert low is not None and high is not None
     if low:
         codes -= np.uint8(low % 256)
     return Coded(codes, list(range(low, high + 1)))

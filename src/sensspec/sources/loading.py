@@ -17,6 +17,7 @@ from sensspec.sources.labelling import Naming, Vocabulary
 from sensspec.sources.request import Column
 from sensspec.sources.resolution import coarsen
 from sensspec.sources.tally import Coded, Sums, Tally
+from sensspec.sources.zeros_and_ones import read_zeros_and_ones
 from sensspec.stats.sample import Codes
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 from sensspec.tables.labels import Label
@@ -82,7 +83,8 @@ def _read(inputs: Inputs, wanted: Sequence[Wanted]) -> Tally:
         if inputs.has(name):
             raise InputError(f"{option(name)} applies only to files. Drop it.")
     if inputs.data is None:
-        return coarsen(read_arrays({each.column: each.given for each in wanted}), request)
+        arrays = {each.column: each.given for each in wanted}
+        return coarsen(read_zeros_and_ones(arrays) or read_arrays(arrays), request)
     from sensspec.sources.frames import read_frame
 
     return coarsen(read_frame(inputs.data, request), request)

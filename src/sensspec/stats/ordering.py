@@ -42,13 +42,16 @@ def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
 
 def sort_in_place(values: NDArray[Any]) -> None:
     """`values.sort()`. Parted at their median, the halves can be sorted by two threads."""
+    if (threads := thread_count(len(values))) == 1:
+        values.sort()
+        return
     parts = [values]
 
     def halves(part: NDArray[Any]) -> list[NDArray[Any]]:
         part.partition(middle := len(part) // 2)
         return [part[:middle], part[middle:]]
 
-    while 2 * len(parts) <= thread_count(len(values)):
+    while 2 * len(parts) <= threads:
         parts = [half for pair in in_threads(halves, parts, len(values)) for half in pair]
     in_threads(np.ndarray.sort, parts, len(values))
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-LEAST_ROWS = 1 << 19  # below this, starting a thread costs more than it saves
+LEAST_ROWS = 1 << 20  # below this, starting a thread costs more than it saves
 _MOST_THREADS = 4  # the work is bound by memory, which more threads only compete for
 _IS_WORKER = ContextVar("is_worker", default=False)  # a worker starts no threads of its own
 

@@ -22,12 +22,12 @@ _Positions = NDArray[np.intp]
 
 def area_alone(positives: Scores, negatives: Scores) -> float:
     """The AUC without its variance. Both classes have cases."""
-    if len(positives.values) > BLOCK or positives.sample.weight is not None:
+    single = positives.sample.single and negatives.sample.single
+    if len(positives.values) > BLOCK or not single or positives.sample.weight is not None:
         return area_between(positives, negatives).value
-    low, high = (negatives.values.searchsorted(positives.values, s) for s in ("left", "right"))
-    beaten = negatives.count_below(low) + negatives.count_below(high)
-    wins = (beaten * positives.sample.count.astype(np.float64)).sum()
-    return min(float(wins) / (2 * positives.cases * negatives.cases), 1.0)
+    values, others = positives.values, negatives.values
+    beaten = others.searchsorted(values) + others.searchsorted(values, "right")
+    return int(beaten.sum()) / (2 * len(values) * len(others))
 
 
 def area_between(positives: Scores, negatives: Scores) -> Area:

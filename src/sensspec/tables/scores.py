@@ -69,7 +69,7 @@ class Scores:
         count = np.diff(self.count_below(starts), append=self.cases)
         return type(self)(self.values[starts], Sample(count, weight, square))
 
-    @cached_property
+    @property
     def cases(self) -> int:
         return int(self.count_below(len(self.values)))
 
