@@ -6,7 +6,7 @@ from sklearn.metrics import confusion_matrix
 
 import sensspec
 
-ROWS = 140_000
+ROWS = 270_000
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", ">i4"])
@@ -23,10 +23,10 @@ def test_a_last_row_of_any_label_is_counted_as_it_is(dtype, shares, last):
 
 
 def test_the_report_and_the_errors_are_those_of_lists():
-    truth, called = np.arange(ROWS) // 100_000, np.arange(ROWS) % 2
+    truth, called = np.arange(ROWS) // 200_000, np.arange(ROWS) % 2
     from_lists = sensspec.report(truth.tolist(), called.tolist())
     assert sensspec.report(truth, called).to_dict() == from_lists.to_dict()
-    with pytest.raises(sensspec.InputError, match="first at row 100000"):
+    with pytest.raises(sensspec.InputError, match="first at row 200000"):
         sensspec.confusion_matrix(truth, called, labels=[0, 2])
     with pytest.raises(sensspec.InputError, match="has length"):
         sensspec.two_by_two(truth, called[1:])

@@ -8,12 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.sources.arrays import read_arrays
 from sensspec.sources.counting import count_combinations
 from sensspec.sources.encoding import BLOCK
 from sensspec.sources.request import Column
 from sensspec.sources.tally import Coded, Tally
+
+_STRETCH = 4 * BLOCK
 
 
 def read_zeros_and_ones(arrays: Mapping[Column, Any]) -> Tally | None:
@@ -23,14 +26,13 @@ def read_zeros_and_ones(arrays: Mapping[Column, Any]) -> Tally | None:
     first, second = arrays.values()
     if len(first) != len(second):
         return None
-    counts = np.zeros(4, np.int64)
-    for start in range(0, len(first), BLOCK):
-        codes = []
-        for block in (first[start : start + BLOCK], second[start : start + BLOCK]):
-            if not 0 <= int(np.bitwise_or.reduce(block)) <= 1:
-                return None
-            codes.append(block.astype(np.uint8))
-        counts += count_combinations(codes, (2, 2))
+    counts, codes = np.zeros(4, np.int64), np.empty((2, _STRETCH), np.uint8)
+    for start in range(0, len(first), _STRETCH):
+        pair = first[start : start + _STRETCH], second[start : start + _STRETCH]
+        filled = list(codes[:, : len(pair[0])])
+        if not all(map(_copied_as_bytes, pair, filled)):
+            return None
+        counts += count_combinations(filled, (2, 2))
     used = np.flatnonzero(counts)
     sides = zip(arrays, np.divmod(used, 2), strict=True)
     return Tally(
@@ -39,6 +41,16 @@ def read_zeros_and_ones(arrays: Mapping[Column, Any]) -> Tally | None:
         rows=counts[used],
         locate=lambda column, value: read_arrays(arrays).locate(column, value),
     )
+
+
+def _copied_as_bytes(values: NDArray[Any], codes: NDArray[np.uint8]) -> bool:
+    """Whether all are 0 or 1. A block is copied while the check has it in the cache."""
+    for start in range(0, len(values), BLOCK):
+        block = values[start : start + BLOCK]
+        if not 0 <= int(np.bitwise_or.reduce(block)) <= 1:
+            return False
+        codes[start : start + BLOCK] = block
+    return True
 
 
 def _is_long(data: Any) -> bool:

@@ -24,21 +24,21 @@ def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Placed:
     side = positive.take(order)
     starts = _run_starts(ordered, side)
     lengths = np.diff(starts, append=len(side))
-    slot = np.repeat(np.arange(0, 2 * len(starts), 2), lengths)
-    slot += side
+    hits = np.add.reduceat(side, starts, dtype=np.intp)
     if mass.strides == (0,):  # all alike, so there is nothing to put in order
-        masses: NDArray[Any] = np.bincount(slot, minlength=2 * len(starts)) * float(mass[0])
+        positives, negatives = hits * float(mass[0]), (lengths - hits) * float(mass[0])
     else:
-        masses = np.bincount(slot, gathered(mass, order), 2 * len(starts))
-    negatives, positives = masses[0::2], masses[1::2]
+        masses = gathered(mass, order).astype(np.float64, copy=False)
+        positives, negatives = (np.add.reduceat(masses * each, starts) for each in (side, ~side))
     below, under = np.cumsum(negatives), np.cumsum(positives)
     beaten = (below - negatives / 2) / below[-1]
     beating = 1 - (under - positives / 2) / under[-1]
     wins, losses = float((positives * beaten).sum()), float((positives * (1 - beaten)).sum())
     auc = wins / (wins + losses)
-    by_slot, influence = np.empty(len(masses)), np.empty(len(side))
-    by_slot[0::2], by_slot[1::2] = (beating - auc) / below[-1], (beaten - auc) / under[-1]
-    influence[order] = by_slot.take(slot)
+    in_order = np.repeat((beating - auc) / below[-1], lengths)
+    in_order[np.flatnonzero(side)] = np.repeat((beaten - auc) / under[-1], hits)
+    influence = np.empty(len(side))
+    influence[order] = in_order
     return Placed(auc, influence)
 
 
