@@ -142,6 +142,13 @@ def test_bad_input(run, arguments, message):
     assert message in ran.err
 
 
+def test_weighted_scores_show_their_effective_size():
+    # Kish's size of the weights 1 and 3 is 16 / 10 for each pair of cases.
+    truth, weight = np.arange(400) % 2, np.tile([1, 1, 3, 3], 100)
+    result = compare(truth, score={"a": np.arange(400), "b": np.arange(400) % 7}, weight=weight)
+    assert "Effective sample size for a: 160 positives and 160 negatives" in words(result)
+
+
 def test_tables_of_two_kinds_are_refused():
     with pytest.raises(InputError, match="one kind"):
         compare({"a": LR, "b": sensspec.roc([0, 1], [1, 2])})

@@ -205,3 +205,8 @@ def test_the_variance_of_average_precision_is_the_jackknifes_in_a_large_sample()
     ]
     error = math.sqrt(counts.ravel() @ (np.array(moves) - found.value) ** 2)
     assert found.upper - found.lower == pytest.approx(2 * Z * error, rel=1e-3)
+
+
+def test_the_class_points_to_its_builder():
+    with pytest.raises(sensspec.InputError, match=r"sensspec\.roc"):
+        sensspec.Roc([0, 1], [0.2, 0.7])

@@ -12,7 +12,7 @@ _ROWS_TO_VISIT = 20_000_000
 def stops(curve: Roc, keep: Iterable[Threshold] = ()) -> Sweep:
     """Real thresholds from the strictest to the loosest, few enough to call `curve.at` on each."""
     most = _MOST
-    if curve._why_not_resampled:  # With clusters, each table takes a pass over the rows.
+    if curve._clustered:  # With clusters, each table takes a pass over the rows.
         cases = sum(side.cases for side in curve._classes)
         most = max(min(most, _ROWS_TO_VISIT // cases), _FEWEST)
     return curve._thinned(most, keep=list(keep))

@@ -13,7 +13,7 @@ from sensspec.sources.loading import Input
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.tables.measures import MEASURES
-from sensspec.tables.roc import Direction
+from sensspec.tables.roc import Direction, Roc
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.version import __version__
 
@@ -154,6 +154,12 @@ class Writer:
         ]
         if sizes:
             self.say(f"Effective sample size{whose}: {listed(sizes)}.")
+
+    def effective_sizes_of(self, curve: Roc, whose: str = "") -> None:
+        if (curve.weighted or curve._clustered) and curve._has_both_classes:
+            area = curve._area
+            sizes = f"{area.positives:,.0f} positives and {area.negatives:,.0f} negatives"
+            self.say(f"Effective sample size{whose}: {sizes}.")
 
     def left_out(self, count: int, things: str, by: str) -> None:
         if count:

@@ -25,7 +25,7 @@ def curve_of(positive: Mask, score: NDArray[Any], sample: Sample, direction: Dir
 
 class ClusteredRoc(Roc):
     _variance_name = "obuchowski"
-    _why_not_resampled = "its interval would treat clustered cases as independent"
+    _clustered = True
 
     def __init__(
         self, positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction

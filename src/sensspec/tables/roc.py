@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, Literal, Self, TypeAlias, cast
 
@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, option
-from sensspec.stats.auc import Area, cautious_auc, logit_interval, wald_auc
-from sensspec.stats.distributions import central_range, critical_value, stretched, wide_range
+from sensspec.stats.auc import Area, cautious_auc, wald_auc
+from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import wilson
 from sensspec.stats.sample import Mask, Sample
 from sensspec.tables import curve_measures
 from sensspec.tables.area import area_between
 from sensspec.tables.counts import check_addable
+from sensspec.tables.curve_estimates import CLUSTERED, average_precision_estimate, drawn_area_limits
 from sensspec.tables.scores import Scores, by_class, merged, oriented
 from sensspec.tables.settings import Settings, checked_number
 from sensspec.tables.sweep import NOBODY, Points, Sweep, Threshold
@@ -31,7 +31,6 @@ _Part: TypeAlias = tuple[Scores, Scores]
 
 _TIER_BITS = 5
 _RESAMPLED_BINS = 400
-_ENOUGH_TO_LINEARISE = 10
 ONE_CLASS = "one class has no cases"
 
 
@@ -65,9 +64,12 @@ class Roc:
     """
 
     _variance_name = "delong"
+    _clustered = False
     _step: float | None = None  # the resolution, if the scores were grouped
 
     def __init__(self, parts: Iterable[_Part], direction: Direction) -> None:
+        if not isinstance(direction, str):
+            raise InputError("Build a curve with the function sensspec.roc(truth, score).")
         self._parts, self._direction = tuple(parts), direction
 
     @staticmethod
@@ -176,15 +178,13 @@ class Roc:
             uneven = any(side.effective_cases < 0.99 * side.cases for side in self._classes)
             unsure = uneven and area.few_out_of_order
             return cautious_auc(area, level, self._variance_name, unsure=unsure)
-        if self.weighted or self._why_not_resampled:
+        if self.weighted or self._clustered:
             note = "the bootstrap here needs independent cases without weights"
             return Estimate(area.value, level=level, note=note)
         limits = curve_measures.bootstrap_auc(self._binned, area.value, level, seed)
         if limits[1] - limits[0] < 1e-14:
             return Estimate(area.value, level=level, note="the sample shows no variance")
         return Estimate(area.value, *stretched(limits, area.value), level, "bootstrap")
-
-    _why_not_resampled: str | None = None
 
     def average_precision(self, *, level: float = 0.95) -> Estimate:
         """The area under the precision-recall curve, as a step sum.
@@ -195,18 +195,10 @@ class Roc:
         level = Settings(level).level
         if not self._has_both_classes:
             return Estimate(math.nan, level=level, note=ONE_CLASS)
-        value, n = curve_measures.average_precision(self._corners), self._classes[0].effective_cases
-        if self._why_not_resampled:
-            return Estimate(value, level=level, note=self._why_not_resampled)
-        if value >= 1:
-            return Estimate(1.0, *wilson(n, n, level), level, "wilson")
-        # With few positives, at least the binomial variance of Boyd, Eng and Page (2013).
-        least = value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0
-        below, above = (
-            logit_interval(value, max(variance, least), critical_value(level))
-            for variance in curve_measures.average_precision_variances(self._binned)
-        )
-        return Estimate(value, below[0], above[1], level, "linearised-logit")
+        value = curve_measures.average_precision(self._corners)
+        if self._clustered:
+            return Estimate(value, level=level, note=CLUSTERED)
+        return average_precision_estimate(value, self._binned, level)
 
     def partial_auc(
         self,
@@ -232,21 +224,15 @@ class Roc:
         if not self._has_both_classes:
             return Estimate(math.nan, level=level, note=ONE_CLASS)
 
-        def area(rates: tuple[Any, Any]) -> Any:
-            return curve_measures.partial_area(*rates, focus, span)
-
         def scaled(raw: float) -> float:
             raw = min(max(raw, 0.0), span[1] - span[0])
             return curve_measures.standardized(raw, span) if standardized else raw
 
-        value = float(area(curve_measures.outline(self._corners)))
-        if self._why_not_resampled:
-            return Estimate(scaled(value), level=level, note=self._why_not_resampled)
-        # Binning moves the area a little; it moves the draws by as much.
-        shift = value - area(curve_measures.rates_of(self._binned))
-        draws = area(curve_measures.drawn_rates(self._binned, seed)) + shift
-        limits = wide_range(draws, value, level) if self.weighted else central_range(draws, level)
-        lower, upper = stretched(limits, value)
+        area = partial(curve_measures.partial_area, focus=focus, limits=span)
+        value = float(area(*curve_measures.outline(self._corners)))
+        if self._clustered:
+            return Estimate(scaled(value), level=level, note=CLUSTERED)
+        lower, upper = drawn_area_limits(area, value, self._binned, level, seed)
         return Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
 
     def __add__(self, other: Self) -> Self:
@@ -255,7 +241,7 @@ class Roc:
         return cast(Self, self._added(other))
 
     def _added(self, other: "Roc") -> "Roc":
-        clustered = bool(self._why_not_resampled or other._why_not_resampled)
+        clustered = self._clustered or other._clustered
         check_addable((self.weighted, other.weighted), clustered)
         if (self._direction, self._step) != (other._direction, other._step):
             name = "resolution" if self._direction == other._direction else "direction"

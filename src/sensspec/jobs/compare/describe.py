@@ -44,6 +44,8 @@ def describe(comparison: "Comparison") -> Document:
         writer.methods.append("The thresholds were given, not chosen on this data by the software.")
     if first.classes is None:
         _write_points(writer, dict(comparison.models), comparison._preference.goal)
+        for name, summary in () if first.counts else comparison.models.items():
+            writer.effective_sizes_of(summary._curves[name], f" for {name}")
     else:
         _write_classes(writer, comparison)
     _write_differences(writer, comparison)

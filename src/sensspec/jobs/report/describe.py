@@ -81,15 +81,8 @@ def _write_curve(writer: Writer, report: "Report") -> None:
     for focus, span in report._partial.items():
         low, high = map(given_percent, span)
         writer.say(f"The partial AUC covers {focus} from {low} to {high}.")
-    for curve in report._curves.values():
-        if (
-            (curve.weighted or writer.input.clusters)
-            and report.counts is None
-            and curve._has_both_classes
-        ):
-            area = curve._area
-            sizes = f"{area.positives:,.0f} positives and {area.negatives:,.0f} negatives"
-            writer.say(f"Effective sample size: {sizes}.")
+    for curve in () if report.counts else report._curves.values():
+        writer.effective_sizes_of(curve)
     if not report.operating_points:
         return
     points = report.operating_points

@@ -126,7 +126,7 @@ def _write_guarantee(writer: Writer, choice: "ThresholdChoice", best: Point) -> 
 def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
     writer.heading("How the best in the sample will do on new data")
     if choice._resampled is None:
-        clustered = bool(choice._curve._why_not_resampled)
+        clustered = choice._curve._clustered
         why = "resampling would treat clustered cases as independent" if clustered else None
         writer.say(f"This is left out: {why or 'no resample of so few cases gave a threshold'}.")
         return

@@ -31,7 +31,7 @@ def guarantee(curve: Roc, search: Search) -> Guarantee:
     floors = {each.measure: each.limit for each in terms.limits if each.measure in _CLASS_OF}
     if not floors:
         return Guarantee()
-    if curve.weighted or curve._why_not_resampled:
+    if curve.weighted or curve._clustered:
         design = "weighted" if curve.weighted else "clustered"
         return Guarantee(why_not=f"it needs independent cases that count alike, not {design} ones")
     if 1 in floors.values():

@@ -55,7 +55,7 @@ class ThresholdChoice(Result):
 
     @cached_property
     def _resampled(self) -> resampling.Resampled | None:
-        if self.in_sample is None or self._curve._why_not_resampled:
+        if self.in_sample is None or self._curve._clustered:
             return None
         assert self.in_sample.threshold is not None
         return resampling.out_of_sample(self._curve, self._search, self.in_sample.threshold)
