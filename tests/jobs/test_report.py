@@ -225,6 +225,14 @@ def test_groups_within_the_same_clusters_are_compared_as_pairs():
     assert (gap.lower, gap.upper) == pytest.approx(paired, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    "inputs", [{"counts": "tp=1,fn=1"}, {"truth": [0, 2], "prediction": [1, 2]}]
+)
+def test_an_option_without_effect_gets_a_warning(inputs):
+    result = report(**inputs, auc_interval="delong")
+    assert "option_unused" in [warning.code for warning in result.warnings]
+
+
 def test_a_mistyped_inconclusive_label_gets_a_warning():
     result = report(["ill", "well"], ["ill", "unclear"], positive="ill", inconclusive="unclaer")
     assert result.warnings[0].code == "label_absent"

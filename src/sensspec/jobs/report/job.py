@@ -109,7 +109,7 @@ def report(
     for label, curve in fields["_curves"].items() if class_score else ():
         warnings += [Notice(w.code, f"{label}: {w.message}") for w in about_curve(curve)]
 
-    if auc_interval != "auto" and not fields["_curves"]:
+    if auc_interval != "auto" and model.curve is None and class_score is None:
         warnings.append(unused("auc_interval", "there are no scores"))
 
     groups: list[Group] = []

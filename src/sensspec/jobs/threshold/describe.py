@@ -1,5 +1,6 @@
 """A choice of threshold in words, grids and charts."""
 
+import math
 from typing import TYPE_CHECKING
 
 from sensspec.documents.model import Document, Mark
@@ -10,7 +11,7 @@ from sensspec.jobs.point import Point, unmet
 from sensspec.jobs.report.describe import add_charts
 from sensspec.jobs.summary import Summary
 from sensspec.jobs.threshold.resampling import RESAMPLES
-from sensspec.jobs.wording import count_rows, counted, figure, rule, threshold_text
+from sensspec.jobs.wording import count_rows, counted, figure, figures, rule, threshold_text
 from sensspec.jobs.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.tables.roc import NOBODY
@@ -138,7 +139,7 @@ def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> N
             title_of(name),
             figure(name, table._value(terms.measures[name], terms.prevalence)),
             figure(name, found[name].value),
-            f"{figure(name, found[name].lower)} to {figure(name, found[name].upper)}",
+            "" if math.isnan(found[name].lower) else " to ".join(figures(name, found[name])[1:]),
         )
         for name in dict.fromkeys([*_RATES, *limited, choice.objective])
     ]
