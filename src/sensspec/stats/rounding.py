@@ -19,11 +19,13 @@ def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
 def number(value: float, *, digits: int = 3) -> str:
     """A ratio or an index, to three decimals, that reads 0 or 1 only when it is exactly that.
 
-    >>> number(0.65456), number(0.99996), number(24.3248), number(math.inf)
-    ('0.655', '0.99996', '24.3', 'infinite')
+    >>> number(0.65456), number(0.99996), number(24.3248), number(3e30), number(math.inf)
+    ('0.655', '0.99996', '24.3', '3.00e+30', 'infinite')
     """
     if math.isinf(value):
         return "infinite" if value > 0 else "-infinite"
+    if abs(value) >= 1e12:
+        return f"{value:.{digits - 1}e}"
     if abs(value) >= 10:
         return f"{value:,.{digits - 2}f}"
     return _apart_from_ends(value, digits=digits, end=1)
