@@ -1,0 +1,1 @@
+"""Speed against peers, and how often the intervals hold."""
