@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sensspec.sources.files.blocks import Sheet, as_text
 from sensspec.sources.files.coded import CodedColumn
 from sensspec.sources.files.compaction import compacted
+from sensspec.sources.files.lookahead import with_floats
 from sensspec.sources.files.numbers import NumberColumn
 from sensspec.sources.files.strays import Strays, sum_of_ones
 from sensspec.sources.files.vocabulary import Vocabulary
@@ -47,14 +48,15 @@ class Collector:
         """Take in a sheet, yielding the number of rows so far after each block."""
         strays = Strays(sheet, self._request.columns, self._vocabulary)
         before = [_counts(coded) for coded in self._labelled]
-        for block in sheet.blocks:
+        indexes = [sheet.positions[column.name] for column in self._numbers]
+        for block, floats in with_floats(sheet.blocks, indexes):
             found = {column: block.distinct(sheet.positions[column.name]) for column in self._coded}
             if self.loose:
                 strays.watch(block, found[self._labelled[0].column] if self._labelled else None)
             for column, coded in self._coded.items():
                 coded.add(sheet, block.lines, found[column])
-            for numbers in self._numbers.values():
-                numbers.add(sheet, block)
+            for numbers, read in zip(self._numbers.values(), floats, strict=True):
+                numbers.add(sheet, block, read)
             self.rows += len(block.lines)
             self._fresh += len(block.lines)
             # Waiting for as many rows as are kept makes the work linear, even if none are alike.

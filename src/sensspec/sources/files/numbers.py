@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, quoted
-from sensspec.sources.files.blocks import Block, Cell, Sheet, marks_missing
+from sensspec.sources.files.blocks import Block, Cell, Floats, Sheet, marks_missing
 from sensspec.sources.request import Column
 from sensspec.sources.spelling import Numeral, read_numeral
 from sensspec.sources.values import EXACT_IN_FLOAT
@@ -58,9 +58,9 @@ class NumberColumn:
         self._huge: list[tuple[NDArray[np.intp], list[int]]] = []
         self._places: dict[Label | None, str] = {}
 
-    def add(self, sheet: Sheet, block: Block) -> None:
+    def add(self, sheet: Sheet, block: Block, floats: Floats) -> None:
         index = sheet.positions[self.column.name]
-        values, unread, samples = block.floats(index)
+        values, unread, samples = floats
         for row in samples:
             self._read(block.row(row)[index], sheet, block.lines[row])
         if len(unread):
