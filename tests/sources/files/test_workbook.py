@@ -50,6 +50,12 @@ def test_choosing_a_sheet(refusal, book):
     assert 'no column "ss". Did you mean "s"?' in refusal(*both, truth="y", score="ss")
 
 
+def test_margins(refusal, book):
+    counts = [["A", 1, 3], ["A", 0, 4], ["B", 1, 1], ["B", 0, 2], ["Sum", 1, 4], ["Sum", 0, 6]]
+    message = refusal(*book([["site", "y", "n"], *counts]), truth="y", frequency="n")
+    assert "row 6 is the first of 2 rows of totals" in message
+
+
 def test_totals(refusal, book):
     assert "row 4 looks like a row of totals" in refusal(*book([*ROWS, ["Total", 2.5]]))
 

@@ -64,6 +64,9 @@ class Sheet:
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
 
+    def column(self, index: int) -> str | int:
+        return self.header[index].strip() or index + 1
+
 
 @dataclass(frozen=True)
 class ListedBlock:

@@ -11,8 +11,10 @@ from sensspec.sources.files.blocks import Sheet, as_text
 from sensspec.sources.files.coded import CodedColumn
 from sensspec.sources.files.compaction import compacted
 from sensspec.sources.files.lookahead import with_floats
+from sensspec.sources.files.margins import Margins
 from sensspec.sources.files.numbers import NumberColumn
 from sensspec.sources.files.strays import Strays, sum_of_ones
+from sensspec.sources.files.subtotals import Subtotals
 from sensspec.sources.files.vocabulary import Vocabulary
 from sensspec.sources.request import Column, Request
 from sensspec.sources.resolution import coarsen
@@ -47,16 +49,22 @@ class Collector:
     def read(self, sheet: Sheet) -> Iterator[int]:
         """Take in a sheet, yielding the number of rows so far after each block."""
         strays = Strays(sheet, self._request.columns, self._vocabulary)
+        subtotals, margins = Subtotals(sheet, self._vocabulary), Margins(sheet, self._vocabulary)
         before = [_counts(coded) for coded in self._labelled]
         indexes = [sheet.positions[column.name] for column in self._numbers]
         for block, floats in with_floats(sheet.blocks, indexes):
             found = {column: block.distinct(sheet.positions[column.name]) for column in self._coded}
+            labels = {sheet.positions[c.name]: cells for c, cells in found.items() if c.is_label}
             if self.loose:
-                strays.watch(block, found[self._labelled[0].column] if self._labelled else None)
+                strays.watch(block, next(iter(labels.values()), None))
             for column, coded in self._coded.items():
                 coded.add(sheet, block.lines, found[column])
+            if self.loose:  # only now, when a column of IDs has been refused as labels
+                subtotals.watch(block, labels)
             for numbers, read in zip(self._numbers.values(), floats, strict=True):
                 numbers.add(sheet, block, read)
+                if self.loose and labels and numbers.column.role == "frequency":
+                    margins.watch(block, labels, read.values)
             self.rows += len(block.lines)
             self._fresh += len(block.lines)
             # Waiting for as many rows as are kept makes the work linear, even if none are alike.
@@ -70,7 +78,9 @@ class Collector:
             if (total := sum_of_ones(_counts(coded) - earlier))
             and not self._vocabulary.is_named(str(total))
         }
+        margins.finish()
         strays.finish(sums)
+        subtotals.finish()
         for numbers in self._numbers.values():
             numbers.end_sheet(sheet)
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from sensspec.errors import InputError, quoted
 from sensspec.sources.files.blocks import Block, ListedBlock, Sheet
-from sensspec.sources.files.header import HEADER_WITHIN, absent, holds, positions
+from sensspec.sources.files.header import HEADER_WITHIN, absent, holds, named_width, positions
 from sensspec.sources.files.records import first_row, records, separators
 from sensspec.sources.files.regular import split_regular
 from sensspec.sources.files.text import Text
@@ -43,7 +43,7 @@ class _Body:
         self._text = text
         self._separator = separator
         self._width = len(header)
-        self._named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=1)
+        self._named = named_width(header)
         self._ends_wanted = ends_wanted
         self._first_width = 0
         self._seen_short = False

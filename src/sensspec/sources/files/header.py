@@ -13,6 +13,11 @@ def fold_name(name: str) -> str:
     return " ".join(fold_text(name).lstrip("\ufeff").split())
 
 
+def named_width(header: Sequence[str]) -> int:
+    """The columns up to the last that has a name. Rows may lack the cells after it."""
+    return max((at + 1 for at, name in enumerate(header) if name.strip()), default=1)
+
+
 def holds(row: Sequence[str], wanted: Iterable[str]) -> bool:
     return set(map(fold_name, wanted)) <= set(map(fold_name, row))
 

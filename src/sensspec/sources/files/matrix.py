@@ -13,15 +13,13 @@ from sensspec.sources.files.blocks import Cell, as_text, is_blank
 from sensspec.sources.files.grid import Grid, read_grid
 from sensspec.sources.files.header import fold_name
 from sensspec.sources.files.numbers import Marks
-from sensspec.sources.files.strays import TOTAL
+from sensspec.sources.files.strays import names_a_margin
 from sensspec.sources.files.vocabulary import Vocabulary
 from sensspec.sources.request import Column, Request
 from sensspec.sources.spelling import read_numeral
 from sensspec.sources.tally import Coded, Tally
 from sensspec.sources.values import EXACT_IN_FLOAT
 from sensspec.tables.labels import MOST_CLASSES, Label
-
-_MARGINS = ("", "all", "overall")
 
 
 def read_matrix(
@@ -95,7 +93,7 @@ def _not_a_count(grid: Grid, line: int, label: str, text: str) -> InputError:
 
 
 def _says_total(*labels: str) -> bool:
-    return all(word in _MARGINS or TOTAL.fullmatch(word) for word in map(fold_name, labels))
+    return all(not word or names_a_margin(word) for word in map(fold_name, labels))
 
 
 def _adds_up(counts: NDArray[np.int64]) -> bool:

@@ -24,7 +24,7 @@ TOTAL = re.compile(
     r"(totals?|totale|totaal|totalt|sum|summe|summa|somme|suma|gesamt|итого|合計|合计|总计)"
     r" ?(\(.*\))?:?"
 )
-_AVERAGE = re.compile(r"(mean|average|median|mittelwert|moyenne):?")
+AVERAGE = re.compile(r"(mean|average|median|mittelwert|moyenne):?")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _NEIGHBOURS = 200
 _FOOT = 5
@@ -45,7 +45,7 @@ class Strays:
 
     def watch(self, block: Block, labels: Distinct | None) -> None:
         """`labels` is one label column of the block: it shows where a header could be."""
-        self._head += islice(_rows(block, range(len(block.lines))), _NEIGHBOURS - len(self._head))
+        self._head += islice(rows_of(block, range(len(block.lines))), _NEIGHBOURS - len(self._head))
         self._tail.append(block)
         while sum(len(kept.lines) for kept in self._tail[1:]) >= _NEIGHBOURS:
             del self._tail[0]
@@ -62,7 +62,7 @@ class Strays:
         tail = [
             row
             for block in self._tail
-            for row in _rows(block, range(len(block.lines))[-_NEIGHBOURS:])
+            for row in rows_of(block, range(len(block.lines))[-_NEIGHBOURS:])
         ][-_NEIGHBOURS:]
         for rows, suspects in (self._head, [first]), (tail, tail[-_FOOT:]):
             for suspect in suspects:
@@ -73,7 +73,7 @@ class Strays:
             raise self._stray(first, text, "units")
 
     def _refuse_header(self, block: Block, rows: list[int]) -> None:
-        for line, row in _rows(block, rows):
+        for line, row in rows_of(block, rows):
             if _names(row) == self._names:
                 raise InputError(
                     f"{self._sheet.place(line)} repeats the header: {quoted(', '.join(row))}. "
@@ -99,7 +99,7 @@ class Strays:
         for index in (lead, *self._labels):
             word = fold_name(row[index])
             is_label = index in self._labels
-            if not (TOTAL.fullmatch(word) or (_AVERAGE.fullmatch(word) and not is_label)):
+            if not (TOTAL.fullmatch(word) or (AVERAGE.fullmatch(word) and not is_label)):
                 continue
             if any(fold_name(other[index]) == word for other in others):
                 continue
@@ -112,14 +112,24 @@ class Strays:
         return self._vocabulary.is_named(text) or (not marks_missing(text) and fold(text) in seen)
 
     def _stray(self, row: Row, text: str, kind: str) -> InputError:
-        line, cells = row
-        index = cells.index(text)
-        name = self._sheet.header[index].strip() or index + 1
-        keep = f" If it is a label, name it in {option('labels')}." * (index in self._labels)
-        return InputError(
-            f"{self._sheet.place(line)} looks like a row of {kind}, with {quoted(text)} in column "
-            f"{quoted(name)}. Delete the row.{keep}"
-        )
+        index = row[1].index(text)
+        return stray(self._sheet, row, index, kind, is_label=index in self._labels)
+
+
+def stray(sheet: Sheet, row: Row, index: int, kind: str, *, is_label: bool) -> InputError:
+    line, cells = row
+    return InputError(
+        f"{sheet.place(line)} looks like a row of {kind}, with {quoted(cells[index])} in column "
+        f"{quoted(sheet.column(index))}. Delete the row." + advice_for_a_label() * is_label
+    )
+
+
+def advice_for_a_label() -> str:
+    return f" If it is a label, name it in {option('labels')}."
+
+
+def names_a_margin(word: str) -> bool:
+    return word in ("all", "overall") or bool(TOTAL.fullmatch(word))
 
 
 def sum_of_ones(counts: Counter[Label | None]) -> Label | None:
@@ -129,7 +139,7 @@ def sum_of_ones(counts: Counter[Label | None]) -> Label | None:
     return counts[1] if others == {counts[1]} and counts[counts[1]] == 1 and counts[1] > 2 else None
 
 
-def _rows(block: Block, rows: Sequence[int]) -> Iterator[Row]:
+def rows_of(block: Block, rows: Sequence[int]) -> Iterator[Row]:
     return ((block.lines[row], [as_text(cell).strip() for cell in block.row(row)]) for row in rows)
 
 
