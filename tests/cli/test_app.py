@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -95,12 +96,22 @@ def test_a_closed_pipe_ends_quietly_and_keeps_the_verdict():
     assert (ran.returncode, ran.stderr) == (3, b"")
 
 
-def test_ctrl_c_ends_quietly(run, monkeypatch):
-    def interrupted(*arguments):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("sensspec.sources.files.read.read_files", interrupted)
-    assert run("report FILE --truth y --prediction p", "y,p\n") == (130, "", "")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_quietly():
+    with subprocess.Popen(
+        [*PROGRAM, "report", "-", "--truth", "y", "--prediction", "p"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A job in the background would pass on that the signal is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        # No pipe holds so much, so the command is reading by the time that all is written.
+        process.stdin.write(b"y,p\n" + b"1,0\n" * 500_000)
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, out, err) == (130, b"", b"")
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])

@@ -1,22 +1,22 @@
-"""Awkward data for every source, and a plain count of it to hold their tallies against."""
+"""Awkward data for every source, and the public results that show how it was counted."""
 
 import datetime
 import decimal
 import math
-from collections import defaultdict
+import re
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from sensspec.sources.request import Column, Request
+import sensspec
 
 ROWS = 600
 ODD_NAMES = ["a.b", "back`tick", 'say "so"', "^c.*$", "*", " größe ", "n_rows"]
 
 
 def table():
-    """Clean columns for the jobs, and columns with nulls, NaN and faults for the tallies."""
+    """Clean columns for the jobs, and columns with nulls, NaN and faults for the counts."""
     rng = np.random.default_rng(7)
     sick = rng.random(ROWS) < 0.35
 
@@ -62,68 +62,121 @@ def table():
     )
 
 
-def request(resolution=None, **roles):
-    columns = [
-        name if isinstance(name, Column) else Column(name, role)
-        for role, names in roles.items()
-        for name in (names if isinstance(names, list) else [names])
-    ]
-    return Request(tuple(columns), resolution=resolution)
+def call(job, truth, **keywords):
+    """A job on the sample, which waits for its `data` and what to do about `missing` values."""
+    return lambda **source: job(truth, **keywords, **source)
 
 
-LOWER = Column("score", "score", lower=True, thresholds=(0.333, math.inf))
-REQUESTS = {
-    "labels": request(truth="truth", prediction=["flag", "call", "is_sick"]),
-    "paired scores": request(truth="is_sick", score=["score", "other_score"]),
-    "score types": request(score=["narrow", "huge", "price", "is_sick", "nothing"]),
-    "groups": request(truth="truth", by=["site", "kind", "day", "price"], cluster="huge"),
-    "one column in two roles": request(truth="flag", score="flag", by="flag"),
-    "frequency": request(truth="truth", frequency="times"),
-    "weight": request(truth="truth", by="kind", weight="weight"),
-    "frequency and weight": request(truth="flag", frequency="times", weight="weight"),
-    "faults": request(truth="truth", frequency="bad_times", weight="bad_weight"),
-    "odd names": request(prediction=ODD_NAMES),
-    "resolution": request(0.01, truth="truth", score=["score", "narrow"], weight="weight"),
-    "resolution, edges": request(0.01, score="edges"),
-    "resolution, lower": request(0.1, truth="truth", score=LOWER, by="site"),
-    "resolution, integers": request(10, score=Column("huge", "score", thresholds=(3.5,))),
+SICK = {"positive": "sick"}
+SICK_OR_ONE = {"positive": ["sick", 1]}
+WEIGHED = {**SICK, "weight": "weight", "resolution": 0.01}
+LOWER = {**SICK, "score": "score", "direction": "lower", "resolution": 0.1}
+CALLS = {
+    "labels": [
+        call(sensspec.compare, "truth", prediction=["flag", "call", "is_sick"], **SICK_OR_ONE),
+        call(sensspec.confusion_matrix, "flag", prediction="is_sick"),
+    ],
+    "paired scores": [
+        call(sensspec.compare, "is_sick", score=["score", "other_score"]),
+        call(sensspec.roc, "is_sick", score="score"),
+        call(sensspec.roc, "is_sick", score="other_score"),
+    ],
+    "score types": [
+        call(sensspec.compare, "n_rows", score=["narrow", "huge", "price", "is_sick"]),
+        *(
+            call(sensspec.roc, "n_rows", score=name)
+            for name in ["narrow", "huge", "price", "is_sick", "nothing"]
+        ),
+    ],
+    "groups": [
+        call(
+            sensspec.report,
+            "truth",
+            prediction="truth",
+            by=["site", "kind", "day", "price"],
+            cluster="huge",
+            **SICK,
+        )
+    ],
+    "one column in two roles": [
+        call(sensspec.report, "flag", score="flag", by="flag", threshold=1)
+    ],
+    "frequency": [call(sensspec.report, "truth", prediction="call", frequency="times", **SICK)],
+    "weight": [
+        call(sensspec.report, "truth", prediction="call", by="kind", weight="weight", **SICK)
+    ],
+    "frequency and weight": [
+        call(sensspec.report, "flag", prediction="is_sick", frequency="times", weight="weight")
+    ],
+    "faults": [
+        call(sensspec.report, "truth", prediction="truth", **SICK, **amounts)
+        for amounts in [
+            {"frequency": "bad_times", "weight": "bad_weight"},
+            {"frequency": "bad_times"},
+            {"weight": "bad_weight"},
+        ]
+    ],
+    "odd names": [call(sensspec.compare, "is_sick", prediction=ODD_NAMES)],
+    "resolution": [
+        call(sensspec.compare, "truth", score=["score", "narrow"], **WEIGHED),
+        call(sensspec.roc, "truth", score="score", **WEIGHED),
+        call(sensspec.roc, "truth", score="narrow", **WEIGHED),
+    ],
+    "resolution, edges": [call(sensspec.roc, "n_rows", score="edges", resolution=0.01)],
+    "resolution, lower": [
+        call(sensspec.roc, "truth", **LOWER),
+        call(sensspec.report, "truth", by="site", threshold=0.333, **LOWER),
+        call(sensspec.report, "truth", by="site", threshold=math.inf, **LOWER),
+    ],
+    "resolution, integers": [
+        call(sensspec.roc, "n_rows", score="huge", resolution=10),
+        call(sensspec.report, "n_rows", score="huge", resolution=10, threshold=3.5),
+    ],
 }
+# With the statistics of a Parquet file, which leave NaN out, x would seem to be always 1.
+NAN_COLUMNS = {"x": np.array([1.0, np.nan, 1.0]), "y": np.array([1, 0, 0])}
+NAN_CALLS = [
+    call(sensspec.report, "x", prediction="y"),
+    call(sensspec.report, "y", prediction="y", weight="x"),
+    call(sensspec.report, "y", score="x", resolution=0.1),
+]
 
 
-def entries(tally, column):
-    """A column of a tally as Python values, with None where it is missing."""
-    if column in tally.coded:
-        codes, values = tally.coded[column]
-        return [values[code] for code in codes]
-    values = tally.numbers[column].tolist()
-    blank = tally.blanks.get(column, np.isnan(tally.numbers[column]))
-    return [None if gone else value for value, gone in zip(values, blank, strict=True)]
+def leaves(value, path=""):
+    if not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(item, f"{path}/{key}")
 
 
-def totals(tally, asked):
-    """Rows, cases, weights and squared weights for each combination of values."""
-    found = defaultdict(lambda: np.zeros(4))
-    columns = [entries(tally, column) for column in asked.columns]
-    for at, values in enumerate(zip(*columns, strict=True)):
-        key, factors = [], {"frequency": 1, "weight": 1}
-        for column, value in zip(asked.columns, values, strict=True):
-            if column.role in factors:
-                usable = value is not None and 0 < value < math.inf
-                usable = usable and (column.role == "weight" or value % 1 == 0)
-                factors[column.role] = value if usable else 0
-                value = 1 if usable else value
-            key.append(value)
-        rows = 1 if tally.rows is None else tally.rows[at]
-        cases, weight = rows * factors["frequency"], factors["weight"]
-        sums = [cases, cases * weight, cases * weight**2]
-        if tally.sums is not None:
-            sums = [(tally.sums.cases if part is None else part)[at] for part in tally.sums]
-        found[tuple(key)] += [rows, *sums]
-    return dict(found)
+def plain(result):
+    if isinstance(result, sensspec.Roc):
+        return {name: values.tolist() for name, values in result.points().items()}
+    if isinstance(result, sensspec.ConfusionMatrix):
+        return {"labels": list(result.labels), "counts": result.to_numpy(rows="truth").tolist()}
+    return result.to_dict()
 
 
-def assert_same_totals(tally, expected, asked):
-    found, expected = totals(tally, asked), totals(expected, asked)
+def outcomes(calls, data):
+    """Every figure of each call, or its refusal without the place, which an engine cannot know."""
+    found = []
+    for each in calls:
+        for missing in ("error", "drop"):
+            try:
+                found.append(plain(each(data=data, missing=missing)))
+            except sensspec.InputError as error:
+                found.append(re.sub(r" \(first at .*?\)+(?=\.)", "", str(error)))
+    return dict(leaves(found))
+
+
+def assert_same(found, expected):
+    """Engines add weights in their own order, which moves the last digits; never a threshold's."""
     assert found.keys() == expected.keys()
-    for key, sums in expected.items():
-        assert found[key] == pytest.approx(sums, rel=1e-12), key
+    for path, value in expected.items():
+        if isinstance(value, float) and "threshold" not in path:
+            # These limits come from a thinned curve, and long runs of ties thin a little otherwise
+            # as rows than as counts.
+            thinned = path.endswith(("average_precision/lower", "average_precision/upper"))
+            value = pytest.approx(value, rel=1e-5 if thinned else 1e-9, nan_ok=True)
+        assert found[path] == value, path

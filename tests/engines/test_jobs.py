@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sensspec
+from tests.engines.samples import leaves
 
 SCORES = ["score", "other_score"]
 CALLS = ["call", "other_call"]
@@ -41,14 +42,6 @@ def run(name, data):
 def nearly(result):
     """Engines add weights in their own order, which moves the last digits."""
     return {k: pytest.approx(v, rel=1e-9) if isinstance(v, float) else v for k, v in result.items()}
-
-
-def leaves(value, path=""):
-    if not isinstance(value, dict | list):
-        yield path, value
-        return
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from leaves(item, f"{path}/{key}")
 
 
 @pytest.mark.parametrize("name", JOBS)

@@ -179,7 +179,7 @@ def test_thousands_of_classes_need_no_dense_matrix():
     truth = np.arange(1100)
     result = report(truth, truth)
     assert "1,070 more" in words(result)
-    assert sensspec.jobs.plain.plain(result.matrix)["cells"][:2] == [[0, 0, 1], [1, 1, 1]]
+    assert result.to_dict()["matrix"]["cells"][:2] == [[0, 0, 1], [1, 1, 1]]
 
 
 @pytest.mark.parametrize(

@@ -115,8 +115,7 @@ def test_the_guarantee_holds_in_95_percent_of_samples(step, floors):
     assert failures <= stats.binom.ppf(0.99, samples, 0.05)
 
 
-def test_out_of_sample_removes_most_of_the_overstatement(monkeypatch):
-    monkeypatch.setattr("sensspec.jobs.threshold.resampling.RESAMPLES", 50)
+def test_out_of_sample_removes_most_of_the_overstatement(few_resamples):
     rng, truth, errors = np.random.default_rng(3), np.arange(100) < 50, []
     for _ in range(250):
         choice = choose_threshold(truth, rng.normal(1.0 * truth))

@@ -1,4 +1,4 @@
-"""Write workbooks with other libraries, and list what a tally holds."""
+"""Write workbooks with other libraries."""
 
 import io
 
@@ -10,13 +10,6 @@ import xlwt
 
 WORKBOOKS = ["xlsx", "xls", "ods"]
 ERRORS = ("#DIV/0!", "#N/A")
-
-
-def entries(tally):
-    """A tuple for each entry: its labels, then its numbers, with None for a missing one."""
-    columns = [[values[code] for code in codes.tolist()] for codes, values in tally.coded.values()]
-    columns += [[x if x == x else None for x in each.tolist()] for each in tally.numbers.values()]
-    return list(zip(*columns, strict=True))
 
 
 def workbook(kind, sheets):

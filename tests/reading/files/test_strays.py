@@ -1,6 +1,9 @@
 import pytest
 
-pytestmark = pytest.mark.usefixtures("any_reader")
+import sensspec
+from tests.reading.observing import labelled
+
+pytestmark = pytest.mark.usefixtures("any_layout")
 
 LABELS = {"truth": "y", "prediction": "p"}
 ROWS = "1,a,b\n2,b,b\n3,c,a\n4,a,c\n"
@@ -48,9 +51,11 @@ def test_with_scores(refusal):
         "id,y,p\nx1,a,a\n2,a,b\n3,b,b\n",
     ],
 )
-def test_cases_that_only_look_so(read, content):
-    assert len(read(content, **LABELS)) == content.count("\n") - 1
+def test_cases_that_only_look_so(saved, content):
+    assert labelled(saved(content)).total() == content.count("\n") - 1
 
 
-def test_a_named_label_is_a_case(read):
-    assert len(read("y,s\nPartial,1\nPartial,2\nTotal,3\n", named=("total",))) == 3
+def test_a_named_label_is_a_case(saved):
+    paths = saved("y,s\nPartial,1\nPartial,2\nTotal,3\n")
+    account = sensspec.report("y", score="s", data=paths, positive="total").input
+    assert (account.used, account.positive) == (3, ("Total",))

@@ -1,20 +1,22 @@
 import gzip
 import io
+import itertools
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
 
-from sensspec.sources.files import collector, progress, text
-from sensspec.sources.request import Column
-from tests.sources.files.saving import entries, workbook
+import sensspec
+from tests.reading.files.saving import workbook
+from tests.reading.observing import fault, positives
 
 CSV = b"y,s\nill,0.5\nwell,2\n"
-CLEAN = [("ill", 0.5), ("well", 2)]
+CLEAN = Counter([("ill", 0.5), ("well", 2)])
 
 
 @pytest.mark.parametrize("name", ["a b [1].CSV", "*.csv", "it's.txt", "no extension"])
@@ -35,15 +37,19 @@ def test_gzip(read, refusal):
     [CSV, gzip.compress(CSV), b'{"y":"ill","s":0.5}\n{"y":"well","s":2}'],
     ids=["csv", "gzip", "json lines"],
 )
-def test_standard_input(tally, monkeypatch, content):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    found = tally(["-"])
-    assert entries(found) == CLEAN
-    assert found.locate(Column("y", "truth"), "well").startswith("standard input, line ")
-    assert not sys.stdin.closed
+def test_standard_input(monkeypatch, content):
+    def piped():
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+        return "-"
+
+    for label, score in CLEAN:
+        assert positives(sensspec.roc("y", "s", data=piped(), positive=label)) == [score]
+        assert not sys.stdin.closed
+    message = fault(sensspec.confusion_matrix, "y", "y", data=piped(), labels=["ill"])
+    assert '"well" (first at standard input, line ' in message
 
 
-def test_several_files_each_in_its_own_form(tally, tmp_path):
+def test_several_files_each_in_its_own_form(read, refusal, tmp_path):
     files = {
         "a.csv": b"y,s\nill,1.234\n",
         "b.csv": b"Title\nS;Y\n0,5;ILL\n;well\n",
@@ -52,9 +58,8 @@ def test_several_files_each_in_its_own_form(tally, tmp_path):
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    found = tally(list(files))
-    assert entries(found) == [("ill", 1.234), ("ill", 0.5), ("well", None), ("ill", 3)]
-    assert found.locate(Column("s", "score"), None) == "b.csv, line 4"
+    assert read(list(files)) == Counter([("ill", 1.234), ("ill", 0.5), ("well", None), ("ill", 3)])
+    assert '"s" has no value in 1 of 4 rows (first at b.csv, line 4)' in refusal(list(files))
 
 
 def test_a_folder_of_parquet_files(read, refusal, tmp_path):
@@ -65,7 +70,7 @@ def test_a_folder_of_parquet_files(read, refusal, tmp_path):
         frame = pl.DataFrame({"y": [label], "s": [float(score)]})
         frame.write_parquet(tmp_path / "out" / folder / "part.PARQUET")
     (tmp_path / "out" / "_SUCCESS").touch()
-    assert sorted(read(["out"])) == CLEAN
+    assert read(["out"]) == CLEAN
     (tmp_path / "a.csv").write_bytes(CSV)
     assert "cannot be read as one data set" in refusal(["out", "a.csv"])
 
@@ -86,29 +91,38 @@ def test_paths_that_hold_nothing(refusal, tmp_path):
 )
 def test_too_many_values_stop_the_read(refusal, role, cell, words):
     rows = "".join(f"1,{cell.format(row)}\n" for row in range(100_000))
-    message = refusal(f"y,p\n{rows}never,read,at all\n", truth="y", **{role: "p"})
+    message = refusal(
+        f"y,p\n{rows}never,read,at all\n", truth="y", **{"prediction": "y", role: "p"}
+    )
     assert words in message
     assert "line 10002" in message
 
 
-def test_a_resolution_bounds_the_entries(tally, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK", 1_000)
-    monkeypatch.setattr(collector, "BATCH_ROWS", 500)
-    rng = np.random.default_rng(0)
-    rows = list(zip(rng.integers(2, size=5_000).tolist(), rng.random(5_000).tolist(), strict=True))
-    found = tally("y,s\n1,\n" + "".join(f"{y},{s!r}\n" for y, s in rows), resolution=0.125)
-    assert len(found.rows) <= 17
-    least = {int(s * 8): s for _, s in sorted(rows, key=lambda row: -row[1])}
-    expected = Counter((y, least[int(s * 8)]) for y, s in rows) + Counter([(1, None)])
-    assert dict(zip(entries(found), found.rows.tolist(), strict=True)) == expected
-    assert found.locate(Column("s", "score"), None) == "a.csv, line 2"
+def test_a_resolution_on_more_than_a_million_rows(saved, refusal):
+    rng, times = np.random.default_rng(0), 220
+    truth, scores = rng.integers(2, size=5_000), rng.random(5_000).round(6)
+    # The least score of each bin comes last, when the others may long have been added up.
+    rows = sorted(
+        zip(truth.tolist(), scores.tolist(), strict=True), key=lambda row: -(row[1] % 0.125)
+    )
+    paths = saved("y,s\n1,\n" + "".join(f"{y},{s!r}\n" * times for y, s in rows))
+    least = {int(s * 8): s for _, s in rows}
+    how = {"data": paths, "resolution": 0.125, "missing": "drop"}
+
+    expected = sensspec.roc(truth, [least[int(s * 8)] for s in scores], frequency=[times] * 5_000)
+    assert sensspec.roc("y", "s", **how) == expected
+    result = sensspec.report("y", score="s", threshold=0.505, **how)
+    assert result.counts == sensspec.two_by_two(truth, scores >= 0.505, frequency=[times] * 5_000)
+    assert (result.input.rows, result.input.dropped) == (5_000 * times + 1, 1)
+    assert "(first at a.csv, line 2)" in refusal(paths, resolution=0.125)
 
 
 @pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_only_on_a_terminal(read, monkeypatch, capsys, terminal):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+def test_progress_shows_only_on_a_terminal(saved, monkeypatch, capsys, terminal):
+    slow_machine = itertools.count(time.monotonic(), 10)
+    monkeypatch.setattr(time, "monotonic", lambda: next(slow_machine))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    read(CSV)
+    sensspec.roc("y", "s", data=saved(CSV), positive="ill")
     out, err = capsys.readouterr()
     assert not out
     assert ("100%" in err and err.endswith("\r\x1b[K")) if terminal else not err
@@ -118,10 +132,8 @@ def test_an_ascii_locale_and_no_heavy_imports(tmp_path):
     (tmp_path / "a.csv").write_bytes("y\n陽性\n".encode())
     script = """if True:
         import sys
-        from sensspec.sources.files.read import read_files
-        from sensspec.sources.request import Column, Request
-        column = Column("y", "truth")
-        print(ascii(read_files(["a.csv"], Request((column,))).coded[column].values))
+        import sensspec
+        print(ascii(list(sensspec.confusion_matrix("y", "y", data="a.csv").labels)))
         print(sorted({"duckdb", "python_calamine"} & sys.modules.keys()))
     """
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

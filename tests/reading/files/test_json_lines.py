@@ -1,12 +1,13 @@
 import math
+from collections import Counter
 
 import pytest
 
-from sensspec.sources.request import Column
-from tests.sources.files.saving import entries
+import sensspec
+from tests.reading.observing import fault
 
 
-def test_values_are_taken_as_they_are(tally):
+def test_values_are_taken_as_they_are(read, refusal):
     lines = [
         '{"y": "Ill", "s": 1, "more": {"a": [1]}}',
         "",
@@ -15,15 +16,18 @@ def test_values_are_taken_as_they_are(tally):
         '{"S": -Infinity}',
         '{"y": NaN, "s": NaN}',
     ]
-    found = tally("\r\n".join(lines), "a.jsonl")
+    content = "\r\n".join(lines)
     expected = [("Ill", 1), ("ill ", 0.1), ("NA", None), (None, -math.inf), (None, None)]
-    assert entries(found) == expected
-    assert not found.loose
-    assert found.locate(Column("y", "truth"), None) == "a.jsonl, line 5"
+    assert read(content, "a.jsonl") == Counter(expected)
+    assert '"y" has no value in 2 of 5 rows (first at a.jsonl, line 5)' in refusal(
+        content, "a.jsonl"
+    )
+    message = fault(sensspec.roc, "y", "s", data="a.jsonl", positive="ILL", missing="drop")
+    assert 'names "ILL", which no row has' in message
 
 
 def test_known_by_its_content(read):
-    assert read('\ufeff{"y": true, "s": 9007199254740993}', "log") == [(1, 9007199254740993)]
+    assert read('\ufeff{"y": true, "s": 9007199254740993}', "log") == {(1, 9007199254740993): 1}
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 import datetime
 import io
+import re
+import zipfile
+from collections import Counter
 
 import openpyxl
 import pytest
 
-from sensspec.sources.files import workbook as opening
-from sensspec.sources.request import Column
-from tests.sources.files.saving import WORKBOOKS, workbook
+import sensspec
+from tests.reading.files.saving import WORKBOOKS, workbook
+from tests.reading.observing import grouped, ids
 
 ROWS = [["y", "s"], ["ill", 0.5], ["well", 2]]
-CLEAN = [("ill", 0.5), ("well", 2)]
+CLEAN = Counter([("ill", 0.5), ("well", 2)])
 
 
 @pytest.fixture(params=WORKBOOKS)
@@ -17,30 +20,36 @@ def book(request):
     return lambda sheets: (workbook(request.param, sheets), f"a.{request.param.upper()}")
 
 
-def test_a_sheet_as_people_lay_it_out(tally, read, book):
+def test_a_sheet_as_people_lay_it_out(refusal, read, book):
     rows = [[], [None, "Ward study"], [], [None, " S", "Y "], [None, 1.234, 1], [None, " "]]
     rows += [[None, "0,75", "1.0"], [None, "50%", False], [None, "#N/A", True], [None, 3, None]]
-    assert read(*book(rows)) == [(1, 1.234), (1, 0.75), (0, 0.5), (1, None), (None, 3)]
-    assert tally(*book(rows)).locate(Column("y", "truth"), None).endswith(", row 10")
+    assert read(*book(rows)) == Counter([(1, 1.234), (1, 0.75), (0, 0.5), (1, None), (None, 3)])
+    assert re.search(
+        r'"y" has no value in 1 of 5 rows \(first at .*, row 10\)', refusal(*book(rows))
+    )
 
 
 def test_an_error_cell_is_not_a_missing_value(refusal, read, book):
     sheets = {"Old": [*ROWS, ["ill", "#DIV/0!"]], "New": [*ROWS, ["ill", None]]}
     assert 'sheet "Old", row 4: "#DIV/0!" in column "s"' in refusal(*book(sheets), sheet="Old")
-    assert read(*book(sheets), sheet="new") == [*CLEAN, ("ill", None)]
+    assert read(*book(sheets), sheet="new") == Counter([*CLEAN, ("ill", None)])
 
 
 def test_an_error_cell_is_not_a_label(refusal, book):
     assert 'row 4: "#DIV/0!" in column "y"' in refusal(*book([*ROWS, ["#DIV/0!", 1]]))
 
 
-def test_whole_numbers_as_ids(read, book):
+def test_whole_numbers_as_ids(saved, book):
     rows = [["y", "c"], [1, 7], [1, "007"], [1, 7.5], [1, None]]
-    assert [c for _, c in read(*book(rows), truth="y", cluster="c")] == ["7", "007", "7.5", None]
+    paths = saved(*book(rows))
+    assert ids(paths, "c") == (["7", "007", "7.5"], 1)
+    account = sensspec.report("y", "y", data=paths, cluster="c", missing="drop").input
+    assert (account.clusters, account.dropped) == (3, 1)
 
 
 def test_the_one_sheet_with_the_columns(read, book):
-    assert read(*book({"Notes": [["y", "means outcome"]], "Empty": [], "Data": ROWS})) == CLEAN
+    sheets = {"Notes": [["y", "means outcome"]], "Empty": [], "Data": ROWS}
+    assert read(*book(sheets), classes=["ill", "well"]) == CLEAN
 
 
 def test_choosing_a_sheet(refusal, book):
@@ -52,7 +61,9 @@ def test_choosing_a_sheet(refusal, book):
 
 def test_margins(refusal, book):
     counts = [["A", 1, 3], ["A", 0, 4], ["B", 1, 1], ["B", 0, 2], ["Sum", 1, 4], ["Sum", 0, 6]]
-    message = refusal(*book([["site", "y", "n"], *counts]), truth="y", frequency="n")
+    message = refusal(
+        *book([["site", "y", "n"], *counts]), truth="y", prediction="y", frequency="n"
+    )
     assert "row 6 is the first of 2 rows of totals" in message
 
 
@@ -66,7 +77,7 @@ def test_empty_and_truncated(refusal, book):
     assert f"{name} is truncated, corrupt" in refusal(content[: len(content) // 3], name)
 
 
-def saved(book):
+def written(book):
     stream = io.BytesIO()
     book.save(stream)
     return stream.getvalue(), "a.xlsx"
@@ -75,12 +86,12 @@ def saved(book):
 def test_a_hidden_copy_is_passed_over(read):
     book = openpyxl.load_workbook(io.BytesIO(workbook("xlsx", {"A": ROWS, "B": ROWS[:2]})))
     book["B"].sheet_state = "hidden"
-    assert read(*saved(book)) == CLEAN
+    assert read(*written(book)) == CLEAN
 
 
-def test_dates(read, refusal):
+def test_dates(saved, refusal):
     content = workbook("xlsx", [["y", "s"], [1, datetime.date(2024, 3, 1)]])
-    assert read(content, "a.xlsx", truth="y", by="s") == [(1, "2024-03-01")]
+    assert grouped(saved(content, "a.xlsx"), "s") == {"2024-03-01": 1}
     assert '"2024-03-01" in column "s" is not a number' in refusal(content, "a.xlsx")
 
 
@@ -89,10 +100,14 @@ def test_text_under_the_name_of_a_workbook(read, refusal):
     assert "not a workbook" in refusal("y,s\n1,2\n", "a.xlsx")
 
 
-def test_unpacked_size(refusal, monkeypatch):
-    content = workbook("xlsx", ROWS * 500)
-    monkeypatch.setattr(opening, "LARGEST_UNPACKED", 2 * len(content))
-    assert "unpacks to more than" in refusal(content, "a.xlsx")
+def test_unpacked_size(refusal):
+    stream = io.BytesIO(workbook("xlsx", ROWS * 500))
+    with (
+        zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("xl/media/image1.bmp", "w") as member,
+    ):
+        member.writelines([bytes(1_000_000)] * 1_000)
+    assert "unpacks to more than 1,000,000,000 bytes" in refusal(stream.getvalue(), "a.xlsx")
 
 
 @pytest.mark.parametrize("cells", [["XFD1048576"], ["XFD1", "A1048576"]])
@@ -100,4 +115,4 @@ def test_stray_cells_far_away(refusal, cells):
     book = openpyxl.load_workbook(io.BytesIO(workbook("xlsx", ROWS)))
     for cell in cells:
         book.active[cell] = "x"
-    assert "stray cells" in refusal(*saved(book))
+    assert "stray cells" in refusal(*written(book))

@@ -1,10 +1,13 @@
+import re
+from collections import Counter
+
 import pytest
 
-from sensspec.sources.files import text
+import sensspec
 
-pytestmark = pytest.mark.usefixtures("any_reader")
-
-CLEAN = [("ill", 0.5), ("well", 0.25), ("ill", 1.5)]
+CLEAN = Counter([("ill", 0.5), ("well", 0.25), ("ill", 1.5)])
+CLASSES = ["ill", "well"]
+LONG_FILE = 1_200_000
 FORMS = {
     "comma": "y,s\nill,0.5\nwell,0.25\nill,1.5\n",
     "semicolon": "y;s\nill;0,5\nwell;0,25\nill;1,5\n",
@@ -43,7 +46,16 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_one_file(read, form):
-    assert read(FORMS[form]) == CLEAN
+    assert read(FORMS[form], classes=CLASSES) == CLEAN
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_a_file_of_several_chunks(saved, form):
+    top, rows = re.fullmatch(r"(.*?[\r\n])([^\r\n]*ill.*)", FORMS[form], re.DOTALL).groups()
+    times = LONG_FILE // len(rows)
+    paths = saved(top + (rows if rows[-1] in "\r\n" else rows + "\n") * (times - 1) + rows)
+    expected = sensspec.roc([1, 0, 1], [0.5, 0.25, 1.5], frequency=[times] * 3)
+    assert sensspec.roc("y", "s", data=paths, positive="ill") == expected
 
 
 @pytest.mark.parametrize(
@@ -73,9 +85,32 @@ def test_messages(refusal, content, words):
     assert all(word in message for word in words), message
 
 
+@pytest.mark.parametrize(
+    ("top", "rest", "line", "words"),
+    [
+        ("y,s\n", b"0,0,2\n", 1, "3 cells"),
+        ("y,s,n\n", b"0,0,2,\n", 1, "4 cells"),
+        ("y,s\n", b"0,0,2\n1\n", 1, "3 cells"),
+        ("t\n\ny,s,n\n", b'1,2,"a\nb"\n\n1,2,3,4\n', 4, "4 cells"),
+        ("y,s\n", b'"0,0.2\n1,0.3\n', 1, "unclosed quote"),
+        ("y,s\n", b'0,"0.2', 1, "unclosed quote"),
+        ("y,s,n\n", b'1,0.9,"a\n0,0.2,b\n1,0.3,"c"\n', 1, "unclosed quote"),
+        ("y,s,n\n", b"0,0.", 1, "truncated"),
+        ("y,s\n", b"caf\xe9,3\n", 1, "--encoding"),
+        ("y,s\n", b"\0\0\0", 1, "corrupt"),
+    ],
+)
+def test_messages_far_down(refusal, top, rest, line, words):
+    above = top + ("1,0.123456789,a\n" if "n" in top else "1,0.123456789\n") * 90_000
+    line += above.count("\n")
+    message = refusal(above.encode() + rest)
+    assert re.search(rf"a\.csv, line {line}\b", message), message
+    assert words in message
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
 def test_a_named_encoding(read, encoding):
-    assert read("y,s\ncafé,1\n".encode(encoding), encoding=encoding) == [("café", 1)]
+    assert read("y,s\ncafé,1\n".encode(encoding), encoding=encoding) == {("café", 1): 1}
 
 
 def test_a_wrong_encoding(refusal):
@@ -83,11 +118,9 @@ def test_a_wrong_encoding(refusal):
     assert "is not utf-16 text" in refusal("y,s\n1,2\n\n", encoding="utf-16")
 
 
-def test_a_line_past_the_limit(refusal, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK", 16)
-    monkeypatch.setattr(text, "LONGEST_LINE", 100)
-    assert "line 3 is longer than 100" in refusal("y,s\n1,2\n" + "x" * 500 + "\n")
+def test_a_line_past_the_limit(refusal):
+    assert "line 3 is longer than 10,000,000" in refusal("y,s\n1,2\n" + "x" * 10_000_500 + "\n")
 
 
 def test_a_row_with_only_other_columns_is_kept_as_missing(read):
-    assert read("id,y,s\n1,1,2\n2,,\n3\n") == [(1, 2), (None, None), (None, None)]
+    assert read("id,y,s\n1,1,2\n2,,\n3\n") == {(1, 2): 1, (None, None): 2}

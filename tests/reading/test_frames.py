@@ -4,41 +4,44 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from sensspec.errors import InputError
-from sensspec.sources.frames import read_frame
-from tests.engines.samples import entries, request
+import sensspec
+from sensspec import InputError
+from tests.reading.observing import positives, scored
 
 COLUMNS = {"outcome": ["a", None], "^s.*$": [0.5, 0.25], "unused": [[1], [2, 3]]}
 
 
 @pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
-def test_a_frame_in_memory_is_its_own_tally(frame):
-    asked = request(truth="outcome", by="outcome", score="^s.*$")
-    tally = read_frame(frame(COLUMNS), asked)
-    assert tally.rows is None
-    assert [entries(tally, c) for c in asked.columns] == [["a", None], ["a", None], [0.5, 0.25]]
+def test_a_frame_in_memory(frame):
+    data = frame(COLUMNS)
+    assert scored(data, "outcome", "^s.*$") == {("a", 0.5): 1, (None, 0.25): 1}
+    how = {"data": data, "score": "^s.*$", "by": "outcome"}
+    groups = sensspec.report("^s.*$", positive=0.5, threshold=0.5, **how).groups
+    found = [(group.by["outcome"], group.counts.tp, group.counts.tn) for group in groups]
+    assert found == [("a", 1, 0), (None, 0, 1)]
+    with pytest.raises(InputError, match=r'"outcome" has no value .*first at row 1 '):
+        sensspec.report("outcome", **how)
 
 
 @pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_missing_column_suggests_the_nearest(frame):
     with pytest.raises(InputError, match=r'no column "Outcome". Did you mean "outcome"\? Its col'):
-        read_frame(frame(COLUMNS), request(truth="Outcome"))
+        sensspec.roc("Outcome", "^s.*$", data=frame(COLUMNS))
 
 
 def test_only_a_wanted_column_must_not_appear_twice():
     names = ["y", "s", "s"]
     for frame in (pd.DataFrame([[1, 2, 3]], columns=names), pa.table([[1], [2], [3]], names=names)):
-        read_frame(frame, request(truth="y"))
+        assert sensspec.two_by_two("y", "y", data=frame).tp == 1
         with pytest.raises(InputError, match='has 2 columns called "s"'):
-            read_frame(frame, request(score="s"))
+            sensspec.roc("y", "s", data=frame)
 
 
 def test_numbered_columns_match_as_text():
-    asked = request(score="1")
-    assert entries(read_frame(pd.DataFrame([[5, 6]]), asked), asked.columns[0]) == [6]
+    assert positives(sensspec.roc("0", "1", data=pd.DataFrame([[5, 6]]), positive=5)) == [6]
 
 
 @pytest.mark.parametrize("data", [[1, 2], np.zeros((2, 2)), pd.Series([1]), 3])
 def test_anything_else_is_refused(data):
     with pytest.raises(InputError, match=f"data= is a {type(data).__name__}, which has no named"):
-        read_frame(data, request(truth="y"))
+        sensspec.two_by_two("y", "y", data=data)

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.usefixtures("any_reader")
+import sensspec
+from tests.reading.observing import labelled
+
+pytestmark = pytest.mark.usefixtures("any_layout")
 
 LABELS = {"truth": "y", "prediction": "p"}
 COUNTED = {**LABELS, "frequency": "n"}
@@ -39,14 +42,13 @@ def test_subtotals(refusal, row, value):
         "PSA free,1,0\nTotalview,2,2\n",
     ],
 )
-def test_cases_that_only_sound_like_subtotals(tally, rows):
-    read = tally(f"assay,y,p\n{rows}{NORTH}", **LABELS)
-    assert len(next(iter(read.coded.values())).codes) == rows.count("\n") + 30
+def test_cases_that_only_sound_like_subtotals(saved, rows):
+    assert labelled(saved(f"assay,y,p\n{rows}{NORTH}")).total() == rows.count("\n") + 30
 
 
-def test_a_named_number_is_no_subtotal(read):
+def test_a_named_number_is_no_subtotal(saved):
     content = f"site,y,p\n{NORTH}PSA total,2,2\n{SOUTH}"
-    assert len(read(content, named=(2,), **LABELS)) == 61
+    assert labelled(saved(content), labels=[0, 1, 2]).total() == 61
 
 
 @pytest.mark.parametrize(("rows", "line"), [(SITES + SUMS, 8), (SUMS + SITES, 2)])
@@ -57,13 +59,14 @@ def test_margin_in_a_column_that_is_not_asked_for(refusal, rows, line):
 
 
 @pytest.mark.parametrize("classes", [2, 3, 30])
-def test_margins_of_a_stacked_crosstab(refusal, read, classes):
+def test_margins_of_a_stacked_crosstab(refusal, saved, classes):
     y, p = np.random.default_rng(classes).integers(classes, size=(2, 300))
     table = pd.crosstab(y, p, rownames=["y"], colnames=["p"], margins=True)
     content = table.stack().rename("n").to_csv()
     message = refusal(content, **COUNTED)
     assert f'line {classes + 2} is the first of {classes + 1} rows of totals, with "All"' in message
-    assert len(read(content, named=("All",), **COUNTED)) == (classes + 1) ** 2
+    found = labelled(saved(content), frequency="n", labels=[*range(classes), "All"])
+    assert found == {cell: n for cell, n in table.stack().items() if n}
 
 
 def test_margin_of_counted_scores(refusal):
@@ -84,10 +87,12 @@ def test_margin_of_counted_scores(refusal):
         "y,p,n\nTotal,Total,5\nTotal,Partial,5\nPartial,Total,5\nPartial,Partial,5\n",
     ],
 )
-def test_counts_that_only_sound_like_margins(read, content):
-    assert len(read(content, **COUNTED)) == content.count("\n") - 1
+def test_counts_that_only_sound_like_margins(saved, content):
+    cases = sum(int(row.split(",")[-1]) for row in content.splitlines()[1:])
+    assert labelled(saved(content), frequency="n").total() == cases
 
 
-def test_a_class_with_half_of_the_counted_scores(read):
+def test_a_class_with_half_of_the_counted_scores(saved):
     content = "y,s,n\nALL,0.1,50\nAML,0.8,25\nAML,0.9,25\n"
-    assert len(read(content, truth="y", score="s", frequency="n")) == 3
+    result = sensspec.report("y", score="s", data=saved(content), frequency="n", positive="AML")
+    assert (result.input.used, result.input.cases) == (3, 100)

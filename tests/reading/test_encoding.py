@@ -1,19 +1,25 @@
 """Each short cut to codes, against the plain way: reading the values one by one."""
 
+from collections import Counter
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
-from sensspec.sources.arrays import read_arrays
-from sensspec.sources.encoding import BLOCK, encode, from_dictionary
-from sensspec.sources.request import Column
+import sensspec
+from tests.reading.observing import peak_bytes
 
-LABELS = Column("y", "truth")
-SIZE = 2 * BLOCK + 17
+SIZE = 2 * 2**16 + 17  # long columns are coded in blocks
 
 
-def decoded(coded):
-    return [coded.values[code] for code in coded.codes.tolist()]
+def assert_read_as(column, values):
+    """Each row's prediction names the value that it should have, so the matrix pairs the two."""
+    names = {value: f"is {value!r}" for value in dict.fromkeys(values)}
+    said = pd.Categorical([names[value] for value in values])
+    matrix = sensspec.confusion_matrix(column, said, missing="drop")
+    expected = {(v, names[v], rows) for v, rows in Counter(values).items() if v is not None}
+    assert set(matrix.confusions(len(values))) == expected
 
 
 def plainly(array):
@@ -54,33 +60,36 @@ def test_codes_give_the_values_back(values, dtype, order):
         picks[-2] = len(values) - 1
     array = np.array(values, dtype)[picks]
     array.flags.writeable = False
-    assert decoded(encode(LABELS, array)) == plainly(array)
+    assert_read_as(array, plainly(array))
 
 
 def test_equal_strings_at_different_addresses():
     array = np.array(["ham", "spam"] * 1000).astype(object)
-    assert decoded(encode(LABELS, array)) == array.tolist()
+    assert_read_as(array, array.tolist())
 
 
 def test_every_nan_object_is_the_same_missing_value():
     array = np.array(["a", *np.full(20_000, np.nan).tolist()], dtype=object)
-    assert decoded(encode(LABELS, array)) == plainly(array)
+    assert_read_as(array, plainly(array))
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
 def test_a_polars_label_that_the_sample_misses(dtype):
     labels = ["ham"] * 5000
     labels[1:3] = "spam", None
-    assert decoded(read_arrays({LABELS: pl.Series(labels, dtype=dtype)}).coded[LABELS]) == labels
+    assert_read_as(pl.Series(labels, dtype=dtype), labels)
 
 
 @pytest.mark.parametrize("count", [1, 254, 255, 256, 257])
 def test_the_missing_code_never_wraps_onto_a_value(count):
     values = list(range(count))
-    assert decoded(from_dictionary(LABELS, np.arange(count), values)) == values
-    assert decoded(from_dictionary(LABELS, np.arange(-1, count), values)) == [None, *values]
+    assert_read_as(pd.Categorical.from_codes(np.arange(count), values), values)
+    assert_read_as(pd.Categorical.from_codes(np.arange(-1, count), values), [None, *values])
 
 
-def test_few_labels_take_one_byte_a_row():
-    assert encode(LABELS, np.array([0, 1, 1])).codes.dtype == np.uint8
-    assert encode(LABELS, np.array([10**9, 1, 1])).codes.dtype == np.uint8
+@pytest.mark.parametrize(("labels", "working"), [([0, 1, 1], 0), ([10**9, 1, 1], 8)])
+def test_few_labels_take_one_byte_a_row(labels, working):
+    """Labels far apart also need `working` bytes a row, while one column is being coded."""
+    column = np.tile(labels, 400_000)
+    peak = peak_bytes(sensspec.confusion_matrix, "y", "y", data={"y": column})
+    assert peak / len(column) < 2 + working + 0.9

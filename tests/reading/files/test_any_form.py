@@ -9,20 +9,18 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from sensspec.sources.files import delimited
-from tests.sources.files.saving import WORKBOOKS, workbook
+import sensspec
+from tests.reading.files.saving import WORKBOOKS, workbook
 
 LABELS = ["Malé", "None", "#1", "陽性", "a, b; c", 'six "x"', "a long label of many words"]
+SITES = ["EU", "NA", "007"]
 ROLES = {"truth": "outcome", "by": "site", "score": "s100 b"}
 
 
 def data_set(rng, rows):
     labels = rng.sample(LABELS, 3)
     scores = [rng.random, lambda: round(rng.uniform(-20, 20), 3), lambda: rng.random() * 1e-7]
-    cases = [
-        (rng.choice(labels), rng.choice(["EU", "NA", "007"]), rng.choice(scores)())
-        for _ in range(rows)
-    ]
+    cases = [(rng.choice(labels), rng.choice(SITES), rng.choice(scores)()) for _ in range(rows)]
     return [*cases, (labels[0], "EU", 0.5), (labels[0], "EU", None), (None, "EU", 0.25)]
 
 
@@ -67,30 +65,40 @@ def as_delimited(rng, cases):
     return gzip.compress(content, 1) if rng.random() < 0.2 else content
 
 
-@pytest.mark.usefixtures("any_reader")
+@pytest.fixture
+def assert_holds(saved, read):
+    """The file has these cases: each label with its score, and at its site."""
+
+    def assert_holds(cases, content, file="a.csv"):
+        paths = saved(content, file)
+        found = read(paths, truth=ROLES["truth"], score=ROLES["score"], beside=("site", SITES))
+        assert found == Counter((label, score) for label, _, score in cases)
+        columns = dict(zip(ROLES.values(), zip(*cases, strict=True), strict=True))
+        how = {"positive": cases[-2][0], "one_vs_rest": True, "missing": "drop", "threshold": 0.5}
+        ours, expected = (sensspec.report(data=d, **ROLES, **how) for d in (paths, columns))
+        assert ours.input == expected.input
+        assert ours.to_dict()["groups"] == expected.to_dict()["groups"]
+
+    return assert_holds
+
+
 @pytest.mark.parametrize("seed", range(30))
-def test_delimited(read, seed):
+def test_delimited(assert_holds, seed):
     rng = random.Random(seed)
     cases = data_set(rng, 80)
-    assert read(as_delimited(rng, cases), **ROLES) == cases
+    assert_holds(cases, as_delimited(rng, cases))
 
 
 @pytest.mark.parametrize("seed", range(100, 108))
-def test_a_file_of_several_chunks(read, seed):
+def test_a_file_of_several_chunks(assert_holds, seed):
     rng = random.Random(seed)
     cases = data_set(rng, 25_000)
-    assert read(as_delimited(rng, cases), **ROLES) == cases
+    assert_holds(cases, as_delimited(rng, cases))
 
 
 @pytest.mark.parametrize("row", ["1,0.25,a\n", '"1"," 0,25","a,""b"""\r\n', " 1 , 25e-2 ,\r\r\n"])
-def test_regular_rows_do_not_go_through_the_csv_module(read, monkeypatch, row):
-    listed = []
-    block = delimited.ListedBlock
-    monkeypatch.setattr(
-        delimited, "ListedBlock", lambda rows, lines: listed.extend(rows) or block(rows, lines)
-    )
-    assert read("y,s,note\n" + row * 100_000) == [(1, 0.25)] * 100_000
-    assert len(listed) == 1
+def test_many_regular_rows(read, row):
+    assert read("y,s,note\n" + row * 100_000) == {(1, 0.25): 100_000}
 
 
 @pytest.mark.parametrize(
@@ -103,17 +111,17 @@ def test_a_fault_far_down_is_named_by_its_line(refusal, row):
 
 @pytest.mark.parametrize("kind", WORKBOOKS)
 @pytest.mark.parametrize("seed", range(4))
-def test_workbooks(read, kind, seed):
+def test_workbooks(assert_holds, kind, seed):
     rng = random.Random(seed)
     # openpyxl keeps only 16 digits.
     cases = [(y, site, s and float(f"{s:.15g}")) for y, site, s in data_set(rng, 80)]
     rows = as_typed(rng, cases, as_text=seed % 2, comma=seed > 1)
-    assert read(workbook(kind, [["Ward study"], [], *rows]), f"a.{kind}", **ROLES) == cases
+    assert_holds(cases, workbook(kind, [["Ward study"], [], *rows]), f"a.{kind}")
 
 
-def test_typed_formats(read, tmp_path):
+def test_typed_formats(assert_holds, tmp_path):
     cases = data_set(random.Random(0), 80)
     records = [dict(zip(ROLES.values(), case, strict=True)) for case in cases]
-    assert read("\n".join(map(json.dumps, records)), "a.jsonl", **ROLES) == cases
+    assert_holds(cases, "\n".join(map(json.dumps, records)), "a.jsonl")
     pl.DataFrame(records).write_parquet(tmp_path / "a.parquet")
-    assert Counter(read(["a.parquet"], **ROLES)) == Counter(cases)
+    assert_holds(cases, ["a.parquet"])

@@ -1,20 +1,27 @@
 import pytest
 
-from sensspec.errors import InputError
-from sensspec.sources.files.matrix import read_matrix
-from sensspec.sources.request import Column, Request
-from tests.sources.files.saving import WORKBOOKS, entries, workbook
+import sensspec
+from tests.reading.files.saving import WORKBOOKS, workbook
+from tests.reading.observing import cells, fault
 
-COLUMNS = (Column("y", "truth"), Column("p", "prediction"), Column("n", "frequency"))
 CELLS = [("a", "a", 5), ("a", "b", 0), ("b", "a", 2), ("b", "b", 6)]
 
 
 @pytest.fixture
-def matrix(tmp_path):
-    def matrix(content, rows="truth", **options):
-        path = tmp_path / "m"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return entries(read_matrix(path, rows=rows, request=Request(COLUMNS, **options)))
+def report(saved):
+    return lambda content, rows="truth", **how: sensspec.report(
+        matrix=saved(content, "m")[0], rows=rows, **how
+    )
+
+
+@pytest.fixture
+def matrix(report):
+    """The cells of a matrix of two classes, with those of the positive first."""
+
+    def matrix(content, positive="a"):
+        result = report(content, positive=positive)
+        (yes,), (no,), n = result.input.positive, result.input.negative, result.counts
+        return [(yes, yes, n.tp), (yes, no, n.fn), (no, yes, n.fp), (no, no, n.tn)]
 
     return matrix
 
@@ -44,38 +51,42 @@ def test_forms(matrix, content):
     "top", [",0,1", "truth,0,1", "Study, March\n,0.0,1.0", "Study, March\ny,false,true", "0,1"]
 )
 def test_labels_that_are_numbers(matrix, top):
-    assert matrix(f"{top}\n0,1,0\n1,2,6\n") == [(0, 0, 1), (0, 1, 0), (1, 0, 2), (1, 1, 6)]
+    assert matrix(f"{top}\n0,1,0\n1,2,6\n", None) == [(1, 1, 6), (1, 0, 2), (0, 1, 0), (0, 0, 1)]
 
 
-def test_rows_and_columns_are_matched_by_label(matrix):
-    cells = matrix(",b,A,c\nA,1,2,3\nb,4,5,6\n", rows="prediction")
-    assert cells[:4] == [("b", "A", 1), ("A", "A", 2), ("c", "A", 3), ("b", "b", 4)]
+def test_rows_and_columns_are_matched_by_label(report, matrix):
+    found = cells(report(",b,A,c\nA,1,2,3\nb,4,5,6\n", rows="prediction").matrix)
+    assert [found[truth, said] for said in "Ab" for truth in "bAc"] == [1, 2, 3, 4, 5, 6]
     assert matrix(",A,b\na,5,0\nB,2,6\n")[1] == ("A", "B", 0)
 
 
-def test_two_vocabularies(matrix):
-    assert matrix(",neg,pos\n0,0,1\n1,2,6\n", named=(1, "pos"))[:2] == [
-        (0, "neg", 0),
-        (0, "pos", 1),
-    ]
+def test_two_vocabularies(report):
+    result = report(",neg,pos\n0,0,1\n1,2,6\n", positive=[1, "pos"])
+    assert result.counts == sensspec.TwoByTwo(tn=0, fp=1, fn=2, tp=6)
+    assert result.input.negative == (0, "neg")
 
 
 @pytest.mark.parametrize(
     "content", [",Partial,Total\nPartial,5,1\nTotal,2,6\n", ",a,b\na,5,5\nb,5,5\n"]
 )
 def test_a_class_is_not_a_margin(matrix, content):
-    assert len(matrix(content)) == 4
+    _, first, second = content.split()[0].split(",")
+    counts = [int(n) for row in content.split()[1:] for n in row.split(",")[1:]]
+    found = matrix(content, first)
+    assert [n for *_, n in found] == counts
+    assert found[-1][:2] == (second, second)
 
 
 @pytest.mark.parametrize(
     ("last", "words"),
     [("Total", 'line 4: "Total" is not the sum'), ("c", 'rows for "Total" but columns for "c"')],
 )
-def test_a_doubtful_class_is_kept_with_a_warning(tmp_path, last, words):
-    (tmp_path / "m").write_text(f",a,b,{last}\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
-    found = read_matrix(tmp_path / "m", rows="truth", request=Request(COLUMNS))
-    assert len(entries(found)) == 9
-    assert words in found.warnings[-1].message
+def test_a_doubtful_class_is_kept_with_a_warning(report, last, words):
+    result = report(f",a,b,{last}\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
+    found = cells(result.matrix)
+    counts = [[found[y, p] for p in ("a", "b", last)] for y in ("a", "b", "Total")]
+    assert counts == [[5, 0, 1], [2, 6, 8], [1, 7, 9]]
+    assert any(words in notice.message for notice in result.warnings)
 
 
 @pytest.mark.parametrize("kind", WORKBOOKS)
@@ -103,7 +114,5 @@ def test_workbooks(matrix, kind):
         ("\n", "holds no matrix"),
     ],
 )
-def test_messages(matrix, content, words):
-    with pytest.raises(InputError) as caught:
-        matrix(content)
-    assert words in str(caught.value)
+def test_messages(report, content, words):
+    assert words in fault(report, content)
