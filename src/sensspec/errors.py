@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
@@ -19,10 +19,18 @@ class InputError(ValueError):
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning that travels with a result: a `code` for programs and a `message` for people."""
+    """A warning that travels with a result: a `code` for programs and a `message` for people.
+
+    One that changes how the finding should be read has a `headline`, which is added to it.
+    """
 
     code: str
     message: str
+    headline: str = field(default="", repr=False, compare=False)
+
+    def about(self, subject: str) -> "Notice":
+        """The same warning, said of one model, class or file among several."""
+        return Notice(self.code, f"{subject}: {self.message}", self.headline)
 
 
 @contextmanager

@@ -128,3 +128,34 @@ def test_a_terminal_gets_bold_unless_no_color(no_color):
     os.close(device)
     assert b"Sensitivity" in shown
     assert (b"\x1b[" in shown) == (not no_color)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("report absent.csv --truth y --score s", 2), ("report --no-such", 2), ("--help", 0)],
+)
+def test_a_closed_pipe_is_never_a_failed_requirement(arguments, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ran = subprocess.run([*PROGRAM, *arguments.split()], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert ran.returncode == status
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_named():
+    with open("/dev/full", "w") as full:
+        ran = subprocess.run(
+            [*PROGRAM, "report", *COUNTS.split()], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert ran.returncode == 2
+    assert ran.stderr == "Error: Cannot write to standard output: No space left on device.\n"
+
+
+def test_a_figure_needs_no_backend(tmp_path):
+    jupyter = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    figure = tmp_path / "x.png"
+    subprocess.run(
+        [*PROGRAM, "report", *COUNTS.split(), "--out", figure], env=os.environ | jupyter, check=True
+    )
+    assert figure.read_bytes().startswith(b"\x89PNG")

@@ -83,7 +83,7 @@ def lazy(request, table, parts):
         import duckdb
 
         relation = duckdb.read_parquet(paths)
-        return relation.project("* REPLACE (kind::ENUM('z', 'y', 'x', 'unused') AS kind)")
+        return relation.project("* REPLACE (kind::ENUM('unused', 'x', 'y', 'z') AS kind)")
     if request.param == "spark":
         return request.getfixturevalue("spark").read.parquet(*paths)
     import dask

@@ -58,6 +58,7 @@ def table():
             "bad_weight": draw([1.5, 0.25, -2.0, None]),
             "nothing": pa.nulls(ROWS, pa.float64()),
             **{name: rng.integers(2, size=ROWS) for name in ODD_NAMES},
+            "site_called": draw(["north", "south", "", None]),
         }
     )
 
@@ -92,14 +93,14 @@ CALLS = {
         call(
             sensspec.report,
             "truth",
-            prediction="truth",
+            prediction="call",
             by=["site", "kind", "day", "price"],
             cluster="huge",
             **SICK,
         )
     ],
     "one column in two roles": [
-        call(sensspec.report, "flag", score="flag", by="flag", threshold=1)
+        call(sensspec.report, "is_sick", score="flag", by="flag", threshold=1)
     ],
     "frequency": [call(sensspec.report, "truth", prediction="call", frequency="times", **SICK)],
     "weight": [
@@ -109,7 +110,7 @@ CALLS = {
         call(sensspec.report, "flag", prediction="is_sick", frequency="times", weight="weight")
     ],
     "faults": [
-        call(sensspec.report, "truth", prediction="truth", **SICK, **amounts)
+        call(sensspec.report, "truth", prediction="call", **SICK, **amounts)
         for amounts in [
             {"frequency": "bad_times", "weight": "bad_weight"},
             {"frequency": "bad_times"},

@@ -20,7 +20,7 @@ JOBS = {
     "clusters": ("report", {"score": "score", "threshold": 0.5, "cluster": "patient"}),
     "weights": ("report", {"score": "score", "threshold": 0.5, "weight": "weight", "by": "site"}),
     "resolution": ("report", {"score": "narrow", "threshold": 0.29, "resolution": 0.05}),
-    "classes": ("report", {"truth": "site", "prediction": "site", "positive": None}),
+    "classes": ("report", {"truth": "site", "prediction": "site_called", "positive": None}),
     "threshold": ("choose_threshold", {"score": "score", "min_sensitivity": 0.8}),
     "lower threshold": (
         "choose_threshold",

@@ -102,7 +102,8 @@ def test_a_result_has_no_truth_value_and_raises_readably():
 @pytest.mark.parametrize(("cases", "verdict"), [(130, "inconclusive"), (135, "pass")])
 def test_an_unchanged_model_needs_enough_cases(cases, verdict):
     rows = {"id": np.arange(2 * cases), "y": np.arange(2 * cases) % 2}
-    result = check("y", "y", data=rows, baseline=rows, id="id", margin=0.02)
+    rows["p"] = rows["y"]
+    result = check("y", "p", data=rows, baseline=rows, id="id", margin=0.02)
     assert result.verdict == verdict
     assert ("unchanged model" in " ".join(str(result).split())) == (verdict != "pass")
 

@@ -2,11 +2,17 @@
 
 import tracemalloc
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import sensspec
+
+
+def judged_against_itself():
+    """Lift the refusal of one column in two roles: only so can a column be seen on its own."""
+    return mock.patch("sensspec.sources.names._JUDGED", ())
 
 
 def fault(job, *arguments, **keywords):

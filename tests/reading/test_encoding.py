@@ -17,7 +17,8 @@ def assert_read_as(column, values):
     """Each row's prediction names the value that it should have, so the matrix pairs the two."""
     names = {value: f"is {value!r}" for value in dict.fromkeys(values)}
     said = pd.Categorical([names[value] for value in values])
-    matrix = sensspec.confusion_matrix(column, said, missing="drop")
+    labels = [*(value for value in names if value is not None), *names.values()]
+    matrix = sensspec.confusion_matrix(column, said, labels=labels, missing="drop")
     expected = {(v, names[v], rows) for v, rows in Counter(values).items() if v is not None}
     assert set(matrix.confusions(len(values))) == expected
 

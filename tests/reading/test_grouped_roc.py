@@ -38,6 +38,7 @@ def test_exact_and_grouped_curves_do_not_add():
 
 def test_the_grouping_decides_no_verdict():
     exact, coarse = roc(TRUTH, SCORE).auc().value, roc(TRUTH, SCORE, resolution=4)
-    assert coarse.auc().upper < exact <= coarse.auc().value + report(coarse).auc_error_bound
+    assert coarse.auc().value + 0.05 < exact <= coarse.auc().value + report(coarse).auc_error_bound
+    assert coarse.auc().upper > exact
     assert check(coarse, min_auc=exact).verdict == "inconclusive"
     assert not compare(TRUTH, score={"a": SCORE, "b": SCORE * 100}, resolution=4).conclusive

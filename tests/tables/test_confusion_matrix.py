@@ -89,8 +89,8 @@ def test_two_classes_agree_with_the_two_by_two_table(name):
 
 
 def test_an_average_leaves_out_undefined_classes_and_says_so():
-    matrix = ConfusionMatrix([[8, 2, 0], [1, 9, 0], [3, 1, 0]], rows="truth")
-    found = matrix.average("ppv", "macro")
+    matrix = ConfusionMatrix([[8, 2, 0], [1, 9, 0], [3, 1, 0]], rows="prediction")
+    found = matrix.average("sensitivity", "macro")
     assert found.value == pytest.approx((8 / 12 + 9 / 12) / 2)
     assert "leaves out 1 of 3 classes" in found.note
 

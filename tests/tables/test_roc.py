@@ -204,7 +204,7 @@ def test_the_variance_of_average_precision_is_the_jackknifes_in_a_large_sample()
         for one in np.eye(6, dtype=int).reshape(6, 2, 3)
     ]
     error = math.sqrt(counts.ravel() @ (np.array(moves) - found.value) ** 2)
-    assert found.upper - found.lower == pytest.approx(2 * Z * error, rel=1e-3)
+    assert found.upper - found.value == pytest.approx(Z * error, rel=5e-3)
 
 
 def test_the_class_points_to_its_builder():

@@ -11,6 +11,7 @@ import typer
 
 from sensspec.cli.commands import COMMANDS, Command
 from sensspec.cli.flags import FLAGS, OUTPUT_FLAGS, PANELS
+from sensspec.cli.outlet import Outlet
 from sensspec.documents import terminal
 from sensspec.errors import InputError, command_line_wording
 from sensspec.jobs.saving import checked_format
@@ -26,14 +27,21 @@ _FILES = typer.Argument(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    """Python and Click both end a failure with status 1, which would read as a failed check."""
+    out, err = sys.stdout, sys.stderr = Outlet.of(sys.stdout), Outlet.of(sys.stderr)
+    status: str | int | None = 0
     try:
         build_app()(prog_name="sensspec")
-    except Exception:  # Python's own status, 1, would read as a requirement that is not met
+    except SystemExit as stop:
+        status = stop.code
+    except Exception:
         traceback.print_exc()
-        sys.exit(OWN_FAULT)
+        status = OWN_FAULT
+    out.flush()
+    if fault := out.fault:
+        print(f"Error: Cannot write to standard output: {fault.strerror}.", file=err)
+        status = BAD_INPUT
+    sys.exit(status)
 
 
 def build_app() -> typer.Typer:
@@ -125,8 +133,5 @@ def _run(command: Command, given: Mapping[str, Any]) -> int:
         except InputError as error:
             print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
             return BAD_INPUT
-    try:
-        print(text.rstrip("\n"), flush=True)
-    except BrokenPipeError:  # the reader has gone, and the verdict still stands
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(text.rstrip("\n"))
     return result._exit_status

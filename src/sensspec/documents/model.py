@@ -15,6 +15,8 @@ from sensspec.tables.roc import Roc, Threshold
 from sensspec.tables.settings import Settings
 from sensspec.tables.two_by_two import TwoByTwo
 
+MOST_CURVES = 8
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -55,11 +57,15 @@ class Mark:
 
 @dataclass(frozen=True)
 class Curves:
-    """One or more named curves, and the thresholds to point out on them."""
+    """One or more named curves, and the thresholds to point out on them.
+
+    Only `MOST_CURVES` are drawn. `first` says which come first, such as those of "lowest AUC".
+    """
 
     curves: Mapping[str, Roc]
     marks: Sequence[Mark]
     settings: Settings
+    first: str = field(default="", kw_only=True)
 
 
 class RocChart(Curves):

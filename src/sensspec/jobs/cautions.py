@@ -1,5 +1,6 @@
 """Warnings about results that are right but easy to misread."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -10,11 +11,14 @@ from sensspec.stats.rounding import number, percent
 from sensspec.stats.sample import Codes, Sample
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 from sensspec.tables.roc import Roc
+from sensspec.tables.settings import Settings
 from sensspec.tables.two_by_two import TwoByTwo
 
 FEW_CASES = 30
 FEW_CLUSTERS = 30
 _FEW_EFFECTIVE_CASES = 400
+_FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
+_UNSEEN_IN_AUC = 1e-4
 _EVEN_WEIGHTS = 0.9  # of the cases of a class, as its effective size
 
 
@@ -24,8 +28,8 @@ def cautions(evidence: Evidence) -> tuple[Notice, ...]:
     if evidence.cases is not None:
         found += about_design(evidence.cases.truth, evidence.cases.sample)
     for name, model in evidence.models.items():
-        whose = f"{name}: " * (len(evidence.models) > 1)
-        found += [Notice(each.code, whose + each.message) for each in _about_model(model)]
+        several = len(evidence.models) > 1
+        found += [each.about(name) if several else each for each in _about_model(model)]
         found += few_cases(class_sizes(model))
     return tuple(dict.fromkeys(found))
 
@@ -49,7 +53,8 @@ def class_sizes(model: Model) -> dict[str, int]:
 
 
 def few_cases(sizes: Mapping[str, int]) -> Iterator[Notice]:
-    if few := [f"{n} {name}" for name, n in sizes.items() if 0 < n < FEW_CASES]:
+    fewest_first = sorted(sizes.items(), key=lambda item: item[1])
+    if few := [f"{n} {name}" for name, n in fewest_first if 0 < n < FEW_CASES]:
         yield Notice(
             "few_cases",
             f"Few cases: {listed(few, most=5)}. Go by the intervals, and not by the values alone.",
@@ -104,7 +109,7 @@ def _about_model(model: Model) -> Iterator[Notice]:
         yield from about_curve(model.curve)
 
 
-def _about_table(table: TwoByTwo) -> Iterator[Notice]:
+def about_constant_calls(table: TwoByTwo) -> Iterator[Notice]:
     tp, fp, fn, tn = table._cells
     if (tp + fp == 0) != (fn + tn == 0):
         side, rate = ("positive", "Sensitivity") if fn + tn == 0 else ("negative", "Specificity")
@@ -112,6 +117,11 @@ def _about_table(table: TwoByTwo) -> Iterator[Notice]:
             "constant_prediction",
             f"Every case is called {side}. {rate} is then perfect, and tells nothing.",
         )
+
+
+def _about_table(table: TwoByTwo) -> Iterator[Notice]:
+    yield from about_constant_calls(table)
+    tp, fp, fn, tn = table._cells
     if tp + fn and fp + tn:
         yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn)
 
@@ -135,13 +145,29 @@ def _about_accuracy(right: float, largest: float, total: float) -> Iterator[Noti
 
 
 def about_curve(curve: Roc) -> Iterator[Notice]:
-    if curve._has_both_classes and curve._area.value < 0.5:
+    if curve._step and curve._has_both_classes:
+        yield from _about_resolution(curve, curve._step)
+    if curve._has_both_classes and curve._area.value + curve._auc_error_bound < 0.5:
         other = "lower" if curve.direction == "higher" else "higher"
         yield Notice(
             "auc_below_half",
             f"The AUC is {number(curve._area.value)}, which is worse than chance. If {other} "
             f"scores mean positive, give {option('direction', other)}; else check the positive "
             "label.",
+        )
+
+
+def _about_resolution(curve: Roc, step: float) -> Iterator[Notice]:
+    bound, auc = curve._auc_error_bound, curve._auc_as_grouped(Settings())
+    tolerable = float(np.fmax(_FINE_ENOUGH * (auc.upper - auc.lower), _UNSEEN_IN_AUC))
+    if bound > tolerable:
+        finer = 10.0 ** math.floor(math.log10(step * tolerable / bound / 2))
+        yield Notice(
+            "coarse_resolution",
+            f"Grouping the scores can have moved the AUC by up to {bound:.2g}, which is large "
+            "beside its interval, and the best threshold may lie inside a bin. Give a finer step, "
+            f"such as {option('resolution', finer)}, or none.",
+            "The resolution is too coarse for these scores, and may hide how good they are.",
         )
 
 

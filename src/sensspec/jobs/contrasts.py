@@ -26,6 +26,7 @@ from sensspec.tables.estimation import among, cell_of, draw_cells, draw_table, d
 from sensspec.tables.labels import Label
 from sensspec.tables.measure import FN, FP, TN, TP, Measure
 from sensspec.tables.measures import MEASURES
+from sensspec.tables.resolution_error import note_on_widening
 from sensspec.tables.roc import Roc
 from sensspec.tables.settings import Settings
 from sensspec.tables.two_by_two import TwoByTwo
@@ -50,7 +51,11 @@ class TablePair:
         level, there = settings.level, measure.at(prevalence)
         value = self.a._value(measure, prevalence) - self.b._value(measure, prevalence)
         if math.isnan(value):
-            note = "a model's value is undefined or infinite"
+            note = (
+                measure.undefined
+                if there.of_one_class
+                else "a model's value is undefined or infinite"
+            )
             return Estimate(value, level=level, note=note, p=math.nan)
         if there.within and self.joint is None:
             return unpaired_difference(self.a, self.b, there, level)
@@ -135,12 +140,15 @@ def auc_difference(
         variance = auc_variance(
             placed[0].influence - placed[1].influence, cases.truth, cases.sample
         )
-    if variance > 0:
-        return wald_difference(value, variance, level, a._variance_name)
 
-    # With no variance to go by, the curves' own intervals give a cautious one.
     def parts(at: float) -> list[Estimate]:
-        second = b.auc(level=at)
-        return [a.auc(level=at), Estimate(-second.value, -second.upper, -second.lower)]
+        first, second = (curve._auc_as_grouped(Settings(at)) for curve in curves)
+        return [first, Estimate(-second.value, -second.upper, -second.lower)]
 
-    return weighted_sum(parts, (1, 1), level)
+    bias = a._auc_error_bound + b._auc_error_bound
+    if variance > 0:
+        found = wald_difference(value, variance, level, a._variance_name, bias)
+    else:  # with no variance to go by, the curves' own intervals give a cautious one
+        found = weighted_sum(parts, (1, 1), level, bias)
+    lower, upper = max(found.lower, -1.0), min(found.upper, 1.0)
+    return replace(found, lower=lower, upper=upper, note=note_on_widening(bias) if bias else None)

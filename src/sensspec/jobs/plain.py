@@ -30,7 +30,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, ConfusionMatrix):
         return _matrix(value)
     if is_dataclass(value):
-        public = (field.name for field in fields(value) if not field.name.startswith("_"))
+        public = (field.name for field in fields(value) if field.repr and field.name[0] != "_")
         return {name: plain(getattr(value, name)) for name in public}
     if isinstance(value, Mapping):
         return {k if isinstance(k, str) else json.dumps(k): plain(v) for k, v in value.items()}

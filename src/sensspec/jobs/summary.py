@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sensspec.jobs.aims import Terms
-from sensspec.jobs.blur import auc_error_bound
 from sensspec.jobs.point import Estimates, Point, point_fields
 from sensspec.jobs.rows import Row, estimate_rows, point_rows
 from sensspec.sources.cases import INCONCLUSIVE, POLICIES, Cases
@@ -36,9 +35,12 @@ class OperatingPoint(Point):
 
 @dataclass(frozen=True)
 class Confusion:
+    """A kind of mistake: its `count` of cases, and its `share` of all cases after weighting."""
+
     truth: Label
     prediction: Label
     count: int
+    share: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +82,6 @@ class Summariser:
 
     terms: Terms
     partial: Mapping[str, Limits] = field(default_factory=dict)
-    grouped_scores: bool = False
     operating_points: bool = True
 
     def fields(self, name: str, model: Model, cases: Cases | None) -> dict[str, Any]:
@@ -99,8 +100,8 @@ class Summariser:
         areas = self._areas(curve)
         fields = point_fields(model.table, self.terms, model.threshold, curve.direction, areas)
         fields["_curves"] = {name: curve}
-        if self.grouped_scores:
-            fields["auc_error_bound"] = auc_error_bound(curve)
+        if curve._step:
+            fields["auc_error_bound"] = curve._auc_error_bound
         if model.table is None and curve._has_both_classes and self.operating_points:
             fields["operating_points"] = tuple(
                 self._operating_point(curve, fixed, free, floor)
@@ -167,7 +168,9 @@ class Summariser:
             pairs = zip(cases.labels, cases.class_scores, strict=True)
             curves = {label: cases.curve(score, label) for label, score in pairs}
             scores = [score.oriented for score in cases.class_scores]
-            aucs = overall_aucs(cases.truth, scores, cases.sample, settings.level)
+            aucs = overall_aucs(
+                cases.truth, scores, cases.sample, settings.level, cases.class_scores[0].step
+            )
             overall["auc"] = aucs["hand_till"]
             for kind, found in averages.items():
                 found["auc"] = aucs[kind]
@@ -176,8 +179,8 @@ class Summariser:
             curve, table = curves.get(label), None if matrix is None else matrix[label]
             direction, areas = (curve.direction, self._areas(curve)) if curve else (None, None)
             classes[label] = Point(**point_fields(table, self.terms, None, direction, areas))
-        mistakes = [] if matrix is None else matrix.confusions(_MOST_CONFUSIONS)
-        bounds = [auc_error_bound(curve) for curve in curves.values() if self.grouped_scores]
+        mistakes = [] if matrix is None else matrix._mistakes(_MOST_CONFUSIONS)
+        bounds = [curve._auc_error_bound for curve in curves.values() if curve._step]
         return {
             "measures": Estimates(overall),
             "matrix": matrix,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent
@@ -25,13 +25,21 @@ def figure(name: str, value: float, more: int = 0) -> str:
     return percent(value, digits=1 + more) if _is_share(name) else number(value, digits=3 + more)
 
 
-def figures(name: str, estimate: Estimate) -> tuple[str, str, str]:
-    """The value and its limits, with enough digits to tell the limits apart."""
-    limits = estimate.lower, estimate.upper
-    apart = (more for more in range(5) if len({figure(name, x, more) for x in limits}) == 2)
-    more = next(apart, 0)
-    value, lower, upper = (figure(name, x, more) for x in (estimate.value, *limits))
+def figures(name: str, estimate: Estimate, limit: float | None = None) -> tuple[str, str, str]:
+    """The value and its limits, with the digits to tell these apart, and each from a `limit`."""
+    ends = estimate.lower, estimate.upper
+    more = next((m for m in range(5) if len({figure(name, x, m) for x in ends}) == 2), 0)
+    if limit is not None:
+        others = [x for x in (estimate.value, *ends) if abs(x - limit) > 1e-12]
+        clear = (m for m in range(more, 10) if all(_on_its_side(x, limit, 3 + m) for x in others))
+        more = next(clear, more)
+    value, lower, upper = (figure(name, x, more) for x in (estimate.value, *ends))
     return value, lower.removesuffix("%"), upper
+
+
+def _on_its_side(value: float, limit: float, decimals: int) -> bool:
+    decimals -= 2 if abs(value) >= 10 else 0
+    return (round(value, decimals) - limit) * math.copysign(1, value - limit) > 1e-13
 
 
 def count_rows(tables: Sequence[TwoByTwo]) -> list[tuple[str, ...]]:
@@ -44,8 +52,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
 
 
-def p_clause(p: float | None) -> str:
-    text = p_value(math.nan if p is None else p)
+def p_clause(p: float, risk: float) -> str:
+    text = p_value(p, risk)
     return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
@@ -60,9 +68,21 @@ def threshold_text(threshold: Threshold | None) -> str:
     return str(threshold).removesuffix(".0")
 
 
-def worst(items: Sequence[T], scores: Sequence[float]) -> tuple[list[T], int]:
-    """All the items if they fit, else those with the lowest scores; and how many are left out."""
+def worst(items: Sequence[T], ranks: Sequence[Any]) -> tuple[list[T], int]:
+    """All the items if they fit, else those that rank first; and how many are left out."""
+    return first_of(items, sorted(range(len(items)), key=ranks.__getitem__))
+
+
+def first_of(items: Sequence[T], *orders: Sequence[int]) -> tuple[list[T], int]:
+    """All the items if they fit, else the first of each order in turn; and how many are left."""
     if len(items) <= MOST_ROWS:
         return list(items), 0
-    order = sorted(range(len(items)), key=lambda i: (math.isnan(scores[i]), scores[i]))
-    return [items[i] for i in order[:MOST_ROWS]], len(items) - MOST_ROWS
+    merged = dict.fromkeys(index for tier in zip(*orders, strict=True) for index in tier)
+    return [items[index] for index in list(merged)[:MOST_ROWS]], len(items) - MOST_ROWS
+
+
+def lowest_first(values: Sequence[float]) -> list[int]:
+    """The positions of the values from the lowest up, with the undefined ones last."""
+    return sorted(
+        range(len(values)), key=lambda i: math.inf if math.isnan(values[i]) else values[i]
+    )

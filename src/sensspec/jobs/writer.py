@@ -8,7 +8,8 @@ from sensspec.errors import Notice, listed, quoted
 from sensspec.jobs.aims import Terms, in_prose, title_of
 from sensspec.jobs.methods import PHRASES
 from sensspec.jobs.point import Point
-from sensspec.jobs.wording import MOST_ROWS, counted, figures
+from sensspec.jobs.standing import Standing
+from sensspec.jobs.wording import MOST_ROWS, counted, figure, figures
 from sensspec.sources.loading import Input
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
@@ -25,6 +26,11 @@ _MEANINGS = {
     "expected_cost": "mean cost of errors for one case",
 }
 _ALSO_CALLED = {"sensitivity": " (recall)", "ppv": " (precision)"}
+_LAG_METHOD = (
+    "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
+    "a rate by Fisher's exact test, and an AUC from the limits of the intervals (a method of "
+    "sensspec's own)."
+)
 
 
 class Writer:
@@ -55,18 +61,23 @@ class Writer:
         if method is not None:
             self._used.setdefault(PHRASES.get(method, method), {})[what] = None
 
-    def interval(self, name: str, estimate: Estimate, what: str = "{}") -> str:
+    def interval(
+        self, name: str, estimate: Estimate, what: str = "{}", limit: float | None = None
+    ) -> str:
         self.used(what.format(in_prose(name)), estimate.method)
         if math.isnan(estimate.lower):
             return "" if math.isnan(estimate.value) else "none"
-        return " to ".join(figures(name, estimate)[1:])
+        return " to ".join(figures(name, estimate, limit)[1:])
 
     def cell(self, name: str, estimate: Estimate, what: str = "{}") -> str:
         """A value with its interval, for a grid or a sentence."""
         if math.isnan(estimate.value):
             return UNDEFINED
         limits = self.interval(name, estimate, what).removesuffix("%")
-        return f"{figures(name, estimate)[0]} ({limits.replace('none', 'no interval')})"
+        value = figures(name, estimate)[0]
+        if (limit := self.terms.limit_on(name)) is not None:  # which the value is held to
+            value = max(value, figures(name, Estimate(estimate.value), limit)[0], key=len)
+        return f"{value} ({limits.replace('none', 'no interval')})"
 
     def gap(self, name: str, difference: Estimate, what: str = "the difference in {}") -> str:
         """A difference with its interval; that of two shares is in percentage points."""
@@ -168,6 +179,19 @@ class Writer:
                 "and CSV outputs."
             )
 
+    def lagging(self, name: str, standing: Standing, names: Sequence[str], kind: str) -> str:
+        """A sentence on the groups or classes that are shown to be worse than the rest, if any."""
+        if not standing.worse:
+            return ""
+        self.methods.append(_LAG_METHOD.format(kind))
+        lags = (
+            f"{names[i]} ({figure(name, standing.values[i])} against {figure(name, lag.rest)})"
+            for i, lag in standing.worse.items()
+        )
+        return (
+            f"{title_of(name)} is worse in {listed(lags, most=3)} than in the rest, beyond chance."
+        )
+
     def document(
         self,
         title: str,
@@ -189,7 +213,7 @@ class Writer:
         ]
         used = (f"for {listed(what, most=30)}, {phrase}" for phrase, what in self._used.items())
         methods = [
-            *self.methods,
+            *dict.fromkeys(self.methods),
             *["Estimates use sampling weights."] * account.weighted,
             *[f"Variances allow for {account.clusters} clusters."] * bool(account.clusters),
             *[f"Uncertainty is given as {limits.format(self.level)}: {'; '.join(used)}."]
@@ -199,7 +223,7 @@ class Writer:
         steps = flow if account.rows else []
         return Document(
             title,
-            finding,
+            " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)]),
             self.blocks,
             warnings,
             steps,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError, listed, quoted
 from sensspec.stats.distributions import Floats
+from sensspec.stats.sample import Mask
 from sensspec.tables.labels import Label
 
 
@@ -37,9 +38,9 @@ def warn_of_unused(pos_label: object, fix: str) -> None:
         warn(f"pos_label={quoted(pos_label)} has no effect here. {fix}", UserWarning)
 
 
-def undefined_for(values: Floats, classes: Sequence[Label], average: str | None) -> str:
+def undefined_for(undefined: Mask, classes: Sequence[Label], average: str | None) -> str:
     """Words on the classes that have no value, and on what becomes of them."""
-    names = listed(quoted(classes[index]) for index in np.flatnonzero(np.isnan(values)).tolist())
+    names = listed(quoted(classes[index]) for index in np.flatnonzero(undefined).tolist())
     outcome = "is NaN" if average is None else "is left out of the average"
     return f"is undefined for {names}, and {outcome}"
 

@@ -6,10 +6,11 @@ from typing import Any, Literal, Protocol, TypeAlias, cast, overload
 
 import numpy as np
 
-from sensspec.errors import InputError, quoted
+from sensspec.errors import InputError, listed, quoted
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
 from sensspec.metrics.reading import (
     TRUTH,
+    check_named_alike,
     classes_asked,
     labels_found,
     positions,
@@ -22,9 +23,10 @@ from sensspec.sources.request import Column
 from sensspec.stats.distributions import Floats
 from sensspec.tables.estimation import cell_of
 from sensspec.tables.labels import Label
-from sensspec.tables.matrix_measures import AVERAGES, class_cells
+from sensspec.tables.matrix_measures import AVERAGES, class_cells, counted_as_worst
 from sensspec.tables.measure import FN, TP, Measure
 from sensspec.tables.measures import MEASURES
+from sensspec.tables.tensors import scalar
 
 ZeroDivision: TypeAlias = float | Literal["warn"]
 
@@ -42,7 +44,8 @@ _DOCSTRING = """{m.title}: {m.meaning}.
     figure of their summed counts, and `None` an array of them.
 
     An undefined figure is NaN with a warning, or else `zero_division`: 0, 1 or NaN. Averages
-    leave NaN out.
+    leave NaN out. But by default a class that has cases and is never predicted counts in them with
+    a PPV of 0, and one that is always predicted with an NPV of 0. A class that no row has is NaN.
 
     >>> {m.name}_score(["a", "a", "b", "b"], ["a", "b", "b", "b"], pos_label="a")
     {example}
@@ -96,6 +99,8 @@ def _metric(name: str, example: float) -> _Metric:
         if average == "binary":
             cells = _two_by_two(usable, positive_label(found, pos_label, _FOR_MANY))
             return _of_table(measure, cells, instead)
+        if labels is None:
+            check_named_alike(usable)
         warn_of_unused(pos_label, 'It applies to average="binary"; for one class, give labels.')
         return _of_classes(measure, usable, found, classes_asked(found, labels), average, instead)
 
@@ -106,6 +111,7 @@ def _metric(name: str, example: float) -> _Metric:
 
 
 def _checked_zero_division(given: object) -> float | None:
+    given = scalar(given)
     if isinstance(given, str) and given == "warn":
         return None
     if isinstance(given, Real) and (given in (0, 1) or given != given):
@@ -142,13 +148,27 @@ def _of_classes(
     truth, called = (positions(usable.coded[column], every) for column in (TRUTH, _PREDICTION))
     masses = usable.sample.mass.astype(np.float64)[None]
     cells = class_cells(masses, truth, called, len(every))[:, 0, : len(asked)]
+    known = set(found)
+    absent = np.array([label not in known for label in asked])
+    if instead is None and absent.any():
+        warn(f"{measure.title} {undefined_for(absent, asked, average)}: no row has such a label.")
     if average == "micro":
-        return _of_table(measure, cells.sum(axis=1), instead)
+        if absent.all():
+            return math.nan if instead is None else instead
+        return _of_table(measure, cells[:, ~absent].sum(axis=1), instead)
     values = measure.of(cells)
     if instead is not None:
         values = np.nan_to_num(values, nan=instead)
-    elif np.isnan(values).any():
-        warn(f"{measure.title} {undefined_for(values, asked, average)}: {measure.undefined}.")
+        # An absent class has no false alarms, which is no merit of the model's.
+        values[absent & ~np.isnan(measure.of(cells))] = instead if absent.all() else math.nan
+        return averaged(values, cells[TP] + cells[FN], average)
+    values[absent] = math.nan
+    if average is not None and (worst := counted_as_worst(measure, cells)).any():
+        values[worst] = measure.worst
+        names = listed(quoted(asked[index]) for index in np.flatnonzero(worst).tolist())
+        warn(f"{measure.title} is undefined for {names}, and counts as 0: {measure.undefined}.")
+    if (undefined := np.isnan(values) & ~absent).any():
+        warn(f"{measure.title} {undefined_for(undefined, asked, average)}: {measure.undefined}.")
     return averaged(values, cells[TP] + cells[FN], average)
 
 

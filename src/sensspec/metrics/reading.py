@@ -16,7 +16,13 @@ from sensspec.sources.counting import codes_in_use
 from sensspec.sources.request import Column
 from sensspec.sources.tally import Coded
 from sensspec.stats.sample import Codes
-from sensspec.tables.labels import Label, are_conventional, as_labels, label_order
+from sensspec.tables.labels import (
+    Label,
+    are_conventional,
+    as_labels,
+    label_order,
+    named_differently,
+)
 from sensspec.tables.typed_matrix import distinct_labels
 
 TRUTH = Column("y_true", "truth")
@@ -43,6 +49,20 @@ def labels_found(usable: Usable) -> list[Label]:
             found[label] = None
     _check_one_kind(found, "y_true and y_pred")
     return sorted(found, key=label_order)
+
+
+def check_named_alike(usable: Usable) -> None:
+    """Refuse what `confusion_matrix` does, but for a fold or a model that has only one class."""
+    truth, called = (
+        sorted({values[code] for code in codes_in_use(codes, len(values))}, key=label_order)
+        for codes, values in usable.coded.values()
+    )
+    if min(len(truth), len(called)) > 1 and named_differently(truth, called):
+        raise InputError(
+            f"The columns name the classes differently. y_true has {listed(map(quoted, truth))}, "
+            f"and y_pred has {listed(map(quoted, called))}. Name them in one way, or list all the "
+            "classes in labels."
+        )
 
 
 def positive_label(found: list[Label], pos_label: object, fix_for_many: str) -> Label:

@@ -35,6 +35,7 @@ from sensspec.tables.measures import MEASURES
 from sensspec.tables.operating import masses_at, threshold_at_floor
 from sensspec.tables.roc import ONE_CLASS, Roc
 from sensspec.tables.settings import checked_share
+from sensspec.tables.tensors import as_array
 
 _SCORE = Column("y_score", "score")
 _FOR_MANY = "Give y_true == label for one class, or roc_auc_score a column of scores for each."
@@ -138,7 +139,7 @@ def _columns_of(y_score: Any) -> list[Any] | None:
     if is_a(y_score, "pandas", "DataFrame"):  # its index is still to be checked
         columns = [column for _, column in y_score.items()]
     elif len(getattr(y_score, "shape", ())) == 2 or _is_list_of_rows(y_score):
-        matrix = np.asanyarray(y_score)
+        matrix = y_score if isinstance(y_score, np.ma.MaskedArray) else as_array(y_score)
         columns = list(matrix.T) if matrix.ndim == 2 else []
     else:
         return None
@@ -146,7 +147,7 @@ def _columns_of(y_score: Any) -> list[Any] | None:
 
 
 def _is_list_of_rows(given: object) -> bool:
-    if not isinstance(given, list | tuple) or not given or not np.ndim(given[0]):
+    if not isinstance(given, list | tuple) or not given or not as_array(given[0]).ndim:
         return False
     return len({np.shape(row) for row in given}) == 1
 
@@ -203,7 +204,7 @@ def _of_classes(
             warn(f"AUC is undefined, so NaN: {ONE_CLASS}.")
         return value
     if not (defined := (sizes > 0) & (np.count_nonzero(sizes) > 1)).all():
-        missing = undefined_for(np.where(defined, 0.0, math.nan), classes, average)
+        missing = undefined_for(~defined, classes, average)
         warn(f"AUC {missing}: {ONE_CLASS}.")
     if scheme == "ovr":
         values = [_auc(truth == index, score, sample) for index, score in enumerate(scores)]

@@ -9,20 +9,29 @@ from numpy.typing import NDArray
 from sensspec.errors import InputError, quoted
 from sensspec.sources.containers import Dense, Dictionary, Unpacked, is_a, unpack
 from sensspec.sources.encoding import encode, encode_objects, from_dictionary, narrow
+from sensspec.sources.group_types import GroupType, named_by_type, type_of_column
 from sensspec.sources.request import Column
 from sensspec.sources.tally import Coded, Tally
 from sensspec.sources.values import Numbers, plain, plain_numbers, title
 from sensspec.tables.labels import Label
 
 
-def read_arrays(arrays: Mapping[Column, object]) -> Tally:
-    """One entry for each row. Numbers may share memory with the caller's data: never write."""
+def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupType] = {}) -> Tally:
+    """One entry for each row. Numbers may share memory with the caller's data: never write.
+
+    `types` is for columns of groups whose arrays have lost what their source declared.
+    """
+    orders: dict[Column, list[Label | None]] = {}
     coded: dict[Column, Coded] = {}
     numbers: dict[Column, NDArray[Any]] = {}
     blanks: dict[Column, NDArray[np.bool_]] = {}
     lengths = []
     for column, data in arrays.items():
         unpacked = unpack(column, data)
+        if column.role == "by":
+            kind = types.get(column) or type_of_column(data)
+            unpacked = named_by_type(unpacked, kind)
+            orders[column] = [plain(column, value) for value in kind.order]
         if column.is_number:
             values, blank = _numbers(column, unpacked)
             numbers[column] = values
@@ -39,7 +48,7 @@ def read_arrays(arrays: Mapping[Column, object]) -> Tally:
         row = first_entry(Tally(coded, numbers, blanks), column, value)
         return None if row is None else f"row {row} (counting from 0)"
 
-    return Tally(coded, numbers, blanks, locate=locate)
+    return Tally(coded, numbers, blanks, orders=orders, locate=locate)
 
 
 def first_entry(tally: Tally, column: Column, value: Label | None) -> int | None:

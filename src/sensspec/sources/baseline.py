@@ -56,7 +56,7 @@ def load_with_baseline(inputs: Inputs, threshold: object) -> Loaded:
         (NEW, BASELINE), [*cases.scores.values(), *old_cases.scores.values()], strict=False
     )
     cases = replace(cases, predictions=dict(predictions), scores=dict(scores))
-    more = tuple(replace(w, message=f"In the baseline: {w.message}") for w in old.warnings)
+    more = tuple(w.about("In the baseline") for w in old.warnings)
     return Loaded(cases, new.input, new.warnings + more)
 
 

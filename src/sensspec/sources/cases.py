@@ -28,6 +28,7 @@ class Score(NamedTuple):
     values: NDArray[Any]
     direction: Direction
     threshold: Threshold | None
+    step: float | None = None
 
     @property
     def oriented(self) -> NDArray[Any]:
@@ -93,7 +94,7 @@ class Cases:
     def flagged(self, name: str, label: Label | None = None, policy: str = "as_wrong") -> Mask:
         """Which cases the model calls positive, or else calls `label`."""
         if name in self.scores:
-            values, direction, threshold = self.scores[name]
+            values, direction, threshold, _ = self.scores[name]
             assert threshold is not None
             return flagged_at(values, threshold, direction)
         said = self.predictions[name]
@@ -117,4 +118,6 @@ class Cases:
         return ConfusionMatrix._of(self.labels, self.truth, self.predictions[name], self.sample)
 
     def curve(self, score: Score, label: Label | None = None) -> Roc:
-        return curve_of(self.positive(label), score.values, self.sample, score.direction)
+        return curve_of(
+            self.positive(label), score.values, self.sample, score.direction, score.step
+        )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.errors import InputError, option, quoted
+from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.sources.counting import collapsed, has_code
 from sensspec.sources.request import Column
 from sensspec.sources.tally import Coded, Tally
+from sensspec.sources.uneven_loss import uneven_loss
 from sensspec.stats.sample import Mask, Sample
 from sensspec.tables.counts import checked_total
 from sensspec.tables.labels import Label
@@ -28,6 +29,7 @@ class Usable:
     rows: int
     dropped: int
     weightless: int
+    warnings: tuple[Notice, ...] = ()
 
 
 def usable_entries(tally: Tally, *, drop: bool | None, keep_empty: bool = False) -> Usable:
@@ -50,6 +52,7 @@ def usable_entries(tally: Tally, *, drop: bool | None, keep_empty: bool = False)
                 kept = ~zero if kept is None else kept & ~zero
     weightless = 0 if kept is None else int(rows[~kept].sum())
 
+    counted = kept
     for column in (*tally.coded, *tally.numbers):
         absent = _absent(tally, column)
         if absent is None or not (absent := absent if kept is None else absent & kept).any():
@@ -66,6 +69,10 @@ def usable_entries(tally: Tally, *, drop: bool | None, keep_empty: bool = False)
     if not used:
         raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
 
+    warnings: tuple[Notice, ...] = ()
+    if kept is not None and kept is not counted:
+        cases = _cases(tally, rows)
+        warnings = uneven_loss(tally, cases if counted is None else cases * counted, ~kept)
     index = slice(None) if kept is None else kept
     return Usable(
         {column: Coded(codes[index], values) for column, (codes, values) in tally.coded.items()},
@@ -74,7 +81,18 @@ def usable_entries(tally: Tally, *, drop: bool | None, keep_empty: bool = False)
         rows=total,
         dropped=total - used - weightless,
         weightless=weightless,
+        warnings=warnings,
     )
+
+
+def _cases(tally: Tally, rows: NDArray[np.int64]) -> NDArray[Any]:
+    """How many cases each entry stands for. A row with no frequency is taken for one."""
+    if tally.sums is not None:
+        return np.maximum(tally.sums.cases, rows)
+    for column, frequencies in tally.numbers.items():
+        if column.role == "frequency":
+            return rows * np.fmax(frequencies.astype(np.float64), 1)
+    return rows
 
 
 def place_of(tally: Tally, column: Column, value: Label | None) -> str:

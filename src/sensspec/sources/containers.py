@@ -14,6 +14,7 @@ from sensspec.errors import InputError, option, quoted
 from sensspec.sources.encoding import compare_with_few, sample
 from sensspec.sources.request import Column
 from sensspec.sources.values import EXACT_IN_FLOAT, most_values, title, too_many_values
+from sensspec.tables.tensors import as_array
 
 
 class Dense(NamedTuple):
@@ -36,7 +37,7 @@ Unpacked = Dense | Dictionary | Sequence[object]
 def unpack(column: Column, data: Any) -> Unpacked:
     """One column of a user's data, copied only if its container leaves no choice."""
     if type(data) is np.ndarray:
-        return Dense(_flat(column, data))
+        return Dense(_flat(column, as_array(data)))
     if isinstance(data, Dense | Dictionary):
         return data
     if isinstance(data, list | tuple):
@@ -93,8 +94,8 @@ def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
     if not items or isinstance(items[0], str):
         return items
     try:
-        array = np.asarray(items)
-    except (ValueError, TypeError):
+        array = as_array(items)
+    except (ValueError, TypeError, RuntimeError):
         return items
     flat = _flat(column, array)
     if flat.dtype.kind in "biu":
@@ -115,7 +116,7 @@ def _from_anything(column: Column, data: Any) -> Unpacked:
     if isinstance(data, Mapping | Set | bytes):
         raise _not_an_array(column, f"a {type(data).__name__}")
     if hasattr(data, "__array__"):
-        return Dense(_flat(column, np.asarray(data)))
+        return Dense(_flat(column, as_array(data)))
     if hasattr(data, "toarray"):
         raise _not_an_array(column, "a sparse matrix")
     if hasattr(data, "__len__") and hasattr(data, "__iter__"):

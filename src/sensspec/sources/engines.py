@@ -9,7 +9,8 @@ import numpy as np
 
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.sources.arrays import read_arrays
-from sensspec.sources.handles import Frame, column_names, fetch, select
+from sensspec.sources.group_types import GroupType, type_of
+from sensspec.sources.handles import Frame, column_names, column_type, fetch, select
 from sensspec.sources.names import position
 from sensspec.sources.request import Column, Request
 from sensspec.sources.resolution import Bins, coarsen
@@ -31,7 +32,9 @@ def tally_frame(data: Any, request: Request) -> Tally:
     known = column_names(data)
     names = short_names(request)
     frame = select(data, {name: position(column.name, known) for column, name in names.items()})
-    return tally_columns(with_plain_numbers(frame, names), request)
+    groups = (column for column in names if column.role == "by")
+    types = {c: type_of(column_type(data, position(c.name, known))) for c in groups}
+    return tally_columns(with_plain_numbers(frame, names), request, types)
 
 
 def short_names(request: Request) -> Names:
@@ -58,18 +61,21 @@ def with_plain_numbers(frame: Frame, names: Names) -> Frame:
     return frame
 
 
-def tally_columns(frame: Frame, request: Request) -> Tally:
+def tally_columns(frame: Frame, request: Request, types: Mapping[Column, GroupType]) -> Tally:
     """Count a frame whose columns have their `short_names` and plain numbers."""
     names = short_names(request)
     counts = _collect(_group(frame, names, request.resolution), names, request)
-    entries = read_arrays({column: counts[name] for column, name in names.items()})
+    entries = read_arrays({column: counts[name] for column, name in names.items()}, types)
     rows = np.asarray(counts["n_rows"], np.int64)
     sums = None
     if any(column.role in ("frequency", "weight") for column in names):
         cases = np.asarray(counts["n_cases"], np.int64) if "n_cases" in counts else rows
         weights = [np.asarray(counts[n], np.float64) for n in ("weight", "square") if n in counts]
         sums = Sums(cases, *weights)
-    return coarsen(Tally(entries.coded, entries.numbers, entries.blanks, rows, sums), request)
+    return coarsen(
+        Tally(entries.coded, entries.numbers, entries.blanks, rows, sums, orders=entries.orders),
+        request,
+    )
 
 
 def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:

@@ -16,8 +16,7 @@ from sensspec.tables.two_by_two import TwoByTwo
 
 class GroupedRoc(Roc):
     def __init__(self, curve: Roc, step: float) -> None:
-        super().__init__([curve._classes], curve.direction)
-        self._step = step
+        super().__init__([curve._classes], curve.direction, step)
 
     def _bin_leaders(self, scores: NDArray[Any]) -> NDArray[Any]:
         assert self._step is not None

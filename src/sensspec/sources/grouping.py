@@ -1,6 +1,6 @@
 """Groups and clusters as codes in the order of their values, whatever the order of the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,11 +19,15 @@ class Groups(NamedTuple):
     keys: list[GroupKey]
 
 
-def in_order(column: Coded) -> Coded:
-    """The column with each value listed once, only if it is used, and sorted."""
+def in_order(column: Coded, order: Sequence[Label | None] = ()) -> Coded:
+    """The column with each value listed once, only if it is used: in this `order`, or sorted."""
     codes, values = column
     used = np.flatnonzero(count_combinations([codes], [len(values)])).tolist()
     ordered = sorted({values[code] for code in used}, key=_natural_order)
+    rank: dict[Label | None, int] = {
+        value: index for index, value in enumerate(order) if value is not None
+    }
+    ordered.sort(key=lambda value: rank.get(value, len(order)))
     position = {value: index for index, value in enumerate(ordered)}
     lookup = np.array(
         [position.get(value, 0) for value in values], np.min_scalar_type(len(ordered))
@@ -32,11 +36,10 @@ def in_order(column: Coded) -> Coded:
 
 
 def groups_of(columns: Mapping[str, Coded]) -> Groups:
-    """A group for each combination of values that occurs."""
+    """A group for each combination of values that occurs. The columns are `in_order`."""
     keys: list[GroupKey] = [{}]
     codes: Codes = np.zeros(1, np.int64)
-    for name, column in columns.items():
-        more, values = in_order(column)
+    for name, (more, values) in columns.items():
         found, codes = _renumbered(codes.astype(np.int64) * len(values) + more)
         if len(found) > MOST_GROUPS:
             raise InputError(

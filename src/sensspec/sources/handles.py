@@ -33,6 +33,15 @@ def column_names(data: Any) -> list[object]:
     return list(data.collect_schema().names() if is_polars else data.columns)
 
 
+def column_type(data: Any, position: int) -> Any:
+    """The type of a column, in its engine's terms or else in those of Narwhals."""
+    if is_a(data, "polars", "LazyFrame"):
+        return data.collect_schema().dtypes()[position]
+    if nw.dependencies.is_dask_dataframe(data):
+        return data.dtypes.iloc[position]
+    return select(data, {"only": position}).collect_schema()["only"]
+
+
 def select(data: Any, positions: Mapping[str, int]) -> Frame:
     """The columns at these positions, under new names.
 

@@ -13,6 +13,7 @@ from sensspec.sources.request import Column, Request, Role
 from sensspec.tables.labels import Label, as_labels, merged_names
 from sensspec.tables.roc import Direction, Threshold, checked_threshold
 from sensspec.tables.settings import checked_amount, checked_choice
+from sensspec.tables.tensors import scalar
 from sensspec.tables.typed_matrix import distinct_labels
 
 Labels: TypeAlias = Label | Iterable[Label] | None
@@ -80,6 +81,10 @@ class Inputs:
 
     def __post_init__(self) -> None:
         checked_choice("missing", self.missing, ("error", "drop"))
+        object.__setattr__(self, "resolution", scalar(self.resolution))
+        if isinstance(self.class_score, Mapping):
+            labelled = {scalar(label): scores for label, scores in self.class_score.items()}
+            object.__setattr__(self, "class_score", labelled)
         if self.resolution is not None and not checked_amount("resolution", self.resolution):
             raise InputError(f"{option('resolution', 0)} is no step. Give one such as 0.0001.")
         for name, needed in _NEEDS.items():
@@ -160,6 +165,9 @@ class Inputs:
         elif self.data is not None:
             names = given if several and isinstance(given, list | tuple) else [given]
             pairs = [(name, name) for name in names]
+            if role == "score" and self.has("threshold"):  # one score may come at two thresholds
+                limits = zip(names, self.thresholds(len(names)), strict=True)
+                pairs = [(f"{n} at {t}" if names.count(n) > 1 else n, n) for n, t in limits]
         elif several and _is_list_of_arrays(given, self.truth):
             pairs = [(_name_of(array, f"{unnamed} {n}"), array) for n, array in enumerate(given, 1)]
         else:
@@ -187,6 +195,7 @@ def check_distinct(names: Iterable[str]) -> None:
 def one_each(name: str, given: Any, scores: int) -> list[Any]:
     if isinstance(given, Mapping):
         raise InputError(f"{option(name)} takes one value, or a list in the order of the scores.")
+    given = scalar(given)
     several = isinstance(given, Iterable) and not isinstance(given, str)
     values = list(given) if several else [given]
     if len(values) not in (1, scores):
@@ -207,5 +216,5 @@ def _is_list_of_arrays(given: object, truth: Any) -> bool:
     if not isinstance(given, list | tuple) or not given or not hasattr(truth, "__len__"):
         return False
     first = given[0]
-    is_array = hasattr(first, "__len__") and not isinstance(first, str | bytes)
+    is_array = hasattr(scalar(first), "__len__") and not isinstance(first, str | bytes)
     return is_array and len(first) == len(truth) != len(given)

@@ -12,7 +12,13 @@ from sensspec.sources.counting import count_combinations
 from sensspec.sources.request import Column
 from sensspec.sources.spelling import fold
 from sensspec.sources.tally import Tally
-from sensspec.tables.labels import MOST_CLASSES, Label, are_conventional, label_order
+from sensspec.tables.labels import (
+    MOST_CLASSES,
+    Label,
+    are_conventional,
+    label_order,
+    named_differently,
+)
 
 
 @dataclass(frozen=True)
@@ -95,22 +101,19 @@ class Vocabulary:
             self._check_covered(classes)
             return classes
         self._check_no_scores()
+        self._check_one_vocabulary()
         if len(self._all) > MOST_CLASSES:
             raise InputError(f"{len(self._all):,} classes are past the limit of {MOST_CLASSES:,}.")
         return list(self._all) if in_found_order else sorted(self._all, key=label_order)
 
-    def check_one_vocabulary(self) -> None:
-        """Refuse columns that name the classes differently, which would all count as errors."""
-        self._check_no_scores()
-        truth, *predictions = (set(self._conclusive(column)) for column in self.found)
-        codings = {frozenset({0, 1}), frozenset({-1, 1})}
-        for said in predictions:
-            if not truth & said or {frozenset(truth), frozenset(said)} == codings:
-                raise InputError(
-                    f"The columns name the classes differently. {self._holdings()} Give "
-                    f"{option('positive')} the positive label of each, or all the classes in "
-                    f"{option('labels')}."
-                )
+    def _check_one_vocabulary(self) -> None:
+        truth, *predictions = (self._conclusive(column) for column in self.found)
+        if any(named_differently(truth, said) for said in predictions):
+            raise InputError(
+                f"The columns name the classes differently. {self._holdings()} Name them in one "
+                f"way, or list all the classes in {option('labels')}. With two classes, you can "
+                f"instead give report the positive label of each column as {option('positive')}."
+            )
 
     def sides(self) -> Sides:
         """The positive and negative labels of a result with two classes."""

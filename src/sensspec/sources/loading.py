@@ -1,6 +1,7 @@
 """From what the user gave to cases, and an account of where the rows went."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -14,6 +15,7 @@ from sensspec.sources.counting import has_code
 from sensspec.sources.grouping import groups_of, in_order
 from sensspec.sources.inputs import Inputs, Wanted
 from sensspec.sources.labelling import Naming, Vocabulary
+from sensspec.sources.names import check_roles_apart
 from sensspec.sources.request import Column
 from sensspec.sources.resolution import coarsen
 from sensspec.sources.tally import Coded, Sums, Tally
@@ -69,12 +71,25 @@ def load(inputs: Inputs, classes: Classes = "either") -> Loaded:
     if not any(each.column.role in ("prediction", "score") for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
     tally = _read(inputs, wanted)
-    usable = usable_entries(tally, drop=inputs.missing == "drop")
-    return _settled(inputs, wanted, tally, usable, classes)
+    with _naming_the_cause(tally):
+        usable = usable_entries(tally, drop=inputs.missing == "drop")
+        return _settled(inputs, wanted, tally, usable, classes)
+
+
+@contextmanager
+def _naming_the_cause(tally: Tally) -> Iterator[None]:
+    """Add to a refusal the warning that may explain it."""
+    try:
+        yield
+    except InputError as error:
+        causes = (each.message for each in tally.warnings if each.code == "only_zeros")
+        raise InputError(" ".join([str(error), *causes])) from None
 
 
 def _read(inputs: Inputs, wanted: Sequence[Wanted]) -> Tally:
     request = inputs.request(each.column for each in wanted)
+    if inputs.data is not None:
+        check_roles_apart({column: column.name for column in request.columns})
     if inputs.paths:
         from sensspec.sources.files.read import read_files
 
@@ -102,10 +117,11 @@ def _load_matrix(inputs: Inputs, classes: Classes) -> Loaded:
         tally = _tally_of(inputs.truth)
         if classes == "either" and not inputs.has("positive"):
             classes = "either" if set(inputs.truth.labels) <= {0, 1} else "many"
-    usable = usable_entries(tally, drop=False, keep_empty=True)
-    if not (cases := int(usable.sample.count.sum())):
-        raise InputError("The matrix holds no cases. Give at least one.")
-    return _settled(inputs, _CELLS, tally, replace(usable, rows=cases), classes)
+    with _naming_the_cause(tally):
+        usable = usable_entries(tally, drop=False, keep_empty=True)
+        if not (cases := int(usable.sample.count.sum())):
+            raise InputError("The matrix holds no cases. Give at least one.")
+        return _settled(inputs, _CELLS, tally, replace(usable, rows=cases), classes)
 
 
 def _tally_of(matrix: ConfusionMatrix) -> Tally:
@@ -127,7 +143,7 @@ def _settled(
     if inputs.class_score is not None and not naming.labels:
         naming = replace(naming, labels=list(inputs.class_score))
     vocabulary = Vocabulary(tally, usable, naming)
-    cases, warnings = _design(inputs, wanted, usable), tally.warnings
+    cases, warnings = _design(inputs, wanted, usable, tally), tally.warnings
     account = Input(
         rows=usable.rows,
         used=usable.rows - usable.dropped - usable.weightless,
@@ -140,7 +156,7 @@ def _settled(
     )
     if usable.dropped:
         message = f"{usable.dropped:,} of {usable.rows:,} rows lack a value and are left out."
-        warnings += (Notice("rows_dropped", message),)
+        warnings += (Notice("rows_dropped", message), *usable.warnings)
     truth = wanted[0].column
     said = {str(w.name): w.column for w in wanted if w.column.role == "prediction"}
 
@@ -178,17 +194,26 @@ def _settled(
     return Loaded(cases, account, warnings + sides.warnings)
 
 
-def _design(inputs: Inputs, wanted: Sequence[Wanted], usable: Usable) -> Cases:
+def _design(inputs: Inputs, wanted: Sequence[Wanted], usable: Usable, tally: Tally) -> Cases:
     """The cases with all that does not depend on labels."""
     sample, coded = usable.sample, usable.coded
     single = {each.column.role: each.column for each in wanted}
     if "cluster" in single:
         codes, values = in_order(coded[single["cluster"]])
         sample = replace(sample, cluster=codes, clusters=len(values))
-    by = {str(each.name): coded[each.column] for each in wanted if each.column.role == "by"}
+    by = {
+        str(each.name): in_order(coded[each.column], tally.orders.get(each.column, ()))
+        for each in wanted
+        if each.column.role == "by"
+    }
     scored = [each for each in wanted if each.column.role == "score"]
     scores = {
-        str(w.name): Score(usable.scores[w.column], "lower" if w.column.lower else "higher", limit)
+        str(w.name): Score(
+            usable.scores[w.column],
+            "lower" if w.column.lower else "higher",
+            limit,
+            inputs.resolution,
+        )
         for w, limit in zip(scored, inputs.thresholds(len(scored)), strict=True)
     }
     groups, ids = groups_of(by) if by else None, coded[single["id"]] if "id" in single else None
@@ -202,8 +227,6 @@ def _has_many_classes(inputs: Inputs, naming: Naming, found: Vocabulary, classes
         return classes == "many"
     if naming.positive or naming.inconclusive or inputs.has("score"):
         return False
-    if not naming.labels and len(found.distinct) > 2:
-        found.check_one_vocabulary()
     return bool(naming.labels) or len(found.distinct) > 2
 
 

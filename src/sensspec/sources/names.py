@@ -1,8 +1,11 @@
 """Finding a column of typed data by its name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sensspec.errors import InputError, listed, quoted, suggestion
+from sensspec.sources.request import Column
+
+_JUDGED = ("prediction", "score")
 
 
 def position(
@@ -28,3 +31,16 @@ def position(
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
+
+
+def check_roles_apart(places: Mapping[Column, object]) -> None:
+    """Refuse a column that is both the truth and what is judged, however its name was spelled."""
+    truths = {place for column, place in places.items() if column.role == "truth"}
+    for column, place in places.items():
+        if column.role in _JUDGED and place in truths:
+            raise InputError(
+                f"Column {quoted(column.name)} is given as both the truth and the {column.role}, "
+                "so it would be judged against itself. Name two different columns. Several files "
+                "are read one below the other, and are not joined: if the truth is in another "
+                "file, first join the two by ID, with a name for each column."
+            )

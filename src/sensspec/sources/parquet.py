@@ -1,6 +1,7 @@
 """Parquet files, read by DuckDB: counted there if that makes them small, else row by row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import narwhals as nw
@@ -11,6 +12,7 @@ from sensspec.sources.parquet_files import (
     Relation,
     connect,
     describe,
+    group_types,
     projections,
     reading,
     scan_all,
@@ -29,17 +31,19 @@ def read_parquet(paths: Sequence[Path], request: Request) -> Tally:
     with connect() as connection:
         files = [describe(connection, Path(path), list(names)) for path in paths]
         picks = projections(files, names)
+        types, warnings = group_types(connection, files[0], list(names))
         rows = sum(file.rows for file in files)
         with reading(paths[0] if len(paths) == 1 else f"one of the {len(paths):,} files"):
             whole = scan_all(connection, files, picks)
             frame = engines.with_plain_numbers(nw.from_native(whole), names)
             if _is_worth_grouping(whole, rows, request):
                 try:
-                    return engines.tally_columns(frame, request)
+                    return replace(engines.tally_columns(frame, request, types), warnings=warnings)
                 except engines.TooManyKeysError:
                     if rows > MOST_ROWS:
                         raise
-            return read_rows(connection, whole, list(zip(files, picks, strict=True)), names)
+            tally = read_rows(connection, whole, list(zip(files, picks, strict=True)), names, types)
+            return replace(tally, warnings=warnings)
 
 
 def _is_worth_grouping(whole: Relation, rows: int, request: Request) -> bool:

@@ -1,16 +1,20 @@
 """Parquet files as DuckDB sees them: opening them, and lining up their columns."""
 
+import base64
 import glob
+import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
 
-from sensspec.errors import InputError, quoted
-from sensspec.sources.names import position
+from sensspec.errors import InputError, Notice, quoted
+from sensspec.sources.group_types import GroupType, type_of
+from sensspec.sources.names import check_roles_apart, position
 from sensspec.sources.request import Column
 
 Connection = duckdb.DuckDBPyConnection
@@ -36,7 +40,13 @@ class ParquetFile:
 @contextmanager
 def connect() -> Iterator[Connection]:
     """A DuckDB that downloads nothing, prints nothing and leaves nothing behind."""
-    with tempfile.TemporaryDirectory(prefix="sensspec-") as spill:
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="sensspec-")
+    except OSError as error:
+        raise InputError(
+            f"Cannot make a temporary folder: {error.strerror}. Free some space, or set TMPDIR."
+        ) from None
+    with folder as spill:
         config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         with duckdb.connect(config={**config, "temp_directory": spill}) as connection:
             connection.execute("SET enable_progress_bar = false")
@@ -70,6 +80,7 @@ def describe(connection: Connection, path: Path, columns: Sequence[Column]) -> P
         names, empty = _stored_columns(connection, path)
     types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
     wanted = tuple(position(column.name, names, str(path), loose=True) for column in columns)
+    check_roles_apart(dict(zip(columns, wanted, strict=True)))
     return ParquetFile(path, rows, names, types, wanted)
 
 
@@ -90,6 +101,44 @@ def _stored_columns(connection: Connection, path: Path) -> tuple[tuple[str, ...]
             names.append(name)
         nested += children or 0
     return tuple(names), empty
+
+
+def group_types(
+    connection: Connection, file: ParquetFile, columns: Sequence[Column]
+) -> tuple[dict[Column, GroupType], tuple[Notice, ...]]:
+    """What the writer declared about each column of groups. Only PyArrow reads that."""
+    groups = {c: at for c, at in zip(columns, file.wanted, strict=True) if c.role == "by"}
+    if not groups:
+        return {}, ()
+    query = f"SELECT decode(key), value FROM parquet_kv_metadata({_literal(file.path)})"
+    stored = dict(connection.sql(query).fetchall())
+    if "ARROW:schema" not in stored:
+        return {}, ()
+    if find_spec("pyarrow") is not None:
+        return {column: _group_type(file.path, at) for column, at in groups.items()}, ()
+    schema = base64.b64decode(stored["ARROW:schema"])
+    marked = any(mark in schema for mark in (b"pandas.period", b"_PL_ENUM", b'"ordered": true'))
+    if not (marked or any("TIME ZONE" in file.types[at] for at in groups.values())):
+        return {}, ()
+    message = (
+        f"{file.path} declares time zones, periods or ordered categories. Install pyarrow to have "
+        "groups follow them. Without it times are in UTC, periods are numbers, and text is sorted."
+    )
+    return {}, (Notice("group_types_unread", message),)
+
+
+def _group_type(path: Path, position: int) -> GroupType:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        field = file.schema_arrow.field(position)
+        if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+            return GroupType(period=json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"])
+        is_enum = any(key.startswith(b"_PL_ENUM") for key in field.metadata or {})
+        if not (is_enum or getattr(field.type, "ordered", False)):
+            return type_of(field.type)
+        first = next(file.iter_batches(1, columns=[field.name]), None)
+        return GroupType(order=first.column(0).dictionary.to_pylist() if first else ())
 
 
 def scan(connection: Connection, paths: Sequence[Path], *, numbered: bool = False) -> Relation:

@@ -4,7 +4,7 @@ Fetching a whole file holds three copies of it at once, and makes a Python strin
 So the arrays are filled batch by batch, and DuckDB turns labels into one-byte codes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from sensspec.sources.arrays import first_entry, read_arrays
 from sensspec.sources.containers import Dense, Dictionary
 from sensspec.sources.engines import Names, with_plain_numbers
+from sensspec.sources.group_types import GroupType
 from sensspec.sources.handles import fetch_relation
 from sensspec.sources.parquet_files import (
     FLOATS,
@@ -37,7 +38,11 @@ _ROW_NUMBER = "file_row_number"
 
 
 def read_rows(
-    connection: Connection, whole: Relation, files: Sequence[tuple[ParquetFile, str]], names: Names
+    connection: Connection,
+    whole: Relation,
+    files: Sequence[tuple[ParquetFile, str]],
+    names: Names,
+    types: Mapping[Column, GroupType],
 ) -> Tally:
     """Read each file through its projection. `whole` is all of them as one relation."""
     rows = sum(file.rows for file, _ in files)
@@ -50,7 +55,9 @@ def read_rows(
                 frame = with_plain_numbers(nw.from_native(batch.project(projection)), names)
                 for name, values in fetch_relation(frame.to_native().project(*picks)).items():
                     arrays[name].extend(values)
-    tally = read_arrays({c: arrays[name].result(labels.get(name)) for c, name in names.items()})
+    tally = read_arrays(
+        {c: arrays[name].result(labels.get(name)) for c, name in names.items()}, types
+    )
 
     def locate(column: Column, value: Label | None) -> str | None:
         if (row := first_entry(tally, column, value)) is None:

@@ -49,6 +49,7 @@ class Tally:
     sums:    given by a source that has added up frequencies and weights itself. `numbers` then
              holds 1 for a usable frequency or weight, and any other value (0 too) as it was.
     loose:   labels were typed as text, so a label that the user names matches in any spelling.
+    orders:  the values of a column of groups in their own order, if its type declares one.
     locate:  where a value (`None`: a missing one) first occurs, such as `a.csv, line 12`. It is
              called only to word an error.
     """
@@ -60,4 +61,5 @@ class Tally:
     sums: Sums | None = None
     loose: bool = False
     warnings: tuple[Notice, ...] = ()
+    orders: Mapping[Column, Sequence[Label | None]] = field(default_factory=dict)
     locate: Callable[[Column, Label | None], str | None] = _nowhere

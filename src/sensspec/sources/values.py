@@ -15,6 +15,7 @@ from sensspec.errors import InputError, listed, option, quoted
 from sensspec.sources.request import Column
 from sensspec.sources.tally import MOST_GROUPS
 from sensspec.tables.labels import MOST_CLASSES, Label
+from sensspec.tables.tensors import scalar
 
 Numbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
 """A column of numbers and, if they are integers, where it is blank."""
@@ -46,6 +47,8 @@ def plain(column: Column, value: object) -> Label | None:
         return value
     if is_missing(value):
         return None
+    if not isinstance(value, np.generic) and (item := scalar(value)) is not value:
+        return plain(column, item)
     if isinstance(value, enum.Enum):
         return plain(column, value.value)
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -60,7 +63,7 @@ def plain(column: Column, value: object) -> Label | None:
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
-        return _moment(value)
+        return _moment(value, local=column.role == "by")
     if isinstance(value, datetime.timedelta):
         return datetime.timedelta.__str__(value)  # pandas words its subclass differently
     if isinstance(value, numbers.Complex):
@@ -73,10 +76,15 @@ def plain(column: Column, value: object) -> Label | None:
     return str(value)
 
 
-def _moment(value: datetime.datetime) -> str:
-    """One spelling for an instant, whichever library or time zone it came in."""
-    if value.tzinfo is not None:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+def _moment(value: datetime.datetime, *, local: bool) -> str:
+    """An instant as text: in UTC, so that IDs match across zones, or else by its own clock.
+
+    Only the offset tells apart the hour that a clock repeats, so a `local` time keeps it.
+    """
+    if value.tzinfo is not None and not local:
+        value = value.astimezone(datetime.UTC)
+    if not value.utcoffset() or value.time() == datetime.time():
+        value = value.replace(tzinfo=None)
     return value.isoformat(sep=" ").removesuffix(" 00:00:00")
 
 

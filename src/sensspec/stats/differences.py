@@ -13,6 +13,7 @@ from sensspec.stats.distributions import (
     boundary,
     central_range,
     critical_value,
+    normal_cdf,
     stretched,
     two_sided_p,
 )
@@ -61,35 +62,40 @@ def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float)
     return _by_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
 
 
-def fisher_p(x1: int, n1: int, x2: int, n2: int) -> float:
-    """The chance of a table no more likely than this one, given its margins."""
+def fisher_p(x1: int, n1: int, x2: int, n2: int, *, lower_tail: bool = False) -> float:
+    """The chance of a table no more likely than this one, given its margins.
+
+    With `lower_tail`, it is the chance of `x1` or fewer hits in the first sample.
+    """
     hits, total = x1 + x2, n1 + n2
     centre = hits * n1 / total
     spread = math.sqrt(centre * (1 - hits / total) * n2 / max(total - 1, 1))
     if spread > 1e4:  # too many tables to list, and the normal curve is as good
-        return two_sided_p((x1 - centre) / spread)
+        z = (x1 - centre) / spread
+        return normal_cdf(z) if lower_tail else two_sided_p(z)
     reach = 40 * spread + 200
     first, last = max(0, hits - n2, int(centre - reach)), min(n1, hits, int(centre + reach))
     if not first <= x1 <= last:
-        return 0.0
+        return float(lower_tail and x1 > last)
     x = np.arange(first, last, dtype=np.float64)
     steps = np.log((n1 - x) * (hits - x) / ((x + 1) * (n2 - hits + x + 1)))
     logs = np.concatenate([[0.0], np.cumsum(steps)])
     chances = np.exp(logs - logs.max())
-    return float(chances[logs <= logs[x1 - first] + 1e-7].sum() / chances.sum())
+    as_far = chances[: x1 - first + 1] if lower_tail else chances[logs <= logs[x1 - first] + 1e-7]
+    return float(as_far.sum() / chances.sum())
 
 
 def wald_difference(
-    value: float, variance: float, level: float, method: str, df: float = math.inf
+    value: float, variance: float, level: float, method: str, bias: float = 0.0
 ) -> Estimate:
-    """A difference of two AUCs from its variance."""
+    """A difference of two AUCs from its variance. `value` may be off by up to `bias` either way."""
     if not variance > 0:
         p = 1.0 if value == 0 else math.nan
         return Estimate(value, level=level, note="the sample shows no variance", p=p)
     error = math.sqrt(variance)
-    reach = critical_value(level, df) * error
+    reach = critical_value(level) * error + bias
     limits = max(value - reach, -1.0), min(value + reach, 1.0)
-    return Estimate(value, *limits, level, method, p=two_sided_p(value / error, df))
+    return Estimate(value, *limits, level, method, p=two_sided_p(max(abs(value) - bias, 0) / error))
 
 
 def drawn_difference(value: float, draws: Floats, level: float, method: str) -> Estimate:
@@ -110,21 +116,26 @@ def recovered_sum(parts: Sequence[Estimate], weights: Sequence[float]) -> Limits
 
 
 def weighted_sum(
-    parts: Callable[[float], Sequence[Estimate]], weights: Sequence[float], level: float
+    parts: Callable[[float], Sequence[Estimate]],
+    weights: Sequence[float],
+    level: float,
+    bias: float = 0.0,
 ) -> Estimate:
     """A weighted sum of independent differences, which `parts` gives at any level.
 
-    `p` is one minus the highest level at which the interval leaves out zero.
+    `p` is one minus the highest level at which the interval leaves out zero. The sum may be off by
+    up to `bias` either way.
     """
     found = parts(level)
     value = sum(w * part.value for w, part in zip(weights, found, strict=True))
 
     def leaves_out_zero(log_p: float) -> bool:
         lower, upper = recovered_sum(parts(1 - math.exp(log_p)), weights)
-        return lower > 0 or upper < 0
+        return lower > bias or upper < -bias
 
-    p = math.exp(boundary(leaves_out_zero, -1e-9, -32.0)) if value else 1.0
-    return Estimate(value, *recovered_sum(found, weights), level, "mover", p=p)
+    p = math.exp(boundary(leaves_out_zero, -1e-9, -32.0)) if abs(value) > bias else 1.0
+    lower, upper = recovered_sum(found, weights)
+    return Estimate(value, lower - bias, upper + bias, level, "mover", p=p)
 
 
 def holm(ps: Sequence[float]) -> list[float]:

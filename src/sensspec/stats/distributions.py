@@ -15,11 +15,17 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Limits: TypeAlias = tuple[float, float]
 
+_LARGE_SHAPE, _HUGE_SHAPE = 1e4, 1e9
+
 
 def critical_value(level: float, df: float = math.inf) -> float:
     """The two-sided quantile of the normal distribution, or of Student's t."""
     tail = (1 - level) / 2
     return -(NormalDist().inv_cdf(tail) if math.isinf(df) else float(_special().stdtrit(df, tail)))
+
+
+def normal_cdf(z: float) -> float:
+    return math.erfc(-z / math.sqrt(2)) / 2
 
 
 def two_sided_p(z: float, df: float = math.inf) -> float:
@@ -29,7 +35,23 @@ def two_sided_p(z: float, df: float = math.inf) -> float:
 
 
 def beta_quantile(share: float, a: float, b: float) -> float:
-    return float(_special().betaincinv(a, b, share))
+    """SciPy's inverse is far off in places, such as a = 1000 with a huge b.
+
+    So its answer is checked against the distribution function, and found by bisection if wrong.
+    Where a and b are both huge both lose digits, and the normal curve with Cornish and Fisher's
+    term for skewness is closer.
+    """
+    if min(a, b) > _HUGE_SHAPE:
+        z, mean = NormalDist().inv_cdf(share), a / (a + b)
+        spread = math.sqrt(mean * (1 - mean) / (a + b + 1))
+        return mean + z * spread + (z * z - 1) * (1 - 2 * mean) / (3 * (a + b))
+    special = _special()
+    if a > b and a > _LARGE_SHAPE:  # the answer lies near 1, and floats are finer near 0
+        return 1 - beta_quantile(1 - share, b, a)
+    found = float(special.betaincinv(a, b, share))
+    if abs(special.betainc(a, b, found) - share) <= 1e-9 * min(share, 1 - share):
+        return found
+    return math.exp(boundary(lambda x: special.betainc(a, b, math.exp(x)) < share, -750.0, 0.0))
 
 
 def chi_square_p(statistic: float, df: int) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensspec.stats.differences import fisher_p
-from sensspec.stats.distributions import Floats, chi_square_p
+from sensspec.stats.distributions import Floats, boundary, chi_square_p, normal_cdf
 from sensspec.stats.sample import Codes
 
 _SHUFFLES = 4_999
@@ -71,8 +71,53 @@ def same_proportion(
     return p, "chi-square" if whole else "chi-square-effective"
 
 
-def same_value(values: ArrayLike, variances: ArrayLike) -> float:
-    """The p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test."""
-    value, precision = np.asarray(values), 1 / np.asarray(variances)
-    mean = value @ precision / precision.sum()
-    return chi_square_p(float(precision @ (value - mean) ** 2), len(value) - 1)
+def same_value(values: ArrayLike, variances: ArrayLike, biases: ArrayLike = 0.0) -> float:
+    """The p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test.
+
+    Each value may be off by up to its bias either way, and Q is the least that this allows.
+    """
+    value, precision, bias = np.asarray(values), 1 / np.asarray(variances), np.asarray(biases)
+
+    def residuals(centre: float) -> Floats:
+        return np.asarray(np.clip(centre, value - bias, value + bias) - centre)
+
+    centre = boundary(lambda x: precision @ residuals(x) > 0, value.min(), value.max())
+    return chi_square_p(float(precision @ residuals(centre) ** 2), len(value) - 1)
+
+
+def shares_below_the_rest(shares: Floats, sizes: Floats, masses: Floats) -> tuple[Floats, Floats]:
+    """For each group: the share in all the others, and a one-sided p that its own is lower.
+
+    `sizes` are effective sizes and `masses` the groups' weights in the rest. The test is Fisher's,
+    which is exact for whole counts; effective counts are rounded for it.
+    """
+    rest = _others(masses * shares) / _others(masses)
+    rest_sizes = _others(masses) ** 2 / _others(masses**2 / sizes)
+    ps = np.ones(len(shares))
+    for i in np.flatnonzero(shares < rest):
+        n1, n2 = max(round(sizes[i]), 1), max(round(rest_sizes[i]), 1)
+        ps[i] = fisher_p(round(shares[i] * n1), n1, round(rest[i] * n2), n2, lower_tail=True)
+    return rest, ps
+
+
+def values_below_the_rest(
+    values: Floats, errors: tuple[Floats, Floats], biases: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """For each group: the weighted mean of the others, and a one-sided p that its value is lower.
+
+    `errors` are standard errors downwards and upwards, read from each value's interval and
+    combined as in MOVER (Zou and Donner 2008). Each value may be off by up to its bias.
+    """
+    total = _others(weights)
+    rest = _others(weights * values) / total
+    error = np.sqrt(errors[1] ** 2 + _others((weights * errors[0]) ** 2) / total**2)
+    shortfall = rest - values - biases - _others(weights * biases) / total
+    with np.errstate(all="ignore"):
+        return rest, np.array([normal_cdf(-z) if z > 0 else 1.0 for z in shortfall / error])
+
+
+def _others(terms: Floats) -> Floats:
+    """For each term, the sum of all the others. Subtracting from the total could lose them."""
+    before = np.concatenate([[0.0], np.cumsum(terms)[:-1]])
+    after = np.concatenate([np.cumsum(terms[::-1])[-2::-1], [0.0]])
+    return np.asarray(before + after)

@@ -31,11 +31,16 @@ def number(value: float, *, digits: int = 3) -> str:
     return _apart_from_ends(value, digits=digits, end=1)
 
 
-def p_value(p: float) -> str:
-    """A p-value to three decimals."""
+def p_value(p: float, risk: float = 0.05) -> str:
+    """A p-value to three decimals, or to as many as show on which side of the `risk` it lies.
+
+    >>> p_value(0.0312), p_value(0.04996), p_value(0.0002)
+    ('0.031', '0.04996', '<0.001')
+    """
     if math.isnan(p):
         return UNDEFINED
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
+    digits = next((n for n in range(3, 9) if abs(round(p, n) - risk) > 1e-12), 3)
+    return "<0.001" if p < 0.001 else f"{p:.{digits}f}"
 
 
 def given_percent(value: float) -> str:

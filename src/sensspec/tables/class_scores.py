@@ -13,15 +13,21 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import Placed, place
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import Codes, Sample
+from sensspec.stats.sample import Codes, Mask, Sample
+from sensspec.tables.resolution_error import widened
 
 
 def overall_aucs(
-    truth: Codes, scores: Sequence[NDArray[Any]], sample: Sample, level: float
+    truth: Codes,
+    scores: Sequence[NDArray[Any]],
+    sample: Sample,
+    level: float,
+    step: float | None = None,
 ) -> dict[str, Estimate]:
     """The `macro`, `micro` and `weighted` one-vs-rest AUC, and Hand and Till's (2001).
 
     Higher scores mean the class. Variances come from the cases' placements, as DeLong's does.
+    `step` is the resolution to which the scores were grouped, if they were.
     """
     sizes = np.bincount(truth, sample.mass, len(scores))
     present = np.flatnonzero(sizes).tolist()
@@ -30,17 +36,21 @@ def overall_aucs(
         return dict.fromkeys(("macro", "micro", "weighted", "hand_till"), none)
     values = dict.fromkeys(("macro", "weighted", "hand_till"), 0.0)
     influences = {kind: np.zeros(len(truth)) for kind in values}
+    errors = dict.fromkeys(values, 0.0)
+    # With classes of equal mass, the AUC against the rest is the mean of those against each.
+    equal = sample.mass / sizes[truth]
     for index in present:
-        rest = place(scores[index], truth == index, sample.mass)
-        # With classes of equal mass, the AUC against the rest is the mean of those against each.
-        even = place(scores[index], truth == index, sample.mass / sizes[truth])
-        for kind, placed, share in (
-            ("macro", rest, 1 / len(present)),
-            ("weighted", rest, sizes[index] / sizes.sum()),
-            ("hand_till", Placed(even.auc, even.influence / sizes[truth]), 1 / len(present)),
+        score, own = scores[index], truth == index
+        rest, even = place(score, own, sample.mass), place(score, own, equal)
+        for kind, placed, mass, share in (
+            ("macro", rest, sample.mass, 1 / len(present)),
+            ("weighted", rest, sample.mass, sizes[index] / sizes.sum()),
+            ("hand_till", Placed(even.auc, even.influence / sizes[truth]), equal, 1 / len(present)),
         ):
             values[kind] += share * placed.auc
             influences[kind] += share * placed.influence
+            if step:
+                errors[kind] += share * _share_within(0.0, score, own, mass) / 2
     moved = np.bincount(truth, sample.mass * influences["hand_till"])
     influences["hand_till"] -= moved[truth] / sizes[truth]
 
@@ -54,13 +64,27 @@ def overall_aucs(
         kind: _estimate(values[kind], influences[kind], sample, share * effective[kind], level)
         for kind in values
     }
+    found = {kind: widened(found[kind], errors[kind], errors[kind]) for kind in found}
     if len(present) < len(scores):
         note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
         found = {kind: replace(estimate, note=note) for kind, estimate in found.items()}
     own = (np.arange(len(scores))[:, None] == truth).ravel()
-    pooled = place(np.concatenate(scores), own, np.tile(sample.mass, len(scores)))
+    every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
+    pooled = place(every, own, masses)
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    return found | {"micro": _estimate(pooled.auc, by_case, sample, share * pooled_cases, level)}
+    micro = _estimate(pooled.auc, by_case, sample, share * pooled_cases, level)
+    # Each column names a bin by its own score, so any pair within a step may be out of order.
+    error = _share_within(step, every, own, masses) if step else 0.0
+    return found | {"micro": widened(micro, error, error)}
+
+
+def _share_within(reach: float, score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> float:
+    """The share of the pairs of a positive and a negative whose scores lie within `reach`."""
+    order = np.argsort(score[~positive])
+    negatives, own = score[~positive][order], score[positive].astype(np.float64)
+    below = np.concatenate([[0], np.cumsum(mass[~positive][order])]) / mass[~positive].sum()
+    first, last = negatives.searchsorted(own - reach), negatives.searchsorted(own + reach, "right")
+    return float(mass[positive] @ (below[last] - below[first]) / mass[positive].sum())
 
 
 def _estimate(

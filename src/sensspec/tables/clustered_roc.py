@@ -17,10 +17,16 @@ from sensspec.tables.scores import oriented
 from sensspec.tables.two_by_two import TwoByTwo
 
 
-def curve_of(positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction) -> Roc:
+def curve_of(
+    positive: Mask,
+    score: NDArray[Any],
+    sample: Sample,
+    direction: Direction,
+    step: float | None = None,
+) -> Roc:
     if sample.cluster is not None:
-        return ClusteredRoc(positive, score, sample, direction)
-    return Roc([Roc._part(positive, score, sample, direction)], direction)
+        return ClusteredRoc(positive, score, sample, direction, step)
+    return Roc([Roc._part(positive, score, sample, direction)], direction, step)
 
 
 class ClusteredRoc(Roc):
@@ -28,9 +34,14 @@ class ClusteredRoc(Roc):
     _clustered = True
 
     def __init__(
-        self, positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction
+        self,
+        positive: Mask,
+        score: NDArray[Any],
+        sample: Sample,
+        direction: Direction,
+        step: float | None,
     ) -> None:
-        super().__init__([self._part(positive, score, sample, direction)], direction)
+        super().__init__([self._part(positive, score, sample, direction)], direction, step)
         self._rows = positive, score, sample
 
     def at(self, threshold: Threshold) -> TwoByTwo:
@@ -62,4 +73,4 @@ class ClusteredRoc(Roc):
         return Area(alone.value, variance, m, n, min(map(sample.units, sides)) - 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._rows, self._direction)
+        return type(self), (*self._rows, self._direction, self._step)

@@ -1,6 +1,8 @@
 """The table of any number of classes."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -15,7 +17,9 @@ from sensspec.tables.estimation import cell_of
 from sensspec.tables.labels import Label, label_order, merged_names
 from sensspec.tables.matrix_measures import AVERAGES, Margins
 from sensspec.tables.measures import MEASURES, measure_named
+from sensspec.tables.orientation import rows_of_frame, rows_reversed
 from sensspec.tables.settings import Settings, checked_choice
+from sensspec.tables.tensors import scalar
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.tables.typed_matrix import Rows, checked_rows, typed_cells
 
@@ -42,6 +46,8 @@ class ConfusionMatrix:
     ) -> None:
         way = checked_rows(rows)
         names, row, column, count = typed_cells(counts, labels)
+        if (stated := rows_of_frame(counts)) not in (None, way):
+            warnings.warn(rows_reversed("The frame", stated, way).message, stacklevel=2)
         truth, prediction = (row, column) if way == "truth" else (column, row)
         self._fill(names, truth, prediction, Sample(count))
 
@@ -57,6 +63,7 @@ class ConfusionMatrix:
         cell, self._sample = sample.pooled(truth.astype(np.int64) * size + called, size * size)
         self._truth, self._prediction = np.divmod(cell, size)
         self._labels = tuple(labels)
+        self._occur = np.bincount(np.concatenate([self._truth, self._prediction]), None, size) > 0
         checked_total(float(self._sample.count.sum(dtype=np.float64)))
 
     @property
@@ -75,9 +82,16 @@ class ConfusionMatrix:
 
     @cached_property
     def _margins(self) -> Margins:
-        return Margins(self._truth, self._prediction, self._sample, len(self._labels))
+        return Margins(self._truth, self._prediction, self._sample, len(self._labels), self._occur)
+
+    def _beside(self, others: Iterable["ConfusionMatrix"]) -> Self:
+        """This matrix, to be averaged over the same classes as others with the same labels."""
+        matrix = self._of(self._labels, self._truth, self._prediction, self._sample)
+        matrix._occur = np.logical_or.reduce([self._occur, *(other._occur for other in others)])
+        return matrix
 
     def _position(self, label: Label) -> int:
+        label = scalar(label)
         if label not in self._index:
             hint = suggestion(str(label), map(str, self._labels)) * isinstance(label, str)
             known = listed(map(quoted, self._labels))
@@ -123,8 +137,9 @@ class ConfusionMatrix:
     ) -> Estimate:
         """A measure over all classes, each taken against the rest.
 
-        `macro` is the plain mean and `weighted` the mean by true class size; both leave out the
-        classes where the measure is undefined, and say so in the note. `micro` pools the counts.
+        `macro` is the plain mean, `weighted` the mean by true class size, and `micro` pools the
+        counts. A class that has cases but is never predicted counts with a PPV of 0. A class with
+        no cases is left out where the measure needs them. The note says when either happens.
 
         >>> matrix = ConfusionMatrix([[8, 2], [45, 45]], rows="truth")
         >>> [f"{matrix.average('recall', kind):.2f}" for kind in ("macro", "micro")]
@@ -151,16 +166,25 @@ class ConfusionMatrix:
         return self._margins.agreement(MEASURES["mcc"], Settings(level, seed=seed))
 
     def confusions(self, most: int | None = None) -> list[tuple[Label, Label, int]]:
-        """Mistakes as (truth, prediction, count), the most common first."""
-        size = len(self._labels)
-        cell, pooled = Sample(self._sample.count).pooled(
-            self._truth * size + self._prediction, size * size
-        )
+        """Mistakes as (truth, prediction, count), the most common first, after any weighting."""
+        return [(truth, called, count) for truth, called, count, _ in self._mistakes(most)]
+
+    def _mistakes(self, most: int | None) -> list[tuple[Label, Label, int, float]]:
+        """The confusions, each with its share of all the cases."""
+        size, labels = len(self._labels), self._labels
+        unclustered = replace(self._sample, cluster=None, clusters=0)
+        cell, pooled = unclustered.pooled(self._truth * size + self._prediction, size * size)
         wrong = np.flatnonzero(cell // size != cell % size)
-        wrong = wrong[np.argsort(-pooled.count[wrong], kind="stable")[:most]]
+        wrong = wrong[np.argsort(-pooled.mass[wrong], kind="stable")[:most]]
+        total = pooled.mass.sum()
         return [
-            (self._labels[each // size], self._labels[each % size], count)
-            for each, count in zip(cell[wrong].tolist(), pooled.count[wrong].tolist(), strict=True)
+            (
+                labels[cell[i] // size],
+                labels[cell[i] % size],
+                int(pooled.count[i]),
+                float(pooled.mass[i] / total),
+            )
+            for i in wrong
         ]
 
     def to_numpy(self, *, rows: Rows | None = None) -> NDArray[np.int64]:
@@ -208,6 +232,12 @@ class ConfusionMatrix:
         lines = [repr(self)]
         if len(self._labels) <= _MOST_PRINTED:
             lines += ["rows are predictions:", str(self.to_numpy(rows="prediction"))]
-        for label in self._labels[:_MOST_PRINTED]:
+        shown = self._labels
+        if len(shown) > _MOST_PRINTED:
+            lowest = np.argsort(MEASURES["sensitivity"].of(self._margins.cells), kind="stable")
+            shown = tuple(shown[index] for index in lowest[:_MOST_PRINTED])
+        for label in shown:
             lines += [f"{quoted(label)}: {self[label]}".replace("\n", "\n  ")]
+        if len(self._labels) > _MOST_PRINTED:
+            lines += [f"and {len(self._labels) - _MOST_PRINTED:,} more, of no lower sensitivity"]
         return "\n".join(lines)

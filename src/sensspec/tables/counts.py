@@ -5,9 +5,11 @@ from numbers import Real
 
 from sensspec.errors import InputError, quoted
 from sensspec.stats.sample import MOST_CASES
+from sensspec.tables.tensors import scalar
 
 
 def checked_count(name: str, value: object) -> int:
+    value = scalar(value)
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):
             if (number := float(value)) >= 0 and number.is_integer():

@@ -27,11 +27,12 @@ def average_precision_estimate(value: float, binned: Sweep, level: float) -> Est
         return Estimate(1.0, *wilson(n, n, level), level, "wilson")
     # With few positives, at least the binomial variance of Boyd, Eng and Page (2013).
     least = value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0
-    below, above = (
-        logit_interval(value, max(variance, least), critical_value(level))
-        for variance in curve_measures.average_precision_variances(binned)
-    )
-    return Estimate(value, below[0], above[1], level, "linearised-logit")
+    variance = max(curve_measures.average_precision_variance(binned), least)
+    lower, upper = logit_interval(value, variance, critical_value(level))
+    # A sample has often drawn none of the high-scoring negatives that lower the figure most, and
+    # its variance is then too small. Wilson's limit on the positives does not rest on them.
+    lower = min(lower, wilson(value * n, n, level)[0])
+    return Estimate(value, lower, upper, level, "linearised-logit")
 
 
 def drawn_area_limits(

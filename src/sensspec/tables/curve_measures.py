@@ -44,20 +44,15 @@ def average_precision(corners: Sweep) -> float:
     return float(precise / found)
 
 
-def average_precision_variances(sweep: Sweep) -> tuple[float, float]:
-    """The linearised variance, for the lower and for the upper limit.
-
-    The first adds the squared effect of half a negative above every case. Such a negative lowers
-    the figure most, and a small sample has often drawn none.
-    """
+def average_precision_variance(sweep: Sweep) -> float:
+    """The linearised variance: the sum over cases of the square of each one's influence."""
     (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
     tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
     ppv, pull = tp / flagged, found / flagged
     by_negative = -np.cumsum((pull * ppv)[::-1])[::-1]
     by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((pull * (1 - ppv))[::-1])[::-1]
-    unseen = by_negative[0] * alarm_squares.sum() / alarms.sum() / 2
     spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
-    return float((spread + unseen**2) / tp[-1] ** 2), float(spread / tp[-1] ** 2)
+    return float(spread / tp[-1] ** 2)
 
 
 def outline(corners: Sweep) -> tuple[Floats, Floats]:

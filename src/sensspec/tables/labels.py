@@ -1,11 +1,10 @@
 """What a class is called."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias, cast
 
-import numpy as np
-
 from sensspec.errors import InputError, option, quoted
+from sensspec.tables.tensors import scalar
 
 Label: TypeAlias = str | int | float | bool
 
@@ -29,10 +28,11 @@ def as_labels(name: str, given: object) -> list[Label]:
     """The one label or several that an option was given, as plain Python values."""
     if given is None:
         return []
+    given = scalar(given)
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     items = list(cast(Iterable[object], given)) if several else [given]
     labels: list[Label] = []
-    for item in (each.item() if isinstance(each, np.generic) else each for each in items):
+    for item in map(scalar, items):
         if not isinstance(item, Label) or item != item:
             raise InputError(f"{option(name)} holds {quoted(item)}. A label is text or a number.")
         labels.append(item)
@@ -44,7 +44,8 @@ def merged_names(groups: Mapping[Label, Iterable[Label]]) -> dict[Label, Label]:
     if not isinstance(groups, Mapping):
         raise InputError(f"{option('merge')} maps each new name to a list of labels.")
     names: dict[Label, Label] = {}
-    for name, members in groups.items():
+    for given, members in groups.items():
+        name = scalar(given)
         for member in as_labels("merge", members):
             if names.setdefault(member, name) != name:
                 raise InputError(
@@ -52,3 +53,16 @@ def merged_names(groups: Mapping[Label, Iterable[Label]]) -> dict[Label, Label]:
                     f"{quoted(name)}. Give each label one group."
                 )
     return names
+
+
+def named_differently(truth: Collection[Label | None], called: Collection[Label | None]) -> bool:
+    """Whether two columns seem to have their own names for the same classes.
+
+    Every case, or every negative, would then count as an error. Two labels in all are never taken
+    so, unless one is text and one a number: they may be one case that is called wrongly.
+    """
+    truths, calls = set(truth), set(called)
+    if not truths & calls:
+        kinds = {isinstance(label, str) for label in truths | calls}
+        return len(truths | calls) > 2 or len(kinds) > 1
+    return (truths, calls) in (({0, 1}, {-1, 1}), ({-1, 1}, {0, 1}))

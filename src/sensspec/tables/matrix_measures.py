@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion
-from sensspec.stats.sample import Codes, Sample, totals_by
+from sensspec.stats.sample import Codes, Mask, Sample, totals_by
 from sensspec.tables.estimation import drawn_by
 from sensspec.tables.measure import Measure
 from sensspec.tables.measures import MEASURES
@@ -72,14 +72,27 @@ def _agreement(name: str, cells: Floats) -> Floats:
     return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
 
 
+def counted_as_worst(measure: Measure, cells: Floats) -> Mask:
+    """The classes that have cases, and where only the predictions leave the measure undefined.
+
+    Such a class is never predicted, or always. Left out, it would raise a bad model's average.
+    """
+    tp, fp, fn, tn = cells
+    return np.asarray(np.isnan(measure.of(cells)) & (tp + fn > 0) & (fp + tn > 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The cells of a matrix, seen as each class against the rest."""
+    """The cells of a matrix, seen as each class against the rest.
+
+    Averages are over the classes that `occur`, as a truth or as a prediction.
+    """
 
     truth: Codes
     prediction: Codes
     sample: Sample
     classes: int
+    occur: Mask
 
     @cached_property
     def cells(self) -> Floats:
@@ -122,8 +135,10 @@ class Margins:
             return [self._micro(measure, settings) for measure in measures]
         return [self._mean(measure, kind, settings) for measure in measures]
 
-    def defined(self, measure: Measure) -> NDArray[np.bool_]:
-        return ~np.isnan(measure.of(self.cells))
+    def averaged(self, measure: Measure) -> Mask:
+        """The classes that a macro average of the measure is over."""
+        defined = ~np.isnan(measure.of(self.cells))
+        return (defined & self.occur) | counted_as_worst(measure, self.cells)
 
     def overall(self, measure: Measure) -> Figure:
         """The measure of the whole matrix if it has one, and else its macro average."""
@@ -139,14 +154,15 @@ class Margins:
             return float(self.overall(measure)(self.cells))
 
     def _kept(self, measure: Measure, kind: str) -> NDArray[np.bool_]:
-        defined = self.defined(measure)
-        return defined & (self.cells[0] + self.cells[2] > 0) if kind == "weighted" else defined
+        kept = self.averaged(measure)
+        return kept & (self.cells[0] + self.cells[2] > 0) if kind == "weighted" else kept
 
     def _averaging(self, measure: Measure, kind: str) -> Figure:
         kept = self._kept(measure, kind)
 
         def mean(cells: Floats) -> Floats:
             values = measure.of(cells[..., kept])
+            values = np.where(np.isnan(values), measure.worst, values)
             sizes = (cells[0] + cells[2])[..., kept]
             weights = sizes if kind == "weighted" else np.ones_like(sizes)
             return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
@@ -159,10 +175,15 @@ class Margins:
         if not self._kept(measure, kind).any():
             return Estimate(math.nan, level=settings.level, note="no class defines it")
         estimate = self._drawn(self._averaging(measure, kind), settings)
-        if left_out := int(np.count_nonzero(~self.defined(measure))):
-            note = f"leaves out {left_out} of {self.classes} classes, where {measure.undefined}"
-            return replace(estimate, note=note)
-        return estimate
+        notes = []
+        if worst := int(np.count_nonzero(counted_as_worst(measure, self.cells))):
+            share = f"{worst} of {self.classes} classes as {measure.worst:g}"
+            notes.append(f"counts {share}, where {measure.undefined}")
+        if left_out := int(np.count_nonzero(~self.averaged(measure))):
+            unused = left_out == np.count_nonzero(~self.occur)
+            why = "which no case has or is called" if unused else f"where {measure.undefined}"
+            notes.append(f"leaves out {left_out} of {self.classes} classes, {why}")
+        return replace(estimate, note="; and ".join(notes)) if notes else estimate
 
     def _micro(self, measure: Measure, settings: Settings) -> Estimate:
         """Pooled counts depend on accuracy alone, so its interval carries over."""
@@ -170,7 +191,8 @@ class Margins:
             return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
         accuracy = self.accuracy(settings)
         right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
-        value, *limits = measure.of([right, 1 - right, 1 - right, self.classes - 2 + right])
+        classes = max(int(self.occur.sum()), 2)
+        value, *limits = measure.of([right, 1 - right, 1 - right, classes - 2 + right])
         if math.isnan(value):
             return Estimate(value, level=settings.level, note=measure.undefined)
         if measure.better is None:

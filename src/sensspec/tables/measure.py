@@ -1,5 +1,6 @@
 """What a measure of a 2x2 table is. The measures themselves are declared in `measures`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias
@@ -37,6 +38,13 @@ class Measure:
     within: Cells = ()
     phrase: str = ""
     powers: tuple[tuple[Cells, int], ...] = ()
+
+    @property
+    def worst(self) -> float:
+        """What an average counts for a class where only the predictions leave this undefined."""
+        if self.better == "lower":
+            return math.inf if self.powers else 1.0
+        return 0.0
 
     def of(self, cells: Any) -> Floats:
         """The measure of TP, FP, FN and TN, which may be arrays; NaN where it is undefined."""

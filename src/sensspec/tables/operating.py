@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.stats.distributions import Floats, central_range, stretched
+from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
 from sensspec.tables.estimation import Entries, among
@@ -83,11 +83,16 @@ def rate_at_floor(
     rank = rng.binomial(size, floor if by_negatives else 1 - floor, DRAWS) + np.arange(DRAWS) % 2
     rank.sort()  # searching in order is several times faster
     cuts = _quantiles(held, (rank - 0.5) / size)
-    cleared = np.searchsorted(free.values, cuts, "right" if by_negatives else "left")
-    below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
-    hits = (1 - below if by_negatives else below) * cases
-    draws = rng.beta(hits + 0.5, cases - hits + 0.5)
-    lower, upper = stretched(central_range(draws, level), rate.value)
+
+    def limits(side: Literal["left", "right"]) -> Limits:
+        cleared = np.searchsorted(free.values, cuts, side)
+        below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
+        hits = (1 - below if by_negatives else below) * cases
+        return stretched(central_range(rng.beta(hits + 0.5, cases - hits + 0.5), level), rate.value)
+
+    lower, upper = limits("right" if by_negatives else "left")
+    if curve._step:  # the best threshold may lie inside a bin, past all its cases of this class
+        upper = max(upper, limits("left" if by_negatives else "right")[1])
     return replace(rate, lower=lower, upper=upper, method="order-statistic")
 
 

@@ -15,13 +15,14 @@ from sensspec.stats.auc import Area, cautious_auc, wald_auc
 from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Mask, Sample
-from sensspec.tables import curve_measures
+from sensspec.tables import curve_measures, resolution_error
 from sensspec.tables.area import area_between
 from sensspec.tables.counts import check_addable
 from sensspec.tables.curve_estimates import CLUSTERED, average_precision_estimate, drawn_area_limits
 from sensspec.tables.scores import Scores, by_class, merged, oriented
 from sensspec.tables.settings import Settings, checked_number
 from sensspec.tables.sweep import NOBODY, Points, Sweep, Threshold
+from sensspec.tables.tensors import scalar
 from sensspec.tables.two_by_two import TwoByTwo
 
 __all__ = ["NOBODY", "Direction", "Roc", "Threshold", "checked_threshold", "flagged_at"]
@@ -37,6 +38,7 @@ ONE_CLASS = "one class has no cases"
 def checked_threshold(threshold: object, name: str = "threshold") -> Threshold:
     if isinstance(threshold, str) and threshold == NOBODY:
         return NOBODY
+    threshold = scalar(threshold)
     number = checked_number(name, threshold)
     return int(threshold) if isinstance(threshold, Integral) else number
 
@@ -65,12 +67,14 @@ class Roc:
 
     _variance_name = "delong"
     _clustered = False
-    _step: float | None = None  # the resolution, if the scores were grouped
 
-    def __init__(self, parts: Iterable[_Part], direction: Direction) -> None:
+    def __init__(
+        self, parts: Iterable[_Part], direction: Direction, step: float | None = None
+    ) -> None:
         if not isinstance(direction, str):
             raise InputError("Build a curve with the function sensspec.roc(truth, score).")
         self._parts, self._direction = tuple(parts), direction
+        self._step = step  # the resolution, if the scores were grouped
 
     @staticmethod
     def _part(positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction) -> _Part:
@@ -160,13 +164,25 @@ class Roc:
     def _area(self) -> Area:
         return area_between(*self._classes)
 
+    @cached_property
+    def _auc_error_bound(self) -> float:
+        """The most that grouping the scores can have moved the AUC."""
+        if not self._has_both_classes:
+            return math.nan
+        return resolution_error.auc_error_bound(*self._classes) if self._step else 0.0
+
     def auc(self, *, level: float = 0.95, interval: str = "auto", seed: int = 0) -> Estimate:
         """The chance that a positive outscores a negative, with ties counting one half.
 
         It is undefined without both classes. The `auto` interval holds its level in small
         samples; `delong` is the symmetric one of pROC, and `bootstrap` the percentile one.
         """
-        level = Settings(level, auc_interval=interval, seed=seed).level
+        found = self._auc_as_grouped(Settings(level, auc_interval=interval, seed=seed))
+        return resolution_error.widened(found, self._auc_error_bound, self._auc_error_bound)
+
+    def _auc_as_grouped(self, settings: Settings) -> Estimate:
+        """The AUC of the scores as they stand, with no allowance for a resolution."""
+        level, interval, seed = settings.level, settings.auc_interval, settings.seed
         if not self._has_both_classes:
             return Estimate(math.nan, level=level, note=ONE_CLASS)
         area = self._area
@@ -181,6 +197,8 @@ class Roc:
         if self.weighted or self._clustered:
             note = "the bootstrap here needs independent cases without weights"
             return Estimate(area.value, level=level, note=note)
+        if min(area.positives, area.negatives) < 2:
+            return Estimate(area.value, level=level, note="one case cannot be resampled")
         limits = curve_measures.bootstrap_auc(self._binned, area.value, level, seed)
         if limits[1] - limits[0] < 1e-14:
             return Estimate(area.value, level=level, note="the sample shows no variance")
@@ -190,7 +208,7 @@ class Roc:
         """The area under the precision-recall curve, as a step sum.
 
         It is undefined without both classes, and depends on prevalence. The interval is on the
-        logit scale, and is Wilson's where every positive outscores the rest.
+        logit scale, and reaches at least as low as Wilson's on the positives.
         """
         level = Settings(level).level
         if not self._has_both_classes:
@@ -198,7 +216,12 @@ class Roc:
         value = curve_measures.average_precision(self._corners)
         if self._clustered:
             return Estimate(value, level=level, note=CLUSTERED)
-        return average_precision_estimate(value, self._binned, level)
+        found = average_precision_estimate(value, self._binned, level)
+        if not self._step:
+            return found
+        least = resolution_error.least_average_precision(self._corners)
+        most = curve_measures.average_precision(resolution_error.untied(*self._classes, best=True))
+        return resolution_error.widened(found, value - least, most - value)
 
     def partial_auc(
         self,
@@ -233,7 +256,13 @@ class Roc:
         if self._clustered:
             return Estimate(scaled(value), level=level, note=CLUSTERED)
         lower, upper = drawn_area_limits(area, value, self._binned, level, seed)
-        return Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
+        found = Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
+        if not self._step:
+            return found
+        extremes = (resolution_error.untied(*self._classes, best=best) for best in (False, True))
+        least, most = (scaled(float(area(*curve_measures.outline(each)))) for each in extremes)
+        possible = scaled(0), scaled(1)
+        return resolution_error.widened(found, found.value - least, most - found.value, possible)
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Roc):
@@ -283,7 +312,7 @@ class Roc:
         return hash((self._direction, *(side.cases for side in self._classes)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), ((self._classes,), self._direction)
+        return type(self), ((self._classes,), self._direction, self._step)
 
     def __repr__(self) -> str:
         positives, negatives = (side.cases for side in self._classes)

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.stats.proportions import INTERVALS
+from sensspec.tables.tensors import scalar
 
 AUC_INTERVALS = ("auto", "delong", "bootstrap")
 
@@ -27,6 +28,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", checked_share("level", self.level))
+        object.__setattr__(self, "seed", scalar(self.seed))
         checked_choice("interval", self.interval, INTERVALS)
         checked_choice("auc_interval", self.auc_interval, AUC_INTERVALS)
         if not isinstance(self.seed, Integral) or self.seed < 0:
@@ -47,6 +49,7 @@ def checked_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def checked_number(name: str, value: object) -> float:
+    value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
         raise InputError(f"{option(name, value)} is not a number. Give a number.")
     return float(value)

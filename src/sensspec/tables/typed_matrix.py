@@ -12,6 +12,7 @@ from sensspec.stats.sample import MOST_CASES, Codes
 from sensspec.tables.counts import checked_count
 from sensspec.tables.labels import MOST_CLASSES, Label, as_labels
 from sensspec.tables.settings import checked_choice
+from sensspec.tables.tensors import as_array
 
 Rows: TypeAlias = Literal["prediction", "truth"]
 
@@ -76,7 +77,7 @@ def _is_range(index: Any) -> bool:
 
 def _checked_grid(counts: Any) -> NDArray[Any]:
     try:
-        grid = np.asarray(counts)
+        grid = as_array(counts)
     except ValueError:
         grid = np.empty(0)
     if grid.ndim != 2 or not grid.size or np.ma.is_masked(counts):

@@ -50,7 +50,8 @@ def test_text_stays_text(read, label):
 def test_labels_that_differ_only_far_from_their_end(saved):
     labels = [f"{letter} long label with one ending" for letter in "abcdefghijklmnopqrst" * 2]
     paths = saved("y,p\n" + "".join(f"{y},{row}\n" for row, y in enumerate(labels)))
-    assert labelled(paths) == Counter(zip(labels, range(40), strict=True))
+    found = labelled(paths, labels=[*labels[:20], *range(40)])
+    assert found == Counter(zip(labels, range(40), strict=True))
 
 
 @pytest.mark.parametrize("marker", ["", " ", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
@@ -84,10 +85,10 @@ def test_ids_keep_their_text(saved):
 
 
 def test_one_column_in_several_roles(saved, read):
-    paths = saved("y\n1.0\n0\n")
-    assert read(paths, score="y") == Counter([(1, 1), (0, 0)])
-    groups = sensspec.report("y", score="y", by="y", threshold=1, data=paths).groups
-    assert {group.by["y"]: group.counts for group in groups} == {
+    paths = saved("y,s\n1,1.0\n0,0\n")
+    assert read(paths) == Counter([(1, 1), (0, 0)])
+    groups = sensspec.report("y", score="s", by="s", threshold=1, data=paths).groups
+    assert {group.by["s"]: group.counts for group in groups} == {
         "1.0": sensspec.TwoByTwo(tp=1, fp=0, fn=0, tn=0),
         "0": sensspec.TwoByTwo(tp=0, fp=0, fn=0, tn=1),
     }

@@ -129,11 +129,11 @@ def test_progress_shows_only_on_a_terminal(saved, monkeypatch, capsys, terminal)
 
 
 def test_an_ascii_locale_and_no_heavy_imports(tmp_path):
-    (tmp_path / "a.csv").write_bytes("y\n陽性\n".encode())
+    (tmp_path / "a.csv").write_bytes("y,p\n陽性,陽性\n".encode())
     script = """if True:
         import sys
         import sensspec
-        print(ascii(list(sensspec.confusion_matrix("y", "y", data="a.csv").labels)))
+        print(ascii(list(sensspec.confusion_matrix("y", "p", data="a.csv").labels)))
         print(sorted({"duckdb", "python_calamine"} & sys.modules.keys()))
     """
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

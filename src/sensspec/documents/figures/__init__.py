@@ -1,7 +1,10 @@
 """Charts drawn with Matplotlib, which is imported when the first one is asked for."""
 
 import io
+import os
+import sys
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from sensspec.documents.model import Chart
@@ -28,6 +31,7 @@ _METADATA: dict[ImageFormat, dict[str, None]] = {
 
 def draw(chart: Chart, ax: "Axes | None" = None) -> "Axes":
     """Draw on `ax`, or on a new figure that pyplot knows, in the user's own Matplotlib style."""
+    _import_matplotlib()
     from sensspec.documents.figures.kinds import paint
 
     if ax is None:
@@ -40,6 +44,7 @@ def draw(chart: Chart, ax: "Axes | None" = None) -> "Axes":
 
 def image(chart: Chart, format: ImageFormat) -> bytes:
     """The chart as a file's bytes, whatever the user's style, and with no need of a display."""
+    _import_matplotlib()
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -56,6 +61,18 @@ def image(chart: Chart, format: ImageFormat) -> bytes:
 
 def size(chart: Chart) -> tuple[float, float]:
     """The width and height, in inches, that suit the chart."""
+    _import_matplotlib()
     from sensspec.documents.figures.kinds import inches
 
     return inches(chart)
+
+
+def _import_matplotlib() -> None:
+    """Jupyter hands its backend to child processes, whose Matplotlib may not have it."""
+    if "matplotlib" not in sys.modules and (backend := os.environ.pop("MPLBACKEND", None)):
+        try:
+            import matplotlib
+        finally:
+            os.environ["MPLBACKEND"] = backend
+        with suppress(ValueError):
+            matplotlib.rcParams["backend"] = backend

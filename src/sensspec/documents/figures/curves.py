@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from sensspec.documents.figures import style
 from sensspec.documents.figures.lettering import shortened
-from sensspec.documents.model import Curves, Mark
+from sensspec.documents.model import MOST_CURVES, Curves, Mark
 from sensspec.documents.stops import rule
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
@@ -25,7 +25,7 @@ NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
 
 def shown(chart: Curves) -> Curves:
     """The chart with no more curves and marks than can be told apart."""
-    curves = dict(islice(chart.curves.items(), style.MOST_LINES))
+    curves = dict(islice(chart.curves.items(), MOST_CURVES))
     # Marks in one place would hide each other, so they share a point.
     names: dict[tuple[str, Threshold], list[str]] = {}
     for mark in chart.marks:
@@ -143,4 +143,7 @@ def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
     if not entries:
         style.say_empty(ax, NEEDS_BOTH)
     more = len(chart.curves) - sum(1 for _ in drawable(chart))
-    style.legend(ax, entries, note=f"{more:,} more left out" if more else None)
+    note = f"{more:,} more left out" if more else None
+    if chart.first and len(chart.curves) > MOST_CURVES:
+        note = f"The {MOST_CURVES} of {chart.first}; {note}"
+    style.legend(ax, entries, note=note)

@@ -8,7 +8,7 @@ const state = { position: data.start, prevalence: data.prevalence };
 
 const MARKS = 1000;
 const MARKS_IN_ROW = 40;
-const FEWEST_IN_CLASS = 10 - 1e-8;
+const FEWEST_IN_CLASS = 10;
 const ROUND_PERCENTS = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25,
   30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95, 99,
@@ -55,6 +55,13 @@ function outcomes(people, { sensitivity, specificity }) {
   return { found, missed: positives - found, alarmed: people - positives - cleared, cleared };
 }
 
+// The crowd must hold ten people of the rarer class, and one of each outcome that happens.
+function smallestShare({ sensitivity, specificity }) {
+  const [ill, well] = [state.prevalence, 1 - state.prevalence];
+  const shares = [ill * sensitivity, ill * (1 - sensitivity), well * specificity, well * (1 - specificity)];
+  return Math.min(ill / FEWEST_IN_CLASS, well / FEWEST_IN_CLASS, ...shares.filter(Boolean));
+}
+
 const rocPlace = ({ sensitivity, specificity }) => [100 - 100 * specificity, 100 - 100 * sensitivity];
 
 function showThreshold(position) {
@@ -89,8 +96,7 @@ function showPopulation(position) {
   }
 
   let people = MARKS;
-  const rarer = Math.min(prevalence, 1 - prevalence);
-  while (people * rarer < FEWEST_IN_CLASS && people < 1e15) people *= 10;
+  while (people * smallestShare(position) < 1 - 1e-9 && people < 1e15) people *= 10;
   show("people", grouped(people));
   show("scale", `Each mark is ${people === MARKS ? "one person" : `${grouped(people / MARKS)} people`}.`);
   let before = 0;

@@ -8,10 +8,12 @@ from sensspec.errors import listed
 from sensspec.jobs.aims import FLAGGED, Limit, in_prose, title_of
 from sensspec.jobs.check.judging import Requirement
 from sensspec.jobs.rows import group_name
-from sensspec.jobs.wording import counted, figure, rule, worst
+from sensspec.jobs.wording import counted, figure, figures, rule, worst
 from sensspec.jobs.writer import Writer
+from sensspec.sources.grouping import GroupKey
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
+from sensspec.tables.labels import Label
 
 if TYPE_CHECKING:
     from sensspec.jobs.check.job import Check
@@ -38,16 +40,21 @@ def describe(check: "Check") -> Document:
     if (prevalence := writer.terms.prevalence) is not None:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
 
-    shown, left_out = worst(requirements, [_ORDER.index(each.verdict) for each in requirements])
-    rows = [(_name(each), *_figures(writer, each), each.verdict.upper()) for each in shown]
-    writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), rows, "lrl")
-    writer.left_out(left_out, "requirements", "the worst verdicts")
+    shown, left_out = worst(requirements, [_rank(each) for each in requirements])
+    _write_grids(writer, shown)
+    writer.left_out(
+        left_out, "requirements", "the worst verdicts, farthest from their limits first"
+    )
     _write_rule(writer, check)
     explained = [
-        text for each in shown if (text := _explanation(each, prevalence, check.input.resolution))
+        text
+        for each in sorted(requirements, key=_rank)
+        if (text := _explanation(each, prevalence, check.input.resolution))
     ]
     for text in explained[:_MOST_EXPLAINED]:
         writer.say(text)
+    if more := explained[_MOST_EXPLAINED:]:
+        writer.say(f"The JSON output has the same for {len(more):,} more.")
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
         writer.say(
@@ -67,19 +74,51 @@ def describe(check: "Check") -> Document:
     return writer.document("Release check", _finding(check), check.warnings, limits=limits)
 
 
+def _rank(each: Requirement) -> tuple[int, float]:
+    """The worst verdict first, and then the value that falls farthest short."""
+    short = Limit(each.measure, each.limit).shortfall(each.estimate.value)
+    short /= max(each.limit, 1)  # a number of flagged cases is not on the scale of a share
+    return _ORDER.index(each.verdict), math.inf if math.isnan(short) else -short
+
+
 def _finding(check: "Check") -> str:
-    total = len(check.requirements)
-    if check.verdict == "pass":
-        which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
-        return f"PASS: {which} met."
-    names = [_name(each) for each in check.requirements if each.verdict == check.verdict]
-    said = "the model misses" if check.verdict == "fail" else "the data do not settle"
-    return f"{check.verdict.upper()}: {said} the requirement of {listed(names, most=3)}."
+    total, verdict = len(check.requirements), check.verdict.upper()
+    decisive = sorted((r for r in check.requirements if r.verdict == check.verdict), key=_rank)
+    names = listed(map(_name, decisive), most=3)
+    if check.verdict == "inconclusive":
+        return f"{verdict}: the data do not settle the requirement of {names}."
+    which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
+    said = (
+        f"{which} met"
+        if check.verdict == "pass"
+        else f"the model misses the requirement of {names}"
+    )
+    if not check.on_estimate:
+        return f"{verdict}: {said}."
+    finding = (
+        f"{verdict} on the estimates alone: {said} in this sample, with no allowance for chance."
+    )
+    if unsure := sum(not _bounds_agree(each) for each in decisive):
+        part = "that" if unsure == len(decisive) else f"{unsure:,} of them"
+        finding += f" With it, the data would not settle {part}."
+    return finding
+
+
+def _bounds_agree(each: Requirement) -> bool:
+    """Whether both bounds lie on the same side of the limit."""
+    limit, found = Limit(each.measure, each.limit), each.estimate
+    if math.isnan(found.lower):
+        return math.isnan(found.value)
+    return bool(limit.met_by(found.lower, 0) == limit.met_by(found.upper, 0))
+
+
+def place_name(by: GroupKey | None, label: Label | None) -> str:
+    parts = group_name(by), None if label is None else f"class {label}"
+    return ", ".join(part for part in parts if part is not None)
 
 
 def _place(each: Requirement) -> str:
-    parts = group_name(each.by), None if each.label is None else f"class {each.label}"
-    return ", ".join(part for part in parts if part is not None)
+    return place_name(each.by, each.label)
 
 
 def _name(each: Requirement) -> str:
@@ -90,16 +129,32 @@ def _name(each: Requirement) -> str:
     return f"{aim} ({_place(each)})" if _place(each) else aim
 
 
-def _figures(writer: Writer, each: Requirement) -> tuple[str, str]:
-    name, found = each.measure, each.estimate
-    bounds = writer.interval(
-        name, found, "the change in {}" if each.against == "baseline" else "{}"
-    )
-    if name == FLAGGED:
-        return f"{found.value:,.0f}", bounds
-    if each.against == "baseline":
-        return figure(name, found.value).replace("%", " points"), bounds.removesuffix("%")
-    return figure(name, found.value), bounds
+def _write_grids(writer: Writer, requirements: list[Requirement]) -> None:
+    limits: list[tuple[str, ...]] = []
+    changes: list[tuple[str, ...]] = []
+    for each in requirements:
+        name, found, verdict = each.measure, each.estimate, each.verdict.upper()
+        value, lower, upper = figures(name, found, each.limit)
+        if each.old is None or each.new is None:
+            bounds = writer.interval(name, found, limit=each.limit)
+            value = f"{found.value:,.0f}" if name == FLAGGED else value
+            limits.append((_name(each), value, bounds, verdict))
+            continue
+        bounds = writer.interval(name, found, "the change in {}")
+        if not math.isnan(found.lower):
+            bounds = f"{_signed(found.lower, lower)} to {_signed(found.upper, upper)}"
+        both = figure(name, each.old), figure(name, each.new)
+        changes.append((_name(each), *both, _signed(found.value, value), bounds, verdict))
+    if limits:
+        writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), limits, "lrl")
+    if changes:
+        header = "Requirement", "Old", "New", "Change", f"{writer.level} bounds", "Verdict"
+        writer.grid(header, changes, "lrrrl")
+        writer.say("A change is the new value minus the baseline's, in percentage points.")
+
+
+def _signed(change: float, text: str) -> str:
+    return ("+" if change > 0 else "") + text.removesuffix("%")
 
 
 def _write_rule(writer: Writer, check: "Check") -> None:
@@ -120,6 +175,8 @@ def _explanation(
     each: Requirement, prevalence: float | None, resolution: float | None
 ) -> str | None:
     lead = f"For {_name(each)}"
+    if math.isnan(each.estimate.value) and each.verdict == "inconclusive":
+        return f"{lead}: not measured, as {each.estimate.note} there."
     if math.isnan(each.estimate.lower) and each.verdict != "pass":
         return f"{lead}: {each.estimate.note}."
     if each.verdict != "inconclusive":

@@ -1,22 +1,22 @@
 """The check job and its result."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
-
-import numpy as np
 
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, option
 from sensspec.jobs.aims import Terms
 from sensspec.jobs.cautions import cautions
-from sensspec.jobs.check.describe import describe
+from sensspec.jobs.check.changes import Changes, alarms_rose, changes
+from sensspec.jobs.check.describe import describe, place_name
 from sensspec.jobs.check.judging import Judge, Requirement, Verdict
 from sensspec.jobs.contrasts import paired_tables
 from sensspec.jobs.point import Point, point_fields
 from sensspec.jobs.result import Result, paths_read
 from sensspec.jobs.rows import Row, estimate_rows, group_name
-from sensspec.sources.baseline import BASELINE, NEW, ids_of, load_with_baseline
+from sensspec.sources.baseline import BASELINE, NEW, load_with_baseline
 from sensspec.sources.builders import Missing
 from sensspec.sources.cases import Cases
 from sensspec.sources.grouping import GroupKey
@@ -26,17 +26,6 @@ from sensspec.tables.labels import Label
 from sensspec.tables.roc import Direction, Threshold
 from sensspec.tables.settings import checked_share
 from sensspec.tables.typed_matrix import Rows
-
-
-@dataclass(frozen=True)
-class Changes:
-    """The IDs of the cases that the last release got right and this one gets wrong.
-
-    With several classes every such case is `newly_missed`.
-    """
-
-    newly_missed: tuple[Label, ...]
-    newly_flagged: tuple[Label, ...]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -130,9 +119,10 @@ def check(
     """Hold a model to requirements, with allowance for chance.
 
     A requirement passes when its one-sided bound at `level` clears the limit, fails when the
-    other bound is on the wrong side or the measure is undefined, and is otherwise inconclusive.
-    Every group and every class must pass. With `baseline` (the last release's rows, paired by
-    the column `id`), sensitivity and specificity must be no worse by more than `margin`.
+    other bound is on the wrong side or the measure is undefined over all the cases, and is
+    otherwise inconclusive. Every group and every class must pass. With `baseline` (the last
+    release's rows, paired by the column `id`), sensitivity and specificity must be no worse by more
+    than `margin`.
 
     >>> from sensspec import TwoByTwo
     >>> result = check(TwoByTwo(tp=10, fn=0, fp=1, tn=99), min_sensitivity=0.9)
@@ -154,7 +144,7 @@ def check(
 
     groups = list(cases.by_group()) if cases else []
     places = max(len(groups), 1) * len(_labels(model, cases))
-    judge = Judge(terms, on_estimate, places, grouped_scores=bool(evidence.input.resolution))
+    judge = Judge(terms, on_estimate, places)
     parts: list[tuple[GroupKey | None, Model, Cases | None]]
     parts = [(key, model_of(part, name), part) for key, part in groups]
     requirements = tuple(
@@ -163,6 +153,29 @@ def check(
         for label in _labels(model, cases)
         for requirement in _requirements(judge, part, within, label, margin)
     )
+    if groups and any(math.isnan(each.estimate.value) for each in requirements):
+        # A measure that only some groups lack is not measured there, which is no failure.
+        undefined = {
+            (label, each.measure, each.against)
+            for label in _labels(model, cases)
+            for each in _requirements(judge, model, cases, label, margin)
+            if math.isnan(each.estimate.value)
+        }
+        requirements = tuple(
+            replace(each, verdict="inconclusive")
+            if math.isnan(each.estimate.value)
+            and (each.label, each.measure, each.against) not in undefined
+            else each
+            for each in requirements
+        )
+    warnings = cautions(evidence)
+    if cases and margin is not None:
+        pairs = [
+            (place_name(key, label), paired_tables(within, NEW, BASELINE, label))
+            for key, within in [(None, cases), *groups]
+            for label in _labels(model, cases)
+        ]
+        warnings += alarms_rose(pairs, terms.settings)
     verdicts = {requirement.verdict for requirement in requirements}
     way = None if model.curve is None else model.curve.direction
     return Check(
@@ -173,9 +186,9 @@ def check(
         else "inconclusive",
         requirements=requirements,
         on_estimate=on_estimate,
-        baseline=_changes(cases) if cases and baseline is not None else None,
+        baseline=changes(cases) if cases and baseline is not None else None,
         input=evidence.input,
-        warnings=cautions(evidence),
+        warnings=warnings,
         _terms=terms,
         _paths=paths_read(inputs),
         _overall=Point(**point_fields(model.table, terms, model.threshold, way)),
@@ -235,11 +248,3 @@ def _requirements(
     if cases and margin is not None:
         pair = paired_tables(cases, NEW, BASELINE, label)
         yield from (judge.change(pair, name, margin) for name in ("sensitivity", "specificity"))
-
-
-def _changes(cases: Cases) -> Changes:
-    said = cases.flagged if cases.labels is None else cases.predictions.__getitem__
-    worse = (said(BASELINE) == cases.truth) & (said(NEW) != cases.truth)
-    missed = worse & cases.truth if cases.labels is None else worse
-    ids = ids_of(cases)
-    return Changes(*(tuple(ids[i] for i in np.flatnonzero(m)) for m in (missed, worse & ~missed)))

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from sensspec.jobs.aims import FLAGGED, Limit, Terms
-from sensspec.jobs.blur import blurred
+from sensspec.jobs.cautions import FEW_CASES
 from sensspec.jobs.contrasts import TablePair
 from sensspec.sources.grouping import GroupKey
 from sensspec.stats.differences import tango
+from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.planning import fewest
 from sensspec.stats.proportions import clopper_pearson
@@ -42,6 +43,8 @@ class Requirement:
     cases_needed: int | None = None
     by: GroupKey | None = None
     label: Label | None = None
+    old: float | None = None
+    new: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,6 @@ class Judge:
     terms: Terms
     on_estimate: bool
     places: int
-    grouped_scores: bool
 
     def table(self, table: TwoByTwo, limit: Limit) -> Requirement:
         cases = sum(table._counts)
@@ -80,10 +82,21 @@ class Judge:
         return self._judged(limit, found, lambda: self._by_scaling(limit, found, scaled))
 
     def curve(self, curve: Roc, limit: Limit) -> Requirement:
-        found = self._bounds(
-            lambda s: curve.auc(level=s.level, interval=s.auc_interval, seed=s.seed), limit
-        )
-        found = blurred(found, curve) if self.grouped_scores else found
+        def estimate(settings: Settings) -> Estimate:
+            found = curve.auc(
+                level=settings.level, interval=settings.auc_interval, seed=settings.seed
+            )
+            if settings.auc_interval == "auto" or math.isnan(found.lower):
+                return found
+            if min(curve._area.positives, curve._area.negatives) >= FEW_CASES:
+                return found
+            # On few cases the other methods are far too narrow to let a model pass.
+            usual = curve.auc(level=settings.level)
+            lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
+            note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
+            return replace(found, lower=lower, upper=upper, note=note)
+
+        found = self._bounds(estimate, limit)
         cases = sum(side.cases for side in curve._classes)
         return self._judged(limit, found, lambda: _by_root_law(limit, found, cases))
 
@@ -98,7 +111,8 @@ class Judge:
             sized = replace(found, denominator=size)
             return self._by_scaling(limit, sized, lambda n, at: tango(gained * n, lost * n, n, at))
 
-        return replace(self._judged(limit, found, needed), against="baseline")
+        new, old = pair.a._value(measure), pair.b._value(measure)
+        return replace(self._judged(limit, found, needed), against="baseline", old=old, new=new)
 
     def _levels(self) -> tuple[float, float]:
         """The two-sided levels whose limits are the one-sided bounds to pass and to fail by."""

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from sensspec.documents.model import (
+    MOST_CURVES,
     CostChart,
     Document,
     ForestChart,
@@ -11,11 +12,13 @@ from sensspec.documents.model import (
     PrecisionRecallChart,
     RocChart,
 )
+from sensspec.errors import listed
 from sensspec.jobs.aims import in_prose, title_of
 from sensspec.jobs.compare.differences import RATES
 from sensspec.jobs.compare.finding import finding, names_of
+from sensspec.jobs.compare.pooling import class_masses, mixes_differ
 from sensspec.jobs.point import Point
-from sensspec.jobs.wording import MOST_ROWS, count_rows, rule, worst
+from sensspec.jobs.wording import MOST_ROWS, count_rows, first_of, lowest_first, rule, worst
 from sensspec.jobs.writer import Writer
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.tables.labels import Label
@@ -37,6 +40,10 @@ def describe(comparison: "Comparison") -> Document:
     )
     writer.say(f"The models are compared {pairing}. Brackets hold {writer.level} intervals.")
     writer.methods.append(f"The models were compared {pairing}.")
+    masses = class_masses(comparison._preference.models.values())
+    if first.counts is not None and writer.terms.prevalence is None and mixes_differ(masses):
+        shares = listed(percent(row[0] / row.sum()) for row in masses)
+        writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
     if first.inconclusive:
         writer.say("Inconclusive results are counted as wrong.")
         writer.methods.append("Inconclusive results were counted as wrong.")
@@ -91,12 +98,11 @@ def _write_points(writer: Writer, points: dict[str, Point], goal: str | None) ->
 def _write_classes(writer: Writer, comparison: "Comparison") -> None:
     models = {name: summary.classes or {} for name, summary in comparison.models.items()}
     labels = list(next(iter(models.values())))
-    lowest = [
-        min(c[label].measures["sensitivity"].value for c in models.values()) for label in labels
-    ]
-    shown, left_out = worst(labels, lowest)
-    writer.left_out(left_out, "classes", "the lowest sensitivity")
     for name in RATES:
+        values = [
+            [classes[label].measures[name].value for label in labels] for classes in models.values()
+        ]
+        shown, left_out = first_of(labels, *map(lowest_first, values))
         rows = [
             (str(label), *(writer.cell(name, c[label].measures[name]) for c in models.values()))
             for label in shown
@@ -106,6 +112,7 @@ def _write_classes(writer: Writer, comparison: "Comparison") -> None:
             ("Macro average", *(writer.cell(name, mean, "macro averages") for mean in means))
         )
         writer.grid((title_of(name), *models), rows, "l")
+        writer.left_out(left_out, "classes", f"the lowest {name} in some model")
     goal, summaries = comparison._preference.goal, comparison.models.values()
     overall = [writer.judged(n, summaries) for n in OF_WHOLE_MATRIX if n in ("accuracy", goal)]
     if goal is not None and goal not in (*RATES, *OF_WHOLE_MATRIX):
@@ -128,7 +135,9 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
         for difference in comparison.differences
         for name, estimate in difference.measures.items()
     ]
-    shown, left_out = worst(listing, [math.nan if e.p is None else e.p for _, _, e in listing])
+    shown, left_out = worst(
+        listing, [math.inf if e.p is None or math.isnan(e.p) else e.p for _, _, e in listing]
+    )
     classes = any(each.label is not None for each in comparison.differences)
     adjusted = len(comparison.differences) > 1
     for a, b in dict.fromkeys((difference.a, difference.b) for difference, _, _ in shown):
@@ -137,7 +146,7 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
                 _row_name(name, each.label, classes=classes),
                 writer.gap(name, estimate),
                 *(
-                    p_value(math.nan if p is None else p)
+                    p_value(math.nan if p is None else p, 1 - writer.terms.settings.level)
                     for p in [estimate.p, estimate.p_adjusted][: 1 + adjusted]
                 ),
             )
@@ -146,7 +155,7 @@ def _write_differences(writer: Writer, comparison: "Comparison") -> None:
         ]
         writer.grid((f"{a} minus {b}", "Difference", "p", *["Adjusted p"] * adjusted), rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
-    notes = {f"For the difference in {in_prose(name)}, {e.note}." for _, name, e in shown if e.note}
+    notes = {f"Difference in {in_prose(name)}: {e.note}." for _, name, e in shown if e.note}
     writer.say(*sorted(notes))
     if adjusted:
         writer.methods.append("P-values were adjusted for their number by Holm's method.")
@@ -157,16 +166,24 @@ def _add_charts(writer: Writer, comparison: "Comparison") -> None:
     curves = {
         name: model.curve for name, model in comparison._preference.models.items() if model.curve
     }
+    order, first = list(summaries), ""
+    if len(order) > MOST_CURVES:
+        goal = comparison._preference.goal or "youden"
+        order, first = comparison._preference.ranking(goal), f"best {in_prose(goal)}"
     if curves:
+        curves = {name: curves[name] for name in order}
         marks = [Mark(n, n, s.threshold) for n, s in summaries.items() if s.threshold is not None]
-        writer.charts["roc"] = RocChart(curves, marks, terms.settings)
-        writer.charts["precision-recall"] = PrecisionRecallChart(curves, marks, terms.settings)
+        writer.charts["roc"] = RocChart(curves, marks, terms.settings, first=first)
+        writer.charts["precision-recall"] = PrecisionRecallChart(
+            curves, marks, terms.settings, first=first
+        )
         if terms.costs:
             writer.charts["cost"] = CostChart(
-                curves, marks, terms.settings, *terms.costs, comparison._prevalence
+                curves, marks, terms.settings, *terms.costs, comparison._prevalence, first=first
             )
     rows = {
-        name: (s.averages["macro"] if s.averages else s.measures) for name, s in summaries.items()
+        name: (summaries[name].averages or {}).get("macro", summaries[name].measures)
+        for name in order
     }
     rows |= {_COMBINED[name]: point.measures for name, point in (comparison.combined or {}).items()}
     panels = [name for name in (*RATES, "auc") if name in next(iter(rows.values()))]

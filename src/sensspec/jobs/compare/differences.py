@@ -8,7 +8,6 @@ from itertools import combinations
 import numpy as np
 
 from sensspec.jobs.aims import Terms
-from sensspec.jobs.blur import blurred
 from sensspec.jobs.contrasts import TablePair, auc_difference, paired_tables
 from sensspec.jobs.point import Estimates
 from sensspec.sources.cases import Cases
@@ -83,8 +82,6 @@ class Differ:
         if first.curve is not None and second.curve is not None:
             curves, level = (first.curve, second.curve), self.terms.settings.level
             measures["auc"] = auc_difference(curves, (a, b), cases, level)
-            if self.evidence.input.resolution:
-                measures["auc"] = blurred(measures["auc"], *curves)
         yield None, measures
 
     def _of_tables(self, pair: TablePair) -> dict[str, Estimate]:

@@ -3,7 +3,9 @@
 from sensspec.errors import listed, quoted
 from sensspec.jobs.aims import in_prose
 from sensspec.jobs.compare.differences import RATES
+from sensspec.jobs.compare.other_thresholds import Alternative, better_alternatives
 from sensspec.jobs.compare.preference import Preference
+from sensspec.jobs.wording import figure, rule
 from sensspec.stats.rounding import given_percent
 from sensspec.tables.matrix_measures import OF_WHOLE_MATRIX
 
@@ -11,11 +13,36 @@ _UNSURE = "The data do not establish this: the difference may be chance."
 
 
 def finding(preference: Preference) -> str:
-    sentences = [_choice(preference)]
+    choice = _choice(preference)
+    if preference.goal != "auc" and any(m.curve and m.table for m in preference.models.values()):
+        choice = f"At these thresholds, {choice[0].lower()}{choice[1:]}"
+    sentences = [choice]
     for name, missed in preference.ruled_out.items():
         limits = (f"{x}" if at is None else f"{x} in class {quoted(at)}" for x, at in missed)
         sentences.append(f"{quoted(name)} misses the requirement of {listed(limits, most=3)}.")
+    sentences += [_alternative(preference, each) for each in better_alternatives(preference)]
     return " ".join(sentences)
+
+
+def _alternative(preference: Preference, alternative: Alternative) -> str:
+    terms, (table, name, threshold) = preference.terms, alternative
+    winner = preference.models[str(preference.name)].table
+    assert winner is not None
+    shown = RATES if preference.goal in (None, *RATES) else [str(preference.goal)]
+    values = [
+        f"{in_prose(n)} {figure(n, table._value(terms.measures[n], terms.prevalence))} against "
+        f"{figure(n, winner._value(terms.measures[n], terms.prevalence))}"
+        for n in shown
+    ]
+    if name is None or threshold is None:
+        whom = "everyone" if table.tp + table.fp else "nobody"
+        return f"But flagging {whom} does better than that: {listed(values)}."
+    curve = preference.models[name].curve
+    where = rule(threshold, curve.direction if curve else None)
+    return (
+        f"But in this sample {quoted(name)} does better at another threshold, {where}: "
+        f"{listed(values)}."
+    )
 
 
 def names_of(names: list[str]) -> str:

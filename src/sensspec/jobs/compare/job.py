@@ -4,14 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.jobs.aims import Terms, goal_named
 from sensspec.jobs.cautions import about_auc_difference, cautions, class_sizes, unused
 from sensspec.jobs.compare.describe import describe
 from sensspec.jobs.compare.differences import Differ, Difference
+from sensspec.jobs.compare.pooling import (
+    at_pooled_mix,
+    class_masses,
+    depends_on_the_mix,
+    mixes_differ,
+    pooled_mix,
+    pooled_prevalence,
+)
 from sensspec.jobs.compare.preference import Preference, break_even
 from sensspec.jobs.point import Point, point_fields
 from sensspec.jobs.result import Result, paths_read
@@ -19,12 +25,8 @@ from sensspec.jobs.rows import Row, estimate_rows, point_rows
 from sensspec.jobs.summary import Summariser, Summary
 from sensspec.sources.builders import Missing
 from sensspec.sources.inputs import Inputs, Labels, Merge
-from sensspec.sources.models import Evidence, gather
-from sensspec.stats.rounding import percent
-from sensspec.tables.measure import FN, TP, Measure
-from sensspec.tables.measures import MEASURES
+from sensspec.sources.models import Evidence, Model, gather
 from sensspec.tables.roc import Direction, Threshold
-from sensspec.tables.two_by_two import TwoByTwo
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -123,6 +125,7 @@ def compare(
     goal = None if priority is None or by_auc else goal_named("priority", priority)
     evidence = gather(inputs)
     _check_comparable(evidence, needs_tables=bool(goal or terms.costs or terms.limits or combine))
+    evidence = replace(evidence, models=_over_the_same_classes(evidence.models))
     models, tables = evidence.models, [m.table for m in evidence.models.values() if m.table]
     if by_auc and not all(model.curve for model in models.values()):
         raise InputError(f"{option('priority', priority)} needs scores. Give {option('score')}.")
@@ -130,25 +133,30 @@ def compare(
     terms.check_flags_are_known(inconclusive is not None)
 
     used, warnings = terms.prevalence, [*cautions(evidence), *_cautions(evidence, terms)]
+    masses = class_masses(models.values())
     if used is None and tables:
-        pooled = np.sum([table._cells for table in tables], axis=0)
-        used = float((pooled[TP] + pooled[FN]) / pooled.sum())
-        if _favours_a_sample(terms.cost or goal, tables, used):
-            terms = replace(terms, prevalence=used)
-            message = (
-                "The samples differ in prevalence, so the models are weighed at the pooled one, "
-                f"{percent(used)}. Give your own with {option('prevalence')}."
-            )
-            warnings.append(Notice("prevalence_pooled", message))
-    summariser = Summariser(
-        terms, grouped_scores=bool(evidence.input.resolution), operating_points=False
-    )
+        used = float(masses[:, 0].sum() / masses.sum())
+    mixed = terms.prevalence is None and mixes_differ(masses)
+    mixed = mixed and depends_on_the_mix(terms, goal, classes=not tables)
+    if mixed and tables:
+        terms = replace(terms, prevalence=used)
+        warnings.append(pooled_prevalence(used or 0))
+    summariser = Summariser(terms, operating_points=False)
     summaries = {n: Summary(**summariser.fields(n, m, evidence.cases)) for n, m in models.items()}
     differences = Differ(evidence, terms, goal, used).all_pairs()
     deciding = aim.name if (aim := terms.cost or goal) else None
     if by_auc or any(model.curve and not model.table for model in models.values()):
         deciding = "auc"
     preference = Preference(models, differences, terms, deciding, terms.prevalence)
+    if mixed and not tables:
+        pooled = replace(evidence, models=_over_the_same_classes(at_pooled_mix(models, masses)))
+        again = Preference(
+            pooled.models, Differ(pooled, terms, goal, None).all_pairs(), terms, deciding, None
+        )
+        preference = replace(
+            preference, confounded=again.name != preference.name or not again.conclusive
+        )
+        warnings.append(pooled_mix(preference.name, again.name))
     flip = break_even(tables[0], tables[1], used) if len(tables) == 2 and used else None
     return Comparison(
         models=summaries,
@@ -190,10 +198,15 @@ def _check_comparable(evidence: Evidence, *, needs_tables: bool) -> None:
         )
 
 
-def _favours_a_sample(aim: Measure | None, tables: Sequence[TwoByTwo], pooled: float) -> bool:
-    """Whether the aim would reward a model for the mix of cases that it was given."""
-    mixed = any(abs(table._value(MEASURES["prevalence"]) - pooled) > 1e-12 for table in tables)
-    return mixed and aim is not None and aim.depends_on_prevalence
+def _over_the_same_classes(models: Mapping[str, Model]) -> dict[str, Model]:
+    """Else a model's average specificity would gain from each stray label that only it predicts."""
+    matrices = [model.matrix for model in models.values() if model.matrix is not None]
+    return {
+        name: model
+        if model.matrix is None
+        else replace(model, matrix=model.matrix._beside(matrices))
+        for name, model in models.items()
+    }
 
 
 def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sensspec.jobs.aims import Limit, Terms
+from sensspec.jobs.aims import FLAGGED, Limit, Terms
 from sensspec.jobs.compare.differences import RATES, Difference
 from sensspec.jobs.point import unmet
 from sensspec.sources.models import Model
@@ -32,6 +32,7 @@ class Preference:
     terms: Terms
     goal: str | None
     prevalence: float | None
+    confounded: bool = False  # whether a lead may come from the samples' mixes of classes
 
     @cached_property
     def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
@@ -41,7 +42,14 @@ class Preference:
             for name, model in self.models.items()
             if self.terms.limits
         }
+        for name, limits in missed.items():
+            tables = dict(_tables(self.models[name]))
+            limits.sort(key=lambda each: -self._shortfall(each[0], tables[each[1]]))
         return {name: limits for name, limits in missed.items() if limits}
+
+    def _shortfall(self, limit: Limit, table: TwoByTwo) -> float:
+        short = limit.shortfall(table._value(MEASURES[limit.share], self.prevalence))
+        return 0.0 if limit.measure == FLAGGED or math.isnan(short) else float(short)
 
     @property
     def rivals(self) -> list[str]:
@@ -67,7 +75,7 @@ class Preference:
 
     @property
     def conclusive(self) -> bool:
-        if (name := self.name) is None:
+        if (name := self.name) is None or self.confounded:
             return False
         if len(self.rivals) == 1:
             return all(
@@ -87,6 +95,14 @@ class Preference:
         merits = {name: self._merit(self.models[name], measure) for name in names}
         top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
         return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
+
+    def ranking(self, measure: str) -> list[str]:
+        """All the models from the best down, those that meet the requirements first."""
+        merits = {name: self._merit(model, measure) for name, model in self.models.items()}
+        ranks = {name: math.inf if math.isnan(merit) else -merit for name, merit in merits.items()}
+        return sorted(
+            ranks, key=lambda name: (name != self.name, name in self.ruled_out, ranks[name])
+        )
 
     def beats_rivals(self, name: str, measure: str) -> bool:
         return all(self._beats(name, x, measure, [None]) for x in self.rivals if x != name)

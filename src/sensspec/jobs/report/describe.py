@@ -37,9 +37,14 @@ def describe(report: "Report") -> Document:
         finding = write_classes(writer, report, report._all)
     if report.auc_error_bound is not None:
         bound = number(report.auc_error_bound)
-        writer.say(f"Grouping the scores has moved the AUC of a class by at most {bound}.")
+        whose = "the AUC" if report.classes is None else "the AUC of a class"
+        writer.say(
+            f"Grouping the scores has moved {whose} by at most {bound}.",
+            "The intervals allow for that.",
+        )
     if report.groups:
-        write_groups(writer, report, report.groups, report.group_differences or {})
+        lags = write_groups(writer, report, report.groups, report.group_differences or {})
+        finding = f"{finding} {lags}".strip()
     title = "Sensitivity and specificity"
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
 

@@ -1,36 +1,54 @@
 """The part of a report that is about several classes."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 
-from sensspec.documents.model import ForestChart, MatrixChart, PrecisionRecallChart, RocChart
-from sensspec.errors import quoted
+from sensspec.documents.model import (
+    MOST_CURVES,
+    ForestChart,
+    MatrixChart,
+    PrecisionRecallChart,
+    RocChart,
+)
+from sensspec.errors import listed, quoted
 from sensspec.jobs.aims import in_prose, title_of
 from sensspec.jobs.point import Estimates, Point
-from sensspec.jobs.summary import Summary
-from sensspec.jobs.wording import counted, worst
+from sensspec.jobs.standing import Area, Rate, Standing, standings
+from sensspec.jobs.summary import Confusion, Summary
+from sensspec.jobs.wording import counted, first_of, lowest_first
 from sensspec.jobs.writer import Writer
+from sensspec.stats.rounding import percent
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 from sensspec.tables.labels import Label
 from sensspec.tables.measures import MEASURES
 
 _MOST_IN_GRID = 10
-_MOST_CURVES = 8
+_MOST_CONFUSIONS = 5
 _GRIDS = ("sensitivity", "specificity"), ("ppv", "npv", "f1"), ("auc", "average_precision")
 
 
 def write_classes(writer: Writer, summary: Summary, everything: bool) -> str:
     assert summary.classes is not None and summary.averages is not None
     matrix, classes = summary.matrix, summary.classes
+    labels, points = list(classes), list(classes.values())
     lead = "auc" if matrix is None else "sensitivity"
-    labels = list(classes)
-    values = [classes[label].measures[lead].value for label in labels]
-    shown, left_out = worst(labels, values)
+    standing = _standing(summary, lead, writer.terms.settings.level)
+    ranked = [] if matrix is None else ["specificity", "ppv"]
+    orders = [
+        lowest_first(MEASURES[n].of(matrix._margins.cells).tolist()) for n in ranked if matrix
+    ]
+    by_auc = lowest_first([point.measures["auc"].value for point in points if summary._curves])
+    if matrix is not None and by_auc:
+        ranked, orders = [*ranked, "auc"], [*orders, by_auc]
+    shown, left_out = first_of(labels, standing.worst_first, *orders)
 
     writer.data(direction=classes[labels[0]].direction)
     if matrix is not None and len(labels) <= _MOST_IN_GRID:
         _write_matrix(writer, matrix)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
-    writer.left_out(left_out, "classes", f"the lowest {in_prose(lead)}")
+    writer.left_out(
+        left_out, "classes", f"the lowest {listed(map(in_prose, [lead, *ranked]), last='or')}"
+    )
     _write_each(writer, {label: classes[label] for label in shown}, summary.averages, everything)
 
     writer.heading("Over all classes")
@@ -39,29 +57,89 @@ def write_classes(writer: Writer, summary: Summary, everything: bool) -> str:
         writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
     if (size := summary.measures.get("accuracy")) and size.effective_size is not None:
         writer.say(f"Effective sample size: {size.effective_size:,.0f} of {size.denominator:,}.")
-    if summary.confusions:
-        writer.heading("Most common confusions")
-        mistakes = [(str(c.truth), str(c.prediction), f"{c.count:,}") for c in summary.confusions]
-        writer.grid(("Truly", "Predicted as", "Cases"), mistakes[:5], "llr")
+    if summary.confusions and matrix is not None:
+        _write_confusions(writer, summary.confusions, matrix)
     writer.methods.append("Each class was judged against all the others taken together.")
 
     if matrix is not None:
         writer.charts["matrix"] = MatrixChart(matrix)
     if summary._curves:
-        curves = {str(label): summary._curves[str(label)] for label in shown[:_MOST_CURVES]}
-        writer.charts["roc"] = RocChart(curves, [], writer.terms.settings)
-        writer.charts["precision-recall"] = PrecisionRecallChart(curves, [], writer.terms.settings)
+        order = by_auc if len(labels) > MOST_CURVES else range(len(labels))
+        curves = {str(labels[i]): summary._curves[str(labels[i])] for i in order}
+        for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
+            writer.charts[kind] = chart(curves, [], writer.terms.settings, first="lowest AUC")
     panels = ["auc"] if matrix is None else list(_GRIDS[0])
     forest = [(str(label), [classes[label].measures[name] for name in panels]) for label in shown]
     writer.charts["forest"] = ForestChart([title_of(n) for n in panels], forest, left_out=left_out)
 
+    names = [f"class {quoted(label)}" for label in labels]
+    lags = writer.lagging(lead, standing, names, "class")
+    sentences = _averages(writer, summary, panels), lags, _lowest(lead, standing, labels)
+    return " ".join(filter(None, sentences))
+
+
+def _standing(summary: Summary, name: str, level: float) -> Standing:
+    members = [
+        Area(summary._curves[str(label)], point.measures[name])
+        if point.counts is None
+        else Rate(point.counts, MEASURES[name], point.measures[name])
+        for label, point in (summary.classes or {}).items()
+    ]
+    return standings({name: members}, level)[name]
+
+
+def _averages(writer: Writer, summary: Summary, names: list[str]) -> str:
+    """The macro averages, each with the number of classes that it is really over."""
+    assert summary.classes is not None and summary.averages is not None
     macro = summary.averages["macro"]
-    averaged = [f"{in_prose(n)} is {writer.cell(n, macro[n], 'macro averages')}" for n in panels]
-    finding = f"Averaged over {counted(len(labels), 'class')}, {' and '.join(averaged)}."
-    defined = [(value, index) for index, value in enumerate(values) if value == value]
-    if len({value for value, _ in defined}) > 1:
-        finding += f" The lowest {in_prose(lead)} is in class {quoted(labels[min(defined)[1]])}."
-    return finding
+    means = [f"{in_prose(n)} is {writer.cell(n, macro[n], 'macro averages')}" for n in names]
+    if summary.matrix is None:
+        sizes = [sum(not math.isnan(p.measures["auc"].value) for p in summary.classes.values())]
+    else:
+        sizes = [int(summary.matrix._margins.averaged(MEASURES[name]).sum()) for name in names]
+    if sizes[-1] <= sizes[0]:
+        return f"Averaged over {counted(sizes[0], 'class')}, {' and '.join(means)}."
+    return (
+        f"Averaged over the {counted(sizes[0], 'true class')}, {means[0]}. Over these and "
+        f"{counted(sizes[1] - sizes[0], 'label')} found only among the predictions, {means[1]}."
+    )
+
+
+def _lowest(name: str, standing: Standing, labels: list[Label]) -> str:
+    """Which classes are lowest, unless they are already named as worse than the rest."""
+    values = standing.values
+    defined = [i for i in standing.worst_first if not math.isnan(values[i])]
+    judged = [i for i in defined if i not in standing.too_small] or defined
+    if len({values[i] for i in defined}) < 2:
+        return ""
+    least = min(values[i] for i in judged)
+    sentences = []
+    lowest = [i for i in judged if math.isclose(values[i], least) and i not in standing.worse]
+    if lowest and least < max(values[i] for i in judged):
+        which = "class" if len(lowest) == 1 else "classes"
+        sentences.append(
+            f"The lowest {in_prose(name)} is in {which} "
+            f"{listed((quoted(labels[i]) for i in lowest), most=3)}, which may be chance."
+        )
+    if small := [quoted(labels[i]) for i in defined if values[i] <= least and i not in judged]:
+        sentences.append(f"Low, but too small to judge: {listed(small, most=3)}.")
+    return " ".join(sentences)
+
+
+def _write_confusions(
+    writer: Writer, confusions: Sequence[Confusion], matrix: ConfusionMatrix
+) -> None:
+    writer.heading("Most common confusions")
+    shown = confusions[:_MOST_CONFUSIONS]
+    header = ["Truly", "Predicted as", "Cases"]
+    rows = [[str(each.truth), str(each.prediction), f"{each.count:,}"] for each in shown]
+    if matrix.weighted:
+        header.append("Weighted share of all")
+        rows = [[*row, percent(each.share)] for row, each in zip(rows, shown, strict=True)]
+    writer.grid(header, rows, "llr")
+    wrong = int(matrix._sample.count[matrix._truth != matrix._prediction].sum())
+    if rest := wrong - sum(each.count for each in shown):
+        writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 
 
 def _write_each(

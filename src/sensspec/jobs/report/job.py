@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sensspec.documents.model import Document
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import InputError, option
 from sensspec.jobs.aims import Terms
 from sensspec.jobs.cautions import about_curve, cautions, class_sizes, few_cases, unused
 from sensspec.jobs.report.describe import describe
@@ -103,11 +103,11 @@ def report(
     if partial and model.curve is None and class_score is None:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
 
-    summariser = Summariser(terms, partial, grouped_scores=bool(evidence.input.resolution))
+    summariser = Summariser(terms, partial)
     fields = summariser.fields(name, model, evidence.cases)
     warnings = list(cautions(evidence))
     for label, curve in fields["_curves"].items() if class_score else ():
-        warnings += [Notice(w.code, f"{label}: {w.message}") for w in about_curve(curve)]
+        warnings += [w.about(label) for w in about_curve(curve)]
 
     if auc_interval != "auto" and model.curve is None and class_score is None:
         warnings.append(unused("auc_interval", "there are no scores"))

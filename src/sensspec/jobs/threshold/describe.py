@@ -1,6 +1,7 @@
 """A choice of threshold in words, grids and charts."""
 
 import math
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from sensspec.documents.model import Document, Mark
@@ -10,16 +11,20 @@ from sensspec.jobs.people import write_prevalence
 from sensspec.jobs.point import Point, unmet
 from sensspec.jobs.report.describe import add_charts
 from sensspec.jobs.summary import Summary
+from sensspec.jobs.threshold.guarantee import indiscriminate
 from sensspec.jobs.threshold.resampling import RESAMPLES
 from sensspec.jobs.wording import count_rows, counted, figure, figures, rule, threshold_text
 from sensspec.jobs.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
+from sensspec.tables.measures import MEASURES
+from sensspec.tables.operating import corner_threshold
 from sensspec.tables.roc import NOBODY
 
 if TYPE_CHECKING:
     from sensspec.jobs.threshold.job import ThresholdChoice
 
 _RATES = ("sensitivity", "specificity")
+_MOST_TRIED = 100
 
 
 def describe(choice: "ThresholdChoice") -> Document:
@@ -31,6 +36,8 @@ def describe(choice: "ThresholdChoice") -> Document:
         "Nearest": choice.nearest,
     }
     points = {name: point for name, point in named.items() if point is not None}
+    if choice.guaranteed_note:  # a guarantee of no use is no advice
+        points.pop("Guaranteed", None)
     main = next(iter(points.values()))
 
     writer.data(curve._classes[0].cases, curve.direction)
@@ -81,8 +88,35 @@ def _finding(writer: Writer, choice: "ThresholdChoice", main: Point) -> str:
             f"No threshold meets the requirements. The nearest is where {said}: "
             f"{writer.rates(main)}, which falls short of {missed}."
         )
+    flags = indiscriminate(main.counts)
+    if flags and choice._terms.limits and not choice._terms.costs:
+        limits = listed(map(str, choice._terms.limits))
+        return (
+            f"No useful threshold meets the requirement of {limits}: the best one flags {flags}"
+            f"{'' if main.threshold == NOBODY else f' ({said})'}. {_next_best(choice, flags)}"
+        ).strip()
     advice = "Flag nobody" if main.threshold == NOBODY else f"Flag a case when its {said}"
-    return f"{advice}. In this sample, {writer.rates(main)}."
+    if flags == "everyone":
+        advice = f"Flag everyone ({said})"
+    finding = f"{advice}. In this sample, {writer.rates(main)}."
+    if choice.guaranteed is not None and choice.guaranteed_note:
+        finding += (
+            " On new cases it may well fall short, and these data can guarantee nothing useful: "
+            f"{choice.guaranteed_note}."
+        )
+    return finding
+
+
+def _next_best(choice: "ThresholdChoice", flags: str) -> str:
+    """What the nearest threshold that tells some cases apart would give."""
+    curve = choice._curve
+    inward = range(1, len(curve._corners.cuts) + 1)
+    for index in islice(reversed(inward) if "everyone" in flags else inward, _MOST_TRIED):
+        table = curve.at(threshold := corner_threshold(curve, index))
+        if not indiscriminate(table):
+            rates = (f"{name} is {percent(table._value(MEASURES[name]))}" for name in _RATES)
+            return f"At {rule(threshold, curve.direction)}, {' and '.join(rates)}."
+    return ""
 
 
 def _write_points(writer: Writer, points: dict[str, Point], objective: str) -> None:
@@ -98,9 +132,9 @@ def _write_points(writer: Writer, points: dict[str, Point], objective: str) -> N
 
 
 def _write_guarantee(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
-    if choice.guaranteed_note:
+    if (sure := choice.guaranteed) is None and choice.guaranteed_note:
         writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
-    if (sure := choice.guaranteed) is None:
+    if sure is None or choice.guaranteed_note:
         return
     floors = [limit for limit in choice._terms.limits if limit.measure in _RATES]
     changes = {name: sure.measures[name].value - best.measures[name].value for name in _RATES}
@@ -125,7 +159,10 @@ def _write_guarantee(writer: Writer, choice: "ThresholdChoice", best: Point) -> 
 
 
 def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> None:
-    writer.heading("How the best in the sample will do on new data")
+    assert best.counts is not None
+    if indiscriminate(best.counts) in ("everyone", "nobody"):
+        return  # it does the same on any data, and resamples would describe other thresholds
+    writer.heading("How this way of choosing does on new data")
     if choice._resampled is None:
         clustered = choice._curve._clustered
         why = "resampling would treat clustered cases as independent" if clustered else None
@@ -133,7 +170,6 @@ def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> N
         return
     table, terms, (found, (_, low, high)) = best.counts, choice._terms, choice._resampled
     limited = [limit.share for limit in terms.limits]
-    assert table is not None
     rows = [
         (
             title_of(name),
@@ -143,12 +179,14 @@ def _write_new_data(writer: Writer, choice: "ThresholdChoice", best: Point) -> N
         )
         for name in dict.fromkeys([*_RATES, *limited, choice.objective])
     ]
-    writer.grid(("", "In sample", "On new data", f"{writer.level} spread"), rows, "lrrl")
+    writer.grid(("", "In sample", "Choosing again", f"{writer.level} spread"), rows, "lrrl")
     shares = (x for x in terms.limits if x.measure in found)
     if short := [str(x) for x in shares if not x.met_by(found[x.measure].value)]:
-        writer.say(f"On new data, expect it to fall short of {listed(short)}.")
+        writer.say(f"On new data, expect the best in a sample to fall short of {listed(short)}.")
     writer.say(
-        f"The threshold moves from {threshold_text(low)} to {threshold_text(high)}.",
+        "Each resample chose its own best threshold, and tried it on the cases that it left out.",
+        f"The choices ran from {threshold_text(low)} to {threshold_text(high)}, so these are not "
+        "the figures of any one threshold.",
         f"Here {found['threshold'].note}.",
     )
     writer.methods.append(

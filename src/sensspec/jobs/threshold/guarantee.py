@@ -11,15 +11,19 @@ import numpy as np
 from sensspec.errors import listed
 from sensspec.jobs.point import unmet
 from sensspec.jobs.threshold.search import Search
-from sensspec.stats.planning import fewest_to_show, hits_to_show
-from sensspec.stats.rounding import given_percent
+from sensspec.stats.differences import fisher_p
+from sensspec.stats.planning import fewest, fewest_to_show, hits_to_show
+from sensspec.stats.rounding import given_percent, percent
+from sensspec.tables.measures import MEASURES
 from sensspec.tables.roc import NOBODY, Roc, Threshold
+from sensspec.tables.two_by_two import TwoByTwo
 
 _CLASS_OF = {"sensitivity": "positives", "specificity": "negatives"}
+_LEAST_USE = 0.05  # of the rate that has no floor
 
 
 class Guarantee(NamedTuple):
-    """A threshold; or why there is none, and how many cases of each class that needs."""
+    """A threshold; and why there is none, or none of use, with the cases of each class needed."""
 
     threshold: Threshold | None = None
     why_not: str | None = None
@@ -54,9 +58,45 @@ def guarantee(curve: Roc, search: Search) -> Guarantee:
     if not tables:
         return Guarantee(why_not="no one threshold is sure enough of both floors")
     if usable := [t for t, table in tables.items() if not unmet(table, terms)]:
-        return Guarantee(max(usable, key=lambda t: float(search.merit(tables[t]._cells))))
+        best = max(usable, key=lambda t: float(search.merit(tables[t]._cells)))
+        if len(floors) == 1 and (flags := indiscriminate(tables[best])):
+            return _of_no_use(curve, best, flags, *floors.popitem(), risk)
+        return Guarantee(best)
     broken = listed(map(str, unmet(next(iter(tables.values())), terms)))
     return Guarantee(why_not=f"the threshold that would give it breaks the requirement of {broken}")
+
+
+def indiscriminate(table: TwoByTwo) -> str | None:
+    """Whom a table flags, in words, if it treats nearly all cases alike and may be mere chance."""
+    tp, fp, fn, tn = table._counts
+    if not fn + tn or not tp + fp:
+        return "everyone" if tp + fp else "nobody"
+    if fisher_p(fp, fp + tn, tp, tp + fn, lower_tail=True) < 0.05:
+        return None
+    if table._value(MEASURES["specificity"]) < _LEAST_USE:
+        return "nearly everyone"
+    return "nearly nobody" if table._value(MEASURES["sensitivity"]) < _LEAST_USE else None
+
+
+def _of_no_use(
+    curve: Roc, threshold: Threshold, flags: str, measure: str, floor: float, risk: float
+) -> Guarantee:
+    """The cases needed are those at which the safest threshold of any use would be guaranteed."""
+    cells = curve._corners.cells()
+    other = "specificity" if measure == "sensitivity" else "sensitivity"
+    rates, others = (MEASURES[name].of(cells) for name in (measure, other))
+    safest = int(np.where(others >= _LEAST_USE, rates + 1e-9 * others, -1).argmax())
+    why = f"the threshold sure to keep {measure} at least {given_percent(floor)} flags {flags}"
+    have = curve._classes[measure == "specificity"].cases
+
+    def is_enough(cases: int) -> bool:
+        return bool(hits_to_show(floor, np.array([cases]), risk)[0] <= rates[safest] * cases)
+
+    if rates[safest] <= floor or (needed := fewest(is_enough, have + 1)) is None:
+        return Guarantee(threshold, f"{why}, and more cases like these would not change that")
+    gain = f"one with a {other} of {percent(others[safest])}"
+    more = f"about {needed:,} {_CLASS_OF[measure]} like these would guarantee {gain}"
+    return Guarantee(threshold, f"{why}; {more}", {_CLASS_OF[measure]: needed})
 
 
 def _order_statistic(curve: Roc, measure: str, hits: int) -> Threshold:

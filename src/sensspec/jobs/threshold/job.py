@@ -8,7 +8,7 @@ from typing import Any
 from sensspec.documents.model import Document
 from sensspec.errors import InputError, Notice, option
 from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import cautions, unused
+from sensspec.jobs.cautions import about_constant_calls, cautions, unused
 from sensspec.jobs.plain import plain
 from sensspec.jobs.point import Estimates, Point, point_fields
 from sensspec.jobs.result import Result, paths_read
@@ -32,7 +32,7 @@ class ThresholdChoice(Result):
 
     `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
     If none qualifies, `nearest` comes closest. `guaranteed` meets the floors on sensitivity and
-    specificity on new data too; if there is none, `guaranteed_note` says why.
+    specificity on new data too; if there is none, or none of use, `guaranteed_note` says why.
     """
 
     command = "threshold"
@@ -50,7 +50,10 @@ class ThresholdChoice(Result):
 
     @property
     def out_of_sample(self) -> Estimates | None:
-        """What to expect of `in_sample` on new data. It is worked out on first use."""
+        """How this way of choosing does on new data, and not the threshold `in_sample` itself.
+
+        Each resample chooses its own threshold. It is worked out on first use.
+        """
         return None if self._resampled is None else Estimates(self._resampled.estimates)
 
     @cached_property
@@ -150,6 +153,15 @@ def choose_threshold(
     if terms.costs and optimize:
         warnings += (unused("optimize", "the costs decide"),)
     sure = guarantee(curve, search)
+    if chosen and chosen[0].counts is not None:
+        warnings += tuple(about_constant_calls(chosen[0].counts))
+    if sure.threshold is not None and sure.why_not:
+        warnings += (
+            Notice(
+                "guarantee_useless",
+                "The guaranteed threshold hardly tells cases apart. Do not use it.",
+            ),
+        )
     return ThresholdChoice(
         objective=objective.name,
         in_sample=chosen[0] if chosen else None,

@@ -16,6 +16,7 @@ from sensspec.sources.files.numbers import NumberColumn
 from sensspec.sources.files.strays import Strays, sum_of_ones
 from sensspec.sources.files.subtotals import Subtotals
 from sensspec.sources.files.vocabulary import Vocabulary
+from sensspec.sources.names import check_roles_apart
 from sensspec.sources.request import Column, Request
 from sensspec.sources.resolution import coarsen
 from sensspec.sources.tally import Coded, Tally
@@ -48,6 +49,7 @@ class Collector:
 
     def read(self, sheet: Sheet) -> Iterator[int]:
         """Take in a sheet, yielding the number of rows so far after each block."""
+        check_roles_apart({c: sheet.positions[c.name] for c in self._request.columns})
         strays = Strays(sheet, self._request.columns, self._vocabulary)
         subtotals, margins = Subtotals(sheet, self._vocabulary), Margins(sheet, self._vocabulary)
         before = [_counts(coded) for coded in self._labelled]

@@ -1,6 +1,7 @@
 """Find a matrix among the rows of a file: labels across, labels down and cells between."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -24,6 +25,8 @@ _MOST_ROWS = MOST_CLASSES + HEADER_WITHIN
 
 @dataclass(frozen=True)
 class Grid:
+    """`left` and `above` hold any titles that stand beside the row and the column labels."""
+
     name: str
     unit: str
     header_line: int
@@ -31,6 +34,8 @@ class Grid:
     lines: Sequence[int]
     down: Sequence[str]
     cells: Sequence[Sequence[Cell]]
+    left: Sequence[str]
+    above: Sequence[str]
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
@@ -102,7 +107,17 @@ def _grid(name: str, unit: str, rows: Sequence[Row]) -> Grid:
     cells = [[*row, *[""] * (right - len(row))][left:right] for _, row in body]
     down = [as_text(row[0]).strip() for row in cells]
     lines = [line for line, _ in body]
-    return Grid(name, unit, header_line, across, lines, down, [row[1:] for row in cells])
+    titles = _titles(corner, rows[start - 1][1][left + 1 :] if start else [])
+    return Grid(name, unit, header_line, across, lines, down, [row[1:] for row in cells], *titles)
+
+
+def _titles(corner: str, row_above: Sequence[Cell]) -> tuple[list[str], list[str]]:
+    """The titles of the rows and columns. A corner names the rows, or is `rows \\ columns`."""
+    above = [as_text(cell) for cell in row_above]
+    if "→" in corner or "->" in corner:  # which title the arrow goes with is a matter of style
+        return [], above
+    first, *second = re.split(r"[\\/|]", corner, maxsplit=1)
+    return [first], [*second, *above]
 
 
 def _first_numbers(rows: Sequence[Row]) -> int | None:

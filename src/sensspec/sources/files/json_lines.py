@@ -9,16 +9,21 @@ from sensspec.errors import InputError, quoted
 from sensspec.sources.files.blocks import Cell, Sheet, in_blocks
 from sensspec.sources.files.header import absent, holds, positions
 from sensspec.sources.files.text import Text
+from sensspec.sources.names import check_roles_apart
+from sensspec.sources.request import Column
 
 _MOST_KEYS_LISTED = 1_000
 
 
-def read_json_lines(text: Text, wanted: Sequence[str]) -> Sheet:
+def read_json_lines(text: Text, columns: Sequence[Column]) -> Sheet:
+    wanted = list(dict.fromkeys(column.name for column in columns))
     found = {name: index for index, name in enumerate(wanted)}
-    return Sheet(text.name, wanted, found, in_blocks(_rows(text, wanted)))
+    return Sheet(text.name, wanted, found, in_blocks(_rows(text, wanted, columns)))
 
 
-def _rows(text: Text, wanted: Sequence[str]) -> Iterator[tuple[int, list[Cell]]]:
+def _rows(
+    text: Text, wanted: Sequence[str], columns: Sequence[Column]
+) -> Iterator[tuple[int, list[Cell]]]:
     """A key that a line lacks is a missing value; one that every line lacks is an error."""
     seen: dict[str, None] = {}
 
@@ -27,6 +32,7 @@ def _rows(text: Text, wanted: Sequence[str]) -> Iterator[tuple[int, list[Cell]]]
         present = [name for name in wanted if holds(keys, [name])]
         seen.update(dict.fromkeys(keys if len(seen) < _MOST_KEYS_LISTED else present))
         found = positions(keys, present, _place(text))
+        check_roles_apart({c: found[c.name] for c in columns if c.name in found})
         return [keys[found[name]] if name in found else None for name in wanted]
 
     for line in text.lines():

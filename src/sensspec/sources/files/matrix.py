@@ -15,11 +15,13 @@ from sensspec.sources.files.header import fold_name
 from sensspec.sources.files.numbers import Marks
 from sensspec.sources.files.strays import names_a_margin
 from sensspec.sources.files.vocabulary import Vocabulary
+from sensspec.sources.files.workbook import only_zeros
 from sensspec.sources.request import Column, Request
 from sensspec.sources.spelling import read_numeral
 from sensspec.sources.tally import Coded, Tally
 from sensspec.sources.values import EXACT_IN_FLOAT
 from sensspec.tables.labels import MOST_CLASSES, Label
+from sensspec.tables.orientation import rows_reversed, stated_rows
 
 
 def read_matrix(
@@ -40,6 +42,10 @@ def read_matrix(
 
     labels, warnings = vocabulary.settle([Counter(down), Counter(across)])
     doubts += _unmatched(grid.name, down, across, vocabulary)
+    if (stated := stated_rows(down, across, grid.left, grid.above)) not in (None, rows):
+        doubts += (rows_reversed(grid.name, stated, rows),)
+    if grid.unit == "row" and not counts.any():
+        doubts += (only_zeros("The matrix"),)
     row_codes, column_codes = np.indices(counts.shape, dtype=np.int16).reshape(2, -1)
     coded = {}
     for column in request.columns:

@@ -74,29 +74,6 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
-def parquet_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The Parquet files that `path` stands for: those in a folder, itself, or none."""
-    found = Path(path)
-    if os.fspath(path) == STANDARD_INPUT:
-        return []
-    if os.path.isfile(path):
-        with opened(path) as file:
-            return [found] if file.format == "parquet" else []
-    if not os.path.isdir(path):
-        return []
-    files = sorted(
-        file
-        for file in found.rglob("*")
-        if file.suffix.lower() in (".parquet", ".pq")
-        and file.is_file()
-        # Spark and others keep unfinished output and logs under such names.
-        and not any(part.startswith((".", "_")) for part in file.relative_to(found).parts)
-    )
-    if not files:
-        raise InputError(f"The folder {found} has no Parquet files. Name other files one by one.")
-    return files
-
-
 def _standard_input(stack: ExitStack) -> "io.BufferedReader":
     if sys.stdin is None:
         raise InputError("standard input is closed.")

@@ -6,11 +6,13 @@ from itertools import islice
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.sources.files.blocks import Cell, Sheet, as_text, in_blocks, is_blank
 from sensspec.sources.files.header import HEADER_WITHIN, absent, fold_name, holds, positions
-from sensspec.sources.files.workbook import Workbook
+from sensspec.sources.files.workbook import Merged, Workbook
+from sensspec.sources.request import Request
 
 
-def read_sheet(book: Workbook, wanted: Sequence[str], chosen: str | None) -> Sheet:
-    names = candidates(book, chosen)
+def read_sheet(book: Workbook, request: Request) -> Sheet:
+    wanted = list(dict.fromkeys(column.name for column in request.columns))
+    names = candidates(book, request.sheet)
     tried: list[list[str]] = []
     fitting = {}
     for name in names:
@@ -25,7 +27,36 @@ def read_sheet(book: Workbook, wanted: Sequence[str], chosen: str | None) -> She
     name = only(book, list(fitting), "these columns")
     line, header, rows = fitting[name]
     found = positions(header, wanted, f"{title(book, name)}, row {line}")
+    # A count that spans rows may be that of each or of all, so it stays missing in the others.
+    counts = {found[column.name] for column in request.columns if column.role == "frequency"}
+    merged = [area for area in book.merged(name) if area.rows.start >= line]
+    rows = _unmerged(rows, merged, set(found.values()) - counts)
     return Sheet(title(book, name), header, found, in_blocks(rows), unit="row")
+
+
+def _unmerged(
+    rows: Iterator[tuple[int, list[Cell]]], merged: Sequence[Merged], columns: set[int]
+) -> Iterator[tuple[int, list[Cell]]]:
+    """The rows with the value of each merged cell in all the `columns` that it covers."""
+    starting: dict[int, list[Merged]] = {}
+    for area in merged:
+        starting.setdefault(area.rows.start + 1, []).append(area)
+    covering: dict[int, tuple[Cell, int]] = {}  # by column: a value, and the last line it covers
+    for line, row in rows:
+        for area in starting.get(line, ()):
+            first = area.columns.start
+            is_banner = len(area.columns) > 1 and sum(not is_blank(cell) for cell in row) == 1
+            if first < len(row) and not is_banner:
+                covering |= {
+                    at: (row[first], area.rows.stop) for at in columns if at in area.columns
+                }
+        for at, (value, last) in list(covering.items()):
+            # In an .ods file pandas makes a span too long, so another value ends it too.
+            if line > last or not (is_blank(row[at]) or row[at] == value):
+                del covering[at]
+            else:
+                row[at] = value
+        yield line, row
 
 
 def candidates(book: Workbook, chosen: str | None) -> list[str]:

@@ -11,19 +11,21 @@ import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from threading import Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from xml.etree import ElementTree
 
-from sensspec.errors import InputError
+from sensspec.errors import InputError, Notice
 from sensspec.sources.files.blocks import Cell
 from sensspec.sources.files.opening import ZIP_START, Opened
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 LARGEST_UNPACKED = 1_000_000_000
 
 _XLSX_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
 _ODS_EMPTY_VALUE = b' office:string-value=""'
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _XLS_SHEET_START = re.compile(rb"\x09\x08[\x08\x10]\x00\x00[\x05\x06]\x10\x00")
 # A BOOLERR record, or a FORMULA record whose result is an error: row, column and code.
 _XLS_ERRORS = (
@@ -42,6 +44,23 @@ _XLS_CODES = {
 Result = TypeVar("Result")
 
 
+class Merged(NamedTuple):
+    """Cells that are shown as one, of which only the first holds the value. Both count from 0."""
+
+    rows: range
+    columns: range
+
+
+def only_zeros(subject: str) -> Notice:
+    return Notice(
+        "only_zeros",
+        f"{subject} holds only zeros or empty cells. If these are formulas, the program that wrote "
+        "the workbook did not work them out: XlsxWriter saves 0 for each, and openpyxl nothing. "
+        "Open it in a spreadsheet, recalculate it, and save it again.",
+        "The workbook may hold formulas that were never worked out.",
+    )
+
+
 class Workbook:
     """`sheets` lists the worksheets by name, and `hidden` those that are not shown."""
 
@@ -52,6 +71,7 @@ class Workbook:
         self._data = file.stream.read(LARGEST_UNPACKED + 1)
         self._refuse_size(len(self._data))
         self._zipped = self._data.startswith(ZIP_START)
+        self._loaded: dict[str, CalamineSheet] = {}
         self._book = self._guarded(self._open)
         sheets = [
             each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
@@ -59,9 +79,20 @@ class Workbook:
         self.sheets = [each.name for each in sheets]
         self.hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
 
+    def _sheet(self, name: str) -> "CalamineSheet":
+        if name not in self._loaded:
+            self._loaded[name] = self._guarded(lambda: self._book.get_sheet_by_name(name))
+        return self._loaded[name]
+
+    def merged(self, name: str) -> list[Merged]:
+        found = self._sheet(name).merged_cell_ranges
+        if found is None:
+            return self._guarded(lambda: list(_merged_in_ods(self._data, name)))
+        return [Merged(range(a[0], b[0] + 1), range(a[1], b[1] + 1)) for a, b in found]
+
     def rows(self, name: str) -> Iterator[list[Cell]]:
         """Every row from the first, with dates and times as text."""
-        sheet = self._guarded(lambda: self._book.get_sheet_by_name(name))
+        sheet = self._sheet(name)
         if sheet.start is None:
             return
         margin: list[Any] = [""] * sheet.start[1]
@@ -140,3 +171,28 @@ class Workbook:
                 "Save it again as .xlsx or CSV."
             )
         return outcome.result()
+
+
+def _merged_in_ods(data: bytes, sheet: str) -> Iterator[Merged]:
+    """Calamine lists merged cells for Excel's formats only."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if b"-spanned=" not in content:
+        return
+
+    def number(element: ElementTree.Element, name: str) -> int:
+        return max(int(element.get(f"{_ODS_TABLE}number-{name}", 1)), 1)  # pandas can write 0
+
+    inside, top = False, 0
+    for event, element in ElementTree.iterparse(io.BytesIO(content), ("start", "end")):
+        if (event, element.tag) == ("start", f"{_ODS_TABLE}table"):
+            inside, top = element.get(f"{_ODS_TABLE}name") == sheet, 0
+        elif (event, element.tag) == ("end", f"{_ODS_TABLE}table-row"):
+            left = 0
+            for cell in element if inside else ():
+                height, width = number(cell, "rows-spanned"), number(cell, "columns-spanned")
+                if height * width > 1:
+                    yield Merged(range(top, top + height), range(left, left + width))
+                left += number(cell, "columns-repeated")
+            top += number(element, "rows-repeated")
+            element.clear()

@@ -1,0 +1,30 @@
+"""Values from PyTorch, JAX and the like as plain ones. No such library is ever imported."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def scalar(value: Any) -> Any:
+    """The Python value in a NumPy scalar, or in an array or tensor of no dimensions."""
+    if getattr(value, "ndim", None) != 0 or isinstance(value, np.datetime64 | np.timedelta64):
+        return value
+    return as_array(value).item()
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """`np.asarray`, also for tensors that need gradients, lie on a GPU or hold bfloat16."""
+    if hasattr(data, "detach"):
+        data = data.detach().cpu()
+        if data.is_floating_point() and data.element_size() < 4:
+            data = data.float()  # exact
+    elif isinstance(data, list | tuple) and data and _holds_tensors(data):
+        data = [as_array(item) for item in data]
+    array = np.asarray(data)
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def _holds_tensors(items: list[Any] | tuple[Any, ...]) -> bool:
+    first = items[0]
+    return hasattr(first, "detach") or getattr(getattr(first, "dtype", None), "kind", "") == "V"
