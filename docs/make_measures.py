@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from sensspec.tables.measures import MEASURES
+from sensspec.measures.catalogue import OF_CURVE, OF_TABLE
+from sensspec.measures.measure import ALIASES
 
 PAGE = """# Measures
 
@@ -14,7 +15,7 @@ zero. [Methods](methods.md) has the intervals.
 
 Each is a method of `TwoByTwo` and a key of `measures`. Other names work wherever a name is typed.
 
-| Name | Meaning | Formula | Better | Undefined when |
+| Name | Title | Meaning | Better | Undefined when |
 | --- | --- | --- | --- | --- |
 {rows}
 
@@ -26,10 +27,7 @@ All are undefined unless both classes have cases.
 
 | Name | Meaning |
 | --- | --- |
-| `auc` | The chance that a positive outscores a negative. Ties count one half. |
-| `average_precision` | The mean PPV at the positives' scores: a step sum, with no interpolation. |
-| `partial_auc` | The area over a range of specificity or sensitivity; at most the range's width. |
-| `partial_auc_standardized` | The same on McClish's scale, where chance is 0.5 and perfect is 1. |
+{curve_rows}
 
 ## Of several classes
 
@@ -37,7 +35,7 @@ Each class has the measures above, taken against all the others.
 
 | Name | Meaning |
 | --- | --- |
-| `macro` average | The plain mean over the classes where the measure is defined. |
+| `macro` average | The plain mean over the classes. [Methods](methods.md) says which count. |
 | `weighted` average | The same mean, weighted by the size of each true class. |
 | `micro` average | The measure of all the classes' counts added up. |
 | `accuracy`, `kappa`, `mcc` | Of the whole matrix. |
@@ -46,13 +44,18 @@ Each class has the measures above, taken against all the others.
 """
 
 
+def names(measure):
+    aliases = (alias for alias, name in ALIASES.items() if name == measure.name)
+    return ", ".join(f"`{name}`" for name in (measure.name, *aliases))
+
+
 def page():
     rows = (
-        f"| {', '.join(f'`{name}`' for name in (m.name, *m.aliases))} | {m.title}: {m.meaning} "
-        f"| {m.written} | {m.better or 'neither'} | {m.undefined} |"
-        for m in MEASURES.values()
+        f"| {names(m)} | {m.title} | {m.doc} | {m.better or 'neither'} | {m.undefined} |"
+        for m in OF_TABLE.values()
     )
-    return PAGE.format(rows="\n".join(rows))
+    curve_rows = (f"| {names(m)} | {m.doc} |" for m in OF_CURVE.values())
+    return PAGE.format(rows="\n".join(rows), curve_rows="\n".join(curve_rows))
 
 
 if __name__ == "__main__":

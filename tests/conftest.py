@@ -43,16 +43,18 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def most_combinations(monkeypatch):
     """Lower the limit of ten million combinations that are collected from an engine."""
-    return lambda most: monkeypatch.setattr("sensspec.sources.engines.MOST_KEYS", most)
+    return lambda most: monkeypatch.setattr(
+        "sensspec.data.readers.engines.group_by.MOST_KEYS", most
+    )
 
 
 @pytest.fixture
 def most_parquet_rows(monkeypatch):
     """Lower the limit of a hundred million unlike rows that are read from Parquet."""
-    return lambda most: monkeypatch.setattr("sensspec.sources.parquet.MOST_ROWS", most)
+    return lambda most: monkeypatch.setattr("sensspec.data.readers.files.parquet.MOST_ROWS", most)
 
 
 @pytest.fixture
 def few_resamples(monkeypatch):
     """Resample a threshold 50 times and not 1,000, for a test that chooses hundreds."""
-    monkeypatch.setattr("sensspec.jobs.threshold.resampling.RESAMPLES", 50)
+    monkeypatch.setattr("sensspec.inference.resampling.RESAMPLES", 50)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from sensspec.options import OPTIONS
+
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -60,12 +62,16 @@ def test_the_page_of_measures_follows_their_declarations():
     assert (ROOT / "docs" / "measures.md").read_text("utf-8") == page
 
 
-def test_the_reference_lists_every_flag_and_warning():
-    from sensspec.cli.flags import FLAGS
+def test_the_docstrings_follow_the_declared_options():
+    rewritten = runpy.run_path(str(ROOT / "docs" / "make_docstrings.py"))["rewritten"]()
+    assert rewritten
+    assert [path for path, text in rewritten.items() if path.read_text("utf-8") != text] == []
 
+
+def test_the_reference_lists_every_flag_and_warning():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
     codes = re.findall(r'Notice\(\s*"(\w+)"', source)
-    names = [*(f"--{name.replace('_', '-')}" for name in FLAGS), *codes]
+    names = [*(f"--{name.replace('_', '-')}" for name in OPTIONS if name != "data"), *codes]
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert codes
     assert [name for name in names if not re.search(f"`{name}[` ]", reference)] == []

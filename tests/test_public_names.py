@@ -2,12 +2,13 @@
 
 import dataclasses
 import inspect
+import re
 
 import pytest
 
 import sensspec
 from sensspec.cli.commands import COMMANDS
-from sensspec.cli.flags import FLAGS
+from sensspec.options import DEFAULTS, OPTIONS, Options
 
 MEASURES = """sensitivity specificity ppv npv fpr fnr fdr false_omission_rate accuracy
 balanced_accuracy prevalence flagged_share f1 mcc kappa youden corner_distance lr_positive
@@ -72,6 +73,44 @@ def test_keywords(name):
     assert positional == ([] if name == "sample_size" else ["truth", second])
 
 
-def test_every_keyword_of_a_job_is_a_flag_and_the_reverse():
+def parameters_of(name):
+    return inspect.signature(getattr(sensspec, name)).parameters
+
+
+def test_every_keyword_of_a_job_is_an_option_and_the_reverse():
     keywords = {name for c in COMMANDS.values() for name in inspect.signature(c.job).parameters}
-    assert keywords - {"data"} == set(FLAGS) - {"json", "out", "plot"}
+    assert keywords == set(OPTIONS) - {"json", "out", "plot"}
+
+
+@pytest.mark.parametrize("name", KEYWORDS)
+def test_signatures_agree_with_the_declared_options(name):
+    own = {("check", "interval"), ("roc", "direction"), ("choose_threshold", "direction")}
+    for keyword, parameter in parameters_of(name).items():
+        if (name, keyword) not in own and parameter.default is not parameter.empty:
+            assert parameter.default == DEFAULTS[keyword], keyword
+            assert parameter.annotation == Options.__annotations__[keyword], keyword
+
+
+def test_a_keyword_that_is_not_declared_is_never_ignored():
+    with pytest.raises(TypeError, match="colour"):
+        Options(colour="red")
+
+
+def public_callables():
+    for name in [*KEYWORDS, "TwoByTwo", "ConfusionMatrix"]:
+        yield name, getattr(sensspec, name)
+    for name, members in MEMBERS.items():
+        for member in members.split():
+            if callable(found := getattr(getattr(sensspec, name), member, None)):
+                yield f"{name}.{member}", found
+    yield from inspect.getmembers(sensspec.metrics, inspect.isfunction)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"), public_callables(), ids=lambda x: x if isinstance(x, str) else ""
+)
+def test_every_public_parameter_is_documented(name, function):
+    doc = inspect.getdoc(function)
+    assert doc
+    parameters = set(inspect.signature(function).parameters) - {"self"}
+    assert {each for each in parameters if not re.search(rf"`{each}[`=]|\b{each}:", doc)} == set()

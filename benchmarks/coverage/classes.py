@@ -10,9 +10,12 @@ from scipy.special import ndtri, softmax
 from benchmarks.coverage.sampling import some_of
 from benchmarks.coverage.scoring import LEVEL, Coverage, Interval, ours, simulated
 from benchmarks.coverage.usual import Counts
+from sensspec.counts.curve import Score
+from sensspec.counts.models import ClassCurves
+from sensspec.measures.class_aucs import overall_aucs
+from sensspec.measures.settings import Settings
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
-from sensspec.tables.class_scores import overall_aucs
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 
 CLASS_SIZES = [
@@ -99,4 +102,5 @@ def _aucs(
     truth, logits = rng.choice(len(shares), cases, p=shares), rng.normal(size=(len(shares), cases))
     own = truth, np.arange(cases)
     logits[own] = means[truth] + spread * logits[own]
-    return overall_aucs(truth, list(softmax(logits, axis=0)), Sample(Sample.ones(cases)), LEVEL)
+    scores = dict(enumerate(map(Score, softmax(logits, axis=0))))
+    return overall_aucs(ClassCurves(truth, scores, Sample(Sample.ones(cases))), Settings(LEVEL))

@@ -9,11 +9,11 @@ import numpy as np
 from benchmarks.coverage.populations import Binormal, shapes
 from benchmarks.coverage.sampling import SIZES, some_of
 from benchmarks.coverage.scoring import BOOTSTRAP, WALD, Coverage, Interval, ours, simulated
+from sensspec.counts.curve import Curve, Score
+from sensspec.measures.operating import rate_at_floor, threshold_at_floor
+from sensspec.measures.settings import Settings
 from sensspec.stats.sample import Sample
-from sensspec.tables.clustered_roc import curve_of
-from sensspec.tables.operating import rate_at_floor, threshold_at_floor
 from sensspec.tables.roc import Roc
-from sensspec.tables.settings import Settings
 
 AT_FLOOR = "Sensitivity at a specificity, and the reverse"
 FLOORS = {"specificity": 0.9, "sensitivity": 0.8}
@@ -28,7 +28,7 @@ def true_figures(population: Binormal, prevalence: float) -> dict[str, float]:
     }
 
 
-def at_floors(row: str, curve: Roc, seed: int) -> Iterator[Interval]:
+def at_floors(row: str, curve: Curve, seed: int) -> Iterator[Interval]:
     for fixed, floor in FLOORS.items():
         table = curve.at(threshold_at_floor(curve, fixed, floor))
         yield ours(
@@ -59,7 +59,8 @@ def _intervals(
 ) -> Iterator[Interval]:
     positive = rng.random(m + n) < m / (m + n)
     score = population.scores(positive, rng.normal(size=m + n))
-    curve = curve_of(positive, score, Sample(Sample.ones(m + n)), "higher")
+    counted = Score(score).curve(positive, Sample(Sample.ones(m + n)))
+    curve = Roc(counted)
     yield ours("AUC", "auc", curve.auc())
     yield ours("AUC", "auc", curve.auc(interval="delong"))._replace(method=WALD)
     if seed % 4 == 0:  # the usual intervals need less precision
@@ -67,4 +68,4 @@ def _intervals(
         yield ours("AUC", "auc", resampled)._replace(method=BOOTSTRAP)
     yield ours("Average precision", "average precision", curve.average_precision())
     yield ours("Partial AUC", "partial auc", curve.partial_auc(specificity=(0.8, 1), seed=seed))
-    yield from at_floors(AT_FLOOR, curve, seed)
+    yield from at_floors(AT_FLOOR, counted, seed)

@@ -11,14 +11,17 @@ from benchmarks.coverage.curves import at_floors, true_figures
 from benchmarks.coverage.differences import true_differences
 from benchmarks.coverage.populations import Binormal, correlated
 from benchmarks.coverage.sampling import some_of
-from benchmarks.coverage.scoring import LEVEL, WALD, Coverage, Interval, ours, simulated
+from benchmarks.coverage.scoring import WALD, Coverage, Interval, ours, simulated
 from benchmarks.coverage.usual import wald
-from sensspec.jobs.cautions import about_auc_difference, about_design
-from sensspec.jobs.contrasts import auc_difference, paired_tables
-from sensspec.sources.cases import Cases, Score
+from sensspec.counts.curve import Score
+from sensspec.counts.pairs import CurvePair
+from sensspec.data.cases import TwoClassCases
+from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.differences import auc_difference
+from sensspec.measures.settings import Settings
+from sensspec.prose.cautions import about_auc_difference, about_design
 from sensspec.stats.sample import Sample
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.settings import Settings
+from sensspec.tables.roc import Roc
 
 RATES = (0.7, 0.7), (0.9, 0.8), (0.98, 0.9)
 PROPORTIONS, DERIVED = ("sensitivity", "specificity", "ppv"), ("f1", "youden", "lr_positive")
@@ -83,7 +86,7 @@ def _study(kind: str, designs: dict[str, tuple[float, Draw]], effort: float) -> 
         shares = prevalence, 1 - prevalence
         cells = np.array([rates[0], 1 - rates[0], 1 - rates[0], rates[0]]) * (shares * 2)
         truth = true_figures(a, prevalence) | {"auc apart": a.area() - b.area()}
-        truth |= {name: MEASURES[name].of(cells) for name in (*PROPORTIONS, *DERIVED)}
+        truth |= {name: OF_TABLE[name].of(cells) for name in (*PROPORTIONS, *DERIVED)}
         truth |= {f"{k} apart": v for k, v in true_differences(rates, prevalence).items()}
         yield from simulated(
             f"{design}, rates {rates}",
@@ -101,29 +104,29 @@ def _intervals(
         name: Score(model.scores(truth, each), "higher", model.mean / 2)
         for name, model, each in zip("ab", (a, b), noise, strict=True)
     }
-    cases, settings = Cases(truth, sample, scores=scores), Settings(seed=seed)
-    pair, curves = paired_tables(cases, "a", "b"), tuple(map(cases.curve, scores.values()))
+    cases = TwoClassCases(truth=truth, sample=sample, predictions={}, scores=scores)
+    pair, settings = cases.table_pair("a", "b"), Settings(seed=seed)
+    curves = [score.curve(truth, sample) for score in scores.values()]
+    roc = Roc(curves[0])
     warned = any(about_design(truth, sample))
     for name in PROPORTIONS:
-        found = pair.a._estimate(MEASURES[name], settings, None)
+        found = OF_TABLE[name].estimate(pair.a, settings)
         yield ours(f"{kind}: proportion", name, found, warned)
         variance = found.value * (1 - found.value) / (found.effective_size or np.nan)
         yield wald(f"{kind}: proportion", name, found.value, variance)
     for name in DERIVED:
-        found = pair.a._estimate(MEASURES[name], settings, None)
+        found = OF_TABLE[name].estimate(pair.a, settings)
         yield ours(f"{kind}: F1, Youden, LR+", name, found, warned)
-    yield ours(f"{kind}: AUC", "auc", curves[0].auc(), warned)
-    yield ours(f"{kind}: AUC", "auc", curves[0].auc(interval="delong"))._replace(method=WALD)
+    yield ours(f"{kind}: AUC", "auc", roc.auc(), warned)
+    yield ours(f"{kind}: AUC", "auc", roc.auc(interval="delong"))._replace(method=WALD)
     row = f"{kind}: other figures of a curve"
     yield from (each._replace(warned=warned) for each in at_floors(row, curves[0], seed))
     if sample.cluster is None:
-        yield ours(row, "average precision", curves[0].average_precision(), warned)
-        yield ours(
-            row, "partial auc", curves[0].partial_auc(specificity=(0.8, 1), seed=seed), warned
-        )
+        yield ours(row, "average precision", roc.average_precision(), warned)
+        yield ours(row, "partial auc", roc.partial_auc(specificity=(0.8, 1), seed=seed), warned)
     for name in ("fnr", "fpr", "f1"):
-        found = pair.difference(MEASURES[name], settings, None)
+        found = OF_TABLE[name].difference(pair, settings, None)
         yield ours(f"{kind}: difference in a rate or F1", f"{name} apart", found, warned)
-    found = auc_difference(curves, ("a", "b"), cases, LEVEL)
+    found = auc_difference(CurvePair(*curves, (truth, scores["a"], scores["b"], sample)), settings)
     unsure = warned or any(about_auc_difference(curves))
     yield ours(f"{kind}: difference in AUC", "auc apart", found, unsure)

@@ -11,14 +11,16 @@ from benchmarks.coverage.populations import Binormal, correlated, shapes
 from benchmarks.coverage.sampling import SIZES, some_of
 from benchmarks.coverage.scoring import LEVEL, Coverage, Interval, ours, simulated
 from benchmarks.coverage.usual import Counts
-from sensspec.jobs.cautions import about_auc_difference
-from sensspec.jobs.compare.differences import _overall_difference
-from sensspec.jobs.contrasts import _A_CELLS, _B_CELLS, TablePair, auc_difference, paired_tables
-from sensspec.sources.cases import Cases, Score
+from sensspec.counts.curve import Score
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
+from sensspec.data.cases import TwoClassCases
+from sensspec.measures.catalogue import OF_TABLE, SENSITIVITY
+from sensspec.measures.differences import auc_difference
+from sensspec.measures.settings import Settings
+from sensspec.prose.cautions import about_auc_difference
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.sample import Sample
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.settings import Settings
 
 COSTS = 5 * 0.2, 1 * 0.8  # of a miss and of a false alarm, times the share of their class
 DERIVED = "ppv", "f1", "youden"
@@ -28,7 +30,7 @@ def true_differences(rates: tuple[float, float], prevalence: float) -> dict[str,
     """Each model has one rate as both its sensitivity and its specificity."""
     rate = np.array(rates)
     cells = np.array([rate, 1 - rate, 1 - rate, rate]) * ([[prevalence], [1 - prevalence]] * 2)
-    found = {name: -np.diff(MEASURES[name].of(cells))[0] for name in ("fnr", "fpr", *DERIVED)}
+    found = {name: -np.diff(OF_TABLE[name].of(cells))[0] for name in ("fnr", "fpr", *DERIVED)}
     return found | {"cost": COSTS[0] * found["fnr"] + COSTS[1] * found["fpr"]}
 
 
@@ -50,23 +52,22 @@ def of_tables(effort: float) -> Iterator[Coverage]:
 def _of_tables(
     m: int, n: int, rates: tuple[float, float], likeness: float | None, rng, seed: int
 ) -> Iterator[Interval]:
-    def draw() -> Cases:
+    def draw() -> TwoClassCases:
         truth = rng.random(m + n) < m / (m + n)
         right = correlated(rng.normal(size=(2, m + n)), likeness or 0) < ndtri(rates)[:, None]
-        return Cases(
-            truth, Sample(Sample.ones(m + n)), dict(zip("ab", right == truth, strict=True))
-        )
+        calls = dict(zip("ab", right == truth, strict=True))
+        return TwoClassCases(truth=truth, sample=Sample(Sample.ones(m + n)), predictions=calls)
 
     if likeness is None:
-        kind, pair = "Unpaired", TablePair(draw().two_by_two("a"), draw().two_by_two("b"))
-        counts, spread = [*pair.a._counts, *pair.b._counts], np.eye(8).reshape(2, 4, 8)
+        kind, pair = "Unpaired", TablePair(draw().model("a"), draw().model("b"))
+        counts, spread = [*pair.a.counts, *pair.b.counts], np.eye(8).reshape(2, 4, 8)
     else:
-        kind, pair = "Paired", paired_tables(draw(), "a", "b")
+        kind, pair = "Paired", draw().table_pair("a", "b")
         counts = np.bincount(pair.joint[0], pair.joint[1].count, 8)
-        spread = np.eye(4)[:, _A_CELLS], np.eye(4)[:, _B_CELLS]
+        spread = np.eye(4)[:, A_CELLS], np.eye(4)[:, B_CELLS]
     rows = dict.fromkeys(("fnr", "fpr"), f"{kind} difference in a rate")
     rows |= dict.fromkeys(DERIVED, "Difference in PPV, F1, Youden")
-    found = {name: pair.difference(MEASURES[name], Settings(seed=seed), None) for name in rows}
+    found = {name: OF_TABLE[name].difference(pair, Settings(seed=seed), None) for name in rows}
     yield from (ours(rows[name], name, estimate) for name, estimate in found.items())
     # These are the limits of `cost_difference`, without the search for its p-value.
     yield Interval(
@@ -75,7 +76,7 @@ def _of_tables(
 
     def formulas(cells: np.ndarray) -> dict[str, np.ndarray]:
         a, b = (side @ cells for side in spread)
-        apart = {name: MEASURES[name].of(a) - MEASURES[name].of(b) for name in found}
+        apart = {name: OF_TABLE[name].of(a) - OF_TABLE[name].of(b) for name in found}
         return apart | {"cost": COSTS[0] * apart["fnr"] + COSTS[1] * apart["fpr"]}
 
     if seed % 4 == 0:  # the usual intervals need less precision
@@ -100,9 +101,9 @@ def _of_matrices(sizes: list[int], rates: tuple[float, float], rng, seed: int) -
     wrong = correlated(rng.normal(size=(2, len(truth))), 0.7) > ndtri(rates)[:, None]
     called = (truth + wrong * rng.integers(1, 3, wrong.shape)) % 3
     kind, sample = Sample(Sample.ones(len(truth))).pooled(truth * 9 + called[0] * 3 + called[1], 27)
-    cases = Cases(kind // 9, sample, {"a": kind // 3 % 3, "b": kind % 3}, labels=(0, 1, 2))
-    matrices = {name: cases.matrix(name) for name in "ab"}
-    found = _overall_difference(MEASURES["sensitivity"], matrices, cases, Settings(seed=seed))
+    true, a, b = kind // 9, kind // 3 % 3, kind % 3
+    pair = MatrixPair(*(Matrix((0, 1, 2), true, x, sample) for x in (a, b)), (true, a, b, sample))
+    found = SENSITIVITY.difference(pair, Settings(seed=seed), None)
     return [ours("Difference in a macro average", "macro", found)]
 
 
@@ -127,11 +128,9 @@ def _of_curves(
     truth: np.ndarray, pair: tuple[Binormal, Binormal], likeness: float | None, rng, _: int
 ) -> list[Interval]:
     noise = correlated(rng.normal(size=(2, len(truth))), likeness or 0)
-    scores = {
-        name: Score(population.scores(truth, each), "higher", None)
-        for name, population, each in zip("ab", pair, noise, strict=True)
-    }
-    cases = Cases(truth, Sample(Sample.ones(len(truth))), scores=scores)
-    curves = cases.curve(scores["a"]), cases.curve(scores["b"])
-    found = auc_difference(curves, ("a", "b"), cases if likeness else None, LEVEL)
+    a, b = (Score(each.scores(truth, row)) for each, row in zip(pair, noise, strict=True))
+    sample = Sample(Sample.ones(len(truth)))
+    curves = a.curve(truth, sample), b.curve(truth, sample)
+    joint = (truth, a, b, sample) if likeness else None
+    found = auc_difference(CurvePair(*curves, joint), Settings(LEVEL))
     return [ours("Difference in AUC", "auc", found, any(about_auc_difference(curves)))]

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 from scipy.stats import qmc
 
-from sensspec.tables import curve_measures, estimation, matrix_measures, operating
+from sensspec.measures import averages, curve_shapes, operating, table_intervals
 
 T = TypeVar("T")
 
@@ -23,10 +23,10 @@ FEW_DRAWS = 399
 def few_draws() -> Iterator[None]:
     """Fewer draws make each limit noisier but leave its average tail area, and so coverage."""
     with (
-        patch.object(estimation, "DRAWS", FEW_DRAWS),
-        patch.object(operating, "DRAWS", FEW_DRAWS),
-        patch.object(curve_measures, "RESAMPLES", FEW_DRAWS),
-        patch.object(matrix_measures, "MOST_DRAWS", FEW_DRAWS),
+        patch.object(table_intervals, "DRAWS", FEW_DRAWS),
+        patch.object(operating, "RANK_DRAWS", FEW_DRAWS),
+        patch.object(curve_shapes, "RESAMPLES", FEW_DRAWS),
+        patch.object(averages, "MOST_DRAWS", FEW_DRAWS),
     ):
         yield
 

@@ -15,29 +15,29 @@ from benchmarks.coverage.scoring import (
     ours,
 )
 from benchmarks.coverage.usual import Counts, wald
-from sensspec.tables.measure import expected_cost
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.settings import Settings
-from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.measure import expected_cost
+from sensspec.measures.settings import Settings
+from sensspec.tables.two_by_two import TwoByTwo, table_inside
 
 COST = expected_cost(cost_fn=5, cost_fp=1)
 
 # Each figure is a row, a measure, and the prevalence that it is asked for at.
 WITHIN_CLASSES = [
-    ("Likelihood ratios", MEASURES["lr_positive"], None),
-    ("Likelihood ratios", MEASURES["lr_negative"], None),
-    ("Diagnostic odds ratio", MEASURES["dor"], None),
-    ("PPV, NPV at a prevalence", MEASURES["ppv"], 0.05),
-    ("PPV, NPV at a prevalence", MEASURES["npv"], 0.05),
-    ("Youden, balanced accuracy", MEASURES["youden"], None),
-    ("Corner distance", MEASURES["corner_distance"], None),
-    ("Flagged share at a prevalence", MEASURES["flagged_share"], 0.05),
+    ("Likelihood ratios", OF_TABLE["lr_positive"], None),
+    ("Likelihood ratios", OF_TABLE["lr_negative"], None),
+    ("Diagnostic odds ratio", OF_TABLE["dor"], None),
+    ("PPV, NPV at a prevalence", OF_TABLE["ppv"], 0.05),
+    ("PPV, NPV at a prevalence", OF_TABLE["npv"], 0.05),
+    ("Youden, balanced accuracy", OF_TABLE["youden"], None),
+    ("Corner distance", OF_TABLE["corner_distance"], None),
+    ("Flagged share at a prevalence", OF_TABLE["flagged_share"], 0.05),
     ("Expected cost", COST, 0.05),
 ]
 ACROSS_CLASSES = [
-    ("F1, MCC, kappa", MEASURES["f1"], None),
-    ("F1, MCC, kappa", MEASURES["mcc"], None),
-    ("F1, MCC, kappa", MEASURES["kappa"], None),
+    ("F1, MCC, kappa", OF_TABLE["f1"], None),
+    ("F1, MCC, kappa", OF_TABLE["mcc"], None),
+    ("F1, MCC, kappa", OF_TABLE["kappa"], None),
     ("Expected cost", COST, None),
 ]
 
@@ -86,7 +86,7 @@ def _intervals(counts: list[int], figures: list, rng: np.random.Generator) -> It
     tp, fp, fn, tn = counts
     table, usual = TwoByTwo(tp=tp, fp=fp, fn=fn, tn=tn), Counts(counts, rng)
     for row, measure, prevalence in figures:
-        yield ours(row, measure.name, table._estimate(measure, Settings(), prevalence))
+        yield ours(row, measure.name, measure.estimate(table_inside(table), Settings(), prevalence))
     yield from usual.intervals(
         {measure.name: row for row, measure, _ in figures},
         lambda cells: {measure.name: measure.at(at).of(cells) for _, measure, at in figures},

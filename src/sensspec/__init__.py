@@ -8,12 +8,17 @@ TwoByTwo(tp=2, fp=1, fn=1, tn=1)
 
 from sensspec import metrics as metrics
 from sensspec.errors import InputError
-from sensspec.jobs.check.job import Check, check
-from sensspec.jobs.compare.job import Comparison, compare
-from sensspec.jobs.report.job import Report, report
-from sensspec.jobs.sample_size import SampleSize, sample_size
-from sensspec.jobs.threshold.job import ThresholdChoice, choose_threshold
-from sensspec.sources.builders import confusion_matrix, roc, two_by_two
+from sensspec.jobs.builders import confusion_matrix, roc, two_by_two
+from sensspec.jobs.check.job import check
+from sensspec.jobs.check.result import Check
+from sensspec.jobs.compare.job import compare
+from sensspec.jobs.compare.result import Comparison
+from sensspec.jobs.report.job import report
+from sensspec.jobs.report.result import Report
+from sensspec.jobs.sample_size.job import sample_size
+from sensspec.jobs.sample_size.result import SampleSize
+from sensspec.jobs.threshold.job import choose_threshold
+from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 from sensspec.tables.roc import Roc

@@ -142,14 +142,41 @@ def test_a_closed_pipe_is_never_a_failed_requirement(arguments, status):
     assert ran.returncode == status
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_a_full_disk_is_named():
-    with open("/dev/full", "w") as full:
-        ran = subprocess.run(
-            [*PROGRAM, "report", *COUNTS.split()], stdout=full, stderr=subprocess.PIPE, text=True
-        )
+def with_no_room(*arguments, **streams):
+    """Run the program where no file may grow."""
+    resource = pytest.importorskip("resource")
+    return subprocess.run(
+        [*PROGRAM, "report", *COUNTS.split(), *arguments],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+        stderr=subprocess.PIPE,
+        text=True,
+        **streams,
+    )
+
+
+def test_output_that_cannot_be_written_is_named(tmp_path):
+    with (tmp_path / "out.txt").open("w") as out:
+        ran = with_no_room(stdout=out)
     assert ran.returncode == 2
-    assert ran.stderr == "Error: Cannot write to standard output: No space left on device.\n"
+    assert ran.stderr == "Error: Cannot write to standard output: File too large.\n"
+
+
+def test_a_file_that_cannot_be_written_keeps_what_it_held(tmp_path):
+    (old := tmp_path / "old.json").write_text("earlier")
+    ran = with_no_room("--out", old)
+    assert ran.returncode == 2 and "File too large" in ran.stderr
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [
+        ("old.json", "earlier")
+    ]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (link := tmp_path / "link.json").symlink_to(pipe)
+    ran = subprocess.run([*PROGRAM, "report", *COUNTS.split(), "--out", link], capture_output=True)
+    assert ran.returncode == 2 and b"ordinary file" in ran.stderr
+    assert pipe.is_fifo()
 
 
 def test_a_figure_needs_no_backend(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from sensspec.stats import threads
+from sensspec.kernels import threads
 
 
 @pytest.fixture(params=[1, 4])

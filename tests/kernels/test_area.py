@@ -4,19 +4,21 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from sensspec.stats import ordering
+from sensspec.counts import area
+from sensspec.counts.curve import Curve
+from sensspec.counts.scores import by_class
+from sensspec.kernels import ordering
+from sensspec.measures import curve_shapes
 from sensspec.stats.placements import place
 from sensspec.stats.sample import Sample
-from sensspec.tables import area, curve_measures
 from sensspec.tables.roc import Roc
-from sensspec.tables.scores import by_class
 
 ROWS = 400
 
 
 @pytest.fixture(autouse=True, params=[7, 1 << 16])
 def blocks(request, monkeypatch):
-    for module in (area, curve_measures, ordering):
+    for module in (area, curve_shapes, ordering):
         monkeypatch.setattr(module, "BLOCK", request.param)
     monkeypatch.setattr(ordering, "_WINDOW", request.param // 2)
 
@@ -51,7 +53,7 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     classes = by_class(positive, score, sample, lower=False)
     assert area.area_between(*classes)[:2] == pytest.approx((auc, variance), rel=1e-11)
     assert area.area_alone(*classes) == pytest.approx(auc, rel=1e-13)
-    precision = Roc([classes], "higher").average_precision().value
+    precision = Roc(Curve([classes], "higher", None)).average_precision().value
     assert precision == pytest.approx(
         average_precision_score(positive, score, sample_weight=sample.mass)
     )

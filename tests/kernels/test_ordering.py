@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sensspec.stats import ordering, threads
+from sensspec.kernels import ordering, threads
 
 ROWS = 70_001
 
@@ -67,3 +67,22 @@ def test_the_environment_limits_the_threads(monkeypatch, setting, expected):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     assert threads.thread_count(10**7) == expected
     assert threads.thread_count(1_000) == 1
+
+
+class Colliding(str):
+    def __hash__(self):
+        return len(self)
+
+
+@pytest.mark.parametrize("size", [1, 50, 10_000])
+@pytest.mark.parametrize("kind", [int, str, Colliding])
+def test_positions_among_others(size, kind):
+    rng = np.random.default_rng(size)
+    known, wanted = (
+        np.array([kind(n) for n in rng.integers(-size, size, count).tolist()], dtype)
+        for count in (min(size, 500) if kind is Colliding else size, 300)
+        for dtype in [np.int64 if kind is int else object]
+    )
+    listing = known.tolist()
+    expected = [listing.index(each) if each in listing else -1 for each in wanted.tolist()]
+    assert ordering.positions_among(known, wanted).tolist() == expected

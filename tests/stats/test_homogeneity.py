@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sensspec.stats.homogeneity import Moves, overlap, same_proportion, same_value
+from sensspec.stats.homogeneity import Influence, overlap, same_proportion, same_value
 
 
 def test_large_groups_get_pearsons_test():
@@ -40,5 +40,5 @@ def test_shared_clusters_scale_the_variance_of_a_difference_by_one_minus_their_c
     cluster, (a, b) = np.arange(50), np.random.default_rng(0).normal(size=(2, 50))
     b += a
     a, b = a / np.linalg.norm(a), b / np.linalg.norm(b)
-    assert overlap([Moves(cluster, a), Moves(cluster, b)]) == pytest.approx(1 - a @ b)
-    assert overlap([Moves(cluster, a), Moves(cluster + 50, b)]) == pytest.approx(1)
+    assert overlap([Influence(cluster, a), Influence(cluster, b)]) == pytest.approx(1 - a @ b)
+    assert overlap([Influence(cluster, a), Influence(cluster + 50, b)]) == pytest.approx(1)

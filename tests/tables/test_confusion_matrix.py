@@ -7,7 +7,7 @@ import pytest
 
 import sensspec
 from sensspec import ConfusionMatrix, InputError, TwoByTwo
-from sensspec.tables.measures import MEASURES
+from sensspec.measures.catalogue import OF_TABLE
 
 COUNTS = np.array([[20, 3, 1], [4, 15, 2], [2, 5, 30]])
 MATRIX = ConfusionMatrix(COUNTS, rows="truth", labels=["a", "b", "c"])
@@ -21,7 +21,7 @@ def rows(seed):
 
 
 def figures(matrix):
-    found = [matrix.average(name, kind) for name in MEASURES for kind in KINDS]
+    found = [matrix.average(name, kind) for name in OF_TABLE for kind in KINDS]
     found += [matrix.accuracy(), matrix.kappa(), matrix.mcc()]
     return np.array([[each.value, each.lower, each.upper] for each in found])
 
@@ -72,7 +72,7 @@ def test_scaling_all_weights_changes_nothing(factor):
     np.testing.assert_allclose(figures(a), figures(b))
 
 
-@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("name", OF_TABLE)
 def test_averages_follow_their_definitions(name):
     tables = [MATRIX[label] for label in "abc"]
     values = [getattr(table, name)().value for table in tables]
@@ -107,7 +107,7 @@ def test_one_infinite_ratio_makes_the_mean_infinite():
 )
 def test_a_sparse_matrix_gives_an_interval_or_a_reason(counts):
     matrix = ConfusionMatrix(counts, rows="truth")
-    averages = [matrix.average(name, kind) for name in MEASURES for kind in KINDS]
+    averages = [matrix.average(name, kind) for name in OF_TABLE for kind in KINDS]
     for found in (*averages, matrix.accuracy(), matrix.kappa(), matrix.mcc()):
         if math.isnan(found.lower):
             assert found.note

@@ -7,9 +7,9 @@ import pytest
 
 import sensspec
 from sensspec import TwoByTwo
-from sensspec.tables.measures import MEASURES
+from sensspec.measures.catalogue import OF_TABLE
 
-every_measure = pytest.mark.parametrize("name", MEASURES)
+every_measure = pytest.mark.parametrize("name", OF_TABLE)
 
 MIRRORED = {"sensitivity": "specificity", "ppv": "npv", "fpr": "fnr", "fdr": "false_omission_rate"}
 MIRRORED |= {b: a for a, b in MIRRORED.items()}

@@ -5,15 +5,17 @@ import pytest
 from scipy.stats import norm
 
 import sensspec
-from sensspec.tables.operating import rate_at_floor, threshold_at_floor
-from sensspec.tables.settings import Settings
+from sensspec.measures.operating import rate_at_floor, threshold_at_floor
+from sensspec.measures.settings import Settings
+from sensspec.tables.roc import curve_inside
 
 both_ways = pytest.mark.parametrize(
     ("fixed", "free"), [("specificity", "sensitivity"), ("sensitivity", "specificity")]
 )
 
 
-def estimate_at(curve, fixed, floor):
+def estimate_at(roc, fixed, floor):
+    curve = curve_inside(roc)
     table = curve.at(threshold_at_floor(curve, fixed, floor))
     return rate_at_floor(curve, table, fixed, floor, Settings())
 
@@ -31,7 +33,7 @@ def test_the_threshold_is_the_best_of_all(fixed, free, direction, weighted):
         best = max(
             pair for pair in zip(points[free], points[fixed], strict=True) if pair[1] >= floor
         )
-        table = curve.at(threshold_at_floor(curve, fixed, floor))
+        table = curve.at(threshold_at_floor(curve_inside(curve), fixed, floor))
         assert (getattr(table, free)().value, getattr(table, fixed)().value) == pytest.approx(best)
 
 

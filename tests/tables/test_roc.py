@@ -6,9 +6,9 @@ import pytest
 
 import sensspec
 from sensspec import InputError, TwoByTwo
+from sensspec.counts.curve import Score
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.sample import Sample
-from sensspec.tables.clustered_roc import curve_of
 
 Z = 1.959963984540054
 
@@ -187,7 +187,7 @@ def test_the_bootstrap_is_near_delong_in_a_large_sample():
 def test_copies_within_a_cluster_add_no_precision():
     truth, score, _ = rows(9, 300)
     sample = Sample(np.full(300, 50), cluster=np.arange(300), clusters=300)
-    clustered, alone = curve_of(truth, score, sample, "higher"), sensspec.roc(truth, score)
+    clustered, alone = sensspec.Roc(Score(score).curve(truth, sample)), sensspec.roc(truth, score)
     np.testing.assert_allclose(figures(clustered)[0], figures(alone)[0], atol=0.003)
     assert pickle.loads(pickle.dumps(clustered)).auc() == clustered.auc()
 

@@ -5,8 +5,11 @@ import pytest
 from sklearn import metrics
 
 import sensspec
+from sensspec.counts.curve import Score
+from sensspec.counts.models import ClassCurves
+from sensspec.measures.class_aucs import overall_aucs
+from sensspec.measures.settings import Settings
 from sensspec.stats.sample import Sample
-from sensspec.tables.class_scores import overall_aucs
 
 BINARY = {
     "sensitivity": metrics.recall_score,
@@ -94,7 +97,9 @@ def test_curve(seed, weighted):
 def test_class_scores(seed, weighted):
     truth, chances, weight = study(seed, weighted, 4)
     sample = Sample(Sample.ones(len(truth)), weight, weight**2 if weighted else None)
-    found = overall_aucs(truth, list(chances.T), sample, 0.95)
+    found = overall_aucs(
+        ClassCurves(truth, dict(enumerate(map(Score, chances.T))), sample), Settings()
+    )
     for kind in ("macro", "micro", "weighted"):
         assert found[kind].value == same(
             metrics.roc_auc_score(
@@ -102,6 +107,6 @@ def test_class_scores(seed, weighted):
             )
         )
     if not weighted:
-        assert found["hand_till"].value == same(
+        assert found["overall"].value == same(
             metrics.roc_auc_score(truth, chances, multi_class="ovo")
         )

@@ -6,16 +6,48 @@ import pytest
 
 import sensspec
 from sensspec import InputError, TwoByTwo
+from sensspec.counts.table import Table
+from sensspec.measures.catalogue import OF_TABLE, measure_named
+from sensspec.measures.measure import expected_cost
+from sensspec.measures.settings import Settings
 from sensspec.stats.sample import Sample
-from sensspec.tables.measure import expected_cost
-from sensspec.tables.measures import MEASURES, measure_named
-from sensspec.tables.settings import Settings
+from sensspec.tables.two_by_two import public_table, table_inside
 
 TABLE = TwoByTwo(tp=45, fp=15, fn=5, tn=135)
 
 
 def weighted(factor=1.0):
     return sensspec.two_by_two([1, 1, 0, 0], [1, 0, 1, 0], weight=np.array([1, 2, 3, 4]) * factor)
+
+
+WORKED_BY_HAND = {
+    "sensitivity": 45 / 50,
+    "specificity": 135 / 150,
+    "ppv": 45 / 60,
+    "npv": 135 / 140,
+    "fpr": 15 / 150,
+    "fnr": 5 / 50,
+    "fdr": 15 / 60,
+    "false_omission_rate": 5 / 140,
+    "accuracy": 180 / 200,
+    "balanced_accuracy": 0.9,
+    "prevalence": 50 / 200,
+    "flagged_share": 60 / 200,
+    "f1": 90 / 110,
+    "mcc": 6000 / (60 * 50 * 150 * 140) ** 0.5,
+    "kappa": (0.9 - 0.6) / (1 - 0.6),
+    "youden": 0.8,
+    "corner_distance": 0.02**0.5,
+    "lr_positive": 0.9 / 0.1,
+    "lr_negative": 0.1 / 0.9,
+    "dor": 81,
+}
+
+
+@pytest.mark.parametrize("name", OF_TABLE)
+def test_each_measure_against_plain_arithmetic(name):
+    assert getattr(TABLE, name)().value == pytest.approx(WORKED_BY_HAND[name], rel=1e-14)
+    assert OF_TABLE[name].of([45, 15, 5, 135]) == pytest.approx(WORKED_BY_HAND[name], rel=1e-14)
 
 
 def test_tables_add():
@@ -40,7 +72,7 @@ def test_pickling_keeps_a_table(table):
 
 def test_one_class_alone_defines_only_its_own_rates():
     table = TwoByTwo(tn=63, fp=7)
-    defined = {name for name in MEASURES if not math.isnan(getattr(table, name)().value)}
+    defined = {name for name in OF_TABLE if not math.isnan(getattr(table, name)().value)}
     assert defined == {"specificity", "fpr"}
     assert table.ppv().note == "the positives were not counted"
 
@@ -72,8 +104,12 @@ def test_a_bad_setting_is_named(keywords):
 
 def test_expected_cost():
     cost = expected_cost(cost_fn=5, cost_fp=1)
-    assert TABLE._estimate(cost, Settings(), None).value == pytest.approx((5 * 5 + 15) / 200)
-    assert TABLE._estimate(cost, Settings(), 0.02).value == pytest.approx(5 * 0.002 + 0.098)
+    assert cost.estimate(table_inside(TABLE), Settings(), None).value == pytest.approx(
+        (5 * 5 + 15) / 200
+    )
+    assert cost.estimate(table_inside(TABLE), Settings(), 0.02).value == pytest.approx(
+        5 * 0.002 + 0.098
+    )
 
 
 def test_only_the_seed_changes_the_draws():
@@ -82,25 +118,25 @@ def test_only_the_seed_changes_the_draws():
 
 
 def test_names_are_forgiving_and_a_wrong_one_gets_a_hint():
-    assert measure_named("False-Omission-Rate").name == "false_omission_rate"
-    assert measure_named("recall").name == "sensitivity"
+    assert measure_named("False-Omission-Rate", OF_TABLE).name == "false_omission_rate"
+    assert measure_named("recall", OF_TABLE).name == "sensitivity"
     with pytest.raises(InputError, match='Did you mean "specificity"'):
-        measure_named("specifity")
+        measure_named("specifity", OF_TABLE)
 
 
-@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("name", OF_TABLE)
 def test_one_cluster_gives_a_value_without_an_interval(name):
     sample = Sample(np.array([4, 2, 1, 6]), cluster=np.zeros(4, int), clusters=1)
-    found = getattr(TwoByTwo._of(np.arange(4), sample), name)()
+    found = getattr(public_table(Table(np.arange(4), sample)), name)()
     assert found.value == getattr(TwoByTwo(tp=4, fp=2, fn=1, tn=6), name)().value
     assert math.isnan(found.lower)
     assert "one cluster" in found.note
 
 
-@pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.parametrize("name", OF_TABLE)
 def test_copies_within_a_cluster_add_no_precision(name):
     cell = np.repeat(np.arange(4), [60, 30, 20, 90])
     sample = Sample(np.full(200, 50), cluster=np.arange(200), clusters=200)
-    found = getattr(TwoByTwo._of(cell, sample), name)()
+    found = getattr(public_table(Table(cell, sample)), name)()
     alone = getattr(TwoByTwo(tp=60, fp=30, fn=20, tn=90), name)()
     assert found.upper - found.lower == pytest.approx(alone.upper - alone.lower, rel=0.12)

@@ -10,14 +10,16 @@ from typing import Annotated, Any
 import typer
 
 from sensspec.cli.commands import COMMANDS, Command
-from sensspec.cli.flags import FLAGS, OUTPUT_FLAGS, PANELS
 from sensspec.cli.outlet import Outlet
-from sensspec.documents import terminal
 from sensspec.errors import InputError, command_line_wording
-from sensspec.jobs.saving import checked_format
+from sensspec.jobs.result import exit_status, rendered, save_all
+from sensspec.options import OPTIONS
+from sensspec.output import terminal
+from sensspec.output.saving import checked_format
 from sensspec.version import __version__
 
 BAD_INPUT, OWN_FAULT = 2, 70
+_OUTPUT_FLAGS = ("json", "out", "plot")
 
 _FILES = typer.Argument(
     metavar="FILE",
@@ -85,19 +87,18 @@ def _callback(command: Command) -> Callable[..., None]:
     annotations: dict[str, Any] = {}
     if "data" in keywords:
         annotations["data"] = Annotated[list[str] | None, _FILES]
-    for panel, flags in PANELS.items():
-        for name, flag in flags.items():
-            if name in keywords or name in OUTPUT_FLAGS:
-                default = keywords[name].default if panel == "Intervals" else None
-                declared = typer.Option(
-                    "--" + name.replace("_", "-"),
-                    metavar=flag.placeholder or " ",
-                    help=flag.help + f" Default: {default}." * (default is not None),
-                    rich_help_panel=panel,
-                    show_default=False,
-                )
-                kind = list[str] | None if flag.placeholder else bool | None
-                annotations[name] = Annotated[kind, declared]
+    for name, flag in OPTIONS.items():
+        if name != "data" and (name in keywords or name in _OUTPUT_FLAGS):
+            default = keywords[name].default if name in keywords and flag.placeholder else None
+            declared = typer.Option(
+                "--" + name.replace("_", "-"),
+                metavar=flag.placeholder or " ",
+                help=flag.help if default is None else f"{flag.help} Default: {default}.",
+                rich_help_panel=flag.panel,
+                show_default=False,
+            )
+            kind = list[str] | None if flag.placeholder else bool | None
+            annotations[name] = Annotated[kind, declared]
 
     def callback(**given: Any) -> None:
         raise typer.Exit(_run(command, given))
@@ -116,22 +117,17 @@ def _run(command: Command, given: Mapping[str, Any]) -> int:
     with command_line_wording():
         try:
             keywords: dict[str, Any] = {
-                name: list(value) if name == "data" else FLAGS[name].value(name, value)
-                for name, value in given.items()
-                if value
+                name: OPTIONS[name].value(name, value) for name, value in given.items() if value
             }
-            as_json, out, plot = (keywords.pop(name, None) for name in OUTPUT_FLAGS)
+            as_json, out, plot = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
             for path in out or ():  # before a long read, not after it
                 checked_format(path, keywords.get("data", ()))
             result = command.job(**keywords)
-            result._save(out or (), plot)
+            save_all(result, out or (), plot)
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-            if as_json:
-                text = result._bytes("json").decode()
-            else:
-                text = terminal.render(result._document(), styled=styled)
+            text = rendered(result, "json" if as_json else "styled" if styled else "plain")
         except InputError as error:
             print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
             return BAD_INPUT
     print(text.rstrip("\n"))
-    return result._exit_status
+    return exit_status(result)

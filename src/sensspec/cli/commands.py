@@ -7,7 +7,7 @@ from sensspec.jobs.check.job import check
 from sensspec.jobs.compare.job import compare
 from sensspec.jobs.report.job import report
 from sensspec.jobs.result import Result
-from sensspec.jobs.sample_size import sample_size
+from sensspec.jobs.sample_size.job import sample_size
 from sensspec.jobs.threshold.job import choose_threshold
 
 

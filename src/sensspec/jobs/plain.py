@@ -4,15 +4,37 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
+
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import CELL_NAMES
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.confusion_matrix import ConfusionMatrix
-from sensspec.tables.measure import CELL_NAMES
-from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
+from sensspec.tables.two_by_two import TwoByTwo, table_inside
 
 _ALWAYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000
+
+
+def keys_of(value: Any) -> list[str]:
+    kind: Any = type(value)
+    return _keys_of_class(kind)
+
+
+@cache
+def _keys_of_class(kind: Any) -> list[str]:
+    """A class's JSON keys: its public cached properties, and the fields that it prints."""
+    shown = {each.name for each in fields(kind) if each.repr}
+    names = (
+        name
+        for base in reversed(kind.__mro__)
+        for name in (*vars(base).get("__annotations__", ()), *vars(base))
+        if name[0] != "_" and (name in shown or isinstance(vars(base).get(name), cached_property))
+    )
+    return list(dict.fromkeys(names))
 
 
 def plain(value: Any) -> Any:
@@ -26,23 +48,19 @@ def plain(value: Any) -> Any:
         given = {name: each for name, each in vars(value).items() if each is not None}
         return {name: plain(each) for name, each in (dict.fromkeys(_ALWAYS) | given).items()}
     if isinstance(value, TwoByTwo):
-        return dict(zip(CELL_NAMES, value._counts, strict=True))
+        return dict(zip(CELL_NAMES, table_inside(value).counts, strict=True))
     if isinstance(value, ConfusionMatrix):
-        return _matrix(value)
+        return _matrix(matrix_inside(value))
     if is_dataclass(value):
-        public = (field.name for field in fields(value) if field.repr and field.name[0] != "_")
-        return {name: plain(getattr(value, name)) for name in public}
+        return {name: plain(getattr(value, name)) for name in keys_of(value)}
     if isinstance(value, Mapping):
         return {k if isinstance(k, str) else json.dumps(k): plain(v) for k, v in value.items()}
     return [plain(each) for each in value]
 
 
-def _matrix(matrix: ConfusionMatrix) -> dict[str, Any]:
+def _matrix(matrix: Matrix) -> dict[str, Any]:
     described = {"rows": "prediction", "labels": plain(matrix.labels), "counts": None}
     if len(matrix.labels) <= _MOST_DENSE_CLASSES:
-        return described | {"counts": matrix.to_numpy(rows="prediction").tolist()}
-    cells = zip(matrix._prediction, matrix._truth, matrix._sample.count, strict=True)
-    summed: dict[tuple[int, int], int] = {}
-    for row, column, count in cells:  # clusters split a cell over several entries
-        summed[int(row), int(column)] = summed.get((int(row), int(column)), 0) + int(count)
-    return described | {"cells": [[*place, count] for place, count in summed.items()]}
+        return described | {"counts": matrix.grid().tolist()}
+    cells = matrix.unclustered
+    return described | {"cells": np.c_[cells.prediction, cells.truth, cells.sample.count].tolist()}

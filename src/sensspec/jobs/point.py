@@ -1,48 +1,22 @@
-"""A 2x2 table with all its measures: the unit that results are made of."""
+"""One model on one set of cases: the parts that results are made of.
 
-from collections.abc import Iterator, Mapping
+An attribute that does not apply is None. Its type is written `X | Any`, as in typeshed, so that a
+type checker knows its members and demands no test that the caller knows to be needless.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
-from sensspec.jobs.aims import FLAGGED, Limit, Terms
+from sensspec.counts.models import Model, TableAndCurve, WithCurve, WithTable
+from sensspec.inference.terms import Terms
+from sensspec.jobs.plain import keys_of, plain
+from sensspec.measures.catalogue import Estimates
+from sensspec.output.frame import Row, estimate_rows
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.roc import Direction, Threshold
-from sensspec.tables.two_by_two import TwoByTwo
-
-_ALIASES = {alias: measure.name for measure in MEASURES.values() for alias in measure.aliases}
-
-
-class Estimates(Mapping[str, Estimate]):
-    """Estimates by name or alias, also as attributes.
-
-    Those of a table are worked out on first use, as a screen shows few of a thousand classes'.
-    """
-
-    def __init__(self, known: Mapping[str, Estimate], of: tuple[TwoByTwo, Terms] | None = None):
-        self._names = dict.fromkeys([*(of[1].measures if of else ()), *known])
-        self._known, self._of = dict(known), of
-
-    def __getitem__(self, name: str) -> Estimate:
-        name = _ALIASES.get(name, name)
-        if name not in self._known and self._of:
-            table, terms = self._of
-            self._known[name] = table._estimate(terms.measures[name], terms.settings, None)
-        return self._known[name]
-
-    def __getattr__(self, name: str) -> Estimate:
-        if name.startswith("_") or name not in self:
-            raise AttributeError(name)
-        return self[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import Direction, Threshold
 
 
 @dataclass(frozen=True)
@@ -53,56 +27,69 @@ class AtPrevalence:
     ppv: Estimate
     npv: Estimate
     flagged_share: Estimate
-    expected_cost: Estimate | None
-
-    @property
-    def _estimates(self) -> dict[str, Estimate]:
-        return {name: each for name, each in vars(self).items() if isinstance(each, Estimate)}
+    expected_cost: Estimate | Any = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Point:
-    """The `counts` at a `threshold`, and their `measures`, which always describe the sample."""
+    """A model's counts and measures."""
 
-    threshold: Threshold | None = None
-    direction: Direction | None = None
-    counts: TwoByTwo | None = None
-    measures: Estimates
-    at_prevalence: AtPrevalence | None = None
+    _model: Model
+    _terms: Terms
+
+    @cached_property
+    def threshold(self) -> Threshold | Any:
+        """The threshold on the scores, if there is one."""
+        return self._model.threshold if isinstance(self._model, TableAndCurve) else None
+
+    @cached_property
+    def direction(self) -> Direction | None:
+        """Which scores mean positive, if there are scores."""
+        return self._model.curve.direction if isinstance(self._model, WithCurve) else None
+
+    @cached_property
+    def counts(self) -> TwoByTwo | Any:
+        """The 2x2 table; None for scores with no threshold, and for several classes."""
+        return public_table(self._model.table) if isinstance(self._model, WithTable) else None
+
+    @cached_property
+    def measures(self) -> Estimates:
+        """Every measure, by name or as an attribute. They describe the sample as it is."""
+        return Estimates(self._measures())
+
+    def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
+        measures, settings = self._terms.measures_of(self._model), self._terms.settings
+        return {each.name: partial(each.estimate, self._model, settings) for each in measures}
+
+    @cached_property
+    def at_prevalence(self) -> AtPrevalence | Any:
+        """What to expect at the `prevalence`, if one was given."""
+        terms = self._terms
+        if terms.prevalence is None or not isinstance(self._model, WithTable):
+            return None
+        settings, there = terms.settings, terms.prevalence
+        found = (m.estimate(self._model, settings, there) for m in terms.at_prevalence)
+        return AtPrevalence(terms.prevalence, *found)
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        place |= {"threshold": self.threshold}
+        yield from estimate_rows(self.measures, **place)
+        if self.at_prevalence:
+            there = {k: v for k, v in vars(self.at_prevalence).items() if isinstance(v, Estimate)}
+            yield from estimate_rows(there, "{}_at_prevalence", **place)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and plain(self) == plain(other)
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={getattr(self, name)!r}" for name in keys_of(self))
+        return f"{type(self).__name__}({', '.join(parts)})"
 
 
-def point_fields(
-    table: TwoByTwo | None,
-    terms: Terms,
-    threshold: Threshold | None = None,
-    direction: Direction | None = None,
-    more: Mapping[str, Estimate] | None = None,
-) -> dict[str, Any]:
-    """The fields of a `Point`, or of a class that extends it, with `more` measures."""
-    there = None
-    if table is not None and terms.prevalence is not None:
-        ppv, npv, flagged, *cost = (
-            table._estimate(terms.measures[name], terms.settings, terms.prevalence)
-            for name in ("ppv", "npv", "flagged_share", "expected_cost")
-            if name in terms.measures
-        )
-        there = AtPrevalence(terms.prevalence, ppv, npv, flagged, cost[0] if cost else None)
-    return {
-        "threshold": threshold,
-        "direction": direction,
-        "counts": table,
-        "measures": Estimates(more or {}, None if table is None else (table, terms)),
-        "at_prevalence": there,
-    }
+@dataclass(frozen=True, eq=False, repr=False)
+class ChosenPoint(Point):
+    """A threshold that was picked from a curve. It has the measures of its table alone."""
 
-
-def unmet(table: TwoByTwo, terms: Terms) -> list[Limit]:
-    """The requirements that a table's estimates do not meet."""
-
-    def value(name: str) -> float:
-        if name == FLAGGED:
-            return table.tp + table.fp
-        return table._value(MEASURES[name], terms.prevalence)
-
-    slack = 1e-12 if table.weighted else 1e-14
-    return [limit for limit in terms.limits if not limit.met_by(value(limit.measure), slack)]
+    def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
+        assert isinstance(self._model, TableAndCurve)
+        return Point(self._model.table, self._terms)._measures()

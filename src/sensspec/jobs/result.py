@@ -1,20 +1,21 @@
 """What every result can do."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sensspec.documents import terminal
-from sensspec.documents.model import Chart, Document
+from sensspec.data.evidence import Input
+from sensspec.data.request import paths_in
 from sensspec.errors import InputError, Notice, listed, option, quoted
-from sensspec.jobs.aims import Terms
 from sensspec.jobs.plain import plain
-from sensspec.jobs.rows import Row, as_csv, as_frame
-from sensspec.jobs.saving import IMAGES, checked_format, write_all
-from sensspec.sources.inputs import FilePath, Inputs, paths_in
-from sensspec.sources.loading import Input
+from sensspec.options import Options
+from sensspec.output import markdown, terminal
+from sensspec.output.frame import Row, as_csv, as_frame
+from sensspec.output.model import Chart, Document
+from sensspec.output.saving import IMAGES, checked_format, write_all
+from sensspec.values.checks import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,16 +23,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
+    """`input` says where the rows went. `_describe` is the function that puts it into words."""
+
     format: ClassVar[int] = 1
     command: ClassVar[str]
 
     input: Input
     warnings: tuple[Notice, ...]
-    _terms: Terms
+    _describe: Callable[[Any], Document]
     _paths: tuple[Path, ...] = ()
-
-    def _document(self) -> Document:
-        raise NotImplementedError
 
     def _rows(self) -> Iterable[Row]:
         raise NotImplementedError
@@ -45,64 +45,74 @@ class Result:
         return {"format": self.format, "command": self.command, **plain(self)}
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """A row for each estimate, as a `"pandas"`, `"polars"` or `"pyarrow"` frame."""
+        """A row for each estimate, in a frame of this `backend`: pandas, polars or pyarrow."""
         return as_frame(self._rows(), backend)
 
     def save(self, path: FilePath, *, plot: str | None = None) -> None:
-        """Write .json, .csv, .md or .html; or the figure of kind `plot` as .png, .svg or .pdf."""
-        self._save([path], plot)
+        """Write a `path` in .json, .csv, .md or .html; or a `plot` in .png, .svg or .pdf."""
+        save_all(self, [path], plot)
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the main figure or the one of this `kind`, and return its Matplotlib axes."""
-        from sensspec.documents.figures import draw
+        """Draw the main figure or the one of this `kind`, on `ax` if given, and return its axes."""
+        from sensspec.output.figures import draw
 
         return draw(self._chart(kind), ax)
 
-    def _save(self, paths: Iterable[FilePath], plot: str | None) -> None:
-        kinds = {path: checked_format(path, self._paths) for path in paths}
-        if plot is not None and not set(kinds.values()) & set(IMAGES):
-            raise InputError(f"{option('plot')} needs a file that ends in .png, .svg or .pdf.")
-        write_all({path: self._bytes(kind, plot) for path, kind in kinds.items()})
-
-    def _bytes(self, kind: Any, plot: str | None = None) -> bytes:
-        if kind in IMAGES:
-            from sensspec.documents.figures import image
-
-            return image(self._chart(plot), kind)
-        if kind == "json":
-            text = json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
-        elif kind == "csv":
-            text = as_csv(self._rows())
-        elif kind == "md":
-            from sensspec.documents.markdown import render
-
-            text = render(self._document())
-        else:
-            from sensspec.documents.html import page
-
-            text = page(self._document())
-        return text.encode(errors="backslashreplace")
-
     def _chart(self, kind: str | None) -> Chart:
-        charts = self._document().charts
+        charts = self._describe(self).charts
         if kind is not None and kind not in charts:
             kinds = listed(map(quoted, charts), most=len(charts), last="or")
             raise InputError(f"This result has no figure {quoted(kind)}. Ask for {kinds}.")
         return charts[kind or next(iter(charts))]
 
     def __str__(self) -> str:
-        return terminal.render(self._document())
+        return terminal.render(self._describe(self))
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        from sensspec.documents.html import fragment
+        from sensspec.output.html import fragment
 
-        return fragment(self._document())
+        return fragment(self._describe(self))
 
 
-def paths_read(inputs: Inputs) -> tuple[Path, ...]:
-    sources = inputs.data, inputs.matrix, inputs.baseline
+def save_all(result: Result, paths: Iterable[FilePath], plot: str | None) -> None:
+    kinds = {path: checked_format(path, result._paths) for path in paths}
+    if plot is not None and not set(kinds.values()) & set(IMAGES):
+        raise InputError(f"{option('plot')} needs a file that ends in .png, .svg or .pdf.")
+    write_all({path: _as_bytes(result, kind, plot) for path, kind in kinds.items()})
+
+
+def _as_bytes(result: Result, kind: Any, plot: str | None) -> bytes:
+    if kind in IMAGES:
+        from sensspec.output.figures import image
+
+        return image(result._chart(plot), kind)
+    return rendered(result, kind).encode(errors="backslashreplace")
+
+
+def rendered(result: Result, kind: str) -> str:
+    """As `json`, `csv`, `md` or `html`; else for a terminal, `styled` or plain."""
+    if kind == "json":
+        return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
+    if kind == "csv":
+        return as_csv(result._rows())
+    document = result._describe(result)
+    if kind == "html":
+        from sensspec.output.html import page
+
+        return page(document)
+    if kind == "md":
+        return markdown.render(document)
+    return terminal.render(document, styled=kind == "styled")
+
+
+def exit_status(result: Result) -> int:
+    return result._exit_status
+
+
+def paths_read(options: Options) -> tuple[Path, ...]:
+    sources = options.data, options.matrix, options.baseline
     paths = ("/dev/stdin" if p == "-" else p for source in sources for p in paths_in(source))
     return tuple(Path(path).absolute() for path in paths)

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, listed, quoted
+from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Mask
-from sensspec.tables.labels import Label
+from sensspec.values.labels import Label
 
 
 class UndefinedMetricWarning(UserWarning):

@@ -6,7 +6,15 @@ from typing import Any, Literal, Protocol, TypeAlias, cast, overload
 
 import numpy as np
 
+from sensspec.counts.matrix import class_cells
+from sensspec.counts.table import FN, TP, cell_of
+from sensspec.data.clean import Cleaned
+from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, quoted
+from sensspec.kernels.counting import has_code
+from sensspec.measures.averages import AVERAGES, counted_as_worst
+from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.measure import TableMeasure
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
 from sensspec.metrics.reading import (
     TRUTH,
@@ -17,16 +25,9 @@ from sensspec.metrics.reading import (
     positive_label,
     read,
 )
-from sensspec.sources.cleaning import Usable
-from sensspec.sources.counting import has_code
-from sensspec.sources.request import Column
 from sensspec.stats.distributions import Floats
-from sensspec.tables.estimation import cell_of
-from sensspec.tables.labels import Label
-from sensspec.tables.matrix_measures import AVERAGES, class_cells, counted_as_worst
-from sensspec.tables.measure import FN, TP, Measure
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.tensors import scalar
+from sensspec.values.labels import Label
+from sensspec.values.tensors import scalar
 
 ZeroDivision: TypeAlias = float | Literal["warn"]
 
@@ -34,9 +35,11 @@ _PREDICTION = Column("y_pred", "prediction")
 _AVERAGES = ("binary", *AVERAGES, None)
 _FOR_MANY = 'Give average="macro", "micro", "weighted" or None.'
 _TO_CHOOSE = "Give zero_division=0 where a search must rank it last."
-_DOCSTRING = """{m.title}: {m.meaning}.
+_DOCSTRING = """{m.doc}
 
-    It is {m.written}, and undefined when {m.undefined}.
+    It is undefined when {m.undefined}.
+
+    `y_true` and `y_pred` hold a label for each case, and `sample_weight` its sampling weight.
 
     `average="binary"` is for two classes, and needs `pos_label` unless they are 0/1, -1/1 or
     false/true. Any other `average` takes each class of `labels` (by default those found, sorted)
@@ -80,7 +83,7 @@ class _Metric(Protocol):
 
 
 def _metric(name: str, example: float) -> _Metric:
-    measure = MEASURES[name]
+    measure = OF_TABLE[name]
 
     def metric(
         y_true: Any,
@@ -94,15 +97,15 @@ def _metric(name: str, example: float) -> _Metric:
     ) -> Any:
         check_among("average", average, _AVERAGES)
         instead = _checked_zero_division(zero_division)
-        usable = read(y_true, {_PREDICTION: y_pred}, sample_weight)
-        found = labels_found(usable)
+        cleaned = read(y_true, {_PREDICTION: y_pred}, sample_weight)
+        found = labels_found(cleaned)
         if average == "binary":
-            cells = _two_by_two(usable, positive_label(found, pos_label, _FOR_MANY))
+            cells = _two_by_two(cleaned, positive_label(found, pos_label, _FOR_MANY))
             return _of_table(measure, cells, instead)
         if labels is None:
-            check_named_alike(usable)
+            check_named_alike(cleaned)
         warn_of_unused(pos_label, 'It applies to average="binary"; for one class, give labels.')
-        return _of_classes(measure, usable, found, classes_asked(found, labels), average, instead)
+        return _of_classes(measure, cleaned, found, classes_asked(found, labels), average, instead)
 
     # Pickle finds a function by this name, and scorers are pickled to run in other processes.
     metric.__name__ = metric.__qualname__ = f"{name}_score"
@@ -119,15 +122,15 @@ def _checked_zero_division(given: object) -> float | None:
     raise InputError(f'zero_division is {quoted(given)}. Give "warn", 0, 1 or NaN.')
 
 
-def _two_by_two(usable: Usable, positive: Label) -> Floats:
+def _two_by_two(cleaned: Cleaned, positive: Label) -> Floats:
     truth, flagged = (
         has_code(codes, [value == positive for value in values])
-        for codes, values in usable.coded.values()
+        for codes, values in cleaned.coded.values()
     )
-    return np.bincount(cell_of(truth, flagged), usable.sample.mass, 4).astype(np.float64)
+    return np.bincount(cell_of(truth, flagged), cleaned.sample.mass, 4).astype(np.float64)
 
 
-def _of_table(measure: Measure, cells: Floats, instead: float | None) -> float:
+def _of_table(measure: TableMeasure, cells: Floats, instead: float | None) -> float:
     value = float(measure.of(cells))
     if not math.isnan(value):
         return value
@@ -137,16 +140,16 @@ def _of_table(measure: Measure, cells: Floats, instead: float | None) -> float:
 
 
 def _of_classes(
-    measure: Measure,
-    usable: Usable,
+    measure: TableMeasure,
+    cleaned: Cleaned,
     found: list[Label],
     asked: list[Label],
     average: str | None,
     instead: float | None,
 ) -> Any:
     every = list(dict.fromkeys([*asked, *found]))  # rows of other classes are still negatives
-    truth, called = (positions(usable.coded[column], every) for column in (TRUTH, _PREDICTION))
-    masses = usable.sample.mass.astype(np.float64)[None]
+    truth, called = (positions(cleaned.coded[column], every) for column in (TRUTH, _PREDICTION))
+    masses = cleaned.sample.mass.astype(np.float64)[None]
     cells = class_cells(masses, truth, called, len(every))[:, 0, : len(asked)]
     known = set(found)
     absent = np.array([label not in known for label in asked])

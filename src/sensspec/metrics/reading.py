@@ -5,41 +5,44 @@ differ in one way: a fold of a cross-validation may lack a class, and that is no
 """
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from sensspec.data.clean import Cleaned, clean
+from sensspec.data.columns import Column
+from sensspec.data.readers.memory.arrays import place_in_arrays, read_arrays
+from sensspec.data.rows import CellError, Coded
 from sensspec.errors import InputError, listed, quoted
-from sensspec.sources.arrays import read_arrays
-from sensspec.sources.cleaning import Usable, usable_entries
-from sensspec.sources.counting import codes_in_use
-from sensspec.sources.request import Column
-from sensspec.sources.tally import Coded
-from sensspec.stats.sample import Codes
-from sensspec.tables.labels import (
+from sensspec.kernels.counting import Codes, codes_in_use
+from sensspec.values.labels import (
     Label,
     are_conventional,
     as_labels,
+    distinct_labels,
     label_order,
     named_differently,
 )
-from sensspec.tables.typed_matrix import distinct_labels
 
 TRUTH = Column("y_true", "truth")
 _WEIGHT = Column("sample_weight", "weight")
 
 
-def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Usable:
+def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned:
     """Rows of no weight are kept, as their labels still say which classes there are."""
     weights = {} if sample_weight is None else {_WEIGHT: sample_weight}
-    tally = read_arrays({TRUTH: y_true, **outputs, **weights})
-    return usable_entries(tally, drop=None, keep_empty=True)
+    rows = read_arrays({TRUTH: y_true, **outputs, **weights})
+    try:
+        return clean(rows, None, keep_empty=True)
+    except CellError as error:
+        raise error.located(partial(place_in_arrays, rows)) from None
 
 
-def labels_found(usable: Usable) -> list[Label]:
+def labels_found(cleaned: Cleaned) -> list[Label]:
     """The labels that some row has, sorted."""
     found: dict[Any, None] = {}
-    for column, (codes, values) in usable.coded.items():
+    for column, (codes, values) in cleaned.coded.items():
         for code in codes_in_use(codes, len(values)):
             if isinstance(label := values[code], float) and not label.is_integer():
                 raise InputError(
@@ -51,11 +54,11 @@ def labels_found(usable: Usable) -> list[Label]:
     return sorted(found, key=label_order)
 
 
-def check_named_alike(usable: Usable) -> None:
+def check_named_alike(cleaned: Cleaned) -> None:
     """Refuse what `confusion_matrix` does, but for a fold or a model that has only one class."""
     truth, called = (
         sorted({values[code] for code in codes_in_use(codes, len(values))}, key=label_order)
-        for codes, values in usable.coded.values()
+        for codes, values in cleaned.coded.values()
     )
     if min(len(truth), len(called)) > 1 and named_differently(truth, called):
         raise InputError(

@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.area import area_alone
+from sensspec.counts.curve import Curve, Score
+from sensspec.data.columns import Column
+from sensspec.data.readers.memory.containers import is_a
 from sensspec.errors import InputError, listed, quoted
+from sensspec.kernels.counting import Mask, has_code
+from sensspec.measures.averages import AVERAGES
+from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.curve_shapes import outline, partial_area, standardized
+from sensspec.measures.operating import masses_at, threshold_at_floor
+from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
 from sensspec.metrics.reading import (
     TRUTH,
@@ -22,20 +32,10 @@ from sensspec.metrics.reading import (
     positive_label,
     read,
 )
-from sensspec.sources.containers import is_a
-from sensspec.sources.counting import has_code
-from sensspec.sources.request import Column
-from sensspec.stats.sample import Mask, Sample
-from sensspec.tables import curve_measures
-from sensspec.tables.area import area_alone
-from sensspec.tables.clustered_roc import curve_of
-from sensspec.tables.labels import Label
-from sensspec.tables.matrix_measures import AVERAGES
-from sensspec.tables.measures import MEASURES
-from sensspec.tables.operating import masses_at, threshold_at_floor
-from sensspec.tables.roc import ONE_CLASS, Roc
-from sensspec.tables.settings import checked_share
-from sensspec.tables.tensors import as_array
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import checked_share
+from sensspec.values.labels import Label
+from sensspec.values.tensors import as_array
 
 _SCORE = Column("y_score", "score")
 _FOR_MANY = "Give y_true == label for one class, or roc_auc_score a column of scores for each."
@@ -53,6 +53,8 @@ def roc_auc_score(
     labels: Any = None,
 ) -> Any:
     """The chance that a positive outscores a negative, with ties counting one half.
+
+    `y_true` holds a label for each case, and `sample_weight` its sampling weight.
 
     For two classes, `y_score` is the score of `pos_label`, which is needed unless the labels are
     0/1, -1/1 or false/true. `max_fpr` gives the standardized partial AUC up to that false
@@ -83,9 +85,9 @@ def roc_auc_score(
     if (curve := _binary_curve("AUC", y_true, y_score, pos_label, sample_weight)) is None:
         return math.nan
     if span is None:
-        return area_alone(*curve._classes)
-    area = curve_measures.partial_area(*curve_measures.outline(curve._corners), "specificity", span)
-    return curve_measures.standardized(float(area), span)
+        return area_alone(*curve.classes)
+    area = partial_area(*outline(curve.corners), "specificity", span)
+    return standardized(float(area), span)
 
 
 def sensitivity_at_specificity_score(
@@ -98,7 +100,8 @@ def sensitivity_at_specificity_score(
 ) -> float:
     """The highest sensitivity of any threshold whose specificity is at least `min_specificity`.
 
-    Nothing is interpolated. `y_score` and `pos_label` are as in `roc_auc_score`.
+    Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
+    `roc_auc_score`.
 
     >>> sensitivity_at_specificity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_specificity=0.9)
     0.5
@@ -118,7 +121,8 @@ def specificity_at_sensitivity_score(
 ) -> float:
     """The highest specificity of any threshold whose sensitivity is at least `min_sensitivity`.
 
-    Nothing is interpolated. `y_score` and `pos_label` are as in `roc_auc_score`.
+    Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
+    `roc_auc_score`.
 
     >>> specificity_at_sensitivity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_sensitivity=0.9)
     0.5
@@ -128,10 +132,10 @@ def specificity_at_sensitivity_score(
     return _best_rate(curve, "specificity", "sensitivity", floor)
 
 
-def _best_rate(curve: Roc | None, free: str, fixed: str, floor: float) -> float:
+def _best_rate(curve: Curve | None, free: str, fixed: str, floor: float) -> float:
     if curve is None:
         return math.nan
-    return float(MEASURES[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
+    return float(OF_TABLE[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
 
 
 def _columns_of(y_score: Any) -> list[Any] | None:
@@ -152,27 +156,27 @@ def _is_list_of_rows(given: object) -> bool:
     return len({np.shape(row) for row in given}) == 1
 
 
-def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Roc | None:
+def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Curve | None:
     """None unless both classes have weight."""
     if sample.weight is not None and not sample.weight.all():
         kept = sample.weight > 0
         positive, score, sample = positive[kept], score[kept], sample.take(kept)
-    curve = curve_of(positive, score, sample, "higher")
-    return curve if curve._has_both_classes else None
+    curve = Score(score).curve(positive, sample)
+    return curve if curve.has_both_classes else None
 
 
 def _binary_curve(
     title: str, y_true: Any, y_score: Any, pos_label: object, sample_weight: Any
-) -> Roc | None:
-    usable = read(y_true, {_SCORE: y_score}, sample_weight)
-    found = labels_found(usable)
+) -> Curve | None:
+    cleaned = read(y_true, {_SCORE: y_score}, sample_weight)
+    found = labels_found(cleaned)
     positive = positive_label(found, pos_label, _FOR_MANY)
-    codes, values = usable.coded[TRUTH]
+    codes, values = cleaned.coded[TRUTH]
     truth = has_code(codes, [value == positive for value in values])
-    curve = _curve(truth, usable.scores[_SCORE], usable.sample)
+    curve = _curve(truth, cleaned.scores[_SCORE], cleaned.sample)
     if curve is None:
         warn(f"{title} is undefined, so NaN: {ONE_CLASS}.")
-    elif positive != found[-1] and area_alone(*curve._classes) < 0.5:
+    elif positive != found[-1] and area_alone(*curve.classes) < 0.5:
         warn(
             f"The AUC is below one half: is y_score the score of {quoted(found[-1])}, and not of "
             f"pos_label={quoted(positive)}? predict_proba(X)[:, 1] is. Scorers in one `scoring` "
@@ -184,17 +188,17 @@ def _binary_curve(
 
 def _auc(positive: Mask, score: NDArray[Any], sample: Sample) -> float:
     curve = _curve(positive, score, sample)
-    return math.nan if curve is None else area_alone(*curve._classes)
+    return math.nan if curve is None else area_alone(*curve.classes)
 
 
 def _of_classes(
     y_true: Any, columns: list[Any], weight: Any, labels: Any, scheme: str, average: str | None
 ) -> Any:
     named = {Column(f"y_score[:, {index}]", "score"): each for index, each in enumerate(columns)}
-    usable = read(y_true, named, weight)
-    classes = _classes_of_columns(labels_found(usable), labels, len(columns))
-    truth, sample = positions(usable.coded[TRUTH], classes), usable.sample
-    scores, sizes = list(usable.scores.values()), np.bincount(truth, sample.mass, len(classes))
+    cleaned = read(y_true, named, weight)
+    classes = _classes_of_columns(labels_found(cleaned), labels, len(columns))
+    truth, sample = positions(cleaned.coded[TRUTH], classes), cleaned.sample
+    scores, sizes = list(cleaned.scores.values()), np.bincount(truth, sample.mass, len(classes))
     if scheme == "ovo":
         check_among('With multi_class="ovo", average', average, ("macro", "weighted"))
     if average == "micro":

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import (
     Floats,
     Limits,
@@ -19,7 +20,7 @@ from sensspec.stats.distributions import (
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.sample import Mask, Sample
+from sensspec.stats.sample import Sample
 
 
 def paired_difference(sample: Sample, a: Mask, b: Mask, within: Mask, level: float) -> Estimate:

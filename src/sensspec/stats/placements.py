@@ -1,4 +1,9 @@
-"""How much each case moves an AUC: the basis of paired, clustered and multi-class variances."""
+"""Each case's influence on an AUC: the basis of paired, clustered and multi-class variances.
+
+A positive's *placement* is the share of negatives that it outscores, and a negative's the share of
+positives that outscore it, with ties counting half. The AUC is the mean placement of either class,
+and a case's influence is its placement minus the AUC, over its class's mass (DeLong et al. 1988).
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -6,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.kernels.counting import Mask
+from sensspec.kernels.ordering import gathered, sort_order
 from sensspec.stats.distributions import Floats
-from sensspec.stats.ordering import gathered, sort_order
-from sensspec.stats.sample import Mask, Sample
+from sensspec.stats.sample import Sample
 
 
 class Placed(NamedTuple):
-    """An AUC, and how far a unit of mass in each entry moves it."""
+    """An AUC, and the influence on it of a unit of mass in each entry."""
 
     auc: float
     influence: Floats
@@ -62,8 +68,8 @@ def auc_variance(influence: Floats, positive: Mask, sample: Sample) -> float:
         spread *= sample.squares
         spreads, shared = [float(np.einsum("i,i", spread, side)) for side in sides], 0.0
     else:
-        moved = sample.mass * influence
-        totals = [np.bincount(sample.cluster, moved * side) for side in sides]
+        effect = sample.mass * influence
+        totals = [np.bincount(sample.cluster, effect * side) for side in sides]
         spreads = [float(total @ total) for total in totals]
         shared = 2 * float(totals[0] @ totals[1]) * sample.clusters / (sample.clusters - 1)
     variance = shared + sum(s * n / (n - 1) for s, n in zip(spreads, units, strict=True))

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 
+from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Limits, beta_quantile, critical_value
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Mask, Sample
+from sensspec.stats.sample import Sample
 
 ONE_CLUSTER = "these cases all come from one cluster"
 

@@ -3,6 +3,7 @@
 import math
 
 from sensspec.stats.distributions import Limits, boundary, critical_value
+from sensspec.stats.estimate import Estimate
 
 _LOG_REACH = 80.0
 
@@ -35,16 +36,17 @@ def koopman(x1: float, n1: float, x2: float, n2: float, level: float) -> Limits:
     )
 
 
-def recovered_ratio(top: float, top_limits: Limits, bottom: float, limits: Limits) -> Limits:
+def recovered_ratio(top: Estimate, bottom: Estimate) -> Limits:
     """A ratio's limits from those of its two parts: MOVER on the log scale (Zou and Donner 2008).
 
     It is as cautious as the limits that it is given.
     """
 
-    def least(a: float, a_lower: float, b: float, b_upper: float) -> float:
-        if a == 0 or b == 0:
-            return a_lower / b_upper
-        return a / b / math.exp(math.hypot(math.log(a / a_lower), math.log(b_upper / b)))
+    def least(a: Estimate, b: Estimate) -> float:
+        if a.value == 0 or b.value == 0:
+            return a.lower / b.upper
+        reach = math.hypot(math.log(a.value / a.lower), math.log(b.upper / b.value))
+        return a.value / b.value / math.exp(reach)
 
-    inverse = least(bottom, limits[0], top, top_limits[1])
-    return least(top, top_limits[0], bottom, limits[1]), 1 / inverse if inverse else math.inf
+    inverse = least(bottom, top)
+    return least(top, bottom), 1 / inverse if inverse else math.inf

@@ -11,9 +11,8 @@ def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
     >>> percent(0.8129), percent(0.99996), percent(1.0), percent(1e-12)
     ('81.3%', '99.996%', '100.0%', '<0.0001%')
     """
-    return _apart_from_ends(100 * value, digits=digits, end=100) + (
-        "" if math.isnan(value) else sign
-    )
+    text = _apart_from_ends(100 * value, digits=digits, end=100)
+    return text if math.isnan(value) else text + sign
 
 
 def number(value: float, *, digits: int = 3) -> str:
@@ -46,6 +45,13 @@ def p_value(p: float, risk: float = 0.05) -> str:
 def given_percent(value: float) -> str:
     """A share that the user chose, such as a level or a floor, without padding: `95%`."""
     return f"{100 * value:.10g}%"
+
+
+def threshold_text(threshold: object) -> str:
+    """A threshold with all its digits."""
+    if isinstance(threshold, float) and threshold.is_integer() and abs(threshold) < 1e16:
+        return str(int(threshold))
+    return str(threshold)
 
 
 def _apart_from_ends(value: float, *, digits: int, end: int) -> str:

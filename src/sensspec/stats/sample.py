@@ -1,19 +1,22 @@
-"""How cases were sampled, and the uncertainty that follows from it."""
+"""How cases were sampled, and the uncertainty that follows from it.
+
+Variances are linearised (Binder 1983): to first order a figure is a sum over cases of mass times
+*influence*, the change in the figure for one more unit of mass like that case. Its variance is then
+that of a sum of independent units, which are the clusters if there are any.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.errors import InputError
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats, critical_value
 
-Mask: TypeAlias = NDArray[np.bool_]
-Codes: TypeAlias = NDArray[Any]
-
-MOST_CASES = 2**53  # the last count that a float holds exactly
 _MOST_DRAWN_CLUSTERS = 1_000
 _BLOCK = 1 << 20
 _ONE = np.int64(1).tobytes()
@@ -38,10 +41,19 @@ class Sample:
         """Counts of one case each, which take no memory."""
         return np.ndarray(size, np.int64, _ONE, strides=(0,))
 
+    @classmethod
+    def of_differences(cls, count: NDArray[np.int64], weight: Floats, square: Floats) -> Self:
+        """From differences of sums, whose rounding can leave squares less than they can be."""
+        return cls(count, weight, np.maximum(square, weight**2 / np.maximum(count, 1)))
+
     @property
     def single(self) -> bool:
         """Whether the counts came from `ones`."""
         return self.count.strides == (0,)
+
+    @property
+    def cases(self) -> int:
+        return len(self.count) if self.single else int(self.count.sum())
 
     @property
     def plain(self) -> bool:
@@ -74,6 +86,17 @@ class Sample:
             return type(self)(count)
         weight = np.concatenate([self.mass, other.mass])
         return type(self)(count, weight, np.concatenate([self.squares, other.squares]))
+
+    def check_addable(self, other: Self) -> None:
+        if (self.weight is None) != (other.weight is None):
+            raise InputError(
+                "A weighted table adds only to another weighted one. Weight both or none."
+            )
+        if self.clusters or other.clusters:
+            raise InputError(
+                "Tables of clustered cases cannot be added, as a cluster may lie in both. "
+                "Give all the rows to one job."
+            )
 
     def weighs_as(self, other: Self) -> bool:
         """Whether two samples of the same entries have the same weights, but for rounding."""
@@ -109,7 +132,7 @@ class Sample:
         return len(np.unique(self.cluster[where]))
 
     def variance(self, influence: Floats) -> float:
-        """The linearised variance of a figure that a unit of mass in each entry moves so much."""
+        """The linearised variance of a figure, given each entry's influence on it."""
         if self.cluster is None:
             units, spread = self.units(), float(self.squares @ influence**2)
         else:

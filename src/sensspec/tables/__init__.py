@@ -1,1 +1,1 @@
-"""Count tables, and the measures that are read from them."""
+"""The public tables, each a thin cover over its counts."""

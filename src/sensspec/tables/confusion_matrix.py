@@ -1,27 +1,26 @@
 """The table of any number of classes."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Any, Literal, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.matrix import Matrix
 from sensspec.errors import InputError, listed, option, quoted, suggestion
+from sensspec.measures import averages
+from sensspec.measures.averages import AVERAGES, Average
+from sensspec.measures.catalogue import ACCURACY, OF_TABLE, SENSITIVITY, measure_named
+from sensspec.measures.settings import Interval, Settings
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Codes, Sample
-from sensspec.tables.counts import check_addable, checked_total
-from sensspec.tables.estimation import cell_of
-from sensspec.tables.labels import Label, label_order, merged_names
-from sensspec.tables.matrix_measures import AVERAGES, Margins
-from sensspec.tables.measures import MEASURES, measure_named
+from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import rows_of_frame, rows_reversed
-from sensspec.tables.settings import Settings, checked_choice
-from sensspec.tables.tensors import scalar
-from sensspec.tables.two_by_two import TwoByTwo
-from sensspec.tables.typed_matrix import Rows, checked_rows, typed_cells
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.tables.typed_matrix import RowsAre, checked_rows, typed_cells
+from sensspec.values.checks import checked_choice
+from sensspec.values.labels import Label, label_order, merged_names
+from sensspec.values.tensors import scalar
 
 _MOST_PRINTED = 20
 
@@ -29,9 +28,10 @@ _MOST_PRINTED = 20
 class ConfusionMatrix:
     """How often each true class gets each prediction.
 
-    Tools disagree on which way round the matrix lies, so `rows` must say: `"truth"`, as in
-    scikit-learn, or `"prediction"`, as in most textbooks. A pandas frame brings its own labels,
-    and its rows and columns are matched by them. Matrices add (by label), compare and pickle.
+    `counts` is a square grid, whose classes are `labels` (0, 1, ... by default). A pandas frame
+    brings its own, and its rows and columns are matched by them. Tools disagree on which way round
+    the grid lies, so `rows` must say: `"truth"`, as in scikit-learn, or `"prediction"`, as in most
+    textbooks. Matrices add (by label), compare and pickle.
 
     >>> counts = [[12, 102, 93], [112, 23, 77], [83, 92, 17]]
     >>> matrix = ConfusionMatrix(counts, rows="prediction", labels=["Troll2", "Gore", "Cool"])
@@ -42,172 +42,114 @@ class ConfusionMatrix:
     """
 
     def __init__(
-        self, counts: Any, *, rows: Rows | None = None, labels: Iterable[Label] | None = None
+        self, counts: Any, *, rows: RowsAre | None = None, labels: Iterable[Label] | None = None
     ) -> None:
         way = checked_rows(rows)
         names, row, column, count = typed_cells(counts, labels)
         if (stated := rows_of_frame(counts)) not in (None, way):
             warnings.warn(rows_reversed("The frame", stated, way).message, stacklevel=2)
         truth, prediction = (row, column) if way == "truth" else (column, row)
-        self._fill(names, truth, prediction, Sample(count))
+        self._matrix = Matrix(names, truth, prediction, Sample(count))
 
-    @classmethod
-    def _of(cls, labels: Sequence[Label], truth: Codes, prediction: Codes, sample: Sample) -> Self:
-        matrix = cls.__new__(cls)
-        matrix._fill(labels, truth, prediction, sample)
-        return matrix
-
-    def _fill(self, labels: Sequence[Label], truth: Codes, called: Codes, sample: Sample) -> None:
-        # Only the cells that hold cases are kept: 10,000 classes have 100 million.
-        size = len(labels)
-        cell, self._sample = sample.pooled(truth.astype(np.int64) * size + called, size * size)
-        self._truth, self._prediction = np.divmod(cell, size)
-        self._labels = tuple(labels)
-        self._occur = np.bincount(np.concatenate([self._truth, self._prediction]), None, size) > 0
-        checked_total(float(self._sample.count.sum(dtype=np.float64)))
+    def _covering(self, matrix: Matrix) -> Self:
+        other = type(self).__new__(type(self))
+        other._matrix = matrix
+        return other
 
     @property
     def labels(self) -> tuple[Label, ...]:
         """The classes, in the order of the rows and columns."""
-        return self._labels
+        return self._matrix.labels
 
     @property
     def weighted(self) -> bool:
         """Whether the measures use sampling weights. The counts are whole cases either way."""
-        return self._sample.weight is not None
+        return self._matrix.weighted
 
-    @cached_property
-    def _index(self) -> dict[Label, int]:
-        return {label: index for index, label in enumerate(self._labels)}
-
-    @cached_property
-    def _margins(self) -> Margins:
-        return Margins(self._truth, self._prediction, self._sample, len(self._labels), self._occur)
-
-    def _beside(self, others: Iterable["ConfusionMatrix"]) -> Self:
-        """This matrix, to be averaged over the same classes as others with the same labels."""
-        matrix = self._of(self._labels, self._truth, self._prediction, self._sample)
-        matrix._occur = np.logical_or.reduce([self._occur, *(other._occur for other in others)])
-        return matrix
-
-    def _position(self, label: Label) -> int:
-        label = scalar(label)
-        if label not in self._index:
-            hint = suggestion(str(label), map(str, self._labels)) * isinstance(label, str)
-            known = listed(map(quoted, self._labels))
+    def _known(self, label: Label) -> Label:
+        label = cast(Label, scalar(label))
+        if label not in self._matrix.position:
+            hint = suggestion(label, map(str, self.labels)) if isinstance(label, str) else ""
+            known = listed(map(quoted, self.labels))
             raise InputError(f"There is no class {quoted(label)}. The classes are {known}.{hint}")
-        return self._index[label]
+        return label
 
     def __getitem__(self, label: Label) -> TwoByTwo:
         """This class against all the rest."""
-        index = self._position(label)
-        if self._sample.cluster is None:
-            return TwoByTwo._of(np.arange(4), self._margins.sample_of(index))
-        return TwoByTwo._of(cell_of(self._truth == index, self._prediction == index), self._sample)
-
-    def _right_and_wrong(self) -> TwoByTwo:
-        """A table with the same accuracy, for code that compares 2x2 tables."""
-        right = self._truth == self._prediction
-        return TwoByTwo._of(cell_of(np.ones_like(right), right), self._sample)
+        return public_table(self._matrix.against_rest(self._known(label)))
 
     __iter__ = None  # or `__getitem__` would make the matrix look like a sequence
 
-    def merge(self, groups: Mapping[Label, Iterable[Label]]) -> Self:
-        """The matrix with each list of classes joined under a new name."""
-        names = merged_names(groups)
-        for member in names:
-            self._position(member)
-        renamed = [names.get(label, label) for label in self._labels]
-        labels = list(dict.fromkeys(renamed))
-        return self._of(labels, *self._recoded(renamed, labels), self._sample)
-
-    def _recoded(self, old: Sequence[Label], new: Sequence[Label]) -> tuple[Codes, Codes]:
-        position = {label: index for index, label in enumerate(new)}
-        codes = np.array([position[label] for label in old])
-        return codes[self._truth], codes[self._prediction]
+    def merge(self, groups: Mapping[Any, Iterable[Label]]) -> Self:
+        """The matrix with each list of classes in `groups` joined under its new name."""
+        names = {self._known(old): new for old, new in merged_names(groups).items()}
+        renamed = [names.get(label, label) for label in self.labels]
+        labels, matrix = list(dict.fromkeys(renamed)), self._matrix
+        return self._covering(Matrix(labels, *matrix.recoded(renamed, labels), matrix.sample))
 
     def average(
         self,
         measure: str,
-        average: Literal["macro", "micro", "weighted"],
+        average: Average,
         *,
         level: float = 0.95,
-        interval: str = "wilson",
+        interval: Interval = "wilson",
         seed: int = 0,
     ) -> Estimate:
-        """A measure over all classes, each taken against the rest.
+        """The `measure` of this name over all classes, each taken against the rest.
 
-        `macro` is the plain mean, `weighted` the mean by true class size, and `micro` pools the
-        counts. A class that has cases but is never predicted counts with a PPV of 0. A class with
-        no cases is left out where the measure needs them. The note says when either happens.
+        The `average` is `macro` for the plain mean, `weighted` for the mean by true class size, or
+        `micro` to pool the counts. A class that has cases but is never predicted counts with a PPV
+        of 0. A class with no cases is left out where the measure needs them. The note says when
+        either happens. The limits are at `level`: by `interval` if micro, else drawn with `seed`.
 
         >>> matrix = ConfusionMatrix([[8, 2], [45, 45]], rows="truth")
         >>> [f"{matrix.average('recall', kind):.2f}" for kind in ("macro", "micro")]
         ['0.65', '0.53']
         """
-        kind = checked_choice("average", average, AVERAGES)
+        checked_choice("average", average, AVERAGES)
         settings = Settings(level, interval, seed=seed)
-        return self._margins.averages([measure_named(measure)], kind, settings)[0]
+        return averages.average(measure_named(measure, OF_TABLE), self._matrix, average, settings)
 
-    def accuracy(self, *, level: float = 0.95, interval: str = "wilson") -> Estimate:
-        """The share of cases that get their true class."""
-        return self._margins.accuracy(Settings(level, interval))
+    def accuracy(self, *, level: float = 0.95, interval: Interval = "wilson") -> Estimate:
+        """The share of cases that get their true class, with this kind of `interval` at `level`."""
+        return ACCURACY.estimate(self._matrix, Settings(level, interval))
 
     def balanced_accuracy(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """The mean of the classes' sensitivities."""
-        return self.average("sensitivity", "macro", level=level, seed=seed)
+        """The mean of the classes' sensitivities, with limits at `level` drawn with `seed`."""
+        return OF_TABLE["balanced_accuracy"].estimate(self._matrix, Settings(level, seed=seed))
 
     def kappa(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """Agreement beyond chance (Cohen 1960); undefined when all is one class."""
-        return self._margins.agreement(MEASURES["kappa"], Settings(level, seed=seed))
+        """Agreement beyond chance (Cohen 1960), with limits at `level` drawn with `seed`."""
+        return OF_TABLE["kappa"].estimate(self._matrix, Settings(level, seed=seed))
 
     def mcc(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """The correlation of truth and prediction (Gorodkin 2004), if both of them vary."""
-        return self._margins.agreement(MEASURES["mcc"], Settings(level, seed=seed))
+        """The correlation of Gorodkin (2004), with limits at `level` drawn with `seed`."""
+        return OF_TABLE["mcc"].estimate(self._matrix, Settings(level, seed=seed))
 
     def confusions(self, most: int | None = None) -> list[tuple[Label, Label, int]]:
-        """Mistakes as (truth, prediction, count), the most common first, after any weighting."""
-        return [(truth, called, count) for truth, called, count, _ in self._mistakes(most)]
+        """The `most` common mistakes, after any weighting, as (truth, prediction, count)."""
+        return [(each.truth, each.prediction, each.count) for each in self._matrix.confusions(most)]
 
-    def _mistakes(self, most: int | None) -> list[tuple[Label, Label, int, float]]:
-        """The confusions, each with its share of all the cases."""
-        size, labels = len(self._labels), self._labels
-        unclustered = replace(self._sample, cluster=None, clusters=0)
-        cell, pooled = unclustered.pooled(self._truth * size + self._prediction, size * size)
-        wrong = np.flatnonzero(cell // size != cell % size)
-        wrong = wrong[np.argsort(-pooled.mass[wrong], kind="stable")[:most]]
-        total = pooled.mass.sum()
-        return [
-            (
-                labels[cell[i] // size],
-                labels[cell[i] % size],
-                int(pooled.count[i]),
-                float(pooled.mass[i] / total),
-            )
-            for i in wrong
-        ]
-
-    def to_numpy(self, *, rows: Rows | None = None) -> NDArray[np.int64]:
+    def to_numpy(self, *, rows: RowsAre | None = None) -> NDArray[np.int64]:
         """The counts, with `rows="truth"` or `rows="prediction"`."""
-        counts = np.zeros((len(self._labels),) * 2, np.int64)
-        np.add.at(counts, (self._truth, self._prediction), self._sample.count)
-        return counts if checked_rows(rows) == "truth" else counts.T
+        return self._matrix.grid().T if checked_rows(rows) == "truth" else self._matrix.grid()
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        a, b = self._sample, other._sample
-        check_addable((self.weighted, other.weighted), bool(a.clusters + b.clusters))
-        labels = list(dict.fromkeys(self._labels + other._labels))
+        a, b = self._matrix, other._matrix
+        a.sample.check_addable(b.sample)
+        labels = list(dict.fromkeys(a.labels + b.labels))
         if len({isinstance(label, str) for label in labels}) > 1:
             raise InputError(
                 f"The matrices mix text and number labels: {listed(map(quoted, labels))}. "
                 f"Give both the same {option('labels')}."
             )
-        if all(list(m._labels) == sorted(m._labels, key=label_order) for m in (self, other)):
+        if all(list(m.labels) == sorted(m.labels, key=label_order) for m in (a, b)):
             labels.sort(key=label_order)
-        truth, prediction = np.hstack([m._recoded(m._labels, labels) for m in (self, other)])
-        return self._of(labels, truth, prediction, a.joined(b))
+        truth, prediction = np.hstack([m.recoded(m.labels, labels) for m in (a, b)])
+        return self._covering(Matrix(labels, truth, prediction, a.sample.joined(b.sample)))
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented
@@ -215,29 +157,38 @@ class ConfusionMatrix:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        if set(self._labels) != set(other._labels):
+        a, b = self._matrix, other._matrix
+        if set(a.labels) != set(b.labels):
             return False
-        same = self._of(self._labels, *other._recoded(other._labels, self._labels), other._sample)
-        mine, theirs = ([m._truth, m._prediction, m._sample.count] for m in (self, same))
-        return np.array_equal(mine, theirs) and self._sample.weighs_as(same._sample)
+        b = Matrix(a.labels, *b.recoded(b.labels, a.labels), b.sample)
+        mine, theirs = ([m.truth, m.prediction, m.sample.count] for m in (a, b))
+        return np.array_equal(mine, theirs) and a.sample.weighs_as(b.sample)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._labels))
+        return hash(frozenset(self.labels))
 
     def __repr__(self) -> str:
-        cases = int(self._sample.count.sum())
-        return f"<ConfusionMatrix of {cases:,} cases in {listed(map(quoted, self._labels))}>"
+        labels = listed(map(quoted, self.labels))
+        return f"<ConfusionMatrix of {self._matrix.cases:,} cases in {labels}>"
 
     def __str__(self) -> str:
-        lines = [repr(self)]
-        if len(self._labels) <= _MOST_PRINTED:
-            lines += ["rows are predictions:", str(self.to_numpy(rows="prediction"))]
-        shown = self._labels
-        if len(shown) > _MOST_PRINTED:
-            lowest = np.argsort(MEASURES["sensitivity"].of(self._margins.cells), kind="stable")
+        lines, shown, more = [repr(self)], self.labels, len(self.labels) - _MOST_PRINTED
+        if more > 0:
+            lowest = np.argsort(SENSITIVITY.of(self._matrix.masses), kind="stable")
             shown = tuple(shown[index] for index in lowest[:_MOST_PRINTED])
-        for label in shown:
-            lines += [f"{quoted(label)}: {self[label]}".replace("\n", "\n  ")]
-        if len(self._labels) > _MOST_PRINTED:
-            lines += [f"and {len(self._labels) - _MOST_PRINTED:,} more, of no lower sensitivity"]
+        else:
+            lines += ["rows are predictions:", str(self._matrix.grid())]
+        lines += [f"{quoted(label)}: {self[label]}".replace("\n", "\n  ") for label in shown]
+        if more > 0:
+            lines += [f"and {more:,} more, of no lower sensitivity"]
         return "\n".join(lines)
+
+
+def public_matrix(matrix: Matrix) -> ConfusionMatrix:
+    public = ConfusionMatrix.__new__(ConfusionMatrix)
+    public._matrix = matrix
+    return public
+
+
+def matrix_inside(public: ConfusionMatrix) -> Matrix:
+    return public._matrix

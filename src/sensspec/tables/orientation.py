@@ -8,20 +8,20 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sensspec.errors import Notice, option
-from sensspec.tables.typed_matrix import Rows
+from sensspec.tables.typed_matrix import RowsAre
 
-_WORDS: dict[Rows, frozenset[str]] = {
+_WORDS: dict[RowsAre, frozenset[str]] = {
     "truth": frozenset(
         {"actual", "actually", "true", "truly", "truth", "observed", "obs", "reference", "gold"}
     ),
-    "prediction": frozenset({"predicted", "prediction", "predictions", "pred", "called", "test"}),
+    "prediction": frozenset({"predicted", "prediction", "predictions", "pred", "called"}),
 }
-_OTHER: dict[Rows, Rows] = {"truth": "prediction", "prediction": "truth"}
+_OTHER: dict[RowsAre, RowsAre] = {"truth": "prediction", "prediction": "truth"}
 
 
 def stated_rows(
     down: Sequence[str], across: Sequence[str], left: Iterable[str], above: Iterable[str]
-) -> Rows | None:
+) -> RowsAre | None:
     """What the rows are by their labels, or by the titles `left` of them and `above` the columns.
 
     None if nothing says, or if the signs disagree.
@@ -32,7 +32,7 @@ def stated_rows(
     return stated.pop() if len(stated) == 1 else None
 
 
-def rows_of_frame(counts: Any) -> Rows | None:
+def rows_of_frame(counts: Any) -> RowsAre | None:
     """What the rows of a pandas frame are, by its labels and the names of its axes."""
     if not (hasattr(counts, "index") and hasattr(counts, "columns")):
         return None
@@ -40,7 +40,7 @@ def rows_of_frame(counts: Any) -> Rows | None:
     return stated_rows(down, across, [str(counts.index.name)], [str(counts.columns.name)])
 
 
-def rows_reversed(name: str, stated: Rows | None, given: Rows) -> Notice:
+def rows_reversed(name: str, stated: RowsAre | None, given: RowsAre) -> Notice:
     return Notice(
         "rows_reversed",
         f"{name} labels its rows as the {stated}, and was read with {option('rows', given)}. If "
@@ -55,12 +55,12 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
-def _side(text: str) -> Rows | None:
+def _side(text: str) -> RowsAre | None:
     sides = [side for side, words in _WORDS.items() if words.intersection(_words(text))]
     return sides[0] if len(sides) == 1 else None
 
 
-def _shared_side(labels: Sequence[str]) -> Rows | None:
+def _shared_side(labels: Sequence[str]) -> RowsAre | None:
     """The side that every label names beside its class. `True` alone is a class."""
     sides = {_side(label) if len(_words(label)) > 1 else None for label in labels}
     return sides.pop() if len(sides) == 1 else None

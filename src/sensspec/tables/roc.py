@@ -1,56 +1,59 @@
 """The table of a score: its counts at every threshold."""
 
-import math
-from bisect import bisect_left
-from collections.abc import Iterable
-from functools import cached_property, partial
-from numbers import Integral
-from typing import Any, Literal, Self, TypeAlias, cast
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.bins import Bins
+from sensspec.counts.curve import Curve
+from sensspec.counts.scores import oriented
+from sensspec.counts.sweep import Sweep
 from sensspec.errors import InputError, option
-from sensspec.stats.auc import Area, cautious_auc, wald_auc
-from sensspec.stats.distributions import stretched
+from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
+from sensspec.measures.settings import AucInterval, Settings
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Mask, Sample
-from sensspec.tables import curve_measures, resolution_error
-from sensspec.tables.area import area_between
-from sensspec.tables.counts import check_addable
-from sensspec.tables.curve_estimates import CLUSTERED, average_precision_estimate, drawn_area_limits
-from sensspec.tables.scores import Scores, by_class, merged, oriented
-from sensspec.tables.settings import Settings, checked_number
-from sensspec.tables.sweep import NOBODY, Points, Sweep, Threshold
-from sensspec.tables.tensors import scalar
-from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import NOBODY, Direction, Threshold, checked_range, checked_threshold
 
-__all__ = ["NOBODY", "Direction", "Roc", "Threshold", "checked_threshold", "flagged_at"]
-
-Direction: TypeAlias = Literal["higher", "lower"]
-_Part: TypeAlias = tuple[Scores, Scores]
-
-_TIER_BITS = 5
-_RESAMPLED_BINS = 400
-ONE_CLASS = "one class has no cases"
+_POINT_FIELDS = ("threshold", "tp", "fp", "fn", "tn", "sensitivity", "specificity", "ppv")
 
 
-def checked_threshold(threshold: object, name: str = "threshold") -> Threshold:
-    if isinstance(threshold, str) and threshold == NOBODY:
-        return NOBODY
-    threshold = scalar(threshold)
-    number = checked_number(name, threshold)
-    return int(threshold) if isinstance(threshold, Integral) else number
+class Points(Mapping[str, NDArray[Any]]):
+    """Every point of a curve, as arrays that are read by attribute or by name.
 
+    The first point flags nobody, so `threshold` is an array of objects that starts with
+    `"nobody"`; the rest are the distinct scores, from the strictest to the loosest.
+    """
 
-def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
-    """Which scores are called positive, compared exactly whatever their type."""
-    if isinstance(threshold, str):
-        return np.zeros(len(score), bool)
-    lower, limit = direction == "lower", np.float64(threshold)
-    if score.dtype.kind in "iu" and math.isfinite(threshold):
-        return score <= math.floor(threshold) if lower else score >= math.ceil(threshold)
-    return score <= limit if lower else score >= limit
+    def __init__(self, sweep: Sweep) -> None:
+        self._sweep = sweep
+        self.tp, self.fp = np.concatenate([[0], sweep.tp]), np.concatenate([[0], sweep.fp])
+        self.fn, self.tn = sweep.positives.cases - self.tp, sweep.negatives.cases - self.fp
+        cells = sweep.cells()
+        self.sensitivity = SENSITIVITY.of(cells)
+        self.specificity = SPECIFICITY.of(cells)
+        self.ppv = PPV.of(cells)
+
+    @cached_property
+    def threshold(self) -> NDArray[np.object_]:
+        return np.array([NOBODY, *self._sweep.threshold.tolist()], object)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in _POINT_FIELDS:
+            raise KeyError(name)
+        return np.asarray(getattr(self, name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_POINT_FIELDS)
+
+    def __len__(self) -> int:
+        return len(_POINT_FIELDS)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.tp):,} points: {', '.join(self)}>"
 
 
 class Roc:
@@ -65,163 +68,48 @@ class Roc:
     (0.75, TwoByTwo(tp=2, fp=1, fn=0, tn=1))
     """
 
-    _variance_name = "delong"
-    _clustered = False
-
-    def __init__(
-        self, parts: Iterable[_Part], direction: Direction, step: float | None = None
-    ) -> None:
-        if not isinstance(direction, str):
+    def __init__(self, curve: Curve, *unused: object) -> None:
+        if not isinstance(curve, Curve):
             raise InputError("Build a curve with the function sensspec.roc(truth, score).")
-        self._parts, self._direction = tuple(parts), direction
-        self._step = step  # the resolution, if the scores were grouped
-
-    @staticmethod
-    def _part(positive: Mask, score: NDArray[Any], sample: Sample, direction: Direction) -> _Part:
-        return by_class(positive, score, sample, direction == "lower")
+        self._curve = curve
 
     @property
     def direction(self) -> Direction:
         """Whether `"higher"` or `"lower"` scores mean positive."""
-        return self._direction
+        return self._curve.direction
 
     @property
     def weighted(self) -> bool:
         """Whether the measures use sampling weights. The counts are whole cases either way."""
-        return self._parts[0][0].sample.weight is not None
-
-    @property
-    def _classes(self) -> _Part:
-        if len(self._parts) > 1:
-            self._parts = (self._joined(self._parts),)
-        return self._parts[0]
-
-    @property
-    def _has_both_classes(self) -> bool:
-        return all(side.cases for side in self._classes)
+        return self._curve.weighted
 
     def at(self, threshold: Threshold) -> TwoByTwo:
-        """The 2x2 table at a threshold, which is a number or `"nobody"`."""
-        limit, sums = checked_threshold(threshold), []
-        for side in self._classes:
-            edges = np.array([len(side.values), self._position(side, limit), 0])
-            below = side.count_below, side.mass_below, side.square_below
-            sums.append([-np.diff(of(edges)) for of in below])
-        count, weight, square = (np.column_stack(pair).ravel() for pair in zip(*sums, strict=True))
-        if not self.weighted:
-            return TwoByTwo._of(np.arange(4), Sample(count))
-        least = weight**2 / np.maximum(count, 1)  # rounding in the running sums can leave less
-        return TwoByTwo._of(np.arange(4), Sample(count, weight, np.maximum(square, least)))
-
-    def _position(self, side: Scores, threshold: Threshold) -> int:
-        """How many of the scores are not flagged. Python compares its numbers exactly."""
-        if isinstance(threshold, str):
-            return len(side.values)
-        if self._direction == "higher":
-            return bisect_left(side.values, threshold, key=np.generic.item)
-        return bisect_left(side.values, -threshold, key=lambda cut: -self._threshold_of(cut))
-
-    def _threshold_of(self, cut: Any) -> Any:
-        return oriented(np.array([cut]), self._direction == "lower").item() + 0
+        """The 2x2 table at a `threshold`: a number that splits no bin, or `"nobody"`."""
+        limit = checked_threshold("threshold", threshold)
+        check_between_bins(self._curve, limit)
+        return public_table(self._curve.at(limit))
 
     def points(self) -> Points:
         """Arrays of threshold, tp, fp, fn, tn, sensitivity, specificity and ppv."""
-        return Points(self._sweep(np.union1d(*(side.distinct.values for side in self._classes))))
+        scores = (side.distinct.values for side in self._curve.classes)
+        return Points(self._curve.sweep(np.union1d(*scores)))
 
-    def _sweep(self, ascending: NDArray[Any]) -> Sweep:
-        return Sweep(*self._classes, ascending[::-1], self._direction == "lower")
-
-    @cached_property
-    def _corners(self) -> Sweep:
-        """The positives' own scores. Any other threshold flags more negatives for no gain."""
-        positives, negatives = self._classes[0].distinct, self._classes[1]
-        return Sweep(positives, negatives, positives.values[::-1], self._direction == "lower")
-
-    def _thinned(self, most: int, keep: Iterable[Threshold] = (), around: int = 0) -> Sweep:
-        """About `most` real thresholds, spread evenly over each class and closely at its ends.
-
-        The thresholds to `keep` are among them, with `around` more on either side of each.
-        """
-        cuts, steps = [], np.geomspace(1, 1e12, 2 * around).astype(np.int64) - 1
-        for side in self._classes:
-            if len(side.values) <= most // 2:
-                cuts.append(side.values)
-                continue
-            tail = np.geomspace(1, max(side.cases // 50, 1), most // 16).astype(np.int64)
-            even = np.linspace(0, side.cases - 1, 3 * most // 8).astype(np.int64)
-            ranks = [tail - 1, side.cases - tail, even]
-            for threshold in keep:
-                rank, near = side.count_below(self._position(side, threshold)), np.arange(around)
-                ranks += [rank + near, rank - near, rank + steps, rank - steps, np.array([rank])]
-            cuts.append(side.at_rank(np.clip(np.concatenate(ranks), 0, side.cases - 1)))
-        return self._sweep(np.union1d(*cuts))
-
-    @cached_property
-    def _binned(self) -> Sweep:
-        return self._thinned(_RESAMPLED_BINS)
-
-    @cached_property
-    def _area(self) -> Area:
-        return area_between(*self._classes)
-
-    @cached_property
-    def _auc_error_bound(self) -> float:
-        """The most that grouping the scores can have moved the AUC."""
-        if not self._has_both_classes:
-            return math.nan
-        return resolution_error.auc_error_bound(*self._classes) if self._step else 0.0
-
-    def auc(self, *, level: float = 0.95, interval: str = "auto", seed: int = 0) -> Estimate:
+    def auc(
+        self, *, level: float = 0.95, interval: AucInterval = "auto", seed: int = 0
+    ) -> Estimate:
         """The chance that a positive outscores a negative, with ties counting one half.
 
-        It is undefined without both classes. The `auto` interval holds its level in small
-        samples; `delong` is the symmetric one of pROC, and `bootstrap` the percentile one.
+        It is undefined without both classes. The `interval` `"auto"` holds its `level` in small
+        samples; `"delong"` is pROC's symmetric one, and `"bootstrap"` draws with `seed`.
         """
-        found = self._auc_as_grouped(Settings(level, auc_interval=interval, seed=seed))
-        return resolution_error.widened(found, self._auc_error_bound, self._auc_error_bound)
-
-    def _auc_as_grouped(self, settings: Settings) -> Estimate:
-        """The AUC of the scores as they stand, with no allowance for a resolution."""
-        level, interval, seed = settings.level, settings.auc_interval, settings.seed
-        if not self._has_both_classes:
-            return Estimate(math.nan, level=level, note=ONE_CLASS)
-        area = self._area
-        if area.df < 1:
-            return Estimate(area.value, level=level, note="a class lies in one cluster only")
-        if interval == "delong":
-            return wald_auc(area, level, self._variance_name)
-        if interval == "auto":
-            uneven = any(side.effective_cases < 0.99 * side.cases for side in self._classes)
-            unsure = uneven and area.few_out_of_order
-            return cautious_auc(area, level, self._variance_name, unsure=unsure)
-        if self.weighted or self._clustered:
-            note = "the bootstrap here needs independent cases without weights"
-            return Estimate(area.value, level=level, note=note)
-        if min(area.positives, area.negatives) < 2:
-            return Estimate(area.value, level=level, note="one case cannot be resampled")
-        limits = curve_measures.bootstrap_auc(self._binned, area.value, level, seed)
-        if limits[1] - limits[0] < 1e-14:
-            return Estimate(area.value, level=level, note="the sample shows no variance")
-        return Estimate(area.value, *stretched(limits, area.value), level, "bootstrap")
+        return AUC.estimate(self._curve, Settings(level, auc_interval=interval, seed=seed))
 
     def average_precision(self, *, level: float = 0.95) -> Estimate:
-        """The area under the precision-recall curve, as a step sum.
+        """The area under the precision-recall curve, as a step sum, with limits at `level`.
 
-        It is undefined without both classes, and depends on prevalence. The interval is on the
-        logit scale, and reaches at least as low as Wilson's on the positives.
+        It is undefined without both classes, and depends on prevalence.
         """
-        level = Settings(level).level
-        if not self._has_both_classes:
-            return Estimate(math.nan, level=level, note=ONE_CLASS)
-        value = curve_measures.average_precision(self._corners)
-        if self._clustered:
-            return Estimate(value, level=level, note=CLUSTERED)
-        found = average_precision_estimate(value, self._binned, level)
-        if not self._step:
-            return found
-        least = resolution_error.least_average_precision(self._corners)
-        most = curve_measures.average_precision(resolution_error.untied(*self._classes, best=True))
-        return resolution_error.widened(found, value - least, most - value)
+        return OF_CURVE["average_precision"].estimate(self._curve, Settings(level))
 
     def partial_auc(
         self,
@@ -235,62 +123,19 @@ class Roc:
         """The area over a range of `specificity` or of `sensitivity`, such as (0.9, 1).
 
         The raw area is at most the width of the range. `standardized` puts it on McClish's (1989)
-        scale, where chance is 0.5 and perfect is 1.
+        scale, where chance is 0.5 and perfect is 1. The limits are at `level`, drawn with `seed`.
         """
         if (specificity is None) == (sensitivity is None):
             raise InputError("Give one range: specificity=(0.9, 1) or sensitivity=(0.9, 1).")
         focus = "specificity" if sensitivity is None else "sensitivity"
-        span = curve_measures.checked_range(
-            focus, specificity if sensitivity is None else sensitivity
-        )
-        level = Settings(level, seed=seed).level
-        if not self._has_both_classes:
-            return Estimate(math.nan, level=level, note=ONE_CLASS)
-
-        def scaled(raw: float) -> float:
-            raw = min(max(raw, 0.0), span[1] - span[0])
-            return curve_measures.standardized(raw, span) if standardized else raw
-
-        area = partial(curve_measures.partial_area, focus=focus, limits=span)
-        value = float(area(*curve_measures.outline(self._corners)))
-        if self._clustered:
-            return Estimate(scaled(value), level=level, note=CLUSTERED)
-        lower, upper = drawn_area_limits(area, value, self._binned, level, seed)
-        found = Estimate(scaled(value), scaled(lower), scaled(upper), level, "bayesian-bootstrap")
-        if not self._step:
-            return found
-        extremes = (resolution_error.untied(*self._classes, best=best) for best in (False, True))
-        least, most = (scaled(float(area(*curve_measures.outline(each)))) for each in extremes)
-        possible = scaled(0), scaled(1)
-        return resolution_error.widened(found, found.value - least, most - found.value, possible)
+        span = checked_range(focus, specificity if sensitivity is None else sensitivity)
+        measure = OF_CURVE["partial_auc_standardized" if standardized else "partial_auc"]
+        return measure.estimate(self._curve, Settings(level, seed=seed, partial=(focus, span)))
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Roc):
             return NotImplemented
-        return cast(Self, self._added(other))
-
-    def _added(self, other: "Roc") -> "Roc":
-        clustered = self._clustered or other._clustered
-        check_addable((self.weighted, other.weighted), clustered)
-        if (self._direction, self._step) != (other._direction, other._step):
-            name = "resolution" if self._direction == other._direction else "direction"
-            raise InputError(f"The curves differ in {option(name)}. Give both the same.")
-        # Parts are joined only when many are of like size, so a long run of additions sorts each
-        # score two or three times, and not once for each addition.
-        tiers: dict[int, list[_Part]] = {}
-        for positives, negatives in self._parts + other._parts:
-            part = positives.compact, negatives.compact
-            tiers.setdefault(_size(part).bit_length() // _TIER_BITS, []).append(part)
-        parts: list[_Part] = []
-        for tier in tiers.values():
-            parts += tier if len(tier) < 2**_TIER_BITS else [self._joined(tier)]
-        return Roc(parts, self._direction)
-
-    def _joined(self, parts: Iterable[_Part]) -> _Part:
-        sides = [list(side) for side in zip(*parts, strict=True)]
-        dtype = np.result_type(*(scores.values for scores in sides[0]))
-        lower = self._direction == "lower"
-        return merged(sides[0], dtype, lower), merged(sides[1], dtype, lower)
+        return type(self)(self._curve.plus(other._curve))
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented
@@ -298,32 +143,44 @@ class Roc:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Roc):
             return NotImplemented
-        lower = self._direction == "lower"
-        kinds = {(curve._variance_name, curve._direction) for curve in (self, other)}
-        return len(kinds) == 1 and all(
+        lower = self._curve.lower
+        return self.direction == other.direction and all(
             np.array_equal(oriented(a.values, lower), oriented(b.values, lower))
             and np.array_equal(a.sample.count, b.sample.count)
             and a.sample.weighs_as(b.sample)
-            for mine, theirs in zip(self._classes, other._classes, strict=True)
+            for mine, theirs in zip(self._curve.classes, other._curve.classes, strict=True)
             for a, b in [(mine.distinct, theirs.distinct)]
         )
 
     def __hash__(self) -> int:
-        return hash((self._direction, *(side.cases for side in self._classes)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), ((self._classes,), self._direction, self._step)
+        return hash((self.direction, *(side.cases for side in self._curve.classes)))
 
     def __repr__(self) -> str:
-        positives, negatives = (side.cases for side in self._classes)
+        positives, negatives = (side.cases for side in self._curve.classes)
+        step = f", {option('resolution', self._curve.step)}" if self._curve.step else ""
         return (
             f"<Roc of {positives:,} positives and {negatives:,} negatives, "
-            f"{self._direction} scores mean positive>"
+            f"{self.direction} scores mean positive{step}>"
         )
 
     def __str__(self) -> str:
         return f"{self!r}\nAUC {self.auc()}"
 
 
-def _size(part: _Part) -> int:
-    return len(part[0].values) + len(part[1].values)
+def curve_inside(public: Roc) -> Curve:
+    return public._curve
+
+
+def check_between_bins(curve: Curve, threshold: Threshold | None) -> None:
+    """A curve that was grouped with no threshold in mind has counts only at the bins' edges."""
+    if curve.step is None or threshold is None or isinstance(threshold, str):
+        return
+    for side in curve.classes:
+        if cleared := curve.position(side, threshold):
+            pair = np.array([curve.threshold_of(side.values[cleared - 1]), threshold], np.float64)
+            if pair[0] != pair[1] and len(set(Bins(curve.step, curve.lower).grouped(pair))) == 1:
+                raise InputError(
+                    f"The threshold {threshold} lies inside a bin of this curve, so its counts are "
+                    f"not known. Give a multiple of {curve.step}, or give the rows and the "
+                    "threshold to report."
+                )

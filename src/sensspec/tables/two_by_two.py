@@ -1,22 +1,17 @@
 """The table of two classes."""
 
-import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from sensspec.counts.table import CELL_NAMES, FN, FP, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.errors import InputError
-from sensspec.stats.distributions import Floats
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Codes, Sample
-from sensspec.tables.counts import check_addable, checked_count, checked_total
-from sensspec.tables.estimation import Entries
-from sensspec.tables.measure import CELL_NAMES, FN, FP, NEGATIVES, POSITIVES, TN, TP, Measure
-from sensspec.tables.measures import Measures
-from sensspec.tables.settings import Settings, checked_share
+from sensspec.measures.of_table import TableMeasures
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import checked_count
 
 
-class TwoByTwo(Measures):
+class TwoByTwo(TableMeasures):
     """True and false positives and negatives. Every measure is a method.
 
     Counts are keyword-only, so that they cannot be swapped. Giving one class alone, `tp` and `fn`
@@ -47,73 +42,42 @@ class TwoByTwo(Measures):
                 "Give all four, or one class alone: tp and fn, or tn and fp."
             )
         counts = [0 if n is None else checked_count(name, n) for name, n in given.items()]
-        self._fill(np.arange(4), Sample(np.array(counts, np.int64)), absent)
-
-    @classmethod
-    def _of(cls, cell: Codes, sample: Sample, uncounted: tuple[int, ...] = ()) -> Self:
-        table = cls.__new__(cls)
-        table._fill(cell, sample, uncounted)
-        return table
-
-    def _fill(self, cell: Codes, sample: Sample, uncounted: tuple[int, ...]) -> None:
-        self._entries = entries = Entries(*sample.pooled(cell, 4))
-        self._counts = tuple(int(n) for n in np.bincount(entries.cell, entries.sample.count, 4))
-        self._uncounted = uncounted
-        checked_total(sum(self._counts))
+        self._table = Table(np.arange(4), Sample(np.array(counts, np.int64)), absent)
 
     @property
     def tp(self) -> int:
         """Positives that are called positive."""
-        return self._counts[TP]
+        return self._table.counts[TP]
 
     @property
     def fp(self) -> int:
         """Negatives that are called positive: false alarms."""
-        return self._counts[FP]
+        return self._table.counts[FP]
 
     @property
     def fn(self) -> int:
         """Positives that are called negative: misses."""
-        return self._counts[FN]
+        return self._table.counts[FN]
 
     @property
     def tn(self) -> int:
         """Negatives that are called negative."""
-        return self._counts[TN]
+        return self._table.counts[TN]
 
     @property
     def weighted(self) -> bool:
         """Whether the measures use sampling weights. The counts are whole cases either way."""
-        return self._entries.sample.weight is not None
-
-    @property
-    def _cells(self) -> Floats:
-        return self._entries.masses
-
-    def _estimate(self, measure: Measure, settings: Settings, prevalence: float | None) -> Estimate:
-        if prevalence is not None:
-            prevalence = checked_share("prevalence", prevalence)
-        if self._lacks_cases_for(measure):
-            side = "positives" if self._uncounted == POSITIVES else "negatives"
-            return Estimate(math.nan, level=settings.level, note=f"the {side} were not counted")
-        return self._entries.estimate(measure, settings, prevalence)
-
-    def _value(self, measure: Measure, prevalence: float | None = None) -> float:
-        lacking = self._lacks_cases_for(measure)
-        return math.nan if lacking else self._entries.value(measure.at(prevalence))
-
-    def _lacks_cases_for(self, measure: Measure) -> bool:
-        return bool(self._uncounted) and (
-            not measure.of_one_class or measure.within == self._uncounted
-        )
+        return self._table.weighted
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, TwoByTwo):
             return NotImplemented
-        a, b = self._entries, other._entries
-        check_addable((self.weighted, other.weighted), bool(a.sample.clusters + b.sample.clusters))
-        uncounted = self._uncounted if self._uncounted == other._uncounted else ()
-        return self._of(np.concatenate([a.cell, b.cell]), a.sample.joined(b.sample), uncounted)
+        a, b = self._table, other._table
+        a.sample.check_addable(b.sample)
+        uncounted = a.uncounted if a.uncounted == b.uncounted else ()
+        total = type(self).__new__(type(self))
+        total._table = Table(np.concatenate([a.cell, b.cell]), a.sample.joined(b.sample), uncounted)
+        return total
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented
@@ -121,18 +85,26 @@ class TwoByTwo(Measures):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TwoByTwo):
             return NotImplemented
-        return self._key() == other._key() and self._entries.sample.weighs_as(other._entries.sample)
+        a, b = self._table, other._table
+        return (a.counts, a.uncounted) == (b.counts, b.uncounted) and a.sample.weighs_as(b.sample)
 
     def __hash__(self) -> int:
-        return hash(self._key())
-
-    def _key(self) -> tuple[Any, ...]:
-        return self._counts, self._uncounted
+        return hash(self._table.counts)
 
     def __repr__(self) -> str:
-        cells = (cell for cell in range(4) if cell not in self._uncounted)
-        counts = ", ".join(f"{CELL_NAMES[cell]}={self._counts[cell]}" for cell in cells)
+        cells = (cell for cell in range(4) if cell not in self._table.uncounted)
+        counts = ", ".join(f"{CELL_NAMES[cell]}={self._table.counts[cell]}" for cell in cells)
         return f"<TwoByTwo {counts}, weighted>" if self.weighted else f"TwoByTwo({counts})"
 
     def __str__(self) -> str:
         return f"{self!r}\nsensitivity {self.sensitivity()}\nspecificity {self.specificity()}"
+
+
+def public_table(table: Table) -> TwoByTwo:
+    public = TwoByTwo.__new__(TwoByTwo)
+    public._table = table
+    return public
+
+
+def table_inside(public: TwoByTwo) -> Table:
+    return public._table

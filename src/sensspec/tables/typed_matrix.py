@@ -1,6 +1,5 @@
 """A matrix as users type it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
@@ -8,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, listed, option, quoted
-from sensspec.stats.sample import MOST_CASES, Codes
-from sensspec.tables.counts import checked_count
-from sensspec.tables.labels import MOST_CLASSES, Label, as_labels
-from sensspec.tables.settings import checked_choice
-from sensspec.tables.tensors import as_array
+from sensspec.kernels.counting import Codes
+from sensspec.values.checks import MOST_CASES, checked_choice, checked_count
+from sensspec.values.labels import Label, distinct_labels
+from sensspec.values.tensors import as_array
 
-Rows: TypeAlias = Literal["prediction", "truth"]
+RowsAre: TypeAlias = Literal["prediction", "truth"]
 
 
-def checked_rows(rows: object) -> Rows:
+def checked_rows(rows: object) -> RowsAre:
     if rows is None:
         raise InputError(
             f"Say which way round the matrix lies: {option('rows', 'prediction')} as in most "
@@ -54,15 +52,6 @@ def typed_cells(
     rows, columns = (np.array([position[label] for label in side]) for side in (down, across))
     row, column = np.nonzero(grid)
     return names, rows[row], columns[column], grid[row, column].astype(np.int64)
-
-
-def distinct_labels(labels: Iterable[Label]) -> list[Label]:
-    names = as_labels("labels", labels)
-    if repeated := [label for label, times in Counter(names).items() if times > 1]:
-        raise InputError(f"The label {quoted(repeated[0])} is listed twice. List each class once.")
-    if len(names) > MOST_CLASSES:
-        raise InputError(f"{len(names):,} classes are too many. The limit is {MOST_CLASSES:,}.")
-    return names
 
 
 def _brings_labels(counts: Any) -> bool:

@@ -134,7 +134,7 @@ def test_an_ascii_locale_and_no_heavy_imports(tmp_path):
         import sys
         import sensspec
         print(ascii(list(sensspec.confusion_matrix("y", "p", data="a.csv").labels)))
-        print(sorted({"duckdb", "python_calamine"} & sys.modules.keys()))
+        print(sorted({"python_calamine", "narwhals", "pandas", "pyarrow"} & sys.modules.keys()))
     """
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     output = subprocess.check_output(

@@ -1,75 +1,33 @@
-"""The check job and its result."""
+"""The check job."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from sensspec.documents.model import Document
+from sensspec.counts.models import ManyClasses, Model, against_rest
+from sensspec.data.cases import Cases
+from sensspec.data.evidence import Evidence
+from sensspec.data.groups import GroupKey
+from sensspec.data.load import load
+from sensspec.data.request import BASELINE
 from sensspec.errors import InputError, option
-from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import cautions
-from sensspec.jobs.check.changes import Changes, alarms_rose, changes
-from sensspec.jobs.check.describe import describe, place_name
-from sensspec.jobs.check.judging import Judge, Requirement, Verdict
-from sensspec.jobs.contrasts import paired_tables
-from sensspec.jobs.point import Point, point_fields
-from sensspec.jobs.result import Result, paths_read
-from sensspec.jobs.rows import Row, estimate_rows, group_name
-from sensspec.sources.baseline import BASELINE, NEW, load_with_baseline
-from sensspec.sources.builders import Missing
-from sensspec.sources.cases import Cases
-from sensspec.sources.grouping import GroupKey
-from sensspec.sources.inputs import FilePath, Inputs, Labels, Merge
-from sensspec.sources.models import Evidence, Model, evidence_of, gather, model_of
-from sensspec.tables.labels import Label
-from sensspec.tables.roc import Direction, Threshold
-from sensspec.tables.settings import checked_share
-from sensspec.tables.typed_matrix import Rows
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Check(Result):
-    """Whether a model may ship. The attributes are the keys of its JSON."""
-
-    command = "check"
-
-    verdict: Verdict
-    requirements: tuple[Requirement, ...]
-    on_estimate: bool
-    baseline: Changes | None
-    _overall: Point
-    _has_inconclusive: bool
-
-    def raise_if_not_passed(self) -> None:
-        """Raise an `AssertionError` that holds the whole verdict, unless it is a pass."""
-        __tracebackhide__ = True
-        if self.verdict != "pass":
-            raise AssertionError(str(self))
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "A check can be inconclusive, so it is neither true nor false. Call "
-            "raise_if_not_passed(), or look at its verdict."
-        )
-
-    @property
-    def _exit_status(self) -> int:
-        return {"pass": 0, "fail": 1, "inconclusive": 3}[self.verdict]
-
-    def _document(self) -> Document:
-        return describe(self)
-
-    def _rows(self) -> Iterator[Row]:
-        for each in self.requirements:
-            name = "{}_difference" if each.against == "baseline" else "{}"
-            place = {"group": group_name(each.by), "label": each.label}
-            threshold = self._overall.threshold
-            yield from estimate_rows(
-                {each.measure: each.estimate}, name, threshold=threshold, **place
-            )
-        for change, ids in vars(self.baseline).items() if self.baseline else ():
-            yield from ({"measure": change, "id": id_} for id_ in ids)
+from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
+from sensspec.inference.terms import Terms
+from sensspec.jobs.check.changes import alarms_rose, changes
+from sensspec.jobs.check.result import Check
+from sensspec.jobs.check.text import describe
+from sensspec.jobs.point import Point
+from sensspec.jobs.result import paths_read
+from sensspec.measures.catalogue import RATES
+from sensspec.measures.measure import CurveMeasure
+from sensspec.measures.settings import AucInterval, Interval
+from sensspec.options import Labels, Missing, Options
+from sensspec.prose.cautions import cautions
+from sensspec.prose.wording import place_name
+from sensspec.tables.typed_matrix import RowsAre
+from sensspec.values.checks import Direction, FilePath, Threshold
+from sensspec.values.labels import Label
 
 
 def check(
@@ -81,7 +39,7 @@ def check(
     data: Any = None,
     counts: Any = None,
     matrix: FilePath | None = None,
-    rows: Rows | None = None,
+    rows: RowsAre | None = None,
     threshold: Threshold | Sequence[Threshold] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
@@ -89,7 +47,7 @@ def check(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    merge: Merge = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -112,8 +70,8 @@ def check(
     baseline_threshold: Threshold | None = None,
     on_estimate: bool = False,
     level: float = 0.95,
-    interval: str = "clopper-pearson",
-    auc_interval: str = "auto",
+    interval: Interval = "clopper-pearson",
+    auc_interval: AucInterval = "auto",
     seed: int = 0,
 ) -> Check:
     """Hold a model to requirements, with allowance for chance.
@@ -124,89 +82,112 @@ def check(
     release's rows, paired by the column `id`), sensitivity and specificity must be no worse by more
     than `margin`.
 
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        score: A column of scores.
+        class_score: The scores of one of several classes.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        matrix: A confusion matrix, labels in its first row and column.
+        rows: What the matrix's rows are: prediction or truth.
+        threshold: Positive from this score on, or 'nobody'.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        inconclusive: A result that is neither positive nor negative.
+        labels: All the classes, in order.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        resolution: Group scores to this step, to bound memory.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        by: Judge each group too.
+        prevalence: The share of positives where it will be used.
+        min_sensitivity: A floor on the share of positives found.
+        min_specificity: A floor on the share of negatives cleared.
+        min_ppv: A floor on the share of positive calls that are right.
+        min_npv: A floor on the share of negative calls that are right.
+        min_auc: A floor on the AUC.
+        max_flagged: The most cases that may be flagged.
+        max_flagged_share: The largest share that may be flagged.
+        baseline: The last release's rows, with the same columns.
+        id: The column that pairs the rows of the two.
+        margin: How far sensitivity and specificity may fall.
+        baseline_threshold: The last release's threshold, if that differs.
+        on_estimate: Judge by the values, with no allowance for chance.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        auc_interval: For the AUC: auto, delong or bootstrap.
+        seed: The seed of all that is drawn at random.
+
     >>> from sensspec import TwoByTwo
     >>> result = check(TwoByTwo(tp=10, fn=0, fp=1, tn=99), min_sensitivity=0.9)
     >>> result.verdict, result.requirements[0].cases_needed
     ('inconclusive', 29)
     """
-    inputs, terms = Inputs.among(locals()), Terms.among(locals())
-    _check_aims(terms, baseline is not None, margin, baseline_threshold, threshold)
-    terms.check_flags_are_known(inconclusive is not None)
-    margin = None if margin is None else checked_share("margin", margin, ends=True)
-    if baseline is None:
-        evidence = gather(inputs)
-    else:
-        evidence = evidence_of(load_with_baseline(inputs, baseline_threshold))
-        evidence = replace(evidence, models={k: m for k, m in evidence.models.items() if k == NEW})
+    options = Options(**locals())
+    terms = Terms.of(options)
+    _check_aims(terms, options)
+    evidence = load(options)
     name, model = evidence.only("A check")
-    cases = evidence.cases
     _check_suited(evidence, model, terms, margin is not None)
+    cases, warnings = evidence.cases, cautions(evidence)
+    groups: list[tuple[GroupKey | None, Cases]] = [*cases.by_group()] if cases else []
+    classes = list(against_rest(model))
+    judge = Judge(terms, on_estimate, places=max(len(groups), 1) * len(classes))
 
-    groups = list(cases.by_group()) if cases else []
-    places = max(len(groups), 1) * len(_labels(model, cases))
-    judge = Judge(terms, on_estimate, places)
-    parts: list[tuple[GroupKey | None, Model, Cases | None]]
-    parts = [(key, model_of(part, name), part) for key, part in groups]
-    requirements = tuple(
-        replace(requirement, by=key, label=label)
-        for key, part, within in parts or [(None, model, cases)]
-        for label in _labels(model, cases)
-        for requirement in _requirements(judge, part, within, label, margin)
-    )
+    def judged(key: GroupKey | None, part: Cases | None) -> Iterator[Requirement]:
+        whole = model if key is None or part is None else part.model(name)
+        for label, own in against_rest(whole).items():
+            found = [judge.hold(own, limit) for limit in terms.limits]
+            if part is not None and options.margin is not None:
+                pair = part.table_pair(name, BASELINE, label)
+                found += [judge.change(pair, rate, options.margin) for rate in RATES]
+            yield from (replace(each, by=key, label=label) for each in found)
+
+    requirements = [each for group in groups for each in judged(*group)] or [*judged(None, cases)]
     if groups and any(math.isnan(each.estimate.value) for each in requirements):
         # A measure that only some groups lack is not measured there, which is no failure.
-        undefined = {
-            (label, each.measure, each.against)
-            for label in _labels(model, cases)
-            for each in _requirements(judge, model, cases, label, margin)
-            if math.isnan(each.estimate.value)
-        }
-        requirements = tuple(
-            replace(each, verdict="inconclusive")
-            if math.isnan(each.estimate.value)
-            and (each.label, each.measure, each.against) not in undefined
-            else each
-            for each in requirements
-        )
-    warnings = cautions(evidence)
+        overall = judged(None, cases)
+        defined = {(r.label, r.rule) for r in overall if not math.isnan(r.estimate.value)}
+        for index, each in enumerate(requirements):
+            if math.isnan(each.estimate.value) and (each.label, each.rule) in defined:
+                requirements[index] = replace(each, verdict="inconclusive")
     if cases and margin is not None:
         pairs = [
-            (place_name(key, label), paired_tables(within, NEW, BASELINE, label))
-            for key, within in [(None, cases), *groups]
-            for label in _labels(model, cases)
+            (place_name(key, label), part.table_pair(name, BASELINE, label))
+            for key, part in [(None, cases), *groups]
+            for label in classes
         ]
         warnings += alarms_rose(pairs, terms.settings)
-    verdicts = {requirement.verdict for requirement in requirements}
-    way = None if model.curve is None else model.curve.direction
     return Check(
-        verdict="fail"
-        if "fail" in verdicts
-        else "pass"
-        if verdicts == {"pass"}
-        else "inconclusive",
-        requirements=requirements,
+        verdict=min((each.verdict for each in requirements), key=WORST_FIRST.index),
+        requirements=tuple(requirements),
         on_estimate=on_estimate,
-        baseline=changes(cases) if cases and baseline is not None else None,
+        baseline=changes(cases, name) if cases and margin is not None else None,
         input=evidence.input,
         warnings=warnings,
-        _terms=terms,
-        _paths=paths_read(inputs),
-        _overall=Point(**point_fields(model.table, terms, model.threshold, way)),
-        _has_inconclusive=bool(cases and cases.has_inconclusive),
+        _describe=describe,
+        _paths=paths_read(options),
+        _overall=Point(model, terms),
     )
 
 
-def _check_aims(
-    terms: Terms, baseline: bool, margin: object, old_threshold: object, threshold: object
-) -> None:
+def _check_aims(terms: Terms, options: Options) -> None:
+    baseline = options.baseline is not None
     if terms.settings.level <= 0.5:
         raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
-    if baseline != (margin is not None):
+    if baseline != (options.margin is not None):
         raise InputError(
             f"Give {option('baseline')} together with the loss that you can accept, such as "
             f"{option('margin', 0.02)}."
         )
-    if old_threshold is not None and not (baseline and threshold is not None):
+    if options.baseline_threshold is not None and not (baseline and options.threshold is not None):
         needs = f"{option('baseline')} and {option('threshold')}"
         raise InputError(f"{option('baseline_threshold')} needs {needs}. Give them, or drop it.")
     if not terms.limits and not baseline:
@@ -214,37 +195,19 @@ def _check_aims(
             f"There is nothing to check. Give a requirement such as "
             f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
         )
+    terms.check_flags_are_known(options.inconclusive is not None)
 
 
 def _check_suited(evidence: Evidence, model: Model, terms: Terms, baseline: bool) -> None:
-    scored = model.curve is not None or bool(evidence.cases and evidence.cases.class_scores)
-    if terms.limit_on("auc") is not None and not scored:
-        raise InputError(f"{option('min_auc')} needs scores. Give {option('score')}.")
-    needs_table = baseline or any(limit.measure != "auc" for limit in terms.limits)
-    if needs_table and model.table is None and model.matrix is None:
-        missing = option("threshold" if model.curve else "prediction")
+    part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
+    for measure in [*(limit.measure for limit in terms.limits), *(RATES if baseline else ())]:
+        if measure.suits(part):
+            continue
+        if isinstance(measure, CurveMeasure):
+            floor = option(f"min_{measure.name}")
+            raise InputError(f"{floor} needs scores. Give {option('score')}.")
+        missing = option("prediction" if isinstance(model, ManyClasses) else "threshold")
         raise InputError(f"Scores alone can be held only to {option('min_auc')}. Give {missing}.")
-    if model.table is None and model.curve is None:
+    if isinstance(model, ManyClasses):
         terms.check_suits_classes()
     terms.check_capacity(option("weight"), evidence.input.weighted)
-
-
-def _labels(model: Model, cases: Cases | None) -> Sequence[Label | None]:
-    return (cases.labels if cases else model.matrix and model.matrix.labels) or [None]
-
-
-def _requirements(
-    judge: Judge, model: Model, cases: Cases | None, label: Label | None, margin: float | None
-) -> Iterator[Requirement]:
-    table = model.table if model.matrix is None or label is None else model.matrix[label]
-    curve = model.curve
-    if cases and cases.labels and cases.class_scores:
-        curve = cases.curve(cases.class_scores[cases.labels.index(label)], label)
-    for limit in judge.terms.limits:
-        if limit.measure == "auc" and curve is not None:
-            yield judge.curve(curve, limit)
-        elif table is not None:
-            yield judge.table(table, limit)
-    if cases and margin is not None:
-        pair = paired_tables(cases, NEW, BASELINE, label)
-        yield from (judge.change(pair, name, margin) for name in ("sensitivity", "specificity"))

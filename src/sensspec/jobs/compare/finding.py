@@ -1,20 +1,22 @@
 """A recommendation in words, which claims no more than was tested."""
 
+from sensspec.counts.models import ManyClasses, TableAndCurve, WithCurve
+from sensspec.counts.table import FP, TP
 from sensspec.errors import listed, quoted
-from sensspec.jobs.aims import in_prose
-from sensspec.jobs.compare.differences import RATES
-from sensspec.jobs.compare.other_thresholds import Alternative, better_alternatives
-from sensspec.jobs.compare.preference import Preference
-from sensspec.jobs.wording import figure, rule
+from sensspec.inference.other_thresholds import Alternative, better_alternatives
+from sensspec.inference.preference import Preference
+from sensspec.measures.catalogue import RATES
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.prose.wording import cost_clause, figure, rule
 from sensspec.stats.rounding import given_percent
-from sensspec.tables.matrix_measures import OF_WHOLE_MATRIX
 
 _UNSURE = "The data do not establish this: the difference may be chance."
 
 
 def finding(preference: Preference) -> str:
     choice = _choice(preference)
-    if preference.goal != "auc" and any(m.curve and m.table for m in preference.models.values()):
+    at_thresholds = any(isinstance(model, TableAndCurve) for model in preference.models.values())
+    if at_thresholds and not isinstance(preference.goal, CurveMeasure):
         choice = f"At these thresholds, {choice[0].lower()}{choice[1:]}"
     sentences = [choice]
     for name, missed in preference.ruled_out.items():
@@ -26,19 +28,15 @@ def finding(preference: Preference) -> str:
 
 def _alternative(preference: Preference, alternative: Alternative) -> str:
     terms, (table, name, threshold) = preference.terms, alternative
-    winner = preference.models[str(preference.name)].table
-    assert winner is not None
-    shown = RATES if preference.goal in (None, *RATES) else [str(preference.goal)]
-    values = [
-        f"{in_prose(n)} {figure(n, table._value(terms.measures[n], terms.prevalence))} against "
-        f"{figure(n, winner._value(terms.measures[n], terms.prevalence))}"
-        for n in shown
-    ]
-    if name is None or threshold is None:
-        whom = "everyone" if table.tp + table.fp else "nobody"
+    winner, goal = preference.models[str(preference.name)], preference.goal
+    values = []
+    for measure in RATES if goal is None or goal in RATES else [goal]:
+        own, best = (figure(measure, terms.value(measure, x)) for x in (table, winner))
+        values.append(f"{measure.in_prose} {own} against {best}")
+    if threshold is None or not isinstance(model := preference.models.get(name or ""), WithCurve):
+        whom = "everyone" if table.cases_in((TP, FP)) else "nobody"
         return f"But flagging {whom} does better than that: {listed(values)}."
-    curve = preference.models[name].curve
-    where = rule(threshold, curve.direction if curve else None)
+    where = rule(threshold, model.curve.direction)
     return (
         f"But in this sample {quoted(name)} does better at another threshold, {where}: "
         f"{listed(values)}."
@@ -74,16 +72,20 @@ def _choice(preference: Preference) -> str:
     return f"Choose {quoted(name)}: {reason}. {shown if sure else _UNSURE}"
 
 
-def _goal(preference: Preference, goal: str) -> str:
-    terms, side = preference.terms, "highest" if preference.higher_is_better(goal) else "lowest"
-    classes = any(model.matrix for model in preference.models.values())
-    text = f"the {side} {'macro-average ' * (classes and goal not in OF_WHOLE_MATRIX)}"
-    text += in_prose(goal)
-    if terms.costs:
-        text += f" when a miss costs {terms.costs[0]:g} and a false alarm {terms.costs[1]:g}"
-    if terms.prevalence and goal != "auc":
+def _goal(preference: Preference, goal: Measure) -> str:
+    terms, side = preference.terms, "highest" if goal.better == "higher" else "lowest"
+    classes = any(isinstance(model, ManyClasses) for model in preference.models.values())
+    text = f"the {side} {'macro-average ' if classes and is_averaged(goal) else ''}{goal.in_prose}"
+    if terms.cost:
+        text += f" when {cost_clause(terms.cost)}"
+    if terms.prevalence and isinstance(goal, TableMeasure):
         text += f", at a prevalence of {given_percent(round(terms.prevalence, 8))}"
     return text
+
+
+def is_averaged(measure: Measure) -> bool:
+    """Whether its form over several classes is the macro average."""
+    return isinstance(measure, TableMeasure) and not measure.of_matrix
 
 
 def _by_priority(preference: Preference) -> str:
@@ -92,7 +94,7 @@ def _by_priority(preference: Preference) -> str:
     if sensitive == specific:
         return "Sensitivity and specificity do not single out one model."
     shown = [
-        f"that {quoted(names[0])} has the highest {rate}"
+        f"that {quoted(names[0])} has the highest {rate.name}"
         for rate, names in leaders.items()
         if names and preference.beats_rivals(names[0], rate)
     ]

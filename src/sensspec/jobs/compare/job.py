@@ -1,70 +1,37 @@
-"""The compare job and its result."""
+"""The compare job."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from sensspec.documents.model import Document
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import ManyClasses, WithCurve, WithTable, class_sizes
+from sensspec.data.cases import TwoClassCases
+from sensspec.data.evidence import Evidence
+from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option, quoted
-from sensspec.jobs.aims import Terms, goal_named
-from sensspec.jobs.cautions import about_auc_difference, cautions, class_sizes, unused
-from sensspec.jobs.compare.describe import describe
-from sensspec.jobs.compare.differences import Differ, Difference
-from sensspec.jobs.compare.pooling import (
-    at_pooled_mix,
+from sensspec.inference.differences import all_differences
+from sensspec.inference.pooling import (
     class_masses,
     depends_on_the_mix,
     mixes_differ,
+    over_the_same_classes,
     pooled_mix,
     pooled_prevalence,
 )
-from sensspec.jobs.compare.preference import Preference, break_even
-from sensspec.jobs.point import Point, point_fields
-from sensspec.jobs.result import Result, paths_read
-from sensspec.jobs.rows import Row, estimate_rows, point_rows
-from sensspec.jobs.summary import Summariser, Summary
-from sensspec.sources.builders import Missing
-from sensspec.sources.inputs import Inputs, Labels, Merge
-from sensspec.sources.models import Evidence, Model, gather
-from sensspec.tables.roc import Direction, Threshold
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Comparison(Result):
-    """Which model to choose. The attributes are the keys of its JSON.
-
-    `preferred` is the model that the aims favour in this sample, and `conclusive` says whether
-    the data establish that. `ruled_out` lists the models that miss a requirement.
-    """
-
-    command = "compare"
-
-    models: Mapping[str, Summary]
-    paired: bool
-    preferred: str | None
-    conclusive: bool
-    ruled_out: tuple[str, ...]
-    break_even_cost_ratio: float | None
-    differences: tuple[Difference, ...]
-    combined: Mapping[str, Point] | None
-    _preference: Preference
-    _prevalence: float | None
-
-    @property
-    def _exit_status(self) -> int:
-        return int(len(self.ruled_out) == len(self.models))
-
-    def _document(self) -> Document:
-        return describe(self)
-
-    def _rows(self) -> Iterator[Row]:
-        for name, summary in self.models.items():
-            yield from summary._summary_rows(model=name)
-        for each in self.differences:
-            pair = f"{each.a} minus {each.b}"
-            yield from estimate_rows(each.measures, "{}_difference", model=pair, label=each.label)
-        for name, point in (self.combined or {}).items():
-            yield from point_rows(point, model=f"combined: {name}")
+from sensspec.inference.preference import Preference, break_even
+from sensspec.inference.terms import Terms, goal_named
+from sensspec.jobs.compare.result import Comparison, Contender
+from sensspec.jobs.compare.text import describe
+from sensspec.jobs.point import Point
+from sensspec.jobs.result import paths_read
+from sensspec.measures.catalogue import AUC, OF_TABLE
+from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.settings import AucInterval, Interval
+from sensspec.options import Labels, Missing, Options
+from sensspec.prose.cautions import about_auc_difference, cautions, unused
+from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import Label
 
 
 def compare(
@@ -81,7 +48,7 @@ def compare(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    merge: Merge = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -101,8 +68,8 @@ def compare(
     cost_fp: float | None = None,
     combine: bool = False,
     level: float = 0.95,
-    interval: str = "wilson",
-    auc_interval: str = "auto",
+    interval: Interval = "wilson",
+    auc_interval: AucInterval = "auto",
     seed: int = 0,
 ) -> Comparison:
     """Compare two or more models, recommend one, and say whether the data support that.
@@ -112,71 +79,102 @@ def compare(
     names), which are paired. Requirements rule models out, and `priority` or the costs choose
     among the rest. `combine` adds the results of using two tests together.
 
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        score: A column of scores.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        threshold: Positive from this score on, or 'nobody'.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        inconclusive: A result that is neither positive nor negative.
+        labels: All the classes, in order.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        resolution: Group scores to this step, to bound memory.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        prevalence: The share of positives where it will be used.
+        priority: The measure that decides, such as sensitivity.
+        min_sensitivity: A floor on the share of positives found.
+        min_specificity: A floor on the share of negatives cleared.
+        min_ppv: A floor on the share of positive calls that are right.
+        min_npv: A floor on the share of negative calls that are right.
+        max_flagged: The most cases that may be flagged.
+        max_flagged_share: The largest share that may be flagged.
+        cost_fn: The cost of a miss.
+        cost_fp: The cost of a false alarm.
+        combine: Also judge two tests used together.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        auc_interval: For the AUC: auto, delong or bootstrap.
+        seed: The seed of all that is drawn at random.
+
     >>> from sensspec import TwoByTwo
     >>> lr, rf = TwoByTwo(tp=139, fp=20, fn=32, tn=112), TwoByTwo(tp=142, fp=22, fn=29, tn=110)
     >>> result = compare({"lr": lr, "rf": rf}, cost_fn=5, cost_fp=1)
     >>> result.preferred, result.conclusive, round(result.break_even_cost_ratio, 3)
     ('rf', False, 0.667)
     """
-    inputs, terms = Inputs.among(locals()), Terms.among(locals())
-    if priority is not None and terms.costs:
+    options = Options(**locals())
+    terms = Terms.of(options)
+    if priority is not None and terms.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
-    by_auc = str(priority).lower() == "auc"
-    goal = None if priority is None or by_auc else goal_named("priority", priority)
-    evidence = gather(inputs)
-    _check_comparable(evidence, needs_tables=bool(goal or terms.costs or terms.limits or combine))
-    evidence = replace(evidence, models=_over_the_same_classes(evidence.models))
-    models, tables = evidence.models, [m.table for m in evidence.models.values() if m.table]
-    if by_auc and not all(model.curve for model in models.values()):
-        raise InputError(f"{option('priority', priority)} needs scores. Give {option('score')}.")
-    terms.check_capacity(option("weight"), evidence.input.weighted)
+    known: dict[str, Measure] = {**OF_TABLE, **{m.name: m for m in terms.of_curves}}
+    goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
+    evidence = load(options)
+    _check_comparable(evidence, terms, goal, needs_tables=combine)
     terms.check_flags_are_known(inconclusive is not None)
+    evidence = replace(evidence, models=over_the_same_classes(evidence.models))
+    models = evidence.models
+    tables = [model.table for model in models.values() if isinstance(model, WithTable)]
+    if goal is None and any(isinstance(model, Curve) for model in models.values()):
+        goal = AUC
 
     used, warnings = terms.prevalence, [*cautions(evidence), *_cautions(evidence, terms)]
     masses = class_masses(models.values())
+    matters = depends_on_the_mix(terms, goal, classes=not tables)
+    mixed = used is None and matters and mixes_differ(masses)
     if used is None and tables:
         used = float(masses[:, 0].sum() / masses.sum())
-    mixed = terms.prevalence is None and mixes_differ(masses)
-    mixed = mixed and depends_on_the_mix(terms, goal, classes=not tables)
-    if mixed and tables:
-        terms = replace(terms, prevalence=used)
-        warnings.append(pooled_prevalence(used or 0))
-    summariser = Summariser(terms, operating_points=False)
-    summaries = {n: Summary(**summariser.fields(n, m, evidence.cases)) for n, m in models.items()}
-    differences = Differ(evidence, terms, goal, used).all_pairs()
-    deciding = aim.name if (aim := terms.cost or goal) else None
-    if by_auc or any(model.curve and not model.table for model in models.values()):
-        deciding = "auc"
-    preference = Preference(models, differences, terms, deciding, terms.prevalence)
+        if mixed:
+            terms = replace(terms, prevalence=used)
+            warnings.append(pooled_prevalence(used))
+    preference = Preference(models, all_differences(evidence, terms, goal, used), terms, goal)
     if mixed and not tables:
-        pooled = replace(evidence, models=_over_the_same_classes(at_pooled_mix(models, masses)))
-        again = Preference(
-            pooled.models, Differ(pooled, terms, goal, None).all_pairs(), terms, deciding, None
-        )
-        preference = replace(
-            preference, confounded=again.name != preference.name or not again.conclusive
-        )
+        pooled = replace(evidence, models=over_the_same_classes(models, masses))
+        again = Preference(pooled.models, all_differences(pooled, terms, goal, None), terms, goal)
         warnings.append(pooled_mix(preference.name, again.name))
-    flip = break_even(tables[0], tables[1], used) if len(tables) == 2 and used else None
+        holds = again.name == preference.name and again.conclusive
+        preference = replace(preference, confounded=not holds)
+    ratio = break_even(tables[0], tables[1], used) if len(tables) == 2 and used else None
     return Comparison(
-        models=summaries,
+        models={name: Contender(model, terms) for name, model in models.items()},
         paired=evidence.cases is not None,
         preferred=preference.name,
         conclusive=preference.conclusive,
         ruled_out=tuple(preference.ruled_out),
-        break_even_cost_ratio=flip,
-        differences=differences,
+        break_even_cost_ratio=ratio,
+        differences=tuple(preference.differences),
         combined=_combined(evidence, terms) if combine else None,
         input=evidence.input,
         warnings=tuple(warnings),
-        _terms=terms,
-        _paths=paths_read(inputs),
+        _describe=describe,
+        _paths=paths_read(options),
         _preference=preference,
         _prevalence=used,
     )
 
 
-def _check_comparable(evidence: Evidence, *, needs_tables: bool) -> None:
+def _check_comparable(
+    evidence: Evidence, terms: Terms, goal: Measure | None, *, needs_tables: bool
+) -> None:
     models = list(evidence.models.values())
     if len(models) < 2:
         raise InputError(
@@ -184,46 +182,42 @@ def _check_comparable(evidence: Evidence, *, needs_tables: bool) -> None:
             f"{option('score')} or {option('counts')}; for one, use report."
         )
     for name, model in evidence.models.items():
-        if model.matrix is None and (empty := [k for k, n in class_sizes(model).items() if not n]):
+        empty = [side for side, size in class_sizes(model).items() if not size]
+        if empty and not isinstance(model, ManyClasses):
             raise InputError(f"{quoted(name)} has no {empty[0]} cases. Give both classes.")
-    if len({model.matrix.labels for model in models if model.matrix is not None}) > 1:
+    if len(classes := {model.labels for model in models if isinstance(model, ManyClasses)}) > 1:
         raise InputError(
             f"The matrices differ in their classes. Give all the same {option('labels')}."
         )
-    tableless = [model.curve is not None and model.table is None for model in models]
+    tableless = [isinstance(model, Curve) for model in models]
+    needs_tables = needs_tables or bool(terms.limits) or isinstance(goal, TableMeasure)
     if any(tableless) and (needs_tables or not all(tableless)):
         raise InputError(
             "Scores have a sensitivity and a specificity only at a threshold. Give "
             f"{option('threshold')}: one for all, or one each."
         )
-
-
-def _over_the_same_classes(models: Mapping[str, Model]) -> dict[str, Model]:
-    """Else a model's average specificity would gain from each stray label that only it predicts."""
-    matrices = [model.matrix for model in models.values() if model.matrix is not None]
-    return {
-        name: model
-        if model.matrix is None
-        else replace(model, matrix=model.matrix._beside(matrices))
-        for name, model in models.items()
-    }
+    if goal and not all(map(goal.suits, models)):
+        raise InputError(f"{option('priority', goal.name)} needs scores. Give {option('score')}.")
+    terms.check_capacity(option("weight"), evidence.input.weighted)
+    if classes:
+        terms.check_suits_classes()
 
 
 def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
     cases = evidence.cases
-    if cases is None or cases.labels is not None or len(evidence.models) != 2:
+    if not isinstance(cases, TwoClassCases) or len(evidence.models) != 2:
         raise InputError(
             f"{option('combine')} needs exactly two tests with two classes, as columns of the "
             "same rows: counts alone do not say how their errors overlap."
         )
     a, b = (cases.flagged(name) for name in evidence.models)
-    flags = {"both": a & b, "either": a | b}
-    return {name: Point(**point_fields(cases.table_of(f), terms)) for name, f in flags.items()}
+    ways = {"both": a & b, "either": a | b}
+    return {name: Point(cases.table_of(flagged), terms) for name, flagged in ways.items()}
 
 
 def _cautions(evidence: Evidence, terms: Terms) -> Iterator[Notice]:
     models = list(evidence.models.values())
-    if terms.prevalence and not models[0].table:
+    if terms.prevalence and not isinstance(models[0], WithTable):
         yield unused("prevalence", "the AUC does not depend on it")
     if evidence.cases is None and len({tuple(class_sizes(m).items()) for m in models}) == 1:
         yield Notice(
@@ -231,4 +225,4 @@ def _cautions(evidence: Evidence, terms: Terms) -> Iterator[Notice]:
             "The class totals match, so these may be the same cases. Counts do not say how cases "
             "pair up, so they are treated as unpaired; row-level data would give a sharper test.",
         )
-    yield from about_auc_difference(model.curve for model in models if model.curve is not None)
+    yield from about_auc_difference(model.curve for model in models if isinstance(model, WithCurve))

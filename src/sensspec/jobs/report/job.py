@@ -1,47 +1,22 @@
-"""The report job and its result."""
+"""The report job."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sensspec.documents.model import Document
+from sensspec.counts.models import ManyClasses, WithClassCurves, WithCurve
+from sensspec.data.load import load
 from sensspec.errors import InputError, option
-from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import about_curve, cautions, class_sizes, few_cases, unused
-from sensspec.jobs.report.describe import describe
-from sensspec.jobs.report.groups import Group, GroupDifference, group_differences
-from sensspec.jobs.result import Result, paths_read
-from sensspec.jobs.rows import Row, group_name
-from sensspec.jobs.summary import Summariser, Summary
-from sensspec.sources.builders import Missing
-from sensspec.sources.inputs import FilePath, Inputs, Labels, Merge
-from sensspec.sources.models import gather, model_of
-from sensspec.stats.distributions import Limits
-from sensspec.tables.curve_measures import checked_range
-from sensspec.tables.roc import Direction, Threshold
-from sensspec.tables.typed_matrix import Rows
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Report(Summary, Result):
-    """How good a classifier or test is. The attributes are the keys of its JSON."""
-
-    command = "report"
-
-    groups: tuple[Group, ...] = ()
-    group_differences: Mapping[str, GroupDifference] | None = None
-    _partial: Mapping[str, Limits]
-    _all: bool
-
-    __repr__ = Result.__repr__
-
-    def _document(self) -> Document:
-        return describe(self)
-
-    def _rows(self) -> Iterator[Row]:
-        yield from self._summary_rows()
-        for group in self.groups:
-            yield from group._summary_rows(group=group_name(group.by))
+from sensspec.inference.terms import Terms
+from sensspec.jobs.report.result import Group, Report
+from sensspec.jobs.report.text import describe
+from sensspec.jobs.result import paths_read
+from sensspec.measures.settings import AucInterval, Interval
+from sensspec.options import Labels, Missing, Options
+from sensspec.prose.cautions import cautions, few_cases, unused
+from sensspec.prose.wording import group_name
+from sensspec.tables.typed_matrix import RowsAre
+from sensspec.values.checks import Direction, FilePath, Threshold
+from sensspec.values.labels import Label
 
 
 def report(
@@ -53,7 +28,7 @@ def report(
     data: Any = None,
     counts: Any = None,
     matrix: FilePath | None = None,
-    rows: Rows | None = None,
+    rows: RowsAre | None = None,
     threshold: Threshold | Sequence[Threshold] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
@@ -61,7 +36,7 @@ def report(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    merge: Merge = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -76,8 +51,8 @@ def report(
     partial_specificity: tuple[float, float] | None = None,
     partial_sensitivity: tuple[float, float] | None = None,
     level: float = 0.95,
-    interval: str = "wilson",
-    auc_interval: str = "auto",
+    interval: Interval = "wilson",
+    auc_interval: AucInterval = "auto",
     seed: int = 0,
     all: bool = False,
 ) -> Report:
@@ -85,47 +60,70 @@ def report(
 
     Give `truth` with a `prediction` or a `score`: arrays, or with `data` (a path, a frame or a
     mapping) the names of columns. A table may stand in place of `truth`. Three or more labels
-    with no `positive` make a multi-class report. `all` prints every measure; the result holds
-    them all either way.
+    with no `positive` make a multi-class report.
+
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        score: A column of scores.
+        class_score: The scores of one of several classes.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        matrix: A confusion matrix, labels in its first row and column.
+        rows: What the matrix's rows are: prediction or truth.
+        threshold: Positive from this score on, or 'nobody'.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        inconclusive: A result that is neither positive nor negative.
+        labels: All the classes, in order.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        resolution: Group scores to this step, to bound memory.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        by: Judge each group too.
+        prevalence: The share of positives where it will be used.
+        cost_fn: The cost of a miss.
+        cost_fp: The cost of a false alarm.
+        partial_specificity: Add the AUC over this specificity.
+        partial_sensitivity: Add the AUC over this sensitivity.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        auc_interval: For the AUC: auto, delong or bootstrap.
+        seed: The seed of all that is drawn at random.
+        all: Show every measure; the result holds them all either way.
 
     >>> result = report(["ill", "ill", "well"], score=[9, 4, 5], positive="ill", threshold=5)
     >>> result.counts, result.measures["auc"].value
     (TwoByTwo(tp=1, fp=1, fn=1, tn=0), 0.5)
     """
-    inputs, terms = Inputs.among(locals()), Terms.among(locals())
-    ranges = {"specificity": partial_specificity, "sensitivity": partial_sensitivity}
-    partial = {k: checked_range(f"partial_{k}", v) for k, v in ranges.items() if v is not None}
-    if len(partial) > 1:
-        both = f"{option('partial_specificity')} or {option('partial_sensitivity')}"
-        raise InputError(f"A report has one partial AUC. Give {both}, not both.")
-    evidence = gather(inputs, policy="excluded")
+    options = Options(**locals())
+    terms, evidence = Terms.of(options), load(options, policy="excluded")
     name, model = evidence.only("A report")
-    if partial and model.curve is None and class_score is None:
+    scored = isinstance(model, WithCurve | WithClassCurves)
+    if terms.settings.partial and not scored:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
-
-    summariser = Summariser(terms, partial)
-    fields = summariser.fields(name, model, evidence.cases)
+    if isinstance(model, ManyClasses):
+        terms.check_suits_classes()
+    parts = evidence.cases.by_group() if evidence.cases else ()
+    groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)
     warnings = list(cautions(evidence))
-    for label, curve in fields["_curves"].items() if class_score else ():
-        warnings += [w.about(label) for w in about_curve(curve)]
-
-    if auc_interval != "auto" and model.curve is None and class_score is None:
+    if auc_interval != "auto" and not scored:
         warnings.append(unused("auc_interval", "there are no scores"))
-
-    groups: list[Group] = []
-    sizes: dict[str, int] = {}
-    for key, cases in evidence.cases.by_group() if evidence.cases else ():
-        part = model_of(cases, name, "excluded")
-        groups.append(Group(**summariser.fields(name, part, cases), by=key))
-        sizes |= {f"{side} in group {group_name(key)}": n for side, n in class_sizes(part).items()}
+    warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})
     return Report(
-        **fields,
-        groups=tuple(groups),
-        group_differences=group_differences(groups, terms.settings) if groups else None,
+        model,
+        terms,
+        groups=groups,
         input=evidence.input,
-        warnings=(*warnings, *few_cases(sizes)),
-        _terms=terms,
-        _paths=paths_read(inputs),
-        _partial=partial,
+        warnings=tuple(warnings),
+        _describe=describe,
+        _paths=paths_read(options),
+        _name=name,
         _all=all,
     )

@@ -1,87 +1,29 @@
-"""The threshold job and its result."""
+"""The threshold job."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sensspec.documents.model import Document
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import at_threshold
+from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option
-from sensspec.jobs.aims import Terms
-from sensspec.jobs.cautions import about_constant_calls, cautions, unused
-from sensspec.jobs.plain import plain
-from sensspec.jobs.point import Estimates, Point, point_fields
-from sensspec.jobs.result import Result, paths_read
-from sensspec.jobs.rows import Row, estimate_rows, point_rows
-from sensspec.jobs.threshold import resampling
-from sensspec.jobs.threshold.describe import describe
-from sensspec.jobs.threshold.guarantee import guarantee
-from sensspec.jobs.threshold.search import Search, objective_of
-from sensspec.sources.builders import Missing
-from sensspec.sources.inputs import Inputs, Labels, Merge
-from sensspec.sources.models import gather
-from sensspec.tables.operating import corner_threshold, slack
-from sensspec.tables.roc import Direction, Roc, Threshold
+from sensspec.inference.guarantee import guarantee
+from sensspec.inference.search import Search, objective_of
+from sensspec.inference.terms import Terms
+from sensspec.jobs.point import ChosenPoint, Point
+from sensspec.jobs.result import paths_read
+from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.jobs.threshold.text import describe
+from sensspec.measures.settings import Interval
+from sensspec.options import Labels, Missing, Options
+from sensspec.prose.cautions import about_constant_calls, cautions, unused
+from sensspec.prose.wording import rule
+from sensspec.tables.roc import Roc
+from sensspec.tables.two_by_two import table_inside
+from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import Label
 
 _MOST_TIES = 1_000
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class ThresholdChoice(Result):
-    """Where the threshold should go. The attributes are the keys of its JSON.
-
-    `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
-    If none qualifies, `nearest` comes closest. `guaranteed` meets the floors on sensitivity and
-    specificity on new data too; if there is none, or none of use, `guaranteed_note` says why.
-    """
-
-    command = "threshold"
-
-    objective: str
-    in_sample: Point | None
-    ties: tuple[Point, ...]
-    nearest: Point | None
-    guaranteed: Point | None
-    guaranteed_note: str | None
-    cases_needed: Mapping[str, int] | None
-    _name: str
-    _curve: Roc
-    _search: Search
-
-    @property
-    def out_of_sample(self) -> Estimates | None:
-        """How this way of choosing does on new data, and not the threshold `in_sample` itself.
-
-        Each resample chooses its own threshold. It is worked out on first use.
-        """
-        return None if self._resampled is None else Estimates(self._resampled.estimates)
-
-    @cached_property
-    def _resampled(self) -> resampling.Resampled | None:
-        if self.in_sample is None or self._curve._clustered:
-            return None
-        assert self.in_sample.threshold is not None
-        return resampling.out_of_sample(self._curve, self._search, self.in_sample.threshold)
-
-    @property
-    def _exit_status(self) -> int:
-        return int(self.in_sample is None)
-
-    def to_dict(self) -> dict[str, Any]:
-        found = plain(self.out_of_sample)
-        if self._resampled is not None:
-            exact = plain(self._resampled.thresholds)
-            found["threshold"].update(zip(("value", "lower", "upper"), exact, strict=True))
-        return super().to_dict() | {"out_of_sample": found}
-
-    def _document(self) -> Document:
-        return describe(self)
-
-    def _rows(self) -> Iterator[Row]:
-        named = [(name, getattr(self, name)) for name in ("in_sample", "guaranteed", "nearest")]
-        for name, point in (*named, *(("tie", tie) for tie in self.ties)):
-            yield from point_rows(point, model=name) if point else ()
-        yield from estimate_rows(self.out_of_sample or {}, model="out_of_sample")
 
 
 def choose_threshold(
@@ -94,7 +36,7 @@ def choose_threshold(
     negative: Labels = None,
     one_vs_rest: bool = False,
     labels: Labels = None,
-    merge: Merge = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -113,7 +55,7 @@ def choose_threshold(
     cost_fp: float | None = None,
     optimize: str | None = None,
     level: float = 0.95,
-    interval: str = "wilson",
+    interval: Interval = "wilson",
     seed: int = 0,
 ) -> ThresholdChoice:
     """Choose a threshold for a score, and say how it will hold on new data.
@@ -124,17 +66,49 @@ def choose_threshold(
     sensitivity, and both kinds or none the highest Youden's index. The data are given as to
     `report`, or as a `Roc`.
 
+    Args:
+        truth: The column of true labels.
+        score: A column of scores.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        labels: All the classes, in order.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        resolution: Group scores to this step, to bound memory.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        prevalence: The share of positives where it will be used.
+        min_sensitivity: A floor on the share of positives found.
+        min_specificity: A floor on the share of negatives cleared.
+        min_ppv: A floor on the share of positive calls that are right.
+        min_npv: A floor on the share of negative calls that are right.
+        max_flagged: The most cases that may be flagged.
+        max_flagged_share: The largest share that may be flagged.
+        cost_fn: The cost of a miss.
+        cost_fp: The cost of a false alarm.
+        optimize: The measure to make best, such as f1.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        seed: The seed of all that is drawn at random.
+
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
     >>> choice.in_sample.threshold, choice.in_sample.counts
     (3, TwoByTwo(tp=3, fp=1, fn=0, tn=2))
     """
-    inputs, terms = Inputs.among(locals()), Terms.among(locals())
+    options = Options(**locals())
+    terms = Terms.of(options)
     objective = objective_of(terms, optimize)
     if score is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
-    evidence = gather(inputs, "two")
-    name, model = evidence.only("A threshold")
-    if (curve := model.curve) is None or not curve._has_both_classes:
+    evidence = load(options, "two")
+    name, curve = evidence.only("A threshold")
+    if not isinstance(curve, Curve) or not curve.has_both_classes:
         raise InputError(
             "One class has no cases, so no threshold can tell them apart. Give both positives "
             "and negatives."
@@ -142,38 +116,35 @@ def choose_threshold(
     terms.check_capacity(option("weight"), curve.weighted)
 
     def point(threshold: Threshold) -> Point:
-        return Point(**point_fields(curve.at(threshold), terms, threshold, curve.direction))
+        return ChosenPoint(at_threshold(curve, threshold), terms)
 
-    search, cells = Search(terms, objective.name, slack(curve)), curve._corners.cells()
-    best, warnings = search.best(cells)[::-1], cautions(evidence)
-    chosen = [point(corner_threshold(curve, index)) for index in best[: _MOST_TIES + 1]]
+    search, cells = Search(terms, objective, curve.slack), curve.corners.cells()
+    best, warnings = search.best(cells)[::-1], list(cautions(evidence))
+    chosen = [point(curve.corner(index)) for index in best[: _MOST_TIES + 1]]
     if len(best) > len(chosen):
         message = f"{len(best):,} thresholds tie; the {len(chosen):,} most sensitive are listed."
-        warnings += (Notice("many_ties", message),)
-    if terms.costs and optimize:
-        warnings += (unused("optimize", "the costs decide"),)
+        warnings.append(Notice("many_ties", message))
+    if terms.cost and optimize:
+        warnings.append(unused("optimize", "the costs decide"))
+    if chosen:
+        warnings += about_constant_calls(table_inside(chosen[0].counts))
     sure = guarantee(curve, search)
-    if chosen and chosen[0].counts is not None:
-        warnings += tuple(about_constant_calls(chosen[0].counts))
     if sure.threshold is not None and sure.why_not:
-        warnings += (
-            Notice(
-                "guarantee_useless",
-                "The guaranteed threshold hardly tells cases apart. Do not use it.",
-            ),
-        )
+        safe = rule(sure.threshold, curve.direction)
+        message = f"The only guarantee is where {safe}, which hardly tells cases apart."
+        warnings.append(Notice("guarantee_useless", message))
     return ThresholdChoice(
         objective=objective.name,
         in_sample=chosen[0] if chosen else None,
         ties=tuple(chosen[1:]),
-        nearest=None if chosen else point(corner_threshold(curve, search.nearest(cells))),
+        nearest=None if chosen else point(curve.corner(search.nearest(cells))),
         guaranteed=None if sure.threshold is None else point(sure.threshold),
         guaranteed_note=sure.why_not,
         cases_needed=sure.cases_needed,
         input=evidence.input,
-        warnings=warnings,
-        _terms=terms,
-        _paths=paths_read(inputs),
+        warnings=tuple(warnings),
+        _describe=describe,
+        _paths=paths_read(options),
         _name=name,
         _curve=curve,
         _search=search,

@@ -1,0 +1,79 @@
+"""The AUC and its DeLong variance from two sorted classes.
+
+Only the smaller class is searched for in the larger. The cases of the larger class that lie
+between two of its scores all have one placement, so they are handled as a run and never visited.
+Working in blocks keeps the temporary arrays in the processor's cache.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.scores import Scores
+from sensspec.kernels.ordering import BLOCK, ranks_among
+from sensspec.kernels.threads import in_blocks
+from sensspec.stats.auc import Area
+from sensspec.stats.distributions import Floats
+
+_Positions = NDArray[np.intp]
+
+
+def area_alone(positives: Scores, negatives: Scores) -> float:
+    """The AUC without its variance. Both classes have cases."""
+    single = positives.sample.single and negatives.sample.single
+    if len(positives.values) > BLOCK or not single or positives.sample.weight is not None:
+        return area_between(positives, negatives).value
+    values, others = positives.values, negatives.values
+    beaten = others.searchsorted(values) + others.searchsorted(values, "right")
+    return int(beaten.sum()) / (2 * len(values) * len(others))
+
+
+def area_between(positives: Scores, negatives: Scores) -> Area:
+    """Both classes have cases."""
+    swapped = len(negatives.values) < len(positives.values)
+    probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
+    sizes = positives.effective_cases, negatives.effective_cases
+    sums = sum(in_blocks(lambda block: _sums(probe, other, block), len(probe.values), BLOCK))
+    wins, losses, *moments = np.asarray(sums).tolist()
+    beyond = int(other.values.searchsorted(probe.values[-1], "right"))
+    moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)
+
+    mean, variance = wins / (wins + losses), 0.0
+    for side, (total, first, second) in ((probe, moments[:3]), (other, moments[3:])):
+        spread = second - 2 * mean * first + mean * mean * total
+        spread = spread if spread > 1e-14 * second else 0.0
+        correction = side.cases / (side.cases - 1) if side.cases > 1 else math.nan
+        variance += spread / side.mass / side.mass * correction
+    value = (losses if swapped else wins) / (wins + losses)
+    return Area(float(value), float(variance), *sizes)
+
+
+def _sums(probe: Scores, other: Scores, block: slice) -> Floats:
+    """A block's wins and losses, and the moments of the placements of each class."""
+    values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
+    low, high, tied = _bounds(other.values, values)
+    beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
+    pairs = [(mass * beaten).sum(), (mass * (1 - beaten)).sum()]
+
+    above = 1 - probe.mass_below(np.arange(block.start, block.stop)) / probe.mass
+    start = other.values.searchsorted(probe.values[block.start - 1], "right") if block.start else 0
+    before, through = other.square_below(low), other.square_below(high)
+    between = _moments(above, before - np.concatenate([[other.square_below(start)], through[:-1]]))
+    level = _moments(above[tied] - mass[tied] / (2 * probe.mass), through[tied] - before[tied])
+    return np.concatenate([pairs, _moments(beaten, probe.sample.squares[block]), between + level])
+
+
+def _bounds(others: NDArray[Any], values: NDArray[Any]) -> tuple[_Positions, ...]:
+    """How many others lie below each value and up to it, and which values tie with some."""
+    low = ranks_among(others, values)
+    tied = np.flatnonzero(others.take(low, mode="clip") == values)
+    high = low.copy()
+    high[tied] = others.searchsorted(values[tied], "right")
+    return low, high, tied
+
+
+def _moments(placements: Floats, squares: NDArray[Any]) -> Floats:
+    weighted = placements * squares
+    return np.array([squares.sum(), weighted.sum(), (weighted * placements).sum()], np.float64)

@@ -1,0 +1,243 @@
+"""The counts of a score at every threshold."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.area import area_between
+from sensspec.counts.bins import Bins
+from sensspec.counts.scores import Scores, by_class, merged, oriented
+from sensspec.counts.sweep import Sweep
+from sensspec.counts.table import Table, cell_of
+from sensspec.errors import InputError, option
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.auc import Area
+from sensspec.stats.distributions import Floats
+from sensspec.stats.homogeneity import Influence
+from sensspec.stats.placements import auc_variance, place
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import NOBODY, Direction, Threshold
+
+Classes: TypeAlias = tuple[Scores, Scores]
+
+_TIER_BITS = 5
+_RESAMPLED_BINS = 400
+
+
+def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
+    """Which scores are called positive, compared exactly whatever their type."""
+    if isinstance(threshold, str):
+        return np.zeros(len(score), bool)
+    lower, limit = direction == "lower", np.float64(threshold)
+    if score.dtype.kind in "iu" and math.isfinite(threshold):
+        return score <= math.floor(threshold) if lower else score >= math.ceil(threshold)
+    return score <= limit if lower else score >= limit
+
+
+class Curve:
+    """The sorted scores of the positives and of the negatives.
+
+    A *cut* is a threshold on the oriented scores, which are negated if lower ones mean positive.
+    `step` is the resolution, if the scores were grouped. A sum of curves keeps their `parts` apart
+    until it is first asked a question.
+    """
+
+    variance_method = "delong"
+    clustered = False
+
+    def __init__(self, parts: Iterable[Classes], direction: Direction, step: float | None) -> None:
+        self.parts, self.direction, self.step = tuple(parts), direction, step
+        self.lower, self.weighted = direction == "lower", self.parts[0][0].sample.weight is not None
+
+    @property
+    def curve(self) -> Self:
+        return self
+
+    @property
+    def classes(self) -> Classes:
+        if len(self.parts) > 1:
+            self.parts = (self._joined(self.parts),)
+        return self.parts[0]
+
+    @property
+    def cases(self) -> int:
+        return sum(side.cases for side in self.classes)
+
+    @property
+    def has_both_classes(self) -> bool:
+        return all(side.cases for side in self.classes)
+
+    @property
+    def slack(self) -> float:
+        """How far apart two shares may lie and still count as equal: rounding decides nothing."""
+        return 1e-12 if self.weighted else 1e-14
+
+    def at(self, threshold: Threshold) -> Table:
+        sums = []
+        for side in self.classes:
+            edges = np.array([len(side.values), self.position(side, threshold), 0])
+            below = side.count_below, side.mass_below, side.square_below
+            sums.append([-np.diff(of(edges)) for of in below])
+        count, weight, square = (np.column_stack(pair).ravel() for pair in zip(*sums, strict=True))
+        sample = Sample.of_differences(count, weight, square) if self.weighted else Sample(count)
+        return Table(np.arange(4), sample)
+
+    def position(self, side: Scores, threshold: Threshold) -> int:
+        """How many of the scores are not flagged. Python compares its numbers exactly."""
+        if isinstance(threshold, str):
+            return len(side.values)
+        if not self.lower:
+            return bisect_left(side.values, threshold, key=np.generic.item)
+        return bisect_left(side.values, -threshold, key=lambda cut: -self.threshold_of(cut))
+
+    def threshold_of(self, cut: Any) -> Any:
+        return oriented(np.array([cut]), self.lower).item() + 0
+
+    def sweep(self, ascending_cuts: NDArray[Any]) -> Sweep:
+        return Sweep(*self.classes, ascending_cuts[::-1], self.lower)
+
+    @cached_property
+    def corners(self) -> Sweep:
+        """The positives' own scores. Any other threshold flags more negatives for no gain."""
+        positives, negatives = self.classes[0].distinct, self.classes[1]
+        return Sweep(positives, negatives, positives.values[::-1], self.lower)
+
+    def corner(self, index: int) -> Threshold:
+        """The threshold at a position in `corners.cells()`."""
+        return NOBODY if index == 0 else self.threshold_of(self.corners.cuts[index - 1])
+
+    def thinned(self, most: int, keep: Iterable[Threshold] = (), around: int = 0) -> Sweep:
+        """About `most` real thresholds, spread evenly over each class and closely at its ends.
+
+        The thresholds to `keep` are among them, with `around` more on either side of each.
+        """
+        cuts, steps = [], np.geomspace(1, 1e12, 2 * around).astype(np.int64) - 1
+        for side in self.classes:
+            if len(side.values) <= most // 2:
+                cuts.append(side.values)
+                continue
+            tail = np.geomspace(1, max(side.cases // 50, 1), most // 16).astype(np.int64)
+            even = np.linspace(0, side.cases - 1, 3 * most // 8).astype(np.int64)
+            ranks = [tail - 1, side.cases - tail, even]
+            for threshold in keep:
+                rank, near = side.count_below(self.position(side, threshold)), np.arange(around)
+                ranks += [rank + near, rank - near, rank + steps, rank - steps, np.array([rank])]
+            cuts.append(side.at_rank(np.clip(np.concatenate(ranks), 0, side.cases - 1)))
+        return self.sweep(np.union1d(*cuts))
+
+    @cached_property
+    def binned(self) -> Sweep:
+        """Few enough thresholds to resample the counts between them."""
+        return self.thinned(_RESAMPLED_BINS)
+
+    @cached_property
+    def area(self) -> Area:
+        return area_between(*self.classes)
+
+    @property
+    def influence(self) -> Influence:
+        return Influence()
+
+    def plus(self, other: "Curve") -> "Curve":
+        self.parts[0][0].sample.check_addable(other.parts[0][0].sample)
+        if (self.direction, self.step) != (other.direction, other.step):
+            name = "resolution" if self.direction == other.direction else "direction"
+            raise InputError(f"The curves differ in {option(name)}. Give both the same.")
+        # Parts are joined only when many are of like size, so a long run of additions sorts each
+        # score two or three times, and not once for each addition.
+        tiers: dict[int, list[Classes]] = {}
+        for positives, negatives in self.parts + other.parts:
+            part = positives.compact, negatives.compact
+            size = len(part[0].values) + len(part[1].values)
+            tiers.setdefault(size.bit_length() // _TIER_BITS, []).append(part)
+        parts: list[Classes] = []
+        for tier in tiers.values():
+            parts += tier if len(tier) < 2**_TIER_BITS else [self._joined(tier)]
+        if self.step is None:
+            return Curve(parts, self.direction, None)
+        # Each curve names a bin by its own outermost score, so the sum is grouped again.
+        sides = self._joined(parts)
+        scores = oriented(np.concatenate([side.values for side in sides]), self.lower)
+        leaders = oriented(Bins(self.step, self.lower).grouped(scores), self.lower)
+        cuts = np.split(leaders, [len(sides[0].values)])
+        positives, negatives = (
+            replace(s, values=v).distinct for s, v in zip(sides, cuts, strict=True)
+        )
+        return Curve([(positives, negatives)], self.direction, self.step)
+
+    def _joined(self, parts: Iterable[Classes]) -> Classes:
+        sides = [list(side) for side in zip(*parts, strict=True)]
+        dtype = np.result_type(*(scores.values for scores in sides[0]))
+        return merged(sides[0], dtype, self.lower), merged(sides[1], dtype, self.lower)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, ([self.classes], self.direction, self.step)
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A column of scores, and how it is to be read."""
+
+    values: NDArray[Any]
+    direction: Direction = "higher"
+    threshold: Threshold | None = None
+    step: float | None = None
+
+    @property
+    def oriented(self) -> NDArray[Any]:
+        return oriented(self.values, self.direction == "lower")
+
+    def take(self, index: Codes) -> Self:
+        return replace(self, values=self.values[index])
+
+    def curve(self, positive: Mask, sample: Sample) -> Curve:
+        if sample.cluster is not None:
+            return ClusteredCurve(positive, self, sample)
+        classes = by_class(positive, self.values, sample, self.direction == "lower")
+        return Curve([classes], self.direction, self.step)
+
+
+class ClusteredCurve(Curve):
+    """A curve whose cases come in clusters, so that it must keep its rows."""
+
+    variance_method = "obuchowski"
+    clustered = True
+
+    def __init__(self, positive: Mask, score: Score, sample: Sample) -> None:
+        classes = by_class(positive, score.values, sample, score.direction == "lower")
+        super().__init__([classes], score.direction, score.step)
+        self._positive, self._score, self._sample = positive, score, sample
+
+    def at(self, threshold: Threshold) -> Table:
+        flagged = flagged_at(self._score.values, threshold, self.direction)
+        return Table(cell_of(self._positive, flagged), self._sample)
+
+    @cached_property
+    def _placed(self) -> Floats:
+        return place(self._score.oriented, self._positive, self._sample.mass).influence
+
+    @property
+    def influence(self) -> Influence:
+        return Influence(self._sample.cluster, self._sample.mass * self._placed)
+
+    @cached_property
+    def area(self) -> Area:
+        """The classes' effective sizes shrink by as much as the clusters inflate the variance."""
+        sample, sides = self._sample, (self._positive, ~self._positive)
+        alone = area_between(*self.classes)
+        variance = auc_variance(self._placed, self._positive, sample)
+        if variance > 0 and alone.variance > 0:
+            inflation = max(variance / alone.variance, 1.0)
+            m, n = alone.positives / inflation, alone.negatives / inflation
+        else:
+            m, n = (sample.kish_size(side) for side in sides)
+        return Area(alone.value, variance, m, n, min(map(sample.units, sides)) - 1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ClusteredCurve, (self._positive, self._score, self._sample)

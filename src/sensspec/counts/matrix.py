@@ -1,0 +1,126 @@
+"""The counts of any number of classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.table import TN, Table, cell_of
+from sensspec.kernels.counting import Codes
+from sensspec.stats.distributions import Floats
+from sensspec.stats.sample import Sample, totals_by
+from sensspec.values.checks import checked_total
+from sensspec.values.labels import Label
+
+
+def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
+    """TP, FP, FN and TN (first axis) of each class (last axis), for each row of masses."""
+    right = truth == prediction
+    tp = totals_by(masses[:, right], truth[right], classes)
+    fp, fn = (totals_by(masses[:, ~right], side[~right], classes) for side in (prediction, truth))
+    return with_true_negatives(tp, fp, fn)
+
+
+def with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:
+    # Subtracting in this order leaves exactly zero where a class has all the cases.
+    tn = (tp + fn).sum(axis=-1, keepdims=True) - (tp + fn) - fp
+    return np.stack([tp, fp, fn, np.where(tn > 1e-15 * (fp + fn), tn, 0.0)])
+
+
+class Matrix:
+    """The `truth` and `prediction` of each entry of a `sample`, as positions in `labels`.
+
+    Only the cells that hold cases are kept: 10,000 classes have 100 million. Averages are over the
+    classes that `occur`, as a truth or as a prediction.
+    """
+
+    def __init__(
+        self, labels: Sequence[Label], truth: Codes, called: Codes, sample: Sample
+    ) -> None:
+        self.labels, size = tuple(labels), len(labels)
+        cell, self.sample = sample.pooled(truth.astype(np.int64) * size + called, size * size)
+        self.truth, self.prediction = np.divmod(cell, size)
+        self.occur = np.bincount(np.concatenate([self.truth, self.prediction]), None, size) > 0
+        checked_total(float(self.sample.count.sum(dtype=np.float64)))
+        self.cases, self.weighted = int(self.sample.count.sum()), sample.weight is not None
+
+    @property
+    def matrix(self) -> Self:
+        return self
+
+    @cached_property
+    def position(self) -> dict[Label, int]:
+        return {label: index for index, label in enumerate(self.labels)}
+
+    @cached_property
+    def masses(self) -> Floats:
+        """TP, FP, FN and TN (rows) of each class (columns) against the rest."""
+        return self._by_class(self.sample.mass)
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        counts = self._by_class(self.sample.count).astype(np.int64)
+        counts[TN] = self.cases - counts[:TN].sum(axis=0)
+        return counts
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self._by_class(self.sample.squares)
+
+    def _by_class(self, masses: NDArray[Any]) -> Floats:
+        row = masses.astype(np.float64)[None]
+        return class_cells(row, self.truth, self.prediction, len(self.labels))[:, 0]
+
+    def against_rest(self, label: Label) -> Table:
+        index = self.position[label]
+        if self.sample.cluster is not None:
+            return Table(cell_of(self.truth == index, self.prediction == index), self.sample)
+        if not self.weighted:
+            return Table(np.arange(4), Sample(self.counts[:, index]))
+        sums = self.counts[:, index], self.masses[:, index], self._squares[:, index]
+        return Table(np.arange(4), Sample.of_differences(*sums))
+
+    def right_and_wrong(self) -> Table:
+        """A table with the same accuracy."""
+        right = self.truth == self.prediction
+        return Table(cell_of(np.ones_like(right), right), self.sample)
+
+    def recoded(self, old: Sequence[Label], new: Sequence[Label]) -> tuple[Codes, Codes]:
+        """The truth and prediction as positions in `new`, if the classes are called `old`."""
+        position = {label: index for index, label in enumerate(new)}
+        codes = np.array([position[label] for label in old])
+        return codes[self.truth], codes[self.prediction]
+
+    @cached_property
+    def unclustered(self) -> "Matrix":
+        """The same counts with one entry for each cell."""
+        sample = replace(self.sample, cluster=None, clusters=0)
+        return Matrix(self.labels, self.truth, self.prediction, sample)
+
+    def grid(self) -> NDArray[np.int64]:
+        """All the counts, with a row for each prediction."""
+        counts = np.zeros((len(self.labels),) * 2, np.int64)
+        np.add.at(counts, (self.prediction, self.truth), self.sample.count)
+        return counts
+
+    def confusions(self, most: int | None) -> list["Confusion"]:
+        """The largest kinds of mistake, by their mass."""
+        cells, labels = self.unclustered, self.labels
+        count, share = cells.sample.count, cells.sample.mass / cells.sample.mass.sum()
+        wrong = np.flatnonzero(cells.truth != cells.prediction)
+        largest = wrong[np.argsort(-share[wrong], kind="stable")[:most]]
+        truth, called = ([labels[i] for i in x[largest]] for x in (cells.truth, cells.prediction))
+        return list(map(Confusion, truth, called, count[largest].tolist(), share[largest].tolist()))
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A kind of mistake: its `count` of cases, and its `share` of all cases after weighting."""
+
+    truth: Label
+    prediction: Label
+    count: int
+    share: float

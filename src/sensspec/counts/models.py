@@ -1,0 +1,102 @@
+"""The kinds of task, as types: what is known of one model on one set of cases.
+
+    two classes   Table, TableWithInconclusive, Curve, TableAndCurve
+    many classes  Matrix, ClassCurves, MatrixAndCurves
+
+Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
+`WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from sensspec.counts.curve import Curve, Score
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TP, Table
+from sensspec.kernels.counting import Codes
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import Threshold
+from sensspec.values.labels import Label
+
+
+@dataclass(frozen=True)
+class TableAndCurve:
+    """Scores at a `threshold`; or with none, a prediction beside its class's scores."""
+
+    table: Table
+    curve: Curve
+    threshold: Threshold | None = None
+
+
+@dataclass(frozen=True)
+class TableWithInconclusive:
+    """The table under each way to treat inconclusive results. In `unclear` they are the flagged."""
+
+    table: Table
+    by_policy: Mapping[str, Table]
+    unclear: Table
+
+
+class ClassCurves:
+    """A score for each class. Averages over the classes need the rows, so they are kept too."""
+
+    def __init__(self, truth: Codes, scores: Mapping[Label, Score], sample: Sample) -> None:
+        self.labels, self.truth, self.sample = tuple(scores), truth, sample
+        self.scores = [np.array(score.oriented) for score in scores.values()]
+        self.curves = {x: s.curve(truth == i, sample) for i, (x, s) in enumerate(scores.items())}
+
+    @property
+    def class_curves(self) -> Self:
+        return self
+
+    def against_rest(self, label: Label) -> Curve:
+        return self.curves[label]
+
+
+@dataclass(frozen=True)
+class MatrixAndCurves:
+    matrix: Matrix
+    class_curves: ClassCurves
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return self.matrix.labels
+
+    def against_rest(self, label: Label) -> TableAndCurve:
+        return TableAndCurve(self.matrix.against_rest(label), self.class_curves.curves[label])
+
+
+WithTable: TypeAlias = Table | TableAndCurve | TableWithInconclusive
+WithCurve: TypeAlias = Curve | TableAndCurve
+WithMatrix: TypeAlias = Matrix | MatrixAndCurves
+WithClassCurves: TypeAlias = ClassCurves | MatrixAndCurves
+TwoClasses: TypeAlias = WithTable | Curve
+ManyClasses: TypeAlias = WithMatrix | ClassCurves
+Model: TypeAlias = TwoClasses | ManyClasses
+
+
+def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
+    return curve if threshold is None else TableAndCurve(curve.at(threshold), curve, threshold)
+
+
+def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
+    """Each class against the rest; a model of two classes stands under None."""
+    if isinstance(model, ManyClasses):
+        return {label: model.against_rest(label) for label in model.labels}
+    return {None: model}
+
+
+def class_sizes(model: Model) -> dict[Label, int]:
+    """The cases of each true class. Two classes are called "positive" and "negative"."""
+    if isinstance(model, WithMatrix):
+        sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
+        return dict(zip(model.labels, sizes, strict=True))
+    if isinstance(model, ClassCurves):
+        return {label: curve.classes[0].cases for label, curve in model.curves.items()}
+    if isinstance(model, Curve):
+        return {"positive": model.classes[0].cases, "negative": model.classes[1].cases}
+    table = model.table
+    return {"positive": table.cases_in(POSITIVES), "negative": table.cases_in(NEGATIVES)}

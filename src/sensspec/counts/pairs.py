@@ -1,0 +1,52 @@
+"""Two models side by side. They are paired if the `joint` outcome of each case is known."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from sensspec.counts.curve import Curve, Score
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.sample import Sample
+
+# The cells of the two models for each of the eight kinds of paired case.
+A_CELLS = np.array([TP, FP, FN, TN, TP, FP, FN, TN])
+B_CELLS = np.array([TP, FP, TP, FP, FN, TN, FN, TN])
+
+
+@dataclass(frozen=True)
+class TablePair:
+    """`joint` has the kind of each entry of a sample."""
+
+    a: Table
+    b: Table
+    joint: tuple[Codes, Sample] | None = None
+
+    @classmethod
+    def of(cls, positive: Mask, a: Mask, b: Mask, sample: Sample) -> Self:
+        """From the cases that each model flags."""
+        kind, sample = sample.pooled(cell_of(positive, a) + np.uint8(4) * ~b, 8)
+        return cls(Table(A_CELLS[kind], sample), Table(B_CELLS[kind], sample), (kind, sample))
+
+
+@dataclass(frozen=True)
+class CurvePair:
+    """`joint` has the truth of each entry, its two scores, and their sample."""
+
+    a: Curve
+    b: Curve
+    joint: tuple[Mask, Score, Score, Sample] | None = None
+
+
+@dataclass(frozen=True)
+class MatrixPair:
+    """`joint` has the truth of each entry, its two predictions, and their sample."""
+
+    a: Matrix
+    b: Matrix
+    joint: tuple[Codes, Codes, Codes, Sample] | None = None
+
+
+Pair: TypeAlias = TablePair | CurvePair | MatrixPair

@@ -1,0 +1,175 @@
+"""The sorted scores of one class.
+
+Sorting values is many times faster than sorting rows, so a curve keeps each class apart and
+answers questions by binary search.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.errors import InputError
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.kernels.ordering import gathered, sort_in_place, sort_order, split
+from sensspec.stats.sample import Sample
+
+
+def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
+    """Scores turned so that higher means positive; turning twice gives them back exactly."""
+    if not lower:
+        return values
+    return 0 - values if values.dtype.kind == "f" else ~values
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Ascending `values`, which may repeat, and the cases at each."""
+
+    values: NDArray[Any]
+    sample: Sample
+
+    @classmethod
+    def sorting(cls, values: NDArray[Any], sample: Sample) -> Self:
+        """Sort `values`, which the caller gives up, in place where that is possible."""
+        if sample.single and sample.weight is None:
+            sort_in_place(values)
+            return cls(values, Sample(sample.count))
+        order, values = sort_order(values)
+        count = sample.count if sample.single else gathered(sample.count, order)
+        if sample.weight is None:
+            return cls(values, Sample(count))
+        weight = gathered(sample.weight, order)
+        square = weight * weight if sample.single else gathered(sample.squares, order)
+        return cls(values, Sample(count, weight, square))
+
+    @property
+    def distinct(self) -> Self:
+        """The same scores with repeats added up."""
+        # Were `self` cached, the cycle would keep its arrays until the next garbage collection.
+        return self._added_up if self._repeats else self
+
+    @property
+    def compact(self) -> Self:
+        """The same scores, with repeats added up where that saves memory."""
+        return self._added_up if 4 * self._repeats > 3 * len(self.values) else self
+
+    @cached_property
+    def _repeats(self) -> int:
+        return int(np.count_nonzero(self.values[1:] == self.values[:-1]))
+
+    @cached_property
+    def _added_up(self) -> Self:
+        starts = np.concatenate([[0], np.flatnonzero(self.values[1:] != self.values[:-1]) + 1])
+        weight, square = (
+            None if part is None else np.add.reduceat(part, starts)
+            for part in (self.sample.weight, self.sample.square)
+        )
+        count = np.diff(self.count_below(starts), append=self.cases)
+        return type(self)(self.values[starts], Sample(count, weight, square))
+
+    @property
+    def cases(self) -> int:
+        return int(self.count_below(len(self.values)))
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.mass_below(len(self.values)))
+
+    @property
+    def effective_cases(self) -> float:
+        if self.sample.weight is None:
+            return self.cases
+        return self.mass / float(self.square_below(len(self.values))) * self.mass
+
+    def count_below(self, position: Codes | int) -> Any:
+        return position if self.sample.single else self._counts[position]
+
+    def mass_below(self, position: Codes | int) -> Any:
+        return self.count_below(position) if self.sample.weight is None else self._masses[position]
+
+    def square_below(self, position: Codes | int) -> Any:
+        return self.count_below(position) if self.sample.weight is None else self._squares[position]
+
+    def at_rank(self, rank: Codes | int) -> Any:
+        """The score of the case with so many below it."""
+        if self.sample.single:
+            return self.values[rank]
+        return self.values[np.searchsorted(self._counts, rank, "right") - 1]
+
+    @cached_property
+    def _counts(self) -> NDArray[Any]:
+        return _running(self.sample.count)
+
+    @cached_property
+    def _masses(self) -> NDArray[Any]:
+        return _running(self.sample.mass)
+
+    @cached_property
+    def _squares(self) -> NDArray[Any]:
+        return _running(self.sample.squares)
+
+    def __getstate__(self) -> dict[str, Any]:
+        sample = None if self.sample.single and self.sample.weight is None else self.sample
+        return {"values": self.values, "sample": sample}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        sample = state["sample"] or Sample(Sample.ones(len(state["values"])))
+        self.__dict__.update(values=state["values"], sample=sample)
+
+
+def by_class(
+    positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
+) -> tuple[Scores, Scores]:
+    """The sorted scores of the positives, and of the negatives."""
+    scores = split(score.astype(np.float32) if score.dtype == np.float16 else score, positive)
+    weights: tuple[Any, Any] = None, None
+    squares = weights
+    if sample.single:
+        counts = Sample.ones(len(scores[0])), Sample.ones(len(scores[1]))
+    else:
+        counts = split(sample.count, positive)
+    if sample.weight is not None:
+        weights = split(sample.weight, positive)
+        # Sorting works out the squares of single cases, which is faster than moving them.
+        squares = squares if sample.single else split(sample.squares, positive)
+    positives, negatives = (
+        Scores.sorting(oriented(values, lower), Sample(count, weight, square))
+        for values, count, weight, square in zip(scores, counts, weights, squares, strict=True)
+    )
+    return positives, negatives
+
+
+def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:
+    """The scores of all the parts."""
+    values = np.concatenate([_exactly_as(part.values, dtype, lower) for part in parts])
+    samples = [part.sample for part in parts]
+    single = all(sample.single for sample in samples)
+    count = Sample.ones(len(values)) if single else np.concatenate([s.count for s in samples])
+    weight = square = None
+    if samples[0].weight is not None:
+        weight = np.concatenate([sample.mass for sample in samples])
+        square = np.concatenate([sample.squares for sample in samples])
+    return Scores.sorting(values, Sample(count, weight, square)).compact
+
+
+def _exactly_as(values: NDArray[Any], dtype: np.dtype[Any], lower: bool) -> NDArray[Any]:
+    if values.dtype == dtype:
+        return values
+    values = oriented(values, lower)
+    if values.dtype.kind in "iu" and dtype.kind == "f" and len(values):
+        largest = max(abs(int(values[0])), abs(int(values[-1])))
+        if largest > 2**53:
+            raise InputError(
+                f"The integer score {largest} cannot be held exactly beside scores of another "
+                "type. Give all the curves scores of one type."
+            )
+    return oriented(values.astype(dtype), lower)
+
+
+def _running(values: NDArray[Any]) -> NDArray[Any]:
+    totals = np.zeros(len(values) + 1, values.dtype)
+    np.cumsum(values, out=totals[1:])
+    return totals

@@ -1,0 +1,93 @@
+"""The counts of two classes."""
+
+import math
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.distributions import Floats
+from sensspec.stats.proportions import share_of
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import checked_total
+
+TP, FP, FN, TN = range(4)
+POSITIVES, NEGATIVES, EVERYONE = (TP, FN), (FP, TN), (TP, FP, FN, TN)
+CELL_NAMES = ("tp", "fp", "fn", "tn")
+
+Cells: TypeAlias = tuple[int, ...]
+
+
+def cell_of(positive: Mask, flagged: Mask) -> Codes:
+    """TP, FP, FN or TN for each entry."""
+    return np.asarray((~flagged).view(np.uint8) * np.uint8(2) + (~positive).view(np.uint8))
+
+
+def among(cell: Codes, cells: Cells) -> Mask:
+    return np.array([each in cells for each in range(4)])[cell]
+
+
+class Table:
+    """A `sample` whose entries each lie in one `cell`, with those that are alike added up.
+
+    `counts` are whole cases, and `masses` the same after weighting. Of typed counts, one class
+    may be `uncounted`.
+    """
+
+    def __init__(self, cell: Codes, sample: Sample, uncounted: Cells = ()) -> None:
+        self.cell, self.sample = sample.pooled(cell, 4)
+        self.counts = tuple(int(n) for n in np.bincount(self.cell, self.sample.count, 4))
+        self.uncounted, self.weighted = uncounted, sample.weight is not None
+        self.cases = sum(self.counts)
+        checked_total(self.cases)
+
+    @property
+    def table(self) -> Self:
+        return self
+
+    @cached_property
+    def masses(self) -> Floats:
+        return np.bincount(self.cell, self.sample.mass, 4).astype(np.float64)
+
+    def cases_in(self, cells: Cells) -> int:
+        return sum(self.counts[cell] for cell in cells)
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.cases_in(POSITIVES) and self.cases_in(NEGATIVES))
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """One less than the clusters of the class that has fewer; infinite without clusters."""
+        if self.sample.cluster is None:
+            return math.inf
+        units = (self.sample.units(among(self.cell, side)) for side in (POSITIVES, NEGATIVES))
+        return min(count for count in units if count) - 1
+
+    def effective(self, hits: Cells, within: Cells, level: float) -> tuple[float, float]:
+        """The hits and the cases of a proportion, as so many independent cases."""
+        if self.sample.plain:
+            return self.cases_in(hits), self.cases_in(within)
+        hit, inside = among(self.cell, hits), among(self.cell, within)
+        size = self.sample.effective_size(hit, inside, level)
+        return (share_of(self.sample, hit, inside) * size if size else 0.0), size
+
+    def effective_sizes(self, level: float) -> list[float]:
+        """Of the positives and of the negatives."""
+        return [self.effective(side[:1], side, level)[1] for side in (POSITIVES, NEGATIVES)]
+
+    def case_masses(self, level: float) -> Floats:
+        """For each cell, the mass that one effective case of its true class stands for."""
+        if self.sample.plain:
+            return np.ones(4)
+        sizes, totals = self.effective_sizes(level), self.masses[:2] + self.masses[2:]
+        if self.sample.cluster is None:  # a few light errors must not pass for many cases
+            sides = (among(self.cell, side) for side in (POSITIVES, NEGATIVES))
+            sizes = [
+                n and min(n, self.sample.kish_size(s)) for n, s in zip(sizes, sides, strict=True)
+            ]
+        each = [
+            t / n if n else totals.sum() / sum(sizes) for t, n in zip(totals, sizes, strict=True)
+        ]
+        return np.array(each * 2)

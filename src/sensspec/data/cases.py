@@ -1,0 +1,140 @@
+"""Cases with their labels settled: what every job works from. A table is counted from them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.curve import Score, flagged_at
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import (
+    ClassCurves,
+    ManyClasses,
+    MatrixAndCurves,
+    TableWithInconclusive,
+    TwoClasses,
+    at_threshold,
+)
+from sensspec.counts.pairs import TablePair
+from sensspec.counts.table import Table, cell_of
+from sensspec.data.groups import GroupKey, Groups
+from sensspec.errors import InputError, option
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.sample import Sample
+from sensspec.values.labels import Label
+
+MOST_TABLES = 50_000
+CLEARED, FLAGGED, INCONCLUSIVE = range(3)
+POLICIES = ("excluded", "as_wrong", "as_positive", "as_negative")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Cases:
+    """Entries, each with its truth and with the output of each model."""
+
+    truth: Codes
+    sample: Sample
+    predictions: Mapping[str, Codes]
+    scores: Mapping[Any, Score] = field(default_factory=dict)
+    groups: Groups | None = None
+    ids: NDArray[Any] | None = None
+
+    def take(self, index: Codes) -> Self:
+        return replace(
+            self,
+            truth=self.truth[index],
+            sample=self.sample.take(index),
+            predictions={name: codes[index] for name, codes in self.predictions.items()},
+            scores={name: score.take(index) for name, score in self.scores.items()},
+            groups=None,
+            ids=None,
+        )
+
+    def by_group(self) -> Iterator[tuple[GroupKey, Self]]:
+        """Each group's cases, from one sort of the group codes."""
+        if self.groups is not None:
+            order = np.argsort(self.groups.codes, kind="stable")
+            ends = np.cumsum(np.bincount(self.groups.codes))
+            for key, index in zip(self.groups.keys, np.split(order, ends[:-1]), strict=True):
+                yield key, self.take(index)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoClassCases(_Cases):
+    """`truth` says which are positive, and a prediction is CLEARED, FLAGGED or INCONCLUSIVE."""
+
+    has_inconclusive: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.predictions, *self.scores]
+
+    def flagged(self, name: str, policy: str = "as_wrong") -> Mask:
+        if name in self.scores:
+            score = self.scores[name]
+            assert score.threshold is not None
+            return flagged_at(score.values, score.threshold, score.direction)
+        said = self.predictions[name]
+        instead = ~self.truth if policy == "as_wrong" else np.bool_(policy == "as_positive")
+        return np.asarray((said == FLAGGED) | ((said == INCONCLUSIVE) & instead))
+
+    def right(self, name: str) -> Mask:
+        return np.asarray(self.flagged(name) == self.truth)
+
+    def table_of(self, flagged: Mask) -> Table:
+        return Table(cell_of(self.truth, flagged), self.sample)
+
+    def model(self, name: str, policy: str = "as_wrong") -> TwoClasses:
+        """`policy` says how the main table treats inconclusive results."""
+        if name in self.scores:
+            score = self.scores[name]
+            return at_threshold(score.curve(self.truth, self.sample), score.threshold)
+        if not self.has_inconclusive:
+            return self.table_of(self.predictions[name] == FLAGGED)
+        unclear = self.predictions[name] == INCONCLUSIVE
+        parts = {each: self.take(~unclear) if each == "excluded" else self for each in POLICIES}
+        tables = {each: part.table_of(part.flagged(name, each)) for each, part in parts.items()}
+        return TableWithInconclusive(tables[policy], tables, self.table_of(unclear))
+
+    def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
+        return TablePair.of(self.truth, self.flagged(a), self.flagged(b), self.sample)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManyClassCases(_Cases):
+    """`truth` and a prediction are positions in `labels`. `scores` are by class, if any."""
+
+    labels: tuple[Label, ...]
+
+    def __post_init__(self) -> None:
+        if self.groups and (tables := len(self.groups.keys) * len(self.labels)) > MOST_TABLES:
+            raise InputError(
+                f"The groups times the classes make {tables:,} tables, and the limit is "
+                f"{MOST_TABLES:,}. Use fewer groups, or join classes with {option('merge')}."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.predictions) or ["scores"]
+
+    def right(self, name: str) -> Mask:
+        return np.asarray(self.predictions[name] == self.truth)
+
+    def model(self, name: str, policy: str = "as_wrong") -> ManyClasses:
+        if name not in self.predictions:
+            return ClassCurves(self.truth, self.scores, self.sample)
+        matrix = Matrix(self.labels, self.truth, self.predictions[name], self.sample)
+        if not self.scores:
+            return matrix
+        return MatrixAndCurves(matrix, ClassCurves(self.truth, self.scores, self.sample))
+
+    def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
+        """For the class `label` against the rest."""
+        index = self.labels.index(label)
+        calls = (self.predictions[name] == index for name in (a, b))
+        return TablePair.of(self.truth == index, next(calls), next(calls), self.sample)
+
+
+Cases: TypeAlias = TwoClassCases | ManyClassCases

@@ -1,0 +1,147 @@
+"""The rules for missing values, frequencies and weights, which hold for every source."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.data.columns import Column
+from sensspec.data.rows import CellError, Coded, Rows
+from sensspec.data.uneven_loss import uneven_loss
+from sensspec.errors import InputError, Notice, option
+from sensspec.kernels.counting import Mask, count_combinations
+from sensspec.options import Missing
+from sensspec.stats.sample import Sample
+from sensspec.values.checks import checked_total
+
+_WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`."""
+
+    coded: Mapping[Column, Coded]
+    scores: Mapping[Column, NDArray[Any]]
+    sample: Sample
+    rows: int
+    dropped: int
+    weightless: int
+    warnings: tuple[Notice, ...] = ()
+
+
+def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> Cleaned:
+    """`missing` is None where the user has no option to drop the rows that lack a value."""
+    rows = _collapsed(rows)
+    counts = rows.counts
+    total = len(counts) if rows.repeats is None else int(counts.sum())
+    weighty, kept = usable(rows, missing, keep_empty=keep_empty)
+    weightless = 0 if weighty is None else int(counts[~weighty].sum())
+    used = total if kept is None else int(counts[kept].sum())
+    if not used:
+        raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
+    warnings, dropped = rows.warnings, total - used - weightless
+    if dropped and kept is not None:
+        message = f"{dropped:,} of {total:,} rows lack a value and are left out."
+        cases = _cases(rows) if weighty is None else _cases(rows) * weighty
+        warnings += (Notice("rows_dropped", message), *uneven_loss(rows, cases, ~kept))
+    index = slice(None) if kept is None else kept
+    return Cleaned(
+        {column: Coded(codes[index], values) for column, (codes, values) in rows.coded.items()},
+        {column: v[index] for column, v in rows.numbers.items() if not column.traits.is_amount},
+        _sample(rows, Sample.ones(used) if rows.repeats is None else counts[index], index),
+        total,
+        dropped,
+        weightless,
+        warnings,
+    )
+
+
+def usable(
+    rows: Rows, missing: Missing | None, *, keep_empty: bool = False
+) -> tuple[Mask | None, Mask | None]:
+    """The entries whose frequency and weight are not 0, and those of them that are complete.
+
+    None stands for all.
+    """
+    counts, weighty = rows.counts, None
+    if not len(counts):
+        raise InputError("There are no rows. Give at least one case.")
+    for column, values in rows.numbers.items():
+        if column.traits.is_amount:
+            _check_amounts(column, values)
+            zero = (values == 0) & ~rows.blanks.get(column, np.False_)
+            if not keep_empty and zero.any():
+                weighty = ~zero if weighty is None else weighty & ~zero
+    kept = weighty
+    for column in (*rows.coded, *rows.numbers):
+        absent = None if column.traits.may_lack else rows.missing(column)
+        if absent is None or not (absent := absent if kept is None else absent & kept).any():
+            continue
+        if missing != "drop":
+            how = "" if missing is None else f" with {option('missing', 'drop')}"
+            fault = f"has no value in {int(counts[absent].sum()):,} of {int(counts.sum()):,} rows"
+            fix = f". Fill them in, or leave them out{how}."
+            raise CellError(f"{column.title} {fault}", column, None, fix)
+        kept = ~absent if kept is None else kept & ~absent
+    return weighty, kept
+
+
+def _collapsed(rows: Rows) -> Rows:
+    """Rows of labels alone with the equal ones added up, where they have few combinations."""
+    columns = list(rows.coded.values())
+    sizes = [len(column.values) for column in columns]
+    if rows.numbers or rows.repeats is not None or not 0 < math.prod(sizes) < len(columns[0].codes):
+        return rows
+    counts = count_combinations([column.codes for column in columns], sizes)
+    used = counts.nonzero()[0]
+    pairs = zip(rows.coded.items(), np.unravel_index(used, sizes), strict=True)
+    coded = {column: Coded(codes, old.values) for (column, old), codes in pairs}
+    return replace(rows, coded=coded, repeats=counts[used])
+
+
+def _cases(rows: Rows) -> NDArray[Any]:
+    """How many cases each entry stands for. A row with no frequency is taken for one."""
+    if rows.sums is not None:
+        return np.maximum(rows.sums.count, rows.counts)
+    for column, frequencies in rows.numbers.items():
+        if column.role == "frequency":
+            return rows.counts * np.fmax(frequencies.astype(np.float64), 1)
+    return rows.counts
+
+
+def _check_amounts(column: Column, values: NDArray[Any]) -> None:
+    least, most = map(np.float64, _WEIGHT_RANGE)
+    if column.role == "weight" and least <= values.min() and values.max() <= most:
+        return
+    if column.role == "frequency":
+        bad = (values < 0) | (values > most) | (np.floor(values) < values)
+        fix = (
+            "A frequency is a whole number of cases, 0 or more; for sampling weights use "
+            f"{option('weight', column.name)}"
+        )
+    else:
+        bad = ((values < least) & (values != 0)) | (values > most)
+        fix = f"A weight is 0, or a positive number from {least:g} to {most:g}"
+    if bad.any():
+        value = values[bad.argmax()].item()
+        raise CellError(f"{column.title} holds {value}", column, value, f". {fix}.")
+
+
+def _sample(rows: Rows, counts: NDArray[np.int64], index: Mask | slice) -> Sample:
+    if rows.sums is not None:
+        summed = rows.sums
+        checked_total(float(summed.count[index].sum(dtype=np.float64)))
+        return summed if isinstance(index, slice) else summed.take(index)
+    amounts = {c.role: v[index] for c, v in rows.numbers.items() if c.traits.is_amount}
+    if "frequency" in amounts:
+        checked_total(float((counts * amounts["frequency"].astype(np.float64)).sum()))
+        counts = counts * amounts["frequency"].astype(np.int64)
+    if "weight" not in amounts:
+        return Sample(counts)
+    each = amounts["weight"].astype(np.float64, copy=False)
+    total = each if Sample(counts).single else each * counts
+    return Sample(counts, total, total * each)

@@ -1,0 +1,109 @@
+"""The one way from the user's data to evidence: read, join, clean, label, count."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from sensspec.data.clean import Cleaned, clean
+from sensspec.data.evidence import Evidence, Input, evidence_of_tables
+from sensspec.data.join import joined
+from sensspec.data.label import ClassCount, Labelled, label
+from sensspec.data.readers.read import explaining, nowhere, read
+from sensspec.data.readers.typed_counts import tables_of_counts
+from sensspec.data.request import BASELINE, Request, baseline_request, request_of
+from sensspec.errors import InputError, option
+from sensspec.options import OPTIONS, Options
+from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
+from sensspec.tables.roc import Roc
+from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.tables.typed_matrix import checked_rows
+
+
+def load(options: Options, classes: ClassCount = "either", policy: str = "as_wrong") -> Evidence:
+    """`policy` says how 2x2 tables treat inconclusive results."""
+    if (tables := _counted_tables(options)) is not None:
+        return evidence_of_tables(tables, options)
+    if options.score is not None:
+        classes = "two"
+    if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
+        return _load_cells(options, classes, policy)
+    if options.baseline is not None:
+        _check_baseline(options)
+    request = request_of(options)
+    with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
+        rows = sources.enter_context(read(options.data, request))
+        if options.baseline is not None:
+            earlier = baseline_request(options, request)
+            old = sources.enter_context(read(options.baseline, earlier))
+            rows = joined(rows, old, options.missing)
+            more = [w for w in earlier.wanted if w.column in {*rows.coded, *rows.numbers}]
+            request = replace(request, wanted=[*request.wanted, *more])
+        cleaned = clean(rows, options.missing)
+        return _evidence(cleaned, label(cleaned, rows, request, classes), request, policy)
+
+
+def _counted_tables(options: Options) -> Mapping[str, object] | None:
+    """The tables that were given, by name, if they need no labelling."""
+    given = options.truth
+    if options.counts is not None:
+        options.allow_only(["counts"], option("counts"))
+        return tables_of_counts(options.counts)
+    if isinstance(given, ConfusionMatrix):
+        relabelled = any(OPTIONS[name].panel == "Labels" for name in options.given)
+        return None if relabelled or set(given.labels) <= {0, 1} else {"prediction": given}
+    if isinstance(given, TwoByTwo | Roc):
+        return {"model": given}
+    first = given[0] if isinstance(given, list | tuple) and given else None
+    if isinstance(first, TwoByTwo | ConfusionMatrix | Roc):
+        return {f"model {number}": table for number, table in enumerate(given, 1)}
+    return {str(name): x for name, x in given.items()} if isinstance(given, Mapping) else None
+
+
+def _load_cells(options: Options, classes: ClassCount, policy: str) -> Evidence:
+    """A matrix whose labels are still to be settled is read as a row for each cell."""
+    from sensspec.data.readers.files.matrix import CELLS, read_matrix, rows_of_matrix
+
+    request = request_of(options, CELLS)
+    if options.matrix is not None:
+        options.allow_only(("matrix", "rows", "sheet", "encoding", "Labels"), "a matrix")
+        rows, locate = read_matrix(options.matrix, checked_rows(options.rows), request)
+    else:
+        options.allow_only(("truth", "Labels"), "a table")
+        rows, locate = rows_of_matrix(matrix_inside(options.truth)), nowhere
+        is_binary = options.positive is not None or set(options.truth.labels) <= {0, 1}
+        if classes == "either" and not is_binary:
+            classes = "many"
+    with explaining(rows, locate):
+        cleaned = clean(rows, "error", keep_empty=True)
+        if not (cases := int(cleaned.sample.count.sum())):
+            raise InputError("The matrix holds no cases. Give at least one.")
+        labelled = label(cleaned, rows, request, classes, as_found=True)
+        return _evidence(replace(cleaned, rows=cases), labelled, request, policy)
+
+
+def _check_baseline(options: Options) -> None:
+    if options.data is None:
+        raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
+    if options.resolution is not None:
+        raise InputError(f"{option('baseline')} reads every row, so drop {option('resolution')}.")
+    if options.prediction is None and options.score is None:
+        raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
+
+
+def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request, policy: str) -> Evidence:
+    cases, sides = labelled
+    sample = cases.sample
+    account = Input(
+        rows=cleaned.rows,
+        used=cleaned.rows - cleaned.dropped - cleaned.weightless,
+        cases=sample.cases,
+        positive=sides.positive,
+        negative=sides.negative,
+        dropped=cleaned.dropped,
+        zero_weight=cleaned.weightless,
+        weighted=sample.weight is not None,
+        clusters=sample.clusters or None,
+        resolution=request.resolution,
+    )
+    models = {name: cases.model(name, policy) for name in cases.names if name != BASELINE}
+    return Evidence(models, cases, account, cleaned.warnings + sides.warnings)

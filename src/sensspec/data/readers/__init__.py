@@ -1,0 +1,1 @@
+"""Each kind of source, read into rows."""

@@ -1,0 +1,1 @@
+"""Data that a query engine holds: counted there, or streamed out."""

@@ -1,0 +1,113 @@
+"""The DuckDB that reads files. It downloads nothing, prints nothing and leaves nothing behind."""
+
+import decimal
+import errno
+import glob
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from sensspec.errors import InputError
+
+Relation = duckdb.DuckDBPyRelation
+
+_QUIET_SECONDS, _SECONDS_BETWEEN = 1.0, 0.2
+_CLEAR_LINE = "\r\x1b[K"
+_SETTINGS = """
+    SET enable_progress_bar = true; SET enable_progress_bar_print = false;
+    SET enable_external_file_cache = false;  -- it would keep a copy of each file
+    SET streaming_buffer_size = '32MB'; SET max_expression_depth = 1000000;
+"""
+
+
+class Database:
+    """A `connection`, and a folder for the copies of files that it cannot read as they are."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        with writing():
+            self._folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sensspec-"))
+        config: dict[str, Any] = {"temp_directory": self._folder}
+        config |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        self.connection = stack.enter_context(duckdb.connect(config=config))
+        self.connection.execute(_SETTINGS).fetchall()
+
+    def sql(self, query: str) -> Relation:
+        return self.connection.sql(query)
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        return self.connection.sql(query).fetchall()
+
+    def new_file(self) -> Path:
+        return Path(self._folder, uuid.uuid4().hex)
+
+    @contextmanager
+    def progress(self) -> Iterator[None]:
+        """A line on a terminal that shows how far a read has come, once it has taken a second."""
+        if sys.stderr is None or not sys.stderr.isatty():
+            yield
+            return
+        due, done = time.monotonic() + _QUIET_SECONDS, threading.Event()
+
+        def show(percent: float) -> None:
+            if percent >= 0 and time.monotonic() >= due:
+                print(f"{_CLEAR_LINE}Read {percent:.0f}%", end="", file=sys.stderr, flush=True)
+
+        def watch() -> None:
+            while not done.wait(_SECONDS_BETWEEN):
+                show(self.connection.query_progress())
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+            show(100)
+        finally:
+            done.set()
+            watcher.join()
+            if time.monotonic() >= due:
+                print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT):
+            raise
+        raise InputError(
+            f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
+        ) from None
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def path_literal(path: Path) -> str:
+    """A path in SQL that means this one file: not a pattern, a URL or a home folder."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def fetch_relation(relation: Any) -> dict[str, Any]:
+    """Fetch from DuckDB with NumPy alone, which would round wide numbers and has no enums."""
+    kinds = {name: kind.id for name, kind in zip(relation.columns, relation.types, strict=True)}
+    wide = [name for name, kind in kinds.items() if kind in ("decimal", "hugeint", "uhugeint")]
+    picks = (
+        f"{name}::VARCHAR AS {name}" if name in wide or kind == "enum" else name
+        for name, kind in kinds.items()
+    )
+    columns: dict[str, Any] = relation.project(", ".join(picks)).fetchnumpy()
+    for name in wide:
+        texts = np.ma.asarray(columns[name]).tolist()
+        columns[name] = [None if text is None else decimal.Decimal(text) for text in texts]
+    return columns

@@ -1,0 +1,92 @@
+"""The two things that Narwhals cannot do alike in every engine: name columns, and fetch them."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from sensspec.data.readers.engines.database import fetch_relation
+from sensspec.data.readers.memory.containers import is_a
+
+Frame = nw.LazyFrame[Any]
+
+
+def is_lazy_frame(data: Any) -> bool:
+    checks = nw.dependencies
+    return (
+        checks.is_polars_lazyframe(data)
+        or checks.is_duckdb_relation(data)
+        or checks.is_dask_dataframe(data)
+        or _is_spark(data)
+    )
+
+
+def _is_spark(data: Any) -> bool:
+    checks = nw.dependencies
+    return checks.is_pyspark_dataframe(data) or checks.is_pyspark_connect_dataframe(data)
+
+
+def column_names(data: Any) -> list[object]:
+    is_polars = is_a(data, "polars", "LazyFrame")
+    return list(data.collect_schema().names() if is_polars else data.columns)
+
+
+def column_type(data: Any, position: int) -> Any:
+    """The type of a column, in its engine's terms or else in those of Narwhals."""
+    if is_a(data, "polars", "LazyFrame"):
+        return data.collect_schema().dtypes()[position]
+    if nw.dependencies.is_dask_dataframe(data):
+        return data.dtypes.iloc[position]
+    return select(data, {"only": position}).collect_schema()["only"]
+
+
+def select(data: Any, positions: Mapping[str, int]) -> Frame:
+    """The columns at these positions, under new names.
+
+    Each engine reads something into a name: a dot, a backtick, a regular expression.
+    """
+    if nw.dependencies.is_duckdb_relation(data):
+        picks = ", ".join(f"#{at + 1} AS {name}" for name, at in positions.items())
+        return nw.from_native(data.project(picks))
+    old = column_names(data)
+    new = [f"column{at}" for at in range(len(old))]
+    if _is_spark(data):
+        data = data.toDF(*new)
+    elif is_a(data, "polars", "LazyFrame"):
+        data = data.rename(dict(zip(old, new, strict=True)))
+    else:
+        wanted = {old[at]: new[at] for at in positions.values()}
+        data = data[list(wanted)].rename(columns=wanted)
+        data = data.map_partitions(_groupable, enforce_metadata=False)
+    frame: Frame = nw.from_native(data)
+    return frame.select(nw.col(new[at]).alias(name) for name, at in positions.items())
+
+
+def _groupable(partition: Any) -> Any:
+    """A pandas frame without the types that Dask groups wrongly or not at all.
+
+    These are categories with missing values, half floats, and floats with both NaN and null. It
+    goes by each partition's own types, since Dask may declare integers where nulls made floats.
+    """
+    types: dict[str, Any] = {}
+    for name, dtype in partition.dtypes.items():
+        if is_a(getattr(dtype, "pyarrow_dtype", None), "pyarrow", "DictionaryType"):
+            types[name] = type(dtype)(dtype.pyarrow_dtype.value_type)
+        elif dtype.name == "category":
+            types[name] = object
+        elif dtype.kind == "f":
+            types[name] = np.promote_types(getattr(dtype, "numpy_dtype", dtype), np.float32)
+    return partition.astype(types)
+
+
+def fetch(frame: Frame) -> Mapping[str, Any]:
+    """Run the query, and return its columns as arrays."""
+    native = frame.to_native()
+    if nw.dependencies.is_duckdb_relation(native):
+        return fetch_relation(native)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Insufficient elements for `head`")  # Dask
+        collected = frame.collect()
+    return {name: collected.get_column(name).to_native() for name in collected.columns}

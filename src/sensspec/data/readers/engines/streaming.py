@@ -1,0 +1,118 @@
+"""A DuckDB relation as rows: counted there if that makes it small, and else streamed out.
+
+Fetching a whole relation holds three copies of it at once, and makes a Python string of each label.
+So the arrays grow batch by batch, and DuckDB turns the commonest labels into one-byte codes.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TypeAlias
+
+import duckdb
+import nanoarrow
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.data.columns import Column, Role
+from sensspec.data.readers.engines.database import Database, Relation, fetch_relation, literal
+from sensspec.data.readers.memory.containers import Dense, Dictionary
+from sensspec.data.readers.memory.encoding import narrow
+from sensspec.data.request import Request
+from sensspec.data.rows import Rows
+
+Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
+
+_SAMPLE_ROWS, _FEW_LABELS = 10_000, 32
+_NUMBER_TYPES = {
+    "tinyint": "i1", "smallint": "i2", "integer": "i4", "bigint": "i8", "float": "f4",
+    "utinyint": "u1", "usmallint": "u2", "uinteger": "u4", "ubigint": "u8", "double": "f8",
+}  # fmt: skip
+
+
+def collect(
+    database: Database, relation: Relation, request: Request, decode: Decode, *, grouped: bool
+) -> Rows:
+    """`relation` has the request's names for its columns. `decode` turns their arrays into rows."""
+    if grouped:
+        import narwhals as nw
+
+        from sensspec.data.readers.engines.group_by import TooManyKeysError, group
+
+        with suppress(TooManyKeysError):
+            return group(nw.from_native(relation), request, decode)
+    types = dict(zip(relation.columns, relation.types, strict=True))
+    parts: dict[Column, _Numbers | _Labels] = {}
+    for column, name in request.columns.items():
+        common = None if column.is_number else _common_values(relation, name)
+        if types[name].id in _NUMBER_TYPES and not common:
+            parts[column] = _Numbers(name, np.dtype(_NUMBER_TYPES[types[name].id]))
+        else:
+            parts[column] = _Labels(name, column.role, str(types[name]), common or [])
+    query = relation.project(", ".join(each for part in parts.values() for each in part.sql))
+    try:
+        for batch in nanoarrow.c_array_stream(query):
+            arrays = nanoarrow.Array(batch).iter_children()
+            for part in parts.values():
+                part.extend(*islice(arrays, len(part.sql)))
+    except nanoarrow._utils.NanoarrowException as error:
+        raise duckdb.InvalidInputException(str(error)) from None
+    return decode({column: part.finished(database) for column, part in parts.items()})
+
+
+def _common_values(relation: Relation, name: str) -> list[str] | None:
+    """The values in the first rows as text, if they are few."""
+    rows = relation.limit(_SAMPLE_ROWS).project(f"{name}::VARCHAR").fetchall()
+    found = [text for (text,) in dict.fromkeys(rows) if text is not None]
+    return found if len(found) <= _FEW_LABELS else None
+
+
+def _values(array: nanoarrow.Array, dtype: Any) -> NDArray[Any]:
+    return np.frombuffer(array.buffer(1), dtype)[array.offset :][: len(array)]
+
+
+class _Numbers:
+    """A `bytearray` grows in place, where joining the batches would need a copy."""
+
+    def __init__(self, name: str, dtype: np.dtype[Any]) -> None:
+        self._dtype, self._values, self._blank = dtype, bytearray(), bytearray()
+        self.sql = [f"coalesce({name}, 'NaN')"]
+        if dtype.kind != "f":
+            self.sql = [f"coalesce({name}, '0')", f"({name} IS NULL)::UTINYINT"]
+
+    def extend(self, values: nanoarrow.Array, *blank: nanoarrow.Array) -> None:
+        self._values += _values(values, self._dtype).data
+        for each in blank:
+            self._blank += _values(each, np.uint8).data
+
+    def finished(self, database: Database) -> Dense:
+        blank = np.frombuffer(self._blank, np.bool_) if self._blank else None
+        return Dense(np.frombuffer(self._values, self._dtype), blank)
+
+
+class _Labels:
+    """The common values come as codes, and any other as text."""
+
+    def __init__(self, name: str, role: Role, kind: str, common: Sequence[str]) -> None:
+        self._role, self._kind, self._batches = role, kind, [np.zeros(0, np.uint8)]
+        self._codes: dict[str | None, int] = {t: code for code, t in enumerate([None, *common])}
+        tests = (f"WHEN {name} = {literal(t)}::{kind} THEN {n}" for n, t in enumerate(common, 1))
+        code = f"CASE {' '.join(tests)} ELSE 0 END" if common else "0"
+        self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {name}::VARCHAR END"]
+
+    def extend(self, common: nanoarrow.Array, *others: nanoarrow.Array) -> None:
+        codes, known = _values(common, np.uint8).copy(), self._codes
+        if nanoarrow.c_array(others[0]).null_count != len(codes):
+            rest = np.array([known.setdefault(t, len(known)) for t in others[0].to_pylist()])
+            codes = narrow(codes + rest, len(known))
+        self._batches.append(codes)
+
+    def finished(self, database: Database) -> object:
+        codes, texts = np.concatenate(self._batches), list(self._codes)
+        if self._kind == "VARCHAR":
+            return Dictionary(codes, texts)
+        query = f"SELECT unnest(?::VARCHAR[])::{self._kind} AS v"
+        values = fetch_relation(database.connection.sql(query, params=[texts]))["v"]
+        # The type of a group's time or period is applied to a plain array.
+        is_plain = self._role == "by" and isinstance(values, np.ndarray)
+        return values[codes] if is_plain else Dictionary(codes, list(values))

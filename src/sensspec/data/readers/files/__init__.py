@@ -1,0 +1,1 @@
+"""Files and folders, each opened as a DuckDB relation."""

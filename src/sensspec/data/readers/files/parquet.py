@@ -1,0 +1,218 @@
+"""Parquet files as one relation, with their columns lined up."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+
+import duckdb
+import narwhals as nw
+import numpy as np
+
+from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.readers.engines import group_by
+from sensspec.data.readers.engines.database import Database, Relation, path_literal
+from sensspec.data.readers.engines.group_by import fewer_keys, group, with_plain_numbers
+from sensspec.data.readers.engines.streaming import collect
+from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.group_types import GroupType, type_of
+from sensspec.data.readers.names import position
+from sensspec.data.request import Request
+from sensspec.data.rows import Locate, Rows
+from sensspec.errors import InputError, Notice, quoted
+from sensspec.values.labels import Label
+
+MOST_ROWS = 100_000_000
+_FEW_ROWS, _SAMPLE_ROWS = 1 << 20, 100_000
+
+_INTEGERS = {"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
+_INTEGERS |= {"UTINYINT", "USMALLINT", "UINTEGER"}
+_FLOATS = {"FLOAT", "DOUBLE"}
+_NO_TYPE = '"NULL"'  # of a column that was written with nothing but missing values
+
+
+@dataclass(frozen=True)
+class ParquetFile:
+    """A file's size and columns, and which of these are wanted."""
+
+    path: Path
+    rows: int
+    names: tuple[str, ...]
+    types: tuple[str, ...]
+    wanted: tuple[int, ...]
+
+
+def read_parquet(
+    database: Database, paths: Sequence[Path], request: Request
+) -> tuple[Rows, Locate]:
+    """The rows of all the files together. Needs neither Arrow nor a dataframe library."""
+    files = [_describe(database, path, list(request.columns)) for path in paths]
+    types, warnings = _group_types(database, files[0], list(request.columns))
+    decode, size = partial(read_arrays, types=types), sum(file.rows for file in files)
+    with reading(paths[0] if len(paths) == 1 else f"one of the {len(paths):,} files"):
+        relation = _scan_all(database, files, request)
+        frame = with_plain_numbers(nw.from_native(relation), request.columns)
+        if size > MOST_ROWS:
+            _check_few_distinct(frame.to_native(), size, request)
+            rows = group(frame, request, decode)
+        else:
+            grouped = size > _FEW_ROWS and _repeats_often(frame.to_native(), request)
+            rows = collect(database, frame.to_native(), request, decode, grouped=grouped)
+
+    def locate(column: Column, value: Label | None) -> str | None:
+        if rows.repeats is not None or (row := rows.first(column, value)) is None:
+            return None
+        ends = np.cumsum([file.rows for file in files])
+        index = int(ends.searchsorted(row, "right"))
+        return f"{files[index].path}, row {row - ends[index] + files[index].rows + 1}"
+
+    return replace(rows, warnings=warnings), locate
+
+
+def _distinct_about(relation: Relation, request: Request) -> int:
+    growing = ", ".join(request.columns[column] for column in request.growing)
+    count = f"approx_count_distinct(hash({growing}))"
+    return int(relation.aggregate(count).fetchall()[0][0]) if growing else 0
+
+
+def _repeats_often(relation: Relation, request: Request) -> bool:
+    """A group-by on scores that hardly repeat costs several times the time and memory of rows."""
+    return _distinct_about(relation.limit(_SAMPLE_ROWS), request) < _SAMPLE_ROWS / 2
+
+
+def _check_few_distinct(relation: Relation, size: int, request: Request) -> None:
+    if _distinct_about(relation, request) > 2 * group_by.MOST_KEYS:
+        raise InputError(
+            f"The data has {size:,} rows and few are alike; at most {MOST_ROWS:,} such rows are "
+            f"read. {fewer_keys(request)}"
+        )
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Word DuckDB's complaints about a file as ours."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+        raise
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        reason = str(error).splitlines()[0].rstrip(".")
+        raise InputError(
+            f"Cannot read {what} as Parquet: it is damaged, cut short or in another format. "
+            f"Write or copy it again. ({reason})"
+        ) from None
+
+
+def _describe(database: Database, path: Path, columns: Sequence[Column]) -> ParquetFile:
+    with reading(path):
+        relation = database.sql(f"FROM {_scan([path])}")
+        rows = relation.aggregate("count(*)").fetchall()[0][0]
+        names, empty = _stored_columns(database, path)
+    types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
+    wanted = tuple(position(column.name, names, str(path), loose=True) for column in columns)
+    check_roles_apart(dict(zip(columns, wanted, strict=True)))
+    return ParquetFile(path, rows, names, types, wanted)
+
+
+def _stored_columns(database: Database, path: Path) -> tuple[tuple[str, ...], set[int]]:
+    """The names as written, and which columns have no type.
+
+    A DuckDB relation renames those that differ only in case, and may call no type INTEGER.
+    """
+    query = f"SELECT name, num_children, logical_type FROM parquet_schema({path_literal(path)})"
+    names: list[str] = []
+    empty, nested = set(), 0
+    for name, children, kind in database.fetch(query)[1:]:
+        if nested:
+            nested -= 1
+        else:
+            if kind == "NullType()":
+                empty.add(len(names))
+            names.append(name)
+        nested += children or 0
+    return tuple(names), empty
+
+
+def _group_types(
+    database: Database, file: ParquetFile, columns: Sequence[Column]
+) -> tuple[dict[Column, GroupType], tuple[Notice, ...]]:
+    """What the writer declared about each column of groups. Only PyArrow reads that."""
+    groups = {c: at for c, at in zip(columns, file.wanted, strict=True) if c.role == "by"}
+    if not groups:
+        return {}, ()
+    query = f"SELECT decode(key), value FROM parquet_kv_metadata({path_literal(file.path)})"
+    stored = dict(database.fetch(query))
+    if "ARROW:schema" not in stored:
+        return {}, ()
+    if find_spec("pyarrow") is not None:
+        return {column: _group_type(file.path, at) for column, at in groups.items()}, ()
+    schema = base64.b64decode(stored["ARROW:schema"])
+    marked = any(mark in schema for mark in (b"pandas.period", b"_PL_ENUM", b'"ordered": true'))
+    if not (marked or any("TIME ZONE" in file.types[at] for at in groups.values())):
+        return {}, ()
+    message = (
+        f"{file.path} declares time zones, periods or ordered categories. Install pyarrow to have "
+        "groups follow them. Without it times are in UTC, periods are numbers, and text is sorted."
+    )
+    return {}, (Notice("group_types_unread", message),)
+
+
+def _group_type(path: Path, position: int) -> GroupType:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        field = file.schema_arrow.field(position)
+        if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+            return GroupType(period=json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"])
+        is_enum = any(key.startswith(b"_PL_ENUM") for key in field.metadata or {})
+        if not (is_enum or getattr(field.type, "ordered", False)):
+            return type_of(field.type)
+        first = next(file.iter_batches(1, columns=[field.name]), None)
+        return GroupType(order=first.column(0).dictionary.to_pylist() if first else ())
+
+
+def _scan(paths: Sequence[Path]) -> str:
+    files = ", ".join(map(path_literal, paths))
+    return f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
+
+
+def _projections(files: Sequence[ParquetFile], names: Mapping[Column, str]) -> list[str]:
+    """For each file, the SQL that picks its wanted columns, alike in name and type."""
+    picks: list[list[str]] = [[] for _ in files]
+    for index, (column, name) in enumerate(names.items()):
+        first_with: dict[str, Path] = {}
+        for file in files:
+            first_with.setdefault(file.types[file.wanted[index]], file.path)
+        cast = f"::{_common_type(column, first_with)}" if len(first_with) > 1 else ""
+        for file, pick in zip(files, picks, strict=True):
+            pick.append(f"#{file.wanted[index] + 1}{cast} AS {name}")
+    return [", ".join(pick) for pick in picks]
+
+
+def _common_type(column: Column, first_with: Mapping[str, Path]) -> str:
+    types = [kind for kind in first_with if kind != _NO_TYPE]
+    if len(types) == 1:
+        return types[0]
+    if _INTEGERS.issuperset(types):
+        return "BIGINT"
+    if (_INTEGERS | _FLOATS).issuperset(types):
+        return "DOUBLE"
+    odd = next(kind for kind in types if kind not in _INTEGERS | _FLOATS)
+    other = next(kind for kind in types if kind != odd)
+    raise InputError(
+        f"Column {quoted(column.name)} has the type {odd} in {first_with[odd]}, but {other} in "
+        f"{first_with[other]}. Write it with one type in all the files."
+    )
+
+
+def _scan_all(database: Database, files: Sequence[ParquetFile], request: Request) -> Relation:
+    """All rows in order, with one scan for each run of files of the same layout."""
+    picks = zip(files, _projections(files, request.columns), strict=True)
+    runs = groupby(picks, key=lambda each: (each[1], each[0].names, each[0].types))
+    scans = (f"SELECT {key[0]} FROM {_scan([file.path for file, _ in run])}" for key, run in runs)
+    return database.sql(" UNION ALL ".join(scans))

@@ -1,0 +1,95 @@
+"""A text file as valid UTF-8 on a disk, which is what DuckDB reads."""
+
+import codecs
+import io
+import shutil
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+from sensspec.data.readers.engines.database import Database, writing
+from sensspec.data.readers.files.opening import Opened
+from sensspec.data.readers.text.records import LONGEST_LINE
+from sensspec.errors import InputError, option, quoted
+
+_CHUNK = 1 << 20
+
+
+class TextFile:
+    """`marks` are those of the given byte strings that occur in the file."""
+
+    def __init__(
+        self, database: Database, file: Opened, encoding: str | None, marks: Sequence[bytes] = ()
+    ) -> None:
+        self.name, self._encoding = file.name, encoding or "UTF-8"
+        self.path = file.path if file.path and encoding is None else self._copied(database, file)
+        self.marks: set[bytes] = set()
+        decoder, start, end = codecs.getincrementaldecoder("utf-8")(), 0, b""
+        with self.path.open("rb") as stream:
+            while chunk := stream.read(_CHUNK):
+                try:
+                    if not (chunk.isascii() and end.isascii()):
+                        decoder.decode(chunk, final=not stream.peek(1))
+                except UnicodeError as error:
+                    place = self._place(start + getattr(error, "start", 0))
+                    raise self._undecodable(place) from None
+                if b"\0" in chunk:
+                    raise InputError(
+                        f"{self._place(start + chunk.index(0))} holds a zero byte: the file is "
+                        "corrupt, is not text, or needs an encoding such as "
+                        f"{option('encoding', 'utf-16')}."
+                    )
+                self.marks |= {m for m in marks if m[-1:] in chunk and m in end + chunk}
+                start, end = start + len(chunk), chunk[-8:]
+
+    def lines(self) -> Iterator[str]:
+        """Each line, ending in "\\n" however it was saved; the last may have no end."""
+        with self.path.open(encoding="utf-8-sig") as stream:
+            for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE + 1), ""), 1):
+                if len(line) > LONGEST_LINE and not line.endswith("\n"):
+                    raise InputError(
+                        f"{self.name}, line {number} is longer than {LONGEST_LINE:,} characters, "
+                        "the most that is read. The file needs a line for each row."
+                    )
+                yield line
+
+    def ending(self) -> str:
+        with self.path.open("rb") as stream:
+            stream.seek(max(self.path.stat().st_size - (1 << 16), 0))
+            return stream.read().decode(errors="ignore")
+
+    def _copied(self, database: Database, file: Opened) -> Path:
+        try:
+            # Bytes that do not decode are kept as surrogates, so that their line can be named.
+            text = io.TextIOWrapper(file.stream, self._encoding, "surrogateescape", newline="")
+        except LookupError:
+            raise InputError(
+                f"{quoted(self._encoding)} is not a known text encoding. "
+                f"Try {option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
+            ) from None
+        path = database.new_file()
+        try:
+            with (
+                writing(),
+                path.open("w", encoding="utf-8", errors="surrogatepass", newline="") as copy,
+            ):
+                shutil.copyfileobj(text, copy, _CHUNK)
+        except UnicodeError:
+            raise self._undecodable(self.name) from None
+        finally:
+            text.detach()
+        return path
+
+    def _place(self, offset: int) -> str:
+        with self.path.open(encoding="latin-1", newline="") as stream:
+            ends = accumulate(map(len, stream))
+            line = next((n for n, end in enumerate(ends, 1) if end > offset), 1)
+        return f"{self.name}, line {line}"
+
+    def _undecodable(self, place: str) -> InputError:
+        return InputError(
+            f"{place} is not {self._encoding} text. Name the file's encoding, such as "
+            f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}, or save it as "
+            "UTF-8."
+        )

@@ -1,0 +1,118 @@
+"""Arrays in memory as rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.data.columns import Column
+from sensspec.data.readers.memory.containers import Dense, Dictionary, Unpacked, is_a, unpack
+from sensspec.data.readers.memory.encoding import encode, encode_objects, from_dictionary, narrow
+from sensspec.data.readers.memory.group_types import GroupType, named_by_type, type_of_column
+from sensspec.data.readers.memory.values import Numbers, plain, plain_numbers
+from sensspec.data.rows import Coded, Rows
+from sensspec.errors import InputError, quoted
+from sensspec.values.labels import Label
+
+
+def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupType] = {}) -> Rows:
+    """One entry for each row. Numbers may share memory with the caller's data: never write.
+
+    `types` is for columns of groups whose arrays have lost what their source declared.
+    """
+    orders: dict[Column, list[Label | None]] = {}
+    coded: dict[Column, Coded] = {}
+    numbers: dict[Column, NDArray[Any]] = {}
+    blanks: dict[Column, NDArray[np.bool_]] = {}
+    lengths = []
+    for column, data in arrays.items():
+        unpacked = unpack(column, data)
+        if column.role == "by":
+            kind = types.get(column) or type_of_column(data)
+            unpacked = named_by_type(unpacked, kind)
+            orders[column] = [plain(column, value) for value in kind.order]
+        if column.is_number:
+            values, blank = _numbers(column, unpacked)
+            numbers[column] = values
+            if blank is not None and blank.any():
+                blanks[column] = blank
+        else:
+            coded[column] = labels = _coded(column, unpacked)
+            values = labels.codes
+        lengths.append((column, len(values)))
+    _check_lengths(lengths)
+    _check_indexes(arrays)
+    return Rows(coded, numbers, blanks, orders=orders)
+
+
+def place_in_arrays(rows: Rows, column: Column, value: Label | None) -> str | None:
+    row = rows.first(column, value)
+    return None if row is None else f"row {row} (counting from 0)"
+
+
+def _coded(column: Column, unpacked: Unpacked) -> Coded:
+    if isinstance(unpacked, Dictionary):
+        return from_dictionary(column, *unpacked)
+    if not isinstance(unpacked, Dense):
+        return encode_objects(column, unpacked)
+    array, blank = unpacked
+    if blank is None or not blank.any():
+        return encode(column, array)
+    present = ~blank
+    known, values = encode(column, array[present])
+    codes = narrow(np.full(len(array), len(values)), len(values) + 1)
+    codes[present] = known
+    return Coded(codes, [*values, None])
+
+
+def _numbers(column: Column, unpacked: Unpacked) -> Numbers:
+    if isinstance(unpacked, Dictionary):
+        values, blank = plain_numbers(column, [*unpacked.values, None])
+        return values[unpacked.codes], None if blank is None else blank[unpacked.codes]
+    if not isinstance(unpacked, Dense):
+        return plain_numbers(column, unpacked)
+    array, blank = unpacked
+    kind = array.dtype.kind
+    if kind not in "biuf":
+        items = array.tolist() if kind == "O" else [plain(column, item) for item in array]
+        if blank is not None:
+            items = [None if gone else item for item, gone in zip(items, blank, strict=True)]
+        return plain_numbers(column, items)
+    if kind == "b":
+        return array.view(np.uint8), blank
+    if not array.dtype.isnative or array.itemsize > 8:
+        array = array.astype(f"{kind}{min(array.itemsize, 8)}")
+    if kind == "f" and blank is not None:
+        return np.where(blank, np.nan, array) if blank.any() else array, None
+    return array, blank
+
+
+def _check_lengths(lengths: list[tuple[Column, int]]) -> None:
+    for column, length in lengths[1:]:
+        first, expected = lengths[0]
+        if length != expected:
+            raise InputError(
+                f"{first.title} has length {expected:,}, but {quoted(column.name)} has length "
+                f"{length:,}. Give one value for each case in both, in the same order."
+            )
+
+
+def _check_indexes(arrays: Mapping[Column, Any]) -> None:
+    """pandas would pair rows by index and we by position, so the two must agree."""
+    indexed = [
+        (column, data.index)
+        for column, data in arrays.items()
+        if type(data) is not np.ndarray and is_a(data, "pandas", "Series", "DataFrame")
+    ]
+    for column, index in indexed[1:]:
+        first, expected = indexed[0]
+        if index.equals(expected):
+            continue
+        for row, (a, b) in enumerate(zip(expected, index, strict=True)):
+            if str(a) != str(b) or isinstance(a, str) != isinstance(b, str):
+                raise InputError(
+                    f"{first.title} and {quoted(column.name)} have different pandas indexes: "
+                    f"{quoted(a)} and {quoted(b)} in row {row} (counting from 0). Pair them by "
+                    "index with b.reindex(a.index), or by position with .to_numpy()."
+                )

@@ -1,0 +1,172 @@
+"""From a column of labels to small integer codes, without sorting it.
+
+`np.unique(..., return_inverse=True)` gives the same answer, but its sort takes a second on ten
+million rows. Labels are few, and mostly small integers that are their own code.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.data.columns import Column
+from sensspec.data.readers.memory.values import (
+    EXACT_IN_FLOAT,
+    is_missing,
+    plain_labels,
+    too_many_values,
+)
+from sensspec.data.rows import Coded
+
+BLOCK = 1 << 16  # stays in the processor's cache between two passes
+_FEW = 8  # up to here, one comparison for each value beats hashing or searching
+_SAMPLE = 512
+
+
+def encode(column: Column, array: NDArray[Any]) -> Coded:
+    """Code a one-dimensional array of any dtype."""
+    kind = array.dtype.kind
+    if not array.size:
+        return Coded(np.zeros(0, np.uint8), [])
+    if kind == "b":
+        return Coded(array.view(np.uint8), [False, True])
+    if kind in "iuf" and (coded := _small_integers(array)):
+        return coded
+    if kind == "O":
+        return _shared_objects(column, array) or encode_objects(column, array.tolist())
+    if kind == "T":
+        return encode_objects(column, array.tolist())
+    seen = np.unique(array[sample(array.size)])
+    codes = compare_with_few(array.size, seen, lambda value: array == value)
+    return _search(column, array) if codes is None else Coded(codes, plain_labels(column, seen))
+
+
+def sample(size: int) -> slice:
+    """Rows spread over the whole column, which may be sorted; odd steps miss no alternation."""
+    return slice(None, None, size // _SAMPLE | 1)
+
+
+def compare_with_few(
+    size: int, seen: Sequence[Any] | NDArray[Any], equals: Callable[[Any], NDArray[np.bool_]]
+) -> NDArray[np.uint8] | None:
+    """Codes into the distinct values `seen`, if these are few and the column holds no other."""
+    if len(seen) > _FEW:
+        return None
+    codes, matched = np.zeros(size, np.uint8), 0
+    for code, value in enumerate(seen):
+        found = equals(value)
+        matched += int(np.count_nonzero(found))
+        if code:
+            codes += found.view(np.uint8) * np.uint8(code)
+    return codes if matched == size else None
+
+
+def _small_integers(array: NDArray[Any]) -> Coded | None:
+    """Whole numbers less than 256 apart: the low byte, less that of the least, is the code."""
+    codes = np.empty(array.size, np.uint8)
+    low = high = None
+    for start in range(0, array.size, BLOCK):
+        block = array[start : start + BLOCK]
+        if block.dtype.kind == "f" and (block := _whole(block)) is None:  # type: ignore[assignment]
+            return None
+        # One pass shows that all lie in 0..255, and then the bytes are cheaper to look at.
+        bits = int(np.bitwise_or.reduce(block))
+        codes[start : start + BLOCK] = block
+        if 0 <= bits <= 255:
+            least, most = 0, bits if bits <= 1 else int(codes[start : start + BLOCK].max())
+        else:
+            least, most = int(block.min()), int(block.max())
+        low = least if low is None else min(low, least)
+        high = most if high is None else max(high, most)
+        if high - low > 255:
+            return None
+    assert low is not None and high is not None
+    if low:
+        codes -= np.uint8(low % 256)
+    return Coded(codes, list(range(low, high + 1)))
+
+
+def _whole(block: NDArray[Any]) -> NDArray[np.int64] | None:
+    if not -EXACT_IN_FLOAT < float(block.min()) <= float(block.max()) < EXACT_IN_FLOAT:
+        return None
+    whole = block.astype(np.int64)
+    return whole if (whole == block).all() else None
+
+
+def _search(column: Column, array: NDArray[Any]) -> Coded:
+    """Any values that sort. A column of scores or IDs is refused after its first block."""
+    most = column.traits.most
+    if most >= array.size:
+        values, codes = np.unique(array, return_inverse=True)
+        return Coded(narrow(codes, len(values)), plain_labels(column, values))
+    values = array[:0]
+    for start in range(0, array.size, BLOCK):
+        values = np.union1d(values, array[start : start + BLOCK])
+        if len(values) > most + 1:
+            break
+    if np.count_nonzero(values == values) > most:
+        raise too_many_values(column, values[:most])
+    return Coded(narrow(np.searchsorted(values, array), len(values)), plain_labels(column, values))
+
+
+def _shared_objects(column: Column, array: NDArray[np.object_]) -> Coded | None:
+    """An object array is an array of addresses, and mostly of a few strings many times over."""
+    objects = {id(item): item for item in array[sample(array.size)]}
+    if len(objects) > _FEW:
+        return None
+    addresses = np.frombuffer(np.ascontiguousarray(array).data, np.uintp)
+    codes = compare_with_few(array.size, list(objects), lambda address: addresses == address)
+    return None if codes is None else Coded(codes, plain_labels(column, objects.values()))
+
+
+class _Codes(dict[object, int]):
+    """Gives each new value the next code. Lookups of known values never leave C."""
+
+    def __init__(self, column: Column) -> None:
+        self.column, self.most = column, column.traits.most
+
+    def __missing__(self, value: object) -> int:
+        if value is not None and is_missing(value):
+            return self[None]  # no NaN equals another, so each would get a code of its own
+        if value is not None and len(self) - (None in self) >= self.most:
+            raise too_many_values(self.column, self)
+        self[value] = code = len(self)
+        return code
+
+
+def encode_objects(column: Column, items: Sequence[object]) -> Coded:
+    """Code Python objects by hashing them."""
+    known = _Codes(column)
+    codes: NDArray[Any]
+    try:
+        try:
+            codes = np.frombuffer(bytearray(map(known.__getitem__, items)), np.uint8)
+        except ValueError:
+            if len(known) <= 256:
+                raise
+            codes = np.fromiter(map(known.__getitem__, items), np.uint32, len(items))
+    except TypeError:  # something has no hash: a masked value, or a list that is refused here
+        return encode_objects(column, plain_labels(column, items))
+    return Coded(codes, plain_labels(column, known))
+
+
+def from_dictionary(column: Column, codes: NDArray[Any], values: Sequence[object]) -> Coded:
+    """Codes that a library made itself, with -1 for a missing value."""
+    most = column.traits.most
+    codes = narrow(codes, len(values) + 1)
+    missing = np.iinfo(codes.dtype).max  # what -1 has become
+    if codes.size and codes.max() == missing:
+        codes, values = np.minimum(codes, len(values)), [*values, None]
+    if len(values) > min(most, 256):  # a categorical keeps the values of rows filtered out
+        used = np.bincount(codes, minlength=len(values)) > 0
+        values = [value for value, keep in zip(values, used, strict=True) if keep]
+        if len(values) - any(map(is_missing, values)) > most:
+            raise too_many_values(column, values[:most])
+        codes = narrow(np.cumsum(used) - 1, len(values))[codes]
+    return Coded(codes, plain_labels(column, values))
+
+
+def narrow(codes: NDArray[Any], count: int) -> NDArray[Any]:
+    """Codes in the smallest type that holds `count` of them."""
+    return codes.astype(np.min_scalar_type(max(count - 1, 0)), copy=False)

@@ -1,0 +1,147 @@
+"""Single values of typed data: what each one means as a label or as a number."""
+
+import datetime
+import decimal
+import enum
+import numbers
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.data.columns import Column
+from sensspec.errors import InputError, listed, option, quoted
+from sensspec.values.labels import Label
+from sensspec.values.tensors import scalar
+
+Numbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
+"""A column of numbers and, if they are integers, where it is blank."""
+
+EXACT_IN_FLOAT = 2**53
+
+
+def is_missing(value: object) -> bool:
+    if value is None:
+        return True
+    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    if isinstance(value, decimal.Decimal):
+        return value.is_nan()
+    masked, pandas = sys.modules.get("numpy.ma"), sys.modules.get("pandas")
+    if masked is not None and value is masked.masked:
+        return True
+    return pandas is not None and (value is pandas.NA or value is pandas.NaT)
+
+
+def plain(column: Column, value: object) -> Label | None:
+    """Text as `str`, numbers by value (1.0 is 1), `None` if missing, and all else as text."""
+    if type(value) is str or type(value) is int or type(value) is bool:
+        return value
+    if is_missing(value):
+        return None
+    if not isinstance(value, np.generic) and (item := scalar(value)) is not value:
+        return plain(column, item)
+    if isinstance(value, enum.Enum):
+        return plain(column, value.value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return plain(column, value.astype(f"{value.dtype.kind}8[us]").item())
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        number = float(value)
+        return int(value) if number.is_integer() else number  # type: ignore[arg-type]
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime.datetime):
+        return _moment(value, local=column.role == "by")
+    if isinstance(value, datetime.timedelta):
+        return datetime.timedelta.__str__(value)  # pandas words its subclass differently
+    if isinstance(value, numbers.Complex):
+        raise InputError(f"{column.title} holds the complex number {value}. Give real numbers.")
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        raise InputError(
+            f"{column.title} holds a {type(value).__name__} in a row, where one value belongs. "
+            "Give one value for each case."
+        )
+    return str(value)
+
+
+def _moment(value: datetime.datetime, *, local: bool) -> str:
+    """An instant as text: in UTC, so that IDs match across zones, or else by its own clock.
+
+    Only the offset tells apart the hour that a clock repeats, so a `local` time keeps it.
+    """
+    if value.tzinfo is not None and not local:
+        value = value.astimezone(datetime.UTC)
+    if not value.utcoffset() or value.time() == datetime.time():
+        value = value.replace(tzinfo=None)
+    return value.isoformat(sep=" ").removesuffix(" 00:00:00")
+
+
+def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]:
+    """The distinct values of a column as labels, which must be all text or all numbers."""
+    labels = [plain(column, value) for value in values]
+    text = next((label for label in labels if isinstance(label, str)), None)
+    number = next((label for label in labels if isinstance(label, int | float)), None)
+    if text is not None and number is not None:
+        raise InputError(
+            f"{column.title} mixes text, such as {quoted(text)}, with numbers, such as {number}. "
+            "Make it all text or all numbers, with None for a missing value."
+        )
+    return labels
+
+
+def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
+    """Python objects as an array that holds each of them exactly."""
+    if set(map(type, items)) <= {float, type(None)}:
+        return np.array(items, dtype=np.float64), None
+    values = [_number(column, item) for item in items]
+    whole: list[int] = [value for value in values if isinstance(value, int)]
+    low, high = min(whole, default=0), max(whole, default=0)
+    if not any(isinstance(value, float) for value in values):
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+                blank = np.array([value is None for value in values])
+                return np.array([value or 0 for value in values], dtype=dtype), blank
+    for value in whole:
+        if abs(value) > sys.float_info.max or float(value) != value:
+            raise InputError(
+                f"{column.title} holds the integer {value}, which no 64-bit type holds exactly "
+                "beside its other values. Give ranks instead, or round them all with float()."
+            )
+    return np.array(values, dtype=np.float64), None
+
+
+def _number(column: Column, item: object) -> int | float | None:
+    value = plain(column, item)
+    if isinstance(value, str):
+        raise not_a_number(column, value)
+    return float(value) if value is not None and isinstance(item, float) else value
+
+
+def not_a_number(column: Column, value: object) -> InputError:
+    labels = f", or give labels as {option('prediction')}" if column.role == "score" else ""
+    return InputError(
+        f"{column.title} holds {quoted(value)}, but a {column.role} must be a number. "
+        f"Convert the column to numbers{labels}."
+    )
+
+
+def too_many_values(column: Column, some: Iterable[object]) -> InputError:
+    values = [value for value in (plain(column, value) for value in some) if value is not None]
+    fractions = [value for value in values if isinstance(value, float)]
+    if column.role == "by":
+        fix = f"{option('by')} needs a column of groups: put its values into bands first."
+    elif column.role == "prediction" and fractions:
+        fix = f"These look like scores, not labels: give them as {option('score')}."
+    else:
+        fix = f"{option(column.role)} needs a column of class labels."
+    examples = listed(map(quoted, (fractions or values)[:3]))
+    return InputError(
+        f"{column.title} has more than {column.traits.most:,} different values, "
+        f"such as {examples}. {fix}"
+    )

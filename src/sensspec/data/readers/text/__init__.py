@@ -1,0 +1,1 @@
+"""The rules for cells that people type."""

@@ -1,0 +1,29 @@
+"""What the text of one cell is."""
+
+from typing import TypeAlias
+
+from sensspec.values.spelling import fold, fold_text, read_numeral
+
+Cell: TypeAlias = str | int | float | bool | None
+
+MISSING_TEXTS = ("", "na", "n/a", "#n/a", "nan", "null")
+
+
+def as_text(cell: Cell) -> str:
+    """A cell as a spreadsheet shows it, where 7.0 is 7."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else str(cell)
+
+
+def is_blank(cell: Cell) -> bool:
+    return not as_text(cell).strip()
+
+
+def is_number(cell: Cell) -> bool:
+    text = as_text(cell)
+    return read_numeral(text) is not None or not isinstance(fold(text), str)
+
+
+def marks_missing(text: str) -> bool:
+    return fold_text(text) in MISSING_TEXTS

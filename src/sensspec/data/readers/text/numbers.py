@@ -1,0 +1,159 @@
+"""The rules for cells in a column of scores, frequencies or weights.
+
+DuckDB casts the cells that are plain numbers, and calls `NumberCells.read` for any other.
+"""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sensspec.data.columns import Column
+from sensspec.data.readers.engines.database import Database
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
+from sensspec.data.readers.text.cells import MISSING_TEXTS, marks_missing
+from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
+from sensspec.errors import InputError, quoted
+from sensspec.values.spelling import Numeral, read_numeral
+
+_UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"
+
+
+class Marks:
+    """Whether a point or a comma is the decimal mark of a column, and the cells that hang on it.
+
+    `1,234` is read as a decimal only beside a cell such as `0,75`; `1.234` unless beside one. In a
+    column of `counts`, where `1.000` may well be a thousand, the point needs such proof too.
+    """
+
+    def __init__(self, *, counts: bool) -> None:
+        self._counts = counts
+        self._proven: set[str] = set()
+        self._unsure: dict[str, tuple[Any, str]] = {}
+
+    def note(self, numeral: Numeral, text: str, where: Any) -> None:
+        if numeral.unsure:
+            here = where, text.strip()
+            self._unsure[numeral.mark] = min(self._unsure.get(numeral.mark, here), here)
+        elif numeral.mark:
+            self._proven.add(numeral.mark)
+
+    @property
+    def seen(self) -> set[str]:
+        return {*self._proven, *self._unsure}
+
+    def settle(self, place: Callable[[Any], str], subject: str) -> None:
+        proven = self._proven or (set() if self._counts else {"."})
+        for mark, (where, text) in sorted(self._unsure.items(), key=lambda item: item[1]):
+            if proven != {mark}:
+                raise InputError(
+                    f"{place(where)}: the {'comma' if mark == ',' else 'point'} in "
+                    f"{quoted(text)}, {subject}, could mean thousands or decimals. Save the "
+                    "numbers with decimal points and no thousands separators."
+                )
+
+
+class NumberCells:
+    """One column of one sheet. `key` is what `read_number`, in SQL, knows it by."""
+
+    def __init__(self, sheet: Sheet, column: Column, key: int, head: Sequence[Line]) -> None:
+        self._sheet, self._column, self._cell = sheet, column, sheet.cell(column)
+        self._marks = Marks(counts=column.role == "frequency")
+        self.refused = False
+        self.huge: list[int | float] = []  # of the numbers too large for a float to hold exactly
+        numerals = (read_numeral(cells[sheet.positions[column]]) for _, cells in head)
+        commas = any(each and each.mark == "," and not each.unsure for each in numerals)
+        self._mark = "," if commas and sheet.loose else "."
+        cell = self._cell
+        text = cell if self._mark == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
+        shifted = f"TRY_CAST(replace({text}, '%', 'e-2') AS DOUBLE)"
+        percent = f"CASE WHEN suffix({cell}, '%') THEN {shifted} END"
+        self._cast = f"coalesce(TRY_CAST({text} AS DOUBLE), {percent})"
+        # DuckDB also takes 1_0 and +-1, and reads a code such as 10E-22425514 as 0.
+        self._is_plain = (
+            f"abs({self._cast}) < {EXACT_IN_FLOAT} AND NOT contains({cell}, '_') AND NOT "
+            f"contains({cell}, '+-') AND ({self._cast} <> 0 OR NOT contains(lower({cell}), 'e'))"
+        )
+        self._is_missing = among_texts(f"lower({cell})", MISSING_TEXTS)
+        self._call = f"read_number({key}, {cell})"
+
+    def sql(self, kind: str = "DOUBLE") -> str:
+        return (
+            f"CASE WHEN {self._is_plain} THEN ({self._cast} + 0)::{kind} "
+            f"WHEN NOT {self._is_missing} THEN {self._call}::{kind} END"
+        )
+
+    def read(self, text: str) -> str | None:
+        """The number as DuckDB reads it. Raises for a cell that is none, which ends the query."""
+        try:
+            value = self._value(text)
+        except ValueError:
+            self.refused = True
+            raise
+        if value is None or value != value:
+            return None
+        if abs(value) > EXACT_IN_FLOAT:
+            self.huge.append(value)
+        return str(value + 0)
+
+    def _value(self, text: str) -> int | float | None:
+        if not self._sheet.loose:
+            if isinstance(value := json.loads(text), int | float | None):
+                return value
+        elif numeral := read_numeral(text):
+            self._marks.note(numeral, text, math.inf)
+            return numeral.value
+        elif marks_missing(text):
+            return None
+        raise ValueError(text)
+
+    def first_fault(self) -> tuple[Line, InputError]:
+        odd = f"NOT coalesce({self._is_plain}, false) AND NOT {self._is_missing}"
+        rows = self._sheet.rows(numbered=False)
+        texts = self._sheet.database.sql(f"SELECT {self._cell} FROM {rows} WHERE {odd}")
+        text = next(text for (text,) in texts.iter_rows() if self._refuses(text))
+        (line,) = self._sheet.select(among_texts(self._cell, [text]))
+        advice = "Correct it or empty the cell; if the row holds units or totals, delete it."
+        if not self._sheet.loose:
+            text = value if isinstance(value := json.loads(text), str) else text
+            advice = "Write numbers without quotes, and null for a missing one."
+        subject = f"{quoted(text.strip())} in column {quoted(self._column.name)}"
+        place = self._sheet.place(line[0])
+        return line, InputError(f"{place}: {subject} is not a number. {advice}")
+
+    def _refuses(self, text: str) -> bool:
+        try:
+            self._value(text)
+        except ValueError:
+            return True
+        return False
+
+    def settle_marks(self) -> None:
+        """The cells that DuckDB cast matter only beside another mark, or among counts."""
+        sheet, cell = self._sheet, self._cell
+        in_doubt = self._column.role == "frequency" or self._marks.seen - {self._mark}
+        if not (sheet.loose and in_doubt):
+            return
+        unsure = f"regexp_full_match({cell}, '{_UNSURE}')"
+        sure = f"{self._is_plain} AND contains({cell}, '{self._mark}') AND NOT {unsure}"
+        for where in (sure, *(f"{unsure} AND contains({cell}, '{mark}')" for mark in ".,")):
+            query = f"SELECT row, {cell} FROM {sheet.rows()} WHERE {where} LIMIT 1"
+            for row, text in sheet.database.fetch(query):
+                if numeral := read_numeral(text):
+                    self._marks.note(numeral, text, row)
+
+        def place(row: float) -> str:
+            return sheet.name if math.isinf(row) else sheet.place(int(row))
+
+        self._marks.settle(place, f"in column {quoted(self._column.name)}")
+
+
+def exact_type(database: Database, relation: str, name: str, huge: Sequence[int | float]) -> str:
+    """The type for a column with these numbers past 2**53: an integer, if one holds them all."""
+    if not huge or any(isinstance(value, float) for value in huge):
+        return "DOUBLE"
+    query = f"SELECT bool_and({name} = trunc({name})), min({name}) FROM {relation}"
+    ((whole, least),) = database.fetch(query)
+    if whole and max(huge) < 2**63 and min(huge) >= -(2**63):
+        return "BIGINT"
+    return "UBIGINT" if whole and least >= 0 and max(huge) < 2**64 else "DOUBLE"

@@ -1,0 +1,171 @@
+"""Sheets of text cells, read as one data set."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from sensspec.data.columns import Column
+from sensspec.data.readers.engines.database import Database
+from sensspec.data.readers.engines.streaming import collect
+from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.text.cells import as_text
+from sensspec.data.readers.text.labels import TextColumn, TextError, text_column
+from sensspec.data.readers.text.non_cases import (
+    NEIGHBOURS,
+    refuse_if_header,
+    refuse_non_cases,
+    refuse_repeated_header,
+)
+from sensspec.data.readers.text.numbers import NumberCells, exact_type
+from sensspec.data.readers.text.sheet import Sheet, among_texts
+from sensspec.data.readers.text.spellings import Spellings
+from sensspec.data.request import Request
+from sensspec.data.rows import Coded, Rows
+from sensspec.errors import InputError, listed
+from sensspec.kernels.counting import count_combinations
+from sensspec.values.labels import Label
+
+_LARGE_BYTES, _FIRST_ROWS = 16_000_000, 100_000
+
+
+class SheetReader:
+    def __init__(self, database: Database, sheets: Sequence[Sheet], request: Request) -> None:
+        self._database, self._sheets, self._request = database, sheets, request
+        self._spellings = Spellings(request.naming)
+        self._numbers: dict[tuple[Sheet, Column], NumberCells] = {}
+        self._types = dict.fromkeys(request.columns, "DOUBLE")
+        self._texts: dict[Column, TextColumn] = {}
+        self._by_key: list[NumberCells] = []
+        special: Any = {"null_handling": "special", "side_effects": True}
+        types: Any = ["INTEGER", "VARCHAR"], "VARCHAR"
+        database.connection.create_function("read_number", self._read_number, *types, **special)
+
+    def _read_number(self, key: int, text: str) -> str | None:
+        return self._by_key[key].read(text)
+
+    def read(self) -> Rows:
+        try:
+            rows = self._read_refusing_cells()
+        except (duckdb.InvalidInputException, duckdb.ConversionException):
+            if not [sheet for sheet in self._sheets if sheet.mend()]:
+                raise
+            rows = self._read_refusing_cells()
+        labels = {c: texts for c, texts in self._texts.items() if c.is_label}
+        for sheet in self._sheets:
+            if sheet.loose:
+                refuse_repeated_header(sheet, labels, self._spellings)
+            if sheet.fault:
+                raise sheet.fault
+            if sheet.loose:
+                head, frequency = self._heads[sheet], self._frequency(sheet)
+                refuse_non_cases(sheet, head, labels, self._spellings, frequency)
+        for numbers in self._numbers.values():
+            numbers.settle_marks()
+        if not len(rows.counts):
+            names = listed(sheet.name for sheet in self._sheets)
+            raise InputError(f"There are no rows below the header in {names}.")
+        return self._respelled(rows, labels) if self._sheets[0].loose else rows
+
+    def locate(self, column: Column, value: Label | None) -> str | None:
+        if column.is_number:
+            test = "IS NULL" if value is None else f"= '{value!r}'"
+            return self._first_place(lambda sheet: f"{self._numbers[sheet, column].sql()} {test}")
+        _, texts, keys = self._texts[column]
+        if column.is_label and value is not None and self._sheets[0].loose:
+            value = self._spellings.key(as_text(value))
+        spelled = [text for text, key in zip(texts, keys, strict=True) if key == value]
+        return self._first_place(lambda sheet: among_texts(sheet.cell(column), spelled))
+
+    def _first_place(self, where: Callable[[Sheet], str]) -> str | None:
+        found = (each.place(row) for each in self._sheets for row, _ in each.select(where(each)))
+        return next(found, None)
+
+    def _read_refusing_cells(self) -> Rows:
+        self._heads = {sheet: sheet.select(most=NEIGHBOURS) for sheet in self._sheets}
+        pairs = [(s, c) for s in self._sheets for c in self._request.columns if c.is_number]
+        self._by_key = [NumberCells(s, c, key, self._heads[s]) for key, (s, c) in enumerate(pairs)]
+        self._numbers = dict(zip(pairs, self._by_key, strict=True))
+        try:
+            return self._collect()
+        except TextError as error:
+            column, text = error.column, error.text
+            place = self._first_place(lambda sheet: among_texts(sheet.cell(column), [text]))
+            raise InputError(f"{place}: {error}") from None
+        except duckdb.Error:
+            for sheet in self._sheets:
+                own = (cells for (of, _), cells in self._numbers.items() if of is sheet)
+                if faults := [cells.first_fault() for cells in own if cells.refused]:
+                    line, fault = min(faults, key=lambda each: each[0])
+                    refuse_if_header(sheet, line)
+                    raise fault from None
+            raise
+
+    def _collect(self) -> Rows:
+        request, database = self._request, self._database
+        large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES
+        if large:  # a column of IDs given as labels is refused without reading it all
+            first = database.sql(self._query()).limit(_FIRST_ROWS)
+            collect(database, first, request, self._decode, grouped=False)
+        while True:
+            query, grouped = self._query(), large and not request.growing
+            rows = collect(database, database.sql(query), request, self._decode, grouped=grouped)
+            types = {
+                column: exact_type(database, f"({query})", name, self._huge(column))
+                for column, name in request.columns.items()
+            }
+            if types == self._types:
+                return rows
+            self._types = types
+
+    def _huge(self, column: Column) -> list[int | float]:
+        return [x for (_, of), cells in self._numbers.items() if of == column for x in cells.huge]
+
+    def _query(self) -> str:
+        def picks(sheet: Sheet) -> Iterator[str]:
+            for column, name in self._request.columns.items():
+                numbers = self._numbers.get((sheet, column))
+                value = numbers.sql(self._types[column]) if numbers else sheet.cell(column)
+                yield f"{value} AS {name}"
+
+        scans = (
+            f"SELECT {', '.join(picks(s))} FROM {s.rows(numbered=False)}" for s in self._sheets
+        )
+        return " UNION ALL ".join(scans)
+
+    def _decode(self, arrays: Mapping[Column, Any]) -> Rows:
+        spellings = self._spellings if self._sheets[0].loose else None
+        self._texts = {
+            c: text_column(c, a, spellings) for c, a in arrays.items() if not c.is_number
+        }
+        rows = read_arrays({column: array for column, array in arrays.items() if column.is_number})
+        coded = {column: Coded(codes, keys) for column, (codes, _, keys) in self._texts.items()}
+        return replace(rows, coded=coded, loose=spellings is not None)
+
+    def _frequency(self, sheet: Sheet) -> str | None:
+        counts = (
+            n.sql() for (s, c), n in self._numbers.items() if s is sheet and c.role == "frequency"
+        )
+        return next(counts, None)
+
+    def _respelled(self, rows: Rows, labels: Mapping[Column, TextColumn]) -> Rows:
+        """Each label in its commonest spelling."""
+        counted = []
+        for codes, texts, _ in labels.values():
+            counts = (
+                count_combinations([codes], [len(texts)])
+                if rows.repeats is None
+                else np.bincount(codes, rows.repeats, len(texts))
+            )
+            counted.append(Counter[str]())
+            for text, count in zip(texts, counts.tolist(), strict=True):
+                counted[-1][text.lstrip(" ").replace("\r\n", "\n")] += int(count)
+        names, warnings = self._spellings.settle(+each for each in counted)
+        named = {
+            c: Coded(codes, [names.get(key) for key in keys])
+            for c, (codes, _, keys) in labels.items()
+        }
+        return replace(rows, coded={**rows.coded, **named}, warnings=warnings)

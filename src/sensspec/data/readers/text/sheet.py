@@ -1,0 +1,99 @@
+"""A table of text cells that DuckDB can query: a CSV file, a worksheet or JSON Lines."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from sensspec.data.columns import Column
+from sensspec.data.readers.engines.database import Database, literal, path_literal
+from sensspec.data.readers.text.records import LONGEST_LINE
+from sensspec.errors import InputError
+
+Line: TypeAlias = tuple[int, list[str]]
+"""A row's number in its sheet, counting from 1, and its cells."""
+
+# What Python's `strip` takes away.
+_SPACES = r"[\s\x0b\x1c-\x1f\x85\pZ]*"
+
+
+class Sheet:
+    """The rows below a `header`. In SQL the cells are `c0`, `c1`, ... and the row's number `row`.
+
+    positions:  the index of each wanted column.
+    loose:      people typed the cells, so they follow the rules for text; else they are JSON.
+    size:       in bytes, if it may be large. `siblings` counts the sheets that are read together.
+    fault:      what cut the rows short. It is raised once the rows before it have been judged.
+    """
+
+    loose = True
+    unit = "line"
+
+    def __init__(
+        self, database: Database, name: str, header: Sequence[str], positions: Mapping[Column, int]
+    ) -> None:
+        self.database, self.name, self.header, self.positions = database, name, header, positions
+        self.cells = [f"c{index}" for index in range(len(header))]
+        self.fault: InputError | None = None
+        self.size, self.siblings = 0, 1
+
+    def scan(self, *, numbered: bool) -> str:
+        """The SQL for every row, blank ones too."""
+        raise NotImplementedError
+
+    def line(self, row: int) -> int:
+        """Where an editor shows a row."""
+        raise NotImplementedError
+
+    def ending(self) -> str:
+        """Some text that holds the last rows."""
+        raise NotImplementedError
+
+    def mend(self) -> bool:
+        """Rewrite the source in a form that DuckDB takes. False if that was already done."""
+        return False
+
+    def rows(self, *, numbered: bool = True) -> str:
+        """The SQL for the rows that hold something. Most are known by one letter."""
+        first, others = self.cell(next(iter(self.positions))), ", ".join(self.cells)
+        filled = f"NOT regexp_full_match(concat({others}), '{_SPACES}')"
+        condition = f"CASE WHEN ascii({first}) BETWEEN 33 AND 126 THEN true ELSE {filled} END"
+        return f"(FROM {self.scan(numbered=numbered)} WHERE {condition})"
+
+    def cell(self, column: Column) -> str:
+        return self.cells[self.positions[column]]
+
+    def select(self, where: str = "true", order: str = "", most: int = 1) -> list[Line]:
+        """The first rows that meet a condition, with their cells stripped."""
+        query = f"SELECT row, {', '.join(self.cells)} FROM {self.rows()} WHERE {where} {order}"
+        found = self.database.fetch(f"{query} LIMIT {most}")
+        return [(row, [(cell or "").strip() for cell in cells]) for row, *cells in found]
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.line(row)}"
+
+    def column(self, index: int) -> str | int:
+        return self.header[index].strip() or index + 1
+
+
+def among_texts(cell: str, texts: Iterable[str]) -> str:
+    listing = ", ".join(map(literal, texts))
+    return f"{cell} IN ({listing})" if listing else "false"
+
+
+def read_csv(
+    path: Path, separator: str, width: int, skip: int, *, numbered: bool, roomy: bool
+) -> str:
+    """DuckDB's reader with nothing left to guess. It refuses any row of another `width`.
+
+    Its sniffer, `null_padding` and `strict_mode=false` each lose rows silently. If an empty cell
+    were null, it would overlook one too many at the end of a row.
+    """
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    longest = 4 * LONGEST_LINE if roomy else 2_000_000
+    scan = (
+        f"read_csv({path_literal(path)}, columns = {{{columns}}}, delim = {literal(separator)}, "
+        f"skip = {skip}, auto_detect = false, header = false, quote = '\"', escape = '\"', "
+        "nullstr = chr(1), compression = 'none', hive_partitioning = false, "
+        f"max_line_size = {longest}, buffer_size = {2 * longest})"
+    )
+    return f"(SELECT *, ordinality AS row FROM {scan} WITH ORDINALITY)" if numbered else scan

@@ -1,0 +1,108 @@
+"""Whether the rows that were dropped for a missing value are unlike those that were kept.
+
+If one class, or one kind of call, loses more of its rows than the rest, the figures describe a
+different population. The usual cause is that only flagged cases were checked against the truth.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.curve import flagged_at
+from sensspec.data.columns import Column
+from sensspec.data.rows import Rows
+from sensspec.errors import Notice, quoted
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.differences import fisher_p
+from sensspec.stats.rounding import percent
+
+_RISK = 0.05
+_EVEN_ENOUGH = 0.9  # the share that a kind keeps, over the share that the rest keep
+_EVEN_FOR_A_GROUP = 0.5
+
+
+class _Loss(NamedTuple):
+    """The cases of one `kind`, and those of the rest, with how many of each were dropped."""
+
+    kind: str
+    dropped: int
+    cases: int
+    rest_dropped: int
+    rest_cases: int
+
+    @property
+    def kept_ratio(self) -> float:
+        rest_kept = 1 - self.rest_dropped / self.rest_cases
+        return (1 - self.dropped / self.cases) / rest_kept if rest_kept else 1.0
+
+
+def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice, ...]:
+    """`cases` is what each entry stands for: 0 if it was left out for another reason."""
+    losses, tests = [], 0
+    for names, kinds, known, even in _kinds(rows):
+        totals, lost = (
+            np.bincount(kinds[each], cases[each], len(names)).astype(np.int64).tolist()
+            for each in (known, known & dropped)
+        )
+        total, all_lost = sum(totals), sum(lost)
+        found = [
+            _Loss(name, gone, size, all_lost - gone, total - size)
+            for name, gone, size in zip(names, lost, totals, strict=True)
+            if 0 < size < total
+        ]
+        tests += len(found)
+        losses += [loss for loss in found if loss.kept_ratio <= even]
+    for loss in sorted(losses, key=lambda loss: (loss.kept_ratio, loss.kind)):
+        kept = loss.cases - loss.dropped, loss.cases
+        rest_kept = loss.rest_cases - loss.rest_dropped, loss.rest_cases
+        if fisher_p(*kept, *rest_kept, lower_tail=True) < _RISK / tests:
+            return (_notice(loss),)
+    return ()
+
+
+def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float]]:
+    """For each column: its kinds of case, each entry's, where that is known, and what is even."""
+    for column, (codes, values) in rows.coded.items():
+        if column.of_baseline:
+            continue
+        if column.is_label or column.role == "by":
+            labels = list(dict.fromkeys(values))
+            position = {label: index for index, label in enumerate(labels)}
+            kinds = np.array([position[value] for value in values])[codes]
+            names = [f"whose {quoted(column.name)} is {quoted(label)}" for label in labels]
+            even = _EVEN_ENOUGH if column.is_label else _EVEN_FOR_A_GROUP
+            yield names, kinds, kinds != position.get(None, -1), even
+    for column, scores in rows.numbers.items():
+        known = ~rows.blanks.get(column, scores != scores)
+        if column.role == "score" and not column.of_baseline and known.any():
+            for cut in column.thresholds or [_middle(scores[known], rows.repeats, known)]:
+                flagged = flagged_at(scores, cut, column.direction)
+                yield _sides(column, cut), flagged.view(np.uint8), known, _EVEN_ENOUGH
+
+
+def _middle(scores: NDArray[Any], repeats: NDArray[np.int64] | None, known: Mask) -> Any:
+    """The median score, or the next one if that would leave a side empty."""
+    weights = None if repeats is None else repeats[known]
+    middle = np.quantile(scores, 0.5, weights=weights, method="inverted_cdf")
+    higher = scores[scores > middle]
+    return (higher.min() if middle == scores.min() and len(higher) else middle).item()
+
+
+def _sides(column: Column, cut: float) -> list[str]:
+    sides = ("above", "at most") if column.lower else ("below", "at least")
+    return [f"whose {quoted(column.name)} is {side} {cut:g}" for side in sides]
+
+
+def _notice(loss: _Loss) -> Notice:
+    own, rest = percent(loss.dropped / loss.cases), percent(loss.rest_dropped / loss.rest_cases)
+    return Notice(
+        "uneven_loss",
+        f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.kind}, but "
+        f"{loss.rest_dropped:,} of the {loss.rest_cases:,} others. The cases that are left are "
+        "then no fair sample, and the intervals do not allow for that. Find out why the values "
+        "are missing before you use these figures.",
+        f"These figures may be far off: {own} of the cases {loss.kind} were dropped for a missing "
+        f"value, against {rest} of the others.",
+    )

@@ -1,0 +1,223 @@
+"""Which labels are positive, negative or classes of their own. Nothing here is guessed."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensspec.data.clean import Cleaned
+from sensspec.data.columns import Column
+from sensspec.data.request import Naming
+from sensspec.data.rows import CellError
+from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.kernels.counting import count_combinations
+from sensspec.values.labels import (
+    MOST_CLASSES,
+    Label,
+    are_conventional,
+    label_order,
+    named_differently,
+)
+from sensspec.values.spelling import fold
+
+
+@dataclass(frozen=True)
+class Sides:
+    positive: tuple[Label, ...]
+    negative: tuple[Label, ...]
+    warnings: tuple[Notice, ...]
+
+
+class Vocabulary:
+    """The labels that the truth and prediction columns hold, after merging."""
+
+    def __init__(self, cleaned: Cleaned, naming: Naming, *, loose: bool) -> None:
+        self._loose, self._naming = loose, naming
+        self.values = {c: list(coded.values) for c, coded in cleaned.coded.items() if c.is_label}
+        self._counts = {column: _cases_by_code(cleaned, column) for column in self.values}
+        self._index()
+        if naming.merge:
+            names = {self.matched(old): self.matched(new) for old, new in naming.merge.items()}
+            self._require("merge", names)
+            for values in self.values.values():
+                values[:] = [None if old is None else names.get(old, old) for old in values]
+            self._index()
+        self.inconclusive = self._matches(naming.inconclusive)
+
+    def _index(self) -> None:
+        self.found: dict[Column, Counter[Label]] = {column: Counter() for column in self.values}
+        for column, counts in self._counts.items():
+            for code, cases in counts.items():
+                if (label := self.values[column][code]) is not None:
+                    self.found[column][label] += cases
+        self._all = {label: label for found in self.found.values() for label in found}
+        # A flag is always text, so it must be able to name a number in typed data.
+        loose = (label for label in self._all if self._loose or not isinstance(label, str))
+        self._folded = {fold(label): label for label in loose}
+
+    def matched(self, given: Label) -> Label:
+        """The label in the data that the user means, or else what they typed."""
+        if given in self._all:
+            return self._all[given]
+        if (key := fold(given)) in self._folded and self._folded[key] not in self._naming.labels:
+            return self._folded[key]
+        numbers = not any(isinstance(label, str) for label in self._all)
+        return key if numbers and not isinstance(key, str) else given
+
+    def _matches(self, given: Iterable[Label]) -> list[Label]:
+        return list(dict.fromkeys(map(self.matched, given)))
+
+    def _conclusive(self, column: Column) -> list[Label]:
+        return [label for label in self.found[column] if label not in self.inconclusive]
+
+    @property
+    def distinct(self) -> list[Label]:
+        return [label for label in self._all if label not in self.inconclusive]
+
+    @property
+    def conventional(self) -> bool:
+        return are_conventional(self.distinct)
+
+    def classes(self, *, in_found_order: bool = False) -> list[Label]:
+        """The classes of a multi-class result, in order."""
+        if self._naming.labels:
+            classes = self._matches(self._naming.labels)
+            self._check_covered(classes)
+            return classes
+        self._check_no_scores()
+        self._check_one_vocabulary()
+        if len(self._all) > MOST_CLASSES:
+            raise InputError(f"{len(self._all):,} classes are past the limit of {MOST_CLASSES:,}.")
+        return list(self._all) if in_found_order else sorted(self._all, key=label_order)
+
+    def _check_one_vocabulary(self) -> None:
+        truth, *predictions = (self._conclusive(column) for column in self.found)
+        if any(named_differently(truth, said) for said in predictions):
+            one_kind = len({isinstance(label, str) for label in self._all}) == 1
+            listing = f", or list all the classes in {option('labels')}" if one_kind else ""
+            raise InputError(
+                f"The columns name the classes differently. {self._holdings()} Name them in one "
+                f"way{listing}. With two classes, you can instead give report the positive label "
+                f"of each column as {option('positive')}."
+            )
+
+    def sides(self) -> Sides:
+        """The positive and negative labels of a result with two classes."""
+        naming = self._naming
+        if naming.labels:
+            self._check_covered([*self._matches(naming.labels), *self.inconclusive])
+        self._check_no_scores()
+        if not naming.positive and not self.conventional:
+            raise self._no_positive()
+        positive, negative = self._matches(naming.positive or [1]), self._matches(naming.negative)
+        named = Counter([*positive, *negative, *self.inconclusive])
+        if twice := [label for label, times in named.items() if times > 1]:
+            raise InputError(
+                f"The label {quoted(twice[0])} is given two meanings. Name it as only one of "
+                "positive, negative and inconclusive."
+            )
+        others = {c: [x for x in self._conclusive(c) if x not in positive] for c in self.found}
+        anchored = {c for c, found in self.found.items() if any(x in found for x in positive)}
+        if self.conventional and positive == [1]:
+            negative = [*negative, 0, -1]
+        explained = [c for c in others if c not in anchored and set(others[c]) <= set(negative)]
+        if naming.one_vs_rest or not explained:
+            self._require("positive", positive)
+        for column in others:
+            self._check_negatives(column, others, anchored, negative)
+        negatives = dict.fromkeys(label for labels in others.values() for label in labels)
+        unnamed = [label for label in negatives if label not in negative]
+        odd = len(positive) == 1 and len(negatives) > 1 and unnamed and not naming.one_vs_rest
+        message = f"{listed(map(quoted, negatives))} each count as negative. {self._holdings()}"
+        warnings: tuple[Notice, ...] = (Notice("negatives_differ", message),) if odd else ()
+        if absent := [label for label in self.inconclusive if label not in self._all]:
+            message = f"No row has the inconclusive label {listed(map(quoted, absent))}."
+            warnings = (Notice("label_absent", f"{message} {self._holdings()}"), *warnings)
+        return Sides(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
+
+    def _check_negatives(
+        self,
+        column: Column,
+        others: Mapping[Column, list[Label]],
+        anchored: set[Column],
+        negative: Sequence[Label],
+    ) -> None:
+        own, rest = others[column], self._naming.one_vs_rest
+        unnamed = [label for label in own if label not in negative]
+        known = {label for other in anchored for label in others[other]}
+        if column not in anchored and unnamed and not known.intersection(own):
+            raise InputError(
+                f"{self._holdings([column])} None is named as positive. Add this column's own "
+                f"label to {option('positive')}; or if none is positive, to {option('negative')}."
+            )
+        if len(own) > 1 and unnamed and not rest:
+            rarest = min(unnamed, key=self.found[column].__getitem__)
+            raise CellError(
+                f"{self._holdings([column])} More than one is not positive, such as "
+                f"{quoted(rarest)}",
+                column,
+                rarest,
+                f". Mend the data, or name each negative with {option('negative')}, an unclear "
+                f"result with {option('inconclusive')}, or count all the rest as negative with "
+                f"{option('one_vs_rest', True)}.",
+            )
+
+    def _no_positive(self) -> InputError:
+        truth = next(iter(self.found))
+        found = self._conclusive(truth) or self.distinct
+        example = max(found, key=label_order) if 1 in found else min(found, key=self._rarity)
+        rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
+        return InputError(
+            f"{self._holdings()} Say which is positive, such as "
+            f"{option('positive', example)}{rest}."
+        )
+
+    def _rarity(self, label: Label) -> int:
+        return next(iter(self.found.values()))[label]
+
+    def _require(self, name: str, labels: Iterable[Label]) -> None:
+        if absent := [label for label in labels if label not in self._all]:
+            fix = f" If these rows have no positive, name their label with {option('negative')}."
+            raise InputError(
+                f"{option(name)} names {listed(map(quoted, absent))}, which no row has. "
+                f"{self._holdings()}{fix if name == 'positive' and len(self._all) == 1 else ''}"
+            )
+
+    def _check_covered(self, classes: Sequence[Label]) -> None:
+        allowed = set(classes)
+        for column, found in self.found.items():
+            if extra := [label for label in found if label not in allowed]:
+                fault = f"{column.title} holds {listed(map(quoted, extra))}"
+                rest = f", besides the classes {listed(map(quoted, classes))}."
+                raise CellError(
+                    fault, column, extra[0], f"{rest} Name every class, or mend the data."
+                )
+
+    def _check_no_scores(self) -> None:
+        truth, *predictions = self.found
+        named = set(self._matches(self._naming.named))
+        for column in predictions:
+            for label in self.found[column].keys() - self.found[truth].keys() - named:
+                if isinstance(label, float) and not label.is_integer():
+                    raise InputError(
+                        f"{column.title} holds fractions such as {label}, which look "
+                        f"like scores and not labels. Give it as {option('score')}, not "
+                        f"{option('prediction')}."
+                    )
+
+    def _holdings(self, columns: Iterable[Column] | None = None) -> str:
+        return " ".join(
+            f"{column.title} has the labels "
+            f"{listed(f'{quoted(x)} ({n:,})' for x, n in self.found[column].most_common())}."
+            for column in columns or self.found
+        )
+
+
+def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
+    """The number of cases with each code that some entry has."""
+    codes, values = cleaned.coded[column]
+    counts = entries = count_combinations([codes], [len(values)])
+    if not cleaned.sample.single:
+        counts = np.bincount(codes, cleaned.sample.count)
+    return {code: int(counts[code]) for code in np.flatnonzero(entries).tolist()}

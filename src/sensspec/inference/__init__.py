@@ -1,0 +1,1 @@
+"""From estimates to decisions: differences, bounds, groups and thresholds."""

@@ -1,0 +1,65 @@
+"""Whether the preferred model owes its lead to the thresholds that were given."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import WithCurve, WithTable
+from sensspec.counts.table import FN, FP, TN, TP, Table
+from sensspec.inference.preference import Preference
+from sensspec.inference.search import Search
+from sensspec.measures.catalogue import RATES
+from sensspec.measures.measure import CurveMeasure, TableMeasure
+from sensspec.values.checks import Threshold
+
+
+class Alternative(NamedTuple):
+    """A `model` at another `threshold`; or with neither, flagging everyone or nobody."""
+
+    table: Table
+    model: str | None = None
+    threshold: Threshold | None = None
+
+
+def better_alternatives(preference: Preference) -> list[Alternative]:
+    """What beats the preferred model in this sample: using no model, and the best threshold."""
+    terms, goal = preference.terms, preference.goal
+    winner = preference.models.get(preference.name or "")
+    if not isinstance(winner, WithTable) or isinstance(goal, CurveMeasure):
+        return []
+    curves = {name: m.curve for name, m in preference.models.items() if isinstance(m, WithCurve)}
+    # A rate that no requirement opposes is best at some absurd threshold.
+    opposed = any(limit.measure is not goal for limit in terms.limits)
+    if not isinstance(goal, TableMeasure) or goal.powers or (len(goal.within) == 2 and not opposed):
+        rivals = {name: curve for name, curve in curves.items() if name != preference.name}
+        return list(_better_on_both(rivals, winner.table))[:1]
+    search, table = Search(terms, goal, 1e-12), winner.table
+
+    def merit(each: Alternative) -> float:
+        return float(search.merit(each.table.masses))
+
+    cells = np.array([[FN, TN, FN, TN], [TP, FP, TP, FP]])[:, table.cell]
+    extremes = [Table(each, table.sample) for each in cells]
+    qualified = search.best(np.array([each.masses for each in extremes]).T)
+    trivial = [Alternative(extremes[index]) for index in qualified[:1]]
+    tuned = [
+        Alternative(curve.at(curve.corner(index)), name, curve.corner(index))
+        for name, curve in curves.items()
+        for index in Search(terms, goal, curve.slack).best(curve.corners.cells())[-1:]
+    ]
+    found = [Alternative(table)]
+    for each in (*trivial, *sorted(tuned, key=merit, reverse=True)[:1]):
+        if merit(each) > merit(found[-1]) + 1e-9 * abs(merit(found[-1])):
+            found.append(each)
+    return found[1:]
+
+
+def _better_on_both(curves: Mapping[str, Curve], winner: Table) -> Iterator[Alternative]:
+    for name, curve in curves.items():
+        gains = [rate.of(curve.corners.cells()) - rate.of_table(winner) for rate in RATES]
+        lead = np.where(np.minimum(*gains) > -1e-12, gains[0] + gains[1], 0)
+        if lead.max() > 1e-12:
+            threshold = curve.corner(int(lead.argmax()))
+            yield Alternative(curve.at(threshold), name, threshold)

@@ -1,0 +1,141 @@
+"""Which model the aims prefer, and whether the data establish it."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sensspec.counts.models import Model, TwoClasses, WithMatrix, WithTable, against_rest
+from sensspec.counts.table import FN, FP, TN, Table
+from sensspec.inference.differences import Difference
+from sensspec.inference.standing import lowest_first
+from sensspec.inference.terms import Limit, Terms
+from sensspec.measures.catalogue import RATES
+from sensspec.measures.formula import share_of_class
+from sensspec.measures.measure import CurveMeasure, Measure
+from sensspec.stats.distributions import Floats
+from sensspec.values.labels import Label
+
+_SLACK = 1e-13
+
+
+@dataclass(frozen=True)
+class Preference:
+    """The choice among models.
+
+    `goal` is the measure that decides. With none, a model is preferred only if it is no worse on
+    both rates and better on one. `confounded` says that a lead may come from the samples' mixes
+    of classes.
+    """
+
+    models: Mapping[str, Model]
+    differences: Sequence[Difference]
+    terms: Terms
+    goal: Measure | None
+    confounded: bool = False
+
+    @cached_property
+    def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
+        """The requirements that each model misses and in which class, the worst miss first."""
+        found = {}
+        for name, model in self.models.items() if self.terms.limits else ():
+            parts = _parts(model)
+            missed = [(x, label) for label, part in parts.items() for x in self.terms.unmet(part)]
+            short = [
+                0 if x.in_cases else x.shortfall(self.terms.held(x, parts[at])) for x, at in missed
+            ]
+            if missed:
+                found[name] = [missed[i] for i in lowest_first([-each for each in short])]
+        return found
+
+    @property
+    def rivals(self) -> list[str]:
+        return [name for name in self.models if name not in self.ruled_out]
+
+    @cached_property
+    def best(self) -> list[str]:
+        """The rivals that the goal does not tell apart."""
+        if self.goal is None or len(self.rivals) < 2:
+            return self.rivals
+        return self.leaders(self.goal, self.rivals)
+
+    @cached_property
+    def name(self) -> str | None:
+        if len(self.best) < 2 or isinstance(self.goal, CurveMeasure):
+            return self.best[0] if len(self.best) == 1 else None
+        rates = {name: _rates(self.models[name]) for name in self.best}
+        for name, own in rates.items():
+            gaps = [np.nan_to_num(own - theirs) for other, theirs in rates.items() if other != name]
+            if all(gap.min() > -_SLACK and gap.max() > _SLACK for gap in gaps):
+                return name
+        return None
+
+    @property
+    def conclusive(self) -> bool:
+        if (name := self.name) is None or self.confounded:
+            return False
+        if len(self.rivals) == 1:
+            return all(
+                any(self._beats(name, other, x.measure, [at]) for x, at in missed)
+                for other, missed in self.ruled_out.items()
+            )
+        if self.goal is not None:
+            return self.beats_rivals(name, self.goal)
+        labels, others = _parts(self.models[name]), set(self.rivals) - {name}
+        return all(any(self._beats(name, x, rate, labels) for rate in RATES) for x in others)
+
+    def leaders(self, measure: Measure, names: Iterable[str]) -> list[str]:
+        merits = {name: self._merit(name, measure) for name in names}
+        top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
+        return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
+
+    def ranking(self, measure: Measure) -> list[str]:
+        """All the models from the best down, those that meet the requirements first."""
+        names = list(self.models)
+        order = [names[i] for i in lowest_first([-self._merit(name, measure) for name in names])]
+        return sorted(order, key=lambda name: (name != self.name, name in self.ruled_out))
+
+    def beats_rivals(self, name: str, measure: Measure) -> bool:
+        return all(self._beats(name, x, measure, [None]) for x in self.rivals if x != name)
+
+    def _merit(self, name: str, measure: Measure) -> float:
+        value = self.terms.value(measure, self.models[name])
+        return value if measure.better == "higher" else -value
+
+    def _beats(
+        self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
+    ) -> bool:
+        """Whether an adjusted difference in one of these classes leaves out zero in its favour."""
+        for each in self.differences:
+            if {each.a, each.b} == {name, other} and each.label in labels:
+                found = each.measures.get(measure.name)
+                if found is None or not (found.p_adjusted or 0) < 1 - self.terms.settings.level:
+                    continue
+                above = (measure.better == "higher") == (name == each.a)
+                if found.lower > 0 if above else found.upper < 0:
+                    return True
+        return False
+
+
+def break_even(a: Table, b: Table, prevalence: float) -> float | None:
+    """The cost of a miss, in false alarms, at which two models cost the same."""
+    misses, alarms = (x.of_table(a) - x.of_table(b) for x in map(share_of_class, (FN, FP)))
+    if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _SLACK:
+        return None
+    return -(1 - prevalence) * alarms / (prevalence * misses)
+
+
+def _parts(model: Model) -> dict[Label | None, TwoClasses]:
+    """A class that is neither true nor predicted has nothing to be judged by."""
+    parts = against_rest(model).items()
+    return {
+        x: p for x, p in parts if not isinstance(p, Table) or x is None or p.cases > p.counts[TN]
+    }
+
+
+def _rates(model: Model) -> Floats:
+    assert isinstance(model, WithTable | WithMatrix)
+    cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
+    return np.array([rate.of(cells) for rate in RATES])

@@ -1,0 +1,149 @@
+"""The terms on which a job judges: intervals, prevalence, costs and requirements."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from sensspec.counts.models import Model, TwoClasses, WithTable
+from sensspec.errors import InputError, option
+from sensspec.measures.catalogue import NPV, OF_CURVE, OF_TABLE, PPV, measure_named
+from sensspec.measures.measure import MEASURES, CurveMeasure, Measure, TableMeasure, expected_cost
+from sensspec.measures.settings import Settings
+from sensspec.options import Options
+from sensspec.stats.rounding import given_percent
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A floor or a ceiling on a measure; `in_cases`, on its hits and not their share."""
+
+    measure: Measure
+    limit: float
+    is_floor: bool = True
+    in_cases: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.measure.name.removesuffix("_share") if self.in_cases else self.measure.name
+
+    def shortfall(self, value: Any) -> Any:
+        """How far `value` lies on the wrong side; NaN if it is undefined."""
+        return self.limit - value if self.is_floor else value - self.limit
+
+    def met_by(self, value: Any, slack: float = 1e-14) -> Any:
+        return self.shortfall(value) <= slack
+
+    def __str__(self) -> str:
+        side = "at least" if self.is_floor else "at most"
+        if self.in_cases:
+            return f"{side} {self.limit:,} cases {self.name}"
+        limit = given_percent(self.limit) if self.measure.is_share else f"{self.limit:g}"
+        return f"{self.measure.in_prose} {side} {limit}"
+
+
+@dataclass(frozen=True)
+class Terms:
+    settings: Settings
+    prevalence: float | None = None
+    cost: TableMeasure | None = None
+    limits: tuple[Limit, ...] = ()
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        ranges = {
+            "specificity": options.partial_specificity,
+            "sensitivity": options.partial_sensitivity,
+        }
+        span = next(((focus, span) for focus, span in ranges.items() if span), None)
+        settings = Settings(
+            options.level, options.interval, options.auc_interval, options.seed, span
+        )
+        limits = []
+        for name in options.given:
+            side, _, measure = name.partition("_")
+            if side in ("min", "max"):
+                in_cases = measure not in MEASURES
+                share = MEASURES[f"{measure}_share" if in_cases else measure]
+                limits.append(Limit(share, getattr(options, name), side == "min", in_cases))
+        terms = cls(settings, options.prevalence, _cost(options), tuple(limits))
+        terms.check_capacity(option("prevalence"), options.prevalence is not None)
+        return terms
+
+    @property
+    def of_curves(self) -> list[CurveMeasure]:
+        return [m for m in OF_CURVE.values() if self.settings.partial or not m.needs_range]
+
+    def measures_of(self, model: Model) -> list[Measure]:
+        """Every measure that a model of two classes has on these terms."""
+        every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
+        return [measure for measure in every if measure.suits(model)]
+
+    @property
+    def at_prevalence(self) -> list[TableMeasure]:
+        """The measures that are given again at the prevalence."""
+        return [PPV, NPV, OF_TABLE["flagged_share"], *([self.cost] if self.cost else [])]
+
+    def value(self, measure: Measure, model: Model) -> float:
+        """As the aims see it: at the given prevalence."""
+        return measure.value(model, self.settings, self.prevalence)
+
+    def held(self, limit: Limit, model: TwoClasses) -> float:
+        """The value that a limit is held against."""
+        measure = limit.measure
+        if limit.in_cases and isinstance(measure, TableMeasure) and isinstance(model, WithTable):
+            return model.table.cases_in(measure.hits)
+        return self.value(measure, model)
+
+    def unmet(self, model: TwoClasses) -> list[Limit]:
+        """The requirements that a model's estimates do not meet."""
+        slack = 1e-12 if isinstance(model, WithTable) and model.table.weighted else 1e-14
+        return [limit for limit in self.limits if not limit.met_by(self.held(limit, model), slack)]
+
+    def limit_on(self, measure: Measure) -> float | None:
+        return next((x.limit for x in self.limits if x.measure is measure and not x.in_cases), None)
+
+    def check_capacity(self, rival: str, present: bool) -> None:
+        """A number of flagged cases means nothing once the sample stands for a population."""
+        if present and any(limit.in_cases for limit in self.limits):
+            raise InputError(
+                f"{option('max_flagged')} counts cases of this sample, and {rival} describes "
+                f"another population. Give {option('max_flagged_share')} instead."
+            )
+
+    def check_flags_are_known(self, inconclusive: bool) -> None:
+        if inconclusive and not all(limit.is_floor for limit in self.limits):
+            raise InputError(
+                "A limit on flagged cases needs to know whether inconclusive results are followed "
+                f"up. Name them with {option('positive')} if so, or else {option('negative')}."
+            )
+
+    def check_suits_classes(self) -> None:
+        if self.prevalence is not None or self.cost is not None:
+            name = "cost_fn" if self.prevalence is None else "prevalence"
+            raise InputError(
+                f"{option(name)} needs one positive class, and there are several classes. Drop it, "
+                f"or give {option('positive')} with {option('one_vs_rest', True)}."
+            )
+
+
+_M = TypeVar("_M", bound=Measure)
+
+
+def goal_named(name: str, given: object, known: Mapping[str, _M]) -> _M:
+    """The measure that an option asks to make best."""
+    measure = measure_named(given, known)
+    if measure.better is None:
+        raise InputError(f"{option(name, given)} has no better direction. Name another measure.")
+    return measure
+
+
+def _cost(options: Options) -> TableMeasure | None:
+    miss, alarm = options.cost_fn, options.cost_fp
+    if miss is None and alarm is None:
+        return None
+    if miss is None or alarm is None or not (miss or alarm):
+        raise InputError(
+            f"Give both {option('cost_fn')}, the cost of a miss, and {option('cost_fp')}, the "
+            "cost of a false alarm, with at least one above 0."
+        )
+    return expected_cost(miss, alarm)

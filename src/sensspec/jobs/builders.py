@@ -1,0 +1,139 @@
+"""The public functions that turn columns into tables."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import Table
+from sensspec.data.label import ClassCount
+from sensspec.data.load import load
+from sensspec.errors import InputError
+from sensspec.options import Labels, Missing, Options
+from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
+from sensspec.tables.roc import Roc
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import Direction
+from sensspec.values.labels import Label
+
+_Counts = TypeVar("_Counts")
+
+
+def two_by_two(
+    truth: Any,
+    prediction: Any,
+    *,
+    data: Any = None,
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    missing: Missing = "error",
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> TwoByTwo:
+    """Count predictions against the truth, for two classes.
+
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        merge: Join labels under one name.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+
+    >>> two_by_two(["spam", "spam", "ham"], ["spam", "ham", "ham"], positive="spam")
+    TwoByTwo(tp=1, fp=0, fn=1, tn=1)
+    """
+    return public_table(_counted(Options(**locals()), "two", Table))
+
+
+def confusion_matrix(
+    truth: Any,
+    prediction: Any,
+    *,
+    data: Any = None,
+    labels: Labels = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    missing: Missing = "error",
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> ConfusionMatrix:
+    """Count predictions against the truth, for any number of classes.
+
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        labels: All the classes, in order.
+        merge: Join labels under one name.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+
+    >>> confusion_matrix(["a", "b", "c"], ["a", "b", "b"]).to_numpy(rows="truth")
+    array([[1, 0, 0],
+           [0, 1, 0],
+           [0, 1, 0]])
+    """
+    return public_matrix(_counted(Options(**locals()), "many", Matrix))
+
+
+def roc(
+    truth: Any,
+    score: Any,
+    *,
+    data: Any = None,
+    direction: Direction = "higher",
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    missing: Missing = "error",
+    sheet: str | None = None,
+    encoding: str | None = None,
+    resolution: float | None = None,
+) -> Roc:
+    """Count a score against the truth, at every threshold.
+
+    Args:
+        truth: The column of true labels.
+        score: A column of scores.
+        data: A path, several, a frame or a mapping; else columns are arrays.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        merge: Join labels under one name.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        missing: A missing value is an error, or drop its row.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        resolution: Group scores to this step, to bound memory.
+
+    >>> roc([1, 1, 0, 0], [2, 5, 4, 9], direction="lower").at(5)
+    TwoByTwo(tp=2, fp=1, fn=0, tn=1)
+    """
+    return Roc(_counted(Options(**locals()), "two", Curve))
+
+
+def _counted(options: Options, classes: ClassCount, kind: type[_Counts]) -> _Counts:
+    model, *others = load(options, classes).models.values()
+    if others or not isinstance(model, kind):
+        raise InputError(f"A table is of one model, and {1 + len(others)} are given. Give one.")
+    return model

@@ -1,0 +1,200 @@
+"""A check in words, grids and charts. It counts changed cases, and never names them."""
+
+import math
+from dataclasses import replace
+
+from sensspec.counts.models import TableAndCurve, TableWithInconclusive, WithTable
+from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
+from sensspec.errors import counted, listed
+from sensspec.inference.requirements import WORST_FIRST, Requirement
+from sensspec.jobs.check.result import Check
+from sensspec.measures.measure import CurveMeasure, TableMeasure
+from sensspec.output.model import Document, ForestChart, MatrixChart
+from sensspec.prose.wording import figure, first_of, more_digits, place_name, rule
+from sensspec.prose.writer import Writer
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent
+
+_COUNTED: dict[Cells, str] = {
+    POSITIVES: "positive",
+    NEGATIVES: "negative",
+    (TP, FP): "positive call",
+    (FN, TN): "negative call",
+}
+_MOST_EXPLAINED = 5
+
+
+def describe(check: Check) -> Document:
+    overall, requirements = check._overall, check.requirements
+    writer, model = Writer(overall._terms, check.input), overall._model
+    table = model.table if isinstance(model, WithTable) else None
+    positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
+    writer.data(positives, overall.direction)
+    if isinstance(model, TableAndCurve):
+        writer.say(f"Threshold: {rule(overall.threshold, model.curve.direction)}.")
+        writer.methods.append("The threshold was given, not chosen on this data by the software.")
+    if isinstance(model, TableWithInconclusive):
+        writer.say("Inconclusive test results are counted as wrong.")
+    if (prevalence := writer.terms.prevalence) is not None:
+        writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
+
+    order = sorted(range(len(requirements)), key=lambda index: _rank(requirements[index]))
+    shown, left_out = first_of(requirements, order)
+    _write_grids(writer, shown)
+    first = "the worst verdicts, farthest from their limits first"
+    writer.left_out(left_out, "requirements", first)
+    _write_rule(writer, check)
+    reasons = (_explanation(requirements[i], prevalence, check.input.resolution) for i in order)
+    explained = list(filter(None, reasons))
+    for text in explained[:_MOST_EXPLAINED]:
+        writer.say(text)
+    if more := explained[_MOST_EXPLAINED:]:
+        writer.say(f"The JSON output has the same for {len(more):,} more.")
+    if check.baseline is not None:
+        missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
+        writer.say(
+            f"Against the baseline: {counted(missed, 'case')} newly missed and {flagged:,} newly "
+            "flagged in error. The JSON and CSV outputs list their IDs."
+        )
+    if table is not None:
+        writer.heading("All cases")
+        writer.counts(table)
+        writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
+        writer.effective_sizes(table)
+
+    writer.charts["forest"] = _forest(shown, left_out)
+    if table is not None:
+        writer.charts["matrix"] = MatrixChart(table)
+    limits = "{} bounds, one-sided where they decide a requirement"
+    return writer.document("Release check", _finding(check), check.warnings, limits=limits)
+
+
+def _rank(each: Requirement) -> tuple[int, float]:
+    """The worst verdict first, then the surest failure, or else the value farthest short."""
+    limit, found = each.rule, each.estimate
+    kindest = found.upper if limit.is_floor else found.lower
+    is_sure = each.verdict == "fail" and not math.isnan(kindest)
+    short = limit.shortfall(kindest if is_sure else found.value)
+    short /= max(limit.limit, 1)  # a number of flagged cases is not on the scale of a share
+    return WORST_FIRST.index(each.verdict), math.inf if math.isnan(short) else -short
+
+
+def _finding(check: Check) -> str:
+    total, verdict = len(check.requirements), check.verdict.upper()
+    decisive = sorted((r for r in check.requirements if r.verdict == check.verdict), key=_rank)
+    why = ", where it is undefined" if check.verdict == "fail" else ", where it is not measured"
+    named = (_name(r) + why if math.isnan(r.estimate.value) else _name(r) for r in decisive)
+    names = listed(named, most=3)
+    if check.verdict == "inconclusive":
+        return f"{verdict}: the data do not settle the requirement of {names}."
+    which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
+    missed = f"the model misses the requirement of {names}"
+    said = f"{which} met" if check.verdict == "pass" else missed
+    if not check.on_estimate:
+        return f"{verdict}: {said}."
+    finding = f"{verdict} on the estimates alone: {said} in this sample"
+    finding += ", with no allowance for chance."
+    if unsure := sum(not _bounds_agree(each) for each in decisive):
+        part = "that" if unsure == len(decisive) else f"{unsure:,} of them"
+        finding += f" With it, the data would not settle {part}."
+    return finding
+
+
+def _bounds_agree(each: Requirement) -> bool:
+    """Whether both bounds lie on the same side of the limit."""
+    limit, found = each.rule, each.estimate
+    if math.isnan(found.lower):
+        return math.isnan(found.value)
+    return bool(limit.met_by(found.lower, 0) == limit.met_by(found.upper, 0))
+
+
+def _place(each: Requirement) -> str:
+    return place_name(each.by, each.label)
+
+
+def _name(each: Requirement) -> str:
+    if each.against == "baseline":
+        aim = f"{each.rule.measure.in_prose} down by at most {-100 * each.limit + 0:.10g} points"
+    else:
+        aim = str(each.rule)
+    return f"{aim} ({_place(each)})" if _place(each) else aim
+
+
+def _write_grids(writer: Writer, requirements: list[Requirement]) -> None:
+    limits: list[tuple[str, ...]] = []
+    changes: list[tuple[str, ...]] = []
+    for each in requirements:
+        measure, found, verdict = each.rule.measure, each.estimate, each.verdict.upper()
+        if each.rule.in_cases:
+            measure = replace(measure, title="Flagged cases", is_share=False)
+        more = more_digits(measure, found, each.limit)
+        if each.old is None or each.new is None:
+            cases = f"{found.value:,.0f}"
+            value = cases if each.rule.in_cases else figure(measure, found.value, more)
+            bounds = writer.interval(measure, found, limit=each.limit)
+            limits.append((_name(each), value, bounds, verdict))
+            continue
+        bounds = writer.interval(measure, found, "the change in {}")
+        change, lower, upper = (
+            f"{'+' if x > 0 else ''}{figure(measure, x, more, '')}"
+            for x in (found.value, found.lower, found.upper)
+        )
+        bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
+        old, new = figure(measure, each.old), figure(measure, each.new)
+        changes.append((_name(each), old, new, change, bounds, verdict))
+    if limits:
+        writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), limits, "lrl")
+    if changes:
+        header = "Requirement", "Old", "New", "Change", f"{writer.level} bounds", "Verdict"
+        writer.grid(header, changes, "lrrrl")
+        writer.say("A change is the new value minus the baseline's, in percentage points.")
+
+
+def _write_rule(writer: Writer, check: Check) -> None:
+    if check.on_estimate:
+        text = "Each requirement is judged by its value alone, with no allowance for chance."
+    else:
+        text = (
+            f"Each bound is one-sided. A requirement passes when its {writer.level} bound clears "
+            "the limit, and fails when the other bound is on the wrong side."
+        )
+        if (places := len({_place(each) for each in check.requirements})) > 1:
+            text += f" That other bound is widened for {places:,} groups or classes (Bonferroni)."
+    writer.say(text)
+    writer.methods.append(text)
+
+
+def _explanation(
+    each: Requirement, prevalence: float | None, resolution: float | None
+) -> str | None:
+    lead = f"For {_name(each)}"
+    if math.isnan(each.estimate.value) and each.verdict == "inconclusive":
+        return f"{lead}: not measured, as {each.estimate.note} there."
+    if math.isnan(each.estimate.lower) and each.verdict != "pass":
+        return f"{lead}: {each.estimate.note}."
+    if each.verdict != "inconclusive":
+        return None
+    if each.rule.in_cases:
+        return f"{lead}: another sample of this size could fall on either side of the limit."
+    if isinstance(measure := each.rule.measure, CurveMeasure) and resolution:
+        return f"{lead}: the bounds allow for the resolution, so try a finer one, or more cases."
+    if each.cases_needed is None:
+        return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
+    within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
+    cases = counted(each.cases_needed, _COUNTED.get(within, "case"))
+    text = f"{lead}: at these rates, about {cases} in all would settle it."
+    if each.against == "baseline":
+        text += " On few cases, even an unchanged model is inconclusive."
+    return text
+
+
+def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
+    limits: dict[str, float] = {}
+    rows: dict[str, dict[str, Estimate]] = {}
+    for each in requirements:
+        title = "Flagged cases" if each.rule.in_cases else each.rule.measure.title
+        panel = f"{title} minus baseline" if each.against == "baseline" else title
+        limits[panel] = each.limit
+        rows.setdefault(_place(each) or "All cases", {})[panel] = each.estimate
+    lines = [(name, [found.get(panel) for panel in limits]) for name, found in rows.items()]
+    return ForestChart(list(limits), lines, limits, left_out)

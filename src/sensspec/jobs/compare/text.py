@@ -1,0 +1,168 @@
+"""A comparison in words, grids and charts."""
+
+import math
+from collections.abc import Mapping
+
+from sensspec.counts.models import (
+    ManyClasses,
+    TableAndCurve,
+    TableWithInconclusive,
+    WithCurve,
+    WithTable,
+)
+from sensspec.errors import listed
+from sensspec.inference.pooling import class_masses, mixes_differ
+from sensspec.inference.standing import lowest_first
+from sensspec.jobs.compare.finding import finding, is_averaged, names_of
+from sensspec.jobs.compare.result import Comparison
+from sensspec.jobs.point import Point
+from sensspec.measures.catalogue import ACCURACY, NPV, OF_TABLE, PPV, RATES
+from sensspec.measures.measure import MEASURES, Measure
+from sensspec.output.model import (
+    MOST_CURVES,
+    CostChart,
+    Document,
+    ForestChart,
+    Mark,
+    PrecisionRecallChart,
+    RocChart,
+)
+from sensspec.prose.wording import count_rows, first_of, rule
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import number, p_value, percent
+from sensspec.values.labels import Label
+
+_COMBINED = {"both": "Both positive", "either": "Either positive"}
+
+
+def describe(comparison: Comparison) -> Document:
+    preference = comparison._preference
+    writer = Writer(preference.terms, comparison.input)
+    first = next(iter(preference.models.values()))
+    if comparison.paired:
+        writer.data()
+    pairing = (
+        "on the same cases (paired)" if comparison.paired else "as independent samples (unpaired)"
+    )
+    writer.say(f"The models are compared {pairing}. Brackets hold {writer.level} intervals.")
+    writer.methods.append(f"The models were compared {pairing}.")
+    masses = class_masses(preference.models.values())
+    if isinstance(first, WithTable) and writer.terms.prevalence is None and mixes_differ(masses):
+        shares = listed(percent(row[0] / row.sum()) for row in masses)
+        writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
+    if isinstance(first, TableWithInconclusive):
+        writer.say("Inconclusive results are counted as wrong.")
+        writer.methods.append("Inconclusive results were counted as wrong.")
+    if isinstance(first, TableAndCurve):
+        writer.methods.append("The thresholds were given, not chosen on this data by the software.")
+    if isinstance(first, ManyClasses):
+        _write_classes(writer, comparison)
+    else:
+        _write_points(writer, comparison.models, preference.goal)
+    _write_differences(writer, comparison, classes=isinstance(first, ManyClasses))
+    if (ratio := comparison.break_even_cost_ratio) is not None:
+        sensitive, specific = (names_of(preference.leaders(m, comparison.models)) for m in RATES)
+        writer.say(
+            f"At a prevalence of {percent(comparison._prevalence or 0)}, the choice flips where a "
+            f"miss costs {number(ratio)} times as much as a false alarm: above that {sensitive} "
+            f"is cheaper, and below it {specific}."
+        )
+    if comparison.combined:
+        writer.heading("The two tests together")
+        _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, None)
+        writer.say("To need both positive is to screen with one and confirm with the other.")
+    _add_charts(writer, comparison)
+    return writer.document("Comparison", finding(preference), comparison.warnings)
+
+
+def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | None) -> None:
+    models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
+    first, rows = next(iter(models.values())), []
+    if isinstance(first, WithCurve):
+        rules = (
+            f"{p.direction} scores" if p.threshold is None else rule(p.threshold, way)
+            for p in points.values()
+            if (way := p.direction)
+        )
+        rows.append(("Positive", *rules))
+    if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
+        rows += count_rows(tables)
+    of_curves = writer.terms.of_curves
+    measures = [*RATES, PPV, NPV, *([goal] if goal and goal not in of_curves else []), *of_curves]
+    rows += [writer.judged(m, models.values()) for m in dict.fromkeys(measures) if m.suits(first)]
+    writer.grid(("", *points), rows, "l")
+    for name, model in models.items():
+        writer.effective_sizes(model, f" for {name}")
+
+
+def _write_classes(writer: Writer, comparison: Comparison) -> None:
+    models, summaries = comparison._preference.models, comparison.models.values()
+    labels = list(next(iter(summaries)).classes)
+    for rate in RATES:
+        found = [[x.classes[label].measures[rate.name] for label in labels] for x in summaries]
+        cells = ([writer.cell(rate, estimate) for estimate in each] for each in found)
+        rows = list(zip(map(str, labels), *cells, strict=True))
+        shown, left_out = first_of(rows, *(lowest_first([e.value for e in each]) for each in found))
+        macro = (each.averages["macro"][rate.name] for each in summaries)
+        means = (writer.cell(rate, each, "macro averages") for each in macro)
+        writer.grid((rate.title, *models), [*shown, ("Macro average", *means)], "l")
+        writer.left_out(left_out, "classes", f"the lowest {rate.name} in some model")
+    goal = comparison._preference.goal
+    overall = [
+        (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:])
+        for m in dict.fromkeys([ACCURACY, *([goal] if goal and goal not in RATES else [])])
+    ]
+    writer.grid(("", *models), overall, "l")
+
+
+def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
+    if label is not None:
+        return f"{measure.title}, {label}"
+    return f"{measure.title}, macro average" if classes and is_averaged(measure) else measure.title
+
+
+def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool) -> None:
+    terms = writer.terms
+    known = MEASURES | ({terms.cost.name: terms.cost} if terms.cost else {})
+    listing = [(d, known[x], e) for d in comparison.differences for x, e in d.measures.items()]
+    shown, left_out = first_of(listing, lowest_first([_p(e.p) for _, _, e in listing]))
+    adjusted = len(comparison.differences) > 1
+    grids: dict[tuple[str, str], list[list[str]]] = {}
+    for each, measure, found in shown:
+        ps = [found.p, found.p_adjusted] if adjusted else [found.p]
+        row = [_row_name(measure, each.label, classes=classes), writer.gap(measure, found)]
+        row += [p_value(_p(p), 1 - terms.settings.level) for p in ps]
+        grids.setdefault((each.a, each.b), []).append(row)
+    for (a, b), rows in grids.items():
+        header = f"{a} minus {b}", "Difference", "p"
+        writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
+    writer.left_out(left_out, "differences", "the lowest p")
+    writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
+    if adjusted:
+        writer.methods.append("P-values were adjusted for their number by Holm's method.")
+
+
+def _p(p: float | None) -> float:
+    return math.nan if p is None else p
+
+
+def _add_charts(writer: Writer, comparison: Comparison) -> None:
+    terms, summaries, preference = writer.terms, comparison.models, comparison._preference
+    order, first = list(summaries), ""
+    if len(order) > MOST_CURVES:
+        goal = preference.goal or OF_TABLE["youden"]
+        order, first = preference.ranking(goal), f"best {goal.in_prose}"
+    if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
+        marks = [Mark(n, n, s.threshold) for n, s in summaries.items() if s.threshold is not None]
+        drawn = curves, marks, terms.settings
+        writer.charts["roc"] = RocChart(*drawn, first=first)
+        writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)
+        if terms.cost and terms.cost.costs:
+            costs, used = terms.cost.costs, comparison._prevalence
+            writer.charts["cost"] = CostChart(*drawn, *costs, used, first=first)
+    rows = {n: (summaries[n].averages or {}).get("macro", summaries[n].measures) for n in order}
+    rows |= {_COMBINED[name]: point.measures for name, point in (comparison.combined or {}).items()}
+    panels = [m for m in MEASURES.values() if m.headline and m.name in rows[order[0]]]
+    forest = [(name, [measures.get(m.name) for m in panels]) for name, measures in rows.items()]
+    shown, left_out = first_of(forest, range(len(forest)))
+    writer.charts["forest"] = ForestChart([m.title for m in panels], shown, left_out=left_out)

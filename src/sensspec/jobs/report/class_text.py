@@ -1,0 +1,164 @@
+"""The part of a report that is about several classes."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from sensspec.counts.matrix import Confusion, Matrix
+from sensspec.counts.models import ManyClasses, WithClassCurves, WithMatrix
+from sensspec.counts.table import FN
+from sensspec.errors import counted, listed, quoted
+from sensspec.inference.standing import Standing, lowest_first, member, standings
+from sensspec.jobs.point import Point
+from sensspec.jobs.report.result import Report
+from sensspec.measures.averages import averaged_classes
+from sensspec.measures.catalogue import AUC, NPV, OF_CURVE, OF_TABLE, PPV, RATES, SPECIFICITY
+from sensspec.measures.measure import MEASURES, CurveMeasure, Measure
+from sensspec.output.model import (
+    MOST_CURVES,
+    ForestChart,
+    MatrixChart,
+    PrecisionRecallChart,
+    RocChart,
+)
+from sensspec.prose.wording import first_of
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import percent
+from sensspec.values.labels import Label
+
+_MOST_IN_GRID, _MOST_CONFUSIONS = 10, 5
+_GRIDS: list[Sequence[Measure]] = [
+    RATES,
+    (PPV, NPV, OF_TABLE["f1"]),
+    (AUC, OF_CURVE["average_precision"]),
+]
+
+
+def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
+    settings, labels, classes = writer.terms.settings, list(model.labels), report.classes
+    matrix = model.matrix if isinstance(model, WithMatrix) else None
+    curves = model.class_curves.curves if isinstance(model, WithClassCurves) else {}
+    panels: Sequence[Measure] = [AUC] if matrix is None else RATES
+    lead = panels[0]
+    members = [member(lead, point._model, point.measures[lead.name]) for point in classes.values()]
+    standing = standings({lead: members}, settings.level)[lead]
+    orders = {lead: standing.worst_first}
+    if matrix is not None:
+        orders |= {m: lowest_first(m.of(matrix.masses).tolist()) for m in (SPECIFICITY, PPV)}
+    by_auc = lowest_first([point.measures.auc.value for point in classes.values() if curves])
+    if curves:
+        orders.setdefault(AUC, by_auc)
+    shown, left_out = first_of(labels, *orders.values())
+
+    writer.data(direction=classes[labels[0]].direction)
+    if matrix is not None and len(labels) <= _MOST_IN_GRID:
+        grid = ([f"{count:,}" for count in row] for row in matrix.grid())
+        rows = [(f"Predicted {label}", *row) for label, row in zip(labels, grid, strict=True)]
+        writer.grid(("", *(f"Truly {label}" for label in labels)), rows, "lr")
+    writer.heading(f"Each class against the rest, with {writer.level} intervals")
+    lowest = listed((measure.in_prose for measure in orders), last="or")
+    writer.left_out(left_out, "classes", f"the lowest {lowest}")
+    _write_each(writer, {label: classes[label] for label in shown}, report)
+
+    writer.heading("Over all classes")
+    writer.measures([MEASURES[name] for name in report.measures], report.measures)
+    if curves:
+        writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
+    if matrix is not None:
+        if (accuracy := report.measures.accuracy).effective_size is not None:
+            size = f"{accuracy.effective_size:,.0f} of {accuracy.denominator:,}"
+            writer.say(f"Effective sample size: {size}.")
+        _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
+        writer.charts["matrix"] = MatrixChart(matrix)
+    writer.methods.append("Each class was judged against all the others taken together.")
+    if curves:
+        order = by_auc if len(labels) > MOST_CURVES else range(len(labels))
+        drawn = {str(labels[i]): curves[labels[i]] for i in order}
+        for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
+            writer.charts[kind] = chart(drawn, [], settings, first="lowest AUC")
+    forest = [(str(label), [classes[label].measures[m.name] for m in panels]) for label in shown]
+    writer.charts["forest"] = ForestChart([m.title for m in panels], forest, left_out=left_out)
+
+    if matrix is None:
+        sizes = [sum(curve.has_both_classes for curve in curves.values())]
+    else:
+        sizes = [int(averaged_classes(rate, matrix).sum()) for rate in RATES]
+    lags = writer.lagging(lead, standing, [f"class {quoted(label)}" for label in labels], "class")
+    sentences = _averages(writer, report, panels, sizes), lags, _lowest(lead, standing, labels)
+    return " ".join(filter(None, sentences))
+
+
+def _averages(writer: Writer, report: Report, measures: Sequence[Measure], sizes: list[int]) -> str:
+    """The macro averages, each with the number of classes that it is really over."""
+    macro = report.averages["macro"]
+    means = [f"{m.in_prose} is {writer.cell(m, macro[m.name], 'macro averages')}" for m in measures]
+    if sizes[-1] <= sizes[0]:
+        return f"Averaged over {counted(sizes[0], 'class')}, {' and '.join(means)}."
+    return (
+        f"Averaged over the {counted(sizes[0], 'true class')}, {means[0]}. Over these and "
+        f"{counted(sizes[1] - sizes[0], 'label')} found only among the predictions, {means[1]}."
+    )
+
+
+def _lowest(measure: Measure, standing: Standing, labels: list[Label]) -> str:
+    """Which classes are lowest, unless they are already named as worse than the rest."""
+    values = standing.values
+    defined = [i for i in standing.worst_first if not math.isnan(values[i])]
+    judged = [i for i in defined if i not in standing.too_small] or defined
+    if len({values[i] for i in defined}) < 2:
+        return ""
+    least = min(values[i] for i in judged)
+    sentences = []
+    lowest = [i for i in judged if math.isclose(values[i], least) and i not in standing.worse]
+    if lowest and least < max(values[i] for i in judged):
+        which = "class" if len(lowest) == 1 else "classes"
+        sentences.append(
+            f"The lowest {measure.in_prose} is in {which} "
+            f"{listed((quoted(labels[i]) for i in lowest), most=3)}, which may be chance."
+        )
+    if small := [quoted(labels[i]) for i in defined if values[i] <= least and i not in judged]:
+        sentences.append(f"Low, but too small to judge: {listed(small, most=3)}.")
+    return " ".join(sentences)
+
+
+def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix) -> None:
+    if not shown:
+        return
+    writer.heading("Most common confusions")
+    header = ["Truly", "Predicted as", "Cases"]
+    rows = [[str(each.truth), str(each.prediction), f"{each.count:,}"] for each in shown]
+    if matrix.weighted:
+        header.append("Weighted share of all")
+        rows = [[*row, percent(each.share)] for row, each in zip(rows, shown, strict=True)]
+    writer.grid(header, rows, "llr")
+    wrong = int(matrix.counts[FN].sum())
+    if rest := wrong - sum(each.count for each in shown):
+        writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
+
+
+def _write_each(writer: Writer, classes: Mapping[Label, Point], report: Report) -> None:
+    available = writer.terms.measures_of(next(iter(classes.values()))._model)
+    usual = [measure for grid in _GRIDS for measure in grid]
+    rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
+    for grid in (*_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))):
+        if grid[0] not in available:
+            continue
+        rows = [
+            [str(x), *(writer.cell(m, p.measures[m.name]) for m in grid)]
+            for x, p in classes.items()
+        ]
+        for kind, means in report.averages.items():
+            if grid[0].name in means:
+                what = f"{kind} averages"
+                cells = (
+                    writer.cell(m, means[m.name], what) if m.name in means else "" for m in grid
+                )
+                rows.append([f"{kind.capitalize()} average", *cells])
+        header = ["Class", *(measure.title for measure in grid)]
+        if grid is RATES:
+            sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())
+            writer.grid([*header, "Cases"], [[*row, next(sizes, "")] for row in rows], "lllr")
+        else:
+            writer.grid(header, rows, "l")
+    means = {m: report.averages["macro"].get(m.name) for m in usual}
+    noted = {m: e.note for m, e in means.items() if e and e.note and e.method}
+    writer.say(*(f"The average {m.in_prose} {note}." for m, note in noted.items()))

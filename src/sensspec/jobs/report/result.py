@@ -1,0 +1,70 @@
+"""The result of a report."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sensspec.counts.models import ManyClasses
+from sensspec.data.groups import GroupKey
+from sensspec.inference.groups import GroupDifference, group_difference, is_named
+from sensspec.inference.standing import Member, Standing, member, standings
+from sensspec.jobs.result import Result
+from sensspec.jobs.summary import Summary
+from sensspec.measures.catalogue import ACCURACY, OF_TABLE
+from sensspec.measures.measure import MEASURES, Measure
+from sensspec.output.frame import Row
+from sensspec.prose.wording import group_name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Group(Summary):
+    """The summary of one group, whose values in the columns are `by`."""
+
+    by: GroupKey
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Report(Result, Summary):
+    """How good a classifier or test is. The attributes are the keys of its JSON."""
+
+    command = "report"
+
+    groups: tuple[Group, ...]
+    _name: str
+    _all: bool
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @cached_property
+    def group_differences(self) -> Mapping[str, GroupDifference] | Any:
+        """With groups: for each headline measure, whether they differ and which are worse."""
+        keys, settings = [group.by for group in self.groups], self._terms.settings
+        return {
+            measure.name: group_difference(keys, self._members[measure], standing, settings)
+            for measure, standing in self._standings.items()
+        } or None
+
+    @cached_property
+    def _members(self) -> dict[Measure, list[Member | None]]:
+        model = self._model
+        wanted = [m for m in MEASURES.values() if m.headline]
+        if isinstance(model, ManyClasses):
+            wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
+        return {
+            m: [
+                member(m, g._model, g.measures[m.name]) if is_named(g.by) else None
+                for g in self.groups
+            ]
+            for m in wanted
+            if self.groups and m.name in self.measures
+        }
+
+    @cached_property
+    def _standings(self) -> dict[Measure, Standing]:
+        return standings(self._members, self._terms.settings.level)
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        yield from Summary._rows(self)
+        for group in self.groups:
+            yield from group._rows(group=group_name(group.by))

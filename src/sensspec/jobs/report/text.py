@@ -1,0 +1,129 @@
+"""A report in words, grids and charts."""
+
+from collections.abc import Sequence
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import (
+    ManyClasses,
+    TableAndCurve,
+    TableWithInconclusive,
+    TwoClasses,
+    WithCurve,
+    WithTable,
+    class_sizes,
+)
+from sensspec.counts.table import FP, TP, Table
+from sensspec.jobs.report.class_text import write_classes
+from sensspec.jobs.report.group_text import write_groups
+from sensspec.jobs.report.result import Report
+from sensspec.jobs.summary import OperatingPoint
+from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES, SENSITIVITY
+from sensspec.output.model import Document
+from sensspec.prose.charts import add_charts
+from sensspec.prose.natural_frequencies import write_prevalence
+from sensspec.prose.wording import rule
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import given_percent, number, threshold_text
+
+_SHOWN = [*RATES, PPV, NPV, OF_TABLE["fpr"], OF_TABLE["f1"], ACCURACY]
+_POLICIES = {
+    "excluded": "Excluded",
+    "as_wrong": "Counted as wrong",
+    "as_positive": "Counted as positive",
+    "as_negative": "Counted as negative",
+}
+
+
+def describe(report: Report) -> Document:
+    writer, model = Writer(report._terms, report.input), report._model
+    if isinstance(model, ManyClasses):
+        finding = write_classes(writer, report, model)
+    else:
+        finding = _write_two_classes(writer, report, model)
+    if report.auc_error_bound is not None:
+        whose = "the AUC of a class" if isinstance(model, ManyClasses) else "the AUC"
+        bound = number(report.auc_error_bound)
+        moved = f"Grouping the scores has moved {whose} by at most {bound}."
+        writer.say(moved, "The intervals allow for that.")
+    if report.groups:
+        finding = f"{finding} {write_groups(writer, report)}".strip()
+    unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
+    title = "Sensitivity and specificity"
+    return writer.document(title, finding, report.warnings, inconclusive=unclear)
+
+
+def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str:
+    everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
+    typed_in_part = isinstance(model, Table) and model.uncounted
+    writer.data(None if typed_in_part else class_sizes(everyone)["positive"], report.direction)
+    finding = []
+    if isinstance(model, WithTable):
+        lead = "With inconclusive results excluded, " if report.inconclusive else ""
+        if isinstance(model, TableAndCurve):
+            given = rule(report.threshold, model.curve.direction)
+            lead = f"At the threshold given ({given}), "
+            writer.methods.append(
+                f"The threshold was given, not chosen on this data by the software: {given}."
+            )
+        text = f"{lead}{writer.rates(report.measures)}."
+        finding.append(text[0].upper() + text[1:])
+        writer.counts(model.table)
+        every = writer.terms.measures_of(model.table)
+        more = [measure for measure in every if report._all or measure is writer.terms.cost]
+        writer.measures(dict.fromkeys([*_SHOWN, *more]), report.measures)
+        writer.effective_sizes(model)
+        write_prevalence(writer, model.table)
+    if isinstance(model, WithCurve):
+        finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
+        writer.heading("Over all thresholds")
+        writer.measures(writer.terms.measures_of(model.curve), report.measures)
+        if writer.terms.settings.partial:
+            focus, (low, high) = writer.terms.settings.partial
+            limits = f"{given_percent(low)} to {given_percent(high)}"
+            writer.say(f"The partial AUC covers {focus} from {limits}.")
+    if isinstance(model, Curve):
+        writer.effective_sizes(model)
+        _write_operating_points(writer, report.operating_points)
+    if isinstance(model, TableWithInconclusive):
+        _write_inconclusive(writer, report, model)
+    add_charts(writer, report._name, model)
+    return " ".join(finding)
+
+
+def _write_operating_points(writer: Writer, points: Sequence[OperatingPoint]) -> None:
+    if not points:
+        return
+    what, terms = "{} at these thresholds", writer.terms
+    judged = [*([PPV] if terms.prevalence else []), *([terms.cost] if terms.cost else [])]
+    columns = [
+        ("At least", *(f"{p.fixed.capitalize()} {given_percent(p.floor)}" for p in points)),
+        *((m.title, *(writer.cell(m, p.measures[m.name], what) for p in points)) for m in RATES),
+        ("Threshold", *(threshold_text(point.threshold) for point in points)),
+        *(writer.judged(measure, [point._model for point in points]) for measure in judged),
+    ]
+    header, *rows = zip(*columns, strict=True)
+    writer.grid(header, rows, "l")
+    writer.say(f"Brackets hold {writer.level} intervals. These thresholds were found in this data.")
+    writer.methods.append(
+        "The thresholds at fixed sensitivity and specificity were chosen on this data."
+    )
+
+
+def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclusive) -> None:
+    writer.heading("Inconclusive results")
+    counts = {
+        "Predicted positive": model.table.counts[:2],
+        "Inconclusive": model.unclear.counts[:2],
+        "Predicted negative": model.table.counts[2:],
+    }
+    rows = [(name, *(f"{n:,}" for n in pair)) for name, pair in counts.items()]
+    found = report.inconclusive_shares.values()
+    shares = (writer.cell(SENSITIVITY, each, "the share inconclusive") for each in found)
+    rows.append(("Share inconclusive", *shares))
+    writer.grid(("", "Truly positive", "Truly negative"), rows, "lr")
+    policies = [
+        (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in RATES))
+        for policy, point in report.inconclusive.items()
+    ]
+    writer.grid(("If they are", "Sensitivity", "Specificity"), policies, "l")
+    writer.methods.append("Inconclusive results were excluded from the main figures.")

@@ -1,0 +1,1 @@
+"""How many cases does the study need?"""

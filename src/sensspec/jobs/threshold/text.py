@@ -1,0 +1,170 @@
+"""A choice of threshold in words, grids and charts."""
+
+import math
+from itertools import islice
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import TableAndCurve
+from sensspec.counts.table import Table
+from sensspec.errors import counted, listed
+from sensspec.inference.guarantee import indiscriminate
+from sensspec.inference.resampling import RESAMPLES
+from sensspec.inference.search import Search
+from sensspec.jobs.point import Point
+from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
+from sensspec.output.model import Document, Mark
+from sensspec.prose.charts import add_charts
+from sensspec.prose.natural_frequencies import write_prevalence
+from sensspec.prose.wording import cost_clause, count_rows, figure, more_digits, rule, span
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import given_percent, percent, threshold_text
+from sensspec.tables.two_by_two import table_inside
+from sensspec.values.checks import NOBODY
+
+_MOST_TRIED = 100
+
+
+def describe(choice: ThresholdChoice) -> Document:
+    terms, curve = choice._search.terms, choice._curve
+    writer = Writer(terms, choice.input)
+    sure = None if choice.guaranteed_note else choice.guaranteed  # one of no use is no advice
+    named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
+    points = {name: point for name, point in named.items() if point is not None}
+    main = next(iter(points.values()))
+
+    writer.data(curve.classes[0].cases, curve.direction)
+    aim = _aim(choice._search)
+    writer.say(f"Aim: {aim}.")
+    writer.methods.append(f"The threshold was chosen on this data, for {aim}.")
+    tables = [table_inside(point.counts) for point in points.values()]
+    objective = choice._search.objective
+    measures = dict.fromkeys([*RATES, PPV, NPV, OF_TABLE["flagged_share"], objective])
+    rows = [
+        ("Threshold", *(threshold_text(point.threshold) for point in points.values())),
+        *count_rows(tables),
+        *(writer.judged(measure, tables) for measure in measures),
+    ]
+    writer.grid(("In this sample", *points), rows, "l")
+    writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
+    writer.effective_sizes(tables[0])
+    if choice.ties:
+        others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=5)
+        writer.say(f"As good in this sample, and less sensitive: {others}.")
+    if choice.in_sample is not None:
+        if sure is not None:
+            _write_guarantee(writer, sure, choice.in_sample)
+        elif choice.guaranteed is None and choice.guaranteed_note:
+            writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
+        _write_new_data(writer, choice, table_inside(choice.in_sample.counts))
+    write_prevalence(writer, tables[0])
+
+    marks = [Mark(name, choice._name, point.threshold) for name, point in points.items()]
+    add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main.threshold), marks)
+    first = "cost" if terms.cost else "threshold"
+    writer.charts = {first: writer.charts[first]} | writer.charts
+    return writer.document("Choice of threshold", _finding(writer, choice, main), choice.warnings)
+
+
+def _aim(search: Search) -> str:
+    terms, objective = search.terms, search.objective
+    aim = f"the {'highest' if objective.better == 'higher' else 'lowest'} {objective.in_prose}"
+    if terms.cost:
+        aim += f", where {cost_clause(terms.cost)}"
+    if terms.limits:
+        aim += f", with {listed(map(str, terms.limits))}"
+    if terms.prevalence is not None:
+        aim += f", at a prevalence of {given_percent(terms.prevalence)}"
+    return aim
+
+
+def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
+    terms, table = writer.terms, table_inside(main.counts)
+    said, rates = rule(main.threshold, choice._curve.direction), writer.rates(main.measures)
+    if choice.in_sample is None:
+        missed = listed(map(str, terms.unmet(table)))
+        nearest = f"The nearest is where {said}: {rates}, which falls short of {missed}."
+        return f"No threshold meets the requirements. {nearest}"
+    flags = indiscriminate(table)
+    # A budget or a floor on PPV may rightly flag only a handful.
+    on_rates = terms.limits and all(limit.measure in RATES for limit in terms.limits)
+    is_extreme = terms.limits and flags in ("everyone", "nobody")
+    if flags and not terms.cost and (on_rates or is_extreme):
+        where = "" if main.threshold == NOBODY else f" ({said})"
+        nearest = _next_best(choice._curve, flags) if on_rates else ""
+        limits = listed(map(str, terms.limits))
+        best = f"the best one flags {flags}{where}"
+        return f"No useful threshold meets the requirement of {limits}: {best}.{nearest}"
+    advice = "Flag nobody" if main.threshold == NOBODY else f"Flag a case when its {said}"
+    if flags == "everyone":
+        advice = f"Flag everyone ({said})"
+    finding = f"{advice}. In this sample, {rates}."
+    if choice.guaranteed is not None and choice.guaranteed_note:
+        finding += (
+            " On new cases it may well fall short, and these data can guarantee nothing useful: "
+            f"{choice.guaranteed_note}."
+        )
+    return finding
+
+
+def _next_best(curve: Curve, flags: str) -> str:
+    """What the nearest threshold that tells some cases apart would give."""
+    inward = range(1, len(curve.corners.cuts) + 1)
+    for index in islice(reversed(inward) if "everyone" in flags else inward, _MOST_TRIED):
+        if not indiscriminate(table := curve.at(curve.corner(index))):
+            rates = (f"{rate.name} is {percent(rate.of_table(table))}" for rate in RATES)
+            return f" At {rule(curve.corner(index), curve.direction)}, {' and '.join(rates)}."
+    return ""
+
+
+def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
+    floors = [limit for limit in writer.terms.limits if limit.measure in RATES]
+    losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
+    loser = max(losses, key=losses.__getitem__)
+    points = f"{percent(losses[loser], sign='')} points of {loser}"
+    price = points if losses[loser] > 0 else "nothing"
+    writer.say(
+        f"Use the guaranteed threshold: on new cases it keeps {listed(map(str, floors))}, with "
+        f"{writer.level} confidence (one-sided).",
+        None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
+        f"In this sample the guarantee costs {price}.",
+    )
+    split = ", the risk being split between the two floors" if len(floors) > 1 else ""
+    writer.methods.append(
+        f"The guaranteed threshold is the order statistic that holds its floor with {writer.level} "
+        f"one-sided confidence (Tong, Feng and Li 2018){split}."
+    )
+
+
+def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> None:
+    if indiscriminate(best) in ("everyone", "nobody"):
+        return  # it does the same on any data, and resamples would describe other thresholds
+    writer.heading("How this way of choosing does on new data")
+    if choice._resampled is None:
+        why = "no resample of so few cases gave a threshold"
+        if choice._curve.clustered:
+            why = "resampling would treat clustered cases as independent"
+        writer.say(f"This is left out: {why}.")
+        return
+    terms, (found, (_, low, high)) = writer.terms, choice._resampled
+    rows = []
+    aims = [*(limit.measure for limit in terms.limits), choice._search.objective]
+    for measure in dict.fromkeys([*RATES, *aims]):
+        again = found[measure.name]
+        more = more_digits(measure, again)
+        spread = "" if math.isnan(again.lower) else span(measure, again, more)
+        values = (figure(measure, value) for value in (terms.value(measure, best), again.value))
+        rows.append((measure.title, *values, spread))
+    writer.grid(("", "In sample", "Choosing again", f"{writer.level} spread"), rows, "lrrl")
+    shares = (limit for limit in terms.limits if not limit.in_cases)
+    if short := [str(x) for x in shares if not x.met_by(found[x.name].value)]:
+        writer.say(f"On new data, expect the best in a sample to fall short of {listed(short)}.")
+    writer.say(
+        f"These are not the figures of any one threshold: {found['threshold'].note}.",
+        f"The choices ran from {threshold_text(low)} to {threshold_text(high)}, and each was tried "
+        "on the cases that its resample left out.",
+    )
+    writer.methods.append(
+        f"Performance on new data was estimated by repeating the choice on "
+        f"{counted(RESAMPLES, 'resample')} and measuring it on the cases left out."
+    )

@@ -1,0 +1,139 @@
+"""Splitting, sorting and searching long arrays: nearly all the time that a curve takes.
+
+Each function gives what the one NumPy call in its docstring gives, and is faster on many rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.kernels.threads import in_blocks, in_threads, thread_count
+
+BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
+_WINDOW = 1 << 12
+_SIGN = np.int64(-(2**63))
+
+
+def split(values: NDArray[Any], chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`values[chosen], values[~chosen]`, without the branch that a mask takes for each row."""
+    if len(values) <= BLOCK:
+        return values.compress(chosen), values.compress(~chosen)
+    starts = range(0, len(values), BLOCK)
+    before = np.cumsum([0, *(np.count_nonzero(chosen[at : at + BLOCK]) for at in starts)])
+    inside, outside = (np.empty(n, values.dtype) for n in (before[-1], len(values) - before[-1]))
+
+    def copy(block: slice) -> None:
+        mask, done = chosen[block], before[block.start // BLOCK]
+        for side, rows in ((inside[done:], mask), (outside[block.start - done :], ~mask)):
+            index = np.flatnonzero(rows)
+            values[block].take(index, out=side[: len(index)], mode="clip")
+
+    in_blocks(copy, len(values), BLOCK)
+    return inside, outside
+
+
+def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
+    """`values[index]`. Scattered reads wait on memory, and threads can wait side by side."""
+    values, found = np.ascontiguousarray(values), np.empty(len(index), values.dtype)
+    in_blocks(lambda at: values.take(index[at], out=found[at], mode="clip"), len(index), BLOCK)
+    return found
+
+
+def sort_in_place(values: NDArray[Any]) -> None:
+    """`values.sort()`. Parted at their median, the halves can be sorted by two threads."""
+    if (threads := thread_count(len(values))) == 1:
+        values.sort()
+        return
+    parts = [values]
+
+    def halves(part: NDArray[Any]) -> list[NDArray[Any]]:
+        part.partition(middle := len(part) // 2)
+        return [part[:middle], part[middle:]]
+
+    while 2 * len(parts) <= threads:
+        parts = [half for pair in in_threads(halves, parts, len(values)) for half in pair]
+    in_threads(np.ndarray.sort, parts, len(values))
+
+
+def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
+    """`values.searchsorted(probes)` for ascending probes, each run in the stretch that it spans."""
+    if len(probes) <= _WINDOW:
+        return values.searchsorted(probes)
+    ranks = np.empty(len(probes), np.intp)
+    edges = [*values.searchsorted(probes[::_WINDOW]).tolist(), len(values)]
+
+    def search(run: slice) -> None:
+        low, high = edges[run.start // _WINDOW], edges[run.start // _WINDOW + 1]
+        np.add(values[low:high].searchsorted(probes[run]), low, out=ranks[run])
+
+    in_blocks(search, len(probes), _WINDOW)
+    return ranks
+
+
+def sort_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """`values.argsort(kind="stable")`, and the sorted values, for when rows must travel with them.
+
+    NumPy sorts numbers many times faster than positions. So each value becomes an integer of the
+    same order, which gives up its lowest bits to the row's number. The few rows that this leaves
+    out of order are sorted again.
+    """
+    if len(values) <= _WINDOW:
+        order = values.argsort(kind="stable")
+        return order, values[order]
+    row_bits = np.uint64((len(values) - 1).bit_length())
+    least, most = _as_integers(np.array([values.min(), values.max()]))
+    lost = np.uint64(max(int(most - least).bit_length() + int(row_bits) - 64, 0))
+    keys = np.empty(len(values), np.uint64)
+
+    def pack(block: slice) -> None:
+        rows = np.arange(block.start, block.stop, dtype=np.uint64)
+        np.bitwise_or((_as_integers(values[block]) - least) >> lost << row_bits, rows, keys[block])
+
+    in_blocks(pack, len(values), BLOCK)
+    sort_in_place(keys)
+    last_row = (np.uint64(1) << row_bits) - np.uint64(1)
+    order = (keys & last_row).view(np.intp)
+    ordered = gathered(values, order)
+    if len(clashes := np.unique(keys[1:][ordered[1:] < ordered[:-1]] | last_row)):
+        first, end = keys.searchsorted(clashes - last_row), keys.searchsorted(clashes, "right")
+        lengths = end - first
+        again = np.repeat(end - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        mended = again[ordered[again].argsort(kind="stable")]
+        order[again], ordered[again] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def positions_among(known: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
+    """`[list(known).index(x) for x in wanted]`, with -1 for one that is absent.
+
+    Objects are matched by their hashes, which sort as integers. The few whose hash leads to
+    another object are looked up in a dictionary.
+    """
+
+    def keys(values: NDArray[Any]) -> NDArray[Any]:
+        is_object = values.dtype == object
+        return np.fromiter(map(hash, values), np.int64, len(values)) if is_object else values
+
+    order, ordered = sort_order(keys(known))
+    asked, probes = (order, ordered) if wanted is known else sort_order(keys(wanted))
+    ranks = np.minimum(ranks_among(ordered, probes), len(known) - 1)
+    found = np.empty(len(wanted), np.intp)
+    found[asked] = np.where(ordered[ranks] == probes, order[ranks], -1)
+    if known.dtype != object:
+        return found
+    if len(clashes := np.flatnonzero((known[found] != wanted) & (found >= 0))):
+        first = {value: index for index, value in reversed(list(enumerate(known)))}
+        found[clashes] = [first.get(value, -1) for value in wanted[clashes]]
+    return found
+
+
+def _as_integers(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """Unsigned integers in the order of `values`, which hold no NaN."""
+    if values.dtype.kind in "ub":
+        return values.astype(np.uint64)
+    if values.dtype.kind == "i":
+        return (values.astype(np.int64) ^ _SIGN).view(np.uint64)
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # adding 0 turns -0.0 into 0.0
+    bits ^= (bits >> 63) | _SIGN  # negative floats count downwards
+    return np.asarray(bits.view(np.uint64))

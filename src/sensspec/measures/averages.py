@@ -1,0 +1,198 @@
+"""Measures over all the classes of a matrix."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from sensspec.counts.matrix import Matrix, class_cells, with_true_negatives
+from sensspec.counts.table import FN, TP
+from sensspec.kernels.counting import Mask
+from sensspec.measures.formula import Formula
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import drawn_by
+from sensspec.stats.distributions import Floats, stretched, wide_range
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER, proportion
+
+Average: TypeAlias = Literal["macro", "micro", "weighted"]
+OfClasses: TypeAlias = Callable[[Floats], Floats]
+
+AVERAGES: tuple[Average, ...] = get_args(Average)
+MOST_DRAWS = 4_000
+_ONE_CLASS = "there is only one class"
+
+
+def accuracy_of_classes(cells: Floats) -> Floats:
+    return np.asarray(cells[TP].sum(axis=-1) / cells[..., 0].sum(axis=0))
+
+
+def kappa_of_classes(cells: Floats) -> Floats:
+    """Cohen (1960), written in each class's own table."""
+    tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
+    chance_disagreement = ((tp + fn) * (fn + tn)).sum(axis=-1)
+    return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / chance_disagreement, -1, 1))
+
+
+def mcc_of_classes(cells: Floats) -> Floats:
+    """Gorodkin (2004): the summed covariances of truth and call, over their summed variances."""
+    tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
+    truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
+    spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
+    return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
+
+
+def counted_as_worst(formula: Formula, cells: Floats) -> Mask:
+    """The classes that have cases, and where only the predictions leave the measure undefined.
+
+    Such a class is never predicted, or always. Left out, it would raise a bad model's average.
+    """
+    tp, fp, fn, tn = cells
+    return np.asarray(np.isnan(formula.of(cells)) & (tp + fn > 0) & (fp + tn > 0))
+
+
+def averaged_classes(formula: Formula, matrix: Matrix, kind: Average = "macro") -> Mask:
+    """The classes that an average is over."""
+    cells = matrix.masses
+    kept = (~np.isnan(formula.of(cells)) & matrix.occur) | counted_as_worst(formula, cells)
+    return np.asarray(kept & (cells[TP] + cells[FN] > 0) if kind == "weighted" else kept)
+
+
+def overall(formula: Formula, matrix: Matrix) -> OfClasses:
+    """The measure's form for a whole matrix if it has one, and else its macro average."""
+    whole = formula.of_matrix or formula
+    return _mean(whole, matrix, "macro") if isinstance(whole, Formula) else whole
+
+
+def overall_value(formula: Formula, matrix: Matrix) -> float:
+    with np.errstate(all="ignore"):
+        return float(overall(formula, matrix)(matrix.masses))
+
+
+def overall_estimate(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
+    whole = formula.of_matrix or formula
+    if isinstance(whole, Formula):
+        return average(whole, matrix, "macro", settings)
+    if formula.within:
+        return _accuracy(matrix, settings)
+    estimate = _drawn(whole, matrix, settings)
+    return replace(estimate, note=formula.undefined) if math.isnan(estimate.value) else estimate
+
+
+def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings) -> Estimate:
+    classes = len(matrix.labels)
+    if classes < 2:
+        return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
+    if kind == "micro":
+        return _micro(formula, matrix, settings)
+    if not averaged_classes(formula, matrix, kind).any():
+        return Estimate(math.nan, level=settings.level, note="no class defines it")
+    estimate = _drawn(_mean(formula, matrix, kind), matrix, settings)
+    notes = []
+    if worst := int(counted_as_worst(formula, matrix.masses).sum()):
+        notes.append(
+            f"counts {worst} of {classes} classes as {formula.worst:g}, where {formula.undefined}"
+        )
+    if left_out := classes - int(averaged_classes(formula, matrix).sum()):
+        unused = left_out == np.count_nonzero(~matrix.occur)
+        why = "which no case has or is called" if unused else f"where {formula.undefined}"
+        notes.append(f"leaves out {left_out} of {classes} classes, {why}")
+    return replace(estimate, note="; and ".join(notes)) if notes else estimate
+
+
+def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
+    kept = averaged_classes(formula, matrix, kind)
+
+    def mean(cells: Floats) -> Floats:
+        values = formula.of(cells[..., kept])
+        values = np.where(np.isnan(values), formula.worst, values)
+        sizes = (cells[TP] + cells[FN])[..., kept]
+        weights = sizes if kind == "weighted" else np.ones_like(sizes)
+        return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
+
+    return mean
+
+
+def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:
+    right, how, why = matrix.truth == matrix.prediction, settings.interval, "there are no cases"
+    everyone = np.ones_like(right)
+    return proportion(
+        matrix.sample, right, everyone, level=settings.level, interval=how, undefined=why
+    )
+
+
+def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
+    """Pooled counts depend on accuracy alone, so its interval carries over."""
+    accuracy = _accuracy(matrix, settings)
+    right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
+    classes = max(int(matrix.occur.sum()), 2)
+    value, *limits = formula.of([right, 1 - right, 1 - right, classes - 2 + right])
+    if math.isnan(value):
+        return Estimate(value, level=settings.level, note=formula.undefined)
+    if formula.better is None:
+        return Estimate(value, level=settings.level, note="the number of classes fixes it")
+    if formula.hits == (TP,):  # sensitivity and PPV are then the accuracy itself
+        return accuracy
+    return Estimate(value, min(limits), max(limits), accuracy.level, accuracy.method, accuracy.note)
+
+
+def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
+    level = settings.level
+    with np.errstate(all="ignore"):
+        value = float(figure(matrix.masses))
+        if math.isnan(value):
+            return Estimate(value, level=level)
+        if matrix.sample.cluster is not None and matrix.sample.units() < 2:
+            return Estimate(value, level=level, note=ONE_CLUSTER)
+        draws = np.concatenate([figure(block) for block in _draws(matrix, settings.seed, level)])
+    # The biases of the classes add up where their errors cancel, so here bias matters.
+    limits = stretched(wide_range(draws, value, level), value)
+    return Estimate(value, *limits, level, drawn_by(matrix.sample))
+
+
+@lru_cache(maxsize=1)
+def _draws(matrix: Matrix, seed: int, level: float) -> list[Floats]:
+    """One set of draws serves all the measures of a matrix."""
+    return list(draw_matrix(matrix, np.random.default_rng(seed), level))
+
+
+def draw_matrix(matrix: Matrix, rng: np.random.Generator, level: float) -> Iterator[Floats]:
+    """Blocks of the cells that each class might have had."""
+    size, unit = len(matrix.labels), case_mass(matrix, level)
+    joint = matrix.truth * size + matrix.prediction
+    cell, sample = matrix.sample.fewer_entries(joint, size**2, rng)
+    truth, prediction = np.divmod(cell, size)
+    for block in sample.draws(rng, draws_for(max(len(cell), size)), level):
+        yield with_prior(class_cells(block, truth, prediction, size), unit, rng)
+
+
+def case_mass(matrix: Matrix, level: float) -> float:
+    """The mass that one effective case stands for."""
+    right = matrix.truth == matrix.prediction
+    size = matrix.sample.effective_size(right, np.ones_like(right), level)
+    return float(matrix.sample.mass.sum() / size)
+
+
+def draws_for(cells: int) -> int:
+    """Fewer draws for a large matrix, where each one costs more."""
+    return min(max(1_000_000 // max(cells, 1), 400), MOST_DRAWS)
+
+
+def with_prior(cells: Floats, unit: float, rng: np.random.Generator) -> Floats:
+    """Drawn cells with one right case and up to two wrong ones added, spread over the classes.
+
+    Wrong calls go half by class size and half evenly, as weighted averages turn on the false
+    alarms of large classes and macro averages on those of small ones. For two classes all this is
+    the half a case in each cell that a 2x2 table gets.
+    """
+    tp, fp, fn, _ = cells
+    classes = tp.shape[-1]
+    right = rng.standard_gamma(1 / classes, tp.shape) * unit
+    missed = rng.standard_gamma(2 * (classes - 1) / classes**2, tp.shape) * unit
+    pull = tp + fn + (tp + fn).mean(axis=-1, keepdims=True)
+    spread = missed / np.maximum(pull.sum(axis=-1, keepdims=True) - pull, unit)
+    alarms = (spread.sum(axis=-1, keepdims=True) - spread) * pull
+    return with_true_negatives(tp + right, fp + alarms, fn + missed)

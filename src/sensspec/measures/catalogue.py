@@ -1,0 +1,70 @@
+"""The measures by name, and a model's estimates of them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
+
+from sensspec.errors import InputError, listed, quoted, suggestion
+from sensspec.measures.measure import ALIASES, MEASURES, CurveMeasure, Measure, TableMeasure
+from sensspec.measures.of_curve import CurveMeasures
+from sensspec.measures.of_table import TableMeasures
+from sensspec.stats.estimate import Estimate
+
+OF_TABLE = {name: m for name, m in MEASURES.items() if isinstance(m, TableMeasure)}
+OF_CURVE = {name: m for name, m in MEASURES.items() if isinstance(m, CurveMeasure)}
+
+SENSITIVITY, SPECIFICITY = RATES = OF_TABLE["sensitivity"], OF_TABLE["specificity"]
+PPV, NPV, ACCURACY = OF_TABLE["ppv"], OF_TABLE["npv"], OF_TABLE["accuracy"]
+AUC = OF_CURVE["auc"]
+
+_M = TypeVar("_M", bound=Measure)
+
+
+def measure_named(name: object, known: Mapping[str, _M]) -> _M:
+    """The measure with this name or alias, in any letter case and with `-` or `_`."""
+    folded = str(name).lower().replace("-", "_")
+    if found := known.get(ALIASES.get(folded, folded)):
+        return found
+    fault = f"There is no measure {quoted(name)}.{suggestion(str(name), [*known, *ALIASES])}"
+    if folded in MEASURES:
+        fault = f"The measure {quoted(name)} has no meaning here."
+    raise InputError(f"{fault} The measures are {listed(known, most=len(known))}.")
+
+
+class Estimates(TableMeasures, CurveMeasures, Mapping[str, Estimate]):
+    """Estimates by name or alias, and as attributes. Each is worked out on first use."""
+
+    def __init__(self, found: Mapping[str, Estimate | Callable[[], Estimate]]) -> None:
+        self._found = dict(found)
+
+    @property
+    def expected_cost(self) -> Estimate:
+        """The mean cost of errors for one case, where costs were given."""
+        return self._attribute("expected_cost")
+
+    @property
+    def threshold(self) -> Estimate:
+        """Of `out_of_sample`: how far the chosen threshold moves between resamples."""
+        return self._attribute("threshold")
+
+    def _attribute(self, name: str) -> Estimate:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, name: str) -> Estimate:
+        name = ALIASES.get(name, name)
+        if not isinstance(found := self._found[name], Estimate):
+            found = self._found[name] = found()
+        return found
+
+    def __contains__(self, name: object) -> bool:
+        return ALIASES.get(str(name), name) in self._found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

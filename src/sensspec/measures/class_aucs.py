@@ -1,0 +1,94 @@
+"""The AUC of a score for each of several classes, over all of them."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.models import ClassCurves
+from sensspec.kernels.counting import Mask
+from sensspec.measures.resolution_error import widened
+from sensspec.measures.settings import Settings
+from sensspec.stats.auc import Area, cautious_auc
+from sensspec.stats.distributions import Floats
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.placements import Placed, place
+from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.stats.sample import Sample
+
+
+def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
+    """The `macro`, `micro` and `weighted` one-vs-rest AUC, and Hand and Till's (2001) `overall`.
+
+    Variances come from the cases' placements, as DeLong's does.
+    """
+    truth, scores, sample, level = model.truth, model.scores, model.sample, settings.level
+    step = next(iter(model.curves.values())).step
+    sizes = np.bincount(truth, sample.mass, len(scores))
+    present = np.flatnonzero(sizes).tolist()
+    if len(present) < 2:
+        none = Estimate(math.nan, level=level, note="fewer than two classes have cases")
+        return dict.fromkeys(("macro", "micro", "weighted", "overall"), none)
+    values = dict.fromkeys(("macro", "weighted", "overall"), 0.0)
+    influences = {kind: np.zeros(len(truth)) for kind in values}
+    errors = dict.fromkeys(values, 0.0)
+    # With classes of equal mass, the AUC against the rest is the mean of those against each.
+    equal = sample.mass / sizes[truth]
+    for index in present:
+        score, own = scores[index], truth == index
+        rest, even = place(score, own, sample.mass), place(score, own, equal)
+        for kind, placed, mass, share in (
+            ("macro", rest, sample.mass, 1 / len(present)),
+            ("weighted", rest, sample.mass, sizes[index] / sizes.sum()),
+            ("overall", Placed(even.auc, even.influence / sizes[truth]), equal, 1 / len(present)),
+        ):
+            values[kind] += share * placed.auc
+            influences[kind] += share * placed.influence
+            if step:
+                errors[kind] += share * _share_within(0.0, score, own, mass) / 2
+    by_class = np.bincount(truth, sample.mass * influences["overall"])
+    influences["overall"] -= by_class[truth] / sizes[truth]
+
+    # A mean over classes rests on more cases than any one class's AUC, but on fewer than all.
+    cases = np.array([sample.kish_size(truth == index) for index in present])
+    pooled_cases = sample.kish_size(np.ones(len(truth), bool))
+    effective = dict.fromkeys(values, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
+    effective["weighted"] = pooled_cases
+    share = 1 - 1 / len(present)
+    found = {
+        kind: _estimate(values[kind], influences[kind], sample, share * effective[kind], level)
+        for kind in values
+    }
+    found = {kind: widened(found[kind], errors[kind], errors[kind]) for kind in found}
+    if len(present) < len(scores):
+        note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
+        found = {kind: replace(estimate, note=note) for kind, estimate in found.items()}
+    own = (np.arange(len(scores))[:, None] == truth).ravel()
+    every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
+    pooled = place(every, own, masses)
+    by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
+    micro = _estimate(pooled.auc, by_case, sample, share * pooled_cases, level)
+    # Each column names a bin by its own score, so any pair within a step may be out of order.
+    error = _share_within(step, every, own, masses) if step else 0.0
+    return found | {"micro": widened(micro, error, error)}
+
+
+def _share_within(reach: float, score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> float:
+    """The share of the pairs of a positive and a negative whose scores lie within `reach`."""
+    order = np.argsort(score[~positive])
+    negatives, own = score[~positive][order], score[positive].astype(np.float64)
+    below = np.concatenate([[0], np.cumsum(mass[~positive][order])]) / mass[~positive].sum()
+    first, last = negatives.searchsorted(own - reach), negatives.searchsorted(own + reach, "right")
+    return float(mass[positive] @ (below[last] - below[first]) / mass[positive].sum())
+
+
+def _estimate(
+    value: float, influence: Floats, sample: Sample, size: float, level: float
+) -> Estimate:
+    value = 1.0 if value > 1 - 1e-15 else value
+    df = math.inf if sample.cluster is None else sample.units() - 1
+    if df < 1:
+        return Estimate(value, level=level, note=ONE_CLUSTER)
+    return cautious_auc(Area(value, sample.variance(influence), size, size, df), level, "placement")

@@ -1,0 +1,118 @@
+"""Figures of a curve other than its AUC, and the resampling that gives their intervals."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.sweep import Sweep
+from sensspec.kernels.ordering import BLOCK, ranks_among
+from sensspec.kernels.threads import in_blocks
+from sensspec.stats.distributions import Floats, Limits, central_range
+from sensspec.stats.sample import gamma_shapes
+
+RESAMPLES = 2_000
+
+
+def mean_precision(corners: Sweep) -> float:
+    """The mean PPV at the positives' own scores: a step sum, with no interpolation."""
+    positives, negatives = corners.positives, corners.negatives
+
+    def sums(block: slice) -> Floats:
+        edges = positives.mass - positives.mass_below(np.arange(block.start, block.stop + 1))
+        cleared = ranks_among(negatives.values, positives.values[block])
+        tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared)
+        found = tp - edges[1:]
+        return np.array([(found * (tp / (tp + fp))).sum(), found.sum()])
+
+    precise, found = np.sum(in_blocks(sums, len(positives.values), BLOCK), axis=0)
+    return float(precise / found)
+
+
+def average_precision_variance(sweep: Sweep) -> float:
+    """The linearised variance: the sum over cases of the square of each one's influence.
+
+    A negative lowers the PPV at its own score and at each looser threshold. A positive raises
+    those, and also adds its own PPV to the mean.
+    """
+    (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
+    tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
+    ppv, found_share = tp / flagged, found / flagged
+    by_negative = -np.cumsum((found_share * ppv)[::-1])[::-1]
+    by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((found_share * (1 - ppv))[::-1])[::-1]
+    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
+    return float(spread / tp[-1] ** 2)
+
+
+def outline(corners: Sweep) -> tuple[Floats, Floats]:
+    """The false and true positive rates at which the curve bends."""
+    negatives = corners.negatives
+    beyond = np.searchsorted(negatives.values, corners.cuts[::-1], "right")[::-1]
+    fp = np.column_stack([negatives.mass - negatives.mass_below(beyond), corners.fp_weight])
+    tp = np.concatenate([[0.0], corners.tp_weight])
+    fpr = np.concatenate([[0.0], fp.ravel() / negatives.mass, [1.0]])
+    return fpr, np.repeat(tp / corners.positives.mass, 2)
+
+
+def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats:
+    """The area over a range of specificity or of sensitivity, for each row of rates."""
+    x, y = (fpr, tpr) if focus == "specificity" else (tpr, 1 - fpr)
+    low, high = (1 - limits[1], 1 - limits[0]) if focus == "specificity" else limits
+    rows = np.atleast_2d(x)  # segments that lie outside the range in every row add nothing
+    first, last = np.searchsorted(rows.max(axis=0), low), np.searchsorted(rows.min(axis=0), high)
+    x, y = (rate[..., max(first - 1, 0) : last + 1] for rate in (x, y))
+    inside, run = np.clip(x, low, high), np.diff(x)
+    middle = (inside[..., 1:] + inside[..., :-1]) / 2
+    along = np.divide(middle - x[..., :-1], run, out=np.zeros_like(run), where=run > 0)
+    return np.asarray((np.diff(inside) * (y[..., :-1] + along * np.diff(y))).sum(axis=-1))
+
+
+def standardized(area: float, limits: Limits) -> float:
+    """McClish's (1989) scale, on which chance is 0.5 and perfect is 1."""
+    low, high = limits
+    chance = ((1 - low) ** 2 - (1 - high) ** 2) / 2
+    return min((1 + (area - chance) / (high - low - chance)) / 2, 1.0)
+
+
+@lru_cache(maxsize=1)
+def drawn_rates(sweep: Sweep, seed: int) -> tuple[Floats, Floats]:
+    """False and true positive rates along curves that might be the true one, a row for each.
+
+    This is the Bayesian bootstrap with half a case of each class added beyond each end, so that
+    the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
+    """
+    rng, rates = np.random.default_rng(seed), []
+    for _, mass, square in _runs(sweep):
+        used = np.flatnonzero(mass > 0)
+        shape = gamma_shapes(mass[used], square[used])
+        drawn = np.zeros((RESAMPLES, len(mass) + 3))
+        scale = mass[used] / shape
+        drawn[:, used + 2] = rng.standard_gamma(shape, (RESAMPLES, len(used))) * scale
+        drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * (square.sum() / mass.sum())
+        np.cumsum(drawn, axis=1, out=drawn)
+        rates.append(drawn / drawn[:, -1:])
+    return rates[1], rates[0]
+
+
+def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:
+    """The percentile interval from resampling the counts of each class."""
+    positives, negatives = _runs(sweep)[:, 0]
+
+    def auc(found: NDArray[Any], alarms: NDArray[Any]) -> Floats:
+        pairs = ((np.cumsum(found, axis=-1) - found / 2) * alarms).sum(axis=-1)
+        return np.asarray(pairs / (positives.sum() * negatives.sum()))
+
+    rng = np.random.default_rng(seed)
+    drawn = (rng.multinomial(int(n.sum()), n / n.sum(), RESAMPLES) for n in (positives, negatives))
+    # Binning moves the AUC a little; it moves the resamples by as much.
+    lower, upper = central_range(auc(*drawn) + value - auc(positives, negatives), level)
+    return max(lower, 0.0), min(upper, 1.0)
+
+
+def _runs(sweep: Sweep) -> Floats:
+    """The bins, with neighbours that hold one class only joined, which changes no area."""
+    bins = sweep.bins()
+    kind = np.sign(bins[0, 0]) - np.sign(bins[1, 0])
+    starts = np.flatnonzero(np.concatenate([[True], (kind[1:] != kind[:-1]) | (kind[1:] == 0)]))
+    return np.add.reduceat(bins, starts, axis=-1)

@@ -1,0 +1,162 @@
+"""What a measure is. They are declared in `of_table` and `of_curve`."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import ClassCurves, Model, WithCurve, WithMatrix, WithTable
+from sensspec.counts.pairs import CurvePair, MatrixPair
+from sensspec.measures.averages import overall_estimate, overall_value
+from sensspec.measures.differences import (
+    cost_difference,
+    difference_of_intervals,
+    matrix_difference,
+    table_difference,
+)
+from sensspec.measures.formula import Formula
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
+from sensspec.stats.estimate import Estimate
+
+MEASURES: dict[str, "Measure"] = {}
+ALIASES: dict[str, str] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """One declaration, from which its method, the outputs and the documentation all follow.
+
+    meaning:   a few words to print beside it; for a proportion, those that follow "3 of 4".
+    is_share:  it prints as a percentage.
+    headline:  groups and models are compared on it without being asked.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    better: Literal["higher", "lower"] | None
+    doc: str = ""
+    also_called: str = ""
+    is_share: bool = False
+    headline: bool = False
+
+    @property
+    def in_prose(self) -> str:
+        """The title inside a sentence, where a person's name keeps its capital."""
+        is_plain = self.title[1:2].islower() and "'s" not in self.title
+        return self.title[0].lower() + self.title[1:] if is_plain else self.title
+
+    @property
+    def depends_on_prevalence(self) -> bool:
+        """Whether it can be carried to another prevalence, and changes there."""
+        return False
+
+    def suits(self, model: Model) -> bool:
+        raise NotImplementedError
+
+    def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+        return self.estimate(model, settings, prevalence).value
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        """For a model that it `suits`. For several classes, over all of them."""
+        raise NotImplementedError
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _declared, (self.name,)
+
+
+def _declared(name: str) -> Measure:
+    return MEASURES[name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableMeasure(Formula, Measure):
+    """`costs` are those of a miss and of a false alarm, if this is their expected sum."""
+
+    costs: tuple[float, float] | None = None
+
+    def suits(self, model: Model) -> bool:
+        return isinstance(model, WithTable | WithMatrix)
+
+    def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+        if isinstance(model, WithMatrix):
+            return overall_value(self, model.matrix)
+        return self.of_table(model.table, prevalence)
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        if isinstance(model, WithMatrix):
+            return overall_estimate(self, model.matrix, settings)
+        return table_estimate(self, model.table, settings, prevalence)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(pair, MatrixPair):
+            return matrix_difference(self, pair, settings)
+        if self.costs and prevalence is not None and pair.a.sample.cluster is None:
+            return cost_difference(self.costs, pair, settings, prevalence)
+        return table_difference(self, pair, settings, prevalence)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (expected_cost, self.costs) if self.costs else super().__reduce__()
+
+
+def expected_cost(cost_fn: float, cost_fp: float) -> TableMeasure:
+    """The one measure whose formula the user completes, so a job makes it anew."""
+    return TableMeasure(
+        name="expected_cost",
+        title="Expected cost",
+        meaning="mean cost of errors for one case",
+        better="lower",
+        function=lambda t: (cost_fn * t.fn + cost_fp * t.fp) / (t.tp + t.fp + t.fn + t.tn),
+        undefined="there are no cases",
+        costs=(cost_fn, cost_fp),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurveMeasure(Measure):
+    """A measure over all thresholds.
+
+    compared:     its own method for a difference; else one is made from the two intervals.
+    of_classes:   its averages over several classes, by kind, and its `overall` form.
+    needs_range:  it exists only where a range for a partial AUC is given.
+    """
+
+    estimated: Callable[[Curve, Settings], Estimate]
+    compared: Callable[[CurvePair, Settings], Estimate] | None = None
+    of_classes: Callable[[ClassCurves, Settings], dict[str, Estimate]] | None = None
+    needs_range: bool = False
+
+    def suits(self, model: Model) -> bool:
+        return isinstance(model, WithCurve)
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        if not model.curve.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
+        return self.estimated(model.curve, settings)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if self.compared is not None:
+            return self.compared(pair, settings)
+        return difference_of_intervals(self.estimated, pair, settings)
+
+
+class Declared:
+    """A measure as an attribute of a class. Further names for the same attribute are aliases."""
+
+    def __init__(self, measure: Measure) -> None:
+        self.measure, self.__doc__ = measure, measure.doc
+        MEASURES[measure.name] = measure
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        if name != self.measure.name:
+            ALIASES[name] = self.measure.name
+
+    def look_up(self, estimates: Mapping[str, Estimate]) -> Estimate:
+        if self.measure.name not in estimates:
+            raise AttributeError(f"This result has no {self.measure.in_prose}.")
+        return estimates[self.measure.name]

@@ -1,0 +1,241 @@
+"""Every measure of a 2x2 table, each declared once."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol, overload
+
+import numpy as np
+
+from sensspec.counts.table import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table
+from sensspec.measures.averages import accuracy_of_classes, kappa_of_classes, mcc_of_classes
+from sensspec.measures.formula import likelihood_ratio_powers
+from sensspec.measures.measure import Declared, TableMeasure
+from sensspec.measures.settings import Interval, Settings
+from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.stats.estimate import Estimate
+from sensspec.values.checks import checked_share
+
+_NO_CASES_IN = {
+    POSITIVES: "there are no positives",
+    NEGATIVES: "there are no negatives",
+    EVERYONE: "there are no cases",
+    (TP, FP): "no case is called positive",
+    (FN, TN): "no case is called negative",
+}
+_CONSTANT = "the truth or the prediction never varies"
+
+
+class _Cells(Protocol):
+    @property
+    def tp(self) -> Any: ...
+    @property
+    def fp(self) -> Any: ...
+    @property
+    def fn(self) -> Any: ...
+    @property
+    def tn(self) -> Any: ...
+
+
+class _Method(Protocol):
+    def __call__(
+        self,
+        *,
+        level: float = 0.95,
+        interval: Interval = "wilson",
+        prevalence: float | None = None,
+        seed: int = 0,
+    ) -> Estimate:
+        """Gives the value with its interval, or NaN with a note if it is undefined.
+
+        level: The confidence level.
+        interval: The method, if the measure is a proportion.
+        prevalence: Gives the value to expect where this share of the cases is positive.
+        seed: The seed of any draws.
+        """
+
+
+class _DeclaredForTables(Declared):
+    """A method of a table, and an estimate of a result's `measures`."""
+
+    def __init__(self, measure: TableMeasure) -> None:
+        super().__init__(measure)
+
+        def method(
+            self: Any,
+            *,
+            level: float = 0.95,
+            interval: Interval = "wilson",
+            prevalence: float | None = None,
+            seed: int = 0,
+        ) -> Estimate:
+            settings = Settings(level, interval, seed=seed)
+            prevalence = None if prevalence is None else checked_share("prevalence", prevalence)
+            return measure.estimate(self._table, settings, prevalence)
+
+        method.__name__, method.__qualname__ = measure.name, f"TwoByTwo.{measure.name}"
+        method.__doc__ = f"{measure.doc}\n\n{inspect.getdoc(_Method.__call__)}"
+        self._method = method
+
+    @overload
+    def __get__(self, instance: Mapping[str, Estimate], owner: type) -> Estimate: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> _Method: ...
+    def __get__(self, instance: object, owner: type) -> Any:
+        if isinstance(instance, Mapping):
+            return self.look_up(instance)
+        return self._method.__get__(instance, owner)
+
+
+def _measure(
+    title: str,
+    better: Literal["higher", "lower"] | None,
+    meaning: str,
+    undefined: str,
+    **traits: Any,
+) -> Callable[[Callable[[_Cells], Any]], _DeclaredForTables]:
+    """Declare the function below as a measure. `Formula` and `Measure` list the `traits`."""
+
+    def declare(function: Callable[[_Cells], Any]) -> _DeclaredForTables:
+        traits.update(name=function.__name__, doc=inspect.getdoc(function), undefined=undefined)
+        traits.update(title=title, meaning=meaning, better=better)
+        return _DeclaredForTables(TableMeasure(function=function, **traits))
+
+    return declare
+
+
+def _share(
+    title: str,
+    better: Literal["higher", "lower"] | None,
+    meaning: str,
+    hits: Cells,
+    within: Cells,
+    **traits: Any,
+) -> Callable[[Callable[[_Cells], Any]], _DeclaredForTables]:
+    traits |= {"hits": hits, "within": within, "is_share": True}
+    return _measure(title, better, meaning, _NO_CASES_IN[within], **traits)
+
+
+# fmt: off
+class TableMeasures:
+    """The base of `TwoByTwo` and of a result's `measures`. Each function takes the four cells."""
+
+    _table: Table
+
+    @_share("Sensitivity", "higher", "positives are found", (TP,), POSITIVES,
+            headline=True, also_called="recall")
+    def sensitivity(t: _Cells) -> Any:
+        """The share of positives that are found: TP / (TP + FN)."""
+        return t.tp / (t.tp + t.fn)
+
+    @_share("Specificity", "higher", "negatives are cleared", (TN,), NEGATIVES, headline=True)
+    def specificity(t: _Cells) -> Any:
+        """The share of negatives that are cleared: TN / (FP + TN)."""
+        return t.tn / (t.fp + t.tn)
+
+    @_share("PPV", "higher", "positive calls are right", (TP,), (TP, FP), also_called="precision")
+    def ppv(t: _Cells) -> Any:
+        """The share of positive calls that are right: TP / (TP + FP)."""
+        return t.tp / (t.tp + t.fp)
+
+    @_share("NPV", "higher", "negative calls are right", (TN,), (FN, TN))
+    def npv(t: _Cells) -> Any:
+        """The share of negative calls that are right: TN / (FN + TN)."""
+        return t.tn / (t.fn + t.tn)
+
+    @_share("False positive rate", "lower", "negatives are flagged", (FP,), NEGATIVES)
+    def fpr(t: _Cells) -> Any:
+        """The share of negatives that are flagged: FP / (FP + TN)."""
+        return t.fp / (t.fp + t.tn)
+
+    @_share("False negative rate", "lower", "positives are missed", (FN,), POSITIVES)
+    def fnr(t: _Cells) -> Any:
+        """The share of positives that are missed: FN / (TP + FN)."""
+        return t.fn / (t.tp + t.fn)
+
+    @_share("False discovery rate", "lower", "positive calls are wrong", (FP,), (TP, FP))
+    def fdr(t: _Cells) -> Any:
+        """The share of positive calls that are wrong: FP / (TP + FP)."""
+        return t.fp / (t.tp + t.fp)
+
+    @_share("False omission rate", "lower", "negative calls are wrong", (FN,), (FN, TN))
+    def false_omission_rate(t: _Cells) -> Any:
+        """The share of negative calls that are wrong: FN / (FN + TN)."""
+        return t.fn / (t.fn + t.tn)
+
+    @_share("Accuracy", "higher", "calls are right", (TP, TN), EVERYONE,
+            of_matrix=accuracy_of_classes)
+    def accuracy(t: _Cells) -> Any:
+        """The share of calls that are right: (TP + TN) / N."""
+        return (t.tp + t.tn) / (t.tp + t.fp + t.fn + t.tn)
+
+    @_measure("Balanced accuracy", "higher", "accuracy with classes of equal size", ONE_CLASS,
+              is_share=True, of_rates=True, of_matrix=sensitivity.measure)
+    def balanced_accuracy(t: _Cells) -> Any:
+        """Accuracy with classes of equal size: (sensitivity + specificity) / 2."""
+        return (t.tp / (t.tp + t.fn) + t.tn / (t.tn + t.fp)) / 2
+
+    @_share("Prevalence", None, "cases are positive", POSITIVES, EVERYONE)
+    def prevalence(t: _Cells) -> Any:
+        """The share of cases that are positive: (TP + FN) / N."""
+        return (t.tp + t.fn) / (t.tp + t.fp + t.fn + t.tn)
+
+    @_share("Flagged share", None, "cases are flagged", (TP, FP), EVERYONE)
+    def flagged_share(t: _Cells) -> Any:
+        """The share of cases that are flagged: (TP + FP) / N."""
+        return (t.tp + t.fp) / (t.tp + t.fp + t.fn + t.tn)
+
+    @_measure("F1", "higher", "sensitivity and PPV in one", "no case is positive or called so")
+    def f1(t: _Cells) -> Any:
+        """The harmonic mean of sensitivity and PPV: 2 TP / (2 TP + FP + FN)."""
+        return 2 * t.tp / (2 * t.tp + t.fp + t.fn)
+
+    @_measure("MCC", "higher", "correlation of truth and prediction", _CONSTANT,
+              of_matrix=mcc_of_classes)
+    def mcc(t: _Cells) -> Any:
+        """The correlation of truth and prediction (Matthews 1975)."""
+        calls, truths = (t.tp + t.fp) * (t.fn + t.tn), (t.tp + t.fn) * (t.fp + t.tn)
+        value = (t.tp * t.tn - t.fp * t.fn) / (np.sqrt(calls) * np.sqrt(truths))
+        return np.where((t.fp + t.fn == 0) | (t.tp + t.tn == 0), np.sign(value), value)
+
+    @_measure("Kappa", "higher", "agreement beyond chance",
+              "truth and prediction are all one class", of_matrix=kappa_of_classes)
+    def kappa(t: _Cells) -> Any:
+        """Agreement beyond chance (Cohen 1960): (accuracy - chance) / (1 - chance)."""
+        spread = (t.tp + t.fp) * (t.fp + t.tn) + (t.tp + t.fn) * (t.fn + t.tn)
+        return 2 * (t.tp * t.tn - t.fp * t.fn) / spread
+
+    @_measure("Youden's index", "higher", "0 is chance, 1 is perfect", ONE_CLASS, of_rates=True)
+    def youden(t: _Cells) -> Any:
+        """Sensitivity + specificity - 1, so 0 is chance and 1 is perfect (Youden 1950)."""
+        return t.tp / (t.tp + t.fn) - t.fp / (t.fp + t.tn)
+
+    @_measure("Corner distance", "lower", "how far from the ROC's best corner", ONE_CLASS,
+              of_rates=True)
+    def corner_distance(t: _Cells) -> Any:
+        """The distance from a perfect test: sqrt((1 - sensitivity)^2 + (1 - specificity)^2)."""
+        return np.hypot(t.fn / (t.tp + t.fn), t.fp / (t.fp + t.tn))
+
+    @_measure("LR+", "higher", "a positive call multiplies the odds",
+              f"no case is called positive, or {ONE_CLASS}",
+              powers=likelihood_ratio_powers((TP, FP)))
+    def lr_positive(t: _Cells) -> Any:
+        """What a positive call multiplies the odds by: sensitivity / (1 - specificity)."""
+        return t.tp / (t.tp + t.fn) / (t.fp / (t.fp + t.tn))
+
+    @_measure("LR-", "lower", "a negative call multiplies the odds",
+              f"no case is called negative, or {ONE_CLASS}",
+              powers=likelihood_ratio_powers((FN, TN)))
+    def lr_negative(t: _Cells) -> Any:
+        """What a negative call multiplies the odds by: (1 - sensitivity) / specificity."""
+        return t.fn / (t.tp + t.fn) / (t.tn / (t.fp + t.tn))
+
+    @_measure("Diagnostic odds ratio", "higher", "LR+ divided by LR-", _CONSTANT,
+              powers=(((TP,), 1), ((FN,), -1), ((FP,), -1), ((TN,), 1)))
+    def dor(t: _Cells) -> Any:
+        """LR+ divided by LR- (Glas et al. 2003): TP TN / (FP FN)."""
+        return t.tp * t.tn / (t.fp * t.fn)
+
+    recall = tpr = sensitivity
+    tnr = specificity
+    precision = ppv
+# fmt: on

@@ -1,0 +1,130 @@
+"""Which interval each form of measure of a 2x2 table gets."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table, among
+from sensspec.kernels.counting import Codes
+from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of_class
+from sensspec.measures.settings import Settings
+from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.ratios import koopman, log_interval, recovered_ratio
+from sensspec.stats.sample import Sample, totals_by
+
+DRAWS = 10_000
+ONE_CLASS = "one class has no cases"
+
+
+def table_estimate(
+    formula: Formula, table: Table, settings: Settings, prevalence: float | None = None
+) -> Estimate:
+    level, there = settings.level, formula.at(prevalence)
+    if formula.lacks_cases(table):
+        side = "positives" if table.uncounted == POSITIVES else "negatives"
+        return Estimate(math.nan, level=level, note=f"the {side} were not counted")
+    if there.within:
+        hit, within = among(table.cell, there.hits), among(table.cell, there.within)
+        how, why = settings.interval, there.undefined
+        return proportion(table.sample, hit, within, level=level, interval=how, undefined=why)
+    value = there.of_table(table)
+    if math.isnan(value):
+        lacking = prevalence is not None and not table.has_both_classes
+        return Estimate(value, level=level, note=ONE_CLASS if lacking else there.undefined)
+    if prevalence is not None and formula.hits == POSITIVES:
+        return Estimate(prevalence, level=level, note="it was given")
+    if table.degrees_of_freedom < 1:
+        return Estimate(value, level=level, note=ONE_CLUSTER)
+    if prevalence is not None and formula.is_predictive:
+        top, bottom = (share_of_class(cell).of(table.masses) for cell in formula.within)
+        ratio = float(top / bottom) if bottom else math.inf
+        found = _ratio(table, likelihood_ratio_powers(formula.within), ratio, level)
+        assert found is not None
+        return _through_bayes(found, formula, value, prevalence)
+    if there.powers and (found := _ratio(table, there.powers, value, level)):
+        return found
+    draws = there.of(_draws(table, settings.seed, level))
+    limits = central_range(draws, level) if table.sample.plain else wide_range(draws, value, level)
+    return Estimate(value, *stretched(limits, value), level, drawn_by(table.sample))
+
+
+def cautious_estimate(
+    formula: Formula, table: Table, settings: Settings, prevalence: float | None
+) -> Estimate:
+    """For a gate: a predictive value's bounds are then as cautious as those on the two rates."""
+    found = table_estimate(formula, table, settings, prevalence)
+    if prevalence is None or not formula.is_predictive or math.isnan(found.lower):
+        return found
+    top, bottom = (table_estimate(share_of_class(c), table, settings) for c in formula.within)
+    limits = recovered_ratio(top, bottom)
+    ratio = Estimate(math.nan, *limits, settings.level, "mover")
+    return _through_bayes(ratio, formula, found.value, prevalence)
+
+
+def _ratio(
+    table: Table, powers: tuple[tuple[Cells, int], ...], value: float, level: float
+) -> Estimate | None:
+    """Normal on the log scale; else Koopman's interval, which only a likelihood ratio has."""
+    sample = table.sample
+    if 0 < value < math.inf:
+        influence = np.zeros(len(table.cell))  # on the logarithm
+        for cells, power in powers:
+            influence += power * among(table.cell, cells) / table.masses[list(cells)].sum()
+        spread = float(sample.count @ influence**2)
+        variance = spread if sample.plain else sample.variance(influence)
+        if variance > 1e-28:
+            limits = log_interval(value, variance, level, table.degrees_of_freedom)
+            return Estimate(value, *limits, level, "log")
+    (top, _), (within, _), (bottom, _), _ = powers
+    if within != POSITIVES:
+        return None
+    counts = *table.effective(top, POSITIVES, level), *table.effective(bottom, NEGATIVES, level)
+    return Estimate(value, *stretched(koopman(*counts, level), value), level, "koopman")
+
+
+def _through_bayes(ratio: Estimate, formula: Formula, value: float, prevalence: float) -> Estimate:
+    """A predictive value's limits from its likelihood ratio's (Mercaldo et al. 2007)."""
+
+    def chance(limit: float) -> float:
+        odds = limit * prevalence / (1 - prevalence)
+        negative = 1 / (1 + odds)
+        if formula.hits[0] in NEGATIVES:
+            return negative
+        return 1.0 if math.isinf(odds) else odds * negative
+
+    lower, upper = stretched((value, value), chance(ratio.lower), chance(ratio.upper))
+    return replace(ratio, value=value, lower=lower, upper=upper, method=f"bayes-{ratio.method}")
+
+
+def drawn_by(sample: Sample) -> str:
+    return "dirichlet" if sample.plain else "bayesian-bootstrap"
+
+
+def draw_cells(
+    cell: Codes, sample: Sample, prior: Floats, unit: Floats, rng: np.random.Generator, level: float
+) -> Floats:
+    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass."""
+    if sample.plain:  # the same distribution from one draw a cell
+        shape = np.bincount(cell, sample.count, len(prior)) + prior
+        drawn = rng.standard_gamma(shape, (DRAWS, len(prior)))
+    else:
+        cell, sample = sample.fewer_entries(cell, len(prior), rng)
+        blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
+        drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
+    return np.ascontiguousarray((drawn / drawn.sum(axis=1, keepdims=True)).T)
+
+
+def draw_table(table: Table, rng: np.random.Generator, level: float) -> Floats:
+    # An effective size is itself unsure, so it gets a whole case a cell, as in Korn-Graubard.
+    prior = np.full(4, 0.5 if table.sample.plain else 1.0)
+    return draw_cells(table.cell, table.sample, prior, table.case_masses(level), rng, level)
+
+
+@lru_cache(maxsize=2)
+def _draws(table: Table, seed: int, level: float) -> Floats:
+    """One set of draws serves all the measures of a table."""
+    return draw_table(table, np.random.default_rng(seed), level)

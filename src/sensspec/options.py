@@ -1,0 +1,244 @@
+"""Every option, declared once. The flags, the docstrings and the reference follow from this.
+
+A public function spells out its keywords, for editors, and passes them all to `Options`. A command
+has the flags that its function has keywords for.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, Literal, TypeAlias, cast, get_args
+
+from sensspec.errors import InputError, listed, option, quoted
+from sensspec.measures.settings import AucInterval, Interval
+from sensspec.tables.typed_matrix import RowsAre
+from sensspec.values.checks import (
+    Direction,
+    FilePath,
+    Threshold,
+    checked_amount,
+    checked_choice,
+    checked_count,
+    checked_range,
+    checked_share,
+)
+from sensspec.values.labels import Label
+from sensspec.values.tensors import scalar
+from sensspec.values.typed import (
+    as_assignments,
+    as_listing,
+    as_merges,
+    as_number,
+    as_span,
+    as_threshold,
+    as_word,
+)
+
+Labels: TypeAlias = Label | Iterable[Label] | None
+Missing: TypeAlias = Literal["error", "drop"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """What is known of an option beside its name, type and default.
+
+    placeholder:  stands for a flag's value. With `...` it may repeat; with none it is a switch.
+    parse:        turns one such text into a value; `gather` turns all of them into one.
+    check:        refuses a wrong value, and gives it back in its plain form.
+    of_data:      it says what the data are, so a source that would ignore it refuses it.
+    """
+
+    panel: str
+    placeholder: str | None
+    help: str
+    parse: Callable[[str, str], Any] = lambda name, text: text
+    gather: Callable[[str, Sequence[str]], Any] | None = None
+    check: Callable[[str, Any], Any] | None = None
+    needs: str | None = None
+    clashes: tuple[str, ...] = ()
+    of_data: bool = False
+
+    def value(self, name: str, given: bool | Sequence[str]) -> Any:
+        """The keyword's value for the texts of a flag."""
+        if isinstance(given, bool):
+            return given
+        if self.gather is not None:
+            return self.gather(name, given)
+        if str(self.placeholder).endswith("..."):
+            return [self.parse(name, each) for each in given]
+        if len(set(given)) > 1:
+            raise InputError(f"{option(name)} is given as {listed(map(quoted, given))}. Give one.")
+        return self.parse(name, given[0])
+
+
+def _panel(panel: str, **shared: Any) -> Callable[..., Any]:
+    def declare(placeholder: str | None, help: str, default: Any = None, **traits: Any) -> Any:
+        declared = Option(panel, placeholder, help, **shared | traits)
+        return field(default=default if placeholder else False, metadata={"option": declared})
+
+    return declare
+
+
+def _one_of(choices: Any) -> dict[str, Any]:
+    return {"parse": as_word, "check": partial(checked_choice, choices=get_args(choices))}
+
+
+def _checked_step(name: str, value: object) -> float:
+    if not checked_amount(name, value):
+        raise InputError(f"{option(name, 0)} is no step. Give one such as 0.0001.")
+    return cast(float, scalar(value))
+
+
+def _checked_class_scores(name: str, value: object) -> dict[Label, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{option(name)} maps each class's label to its scores.")
+    return {scalar(label): scores for label, scores in value.items()}
+
+
+_rows, _counts, _labels, _reading = (
+    _panel(name, of_data=True) for name in ("Rows", "Counts", "Labels", "Reading")
+)
+_study, _aims, _release, _intervals, _output = map(
+    _panel, ("Study", "Aims", "Last release", "Intervals", "Output")
+)
+_NUMBER = {"parse": as_number}
+_SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
+_INNER_SHARE = _NUMBER | {"check": checked_share}
+_AMOUNT = _NUMBER | {"check": checked_amount}
+_COUNT = _NUMBER | {"check": lambda name, value: checked_count(option(name), value)}
+_RANGE = {"parse": as_span, "check": checked_range}
+
+
+# fmt: off
+@dataclass(eq=False, kw_only=True)
+class Options:
+    """The keywords of one call, checked. One that is not declared here is a `TypeError`."""
+
+    data: Any = _rows("FILE...", "A path, several, a frame or a mapping; else columns are arrays.")
+    truth: Any = _rows("COL", "The column of true labels.")
+    prediction: Any = _rows("COL...", "A column of predicted labels.", clashes=("score",))
+    score: Any = _rows("COL...", "A column of scores.")
+    threshold: Threshold | Sequence[Threshold] | None = _rows(
+        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold)
+    direction: Direction | Sequence[Direction] | None = _rows(
+        "WAY...", "Whether higher (default) or lower means positive.", parse=as_word)
+    class_score: Mapping[Any, Any] | None = _rows(
+        "LABEL=COL...", "The scores of one of several classes.",
+        gather=as_assignments, check=_checked_class_scores, clashes=("score", "positive"))
+
+    counts: Any = _counts("COUNTS...", "NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.")
+    matrix: FilePath | None = _counts(
+        "FILE", "A confusion matrix, labels in its first row and column.")
+    rows: RowsAre | None = _counts(
+        "WHAT", "What the matrix's rows are: prediction or truth.", parse=as_word, needs="matrix")
+
+    positive: Labels = _labels(
+        "LABEL...", "The positive label; 0/1, -1/1 and false/true need none.")
+    negative: Labels = _labels(
+        "LABEL...", "A label that counts as negative.", needs="positive", clashes=("one_vs_rest",))
+    one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
+    inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
+    labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_listing)
+    merge: Mapping[Any, Iterable[Label]] | None = _labels(
+        "NAME=A,B...", "Join labels under one name.", gather=as_merges)
+
+    missing: Missing = _reading(
+        "HOW", "A missing value is an error, or drop its row.", "error", **_one_of(Missing))
+    sheet: str | None = _reading("NAME", "The sheet of a workbook.")
+    encoding: str | None = _reading(
+        "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
+    resolution: float | None = _reading(
+        "STEP", "Group scores to this step, to bound memory.", check=_checked_step, **_NUMBER)
+
+    frequency: Any = _study(
+        "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))
+    weight: Any = _study("COL", "Sampling weights.", of_data=True)
+    cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
+    by: Any = _study("COL...", "Judge each group too.", of_data=True)
+    prevalence: float | None = _study(
+        "P", "The share of positives where it will be used.", **_INNER_SHARE)
+    sensitivity: float | None = _study("P", "The sensitivity that you expect.", **_SHARE)
+    specificity: float | None = _study("P", "The specificity that you expect.", **_SHARE)
+
+    # `min_` or `max_` before the name of a measure makes a requirement.
+    min_sensitivity: float | None = _aims("P", "A floor on the share of positives found.", **_SHARE)
+    min_specificity: float | None = _aims(
+        "P", "A floor on the share of negatives cleared.", **_SHARE)
+    min_ppv: float | None = _aims(
+        "P", "A floor on the share of positive calls that are right.", **_SHARE)
+    min_npv: float | None = _aims(
+        "P", "A floor on the share of negative calls that are right.", **_SHARE)
+    min_auc: float | None = _aims("P", "A floor on the AUC.", **_SHARE)
+    max_flagged_share: float | None = _aims("P", "The largest share that may be flagged.", **_SHARE)
+    max_flagged: int | None = _aims("N", "The most cases that may be flagged.", **_COUNT)
+    cost_fn: float | None = _aims("COST", "The cost of a miss.", **_AMOUNT)
+    cost_fp: float | None = _aims("COST", "The cost of a false alarm.", **_AMOUNT)
+    optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
+    priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
+    combine: bool = _aims(None, "Also judge two tests used together.")
+    on_estimate: bool = _aims(None, "Judge by the values, with no allowance for chance.")
+    half_width: float | None = _aims(
+        "P", "Half the width of the interval that you want.", **_INNER_SHARE)
+    method: Literal["wilson", "buderer"] | None = _aims(
+        "NAME", "For a half-width: wilson (default) or buderer.",
+        **_one_of(Literal["wilson", "buderer"]))
+    power: float | None = _aims(
+        "P", "The chance of showing the floor; 0.8 by default.", **_INNER_SHARE)
+
+    baseline: Any = _release(
+        "FILE", "The last release's rows, with the same columns.", of_data=True, needs="id")
+    id: str | None = _release(
+        "COL", "The column that pairs the rows of the two.", of_data=True, needs="baseline")
+    margin: float | None = _release("P", "How far sensitivity and specificity may fall.", **_SHARE)
+    baseline_threshold: Threshold | None = _release(
+        "T", "The last release's threshold, if that differs.", parse=as_threshold)
+
+    level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
+    interval: Interval = _intervals(
+        "NAME", "For proportions: wilson, clopper-pearson or jeffreys.", "wilson", parse=as_word)
+    auc_interval: AucInterval = _intervals(
+        "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word)
+    seed: int = _intervals("N", "The seed of all that is drawn at random.", 0, **_NUMBER)
+
+    partial_specificity: tuple[float, float] | None = _output(
+        "LOW,HIGH", "Add the AUC over this specificity.",
+        clashes=("partial_sensitivity",), **_RANGE)
+    partial_sensitivity: tuple[float, float] | None = _output(
+        "LOW,HIGH", "Add the AUC over this sensitivity.", **_RANGE)
+    all: bool = _output(None, "Show every measure; the result holds them all either way.")
+    json: bool = _output(None, "Print JSON.")
+    out: Sequence[str] | None = _output(
+        "PATH...", "Also save as .json .csv .md .html .png .svg or .pdf.")
+    plot: str | None = _output(
+        "KIND", "The figure to save, such as roc, matrix or forest.", parse=as_word)
+
+    def __post_init__(self) -> None:
+        self.given = [name for name, value in vars(self).items() if _is_given(name, value)]
+        for name in self.given:
+            declared, flag = OPTIONS[name], option(name)
+            if declared.check is not None:
+                setattr(self, name, declared.check(name, getattr(self, name)))
+            if declared.needs and declared.needs not in self.given:
+                raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
+            for other in declared.clashes:
+                if other in self.given:
+                    raise InputError(f"{flag} and {option(other)} do not go together. Drop one.")
+
+    def allow_only(self, allowed: Collection[str], what: str) -> None:
+        """Refuse what a source of this kind would ignore. `allowed` names options, or panels."""
+        for name in self.given:
+            if OPTIONS[name].of_data and name not in allowed and OPTIONS[name].panel not in allowed:
+                given = "A file or frame" if name == "data" else option(name)
+                raise InputError(f"{given} does not apply to {what}. Drop one or the other.")
+
+
+# fmt: on
+
+
+def _is_given(name: str, value: object) -> bool:
+    is_default = isinstance(value, str) and value == DEFAULTS[name]
+    return value is not None and value is not False and not is_default
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
+DEFAULTS = {each.name: each.default for each in fields(Options)}

@@ -1,0 +1,56 @@
+"""What each chart is called, and how someone who has never seen one should read it."""
+
+from sensspec.output import model
+
+_CAPTIONS: dict[type, tuple[str, str]] = {
+    model.MatrixChart: (
+        "Confusion matrix",
+        "Each column is a true class and each row a prediction, so the diagonal holds the right "
+        "calls. The darker a cell, the larger its share of that true class.",
+    ),
+    model.RocChart: (
+        "ROC curve",
+        "Each threshold trades sensitivity against specificity. The top left corner is a perfect "
+        "test, and the dotted diagonal is guessing. AUC is the area under the curve.",
+    ),
+    model.PrecisionRecallChart: (
+        "Precision and recall",
+        "The share of positive calls that are right, as more of the positives are found. It holds "
+        "at the prevalence of this sample only. AP is the average precision.",
+    ),
+    model.ThresholdChart: (
+        "Sensitivity and specificity by threshold",
+        "Moving the threshold raises one and lowers the other. The bands hold for each threshold "
+        "on its own.",
+    ),
+    model.DistributionChart: (
+        "Scores of the two classes",
+        "Where positives and negatives have the same scores, no threshold can tell them apart.",
+    ),
+    model.CostChart: (
+        "Expected cost",
+        "The mean cost of misses and false alarms as the threshold moves. Where a line is flat, "
+        "the exact threshold matters little.",
+    ),
+    model.PrevalenceChart: (
+        "Predictive values by prevalence",
+        "The rarer the condition, the more of the positive calls are false alarms (lower PPV), "
+        "and the more of the negative calls are right (higher NPV).",
+    ),
+    model.ForestChart: (
+        "Estimates side by side",
+        "Each dot is an estimate. The longer its bar, the less sure it is.",
+    ),
+    model.PlanChart: (
+        "The size of the study",
+        "What more cases would gain, and what fewer would lose. The point marks the size needed.",
+    ),
+}
+
+
+def caption(chart: model.Chart) -> tuple[str, str]:
+    """A title, and a sentence or two to go under the figure."""
+    title, reading = _CAPTIONS[type(chart)]
+    if isinstance(chart, model.RocChart | model.PrecisionRecallChart) and chart.marks:
+        reading += " The bars on a point are its intervals."
+    return title, reading

@@ -1,0 +1,45 @@
+"""The expected cost of errors as the threshold moves."""
+
+from matplotlib.axes import Axes
+
+from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.measure import expected_cost
+from sensspec.output.figures import curves, style
+from sensspec.output.figures.lettering import shortened
+from sensspec.output.figures.score_axis import ScoreAxis
+from sensspec.output.model import CostChart
+from sensspec.values.checks import NOBODY
+
+
+def paint(chart: CostChart, ax: Axes) -> None:
+    """Models need not share a scale of scores, so several go by the share that they flag."""
+    style.frame(ax, "Share of cases called positive", "Expected cost for one case")
+    terms = f"A miss costs {chart.cost_fn:g}, a false alarm {chart.cost_fp:g}"
+    if chart.prevalence is not None:
+        terms += f"; prevalence {100 * chart.prevalence:.4g}%"
+    ax.set_title(terms, fontsize=style.SMALL, loc="right")
+    cost = expected_cost(chart.cost_fn, chart.cost_fp).at(chart.prevalence)
+    flagged = OF_TABLE["flagged_share"].at(chart.prevalence)
+
+    entries: list[style.Entry] = []
+    for index, name, curve in curves.drawable(chart):
+        sweep, marks = curves.outline(chart, name), curves.marks_on(chart, name)
+        look, marked = style.line(index), [mark.threshold for _, mark in marks]
+        tables = [curve.at(threshold).masses for threshold in marked]
+        if len(chart.curves) == 1:
+            axis = ScoreAxis(curve, marked)
+            axis.apply(ax, "Threshold")
+            x = axis.positions([NOBODY, *sweep.threshold.tolist()])
+            places = axis.positions(marked).tolist()
+            look["drawstyle"] = "steps-post"
+        else:
+            style.whole_range(ax, "x")
+            x, places = flagged.of(sweep.cells()), [flagged.of(cells) for cells in tables]
+        (line,) = ax.plot(x, cost.of(sweep.cells()), **look)
+        entries.append((line, shortened(name, curves.NAME_WIDTH)))
+        for (order, mark), place, cells in zip(marks, places, tables, strict=True):
+            point = style.point(order, look["color"])
+            (dot,) = ax.plot(place, cost.of(cells), **point, clip_on=False)
+            entries.append((dot, curves.mark_label(chart, mark)))
+    ax.set_ylim(bottom=0)
+    curves.finish(chart, ax, entries)

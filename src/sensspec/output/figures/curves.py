@@ -1,0 +1,150 @@
+"""ROC and precision-recall curves, and the thresholds that are pointed out on them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.sweep import Sweep
+from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
+from sensspec.output.figures import style
+from sensspec.output.figures.lettering import shortened
+from sensspec.output.model import MOST_CURVES, Curves, Mark
+from sensspec.output.stops import rule
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent, number
+from sensspec.values.checks import Threshold
+
+_POINTS = 1_000
+_CORNER, _SMALLEST_CORNER = 0.85, 0.02
+NAME_WIDTH = 24
+NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
+
+
+def shown(chart: Curves) -> Curves:
+    """The chart with no more curves and marks than can be told apart."""
+    curves = dict(islice(chart.curves.items(), MOST_CURVES))
+    # Marks in one place would hide each other, so they share a point.
+    names: dict[tuple[str, Threshold], list[str]] = {}
+    for mark in chart.marks:
+        if mark.curve in curves:
+            names.setdefault((mark.curve, mark.threshold), []).append(mark.name)
+    marks = [Mark(", ".join(shared), *place) for place, shared in names.items()]
+    return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
+
+
+def outline(chart: Curves, name: str) -> Sweep:
+    """Enough of a curve to draw it, passing through its marks."""
+    keep = [mark.threshold for mark in chart.marks if mark.curve == name]
+    return chart.curves[name].thinned(_POINTS, keep=keep)
+
+
+def drawable(chart: Curves) -> Iterator[tuple[int, str, Curve]]:
+    """Each curve that has both classes, with the number of its line."""
+    for index, (name, curve) in enumerate(shown(chart).curves.items()):
+        if curve.has_both_classes:
+            yield index, name, curve
+
+
+def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
+    return [(index, mark) for index, mark in enumerate(shown(chart).marks) if mark.curve == name]
+
+
+def mark_label(chart: Curves, mark: Mark) -> str:
+    name = shortened(mark.name, NAME_WIDTH + 4)
+    return f"{name}: {rule(chart.curves[mark.curve], mark.threshold)}"
+
+
+def paint_roc(chart: Curves, ax: Axes) -> None:
+    style.frame(ax, "Specificity", "Sensitivity")
+    style.whole_range(ax, "x", reverse=True)
+    style.whole_range(ax, "y")
+    settings = chart.settings
+    entries: list[style.Entry] = []
+    marked: list[Estimate] = []
+    for index, name, curve in drawable(chart):
+        cells, look = outline(chart, name).cells(), style.line(index)
+        (line,) = ax.plot(SPECIFICITY.of(cells), SENSITIVITY.of(cells), **look)
+        entries.append((line, _area_label(name, "AUC", AUC.estimate(curve, settings))))
+        for order, mark in marks_on(chart, name):
+            table = curve.at(mark.threshold)
+            x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
+            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            marked += [x, y]
+    _enlarge_corner(chart, ax, marked, left=0.5)
+    if entries:
+        ax.plot([1, 0], [0, 1], **style.guide(1))
+    finish(chart, ax, entries)
+
+
+def paint_precision_recall(chart: Curves, ax: Axes) -> None:
+    style.frame(ax, "Sensitivity (recall)", "PPV (precision)")
+    style.whole_range(ax, "x")
+    style.whole_range(ax, "y")
+    settings, chance = chart.settings, set()
+    entries: list[style.Entry] = []
+    marked: list[Estimate] = []
+    for index, name, curve in drawable(chart):
+        cells, look = outline(chart, name).cells(), style.line(index)
+        # Steps, because a straight line between two points is not a PPV that can be had.
+        ppv = PPV.of(cells)
+        ppv[0] = ppv[1]
+        (line,) = ax.plot(SENSITIVITY.of(cells), ppv, drawstyle="steps-pre", **look)
+        precision = OF_CURVE["average_precision"].estimate(curve, settings)
+        entries.append((line, _area_label(name, "AP", precision)))
+        chance.add(round(ppv[-1], 9))
+        for order, mark in marks_on(chart, name):
+            table = curve.at(mark.threshold)
+            x, y = SENSITIVITY.estimate(table, settings), PPV.estimate(table, settings)
+            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            marked += [x, y]
+    _enlarge_corner(chart, ax, marked, left=0.18)
+    if len(chance) == 1:
+        ax.axhline(chance.pop(), **style.guide(1))
+    finish(chart, ax, entries)
+
+
+def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left: float) -> None:
+    """Repeat the best corner in the room that a very good test leaves empty."""
+    all_marked = marked and all(marks_on(chart, name) for name in chart.curves)
+    if not (all_marked and all(e.lower > _CORNER for e in marked) and style.makes_room(ax)):
+        return
+    span = max(1.3 * (1 - min(estimate.lower for estimate in marked)), _SMALLEST_CORNER)
+    limits = 1 - span, 1 + 0.06 * span
+    behind = Rectangle((left - 0.11, 0.04), 0.59, 0.66, facecolor=ax.get_facecolor(), zorder=4)
+    ax.add_artist(behind).set_transform(ax.transAxes)  # Keeps lines from crossing the labels.
+    inset = ax.inset_axes((left, 0.12, 0.46, 0.5))
+    for line in ax.lines:
+        (copy,) = inset.plot(*line.get_data(), zorder=line.get_zorder())
+        copy.update_from(line)
+        copy.set(transform=inset.transData, clip_box=inset.bbox, clip_path=None)
+    inset.set(xlim=limits[::-1] if ax.xaxis_inverted() else limits, ylim=limits)
+    style.frame(inset, "", "")
+    inset.spines[:].set(visible=True, color=style.GREY)
+    inset.tick_params(labelsize=style.SMALL - 1)
+    inset.set_title("The corner, enlarged", fontsize=style.SMALL - 1, loc="left", pad=4)
+    for axis in (inset.xaxis, inset.yaxis):
+        style.in_percent(axis, ticks=4)
+
+
+def _area_label(name: str, area: str, estimate: Estimate) -> str:
+    label = f"{shortened(name, NAME_WIDTH)}: {area} {number(estimate.value)}"
+    if math.isnan(estimate.lower):
+        return label
+    limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
+    return f"{label} ({given_percent(estimate.level)}: {limits})"
+
+
+def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
+    """Add the legend, and own up to any curves that are not drawn."""
+    if not entries:
+        style.say_empty(ax, NEEDS_BOTH)
+    more = len(chart.curves) - sum(1 for _ in drawable(chart))
+    note = f"{more:,} more left out" if more else None
+    if chart.first and len(chart.curves) > MOST_CURVES:
+        note = f"The {MOST_CURVES} of {chart.first}; {note}"
+    style.legend(ax, entries, note=note)

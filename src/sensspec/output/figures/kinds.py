@@ -1,0 +1,42 @@
+"""Which function paints each kind of chart, and how much room it needs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+
+from sensspec.output import model
+from sensspec.output.figures import cost, curves, forest, matrix, plan, prevalence, scores
+from sensspec.output.figures.lettering import lend_fonts
+from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
+
+_PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
+    model.MatrixChart: matrix.paint,
+    model.RocChart: curves.paint_roc,
+    model.PrecisionRecallChart: curves.paint_precision_recall,
+    model.ThresholdChart: scores.paint_threshold,
+    model.DistributionChart: scores.paint_distribution,
+    model.CostChart: cost.paint,
+    model.PrevalenceChart: prevalence.paint,
+    model.ForestChart: forest.paint,
+    model.PlanChart: plan.paint,
+}
+
+
+def paint(chart: model.Chart, ax: Axes) -> None:
+    # Labels are escaped for Matplotlib's own parser; TeX would misread them, and every "%".
+    with rc_context({"text.usetex": False, "text.parse_math": True}):
+        _PAINTERS[type(chart)](chart, ax)
+        lend_fonts(ax)
+
+
+def inches(chart: model.Chart) -> tuple[float, float]:
+    if isinstance(chart, model.MatrixChart):
+        return matrix.size(chart)
+    if isinstance(chart, model.ForestChart):
+        return forest.size(chart)
+    if isinstance(chart, model.Curves):
+        shown = curves.shown(chart)
+        return WIDTH, HEIGHT + LEGEND_ROW * max(len(shown.curves) + len(shown.marks) - 2, 0)
+    return WIDTH, HEIGHT

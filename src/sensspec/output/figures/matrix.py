@@ -1,0 +1,141 @@
+"""The confusion matrix, with predictions as rows, as in the tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from numpy.typing import NDArray
+from rich.cells import cell_len
+
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import FN, TP, Table
+from sensspec.measures.catalogue import SENSITIVITY
+from sensspec.output.figures import style
+from sensspec.output.figures.lettering import distinct
+from sensspec.output.model import MatrixChart
+from sensspec.stats.distributions import Floats
+from sensspec.stats.rounding import percent
+
+_MOST_CLASSES, _WORST = 20, 15
+_MOST_WITH_SHARES = 5
+_LABEL_WIDTH = 22  # letters
+_LETTER = 0.075  # inches
+_SHADES = LinearSegmentedColormap.from_list("share", ["#f3f6f9", "#7db4d6", "#004c78"])
+_DARK = 0.62  # Past this share a cell is dark enough to need white text.
+_OUTCOMES = ("Found (TP)", "False alarms (FP)", "Missed (FN)", "Cleared (TN)")
+
+
+@dataclass(frozen=True)
+class _Cells:
+    names: list[str]
+    counts: NDArray[np.int64]
+    masses: Floats
+    left_out: int = 0
+
+    @property
+    def label_letters(self) -> int:
+        return min(max(map(cell_len, self.names)), _LABEL_WIDTH)
+
+    @property
+    def cell_inches(self) -> float:
+        needed = _LETTER * len(f"{self.counts.max():,}") + 0.12
+        return max(needed, 0.32, (style.WIDTH - 1.8) / len(self.names))
+
+    @property
+    def slanted(self) -> bool:
+        return _LETTER * self.label_letters > 0.95 * self.cell_inches
+
+
+def size(chart: MatrixChart) -> tuple[float, float]:
+    cells = _cells(chart.table)
+    labels = _LETTER * cells.label_letters
+    width = cells.cell_inches * len(cells.names) + labels + 0.6
+    height = 0.3 * len(cells.names) + 1 + 0.7 * labels * cells.slanted
+    return max(width, style.WIDTH), max(height, style.HEIGHT)
+
+
+def paint(chart: MatrixChart, ax: Axes) -> None:
+    table, cells = chart.table, _cells(chart.table)
+    totals = cells.masses.sum(axis=0)
+    shares = cells.masses / np.where(totals > 0, totals, np.nan)
+    places = np.arange(len(cells.names))
+    ax.grid(False)
+    ax.pcolormesh(
+        *[np.arange(len(places) + 1) - 0.5] * 2,
+        np.nan_to_num(shares),
+        cmap=_SHADES,
+        vmin=0,
+        vmax=1,
+        edgecolors=ax.get_facecolor(),
+        linewidth=1.2,
+    )
+    for (row, column), count in np.ndenumerate(cells.counts):
+        share = float(shares[row, column])
+        lines = [(f"{count:,}", 0.0, style.SMALL - 1)] if count else []
+        of_class = "" if np.isnan(share) else percent(share)
+        if isinstance(table, Table):
+            counted = 2 * row + column not in table.uncounted
+            lines = [
+                (_OUTCOMES[2 * row + column], 22, style.SMALL),
+                (f"{count:,}" if counted else "not counted", 0, 16 if counted else style.SMALL),
+                (of_class and f"{of_class} of {cells.names[column].lower()}s", -20, style.SMALL),
+            ]
+        elif len(places) <= _MOST_WITH_SHARES:
+            lines = [(f"{count:,}", 6, 11), (of_class, -8, style.SMALL - 1)]
+        for text, rise, points in lines:
+            ax.annotate(
+                text,
+                (column, row),
+                (0, rise),
+                textcoords="offset points",
+                ha="center",
+                va="center",
+                size=points,
+                color="white" if share > _DARK else "black",
+                in_layout=False,
+            )
+    _name_axes(ax, cells)
+
+
+def _name_axes(ax: Axes, cells: _Cells) -> None:
+    names = distinct(cells.names, _LABEL_WIDTH)
+    ax.set_xticks(range(len(names)), names, fontsize=style.SMALL)
+    if cells.slanted:
+        for label in ax.get_xticklabels():
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
+    ax.set_yticks(range(len(names)), names, fontsize=style.SMALL)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_xlabel("Truth")
+    ax.set_ylabel("Prediction")
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    if cells.left_out:
+        note = f"The {_WORST} classes of lowest sensitivity; {cells.left_out:,} more are left out"
+        ax.set_title(note, fontsize=style.SMALL, loc="right")
+
+
+def _cells(table: Table | Matrix) -> _Cells:
+    if isinstance(table, Table):
+        counts = np.reshape(table.counts, (2, 2))
+        return _Cells(["Positive", "Negative"], counts, table.masses.reshape(2, 2))
+    classes, sample = len(table.labels), table.sample
+    kept = np.arange(classes) if classes <= _MOST_CLASSES else _worst(table)
+    names = [str(table.labels[index]) for index in kept]
+    if left_out := classes - len(kept):
+        names.append("(all others)")
+    place = np.full(classes, len(kept))
+    place[kept] = np.arange(len(kept))
+    counts, masses = np.zeros((len(names),) * 2, np.int64), np.zeros((len(names),) * 2)
+    cell = place[table.prediction], place[table.truth]
+    np.add.at(counts, cell, sample.count)
+    np.add.at(masses, cell, sample.mass)
+    if left_out:  # This corner mixes right calls with wrong ones, and would pass for right.
+        counts[-1, -1], masses[:, -1] = 0, 0
+    return _Cells(names, counts, masses, left_out)
+
+
+def _worst(table: Matrix) -> NDArray[np.intp]:
+    """The classes of lowest sensitivity; of equals, those with the most cases."""
+    cases = table.masses[TP] + table.masses[FN]
+    return np.lexsort((-cases, SENSITIVITY.of(table.masses)))[:_WORST]

@@ -1,0 +1,26 @@
+"""What a study gains as it grows."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from sensspec.output.figures import style
+from sensspec.output.figures.lettering import lettered, shortened
+from sensspec.output.model import PlanChart
+from sensspec.stats.rounding import given_percent
+
+
+def paint(chart: PlanChart, ax: Axes) -> None:
+    style.frame(ax, "Cases in the study", lettered(chart.y_label))
+    entries: list[style.Entry] = [
+        (ax.plot(chart.totals, shares, **style.line(number))[0], shortened(name, 48))
+        for number, (name, shares) in enumerate(chart.lines.items())
+    ]
+    ax.axhline(chart.target, **style.guide(1))
+    ax.axvline(chart.total, **style.guide(1))
+    (needed,) = ax.plot(chart.total, chart.target, **style.point(0, "white"))
+    entries.append((needed, f"{chart.total:,} cases reach {given_percent(chart.target)}"))
+    ax.set_ylim(0, min(ax.get_ylim()[1], 1.02))
+    style.in_percent(ax.yaxis)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    style.legend(ax, entries)

@@ -1,0 +1,53 @@
+"""How the predictive values of one table change with prevalence."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
+
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
+from sensspec.output.figures import style
+from sensspec.output.figures.curves import NEEDS_BOTH
+from sensspec.output.model import PrevalenceChart
+from sensspec.stats.rounding import given_percent, percent
+
+_RARE = 0.02  # Below this, the point would be lost against the edge of an even scale.
+_STEPS = 80
+
+
+def paint(chart: PrevalenceChart, ax: Axes) -> None:
+    table, settings = chart.table, chart.settings
+    style.frame(ax, "Prevalence", "Share of calls that are right")
+    style.whole_range(ax, "x")
+    style.whole_range(ax, "y")
+    observed = OF_TABLE["prevalence"].of_table(table)
+    if not 0 < observed < 1:
+        style.say_empty(ax, NEEDS_BOTH)
+        return
+    marked = chart.prevalence or observed
+    # Even steps in the log odds crowd at both ends, where the lines bend.
+    odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _STEPS)
+    x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
+    if marked < _RARE:
+        _logarithmic(ax, x[0])
+
+    lines = {m.title: [m.estimate(table, settings, p) for p in x.tolist()] for m in (PPV, NPV)}
+    entries = style.banded_lines(ax, x, lines)
+    for number, measure in enumerate((PPV, NPV)):
+        value = measure.of_table(table, marked)
+        ax.plot(marked, value, **style.point(0, style.line(number)["color"]))
+    label = (
+        f"Prevalence in the sample: {percent(marked)}"
+        if chart.prevalence is None
+        else f"Prevalence given: {given_percent(marked)}"
+    )
+    style.legend(ax, [*entries, (ax.axvline(marked, **style.guide(1)), label)])
+
+
+def _logarithmic(ax: Axes, lowest: float) -> None:
+    formatter = ax.xaxis.get_major_formatter()
+    ax.set_xlim(lowest, 1)
+    ax.set_xscale("log")
+    ax.set_xlabel("Prevalence (log scale)")
+    ax.xaxis.set_major_locator(LogLocator(numticks=7))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(formatter)

@@ -1,0 +1,88 @@
+"""Charts of one curve that have its score along the bottom."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sensspec.counts.curve import Curve
+from sensspec.measures.catalogue import SENSITIVITY, SPECIFICITY
+from sensspec.output.figures import style
+from sensspec.output.figures.curves import mark_label, marks_on
+from sensspec.output.figures.score_axis import ScoreAxis
+from sensspec.output.model import Curves
+from sensspec.output.stops import stops
+from sensspec.stats.distributions import Floats
+
+_FEW_SCORES = 100  # With no more than these, a line shows its steps.
+_MOST_BARS, _FINE_BINS = 40, 4_000
+
+
+def paint_threshold(chart: Curves, ax: Axes) -> None:
+    name, curve, axis = _begin(chart, ax, "Threshold", "Share of the class")
+    style.whole_range(ax, "y")
+    thresholds = stops(curve, [mark.threshold for _, mark in marks_on(chart, name)]).threshold
+    x = axis.positions(thresholds.tolist())
+    tables = [curve.at(threshold) for threshold in thresholds.tolist()]
+    settings = chart.settings
+    lines = {
+        "Sensitivity": [SENSITIVITY.estimate(table, settings) for table in tables],
+        "Specificity": [SPECIFICITY.estimate(table, settings) for table in tables],
+    }
+    entries = style.banded_lines(ax, x, lines, steps=len(x) <= _FEW_SCORES)
+    style.legend(ax, entries + _rules(chart, ax, axis))
+
+
+def paint_distribution(chart: Curves, ax: Axes) -> None:
+    """Positives rise from the line and negatives hang from it, so that neither hides the other."""
+    _, curve, axis = _begin(chart, ax, "Score", "Share of the class")
+    sweep = curve.thinned(_FINE_BINS)
+    x = axis.positions(sweep.threshold.tolist())
+    cases = sweep.positives.cases, sweep.negatives.cases
+    masses = sweep.bins()[:, 1]
+    centres, widths, heights = _bars(x, masses, axis, sum(cases))
+    entries: list[style.Entry] = []
+    sides = (
+        ("Truly positive (above)", 1, style.BLUE),
+        ("Truly negative (below)", -1, style.VERMILION),
+    )
+    for side, (name, sign, colour) in enumerate(sides):
+        if cases[side]:
+            shares = sign * heights[side] / heights[side].sum()
+            bars = ax.bar(centres, shares, 0.88 * widths, color=colour, alpha=0.8, linewidth=0)
+            entries.append((bars[0], f"{name}: {cases[side]:,}"))
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    ax.use_sticky_edges = False
+    style.in_percent(ax.yaxis)
+    style.legend(ax, entries + _rules(chart, ax, axis))
+
+
+def _bars(
+    x: Floats, masses: Floats, axis: ScoreAxis, cases: int
+) -> tuple[Floats, Floats, list[Floats]]:
+    """The middles and widths of the bars, and each class's mass in them."""
+    places = np.unique(x)
+    gaps = np.diff(places)
+    # A rating scale gets a bar for each rating, which bins would split unevenly.
+    is_scale = len(gaps) == 0 or gaps.min() * 1.5 * _MOST_BARS >= gaps.sum()
+    if is_scale and not axis.logarithmic:
+        width = gaps.min() if len(gaps) else abs(places[0]) / 10 or 0.1
+        sums = [np.bincount(np.searchsorted(places, x), mass) for mass in masses]
+        return places, np.full(len(places), width), [np.asarray(s, np.float64) for s in sums]
+    edges = axis.edges(int(np.clip(np.sqrt(cases), 10, _MOST_BARS)))
+    x = np.clip(x, edges[0], edges[-1])
+    heights = [np.histogram(x, edges, weights=mass)[0] for mass in masses]
+    return edges[:-1] + np.diff(edges) / 2, np.diff(edges), heights
+
+
+def _begin(chart: Curves, ax: Axes, x_label: str, y_label: str) -> tuple[str, Curve, ScoreAxis]:
+    name, curve = next(iter(chart.curves.items()))
+    axis = ScoreAxis(curve, [mark.threshold for _, mark in marks_on(chart, name)])
+    style.frame(ax, "", y_label)
+    axis.apply(ax, x_label)
+    return name, curve, axis
+
+
+def _rules(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
+    return [
+        (ax.axvline(axis.position(mark.threshold), **style.guide(order)), mark_label(chart, mark))
+        for order, mark in marks_on(chart, next(iter(chart.curves)))
+    ]

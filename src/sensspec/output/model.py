@@ -1,0 +1,161 @@
+"""A result as a neutral list of sentences, grids and charts.
+
+All text here is plain and may hold users' labels: each output escapes it in its own way. Charts
+hold tables, not points, so describing a result costs nothing until a chart is drawn.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import Table
+from sensspec.errors import Notice
+from sensspec.measures.settings import Settings
+from sensspec.stats.estimate import Estimate
+from sensspec.values.checks import Threshold
+
+MOST_CURVES = 8
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows under a header; the first cell of a row names it.
+
+    `align` has an `l` or an `r` for each column. A cell that is an `Estimate` is drawn as a small
+    interval on a scale from 0 to 1; it repeats its neighbours, so an output may leave it out.
+    """
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Estimate]]
+    align: str
+
+
+@dataclass(frozen=True)
+class MatrixChart:
+    table: Table | Matrix
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A threshold to point out on the curve called `curve`."""
+
+    name: str
+    curve: str
+    threshold: Threshold
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One or more named curves, and the thresholds to point out on them.
+
+    Only `MOST_CURVES` are drawn. `first` says which come first, such as those of "lowest AUC".
+    """
+
+    curves: Mapping[str, Curve]
+    marks: Sequence[Mark]
+    settings: Settings
+    first: str = field(default="", kw_only=True)
+
+
+class RocChart(Curves):
+    """Sensitivity against specificity; marks show their intervals."""
+
+
+class PrecisionRecallChart(Curves):
+    """PPV against sensitivity."""
+
+
+class ThresholdChart(Curves):
+    """Sensitivity and specificity of one curve against the threshold, with bands."""
+
+
+class DistributionChart(Curves):
+    """The scores of the two classes of one curve."""
+
+
+@dataclass(frozen=True)
+class CostChart(Curves):
+    """Expected cost against the threshold, at `prevalence` or else the sample's."""
+
+    cost_fn: float
+    cost_fp: float
+    prevalence: float | None
+
+
+@dataclass(frozen=True)
+class PrevalenceChart:
+    """PPV and NPV against prevalence; `prevalence`, or else the sample's, is pointed out."""
+
+    table: Table
+    prevalence: float | None
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class ForestChart:
+    """A panel for each measure, and in it an interval for each named row.
+
+    A row has one estimate, or `None`, for each panel. `limits` draws a line in the panels it names.
+    """
+
+    panels: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Estimate | None]]]
+    limits: Mapping[str, float] = field(default_factory=dict)
+    left_out: int = 0
+
+
+@dataclass(frozen=True)
+class PlanChart:
+    """A share (a half-width or a power) against the study's total size, which is pointed out."""
+
+    y_label: str
+    totals: Sequence[int]
+    lines: Mapping[str, Sequence[float]]
+    total: int
+    target: float
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """The controls of a page: prevalence, and for a curve the threshold, starting where given."""
+
+    table: Table | Curve
+    threshold: Threshold | None
+    prevalence: float | None
+    settings: Settings
+
+
+Block: TypeAlias = Heading | Sentence | Grid
+Chart: TypeAlias = MatrixChart | Curves | PrevalenceChart | ForestChart | PlanChart
+
+
+@dataclass(frozen=True)
+class Document:
+    """Everything that a result has to say.
+
+    finding: the answer, in a sentence or two. Every output leads with it.
+    flow:    where the rows went, as steps and their counts. Not shown in the terminal.
+    methods: a paragraph for a paper. Not shown in the terminal.
+    charts:  by the kind that `plot` takes; the first is the main one.
+    """
+
+    title: str
+    finding: str
+    blocks: Sequence[Block]
+    warnings: Sequence[Notice] = ()
+    flow: Sequence[tuple[str, int]] = ()
+    methods: str = ""
+    charts: Mapping[str, Chart] = field(default_factory=dict)
+    explorer: Explorer | None = None

@@ -1,0 +1,46 @@
+"""Writing files whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from sensspec.errors import InputError, listed, quoted
+from sensspec.values.checks import FilePath
+
+IMAGES = ("png", "svg", "pdf")
+FORMATS = ("json", "csv", "md", "html", *IMAGES)
+
+
+def checked_format(path: FilePath, inputs: Iterable[FilePath]) -> str:
+    """The format that `path` names, if a result may be written there."""
+    target, name = Path(path), quoted(str(path))
+    kind = target.suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        endings = listed((f".{each}" for each in FORMATS), last="or")
+        raise InputError(f"Cannot tell what to write to {name}. End the name in {endings}.")
+    if (os.path.exists(target) and not os.path.isfile(target)) or not os.path.isdir(target.parent):
+        raise InputError(f"Cannot write {name}. Name an ordinary file, in a folder that exists.")
+    if os.path.exists(target) and any(os.path.exists(p) and target.samefile(p) for p in inputs):
+        raise InputError(f"{name} is an input, and would be overwritten. Name another file.")
+    return kind
+
+
+def write_all(contents: Mapping[FilePath, bytes]) -> None:
+    """Write drafts beside the targets first, so that a failure leaves the old files whole."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            target = Path(path).resolve()
+            draft = target.with_name(f".{uuid.uuid4().hex}.part")
+            drafts[draft] = target
+            draft.write_bytes(content)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+        for draft, target in drafts.items():
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {quoted(str(target))}: {error.strerror}.") from None
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,30 @@
+"""What every output does to a document's text before it applies its own escaping."""
+
+import re
+
+from sensspec.output.model import Grid
+
+# Control characters, line separators, lone surrogates, non-characters that XML refuses, and the
+# marks that reorder the text around them. Joiners are left alone: some scripts spell with them.
+_INVISIBLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
+)
+
+
+def harmless(text: str) -> str:
+    r"""Spell out the characters that would act on a terminal instead of showing in it.
+
+    >>> print(harmless("\x1b[2Jtwo\nlines"))
+    \x1b[2Jtwo\nlines
+    """
+    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def text_columns(grid: Grid) -> list[tuple[str, list[str]]]:
+    """Each column's alignment and its cells, header first, without the columns of pictures."""
+    return [
+        (align, [harmless(cell) if isinstance(cell, str) else "" for cell in cells])
+        for align, *cells in zip(grid.align, grid.header, *grid.rows, strict=True)
+        if any(cell and isinstance(cell, str) for cell in cells[1:])
+        or all(isinstance(cell, str) for cell in cells)
+    ]

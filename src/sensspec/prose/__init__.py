@@ -1,0 +1,1 @@
+"""The numbers, sentences, warnings and citations that jobs share."""

@@ -1,0 +1,187 @@
+"""Warnings about results that are right but easy to misread."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import (
+    ManyClasses,
+    Model,
+    WithClassCurves,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+    class_sizes,
+)
+from sensspec.counts.table import Table
+from sensspec.data.evidence import Evidence
+from sensspec.errors import Notice, counted, listed, option, quoted
+from sensspec.inference.requirements import FEW_CASES
+from sensspec.kernels.counting import Codes
+from sensspec.measures.curve_intervals import auc_as_grouped
+from sensspec.measures.resolution_error import auc_error_bound
+from sensspec.measures.settings import Settings
+from sensspec.stats.rounding import number, percent
+from sensspec.stats.sample import Sample
+
+FEW_CLUSTERS = 30
+_FEW_EFFECTIVE_CASES = 400
+_FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
+_UNSEEN_IN_AUC = 1e-4
+_EVEN_WEIGHTS = 0.9  # of the cases of a class, as its effective size
+
+
+def cautions(evidence: Evidence) -> tuple[Notice, ...]:
+    """What reading the data turned up, then what each model's tables show."""
+    found = list(evidence.warnings)
+    first = next(iter(evidence.models.values()))
+    if design := evidence.cases or (first if isinstance(first, Matrix) else None):
+        found += about_design(design.truth, design.sample)
+    for name, model in evidence.models.items():
+        found += [w.about(name) if len(evidence.models) > 1 else w for w in _about_model(model)]
+        found += few_cases({"": model})
+    return tuple(dict.fromkeys(found))
+
+
+def unused(name: str, why: str) -> Notice:
+    return Notice("option_unused", f"{option(name)} has no effect here: {why}.")
+
+
+def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
+    """`models` are keyed by the words that say where each is."""
+    sizes = []
+    for where, model in models.items():
+        for label, size in class_sizes(model).items():
+            what = f"in class {quoted(label)}" if isinstance(model, ManyClasses) else label
+            if 0 < size < FEW_CASES:
+                sizes.append((size, f"{what}{where}"))
+    if few := [f"{size} {what}" for size, what in sorted(sizes, key=lambda each: each[0])]:
+        yield Notice(
+            "few_cases",
+            f"Few cases: {listed(few, most=5)}. Go by the intervals, and not by the values alone.",
+        )
+
+
+def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
+    """Warnings for where simulation shows that weights or clusters can defeat the intervals."""
+    if sample.weight is not None:
+        yield from _about_weights(truth, sample)
+    if sample.cluster is not None:
+        yield from _about_clusters(truth, sample.cluster, sample.clusters)
+
+
+def _about_weights(truth: Codes, sample: Sample) -> Iterator[Notice]:
+    cases, mass, squares = (
+        np.bincount(truth, x) for x in (sample.count, sample.mass, sample.squares)
+    )
+    effective = mass / np.where(cases > 0, squares, 1) * mass
+    unsure = np.flatnonzero(effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES))
+    if len(unsure):
+        worst = unsure[effective[unsure].argmin()]
+        yield Notice(
+            "uneven_weights",
+            f"The weights are uneven: the {cases[worst]:,.0f} cases of one class count as "
+            f"{effective[worst]:,.0f}. Where its errors are few, the intervals can be too narrow.",
+        )
+
+
+def _about_clusters(truth: Codes, cluster: Codes, clusters: int) -> Iterator[Notice]:
+    """A class's figures rest on the clusters that hold it, which can be fewer than all."""
+    if clusters == 1:
+        yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
+        return
+    pairs = np.unique(truth.astype(np.int64) * clusters + cluster)
+    fewest = int(np.unique(pairs // clusters, return_counts=True)[1].min())
+    if fewest < FEW_CLUSTERS:
+        where = "There are" if fewest == clusters else "One class lies in"
+        yield Notice(
+            "few_clusters",
+            f"{where} only {counted(fewest, 'cluster')}. If the cases within each are much "
+            "alike, the intervals can be too narrow.",
+        )
+
+
+def _about_model(model: Model) -> Iterator[Notice]:
+    if isinstance(model, WithTable) and not model.table.uncounted:
+        yield from _about_table(model.table)
+    if isinstance(model, WithMatrix):
+        yield from _about_matrix(model.matrix)
+    if isinstance(model, WithCurve):
+        yield from _about_curve(model.curve)
+    if isinstance(model, WithClassCurves):
+        for label, curve in model.class_curves.curves.items():
+            yield from (each.about(str(label)) for each in _about_curve(curve))
+
+
+def about_constant_calls(table: Table) -> Iterator[Notice]:
+    tp, fp, fn, tn = table.masses
+    if (tp + fp == 0) != (fn + tn == 0):
+        side, rate = ("positive", "Sensitivity") if fn + tn == 0 else ("negative", "Specificity")
+        yield Notice(
+            "constant_prediction",
+            f"Every case is called {side}. {rate} is then perfect, and tells nothing.",
+        )
+
+
+def _about_table(table: Table) -> Iterator[Notice]:
+    yield from about_constant_calls(table)
+    tp, fp, fn, tn = table.masses
+    if tp + fn and fp + tn:
+        yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn)
+
+
+def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
+    tp, fp, fn, _ = matrix.masses
+    if len(called := np.flatnonzero(tp + fp)) == 1:
+        label = quoted(matrix.labels[called[0]])
+        yield Notice("constant_prediction", f"Every case is called {label}.")
+    if np.count_nonzero(tp + fn) > 1:
+        yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum())
+
+
+def _about_accuracy(right: float, largest: float, total: float) -> Iterator[Notice]:
+    if right <= largest * (1 + 1e-12):
+        yield Notice(
+            "accuracy_misleads",
+            f"Accuracy is {percent(right / total)}, but always naming the largest class would "
+            f"give {percent(largest / total)}. Go by sensitivity and specificity.",
+        )
+
+
+def _about_curve(curve: Curve) -> Iterator[Notice]:
+    if curve.step and curve.has_both_classes:
+        yield from _about_resolution(curve, curve.step)
+    if curve.has_both_classes and curve.area.value + auc_error_bound(curve) < 0.5:
+        other = "lower" if curve.direction == "higher" else "higher"
+        yield Notice(
+            "auc_below_half",
+            f"The AUC is {number(curve.area.value)}, which is worse than chance. If {other} "
+            f"scores mean positive, give {option('direction', other)}; else check the positive "
+            "label.",
+        )
+
+
+def _about_resolution(curve: Curve, step: float) -> Iterator[Notice]:
+    bound, auc = auc_error_bound(curve), auc_as_grouped(curve, Settings())
+    tolerable = float(np.fmax(_FINE_ENOUGH * (auc.upper - auc.lower), _UNSEEN_IN_AUC))
+    if bound > tolerable:
+        finer = 10.0 ** math.floor(math.log10(step * tolerable / bound / 2))
+        yield Notice(
+            "coarse_resolution",
+            f"Grouping the scores can have moved the AUC by up to {bound:.2g}, which is large "
+            "beside its interval, and the best threshold may lie inside a bin. Give a finer step, "
+            f"such as {option('resolution', finer)}, or none.",
+            "The resolution is too coarse for these scores, and may hide how good they are.",
+        )
+
+
+def about_auc_difference(curves: Iterable[Curve]) -> Iterator[Notice]:
+    if any(curve.has_both_classes and curve.area.few_out_of_order for curve in curves):
+        yield Notice(
+            "auc_difference_unsure",
+            "With so few cases for an AUC this near its limit, the interval of the difference in "
+            "AUC can be too narrow.",
+        )

@@ -1,0 +1,31 @@
+"""The figures and controls of one model with two classes."""
+
+from collections.abc import Sequence
+
+from sensspec.counts.models import TableAndCurve, TwoClasses, WithCurve, WithTable
+from sensspec.output import model as charts
+from sensspec.output.model import Explorer, Mark
+from sensspec.prose.writer import Writer
+
+
+def add_charts(writer: Writer, name: str, model: TwoClasses, marks: Sequence[Mark] = ()) -> None:
+    terms, settings, prevalence = writer.terms, writer.terms.settings, writer.terms.prevalence
+    if isinstance(model, WithCurve):
+        threshold = model.threshold if isinstance(model, TableAndCurve) else None
+        given = [] if threshold is None else [Mark("Threshold", name, threshold)]
+        drawn = {name: model.curve}, marks or given, settings
+        writer.charts |= {
+            "roc": charts.RocChart(*drawn),
+            "precision-recall": charts.PrecisionRecallChart(*drawn),
+            "threshold": charts.ThresholdChart(*drawn),
+            "distribution": charts.DistributionChart(*drawn),
+        }
+        if terms.cost and terms.cost.costs:
+            writer.charts["cost"] = charts.CostChart(*drawn, *terms.cost.costs, prevalence)
+        if model.curve.has_both_classes:
+            writer.explorer = Explorer(model.curve, threshold, prevalence, settings)
+    if isinstance(model, WithTable):
+        writer.charts["matrix"] = charts.MatrixChart(model.table)
+        if model.table.has_both_classes:
+            writer.charts["prevalence"] = charts.PrevalenceChart(model.table, prevalence, settings)
+            writer.explorer = writer.explorer or Explorer(model.table, None, prevalence, settings)

@@ -1,0 +1,54 @@
+"""How a paper would name each method."""
+
+PHRASES = {
+    "wilson": "Wilson's score interval (Wilson 1927)",
+    "clopper-pearson": "the exact binomial method (Clopper and Pearson 1934)",
+    "jeffreys": "Jeffreys' interval (Brown, Cai and DasGupta 2001)",
+    "korn-graubard": (
+        "the exact binomial method on the effective sample size, from a linearised variance "
+        "(Korn and Graubard 1998)"
+    ),
+    "log": "the normal approximation on the log scale (Simel et al. 1991)",
+    "koopman": "Koopman's score interval (Koopman 1984)",
+    "bayes-log": "the logit method (Mercaldo et al. 2007)",
+    "bayes-koopman": "Koopman's interval for the likelihood ratio, through Bayes' rule",
+    "bayes-mover": (
+        "the bounds on sensitivity and specificity, combined by MOVER (Zou and Donner 2008) and "
+        "passed through Bayes' rule"
+    ),
+    "dirichlet": "quantiles of seeded draws from the Dirichlet posterior of the counts",
+    "bayesian-bootstrap": "quantiles of a seeded Bayesian bootstrap (Rubin 1981)",
+    "bootstrap": "the percentile bootstrap, stratified by class",
+    "delong": "DeLong's method (DeLong et al. 1988)",
+    "obuchowski": "Obuchowski's method for clustered data (Obuchowski 1997)",
+    "newcombe": "Newcombe's score interval (Newcombe 2006, method 5)",
+    "linearised-logit": (
+        "the linearised variance on the logit scale, with the lower limit no higher than Wilson's "
+        "on the positives (a method of sensspec's own)"
+    ),
+    "order-statistic": (
+        "quantiles of seeded draws of the threshold's binomial rank, and of the rate there"
+    ),
+    "tango": "Tango's score interval for paired data with McNemar's test (Tango 1998)",
+    "tango-effective": (
+        "Tango's score interval and test (Tango 1998) on the effective sample size, from a "
+        "linearised variance"
+    ),
+    "miettinen-nurminen": "the score interval and test of Miettinen and Nurminen (1985)",
+    "mover": "the intervals of its parts, combined by MOVER (Zou and Donner 2008)",
+    "chi-square": "Pearson's chi-square test",
+    "chi-square-effective": "Pearson's chi-square test on effective sample sizes",
+    "chi-square-permutation": "Pearson's statistic over seeded permutations",
+    "fisher": "Fisher's exact test",
+    "normal": "the normal approximation, with the variances that the intervals imply",
+    "cochran-q": "Cochran's Q test",
+}
+for _name, _variance in (
+    ("delong", "DeLong's variance (DeLong et al. 1988)"),
+    ("obuchowski", "Obuchowski's variance for clustered data (Obuchowski 1997)"),
+    ("placement", "the linearised variance of the cases' placements"),
+):
+    PHRASES[f"{_name}-logit"] = f"{_variance} on the logit scale"
+    PHRASES[f"{_name}-logit-newcombe"] = (
+        f"{_variance} on the logit scale, widened to {PHRASES['newcombe']}"
+    )

@@ -1,0 +1,215 @@
+"""The sentences and grids that results have in common."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from sensspec.counts.models import Model, TwoClasses, WithTable
+from sensspec.counts.table import CELL_NAMES, Table
+from sensspec.data.evidence import Input
+from sensspec.errors import Notice, counted, listed, quoted
+from sensspec.inference.standing import Standing
+from sensspec.inference.terms import Terms
+from sensspec.measures.catalogue import RATES, Estimates
+from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.output.model import Block, Chart, Document, Explorer, Grid, Heading, Sentence
+from sensspec.prose.citations import PHRASES
+from sensspec.prose.wording import MOST_ROWS, figure, more_digits, span
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import UNDEFINED, given_percent, percent
+from sensspec.values.checks import Direction
+from sensspec.version import __version__
+
+_LAG_METHOD = (
+    "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
+    "a rate by Fisher's exact test, and any other measure from the limits of the intervals (a "
+    "method of sensspec's own)."
+)
+
+
+class Writer:
+    """Collects blocks, and notes the method of each estimate shown for the methods paragraph."""
+
+    def __init__(self, terms: Terms, account: Input) -> None:
+        self.terms, self.input = terms, account
+        self.level = given_percent(terms.settings.level)
+        self.blocks: list[Block] = []
+        self.charts: dict[str, Chart] = {}
+        self.explorer: Explorer | None = None
+        self.methods: list[str] = []
+        self._used: dict[str, dict[str, None]] = {}
+
+    def say(self, *sentences: str | None) -> None:
+        if text := " ".join(filter(None, sentences)):
+            self.blocks.append(Sentence(text))
+
+    def heading(self, text: str) -> None:
+        self.blocks.append(Heading(text))
+
+    def grid(
+        self, header: Sequence[str], rows: Iterable[Sequence[str | Estimate]], align: str
+    ) -> None:
+        self.blocks.append(Grid(header, list(rows), align.ljust(len(header), align[-1])))
+
+    def used(self, what: str, method: str | None) -> None:
+        if method is not None:
+            self._used.setdefault(PHRASES.get(method, method), {})[what] = None
+
+    def interval(
+        self,
+        measure: Measure,
+        estimate: Estimate,
+        what: str = "{}",
+        limit: float | None = None,
+        sign: str = "%",
+    ) -> str:
+        """`what` is a pattern that names the figure in the methods paragraph."""
+        self.used(what.format(measure.in_prose), estimate.method)
+        if math.isnan(estimate.lower):
+            return "" if math.isnan(estimate.value) else "none"
+        return span(measure, estimate, more_digits(measure, estimate, limit), sign)
+
+    def cell(self, measure: Measure, estimate: Estimate, what: str = "{}", sign: str = "%") -> str:
+        """A value with its interval, for a grid or a sentence."""
+        if math.isnan(estimate.value):
+            return UNDEFINED
+        limits = self.interval(measure, estimate, what, sign="")
+        to_limit = more_digits(measure, Estimate(estimate.value), self.terms.limit_on(measure))
+        value = figure(measure, estimate.value, max(more_digits(measure, estimate), to_limit), sign)
+        return f"{value} ({'no interval' if math.isnan(estimate.lower) else limits})"
+
+    def gap(
+        self, measure: Measure, difference: Estimate, what: str = "the difference in {}"
+    ) -> str:
+        """A difference with its interval; that of two shares is in percentage points."""
+        return self.cell(measure, difference, what, " points")
+
+    def judged(self, measure: Measure, models: Iterable[Model]) -> tuple[str, ...]:
+        """A row of a measure as aims see it: at the given prevalence, if it depends on that."""
+        title, what, there = measure.title, "{}", self.terms.prevalence
+        if there and measure.depends_on_prevalence:
+            title, what = f"{title} at {there * 100:.3g}%", "{} at the given prevalence"
+        found = (measure.estimate(model, self.terms.settings, there) for model in models)
+        return title, *(self.cell(measure, each, what) for each in found)
+
+    def rates(self, estimates: Estimates) -> str:
+        """Sensitivity and specificity, which are never given apart."""
+        return " and ".join(f"{m.name} is {self.cell(m, estimates[m.name])}" for m in RATES)
+
+    def data(self, positives: int | None = None, direction: Direction | None = None) -> None:
+        """Say what was counted, and all that was not guessed."""
+        account = self.input
+        size = counted(account.cases, "case")
+        if account.clusters:
+            size += f" in {counted(account.clusters, 'cluster')}"
+        if positives is not None:
+            size += f", {positives:,} positive ({percent(positives / account.cases)})"
+        sides = [
+            f"{side} is {listed(map(quoted, labels), most=5, last='or')}"
+            for side, labels in (("Positive", account.positive), ("negative", account.negative))
+            if labels
+        ]
+        weightless = f"Left out: {counted(account.zero_weight, 'row')} of weight or frequency 0."
+        self.say(
+            f"{size}.",
+            f"{'; '.join(sides)}." if sides else None,
+            f"{direction.capitalize()} scores mean positive." if direction else None,
+            "Measures are weighted; counts are not." if account.weighted else None,
+            f"Scores are grouped to steps of {account.resolution}." if account.resolution else None,
+            weightless if account.zero_weight else None,
+        )
+
+    def counts(self, table: Table) -> None:
+        tp, fp, fn, tn = (
+            "not counted" if cell in table.uncounted else f"{table.counts[cell]:,}  {name.upper()}"
+            for cell, name in enumerate(CELL_NAMES)
+        )
+        rows = ("Predicted positive", tp, fp), ("Predicted negative", fn, tn)
+        self.grid(("", "Truly positive", "Truly negative"), rows, "lr")
+
+    def measures(
+        self, measures: Iterable[Measure], estimates: Mapping[str, Estimate], what: str = "{}"
+    ) -> None:
+        rows = []
+        for measure in measures:
+            found = estimates[measure.name]
+            title = measure.title + (f" ({measure.also_called})" if measure.also_called else "")
+            value = figure(measure, found.value, more_digits(measure, found))
+            limits = self.interval(measure, found, what)
+            rows.append((title, value, limits, self._meaning(measure, found)))
+        self.grid(("", "Value", f"{self.level} interval", ""), rows, "lrl")
+
+    def _meaning(self, measure: Measure, estimate: Estimate) -> str:
+        if estimate.note or not (isinstance(measure, TableMeasure) and measure.within):
+            return estimate.note or measure.meaning
+        if estimate.denominator is None:
+            return f"of {measure.meaning}"
+        share = f"{estimate.numerator:,} of {estimate.denominator:,}"
+        return f"{share} before weighting" if self.input.weighted else f"{share} {measure.meaning}"
+
+    def effective_sizes(self, model: TwoClasses, whose: str = "") -> None:
+        sizes = []
+        if isinstance(model, WithTable):
+            rates = (rate.estimate(model, self.terms.settings) for rate in RATES)
+            sides = zip(rates, ("positives", "negatives"), strict=True)
+            known = [(e, side) for e, side in sides if e.effective_size]
+            sizes = [f"{e.effective_size:,.0f} of {e.denominator:,} {side}" for e, side in known]
+        elif (model.weighted or model.clustered) and model.has_both_classes:
+            area = model.area
+            sizes = [f"{area.positives:,.0f} positives", f"{area.negatives:,.0f} negatives"]
+        if sizes:
+            self.say(f"Effective sample size{whose}: {listed(sizes)}.")
+
+    def left_out(self, count: int, things: str, by: str) -> None:
+        if count:
+            self.say(
+                f"Shown are the {MOST_ROWS} {things} with {by}; {count:,} more are in the JSON "
+                "and CSV outputs."
+            )
+
+    def lagging(self, measure: Measure, standing: Standing, names: Sequence[str], kind: str) -> str:
+        """A sentence on the groups or classes that are shown to be worse than the rest, if any."""
+        if not standing.worse:
+            return ""
+        self.methods.append(_LAG_METHOD.format(kind))
+        shown = partial(figure, measure)
+        lags = (
+            f"{names[i]} ({shown(standing.values[i])} against {shown(lag.rest)})"
+            for i, lag in standing.worse.items()
+        )
+        where = listed(lags, most=3)
+        return f"{measure.title} is worse in {where} than in the rest, beyond chance."
+
+    def document(
+        self,
+        title: str,
+        finding: str,
+        warnings: Sequence[Notice],
+        *,
+        inconclusive: int = 0,
+        limits: str = "two-sided {} intervals",
+    ) -> Document:
+        """`inconclusive` counts the cases that the headline leaves out."""
+        account = self.input
+        flow = [("Rows read", account.rows), ("Dropped for a missing value", account.dropped)]
+        if account.zero_weight:
+            flow.append(("Of weight or frequency 0", account.zero_weight))
+        if account.cases != account.used:
+            flow.append(("Cases in the remaining rows", account.cases))
+        if inconclusive:
+            flow.append(("Inconclusive, left out", inconclusive))
+        flow.append(("Cases analysed", account.cases - inconclusive))
+        methods = list(dict.fromkeys(self.methods))
+        if account.weighted:
+            methods.append("Estimates use sampling weights.")
+        if account.clusters:
+            methods.append(f"Variances allow for {account.clusters} clusters.")
+        if used := [f"for {listed(what, most=30)}, {how}" for how, what in self._used.items()]:
+            kind = limits.format(self.level)
+            methods.append(f"Uncertainty is given as {kind}: {'; '.join(used)}.")
+        paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
+        finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
+        steps = flow if account.rows else []
+        return Document(
+            title, finding, self.blocks, warnings, steps, paragraph, self.charts, self.explorer
+        )

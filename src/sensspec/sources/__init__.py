@@ -1,1 +1,0 @@
-"""From arrays, frames and files to count tables."""

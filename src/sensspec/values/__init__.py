@@ -1,0 +1,1 @@
+"""Single values as users give them: labels, numbers, text and tensors."""

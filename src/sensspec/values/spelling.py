@@ -1,0 +1,92 @@
+"""What typed text means: which number it is, and which other spellings are the same label."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from sensspec.errors import quoted
+from sensspec.values.labels import Label
+
+_NUMERAL = re.compile(
+    r"(?P<sign>[+-]?)(?=[.,]?\d)"
+    r"(?P<whole>\d*|[1-9]\d{0,2}(?P<gap>[.,'\u2019 \xa0\u202f])\d{3}(?:(?P=gap)\d{3})*)"
+    r"(?:(?P<mark>[.,])(?P<decimals>\d*))?"
+    r"(?:e(?P<exponent>[+-]?\d{1,4}))?(?P<percent>\s*%)?",
+    re.IGNORECASE,
+)
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
+# Full-width forms and the minus sign; all of NFKC would also turn 10² into 102.
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
+_OTHER_MARK = {".": ",", ",": "."}
+_TRUTH_VALUES = {"true": 1, "false": 0}
+_LONGEST_NUMERAL = 1_000
+
+
+class Numeral(NamedTuple):
+    """A written number, and the decimal `mark` that it shows or implies (else "").
+
+    It is `unsure` when that mark could as well set off thousands, as in `1,234` and `1.234`.
+    """
+
+    value: int | float
+    mark: str = ""
+    unsure: bool = False
+
+
+def read_numeral(text: str) -> Numeral | None:
+    """The number that `text` spells in any usual way, or `None`."""
+    text = (text if text.isascii() else text.translate(_AS_ASCII)).strip()
+    if _INFINITY.fullmatch(text):
+        return Numeral(float(text))
+    found = _NUMERAL.fullmatch(text) if len(text) <= _LONGEST_NUMERAL else None
+    if not found:
+        return None
+    sign, whole, gap, mark, decimals, exponent, percent = found.groups("")
+    if gap:
+        if gap == mark:
+            return None
+        whole = whole.replace(gap, "")
+    shown = mark or _OTHER_MARK.get(gap, "")
+    if not (mark or exponent or percent):
+        return Numeral(int(sign + whole), shown)
+    # Shifting the exponent, unlike dividing by 100, makes 95% the same float as 0.95.
+    power = int(exponent or 0) - 2 * bool(percent)
+    unsure = len(decimals) == 3 and 1 <= len(whole) <= 3 and whole[0] != "0" and not exponent
+    return Numeral(float(f"{sign}{whole}.{decimals}e{power}"), shown, unsure)
+
+
+def parse_number(text: str) -> int | float:
+    """A number typed as an option.
+
+    >>> parse_number("95%"), parse_number("1e-3"), parse_number("12")
+    (0.95, 0.001, 12)
+    """
+    numeral = read_numeral(text)
+    if numeral is None:
+        raise ValueError(f"{quoted(text)} is not a number.")
+    if numeral.unsure and numeral.mark == ",":
+        raise ValueError(f"The comma in {quoted(text)} could mean thousands or decimals.")
+    return numeral.value
+
+
+def fold(label: Label) -> Label:
+    """The key under which two spellings of a label are the same.
+
+    >>> fold("POOR "), fold("1.0"), fold("true")
+    ('poor', 1, 1)
+    """
+    if isinstance(label, str):
+        try:
+            number = parse_number(label)
+        except ValueError:
+            text = fold_text(label)
+            return _TRUTH_VALUES.get(text, text)
+        if number in (float("inf"), float("-inf")):
+            return fold_text(label)  # as a label, "Inf" is more likely short for "infected"
+        label = number
+    return int(label) if not isinstance(label, float) or label.is_integer() else label
+
+
+def fold_text(text: str) -> str:
+    """Text without its letter case, outer spaces and Unicode form."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()

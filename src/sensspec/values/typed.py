@@ -1,0 +1,58 @@
+"""The text of flags as the values that keywords take. Each parser gets the flag's name."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+from sensspec.errors import InputError, option, quoted
+from sensspec.values.checks import NOBODY, check_distinct
+from sensspec.values.spelling import parse_number
+
+
+def as_word(name: str, given: str) -> str:
+    return given.strip().lower()
+
+
+def as_number(name: str, given: str) -> float:
+    try:
+        return parse_number(given)
+    except ValueError:
+        raise InputError(
+            f"{option(name, given)} is not a number. Write it like 0.95, 95% or 1e-3."
+        ) from None
+
+
+def as_threshold(name: str, given: str) -> float | str:
+    return NOBODY if as_word(name, given) == NOBODY else as_number(name, given)
+
+
+def as_listing(name: str, given: str) -> list[str]:
+    """Items between commas; one that holds a comma goes in double quotes."""
+    try:
+        items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
+    except csv.Error:
+        items = []
+    if not items or not all(items):
+        raise InputError(f"{option(name, given)} has an empty item. Write it like A,B,C.")
+    return items
+
+
+def as_span(name: str, given: str) -> tuple[float, ...]:
+    return tuple(as_number(name, item) for item in as_listing(name, given))
+
+
+def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
+    # A label may itself hold a comparison, as "<=50K" does.
+    pairs = [re.split(r"(?<![<>])=", each, maxsplit=1) for each in given]
+    for pair in pairs:
+        if len(pair) != 2 or not all(pair):
+            raise InputError(
+                f"{option(name)} holds {quoted('='.join(pair))}. Write a name, then =, then what "
+                "it stands for."
+            )
+    check_distinct(key.strip() for key, _ in pairs)
+    return {key.strip(): value for key, value in pairs}
+
+
+def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:
+    return {new: as_listing(name, old) for new, old in as_assignments(name, given).items()}
