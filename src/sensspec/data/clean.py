@@ -45,9 +45,8 @@ def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> C
         raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
     warnings, dropped = rows.warnings, total - used - weightless
     if dropped and kept is not None:
-        message = f"{dropped:,} of {total:,} rows lack a value and are left out."
         cases = _cases(rows) if weighty is None else _cases(rows) * weighty
-        warnings += (Notice("rows_dropped", message), *uneven_loss(rows, cases, ~kept))
+        warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
     index = slice(None) if kept is None else kept
     return Cleaned(
         {column: Coded(codes[index], values) for column, (codes, values) in rows.coded.items()},
@@ -58,6 +57,10 @@ def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> C
         weightless,
         warnings,
     )
+
+
+def rows_dropped(dropped: int, total: int) -> Notice:
+    return Notice("rows_dropped", f"{dropped:,} of {total:,} rows lack a value and are left out.")
 
 
 def usable(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.clean import usable
+from sensspec.data.clean import rows_dropped, usable
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.kernels.ordering import positions_among
@@ -54,7 +54,8 @@ def joined(new: Rows, old: Rows, missing: Missing) -> Rows:
                 values = [x if x in known or x is None else respelled(x) for x in values]
             coded[column] = Coded(codes[index], values)
     scores = {column: v[index] for column, v in old.numbers.items() if column.role == "score"}
-    warnings = new.warnings + tuple(each.about("In the baseline") for each in old.warnings)
+    earlier = old.warnings + sides[1].warnings
+    warnings = new.warnings + tuple(each.about("In the baseline") for each in earlier)
     numbers = {**new.numbers, **scores}
     return replace(new, coded=coded, numbers=numbers, loose=loose, warnings=warnings)
 
@@ -75,11 +76,13 @@ class _Side:
     """The `entries` that can be used, and their `ids`, which are all different."""
 
     def __init__(self, rows: Rows, name: str, missing: Missing) -> None:
-        _, kept = usable(rows, missing)
+        weighty, kept = usable(rows, missing)
         self.name = name
         self.entries = np.arange(len(rows.counts)) if kept is None else np.flatnonzero(kept)
         counts = rows.counts[self.entries]
         self.unused = int(rows.counts.sum() - counts.sum())
+        dropped = self.unused - (0 if weighty is None else int(rows.counts[~weighty].sum()))
+        self.warnings = (rows_dropped(dropped, int(rows.counts.sum())),) if dropped else ()
         if not len(counts):
             raise InputError(f"No row of the {name} is left: each is incomplete or counts as 0.")
         self.ids = next(ids_in(v) for c, v in rows.coded.items() if c.role == "id")[self.entries]

@@ -9,8 +9,8 @@ from sensspec.counts.models import ManyClasses
 from sensspec.counts.pairs import Pair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.terms import Terms
-from sensspec.measures.catalogue import ACCURACY, RATES, Estimates
-from sensspec.measures.measure import MEASURES, Measure, TableMeasure
+from sensspec.measures.catalogue import ACCURACY, MEASURES, RATES, Estimates
+from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent

@@ -1,10 +1,11 @@
 """A threshold that meets its floor on new data, and not just in this sample.
 
 It is an order statistic of the scores, at the rank that the binomial distribution gives (Tong,
-Feng and Li 2018). That holds for any distribution of scores, tied or not.
+Feng and Li 2018), or any threshold on its safe side. That holds for any distribution of scores,
+tied or not.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,10 +54,17 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
         )
         return Guarantee(None, "; ".join(reasons), {_CLASS_OF[m]: n for m, n in short.items()})
 
-    tables = {t: curve.at(t) for t in (_order_statistic(curve, m, hits[m]) for m in floors)}
     least_tp, least_tn = (hits.get(measure, 0) for measure in _CLASS_OF)
-    sure = (t for t, x in tables.items() if x.counts[TP] >= least_tp and x.counts[TN] >= least_tn)
-    tables = {threshold: tables[threshold] for threshold in sure}
+
+    def is_sure(cells: Any) -> Any:
+        return (cells[TP] >= least_tp) & (cells[TN] >= least_tn)
+
+    # Of equals the first wins: the best in the sample if it is sure, and then an order statistic.
+    cells = curve.corners.cells()
+    overall, among_sure = search.best(cells)[-1:], search.best(cells, is_sure(cells))[-1:]
+    edges = [_order_statistic(curve, measure, hits[measure]) for measure in floors]
+    tried = [*map(curve.corner, overall), *edges, *map(curve.corner, among_sure)]
+    tables = {t: table for t in tried if is_sure((table := curve.at(t)).counts)}
     if not tables:
         return Guarantee(why_not="no one threshold is sure enough of both floors")
     if usable := [t for t, table in tables.items() if not terms.unmet(table)]:

@@ -10,7 +10,8 @@ from sensspec.counts.models import WithCurve, WithTable
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.inference.preference import Preference
 from sensspec.inference.search import Search
-from sensspec.measures.catalogue import RATES
+from sensspec.inference.terms import Terms
+from sensspec.measures.catalogue import RATES, SENSITIVITY
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.values.checks import Threshold
 
@@ -34,7 +35,7 @@ def better_alternatives(preference: Preference) -> list[Alternative]:
     opposed = any(limit.measure is not goal for limit in terms.limits)
     if not isinstance(goal, TableMeasure) or goal.powers or (len(goal.within) == 2 and not opposed):
         rivals = {name: curve for name, curve in curves.items() if name != preference.name}
-        return list(_better_on_both(rivals, winner.table))[:1]
+        return list(_better_on_both(rivals, winner.table, terms))[:1]
     search, table = Search(terms, goal, 1e-12), winner.table
 
     def merit(each: Alternative) -> float:
@@ -56,10 +57,14 @@ def better_alternatives(preference: Preference) -> list[Alternative]:
     return found[1:]
 
 
-def _better_on_both(curves: Mapping[str, Curve], winner: Table) -> Iterator[Alternative]:
+def _better_on_both(
+    curves: Mapping[str, Curve], winner: Table, terms: Terms
+) -> Iterator[Alternative]:
     for name, curve in curves.items():
-        gains = [rate.of(curve.corners.cells()) - rate.of_table(winner) for rate in RATES]
-        lead = np.where(np.minimum(*gains) > -1e-12, gains[0] + gains[1], 0)
+        cells = curve.corners.cells()
+        gains = [rate.of(cells) - rate.of_table(winner) for rate in RATES]
+        allowed = Search(terms, SENSITIVITY, curve.slack).qualifying(cells)
+        lead = np.where(allowed & (np.minimum(*gains) > -1e-12), gains[0] + gains[1], 0)
         if lead.max() > 1e-12:
             threshold = curve.corner(int(lead.argmax()))
             yield Alternative(curve.at(threshold), name, threshold)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.inference.terms import Limit, Terms, goal_named
+from sensspec.kernels.counting import Mask
 from sensspec.measures.catalogue import NPV, OF_TABLE, SENSITIVITY, SPECIFICITY
 from sensspec.measures.measure import TableMeasure
 from sensspec.stats.distributions import Floats
@@ -31,12 +32,13 @@ class Search:
     objective: TableMeasure
     slack: float
 
-    def best(self, cells: Any) -> NDArray[np.intp]:
+    def qualifying(self, cells: Any) -> Mask:
+        met = [limit.met_by(self._values(limit, cells), self.slack) for limit in self.terms.limits]
+        return np.asarray(np.logical_and.reduce([np.ones(len(cells[0]), bool), *met]))
+
+    def best(self, cells: Any, allowed: Mask | bool = True) -> NDArray[np.intp]:
         """The positions of the best thresholds that qualify, the most sensitive last."""
-        qualifies = np.ones(len(cells[0]), bool)
-        for limit in self.terms.limits:
-            qualifies &= limit.met_by(self._values(limit, cells), self.slack)
-        found = _unbeaten(cells, np.flatnonzero(qualifies))
+        found = _unbeaten(cells, np.flatnonzero(self.qualifying(cells) & allowed))
         merit = self.merit([cell[found] for cell in cells])
         top = merit.max(initial=-np.inf)
         scale = sum(self.objective.costs) if self.objective.costs else 1.0

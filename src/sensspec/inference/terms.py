@@ -6,8 +6,8 @@ from typing import Any, Self, TypeVar
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
 from sensspec.errors import InputError, option
-from sensspec.measures.catalogue import NPV, OF_CURVE, OF_TABLE, PPV, measure_named
-from sensspec.measures.measure import MEASURES, CurveMeasure, Measure, TableMeasure, expected_cost
+from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, measure_named
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.rounding import given_percent

@@ -57,7 +57,7 @@ class Summary(Point):
         model, settings = self._model, self._terms.settings
         if not isinstance(model, ManyClasses):
             return super()._measures()
-        whole = [m for m in OF_TABLE.values() if m.of_matrix and m.suits(model)]
+        whole = [m for _, m in sorted(OF_TABLE.items()) if m.of_matrix and m.suits(model)]
         found: dict[str, Any] = {m.name: partial(m.estimate, model, settings) for m in whole}
         return found | {name: kinds["overall"] for name, kinds in self._of_class_curves.items()}
 

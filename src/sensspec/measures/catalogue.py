@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.measures.measure import ALIASES, MEASURES, CurveMeasure, Measure, TableMeasure
+from sensspec.measures.measure import ALIASES, DECLARED, CurveMeasure, Measure, TableMeasure
 from sensspec.measures.of_curve import CurveMeasures
 from sensspec.measures.of_table import TableMeasures
 from sensspec.stats.estimate import Estimate
 
-OF_TABLE = {name: m for name, m in MEASURES.items() if isinstance(m, TableMeasure)}
-OF_CURVE = {name: m for name, m in MEASURES.items() if isinstance(m, CurveMeasure)}
+OF_TABLE = {name: m for name, m in DECLARED.items() if isinstance(m, TableMeasure)}
+OF_CURVE = {name: m for name, m in DECLARED.items() if isinstance(m, CurveMeasure)}
 
+MEASURES: dict[str, Measure] = {**OF_TABLE, **OF_CURVE}
 SENSITIVITY, SPECIFICITY = RATES = OF_TABLE["sensitivity"], OF_TABLE["specificity"]
 PPV, NPV, ACCURACY = OF_TABLE["ppv"], OF_TABLE["npv"], OF_TABLE["accuracy"]
 AUC = OF_CURVE["auc"]

@@ -20,7 +20,7 @@ from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
 from sensspec.stats.estimate import Estimate
 
-MEASURES: dict[str, "Measure"] = {}
+DECLARED: dict[str, "Measure"] = {}
 ALIASES: dict[str, str] = {}
 
 
@@ -71,7 +71,7 @@ class Measure:
 
 
 def _declared(name: str) -> Measure:
-    return MEASURES[name]
+    return DECLARED[name]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +150,7 @@ class Declared:
 
     def __init__(self, measure: Measure) -> None:
         self.measure, self.__doc__ = measure, measure.doc
-        MEASURES[measure.name] = measure
+        DECLARED[measure.name] = measure
 
     def __set_name__(self, owner: type, name: str) -> None:
         if name != self.measure.name:

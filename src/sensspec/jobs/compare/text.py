@@ -16,8 +16,8 @@ from sensspec.inference.standing import lowest_first
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
-from sensspec.measures.catalogue import ACCURACY, NPV, OF_TABLE, PPV, RATES
-from sensspec.measures.measure import MEASURES, Measure
+from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_TABLE, PPV, RATES
+from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     MOST_CURVES,
     CostChart,

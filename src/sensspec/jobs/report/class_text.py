@@ -11,8 +11,17 @@ from sensspec.inference.standing import Standing, lowest_first, member, standing
 from sensspec.jobs.point import Point
 from sensspec.jobs.report.result import Report
 from sensspec.measures.averages import averaged_classes
-from sensspec.measures.catalogue import AUC, NPV, OF_CURVE, OF_TABLE, PPV, RATES, SPECIFICITY
-from sensspec.measures.measure import MEASURES, CurveMeasure, Measure
+from sensspec.measures.catalogue import (
+    AUC,
+    MEASURES,
+    NPV,
+    OF_CURVE,
+    OF_TABLE,
+    PPV,
+    RATES,
+    SPECIFICITY,
+)
+from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
     MOST_CURVES,
     ForestChart,

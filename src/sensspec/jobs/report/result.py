@@ -11,8 +11,8 @@ from sensspec.inference.groups import GroupDifference, group_difference, is_name
 from sensspec.inference.standing import Member, Standing, member, standings
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
-from sensspec.measures.catalogue import ACCURACY, OF_TABLE
-from sensspec.measures.measure import MEASURES, Measure
+from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE
+from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
 from sensspec.prose.wording import group_name
 

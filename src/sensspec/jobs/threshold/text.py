@@ -131,8 +131,8 @@ def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
     )
     split = ", the risk being split between the two floors" if len(floors) > 1 else ""
     writer.methods.append(
-        f"The guaranteed threshold is the order statistic that holds its floor with {writer.level} "
-        f"one-sided confidence (Tong, Feng and Li 2018){split}."
+        "The guaranteed threshold lies at, or on the safe side of, the order statistic that holds "
+        f"its floor with {writer.level} one-sided confidence (Tong, Feng and Li 2018){split}."
     )
 
 
