@@ -26,9 +26,14 @@ def load(options: Options, classes: ClassCount = "either", policy: str = "as_wro
     if options.score is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
-        return _load_cells(options, classes, policy)
+        return _counted(_load_cells(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
+    return _counted(_load_rows(options, classes), policy)
+
+
+def _load_rows(options: Options, classes: ClassCount) -> Evidence:
+    """The cases alone, so that the rows and their source are let go before the counting."""
     request = request_of(options)
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
         rows = sources.enter_context(read(options.data, request))
@@ -39,7 +44,7 @@ def load(options: Options, classes: ClassCount = "either", policy: str = "as_wro
             more = [w for w in earlier.wanted if w.column in {*rows.coded, *rows.numbers}]
             request = replace(request, wanted=[*request.wanted, *more])
         cleaned = clean(rows, options.missing)
-        return _evidence(cleaned, label(cleaned, rows, request, classes), request, policy)
+        return _evidence(cleaned, label(cleaned, rows, request, classes), request)
 
 
 def _counted_tables(options: Options) -> Mapping[str, object] | None:
@@ -59,7 +64,7 @@ def _counted_tables(options: Options) -> Mapping[str, object] | None:
     return {str(name): x for name, x in given.items()} if isinstance(given, Mapping) else None
 
 
-def _load_cells(options: Options, classes: ClassCount, policy: str) -> Evidence:
+def _load_cells(options: Options, classes: ClassCount) -> Evidence:
     """A matrix whose labels are still to be settled is read as a row for each cell."""
     from sensspec.data.readers.files.matrix import CELLS, read_matrix, rows_of_matrix
 
@@ -78,7 +83,7 @@ def _load_cells(options: Options, classes: ClassCount, policy: str) -> Evidence:
         if not (cases := int(cleaned.sample.count.sum())):
             raise InputError("The matrix holds no cases. Give at least one.")
         labelled = label(cleaned, rows, request, classes, as_found=True)
-        return _evidence(replace(cleaned, rows=cases), labelled, request, policy)
+        return _evidence(replace(cleaned, rows=cases), labelled, request)
 
 
 def _check_baseline(options: Options) -> None:
@@ -90,7 +95,7 @@ def _check_baseline(options: Options) -> None:
         raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
 
 
-def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request, policy: str) -> Evidence:
+def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
     cases, sides = labelled
     sample = cases.sample
     account = Input(
@@ -105,5 +110,11 @@ def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request, policy: st
         clusters=sample.clusters or None,
         resolution=request.resolution,
     )
+    return Evidence({}, cases, account, cleaned.warnings + sides.warnings)
+
+
+def _counted(evidence: Evidence, policy: str) -> Evidence:
+    cases = evidence.cases
+    assert cases is not None
     models = {name: cases.model(name, policy) for name in cases.names if name != BASELINE}
-    return Evidence(models, cases, account, cleaned.warnings + sides.warnings)
+    return replace(evidence, models=models)

@@ -74,9 +74,13 @@ def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
         least = value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0
         variance = max(average_precision_variance(curve.binned), least)
         lower, upper = logit_interval(value, variance, critical_value(level))
-        # A sample has often drawn none of the high-scoring negatives that lower the figure most,
-        # and its variance is then too small. Wilson's limit on the positives does not rest on them.
-        lower = min(lower, wilson(value * n, n, level)[0])
+        # A sample has often drawn none of the high-scoring negatives that lower the figure most.
+        # So the limit falls by what half of one would cost, and to Wilson's on the positives.
+        negatives = curve.classes[1]
+        half = negatives.mass / negatives.effective_cases / 2
+        lower = min(
+            lower * mean_precision(curve.corners, half) / value, wilson(value * n, n, level)[0]
+        )
         found = Estimate(value, lower, upper, level, "linearised-logit")
     if not curve.step:
         return found

@@ -15,8 +15,11 @@ from sensspec.stats.sample import gamma_shapes
 RESAMPLES = 2_000
 
 
-def mean_precision(corners: Sweep) -> float:
-    """The mean PPV at the positives' own scores: a step sum, with no interpolation."""
+def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
+    """The mean PPV at the positives' own scores: a step sum, with no interpolation.
+
+    `unseen` is a mass of negatives that is added above all the scores.
+    """
     positives, negatives = corners.positives, corners.negatives
 
     def sums(block: slice) -> Floats:
@@ -24,7 +27,7 @@ def mean_precision(corners: Sweep) -> float:
         cleared = ranks_among(negatives.values, positives.values[block])
         tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared)
         found = tp - edges[1:]
-        return np.array([(found * (tp / (tp + fp))).sum(), found.sum()])
+        return np.array([(found * (tp / (tp + fp + unseen))).sum(), found.sum()])
 
     precise, found = np.sum(in_blocks(sums, len(positives.values), BLOCK), axis=0)
     return float(precise / found)

@@ -23,8 +23,8 @@ PHRASES = {
     "obuchowski": "Obuchowski's method for clustered data (Obuchowski 1997)",
     "newcombe": "Newcombe's score interval (Newcombe 2006, method 5)",
     "linearised-logit": (
-        "the linearised variance on the logit scale, with the lower limit no higher than Wilson's "
-        "on the positives (a method of sensspec's own)"
+        "the linearised variance on the logit scale, with the lower limit allowing for half an "
+        "unseen negative and no higher than Wilson's on the positives (a method of sensspec's own)"
     ),
     "order-statistic": (
         "quantiles of seeded draws of the threshold's binomial rank, and of the rate there"
