@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sensspec.measures.catalogue import OF_CURVE, OF_TABLE
+from sensspec.measures.catalogue import OF_CURVE, OF_ORDER, OF_TABLE
 from sensspec.measures.measure import ALIASES
 
 PAGE = """# Measures
@@ -39,6 +39,7 @@ Each class has the measures above, taken against all the others.
 | `weighted` average | The same mean, weighted by the size of each true class. |
 | `micro` average | The measure of all the classes' counts added up. |
 | `accuracy`, `kappa`, `mcc` | Of the whole matrix. |
+{order_rows}
 | `balanced_accuracy` | The macro average of sensitivity. |
 | `auc` | Overall, Hand and Till's mean over pairs of classes. In averages, one against the rest. |
 """
@@ -55,7 +56,9 @@ def page():
         for m in OF_TABLE.values()
     )
     curve_rows = (f"| {names(m)} | {m.doc} |" for m in OF_CURVE.values())
-    return PAGE.format(rows="\n".join(rows), curve_rows="\n".join(curve_rows))
+    order_rows = (f"| {names(m)} | With `--order`. {m.doc} |" for m in OF_ORDER.values())
+    parts = {"rows": rows, "curve_rows": curve_rows, "order_rows": order_rows}
+    return PAGE.format(**{name: "\n".join(lines) for name, lines in parts.items()})
 
 
 if __name__ == "__main__":

@@ -27,11 +27,11 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
 
-    def run(arguments, csv=None):
+    def run(arguments, csv=None, stdin=None):
         if csv is not None:
             (tmp_path / "data.csv").write_bytes(csv.encode())
         words = ["data.csv" if word == "FILE" else word for word in shlex.split(arguments)]
-        result = CliRunner().invoke(build_app(), words, catch_exceptions=False)
+        result = CliRunner().invoke(build_app(), words, stdin, catch_exceptions=False)
         return Ran(result.exit_code, result.stdout, result.stderr)
 
     return run

@@ -31,11 +31,11 @@ MEMBERS = {
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-READING = "data merge missing sheet encoding frequency weight"
+READING = "data truth_data id where merge missing na sheet encoding frequency weight"
 ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
 LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share"
-JOB = f"{ROWS} prevalence level interval seed"
-TABLES = f"{JOB} prediction counts threshold inconclusive auc_interval"
+JOB = f"{ROWS} prediction label_confidence order other_labels prevalence level interval seed"
+TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval"
 KEYWORDS = {
     "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
     "confusion_matrix": f"truth prediction {READING} labels",

@@ -8,7 +8,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import curves, growth, labels, processes
+from benchmarks.speed import curves, growth, labels, processes, wide_jobs
 from benchmarks.speed.timing import Line
 
 ROWS = {
@@ -28,6 +28,8 @@ ROWS = {
         processes.csv,
         processes.parquet,
         processes.start_up,
+        wide_jobs.many,
+        wide_jobs.join,
         growth.ten_times,
         growth.batches,
         processes.data_set,

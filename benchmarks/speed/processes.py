@@ -53,7 +53,7 @@ _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _DISK_NEEDED = 2e9
 
 
-def _python(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[], Run]:
+def python(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[], Run]:
     def run() -> Run:
         command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -64,12 +64,12 @@ def _python(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[],
     return run
 
 
-def _report(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[], Run]:
+def report(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[], Run]:
     compileall.compile_dir(Path(sensspec.__file__).parent, quiet=1)  # as pip does on install
-    return _python("-m", "sensspec", "report", *arguments, answer=answer)
+    return python("-m", "sensspec", "report", *arguments, answer=answer)
 
 
-def _folder() -> tempfile.TemporaryDirectory:
+def temporary_folder() -> tempfile.TemporaryDirectory:
     if shutil.disk_usage(tempfile.gettempdir()).free < _DISK_NEEDED:
         raise SystemExit(f"The files need {size(_DISK_NEEDED)}. Set TMPDIR to a larger disk.")
     return tempfile.TemporaryDirectory()
@@ -78,8 +78,8 @@ def _folder() -> tempfile.TemporaryDirectory:
 def start_up() -> Iterator[Line]:
     runs = best_runs(
         {
-            OURS: _report("--counts", "tp=139,fp=20,fn=32,tn=112"),
-            "`import sklearn.metrics`": _python("-c", "import sklearn.metrics"),
+            OURS: report("--counts", "tp=139,fp=20,fn=32,tn=112"),
+            "`import sklearn.metrics`": python("-c", "import sklearn.metrics"),
         }
     )
     check("81.3%" in runs[OURS].answer, True, "139 of 171")
@@ -90,13 +90,13 @@ def _of_file(kind: str, target: float) -> Iterator[Line]:
     def auc(printed: str) -> float:
         return json.loads(printed)["measures"]["auc"]["value"]
 
-    with _folder() as folder:
+    with temporary_folder() as folder:
         path = Path(folder, f"cases.{kind.lower()}")
         frame = pl.DataFrame(dict(zip(("truth", "score"), scored(20 * MILLION), strict=True)))
         getattr(frame, f"write_{kind.lower()}")(path)
-        ours = _report(path, "--truth", "truth", "--score", "score", "--json", answer=auc)
+        ours = report(path, "--truth", "truth", "--score", "score", "--json", answer=auc)
         peers = {
-            name: _python("-c", _WITH_PANDAS.format(reader), path, answer=float)
+            name: python("-c", _WITH_PANDAS.format(reader), path, answer=float)
             for name, reader in _READERS[kind].items()
         }
         runs = best_runs({OURS: ours, **peers})
@@ -117,7 +117,7 @@ def parquet() -> Iterator[Line]:
 
 def data_set() -> Iterator[Line]:
     """No peer holds these rows, so the counts are checked against those made while writing."""
-    with _folder() as folder:
+    with temporary_folder() as folder:
         paths, counts = [Path(folder, f"{part}.parquet") for part in range(20)], np.zeros(4, int)
         for seed, path in enumerate(paths):
             truth, score = scored(10 * MILLION, seed=seed)
@@ -129,7 +129,7 @@ def data_set() -> Iterator[Line]:
             "labels": "--prediction called",
             "scores at `--resolution 0.0001`": "--score score --threshold 0.5 --resolution 0.0001",
         }.items():
-            run = _report(*paths, "--truth", "truth", "--json", *flags.split(), answer=json.loads)()
+            run = report(*paths, "--truth", "truth", "--json", *flags.split(), answer=json.loads)()
             check([run.answer["counts"][k] for k in ("tn", "fp", "fn", "tp")], counts, "NumPy")
             if auc := run.answer["measures"].get("auc"):
                 check(auc["value"], NormalDist().cdf(SEPARATION / 2**0.5), "theory", 5e-4)

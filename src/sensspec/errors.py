@@ -3,7 +3,7 @@
 import difflib
 import json
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,6 +15,14 @@ _LONGEST_QUOTE = 60
 
 class InputError(ValueError):
     """Input that cannot be used. The message gives the fault, the value and the fix."""
+
+
+class IncompleteCallError(InputError):
+    """A call that names too few columns. It has `lines` that show them, and `options` to add."""
+
+    def __init__(self, lines: Sequence[str], options: Sequence[str]) -> None:
+        super().__init__("\n".join([*lines, f"  {', '.join(options)}"]))
+        self.lines, self.options = lines, options
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,13 @@ def option(name: str, value: object = None) -> str:
         return f"{name}=" if value is None else f"{name}={quoted(value)}"
     if name == "data":
         return "FILE"
-    flag = "--" + name.replace("_", "-")
-    return flag if value is None or value is True else f"{flag} {shlex.quote(_short(str(value)))}"
+    if value is None or value is True:
+        return flag_of(name)
+    return f"{flag_of(name)} {shlex.quote(_short(str(value)))}"
+
+
+def flag_of(name: str) -> str:
+    return "--truth-file" if name == "truth_data" else "--" + name.replace("_", "-")
 
 
 def quoted(value: object) -> str:

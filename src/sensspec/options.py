@@ -4,14 +4,15 @@ A public function spells out its keywords, for editors, and passes them all to `
 has the flags that its function has keywords for.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.tables.typed_matrix import RowsAre
+from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import (
     Direction,
     FilePath,
@@ -25,7 +26,7 @@ from sensspec.values.checks import (
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
 from sensspec.values.typed import (
-    as_assignments,
+    as_class_scores,
     as_listing,
     as_merges,
     as_number,
@@ -35,7 +36,9 @@ from sensspec.values.typed import (
 )
 
 Labels: TypeAlias = Label | Iterable[Label] | None
-Missing: TypeAlias = Literal["error", "drop"]
+Missing: TypeAlias = Literal["error", "drop", "inconclusive"]
+OtherLabels: TypeAlias = Literal["error", "missing", "inconclusive"]
+Conditions: TypeAlias = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Option:
     parse:        turns one such text into a value; `gather` turns all of them into one.
     check:        refuses a wrong value, and gives it back in its plain form.
     of_data:      it says what the data are, so a source that would ignore it refuses it.
+    basic:        most people need it, so the help shows it first.
     """
 
     panel: str
@@ -57,6 +61,7 @@ class Option:
     needs: str | None = None
     clashes: tuple[str, ...] = ()
     of_data: bool = False
+    basic: bool = False
 
     def value(self, name: str, given: bool | Sequence[str]) -> Any:
         """The keyword's value for the texts of a flag."""
@@ -89,14 +94,30 @@ def _checked_step(name: str, value: object) -> float:
     return cast(float, scalar(value))
 
 
-def _checked_class_scores(name: str, value: object) -> dict[Label, Any]:
+def _checked_class_scores(name: str, value: object) -> dict[Label, Any] | str:
+    if isinstance(value, str) and value.count("*") == 1:
+        return value
     if not isinstance(value, Mapping):
-        raise InputError(f"{option(name)} maps each class's label to its scores.")
+        raise InputError(
+            f"{option(name)} maps each class's label to its scores, or is a pattern of column "
+            f"names with one * for the label, such as {option(name, 'p_*')}."
+        )
     return {scalar(label): scores for label, scores in value.items()}
 
 
-_rows, _counts, _labels, _reading = (
-    _panel(name, of_data=True) for name in ("Rows", "Counts", "Labels", "Reading")
+def _checked_source(name: str, value: Any) -> Any:
+    """What a generator yields as a list, and each path with its `~` expanded."""
+    if isinstance(value, Iterator) and not hasattr(value, "read") and not (value := list(value)):
+        raise InputError(f"{option(name)} yields nothing. If it is a glob, no file matches it.")
+    if isinstance(value, list | tuple) and value and isinstance(value[0], str | os.PathLike):
+        return [_checked_source(name, each) for each in value]
+    is_path = isinstance(value, str | os.PathLike) and not os.path.exists(value)
+    return os.path.expanduser(value) if is_path else value
+
+
+_rows, _joining, _counts, _labels, _reading = (
+    _panel(name, of_data=True)
+    for name in ("Rows", "Joining and selecting", "Counts", "Labels", "Reading")
 )
 _study, _aims, _release, _intervals, _output = map(
     _panel, ("Study", "Aims", "Last release", "Intervals", "Output")
@@ -114,36 +135,60 @@ _RANGE = {"parse": as_span, "check": checked_range}
 class Options:
     """The keywords of one call, checked. One that is not declared here is a `TypeError`."""
 
-    data: Any = _rows("FILE...", "A path, several, a frame or a mapping; else columns are arrays.")
-    truth: Any = _rows("COL", "The column of true labels.")
-    prediction: Any = _rows("COL...", "A column of predicted labels.", clashes=("score",))
-    score: Any = _rows("COL...", "A column of scores.")
-    threshold: Threshold | Sequence[Threshold] | None = _rows(
-        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold)
+    data: Any = _rows(
+        "FILE...", "Paths, an open file, a frame, records or a mapping; else columns are arrays.",
+        check=_checked_source)
+    truth: Any = _rows("COL", "The column of true labels.", basic=True)
+    prediction: Any = _rows(
+        "COL...", "A column of predicted labels.", clashes=("score",), basic=True)
+    score: Any = _rows("COL...", "A column of scores.", basic=True)
+    threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
+        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold, basic=True)
     direction: Direction | Sequence[Direction] | None = _rows(
         "WAY...", "Whether higher (default) or lower means positive.", parse=as_word)
-    class_score: Mapping[Any, Any] | None = _rows(
-        "LABEL=COL...", "The scores of one of several classes.",
-        gather=as_assignments, check=_checked_class_scores, clashes=("score", "positive"))
-
-    counts: Any = _counts("COUNTS...", "NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.")
+    class_score: Mapping[Any, Any] | str | None = _rows(
+        "LABEL=COL...", "Each class's scores; or a pattern such as 'p_*', where * is the label.",
+        gather=as_class_scores, check=_checked_class_scores, clashes=("score", "positive"))
+    label_confidence: Any = _rows(
+        "COL...", "The confidence in each predicted label, from 0 to 1.",
+        needs="prediction", clashes=("class_score", "order", "resolution", "direction"))
+    truth_data: Any = _joining(
+        "FILE", "Another source that holds the truth, joined by ID.",
+        check=_checked_source, needs="id")
+    id: str | None = _joining("COL", "The column that pairs the rows of two sources.")
+    where: Conditions = _joining(
+        "RULE...", "Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.")
+    counts: Any = _counts(
+        "COUNTS...", "NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.",
+        basic=True)
     matrix: FilePath | None = _counts(
-        "FILE", "A confusion matrix, labels in its first row and column.")
+        "FILE", "A confusion matrix, labels in its first row and column.", check=_checked_source)
     rows: RowsAre | None = _counts(
         "WHAT", "What the matrix's rows are: prediction or truth.", parse=as_word, needs="matrix")
 
     positive: Labels = _labels(
-        "LABEL...", "The positive label; 0/1, -1/1 and false/true need none.")
+        "LABEL...", "The positive label; 0/1, -1/1 and false/true need none.", basic=True)
     negative: Labels = _labels(
         "LABEL...", "A label that counts as negative.", needs="positive", clashes=("one_vs_rest",))
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
     inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
     labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_listing)
+    order: Labels = _labels(
+        "A,B,C", "The levels of a rating, or ordered classes, lowest first.",
+        parse=as_listing, clashes=("resolution",))
+    background: Label | None = _labels(
+        "LABEL", "A detector's label for nothing; true negatives are then undefined.",
+        clashes=("score", "class_score", "label_confidence", "order", "inconclusive"))
+    other_labels: OtherLabels = _labels(
+        "HOW", "A prediction that no one named is an error, missing or inconclusive.", "error",
+        needs="prediction", clashes=("one_vs_rest",), **_one_of(OtherLabels))
     merge: Mapping[Any, Iterable[Label]] | None = _labels(
         "NAME=A,B...", "Join labels under one name.", gather=as_merges)
 
     missing: Missing = _reading(
-        "HOW", "A missing value is an error, or drop its row.", "error", **_one_of(Missing))
+        "HOW", "A missing value is an error, or drop its row, or call its result inconclusive.",
+        "error", **_one_of(Missing))
+    na: Labels = _reading("TEXT...", "A code for a missing value, such as ? or -99.")
     sheet: str | None = _reading("NAME", "The sheet of a workbook.")
     encoding: str | None = _reading(
         "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
@@ -154,14 +199,18 @@ class Options:
         "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))
     weight: Any = _study("COL", "Sampling weights.", of_data=True)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
-    by: Any = _study("COL...", "Judge each group too.", of_data=True)
+    by: Any = _study("COL...", "Judge each group too.", of_data=True, basic=True)
     prevalence: float | None = _study(
         "P", "The share of positives where it will be used.", **_INNER_SHARE)
-    sensitivity: float | None = _study("P", "The sensitivity that you expect.", **_SHARE)
-    specificity: float | None = _study("P", "The specificity that you expect.", **_SHARE)
+    sensitivity: float | None = _study(
+        "P", "The sensitivity that you expect.", basic=True, **_SHARE)
+    specificity: float | None = _study(
+        "P", "The specificity that you expect.", basic=True, **_SHARE)
 
     # `min_` or `max_` before the name of a measure makes a requirement.
-    min_sensitivity: float | None = _aims("P", "A floor on the share of positives found.", **_SHARE)
+    min_sensitivity: float | None = _aims(
+        "P", "A floor on the share of positives found.",
+        basic=True, **_SHARE)
     min_specificity: float | None = _aims(
         "P", "A floor on the share of negatives cleared.", **_SHARE)
     min_ppv: float | None = _aims(
@@ -178,7 +227,7 @@ class Options:
     combine: bool = _aims(None, "Also judge two tests used together.")
     on_estimate: bool = _aims(None, "Judge by the values, with no allowance for chance.")
     half_width: float | None = _aims(
-        "P", "Half the width of the interval that you want.", **_INNER_SHARE)
+        "P", "Half the width of the interval that you want.", basic=True, **_INNER_SHARE)
     method: Literal["wilson", "buderer"] | None = _aims(
         "NAME", "For a half-width: wilson (default) or buderer.",
         **_one_of(Literal["wilson", "buderer"]))
@@ -186,11 +235,10 @@ class Options:
         "P", "The chance of showing the floor; 0.8 by default.", **_INNER_SHARE)
 
     baseline: Any = _release(
-        "FILE", "The last release's rows, with the same columns.", of_data=True, needs="id")
-    id: str | None = _release(
-        "COL", "The column that pairs the rows of the two.", of_data=True, needs="baseline")
+        "FILE", "The last release's rows, with the same columns.",
+        of_data=True, check=_checked_source, needs="id")
     margin: float | None = _release("P", "How far sensitivity and specificity may fall.", **_SHARE)
-    baseline_threshold: Threshold | None = _release(
+    baseline_threshold: Threshold | str | None = _release(
         "T", "The last release's threshold, if that differs.", parse=as_threshold)
 
     level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
@@ -208,7 +256,7 @@ class Options:
     all: bool = _output(None, "Show every measure; the result holds them all either way.")
     json: bool = _output(None, "Print JSON.")
     out: Sequence[str] | None = _output(
-        "PATH...", "Also save as .json .csv .md .html .png .svg or .pdf.")
+        "PATH...", "Also save as .json .csv .md .html .png .svg or .pdf.", basic=True)
     plot: str | None = _output(
         "KIND", "The figure to save, such as roc, matrix or forest.", parse=as_word)
 
@@ -223,6 +271,13 @@ class Options:
             for other in declared.clashes:
                 if other in self.given:
                     raise InputError(f"{flag} and {option(other)} do not go together. Drop one.")
+        if self.id is not None and self.baseline is None and self.truth_data is None:
+            other = f"{option('truth_data')} or {option('baseline')}"
+            raise InputError(f"{option('id')} needs {other}. Give both or neither.")
+
+    @property
+    def has_inconclusive(self) -> bool:
+        return self.inconclusive is not None or "inconclusive" in (self.missing, self.other_labels)
 
     def allow_only(self, allowed: Collection[str], what: str) -> None:
         """Refuse what a source of this kind would ignore. `allowed` names options, or panels."""

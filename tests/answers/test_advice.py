@@ -91,3 +91,9 @@ def test_a_folder_leaves_out_parquet_files_under_another_suffix(tmp_path):
     result = sensspec.report("y", "p", data=tmp_path)
     assert result.input.rows == 4
     assert any(w.code == "files_skipped" and ".bak" in w.message for w in result.warnings)
+
+
+def test_a_file_is_not_joined_to_itself_to_judge_its_truth(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,y\n1,1\n2,0\n")
+    with pytest.raises(sensspec.InputError, match="against itself"):
+        sensspec.report("y", "y", data=path, truth_data=path, id="id")

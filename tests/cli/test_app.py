@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,13 +14,16 @@ PROGRAM = [sys.executable, "-m", "sensspec"]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_groups_flags_and_ends_with_examples_that_run(run, name):
-    text = " ".join(run(f"{name} --help").out.split())
-    assert "Output" in text
-    for example in text.split("Examples")[1].split("sensspec ")[1:]:
+def test_help_opens_with_three_examples_that_run_and_groups_the_flags(run, name):
+    opening, _, flags = " ".join(run(f"{name} --help").out.split()).partition("╭")
+    examples = opening.split("Examples")[1].split("sensspec ")[1:]
+    assert len(examples) == 3
+    for example in examples:
         ran = run(example)
         assert (ran.status, ran.err) == (0, "")
-    assert text.endswith(COMMANDS[name].examples[-1])
+    basic, _, grouped = flags.partition("─ Options ─")[2].partition("╭")
+    assert 3 <= len(re.findall(r"│ --", basic)) <= 11
+    assert "─ Intervals ─" in grouped and "--level" not in basic
 
 
 def test_version_and_completion():

@@ -2,16 +2,17 @@
 
 import inspect
 import os
+import shlex
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
 
 from sensspec.cli.commands import COMMANDS, Command
 from sensspec.cli.outlet import Outlet
-from sensspec.errors import InputError, command_line_wording
+from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
 from sensspec.jobs.result import exit_status, rendered, save_all
 from sensspec.options import OPTIONS
 from sensspec.output import terminal
@@ -23,7 +24,7 @@ _OUTPUT_FLAGS = ("json", "out", "plot")
 
 _FILES = typer.Argument(
     metavar="FILE",
-    help="CSV, TSV, workbook, Parquet or JSON Lines; - is standard input.",
+    help="CSV, workbook, Parquet, JSON or the like. Give it alone to see its columns.",
     show_default=False,
 )
 
@@ -49,7 +50,7 @@ def main() -> None:
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
-        epilog=_epilog([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
+        epilog=_examples([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
         no_args_is_help=True,
         rich_markup_mode="rich",
         pretty_exceptions_enable=False,
@@ -57,8 +58,8 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_options)
     for name, command in COMMANDS.items():
-        epilog = _epilog(f"{name} {example}" for example in command.examples)
-        app.command(name, help=command.help, epilog=epilog)(_callback(command))
+        opening = f"{command.help}\n\n{_examples(f'{name} {each}' for each in command.examples)}"
+        app.command(name, help=opening, short_help=command.help)(_callback(name, command))
     return app
 
 
@@ -77,31 +78,31 @@ def _options(
     pass
 
 
-def _epilog(examples: Iterable[str]) -> str:
+def _examples(examples: Iterable[str]) -> str:
     return "\n\n".join(["[bold]Examples[/bold]", *(f"sensspec {each}" for each in examples)])
 
 
-def _callback(command: Command) -> Callable[..., None]:
+def _callback(called: str, command: Command) -> Callable[..., None]:
     """A function whose signature tells Typer the flags of this job."""
     keywords = inspect.signature(command.job).parameters
     annotations: dict[str, Any] = {}
     if "data" in keywords:
         annotations["data"] = Annotated[list[str] | None, _FILES]
-    for name, flag in OPTIONS.items():
+    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].basic):
         if name != "data" and (name in keywords or name in _OUTPUT_FLAGS):
             default = keywords[name].default if name in keywords and flag.placeholder else None
             declared = typer.Option(
-                "--" + name.replace("_", "-"),
+                flag_of(name),
                 metavar=flag.placeholder or " ",
                 help=flag.help if default is None else f"{flag.help} Default: {default}.",
-                rich_help_panel=flag.panel,
+                rich_help_panel=None if flag.basic else flag.panel,
                 show_default=False,
             )
             kind = list[str] | None if flag.placeholder else bool | None
             annotations[name] = Annotated[kind, declared]
 
     def callback(**given: Any) -> None:
-        raise typer.Exit(_run(command, given))
+        raise typer.Exit(_run(called, command, given))
 
     callback.__annotations__ = annotations
     callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -113,7 +114,7 @@ def _callback(command: Command) -> Callable[..., None]:
     return callback
 
 
-def _run(command: Command, given: Mapping[str, Any]) -> int:
+def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
     with command_line_wording():
         try:
             keywords: dict[str, Any] = {
@@ -126,8 +127,22 @@ def _run(command: Command, given: Mapping[str, Any]) -> int:
             save_all(result, out or (), plot)
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             text = rendered(result, "json" if as_json else "styled" if styled else "plain")
+        except IncompleteCallError as error:
+            start = " ".join(["  sensspec", called, *_as_typed(given), *error.options])
+            lines = map(terminal.harmless, [*error.lines, start])
+            print("Error:", "\n".join(lines), file=sys.stderr)
+            return BAD_INPUT
         except InputError as error:
             print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
             return BAD_INPUT
     print(text.rstrip("\n"))
     return exit_status(result)
+
+
+def _as_typed(given: Mapping[str, Any]) -> Iterator[str]:
+    yield shlex.join(given["data"])
+    for name, values in given.items():
+        if values is True:
+            yield flag_of(name)
+        elif values and name != "data":
+            yield from (f"{flag_of(name)} {shlex.quote(value)}" for value in values)

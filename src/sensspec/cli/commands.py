@@ -26,6 +26,7 @@ COMMANDS = {
         (
             "--counts tp=139,fp=20,fn=32,tn=112 --prevalence 5%",
             f"{_ROWS} --score logistic --threshold 0.5",
+            f"{_ROWS} --score forest --out report.html",
         ),
     ),
     "threshold": Command(
@@ -34,6 +35,7 @@ COMMANDS = {
         (
             f"{_ROWS} --score logistic --min-sensitivity 95%",
             f"{_ROWS} --score logistic --cost-fn 10 --cost-fp 1 --prevalence 2%",
+            f"{_ROWS} --score logistic --max-flagged 200",
         ),
     ),
     "compare": Command(
@@ -42,6 +44,7 @@ COMMANDS = {
         (
             "--counts lr:tp=139,fp=20,fn=32,tn=112 --counts rf:tp=142,fp=22,fn=29,tn=110",
             f"{_ROWS} --score logistic --score forest",
+            f"{_ROWS} --score logistic --score forest --threshold 0.5 --priority f1",
         ),
     ),
     "check": Command(
@@ -50,6 +53,7 @@ COMMANDS = {
         (
             "--counts tp=188,fn=12,fp=20,tn=380 --min-sensitivity 90%",
             f"{_ROWS} --score logistic --threshold 0.5 --min-sensitivity 90% --min-auc 0.95",
+            "--counts tp=188,fn=12,fp=20,tn=380 --min-ppv 30% --prevalence 5%",
         ),
     ),
     "sample-size": Command(
@@ -58,6 +62,7 @@ COMMANDS = {
         (
             "--sensitivity 90% --specificity 85% --prevalence 10% --half-width 5%",
             "--sensitivity 95% --min-sensitivity 90% --power 80%",
+            "--specificity 98% --half-width 1%",
         ),
     ),
 }

@@ -22,7 +22,7 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.homogeneity import Influence
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.sample import Sample
-from sensspec.values.checks import NOBODY, Direction, Threshold
+from sensspec.values.checks import NOBODY, Direction, Level, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
 
@@ -50,6 +50,7 @@ class Curve:
 
     variance_method = "delong"
     clustered = False
+    levels: tuple[str, ...] = ()  # of ratings in words, whose scores are their ranks
 
     def __init__(self, parts: Iterable[Classes], direction: Direction, step: float | None) -> None:
         self.parts, self.direction, self.step = tuple(parts), direction, step
@@ -97,7 +98,12 @@ class Curve:
         return bisect_left(side.values, -threshold, key=lambda cut: -self.threshold_of(cut))
 
     def threshold_of(self, cut: Any) -> Any:
-        return oriented(np.array([cut]), self.lower).item() + 0
+        return self.named(oriented(np.array([cut]), self.lower).item() + 0)
+
+    def named(self, threshold: Threshold) -> Threshold:
+        if isinstance(threshold, str) or not self.levels:
+            return threshold
+        return Level(int(threshold), self.levels[int(threshold)])
 
     def sweep(self, ascending_cuts: NDArray[Any]) -> Sweep:
         return Sweep(*self.classes, ascending_cuts[::-1], self.lower)
@@ -177,7 +183,7 @@ class Curve:
         return merged(sides[0], dtype, self.lower), merged(sides[1], dtype, self.lower)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Curve, ([self.classes], self.direction, self.step)
+        return Curve, ([self.classes], self.direction, self.step), {"levels": self.levels}
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +194,7 @@ class Score:
     direction: Direction = "higher"
     threshold: Threshold | None = None
     step: float | None = None
+    levels: tuple[str, ...] = ()
 
     @property
     def oriented(self) -> NDArray[Any]:
@@ -200,7 +207,9 @@ class Score:
         if sample.cluster is not None:
             return ClusteredCurve(positive, self, sample)
         classes = by_class(positive, self.values, sample, self.direction == "lower")
-        return Curve([classes], self.direction, self.step)
+        curve = Curve([classes], self.direction, self.step)
+        curve.levels = self.levels
+        return curve
 
 
 class ClusteredCurve(Curve):
@@ -213,6 +222,7 @@ class ClusteredCurve(Curve):
         classes = by_class(positive, score.values, sample, score.direction == "lower")
         super().__init__([classes], score.direction, score.step)
         self._positive, self._score, self._sample = positive, score, sample
+        self.levels = score.levels
 
     def at(self, threshold: Threshold) -> Table:
         flagged = flagged_at(self._score.values, threshold, self.direction)

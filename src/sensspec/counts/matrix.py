@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.table import TN, Table, cell_of
+from sensspec.counts.table import TN, Cells, Table, cell_of
 from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample, totals_by
@@ -30,26 +30,54 @@ def with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:
     return np.stack([tp, fp, fn, np.where(tn > 1e-15 * (fp + fn), tn, 0.0)])
 
 
+class ClassList(NamedTuple):
+    """The `labels` of the classes, which may be `ordered`.
+
+    A label `outside` them is no class: an inconclusive result, or a detector's `background`.
+    """
+
+    labels: tuple[Label, ...]
+    outside: tuple[Label, ...] = ()
+    background: bool = False
+    ordered: bool = False
+
+    @property
+    def uncounted(self) -> Cells:
+        return (TN,) if self.background else ()
+
+
 class Matrix:
-    """The `truth` and `prediction` of each entry of a `sample`, as positions in `labels`.
+    """The `truth` and `prediction` of each entry of a `sample`, as positions among `size` labels.
 
     Only the cells that hold cases are kept: 10,000 classes have 100 million. Averages are over the
     classes that `occur`, as a truth or as a prediction.
     """
 
     def __init__(
-        self, labels: Sequence[Label], truth: Codes, called: Codes, sample: Sample
+        self, labels: Sequence[Label] | ClassList, truth: Codes, called: Codes, sample: Sample
     ) -> None:
-        self.labels, size = tuple(labels), len(labels)
+        self.classes = labels if isinstance(labels, ClassList) else ClassList(tuple(labels))
+        self.labels = self.classes.labels
+        self.size = size = len(self.labels) + len(self.classes.outside)
         cell, self.sample = sample.pooled(truth.astype(np.int64) * size + called, size * size)
         self.truth, self.prediction = np.divmod(cell, size)
-        self.occur = np.bincount(np.concatenate([self.truth, self.prediction]), None, size) > 0
+        seen = np.bincount(np.concatenate([self.truth, self.prediction]), None, size)
+        self.occur = seen[: len(self.labels)] > 0
         checked_total(float(self.sample.count.sum(dtype=np.float64)))
         self.cases, self.weighted = int(self.sample.count.sum()), sample.weight is not None
 
     @property
     def matrix(self) -> Self:
         return self
+
+    @property
+    def whole(self) -> "Matrix":
+        """With any label outside the classes as one of them."""
+        return self._with_outside if self.classes.outside else self
+
+    @cached_property
+    def _with_outside(self) -> "Matrix":
+        return Matrix(self.labels + self.classes.outside, self.truth, self.prediction, self.sample)
 
     @cached_property
     def position(self) -> dict[Label, int]:
@@ -72,16 +100,17 @@ class Matrix:
 
     def _by_class(self, masses: NDArray[Any]) -> Floats:
         row = masses.astype(np.float64)[None]
-        return class_cells(row, self.truth, self.prediction, len(self.labels))[:, 0]
+        return class_cells(row, self.truth, self.prediction, self.size)[:, 0, : len(self.labels)]
 
     def against_rest(self, label: Label) -> Table:
-        index = self.position[label]
+        index, uncounted = self.position[label], self.classes.uncounted
         if self.sample.cluster is not None:
-            return Table(cell_of(self.truth == index, self.prediction == index), self.sample)
+            cell = cell_of(self.truth == index, self.prediction == index)
+            return Table(cell, self.sample, uncounted)
         if not self.weighted:
-            return Table(np.arange(4), Sample(self.counts[:, index]))
+            return Table(np.arange(4), Sample(self.counts[:, index]), uncounted)
         sums = self.counts[:, index], self.masses[:, index], self._squares[:, index]
-        return Table(np.arange(4), Sample.of_differences(*sums))
+        return Table(np.arange(4), Sample.of_differences(*sums), uncounted)
 
     def right_and_wrong(self) -> Table:
         """A table with the same accuracy."""
@@ -98,17 +127,17 @@ class Matrix:
     def unclustered(self) -> "Matrix":
         """The same counts with one entry for each cell."""
         sample = replace(self.sample, cluster=None, clusters=0)
-        return Matrix(self.labels, self.truth, self.prediction, sample)
+        return Matrix(self.whole.labels, self.truth, self.prediction, sample)
 
     def grid(self) -> NDArray[np.int64]:
         """All the counts, with a row for each prediction."""
-        counts = np.zeros((len(self.labels),) * 2, np.int64)
+        counts = np.zeros((self.size,) * 2, np.int64)
         np.add.at(counts, (self.prediction, self.truth), self.sample.count)
         return counts
 
     def confusions(self, most: int | None) -> list["Confusion"]:
         """The largest kinds of mistake, by their mass."""
-        cells, labels = self.unclustered, self.labels
+        cells, labels = self.unclustered, self.whole.labels
         count, share = cells.sample.count, cells.sample.mass / cells.sample.mass.sum()
         wrong = np.flatnonzero(cells.truth != cells.prediction)
         largest = wrong[np.argsort(-share[wrong], kind="stable")[:most]]

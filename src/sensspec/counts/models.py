@@ -15,16 +15,16 @@ import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TP, Table
+from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes
 from sensspec.stats.sample import Sample
-from sensspec.values.checks import Threshold
+from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
 
 @dataclass(frozen=True)
 class TableAndCurve:
-    """Scores at a `threshold`; or with none, a prediction beside its class's scores."""
+    """Scores at a `threshold`; or with none, a prediction beside its scores."""
 
     table: Table
     curve: Curve
@@ -38,6 +38,8 @@ class TableWithInconclusive:
     table: Table
     by_policy: Mapping[str, Table]
     unclear: Table
+    threshold: Threshold | None = None
+    direction: Direction | None = None
 
 
 class ClassCurves:
@@ -79,7 +81,9 @@ Model: TypeAlias = TwoClasses | ManyClasses
 
 
 def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
-    return curve if threshold is None else TableAndCurve(curve.at(threshold), curve, threshold)
+    if threshold is None:
+        return curve
+    return TableAndCurve(curve.at(threshold), curve, curve.named(threshold))
 
 
 def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
@@ -99,4 +103,21 @@ def class_sizes(model: Model) -> dict[Label, int]:
     if isinstance(model, Curve):
         return {"positive": model.classes[0].cases, "negative": model.classes[1].cases}
     table = model.table
-    return {"positive": table.cases_in(POSITIVES), "negative": table.cases_in(NEGATIVES)}
+    found: dict[Label, int] = {"positive": table.cases_in(POSITIVES)}
+    return found if table.uncounted == (TN,) else found | {"negative": table.cases_in(NEGATIVES)}
+
+
+def lacks_true_negatives(model: Model) -> bool:
+    if isinstance(model, WithMatrix):
+        return model.matrix.classes.background
+    return isinstance(model, WithTable) and model.table.uncounted == (TN,)
+
+
+def threshold_of(model: Model) -> Threshold | None:
+    return model.threshold if isinstance(model, TableAndCurve | TableWithInconclusive) else None
+
+
+def direction_of(model: Model) -> Direction | None:
+    if isinstance(model, TableWithInconclusive):
+        return model.direction
+    return model.curve.direction if isinstance(model, WithCurve) else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
+from sensspec.counts.table import FN, FP, TN, TP, Cells, Table, cell_of
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.sample import Sample
 
@@ -25,10 +25,11 @@ class TablePair:
     joint: tuple[Codes, Sample] | None = None
 
     @classmethod
-    def of(cls, positive: Mask, a: Mask, b: Mask, sample: Sample) -> Self:
+    def of(cls, positive: Mask, a: Mask, b: Mask, sample: Sample, uncounted: Cells = ()) -> Self:
         """From the cases that each model flags."""
         kind, sample = sample.pooled(cell_of(positive, a) + np.uint8(4) * ~b, 8)
-        return cls(Table(A_CELLS[kind], sample), Table(B_CELLS[kind], sample), (kind, sample))
+        first, second = (Table(cells[kind], sample, uncounted) for cells in (A_CELLS, B_CELLS))
+        return cls(first, second, (kind, sample))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ POSITIVES, NEGATIVES, EVERYONE = (TP, FN), (FP, TN), (TP, FP, FN, TN)
 CELL_NAMES = ("tp", "fp", "fn", "tn")
 
 Cells: TypeAlias = tuple[int, ...]
+NOT_COUNTED: dict[Cells, str] = {
+    POSITIVES: "the positives were not counted",
+    NEGATIVES: "the negatives were not counted",
+    (TN,): "true negatives are not counted",
+}
 
 
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
@@ -31,8 +36,8 @@ def among(cell: Codes, cells: Cells) -> Mask:
 class Table:
     """A `sample` whose entries each lie in one `cell`, with those that are alike added up.
 
-    `counts` are whole cases, and `masses` the same after weighting. Of typed counts, one class
-    may be `uncounted`.
+    `counts` are whole cases, and `masses` the same after weighting. One class, or the true
+    negatives alone, may be `uncounted`.
     """
 
     def __init__(self, cell: Codes, sample: Sample, uncounted: Cells = ()) -> None:
@@ -55,7 +60,7 @@ class Table:
 
     @property
     def has_both_classes(self) -> bool:
-        return bool(self.cases_in(POSITIVES) and self.cases_in(NEGATIVES))
+        return bool(self.cases_in(POSITIVES) and self.cases_in(NEGATIVES) and not self.uncounted)
 
     @cached_property
     def degrees_of_freedom(self) -> float:

@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.curve import Score, flagged_at
-from sensspec.counts.matrix import Matrix
+from sensspec.counts.matrix import ClassList, Matrix
 from sensspec.counts.models import (
     ClassCurves,
     ManyClasses,
     MatrixAndCurves,
+    TableAndCurve,
     TableWithInconclusive,
     TwoClasses,
     at_threshold,
 )
 from sensspec.counts.pairs import TablePair
-from sensspec.counts.table import Table, cell_of
+from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
@@ -63,18 +64,22 @@ class _Cases:
 
 @dataclass(frozen=True, kw_only=True)
 class TwoClassCases(_Cases):
-    """`truth` says which are positive, and a prediction is CLEARED, FLAGGED or INCONCLUSIVE."""
+    """`truth` says which are positive, and a prediction is CLEARED, FLAGGED or INCONCLUSIVE.
+
+    A model can have both scores and predictions: a label with its confidence, or a threshold on
+    scores of which the missing ones are inconclusive.
+    """
 
     has_inconclusive: bool = False
+    uncounted: Cells = ()
 
     @property
     def names(self) -> list[str]:
-        return [*self.predictions, *self.scores]
+        return list(dict.fromkeys([*self.predictions, *self.scores]))
 
     def flagged(self, name: str, policy: str = "as_wrong") -> Mask:
-        if name in self.scores:
-            score = self.scores[name]
-            assert score.threshold is not None
+        score = self.scores.get(name)
+        if score and score.threshold is not None and not self.has_inconclusive:
             return flagged_at(score.values, score.threshold, score.direction)
         said = self.predictions[name]
         instead = ~self.truth if policy == "as_wrong" else np.bool_(policy == "as_positive")
@@ -84,32 +89,40 @@ class TwoClassCases(_Cases):
         return np.asarray(self.flagged(name) == self.truth)
 
     def table_of(self, flagged: Mask) -> Table:
-        return Table(cell_of(self.truth, flagged), self.sample)
+        return Table(cell_of(self.truth, flagged), self.sample, self.uncounted)
 
     def model(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         """`policy` says how the main table treats inconclusive results."""
-        if name in self.scores:
-            score = self.scores[name]
-            return at_threshold(score.curve(self.truth, self.sample), score.threshold)
+        score = self.scores.get(name)
+        if score and not self.has_inconclusive:
+            curve = score.curve(self.truth, self.sample)
+            if name in self.predictions and score.threshold is None:
+                return TableAndCurve(self.table_of(self.flagged(name)), curve)
+            return at_threshold(curve, score.threshold)
         if not self.has_inconclusive:
             return self.table_of(self.predictions[name] == FLAGGED)
         unclear = self.predictions[name] == INCONCLUSIVE
         parts = {each: self.take(~unclear) if each == "excluded" else self for each in POLICIES}
         tables = {each: part.table_of(part.flagged(name, each)) for each, part in parts.items()}
-        return TableWithInconclusive(tables[policy], tables, self.table_of(unclear))
+        at = (score.threshold, score.direction) if score else (None, None)
+        return TableWithInconclusive(tables[policy], tables, self.table_of(unclear), *at)
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
-        return TablePair.of(self.truth, self.flagged(a), self.flagged(b), self.sample)
+        calls = self.flagged(a), self.flagged(b)
+        return TablePair.of(self.truth, *calls, self.sample, self.uncounted)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ManyClassCases(_Cases):
-    """`truth` and a prediction are positions in `labels`. `scores` are by class, if any."""
+    """`truth` and a prediction are positions among the `classes`. `scores` are by class, if any."""
 
-    labels: tuple[Label, ...]
+    classes: ClassList
 
     def __post_init__(self) -> None:
-        if self.groups and (tables := len(self.groups.keys) * len(self.labels)) > MOST_TABLES:
+        if (
+            self.groups
+            and (tables := len(self.groups.keys) * len(self.classes.labels)) > MOST_TABLES
+        ):
             raise InputError(
                 f"The groups times the classes make {tables:,} tables, and the limit is "
                 f"{MOST_TABLES:,}. Use fewer groups, or join classes with {option('merge')}."
@@ -125,16 +138,16 @@ class ManyClassCases(_Cases):
     def model(self, name: str, policy: str = "as_wrong") -> ManyClasses:
         if name not in self.predictions:
             return ClassCurves(self.truth, self.scores, self.sample)
-        matrix = Matrix(self.labels, self.truth, self.predictions[name], self.sample)
+        matrix = Matrix(self.classes, self.truth, self.predictions[name], self.sample)
         if not self.scores:
             return matrix
         return MatrixAndCurves(matrix, ClassCurves(self.truth, self.scores, self.sample))
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         """For the class `label` against the rest."""
-        index = self.labels.index(label)
-        calls = (self.predictions[name] == index for name in (a, b))
-        return TablePair.of(self.truth == index, next(calls), next(calls), self.sample)
+        index = self.classes.labels.index(label)
+        first, second = (self.predictions[name] == index for name in (a, b))
+        return TablePair.of(self.truth == index, first, second, self.sample, self.classes.uncounted)
 
 
 Cases: TypeAlias = TwoClassCases | ManyClassCases

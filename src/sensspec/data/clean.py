@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,10 @@ _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
 
 @dataclass(frozen=True)
 class Cleaned:
-    """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`."""
+    """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`.
+
+    `blanks` says where a score is missing, if that makes a result inconclusive.
+    """
 
     coded: Mapping[Column, Coded]
     scores: Mapping[Column, NDArray[Any]]
@@ -31,6 +34,7 @@ class Cleaned:
     dropped: int
     weightless: int
     warnings: tuple[Notice, ...] = ()
+    blanks: Mapping[Column, Mask] = field(default_factory=dict)
 
 
 def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> Cleaned:
@@ -48,6 +52,7 @@ def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> C
         cases = _cases(rows) if weighty is None else _cases(rows) * weighty
         warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
     index = slice(None) if kept is None else kept
+    unread = [column for column in rows.numbers if _may_be_unread(column, missing)]
     return Cleaned(
         {column: Coded(codes[index], values) for column, (codes, values) in rows.coded.items()},
         {column: v[index] for column, v in rows.numbers.items() if not column.traits.is_amount},
@@ -56,6 +61,7 @@ def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> C
         dropped,
         weightless,
         warnings,
+        {c: blank[index] for c in unread if (blank := rows.missing(c)) is not None},
     )
 
 
@@ -75,22 +81,30 @@ def usable(
         raise InputError("There are no rows. Give at least one case.")
     for column, values in rows.numbers.items():
         if column.traits.is_amount:
-            _check_amounts(column, values)
+            blank = rows.blanks.get(column)
+            check_amounts(column, values if blank is None else values[~blank])
             zero = (values == 0) & ~rows.blanks.get(column, np.False_)
             if not keep_empty and zero.any():
                 weighty = ~zero if weighty is None else weighty & ~zero
     kept = weighty
     for column in (*rows.coded, *rows.numbers):
-        absent = None if column.traits.may_lack else rows.missing(column)
+        may_lack = column.traits.may_lack or _may_be_unread(column, missing)
+        absent = None if may_lack else rows.missing(column)
         if absent is None or not (absent := absent if kept is None else absent & kept).any():
             continue
         if missing != "drop":
             how = "" if missing is None else f" with {option('missing', 'drop')}"
+            if missing == "inconclusive":
+                how = f" with {option('where', column.name + '!=')}"
             fault = f"has no value in {int(counts[absent].sum()):,} of {int(counts.sum()):,} rows"
             fix = f". Fill them in, or leave them out{how}."
             raise CellError(f"{column.title} {fault}", column, None, fix)
         kept = ~absent if kept is None else kept & ~absent
     return weighty, kept
+
+
+def _may_be_unread(column: Column, missing: Missing | None) -> bool:
+    return missing == "inconclusive" and column.traits.is_judged
 
 
 def _collapsed(rows: Rows) -> Rows:
@@ -116,16 +130,17 @@ def _cases(rows: Rows) -> NDArray[Any]:
     return rows.counts
 
 
-def _check_amounts(column: Column, values: NDArray[Any]) -> None:
+def check_amounts(column: Column, values: NDArray[Any]) -> None:
     least, most = map(np.float64, _WEIGHT_RANGE)
-    if column.role == "weight" and least <= values.min() and values.max() <= most:
+    if column.role == "weight" and len(values) and least <= values.min() and values.max() <= most:
         return
-    if column.role == "frequency":
+    if column.role != "weight":
         bad = (values < 0) | (values > most) | (np.floor(values) < values)
         fix = (
             "A frequency is a whole number of cases, 0 or more; for sampling weights use "
             f"{option('weight', column.name)}"
         )
+        fix = fix if column.role == "frequency" else "A count is a whole number, 0 or more"
     else:
         bad = ((values < least) & (values != 0)) | (values > most)
         fix = f"A weight is 0, or a positive number from {least:g} to {most:g}"

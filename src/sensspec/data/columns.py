@@ -2,23 +2,24 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sensspec.counts.bins import Bins
-from sensspec.errors import InputError, quoted
+from sensspec.errors import InputError, option, quoted
 from sensspec.values.checks import Direction
-from sensspec.values.labels import MOST_CLASSES
+from sensspec.values.labels import MOST_CLASSES, Label
+from sensspec.values.spelling import fold
 
 Role: TypeAlias = Literal[
-    "truth", "prediction", "score", "by", "cluster", "id", "frequency", "weight"
-]
-
+    "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
+    "weight", "count", "match", "bound",
+]  # fmt: skip
 MOST_GROUPS = 10_000
 _JUDGES = ("truth",)
 
 
 class _Traits(NamedTuple):
-    """`holds` labels (classes), numbers, or text that is only told apart.
+    """`holds` labels (classes), numbers, IDs, or text that is only told apart.
 
     most:       how many distinct values it may have.
     may_lack:   a missing value is a value of its own, and no reason to drop the row.
@@ -26,7 +27,7 @@ class _Traits(NamedTuple):
     is_judged:  it is the model's output.
     """
 
-    holds: Literal["label", "number", "text"]
+    holds: Literal["label", "number", "id", "text"]
     most: int = sys.maxsize
     may_lack: bool = False
     is_amount: bool = False
@@ -39,7 +40,12 @@ _TRAITS: dict[Role, _Traits] = {
     "score": _Traits("number", is_judged=True),
     "by": _Traits("text", MOST_GROUPS, may_lack=True),
     "cluster": _Traits("text"),
-    "id": _Traits("text"),
+    "id": _Traits("id"),
+    "label_confidence": _Traits("number", is_judged=True),
+    "count": _Traits("number"),
+    # The columns of conditions on rows: to equal some values, or to lie on one side of a number.
+    "match": _Traits("text", may_lack=True),
+    "bound": _Traits("number", may_lack=True),
     "frequency": _Traits("number", is_amount=True),
     "weight": _Traits("number", is_amount=True),
 }
@@ -49,7 +55,10 @@ class Column(NamedTuple):
     """A column in one role; the same name may be asked for in several.
 
     A score says whether `lower` values mean positive, and at which `thresholds` its counts must
-    stay exact when it is grouped to a resolution.
+    stay exact when it is grouped to a resolution. One with `levels` is read as text.
+
+    model:  the model whose own file holds it. `na` are the user's codes for a missing value.
+    free:   it may hold any number of labels, of which those that no one named are set aside.
     """
 
     name: str
@@ -57,10 +66,17 @@ class Column(NamedTuple):
     lower: bool = False
     thresholds: tuple[float, ...] = ()
     of_baseline: bool = False
+    model: str = ""
+    na: tuple[Label, ...] = ()
+    levels: tuple[Label, ...] = ()
+    free: bool = False
 
     @property
     def traits(self) -> _Traits:
-        return _TRAITS[self.role]
+        traits = _TRAITS[self.role]
+        if self.levels:
+            return traits._replace(holds="text")
+        return traits._replace(most=sys.maxsize) if self.free else traits
 
     @property
     def is_label(self) -> bool:
@@ -68,12 +84,21 @@ class Column(NamedTuple):
 
     @property
     def is_number(self) -> bool:
-        return _TRAITS[self.role].holds == "number"
+        return _TRAITS[self.role].holds == "number" and not self.levels
 
     @property
     def title(self) -> str:
         """How a message that starts with this column names it."""
-        return f"Column {quoted(self.name)}" + (" of the baseline" if self.of_baseline else "")
+        whose = "the baseline" if self.of_baseline else self.model
+        return f"Column {quoted(self.name)}" + (f" of {whose}" if whose else "")
+
+    def is_na(self, value: Label) -> bool:
+        """Text matches in any spelling, and numbers by value."""
+        return bool(self.na) and fold(value) in map(fold, self.na)
+
+    @property
+    def na_numbers(self) -> list[Any]:
+        return [code for code in map(fold, self.na) if not isinstance(code, str)]
 
     @property
     def direction(self) -> Direction:
@@ -91,6 +116,6 @@ def check_roles_apart(places: Mapping[Column, object]) -> None:
             raise InputError(
                 f"Column {quoted(column.name)} is given as both the truth and the {column.role}, "
                 "so it would be judged against itself. Name two different columns. Several files "
-                "are read one below the other, and are not joined: if the truth is in another "
-                "file, first join the two by ID, with a name for each column."
+                "are read one below the other: if the truth is in another file, give that as "
+                f"{option('truth_data')}, to join the two by {option('id')}."
             )

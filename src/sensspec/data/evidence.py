@@ -25,7 +25,8 @@ class Input:
     """Where the rows went, and which labels were positive and negative.
 
     Of the `rows` read, some are `dropped` for a missing value, some have `zero_weight` (or
-    frequency), and the rest are `used`. Those stand for so many `cases`, in so many `clusters`.
+    frequency), some are `excluded` by a condition, and the rest are `used`. Those stand for so
+    many `cases`, in so many `clusters`. The IDs that a join left `unmatched` are among the dropped.
     """
 
     rows: int
@@ -38,6 +39,8 @@ class Input:
     weighted: bool = False
     clusters: int | None = None
     resolution: float | None = None
+    excluded: int = 0
+    unmatched: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Pair the rows of a new release with those of the last one, by ID."""
+"""Pair the rows of several sources by ID, and never by position."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,89 +8,200 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.clean import rows_dropped, usable
+from sensspec.data.columns import Column
+from sensspec.data.ids import check_once_each, comparable, examples, some_ids
 from sensspec.data.rows import Coded, Rows
-from sensspec.errors import InputError, counted, listed, option, quoted
+from sensspec.errors import InputError, Notice, option
+from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
 from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 
 
-def joined(new: Rows, old: Rows, missing: Missing) -> Rows:
+def joined(sides: Mapping[str, Rows], missing: Missing) -> Rows:
+    """A row for each ID, with the columns of all the `sides`; the truth's comes first.
+
+    An ID that some side lacks is an error, or with `missing="drop"` a row with missing values. If
+    that side excluded the ID by a condition, the others exclude it too.
+    """
+    known = [_Side(name, rows, missing) for name, rows in sides.items()]
+    _make_comparable(known)
+    ids, places = known[0].ids, [np.arange(len(known[0].ids))]
+    for side in known[1:]:
+        at = positions_among(ids, side.ids)
+        new = np.flatnonzero(at < 0)
+        if len(new) == len(at):
+            raise _nothing_matches(known[0], side)
+        at[new] = len(ids) + np.arange(len(new))
+        ids = np.concatenate([ids, side.ids[new]]) if len(new) else ids
+        places.append(at)
+    index = np.full((len(known), len(ids)), -1)
+    eligible = np.ones(len(ids), bool)
+    for side, own, at in zip(known, index, places, strict=True):
+        own[at] = side.entries
+        gaps = np.flatnonzero(own < 0)
+        eligible[gaps[positions_among(side.aside, ids[gaps]) >= 0]] = False
+    aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
+    if not eligible.all():
+        ids, index = ids[eligible], index[:, eligible]
+    partial = np.asarray((index < 0).any(axis=0))
+    if missing != "drop" and partial.any():
+        raise _unmatched(known, ids, index)
+    rows = known[0].rows.take(index[0])
+    for side, own in zip(known[1:], index[1:], strict=True):
+        rows = _beside(rows, side.rows.take(own), ids, ~partial)
+    column = known[0].column
+    unnamed = sum(side.unnamed for side in known)
+    rows = replace(rows, numbers={**rows.numbers, column: ids})
+    if unnamed:
+        rows = rows.take(np.concatenate([np.arange(len(ids)), np.full(unnamed, -1)]))
+    excluded = np.count_nonzero(positions_among(aside, aside) == np.arange(len(aside)))
+    warnings = rows.warnings
+    if partial.any():
+        message = f"Left out: {_lacking(known, ids, index)}."
+        warnings += (Notice("ids_unmatched", message),)
+    return replace(
+        rows,
+        warnings=warnings,
+        unmatched=int(partial.sum()),
+        excluded=max(int(excluded), *(side.rows.excluded for side in known)),
+        aside=np.concatenate([aside, ids[partial & (index[0] < 0)]]),
+    )
+
+
+def with_baseline(new: Rows, old: Rows, missing: Missing) -> Rows:
     """The new rows, with the old truth and output beside them.
 
     A row that only one side can use is an error, or a model could pass by giving no answer.
     """
-    sides = _Side(new, "new data", missing), _Side(old, "baseline", missing)
-    here, there = (side.ids for side in sides)
-    if here.dtype != there.dtype:  # one file may be typed
-        here, there = (np.array(list(map(str, ids.tolist())), object) for ids in (here, there))
-    places = positions_among(there, here)
-    unclaimed = np.bincount(places[places >= 0], minlength=len(there)) == 0
-    extras = here[places < 0], there[unclaimed]
+    here, there = sides = [
+        _Side(name, rows, missing, complete=True)
+        for name, rows in (("the new data", new), ("the baseline", old))
+    ]
+    _make_comparable(sides)
+    places = positions_among(there.ids, here.ids)
+    unclaimed = there.ids[np.bincount(places[places >= 0], minlength=len(there.ids)) == 0]
+    # A baseline with no truth of its own does not know which cases lack one.
+    if not any(column.role == "truth" for column in old.coded):
+        truth = next(column for column in new.coded if column.role == "truth")
+        if (lacking := new.missing(truth)) is not None:
+            unjudged = comparable([new.numbers[here.column][lacking], unclaimed])
+            unclaimed = unclaimed[positions_among(unjudged[0], unjudged[1]) < 0]
+    extras = here.ids[places < 0], unclaimed[positions_among(here.aside, unclaimed) < 0]
     pairs = zip(sides, extras, strict=True)
-    if faults := [f"{some_ids(ids)} in the {side.name} only" for side, ids in pairs if len(ids)]:
+    if faults := [f"{some_ids(ids)} in {side.name} only" for side, ids in pairs if len(ids)]:
         after = ""
-        if sides[0].unused or sides[1].unused:
+        if here.unused or there.unused:
             after = (
-                f", after {sides[0].unused:,} new and {sides[1].unused:,} old rows were left out "
-                "for a missing value or a weight of 0"
+                f", after {here.unused:,} new and {there.unused:,} old rows were left out for a "
+                "missing value or a weight of 0"
             )
         said = "; ".join(faults)
         raise InputError(f"The IDs do not match{after}: {said}. Give both the same cases.")
-    # A new row that will be dropped gets any old one.
-    index = np.full(len(new.counts), sides[1].entries[0])
-    index[sides[0].entries] = sides[1].entries[places]
-    labels = (coded.values for column, coded in new.coded.items() if column.is_label)
-    known = {label for values in labels for label in values if label is not None}
-    spelling = {fold(label): label for label in sorted(known, key=label_order)}
-
-    def respelled(label: Label) -> Label:
-        return spelling.get(fold(label), label)
-
-    coded, loose = dict(new.coded), new.loose or old.loose
-    for column, (codes, values) in old.coded.items():
-        if column.is_label:
-            if loose:
-                values = [x if x in known or x is None else respelled(x) for x in values]
-            coded[column] = Coded(codes[index], values)
-    scores = {column: v[index] for column, v in old.numbers.items() if column.role == "score"}
-    earlier = old.warnings + sides[1].warnings
-    warnings = new.warnings + tuple(each.about("In the baseline") for each in earlier)
-    numbers = {**new.numbers, **scores}
-    return replace(new, coded=coded, numbers=numbers, loose=loose, warnings=warnings)
-
-
-def ids_in(column: Coded) -> NDArray[Any]:
-    """Each entry's ID: an array of integers if all are, and else of objects."""
-    values: list[Any] = [0 if value is None else value for value in column.values]
-    small = set(map(type, values)) == {int} and -(2**63) <= min(values) <= max(values) < 2**63
-    array = np.array(values, np.int64 if small else object)
-    return array.take(column.codes)
-
-
-def some_ids(ids: NDArray[Any]) -> str:
-    return f"{counted(len(ids), 'ID')} ({listed(map(quoted, ids.tolist()), most=3)})"
+    index = np.full(len(new.counts), there.entries[0])  # a new row that will be dropped gets any
+    index[here.entries] = there.entries[places]
+    earlier = there.rows.without([c for c in old.numbers if c.role in ("id", "weight")])
+    warnings = tuple(each.about("In the baseline") for each in old.warnings + there.warnings)
+    earlier = replace(earlier.take(index), warnings=warnings)
+    return _beside(new, earlier, here.ids, np.zeros(0, bool))
 
 
 class _Side:
-    """The `entries` that can be used, and their `ids`, which are all different."""
+    """The `entries` of a source that have an ID, or are `complete`; and their `ids`."""
 
-    def __init__(self, rows: Rows, name: str, missing: Missing) -> None:
-        weighty, kept = usable(rows, missing)
-        self.name = name
+    def __init__(self, name: str, rows: Rows, missing: Missing, *, complete: bool = False) -> None:
+        column = rows.id_column
+        assert column is not None
+        others = [] if complete else [c for c in (*rows.coded, *rows.numbers) if c != column]
+        weighty, kept = usable(rows.without(others), missing)
+        self.name, self.column, total = name, column, int(rows.counts.sum())
         self.entries = np.arange(len(rows.counts)) if kept is None else np.flatnonzero(kept)
-        counts = rows.counts[self.entries]
-        self.unused = int(rows.counts.sum() - counts.sum())
+        if not len(self.entries):
+            raise InputError(f"No row of {name} is left: each is incomplete or counts as 0.")
+        self.ids = rows.numbers[column][slice(None) if kept is None else kept]
+        self.aside = self.ids[:0] if rows.aside is None else rows.aside
+        repeats = None if rows.repeats is None else rows.repeats[self.entries]
+        check_once_each(self.ids, repeats, name)
+        self.unused = self.unnamed = total - len(self.entries)
         dropped = self.unused - (0 if weighty is None else int(rows.counts[~weighty].sum()))
-        self.warnings = (rows_dropped(dropped, int(rows.counts.sum())),) if dropped else ()
-        if not len(counts):
-            raise InputError(f"No row of the {name} is left: each is incomplete or counts as 0.")
-        self.ids = next(ids_in(v) for c, v in rows.coded.items() if c.role == "id")[self.entries]
-        repeated = (positions_among(self.ids, self.ids) != np.arange(len(counts))) | (counts > 1)
-        if repeated.any():
-            twice = np.array(list(dict.fromkeys(self.ids[repeated].tolist())), object)
+        self.warnings = (rows_dropped(dropped, total),) if dropped else ()
+        self.rows = _one_row_each(rows).without([column])
+
+
+def _one_row_each(rows: Rows) -> Rows:
+    """With no ID twice, what an engine has summed for an entry is that of its one row."""
+    numbers = dict(rows.numbers)
+    for column, marks in rows.numbers.items():
+        if column.role == "weight" and rows.sums is not None:
+            numbers[column] = np.where(marks == 1, rows.sums.mass, marks)
+    return replace(rows, numbers=numbers, repeats=None, sums=None)
+
+
+def _make_comparable(sides: Sequence[_Side]) -> None:
+    alike = iter(comparable([ids for side in sides for ids in (side.ids, side.aside)]))
+    for side in sides:
+        side.ids, side.aside = next(alike), next(alike)
+
+
+def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
+    """The columns of both. One that both have must agree in the `shared` entries."""
+    loose = left.loose or right.loose
+    labels = (coded.values for column, coded in left.coded.items() if column.is_label)
+    known = {label for values in labels for label in values if label is not None}
+    spelling = {fold(label): label for label in sorted(known, key=label_order)}
+    coded = dict(right.coded)
+    for column, (codes, values) in right.coded.items():
+        if column.is_label and loose:
+            same = [x if x in known or x is None else spelling.get(fold(x), x) for x in values]
+            coded[column] = Coded(codes, same)
+    for column in (*right.coded, *right.numbers):
+        both = column in left.coded or column in left.numbers
+        if both and (differ := _differences(left, right, column) & shared).any():
             raise InputError(
-                f"The {name} repeats {some_ids(twice)}. Give {option('id')} a column that names "
-                "each case once."
+                f"{column.title} is in both sources, and disagrees for {some_ids(ids[differ])}. "
+                "Correct it, or rename it in one of them."
             )
+    own = {c: blank for c, blank in right.blanks.items() if c not in left.numbers}
+    return replace(
+        left,
+        coded={**left.coded, **{c: each for c, each in coded.items() if c not in left.coded}},
+        numbers={**left.numbers, **right.numbers, **left.numbers},
+        blanks={**own, **left.blanks},
+        orders={**right.orders, **left.orders},
+        origin={**right.origin, **left.origin},
+        loose=loose,
+        warnings=left.warnings + right.warnings,
+    )
+
+
+def _differences(left: Rows, right: Rows, column: Column) -> Mask:
+    if column in left.numbers:
+        sides = ((x.blanks.get(column, False), x.numbers[column]) for x in (left, right))
+        a, b = (np.where(blank, np.nan, values) for blank, values in sides)
+        return np.asarray(~np.isclose(a, b, rtol=1e-6, atol=0, equal_nan=True))
+    keys: dict[Label, int] = {}
+    a, b = (
+        np.array([keys.setdefault(fold("" if x is None else x), len(keys)) for x in values])[codes]
+        for codes, values in (left.coded[column], right.coded[column])
+    )
+    return np.asarray(a != b)
+
+
+def _lacking(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> str:
+    gaps = ((side.name, ids[own < 0]) for side, own in zip(sides, index, strict=True))
+    return "; ".join(f"{some_ids(absent)} not in {name}" for name, absent in gaps if len(absent))
+
+
+def _unmatched(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> InputError:
+    return InputError(
+        f"The IDs do not match: {_lacking(sides, ids, index)}. Give all the same cases, or leave "
+        f"these out with {option('missing', 'drop')}."
+    )
+
+
+def _nothing_matches(first: _Side, second: _Side) -> InputError:
+    return InputError(
+        f"No ID matches: {first.name} has {examples(first.ids)}, and {second.name} has "
+        f"{examples(second.ids)}. IDs must be written alike, so 007 is not 7, and nor is 7.0."
+    )

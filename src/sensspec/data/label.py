@@ -1,31 +1,33 @@
 """From clean rows to cases: which task it is, and what each label means."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sensspec.counts.curve import Score
+from sensspec.counts.curve import Score, flagged_at
+from sensspec.counts.matrix import ClassList
+from sensspec.counts.table import TN
 from sensspec.data.cases import FLAGGED, INCONCLUSIVE, Cases, ManyClassCases, TwoClassCases
 from sensspec.data.clean import Cleaned
-from sensspec.data.columns import Column
-from sensspec.data.groups import Groups, groups_of, in_order
-from sensspec.data.join import ids_in, some_ids
-from sensspec.data.request import Request
-from sensspec.data.rows import Rows
+from sensspec.data.codes import maybe_missing_score
+from sensspec.data.columns import Column, Role
+from sensspec.data.groups import groups_of, in_order
+from sensspec.data.ids import some_ids
+from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
+from sensspec.data.rows import CellError, Rows
 from sensspec.data.vocabulary import Sides, Vocabulary
-from sensspec.errors import InputError, listed, option, quoted
+from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, has_code
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 ClassCount: TypeAlias = Literal["two", "many", "either"]
+HIGHEST_SCORE = "highest score"  # the name of the model whose predictions are its class scores
 
 
 class Labelled(NamedTuple):
-    """`sides` is empty for many classes."""
+    """`sides` has no labels for many classes."""
 
     cases: Cases
     sides: Sides
@@ -36,56 +38,173 @@ def label(
 ) -> Labelled:
     """`rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`."""
     vocabulary = Vocabulary(cleaned, request.naming, loose=rows.loose)
-    truths = [each.column for each in request.with_role("truth")]
-    said = {str(each.name): each.column for each in request.with_role("prediction")}
-    scores = {
-        name: Score(cleaned.scores[column], column.direction, threshold, request.resolution)
-        for name, column, _, threshold in request.with_role("score")
-    }
-    sample, groups, ids = _design(cleaned, rows, request)
-    design: dict[str, Any] = {"sample": sample, "groups": groups, "ids": ids}
-
-    def recoded(column: Column, to: Mapping[Label, int]) -> Codes:
-        codes = [0 if value is None else to.get(value, 0) for value in vocabulary.values[column]]
-        return np.array(codes, np.min_scalar_type(max(codes))).take(cleaned.coded[column].codes)
-
+    labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request))
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
-        labels, sides = vocabulary.classes(in_found_order=as_found), Sides((), (), ())
-        position = {label: index for index, label in enumerate(labels)}
-        truth, *earlier = (recoded(column, position) for column in truths)
-        predictions = {name: recoded(column, position) for name, column in said.items()}
-        by_class = _class_scores(scores, vocabulary, labels)
-        cases = ManyClassCases(
-            truth=truth, predictions=predictions, scores=by_class, labels=tuple(labels), **design
-        )
+        cases, earlier = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
+        sides = Sides((), (), ())
     else:
         sides = vocabulary.sides()
-        _check_truth_is_conclusive(truths[0], vocabulary)
-        calls = dict.fromkeys(sides.positive, FLAGGED)
-        calls |= dict.fromkeys(vocabulary.inconclusive, INCONCLUSIVE)
-        truth, *earlier = (
-            has_code(cleaned.coded[c].codes, [x in sides.positive for x in vocabulary.values[c]])
-            for c in truths
-        )
-        cases = TwoClassCases(
-            truth=truth,
-            predictions={name: recoded(column, calls) for name, column in said.items()},
-            scores={str(name): score for name, score in scores.items()},
-            has_inconclusive=bool(request.naming.inconclusive),
-            **design,
-        )
-    if earlier and ids is not None and (changed := earlier[0] != truth).any():
+        cases, earlier = labeller.two_classes(sides)
+    if earlier and cases.ids is not None and (changed := earlier[0] != cases.truth).any():
         raise InputError(
-            f"The truth differs between the files for {some_ids(ids[changed])}. "
+            f"The truth differs between the files for {some_ids(cases.ids[changed])}. "
             "Judge both releases against the same truth."
         )
-    return Labelled(cases, sides)
+    warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
+    return Labelled(cases, replace(sides, warnings=warnings))
 
 
-def _design(
-    cleaned: Cleaned, rows: Rows, request: Request
-) -> tuple[Sample, Groups | None, NDArray[Any] | None]:
+@dataclass
+class _Labeller:
+    """Each method gives the cases, and the baseline's truth if it has one."""
+
+    cleaned: Cleaned
+    request: Request
+    vocabulary: Vocabulary
+    design: dict[str, Any]
+    warnings: list[Notice] = field(default_factory=list)
+
+    def many_classes(self, classes: list[Label]) -> tuple[ManyClassCases, list[Codes]]:
+        vocabulary, naming = self.vocabulary, self.request.naming
+        if self.request.with_role("label_confidence"):
+            raise _confidence_needs_two()
+        outside = vocabulary.background + vocabulary.inconclusive
+        if len(outside) > 1 or self.cleaned.blanks:
+            raise InputError(
+                "With several classes, only a prediction can be inconclusive, and not beside a "
+                f"{option('background')}. Give {option('missing', 'drop')} instead."
+            )
+        classes = [each for each in classes if each not in outside]
+        position = {each: index for index, each in enumerate([*classes, *outside])}
+        truth, *earlier = self._recoded("truth", position)
+        predictions = self._predictions(position)
+        own: dict[Label, Score] = {}
+        for model, scores in self._class_scores(classes).items():
+            own = own if model else scores
+            if not self.request.with_role("prediction") and self.request.resolution is None:
+                predictions[model or HIGHEST_SCORE] = self._highest(scores, model)
+        task = ClassList(tuple(classes), tuple(outside), bool(naming.background), naming.ordered)
+        cases = ManyClassCases(
+            truth=truth, predictions=predictions, scores=own, classes=task, **self.design
+        )
+        return cases, earlier
+
+    def two_classes(self, sides: Sides) -> tuple[TwoClassCases, list[Codes]]:
+        vocabulary, naming = self.vocabulary, self.request.naming
+        truths = [each.column for each in self.request.with_role("truth")]
+        _check_truth_is_conclusive(truths[0], vocabulary)
+        truth, *earlier = (
+            has_code(self.cleaned.coded[c].codes, [x in sides.positive for x in values])
+            for c in truths
+            for values in [vocabulary.values[c]]
+        )
+        calls = dict.fromkeys(sides.positive, FLAGGED)
+        calls |= dict.fromkeys(vocabulary.inconclusive, INCONCLUSIVE)
+        predictions, scores = self._predictions(calls), {}
+        for each in self.request.with_role("score"):
+            scores[str(each.name)] = score = self._score(each)
+            if naming.absent == "inconclusive":
+                predictions[str(each.name)] = self._at_threshold(each.column, score)
+            elif not each.column.levels:
+                self.warnings += maybe_missing_score(each.column, score.values)
+        for each in self.request.with_role("label_confidence"):
+            if naming.has_inconclusive or naming.one_vs_rest:
+                raise _confidence_needs_two()
+            scores[str(each.name)] = self._from_confidence(each, predictions[str(each.name)])
+        cases = TwoClassCases(
+            truth=truth,
+            predictions=predictions,
+            scores=scores,
+            has_inconclusive=naming.has_inconclusive,
+            uncounted=(TN,) if naming.background else (),
+            **self.design,
+        )
+        return cases, earlier
+
+    def _recoded(self, role: Role, to: Mapping[Label, int]) -> Iterator[Codes]:
+        for _, column, _, _ in self.request.with_role(role):
+            codes = [0 if x is None else to.get(x, 0) for x in self.vocabulary.values[column]]
+            lookup = np.array(codes, np.min_scalar_type(max(codes)))
+            yield lookup.take(self.cleaned.coded[column].codes)
+
+    def _predictions(self, to: Mapping[Label, int]) -> dict[str, Codes]:
+        names = (str(each.name) for each in self.request.with_role("prediction"))
+        return dict(zip(names, self._recoded("prediction", to), strict=True))
+
+    def _score(self, wanted: Wanted) -> Score:
+        column, step = wanted.column, self.request.resolution
+        levels = tuple(map(str, column.levels))
+        return Score(self.cleaned.scores[column], column.direction, wanted.threshold, step, levels)
+
+    def _at_threshold(self, column: Column, score: Score) -> Codes:
+        if score.threshold is None:
+            raise InputError(
+                f"A missing score is an inconclusive result only at a {option('threshold')}, in a "
+                f"report, comparison or check. Give one, or {option('missing', 'drop')}."
+            )
+        flagged = flagged_at(score.values, score.threshold, score.direction)
+        return np.where(self.cleaned.blanks.get(column, False), INCONCLUSIVE, flagged)
+
+    def _from_confidence(self, wanted: Wanted, said: Codes) -> Score:
+        """The chance of the positive class."""
+        column = wanted.column
+        confidence = self.cleaned.scores[column].astype(np.float64)
+        if (outside := (confidence < 0) | (confidence > 1)).any():
+            value = self.cleaned.scores[column][outside.argmax()].item()
+            fix = ". A confidence runs from 0 to 1; write a percentage with its sign."
+            raise CellError(f"{column.title} holds {value}", column, value, fix)
+        if low := int(self.cleaned.sample.count[confidence < 0.5].sum()):
+            message = (
+                f"{column.title} is under 0.5 in {counted(low, 'case')}, where the other label "
+                f"would be likelier. If it is the positive class's chance, give it as "
+                f"{option('score')}."
+            )
+            headline = "The confidence may not be that in the predicted label."
+            self.warnings.append(Notice("low_confidence", message, headline))
+        chance = np.where(said == FLAGGED, confidence, (1 - confidence).round(15))
+        return Score(chance, threshold=wanted.threshold)
+
+    def _class_scores(self, classes: Sequence[Label]) -> dict[str, dict[Label, Score]]:
+        """By the model whose own file holds them; "" for the only one."""
+        models: dict[str, dict[Label, Score]] = {}
+        for each in self.request.with_role("score"):
+            model = BASELINE if each.column.of_baseline else each.column.model
+            models.setdefault(model, {})[self.vocabulary.matched(each.name)] = self._score(each)
+        for given in models.values():
+            if given.keys() != set(classes) or len(classes) < 2:
+                raise InputError(
+                    f"{option('class_score')} names {listed(map(quoted, given))}, and the classes "
+                    f"are {listed(map(quoted, classes))}. Give one score for each of two or more "
+                    "classes."
+                )
+        return {model: {x: given[x] for x in classes} for model, given in models.items()}
+
+    def _highest(self, scores: Mapping[Label, Score], model: str) -> Codes:
+        first, *others = (score.oriented for score in scores.values())
+        called, tied = np.zeros(len(first), np.int16), np.zeros(len(first), bool)
+        for index, values in enumerate(others, 1):
+            higher = values > first
+            tied = (tied | (values == first)) & ~higher
+            called[higher], first = index, np.maximum(first, values)
+        if ties := int(self.cleaned.sample.count[tied].sum()):
+            whose = f" of {model.strip(chr(0))}" if model else ""
+            message = (
+                f"In {counted(ties, 'case')}, several classes tie for the highest score{whose}. "
+                "The first of them is taken as the prediction."
+            )
+            self.warnings.append(Notice("tied_scores", message))
+        return called
+
+
+def _confidence_needs_two() -> InputError:
+    return InputError(
+        f"{option('label_confidence')} gives a score only where every prediction is one of two "
+        f"classes. Drop it, or give a score for each class with {option('class_score')}."
+    )
+
+
+def _design(cleaned: Cleaned, rows: Rows, request: Request) -> dict[str, Any]:
     """The sample with its clusters, the groups and the IDs."""
     sample, coded = cleaned.sample, cleaned.coded
     for each in request.with_role("cluster"):
@@ -95,8 +214,8 @@ def _design(
         str(each.name): in_order(coded[each.column], rows.orders.get(each.column, ()))
         for each in request.with_role("by")
     }
-    ids = next((ids_in(values) for column, values in coded.items() if column.role == "id"), None)
-    return sample, groups_of(by) if by else None, ids
+    ids = None if rows.id_column is None else cleaned.scores[rows.id_column]
+    return {"sample": sample, "groups": groups_of(by) if by else None, "ids": ids}
 
 
 def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCount) -> bool:
@@ -108,7 +227,8 @@ def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCo
     if naming.positive or naming.inconclusive:
         return False
     own = (found for column, found in vocabulary.found.items() if not column.of_baseline)
-    return bool(naming.labels) or len(set().union(*own)) > 2
+    classes_found = set().union(*own) - {NO_RESULT}
+    return bool(naming.labels) or len(classes_found) > 2
 
 
 def _check_truth_is_conclusive(truth: Column, vocabulary: Vocabulary) -> None:
@@ -118,15 +238,3 @@ def _check_truth_is_conclusive(truth: Column, vocabulary: Vocabulary) -> None:
             "result can be inconclusive. Blank the truth of those rows, and leave them out with "
             f"{option('missing', 'drop')}."
         )
-
-
-def _class_scores(
-    scores: Mapping[Label, Score], vocabulary: Vocabulary, labels: Sequence[Label]
-) -> dict[Label, Score]:
-    given = {vocabulary.matched(label): score for label, score in scores.items()}
-    if given and (given.keys() != set(labels) or len(labels) < 2):
-        raise InputError(
-            f"{option('class_score')} names {listed(map(quoted, given))}, and the classes are "
-            f"{listed(map(quoted, labels))}. Give one score for each of two or more classes."
-        )
-    return {label: given[label] for label in labels if given}

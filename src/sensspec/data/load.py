@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
+from sensspec.data.cases import TwoClassCases
 from sensspec.data.clean import Cleaned, clean
+from sensspec.data.count_rows import read_counts
 from sensspec.data.evidence import Evidence, Input, evidence_of_tables
-from sensspec.data.join import joined
+from sensspec.data.gather import gather
 from sensspec.data.label import ClassCount, Labelled, label
-from sensspec.data.readers.read import explaining, nowhere, read
-from sensspec.data.readers.typed_counts import tables_of_counts
-from sensspec.data.request import BASELINE, Request, baseline_request, request_of
+from sensspec.data.readers.read import explaining, nowhere
+from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
+from sensspec.data.request import BASELINE, Request, request_of
+from sensspec.data.rows import Rows, locating
+from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, option
 from sensspec.options import OPTIONS, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
@@ -19,8 +23,19 @@ from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.tables.typed_matrix import checked_rows
 
 
-def load(options: Options, classes: ClassCount = "either", policy: str = "as_wrong") -> Evidence:
-    """`policy` says how 2x2 tables treat inconclusive results."""
+def load(
+    options: Options,
+    classes: ClassCount = "either",
+    policy: str = "as_wrong",
+    *,
+    compared: bool = False,
+) -> Evidence:
+    """`policy` says how 2x2 tables treat inconclusive results.
+
+    Where models are `compared`, each of several files, or rows of counts, may be one.
+    """
+    if options.counts is not None and not are_typed(options.counts):
+        return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
         return evidence_of_tables(tables, options)
     if options.score is not None:
@@ -29,22 +44,32 @@ def load(options: Options, classes: ClassCount = "either", policy: str = "as_wro
         return _counted(_load_cells(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
-    return _counted(_load_rows(options, classes), policy)
+    return _counted(_load_rows(options, classes, compared=compared), policy)
 
 
-def _load_rows(options: Options, classes: ClassCount) -> Evidence:
+def _load_rows(options: Options, classes: ClassCount, *, compared: bool) -> Evidence:
     """The cases alone, so that the rows and their source are let go before the counting."""
-    request = request_of(options)
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
-        rows = sources.enter_context(read(options.data, request))
-        if options.baseline is not None:
-            earlier = baseline_request(options, request)
-            old = sources.enter_context(read(options.baseline, earlier))
-            rows = joined(rows, old, options.missing)
-            more = [w for w in earlier.wanted if w.column in {*rows.coded, *rows.numbers}]
-            request = replace(request, wanted=[*request.wanted, *more])
-        cleaned = clean(rows, options.missing)
-        return _evidence(cleaned, label(cleaned, rows, request, classes), request)
+        rows, request = gather(options, sources, compared=compared)
+        with locating(rows):
+            cleaned = clean(rows, options.missing)
+            return _evidence(rows, cleaned, label(cleaned, rows, request, classes), request)
+
+
+def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
+    options.allow_only(("counts", "by", "where", "sheet", "encoding", "na"), "a file of counts")
+    found = read_counts(options, named=compared)
+    if compared:
+        options.where = options.sheet = options.encoding = options.na = None
+        evidence = evidence_of_tables(found.tables(), replace(options))
+        return replace(evidence, input=replace(evidence.input, excluded=found.rows.excluded))
+    rows, request = found.as_cases()
+    cleaned = clean(rows, "error")
+    cases, sides = label(cleaned, rows, request, "two")
+    assert isinstance(cases, TwoClassCases)
+    labelled = Labelled(replace(cases, uncounted=found.uncounted), Sides((), (), sides.warnings))
+    cleaned = replace(cleaned, rows=len(found.rows.counts), weightless=0)
+    return _counted(_evidence(rows, cleaned, labelled, request), policy)
 
 
 def _counted_tables(options: Options) -> Mapping[str, object] | None:
@@ -83,7 +108,7 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         if not (cases := int(cleaned.sample.count.sum())):
             raise InputError("The matrix holds no cases. Give at least one.")
         labelled = label(cleaned, rows, request, classes, as_found=True)
-        return _evidence(replace(cleaned, rows=cases), labelled, request)
+        return _evidence(rows, replace(cleaned, rows=cases), labelled, request)
 
 
 def _check_baseline(options: Options) -> None:
@@ -91,15 +116,15 @@ def _check_baseline(options: Options) -> None:
         raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
     if options.resolution is not None:
         raise InputError(f"{option('baseline')} reads every row, so drop {option('resolution')}.")
-    if options.prediction is None and options.score is None:
+    if options.prediction is None and options.score is None and options.class_score is None:
         raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
 
 
-def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
+def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
     cases, sides = labelled
     sample = cases.sample
     account = Input(
-        rows=cleaned.rows,
+        rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.weightless,
         cases=sample.cases,
         positive=sides.positive,
@@ -109,6 +134,8 @@ def _evidence(cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidenc
         weighted=sample.weight is not None,
         clusters=sample.clusters or None,
         resolution=request.resolution,
+        excluded=rows.excluded,
+        unmatched=rows.unmatched,
     )
     return Evidence({}, cases, account, cleaned.warnings + sides.warnings)
 

@@ -1,31 +1,39 @@
 """What to read and how its labels were named, from the options."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 from sensspec.data.columns import Column, Role
-from sensspec.errors import InputError, counted, option
-from sensspec.options import Options
+from sensspec.data.conditions import Condition, conditions_of
+from sensspec.errors import InputError, counted, listed, option, quoted
+from sensspec.options import Missing, Options, OtherLabels
 from sensspec.values.checks import (
+    NOBODY,
     Direction,
     FilePath,
+    Level,
     Threshold,
     check_distinct,
     checked_choice,
     checked_threshold,
 )
 from sensspec.values.labels import Label, as_labels, distinct_labels, merged_names
+from sensspec.values.spelling import fold
 from sensspec.values.tensors import scalar
 
 BASELINE = "\0baseline"  # the name of the last release's model, which no column can have
+NO_RESULT = "(inconclusive)"  # the label of a prediction that is missing, or that no one named
 
 
 @dataclass(frozen=True)
 class Naming:
-    """What the user said about labels. `merge` gives the new name of each merged label."""
+    """What the user said about labels. `merge` gives the new name of each merged label.
+
+    `others` says what becomes of the predictions that are not named, and `absent` of missing ones.
+    """
 
     positive: Sequence[Label] = ()
     negative: Sequence[Label] = ()
@@ -33,10 +41,19 @@ class Naming:
     labels: Sequence[Label] = ()
     merge: Mapping[Label, Label] = field(default_factory=dict)
     one_vs_rest: bool = False
+    ordered: bool = False
+    background: Sequence[Label] = ()
+    others: OtherLabels = "error"
+    absent: Missing = "error"
 
     @property
     def named(self) -> tuple[Label, ...]:
-        return *self.positive, *self.negative, *self.inconclusive, *self.labels, *self.merge
+        sides = *self.positive, *self.negative, *self.inconclusive, *self.background
+        return *sides, *self.labels, *self.merge
+
+    @property
+    def has_inconclusive(self) -> bool:
+        return bool(self.inconclusive) or "inconclusive" in (self.others, self.absent)
 
 
 class Wanted(NamedTuple):
@@ -57,12 +74,19 @@ class Request:
     sheet: str | None = None
     encoding: str | None = None
     resolution: float | None = None
+    conditions: Sequence[Condition] = ()
 
     @cached_property
     def columns(self) -> dict[Column, str]:
         """Each column once, with what it is called inside a query."""
-        distinct = dict.fromkeys(each.column for each in self.wanted)
-        return {column: f"v{number}" for number, column in enumerate(distinct)}
+        every = [each.column for each in self.wanted] + [each.column for each in self.conditions]
+        return {column: f"v{number}" for number, column in enumerate(dict.fromkeys(every))}
+
+    def part(self, keep: Callable[[Column], bool]) -> "Request":
+        """For one of several sources."""
+        wanted = [each for each in self.wanted if keep(each.column)]
+        conditions = [each for each in self.conditions if keep(each.column)]
+        return replace(self, wanted=wanted, conditions=conditions)
 
     def with_role(self, role: Role) -> list[Wanted]:
         return [each for each in self.wanted if each.column.role == role]
@@ -70,40 +94,86 @@ class Request:
     @property
     def growing(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows."""
-        roles = ("cluster", "id") if self.resolution else ("cluster", "id", "score")
+        roles = {"cluster", "id", "match", "bound", "label_confidence"}
+        roles |= set() if self.resolution else {"score"}
         return [column for column in self.columns if column.role in roles]
 
 
-def request_of(options: Options, wanted: Sequence[Wanted] = ()) -> Request:
+def request_of(
+    options: Options, wanted: Sequence[Wanted] = (), names: Callable[[], Collection[str]] = list
+) -> Request:
+    """`names` gives the names of the source's columns."""
     classes = distinct_labels(as_labels("labels", options.labels))
+    order = [] if options.score is not None else _levels(options)
+    if classes and order and list(map(fold, classes)) != list(map(fold, order)):
+        raise InputError(f"{option('order')} and {option('labels')} differ. Give only the first.")
     naming = Naming(
         as_labels("positive", options.positive),
         as_labels("negative", options.negative),
         as_labels("inconclusive", options.inconclusive),
-        classes or list(options.class_score or ()),
+        classes or order or list(options.class_score or ()),
         merged_names({} if options.merge is None else options.merge),
         options.one_vs_rest,
+        bool(order),
+        as_labels("background", options.background),
+        options.other_labels,
+        options.missing,
     )
-    reading = options.sheet, options.encoding, options.resolution
-    return Request(wanted or _wanted(options), naming, *reading)
+    codes = tuple(as_labels("na", options.na))
+    if both := [label for label in naming.named if fold(label) in map(fold, codes)]:
+        raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
+    conditions = conditions_of(options.where, codes, names)
+    wanted = [w._replace(column=_with_codes(w.column, codes)) for w in wanted or _wanted(options)]
+    return Request(wanted, naming, options.sheet, options.encoding, options.resolution, conditions)
+
+
+def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
+    """Patient 99 is a patient, and a frequency of 99 is that many cases."""
+    if column.role in ("id", "cluster", "frequency", "count"):
+        codes = tuple(code for code in codes if isinstance(fold(code), str))
+    return column if column.role == "id" else column._replace(na=column.na + codes)
 
 
 def baseline_request(options: Options, new: Request) -> Request:
     """The same truth, output and weights, in the last release's rows."""
     old = options.baseline_threshold
-    limit = None if old is None else checked_threshold("threshold", old)
-    roles = ("truth", "prediction", "id", "weight", *(() if options.class_score else ["score"]))
-    same = [each for each in new.wanted if each.column.role in roles]
+    limit = None if old is None else _threshold(options, old)
+    roles = {"prediction", "id", *(["truth", "weight"] if options.truth_data is None else [])}
+    if options.prediction is None or not options.class_score:
+        roles |= {"score", "label_confidence"}
     wanted = [
-        Wanted(BASELINE, column._replace(of_baseline=True), None, own if limit is None else limit)
-        for _, column, _, own in same
+        Wanted(
+            name if options.class_score and column.role == "score" else BASELINE,
+            column._replace(of_baseline=True),
+            threshold=own if limit is None else limit,
+        )
+        for name, column, _, own in new.wanted
+        if column.role in roles
     ]
     return replace(new, wanted=wanted)
 
 
 def thresholds_of(options: Options, scores: int) -> list[Threshold | None]:
     given = _one_each("threshold", options.threshold, scores)
-    return [None if each is None else checked_threshold("threshold", each) for each in given]
+    return [None if each is None else _threshold(options, each) for each in given]
+
+
+def _levels(options: Options) -> list[Label]:
+    levels = as_labels("order", options.order)
+    check_distinct(str(fold(level)) for level in levels)
+    return levels
+
+
+def _threshold(options: Options, given: Any) -> Threshold:
+    if not (levels := _levels(options)) or given == NOBODY:
+        return checked_threshold("threshold", given)
+    for rank, level in enumerate(levels):
+        if fold(level) == fold(scalar(given)):
+            return Level(rank, str(level))
+    known = listed(map(quoted, levels), most=12, last="or")
+    raise InputError(
+        f"{option('threshold', given)} is no level of {option('order')}. Give {known}."
+    )
 
 
 def paths_in(data: object) -> list[FilePath]:
@@ -119,32 +189,52 @@ def _wanted(options: Options) -> list[Wanted]:
             f"{option('score')}; or {option('counts')}; or {option('matrix')}."
         )
     scores = _named(options, "score", options.class_score or options.score)
+    confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
-        if name in options.given and options.score is None and (not scores or name == "threshold"):
+        is_idle = not confident and options.score is None and (not scores or name == "threshold")
+        if name in options.given and is_idle:
             raise InputError(f"{option(name)} applies only to {option('score')}. Drop it.")
+    if options.where is not None and options.data is None:
+        raise InputError(f"{option('where')} names columns, so it needs {option('data')}.")
+    roles: tuple[Role, ...] = "truth", "prediction", "by", "cluster", "id", "frequency", "weight"
+    free = options.other_labels != "error"
     wanted = [
-        Wanted(name, Column(source, role), given)
-        for role in get_args(Role)
-        if role != "score"
+        Wanted(name, Column(source, role, free=free and role == "prediction"), given)
+        for role in roles
         for name, source, given in _named(options, role, getattr(options, role))
     ]
-    limits = thresholds_of(options, len(scores))
+    limits = thresholds_of(options, len(scores or confident))
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
     ways = _one_each("direction", direction, len(scores))
-    for (name, source, given), way, limit in zip(scores, ways, limits, strict=True):
+    levels = () if options.score is None else tuple(_levels(options))
+    for (name, source, given), way, limit in zip(scores, ways, limits, strict=False):
         lower = checked_choice("direction", way, get_args(Direction)) == "lower"
-        wanted.append(Wanted(name, Column(source, "score", lower, exact), given, limit))
+        column = Column(source, "score", lower, exact, levels=levels)
+        wanted.append(Wanted(name, column, given, limit))
+    for (name, source, given), limit in zip(confident, limits, strict=False):
+        wanted.append(Wanted(name, Column(source, "label_confidence"), given, limit))
     if not any(each.column.traits.is_judged for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
     return wanted
+
+
+def _named_confidence(options: Options) -> list[tuple[Any, str, object]]:
+    """Each under the name of its prediction."""
+    if not (given := _named(options, "label_confidence", options.label_confidence)):
+        return []
+    names = [name for name, _, _ in _named(options, "prediction", options.prediction)]
+    if len(given) != len(names):
+        raise InputError(f"Give one {option('label_confidence')} for each {option('prediction')}.")
+    return [(name, source, array) for name, (_, source, array) in zip(names, given, strict=True)]
 
 
 def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, object]]:
     """The name in the result, the name in the source and the array of each column given."""
     if given is None:
         return []
-    several, unnamed = role in ("prediction", "score", "by"), "group" if role == "by" else role
+    several = role in ("prediction", "score", "label_confidence", "by")
+    unnamed = "group" if role == "by" else role
     if several and isinstance(given, Mapping):
         pairs = list(given.items())
     elif options.data is not None:

@@ -1,7 +1,8 @@
 """What every reader yields: the wanted columns, with no rule applied to them yet."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,13 +30,18 @@ class Rows:
     """Entries, each of which is one row of the source or several that are alike.
 
     coded:   the columns that are not numbers.
-    numbers: scores (in their own dtype), frequencies and weights. NaN is a missing value.
-    blanks:  where a column of integers, which has no NaN, is missing.
+    numbers: scores (in their own dtype), frequencies and weights, where NaN is a missing value;
+             and IDs, as integers, UTF-8 bytes or objects.
+    blanks:  where one of these that has no NaN is missing.
     repeats: how many rows of the source each entry stands for; `None` for one each.
     sums:    given by a source that has added up frequencies and weights itself. `numbers` then
              holds 1 for a usable frequency or weight, and any other value (0 too) as it was.
     loose:   labels were typed as text, so a label that the user names matches in any spelling.
     orders:  the values of a column of groups in their own order, if its type declares one.
+    origin:  for a column, where in its source each entry stands, if that is known.
+
+    So many rows were `excluded` by a condition, and so many IDs are `unmatched`: not in every
+    source. The IDs of the rows that were excluded are set `aside`.
     """
 
     coded: Mapping[Column, Coded]
@@ -46,13 +52,18 @@ class Rows:
     loose: bool = False
     warnings: tuple[Notice, ...] = ()
     orders: Mapping[Column, Sequence[Label | None]] = field(default_factory=dict)
+    origin: Mapping[Column, Callable[[int], str | None]] = field(default_factory=dict)
+    excluded: int = 0
+    unmatched: int = 0
+    aside: NDArray[Any] | None = None
 
     @property
     def counts(self) -> NDArray[np.int64]:
         """The rows behind each entry."""
         if self.repeats is not None:
             return self.repeats
-        return Sample.ones(len(next(iter(self.coded.values())).codes))
+        columns = (*(codes for codes, _ in self.coded.values()), *self.numbers.values())
+        return Sample.ones(len(columns[0]))
 
     def missing(self, column: Column) -> Mask | None:
         """Where a column has no value; None if that is known to be nowhere."""
@@ -76,6 +87,52 @@ class Rows:
             found = (self.numbers[column] == value) & ~self.blanks.get(column, np.False_)
         return int(found.argmax()) if found is not None and found.any() else None
 
+    def locate(self, column: Column, value: Label | None) -> str | None:
+        entry = self.first(column, value)
+        return None if entry is None or column not in self.origin else self.origin[column](entry)
+
+    def placed(self, place: Callable[[int], str | None]) -> "Rows":
+        """With the `origin` of every column, if each entry is one row."""
+        if self.repeats is not None:
+            return self
+        return replace(self, origin=dict.fromkeys([*self.coded, *self.numbers], place))
+
+    def take(self, index: NDArray[np.intp]) -> "Rows":
+        """The entries at these positions; at -1, one in which every value is missing."""
+        coded = {c: Coded(codes[index], values) for c, (codes, values) in self.coded.items()}
+        numbers = {column: values[index] for column, values in self.numbers.items()}
+        blanks = {column: blank[index] for column, blank in self.blanks.items()}
+        if (gaps := index < 0).any():
+            for column, (codes, values) in coded.items():
+                coded[column] = Coded(np.where(gaps, np.intp(len(values)), codes), [*values, None])
+            for column, found in numbers.items():
+                if found.dtype.kind == "f":
+                    found[gaps] = np.nan
+                else:
+                    blanks[column] = gaps | blanks.get(column, np.False_)
+
+        def moved(place: Callable[[int], str | None]) -> Callable[[int], str | None]:
+            return lambda entry: None if index[entry] < 0 else place(int(index[entry]))
+
+        return replace(
+            self,
+            coded=coded,
+            numbers=numbers,
+            blanks=blanks,
+            repeats=None if self.repeats is None else self.repeats[index],
+            sums=None if self.sums is None else self.sums.take(index),
+            origin={column: moved(place) for column, place in self.origin.items()},
+        )
+
+    def without(self, columns: Collection[Column]) -> "Rows":
+        coded = {c: each for c, each in self.coded.items() if c not in columns}
+        numbers = {c: each for c, each in self.numbers.items() if c not in columns}
+        return replace(self, coded=coded, numbers=numbers)
+
+    @property
+    def id_column(self) -> Column | None:
+        return next((column for column in self.numbers if column.role == "id"), None)
+
 
 Locate: TypeAlias = Callable[[Column, Label | None], str | None]
 
@@ -90,3 +147,14 @@ class CellError(InputError):
     def located(self, locate: Locate) -> InputError:
         place = locate(self.column, self.value)
         return InputError(self.before + (f" (first at {place})" if place else "") + self.after)
+
+
+@contextmanager
+def locating(rows: Rows) -> Iterator[None]:
+    """Add to a refusal of a cell its place, if these rows know that."""
+    try:
+        yield
+    except CellError as error:
+        if error.column not in rows.origin or error.column not in (*rows.coded, *rows.numbers):
+            raise
+        raise error.located(rows.locate) from None

@@ -1,14 +1,15 @@
 """Which labels are positive, negative or classes of their own. Nothing here is guessed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sensspec.data.clean import Cleaned
+from sensspec.data.codes import maybe_missing
 from sensspec.data.columns import Column
-from sensspec.data.request import Naming
+from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.kernels.counting import count_combinations
@@ -44,6 +45,7 @@ class Vocabulary:
                 values[:] = [None if old is None else names.get(old, old) for old in values]
             self._index()
         self.inconclusive = self._matches(naming.inconclusive)
+        self.inconclusive += [NO_RESULT] if NO_RESULT in self._all else []
 
     def _index(self) -> None:
         self.found: dict[Column, Counter[Label]] = {column: Counter() for column in self.values}
@@ -62,7 +64,7 @@ class Vocabulary:
             return self._all[given]
         if (key := fold(given)) in self._folded and self._folded[key] not in self._naming.labels:
             return self._folded[key]
-        numbers = not any(isinstance(label, str) for label in self._all)
+        numbers = not any(isinstance(label, str) and label != NO_RESULT for label in self._all)
         return key if numbers and not isinstance(key, str) else given
 
     def _matches(self, given: Iterable[Label]) -> list[Label]:
@@ -76,6 +78,16 @@ class Vocabulary:
         return [label for label in self._all if label not in self.inconclusive]
 
     @property
+    def background(self) -> list[Label]:
+        self._require("background", labels := self._matches(self._naming.background))
+        return labels
+
+    def doubts(self) -> Iterator[Notice]:
+        named = set(self._matches(self._naming.named))
+        for column, found in self.found.items():
+            yield from maybe_missing(column, found, named)
+
+    @property
     def conventional(self) -> bool:
         return are_conventional(self.distinct)
 
@@ -83,13 +95,13 @@ class Vocabulary:
         """The classes of a multi-class result, in order."""
         if self._naming.labels:
             classes = self._matches(self._naming.labels)
-            self._check_covered(classes)
+            self._check_covered([*classes, *self.inconclusive, *self.background])
             return classes
         self._check_no_scores()
         self._check_one_vocabulary()
         if len(self._all) > MOST_CLASSES:
             raise InputError(f"{len(self._all):,} classes are past the limit of {MOST_CLASSES:,}.")
-        return list(self._all) if in_found_order else sorted(self._all, key=label_order)
+        return self.distinct if in_found_order else sorted(self.distinct, key=label_order)
 
     def _check_one_vocabulary(self) -> None:
         truth, *predictions = (self._conclusive(column) for column in self.found)
@@ -106,8 +118,14 @@ class Vocabulary:
         """The positive and negative labels of a result with two classes."""
         naming = self._naming
         if naming.labels:
-            self._check_covered([*self._matches(naming.labels), *self.inconclusive])
+            self._check_covered(
+                [*self._matches(naming.labels), *self.inconclusive, *self.background]
+            )
         self._check_no_scores()
+        if background := self.background:
+            found = [label for label in self.distinct if label not in background]
+            negatives_named = [*naming.negative, *background]
+            naming = replace(naming, positive=naming.positive or found, negative=negatives_named)
         if not naming.positive and not self.conventional:
             raise self._no_positive()
         positive, negative = self._matches(naming.positive or [1]), self._matches(naming.negative)
@@ -153,14 +171,17 @@ class Vocabulary:
             )
         if len(own) > 1 and unnamed and not rest:
             rarest = min(unnamed, key=self.found[column].__getitem__)
+            free = ""
+            if column.role == "prediction" and len(unnamed) > 3:
+                free = f" For free text, give {option('other_labels', 'inconclusive')}."
             raise CellError(
                 f"{self._holdings([column])} More than one is not positive, such as "
                 f"{quoted(rarest)}",
                 column,
                 rarest,
                 f". Mend the data, or name each negative with {option('negative')}, an unclear "
-                f"result with {option('inconclusive')}, or count all the rest as negative with "
-                f"{option('one_vs_rest', True)}.",
+                f"result with {option('inconclusive')} or a code for missing with {option('na')}; "
+                f"or count all the rest as negative with {option('one_vs_rest', True)}.{free}",
             )
 
     def _no_positive(self) -> InputError:

@@ -9,8 +9,8 @@ from sensspec.counts.models import ManyClasses
 from sensspec.counts.pairs import Pair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.terms import Terms
-from sensspec.measures.catalogue import ACCURACY, MEASURES, RATES, Estimates
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_ORDER, RATES, Estimates
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
@@ -73,8 +73,9 @@ def _between(
     for label in model.labels if isinstance(model, ManyClasses) else [None]:
         pair = evidence.table_pair(a, b, label) if of_tables else None
         found = {m.name: of_pair(m, pair) for m in of_tables if pair}
-        of_curves = (m for m in wanted if m not in of_tables and m.suits(model))
+        of_curves = (m for m in wanted if isinstance(m, CurveMeasure) and m.suits(model))
         yield label, found | {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
     if isinstance(model, ManyClasses):
-        overall = dict.fromkeys([ACCURACY, *([goal] if goal else RATES)])
+        ordered = (m for m in OF_ORDER.values() if m.suits(model))
+        overall = dict.fromkeys([ACCURACY, *([goal] if goal else RATES), *ordered])
         yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}

@@ -24,7 +24,7 @@ def class_masses(models: Iterable[Model]) -> Floats:
     cells = [
         m.matrix.masses if isinstance(m, WithMatrix) else m.table.masses
         for m in models
-        if isinstance(m, WithTable | WithMatrix)
+        if isinstance(m, WithMatrix) or (isinstance(m, WithTable) and not m.table.uncounted)
     ]
     return np.array([x[:2] + x[2:] if x.ndim == 1 else x[TP] + x[FN] for x in cells])
 
@@ -59,7 +59,7 @@ def over_the_same_classes(
             pooled, own = masses.sum(axis=0) / masses.sum(), masses[index]
             factor = pooled[matrix.truth] * own.sum() / own[matrix.truth]
             sample = Sample(sample.count, sample.mass * factor, sample.squares * factor**2)
-        found[name] = same = Matrix(matrix.labels, matrix.truth, matrix.prediction, sample)
+        found[name] = same = Matrix(matrix.classes, matrix.truth, matrix.prediction, sample)
         same.occur = np.logical_or.reduce([each.occur for each in matrices.values()])
     return found
 

@@ -7,12 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from sensspec.counts.models import Model, TwoClasses, WithMatrix, WithTable, against_rest
+from sensspec.counts.models import (
+    Model,
+    TwoClasses,
+    WithMatrix,
+    WithTable,
+    against_rest,
+    lacks_true_negatives,
+)
 from sensspec.counts.table import FN, FP, TN, Table
 from sensspec.inference.differences import Difference
 from sensspec.inference.standing import lowest_first
 from sensspec.inference.terms import Limit, Terms
-from sensspec.measures.catalogue import RATES
+from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.stats.distributions import Floats
@@ -138,4 +145,5 @@ def _parts(model: Model) -> dict[Label | None, TwoClasses]:
 def _rates(model: Model) -> Floats:
     assert isinstance(model, WithTable | WithMatrix)
     cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
-    return np.array([rate.of(cells) for rate in RATES])
+    rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES
+    return np.array([rate.of(cells) for rate in rates])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from sensspec.counts.models import TwoClasses, WithTable, class_sizes
+from sensspec.counts.models import TwoClasses, WithTable
 from sensspec.counts.pairs import TablePair
 from sensspec.data.groups import GroupKey
 from sensspec.inference.terms import Limit, Terms
@@ -59,7 +59,8 @@ class Judge:
     places: int
 
     def hold(self, model: TwoClasses, limit: Limit) -> Requirement:
-        measure, cases = limit.measure, sum(class_sizes(model).values())
+        measure = limit.measure
+        cases = model.table.cases if isinstance(model, WithTable) else model.cases
         if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
             there = self.terms.prevalence
             estimate = partial(cautious_estimate, measure, model.table, prevalence=there)

@@ -62,7 +62,7 @@ def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | No
         found[measure.name] = Estimate(value, *limits, level, "out-of-bag", note)
     ends = np.percentile(positions, [50, 50 - 50 * level, 50 + 50 * level], method="nearest")
     options: list[Threshold] = [NOBODY, *sweep.threshold.tolist()]
-    middle, strict, loose = (options[end] for end in ends.astype(int))
+    middle, strict, loose = (curve.named(options[end]) for end in ends.astype(int))
     thresholds = (middle, strict, loose) if sweep.lower else (middle, loose, strict)
     beyond = -math.inf if sweep.lower else math.inf
     value, lower, upper = (beyond if t == NOBODY else float(t) for t in thresholds)

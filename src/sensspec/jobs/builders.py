@@ -9,7 +9,7 @@ from sensspec.counts.table import Table
 from sensspec.data.label import ClassCount
 from sensspec.data.load import load
 from sensspec.errors import InputError
-from sensspec.options import Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo, public_table
@@ -24,6 +24,9 @@ def two_by_two(
     prediction: Any,
     *,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
@@ -31,6 +34,7 @@ def two_by_two(
     frequency: Any = None,
     weight: Any = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> TwoByTwo:
@@ -39,14 +43,18 @@ def two_by_two(
     Args:
         truth: The column of true labels.
         prediction: A column of predicted labels.
-        data: A path, several, a frame or a mapping; else columns are arrays.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         merge: Join labels under one name.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
 
@@ -61,11 +69,15 @@ def confusion_matrix(
     prediction: Any,
     *,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     labels: Labels = None,
     merge: Mapping[Any, Iterable[Label]] | None = None,
     frequency: Any = None,
     weight: Any = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> ConfusionMatrix:
@@ -74,12 +86,16 @@ def confusion_matrix(
     Args:
         truth: The column of true labels.
         prediction: A column of predicted labels.
-        data: A path, several, a frame or a mapping; else columns are arrays.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         labels: All the classes, in order.
         merge: Join labels under one name.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
 
@@ -96,6 +112,9 @@ def roc(
     score: Any,
     *,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     direction: Direction = "higher",
     positive: Labels = None,
     negative: Labels = None,
@@ -104,6 +123,7 @@ def roc(
     frequency: Any = None,
     weight: Any = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
     resolution: float | None = None,
@@ -113,7 +133,10 @@ def roc(
     Args:
         truth: The column of true labels.
         score: A column of scores.
-        data: A path, several, a frame or a mapping; else columns are arrays.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
@@ -121,7 +144,8 @@ def roc(
         merge: Join labels under one name.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         resolution: Group scores to this step, to bound memory.
@@ -133,6 +157,8 @@ def roc(
 
 
 def _counted(options: Options, classes: ClassCount, kind: type[_Counts]) -> _Counts:
+    if options.has_inconclusive:
+        raise InputError("A table has no place for inconclusive results. Use report for those.")
     model, *others = load(options, classes).models.values()
     if others or not isinstance(model, kind):
         raise InputError(f"A table is of one model, and {1 + len(others)} are given. Give one.")

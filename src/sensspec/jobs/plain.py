@@ -13,7 +13,8 @@ from sensspec.counts.matrix import Matrix
 from sensspec.counts.table import CELL_NAMES
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
+from sensspec.tables.two_by_two import TwoByTwo
+from sensspec.values.checks import Level
 
 _ALWAYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000
@@ -38,6 +39,8 @@ def _keys_of_class(kind: Any) -> list[str]:
 
 
 def plain(value: Any) -> Any:
+    if isinstance(value, Level):
+        return value.text
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
@@ -48,7 +51,7 @@ def plain(value: Any) -> Any:
         given = {name: each for name, each in vars(value).items() if each is not None}
         return {name: plain(each) for name, each in (dict.fromkeys(_ALWAYS) | given).items()}
     if isinstance(value, TwoByTwo):
-        return dict(zip(CELL_NAMES, table_inside(value).counts, strict=True))
+        return {name: getattr(value, name) for name in CELL_NAMES}
     if isinstance(value, ConfusionMatrix):
         return _matrix(matrix_inside(value))
     if is_dataclass(value):

@@ -9,14 +9,20 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from sensspec.counts.models import Model, TableAndCurve, WithCurve, WithTable
+from sensspec.counts.models import (
+    Model,
+    TableAndCurve,
+    WithTable,
+    direction_of,
+    threshold_of,
+)
 from sensspec.inference.terms import Terms
 from sensspec.jobs.plain import keys_of, plain
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.two_by_two import TwoByTwo, public_table
-from sensspec.values.checks import Direction, Threshold
+from sensspec.values.checks import Direction, Level, Threshold
 
 
 @dataclass(frozen=True)
@@ -39,13 +45,21 @@ class Point:
 
     @cached_property
     def threshold(self) -> Threshold | Any:
-        """The threshold on the scores, if there is one."""
-        return self._model.threshold if isinstance(self._model, TableAndCurve) else None
+        """The threshold on the scores, if there is one; for ratings in words, the level's text."""
+        found = threshold_of(self._model)
+        return found.text if isinstance(found, Level) else found
+
+    @property
+    def _cut(self) -> Threshold:
+        """The threshold as a curve takes it."""
+        found = threshold_of(self._model)
+        assert found is not None
+        return found
 
     @cached_property
     def direction(self) -> Direction | None:
         """Which scores mean positive, if there are scores."""
-        return self._model.curve.direction if isinstance(self._model, WithCurve) else None
+        return direction_of(self._model)
 
     @cached_property
     def counts(self) -> TwoByTwo | Any:

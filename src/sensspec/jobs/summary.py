@@ -22,7 +22,8 @@ from sensspec.counts.models import (
 )
 from sensspec.jobs.point import ChosenPoint, Point
 from sensspec.measures.averages import AVERAGES, average
-from sensspec.measures.catalogue import OF_CURVE, OF_TABLE, RATES, Estimates
+from sensspec.measures.catalogue import OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
+from sensspec.measures.measure import Measure
 from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.output.frame import Row, estimate_rows
@@ -57,7 +58,8 @@ class Summary(Point):
         model, settings = self._model, self._terms.settings
         if not isinstance(model, ManyClasses):
             return super()._measures()
-        whole = [m for _, m in sorted(OF_TABLE.items()) if m.of_matrix and m.suits(model)]
+        whole: list[Measure] = [m for _, m in sorted(OF_TABLE.items()) if m.of_matrix]
+        whole = [m for m in (*whole, *OF_ORDER.values()) if m.suits(model)]
         found: dict[str, Any] = {m.name: partial(m.estimate, model, settings) for m in whole}
         return found | {name: kinds["overall"] for name, kinds in self._of_class_curves.items()}
 
@@ -109,7 +111,8 @@ class Summary(Point):
     @cached_property
     def matrix(self) -> ConfusionMatrix | Any:
         """The confusion matrix, for predictions of several classes."""
-        return public_matrix(self._model.matrix) if isinstance(self._model, WithMatrix) else None
+        model = self._model
+        return public_matrix(model.matrix.whole) if isinstance(model, WithMatrix) else None
 
     @cached_property
     def classes(self) -> Mapping[Label, Point] | Any:

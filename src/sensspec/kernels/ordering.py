@@ -12,6 +12,7 @@ from sensspec.kernels.threads import in_blocks, in_threads, thread_count
 
 BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
 _WINDOW = 1 << 12
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 _SIGN = np.int64(-(2**63))
 
 
@@ -107,24 +108,43 @@ def sort_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
 def positions_among(known: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
     """`[list(known).index(x) for x in wanted]`, with -1 for one that is absent.
 
-    Objects are matched by their hashes, which sort as integers. The few whose hash leads to
-    another object are looked up in a dictionary.
+    Bytes and objects are matched by their hashes, which sort as integers. The few whose hash leads
+    to another value are looked up in a dictionary.
     """
+    if not len(known):
+        return np.full(len(wanted), -1, np.intp)
 
     def keys(values: NDArray[Any]) -> NDArray[Any]:
-        is_object = values.dtype == object
-        return np.fromiter(map(hash, values), np.int64, len(values)) if is_object else values
+        if values.dtype == object:
+            return np.fromiter(map(hash, values), np.int64, len(values))
+        return _hashes(values) if values.dtype.kind == "S" else values
 
     order, ordered = sort_order(keys(known))
     asked, probes = (order, ordered) if wanted is known else sort_order(keys(wanted))
     ranks = np.minimum(ranks_among(ordered, probes), len(known) - 1)
     found = np.empty(len(wanted), np.intp)
     found[asked] = np.where(ordered[ranks] == probes, order[ranks], -1)
-    if known.dtype != object:
+    if known.dtype.kind not in "OS":
         return found
-    if len(clashes := np.flatnonzero((known[found] != wanted) & (found >= 0))):
-        first = {value: index for index, value in reversed(list(enumerate(known)))}
-        found[clashes] = [first.get(value, -1) for value in wanted[clashes]]
+    if len(clashes := np.flatnonzero((known.take(found) != wanted) & (found >= 0))):
+        first = {value: index for index, value in reversed(list(enumerate(known.tolist())))}
+        found[clashes] = [first.get(value, -1) for value in wanted[clashes].tolist()]
+    return found
+
+
+def _hashes(texts: NDArray[np.bytes_]) -> NDArray[np.uint64]:
+    """The same for the same bytes, however wide the array: padding adds nothing."""
+    words, found = -(-texts.itemsize // 8), np.zeros(len(texts), np.uint64)
+
+    def mix(block: slice) -> None:
+        padded = texts[block].astype(f"S{8 * words}").view(np.uint64).reshape(-1, words)
+        for index in range(words):
+            word = padded[:, index] * (_MIXER + np.uint64(2 * index))
+            word ^= word >> np.uint64(29)
+            word *= _MIXER
+            found[block] += word ^ (word >> np.uint64(32))
+
+    in_blocks(mix, len(texts), BLOCK)
     return found
 
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from sensspec.counts.matrix import Matrix, class_cells, with_true_negatives
-from sensspec.counts.table import FN, TP
+from sensspec.counts.table import FN, NOT_COUNTED, TN, TP
 from sensspec.kernels.counting import Mask
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
@@ -67,12 +67,22 @@ def overall(formula: Formula, matrix: Matrix) -> OfClasses:
     return _mean(whole, matrix, "macro") if isinstance(whole, Formula) else whole
 
 
+def _lacks_cells(formula: Formula, matrix: Matrix) -> bool:
+    """Whether the measure's form for a whole matrix needs the cells that were not counted."""
+    whole = formula.of_matrix if isinstance(formula.of_matrix, Formula) else formula
+    return whole.needs(matrix.classes.uncounted)
+
+
 def overall_value(formula: Formula, matrix: Matrix) -> float:
+    if _lacks_cells(formula, matrix):
+        return math.nan
     with np.errstate(all="ignore"):
-        return float(overall(formula, matrix)(matrix.masses))
+        return float(overall(formula, matrix)(matrix.whole.masses))
 
 
 def overall_estimate(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
+    if _lacks_cells(formula, matrix):
+        return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
     whole = formula.of_matrix or formula
     if isinstance(whole, Formula):
         return average(whole, matrix, "macro", settings)
@@ -86,6 +96,10 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
     classes = len(matrix.labels)
     if classes < 2:
         return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
+    if formula.needs(matrix.classes.uncounted):
+        return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
+    if kind == "micro" and matrix.classes.outside:
+        return _drawn(lambda x: formula.of(x[..., :classes].sum(axis=-1)), matrix, settings)
     if kind == "micro":
         return _micro(formula, matrix, settings)
     if not averaged_classes(formula, matrix, kind).any():
@@ -104,7 +118,7 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
 
 
 def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
-    kept = averaged_classes(formula, matrix, kind)
+    kept = np.flatnonzero(averaged_classes(formula, matrix, kind))
 
     def mean(cells: Floats) -> Floats:
         values = formula.of(cells[..., kept])
@@ -142,7 +156,7 @@ def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
 def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
     level = settings.level
     with np.errstate(all="ignore"):
-        value = float(figure(matrix.masses))
+        value = float(figure(matrix.whole.masses))
         if math.isnan(value):
             return Estimate(value, level=level)
         if matrix.sample.cluster is not None and matrix.sample.units() < 2:
@@ -161,7 +175,7 @@ def _draws(matrix: Matrix, seed: int, level: float) -> list[Floats]:
 
 def draw_matrix(matrix: Matrix, rng: np.random.Generator, level: float) -> Iterator[Floats]:
     """Blocks of the cells that each class might have had."""
-    size, unit = len(matrix.labels), case_mass(matrix, level)
+    size, unit = matrix.size, case_mass(matrix, level)
     joint = matrix.truth * size + matrix.prediction
     cell, sample = matrix.sample.fewer_entries(joint, size**2, rng)
     truth, prediction = np.divmod(cell, size)

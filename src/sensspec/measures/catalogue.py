@@ -4,15 +4,24 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.measures.measure import ALIASES, DECLARED, CurveMeasure, Measure, TableMeasure
+from sensspec.measures.measure import (
+    ALIASES,
+    DECLARED,
+    CurveMeasure,
+    Measure,
+    OrderedMeasure,
+    TableMeasure,
+)
 from sensspec.measures.of_curve import CurveMeasures
+from sensspec.measures.of_order import OrderedMeasures
 from sensspec.measures.of_table import TableMeasures
 from sensspec.stats.estimate import Estimate
 
 OF_TABLE = {name: m for name, m in DECLARED.items() if isinstance(m, TableMeasure)}
 OF_CURVE = {name: m for name, m in DECLARED.items() if isinstance(m, CurveMeasure)}
 
-MEASURES: dict[str, Measure] = {**OF_TABLE, **OF_CURVE}
+OF_ORDER = {name: m for name, m in DECLARED.items() if isinstance(m, OrderedMeasure)}
+MEASURES: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **OF_CURVE}
 SENSITIVITY, SPECIFICITY = RATES = OF_TABLE["sensitivity"], OF_TABLE["specificity"]
 PPV, NPV, ACCURACY = OF_TABLE["ppv"], OF_TABLE["npv"], OF_TABLE["accuracy"]
 AUC = OF_CURVE["auc"]
@@ -31,7 +40,7 @@ def measure_named(name: object, known: Mapping[str, _M]) -> _M:
     raise InputError(f"{fault} The measures are {listed(known, most=len(known))}.")
 
 
-class Estimates(TableMeasures, CurveMeasures, Mapping[str, Estimate]):
+class Estimates(TableMeasures, CurveMeasures, OrderedMeasures, Mapping[str, Estimate]):
     """Estimates by name or alias, and as attributes. Each is worked out on first use."""
 
     def __init__(self, found: Mapping[str, Estimate | Callable[[], Estimate]]) -> None:

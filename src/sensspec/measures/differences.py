@@ -10,7 +10,7 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import class_cells
 from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
-from sensspec.counts.table import EVERYONE, FN, FP, among
+from sensspec.counts.table import EVERYONE, FN, FP, NOT_COUNTED, among
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import (
@@ -48,6 +48,7 @@ def table_difference(
     value = formula.of_table(a, prevalence) - formula.of_table(b, prevalence)
     if math.isnan(value):
         why = there.undefined if there.of_one_class else "a model's value is undefined or infinite"
+        why = NOT_COUNTED[a.uncounted] if there.needs(a.uncounted) else why
         return Estimate(value, level=level, note=why, p=math.nan)
     if there.within and pair.joint is None:
         counts = [x for table in (a, b) for x in table.effective(there.hits, there.within, level)]
@@ -92,7 +93,9 @@ def cost_difference(
 def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) -> Estimate:
     """For the measure's form over a whole matrix."""
     level, matrices = settings.level, (pair.a, pair.b)
-    if formula.of_matrix and formula.within:  # accuracy, which is a proportion
+    if (
+        formula.of_matrix and formula.within and not pair.a.classes.background
+    ):  # accuracy, which is a proportion
         if pair.joint is None:
             tables = TablePair(pair.a.right_and_wrong(), pair.b.right_and_wrong())
             return table_difference(formula, tables, settings, None)
@@ -120,7 +123,7 @@ def _draw_matrices(
         for side, matrix in enumerate((pair.a, pair.b)):
             yield from ((side, cells) for cells in draw_matrix(matrix, rng, level))
         return
-    classes, units = len(pair.a.labels), [case_mass(each, level) for each in (pair.a, pair.b)]
+    classes, units = pair.a.size, [case_mass(each, level) for each in (pair.a, pair.b)]
     joint = np.asarray(np.ravel_multi_index(pair.joint[:3], (classes,) * 3))
     cell, sample = pair.joint[3].fewer_entries(joint, classes**3, rng)
     truth, *said = np.unravel_index(cell, (classes,) * 3)

@@ -47,14 +47,16 @@ class Formula:
             return np.asarray(self.function(Masses(*(np.asarray(c, np.float64) for c in cells))))
 
     def of_table(self, table: Table, prevalence: float | None = None) -> float:
-        if self.lacks_cases(table):
+        if self.at(prevalence).needs(table.uncounted):
             return math.nan
         # Scaling by a power of two is exact, and keeps products of huge weights finite.
         scaled = np.ldexp(table.masses, -math.frexp(table.masses.sum())[1])
         return float(self.at(prevalence).of(scaled))
 
-    def lacks_cases(self, table: Table) -> bool:
-        return bool(table.uncounted) and (not self.of_one_class or self.within == table.uncounted)
+    def needs(self, cells: Cells) -> bool:
+        """Whether it has no value without these."""
+        probe = [math.nan if cell in cells else 1.0 + cell for cell in range(4)]
+        return bool(cells) and math.isnan(self.of(probe))
 
     @property
     def of_one_class(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ClassCurves, Model, WithCurve, WithMatrix, WithTable
@@ -18,6 +18,7 @@ from sensspec.measures.differences import (
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
+from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_difference
 from sensspec.stats.estimate import Estimate
 
 DECLARED: dict[str, "Measure"] = {}
@@ -145,6 +146,22 @@ class CurveMeasure(Measure):
         return difference_of_intervals(self.estimated, pair, settings)
 
 
+@dataclass(frozen=True, kw_only=True)
+class OrderedMeasure(Measure):
+    """Agreement between ordered classes, where a miss counts as its distance to a `power`."""
+
+    power: int
+
+    def suits(self, model: Model) -> bool:
+        return isinstance(model, WithMatrix) and model.matrix.classes.ordered
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        return weighted_kappa(model.matrix, self.power, settings)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return weighted_kappa_difference(pair, self.power, settings)
+
+
 class Declared:
     """A measure as an attribute of a class. Further names for the same attribute are aliases."""
 
@@ -160,3 +177,10 @@ class Declared:
         if self.measure.name not in estimates:
             raise AttributeError(f"This result has no {self.measure.in_prose}.")
         return estimates[self.measure.name]
+
+
+class DeclaredEstimate(Declared):
+    """One that is no method of a table, and only an estimate of a result's `measures`."""
+
+    def __get__(self, instance: Any, owner: type) -> Estimate:
+        return cast(Estimate, self) if instance is None else self.look_up(instance)

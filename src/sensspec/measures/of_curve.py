@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from sensspec.counts.curve import Curve
 from sensspec.measures.class_aucs import overall_aucs
@@ -12,7 +12,7 @@ from sensspec.measures.curve_intervals import (
     partial_auc_estimate,
 )
 from sensspec.measures.differences import auc_difference
-from sensspec.measures.measure import CurveMeasure, Declared
+from sensspec.measures.measure import CurveMeasure, DeclaredEstimate
 from sensspec.measures.settings import Settings
 from sensspec.stats.estimate import Estimate
 
@@ -22,20 +22,15 @@ class _Scored(Protocol):
     def curve(self) -> Curve: ...
 
 
-class _DeclaredForCurves(Declared):
-    def __get__(self, instance: Any, owner: type) -> Estimate:
-        return cast(Estimate, self) if instance is None else self.look_up(instance)
-
-
 def _measure(
     title: str, meaning: str, **traits: Any
-) -> Callable[[Callable[[_Scored, Settings], Estimate]], _DeclaredForCurves]:
+) -> Callable[[Callable[[_Scored, Settings], Estimate]], DeclaredEstimate]:
     """Declare the function below as a measure. `CurveMeasure` and `Measure` list the `traits`."""
 
-    def declare(function: Callable[[_Scored, Settings], Estimate]) -> _DeclaredForCurves:
+    def declare(function: Callable[[_Scored, Settings], Estimate]) -> DeclaredEstimate:
         traits.update(name=function.__name__, doc=inspect.getdoc(function), better="higher")
         measure = CurveMeasure(estimated=function, title=title, meaning=meaning, **traits)
-        return _DeclaredForCurves(measure)
+        return DeclaredEstimate(measure)
 
     return declare
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table, among
+from sensspec.counts.table import NEGATIVES, NOT_COUNTED, POSITIVES, Cells, Table, among
 from sensspec.kernels.counting import Codes
 from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of_class
 from sensspec.measures.settings import Settings
@@ -24,9 +24,8 @@ def table_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None = None
 ) -> Estimate:
     level, there = settings.level, formula.at(prevalence)
-    if formula.lacks_cases(table):
-        side = "positives" if table.uncounted == POSITIVES else "negatives"
-        return Estimate(math.nan, level=level, note=f"the {side} were not counted")
+    if there.needs(table.uncounted):
+        return Estimate(math.nan, level=level, note=NOT_COUNTED[table.uncounted])
     if there.within:
         hit, within = among(table.cell, there.hits), among(table.cell, there.within)
         how, why = settings.interval, there.undefined

@@ -5,15 +5,14 @@ differ in one way: a fold of a cross-validation may lack a class, and that is no
 """
 
 from collections.abc import Collection, Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
-from sensspec.data.readers.memory.arrays import place_in_arrays, read_arrays
-from sensspec.data.rows import CellError, Coded
+from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.rows import Coded, locating
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Codes, codes_in_use
 from sensspec.values.labels import (
@@ -33,10 +32,8 @@ def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned
     """Rows of no weight are kept, as their labels still say which classes there are."""
     weights = {} if sample_weight is None else {_WEIGHT: sample_weight}
     rows = read_arrays({TRUTH: y_true, **outputs, **weights})
-    try:
+    with locating(rows):
         return clean(rows, None, keep_empty=True)
-    except CellError as error:
-        raise error.located(partial(place_in_arrays, rows)) from None
 
 
 def labels_found(cleaned: Cleaned) -> list[Label]:

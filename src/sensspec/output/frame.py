@@ -35,7 +35,9 @@ def as_frame(rows: Iterable[Row], backend: str) -> Any:
         raise InputError(f"{backend} is not installed. Install it, or name another backend.")
     columns = _columns(rows)
     # A threshold column of floats could hold neither "nobody" nor a very large integer.
-    exact = all(t is None or (t != "nobody" and float(t) == t) for t in columns["threshold"])
+    exact = all(
+        t is None or (not isinstance(t, str) and float(t) == t) for t in columns["threshold"]
+    )
     numbers = {*_FIGURES, *["threshold"] * exact}
     for name, values in columns.items():
         if name in numbers:

@@ -23,4 +23,5 @@ def rule(curve: Curve, threshold: Threshold) -> str:
     """Who is called positive. The number is written in full, so that it can be typed back in."""
     if isinstance(threshold, str):
         return threshold
-    return f"score {'≥' if curve.direction == 'higher' else '≤'} {threshold_text(threshold)}"
+    text = threshold_text(curve.named(threshold))
+    return f"score {'≥' if curve.direction == 'higher' else '≤'} {text}"

@@ -107,7 +107,7 @@ def _about_clusters(truth: Codes, cluster: Codes, clusters: int) -> Iterator[Not
 def _about_model(model: Model) -> Iterator[Notice]:
     if isinstance(model, WithTable) and not model.table.uncounted:
         yield from _about_table(model.table)
-    if isinstance(model, WithMatrix):
+    if isinstance(model, WithMatrix) and not model.matrix.classes.background:
         yield from _about_matrix(model.matrix)
     if isinstance(model, WithCurve):
         yield from _about_curve(model.curve)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeVar
 
+from sensspec.counts.models import Model, direction_of, threshold_of
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
 from sensspec.measures.measure import Measure, TableMeasure
@@ -48,7 +49,10 @@ def span(measure: Measure, estimate: Estimate, more: int, sign: str = "%") -> st
 def count_rows(tables: Sequence[Table]) -> list[tuple[str, ...]]:
     """The four counts as rows of a grid that has a column for each table."""
     names = {"Found": TP, "Missed": FN, "False alarms": FP, "Cleared": TN}
-    return [(name, *(f"{t.counts[cell]:,}" for t in tables)) for name, cell in names.items()]
+    return [
+        (name, *("not counted" if cell in t.uncounted else f"{t.counts[cell]:,}" for t in tables))
+        for name, cell in names.items()
+    ]
 
 
 def p_clause(p: float, risk: float) -> str:
@@ -65,6 +69,12 @@ def rule(threshold: Threshold, direction: Direction) -> str:
     if threshold == NOBODY:
         return "nobody is flagged"
     return f"score {'<=' if direction == 'lower' else '>='} {threshold_text(threshold)}"
+
+
+def rule_of(model: Model) -> str | None:
+    """The rule by which a model's scores were called positive, if they were."""
+    threshold, direction = threshold_of(model), direction_of(model)
+    return None if threshold is None or direction is None else rule(threshold, direction)
 
 
 def group_name(key: GroupKey | None) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
-from sensspec.counts.table import CELL_NAMES, Table
+from sensspec.counts.table import CELL_NAMES, NOT_COUNTED, TN, Table
 from sensspec.data.evidence import Input
 from sensspec.errors import Notice, counted, listed, quoted
 from sensspec.inference.standing import Standing
 from sensspec.inference.terms import Terms
-from sensspec.measures.catalogue import RATES, Estimates
+from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.output.model import Block, Chart, Document, Explorer, Grid, Heading, Sentence
 from sensspec.prose.citations import PHRASES
@@ -94,7 +94,11 @@ class Writer:
 
     def rates(self, estimates: Estimates) -> str:
         """Sensitivity and specificity, which are never given apart."""
-        return " and ".join(f"{m.name} is {self.cell(m, estimates[m.name])}" for m in RATES)
+        said = {m: f"{m.in_prose} is {self.cell(m, estimates[m.name])}" for m in RATES}
+        if (why := estimates.specificity.note) == NOT_COUNTED[TN,]:
+            ppv = self.cell(PPV, estimates.ppv)
+            return f"{said[SENSITIVITY]} and PPV is {ppv}; {said[SPECIFICITY]}, as {why}"
+        return " and ".join(said.values())
 
     def data(self, positives: int | None = None, direction: Direction | None = None) -> None:
         """Say what was counted, and all that was not guessed."""
@@ -110,6 +114,7 @@ class Writer:
             if labels
         ]
         weightless = f"Left out: {counted(account.zero_weight, 'row')} of weight or frequency 0."
+        excluded = f"Excluded as not eligible: {account.excluded:,} of {account.rows:,} rows."
         self.say(
             f"{size}.",
             f"{'; '.join(sides)}." if sides else None,
@@ -117,6 +122,7 @@ class Writer:
             "Measures are weighted; counts are not." if account.weighted else None,
             f"Scores are grouped to steps of {account.resolution}." if account.resolution else None,
             weightless if account.zero_weight else None,
+            excluded if account.excluded else None,
         )
 
     def counts(self, table: Table) -> None:
@@ -192,6 +198,10 @@ class Writer:
         """`inconclusive` counts the cases that the headline leaves out."""
         account = self.input
         flow = [("Rows read", account.rows), ("Dropped for a missing value", account.dropped)]
+        if account.excluded:
+            flow.insert(1, ("Excluded as not eligible", account.excluded))
+        if account.unmatched:
+            flow.append(("Of those, IDs that a source lacks", account.unmatched))
         if account.zero_weight:
             flow.append(("Of weight or frequency 0", account.zero_weight))
         if account.cases != account.used:

@@ -5,10 +5,11 @@ The user always says which way. This serves only to warn when the matrix disagre
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from sensspec.errors import Notice, option
-from sensspec.tables.typed_matrix import RowsAre
+
+RowsAre: TypeAlias = Literal["prediction", "truth"]
 
 _WORDS: dict[RowsAre, frozenset[str]] = {
     "truth": frozenset(
@@ -30,6 +31,15 @@ def stated_rows(
     columns = {_shared_side(across), *map(_side, above)}
     stated = {side for side in rows if side} | {_OTHER[side] for side in columns if side}
     return stated.pop() if len(stated) == 1 else None
+
+
+def without_side(labels: Sequence[str]) -> list[str]:
+    """`Pred A` as `A`, if every label says which side it is on."""
+    if (side := _shared_side(labels)) is None:
+        return list(labels)
+    word = f"(?:{'|'.join(_WORDS[side])})"
+    affix = re.compile(rf"^{word}[\s_:=.]+|^{word}-|[\s_:-]+\(?{word}\)?$", re.IGNORECASE)
+    return [affix.sub("", label, count=1) for label in labels]
 
 
 def rows_of_frame(counts: Any) -> RowsAre | None:

@@ -1,6 +1,6 @@
 """The table of two classes."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ class TwoByTwo(TableMeasures):
     """True and false positives and negatives. Every measure is a method.
 
     Counts are keyword-only, so that they cannot be swapped. Giving one class alone, `tp` and `fn`
-    or `tn` and `fp`, leaves undefined whatever needs the other. Tables add, compare and pickle.
+    or `tn` and `fp`, leaves undefined whatever needs the other. So does `tn="none"`,
+    for a detector, which has no true negatives. Tables add, compare and pickle.
 
     >>> table = TwoByTwo(tp=139, fp=20, fn=32, tn=112)
     >>> print(table.sensitivity())
@@ -32,15 +33,18 @@ class TwoByTwo(TableMeasures):
         tp: int | None = None,
         fp: int | None = None,
         fn: int | None = None,
-        tn: int | None = None,
+        tn: int | Literal["none"] | None = None,
     ) -> None:
         given = dict(zip(CELL_NAMES, (tp, fp, fn, tn), strict=True))
         absent = tuple(cell for cell, count in enumerate(given.values()) if count is None)
         if absent not in ((), POSITIVES, NEGATIVES):
             raise InputError(
                 f"The counts lack {', '.join(CELL_NAMES[cell] for cell in absent)}. "
-                "Give all four, or one class alone: tp and fn, or tn and fp."
+                "Give all four, or one class alone: tp and fn, or tn and fp. A detector has "
+                "no true negatives: write tn as none."
             )
+        if isinstance(tn, str) and tn == "none" and not absent:
+            given["tn"], absent = None, (TN,)
         counts = [0 if n is None else checked_count(name, n) for name, n in given.items()]
         self._table = Table(np.arange(4), Sample(np.array(counts, np.int64)), absent)
 
@@ -60,9 +64,9 @@ class TwoByTwo(TableMeasures):
         return self._table.counts[FN]
 
     @property
-    def tn(self) -> int:
-        """Negatives that are called negative."""
-        return self._table.counts[TN]
+    def tn(self) -> int | Any:
+        """Negatives that are called negative; None where there are none to count."""
+        return None if self._table.uncounted == (TN,) else self._table.counts[TN]
 
     @property
     def weighted(self) -> bool:
@@ -75,6 +79,7 @@ class TwoByTwo(TableMeasures):
         a, b = self._table, other._table
         a.sample.check_addable(b.sample)
         uncounted = a.uncounted if a.uncounted == b.uncounted else ()
+        uncounted = (TN,) if (TN,) in (a.uncounted, b.uncounted) else uncounted
         total = type(self).__new__(type(self))
         total._table = Table(np.concatenate([a.cell, b.cell]), a.sample.joined(b.sample), uncounted)
         return total
@@ -94,6 +99,7 @@ class TwoByTwo(TableMeasures):
     def __repr__(self) -> str:
         cells = (cell for cell in range(4) if cell not in self._table.uncounted)
         counts = ", ".join(f"{CELL_NAMES[cell]}={self._table.counts[cell]}" for cell in cells)
+        counts += ', tn="none"' if self.tn is None else ""
         return f"<TwoByTwo {counts}, weighted>" if self.weighted else f"TwoByTwo({counts})"
 
     def __str__(self) -> str:

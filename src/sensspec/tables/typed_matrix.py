@@ -1,18 +1,17 @@
 """A matrix as users type it."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.kernels.counting import Codes
+from sensspec.tables.orientation import RowsAre, without_side
 from sensspec.values.checks import MOST_CASES, checked_choice, checked_count
 from sensspec.values.labels import Label, distinct_labels
 from sensspec.values.tensors import as_array
-
-RowsAre: TypeAlias = Literal["prediction", "truth"]
 
 
 def checked_rows(rows: object) -> RowsAre:
@@ -33,6 +32,8 @@ def typed_cells(
     names = None if labels is None else distinct_labels(labels)
     if _brings_labels(counts):
         down, across = distinct_labels(counts.index), distinct_labels(counts.columns)
+        if not set(down) & set(across):
+            down, across = (distinct_labels(without_side([*map(str, x)])) for x in (down, across))
         found = list(dict.fromkeys(down + across))
         names = names or found
         if not set(down) & set(across) or not set(found) <= set(names):

@@ -19,6 +19,20 @@ Direction: TypeAlias = Literal["higher", "lower"]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
+class Level(int):
+    """A threshold on ratings in words: the rank of a level, which prints as its `text`."""
+
+    text: str
+
+    def __new__(cls, rank: int, text: str = "") -> "Level":
+        level = super().__new__(cls, rank)
+        level.text = text
+        return level
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def checked_count(name: str, value: object) -> int:
     value = scalar(value)
     if isinstance(value, Real) and not isinstance(value, bool):
@@ -88,6 +102,11 @@ def checked_threshold(name: str, value: object) -> Threshold:
     value = scalar(value)
     if isinstance(value, str) and value == NOBODY:
         return NOBODY
+    if isinstance(value, str):
+        raise InputError(
+            f"{option(name, value)} is not a number. Write it like 0.95 or 1e-3, or list the "
+            f"levels of a rating in {option('order')}."
+        )
     number = checked_number(name, value)
     return int(value) if isinstance(value, Integral) else number
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sensspec.errors import InputError, option, quoted
 from sensspec.values.checks import NOBODY, check_distinct
-from sensspec.values.spelling import parse_number
+from sensspec.values.spelling import parse_number, read_numeral
 
 
 def as_word(name: str, given: str) -> str:
@@ -23,7 +23,9 @@ def as_number(name: str, given: str) -> float:
 
 
 def as_threshold(name: str, given: str) -> float | str:
-    return NOBODY if as_word(name, given) == NOBODY else as_number(name, given)
+    if as_word(name, given) == NOBODY:
+        return NOBODY
+    return as_number(name, given) if read_numeral(given) else given.strip()  # a rating's level
 
 
 def as_listing(name: str, given: str) -> list[str]:
@@ -52,6 +54,11 @@ def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
             )
     check_distinct(key.strip() for key, _ in pairs)
     return {key.strip(): value for key, value in pairs}
+
+
+def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
+    is_pattern = len(given) == 1 and "*" in given[0] and "=" not in given[0]
+    return given[0] if is_pattern else as_assignments(name, given)
 
 
 def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from sensspec.errors import InputError, listed, quoted, suggestion
 
+PREVIEWED = 1_000  # rows
+
 
 def position(
     name: str, names: Sequence[object], where: str = "The data", *, loose: bool = False

@@ -1,15 +1,18 @@
 """Choose the reader for a source, and let it explain the faults that later steps find."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from sensspec.data.columns import Column, check_roles_apart
-from sensspec.data.readers.memory.arrays import place_in_arrays, read_arrays
-from sensspec.data.readers.memory.containers import is_a
+from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.frames import named_columns
 from sensspec.data.readers.memory.zeros_and_ones import read_zeros_and_ones
-from sensspec.data.readers.names import position
+from sensspec.data.readers.named_missing import blanked
+from sensspec.data.readers.names import PREVIEWED, position
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
 from sensspec.errors import InputError, option
@@ -27,7 +30,7 @@ def read(data: Any, request: Request) -> Iterator[Rows]:
                 raise InputError(f"In the baseline: {error}") from None
             raise
         with explaining(rows, locate):
-            yield coarsened(rows, request.resolution)
+            yield coarsened(blanked(rows), request.resolution)
 
 
 @contextmanager
@@ -60,27 +63,41 @@ def _read(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, Locate]:
             raise InputError(f"{option(name)} applies only to files. Drop it.")
     if data is None:
         arrays = {each.column: each.given for each in request.wanted}
-    elif named := _columns_in_memory(data):
-        arrays = {column: named[1](position(column.name, named[0])) for column in request.columns}
+    elif named := named_columns(data):
+        arrays = {c: named.at(position(c.name, named.names)) for c in request.columns}
     else:
         from sensspec.data.readers.engines.group_by import count_lazy_frame
 
         return count_lazy_frame(data, request), nowhere
     rows = read_zeros_and_ones(arrays) or read_arrays(arrays)
-    return rows, lambda column, value: place_in_arrays(read_arrays(arrays), column, value)
+    return rows, lambda column, value: read_arrays(arrays).locate(column, value)
 
 
-def _columns_in_memory(data: Any) -> tuple[list[Any], Callable[[int], object]] | None:
-    """The names of a frame's columns, and the column at each position."""
-    if isinstance(data, Mapping):
-        keys = list(data)
-        return keys, lambda at: data[keys[at]]
-    if is_a(data, "pandas", "DataFrame"):
-        return list(data.columns), lambda at: data.iloc[:, at]
-    if is_a(data, "polars", "DataFrame"):
-        return data.columns, data.to_series
-    is_arrow = is_a(data, "pyarrow", "Table", "RecordBatch")
-    return (data.column_names, data.column) if is_arrow else None
+def preview(data: Any, anchor: Any, sheet: str | None, encoding: str | None) -> dict[str, Any]:
+    """The first values of each column. `anchor` is a name that the header is known to hold."""
+    if paths := paths_in(data):
+        from sensspec.data.readers.files.preview import preview_files
+
+        return preview_files(paths, [anchor] if isinstance(anchor, str) else [], sheet, encoding)
+    if named := named_columns(data):
+        return {str(name): _FirstValues(named.at, at) for at, name in enumerate(named.names)}
+    from sensspec.data.readers.engines.frames import column_names, first_values, require_lazy_frame
+
+    require_lazy_frame(data)
+    values = partial(first_values, data)
+    return {str(name): _FirstValues(values, at) for at, name in enumerate(column_names(data))}
+
+
+@dataclass(frozen=True)
+class _FirstValues:
+    """They are fetched only if someone looks, as most want the names alone."""
+
+    column: Callable[[int], Any]
+    at: int
+
+    def __iter__(self) -> Iterator[Any]:
+        values = islice(self.column(self.at), PREVIEWED)
+        return (each.as_py() if hasattr(each, "as_py") else each for each in values)
 
 
 def coarsened(rows: Rows, step: float | None) -> Rows:

@@ -1,15 +1,29 @@
 """Counts as they are typed on a command line: `[NAME:]tp=139,fp=20,fn=32,tn=112`."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from sensspec.counts.table import CELL_NAMES
+from sensspec.data.readers.memory.frames import is_frame
 from sensspec.errors import InputError, option, quoted
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import check_distinct
 from sensspec.values.spelling import parse_number
 
-_EXAMPLE = "tp=139,fp=20,fn=32,tn=112"
+EXAMPLE = "tp=139,fp=20,fn=32,tn=112"
+
+
+def are_typed(counts: Any) -> bool:
+    """Whether these are the counts themselves, and not a file or frame that holds them."""
+    first = counts[0] if isinstance(counts, list | tuple) and counts else counts
+    if isinstance(first, Mapping):
+        return not any(np.ndim(count) for count in first.values())
+    if isinstance(first, str):
+        return "=" in first and not os.path.exists(first)
+    return not (isinstance(first, os.PathLike) or hasattr(first, "read") or is_frame(first))
 
 
 def tables_of_counts(counts: Any) -> dict[str, TwoByTwo]:
@@ -32,7 +46,7 @@ def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
     if unknown := [cell for cell, _ in cells if cell not in CELL_NAMES]:
         raise InputError(
             f"{option('counts')} holds {quoted(unknown[0])}, which is none of tp, fp, fn and tn. "
-            f"Write it as {option('counts', _EXAMPLE)}, with no commas inside numbers."
+            f"Write it as {option('counts', EXAMPLE)}, with no commas inside numbers."
         )
     check_distinct(cell for cell, _ in cells)
     return name.strip() or fallback, TwoByTwo(**dict(cells))
@@ -40,6 +54,8 @@ def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
 
 def _number(text: str) -> float | str:
     """Text that is no count is passed on, for the table to refuse by name."""
+    if text.strip().lower() == "none":
+        return "none"
     try:
         return text if "%" in text else parse_number(text)
     except ValueError:

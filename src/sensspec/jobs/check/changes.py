@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sensspec.counts.pairs import TablePair
 from sensspec.counts.table import FN, FP
 from sensspec.data.cases import Cases, TwoClassCases
+from sensspec.data.ids import plain_ids
 from sensspec.data.request import BASELINE
 from sensspec.errors import Notice, listed
 from sensspec.jobs.check.result import Changes
@@ -21,7 +22,7 @@ def changes(cases: Cases, name: str) -> Changes:
     assert cases.ids is not None
     worse = cases.right(BASELINE) & ~cases.right(name)
     missed = worse & cases.truth if isinstance(cases, TwoClassCases) else worse
-    return Changes(*(tuple(cases.ids[each].tolist()) for each in (missed, worse & ~missed)))
+    return Changes(*(tuple(plain_ids(cases.ids[each])) for each in (missed, worse & ~missed)))
 
 
 def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> tuple[Notice, ...]:

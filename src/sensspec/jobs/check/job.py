@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, Model, against_rest
+from sensspec.counts.models import ManyClasses, Model, against_rest, lacks_true_negatives
+from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.cases import Cases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
@@ -20,12 +21,12 @@ from sensspec.jobs.check.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
 from sensspec.measures.catalogue import RATES
-from sensspec.measures.measure import CurveMeasure
+from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions
 from sensspec.prose.wording import place_name
-from sensspec.tables.typed_matrix import RowsAre
+from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
 
@@ -35,20 +36,28 @@ def check(
     prediction: Any = None,
     *,
     score: Any = None,
-    class_score: Mapping[Any, Any] | None = None,
+    class_score: Mapping[Any, Any] | str | None = None,
+    label_confidence: Any = None,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     counts: Any = None,
     matrix: FilePath | None = None,
     rows: RowsAre | None = None,
-    threshold: Threshold | Sequence[Threshold] | None = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
+    order: Labels = None,
+    background: Label | None = None,
+    other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
     resolution: float | None = None,
@@ -65,9 +74,8 @@ def check(
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
     baseline: Any = None,
-    id: str | None = None,
     margin: float | None = None,
-    baseline_threshold: Threshold | None = None,
+    baseline_threshold: Threshold | str | None = None,
     on_estimate: bool = False,
     level: float = 0.95,
     interval: Interval = "clopper-pearson",
@@ -86,9 +94,13 @@ def check(
         truth: The column of true labels.
         prediction: A column of predicted labels.
         score: A column of scores.
-        class_score: The scores of one of several classes.
-        data: A path, several, a frame or a mapping; else columns are arrays.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         matrix: A confusion matrix, labels in its first row and column.
         rows: What the matrix's rows are: prediction or truth.
         threshold: Positive from this score on, or 'nobody'.
@@ -98,8 +110,12 @@ def check(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
+        order: The levels of a rating, or ordered classes, lowest first.
+        background: A detector's label for nothing; true negatives are then undefined.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         resolution: Group scores to this step, to bound memory.
@@ -116,7 +132,6 @@ def check(
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
         baseline: The last release's rows, with the same columns.
-        id: The column that pairs the rows of the two.
         margin: How far sensitivity and specificity may fall.
         baseline_threshold: The last release's threshold, if that differs.
         on_estimate: Judge by the values, with no allowance for chance.
@@ -195,12 +210,18 @@ def _check_aims(terms: Terms, options: Options) -> None:
             f"There is nothing to check. Give a requirement such as "
             f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
         )
-    terms.check_flags_are_known(options.inconclusive is not None)
+    terms.check_flags_are_known(options.has_inconclusive)
 
 
 def _check_suited(evidence: Evidence, model: Model, terms: Terms, baseline: bool) -> None:
     part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
     for measure in [*(limit.measure for limit in terms.limits), *(RATES if baseline else ())]:
+        needs_all = isinstance(measure, TableMeasure) and measure.at(terms.prevalence).needs((TN,))
+        if needs_all and lacks_true_negatives(model):
+            raise InputError(
+                f"{measure.title} cannot be checked, as {NOT_COUNTED[TN,]}. Give "
+                f"{option('min_sensitivity')} or {option('min_ppv')} alone."
+            )
         if measure.suits(part):
             continue
         if isinstance(measure, CurveMeasure):

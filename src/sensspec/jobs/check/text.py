@@ -3,14 +3,14 @@
 import math
 from dataclasses import replace
 
-from sensspec.counts.models import TableAndCurve, TableWithInconclusive, WithTable
+from sensspec.counts.models import TableWithInconclusive, WithTable
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.errors import counted, listed
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.model import Document, ForestChart, MatrixChart
-from sensspec.prose.wording import figure, first_of, more_digits, place_name, rule
+from sensspec.prose.wording import figure, first_of, more_digits, place_name, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
@@ -30,8 +30,8 @@ def describe(check: Check) -> Document:
     table = model.table if isinstance(model, WithTable) else None
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
     writer.data(positives, overall.direction)
-    if isinstance(model, TableAndCurve):
-        writer.say(f"Threshold: {rule(overall.threshold, model.curve.direction)}.")
+    if given := rule_of(model):
+        writer.say(f"Threshold: {given}.")
         writer.methods.append("The threshold was given, not chosen on this data by the software.")
     if isinstance(model, TableWithInconclusive):
         writer.say("Inconclusive test results are counted as wrong.")

@@ -1,13 +1,13 @@
 """A recommendation in words, which claims no more than was tested."""
 
-from sensspec.counts.models import ManyClasses, TableAndCurve, WithCurve
+from sensspec.counts.models import ManyClasses, WithCurve
 from sensspec.counts.table import FP, TP
 from sensspec.errors import listed, quoted
 from sensspec.inference.other_thresholds import Alternative, better_alternatives
 from sensspec.inference.preference import Preference
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.prose.wording import cost_clause, figure, rule
+from sensspec.prose.wording import cost_clause, figure, rule, rule_of
 from sensspec.stats.rounding import given_percent
 
 _UNSURE = "The data do not establish this: the difference may be chance."
@@ -15,7 +15,7 @@ _UNSURE = "The data do not establish this: the difference may be chance."
 
 def finding(preference: Preference) -> str:
     choice = _choice(preference)
-    at_thresholds = any(isinstance(model, TableAndCurve) for model in preference.models.values())
+    at_thresholds = any(map(rule_of, preference.models.values()))
     if at_thresholds and not isinstance(preference.goal, CurveMeasure):
         choice = f"At these thresholds, {choice[0].lower()}{choice[1:]}"
     sentences = [choice]

@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, WithCurve, WithTable, class_sizes
+from sensspec.counts.models import (
+    ManyClasses,
+    WithCurve,
+    WithTable,
+    class_sizes,
+    lacks_true_negatives,
+)
+from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
@@ -25,10 +32,10 @@ from sensspec.jobs.compare.result import Comparison, Contender
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import AUC, OF_TABLE
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.catalogue import AUC, OF_ORDER, OF_TABLE, RATES
+from sensspec.measures.measure import Measure, OrderedMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import about_auc_difference, cautions, unused
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -39,17 +46,26 @@ def compare(
     prediction: Any = None,
     *,
     score: Any = None,
+    class_score: Mapping[Any, Any] | str | None = None,
+    label_confidence: Any = None,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     counts: Any = None,
-    threshold: Threshold | Sequence[Threshold] | None = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
+    order: Labels = None,
+    background: Label | None = None,
+    other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
     resolution: float | None = None,
@@ -83,8 +99,13 @@ def compare(
         truth: The column of true labels.
         prediction: A column of predicted labels.
         score: A column of scores.
-        data: A path, several, a frame or a mapping; else columns are arrays.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -92,8 +113,12 @@ def compare(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
+        order: The levels of a rating, or ordered classes, lowest first.
+        background: A detector's label for nothing; true negatives are then undefined.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         resolution: Group scores to this step, to bound memory.
@@ -126,11 +151,11 @@ def compare(
     terms = Terms.of(options)
     if priority is not None and terms.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
-    known: dict[str, Measure] = {**OF_TABLE, **{m.name: m for m in terms.of_curves}}
+    known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in terms.of_curves}}
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
-    evidence = load(options)
+    evidence = load(options, compared=True)
     _check_comparable(evidence, terms, goal, needs_tables=combine)
-    terms.check_flags_are_known(inconclusive is not None)
+    terms.check_flags_are_known(options.has_inconclusive)
     evidence = replace(evidence, models=over_the_same_classes(evidence.models))
     models = evidence.models
     tables = [model.table for model in models.values() if isinstance(model, WithTable)]
@@ -141,7 +166,7 @@ def compare(
     masses = class_masses(models.values())
     matters = depends_on_the_mix(terms, goal, classes=not tables)
     mixed = used is None and matters and mixes_differ(masses)
-    if used is None and tables:
+    if used is None and tables and len(masses):
         used = float(masses[:, 0].sum() / masses.sum())
         if mixed:
             terms = replace(terms, prevalence=used)
@@ -179,7 +204,8 @@ def _check_comparable(
     if len(models) < 2:
         raise InputError(
             f"A comparison needs two or more models. Give several to {option('prediction')}, "
-            f"{option('score')} or {option('counts')}; for one, use report."
+            f"{option('score')} or {option('counts')}, or a file for each with "
+            f"{option('truth_data')}; for one, use report."
         )
     for name, model in evidence.models.items():
         empty = [side for side, size in class_sizes(model).items() if not size]
@@ -197,7 +223,16 @@ def _check_comparable(
             f"{option('threshold')}: one for all, or one each."
         )
     if goal and not all(map(goal.suits, models)):
-        raise InputError(f"{option('priority', goal.name)} needs scores. Give {option('score')}.")
+        needed = "order" if isinstance(goal, OrderedMeasure) else "score"
+        what = "ordered classes" if needed == "order" else "scores"
+        raise InputError(f"{option('priority', goal.name)} needs {what}. Give {option(needed)}.")
+    aims = [*([goal] if goal else RATES), *(limit.measure for limit in terms.limits)]
+    forms = (aim.at(terms.prevalence) for aim in aims if isinstance(aim, TableMeasure))
+    if any(map(lacks_true_negatives, models)) and any(form.needs((TN,)) for form in forms):
+        raise InputError(
+            f"These aims cannot be judged, as {NOT_COUNTED[TN,]}. Choose by a measure that needs "
+            f"none, such as {option('priority', 'f1')}."
+        )
     terms.check_capacity(option("weight"), evidence.input.weighted)
     if classes:
         terms.check_suits_classes()

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 
 from sensspec.counts.models import (
     ManyClasses,
-    TableAndCurve,
     TableWithInconclusive,
     WithCurve,
     WithTable,
+    direction_of,
 )
-from sensspec.errors import listed
+from sensspec.errors import counted, listed
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
-from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_TABLE, PPV, RATES
+from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     MOST_CURVES,
@@ -27,7 +27,7 @@ from sensspec.output.model import (
     PrecisionRecallChart,
     RocChart,
 )
-from sensspec.prose.wording import count_rows, first_of, rule
+from sensspec.prose.wording import count_rows, first_of, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.values.labels import Label
@@ -41,6 +41,8 @@ def describe(comparison: Comparison) -> Document:
     first = next(iter(preference.models.values()))
     if comparison.paired:
         writer.data()
+    elif excluded := comparison.input.excluded:
+        writer.say(f"Excluded as not eligible: {counted(excluded, 'row')}.")
     pairing = (
         "on the same cases (paired)" if comparison.paired else "as independent samples (unpaired)"
     )
@@ -53,7 +55,7 @@ def describe(comparison: Comparison) -> Document:
     if isinstance(first, TableWithInconclusive):
         writer.say("Inconclusive results are counted as wrong.")
         writer.methods.append("Inconclusive results were counted as wrong.")
-    if isinstance(first, TableAndCurve):
+    if rule_of(first):
         writer.methods.append("The thresholds were given, not chosen on this data by the software.")
     if isinstance(first, ManyClasses):
         _write_classes(writer, comparison)
@@ -78,12 +80,8 @@ def describe(comparison: Comparison) -> Document:
 def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | None) -> None:
     models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
     first, rows = next(iter(models.values())), []
-    if isinstance(first, WithCurve):
-        rules = (
-            f"{p.direction} scores" if p.threshold is None else rule(p.threshold, way)
-            for p in points.values()
-            if (way := p.direction)
-        )
+    if direction_of(first):
+        rules = (rule_of(model) or f"{direction_of(model)} scores" for model in models.values())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables)
@@ -108,9 +106,10 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         writer.grid((rate.title, *models), [*shown, ("Macro average", *means)], "l")
         writer.left_out(left_out, "classes", f"the lowest {rate.name} in some model")
     goal = comparison._preference.goal
+    ordered = (m for m in OF_ORDER.values() if all(map(m.suits, models.values())))
+    wanted = dict.fromkeys([ACCURACY, *([goal] if goal and goal not in RATES else []), *ordered])
     overall = [
-        (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:])
-        for m in dict.fromkeys([ACCURACY, *([goal] if goal and goal not in RATES else [])])
+        (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:]) for m in wanted
     ]
     writer.grid(("", *models), overall, "l")
 
@@ -153,7 +152,7 @@ def _add_charts(writer: Writer, comparison: Comparison) -> None:
         goal = preference.goal or OF_TABLE["youden"]
         order, first = preference.ranking(goal), f"best {goal.in_prose}"
     if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
-        marks = [Mark(n, n, s.threshold) for n, s in summaries.items() if s.threshold is not None]
+        marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
         drawn = curves, marks, terms.settings
         writer.charts["roc"] = RocChart(*drawn, first=first)
         writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from sensspec.counts.matrix import Confusion, Matrix
-from sensspec.counts.models import ManyClasses, WithClassCurves, WithMatrix
-from sensspec.counts.table import FN
+from sensspec.counts.models import ManyClasses, WithClassCurves, WithMatrix, lacks_true_negatives
+from sensspec.counts.table import FN, NOT_COUNTED, TN
+from sensspec.data.label import HIGHEST_SCORE
 from sensspec.errors import counted, listed, quoted
 from sensspec.inference.standing import Standing, lowest_first, member, standings
 from sensspec.jobs.point import Point
@@ -16,10 +17,11 @@ from sensspec.measures.catalogue import (
     MEASURES,
     NPV,
     OF_CURVE,
+    OF_ORDER,
     OF_TABLE,
     PPV,
     RATES,
-    SPECIFICITY,
+    SENSITIVITY,
 )
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
@@ -46,13 +48,14 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     settings, labels, classes = writer.terms.settings, list(model.labels), report.classes
     matrix = model.matrix if isinstance(model, WithMatrix) else None
     curves = model.class_curves.curves if isinstance(model, WithClassCurves) else {}
-    panels: Sequence[Measure] = [AUC] if matrix is None else RATES
+    rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else [*RATES]
+    panels: Sequence[Measure] = [AUC] if matrix is None else rates
     lead = panels[0]
     members = [member(lead, point._model, point.measures[lead.name]) for point in classes.values()]
     standing = standings({lead: members}, settings.level)[lead]
     orders = {lead: standing.worst_first}
     if matrix is not None:
-        orders |= {m: lowest_first(m.of(matrix.masses).tolist()) for m in (SPECIFICITY, PPV)}
+        orders |= {m: lowest_first(m.of(matrix.masses).tolist()) for m in (rates[1], PPV)}
     by_auc = lowest_first([point.measures.auc.value for point in classes.values() if curves])
     if curves:
         orders.setdefault(AUC, by_auc)
@@ -61,8 +64,19 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     writer.data(direction=classes[labels[0]].direction)
     if matrix is not None and len(labels) <= _MOST_IN_GRID:
         grid = ([f"{count:,}" for count in row] for row in matrix.grid())
-        rows = [(f"Predicted {label}", *row) for label, row in zip(labels, grid, strict=True)]
-        writer.grid(("", *(f"Truly {label}" for label in labels)), rows, "lr")
+        every = matrix.whole.labels
+        truths = every if matrix.classes.background else labels
+        rows = [(f"Predicted {x}", *row[: len(truths)]) for x, row in zip(every, grid, strict=True)]
+        writer.grid(("", *(f"Truly {label}" for label in truths)), rows, "lr")
+    if matrix is not None and matrix.classes.background:
+        writer.say(
+            f"{quoted(matrix.classes.outside[0])} is no class, and {NOT_COUNTED[TN,]}, so "
+            "specificity and all else that needs them is undefined."
+        )
+    elif matrix is not None and matrix.classes.outside:
+        writer.say("An inconclusive result counts as a miss of its true class.")
+    if report._name == HIGHEST_SCORE:
+        writer.say("Each case is predicted as the class of its highest score.")
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     lowest = listed((measure.in_prose for measure in orders), last="or")
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
@@ -77,7 +91,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
             size = f"{accuracy.effective_size:,.0f} of {accuracy.denominator:,}"
             writer.say(f"Effective sample size: {size}.")
         _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
-        writer.charts["matrix"] = MatrixChart(matrix)
+        writer.charts["matrix"] = MatrixChart(matrix.whole)
     writer.methods.append("Each class was judged against all the others taken together.")
     if curves:
         order = by_auc if len(labels) > MOST_CURVES else range(len(labels))
@@ -90,9 +104,12 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     if matrix is None:
         sizes = [sum(curve.has_both_classes for curve in curves.values())]
     else:
-        sizes = [int(averaged_classes(rate, matrix).sum()) for rate in RATES]
+        sizes = [int(averaged_classes(rate, matrix).sum()) for rate in rates]
     lags = writer.lagging(lead, standing, [f"class {quoted(label)}" for label in labels], "class")
-    sentences = _averages(writer, report, panels, sizes), lags, _lowest(lead, standing, labels)
+    means = _averages(writer, report, panels, sizes)
+    if (kappa := OF_ORDER["kappa_quadratic"]).suits(model):
+        means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
+    sentences = means, lags, _lowest(lead, standing, labels)
     return " ".join(filter(None, sentences))
 
 
@@ -139,7 +156,7 @@ def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix
         header.append("Weighted share of all")
         rows = [[*row, percent(each.share)] for row, each in zip(rows, shown, strict=True)]
     writer.grid(header, rows, "llr")
-    wrong = int(matrix.counts[FN].sum())
+    wrong = int(matrix.whole.counts[FN].sum())
     if rest := wrong - sum(each.count for each in shown):
         writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 

@@ -11,10 +11,10 @@ from sensspec.jobs.report.result import Group, Report
 from sensspec.jobs.report.text import describe
 from sensspec.jobs.result import paths_read
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
-from sensspec.tables.typed_matrix import RowsAre
+from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
 
@@ -24,20 +24,28 @@ def report(
     prediction: Any = None,
     *,
     score: Any = None,
-    class_score: Mapping[Any, Any] | None = None,
+    class_score: Mapping[Any, Any] | str | None = None,
+    label_confidence: Any = None,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     counts: Any = None,
     matrix: FilePath | None = None,
     rows: RowsAre | None = None,
-    threshold: Threshold | Sequence[Threshold] | None = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
+    order: Labels = None,
+    background: Label | None = None,
+    other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
     resolution: float | None = None,
@@ -66,9 +74,13 @@ def report(
         truth: The column of true labels.
         prediction: A column of predicted labels.
         score: A column of scores.
-        class_score: The scores of one of several classes.
-        data: A path, several, a frame or a mapping; else columns are arrays.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4; the name is optional.
+        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         matrix: A confusion matrix, labels in its first row and column.
         rows: What the matrix's rows are: prediction or truth.
         threshold: Positive from this score on, or 'nobody'.
@@ -78,8 +90,12 @@ def report(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
+        order: The levels of a rating, or ordered classes, lowest first.
+        background: A detector's label for nothing; true negatives are then undefined.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         resolution: Group scores to this step, to bound memory.

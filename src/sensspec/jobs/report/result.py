@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from sensspec.counts.models import ManyClasses
+from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.groups import GroupKey
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
 from sensspec.inference.standing import Member, Standing, member, standings
@@ -58,6 +59,7 @@ class Report(Result, Summary):
             ]
             for m in wanted
             if self.groups and m.name in self.measures
+            if self.measures[m.name].note != NOT_COUNTED[TN,]
         }
 
     @cached_property

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
-    TableAndCurve,
     TableWithInconclusive,
     TwoClasses,
     WithCurve,
@@ -21,7 +20,7 @@ from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES
 from sensspec.output.model import Document
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import rule
+from sensspec.prose.wording import rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, threshold_text
 
@@ -59,9 +58,8 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     finding = []
     if isinstance(model, WithTable):
         lead = "With inconclusive results excluded, " if report.inconclusive else ""
-        if isinstance(model, TableAndCurve):
-            given = rule(report.threshold, model.curve.direction)
-            lead = f"At the threshold given ({given}), "
+        if given := rule_of(model):
+            lead = f"At the threshold given ({given}), {lead.lower()}"
             writer.methods.append(
                 f"The threshold was given, not chosen on this data by the software: {given}."
             )

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sensspec.counts.curve import Curve
-from sensspec.counts.models import at_threshold
+from sensspec.counts.models import WithCurve, at_threshold
 from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option
 from sensspec.inference.guarantee import guarantee
@@ -15,7 +14,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.jobs.threshold.text import describe
 from sensspec.measures.settings import Interval
-from sensspec.options import Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import about_constant_calls, cautions, unused
 from sensspec.prose.wording import rule
 from sensspec.tables.roc import Roc
@@ -30,14 +29,22 @@ def choose_threshold(
     truth: Any = None,
     score: Any = None,
     *,
+    prediction: Any = None,
+    label_confidence: Any = None,
     data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
     direction: Direction | None = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
     labels: Labels = None,
+    order: Labels = None,
+    other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
+    na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
     resolution: float | None = None,
@@ -69,14 +76,22 @@ def choose_threshold(
     Args:
         truth: The column of true labels.
         score: A column of scores.
-        data: A path, several, a frame or a mapping; else columns are arrays.
+        prediction: A column of predicted labels.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         labels: All the classes, in order.
+        order: The levels of a rating, or ordered classes, lowest first.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         resolution: Group scores to this step, to bound memory.
@@ -104,11 +119,12 @@ def choose_threshold(
     options = Options(**locals())
     terms = Terms.of(options)
     objective = objective_of(terms, optimize)
-    if score is None and not isinstance(truth, Roc):
+    if score is None and label_confidence is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
     evidence = load(options, "two")
-    name, curve = evidence.only("A threshold")
-    if not isinstance(curve, Curve) or not curve.has_both_classes:
+    name, model = evidence.only("A threshold")
+    curve = model.curve if isinstance(model, WithCurve) else None
+    if curve is None or not curve.has_both_classes:
         raise InputError(
             "One class has no cases, so no threshold can tell them apart. Give both positives "
             "and negatives."

@@ -49,7 +49,7 @@ class ThresholdChoice(Result):
     def _resampled(self) -> Resampled | None:
         if self.in_sample is None or self._curve.clustered:
             return None
-        return resampled(self._curve, self._search, self.in_sample.threshold)
+        return resampled(self._curve, self._search, self.in_sample._cut)
 
     @property
     def _exit_status(self) -> int:

@@ -59,8 +59,8 @@ def describe(choice: ThresholdChoice) -> Document:
         _write_new_data(writer, choice, table_inside(choice.in_sample.counts))
     write_prevalence(writer, tables[0])
 
-    marks = [Mark(name, choice._name, point.threshold) for name, point in points.items()]
-    add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main.threshold), marks)
+    marks = [Mark(name, choice._name, point._cut) for name, point in points.items()]
+    add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks)
     first = "cost" if terms.cost else "threshold"
     writer.charts = {first: writer.charts[first]} | writer.charts
     return writer.document("Choice of threshold", _finding(writer, choice, main), choice.warnings)
@@ -80,7 +80,7 @@ def _aim(search: Search) -> str:
 
 def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
     terms, table = writer.terms, table_inside(main.counts)
-    said, rates = rule(main.threshold, choice._curve.direction), writer.rates(main.measures)
+    said, rates = rule(main._cut, choice._curve.direction), writer.rates(main.measures)
     if choice.in_sample is None:
         missed = listed(map(str, terms.unmet(table)))
         nearest = f"The nearest is where {said}: {rates}, which falls short of {missed}."

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sensspec.counts.curve import Curve
+from sensspec.output.figures.lettering import distinct
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
 
@@ -20,6 +21,7 @@ class ScoreAxis:
 
     def __init__(self, curve: Curve, marked: Iterable[Threshold] = ()) -> None:
         scores = curve.thinned(200).threshold.tolist()
+        self._levels = curve.levels
         self._infinite = any(map(math.isinf, scores))
         self._nobody = math.inf if curve.direction == "higher" else -math.inf
         given = [score for score in marked if not isinstance(score, str)]
@@ -65,7 +67,9 @@ class ScoreAxis:
         }
         notes = [note for note, applies in done.items() if applies]
         ax.set_xlabel(f"{name} ({', '.join(notes)})" if notes else name)
-        if self.logarithmic:
+        if self._levels:
+            ax.set_xticks(range(len(self._levels)), distinct(self._levels, 14))
+        elif self.logarithmic:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(numticks=7))
             ax.xaxis.set_minor_locator(NullLocator())

@@ -1,7 +1,6 @@
 """The DuckDB that reads files. It downloads nothing, prints nothing and leaves nothing behind."""
 
 import decimal
-import errno
 import glob
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from sensspec.errors import InputError
+from sensspec.data.readers.copies import writing
 
 Relation = duckdb.DuckDBPyRelation
 
@@ -75,18 +74,6 @@ class Database:
             watcher.join()
             if time.monotonic() >= due:
                 print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT):
-            raise
-        raise InputError(
-            f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
-        ) from None
 
 
 def literal(text: str) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 
 from sensspec.data.readers.engines.database import fetch_relation
 from sensspec.data.readers.memory.containers import is_a
+from sensspec.data.readers.names import PREVIEWED
+from sensspec.errors import InputError, option
 
 Frame = nw.LazyFrame[Any]
 
@@ -21,6 +23,15 @@ def is_lazy_frame(data: Any) -> bool:
         or checks.is_dask_dataframe(data)
         or _is_spark(data)
     )
+
+
+def require_lazy_frame(data: Any) -> None:
+    if not is_lazy_frame(data):
+        raise InputError(
+            f"{option('data')} is a {type(data).__name__}, which has no named columns. Give a "
+            "path, a list of dicts, a mapping of columns, or a pandas, Polars, Arrow, DuckDB, Dask "
+            f"or PySpark frame; or leave out {option('data')} and give arrays in place of names."
+        )
 
 
 def _is_spark(data: Any) -> bool:
@@ -90,3 +101,7 @@ def fetch(frame: Frame) -> Mapping[str, Any]:
         warnings.filterwarnings("ignore", "Insufficient elements for `head`")  # Dask
         collected = frame.collect()
     return {name: collected.get_column(name).to_native() for name in collected.columns}
+
+
+def first_values(data: Any, position: int) -> Any:
+    return fetch(select(data, {"only": position}).head(PREVIEWED))["only"]

@@ -16,7 +16,7 @@ from sensspec.data.readers.engines.frames import (
     column_names,
     column_type,
     fetch,
-    is_lazy_frame,
+    require_lazy_frame,
     select,
 )
 from sensspec.data.readers.memory.arrays import read_arrays
@@ -40,16 +40,12 @@ class TooManyKeysError(InputError):
 
 def count_lazy_frame(data: Any, request: Request) -> Rows:
     """Count a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
-    if not is_lazy_frame(data):
-        raise InputError(
-            f"{option('data')} is a {type(data).__name__}, which has no named columns. Give a "
-            "path, a mapping of columns, or a pandas, Polars, Arrow, DuckDB, Dask or PySpark "
-            f"frame; or leave out {option('data')} and give arrays in place of the names."
-        )
+    require_lazy_frame(data)
     known, names = column_names(data), request.columns
     places = {column: position(column.name, known) for column in names}
     frame = select(data, {names[column]: at for column, at in places.items()})
-    types = {c: type_of(column_type(data, at)) for c, at in places.items() if c.role == "by"}
+    timed = {c: at for c, at in places.items() if c.role in ("by", "match")}
+    types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
     return group(with_plain_numbers(frame, names), request, partial(read_arrays, types=types))
 
 
@@ -65,6 +61,13 @@ def with_plain_numbers(frame: Frame, names: Names) -> Frame:
         elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
             # Only by way of text does every engine find the nearest float.
             frame = frame.with_columns(values.cast(nw.String).cast(nw.Float64))
+        elif dtype == nw.String and column.na:
+            some = frame.select(name).drop_nulls().unique().head(_FEW_KEYS)
+            texts = fetch(some)[name]
+            read_arrays({column: texts})
+            codes = [str(x) for x in (*column.na, *texts) if column.is_na(str(x))]
+            frame = frame.with_columns(nw.when(~values.is_in(codes)).then(values).alias(name))
+            frame = frame.with_columns(values.cast(nw.Float64))
         elif not dtype.is_numeric():
             if dtype != nw.Boolean:
                 read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
@@ -85,7 +88,7 @@ def group(frame: Frame, request: Request, decode: Callable[[Mapping[Column, Any]
             np.asarray(counts[n], np.float64) if n in counts else None for n in ("weight", "square")
         )
         sums = Sample(cases, weight, square)
-    return replace(entries, repeats=rows, sums=sums)
+    return replace(entries, repeats=rows, sums=sums, origin={})
 
 
 def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
@@ -96,6 +99,9 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
     factors: dict[str, nw.Expr] = {}
     for column, name in names.items():
         values, floats = nw.col(name), nw.col(f"{name}_float")
+        is_merged = column.traits.is_amount or (column.role == "score" and resolution)
+        for code in column.na_numbers if is_merged else ():
+            frame = frame.with_columns(nw.when(values != code).then(values).alias(name))
         if column.is_number:
             frame = frame.with_columns(_floats(values).alias(f"{name}_float"))
         if column.traits.is_amount:

@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column, Role
+from sensspec.data.ids import WIDEST_IN_ARRAY
 from sensspec.data.readers.engines.database import Database, Relation, fetch_relation, literal
-from sensspec.data.readers.memory.containers import Dense, Dictionary
+from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedIds
 from sensspec.data.readers.memory.encoding import narrow
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
@@ -31,9 +32,18 @@ _NUMBER_TYPES = {
 
 
 def collect(
-    database: Database, relation: Relation, request: Request, decode: Decode, *, grouped: bool
+    database: Database,
+    relation: Relation,
+    request: Request,
+    decode: Decode,
+    *,
+    grouped: bool,
+    text_ids: bool = True,
 ) -> Rows:
-    """`relation` has the request's names for its columns. `decode` turns their arrays into rows."""
+    """`relation` has the request's names for its columns. `decode` turns their arrays into rows.
+
+    Without `text_ids`, text in a column of IDs is still to be decoded.
+    """
     if grouped:
         import narwhals as nw
 
@@ -42,10 +52,13 @@ def collect(
         with suppress(TooManyKeysError):
             return group(nw.from_native(relation), request, decode)
     types = dict(zip(relation.columns, relation.types, strict=True))
-    parts: dict[Column, _Numbers | _Labels] = {}
+    parts: dict[Column, _Numbers | _Labels | _Ids] = {}
     for column, name in request.columns.items():
-        common = None if column.is_number else _common_values(relation, name)
-        if types[name].id in _NUMBER_TYPES and not common:
+        is_id = column.role == "id"
+        common = None if column.is_number or is_id else _common_values(relation, name)
+        if is_id and text_ids and types[name].id == "varchar":
+            parts[column] = _Ids(name)
+        elif types[name].id in _NUMBER_TYPES and not common:
             parts[column] = _Numbers(name, np.dtype(_NUMBER_TYPES[types[name].id]))
         else:
             parts[column] = _Labels(name, column.role, str(types[name]), common or [])
@@ -90,6 +103,29 @@ class _Numbers:
         return Dense(np.frombuffer(self._values, self._dtype), blank)
 
 
+class _Ids:
+    """Arrow's run of bytes and their offsets become an array of fixed width."""
+
+    def __init__(self, name: str) -> None:
+        self._batches: list[NDArray[Any]] = [np.zeros(0, "S1")]
+        self.sql = [f"encode(coalesce({name}, ''))"]
+
+    def extend(self, texts: nanoarrow.Array) -> None:
+        offsets = np.asarray(texts.buffer(1))[texts.offset :][: len(texts) + 1]
+        lengths = np.diff(offsets)
+        if (width := int(lengths.max(initial=1))) > WIDEST_IN_ARRAY:
+            self._batches.append(np.array(texts.to_pylist(), object))
+            return
+        cells = np.zeros((len(texts), width), np.uint8)
+        if offsets[-1] > offsets[0]:
+            run = np.frombuffer(texts.buffer(2), np.uint8)[offsets[0] : offsets[-1]]
+            cells[np.arange(width) < lengths[:, None]] = run
+        self._batches.append(cells.view(f"S{width}").ravel())
+
+    def finished(self, database: Database) -> EncodedIds:
+        return EncodedIds(np.concatenate(self._batches))
+
+
 class _Labels:
     """The common values come as codes, and any other as text."""
 
@@ -114,5 +150,5 @@ class _Labels:
         query = f"SELECT unnest(?::VARCHAR[])::{self._kind} AS v"
         values = fetch_relation(database.connection.sql(query, params=[texts]))["v"]
         # The type of a group's time or period is applied to a plain array.
-        is_plain = self._role == "by" and isinstance(values, np.ndarray)
+        is_plain = self._role in ("by", "match") and isinstance(values, np.ndarray)
         return values[codes] if is_plain else Dictionary(codes, list(values))

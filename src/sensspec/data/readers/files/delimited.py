@@ -6,52 +6,73 @@ again by the `csv` module, and our rules accept or refuse each odd row on the wa
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from sensspec.data.columns import Column
-from sensspec.data.readers.engines.database import Database, writing
+from sensspec.data.readers.copies import writing
+from sensspec.data.readers.engines.database import Database
+from sensspec.data.readers.files.delimited_header import find_header
+from sensspec.data.readers.files.folders import partition_of
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.text_file import TextFile
-from sensspec.data.readers.text.header import HEADER_WITHIN, absent, holds, named_width, positions
-from sensspec.data.readers.text.records import first_row, records, separators
+from sensspec.data.readers.text.header import (
+    fold_name,
+    holds,
+    named_width,
+    positions,
+)
+from sensspec.data.readers.text.records import records
 from sensspec.data.readers.text.sheet import Sheet, read_csv
 from sensspec.data.request import Request
 from sensspec.errors import InputError, counted, quoted
 
-_TALLEST_HEADER, _LINES_AT_ONCE = 50, 2_000
+_LINES_AT_ONCE = 2_000
 _INDENTED_QUOTE = b'  "'  # after two spaces, DuckDB would take the quote for text
 
 
 class DelimitedSheet(Sheet):
     def __init__(self, database: Database, file: Opened, request: Request) -> None:
-        self._text = text = TextFile(database, file, request.encoding, [_INDENTED_QUOTE, b"\r"])
-        top = list(islice(text.lines(), HEADER_WITHIN + _TALLEST_HEADER))
-        start, self._separator = _find_header(text.name, top, request.columns)
-        found = records(islice(text.lines(), start, None), self._separator, text.name, start + 1)
-        _, header, lines = next(found)
-        places = positions(header, request.columns, lambda: f"{text.name}, line {start + 1}")
-        self._above, self._header_width = start + len(lines), len(header)
-        self._named = max(named_width(header), max(places.values()) + 1)
+        marks = [_INDENTED_QUOTE, b"\r", b'"']
+        self._text = text = TextFile(database, file, request.encoding, marks)
+        partition = partition_of(file.name)
+        folders = set(map(fold_name, partition))
+        wanted = [c.name for c in request.columns if fold_name(c.name) not in folders]
+        found = find_header(text, wanted)
+        header, self.separator, self._above = found.names, found.separator, found.above
+        constants = {key: value for key, value in partition.items() if not holds(header, [key])}
+        own = [column for column in request.columns if holds(header, [column.name])]
+        places = positions(header, own, lambda: f"{text.name}, line {found.line}")
+        self._header_width = len(header)
+        self._named = max(named_width(header), max(places.values(), default=0) + 1)
         self._ends_wanted = len(header) - 1 in places.values()
         # The first row shows how many cells a row of this file has.
-        self._first_width = next((len(row) for _, row, _ in found if "".join(row).strip()), 0)
-        width = max(self._first_width, self._named)
-        super().__init__(database, text.name, (header + [""] * width)[:width], places)
+        self._first_width = len(found.first_rows[0]) if found.first_rows else 0
+        self._width = width = max(self._first_width, self._named)
+        names = [*(header + [""] * width)[:width], *constants]
+        places = positions(names, request.columns, lambda: text.name)
+        super().__init__(database, text.name, names, places, list(constants.values()))
+        self.warnings, self.has_quotes = list(found.warnings), b'"' in text.marks
         self._path, self.size = text.path, text.path.stat().st_size
-        titled = self._above > 1 and (b"\r" in text.marks or '"' in "".join(top[: self._above]))
-        if titled or _INDENTED_QUOTE in text.marks or not self._first_width:
+        top = "".join(islice(text.lines(), self._above))
+        titled = self._above > 1 and (b"\r" in text.marks or '"' in top)
+        is_spaced = self.separator == " "
+        if titled or is_spaced or _INDENTED_QUOTE in text.marks or not self._first_width:
             self.mend()
 
     def scan(self, *, numbered: bool) -> str:
         mended = self._path != self._text.path
-        skip = 0 if mended else self._above
-        width = len(self.cells)
-        scan = read_csv(self._path, self._separator, width, skip, numbered=numbered, roomy=mended)
-        if unnamed := self.cells[self._header_width :]:
+        skip, separator = (0, self._written) if mended else (self._above, self.separator)
+        scan = read_csv(self._path, separator, self._width, skip, numbered=numbered, roomy=mended)
+        if unnamed := self.cells[self._header_width : self._width]:
             empty = f"concat({', '.join(unnamed)}) = ''"
             return f"(FROM {scan} WHERE {empty} OR error('too many cells'))"
         return scan
+
+    @property
+    def _written(self) -> str:
+        """The separator of the mended copy. DuckDB takes a space for padding."""
+        return "\x1f" if self.separator == " " else self.separator
 
     def line(self, row: int) -> int:
         lines = chain.from_iterable(lines for _, lines in self._blocks())
@@ -74,17 +95,18 @@ class DelimitedSheet(Sheet):
     def _blocks(self) -> Iterator[tuple[str, Sequence[int]]]:
         """The rows in regular form, some at a time, with the line on which each starts."""
         lines, number = islice(self._text.lines(), self._above, None), self._above + 1
-        separator, width = self._separator, len(self.cells)
+        separator, width = self.separator, self._width
         others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
         regular, self._seen_short = (separator * (width - 1) + "\n").encode(), False
         while chunk := list(islice(lines, _LINES_AT_ONCE)):
             text, end = "".join(chunk), number + len(chunk)
             marks = text.encode().translate(None, others)
-            if 1 < width <= self._header_width and marks == regular * len(chunk):
-                yield text, range(number, number := end)
+            is_padded = separator == " " and re.search(r"  |^ | $", text, re.MULTILINE)
+            if 1 < width <= self._header_width and marks == regular * len(chunk) and not is_padded:
+                yield text.replace(separator, self._written), range(number, number := end)
                 continue
             copy, starts = io.StringIO(), []
-            writer = csv.writer(copy, delimiter=separator, lineterminator="\n")
+            writer = csv.writer(copy, delimiter=self._written, lineterminator="\n")
             try:
                 for line, row, taken in records(chain(chunk, lines), separator, self.name, number):
                     if len(row) == width or "".join(row).strip():
@@ -103,8 +125,12 @@ class DelimitedSheet(Sheet):
         if len(row) > width:
             harmless = self._ends_wanted or len(row) == self._first_width
             if not harmless or "".join(row[width:]).strip():
-                mark = quoted(self._separator)
+                mark = quoted(self.separator)
                 advice = f"Put quotes around a cell that holds {mark}, or give every column a name."
+                if len(row) == width + 1 == self._first_width:
+                    advice += " Row names, as R writes them, need a name in the header too."
+        elif len(row) < self._named and self.separator == " ":
+            advice = "Between spaces, a missing value must be written, such as NA."
         elif len(row) < self._named:
             # Some programs leave out empty cells at the end, but not in the last row alone.
             if not ended and not self._seen_short:
@@ -113,19 +139,6 @@ class DelimitedSheet(Sheet):
         if advice:
             raise InputError(
                 f"{self.name}, line {line} has {counted(len(row), 'cell')} where the header has "
-                f"{width}: {quoted(self._separator.join(row))}. {advice}"
+                f"{width}: {quoted(self.separator.join(row))}. {advice}"
             )
-        return (row[:width] + [""] * len(self.cells))[: len(self.cells)]
-
-
-def _find_header(name: str, lines: list[str], columns: Iterable[Column]) -> tuple[int, str]:
-    """The index of the first line that holds the wanted names, and under which separator."""
-    wanted, tried = [column.name for column in columns], []
-    for start in range(min(HEADER_WITHIN, len(lines))):
-        # Each line is tried afresh, so that a stray quote in a title hides nothing.
-        top = lines[start : start + _TALLEST_HEADER]
-        rows = {mark: first_row(top, mark) for mark in separators(lines[0])}
-        if fitting := [mark for mark, row in rows.items() if holds(row, wanted)]:
-            return start, max(fitting, key=lambda mark: len(rows[mark]))
-        tried += list(rows.values())
-    raise absent(name, tried, wanted)
+        return (row[:width] + [""] * self._width)[: self._width]

@@ -5,12 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
-from sensspec.data.readers.files.opening import STANDARD_INPUT, opened
+from sensspec.data.readers.copies import STANDARD_INPUT, unpacked_name
+from sensspec.data.readers.files.opening import opened
 from sensspec.errors import InputError, Notice, listed
+from sensspec.values.checks import FilePath
 
 _PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
+_TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 # Formats that keep replaced and deleted rows in their files, by what marks a table's folder.
 _VERSIONED_TABLES = {
     "_delta_log": ("a Delta table", "polars.scan_delta"),
@@ -30,7 +34,7 @@ class Listing:
 
 
 def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
-    """A folder stands for the Parquet files under it."""
+    """A folder stands for the Parquet files under it, or else for its parts in text."""
     seen: dict[object, str] = {}
     files: list[str] = []
     parquet: list[str] = []
@@ -45,23 +49,23 @@ def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
             continue
         if table := _table_around(Path(path)):
             raise InputError(table)
-        before = len(parquet)
-        for file in _walk(path, seen):
-            if Path(file).suffix.lower() in _PARQUET_SUFFIXES or _is_unnamed_parquet(file):
-                _check_new(file, seen)
-                parquet.append(file)
-            elif not os.path.isfile(file) or os.path.getsize(file):
-                skipped.append(file)
-        if len(parquet) == before:
+        every = list(_walk(path, seen))
+        inside = [x for x in every if not os.path.isfile(x) or os.path.getsize(x)]
+        own = [x for x in every if Path(x).suffix.lower() in _PARQUET_SUFFIXES or _is_unnamed(x)]
+        parquet += own
+        if not (own := own or [file for file in inside if _is_text_part(file, path)]):
             raise InputError(
-                f"The folder {path} has no Parquet files. Name other files one by one."
+                f"The folder {path} has no Parquet files, and no parts such as Spark writes. Name "
+                "other files one by one."
             )
-        files += parquet[before:]
-
+        for file in own:
+            _check_new(file, seen)
+        files += own
+        skipped += sorted(set(inside).difference(own))
     warnings = []
     if skipped:
         names = listed(skipped, most=3)
-        message = f"Only files named as Parquet are read from a folder, and not {names}."
+        message = f"A folder stands for its Parquet files, or else its parts, and not for {names}."
         warnings.append(Notice("files_skipped", message))
     folders = dict.fromkeys(Path(path).parent for path in named)
     if table := next(filter(None, map(_table_around, folders)), None):
@@ -108,14 +112,29 @@ def _check_new(path: str, seen: dict[object, str]) -> None:
 
 def _is_parquet(path: str) -> bool:
     with opened(path) as file:
-        return file.format == "parquet"
+        return file.format == "parquet" and file.path is not None
 
 
-def _is_unnamed_parquet(path: str) -> bool:
+def _is_unnamed(path: str) -> bool:
     """Hive gives its files no suffix. One with another, such as `.bak`, may be a stale copy."""
     with suppress(InputError):
         return not Path(path).suffix and os.path.isfile(path) and _is_parquet(path)
     return False
+
+
+def _is_text_part(path: str, folder: str) -> bool:
+    name = Path(unpacked_name(path))
+    is_part = name.name.startswith("part") or partition_of(os.path.relpath(path, folder))
+    return bool(is_part) and name.suffix.lower() in _TEXT_SUFFIXES
+
+
+def partition_of(path: FilePath) -> dict[str, str | None]:
+    """The columns that a file's folders give it, such as `country=NL`."""
+    pairs = (part.partition("=") for part in Path(path).parts[:-1] if "=" in part[1:])
+    return {
+        unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, _, value in pairs
+    }
 
 
 def _table_around(folder: Path) -> str | None:

@@ -16,7 +16,7 @@ from sensspec.data.readers.text.cells import Cell, as_text, is_blank, is_number
 from sensspec.data.readers.text.header import HEADER_WITHIN
 from sensspec.data.readers.text.records import first_row, records, separators
 from sensspec.data.request import Request
-from sensspec.errors import InputError, quoted
+from sensspec.errors import InputError, option, quoted
 from sensspec.values.labels import MOST_CLASSES, Label
 from sensspec.values.spelling import fold
 
@@ -48,7 +48,7 @@ def read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
         if file.format == "delimited":
             with ExitStack() as stack:
                 text = TextFile(Database(stack), file, request.encoding)
-                return _grid(file.name, "line", _delimited_rows(text))
+                return _grid(file.name, "line", _with_labels(_delimited_rows(text), request))
         if file.format != "workbook":
             raise InputError(f"{file.name}: a matrix is read from CSV, TSV or a workbook.")
         book = Workbook(file)
@@ -58,7 +58,7 @@ def read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
     }
     fitting = [name for name, rows in sheets.items() if _first_numbers(rows) is not None]
     name = only(book, fitting or list(sheets)[:1], "a table of numbers")
-    return _grid(title(book, name), "row", sheets[name])
+    return _grid(title(book, name), "row", _with_labels(sheets[name], request))
 
 
 def _delimited_rows(text: TextFile) -> list[_Row]:
@@ -70,9 +70,22 @@ def _delimited_rows(text: TextFile) -> list[_Row]:
 
     # The comma goes last, since it also splits `12,0;3,0` into numbers.
     separator = max(separators("".join(lines[:1]))[::-1], key=numbers)
+    separator = separator if numbers(separator) else " "
     found = records(text.lines(), separator, text.name)
     rows = ((line, row) for line, row, _ in found if not all(map(is_blank, row)))
     return list(islice(rows, _MOST_ROWS))
+
+
+def _with_labels(rows: Sequence[_Row], request: Request) -> Sequence[_Row]:
+    """A square of bare counts gets the labels that the user lists, one for each of its rows."""
+    labels = [str(label) for label in request.naming.labels]
+    cells = [[cell for cell in row if not is_blank(cell)] for _, row in rows]
+    if len(cells) != len(labels) or not labels:
+        return rows
+    if not all(len(row) == len(labels) and all(map(is_number, row)) for row in cells):
+        return rows
+    body = zip(rows, labels, cells, strict=True)
+    return [(rows[0][0], ["", *labels]), *((line, [x, *row]) for (line, _), x, row in body)]
 
 
 def _grid(name: str, unit: str, rows: Sequence[_Row]) -> Grid:
@@ -98,7 +111,8 @@ def _grid(name: str, unit: str, rows: Sequence[_Row]) -> Grid:
     elif is_number(corner):
         raise InputError(
             f"{name}, {unit} {header_line} starts with the number {corner}. A matrix needs labels "
-            "in its first row and first column, with an empty cell or a title in the corner."
+            "in its first row and first column, with an empty cell or a title in the corner; "
+            f"or list them in order in {option('labels')}."
         )
     right = left + 1 + len(across)
     for line, row in body:

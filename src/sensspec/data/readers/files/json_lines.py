@@ -1,18 +1,28 @@
-"""JSON Lines: an object on each line, whose keys are the columns. A cell is a value's JSON text."""
+"""JSON Lines: an object on each line, whose paths are columns. A cell is a value's JSON text."""
 
+import json
 import re
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.database import Database, literal, path_literal, writing
+from sensspec.data.readers.copies import writing
+from sensspec.data.readers.engines.database import Database, literal, path_literal
+from sensspec.data.readers.files.folders import partition_of
+from sensspec.data.readers.files.json_documents import is_document, records_of
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.text_file import TextFile
-from sensspec.data.readers.text.header import absent, holds, positions
+from sensspec.data.readers.names import PREVIEWED
+from sensspec.data.readers.nested import flattened, too_deep
+from sensspec.data.readers.text.cells import is_number
+from sensspec.data.readers.text.header import absent, fold_name, holds, positions
 from sensspec.data.readers.text.records import LONGEST_LINE
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.data.request import Request
 from sensspec.errors import InputError, quoted
+from sensspec.values.spelling import fold
 
 _MOST_LAYOUTS = 10_000
 _LONGEST = 4 * LONGEST_LINE  # in bytes
@@ -34,12 +44,17 @@ class JsonSheet(Sheet):
         places = {column: at for at, column in enumerate(columns)}
         super().__init__(database, text.name, [column.name for column in columns], places)
         self._path, self.size = text.path, text.path.stat().st_size
-        if text.marks:
+        self._folders = {fold_name(key): value for key, value in partition_of(file.name).items()}
+        wanted = [column.name for column in columns if fold_name(column.name) not in self._folders]
+        lines: Iterable[str] | None = text.lines() if text.marks else None
+        if is_document(text) and (table := records_of(text, wanted)) is not None:
+            self.unit, lines = "record", (json.dumps(record) + "\n" for record in table)
+        if lines is not None:
             self._path = database.new_file()
             with writing(), self._path.open("w", encoding="utf-8", newline="") as copy:
-                for line in text.lines():
+                for line in lines:
                     copy.write(_LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", line))
-        self._keys: dict[Column, dict[str, None]] = {column: {} for column in columns}
+        self._pointers: dict[Column, dict[str, bool]] = {column: {} for column in columns}
         self._find_keys()
 
     def _objects(self, *, numbered: bool) -> str:
@@ -58,11 +73,23 @@ class JsonSheet(Sheet):
             if names is None:
                 raise self._not_an_object(row)
             seen |= dict.fromkeys(names if len(seen) < _MOST_LAYOUTS else ())
-            present = [column for column in self._keys if holds(names, [column.name])]
+            present = [column for column in self._pointers if holds(names, [column.name])]
             for column, at in positions(names, present, partial(self.place, row)).items():
-                self._keys[column][names[at]] = None
-        if not all(self._keys.values()):
-            raise absent(self.name, [list(seen)], self.header)
+                self._pointers[column][_pointer([names[at]])] = names[at].strip() == column.name
+        for column, pointers in self._pointers.items():
+            steps = column.name.split(".")
+            # A key may hold dots too, so the path is tried with its first steps as one key.
+            for cut in () if pointers else range(1, len(steps)):
+                pointer = _pointer([".".join(steps[:cut]), *steps[cut:]])
+                query = f"FROM {self._objects(numbered=False)} WHERE json_exists(json, {pointer})"
+                if self.database.fetch(f"SELECT 1 {query} LIMIT 1"):
+                    pointers[pointer] = True
+            if not pointers and fold_name(column.name) not in self._folders:
+                query = f"SELECT json::VARCHAR FROM {self._objects(numbered=False)} LIMIT 20"
+                first = (_flat(line, self.name) for (line,) in self.database.fetch(query))
+                paths = [path for record in first for path in record]
+                known = [name for name in dict.fromkeys([*paths, *seen]) if name != column.name]
+                raise absent(self.name, [known], [column.name])
 
     def _not_an_object(self, row: int) -> InputError:
         line = next(islice(self._text.lines(), self.line(row) - 1, None))
@@ -74,13 +101,40 @@ class JsonSheet(Sheet):
 
     def scan(self, *, numbered: bool) -> str:
         picks = []
-        for (column, keys), cell in zip(self._keys.items(), self.cells, strict=True):
-            exact_first = sorted(keys, key=lambda key: key.strip() != column.name.strip())
-            escaped = (key.replace("~", "~0").replace("/", "~1") for key in exact_first)
-            values = ", ".join(f"json_extract(json, {literal('/' + x)})::VARCHAR" for x in escaped)
-            picks.append(f"coalesce({values}, 'null') AS {cell}")
+        for (column, pointers), cell in zip(self._pointers.items(), self.cells, strict=True):
+            exact_first = sorted(pointers, key=lambda pointer: not pointers[pointer])
+            values = [f"json_extract(json, {pointer})::VARCHAR" for pointer in exact_first]
+            folder = self._folders.get(fold_name(column.name))
+            is_typed = (column.is_label or column.is_number) and is_number(folder)
+            otherwise = json.dumps(fold(str(folder)) if is_typed else folder)
+            picks.append(f"coalesce({', '.join([*values, literal(otherwise)])}) AS {cell}")
         return f"(SELECT *, {', '.join(picks)} FROM {self._objects(numbered=numbered)})"
 
     def line(self, row: int) -> int:
+        if self.unit == "record":
+            return row
         filled = (number for number, line in enumerate(self._text.lines(), 1) if not line.isspace())
         return next(islice(filled, row - 1, None))
+
+
+def _pointer(steps: Sequence[str]) -> str:
+    return literal("".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps))
+
+
+def _flat(line: str, name: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except RecursionError:
+        raise too_deep(name) from None
+    except ValueError:
+        return {}  # the reader will name the line
+    return flattened(record) if isinstance(record, dict) else {}
+
+
+def first_records(
+    database: Database, file: Opened, encoding: str | None, wanted: Sequence[str]
+) -> list[dict[str, Any]]:
+    text = TextFile(database, file, encoding)
+    if is_document(text) and (table := records_of(text, wanted)) is not None:
+        return [flattened(record) for record in table[:PREVIEWED]]
+    return [_flat(line, text.name) for line in islice(text.lines(), PREVIEWED)]

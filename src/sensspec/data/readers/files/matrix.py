@@ -20,8 +20,7 @@ from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.stats.sample import Sample
-from sensspec.tables.orientation import rows_reversed, stated_rows
-from sensspec.tables.typed_matrix import RowsAre
+from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
 from sensspec.values.labels import MOST_CLASSES, Label
 from sensspec.values.spelling import read_numeral
@@ -53,12 +52,15 @@ def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, 
         down, counts = down[:-1], counts[:-1]
     if _is_margin(across, counts.T, spellings):
         across, counts = across[:-1], counts[:, :-1]
+    stated = stated_rows(down, across, grid.left, grid.above)
+    if not any(map(spellings.is_named, [*down, *across])):
+        down, across = without_side(down), without_side(across)
     _check_labels(down, [grid.place(line) for line in grid.lines], spellings)
     _check_labels(across, [grid.place(grid.header_line)] * len(across), spellings)
 
     labels, warnings = spellings.settle([Counter(down), Counter(across)])
     doubts += _unmatched(grid.name, down, across, spellings)
-    if (stated := stated_rows(down, across, grid.left, grid.above)) not in (None, rows):
+    if stated not in (None, rows):
         doubts += (rows_reversed(grid.name, stated, rows),)
     if grid.unit == "row" and not counts.any():
         doubts += (only_zeros("The matrix"),)

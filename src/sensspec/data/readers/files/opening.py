@@ -1,38 +1,46 @@
 """Open a file or standard input, unpack it, and tell its format."""
 
-import gzip
 import io
 import os
+import re
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal, cast
+from typing import Literal, cast
 
+from sensspec.data.readers.copies import STANDARD_INPUT, copied, shown
+from sensspec.data.readers.files.unpacking import CORRUPT, ZIP_START, unpacked
 from sensspec.errors import InputError, suggestion
 
-Format = Literal["delimited", "workbook", "json_lines", "parquet"]
+Format = Literal[
+    "delimited", "workbook", "json", "parquet", "arrow", "stata", "spss", "sas", "xport"
+]
 
-STANDARD_INPUT = "-"
-ZIP_START = b"PK\x03\x04"
-
-_GZIP_START = b"\x1f\x8b"
 _STARTS: dict[bytes, Format] = {
     ZIP_START: "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1\x15": "parquet",
-    b'{"': "json_lines",
+    b"ARROW1": "arrow",
+    b"<stata_dta>": "stata",
+    b"$FL2": "spss",
+    b"$FL3": "spss",
+    b"HEADER RECORD*******LIB": "xport",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas",
 }
 # Not .xls: many programs give that name to tab-separated text.
 _SUFFIXES: dict[str, Format] = {
     ".xlsx": "workbook",
     ".ods": "workbook",
     ".parquet": "parquet",
-    ".jsonl": "json_lines",
-    ".ndjson": "json_lines",
-    ".json": "json_lines",
+    ".feather": "arrow",
+    ".arrow": "arrow",
+    ".arrows": "arrow",
+    ".dta": "stata",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".json": "json",
 }
 
 
@@ -42,27 +50,26 @@ class Opened:
 
     name: str
     format: Format
-    stream: IO[bytes]
+    stream: io.BufferedReader
     path: Path | None
+
+    def on_disk(self, stack: ExitStack) -> Path:
+        return self.path or Path(copied(self.stream, self.name, stack))
 
 
 @contextmanager
 def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
     """Open `path` once, as it may be a pipe. A failure to read it becomes an `InputError`."""
-    piped = os.fspath(path) == STANDARD_INPUT
-    name = "standard input" if piped else os.fspath(path)
+    piped, name = os.fspath(path) == STANDARD_INPUT, shown(path)
     try:
         with ExitStack() as stack:
             stored = _standard_input(stack) if piped else stack.enter_context(open(path, "rb"))
-            stream = stored
-            if stream.peek(2).startswith(_GZIP_START):
-                stream = cast("io.BufferedReader", stack.enter_context(gzip.open(stored)))
-            start = stream.peek(8)
-            if not start:
+            stream, inner_name = unpacked(stored, name, stack)
+            if not (start := stream.peek(64)):
                 raise InputError(f"{name} is empty.")
             as_it_is = stream is stored and not piped and os.path.isfile(path)
-            yield Opened(name, _format(name, start), stream, Path(path) if as_it_is else None)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            yield Opened(name, _format(inner_name, start), stream, Path(path) if as_it_is else None)
+    except CORRUPT as error:
         raise InputError(f"{name} is truncated or corrupt: {error}.") from None
     except FileNotFoundError:
         raise InputError(f"There is no file {name}.{_nearest_file(Path(name))}") from None
@@ -80,9 +87,11 @@ def _standard_input(stack: ExitStack) -> "io.BufferedReader":
 
 def _format(name: str, start: bytes) -> Format:
     for known, kind in _STARTS.items():
-        if start.removeprefix(b"\xef\xbb\xbf").startswith(known):
+        if start.startswith(known):
             return kind
-    return _SUFFIXES.get(Path(name.lower().removesuffix(".gz")).suffix, "delimited")
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', start):
+        return "json"
+    return _SUFFIXES.get(Path(name.lower()).suffix, "delimited")
 
 
 def _nearest_file(path: Path) -> str:

@@ -9,23 +9,27 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import narwhals as nw
 import numpy as np
 
-from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.columns import Column, Role, check_roles_apart
+from sensspec.data.readers.copies import shown
 from sensspec.data.readers.engines import group_by
-from sensspec.data.readers.engines.database import Database, Relation, path_literal
+from sensspec.data.readers.engines.database import Database, Relation, literal, path_literal
 from sensspec.data.readers.engines.group_by import fewer_keys, group, with_plain_numbers
 from sensspec.data.readers.engines.streaming import collect
+from sensspec.data.readers.files.folders import partition_of
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.group_types import GroupType, type_of
-from sensspec.data.readers.names import position
+from sensspec.data.readers.names import PREVIEWED, position
+from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import Request
-from sensspec.data.rows import Locate, Rows
+from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, quoted
-from sensspec.values.labels import Label
+from sensspec.values.spelling import fold
 
 MOST_ROWS = 100_000_000
 _FEW_ROWS, _SAMPLE_ROWS = 1 << 20, 100_000
@@ -38,23 +42,23 @@ _NO_TYPE = '"NULL"'  # of a column that was written with nothing but missing val
 
 @dataclass(frozen=True)
 class ParquetFile:
-    """A file's size and columns, and which of these are wanted."""
+    """A file's size and columns, and which of these are wanted. Its folders add the last ones."""
 
+    name: str
     path: Path
     rows: int
     names: tuple[str, ...]
     types: tuple[str, ...]
     wanted: tuple[int, ...]
+    constants: Mapping[int, str]
 
 
-def read_parquet(
-    database: Database, paths: Sequence[Path], request: Request
-) -> tuple[Rows, Locate]:
+def read_parquet(database: Database, paths: Sequence[str], request: Request) -> Rows:
     """The rows of all the files together. Needs neither Arrow nor a dataframe library."""
     files = [_describe(database, path, list(request.columns)) for path in paths]
     types, warnings = _group_types(database, files[0], list(request.columns))
     decode, size = partial(read_arrays, types=types), sum(file.rows for file in files)
-    with reading(paths[0] if len(paths) == 1 else f"one of the {len(paths):,} files"):
+    with reading(files[0].name if len(paths) == 1 else f"one of the {len(paths):,} files"):
         relation = _scan_all(database, files, request)
         frame = with_plain_numbers(nw.from_native(relation), request.columns)
         if size > MOST_ROWS:
@@ -64,14 +68,12 @@ def read_parquet(
             grouped = size > _FEW_ROWS and _repeats_often(frame.to_native(), request)
             rows = collect(database, frame.to_native(), request, decode, grouped=grouped)
 
-    def locate(column: Column, value: Label | None) -> str | None:
-        if rows.repeats is not None or (row := rows.first(column, value)) is None:
-            return None
+    def place(row: int) -> str:
         ends = np.cumsum([file.rows for file in files])
         index = int(ends.searchsorted(row, "right"))
-        return f"{files[index].path}, row {row - ends[index] + files[index].rows + 1}"
+        return f"{files[index].name}, row {row - ends[index] + files[index].rows + 1}"
 
-    return replace(rows, warnings=warnings), locate
+    return replace(rows, warnings=warnings).placed(place)
 
 
 def _distinct_about(relation: Relation, request: Request) -> int:
@@ -108,15 +110,40 @@ def reading(what: object) -> Iterator[None]:
         ) from None
 
 
-def _describe(database: Database, path: Path, columns: Sequence[Column]) -> ParquetFile:
-    with reading(path):
+def _describe(database: Database, given: str, columns: Sequence[Column]) -> ParquetFile:
+    name, path = shown(given), Path(given)
+    with reading(name):
         relation = database.sql(f"FROM {_scan([path])}")
         rows = relation.aggregate("count(*)").fetchall()[0][0]
         names, empty = _stored_columns(database, path)
     types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
-    wanted = tuple(position(column.name, names, str(path), loose=True) for column in columns)
+    constants = {}
+    for key, value in partition_of(name).items():
+        if fold_name(key) not in map(fold_name, names):
+            roles = {each.role for each in columns if fold_name(each.name) == fold_name(key)}
+            kind = _NO_TYPE if value is None else _type_of_folder(value, roles)
+            constants[len(names)] = "NULL" if value is None else f"{literal(value)}::{kind}"
+            names, types = (*names, key), (*types, kind)
+    wanted = tuple(position(column.name, names, name, loose=True) for column in columns)
     check_roles_apart(dict(zip(columns, wanted, strict=True)))
-    return ParquetFile(path, rows, names, types, wanted)
+    return ParquetFile(name, path, rows, names, types, wanted, constants)
+
+
+def _type_of_folder(value: str, roles: set[Role]) -> str:
+    """Groups keep their text. Elsewhere what reads as a number is one."""
+    if roles <= {"by", "match", "cluster", "id"} or isinstance(fold(value), str):
+        return "VARCHAR"
+    if value.lower() in ("true", "false"):
+        return "BOOLEAN"
+    return "BIGINT" if value.lstrip("-").isdecimal() else "DOUBLE"
+
+
+def first_rows(database: Database, given: str) -> dict[str, Sequence[Any]]:
+    with reading(shown(given)):
+        names, _ = _stored_columns(database, Path(given))
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM {_scan([Path(given)])} LIMIT {PREVIEWED}"
+        rows = database.fetch(query)
+    return {name: [row[at] for row in rows] for at, name in enumerate(names)}
 
 
 def _stored_columns(database: Database, path: Path) -> tuple[tuple[str, ...], set[int]]:
@@ -142,7 +169,8 @@ def _group_types(
     database: Database, file: ParquetFile, columns: Sequence[Column]
 ) -> tuple[dict[Column, GroupType], tuple[Notice, ...]]:
     """What the writer declared about each column of groups. Only PyArrow reads that."""
-    groups = {c: at for c, at in zip(columns, file.wanted, strict=True) if c.role == "by"}
+    places = zip(columns, file.wanted, strict=True)
+    groups = {c: at for c, at in places if c.role in ("by", "match") and at not in file.constants}
     if not groups:
         return {}, ()
     query = f"SELECT decode(key), value FROM parquet_kv_metadata({path_literal(file.path)})"
@@ -190,7 +218,8 @@ def _projections(files: Sequence[ParquetFile], names: Mapping[Column, str]) -> l
             first_with.setdefault(file.types[file.wanted[index]], file.path)
         cast = f"::{_common_type(column, first_with)}" if len(first_with) > 1 else ""
         for file, pick in zip(files, picks, strict=True):
-            pick.append(f"#{file.wanted[index] + 1}{cast} AS {name}")
+            at = file.wanted[index]
+            pick.append(f"{file.constants.get(at, f'#{at + 1}')}{cast} AS {name}")
     return [", ".join(pick) for pick in picks]
 
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.database import Database, writing
+from sensspec.data.readers.copies import writing
+from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.workbook import Merged, Workbook
+from sensspec.data.readers.memory.values import check_id_is_exact
 from sensspec.data.readers.text.cells import Cell, as_text, is_blank
 from sensspec.data.readers.text.header import HEADER_WITHIN, absent, fold_name, holds, positions
 from sensspec.data.readers.text.sheet import Sheet, read_csv
@@ -40,6 +42,9 @@ class Worksheet(Sheet):
             for number, row in _unmerged(rows, merged, spanning):
                 writer.writerow([*map(as_text, row), *(_unmarked(row[found[c]]) for c in numbers)])
                 self._lines.append(number)
+                for column, at in found.items():
+                    if column.role == "id" and isinstance(cell := row[at], int | float):
+                        check_id_is_exact(column, cell, 10**15)  # a spreadsheet keeps 15 digits
 
     def scan(self, *, numbered: bool) -> str:
         width = len(self.cells) + len(self._numbers)

@@ -2,18 +2,25 @@
 
 import codecs
 import io
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from sensspec.data.readers.engines.database import Database, writing
+from sensspec.data.readers.copies import writing
+from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.text.records import LONGEST_LINE
 from sensspec.errors import InputError, option, quoted
 
 _CHUNK = 1 << 20
+# R, NumPy, pickle, HDF5, SQLite, Avro, PDF, PNG and 7-Zip.
+_BINARY_STARTS = (
+    *(b"X\n\0\0", b"RDX3\n", b"\x93NUMPY", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),
+    *(b"\x89HDF", b"SQLite format", b"Obj\x01", b"%PDF-", b"\x89PNG", b"7z\xbc\xaf"),
+)
 
 
 class TextFile:
@@ -25,6 +32,8 @@ class TextFile:
         self.name, self._encoding = file.name, encoding or "UTF-8"
         self.path = file.path if file.path and encoding is None else self._copied(database, file)
         self.marks: set[bytes] = set()
+        if encoding is None:
+            _refuse_binary(self.name, self.path)
         decoder, start, end = codecs.getincrementaldecoder("utf-8")(), 0, b""
         with self.path.open("rb") as stream:
             while chunk := stream.read(_CHUNK):
@@ -92,4 +101,19 @@ class TextFile:
             f"{place} is not {self._encoding} text. Name the file's encoding, such as "
             f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}, or save it as "
             "UTF-8."
+        )
+
+
+def _refuse_binary(name: str, path: Path) -> None:
+    """UTF-16 has zero bytes too, but a byte-order mark or few other control bytes."""
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19\x1c]", start))
+    is_plain = b"\0" not in start and start.isascii()
+    is_marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8))
+    is_known = start.startswith(_BINARY_STARTS)
+    if is_known or (not is_plain and not is_marked and controls > max(len(start) // 100, 2)):
+        raise InputError(
+            f"{name} is a binary file of a kind that is not read. Save the table as CSV, Parquet "
+            "or a workbook; or in Python, load it and give the frame as data=."
         )

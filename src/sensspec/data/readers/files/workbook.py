@@ -14,7 +14,8 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from xml.etree import ElementTree
 
-from sensspec.data.readers.files.opening import ZIP_START, Opened
+from sensspec.data.readers.files.opening import Opened
+from sensspec.data.readers.files.unpacking import ZIP_START
 from sensspec.data.readers.text.cells import Cell
 from sensspec.errors import InputError, Notice
 

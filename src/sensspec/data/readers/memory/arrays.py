@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.memory.containers import Dense, Dictionary, Unpacked, is_a, unpack
+from sensspec.data.ids import as_bytes
+from sensspec.data.readers.memory.containers import (
+    Dense,
+    Dictionary,
+    EncodedIds,
+    Unpacked,
+    is_a,
+    unpack,
+)
 from sensspec.data.readers.memory.encoding import encode, encode_objects, from_dictionary, narrow
 from sensspec.data.readers.memory.group_types import GroupType, named_by_type, type_of_column
 from sensspec.data.readers.memory.values import Numbers, plain, plain_numbers
@@ -27,13 +35,18 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
     blanks: dict[Column, NDArray[np.bool_]] = {}
     lengths = []
     for column, data in arrays.items():
+        if isinstance(data, EncodedIds):
+            numbers[column] = data.texts
+            if (empty := data.texts == b"").any():
+                blanks[column] = empty
+            continue
         unpacked = unpack(column, data)
-        if column.role == "by":
+        if column.role in ("by", "match"):
             kind = types.get(column) or type_of_column(data)
             unpacked = named_by_type(unpacked, kind)
             orders[column] = [plain(column, value) for value in kind.order]
-        if column.is_number:
-            values, blank = _numbers(column, unpacked)
+        if column.is_number or column.role == "id":
+            values, blank = (_numbers if column.is_number else _ids)(column, unpacked)
             numbers[column] = values
             if blank is not None and blank.any():
                 blanks[column] = blank
@@ -43,12 +56,20 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
         lengths.append((column, len(values)))
     _check_lengths(lengths)
     _check_indexes(arrays)
-    return Rows(coded, numbers, blanks, orders=orders)
+    rows = Rows(coded, numbers, blanks, orders=orders)
+    return rows.placed(lambda row: f"row {row} (counting from 0)")
 
 
-def place_in_arrays(rows: Rows, column: Column, value: Label | None) -> str | None:
-    row = rows.first(column, value)
-    return None if row is None else f"row {row} (counting from 0)"
+def _ids(column: Column, unpacked: Unpacked) -> Numbers:
+    if isinstance(unpacked, Dense) and np.can_cast(unpacked.array.dtype, np.int64):
+        return unpacked.array.astype(np.int64, copy=False), unpacked.blank
+    codes, values = _coded(column, unpacked)
+    blank = np.array([value is None or value == "" for value in values], bool)[codes]
+    known: list[Any] = [value for value in values if value is not None]
+    if any(isinstance(value, str) for value in known):
+        return as_bytes([value or "" for value in values])[codes], blank
+    small = set(map(type, known)) == {int} and -(2**63) <= min(known) <= max(known) < 2**63
+    return np.array([value or 0 for value in values], np.int64 if small else object)[codes], blank
 
 
 def _coded(column: Column, unpacked: Unpacked) -> Coded:

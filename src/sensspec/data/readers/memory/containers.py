@@ -5,6 +5,7 @@ pandas, Polars and Arrow are never imported: whoever holds one of their objects 
 
 import sys
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,13 @@ class Dictionary(NamedTuple):
 
     codes: NDArray[Any]
     values: Sequence[object]
+
+
+@dataclass(frozen=True)
+class EncodedIds:
+    """IDs as UTF-8 bytes, which a reader made without a Python object for each."""
+
+    texts: NDArray[Any]
 
 
 Unpacked = Dense | Dictionary | Sequence[object]

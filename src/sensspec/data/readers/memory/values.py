@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.values.labels import Label
+from sensspec.values.spelling import read_numeral
 from sensspec.values.tensors import scalar
 
 Numbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
@@ -37,6 +38,8 @@ def is_missing(value: object) -> bool:
 
 def plain(column: Column, value: object) -> Label | None:
     """Text as `str`, numbers by value (1.0 is 1), `None` if missing, and all else as text."""
+    if column.na and isinstance(value, str) and column.is_na(value):
+        return None
     if type(value) is str or type(value) is int or type(value) is bool:
         return value
     if is_missing(value):
@@ -53,11 +56,14 @@ def plain(column: Column, value: object) -> Label | None:
         return int(value)
     if isinstance(value, numbers.Real | decimal.Decimal):
         number = float(value)
+        if column.role == "id" and isinstance(value, float | np.floating):
+            exact = 2**24 if type(value) is np.float32 else EXACT_IN_FLOAT
+            check_id_is_exact(column, number, exact)
         return int(value) if number.is_integer() else number  # type: ignore[arg-type]
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
-        return _moment(value, local=column.role == "by")
+        return _moment(value, local=column.role in ("by", "match"))
     if isinstance(value, datetime.timedelta):
         return datetime.timedelta.__str__(value)  # pandas words its subclass differently
     if isinstance(value, numbers.Complex):
@@ -68,6 +74,14 @@ def plain(column: Column, value: object) -> Label | None:
             "Give one value for each case."
         )
     return str(value)
+
+
+def check_id_is_exact(column: Column, number: float, exact_below: int) -> None:
+    if abs(number) >= exact_below:
+        raise InputError(
+            f"{column.title} holds the ID {number:.0f} as a floating-point number, which may have "
+            "lost its last digits. Export the IDs again, as text or as integers."
+        )
 
 
 def _moment(value: datetime.datetime, *, local: bool) -> str:
@@ -87,7 +101,7 @@ def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]
     labels = [plain(column, value) for value in values]
     text = next((label for label in labels if isinstance(label, str)), None)
     number = next((label for label in labels if isinstance(label, int | float)), None)
-    if text is not None and number is not None:
+    if text is not None and number is not None and not column.free:
         raise InputError(
             f"{column.title} mixes text, such as {quoted(text)}, with numbers, such as {number}. "
             "Make it all text or all numbers, with None for a missing value."
@@ -119,16 +133,27 @@ def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
 def _number(column: Column, item: object) -> int | float | None:
     value = plain(column, item)
     if isinstance(value, str):
+        # A code for missing turns a whole column into text in most libraries.
+        if column.na and (numeral := read_numeral(value)) and not numeral.unsure:
+            return numeral.value
         raise not_a_number(column, value)
     return float(value) if value is not None and isinstance(item, float) else value
 
 
 def not_a_number(column: Column, value: object) -> InputError:
     labels = f", or give labels as {option('prediction')}" if column.role == "score" else ""
+    kinds = {"bound": "value to compare", "label_confidence": "confidence"}
+    kind = kinds.get(column.role, column.role)
     return InputError(
-        f"{column.title} holds {quoted(value)}, but a {column.role} must be a number. "
-        f"Convert the column to numbers{labels}."
+        f"{column.title} holds {quoted(value)}, but a {kind} must be a number. Convert "
+        f"the column to numbers{labels}.{other_readings(column)}"
     )
+
+
+def other_readings(column: Column, code: str | None = None) -> str:
+    """What else text in a column of numbers may be."""
+    rating = f" For ratings in words, give {option('order')}." if column.role == "score" else ""
+    return f" If it means missing, give {option('na', code)}.{rating}"
 
 
 def too_many_values(column: Column, some: Iterable[object]) -> InputError:
@@ -140,6 +165,8 @@ def too_many_values(column: Column, some: Iterable[object]) -> InputError:
         fix = f"These look like scores, not labels: give them as {option('score')}."
     else:
         fix = f"{option(column.role)} needs a column of class labels."
+        if column.role == "prediction":
+            fix += f" For free text, give {option('other_labels', 'inconclusive')}."
     examples = listed(map(quoted, (fractions or values)[:3]))
     return InputError(
         f"{column.title} has more than {column.traits.most:,} different values, "

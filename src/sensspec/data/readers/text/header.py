@@ -23,6 +23,13 @@ def holds(row: Sequence[str], wanted: Iterable[str]) -> bool:
     return set(map(fold_name, wanted)) <= set(map(fold_name, row))
 
 
+def likeliest_header(rows: Sequence[Sequence[str]]) -> int:
+    """With no name to go by: the first row that is about as full as the usual one."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    return next(at for at, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
+
+
 def positions(
     header: Sequence[str], columns: Iterable[Column], place: Callable[[], str]
 ) -> dict[Column, int]:

@@ -57,11 +57,11 @@ def text_column(column: Column, data: Any, spellings: Spellings | None) -> TextC
 
 
 def _json_value(column: Column, text: str) -> Label | None:
-    value = json.loads(text or "null")
-    if isinstance(value, list | dict):
-        held = f"column {quoted(column.name)} holds {quoted(json.dumps(value))}"
-        raise TextError(column, text, f"{held}, where a single label or number is needed.")
-    return plain(column, value)
+    if text.startswith(("[", "{")):
+        held = f"column {quoted(column.name)} holds {quoted(text)}"
+        fix = "where a single label or number is needed. Name the path to it, with dots."
+        raise TextError(column, text, f"{held}, {fix}")
+    return plain(column, json.loads(text or "null"))
 
 
 def _check(
@@ -80,7 +80,7 @@ def _check(
         except InputError as error:
             raise TextError(column, text, error) from None
         is_error = column.is_label and key in _FORMULA_ERRORS
-        if is_error and spellings and not spellings.is_named(text):
+        if is_error and spellings and not spellings.is_named(text) and not column.is_na(text):
             subject = f"{quoted(text)} in column {quoted(column.name)}"
             fault = "is a formula's error, not a label. Correct it, or empty the cell."
             raise TextError(column, text, f"{subject} {fault}")

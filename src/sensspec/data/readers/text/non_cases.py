@@ -7,7 +7,7 @@ The sheet is searched only where its labels or its last lines give cause.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.text.cells import is_number, marks_missing
@@ -17,7 +17,7 @@ from sensspec.data.readers.text.margins import refuse_margins
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.subtotals import AVERAGE, TOTAL, not_a_case, refuse_subtotals
-from sensspec.errors import InputError, quoted
+from sensspec.errors import InputError, Notice, quoted
 from sensspec.values.labels import Label
 from sensspec.values.spelling import fold
 
@@ -65,17 +65,24 @@ def refuse_non_cases(
         tail = sheet.select(order="ORDER BY row DESC", most=NEIGHBOURS)[::-1] if suspect else []
     for rows, suspects in (head, head[:1]), (tail, tail[-_FOOT:]):
         for line in suspects:
-            if text := judge.total(line[1], [row[1] for row in rows if row is not line], sums):
+            others = [row[1] for row in rows if row is not line]
+            if not (text := judge.total(line[1], others, sums)):
+                continue
+            is_sum = frequency is not None and TOTAL.fullmatch(fold_name(text))
+            if is_sum or not judge.has_ordinary_labels(line[1], others):
                 raise judge.error(line, text, "totals")
-    if text := judge.units(head[0][1], [row for _, row in head[1:]]):
-        raise judge.error(head[0], text, "units")
+            judge.doubt(line, text)
+    for below in (1, 2):  # a survey's export has up to two more rows of headings
+        if text := judge.units(head[0][1], [row for _, row in head[below:]]):
+            raise judge.error(head[0], text, "units or headings")
     refuse_subtotals(sheet, head, labels, spellings)
 
 
 class _Judge:
-    def __init__(self, sheet: Sheet, labels: Iterable[Column], spellings: Spellings) -> None:
+    def __init__(self, sheet: Sheet, labels: Collection[Column], spellings: Spellings) -> None:
         self._sheet, self._spellings = sheet, spellings
-        self._labels = sorted({sheet.positions[column] for column in labels})
+        self._labels = sorted({sheet.positions[column] for column in labels if not column.free})
+        self._columns = list(labels)
 
     def sum_of_ones(self, column: Column, found: TextColumn) -> Label | None:
         """The one label beside 0 and 1, if it occurs once and equals the number of ones."""
@@ -95,11 +102,16 @@ class _Judge:
 
     def units(self, row: list[str], others: list[list[str]]) -> str | None:
         labels = [row[index] for index in self._labels if not marks_missing(row[index])]
+        labels = [text for text in labels if not any(c.is_na(text) for c in self._columns)]
         if not labels or any(self._familiar(text, others) for text in labels):
             return None
         if all(map(_BRACKETED.fullmatch, labels)):
             shaped_alike = any(_BRACKETED.fullmatch(other[self._labels[0]]) for other in others)
             return None if shaped_alike else labels[0]
+        is_question = all(len(text.split()) > 3 or text.endswith("?") for text in labels)
+        said = [other[index] for other in others for index in self._labels]
+        if is_question and len(labels) == len(self._labels) and len(set(said)) < len(said) / 2:
+            return labels[0] if all(len(text.split()) <= 3 for text in said) else None
         above_numbers = [
             text
             for text, *column in zip(row, *others, strict=False)
@@ -121,6 +133,20 @@ class _Judge:
             if not is_label or not any(self._familiar(row[at], others) for at in self._labels):
                 return row[index]
         return next((row[at] for at, total in sums.items() if fold(row[at]) == total), None)
+
+    def has_ordinary_labels(self, row: list[str], others: list[list[str]]) -> bool:
+        return bool(self._labels) and all(self._familiar(row[at], others) for at in self._labels)
+
+    def doubt(self, line: Line, text: str) -> None:
+        """The median of a column of 0 and 1 is an ordinary label too."""
+        message = (
+            f"{self._sheet.place(line[0])} says {quoted(text)}, but its labels are ordinary ones, "
+            "so it counts as a case. If it sums up the others, delete it."
+        )
+        notice = Notice("maybe_a_total", message)
+        numeric = all(is_number(line[1][at]) for at in self._labels)
+        if numeric and notice not in self._sheet.warnings:
+            self._sheet.warnings.append(notice)
 
     def _familiar(self, text: str, others: list[list[str]]) -> bool:
         seen = (fold(other[index]) for other in others for index in self._labels)

@@ -6,11 +6,11 @@ DuckDB casts the cells that are plain numbers, and calls `NumberCells.read` for 
 import json
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database
-from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, other_readings
 from sensspec.data.readers.text.cells import MISSING_TEXTS, marks_missing
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.errors import InputError, quoted
@@ -58,7 +58,7 @@ class NumberCells:
 
     def __init__(self, sheet: Sheet, column: Column, key: int, head: Sequence[Line]) -> None:
         self._sheet, self._column, self._cell = sheet, column, sheet.cell(column)
-        self._marks = Marks(counts=column.role == "frequency")
+        self._marks = Marks(counts=column.role in ("frequency", "count"))
         self.refused = False
         self.huge: list[int | float] = []  # of the numbers too large for a float to hold exactly
         numerals = (read_numeral(cells[sheet.positions[column]]) for _, cells in head)
@@ -98,12 +98,15 @@ class NumberCells:
 
     def _value(self, text: str) -> int | float | None:
         if not self._sheet.loose:
-            if isinstance(value := json.loads(text), int | float | None):
-                return value
+            value = text if text.startswith(("[", "{")) else json.loads(text)
+            if not isinstance(value, str):
+                return cast(int | float | None, value)
+            if self._column.is_na(value):
+                return None
         elif numeral := read_numeral(text):
             self._marks.note(numeral, text, math.inf)
             return numeral.value
-        elif marks_missing(text):
+        elif marks_missing(text) or self._column.is_na(text):
             return None
         raise ValueError(text)
 
@@ -115,8 +118,9 @@ class NumberCells:
         (line,) = self._sheet.select(among_texts(self._cell, [text]))
         advice = "Correct it or empty the cell; if the row holds units or totals, delete it."
         if not self._sheet.loose:
-            text = value if isinstance(value := json.loads(text), str) else text
+            text = json.loads(text) if text.startswith('"') else text
             advice = "Write numbers without quotes, and null for a missing one."
+        advice += other_readings(self._column, text.strip())
         subject = f"{quoted(text.strip())} in column {quoted(self._column.name)}"
         place = self._sheet.place(line[0])
         return line, InputError(f"{place}: {subject} is not a number. {advice}")
@@ -131,7 +135,7 @@ class NumberCells:
     def settle_marks(self) -> None:
         """The cells that DuckDB cast matter only beside another mark, or among counts."""
         sheet, cell = self._sheet, self._cell
-        in_doubt = self._column.role == "frequency" or self._marks.seen - {self._mark}
+        in_doubt = self._column.role in ("frequency", "count") or self._marks.seen - {self._mark}
         if not (sheet.loose and in_doubt):
             return
         unsure = f"regexp_full_match({cell}, '{_UNSURE}')"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -12,6 +13,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.containers import Dictionary, EncodedIds
 from sensspec.data.readers.text.cells import as_text
 from sensspec.data.readers.text.labels import TextColumn, TextError, text_column
 from sensspec.data.readers.text.non_cases import (
@@ -23,6 +25,7 @@ from sensspec.data.readers.text.non_cases import (
 from sensspec.data.readers.text.numbers import NumberCells, exact_type
 from sensspec.data.readers.text.sheet import Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
+from sensspec.data.readers.text.swallowed_rows import rows_in_a_cell
 from sensspec.data.request import Request
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, listed
@@ -56,24 +59,37 @@ class SheetReader:
             rows = self._read_refusing_cells()
         labels = {c: texts for c, texts in self._texts.items() if c.is_label}
         for sheet in self._sheets:
-            if sheet.loose:
+            if sheet.loose and labels:
                 refuse_repeated_header(sheet, labels, self._spellings)
             if sheet.fault:
                 raise sheet.fault
             if sheet.loose:
                 head, frequency = self._heads[sheet], self._frequency(sheet)
                 refuse_non_cases(sheet, head, labels, self._spellings, frequency)
+                sheet.warnings += rows_in_a_cell(sheet, labels)
         for numbers in self._numbers.values():
             numbers.settle_marks()
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
-        return self._respelled(rows, labels) if self._sheets[0].loose else rows
+        rows = self._respelled(rows, labels) if self._sheets[0].loose else rows
+        warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
+        return replace(rows, warnings=warnings).placed(self._place)
+
+    def _place(self, entry: int) -> str | None:
+        for sheet in self._sheets:
+            rows, fetch = sheet.rows(), self._database.fetch
+            if found := fetch(f"SELECT row FROM {rows} LIMIT 1 OFFSET {entry}"):
+                return sheet.place(found[0][0])
+            entry -= fetch(f"SELECT count(*) FROM {rows}")[0][0]
+        return None
 
     def locate(self, column: Column, value: Label | None) -> str | None:
         if column.is_number:
             test = "IS NULL" if value is None else f"= '{value!r}'"
             return self._first_place(lambda sheet: f"{self._numbers[sheet, column].sql()} {test}")
+        if column not in self._texts:
+            return None
         _, texts, keys = self._texts[column]
         if column.is_label and value is not None and self._sheets[0].loose:
             value = self._spellings.key(as_text(value))
@@ -106,13 +122,15 @@ class SheetReader:
 
     def _collect(self) -> Rows:
         request, database = self._request, self._database
+        read = partial(collect, database, request=request, decode=self._decode)
+        read = partial(read, text_ids=self._sheets[0].loose)
         large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES
         if large:  # a column of IDs given as labels is refused without reading it all
             first = database.sql(self._query()).limit(_FIRST_ROWS)
-            collect(database, first, request, self._decode, grouped=False)
+            read(first, grouped=False)
         while True:
             query, grouped = self._query(), large and not request.growing
-            rows = collect(database, database.sql(query), request, self._decode, grouped=grouped)
+            rows = read(database.sql(query), grouped=grouped)
             types = {
                 column: exact_type(database, f"({query})", name, self._huge(column))
                 for column, name in request.columns.items()
@@ -129,6 +147,8 @@ class SheetReader:
             for column, name in self._request.columns.items():
                 numbers = self._numbers.get((sheet, column))
                 value = numbers.sql(self._types[column]) if numbers else sheet.cell(column)
+                if column.role == "id" and sheet.loose:
+                    value = sheet.id_text(column)
                 yield f"{value} AS {name}"
 
         scans = (
@@ -138,11 +158,16 @@ class SheetReader:
 
     def _decode(self, arrays: Mapping[Column, Any]) -> Rows:
         spellings = self._spellings if self._sheets[0].loose else None
-        self._texts = {
-            c: text_column(c, a, spellings) for c, a in arrays.items() if not c.is_number
-        }
-        rows = read_arrays({column: array for column, array in arrays.items() if column.is_number})
+        texts = {c: x for c, x in arrays.items() if not (c.is_number or isinstance(x, EncodedIds))}
+        self._texts = {column: text_column(column, x, spellings) for column, x in texts.items()}
         coded = {column: Coded(codes, keys) for column, (codes, _, keys) in self._texts.items()}
+        others = {column: x for column, x in arrays.items() if column not in texts}
+        for column in [column for column in coded if column.role == "id"]:  # of JSON
+            codes, keys = coded.pop(column)
+            is_text = any(isinstance(key, str) for key in keys)
+            alike = [str(key) if is_text and key is not None else key for key in keys]
+            others[column] = Dictionary(codes, alike)
+        rows = read_arrays(others)
         return replace(rows, coded=coded, loose=spellings is not None)
 
     def _frequency(self, sheet: Sheet) -> str | None:

@@ -28,6 +28,8 @@ def first_row(lines: list[str], separator: str) -> list[str]:
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     # The module's limit is shared by the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    if separator == " ":  # columns are aligned with spaces, which may trail too
+        lines = (re.sub(r" +(?=\n|$)", "", line) for line in lines)
     # Not strict, which would refuse a space after a closing quote.
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 

@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database, literal, path_literal
+from sensspec.data.readers.text.cells import MISSING_TEXTS
 from sensspec.data.readers.text.records import LONGEST_LINE
-from sensspec.errors import InputError
+from sensspec.errors import InputError, Notice
 
 Line: TypeAlias = tuple[int, list[str]]
 """A row's number in its sheet, counting from 1, and its cells."""
@@ -22,19 +23,27 @@ class Sheet:
     positions:  the index of each wanted column.
     loose:      people typed the cells, so they follow the rules for text; else they are JSON.
     size:       in bytes, if it may be large. `siblings` counts the sheets that are read together.
+    constants:  the values of its last columns, which come from the names of its folders.
     fault:      what cut the rows short. It is raised once the rows before it have been judged.
     """
 
     loose = True
     unit = "line"
+    separator, has_quotes = ",", False
 
     def __init__(
-        self, database: Database, name: str, header: Sequence[str], positions: Mapping[Column, int]
+        self,
+        database: Database,
+        name: str,
+        header: Sequence[str],
+        positions: Mapping[Column, int],
+        constants: Sequence[str | None] = (),
     ) -> None:
         self.database, self.name, self.header, self.positions = database, name, header, positions
         self.cells = [f"c{index}" for index in range(len(header))]
         self.fault: InputError | None = None
-        self.size, self.siblings = 0, 1
+        self.size, self.siblings, self.constants = 0, 1, constants
+        self.warnings: list[Notice] = []
 
     def scan(self, *, numbered: bool) -> str:
         """The SQL for every row, blank ones too."""
@@ -54,10 +63,13 @@ class Sheet:
 
     def rows(self, *, numbered: bool = True) -> str:
         """The SQL for the rows that hold something. Most are known by one letter."""
-        first, others = self.cell(next(iter(self.positions))), ", ".join(self.cells)
-        filled = f"NOT regexp_full_match(concat({others}), '{_SPACES}')"
+        own = self.cells[: len(self.cells) - len(self.constants)]
+        first = own[min(min(self.positions.values()), len(own) - 1)]
+        filled = f"NOT regexp_full_match(concat({', '.join(own)}), '{_SPACES}')"
         condition = f"CASE WHEN ascii({first}) BETWEEN 33 AND 126 THEN true ELSE {filled} END"
-        return f"(FROM {self.scan(numbered=numbered)} WHERE {condition})"
+        pairs = zip(self.cells[len(own) :], self.constants, strict=True)
+        more = "".join(f", {literal(value or '')} AS {cell}" for cell, value in pairs)
+        return f"(SELECT *{more} FROM {self.scan(numbered=numbered)} WHERE {condition})"
 
     def cell(self, column: Column) -> str:
         return self.cells[self.positions[column]]
@@ -70,6 +82,15 @@ class Sheet:
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.line(row)}"
+
+    def id_text(self, column: Column) -> str:
+        """The SQL for an ID as Python would strip it, and empty if it is missing."""
+        cell = self.cell(column)
+        ends = " AND ".join(f"ascii({x}) BETWEEN 33 AND 126" for x in (cell, f"right({cell}, 1)"))
+        stripped = f"regexp_replace({cell}, '^{_SPACES}|{_SPACES}$', '', 'g')"
+        is_plain = f"{ends} AND ascii({cell}) NOT IN (35, 78, 110)"  # which may start NA or null
+        missing = among_texts(f"lower({stripped})", MISSING_TEXTS)
+        return f"CASE WHEN {is_plain} THEN {cell} WHEN NOT {missing} THEN {stripped} END"
 
     def column(self, index: int) -> str | int:
         return self.header[index].strip() or index + 1

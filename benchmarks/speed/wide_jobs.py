@@ -1,0 +1,76 @@
+"""Jobs with many columns, groups or sources, beside a plain report: whole processes on CSV."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.speed.processes import python, report, temporary_folder
+from benchmarks.speed.samples import MILLION, scored
+from benchmarks.speed.timing import Line, best_runs, check, duration
+
+_PLAIN = "a plain report on 1M scores"
+_SCORE = "--truth", "truth", "--score", "score"
+
+
+def _saved(folder: str, name: str, **columns) -> Path:
+    pl.DataFrame(columns).write_csv(path := Path(folder, f"{name}.csv"))
+    return path
+
+
+def many() -> Iterator[Line]:
+    rng, (truth, score) = np.random.default_rng(0), scored(MILLION)
+    ids, order = np.arange(MILLION), rng.permutation(MILLION)
+    label = rng.integers(0, 100, MILLION)
+    called = np.where(rng.random(MILLION) < 0.8, label, rng.integers(0, 100, MILLION))
+    own = np.arange(5_000) % 1_000
+    chances = (rng.random((1_000, 5_000)) + 0.99 * (np.arange(1_000)[:, None] == own)).round(5)
+    with temporary_folder() as folder:
+        new = _saved(folder, "new", id=ids, truth=truth, score=score, site=ids % 10_000)
+        worse = score + rng.normal(0, 0.1, MILLION)
+        old = _saved(folder, "old", id=order, truth=truth[order], score=worse[order])
+        classes = _saved(folder, "classes", truth=label, called=called, site=ids % 50)
+        columns = {f"p_{n}": each for n, each in enumerate(chances)}
+        wide = _saved(folder, "wide", truth=own, called=chances.argmax(axis=0), **columns)
+        labels, at = ("--truth", "truth", "--prediction", "called"), (*_SCORE, "--threshold", 1)
+        gate = "--baseline", old, "--id", "id", "--margin", 0.02
+        runs = best_runs(
+            {
+                _PLAIN: report(_saved(folder, "plain", truth=truth, score=score), *_SCORE),
+                "1,000 class scores, 5,000 rows": report(wide, *labels, "--class-score", "p_*"),
+                "10,000 groups at a threshold, 1M": report(new, *at, "--by", "site"),
+                "100 classes in 50 groups, 1M": report(classes, *labels, "--by", "site"),
+                "Against a baseline, 1M": python("-m", "sensspec", "check", new, *at, *gate),
+            }
+        )
+    plain = runs.pop(_PLAIN).seconds
+    against = f"{_PLAIN}, {duration(plain)}"
+    for work, run in runs.items():
+        yield Line(work, duration(run.seconds), against, run.seconds / plain, 6, at_most=True)
+
+
+def join() -> Iterator[Line]:
+    """To read both files is to report on each, with its truth and score in one."""
+
+    def auc(printed: str) -> float:
+        return json.loads(printed)["measures"]["auc"]["value"]
+
+    rows = 10 * MILLION
+    (truth, score), order = scored(rows), np.random.default_rng(0).permutation(rows)
+    ids = "case-" + pl.Series(np.arange(rows)).cast(pl.String)
+    with temporary_folder() as folder:
+        first = _saved(folder, "first", id=ids, truth=truth, score=score)
+        second = _saved(folder, "second", id=ids[order], truth=truth[order], score=score[order])
+        both = first, "--truth-file", second, "--id", "id"
+        runs = best_runs(
+            {
+                name: report(*given, *_SCORE, "--json", answer=auc)
+                for name, given in {"first": [first], "second": [second], "join": both}.items()
+            }
+        )
+    check(runs["join"].answer, runs["first"].answer, "the one file")
+    joined, apart = runs["join"].seconds, runs["first"].seconds + runs["second"].seconds
+    against = f"a report on each file, {duration(apart)}"
+    yield Line("A join of 10M text IDs", duration(joined), against, joined / apart, 3, at_most=True)

@@ -1,0 +1,125 @@
+"""A file or frame of counts, with a row for each site or model."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.table import CELL_NAMES, TN, Cells, Table
+from sensspec.data.clean import check_amounts
+from sensspec.data.columns import Column, Role
+from sensspec.data.conditions import conditions_of
+from sensspec.data.readers.copies import rereadable
+from sensspec.data.readers.read import preview, read
+from sensspec.data.readers.text.header import fold_name
+from sensspec.data.readers.typed_counts import EXAMPLE
+from sensspec.data.request import Request, Wanted, paths_in, request_of
+from sensspec.data.rows import CellError, Coded, Rows, locating
+from sensspec.data.select import selected
+from sensspec.errors import InputError, Notice, option
+from sensspec.options import Options
+from sensspec.stats.sample import Sample
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import check_distinct, checked_total
+from sensspec.values.labels import as_labels
+
+_COUNTS = [Column(name, "count", na=("none",)) for name in CELL_NAMES]
+
+
+@dataclass(frozen=True)
+class CountRows:
+    """`counts` has TP, FP, FN and TN for each of the `rows`."""
+
+    rows: Rows
+    request: Request
+    counts: NDArray[np.int64]
+    uncounted: Cells
+
+    def tables(self) -> dict[str, TwoByTwo]:
+        """A model for each row, named by the first other column."""
+        names = [f"model {number}" for number in range(1, len(self.counts) + 1)]
+        for codes, values in self.rows.coded.values():
+            names = [str(values[code]) for code in codes]
+        check_distinct(names)
+        tables = (Table(np.arange(4), Sample(row), self.uncounted) for row in self.counts)
+        return dict(zip(names, map(public_table, tables), strict=True))
+
+    def as_cases(self) -> tuple[Rows, Request]:
+        """Four entries for each row: one for each cell, with its count as the frequency."""
+        size = len(self.counts)
+        rows = self.rows.without(list(self.rows.numbers)).take(np.arange(size).repeat(4))
+        coded = {
+            Column(role, role): Coded(np.tile(codes, size), [0, 1])
+            for role, codes in _LABELS_OF_CELLS.items()
+        }
+        wanted = [*(Wanted("model", c) for c in coded), *self.request.with_role("by")]
+        warnings = rows.warnings
+        if size > 1 and not rows.coded:
+            message = (
+                f"The {size:,} rows of counts are added up. If they are sites, see each with "
+                f"{option('by')}; if they are models, use compare."
+            )
+            warnings += (Notice("rows_added", message, f"This is the sum of {size:,} rows."),)
+        numbers = {Column("count", "frequency"): self.counts.ravel()}
+        rows = replace(rows, coded={**coded, **rows.coded}, numbers=numbers, warnings=warnings)
+        return rows, replace(self.request, wanted=wanted)
+
+
+_LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
+
+
+def read_counts(options: Options, *, named: bool) -> CountRows:
+    with ExitStack() as stack:
+        data = rereadable(_one_source(options.counts), stack, pipes=True)
+        by = [str(name) for name in as_labels("by", options.by)]
+        names = partial(preview, data, "tp", options.sheet, options.encoding)
+        if named:
+            others = {x: v for x, v in names().items() if x and fold_name(x) not in CELL_NAMES}
+            varied = (name for name, values in others.items() if len(set(values)) > 1)
+            by = [name for name in varied if not _is_condition_on(name, options)][:1]
+        columns = [*_COUNTS, *(Column(name, "by") for name in by)]
+        request = request_of(options, [Wanted(column.name, column) for column in columns], names)
+        rows = selected(stack.enter_context(read(data, request)), request.conditions)
+        if rows.repeats is not None:
+            each = np.arange(len(rows.repeats)).repeat(rows.repeats)
+            rows = replace(rows.take(each), repeats=None)
+        *_, last = cells = [each.column for each in request.with_role("count")]
+        lacking = rows.missing(last)
+        uncounted = (TN,) if lacking is not None and lacking.all() else ()
+        counts = np.zeros((len(rows.counts), 4))
+        with locating(rows):
+            for cell, column in enumerate(cells[: 4 - len(uncounted)]):
+                if (lacking := rows.missing(column)) is not None and lacking.any():
+                    fix = ". Give every count; or for no true negatives, none in every row."
+                    raise CellError(f"{column.title} lacks a count", column, None, fix)
+                check_amounts(column, rows.numbers[column])
+                counts[:, cell] = rows.numbers[column]
+        checked_total(counts.sum())
+        totals = np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1))
+        if len(totals) == 1 and len(counts) > 2 and not named:
+            place = rows.origin[last](int(totals[0])) if rows.origin else None
+            raise InputError(
+                f"{place or 'One row'} is the sum of the other rows, so every case would count "
+                f"twice. Delete it, or leave it out with {option('where')}."
+            )
+    return CountRows(rows, request, counts.astype(np.int64), uncounted)
+
+
+def _is_condition_on(name: str, options: Options) -> bool:
+    """A column that a condition holds to one value cannot name the models."""
+    conditions = conditions_of(options.where, (), list)
+    return any(x.column.name == name and x.operator == "=" and not x.values[1:] for x in conditions)
+
+
+def _one_source(counts: Any) -> Any:
+    for path in paths_in(counts):
+        if path != "-" and not os.path.exists(os.path.expanduser(path)):
+            raise InputError(
+                f"{option('counts', str(path))} is neither a file nor counts. Write them as "
+                f"{option('counts', EXAMPLE)}."
+            )
+    return [os.path.expanduser(path) for path in paths_in(counts)] or counts

@@ -1,0 +1,189 @@
+"""Read each source of a job, keep its eligible rows, and join them."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sensspec.data.codes import decoded
+from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.first_command import first_command
+from sensspec.data.join import joined, with_baseline
+from sensspec.data.readers.copies import rereadable, shown, unpacked_name
+from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.read import preview, read
+from sensspec.data.readers.text.header import fold_name
+from sensspec.data.request import Request, baseline_request, paths_in, request_of
+from sensspec.data.rows import Rows, locating
+from sensspec.data.select import selected
+from sensspec.errors import InputError, counted, listed, option, quoted
+from sensspec.options import Options
+from sensspec.values.checks import check_distinct
+from sensspec.values.labels import as_labels
+
+_OUTPUTS = ("prediction", "score", "label_confidence")
+
+
+def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows, Request]:
+    """The sources stay open on the `stack`. With `compared`, each of several may be a model."""
+    sources = _Sources(options, stack)
+    if options.data is not None and not _names_enough(options):
+        raise first_command(sources.preview(sources.data, whole=True), options)
+    if options.truth_data is not None and options.data is None:
+        raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
+    models = _model_sources(sources.data, options) if compared else {}
+    if isinstance(options.class_score, str):
+        first = next(iter(models.values()), sources.data)
+        options.class_score = _matching(options, sources.names(first))
+    for name in _OUTPUTS if models else ():
+        if (given := getattr(options, name)) is not None:
+            column = given if isinstance(given, str) else given[0]
+            setattr(options, name, dict.fromkeys(models, column))
+    request = request_of(options, names=lambda: sources.names(*models.values() or [sources.data]))
+    if models:
+        request = _for_each_model(request, list(models), of_classes=bool(options.class_score))
+    if options.truth_data is None:
+        rows = sources.read(sources.data, request)
+    else:
+        rows = _join_to_truth(sources, request, models or {"": sources.data})
+    with locating(rows):
+        rows = decoded(rows, request.naming)
+    if options.baseline is None:
+        return rows, request
+    return _with_last_release(sources, rows, request)
+
+
+class _Sources:
+    def __init__(self, options: Options, stack: ExitStack) -> None:
+        self.options, self._stack = options, stack
+        looked_at = options.id or options.where or isinstance(options.class_score, str)
+        twice = bool(looked_at) or not _names_enough(options)
+        self.data, self.truth, self.baseline = (
+            rereadable(each, stack, pipes=twice)
+            for each in (options.data, options.truth_data, options.baseline)
+        )
+
+    def preview(self, data: Any, *, whole: bool = False) -> dict[str, Any]:
+        options = self.options
+        anchor = None if whole else options.id or options.truth
+        return preview(data, anchor, options.sheet, options.encoding)
+
+    def names(self, *sources: Any) -> list[str]:
+        every = (each for each in sources if each is not None)
+        return [name for each in every for name in self.preview(each)]
+
+    def has(self, data: Any) -> Callable[[Column], bool]:
+        names = set(map(fold_name, self.names(data)))
+        return lambda column: fold_name(column.name) in names
+
+    def read(self, data: Any, request: Request) -> Rows:
+        # A sheet or an encoding is for those of several sources that are files.
+        others = self.data, self.truth, self.baseline
+        if not paths_in(data) and any(map(paths_in, others)):
+            request = replace(request, sheet=None, encoding=None)
+        return selected(self._stack.enter_context(read(data, request)), request.conditions)
+
+
+def _names_enough(options: Options) -> bool:
+    judged = options.prediction, options.score, options.class_score
+    return options.truth is not None and any(each is not None for each in judged)
+
+
+def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
+    """The column of each class, by the pattern of their names."""
+    pattern = str(options.class_score)
+    if options.data is None:
+        raise InputError(f"A pattern names columns, so it needs {option('data')}.")
+    before, after = map(re.escape, pattern.split("*"))
+    taken = {options.truth, options.id, *as_labels("prediction", options.prediction)}
+    found = (re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE) for name in names)
+    columns = {each[1]: each[0] for each in found if each and each[0] not in taken}
+    if len(columns) < 2:
+        raise InputError(
+            f"{option('class_score', pattern)} matches {counted(len(columns), 'column')}, and each "
+            f"class needs one. The columns are {listed(map(quoted, names), most=20)}."
+        )
+    return columns
+
+
+def _model_sources(data: Any, options: Options) -> dict[str, Any]:
+    """Each of several sources by its model's name, if they have a model each."""
+    given = options.score if options.prediction is None else options.prediction
+    has_one = given is None or isinstance(given, str) or len(given) == 1
+    if options.truth_data is None or not has_one or isinstance(given, Mapping):
+        return {}
+    if isinstance(data, Mapping):
+        are_sources = all(paths_in(each) or is_frame(each) for each in data.values())
+        is_listing = any(isinstance(each, list | tuple) for each in data.values())
+        return {str(k): v for k, v in data.items()} if are_sources and not is_listing else {}
+    if not isinstance(data, list | tuple) or len(data) < 2 or isinstance(data[0], Mapping):
+        return {}
+    if not (paths := [Path(shown(path)) for path in paths_in(data)]):
+        return {f"model {number}": each for number, each in enumerate(data, 1)}
+    stems = [Path(unpacked_name(path.name)).stem for path in paths]
+    names = stems if len(set(stems)) == len(stems) else list(map(str, paths))
+    check_distinct(names)
+    return dict(zip(names, data, strict=True))
+
+
+def _for_each_model(request: Request, models: list[str], *, of_classes: bool) -> Request:
+    """Each column of output marked with the model whose source holds it."""
+    wanted = []
+    for each in request.wanted:
+        owners = models if of_classes and each.column.role == "score" else [each.name]
+        if each.column.traits.is_judged:
+            wanted += [each._replace(column=each.column._replace(model=x)) for x in owners]
+        else:
+            wanted.append(each)
+    return replace(request, wanted=wanted)
+
+
+def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any]) -> Rows:
+    """A column comes from each source that has it; but a model's output, from its own if it can."""
+    truth, in_truth = request.wanted[0].column, sources.has(sources.truth)
+    in_model = {name: sources.has(data) for name, data in models.items()}
+
+    def from_truth(column: Column) -> bool:
+        if column.role in ("truth", "id"):
+            return True
+        if not column.traits.is_judged:
+            return in_truth(column)
+        is_truth = fold_name(column.name) == fold_name(truth.name)
+        return not (column.model or is_truth or in_model[""](column)) and in_truth(column)
+
+    def from_model(name: str, column: Column) -> bool:
+        if column.traits.is_judged:
+            return column.model == name and not from_truth(column)
+        is_here = in_model[name](column) or not in_truth(column)
+        return column.role == "id" or (is_here and column != truth)
+
+    own = {_title(sources.truth, "the truth"): (sources.truth, request.part(from_truth))}
+    for name, data in models.items():
+        title = _title(data, name or "the data")
+        own[title + " again" * (title in own)] = data, request.part(partial(from_model, name))
+    truth_paths = [os.path.realpath(path) for path in paths_in(sources.truth)]
+    if any(os.path.realpath(x) in truth_paths for data in models.values() for x in paths_in(data)):
+        check_roles_apart({column: fold_name(column.name) for column in request.columns})
+    sides = {title: sources.read(data, part) for title, (data, part) in own.items()}
+    return joined(sides, sources.options.missing)
+
+
+def _title(data: Any, otherwise: str) -> str:
+    return listed(map(shown, paths_in(data)), most=2) or otherwise
+
+
+def _with_last_release(sources: _Sources, rows: Rows, request: Request) -> tuple[Rows, Request]:
+    options = sources.options
+    earlier = baseline_request(options, request)
+    if request.conditions:
+        has = sources.has(sources.baseline)
+        earlier = replace(earlier, conditions=[x for x in request.conditions if has(x.column)])
+    old = sources.read(sources.baseline, earlier)
+    with locating(rows), locating(old):
+        rows = with_baseline(rows, decoded(old, request.naming, rows), options.missing)
+    more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
+    return rows, replace(request, wanted=[*request.wanted, *more])

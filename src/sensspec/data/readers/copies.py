@@ -1,0 +1,76 @@
+"""Sources that can be read only once, copied to a file: open files and pipes."""
+
+import errno
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from sensspec.errors import InputError
+from sensspec.values.checks import FilePath
+
+STANDARD_INPUT = "-"
+
+
+class Copy(str):
+    """The path of a temporary copy. Messages call it by the `name` of what was copied."""
+
+    name: str
+
+
+def shown(path: FilePath) -> str:
+    if isinstance(path, Copy):
+        return path.name
+    return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
+
+
+def rereadable(data: Any, stack: ExitStack, *, pipes: bool) -> Any:
+    """With each open file as a copy; and with `pipes`, each of those too."""
+    if hasattr(data, "read"):
+        name = getattr(data, "name", None)
+        return copied(data, name if isinstance(name, str) else "the open file", stack)
+    if isinstance(data, list | tuple) and data and not isinstance(data[0], Mapping):
+        return [rereadable(each, stack, pipes=pipes) for each in data]
+    if not (pipes and isinstance(data, str | os.PathLike)):
+        return data
+    if os.fspath(data) == STANDARD_INPUT and sys.stdin is not None:
+        return copied(sys.stdin.buffer, shown(data), stack)
+    if Path(data).is_fifo():
+        with open(data, "rb") as pipe:
+            return copied(pipe, shown(data), stack)
+    return data
+
+
+def copied(stream: IO[Any], name: str, stack: ExitStack) -> Copy:
+    with writing():
+        path = Copy(Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy"))
+        with open(path, "wb") as copy:
+            try:
+                while chunk := stream.read(1 << 20):
+                    copy.write(chunk.encode() if isinstance(chunk, str) else chunk)
+            except InputError:
+                raise
+            except ValueError as error:  # closed, or opened with the wrong encoding
+                raise InputError(f"Cannot read {name}: {error}. Give its path instead.") from None
+    path.name = name
+    return path
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT):
+            raise
+        raise InputError(
+            f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
+        ) from None
+
+
+def unpacked_name(name: str) -> str:
+    return re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", name, flags=re.IGNORECASE)

@@ -1,0 +1,97 @@
+"""One JSON document that holds a table, written out as JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+from sensspec.data.readers.files.text_file import TextFile
+from sensspec.data.readers.names import PREVIEWED
+from sensspec.data.readers.nested import DEEPEST, flattened, too_deep
+from sensspec.data.readers.text.header import holds
+from sensspec.data.readers.text.records import LONGEST_LINE
+from sensspec.errors import InputError, listed, quoted
+
+LARGEST_DOCUMENT = 200_000_000
+_Record: TypeAlias = dict[str, Any]
+
+
+def is_document(text: TextFile) -> bool:
+    """JSON Lines has a whole object on its first line, and then more."""
+    with text.path.open(encoding="utf-8-sig") as stream:
+        first = next((x for x in iter(partial(stream.readline, LONGEST_LINE), "") if x.strip()), "")
+        first, more = first.strip(), bool(stream.read(1 << 16).strip())
+    if first.endswith("}") and first.startswith("{"):
+        return not more
+    is_cut_line = more and re.fullmatch(r'\{\s*"[^\[{]*[^,]', first)
+    return first.startswith(("[", "{")) and not is_cut_line
+
+
+def records_of(text: TextFile, wanted: Sequence[str]) -> list[_Record] | None:
+    """The one table that has the wanted names, or with none the longest; None if there is none."""
+    if text.path.stat().st_size > LARGEST_DOCUMENT:
+        raise InputError(
+            f"{text.name} is one JSON document of over {LARGEST_DOCUMENT:,} bytes, the most that "
+            "is read. Save it as JSON Lines, which has no limit."
+        )
+    try:
+        document = json.loads(text.path.read_text("utf-8-sig"))
+    except RecursionError:
+        raise too_deep(text.name) from None
+    except ValueError as error:
+        if not text.name.lower().endswith((".jsonl", ".ndjson")) and "Extra data" not in str(error):
+            fault = f"{text.name} is not valid JSON, and may be truncated"
+            raise InputError(f"{fault}: {error}.") from None
+        return None
+    _check_depth(document, text.name)
+    tables = dict(_tables(document, ""))
+    fitting = {path: table for path, table in tables.items() if table and _holds(table, wanted)}
+    if len(fitting) > 1 and wanted:
+        raise InputError(
+            f"{text.name} has these columns in the tables {listed(map(quoted, fitting))}. Save "
+            "the one to read as a file of its own."
+        )
+    if not fitting and isinstance(document, dict) and (not tables or _holds([document], wanted)):
+        return None
+    return max((fitting or tables).values(), key=len, default=[])
+
+
+def _check_depth(document: Any, name: str) -> None:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(DEEPEST):
+        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [x for values in inner for x in values if isinstance(x, dict | list)]):
+            return
+    raise too_deep(name)
+
+
+def _holds(table: Sequence[_Record], wanted: Sequence[str]) -> bool:
+    return holds([path for record in table[:PREVIEWED] for path in flattened(record)], wanted)
+
+
+def _tables(value: Any, path: str) -> Iterator[tuple[str, list[_Record]]]:
+    """Each way to read a value, or what lies under its keys, as a table."""
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        yield path, value
+    if not isinstance(value, dict) or not value:
+        return
+    columns: Any = value.get("columns")
+    rows: Any = value.get("data")
+    is_split = isinstance(columns, list) and isinstance(rows, list)  # one of pandas' forms
+    if is_split and all(isinstance(row, list) and len(row) == len(columns) for row in rows):
+        yield path, [dict(zip(map(str, columns), row, strict=True)) for row in rows]
+        return
+    parts = list(value.values())
+    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        if not any(isinstance(cell, dict) for part in parts for cell in part[:1]):
+            yield path, [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    elif all(isinstance(part, dict) for part in parts):
+        keys = dict.fromkeys(key for part in parts for key in part)
+        if len(keys) * len(parts) <= 10 * sum(map(len, parts)):  # pandas' "columns"
+            table = [{"index": k, **{c: x.get(k) for c, x in value.items()}} for k in keys]
+            yield f"{path} by column", table
+        yield f"{path} by row", [{"index": key, **part} for key, part in value.items()]
+    for key, part in value.items():
+        if isinstance(part, list) or (isinstance(part, dict) and len(value) <= 100):
+            yield from _tables(part, f"{path}.{key}".lstrip("."))

@@ -1,0 +1,100 @@
+"""Arrow, Stata, SPSS and SAS files, each read by one call of an optional library."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.readers.files.opening import Opened
+from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.frames import NamedColumns, named_columns
+from sensspec.data.readers.memory.values import is_missing
+from sensspec.data.readers.names import position
+from sensspec.data.readers.text.cells import as_text
+from sensspec.data.request import Request
+from sensspec.data.rows import Rows
+from sensspec.errors import InputError
+from sensspec.values.spelling import fold
+
+_READSTAT = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "xport": "read_xport"}
+TYPED_FORMATS = ("arrow", *_READSTAT)
+
+
+class TypedFile(NamedTuple):
+    """`labels` has the words for a column's codes, if the file gives any."""
+
+    name: str
+    columns: NamedColumns
+    labels: Mapping[str, Mapping[Any, str]]
+
+
+def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
+    module = "pyarrow.feather" if file.format == "arrow" else "pyreadstat"
+    try:
+        library = importlib.import_module(module)
+    except ImportError:
+        raise InputError(
+            f"Reading {file.name} needs {module.partition('.')[0]}. Install it with the extra: "
+            "pip install 'sensspec[formats]'"
+        ) from None
+    is_stream, path = file.stream.peek(4).startswith(b"\xff" * 4), str(file.on_disk(stack))
+    try:
+        if file.format != "arrow":
+            table, facts = getattr(library, _READSTAT[file.format])(path, output_format="dict")
+        elif is_stream:
+            table = importlib.import_module("pyarrow.ipc").open_stream(path).read_all()
+        else:
+            table = library.read_table(path)
+    except MemoryError:
+        raise
+    except Exception as error:  # neither library has one base for its complaints
+        raise InputError(
+            f"Cannot read {file.name}: it is damaged, cut short or in another format ({error})."
+        ) from None
+    columns = named_columns(table)
+    assert columns is not None
+    labels = {} if file.format == "arrow" else facts.variable_value_labels
+    return TypedFile(file.name, columns, labels)
+
+
+def read_typed(files: Sequence[TypedFile], request: Request) -> Rows:
+    parts: dict[Column, list[Any]] = {column: [] for column in request.columns}
+    for name, (names, column_at), labels in files:
+        places = {c: position(c.name, names, name, loose=True) for c in request.columns}
+        check_roles_apart(places)
+        for column, at in places.items():
+            parts[column].append(_labelled(column, column_at(at), labels.get(names[at]), request))
+    ends = np.cumsum([len(each) for each in next(iter(parts.values()))])
+
+    def place(row: int) -> str:
+        index = int(ends.searchsorted(row, "right"))
+        return f"{files[index].name}, row {row - [0, *ends][index] + 1}"
+
+    return read_arrays({column: _stacked(each) for column, each in parts.items()}).placed(place)
+
+
+def _labelled(
+    column: Column, values: Any, words: Mapping[Any, str] | None, request: Request
+) -> Any:
+    """Codes as their words, unless they are numbers to work with or the user names codes."""
+    if hasattr(values, "to_pylist"):
+        return values
+    values = [None if isinstance(x, str) and not x else x for x in values]  # their missing text
+    if not words or column.is_number or column.role in ("id", "cluster"):
+        return values
+    named = [*column.levels, *(request.naming.named if column.is_label else ())]
+    named += [x for each in request.conditions if each.column == column for x in each.values]
+    keys = set(map(fold, named))
+    if keys & set(map(fold, words)) and not keys & set(map(fold, words.values())):
+        return values
+    known = (None if is_missing(x) or column.is_na(x) else x for x in values)
+    return [None if x is None else words.get(x) or as_text(x) for x in known]
+
+
+def _stacked(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return [x for part in parts for x in (part.to_pylist() if hasattr(part, "to_pylist") else part)]

@@ -1,0 +1,118 @@
+"""Keep the rows that meet every condition, and count the rest."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sensspec.data.columns import Column
+from sensspec.data.conditions import ISO_TIME, Condition
+from sensspec.data.readers.text.cells import marks_missing
+from sensspec.data.rows import Rows
+from sensspec.errors import InputError, Notice, counted, listed, option, quoted
+from sensspec.kernels.counting import Mask, has_code
+from sensspec.values.labels import Label
+from sensspec.values.spelling import fold
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
+    """A row that lacks the value is not shown to be eligible, so it goes too, with a warning."""
+    if not conditions or not len(rows.counts):
+        return rows
+    kept, warnings = np.ones(len(rows.counts), bool), list(rows.warnings)
+    for condition in conditions:
+        column = condition.column
+        if column.is_number:
+            meets, lacking = _within_bound(rows, condition), rows.missing(column)
+        else:
+            codes, values = rows.coded[column]
+            values = [None if x is None or x == "" else x for x in values]
+            meets = has_code(codes, _matching(condition, values, loose=rows.loose))
+            lacking = has_code(codes, [value is None for value in values])
+            warnings += _unused_values(condition, values, loose=rows.loose)
+        if lacking is not None and condition.values:
+            meets = meets & ~lacking
+            if unknown := int(rows.counts[lacking & kept].sum()):
+                message = (
+                    f"{column.title} has no value in {counted(unknown, 'row')}, which "
+                    f"{option('where', condition.text)} therefore excludes."
+                )
+                warnings.append(Notice("eligibility_unknown", message))
+        if not (kept := kept & meets).any():
+            raise _none_left(rows, condition, alone=not meets.any())
+    ids = rows.id_column
+    return replace(
+        rows.without([each.column for each in conditions]).take(np.flatnonzero(kept)),
+        warnings=tuple(warnings),
+        excluded=int(rows.counts[~kept].sum()),
+        aside=None if ids is None else rows.numbers[ids][~kept],
+    )
+
+
+def _within_bound(rows: Rows, condition: Condition) -> Mask:
+    values = rows.numbers[condition.column]
+    bound: Any = condition.values[0]
+    return np.asarray(_COMPARISONS[condition.operator](values, bound))
+
+
+def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
+    """A condition is always text, so it must be able to name a number in typed data."""
+    if value is None or (isinstance(value, str) and not loose):
+        return value == named
+    return fold(value) == fold(named)
+
+
+def _matching(condition: Condition, values: Sequence[Label | None], *, loose: bool) -> list[bool]:
+    if condition.operator in _COMPARISONS:
+        return [x is not None and _on_the_right_date(condition, str(x)) for x in values]
+    if condition.values:
+        found = [any(_is(x, named, loose=loose) for named in condition.values) for x in values]
+    else:
+        found = [x is None or (loose and marks_missing(str(x))) for x in values]
+    return [each == (condition.operator == "=") for each in found]
+
+
+def _on_the_right_date(condition: Condition, text: str) -> bool:
+    """Times are compared as finely as the bound is written, so a day includes its evening."""
+    if marks_missing(text):
+        return False
+    if not ISO_TIME.fullmatch(text):
+        fault = f"{condition.column.title} holds {quoted(text)}, which is not written as 2026-01-31"
+        raise InputError(f"{fault}, so {option('where', condition.text)} cannot place it.")
+    bound = str(condition.values[0]).replace("T", " ")
+    time = (text.replace("T", " ") + " 00:00:00" * (len(text) == 10))[: len(bound)]
+    return bool(_COMPARISONS[condition.operator](time, bound))
+
+
+def _unused_values(
+    condition: Condition, values: Sequence[Label | None], *, loose: bool
+) -> list[Notice]:
+    absent = [x for x in condition.values if not any(_is(v, x, loose=loose) for v in values)]
+    if not absent or condition.operator in _COMPARISONS:
+        return []
+    message = (
+        f"{option('where', condition.text)} names {listed(map(quoted, absent))}, which no row has."
+        f" {_holdings(condition.column, values)}"
+    )
+    return [Notice("label_absent", message)]
+
+
+def _holdings(column: Column, values: Sequence[Label | None]) -> str:
+    distinct = dict.fromkeys(x for x in values if x is not None and x != "")
+    return f"{column.title} holds {listed(map(quoted, distinct)) or 'nothing'}."
+
+
+def _none_left(rows: Rows, condition: Condition, *, alone: bool) -> InputError:
+    column, given = condition.column, option("where", condition.text)
+    if not alone:
+        return InputError(f"No row meets {given} as well as the conditions before it.")
+    if column in rows.coded:
+        return InputError(f"No row meets {given}. {_holdings(column, rows.coded[column].values)}")
+    lacking = rows.missing(column)
+    known = rows.numbers[column][slice(None) if lacking is None else ~lacking]
+    span = f"runs from {known.min():g} to {known.max():g}" if len(known) else "is empty"
+    return InputError(f"No row meets {given}. {column.title} {span}.")
