@@ -17,6 +17,7 @@ from sensspec.kernels.threads import in_blocks
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
 
+_FEW_CASES = 300
 _Positions = NDArray[np.intp]
 
 
@@ -32,6 +33,9 @@ def area_alone(positives: Scores, negatives: Scores) -> float:
 
 def area_between(positives: Scores, negatives: Scores) -> Area:
     """Both classes have cases."""
+    small = len(positives.values) + len(negatives.values) <= _FEW_CASES
+    if small and positives.sample.single and negatives.sample.single and positives.sample.plain:
+        return _area_of_few(positives.values, negatives.values)
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
@@ -48,6 +52,17 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
         variance += spread / side.mass / side.mass * correction
     value = (losses if swapped else wins) / (wins + losses)
     return Area(float(value), float(variance), *sizes)
+
+
+def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
+    """DeLong's formulas as they stand, which take fewer calls of NumPy than the runs do."""
+    m, n, variance = len(positives), len(negatives), 0.0
+    for own, others in (negatives, positives), (positives, negatives):
+        twice_beaten = others.searchsorted(own) + others.searchsorted(own, "right")
+        size, total = len(own), int(twice_beaten.sum())
+        spread = (size * int(twice_beaten @ twice_beaten) - total**2) / (2 * m * n) ** 2
+        variance += spread / (size - 1) if size > 1 else math.nan
+    return Area(total / (2 * m * n), variance, m, n)
 
 
 def _sums(probe: Scores, other: Scores, block: slice) -> Floats:

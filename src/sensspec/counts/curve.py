@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -80,13 +80,17 @@ class Curve:
         return 1e-12 if self.weighted else 1e-14
 
     def at(self, threshold: Threshold) -> Table:
-        sums = []
-        for side in self.classes:
-            edges = np.array([len(side.values), self.position(side, threshold), 0])
-            below = side.count_below, side.mass_below, side.square_below
-            sums.append([-np.diff(of(edges)) for of in below])
-        count, weight, square = (np.column_stack(pair).ravel() for pair in zip(*sums, strict=True))
-        sample = Sample.of_differences(count, weight, square) if self.weighted else Sample(count)
+        cuts = [(side, self.position(side, threshold)) for side in self.classes]
+
+        def cells(below: Callable[[Scores, int], Any]) -> NDArray[Any]:
+            under = [below(side, cut) for side, cut in cuts]
+            over = [below(side, len(side.values)) - below(side, cut) for side, cut in cuts]
+            return np.array(over + under)
+
+        sample = Sample(cells(Scores.count_below))
+        if self.weighted:
+            sums = cells(Scores.mass_below), cells(Scores.square_below)
+            sample = Sample.of_differences(sample.count, *sums)
         return Table(np.arange(4), sample)
 
     def position(self, side: Scores, threshold: Threshold) -> int:

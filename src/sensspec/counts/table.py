@@ -42,7 +42,7 @@ class Table:
 
     def __init__(self, cell: Codes, sample: Sample, uncounted: Cells = ()) -> None:
         self.cell, self.sample = sample.pooled(cell, 4)
-        self.counts = tuple(int(n) for n in np.bincount(self.cell, self.sample.count, 4))
+        self.counts = tuple(map(int, np.bincount(self.cell, self.sample.count, 4).tolist()))
         self.uncounted, self.weighted = uncounted, sample.weight is not None
         self.cases = sum(self.counts)
         checked_total(self.cases)

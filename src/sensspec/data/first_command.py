@@ -1,7 +1,7 @@
 """For a call that names too few columns: what the source holds, and options to start from."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -27,21 +27,7 @@ def first_command(columns: Mapping[str, Iterable[Any]], options: Options) -> Inc
         lines.append(line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "...")
     if len(held) > _MOST_COLUMNS:
         lines.append(f"  and {len(held) - _MOST_COLUMNS:,} more")
-    two = [name for name, values in held.items() if len(values) == 2]
-    named = [name for name in held if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
-    truth = options.truth or _only(named) or _only(two)
-    others = {name: values for name, values in held.items() if name != truth}
-    scores = [name for name, values in others.items() if any(isinstance(x, float) for x in values)]
-    classes = set(held.get(truth or "", ()))
-    alike = (name for name, values in others.items() if classes and classes <= set(values))
-    calls = [name for name in alike if len(others[name]) <= 2 * len(classes)]
-    start = [] if options.truth else [option("truth", truth or "COLUMN")]
-    needs_positive = len(classes) <= 2 and not (classes and are_conventional(classes))
-    if options.positive is None and needs_positive:
-        start.append(option("positive", "LABEL"))
-    if options.prediction is None and options.score is None and options.class_score is None:
-        kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
-        start.append(option(kind, _only(fitting) or "COLUMN"))
+    start = _starting_options(held, options)
     lines += [
         "",
         f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
@@ -50,6 +36,39 @@ def first_command(columns: Mapping[str, Iterable[Any]], options: Options) -> Inc
         "",
     ]
     return IncompleteCallError(lines, start)
+
+
+def _starting_options(held: Mapping[str, list[Label]], options: Options) -> list[str]:
+    patterns = {name: found for name in held if (found := _pattern_of_scores(held[name], held))}
+    named = [name for name in held if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
+    two = [name for name, values in held.items() if len(values) == 2]
+    truth = options.truth or _only(named) or _only(list(patterns)) or _only(two)
+    start = [] if options.truth else [option("truth", truth or "COLUMN")]
+    has_output = (options.prediction, options.score, options.class_score) != (None,) * 3
+    if truth in patterns and not has_output and options.positive is None:
+        return [*start, option("class_score", patterns[truth])]
+    classes = set(held.get(truth or "", ()))
+    is_known = options.positive is not None or (classes and are_conventional(classes))
+    if len(classes) <= 2 and not is_known:
+        start.append(option("positive", "LABEL"))
+    calls, scores = [], []
+    for name, values in held.items():
+        numbers = {value for value in values if not isinstance(value, str)}
+        if name != truth and classes and numbers <= classes <= set(values):
+            calls.append(name)
+        elif name != truth and len(numbers) > 2:
+            scores.append(name)
+    scores = [name for name in scores if any(isinstance(x, float) for x in held[name])] or scores
+    kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
+    return start if has_output else [*start, option(kind, _only(fitting) or "COLUMN")]
+
+
+def _pattern_of_scores(labels: Sequence[Label], names: Collection[str]) -> str | None:
+    """Such as `p_*`, if there is a column for each of three or more labels."""
+    if not 2 < len(labels) < len(names):
+        return None
+    starts = (name.removesuffix(str(labels[0])) for name in names if name.endswith(str(labels[0])))
+    return next((f"{x}*" for x in starts if x and all(f"{x}{y}" in names for y in labels)), None)
 
 
 def _only(names: Sequence[str]) -> str | None:

@@ -76,6 +76,7 @@ class _Labeller:
                 f"{option('background')}. Give {option('missing', 'drop')} instead."
             )
         classes = [each for each in classes if each not in outside]
+        self.warnings += vocabulary.about_free_text()
         position = {each: index for index, each in enumerate([*classes, *outside])}
         truth, *earlier = self._recoded("truth", position)
         predictions = self._predictions(position)

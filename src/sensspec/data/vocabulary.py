@@ -87,6 +87,20 @@ class Vocabulary:
         for column, found in self.found.items():
             yield from maybe_missing(column, found, named)
 
+    def about_free_text(self) -> Iterator[Notice]:
+        """Several sentences among the predictions are not classes, but are averaged as such."""
+        truth, *predictions = self.found
+        known = {*self.found[truth], *self._matches(self._naming.named), NO_RESULT}
+        for column in predictions:
+            others = [x for x in self.found[column] if x not in known and " " in str(x)]
+            if len(others) > 2 and not column.free:
+                yield Notice(
+                    "other_labels",
+                    f"{column.title} has {len(others):,} labels that the truth lacks, such as "
+                    f"{quoted(others[0])}, and each counts as a class. If they are free text, give "
+                    f"{option('other_labels', 'inconclusive')}.",
+                )
+
     @property
     def conventional(self) -> bool:
         return are_conventional(self.distinct)

@@ -83,7 +83,9 @@ class Auc(Member):
         super().__init__(AUC, curve, estimate)
         self._curve, self.method = curve, curve.variance_method
         if curve.has_both_classes:
-            self.unbiased = auc_as_grouped(curve, Settings(estimate.level))
+            is_default = str(estimate.method).endswith(("logit", "newcombe"))
+            if curve.step or not is_default:
+                self.unbiased = auc_as_grouped(curve, Settings(estimate.level))
             self.bias, self.influence = auc_error_bound(curve), curve.influence
             self.weight = 1 / (1 / curve.area.positives + 1 / curve.area.negatives)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
@@ -75,8 +76,14 @@ class Terms:
 
     def measures_of(self, model: Model) -> list[Measure]:
         """Every measure that a model of two classes has on these terms."""
-        every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
-        return [measure for measure in every if measure.suits(model)]
+        if (kind := type(model)) not in self._suited:
+            every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
+            self._suited[kind] = [measure for measure in every if measure.suits(model)]
+        return self._suited[kind]
+
+    @cached_property
+    def _suited(self) -> dict[type, list[Measure]]:
+        return {}
 
     @property
     def at_prevalence(self) -> list[TableMeasure]:

@@ -55,8 +55,9 @@ class Formula:
 
     def needs(self, cells: Cells) -> bool:
         """Whether it has no value without these."""
-        probe = [math.nan if cell in cells else 1.0 + cell for cell in range(4)]
-        return bool(cells) and math.isnan(self.of(probe))
+        if not cells:
+            return False
+        return math.isnan(self.of([math.nan if cell in cells else 1 + cell for cell in range(4)]))
 
     @property
     def of_one_class(self) -> bool:

@@ -12,7 +12,7 @@ from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.proportions import ONE_CLUSTER, plain_proportion, proportion
 from sensspec.stats.ratios import koopman, log_interval, recovered_ratio
 from sensspec.stats.sample import Sample, totals_by
 
@@ -26,6 +26,9 @@ def table_estimate(
     level, there = settings.level, formula.at(prevalence)
     if there.needs(table.uncounted):
         return Estimate(math.nan, level=level, note=NOT_COUNTED[table.uncounted])
+    if there.within and table.sample.plain:
+        x, n = table.cases_in(there.hits), table.cases_in(there.within)
+        return plain_proportion(x, n, level, settings.interval, there.undefined)
     if there.within:
         hit, within = among(table.cell, there.hits), among(table.cell, there.within)
         how, why = settings.interval, there.undefined

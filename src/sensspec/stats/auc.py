@@ -1,6 +1,7 @@
 """Intervals for the area under a ROC curve."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from sensspec.stats.distributions import Limits, boundary, critical_value, stretched
@@ -28,13 +29,13 @@ class Area(NamedTuple):
 
 def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -> Estimate:
     """The interval on the logit scale, widened to Newcombe's where the variance is unsure."""
-    z = critical_value(level, area.df)
+    z, figures = critical_value(level, area.df), (area.value, area.positives, area.negatives)
     if not (area.variance > 0 and 0 < area.value < 1):
-        return Estimate(area.value, *_newcombe(area, z), level, "newcombe")
+        return Estimate(area.value, *_newcombe(*figures, z), level, "newcombe")
     limits = logit_interval(area.value, area.variance, z)
     if min(area.positives, area.negatives) >= _ENOUGH_FOR_DELONG and not unsure:
         return Estimate(area.value, *limits, level, f"{name}-logit")
-    limits = stretched(limits, *_newcombe(area, z))
+    limits = stretched(limits, *_newcombe(*figures, z))
     return Estimate(area.value, *limits, level, f"{name}-logit-newcombe")
 
 
@@ -52,9 +53,9 @@ def logit_interval(value: float, variance: float, z: float) -> Limits:
     return odds / (odds + factor), odds / (odds + 1 / factor)
 
 
-def _newcombe(area: Area, z: float) -> Limits:
+@lru_cache(maxsize=1 << 14)  # many small groups share few AUCs and sizes
+def _newcombe(value: float, m: float, n: float, z: float) -> Limits:
     """Every AUC within `z` of its own standard errors (Newcombe 2006, method 5)."""
-    value, m, n = area.value, area.positives, area.negatives
 
     def accepted(t: float) -> bool:
         shape = 1 + ((m + n) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))

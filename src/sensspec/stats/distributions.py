@@ -6,6 +6,7 @@ spend most of its time on that import.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ Limits: TypeAlias = tuple[float, float]
 _LARGE_SHAPE, _HUGE_SHAPE = 1e4, 1e9
 
 
+@lru_cache
 def critical_value(level: float, df: float = math.inf) -> float:
     """The two-sided quantile of the normal distribution, or of Student's t."""
     tail = (1 - level) / 2

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Limits, beta_quantile, critical_value
@@ -44,11 +45,8 @@ def proportion(
     Weights and clusters get Korn and Graubard's interval: Clopper-Pearson on the effective size.
     """
     x, n = int(sample.count[hit & within].sum()), int(sample.count[within].sum())
-    if n == 0:
-        return Estimate(math.nan, level=level, note=undefined, numerator=0, denominator=0)
-    if sample.plain:
-        limits = INTERVALS[interval](x, n, level)
-        return Estimate(x / n, *limits, level, interval, numerator=x, denominator=n)
+    if sample.plain or n == 0:
+        return plain_proportion(x, n, level, interval, undefined)
     value = share_of(sample, hit, within)
     size = sample.effective_size(hit, within, level)
     if math.isnan(size):
@@ -62,6 +60,14 @@ def proportion(
         denominator=n,
         effective_size=sample.effective_size(hit, within, None),
     )
+
+
+@lru_cache(maxsize=1 << 12)
+def plain_proportion(x: int, n: int, level: float, interval: str, undefined: str) -> Estimate:
+    if n == 0:
+        return Estimate(math.nan, level=level, note=undefined, numerator=0, denominator=0)
+    limits = INTERVALS[interval](x, n, level)
+    return Estimate(x / n, *limits, level, interval, numerator=x, denominator=n)
 
 
 def share_of(sample: Sample, hit: Mask, within: Mask) -> float:

@@ -191,8 +191,9 @@ class Sample:
         This is the Bayesian bootstrap. For plain counts the shares follow Dirichlet(counts).
         """
         mass = self.mass.astype(np.float64)
+        unit: slice | Codes
         if self.cluster is None:
-            shape, unit = gamma_shapes(mass, self.squares), np.arange(len(mass))
+            shape, unit = gamma_shapes(mass, self.squares), slice(None)
             scale = mass / shape
         else:
             found, unit = np.unique(self.cluster, return_inverse=True)
@@ -204,7 +205,8 @@ class Sample:
         rows = max(1, _BLOCK // max(len(mass), 1))
         for start in range(0, number, rows):
             size = min(rows, number - start), len(shape)
-            yield rng.standard_gamma(shape, size)[:, unit] * scale
+            drawn = rng.standard_gamma(shape, size)
+            yield drawn[:, unit] * scale
 
 
 def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:

@@ -12,6 +12,7 @@ from sensspec.inference.groups import GroupDifference, group_difference, is_name
 from sensspec.inference.standing import Member, Standing, member, standings
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
+from sensspec.kernels.threads import LEAST_ROWS, in_threads
 from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
@@ -52,6 +53,8 @@ class Report(Result, Summary):
         wanted = [m for m in MEASURES.values() if m.headline]
         if isinstance(model, ManyClasses):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
+            # Each group's matrix is drawn hundreds of times, which threads can share.
+            in_threads(lambda each: each.measures.get("balanced_accuracy"), self.groups, LEAST_ROWS)
         return {
             m: [
                 member(m, g._model, g.measures[m.name]) if is_named(g.by) else None

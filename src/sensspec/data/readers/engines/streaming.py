@@ -21,6 +21,7 @@ from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedId
 from sensspec.data.readers.memory.encoding import narrow
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
+from sensspec.kernels.ordering import positions_among
 
 Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
@@ -39,10 +40,12 @@ def collect(
     *,
     grouped: bool,
     text_ids: bool = True,
+    first: Mapping[Column, Sequence[str | None]] | None = None,
 ) -> Rows:
     """`relation` has the request's names for its columns. `decode` turns their arrays into rows.
 
-    Without `text_ids`, text in a column of IDs is still to be decoded.
+    Without `text_ids`, text in a column of IDs is still to be decoded. `first` has the first
+    values of each column, if they are known.
     """
     if grouped:
         import narwhals as nw
@@ -55,7 +58,9 @@ def collect(
     parts: dict[Column, _Numbers | _Labels | _Ids] = {}
     for column, name in request.columns.items():
         is_id = column.role == "id"
-        common = None if column.is_number or is_id else _common_values(relation, name)
+        common = None
+        if not (column.is_number or is_id):
+            common = _if_few(first[column] if first else _first_values(relation, name))
         if is_id and text_ids and types[name].id == "varchar":
             parts[column] = _Ids(name)
         elif types[name].id in _NUMBER_TYPES and not common:
@@ -73,10 +78,13 @@ def collect(
     return decode({column: part.finished(database) for column, part in parts.items()})
 
 
-def _common_values(relation: Relation, name: str) -> list[str] | None:
-    """The values in the first rows as text, if they are few."""
+def _first_values(relation: Relation, name: str) -> list[str | None]:
     rows = relation.limit(_SAMPLE_ROWS).project(f"{name}::VARCHAR").fetchall()
-    found = [text for (text,) in dict.fromkeys(rows) if text is not None]
+    return [text for (text,) in rows]
+
+
+def _if_few(texts: Sequence[str | None]) -> list[str] | None:
+    found = [text for text in dict.fromkeys(texts) if text is not None]
     return found if len(found) <= _FEW_LABELS else None
 
 
@@ -103,24 +111,26 @@ class _Numbers:
         return Dense(np.frombuffer(self._values, self._dtype), blank)
 
 
-class _Ids:
-    """Arrow's run of bytes and their offsets become an array of fixed width."""
+def _as_bytes(texts: nanoarrow.Array) -> NDArray[Any]:
+    """Arrow's run of bytes and their offsets as an array of fixed width. A null is empty."""
+    offsets = np.asarray(texts.buffer(1))[texts.offset :][: len(texts) + 1]
+    lengths = np.diff(offsets)
+    if (width := int(lengths.max(initial=1))) > WIDEST_IN_ARRAY:
+        return np.array([text or b"" for text in texts.to_pylist()], object)
+    cells = np.zeros((len(texts), width), np.uint8)
+    if offsets[-1] > offsets[0]:
+        run = np.frombuffer(texts.buffer(2), np.uint8)[offsets[0] : offsets[-1]]
+        cells[np.arange(width) < lengths[:, None]] = run
+    return cells.view(f"S{width}").ravel()
 
+
+class _Ids:
     def __init__(self, name: str) -> None:
         self._batches: list[NDArray[Any]] = [np.zeros(0, "S1")]
         self.sql = [f"encode(coalesce({name}, ''))"]
 
     def extend(self, texts: nanoarrow.Array) -> None:
-        offsets = np.asarray(texts.buffer(1))[texts.offset :][: len(texts) + 1]
-        lengths = np.diff(offsets)
-        if (width := int(lengths.max(initial=1))) > WIDEST_IN_ARRAY:
-            self._batches.append(np.array(texts.to_pylist(), object))
-            return
-        cells = np.zeros((len(texts), width), np.uint8)
-        if offsets[-1] > offsets[0]:
-            run = np.frombuffer(texts.buffer(2), np.uint8)[offsets[0] : offsets[-1]]
-            cells[np.arange(width) < lengths[:, None]] = run
-        self._batches.append(cells.view(f"S{width}").ravel())
+        self._batches.append(_as_bytes(texts))
 
     def finished(self, database: Database) -> EncodedIds:
         return EncodedIds(np.concatenate(self._batches))
@@ -134,13 +144,18 @@ class _Labels:
         self._codes: dict[str | None, int] = {t: code for code, t in enumerate([None, *common])}
         tests = (f"WHEN {name} = {literal(t)}::{kind} THEN {n}" for n, t in enumerate(common, 1))
         code = f"CASE {' '.join(tests)} ELSE 0 END" if common else "0"
-        self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {name}::VARCHAR END"]
+        text = f"encode({name}::VARCHAR || '.')"  # the mark tells an empty text from a null
+        self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {text} END"]
 
     def extend(self, common: nanoarrow.Array, *others: nanoarrow.Array) -> None:
         codes, known = _values(common, np.uint8).copy(), self._codes
         if nanoarrow.c_array(others[0]).null_count != len(codes):
-            rest = np.array([known.setdefault(t, len(known)) for t in others[0].to_pylist()])
-            codes = narrow(codes + rest, len(known))
+            texts = _as_bytes(others[0])
+            first, rest = positions_among(texts, texts), np.zeros(len(texts), np.intp)
+            heads = np.flatnonzero(first == np.arange(len(texts)))
+            distinct = (text[:-1].decode() if text else None for text in texts[heads].tolist())
+            rest[heads] = [known.setdefault(text, len(known)) for text in distinct]
+            codes = narrow(codes + rest[first], len(known))
         self._batches.append(codes)
 
     def finished(self, database: Database) -> object:

@@ -41,7 +41,8 @@ class DelimitedSheet(Sheet):
         found = find_header(text, wanted)
         header, self.separator, self._above = found.names, found.separator, found.above
         constants = {key: value for key, value in partition.items() if not holds(header, [key])}
-        own = [column for column in request.columns if holds(header, [column.name])]
+        present = set(map(fold_name, header))
+        own = [column for column in request.columns if fold_name(column.name) in present]
         places = positions(header, own, lambda: f"{text.name}, line {found.line}")
         self._header_width = len(header)
         self._named = max(named_width(header), max(places.values(), default=0) + 1)

@@ -13,7 +13,7 @@ from sensspec.data.readers.text.records import first_row, records, separators
 from sensspec.errors import InputError, Notice, counted, quoted
 from sensspec.values.spelling import fold
 
-_TALLEST_HEADER = 50
+_TALLEST_HEADER, _MOST_CELLS = 50, 50_000
 _NAME_OF_IDS = re.compile(r"(?i)(id|no|nr|number|name|index|row|case|patient|subject|#)\W*$|^\W*$")
 
 
@@ -35,8 +35,9 @@ def find_header(text: TextFile, wanted: Sequence[str]) -> Header:
     found = records(lines, separator, text.name, start + 1)
     _, names, own = next(found)
     below: list[tuple[int, list[str], list[str]]] = []
+    most = min(PREVIEWED, max(_MOST_CELLS // max(len(names), 1), 10))
     with suppress(InputError):  # the reader will meet it again, after any fault above it
-        below.extend(islice((each for each in found if "".join(each[1]).strip()), PREVIEWED))
+        below.extend(islice((each for each in found if "".join(each[1]).strip()), most))
     above, warnings = start + len(own), []
     for count, (line, row, taken) in enumerate(below[:2], 1):
         if all(cell.startswith('{"ImportId"') for cell in row):

@@ -153,7 +153,8 @@ def not_a_number(column: Column, value: object) -> InputError:
 def other_readings(column: Column, code: str | None = None) -> str:
     """What else text in a column of numbers may be."""
     rating = f" For ratings in words, give {option('order')}." if column.role == "score" else ""
-    return f" If it means missing, give {option('na', code)}.{rating}"
+    drop = "" if column.role in ("bound", "count") else f" {option('missing', 'drop')}"
+    return f" If it means missing, give {option('na', code)}{drop}.{rating}"
 
 
 def too_many_values(column: Column, some: Iterable[object]) -> InputError:

@@ -16,6 +16,7 @@ from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.errors import InputError, quoted
 from sensspec.values.spelling import Numeral, read_numeral
 
+_PLAINEST = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
 _UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"
 
 
@@ -61,7 +62,8 @@ class NumberCells:
         self._marks = Marks(counts=column.role in ("frequency", "count"))
         self.refused = False
         self.huge: list[int | float] = []  # of the numbers too large for a float to hold exactly
-        numerals = (read_numeral(cells[sheet.positions[column]]) for _, cells in head)
+        first = (cells[sheet.positions[column]] for _, cells in head)
+        numerals = (read_numeral(text) for text in first if "," in text)
         commas = any(each and each.mark == "," and not each.unsure for each in numerals)
         self._mark = "," if commas and sheet.loose else "."
         cell = self._cell
@@ -77,7 +79,11 @@ class NumberCells:
         self._is_missing = among_texts(f"lower({cell})", MISSING_TEXTS)
         self._call = f"read_number({key}, {cell})"
 
-    def sql(self, kind: str = "DOUBLE") -> str:
+    def sql(self, kind: str = "DOUBLE", *, brief: bool = False) -> str:
+        """The `brief` form is slower for each cell, but far quicker to plan for many columns."""
+        if brief and self._mark == ".":
+            is_plain = f"regexp_full_match({self._cell}, '{_PLAINEST}')"
+            return f"(CASE WHEN {is_plain} THEN {self._cell} ELSE {self._call} END::{kind} + 0)"
         return (
             f"CASE WHEN {self._is_plain} THEN ({self._cast} + 0)::{kind} "
             f"WHEN NOT {self._is_missing} THEN {self._call}::{kind} END"
@@ -152,11 +158,11 @@ class NumberCells:
         self._marks.settle(place, f"in column {quoted(self._column.name)}")
 
 
-def exact_type(database: Database, relation: str, name: str, huge: Sequence[int | float]) -> str:
+def exact_type(database: Database, rows: str, name: str, huge: Sequence[int | float]) -> str:
     """The type for a column with these numbers past 2**53: an integer, if one holds them all."""
     if not huge or any(isinstance(value, float) for value in huge):
         return "DOUBLE"
-    query = f"SELECT bool_and({name} = trunc({name})), min({name}) FROM {relation}"
+    query = f"SELECT bool_and({name} = trunc({name})), min({name}) FROM ({rows})"
     ((whole, least),) = database.fetch(query)
     if whole and max(huge) < 2**63 and min(huge) >= -(2**63):
         return "BIGINT"

@@ -23,7 +23,7 @@ from sensspec.data.readers.text.non_cases import (
     refuse_repeated_header,
 )
 from sensspec.data.readers.text.numbers import NumberCells, exact_type
-from sensspec.data.readers.text.sheet import Sheet, among_texts
+from sensspec.data.readers.text.sheet import Sheet, among_texts, stripped
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.swallowed_rows import rows_in_a_cell
 from sensspec.data.request import Request
@@ -32,7 +32,7 @@ from sensspec.errors import InputError, listed
 from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import Label
 
-_LARGE_BYTES, _FIRST_ROWS = 16_000_000, 100_000
+_LARGE_BYTES, _FIRST_ROWS, _MANY_COLUMNS = 16_000_000, 100_000, 50
 
 
 class SheetReader:
@@ -101,7 +101,12 @@ class SheetReader:
         return next(found, None)
 
     def _read_refusing_cells(self) -> Rows:
-        self._heads = {sheet: sheet.select(most=NEIGHBOURS) for sheet in self._sheets}
+        heads = {sheet: sheet.select_as_typed(most=NEIGHBOURS) for sheet in self._sheets}
+        self._heads = {sheet: stripped(head) for sheet, head in heads.items()}
+        self._first = {
+            column: [row[each.positions[column]] for each in heads for _, row in heads[each]]
+            for column in self._request.columns
+        }
         pairs = [(s, c) for s in self._sheets for c in self._request.columns if c.is_number]
         self._by_key = [NumberCells(s, c, key, self._heads[s]) for key, (s, c) in enumerate(pairs)]
         self._numbers = dict(zip(pairs, self._by_key, strict=True))
@@ -122,31 +127,35 @@ class SheetReader:
 
     def _collect(self) -> Rows:
         request, database = self._request, self._database
-        read = partial(collect, database, request=request, decode=self._decode)
+        read = partial(collect, database, decode=self._decode, first=self._first)
         read = partial(read, text_ids=self._sheets[0].loose)
-        large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES
-        if large:  # a column of IDs given as labels is refused without reading it all
-            first = database.sql(self._query()).limit(_FIRST_ROWS)
-            read(first, grouped=False)
+        texts = request.part(lambda column: not column.is_number and column.role != "id")
+        is_wide = len(request.columns) > _MANY_COLUMNS
+        large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES and not is_wide
+        if large and texts.columns:  # IDs given as labels are refused before all is read
+            read(database.sql(self._query(texts)).limit(_FIRST_ROWS), texts, grouped=False)
         while True:
-            query, grouped = self._query(), large and not request.growing
-            rows = read(database.sql(query), grouped=grouped)
-            types = {
-                column: exact_type(database, f"({query})", name, self._huge(column))
-                for column, name in request.columns.items()
-            }
+            query, grouped = self._query(request), large and not request.growing
+            rows = read(database.sql(query), request, grouped=grouped)
+            huge: dict[Column, list[int | float]] = {column: [] for column in request.columns}
+            for (_, column), cells in self._numbers.items():
+                huge[column] += cells.huge
+            types = {c: exact_type(database, query, x, huge[c]) for c, x in request.columns.items()}
             if types == self._types:
                 return rows
             self._types = types
 
-    def _huge(self, column: Column) -> list[int | float]:
-        return [x for (_, of), cells in self._numbers.items() if of == column for x in cells.huge]
+    def _query(self, request: Request) -> str:
+        is_wide = len(request.columns) > _MANY_COLUMNS
 
-    def _query(self) -> str:
         def picks(sheet: Sheet) -> Iterator[str]:
-            for column, name in self._request.columns.items():
+            for column, name in request.columns.items():
                 numbers = self._numbers.get((sheet, column))
-                value = numbers.sql(self._types[column]) if numbers else sheet.cell(column)
+                value = (
+                    numbers.sql(self._types[column], brief=is_wide)
+                    if numbers
+                    else sheet.cell(column)
+                )
                 if column.role == "id" and sheet.loose:
                     value = sheet.id_text(column)
                 yield f"{value} AS {name}"

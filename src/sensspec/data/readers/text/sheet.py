@@ -76,9 +76,11 @@ class Sheet:
 
     def select(self, where: str = "true", order: str = "", most: int = 1) -> list[Line]:
         """The first rows that meet a condition, with their cells stripped."""
+        return stripped(self.select_as_typed(where, order, most))
+
+    def select_as_typed(self, where: str = "true", order: str = "", most: int = 1) -> list[Line]:
         query = f"SELECT row, {', '.join(self.cells)} FROM {self.rows()} WHERE {where} {order}"
-        found = self.database.fetch(f"{query} LIMIT {most}")
-        return [(row, [(cell or "").strip() for cell in cells]) for row, *cells in found]
+        return [(row, cells) for row, *cells in self.database.fetch(f"{query} LIMIT {most}")]
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.line(row)}"
@@ -87,13 +89,17 @@ class Sheet:
         """The SQL for an ID as Python would strip it, and empty if it is missing."""
         cell = self.cell(column)
         ends = " AND ".join(f"ascii({x}) BETWEEN 33 AND 126" for x in (cell, f"right({cell}, 1)"))
-        stripped = f"regexp_replace({cell}, '^{_SPACES}|{_SPACES}$', '', 'g')"
+        bare = f"regexp_replace({cell}, '^{_SPACES}|{_SPACES}$', '', 'g')"
         is_plain = f"{ends} AND ascii({cell}) NOT IN (35, 78, 110)"  # which may start NA or null
-        missing = among_texts(f"lower({stripped})", MISSING_TEXTS)
-        return f"CASE WHEN {is_plain} THEN {cell} WHEN NOT {missing} THEN {stripped} END"
+        missing = among_texts(f"lower({bare})", MISSING_TEXTS)
+        return f"CASE WHEN {is_plain} THEN {cell} WHEN NOT {missing} THEN {bare} END"
 
     def column(self, index: int) -> str | int:
         return self.header[index].strip() or index + 1
+
+
+def stripped(lines: Iterable[Line]) -> list[Line]:
+    return [(row, [(cell or "").strip() for cell in cells]) for row, cells in lines]
 
 
 def among_texts(cell: str, texts: Iterable[str]) -> str:
