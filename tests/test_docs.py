@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sensspec.errors import flag_of
 from sensspec.options import OPTIONS
 
 ROOT = Path(__file__).parent.parent
@@ -71,7 +72,7 @@ def test_the_docstrings_follow_the_declared_options():
 def test_the_reference_lists_every_flag_and_warning():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
     codes = re.findall(r'Notice\(\s*"(\w+)"', source)
-    names = [*(f"--{name.replace('_', '-')}" for name in OPTIONS if name != "data"), *codes]
+    names = [*(flag_of(name) for name in OPTIONS if name != "data"), *codes]
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert codes
     assert [name for name in names if not re.search(f"`{name}[` ]", reference)] == []

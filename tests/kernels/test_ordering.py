@@ -69,19 +69,23 @@ def test_the_environment_limits_the_threads(monkeypatch, setting, expected):
     assert threads.thread_count(1_000) == 1
 
 
+def as_bytes(number):
+    return b"case-%d" % number**3
+
+
 class Colliding(str):
     def __hash__(self):
         return len(self)
 
 
 @pytest.mark.parametrize("size", [1, 50, 10_000])
-@pytest.mark.parametrize("kind", [int, str, Colliding])
+@pytest.mark.parametrize("kind", [int, str, Colliding, as_bytes])
 def test_positions_among_others(size, kind):
     rng = np.random.default_rng(size)
     known, wanted = (
         np.array([kind(n) for n in rng.integers(-size, size, count).tolist()], dtype)
         for count in (min(size, 500) if kind is Colliding else size, 300)
-        for dtype in [np.int64 if kind is int else object]
+        for dtype in [{int: np.int64, as_bytes: "S"}.get(kind, object)]
     )
     listing = known.tolist()
     expected = [listing.index(each) if each in listing else -1 for each in wanted.tolist()]

@@ -1,1 +1,1 @@
-"""From the user's data to cases, one way: read, join, clean, label, count."""
+"""From the user's data to cases, one way: read, select, join, clean, label, count."""

@@ -1,4 +1,4 @@
-"""The one way from the user's data to evidence: read, join, clean, label, count."""
+"""The one way from the user's data to evidence: read, select, join, clean, label, count."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack

@@ -100,8 +100,10 @@ def test_a_document_with_two_such_tables_is_not_guessed_at():
 
 @pytest.mark.parametrize("depth", [101, 100_000])
 def test_json_that_is_too_deep_is_refused(depth):
-    with pytest.raises(InputError, match="100 levels"):
-        counted(saved("a.json", '[{"y": 1, "p": 1, "x": ' + "[" * depth + "]" * depth + "}]"))
+    record = '{"y": 1, "p": ' + "[" * depth + "]" * depth + "}"
+    for data in saved("a.json", f"[{record}]"), saved("a.jsonl", f"{record}\n{record}\n"):
+        with pytest.raises(InputError, match="100 levels"):
+            counted(data)
 
 
 def test_text_between_spaces():

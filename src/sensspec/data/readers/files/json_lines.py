@@ -15,7 +15,7 @@ from sensspec.data.readers.files.json_documents import is_document, records_of
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.text_file import TextFile
 from sensspec.data.readers.names import PREVIEWED
-from sensspec.data.readers.nested import flattened, too_deep
+from sensspec.data.readers.nested import DEEPEST, flattened, too_deep
 from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import absent, fold_name, holds, positions
 from sensspec.data.readers.text.records import LONGEST_LINE
@@ -49,6 +49,8 @@ class JsonSheet(Sheet):
         lines: Iterable[str] | None = text.lines() if text.marks else None
         if is_document(text) and (table := records_of(text, wanted)) is not None:
             self.unit, lines = "record", (json.dumps(record) + "\n" for record in table)
+        else:
+            _check_depth(text)
         if lines is not None:
             self._path = database.new_file()
             with writing(), self._path.open("w", encoding="utf-8", newline="") as copy:
@@ -115,6 +117,15 @@ class JsonSheet(Sheet):
             return row
         filled = (number for number, line in enumerate(self._text.lines(), 1) if not line.isspace())
         return next(islice(filled, row - 1, None))
+
+
+def _check_depth(text: TextFile) -> None:
+    """Look for a run of opening brackets, before DuckDB spends memory on each level."""
+    alike, others = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)) - set(b"[]{}\n"))
+    with text.path.open("rb") as stream:
+        for chunk in iter(partial(stream.read, 1 << 22), b""):
+            if b"[" * (DEEPEST + 1) in chunk.translate(alike, others):
+                raise too_deep(text.name)
 
 
 def _pointer(steps: Sequence[str]) -> str:
