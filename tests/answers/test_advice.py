@@ -97,3 +97,9 @@ def test_a_file_is_not_joined_to_itself_to_judge_its_truth(tmp_path):
     (path := tmp_path / "a.csv").write_text("id,y\n1,1\n2,0\n")
     with pytest.raises(sensspec.InputError, match="against itself"):
         sensspec.report("y", "y", data=path, truth_data=path, id="id")
+
+
+def test_groups_that_differ_only_in_spelling_are_warned_of():
+    for sites, warns in (["North", "NORTH "], True), (["North", "South"], False):
+        result = sensspec.report([1, 0, 1, 0], [1, 0, 1, 0], by={"site": sites * 2})
+        assert ("groups_alike" in [each.code for each in result.warnings]) == warns

@@ -218,3 +218,26 @@ def test_a_fault_is_located_among_the_eligible_rows():
 def test_a_bad_condition_is_explained(where, words):
     with pytest.raises(InputError, match=words):
         sensspec.report("y", "p", data=source(STUDY), where=where)
+
+
+def test_a_value_that_is_spelled_exactly_names_no_other_spelling():
+    Path("a.csv").write_text("y,p,site\n1,1,01\n0,0,01\n1,0,1\n0,1,1.0\n")
+    found = sensspec.report("y", "p", data="a.csv", where="site=01")
+    assert (found.input.used, "groups_alike" in codes(found)) == (2, True)
+
+
+def test_a_day_or_a_short_float_is_named_as_it_prints():
+    times = pd.to_datetime(["2026-01-30 09:00", "2026-01-31 23:00", "2026-02-01 00:00"])
+    data = pd.DataFrame({"y": [1, 0, 1], "p": 1, "at": times, "f": np.float32([0.7, 0.7, 0.1])})
+    for where in "at!=2026-01-31", "f=0.7":
+        assert sensspec.report("y", "p", data=data, where=where).input.used == 2
+
+
+def test_a_release_cannot_quietly_exclude_its_own_failures():
+    new = STUDY.assign(status=np.where(STUDY.p == STUDY.y, "ok", "error"))
+    given = {"data": new, "id": "id", "margin": 0.1, "where": "status=ok"}
+    with pytest.raises(InputError, match="but not in the baseline"):
+        sensspec.check("y", "p", baseline=STUDY.assign(status="ok"), **given)
+    assert "excluded_by_release" in codes(sensspec.check("y", "p", baseline=STUDY, **given))
+    with pytest.raises(InputError, match="but not in the truth"):
+        joined(STUDY.assign(status="ok"), new, where="status=ok")

@@ -58,6 +58,8 @@ def _parsed(text: object, na: tuple[Label, ...], names: Callable[[], Collection[
     if ISO_TIME.fullmatch(value):
         return Condition(str(text), Column(name, "match", na=na), operator, (value,))
     try:
+        if "," in value:
+            raise ValueError(value)
         return Condition(str(text), Column(name, "bound", na=na), operator, (parse_number(value),))
     except ValueError:
         raise InputError(

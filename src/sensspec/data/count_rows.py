@@ -1,6 +1,7 @@
 """A file or frame of counts, with a row for each site or model."""
 
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,11 +21,11 @@ from sensspec.data.readers.typed_counts import EXAMPLE
 from sensspec.data.request import Request, Wanted, paths_in, request_of
 from sensspec.data.rows import CellError, Coded, Rows, locating
 from sensspec.data.select import selected
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.options import Options
 from sensspec.stats.sample import Sample
 from sensspec.tables.two_by_two import TwoByTwo, public_table
-from sensspec.values.checks import check_distinct, checked_total
+from sensspec.values.checks import checked_total
 from sensspec.values.labels import as_labels
 
 _COUNTS = [Column(name, "count", na=("none",)) for name in CELL_NAMES]
@@ -44,7 +45,11 @@ class CountRows:
         names = [f"model {number}" for number in range(1, len(self.counts) + 1)]
         for codes, values in self.rows.coded.values():
             names = [str(values[code]) for code in codes]
-        check_distinct(names)
+        if len(set(names)) < len(names):
+            raise InputError(
+                f"The rows of counts are called {listed(map(quoted, names))}, and each is taken as "
+                f"a model. Keep one row for each, with {option('where')}."
+            )
         tables = (Table(np.arange(4), Sample(row), self.uncounted) for row in self.counts)
         return dict(zip(names, map(public_table, tables), strict=True))
 
@@ -79,7 +84,8 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
         names = partial(preview, data, "tp", options.sheet, options.encoding)
         if named:
             others = {x: v for x, v in names().items() if x and fold_name(x) not in CELL_NAMES}
-            varied = (name for name, values in others.items() if len(set(values)) > 1)
+            varied = [name for name, values in others.items() if len(set(values)) > 1]
+            varied.sort(key=lambda name: not re.search("model|test|name|method", name.lower()))
             by = [name for name in varied if not _is_condition_on(name, options)][:1]
         columns = [*_COUNTS, *(Column(name, "by") for name in by)]
         request = request_of(options, [Wanted(column.name, column) for column in columns], names)

@@ -16,8 +16,14 @@ _MOST_COLUMNS, _WIDTH = 40, 78
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}
 
 
-def first_command(columns: Mapping[str, Iterable[Any]], options: Options) -> IncompleteCallError:
-    """A column is filled in only where just one could be meant. The positive label never is."""
+def first_command(
+    columns: Mapping[str, Iterable[Any]], truths: Mapping[str, Iterable[Any]], options: Options
+) -> IncompleteCallError:
+    """A column is filled in only where just one could be meant. The positive label never is.
+
+    `truths` has the columns of a separate source of the truth.
+    """
+    columns = {**truths, **columns}
     held = {name.strip(): _values(values) for name, values in columns.items() if name.strip()}
     fault = "Nothing says what is true" if options.truth is None else "Give what to judge"
     lines = [f"{fault}. These are the columns, by their first rows:", ""]
@@ -27,7 +33,9 @@ def first_command(columns: Mapping[str, Iterable[Any]], options: Options) -> Inc
         lines.append(line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "...")
     if len(held) > _MOST_COLUMNS:
         lines.append(f"  and {len(held) - _MOST_COLUMNS:,} more")
-    start = _starting_options(held, options)
+    usable = {name: values for name, values in held.items() if name != options.id}
+    sides = {name.strip() for name in truths} or set(held)
+    start = _starting_options(usable, [name for name in usable if name in sides], options)
     lines += [
         "",
         f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
@@ -38,10 +46,12 @@ def first_command(columns: Mapping[str, Iterable[Any]], options: Options) -> Inc
     return IncompleteCallError(lines, start)
 
 
-def _starting_options(held: Mapping[str, list[Label]], options: Options) -> list[str]:
-    patterns = {name: found for name in held if (found := _pattern_of_scores(held[name], held))}
-    named = [name for name in held if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
-    two = [name for name, values in held.items() if len(values) == 2]
+def _starting_options(
+    held: Mapping[str, list[Label]], truths: Sequence[str], options: Options
+) -> list[str]:
+    patterns = {name: found for name in truths if (found := _pattern_of_scores(held[name], held))}
+    named = [name for name in truths if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
+    two = [name for name in truths if len(held[name]) == 2]
     truth = options.truth or _only(named) or _only(list(patterns)) or _only(two)
     start = [] if options.truth else [option("truth", truth or "COLUMN")]
     has_output = (options.prediction, options.score, options.class_score) != (None,) * 3
@@ -56,7 +66,7 @@ def _starting_options(held: Mapping[str, list[Label]], options: Options) -> list
         numbers = {value for value in values if not isinstance(value, str)}
         if name != truth and classes and numbers <= classes <= set(values):
             calls.append(name)
-        elif name != truth and len(numbers) > 2:
+        elif name != truth and len(numbers) > 2 and not name.lower().endswith("id"):
             scores.append(name)
     scores = [name for name in scores if any(isinstance(x, float) for x in held[name])] or scores
     kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)

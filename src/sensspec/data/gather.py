@@ -32,7 +32,8 @@ def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows,
     """The sources stay open on the `stack`. With `compared`, each of several may be a model."""
     sources = _Sources(options, stack)
     if options.data is not None and not _names_enough(options):
-        raise first_command(sources.preview(sources.data, whole=True), options)
+        truths = {} if sources.truth is None else sources.preview(sources.truth, whole=True)
+        raise first_command(sources.preview(sources.data, whole=True), truths, options)
     if options.truth_data is not None and options.data is None:
         raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
     models = _model_sources(sources.data, options) if compared else {}
@@ -60,6 +61,7 @@ def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows,
 class _Sources:
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
+        self.own: Rows | None = None  # the new data before any join, kept beside a baseline
         looked_at = options.id or options.where or isinstance(options.class_score, str)
         twice = bool(looked_at) or not _names_enough(options)
         self.data, self.truth, self.baseline = (
@@ -85,7 +87,10 @@ class _Sources:
         others = self.data, self.truth, self.baseline
         if not paths_in(data) and any(map(paths_in, others)):
             request = replace(request, sheet=None, encoding=None)
-        return selected(self._stack.enter_context(read(data, request)), request.conditions)
+        rows = selected(self._stack.enter_context(read(data, request)), request.conditions)
+        if data is self.data and self.baseline is not None:
+            self.own = self.own or rows
+        return rows
 
 
 def _names_enough(options: Options) -> bool:
@@ -169,7 +174,7 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
     if any(os.path.realpath(x) in truth_paths for data in models.values() for x in paths_in(data)):
         check_roles_apart({column: fold_name(column.name) for column in request.columns})
     sides = {title: sources.read(data, part) for title, (data, part) in own.items()}
-    return joined(sides, sources.options.missing)
+    return joined(sides, sources.options.missing, gated=sources.baseline is not None)
 
 
 def _title(data: Any, otherwise: str) -> str:
@@ -184,6 +189,7 @@ def _with_last_release(sources: _Sources, rows: Rows, request: Request) -> tuple
         earlier = replace(earlier, conditions=[x for x in request.conditions if has(x.column)])
     old = sources.read(sources.baseline, earlier)
     with locating(rows), locating(old):
-        rows = with_baseline(rows, decoded(old, request.naming, rows), options.missing)
+        old = decoded(old, request.naming, rows)
+        rows = with_baseline(rows, sources.own or rows, old, options.missing)
     more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
     return rows, replace(request, wanted=[*request.wanted, *more])

@@ -11,7 +11,7 @@ from sensspec.data.clean import rows_dropped, usable
 from sensspec.data.columns import Column
 from sensspec.data.ids import check_once_each, comparable, examples, some_ids
 from sensspec.data.rows import Coded, Rows
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
@@ -19,11 +19,12 @@ from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 
 
-def joined(sides: Mapping[str, Rows], missing: Missing) -> Rows:
+def joined(sides: Mapping[str, Rows], missing: Missing, *, gated: bool = False) -> Rows:
     """A row for each ID, with the columns of all the `sides`; the truth's comes first.
 
     An ID that some side lacks is an error, or with `missing="drop"` a row with missing values. If
-    that side excluded the ID by a condition, the others exclude it too.
+    that side excluded the ID by a condition, the others exclude it too. Data that is `gated` by a
+    baseline must answer every case.
     """
     known = [_Side(name, rows, missing) for name, rows in sides.items()]
     _make_comparable(known)
@@ -41,13 +42,16 @@ def joined(sides: Mapping[str, Rows], missing: Missing) -> Rows:
     for side, own, at in zip(known, index, places, strict=True):
         own[at] = side.entries
         gaps = np.flatnonzero(own < 0)
-        eligible[gaps[positions_among(side.aside, ids[gaps]) >= 0]] = False
+        eligible[excluded := gaps[positions_among(side.aside, ids[gaps]) >= 0]] = False
+        for other in known if len(excluded) else ():
+            if other is not side and side.rows.conditions <= other.rows.conditions:
+                check_both_exclude(ids[excluded], other.ids, side.name, other.name)
     aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
     if not eligible.all():
         ids, index = ids[eligible], index[:, eligible]
     partial = np.asarray((index < 0).any(axis=0))
     if missing != "drop" and partial.any():
-        raise _unmatched(known, ids, index)
+        raise _unmatched(known, ids, index, may_drop=not (gated and (index[1:] < 0).any()))
     rows = known[0].rows.take(index[0])
     for side, own in zip(known[1:], index[1:], strict=True):
         rows = _beside(rows, side.rows.take(own), ids, ~partial)
@@ -56,7 +60,7 @@ def joined(sides: Mapping[str, Rows], missing: Missing) -> Rows:
     rows = replace(rows, numbers={**rows.numbers, column: ids})
     if unnamed:
         rows = rows.take(np.concatenate([np.arange(len(ids)), np.full(unnamed, -1)]))
-    excluded = np.count_nonzero(positions_among(aside, aside) == np.arange(len(aside)))
+    distinct = np.count_nonzero(positions_among(aside, aside) == np.arange(len(aside)))
     warnings = rows.warnings
     if partial.any():
         message = f"Left out: {_lacking(known, ids, index)}."
@@ -65,15 +69,16 @@ def joined(sides: Mapping[str, Rows], missing: Missing) -> Rows:
         rows,
         warnings=warnings,
         unmatched=int(partial.sum()),
-        excluded=max(int(excluded), *(side.rows.excluded for side in known)),
+        excluded=max(int(distinct), *(side.rows.excluded for side in known)),
         aside=np.concatenate([aside, ids[partial & (index[0] < 0)]]),
     )
 
 
-def with_baseline(new: Rows, old: Rows, missing: Missing) -> Rows:
+def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
     """The new rows, with the old truth and output beside them.
 
     A row that only one side can use is an error, or a model could pass by giving no answer.
+    `own` is the new source alone, whose conditions could hide its failures in the same way.
     """
     here, there = sides = [
         _Side(name, rows, missing, complete=True)
@@ -103,6 +108,14 @@ def with_baseline(new: Rows, old: Rows, missing: Missing) -> Rows:
     index[here.entries] = there.entries[places]
     earlier = there.rows.without([c for c in old.numbers if c.role in ("id", "weight")])
     warnings = tuple(each.about("In the baseline") for each in old.warnings + there.warnings)
+    if own.aside is not None:
+        excluded, unclaimed = comparable([own.aside, unclaimed])
+        if own.conditions <= old.conditions:
+            check_both_exclude(excluded, unclaimed, here.name, there.name)
+        elif hidden := int(np.count_nonzero(positions_among(excluded, unclaimed) >= 0)):
+            said = f"A column that only the new data has excludes {counted(hidden, 'case')}."
+            advice = f"Make sure that {option('where')} does not leave out its failures."
+            warnings += (Notice("excluded_by_release", f"{said} {advice}", said),)
     earlier = replace(earlier.take(index), warnings=warnings)
     return _beside(new, earlier, here.ids, np.zeros(0, bool))
 
@@ -193,11 +206,21 @@ def _lacking(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp])
     return "; ".join(f"{some_ids(absent)} not in {name}" for name, absent in gaps if len(absent))
 
 
-def _unmatched(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> InputError:
-    return InputError(
-        f"The IDs do not match: {_lacking(sides, ids, index)}. Give all the same cases, or leave "
-        f"these out with {option('missing', 'drop')}."
-    )
+def _unmatched(
+    sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp], *, may_drop: bool
+) -> InputError:
+    drop = f", or leave these out with {option('missing', 'drop')}" if may_drop else ""
+    lacking = _lacking(sides, ids, index)
+    return InputError(f"The IDs do not match: {lacking}. Give all the same cases{drop}.")
+
+
+def check_both_exclude(excluded: NDArray[Any], kept: NDArray[Any], one: str, other: str) -> None:
+    """Two sources that have the columns of a condition must agree on who is eligible."""
+    if len(disputed := excluded[positions_among(kept, excluded) >= 0]):
+        raise InputError(
+            f"{option('where')} excludes {some_ids(disputed)} in {one}, but not in {other}. "
+            "Correct the column, or rename it in one of them."
+        )
 
 
 def _nothing_matches(first: _Side, second: _Side) -> InputError:

@@ -13,7 +13,7 @@ from sensspec.data.cases import FLAGGED, INCONCLUSIVE, Cases, ManyClassCases, Tw
 from sensspec.data.clean import Cleaned
 from sensspec.data.codes import maybe_missing_score
 from sensspec.data.columns import Column, Role
-from sensspec.data.groups import groups_of, in_order
+from sensspec.data.groups import groups_of, in_order, spelled_alike
 from sensspec.data.ids import some_ids
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows
@@ -52,6 +52,7 @@ def label(
             "Judge both releases against the same truth."
         )
     warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
+    warnings += tuple(spelled_alike(cases.groups.keys)) if cases.groups else ()
     return Labelled(cases, replace(sides, warnings=warnings))
 
 
@@ -172,6 +173,12 @@ class _Labeller:
         for each in self.request.with_role("score"):
             model = BASELINE if each.column.of_baseline else each.column.model
             models.setdefault(model, {})[self.vocabulary.matched(each.name)] = self._score(each)
+        truths = next(iter(self.vocabulary.found.values()))
+        if models and (absent := [quoted(x) for x in classes if x not in truths]):
+            said = f"{option('class_score')} makes a class of {listed(absent)}, which no case has."
+            advice = "If that column is no class's score, name the others one by one."
+            if not self.request.with_role("prediction"):
+                self.warnings.append(Notice("label_absent", f"{said} {advice}"))
         for given in models.values():
             if given.keys() != set(classes) or len(classes) < 2:
                 raise InputError(

@@ -40,7 +40,7 @@ class Rows:
     orders:  the values of a column of groups in their own order, if its type declares one.
     origin:  for a column, where in its source each entry stands, if that is known.
 
-    So many rows were `excluded` by a condition, and so many IDs are `unmatched`: not in every
+    So many rows were `excluded` by the `conditions`, and so many IDs are `unmatched`: not in every
     source. The IDs of the rows that were excluded are set `aside`.
     """
 
@@ -53,6 +53,7 @@ class Rows:
     warnings: tuple[Notice, ...] = ()
     orders: Mapping[Column, Sequence[Label | None]] = field(default_factory=dict)
     origin: Mapping[Column, Callable[[int], str | None]] = field(default_factory=dict)
+    conditions: frozenset[str] = frozenset()
     excluded: int = 0
     unmatched: int = 0
     aside: NDArray[Any] | None = None

@@ -48,6 +48,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
     return replace(
         rows.without([each.column for each in conditions]).take(np.flatnonzero(kept)),
         warnings=tuple(warnings),
+        conditions=frozenset(each.text for each in conditions),
         excluded=int(rows.counts[~kept].sum()),
         aside=None if ids is None else rows.numbers[ids][~kept],
     )
@@ -60,45 +61,60 @@ def _within_bound(rows: Rows, condition: Condition) -> Mask:
 
 
 def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
-    """A condition is always text, so it must be able to name a number in typed data."""
+    """A condition is always text, so it must be able to name a number or a day in typed data."""
+    if isinstance(value, str) and ISO_TIME.fullmatch(value) and ISO_TIME.fullmatch(str(named)):
+        return _as_fine_as(value, str(named)) == str(named).replace("T", " ")
     if value is None or (isinstance(value, str) and not loose):
         return value == named
-    return fold(value) == fold(named)
+    key = fold(named)
+    if isinstance(value, float) and isinstance(key, float) and abs(key) < 1e38:
+        return value in (key, float(np.float32(key)))
+    return fold(value) == key
 
 
 def _matching(condition: Condition, values: Sequence[Label | None], *, loose: bool) -> list[bool]:
+    """A value that some row spells exactly names no other spelling: site 01 is not site 1."""
     if condition.operator in _COMPARISONS:
         return [x is not None and _on_the_right_date(condition, str(x)) for x in values]
     if condition.values:
-        found = [any(_is(x, named, loose=loose) for named in condition.values) for x in values]
+        exact = {x for x in condition.values if x in values and not ISO_TIME.fullmatch(str(x))}
+        others = [named for named in condition.values if named not in exact]
+        found = [x in exact or any(_is(x, named, loose=loose) for named in others) for x in values]
     else:
         found = [x is None or (loose and marks_missing(str(x))) for x in values]
     return [each == (condition.operator == "=") for each in found]
 
 
+def _as_fine_as(time: str, other: str) -> str:
+    """Times are compared as finely as the condition is written, so a day includes its evening."""
+    return (time.replace("T", " ") + " 00:00:00" * (len(time) == 10))[: len(other)]
+
+
 def _on_the_right_date(condition: Condition, text: str) -> bool:
-    """Times are compared as finely as the bound is written, so a day includes its evening."""
     if marks_missing(text):
         return False
     if not ISO_TIME.fullmatch(text):
         fault = f"{condition.column.title} holds {quoted(text)}, which is not written as 2026-01-31"
         raise InputError(f"{fault}, so {option('where', condition.text)} cannot place it.")
     bound = str(condition.values[0]).replace("T", " ")
-    time = (text.replace("T", " ") + " 00:00:00" * (len(text) == 10))[: len(bound)]
-    return bool(_COMPARISONS[condition.operator](time, bound))
+    return bool(_COMPARISONS[condition.operator](_as_fine_as(text, bound), bound))
 
 
 def _unused_values(
     condition: Condition, values: Sequence[Label | None], *, loose: bool
 ) -> list[Notice]:
-    absent = [x for x in condition.values if not any(_is(v, x, loose=loose) for v in values)]
-    if not absent or condition.operator in _COMPARISONS:
+    if condition.operator in _COMPARISONS:
         return []
-    message = (
-        f"{option('where', condition.text)} names {listed(map(quoted, absent))}, which no row has."
-        f" {_holdings(condition.column, values)}"
-    )
-    return [Notice("label_absent", message)]
+    given, found = option("where", condition.text), []
+    if absent := [x for x in condition.values if not any(_is(v, x, loose=loose) for v in values)]:
+        message = f"{given} names {listed(map(quoted, absent))}, which no row has."
+        found.append(Notice("label_absent", f"{message} {_holdings(condition.column, values)}"))
+    equal = _matching(condition._replace(operator="="), values, loose=loose)
+    others = (x for x, is_named in zip(values, equal, strict=True) if not is_named)
+    if alike := [x for x in others if any(_is(x, y, loose=loose) for y in condition.values)]:
+        message = f"{given} does not name {listed(map(quoted, alike))}, which is spelled otherwise."
+        found.append(Notice("groups_alike", f"{message} List each spelling that you mean."))
+    return found
 
 
 def _holdings(column: Column, values: Sequence[Label | None]) -> str:

@@ -58,6 +58,11 @@ def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
 
 def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
     is_pattern = len(given) == 1 and "*" in given[0] and "=" not in given[0]
+    if len(given) > 1 and all("*" in each and "=" not in each for each in given):
+        raise InputError(
+            f"{option(name)} takes one pattern, for one model. To compare several, give each its "
+            f"own file, with {option('truth_data')}."
+        )
     return given[0] if is_pattern else as_assignments(name, given)
 
 

@@ -202,3 +202,28 @@ def test_a_file_alone_gives_a_command_that_runs_once_it_is_filled_in(run, kind):
     *_, command = ran.err.splitlines()
     assert ran.status == 2 and '"ill" and "well"' in ran.err and "--positive LABEL" in command
     assert run(shlex.join(shlex.split(command)[1:]).replace("LABEL", "ill")).status == 0
+
+
+def test_a_value_label_can_name_a_missing_score():
+    study = pd.DataFrame({"y": [1, 1, 0, 0], "s": [3, 2, 1, 9]})
+    pyreadstat.write_sav(study, "a.sav", variable_value_labels={"s": {9: "not done"}})
+    found = sensspec.report("y", score="s", data="a.sav", na="Not done", missing="drop")
+    assert (found.measures.auc.value, found.input.dropped) == (1, 1)
+
+
+def test_numbers_are_not_offered_as_the_names_of_columns():
+    np.savetxt("a.txt", [[1, 0.9], [0, 0.2]])
+    with pytest.raises(InputError, match="no header"):
+        sensspec.report(data="a.txt")
+
+
+def test_lists_beside_other_facts_and_bare_row_numbers():
+    expected = TwoByTwo(tp=1, fn=1, fp=0, tn=1)
+    assert counted(saved("a.json", '{"y": [1, 0, 1], "p": [1, 0, 0], "model": "x"}')) == expected
+    assert counted(saved("a.txt", "y p\n1 1 1\n2 0 0\n3 1 0\n")) == expected
+
+
+def test_a_matrix_with_a_header_and_no_index():
+    path = saved("a.csv", "0,1\n10,2\n3,20\n")
+    found = sensspec.report(matrix=path, rows="truth", labels=[0, 1], positive=1)
+    assert found.counts == TwoByTwo(tp=20, fn=3, fp=2, tn=10)

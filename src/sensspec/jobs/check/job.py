@@ -215,6 +215,11 @@ def _check_aims(terms: Terms, options: Options) -> None:
 
 def _check_suited(evidence: Evidence, model: Model, terms: Terms, baseline: bool) -> None:
     part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
+    if baseline and lacks_true_negatives(model):
+        raise InputError(
+            f"A margin is on specificity too, and {NOT_COUNTED[TN,]}. Drop the baseline, its ID "
+            f"and its margin, and give {option('min_sensitivity')} and {option('min_ppv')}."
+        )
     for measure in [*(limit.measure for limit in terms.limits), *(RATES if baseline else ())]:
         needs_all = isinstance(measure, TableMeasure) and measure.at(terms.prevalence).needs((TN,))
         if needs_all and lacks_true_negatives(model):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sensspec.data.readers.files.text_file import TextFile
 from sensspec.data.readers.names import PREVIEWED
+from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import HEADER_WITHIN, absent, holds, likeliest_header
 from sensspec.data.readers.text.records import first_row, records, separators
 from sensspec.errors import InputError, Notice, counted, quoted
@@ -48,7 +49,9 @@ def find_header(text: TextFile, wanted: Sequence[str]) -> Header:
         quoted_first = all(taken[0].lstrip().startswith('"') for _, _, taken in below)
         ends = (row[-1].strip() or taken[-1].rstrip().endswith('""') for _, row, taken in below)
         is_filled = any(ends)
-        if quoted_first and is_filled:
+        firsts = [row[0] for _, row, _ in below]
+        numbered = separator == " " and firsts == [str(n + 1) for n in range(max(len(below), 2))]
+        if (quoted_first or numbered) and is_filled:
             names = ["", *names]
         elif not is_filled and not _NAME_OF_IDS.search(names[0]) and len(below) > 1:
             warnings.append(_may_be_shifted(text.name, names[0], below[0][1][0]))
@@ -97,6 +100,12 @@ def _likeliest(text: TextFile, lines: list[str]) -> tuple[int, str, str]:
     mark = max(separators(lines[0])[::-1], key=usual_width)
     mark = mark if usual_width(mark) > 1 else " "
     start = likeliest_header([first_row([line], mark) for line in lines])
+    names = first_row([_uncommented(lines[start])], mark)
+    if all(map(is_number, names)) and names != [str(n) for n in range(len(names))]:
+        raise InputError(
+            f"{text.name} starts with numbers, and has no header. Put a line of names above them, "
+            f"such as truth{mark}score."
+        )
     return start, mark, _uncommented(lines[start])
 
 

@@ -76,14 +76,16 @@ def _delimited_rows(text: TextFile) -> list[_Row]:
     return list(islice(rows, _MOST_ROWS))
 
 
-def _with_labels(rows: Sequence[_Row], request: Request) -> Sequence[_Row]:
+def _with_labels(given: Sequence[_Row], request: Request) -> Sequence[_Row]:
     """A square of bare counts gets the labels that the user lists, one for each of its rows."""
-    labels = [str(label) for label in request.naming.labels]
+    rows, labels = given, [str(label) for label in request.naming.labels]
     cells = [[cell for cell in row if not is_blank(cell)] for _, row in rows]
-    if len(cells) != len(labels) or not labels:
-        return rows
-    if not all(len(row) == len(labels) and all(map(is_number, row)) for row in cells):
-        return rows
+    numbering = [str(number) for number in range(len(labels))]
+    if len(cells) == len(labels) + 1 and [*map(as_text, cells[0])] in (labels, numbering):
+        rows, cells = rows[1:], cells[1:]  # pandas writes the columns' labels even with no index
+    is_square = labels and all(len(row) == len(labels) == len(cells) for row in cells)
+    if not (is_square and all(is_number(cell) for row in cells for cell in row)):
+        return given
     body = zip(rows, labels, cells, strict=True)
     return [(rows[0][0], ["", *labels]), *((line, [x, *row]) for (line, _), x, row in body)]
 

@@ -46,6 +46,8 @@ def records_of(text: TextFile, wanted: Sequence[str]) -> list[_Record] | None:
         return None
     _check_depth(document, text.name)
     tables = dict(_tables(document, ""))
+    if isinstance(document, list) and document and not tables:
+        raise InputError(f"{text.name} has no names for its columns. Save each row as an object.")
     fitting = {path: table for path, table in tables.items() if table and _holds(table, wanted)}
     if len(fitting) > 1 and wanted:
         raise InputError(
@@ -83,9 +85,11 @@ def _tables(value: Any, path: str) -> Iterator[tuple[str, list[_Record]]]:
         yield path, [dict(zip(map(str, columns), row, strict=True)) for row in rows]
         return
     parts = list(value.values())
-    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        if not any(isinstance(cell, dict) for part in parts for cell in part[:1]):
-            yield path, [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    lists = {key: part for key, part in value.items() if isinstance(part, list)}
+    if len(lists) > 1 and len(set(map(len, lists.values()))) == 1:
+        if not any(isinstance(cell, dict) for part in lists.values() for cell in part[:1]):
+            rows = zip(*lists.values(), strict=True)
+            yield path, [dict(zip(lists, row, strict=True)) for row in rows]
     elif all(isinstance(part, dict) for part in parts):
         keys = dict.fromkeys(key for part in parts for key in part)
         if len(keys) * len(parts) <= 10 * sum(map(len, parts)):  # pandas' "columns"

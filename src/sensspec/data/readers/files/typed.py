@@ -1,6 +1,7 @@
 """Arrow, Stata, SPSS and SAS files, each read by one call of an optional library."""
 
 import importlib
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -42,6 +43,8 @@ def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
         ) from None
     is_stream, path = file.stream.peek(4).startswith(b"\xff" * 4), str(file.on_disk(stack))
     try:
+        if file.format == "xport" and os.path.getsize(path) % 80:
+            raise EOFError("it ends inside a record of 80 bytes")
         if file.format != "arrow":
             table, facts = getattr(library, _READSTAT[file.format])(path, output_format="dict")
         elif is_stream:
@@ -83,6 +86,8 @@ def _labelled(
     if hasattr(values, "to_pylist"):
         return values
     values = [None if isinstance(x, str) and not x else x for x in values]  # their missing text
+    unknown = {code for code, word in (words or {}).items() if column.is_na(word)}
+    values = [None if x in unknown else x for x in values] if unknown else values
     if not words or column.is_number or column.role in ("id", "cluster"):
         return values
     named = [*column.levels, *(request.naming.named if column.is_label else ())]
