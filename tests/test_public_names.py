@@ -107,7 +107,7 @@ def public_callables():
 
 
 @pytest.mark.parametrize(
-    ("name", "function"), public_callables(), ids=lambda x: x if isinstance(x, str) else ""
+    ("name", "function"), list(public_callables()), ids=lambda x: x if isinstance(x, str) else ""
 )
 def test_every_public_parameter_is_documented(name, function):
     doc = inspect.getdoc(function)
