@@ -29,12 +29,12 @@ def many() -> Iterator[Line]:
     chances = (rng.random((1_000, 5_000)) + 0.99 * (np.arange(1_000)[:, None] == own)).round(5)
     with temporary_folder() as folder:
         new = _saved(folder, "new", id=ids, truth=truth, score=score, site=ids % 10_000)
-        worse = score + rng.normal(0, 0.1, MILLION)
+        worse = score + rng.normal(0, 0.01, MILLION)
         old = _saved(folder, "old", id=order, truth=truth[order], score=worse[order])
         classes = _saved(folder, "classes", truth=label, called=called, site=ids % 50)
         columns = {f"p_{n}": each for n, each in enumerate(chances)}
         wide = _saved(folder, "wide", truth=own, called=chances.argmax(axis=0), **columns)
-        labels, at = ("--truth", "truth", "--prediction", "called"), (*_SCORE, "--threshold", 1)
+        labels, at = ("--truth", "truth", "--prediction", "called"), (*_SCORE, "--threshold", 0.5)
         gate = "--baseline", old, "--id", "id", "--margin", 0.02
         runs = best_runs(
             {
