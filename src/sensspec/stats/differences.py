@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -63,6 +64,7 @@ def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float)
     return _by_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
 
 
+@lru_cache(maxsize=1 << 12)  # many small groups share few tables
 def fisher_p(x1: int, n1: int, x2: int, n2: int, *, lower_tail: bool = False) -> float:
     """The chance of a table no more likely than this one, given its margins.
 

@@ -10,7 +10,7 @@ from sensspec.kernels.counting import Codes
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.distributions import Floats, boundary, chi_square_p, normal_cdf
 
-_SHUFFLES = 4_999
+_SHUFFLES, _FEWEST_SHUFFLES, _MOST_DRAWS = 4_999, 499, 5_000_000
 _FEWEST_EXPECTED = 5
 
 
@@ -63,10 +63,11 @@ def same_proportion(
         return fisher_p(int(x[0]), int(n[0]), int(x[1]), int(n[1])), "fisher"
     if whole and sparse and n.sum() < 1e9:  # NumPy's limit for these draws
         rng, seen, as_far = np.random.default_rng(seed), statistic(x) * (1 - 1e-12), 0
-        for block in np.array_split(np.arange(_SHUFFLES), 1 + len(n) // 200):
+        shuffles = min(max(_MOST_DRAWS // len(n), _FEWEST_SHUFFLES), _SHUFFLES)
+        for block in np.array_split(np.arange(shuffles), 1 + len(n) // 200):
             dealt = rng.multivariate_hypergeometric(n.astype(np.int64), int(x.sum()), len(block))
             as_far += int(np.count_nonzero(statistic(dealt.astype(np.float64)) >= seen))
-        return (as_far + 1) / (_SHUFFLES + 1), "chi-square-permutation"
+        return (as_far + 1) / (shuffles + 1), "chi-square-permutation"
     p = chi_square_p(float(statistic(x)), len(n) - 1)
     return p, "chi-square" if whole else "chi-square-effective"
 

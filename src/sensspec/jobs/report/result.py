@@ -17,6 +17,7 @@ from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
 from sensspec.prose.wording import group_name
+from sensspec.stats.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,10 +56,16 @@ class Report(Result, Summary):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
             # Each group's matrix is drawn hundreds of times, which threads can share.
             in_threads(lambda each: each.measures.get("balanced_accuracy"), self.groups, LEAST_ROWS)
+
+        def estimate(measure: Measure, group: Group) -> Estimate:
+            """Of two classes, it spares thousands of groups the list of all their measures."""
+            if isinstance(model, ManyClasses):
+                return group.measures[measure.name]
+            return measure.estimate(group._model, self._terms.settings)
+
         return {
             m: [
-                member(m, g._model, g.measures[m.name]) if is_named(g.by) else None
-                for g in self.groups
+                member(m, g._model, estimate(m, g)) if is_named(g.by) else None for g in self.groups
             ]
             for m in wanted
             if self.groups and m.name in self.measures
