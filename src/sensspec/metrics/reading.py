@@ -12,7 +12,7 @@ import numpy as np
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
 from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.rows import Coded, locating
+from sensspec.data.rows import CellError, Coded
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Codes, codes_in_use
 from sensspec.values.labels import (
@@ -32,8 +32,10 @@ def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned
     """Rows of no weight are kept, as their labels still say which classes there are."""
     weights = {} if sample_weight is None else {_WEIGHT: sample_weight}
     rows = read_arrays({TRUTH: y_true, **outputs, **weights})
-    with locating(rows):
+    try:
         return clean(rows, None, keep_empty=True)
+    except CellError as error:
+        raise error.located(rows.locate) from None
 
 
 def labels_found(cleaned: Cleaned) -> list[Label]:

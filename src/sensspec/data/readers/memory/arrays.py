@@ -56,8 +56,11 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
         lengths.append((column, len(values)))
     _check_lengths(lengths)
     _check_indexes(arrays)
-    rows = Rows(coded, numbers, blanks, orders=orders)
-    return rows.placed(lambda row: f"row {row} (counting from 0)")
+    return Rows(coded, numbers, blanks, orders=orders, origin=dict.fromkeys(arrays, _place))
+
+
+def _place(row: int) -> str:
+    return f"row {row} (counting from 0)"
 
 
 def _ids(column: Column, unpacked: Unpacked) -> Numbers:
