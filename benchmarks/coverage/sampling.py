@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from sensspec.measures import averages, curve_shapes, operating, table_intervals
+from sensspec.stats import differences
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ def few_draws() -> Iterator[None]:
         patch.object(operating, "RANK_DRAWS", FEW_DRAWS),
         patch.object(curve_shapes, "RESAMPLES", FEW_DRAWS),
         patch.object(averages, "MOST_DRAWS", FEW_DRAWS),
+        patch.object(differences, "P_STEPS", 1),  # enough to tell whether p is under 0.05
     ):
         yield
 

@@ -243,7 +243,8 @@ class Options:
 
     level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
     interval: Interval = _intervals(
-        "NAME", "For proportions: wilson, clopper-pearson or jeffreys.", "wilson", parse=as_word)
+        "NAME", "For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.", "wilson",
+        parse=as_word)
     auc_interval: AucInterval = _intervals(
         "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word)
     seed: int = _intervals("N", "The seed of all that is drawn at random.", 0, **_NUMBER)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,17 @@ from sensspec.counts.table import Table, cell_of
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.auc import Area
-from sensspec.stats.distributions import Floats
+from sensspec.stats.distributions import Floats, Limits
+from sensspec.stats.footing import Footing, are_uneven
 from sensspec.stats.homogeneity import Influence
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.sample import Sample
+from sensspec.stats.unseen import Unit, largest_cluster
 from sensspec.values.checks import NOBODY, Direction, Level, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
 
+_ENDS: tuple[Literal["left", "right"], ...] = "left", "right"
 _TIER_BITS = 5
 _RESAMPLED_BINS = 400
 
@@ -90,7 +93,9 @@ class Curve:
         sample = Sample(cells(Scores.count_below))
         if self.weighted:
             sums = cells(Scores.mass_below), cells(Scores.square_below)
-            sample = Sample.of_differences(sample.count, *sums)
+            largest = [side.heaviest_between(cut, len(side.values)) for side, cut in cuts]
+            largest += [side.heaviest_between(0, cut) for side, cut in cuts]
+            sample = Sample.of_differences(sample.count, *sums, np.array(largest))
         return Table(np.arange(4), sample)
 
     def position(self, side: Scores, threshold: Threshold) -> int:
@@ -153,6 +158,44 @@ class Curve:
     @property
     def influence(self) -> Influence:
         return Influence()
+
+    @property
+    def has_uneven_weights(self) -> bool:
+        """Whether the weights differ within a class. Those between the classes move no rate."""
+        return any(side.effective_cases < 0.99 * side.cases for side in self.classes)
+
+    def unseen(self, unit: Unit) -> tuple[Limits, Limits]:
+        """An unseen unit's share of each class's mass: out of order, and then in order.
+
+        It weighs as the heaviest in that half of its class's scores. So where high scores were
+        sampled more often, a heavy negative is not thought to lie among them.
+        """
+        if not (self.has_uneven_weights or self.clustered):
+            return (0.0, 0.0), (0.0, 0.0)
+        low, high = [], []
+        for side, cluster in zip(self.classes, self._largest_clusters, strict=True):
+            middle = side.at_rank(side.cases // 2)
+            start, stop = (int(side.values.searchsorted(middle, end)) for end in _ENDS)
+            low.append(unit.mass(side.heaviest_between(0, stop), cluster) / side.mass)
+            high.append(
+                unit.mass(side.heaviest_between(start, len(side.values)), cluster) / side.mass
+            )
+        return (float(low[0]), float(high[1])), (float(high[0]), float(low[1]))
+
+    @cached_property
+    def _largest_clusters(self) -> list[float]:
+        return [0.0, 0.0]
+
+    @property
+    def variance_is_unsure(self) -> bool:
+        """Whether the AUC's variance rests on few cases out of order, or on few heavy ones."""
+        uneven = (are_uneven(side.cases, side.effective_cases) for side in self.classes)
+        return self.area.few_out_of_order or any(uneven)
+
+    @cached_property
+    def footings(self) -> list[Footing]:
+        """Of each class."""
+        return self.at(NOBODY).footings()
 
     def plus(self, other: "Curve") -> "Curve":
         self.parts[0][0].sample.check_addable(other.parts[0][0].sample)
@@ -252,6 +295,25 @@ class ClusteredCurve(Curve):
         else:
             m, n = (sample.kish_size(side) for side in sides)
         return Area(alone.value, variance, m, n, min(map(sample.units, sides)) - 1)
+
+    @cached_property
+    def _largest_clusters(self) -> list[float]:
+        return [largest_cluster(self._sample, side) for side in (self._positive, ~self._positive)]
+
+    @property
+    def variance_is_unsure(self) -> bool:
+        return any(each.has_few_clusters for each in self.footings) or super().variance_is_unsure
+
+    def in_bins(self, sweep: Sweep) -> tuple[Codes, Sample]:
+        """The rows, and the place of each in the masses of `sweep.bins()` laid end to end."""
+        cuts = sweep.cuts[::-1]
+        position = len(cuts) - cuts.searchsorted(self._score.oriented, "right")
+        return position + len(cuts) * ~self._positive, self._sample
+
+    def by_cluster(self, sweep: Sweep, rng: np.random.Generator) -> Floats:
+        """The mass of each cluster (first axis) and class (second) in each of the sweep's bins."""
+        cell, sample = self.in_bins(sweep)
+        return sample.by_cluster(cell, 2 * len(sweep.cuts), rng).reshape(-1, 2, len(sweep.cuts))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ClusteredCurve, (self._positive, self._score, self._sample)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sensspec.counts.table import TN, Cells, Table, cell_of
 from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample, totals_by
+from sensspec.stats.sample import Sample, greatest_by, totals_by
 from sensspec.values.checks import checked_total
 from sensspec.values.labels import Label
 
@@ -98,6 +98,17 @@ class Matrix:
     def _squares(self) -> Floats:
         return self._by_class(self.sample.squares)
 
+    @cached_property
+    def _largest(self) -> Floats:
+        weights, truth, called = self.sample.heaviest, self.truth, self.prediction
+        right, top = truth == called, weights.argmax()
+        cells = [(right, truth), (~right, called), (~right, truth)]
+        found = [greatest_by(weights[where], side[where], self.size) for where, side in cells]
+        rest = np.full(self.size, weights[top])
+        for own in (truth[top], called[top]):  # to all other classes it is a true negative
+            rest[own] = weights[(truth != own) & (called != own)].max(initial=0)
+        return np.array([*found, rest])
+
     def _by_class(self, masses: NDArray[Any]) -> Floats:
         row = masses.astype(np.float64)[None]
         return class_cells(row, self.truth, self.prediction, self.size)[:, 0, : len(self.labels)]
@@ -110,7 +121,7 @@ class Matrix:
         if not self.weighted:
             return Table(np.arange(4), Sample(self.counts[:, index]), uncounted)
         sums = self.counts[:, index], self.masses[:, index], self._squares[:, index]
-        return Table(np.arange(4), Sample.of_differences(*sums), uncounted)
+        return Table(np.arange(4), Sample.of_differences(*sums, self._largest[:, index]), uncounted)
 
     def right_and_wrong(self) -> Table:
         """A table with the same accuracy."""

@@ -16,6 +16,8 @@ from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import gathered, sort_in_place, sort_order, split
 from sensspec.stats.sample import Sample
 
+_BLOCK = 4096
+
 
 def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
     """Scores turned so that higher means positive; turning twice gives them back exactly."""
@@ -43,7 +45,8 @@ class Scores:
             return cls(values, Sample(count))
         weight = gathered(sample.weight, order)
         square = weight * weight if sample.single else gathered(sample.squares, order)
-        return cls(values, Sample(count, weight, square))
+        largest = None if sample.largest is None else gathered(sample.largest, order)
+        return cls(values, Sample(count, weight, square, largest=largest))
 
     @property
     def distinct(self) -> Self:
@@ -63,12 +66,12 @@ class Scores:
     @cached_property
     def _added_up(self) -> Self:
         starts = np.concatenate([[0], np.flatnonzero(self.values[1:] != self.values[:-1]) + 1])
-        weight, square = (
-            None if part is None else np.add.reduceat(part, starts)
-            for part in (self.sample.weight, self.sample.square)
-        )
-        count = np.diff(self.count_below(starts), append=self.cases)
-        return type(self)(self.values[starts], Sample(count, weight, square))
+        count, sample = np.diff(self.count_below(starts), append=self.cases), self.sample
+        if sample.weight is None:
+            return type(self)(self.values[starts], Sample(count))
+        weight, square = (np.add.reduceat(part, starts) for part in (sample.mass, sample.squares))
+        largest = np.maximum.reduceat(sample.heaviest, starts)
+        return type(self)(self.values[starts], Sample(count, weight, square, largest=largest))
 
     @property
     def cases(self) -> int:
@@ -92,6 +95,21 @@ class Scores:
 
     def square_below(self, position: Codes | int) -> Any:
         return self.count_below(position) if self.sample.weight is None else self._squares[position]
+
+    def heaviest_between(self, start: int, stop: int) -> float:
+        """The largest weight from one position to another. It is read mostly from whole blocks."""
+        weights, (first, last) = self._heaviest[0], (-(-start // _BLOCK), stop // _BLOCK)
+        parts = [weights[start:stop]]
+        if first < last:
+            ends = weights[start : first * _BLOCK], weights[last * _BLOCK : stop]
+            parts = [*ends, self._heaviest[1][first:last]]
+        return max(float(part.max(initial=0)) for part in parts)
+
+    @cached_property
+    def _heaviest(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Of each entry, and of each block of them."""
+        weights = self.sample.heaviest
+        return weights, np.maximum.reduceat(weights, np.arange(0, len(weights), _BLOCK))
 
     def at_rank(self, rank: Codes | int) -> Any:
         """The score of the case with so many below it."""
@@ -126,7 +144,7 @@ def by_class(
     """The sorted scores of the positives, and of the negatives."""
     scores = split(score.astype(np.float32) if score.dtype == np.float16 else score, positive)
     weights: tuple[Any, Any] = None, None
-    squares = weights
+    squares = largest = weights
     if sample.single:
         counts = Sample.ones(len(scores[0])), Sample.ones(len(scores[1]))
     else:
@@ -135,9 +153,14 @@ def by_class(
         weights = split(sample.weight, positive)
         # Sorting works out the squares of single cases, which is faster than moving them.
         squares = squares if sample.single else split(sample.squares, positive)
+    if sample.largest is not None:
+        largest = split(sample.largest, positive)
     positives, negatives = (
-        Scores.sorting(oriented(values, lower), Sample(count, weight, square))
-        for values, count, weight, square in zip(scores, counts, weights, squares, strict=True)
+        Scores.sorting(
+            oriented(scores[side], lower),
+            Sample(counts[side], weights[side], squares[side], largest=largest[side]),
+        )
+        for side in (0, 1)
     )
     return positives, negatives
 
@@ -145,14 +168,7 @@ def by_class(
 def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:
     """The scores of all the parts."""
     values = np.concatenate([_exactly_as(part.values, dtype, lower) for part in parts])
-    samples = [part.sample for part in parts]
-    single = all(sample.single for sample in samples)
-    count = Sample.ones(len(values)) if single else np.concatenate([s.count for s in samples])
-    weight = square = None
-    if samples[0].weight is not None:
-        weight = np.concatenate([sample.mass for sample in samples])
-        square = np.concatenate([sample.squares for sample in samples])
-    return Scores.sorting(values, Sample(count, weight, square)).compact
+    return Scores.sorting(values, Sample.joined([part.sample for part in parts])).compact
 
 
 def _exactly_as(values: NDArray[Any], dtype: np.dtype[Any], lower: bool) -> NDArray[Any]:

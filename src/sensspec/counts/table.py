@@ -8,8 +8,10 @@ import numpy as np
 
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
+from sensspec.stats.footing import Footing
 from sensspec.stats.proportions import share_of
-from sensspec.stats.sample import Sample
+from sensspec.stats.sample import Sample, greatest_by
+from sensspec.stats.unseen import Unit, Unseen, largest_cluster
 from sensspec.values.checks import checked_total
 
 TP, FP, FN, TN = range(4)
@@ -22,6 +24,7 @@ NOT_COUNTED: dict[Cells, str] = {
     NEGATIVES: "the negatives were not counted",
     (TN,): "true negatives are not counted",
 }
+_SAME = 0.99  # weights in a ratio nearer to 1 differ by no design
 
 
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
@@ -82,6 +85,11 @@ class Table:
         """Of the positives and of the negatives."""
         return [self.effective(side[:1], side, level)[1] for side in (POSITIVES, NEGATIVES)]
 
+    def footings(self, within: Cells = ()) -> list[Footing]:
+        """Of the cases `within`, or else of each class that has any."""
+        sides = [within] if within else [POSITIVES, NEGATIVES]
+        return [Footing.of(self.sample, among(self.cell, x)) for x in sides if self.cases_in(x)]
+
     def case_masses(self, level: float) -> Floats:
         """For each cell, the mass that one effective case of its true class stands for."""
         if self.sample.plain:
@@ -96,3 +104,36 @@ class Table:
             t / n if n else totals.sum() / sum(sizes) for t, n in zip(totals, sizes, strict=True)
         ]
         return np.array(each * 2)
+
+    @cached_property
+    def _heaviest_unseen(self) -> Floats:
+        """For each cell, the most that a case might weigh which the sample has missed there.
+
+        It is as heavy as any of its true class, or as the other three cells imply. But cases are
+        often sampled by their call, as when all the flagged are reviewed and few others. Where both
+        classes show that, the heavy cases of the other call say nothing of this one.
+        """
+        seen, masses = np.array(self.counts) > 0, np.zeros(4)
+        heaviest = greatest_by(self.sample.heaviest, self.cell, 4)
+        mean = self.masses / np.maximum(self.counts, 1)
+        for cell in range(4):
+            same_call, same_class, opposite = cell ^ 1, cell ^ 2, cell ^ 3
+            masses[cell] = heaviest[cell]
+            if seen[opposite]:
+                implied = mean[same_call] / mean[opposite] * mean[same_class]
+                masses[cell] = max(masses[cell], implied)
+            lighter = heaviest[[cell, same_call]] < _SAME * mean[[same_class, opposite]]
+            if not (seen[same_call] and lighter.all()):
+                masses[cell] = max(masses[cell], heaviest[same_class])
+        return masses
+
+    def unseen_masses(self, unit: Unit, within: Cells = ()) -> Floats:
+        """For each cell, the mass of an unseen unit: among cases `within`, or else of its class."""
+        sides = [within or POSITIVES, within or NEGATIVES]
+        clusters = [largest_cluster(self.sample, among(self.cell, side)) for side in sides]
+        return np.asarray(unit.mass(self._heaviest_unseen, np.tile(clusters, 2)))
+
+    def unseen(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
+        """For a proportion that has cases."""
+        shares = self.unseen_masses(unit, within) / self.masses[list(within)].sum()
+        return Unseen(max(shares[c] for c in within if c not in hits), max(shares[list(hits)]))

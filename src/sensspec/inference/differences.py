@@ -36,14 +36,19 @@ def all_differences(
         for a, b in combinations(evidence.models, 2)
         for label, measures in _between(evidence, a, b, terms, goal, cost_prevalence)
     ]
-    # A family is one measure over all pairs of models, and over all classes.
-    families: dict[tuple[str, bool], list[dict[str, Estimate]]] = {}
+    # A family is one measure over all pairs of models, and over all classes. With requirements, a
+    # lead in any of them or in the goal can settle the choice, so these share one family.
+    routes = {(x.measure.name, False) for x in terms.limits} if terms.limits else set()
+    classes = any(label is not None for _, _, label, _ in found)
+    routes |= {(m.name, bool(goal) and classes) for m in ([goal] if goal else RATES) if routes}
+    families: dict[tuple[str, bool] | None, list[tuple[str, dict[str, Estimate]]]] = {}
     for _, _, label, measures in found:
         for name in measures:
-            families.setdefault((name, label is None), []).append(measures)
-    for (name, _), family in families.items():
-        ps = [math.nan if (p := each[name].p) is None else p for each in family]
-        for each, p in zip(family, holm(ps), strict=True):
+            key = name, classes and label is None
+            families.setdefault(None if key in routes else key, []).append((name, measures))
+    for family in families.values():
+        ps = [math.nan if (p := each[name].p) is None else p for name, each in family]
+        for (name, each), p in zip(family, holm(ps), strict=True):
             each[name] = replace(each[name], p_adjusted=p)
     return tuple(Difference(a, b, label, Estimates(each)) for a, b, label, each in found)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sensspec.data.groups import GroupKey
-from sensspec.inference.standing import Member, Rate, Standing
+from sensspec.inference.standing import Member, Standing, counted_rates
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import miettinen_nurminen, wald_difference
 from sensspec.stats.estimate import Estimate
@@ -65,7 +65,12 @@ def group_difference(
     judged = large if len(large) > 1 else order
     p, method = _test_all([tested[i] for i in order], settings)
     gap_level = 1 - (1 - settings.level) / math.comb(len(judged), 2)
-    gap = _gap(tested[judged[-1]], tested[judged[0]], gap_level)
+    gap = _gap(tested[judged[-1]], tested[judged[0]], gap_level, settings)
+    # Near the line, the gap's method and the test's can disagree. The cautious one then stands.
+    if p >= 1 - settings.level:
+        gap = replace(gap, lower=min(gap.lower, 0.0))
+    elif len(tested) == 2 and gap.lower <= 0:
+        p, method = gap.p or 1.0, str(gap.method)
 
     named = sum(each is not None for each in members)
     notes = ["the rows with no group value"] if named < len(members) else []
@@ -84,17 +89,24 @@ def group_difference(
 
 def _test_all(members: Sequence[Member], settings: Settings) -> tuple[float, str]:
     shared = overlap([each.influence for each in members])
-    if rates := [each for each in members if isinstance(each, Rate)]:
+    if rates := counted_rates(members):
         hits, sizes = np.array([rate.effective(settings.level) for rate in rates]).T / shared
         return same_proportion(hits, sizes, whole=rates[0].table.sample.plain, seed=settings.seed)
-    values, variances, biases = np.array([(m.merit, m.variance, m.bias) for m in members]).T
-    return same_value(values, variances * shared, biases), "cochran-q"
+    values, biases = np.array([(m.estimate.value, m.bias) for m in members]).T
+    down, up = np.array([m.errors_for_groups(settings) for m in members]).T * math.sqrt(shared)
+    method = "cochran-q-mover" if members[0].method == "mover" else "cochran-q"
+    return same_value(values, (down, up), biases), method
 
 
-def _gap(high: Member, low: Member, level: float) -> Estimate:
+def _gap(high: Member, low: Member, level: float, settings: Settings) -> Estimate:
     shared = overlap([high.influence, low.influence])
-    if isinstance(high, Rate) and isinstance(low, Rate):
-        (x1, n1), (x2, n2) = np.array([high.effective(level), low.effective(level)]) / shared
+    if rates := counted_rates([high, low]):
+        (x1, n1), (x2, n2) = np.array([rate.effective(level) for rate in rates]) / shared
         return miettinen_nurminen(x1, n1, x2, n2, level)
-    value, variance = high.estimate.value - low.estimate.value, high.variance + low.variance
-    return wald_difference(value, variance * shared, level, high.method, high.bias + low.bias)
+    value, bias = high.estimate.value - low.estimate.value, high.bias + low.bias
+    (high_down, high_up), (low_down, low_up) = (m.errors_for_groups(settings) for m in (high, low))
+    narrower, wider = (
+        wald_difference(value, math.hypot(*errors) ** 2 * shared, level, high.method, bias)
+        for errors in ((high_down, low_up), (high_up, low_down))
+    )
+    return replace(narrower, upper=wider.upper if high_up or low_down else value)

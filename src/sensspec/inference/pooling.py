@@ -16,7 +16,6 @@ from sensspec.measures.formula import Formula
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import percent
-from sensspec.stats.sample import Sample
 
 
 def class_masses(models: Iterable[Model]) -> Floats:
@@ -58,7 +57,7 @@ def over_the_same_classes(
         if masses is not None:
             pooled, own = masses.sum(axis=0) / masses.sum(), masses[index]
             factor = pooled[matrix.truth] * own.sum() / own[matrix.truth]
-            sample = Sample(sample.count, sample.mass * factor, sample.squares * factor**2)
+            sample = sample.scaled(factor)
         found[name] = same = Matrix(matrix.classes, matrix.truth, matrix.prediction, sample)
         same.occur = np.logical_or.reduce([each.occur for each in matrices.values()])
     return found

@@ -1,31 +1,43 @@
 """Holding one figure to one limit, with allowance for chance."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
+from sensspec.counts.area import area_between
+from sensspec.counts.curve import Curve
 from sensspec.counts.models import TwoClasses, WithTable
 from sensspec.counts.pairs import TablePair
+from sensspec.counts.table import among
 from sensspec.data.groups import GroupKey
 from sensspec.inference.terms import Limit, Terms
+from sensspec.measures.catalogue import AUC
+from sensspec.measures.curve_intervals import unseen_in_ranks
 from sensspec.measures.differences import paired_hits
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
-from sensspec.stats.differences import tango
+from sensspec.stats.auc import Area, cautious_auc
+from sensspec.stats.differences import Change, paired_difference, tango
 from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
-from sensspec.stats.proportions import clopper_pearson, share_of
+from sensspec.stats.proportions import clopper_pearson, share
 from sensspec.stats.rounding import given_percent
+from sensspec.stats.unseen import IN_RATES, Unseen
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights"]
+# The bounds at a level that so many times the data would give, if it were all like this.
+Scaled: TypeAlias = Callable[[float, float], Estimate]
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 FEW_CASES = 30
+_UNSEEN_CASE = 0.75
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,9 @@ class Requirement:
 
     Against the `baseline`, the estimate is the new value minus the old, and the limit is minus the
     margin. `cases_needed` is about how many cases of the kind that the measure counts would settle
-    an inconclusive verdict, if the rates stay as they are.
+    an inconclusive verdict, if the rates stay as they are. Under clusters they must come as whole
+    clusters, `clusters_needed` in all. `limited_by` is `few_clusters` or `extreme_weights` where
+    that, and not the number of cases, is what prevents a verdict.
     """
 
     measure: str
@@ -47,6 +61,8 @@ class Requirement:
     label: Label | None = None
     old: float | None = None
     new: float | None = None
+    clusters_needed: int | None = None
+    limited_by: Obstacle | None = None
     rule: Limit = field(kw_only=True, repr=False, compare=False)
 
 
@@ -59,40 +75,68 @@ class Judge:
     places: int
 
     def hold(self, model: TwoClasses, limit: Limit) -> Requirement:
-        measure = limit.measure
-        cases = model.table.cases if isinstance(model, WithTable) else model.cases
-        if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
-            there = self.terms.prevalence
-            estimate = partial(cautious_estimate, measure, model.table, prevalence=there)
-        else:
-            estimate = partial(_of_curve, measure, model)
-        found = self._bounds(estimate, limit)
+        measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
+        if not (isinstance(measure, TableMeasure) and isinstance(model, WithTable)):
+            return self._hold_curve(model, limit)
+        table, formula = model.table, measure.at(there)
+        found = self._bounds(partial(cautious_estimate, measure, table, prevalence=there), limit)
+        footings = table.footings(formula.within)
         if limit.in_cases:  # more cases would flag more, so they settle nothing
             value = found.value if math.isnan(found.value) else self.terms.held(limit, model)
-            lower, upper = found.lower * cases, found.upper * cases
+            lower, upper = found.lower * table.cases, found.upper * table.cases
             found = replace(found, value=value, lower=lower, upper=upper)
-            return self._judged(limit, found, lambda: None)
-        if found.denominator is None:
-            return self._judged(limit, found, lambda: _by_root_law(limit, found, cases))
+            return self._judged(limit, found, footings, table.cases, None)
+        if not found.denominator:
+            return self._judged(limit, found, footings, table.cases, _by_root_law(found))
+        cases = found.denominator
 
-        def scaled(size: int, level: float) -> Estimate:
+        def independent(times: float, level: float) -> Estimate:
+            size = round(cases * times)
             return Estimate(found.value, *clopper_pearson(found.value * size, size, level))
 
-        return self._judged(limit, found, lambda: self._by_scaling(limit, found, scaled))
+        if table.sample.plain:
+            return self._judged(limit, found, footings, cases, independent)
+        unseen = table.unseen(IN_RATES, formula.hits, formula.within).times(
+            settings.allows_for_unseen
+        )
+        hit, within = among(table.cell, formula.hits), among(table.cell, formula.within)
+        own = share(table.sample, hit, within, unseen)
+        return self._judged(
+            limit, found, footings, cases, lambda k, at: own.times(k).estimate(at), independent
+        )
+
+    def _hold_curve(self, model: Any, limit: Limit) -> Requirement:
+        curve: Curve = model.curve
+        found = self._bounds(partial(_of_curve, limit.measure, model), limit)
+        scaled, independent = _by_root_law(found), None
+        if limit.measure is AUC and curve.clustered and not curve.step and curve.has_both_classes:
+            unseen = unseen_in_ranks(curve, self.terms.settings)
+            scaled = partial(_scaled_auc, curve.area, unseen)
+            independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
+        return self._judged(limit, found, curve.footings, curve.cases, scaled, independent)
 
     def change(self, pair: TablePair, rate: TableMeasure, margin: float) -> Requirement:
-        limit = Limit(rate, 0 - margin)
-        found = self._bounds(lambda settings: rate.difference(pair, settings, None), limit)
-        found = replace(found, p=None, p_exact=None)
-
-        def needed() -> int | None:
-            sample, a, b, within = paired_hits(rate, pair)
-            gained, lost = share_of(sample, a & ~b, within), share_of(sample, b & ~a, within)
-            sized = replace(found, denominator=pair.a.cases_in(rate.within))
-            return self._by_scaling(limit, sized, lambda n, at: tango(gained * n, lost * n, n, at))
-
+        """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
+        limit, cases = Limit(rate, 0 - margin), pair.a.cases_in(rate.within)
         new, old = rate.of_table(pair.a), rate.of_table(pair.b)
-        return replace(self._judged(limit, found, needed), against="baseline", old=old, new=new)
+        if math.isnan(new):
+            found = self._bounds(lambda settings: rate.difference(pair, settings, None), limit)
+            judged = self._judged(limit, replace(found, p=None), [], cases, None)
+            return replace(judged, against="baseline", old=old, new=new)
+        hits = paired_hits(rate, pair, self.terms.settings)
+        found = self._bounds(lambda at: paired_difference(*hits, at.level, corrected=True), limit)
+        own = Change.of(*hits)
+
+        def independent(times: float, level: float) -> Estimate:
+            size = round(cases * times)
+            return tango(own.gained * size, own.lost * size, size, level, corrected=True)
+
+        def scaled(times: float, level: float) -> Estimate:
+            return own.times(times).estimate(level, corrected=True)
+
+        found, footings = replace(found, p=None, p_exact=None), pair.a.footings(rate.within)
+        judged = self._judged(limit, found, footings, cases, scaled, independent)
+        return replace(judged, against="baseline", old=old, new=new)
 
     def _levels(self) -> tuple[float, float]:
         """The two-sided levels whose limits are the one-sided bounds to pass and to fail by."""
@@ -111,12 +155,41 @@ class Judge:
         return replace(found, lower=wide.lower, note=note)
 
     def _judged(
-        self, limit: Limit, found: Estimate, needed: Callable[[], int | None]
+        self,
+        limit: Limit,
+        found: Estimate,
+        footings: Sequence[Footing],
+        cases: int,
+        scaled: Scaled | None,
+        independent: Scaled | None = None,
     ) -> Requirement:
+        """The figure counts so many `cases`. `independent` is `scaled` if they had no clusters."""
         verdict = self._verdict(limit, found)
-        unsettled = verdict == "inconclusive" and not math.isnan(found.lower)
-        cases = needed() if unsettled else None
-        return Requirement(limit.name, limit.limit, "limit", found, verdict, cases, rule=limit)
+        judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
+        if self.on_estimate or verdict == "fail" or math.isnan(found.lower):
+            return judged
+        meets = limit.met_by(found.value)
+        if meets and any(each.has_extreme_weights for each in footings):
+            return replace(judged, verdict="inconclusive", limited_by="extreme_weights")
+        growth = max(each.growth_to_pass for each in footings) if meets else 0.0
+        if verdict == "pass" and growth <= 1:
+            return judged
+        clusters, level = min(each.clusters for each in footings), self._levels()[not meets]
+
+        def settles(bounds: Scaled, times: float) -> bool:
+            return self._verdict(limit, bounds(times, level)) != "inconclusive"
+
+        clustered = math.isfinite(clusters)
+        if growth > 1 or (clustered and independent and settles(independent, 1)):
+            judged = replace(judged, verdict="inconclusive", limited_by="few_clusters")
+        if scaled is None or abs(limit.shortfall(found.value)) < 1e-12:
+            return judged
+        now = int(clusters) if clustered else cases
+        start = max(now + 1, math.ceil(now * growth - 1e-9))
+        if (needed := fewest(lambda units: settles(scaled, units / now), start)) is None:
+            return judged
+        judged = replace(judged, cases_needed=-(-needed * cases // now))
+        return replace(judged, clusters_needed=needed) if clustered else judged
 
     def _verdict(self, limit: Limit, found: Estimate) -> Verdict:
         if math.isnan(found.value):
@@ -128,31 +201,36 @@ class Judge:
             return "pass"
         return "fail" if limit.shortfall(best) > 0 else "inconclusive"
 
-    def _by_scaling(
-        self, limit: Limit, found: Estimate, scaled: Callable[[int, float], Estimate]
-    ) -> int | None:
-        """The size at which the same rates would give a verdict."""
-        if abs(limit.shortfall(found.value)) < 1e-12:
-            return None
-        cases, level = found.denominator or 1, self._levels()[not limit.met_by(found.value)]
-        now = found.effective_size or cases
-        size = fewest(lambda n: self._verdict(limit, scaled(n, level)) != "inconclusive")
-        return None if size is None else max(math.ceil(size * cases / now), cases + 1)
 
-
-def _by_root_law(limit: Limit, found: Estimate, cases: int) -> int | None:
+def _by_root_law(found: Estimate) -> Scaled:
     """Bounds close in as the square root of the number of cases."""
-    gap = limit.limit - found.value
-    reach = (found.upper if gap > 0 else found.lower) - found.value
-    return max(math.ceil(cases * (reach / gap) ** 2), cases + 1) if abs(gap) > 1e-12 else None
+
+    def scaled(times: float, level: float) -> Estimate:
+        ends = (
+            found.value + (x - found.value) / math.sqrt(times) for x in (found.lower, found.upper)
+        )
+        return Estimate(found.value, next(ends), next(ends))
+
+    return scaled
+
+
+def _scaled_auc(area: Area, unseen: Unseen, times: float, level: float) -> Estimate:
+    area = area.times(times)
+    return unseen.times(1 / times).widen(cautious_auc(area, level, ""), area.variance)
 
 
 def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
-    """On few cases, an AUC's other methods are far too narrow to let a model pass."""
+    """A gate is more cautious than a report, and an AUC's other methods are far too narrow."""
     found = measure.estimate(model, settings)
-    if settings.auc_interval == "auto" or math.isnan(found.lower):
+    if math.isnan(found.lower):
         return found
-    if min(model.curve.area.positives, model.curve.area.negatives) >= FEW_CASES:
+    area = model.curve.area
+    if settings.auc_interval == "auto":
+        if str(found.method).endswith("unseen") or not settings.allows_for_unseen:
+            return found
+        unseen = _UNSEEN_CASE / min(area.positives, area.negatives)
+        return Unseen(below=unseen).widen(found, area.variance)
+    if min(area.positives, area.negatives) >= FEW_CASES:
         return found
     usual = measure.estimate(model, replace(settings, auc_interval="auto"))
     lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)

@@ -1,15 +1,19 @@
 """How a chosen threshold will do on new data.
 
 The choice is repeated on resampled counts, and measured on the cases that each resample left out.
-Scores are binned first, closely around the choice, so the time does not grow with the rows.
+Clusters are drawn and left out whole. Scores are binned first, closely around the choice, so the
+time does not grow with the rows.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.curve import Curve
+from sensspec.counts.curve import ClusteredCurve, Curve
+from sensspec.counts.sweep import Sweep
 from sensspec.inference.search import Search
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import TableMeasure
@@ -33,19 +37,14 @@ class Resampled(NamedTuple):
 def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | None:
     terms = search.terms
     sweep = curve.thinned(_BINS, [chosen], _AROUND)
-    count, mass, _ = sweep.bins().transpose(1, 0, 2)
-    cases, each = count.astype(np.int64), mass / np.maximum(count, 1)
-    rng = np.random.default_rng(terms.settings.seed)
+    totals = sweep.bins()[:, 1].sum(axis=1, keepdims=True)
     positions, tested = [], []
-    for _ in range(RESAMPLES):
-        # As in a bootstrap, a case is left out with chance 1/e, and the others make up the number.
-        left = rng.binomial(cases, _LEFT_OUT)
-        drawn = cases - left + rng.poisson((cases - left) / (math.e - 1))
+    for drawn, left in _splits(curve, sweep, np.random.default_rng(terms.settings.seed)):
         if drawn.any(axis=1).all() and left.any(axis=1).all():
-            totals = mass.sum(axis=1, keepdims=True)
-            if len(best := search.best(_cells(drawn * each, totals))):
+            best = search.best(_cells(drawn, totals))
+            if len(best):
                 positions.append(best[-1])
-                tested.append(_cells(left * each, totals)[:, best[-1]])
+                tested.append(_cells(left, totals)[:, best[-1]])
     if not tested:
         return None
 
@@ -68,6 +67,29 @@ def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | No
     value, lower, upper = (beyond if t == NOBODY else float(t) for t in thresholds)
     found["threshold"] = Estimate(value, lower, upper, level, "out-of-bag", note)
     return Resampled(found, thresholds)
+
+
+def _splits(
+    curve: Curve, sweep: Sweep, rng: np.random.Generator
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each resample, each class's mass in each bin: that drawn, and that left out."""
+
+    def split(units: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        # As in a bootstrap, a unit is left out with chance 1/e, and the others make up the number.
+        left = rng.binomial(units, _LEFT_OUT)
+        return units - left + rng.poisson((units - left) / (math.e - 1)), left
+
+    if isinstance(curve, ClusteredCurve):
+        masses = curve.by_cluster(sweep, rng)
+        times = split(np.ones((RESAMPLES, len(masses)), np.int64))
+        drawn, left = (np.tensordot(each.astype(np.float64), masses, 1) for each in times)
+        yield from zip(drawn, left, strict=True)
+        return
+    count, mass, _ = sweep.bins().transpose(1, 0, 2)
+    cases, each = count.astype(np.int64), mass / np.maximum(count, 1)
+    for _ in range(RESAMPLES):
+        counts = split(cases)
+        yield counts[0] * each, counts[1] * each
 
 
 def _cells(masses: Floats, totals: Floats) -> Floats:

@@ -34,7 +34,7 @@ class Member:
     `bias` is the most that the value can be off for a reason other than chance.
     """
 
-    bias, influence, method = 0.0, Influence(), "normal"
+    bias, influence, method, is_counted = 0.0, Influence(), "normal", False
 
     def __init__(self, measure: Measure, model: Model, estimate: Estimate) -> None:
         self.measure, self.estimate, self.unbiased = measure, estimate, estimate
@@ -54,45 +54,58 @@ class Member:
         below, above = (found.value - found.lower) / z, (found.upper - found.value) / z
         return (above, below) if self.measure.better == "lower" else (below, above)
 
-    @property
-    def variance(self) -> float:
-        return max(self.errors) ** 2
+    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
+        """Downwards and upwards, for a test of all groups at once and for the gap between two."""
+        return max(self.errors), max(self.errors)
+
+    def _own_errors(self) -> tuple[float, float]:
+        worse, better = self.errors
+        return (better, worse) if self.measure.better == "lower" else (worse, better)
 
 
 class Rate(Member):
-    """A proportion, which has exact tests."""
+    """A proportion. It has exact tests if it `is_counted`: its interval allows for nothing more."""
+
+    method = "mover"
 
     def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
         self.measure, self.estimate, self.cases = measure, estimate, estimate.denominator or 0
-        self.table, self._cells = table, (measure.hits, measure.within)
+        self.table, self._cells, self.unbiased = table, (measure.hits, measure.within), estimate
         self.weight = table.masses[list(measure.within)].sum()
+        self.is_counted = not str(estimate.method).endswith("unseen")
         if table.sample.cluster is not None and self.cases:
             within = among(table.cell, measure.within)
             apart = (among(table.cell, measure.hits) - estimate.value) * within
             effect = table.sample.mass * apart / self.weight
             self.influence = Influence(table.sample.cluster, effect)
 
+    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
+        return self._own_errors()
+
     def effective(self, level: float) -> tuple[float, float]:
         return self.table.effective(*self._cells, level)
 
 
 class Auc(Member):
-    """An AUC has DeLong's variance, and counts by the harmonic mean of its classes' sizes."""
+    """An AUC counts by the harmonic mean of its classes' sizes."""
 
     def __init__(self, curve: Curve, estimate: Estimate) -> None:
         super().__init__(AUC, curve, estimate)
-        self._curve, self.method = curve, curve.variance_method
+        self._curve, self.method = curve, "mover"
         if curve.has_both_classes:
-            is_default = str(estimate.method).endswith(("logit", "newcombe"))
+            is_default = "logit" in str(estimate.method) or "newcombe" in str(estimate.method)
             if curve.step or not is_default:
                 self.unbiased = auc_as_grouped(curve, Settings(estimate.level))
+            if estimate.method == curve.variance_method:
+                self.method = curve.variance_method
             self.bias, self.influence = auc_error_bound(curve), curve.influence
             self.weight = 1 / (1 / curve.area.positives + 1 / curve.area.negatives)
 
-    @property
-    def variance(self) -> float:
-        """A perfect AUC shows no variance, and must not drop out."""
-        return self._curve.area.variance if self._curve.area.variance > 0 else super().variance
+    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
+        """DeLong's if he is asked for by name."""
+        if settings.auc_interval == "delong":
+            return (math.sqrt(self._curve.area.variance),) * 2
+        return self._own_errors()
 
 
 def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
@@ -104,6 +117,10 @@ def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
         if isinstance(model, WithMatrix) and measure.of_matrix:
             return Rate(measure, model.matrix.right_and_wrong(), estimate)
     return Member(measure, model, estimate)
+
+
+def counted_rates(members: Sequence[Member]) -> list[Rate]:
+    return [each for each in members if isinstance(each, Rate) and each.is_counted]
 
 
 class Lag(NamedTuple):
@@ -158,13 +175,13 @@ def lowest_first(values: Sequence[float]) -> list[int]:
 def _lags(members: Sequence[Member | None], level: float) -> dict[int, Lag]:
     usable = {i: m for i, m in enumerate(members) if m and not math.isnan(m.estimate.lower)}
     # The test of a rate is exact at any size, and the others are not.
-    tested = {i: m for i, m in usable.items() if isinstance(m, Rate) or m.cases >= FEWEST_TO_JUDGE}
+    tested = {i: m for i, m in usable.items() if m.is_counted or m.cases >= FEWEST_TO_JUDGE}
     if len(some := list(tested.values())) < 2:
         return {}
     merits, weights = np.array([(m.merit, m.weight) for m in some]).T
     sign = -1 if some[0].measure.better == "lower" else 1
     shared = overlap([m.influence for m in some])
-    if rates := [each for each in some if isinstance(each, Rate)]:
+    if rates := counted_rates(some):
         sizes, shift = np.array([rate.effective(level)[1] for rate in rates]) / shared, sign < 0
         rest, ps = shares_below_the_rest(merits + shift, sizes, weights)
         rest -= shift

@@ -17,12 +17,15 @@ from sensspec.measures.table_intervals import drawn_by
 from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.sample import greatest_by
+from sensspec.stats.unseen import IN_RATES, Unit, largest_cluster, widened_by_draws
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 OfClasses: TypeAlias = Callable[[Floats], Floats]
 
 AVERAGES: tuple[Average, ...] = get_args(Average)
 MOST_DRAWS = 4_000
+_LEAN = 1.0
 _ONE_CLASS = "there is only one class"
 
 
@@ -161,33 +164,60 @@ def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
             return Estimate(value, level=level)
         if matrix.sample.cluster is not None and matrix.sample.units() < 2:
             return Estimate(value, level=level, note=ONE_CLUSTER)
-        draws = np.concatenate([figure(block) for block in _draws(matrix, settings.seed, level)])
+        blocks = [figure(block) for block in _draws(matrix, settings)]
+        usual, *unseen = np.concatenate(blocks, axis=-1)
     # The biases of the classes add up where their errors cancel, so here bias matters.
-    limits = stretched(wide_range(draws, value, level), value)
-    return Estimate(value, *limits, level, drawn_by(matrix.sample))
+    limits = stretched(wide_range(usual, value, level), value)
+    found = Estimate(value, *limits, level, drawn_by(matrix.sample))
+    return widened_by_draws(found, unseen) if unseen else found
 
 
 @lru_cache(maxsize=1)
-def _draws(matrix: Matrix, seed: int, level: float) -> list[Floats]:
-    """One set of draws serves all the measures of a matrix."""
-    return list(draw_matrix(matrix, np.random.default_rng(seed), level))
+def _draws(matrix: Matrix, settings: Settings) -> list[Floats]:
+    """The same draws serve all the measures of a matrix."""
+    return list(draw_matrix(matrix, np.random.default_rng(settings.seed), settings))
 
 
-def draw_matrix(matrix: Matrix, rng: np.random.Generator, level: float) -> Iterator[Floats]:
-    """Blocks of the cells that each class might have had."""
-    size, unit = matrix.size, case_mass(matrix, level)
+def draw_matrix(matrix: Matrix, rng: np.random.Generator, settings: Settings) -> Iterator[Floats]:
+    """Blocks of the cells that each class might have had, as `with_prior` gives them."""
+    size, units = matrix.size, prior_masses(matrix, settings)
     joint = matrix.truth * size + matrix.prediction
     cell, sample = matrix.sample.fewer_entries(joint, size**2, rng)
     truth, prediction = np.divmod(cell, size)
-    for block in sample.draws(rng, draws_for(max(len(cell), size)), level):
-        yield with_prior(class_cells(block, truth, prediction, size), unit, rng)
+    for block in sample.draws(rng, draws_for(max(len(cell), size)), settings.level):
+        yield with_prior(class_cells(block, truth, prediction, size), units, rng)
 
 
-def case_mass(matrix: Matrix, level: float) -> float:
-    """The mass that one effective case stands for."""
-    right = matrix.truth == matrix.prediction
-    size = matrix.sample.effective_size(right, np.ones_like(right), level)
-    return float(matrix.sample.mass.sum() / size)
+def prior_masses(matrix: Matrix, settings: Settings, unseen: Unit = IN_RATES) -> Floats:
+    """For each class (columns), the mass that a case stands for which is added to the draws.
+
+    In the first row that is one effective case. Where it is needed, a second row has an unseen
+    unit.
+    """
+    sample, truth, size = matrix.sample, matrix.truth, matrix.size
+    if sample.plain:
+        return np.ones((1, size))
+    right, everyone = truth == matrix.prediction, np.ones(len(truth), bool)
+    cases, mass, squares = (
+        np.bincount(truth, x, size) for x in (sample.count, sample.mass, sample.squares)
+    )
+    seen, mean = cases > 0, mass.sum() / cases.sum()
+    unit = np.where(seen, squares / np.where(seen, mass, 1), mean)
+    if sample.cluster is not None:
+        alone = replace(sample, cluster=None, clusters=0)
+        sizes = [each.effective_size(right, everyone, settings.level) for each in (alone, sample)]
+        unit *= max(sizes[0] / sizes[1], 1)
+    if not settings.allows_for_unseen:
+        return unit[None]
+    # A cluster's cases fall in all the classes, and in each they weigh as its other cases do.
+    cluster = largest_cluster(sample, everyone) * mass / np.maximum(cases, 1) / mean
+    more = np.maximum(unit, unseen.mass(greatest_by(sample.heaviest, truth, size), cluster))
+    # Where the errors are the heavy cases, every class's rate leans upward, and these leans add up.
+    heavy, wrong = (
+        np.bincount(truth, x * ~right, size)[seen] for x in (sample.squares, sample.mass)
+    )
+    lean = max(float(np.mean(heavy / squares[seen] - wrong / mass[seen])), 0.0)
+    return np.array([unit, more + _LEAN * size * lean * unit])
 
 
 def draws_for(cells: int) -> int:
@@ -195,18 +225,18 @@ def draws_for(cells: int) -> int:
     return min(max(1_000_000 // max(cells, 1), 400), MOST_DRAWS)
 
 
-def with_prior(cells: Floats, unit: float, rng: np.random.Generator) -> Floats:
+def with_prior(cells: Floats, units: Floats, rng: np.random.Generator) -> Floats:
     """Drawn cells with one right case and up to two wrong ones added, spread over the classes.
 
     Wrong calls go half by class size and half evenly, as weighted averages turn on the false
     alarms of large classes and macro averages on those of small ones. For two classes all this is
-    the half a case in each cell that a 2x2 table gets.
+    the half a case in each cell that a 2x2 table gets. A new second axis has each row of `units`.
     """
     tp, fp, fn, _ = cells
-    classes = tp.shape[-1]
+    classes, unit = tp.shape[-1], units[:, None]
     right = rng.standard_gamma(1 / classes, tp.shape) * unit
     missed = rng.standard_gamma(2 * (classes - 1) / classes**2, tp.shape) * unit
     pull = tp + fn + (tp + fn).mean(axis=-1, keepdims=True)
-    spread = missed / np.maximum(pull.sum(axis=-1, keepdims=True) - pull, unit)
+    spread = missed / np.maximum(pull.sum(axis=-1, keepdims=True) - pull, units.min())
     alarms = (spread.sum(axis=-1, keepdims=True) - spread) * pull
     return with_true_negatives(tp + right, fp + alarms, fn + missed)

@@ -11,12 +11,14 @@ from sensspec.counts.models import ClassCurves
 from sensspec.kernels.counting import Mask
 from sensspec.measures.resolution_error import widened
 from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import needs_unseen
 from sensspec.stats.auc import Area, cautious_auc
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import Placed, place
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample
+from sensspec.stats.unseen import IN_RANKS, Unseen
 
 
 def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
@@ -57,8 +59,17 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     effective = dict.fromkeys(values, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
     effective["weighted"] = pooled_cases
     share = 1 - 1 / len(present)
+    unseen = dict.fromkeys(values, 0.0)
+    if needs_unseen(sample, settings):
+        most = max(IN_RANKS.mass_within(sample, truth == index) / sizes[index] for index in present)
+        whole = IN_RANKS.mass_within(sample, np.ones(len(truth), bool)) / sizes.sum()
+        # A unit of one class moves that class's AUC alone; a cluster can move them all.
+        each = max(most / len(present), whole if sample.cluster is not None else 0)
+        unseen = {"macro": each, "overall": each, "weighted": whole}
     found = {
-        kind: _estimate(values[kind], influences[kind], sample, share * effective[kind], level)
+        kind: _estimate(
+            values[kind], influences[kind], sample, share * effective[kind], unseen[kind], level
+        )
         for kind in values
     }
     found = {kind: widened(found[kind], errors[kind], errors[kind]) for kind in found}
@@ -69,7 +80,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
     pooled = place(every, own, masses)
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    micro = _estimate(pooled.auc, by_case, sample, share * pooled_cases, level)
+    micro = _estimate(pooled.auc, by_case, sample, share * pooled_cases, unseen["weighted"], level)
     # Each column names a bin by its own score, so any pair within a step may be out of order.
     error = _share_within(step, every, own, masses) if step else 0.0
     return found | {"micro": widened(micro, error, error)}
@@ -85,10 +96,12 @@ def _share_within(reach: float, score: NDArray[Any], positive: Mask, mass: NDArr
 
 
 def _estimate(
-    value: float, influence: Floats, sample: Sample, size: float, level: float
+    value: float, influence: Floats, sample: Sample, size: float, unseen: float, level: float
 ) -> Estimate:
     value = 1.0 if value > 1 - 1e-15 else value
     df = math.inf if sample.cluster is None else sample.units() - 1
     if df < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
-    return cautious_auc(Area(value, sample.variance(influence), size, size, df), level, "placement")
+    area = Area(value, sample.variance(influence), size, size, df)
+    found = cautious_auc(area, level, "placement")
+    return Unseen(unseen, unseen).widen(found, area.variance)

@@ -1,17 +1,20 @@
 """Which interval each measure of a curve gets. The curve has both classes."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from sensspec.counts.curve import Curve
+from sensspec.counts.curve import ClusteredCurve, Curve
 from sensspec.measures.curve_shapes import (
-    average_precision_variance,
+    average_precision_influence,
     bootstrap_auc,
     drawn_rates,
     mean_precision,
     outline,
     partial_area,
     standardized,
+    with_unseen,
 )
 from sensspec.measures.resolution_error import (
     auc_error_bound,
@@ -30,9 +33,21 @@ from sensspec.stats.distributions import (
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
+from sensspec.stats.unseen import (
+    IN_CURVES,
+    IN_PRECISION,
+    IN_RANKS,
+    Unseen,
+    widened_by_draws,
+    with_limits,
+)
 
-_CLUSTERED = "its interval would treat clustered cases as independent"
+_ONE_CLUSTER = "a class lies in one cluster only"
 _ENOUGH_TO_LINEARISE = 10
+
+
+def unseen_in_ranks(curve: Curve, settings: Settings) -> Unseen:
+    return Unseen(*map(max, curve.unseen(IN_RANKS))) if settings.allows_for_unseen else Unseen()
 
 
 def auc_estimate(curve: Curve, settings: Settings) -> Estimate:
@@ -44,13 +59,13 @@ def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
     """The AUC of the scores as they stand, with no allowance for a resolution."""
     area, level = curve.area, settings.level
     if area.df < 1:
-        return Estimate(area.value, level=level, note="a class lies in one cluster only")
+        return Estimate(area.value, level=level, note=_ONE_CLUSTER)
     if settings.auc_interval == "delong":
         return wald_auc(area, level, curve.variance_method)
     if settings.auc_interval == "auto":
-        uneven = any(side.effective_cases < 0.99 * side.cases for side in curve.classes)
-        unsure = uneven and area.few_out_of_order
-        return cautious_auc(area, level, curve.variance_method, unsure=unsure)
+        unsure = curve.has_uneven_weights and area.few_out_of_order
+        found = cautious_auc(area, level, curve.variance_method, unsure=unsure)
+        return unseen_in_ranks(curve, settings).widen(found, area.variance)
     if curve.weighted or curve.clustered:
         note = "the bootstrap here needs independent cases without weights"
         return Estimate(area.value, level=level, note=note)
@@ -64,24 +79,38 @@ def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
 
 def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
     value, level = mean_precision(curve.corners), settings.level
-    if curve.clustered:
-        return Estimate(value, level=level, note=_CLUSTERED)
-    n = curve.classes[0].effective_cases
+    df, inflation = math.inf, 1.0
+    influence, variance = average_precision_influence(curve.binned)
+    if isinstance(curve, ClusteredCurve):
+        if (df := curve.area.df) < 1:
+            return Estimate(value, level=level, note=_ONE_CLUSTER)
+        cell, sample = curve.in_bins(curve.binned)
+        alone, variance = variance, sample.variance(influence.ravel()[cell])
+        # With no variance to tell it by, a cluster counts as one case.
+        by_auc = curve.classes[0].effective_cases / curve.area.positives
+        inflation = max(variance / alone, 1.0) if value < 1 and alone > 0 else by_auc
+    n = curve.classes[0].effective_cases / inflation
     if value >= 1:
         found = Estimate(1.0, *wilson(n, n, level), level, "wilson")
     else:
         # With few positives, at least the binomial variance of Boyd, Eng and Page (2013).
-        least = value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0
-        variance = max(average_precision_variance(curve.binned), least)
-        lower, upper = logit_interval(value, variance, critical_value(level))
+        variance = max(variance, value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0)
+        lower, upper = logit_interval(value, variance, critical_value(level, df))
         # A sample has often drawn none of the high-scoring negatives that lower the figure most.
         # So the limit falls by what half of one would cost, and to Wilson's on the positives.
         negatives = curve.classes[1]
-        half = negatives.mass / negatives.effective_cases / 2
+        half = negatives.mass / negatives.effective_cases / 2 * inflation
         lower = min(
             lower * mean_precision(curve.corners, half) / value, wilson(value * n, n, level)[0]
         )
         found = Estimate(value, lower, upper, level, "linearised-logit")
+    if any(unseen := unseen_in_ranks(curve, settings)):
+        # An unseen negative outscores all the positives, and the rest of the doubt remains.
+        mass = curve.unseen(IN_PRECISION)[0][1] * curve.classes[1].mass
+        fall = value - mean_precision(curve.corners, mass)
+        reach = math.hypot(value - found.lower, critical_value(level) * fall)
+        limits = unseen.limits(value, variance, level)
+        found = with_limits(found, *limits, max(value - reach, 0.0))
     if not curve.step:
         return found
     most = mean_precision(untied(curve, best=True))
@@ -99,14 +128,19 @@ def drawn_estimate(
     It must lie between 0 and 1, and rise as the curve does. `scaled` is applied last.
     """
     value, level = float(figure(*outline(curve.corners))), settings.level
-    if curve.clustered:
-        return Estimate(scaled(value), level=level, note=_CLUSTERED)
+    if curve.clustered and curve.area.df < 1:
+        return Estimate(scaled(value), level=level, note=_ONE_CLUSTER)
     # Binning moves the figure a little; it moves the draws by as much.
     shift = value - figure(*curve.binned.rates())
-    draws = figure(*drawn_rates(curve.binned, settings.seed)) + shift
-    limits = wide_range(draws, value, level) if curve.weighted else central_range(draws, level)
-    lower, upper = map(scaled, stretched(limits, value))
-    found = Estimate(scaled(value), lower, upper, level, "bayesian-bootstrap")
+    rates = drawn_rates(curve, settings.seed, level if curve.clustered else None)
+    draws, plain = figure(*rates) + shift, not (curve.weighted or curve.clustered)
+    limits = central_range(draws, level) if plain else wide_range(draws, value, level)
+    found = Estimate(value, *stretched(limits, value), level, "bayesian-bootstrap")
+    if any(unseen_in_ranks(curve, settings)):
+        sets = with_unseen(rates, curve.unseen(IN_CURVES), settings.seed)
+        found = widened_by_draws(found, (figure(*each) + shift for each in sets))
+    lower, upper = scaled(found.lower), scaled(found.upper)
+    found = replace(found, value=scaled(value), lower=lower, upper=upper)
     if not curve.step:
         return found
     least, most = (scaled(float(figure(*outline(untied(curve, best=b))))) for b in (False, True))

@@ -1,16 +1,20 @@
 """Figures of a curve other than its AUC, and the resampling that gives their intervals."""
 
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.curve import ClusteredCurve, Curve
 from sensspec.counts.sweep import Sweep
 from sensspec.kernels.ordering import BLOCK, ranks_among
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats, Limits, central_range
-from sensspec.stats.sample import gamma_shapes
+from sensspec.stats.sample import cluster_shape, gamma_shapes
+
+Rates: TypeAlias = tuple[Floats, Floats]
 
 RESAMPLES = 2_000
 
@@ -33,8 +37,8 @@ def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
     return float(precise / found)
 
 
-def average_precision_variance(sweep: Sweep) -> float:
-    """The linearised variance: the sum over cases of the square of each one's influence.
+def average_precision_influence(sweep: Sweep) -> tuple[Floats, float]:
+    """The influence of a case of each class in each bin, and the variance of independent cases.
 
     A negative lowers the PPV at its own score and at each looser threshold. A positive raises
     those, and also adds its own PPV to the mean.
@@ -45,7 +49,7 @@ def average_precision_variance(sweep: Sweep) -> float:
     by_negative = -np.cumsum((found_share * ppv)[::-1])[::-1]
     by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((found_share * (1 - ppv))[::-1])[::-1]
     spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
-    return float(spread / tp[-1] ** 2)
+    return np.array([by_positive, by_negative]) / tp[-1], float(spread / tp[-1] ** 2)
 
 
 def outline(corners: Sweep) -> tuple[Floats, Floats]:
@@ -79,23 +83,50 @@ def standardized(area: float, limits: Limits) -> float:
 
 
 @lru_cache(maxsize=1)
-def drawn_rates(sweep: Sweep, seed: int) -> tuple[Floats, Floats]:
+def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
     """False and true positive rates along curves that might be the true one, a row for each.
 
     This is the Bayesian bootstrap with half a case of each class added beyond each end, so that
     the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
+    Clusters are drawn whole, and only they need the `level`.
     """
-    rng, rates = np.random.default_rng(seed), []
-    for _, mass, square in _runs(sweep):
-        used = np.flatnonzero(mass > 0)
-        shape = gamma_shapes(mass[used], square[used])
+    rng, rates, sweep = np.random.default_rng(seed), [], curve.binned
+    by_cluster, inflation = None, np.ones(2)
+    if isinstance(curve, ClusteredCurve) and level is not None:
+        masses = curve.by_cluster(sweep, rng)
+        shape = cluster_shape(len(masses), level)
+        times = rng.standard_gamma(shape, (RESAMPLES, len(masses))) / shape
+        by_cluster = np.tensordot(times, masses, 1)
+        inflation *= [side.effective_cases for side in curve.classes]
+        inflation /= curve.area.positives, curve.area.negatives
+    for side, (_, mass, square) in enumerate(_runs(sweep) if by_cluster is None else sweep.bins()):
         drawn = np.zeros((RESAMPLES, len(mass) + 3))
-        scale = mass[used] / shape
-        drawn[:, used + 2] = rng.standard_gamma(shape, (RESAMPLES, len(used))) * scale
-        drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * (square.sum() / mass.sum())
+        if by_cluster is None:
+            used = np.flatnonzero(mass > 0)
+            shapes = gamma_shapes(mass[used], square[used])
+            scale = mass[used] / shapes
+            drawn[:, used + 2] = rng.standard_gamma(shapes, (RESAMPLES, len(used))) * scale
+        else:
+            drawn[:, 2:-1] = by_cluster[:, side]
+        unit = square.sum() / mass.sum() * inflation[side]
+        drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * unit
         np.cumsum(drawn, axis=1, out=drawn)
         rates.append(drawn / drawn[:, -1:])
     return rates[1], rates[0]
+
+
+def with_unseen(rates: Rates, shares: tuple[Limits, Limits], seed: int) -> Iterator[Rates]:
+    """The drawn curves with an unseen unit of each class out of order, and then in order."""
+    drawn = np.random.default_rng([seed, 1]).standard_exponential((2, RESAMPLES, 1))
+
+    def added(rate: Floats, share: Floats, *, first: bool) -> Floats:
+        moved = (rate + share * first) / (1 + share)
+        moved[:, 0], moved[:, -1] = 0, 1
+        return moved
+
+    for worse, each in zip((True, False), shares, strict=True):
+        positives, negatives = drawn * np.reshape(each, (2, 1, 1))
+        yield added(rates[0], negatives, first=worse), added(rates[1], positives, first=not worse)
 
 
 def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:

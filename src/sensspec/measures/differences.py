@@ -4,28 +4,34 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import class_cells
 from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
 from sensspec.counts.table import EVERYONE, FN, FP, NOT_COUNTED, among
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import (
-    case_mass,
     draw_matrix,
     draws_for,
     overall,
     overall_value,
+    prior_masses,
     with_prior,
 )
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.resolution_error import auc_error_bound, note_on_widening
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import draw_cells, draw_table, drawn_by
+from sensspec.measures.table_intervals import (
+    draw_cells,
+    draw_table,
+    drawn_by,
+    needs_unseen,
+    table_estimate,
+)
 from sensspec.stats.differences import (
     drawn_difference,
     fisher_p,
@@ -33,12 +39,14 @@ from sensspec.stats.differences import (
     paired_difference,
     wald_difference,
     weighted_sum,
+    with_unseen_difference,
 )
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample
+from sensspec.stats.unseen import IN_RANK_DIFFERENCES, IN_RATE_DIFFERENCES, Unseen
 
 
 def table_difference(
@@ -50,32 +58,51 @@ def table_difference(
         why = there.undefined if there.of_one_class else "a model's value is undefined or infinite"
         why = NOT_COUNTED[a.uncounted] if there.needs(a.uncounted) else why
         return Estimate(value, level=level, note=why, p=math.nan)
+    cautious = needs_unseen(a.sample, settings) or needs_unseen(b.sample, settings)
+    if there.within and pair.joint is None and cautious:
+        return difference_of_intervals(partial(table_estimate, there), pair, settings)
     if there.within and pair.joint is None:
         counts = [x for table in (a, b) for x in table.effective(there.hits, there.within, level)]
         found = miettinen_nurminen(counts[0], counts[1], counts[2], counts[3], level)
         whole = a.sample.plain and b.sample.plain
         return replace(found, p_exact=fisher_p(*map(int, counts))) if whole else found
     if pair.joint is not None and (there.of_one_class or there.within == EVERYONE):
-        return paired_difference(*paired_hits(there, pair), level)
+        return paired_difference(*paired_hits(there, pair, settings), level)
     if a.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER, p=math.nan)
-    rng = np.random.default_rng(settings.seed)
-    if pair.joint is None:
-        first, second = draw_table(a, rng, level), draw_table(b, rng, level)
-    else:
-        drawn = draw_cells(*pair.joint, np.full(8, 0.5), a.case_masses(level)[A_CELLS], rng, level)
-        first, second = np.eye(4)[:, A_CELLS] @ drawn, np.eye(4)[:, B_CELLS] @ drawn
     with np.errstate(invalid="ignore"):
-        draws = there.of(first) - there.of(second)
-        return drawn_difference(value, draws, level, drawn_by(a.sample))
+        sets = [there.of(x) - there.of(y) for x, y in _draw_tables(pair, settings)]
+        return drawn_difference(value, sets, level, drawn_by(a.sample) + "-unseen" * cautious)
 
 
-def paired_hits(formula: Formula, pair: TablePair) -> tuple[Sample, Mask, Mask, Mask]:
-    """For a proportion: the entries that each model hits, and those that count."""
+def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floats]]:
+    """Sets of the two models' drawn cells. Each but the first has one unseen unit."""
+    rng, level, a = np.random.default_rng(settings.seed), settings.level, pair.a
+    if pair.joint is None:
+        (first, *firsts), (second, *seconds) = (draw_table(t, rng, settings) for t in (a, pair.b))
+        return [(first, second), *((x, second) for x in firsts), *((first, x) for x in seconds)]
+    unseen = None
+    if needs_unseen(a.sample, settings):  # it matters only where the models disagree
+        own, other = (table.unseen_masses(IN_RATE_DIFFERENCES) for table in (a, pair.b))
+        unseen = np.minimum(own[A_CELLS], other[B_CELLS]) * (A_CELLS != B_CELLS)
+    prior, unit = np.full(8, 0.5), a.case_masses(level)[A_CELLS]
+    sets = draw_cells(*pair.joint, prior, unit, unseen, rng, level)
+    return [(np.eye(4)[:, A_CELLS] @ each, np.eye(4)[:, B_CELLS] @ each) for each in sets]
+
+
+def paired_hits(
+    formula: Formula, pair: TablePair, settings: Settings
+) -> tuple[Sample, Mask, Mask, Mask, Unseen]:
+    """For a proportion: the entries that each model hits, those that count, and what is unseen."""
     assert pair.joint is not None
     kind, sample = pair.joint
-    a, b = A_CELLS[kind], B_CELLS[kind]
-    return sample, among(a, formula.hits), among(b, formula.hits), among(a, formula.within)
+    a, b, unseen = A_CELLS[kind], B_CELLS[kind], Unseen()
+    if needs_unseen(sample, settings):
+        cells = formula.hits, formula.within
+        first, second = (table.unseen(IN_RATE_DIFFERENCES, *cells) for table in (pair.a, pair.b))
+        # A loss is a miss of the first model and a hit of the second, so it can outweigh neither.
+        unseen = Unseen(min(first.below, second.above), min(first.above, second.below))
+    return sample, among(a, formula.hits), among(b, formula.hits), among(a, formula.within), unseen
 
 
 def cost_difference(
@@ -100,7 +127,8 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
             tables = TablePair(pair.a.right_and_wrong(), pair.b.right_and_wrong())
             return table_difference(formula, tables, settings, None)
         truth, a, b, sample = pair.joint
-        return paired_difference(sample, a == truth, b == truth, np.ones(len(truth), bool), level)
+        tables = TablePair.of(np.ones(len(truth), bool), a == truth, b == truth, sample)
+        return table_difference(formula, tables, settings, None)
     value = overall_value(formula, pair.a) - overall_value(formula, pair.b)
     if math.isnan(value) or pair.a.sample.clusters == 1:
         note = "a model's value is undefined" if math.isnan(value) else ONE_CLUSTER
@@ -108,67 +136,79 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
     rng, figures = np.random.default_rng(settings.seed), [overall(formula, m) for m in matrices]
     blocks: list[list[Floats]] = [[], []]
     with np.errstate(all="ignore"):
-        for side, cells in _draw_matrices(pair, rng, level):
+        for side, cells in _draw_matrices(pair, rng, settings):
             blocks[side].append(figures[side](cells))
-    first, second = map(np.concatenate, blocks)
-    shared = min(len(first), len(second))
-    return drawn_difference(value, first[:shared] - second[:shared], level, drawn_by(pair.a.sample))
+    first, second = (np.concatenate(each, axis=-1) for each in blocks)
+    shared = min(first.shape[-1], second.shape[-1])
+    sets = first[:, :shared] - second[:, :shared]
+    return drawn_difference(
+        value, sets, level, drawn_by(pair.a.sample) + "-unseen" * (len(sets) > 1)
+    )
 
 
 def _draw_matrices(
-    pair: MatrixPair, rng: np.random.Generator, level: float
+    pair: MatrixPair, rng: np.random.Generator, settings: Settings
 ) -> Iterator[tuple[int, Floats]]:
     """Blocks of drawn cells, each with its side. Paired sides share each draw of the cases."""
     if pair.joint is None:
         for side, matrix in enumerate((pair.a, pair.b)):
-            yield from ((side, cells) for cells in draw_matrix(matrix, rng, level))
+            yield from ((side, cells) for cells in draw_matrix(matrix, rng, settings))
         return
-    classes, units = pair.a.size, [case_mass(each, level) for each in (pair.a, pair.b)]
+    classes = pair.a.size
+    units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
     joint = np.asarray(np.ravel_multi_index(pair.joint[:3], (classes,) * 3))
     cell, sample = pair.joint[3].fewer_entries(joint, classes**3, rng)
     truth, *said = np.unravel_index(cell, (classes,) * 3)
-    for masses in sample.draws(rng, draws_for(max(len(cell), classes)), level):
+    for masses in sample.draws(rng, draws_for(max(len(cell), classes)), settings.level):
         for side in (0, 1):
             cells = class_cells(masses, truth, said[side], classes)
             yield side, with_prior(cells, units[side], rng)
 
 
 def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
-    """DeLong's test, or Obuchowski's under clusters."""
+    """DeLong's test, or Obuchowski's under clusters; MOVER where their variance is unsure."""
     a, b, level = pair.a, pair.b, settings.level
-    value = a.area.value - b.area.value
-    if a.area.df < 1:
+    value, df = a.area.value - b.area.value, min(a.area.df, b.area.df)
+    if df < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER, p=math.nan)
-    if pair.joint is None:
-        variance = a.area.variance + b.area.variance
-    else:
+    variance, correlation = a.area.variance + b.area.variance, 0.0
+    if pair.joint is not None:
         truth, first, second, sample = pair.joint
         placing = partial(place, positive=truth, mass=sample.mass)
         placed = in_threads(placing, [first.oriented, second.oriented], 2 * len(truth))
-        variance = auc_variance(placed[0].influence - placed[1].influence, truth, sample)
-    bias = auc_error_bound(a) + auc_error_bound(b)
-    if variance > 0:
-        found = wald_difference(value, variance, level, a.variance_method, bias)
+        apart = auc_variance(placed[0].influence - placed[1].influence, truth, sample)
+        if apart > 0 and (product := a.area.variance * b.area.variance) > 0:
+            correlation = min(max((variance - apart) / (2 * math.sqrt(product)), -1), 1)
+        variance = apart
+    bias, by_name = auc_error_bound(a) + auc_error_bound(b), settings.auc_interval == "delong"
+    if variance > 0 and (by_name or not (a.variance_is_unsure or b.variance_is_unsure)):
+        df = math.inf if by_name else df
+        found = wald_difference(value, variance, level, a.variance_method, bias, df)
     else:
-        found = difference_of_intervals(auc_as_grouped, pair, Settings(level), bias)
+        usual = Settings(level, "korn-graubard")  # an unseen unit is allowed for once, below
+        found = difference_of_intervals(auc_as_grouped, pair, usual, bias, correlation)
+    if settings.allows_for_unseen and not by_name:
+        share = max(max(each.unseen(IN_RANK_DIFFERENCES)[0]) for each in (a, b))
+        found = with_unseen_difference(found, variance, share, df, bias)
     lower, upper = max(found.lower, -1.0), min(found.upper, 1.0)
     return replace(found, lower=lower, upper=upper, note=note_on_widening(bias) if bias else None)
 
 
 def difference_of_intervals(
-    estimate: Callable[[Curve, Settings], Estimate],
-    pair: CurvePair,
+    estimate: Callable[[Any, Settings], Estimate],
+    pair: CurvePair | TablePair,
     settings: Settings,
     bias: float = 0,
+    correlation: float = 0,
 ) -> Estimate:
-    """From the curves' own intervals, as if they were independent: cautious for a pair."""
+    """From each model's own interval. With no `correlation` it is cautious for a pair."""
 
     def parts(level: float) -> list[Estimate]:
-        first, second = (estimate(c, replace(settings, level=level)) for c in (pair.a, pair.b))
+        first, second = (estimate(x, replace(settings, level=level)) for x in (pair.a, pair.b))
         return [first, Estimate(-second.value, -second.upper, -second.lower, note=second.note)]
 
     first, second = parts(settings.level)
     if math.isnan(first.lower + second.lower):
         note = first.note or second.note
         return Estimate(first.value + second.value, level=settings.level, note=note, p=math.nan)
-    return weighted_sum(parts, (1, 1), settings.level, bias)
+    return weighted_sum(parts, (1, 1), settings.level, bias, -correlation)

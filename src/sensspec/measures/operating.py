@@ -12,10 +12,11 @@ from sensspec.counts.scores import Scores
 from sensspec.counts.table import NEGATIVES, POSITIVES, TN, TP, Table, among
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import table_estimate
+from sensspec.measures.table_intervals import needs_unseen, table_estimate
 from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
+from sensspec.stats.unseen import with_limits
 from sensspec.values.checks import NOBODY, Threshold
 
 RANK_DRAWS = 4_000
@@ -82,7 +83,12 @@ def rate_at_floor(
     lower, upper = limits("right" if by_negatives else "left")
     if curve.step:  # the best threshold may lie inside a bin, past all its cases of this class
         upper = max(upper, limits("left" if by_negatives else "right")[1])
-    return replace(rate, lower=lower, upper=upper, method="order-statistic")
+    found = replace(rate, lower=lower, upper=upper, method="order-statistic")
+    return (
+        with_limits(found, rate.lower, rate.upper)
+        if needs_unseen(table.sample, settings)
+        else found
+    )
 
 
 def _effective_sizes(table: Table, level: float) -> list[float]:

@@ -9,7 +9,7 @@ from sensspec.stats.distributions import Limits
 from sensspec.values.checks import checked_choice, checked_share
 from sensspec.values.tensors import scalar
 
-Interval: TypeAlias = Literal["wilson", "clopper-pearson", "jeffreys"]
+Interval: TypeAlias = Literal["wilson", "clopper-pearson", "jeffreys", "korn-graubard"]
 AucInterval: TypeAlias = Literal["auto", "delong", "bootstrap"]
 
 
@@ -22,6 +22,11 @@ class Settings:
     auc_interval: AucInterval = "auto"
     seed: int = 0
     partial: tuple[str, Limits] | None = None
+
+    @property
+    def allows_for_unseen(self) -> bool:
+        """Whether limits under weights or clusters allow for a unit that the sample missed."""
+        return self.interval != "korn-graubard"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", checked_share("level", self.level))

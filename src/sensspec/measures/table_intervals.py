@@ -15,6 +15,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, plain_proportion, proportion
 from sensspec.stats.ratios import koopman, log_interval, recovered_ratio
 from sensspec.stats.sample import Sample, totals_by
+from sensspec.stats.unseen import IN_RATES, widened_by_draws
 
 DRAWS = 10_000
 ONE_CLASS = "one class has no cases"
@@ -32,7 +33,10 @@ def table_estimate(
     if there.within:
         hit, within = among(table.cell, there.hits), among(table.cell, there.within)
         how, why = settings.interval, there.undefined
-        return proportion(table.sample, hit, within, level=level, interval=how, undefined=why)
+        unseen = table.unseen(IN_RATES, there.hits, there.within) if within.any() else None
+        return proportion(
+            table.sample, hit, within, level=level, interval=how, undefined=why, unseen=unseen
+        )
     value = there.of_table(table)
     if math.isnan(value):
         lacking = prevalence is not None and not table.has_both_classes
@@ -44,14 +48,19 @@ def table_estimate(
     if prevalence is not None and formula.is_predictive:
         top, bottom = (share_of_class(cell).of(table.masses) for cell in formula.within)
         ratio = float(top / bottom) if bottom else math.inf
-        found = _ratio(table, likelihood_ratio_powers(formula.within), ratio, level)
+        found = _ratio(table, likelihood_ratio_powers(formula.within), ratio, settings)
         assert found is not None
         return _through_bayes(found, formula, value, prevalence)
-    if there.powers and (found := _ratio(table, there.powers, value, level)):
+    if there.powers and (found := _ratio(table, there.powers, value, settings)):
         return found
-    draws = there.of(_draws(table, settings.seed, level))
-    limits = central_range(draws, level) if table.sample.plain else wide_range(draws, value, level)
-    return Estimate(value, *stretched(limits, value), level, drawn_by(table.sample))
+    usual, *others = map(there.of, _draws(table, settings))
+    limits = central_range(usual, level) if table.sample.plain else wide_range(usual, value, level)
+    found = Estimate(value, *stretched(limits, value), level, drawn_by(table.sample))
+    return widened_by_draws(found, others) if needs_unseen(table.sample, settings) else found
+
+
+def needs_unseen(sample: Sample, settings: Settings) -> bool:
+    return settings.allows_for_unseen and not sample.plain
 
 
 def cautious_estimate(
@@ -68,6 +77,20 @@ def cautious_estimate(
 
 
 def _ratio(
+    table: Table, powers: tuple[tuple[Cells, int], ...], value: float, settings: Settings
+) -> Estimate | None:
+    """A likelihood ratio or an odds ratio, with a unit added to any one cell if that is needed."""
+    found = _seen_ratio(table, powers, value, settings.level)
+    if found is None or not needs_unseen(table.sample, settings):
+        return found
+
+    def ratio(cells: Floats) -> Floats:
+        return np.asarray(np.prod([cells[list(c)].sum(axis=0) ** x for c, x in powers], axis=0))
+
+    return widened_by_draws(found, map(ratio, _draws(table, settings)[1:]))
+
+
+def _seen_ratio(
     table: Table, powers: tuple[tuple[Cells, int], ...], value: float, level: float
 ) -> Estimate | None:
     """Normal on the log scale; else Koopman's interval, which only a likelihood ratio has."""
@@ -107,26 +130,42 @@ def drawn_by(sample: Sample) -> str:
 
 
 def draw_cells(
-    cell: Codes, sample: Sample, prior: Floats, unit: Floats, rng: np.random.Generator, level: float
-) -> Floats:
-    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass."""
+    cell: Codes,
+    sample: Sample,
+    prior: Floats,
+    unit: Floats,
+    unseen: Floats | None,
+    rng: np.random.Generator,
+    level: float,
+) -> list[Floats]:
+    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass.
+
+    More sets of draws follow the first: one for each cell whose `unseen` unit outweighs its prior,
+    in which that unit takes the prior's place.
+    """
     if sample.plain:  # the same distribution from one draw a cell
         shape = np.bincount(cell, sample.count, len(prior)) + prior
-        drawn = rng.standard_gamma(shape, (DRAWS, len(prior)))
+        found = [rng.standard_gamma(shape, (DRAWS, len(prior)))]
     else:
         cell, sample = sample.fewer_entries(cell, len(prior), rng)
         blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
-        drawn = np.concatenate(blocks) + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit
-    return np.ascontiguousarray((drawn / drawn.sum(axis=1, keepdims=True)).T)
+        seen = np.concatenate(blocks)
+        found = [seen + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit]
+        for index, mass in enumerate(() if unseen is None else unseen):
+            if mass > prior[index] * unit[index]:
+                found.append(found[0].copy())
+                found[-1][:, index] = seen[:, index] + rng.standard_exponential(DRAWS) * mass
+    return [np.ascontiguousarray((x / x.sum(axis=1, keepdims=True)).T) for x in found]
 
 
-def draw_table(table: Table, rng: np.random.Generator, level: float) -> Floats:
+def draw_table(table: Table, rng: np.random.Generator, settings: Settings) -> list[Floats]:
     # An effective size is itself unsure, so it gets a whole case a cell, as in Korn-Graubard.
-    prior = np.full(4, 0.5 if table.sample.plain else 1.0)
-    return draw_cells(table.cell, table.sample, prior, table.case_masses(level), rng, level)
+    prior, level = np.full(4, 0.5 if table.sample.plain else 1.0), settings.level
+    unseen = table.unseen_masses(IN_RATES) if needs_unseen(table.sample, settings) else None
+    return draw_cells(table.cell, table.sample, prior, table.case_masses(level), unseen, rng, level)
 
 
 @lru_cache(maxsize=2)
-def _draws(table: Table, seed: int, level: float) -> Floats:
-    """One set of draws serves all the measures of a table."""
-    return draw_table(table, np.random.default_rng(seed), level)
+def _draws(table: Table, settings: Settings) -> list[Floats]:
+    """The same draws serve all the measures of a table."""
+    return draw_table(table, np.random.default_rng(settings.seed), settings)

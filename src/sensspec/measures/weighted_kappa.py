@@ -12,7 +12,7 @@ import numpy as np
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.pairs import MatrixPair
 from sensspec.kernels.counting import Codes
-from sensspec.measures.averages import case_mass, draws_for
+from sensspec.measures.averages import draws_for, prior_masses
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import drawn_by
 from sensspec.stats.differences import drawn_difference
@@ -20,6 +20,7 @@ from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample, totals_by
+from sensspec.stats.unseen import IN_RATE_DIFFERENCES, widened_by_draws
 
 _NO_ORDER = "an inconclusive result has no place in the order"
 
@@ -29,9 +30,13 @@ def weighted_kappa(matrix: Matrix, power: int, settings: Settings) -> Estimate:
     if math.isnan(value) or matrix.sample.clusters == 1:
         return Estimate(value, level=level, note=_why_not(matrix, value))
     rng = np.random.default_rng(settings.seed)
-    (draws,) = _draws([matrix], matrix.truth, [matrix.prediction], matrix.sample, power, rng, level)
-    limits = stretched(wide_range(draws, value, level), value)
-    return Estimate(value, *limits, level, drawn_by(matrix.sample))
+    units, sample = [prior_masses(matrix, settings)], matrix.sample
+    ((usual, *unseen),) = _draws(
+        units, matrix.truth, [matrix.prediction], sample, power, rng, level
+    )
+    limits = stretched(wide_range(usual, value, level), value)
+    found = Estimate(value, *limits, level, drawn_by(sample))
+    return widened_by_draws(found, unseen) if unseen else found
 
 
 def weighted_kappa_difference(pair: MatrixPair, power: int, settings: Settings) -> Estimate:
@@ -42,8 +47,9 @@ def weighted_kappa_difference(pair: MatrixPair, power: int, settings: Settings) 
     if math.isnan(value) or sample.clusters == 1:
         return Estimate(value, level=level, note=_why_not(pair.a, value), p=math.nan)
     rng = np.random.default_rng(settings.seed)
-    a, b = _draws([pair.a, pair.b], truth, calls, sample, power, rng, level)
-    return drawn_difference(value, a - b, level, drawn_by(sample))
+    units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
+    a, b = _draws(units, truth, calls, sample, power, rng, level)
+    return drawn_difference(value, a - b, level, drawn_by(sample) + "-unseen" * (len(a) > 1))
 
 
 def _why_not(matrix: Matrix, value: float) -> str:
@@ -71,7 +77,7 @@ def _kappa(masses: Floats, truth: Codes, called: Codes, size: int, power: int) -
 
 
 def _draws(
-    matrices: Sequence[Matrix],
+    units: Sequence[Floats],
     truth: Codes,
     calls: Sequence[Codes],
     sample: Sample,
@@ -79,8 +85,8 @@ def _draws(
     rng: np.random.Generator,
     level: float,
 ) -> list[Floats]:
-    """The kappa of each model, which share each draw of the cases."""
-    size = matrices[0].size
+    """The kappa of each model, on the same draws of the cases; a row for each of its `units`."""
+    size = units[0].shape[1]
     shape = (size,) * (1 + len(calls))
     cell = np.asarray(np.ravel_multi_index((truth, *calls), shape))
     cell, sample = sample.fewer_entries(cell, math.prod(shape), rng)
@@ -92,8 +98,9 @@ def _draws(
     prior = np.repeat([1 / size, 0.25 / len(near), 0.5 / size], [size, 2 * len(near), size])
     found: list[list[Floats]] = [[] for _ in calls]
     for masses in sample.draws(rng, draws_for(max(len(cell), size)), level):
-        for matrix, called, own in zip(matrices, calls, found, strict=True):
-            added = rng.standard_gamma(prior, (len(masses), len(prior))) * case_mass(matrix, level)
+        for unit, called, own in zip(units, calls, found, strict=True):
+            cases = rng.standard_gamma(prior, (len(masses), len(prior)))
             sides = np.r_[truth, more[0]], np.r_[called, more[1]]
-            own.append(_kappa(np.c_[masses, added], *sides, size, power))
-    return [np.concatenate(own) for own in found]
+            drawn = (np.c_[masses, cases * row[more[0]]] for row in unit)
+            own.append(np.array([_kappa(each, *sides, size, power) for each in drawn]))
+    return [np.concatenate(own, axis=1) for own in found]

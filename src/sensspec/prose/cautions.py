@@ -24,14 +24,12 @@ from sensspec.kernels.counting import Codes
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.settings import Settings
+from sensspec.stats.footing import FEW_CLUSTERS, are_uneven
 from sensspec.stats.rounding import number, percent
 from sensspec.stats.sample import Sample
 
-FEW_CLUSTERS = 30
-_FEW_EFFECTIVE_CASES = 400
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
 _UNSEEN_IN_AUC = 1e-4
-_EVEN_WEIGHTS = 0.9  # of the cases of a class, as its effective size
 
 
 def cautions(evidence: Evidence) -> tuple[Notice, ...]:
@@ -78,7 +76,7 @@ def _about_weights(truth: Codes, sample: Sample) -> Iterator[Notice]:
         np.bincount(truth, x) for x in (sample.count, sample.mass, sample.squares)
     )
     effective = mass / np.where(cases > 0, squares, 1) * mass
-    unsure = np.flatnonzero(effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES))
+    unsure = np.flatnonzero(are_uneven(cases, effective))
     if len(unsure):
         worst = unsure[effective[unsure].argmin()]
         yield Notice(

@@ -26,6 +26,11 @@ class Area(NamedTuple):
         cases = min(self.positives, self.negatives)
         return cases * min(self.value, 1 - self.value) < _FEW_OUT_OF_ORDER
 
+    def times(self, factor: float) -> "Area":
+        """What so many times the data would give, if it were all like this."""
+        sizes = self.positives * factor, self.negatives * factor
+        return Area(self.value, self.variance / factor, *sizes, (self.df + 1) * factor - 1)
+
 
 def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -> Estimate:
     """The interval on the logit scale, widened to Newcombe's where the variance is unsure."""

@@ -1,9 +1,10 @@
 """Differences between two figures: an interval, and a p-value that agrees with it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,33 +22,101 @@ from sensspec.stats.distributions import (
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.sample import Sample
+from sensspec.stats.sample import Sample, shrinkage
+from sensspec.stats.unseen import Unseen, with_limits
+
+P_STEPS = 40  # of the search for a p-value, each of which halves its range
 
 
-def paired_difference(sample: Sample, a: Mask, b: Mask, within: Mask, level: float) -> Estimate:
+class Change(NamedTuple):
+    """The shares of the same cases that only one model hits, and only the other.
+
+    Their difference is as precise as in `size` independent cases; the rest is as in a `Share`.
+    """
+
+    gained: float
+    lost: float
+    size: float
+    cases: float
+    units: float
+    unseen: Unseen
+    has_variance: bool
+
+    @classmethod
+    def of(cls, sample: Sample, a: Mask, b: Mask, within: Mask, unseen: Unseen) -> Self:
+        gained, lost = share_of(sample, a & ~b, within), share_of(sample, b & ~a, within)
+        size, has_variance = sample.precision(a.astype(np.int8) - b, within)
+        cases, units = int(sample.count[within].sum()), sample.units(within)
+        return cls(gained, lost, size, cases, units, unseen, has_variance)
+
+    def times(self, factor: float) -> Self:
+        size, cases, units = (each * factor for each in (self.size, self.cases, self.units))
+        return self._replace(
+            size=size, cases=cases, units=units, unseen=self.unseen.times(1 / factor)
+        )
+
+    def estimate(self, level: float, *, corrected: bool = False) -> Estimate:
+        """Tango's interval and test on the effective size, and again with each unseen unit."""
+        gained, lost, value = self.gained, self.lost, self.gained - self.lost
+        size = self.size * (shrinkage(self.cases, self.units, level) if self.has_variance else 1)
+        found = tango(gained * size, lost * size, size, level, corrected=corrected)
+        if not any(self.unseen):
+            return found
+        variance = (gained + lost - value**2) / size * self.has_variance
+        worse = _with_loss(gained, lost, variance, self.unseen.below, level)
+        better = _with_loss(lost, gained, variance, self.unseen.above, level)
+        against = worse if value > 0 else better
+        p = max(found.p or 0, against.p or 0) if against.value > 0 else 1.0
+        return replace(with_limits(found, worse.lower, -better.lower), p=p)
+
+
+def _with_loss(gained: float, lost: float, variance: float, share: float, level: float) -> Estimate:
+    gained, lost = gained / (1 + share), (lost + share) / (1 + share)
+    variance = (variance + (share * (1 + gained - lost)) ** 2) / (1 + share) ** 2
+    spread = gained + lost - (gained - lost) ** 2
+    size = spread / variance if spread > 0 and variance > 0 else 1 / share
+    return tango(gained * size, lost * size, size, level)
+
+
+def paired_difference(
+    sample: Sample,
+    a: Mask,
+    b: Mask,
+    within: Mask,
+    unseen: Unseen,
+    level: float,
+    *,
+    corrected: bool = False,
+) -> Estimate:
     """The share `within` that is hit by `a`, minus that hit by `b`, on the same cases."""
-    only_a, only_b = a & ~b, b & ~a
     if sample.plain:
-        gains, losses, n = (int(sample.count[m & within].sum()) for m in (only_a, only_b, within))
+        gains, losses, n = (int(sample.count[m & within].sum()) for m in (a & ~b, b & ~a, within))
         exact = min(1.0, 2 * float(binomial_tail(max(gains, losses), gains + losses, 0.5)))
-        return replace(tango(gains, losses, n, level), p_exact=exact)
-    gained, lost = share_of(sample, only_a, within), share_of(sample, only_b, within)
+        return replace(tango(gains, losses, n, level, corrected=corrected), p_exact=exact)
+    change = Change.of(sample, a, b, within, unseen)
+    if math.isnan(change.size):
+        return Estimate(change.gained - change.lost, level=level, note=ONE_CLUSTER, p=math.nan)
+    found = change.estimate(level, corrected=corrected)
+    method = str(found.method).replace("tango", "tango-effective")
     size = sample.effective_size(a.astype(np.int8) - b, within, level)
-    if math.isnan(size):
-        return Estimate(gained - lost, level=level, note=ONE_CLUSTER, p=math.nan)
-    difference = tango(gained * size, lost * size, size, level)
-    return replace(difference, method="tango-effective", effective_size=size)
+    return replace(found, method=method, effective_size=size)
 
 
-def tango(gains: float, losses: float, n: float, level: float) -> Estimate:
-    """The score interval for paired proportions (Tango 1998); its test at zero is McNemar's."""
+def tango(
+    gains: float, losses: float, n: float, level: float, *, corrected: bool = False
+) -> Estimate:
+    """The score interval for paired proportions (Tango 1998); its test at zero is McNemar's.
+
+    `corrected` adds a continuity correction of half a case.
+    """
 
     def variance(delta: float) -> float:
         b = (2 * n - gains + losses) * delta - gains - losses
         lost = (math.sqrt(max(b * b + 8 * n * losses * delta * (1 - delta), 0)) - b) / (4 * n)
         return (2 * lost + delta * (1 - delta)) / n
 
-    return _by_score_test((gains - losses) / n, variance, level, "tango")
+    method = "tango-corrected" if corrected else "tango"
+    return _by_score_test((gains - losses) / n, variance, level, method, corrected / 2 / n)
 
 
 def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float) -> Estimate:
@@ -89,32 +158,67 @@ def fisher_p(x1: int, n1: int, x2: int, n2: int, *, lower_tail: bool = False) ->
 
 
 def wald_difference(
-    value: float, variance: float, level: float, method: str, bias: float = 0.0
+    value: float, variance: float, level: float, method: str, bias: float = 0, df: float = math.inf
 ) -> Estimate:
     """A difference of two AUCs from its variance. `value` may be off by up to `bias` either way."""
     if not variance > 0:
         p = 1.0 if value == 0 else math.nan
         return Estimate(value, level=level, note="the sample shows no variance", p=p)
     error = math.sqrt(variance)
-    reach = critical_value(level) * error + bias
+    reach = critical_value(level, df) * error + bias
     limits = max(value - reach, -1.0), min(value + reach, 1.0)
-    return Estimate(value, *limits, level, method, p=two_sided_p(max(abs(value) - bias, 0) / error))
+    return Estimate(
+        value, *limits, level, method, p=two_sided_p(max(abs(value) - bias, 0) / error, df)
+    )
 
 
-def drawn_difference(value: float, draws: Floats, level: float, method: str) -> Estimate:
-    """A difference from draws of it; `p` is twice the share of them on the other side of zero."""
-    draws = draws[~np.isnan(draws)]
-    against = int(np.count_nonzero(draws * np.sign(value) <= 0))
-    limits = stretched(central_range(draws, level), value)
-    return Estimate(value, *limits, level, method, p=min(1.0, 2 * (against + 1) / (len(draws) + 1)))
+def with_unseen_difference(
+    found: Estimate, variance: float, share: float, df: float, bias: float
+) -> Estimate:
+    """A difference of two AUCs, with a unit of this `share` added in which one model is all wrong."""
+    if not share or math.isnan(found.lower + variance):
+        return found
+    sign, level = math.copysign(1, found.value), found.level
+    less, more = (
+        wald_difference(found.value + side * share, variance + share**2, level, "", bias, df)
+        for side in (-sign, sign)
+    )
+    p = max(found.p or 0, less.p or 0) if less.value * sign > 0 else 1.0
+    return replace(with_limits(found, less.lower, less.upper, more.lower, more.upper), p=p)
 
 
-def recovered_sum(parts: Sequence[Estimate], weights: Sequence[float]) -> Limits:
-    """A weighted sum's limits from those of its independent parts: MOVER (Zou and Donner 2008)."""
+def drawn_difference(value: float, sets: Iterable[Floats], level: float, method: str) -> Estimate:
+    """A difference from sets of draws of it, of which the most cautious counts.
+
+    `p` is twice the share of the draws on the other side of zero.
+    """
+    limits, p = (value, value), 0.0
+    for each in sets:
+        draws = each[~np.isnan(each)]
+        against = int(np.count_nonzero(draws * np.sign(value) <= 0))
+        p = max(p, min(1.0, 2 * (against + 1) / (len(draws) + 1)))
+        limits = stretched(central_range(draws, level), *limits)
+    if p >= 1 - level:  # the quantile can stop one draw short of where the count does
+        limits = stretched(limits, 0.0)
+    return Estimate(value, *limits, level, method, p=p)
+
+
+def recovered_sum(
+    parts: Sequence[Estimate], weights: Sequence[float], correlation: float = 0.0
+) -> Limits:
+    """A weighted sum's limits from those of its parts: MOVER (Zou and Donner 2008).
+
+    Only two parts can have a `correlation`.
+    """
+
+    def reach(distances: list[float]) -> float:
+        shared = 2 * correlation * math.prod(distances) if correlation else 0.0
+        return math.sqrt(max(math.hypot(*distances) ** 2 + shared, 0))
+
     pairs = list(zip(weights, parts, strict=True))
     value = sum(w * part.value for w, part in pairs)
-    below = math.hypot(*(w * (part.value - part.lower) for w, part in pairs))
-    above = math.hypot(*(w * (part.upper - part.value) for w, part in pairs))
+    below = reach([w * (part.value - part.lower) for w, part in pairs])
+    above = reach([w * (part.upper - part.value) for w, part in pairs])
     return value - below, value + above
 
 
@@ -123,21 +227,25 @@ def weighted_sum(
     weights: Sequence[float],
     level: float,
     bias: float = 0.0,
+    correlation: float = 0.0,
 ) -> Estimate:
-    """A weighted sum of independent differences, which `parts` gives at any level.
+    """A weighted sum of figures, which `parts` gives at any level.
 
-    `p` is one minus the highest level at which the interval leaves out zero. The sum may be off by
-    up to `bias` either way.
+    `p` is one minus the level at which the interval meets zero. The sum may be off by up to `bias`
+    either way.
     """
     found = parts(level)
     value = sum(w * part.value for w, part in zip(weights, found, strict=True))
 
     def leaves_out_zero(log_p: float) -> bool:
-        lower, upper = recovered_sum(parts(1 - math.exp(log_p)), weights)
+        lower, upper = recovered_sum(parts(1 - math.exp(log_p)), weights, correlation)
         return lower > bias or upper < -bias
 
-    p = math.exp(boundary(leaves_out_zero, -1e-9, -32.0)) if abs(value) > bias else 1.0
-    lower, upper = recovered_sum(found, weights)
+    lower, upper = recovered_sum(found, weights, correlation)
+    # The search starts from this level, so that p is on the side of it where the interval is.
+    risk = math.log(1 - level)
+    ends = (risk, min(-32.0, risk)) if lower > bias or upper < -bias else (-1e-9, risk)
+    p = math.exp(boundary(leaves_out_zero, *ends, P_STEPS)) if abs(value) > bias else 1.0
     return Estimate(value, lower - bias, upper + bias, level, "mover", p=p)
 
 
@@ -152,14 +260,15 @@ def holm(ps: Sequence[float]) -> list[float]:
 
 
 def _by_score_test(
-    value: float, variance: Callable[[float], float], level: float, method: str
+    value: float, variance: Callable[[float], float], level: float, method: str, slack: float = 0
 ) -> Estimate:
     z = critical_value(level)
 
     def accepted(delta: float) -> bool:
-        return (value - delta) ** 2 <= z * z * variance(delta)
+        return max(abs(value - delta) - slack, 0) ** 2 <= z * z * variance(delta)
 
-    p = two_sided_p(value / math.sqrt(variance(0.0))) if value else 1.0
+    beyond = abs(value) - slack
+    p = two_sided_p(beyond / math.sqrt(variance(0.0))) if beyond > 0 else 1.0
     limits = boundary(accepted, value, -1.0), boundary(accepted, value, 1.0)
     return Estimate(value, *limits, level, method, p=p)
 

@@ -66,9 +66,11 @@ def binomial_tail(least: Any, trials: Any, chance: float) -> Any:
     return np.where(least <= 0, 1.0, np.where(least > trials, 0.0, inside))
 
 
-def boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+def boundary(
+    holds: Callable[[float], bool], inside: float, outside: float, steps: int = 64
+) -> float:
     """Where `holds` stops being true between `inside` and `outside`; neither end is tried."""
-    for _ in range(64):
+    for _ in range(steps):
         middle = (inside + outside) / 2
         if middle in (inside, outside):
             break
@@ -98,7 +100,7 @@ def wide_range(draws: Floats, value: float, level: float) -> Limits:
 
 def stretched(limits: Limits, *values: float) -> Limits:
     """The least interval that holds both `limits` and `values`."""
-    return min(limits[0], *values), max(limits[1], *values)
+    return min([limits[0], *values]), max([limits[1], *values])
 
 
 def _special() -> Any:

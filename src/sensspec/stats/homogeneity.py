@@ -72,18 +72,22 @@ def same_proportion(
     return p, "chi-square" if whole else "chi-square-effective"
 
 
-def same_value(values: ArrayLike, variances: ArrayLike, biases: ArrayLike = 0.0) -> float:
-    """The p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test.
+def same_value(values: Floats, errors: tuple[Floats, Floats], biases: Floats) -> float:
+    """The p-value of Cochran's Q; for two AUCs with DeLong's errors, that of his unpaired test.
 
-    Each value may be off by up to its bias either way, and Q is the least that this allows.
+    `errors` are standard errors downwards and upwards, and each value takes the one that faces the
+    centre. Each value may be off by up to its bias either way, and Q is the least that this allows.
     """
-    value, precision, bias = np.asarray(values), 1 / np.asarray(variances), np.asarray(biases)
 
-    def residuals(centre: float) -> Floats:
-        return np.asarray(np.clip(centre, value - bias, value + bias) - centre)
+    def terms(centre: float, power: int) -> float:
+        apart = np.clip(centre, values - biases, values + biases) - centre
+        error = np.where(apart > 0, *errors)
+        return float(
+            np.divide(apart**power, error**2, np.zeros(len(apart)), where=apart != 0).sum()
+        )
 
-    centre = boundary(lambda x: precision @ residuals(x) > 0, value.min(), value.max())
-    return chi_square_p(float(precision @ residuals(centre) ** 2), len(value) - 1)
+    centre = boundary(lambda x: terms(x, 1) > 0, values.min(), values.max())
+    return chi_square_p(terms(centre, 2), len(values) - 1)
 
 
 def shares_below_the_rest(shares: Floats, sizes: Floats, masses: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ that of a sum of independent units, which are the clusters if there are any.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -26,8 +26,9 @@ _ONE = np.int64(1).tobytes()
 class Sample:
     """Entries that each stand for `count` cases which are alike.
 
-    With sampling weights, an entry has the sum of its cases' `weight` and of their `square`s. With
-    clusters, it lies in one `cluster` of the `clusters` that the whole study has.
+    With sampling weights, an entry has the sum of its cases' `weight` and of their `square`s, and
+    the `largest` of the weights unless they are all the same. With clusters, it lies in one
+    `cluster` of the `clusters` that the whole study has.
     """
 
     count: NDArray[np.int64]
@@ -35,6 +36,7 @@ class Sample:
     square: Floats | None = None
     cluster: Codes | None = None
     clusters: int = 0
+    largest: Floats | None = None
 
     @staticmethod
     def ones(size: int) -> NDArray[np.int64]:
@@ -42,9 +44,12 @@ class Sample:
         return np.ndarray(size, np.int64, _ONE, strides=(0,))
 
     @classmethod
-    def of_differences(cls, count: NDArray[np.int64], weight: Floats, square: Floats) -> Self:
+    def of_differences(
+        cls, count: NDArray[np.int64], weight: Floats, square: Floats, largest: Floats
+    ) -> Self:
         """From differences of sums, whose rounding can leave squares less than they can be."""
-        return cls(count, weight, np.maximum(square, weight**2 / np.maximum(count, 1)))
+        square = np.maximum(square, weight**2 / np.maximum(count, 1))
+        return cls(count, weight, square, largest=largest)
 
     @property
     def single(self) -> bool:
@@ -69,23 +74,42 @@ class Sample:
     def squares(self) -> NDArray[Any]:
         return self.count if self.square is None else self.square
 
+    @property
+    def heaviest(self) -> NDArray[Any]:
+        """The weight of each entry's heaviest case."""
+        if self.weight is None:
+            return self.ones(len(self.count))
+        if self.largest is not None:
+            return self.largest
+        return self.weight if self.single else self.weight / np.maximum(self.count, 1)
+
     def take(self, index: Codes) -> Self:
         """The entries at `index`, which holds positions or is a mask."""
         size = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
         count = self.ones(size) if self.single else self.count[index]
-        weight, square, cluster = (
+        weight, square, cluster, largest = (
             None if part is None else part[index]
-            for part in (self.weight, self.square, self.cluster)
+            for part in (self.weight, self.square, self.cluster, self.largest)
         )
-        return type(self)(count, weight, square, cluster, self.clusters)
+        return type(self)(count, weight, square, cluster, self.clusters, largest)
 
-    def joined(self, other: Self) -> Self:
-        """The entries of two samples without clusters, which are both weighted or both not."""
-        count = np.concatenate([self.count, other.count])
-        if self.weight is None:
-            return type(self)(count)
-        weight = np.concatenate([self.mass, other.mass])
-        return type(self)(count, weight, np.concatenate([self.squares, other.squares]))
+    @classmethod
+    def joined(cls, samples: Sequence[Self]) -> Self:
+        """The entries of samples without clusters, which are all weighted or all not."""
+        single = all(each.single for each in samples)
+        counts = [each.count for each in samples]
+        count = cls.ones(sum(map(len, counts))) if single else np.concatenate(counts)
+        if samples[0].weight is None:
+            return cls(count)
+        weight = np.concatenate([each.mass for each in samples])
+        square = np.concatenate([each.squares for each in samples])
+        largest = None if single else np.concatenate([each.heaviest for each in samples])
+        return cls(count, weight, square, largest=largest)
+
+    def scaled(self, factor: Floats) -> Self:
+        """With the weights of each entry multiplied by its `factor`."""
+        weight, square = self.mass * factor, self.squares * factor**2
+        return replace(self, weight=weight, square=square, largest=self.heaviest * factor)
 
     def check_addable(self, other: Self) -> None:
         if (self.weight is None) != (other.weight is None):
@@ -118,9 +142,10 @@ class Sample:
             None if part is None else np.bincount(key, part)[used].astype(np.float64)
             for part in (self.weight, self.square)
         )
+        largest = None if weight is None else greatest_by(self.heaviest, key, len(count))[used]
         cluster, cell = np.divmod(used if keys is None else keys[used].astype(np.int64), cells)
         kept = None if self.cluster is None else cluster
-        return cell, type(self)(count[used], weight, square, kept, self.clusters)
+        return cell, type(self)(count[used], weight, square, kept, self.clusters, largest)
 
     def units(self, within: Mask | None = None) -> int:
         """The number of independent units with a case `within`: clusters, or else cases."""
@@ -149,28 +174,30 @@ class Sample:
             return float(weight.sum() ** 2 / self.squares[within].sum())
         return float(weight.sum() ** 2 / (np.bincount(self.cluster[within], weight) ** 2).sum())
 
-    def effective_size(self, values: NDArray[Any], within: Mask, level: float | None) -> float:
+    def precision(self, values: NDArray[Any], within: Mask) -> tuple[float, bool]:
         """How many independent cases would give the mean of `values` this precision.
 
-        Given a `level`, it is shrunk for the few degrees of freedom that clusters leave (Korn and
-        Graubard 1998). It is NaN for a single cluster.
+        It is NaN for a single cluster. With it comes whether the data show any variance.
         """
         units = self.units(within)
         if self.plain or units == 0:
-            return float(units)
+            return float(units), False
         if units == 1 and self.cluster is not None:
-            return math.nan
+            return math.nan, False
         share = self.mass * within / self.mass[within].sum()
         apart = (values - share @ values) * within
         each = float(share @ apart**2)
         variance = self.variance(apart / self.mass[within].sum())
         if np.ptp(values[within].astype(np.int8)) == 0 or not variance > 1e-20 * each:
-            return self.kish_size(within)
-        if level is None:
-            return each / variance
-        cases = int(self.count[within].sum())
-        shrink = critical_value(level, cases - 1) / critical_value(level, units - 1)
-        return each / variance * shrink**2
+            return self.kish_size(within), False
+        return each / variance, True
+
+    def effective_size(self, values: NDArray[Any], within: Mask, level: float) -> float:
+        """The `precision`, after the `shrinkage` at this level."""
+        size, has_variance = self.precision(values, within)
+        if not has_variance:
+            return size
+        return size * shrinkage(int(self.count[within].sum()), self.units(within), level)
 
     def fewer_entries(
         self, cell: Codes, cells: int, rng: np.random.Generator
@@ -185,6 +212,15 @@ class Sample:
         dealt = (rng.permutation(len(found)) % _MOST_DRAWN_CLUSTERS)[unit]
         return replace(self, cluster=dealt, clusters=_MOST_DRAWN_CLUSTERS).pooled(cell, cells)
 
+    def by_cluster(self, cell: Codes, cells: int, rng: np.random.Generator) -> Floats:
+        """The mass in each cell, with a row for each cluster of `fewer_entries`."""
+        cell, sample = self.fewer_entries(cell, cells, rng)
+        assert sample.cluster is not None
+        found, unit = np.unique(sample.cluster, return_inverse=True)
+        masses = np.zeros((len(found), cells))
+        masses[unit, cell] = sample.mass
+        return masses
+
     def draws(self, rng: np.random.Generator, number: int, level: float) -> Iterator[Floats]:
         """Masses that the entries might have had, a row for each draw, in blocks of rows.
 
@@ -197,16 +233,24 @@ class Sample:
             scale = mass / shape
         else:
             found, unit = np.unique(self.cluster, return_inverse=True)
-            units = len(found)
-            # A smaller shape spreads the draws as Student's t spreads an interval.
-            spread = (critical_value(level, units - 1) / critical_value(level)) ** 2
-            shape = np.full(units, (units - 1) / units / spread)
+            shape = np.full(len(found), cluster_shape(len(found), level))
             scale = mass / shape[0]
         rows = max(1, _BLOCK // max(len(mass), 1))
         for start in range(0, number, rows):
             size = min(rows, number - start), len(shape)
             drawn = rng.standard_gamma(shape, size)
             yield drawn[:, unit] * scale
+
+
+def shrinkage(cases: float, units: float, level: float) -> float:
+    """Of an effective size, for the few degrees of freedom of clusters (Korn and Graubard 1998)."""
+    return (critical_value(level, cases - 1) / critical_value(level, units - 1)) ** 2
+
+
+def cluster_shape(clusters: int, level: float) -> float:
+    """For drawing a cluster's mass. It spreads the draws as Student's t spreads an interval."""
+    spread = (critical_value(level, clusters - 1) / critical_value(level)) ** 2
+    return (clusters - 1) / clusters / spread
 
 
 def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:
@@ -224,3 +268,10 @@ def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:
     index = np.arange(len(draws))[:, None] * cells + cell
     totals = np.bincount(index.ravel(), draws.ravel(), len(draws) * cells)
     return totals.reshape(-1, cells).astype(np.float64, copy=False)
+
+
+def greatest_by(values: NDArray[Any], cell: Codes, cells: int) -> Floats:
+    """The greatest of the `values` in each cell, or 0 where it has none."""
+    greatest = np.zeros(cells)
+    np.maximum.at(greatest, cell, values.astype(np.float64, copy=False))
+    return greatest

@@ -149,7 +149,9 @@ class ConfusionMatrix:
         if all(list(m.labels) == sorted(m.labels, key=label_order) for m in (a, b)):
             labels.sort(key=label_order)
         truth, prediction = np.hstack([m.recoded(m.labels, labels) for m in (a, b)])
-        return self._covering(Matrix(labels, truth, prediction, a.sample.joined(b.sample)))
+        return self._covering(
+            Matrix(labels, truth, prediction, Sample.joined([a.sample, b.sample]))
+        )
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented

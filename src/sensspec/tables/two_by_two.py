@@ -81,7 +81,9 @@ class TwoByTwo(TableMeasures):
         uncounted = a.uncounted if a.uncounted == b.uncounted else ()
         uncounted = (TN,) if (TN,) in (a.uncounted, b.uncounted) else uncounted
         total = type(self).__new__(type(self))
-        total._table = Table(np.concatenate([a.cell, b.cell]), a.sample.joined(b.sample), uncounted)
+        total._table = Table(
+            np.concatenate([a.cell, b.cell]), Sample.joined([a.sample, b.sample]), uncounted
+        )
         return total
 
     def __radd__(self, other: int) -> Self:

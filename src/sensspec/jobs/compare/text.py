@@ -125,7 +125,9 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
     known = MEASURES | ({terms.cost.name: terms.cost} if terms.cost else {})
     listing = [(d, known[x], e) for d in comparison.differences for x, e in d.measures.items()]
     shown, left_out = first_of(listing, lowest_first([_p(e.p) for _, _, e in listing]))
-    adjusted = len(comparison.differences) > 1
+    adjusted = len(comparison.differences) > 1 or any(
+        _p(e.p_adjusted) > _p(e.p) for *_, e in listing
+    )
     grids: dict[tuple[str, str], list[list[str]]] = {}
     for each, measure, found in shown:
         ps = [found.p, found.p_adjusted] if adjusted else [found.p]
@@ -137,6 +139,11 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
+    if adjusted and terms.limits:
+        writer.say(
+            "A lead in any required measure, or in the aim, could settle the choice, so their "
+            "p-values are adjusted together."
+        )
     if adjusted:
         writer.methods.append("P-values were adjusted for their number by Holm's method.")
 

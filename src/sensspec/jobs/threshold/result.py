@@ -47,7 +47,7 @@ class ThresholdChoice(Result):
 
     @cached_property
     def _resampled(self) -> Resampled | None:
-        if self.in_sample is None or self._curve.clustered:
+        if self.in_sample is None:
             return None
         return resampled(self._curve, self._search, self.in_sample._cut)
 

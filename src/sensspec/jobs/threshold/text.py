@@ -140,11 +140,9 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
     if indiscriminate(best) in ("everyone", "nobody"):
         return  # it does the same on any data, and resamples would describe other thresholds
     writer.heading("How this way of choosing does on new data")
+    units = "clusters" if choice._curve.clustered else "cases"
     if choice._resampled is None:
-        why = "no resample of so few cases gave a threshold"
-        if choice._curve.clustered:
-            why = "resampling would treat clustered cases as independent"
-        writer.say(f"This is left out: {why}.")
+        writer.say(f"This is left out: no resample of so few {units} gave a threshold.")
         return
     terms, (found, (_, low, high)) = writer.terms, choice._resampled
     rows = []
@@ -162,9 +160,9 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
     writer.say(
         f"These are not the figures of any one threshold: {found['threshold'].note}.",
         f"The choices ran from {threshold_text(low)} to {threshold_text(high)}, and each was tried "
-        "on the cases that its resample left out.",
+        f"on the {units} that its resample left out.",
     )
     writer.methods.append(
         f"Performance on new data was estimated by repeating the choice on "
-        f"{counted(RESAMPLES, 'resample')} and measuring it on the cases left out."
+        f"{counted(RESAMPLES, 'resample')} and measuring it on the {units} left out."
     )

@@ -84,10 +84,11 @@ def group(frame: Frame, request: Request, decode: Callable[[Mapping[Column, Any]
     sums = None
     if any(column.traits.is_amount for column in names):
         cases = np.asarray(counts["n_cases"], np.int64) if "n_cases" in counts else rows
-        weight, square = (
-            np.asarray(counts[n], np.float64) if n in counts else None for n in ("weight", "square")
+        weight, square, largest = (
+            np.asarray(counts[name], np.float64) if name in counts else None
+            for name in ("weight", "square", "largest")
         )
-        sums = Sample(cases, weight, square)
+        sums = Sample(cases, weight, square, largest=largest)
     return replace(entries, repeats=rows, sums=sums, origin={})
 
 
@@ -118,12 +119,14 @@ def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
         else:
             keys[name] = values
     addends = _addends(factors)
-    greatest = {name for column, name in names.items() if column.lower}
+    if "weight" in factors:
+        kept["largest"] = factors["weight"]
+    greatest = {"largest", *(name for column, name in names.items() if column.lower)}
     totals = [nw.col(name).max() if name in greatest else nw.col(name).min() for name in kept]
     totals += [nw.col(name).sum() for name in addends]
     grouped = frame.select(**keys, **kept, **addends).group_by(*keys)
     counts = grouped.agg(nw.len().alias("n_rows"), *totals)
-    return counts.select(*names.values(), "n_rows", *addends)
+    return counts.select(*dict.fromkeys([*names.values(), *kept]), "n_rows", *addends)
 
 
 def _floats(values: nw.Expr) -> nw.Expr:

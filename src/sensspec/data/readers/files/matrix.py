@@ -37,7 +37,7 @@ def rows_of_matrix(matrix: Matrix) -> Rows:
     sides = {_TRUTH: matrix.truth, _PREDICTION: matrix.prediction}
     coded = {c: Coded(np.concatenate([every, side]), matrix.labels) for c, side in sides.items()}
     empty = Sample(0 * every, None if sample.weight is None else np.zeros(len(every)))
-    sums = empty.joined(sample)
+    sums = Sample.joined([empty, sample])
     return Rows(coded, {}, repeats=sums.count, sums=sums)
 
 

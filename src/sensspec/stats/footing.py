@@ -1,0 +1,62 @@
+"""Whether a figure rests on enough independent units for its interval to be trusted.
+
+The limits here come from simulation; docs/methods.md has the figures.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sensspec.kernels.counting import Mask
+from sensspec.stats.sample import Sample
+
+FEW_CLUSTERS, FEWEST_TO_PASS = 30, 7
+_EVEN_WEIGHTS, _FEW_EFFECTIVE_CASES = 0.9, 400
+_FEWEST_EFFECTIVE_CLUSTERS = 4
+_EXTREME_WEIGHTS, _EXTREME_SHARE = 0.5, 0.1
+
+
+def are_uneven(cases: Any, effective: Any) -> Any:
+    """Whether weights cut the effective size of so many cases by much, and to few."""
+    return effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES)
+
+
+class Footing(NamedTuple):
+    """Some cases, their `effective` number by Kish's rule, and the `heaviest` one's share of them.
+
+    They lie in so many `clusters`, which count as fewer if they are of uneven mass. Independent
+    cases have infinitely many.
+    """
+
+    cases: int
+    effective: float
+    heaviest: float
+    clusters: float = math.inf
+    effective_clusters: float = math.inf
+
+    @classmethod
+    def of(cls, sample: Sample, within: Mask) -> Self:
+        """There is a case `within`."""
+        mass = float(sample.mass[within].sum())
+        effective = mass / float(sample.squares[within].sum()) * mass
+        heaviest = float(sample.heaviest[within].max()) / mass
+        found = cls(int(sample.count[within].sum()), effective, heaviest)
+        if sample.cluster is None:
+            return found
+        units = sample.units(within), sample.kish_size(within)
+        return found._replace(clusters=units[0], effective_clusters=units[1])
+
+    @property
+    def has_few_clusters(self) -> bool:
+        return self.effective_clusters < FEW_CLUSTERS * (1 - 1e-9)
+
+    @property
+    def growth_to_pass(self) -> float:
+        """How many times the clusters a gate needs to pass a model; at most 1 if it has enough."""
+        by_size = _FEWEST_EFFECTIVE_CLUSTERS / self.effective_clusters
+        return max(FEWEST_TO_PASS / self.clusters, by_size)
+
+    @property
+    def has_extreme_weights(self) -> bool:
+        return self.effective < _EXTREME_WEIGHTS * self.cases and self.heaviest > _EXTREME_SHARE
