@@ -27,7 +27,7 @@ from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
 from sensspec.stats.proportions import clopper_pearson, share
 from sensspec.stats.rounding import given_percent
-from sensspec.stats.unseen import IN_RATES, Unseen
+from sensspec.stats.unseen import IN_RATES, WITH_UNSEEN, Unseen
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -226,7 +226,7 @@ def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
         return found
     area = model.curve.area
     if settings.auc_interval == "auto":
-        if str(found.method).endswith("unseen") or not settings.allows_for_unseen:
+        if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
             return found
         unseen = _UNSEEN_CASE / min(area.positives, area.negatives)
         return Unseen(below=unseen).widen(found, area.variance)

@@ -24,6 +24,7 @@ from sensspec.stats.homogeneity import (
     shares_below_the_rest,
     values_below_the_rest,
 )
+from sensspec.stats.unseen import WITH_UNSEEN
 
 FEWEST_TO_JUDGE = 10
 
@@ -72,7 +73,7 @@ class Rate(Member):
         self.measure, self.estimate, self.cases = measure, estimate, estimate.denominator or 0
         self.table, self._cells, self.unbiased = table, (measure.hits, measure.within), estimate
         self.weight = table.masses[list(measure.within)].sum()
-        self.is_counted = not str(estimate.method).endswith("unseen")
+        self.is_counted = not str(estimate.method).endswith(WITH_UNSEEN)
         if table.sample.cluster is not None and self.cases:
             within = among(table.cell, measure.within)
             apart = (among(table.cell, measure.hits) - estimate.value) * within

@@ -46,7 +46,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import IN_RANK_DIFFERENCES, IN_RATE_DIFFERENCES, Unseen
+from sensspec.stats.unseen import IN_RANK_DIFFERENCES, IN_RATE_DIFFERENCES, WITH_UNSEEN, Unseen
 
 
 def table_difference(
@@ -72,7 +72,7 @@ def table_difference(
         return Estimate(value, level=level, note=ONE_CLUSTER, p=math.nan)
     with np.errstate(invalid="ignore"):
         sets = [there.of(x) - there.of(y) for x, y in _draw_tables(pair, settings)]
-        return drawn_difference(value, sets, level, drawn_by(a.sample) + "-unseen" * cautious)
+        return drawn_difference(value, sets, level, drawn_by(a.sample) + WITH_UNSEEN * cautious)
 
 
 def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floats]]:
@@ -142,7 +142,7 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
     shared = min(first.shape[-1], second.shape[-1])
     sets = first[:, :shared] - second[:, :shared]
     return drawn_difference(
-        value, sets, level, drawn_by(pair.a.sample) + "-unseen" * (len(sets) > 1)
+        value, sets, level, drawn_by(pair.a.sample) + WITH_UNSEEN * (len(sets) > 1)
     )
 
 

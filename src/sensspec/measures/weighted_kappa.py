@@ -20,7 +20,7 @@ from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample, totals_by
-from sensspec.stats.unseen import IN_RATE_DIFFERENCES, widened_by_draws
+from sensspec.stats.unseen import IN_RATE_DIFFERENCES, WITH_UNSEEN, widened_by_draws
 
 _NO_ORDER = "an inconclusive result has no place in the order"
 
@@ -49,7 +49,7 @@ def weighted_kappa_difference(pair: MatrixPair, power: int, settings: Settings) 
     rng = np.random.default_rng(settings.seed)
     units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
     a, b = _draws(units, truth, calls, sample, power, rng, level)
-    return drawn_difference(value, a - b, level, drawn_by(sample) + "-unseen" * (len(a) > 1))
+    return drawn_difference(value, a - b, level, drawn_by(sample) + WITH_UNSEEN * (len(a) > 1))
 
 
 def _why_not(matrix: Matrix, value: float) -> str:

@@ -1,6 +1,8 @@
 """How a paper would name each method."""
 
-PHRASES = {
+from sensspec.stats.unseen import WITH_UNSEEN
+
+_PHRASES = {
     "wilson": "Wilson's score interval (Wilson 1927)",
     "clopper-pearson": "the exact binomial method (Clopper and Pearson 1934)",
     "jeffreys": "Jeffreys' interval (Brown, Cai and DasGupta 2001)",
@@ -34,6 +36,11 @@ PHRASES = {
         "Tango's score interval and test (Tango 1998) on the effective sample size, from a "
         "linearised variance"
     ),
+    "tango-corrected": "Tango's score interval (Tango 1998), corrected for continuity",
+    "tango-effective-corrected": (
+        "Tango's score interval (Tango 1998), corrected for continuity, on the effective sample "
+        "size from a linearised variance"
+    ),
     "miettinen-nurminen": "the score interval and test of Miettinen and Nurminen (1985)",
     "mover": "the intervals of its parts, combined by MOVER (Zou and Donner 2008)",
     "chi-square": "Pearson's chi-square test",
@@ -42,13 +49,29 @@ PHRASES = {
     "fisher": "Fisher's exact test",
     "normal": "the normal approximation, with the variances that the intervals imply",
     "cochran-q": "Cochran's Q test",
+    "cochran-q-mover": (
+        "Cochran's Q test, with the standard errors that each group's interval implies on the side "
+        "of the common value (a method of sensspec's own)"
+    ),
 }
 for _name, _variance in (
     ("delong", "DeLong's variance (DeLong et al. 1988)"),
     ("obuchowski", "Obuchowski's variance for clustered data (Obuchowski 1997)"),
     ("placement", "the linearised variance of the cases' placements"),
 ):
-    PHRASES[f"{_name}-logit"] = f"{_variance} on the logit scale"
-    PHRASES[f"{_name}-logit-newcombe"] = (
-        f"{_variance} on the logit scale, widened to {PHRASES['newcombe']}"
+    _PHRASES[f"{_name}-logit"] = f"{_variance} on the logit scale"
+    _PHRASES[f"{_name}-logit-newcombe"] = (
+        f"{_variance} on the logit scale, widened to {_PHRASES['newcombe']}"
     )
+
+UNSEEN = (
+    "An unseen unit is one more heavy case, or part of a cluster, added against each limit in case "
+    "the sample has missed one. It is sensspec's own adaptation of the method of Fay and Feuer "
+    "(1997)."
+)
+
+
+def phrase(method: str) -> str:
+    plain = method.removesuffix(WITH_UNSEEN)
+    words = _PHRASES.get(plain, plain)
+    return words if plain == method else f"{words}, allowing for an unseen unit"

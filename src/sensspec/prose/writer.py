@@ -13,10 +13,11 @@ from sensspec.inference.terms import Terms
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.output.model import Block, Chart, Document, Explorer, Grid, Heading, Sentence
-from sensspec.prose.citations import PHRASES
+from sensspec.prose.citations import UNSEEN, phrase
 from sensspec.prose.wording import MOST_ROWS, figure, more_digits, span
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
+from sensspec.stats.unseen import WITH_UNSEEN
 from sensspec.values.checks import Direction
 from sensspec.version import __version__
 
@@ -53,7 +54,7 @@ class Writer:
 
     def used(self, what: str, method: str | None) -> None:
         if method is not None:
-            self._used.setdefault(PHRASES.get(method, method), {})[what] = None
+            self._used.setdefault(method, {})[what] = None
 
     def interval(
         self,
@@ -214,9 +215,11 @@ class Writer:
             methods.append("Estimates use sampling weights.")
         if account.clusters:
             methods.append(f"Variances allow for {account.clusters} clusters.")
-        if used := [f"for {listed(what, most=30)}, {how}" for how, what in self._used.items()]:
+        if used := [f"for {listed(x, most=30)}, {phrase(how)}" for how, x in self._used.items()]:
             kind = limits.format(self.level)
             methods.append(f"Uncertainty is given as {kind}: {'; '.join(used)}.")
+        if any(how.endswith(WITH_UNSEEN) for how in self._used):
+            methods.append(UNSEEN)
         paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
         finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
         steps = flow if account.rows else []

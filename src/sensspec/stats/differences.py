@@ -175,7 +175,7 @@ def wald_difference(
 def with_unseen_difference(
     found: Estimate, variance: float, share: float, df: float, bias: float
 ) -> Estimate:
-    """A difference of two AUCs, with a unit of this `share` added in which one model is all wrong."""
+    """A difference of two AUCs, with a unit of this `share` in which one model is all wrong."""
     if not share or math.isnan(found.lower + variance):
         return found
     sign, level = math.copysign(1, found.value), found.level

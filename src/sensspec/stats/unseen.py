@@ -18,6 +18,8 @@ from sensspec.stats.distributions import Floats, Limits, beta_quantile, central_
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
 
+WITH_UNSEEN = "-unseen"  # ends the name of a method that allows for one
+
 
 class Unit(NamedTuple):
     """An unseen unit's mass, as a part of the heaviest case's or of the largest cluster's."""
@@ -77,7 +79,7 @@ class Unseen(NamedTuple):
 def with_limits(found: Estimate, *limits: float) -> Estimate:
     """The estimate, stretched to the limits that an unseen unit gives."""
     lower, upper = stretched((found.lower, found.upper), *limits)
-    return replace(found, lower=lower, upper=upper, method=f"{found.method}-unseen")
+    return replace(found, lower=lower, upper=upper, method=f"{found.method}{WITH_UNSEEN}")
 
 
 def widened_by_draws(found: Estimate, draws: Iterable[Floats]) -> Estimate:
