@@ -87,8 +87,10 @@ class Table:
 
     def footings(self, within: Cells = ()) -> list[Footing]:
         """Of the cases `within`, or else of each class that has any."""
-        sides = [within] if within else [POSITIVES, NEGATIVES]
-        return [Footing.of(self.sample, among(self.cell, x)) for x in sides if self.cases_in(x)]
+        if not within:
+            return Footing.of_classes(self.sample, among(self.cell, POSITIVES).astype(np.int8))
+        sample = self.sample.take(among(self.cell, within))
+        return Footing.of_classes(sample, np.zeros(len(sample.count), np.int8))
 
     def case_masses(self, level: float) -> Floats:
         """For each cell, the mass that one effective case of its true class stands for."""

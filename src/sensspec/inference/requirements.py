@@ -48,7 +48,8 @@ class Requirement:
     margin. `cases_needed` is about how many cases of the kind that the measure counts would settle
     an inconclusive verdict, if the rates stay as they are. Under clusters they must come as whole
     clusters, `clusters_needed` in all. `limited_by` is `few_clusters` or `extreme_weights` where
-    that, and not the number of cases, is what prevents a verdict.
+    that, and not the number of cases, is what prevents a verdict, or would if chance were allowed
+    for.
     """
 
     measure: str
@@ -166,12 +167,16 @@ class Judge:
         """The figure counts so many `cases`. `independent` is `scaled` if they had no clusters."""
         verdict = self._verdict(limit, found)
         judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
-        if self.on_estimate or verdict == "fail" or math.isnan(found.lower):
+        if verdict == "fail" or math.isnan(found.lower):
             return judged
         meets = limit.met_by(found.value)
-        if meets and any(each.has_extreme_weights for each in footings):
-            return replace(judged, verdict="inconclusive", limited_by="extreme_weights")
+        extreme = meets and any(each.has_extreme_weights for each in footings)
         growth = max(each.growth_to_pass for each in footings) if meets else 0.0
+        if self.on_estimate:
+            few: Obstacle | None = "few_clusters" if growth > 1 else None
+            return replace(judged, limited_by="extreme_weights" if extreme else few)
+        if extreme:
+            return replace(judged, verdict="inconclusive", limited_by="extreme_weights")
         if verdict == "pass" and growth <= 1:
             return judged
         clusters, level = min(each.clusters for each in footings), self._levels()[not meets]

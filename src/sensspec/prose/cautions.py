@@ -24,12 +24,13 @@ from sensspec.kernels.counting import Codes
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.settings import Settings
-from sensspec.stats.footing import FEW_CLUSTERS, are_uneven
+from sensspec.stats.footing import FEW_CLUSTERS, FEWEST_TO_PASS, Footing, are_uneven
 from sensspec.stats.rounding import number, percent
 from sensspec.stats.sample import Sample
 
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
 _UNSEEN_IN_AUC = 1e-4
+_TOO_NARROW = "The intervals can be too narrow, and no model passes a check of that class's rate."
 
 
 def cautions(evidence: Evidence) -> tuple[Notice, ...]:
@@ -65,41 +66,45 @@ def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
 
 def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
     """Warnings for where simulation shows that weights or clusters can defeat the intervals."""
-    if sample.weight is not None:
-        yield from _about_weights(truth, sample)
-    if sample.cluster is not None:
-        yield from _about_clusters(truth, sample.cluster, sample.clusters)
-
-
-def _about_weights(truth: Codes, sample: Sample) -> Iterator[Notice]:
-    cases, mass, squares = (
-        np.bincount(truth, x) for x in (sample.count, sample.mass, sample.squares)
-    )
-    effective = mass / np.where(cases > 0, squares, 1) * mass
-    unsure = np.flatnonzero(are_uneven(cases, effective))
-    if len(unsure):
-        worst = unsure[effective[unsure].argmin()]
-        yield Notice(
-            "uneven_weights",
-            f"The weights are uneven: the {cases[worst]:,.0f} cases of one class count as "
-            f"{effective[worst]:,.0f}. Where its errors are few, the intervals can be too narrow.",
-        )
-
-
-def _about_clusters(truth: Codes, cluster: Codes, clusters: int) -> Iterator[Notice]:
-    """A class's figures rest on the clusters that hold it, which can be fewer than all."""
-    if clusters == 1:
-        yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
+    if sample.plain or not len(truth):
         return
-    pairs = np.unique(truth.astype(np.int64) * clusters + cluster)
-    fewest = int(np.unique(pairs // clusters, return_counts=True)[1].min())
-    if fewest < FEW_CLUSTERS:
-        where = "There are" if fewest == clusters else "One class lies in"
-        yield Notice(
-            "few_clusters",
-            f"{where} only {counted(fewest, 'cluster')}. If the cases within each are much "
-            "alike, the intervals can be too narrow.",
-        )
+    footings = Footing.of_classes(sample, truth)
+    if uneven := [each for each in footings if are_uneven(each.cases, each.effective)]:
+        yield _about_weights(min(uneven, key=lambda x: (not x.has_extreme_weights, x.effective)))
+    if sample.clusters == 1:
+        yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
+    elif few := [each for each in footings if each.has_few_clusters]:
+        worst = min(few, key=lambda x: (x.growth_to_pass <= 1, x.effective_clusters))
+        yield _about_clusters(worst, sample.clusters)
+
+
+def _about_weights(footing: Footing) -> Notice:
+    text = (
+        f"The weights are uneven: the {footing.cases:,} cases of one class count as "
+        f"{footing.effective:,.0f}"
+    )
+    if footing.has_extreme_weights:
+        text += f", and one of them has {percent(footing.heaviest)} of its weight. {_TOO_NARROW}"
+    else:
+        text += ". If cases heavier than any in the sample exist, the intervals can be too narrow."
+    return Notice("uneven_weights", text)
+
+
+def _about_clusters(footing: Footing, in_all: int) -> Notice:
+    """A class's figures rest on the clusters that hold it, which can be fewer than all."""
+    clusters, effective = int(footing.clusters), footing.effective_clusters
+    text = "There are" if clusters == in_all else "One class lies in"
+    if clusters < FEW_CLUSTERS and not (footing.growth_to_pass > 1 and clusters >= FEWEST_TO_PASS):
+        text += f" only {counted(clusters, 'cluster')}."
+    else:
+        text += f" {clusters:,} clusters, so uneven that they count as {math.floor(effective)}."
+    if footing.growth_to_pass > 1:
+        return Notice("few_clusters", f"{text} {_TOO_NARROW}")
+    return Notice(
+        "few_clusters",
+        f"{text} More clusters would tell more than larger ones. If the errors lie in a few, the "
+        "intervals can be too narrow.",
+    )
 
 
 def _about_model(model: Model) -> Iterator[Notice]:
@@ -180,6 +185,6 @@ def about_auc_difference(curves: Iterable[Curve]) -> Iterator[Notice]:
     if any(curve.has_both_classes and curve.area.few_out_of_order for curve in curves):
         yield Notice(
             "auc_difference_unsure",
-            "With so few cases for an AUC this near its limit, the interval of the difference in "
-            "AUC can be too narrow.",
+            "With an AUC this near its limit, the difference in AUC rests on the few cases that "
+            "are out of order. Go by its interval, and not by its value.",
         )

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sensspec.kernels.counting import Mask
-from sensspec.stats.sample import Sample
+from sensspec.kernels.counting import Codes
+from sensspec.stats.sample import Sample, greatest_by
 
 FEW_CLUSTERS, FEWEST_TO_PASS = 30, 7
 _EVEN_WEIGHTS, _FEW_EFFECTIVE_CASES = 0.9, 400
 _FEWEST_EFFECTIVE_CLUSTERS = 4
-_EXTREME_WEIGHTS, _EXTREME_SHARE = 0.5, 0.1
+_EXTREME_WEIGHTS, EXTREME_SHARE = 0.5, 0.1
 
 
 def are_uneven(cases: Any, effective: Any) -> Any:
@@ -36,16 +36,21 @@ class Footing(NamedTuple):
     effective_clusters: float = math.inf
 
     @classmethod
-    def of(cls, sample: Sample, within: Mask) -> Self:
-        """There is a case `within`."""
-        mass = float(sample.mass[within].sum())
-        effective = mass / float(sample.squares[within].sum()) * mass
-        heaviest = float(sample.heaviest[within].max()) / mass
-        found = cls(int(sample.count[within].sum()), effective, heaviest)
-        if sample.cluster is None:
-            return found
-        units = sample.units(within), sample.kish_size(within)
-        return found._replace(clusters=units[0], effective_clusters=units[1])
+    def of_classes(cls, sample: Sample, truth: Codes) -> list[Self]:
+        """Of each class that has cases."""
+        size = int(truth.max(initial=0)) + 1
+        label, sample = sample.pooled(truth, size)
+        used = np.unique(label)
+
+        def totals(values: Any) -> Any:
+            return np.bincount(label, values)[used]
+
+        mass, heaviest = totals(sample.mass), greatest_by(sample.heaviest, label, size)[used]
+        fields = [totals(sample.count).astype(np.int64), mass / totals(sample.squares) * mass]
+        fields.append(heaviest / mass)
+        if sample.cluster is not None:
+            fields += [totals(None), mass / totals(sample.mass.astype(np.float64) ** 2) * mass]
+        return [cls(*each) for each in zip(*(x.tolist() for x in fields), strict=True)]
 
     @property
     def has_few_clusters(self) -> bool:
@@ -59,4 +64,4 @@ class Footing(NamedTuple):
 
     @property
     def has_extreme_weights(self) -> bool:
-        return self.effective < _EXTREME_WEIGHTS * self.cases and self.heaviest > _EXTREME_SHARE
+        return self.effective < _EXTREME_WEIGHTS * self.cases and self.heaviest > EXTREME_SHARE

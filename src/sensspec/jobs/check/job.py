@@ -136,7 +136,7 @@ def check(
         baseline_threshold: The last release's threshold, if that differs.
         on_estimate: Judge by the values, with no allowance for chance.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
 

@@ -13,6 +13,7 @@ from sensspec.output.model import Document, ForestChart, MatrixChart
 from sensspec.prose.wording import figure, first_of, more_digits, place_name, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.footing import EXTREME_SHARE, FEWEST_TO_PASS
 from sensspec.stats.rounding import given_percent
 
 _COUNTED: dict[Cells, str] = {
@@ -20,6 +21,10 @@ _COUNTED: dict[Cells, str] = {
     NEGATIVES: "negative",
     (TP, FP): "positive call",
     (FN, TN): "negative call",
+}
+_OBSTACLES = {
+    "few_clusters": "There are too few clusters.",
+    "extreme_weights": "A few cases carry too much of the weight.",
 }
 _MOST_EXPLAINED = 5
 
@@ -86,7 +91,9 @@ def _finding(check: Check) -> str:
     named = (_name(r) + why if math.isnan(r.estimate.value) else _name(r) for r in decisive)
     names = listed(named, most=3)
     if check.verdict == "inconclusive":
-        return f"{verdict}: the data do not settle the requirement of {names}."
+        obstacles = sorted({_OBSTACLES[r.limited_by] for r in decisive if r.limited_by})
+        finding = f"{verdict}: the data do not settle the requirement of {names}."
+        return " ".join([finding, *obstacles])
     which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
     missed = f"the model misses the requirement of {names}"
     said = f"{which} met" if check.verdict == "pass" else missed
@@ -94,7 +101,7 @@ def _finding(check: Check) -> str:
         return f"{verdict}: {said}."
     finding = f"{verdict} on the estimates alone: {said} in this sample"
     finding += ", with no allowance for chance."
-    if unsure := sum(not _bounds_agree(each) for each in decisive):
+    if unsure := sum(bool(r.limited_by) or not _bounds_agree(r) for r in decisive):
         part = "that" if unsure == len(decisive) else f"{unsure:,} of them"
         finding += f" With it, the data would not settle {part}."
     return finding
@@ -174,6 +181,16 @@ def _explanation(
         return f"{lead}: {each.estimate.note}."
     if each.verdict != "inconclusive":
         return None
+    if each.limited_by == "extreme_weights":
+        return (
+            f"{lead}: one case has over {given_percent(EXTREME_SHARE)} of the weight that this "
+            "rests on. Bounds can then be too narrow, so no model passes. Sample more of the cases "
+            "that weigh most."
+        )
+    if each.limited_by and _bounds_agree(each):
+        lead += ": the bounds clear the limit, but are not sure enough on so few clusters"
+        more = counted(each.clusters_needed or FEWEST_TO_PASS, "cluster")
+        return f"{lead}. A pass takes about {more} like these in all, or more."
     if each.rule.in_cases:
         return f"{lead}: another sample of this size could fall on either side of the limit."
     if isinstance(measure := each.rule.measure, CurveMeasure) and resolution:
@@ -182,7 +199,11 @@ def _explanation(
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     cases = counted(each.cases_needed, _COUNTED.get(within, "case"))
+    if each.clusters_needed:
+        cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
     text = f"{lead}: at these rates, about {cases} in all would settle it."
+    if each.limited_by:
+        text += " It lacks clusters, not cases."
     if each.against == "baseline":
         text += " On few cases, even an unchanged model is inconclusive."
     return text

@@ -137,7 +137,7 @@ def compare(
         cost_fp: The cost of a false alarm.
         combine: Also judge two tests used together.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
 

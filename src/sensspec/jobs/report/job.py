@@ -109,7 +109,7 @@ def report(
         partial_specificity: Add the AUC over this specificity.
         partial_sensitivity: Add the AUC over this sensitivity.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
         all: Show every measure; the result holds them all either way.

@@ -109,7 +109,7 @@ def choose_threshold(
         cost_fp: The cost of a false alarm.
         optimize: The measure to make best, such as f1.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson or jeffreys.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         seed: The seed of all that is drawn at random.
 
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
