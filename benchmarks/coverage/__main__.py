@@ -1,48 +1,49 @@
-"""Print the coverage table of docs/methods.md."""
+"""Print the coverage tables of docs/methods.md."""
 
 import argparse
-import sys
-import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import chain
 
-from benchmarks.coverage.scoring import BOOTSTRAP, GOOD, OURS, WALD, Summary, summaries
+from benchmarks.coverage import printing
+from benchmarks.coverage.hard import SETTINGS, Setting
+from benchmarks.coverage.scoring import Coverage
 from benchmarks.coverage.studies import STUDIES
+from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
-HEADINGS = "Interval", "Settings", "Mean", "Lowest", "Share at 92", "Lowest unwarned", "Target"
-
-
-def line(row: str, methods: dict[str, Summary]) -> str:
-    own = methods[OURS]
-    figures = [f"{100 * share:.1f}" for share in (own.held.mean(), own.held.min(), own.good_share)]
-    unwarned = own.unwarned.held
-    figures.append(f"{100 * unwarned.min():.1f}" if 0 < len(unwarned) < len(own.held) else "")
-    usual = [
-        f"{100 * found.held.mean():.1f} / {100 * found.held.min():.1f}" if found else ""
-        for found in map(methods.get, (WALD, BOOTSTRAP))
-    ]
-    return _cells(row, f"{len(own.held):,}", *figures, own.verdict, *usual)
+PARTS = "untuned", "hard", *STUDIES
+POPULATIONS, SAMPLES, HARD_SAMPLES = 21, 600, 4_000
 
 
-def _cells(*texts: str) -> str:
-    return f"| {' | '.join(texts)} |"
+def _study(name: str, effort: float) -> list[Coverage]:
+    return list(STUDIES[name](effort))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", nargs="*", help=f"any of {', '.join(STUDIES)}; all by default")
+    parser.add_argument("part", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
+    parser.add_argument(
+        "--seed",
+        type=int,
+        default=REPORTED_SEED,
+        help=f"draws the populations of untuned; give {TUNING_SEED} while you change a method",
+    )
     given = parser.parse_args()
-    if unknown := set(given.study) - set(STUDIES):
-        parser.error(f"there is no study {min(unknown)}")
-    print(_cells(*HEADINGS, WALD, BOOTSTRAP))
-    print(_cells("---", *["---:"] * 5, "---", "---:", "---:"))
-    for name in given.study or STUDIES:
-        start = time.process_time()
-        for row, methods in summaries(STUDIES[name](given.effort)).items():
-            print(line(row, methods), flush=True)
-            for _, _, setting, held, warned in methods[OURS].settings:
-                if held < GOOD:
-                    print(f"  {held:.1%} held, {warned:.0%} warned: {setting}", file=sys.stderr)
-        print(f"{name}: {time.process_time() - start:.0f} s", file=sys.stderr)
+    if unknown := set(given.part) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    parts, effort = given.part or PARTS, given.effort
+    with ProcessPoolExecutor() as pool:
+        if "untuned" in parts:
+            tally = partial(tallies, samples=max(round(SAMPLES * effort), 1))
+            found = pool.map(tally, populations(given.seed, POPULATIONS))
+            print(*printing.untuned(chain(*found)), "", sep="\n", flush=True)
+        if "hard" in parts:
+            share = partial(Setting.share, samples=max(round(HARD_SAMPLES * effort), 1))
+            print(*printing.hard(SETTINGS, pool.map(share, SETTINGS)), "", sep="\n", flush=True)
+        if studies := [name for name in parts if name in STUDIES]:
+            studied = pool.map(partial(_study, effort=effort), studies)
+            print(*printing.tuning(chain(*studied)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -121,9 +121,8 @@ def _intervals(
     yield ours(f"{kind}: AUC", "auc", roc.auc(interval="delong"))._replace(method=WALD)
     row = f"{kind}: other figures of a curve"
     yield from (each._replace(warned=warned) for each in at_floors(row, curves[0], seed))
-    if sample.cluster is None:
-        yield ours(row, "average precision", roc.average_precision(), warned)
-        yield ours(row, "partial auc", roc.partial_auc(specificity=(0.8, 1), seed=seed), warned)
+    yield ours(row, "average precision", roc.average_precision(), warned)
+    yield ours(row, "partial auc", roc.partial_auc(specificity=(0.8, 1), seed=seed), warned)
     for name in ("fnr", "fpr", "f1"):
         found = OF_TABLE[name].difference(pair, settings, None)
         yield ours(f"{kind}: difference in a rate or F1", f"{name} apart", found, warned)

@@ -27,13 +27,14 @@ from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_design
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.footing import Footing
 from sensspec.stats.sample import Sample
 
 # Methods were tuned on the populations of one seed, and are reported on those of the other.
 TUNING_SEED, REPORTED_SEED = 1, 1
 DEFAULT = Settings(partial=("specificity", (0.8, 1.0)))
 PLAIN = replace(DEFAULT, interval="korn-graubard")
-WRONG, POWER = "wrong", "power"
+INTERVAL, WRONG, POWER = "interval", "wrong", "power"
 
 _OF_TABLES = dict.fromkeys(("sensitivity", "specificity", "ppv"), "Proportion")
 _OF_TABLES |= dict.fromkeys(("f1", "youden", "lr_positive"), "F1, Youden, LR+")
@@ -48,11 +49,15 @@ class Outcome(NamedTuple):
     figure: str
     happened: bool
     width: float = np.nan
-    kind: str = "interval"
+    kind: str = INTERVAL
 
 
 class Tally(NamedTuple):
-    """One figure in one population. `shares` and median `widths` are of both kinds of method."""
+    """One figure in one population. `shares` and median `widths` are of both kinds of method.
+
+    `warned` is the share of samples with a warning about the design, and `barred` of those in which
+    `check` would not pass some class whatever its bounds.
+    """
 
     population: Population
     row: str
@@ -61,6 +66,7 @@ class Tally(NamedTuple):
     shares: tuple[float, float]
     widths: tuple[float, float]
     warned: float
+    barred: float
 
 
 def populations(seed: int, each: int) -> list[Population]:
@@ -78,11 +84,14 @@ def tallies(population: Population, samples: int) -> list[Tally]:
     rng, two = np.random.default_rng(population.seed), len(population.shares) == 2
     truths = (_true_of_two if two else _true_of_many)(population)
     found: dict[tuple[str, str, str], tuple[list, list]] = defaultdict(lambda: ([], []))
-    warned = 0
+    warned = barred = 0
     with few_draws():
         for seed in range(samples):
             drawn = [_with_all_classes(population, rng, part) for part in _GROUPS[: 1 + 2 * two]]
-            warned += any(about_design(drawn[0].truth, _sample(drawn[0])))
+            truth, sample = drawn[0].truth, _sample(drawn[0])
+            warned += any(about_design(truth, sample))
+            footings = Footing.of_classes(sample, truth)
+            barred += any(x.growth_to_pass > 1 or x.has_extreme_weights for x in footings)
             study = (_TwoClasses if two else _ManyClasses)(population, drawn, truths)
             for side, settings in enumerate((DEFAULT, PLAIN)):
                 for each in study.outcomes(replace(settings, seed=seed)):
@@ -94,6 +103,7 @@ def tallies(population: Population, samples: int) -> list[Tally]:
             tuple(float(np.mean([held for held, _ in side])) for side in sides),
             tuple(_median([width for _, width in side]) for side in sides),
             warned / samples,
+            barred / samples,
         )
         for key, sides in found.items()
     ]
@@ -228,24 +238,25 @@ class _TwoClasses:
         ):
             name, found = measure.name, measure.difference(worse, how, None)
             yield _held(row, name, found, truths[name] - truths[f"{name} of worse"])
-            yield Outcome("`compare`", name, _shown(found) and found.value > 0, kind=POWER)
-            yield Outcome(
-                "`compare`", name, _shown(measure.difference(equal, how, None)), kind=WRONG
-            )
+            yield Outcome(row, name, _shown(found) and found.value > 0, kind=POWER)
+            yield Outcome(row, name, _shown(measure.difference(equal, how, None)), kind=WRONG)
 
         judge = Judge(
             Terms(settings if is_plain else replace(settings, interval="clopper-pearson")), False, 1
         )
-        for measure, model in (SENSITIVITY, self.table), (AUC, self.curve):
+        for measure, model, row in (
+            (SENSITIVITY, self.table, "Proportion"),
+            (AUC, self.curve, "AUC"),
+        ):
             name = measure.name
             for kind, floor in (WRONG, truths[name]), (POWER, 1 - 2 * (1 - truths[name])):
                 passed = judge.hold(model, Limit(measure, floor)).verdict == "pass"
-                yield Outcome("`check`, a floor", name, passed, kind=kind)
-            yield Outcome("Groups differ", name, self._differ(measure, by_delong), kind=WRONG)
+                yield Outcome(row, name, passed, kind=kind)
+            yield Outcome("Gap between groups", name, self._differ(measure, by_delong), kind=WRONG)
         margin = truths["sensitivity"] - truths["sensitivity of worse"]
         for kind, pair in (WRONG, self.release), (POWER, self.tables[0]):
             passed = judge.change(pair, SENSITIVITY, margin).verdict == "pass"
-            yield Outcome("`check`, a baseline", "sensitivity", passed, kind=kind)
+            yield Outcome("Change from a baseline", "sensitivity", passed, kind=kind)
 
     def _differ(self, measure: Measure, settings: Settings) -> bool:
         models = self.groups[measure]
