@@ -17,13 +17,13 @@ from sensspec.counts.sweep import Sweep
 from sensspec.counts.table import Table, cell_of
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.auc import Area
+from sensspec.stats.auc import Area, auc_limits
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.footing import Footing, are_uneven
 from sensspec.stats.homogeneity import Influence
 from sensspec.stats.placements import auc_variance, place
 from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import Unit, largest_cluster
+from sensspec.stats.unseen import LIMITS_LEVEL, Unit, large_cluster
 from sensspec.values.checks import NOBODY, Direction, Level, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
@@ -172,18 +172,20 @@ class Curve:
         """
         if not (self.has_uneven_weights or self.clustered):
             return (0.0, 0.0), (0.0, 0.0)
-        low, high = [], []
-        for side, cluster in zip(self.classes, self._largest_clusters, strict=True):
-            middle = side.at_rank(side.cases // 2)
+        lower, upper = auc_limits(self.area, LIMITS_LEVEL)
+
+        def share(index: int, rate: float, *, high: bool) -> float:
+            side = self.classes[index]
+            middle, size = side.at_rank(side.cases // 2), len(side.values)
             start, stop = (int(side.values.searchsorted(middle, end)) for end in _ENDS)
-            low.append(unit.mass(side.heaviest_between(0, stop), cluster) / side.mass)
-            high.append(
-                unit.mass(side.heaviest_between(start, len(side.values)), cluster) / side.mass
-            )
-        return (float(low[0]), float(high[1])), (float(high[0]), float(low[1]))
+            heaviest = side.heaviest_between(*((start, size) if high else (0, stop)))
+            return float(unit.mass(heaviest, self._large_clusters[index], rate) / side.mass)
+
+        out_of_order = share(0, 1 - lower, high=False), share(1, 1 - lower, high=True)
+        return out_of_order, (share(0, upper, high=True), share(1, upper, high=False))
 
     @cached_property
-    def _largest_clusters(self) -> list[float]:
+    def _large_clusters(self) -> list[float]:
         return [0.0, 0.0]
 
     @property
@@ -297,8 +299,8 @@ class ClusteredCurve(Curve):
         return Area(alone.value, variance, m, n, min(map(sample.units, sides)) - 1)
 
     @cached_property
-    def _largest_clusters(self) -> list[float]:
-        return [largest_cluster(self._sample, side) for side in (self._positive, ~self._positive)]
+    def _large_clusters(self) -> list[float]:
+        return [large_cluster(self._sample, side) for side in (self._positive, ~self._positive)]
 
     @property
     def variance_is_unsure(self) -> bool:

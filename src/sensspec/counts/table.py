@@ -9,9 +9,9 @@ import numpy as np
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
 from sensspec.stats.footing import Footing
-from sensspec.stats.proportions import share_of
+from sensspec.stats.proportions import seen_limits, share_of
 from sensspec.stats.sample import Sample, greatest_by
-from sensspec.stats.unseen import Unit, Unseen, largest_cluster
+from sensspec.stats.unseen import Unit, Unseen, large_cluster
 from sensspec.values.checks import checked_total
 
 TP, FP, FN, TN = range(4)
@@ -129,13 +129,22 @@ class Table:
                 masses[cell] = max(masses[cell], heaviest[same_class])
         return masses
 
-    def unseen_masses(self, unit: Unit, within: Cells = ()) -> Floats:
-        """For each cell, the mass of an unseen unit: among cases `within`, or else of its class."""
-        sides = [within or POSITIVES, within or NEGATIVES]
-        clusters = [largest_cluster(self.sample, among(self.cell, side)) for side in sides]
-        return np.asarray(unit.mass(self._heaviest_unseen, np.tile(clusters, 2)))
+    def unseen_masses(self, unit: Unit) -> Floats:
+        """For each cell, the mass of an unseen unit of its true class."""
+        masses = np.zeros(4)
+        for side in (POSITIVES, NEGATIVES):
+            masses[list(side)] = self._unseen_masses(unit, side[:1], side)[::-1]
+        return masses
 
     def unseen(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
         """For a proportion that has cases."""
-        shares = self.unseen_masses(unit, within) / self.masses[list(within)].sum()
-        return Unseen(max(shares[c] for c in within if c not in hits), max(shares[list(hits)]))
+        return self._unseen_masses(unit, hits, within).times(1 / self.masses[list(within)].sum())
+
+    def _unseen_masses(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
+        inside, heaviest = among(self.cell, within), self._heaviest_unseen
+        lower, upper = seen_limits(self.sample, among(self.cell, hits), inside)
+        cluster = large_cluster(self.sample, inside)
+        return Unseen(
+            float(unit.mass(max(heaviest[c] for c in within if c not in hits), cluster, 1 - lower)),
+            float(unit.mass(max(heaviest[c] for c in hits), cluster, upper)),
+        )

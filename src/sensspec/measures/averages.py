@@ -16,16 +16,15 @@ from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import drawn_by
 from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.proportions import ONE_CLUSTER, proportion, seen_limits
 from sensspec.stats.sample import greatest_by
-from sensspec.stats.unseen import IN_RATES, Unit, largest_cluster, widened_by_draws
+from sensspec.stats.unseen import IN_RATES, Unit, large_cluster, widened_by_draws
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 OfClasses: TypeAlias = Callable[[Floats], Floats]
 
 AVERAGES: tuple[Average, ...] = get_args(Average)
 MOST_DRAWS = 4_000
-_LEAN = 1.0
 _ONE_CLASS = "there is only one class"
 
 
@@ -209,15 +208,17 @@ def prior_masses(matrix: Matrix, settings: Settings, unseen: Unit = IN_RATES) ->
         unit *= max(sizes[0] / sizes[1], 1)
     if not settings.allows_for_unseen:
         return unit[None]
-    # A cluster's cases fall in all the classes, and in each they weigh as its other cases do.
-    cluster = largest_cluster(sample, everyone) * mass / np.maximum(cases, 1) / mean
-    more = np.maximum(unit, unseen.mass(greatest_by(sample.heaviest, truth, size), cluster))
+    # A cluster's cases fall in all the classes, and in each they weigh as its other cases do. The
+    # draws add two wrong cases, so each stands for half of it.
+    cluster = large_cluster(sample, everyone) / 2 * mass / np.maximum(cases, 1) / mean
+    errors = 1 - seen_limits(sample, right, everyone)[0]
+    more = np.maximum(unit, unseen.mass(greatest_by(sample.heaviest, truth, size), cluster, errors))
     # Where the errors are the heavy cases, every class's rate leans upward, and these leans add up.
     heavy, wrong = (
         np.bincount(truth, x * ~right, size)[seen] for x in (sample.squares, sample.mass)
     )
     lean = max(float(np.mean(heavy / squares[seen] - wrong / mass[seen])), 0.0)
-    return np.array([unit, more + _LEAN * size * lean * unit])
+    return np.array([unit, more + size * lean * unit])
 
 
 def draws_for(cells: int) -> int:

@@ -12,13 +12,12 @@ from sensspec.kernels.counting import Mask
 from sensspec.measures.resolution_error import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import needs_unseen
-from sensspec.stats.auc import Area, cautious_auc
-from sensspec.stats.distributions import Floats
+from sensspec.stats.auc import Area, auc_limits, cautious_auc
+from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.placements import Placed, place
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import IN_RANKS, Unseen
+from sensspec.stats.unseen import IN_RANKS, LIMITS_LEVEL, Unseen
 
 
 def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
@@ -59,19 +58,21 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     effective = dict.fromkeys(values, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
     effective["weighted"] = pooled_cases
     share = 1 - 1 / len(present)
-    unseen = dict.fromkeys(values, 0.0)
-    if needs_unseen(sample, settings):
-        most = max(IN_RANKS.mass_within(sample, truth == index) / sizes[index] for index in present)
-        whole = IN_RANKS.mass_within(sample, np.ones(len(truth), bool)) / sizes.sum()
-        # A unit of one class moves that class's AUC alone; a cluster can move them all.
-        each = max(most / len(present), whole if sample.cluster is not None else 0)
-        unseen = {"macro": each, "overall": each, "weighted": whole}
-    found = {
-        kind: _estimate(
-            values[kind], influences[kind], sample, share * effective[kind], unseen[kind], level
-        )
-        for kind in values
-    }
+
+    def estimate(kind: str, value: float, influence: Floats) -> Estimate:
+        value = 1.0 if value > 1 - 1e-15 else value
+        df = math.inf if sample.cluster is None else sample.units() - 1
+        if df < 1:
+            return Estimate(value, level=level, note=ONE_CLUSTER)
+        size = share * effective[kind]
+        area = Area(value, sample.variance(influence), size, size, df)
+        found = cautious_auc(area, level, "placement")
+        if not needs_unseen(sample, settings):
+            return found
+        unseen = _unseen(model, present, auc_limits(area, LIMITS_LEVEL), kind == "weighted")
+        return unseen.widen(found, area.variance)
+
+    found = {kind: estimate(kind, values[kind], influences[kind]) for kind in values}
     found = {kind: widened(found[kind], errors[kind], errors[kind]) for kind in found}
     if len(present) < len(scores):
         note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
@@ -80,7 +81,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
     pooled = place(every, own, masses)
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    micro = _estimate(pooled.auc, by_case, sample, share * pooled_cases, unseen["weighted"], level)
+    micro = estimate("weighted", pooled.auc, by_case)
     # Each column names a bin by its own score, so any pair within a step may be out of order.
     error = _share_within(step, every, own, masses) if step else 0.0
     return found | {"micro": widened(micro, error, error)}
@@ -95,13 +96,11 @@ def _share_within(reach: float, score: NDArray[Any], positive: Mask, mass: NDArr
     return float(mass[positive] @ (below[last] - below[first]) / mass[positive].sum())
 
 
-def _estimate(
-    value: float, influence: Floats, sample: Sample, size: float, unseen: float, level: float
-) -> Estimate:
-    value = 1.0 if value > 1 - 1e-15 else value
-    df = math.inf if sample.cluster is None else sample.units() - 1
-    if df < 1:
-        return Estimate(value, level=level, note=ONE_CLUSTER)
-    area = Area(value, sample.variance(influence), size, size, df)
-    found = cautious_auc(area, level, "placement")
-    return Unseen(unseen, unseen).widen(found, area.variance)
+def _unseen(model: ClassCurves, present: list[int], limits: Limits, pooled: bool) -> Unseen:
+    """In a mean over classes, a case moves its own class's AUC; a cluster can move them all."""
+    truth, sample = model.truth, model.sample
+    whole = IN_RANKS.within(sample, np.ones(len(truth), bool), limits)
+    if pooled:
+        return whole
+    own = [IN_RANKS.within(sample, truth == x, limits).times(1 / len(present)) for x in present]
+    return Unseen(*np.max([*own, whole.times(sample.cluster is not None)], axis=0).tolist())

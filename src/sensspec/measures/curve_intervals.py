@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from sensspec.counts.curve import ClusteredCurve, Curve
 from sensspec.measures.curve_shapes import (
     average_precision_influence,
@@ -34,7 +36,6 @@ from sensspec.stats.distributions import (
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
 from sensspec.stats.unseen import (
-    IN_CURVES,
     IN_PRECISION,
     IN_RANKS,
     Unseen,
@@ -137,7 +138,8 @@ def drawn_estimate(
     limits = central_range(draws, level) if plain else wide_range(draws, value, level)
     found = Estimate(value, *stretched(limits, value), level, "bayesian-bootstrap")
     if any(unseen_in_ranks(curve, settings)):
-        sets = with_unseen(rates, curve.unseen(IN_CURVES), settings.seed)
+        # Here both classes get a unit at once, so each gets half.
+        sets = with_unseen(rates, np.multiply(curve.unseen(IN_RANKS), 0.5), settings.seed)
         found = widened_by_draws(found, (figure(*each) + shift for each in sets))
     lower, upper = scaled(found.lower), scaled(found.upper)
     found = replace(found, value=scaled(value), lower=lower, upper=upper)

@@ -115,7 +115,7 @@ def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
     return rates[1], rates[0]
 
 
-def with_unseen(rates: Rates, shares: tuple[Limits, Limits], seed: int) -> Iterator[Rates]:
+def with_unseen(rates: Rates, shares: Floats, seed: int) -> Iterator[Rates]:
     """The drawn curves with an unseen unit of each class out of order, and then in order."""
     drawn = np.random.default_rng([seed, 1]).standard_exponential((2, RESAMPLES, 1))
 

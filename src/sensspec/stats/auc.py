@@ -44,6 +44,14 @@ def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -
     return Estimate(area.value, *limits, level, f"{name}-logit-newcombe")
 
 
+def auc_limits(area: Area, level: float) -> Limits:
+    """Those of `cautious_auc`; 0 and 1 where a class lies in one cluster."""
+    if area.df < 1:
+        return 0.0, 1.0
+    found = cautious_auc(area, level, "")
+    return found.lower, found.upper
+
+
 def wald_auc(area: Area, level: float, name: str) -> Estimate:
     """The symmetric interval, cut off at 0 and 1, that most software prints."""
     if not area.variance > 0:

@@ -10,7 +10,7 @@ from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Limits, beta_quantile, critical_value
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample, shrinkage
-from sensspec.stats.unseen import IN_RATES, Unseen
+from sensspec.stats.unseen import IN_RATES, LIMITS_LEVEL, Unseen
 
 ONE_CLUSTER = "these cases all come from one cluster"
 _KG = "korn-graubard"
@@ -74,6 +74,14 @@ def share(sample: Sample, hit: Mask, within: Mask, unseen: Unseen) -> Share:
     return Share(share_of(sample, hit, within), size, cases, units, unseen, has_variance)
 
 
+def seen_limits(sample: Sample, hit: Mask, within: Mask) -> Limits:
+    """The limits that set the part of an unseen cluster; 0 and 1 where there are none."""
+    if sample.cluster is None or sample.units(within) < 2:
+        return 0.0, 1.0
+    found = share(sample, hit, within, Unseen()).estimate(LIMITS_LEVEL)
+    return found.lower, found.upper
+
+
 def proportion(
     sample: Sample,
     hit: Mask,
@@ -91,9 +99,7 @@ def proportion(
     if interval == _KG:
         unseen = Unseen()
     elif unseen is None:
-        unseen = Unseen(1, 1).times(
-            IN_RATES.mass_within(sample, within) / sample.mass[within].sum()
-        )
+        unseen = IN_RATES.within(sample, within, seen_limits(sample, hit, within))
     found = share(sample, hit, within, unseen)
     if math.isnan(found.size):
         return Estimate(found.value, level=level, note=ONE_CLUSTER, numerator=x, denominator=n)

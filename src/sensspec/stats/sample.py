@@ -273,5 +273,6 @@ def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:
 def greatest_by(values: NDArray[Any], cell: Codes, cells: int) -> Floats:
     """The greatest of the `values` in each cell, or 0 where it has none."""
     greatest = np.zeros(cells)
-    np.maximum.at(greatest, cell, values.astype(np.float64, copy=False))
+    index = cell.view(np.uint8) if cell.dtype == bool else cell  # numbers of cells, not a mask
+    np.maximum.at(greatest, index, values.astype(np.float64, copy=False))
     return greatest

@@ -9,46 +9,75 @@ rates. The unit's mass was chosen by simulation.
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sensspec.kernels.counting import Mask
-from sensspec.stats.distributions import Floats, Limits, beta_quantile, central_range, stretched
+from sensspec.stats.distributions import (
+    Floats,
+    Limits,
+    beta_quantile,
+    central_range,
+    normal_cdf,
+    stretched,
+)
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
 
 WITH_UNSEEN = "-unseen"  # ends the name of a method that allows for one
+LIMITS_LEVEL = 0.95  # a unit's mass is the same whatever level is asked for
+
+
+class Part(NamedTuple):
+    """The part of a unit that goes against a figure.
+
+    Where errors are rare everywhere, even a hard unit has few. So its part is that of cases `shift`
+    standard deviations harder than the sample's limit for all, and at `most` so much.
+    """
+
+    most: float
+    shift: float = math.inf
+
+    def at(self, rate: float) -> float:
+        if math.isinf(self.shift) or not 0 < rate < 1:
+            return self.most
+        return min(self.most, normal_cdf(NormalDist().inv_cdf(rate) + self.shift))
 
 
 class Unit(NamedTuple):
-    """An unseen unit's mass, as a part of the heaviest case's or of the largest cluster's."""
+    """An unseen unit is a part of the heaviest case or of a large cluster, whichever is more."""
 
-    of_case: float
-    of_cluster: float
+    of_case: Part
+    of_cluster: Part
 
-    def mass(self, heaviest: Any, cluster: Any) -> Any:
-        return np.maximum(self.of_case * heaviest, self.of_cluster * cluster)
+    def mass(self, heaviest: Any, cluster: Any, rate: float = 1.0) -> Any:
+        """`rate` is the sample's upper limit for the share of cases like the unit's."""
+        return np.maximum(self.of_case.at(rate) * heaviest, self.of_cluster.at(rate) * cluster)
 
-    def mass_within(self, sample: Sample, within: Mask) -> float:
-        heaviest = sample.heaviest[within].max(initial=0)
-        return float(self.mass(heaviest, largest_cluster(sample, within)))
+    def within(self, sample: Sample, within: Mask, limits: Limits) -> "Unseen":
+        """For a mean over the cases `within`, which has these `limits` without it."""
+        masses = sample.heaviest[within].max(), large_cluster(sample, within)
+        shares = (self.mass(*masses, rate) for rate in (1 - limits[0], limits[1]))
+        return Unseen(*map(float, shares)).times(1 / sample.mass[within].sum())
 
 
 # A bad unit is seldom wholly out of order, and a bad cluster is seldom bad for one model alone.
-IN_RATES = Unit(0.75, 0.4)
-IN_RANKS = Unit(0.5, 0.2)
-IN_RATE_DIFFERENCES = Unit(0.75, 0.2)
-IN_RANK_DIFFERENCES = Unit(0.3, 0.1)
-IN_CURVES = Unit(0.25, 0.12)
-IN_PRECISION = Unit(0.0, 0.08)
+IN_RATES = Unit(Part(0.75), Part(0.55, 0.6))
+IN_RANKS = Unit(Part(0.5, 1.2), Part(0.2, 0.9))
+IN_RATE_DIFFERENCES = Unit(Part(0.75), Part(0.15))
+IN_RANK_DIFFERENCES = Unit(Part(0.2), Part(0.06))
+IN_PRECISION = Unit(Part(0.0), Part(0.06))
 
 
-def largest_cluster(sample: Sample, within: Mask) -> float:
-    """The most mass that any one cluster has `within`; 0 without clusters."""
-    if sample.cluster is None:
+def large_cluster(sample: Sample, within: Mask) -> float:
+    """The mean mass of the clusters `within`, each counted as it counts in a variance."""
+    if sample.cluster is None or not within.any():
         return 0.0
-    return float(np.bincount(sample.cluster[within], sample.mass[within]).max(initial=0))
+    masses = np.bincount(sample.cluster[within], sample.mass[within])
+    squares = (masses / masses.max()) ** 2
+    return float(squares @ masses / squares.sum())
 
 
 class Unseen(NamedTuple):
