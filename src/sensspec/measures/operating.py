@@ -16,10 +16,11 @@ from sensspec.measures.table_intervals import needs_unseen, table_estimate
 from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.unseen import with_limits
+from sensspec.stats.unseen import IN_RATES, Part, with_limits
 from sensspec.values.checks import NOBODY, Threshold
 
 RANK_DRAWS = 4_000
+_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
 
 
 def masses_at(curve: Curve, threshold: Threshold) -> list[float]:
@@ -68,27 +69,30 @@ def rate_at_floor(
     sides = zip(curve.classes, _effective_sizes(table, level), strict=True)
     (held, size), (free, cases) = list(sides)[:: -1 if by_negatives else 1]
     rng, size = np.random.default_rng(settings.seed), max(round(size), 1)
-    # The quantile lies between two neighbouring scores, and either is as likely to be nearer.
-    rank = rng.binomial(size, floor if by_negatives else 1 - floor, RANK_DRAWS)
-    rank += np.arange(RANK_DRAWS) % 2
-    rank.sort()  # searching in order is several times faster
-    cuts = _quantiles(held, (rank - 0.5) / size)
 
-    def limits(side: Literal["left", "right"]) -> Limits:
-        cleared = np.searchsorted(free.values, cuts, side)
+    def ranks(least: float) -> NDArray[np.int64]:
+        # The quantile lies between two neighbouring scores, and either is as likely to be nearer.
+        rank = rng.binomial(size, least if by_negatives else 1 - least, RANK_DRAWS)
+        return np.sort(rank + np.arange(RANK_DRAWS) % 2)  # searching in order is much faster
+
+    def limits(rank: NDArray[np.int64], side: Literal["left", "right"]) -> Limits:
+        cleared = np.searchsorted(free.values, _quantiles(held, (rank - 0.5) / size), side)
         below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
         hits = (1 - below if by_negatives else below) * cases
         return stretched(central_range(rng.beta(hits + 0.5, cases - hits + 0.5), level), rate.value)
 
-    lower, upper = limits("right" if by_negatives else "left")
+    rank, side = ranks(floor), _SIDES[by_negatives]
+    lower, upper = limits(rank, side)
     if curve.step:  # the best threshold may lie inside a bin, past all its cases of this class
-        upper = max(upper, limits("left" if by_negatives else "right")[1])
+        upper = max(upper, limits(rank, _SIDES[not by_negatives])[1])
     found = replace(rate, lower=lower, upper=upper, method="order-statistic")
-    return (
-        with_limits(found, rate.lower, rate.upper)
-        if needs_unseen(table.sample, settings)
-        else found
-    )
+    if not needs_unseen(table.sample, settings):
+        return found
+    if curve.clustered:  # the cases seen must make up for the errors of an unseen cluster
+        own = share_of_class(TN if by_negatives else TP)
+        unseen = table.unseen(IN_RATES._replace(of_case=Part(0)), own.hits, own.within)
+        lower = limits(ranks(min(floor * (1 + unseen.below), 1)), side)[0]
+    return with_limits(found, lower, rate.lower, rate.upper)
 
 
 def _effective_sizes(table: Table, level: float) -> list[float]:
