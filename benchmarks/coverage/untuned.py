@@ -31,7 +31,7 @@ from sensspec.stats.footing import Footing
 from sensspec.stats.sample import Sample
 
 # Methods were tuned on the populations of one seed, and are reported on those of the other.
-TUNING_SEED, REPORTED_SEED = 1, 1
+TUNING_SEED, REPORTED_SEED = 1, 20261227
 DEFAULT = Settings(partial=("specificity", (0.8, 1.0)))
 PLAIN = replace(DEFAULT, interval="korn-graubard")
 INTERVAL, WRONG, POWER = "interval", "wrong", "power"
