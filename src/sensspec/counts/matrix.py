@@ -109,19 +109,28 @@ class Matrix:
             rest[own] = weights[(truth != own) & (called != own)].max(initial=0)
         return np.array([*found, rest])
 
+    @cached_property
+    def _relative_weights(self) -> Floats:
+        """Each cell's mean weight, after what the true classes' own weights explain."""
+        mass, cases = (np.bincount(self.truth, x) for x in (self.sample.mass, self.sample.count))
+        relative = self.sample.mass / mass[self.truth] * cases[self.truth]
+        return np.asarray(self._by_class(relative) / np.maximum(self.counts, 1))
+
     def _by_class(self, masses: NDArray[Any]) -> Floats:
         row = masses.astype(np.float64)[None]
         return class_cells(row, self.truth, self.prediction, self.size)[:, 0, : len(self.labels)]
 
     def against_rest(self, label: Label) -> Table:
         index, uncounted = self.position[label], self.classes.uncounted
+        relative = self._relative_weights[:, index] if self.weighted else None
         if self.sample.cluster is not None:
             cell = cell_of(self.truth == index, self.prediction == index)
-            return Table(cell, self.sample, uncounted)
+            return Table(cell, self.sample, uncounted, relative)
         if not self.weighted:
             return Table(np.arange(4), Sample(self.counts[:, index]), uncounted)
         sums = self.counts[:, index], self.masses[:, index], self._squares[:, index]
-        return Table(np.arange(4), Sample.of_differences(*sums, self._largest[:, index]), uncounted)
+        sample = Sample.of_differences(*sums, self._largest[:, index])
+        return Table(np.arange(4), sample, uncounted, relative)
 
     def right_and_wrong(self) -> Table:
         """A table with the same accuracy."""

@@ -40,14 +40,17 @@ class Table:
     """A `sample` whose entries each lie in one `cell`, with those that are alike added up.
 
     `counts` are whole cases, and `masses` the same after weighting. One class, or the true
-    negatives alone, may be `uncounted`.
+    negatives alone, may be `uncounted`. Where the negatives are of several classes, `relative` is
+    each cell's mean weight, with every case's weight taken over the mean of its own class.
     """
 
-    def __init__(self, cell: Codes, sample: Sample, uncounted: Cells = ()) -> None:
+    def __init__(
+        self, cell: Codes, sample: Sample, uncounted: Cells = (), relative: Floats | None = None
+    ) -> None:
         self.cell, self.sample = sample.pooled(cell, 4)
         self.counts = tuple(map(int, np.bincount(self.cell, self.sample.count, 4).tolist()))
         self.uncounted, self.weighted = uncounted, sample.weight is not None
-        self.cases = sum(self.counts)
+        self.cases, self._relative = sum(self.counts), relative
         checked_total(self.cases)
 
     @property
@@ -118,11 +121,12 @@ class Table:
         seen, masses = np.array(self.counts) > 0, np.zeros(4)
         heaviest = greatest_by(self.sample.heaviest, self.cell, 4)
         mean = self.masses / np.maximum(self.counts, 1)
+        relative = mean if self._relative is None else self._relative
         for cell in range(4):
             same_call, same_class, opposite = cell ^ 1, cell ^ 2, cell ^ 3
             masses[cell] = heaviest[cell]
             if seen[opposite]:
-                implied = mean[same_call] / mean[opposite] * mean[same_class]
+                implied = relative[same_call] / relative[opposite] * mean[same_class]
                 masses[cell] = max(masses[cell], implied)
             lighter = heaviest[[cell, same_call]] < _SAME * mean[[same_class, opposite]]
             if not (seen[same_call] and lighter.all()):
