@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import sensspec
-from benchmarks.coverage.scoring import OURS, WALD, Coverage, Summary, summaries
+from benchmarks.coverage.hard import SETTINGS
+from benchmarks.coverage.scoring import OURS, WALD, summaries
 from benchmarks.coverage.studies import STUDIES
 
 METHODS_PAGE = Path(__file__).parents[1] / "docs" / "methods.md"
@@ -24,22 +26,19 @@ def test_the_intervals_hold_and_the_docs_list_them(study):
 
 def test_proportions_meet_the_target_and_walds_do_not():
     methods = summaries(STUDIES["proportions"](0.3))["Proportion"]
-    assert (methods[OURS].verdict, methods[WALD].verdict) == ("met", "short")
+    ours, wald = methods[OURS].held, methods[WALD].held
+    assert np.mean(ours >= 0.92) >= 0.99 and ours.min() >= 0.89 > wald.min()
+    assert 0.945 <= ours.mean() <= 0.975
 
 
 @pytest.mark.parametrize(
-    ("others", "worst", "warned", "verdict"),
-    [
-        (0.95, 0.90, 0, "met"),
-        (0.95, 0.88, 0, "short"),
-        (0.95, 0.88, 1, "short, warns"),
-        (0.93, 0.93, 0, "short"),
-        (0.99, 0.95, 0, "wide"),
-    ],
+    "setting", [SETTINGS[i] for i in (0, 2, 3, 7, 9, 11, 14)], ids=lambda each: each.name
 )
-def test_the_verdict(others, worst, warned, verdict):
-    settings = [Coverage("", OURS, "", others, 0)] * 199 + [Coverage("", OURS, "", worst, warned)]
-    assert Summary(settings).verdict == verdict
+def test_a_hard_setting_meets_its_target_but_for_chance(setting):
+    samples = 200
+    share = setting.share(samples)
+    assert stats.binom.cdf(share * samples, samples, setting.least) > 0.02
+    assert stats.binom.sf(share * samples - 1, samples, setting.most) > 0.02
 
 
 def codes(result):

@@ -1,4 +1,4 @@
-"""Counting the intervals that hold the truth, and judging the count against the target."""
+"""Counting the intervals that hold the truth."""
 
 import math
 from collections import defaultdict
@@ -13,8 +13,7 @@ from benchmarks.coverage.sampling import few_draws
 LEVEL = 0.95
 OURS, WALD, BOOTSTRAP = "sensspec", "Wald", "Percentile bootstrap"
 
-# The target: GOOD in 99 of 100 settings, never under LEAST, and within MEAN on average.
-GOOD, LEAST, MEAN = 0.92, 0.89, (0.945, 0.975)
+GOOD = 0.92  # a setting under this is listed
 MOSTLY = 0.9  # of the samples of a setting get the warning, for it to count as warned of
 BATCH, BATCHES = 600, 6
 
@@ -113,25 +112,8 @@ class Summary:
         return np.array([each.held for each in self.settings])
 
     @property
-    def good_share(self) -> float:
-        return float(np.mean(self.held >= GOOD))
-
-    @property
     def unwarned(self) -> "Summary":
         return Summary([each for each in self.settings if each.warned < MOSTLY])
-
-    @property
-    def is_short(self) -> bool:
-        held = self.held
-        return len(held) > 0 and (
-            self.good_share < 0.99 or held.min() < LEAST or held.mean() < MEAN[0]
-        )
-
-    @property
-    def verdict(self) -> str:
-        if self.is_short:
-            return "short" if self.unwarned.is_short else "short, warns"
-        return "wide" if self.held.mean() > MEAN[1] else "met"
 
 
 def summaries(found: Iterable[Coverage]) -> dict[str, dict[str, Summary]]:

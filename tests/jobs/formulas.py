@@ -42,14 +42,14 @@ def miettinen_nurminen(x1, n1, x2, n2, level):
     return accepted_range(excess, value, -0.9999, 0.9999)
 
 
-def tango(gains, losses, n, level):
-    """The score interval of a paired difference (Tango 1998)."""
+def tango(gains, losses, n, level, correction=0):
+    """The score interval of a paired difference (Tango 1998), with a `correction` in cases."""
     value, z = (gains - losses) / n, z_of(level)
 
     def excess(d):
         counts = gains, losses, n - gains - losses
         lost = likeliest(lambda q: (q + d, q, 1 - 2 * q - d), counts, max(0, -d), (1 - d) / 2)
-        return (value - d) ** 2 - z**2 * (2 * lost + d * (1 - d)) / n
+        return max(abs(value - d) - correction / n, 0) ** 2 - z**2 * (2 * lost + d * (1 - d)) / n
 
     return accepted_range(excess, value, -0.9999, 0.9999)
 
@@ -114,3 +114,22 @@ def effective_size(values, level, weight=None, cluster=None, units=None):
     variance = (totals**2).sum() * units / (units - 1)
     t_cases, t_units = stats.t.ppf((1 + level) / 2, [len(values) - 1, len(totals) - 1])
     return (share * apart**2).sum() / variance * (t_cases / t_units) ** 2
+
+
+def with_unseen_miss(rate, variance, share, risk):
+    """The lower bound of docs/methods.md for a rate, with a miss of this `share` of its mass."""
+    mean = rate / (1 + share)
+    size = mean * (1 - mean) * (1 + share) ** 2 / (variance + (share * mean) ** 2)
+    return stats.beta.ppf(risk, mean * size, (1 - mean) * size)
+
+
+def facing_q(values, limits, level):
+    """Cochran's Q at its least, where each error is read from the limit that faces the centre."""
+    values, (lower, upper) = np.asarray(values), np.transpose(limits)
+
+    def q(centre):
+        reach = np.where(values > centre, values - lower, upper - values)
+        return (((values - centre) / reach * z_of(level)) ** 2).sum()
+
+    bounds = values.min(), values.max()
+    return optimize.minimize_scalar(q, bounds=bounds, options={"xatol": 1e-12}).fun

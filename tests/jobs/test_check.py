@@ -99,8 +99,9 @@ def test_a_result_has_no_truth_value_and_raises_readably():
     assert check(table(100, 100), min_sensitivity=0.9).raise_if_not_passed() is None
 
 
-@pytest.mark.parametrize(("cases", "verdict"), [(130, "inconclusive"), (135, "pass")])
+@pytest.mark.parametrize(("cases", "verdict"), [(179, "inconclusive"), (180, "pass")])
 def test_an_unchanged_model_needs_enough_cases(cases, verdict):
+    """It takes the least n with 0.02 n - 0.5 over 1.645 times the root of 0.02 x 0.98 x n."""
     rows = {"id": np.arange(2 * cases), "y": np.arange(2 * cases) % 2}
     rows["p"] = rows["y"]
     result = check("y", "p", data=rows, baseline=rows, id="id", margin=0.02)

@@ -89,8 +89,14 @@ def test_the_cases_needed_grow_with_the_design_effect():
     """Fifty patients whose four cases are alike count as 49 independent cases."""
     hit, patient = np.arange(200) < 180, np.arange(200) // 4
     found = only(check(np.ones(200, bool), hit, cluster=patient, min_sensitivity=0.85))
-    plain = next(n for n in range(50, 999) if clopper_pearson(0.9 * n, n, 0.05)[0] >= 0.85)
-    assert found.cases_needed == math.ceil(plain * 200 / 49)
+
+    def settles(patients):
+        t_cases, t_patients = stats.t.ppf(0.95, [4 * patients - 1, patients - 1])
+        n = patients * 49 / 50 * (t_cases / t_patients) ** 2
+        return clopper_pearson(0.9 * n, n, 0.05)[0] >= 0.85
+
+    needed = next(filter(settles, range(50, 999)))
+    assert (found.clusters_needed, found.cases_needed) == (needed, 4 * needed)
 
 
 def scores(positives, negatives):
@@ -102,7 +108,8 @@ def scores(positives, negatives):
 @pytest.mark.parametrize("step", [-0.02, 0, 0.02])
 def test_the_bounds_of_an_auc_close_in_with_the_root_of_the_cases(step):
     truth, score, wins = scores(40, 70)
-    bounds = formulas.auc_interval(wins, 0.8)
+    lower, upper = formulas.auc_interval(wins, 0.8)
+    bounds = min(lower, formulas.with_unseen_miss(*formulas.delong(wins), 0.75 / 40, 0.1)), upper
     found = only(check(truth, score=score, min_auc=wins.mean() + step, level=0.9))
     assert limits_of(found.estimate) == pytest.approx(bounds)
     reach = bounds[step > 0] - wins.mean()
@@ -146,11 +153,11 @@ def test_a_change_gets_tangos_bounds_and_the_cases_that_would_settle_it(gained, 
     found = release(kinds | {(0, 0, 0, 0): 300, (0, 1, 0, 0): 20}).requirements[0]
     assert (found.measure, found.limit, found.verdict) == ("sensitivity", -0.02, "inconclusive")
     assert (found.old, found.new) == pytest.approx((1 - gained / 100, 1 - lost / 100))
-    expected = formulas.tango(gained, lost, 100, 0.9)
+    expected = formulas.tango(gained, lost, 100, 0.9, correction=0.5)
     assert limits_of(found.estimate) == pytest.approx(expected, abs=1e-6)
 
     def settles(n):
-        lower, upper = formulas.tango(gained * n / 100, lost * n / 100, n, 0.9)
+        lower, upper = formulas.tango(gained * n / 100, lost * n / 100, n, 0.9, correction=0.5)
         return not lower < -0.02 <= upper
 
     assert settles(found.cases_needed) and not settles(found.cases_needed - 1)

@@ -64,7 +64,7 @@ def test_clustered_rates_get_tangos_interval_on_the_effective_size():
     rng, cluster = np.random.default_rng(0), np.arange(400) // 10
     truth = np.arange(400) % 10 < 6
     a, b = (rng.random(400) < rng.beta(k, 2, 40)[cluster] for k in (6, 3))
-    result = compare(truth, {"a": a, "b": b}, cluster=cluster, level=0.9)
+    result = compare(truth, {"a": a, "b": b}, cluster=cluster, level=0.9, interval="korn-graubard")
     found, change = result.differences[0].measures["sensitivity"], (1 * a - b)[truth]
     n = formulas.effective_size(change, 0.9, cluster=cluster[truth])
     expected = formulas.tango((change > 0).mean() * n, (change < 0).mean() * n, n, 0.9)
@@ -176,8 +176,14 @@ def test_aucs_with_no_variance_combine_their_own_intervals(sign):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_difference_in_auc_stays_within_one(sign):
     truth, score = [0, 0, 0, 1, 1, 1], sign * np.array([1, 2, 4, 3, 5, 6])
-    found = compare(truth, score={"a": score, "b": -score}).differences[0].measures["auc"]
-    assert limits_of(found)[sign > 0] == sign
+    found, symmetric = (
+        compare(truth, score={"a": score, "b": -score}, auc_interval=name)
+        .differences[0]
+        .measures.auc
+        for name in ("auto", "delong")
+    )
+    assert limits_of(symmetric)[sign > 0] == sign
+    assert -1 <= found.lower < found.value < found.upper <= 1
 
 
 A = np.array([[900, 60, 40], [70, 380, 50], [30, 50, 170]])

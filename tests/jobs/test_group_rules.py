@@ -124,20 +124,46 @@ def scored_sites(sizes, shifts, **options):
     return result, list(map(formulas.wins, truths, scores))
 
 
+SIZES, SHIFTS = [(40, 90), (60, 50), (30, 120), (80, 70)], [1.5, 0.2, 2.6, 1.3]
+
+
 @pytest.mark.parametrize("level", [0.95, 0.8])
-def test_aucs_get_cochrans_q_a_widened_gap_and_a_test_against_the_rest(level):
-    sizes = [(40, 90), (60, 50), (30, 120), (80, 70)]
-    result, wins = scored_sites(sizes, [1.5, 0.2, 2.6, 1.3], level=level)
+def test_delongs_variances_are_used_between_groups_if_they_are_named(level):
+    result, wins = scored_sites(SIZES, SHIFTS, level=level, auc_interval="delong")
     found = result.group_differences["auc"]
     auc, variance = np.array([formulas.delong(each) for each in wins]).T
-
     q = ((auc - np.average(auc, weights=1 / variance)) ** 2 / variance).sum()
-    assert found.p == pytest.approx(stats.chi2.sf(q, 3), 1e-6, 0)
+    assert (found.p, found.method) == (pytest.approx(stats.chi2.sf(q, 3), 1e-6, 0), "cochran-q")
     gap, reach = auc[2] - auc[1], z_of(1 - (1 - level) / 6) * math.sqrt(variance[1:3].sum())
     assert limits_of(found.gap) == pytest.approx((gap - reach, gap + reach))
 
-    lower, upper = np.array([formulas.auc_interval(each, level) for each in wins]).T
-    weights = stats.hmean(sizes, axis=1) * [1, 0, 1, 1]
+
+def gap_between(high, low):
+    """How far a difference's limits lie from it. Each part is a value and its two limits."""
+    return np.array(
+        [
+            -math.hypot(high[0] - high[1], low[2] - low[0]),
+            math.hypot(high[2] - high[0], low[0] - low[1]),
+        ]
+    )
+
+
+def auc_and_limits(wins, level=0.95):
+    return wins.mean(), *formulas.auc_interval(wins, level)
+
+
+@pytest.mark.parametrize("level", [0.95, 0.8])
+def test_aucs_get_cochrans_q_a_widened_gap_and_a_test_against_the_rest(level):
+    result, wins = scored_sites(SIZES, SHIFTS, level=level)
+    found, each = result.group_differences["auc"], [auc_and_limits(x, level) for x in wins]
+    auc, lower, upper = np.transpose(each)
+
+    q = formulas.facing_q(auc, np.c_[lower, upper], level)
+    assert found.p == pytest.approx(stats.chi2.sf(q, 3), 1e-6, 0)
+    reach = gap_between(each[2], each[1]) * z_of(1 - (1 - level) / 6) / z_of(level)
+    assert limits_of(found.gap) == pytest.approx(auc[2] - auc[1] + reach)
+
+    weights = stats.hmean(SIZES, axis=1) * [1, 0, 1, 1]
     weights /= weights.sum()
     error = math.hypot(upper[1] - auc[1], *(weights * (auc - lower))) / z_of(level)
     p = 4 * stats.norm.cdf((auc[1] - weights @ auc) / error)
@@ -148,11 +174,11 @@ def test_aucs_get_cochrans_q_a_widened_gap_and_a_test_against_the_rest(level):
 
 def test_a_perfect_auc_takes_its_variance_from_newcombes_interval():
     result, wins = scored_sites([(20, 30), (40, 40)], [20, 1.5])
-    auc, variance = formulas.delong(wins[1])
-    variance += ((1 - formulas.newcombe(1, 20, 30, 0.95)[0]) / z_of(0.95)) ** 2
+    perfect = 1, *formulas.newcombe(1, 20, 30, 0.95)
+    gap, reach = 1 - wins[1].mean(), gap_between(perfect, auc_and_limits(wins[1]))
     found = result.group_differences["auc"]
-    assert found.p == pytest.approx(2 * stats.norm.sf((1 - auc) / math.sqrt(variance)))
-    assert found.gap.lower == pytest.approx(1 - auc - z_of(0.95) * math.sqrt(variance))
+    assert found.p == pytest.approx(2 * stats.norm.cdf(gap / reach[0] * z_of(0.95)))
+    assert limits_of(found.gap) == pytest.approx(gap + reach)
 
 
 @pytest.mark.parametrize("positives", [9, 10])
@@ -170,16 +196,11 @@ def test_a_resolution_widens_the_gap_and_weakens_the_tests_by_the_tied_pairs():
     site = np.repeat(["a", "b"], 300)
     result = report(np.tile(truth, 2), score=np.hstack(scores), by={"site": site}, resolution=0.25)
     found, wins = result.group_differences["auc"], [formulas.wins(truth, s) for s in scores]
-    (high, low), variances = zip(*map(formulas.delong, wins), strict=True)
-    bias, error = sum((each == 0.5).mean() / 2 for each in wins), math.sqrt(sum(variances))
-    reach = z_of(0.95) * error + bias
-    assert limits_of(found.gap) == pytest.approx((high - low - reach, high - low + reach))
-    assert found.p == pytest.approx(2 * stats.norm.sf((high - low - bias) / error), 1e-6, 0)
-
-    above, below = (formulas.auc_interval(each, 0.95) for each in wins)
-    error = math.hypot(high - above[0], below[1] - low) / z_of(0.95)
-    p = 2 * stats.norm.sf((high - low - bias) / error)
-    assert found.worse[0].p_adjusted == pytest.approx(p, 1e-6, 0)
+    gap, reach = wins[0].mean() - wins[1].mean(), gap_between(*map(auc_and_limits, wins))
+    bias = sum((each == 0.5).mean() / 2 for each in wins)
+    assert limits_of(found.gap) == pytest.approx(gap + reach + [-bias, bias])
+    p = 2 * stats.norm.cdf((gap - bias) / reach[0] * z_of(0.95))
+    assert (found.p, found.worse[0].p_adjusted) == pytest.approx((p, p), 1e-6, 0)
 
 
 @pytest.mark.parametrize("design", ["weight", "cluster"])
@@ -189,7 +210,8 @@ def test_weights_and_clusters_are_tested_on_effective_counts(design):
     hit = rng.random(360) < np.array([0.85, 0.45, 0.8])[site] + rng.normal(0, 0.15, 60)[cluster]
     weight = rng.lognormal(site, 0.6) if design == "weight" else np.ones(360)
     column = weight if design == "weight" else cluster
-    result = report(np.ones(360, bool), hit, by={"site": site}, level=level, **{design: column})
+    options = {"level": level, "interval": "korn-graubard", design: column}
+    result = report(np.ones(360, bool), hit, by={"site": site}, **options)
     found, parts = result.group_differences["sensitivity"], [site == i for i in range(3)]
     rates = np.array([np.average(hit[at], weights=weight[at]) for at in parts])
 
@@ -223,6 +245,8 @@ def test_two_eyes_of_each_patient_scale_the_variance_by_their_covariance():
         threshold=0.5,
         by={"site": np.repeat(["left", "right"], n)},
         cluster=np.tile(np.arange(n), 2),
+        interval="korn-graubard",
+        auc_interval="delong",
     )
 
     found = result.group_differences["auc"]
@@ -266,13 +290,14 @@ def test_past_30_groups_the_lowest_are_shown():
 
 def test_an_auc_of_0_is_as_unsure_as_one_of_1():
     result, wins = scored_sites([(20, 30), (40, 40)], [-20, 0])
-    auc, variance = formulas.delong(wins[1])
-    variance += ((1 - formulas.newcombe(1, 20, 30, 0.95)[0]) / z_of(0.95)) ** 2
-    expected = stats.norm.interval(0.95, auc, math.sqrt(variance))
+    backwards = 0, 0, 1 - formulas.newcombe(1, 20, 30, 0.95)[0]
+    expected = wins[1].mean() + gap_between(auc_and_limits(wins[1]), backwards)
     assert limits_of(result.group_differences["auc"].gap) == pytest.approx(expected)
 
 
-def test_copies_of_one_eye_do_not_change_what_the_two_share():
+# Limits that also allow for an unseen cluster lie a little farther out.
+@pytest.mark.parametrize(("interval", "near"), [("korn-graubard", 5e-4), ("wilson", 2e-3)])
+def test_copies_of_one_eye_do_not_change_what_the_two_share(interval, near):
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=500) + rng.normal([[0.8], [0.5]], 0.4, (2, 500)) > 0
     result = report(
@@ -281,10 +306,11 @@ def test_copies_of_one_eye_do_not_change_what_the_two_share():
         by={"site": np.repeat(["left", "right"], 500)},
         cluster=np.tile(np.arange(500), 2),
         frequency=np.repeat([1, 4], 500),
+        interval=interval,
     )
     gap = result.group_differences["sensitivity"].gap
     expected = stats.norm.interval(0.95, left.mean() - right.mean(), stats.sem(1 * left - right))
-    assert limits_of(gap) == pytest.approx(expected, abs=5e-4)
+    assert limits_of(gap) == pytest.approx(expected, abs=near)
 
 
 @pytest.mark.parametrize("table", [[(9, 1), (3, 5)], [(9, 0), (8, 0)], [(0, 9), (0, 8)]])
@@ -293,12 +319,15 @@ def test_two_small_groups_have_fishers_p(table):
     assert found.p == pytest.approx(stats.fisher_exact(table).pvalue)
 
 
-def test_three_groups_of_the_same_patients_are_tested_as_matched():
+@pytest.mark.parametrize(("interval", "near"), [("korn-graubard", 0.02), ("wilson", 0.06)])
+def test_three_groups_of_the_same_patients_are_tested_as_matched(interval, near):
     """Cochran's (1950) test for matched proportions, which the correction comes close to."""
     rng = np.random.default_rng(1)
     hit = rng.normal(size=600) + rng.normal([[0.6], [0.5], [0.45]], 0.5, (3, 600)) > 0
     site, patient = np.indices(hit.shape).reshape(2, -1)
-    result = report(np.ones(1800, bool), hit.ravel(), by={"site": site}, cluster=patient)
+    result = report(
+        np.ones(1800, bool), hit.ravel(), by={"site": site}, cluster=patient, interval=interval
+    )
     q = 18 * hit.sum(axis=1).var() / (hit.sum(axis=0) * (3 - hit.sum(axis=0))).sum()
     found = stats.chi2.isf(result.group_differences["sensitivity"].p, 2)
-    assert found == pytest.approx(q, rel=0.02)
+    assert found == pytest.approx(q, rel=near)

@@ -165,7 +165,7 @@ def test_no_guarantee_without_independent_equal_cases(design):
     )
     assert choice.guaranteed is None
     assert design in choice.guaranteed_note
-    assert (choice.out_of_sample is None) == (design == "cluster")
+    assert choice.out_of_sample["sensitivity"].value == pytest.approx(0.9, abs=0.02)
 
 
 def test_weights_move_the_choice():

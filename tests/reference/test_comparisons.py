@@ -77,8 +77,8 @@ def test_unpaired_delong(case):
         name: sensspec.roc(**case.columns | {"data": frame[frame[group] == case.input[name]]})
         for name in "ab"
     }
-    found = differences(sensspec.compare(curves))["auc"]
+    found = differences(sensspec.compare(curves, auc_interval="delong"))["auc"]
     assert found.value == case.near(case.expected["auc_a"] - case.expected["auc_b"])
     assert found.p == case.near(case.expected["p_normal"])
-    by_group = sensspec.report(**case.columns, by=group).group_differences["auc"]
-    assert by_group.p == case.near(case.expected["p_normal"])
+    by_group = sensspec.report(**case.columns, by=group, auc_interval="delong")
+    assert by_group.group_differences["auc"].p == case.near(case.expected["p_normal"])

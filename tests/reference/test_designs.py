@@ -10,9 +10,12 @@ from tests.reference.loading import cases
 
 
 def check_proportions(case):
-    measures = sensspec.report(**case.columns, **case.given("level")).measures
+    given = case.columns | case.given("level")
+    measures = sensspec.report(**given, interval="korn-graubard").measures
+    by_default = sensspec.report(**given).measures
     for name, expected in case.expected.items():
         found = measures[name]
+        assert by_default[name].lower <= found.lower and by_default[name].upper >= found.upper
         assert found.value == case.near(expected["estimate"])
         error = math.sqrt(found.value * (1 - found.value) / found.effective_size)
         assert error == case.near(expected["se"])
@@ -37,7 +40,7 @@ def test_obuchowski(case):
 
 @cases("clustered", "clustered_auc_difference")
 def test_obuchowski_difference(case):
-    found = sensspec.compare(**case.columns).differences[0].measures["auc"]
+    found = sensspec.compare(**case.columns, auc_interval="delong").differences[0].measures["auc"]
     case.assert_interval(found, case.expected["difference"])
     assert found.p == case.near(case.expected["p"])
 

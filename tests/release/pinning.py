@@ -35,11 +35,11 @@ _WORDS = {
 }
 
 
-def outcome(name):
+def outcome(name, flags=""):
     """The exit status, the JSON, and the CSV's columns and row names of one run."""
     words = [
         str(part).replace("DATA/", f"{THIRD_PARTY}/data/")
-        for word in shlex.split(RUNS[name]["run"])
+        for word in shlex.split(f"{RUNS[name]['run']} {flags}")
         for part in _WORDS.get(word, [word])
     ]
     with tempfile.TemporaryDirectory() as folder:

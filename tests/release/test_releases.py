@@ -13,6 +13,7 @@ PINNING = runpy.run_path(str(HERE / "pinning.py"))
 SURFACES = sorted(HERE.glob("*/surface.json"))
 SAVED = sorted(set(HERE.glob("*/*.json")) - set(SURFACES))
 PROSE = ("note", "guaranteed_note")
+UNCERTAINTY = (".lower", ".upper", ".method", ".p", ".p_adjusted", ".worse")
 
 outcome = cache(PINNING["outcome"])
 
@@ -60,6 +61,11 @@ def test_a_saved_run_gives_the_same_result(saved):
     assert new["status"] == old["status"]
     assert new["csv_columns"][: len(old["csv_columns"])] == old["csv_columns"]
     assert set(new["csv_measures"]) >= set(old["csv_measures"])
+    if replaced := run.get("replaced", {}).get(saved.parent.name):
+        by_name = outcome(saved.stem, replaced["flags"])
+        moved = changes(by_name["json"], new["json"])
+        assert [path for path in moved if not path.endswith(UNCERTAINTY)] == []
+        new = by_name
     changed = list(changes(old["json"], new["json"]))
     reasons = run.get("corrected", {}).get(saved.parent.name, {})
     assert [path for path in changed if not any(fnmatchcase(path, p) for p in reasons)] == []

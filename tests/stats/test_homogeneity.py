@@ -33,7 +33,10 @@ def test_groups_without_a_miss_do_not_differ():
 
 
 def test_two_values_get_the_normal_test():
-    assert same_value([0.8, 0.7], [0.03**2, 0.04**2]) == pytest.approx(2 * stats.norm.sf(2))
+    """The higher value takes its error downwards, and the lower one its error upwards."""
+    errors = np.array([0.03, 0.5]), np.array([0.5, 0.04])
+    found = same_value(np.array([0.8, 0.7]), errors, np.zeros(2))
+    assert found == pytest.approx(2 * stats.norm.sf(2))
 
 
 def test_shared_clusters_scale_the_variance_of_a_difference_by_one_minus_their_correlation():

@@ -27,7 +27,7 @@ from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
 from sensspec.stats.proportions import clopper_pearson, share
 from sensspec.stats.rounding import given_percent
-from sensspec.stats.unseen import IN_RATES, WITH_UNSEEN, Unseen
+from sensspec.stats.unseen import IN_RATES, WITH_UNSEEN, Unseen, with_limits
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -233,8 +233,8 @@ def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
     if settings.auc_interval == "auto":
         if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
             return found
-        unseen = _UNSEEN_CASE / min(area.positives, area.negatives)
-        return Unseen(below=unseen).widen(found, area.variance)
+        unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
+        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
     if min(area.positives, area.negatives) >= FEW_CASES:
         return found
     usual = measure.estimate(model, replace(settings, auc_interval="auto"))
