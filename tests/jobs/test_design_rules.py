@@ -163,3 +163,10 @@ def test_a_requirement_and_the_aim_share_the_risk_of_a_wrong_choice():
     found = sensspec.compare(truth, {"a": a, "b": b}, **aims).differences[0].measures
     mcnemar = stats.chi2.sf((24 - 14) ** 2 / (24 + 14), 1)
     assert found.specificity.p_adjusted == pytest.approx(2 * mcnemar)
+
+
+def test_the_clusters_needed_count_those_without_a_positive_too():
+    case = np.arange(3000)
+    truth = case < 500
+    result = sensspec.check(truth, truth, cluster=case // 100, min_sensitivity=0.3)
+    assert result.requirements[0].clusters_needed == 30 * 7 / 5

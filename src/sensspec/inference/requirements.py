@@ -1,7 +1,7 @@
 """Holding one figure to one limit, with allowance for chance."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -10,7 +10,7 @@ from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import TwoClasses, WithTable
 from sensspec.counts.pairs import TablePair
-from sensspec.counts.table import among
+from sensspec.counts.table import Cells, Table, among
 from sensspec.data.groups import GroupKey
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import AUC
@@ -23,11 +23,11 @@ from sensspec.stats.auc import Area, cautious_auc
 from sensspec.stats.differences import Change, paired_difference, tango
 from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
 from sensspec.stats.proportions import clopper_pearson, share
 from sensspec.stats.rounding import given_percent
 from sensspec.stats.unseen import IN_RATES, WITH_UNSEEN, Unseen, with_limits
+from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -81,14 +81,14 @@ class Judge:
             return self._hold_curve(model, limit)
         table, formula = model.table, measure.at(there)
         found = self._bounds(partial(cautious_estimate, measure, table, prevalence=there), limit)
-        footings = table.footings(formula.within)
+        judged = partial(self._judged, limit, table, formula.within)
         if limit.in_cases:  # more cases would flag more, so they settle nothing
             value = found.value if math.isnan(found.value) else self.terms.held(limit, model)
             lower, upper = found.lower * table.cases, found.upper * table.cases
             found = replace(found, value=value, lower=lower, upper=upper)
-            return self._judged(limit, found, footings, table.cases, None)
+            return judged(found, None)
         if not found.denominator:
-            return self._judged(limit, found, footings, table.cases, _by_root_law(found))
+            return judged(found, _by_root_law(found))
         cases = found.denominator
 
         def independent(times: float, level: float) -> Estimate:
@@ -96,15 +96,13 @@ class Judge:
             return Estimate(found.value, *clopper_pearson(found.value * size, size, level))
 
         if table.sample.plain:
-            return self._judged(limit, found, footings, cases, independent)
+            return judged(found, independent)
         unseen = table.unseen(IN_RATES, formula.hits, formula.within).times(
             settings.allows_for_unseen
         )
         hit, within = among(table.cell, formula.hits), among(table.cell, formula.within)
         own = share(table.sample, hit, within, unseen)
-        return self._judged(
-            limit, found, footings, cases, lambda k, at: own.times(k).estimate(at), independent
-        )
+        return judged(found, lambda k, at: own.times(k).estimate(at), independent)
 
     def _hold_curve(self, model: Any, limit: Limit) -> Requirement:
         curve: Curve = model.curve
@@ -114,7 +112,7 @@ class Judge:
             unseen = unseen_in_ranks(curve, self.terms.settings)
             scaled = partial(_scaled_auc, curve.area, unseen)
             independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
-        return self._judged(limit, found, curve.footings, curve.cases, scaled, independent)
+        return self._judged(limit, curve.at(NOBODY), (), found, scaled, independent)
 
     def change(self, pair: TablePair, rate: TableMeasure, margin: float) -> Requirement:
         """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
@@ -122,7 +120,7 @@ class Judge:
         new, old = rate.of_table(pair.a), rate.of_table(pair.b)
         if math.isnan(new):
             found = self._bounds(lambda settings: rate.difference(pair, settings, None), limit)
-            judged = self._judged(limit, replace(found, p=None), [], cases, None)
+            judged = self._judged(limit, pair.a, rate.within, replace(found, p=None), None)
             return replace(judged, against="baseline", old=old, new=new)
         hits = paired_hits(rate, pair, self.terms.settings)
         found = self._bounds(lambda at: paired_difference(*hits, at.level, corrected=True), limit)
@@ -135,8 +133,8 @@ class Judge:
         def scaled(times: float, level: float) -> Estimate:
             return own.times(times).estimate(level, corrected=True)
 
-        found, footings = replace(found, p=None, p_exact=None), pair.a.footings(rate.within)
-        judged = self._judged(limit, found, footings, cases, scaled, independent)
+        found = replace(found, p=None, p_exact=None)
+        judged = self._judged(limit, pair.a, rate.within, found, scaled, independent)
         return replace(judged, against="baseline", old=old, new=new)
 
     def _levels(self) -> tuple[float, float]:
@@ -158,18 +156,18 @@ class Judge:
     def _judged(
         self,
         limit: Limit,
+        table: Table,
+        within: Cells,
         found: Estimate,
-        footings: Sequence[Footing],
-        cases: int,
         scaled: Scaled | None,
         independent: Scaled | None = None,
     ) -> Requirement:
-        """The figure counts so many `cases`. `independent` is `scaled` if they had no clusters."""
+        """It counts the cases `within`, or all. `independent` is `scaled` without clusters."""
         verdict = self._verdict(limit, found)
         judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
         if verdict == "fail" or math.isnan(found.lower):
             return judged
-        meets = limit.met_by(found.value)
+        meets, footings = limit.met_by(found.value), table.footings(within)
         extreme = meets and any(each.has_extreme_weights for each in footings)
         growth = max(each.growth_to_pass for each in footings) if meets else 0.0
         if self.on_estimate:
@@ -179,17 +177,17 @@ class Judge:
             return replace(judged, verdict="inconclusive", limited_by="extreme_weights")
         if verdict == "pass" and growth <= 1:
             return judged
-        clusters, level = min(each.clusters for each in footings), self._levels()[not meets]
+        clustered, level = table.sample.cluster is not None, self._levels()[not meets]
 
         def settles(bounds: Scaled, times: float) -> bool:
             return self._verdict(limit, bounds(times, level)) != "inconclusive"
 
-        clustered = math.isfinite(clusters)
         if growth > 1 or (clustered and independent and settles(independent, 1)):
             judged = replace(judged, verdict="inconclusive", limited_by="few_clusters")
         if scaled is None or abs(limit.shortfall(found.value)) < 1e-12:
             return judged
-        now = int(clusters) if clustered else cases
+        cases = table.cases_in(within) if within else table.cases
+        now = table.sample.units() if clustered else cases
         start = max(now + 1, math.ceil(now * growth - 1e-9))
         if (needed := fewest(lambda units: settles(scaled, units / now), start)) is None:
             return judged

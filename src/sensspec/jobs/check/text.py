@@ -203,7 +203,7 @@ def _explanation(
         cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
     text = f"{lead}: at these rates, about {cases} in all would settle it."
     if each.limited_by:
-        text += " It lacks clusters, not cases."
+        text += " As many independent cases as it has would have settled it."
     if each.against == "baseline":
         text += " On few cases, even an unchanged model is inconclusive."
     return text
