@@ -33,7 +33,7 @@ MEMBERS = {
 }
 READING = "data truth_data id where merge missing na sheet encoding frequency weight"
 ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
-LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share"
+LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share require"
 JOB = f"{ROWS} prediction label_confidence order other_labels prevalence level interval seed"
 TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval"
 KEYWORDS = {
@@ -41,11 +41,11 @@ KEYWORDS = {
     "confusion_matrix": f"truth prediction {READING} labels",
     "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
-        partial_sensitivity all""",
-    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize",
-    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine",
+        partial_sensitivity all show reference_group""",
+    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by",
+    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
-        baseline_threshold on_estimate""",
+        baseline_threshold on_estimate max_gap""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
         min_specificity power level""",
 }

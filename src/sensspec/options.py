@@ -26,8 +26,10 @@ from sensspec.values.checks import (
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
 from sensspec.values.typed import (
+    as_amounts,
     as_class_scores,
     as_listing,
+    as_margins,
     as_merges,
     as_number,
     as_span,
@@ -105,6 +107,18 @@ def _checked_class_scores(name: str, value: object) -> dict[Label, Any] | str:
     return {scalar(label): scores for label, scores in value.items()}
 
 
+def _checked_amounts(name: str, value: object) -> dict[str, float]:
+    if not isinstance(value, Mapping) or not value:
+        raise InputError(f"{option(name)} maps measures to amounts, such as {{'fpr': 0.05}}.")
+    return {str(measure): checked_amount(name, amount) for measure, amount in value.items()}
+
+
+def _checked_margin(name: str, value: object) -> float | dict[str, float]:
+    if isinstance(value, Mapping):
+        return _checked_amounts(name, value)
+    return checked_share(name, value, ends=True)
+
+
 def _checked_source(name: str, value: Any) -> Any:
     """What a generator yields as a list, and each path with its `~` expanded."""
     if isinstance(value, Iterator) and not hasattr(value, "read") and not (value := list(value)):
@@ -119,8 +133,8 @@ _rows, _joining, _counts, _labels, _reading = (
     _panel(name, of_data=True)
     for name in ("Rows", "Joining and selecting", "Counts", "Labels", "Reading")
 )
-_study, _aims, _release, _intervals, _output = map(
-    _panel, ("Study", "Aims", "Last release", "Intervals", "Output")
+_study, _groups, _aims, _errors, _release, _intervals, _output = map(
+    _panel, ("Study", "Groups", "Aims", "Errors", "Last release", "Intervals", "Output")
 )
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
@@ -199,13 +213,21 @@ class Options:
         "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))
     weight: Any = _study("COL", "Sampling weights.", of_data=True)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
-    by: Any = _study("COL...", "Judge each group too.", of_data=True, basic=True)
+    by: Any = _study(
+        "COL...", "Judge each group too; also COL:month, or COL:40,65 for bands.",
+        of_data=True, basic=True)
     prevalence: float | None = _study(
         "P", "The share of positives where it will be used.", **_INNER_SHARE)
     sensitivity: float | None = _study(
         "P", "The sensitivity that you expect.", basic=True, **_SHARE)
     specificity: float | None = _study(
         "P", "The specificity that you expect.", basic=True, **_SHARE)
+
+    show: str | Sequence[str] | None = _groups(
+        "MEASURE,...", "The measures to show and test for groups, such as ppv,fpr.",
+        parse=as_listing, needs="by")
+    reference_group: Label | Mapping[str, Label] | None = _groups(
+        "GROUP", "Give each group's difference and ratio to this one.", needs="by")
 
     # `min_` or `max_` before the name of a measure makes a requirement.
     min_sensitivity: float | None = _aims(
@@ -220,6 +242,11 @@ class Options:
     min_auc: float | None = _aims("P", "A floor on the AUC.", **_SHARE)
     max_flagged_share: float | None = _aims("P", "The largest share that may be flagged.", **_SHARE)
     max_flagged: int | None = _aims("N", "The most cases that may be flagged.", **_COUNT)
+    require: Conditions = _aims(
+        "RULE...", "A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.")
+    max_gap: Mapping[str, float] | None = _aims(
+        "MEASURE=P...", "The widest gap between groups, such as fpr=5%.",
+        gather=as_amounts, check=_checked_amounts, needs="by")
     cost_fn: float | None = _aims("COST", "The cost of a miss.", **_AMOUNT)
     cost_fp: float | None = _aims("COST", "The cost of a false alarm.", **_AMOUNT)
     optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
@@ -234,10 +261,16 @@ class Options:
     power: float | None = _aims(
         "P", "The chance of showing the floor; 0.8 by default.", **_INNER_SHARE)
 
+    column: Any = _errors("COL...", "A column to show beside each error.", basic=True)
+    top: int | None = _errors("N", "List only so many errors of each kind.", basic=True, **_COUNT)
+    slice: Any = _errors("COL...", "Search this column for where the model does worse.", basic=True)
+
     baseline: Any = _release(
         "FILE", "The last release's rows, with the same columns.",
         of_data=True, check=_checked_source, needs="id")
-    margin: float | None = _release("P", "How far sensitivity and specificity may fall.", **_SHARE)
+    margin: float | Mapping[str, float] | None = _release(
+        "P...", "How far sensitivity and specificity may fall; or any measure, as in auc=0.01.",
+        gather=as_margins, check=_checked_margin)
     baseline_threshold: Threshold | str | None = _release(
         "T", "The last release's threshold, if that differs.", parse=as_threshold)
 

@@ -1,30 +1,54 @@
 """The terms on which a job judges: intervals, prevalence, costs and requirements."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
-from sensspec.errors import InputError, option
+from sensspec.errors import InputError, option, quoted
+from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, measure_named
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.rounding import given_percent
+from sensspec.values.checks import checked_share
+from sensspec.values.typed import as_number
 
 
 @dataclass(frozen=True)
 class Limit:
-    """A floor or a ceiling on a measure; `in_cases`, on its hits and not their share."""
+    """A floor or a ceiling on a measure; `in_cases`, on its hits and not their share.
+
+    With several classes it holds for each, unless it is on an `average` over them.
+    """
 
     measure: Measure
     limit: float
     is_floor: bool = True
     in_cases: bool = False
+    average: Average | None = None
+
+    @classmethod
+    def typed(cls, rule: object) -> Self:
+        """From text such as `f1>=0.8` or `macro_fpr<=5%`."""
+        if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", str(rule))):
+            raise InputError(
+                f"{option('require')} holds {quoted(rule)}. Write a measure, >= or <=, and a "
+                f"limit, as in {option('require', 'f1>=0.8')}. A shell needs the quotes."
+            )
+        measure, average = averaged_measure(parts[1].strip())
+        limit = as_number("require", parts[3].strip())
+        if measure.is_share:
+            limit = checked_share("require", limit, ends=True)
+        return cls(measure, limit, parts[2] == ">", average=average)
 
     @property
     def name(self) -> str:
+        if self.average:
+            return f"{self.average}_{self.measure.name}"
         return self.measure.name.removesuffix("_share") if self.in_cases else self.measure.name
 
     def shortfall(self, value: Any) -> Any:
@@ -39,7 +63,7 @@ class Limit:
         if self.in_cases:
             return f"{side} {self.limit:,} cases {self.name}"
         limit = given_percent(self.limit) if self.measure.is_share else f"{self.limit:g}"
-        return f"{self.measure.in_prose} {side} {limit}"
+        return f"{self.average or ''} {self.measure.in_prose} {side} {limit}".lstrip()
 
 
 @dataclass(frozen=True)
@@ -62,10 +86,12 @@ class Terms:
         limits = []
         for name in options.given:
             side, _, measure = name.partition("_")
-            if side in ("min", "max"):
+            if side in ("min", "max") and measure != "gap":
                 in_cases = measure not in MEASURES
                 share = MEASURES[f"{measure}_share" if in_cases else measure]
                 limits.append(Limit(share, getattr(options, name), side == "min", in_cases))
+        rules = [options.require] if isinstance(options.require, str) else options.require
+        limits += map(Limit.typed, rules or ())
         terms = cls(settings, options.prevalence, _cost(options), tuple(limits))
         terms.check_capacity(option("prevalence"), options.prevalence is not None)
         return terms
@@ -131,6 +157,13 @@ class Terms:
                 f"{option(name)} needs one positive class, and there are several classes. Drop it, "
                 f"or give {option('positive')} with {option('one_vs_rest', True)}."
             )
+
+
+def averaged_measure(name: str) -> tuple[Measure, Average | None]:
+    """A measure by its name, which may start with a kind of average: `macro_f1`."""
+    kind, _, rest = re.sub("[- ]", "_", name.lower()).partition("_")
+    average = next((each for each in AVERAGES if each == kind), None)
+    return measure_named(rest if average else name, MEASURES), average
 
 
 _M = TypeVar("_M", bound=Measure)

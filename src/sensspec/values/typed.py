@@ -68,3 +68,18 @@ def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
 
 def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:
     return {new: as_listing(name, old) for new, old in as_assignments(name, given).items()}
+
+
+def as_amounts(name: str, given: Sequence[str]) -> dict[str, float]:
+    return {key: as_number(name, text) for key, text in as_assignments(name, given).items()}
+
+
+def as_margins(name: str, given: Sequence[str]) -> float | dict[str, float]:
+    """A bare number is for sensitivity and specificity, unless they have their own."""
+    bare = {as_number(name, each) for each in given if "=" not in each}
+    if len(bare) > 1:
+        raise InputError(f"{option(name)} is given as several bare numbers. Give one.")
+    named = as_amounts(name, [each for each in given if "=" in each])
+    if not named:
+        return bare.pop()
+    return {rate: margin for rate in ("sensitivity", "specificity") for margin in bare} | named

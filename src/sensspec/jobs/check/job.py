@@ -122,7 +122,7 @@ def check(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
-        by: Judge each group too.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
@@ -132,7 +132,7 @@ def check(
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
         baseline: The last release's rows, with the same columns.
-        margin: How far sensitivity and specificity may fall.
+        margin: How far sensitivity and specificity may fall; or any measure, as in auc=0.01.
         baseline_threshold: The last release's threshold, if that differs.
         on_estimate: Judge by the values, with no allowance for chance.
         level: The confidence level.

@@ -102,7 +102,7 @@ def report(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
-        by: Judge each group too.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         cost_fn: The cost of a miss.
         cost_fp: The cost of a false alarm.

@@ -1,0 +1,12 @@
+"""Numbers in bands. A cut belongs to the band above it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+
+def band_names(cuts: Sequence[float]) -> list[str]:
+    """For ascending cuts, such as 40 and 65: `<40`, `40 to <65` and `>=65`."""
+    texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
+    return [f"<{texts[0]}", *(f"{a} to <{b}" for a, b in pairwise(texts)), f">={texts[-1]}"]
