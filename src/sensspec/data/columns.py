@@ -8,6 +8,7 @@ from sensspec.counts.bins import Bins
 from sensspec.errors import InputError, option, quoted
 from sensspec.values.checks import Direction
 from sensspec.values.labels import MOST_CLASSES, Label
+from sensspec.values.periods import Unit
 from sensspec.values.spelling import fold
 
 Role: TypeAlias = Literal[
@@ -59,6 +60,7 @@ class Column(NamedTuple):
 
     model:  the model whose own file holds it. `na` are the user's codes for a missing value.
     free:   it may hold any number of labels, of which those that no one named are set aside.
+    period: its groups are these periods of its dates; or with `cuts`, bands of its numbers.
     """
 
     name: str
@@ -70,6 +72,8 @@ class Column(NamedTuple):
     na: tuple[Label, ...] = ()
     levels: tuple[Label, ...] = ()
     free: bool = False
+    period: Unit | None = None
+    cuts: tuple[float, ...] = ()
 
     @property
     def traits(self) -> _Traits:

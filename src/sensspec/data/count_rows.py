@@ -14,13 +14,13 @@ from sensspec.counts.table import CELL_NAMES, TN, Cells, Table
 from sensspec.data.clean import check_amounts
 from sensspec.data.columns import Column, Role
 from sensspec.data.conditions import conditions_of
+from sensspec.data.gather import eligible_rows
 from sensspec.data.readers.copies import rereadable
-from sensspec.data.readers.read import preview, read
+from sensspec.data.readers.read import preview
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import EXAMPLE
 from sensspec.data.request import Request, Wanted, paths_in, request_of
 from sensspec.data.rows import CellError, Coded, Rows, locating
-from sensspec.data.select import selected
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.options import Options
 from sensspec.stats.sample import Sample
@@ -89,7 +89,7 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
             by = [name for name in varied if not _is_condition_on(name, options)][:1]
         columns = [*_COUNTS, *(Column(name, "by") for name in by)]
         request = request_of(options, [Wanted(column.name, column) for column in columns], names)
-        rows = selected(stack.enter_context(read(data, request)), request.conditions)
+        rows = eligible_rows(data, request, stack)
         if rows.repeats is not None:
             each = np.arange(len(rows.repeats)).repeat(rows.repeats)
             rows = replace(rows.take(each), repeats=None)

@@ -12,6 +12,7 @@ from typing import Any
 from sensspec.data.codes import decoded
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.first_command import first_command
+from sensspec.data.grouping import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
@@ -44,7 +45,8 @@ def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows,
         if (given := getattr(options, name)) is not None:
             column = given if isinstance(given, str) else given[0]
             setattr(options, name, dict.fromkeys(models, column))
-    request = request_of(options, names=lambda: sources.names(*models.values() or [sources.data]))
+    own = models.values() or [sources.data]
+    request = request_of(options, names=partial(sources.names, *own, sources.truth))
     if models:
         request = _for_each_model(request, list(models), of_classes=bool(options.class_score))
     if options.truth_data is None:
@@ -58,12 +60,19 @@ def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows,
     return _with_last_release(sources, rows, request)
 
 
+def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
+    rows = stack.enter_context(read(data, ungrouped(request)))
+    return grouped(selected(rows, request.conditions), request)
+
+
 class _Sources:
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
         self.own: Rows | None = None  # the new data before any join, kept beside a baseline
         looked_at = options.id or options.where or isinstance(options.class_score, str)
-        twice = bool(looked_at) or not _names_enough(options)
+        by = options.by if isinstance(options.by, list | tuple) else [options.by]
+        has_colon = options.data is not None and any(":" in x for x in by if isinstance(x, str))
+        twice = bool(looked_at) or has_colon or not _names_enough(options)
         self.data, self.truth, self.baseline = (
             rereadable(each, stack, pipes=twice)
             for each in (options.data, options.truth_data, options.baseline)
@@ -87,7 +96,7 @@ class _Sources:
         others = self.data, self.truth, self.baseline
         if not paths_in(data) and any(map(paths_in, others)):
             request = replace(request, sheet=None, encoding=None)
-        rows = selected(self._stack.enter_context(read(data, request)), request.conditions)
+        rows = eligible_rows(data, request, self._stack)
         if data is self.data and self.baseline is not None:
             self.own = self.own or rows
         return rows

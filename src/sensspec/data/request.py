@@ -1,9 +1,11 @@
 """What to read and how its labels were named, from the options."""
 
+import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from sensspec.data.columns import Column, Role
@@ -21,7 +23,8 @@ from sensspec.values.checks import (
     checked_threshold,
 )
 from sensspec.values.labels import Label, as_labels, distinct_labels, merged_names
-from sensspec.values.spelling import fold
+from sensspec.values.periods import UNITS
+from sensspec.values.spelling import fold, fold_text, parse_number
 from sensspec.values.tensors import scalar
 
 BASELINE = "\0baseline"  # the name of the last release's model, which no column can have
@@ -124,6 +127,7 @@ def request_of(
         raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
     conditions = conditions_of(options.where, codes, names)
     wanted = [w._replace(column=_with_codes(w.column, codes)) for w in wanted or _wanted(options)]
+    wanted = _with_groupings(wanted, names)
     return Request(wanted, naming, options.sheet, options.encoding, options.resolution, conditions)
 
 
@@ -132,6 +136,40 @@ def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
     if column.role in ("id", "cluster", "frequency", "count"):
         codes = tuple(code for code in codes if isinstance(fold(code), str))
     return column if column.role == "id" else column._replace(na=column.na + codes)
+
+
+def _with_groupings(wanted: list[Wanted], names: Callable[[], Collection[str]]) -> list[Wanted]:
+    """`when:month` and `age:40,65` as their columns, unless a column has just that name."""
+    found = []
+    for each in wanted:
+        name, _, how = (typed := each.column.name).rpartition(":")
+        if each.column.role == "by" and name and each.given is None:
+            known = set(map(fold_text, names()))
+            rule = {} if fold_text(typed) in known else _grouping(how.strip().lower())
+            if not rule and fold_text(name) in known and fold_text(typed) not in known:
+                raise InputError(
+                    f"{option('by', typed)} names no way to group. After the colon, give "
+                    f"{listed(UNITS, last='or')}; or rising cuts for bands, such as 40,65."
+                )
+            if rule:
+                alone = sum(x.column.name.startswith(f"{name}:") for x in wanted) == 1
+                alone &= not any(x.name == name and x.column.role == "by" for x in wanted)
+                column = each.column._replace(name=name, **rule)
+                each = each._replace(name=name if alone and each.name == typed else each.name)
+                each = each._replace(column=column)
+        found.append(each)
+    return found
+
+
+def _grouping(how: str) -> dict[str, Any]:
+    if how in UNITS:
+        return {"period": how}
+    try:
+        cuts = tuple(map(parse_number, how.split(",")))
+    except ValueError:
+        return {}
+    is_rising = all(a < b for a, b in pairwise([-math.inf, *cuts, math.inf]))
+    return {"cuts": cuts} if is_rising else {}
 
 
 def baseline_request(options: Options, new: Request) -> Request:

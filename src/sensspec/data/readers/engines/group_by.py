@@ -27,6 +27,7 @@ from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.stats.sample import Sample
+from sensspec.values.periods import TIME_OF_DAY
 
 MOST_KEYS = 10_000_000
 _FEW_KEYS = 200_000
@@ -46,7 +47,19 @@ def count_lazy_frame(data: Any, request: Request) -> Rows:
     frame = select(data, {names[column]: at for column, at in places.items()})
     timed = {c: at for c, at in places.items() if c.role in ("by", "match")}
     types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
-    return group(with_plain_numbers(frame, names), request, partial(read_arrays, types=types))
+    frame = with_plain_numbers(without_times(frame, names), names)
+    return group(frame, request, partial(read_arrays, types=types))
+
+
+def without_times(frame: Frame, names: Names) -> Frame:
+    """A period needs only the day. An instant keeps its minute, as its zone is applied later."""
+    schema = frame.collect_schema()
+    for name in (name for column, name in names.items() if column.period):
+        if isinstance(dtype := schema[name], nw.Datetime):
+            frame = frame.with_columns(nw.col(name).dt.truncate("1m" if dtype.time_zone else "1d"))
+        elif dtype == nw.String:
+            frame = frame.with_columns(nw.col(name).str.replace_all(TIME_OF_DAY, ""))
+    return frame
 
 
 def with_plain_numbers(frame: Frame, names: Names) -> Frame:

@@ -47,6 +47,12 @@ def collect(
     Without `text_ids`, text in a column of IDs is still to be decoded. `first` has the first
     values of each column, if they are known.
     """
+    if any(column.period for column in request.columns):
+        import narwhals as nw
+
+        from sensspec.data.readers.engines.group_by import without_times
+
+        relation = without_times(nw.from_native(relation), request.columns).to_native()
     if grouped:
         import narwhals as nw
 

@@ -43,6 +43,9 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
         unpacked = unpack(column, data)
         if column.role in ("by", "match"):
             kind = types.get(column) or type_of_column(data)
+            if column.period and isinstance(unpacked, Dense) and unpacked.array.dtype.kind == "M":
+                coarse = unpacked.array.astype("M8[m]" if kind.zone else "M8[D]")
+                unpacked = Dense(coarse, unpacked.blank)
             unpacked = named_by_type(unpacked, kind)
             orders[column] = [plain(column, value) for value in kind.order]
         if column.is_number or column.role == "id":

@@ -161,7 +161,8 @@ def too_many_values(column: Column, some: Iterable[object]) -> InputError:
     values = [value for value in (plain(column, value) for value in some) if value is not None]
     fractions = [value for value in values if isinstance(value, float)]
     if column.role == "by":
-        fix = f"{option('by')} needs a column of groups: put its values into bands first."
+        bands, months = (option("by", f"{column.name}:{how}") for how in ("40,65", "month"))
+        fix = f"Put numbers into bands, as with {bands}, or dates into periods, as with {months}."
     elif column.role == "prediction" and fractions:
         fix = f"These look like scores, not labels: give them as {option('score')}."
     else:
