@@ -1,6 +1,6 @@
 """Every study by name. Each takes an `effort`, which is 1 for the published table."""
 
-from benchmarks.coverage import classes, curves, designs, differences, tables
+from benchmarks.coverage import classes, curves, designs, differences, labels, tables
 
 STUDIES = {
     "proportions": tables.proportions,
@@ -8,6 +8,7 @@ STUDIES = {
     "curves": curves.curves,
     "matrices": classes.matrices,
     "class-scores": classes.class_scores,
+    "labels": labels.study,
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
     "auc-differences": differences.of_curves,

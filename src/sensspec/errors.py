@@ -41,6 +41,19 @@ class Notice:
         return Notice(self.code, f"{subject}: {self.message}", self.headline)
 
 
+def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
+    """Warnings with their subjects. One that three or more share is said in full only once."""
+    kinds: dict[str, list[tuple[str, Notice]]] = {}
+    for subject, warning in warnings:
+        kinds.setdefault(warning.code, []).append((subject, warning))
+    for (subject, first), *others in kinds.values():
+        if len(others) < 2:
+            yield from (warning.about(name) for name, warning in [(subject, first), *others])
+            continue
+        same = f"The same warning holds for {listed(dict.fromkeys(name for name, _ in others))}."
+        yield Notice(first.code, f"{subject}: {first.message} {same}", first.headline)
+
+
 @contextmanager
 def command_line_wording() -> Iterator[None]:
     """Make `option` speak of flags instead of keywords."""

@@ -32,6 +32,7 @@ from sensspec.values.typed import (
     as_margins,
     as_merges,
     as_number,
+    as_one_or_more,
     as_span,
     as_threshold,
     as_word,
@@ -152,7 +153,7 @@ class Options:
     data: Any = _rows(
         "FILE...", "Paths, an open file, a frame, records or a mapping; else columns are arrays.",
         check=_checked_source)
-    truth: Any = _rows("COL", "The column of true labels.", basic=True)
+    truth: Any = _rows("COL...", "The column of true labels.", gather=as_one_or_more, basic=True)
     prediction: Any = _rows(
         "COL...", "A column of predicted labels.", clashes=("score",), basic=True)
     score: Any = _rows("COL...", "A column of scores.", basic=True)

@@ -2,6 +2,7 @@
 
     two classes   Table, TableWithInconclusive, Curve, TableAndCurve
     many classes  Matrix, ClassCurves, MatrixAndCurves
+    many labels   ManyLabels
 
 Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
@@ -9,14 +10,14 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
-from sensspec.kernels.counting import Codes
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -76,7 +77,35 @@ WithCurve: TypeAlias = Curve | TableAndCurve
 WithMatrix: TypeAlias = Matrix | MatrixAndCurves
 WithClassCurves: TypeAlias = ClassCurves | MatrixAndCurves
 TwoClasses: TypeAlias = WithTable | Curve
-ManyClasses: TypeAlias = WithMatrix | ClassCurves
+
+
+class LabelRows(NamedTuple):
+    """One label's `model`, and the entries of the whole sample at which it is `known`."""
+
+    model: TwoClasses
+    known: Mask
+    truth: Mask
+    sample: Sample
+    cell: Codes | None = None
+    score: Score | None = None
+
+
+@dataclass(frozen=True)
+class ManyLabels:
+    """Several true labels for each entry of a `sample`. Each stands where a class would."""
+
+    rows: Mapping[Label, LabelRows]
+    sample: Sample
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(self.rows)
+
+    def against_rest(self, label: Label) -> TwoClasses:
+        return self.rows[label].model
+
+
+ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels
 Model: TypeAlias = TwoClasses | ManyClasses
 
 
@@ -100,6 +129,8 @@ def class_sizes(model: Model) -> dict[Label, int]:
         return dict(zip(model.labels, sizes, strict=True))
     if isinstance(model, ClassCurves):
         return {label: curve.classes[0].cases for label, curve in model.curves.items()}
+    if isinstance(model, ManyLabels):
+        return {label: class_sizes(x.model)["positive"] for label, x in model.rows.items()}
     if isinstance(model, Curve):
         return {"positive": model.classes[0].cases, "negative": model.classes[1].cases}
     table = model.table

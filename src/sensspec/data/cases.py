@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,11 +12,14 @@ from sensspec.counts.curve import Score, flagged_at
 from sensspec.counts.matrix import ClassList, Matrix
 from sensspec.counts.models import (
     ClassCurves,
+    LabelRows,
     ManyClasses,
+    ManyLabels,
     MatrixAndCurves,
     TableAndCurve,
     TableWithInconclusive,
     TwoClasses,
+    WithTable,
     at_threshold,
 )
 from sensspec.counts.pairs import TablePair
@@ -150,4 +154,38 @@ class ManyClassCases(_Cases):
         return TablePair.of(self.truth == index, first, second, self.sample, self.classes.uncounted)
 
 
-Cases: TypeAlias = TwoClassCases | ManyClassCases
+@dataclass(frozen=True, kw_only=True)
+class ManyLabelCases(_Cases):
+    """Each label's `parts` are the entries at which it is `known`. The truth is in them alone."""
+
+    parts: Mapping[Label, TwoClassCases]
+    known: Mapping[Label, Mask]
+
+    @property
+    def names(self) -> list[str]:
+        return next(iter(self.parts.values())).names
+
+    @cached_property
+    def _positions(self) -> dict[Label, Codes]:
+        return {label: np.cumsum(known) - 1 for label, known in self.known.items()}
+
+    def take(self, index: Codes) -> Self:
+        known = {label: known[index] for label, known in self.known.items()}
+        parts = {x: p.take(self._positions[x][index[known[x]]]) for x, p in self.parts.items()}
+        return replace(super().take(index), parts=parts, known=known)
+
+    def model(self, name: str, policy: str = "as_wrong") -> ManyLabels:
+        rows = {}
+        for label, part in self.parts.items():
+            model = part.model(name)
+            cell = cell_of(part.truth, part.flagged(name)) if isinstance(model, WithTable) else None
+            own = part.truth, part.sample, cell, part.scores.get(name)
+            rows[label] = LabelRows(model, self.known[label], *own)
+        return ManyLabels(rows, self.sample)
+
+    def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
+        assert label is not None
+        return self.parts[label].table_pair(a, b)
+
+
+Cases: TypeAlias = TwoClassCases | ManyClassCases | ManyLabelCases

@@ -1,7 +1,7 @@
 """The rules for missing values, frequencies and weights, which hold for every source."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,7 +24,8 @@ _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
 class Cleaned:
     """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`.
 
-    `blanks` says where a score is missing, if that makes a result inconclusive.
+    `blanks` says where a score is missing, if that makes a result inconclusive. The entries are
+    those that were `kept` of the rows; None stands for all.
     """
 
     coded: Mapping[Column, Coded]
@@ -35,11 +36,14 @@ class Cleaned:
     weightless: int
     warnings: tuple[Notice, ...] = ()
     blanks: Mapping[Column, Mask] = field(default_factory=dict)
+    kept: Mask | None = None
 
 
-def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> Cleaned:
+def clean(
+    rows: Rows, missing: Missing | None, *, keep_empty: bool = False, collapse: bool = True
+) -> Cleaned:
     """`missing` is None where the user has no option to drop the rows that lack a value."""
-    rows = _collapsed(rows)
+    rows = collapsed(rows) if collapse else rows
     counts = rows.counts
     total = len(counts) if rows.repeats is None else int(counts.sum())
     weighty, kept = usable(rows, missing, keep_empty=keep_empty)
@@ -54,15 +58,29 @@ def clean(rows: Rows, missing: Missing | None, *, keep_empty: bool = False) -> C
     index = slice(None) if kept is None else kept
     unread = [column for column in rows.numbers if _may_be_unread(column, missing)]
     return Cleaned(
-        {column: Coded(codes[index], values) for column, (codes, values) in rows.coded.items()},
-        {column: v[index] for column, v in rows.numbers.items() if not column.traits.is_amount},
-        _sample(rows, Sample.ones(used) if rows.repeats is None else counts[index], index),
-        total,
-        dropped,
-        weightless,
-        warnings,
-        {c: blank[index] for c in unread if (blank := rows.missing(c)) is not None},
+        **entries(rows, kept),
+        rows=total,
+        dropped=dropped,
+        weightless=weightless,
+        warnings=warnings,
+        blanks={c: blank[index] for c in unread if (blank := rows.missing(c)) is not None},
     )
+
+
+def entries(
+    rows: Rows, kept: Mask | None, wanted: Callable[[Column], bool] = lambda column: True
+) -> dict[str, Any]:
+    """The fields of `Cleaned` that hold the `kept` entries."""
+    index, counts = slice(None) if kept is None else kept, rows.counts
+    if kept is not None:
+        counts = Sample.ones(int(np.count_nonzero(kept))) if rows.repeats is None else counts[kept]
+    scores = {c: v for c, v in rows.numbers.items() if wanted(c) and not c.traits.is_amount}
+    return {
+        "coded": {c: Coded(x.codes[index], x.values) for c, x in rows.coded.items() if wanted(c)},
+        "scores": {column: values[index] for column, values in scores.items()},
+        "sample": _sample(rows, counts, index),
+        "kept": kept,
+    }
 
 
 def rows_dropped(dropped: int, total: int) -> Notice:
@@ -107,7 +125,7 @@ def _may_be_unread(column: Column, missing: Missing | None) -> bool:
     return missing == "inconclusive" and column.traits.is_judged
 
 
-def _collapsed(rows: Rows) -> Rows:
+def collapsed(rows: Rows) -> Rows:
     """Rows of labels alone with the equal ones added up, where they have few combinations."""
     columns = list(rows.coded.values())
     sizes = [len(column.values) for column in columns]

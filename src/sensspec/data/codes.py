@@ -59,7 +59,8 @@ def _ranks(column: Column, ratings: Coded) -> NDArray[np.int16]:
 
 def _other_labels(rows: Rows, truths: Rows, column: Column, naming: Naming) -> set[Label]:
     """The predictions that neither the user nor the truth names."""
-    truth = next(values for each, (_, values) in truths.coded.items() if each.role == "truth")
+    own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
+    truth = truths.coded[next(own)].values
     known = {*naming.named, *naming.merge.values(), *(x for x in truth if x is not None)}
     known |= {0, 1} if {*map(fold, known)} <= {0, 1} else set()
     folded = set(map(fold, known))

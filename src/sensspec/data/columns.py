@@ -61,6 +61,7 @@ class Column(NamedTuple):
     model:  the model whose own file holds it. `na` are the user's codes for a missing value.
     free:   it may hold any number of labels, of which those that no one named are set aside.
     period: its groups are these periods of its dates; or with `cuts`, bands of its numbers.
+    of_label: which it belongs to, where each case has several true labels.
     """
 
     name: str
@@ -74,6 +75,7 @@ class Column(NamedTuple):
     free: bool = False
     period: Unit | None = None
     cuts: tuple[float, ...] = ()
+    of_label: Label | None = None
 
     @property
     def traits(self) -> _Traits:

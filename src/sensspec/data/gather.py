@@ -18,13 +18,14 @@ from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview, read
 from sensspec.data.readers.text.header import fold_name
-from sensspec.data.request import Request, baseline_request, paths_in, request_of
+from sensspec.data.request import LabelColumns, Request, baseline_request, paths_in, request_of
 from sensspec.data.rows import Rows, locating
 from sensspec.data.select import selected
+from sensspec.data.several_labels import labels_of, of_label, with_columns_of
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.options import Options
 from sensspec.values.checks import check_distinct
-from sensspec.values.labels import as_labels
+from sensspec.values.labels import Label, as_labels
 
 _OUTPUTS = ("prediction", "score", "label_confidence")
 
@@ -80,7 +81,10 @@ class _Sources:
 
     def preview(self, data: Any, *, whole: bool = False) -> dict[str, Any]:
         options = self.options
-        anchor = None if whole else options.id or options.truth
+        truth = (
+            next(iter(options.truth)) if isinstance(options.truth, LabelColumns) else options.truth
+        )
+        anchor = None if whole else options.id or truth
         return preview(data, anchor, options.sheet, options.encoding)
 
     def names(self, *sources: Any) -> list[str]:
@@ -158,7 +162,8 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
 
 def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any]) -> Rows:
     """A column comes from each source that has it; but a model's output, from its own if it can."""
-    truth, in_truth = request.wanted[0].column, sources.has(sources.truth)
+    truths = {fold_name(each.column.name) for each in request.with_role("truth")}
+    in_truth = sources.has(sources.truth)
     in_model = {name: sources.has(data) for name, data in models.items()}
 
     def from_truth(column: Column) -> bool:
@@ -166,14 +171,14 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
             return True
         if not column.traits.is_judged:
             return in_truth(column)
-        is_truth = fold_name(column.name) == fold_name(truth.name)
+        is_truth = fold_name(column.name) in truths
         return not (column.model or is_truth or in_model[""](column)) and in_truth(column)
 
     def from_model(name: str, column: Column) -> bool:
         if column.traits.is_judged:
             return column.model == name and not from_truth(column)
         is_here = in_model[name](column) or not in_truth(column)
-        return column.role == "id" or (is_here and column != truth)
+        return column.role == "id" or (is_here and column.role != "truth")
 
     own = {_title(sources.truth, "the truth"): (sources.truth, request.part(from_truth))}
     for name, data in models.items():
@@ -199,6 +204,10 @@ def _with_last_release(sources: _Sources, rows: Rows, request: Request) -> tuple
     old = sources.read(sources.baseline, earlier)
     with locating(rows), locating(old):
         old = decoded(old, request.naming, rows)
-        rows = with_baseline(rows, sources.own or rows, old, options.missing)
+        new, own = rows, sources.own or rows
+        labels: Sequence[Label | None] = labels_of(request)
+        for label in labels or [None]:  # each has its own complete rows
+            paired = with_baseline(of_label(new, label), own, of_label(old, label), options.missing)
+            rows = paired if label is None else with_columns_of(rows, paired)
     more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
     return rows, replace(request, wanted=[*request.wanted, *more])

@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from sensspec.counts.curve import Score, flagged_at
 from sensspec.counts.matrix import ClassList
 from sensspec.counts.table import TN
-from sensspec.data.cases import FLAGGED, INCONCLUSIVE, Cases, ManyClassCases, TwoClassCases
-from sensspec.data.clean import Cleaned
+from sensspec.data.cases import (
+    FLAGGED,
+    INCONCLUSIVE,
+    Cases,
+    ManyClassCases,
+    ManyLabelCases,
+    TwoClassCases,
+)
+from sensspec.data.clean import Cleaned, clean, collapsed, entries
 from sensspec.data.codes import maybe_missing_score
 from sensspec.data.columns import Column, Role
 from sensspec.data.groups import groups_of, in_order, spelled_alike
 from sensspec.data.ids import some_ids
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows
+from sensspec.data.several_labels import labels_of, of_label
 from sensspec.data.vocabulary import Sides, Vocabulary
-from sensspec.errors import InputError, Notice, counted, listed, option, quoted
+from sensspec.errors import InputError, Notice, about_each, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, has_code
+from sensspec.options import Missing
 from sensspec.values.labels import Label
 
 ClassCount: TypeAlias = Literal["two", "many", "either"]
@@ -54,6 +63,54 @@ def label(
     warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
     warnings += tuple(spelled_alike(cases.groups.keys)) if cases.groups else ()
     return Labelled(cases, replace(sides, warnings=warnings))
+
+
+def label_each(rows: Rows, request: Request, missing: Missing) -> tuple[Cleaned, Labelled]:
+    """For several true labels. A row counts as used if any of them can use it."""
+    rows = collapsed(rows)
+    found = {name: _label_one(rows, request, missing, name) for name in labels_of(request)}
+    cleaned, labelled = zip(*found.values(), strict=True)
+    everyone = np.ones(len(rows.counts), bool)
+    kept = [everyone if each.kept is None else each.kept for each in cleaned]
+    used = np.logical_or.reduce(kept)
+    whole = replace(cleaned[0], **entries(rows, used, lambda column: column.of_label is None))
+    whole = replace(whole, dropped=whole.rows - whole.weightless - int(rows.counts[used].sum()))
+    warnings = list(rows.warnings)
+    lost = sorted(zip(found, cleaned, strict=True), key=lambda each: -each[1].dropped)
+    if lacking := [f"{each.dropped:,} for {quoted(name)}" for name, each in lost if each.dropped]:
+        message = (
+            f"Of {whole.rows:,} rows, those that lack a value are left out for that label alone: "
+            f"{listed(lacking)}."
+        )
+        warnings.append(Notice("rows_dropped", message))
+    warnings += about_each(
+        (str(name), each)
+        for name, (own, (_, sides)) in found.items()
+        for each in own.warnings + sides.warnings
+        if each.code != "rows_dropped"
+    )
+    cases = ManyLabelCases(
+        truth=everyone[used],
+        predictions={},
+        parts={name: cast(TwoClassCases, each.cases) for name, (_, each) in found.items()},
+        known={name: own[used] for name, own in zip(found, kept, strict=True)},
+        **_design(whole, rows, request),
+    )
+    warnings += spelled_alike(cases.groups.keys) if cases.groups else ()
+    positive = tuple(dict.fromkeys(x for _, sides in labelled for x in sides.positive))
+    negative = tuple(dict.fromkeys(x for _, sides in labelled for x in sides.negative))
+    return replace(whole, warnings=()), Labelled(cases, Sides(positive, negative, tuple(warnings)))
+
+
+def _label_one(
+    rows: Rows, request: Request, missing: Missing, name: Label
+) -> tuple[Cleaned, Labelled]:
+    own = replace(of_label(rows, name), warnings=())
+    if any(c.of_label == name and np.all(own.missing(c)) for c in (*own.coded, *own.numbers)):
+        raise InputError(f"No row has the values for the label {quoted(name)}. Leave it out.")
+    cleaned = clean(own, missing, collapse=False)
+    wanted = request.part(lambda column: column.of_label in (None, name) and column.role != "by")
+    return cleaned, label(cleaned, own, wanted, "two")
 
 
 @dataclass

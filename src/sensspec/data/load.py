@@ -9,11 +9,12 @@ from sensspec.data.clean import Cleaned, clean
 from sensspec.data.count_rows import read_counts
 from sensspec.data.evidence import Evidence, Input, evidence_of_tables
 from sensspec.data.gather import gather
-from sensspec.data.label import ClassCount, Labelled, label
+from sensspec.data.label import ClassCount, Labelled, label, label_each
 from sensspec.data.readers.read import explaining, nowhere
 from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
 from sensspec.data.request import BASELINE, Request, request_of
 from sensspec.data.rows import Rows, locating
+from sensspec.data.several_labels import labels_of, settle_truths
 from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, option
 from sensspec.options import OPTIONS, Options
@@ -29,6 +30,7 @@ def load(
     policy: str = "as_wrong",
     *,
     compared: bool = False,
+    several_labels: bool = False,
 ) -> Evidence:
     """`policy` says how 2x2 tables treat inconclusive results.
 
@@ -38,6 +40,7 @@ def load(
         return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
         return evidence_of_tables(tables, options)
+    settle_truths(options, allowed=several_labels)
     if options.score is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
@@ -52,6 +55,8 @@ def _load_rows(options: Options, classes: ClassCount, *, compared: bool) -> Evid
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
         rows, request = gather(options, sources, compared=compared)
         with locating(rows):
+            if labels_of(request):
+                return _evidence(rows, *label_each(rows, request, options.missing), request)
             cleaned = clean(rows, options.missing)
             return _evidence(rows, cleaned, label(cleaned, rows, request, classes), request)
 

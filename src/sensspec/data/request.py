@@ -59,6 +59,10 @@ class Naming:
         return bool(self.inconclusive) or "inconclusive" in (self.others, self.absent)
 
 
+class LabelColumns(dict[Label, Any]):
+    """A column's name, or an array, for each of several true labels."""
+
+
 class Wanted(NamedTuple):
     """A column to read. It is called `name` in the result, and `given` is its array, if any."""
 
@@ -254,7 +258,14 @@ def _wanted(options: Options) -> list[Wanted]:
         wanted.append(Wanted(name, Column(source, "label_confidence"), given, limit))
     if not any(each.column.traits.is_judged for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
-    return wanted
+    return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted
+
+
+def _of_its_label(each: Wanted) -> Wanted:
+    """The outputs for all the labels are those of one model."""
+    if each.column.role != "truth" and not each.column.traits.is_judged:
+        return each
+    return each._replace(name="model", column=each.column._replace(of_label=each.name))
 
 
 def _named_confidence(options: Options) -> list[tuple[Any, str, object]]:
@@ -273,7 +284,7 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
         return []
     several = role in ("prediction", "score", "label_confidence", "by")
     unnamed = "group" if role == "by" else role
-    if several and isinstance(given, Mapping):
+    if isinstance(given, LabelColumns) or (several and isinstance(given, Mapping)):
         pairs = list(given.items())
     elif options.data is not None:
         names = given if several and isinstance(given, list | tuple) else [given]
@@ -290,7 +301,7 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
         return [(name, str(name), array) for name, array in pairs]
     if not all(isinstance(source, str) for _, source in pairs):
         raise InputError(f"With {option('data')}, {option(role)} is a column's name, as text.")
-    check_distinct(name for name, _ in pairs)
+    check_distinct(str(name) for name, _ in pairs)
     return [(name, source, None) for name, source in pairs]
 
 

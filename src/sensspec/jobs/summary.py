@@ -12,6 +12,7 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Confusion
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     TableAndCurve,
     TableWithInconclusive,
     WithClassCurves,
@@ -22,7 +23,8 @@ from sensspec.counts.models import (
 )
 from sensspec.jobs.point import ChosenPoint, Point
 from sensspec.measures.averages import AVERAGES, average
-from sensspec.measures.catalogue import OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
+from sensspec.measures.catalogue import MEASURES, OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
+from sensspec.measures.label_averages import has_average, label_average
 from sensspec.measures.measure import Measure
 from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.resolution_error import auc_error_bound
@@ -87,7 +89,7 @@ class Summary(Point):
     @cached_property
     def auc_error_bound(self) -> float | Any:
         """The most that a `resolution` can have moved the AUC, or that of any class."""
-        if not isinstance(self._model, WithCurve | WithClassCurves):
+        if not isinstance(self._model, WithCurve | WithClassCurves | ManyLabels):
             return None
         curves = (x.curve for x in against_rest(self._model).values() if isinstance(x, WithCurve))
         bounds = [auc_error_bound(curve) for curve in curves if curve.step]
@@ -116,7 +118,7 @@ class Summary(Point):
 
     @cached_property
     def classes(self) -> Mapping[Label, Point] | Any:
-        """Each of several classes against the rest."""
+        """Each of several classes against the rest, or each of several labels."""
         if not isinstance(self._model, ManyClasses):
             return None
         return {x: Point(part, self._terms) for x, part in against_rest(self._model).items()}
@@ -129,6 +131,11 @@ class Summary(Point):
             return None
         found: dict[str, dict[str, Any]] = {kind: {} for kind in AVERAGES}
         for kind in AVERAGES:
+            if isinstance(model, ManyLabels):
+                averaged = (m for m in MEASURES.values() if has_average(m, model))
+                found[kind] = {
+                    m.name: partial(label_average, m, model, kind, settings) for m in averaged
+                }
             for name, measure in OF_TABLE.items():
                 if measure.better and not measure.powers and isinstance(model, WithMatrix):
                     found[kind][name] = partial(average, measure, model.matrix, kind, settings)

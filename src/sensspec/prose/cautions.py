@@ -9,6 +9,7 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     Model,
     WithClassCurves,
     WithCurve,
@@ -18,7 +19,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.table import Table
 from sensspec.data.evidence import Evidence
-from sensspec.errors import Notice, counted, listed, option, quoted
+from sensspec.errors import Notice, about_each, counted, listed, option, quoted
 from sensspec.inference.requirements import FEW_CASES
 from sensspec.kernels.counting import Codes
 from sensspec.measures.curve_intervals import auc_as_grouped
@@ -37,12 +38,26 @@ def cautions(evidence: Evidence) -> tuple[Notice, ...]:
     """What reading the data turned up, then what each model's tables show."""
     found = list(evidence.warnings)
     first = next(iter(evidence.models.values()))
+    if isinstance(first, ManyLabels):
+        return (*found, *_about_labels(first))
     if design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
     for name, model in evidence.models.items():
         found += [w.about(name) if len(evidence.models) > 1 else w for w in _about_model(model)]
         found += few_cases({"": model})
     return tuple(dict.fromkeys(found))
+
+
+def _about_labels(model: ManyLabels) -> Iterator[Notice]:
+    yield from about_each(
+        (str(label), warning)
+        for label, rows in model.rows.items()
+        for warning in (
+            *about_design(rows.truth.view(np.uint8), rows.sample),
+            *_about_model(rows.model),
+        )
+    )
+    yield from few_cases({f" for {quoted(x)}": rows.model for x, rows in model.rows.items()})
 
 
 def unused(name: str, why: str) -> Notice:

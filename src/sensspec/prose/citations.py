@@ -1,5 +1,6 @@
 """How a paper would name each method."""
 
+from sensspec.measures.label_averages import SHARED
 from sensspec.stats.unseen import WITH_UNSEEN
 
 _PHRASES = {
@@ -72,6 +73,11 @@ UNSEEN = (
 
 
 def phrase(method: str) -> str:
+    if method.endswith(SHARED):
+        shared = (
+            "widened by the design effect of labels that share rows (a method of sensspec's own)"
+        )
+        return f"{phrase(method.removesuffix(SHARED))}, {shared}"
     plain = method.removesuffix(WITH_UNSEEN)
     words = _PHRASES.get(plain, plain)
     return words if plain == method else f"{words}, allowing for an unseen unit"

@@ -39,6 +39,10 @@ def as_listing(name: str, given: str) -> list[str]:
     return items
 
 
+def as_one_or_more(name: str, given: Sequence[str]) -> str | list[str]:
+    return list(given) if len(set(given)) > 1 else given[0]
+
+
 def as_span(name: str, given: str) -> tuple[float, ...]:
     return tuple(as_number(name, item) for item in as_listing(name, given))
 

@@ -80,7 +80,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     lowest = listed((measure.in_prose for measure in orders), last="or")
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
-    _write_each(writer, {label: classes[label] for label in shown}, report)
+    write_each(writer, {label: classes[label] for label in shown}, report, "Class")
 
     writer.heading("Over all classes")
     writer.measures([MEASURES[name] for name in report.measures], report.measures)
@@ -161,7 +161,7 @@ def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix
         writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 
 
-def _write_each(writer: Writer, classes: Mapping[Label, Point], report: Report) -> None:
+def write_each(writer: Writer, classes: Mapping[Label, Point], report: Report, noun: str) -> None:
     available = writer.terms.measures_of(next(iter(classes.values()))._model)
     usual = [measure for grid in _GRIDS for measure in grid]
     rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
@@ -179,8 +179,8 @@ def _write_each(writer: Writer, classes: Mapping[Label, Point], report: Report) 
                     writer.cell(m, means[m.name], what) if m.name in means else "" for m in grid
                 )
                 rows.append([f"{kind.capitalize()} average", *cells])
-        header = ["Class", *(measure.title for measure in grid)]
-        if grid is RATES:
+        header = [noun, *(measure.title for measure in grid)]
+        if grid is RATES and report.matrix is not None:
             sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())
             writer.grid([*header, "Cases"], [[*row, next(sizes, "")] for row in rows], "lllr")
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, WithClassCurves, WithCurve
+from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, WithCurve
 from sensspec.data.load import load
 from sensspec.errors import InputError, option
 from sensspec.inference.terms import Terms
@@ -119,12 +119,12 @@ def report(
     (TwoByTwo(tp=1, fp=1, fn=1, tn=0), 0.5)
     """
     options = Options(**locals())
-    terms, evidence = Terms.of(options), load(options, policy="excluded")
+    terms, evidence = Terms.of(options), load(options, policy="excluded", several_labels=True)
     name, model = evidence.only("A report")
-    scored = isinstance(model, WithCurve | WithClassCurves)
+    scored = isinstance(model, WithCurve | WithClassCurves) or score is not None
     if terms.settings.partial and not scored:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
-    if isinstance(model, ManyClasses):
+    if isinstance(model, ManyClasses) and not isinstance(model, ManyLabels):
         terms.check_suits_classes()
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)

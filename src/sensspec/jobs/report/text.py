@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     TableWithInconclusive,
     TwoClasses,
     WithCurve,
@@ -14,6 +15,7 @@ from sensspec.counts.models import (
 from sensspec.counts.table import FP, TP, Table
 from sensspec.jobs.report.class_text import write_classes
 from sensspec.jobs.report.group_text import write_groups
+from sensspec.jobs.report.label_text import write_labels
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.summary import OperatingPoint
 from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES, SENSITIVITY
@@ -35,7 +37,9 @@ _POLICIES = {
 
 def describe(report: Report) -> Document:
     writer, model = Writer(report._terms, report.input), report._model
-    if isinstance(model, ManyClasses):
+    if isinstance(model, ManyLabels):
+        finding = write_labels(writer, report, model)
+    elif isinstance(model, ManyClasses):
         finding = write_classes(writer, report, model)
     else:
         finding = _write_two_classes(writer, report, model)
