@@ -1,6 +1,6 @@
 """Every study by name. Each takes an `effort`, which is 1 for the published table."""
 
-from benchmarks.coverage import classes, curves, designs, differences, labels, tables
+from benchmarks.coverage import classes, costs, curves, designs, differences, labels, tables
 
 STUDIES = {
     "proportions": tables.proportions,
@@ -9,6 +9,7 @@ STUDIES = {
     "matrices": classes.matrices,
     "class-scores": classes.class_scores,
     "labels": labels.study,
+    "costs": costs.study,
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
     "auc-differences": differences.of_curves,

@@ -32,6 +32,7 @@ from sensspec.values.typed import (
     as_margins,
     as_merges,
     as_number,
+    as_number_or_name,
     as_one_or_more,
     as_span,
     as_threshold,
@@ -114,6 +115,10 @@ def _checked_amounts(name: str, value: object) -> dict[str, float]:
     return {str(measure): checked_amount(name, amount) for measure, amount in value.items()}
 
 
+def _checked_cost(name: str, value: object) -> Any:
+    return value if hasattr(scalar(value), "__len__") else checked_amount(name, value)
+
+
 def _checked_margin(name: str, value: object) -> float | dict[str, float]:
     if isinstance(value, Mapping):
         return _checked_amounts(name, value)
@@ -140,7 +145,7 @@ _study, _groups, _aims, _errors, _release, _intervals, _output = map(
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
 _INNER_SHARE = _NUMBER | {"check": checked_share}
-_AMOUNT = _NUMBER | {"check": checked_amount}
+_COST = {"parse": as_number_or_name, "check": _checked_cost}
 _COUNT = _NUMBER | {"check": lambda name, value: checked_count(option(name), value)}
 _RANGE = {"parse": as_span, "check": checked_range}
 
@@ -248,8 +253,8 @@ class Options:
     max_gap: Mapping[str, float] | None = _aims(
         "MEASURE=P...", "The widest gap between groups, such as fpr=5%.",
         gather=as_amounts, check=_checked_amounts, needs="by")
-    cost_fn: float | None = _aims("COST", "The cost of a miss.", **_AMOUNT)
-    cost_fp: float | None = _aims("COST", "The cost of a false alarm.", **_AMOUNT)
+    cost_fn: Any = _aims("COST", "The cost of a miss, or a column of such costs.", **_COST)
+    cost_fp: Any = _aims("COST", "The cost of a false alarm, or a column of such costs.", **_COST)
     optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
     priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
     combine: bool = _aims(None, "Also judge two tests used together.")
@@ -314,8 +319,15 @@ class Options:
     def has_inconclusive(self) -> bool:
         return self.inconclusive is not None or "inconclusive" in (self.missing, self.other_labels)
 
+    @property
+    def cost_columns(self) -> list[str]:
+        """The costs that are a column's name or an array, and not one number."""
+        return [name for name in ("cost_fn", "cost_fp") if hasattr(getattr(self, name), "__len__")]
+
     def allow_only(self, allowed: Collection[str], what: str) -> None:
         """Refuse what a source of this kind would ignore. `allowed` names options, or panels."""
+        for name in self.cost_columns:
+            raise InputError(f"{option(name)} is no number, and {what} has no columns. Give one.")
         for name in self.given:
             if OPTIONS[name].of_data and name not in allowed and OPTIONS[name].panel not in allowed:
                 given = "A file or frame" if name == "data" else option(name)

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.area import area_between
 from sensspec.counts.bins import Bins
+from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.scores import Scores, by_class, merged, oriented
 from sensspec.counts.sweep import Sweep
 from sensspec.counts.table import Table, cell_of
@@ -54,6 +55,7 @@ class Curve:
     variance_method = "delong"
     clustered = False
     levels: tuple[str, ...] = ()  # of ratings in words, whose scores are their ranks
+    priced: "tuple[Prices, Score] | None" = None  # where costs differ from case to case
 
     def __init__(self, parts: Iterable[Classes], direction: Direction, step: float | None) -> None:
         self.parts, self.direction, self.step = tuple(parts), direction, step
@@ -83,6 +85,14 @@ class Curve:
         return 1e-12 if self.weighted else 1e-14
 
     def at(self, threshold: Threshold) -> Table:
+        table = self._table_at(threshold)
+        if self.priced is not None:
+            prices, score = self.priced
+            flagged = partial(flagged_at, score.values, threshold, self.direction)
+            table.losses = Losses(prices, flagged)
+        return table
+
+    def _table_at(self, threshold: Threshold) -> Table:
         cuts = [(side, self.position(side, threshold)) for side in self.classes]
 
         def cells(below: Callable[[Scores, int], Any]) -> NDArray[Any]:
@@ -273,7 +283,7 @@ class ClusteredCurve(Curve):
         self._positive, self._score, self._sample = positive, score, sample
         self.levels = score.levels
 
-    def at(self, threshold: Threshold) -> Table:
+    def _table_at(self, threshold: Threshold) -> Table:
         flagged = flagged_at(self._score.values, threshold, self.direction)
         return Table(cell_of(self._positive, flagged), self._sample)
 
@@ -318,4 +328,4 @@ class ClusteredCurve(Curve):
         return sample.by_cluster(cell, 2 * len(sweep.cuts), rng).reshape(-1, 2, len(sweep.cuts))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ClusteredCurve, (self._positive, self._score, self._sample)
+        return ClusteredCurve, (self._positive, self._score, self._sample), {"priced": self.priced}

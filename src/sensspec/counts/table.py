@@ -6,6 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
+from sensspec.counts.prices import Losses
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
 from sensspec.stats.footing import Footing
@@ -43,6 +44,8 @@ class Table:
     negatives alone, may be `uncounted`. Where the negatives are of several classes, `relative` is
     each cell's mean weight, with every case's weight taken over the mean of its own class.
     """
+
+    losses: Losses | None = None  # where costs differ from case to case
 
     def __init__(
         self, cell: Codes, sample: Sample, uncounted: Cells = (), relative: Floats | None = None

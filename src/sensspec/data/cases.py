@@ -23,10 +23,12 @@ from sensspec.counts.models import (
     at_threshold,
 )
 from sensspec.counts.pairs import TablePair
+from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
@@ -71,11 +73,20 @@ class TwoClassCases(_Cases):
     """`truth` says which are positive, and a prediction is CLEARED, FLAGGED or INCONCLUSIVE.
 
     A model can have both scores and predictions: a label with its confidence, or a threshold on
-    scores of which the missing ones are inconclusive.
+    scores of which the missing ones are inconclusive. `costs` are those of an error in each entry.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
+    costs: Floats | None = None
+
+    def take(self, index: Codes) -> Self:
+        return replace(super().take(index), costs=None if self.costs is None else self.costs[index])
+
+    def _priced(self, table: Table, flagged: Mask) -> Table:
+        if self.costs is not None:
+            table.losses = Losses(Prices(self.costs, self.truth, self.sample), flagged.view)
+        return table
 
     @property
     def names(self) -> list[str]:
@@ -93,13 +104,16 @@ class TwoClassCases(_Cases):
         return np.asarray(self.flagged(name) == self.truth)
 
     def table_of(self, flagged: Mask) -> Table:
-        return Table(cell_of(self.truth, flagged), self.sample, self.uncounted)
+        table = Table(cell_of(self.truth, flagged), self.sample, self.uncounted)
+        return self._priced(table, flagged)
 
     def model(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         """`policy` says how the main table treats inconclusive results."""
         score = self.scores.get(name)
         if score and not self.has_inconclusive:
             curve = score.curve(self.truth, self.sample)
+            if self.costs is not None:
+                curve.priced = Prices(self.costs, self.truth, self.sample), score
             if name in self.predictions and score.threshold is None:
                 return TableAndCurve(self.table_of(self.flagged(name)), curve)
             return at_threshold(curve, score.threshold)
@@ -113,7 +127,8 @@ class TwoClassCases(_Cases):
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         calls = self.flagged(a), self.flagged(b)
-        return TablePair.of(self.truth, *calls, self.sample, self.uncounted)
+        pair = TablePair.of(self.truth, *calls, self.sample, self.uncounted)
+        return TablePair(self._priced(pair.a, calls[0]), self._priced(pair.b, calls[1]), pair.joint)
 
 
 @dataclass(frozen=True, kw_only=True)

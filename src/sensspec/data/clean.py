@@ -24,7 +24,7 @@ _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
 class Cleaned:
     """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`.
 
-    `blanks` says where a score is missing, if that makes a result inconclusive. The entries are
+    `blanks` says where a cost is missing, or a score that is then inconclusive. The entries are
     those that were `kept` of the rows; None stands for all.
     """
 
@@ -56,7 +56,11 @@ def clean(
         cases = _cases(rows) if weighty is None else _cases(rows) * weighty
         warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
     index = slice(None) if kept is None else kept
-    unread = [column for column in rows.numbers if _may_be_unread(column, missing)]
+    unread = [
+        column
+        for column in rows.numbers
+        if column.role == "cost" or _may_be_unread(column, missing)
+    ]
     return Cleaned(
         **entries(rows, kept),
         rows=total,

@@ -13,7 +13,7 @@ from sensspec.values.spelling import fold
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
-    "weight", "count", "match", "bound",
+    "weight", "count", "match", "bound", "cost",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 _JUDGES = ("truth",)
@@ -44,6 +44,7 @@ _TRAITS: dict[Role, _Traits] = {
     "id": _Traits("id"),
     "label_confidence": _Traits("number", is_judged=True),
     "count": _Traits("number"),
+    "cost": _Traits("number", may_lack=True),
     # The columns of conditions on rows: to equal some values, or to lie on one side of a number.
     "match": _Traits("text", may_lack=True),
     "bound": _Traits("number", may_lack=True),

@@ -20,6 +20,7 @@ from sensspec.data.cases import (
 from sensspec.data.clean import Cleaned, clean, collapsed, entries
 from sensspec.data.codes import maybe_missing_score
 from sensspec.data.columns import Column, Role
+from sensspec.data.costs import costs_of
 from sensspec.data.groups import groups_of, in_order, spelled_alike
 from sensspec.data.ids import some_ids
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
@@ -128,7 +129,7 @@ class _Labeller:
         if self.request.with_role("label_confidence"):
             raise _confidence_needs_two()
         outside = vocabulary.background + vocabulary.inconclusive
-        if len(outside) > 1 or self.cleaned.blanks:
+        if len(outside) > 1 or any(c.traits.is_judged for c in self.cleaned.blanks):
             raise InputError(
                 "With several classes, only a prediction can be inconclusive, and not beside a "
                 f"{option('background')}. Give {option('missing', 'drop')} instead."
@@ -177,6 +178,7 @@ class _Labeller:
             scores=scores,
             has_inconclusive=naming.has_inconclusive,
             uncounted=(TN,) if naming.background else (),
+            costs=costs_of(self.cleaned, self.request, truth),
             **self.design,
         )
         return cases, earlier

@@ -74,7 +74,7 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to read, the truth first, and how."""
+    """The columns to read, the truth first, and how. `costs` are as the options give them."""
 
     wanted: Sequence[Wanted]
     naming: Naming
@@ -82,6 +82,7 @@ class Request:
     encoding: str | None = None
     resolution: float | None = None
     conditions: Sequence[Condition] = ()
+    costs: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[Column, str]:
@@ -101,7 +102,7 @@ class Request:
     @property
     def growing(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows."""
-        roles = {"cluster", "id", "match", "bound", "label_confidence"}
+        roles = {"cluster", "id", "match", "bound", "label_confidence", "cost"}
         roles |= set() if self.resolution else {"score"}
         return [column for column in self.columns if column.role in roles]
 
@@ -132,7 +133,9 @@ def request_of(
     conditions = conditions_of(options.where, codes, names)
     wanted = [w._replace(column=_with_codes(w.column, codes)) for w in wanted or _wanted(options)]
     wanted = _with_groupings(wanted, names)
-    return Request(wanted, naming, options.sheet, options.encoding, options.resolution, conditions)
+    reading = options.sheet, options.encoding, options.resolution
+    costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
+    return Request(wanted, naming, *reading, conditions, costs)
 
 
 def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
@@ -245,6 +248,11 @@ def _wanted(options: Options) -> list[Wanted]:
         for role in roles
         for name, source, given in _named(options, role, getattr(options, role))
     ]
+    for name in options.cost_columns:
+        if options.data is None and isinstance(getattr(options, name), str):
+            raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
+        ((_, source, given),) = _named(options, name, getattr(options, name))
+        wanted.append(Wanted(name, Column(name if options.data is None else source, "cost"), given))
     limits = thresholds_of(options, len(scores or confident))
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction

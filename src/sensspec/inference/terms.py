@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from sensspec.counts.models import Model, TwoClasses, WithTable
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.averages import AVERAGES, Average
+from sensspec.measures.case_costs import case_cost
 from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, measure_named
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, expected_cost
 from sensspec.measures.settings import Settings
@@ -181,9 +182,14 @@ def _cost(options: Options) -> TableMeasure | None:
     miss, alarm = options.cost_fn, options.cost_fp
     if miss is None and alarm is None:
         return None
-    if miss is None or alarm is None or not (miss or alarm):
+    if miss is None or alarm is None or not (options.cost_columns or miss or alarm):
         raise InputError(
             f"Give both {option('cost_fn')}, the cost of a miss, and {option('cost_fp')}, the "
             "cost of a false alarm, with at least one above 0."
         )
+    if options.cost_columns:
+        named = (
+            x if isinstance(x, str) or not hasattr(x, "__len__") else "" for x in (miss, alarm)
+        )
+        return case_cost(*named)
     return expected_cost(miss, alarm)

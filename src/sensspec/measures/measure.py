@@ -101,6 +101,10 @@ class TableMeasure(Formula, Measure):
             return cost_difference(self.costs, pair, settings, prevalence)
         return table_difference(self, pair, settings, prevalence)
 
+    def along(self, curve: Curve) -> "TableMeasure":
+        """For searching the thresholds of this curve by their cells."""
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return (expected_cost, self.costs) if self.costs else super().__reduce__()
 

@@ -18,6 +18,7 @@ from sensspec.counts.models import (
     class_sizes,
 )
 from sensspec.counts.table import Table
+from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.errors import Notice, about_each, counted, listed, option, quoted
 from sensspec.inference.requirements import FEW_CASES
@@ -31,6 +32,7 @@ from sensspec.stats.sample import Sample
 
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
 _UNSEEN_IN_AUC = 1e-4
+_LARGE_SHARE, _LARGE_COST = 0.05, 5  # of a class's total cost, and in times its mean
 _TOO_NARROW = "The intervals can be too narrow, and no model passes a check of that class's rate."
 
 
@@ -42,6 +44,8 @@ def cautions(evidence: Evidence) -> tuple[Notice, ...]:
         return (*found, *_about_labels(first))
     if design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
+    if isinstance(evidence.cases, TwoClassCases):
+        found += _about_costs(evidence.cases)
     for name, model in evidence.models.items():
         found += [w.about(name) if len(evidence.models) > 1 else w for w in _about_model(model)]
         found += few_cases({"": model})
@@ -58,6 +62,23 @@ def _about_labels(model: ManyLabels) -> Iterator[Notice]:
         )
     )
     yield from few_cases({f" for {quoted(x)}": rows.model for x, rows in model.rows.items()})
+
+
+def _about_costs(cases: TwoClassCases) -> Iterator[Notice]:
+    for kind, side in (("miss", cases.truth), ("false alarm", ~cases.truth)):
+        if cases.costs is None or not side.any():
+            continue
+        costs, sample = cases.costs[side], cases.sample.take(side)
+        total, top = sample.mass @ costs, (sample.heaviest * costs).argmax()
+        share = sample.heaviest[top] * costs[top] / total if total else 0.0
+        if share > _LARGE_SHARE and costs[top] > _LARGE_COST * total / sample.mass.sum():
+            yield Notice(
+                "few_large_costs",
+                f"One {kind} alone would cost {costs[top]:,.6g}, which is {percent(share)} of what "
+                "all of them would. The intervals of the cost allow for one more such error, but "
+                "not for larger amounts than any in the sample, so they can be too narrow.",
+                "The cost rests on a few large amounts.",
+            )
 
 
 def unused(name: str, why: str) -> Notice:

@@ -42,6 +42,10 @@ _PHRASES = {
         "Tango's score interval (Tango 1998), corrected for continuity, on the effective sample "
         "size from a linearised variance"
     ),
+    "gamma": (
+        "a gamma distribution, with one more error at the largest cost added to the upper limit "
+        "(sensspec's own adaptation of Fay and Feuer 1997)"
+    ),
     "miettinen-nurminen": "the score interval and test of Miettinen and Nurminen (1985)",
     "mover": "the intervals of its parts, combined by MOVER (Zou and Donner 2008)",
     "chi-square": "Pearson's chi-square test",

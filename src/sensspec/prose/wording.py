@@ -7,6 +7,8 @@ from typing import TypeVar
 from sensspec.counts.models import Model, direction_of, threshold_of
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
+from sensspec.errors import quoted
+from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent, threshold_text
@@ -60,8 +62,11 @@ def p_clause(p: float, risk: float) -> str:
 
 
 def cost_clause(cost: TableMeasure) -> str:
-    assert cost.costs is not None
-    return f"a miss costs {cost.costs[0]:g} and a false alarm {cost.costs[1]:g}"
+    miss, alarm = (
+        f"its {quoted(each) if each else 'own amount'}" if isinstance(each, str) else f"{each:g}"
+        for each in (cost.sources if isinstance(cost, CaseCost) else cost.costs or ())
+    )
+    return f"a miss costs {miss} and a false alarm {alarm}"
 
 
 def rule(threshold: Threshold, direction: Direction) -> str:

@@ -56,6 +56,12 @@ def beta_quantile(share: float, a: float, b: float) -> float:
     return math.exp(boundary(lambda x: special.betainc(a, b, math.exp(x)) < share, -750.0, 0.0))
 
 
+def gamma_quantile(share: float, mean: float, variance: float) -> float:
+    if not (mean > 0 and variance > 0):
+        return mean
+    return float(_special().gammaincinv(mean / variance * mean, share)) * variance / mean
+
+
 def chi_square_p(statistic: float, df: int) -> float:
     return float(_special().chdtrc(df, statistic))
 

@@ -22,6 +22,10 @@ def as_number(name: str, given: str) -> float:
         ) from None
 
 
+def as_number_or_name(name: str, given: str) -> float | str:
+    return as_number(name, given) if read_numeral(given) else given
+
+
 def as_threshold(name: str, given: str) -> float | str:
     if as_word(name, given) == NOBODY:
         return NOBODY

@@ -80,8 +80,8 @@ def compare(
     min_npv: float | None = None,
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
-    cost_fn: float | None = None,
-    cost_fp: float | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     combine: bool = False,
     level: float = 0.95,
     interval: Interval = "wilson",
@@ -133,8 +133,8 @@ def compare(
         min_npv: A floor on the share of negative calls that are right.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
-        cost_fn: The cost of a miss.
-        cost_fp: The cost of a false alarm.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         combine: Also judge two tests used together.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.

@@ -54,8 +54,8 @@ def report(
     cluster: Any = None,
     by: Any = None,
     prevalence: float | None = None,
-    cost_fn: float | None = None,
-    cost_fp: float | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     partial_specificity: tuple[float, float] | None = None,
     partial_sensitivity: tuple[float, float] | None = None,
     level: float = 0.95,
@@ -104,8 +104,8 @@ def report(
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
-        cost_fn: The cost of a miss.
-        cost_fp: The cost of a false alarm.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         partial_specificity: Add the AUC over this specificity.
         partial_sensitivity: Add the AUC over this sensitivity.
         level: The confidence level.

@@ -58,8 +58,8 @@ def choose_threshold(
     min_npv: float | None = None,
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
-    cost_fn: float | None = None,
-    cost_fp: float | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     optimize: str | None = None,
     level: float = 0.95,
     interval: Interval = "wilson",
@@ -105,8 +105,8 @@ def choose_threshold(
         min_npv: A floor on the share of negative calls that are right.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
-        cost_fn: The cost of a miss.
-        cost_fp: The cost of a false alarm.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         optimize: The measure to make best, such as f1.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.

@@ -1,0 +1,143 @@
+"""The expected cost, where each case has its own.
+
+Amounts are skewed, so a sample that lacks a huge error looks both cheaper and surer than it should.
+The limits are those of a gamma distribution with the linearised variance, and the upper one has one
+more error added, at the largest cost among all the cases. This follows what Fay and Feuer (1997) do
+for weighted rates.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.pairs import TablePair
+from sensspec.counts.prices import Prices
+from sensspec.counts.table import Table
+from sensspec.measures.formula import Masses
+from sensspec.measures.measure import TableMeasure, expected_cost
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.stats.differences import weighted_sum
+from sensspec.stats.distributions import Floats, critical_value, gamma_quantile
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER
+
+_OF_A_CLUSTER = 0.25  # the part of the dearest cluster that may be an unseen loss
+_IN_A_DIFFERENCE = 0.5  # the part of that loss which may be one model's alone
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseCost(TableMeasure):
+    """`sources` has the cost of a miss and of a false alarm: each a number, or a column's name.
+
+    It is no function of a table's four cells, unless they lie `along` one curve.
+    """
+
+    sources: tuple[float | str, float | str]
+
+    def of_table(self, table: Table, prevalence: float | None = None) -> float:
+        if table.losses is None or (prevalence is not None and not table.has_both_classes):
+            return math.nan
+        prices = table.losses.prices
+        return float(prices.sample.mass @ (_scales(prices, prevalence) * table.losses.each))
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        table = model.table
+        if math.isnan(self.of_table(table, prevalence)):
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
+        return _mean(table.losses.each, table.losses.prices, prevalence, settings.level)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """What each model alone loses is a mean of its own, and MOVER combines the two."""
+        assert isinstance(pair, TablePair) and pair.a.losses and pair.b.losses
+        apart, prices = pair.a.losses.each - pair.b.losses.each, pair.a.losses.prices
+        if prevalence is not None and not pair.a.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
+        own, other = (_Loss(np.maximum(x, 0), prices, prevalence) for x in (apart, -apart))
+        if own.degrees_of_freedom < 1:
+            value = own.value - other.value
+            return Estimate(value, level=settings.level, note=ONE_CLUSTER, p=math.nan)
+
+        def parts(level: float) -> list[Estimate]:
+            first, second = (each.estimate(level, _IN_A_DIFFERENCE) for each in (own, other))
+            return [first, Estimate(-second.value, -second.upper, -second.lower)]
+
+        return weighted_sum(parts, (1, 1), settings.level)
+
+    def along(self, curve: Curve) -> Self:
+        """On one curve, the cost of the errors follows from the two rates."""
+        assert curve.priced is not None
+        prices, score = curve.priced
+        order, sides = np.argsort(score.oriented), []
+        for rows in (order[prices.truth[order]], order[~prices.truth[order]][::-1]):
+            mass = prices.sample.mass[rows]  # from the first error to the last
+            totals = np.cumsum([np.append(0, mass), np.append(0, mass * prices.cost[rows])], 1)
+            sides.append(totals / totals[0, -1])
+        return replace(self, function=partial(_between, *sides))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(case_cost, function=self.function), self.sources
+
+
+def _between(misses: Floats, alarms: Floats, t: Masses) -> Any:
+    positives, negatives = t.tp + t.fn, t.fp + t.tn
+    lost = positives * np.interp(t.fn / positives, *misses)
+    return (lost + negatives * np.interp(t.fp / negatives, *alarms)) / (positives + negatives)
+
+
+def _unknown(t: Masses) -> Any:
+    return (t.tp + t.fp + t.fn + t.tn) * math.nan
+
+
+def case_cost(miss: float | str, alarm: float | str, function: Any = _unknown) -> CaseCost:
+    declared: dict[str, Any] = vars(expected_cost(1, 1)) | {"function": function, "costs": None}
+    return CaseCost(**declared, sources=(miss, alarm))
+
+
+def _scales(prices: Prices, prevalence: float | None) -> Any:
+    """What turns each entry's mass into its share of the population."""
+    mass, truth = prices.sample.mass, prices.truth
+    if prevalence is None:
+        return 1 / mass.sum()
+    return np.where(truth, prevalence / mass[truth].sum(), (1 - prevalence) / mass[~truth].sum())
+
+
+def _mean(losses: Floats, prices: Prices, prevalence: float | None, level: float) -> Estimate:
+    loss = _Loss(losses, prices, prevalence)
+    if loss.degrees_of_freedom < 1:
+        return Estimate(loss.value, level=level, note=ONE_CLUSTER)
+    return loss.estimate(level)
+
+
+class _Loss:
+    """The mean of some `losses`, its variance, and what one unseen loss would add to it."""
+
+    def __init__(self, losses: Floats, prices: Prices, prevalence: float | None) -> None:
+        cost, truth, sample = prices
+        scales, centres = _scales(prices, prevalence), np.zeros(len(losses))
+        self.value = float(sample.mass @ (scales * losses))
+        for side in [slice(None)] if prevalence is None else [truth, ~truth]:
+            centres[side] = np.average(losses[side], weights=sample.mass[side])
+        self.variance = float(np.nan_to_num(sample.variance(scales * (losses - centres))))
+        self.unseen, self.degrees_of_freedom = (
+            float((sample.heaviest * scales * cost).max()),
+            math.inf,
+        )
+        if sample.cluster is not None:
+            dearest = np.bincount(
+                2 * sample.cluster.astype(np.intp) + truth, sample.mass * scales * cost
+            )
+            self.unseen = max(self.unseen, _OF_A_CLUSTER * float(dearest.max()))
+            self.degrees_of_freedom = sample.units() - 1
+
+    def estimate(self, level: float, part: float = 1.0) -> Estimate:
+        spread = critical_value(level, self.degrees_of_freedom) / critical_value(level)
+        variance, tail = self.variance * spread**2, (1 - level) / 2
+        unseen = part * self.unseen
+        lower = gamma_quantile(tail, self.value, variance)
+        upper = gamma_quantile(1 - tail, self.value + unseen, variance + unseen**2)
+        return Estimate(self.value, min(lower, self.value), max(upper, self.value), level, "gamma")
