@@ -3,20 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from sensspec.data.groups import GroupKey
+from sensspec.inference.shown import widest_gap
 from sensspec.inference.standing import Member, Standing, counted_rates
 from sensspec.measures.settings import Settings
-from sensspec.stats.differences import miettinen_nurminen, wald_difference
+from sensspec.stats.differences import P_STEPS, miettinen_nurminen, wald_difference
+from sensspec.stats.distributions import boundary, critical_value, two_sided_p
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.homogeneity import overlap, same_proportion, same_value
+
+_LARGEST_Z = 40.0
+_of_rates = lru_cache(maxsize=1 << 12)(miettinen_nurminen)  # many small groups share few tables
 
 
 @dataclass(frozen=True)
 class WorseGroup:
-    """A group whose `value` is shown to be lower than that of the `rest` taken together."""
+    """A group whose `value` is shown to be worse than that of the `rest` taken together."""
 
     by: GroupKey
     value: float
@@ -63,7 +69,7 @@ def group_difference(
     order = sorted(tested, key=standing.values.__getitem__)
     large = [i for i in order if i not in standing.too_small]
     judged = large if len(large) > 1 else order
-    p, method = _test_all([tested[i] for i in order], settings)
+    p, method = _test_all([tested[i].tested for i in order], settings)
     gap_level = 1 - (1 - settings.level) / math.comb(len(judged), 2)
     gap = _gap(tested[judged[-1]], tested[judged[0]], gap_level, settings)
     # Near the line, the gap's method and the test's can disagree. The cautious one then stands.
@@ -99,14 +105,40 @@ def _test_all(members: Sequence[Member], settings: Settings) -> tuple[float, str
 
 
 def _gap(high: Member, low: Member, level: float, settings: Settings) -> Estimate:
-    shared = overlap([high.influence, low.influence])
-    if rates := counted_rates([high, low]):
-        (x1, n1), (x2, n2) = np.array([rate.effective(level) for rate in rates]) / shared
-        return miettinen_nurminen(x1, n1, x2, n2, level)
-    value, bias = high.estimate.value - low.estimate.value, high.bias + low.bias
-    (high_down, high_up), (low_down, low_up) = (m.errors_for_groups(settings) for m in (high, low))
-    narrower, wider = (
-        wald_difference(value, math.hypot(*errors) ** 2 * shared, level, high.method, bias)
-        for errors in ((high_down, low_up), (high_up, low_down))
-    )
-    return replace(narrower, upper=wider.upper if high_up or low_down else value)
+    return difference_between(high, low, level, settings, shared_by(high, low))
+
+
+def shared_by(a: Member, b: Member) -> float:
+    """The factor by which the clusters that two members share change their difference's variance."""
+    return overlap([a.influence, b.influence])
+
+
+def effective_counts(a: Member, b: Member, level: float, shared: float) -> list[float]:
+    """The hits and cases of each of two counted rates; nothing for any other members."""
+    rates = counted_rates([a, b])
+    return [x / shared for rate in rates for x in rate.effective(level)] if len(rates) == 2 else []
+
+
+def difference_between(
+    a: Member, b: Member, level: float, settings: Settings, shared: float
+) -> Estimate:
+    """`a` minus `b`: Miettinen and Nurminen's for counted rates, and else MOVER."""
+    if counts := effective_counts(a, b, level, shared):
+        return _of_rates(*counts, level)
+    value = a.estimate.value - b.estimate.value
+    if math.isnan(value):
+        return Estimate(value, level=level, note="both values are infinite", p=math.nan)
+    if not any([*a.errors_for_groups(settings), *b.errors_for_groups(settings)]):
+        return wald_difference(value, 0.0, level, a.method)
+
+    def least(first: Member, second: Member, z: float) -> float:
+        x, down, y, up = first.facing(second, z * math.sqrt(shared), settings)
+        return -math.inf if math.isinf(y) else x - y - math.hypot(down, up)
+
+    def differ(z: float) -> bool:
+        return least(a, b, z) > 0 if value > 0 else least(b, a, z) > 0
+
+    z, most = critical_value(level), widest_gap(a.measure)
+    p = two_sided_p(boundary(differ, *((z, _LARGEST_Z) if differ(z) else (0.0, z)), P_STEPS))
+    limits = max(least(a, b, z), -most), min(-least(b, a, z), most)
+    return Estimate(value, *limits, level, a.method, p=p if differ(0.0) else 1.0)

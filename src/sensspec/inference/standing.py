@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import holm
-from sensspec.stats.distributions import critical_value
+from sensspec.stats.distributions import Limits, critical_value
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.homogeneity import (
     Influence,
@@ -27,6 +29,8 @@ from sensspec.stats.homogeneity import (
 from sensspec.stats.unseen import WITH_UNSEEN
 
 FEWEST_TO_JUDGE = 10
+_ERROR_OF_NONE = math.sqrt(2)  # of the logarithm of a count of 0, taken as half a case
+_MOST_SKEW, _LARGEST_LOG = 4, 300.0
 
 
 class Member:
@@ -59,6 +63,26 @@ class Member:
         """Downwards and upwards, for a test of all groups at once and for the gap between two."""
         return max(self.errors), max(self.errors)
 
+    def reach(self, z: float, settings: Settings) -> Limits:
+        """How far the limits lie below and above the value, at the critical value `z`."""
+        down, up = self.errors_for_groups(settings)
+        return z * down, z * up
+
+    def facing(
+        self, other: "Member", z: float, settings: Settings
+    ) -> tuple[float, float, float, float]:
+        """This value and its reach down, and the other and its reach up, each at its worst bias."""
+        down, up = self.reach(z, settings)[0], other.reach(z, settings)[1]
+        return self.estimate.value - self.bias, down, other.estimate.value + other.bias, up
+
+    @property
+    def tested(self) -> "Member":
+        """The member on the scale where it is tested against several others."""
+        return self
+
+    def from_tested(self, value: float) -> float:
+        return value
+
     def _own_errors(self) -> tuple[float, float]:
         worse, better = self.errors
         return (better, worse) if self.measure.better == "lower" else (worse, better)
@@ -85,6 +109,70 @@ class Rate(Member):
 
     def effective(self, level: float) -> tuple[float, float]:
         return self.table.effective(*self._cells, level)
+
+
+class OfTable(Member):
+    """Any other measure of a 2x2 table."""
+
+    method = "mover"
+
+    def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
+        super().__init__(measure, table, estimate)
+        if measure.costs:  # a mean over all the cases
+            self.cases, self.weight = table.cases, table.masses.sum()
+        if table.sample.cluster is not None and math.isfinite(estimate.value):
+            shares = table.masses / table.masses.sum()
+            steps = 1e-6 * np.where(shares > 0, shares, 1)
+            slopes = (measure.of(shares[:, None] + np.diag(steps)) - measure.of(shares)) / steps
+            effect = table.sample.mass / table.masses.sum() * slopes[table.cell]
+            # A perfect table has no slope but rounding.
+            if np.abs(slopes[shares > 0]).max() > 1e-6 * abs(estimate.value):
+                self.influence = Influence(table.sample.cluster, effect)
+
+    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
+        """A prior can push drawn limits to one side of the value, which makes neither sure."""
+        down, up = self._own_errors()
+        return max(down, up / _MOST_SKEW), max(up, down / _MOST_SKEW)
+
+
+class Ratio(OfTable):
+    """A likelihood ratio or an odds ratio, whose errors are even on the log scale.
+
+    A value of 0 or infinity is placed by its one finite limit.
+    """
+
+    @cached_property
+    def tested(self) -> Member:
+        found = self.estimate
+        with np.errstate(divide="ignore"):
+            value, lower, upper = np.log([found.value, found.lower, found.upper]).tolist()
+        reach = critical_value(found.level) * _ERROR_OF_NONE
+        if math.isinf(value):
+            value = lower + reach if value > 0 else upper - reach
+        lower = value - reach if math.isinf(lower) else lower
+        upper = value + reach if math.isinf(upper) else upper
+        logged = copy(self)
+        logged.estimate = logged.unbiased = Estimate(value, lower, upper, found.level)
+        return logged
+
+    def from_tested(self, value: float) -> float:
+        return math.exp(value)
+
+    def _limits(self, z: float, settings: Settings) -> Limits:
+        centre, (down, up) = self.tested.estimate.value, self.tested.errors_for_groups(settings)
+        return math.exp(centre - z * down), math.exp(min(centre + z * up, _LARGEST_LOG))
+
+    def reach(self, z: float, settings: Settings) -> Limits:
+        value, (lower, upper) = self.estimate.value, self._limits(z, settings)
+        return max(value - lower, 0.0), max(upper - value, 0.0)
+
+    def facing(
+        self, other: Member, z: float, settings: Settings
+    ) -> tuple[float, float, float, float]:
+        x, down, y, up = super().facing(other, z, settings)
+        return (
+            (self._limits(z, settings)[0], 0.0, y + up, 0.0) if math.isinf(x) else (x, down, y, up)
+        )
 
 
 class Auc(Member):
@@ -117,6 +205,8 @@ def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
             return Rate(measure, model.table, estimate)
         if isinstance(model, WithMatrix) and measure.of_matrix:
             return Rate(measure, model.matrix.right_and_wrong(), estimate)
+    if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
+        return (Ratio if measure.powers else OfTable)(measure, model.table, estimate)
     return Member(measure, model, estimate)
 
 
@@ -150,7 +240,7 @@ def standings(
     """The standing in each measure. A member that is None is not tested, and is not in the rest.
 
     Holm's adjustment runs over all members and measures, so that equal members are called worse
-    in at most 1 - `level` of studies.
+    in at most 1 - `level` of studies. None is worse in a measure that has no better direction.
     """
     lags = {(m, i): lag for m, some in members.items() for i, lag in _lags(some, level).items()}
     adjusted = dict(zip(lags, holm([lag.p for lag in lags.values()]), strict=True))
@@ -177,7 +267,8 @@ def _lags(members: Sequence[Member | None], level: float) -> dict[int, Lag]:
     usable = {i: m for i, m in enumerate(members) if m and not math.isnan(m.estimate.lower)}
     # The test of a rate is exact at any size, and the others are not.
     tested = {i: m for i, m in usable.items() if m.is_counted or m.cases >= FEWEST_TO_JUDGE}
-    if len(some := list(tested.values())) < 2:
+    some = [m.tested for m in tested.values()]
+    if len(some) < 2 or some[0].measure.better is None:
         return {}
     merits, weights = np.array([(m.merit, m.weight) for m in some]).T
     sign = -1 if some[0].measure.better == "lower" else 1
@@ -190,4 +281,5 @@ def _lags(members: Sequence[Member | None], level: float) -> dict[int, Lag]:
         down, up = np.array([m.errors for m in some]).T * math.sqrt(shared)
         biases = np.array([m.bias for m in some])
         rest, ps = values_below_the_rest(merits, (down, up), biases, weights)
-    return dict(zip(tested, map(Lag, (sign * rest).tolist(), ps.tolist()), strict=True))
+    rests = map(some[0].from_tested, (sign * rest).tolist())
+    return dict(zip(tested, map(Lag, rests, ps.tolist()), strict=True))

@@ -41,6 +41,11 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
         "Estimates side by side",
         "Each dot is an estimate. The longer its bar, the less sure it is.",
     ),
+    model.TimeChart: (
+        "Over time",
+        "Each dot is one period, and its bar is its interval. Periods with few cases have long "
+        "bars, and jump about by chance. The dashed line is the value in all the data.",
+    ),
     model.PlanChart: (
         "The size of the study",
         "What more cases would gain, and what fewer would lose. The point marks the size needed.",

@@ -12,11 +12,12 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.table import Table
 from sensspec.errors import Notice
+from sensspec.measures.measure import Measure
 from sensspec.measures.settings import Settings
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import Threshold
 
-MOST_CURVES = 8
+MOST_CURVES, MOST_SERIES = 8, 4
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,14 @@ class Curves:
     """One or more named curves, and the thresholds to point out on them.
 
     Only `MOST_CURVES` are drawn. `first` says which come first, such as those of "lowest AUC".
+    Curves of groups are `by` their columns.
     """
 
     curves: Mapping[str, Curve]
     marks: Sequence[Mark]
     settings: Settings
     first: str = field(default="", kw_only=True)
+    by: str = field(default="", kw_only=True)
 
 
 class RocChart(Curves):
@@ -117,6 +120,33 @@ class ForestChart:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """One period of a series: an estimate for each panel, and its cases of each kind."""
+
+    name: str
+    ordinal: int
+    estimates: Sequence[Estimate]
+    cases: Sequence[int]
+
+
+@dataclass(frozen=True)
+class TimeChart:
+    """A panel for each measure with its `overall` value, and under them one for each of `counted`.
+
+    Each of the `series` is a line, with its periods in order. Consecutive periods have consecutive
+    ordinals. `notes` say what is left out.
+    """
+
+    axis: str
+    panels: Sequence[Measure]
+    overall: Sequence[float]
+    counted: Sequence[str]
+    series: Mapping[str, Sequence[Moment]]
+    level: float
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class PlanChart:
     """A share (a half-width or a power) against the study's total size, which is pointed out."""
 
@@ -138,7 +168,7 @@ class Explorer:
 
 
 Block: TypeAlias = Heading | Sentence | Grid
-Chart: TypeAlias = MatrixChart | Curves | PrevalenceChart | ForestChart | PlanChart
+Chart: TypeAlias = MatrixChart | Curves | PrevalenceChart | ForestChart | TimeChart | PlanChart
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,10 @@ _PHRASES = {
     ),
     "miettinen-nurminen": "the score interval and test of Miettinen and Nurminen (1985)",
     "mover": "the intervals of its parts, combined by MOVER (Zou and Donner 2008)",
+    "mover-ratio": (
+        "the ratios r at which the MOVER interval (Zou and Donner 2008) of one value minus r times "
+        "the other holds zero"
+    ),
     "chi-square": "Pearson's chi-square test",
     "chi-square-effective": "Pearson's chi-square test on effective sample sizes",
     "chi-square-permutation": "Pearson's statistic over seeded permutations",

@@ -1,67 +1,189 @@
 """The part of a report that is about groups."""
 
+import math
+from collections.abc import Sequence
+
+from sensspec.counts.models import WithCurve, WithTable
 from sensspec.errors import listed, quoted
-from sensspec.inference.groups import GroupDifference, is_named
-from sensspec.jobs.report.result import Report
-from sensspec.jobs.summary import Summary
+from sensspec.inference.groups import GroupDifference, group_difference, is_named
+from sensspec.inference.shown import moves_with_prevalence, widest_gap
+from sensspec.inference.standing import member, standings
+from sensspec.jobs.report.group_charts import add_group_charts, period_of
+from sensspec.jobs.report.reference_text import against_the_reference, differing, write_contrasts
+from sensspec.jobs.report.result import Report, estimate_of
+from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import Measure
-from sensspec.output.model import ForestChart
-from sensspec.prose.wording import first_of, group_name, p_clause
+from sensspec.prose.wording import MOST_ROWS, figure, first_of, group_name, p_clause
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent, percent
+from sensspec.values.checks import NOBODY
+
+_PREVALENCE = OF_TABLE["prevalence"]
 
 
 def write_groups(writer: Writer, report: Report) -> str:
     """Write the tables, and give what the finding must say about the groups."""
-    groups, standings, differences = report.groups, report._standings, report.group_differences
-    columns, labels = " / ".join(groups[0].by), [group_name(group.by) for group in groups]
-    # Rows with no group value are in no test, so they are never cut from view.
-    unnamed = [index for index, group in enumerate(groups) if not is_named(group.by)][:3]
-    orders = {
-        m: [*unnamed, *(i for i in s.worst_first if i not in unnamed)] for m, s in standings.items()
-    }
-    rows: list[tuple[str, Summary]] = list(zip(labels, groups, strict=True))
-    writer.heading(f"By {columns}, with {writer.level} intervals")
-    for measure, standing in standings.items():
-        shown, left_out = first_of(rows, orders[measure])
-        shown.insert(0, ("All", report))
-        lines = [_line(writer, x, measure, each.measures[measure.name]) for x, each in shown]
-        writer.grid((columns, measure.title, "Cases" if lines[0][2] else "", ""), lines, "llrl")
-        small = ", any that are too small to judge coming last" if standing.too_small else ""
-        writer.left_out(left_out, "groups", f"the lowest {measure.in_prose}{small}")
+    groups, differences = report.groups, report.group_differences
+    writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
+    mix = _write_prevalences(writer, report)
+    for measure in report._standings:
+        shown = _to_show(report, [measure])
+        _write_values(writer, report, measure, shown)
+        writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measure))
         _write_difference(writer, measure, differences[measure.name])
-    tested = [m for m in standings if differences[m.name].gap]
-    if tested:
+        write_contrasts(writer, report, measure, shown)
+    if tested := any(each.gap for each in differences.values()):
         writer.methods.append(
             "The interval of the largest gap between groups was widened for the number of pairs "
             "of groups (Bonferroni)."
         )
-    shown, left_out = first_of(rows, *orders.values())
-    shown.insert(0, ("All", report))
-    forest = [(label, [each.measures[m.name] for m in standings]) for label, each in shown]
-    others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
-    chart = ForestChart([m.title for m in standings], forest, left_out=left_out)
-    writer.charts = {"forest": chart, **others}
-
-    names = [f"{columns} {quoted(label)}" for label in labels]
-    lags = (writer.lagging(m, standing, names, "group") for m, standing in standings.items())
-    sentences = list(filter(None, lags))
-    risk = 1 - writer.terms.settings.level
-    if not sentences and (differ := [m.in_prose for m in tested if differences[m.name].p < risk]):
-        text = f"The groups differ in {listed(differ)}, though no one group stands out as worse."
-        sentences = [text]
-    if not sentences and tested:
-        measures = listed((m.in_prose for m in tested), last="or")
-        sentences = [f"No group is shown to be worse than the rest in {measures}."]
-    if unnamed and tested:
+    add_group_charts(writer, report, _to_show(report, list(report._standings)))
+    sentences = [*_findings(writer, report), mix]
+    if tested and not all(is_named(group.by) for group in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
-def _line(writer: Writer, label: str, measure: Measure, estimate: Estimate) -> list[str | Estimate]:
-    has_counts = estimate.denominator is not None
-    counts = f"{estimate.numerator:,} of {estimate.denominator:,}" if has_counts else ""
-    return [label, writer.cell(measure, estimate), counts, estimate]
+def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
+    """The positions of the groups that there is room for."""
+    keys = [group.by for group in report.groups]
+    if len(keys) <= MOST_ROWS:
+        return list(range(len(keys)))
+    orders = []
+    for measure in measures:
+        standing = report._standings[measure]
+        orders.append(standing.worst_first)
+        if measure.better is None:
+            values, small = standing.values, standing.too_small
+            highest = sorted(
+                orders[-1], key=lambda i: (math.isnan(values[i]), i in small, -values[i])
+            )
+            orders.append(highest)
+        if apart := differing(report, measure):
+            orders.append(list(dict.fromkeys([*apart, *standing.worst_first])))
+    if ordinals := {i: x.ordinal for i, key in enumerate(keys) if (x := period_of(key))}:
+        orders.append(sorted(range(len(keys)), key=lambda i: -ordinals.get(i, 0)))
+    # Rows with no group value are in no test, so they are never cut from view. Nor is a reference.
+    kept = [index for index, key in enumerate(keys) if not is_named(key)][:3]
+    kept += [index for index, key in enumerate(keys) if key is report.reference_group]
+    shown, _ = first_of(range(len(keys)), *([*kept, *order] for order in orders))
+    return sorted(shown) if _are_ordered(report) else shown
+
+
+def _are_ordered(report: Report) -> bool:
+    return any(period_of(group.by) for group in report.groups)
+
+
+def _chosen_by(report: Report, measure: Measure) -> str:
+    end = {"higher": "lowest", "lower": "highest", None: "lowest or highest"}[measure.better]
+    reasons = [f"the {end} {measure.in_prose}"]
+    if differing(report, measure):
+        reasons.append("the largest difference from the reference")
+    if any(period_of(group.by) for group in report.groups):
+        reasons.append("the latest dates")
+    text = listed(reasons, last="or")
+    if report._standings[measure].too_small and not _are_ordered(report):
+        return f"{text}, any that are too small to judge coming last"
+    return text
+
+
+def _write_values(writer: Writer, report: Report, measure: Measure, shown: Sequence[int]) -> None:
+    names = ["All", *(group_name(report.groups[index].by) for index in shown)]
+    found = [estimate_of(measure, x) for x in (report, *(report.groups[i] for i in shown))]
+    # The small drawings run from 0 to 1.
+    fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
+    drawn = fits and widest_gap(measure) <= 2 and measure is not writer.terms.cost
+    rows: list[list[str | Estimate]] = []
+    for name, estimate in zip(names, found, strict=True):
+        has_counts = estimate.denominator is not None
+        counts = f"{estimate.numerator:,} of {estimate.denominator:,}" if has_counts else ""
+        rows.append([name, writer.cell(measure, estimate), counts, estimate if drawn else ""])
+    columns = " / ".join(report.groups[0].by)
+    writer.grid((columns, measure.title, "Cases" if rows[0][2] else "", ""), rows, "llrl")
+
+
+def _findings(writer: Writer, report: Report) -> list[str]:
+    differences, risk = report.group_differences, 1 - writer.terms.settings.level
+    columns = " / ".join(report.groups[0].by)
+    names = [f"{columns} {quoted(group_name(group.by))}" for group in report.groups]
+    tested = [m for m in report._standings if differences[m.name].gap]
+    differ = [m for m in tested if differences[m.name].p < risk]
+    said = dict(against_the_reference(writer, report)) if report.reference_group else {}
+    for measure, standing in report._standings.items():
+        lagging = writer.lagging(measure, standing, names, "group")
+        if measure.better is None and measure in differ:
+            lagging = f"The groups differ in {measure.in_prose}, {_range(report, measure)}."
+        if lagging:
+            said.setdefault(measure, lagging)
+    sentences = list(said.values())
+    if not any(m and m.better for m in said):
+        if unplaced := [m.in_prose for m in differ if m.better]:
+            text = (
+                f"The groups differ in {listed(unplaced)}, though no one group stands out as worse."
+            )
+            sentences.append(text)
+        elif not report.reference_group and (rest := [m.in_prose for m in tested if m.better]):
+            sentences.append(
+                f"No group is shown to be worse than the rest in {listed(rest, last='or')}."
+            )
+    if not sentences and tested:
+        return [
+            f"The groups are not shown to differ in {listed((m.in_prose for m in tested), last='or')}."
+        ]
+    return sentences
+
+
+def _range(report: Report, measure: Measure) -> str:
+    found = report.group_differences[measure.name]
+    values = report._standings[measure].values
+    low, high = (
+        f"{figure(measure, values[index])} in {quoted(group_name(end))}"
+        for end in (found.lowest, found.highest)
+        for index, group in enumerate(report.groups)
+        if group.by is end
+    )
+    return f"from {low} to {high}"
+
+
+def _write_prevalences(writer: Writer, report: Report) -> str:
+    """Warn that prevalence alone moves some measures, and give what the finding must add."""
+    moved = [measure for measure in report._show if moves_with_prevalence(measure)]
+    if not moved:
+        return ""
+    names, settings = listed(m.in_prose for m in moved), writer.terms.settings
+    if not isinstance(report._model, WithTable | WithCurve):
+        writer.say(f"A different mix of classes in a group is enough to move its {names}.")
+        return ""
+    if there := writer.terms.prevalence:
+        writer.say(
+            f"Each group's {names} below is at its own prevalence in this data, and not at the "
+            f"{given_percent(there)} that was given."
+        )
+    keys, members = [group.by for group in report.groups], []
+    for group in report.groups:
+        model = group._model
+        assert isinstance(model, WithTable | WithCurve)
+        table = model.table if isinstance(model, WithTable) else model.at(NOBODY)
+        estimate = _PREVALENCE.estimate(table, settings)
+        members.append(member(_PREVALENCE, table, estimate) if is_named(group.by) else None)
+    standing = standings({_PREVALENCE: members}, settings.level)[_PREVALENCE]
+    found = group_difference(keys, members, standing, settings)
+    known = [i for i in standing.worst_first if not math.isnan(standing.values[i])]
+    judged = [i for i in known if i not in standing.too_small]
+    ends = sorted(judged if len(judged) > 1 else known, key=standing.values.__getitem__)
+    if not ends or percent(standing.values[ends[0]]) == percent(standing.values[ends[-1]]):
+        return ""
+    low, high = (
+        f"{percent(standing.values[i])} in {group_name(keys[i])}" for i in (ends[0], ends[-1])
+    )
+    writer.say(
+        f"Prevalence runs from {low} to {high}. That alone moves {names}, even if the model finds "
+        "positives and clears negatives equally well in every group."
+    )
+    if found.p < 1 - settings.level:
+        return f"Prevalence differs between the groups, and that alone moves {names}."
+    return ""
 
 
 def _write_difference(writer: Writer, measure: Measure, difference: GroupDifference) -> None:

@@ -1,15 +1,20 @@
 """The report job."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sensspec.counts.models import ManyClasses, WithClassCurves, WithCurve
 from sensspec.data.load import load
 from sensspec.errors import InputError, option
+from sensspec.inference.reference import against_reference, reference_among
+from sensspec.inference.shown import measures_to_show
 from sensspec.inference.terms import Terms
-from sensspec.jobs.report.result import Group, Report
+from sensspec.jobs.report.result import Group, Report, names_of_measures
 from sensspec.jobs.report.text import describe
 from sensspec.jobs.result import paths_read
+from sensspec.jobs.summary import Summary
+from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions, few_cases, unused
@@ -53,6 +58,8 @@ def report(
     weight: Any = None,
     cluster: Any = None,
     by: Any = None,
+    show: str | Sequence[str] | None = None,
+    reference_group: Label | Mapping[str, Label] | None = None,
     prevalence: float | None = None,
     cost_fn: float | None = None,
     cost_fp: float | None = None,
@@ -126,13 +133,16 @@ def report(
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
     if isinstance(model, ManyClasses):
         terms.check_suits_classes()
+    shown: tuple[Measure, ...] = ()
+    if show is not None:
+        shown = measures_to_show(show, model, terms, names_of_measures(Summary(model, terms)))
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)
     warnings = list(cautions(evidence))
     if auc_interval != "auto" and not scored:
         warnings.append(unused("auc_interval", "there are no scores"))
     warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})
-    return Report(
+    result = Report(
         model,
         terms,
         groups=groups,
@@ -142,4 +152,13 @@ def report(
         _paths=paths_read(options),
         _name=name,
         _all=all,
+        _show=shown,
     )
+    return result if reference_group is None else _with_reference(result, reference_group)
+
+
+def _with_reference(result: Report, given: object) -> Report:
+    index = reference_among([group.by for group in result.groups], given)
+    found = against_reference(result._members, index, result._terms.settings)
+    groups = tuple(replace(x, against_reference=found.get(i)) for i, x in enumerate(result.groups))
+    return replace(result, groups=groups, reference_group=groups[index].by)

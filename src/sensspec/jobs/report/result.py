@@ -5,26 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sensspec.counts.models import ManyClasses
+from sensspec.counts.models import ManyClasses, WithCurve, WithTable
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.groups import GroupKey
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
+from sensspec.inference.reference import Contrast
+from sensspec.inference.shown import Averaged
 from sensspec.inference.standing import Member, Standing, member, standings
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
 from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE
 from sensspec.measures.measure import Measure
-from sensspec.output.frame import Row
+from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
 from sensspec.stats.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Group(Summary):
-    """The summary of one group, whose values in the columns are `by`."""
+    """The summary of one group, whose values in the columns are `by`.
+
+    With a reference group, `against_reference` has a difference and a ratio for each shown measure.
+    """
 
     by: GroupKey
+    against_reference: Mapping[str, Contrast] | Any = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -34,14 +40,16 @@ class Report(Result, Summary):
     command = "report"
 
     groups: tuple[Group, ...]
+    reference_group: GroupKey | Any = None
     _name: str
     _all: bool
+    _show: tuple[Measure, ...] = ()
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     @cached_property
     def group_differences(self) -> Mapping[str, GroupDifference] | Any:
-        """With groups: for each headline measure, whether they differ and which are worse."""
+        """With groups: for each shown measure, whether they differ and which are worse."""
         keys, settings = [group.by for group in self.groups], self._terms.settings
         return {
             measure.name: group_difference(keys, self._members[measure], standing, settings)
@@ -50,27 +58,28 @@ class Report(Result, Summary):
 
     @cached_property
     def _members(self) -> dict[Measure, list[Member | None]]:
-        model = self._model
-        wanted = [m for m in MEASURES.values() if m.headline]
-        if isinstance(model, ManyClasses):
-            wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
-            # Each group's matrix is drawn hundreds of times, which threads can share.
-            in_threads(lambda each: each.measures.get("balanced_accuracy"), self.groups, LEAST_ROWS)
+        """For each measure that is shown, each group that has a name."""
+        if not self.groups:
+            return {}
+        shown = self._show or self._headline()
 
-        def estimate(measure: Measure, group: Group) -> Estimate:
-            """Of two classes, it spares thousands of groups the list of all their measures."""
-            if isinstance(model, ManyClasses):
-                return group.measures[measure.name]
-            return measure.estimate(group._model, self._terms.settings)
-
-        return {
-            m: [
-                member(m, g._model, estimate(m, g)) if is_named(g.by) else None for g in self.groups
+        def members(group: Group) -> list[Member | None]:
+            named = is_named(group.by)
+            return [
+                member(m, group._model, estimate_of(m, group)) if named else None for m in shown
             ]
-            for m in wanted
-            if self.groups and m.name in self.measures
-            if self.measures[m.name].note != NOT_COUNTED[TN,]
-        }
+
+        # Each group's matrix is drawn hundreds of times, which threads can share.
+        work = LEAST_ROWS if isinstance(self._model, ManyClasses) else 0
+        found = in_threads(members, self.groups, work)
+        return {measure: [each[i] for each in found] for i, measure in enumerate(shown)}
+
+    def _headline(self) -> tuple[Measure, ...]:
+        wanted = [m for m in MEASURES.values() if m.headline]
+        if isinstance(self._model, ManyClasses):
+            wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
+        found = (m for m in wanted if m.name in self.measures)
+        return tuple(m for m in found if self.measures[m.name].note != NOT_COUNTED[TN,])
 
     @cached_property
     def _standings(self) -> dict[Measure, Standing]:
@@ -80,3 +89,24 @@ class Report(Result, Summary):
         yield from Summary._rows(self)
         for group in self.groups:
             yield from group._rows(group=group_name(group.by))
+            for name, contrast in (group.against_reference or {}).items():
+                place = {"group": group_name(group.by), "threshold": group.threshold}
+                yield from estimate_rows(vars(contrast), f"{name}_{{}}_to_reference", **place)
+
+
+def estimate_of(measure: Measure, summary: Summary) -> Estimate:
+    found: Estimate
+    if isinstance(measure, Averaged):
+        found = summary.averages[measure.kind][measure.base.name]
+    elif isinstance(summary._model, WithTable | WithCurve) and measure.headline:
+        # This spares thousands of groups the list of all their measures.
+        found = measure.estimate(summary._model, summary._terms.settings)
+    else:
+        found = summary.measures[measure.name]
+    return found
+
+
+def names_of_measures(summary: Summary) -> list[str]:
+    """Every name that `estimate_of` can answer to."""
+    averages = summary.averages or {}
+    return [*summary.measures, *(f"{kind}_{x}" for kind, each in averages.items() for x in each)]

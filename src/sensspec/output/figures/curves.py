@@ -6,13 +6,14 @@ from dataclasses import replace
 from itertools import islice
 
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import shortened
+from sensspec.output.figures.lettering import lettered, shortened
 from sensspec.output.model import MOST_CURVES, Curves, Mark
 from sensspec.output.stops import rule
 from sensspec.stats.estimate import Estimate
@@ -73,8 +74,13 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
         for order, mark in marks_on(chart, name):
             table = curve.at(mark.threshold)
             x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
-            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            point = style.cross(ax, x, y, 0 if chart.by else order, look["color"])
+            if not chart.by:
+                entries.append((point, mark_label(chart, mark)))
             marked += [x, y]
+    if chart.by and marked:  # Groups share one threshold.
+        key = Line2D([], [], **style.point(0, "none"))
+        entries.append((key, mark_label(chart, chart.marks[0])))
     _enlarge_corner(chart, ax, marked, left=0.5)
     if entries:
         ax.plot([1, 0], [0, 1], **style.guide(1))
@@ -147,4 +153,6 @@ def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
     note = f"{more:,} more left out" if more else None
     if chart.first and len(chart.curves) > MOST_CURVES:
         note = f"The {MOST_CURVES} of {chart.first}; {note}"
+    if chart.by:
+        note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH)}", note]))
     style.legend(ax, entries, note=note)

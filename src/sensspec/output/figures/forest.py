@@ -71,7 +71,7 @@ def _panel(panel: Axes, estimates: Sequence[Estimate | None], limit: float | Non
     known = {row: estimate for row, estimate in enumerate(estimates) if estimate is not None}
     figures = [figure for e in known.values() for figure in (e.value, e.lower, e.upper)]
     shares = any(estimate.denominator is not None for estimate in known.values())
-    left, right = _extent([*figures, math.nan if limit is None else limit], shares)
+    left, right = extent([*figures, math.nan if limit is None else limit], shares)
     panel.set_xlim(left, right)
     if shares:
         style.in_percent(panel.xaxis, ticks=5 if right - left > 0.05 else 3)
@@ -93,7 +93,7 @@ def _panel(panel: Axes, estimates: Sequence[Estimate | None], limit: float | Non
             panel.plot(right, row, ">", color=style.BLUE, markersize=5, clip_on=False)
 
 
-def _extent(figures: Sequence[float], shares: bool) -> tuple[float, float]:
+def extent(figures: Sequence[float], shares: bool) -> tuple[float, float]:
     finite = list(filter(math.isfinite, figures)) or [0, 1]
     low, high = min(finite), max(finite)
     margin = 0.06 * (high - low or abs(high) or 1)

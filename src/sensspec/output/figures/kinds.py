@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from sensspec.output import model
-from sensspec.output.figures import cost, curves, forest, matrix, plan, prevalence, scores
+from sensspec.output.figures import cost, curves, forest, matrix, plan, prevalence, scores, timeline
 from sensspec.output.figures.lettering import lend_fonts
 from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
 
@@ -20,6 +20,7 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.CostChart: cost.paint,
     model.PrevalenceChart: prevalence.paint,
     model.ForestChart: forest.paint,
+    model.TimeChart: timeline.paint,
     model.PlanChart: plan.paint,
 }
 
@@ -36,7 +37,10 @@ def inches(chart: model.Chart) -> tuple[float, float]:
         return matrix.size(chart)
     if isinstance(chart, model.ForestChart):
         return forest.size(chart)
+    if isinstance(chart, model.TimeChart):
+        return timeline.size(chart)
     if isinstance(chart, model.Curves):
         shown = curves.shown(chart)
-        return WIDTH, HEIGHT + LEGEND_ROW * max(len(shown.curves) + len(shown.marks) - 2, 0)
+        rows = len(shown.curves) + (2 if chart.by else len(shown.marks))
+        return WIDTH, HEIGHT + LEGEND_ROW * max(rows - 2, 0)
     return WIDTH, HEIGHT

@@ -1,0 +1,86 @@
+"""The part of a report that sets each group against the reference group."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sensspec.errors import listed, quoted
+from sensspec.inference.reference import Contrast
+from sensspec.jobs.report.result import Report, estimate_of
+from sensspec.measures.measure import Measure
+from sensspec.prose.wording import figure, group_name
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import p_value
+
+_METHOD = (
+    "Each group was compared with the reference group, {}, with Holm's adjustment over groups and "
+    "measures. Where an expected count was under 5, the larger of the score test's p-value and "
+    "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
+)
+
+
+def _contrasts(report: Report, measure: Measure) -> dict[int, Contrast]:
+    found = enumerate(group.against_reference for group in report.groups)
+    return {index: each[measure.name] for index, each in found if each}
+
+
+def _adjusted(contrast: Contrast) -> float:
+    p = contrast.difference.p_adjusted
+    return math.nan if p is None else p
+
+
+def differing(report: Report, measure: Measure) -> list[int]:
+    """The groups that are shown to differ from the reference, the farthest first."""
+    risk, found = 1 - report._terms.settings.level, _contrasts(report, measure)
+    shown = [index for index, each in found.items() if _adjusted(each) < risk]
+    return sorted(shown, key=lambda index: -abs(found[index].difference.value))
+
+
+def write_contrasts(writer: Writer, report: Report, measure: Measure, shown: Sequence[int]) -> None:
+    found, risk = _contrasts(report, measure), 1 - writer.terms.settings.level
+    as_ratio = replace(measure, is_share=False)
+    rows = [
+        (
+            group_name(report.groups[index].by),
+            writer.cell(measure, found[index].difference, "differences in {} between groups", ""),
+            writer.cell(as_ratio, found[index].ratio, "ratios of {} between groups"),
+            "not tested" if math.isnan(p := _adjusted(found[index])) else p_value(p, risk),
+        )
+        for index in shown
+        if index in found
+    ]
+    if rows:
+        name = group_name(report.reference_group)
+        difference = "Difference in points" if measure.is_share else "Difference"
+        writer.grid((f"Against {name}", difference, "Ratio", "Adjusted p"), rows, "lllr")
+        writer.methods.append(_METHOD.format(name))
+
+
+def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | None, str]:
+    """A sentence for each measure in which groups differ from it; if there is none, one for all."""
+    groups, columns = report.groups, " / ".join(report.reference_group)
+    reference = next(group for group in groups if group.by is report.reference_group)
+    name = f"{columns} {quoted(group_name(reference.by))}"
+    sentences: dict[Measure | None, str] = {}
+    for measure in report._standings:
+        base, sides = estimate_of(measure, reference).value, dict[str, list[str]]()
+        for group in (groups[index] for index in differing(report, measure)):
+            value = estimate_of(measure, group).value
+            where = f"{quoted(group_name(group.by))} ({figure(measure, value)})"
+            sides.setdefault("lower" if value < base else "higher", []).append(where)
+        if sides:
+            found = ", and ".join(f"{side} in {listed(x, most=3)}" for side, x in sides.items())
+            sentences[measure] = (
+                f"Against {name} ({figure(measure, base)}), {measure.in_prose} is {found}, "
+                "beyond chance."
+            )
+    tests = {m: map(_adjusted, _contrasts(report, m).values()) for m in report._standings}
+    if tested := [m.in_prose for m, ps in tests.items() if not all(map(math.isnan, ps))]:
+        writer.say(
+            "The adjusted p allows for the number of groups and measures. The intervals do not, "
+            "so with many groups some will leave out 0 by chance."
+        )
+        none = f"No group is shown to differ from {name} in {listed(tested, last='or')}."
+    else:
+        none = f"No group can be tested against {name}: there are too few cases or groups."
+    return sentences or {None: none}

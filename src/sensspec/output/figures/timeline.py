@@ -1,0 +1,131 @@
+"""Measures over time, above the number of cases in each period."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from sensspec.output.figures import style
+from sensspec.output.figures.forest import extent
+from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.model import Moment, TimeChart
+from sensspec.stats.distributions import Floats
+from sensspec.stats.rounding import UNDEFINED, given_percent
+
+_WIDTH, _PANEL, _STRIP, _TITLE, _MARGINS = 7.6, 1.45, 0.5, 0.36, 0.75  # inches
+_LETTERS_ON_AXIS, _NAME_WIDTH = 80, 40
+_FEW_PERIODS = 60
+_BAR, _DODGE = 0.8, 0.5  # of a period
+
+
+def size(chart: TimeChart) -> tuple[float, float]:
+    key = len(chart.series) + 1 + len(chart.notes)
+    return _WIDTH, _MARGINS + sum(x + _TITLE for x in _heights(chart)) + style.LEGEND_ROW * key
+
+
+def _heights(chart: TimeChart) -> list[float]:
+    return [_PANEL] * len(chart.panels) + [_STRIP] * len(chart.counted)
+
+
+def paint(chart: TimeChart, ax: Axes) -> None:
+    """The panels are inset, so one axes is all that is needed."""
+    names = {each.ordinal: each.name for line in chart.series.values() for each in line}
+    first, last = min(names), max(names)
+    margin, ticks = max(0.6, 0.015 * (last - first)), _ticks(names)
+    ax.set_axis_off()
+    heights, panels = _heights(chart), []
+    top = whole = sum(heights) + _TITLE * len(heights)
+    for title, height in zip(
+        [*(m.title for m in chart.panels), *chart.counted], heights, strict=True
+    ):
+        top -= _TITLE + height
+        panel = ax.inset_axes((0, top / whole, 1, height / whole))
+        style.frame(panel, "", "")
+        panel.set_title(lettered(title), fontsize="medium", loc="left", pad=4)
+        panel.set_xlim(first - margin, last + margin)
+        panel.set_xticks(ticks, [names[tick] for tick in ticks])
+        panel.tick_params(labelbottom=False)
+        panels.append(panel)
+    panels[-1].tick_params(labelbottom=True)
+    panels[-1].set_xlabel(lettered(chart.axis), fontsize=style.SMALL)
+
+    thin = min(1.0, (_FEW_PERIODS / (last - first + 1)) ** 0.5)
+    for index, panel in enumerate(panels[: len(chart.panels)]):
+        entries = _measure(panel, chart, index, thin)
+    for index, panel in enumerate(panels[len(chart.panels) :]):
+        _cases(panel, list(chart.series.values()), index)
+    style.legend(ax, entries, note="\n".join(map(lettered, chart.notes)) or None)
+
+
+def _ticks(names: dict[int, str]) -> list[int]:
+    """Periods that have rows, from the latest back, as far apart as their names need."""
+    room = (max(names) - min(names) + 1) * (len(names[max(names)]) + 3) / _LETTERS_ON_AXIS
+    ticks: list[int] = []
+    for ordinal in sorted(names, reverse=True):
+        if not ticks or ticks[-1] - ordinal >= room:
+            ticks.append(ordinal)
+    return ticks[::-1]
+
+
+def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[style.Entry]:
+    """`thin` is under 1 where so many periods crowd that the bars merge into a band."""
+    measure, count = chart.panels[index], len(chart.series)
+    found = [
+        np.array([(e.value, e.lower, e.upper) for e in (x.estimates[index] for x in line)]).T
+        for line in chart.series.values()
+    ]
+    low, high = extent(np.concatenate(found, axis=None).tolist(), measure.is_share)
+    panel.set_ylim(low, high)
+    if measure.is_share:
+        style.in_percent(panel.yaxis, ticks=4)
+    else:
+        panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+
+    level = given_percent(chart.level)
+    labels = distinct(list(chart.series), _NAME_WIDTH)
+    entries: list[style.Entry] = []
+    for number, (line, (value, lower, upper)) in enumerate(
+        zip(chart.series.values(), found, strict=True)
+    ):
+        ordinals = np.array([each.ordinal for each in line], np.float64)
+        x = ordinals + _DODGE * (number - (count - 1) / 2) / count
+        colour = style.line(number)["color"]
+        bars: dict[str, Any] = {
+            "linewidth": 1.3 if thin == 1 else 2.5 * thin,
+            "alpha": 0.6 * thin**0.5,
+        }
+        panel.vlines(x, lower, np.minimum(upper, high), color=colour, **bars)
+        look = style.line(number) | {"linewidth": 1.3 * thin, "markersize": max(4.5 * thin, 1.2)}
+        gaps = np.flatnonzero(np.diff(ordinals) > 1) + 1
+        finite = np.where(np.isinf(value), np.nan, value)
+        points = (np.insert(each, gaps, np.nan) for each in (x, finite))
+        (drawn,) = panel.plot(*points, marker=style.point(number, colour)["marker"], **look)
+        if len(beyond := x[np.isinf(upper)]):
+            panel.plot(beyond, [high] * len(beyond), "^", color=colour, markersize=4, clip_on=False)
+        # The legend escapes its own text.
+        name = labels[number].replace(r"\$", "$") or "Each period"
+        entries.append((drawn, f"{name}, with {level} intervals"))
+    if all(np.isnan(each).all() for each in found):
+        panel.set_yticks([])
+        style.say_empty(panel, f"It is {UNDEFINED} in every period.")
+    overall = chart.overall[index] if np.isfinite(chart.overall[index]) else np.nan
+    return [*entries, (panel.axhline(overall, **style.guide()), "All the data")]
+
+
+def _cases(panel: Axes, series: Sequence[Sequence[Moment]], index: int) -> None:
+    """Bars, stacked by series. They are one shape, which draws a thousand as fast as ten."""
+    ordinals = np.unique([each.ordinal for line in series for each in line])
+    x = (ordinals[:, None] + np.array([-_BAR / 2, _BAR / 2, _BAR / 2])).ravel()
+    base: Floats = np.zeros(len(ordinals))
+    for number, line in enumerate(series):
+        top = base.copy()
+        top[np.searchsorted(ordinals, [x.ordinal for x in line])] += [x.cases[index] for x in line]
+        colour = style.line(number)["color"] if len(series) > 1 else style.GREY
+        ends = (np.c_[each, each, each + np.nan].ravel() for each in (base, top))
+        panel.fill_between(x, *ends, color=colour, linewidth=0.2)
+        base = top
+    panel.set_ylim(0, max(base.max(), 1) * 1.05)
+    panel.yaxis.set_major_locator(MaxNLocator(3, integer=True, steps=[1, 2, 5, 10]))
+    panel.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
