@@ -109,7 +109,7 @@ def _gap(high: Member, low: Member, level: float, settings: Settings) -> Estimat
 
 
 def shared_by(a: Member, b: Member) -> float:
-    """The factor by which the clusters that two members share change their difference's variance."""
+    """The factor by which shared clusters change the variance of a difference."""
     return overlap([a.influence, b.influence])
 
 

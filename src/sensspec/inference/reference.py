@@ -61,8 +61,8 @@ def _values_of(given: object, columns: Sequence[str]) -> list[Label]:
     if isinstance(given, Mapping):
         if set(given) != set(columns):
             raise InputError(
-                f"{option('reference_group')} has the columns {listed(map(quoted, given)) or '{}'}. "
-                f"Give one value for each of {listed(map(quoted, columns))}."
+                f"{option('reference_group')} is {dict(given)}. Give one value for each of the "
+                f"columns {listed(map(quoted, columns))}."
             )
         given = [given[column] for column in columns]
     return as_labels("reference_group", given)

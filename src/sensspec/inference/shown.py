@@ -65,11 +65,10 @@ def measures_to_show(
     given: object, model: Model, terms: Terms, known: Collection[str]
 ) -> tuple[Measure, ...]:
     """The measures that `show` names. `known` has the names of those that the model has."""
-    names = as_listing("show", given) if isinstance(given, str) else given
-    if not isinstance(names, Iterable) or not (names := list(names)):
+    if not (names := _names_in(given)):
         raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
     found = []
-    for name in (str(each).strip() for each in names):
+    for name in names:
         if re.sub("[- ]", "_", name.lower()) == _COST:
             if terms.cost is None:
                 raise InputError(
@@ -85,6 +84,13 @@ def measures_to_show(
             raise InputError(f"{option('show')} holds {quoted(name)}, which {fix}.")
         found.append(measure)
     return tuple(dict.fromkeys(found))
+
+
+def _names_in(given: object) -> list[str]:
+    """A flag that is repeated gives a list of lists."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return as_listing("show", str(given))
+    return [name for each in given for name in _names_in(each)]
 
 
 def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:

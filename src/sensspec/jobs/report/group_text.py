@@ -128,9 +128,8 @@ def _findings(writer: Writer, report: Report) -> list[str]:
                 f"No group is shown to be worse than the rest in {listed(rest, last='or')}."
             )
     if not sentences and tested:
-        return [
-            f"The groups are not shown to differ in {listed((m.in_prose for m in tested), last='or')}."
-        ]
+        measures = listed((m.in_prose for m in tested), last="or")
+        return [f"The groups are not shown to differ in {measures}."]
     return sentences
 
 

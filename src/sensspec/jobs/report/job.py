@@ -110,6 +110,8 @@ def report(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        show: The measures to show and test for groups, such as ppv,fpr.
+        reference_group: Give each group's difference and ratio to this one.
         prevalence: The share of positives where it will be used.
         cost_fn: The cost of a miss.
         cost_fp: The cost of a false alarm.

@@ -97,7 +97,10 @@ def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[sty
             "alpha": 0.6 * thin**0.5,
         }
         panel.vlines(x, lower, np.minimum(upper, high), color=colour, **bars)
-        look = style.line(number) | {"linewidth": 1.3 * thin, "markersize": max(4.5 * thin, 1.2)}
+        look: dict[str, Any] = style.line(number) | {
+            "linewidth": 1.3 * thin,
+            "markersize": max(4.5 * thin, 1.2),
+        }
         gaps = np.flatnonzero(np.diff(ordinals) > 1) + 1
         finite = np.where(np.isinf(value), np.nan, value)
         points = (np.insert(each, gaps, np.nan) for each in (x, finite))
