@@ -10,7 +10,7 @@ from sensspec.counts.models import Model, WithClassCurves, WithCurve, WithTable
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.inference.terms import Terms, averaged_measure
 from sensspec.measures.averages import Average
-from sensspec.measures.catalogue import OF_CURVE
+from sensspec.measures.catalogue import MEASURES, OF_CURVE
 from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 from sensspec.values.typed import as_listing
 
@@ -103,8 +103,11 @@ def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:
         return f"needs a threshold. Give {option('threshold')}, or {option('show', 'auc')}"
     if isinstance(measure, CurveMeasure) and measure.needs_range and isinstance(model, WithCurve):
         return f"needs a range. Give {option('partial_specificity')}, or name another measure"
-    scored = isinstance(model, WithCurve | WithClassCurves)
-    why = (
-        "needs scores" if isinstance(measure, CurveMeasure) and not scored else "has no value here"
+    needs_scores = isinstance(measure, CurveMeasure) and not isinstance(
+        model, WithCurve | WithClassCurves
     )
-    return f"{why}. The measures here are {listed(known, most=len(known))}"
+    own = [name for name in known if name in MEASURES or name == _COST]
+    if averages := [name for name in known if name not in own]:
+        own.append(f"averages such as {averages[0]}")
+    why = "needs scores" if needs_scores else "has no value here"
+    return f"{why}. The measures here are {listed(own, most=len(own))}"

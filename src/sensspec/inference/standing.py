@@ -111,10 +111,19 @@ class Rate(Member):
         return self.table.effective(*self._cells, level)
 
 
-class OfTable(Member):
-    """Any other measure of a 2x2 table."""
+class Skewed(Member):
+    """Any other measure of two classes. Each side of its interval gives the error on that side."""
 
     method = "mover"
+
+    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
+        """A prior can push drawn limits to one side of the value, which makes neither sure."""
+        down, up = self._own_errors()
+        return max(down, up / _MOST_SKEW), max(up, down / _MOST_SKEW)
+
+
+class OfTable(Skewed):
+    """One of a 2x2 table, whose slopes say how each cluster moves it."""
 
     def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
         super().__init__(measure, table, estimate)
@@ -128,11 +137,6 @@ class OfTable(Member):
             # A perfect table has no slope but rounding.
             if np.abs(slopes[shares > 0]).max() > 1e-6 * abs(estimate.value):
                 self.influence = Influence(table.sample.cluster, effect)
-
-    def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
-        """A prior can push drawn limits to one side of the value, which makes neither sure."""
-        down, up = self._own_errors()
-        return max(down, up / _MOST_SKEW), max(up, down / _MOST_SKEW)
 
 
 class Ratio(OfTable):
@@ -207,7 +211,7 @@ def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
             return Rate(measure, model.matrix.right_and_wrong(), estimate)
     if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
         return (Ratio if measure.powers else OfTable)(measure, model.table, estimate)
-    return Member(measure, model, estimate)
+    return (Skewed if isinstance(model, WithCurve) else Member)(measure, model, estimate)
 
 
 def counted_rates(members: Sequence[Member]) -> list[Rate]:

@@ -44,7 +44,8 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     model.TimeChart: (
         "Over time",
         "Each dot is one period, and its bar is its interval. Periods with few cases have long "
-        "bars, and jump about by chance. The dashed line is the value in all the data.",
+        "bars, and jump about by chance. The dashed line is the value in all the data. An arrow "
+        "marks an interval that runs on.",
     ),
     model.PlanChart: (
         "The size of the study",

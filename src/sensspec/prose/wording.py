@@ -7,11 +7,13 @@ from typing import TypeVar
 from sensspec.counts.models import Model, direction_of, threshold_of
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
+from sensspec.errors import quoted
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent, threshold_text
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
+from sensspec.values.periods import Period
 
 T = TypeVar("T")
 
@@ -80,6 +82,12 @@ def rule_of(model: Model) -> str | None:
 def group_name(key: GroupKey | None) -> str:
     values = () if key is None else key.values()
     return " / ".join("(empty)" if value in (None, "") else str(value) for value in values)
+
+
+def group_in_prose(key: GroupKey) -> str:
+    """Such as `site "North"`, or for a period `month "2026-02"`."""
+    kinds = (value.unit if isinstance(value, Period) else name for name, value in key.items())
+    return f"{' / '.join(kinds)} {quoted(group_name(key))}"
 
 
 def place_name(by: GroupKey | None, label: Label | None) -> str:

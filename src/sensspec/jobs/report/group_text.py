@@ -13,7 +13,7 @@ from sensspec.jobs.report.reference_text import against_the_reference, differing
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import Measure
-from sensspec.prose.wording import MOST_ROWS, figure, first_of, group_name, p_clause
+from sensspec.prose.wording import MOST_ROWS, figure, first_of, group_in_prose, group_name, p_clause
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
@@ -105,8 +105,7 @@ def _write_values(writer: Writer, report: Report, measure: Measure, shown: Seque
 
 def _findings(writer: Writer, report: Report) -> list[str]:
     differences, risk = report.group_differences, 1 - writer.terms.settings.level
-    columns = " / ".join(report.groups[0].by)
-    names = [f"{columns} {quoted(group_name(group.by))}" for group in report.groups]
+    names = [group_in_prose(group.by) for group in report.groups]
     tested = [m for m in report._standings if differences[m.name].gap]
     differ = [m for m in tested if differences[m.name].p < risk]
     said = dict(against_the_reference(writer, report)) if report.reference_group else {}
@@ -156,8 +155,8 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
         return ""
     if there := writer.terms.prevalence:
         writer.say(
-            f"Each group's {names} below is at its own prevalence in this data, and not at the "
-            f"{given_percent(there)} that was given."
+            f"The values of {names} below are at each group's own prevalence in this data, and "
+            f"not at the {given_percent(there)} that was given."
         )
     keys, members = [group.by for group in report.groups], []
     for group in report.groups:

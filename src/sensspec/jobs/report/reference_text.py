@@ -8,7 +8,7 @@ from sensspec.errors import listed, quoted
 from sensspec.inference.reference import Contrast
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.measure import Measure
-from sensspec.prose.wording import figure, group_name
+from sensspec.prose.wording import figure, group_in_prose, group_name
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import p_value
 
@@ -17,6 +17,11 @@ _METHOD = (
     "measures. Where an expected count was under 5, the larger of the score test's p-value and "
     "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
 )
+_ADJUSTED = (
+    "The adjusted p allows for the number of groups and measures. The intervals do not, so among "
+    "many, some will show a difference by chance."
+)
+_UNTESTED = "A difference is not tested where either group has too few cases for the measure."
 
 
 def _contrasts(report: Report, measure: Measure) -> dict[int, Contrast]:
@@ -58,9 +63,8 @@ def write_contrasts(writer: Writer, report: Report, measure: Measure, shown: Seq
 
 def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | None, str]:
     """A sentence for each measure in which groups differ from it; if there is none, one for all."""
-    groups, columns = report.groups, " / ".join(report.reference_group)
+    groups, name = report.groups, group_in_prose(report.reference_group)
     reference = next(group for group in groups if group.by is report.reference_group)
-    name = f"{columns} {quoted(group_name(reference.by))}"
     sentences: dict[Measure | None, str] = {}
     for measure in report._standings:
         base, sides = estimate_of(measure, reference).value, dict[str, list[str]]()
@@ -74,13 +78,10 @@ def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | N
                 f"Against {name} ({figure(measure, base)}), {measure.in_prose} is {found}, "
                 "beyond chance."
             )
-    tests = {m: map(_adjusted, _contrasts(report, m).values()) for m in report._standings}
-    if tested := [m.in_prose for m, ps in tests.items() if not all(map(math.isnan, ps))]:
-        writer.say(
-            "The adjusted p allows for the number of groups and measures. The intervals do not, "
-            "so with many groups some will leave out 0 by chance."
-        )
-        none = f"No group is shown to differ from {name} in {listed(tested, last='or')}."
-    else:
-        none = f"No group can be tested against {name}: there are too few cases or groups."
-    return sentences or {None: none}
+    ps = [(m, _adjusted(x)) for m in report._standings for x in _contrasts(report, m).values()]
+    tested = [measure.in_prose for measure, p in ps if not math.isnan(p)]
+    writer.say(_ADJUSTED if len(tested) > 1 else None, _UNTESTED if len(tested) < len(ps) else None)
+    if not tested:
+        return {None: f"No group can be tested against {name}: there are too few cases or groups."}
+    measures = listed(dict.fromkeys(tested), last="or")
+    return sentences or {None: f"No group is shown to differ from {name} in {measures}."}

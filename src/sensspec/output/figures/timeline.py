@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.output.figures import style
@@ -16,7 +17,7 @@ from sensspec.stats.rounding import UNDEFINED, given_percent
 
 _WIDTH, _PANEL, _STRIP, _TITLE, _MARGINS = 7.6, 1.45, 0.5, 0.36, 0.75  # inches
 _LETTERS_ON_AXIS, _NAME_WIDTH = 80, 40
-_FEW_PERIODS = 60
+_FEW_PERIODS, _MOST_REACH = 60, 2
 _BAR, _DODGE = 0.8, 0.5  # of a period
 
 
@@ -76,7 +77,11 @@ def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[sty
         np.array([(e.value, e.lower, e.upper) for e in (x.estimates[index] for x in line)]).T
         for line in chart.series.values()
     ]
-    low, high = extent(np.concatenate(found, axis=None).tolist(), measure.is_share)
+    figures = np.concatenate(found, axis=1)
+    values = figures[0][np.isfinite(figures[0])]
+    if not measure.is_share and values.max(initial=0) > 1:  # A ratio's limits can dwarf its values.
+        figures = np.minimum(figures, _MOST_REACH * values.max())
+    low, high = extent([*figures.ravel().tolist(), chart.overall[index]], measure.is_share)
     panel.set_ylim(low, high)
     if measure.is_share:
         style.in_percent(panel.yaxis, ticks=4)
@@ -101,11 +106,13 @@ def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[sty
             "linewidth": 1.3 * thin,
             "markersize": max(4.5 * thin, 1.2),
         }
+        if thin < 1:  # The dots show a trend that a line between them would hide.
+            look |= {"color": to_rgba(colour, thin), "mfc": colour, "mec": colour}
         gaps = np.flatnonzero(np.diff(ordinals) > 1) + 1
         finite = np.where(np.isinf(value), np.nan, value)
         points = (np.insert(each, gaps, np.nan) for each in (x, finite))
         (drawn,) = panel.plot(*points, marker=style.point(number, colour)["marker"], **look)
-        if len(beyond := x[np.isinf(upper)]):
+        if len(beyond := x[upper > high]):
             panel.plot(beyond, [high] * len(beyond), "^", color=colour, markersize=4, clip_on=False)
         # The legend escapes its own text.
         name = labels[number].replace(r"\$", "$") or "Each period"
