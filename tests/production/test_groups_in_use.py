@@ -77,7 +77,7 @@ def test_a_flagged_share_differs_and_is_never_worse():
 def test_prevalence_alone_is_said_to_move_ppv():
     sites = {"ward": (450, 50, 450, 50), "clinic": (45, 5, 855, 95)}
     result = by_site(sites, show="ppv,fpr", prevalence=0.2)
-    assert "that alone moves PPV." in finding(result)
+    assert "(5.0% to 50.0%), and that alone can move PPV." in finding(result)
     assert "Prevalence runs from 5.0% in clinic to 50.0% in ward" in screen(result)
     assert "not at the 20% that was given" in screen(result)
     assert result.group_differences["ppv"].gap.value == pytest.approx(0.9 - 45 / 140)

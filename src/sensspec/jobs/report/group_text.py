@@ -170,17 +170,17 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
     known = [i for i in standing.worst_first if not math.isnan(standing.values[i])]
     judged = [i for i in known if i not in standing.too_small]
     ends = sorted(judged if len(judged) > 1 else known, key=standing.values.__getitem__)
-    if not ends or percent(standing.values[ends[0]]) == percent(standing.values[ends[-1]]):
+    shares = [percent(standing.values[index]) for index in ends]
+    if len(set(shares)) < 2:
         return ""
-    low, high = (
-        f"{percent(standing.values[i])} in {group_name(keys[i])}" for i in (ends[0], ends[-1])
-    )
+    low, high = (f"{shares[end]} in {group_name(keys[ends[end]])}" for end in (0, -1))
     writer.say(
         f"Prevalence runs from {low} to {high}. That alone moves {names}, even if the model finds "
         "positives and clears negatives equally well in every group."
     )
     if found.p < 1 - settings.level:
-        return f"Prevalence differs between the groups, and that alone moves {names}."
+        between = f"between the groups ({shares[0]} to {shares[-1]})"
+        return f"Prevalence differs {between}, and that alone can move {names}."
     return ""
 
 
