@@ -14,6 +14,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent, threshold_text
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
+from sensspec.values.periods import Period
 
 T = TypeVar("T")
 
@@ -85,6 +86,12 @@ def rule_of(model: Model) -> str | None:
 def group_name(key: GroupKey | None) -> str:
     values = () if key is None else key.values()
     return " / ".join("(empty)" if value in (None, "") else str(value) for value in values)
+
+
+def group_in_prose(key: GroupKey) -> str:
+    """Such as `site "North"`, or for a period `month "2026-02"`."""
+    kinds = (value.unit if isinstance(value, Period) else name for name, value in key.items())
+    return f"{' / '.join(kinds)} {quoted(group_name(key))}"
 
 
 def place_name(by: GroupKey | None, label: Label | None) -> str:
