@@ -12,7 +12,8 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import TN, TP, Table
 from sensspec.errors import listed
-from sensspec.inference.search import Search
+from sensspec.inference.search import Search, as_floor
+from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import RATES, SENSITIVITY, SPECIFICITY
 from sensspec.measures.measure import Measure
 from sensspec.stats.differences import fisher_p
@@ -32,9 +33,16 @@ class Guarantee(NamedTuple):
     cases_needed: dict[str, int] | None = None
 
 
+def floors_of(terms: Terms) -> dict[Measure, Limit]:
+    """For each rate that a guarantee covers, its strictest requirement as that was given."""
+    by_floor = sorted(terms.limits, key=lambda limit: as_floor(limit).limit)
+    strictest = {as_floor(limit).measure: limit for limit in by_floor}
+    return {measure: strictest[measure] for measure in _CLASS_OF if measure in strictest}
+
+
 def guarantee(curve: Curve, search: Search) -> Guarantee:
     terms = search.terms
-    floors = {each.measure: each.limit for each in terms.limits if each.measure in _CLASS_OF}
+    floors = {measure: as_floor(limit).limit for measure, limit in floors_of(terms).items()}
     if not floors:
         return Guarantee()
     if curve.weighted or curve.clustered:

@@ -1,16 +1,55 @@
 """Which of a list of thresholds best meets the aims."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.errors import InputError, option
 from sensspec.inference.terms import Limit, Terms, goal_named
 from sensspec.kernels.counting import Mask
-from sensspec.measures.catalogue import NPV, OF_TABLE, SENSITIVITY, SPECIFICITY
-from sensspec.measures.measure import TableMeasure
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
+from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.distributions import Floats
+
+FLAGGED_SHARE = OF_TABLE["flagged_share"]
+_COMPLEMENTS: dict[Measure, Measure] = {
+    OF_TABLE["fnr"]: SENSITIVITY,
+    OF_TABLE["fpr"]: SPECIFICITY,
+    OF_TABLE["fdr"]: PPV,
+    OF_TABLE["false_omission_rate"]: NPV,
+}
+_AGAINST_MISSES = SENSITIVITY, NPV, OF_TABLE["lr_negative"]
+_AGAINST_ALARMS = SPECIFICITY, PPV, OF_TABLE["lr_positive"], FLAGGED_SHARE
+
+
+def as_floor(limit: Limit) -> Limit:
+    """A ceiling on a rate of errors as the floor that says the same; any other limit as it is."""
+    if limit.is_floor or limit.measure not in _COMPLEMENTS:
+        return limit
+    floor = round(1 - limit.limit, 15)
+    return replace(limit, measure=_COMPLEMENTS[limit.measure], limit=floor, is_floor=True)
+
+
+def check_searchable(terms: Terms) -> None:
+    """Refuse limits that no threshold moves, or that ask for a worse one."""
+    for limit in terms.limits:
+        measure, sign, other = limit.measure, *((">=", "<=") if limit.is_floor else ("<=", ">="))
+        given = option("require", f"{limit.name}{sign}{limit.limit:g}")
+        if limit.average:
+            plain = option("require", f"{measure.name}{sign}{limit.limit:g}")
+            fix = f"Give {plain}." if isinstance(measure, TableMeasure) else "Drop it."
+            raise InputError(f"{given} is an average, and a threshold is for one class. {fix}")
+        if not isinstance(measure, TableMeasure) or measure is OF_TABLE["prevalence"]:
+            raise InputError(
+                f"{given} does not depend on the threshold. Drop it here, and give it to check."
+            )
+        if limit.is_floor != (measure.better == "higher"):
+            turned = option("require", f"{limit.name}{other}{limit.limit:g}")
+            raise InputError(
+                f"{given} could be met by making more errors. Drop it, or give {turned}."
+            )
 
 
 def objective_of(terms: Terms, optimize: str | None) -> TableMeasure:
@@ -18,9 +57,10 @@ def objective_of(terms: Terms, optimize: str | None) -> TableMeasure:
     named = None if optimize is None else goal_named("optimize", optimize, OF_TABLE)
     if chosen := terms.cost or named:
         return chosen
-    pushes_down = {limit.measure in (SENSITIVITY, NPV) for limit in terms.limits}
-    if len(pushes_down) == 1:
-        return SPECIFICITY if True in pushes_down else SENSITIVITY
+    limited = {as_floor(limit).measure for limit in terms.limits}
+    misses, alarms = (bool(limited & {*kind}) for kind in (_AGAINST_MISSES, _AGAINST_ALARMS))
+    if misses != alarms:
+        return SPECIFICITY if misses else SENSITIVITY
     return OF_TABLE["youden"]
 
 

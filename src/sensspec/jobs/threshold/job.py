@@ -3,26 +3,24 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sensspec.counts.models import WithCurve, at_threshold
+from sensspec.counts.models import WithCurve
 from sensspec.data.load import load
-from sensspec.errors import InputError, Notice, option
-from sensspec.inference.guarantee import guarantee
-from sensspec.inference.search import Search, objective_of
+from sensspec.errors import InputError, option
+from sensspec.inference.search import Search, check_searchable, objective_of
 from sensspec.inference.terms import Terms
-from sensspec.jobs.point import ChosenPoint, Point
 from sensspec.jobs.result import paths_read
-from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.jobs.threshold.choosing import about_parts, choose
+from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice
 from sensspec.jobs.threshold.text import describe
 from sensspec.measures.settings import Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
-from sensspec.prose.cautions import about_constant_calls, cautions, unused
-from sensspec.prose.wording import rule
+from sensspec.prose.cautions import cautions, few_cases, unused
+from sensspec.prose.wording import group_name
 from sensspec.tables.roc import Roc
-from sensspec.tables.two_by_two import table_inside
-from sensspec.values.checks import Direction, Threshold
+from sensspec.values.checks import Direction
 from sensspec.values.labels import Label
 
-_MOST_TIES = 1_000
+_MOST_RESAMPLED = 50  # groups, as each takes a thousand resamples
 
 
 def choose_threshold(
@@ -51,6 +49,7 @@ def choose_threshold(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    by: Any = None,
     prevalence: float | None = None,
     min_sensitivity: float | None = None,
     min_specificity: float | None = None,
@@ -58,6 +57,7 @@ def choose_threshold(
     min_npv: float | None = None,
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
+    require: Conditions = None,
     cost_fn: float | None = None,
     cost_fp: float | None = None,
     optimize: str | None = None,
@@ -67,9 +67,9 @@ def choose_threshold(
 ) -> ThresholdChoice:
     """Choose a threshold for a score, and say how it will hold on new data.
 
-    The requirements (`min_...`, `max_...`) say which thresholds qualify. Of those it takes the
-    cheapest if costs are given, else the best by the measure `optimize`. With neither, floors on
-    sensitivity or NPV alone get the highest specificity, other requirements alone the highest
+    The requirements (`min_...`, `max_...`, `require`) say which thresholds qualify. Of those it
+    takes the cheapest if costs are given, else the best by the measure `optimize`. With neither,
+    limits on misses alone get the highest specificity, limits on alarms alone the highest
     sensitivity, and both kinds or none the highest Youden's index. The data are given as to
     `report`, or as a `Roc`.
 
@@ -98,6 +98,7 @@ def choose_threshold(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
@@ -105,6 +106,7 @@ def choose_threshold(
         min_npv: A floor on the share of negative calls that are right.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
+        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
         cost_fn: The cost of a miss.
         cost_fp: The cost of a false alarm.
         optimize: The measure to make best, such as f1.
@@ -118,7 +120,13 @@ def choose_threshold(
     """
     options = Options(**locals())
     terms = Terms.of(options)
+    check_searchable(terms)
     objective = objective_of(terms, optimize)
+    if by is not None and max_flagged is not None:
+        raise InputError(
+            f"{option('max_flagged')} counts cases of the whole sample, and {option('by')} chooses "
+            f"within each group. Give {option('max_flagged_share')} instead."
+        )
     if score is None and label_confidence is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
     evidence = load(options, "two")
@@ -131,37 +139,25 @@ def choose_threshold(
         )
     terms.check_capacity(option("weight"), curve.weighted)
 
-    def point(threshold: Threshold) -> Point:
-        return ChosenPoint(at_threshold(curve, threshold), terms)
-
-    search, cells = Search(terms, objective, curve.slack), curve.corners.cells()
-    best, warnings = search.best(cells)[::-1], list(cautions(evidence))
-    chosen = [point(curve.corner(index)) for index in best[: _MOST_TIES + 1]]
-    if len(best) > len(chosen):
-        message = f"{len(best):,} thresholds tie; the {len(chosen):,} most sensitive are listed."
-        warnings.append(Notice("many_ties", message))
+    search = Search(terms, objective, curve.slack)
+    parts = list(evidence.cases.by_group()) if evidence.cases else []
+    curves = [cases.scores[name].curve(cases.truth, cases.sample) for _, cases in parts]
+    groups = tuple(
+        choose(GroupChoice, own, search, by=key, _is_resampled=len(parts) <= _MOST_RESAMPLED)
+        for (key, _), own in zip(parts, curves, strict=True)
+    )
+    overall = choose(Choice, curve, search)
+    warnings = [*cautions(evidence), *overall._notices]
     if terms.cost and optimize:
         warnings.append(unused("optimize", "the costs decide"))
-    if chosen:
-        warnings += about_constant_calls(table_inside(chosen[0].counts))
-    sure = guarantee(curve, search)
-    if sure.threshold is not None and sure.why_not:
-        safe = rule(sure.threshold, curve.direction)
-        message = f"The only guarantee is where {safe}, which hardly tells cases apart."
-        warnings.append(Notice("guarantee_useless", message))
+    warnings += few_cases({f" in group {group_name(each.by)}": each._curve for each in groups})
+    warnings += about_parts({f"group {group_name(each.by)}": each for each in groups})
     return ThresholdChoice(
-        objective=objective.name,
-        in_sample=chosen[0] if chosen else None,
-        ties=tuple(chosen[1:]),
-        nearest=None if chosen else point(curve.corner(search.nearest(cells))),
-        guaranteed=None if sure.threshold is None else point(sure.threshold),
-        guaranteed_note=sure.why_not,
-        cases_needed=sure.cases_needed,
+        **vars(overall),
+        groups=groups,
         input=evidence.input,
         warnings=tuple(warnings),
         _describe=describe,
         _paths=paths_read(options),
         _name=name,
-        _curve=curve,
-        _search=search,
     )

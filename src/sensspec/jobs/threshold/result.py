@@ -1,11 +1,13 @@
 """The result of choosing a threshold."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from sensspec.counts.curve import Curve
+from sensspec.data.groups import GroupKey
+from sensspec.errors import Notice
 from sensspec.inference.resampling import Resampled, resampled
 from sensspec.inference.search import Search
 from sensspec.jobs.plain import plain
@@ -13,29 +15,27 @@ from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Row, estimate_rows
+from sensspec.prose.wording import group_name
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class ThresholdChoice(Result):
-    """Where the threshold should go. The attributes are the keys of its JSON.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Choice:
+    """The choice of a threshold on one set of cases.
 
-    `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
-    If none qualifies, `nearest` comes closest. `guaranteed` meets the floors on sensitivity and
-    specificity on new data too; if there is none, or none of use, `guaranteed_note` says why.
+    Cases of one class have no point at all, and `guaranteed_note` says so.
     """
 
-    command = "threshold"
-
     objective: str
-    in_sample: Point | Any
-    ties: tuple[Point, ...]
-    nearest: Point | Any
-    guaranteed: Point | Any
-    guaranteed_note: str | None
-    cases_needed: Mapping[str, int] | Any
-    _name: str
-    _curve: Curve
-    _search: Search
+    in_sample: Point | Any = None
+    ties: tuple[Point, ...] = ()
+    nearest: Point | Any = None
+    guaranteed: Point | Any = None
+    guaranteed_note: str | None = None
+    cases_needed: Mapping[str, int] | Any = None
+    _curve: Curve = field(repr=False)
+    _search: Search = field(repr=False)
+    _notices: tuple[Notice, ...] = field(default=(), repr=False)
+    _is_resampled: bool = field(default=True, repr=False)
 
     @property
     def out_of_sample(self) -> Estimates | Any:
@@ -47,23 +47,69 @@ class ThresholdChoice(Result):
 
     @cached_property
     def _resampled(self) -> Resampled | None:
-        if self.in_sample is None:
+        if self.in_sample is None or not self._is_resampled:
             return None
         return resampled(self._curve, self._search, self.in_sample._cut)
 
     @property
-    def _exit_status(self) -> int:
-        return int(self.in_sample is None)
+    def _sure(self) -> Point | None:
+        """The guaranteed threshold, unless it is of no use."""
+        return None if self.guaranteed_note else self.guaranteed
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def _advised(self) -> Point | None:
+        return self._sure or self.in_sample
+
+    def _late_keys(self) -> dict[str, Any]:
+        """The JSON that `plain` does not give, as a resampled threshold can be "nobody"."""
         found = plain(self.out_of_sample)
         if self._resampled is not None:
             exact = plain(self._resampled.thresholds)
             found["threshold"].update(zip(("value", "lower", "upper"), exact, strict=True))
-        return super().to_dict() | {"out_of_sample": found}
+        return {"out_of_sample": found}
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self, **place: Any) -> Iterator[Row]:
         named = [(name, getattr(self, name)) for name in ("in_sample", "guaranteed", "nearest")]
         for name, point in (*named, *(("tie", tie) for tie in self.ties)):
-            yield from point._rows(model=name) if point else ()
-        yield from estimate_rows(self.out_of_sample or {}, model="out_of_sample")
+            yield from point._rows(model=name, **place) if point else ()
+        yield from estimate_rows(self.out_of_sample or {}, model="out_of_sample", **place)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GroupChoice(Choice):
+    """The choice within one group, whose values in the columns are `by`."""
+
+    by: GroupKey
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ThresholdChoice(Choice, Result):
+    """Where the threshold should go. The attributes are the keys of its JSON.
+
+    `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
+    If none qualifies, `nearest` comes closest. `guaranteed` meets the floors on sensitivity and
+    specificity on new data too; if there is none, or none of use, `guaranteed_note` says why.
+    Each of the `groups` has the same for its own cases.
+    """
+
+    command = "threshold"
+
+    groups: tuple[GroupChoice, ...]
+    _name: str
+
+    __repr__ = Result.__repr__
+
+    @property
+    def _exit_status(self) -> int:
+        return int(any(each.in_sample is None for each in (self, *self.groups)))
+
+    def to_dict(self) -> dict[str, Any]:
+        found = super().to_dict() | self._late_keys()
+        for keys, group in zip(found["groups"], self.groups, strict=True):
+            keys |= group._late_keys()
+        return found
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        yield from super()._rows()
+        for group in self.groups:
+            yield from group._rows(group=group_name(group.by))

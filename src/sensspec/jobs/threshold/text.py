@@ -7,16 +7,25 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import TableAndCurve
 from sensspec.counts.table import Table
 from sensspec.errors import counted, listed
-from sensspec.inference.guarantee import indiscriminate
+from sensspec.inference.guarantee import floors_of, indiscriminate
 from sensspec.inference.resampling import RESAMPLES
-from sensspec.inference.search import Search
+from sensspec.inference.search import Search, as_floor
 from sensspec.jobs.point import Point
+from sensspec.jobs.threshold.part_text import only_in_sample, write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.model import Document, Mark
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import cost_clause, count_rows, figure, more_digits, rule, span
+from sensspec.prose.wording import (
+    cost_clause,
+    count_rows,
+    figure,
+    group_name,
+    more_digits,
+    rule,
+    span,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.tables.two_by_two import table_inside
@@ -28,7 +37,7 @@ _MOST_TRIED = 100
 def describe(choice: ThresholdChoice) -> Document:
     terms, curve = choice._search.terms, choice._curve
     writer = Writer(terms, choice.input)
-    sure = None if choice.guaranteed_note else choice.guaranteed  # one of no use is no advice
+    sure = choice._sure
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}
     main = next(iter(points.values()))
@@ -63,7 +72,27 @@ def describe(choice: ThresholdChoice) -> Document:
     add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks)
     first = "cost" if terms.cost else "threshold"
     writer.charts = {first: writer.charts[first]} | writer.charts
-    return writer.document("Choice of threshold", _finding(writer, choice, main), choice.warnings)
+    finding = _finding(writer, choice, main)
+    if choice.groups:
+        finding = f"For all cases together: {finding} {_write_groups(writer, choice)}"
+    return writer.document("Choice of threshold", finding, choice.warnings)
+
+
+def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
+    columns, advised = " / ".join(choice.groups[0].by), choice._advised
+    writer.heading(f"A threshold for each {columns}, with {writer.level} intervals")
+    parts = [(group_name(group.by), group) for group in choice.groups]
+    lacking = write_parts(writer, columns, parts, "group", advised._cut if advised else None)
+    writer.say(
+        "The thresholds of small groups differ by chance alone, so one that differs does not show "
+        "that its group needs its own.",
+        "The overall guarantee is for all cases together, and not for any one group."
+        if choice._sure
+        else None,
+        "Every group is taken to have the given prevalence." if writer.terms.prevalence else None,
+    )
+    writer.methods.append(f"A threshold was also chosen within each group of {columns}.")
+    return lacking or "The threshold for each group is below."
 
 
 def _aim(search: Search) -> str:
@@ -87,7 +116,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         return f"No threshold meets the requirements. {nearest}"
     flags = indiscriminate(table)
     # A budget or a floor on PPV may rightly flag only a handful.
-    on_rates = terms.limits and all(limit.measure in RATES for limit in terms.limits)
+    on_rates = terms.limits and all(as_floor(limit).measure in RATES for limit in terms.limits)
     is_extreme = terms.limits and flags in ("everyone", "nobody")
     if flags and not terms.cost and (on_rates or is_extreme):
         where = "" if main.threshold == NOBODY else f" ({said})"
@@ -118,7 +147,7 @@ def _next_best(curve: Curve, flags: str) -> str:
 
 
 def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
-    floors = [limit for limit in writer.terms.limits if limit.measure in RATES]
+    floors = floors_of(writer.terms).values()
     losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
     loser = max(losses, key=losses.__getitem__)
     points = f"{percent(losses[loser], sign='')} points of {loser}"
@@ -128,6 +157,7 @@ def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
         f"{writer.level} confidence (one-sided).",
         None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
         f"In this sample the guarantee costs {price}.",
+        only_in_sample(writer.terms),
     )
     split = ", the risk being split between the two floors" if len(floors) > 1 else ""
     writer.methods.append(
