@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 from sensspec.counts.models import Model
 from sensspec.errors import listed, quoted
-from sensspec.inference.guarantee import floors_of
+from sensspec.inference.floors import floors_of
 from sensspec.inference.search import as_floor
-from sensspec.inference.terms import Terms
+from sensspec.jobs.threshold.guarantee_text import (
+    assumption,
+    costly_rate,
+    note_methods,
+    only_in_sample,
+)
 from sensspec.jobs.threshold.result import Choice
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import Measure
@@ -63,13 +68,6 @@ def write_parts(
     return _without_threshold(parts, kind)
 
 
-def only_in_sample(terms: Terms) -> str | None:
-    """A sentence on the requirements that a guarantee does not cover."""
-    floors = floors_of(terms)
-    others = [str(x) for x in terms.limits if x.in_cases or as_floor(x).measure not in floors]
-    return f"Met in this sample, but not guaranteed: {listed(others)}." if others else None
-
-
 def _column(writer: Writer, measure: Measure, tables: Sequence[Model | None]) -> tuple[str, ...]:
     title, *cells = writer.judged(measure, filter(None, tables))
     each = iter(cells)
@@ -83,19 +81,27 @@ def _basis(part: Choice) -> str:
 
 
 def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
-    floors = listed(map(str, floors_of(writer.terms).values()))
+    terms = writer.terms
+    floors = listed(map(str, floors_of(terms).values()))
+    costly = [quoted(name) for name, part in parts if costly_rate(part)]
     sure = (
         f"A guaranteed threshold keeps {floors} on new cases, with {writer.level} confidence for "
         f"one {kind} at a time, and not for all {kind}s at once."
     )
     bases = {_basis(part) for _, part in parts}
     writer.say(
-        *([sure, only_in_sample(writer.terms)] if "guaranteed" in bases else []),
+        *([sure, assumption(terms), only_in_sample(terms)] if "guaranteed" in bases else []),
+        f"For {listed(costly, most=5)} the guarantee costs over half of the sensitivity or "
+        "specificity that the best in the sample has."
+        if costly
+        else None,
         "A threshold that is only the best in the sample has figures that flatter it."
         if "in sample" in bases
         else None,
         "Where none qualifies, the nearest is shown." if "falls short" in bases else None,
     )
+    if "guaranteed" in bases:
+        note_methods(writer)
     reasons: dict[str, list[str]] = {}
     for name, part in parts:
         if part.in_sample is not None and part.guaranteed_note:

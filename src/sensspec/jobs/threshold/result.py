@@ -87,9 +87,9 @@ class ThresholdChoice(Choice, Result):
     """Where the threshold should go. The attributes are the keys of its JSON.
 
     `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
-    If none qualifies, `nearest` comes closest. `guaranteed` meets the floors on sensitivity and
-    specificity on new data too; if there is none, or none of use, `guaranteed_note` says why.
-    Each of the `groups` has the same for its own cases.
+    If none qualifies, `nearest` comes closest. `guaranteed` keeps the limits on sensitivity,
+    specificity, PPV, NPV and the share flagged on new data too; if there is none, or none of use,
+    `guaranteed_note` says why. Each of the `groups` has the same for its own cases.
     """
 
     command = "threshold"

@@ -7,11 +7,12 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import TableAndCurve
 from sensspec.counts.table import Table
 from sensspec.errors import counted, listed
-from sensspec.inference.guarantee import floors_of, indiscriminate
+from sensspec.inference.guarantee import indiscriminate
 from sensspec.inference.resampling import RESAMPLES
 from sensspec.inference.search import Search, as_floor
 from sensspec.jobs.point import Point
-from sensspec.jobs.threshold.part_text import only_in_sample, write_parts
+from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
+from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.model import Document, Mark
@@ -62,7 +63,7 @@ def describe(choice: ThresholdChoice) -> Document:
         writer.say(f"As good in this sample, and less sensitive: {others}.")
     if choice.in_sample is not None:
         if sure is not None:
-            _write_guarantee(writer, sure, choice.in_sample)
+            write_guarantee(writer, choice, sure)
         elif choice.guaranteed is None and choice.guaranteed_note:
             writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
         _write_new_data(writer, choice, table_inside(choice.in_sample.counts))
@@ -133,7 +134,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
             " On new cases it may well fall short, and these data can guarantee nothing useful: "
             f"{choice.guaranteed_note}."
         )
-    return finding
+    return " ".join(filter(None, [finding, price_if_costly(choice)]))
 
 
 def _next_best(curve: Curve, flags: str) -> str:
@@ -144,26 +145,6 @@ def _next_best(curve: Curve, flags: str) -> str:
             rates = (f"{rate.name} is {percent(rate.of_table(table))}" for rate in RATES)
             return f" At {rule(curve.corner(index), curve.direction)}, {' and '.join(rates)}."
     return ""
-
-
-def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
-    floors = floors_of(writer.terms).values()
-    losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
-    loser = max(losses, key=losses.__getitem__)
-    points = f"{percent(losses[loser], sign='')} points of {loser}"
-    price = points if losses[loser] > 0 else "nothing"
-    writer.say(
-        f"Use the guaranteed threshold: on new cases it keeps {listed(map(str, floors))}, with "
-        f"{writer.level} confidence (one-sided).",
-        None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
-        f"In this sample the guarantee costs {price}.",
-        only_in_sample(writer.terms),
-    )
-    split = ", the risk being split between the two floors" if len(floors) > 1 else ""
-    writer.methods.append(
-        "The guaranteed threshold lies at, or on the safe side of, the order statistic that holds "
-        f"its floor with {writer.level} one-sided confidence (Tong, Feng and Li 2018){split}."
-    )
 
 
 def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> None:
