@@ -52,6 +52,11 @@ def floors_of(terms: Terms) -> dict[TableMeasure, Limit]:
     return {measure: strictest[measure] for measure in _COVERED if measure in strictest}
 
 
+def rests_on_sample_prevalence(terms: Terms) -> bool:
+    """Whether a guarantee takes the cases to be a random draw of both classes together."""
+    return terms.prevalence is None and any(m.depends_on_prevalence for m in floors_of(terms))
+
+
 def share_right(limit: Limit) -> float:
     """The floor; or for a ceiling, the floor on the other cases."""
     return limit.limit if limit.is_floor else round(1 - limit.limit, 15)

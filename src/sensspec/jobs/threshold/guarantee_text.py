@@ -1,7 +1,7 @@
 """What a guarantee promises, what it rests on and what it costs."""
 
 from sensspec.errors import listed
-from sensspec.inference.floors import floors_of
+from sensspec.inference.floors import floors_of, rests_on_sample_prevalence
 from sensspec.inference.search import FLAGGED_SHARE, as_floor
 from sensspec.inference.terms import Terms
 from sensspec.jobs.point import Point
@@ -57,11 +57,11 @@ def note_methods(writer: Writer) -> None:
 
 
 def assumption(terms: Terms) -> str | None:
-    if not any(measure.depends_on_prevalence for measure in floors_of(terms)):
-        return None
-    if terms.prevalence is not None:
+    if rests_on_sample_prevalence(terms):
+        return "It holds only if these cases were drawn at random, and positives stay as common."
+    if any(measure.depends_on_prevalence for measure in floors_of(terms)):
         return "It holds only at the given prevalence."
-    return "It holds only if these cases were drawn at random, and positives stay as common."
+    return None
 
 
 def only_in_sample(terms: Terms) -> str | None:

@@ -130,10 +130,9 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         advice = f"Flag everyone ({said})"
     finding = f"{advice}. In this sample, {rates}."
     if choice.guaranteed is not None and choice.guaranteed_note:
-        finding += (
-            " On new cases it may well fall short, and these data can guarantee nothing useful: "
-            f"{choice.guaranteed_note}."
-        )
+        is_sure = choice.guaranteed.threshold == main.threshold
+        these = "These" if is_sure else "On new cases it may well fall short, and these"
+        finding += f" {these} data can guarantee nothing useful: {choice.guaranteed_note}."
     return " ".join(filter(None, [finding, price_if_costly(choice)]))
 
 
