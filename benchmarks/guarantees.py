@@ -166,12 +166,12 @@ def _unadjusted(truth, score, floor):
     return thresholds[stats.binom.sf(right - 1, calls, floor) <= 0.05].min(initial=1.0)
 
 
-def main(samples=1000):
+def main(samples=500):
     print("| Population | Cases | Aims | Given | Held | Best in sample held | Kept | Ceiling |")
     print("| --- " * 8 + "|")
     for settings, columns in ((KEEPING, 5), (HOLDING, 3)):
-        for population, cases, aims in settings:
-            outcome = simulate(population, cases, aims, samples)
+        for seed, (population, cases, aims) in enumerate(settings):
+            outcome = simulate(population, cases, aims, samples, seed)
             shares = [f"{share:.1%}" for share in outcome[:columns]] + [""] * (5 - columns)
             said = ", ".join(f"{name} {limit}" for name, limit in aims.items())
             print("|", " | ".join([population.name, f"{cases:,}", said, *shares]), "|", flush=True)
