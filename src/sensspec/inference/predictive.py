@@ -15,6 +15,10 @@ then Test (Angelopoulos et al. 2021). The order of the tests is sensspec's own:
 Given a score, the cases beyond it are independent draws, so the number of right calls among them is
 binomial. A threshold flags the case at its own score too, and that one is no such draw, with ties
 or without. So for PPV the test at a start does without one right call.
+
+The starts are random, but the cases between two crossings of the floor are right at just the
+floor's rate, so it does not matter among which a start falls. Ties can overshoot a crossing: tied
+scores whose PPV crosses the floor several times are checked by simulation, not by this argument.
 """
 
 from collections.abc import Callable

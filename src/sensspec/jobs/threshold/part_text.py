@@ -33,7 +33,7 @@ def write_parts(
 ) -> str:
     """Write a row for each part, and give what the finding must say about them.
 
-    `title` heads the names, and `kind` is the noun for one part. Further columns show how one
+    `title` heads the names, and `kind` is the noun for one part. A second grid shows how one
     `overall` threshold does in each.
     """
     terms = writer.terms
@@ -44,18 +44,15 @@ def write_parts(
 
     points = [part._advised or part.nearest for _, part in shown]
     own = [table_inside(point.counts) if point else None for point in points]
-    columns = [
-        (title, *(name for name, _ in shown)),
-        ("Threshold", *(threshold_text(x.threshold) if x else "none" for x in points)),
-        ("Basis", *(_basis(part) for _, part in shown)),
-        *(_column(writer, measure, own) for measure in measures),
-    ]
+    names = (title, *(name for name, _ in shown))
+    columns = [_column(writer, measure, own) for measure in measures]
+    columns.insert(len(RATES), ("Basis", *(_basis(part) for _, part in shown)))
+    thresholds = ("Threshold", *(_threshold(part) for _, part in shown))
+    _write_columns(writer, [names, thresholds, *columns])
     if overall is not None:
+        writer.say(f"At the overall threshold, {threshold_text(overall)}:")
         tables = [part._curve.at(overall) for _, part in shown]
-        for what, *cells in (_column(writer, measure, tables) for measure in measures):
-            columns.append((f"{what} at the overall threshold", *cells))
-    header, *rows = zip(*columns, strict=True)
-    writer.grid(header, rows, "l")
+        _write_columns(writer, [names, *(_column(writer, m, tables) for m in measures)])
     writer.left_out(left_out, f"{kind}s", "the weakest basis for a threshold")
     _write_notes(writer, parts, kind)
 
@@ -66,6 +63,17 @@ def write_parts(
     panels = [f"{rate.title} at its own threshold" for rate in RATES]
     writer.charts["forest"] = ForestChart(panels, forest, left_out=left_out)
     return _without_threshold(parts, kind)
+
+
+def _write_columns(writer: Writer, columns: Sequence[Sequence[str]]) -> None:
+    header, *rows = zip(*columns, strict=True)
+    writer.grid(header, rows, "l")
+
+
+def _threshold(part: Choice) -> str:
+    if part._advised is not None:
+        return threshold_text(part._advised.threshold)
+    return f"none; nearest {threshold_text(part.nearest.threshold)}" if part.nearest else "none"
 
 
 def _column(writer: Writer, measure: Measure, tables: Sequence[Model | None]) -> tuple[str, ...]:
@@ -98,7 +106,6 @@ def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
         "A threshold that is only the best in the sample has figures that flatter it."
         if "in sample" in bases
         else None,
-        "Where none qualifies, the nearest is shown." if "falls short" in bases else None,
     )
     if "guaranteed" in bases:
         note_methods(writer)
