@@ -122,7 +122,8 @@ def test_in_a_pipeline_with_frames_and_after_pickling(frame):
     assert np.array_equal(again.predict(x), pipeline.predict_proba(x)[:, 1] >= model.threshold_)
     assert model.threshold_ == model.choice_.guaranteed.threshold
     assert model.choice_.guaranteed == pipeline[-1].choice_.guaranteed
-    assert list(model.feature_names_in_) == ["a", "b"]
+    if hasattr(inner.fit(x, y), "feature_names_in_"):  # scikit-learn 1.6 sees none in a new Polars
+        assert list(model.feature_names_in_) == ["a", "b"]
 
 
 def test_in_a_search():
