@@ -9,14 +9,24 @@ from sensspec.counts.table import Table
 from sensspec.errors import counted, listed
 from sensspec.inference.guarantee import indiscriminate
 from sensspec.inference.resampling import RESAMPLES
-from sensspec.inference.search import Search
+from sensspec.inference.search import Search, as_floor
 from sensspec.jobs.point import Point
+from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
+from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.model import Document, Mark
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import cost_clause, count_rows, figure, more_digits, rule, span
+from sensspec.prose.wording import (
+    cost_clause,
+    count_rows,
+    figure,
+    group_name,
+    more_digits,
+    rule,
+    span,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.tables.two_by_two import table_inside
@@ -28,7 +38,7 @@ _MOST_TRIED = 100
 def describe(choice: ThresholdChoice) -> Document:
     terms, curve = choice._search.terms, choice._curve
     writer = Writer(terms, choice.input)
-    sure = None if choice.guaranteed_note else choice.guaranteed  # one of no use is no advice
+    sure = choice._sure
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}
     main = next(iter(points.values()))
@@ -53,7 +63,7 @@ def describe(choice: ThresholdChoice) -> Document:
         writer.say(f"As good in this sample, and less sensitive: {others}.")
     if choice.in_sample is not None:
         if sure is not None:
-            _write_guarantee(writer, sure, choice.in_sample)
+            write_guarantee(writer, choice, sure)
         elif choice.guaranteed is None and choice.guaranteed_note:
             writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
         _write_new_data(writer, choice, table_inside(choice.in_sample.counts))
@@ -63,7 +73,27 @@ def describe(choice: ThresholdChoice) -> Document:
     add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks)
     first = "cost" if terms.cost else "threshold"
     writer.charts = {first: writer.charts[first]} | writer.charts
-    return writer.document("Choice of threshold", _finding(writer, choice, main), choice.warnings)
+    finding = _finding(writer, choice, main)
+    if choice.groups:
+        finding = f"For all cases together: {finding} {_write_groups(writer, choice)}"
+    return writer.document("Choice of threshold", finding, choice.warnings)
+
+
+def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
+    columns, advised = " / ".join(choice.groups[0].by), choice._advised
+    writer.heading(f"A threshold for each {columns}, with {writer.level} intervals")
+    parts = [(group_name(group.by), group) for group in choice.groups]
+    lacking = write_parts(writer, columns, parts, "group", advised._cut if advised else None)
+    writer.say(
+        "The thresholds of small groups differ by chance alone, so one that differs does not show "
+        "that its group needs its own.",
+        "The overall guarantee is for all cases together, and not for any one group."
+        if choice._sure
+        else None,
+        "Every group is taken to have the given prevalence." if writer.terms.prevalence else None,
+    )
+    writer.methods.append(f"A threshold was also chosen within each group of {columns}.")
+    return lacking or "The threshold for each group is below."
 
 
 def _aim(search: Search) -> str:
@@ -87,7 +117,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         return f"No threshold meets the requirements. {nearest}"
     flags = indiscriminate(table)
     # A budget or a floor on PPV may rightly flag only a handful.
-    on_rates = terms.limits and all(limit.measure in RATES for limit in terms.limits)
+    on_rates = terms.limits and all(as_floor(limit).measure in RATES for limit in terms.limits)
     is_extreme = terms.limits and flags in ("everyone", "nobody")
     if flags and not terms.cost and (on_rates or is_extreme):
         where = "" if main.threshold == NOBODY else f" ({said})"
@@ -100,11 +130,10 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         advice = f"Flag everyone ({said})"
     finding = f"{advice}. In this sample, {rates}."
     if choice.guaranteed is not None and choice.guaranteed_note:
-        finding += (
-            " On new cases it may well fall short, and these data can guarantee nothing useful: "
-            f"{choice.guaranteed_note}."
-        )
-    return finding
+        is_sure = choice.guaranteed.threshold == main.threshold
+        these = "These" if is_sure else "On new cases it may well fall short, and these"
+        finding += f" {these} data can guarantee nothing useful: {choice.guaranteed_note}."
+    return " ".join(filter(None, [finding, price_if_costly(choice)]))
 
 
 def _next_best(curve: Curve, flags: str) -> str:
@@ -115,25 +144,6 @@ def _next_best(curve: Curve, flags: str) -> str:
             rates = (f"{rate.name} is {percent(rate.of_table(table))}" for rate in RATES)
             return f" At {rule(curve.corner(index), curve.direction)}, {' and '.join(rates)}."
     return ""
-
-
-def _write_guarantee(writer: Writer, sure: Point, best: Point) -> None:
-    floors = [limit for limit in writer.terms.limits if limit.measure in RATES]
-    losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
-    loser = max(losses, key=losses.__getitem__)
-    points = f"{percent(losses[loser], sign='')} points of {loser}"
-    price = points if losses[loser] > 0 else "nothing"
-    writer.say(
-        f"Use the guaranteed threshold: on new cases it keeps {listed(map(str, floors))}, with "
-        f"{writer.level} confidence (one-sided).",
-        None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
-        f"In this sample the guarantee costs {price}.",
-    )
-    split = ", the risk being split between the two floors" if len(floors) > 1 else ""
-    writer.methods.append(
-        "The guaranteed threshold lies at, or on the safe side of, the order statistic that holds "
-        f"its floor with {writer.level} one-sided confidence (Tong, Feng and Li 2018){split}."
-    )
 
 
 def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> None:
