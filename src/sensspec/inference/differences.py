@@ -1,14 +1,17 @@
 """The differences between every two models."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 from sensspec.counts.models import ManyClasses
 from sensspec.counts.pairs import Pair
 from sensspec.data.evidence import Evidence
+from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
+from sensspec.inference.whole_matrix import whole_measure, whole_measures
 from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_ORDER, RATES, Estimates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.stats.differences import holm
@@ -28,29 +31,46 @@ class Difference:
 
 
 def all_differences(
-    evidence: Evidence, terms: Terms, goal: Measure | None, cost_prevalence: float | None
+    evidence: Evidence,
+    terms: Terms,
+    goal: Measure | None,
+    cost_prevalence: float | None,
+    own: OwnThresholds | None = None,
 ) -> tuple[Difference, ...]:
-    """In the headline measures, the requirements and the `goal`."""
-    found = [
-        (a, b, label, measures)
+    """In the headline measures, the requirements and the `goal`. They are not yet `adjusted`."""
+    return tuple(
+        Difference(a, b, label, Estimates(measures))
         for a, b in combinations(evidence.models, 2)
-        for label, measures in _between(evidence, a, b, terms, goal, cost_prevalence)
-    ]
-    # A family is one measure over all pairs of models, and over all classes. With requirements, a
-    # lead in any of them or in the goal can settle the choice, so these share one family.
-    routes = {(x.measure.name, False) for x in terms.limits} if terms.limits else set()
-    classes = any(label is not None for _, _, label, _ in found)
-    routes |= {(m.name, bool(goal) and classes) for m in ([goal] if goal else RATES) if routes}
+        for label, measures in _between(evidence, a, b, terms, goal, cost_prevalence, own)
+    )
+
+
+def adjusted(
+    differences: Sequence[Difference], routes: Collection[tuple[str, bool]]
+) -> list[Difference]:
+    """A family is one measure over all pairs of models, all classes and all groups.
+
+    The `routes` could each settle the choice, so they share one family. Each is a measure's name,
+    and whether it is of a whole matrix.
+    """
+    classes = any(each.label is not None for each in differences)
+    found = [dict(each.measures) for each in differences]
     families: dict[tuple[str, bool] | None, list[tuple[str, dict[str, Estimate]]]] = {}
-    for _, _, label, measures in found:
+    for difference, measures in zip(differences, found, strict=True):
         for name in measures:
-            key = name, classes and label is None
+            key = name, classes and difference.label is None
             families.setdefault(None if key in routes else key, []).append((name, measures))
     for family in families.values():
         ps = [math.nan if (p := each[name].p) is None else p for name, each in family]
         for (name, each), p in zip(family, holm(ps), strict=True):
             each[name] = replace(each[name], p_adjusted=p)
-    return tuple(Difference(a, b, label, Estimates(each)) for a, b, label, each in found)
+    return [replace(d, measures=Estimates(x)) for d, x in zip(differences, found, strict=True)]
+
+
+def untested(difference: Difference) -> Difference:
+    blank: dict[str, Any] = {"p": math.nan, "p_exact": None, "p_adjusted": math.nan}
+    measures = {name: replace(found, **blank) for name, found in difference.measures.items()}
+    return replace(difference, measures=Estimates(measures))
 
 
 def _between(
@@ -60,16 +80,21 @@ def _between(
     terms: Terms,
     goal: Measure | None,
     cost_prevalence: float | None,
+    own: OwnThresholds | None,
 ) -> Iterator[tuple[Label | None, dict[str, Estimate]]]:
     model, settings = evidence.models[a], terms.settings
-    aims = [*(limit.measure for limit in terms.limits), *([goal] if goal else [])]
+    required = (x.measure for x in terms.limits if not whole_measure(x, model))
+    aims = [*required, *([goal] if goal else [])]
     wanted = dict.fromkeys([*(m for m in MEASURES.values() if m.headline), *aims])
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
+        prevalence = cost_prevalence if measure is terms.cost else terms.prevalence
+        found = measure.difference(pair, settings, prevalence)
+        if own and isinstance(measure, TableMeasure):
+            found = own.widened(found, measure.at(prevalence), evidence, a, b)
         if measure is terms.cost:
-            return measure.difference(pair, settings, cost_prevalence)
-        found = measure.difference(pair, settings, terms.prevalence)
+            return found
         if terms.prevalence and measure.depends_on_prevalence and not found.note:
             there = given_percent(round(terms.prevalence, 8))
             return replace(found, note=f"the prevalence is {there}")
@@ -82,5 +107,6 @@ def _between(
         yield label, found | {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
     if isinstance(model, ManyClasses):
         ordered = (m for m in OF_ORDER.values() if m.suits(model))
-        overall = dict.fromkeys([ACCURACY, *([goal] if goal else RATES), *ordered])
+        limited = whole_measures(terms.limits, model).values()
+        overall = dict.fromkeys([ACCURACY, *([goal] if goal else RATES), *ordered, *limited])
         yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}

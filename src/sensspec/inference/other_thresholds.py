@@ -8,6 +8,7 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import WithCurve, WithTable
 from sensspec.counts.table import FN, FP, TN, TP, Table
+from sensspec.inference.own_thresholds import of_tables
 from sensspec.inference.preference import Preference
 from sensspec.inference.search import Search
 from sensspec.inference.terms import Terms
@@ -26,11 +27,18 @@ class Alternative(NamedTuple):
 
 def better_alternatives(preference: Preference) -> list[Alternative]:
     """What beats the preferred model in this sample: using no model, and the best threshold."""
-    terms, goal = preference.terms, preference.goal
+    terms, goal = of_tables(preference.terms), preference.goal
     winner = preference.models.get(preference.name or "")
-    if not isinstance(winner, WithTable) or isinstance(goal, CurveMeasure):
+    if (
+        not isinstance(winner, WithTable)
+        or isinstance(goal, CurveMeasure)
+        or preference.own_thresholds
+    ):
         return []
     curves = {name: m.curve for name, m in preference.models.items() if isinstance(m, WithCurve)}
+    for name, missed in preference.ruled_out.items():
+        if any(isinstance(limit.measure, CurveMeasure) for limit, _ in missed):
+            del curves[name]
     # A rate that no requirement opposes is best at some absurd threshold.
     opposed = any(limit.measure is not goal for limit in terms.limits)
     if not isinstance(goal, TableMeasure) or goal.powers or (len(goal.within) == 2 and not opposed):

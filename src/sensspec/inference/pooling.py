@@ -28,6 +28,10 @@ def class_masses(models: Iterable[Model]) -> Floats:
     return np.array([x[:2] + x[2:] if x.ndim == 1 else x[TP] + x[FN] for x in cells])
 
 
+def share_positive(masses: Floats) -> float:
+    return float(masses[:, 0].sum() / masses.sum())
+
+
 def mixes_differ(masses: Floats) -> bool:
     if len(masses) < 2:
         return False
@@ -39,6 +43,8 @@ def depends_on_the_mix(terms: Terms, goal: Measure | None, *, classes: bool) -> 
     aims = [*([goal] if goal else []), *(limit.measure for limit in terms.limits)]
     if not classes:
         return any(aim.depends_on_prevalence for aim in aims)
+    if any(limit.average in ("micro", "weighted") for limit in terms.limits):
+        return True
     forms = (aim.of_matrix or aim for aim in aims if isinstance(aim, TableMeasure))
     return not all(isinstance(form, Formula) and form.within == POSITIVES for form in forms)
 

@@ -1,30 +1,35 @@
 """Which model the aims prefer, and whether the data establish it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from sensspec.counts.models import (
+    ManyClasses,
     Model,
     TwoClasses,
     WithMatrix,
     WithTable,
     against_rest,
+    class_sizes,
     lacks_true_negatives,
 )
 from sensspec.counts.table import FN, FP, TN, Table
-from sensspec.inference.differences import Difference
+from sensspec.inference.differences import Difference, adjusted
 from sensspec.inference.standing import lowest_first
 from sensspec.inference.terms import Limit, Terms
-from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY
+from sensspec.inference.whole_matrix import whole_measure
+from sensspec.measures.catalogue import OF_TABLE, PPV, RATES, SENSITIVITY
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 
+FLAGGED_SHARE = OF_TABLE["flagged_share"]
 _SLACK = 1e-13
 
 
@@ -34,7 +39,8 @@ class Preference:
 
     `goal` is the measure that decides. With none, a model is preferred only if it is no worse on
     both rates and better on one. `confounded` says that a lead may come from the samples' mixes
-    of classes.
+    of classes, and `own_thresholds` that each model's was chosen to meet the requirements. A group
+    has the models on all the cases as its `whole`, since a budget is spent on them all.
     """
 
     models: Mapping[str, Model]
@@ -42,20 +48,56 @@ class Preference:
     terms: Terms
     goal: Measure | None
     confounded: bool = False
+    own_thresholds: bool = False
+    whole: Mapping[str, Model] | None = None
+
+    @cached_property
+    def lacks(self) -> Label | None:
+        """The one of two classes that has no cases. Then no model is preferred or ruled out."""
+        model = next(iter(self.models.values()))
+        sizes = {} if isinstance(model, ManyClasses) else class_sizes(model)
+        return next((side for side, size in sizes.items() if not size), None)
 
     @cached_property
     def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
         """The requirements that each model misses and in which class, the worst miss first."""
         found = {}
-        for name, model in self.models.items() if self.terms.limits else ():
-            parts = _parts(model)
-            missed = [(x, label) for label, part in parts.items() for x in self.terms.unmet(part)]
-            short = [
-                0 if x.in_cases else x.shortfall(self.terms.held(x, parts[at])) for x, at in missed
-            ]
-            if missed:
-                found[name] = [missed[i] for i in lowest_first([-each for each in short])]
+        for name in self.models if self.terms.limits and not self.lacks else ():
+            if missed := list(self._misses(name)):
+                order = lowest_first([-shortfall for shortfall, _, _ in missed])
+                found[name] = [missed[i][1:] for i in order]
         return found
+
+    def _misses(self, name: str) -> Iterator[tuple[float, Limit, Label | None]]:
+        terms, model = self.terms, self.models[name]
+        of_classes = []
+        for limit in terms.limits:
+            if (measure := whole_measure(limit, model)) is None:
+                of_classes.append(limit)
+            elif not limit.met_by(value := terms.value(measure, model), 1e-12):
+                yield limit.shortfall(value), limit, None
+        for label, part in _parts(model).items():
+            for limit in of_classes:
+                held = part
+                if self.whole and limit.measure is FLAGGED_SHARE:
+                    held = _part(self.whole[name], label)
+                if replace(terms, limits=(limit,)).unmet(held):
+                    short = 0 if limit.in_cases else limit.shortfall(terms.held(limit, held))
+                    yield short, limit, label
+
+    @property
+    def routes(self) -> set[tuple[str, bool]]:
+        """The measures in which a lead could settle the choice, if there are requirements.
+
+        Where each model has a threshold that meets them, only the goal can.
+        """
+        if not self.terms.limits or (self.own_thresholds and not (self.whole or self.ruled_out)):
+            return set()
+        model, goal = next(iter(self.models.values())), self.goal
+        wholes = ((x, whole_measure(x, model)) for x in self.terms.limits)
+        found = {((whole or x.measure).name, bool(whole)) for x, whole in wholes}
+        of_matrix = bool(goal) and isinstance(model, ManyClasses)
+        return found | {(m.name, of_matrix) for m in ([goal] if goal else RATES)}
 
     @property
     def rivals(self) -> list[str]:
@@ -70,6 +112,8 @@ class Preference:
 
     @cached_property
     def name(self) -> str | None:
+        if self.lacks:
+            return None
         if len(self.best) < 2 or isinstance(self.goal, CurveMeasure):
             return self.best[0] if len(self.best) == 1 else None
         rates = {name: _rates(self.models[name]) for name in self.best}
@@ -85,7 +129,7 @@ class Preference:
             return False
         if len(self.rivals) == 1:
             return all(
-                any(self._beats(name, other, x.measure, [at]) for x, at in missed)
+                any(self._beats_on(name, other, x, at) for x, at in missed)
                 for other, missed in self.ruled_out.items()
             )
         if self.goal is not None:
@@ -111,6 +155,11 @@ class Preference:
         value = self.terms.value(measure, self.models[name])
         return value if measure.better == "higher" else -value
 
+    def _beats_on(self, name: str, other: str, limit: Limit, label: Label | None) -> bool:
+        measure = whole_measure(limit, self.models[name]) or limit.measure
+        wanted = replace(measure, better="higher" if limit.is_floor else "lower")
+        return self._beats(name, other, wanted, [label])
+
     def _beats(
         self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
     ) -> bool:
@@ -126,12 +175,26 @@ class Preference:
         return False
 
 
+def adjusted_together(preferences: Sequence[Preference]) -> list[Preference]:
+    """With the p-values adjusted over them all."""
+    every = [each for preference in preferences for each in preference.differences]
+    found = iter(adjusted(every, preferences[0].routes if preferences else ()))
+    return [replace(x, differences=tuple(islice(found, len(x.differences)))) for x in preferences]
+
+
 def break_even(a: Table, b: Table, prevalence: float) -> float | None:
     """The cost of a miss, in false alarms, at which two models cost the same."""
     misses, alarms = (x.of_table(a) - x.of_table(b) for x in map(share_of_class, (FN, FP)))
     if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _SLACK:
         return None
     return -(1 - prevalence) * alarms / (prevalence * misses)
+
+
+def _part(model: Model, label: Label | None) -> TwoClasses:
+    if isinstance(model, ManyClasses):
+        assert label is not None
+        return model.against_rest(label)
+    return model
 
 
 def _parts(model: Model) -> dict[Label | None, TwoClasses]:

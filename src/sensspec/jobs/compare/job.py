@@ -1,23 +1,19 @@
 """The compare job."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import (
-    ManyClasses,
-    WithCurve,
-    WithTable,
-    class_sizes,
-    lacks_true_negatives,
-)
-from sensspec.counts.table import NOT_COUNTED, TN
+from sensspec.counts.models import ManyClasses, WithCurve, WithTable, class_sizes
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
-from sensspec.errors import InputError, Notice, option, quoted
-from sensspec.inference.differences import all_differences
+from sensspec.errors import InputError, Notice, option
+from sensspec.inference.differences import all_differences, untested
+from sensspec.inference.groups import is_named
+from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.pooling import (
     class_masses,
     depends_on_the_mix,
@@ -25,19 +21,22 @@ from sensspec.inference.pooling import (
     over_the_same_classes,
     pooled_mix,
     pooled_prevalence,
+    share_positive,
 )
-from sensspec.inference.preference import Preference, break_even
+from sensspec.inference.preference import FLAGGED_SHARE, Preference, adjusted_together
 from sensspec.inference.terms import Terms, goal_named
-from sensspec.jobs.compare.result import Comparison, Contender
+from sensspec.jobs.compare.aims import check_comparable, objective_for_scores
+from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import AUC, OF_ORDER, OF_TABLE, RATES
-from sensspec.measures.measure import Measure, OrderedMeasure, TableMeasure
+from sensspec.measures.catalogue import AUC, OF_ORDER, OF_TABLE
+from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
-from sensspec.prose.cautions import about_auc_difference, cautions, unused
-from sensspec.values.checks import Direction, Threshold
+from sensspec.prose.cautions import about_auc_difference, cautions, few_cases, unused
+from sensspec.prose.wording import group_name
+from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
 
 
@@ -72,6 +71,7 @@ def compare(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    by: Any = None,
     prevalence: float | None = None,
     priority: str | None = None,
     min_sensitivity: float | None = None,
@@ -80,6 +80,7 @@ def compare(
     min_npv: float | None = None,
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
+    require: Conditions = None,
     cost_fn: float | None = None,
     cost_fp: float | None = None,
     combine: bool = False,
@@ -93,7 +94,8 @@ def compare(
     Give a mapping of names to tables, which compare as unpaired; or `truth` with several
     `prediction` or `score` columns (a mapping of names to arrays, or with `data` a list of
     names), which are paired. Requirements rule models out, and `priority` or the costs choose
-    among the rest. `combine` adds the results of using two tests together.
+    among the rest. Scores with such aims and no `threshold` each get their own best one.
+    `combine` adds the results of using two tests together, and `by` a comparison in each group.
 
     Args:
         truth: The column of true labels.
@@ -125,6 +127,7 @@ def compare(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         priority: The measure that decides, such as sensitivity.
         min_sensitivity: A floor on the share of positives found.
@@ -133,6 +136,7 @@ def compare(
         min_npv: A floor on the share of negative calls that are right.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
+        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
         cost_fn: The cost of a miss.
         cost_fp: The cost of a false alarm.
         combine: Also judge two tests used together.
@@ -153,89 +157,104 @@ def compare(
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
     known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in terms.of_curves}}
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
+    if by is not None and counts is not None:
+        raise InputError(
+            f"{option('by')} needs a row for each case, and {option('counts')} has one for each "
+            f"model. Drop {option('by')}; in a file of counts, keep one group with "
+            f"{option('where')}."
+        )
     evidence = load(options, compared=True)
-    _check_comparable(evidence, terms, goal, needs_tables=combine)
-    terms.check_flags_are_known(options.has_inconclusive)
+    objective = objective_for_scores(evidence, terms, goal)
+    check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
+    budgets = tuple(limit for limit in terms.limits if limit.measure is FLAGGED_SHARE)
+    replace(terms, limits=budgets).check_flags_are_known(options.has_inconclusive)
     evidence = replace(evidence, models=over_the_same_classes(evidence.models))
-    models = evidence.models
-    tables = [model.table for model in models.values() if isinstance(model, WithTable)]
+    models, goal = evidence.models, goal or objective
     if goal is None and any(isinstance(model, Curve) for model in models.values()):
         goal = AUC
 
-    used, warnings = terms.prevalence, [*cautions(evidence), *_cautions(evidence, terms)]
-    masses = class_masses(models.values())
-    matters = depends_on_the_mix(terms, goal, classes=not tables)
-    mixed = used is None and matters and mixes_differ(masses)
-    if used is None and tables and len(masses):
-        used = float(masses[:, 0].sum() / masses.sum())
-        if mixed:
-            terms = replace(terms, prevalence=used)
-            warnings.append(pooled_prevalence(used))
-    preference = Preference(models, all_differences(evidence, terms, goal, used), terms, goal)
-    if mixed and not tables:
+    classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
+    masses = class_masses(
+        x.at(NOBODY) if objective and isinstance(x, Curve) else x for x in models.values()
+    )
+    matters = depends_on_the_mix(terms, goal, classes=classes)
+    matters |= objective is not None and objective.depends_on_prevalence
+    mixed = terms.prevalence is None and matters and mixes_differ(masses)
+    if mixed and not classes:
+        terms = replace(terms, prevalence=share_positive(masses))
+        pooling.append(pooled_prevalence(share_positive(masses)))
+    own = OwnThresholds(evidence, terms, objective) if objective else None
+    evidence = own.evidence if own else evidence
+
+    judge = partial(_contest, terms=terms, goal=goal, own=own, combine=combine)
+    (whole,) = _adjusted([judge(evidence)])
+    if mixed and classes:
         pooled = replace(evidence, models=over_the_same_classes(models, masses))
-        again = Preference(pooled.models, all_differences(pooled, terms, goal, None), terms, goal)
-        warnings.append(pooled_mix(preference.name, again.name))
-        holds = again.name == preference.name and again.conclusive
-        preference = replace(preference, confounded=not holds)
-    ratio = break_even(tables[0], tables[1], used) if len(tables) == 2 and used else None
+        (again,) = _adjusted([judge(pooled)])
+        pooling.append(pooled_mix(whole.preferred, again.preferred))
+        holds = again.preferred == whole.preferred and again.conclusive
+        whole = replace(whole, _preference=replace(whole._preference, confounded=not holds))
+    groups = _groups(evidence, judge)
+    first = {f" in group {group_name(x.by)}": x._first for x in groups}
+    warnings = *cautions(evidence), *_cautions(evidence, prevalence), *pooling, *few_cases(first)
     return Comparison(
-        models={name: Contender(model, terms) for name, model in models.items()},
-        paired=evidence.cases is not None,
-        preferred=preference.name,
-        conclusive=preference.conclusive,
-        ruled_out=tuple(preference.ruled_out),
-        break_even_cost_ratio=ratio,
-        differences=tuple(preference.differences),
-        combined=_combined(evidence, terms) if combine else None,
+        **whole._fields,
+        groups=groups,
         input=evidence.input,
-        warnings=tuple(warnings),
+        warnings=warnings,
         _describe=describe,
         _paths=paths_read(options),
+    )
+
+
+def _contest(
+    evidence: Evidence,
+    whole: Evidence | None = None,
+    *,
+    terms: Terms,
+    goal: Measure | None,
+    own: OwnThresholds | None,
+    combine: bool,
+) -> Contest:
+    """On all the cases, or on a group of the `whole`."""
+    models, used = evidence.models, terms.prevalence
+    if used is None and all(isinstance(model, WithTable) for model in models.values()):
+        masses = class_masses(models.values())
+        used = share_positive(masses) if len(masses) and masses.all() else None
+    preference = Preference(
+        models,
+        all_differences(evidence, terms, goal, used, own),
+        terms,
+        goal,
+        own_thresholds=own is not None,
+        whole=whole.models if whole else None,
+    )
+    return Contest(
+        paired=evidence.cases is not None,
+        combined=_combined(evidence, terms) if combine else None,
         _preference=preference,
         _prevalence=used,
     )
 
 
-def _check_comparable(
-    evidence: Evidence, terms: Terms, goal: Measure | None, *, needs_tables: bool
-) -> None:
-    models = list(evidence.models.values())
-    if len(models) < 2:
-        raise InputError(
-            f"A comparison needs two or more models. Give several to {option('prediction')}, "
-            f"{option('score')} or {option('counts')}, or a file for each with "
-            f"{option('truth_data')}; for one, use report."
-        )
-    for name, model in evidence.models.items():
-        empty = [side for side, size in class_sizes(model).items() if not size]
-        if empty and not isinstance(model, ManyClasses):
-            raise InputError(f"{quoted(name)} has no {empty[0]} cases. Give both classes.")
-    if len(classes := {model.labels for model in models if isinstance(model, ManyClasses)}) > 1:
-        raise InputError(
-            f"The matrices differ in their classes. Give all the same {option('labels')}."
-        )
-    tableless = [isinstance(model, Curve) for model in models]
-    needs_tables = needs_tables or bool(terms.limits) or isinstance(goal, TableMeasure)
-    if any(tableless) and (needs_tables or not all(tableless)):
-        raise InputError(
-            "Scores have a sensitivity and a specificity only at a threshold. Give "
-            f"{option('threshold')}: one for all, or one each."
-        )
-    if goal and not all(map(goal.suits, models)):
-        needed = "order" if isinstance(goal, OrderedMeasure) else "score"
-        what = "ordered classes" if needed == "order" else "scores"
-        raise InputError(f"{option('priority', goal.name)} needs {what}. Give {option(needed)}.")
-    aims = [*([goal] if goal else RATES), *(limit.measure for limit in terms.limits)]
-    forms = (aim.at(terms.prevalence) for aim in aims if isinstance(aim, TableMeasure))
-    if any(map(lacks_true_negatives, models)) and any(form.needs((TN,)) for form in forms):
-        raise InputError(
-            f"These aims cannot be judged, as {NOT_COUNTED[TN,]}. Choose by a measure that needs "
-            f"none, such as {option('priority', 'f1')}."
-        )
-    terms.check_capacity(option("weight"), evidence.input.weighted)
-    if classes:
-        terms.check_suits_classes()
+def _adjusted(contests: Sequence[Contest]) -> list[Contest]:
+    preferences = adjusted_together([each._preference for each in contests])
+    return [replace(x, _preference=p) for x, p in zip(contests, preferences, strict=True)]
+
+
+def _groups(evidence: Evidence, judge: Callable[..., Contest]) -> tuple[GroupContest, ...]:
+    """The group of missing values is not tested, and neither is one that lacks a class."""
+    keys, contests = [], []
+    for key, cases in evidence.cases.by_group() if evidence.cases else ():
+        models = over_the_same_classes({name: cases.model(name) for name in evidence.models})
+        contest = judge(replace(evidence, models=models, cases=cases), evidence)
+        if contest._preference.lacks or not is_named(key):
+            blank = tuple(map(untested, contest.differences))
+            contest = replace(contest, _preference=replace(contest._preference, differences=blank))
+        keys.append(key)
+        contests.append(contest)
+    found = zip(keys, _adjusted(contests), strict=True)
+    return tuple(GroupContest(by=key, **contest._fields) for key, contest in found)
 
 
 def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
@@ -250,9 +269,9 @@ def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
     return {name: Point(cases.table_of(flagged), terms) for name, flagged in ways.items()}
 
 
-def _cautions(evidence: Evidence, terms: Terms) -> Iterator[Notice]:
+def _cautions(evidence: Evidence, prevalence: float | None) -> Iterator[Notice]:
     models = list(evidence.models.values())
-    if terms.prevalence and not isinstance(models[0], WithTable):
+    if prevalence and not isinstance(models[0], WithTable):
         yield unused("prevalence", "the AUC does not depend on it")
     if evidence.cases is None and len({tuple(class_sizes(m).items()) for m in models}) == 1:
         yield Notice(

@@ -1,21 +1,24 @@
 """The result of a comparison."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
+from sensspec.counts.models import Model, WithTable
+from sensspec.data.groups import GroupKey
 from sensspec.inference.differences import Difference
-from sensspec.inference.preference import Preference
+from sensspec.inference.preference import Preference, break_even
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import OperatingPoint, Summary
 from sensspec.output.frame import Row, estimate_rows
+from sensspec.prose.wording import group_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contender(Summary):
-    """One model of a comparison. No threshold is sought for it."""
+    """One model of a comparison. It has no list of operating points."""
 
     @cached_property
     def operating_points(self) -> tuple[OperatingPoint, ...]:
@@ -23,35 +26,102 @@ class Contender(Summary):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Comparison(Result):
+class Contest:
+    """The models on one set of cases: all of them, or a group."""
+
+    paired: bool
+    combined: Mapping[str, Point] | Any
+    _preference: Preference
+    _prevalence: float | None
+
+    @cached_property
+    def models(self) -> Mapping[str, Summary]:
+        """Each model's own figures."""
+        preference = self._preference
+        return {name: Contender(x, preference.terms) for name, x in preference.models.items()}
+
+    @cached_property
+    def preferred(self) -> str | None:
+        """The model that the aims favour in this sample."""
+        return self._preference.name
+
+    @cached_property
+    def conclusive(self) -> bool:
+        """Whether the data establish that."""
+        return self._preference.conclusive
+
+    @cached_property
+    def ruled_out(self) -> tuple[str, ...]:
+        """The models that miss a requirement."""
+        return tuple(self._preference.ruled_out)
+
+    @cached_property
+    def break_even_cost_ratio(self) -> float | Any:
+        """The cost of a miss, in false alarms, at which two fixed rules cost the same."""
+        preference = self._preference
+        tables = [x.table for x in preference.models.values() if isinstance(x, WithTable)]
+        if (
+            len(tables) != 2
+            or not self._prevalence
+            or preference.own_thresholds
+            or preference.lacks
+        ):
+            return None
+        return break_even(tables[0], tables[1], self._prevalence)
+
+    @cached_property
+    def differences(self) -> tuple[Difference, ...]:
+        """Between every two models."""
+        return tuple(self._preference.differences)
+
+    @property
+    def _first(self) -> Model:
+        return next(iter(self._preference.models.values()))
+
+    @property
+    def _fields(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(Contest)}
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        for name, summary in self.models.items():
+            yield from summary._rows(model=name, **place)
+        for each in self.differences:
+            where = place | {"model": f"{each.a} minus {each.b}", "label": each.label}
+            yield from estimate_rows(each.measures, "{}_difference", **where)
+        for name, point in (self.combined or {}).items():
+            yield from point._rows(model=f"combined: {name}", **place)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class GroupContest(Contest):
+    """The comparison in one group, whose values in the columns are `by`."""
+
+    by: GroupKey
+
+    def __repr__(self) -> str:
+        return (
+            f"<Group {dict(self.by)}: preferred={self.preferred!r}, conclusive={self.conclusive}>"
+        )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Comparison(Contest, Result):
     """Which model to choose. The attributes are the keys of its JSON.
 
     `preferred` is the model that the aims favour in this sample, and `conclusive` says whether
-    the data establish that. `ruled_out` lists the models that miss a requirement.
+    the data establish that. `ruled_out` lists the models that miss a requirement. Each of the
+    `groups` has the same, with allowance for their number.
     """
 
     command = "compare"
 
-    models: Mapping[str, Summary]
-    paired: bool
-    preferred: str | None
-    conclusive: bool
-    ruled_out: tuple[str, ...]
-    break_even_cost_ratio: float | Any
-    differences: tuple[Difference, ...]
-    combined: Mapping[str, Point] | Any
-    _preference: Preference
-    _prevalence: float | None
+    groups: tuple[GroupContest, ...]
 
     @property
     def _exit_status(self) -> int:
         return int(len(self.ruled_out) == len(self.models))
 
-    def _rows(self) -> Iterator[Row]:
-        for name, summary in self.models.items():
-            yield from summary._rows(model=name)
-        for each in self.differences:
-            pair = f"{each.a} minus {each.b}"
-            yield from estimate_rows(each.measures, "{}_difference", model=pair, label=each.label)
-        for name, point in (self.combined or {}).items():
-            yield from point._rows(model=f"combined: {name}")
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        yield from super()._rows()
+        for group in self.groups:
+            yield from group._rows(group=group_name(group.by))

@@ -13,7 +13,9 @@ from sensspec.counts.models import (
 from sensspec.errors import counted, listed
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
+from sensspec.inference.whole_matrix import whole_measures
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of
+from sensspec.jobs.compare.group_text import write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
 from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
@@ -55,12 +57,14 @@ def describe(comparison: Comparison) -> Document:
     if isinstance(first, TableWithInconclusive):
         writer.say("Inconclusive results are counted as wrong.")
         writer.methods.append("Inconclusive results were counted as wrong.")
-    if rule_of(first):
+    if not preference.own_thresholds and rule_of(first):
         writer.methods.append("The thresholds were given, not chosen on this data by the software.")
     if isinstance(first, ManyClasses):
         _write_classes(writer, comparison)
     else:
         _write_points(writer, comparison.models, preference.goal)
+    if preference.own_thresholds:
+        _write_own_thresholds(writer)
     _write_differences(writer, comparison, classes=isinstance(first, ManyClasses))
     if (ratio := comparison.break_even_cost_ratio) is not None:
         sensitive, specific = (names_of(preference.leaders(m, comparison.models)) for m in RATES)
@@ -74,7 +78,17 @@ def describe(comparison: Comparison) -> Document:
         _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, None)
         writer.say("To need both positive is to screen with one and confirm with the other.")
     _add_charts(writer, comparison)
-    return writer.document("Comparison", finding(preference), comparison.warnings)
+    sentences = [finding(preference), write_groups(writer, comparison) if comparison.groups else ""]
+    return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
+
+
+def _write_own_thresholds(writer: Writer) -> None:
+    writer.say(
+        "The thresholds were chosen on this data, so each model's figures flatter it. The "
+        "differences below allow for that choice. For a threshold that is guaranteed to keep a "
+        "requirement on new cases, use the threshold command on the model that you choose."
+    )
+    writer.methods.append("Each model's threshold was chosen on this data, for the same aims.")
 
 
 def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | None) -> None:
@@ -86,7 +100,8 @@ def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | N
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables)
     of_curves = writer.terms.of_curves
-    measures = [*RATES, PPV, NPV, *([goal] if goal and goal not in of_curves else []), *of_curves]
+    aims = [*([goal] if goal else []), *(limit.measure for limit in writer.terms.limits)]
+    measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
     rows += [writer.judged(m, models.values()) for m in dict.fromkeys(measures) if m.suits(first)]
     writer.grid(("", *points), rows, "l")
     for name, model in models.items():
@@ -107,7 +122,9 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         writer.left_out(left_out, "classes", f"the lowest {rate.name} in some model")
     goal = comparison._preference.goal
     ordered = (m for m in OF_ORDER.values() if all(map(m.suits, models.values())))
-    wanted = dict.fromkeys([ACCURACY, *([goal] if goal and goal not in RATES else []), *ordered])
+    required = whole_measures(writer.terms.limits, comparison._first).values()
+    aims = (aim for aim in (goal, *required) if aim and aim not in RATES)
+    wanted = dict.fromkeys([ACCURACY, *aims, *ordered])
     overall = [
         (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:]) for m in wanted
     ]
@@ -123,6 +140,7 @@ def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
 def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool) -> None:
     terms = writer.terms
     known = MEASURES | ({terms.cost.name: terms.cost} if terms.cost else {})
+    known |= whole_measures(terms.limits, comparison._first)
     listing = [(d, known[x], e) for d in comparison.differences for x, e in d.measures.items()]
     shown, left_out = first_of(listing, lowest_first([_p(e.p) for _, _, e in listing]))
     adjusted = len(comparison.differences) > 1 or any(
@@ -139,7 +157,7 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
-    if adjusted and terms.limits:
+    if adjusted and comparison._preference.routes:
         writer.say(
             "A lead in any required measure, or in the aim, could settle the choice, so their "
             "p-values are adjusted together."

@@ -1,0 +1,108 @@
+"""Whether these models can be compared on these aims, and by what scores get a threshold."""
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import ManyClasses, Model, class_sizes, lacks_true_negatives
+from sensspec.counts.table import NOT_COUNTED, TN
+from sensspec.data.evidence import Evidence
+from sensspec.errors import InputError, option, quoted
+from sensspec.inference.own_thresholds import of_tables
+from sensspec.inference.search import objective_of
+from sensspec.inference.terms import Limit, Terms
+from sensspec.measures.catalogue import RATES, SENSITIVITY, SPECIFICITY
+from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
+
+_NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
+# Whether each of these grows, by and large, as more cases are flagged.
+_GROWS = dict.fromkeys(("sensitivity", "npv", "fpr", "fdr", "flagged_share"), True)
+_GROWS |= dict.fromkeys(("specificity", "ppv", "fnr", "false_omission_rate"), False)
+_GROWS |= {"lr_positive": False, "lr_negative": False}
+
+
+def objective_for_scores(
+    evidence: Evidence, terms: Terms, goal: Measure | None
+) -> TableMeasure | None:
+    """What each model's own threshold makes best; None if the aims need none, or have one."""
+    terms = of_tables(terms)
+    if not all(isinstance(model, Curve) for model in evidence.models.values()):
+        return None
+    pulls = {_wants_more(limit.measure, limit.is_floor) for limit in terms.limits}
+    if not isinstance(goal, TableMeasure):
+        if pulls in ({True}, {False}):
+            return SPECIFICITY if True in pulls else SENSITIVITY
+        return objective_of(terms, None) if pulls else None
+    pull = _wants_more(goal, goal.better == "higher")
+    if (pull is not None and pulls <= {pull}) or (goal.powers and not pulls):
+        against = "min_specificity" if pull else "min_sensitivity"
+        raise InputError(
+            f"{_NO_THRESHOLD} {option('priority', goal.name)} is best at an extreme one, as no "
+            f"requirement opposes it. Give one that does, such as {option(against, 0.9)}; or give "
+            f"{option('threshold')}: one for all, or one each."
+        )
+    return goal
+
+
+def _wants_more(measure: Measure, higher: bool) -> bool | None:
+    """Whether it pulls towards flagging more cases; None if it is best in between."""
+    return _GROWS[measure.name] == higher if measure.name in _GROWS else None
+
+
+def check_comparable(
+    evidence: Evidence, terms: Terms, goal: Measure | None, *, combine: bool, own: bool
+) -> None:
+    """`own` says that the models are to get their own thresholds."""
+    models = list(evidence.models.values())
+    if len(models) < 2:
+        raise InputError(
+            f"A comparison needs two or more models. Give several to {option('prediction')}, "
+            f"{option('score')} or {option('counts')}, or a file for each with "
+            f"{option('truth_data')}; for one, use report."
+        )
+    for name, model in evidence.models.items():
+        empty = [side for side, size in class_sizes(model).items() if not size]
+        if empty and not isinstance(model, ManyClasses):
+            raise InputError(f"{quoted(name)} has no {empty[0]} cases. Give both classes.")
+    if len(classes := {model.labels for model in models if isinstance(model, ManyClasses)}) > 1:
+        raise InputError(
+            f"The matrices differ in their classes. Give all the same {option('labels')}."
+        )
+    tableless = [isinstance(model, Curve) for model in models]
+    if any(tableless) and not own and (combine or not all(tableless)):
+        raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
+    if goal and not (own and isinstance(goal, TableMeasure)):
+        _check_suits(goal, models, option("priority", goal.name))
+    for limit in terms.limits:
+        _check_limit(limit, models)
+    aims = [*([goal] if goal else RATES), *(limit.measure for limit in terms.limits)]
+    forms = (aim.at(terms.prevalence) for aim in aims if isinstance(aim, TableMeasure))
+    if any(map(lacks_true_negatives, models)) and any(form.needs((TN,)) for form in forms):
+        raise InputError(
+            f"These aims cannot be judged, as {NOT_COUNTED[TN,]}. Choose by a measure that needs "
+            f"none, such as {option('priority', 'f1')}."
+        )
+    terms.check_capacity(option("weight"), evidence.input.weighted)
+    if classes:
+        terms.check_suits_classes()
+
+
+def _check_limit(limit: Limit, models: list[Model]) -> None:
+    measure, asked = limit.measure, f"{option('require')} on {quoted(limit.name)}"
+    if isinstance(measure, CurveMeasure) and measure.needs_range:
+        raise InputError(f"{asked} needs a range, and compare takes none. Require auc instead.")
+    if limit.average and not isinstance(models[0], ManyClasses):
+        raise InputError(
+            f"{asked} is on an average over classes, and there is one positive class. Require "
+            f"{measure.name} instead."
+        )
+    if not isinstance(measure, TableMeasure):
+        _check_suits(measure, models, asked)
+    if limit.average and not (
+        isinstance(measure, TableMeasure) and measure.better and not measure.powers
+    ):
+        raise InputError(f"{asked} has no meaning. Require {measure.name} instead.")
+
+
+def _check_suits(measure: Measure, models: list[Model], asked: str) -> None:
+    if not all(map(measure.suits, models)):
+        needed = "order" if isinstance(measure, OrderedMeasure) else "score"
+        what = "ordered classes" if needed == "order" else "scores"
+        raise InputError(f"{asked} needs {what}. Give {option(needed)}.")
