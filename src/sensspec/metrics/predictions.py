@@ -11,11 +11,12 @@ from sensspec.counts.table import FN, TP, cell_of
 from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, quoted
-from sensspec.kernels.counting import has_code
+from sensspec.kernels.counting import Mask, has_code
 from sensspec.measures.averages import AVERAGES, counted_as_worst
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import TableMeasure
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.columns import columns_of
 from sensspec.metrics.reading import (
     TRUTH,
     check_named_alike,
@@ -25,6 +26,7 @@ from sensspec.metrics.reading import (
     positive_label,
     read,
 )
+from sensspec.metrics.several_labels import SeveralLabels
 from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
@@ -45,6 +47,9 @@ _DOCSTRING = """{m.doc}
     false/true. Any other `average` takes each class of `labels` (by default those found, sorted)
     against the rest: `"macro"` is their mean, `"weighted"` their mean by true size, `"micro"` the
     figure of their summed counts, and `None` an array of them.
+
+    For several labels in each case, both have a column of 0 and 1 for each label, and `labels`
+    lists columns by position. A NaN in `y_true` leaves that row out for that label alone.
 
     An undefined figure is NaN with a warning, or else `zero_division`: 0, 1 or NaN. Averages
     leave NaN out. But by default a class that has cases and is never predicted counts in them with
@@ -97,6 +102,17 @@ def _metric(name: str, example: float) -> _Metric:
     ) -> Any:
         check_among("average", average, _AVERAGES)
         instead = _checked_zero_division(zero_division)
+        if truths := columns_of(y_true):
+            if average == "binary":
+                raise InputError(
+                    f"y_true has a column for each of {len(truths)} labels. {_FOR_MANY}"
+                )
+            warn_of_unused(pos_label, "With a column for each label, 1 is positive.")
+            several = SeveralLabels(y_true, truths, y_pred, "prediction", labels, sample_weight)
+            cells = several.cells()
+            return _of_cells(
+                measure, cells, cells.sum(axis=0) == 0, several.asked, average, instead
+            )
         cleaned = read(y_true, {_PREDICTION: y_pred}, sample_weight)
         found = labels_found(cleaned)
         if average == "binary":
@@ -153,6 +169,18 @@ def _of_classes(
     cells = class_cells(masses, truth, called, len(every))[:, 0, : len(asked)]
     known = set(found)
     absent = np.array([label not in known for label in asked])
+    return _of_cells(measure, cells, absent, asked, average, instead)
+
+
+def _of_cells(
+    measure: TableMeasure,
+    cells: Floats,
+    absent: Mask,
+    asked: list[Label],
+    average: str | None,
+    instead: float | None,
+) -> Any:
+    """`cells` has a column for each class or label that is `asked`."""
     if instead is None and absent.any():
         warn(f"{measure.title} {undefined_for(absent, asked, average)}: no row has such a label.")
     if average == "micro":

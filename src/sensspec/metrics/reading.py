@@ -12,7 +12,7 @@ import numpy as np
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
 from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.rows import CellError, Coded
+from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Codes, codes_in_use
 from sensspec.values.labels import (
@@ -30,8 +30,22 @@ _WEIGHT = Column("sample_weight", "weight")
 
 def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned:
     """Rows of no weight are kept, as their labels still say which classes there are."""
-    weights = {} if sample_weight is None else {_WEIGHT: sample_weight}
-    rows = read_arrays({TRUTH: y_true, **outputs, **weights})
+    return _cleaned(_rows({TRUTH: y_true, **outputs}, sample_weight))
+
+
+def read_known(columns: dict[Column, Any], sample_weight: Any) -> Cleaned | None:
+    """The rows that have a value in the first column; None if no row has."""
+    rows = _rows(columns, sample_weight)
+    if len(rows.counts) and (unknown := rows.missing(next(iter(columns)))) is not None:
+        return None if unknown.all() else _cleaned(rows.take(np.flatnonzero(~unknown)))
+    return _cleaned(rows)
+
+
+def _rows(columns: dict[Column, Any], sample_weight: Any) -> Rows:
+    return read_arrays(columns if sample_weight is None else {**columns, _WEIGHT: sample_weight})
+
+
+def _cleaned(rows: Rows) -> Cleaned:
     try:
         return clean(rows, None, keep_empty=True)
     except CellError as error:

@@ -6,6 +6,8 @@ is the positive one in all the codings that need no `pos_label`.
 """
 
 import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import permutations
 from typing import Any
 
@@ -15,7 +17,6 @@ from numpy.typing import NDArray
 from sensspec.counts.area import area_alone
 from sensspec.counts.curve import Curve, Score
 from sensspec.data.columns import Column
-from sensspec.data.readers.memory.containers import is_a
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.measures.averages import AVERAGES
@@ -24,6 +25,7 @@ from sensspec.measures.curve_shapes import outline, partial_area, standardized
 from sensspec.measures.operating import masses_at, threshold_at_floor
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.columns import columns_of
 from sensspec.metrics.reading import (
     TRUTH,
     classes_asked,
@@ -32,10 +34,10 @@ from sensspec.metrics.reading import (
     positive_label,
     read,
 )
+from sensspec.metrics.several_labels import SeveralLabels
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_share
 from sensspec.values.labels import Label
-from sensspec.values.tensors import as_array
 
 _SCORE = Column("y_score", "score")
 _FOR_MANY = "Give y_true == label for one class, or roc_auc_score a column of scores for each."
@@ -64,12 +66,16 @@ def roc_auc_score(
     `multi_class="ovr"` takes each class against the rest, with `average` `"macro"`, `"weighted"`,
     `"micro"` or `None`; `"ovo"` takes each pair, and with `"macro"` is Hand and Till's (2001).
 
+    For several labels in each case, both have a column for each label, and `labels` lists columns
+    by position. `y_true` holds 0 and 1; a NaN there leaves that row out for that label alone.
+
     >>> roc_auc_score(["well", "well", "ill", "ill"], [0.1, 0.4, 0.35, 0.8], pos_label="ill")
     0.75
     """
     check_among("average", average, (*AVERAGES, None))
     check_among("multi_class", multi_class, ("raise", "ovr", "ovo"))
-    if (columns := _columns_of(y_score)) is not None:
+    truths = columns_of(y_true)
+    if not truths and (columns := columns_of(y_score)):
         if multi_class == "raise" or max_fpr is not None:
             raise InputError(
                 f"y_score has {len(columns)} columns. Give the positive class's column alone, or "
@@ -82,12 +88,15 @@ def roc_auc_score(
         if not max_fpr:
             raise InputError("max_fpr is 0, which leaves no area. Give a share such as 0.1.")
         span = 1 - float(max_fpr), 1.0
-    if (curve := _binary_curve("AUC", y_true, y_score, pos_label, sample_weight)) is None:
-        return math.nan
-    if span is None:
-        return area_alone(*curve.classes)
-    area = partial_area(*outline(curve.corners), "specificity", span)
-    return standardized(float(area), span)
+    if not truths:
+        return _area(_binary_curve("AUC", y_true, y_score, pos_label, sample_weight), span)
+    if multi_class == "ovo":
+        raise InputError(
+            'multi_class="ovo" needs one class in each row, and y_true has a column for each '
+            "label. Drop it, or give y_true.argmax(axis=1)."
+        )
+    several = SeveralLabels(y_true, truths, y_score, "score", labels, sample_weight)
+    return _of_labels("AUC", partial(_area, span=span), several, pos_label, average)
 
 
 def sensitivity_at_specificity_score(
@@ -97,18 +106,20 @@ def sensitivity_at_specificity_score(
     min_specificity: float,
     pos_label: Label | None = None,
     sample_weight: Any = None,
-) -> float:
+    average: str | None = "macro",
+    labels: Any = None,
+) -> Any:
     """The highest sensitivity of any threshold whose specificity is at least `min_specificity`.
 
     Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
-    `roc_auc_score`.
+    `roc_auc_score`, and so are `average` and `labels` for several labels. Each label has its own
+    threshold, except that `"micro"` has one for all.
 
     >>> sensitivity_at_specificity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_specificity=0.9)
     0.5
     """
-    floor = checked_share("min_specificity", min_specificity, ends=True)
-    curve = _binary_curve("Sensitivity at a specificity", y_true, y_score, pos_label, sample_weight)
-    return _best_rate(curve, "sensitivity", "specificity", floor)
+    given = y_true, y_score, pos_label, sample_weight, average, labels
+    return _at_floor("sensitivity", "specificity", min_specificity, *given)
 
 
 def specificity_at_sensitivity_score(
@@ -118,42 +129,79 @@ def specificity_at_sensitivity_score(
     min_sensitivity: float,
     pos_label: Label | None = None,
     sample_weight: Any = None,
-) -> float:
+    average: str | None = "macro",
+    labels: Any = None,
+) -> Any:
     """The highest specificity of any threshold whose sensitivity is at least `min_sensitivity`.
 
     Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
-    `roc_auc_score`.
+    `roc_auc_score`, and so are `average` and `labels` for several labels. Each label has its own
+    threshold, except that `"micro"` has one for all.
 
     >>> specificity_at_sensitivity_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], min_sensitivity=0.9)
     0.5
     """
-    floor = checked_share("min_sensitivity", min_sensitivity, ends=True)
-    curve = _binary_curve("Specificity at a sensitivity", y_true, y_score, pos_label, sample_weight)
-    return _best_rate(curve, "specificity", "sensitivity", floor)
+    given = y_true, y_score, pos_label, sample_weight, average, labels
+    return _at_floor("specificity", "sensitivity", min_sensitivity, *given)
 
 
-def _best_rate(curve: Curve | None, free: str, fixed: str, floor: float) -> float:
+def _at_floor(
+    free: str,
+    fixed: str,
+    floor: float,
+    y_true: Any,
+    y_score: Any,
+    pos_label: object,
+    weight: Any,
+    average: str | None,
+    labels: Any,
+) -> Any:
+    check_among("average", average, (*AVERAGES, None))
+    title, floor = f"{free.title()} at a {fixed}", checked_share(f"min_{fixed}", floor, ends=True)
+
+    def best(curve: Curve | None) -> float:
+        if curve is None:
+            return math.nan
+        return float(OF_TABLE[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
+
+    if truths := columns_of(y_true):
+        several = SeveralLabels(y_true, truths, y_score, "score", labels, weight)
+        return _of_labels(title, best, several, pos_label, average)
+    if labels is not None:
+        raise InputError("labels picks columns, and y_true has one. Drop it, or give pos_label.")
+    return best(_binary_curve(title, y_true, y_score, pos_label, weight))
+
+
+def _area(curve: Curve | None, span: tuple[float, float] | None = None) -> float:
     if curve is None:
         return math.nan
-    return float(OF_TABLE[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
+    if span is None:
+        return area_alone(*curve.classes)
+    return standardized(float(partial_area(*outline(curve.corners), "specificity", span)), span)
 
 
-def _columns_of(y_score: Any) -> list[Any] | None:
-    """The columns of a score for each class; None for one score."""
-    if is_a(y_score, "pandas", "DataFrame"):  # its index is still to be checked
-        columns = [column for _, column in y_score.items()]
-    elif len(getattr(y_score, "shape", ())) == 2 or _is_list_of_rows(y_score):
-        matrix = y_score if isinstance(y_score, np.ma.MaskedArray) else as_array(y_score)
-        columns = list(matrix.T) if matrix.ndim == 2 else []
-    else:
-        return None
-    return columns if len(columns) > 1 else None
-
-
-def _is_list_of_rows(given: object) -> bool:
-    if not isinstance(given, list | tuple) or not given or not as_array(given[0]).ndim:
-        return False
-    return len({np.shape(row) for row in given}) == 1
+def _of_labels(
+    title: str,
+    figure: Callable[[Curve | None], float],
+    several: SeveralLabels,
+    pos_label: object,
+    average: str | None,
+) -> Any:
+    warn_of_unused(pos_label, "With a column for each label, 1 is positive.")
+    if average == "micro":
+        value = math.nan
+        if known := [each for each in several if len(each.truth)]:
+            truths, scores, samples = zip(*known, strict=True)
+            pooled = np.concatenate(truths), np.concatenate(scores), Sample.joined(samples)
+            value = figure(_curve(*pooled))
+        if math.isnan(value):
+            warn(f"{title} is undefined, so NaN: {ONE_CLASS}.")
+        return value
+    found = [(figure(_curve(*each)), each.sample.mass @ each.truth) for each in several]
+    values, sizes = np.array(found).T
+    if (undefined := np.isnan(values)).any():
+        warn(f"{title} {undefined_for(undefined, several.asked, average)}: {ONE_CLASS}.")
+    return averaged(values, sizes, average)
 
 
 def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Curve | None:
@@ -187,12 +235,11 @@ def _binary_curve(
 
 
 def _auc(positive: Mask, score: NDArray[Any], sample: Sample) -> float:
-    curve = _curve(positive, score, sample)
-    return math.nan if curve is None else area_alone(*curve.classes)
+    return _area(_curve(positive, score, sample))
 
 
 def _of_classes(
-    y_true: Any, columns: list[Any], weight: Any, labels: Any, scheme: str, average: str | None
+    y_true: Any, columns: Sequence[Any], weight: Any, labels: Any, scheme: str, average: str | None
 ) -> Any:
     named = {Column(f"y_score[:, {index}]", "score"): each for index, each in enumerate(columns)}
     cleaned = read(y_true, named, weight)
