@@ -1,6 +1,6 @@
 """How often `compare` is conclusive when each model gets its own threshold.
 
-    python -m benchmarks.own_thresholds [--studies 1000] [--only WORD]
+    python -m benchmarks.own_thresholds [--studies 1000] [--draws 2000] [--only WORD]
 
 Scores are normal in each class, and a fifth of the cases are positive. Between models that are
 equally good at the requirement, a comparison should be conclusive in at most 6% of studies. `naive`
@@ -9,6 +9,7 @@ holds the true difference.
 """
 
 import argparse
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ import numpy as np
 from scipy import optimize, special
 
 import sensspec
+from sensspec.inference import rechoosing
 
 PREVALENCE, SHIFT = 0.2, 1.8
 # The aims, and the measure that then decides.
@@ -127,18 +129,26 @@ def settings() -> Iterator[Setting]:
     yield Setting("sensitivity", 300, 0.5, weighted=True)
 
 
+def show(shares: Any, *setting: str) -> None:
+    print("|", " | ".join([*setting, *(f"{share:.1%}" for share in shares)]), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1_000)
     parser.add_argument("--only", default="", help="an aim, or a kind of models")
-    asked = parser.parse_args()
+    parser.add_argument("--draws", type=int, default=rechoosing.DRAWS, help="fewer are faster")
+    asked, pooled = parser.parse_args(), defaultdict(list)
+    rechoosing.DRAWS = asked.draws
     print("| Aim | Models | Positives | Correlation | Conclusive | Naive | Covers |")
     print("| --- " * 7 + "|")
     for each in settings():
         if asked.only in ("", each.aim, each.kind):
-            shares = (f"{share:.1%}" for share in rates(each, asked.studies))
-            row = each.aim, each.kind, f"{each.positives:,}", str(each.correlation), *shares
-            print(f"| {' | '.join(row)} |", flush=True)
+            found = rates(each, asked.studies)
+            show(found, each.aim, each.kind, f"{each.positives:,}", str(each.correlation))
+            pooled[each.aim, "better" if each.lead else "equal"].append(found)
+    for (aim, kind), some in pooled.items():
+        show(np.mean(some, axis=0), aim, kind, "all", "all")
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ from itertools import combinations
 from typing import Any
 
 from sensspec.counts.models import ManyClasses
-from sensspec.counts.pairs import Pair
+from sensspec.counts.pairs import CurvePair, Pair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
 from sensspec.inference.whole_matrix import whole_measure, whole_measures
 from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_ORDER, RATES, Estimates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
@@ -89,6 +90,8 @@ def _between(
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
+        if isinstance(pair, CurvePair) and not pair.a.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         prevalence = cost_prevalence if measure is terms.cost else terms.prevalence
         found = measure.difference(pair, settings, prevalence)
         if own and isinstance(measure, TableMeasure):

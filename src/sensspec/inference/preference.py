@@ -135,7 +135,7 @@ class Preference:
         if self.goal is not None:
             return self.beats_rivals(name, self.goal)
         labels, others = _parts(self.models[name]), set(self.rivals) - {name}
-        return all(any(self._beats(name, x, rate, labels) for rate in RATES) for x in others)
+        return all(any(self.beats(name, x, rate, labels) for rate in RATES) for x in others)
 
     def leaders(self, measure: Measure, names: Iterable[str]) -> list[str]:
         merits = {name: self._merit(name, measure) for name in names}
@@ -149,7 +149,7 @@ class Preference:
         return sorted(order, key=lambda name: (name != self.name, name in self.ruled_out))
 
     def beats_rivals(self, name: str, measure: Measure) -> bool:
-        return all(self._beats(name, x, measure, [None]) for x in self.rivals if x != name)
+        return all(self.beats(name, x, measure, [None]) for x in self.rivals if x != name)
 
     def _merit(self, name: str, measure: Measure) -> float:
         value = self.terms.value(measure, self.models[name])
@@ -158,9 +158,9 @@ class Preference:
     def _beats_on(self, name: str, other: str, limit: Limit, label: Label | None) -> bool:
         measure = whole_measure(limit, self.models[name]) or limit.measure
         wanted = replace(measure, better="higher" if limit.is_floor else "lower")
-        return self._beats(name, other, wanted, [label])
+        return self.beats(name, other, wanted, [label])
 
-    def _beats(
+    def beats(
         self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
     ) -> bool:
         """Whether an adjusted difference in one of these classes leaves out zero in its favour."""

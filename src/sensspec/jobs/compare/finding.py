@@ -16,20 +16,18 @@ _UNSURE = "The data do not establish this: the difference may be chance."
 def finding(preference: Preference) -> str:
     choice = _choice(preference)
     at_thresholds = any(map(rule_of, preference.models.values()))
-    if preference.own_thresholds and not isinstance(preference.goal, CurveMeasure):
-        if preference.rivals:
-            choice = f"With each model at its own best threshold, {choice[0].lower()}{choice[1:]}"
-    elif at_thresholds and not isinstance(preference.goal, CurveMeasure):
-        choice = f"At these thresholds, {choice[0].lower()}{choice[1:]}"
+    if at_thresholds and not isinstance(preference.goal, CurveMeasure):
+        own = preference.own_thresholds
+        where = "With each model at its own best threshold" if own else "At these thresholds"
+        choice = f"{where}, {choice[0].lower()}{choice[1:]}"
     sentences = [choice]
     for name, missed in preference.ruled_out.items():
         limits = (f"{x}" if at is None else f"{x} in class {quoted(at)}" for x, at in missed)
-        text = f"{quoted(name)} misses the requirement of {listed(limits, most=3)}"
-        if preference.own_thresholds and any(
-            isinstance(x.measure, TableMeasure) for x, _ in missed
-        ):
-            text += " at the nearest threshold, and none qualifies"
-        sentences.append(f"{text}.")
+        misses = f"misses the requirement of {listed(limits, most=3)}"
+        of_table = any(isinstance(limit.measure, TableMeasure) for limit, _ in missed)
+        if preference.own_thresholds and of_table:
+            misses = f"has no threshold that qualifies, and at the nearest {misses}"
+        sentences.append(f"{quoted(name)} {misses}.")
     sentences += [_alternative(preference, each) for each in better_alternatives(preference)]
     return " ".join(sentences)
 

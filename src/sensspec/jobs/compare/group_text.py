@@ -1,6 +1,6 @@
 """The part of a comparison that is about groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sensspec.counts.models import ManyClasses, lacks_true_negatives
 from sensspec.errors import counted, listed, quoted
@@ -20,52 +20,52 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     """Write the grid, and give what the finding must say about the groups."""
     groups, preference = comparison.groups, comparison._preference
     goal, columns = preference.goal, " / ".join(groups[0].by)
-    measures: Sequence[Measure] = [goal] if goal else RATES
-    if goal in RATES and not lacks_true_negatives(comparison._first):
-        measures = sorted(RATES, key=lambda rate: rate is not goal)
-    ranking = preference.ranking(goal or OF_TABLE["youden"])
-    leader, others = ranking[0], ranking[1:]
-    deciding = measures[: 1 if goal else 2]
+    leader, *others = preference.ranking(goal or OF_TABLE["youden"])
     # A model that is ruled out on all the cases is no rival, unless there is no other.
     others = [name for name in others if name in preference.rivals] or others
+    measures = deciding = [goal] if goal else [*RATES]
+    if goal in RATES and not lacks_true_negatives(comparison._first):
+        measures = sorted(RATES, key=lambda rate: rate is not goal)
 
     def lead(contest: Contest, other: str) -> float:
         gaps = ((m, _difference(contest, leader, other, m).value) for m in deciding)
         return sum(gap if m.better == "higher" else -gap for m, gap in gaps)
 
-    def row(name: str, contest: Contest, *, tested: bool = True) -> list[str]:
+    def row(name: str, contest: Contest) -> list[str]:
         other = others[lowest_first([lead(contest, each) for each in others])[0]]
-        gaps = (
-            writer.cell(m, _difference(contest, leader, other, m), "the difference in {}", "")
-            for m in measures
-        )
-        return [name, *([other] if others[1:] else []), *gaps, *_verdict(contest, tested=tested)]
+        gaps = ((m, _difference(contest, leader, other, m)) for m in measures)
+        cells = (writer.cell(m, gap, "the difference in {}", "") for m, gap in gaps)
+        return [name, *([other] if others[1:] else []), *cells, _verdict(contest)]
 
     against = [x for x in groups if x.conclusive and x.preferred != comparison.preferred]
+    beaten = {
+        m: [x for x in groups if any(x._preference.beats(y, leader, m, [None]) for y in others)]
+        for m in deciding
+    }
+    named = {x for x in against if x.preferred != leader}.union(*beaten.values())
     order = lowest_first([min(lead(group, other) for other in others) for group in groups])
-    first = set(against) if comparison.preferred else set()
-    order.sort(key=lambda index: groups[index] not in first)
+    ordered = sorted((groups[index] for index in order), key=lambda group: group not in named)
+    shown, left_out = first_of(ordered, range(len(groups)))
     # Rows with no group value are in no test, so they are never cut from view.
-    unnamed = [group for group in groups if not is_named(group.by)]
-    shown, left_out = first_of([groups[i] for i in order], range(len(groups)))
-    hidden = [group for group in unnamed[:3] if group not in shown]
+    hidden = [x for x in groups if not is_named(x.by) and x not in shown][:3]
     shown[len(shown) - len(hidden) :] = hidden
-    rows = [row(group_name(x.by), x, tested=is_named(x.by)) for x in shown]
 
     writer.heading(f"By {columns}")
     rival = "the best other model in each group" if others[1:] else quoted(others[0])
-    classes = isinstance(comparison._first, ManyClasses)
+    what = "Differences"
+    if isinstance(comparison._first, ManyClasses) and is_averaged(measures[0]):
+        what = "Differences in macro averages"
     writer.say(
-        f"Differences are {quoted(leader)} minus {rival}"
-        + (", in percentage points" if measures[0].is_share else "")
-        + (", of macro averages" if classes and is_averaged(measures[0]) else "")
-        + f". The groups where {quoted(leader)} does worst come first.",
+        f"{what} are {quoted(leader)} minus {rival}"
+        f"{', in percentage points' if measures[0].is_share else ''}.",
+        f"The groups where {quoted(leader)} does worst come first.",
     )
     header = columns, *(["Against"] if others[1:] else []), *(m.title for m in measures)
-    writer.grid((*header, "Preferred", "Established"), [row("All", comparison), *rows], "l")
+    rows = [row("All", comparison), *(row(group_name(x.by), x) for x in shown)]
+    writer.grid((*header, "Preferred"), rows, "l")
     writer.left_out(left_out, "groups", f"the worst results for {quoted(leader)}")
     _write_notes(writer, comparison)
-    return _finding(comparison, against, columns)
+    return _finding(comparison, leader, against, beaten)
 
 
 def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
@@ -76,48 +76,54 @@ def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
     return Estimate(0 - found.value, 0 - found.upper, 0 - found.lower, found.level, found.method)
 
 
-def _verdict(contest: Contest, *, tested: bool) -> tuple[str, str]:
+def _verdict(contest: Contest) -> str:
     if side := contest._preference.lacks:
-        return f"no {side}s", "not tested"
+        return f"no {side} cases"
     if contest.preferred is None:
-        return (
-            "none" if contest._preference.rivals else "none qualifies",
-            "" if tested else "not tested",
-        )
-    return contest.preferred, "not tested" if not tested else "yes" if contest.conclusive else "no"
+        return "none" if contest._preference.rivals else "none qualifies"
+    if isinstance(contest, GroupContest) and not is_named(contest.by):
+        return f"{contest.preferred}, not tested"
+    return f"{contest.preferred}, {'established' if contest.conclusive else 'may be chance'}"
 
 
 def _write_notes(writer: Writer, comparison: Comparison) -> None:
-    preference, limits = comparison._preference, writer.terms.limits
-    budgets = [limit.measure is FLAGGED_SHARE for limit in limits]
-    writer.say(
-        "Whether a choice is established allows for the number of groups; the intervals do not.",
-        "The thresholds were chosen once, on all the cases, as they would be used."
-        if preference.own_thresholds
-        else None,
-        "Each group holds the models to the requirements by its own estimates, so a model near a "
-        "limit misses it in some by chance."
-        if not all(budgets)
-        else None,
-        "The limit on flagged cases is on all the groups together." if any(budgets) else None,
-    )
+    notes = ["What is established allows for the number of groups; the intervals do not."]
+    budgets = [limit.measure is FLAGGED_SHARE for limit in writer.terms.limits]
+    if comparison._preference.own_thresholds:
+        notes.append("The thresholds were chosen once, on all the cases, as they would be used.")
+    if not all(budgets):
+        notes.append(
+            "Each group holds the models to the requirements by its own estimates, so a model "
+            "near a limit misses it in some by chance."
+        )
+    if any(budgets):
+        notes.append("The limit on flagged cases is on all the groups together.")
+    writer.say(*notes)
     writer.methods.append(
         "The models were also compared in each group, with Holm's adjustment over the groups."
     )
 
 
-def _finding(comparison: Comparison, against: Sequence[GroupContest], columns: str) -> str:
+def _finding(
+    comparison: Comparison,
+    leader: str,
+    against: Sequence[GroupContest],
+    beaten: Mapping[Measure, Sequence[GroupContest]],
+) -> str:
+    """A group can show that the `leader` is `beaten`, and yet not settle which model is best."""
     groups, winner = comparison.groups, comparison.preferred
     tested = [x for x in groups if is_named(x.by) and not x._preference.lacks]
-    places: dict[str | None, list[str]] = {}
+    places: dict[str | None, list[GroupContest]] = {}
     for group in against:
-        places.setdefault(group.preferred, []).append(quoted(group_name(group.by)))
-    choices = [
-        f"{quoted(x)} is better in {columns} {listed(at, most=3)}" for x, at in places.items()
-    ]
+        places.setdefault(group.preferred, []).append(group)
+    claims = [f"{quoted(name)} is better in {_where(some)}" for name, some in places.items()]
+    said = set(against)
+    for measure, some in beaten.items():
+        if rest := [group for group in some if group not in said]:
+            claims.append(f"{quoted(leader)} is beaten on {measure.in_prose} in {_where(rest)}")
     sentences = []
-    if choices:
-        sentences.append(f"But the data establish that {listed(choices, most=3)}.")
+    if claims:
+        sentences.append(f"{'But' if winner else 'By group,'} {listed(claims)}, beyond chance.")
     elif tested:
         sentences.append(f"No group is shown to prefer {'another' if winner else 'one'} model.")
     if winner and (missed := sum(winner in x.ruled_out for x in tested)):
@@ -125,8 +131,13 @@ def _finding(comparison: Comparison, against: Sequence[GroupContest], columns: s
             f"By its estimates, {quoted(winner)} misses a requirement in {missed:,} of "
             f"{counted(len(tested), 'group')}."
         )
-    if lacking := [quoted(group_name(x.by)) for x in groups if x._preference.lacks]:
-        sentences.append(f"Not tested, for lack of a class: {columns} {listed(lacking, most=3)}.")
+    if lacking := [x for x in groups if x._preference.lacks]:
+        sentences.append(f"Not tested, for lack of a class: {_where(lacking)}.")
     if not all(is_named(x.by) for x in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")
     return " ".join(sentences)
+
+
+def _where(groups: Sequence[GroupContest]) -> str:
+    names = listed((quoted(group_name(group.by)) for group in groups), most=3)
+    return f"{' / '.join(groups[0].by)} {names}"
