@@ -11,6 +11,7 @@ holds the true difference.
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,6 +117,20 @@ def rates(setting: Setting, studies: int) -> list[float]:
     return list(np.mean(outcomes, axis=0))
 
 
+def rates_in_groups(setting: Setting, groups: int, studies: int) -> list[float]:
+    """The shares of studies in which some group is conclusive, with and without the allowance."""
+    aims, outcomes = AIMS[setting.aim][0], []
+    rng = np.random.default_rng([groups, *repr(setting).encode()])
+    for seed in range(studies):
+        given = study(setting, SHIFT, rng)
+        given["by"] = np.arange(len(given["truth"])) % groups
+        own = sensspec.compare(**given, **aims, seed=seed)
+        thresholds = [model.threshold for model in own.models.values()]
+        naive = sensspec.compare(**given, priority=AIMS[setting.aim][1], threshold=thresholds)
+        outcomes.append([any(group.conclusive for group in x.groups) for x in (own, naive)])
+    return list(np.mean(outcomes, axis=0))
+
+
 def settings() -> Iterator[Setting]:
     for aim in list(AIMS)[:4]:
         for positives in (50, 300, 2_000):
@@ -136,7 +151,7 @@ def show(shares: Any, *setting: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1_000)
-    parser.add_argument("--only", default="", help="an aim, or a kind of models")
+    parser.add_argument("--only", default="", help="an aim, a kind of models, or groups")
     parser.add_argument("--draws", type=int, default=rechoosing.DRAWS, help="fewer are faster")
     asked, pooled = parser.parse_args(), defaultdict(list)
     rechoosing.DRAWS = asked.draws
@@ -149,6 +164,10 @@ def main() -> None:
             pooled[each.aim, "better" if each.lead else "equal"].append(found)
     for (aim, kind), some in pooled.items():
         show(np.mean(some, axis=0), aim, kind, "all", "all")
+    if asked.only in ("", "groups"):
+        for aim, groups in product(("sensitivity", "ppv"), (2, 6)):
+            found = rates_in_groups(Setting(aim, 300, 0.5), groups, asked.studies)
+            show(found, aim, f"same shape, in any of {groups} groups", "300", "0.5")
 
 
 if __name__ == "__main__":

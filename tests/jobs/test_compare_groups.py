@@ -10,6 +10,7 @@ from scipy import stats
 import sensspec
 from sensspec import InputError
 from tests.answers.screens import finding, screen
+from tests.engines.samples import assert_same, leaves
 
 RNG = np.random.default_rng(1)
 SITE = np.repeat(["east", "north", "south", "west"], 500)
@@ -148,7 +149,8 @@ def test_files_and_lazy_frames(run):
     given = {"score": ["a", "b"], "by": "site", "min_sensitivity": 0.8}
     expected = sensspec.compare("y", data=frame.lazy(), **given).to_dict()["groups"]
     command = "compare FILE --truth y --score a --score b --by site --min-sensitivity 0.8"
-    assert run(f"{command} --json", frame.write_csv()).json["groups"] == expected
+    found = run(f"{command} --json", frame.write_csv()).json["groups"]
+    assert_same(dict(leaves(found)), dict(leaves(expected)))
     ran = run(f"{command} --out r.html --out r.md --out r.csv")
     assert ran.status == 0 and max(map(len, ran.out.splitlines())) <= 80
 
