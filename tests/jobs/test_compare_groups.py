@@ -94,6 +94,7 @@ def test_other_requirements_hold_in_each_group():
     result = sensspec.compare(TRUTH, CALLED, by={"site": SITE}, min_sensitivity=0.6)
     assert [group.ruled_out for group in result.groups] == [(), (), ("a",), ()]
     assert '"a" misses a requirement in 1 of 4 groups' in finding(result)
+    assert "only b qualifies," in screen(result)
 
 
 def test_the_rows_with_no_group_are_shown_and_not_tested():

@@ -81,9 +81,12 @@ def _verdict(contest: Contest) -> str:
         return f"no {side} cases"
     if contest.preferred is None:
         return "none" if contest._preference.rivals else "none qualifies"
+    name = contest.preferred
+    if len(contest._preference.rivals) == 1:  # the differences beside it may favour another
+        name = f"only {name} qualifies"
     if isinstance(contest, GroupContest) and not is_named(contest.by):
-        return f"{contest.preferred}, not tested"
-    return f"{contest.preferred}, {'established' if contest.conclusive else 'may be chance'}"
+        return f"{name}, not tested"
+    return f"{name}, {'established' if contest.conclusive else 'may be chance'}"
 
 
 def _write_notes(writer: Writer, comparison: Comparison) -> None:
