@@ -13,6 +13,8 @@ from sensspec.jobs.check.job import check
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.compare.job import compare
 from sensspec.jobs.compare.result import Comparison
+from sensspec.jobs.errors.job import list_errors
+from sensspec.jobs.errors.result import ErrorList
 from sensspec.jobs.report.job import report
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.sample_size.job import sample_size
@@ -29,6 +31,7 @@ __all__ = [
     "Check",
     "Comparison",
     "ConfusionMatrix",
+    "ErrorList",
     "Estimate",
     "InputError",
     "Report",
@@ -40,6 +43,7 @@ __all__ = [
     "choose_threshold",
     "compare",
     "confusion_matrix",
+    "list_errors",
     "report",
     "roc",
     "sample_size",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sensspec.jobs.check.job import check
 from sensspec.jobs.compare.job import compare
+from sensspec.jobs.errors.job import list_errors
 from sensspec.jobs.report.job import report
 from sensspec.jobs.result import Result
 from sensspec.jobs.sample_size.job import sample_size
@@ -54,6 +55,15 @@ COMMANDS = {
             "--counts tp=188,fn=12,fp=20,tn=380 --min-sensitivity 90%",
             f"{_ROWS} --score logistic --threshold 0.5 --min-sensitivity 90% --min-auc 0.95",
             "--counts tp=188,fn=12,fp=20,tn=380 --min-ppv 30% --prevalence 5%",
+        ),
+    ),
+    "errors": Command(
+        list_errors,
+        "Which cases does it get wrong, and where?",
+        (
+            f"{_ROWS} --score logistic --threshold 0.5 --column case",
+            f"{_ROWS} --score logistic --threshold 0.5 --top 20 --out errors.csv",
+            f"{_ROWS} --score logistic --threshold 0.5 --slice forest",
         ),
     ),
     "sample-size": Command(

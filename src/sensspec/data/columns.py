@@ -12,7 +12,7 @@ from sensspec.values.spelling import fold
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
-    "weight", "count", "match", "bound",
+    "weight", "count", "match", "bound", "slice", "column", "row",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 _JUDGES = ("truth",)
@@ -48,6 +48,10 @@ _TRAITS: dict[Role, _Traits] = {
     "bound": _Traits("number", may_lack=True),
     "frequency": _Traits("number", is_amount=True),
     "weight": _Traits("number", is_amount=True),
+    # For a list of errors: to search, to show, and an entry's position in its source.
+    "slice": _Traits("text", may_lack=True),
+    "column": _Traits("text", may_lack=True),
+    "row": _Traits("number"),
 }
 
 

@@ -17,7 +17,7 @@ from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview, read
 from sensspec.data.readers.text.header import fold_name
-from sensspec.data.request import Request, baseline_request, paths_in, request_of
+from sensspec.data.request import Request, baseline_request, for_listing, paths_in, request_of
 from sensspec.data.rows import Rows, locating
 from sensspec.data.select import selected
 from sensspec.errors import InputError, counted, listed, option, quoted
@@ -28,7 +28,9 @@ from sensspec.values.labels import as_labels
 _OUTPUTS = ("prediction", "score", "label_confidence")
 
 
-def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows, Request]:
+def gather(
+    options: Options, stack: ExitStack, *, compared: bool, listing: bool = False
+) -> tuple[Rows, Request]:
     """The sources stay open on the `stack`. With `compared`, each of several may be a model."""
     sources = _Sources(options, stack)
     if options.data is not None and not _names_enough(options):
@@ -45,6 +47,8 @@ def gather(options: Options, stack: ExitStack, *, compared: bool) -> tuple[Rows,
             column = given if isinstance(given, str) else given[0]
             setattr(options, name, dict.fromkeys(models, column))
     request = request_of(options, names=lambda: sources.names(*models.values() or [sources.data]))
+    if listing:
+        request = for_listing(request, options)
     if models:
         request = _for_each_model(request, list(models), of_classes=bool(options.class_score))
     if options.truth_data is None:
@@ -87,6 +91,8 @@ class _Sources:
         others = self.data, self.truth, self.baseline
         if not paths_in(data) and any(map(paths_in, others)):
             request = replace(request, sheet=None, encoding=None)
+        if request.position and request.with_role("truth") and self.truth is not None:
+            request = replace(request, position=request.position._replace(model="the truth"))
         rows = selected(self._stack.enter_context(read(data, request)), request.conditions)
         if data is self.data and self.baseline is not None:
             self.own = self.own or rows
@@ -155,6 +161,8 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
     def from_truth(column: Column) -> bool:
         if column.role in ("truth", "id"):
             return True
+        if column.role == "column":
+            return in_truth(column) and not in_model[""](column)
         if not column.traits.is_judged:
             return in_truth(column)
         is_truth = fold_name(column.name) == fold_name(truth.name)

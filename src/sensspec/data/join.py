@@ -183,6 +183,7 @@ def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
         blanks={**own, **left.blanks},
         orders={**right.orders, **left.orders},
         origin={**right.origin, **left.origin},
+        sources={**right.sources, **left.sources},
         loose=loose,
         warnings=left.warnings + right.warnings,
     )

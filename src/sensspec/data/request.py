@@ -67,7 +67,10 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to read, the truth first, and how."""
+    """The columns to read, the truth first, and how.
+
+    With a `position`, rows are to be listed, and that column says where each entry came from.
+    """
 
     wanted: Sequence[Wanted]
     naming: Naming
@@ -75,12 +78,24 @@ class Request:
     encoding: str | None = None
     resolution: float | None = None
     conditions: Sequence[Condition] = ()
+    position: Column | None = None
 
     @cached_property
     def columns(self) -> dict[Column, str]:
         """Each column once, with what it is called inside a query."""
         every = [each.column for each in self.wanted] + [each.column for each in self.conditions]
+        every.sort(key=lambda column: column.role == "column")  # `counted` keeps its names
         return {column: f"v{number}" for number, column in enumerate(dict.fromkeys(every))}
+
+    @property
+    def counted(self) -> "Request":
+        """Without the columns that are `shown`."""
+        return self.part(lambda column: column.role != "column") if self.position else self
+
+    @property
+    def shown(self) -> dict[Column, str]:
+        """The columns that are read only for the rows that are listed."""
+        return {column: name for column, name in self.columns.items() if column.role == "column"}
 
     def part(self, keep: Callable[[Column], bool]) -> "Request":
         """For one of several sources."""
@@ -94,7 +109,7 @@ class Request:
     @property
     def growing(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows."""
-        roles = {"cluster", "id", "match", "bound", "label_confidence"}
+        roles = {"cluster", "id", "match", "bound", "label_confidence", "slice"}
         roles |= set() if self.resolution else {"score"}
         return [column for column in self.columns if column.role in roles]
 
@@ -125,6 +140,18 @@ def request_of(
     conditions = conditions_of(options.where, codes, names)
     wanted = [w._replace(column=_with_codes(w.column, codes)) for w in wanted or _wanted(options)]
     return Request(wanted, naming, options.sheet, options.encoding, options.resolution, conditions)
+
+
+def for_listing(request: Request, options: Options) -> Request:
+    """With the columns to search, and those to show. These are as written, so no code applies."""
+    codes = {"slice": tuple(as_labels("na", options.na)), "column": ()}
+    roles: tuple[Role, ...] = "slice", "column"
+    more = [
+        Wanted(name, Column(source, role, na=codes[role], free=True), given)
+        for role in roles
+        for name, source, given in _named(options, role, getattr(options, role))
+    ]
+    return replace(request, wanted=[*request.wanted, *more], position=Column("row", "row"))
 
 
 def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
@@ -233,7 +260,7 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
     """The name in the result, the name in the source and the array of each column given."""
     if given is None:
         return []
-    several = role in ("prediction", "score", "label_confidence", "by")
+    several = role in ("prediction", "score", "label_confidence", "by", "slice", "column")
     unnamed = "group" if role == "by" else role
     if several and isinstance(given, Mapping):
         pairs = list(given.items())

@@ -25,6 +25,20 @@ class Coded(NamedTuple):
     values: Sequence[Label | None]
 
 
+Cells: TypeAlias = Mapping[Column, Sequence[Label | None]]
+Fetch: TypeAlias = Callable[[NDArray[np.intp], NDArray[np.int64]], Cells]
+
+
+class Source(NamedTuple):
+    """`fetch` gives the columns to show: for each of some entries, from so many of its rows.
+
+    `repeats` are the rows of each entry, if the source has no order of rows.
+    """
+
+    fetch: Fetch
+    repeats: NDArray[np.int64] | None
+
+
 @dataclass(frozen=True)
 class Rows:
     """Entries, each of which is one row of the source or several that are alike.
@@ -39,6 +53,7 @@ class Rows:
     loose:   labels were typed as text, so a label that the user names matches in any spelling.
     orders:  the values of a column of groups in their own order, if its type declares one.
     origin:  for a column, where in its source each entry stands, if that is known.
+    sources: for a column of positions, the source in which they lie.
 
     So many rows were `excluded` by the `conditions`, and so many IDs are `unmatched`: not in every
     source. The IDs of the rows that were excluded are set `aside`.
@@ -57,6 +72,7 @@ class Rows:
     excluded: int = 0
     unmatched: int = 0
     aside: NDArray[Any] | None = None
+    sources: Mapping[Column, Source] = field(default_factory=dict)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -97,6 +113,13 @@ class Rows:
         if self.repeats is not None:
             return self
         return replace(self, origin=dict.fromkeys([*self.coded, *self.numbers], place))
+
+    def numbered(self, position: Column | None, fetch: Fetch) -> "Rows":
+        """With each entry's `position`, if rows are to be listed."""
+        if position is None:
+            return self
+        numbers = {**self.numbers, position: np.arange(len(self.counts))}
+        return replace(self, numbers=numbers, sources={position: Source(fetch, self.repeats)})
 
     def take(self, index: NDArray[np.intp]) -> "Rows":
         """The entries at these positions; at -1, one in which every value is missing."""

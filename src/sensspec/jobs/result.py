@@ -36,6 +36,12 @@ class Result:
     def _rows(self) -> Iterable[Row]:
         raise NotImplementedError
 
+    def _as_csv(self) -> str:
+        return as_csv(self._rows())
+
+    def _on_screen(self) -> Document:
+        return self._describe(self)
+
     @property
     def _exit_status(self) -> int:
         return 0
@@ -66,7 +72,7 @@ class Result:
         return charts[kind or next(iter(charts))]
 
     def __str__(self) -> str:
-        return terminal.render(self._describe(self))
+        return terminal.render(self._on_screen())
 
     def __repr__(self) -> str:
         return str(self)
@@ -97,15 +103,14 @@ def rendered(result: Result, kind: str) -> str:
     if kind == "json":
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
     if kind == "csv":
-        return as_csv(result._rows())
-    document = result._describe(result)
+        return result._as_csv()
     if kind == "html":
         from sensspec.output.html import page
 
-        return page(document)
+        return page(result._describe(result))
     if kind == "md":
-        return markdown.render(document)
-    return terminal.render(document, styled=kind == "styled")
+        return markdown.render(result._describe(result))
+    return terminal.render(result._on_screen(), styled=kind == "styled")
 
 
 def exit_status(result: Result) -> int:

@@ -1,9 +1,10 @@
-"""A result as one row for each estimate: a frame, or a CSV file."""
+"""A result as a frame or a CSV file: one row for each estimate, or a table of its own."""
 
 import csv
 import io
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -12,11 +13,13 @@ from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import checked_choice
 
 Row: TypeAlias = dict[str, Any]
+Columns: TypeAlias = Mapping[str, list[Any]]
 
 _TEXT = ("model", "group", "label")
 _FIGURES = ("value", "lower", "upper", "numerator", "denominator")
 _COLUMNS = (*_TEXT, "threshold", "measure", *_FIGURES)
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NEGATIVE = re.compile(r"-\d+([.,]\d+)?(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
 def estimate_rows(estimates: Mapping[str, Estimate], name: str = "{}", **place: Any) -> list[Row]:
@@ -30,9 +33,6 @@ def estimate_rows(estimates: Mapping[str, Estimate], name: str = "{}", **place: 
 def as_frame(rows: Iterable[Row], backend: str) -> Any:
     import narwhals as nw
 
-    checked_choice("backend", backend, ("pandas", "polars", "pyarrow"))
-    if find_spec(backend) is None:
-        raise InputError(f"{backend} is not installed. Install it, or name another backend.")
     columns = _columns(rows)
     # A threshold column of floats could hold neither "nobody" nor a very large integer.
     exact = all(
@@ -44,16 +44,48 @@ def as_frame(rows: Iterable[Row], backend: str) -> Any:
             values[:] = [None if v is None or math.isnan(v) else float(v) for v in values]
         else:
             values[:] = [None if v is None else str(v) for v in values]
-    library: Any = backend
-    frame = nw.from_dict(columns, backend=library)
+    frame = _frame(columns, backend)
     return frame.with_columns(nw.col(*numbers).cast(nw.Float64)).to_native()
 
 
+def table_as_frame(columns: Columns, backend: str) -> Any:
+    return _frame({name: _of_one_type(x) for name, x in columns.items()}, backend).to_native()
+
+
+def _of_one_type(values: list[Any]) -> list[Any]:
+    """Numbers as floats if some are; text where no type of a frame holds all the values exactly."""
+    kinds = set(map(type, values)) - {type(None)}
+    largest = max((abs(x) for x in values if type(x) is int), default=0)
+    if len(kinds) < 2 and largest < (2**53 if None in values else 2**63):
+        return values
+    kind = float if kinds == {int, float} and largest < 2**53 else str
+    return [None if value is None else kind(value) for value in values]
+
+
+def _frame(columns: Columns, backend: str) -> Any:
+    import narwhals as nw
+
+    checked_choice("backend", backend, ("pandas", "polars", "pyarrow"))
+    if find_spec(backend) is None:
+        raise InputError(f"{backend} is not installed. Install it, or name another backend.")
+    library: Any = backend
+    return nw.from_dict(columns, backend=library)
+
+
 def as_csv(rows: Iterable[Row]) -> str:
-    columns, text = _columns(rows), io.StringIO()
+    return _csv(_columns(rows), _cell)
+
+
+def table_as_csv(columns: Columns) -> str:
+    """A negative number that was read as text is no formula, and is left as it was written."""
+    return _csv(columns, lambda x: x if isinstance(x, str) and _NEGATIVE.fullmatch(x) else _cell(x))
+
+
+def _csv(columns: Columns, cell: Callable[[object], object]) -> str:
+    text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in zip(*columns.values(), strict=True))
     return text.getvalue()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import named_columns
+from sensspec.data.readers.memory.shown import from_arrays
 from sensspec.data.readers.memory.zeros_and_ones import read_zeros_and_ones
 from sensspec.data.readers.named_missing import blanked
 from sensspec.data.readers.names import PREVIEWED, position
@@ -65,11 +66,18 @@ def _read(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, Locate]:
         arrays = {each.column: each.given for each in request.wanted}
     elif named := named_columns(data):
         arrays = {c: named.at(position(c.name, named.names)) for c in request.columns}
+    elif request.position:
+        from sensspec.data.readers.engines.listing import count_for_listing
+
+        return count_for_listing(data, request), nowhere
     else:
         from sensspec.data.readers.engines.group_by import count_lazy_frame
 
         return count_lazy_frame(data, request), nowhere
-    rows = read_zeros_and_ones(arrays) or read_arrays(arrays)
+    if request.position:
+        rows = read_arrays(arrays).numbered(request.position, from_arrays(arrays))
+    else:
+        rows = read_zeros_and_ones(arrays) or read_arrays(arrays)
     return rows, lambda column, value: read_arrays(arrays).locate(column, value)
 
 

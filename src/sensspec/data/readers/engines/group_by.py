@@ -32,6 +32,7 @@ MOST_KEYS = 10_000_000
 _FEW_KEYS = 200_000
 
 Names = Mapping[Column, str]
+Decode = Callable[[Mapping[Column, Any]], Rows]
 
 
 class TooManyKeysError(InputError):
@@ -40,13 +41,19 @@ class TooManyKeysError(InputError):
 
 def count_lazy_frame(data: Any, request: Request) -> Rows:
     """Count a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
+    frame, decode = _opened(data, request)
+    return group(frame, request, decode)
+
+
+def _opened(data: Any, request: Request) -> tuple[Frame, Decode]:
+    """The frame under the request's names, and what turns its fetched columns into rows."""
     require_lazy_frame(data)
     known, names = column_names(data), request.columns
     places = {column: position(column.name, known) for column in names}
     frame = select(data, {names[column]: at for column, at in places.items()})
-    timed = {c: at for c, at in places.items() if c.role in ("by", "match")}
+    timed = {c: at for c, at in places.items() if c.role in ("by", "match", "slice")}
     types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
-    return group(with_plain_numbers(frame, names), request, partial(read_arrays, types=types))
+    return with_plain_numbers(frame, request.counted.columns), partial(read_arrays, types=types)
 
 
 def with_plain_numbers(frame: Frame, names: Names) -> Frame:
@@ -75,10 +82,14 @@ def with_plain_numbers(frame: Frame, names: Names) -> Frame:
     return frame
 
 
-def group(frame: Frame, request: Request, decode: Callable[[Mapping[Column, Any]], Rows]) -> Rows:
+def group(frame: Frame, request: Request, decode: Decode) -> Rows:
     """Count a frame whose columns have the request's names and plain numbers."""
     names = request.columns
     counts = _collect(_group(frame, names, request.resolution), names, request)
+    return _as_rows(counts, names, decode)
+
+
+def _as_rows(counts: Mapping[str, Any], names: Names, decode: Decode) -> Rows:
     entries = decode({column: counts[name] for column, name in names.items()})
     rows = np.asarray(counts["n_rows"], np.int64)
     sums = None
@@ -188,6 +199,8 @@ def _collect(counts: Frame, names: Names, request: Request) -> Mapping[str, Any]
 
 def fewer_keys(request: Request) -> str:
     """The fix for data with too many distinct rows."""
+    if request.position:
+        return "To make them fewer, filter the frame first."
     roles = {column.role for column in request.columns}
     fixes = [f"leave out {option(role)}" for role in ("cluster", "id", "by") if role in roles]
     if "score" in roles:

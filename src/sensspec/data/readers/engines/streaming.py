@@ -165,5 +165,5 @@ class _Labels:
         query = f"SELECT unnest(?::VARCHAR[])::{self._kind} AS v"
         values = fetch_relation(database.connection.sql(query, params=[texts]))["v"]
         # The type of a group's time or period is applied to a plain array.
-        is_plain = self._role in ("by", "match") and isinstance(values, np.ndarray)
+        is_plain = self._role in ("by", "match", "slice") and isinstance(values, np.ndarray)
         return values[codes] if is_plain else Dictionary(codes, list(values))

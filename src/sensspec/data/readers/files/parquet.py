@@ -22,6 +22,7 @@ from sensspec.data.readers.engines.database import Database, Relation, literal, 
 from sensspec.data.readers.engines.group_by import fewer_keys, group, with_plain_numbers
 from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.files.folders import partition_of
+from sensspec.data.readers.files.shown import from_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.group_types import GroupType, type_of
 from sensspec.data.readers.names import PREVIEWED, position
@@ -60,12 +61,19 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
     decode, size = partial(read_arrays, types=types), sum(file.rows for file in files)
     with reading(files[0].name if len(paths) == 1 else f"one of the {len(paths):,} files"):
         relation = _scan_all(database, files, request)
+        fetch, request = from_relation(relation, request.shown), request.counted
         frame = with_plain_numbers(nw.from_native(relation), request.columns)
+        if size > MOST_ROWS and request.position:
+            raise InputError(
+                f"The data has {size:,} rows, and at most {MOST_ROWS:,} are numbered. Give fewer "
+                "files, or in Python a lazy frame of them."
+            )
         if size > MOST_ROWS:
             _check_few_distinct(frame.to_native(), size, request)
             rows = group(frame, request, decode)
         else:
-            grouped = size > _FEW_ROWS and _repeats_often(frame.to_native(), request)
+            may_group = size > _FEW_ROWS and not request.position
+            grouped = may_group and _repeats_often(frame.to_native(), request)
             rows = collect(database, frame.to_native(), request, decode, grouped=grouped)
 
     def place(row: int) -> str:
@@ -73,7 +81,7 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
         index = int(ends.searchsorted(row, "right"))
         return f"{files[index].name}, row {row - ends[index] + files[index].rows + 1}"
 
-    return replace(rows, warnings=warnings).placed(place)
+    return replace(rows, warnings=warnings).placed(place).numbered(request.position, fetch)
 
 
 def _distinct_about(relation: Relation, request: Request) -> int:
@@ -131,7 +139,7 @@ def _describe(database: Database, given: str, columns: Sequence[Column]) -> Parq
 
 def _type_of_folder(value: str, roles: set[Role]) -> str:
     """Groups keep their text. Elsewhere what reads as a number is one."""
-    if roles <= {"by", "match", "cluster", "id"} or isinstance(fold(value), str):
+    if roles <= {"by", "match", "cluster", "id", "slice", "column"} or isinstance(fold(value), str):
         return "VARCHAR"
     if value.lower() in ("true", "false"):
         return "BOOLEAN"
@@ -170,7 +178,9 @@ def _group_types(
 ) -> tuple[dict[Column, GroupType], tuple[Notice, ...]]:
     """What the writer declared about each column of groups. Only PyArrow reads that."""
     places = zip(columns, file.wanted, strict=True)
-    groups = {c: at for c, at in places if c.role in ("by", "match") and at not in file.constants}
+    groups = {
+        c: at for c, at in places if c.role in ("by", "match", "slice") and at not in file.constants
+    }
     if not groups:
         return {}, ()
     query = f"SELECT decode(key), value FROM parquet_kv_metadata({path_literal(file.path)})"

@@ -13,6 +13,7 @@ from sensspec.data.readers.files.folders import list_files
 from sensspec.data.readers.files.json_lines import JsonSheet
 from sensspec.data.readers.files.opening import Format, Opened, opened
 from sensspec.data.readers.files.sheets import Worksheet
+from sensspec.data.readers.files.shown import from_sheets
 from sensspec.data.readers.files.typed import TYPED_FORMATS, TypedFile, open_typed, read_typed
 from sensspec.data.readers.files.workbook import only_zeros
 from sensspec.data.readers.text.read import SheetReader
@@ -56,8 +57,9 @@ def read_files(
         else:
             for sheet in sheets:
                 sheet.siblings = len(sheets)
-            reader = SheetReader(database, sheets, request)
+            reader = SheetReader(database, sheets, request.counted)
             rows, locate = reader.read(), reader.locate
+            rows = rows.numbered(request.position, from_sheets(sheets, request.shown))
     zeros = _about_zeros(rows) if any(isinstance(each, Worksheet) for each in sheets) else ()
     rows = replace(rows, warnings=listing.warnings + rows.warnings + zeros)
     return rows, locate or rows.locate

@@ -12,6 +12,7 @@ from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import NamedColumns, named_columns
+from sensspec.data.readers.memory.shown import from_arrays
 from sensspec.data.readers.memory.values import is_missing
 from sensspec.data.readers.names import position
 from sensspec.data.readers.text.cells import as_text
@@ -76,7 +77,8 @@ def read_typed(files: Sequence[TypedFile], request: Request) -> Rows:
         index = int(ends.searchsorted(row, "right"))
         return f"{files[index].name}, row {row - [0, *ends][index] + 1}"
 
-    return read_arrays({column: _stacked(each) for column, each in parts.items()}).placed(place)
+    arrays = {column: _stacked(each) for column, each in parts.items()}
+    return read_arrays(arrays).placed(place).numbered(request.position, from_arrays(arrays))
 
 
 def _labelled(

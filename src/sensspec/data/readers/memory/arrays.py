@@ -18,6 +18,7 @@ from sensspec.data.readers.memory.containers import (
 )
 from sensspec.data.readers.memory.encoding import encode, encode_objects, from_dictionary, narrow
 from sensspec.data.readers.memory.group_types import GroupType, named_by_type, type_of_column
+from sensspec.data.readers.memory.shown import length_of
 from sensspec.data.readers.memory.values import Numbers, plain, plain_numbers
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, quoted
@@ -40,8 +41,11 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
             if (empty := data.texts == b"").any():
                 blanks[column] = empty
             continue
+        if column.role == "column":
+            lengths.append((column, length_of(column, data)))
+            continue
         unpacked = unpack(column, data)
-        if column.role in ("by", "match"):
+        if column.role in ("by", "match", "slice"):
             kind = types.get(column) or type_of_column(data)
             unpacked = named_by_type(unpacked, kind)
             orders[column] = [plain(column, value) for value in kind.order]

@@ -63,7 +63,7 @@ def plain(column: Column, value: object) -> Label | None:
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
-        return _moment(value, local=column.role in ("by", "match"))
+        return _moment(value, local=column.role in ("by", "match", "slice"))
     if isinstance(value, datetime.timedelta):
         return datetime.timedelta.__str__(value)  # pandas words its subclass differently
     if isinstance(value, numbers.Complex):

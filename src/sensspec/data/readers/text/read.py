@@ -135,7 +135,10 @@ class SheetReader:
         if large and texts.columns:  # IDs given as labels are refused before all is read
             read(database.sql(self._query(texts)).limit(_FIRST_ROWS), texts, grouped=False)
         while True:
-            query, grouped = self._query(request), large and not request.growing
+            query, grouped = (
+                self._query(request),
+                large and not (request.growing or request.position),
+            )
             rows = read(database.sql(query), request, grouped=grouped)
             huge: dict[Column, list[int | float]] = {column: [] for column in request.columns}
             for (_, column), cells in self._numbers.items():

@@ -1,0 +1,239 @@
+"""The rows that a model gets wrong, in the order in which someone should read them."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.counts.curve import Score
+from sensspec.data.cases import INCONCLUSIVE, Cases, ManyClassCases, TwoClassCases
+from sensspec.data.clean import Cleaned, clean
+from sensspec.data.columns import Role
+from sensspec.data.evidence import Evidence
+from sensspec.data.gather import gather
+from sensspec.data.ids import plain_ids
+from sensspec.data.label import label
+from sensspec.data.load import _counted, _evidence
+from sensspec.data.request import NO_RESULT, Request
+from sensspec.data.rows import Coded, Rows, locating
+from sensspec.data.slices import slices_of
+from sensspec.errors import InputError, option, quoted
+from sensspec.kernels.counting import Mask
+from sensspec.options import Options
+from sensspec.values.labels import Label
+
+Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
+Index: TypeAlias = NDArray[np.intp]
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    """One `row` of the source, counted from 1, which stands for so many `cases`."""
+
+    kind: Kind
+    row: int | None
+    truth: Label | None
+    prediction: Label | None
+    score: Label | None
+    cases: int
+    columns: Mapping[str, Label | None]
+
+
+@dataclass(frozen=True)
+class Total:
+    """The errors of one kind, listed or not. Of the `cases`, some may be `inconclusive`."""
+
+    rows: int
+    cases: int
+    inconclusive: int
+
+
+class Mistakes(NamedTuple):
+    """`slices` has each column to search, for the entries of the evidence's cases."""
+
+    evidence: Evidence
+    errors: tuple[Error, ...]
+    totals: dict[Kind, Total]
+    columns: list[str]
+    slices: dict[str, Coded]
+
+
+def load_mistakes(options: Options) -> Mistakes:
+    """An inconclusive result counts as wrong."""
+    with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
+        rows, request = gather(options, sources, compared=False, listing=True)
+        with locating(rows):
+            cleaned = clean(rows, options.missing)
+            labelled = label(cleaned, rows, request, "either" if options.score is None else "two")
+        evidence = _counted(_evidence(rows, cleaned, labelled, request), "as_wrong")
+        name, _ = evidence.only("A list of errors")
+        lister = _Lister(rows, request, cleaned, evidence, labelled.cases, name)
+        slices = lister.slices()
+        return Mistakes(evidence, *lister.listed(options.top, options.id), slices)
+
+
+def _some_threshold(score: Score) -> Label:
+    middle: float = np.quantile(score.values, 0.5, method="higher").item()
+    if score.levels:
+        return score.levels[int(middle)]
+    if score.values.min() >= 0 and score.values.max() <= 1:
+        return 0.5
+    return middle if isinstance(middle, int) else float(f"{middle:.3g}")
+
+
+@dataclass(frozen=True)
+class _Lister:
+    rows: Rows
+    request: Request
+    cleaned: Cleaned
+    evidence: Evidence
+    cases: Cases
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in self.cases.predictions and self._threshold is None:
+            example = option("threshold", _some_threshold(self.cases.scores[self.name]))
+            raise InputError(
+                f"A score makes errors only at a threshold. Give the one in use, such as {example}."
+            )
+
+    @property
+    def _threshold(self) -> Any:
+        score = self.cases.scores.get(self.name) if isinstance(self.cases, TwoClassCases) else None
+        return score and score.threshold
+
+    def slices(self) -> dict[str, Coded]:
+        outputs = {x.column.name for x in self.request.wanted if x.column.traits.is_judged}
+        found = {}
+        for name, column, _, _ in self.request.with_role("slice"):
+            if column.name in outputs and isinstance(self.cases, TwoClassCases):
+                raise InputError(
+                    f"{option('slice')} names {quoted(column.name)}, the model's own output, so "
+                    "its errors would lie in some slices by definition. Leave that column out."
+                )
+            coded = self.cleaned.coded[column]
+            found[str(name)] = slices_of(column, coded, self.cases.sample.count)
+        return found
+
+    def listed(
+        self, top: int | None, id: str | None
+    ) -> tuple[tuple[Error, ...], dict[Kind, Total], list[str]]:
+        """The errors, the total of each kind, and the names of the columns shown."""
+        kinds: list[Kind] = []
+        parts, taken, totals = [], [], {}
+        for kind, wrong in self._kinds().items():
+            index = self._most_confident_first(np.flatnonzero(wrong))
+            rows, cases = self._rows_of(index), self.cases.sample.count[index]
+            unclear = int(cases[self._is_inconclusive(index)].sum())
+            totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
+            if top is not None:
+                rows = np.minimum(rows, top - (np.cumsum(rows) - rows))
+            parts.append(index[rows > 0])
+            taken.append(rows[rows > 0])
+            kinds += [kind] * int(taken[-1].sum())
+        entries, rows = np.concatenate(parts), np.concatenate(taken)
+        index, columns = np.repeat(entries, rows), self._columns(entries, rows, id)
+        fields = (
+            self._row_numbers(index),
+            self._labels("truth", index),
+            self._predictions(index),
+            self._scores(index),
+            (self.cases.sample.count[index] // self._rows_of(index)).tolist(),
+            [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
+        )
+        return tuple(map(Error, kinds, *fields)), totals, list(columns)
+
+    def _kinds(self) -> dict[Kind, Mask]:
+        cases, wrong = self.cases, ~self.cases.right(self.name)
+        if isinstance(cases, TwoClassCases):
+            return {"miss": wrong & cases.truth, "false_alarm": wrong & ~cases.truth}
+        if not cases.classes.background:
+            return {"confusion": wrong}
+        nothing = len(cases.classes.labels)
+        unseen, absent = cases.predictions[self.name] == nothing, cases.truth == nothing
+        return {
+            "miss": wrong & unseen,
+            "false_alarm": wrong & absent,
+            "confusion": wrong & ~unseen & ~absent,
+        }
+
+    def _is_inconclusive(self, index: Index) -> Mask:
+        cases = self.cases
+        if isinstance(cases, ManyClassCases):
+            outside = cases.predictions[self.name][index] == len(cases.classes.labels)
+            return np.asarray(outside & (not cases.classes.background))
+        if not cases.has_inconclusive:
+            return np.zeros(len(index), bool)
+        return np.asarray(cases.predictions[self.name][index] == INCONCLUSIVE)
+
+    def _most_confident_first(self, index: Index) -> Index:
+        """For entries of one kind. Ties keep the order of the rows."""
+        keys = [self._positions(index)]
+        if self.cases.scores and len(index):
+            # Ranks can be negated whatever the type of the scores.
+            ranks = np.unique(self._score_values(index, oriented=True), return_inverse=True)[1]
+            are_misses = isinstance(self.cases, TwoClassCases) and self.cases.truth[index[0]]
+            unclear = self._is_inconclusive(index)
+            keys.append(np.where(unclear, 0, ranks if are_misses else -ranks))
+        return index[np.lexsort([*keys, self._is_inconclusive(index)])]
+
+    def _score_values(self, index: Index, *, oriented: bool) -> NDArray[Any]:
+        """With many classes, the score of the predicted one."""
+        scores = [score.take(index) for score in self.cases.scores.values()]
+        values = [score.oriented if oriented else score.values for score in scores]
+        if isinstance(self.cases, TwoClassCases):
+            return values[0]
+        called = np.minimum(self.cases.predictions[self.name][index], len(values) - 1)
+        return np.asarray(np.stack(values)[called, np.arange(len(index))])
+
+    def _scores(self, index: Index) -> list[Label | None]:
+        if not self.cases.scores:
+            return [None] * len(index)
+        levels = next(iter(self.cases.scores.values())).levels
+        values = self._score_values(index, oriented=False).tolist()
+        pairs = zip(values, self._is_inconclusive(index).tolist(), strict=True)
+        return [None if unclear else levels[x] if levels else x for x, unclear in pairs]
+
+    def _positions(self, index: Index) -> Index:
+        assert self.request.position is not None
+        return self.cleaned.scores[self.request.position][index]
+
+    def _rows_of(self, index: Index) -> NDArray[np.int64]:
+        repeats = self._repeats
+        return np.ones(len(index), np.int64) if repeats is None else repeats[self._positions(index)]
+
+    @property
+    def _repeats(self) -> NDArray[np.int64] | None:
+        assert self.request.position is not None
+        return self.rows.sources[self.request.position].repeats
+
+    def _row_numbers(self, index: Index) -> list[Any]:
+        if self._repeats is not None:
+            return [None] * len(index)
+        return list((self._positions(index) + 1).tolist())
+
+    def _labels(self, role: Role, index: Index) -> list[Label | None]:
+        """As the source has them, before any are merged or put on a side."""
+        codes, values = self.cleaned.coded[self.request.with_role(role)[0].column]
+        return [values[code] for code in codes[index].tolist()]
+
+    def _predictions(self, index: Index) -> list[Label | None]:
+        cases, account = self.cases, self.evidence.input
+        if self.request.with_role("prediction") and self._threshold is None:
+            return self._labels("prediction", index)
+        if isinstance(cases, ManyClassCases):
+            return [cases.classes.labels[x] for x in cases.predictions[self.name][index].tolist()]
+        sides = (account.negative, "negative"), (account.positive, "positive")
+        names = [*(labels[0] if len(labels) == 1 else side for labels, side in sides), NO_RESULT]
+        calls = np.where(self._is_inconclusive(index), INCONCLUSIVE, ~cases.truth[index])
+        return [names[call] for call in calls.tolist()]
+
+    def _columns(self, entries: Index, rows: NDArray[np.int64], id: str | None) -> dict[str, Any]:
+        cells: dict[Any, Any] = {}
+        for position, source in self.rows.sources.items():
+            cells |= source.fetch(self.cleaned.scores[position][entries], rows)
+        ids = {} if self.cases.ids is None else {str(id): plain_ids(self.cases.ids[entries])}
+        return ids | {str(x.name): cells[x.column] for x in self.request.with_role("column")}

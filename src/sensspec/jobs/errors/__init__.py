@@ -1,0 +1,1 @@
+"""Which cases does it get wrong, and where?"""

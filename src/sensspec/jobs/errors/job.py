@@ -1,0 +1,145 @@
+"""The job that lists errors."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sensspec.counts.models import WithMatrix, WithTable
+from sensspec.counts.table import Table
+from sensspec.data.mistakes import Mistakes, load_mistakes
+from sensspec.errors import InputError, Notice, option, quoted
+from sensspec.inference.slices import Outcomes, Search, search_slices
+from sensspec.inference.terms import Terms
+from sensspec.jobs.errors.result import ErrorList
+from sensspec.jobs.errors.text import describe
+from sensspec.jobs.point import Point
+from sensspec.jobs.result import paths_read
+from sensspec.measures.catalogue import Estimates
+from sensspec.measures.settings import Interval
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.prose.cautions import cautions
+from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import Label
+
+
+def list_errors(
+    truth: Any = None,
+    prediction: Any = None,
+    *,
+    score: Any = None,
+    class_score: Mapping[Any, Any] | str | None = None,
+    label_confidence: Any = None,
+    data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
+    direction: Direction | Sequence[Direction] | None = None,
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    inconclusive: Labels = None,
+    labels: Labels = None,
+    order: Labels = None,
+    background: Label | None = None,
+    other_labels: OtherLabels = "error",
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    missing: Missing = "error",
+    na: Labels = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    cluster: Any = None,
+    column: Any = None,
+    top: int | None = None,
+    slice: Any = None,
+    level: float = 0.95,
+    interval: Interval = "wilson",
+) -> ErrorList:
+    """List the cases that a model gets wrong, and search for the slices in which it does worse.
+
+    Misses come first, then false alarms, and each kind the most confident first. An inconclusive
+    result counts as wrong. A slice is named only if it is worse than the rest after Holm's (1979)
+    adjustment for all that were tried.
+
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        score: A column of scores.
+        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        threshold: Positive from this score on, or 'nobody'.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        inconclusive: A result that is neither positive nor negative.
+        labels: All the classes, in order.
+        order: The levels of a rating, or ordered classes, lowest first.
+        background: A detector's label for nothing; true negatives are then undefined.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        column: A column to show beside each error.
+        top: List only so many errors of each kind.
+        slice: Search this column for where the model does worse.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+
+    >>> words = {"text": ["one", "two", "three", "four"]}
+    >>> result = list_errors([1, 1, 0, 0], score=[4, 1, 9, 2], threshold=5, column=words)
+    >>> [(each.kind, each.row, each.columns["text"]) for each in result.errors]
+    [('miss', 2, 'two'), ('miss', 1, 'one'), ('false_alarm', 3, 'three')]
+    """
+    if id is not None and truth_data is None:
+        raise InputError(
+            f"{option('id')} joins the rows to {option('truth_data')}. To show the ID beside each "
+            f"error, give {option('column', id)} instead."
+        )
+    options = Options(**locals())
+    terms, mistakes = Terms.of(options), load_mistakes(options)
+    evidence = mistakes.evidence
+    [(name, model)] = evidence.models.items()
+    assert evidence.cases is not None and isinstance(model, WithTable | WithMatrix)
+    outcomes, point = Outcomes.of(evidence.cases, name), Point(model, terms)
+    search = search_slices(outcomes, mistakes.slices, terms.settings)
+    table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
+    warnings = [each for each in cautions(evidence) if each.code != "accuracy_misleads"]
+    return ErrorList(
+        threshold=point.threshold,
+        direction=point.direction,
+        measures=Estimates({m.name: m.estimate(table, terms.settings) for m in outcomes.measures}),
+        totals=mistakes.totals,
+        errors=mistakes.errors,
+        slices=search.found,
+        slices_tried=search.tried,
+        input=evidence.input,
+        warnings=(*warnings, *_not_searched(mistakes, search)),
+        _describe=describe,
+        _paths=paths_read(options),
+        _terms=terms,
+        _counts=model.table if isinstance(model, WithTable) else model.matrix,
+        _columns=mistakes.columns,
+        _too_small=search.too_small,
+        _top=options.top,
+        _has_frequency=frequency is not None,
+        _from_confidence=label_confidence is not None,
+    )
+
+
+def _not_searched(mistakes: Mistakes, search: Search) -> Iterator[Notice]:
+    for name in (name for name, tried in search.tried.items() if not tried):
+        why = "no slice of it has enough cases or clusters of a class to compare with the rest"
+        if len(mistakes.slices[name].values) == 1:
+            why = "it holds only one value"
+        yield Notice("option_unused", f"Column {quoted(name)} was not searched: {why}.")

@@ -1,0 +1,72 @@
+"""The result of a list of errors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.table import Table
+from sensspec.data.mistakes import Error, Kind, Total
+from sensspec.inference.slices import Slice
+from sensspec.inference.terms import Terms
+from sensspec.jobs.result import Result
+from sensspec.measures.catalogue import Estimates
+from sensspec.output.frame import Columns, table_as_csv, table_as_frame
+from sensspec.output.model import Block, Document, Grid
+from sensspec.values.checks import Direction, Threshold
+
+_LONGEST_ON_SCREEN = 100
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ErrorList(Result):
+    """The cases that a model gets wrong, and where. The attributes are the keys of its JSON."""
+
+    command = "errors"
+
+    threshold: Threshold | Any
+    direction: Direction | None
+    measures: Estimates
+    totals: Mapping[Kind, Total]
+    errors: tuple[Error, ...]
+    slices: tuple[Slice, ...]
+    slices_tried: Mapping[str, int]
+    _terms: Terms
+    _counts: Table | Matrix
+    _columns: Sequence[str]
+    _too_small: int
+    _top: int | None
+    _has_frequency: bool
+    _from_confidence: bool
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A row for each error, in a frame of this `backend`: pandas, polars or pyarrow."""
+        return table_as_frame(self._table(), backend)
+
+    def _as_csv(self) -> str:
+        return table_as_csv(self._table())
+
+    def _table(self) -> Columns:
+        own = ["kind", "row", "truth", "prediction", "score", *["cases"] * self._has_frequency]
+        table = {name: [getattr(each, name) for each in self.errors] for name in own}
+        for name in self._columns:
+            title = name
+            while title in table or (title != name and title in self._columns):
+                title += "_column"
+            table[title] = [each.columns[name] for each in self.errors]
+        return table
+
+    def _on_screen(self) -> Document:
+        document = self._describe(self)
+        return replace(document, blocks=list(map(_with_short_cells, document.blocks)))
+
+
+def _with_short_cells(block: Block) -> Block:
+    if not isinstance(block, Grid):
+        return block
+    rows = [[_short(x) if isinstance(x, str) else x for x in row] for row in block.rows]
+    return replace(block, rows=rows)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_ON_SCREEN else text[: _LONGEST_ON_SCREEN - 3] + "..."

@@ -1,0 +1,173 @@
+"""A list of errors in words, grids and charts."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from sensspec.counts.models import class_sizes
+from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table
+from sensspec.data.mistakes import Error, Kind
+from sensspec.errors import counted, listed, option, quoted
+from sensspec.inference.slices import Slice
+from sensspec.jobs.errors.result import ErrorList
+from sensspec.measures.catalogue import MEASURES, OF_TABLE
+from sensspec.output.model import Document, ForestChart, MatrixChart
+from sensspec.prose.wording import MOST_ROWS, figure, group_name, rule
+from sensspec.prose.writer import Writer
+from sensspec.stats.estimate import Estimate
+from sensspec.values.labels import Label
+
+_SHOWN = 10  # errors in all, unless so many of each kind are asked for
+_NOUNS: dict[Kind, str] = {"miss": "miss", "false_alarm": "false alarm", "confusion": "confusion"}
+_AMONG: dict[Cells, str] = {POSITIVES: "Positives", NEGATIVES: "Negatives"}
+_SLICE_METHOD = (
+    "Each slice was tested against the other cases, one-sided and with Holm's adjustment over all "
+    "slices and measures: by Fisher's exact test, or under weights or clusters from the limits of "
+    "the intervals (a method of sensspec's own). The intervals of slices are not adjusted."
+)
+
+
+def describe(result: ErrorList) -> Document:
+    writer, counts = Writer(result._terms, result.input), result._counts
+    is_whole = isinstance(counts, Table) and not counts.uncounted
+    writer.data(class_sizes(counts)["positive"] if is_whole else None, result.direction)
+    _write_measures(writer, result)
+    finding = [_totals(result)]
+    if unclear := sum(total.inconclusive for total in result.totals.values()):
+        finding.append(f"That counts {counted(unclear, 'inconclusive result')} as wrong.")
+    if result.slices_tried:
+        finding.append(_write_slices(writer, result))
+    _write_errors(writer, result)
+    writer.charts["matrix"] = MatrixChart(counts)
+    return writer.document("Errors", " ".join(finding), result.warnings)
+
+
+def _totals(result: ErrorList) -> str:
+    counts = result._counts
+    parts = [counted(total.cases, _NOUNS[kind]) for kind, total in result.totals.items()]
+    if isinstance(counts, Table) and not counts.uncounted:
+        parts[0] += f" among {counted(counts.cases_in(POSITIVES), 'positive')}"
+        parts[1] += f" among {counted(counts.cases_in(NEGATIVES), 'negative')}"
+    else:
+        parts[-1] += f" among {counted(counts.cases, 'case')}"
+    if result.threshold is None or result.direction is None:
+        return f"It makes {listed(parts)}."
+    given = rule(result.threshold, result.direction)
+    return f"At the threshold given ({given}), it makes {listed(parts)}."
+
+
+def _write_measures(writer: Writer, result: ErrorList) -> None:
+    pairs = ((MEASURES[name], estimate) for name, estimate in result.measures.items())
+    text = listed(f"{measure.in_prose} is {writer.cell(measure, x)}" for measure, x in pairs)
+    writer.say(f"{text[0].upper()}{text[1:]}.", f"Brackets hold {writer.level} intervals.")
+
+
+def _write_errors(writer: Writer, result: ErrorList) -> None:
+    most = _SHOWN // len(result.totals) if result._top is None else MOST_ROWS
+    drawn = 0
+    for kind, total in result.totals.items():
+        if shown := list(islice((each for each in result.errors if each.kind == kind), most)):
+            scored, drawn = shown[0].score is not None, drawn + len(shown)
+            which = ", the most confident first" if scored else ""
+            part = f"{len(shown)} of {total.rows:,}" if len(shown) < total.rows else "all"
+            part += " rows" * result._has_frequency
+            plural = counted(2, _NOUNS[kind]).removeprefix("2 ")
+            writer.heading(f"{plural.capitalize()}{which} ({part})")
+            _write_grid(writer, result, shown)
+    if not drawn:
+        return
+    everything = sum(total.rows for total in result.totals.values())
+    kept = "all" if len(result.errors) == everything else "the first"
+    writer.say(
+        "The score is the chance of the positive class." if result._from_confidence else None,
+        None if result.errors[0].row is None else "Row 1 is the first row of data.",
+        f"The JSON and CSV outputs hold {kept} {len(result.errors):,}."
+        if drawn < len(result.errors)
+        else None,
+        None if result._columns else f"To see more of each row, add {option('column')}.",
+    )
+
+
+def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Error]) -> None:
+    """The labels are left out where the kind of error says what they are."""
+    account = result.input
+    if errors[0].row is None:
+        columns = [("No.", "r", [str(number) for number in range(1, len(errors) + 1)])]
+    else:
+        columns = [("Row", "r", [str(each.row) for each in errors])]
+    is_plain = len(account.positive) == len(account.negative) == 1
+    if not is_plain or result.totals[errors[0].kind].inconclusive:
+        columns.append(("Truth", "l", [_text(each.truth) for each in errors]))
+        columns.append(("Prediction", "l", [_text(each.prediction) for each in errors]))
+    if errors[0].score is not None:
+        columns.append(("Score", "r", [_score(each.score, result.threshold) for each in errors]))
+    if result._has_frequency:
+        columns.append(("Cases", "r", [f"{each.cases:,}" for each in errors]))
+    columns += [(x, "l", [_text(each.columns[x]) for each in errors]) for x in result._columns]
+    header, align, cells = zip(*columns, strict=True)
+    writer.grid(header, zip(*cells, strict=True), "".join(align))
+
+
+def _text(value: Label | None) -> str:
+    return "" if value is None else " ".join(str(value).split())
+
+
+def _score(score: Label | None, threshold: object) -> str:
+    """Four digits, or as many as keep it from looking like the threshold, or like certainty."""
+    if not isinstance(score, float):
+        return _text(score)
+    marks = [1, threshold] if isinstance(threshold, int | float) else [1]
+    for digits in range(4, 17):
+        near = float(f"{score:.{digits}g}")
+        if all((near < x, near > x) == (score < x, score > x) for x in marks):
+            return f"{near:.15g}"
+    return repr(score)
+
+
+def _write_slices(writer: Writer, result: ErrorList) -> str:
+    """Write the table, and give what the finding must say about the slices."""
+    slices, tried = result.slices, sum(result.slices_tried.values())
+    searched = [quoted(name) for name, count in result.slices_tried.items() if count]
+    if not tried:
+        return "No slice could be tested."
+    writer.methods.append(_SLICE_METHOD)
+    writer.heading("Where it does worse than in the rest")
+    if slices:
+        _write_found(writer, slices)
+    small = result._too_small
+    writer.say(
+        f"Tried: {counted(tried, 'slice')} of {listed(searched)}.",
+        f"Too small to test: {small:,} more." if small else None,
+        "Those above are worse beyond chance, allowing for that many tries. A column need not be "
+        "the cause, and slices of two columns may hold the same cases."
+        if slices
+        else "None is worse beyond chance.",
+        "A slice that is not named may still be worse: a small one is hard to show.",
+    )
+    if not slices:
+        return f"None of {counted(tried, 'slice')} is shown to be worse, though one may be."
+    first, measure = slices[0], MEASURES[slices[0].measure]
+    where = "is empty" if first.value is None else f"is {quoted(first.value)}"
+    values = f"{figure(measure, first.estimate.value)} against {figure(measure, first.rest.value)}"
+    more = f" See {len(slices) - 1:,} more below." if len(slices) > 1 else ""
+    return (
+        f"{measure.title} is worse where {first.column} {where} than in the rest ({values}).{more}"
+    )
+
+
+def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
+    shown = slices[:_SHOWN]
+    panels = list(dict.fromkeys(each.measure for each in shown))
+    forest: list[tuple[str, list[Estimate | None]]] = []
+    for name in panels:
+        measure, rows = OF_TABLE[name], []
+        for each in (each for each in shown if each.measure == name):
+            cells = (writer.cell(measure, x, "{} in slices") for x in (each.estimate, each.rest))
+            title = f"{each.column}: {group_name({each.column: each.value})}"
+            rows.append((title, f"{each.estimate.denominator:,}", *cells))
+            for label, estimate in ((title, each.estimate), (f"not {title}", each.rest)):
+                forest.append((label, [estimate if x == name else None for x in panels]))
+        among = _AMONG.get(measure.within, "Cases")
+        writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl")
+    if left_out := len(slices) - len(shown):
+        writer.say(f"Shown are the {len(shown)} strongest; {left_out:,} more are in the JSON.")
+    writer.charts["forest"] = ForestChart([MEASURES[x].title for x in panels], forest)
