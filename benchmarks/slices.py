@@ -99,7 +99,7 @@ def share_named(setting: Setting, studies: int, *, planted: bool) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--studies", type=int, default=1_000, help="of noise; a fifth as many planted"
+        "--studies", type=int, default=400, help="of noise; a fifth as many planted"
     )
     studies = parser.parse_args().studies
     print("| Data | Names a slice in noise | Finds the planted one |\n| --- | --: | --: |")

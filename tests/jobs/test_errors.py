@@ -227,6 +227,10 @@ def test_a_detector_misses_invents_and_confuses():
     found = list_errors(["a", "-", "b", "a"], ["b", "a", "-", "a"], background="-")
     assert fields(found, "kind", "row") == [("miss", 3), ("false_alarm", 2), ("confusion", 1)]
     assert "1 miss, 1 false alarm and 1 confusion" in str(found)
+    found.save("matrix.svg")
+    found = list_errors(["a", "-", "a"], ["-", "a", "a"], background="-", positive="a")
+    assert "1 miss and 1 false alarm among 3 cases" in str(found)
+    found.save("matrix.svg")
 
 
 def test_inconclusive_results_are_errors_as_in_a_check():
@@ -240,6 +244,7 @@ def test_inconclusive_results_are_errors_as_in_a_check():
     assert found.measures.sensitivity.value == gate.requirements[0].estimate.value == 1 / 3
     found = list_errors(["a", "b", "c"], [None, "a", "c"], missing="inconclusive")
     assert (fields(found, "row"), found.totals["confusion"].inconclusive) == ([(2,), (1,)], 1)
+    found.save("matrix.svg")
 
 
 def test_text_comes_back_as_written_and_stays_text(run):
@@ -316,10 +321,11 @@ def test_the_advice_works(run, wrong, fix):
         ({"column": ["a"]}, "has length 1"),
         ({"column": "text"}, "not an array"),
         ({"column": np.eye(2)}, "not one dimension"),
+        ({"truth": None}, "Errors are rows"),
         ({"top": -1}, "not a count"),
         ({"prediction": {"a": [1, 0], "b": [0, 0]}}, "one model"),
     ],
 )
 def test_refusals(given, message):
     with pytest.raises(InputError, match=message):
-        list_errors([1, 0], **{"prediction": [0, 0], **given})
+        list_errors(**{"truth": [1, 0], "prediction": [0, 0], **given})

@@ -101,6 +101,11 @@ def list_errors(
     >>> [(each.kind, each.row, each.columns["text"]) for each in result.errors]
     [('miss', 2, 'two'), ('miss', 1, 'one'), ('false_alarm', 3, 'three')]
     """
+    if data is None and truth is None:
+        raise InputError(
+            f"Errors are rows. Give {option('data')} and {option('truth')}, with "
+            f"{option('prediction')} or {option('score')}."
+        )
     if id is not None and truth_data is None:
         raise InputError(
             f"{option('id')} joins the rows to {option('truth_data')}. To show the ID beside each "
