@@ -99,14 +99,16 @@ def share_named(setting: Setting, studies: int, *, planted: bool) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--studies", type=int, default=400, help="of noise; a fifth as many planted"
+        "--studies", type=int, default=400, help="of noise, times 3 if plain; a fifth planted"
     )
     studies = parser.parse_args().studies
     print("| Data | Names a slice in noise | Finds the planted one |\n| --- | --: | --: |")
     for name, setting in SETTINGS.items():
-        noise = share_named(setting, studies, planted=False)
+        is_quick = not (setting.weights or setting.clusters)
+        size = 3 * studies if is_quick else studies
+        noise = share_named(setting, size, planted=False)
         found = share_named(setting, studies // 5, planted=True)
-        print(f"| {name} | {noise:.1%} | {found:.0%} |", flush=True)
+        print(f"| {name} | {noise:.1%} of {size:,} | {found:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
