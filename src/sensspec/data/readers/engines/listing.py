@@ -24,7 +24,7 @@ from sensspec.values.labels import Label, label_order
 
 Key: TypeAlias = tuple[Label | None, ...]
 
-_FEW_KEYS = 64  # each gets a test of its own
+_FEW_KEYS = 8  # each gets a test of its own; Dask is very slow to plan many
 _MOST_VALUES = 10_000  # in one test; more numbers are tested by their range, and more texts not
 _MOST_TESTED = 20  # columns
 
@@ -119,7 +119,7 @@ class _Finder:
         pairs = [[key[at] for at in self.labels] for key in keys] if len(self.labels) == 2 else []
         if pairs and all(str(truth) != str(prediction) for truth, prediction in pairs):
             truth, prediction = (nw.col(names[at]).cast(nw.String) for at in self.labels)
-            test &= (truth != prediction) | prediction.is_null()
+            test &= (truth.fill_null("") != prediction.fill_null("")) | prediction.is_null()
         return test
 
 
