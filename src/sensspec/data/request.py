@@ -74,7 +74,10 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to read, the truth first, and how. `costs` are as the options give them."""
+    """The columns to read, the truth first, and how. `costs` are as the options give them.
+
+    With a `position`, rows are to be listed, and that column says where each entry came from.
+    """
 
     wanted: Sequence[Wanted]
     naming: Naming
@@ -83,12 +86,24 @@ class Request:
     resolution: float | None = None
     conditions: Sequence[Condition] = ()
     costs: Mapping[str, Any] = field(default_factory=dict)
+    position: Column | None = None
 
     @cached_property
     def columns(self) -> dict[Column, str]:
         """Each column once, with what it is called inside a query."""
         every = [each.column for each in self.wanted] + [each.column for each in self.conditions]
+        every.sort(key=lambda column: column.role == "column")  # `counted` keeps its names
         return {column: f"v{number}" for number, column in enumerate(dict.fromkeys(every))}
+
+    @property
+    def counted(self) -> "Request":
+        """Without the columns that are `shown`."""
+        return self.part(lambda column: column.role != "column") if self.position else self
+
+    @property
+    def shown(self) -> dict[Column, str]:
+        """The columns that are read only for the rows that are listed."""
+        return {column: name for column, name in self.columns.items() if column.role == "column"}
 
     def part(self, keep: Callable[[Column], bool]) -> "Request":
         """For one of several sources."""
@@ -102,7 +117,7 @@ class Request:
     @property
     def growing(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows."""
-        roles = {"cluster", "id", "match", "bound", "label_confidence", "cost"}
+        roles = {"cluster", "id", "match", "bound", "label_confidence", "cost", "slice"}
         roles |= set() if self.resolution else {"score"}
         return [column for column in self.columns if column.role in roles]
 
@@ -136,6 +151,18 @@ def request_of(
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
     return Request(wanted, naming, *reading, conditions, costs)
+
+
+def for_listing(request: Request, options: Options) -> Request:
+    """With the columns to search, and those to show. These are as written, so no code applies."""
+    codes = {"slice": tuple(as_labels("na", options.na)), "column": ()}
+    roles: tuple[Role, ...] = "slice", "column"
+    more = [
+        Wanted(name, Column(source, role, na=codes[role], free=True), given)
+        for role in roles
+        for name, source, given in _named(options, role, getattr(options, role))
+    ]
+    return replace(request, wanted=[*request.wanted, *more], position=Column("row", "row"))
 
 
 def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
@@ -290,7 +317,7 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
     """The name in the result, the name in the source and the array of each column given."""
     if given is None:
         return []
-    several = role in ("prediction", "score", "label_confidence", "by")
+    several = role in ("prediction", "score", "label_confidence", "by", "slice", "column")
     unnamed = "group" if role == "by" else role
     if isinstance(given, LabelColumns) or (several and isinstance(given, Mapping)):
         pairs = list(given.items())
