@@ -1,32 +1,36 @@
 """Holding one figure to one limit, with allowance for chance."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
 
 from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import TwoClasses, WithTable
-from sensspec.counts.pairs import TablePair
-from sensspec.counts.table import Cells, Table, among
+from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable
+from sensspec.counts.pairs import MatrixPair, Pair, TablePair
+from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
+from sensspec.inference.bounds import FEW_CASES as FEW_CASES
+from sensspec.inference.bounds import bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
-from sensspec.measures.catalogue import AUC
+from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.curve_intervals import unseen_in_ranks
 from sensspec.measures.differences import paired_hits
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.measure import TableMeasure
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import cautious_estimate
+from sensspec.measures.unseen_case import cell_limits
 from sensspec.stats.auc import Area, cautious_auc
 from sensspec.stats.differences import Change, paired_difference, tango
-from sensspec.stats.distributions import stretched
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
 from sensspec.stats.proportions import clopper_pearson, share
 from sensspec.stats.rounding import given_percent
-from sensspec.stats.unseen import IN_RATES, WITH_UNSEEN, Unseen, with_limits
+from sensspec.stats.unseen import IN_RATES, Unseen
 from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
@@ -36,8 +40,7 @@ Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights"]
 Scaled: TypeAlias = Callable[[float, float], Estimate]
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-FEW_CASES = 30
-_UNSEEN_CASE = 0.75
+_MOST_PLACES_REDRAWN = 100
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Requirement:
     """One limit, held against one group and class.
 
     Against the `baseline`, the estimate is the new value minus the old, and the limit is minus the
-    margin. `cases_needed` is about how many cases of the kind that the measure counts would settle
+    margin, or the margin itself where lower is better. Against the `groups`, it is the widest gap;
+    the verdict turns on the two groups that it names as `between`, and some may be `unmeasured`.
+
+    `cases_needed` is about how many cases of the kind that the measure counts would settle
     an inconclusive verdict, if the rates stay as they are. Under clusters they must come as whole
     clusters, `clusters_needed` in all. `limited_by` is `few_clusters` or `extreme_weights` where
     that, and not the number of cases, is what prevents a verdict, or would if chance were allowed
@@ -54,7 +60,7 @@ class Requirement:
 
     measure: str
     limit: float
-    against: Literal["limit", "baseline"]
+    against: Literal["limit", "baseline", "groups"]
     estimate: Estimate
     verdict: Verdict
     cases_needed: int | None = None
@@ -64,7 +70,43 @@ class Requirement:
     new: float | None = None
     clusters_needed: int | None = None
     limited_by: Obstacle | None = None
+    between: tuple[GroupKey, GroupKey] | None = None
+    unmeasured: tuple[GroupKey, ...] = ()
     rule: Limit = field(kw_only=True, repr=False, compare=False)
+
+
+class Basis(NamedTuple):
+    """The `cases` that a figure counts, the `clusters` of the sample if any, and their footings."""
+
+    cases: int
+    clusters: int | None
+    footings: Callable[[], Sequence[Footing]]
+
+    @classmethod
+    def of(cls, limit: Limit, model: Model, prevalence: float | None) -> Self:
+        if isinstance(model, ManyClasses):
+            return cls.of_classes(limit, model)
+        if isinstance(limit.measure, TableMeasure) and isinstance(model, WithTable):
+            return cls.of_table(model.table, limit.measure.at(prevalence).within)
+        assert isinstance(model, WithCurve)
+        return cls.of_table(model.curve.at(NOBODY))
+
+    @classmethod
+    def of_table(cls, table: Table, within: Cells = ()) -> Self:
+        clusters = None if table.sample.cluster is None else table.sample.units()
+        return cls(table.cases_in(within or EVERYONE), clusters, partial(table.footings, within))
+
+    @classmethod
+    def of_classes(cls, limit: Limit, model: ManyClasses) -> Self:
+        """A macro average rests on every class; kappa and MCC on the largest and on the rest."""
+        cases = model.matrix if isinstance(model, WithMatrix) else model
+        sides, sample = cases.truth, cases.sample
+        if limit.average in ("micro", "weighted") or limit.name == ACCURACY.name:
+            sides = np.zeros_like(sides)
+        elif not limit.average and limit.name != "balanced_accuracy":
+            sides = (sides == np.bincount(sides, sample.mass).argmax()).astype(np.int8)
+        clusters = None if sample.cluster is None else sample.units()
+        return cls(sample.cases, clusters, partial(Footing.of_classes, sample, sides))
 
 
 @dataclass(frozen=True)
@@ -75,53 +117,96 @@ class Judge:
     on_estimate: bool
     places: int
 
-    def hold(self, model: TwoClasses, limit: Limit) -> Requirement:
-        measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
+    def hold(self, model: Model, limit: Limit) -> Requirement:
+        measure, there = limit.measure, self.terms.prevalence
+        found = self._bounds(partial(bounds, limit, model, there), limit)
+        judged = partial(self.judged, limit, Basis.of(limit, model, there))
+        if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
+            return judged(found, *self._of_share(ACCURACY, model.matrix.right_and_wrong(), found))
+        if isinstance(model, ManyClasses):
+            return judged(found, by_root_law(found))
         if not (isinstance(measure, TableMeasure) and isinstance(model, WithTable)):
-            return self._hold_curve(model, limit)
-        table, formula = model.table, measure.at(there)
-        found = self._bounds(partial(cautious_estimate, measure, table, prevalence=there), limit)
-        judged = partial(self._judged, limit, table, formula.within)
+            return judged(found, *self._of_curve(model, limit, found))
+        table = model.table
         if limit.in_cases:  # more cases would flag more, so they settle nothing
             value = found.value if math.isnan(found.value) else self.terms.held(limit, model)
             lower, upper = found.lower * table.cases, found.upper * table.cases
-            found = replace(found, value=value, lower=lower, upper=upper)
-            return judged(found, None)
-        if not found.denominator:
-            return judged(found, _by_root_law(found))
-        cases = found.denominator
+            return judged(replace(found, value=value, lower=lower, upper=upper), None)
+        if found.denominator:
+            return judged(found, *self._of_share(measure, table, found))
+        if has_drawn_bounds(measure, there) and table.sample.plain:
+            return judged(found, self._redrawn(measure, table, found))
+        return judged(found, by_root_law(found))
+
+    def _of_share(self, rate: TableMeasure, table: Table, found: Estimate) -> tuple[Scaled, Scaled]:
+        """How a proportion's bounds close in, and how they would without clusters."""
+        cases = table.cases_in(rate.within)
 
         def independent(times: float, level: float) -> Estimate:
             size = round(cases * times)
             return Estimate(found.value, *clopper_pearson(found.value * size, size, level))
 
         if table.sample.plain:
-            return judged(found, independent)
-        unseen = table.unseen(IN_RATES, formula.hits, formula.within).times(
-            settings.allows_for_unseen
-        )
-        hit, within = among(table.cell, formula.hits), among(table.cell, formula.within)
-        own = share(table.sample, hit, within, unseen)
-        return judged(found, lambda k, at: own.times(k).estimate(at), independent)
+            return independent, independent
+        unseen = table.unseen(IN_RATES, rate.hits, rate.within)
+        hit, within = among(table.cell, rate.hits), among(table.cell, rate.within)
+        own = share(table.sample, hit, within, unseen.times(self.terms.settings.allows_for_unseen))
+        return lambda times, level: own.times(times).estimate(level), independent
 
-    def _hold_curve(self, model: Any, limit: Limit) -> Requirement:
+    def _of_curve(self, model: Any, limit: Limit, found: Estimate) -> tuple[Scaled, Scaled | None]:
         curve: Curve = model.curve
-        found = self._bounds(partial(_of_curve, limit.measure, model), limit)
-        scaled, independent = _by_root_law(found), None
         if limit.measure is AUC and curve.clustered and not curve.step and curve.has_both_classes:
             unseen = unseen_in_ranks(curve, self.terms.settings)
-            scaled = partial(_scaled_auc, curve.area, unseen)
             independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
-        return self._judged(limit, curve.at(NOBODY), (), found, scaled, independent)
+            return partial(_scaled_auc, curve.area, unseen), independent
+        return by_root_law(found), None
 
-    def change(self, pair: TablePair, rate: TableMeasure, margin: float) -> Requirement:
-        """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
-        limit, cases = Limit(rate, 0 - margin), pair.a.cases_in(rate.within)
-        new, old = rate.of_table(pair.a), rate.of_table(pair.b)
+    def _redrawn(self, measure: TableMeasure, counts: Table | TablePair, found: Estimate) -> Scaled:
+        """For independent cases. Where errors are few, bounds close in faster than the root law."""
+        if self.places > _MOST_PLACES_REDRAWN:
+            return by_root_law(found)
+
+        def scaled(times: float, level: float) -> Estimate:
+            settings, there = replace(self.terms.settings, level=level), self.terms.prevalence
+            return Estimate(found.value, *cell_limits(measure, counts, settings, there, times))
+
+        return scaled
+
+    def change(self, pair: Pair, limit: Limit) -> Requirement:
+        """The new model is the first of the pair, and the baseline the second."""
+        measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
+        new, old = (value_of(limit, side, there, settings) for side in (pair.a, pair.b))
+        basis = Basis.of(limit, pair.a, there)
+        if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name:
+            pair = _right_and_wrong(pair)
+        if math.isnan(new - old):
+            judged = self._without_change(limit, basis, pair, new)
+        elif isinstance(pair, TablePair) and isinstance(measure, TableMeasure):
+            judged = self._change_in_table(limit, basis, pair, measure)
+        else:
+            found = self._bounds(partial(change_bounds, limit, pair, there), limit)
+            judged = self.judged(limit, basis, found, by_root_law(found))
+        return replace(judged, against="baseline", old=old, new=new)
+
+    def _without_change(self, limit: Limit, basis: Basis, pair: Pair, new: float) -> Requirement:
+        """That the baseline has no value is no fault of the new model."""
         if math.isnan(new):
-            found = self._bounds(lambda settings: rate.difference(pair, settings, None), limit)
-            judged = self._judged(limit, pair.a, rate.within, replace(found, p=None), None)
-            return replace(judged, against="baseline", old=old, new=new)
+            found = self._bounds(partial(bounds, limit, pair.a, self.terms.prevalence), limit)
+            return self.judged(limit, basis, replace(found, numerator=None, denominator=None), None)
+        note = "the baseline's value is undefined or infinite"
+        found = Estimate(math.nan, level=self.terms.settings.level, note=note, sides=1)
+        return replace(self.judged(limit, basis, found, None), verdict="inconclusive")
+
+    def _change_in_table(
+        self, limit: Limit, basis: Basis, pair: TablePair, measure: TableMeasure
+    ) -> Requirement:
+        """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
+        rate, cases = measure.at(self.terms.prevalence), basis.cases
+        if not (rate.of_one_class or rate.within == EVERYONE):
+            found = self._bounds(partial(change_bounds, limit, pair, self.terms.prevalence), limit)
+            plain = pair.a.sample.plain
+            law = self._redrawn(measure, pair, found) if plain else by_root_law(found)
+            return self.judged(limit, basis, found, law)
         hits = paired_hits(rate, pair, self.terms.settings)
         found = self._bounds(lambda at: paired_difference(*hits, at.level, corrected=True), limit)
         own = Change.of(*hits)
@@ -134,16 +219,15 @@ class Judge:
             return own.times(times).estimate(level, corrected=True)
 
         found = replace(found, p=None, p_exact=None)
-        judged = self._judged(limit, pair.a, rate.within, found, scaled, independent)
-        return replace(judged, against="baseline", old=old, new=new)
+        return self.judged(limit, basis, found, scaled, independent)
 
-    def _levels(self) -> tuple[float, float]:
+    def levels(self) -> tuple[float, float]:
         """The two-sided levels whose limits are the one-sided bounds to pass and to fail by."""
         risk = 1 - self.terms.settings.level
         return 1 - 2 * risk, 1 - 2 * risk / self.places
 
     def _bounds(self, estimate: Callable[[Settings], Estimate], limit: Limit) -> Estimate:
-        settings, (passing, failing) = self.terms.settings, self._levels()
+        settings, (passing, failing) = self.terms.settings, self.levels()
         found = replace(estimate(replace(settings, level=passing)), level=settings.level, sides=1)
         if self.places == 1 or math.isnan(found.lower):
             return found
@@ -153,21 +237,20 @@ class Judge:
             return replace(found, upper=wide.upper, note=note)
         return replace(found, lower=wide.lower, note=note)
 
-    def _judged(
+    def judged(
         self,
         limit: Limit,
-        table: Table,
-        within: Cells,
+        basis: Basis,
         found: Estimate,
         scaled: Scaled | None,
         independent: Scaled | None = None,
     ) -> Requirement:
-        """It counts the cases `within`, or all. `independent` is `scaled` without clusters."""
+        """`independent` is `scaled` without clusters."""
         verdict = self._verdict(limit, found)
         judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
         if verdict == "fail" or math.isnan(found.lower):
             return judged
-        meets, footings = limit.met_by(found.value), table.footings(within)
+        meets, footings = limit.met_by(found.value), basis.footings()
         extreme = meets and any(each.has_extreme_weights for each in footings)
         growth = max(each.growth_to_pass for each in footings) if meets else 0.0
         if self.on_estimate:
@@ -177,17 +260,16 @@ class Judge:
             return replace(judged, verdict="inconclusive", limited_by="extreme_weights")
         if verdict == "pass" and growth <= 1:
             return judged
-        clustered, level = table.sample.cluster is not None, self._levels()[not meets]
+        clustered, level = basis.clusters is not None, self.levels()[not meets]
 
-        def settles(bounds: Scaled, times: float) -> bool:
-            return self._verdict(limit, bounds(times, level)) != "inconclusive"
+        def settles(law: Scaled, times: float) -> bool:
+            return self._verdict(limit, law(times, level)) != "inconclusive"
 
         if growth > 1 or (clustered and independent and settles(independent, 1)):
             judged = replace(judged, verdict="inconclusive", limited_by="few_clusters")
         if scaled is None or abs(limit.shortfall(found.value)) < 1e-12:
             return judged
-        cases = table.cases_in(within) if within else table.cases
-        now = table.sample.units() if clustered else cases
+        cases, now = basis.cases, basis.clusters or basis.cases
         start = max(now + 1, math.ceil(now * growth - 1e-9))
         if (needed := fewest(lambda units: settles(scaled, units / now), start)) is None:
             return judged
@@ -205,7 +287,7 @@ class Judge:
         return "fail" if limit.shortfall(best) > 0 else "inconclusive"
 
 
-def _by_root_law(found: Estimate) -> Scaled:
+def by_root_law(found: Estimate) -> Scaled:
     """Bounds close in as the square root of the number of cases."""
 
     def scaled(times: float, level: float) -> Estimate:
@@ -222,20 +304,8 @@ def _scaled_auc(area: Area, unseen: Unseen, times: float, level: float) -> Estim
     return unseen.times(1 / times).widen(cautious_auc(area, level, ""), area.variance)
 
 
-def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
-    """A gate is more cautious than a report, and an AUC's other methods are far too narrow."""
-    found = measure.estimate(model, settings)
-    if math.isnan(found.lower):
-        return found
-    area = model.curve.area
-    if settings.auc_interval == "auto":
-        if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
-            return found
-        unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
-        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
-    if min(area.positives, area.negatives) >= FEW_CASES:
-        return found
-    usual = measure.estimate(model, replace(settings, auc_interval="auto"))
-    lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
-    note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
-    return replace(found, lower=lower, upper=upper, note=note)
+def _right_and_wrong(pair: MatrixPair) -> TablePair:
+    """Tables with the same accuracies."""
+    assert pair.joint is not None
+    truth, new, old, sample = pair.joint
+    return TablePair.of(np.ones(len(truth), bool), new == truth, old == truth, sample)

@@ -1,18 +1,26 @@
 """The terms on which a job judges: intervals, prevalence, costs and requirements."""
 
+import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from sensspec.counts.models import Model, TwoClasses, WithTable
+from sensspec.counts.models import ManyClasses, Model, TwoClasses, WithTable
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.averages import AVERAGES, Average
-from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, measure_named
-from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, expected_cost
+from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, RATES, measure_named
+from sensspec.measures.measure import (
+    CurveMeasure,
+    Measure,
+    OrderedMeasure,
+    TableMeasure,
+    expected_cost,
+)
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
+from sensspec.stats.distributions import Limits
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import checked_share
 from sensspec.values.typed import as_number
@@ -43,6 +51,12 @@ class Limit:
         limit = as_number("require", parts[3].strip())
         if measure.is_share:
             limit = checked_share("require", limit, ends=True)
+        least, most = range_of(measure)
+        if not (least <= limit <= most and math.isfinite(limit)):
+            raise InputError(
+                f"{option('require')} holds {quoted(rule)}, but {measure.in_prose} runs from "
+                f"{least:g} to {most:.4g}. Give a limit in that range, such as 0.8 or 80%."
+            )
         return cls(measure, limit, parts[2] == ">", average=average)
 
     @property
@@ -50,6 +64,18 @@ class Limit:
         if self.average:
             return f"{self.average}_{self.measure.name}"
         return self.measure.name.removesuffix("_share") if self.in_cases else self.measure.name
+
+    @property
+    def in_prose(self) -> str:
+        """The figure that it is on."""
+        return f"{self.average or ''} {self.measure.in_prose}".lstrip()
+
+    def is_over_all_classes(self, model: Model) -> bool:
+        """Whether it is on one figure of several classes, and not on each class."""
+        measure = self.measure
+        of_matrix = measure.of_matrix if isinstance(measure, TableMeasure) else None
+        is_whole = bool(self.average or of_matrix) or isinstance(measure, OrderedMeasure)
+        return is_whole and isinstance(model, ManyClasses)
 
     def shortfall(self, value: Any) -> Any:
         """How far `value` lies on the wrong side; NaN if it is undefined."""
@@ -63,7 +89,7 @@ class Limit:
         if self.in_cases:
             return f"{side} {self.limit:,} cases {self.name}"
         limit = given_percent(self.limit) if self.measure.is_share else f"{self.limit:g}"
-        return f"{self.average or ''} {self.measure.in_prose} {side} {limit}".lstrip()
+        return f"{self.in_prose} {side} {limit}"
 
 
 @dataclass(frozen=True)
@@ -144,7 +170,7 @@ class Terms:
             )
 
     def check_flags_are_known(self, inconclusive: bool) -> None:
-        if inconclusive and not all(limit.is_floor for limit in self.limits):
+        if inconclusive and any(x.measure.name == "flagged_share" for x in self.limits):
             raise InputError(
                 "A limit on flagged cases needs to know whether inconclusive results are followed "
                 f"up. Name them with {option('positive')} if so, or else {option('negative')}."
@@ -164,6 +190,55 @@ def averaged_measure(name: str) -> tuple[Measure, Average | None]:
     kind, _, rest = re.sub("[- ]", "_", name.lower()).partition("_")
     average = next((each for each in AVERAGES if each == kind), None)
     return measure_named(rest if average else name, MEASURES), average
+
+
+def range_of(measure: Measure) -> Limits:
+    """The least and the most that a measure can be."""
+    if isinstance(measure, TableMeasure) and not measure.is_share:
+        least, most = sorted(measure.of([[1, 0], [0, 1], [0, 1], [1, 0]]).tolist())
+        return least, most
+    if isinstance(measure, OrderedMeasure):
+        return -1.0, 1.0
+    return -math.inf if measure.name == "partial_auc_standardized" else 0.0, 1.0
+
+
+def margins_of(options: Options) -> list[Limit]:
+    """Limits on the new value minus the old. A bare margin is on sensitivity and specificity."""
+    given = options.margin
+    if given is not None and not isinstance(given, Mapping):
+        given = {rate.name: given for rate in RATES}
+    limits = _limits_on_differences("margin", given)
+    if aimless := [each.name for each in limits if each.measure.better is None]:
+        raise InputError(
+            f"{option('margin')} names {aimless[0]}, which has no better direction. Name another "
+            f"measure, or hold this one to a limit with {option('require')}."
+        )
+    return [
+        replace(x, limit=0 - x.limit, is_floor=True) if x.measure.better == "higher" else x
+        for x in limits
+    ]
+
+
+def gaps_of(options: Options) -> list[Limit]:
+    """Limits on the difference between any two groups."""
+    return _limits_on_differences("max_gap", options.max_gap)
+
+
+def _limits_on_differences(name: str, amounts: Mapping[str, float] | None) -> list[Limit]:
+    limits: dict[str, Limit] = {}
+    for given, amount in (amounts or {}).items():
+        measure, average = averaged_measure(given)
+        limit = Limit(measure, amount, is_floor=False, average=average)
+        if limits.setdefault(limit.name, limit) is not limit:
+            raise InputError(
+                f"{option(name)} names {limit.in_prose} twice. Give it once, as {limit.name}."
+            )
+        if amount > 1 and math.isfinite(range_of(measure)[1]):
+            raise InputError(
+                f"{option(name)} gives {amount:g} for {limit.in_prose}, which is over 1. Write "
+                "two points as 0.02."
+            )
+    return list(limits.values())
 
 
 _M = TypeVar("_M", bound=Measure)

@@ -2,26 +2,34 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, Model, against_rest, lacks_true_negatives
-from sensspec.counts.table import NOT_COUNTED, TN
-from sensspec.data.cases import Cases
+from sensspec.counts.models import (
+    ManyClasses,
+    Model,
+    TwoClasses,
+    WithMatrix,
+    WithTable,
+    against_rest,
+)
+from sensspec.counts.pairs import Pair
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE
-from sensspec.errors import InputError, option
+from sensspec.inference.gaps import hold_gap
+from sensspec.inference.pooling import over_the_same_classes
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
-from sensspec.inference.terms import Terms
+from sensspec.inference.terms import Limit
+from sensspec.jobs.check.aims import Aims
 from sensspec.jobs.check.changes import alarms_rose, changes
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.check.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import RATES
-from sensspec.measures.measure import CurveMeasure, TableMeasure
+from sensspec.measures.measure import TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions
@@ -73,22 +81,27 @@ def check(
     min_auc: float | None = None,
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
+    require: Conditions = None,
+    max_gap: Mapping[str, float] | None = None,
     baseline: Any = None,
-    margin: float | None = None,
+    margin: float | Mapping[str, float] | None = None,
     baseline_threshold: Threshold | str | None = None,
     on_estimate: bool = False,
     level: float = 0.95,
     interval: Interval = "clopper-pearson",
     auc_interval: AucInterval = "auto",
     seed: int = 0,
+    partial_specificity: tuple[float, float] | None = None,
+    partial_sensitivity: tuple[float, float] | None = None,
 ) -> Check:
     """Hold a model to requirements, with allowance for chance.
 
     A requirement passes when its one-sided bound at `level` clears the limit, fails when the
     other bound is on the wrong side or the measure is undefined over all the cases, and is
     otherwise inconclusive. Every group and every class must pass. With `baseline` (the last
-    release's rows, paired by the column `id`), sensitivity and specificity must be no worse by more
-    than `margin`.
+    release's rows, paired by the column `id`), sensitivity and specificity, or the measures that
+    `margin` names, must be no worse by more than it. `max_gap` passes only if the gap between every
+    two groups is shown to be smaller.
 
     Args:
         truth: The column of true labels.
@@ -131,6 +144,8 @@ def check(
         min_auc: A floor on the AUC.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
+        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
+        max_gap: The widest gap between groups, such as fpr=5%.
         baseline: The last release's rows, with the same columns.
         margin: How far sensitivity and specificity may fall; or any measure, as in auc=0.01.
         baseline_threshold: The last release's threshold, if that differs.
@@ -139,6 +154,8 @@ def check(
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
+        partial_specificity: Add the AUC over this specificity.
+        partial_sensitivity: Add the AUC over this sensitivity.
 
     >>> from sensspec import TwoByTwo
     >>> result = check(TwoByTwo(tp=10, fn=0, fp=1, tn=99), min_sensitivity=0.9)
@@ -146,45 +163,47 @@ def check(
     ('inconclusive', 29)
     """
     options = Options(**locals())
-    terms = Terms.of(options)
-    _check_aims(terms, options)
+    aims = Aims.of(options)
     evidence = load(options)
     name, model = evidence.only("A check")
-    _check_suited(evidence, model, terms, margin is not None)
-    cases, warnings = evidence.cases, cautions(evidence)
-    groups: list[tuple[GroupKey | None, Cases]] = [*cases.by_group()] if cases else []
-    classes = list(against_rest(model))
-    judge = Judge(terms, on_estimate, places=max(len(groups), 1) * len(classes))
-
-    def judged(key: GroupKey | None, part: Cases | None) -> Iterator[Requirement]:
-        whole = model if key is None or part is None else part.model(name)
-        for label, own in against_rest(whole).items():
-            found = [judge.hold(own, limit) for limit in terms.limits]
-            if part is not None and options.margin is not None:
-                pair = part.table_pair(name, BASELINE, label)
-                found += [judge.change(pair, rate, options.margin) for rate in RATES]
-            yield from (replace(each, by=key, label=label) for each in found)
-
-    requirements = [each for group in groups for each in judged(*group)] or [*judged(None, cases)]
+    aims.check_suit(model, weighted=evidence.input.weighted)
+    cases, warnings, terms = evidence.cases, cautions(evidence), aims.terms
+    everyone = _Place(None, name, evidence)
+    groups = [
+        _Place(key, name, replace(evidence, models={name: part.model(name)}, cases=part))
+        for key, part in (cases.by_group() if cases else ())
+    ]
+    judge = Judge(terms, on_estimate, places=max(len(groups), 1))
+    requirements = [each for place in groups or [everyone] for each in place.judged(judge, aims)]
     if groups and any(math.isnan(each.estimate.value) for each in requirements):
         # A measure that only some groups lack is not measured there, which is no failure.
-        overall = judged(None, cases)
-        defined = {(r.label, r.rule) for r in overall if not math.isnan(r.estimate.value)}
+        overall = everyone.judged(judge, aims)
+        defined = {(r.label, r.rule) for r in overall if r.verdict != "fail" or _has_value(r)}
         for index, each in enumerate(requirements):
-            if math.isnan(each.estimate.value) and (each.label, each.rule) in defined:
+            if not _has_value(each) and (each.label, each.rule) in defined:
                 requirements[index] = replace(each, verdict="inconclusive")
-    if cases and margin is not None:
+    for limit in aims.gaps:
+        parts = everyone.parts(limit)
+        for label in parts:
+            models = [(place.key or {}, place.parts(limit)[label]) for place in groups]
+            gap = hold_gap(
+                replace(judge, places=len(parts)), limit, models, evidence.input.clusters
+            )
+            requirements.append(replace(gap, label=label))
+    changed = None
+    if cases and aims.margins and isinstance(model, WithTable | WithMatrix):
         pairs = [
-            (place_name(key, label), part.table_pair(name, BASELINE, label))
-            for key, part in [(None, cases), *groups]
-            for label in classes
+            (place_name(place.key, label), place.evidence.table_pair(name, BASELINE, label))
+            for place in (everyone, *groups)
+            for label in everyone.classes
         ]
         warnings += alarms_rose(pairs, terms.settings)
+        changed = changes(cases, name)
     return Check(
         verdict=min((each.verdict for each in requirements), key=WORST_FIRST.index),
         requirements=tuple(requirements),
         on_estimate=on_estimate,
-        baseline=changes(cases, name) if cases and margin is not None else None,
+        baseline=changed,
         input=evidence.input,
         warnings=warnings,
         _describe=describe,
@@ -193,47 +212,52 @@ def check(
     )
 
 
-def _check_aims(terms: Terms, options: Options) -> None:
-    baseline = options.baseline is not None
-    if terms.settings.level <= 0.5:
-        raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
-    if baseline != (options.margin is not None):
-        raise InputError(
-            f"Give {option('baseline')} together with the loss that you can accept, such as "
-            f"{option('margin', 0.02)}."
-        )
-    if options.baseline_threshold is not None and not (baseline and options.threshold is not None):
-        needs = f"{option('baseline')} and {option('threshold')}"
-        raise InputError(f"{option('baseline_threshold')} needs {needs}. Give them, or drop it.")
-    if not terms.limits and not baseline:
-        raise InputError(
-            f"There is nothing to check. Give a requirement such as "
-            f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
-        )
-    terms.check_flags_are_known(options.has_inconclusive)
+def _has_value(requirement: Requirement) -> bool:
+    return not math.isnan(requirement.estimate.value)
 
 
-def _check_suited(evidence: Evidence, model: Model, terms: Terms, baseline: bool) -> None:
-    part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
-    if baseline and lacks_true_negatives(model):
-        raise InputError(
-            f"A margin is on specificity too, and {NOT_COUNTED[TN,]}. Drop the baseline, its ID "
-            f"and its margin, and give {option('min_sensitivity')} and {option('min_ppv')}."
-        )
-    for measure in [*(limit.measure for limit in terms.limits), *(RATES if baseline else ())]:
-        needs_all = isinstance(measure, TableMeasure) and measure.at(terms.prevalence).needs((TN,))
-        if needs_all and lacks_true_negatives(model):
-            raise InputError(
-                f"{measure.title} cannot be checked, as {NOT_COUNTED[TN,]}. Give "
-                f"{option('min_sensitivity')} or {option('min_ppv')} alone."
-            )
-        if measure.suits(part):
-            continue
-        if isinstance(measure, CurveMeasure):
-            floor = option(f"min_{measure.name}")
-            raise InputError(f"{floor} needs scores. Give {option('score')}.")
-        missing = option("prediction" if isinstance(model, ManyClasses) else "threshold")
-        raise InputError(f"Scores alone can be held only to {option('min_auc')}. Give {missing}.")
-    if isinstance(model, ManyClasses):
-        terms.check_suits_classes()
-    terms.check_capacity(option("weight"), evidence.input.weighted)
+@dataclass(frozen=True)
+class _Place:
+    """The model `name` on all the cases, or on those of the group `key`."""
+
+    key: GroupKey | None
+    name: str
+    evidence: Evidence
+
+    @property
+    def model(self) -> Model:
+        return self.evidence.models[self.name]
+
+    @cached_property
+    def classes(self) -> dict[Label | None, TwoClasses]:
+        return against_rest(self.model)
+
+    def parts(self, limit: Limit) -> Mapping[Label | None, Model]:
+        """What must meet a limit: each class, or the model as a whole."""
+        return {None: self.model} if limit.is_over_all_classes(self.model) else self.classes
+
+    def judged(self, judge: Judge, aims: Aims) -> Iterator[Requirement]:
+        """First over all classes, then class by class. The judge's `places` are the groups."""
+        for label in [None, *self.model.labels] if isinstance(self.model, ManyClasses) else [None]:
+            for limits in (aims.terms.limits, aims.margins):
+                for limit in limits:
+                    if label not in (parts := self.parts(limit)):
+                        continue
+                    own = replace(judge, places=judge.places * len(parts))
+                    if limits is aims.margins:
+                        found = own.change(self._pair(limit, label), limit)
+                    else:
+                        found = own.hold(parts[label], limit)
+                    yield replace(found, by=self.key, label=label)
+
+    def _pair(self, limit: Limit, label: Label | None) -> Pair:
+        if isinstance(limit.measure, TableMeasure) and not limit.is_over_all_classes(self.model):
+            return self.evidence.table_pair(self.name, BASELINE, label)
+        return self._with_baseline.pair(self.name, BASELINE, limit.measure)
+
+    @cached_property
+    def _with_baseline(self) -> Evidence:
+        assert self.evidence.cases is not None
+        models = {self.name: self.model, BASELINE: self.evidence.cases.model(BASELINE)}
+        calls = {name: x.matrix if isinstance(x, WithMatrix) else x for name, x in models.items()}
+        return replace(self.evidence, models=over_the_same_classes(calls))

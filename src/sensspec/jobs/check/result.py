@@ -53,7 +53,7 @@ class Check(Result):
 
     def _rows(self) -> Iterator[Row]:
         for each in self.requirements:
-            name = "{}_difference" if each.against == "baseline" else "{}"
+            name = {"limit": "{}", "baseline": "{}_difference", "groups": "{}_gap"}[each.against]
             place = {"group": group_name(each.by) or None, "label": each.label}
             place |= {"threshold": self._overall.threshold}
             yield from estimate_rows({each.measure: each.estimate}, name, **place)

@@ -1,16 +1,18 @@
 """A check in words, grids and charts. It counts changed cases, and never names them."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 from sensspec.counts.models import TableWithInconclusive, WithTable
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.errors import counted, listed
+from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.model import Document, ForestChart, MatrixChart
-from sensspec.prose.wording import figure, first_of, more_digits, place_name, rule_of
+from sensspec.prose.wording import figure, first_of, group_name, more_digits, place_name, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.footing import EXTREME_SHARE, FEWEST_TO_PASS
@@ -26,6 +28,7 @@ _OBSTACLES = {
     "few_clusters": "There are too few clusters.",
     "extreme_weights": "A few cases carry too much of the weight.",
 }
+_PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
 _MOST_EXPLAINED = 5
 
 
@@ -42,12 +45,17 @@ def describe(check: Check) -> Document:
         writer.say("Inconclusive test results are counted as wrong.")
     if (prevalence := writer.terms.prevalence) is not None:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
+    if span := writer.terms.settings.partial:
+        low, high = map(given_percent, span[1])
+        writer.say(f"The partial AUC is over a {span[0]} of {low} to {high}.")
 
     order = sorted(range(len(requirements)), key=lambda index: _rank(requirements[index]))
     shown, left_out = first_of(requirements, order)
     _write_grids(writer, shown)
     first = "the worst verdicts, farthest from their limits first"
     writer.left_out(left_out, "requirements", first)
+    if any(NO_GROUP in str(each.estimate.note) for each in requirements):
+        writer.say("The rows with no group value are left out of the gaps.")
     _write_rule(writer, check)
     reasons = (_explanation(requirements[i], prevalence, check.input.resolution) for i in order)
     explained = list(filter(None, reasons))
@@ -87,9 +95,7 @@ def _rank(each: Requirement) -> tuple[int, float]:
 def _finding(check: Check) -> str:
     total, verdict = len(check.requirements), check.verdict.upper()
     decisive = sorted((r for r in check.requirements if r.verdict == check.verdict), key=_rank)
-    why = ", where it is undefined" if check.verdict == "fail" else ", where it is not measured"
-    named = (_name(r) + why if math.isnan(r.estimate.value) else _name(r) for r in decisive)
-    names = listed(named, most=3)
+    names = listed((_name(each) + _where(each) for each in decisive), most=3)
     if check.verdict == "inconclusive":
         obstacles = sorted({_OBSTACLES[r.limited_by] for r in decisive if r.limited_by})
         finding = f"{verdict}: the data do not settle the requirement of {names}."
@@ -107,6 +113,19 @@ def _finding(check: Check) -> str:
     return finding
 
 
+def _where(each: Requirement) -> str:
+    """What follows a requirement's name in the finding."""
+    if math.isnan(each.estimate.value):
+        return f", where it is {'undefined' if each.verdict == 'fail' else 'not measured'}"
+    if each.unmeasured and each.verdict == "inconclusive":
+        return f" (not measured in {listed(map(group_name, each.unmeasured), most=2)})"
+    return f" ({_between(each)})" if each.between else ""
+
+
+def _between(each: Requirement) -> str:
+    return " against ".join(map(group_name, each.between or ()))
+
+
 def _bounds_agree(each: Requirement) -> bool:
     """Whether both bounds lie on the same side of the limit."""
     limit, found = each.rule, each.estimate
@@ -120,41 +139,79 @@ def _place(each: Requirement) -> str:
 
 
 def _name(each: Requirement) -> str:
+    return f"{_aim(each)} ({_place(each)})" if _place(each) else _aim(each)
+
+
+def _aim(each: Requirement) -> str:
+    limit, size = each.rule, abs(each.limit)
+    amount = f"{100 * size:.10g} points" if limit.measure.is_share else f"{size:.10g}"
     if each.against == "baseline":
-        aim = f"{each.rule.measure.in_prose} down by at most {-100 * each.limit + 0:.10g} points"
-    else:
-        aim = str(each.rule)
-    return f"{aim} ({_place(each)})" if _place(each) else aim
+        return f"{limit.in_prose} {'down' if limit.is_floor else 'up'} by at most {amount}"
+    if each.against == "groups":
+        return f"{limit.in_prose} gap at most {amount}"
+    return str(limit)
 
 
 def _write_grids(writer: Writer, requirements: list[Requirement]) -> None:
-    limits: list[tuple[str, ...]] = []
-    changes: list[tuple[str, ...]] = []
-    for each in requirements:
-        measure, found, verdict = each.rule.measure, each.estimate, each.verdict.upper()
-        if each.rule.in_cases:
-            measure = replace(measure, title="Flagged cases", is_share=False)
-        more = more_digits(measure, found, each.limit)
-        if each.old is None or each.new is None:
-            cases = f"{found.value:,.0f}"
-            value = cases if each.rule.in_cases else figure(measure, found.value, more)
-            bounds = writer.interval(measure, found, limit=each.limit)
-            limits.append((_name(each), value, bounds, verdict))
-            continue
-        bounds = writer.interval(measure, found, "the change in {}")
-        change, lower, upper = (
-            f"{'+' if x > 0 else ''}{figure(measure, x, more, '')}"
-            for x in (found.value, found.lower, found.upper)
-        )
-        bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
-        old, new = figure(measure, each.old), figure(measure, each.new)
-        changes.append((_name(each), old, new, change, bounds, verdict))
+    bounds = f"{writer.level} bounds"
+    limits, changes, gaps = (
+        [each for each in requirements if each.against == kind]
+        for kind in ("limit", "baseline", "groups")
+    )
     if limits:
-        writer.grid(("Requirement", "Value", f"{writer.level} bounds", "Verdict"), limits, "lrl")
+        rows = (_limit_row(writer, each) for each in limits)
+        writer.grid(("Requirement", "Value", bounds, "Verdict"), rows, "lrl")
     if changes:
-        header = "Requirement", "Old", "New", "Change", f"{writer.level} bounds", "Verdict"
-        writer.grid(header, changes, "lrrrl")
-        writer.say("A change is the new value minus the baseline's, in percentage points.")
+        rows = (_change_row(writer, each) for each in changes)
+        writer.grid(("Requirement", "Old", "New", "Change", bounds, "Verdict"), rows, "lrrrl")
+        writer.say(f"A change is the new value minus the baseline's{_units(changes)}.")
+    if gaps:
+        rows = (_gap_row(writer, each) for each in gaps)
+        writer.grid(("Requirement", "Gap", bounds, "Verdict"), rows, "lrl")
+        writer.say(f"A gap is the highest group's value minus the lowest's{_units(gaps)}.")
+
+
+def _units(requirements: list[Requirement]) -> str:
+    shares = [each.rule.measure.is_share for each in requirements]
+    if all(shares):
+        return ", in percentage points"
+    return "; for a percentage, in points" if any(shares) else ""
+
+
+def _limit_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
+    measure, found = each.rule.measure, each.estimate
+    if each.rule.in_cases:
+        measure = replace(measure, title="Flagged cases", is_share=False)
+    value = figure(measure, found.value, more_digits(measure, found, each.limit))
+    value = f"{found.value:,.0f}" if each.rule.in_cases else value
+    bounds = writer.interval(measure, found, _averaged(each), each.limit)
+    return _name(each), value, bounds, each.verdict.upper()
+
+
+def _change_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
+    assert each.old is not None and each.new is not None
+    measure, found = each.rule.measure, each.estimate
+    more = more_digits(measure, found, each.limit)
+    bounds = writer.interval(measure, found, f"the change in {_averaged(each)}")
+    change, lower, upper = (
+        f"{'+' if x > 0 else ''}{figure(measure, x, more, '')}"
+        for x in (found.value, found.lower, found.upper)
+    )
+    bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
+    old, new = figure(measure, each.old), figure(measure, each.new)
+    return _name(each), old, new, change, bounds, each.verdict.upper()
+
+
+def _gap_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
+    measure, found = each.rule.measure, each.estimate
+    value = figure(measure, found.value, more_digits(measure, found, each.limit), "")
+    bounds = writer.interval(measure, found, f"the gap in {_averaged(each)}", each.limit, "")
+    return _name(each), value, bounds, each.verdict.upper()
+
+
+def _averaged(each: Requirement) -> str:
+    """A pattern for the measure's name."""
+    return f"{each.rule.average} {{}}" if each.rule.average else "{}"
 
 
 def _write_rule(writer: Writer, check: Check) -> None:
@@ -165,8 +222,15 @@ def _write_rule(writer: Writer, check: Check) -> None:
             f"Each bound is one-sided. A requirement passes when its {writer.level} bound clears "
             "the limit, and fails when the other bound is on the wrong side."
         )
-        if (places := len({_place(each) for each in check.requirements})) > 1:
-            text += f" That other bound is widened for {places:,} groups or classes (Bonferroni)."
+        held = {(r.rule, r.against, _place(r)) for r in check.requirements if r.against != "groups"}
+        if counts := sorted({*Counter(each[:2] for each in held).values()} - {1}):
+            places = " or ".join(f"{count:,}" for count in counts)
+            text += f" That other bound is widened for {places} groups or classes (Bonferroni)."
+        if any(each.against == "groups" for each in check.requirements):
+            text += (
+                " A gap passes only if that of every two groups does, and its lower bound is "
+                "widened for the number of pairs (Bonferroni)."
+            )
     writer.say(text)
     writer.methods.append(text)
 
@@ -175,12 +239,20 @@ def _explanation(
     each: Requirement, prevalence: float | None, resolution: float | None
 ) -> str | None:
     lead = f"For {_name(each)}"
+    if each.unmeasured and each.verdict == "inconclusive":
+        groups = listed(map(group_name, each.unmeasured), most=5)
+        return (
+            f"{lead}: there is no finite value in {groups}. Add cases there, or leave those rows "
+            "out."
+        )
     if math.isnan(each.estimate.value) and each.verdict == "inconclusive":
-        return f"{lead}: not measured, as {each.estimate.note} there."
+        return f"{lead}: not measured, as {each.estimate.note}{' there' if each.by else ''}."
     if math.isnan(each.estimate.lower) and each.verdict != "pass":
         return f"{lead}: {each.estimate.note}."
     if each.verdict != "inconclusive":
         return None
+    if each.between and not _bounds_agree(each):
+        lead += f", where {_between(each)} is the least sure pair"
     if each.limited_by == "extreme_weights":
         return (
             f"{lead}: one case has over {given_percent(EXTREME_SHARE)} of the weight that this "
@@ -195,10 +267,12 @@ def _explanation(
         return f"{lead}: another sample of this size could fall on either side of the limit."
     if isinstance(measure := each.rule.measure, CurveMeasure) and resolution:
         return f"{lead}: the bounds allow for the resolution, so try a finer one, or more cases."
-    if each.cases_needed is None:
+    if each.cases_needed is None and math.isclose(each.estimate.value, each.limit, abs_tol=1e-5):
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
+    if each.cases_needed is None:
+        return f"{lead}: it takes more {'clusters' if each.limited_by else 'cases'} to settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
-    cases = counted(each.cases_needed, _COUNTED.get(within, "case"))
+    cases = counted(each.cases_needed, _COUNTED.get(() if each.rule.average else within, "case"))
     if each.clusters_needed:
         cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
     text = f"{lead}: at these rates, about {cases} in all would settle it."
@@ -214,8 +288,10 @@ def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
     rows: dict[str, dict[str, Estimate]] = {}
     for each in requirements:
         title = "Flagged cases" if each.rule.in_cases else each.rule.measure.title
-        panel = f"{title} minus baseline" if each.against == "baseline" else title
-        limits[panel] = each.limit
+        title += f", {each.rule.average}" if each.rule.average else ""
+        panel = title + _PANELS[each.against]
+        if limits.setdefault(panel, each.limit) != each.limit:  # a second limit on one measure
+            limits[panel := _aim(each)] = each.limit
         rows.setdefault(_place(each) or "All cases", {})[panel] = each.estimate
     lines = [(name, [found.get(panel) for panel in limits]) for name, found in rows.items()]
     return ForestChart(list(limits), lines, limits, left_out)

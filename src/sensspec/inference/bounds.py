@@ -1,0 +1,198 @@
+"""The limits that a gate judges by. Each end must hold alone, so they are wider than a report's."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from sensspec.counts.models import Model, WithMatrix, WithTable
+from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
+from sensspec.counts.table import Table
+from sensspec.inference.terms import Limit, range_of
+from sensspec.measures.average_differences import average_difference
+from sensspec.measures.averages import Average, average
+from sensspec.measures.catalogue import AUC
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import cautious_estimate
+from sensspec.measures.unseen_case import (
+    cell_limits,
+    is_drawn,
+    matrix_with_unseen,
+    pair_with_unseen,
+    with_unseen,
+)
+from sensspec.stats.differences import recovered_sum
+from sensspec.stats.distributions import Limits, critical_value, stretched
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.unseen import WITH_UNSEEN, Unseen, with_limits
+
+FEW_CASES = 30
+_UNSEEN_CASE = 0.75
+_LEAST_DRAWN_TAIL = 0.005
+
+
+def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) -> Estimate:
+    """A measure's average over the classes of a model."""
+    if isinstance(measure, TableMeasure):
+        estimate = partial(average, measure, kind=kind, settings=settings)
+        return matrix_with_unseen(estimate, model.matrix)
+    assert isinstance(measure, CurveMeasure) and measure.of_classes
+    return measure.of_classes(model.class_curves, settings)[kind]
+
+
+def value_of(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> float:
+    if limit.average:
+        return averaged(limit.measure, limit.average, model, settings).value
+    return limit.measure.value(model, settings, prevalence)
+
+
+def bounds(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> Estimate:
+    """Of the figure that a limit is on."""
+    measure = limit.measure
+
+    def estimate(at: Settings) -> Estimate:
+        if limit.average:
+            return averaged(measure, limit.average, model, at)
+        if isinstance(model, WithMatrix):
+            return matrix_with_unseen(partial(measure.estimate, settings=at), model.matrix)
+        if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
+            return _of_table(measure, model.table, at, prevalence)
+        return _of_curve(measure, model, at)
+
+    is_ratio = isinstance(measure, TableMeasure) and bool(measure.powers)
+    return _beyond_the_draws(estimate, settings, range_of(measure), is_ratio=is_ratio)
+
+
+def change_bounds(
+    limit: Limit, pair: Pair, prevalence: float | None, settings: Settings
+) -> Estimate:
+    """Of the first model's figure minus the second's, on the same cases. Both are defined."""
+    measure = limit.measure
+
+    def of_matrices(at: Settings, matrices: MatrixPair) -> Estimate:
+        if limit.average and isinstance(measure, TableMeasure):
+            return average_difference(measure, matrices, limit.average, at)
+        return measure.difference(matrices, at, None)
+
+    def estimate(at: Settings) -> Estimate:
+        if isinstance(pair, MatrixPair):
+            return pair_with_unseen(partial(of_matrices, at), pair)
+        if isinstance(pair, CurvePair):
+            return _between_curves(measure, pair, at)
+        assert isinstance(measure, TableMeasure)
+        return _between_tables(measure, pair, at, prevalence)
+
+    least, most = range_of(measure)
+    found = _beyond_the_draws(estimate, settings, (least - most, most - least))
+    return replace(found, p=None, p_exact=None)
+
+
+def _beyond_the_draws(
+    estimate: Callable[[Settings], Estimate],
+    settings: Settings,
+    possible: Limits,
+    *,
+    is_ratio: bool = False,
+) -> Estimate:
+    """Draws cannot place a limit that few of them pass, so their tails are taken as exponential."""
+    found, tail = estimate(settings), (1 - settings.level) / 2
+    if tail >= _LEAST_DRAWN_TAIL or not is_drawn(found):
+        return found
+    near = estimate(replace(settings, level=1 - 2 * _LEAST_DRAWN_TAIL))
+    factor, value = math.log(tail) / math.log(_LEAST_DRAWN_TAIL), found.value
+
+    def farther(end: float) -> float:
+        if is_ratio and not 0 < value < math.inf:
+            return end * factor if end > value else end / factor
+        far = value * (end / value) ** factor if is_ratio else value + (end - value) * factor
+        return end if math.isnan(far) else min(max(far, possible[0]), possible[1])
+
+    lower, upper = stretched((found.lower, found.upper), farther(near.lower), farther(near.upper))
+    return replace(found, lower=lower, upper=upper)
+
+
+def has_drawn_bounds(measure: TableMeasure, prevalence: float | None) -> bool:
+    """All but the proportions do, and PPV and NPV at a prevalence."""
+    return not (measure.at(prevalence).within or measure.is_predictive)
+
+
+def _of_table(
+    measure: TableMeasure, table: Table, settings: Settings, prevalence: float | None
+) -> Estimate:
+    usual = partial(cautious_estimate, measure, table, settings, prevalence)
+    if not has_drawn_bounds(measure, prevalence) or measure.name == "prevalence":
+        return usual()
+    value = measure.of_table(table, prevalence)
+    return _of_cells(measure, table, value, usual, settings, prevalence)
+
+
+def _between_tables(
+    measure: TableMeasure, pair: TablePair, settings: Settings, prevalence: float | None
+) -> Estimate:
+    value = measure.of_table(pair.a, prevalence) - measure.of_table(pair.b, prevalence)
+    usual = partial(measure.difference, pair, settings, prevalence)
+    return _of_cells(measure, pair, value, usual, settings, prevalence)
+
+
+def _of_cells(
+    measure: TableMeasure,
+    counts: Table | TablePair,
+    value: float,
+    usual: Callable[[], Estimate],
+    settings: Settings,
+    prevalence: float | None,
+) -> Estimate:
+    """Under weights or clusters the `usual` limits count too, as they have their own allowance."""
+    found = Estimate(value, value, value, settings.level, "dirichlet")
+    plain = (counts.a if isinstance(counts, TablePair) else counts).sample.plain
+    if math.isnan(value) or not plain:
+        found = usual()
+        if math.isnan(found.lower) or not settings.allows_for_unseen:
+            return found
+    return with_unseen(found, *cell_limits(measure, counts, settings, prevalence))
+
+
+def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
+    """A gate is more cautious than a report, and an AUC's other methods are far too narrow."""
+    found = measure.estimate(model, settings)
+    if math.isnan(found.lower) or measure is not AUC:
+        return found
+    area = model.curve.area
+    if settings.auc_interval == "auto":
+        if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
+            return found
+        unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
+        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
+    if min(area.positives, area.negatives) >= FEW_CASES:
+        return found
+    usual = measure.estimate(model, replace(settings, auc_interval="auto"))
+    lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
+    note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
+    return replace(found, lower=lower, upper=upper, note=note)
+
+
+def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Estimate:
+    """DeLong's variance misses the rare case that only one model gets wholly wrong: one is added.
+
+    Other measures have no paired variance, so the two models' bounds are combined.
+    """
+    level = settings.level
+    if measure is not AUC:
+        new, old = (_of_curve(measure, curve, settings) for curve in (pair.a, pair.b))
+        parts = [new, Estimate(-old.value, -old.upper, -old.lower)]
+        if math.isnan(new.lower + old.lower):
+            return Estimate(new.value - old.value, level=level, note=new.note or old.note)
+        return Estimate(new.value - old.value, *recovered_sum(parts, (1, 1)), level, "mover")
+    found = AUC.difference(pair, replace(settings, auc_interval="delong"), None)
+    if math.isnan(value := found.value) or math.isnan(found.lower):
+        return found
+    # Where the variance is 0, as for an unchanged model, DeLong's method has given way to another.
+    seen = 0.0 if found.method == "mover" else max(found.upper - value, value - found.lower)
+    share = 1 / min(min(curve.area.positives, curve.area.negatives) for curve in (pair.a, pair.b))
+    reach = share + math.hypot(seen, critical_value(level) * share)
+    found = Estimate(value, value, value, level, pair.a.variance_method)
+    if pair.a.clustered or pair.a.has_uneven_weights:
+        found = AUC.difference(pair, settings, None)
+    return with_unseen(found, max(value - reach, -1.0), min(value + reach, 1.0))

@@ -1,0 +1,146 @@
+"""What a check is asked to show, and whether the data can show it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sensspec.counts.models import (
+    ManyClasses,
+    Model,
+    TableWithInconclusive,
+    lacks_true_negatives,
+)
+from sensspec.counts.table import NOT_COUNTED, TN
+from sensspec.errors import InputError, flag_of, option
+from sensspec.inference.terms import Limit, Terms, gaps_of, margins_of
+from sensspec.measures.measure import CurveMeasure, OrderedMeasure, TableMeasure
+from sensspec.options import Options
+
+
+@dataclass(frozen=True)
+class Aims:
+    """The limits of the `terms`, the `margins` against a baseline and the `gaps` between groups."""
+
+    terms: Terms
+    margins: list[Limit]
+    gaps: list[Limit]
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        aims = cls(Terms.of(options), margins_of(options), gaps_of(options))
+        aims._check_options(options)
+        return aims
+
+    @property
+    def all(self) -> tuple[Limit, ...]:
+        return *self.terms.limits, *self.margins, *self.gaps
+
+    def _check_options(self, options: Options) -> None:
+        baseline, settings = options.baseline is not None, self.terms.settings
+        if settings.level <= 0.5:
+            raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
+        if baseline != bool(self.margins):
+            raise InputError(
+                f"Give {option('baseline')} together with the loss that you can accept, such as "
+                f"{option('margin', 0.02)}."
+            )
+        has_threshold = baseline and options.threshold is not None
+        if options.baseline_threshold is not None and not has_threshold:
+            needs = f"{option('baseline')} and {option('threshold')}"
+            raise InputError(
+                f"{option('baseline_threshold')} needs {needs}. Give them, or drop it."
+            )
+        if not self.all:
+            raise InputError(
+                f"There is nothing to check. Give a requirement such as "
+                f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
+            )
+        replace(self.terms, limits=self.all).check_flags_are_known(options.has_inconclusive)
+        measures = (limit.measure for limit in self.all)
+        ranged = [m.name for m in measures if isinstance(m, CurveMeasure) and m.needs_range]
+        if ranged and not settings.partial:
+            raise InputError(
+                f"{ranged[0]} needs its range. Give one, such as 0.9 to 1, with "
+                f"{option('partial_specificity')} or {option('partial_sensitivity')}."
+            )
+        if settings.partial and not ranged:
+            raise InputError(
+                f"{option(f'partial_{settings.partial[0]}')} is the range of a partial AUC, and "
+                f"none is checked. Drop it, or give {option('require', 'partial_auc>=0.05')}."
+            )
+
+    def check_suit(self, model: Model, *, weighted: bool) -> None:
+        many = isinstance(model, ManyClasses)
+        if lacks_true_negatives(model):
+            self._check_without_true_negatives()
+        for limit in self.all:
+            if limit.average:
+                _check_average(limit, many=many)
+            _check_measure(limit, model)
+        if many:
+            self.terms.check_suits_classes()
+            if curved := [x for x in self.margins if isinstance(x.measure, CurveMeasure)]:
+                raise InputError(
+                    f"A margin on {curved[0].in_prose} takes one score for two classes. Give one "
+                    f"class's {option('score')} with {option('positive')} and "
+                    f"{option('one_vs_rest', True)}, or give a margin on macro_f1."
+                )
+        self.terms.check_capacity(option("weight"), weighted)
+
+    def _check_without_true_negatives(self) -> None:
+        for limit in self.all:
+            measure, there = limit.measure, self.terms.prevalence
+            if not (isinstance(measure, TableMeasure) and measure.at(there).needs((TN,))):
+                continue
+            if limit in self.margins:
+                raise InputError(
+                    f"A margin is on {measure.in_prose}, and {NOT_COUNTED[TN,]}. Give "
+                    f"{_margin(sensitivity=0.02, ppv=0.02)} instead."
+                )
+            raise InputError(
+                f"{measure.title} cannot be checked, as {NOT_COUNTED[TN,]}. Give "
+                f"{option('min_sensitivity')} or {option('min_ppv')} alone."
+            )
+
+
+def _check_average(limit: Limit, *, many: bool) -> None:
+    measure = limit.measure
+    if not many:
+        raise InputError(
+            f"{limit.name} is an average over several classes, and this task has one positive "
+            f"class. Name {measure.name} instead."
+        )
+    of_tables = isinstance(measure, TableMeasure) and measure.better and not measure.powers
+    if not (of_tables or (isinstance(measure, CurveMeasure) and measure.of_classes)):
+        raise InputError(f"There is no average {limit.name}. Name {measure.name} instead.")
+
+
+def _check_measure(limit: Limit, model: Model) -> None:
+    measure, many = limit.measure, isinstance(model, ManyClasses)
+    if isinstance(measure, OrderedMeasure):
+        if not measure.suits(model):
+            raise InputError(
+                f"{measure.name} needs predictions of three or more classes, and their "
+                f"{option('order')}. Give that, or name kappa instead."
+            )
+        return
+    part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
+    if measure.suits(part):
+        return
+    if isinstance(model, TableWithInconclusive) and model.direction:
+        raise InputError(
+            f"{measure.title} needs a score for every case. Give {option('missing', 'drop')}."
+        )
+    if isinstance(measure, CurveMeasure):
+        scores = option("class_score" if many else "score")
+        raise InputError(f"{measure.title} needs scores. Give {scores}.")
+    raise InputError(
+        f"{measure.title} needs calls, and there are only scores. Give "
+        f"{option('prediction' if many else 'threshold')}, or check the AUC instead."
+    )
+
+
+def _margin(**amounts: float) -> str:
+    """The option as it is typed, which in Python is a mapping."""
+    if option("margin") != flag_of("margin"):
+        return option("margin", amounts)
+    return " ".join(option("margin", f"{name}={amount}") for name, amount in amounts.items())
