@@ -5,14 +5,14 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain
 
-from benchmarks.coverage import printing
+from benchmarks.coverage import gates, printing
 from benchmarks.coverage.hard import SETTINGS, Setting
 from benchmarks.coverage.scoring import Coverage
 from benchmarks.coverage.studies import STUDIES
 from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
-PARTS = "untuned", "hard", *STUDIES
-POPULATIONS, SAMPLES, HARD_SAMPLES = 21, 600, 4_000
+PARTS = "untuned", "hard", "gates", *STUDIES
+POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 4_000, 600
 
 
 def _study(name: str, effort: float) -> list[Coverage]:
@@ -41,6 +41,10 @@ def main() -> None:
         if "hard" in parts:
             share = partial(Setting.share, samples=max(round(HARD_SAMPLES * effort), 1))
             print(*printing.hard(SETTINGS, pool.map(share, SETTINGS)), "", sep="\n", flush=True)
+        if "gates" in parts:
+            shares = partial(gates.shares, samples=max(round(GATE_SAMPLES * effort), 1))
+            verdicts = pool.map(shares, range(len(gates.GATES)))
+            print(*gates.table(verdicts), "", sep="\n", flush=True)
         if studies := [name for name in parts if name in STUDIES]:
             studied = pool.map(partial(_study, effort=effort), studies)
             print(*printing.tuning(chain(*studied)), sep="\n")

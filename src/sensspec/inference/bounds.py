@@ -4,15 +4,21 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from sensspec.counts.models import Model, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
 from sensspec.counts.table import Table
 from sensspec.inference.terms import Limit, range_of
-from sensspec.measures.average_differences import average_difference
+from sensspec.measures.average_differences import (
+    ClassCurvesPair,
+    average_auc_difference,
+    average_difference,
+    share_of_a_case,
+)
 from sensspec.measures.averages import Average, average
 from sensspec.measures.catalogue import AUC
+from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
@@ -26,7 +32,10 @@ from sensspec.measures.unseen_case import (
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Limits, critical_value, stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.unseen import WITH_UNSEEN, Unseen, with_limits
+from sensspec.stats.proportions import clopper_pearson
+from sensspec.stats.unseen import WITH_UNSEEN, Unseen
+
+AnyPair: TypeAlias = Pair | ClassCurvesPair
 
 FEW_CASES = 30
 _UNSEEN_CASE = 0.75
@@ -39,7 +48,12 @@ def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) ->
         estimate = partial(average, measure, kind=kind, settings=settings)
         return matrix_with_unseen(estimate, model.matrix)
     assert isinstance(measure, CurveMeasure) and measure.of_classes
-    return measure.of_classes(model.class_curves, settings)[kind]
+    found = measure.of_classes(model.class_curves, settings)[kind]
+    if math.isnan(found.lower):
+        return found
+    error = min(found.value - found.lower, found.upper - found.value) / critical_value(found.level)
+    unseen = Unseen(below=share_of_a_case(model.class_curves, kind))
+    return with_unseen(found, unseen.limits(found.value, error**2, found.level)[0])
 
 
 def value_of(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> float:
@@ -66,7 +80,7 @@ def bounds(limit: Limit, model: Model, prevalence: float | None, settings: Setti
 
 
 def change_bounds(
-    limit: Limit, pair: Pair, prevalence: float | None, settings: Settings
+    limit: Limit, pair: AnyPair, prevalence: float | None, settings: Settings
 ) -> Estimate:
     """Of the first model's figure minus the second's, on the same cases. Both are defined."""
     measure = limit.measure
@@ -79,6 +93,10 @@ def change_bounds(
     def estimate(at: Settings) -> Estimate:
         if isinstance(pair, MatrixPair):
             return pair_with_unseen(partial(of_matrices, at), pair)
+        if isinstance(pair, ClassCurvesPair):
+            assert limit.average
+            found = average_auc_difference(pair, limit.average, at)
+            return _with_lost_case(found, share_of_a_case(pair.a, limit.average))
         if isinstance(pair, CurvePair):
             return _between_curves(measure, pair, at)
         assert isinstance(measure, TableMeasure)
@@ -155,29 +173,43 @@ def _of_cells(
 
 
 def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
-    """A gate is more cautious than a report, and an AUC's other methods are far too narrow."""
     found = measure.estimate(model, settings)
-    if math.isnan(found.lower) or measure is not AUC:
+    if math.isnan(found.lower):
         return found
+    if measure is AUC:
+        return _of_auc(found, model, settings)
+    positives, negatives = (side.effective_cases for side in model.curve.classes)
+    if not (isinstance(measure, CurveMeasure) and measure.needs_range and settings.partial):
+        exact = clopper_pearson(found.value * positives, positives, found.level)
+        return with_unseen(found, *exact)
+    # Each limit of a partial AUC moves out by the most that one case can change it.
+    focus, span = settings.partial
+    across, along = (positives, negatives) if focus == "specificity" else (negatives, positives)
+    width = span[1] - span[0]
+    scaled: Any = float if measure.name == "partial_auc" else partial(standardized, limits=span)
+    step = scaled(min(max(width / across, 1 / along), width)) - scaled(0)
+    limits = max(found.lower - step, scaled(0)), min(found.upper + step, scaled(width))
+    return with_unseen(found, *limits)
+
+
+def _of_auc(found: Estimate, model: Any, settings: Settings) -> Estimate:
+    """The default method allows for an unseen case, and the others are far too narrow on few."""
     area = model.curve.area
     if settings.auc_interval == "auto":
         if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
             return found
         unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
-        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
+        return with_unseen(found, unseen.limits(found.value, area.variance, found.level)[0])
     if min(area.positives, area.negatives) >= FEW_CASES:
         return found
-    usual = measure.estimate(model, replace(settings, auc_interval="auto"))
+    usual = AUC.estimate(model, replace(settings, auc_interval="auto"))
     lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
     note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
     return replace(found, lower=lower, upper=upper, note=note)
 
 
 def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Estimate:
-    """DeLong's variance misses the rare case that only one model gets wholly wrong: one is added.
-
-    Other measures have no paired variance, so the two models' bounds are combined.
-    """
+    """Only the AUC has a paired variance. For the others the two models' bounds are combined."""
     level = settings.level
     if measure is not AUC:
         new, old = (_of_curve(measure, curve, settings) for curve in (pair.a, pair.b))
@@ -186,13 +218,23 @@ def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Es
             return Estimate(new.value - old.value, level=level, note=new.note or old.note)
         return Estimate(new.value - old.value, *recovered_sum(parts, (1, 1)), level, "mover")
     found = AUC.difference(pair, replace(settings, auc_interval="delong"), None)
-    if math.isnan(value := found.value) or math.isnan(found.lower):
+    if math.isnan(found.lower):
         return found
-    # Where the variance is 0, as for an unchanged model, DeLong's method has given way to another.
-    seen = 0.0 if found.method == "mover" else max(found.upper - value, value - found.lower)
-    share = 1 / min(min(curve.area.positives, curve.area.negatives) for curve in (pair.a, pair.b))
-    reach = share + math.hypot(seen, critical_value(level) * share)
-    found = Estimate(value, value, value, level, pair.a.variance_method)
-    if pair.a.clustered or pair.a.has_uneven_weights:
-        found = AUC.difference(pair, settings, None)
+    if found.method == "mover":  # DeLong's variance is 0, as it is for an unchanged model
+        found = Estimate(found.value, found.value, found.value, level, pair.a.variance_method)
+    found = _with_lost_case(found, 1 / min(side.effective_cases for side in pair.a.classes))
+    if not (pair.a.clustered or pair.a.has_uneven_weights):
+        return found
+    return with_unseen(AUC.difference(pair, settings, None), found.lower, found.upper)
+
+
+def _with_lost_case(found: Estimate, share: float) -> Estimate:
+    """A difference in AUC, with a case of this `share` that only one model has wholly wrong.
+
+    A release that breaks on a few cases shows no variance until the sample holds one of them.
+    """
+    if math.isnan(found.lower):
+        return found
+    value, z = found.value, critical_value(found.level)
+    reach = share + math.hypot(max(found.upper - value, value - found.lower), z * share)
     return with_unseen(found, max(value - reach, -1.0), min(value + reach, 1.0))

@@ -11,11 +11,11 @@ import numpy as np
 from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable
-from sensspec.counts.pairs import MatrixPair, Pair, TablePair
+from sensspec.counts.pairs import MatrixPair, TablePair
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
 from sensspec.inference.bounds import FEW_CASES as FEW_CASES
-from sensspec.inference.bounds import bounds, change_bounds, has_drawn_bounds, value_of
+from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.curve_intervals import unseen_in_ranks
@@ -172,7 +172,7 @@ class Judge:
 
         return scaled
 
-    def change(self, pair: Pair, limit: Limit) -> Requirement:
+    def change(self, pair: AnyPair, limit: Limit) -> Requirement:
         """The new model is the first of the pair, and the baseline the second."""
         measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
         new, old = (value_of(limit, side, there, settings) for side in (pair.a, pair.b))
@@ -188,7 +188,7 @@ class Judge:
             judged = self.judged(limit, basis, found, by_root_law(found))
         return replace(judged, against="baseline", old=old, new=new)
 
-    def _without_change(self, limit: Limit, basis: Basis, pair: Pair, new: float) -> Requirement:
+    def _without_change(self, limit: Limit, basis: Basis, pair: AnyPair, new: float) -> Requirement:
         """That the baseline has no value is no fault of the new model."""
         if math.isnan(new):
             found = self._bounds(partial(bounds, limit, pair.a, self.terms.prevalence), limit)

@@ -1,15 +1,28 @@
-"""The difference between two matrices in an average over their classes."""
+"""The difference between two models in an average over their classes."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sensspec.counts.models import ClassCurves
 from sensspec.counts.pairs import MatrixPair
 from sensspec.measures.averages import Average, OfClasses, _mean
 from sensspec.measures.differences import matrix_difference
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
+from sensspec.stats.distributions import critical_value
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.placements import Placed, place
+from sensspec.stats.proportions import ONE_CLUSTER
+
+
+@dataclass(frozen=True)
+class ClassCurvesPair:
+    """Two models' scores for the classes of the same cases."""
+
+    a: ClassCurves
+    b: ClassCurves
 
 
 def average_difference(
@@ -23,3 +36,39 @@ def average_difference(
         "weighted": _mean(formula, pair.a, "weighted"),
     }
     return matrix_difference(replace(formula, within=(), of_matrix=forms[kind]), pair, settings)
+
+
+def average_auc_difference(pair: ClassCurvesPair, kind: Average, settings: Settings) -> Estimate:
+    """Its variance is that of the differences in the cases' placements, as DeLong's is."""
+    sample, level = pair.a.sample, settings.level
+    first, second = _placed(pair.a, kind), _placed(pair.b, kind)
+    value, df = first.auc - second.auc, math.inf if sample.cluster is None else sample.units() - 1
+    if df < 1:
+        return Estimate(value, level=level, note=ONE_CLUSTER)
+    error = math.sqrt(sample.variance(first.influence - second.influence))
+    reach = critical_value(level, df) * error
+    return Estimate(value, max(value - reach, -1), min(value + reach, 1), level, "delong")
+
+
+def _placed(model: ClassCurves, kind: Average) -> Placed:
+    truth, scores, mass = model.truth, model.scores, model.sample.mass
+    if kind == "micro":
+        own = (np.arange(len(scores))[:, None] == truth).ravel()
+        pooled = place(np.concatenate(scores), own, np.tile(mass, len(scores)))
+        return Placed(pooled.auc, pooled.influence.reshape(len(scores), -1).sum(axis=0))
+    sizes = np.bincount(truth, mass)
+    shares = sizes / sizes.sum() if kind == "weighted" else (sizes > 0) / np.count_nonzero(sizes)
+    auc, influence = 0.0, np.zeros(len(truth))
+    for index in np.flatnonzero(sizes).tolist():
+        placed = place(scores[index], truth == index, mass)
+        auc += shares[index] * placed.auc
+        influence += shares[index] * placed.influence
+    return Placed(auc, influence)
+
+
+def share_of_a_case(model: ClassCurves, kind: Average) -> float:
+    """The most that one effective case weighs in an average of AUCs."""
+    if kind != "macro":
+        return float(model.sample.squares.sum() / float(model.sample.mass.sum()) ** 2)
+    sizes = [x.classes[0].effective_cases for x in model.curves.values() if x.classes[0].cases]
+    return 1 / len(sizes) / min(sizes)

@@ -55,6 +55,13 @@ class Aims:
                 f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
             )
         replace(self.terms, limits=self.all).check_flags_are_known(options.has_inconclusive)
+        curved = [x.in_prose for x in self.margins if isinstance(x.measure, CurveMeasure)]
+        if curved and options.class_score and options.prediction is not None:
+            raise InputError(
+                f"A margin on {curved[0]} needs the baseline's scores, and beside "
+                f"{option('prediction')} they are not read. Drop it: the highest score is then "
+                "the prediction."
+            )
         measures = (limit.measure for limit in self.all)
         ranged = [m.name for m in measures if isinstance(m, CurveMeasure) and m.needs_range]
         if ranged and not settings.partial:
@@ -78,12 +85,6 @@ class Aims:
             _check_measure(limit, model)
         if many:
             self.terms.check_suits_classes()
-            if curved := [x for x in self.margins if isinstance(x.measure, CurveMeasure)]:
-                raise InputError(
-                    f"A margin on {curved[0].in_prose} takes one score for two classes. Give one "
-                    f"class's {option('score')} with {option('positive')} and "
-                    f"{option('one_vs_rest', True)}, or give a margin on macro_f1."
-                )
         self.terms.check_capacity(option("weight"), weighted)
 
     def _check_without_true_negatives(self) -> None:

@@ -36,8 +36,8 @@ def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> t
         return ()
     said = listed((text for _, text in rises), most=3)
     message = (
-        f"Against the baseline, {said}. A margin is in points of sensitivity or specificity, so it "
-        "can let rare errors multiply. If that matters, give a smaller one."
+        f"Against the baseline, {said}. A margin is in points, so it can let rare errors "
+        "multiply. If that matters, give a smaller one on sensitivity or specificity."
     )
     return (Notice("alarms_rose", message, f"Against the baseline, {said}."),)
 

@@ -7,18 +7,22 @@ from functools import cached_property
 from typing import Any
 
 from sensspec.counts.models import (
+    ClassCurves,
     ManyClasses,
     Model,
     TwoClasses,
+    WithClassCurves,
     WithMatrix,
     WithTable,
     against_rest,
 )
-from sensspec.counts.pairs import Pair
+from sensspec.counts.pairs import CurvePair
+from sensspec.data.cases import ManyClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE
+from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.pooling import over_the_same_classes
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
@@ -29,7 +33,8 @@ from sensspec.jobs.check.result import Check
 from sensspec.jobs.check.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.measure import TableMeasure
+from sensspec.measures.average_differences import ClassCurvesPair
+from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions
@@ -250,10 +255,27 @@ class _Place:
                         found = own.hold(parts[label], limit)
                     yield replace(found, by=self.key, label=label)
 
-    def _pair(self, limit: Limit, label: Label | None) -> Pair:
+    def _pair(self, limit: Limit, label: Label | None) -> AnyPair:
+        if isinstance(self.model, WithClassCurves) and isinstance(limit.measure, CurveMeasure):
+            return self._of_class_scores(self.model.class_curves, label)
         if isinstance(limit.measure, TableMeasure) and not limit.is_over_all_classes(self.model):
             return self.evidence.table_pair(self.name, BASELINE, label)
         return self._with_baseline.pair(self.name, BASELINE, limit.measure)
+
+    def _of_class_scores(self, new: ClassCurves, label: Label | None) -> AnyPair:
+        cases, old = self.evidence.cases, self._old_class_curves
+        assert isinstance(cases, ManyClassCases)
+        if label is None:
+            return ClassCurvesPair(new, old)
+        own = cases.truth == new.labels.index(label)
+        joint = own, cases.scores[label], cases.baseline_scores[label], cases.sample
+        return CurvePair(new.curves[label], old.curves[label], joint)
+
+    @cached_property
+    def _old_class_curves(self) -> ClassCurves:
+        cases = self.evidence.cases
+        assert isinstance(cases, ManyClassCases)
+        return ClassCurves(cases.truth, cases.baseline_scores, cases.sample)
 
     @cached_property
     def _with_baseline(self) -> Evidence:

@@ -144,7 +144,9 @@ def _name(each: Requirement) -> str:
 
 def _aim(each: Requirement) -> str:
     limit, size = each.rule, abs(each.limit)
-    amount = f"{100 * size:.10g} points" if limit.measure.is_share else f"{size:.10g}"
+    amount = f"{size:.10g}"
+    if limit.measure.is_share:
+        amount = f"{100 * size:.10g} {'point' if size == 0.01 else 'points'}"
     if each.against == "baseline":
         return f"{limit.in_prose} {'down' if limit.is_floor else 'up'} by at most {amount}"
     if each.against == "groups":
