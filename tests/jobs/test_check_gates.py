@@ -269,6 +269,24 @@ def test_clusters_that_span_groups_narrow_a_gap_but_never_to_nothing():
     assert same.estimate.upper == pytest.approx(1 - 0.05 ** (1 / 200), rel=0.05)
 
 
+def test_groups_of_one_cluster_each_need_more_clusters_and_not_more_cases():
+    site = np.arange(400) // 200
+    found = np.arange(400) % (2 + site) == 0
+    result = check([1] * 400, found, by=site, cluster=site, max_gap={"sensitivity": 0.05})
+    assert (result.verdict, only(result).limited_by) == ("inconclusive", "few_clusters")
+    assert "takes more clusters" in screen(result)
+
+
+def test_a_resolution_hides_no_gap():
+    """In one bin both groups have an AUC of one half, though their scores lie opposite ways."""
+    truth, group = np.arange(4000) % 2, np.arange(4000) // 2000
+    how = {"score": 0.2 + 0.1 * (truth == group), "by": group, "max_gap": {"auc": 0.9}}
+    assert [check(truth, resolution=x, **how).verdict for x in (None, 1)] == [
+        "fail",
+        "inconclusive",
+    ]
+
+
 def test_gaps_are_held_for_each_class_or_once_beside_other_requirements():
     rows = releases(classes=3)[0]
     how = {"by": "g", "max_gap": {"macro_f1": 0.2, "ppv": 0.3}, "require": "accuracy>=0.5"}

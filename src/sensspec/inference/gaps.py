@@ -79,6 +79,8 @@ def hold_gap(
     can_settle = not unmeasured and math.isfinite(slowest.upper - slowest.lower)
     law = by_root_law(Estimate(slowest.value, slowest.lower, slowest.upper))
     judged = judge.judged(limit, basis, gap, law if can_settle else None)
+    if clusters and judged.verdict == "inconclusive" and any(math.isnan(x.lower) for x, _ in found):
+        judged = replace(judged, limited_by="few_clusters")
     pair = widest if judge.on_estimate else surest if judged.verdict == "fail" else least_sure
     return replace(
         judged,

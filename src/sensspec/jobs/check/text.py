@@ -118,8 +118,13 @@ def _where(each: Requirement) -> str:
     if math.isnan(each.estimate.value):
         return f", where it is {'undefined' if each.verdict == 'fail' else 'not measured'}"
     if each.unmeasured and each.verdict == "inconclusive":
-        return f" (not measured in {listed(map(group_name, each.unmeasured), most=2)})"
+        return f" (not measured in {_unmeasured(each, most=2)})"
     return f" ({_between(each)})" if each.between else ""
+
+
+def _unmeasured(each: Requirement, most: int) -> str:
+    names = listed(map(group_name, each.unmeasured), most=most)
+    return f"{'group' if len(each.unmeasured) == 1 else 'groups'} {names}"
 
 
 def _between(each: Requirement) -> str:
@@ -242,7 +247,7 @@ def _explanation(
 ) -> str | None:
     lead = f"For {_name(each)}"
     if each.unmeasured and each.verdict == "inconclusive":
-        groups = listed(map(group_name, each.unmeasured), most=5)
+        groups = _unmeasured(each, most=5)
         return (
             f"{lead}: there is no finite value in {groups}. Add cases there, or leave those rows "
             "out."
