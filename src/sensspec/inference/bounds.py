@@ -52,8 +52,9 @@ def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) ->
     if math.isnan(found.lower):
         return found
     error = min(found.value - found.lower, found.upper - found.value) / critical_value(found.level)
-    unseen = Unseen(below=share_of_a_case(model.class_curves, kind))
-    return with_unseen(found, unseen.limits(found.value, error**2, found.level)[0])
+    share = share_of_a_case(model.class_curves, kind)
+    lower = Unseen(below=share).limits(found.value, error**2, found.level)[0]
+    return with_unseen(found, lower, min(found.upper + share / 2, 1.0))
 
 
 def value_of(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> float:
