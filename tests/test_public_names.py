@@ -23,12 +23,13 @@ MEMBERS = {
         p p_exact p_adjusted""",
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
         auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
-        group_differences""",
+        group_differences reference_group""",
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
-        cases_needed out_of_sample""",
+        cases_needed out_of_sample groups classes""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
         differences combined""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
+    "ErrorList": f"{RESULT} threshold direction measures totals errors slices slices_tried",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
 READING = "data truth_data id where merge missing na sheet encoding frequency weight"
@@ -46,6 +47,9 @@ KEYWORDS = {
     "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap""",
+    "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
+        direction positive negative one_vs_rest inconclusive labels order background other_labels
+        cluster column top slice level interval""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
         min_specificity power level""",
 }

@@ -359,3 +359,13 @@ def test_periods_that_are_cut_keep_their_order_the_worst_and_the_latest():
     assert shown == sorted(shown) and len(shown) == 30
     assert "2024-01-04" in shown and shown[-2:] == ["2024-04-08", "2024-04-09"]
     assert 'worse in day "2024-01-04"' in finding(result)
+
+
+def test_bands_that_are_cut_keep_their_order():
+    age = np.repeat(np.arange(40), 40)
+    data = {"y": np.ones(1600, int), "p": np.tile(np.arange(40), 40) >= age, "age": age}
+    cuts = ",".join(map(str, range(1, 40)))
+    lines = str(report("y", "p", data=data, by=f"age:{cuts}", show="sensitivity")).splitlines()
+    assert [int(line.split()[0]) for line in lines if " to <" in line and " of 40" in line] == [
+        *range(10, 39)
+    ]

@@ -136,6 +136,7 @@ class ManyClassCases(_Cases):
     """`truth` and a prediction are positions among the `classes`. `scores` are by class, if any."""
 
     classes: ClassList
+    baseline_scores: Mapping[Label, Score] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (
@@ -150,6 +151,10 @@ class ManyClassCases(_Cases):
     @property
     def names(self) -> list[str]:
         return list(self.predictions) or ["scores"]
+
+    def take(self, index: Codes) -> Self:
+        earlier = {label: score.take(index) for label, score in self.baseline_scores.items()}
+        return replace(super().take(index), baseline_scores=earlier)
 
     def right(self, name: str) -> Mask:
         return np.asarray(self.predictions[name] == self.truth)

@@ -18,7 +18,14 @@ from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview, read
 from sensspec.data.readers.text.header import fold_name
-from sensspec.data.request import LabelColumns, Request, baseline_request, for_listing, paths_in, request_of
+from sensspec.data.request import (
+    LabelColumns,
+    Request,
+    baseline_request,
+    for_listing,
+    paths_in,
+    request_of,
+)
 from sensspec.data.rows import Rows, locating
 from sensspec.data.select import selected
 from sensspec.data.several_labels import labels_of, of_label, with_columns_of

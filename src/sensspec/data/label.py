@@ -140,7 +140,8 @@ class _Labeller:
         truth, *earlier = self._recoded("truth", position)
         predictions = self._predictions(position)
         own: dict[Label, Score] = {}
-        for model, scores in self._class_scores(classes).items():
+        by_model = self._class_scores(classes)
+        for model, scores in by_model.items():
             own = own if model else scores
             if not self.request.with_role("prediction") and self.request.resolution is None:
                 predictions[model or HIGHEST_SCORE] = self._highest(scores, model)
@@ -148,7 +149,7 @@ class _Labeller:
         cases = ManyClassCases(
             truth=truth, predictions=predictions, scores=own, classes=task, **self.design
         )
-        return cases, earlier
+        return replace(cases, baseline_scores=by_model.get(BASELINE, {})), earlier
 
     def two_classes(self, sides: Sides) -> tuple[TwoClassCases, list[Codes]]:
         vocabulary, naming = self.vocabulary, self.request.naming

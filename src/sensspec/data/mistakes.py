@@ -19,6 +19,7 @@ from sensspec.data.label import label
 from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
 from sensspec.data.rows import Coded, Rows, locating
+from sensspec.data.several_labels import settle_truths
 from sensspec.data.slices import slices_of
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
@@ -63,6 +64,7 @@ class Mistakes(NamedTuple):
 
 def load_mistakes(options: Options) -> Mistakes:
     """An inconclusive result counts as wrong."""
+    settle_truths(options, allowed=False)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
         rows, request = gather(options, sources, compared=False, listing=True)
         with locating(rows):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from sensspec.counts.models import Model, WithMatrix, WithTable
+from sensspec.counts.models import ManyLabels, Model, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
 from sensspec.counts.table import Table
 from sensspec.inference.terms import Limit, range_of
@@ -19,6 +19,7 @@ from sensspec.measures.average_differences import (
 from sensspec.measures.averages import Average, average
 from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_shapes import standardized
+from sensspec.measures.label_averages import label_average
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
@@ -43,7 +44,10 @@ _LEAST_DRAWN_TAIL = 0.005
 
 
 def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) -> Estimate:
-    """A measure's average over the classes of a model."""
+    """A measure's average over the classes or labels of a model."""
+    if isinstance(model, ManyLabels):
+        own = Limit(measure, math.nan)
+        return label_average(measure, model, kind, settings, lambda x, at: bounds(own, x, None, at))
     if isinstance(measure, TableMeasure):
         estimate = partial(average, measure, kind=kind, settings=settings)
         return matrix_with_unseen(estimate, model.matrix)

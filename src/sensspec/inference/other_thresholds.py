@@ -1,6 +1,9 @@
 """Whether the preferred model owes its lead to the thresholds that were given."""
 
+import math
 from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -47,21 +50,24 @@ def better_alternatives(preference: Preference) -> list[Alternative]:
     search, table = Search(terms, goal, 1e-12), winner.table
 
     def merit(each: Alternative) -> float:
-        return float(search.merit(each.table.masses))
+        value = goal.of_table(each.table, terms.prevalence)
+        return -math.inf if math.isnan(value) else value if goal.better == "higher" else -value
 
     cells = np.array([[FN, TN, FN, TN], [TP, FP, TP, FP]])[:, table.cell]
     extremes = [Table(each, table.sample) for each in cells]
-    qualified = search.best(np.array([each.masses for each in extremes]).T)
-    trivial = [Alternative(extremes[index]) for index in qualified[:1]]
+    for each, flags in zip(extremes, (False, True), strict=True):
+        each.losses = table.losses and table.losses._replace(flagged=partial(np.array, flags))
+    qualified = search.qualifying(np.array([each.masses for each in extremes]).T)
+    trivial = sorted(map(Alternative, compress(extremes, qualified)), key=merit, reverse=True)[:1]
     tuned = [
         Alternative(curve.at(curve.corner(index)), name, curve.corner(index))
         for name, curve in curves.items()
-        for index in Search(terms, goal, curve.slack).best(curve.corners.cells())[-1:]
+        for index in Search(terms, goal.along(curve), curve.slack).best(curve.corners.cells())[-1:]
     ]
     found = [Alternative(table)]
-    for each in (*trivial, *sorted(tuned, key=merit, reverse=True)[:1]):
-        if merit(each) > merit(found[-1]) + 1e-9 * abs(merit(found[-1])):
-            found.append(each)
+    for other in (*trivial, *sorted(tuned, key=merit, reverse=True)[:1]):
+        if merit(other) > merit(found[-1]) + 1e-9 * abs(merit(found[-1])):
+            found.append(other)
     return found[1:]
 
 

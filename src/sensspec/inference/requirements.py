@@ -10,7 +10,7 @@ import numpy as np
 
 from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable
+from sensspec.counts.models import ManyClasses, ManyLabels, Model, WithCurve, WithMatrix, WithTable
 from sensspec.counts.pairs import MatrixPair, TablePair
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
@@ -99,6 +99,12 @@ class Basis(NamedTuple):
     @classmethod
     def of_classes(cls, limit: Limit, model: ManyClasses) -> Self:
         """A macro average rests on every class; kappa and MCC on the largest and on the rest."""
+        if isinstance(model, ManyLabels):
+            each = [(x.sample, x.truth.view(np.uint8)) for x in model.rows.values() if len(x.truth)]
+            units = None if model.sample.cluster is None else model.sample.units()
+            return cls(
+                model.sample.cases, units, lambda: [y for x in each for y in Footing.of_classes(*x)]
+            )
         cases = model.matrix if isinstance(model, WithMatrix) else model
         sides, sample = cases.truth, cases.sample
         if limit.average in ("micro", "weighted") or limit.name == ACCURACY.name:

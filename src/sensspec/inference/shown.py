@@ -47,8 +47,8 @@ def widest_gap(measure: Measure) -> float:
         return math.inf if measure.needs_range else 1.0
     if not isinstance(measure, TableMeasure):
         return 2.0
-    if measure.costs:
-        return max(measure.costs)
+    if measure.name == _COST:
+        return max(measure.costs or [math.inf])
     return 1.0 if measure.is_share else abs(float(measure.of(_ALL_RIGHT) - measure.of(_ALL_WRONG)))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable, class_sizes
 from sensspec.counts.table import Table, among
+from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.measure import Measure, TableMeasure
@@ -204,6 +205,8 @@ class Auc(Member):
 def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
     if measure is AUC and isinstance(model, WithCurve):
         return Auc(model.curve, estimate)
+    if isinstance(measure, CaseCost):
+        return Skewed(measure, model, estimate)
     if isinstance(measure, TableMeasure) and measure.within:
         if isinstance(model, WithTable):
             return Rate(measure, model.table, estimate)

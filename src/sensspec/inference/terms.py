@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from sensspec.counts.models import ManyClasses, Model, TwoClasses, WithTable
+from sensspec.counts.models import ManyClasses, ManyLabels, Model, TwoClasses, WithTable
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.case_costs import case_cost
@@ -74,6 +74,8 @@ class Limit:
     def is_over_all_classes(self, model: Model) -> bool:
         """Whether it is on one figure of several classes, and not on each class."""
         measure = self.measure
+        if isinstance(model, ManyLabels):
+            return bool(self.average)
         of_matrix = measure.of_matrix if isinstance(measure, TableMeasure) else None
         is_whole = bool(self.average or of_matrix) or isinstance(measure, OrderedMeasure)
         return is_whole and isinstance(model, ManyClasses)

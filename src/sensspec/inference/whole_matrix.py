@@ -14,12 +14,10 @@ from sensspec.stats.distributions import Floats
 def whole_measure(limit: Limit, model: Model) -> Measure | None:
     """The measure whose form for a whole matrix the limit is on; None if it is on each class."""
     measure, kind = limit.measure, limit.average
-    if not isinstance(model, WithMatrix):
+    if not (isinstance(model, WithMatrix) and limit.is_over_all_classes(model)):
         return None
-    if not isinstance(measure, TableMeasure):
+    if kind is None or not isinstance(measure, TableMeasure):
         return measure
-    if kind is None:
-        return measure if measure.of_matrix else None
     if kind == "macro" and not measure.of_matrix:
         return measure
     kept = np.flatnonzero(model.matrix.occur)

@@ -6,8 +6,9 @@ them kept apart. This is a method of our own.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from sensspec.stats.placements import place
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample, shrinkage
 
+Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
+
 SHARED = "-shared"  # ends the name of a method that allows for labels sharing rows
 _OF_CURVES = AUC, OF_CURVE["average_precision"]
 
@@ -39,12 +42,18 @@ def has_average(measure: Measure, model: ManyLabels) -> bool:
 
 
 def label_average(
-    measure: Measure, model: ManyLabels, kind: Average, settings: Settings
+    measure: Measure,
+    model: ManyLabels,
+    kind: Average,
+    settings: Settings,
+    estimate: Estimator | None = None,
 ) -> Estimate:
+    """`estimate` gives one label's interval, if that is not the measure's usual one."""
+    estimate = estimate or measure.estimate
     labels = [each for each in model.rows.values() if len(each.truth)]
     if kind == "micro" and labels:
-        return _micro(measure, labels, model.sample, settings)
-    found = [(x, _own(measure, x, settings)) for x in labels]
+        return _micro(measure, estimate, labels, model.sample, settings)
+    found = [(x, _own(measure, x, estimate(x.model, settings))) for x in labels]
     sizes = [x.sample.mass @ x.truth if kind == "weighted" else 1.0 for x, _ in found]
     kept = [
         (x, e, n) for (x, e), n in zip(found, sizes, strict=True) if n and not math.isnan(e.value)
@@ -76,9 +85,8 @@ def label_average(
     return Estimate(value, lower, upper, settings.level, f"mover{SHARED}", note)
 
 
-def _own(measure: Measure, rows: LabelRows, settings: Settings) -> Estimate:
+def _own(measure: Measure, rows: LabelRows, found: Estimate) -> Estimate:
     """A label that only its predictions leave undefined counts as the worst, and could be any."""
-    found = measure.estimate(rows.model, settings)
     if not (isinstance(measure, TableMeasure) and isinstance(rows.model, WithTable)):
         return found
     worst = Estimate(measure.worst, 0.0, 1.0, note=f"as {measure.worst:g}, where {found.note}")
@@ -119,7 +127,11 @@ def _gradient(measure: TableMeasure, masses: Floats) -> Floats:
 
 
 def _micro(
-    measure: Measure, labels: Sequence[LabelRows], sample: Sample, settings: Settings
+    measure: Measure,
+    estimate: Estimator,
+    labels: Sequence[LabelRows],
+    sample: Sample,
+    settings: Settings,
 ) -> Estimate:
     """The measure of all the labels' rows pooled, which count as fewer by the design effect."""
     level, is_of_table = settings.level, isinstance(measure, TableMeasure)
@@ -140,7 +152,7 @@ def _micro(
         effect /= shrinkage(sample.cases, sample.units(), level)
     if sample.plain:  # nothing is unseen, though the rows are now given weights
         settings = replace(settings, interval="korn-graubard")
-    found = measure.estimate(_pooled(labels, of_table=is_of_table, effect=effect).model, settings)
+    found = estimate(_pooled(labels, of_table=is_of_table, effect=effect).model, settings)
     return replace(found, method=f"{found.method}{SHARED}")
 
 

@@ -12,7 +12,7 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.table import Table
 from sensspec.errors import Notice
-from sensspec.measures.measure import Measure
+from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import Threshold
@@ -92,8 +92,8 @@ class DistributionChart(Curves):
 class CostChart(Curves):
     """Expected cost against the threshold, at `prevalence` or else the sample's."""
 
-    cost_fn: float
-    cost_fp: float
+    cost: TableMeasure
+    terms: str
     prevalence: float | None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sensspec.counts.models import TableAndCurve, TwoClasses, WithCurve, WithTable
 from sensspec.output import model as charts
 from sensspec.output.model import Explorer, Mark
+from sensspec.prose.wording import cost_clause
 from sensspec.prose.writer import Writer
 
 
@@ -20,8 +21,10 @@ def add_charts(writer: Writer, name: str, model: TwoClasses, marks: Sequence[Mar
             "threshold": charts.ThresholdChart(*drawn),
             "distribution": charts.DistributionChart(*drawn),
         }
-        if terms.cost and terms.cost.costs:
-            writer.charts["cost"] = charts.CostChart(*drawn, *terms.cost.costs, prevalence)
+        if terms.cost:
+            writer.charts["cost"] = charts.CostChart(
+                *drawn, terms.cost, cost_clause(terms.cost), prevalence
+            )
         if model.curve.has_both_classes:
             writer.explorer = Explorer(model.curve, threshold, prevalence, settings)
     if isinstance(model, WithTable):

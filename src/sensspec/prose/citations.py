@@ -52,6 +52,14 @@ _PHRASES = {
         "the ratios r at which the MOVER interval (Zou and Donner 2008) of one value minus r times "
         "the other holds zero"
     ),
+    "rechosen": (
+        "quantiles of a seeded Bayesian bootstrap (Rubin 1981) in which each model chose its "
+        "threshold again, and no narrower than at fixed thresholds (a method of sensspec's own)"
+    ),
+    "rechosen-mover": (
+        "the interval at fixed thresholds, combined by MOVER (Zou and Donner 2008) with the spread "
+        "from choosing them again (a method of sensspec's own)"
+    ),
     "chi-square": "Pearson's chi-square test",
     "chi-square-effective": "Pearson's chi-square test on effective sample sizes",
     "chi-square-permutation": "Pearson's statistic over seeded permutations",

@@ -4,14 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sensspec.counts.models import (
+    ClassCurves,
     ManyClasses,
+    ManyLabels,
     Model,
     TableWithInconclusive,
+    WithMatrix,
     lacks_true_negatives,
 )
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.errors import InputError, flag_of, option
 from sensspec.inference.terms import Limit, Terms, gaps_of, margins_of
+from sensspec.measures.label_averages import has_average
 from sensspec.measures.measure import CurveMeasure, OrderedMeasure, TableMeasure
 from sensspec.options import Options
 
@@ -80,7 +84,9 @@ class Aims:
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
         for limit in self.all:
-            if limit.average:
+            if limit.average and isinstance(model, ManyLabels):
+                _check_average_of_labels(limit, model, is_margin=limit in self.margins)
+            elif limit.average:
                 _check_average(limit, many=many)
             _check_measure(limit, model)
         if many:
@@ -115,8 +121,15 @@ def _check_average(limit: Limit, *, many: bool) -> None:
         raise InputError(f"There is no average {limit.name}. Name {measure.name} instead.")
 
 
+def _check_average_of_labels(limit: Limit, model: ManyLabels, *, is_margin: bool) -> None:
+    _check_measure(limit, model)
+    if is_margin or not has_average(limit.measure, model):
+        what = "A margin is held in each label, and not on" if is_margin else "There is no average"
+        raise InputError(f"{what} {limit.name}. Name {limit.measure.name} instead.")
+
+
 def _check_measure(limit: Limit, model: Model) -> None:
-    measure, many = limit.measure, isinstance(model, ManyClasses)
+    measure, many = limit.measure, isinstance(model, WithMatrix | ClassCurves)
     if isinstance(measure, OrderedMeasure):
         if not measure.suits(model):
             raise InputError(

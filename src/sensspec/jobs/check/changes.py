@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from sensspec.counts.pairs import TablePair
 from sensspec.counts.table import FN, FP
-from sensspec.data.cases import Cases, TwoClassCases
+from sensspec.data.cases import Cases, ManyLabelCases, TwoClassCases
 from sensspec.data.ids import plain_ids
 from sensspec.data.request import BASELINE
 from sensspec.errors import Notice, listed
 from sensspec.jobs.check.result import Changes
+from sensspec.kernels.counting import Mask
 from sensspec.measures.differences import table_difference
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.settings import Settings
@@ -20,9 +23,19 @@ _NOTABLE_RISE = 1.5
 
 def changes(cases: Cases, name: str) -> Changes:
     assert cases.ids is not None
+    return Changes(*(tuple(plain_ids(cases.ids[each])) for each in _newly_wrong(cases, name)))
+
+
+def _newly_wrong(cases: Cases, name: str) -> Mask:
+    """A row for the entries newly missed, and one for those newly flagged; of labels, in any."""
+    if isinstance(cases, ManyLabelCases):
+        found = np.zeros((2, len(cases.truth)), bool)
+        for label, part in cases.parts.items():
+            found[:, cases.known[label]] |= _newly_wrong(part, name)
+        return found
     worse = cases.right(BASELINE) & ~cases.right(name)
     missed = worse & cases.truth if isinstance(cases, TwoClassCases) else worse
-    return Changes(*(tuple(plain_ids(cases.ids[each])) for each in (missed, worse & ~missed)))
+    return np.array([missed, worse & ~missed])
 
 
 def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> tuple[Notice, ...]:

@@ -17,7 +17,7 @@ from sensspec.counts.models import (
     against_rest,
 )
 from sensspec.counts.pairs import CurvePair
-from sensspec.data.cases import ManyClassCases
+from sensspec.data.cases import ManyClassCases, ManyLabelCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
@@ -169,7 +169,7 @@ def check(
     """
     options = Options(**locals())
     aims = Aims.of(options)
-    evidence = load(options)
+    evidence = load(options, several_labels=True)
     name, model = evidence.only("A check")
     aims.check_suit(model, weighted=evidence.input.weighted)
     cases, warnings, terms = evidence.cases, cautions(evidence), aims.terms
@@ -196,7 +196,7 @@ def check(
             )
             requirements.append(replace(gap, label=label))
     changed = None
-    if cases and aims.margins and isinstance(model, WithTable | WithMatrix):
+    if cases and aims.margins and isinstance(next(iter(everyone.classes.values())), WithTable):
         pairs = [
             (place_name(place.key, label), place.evidence.table_pair(name, BASELINE, label))
             for place in (everyone, *groups)
@@ -256,6 +256,11 @@ class _Place:
                     yield replace(found, by=self.key, label=label)
 
     def _pair(self, limit: Limit, label: Label | None) -> AnyPair:
+        if isinstance(cases := self.evidence.cases, ManyLabelCases) and label is not None:
+            own = replace(
+                self.evidence, models={self.name: self.classes[label]}, cases=cases.parts[label]
+            )
+            return replace(self, evidence=own)._pair(limit, None)
         if isinstance(self.model, WithClassCurves) and isinstance(limit.measure, CurveMeasure):
             return self._of_class_scores(self.model.class_curves, label)
         if isinstance(limit.measure, TableMeasure) and not limit.is_over_all_classes(self.model):

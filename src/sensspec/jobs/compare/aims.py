@@ -6,9 +6,9 @@ from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.evidence import Evidence
 from sensspec.errors import InputError, option, quoted
 from sensspec.inference.own_thresholds import of_tables
-from sensspec.inference.search import objective_of
+from sensspec.inference.search import check_searchable, objective_of
 from sensspec.inference.terms import Limit, Terms
-from sensspec.measures.catalogue import RATES, SENSITIVITY, SPECIFICITY
+from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 
 _NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
@@ -25,10 +25,14 @@ def objective_for_scores(
     terms = of_tables(terms)
     if not all(isinstance(model, Curve) for model in evidence.models.values()):
         return None
+    check_searchable(terms)
+    if terms.cost and not terms.cost.costs:
+        raise InputError(
+            f"With a cost for each case, give {option('threshold')}: one for all, or one each. "
+            "The threshold command finds each model's cheapest."
+        )
     pulls = {_wants_more(limit.measure, limit.is_floor) for limit in terms.limits}
     if not isinstance(goal, TableMeasure):
-        if pulls in ({True}, {False}):
-            return SPECIFICITY if True in pulls else SENSITIVITY
         return objective_of(terms, None) if pulls else None
     pull = _wants_more(goal, goal.better == "higher")
     if (pull is not None and pulls <= {pull}) or (goal.powers and not pulls):

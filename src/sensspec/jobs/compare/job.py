@@ -23,7 +23,7 @@ from sensspec.inference.pooling import (
     pooled_prevalence,
     share_positive,
 )
-from sensspec.inference.preference import FLAGGED_SHARE, Preference, adjusted_together
+from sensspec.inference.preference import Preference, adjusted_together
 from sensspec.inference.terms import Terms, goal_named
 from sensspec.jobs.compare.aims import check_comparable, objective_for_scores
 from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
@@ -81,8 +81,8 @@ def compare(
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
     require: Conditions = None,
-    cost_fn: float | None = None,
-    cost_fp: float | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     combine: bool = False,
     level: float = 0.95,
     interval: Interval = "wilson",
@@ -137,8 +137,8 @@ def compare(
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
         require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
-        cost_fn: The cost of a miss.
-        cost_fp: The cost of a false alarm.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         combine: Also judge two tests used together.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
@@ -166,8 +166,7 @@ def compare(
     evidence = load(options, compared=True)
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
-    budgets = tuple(limit for limit in terms.limits if limit.measure is FLAGGED_SHARE)
-    replace(terms, limits=budgets).check_flags_are_known(options.has_inconclusive)
+    terms.check_flags_are_known(options.has_inconclusive)
     evidence = replace(evidence, models=over_the_same_classes(evidence.models))
     models, goal = evidence.models, goal or objective
     if goal is None and any(isinstance(model, Curve) for model in models.values()):

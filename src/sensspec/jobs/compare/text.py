@@ -29,7 +29,7 @@ from sensspec.output.model import (
     PrecisionRecallChart,
     RocChart,
 )
-from sensspec.prose.wording import count_rows, first_of, rule_of
+from sensspec.prose.wording import cost_clause, count_rows, first_of, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.values.labels import Label
@@ -181,8 +181,8 @@ def _add_charts(writer: Writer, comparison: Comparison) -> None:
         drawn = curves, marks, terms.settings
         writer.charts["roc"] = RocChart(*drawn, first=first)
         writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)
-        if terms.cost and terms.cost.costs:
-            costs, used = terms.cost.costs, comparison._prevalence
+        if terms.cost:
+            costs, used = (terms.cost, cost_clause(terms.cost)), comparison._prevalence
             writer.charts["cost"] = CostChart(*drawn, *costs, used, first=first)
     rows = {n: (summaries[n].averages or {}).get("macro", summaries[n].measures) for n in order}
     rows |= {_COMBINED[name]: point.measures for name, point in (comparison.combined or {}).items()}

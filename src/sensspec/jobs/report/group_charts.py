@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sensspec.counts.models import WithCurve, WithTable, class_sizes, threshold_of
+from sensspec.counts.models import ManyLabels, WithCurve, WithTable, class_sizes, threshold_of
 from sensspec.data.groups import GroupKey
 from sensspec.errors import counted
 from sensspec.inference.standing import lowest_first
@@ -65,7 +65,12 @@ def _over_time(report: Report) -> TimeChart | None:
     series: dict[str, list[Moment]] = {}
     undated = 0
     for group in groups:
-        sizes = list(class_sizes(group._model).values())
+        model = group._model
+        sizes = (
+            [model.sample.cases]
+            if isinstance(model, ManyLabels)
+            else list(class_sizes(model).values())
+        )
         if not isinstance(period := group.by[column], Period):
             undated += sum(sizes)
             continue

@@ -17,7 +17,9 @@ from sensspec.prose.wording import MOST_ROWS, figure, first_of, group_in_prose, 
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
+from sensspec.values.bands import Band
 from sensspec.values.checks import NOBODY
+from sensspec.values.periods import Period
 
 _PREVALENCE = OF_TABLE["prevalence"]
 
@@ -72,7 +74,7 @@ def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
 
 
 def _are_ordered(report: Report) -> bool:
-    return any(period_of(group.by) for group in report.groups)
+    return any(isinstance(x, Period | Band) for group in report.groups for x in group.by.values())
 
 
 def _chosen_by(report: Report, measure: Measure) -> str:

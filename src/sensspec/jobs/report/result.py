@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, WithCurve, WithTable
+from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve, WithTable
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.groups import GroupKey
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
@@ -76,6 +76,10 @@ class Report(Result, Summary):
 
     def _headline(self) -> tuple[Measure, ...]:
         wanted = [m for m in MEASURES.values() if m.headline]
+        if isinstance(self._model, ManyLabels):
+            return tuple(
+                Averaged.of(m, "macro") for m in wanted if m.name in self.averages["macro"]
+            )
         if isinstance(self._model, ManyClasses):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
         found = (m for m in wanted if m.name in self.measures)

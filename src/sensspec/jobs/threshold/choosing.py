@@ -1,12 +1,13 @@
 """From a curve and the aims to one choice."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import at_threshold
-from sensspec.errors import Notice, listed
+from sensspec.errors import Notice, about_each
 from sensspec.inference.guarantee import guarantee
 from sensspec.inference.search import Search
 from sensspec.jobs.point import ChosenPoint, Point
@@ -23,6 +24,8 @@ _Choice = TypeVar("_Choice", bound=Choice)
 
 def choose(kind: type[_Choice], curve: Curve, search: Search, **more: Any) -> _Choice:
     """`more` are the fields that this `kind` of choice adds."""
+    if curve.has_both_classes:
+        search = replace(search, objective=search.objective.along(curve))
     made = partial(kind, objective=search.objective.name, _curve=curve, _search=search, **more)
     if not curve.has_both_classes:
         lacking = "negatives" if curve.classes[0].cases else "positives"
@@ -56,11 +59,5 @@ def choose(kind: type[_Choice], curve: Curve, search: Search, **more: Any) -> _C
 
 
 def about_parts(parts: Mapping[str, Choice]) -> Iterator[Notice]:
-    """One warning of each kind, from the first of the named `parts` that has it."""
-    found: dict[str, list[tuple[str, Notice]]] = {}
-    for name, part in parts.items():
-        for notice in part._notices:
-            found.setdefault(notice.code, []).append((name, notice))
-    for code, ((name, first), *others) in found.items():
-        also = f" Likewise {listed((x for x, _ in others), most=5)}." if others else ""
-        yield Notice(code, first.message + also).about(name)
+    """The warnings of the named `parts`."""
+    return about_each((name, each) for name, part in parts.items() for each in part._notices)

@@ -1,11 +1,13 @@
 """The threshold job."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
 
-from sensspec.counts.models import WithCurve
+from sensspec.counts.models import ManyLabels, WithCurve
 from sensspec.data.load import load
-from sensspec.errors import InputError, option
+from sensspec.errors import InputError, Notice, option
 from sensspec.inference.search import Search, check_searchable, objective_of
 from sensspec.inference.terms import Terms
 from sensspec.jobs.result import paths_read
@@ -58,8 +60,8 @@ def choose_threshold(
     max_flagged: int | None = None,
     max_flagged_share: float | None = None,
     require: Conditions = None,
-    cost_fn: float | None = None,
-    cost_fp: float | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     optimize: str | None = None,
     level: float = 0.95,
     interval: Interval = "wilson",
@@ -107,8 +109,8 @@ def choose_threshold(
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
         require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
-        cost_fn: The cost of a miss.
-        cost_fp: The cost of a false alarm.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         optimize: The measure to make best, such as f1.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
@@ -129,35 +131,60 @@ def choose_threshold(
         )
     if score is None and label_confidence is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
-    evidence = load(options, "two")
+    evidence = load(options, "two", several_labels=True)
     name, model = evidence.only("A threshold")
+    terms.check_capacity(option("weight"), evidence.input.weighted)
+    warnings = list(cautions(evidence))
+    if terms.cost and optimize:
+        warnings.append(unused("optimize", "the costs decide"))
+    result = partial(
+        ThresholdChoice,
+        input=evidence.input,
+        _describe=describe,
+        _paths=paths_read(options),
+        _name=name,
+    )
+    if isinstance(model, ManyLabels):
+        return _for_each_label(model, options, Search(terms, objective, 0), warnings, result)
     curve = model.curve if isinstance(model, WithCurve) else None
     if curve is None or not curve.has_both_classes:
         raise InputError(
             "One class has no cases, so no threshold can tell them apart. Give both positives "
             "and negatives."
         )
-    terms.check_capacity(option("weight"), curve.weighted)
 
     search = Search(terms, objective, curve.slack)
     parts = list(evidence.cases.by_group()) if evidence.cases else []
-    curves = [cases.scores[name].curve(cases.truth, cases.sample) for _, cases in parts]
+    curves = [cast(WithCurve, cases.model(name)).curve for _, cases in parts]
     groups = tuple(
         choose(GroupChoice, own, search, by=key, _is_resampled=len(parts) <= _MOST_RESAMPLED)
         for (key, _), own in zip(parts, curves, strict=True)
     )
     overall = choose(Choice, curve, search)
-    warnings = [*cautions(evidence), *overall._notices]
-    if terms.cost and optimize:
-        warnings.append(unused("optimize", "the costs decide"))
+    warnings += overall._notices
     warnings += few_cases({f" in group {group_name(each.by)}": each._curve for each in groups})
     warnings += about_parts({f"group {group_name(each.by)}": each for each in groups})
-    return ThresholdChoice(
-        **vars(overall),
-        groups=groups,
-        input=evidence.input,
-        warnings=tuple(warnings),
-        _describe=describe,
-        _paths=paths_read(options),
-        _name=name,
-    )
+    return result(**vars(overall), groups=groups, warnings=tuple(warnings))
+
+
+def _for_each_label(
+    model: ManyLabels,
+    options: Options,
+    search: Search,
+    warnings: list[Notice],
+    result: Callable[..., ThresholdChoice],
+) -> ThresholdChoice:
+    if options.by is not None:
+        raise InputError(
+            f"Thresholds are chosen for each label or for each group, and not both. Drop "
+            f"{option('by')}, and pick a group with {option('where')}."
+        )
+    curves = {label: cast(WithCurve, rows.model).curve for label, rows in model.rows.items()}
+    curve, is_resampled = curves[model.labels[0]], len(curves) <= _MOST_RESAMPLED
+    search = replace(search, slack=curve.slack)
+    classes = {
+        x: choose(Choice, own, search, _is_resampled=is_resampled) for x, own in curves.items()
+    }
+    warnings += about_parts({str(label): each for label, each in classes.items()})
+    none = Choice(objective=search.objective.name, _curve=curve, _search=search)
+    return result(**vars(none), classes=classes, warnings=tuple(warnings))

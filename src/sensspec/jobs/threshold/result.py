@@ -16,6 +16,7 @@ from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
+from sensspec.values.labels import Label
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,7 +48,7 @@ class Choice:
 
     @cached_property
     def _resampled(self) -> Resampled | None:
-        if self.in_sample is None or not self._is_resampled:
+        if self.in_sample is None or not self._is_resampled or self._curve.priced:
             return None
         return resampled(self._curve, self._search, self.in_sample._cut)
 
@@ -89,27 +90,34 @@ class ThresholdChoice(Choice, Result):
     `in_sample` is the best threshold for these cases by the `objective`, and `ties` are as good.
     If none qualifies, `nearest` comes closest. `guaranteed` keeps the limits on sensitivity,
     specificity, PPV, NPV and the share flagged on new data too; if there is none, or none of use,
-    `guaranteed_note` says why. Each of the `groups` has the same for its own cases.
+    `guaranteed_note` says why. Each of the `groups` has the same for its own cases. With
+    several labels, each of the `classes` has the same, and there is no choice for all together.
     """
 
     command = "threshold"
 
-    groups: tuple[GroupChoice, ...]
+    groups: tuple[GroupChoice, ...] = ()
+    classes: Mapping[Label, Choice] | Any = None
     _name: str
 
     __repr__ = Result.__repr__
 
     @property
     def _exit_status(self) -> int:
-        return int(any(each.in_sample is None for each in (self, *self.groups)))
+        parts = self.classes.values() if self.classes else (self, *self.groups)
+        return int(any(each.in_sample is None for each in parts))
 
     def to_dict(self) -> dict[str, Any]:
         found = super().to_dict() | self._late_keys()
-        for keys, group in zip(found["groups"], self.groups, strict=True):
-            keys |= group._late_keys()
+        parts = self.classes.values() if self.classes else self.groups
+        plain_parts = found["classes"].values() if self.classes else found["groups"]
+        for keys, part in zip(plain_parts, parts, strict=True):
+            keys |= part._late_keys()
         return found
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
         for group in self.groups:
             yield from group._rows(group=group_name(group.by))
+        for label, part in (self.classes or {}).items():
+            yield from part._rows(label=label)

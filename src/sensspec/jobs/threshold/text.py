@@ -38,6 +38,8 @@ _MOST_TRIED = 100
 def describe(choice: ThresholdChoice) -> Document:
     terms, curve = choice._search.terms, choice._curve
     writer = Writer(terms, choice.input)
+    if choice.classes:
+        return _describe_labels(writer, choice)
     sure = choice._sure
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}
@@ -77,6 +79,27 @@ def describe(choice: ThresholdChoice) -> Document:
     if choice.groups:
         finding = f"For all cases together: {finding} {_write_groups(writer, choice)}"
     return writer.document("Choice of threshold", finding, choice.warnings)
+
+
+def _describe_labels(writer: Writer, choice: ThresholdChoice) -> Document:
+    aim, parts = _aim(choice._search), [(str(x), part) for x, part in choice.classes.items()]
+    ways = {part._curve.direction for _, part in parts}
+    lower = listed(name for name, part in parts if part._curve.lower)
+    writer.data(direction=ways.pop() if len(ways) == 1 else None)
+    writer.say(
+        f"Lower scores mean positive for {lower}." if ways else None, f"Aim for each label: {aim}."
+    )
+    writer.methods.append(f"A threshold was chosen on this data for each label, for {aim}.")
+    writer.heading(f"A threshold for each label, with {writer.level} intervals")
+    lacking = write_parts(writer, "Label", parts, "label")
+    found = sum(part.in_sample is not None for _, part in parts)
+    finding = f"There is a threshold for {found:,} of {counted(len(parts), 'label')}"
+    if found and any(
+        part.guaranteed or part.guaranteed_note for _, part in parts if part.in_sample
+    ):
+        sure = sum(part._sure is not None for _, part in parts)
+        finding += f", and for {sure:,} of them it is guaranteed on new cases"
+    return writer.document("Choice of thresholds", f"{finding}. {lacking}".strip(), choice.warnings)
 
 
 def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
@@ -149,6 +172,11 @@ def _next_best(curve: Curve, flags: str) -> str:
 def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> None:
     if indiscriminate(best) in ("everyone", "nobody"):
         return  # it does the same on any data, and resamples would describe other thresholds
+    if choice._curve.priced:
+        writer.say(
+            "The threshold was picked for these very amounts, so expect a higher cost on new data."
+        )
+        return
     writer.heading("How this way of choosing does on new data")
     units = "clusters" if choice._curve.clustered else "cases"
     if choice._resampled is None:

@@ -3,27 +3,28 @@
 from matplotlib.axes import Axes
 
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.measure import expected_cost
 from sensspec.output.figures import curves, style
 from sensspec.output.figures.lettering import shortened
 from sensspec.output.figures.score_axis import ScoreAxis
 from sensspec.output.model import CostChart
 from sensspec.values.checks import NOBODY
 
+_TITLE_WIDTH = 90
+
 
 def paint(chart: CostChart, ax: Axes) -> None:
     """Models need not share a scale of scores, so several go by the share that they flag."""
     style.frame(ax, "Share of cases called positive", "Expected cost for one case")
-    terms = f"A miss costs {chart.cost_fn:g}, a false alarm {chart.cost_fp:g}"
+    terms = chart.terms[0].upper() + chart.terms[1:]
     if chart.prevalence is not None:
         terms += f"; prevalence {100 * chart.prevalence:.4g}%"
-    ax.set_title(terms, fontsize=style.SMALL, loc="right")
-    cost = expected_cost(chart.cost_fn, chart.cost_fp).at(chart.prevalence)
+    ax.set_title(shortened(terms, _TITLE_WIDTH), fontsize=style.SMALL, loc="right")
     flagged = OF_TABLE["flagged_share"].at(chart.prevalence)
 
     entries: list[style.Entry] = []
     for index, name, curve in curves.drawable(chart):
         sweep, marks = curves.outline(chart, name), curves.marks_on(chart, name)
+        cost = chart.cost.along(curve).at(chart.prevalence)
         look, marked = style.line(index), [mark.threshold for _, mark in marks]
         tables = [curve.at(threshold).masses for threshold in marked]
         if len(chart.curves) == 1:
