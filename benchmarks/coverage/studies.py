@@ -12,6 +12,9 @@ STUDIES = {
     "costs": costs.study,
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
+}
+# Methods were tuned on these, and are reported on the untuned populations.
+FOR_TUNING = {
     "auc-differences": differences.of_curves,
     "weights": designs.weights,
     "clusters": designs.clusters,

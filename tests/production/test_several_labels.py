@@ -162,3 +162,56 @@ def test_frames_with_their_labels_in_different_orders_are_refused():
     frame = pd.DataFrame({"a": [1, 0], "b": [0, 1]})
     with pytest.raises(sensspec.InputError, match="different orders"):
         sensspec.report(frame, frame[["b", "a"]])
+
+
+def test_each_label_gets_the_threshold_that_it_would_get_alone():
+    truth, score, _ = labelled(2000)
+    found = sensspec.choose_threshold(truth, score, min_ppv=0.6)
+    for label in range(3):
+        ppv, recall, cuts = metrics.precision_recall_curve(truth[:, label], score[:, label])
+        best = recall[:-1][ppv[:-1] >= 0.6].max()
+        assert found.classes[label].in_sample.threshold == cuts[recall[:-1] == best].max()
+    assert found.in_sample is None and "3 of 3 labels" in str(found)
+    assert found.to_dict()["classes"]["0"]["out_of_sample"]["ppv"]["value"] > 0.5
+
+
+def test_a_label_with_no_threshold_ends_with_status_1(run):
+    command = "threshold FILE --truth a --score p --truth b --score q --min-ppv 0.9"
+    ran = run(command, "a,b,p,q\n1,0,9,9\n0,1,1,1\n")
+    assert ran.status == 1 and '"b"' in ran.out
+
+
+def test_a_check_holds_each_label_or_their_average():
+    truth, score, _ = labelled(2000)
+    score[:, 1] -= 0.7
+    given = {"score": score, "threshold": 0.5}
+    each = sensspec.check(truth, **given, min_sensitivity=0.7)
+    assert [(x.label, x.verdict) for x in each.requirements] == [
+        (0, "pass"),
+        (1, "fail"),
+        (2, "pass"),
+    ]
+    rules = ["macro_sensitivity>=0.7", "micro_f1>=0.5", "macro_auc>=0.8"]
+    mean = sensspec.check(truth, **given, require=rules)
+    expected = metrics.recall_score(truth, score >= 0.5, average="macro")
+    assert (mean.verdict, mean.requirements[0].estimate.value) == ("pass", pytest.approx(expected))
+    assert "macro" in str(mean)
+
+
+def test_each_label_is_paired_with_the_baseline_on_its_own_rows():
+    truth, score, _ = labelled(1000)
+    old = as_frame(truth, score, id=np.arange(1000)).astype({"y0": float})
+    old.loc[:499, "y0"] = np.nan
+    new = old.assign(s1=old.s1 - 1)
+    given = {"threshold": 0.5, "id": "id", "missing": "drop", "margin": {"tpr": 0.1, "auc": 0.1}}
+    found = sensspec.check(data=new, baseline=old[::-1], **NAMES, **given)
+    lost = (truth[:, 1] == 1) & (score[:, 1] >= 0.5) & (score[:, 1] < 1.5)
+    changes = {(x.label, x.measure): x.estimate.value for x in found.requirements}
+    assert changes.pop(("y1", "sensitivity")) == pytest.approx(-lost.sum() / truth[:, 1].sum())
+    assert list(changes.values()) == pytest.approx([0] * 5)
+    assert (found.verdict, found.baseline.newly_missed) == ("fail", tuple(np.flatnonzero(lost)))
+
+
+def test_errors_are_listed_for_one_label_at_a_time(run):
+    ran = run("errors FILE --truth a --truth b --prediction p --prediction q", "a,b,p,q\n1,0,1,1\n")
+    assert ran.status == 2 and "give one --truth" in ran.err

@@ -208,4 +208,5 @@ class ManyLabelCases(_Cases):
         return self.parts[label].table_pair(a, b)
 
 
-Cases: TypeAlias = TwoClassCases | ManyClassCases | ManyLabelCases
+OfOneTruth: TypeAlias = TwoClassCases | ManyClassCases
+Cases: TypeAlias = OfOneTruth | ManyLabelCases

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.curve import Score
-from sensspec.data.cases import INCONCLUSIVE, Cases, ManyClassCases, TwoClassCases
+from sensspec.data.cases import (
+    INCONCLUSIVE,
+    ManyClassCases,
+    ManyLabelCases,
+    OfOneTruth,
+    TwoClassCases,
+)
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Role
 from sensspec.data.evidence import Evidence
@@ -72,6 +78,7 @@ def load_mistakes(options: Options) -> Mistakes:
             labelled = label(cleaned, rows, request, "either" if options.score is None else "two")
         evidence = _counted(_evidence(rows, cleaned, labelled, request), "as_wrong")
         name, _ = evidence.only("A list of errors")
+        assert not isinstance(labelled.cases, ManyLabelCases)
         lister = _Lister(rows, request, cleaned, evidence, labelled.cases, name)
         slices = lister.slices()
         return Mistakes(evidence, *lister.listed(options.top, options.id), slices)
@@ -92,7 +99,7 @@ class _Lister:
     request: Request
     cleaned: Cleaned
     evidence: Evidence
-    cases: Cases
+    cases: OfOneTruth
     name: str
 
     def __post_init__(self) -> None:

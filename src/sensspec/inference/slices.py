@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensspec.counts.table import TN, Table, cell_of
-from sensspec.data.cases import Cases, TwoClassCases
+from sensspec.data.cases import OfOneTruth, TwoClassCases
 from sensspec.data.rows import Coded
 from sensspec.inference.standing import FEWEST_TO_JUDGE, Member, _lags, member
 from sensspec.kernels.counting import Codes
@@ -50,7 +50,7 @@ class Outcomes(NamedTuple):
     measures: Sequence[TableMeasure]
 
     @classmethod
-    def of(cls, cases: Cases, name: str) -> "Outcomes":
+    def of(cls, cases: OfOneTruth, name: str) -> "Outcomes":
         """With many classes, a case of any class is a positive, and is found if it is right."""
         right = cases.right(name)
         if isinstance(cases, TwoClassCases):

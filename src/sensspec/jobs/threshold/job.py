@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, cast
 
 from sensspec.counts.models import ManyLabels, WithCurve
+from sensspec.data.cases import Cases
+from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option
 from sensspec.inference.search import Search, check_searchable, objective_of
@@ -154,7 +156,7 @@ def choose_threshold(
         )
 
     search = Search(terms, objective, curve.slack)
-    parts = list(evidence.cases.by_group()) if evidence.cases else []
+    parts: list[tuple[GroupKey, Cases]] = [*evidence.cases.by_group()] if evidence.cases else []
     curves = [cast(WithCurve, cases.model(name)).curve for _, cases in parts]
     groups = tuple(
         choose(GroupChoice, own, search, by=key, _is_resampled=len(parts) <= _MOST_RESAMPLED)
