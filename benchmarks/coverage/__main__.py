@@ -8,20 +8,22 @@ from itertools import chain
 from benchmarks.coverage import gates, printing
 from benchmarks.coverage.hard import SETTINGS, Setting
 from benchmarks.coverage.scoring import Coverage
-from benchmarks.coverage.studies import STUDIES
+from benchmarks.coverage.studies import FOR_TUNING, STUDIES
 from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
 PARTS = "untuned", "hard", "gates", *STUDIES
-POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 4_000, 600
+ALL_STUDIES = STUDIES | FOR_TUNING
+POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 2_000, 600
 
 
 def _study(name: str, effort: float) -> list[Coverage]:
-    return list(STUDIES[name](effort))
+    return list(ALL_STUDIES[name](effort))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    choices = f"{', '.join(PARTS)}, which are the default; or {', '.join(FOR_TUNING)}"
+    parser.add_argument("part", nargs="*", help=f"any of {choices}")
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
     parser.add_argument(
         "--seed",
@@ -30,7 +32,7 @@ def main() -> None:
         help=f"draws the populations of untuned; give {TUNING_SEED} while you change a method",
     )
     given = parser.parse_args()
-    if unknown := set(given.part) - set(PARTS):
+    if unknown := set(given.part) - {*PARTS, *FOR_TUNING}:
         parser.error(f"there is no part {min(unknown)}")
     parts, effort = given.part or PARTS, given.effort
     with ProcessPoolExecutor() as pool:
@@ -45,7 +47,7 @@ def main() -> None:
             shares = partial(gates.shares, samples=max(round(GATE_SAMPLES * effort), 1))
             verdicts = pool.map(shares, range(len(gates.GATES)))
             print(*gates.table(verdicts), "", sep="\n", flush=True)
-        if studies := [name for name in parts if name in STUDIES]:
+        if studies := [name for name in parts if name in ALL_STUDIES]:
             studied = pool.map(partial(_study, effort=effort), studies)
             print(*printing.tuning(chain(*studied)), sep="\n")
 

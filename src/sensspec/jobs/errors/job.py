@@ -5,6 +5,7 @@ from typing import Any
 
 from sensspec.counts.models import WithMatrix, WithTable
 from sensspec.counts.table import Table
+from sensspec.data.cases import OfOneTruth
 from sensspec.data.mistakes import Mistakes, load_mistakes
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.inference.slices import Outcomes, Search, search_slices
@@ -115,7 +116,7 @@ def list_errors(
     terms, mistakes = Terms.of(options), load_mistakes(options)
     evidence = mistakes.evidence
     [(name, model)] = evidence.models.items()
-    assert evidence.cases is not None and isinstance(model, WithTable | WithMatrix)
+    assert isinstance(evidence.cases, OfOneTruth) and isinstance(model, WithTable | WithMatrix)
     outcomes, point = Outcomes.of(evidence.cases, name), Point(model, terms)
     search = search_slices(outcomes, mistakes.slices, terms.settings)
     table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
