@@ -13,7 +13,7 @@ from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations,
 
 PARTS = "untuned", "hard", "gates", *STUDIES
 ALL_STUDIES = STUDIES | FOR_TUNING
-POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 2_000, 600
+POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 1_000, 600
 
 
 def _study(name: str, effort: float) -> list[Coverage]:

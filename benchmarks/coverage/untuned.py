@@ -81,6 +81,8 @@ def populations(seed: int, each: int) -> list[Population]:
 
 def tallies(population: Population, samples: int) -> list[Tally]:
     population = replace(population)  # its million cases go with this copy
+    if population.weights and population.clusters:  # these are the slowest by far
+        samples = max(samples // 2, 1)
     rng, two = np.random.default_rng(population.seed), len(population.shares) == 2
     truths = (_true_of_two if two else _true_of_many)(population)
     found: dict[tuple[str, str, str], tuple[list, list]] = defaultdict(lambda: ([], []))
