@@ -27,7 +27,7 @@ MEMBERS = {
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
         cases_needed out_of_sample groups classes""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
-        differences combined""",
+        differences combined groups""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "ErrorList": f"{RESULT} threshold direction measures totals errors slices slices_tried",
     "SampleSize": f"{RESULT} positives negatives total method",
@@ -46,7 +46,7 @@ KEYWORDS = {
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by",
     "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
-        baseline_threshold on_estimate max_gap""",
+        baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster column top slice level interval""",

@@ -29,7 +29,7 @@ def test_a_threshold_for_each_group(run):
         "threshold FILE --truth y --score s --by g --json", "y,s,g\n0,1,A\n1,2,A\n0,5,B\n1,6,B\n"
     )
     assert ran.status == 0
-    assert [(g["by"], g["in_sample"]["threshold"]) for g in ran.json["groups"]] == [
+    assert [(g["by"], g["in_sample"]["threshold"]) for g in ran.json["groups", "classes"]] == [
         ({"g": "A"}, 2),
         ({"g": "B"}, 6),
     ]

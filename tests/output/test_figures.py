@@ -10,6 +10,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import sensspec
+from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.output import model
 from sensspec.output.captions import caption
@@ -37,7 +38,9 @@ def charts(curve, threshold=0.35, name="score", table=TABLE):
         "precision-recall": model.PrecisionRecallChart(*curves),
         "threshold": model.ThresholdChart(*curves),
         "distribution": model.DistributionChart(*curves),
-        "cost": model.CostChart(*curves, cost_fn=5, cost_fp=1, prevalence=0.1),
+        "cost": model.CostChart(
+            *curves, expected_cost(5, 1), "a miss costs 5 and a false alarm 1", 0.1
+        ),
         "matrix": model.MatrixChart(table_inside(table)),
         "classes": model.MatrixChart(
             matrix_inside(ConfusionMatrix([[5, 1], [0, 0]], rows="truth", labels=[name, "other"]))
@@ -142,7 +145,7 @@ def test_the_costs_of_several_models_go_by_the_share_flagged():
         "a": curve_inside(sensspec.roc(TRUTH, SCORE)),
         "b": curve_inside(sensspec.roc(TRUTH, [100, 200, 300, 400])),
     }
-    ax = drawn(model.CostChart(curves, [], Settings(), cost_fn=4, cost_fp=8, prevalence=None))
+    ax = drawn(model.CostChart(curves, [], Settings(), expected_cost(4, 8), "costs", None))
     assert ax.lines[1].get_xydata().tolist() == [[0, 2], [0.25, 1], [0.5, 0], [0.75, 2], [1, 4]]
 
 

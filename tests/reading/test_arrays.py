@@ -298,7 +298,7 @@ def test_scores_given_as_labels_point_to_the_score_option(container):
 @pytest.mark.parametrize("container", [np.array, list, pl.Series, pa.array, pd.Series])
 def test_groups_have_a_limit_and_ids_have_none(container):
     names = [f"n{number}" for number in range(10_001)]
-    with pytest.raises(InputError, match=r"more than 10,000 different values.*by= needs"):
+    with pytest.raises(InputError, match=r"more than 10,000 different values.*into bands"):
         as_groups(container(names))
     assert as_groups(container(names[:-1])) == names[:-1]
     assert as_ids(container(names)) == (names, 0)
