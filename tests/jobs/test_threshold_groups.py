@@ -13,7 +13,7 @@ RNG = np.random.default_rng(0)
 TRUTH, SITE = RNG.random(900) < 0.4, RNG.choice(["A", "B", "C"], 900)
 SCORE = (RNG.normal(2.0 * TRUTH) + (SITE == "B")).round(2)
 COLUMNS = {"y": TRUTH, "s": SCORE, "g": SITE, "n": RNG.integers(1, 60, 900)}
-OF_RESULT = ("format", "command", "input", "warnings", "groups")
+OF_RESULT = ("format", "command", "input", "warnings", "groups", "classes")
 
 
 def screen(result):
@@ -29,7 +29,7 @@ def test_a_threshold_for_each_group(run):
         "threshold FILE --truth y --score s --by g --json", "y,s,g\n0,1,A\n1,2,A\n0,5,B\n1,6,B\n"
     )
     assert ran.status == 0
-    assert [(g["by"], g["in_sample"]["threshold"]) for g in ran.json["groups", "classes"]] == [
+    assert [(g["by"], g["in_sample"]["threshold"]) for g in ran.json["groups"]] == [
         ({"g": "A"}, 2),
         ({"g": "B"}, 6),
     ]
