@@ -150,12 +150,14 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.threshold_ = _threshold_of(choice, terms)
         self.estimator_, self.choice_, self.classes_ = model, choice, classes
         self._method, self._positive = method, positive
+        self._rounding = _rounding(np.asarray(scores), self.threshold_)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The positive label where the score is `threshold_` or more, and else the other."""
         check_is_fitted(self)
-        flagged = _scores(self.estimator_, self._method, self._positive, X) >= self.threshold_
+        scores = _scores(self.estimator_, self._method, self._positive, X)
+        flagged = scores >= self.threshold_ - self._rounding
         return self.classes_[np.where(flagged, self._positive, 1 - self._positive)]
 
     @available_if(_model_has("predict_proba"))  # type: ignore[untyped-decorator]
@@ -243,6 +245,14 @@ def _scores(model: Any, method: str, positive: int, X: Any) -> NDArray[np.float6
     if found.ndim == 2:
         return found[:, positive]
     return found if positive else -found
+
+
+def _rounding(scores: NDArray[Any], threshold: float) -> float:
+    """The threshold is one case's score, whose last digits can change with the batch it is in."""
+    if not math.isfinite(threshold):
+        return 0.0
+    gap = threshold - float(scores[scores < threshold].astype(np.float64).max(initial=-math.inf))
+    return min(1e-12 * abs(threshold), gap / 4)
 
 
 def _threshold_of(choice: ThresholdChoice, terms: Terms) -> float:

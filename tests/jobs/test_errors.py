@@ -47,7 +47,10 @@ FRAMES = {
     "pyarrow": pa.Table.from_pandas,
     "records": lambda frame: frame.to_dict("records"),
 }
-LAZY = {"lazy": lambda frame: pl.from_pandas(frame).lazy(), "duckdb": duckdb.from_df}
+LAZY = {
+    "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "duckdb": lambda frame: duckdb.from_arrow(pl.from_pandas(frame).to_arrow()),
+}
 every_source = pytest.mark.parametrize("kind", [*FILES, *FRAMES, *LAZY])
 AT_THRESHOLD = {"score": "s", "threshold": 0.3, "missing": "drop"}
 SCORED = "errors FILE --truth y --score s --threshold 0.5"
