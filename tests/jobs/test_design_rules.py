@@ -40,6 +40,42 @@ def test_a_clustered_rate_allows_for_a_harder_cluster_of_a_large_size():
     assert positives(hit, cluster=cluster).measures.sensitivity.lower == pytest.approx(lower)
 
 
+@pytest.mark.parametrize("lean", [0.0, 0.5, 2.0])
+def test_the_unseen_cluster_is_larger_where_large_clusters_are_the_hard_ones(lean):
+    sizes = np.arange(1, 31) * 20
+    rates = 0.05 + 0.1 * lean * sizes / 600 + 0.05 * (np.arange(30) % 2)
+    misses = np.round(rates * sizes)
+    cluster = np.arange(30).repeat(sizes)
+    hit = np.concatenate([np.arange(n) >= k for n, k in zip(sizes, misses, strict=True)])
+    z = stats.pearsonr(np.log(sizes), misses / sizes).statistic * math.sqrt(29)
+    rate, size = hit.mean(), formulas.effective_size(hit, 0.95, cluster=cluster)
+    errors = 1 - formulas.clopper_pearson(rate * size, size, 0.025)[0]
+    mass = stats.norm.cdf(stats.norm.ppf(errors) + 0.7) * (sizes**3).sum() / (sizes**2).sum()
+    share = mass * min(max(z - 1, 1), 3) / len(hit)
+    lower = formulas.with_unseen_miss(rate, rate * (1 - rate) / size, share, 0.025)
+    assert positives(hit, cluster=cluster).measures.sensitivity.lower == pytest.approx(lower)
+    assert (z > 2) == (lean > 0) and (z > 4) == (lean == 2)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(("lowest", "verdict"), [(1.0, "inconclusive"), (-0.5, "pass")])
+def test_a_gate_on_auc_allows_for_a_class_with_no_case_where_few_were_sampled(
+    lowest, verdict, mirrored, direction
+):
+    """One in 20 was sampled under a score of 0, unless a light positive there shows otherwise."""
+    score = np.r_[
+        lowest, np.linspace(1.1, 4, 59), np.linspace(-3, -0.01, 90), np.linspace(0, 2, 90)
+    ]
+    truth, weight = np.arange(240) < 60, np.repeat([1.0, 20.0, 1.0], [60, 90, 90])
+    if mirrored:
+        truth, score = ~truth, -score
+    score = score if direction == "higher" else -score
+    options = {"score": score, "weight": weight, "direction": direction}
+    assert sensspec.report(truth, **options).measures.auc.lower > 0.9
+    assert sensspec.check(truth, min_auc=0.9, **options).verdict == verdict
+
+
 def test_one_weight_for_each_class_leaves_the_sensitivities_as_they_were():
     truth, missed = np.arange(300) // 100, np.array([10, 12, 13])
     said = (truth + (np.arange(300) % 100 < missed[truth])) % 3

@@ -17,6 +17,7 @@ from sensspec.kernels.ordering import gathered, sort_in_place, sort_order, split
 from sensspec.stats.sample import Sample
 
 _BLOCK = 4096
+_NEIGHBOURS = 5
 
 
 def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
@@ -110,6 +111,32 @@ class Scores:
         """Of each entry, and of each block of them."""
         weights = self.sample.heaviest
         return weights, np.maximum.reduceat(weights, np.arange(0, len(weights), _BLOCK))
+
+    def weight_beyond(self, other: Self, *, high: bool) -> float:
+        """What a case would weigh past the highest, or the lowest, of these scores.
+
+        Where cases were sampled by their score, the weights go on rising as those of the `other`
+        class do there. It is 0 if that class has no such scores either.
+        """
+        last, size = self.cases - 1 if high else 0, len(other.values)
+        position = int(other.values.searchsorted(self.at_rank(last), "right" if high else "left"))
+        beyond = slice(position, size) if high else slice(0, position)
+        if beyond.start == beyond.stop:
+            return 0.0
+        # The other class is read just inside, where both have cases that were sampled alike.
+        inside = int(other.count_below(position)) + (-_NEIGHBOURS - 1 if high else _NEIGHBOURS)
+        rise = other._typical_weight(beyond) / other._typical_weight(other._around(inside))
+        return self._typical_weight(self._around(last)) * rise
+
+    def _around(self, rank: int) -> slice:
+        """The entries near a rank, with all that are tied to them."""
+        ranks = np.clip([rank - _NEIGHBOURS, rank + _NEIGHBOURS], 0, self.cases - 1)
+        low, high = self.at_rank(ranks)
+        return slice(self.values.searchsorted(low), self.values.searchsorted(high, "right"))
+
+    def _typical_weight(self, entries: slice) -> float:
+        """The mean weight, with each case counted by its own."""
+        return float(self.sample.squares[entries].sum() / self.sample.mass[entries].sum())
 
     def at_rank(self, rank: Codes | int) -> Any:
         """The score of the case with so many below it."""

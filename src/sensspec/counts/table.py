@@ -12,7 +12,7 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.footing import Footing
 from sensspec.stats.proportions import seen_limits, share_of
 from sensspec.stats.sample import Sample, greatest_by
-from sensspec.stats.unseen import Unit, Unseen, large_cluster
+from sensspec.stats.unseen import Unit, Unseen, large_cluster, size_lean
 from sensspec.values.checks import checked_total
 
 TP, FP, FN, TN = range(4)
@@ -151,7 +151,9 @@ class Table:
         inside, heaviest = among(self.cell, within), self._heaviest_unseen
         lower, upper = seen_limits(self.sample, among(self.cell, hits), inside)
         cluster = large_cluster(self.sample, inside)
-        return Unseen(
-            float(unit.mass(max(heaviest[c] for c in within if c not in hits), cluster, 1 - lower)),
-            float(unit.mass(max(heaviest[c] for c in hits), cluster, upper)),
-        )
+
+        def mass(cells: Cells, rate: float) -> float:
+            lean = size_lean(self.sample, inside, among(self.cell, cells))
+            return float(unit.mass(max(heaviest[c] for c in cells), lean * cluster, rate))
+
+        return Unseen(mass(tuple(c for c in within if c not in hits), 1 - lower), mass(hits, upper))

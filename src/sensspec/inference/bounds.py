@@ -18,6 +18,7 @@ from sensspec.measures.average_differences import (
 )
 from sensspec.measures.averages import Average, average
 from sensspec.measures.catalogue import AUC
+from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.label_averages import label_average
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
@@ -34,7 +35,7 @@ from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Limits, critical_value, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import clopper_pearson
-from sensspec.stats.unseen import WITH_UNSEEN, Unseen
+from sensspec.stats.unseen import Unseen
 
 AnyPair: TypeAlias = Pair | ClassCurvesPair
 
@@ -201,9 +202,10 @@ def _of_auc(found: Estimate, model: Any, settings: Settings) -> Estimate:
     """The default method allows for an unseen case, and the others are far too narrow on few."""
     area = model.curve.area
     if settings.auc_interval == "auto":
-        if str(found.method).endswith(WITH_UNSEEN) or not settings.allows_for_unseen:
+        if not settings.allows_for_unseen:
             return found
-        unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
+        if not any(unseen := unseen_in_gate(model.curve, settings)):
+            unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
         return with_unseen(found, unseen.limits(found.value, area.variance, found.level)[0])
     if min(area.positives, area.negatives) >= FEW_CASES:
         return found

@@ -18,7 +18,7 @@ from sensspec.inference.bounds import FEW_CASES as FEW_CASES
 from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import ACCURACY, AUC
-from sensspec.measures.curve_intervals import unseen_in_ranks
+from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.differences import paired_hits
 from sensspec.measures.measure import TableMeasure
 from sensspec.measures.settings import Settings
@@ -162,7 +162,7 @@ class Judge:
     def _of_curve(self, model: Any, limit: Limit, found: Estimate) -> tuple[Scaled, Scaled | None]:
         curve: Curve = model.curve
         if limit.measure is AUC and curve.clustered and not curve.step and curve.has_both_classes:
-            unseen = unseen_in_ranks(curve, self.terms.settings)
+            unseen = unseen_in_gate(curve, self.terms.settings)
             independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
             return partial(_scaled_auc, curve.area, unseen), independent
         return by_root_law(found), None

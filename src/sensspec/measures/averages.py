@@ -18,7 +18,7 @@ from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, proportion, seen_limits
 from sensspec.stats.sample import greatest_by
-from sensspec.stats.unseen import IN_RATES, Unit, large_cluster, widened_by_draws
+from sensspec.stats.unseen import IN_RATES, Unit, large_cluster, size_lean, widened_by_draws
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 OfClasses: TypeAlias = Callable[[Floats], Floats]
@@ -211,6 +211,7 @@ def prior_masses(matrix: Matrix, settings: Settings, unseen: Unit = IN_RATES) ->
     # A cluster's cases fall in all the classes, and in each they weigh as its other cases do. The
     # draws add two wrong cases, so each stands for half of it.
     cluster = large_cluster(sample, everyone) / 2 * mass / np.maximum(cases, 1) / mean
+    cluster *= size_lean(sample, everyone, ~right)
     errors = 1 - seen_limits(sample, right, everyone)[0]
     more = np.maximum(unit, unseen.mass(greatest_by(sample.heaviest, truth, size), cluster, errors))
     # Where the errors are the heavy cases, every class's rate leans upward, and these leans add up.

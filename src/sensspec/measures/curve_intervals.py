@@ -25,7 +25,7 @@ from sensspec.measures.resolution_error import (
     widened,
 )
 from sensspec.measures.settings import Settings
-from sensspec.stats.auc import cautious_auc, logit_interval, wald_auc
+from sensspec.stats.auc import auc_limits, cautious_auc, logit_interval, wald_auc
 from sensspec.stats.distributions import (
     Floats,
     central_range,
@@ -38,6 +38,7 @@ from sensspec.stats.proportions import wilson
 from sensspec.stats.unseen import (
     IN_PRECISION,
     IN_RANKS,
+    LIMITS_LEVEL,
     Unseen,
     widened_by_draws,
     with_limits,
@@ -49,6 +50,20 @@ _ENOUGH_TO_LINEARISE = 10
 
 def unseen_in_ranks(curve: Curve, settings: Settings) -> Unseen:
     return Unseen(*map(max, curve.unseen(IN_RANKS))) if settings.allows_for_unseen else Unseen()
+
+
+def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
+    """A gate also allows for a case out of order that is heavier than any of its class."""
+    unseen = unseen_in_ranks(curve, settings)
+    if not (settings.allows_for_unseen and curve.has_uneven_weights):
+        return unseen
+    positives, negatives = curve.classes
+    share = max(
+        positives.weight_beyond(negatives, high=False) / positives.mass,
+        negatives.weight_beyond(positives, high=True) / negatives.mass,
+    )
+    part = IN_RANKS.of_case.at(1 - auc_limits(curve.area, LIMITS_LEVEL)[0])
+    return unseen._replace(below=max(unseen.below, part * share))
 
 
 def auc_estimate(curve: Curve, settings: Settings) -> Estimate:

@@ -28,6 +28,7 @@ from sensspec.stats.sample import Sample
 
 WITH_UNSEEN = "-unseen"  # ends the name of a method that allows for one
 LIMITS_LEVEL = 0.95  # a unit's mass is the same whatever level is asked for
+_CLEAR_LEAN, _MOST_LEAN = 2.0, 3.0  # in standard errors, and in large clusters
 
 
 class Part(NamedTuple):
@@ -78,6 +79,23 @@ def large_cluster(sample: Sample, within: Mask) -> float:
     masses = np.bincount(sample.cluster[within], sample.mass[within])
     squares = (masses / masses.max()) ** 2
     return float(squares @ masses / squares.sum())
+
+
+def size_lean(sample: Sample, within: Mask, against: Mask) -> float:
+    """How many times a large cluster the unseen one is taken to be.
+
+    That is 1, unless the larger clusters clearly have more of their cases `against` the figure.
+    Then the cluster that a sample lacks is both larger and harder than any in it.
+    """
+    if sample.cluster is None:
+        return 1.0
+    cluster, count = sample.cluster[within], sample.count[within]
+    cases, those = (np.bincount(cluster, each) for each in (count, count * against[within]))
+    sizes, rates = np.log(cases[cases > 0]), those[cases > 0] / cases[cases > 0]
+    if len(sizes) < 2 or min(np.ptp(sizes), np.ptp(rates)) < 1e-9:
+        return 1.0
+    z = np.corrcoef(sizes, rates)[0, 1] * math.sqrt(len(sizes) - 1)
+    return float(np.clip(1 + z - _CLEAR_LEAN, 1, _MOST_LEAN))
 
 
 class Unseen(NamedTuple):
