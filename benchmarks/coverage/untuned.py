@@ -30,8 +30,8 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.footing import Footing
 from sensspec.stats.sample import Sample
 
-# Methods were tuned on the populations of one seed, and are reported on those of the other.
-TUNING_SEED, REPORTED_SEED = 1, 20261227
+# Tune on the first seed. A method that is changed to suit the second needs a new one to report on.
+TUNING_SEED, REPORTED_SEED = 1, 20261229
 DEFAULT = Settings(partial=("specificity", (0.8, 1.0)))
 PLAIN = replace(DEFAULT, interval="korn-graubard")
 INTERVAL, WRONG, POWER = "interval", "wrong", "power"
@@ -257,7 +257,7 @@ class _TwoClasses:
             yield Outcome("Gap between groups", name, self._differ(measure, by_delong), kind=WRONG)
         margin = truths["sensitivity"] - truths["sensitivity of worse"]
         for kind, pair in (WRONG, self.release), (POWER, self.tables[0]):
-            passed = judge.change(pair, SENSITIVITY, margin).verdict == "pass"
+            passed = judge.change(pair, Limit(SENSITIVITY, -margin)).verdict == "pass"
             yield Outcome("Change from a baseline", "sensitivity", passed, kind=kind)
 
     def _differ(self, measure: Measure, settings: Settings) -> bool:
