@@ -59,21 +59,49 @@ def test_the_unseen_cluster_is_larger_where_large_clusters_are_the_hard_ones(lea
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 @pytest.mark.parametrize("mirrored", [False, True])
-@pytest.mark.parametrize(("lowest", "verdict"), [(1.0, "inconclusive"), (-0.5, "pass")])
-def test_a_gate_on_auc_allows_for_a_class_with_no_case_where_few_were_sampled(
-    lowest, verdict, mirrored, direction
+@pytest.mark.parametrize(
+    ("lowest", "weights", "verdict"),
+    [
+        (1.0, (20, 1, 1), "inconclusive"),
+        (-0.5, (20, 1, 1), "inconclusive"),  # as if sampled by another test's result
+        (1.0, (20, 1, 20), "inconclusive"),  # the rise is only past the last positive
+        (1.0, (20, 18, 14), "pass"),
+    ],
+)
+def test_a_gate_on_auc_allows_for_a_class_with_none_of_its_heavy_cases(
+    lowest, weights, verdict, mirrored, direction
 ):
-    """One in 20 was sampled under a score of 0, unless a light positive there shows otherwise."""
-    score = np.r_[
-        lowest, np.linspace(1.1, 4, 59), np.linspace(-3, -0.01, 90), np.linspace(0, 2, 90)
-    ]
-    truth, weight = np.arange(240) < 60, np.repeat([1.0, 20.0, 1.0], [60, 90, 90])
+    """The negatives have these weights at low, middle and top scores; all positives weigh 1."""
+    negatives = np.r_[np.linspace(-3, -0.01, 90), np.linspace(0, 1.5, 90)]
+    score = np.r_[lowest, np.linspace(1.1, 4, 59), negatives]
+    truth, weight = np.arange(240) < 60, np.repeat([1.0, *weights], [60, 90, 84, 6])
     if mirrored:
         truth, score = ~truth, -score
     score = score if direction == "higher" else -score
     options = {"score": score, "weight": weight, "direction": direction}
     assert sensspec.report(truth, **options).measures.auc.lower > 0.9
     assert sensspec.check(truth, min_auc=0.9, **options).verdict == verdict
+
+
+@pytest.mark.parametrize("name", ["sensitivity", "youden"])
+@pytest.mark.parametrize(("weight_if_only_b_flags", "shown"), [(1.0, True), (20.0, False)])
+def test_a_model_gains_no_lead_from_having_chosen_the_cases(weight_if_only_b_flags, shown, name):
+    """All that A flags was reviewed, so it shows no miss. B's flags were too, or one in 20."""
+    truth, a, b, cases, weight = np.transpose(
+        [
+            (1, 1, 1, 380, 1.0),
+            (1, 1, 0, 20, 1.0),
+            (0, 1, 1, 30, 1.0),
+            (0, 1, 0, 3, 1.0),
+            (0, 0, 1, 3, weight_if_only_b_flags),
+            (0, 0, 0, 900, 20.0),
+        ]
+    )
+    truth, a, b, weight = (each.repeat(cases.astype(int)) for each in (truth, a, b, weight))
+    result = sensspec.compare(truth, {"a": a, "b": b}, weight=weight, priority=name)
+    found = result.differences[0].measures[name]
+    assert found.value > 0.04
+    assert (found.lower > 0) == (found.p < 0.05) == shown
 
 
 def test_one_weight_for_each_class_leaves_the_sensitivities_as_they_were():

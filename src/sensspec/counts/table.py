@@ -25,7 +25,7 @@ NOT_COUNTED: dict[Cells, str] = {
     NEGATIVES: "the negatives were not counted",
     (TN,): "true negatives are not counted",
 }
-_SAME = 0.99  # weights in a ratio nearer to 1 differ by no design
+SAME_WEIGHT = 0.99  # weights in a ratio nearer to 1 differ by no design
 
 
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
@@ -114,7 +114,7 @@ class Table:
         return np.array(each * 2)
 
     @cached_property
-    def _heaviest_unseen(self) -> Floats:
+    def heaviest_unseen(self) -> Floats:
         """For each cell, the most that a case might weigh which the sample has missed there.
 
         It is as heavy as any of its true class, or as the other three cells imply. But cases are
@@ -131,7 +131,7 @@ class Table:
             if seen[opposite]:
                 implied = relative[same_call] / relative[opposite] * mean[same_class]
                 masses[cell] = max(masses[cell], implied)
-            lighter = heaviest[[cell, same_call]] < _SAME * mean[[same_class, opposite]]
+            lighter = heaviest[[cell, same_call]] < SAME_WEIGHT * mean[[same_class, opposite]]
             if not (seen[same_call] and lighter.all()):
                 masses[cell] = max(masses[cell], heaviest[same_class])
         return masses
@@ -148,7 +148,7 @@ class Table:
         return self._unseen_masses(unit, hits, within).times(1 / self.masses[list(within)].sum())
 
     def _unseen_masses(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
-        inside, heaviest = among(self.cell, within), self._heaviest_unseen
+        inside, heaviest = among(self.cell, within), self.heaviest_unseen
         lower, upper = seen_limits(self.sample, among(self.cell, hits), inside)
         cluster = large_cluster(self.sample, inside)
 

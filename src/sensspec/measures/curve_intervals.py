@@ -36,6 +36,7 @@ from sensspec.stats.distributions import (
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
 from sensspec.stats.unseen import (
+    IN_GATE_ON_RANKS,
     IN_PRECISION,
     IN_RANKS,
     LIMITS_LEVEL,
@@ -53,8 +54,10 @@ def unseen_in_ranks(curve: Curve, settings: Settings) -> Unseen:
 
 
 def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
-    """A gate also allows for a case out of order that is heavier than any of its class."""
+    """Against a pass go more of a hard cluster, and a case heavier than any of its class."""
     unseen = unseen_in_ranks(curve, settings)
+    if any(unseen):
+        unseen = unseen._replace(below=max(curve.unseen(IN_GATE_ON_RANKS)[0]))
     if not (settings.allows_for_unseen and curve.has_uneven_weights):
         return unseen
     positives, negatives = curve.classes

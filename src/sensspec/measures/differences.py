@@ -84,7 +84,8 @@ def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floa
     unseen = None
     if needs_unseen(a.sample, settings):  # it matters only where the models disagree
         own, other = (table.unseen_masses(IN_RATE_DIFFERENCES) for table in (a, pair.b))
-        unseen = np.minimum(own[A_CELLS], other[B_CELLS]) * (A_CELLS != B_CELLS)
+        lighter, heavier = np.sort([own[A_CELLS], other[B_CELLS]], axis=0)
+        unseen = np.where(pair.sampled_densely, lighter, heavier) * (A_CELLS != B_CELLS)
     prior, unit = np.full(8, 0.5), a.case_masses(level)[A_CELLS]
     sets = draw_cells(*pair.joint, prior, unit, unseen, rng, level)
     return [(np.eye(4)[:, A_CELLS] @ each, np.eye(4)[:, B_CELLS] @ each) for each in sets]
@@ -100,8 +101,11 @@ def paired_hits(
     if needs_unseen(sample, settings):
         cells = formula.hits, formula.within
         first, second = (table.unseen(IN_RATE_DIFFERENCES, *cells) for table in (pair.a, pair.b))
-        # A loss is a miss of the first model and a hit of the second, so it can outweigh neither.
-        unseen = Unseen(min(first.below, second.above), min(first.above, second.below))
+        # A loss is a miss of the first model and a hit of the second, so it weighs as one of those.
+        hit_a, hit_b = (among(each, formula.hits) for each in (A_CELLS, B_CELLS))
+        sparse = among(A_CELLS, formula.within) & ~pair.sampled_densely
+        loss, gain = (max if sparse[x].any() else min for x in (hit_b & ~hit_a, hit_a & ~hit_b))
+        unseen = Unseen(loss(first.below, second.above), gain(first.above, second.below))
     return sample, among(a, formula.hits), among(b, formula.hits), among(a, formula.within), unseen
 
 

@@ -67,6 +67,7 @@ class Unit(NamedTuple):
 # A bad unit is seldom wholly out of order, and a bad cluster is seldom bad for one model alone.
 IN_RATES = Unit(Part(0.75), Part(0.55, 0.7))
 IN_RANKS = Unit(Part(0.5, 1.2), Part(0.25, 1.0))
+IN_GATE_ON_RANKS = IN_RANKS._replace(of_cluster=Part(0.5, 1.0))
 IN_RATE_DIFFERENCES = Unit(Part(0.75), Part(0.15))
 IN_RANK_DIFFERENCES = Unit(Part(0.2), Part(0.06))
 IN_PRECISION = Unit(Part(0.0), Part(0.12))
