@@ -31,7 +31,7 @@ from sensspec.stats.footing import Footing
 from sensspec.stats.sample import Sample
 
 # Tune on the first seed. A method that is changed to suit the second needs a new one to report on.
-TUNING_SEED, REPORTED_SEED = 1, 20261229
+TUNING_SEED, REPORTED_SEED = 1, 20261230
 DEFAULT = Settings(partial=("specificity", (0.8, 1.0)))
 PLAIN = replace(DEFAULT, interval="korn-graubard")
 INTERVAL, WRONG, POWER = "interval", "wrong", "power"
