@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import sensspec
+from benchmarks.coverage import printing, untuned
 from benchmarks.coverage.hard import SETTINGS
 from benchmarks.coverage.scoring import OURS, WALD, summaries
 from benchmarks.coverage.studies import FOR_TUNING, STUDIES
@@ -39,6 +40,16 @@ def test_a_hard_setting_meets_its_target_but_for_chance(setting):
     share = setting.share(samples)
     assert stats.binom.cdf(share * samples, samples, setting.least) > 0.02
     assert stats.binom.sf(share * samples - 1, samples, setting.most) > 0.02
+
+
+@pytest.mark.parametrize("number", [0, -1], ids=["two classes", "weights, clusters and classes"])
+def test_the_docs_list_the_figures_of_an_untuned_population(number):
+    found = untuned.tallies(untuned.populations(untuned.TUNING_SEED, 1)[number], 20)
+    held = [each.shares[0] for each in found if each.kind == untuned.INTERVAL]
+    assert np.mean(held) > 0.85
+    page = METHODS_PAGE.read_text("utf-8")
+    assert not [each.row for each in found if f"\n| {each.row} |" not in page]
+    assert len(list(printing.untuned(found))) > 8
 
 
 def codes(result):
