@@ -42,14 +42,18 @@ def test_a_hard_setting_meets_its_target_but_for_chance(setting):
     assert stats.binom.sf(share * samples - 1, samples, setting.most) > 0.02
 
 
-@pytest.mark.parametrize("number", [0, -1], ids=["two classes", "weights, clusters and classes"])
-def test_the_docs_list_the_figures_of_an_untuned_population(number):
+@pytest.mark.parametrize(
+    ("number", "barred"), [(0, False), (-1, True)], ids=["two classes", "barred, many classes"]
+)
+def test_the_docs_list_the_figures_of_an_untuned_population(number, barred):
     found = untuned.tallies(untuned.populations(untuned.TUNING_SEED, 1)[number], 20)
     held = [each.shares[0] for each in found if each.kind == untuned.INTERVAL]
     assert np.mean(held) > 0.85
     page = METHODS_PAGE.read_text("utf-8")
     assert not [each.row for each in found if f"\n| {each.row} |" not in page]
-    assert len(list(printing.untuned(found))) > 8
+    _, _, *lines = printing.untuned(found)
+    printed = {line.split("|")[1].strip() for line in lines if not line.startswith("| **")}
+    assert printed == ({"All figures"} if barred else {each.row for each in found})
 
 
 def codes(result):
