@@ -23,13 +23,15 @@ MEMBERS = {
         p p_exact p_adjusted""",
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
         auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
-        group_differences reference_group""",
+        group_differences reference_group unverified uncorrected""",
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
         cases_needed out_of_sample groups classes""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
         differences combined groups""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "ErrorList": f"{RESULT} threshold direction measures totals errors slices slices_tried",
+    "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
+        to_halve threshold direction""",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
 READING = "data truth_data id where merge missing na sheet encoding frequency weight"
@@ -42,14 +44,18 @@ KEYWORDS = {
     "confusion_matrix": f"truth prediction {READING} labels",
     "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
-        partial_sensitivity all show reference_group""",
+        partial_sensitivity all show reference_group sensitivity specificity verified agreement""",
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by",
     "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
-        baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity""",
+        baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
+        agreement""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster column top slice level interval""",
+    "estimate_prevalence": """truth prediction score data truth_data id where counts sensitivity
+        specificity verified population flagged threshold direction positive negative one_vs_rest
+        order other_labels merge missing na sheet encoding frequency by level seed""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
         min_specificity power level""",
 }

@@ -7,12 +7,12 @@ from itertools import chain
 
 from benchmarks.coverage import gates, printing
 from benchmarks.coverage.hard import SETTINGS, Setting
-from benchmarks.coverage.scoring import Coverage
-from benchmarks.coverage.studies import FOR_TUNING, STUDIES
+from benchmarks.coverage.scoring import NAIVE, Coverage
+from benchmarks.coverage.studies import FOR_TUNING, SCARCE, STUDIES
 from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
-PARTS = "untuned", "hard", "gates", *STUDIES
-ALL_STUDIES = STUDIES | FOR_TUNING
+PARTS = "untuned", "hard", "gates", *STUDIES, *SCARCE
+ALL_STUDIES = STUDIES | SCARCE | FOR_TUNING
 POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 1_000, 600
 
 
@@ -47,9 +47,12 @@ def main() -> None:
             shares = partial(gates.shares, samples=max(round(GATE_SAMPLES * effort), 1))
             verdicts = pool.map(shares, range(len(gates.GATES)))
             print(*gates.table(verdicts), "", sep="\n", flush=True)
-        if studies := [name for name in parts if name in ALL_STUDIES]:
+        if studies := [name for name in parts if name in STUDIES | FOR_TUNING]:
             studied = pool.map(partial(_study, effort=effort), studies)
-            print(*printing.tuning(chain(*studied)), sep="\n")
+            print(*printing.tuning(chain(*studied)), "", sep="\n", flush=True)
+        if studies := [name for name in parts if name in SCARCE]:
+            studied = pool.map(partial(_study, effort=effort), studies)
+            print(*printing.tuning(chain(*studied), [NAIVE]), sep="\n")
 
 
 if __name__ == "__main__":

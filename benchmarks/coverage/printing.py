@@ -27,13 +27,13 @@ def _percents(*shares: float) -> str:
     return " / ".join(f"{100 * share:.1f}" for share in shares)
 
 
-def tuning(found: Iterable[Coverage]) -> Iterator[str]:
-    yield from _head(1, "Interval", "Settings", "Mean", "Lowest", WALD, BOOTSTRAP)
+def tuning(found: Iterable[Coverage], others: Sequence[str] = (WALD, BOOTSTRAP)) -> Iterator[str]:
+    yield from _head(1, "Interval", "Settings", "Mean", "Lowest", *others)
     for row, methods in summaries(found).items():
         held = methods[OURS].held
         usual = [
             _percents(each.held.mean(), each.held.min()) if each else ""
-            for each in map(methods.get, (WALD, BOOTSTRAP))
+            for each in map(methods.get, others)
         ]
         yield _cells(row, f"{len(held):,}", _percents(held.mean()), _percents(held.min()), *usual)
         for _, _, setting, share, warned in methods[OURS].settings:

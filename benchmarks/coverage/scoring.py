@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.coverage.sampling import few_draws
 
 LEVEL = 0.95
-OURS, WALD, BOOTSTRAP = "sensspec", "Wald", "Percentile bootstrap"
+OURS, WALD, BOOTSTRAP, NAIVE = "sensspec", "Wald", "Percentile bootstrap", "Naive"
 
 GOOD = 0.92  # a setting under this is listed
 MOSTLY = 0.9  # of the samples of a setting get the warning, for it to count as warned of

@@ -1,6 +1,6 @@
 """Every study by name. Each takes an `effort`, which is 1 for the published table."""
 
-from benchmarks.coverage import classes, costs, curves, designs, differences, labels, tables
+from benchmarks.coverage import classes, costs, curves, designs, differences, labels, scarce, tables
 
 STUDIES = {
     "proportions": tables.proportions,
@@ -13,6 +13,7 @@ STUDIES = {
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
 }
+SCARCE = {"at-random": scarce.at_random, "separately": scarce.separately}
 # Methods were tuned on these, and are reported on the untuned populations.
 FOR_TUNING = {
     "auc-differences": differences.of_curves,

@@ -15,6 +15,8 @@ from sensspec.jobs.compare.job import compare
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.errors.job import list_errors
 from sensspec.jobs.errors.result import ErrorList
+from sensspec.jobs.prevalence.job import estimate_prevalence
+from sensspec.jobs.prevalence.result import PrevalenceEstimate
 from sensspec.jobs.report.job import report
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.sample_size.job import sample_size
@@ -34,6 +36,7 @@ __all__ = [
     "ErrorList",
     "Estimate",
     "InputError",
+    "PrevalenceEstimate",
     "Report",
     "Roc",
     "SampleSize",
@@ -43,6 +46,7 @@ __all__ = [
     "choose_threshold",
     "compare",
     "confusion_matrix",
+    "estimate_prevalence",
     "list_errors",
     "report",
     "roc",

@@ -42,6 +42,7 @@ from sensspec.values.typed import (
 Labels: TypeAlias = Label | Iterable[Label] | None
 Missing: TypeAlias = Literal["error", "drop", "inconclusive"]
 OtherLabels: TypeAlias = Literal["error", "missing", "inconclusive"]
+Verified: TypeAlias = Literal["at-random", "separately"]
 Conditions: TypeAlias = str | Sequence[str] | None
 
 
@@ -53,7 +54,8 @@ class Option:
     parse:        turns one such text into a value; `gather` turns all of them into one.
     check:        refuses a wrong value, and gives it back in its plain form.
     of_data:      it says what the data are, so a source that would ignore it refuses it.
-    basic:        most people need it, so the help shows it first.
+    basic:        most people need it, so the help shows it first: in these commands, or in all.
+    elsewhere:    what to tell someone who gives it to a command that cannot allow for it.
     """
 
     panel: str
@@ -65,7 +67,11 @@ class Option:
     needs: str | None = None
     clashes: tuple[str, ...] = ()
     of_data: bool = False
-    basic: bool = False
+    basic: bool | tuple[str, ...] = False
+    elsewhere: str | None = None
+
+    def is_basic_in(self, command: str) -> bool:
+        return self.basic if isinstance(self.basic, bool) else command in self.basic
 
     def value(self, name: str, given: bool | Sequence[str]) -> Any:
         """The keyword's value for the texts of a flag."""
@@ -125,6 +131,23 @@ def _checked_margin(name: str, value: object) -> float | dict[str, float]:
     return checked_share(name, value, ends=True)
 
 
+def _checked_fraction(name: str, value: Any) -> tuple[int, int]:
+    parts = value.split("/") if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or len(parts) != 2:
+        raise InputError(
+            f"{option(name, value)} is not two counts. Give the cases flagged and all the cases, "
+            f"as in {option(name, '50/3330')}: a share alone does not say how sure it is."
+        )
+    numbers = (as_number(name, each) if isinstance(each, str) else each for each in parts)
+    flagged, cases = (checked_count(option(name), each) for each in numbers)
+    if not cases or flagged > cases:
+        raise InputError(
+            f"{option(name)} gives {flagged:,} of {cases:,}. Give the cases flagged first, and "
+            "then all the cases."
+        )
+    return flagged, cases
+
+
 def _checked_source(name: str, value: Any) -> Any:
     """What a generator yields as a list, and each path with its `~` expanded."""
     if isinstance(value, Iterator) and not hasattr(value, "read") and not (value := list(value)):
@@ -142,6 +165,7 @@ _rows, _joining, _counts, _labels, _reading = (
 _study, _groups, _aims, _errors, _release, _intervals, _output = map(
     _panel, ("Study", "Groups", "Aims", "Errors", "Last release", "Intervals", "Output")
 )
+_scarce = _panel("Scarce truth")
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
 _INNER_SHARE = _NUMBER | {"check": checked_share}
@@ -225,9 +249,28 @@ class Options:
     prevalence: float | None = _study(
         "P", "The share of positives where it will be used.", **_INNER_SHARE)
     sensitivity: float | None = _study(
-        "P", "The sensitivity that you expect.", basic=True, **_SHARE)
+        "P", "The sensitivity that is known or expected.", basic=("sample-size",), **_SHARE)
     specificity: float | None = _study(
-        "P", "The specificity that you expect.", basic=True, **_SHARE)
+        "P", "The specificity that is known or expected.", basic=("sample-size",), **_SHARE)
+
+    verified: Verified | None = _scarce(
+        "HOW", "Only some rows have a truth. They were picked at-random, or separately.",
+        clashes=("weight", "cluster", "class_score", "label_confidence", "background", "matrix",
+                 "baseline", "partial_specificity", "partial_sensitivity"),
+        elsewhere="Only report, check and prevalence allow for rows with no truth. Judge one "
+                  "model at one threshold with those.",
+        basic=("prevalence",), **_one_of(Verified))
+    population: Any = _scarce(
+        "FILE", "The test's results on the cases of interest, with no truth.",
+        check=_checked_source, clashes=("flagged",), basic=("prevalence",))
+    flagged: str | tuple[int, int] | None = _scarce(
+        "K/N", "The test flagged K of the N cases of interest.",
+        check=_checked_fraction, clashes=("by",), basic=("prevalence",))
+    agreement: bool = _scarce(
+        None, "The truth column is only another test: give percent agreement.",
+        clashes=("prevalence", "cost_fn", "cost_fp", "class_score", "background", "baseline",
+                 "sensitivity", "specificity", "partial_specificity", "partial_sensitivity"),
+        elsewhere="Only report and check speak of agreement. Judge one test at a time with those.")
 
     show: str | Sequence[str] | None = _groups(
         "MEASURE,...", "The measures to show and test for groups, such as ppv,fpr.",

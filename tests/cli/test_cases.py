@@ -64,6 +64,9 @@ def test_screen_fits_and_text_files_are_saved(case, run):
     ran = run_case(run, case, "--out r.csv --out r.md")
     assert ran.status == case.get("exit", 0), ran.err
     assert max(map(len, ran.out.splitlines())) <= 80
+    words = " ".join(ran.out.lower().split())
+    assert all(each.lower() in words for each in case.get("shows", ()))
+    assert not any(each.lower() in words for each in case.get("hides", ()))
     assert "nan" not in ran.out.lower().split()
     assert Path("r.csv").read_text().startswith("model,group,label,threshold,measure,value,")
     assert Path("r.md").read_text().startswith("#")

@@ -88,15 +88,17 @@ def _callback(called: str, command: Command) -> Callable[..., None]:
     annotations: dict[str, Any] = {}
     if "data" in keywords:
         annotations["data"] = Annotated[list[str] | None, _FILES]
-    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].basic):
-        if name != "data" and (name in keywords or name in _OUTPUT_FLAGS):
+    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].is_basic_in(called)):
+        is_taken = name in keywords or name in _OUTPUT_FLAGS
+        if name != "data" and (is_taken or flag.elsewhere):
             default = keywords[name].default if name in keywords and flag.placeholder else None
             declared = typer.Option(
                 flag_of(name),
                 metavar=flag.placeholder or " ",
                 help=flag.help if default is None else f"{flag.help} Default: {default}.",
-                rich_help_panel=None if flag.basic else flag.panel,
+                rich_help_panel=None if flag.is_basic_in(called) else flag.panel,
                 show_default=False,
+                hidden=not is_taken,
             )
             kind = list[str] | None if flag.placeholder else bool | None
             annotations[name] = Annotated[kind, declared]
@@ -121,6 +123,8 @@ def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
                 name: OPTIONS[name].value(name, value) for name, value in given.items() if value
             }
             as_json, out, plot = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
+            for name in keywords.keys() - inspect.signature(command.job).parameters:
+                raise InputError(f"{called} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
             for path in out or ():  # before a long read, not after it
                 checked_format(path, keywords.get("data", ()))
             result = command.job(**keywords)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sensspec.jobs.check.job import check
 from sensspec.jobs.compare.job import compare
 from sensspec.jobs.errors.job import list_errors
+from sensspec.jobs.prevalence.job import estimate_prevalence
 from sensspec.jobs.report.job import report
 from sensspec.jobs.result import Result
 from sensspec.jobs.sample_size.job import sample_size
@@ -64,6 +65,16 @@ COMMANDS = {
             f"{_ROWS} --score logistic --threshold 0.5 --column case",
             f"{_ROWS} --score logistic --threshold 0.5 --top 20 --out errors.csv",
             f"{_ROWS} --score logistic --threshold 0.5 --slice forest",
+        ),
+    ),
+    "prevalence": Command(
+        estimate_prevalence,
+        "How common is it really, given an imperfect test?",
+        (
+            "examples/judged.csv --truth reviewed --prediction judge --positive refusal "
+            "--verified at-random",
+            "--counts tp=103,fn=19,fp=2,tn=399 --flagged 50/3330",
+            "--sensitivity 90% --specificity 95% --flagged 220/1000",
         ),
     ),
     "sample-size": Command(

@@ -1,6 +1,6 @@
 """The kinds of task, as types: what is known of one model on one set of cases.
 
-    two classes   Table, TableWithInconclusive, Curve, TableAndCurve
+    two classes   Table, TableWithInconclusive, Curve, TableAndCurve; PartlyVerified, KnownRates
     many classes  Matrix, ClassCurves, MatrixAndCurves
     many labels   ManyLabels
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.sample import Sample
@@ -145,10 +146,12 @@ def lacks_true_negatives(model: Model) -> bool:
 
 
 def threshold_of(model: Model) -> Threshold | None:
-    return model.threshold if isinstance(model, TableAndCurve | TableWithInconclusive) else None
+    if isinstance(model, TableAndCurve | TableWithInconclusive | PartlyVerified):
+        return model.threshold
+    return None
 
 
 def direction_of(model: Model) -> Direction | None:
-    if isinstance(model, TableWithInconclusive):
+    if isinstance(model, TableWithInconclusive | PartlyVerified):
         return model.direction
     return model.curve.direction if isinstance(model, WithCurve) else None

@@ -24,6 +24,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.pairs import TablePair
 from sensspec.counts.prices import Losses, Prices
+from sensspec.counts.scarce_truth import Calls, PartlyVerified, table_of_counts
 from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.errors import InputError, option
@@ -74,14 +75,18 @@ class TwoClassCases(_Cases):
 
     A model can have both scores and predictions: a label with its confidence, or a threshold on
     scores of which the missing ones are inconclusive. `costs` are those of an error in each entry.
+    If only some entries are `verified`, the truth of the others says nothing.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
     costs: Floats | None = None
+    verified: Mask | None = None
 
     def take(self, index: Codes) -> Self:
-        return replace(super().take(index), costs=None if self.costs is None else self.costs[index])
+        costs = None if self.costs is None else self.costs[index]
+        verified = None if self.verified is None else self.verified[index]
+        return replace(super().take(index), costs=costs, verified=verified)
 
     def _priced(self, table: Table, flagged: Mask) -> Table:
         if self.costs is not None:
@@ -110,6 +115,8 @@ class TwoClassCases(_Cases):
     def model(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         """`policy` says how the main table treats inconclusive results."""
         score = self.scores.get(name)
+        if self.verified is not None:
+            return self.partly_verified(name)
         if score and not self.has_inconclusive:
             curve = score.curve(self.truth, self.sample)
             if self.costs is not None:
@@ -124,6 +131,17 @@ class TwoClassCases(_Cases):
         tables = {each: part.table_of(part.flagged(name, each)) for each, part in parts.items()}
         at = (score.threshold, score.direction) if score else (None, None)
         return TableWithInconclusive(tables[policy], tables, self.table_of(unclear), *at)
+
+    def partly_verified(self, name: str) -> PartlyVerified:
+        cell = cell_of(self.truth, self.flagged(name))
+        if self.verified is not None:
+            cell = cell + np.uint8(4) * ~self.verified
+        counts = np.bincount(cell, None if self.sample.single else self.sample.count, 8)
+        verified, others = counts.astype(np.int64).reshape(2, 4)
+        unverified = Calls(*others.reshape(2, 2).sum(axis=1).tolist())
+        score = self.scores.get(name)
+        at = (score.threshold, score.direction) if score else (None, None)
+        return PartlyVerified(table_of_counts(*verified), unverified, *at)
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         calls = self.flagged(a), self.flagged(b)

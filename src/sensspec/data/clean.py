@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.data.rows import CellError, Coded, Rows
-from sensspec.data.uneven_loss import uneven_loss
+from sensspec.data.uneven_loss import uneven_loss, verification_advice
 from sensspec.errors import InputError, Notice, option
 from sensspec.kernels.counting import Mask, count_combinations
 from sensspec.options import Missing
@@ -120,6 +120,7 @@ def usable(
                 how = f" with {option('where', column.name + '!=')}"
             fault = f"has no value in {int(counts[absent].sum()):,} of {int(counts.sum()):,} rows"
             fix = f". Fill them in, or leave them out{how}."
+            fix += "" if missing is None else verification_advice(rows, column)
             raise CellError(f"{column.title} {fault}", column, None, fix)
         kept = ~absent if kept is None else kept & ~absent
     return weighty, kept

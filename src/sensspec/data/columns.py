@@ -67,6 +67,7 @@ class Column(NamedTuple):
     free:   it may hold any number of labels, of which those that no one named are set aside.
     period: its groups are these periods of its dates; or with `cuts`, bands of its numbers.
     of_label: which it belongs to, where each case has several true labels.
+    partial: a truth that only the verified rows have.
     """
 
     name: str
@@ -81,12 +82,15 @@ class Column(NamedTuple):
     period: Unit | None = None
     cuts: tuple[float, ...] = ()
     of_label: Label | None = None
+    partial: bool = False
 
     @property
     def traits(self) -> _Traits:
         traits = _TRAITS[self.role]
         if self.levels:
             return traits._replace(holds="text")
+        if self.partial:
+            return traits._replace(may_lack=True)
         return traits._replace(most=sys.maxsize) if self.free else traits
 
     @property

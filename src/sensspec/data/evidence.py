@@ -27,6 +27,7 @@ class Input:
     Of the `rows` read, some are `dropped` for a missing value, some have `zero_weight` (or
     frequency), some are `excluded` by a condition, and the rest are `used`. Those stand for so
     many `cases`, in so many `clusters`. The IDs that a join left `unmatched` are among the dropped.
+    So many of the cases are `unverified`: they count, though their truth is not known.
     """
 
     rows: int
@@ -41,6 +42,7 @@ class Input:
     resolution: float | None = None
     excluded: int = 0
     unmatched: int = 0
+    unverified: int = 0
 
 
 @dataclass(frozen=True)

@@ -176,12 +176,15 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
 def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any]) -> Rows:
     """A column comes from each source that has it; but a model's output, from its own if it can."""
     truths = {fold_name(each.column.name) for each in request.with_role("truth")}
+    partly_verified = sources.options.verified is not None
     in_truth = sources.has(sources.truth)
     in_model = {name: sources.has(data) for name, data in models.items()}
 
     def from_truth(column: Column) -> bool:
         if column.role in ("truth", "id"):
             return True
+        if partly_verified:  # the truth's source has nothing to say of the other cases
+            return False
         if column.role == "column":
             return in_truth(column) and not in_model[""](column)
         if not column.traits.is_judged:
@@ -192,7 +195,7 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
     def from_model(name: str, column: Column) -> bool:
         if column.traits.is_judged:
             return column.model == name and not from_truth(column)
-        is_here = in_model[name](column) or not in_truth(column)
+        is_here = in_model[name](column) or partly_verified or not in_truth(column)
         return column.role == "id" or (is_here and column.role != "truth")
 
     own = {_title(sources.truth, "the truth"): (sources.truth, request.part(from_truth))}
@@ -203,7 +206,8 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
     if any(os.path.realpath(x) in truth_paths for data in models.values() for x in paths_in(data)):
         check_roles_apart({column: fold_name(column.name) for column in request.columns})
     sides = {title: sources.read(data, part) for title, (data, part) in own.items()}
-    return joined(sides, sources.options.missing, gated=sources.baseline is not None)
+    gated = sources.baseline is not None
+    return joined(sides, sources.options.missing, gated=gated, partly_verified=partly_verified)
 
 
 def _title(data: Any, otherwise: str) -> str:

@@ -11,6 +11,7 @@ from sensspec.data.clean import rows_dropped, usable
 from sensspec.data.columns import Column
 from sensspec.data.ids import check_once_each, comparable, examples, some_ids
 from sensspec.data.rows import Coded, Rows
+from sensspec.data.uneven_loss import verification_advice
 from sensspec.errors import InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
@@ -19,12 +20,18 @@ from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 
 
-def joined(sides: Mapping[str, Rows], missing: Missing, *, gated: bool = False) -> Rows:
+def joined(
+    sides: Mapping[str, Rows],
+    missing: Missing,
+    *,
+    gated: bool = False,
+    partly_verified: bool = False,
+) -> Rows:
     """A row for each ID, with the columns of all the `sides`; the truth's comes first.
 
     An ID that some side lacks is an error, or with `missing="drop"` a row with missing values. If
     that side excluded the ID by a condition, the others exclude it too. Data that is `gated` by a
-    baseline must answer every case.
+    baseline must answer every case. If it is `partly_verified`, the truth's side may lack any.
     """
     known = [_Side(name, rows, missing) for name, rows in sides.items()]
     _make_comparable(known)
@@ -49,9 +56,18 @@ def joined(sides: Mapping[str, Rows], missing: Missing, *, gated: bool = False) 
     aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
     if not eligible.all():
         ids, index = ids[eligible], index[:, eligible]
-    partial = np.asarray((index < 0).any(axis=0))
+    required = slice(1 if partly_verified else 0, None)
+    partial = np.asarray((index[required] < 0).any(axis=0))
     if missing != "drop" and partial.any():
-        raise _unmatched(known, ids, index, may_drop=not (gated and (index[1:] < 0).any()))
+        may_drop = not (gated and (index[1:] < 0).any())
+        error = _unmatched(known[required], ids, index[required], may_drop=may_drop)
+        if not gated and len(known) == 2 and index[1].min() >= 0:
+            both = _beside(
+                known[0].rows.take(index[0]), known[1].rows.take(index[1]), ids, ~partial
+            )
+            advice = (verification_advice(both, column) for column in both.coded)
+            error = InputError(f"{error}{''.join(advice)}")
+        raise error
     rows = known[0].rows.take(index[0])
     for side, own in zip(known[1:], index[1:], strict=True):
         rows = _beside(rows, side.rows.take(own), ids, ~partial)
@@ -63,7 +79,7 @@ def joined(sides: Mapping[str, Rows], missing: Missing, *, gated: bool = False) 
     distinct = np.count_nonzero(positions_among(aside, aside) == np.arange(len(aside)))
     warnings = rows.warnings
     if partial.any():
-        message = f"Left out: {_lacking(known, ids, index)}."
+        message = f"Left out: {_lacking(known[required], ids, index[required])}."
         warnings += (Notice("ids_unmatched", message),)
     return replace(
         rows,

@@ -28,7 +28,7 @@ from sensspec.data.rows import CellError, Rows
 from sensspec.data.several_labels import labels_of, of_label
 from sensspec.data.vocabulary import Sides, Vocabulary
 from sensspec.errors import InputError, Notice, about_each, counted, listed, option, quoted
-from sensspec.kernels.counting import Codes, has_code
+from sensspec.kernels.counting import Codes, Mask, has_code
 from sensspec.options import Missing
 from sensspec.values.labels import Label
 
@@ -180,9 +180,16 @@ class _Labeller:
             has_inconclusive=naming.has_inconclusive,
             uncounted=(TN,) if naming.background else (),
             costs=costs_of(self.cleaned, self.request, truth),
+            verified=self._verified(truths[0]),
             **self.design,
         )
         return cases, earlier
+
+    def _verified(self, truth: Column) -> Mask | None:
+        """None if every case is."""
+        codes, values = self.cleaned.coded[truth]
+        known = has_code(codes, [x is not None for x in values]) if truth.partial else None
+        return None if known is None or known.all() else known
 
     def _recoded(self, role: Role, to: Mapping[Label, int]) -> Iterator[Codes]:
         for _, column, _, _ in self.request.with_role(role):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
+from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.count_rows import read_counts
@@ -12,9 +13,10 @@ from sensspec.data.gather import gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each
 from sensspec.data.readers.read import explaining, nowhere
 from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
-from sensspec.data.request import BASELINE, Request, request_of
+from sensspec.data.request import BASELINE, LabelColumns, Request, request_of
 from sensspec.data.rows import Rows, locating
 from sensspec.data.several_labels import labels_of, settle_truths
+from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, option
 from sensspec.options import OPTIONS, Options
@@ -36,6 +38,10 @@ def load(
 
     Where models are `compared`, each of several files, or rows of counts, may be one.
     """
+    if options.sensitivity is not None or options.specificity is not None:
+        return _load_known_rates(options)
+    if options.verified is not None:
+        return _load_partly_verified(options)
     if options.counts is not None and not are_typed(options.counts):
         return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
@@ -48,6 +54,53 @@ def load(
     if options.baseline is not None:
         _check_baseline(options)
     return _counted(_load_rows(options, classes, compared=compared), policy)
+
+
+def _load_known_rates(options: Options) -> Evidence:
+    if others := [name for name in options.given if OPTIONS[name].of_data or name == "verified"]:
+        given = "A file or frame" if others[0] == "data" else option(others[0])
+        raise InputError(
+            f"{given} does not go with {option('sensitivity')} and {option('specificity')}, which "
+            "are published rates that stand in place of data. Drop one or the other. To aim for a "
+            f"rate, give threshold or check a floor such as {option('min_sensitivity')}."
+        )
+    return Evidence({"test": known_rates(options)}, None, Input(0, 0, 0))
+
+
+def known_rates(options: Options) -> KnownRates:
+    if options.sensitivity is None or options.specificity is None:
+        raise InputError(
+            f"Give both {option('sensitivity')} and {option('specificity')}. One alone does not "
+            "say what a result means."
+        )
+    return KnownRates(options.sensitivity, options.specificity, options.prevalence)
+
+
+def _load_partly_verified(options: Options) -> Evidence:
+    if is_counted(options):
+        raise InputError(
+            f"{option('verified')} needs the cases with no truth too, and a table has none. Give a "
+            f"row for each pair of truth and prediction, with its {option('frequency')} and with "
+            "the truth left empty where it is not known."
+        )
+    check_options(options, option("verified"))
+    settle_truths(options, allowed=True)
+    if isinstance(options.truth, LabelColumns):
+        raise InputError(f"{option('verified')} takes one {option('truth')}. Judge one at a time.")
+    evidence = _counted(_load_rows(options, "two", compared=False), "as_wrong")
+    if evidence.input.unverified == evidence.input.cases:
+        raise InputError(
+            f"None of the {evidence.input.cases:,} cases has a truth, so nothing shows how often "
+            "the predictions are right. Find out the truth of some."
+        )
+    return evidence
+
+
+def is_counted(options: Options) -> bool:
+    """Whether the cases come as counts or tables, and not as rows."""
+    if options.counts is not None or isinstance(options.truth, ConfusionMatrix):
+        return True
+    return _counted_tables(options) is not None
 
 
 def _load_rows(options: Options, classes: ClassCount, *, compared: bool) -> Evidence:
@@ -128,6 +181,7 @@ def _check_baseline(options: Options) -> None:
 def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
     cases, sides = labelled
     sample = cases.sample
+    verified = cases.verified if isinstance(cases, TwoClassCases) else None
     account = Input(
         rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.weightless,
@@ -141,6 +195,7 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         resolution=request.resolution,
         excluded=rows.excluded,
         unmatched=rows.unmatched,
+        unverified=0 if verified is None else int(sample.count[~verified].sum()),
     )
     return Evidence({}, cases, account, cleaned.warnings + sides.warnings)
 

@@ -146,7 +146,9 @@ def request_of(
     if both := [label for label in naming.named if fold(label) in map(fold, codes)]:
         raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
     conditions = conditions_of(options.where, codes, names)
-    wanted = [w._replace(column=_with_codes(w.column, codes)) for w in wanted or _wanted(options)]
+    wanted = [
+        w._replace(column=_with_codes(w.column, codes)) for w in wanted or _with_truth(options)
+    ]
     wanted = _with_groupings(wanted, names)
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
@@ -254,12 +256,16 @@ def paths_in(data: object) -> list[FilePath]:
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def _wanted(options: Options) -> list[Wanted]:
+def _with_truth(options: Options) -> list[Wanted]:
     if options.truth is None:
         raise InputError(
             f"Nothing says what is true. Give {option('truth')} with {option('prediction')} or "
             f"{option('score')}; or {option('counts')}; or {option('matrix')}."
         )
+    return columns_wanted(options)
+
+
+def columns_wanted(options: Options) -> list[Wanted]:
     scores = _named(options, "score", options.class_score or options.score)
     confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
@@ -269,9 +275,12 @@ def _wanted(options: Options) -> list[Wanted]:
     if options.where is not None and options.data is None:
         raise InputError(f"{option('where')} names columns, so it needs {option('data')}.")
     roles: tuple[Role, ...] = "truth", "prediction", "by", "cluster", "id", "frequency", "weight"
-    free = options.other_labels != "error"
+    traits: dict[Role, dict[str, Any]] = {
+        "prediction": {"free": options.other_labels != "error"},
+        "truth": {"partial": options.verified is not None},
+    }
     wanted = [
-        Wanted(name, Column(source, role, free=free and role == "prediction"), given)
+        Wanted(name, Column(source, role, **traits.get(role, {})), given)
         for role in roles
         for name, source, given in _named(options, role, getattr(options, role))
     ]

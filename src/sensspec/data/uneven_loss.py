@@ -4,6 +4,7 @@ If one class, or one kind of call, loses more of its rows than the rest, the fig
 different population. The usual cause is that only flagged cases were checked against the truth.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from sensspec.counts.curve import flagged_at
 from sensspec.data.columns import Column
 from sensspec.data.rows import Rows
-from sensspec.errors import Notice, quoted
-from sensspec.kernels.counting import Codes, Mask
+from sensspec.errors import Notice, option, quoted
+from sensspec.kernels.counting import Codes, Mask, codes_in_use
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.rounding import percent
 
@@ -58,8 +59,25 @@ def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice,
         kept = loss.cases - loss.dropped, loss.cases
         rest_kept = loss.rest_cases - loss.rest_dropped, loss.rest_cases
         if fisher_p(*kept, *rest_kept, lower_tail=True) < _RISK / tests:
-            return (_notice(loss),)
+            advice = (verification_advice(rows, column) for column in rows.coded)
+            return (_notice(loss, "".join(advice)),)
     return ()
+
+
+def verification_advice(rows: Rows, column: Column) -> str:
+    """A sentence on `verified`, if this is a truth with gaps that it could allow for."""
+    if column.role != "truth" or column.partial or column.of_label is not None:
+        return ""
+    roles = Counter(each.role for each in (*rows.coded, *rows.numbers))
+    barred = roles.keys() & {"weight", "cluster", "label_confidence", "cost"}
+    codes, values = rows.coded[column]
+    used = {values[code] for code in codes_in_use(codes, len(values))}
+    if barred or roles["truth"] + roles["score"] > 2 or None not in used or len(used) == 1:
+        return ""
+    return (
+        " If the truth was found out only for some cases, picked by chance or by the prediction, "
+        f"report and check correct for that with {option('verified', 'at-random')}."
+    )
 
 
 def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float]]:
@@ -95,14 +113,14 @@ def _sides(column: Column, cut: float) -> list[str]:
     return [f"whose {quoted(column.name)} is {side} {cut:g}" for side in sides]
 
 
-def _notice(loss: _Loss) -> Notice:
+def _notice(loss: _Loss, advice: str) -> Notice:
     own, rest = percent(loss.dropped / loss.cases), percent(loss.rest_dropped / loss.rest_cases)
     return Notice(
         "uneven_loss",
         f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.kind}, but "
         f"{loss.rest_dropped:,} of the {loss.rest_cases:,} others. The cases that are left are "
         "then no fair sample, and the intervals do not allow for that. Find out why the values "
-        "are missing before you use these figures.",
+        f"are missing before you use these figures.{advice}",
         f"These figures may be far off: {own} of the cases {loss.kind} were dropped for a missing "
         f"value, against {rest} of the others.",
     )

@@ -40,7 +40,7 @@ class Vocabulary:
         self._index()
         if naming.merge:
             names = {self.matched(old): self.matched(new) for old, new in naming.merge.items()}
-            self._require("merge", names)
+            self._require("merge", names if self._has_truth else ())
             for values in self.values.values():
                 values[:] = [None if old is None else names.get(old, old) for old in values]
             self._index()
@@ -57,6 +57,11 @@ class Vocabulary:
         # A flag is always text, so it must be able to name a number in typed data.
         loose = (label for label in self._all if self._loose or not isinstance(label, str))
         self._folded = {fold(label): label for label in loose}
+
+    @property
+    def _has_truth(self) -> bool:
+        """Rows with none need not hold the labels that are named for it."""
+        return bool(next(iter(self.found.values())))
 
     def matched(self, given: Label) -> Label:
         """The label in the data that the user means, or else what they typed."""
@@ -154,7 +159,7 @@ class Vocabulary:
         if self.conventional and positive == [1]:
             negative = [*negative, 0, -1]
         explained = [c for c in others if c not in anchored and set(others[c]) <= set(negative)]
-        if naming.one_vs_rest or not explained:
+        if self._has_truth and (naming.one_vs_rest or not explained):
             self._require("positive", positive)
         for column in others:
             self._check_negatives(column, others, anchored, negative)
@@ -246,6 +251,7 @@ class Vocabulary:
             f"{column.title} has the labels "
             f"{listed(f'{quoted(x)} ({n:,})' for x, n in self.found[column].most_common())}."
             for column in columns or self.found
+            if self.found[column]
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from sensspec.counts.models import ManyLabels, Model, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Table
 from sensspec.inference.terms import Limit, range_of
 from sensspec.measures.average_differences import (
@@ -145,6 +146,8 @@ def has_drawn_bounds(measure: TableMeasure, prevalence: float | None) -> bool:
 def _of_table(
     measure: TableMeasure, table: Table, settings: Settings, prevalence: float | None
 ) -> Estimate:
+    if isinstance(table, PartlyVerified):
+        return measure.estimate(table, settings, prevalence)
     usual = partial(cautious_estimate, measure, table, settings, prevalence)
     if not has_drawn_bounds(measure, prevalence) or measure.name == "prevalence":
         return usual()

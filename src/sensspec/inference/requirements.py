@@ -12,12 +12,14 @@ from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyClasses, ManyLabels, Model, WithCurve, WithMatrix, WithTable
 from sensspec.counts.pairs import MatrixPair, TablePair
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
 from sensspec.inference.bounds import FEW_CASES as FEW_CASES
 from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import ACCURACY, AUC
+from sensspec.measures.corrected import cells_of, corrected_limits
 from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.differences import paired_hits
 from sensspec.measures.measure import TableMeasure
@@ -35,7 +37,7 @@ from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
-Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights"]
+Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights", "verification"]
 # The bounds at a level that so many times the data would give, if it were all like this.
 Scaled: TypeAlias = Callable[[float, float], Estimate]
 
@@ -55,7 +57,7 @@ class Requirement:
     an inconclusive verdict, if the rates stay as they are. Under clusters they must come as whole
     clusters, `clusters_needed` in all. `limited_by` is `few_clusters` or `extreme_weights` where
     that, and not the number of cases, is what prevents a verdict, or would if chance were allowed
-    for.
+    for. It is `verification` where the verified cases cannot stand for the rest.
     """
 
     measure: str
@@ -125,6 +127,8 @@ class Judge:
 
     def hold(self, model: Model, limit: Limit) -> Requirement:
         measure, there = limit.measure, self.terms.prevalence
+        if isinstance(model, PartlyVerified):
+            return self._hold_corrected(model, limit)
         found = self._bounds(partial(bounds, limit, model, there), limit)
         judged = partial(self.judged, limit, Basis.of(limit, model, there))
         if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
@@ -143,6 +147,27 @@ class Judge:
         if has_drawn_bounds(measure, there) and table.sample.plain:
             return judged(found, self._redrawn(measure, table, found))
         return judged(found, by_root_law(found))
+
+    def _hold_corrected(self, table: PartlyVerified, limit: Limit) -> Requirement:
+        """A measure that is unknown for want of verified cases is no failure."""
+        measure, there = limit.measure, self.terms.prevalence
+        assert isinstance(measure, TableMeasure)
+        formula = measure.at(there)
+        found = self._bounds(partial(bounds, limit, table, there), limit)
+        if found.denominator and (plain := table.plain_for(formula.hits, formula.within)):
+            return self.hold(plain, limit)
+
+        def scaled(times: float, level: float) -> Estimate:
+            settings = replace(self.terms.settings, level=level)
+            return Estimate(
+                found.value, *corrected_limits(formula, cells_of(table) * times, settings)
+            )
+
+        law = by_root_law(found) if self.places > _MOST_PLACES_REDRAWN else scaled
+        judged = self.judged(limit, Basis.of_table(table), found, law)
+        if math.isnan(found.value) and any(table.unverified):
+            return replace(judged, verdict="inconclusive", limited_by="verification")
+        return judged
 
     def _of_share(self, rate: TableMeasure, table: Table, found: Estimate) -> tuple[Scaled, Scaled]:
         """How a proportion's bounds close in, and how they would without clusters."""

@@ -82,7 +82,7 @@ def measures_to_show(
         if measure.name not in known:
             fix = _fix(measure, model, known)
             raise InputError(f"{option('show')} holds {quoted(name)}, which {fix}.")
-        found.append(measure)
+        found.append(terms.named(measure))
     return tuple(dict.fromkeys(found))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable, class_sizes
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Table, among
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
@@ -205,6 +206,10 @@ class Auc(Member):
 def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
     if measure is AUC and isinstance(model, WithCurve):
         return Auc(model.curve, estimate)
+    if isinstance(model, PartlyVerified) and isinstance(measure, TableMeasure):
+        plain = model.plain_for(measure.hits, measure.within)
+        if plain is not None or not measure.powers:
+            return Rate(measure, plain, estimate) if plain else Skewed(measure, model, estimate)
     if isinstance(measure, CaseCost):
         return Skewed(measure, model, estimate)
     if isinstance(measure, TableMeasure) and measure.within:

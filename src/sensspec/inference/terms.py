@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from sensspec.counts.models import ManyClasses, ManyLabels, Model, TwoClasses, WithTable
 from sensspec.errors import InputError, option, quoted
+from sensspec.measures.agreement import as_agreement
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.case_costs import case_cost
 from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, RATES, measure_named
@@ -101,6 +102,7 @@ class Terms:
     prevalence: float | None = None
     cost: TableMeasure | None = None
     limits: tuple[Limit, ...] = ()
+    agreement: bool = False
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -121,9 +123,14 @@ class Terms:
                 limits.append(Limit(share, getattr(options, name), side == "min", in_cases))
         rules = [options.require] if isinstance(options.require, str) else options.require
         limits += map(Limit.typed, rules or ())
-        terms = cls(settings, options.prevalence, _cost(options), tuple(limits))
+        named = _as_named(limits, options)
+        terms = cls(settings, options.prevalence, _cost(options), tuple(named), options.agreement)
         terms.check_capacity(option("prevalence"), options.prevalence is not None)
         return terms
+
+    def named(self, measure: Measure) -> Measure:
+        """A measure in the words that these terms give it."""
+        return as_agreement(measure) if self.agreement else measure
 
     @property
     def of_curves(self) -> list[CurveMeasure]:
@@ -179,6 +186,19 @@ class Terms:
                 f"up. Name them with {option('positive')} if so, or else {option('negative')}."
             )
 
+    def check_suits_agreement(self, model: Model) -> None:
+        if not self.agreement or isinstance(model, WithTable):
+            return
+        flag = option("agreement", True)
+        if isinstance(model, ManyClasses):
+            raise InputError(
+                f"{flag} is for one positive label. Give one {option('truth')}, and "
+                f"{option('positive')} with {option('one_vs_rest', True)}."
+            )
+        raise InputError(
+            f"{flag} compares calls, and there are only scores. Give {option('threshold')}."
+        )
+
     def check_suits_classes(self) -> None:
         if self.prevalence is not None or self.cost is not None:
             name = "cost_fn" if self.prevalence is None else "prevalence"
@@ -224,7 +244,13 @@ def margins_of(options: Options) -> list[Limit]:
 
 def gaps_of(options: Options) -> list[Limit]:
     """Limits on the difference between any two groups."""
-    return _limits_on_differences("max_gap", options.max_gap)
+    return _as_named(_limits_on_differences("max_gap", options.max_gap), options)
+
+
+def _as_named(limits: list[Limit], options: Options) -> list[Limit]:
+    if not options.agreement:
+        return limits
+    return [replace(each, measure=as_agreement(each.measure)) for each in limits]
 
 
 def _limits_on_differences(name: str, amounts: Mapping[str, float] | None) -> list[Limit]:

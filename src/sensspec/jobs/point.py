@@ -16,6 +16,7 @@ from sensspec.counts.models import (
     direction_of,
     threshold_of,
 )
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.inference.terms import Terms
 from sensspec.jobs.plain import keys_of, plain
 from sensspec.measures.catalogue import Estimates
@@ -63,12 +64,15 @@ class Point:
 
     @cached_property
     def counts(self) -> TwoByTwo | Any:
-        """The 2x2 table; None for scores with no threshold, and for several classes."""
-        return public_table(self._model.table) if isinstance(self._model, WithTable) else None
+        """The 2x2 table of the cases that have a truth; None where there is no such table."""
+        model = self._model
+        if isinstance(model, KnownRates) or not isinstance(model, WithTable):
+            return None
+        return public_table(model.verified if isinstance(model, PartlyVerified) else model.table)
 
     @cached_property
     def measures(self) -> Estimates:
-        """Every measure, by name or as an attribute. They describe the sample as it is."""
+        """Every measure, by name or as an attribute. They describe all the cases as they are."""
         return Estimates(self._measures())
 
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:

@@ -118,6 +118,7 @@ def exit_status(result: Result) -> int:
 
 
 def paths_read(options: Options) -> tuple[Path, ...]:
-    sources = options.data, options.matrix, options.baseline, options.truth_data, options.counts
+    sources = [options.data, options.matrix, options.baseline, options.truth_data, options.counts]
+    sources.append(options.population)
     paths = ("/dev/stdin" if p == "-" else p for source in sources for p in paths_in(source))
     return tuple(Path(path).absolute() for path in paths)

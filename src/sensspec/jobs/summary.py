@@ -21,6 +21,7 @@ from sensspec.counts.models import (
     against_rest,
     at_threshold,
 )
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.jobs.point import ChosenPoint, Point
 from sensspec.measures.averages import AVERAGES, average
 from sensspec.measures.catalogue import MEASURES, OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
@@ -111,6 +112,22 @@ class Summary(Point):
         return {"positives": unclear.sensitivity, "negatives": unclear.fpr}
 
     @cached_property
+    def unverified(self) -> Mapping[str, int] | Any:
+        """Where only some cases were verified: how many others were `flagged` and `cleared`."""
+        model = self._model
+        return model.unverified._asdict() if isinstance(model, PartlyVerified) else None
+
+    @cached_property
+    def uncorrected(self) -> Estimates | Any:
+        """Where only some cases were verified: the measures of those alone."""
+        model = self._model
+        return (
+            Point(model.verified, self._terms).measures
+            if isinstance(model, PartlyVerified)
+            else None
+        )
+
+    @cached_property
     def matrix(self) -> ConfusionMatrix | Any:
         """The confusion matrix, for predictions of several classes."""
         model = self._model
@@ -157,6 +174,9 @@ class Summary(Point):
         for policy, each in (self.inconclusive or {}).items():
             yield from estimate_rows(each.measures, f"{{}}_inconclusive_{policy}", **place)
         yield from estimate_rows(self.inconclusive_shares or {}, "inconclusive_{}", **place)
+        yield from estimate_rows(
+            self.uncorrected or {}, "{}_uncorrected", threshold=self.threshold, **place
+        )
         for label, each in (self.classes or {}).items():
             yield from each._rows(label=label, **place)
         for kind, estimates in (self.averages or {}).items():

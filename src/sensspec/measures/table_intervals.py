@@ -6,8 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.counts.table import NEGATIVES, NOT_COUNTED, POSITIVES, Cells, Table, among
 from sensspec.kernels.counting import Codes
+from sensspec.measures.corrected import corrected_estimate, known_estimate
 from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of_class
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
@@ -25,6 +27,10 @@ def table_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None = None
 ) -> Estimate:
     level, there = settings.level, formula.at(prevalence)
+    if isinstance(table, KnownRates):
+        return known_estimate(formula, table, prevalence)
+    if isinstance(table, PartlyVerified):
+        return _partly_verified(formula, table, settings, prevalence)
     if there.needs(table.uncounted):
         return Estimate(math.nan, level=level, note=NOT_COUNTED[table.uncounted])
     if there.within and table.sample.plain:
@@ -57,6 +63,19 @@ def table_estimate(
     limits = central_range(usual, level) if table.sample.plain else wide_range(usual, value, level)
     found = Estimate(value, *stretched(limits, value), level, drawn_by(table.sample))
     return widened_by_draws(found, others) if needs_unseen(table.sample, settings) else found
+
+
+def _partly_verified(
+    formula: Formula, table: PartlyVerified, settings: Settings, prevalence: float | None
+) -> Estimate:
+    there = formula.at(prevalence)
+    if plain := table.plain_for(there.hits, there.within):
+        found = table_estimate(there, plain, settings)
+        if not (math.isnan(found.value) and table.unchecked_calls):
+            return found
+    if prevalence is not None and formula.hits == POSITIVES:
+        return Estimate(prevalence, level=settings.level, note="it was given")
+    return corrected_estimate(formula, table, settings, prevalence)
 
 
 def needs_unseen(sample: Sample, settings: Settings) -> bool:

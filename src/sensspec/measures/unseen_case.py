@@ -146,4 +146,4 @@ def with_unseen(found: Estimate, *limits: float) -> Estimate:
 
 
 def is_drawn(found: Estimate) -> bool:
-    return str(found.method).startswith(("dirichlet", "bayesian-bootstrap"))
+    return str(found.method).startswith(("dirichlet", "bayesian-bootstrap", "begg-greenes"))

@@ -8,6 +8,11 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
         "Each column is a true class and each row a prediction, so the diagonal holds the right "
         "calls. The darker a cell, the larger its share of that true class.",
     ),
+    model.AgreementChart: (
+        "Agreement",
+        "Each column is a result of the comparator and each row one of the test, so the diagonal "
+        "holds the cases on which they agree. Where they differ, either may be right.",
+    ),
     model.RocChart: (
         "ROC curve",
         "Each threshold trades sensitivity against specificity. The top left corner is a perfect "

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from sensspec.counts.curve import Curve
+from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.settings import Settings
@@ -40,7 +41,7 @@ def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
         "start": start,
         "prevalence": explorer.prevalence or observed,
         "direction": source.direction if isinstance(source, Curve) else None,
-        "level": given_percent(settings.level),
+        "level": None if isinstance(source, KnownRates) else given_percent(settings.level),
         "weighted": sample.weighted,
     }
 

@@ -48,6 +48,10 @@ class MatrixChart:
     table: Table | Matrix
 
 
+class AgreementChart(MatrixChart):
+    """The table of a test against a comparator, of which neither is known to be right."""
+
+
 @dataclass(frozen=True)
 class Mark:
     """A threshold to point out on the curve called `curve`."""
@@ -111,12 +115,14 @@ class ForestChart:
     """A panel for each measure, and in it an interval for each named row.
 
     A row has one estimate, or `None`, for each panel. `limits` draws a line in the panels it names.
+    A panel is in percent if an estimate in it has counts, or if all `are_shares`.
     """
 
     panels: Sequence[str]
     rows: Sequence[tuple[str, Sequence[Estimate | None]]]
     limits: Mapping[str, float] = field(default_factory=dict)
     left_out: int = 0
+    are_shares: bool = False
 
 
 @dataclass(frozen=True)

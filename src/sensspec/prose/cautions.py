@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,18 +18,24 @@ from sensspec.counts.models import (
     WithTable,
     class_sizes,
 )
+from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import Table
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.errors import Notice, about_each, counted, listed, option, quoted
 from sensspec.inference.requirements import FEW_CASES
 from sensspec.kernels.counting import Codes
+from sensspec.measures.agreement import AGREEMENTS
+from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.curve_intervals import auc_as_grouped
+from sensspec.measures.measure import Measure
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.settings import Settings
 from sensspec.stats.footing import FEW_CLUSTERS, FEWEST_TO_PASS, Footing, are_uneven
 from sensspec.stats.rounding import number, percent
 from sensspec.stats.sample import Sample
+
+_Names: TypeAlias = Mapping[str, Measure]
 
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
 _UNSEEN_IN_AUC = 1e-4
@@ -36,18 +43,21 @@ _LARGE_SHARE, _LARGE_COST = 0.05, 5  # of a class's total cost, and in times its
 _TOO_NARROW = "The intervals can be too narrow, and no model passes a check of that class's rate."
 
 
-def cautions(evidence: Evidence) -> tuple[Notice, ...]:
+def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ...]:
     """What reading the data turned up, then what each model's tables show."""
     found = list(evidence.warnings)
     first = next(iter(evidence.models.values()))
     if isinstance(first, ManyLabels):
         return (*found, *_about_labels(first))
+    if isinstance(first, KnownRates):
+        return ()
     if design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
     if isinstance(evidence.cases, TwoClassCases):
         found += _about_costs(evidence.cases)
     for name, model in evidence.models.items():
-        found += [w.about(name) if len(evidence.models) > 1 else w for w in _about_model(model)]
+        own = _about_model(model, AGREEMENTS if agreement else OF_TABLE)
+        found += [w.about(name) if len(evidence.models) > 1 else w for w in own]
         found += few_cases({"": model})
     return tuple(dict.fromkeys(found))
 
@@ -143,9 +153,9 @@ def _about_clusters(footing: Footing, in_all: int) -> Notice:
     )
 
 
-def _about_model(model: Model) -> Iterator[Notice]:
+def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
     if isinstance(model, WithTable) and not model.table.uncounted:
-        yield from _about_table(model.table)
+        yield from _about_table(model.table, names)
     if isinstance(model, WithMatrix) and not model.matrix.classes.background:
         yield from _about_matrix(model.matrix)
     if isinstance(model, WithCurve):
@@ -155,21 +165,21 @@ def _about_model(model: Model) -> Iterator[Notice]:
             yield from (each.about(str(label)) for each in _about_curve(curve))
 
 
-def about_constant_calls(table: Table) -> Iterator[Notice]:
+def about_constant_calls(table: Table, names: _Names = OF_TABLE) -> Iterator[Notice]:
     tp, fp, fn, tn = table.masses
     if (tp + fp == 0) != (fn + tn == 0):
-        side, rate = ("positive", "Sensitivity") if fn + tn == 0 else ("negative", "Specificity")
+        side, rate = ("positive", "sensitivity") if fn + tn == 0 else ("negative", "specificity")
         yield Notice(
             "constant_prediction",
-            f"Every case is called {side}. {rate} is then perfect, and tells nothing.",
+            f"Every case is called {side}. {names[rate].title} is then perfect, and tells nothing.",
         )
 
 
-def _about_table(table: Table) -> Iterator[Notice]:
-    yield from about_constant_calls(table)
+def _about_table(table: Table, names: _Names) -> Iterator[Notice]:
+    yield from about_constant_calls(table, names)
     tp, fp, fn, tn = table.masses
     if tp + fn and fp + tn:
-        yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn)
+        yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn, names)
 
 
 def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
@@ -181,12 +191,15 @@ def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
         yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum())
 
 
-def _about_accuracy(right: float, largest: float, total: float) -> Iterator[Notice]:
+def _about_accuracy(
+    right: float, largest: float, total: float, names: _Names = OF_TABLE
+) -> Iterator[Notice]:
     if right <= largest * (1 + 1e-12):
         yield Notice(
             "accuracy_misleads",
-            f"Accuracy is {percent(right / total)}, but always naming the largest class would "
-            f"give {percent(largest / total)}. Go by sensitivity and specificity.",
+            f"{names['accuracy'].title} is {percent(right / total)}, but always naming the largest "
+            f"class would give {percent(largest / total)}. Go by {names['sensitivity'].in_prose} "
+            f"and {names['specificity'].in_prose}.",
         )
 
 

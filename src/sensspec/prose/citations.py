@@ -19,6 +19,8 @@ _PHRASES = {
         "the bounds on sensitivity and specificity, combined by MOVER (Zou and Donner 2008) and "
         "passed through Bayes' rule"
     ),
+    "lang-reiczigel": "the interval of Lang and Reiczigel (2014)",
+    "rogan-gladen-wilson": "Wilson's limits of the flagged share, corrected in the same way",
     "dirichlet": "quantiles of seeded draws from the Dirichlet posterior of the counts",
     "bayesian-bootstrap": "quantiles of a seeded Bayesian bootstrap (Rubin 1981)",
     "bootstrap": "the percentile bootstrap, stratified by class",
@@ -79,6 +81,11 @@ for _name, _variance in (
     _PHRASES[f"{_name}-logit"] = f"{_variance} on the logit scale"
     _PHRASES[f"{_name}-logit-newcombe"] = (
         f"{_variance} on the logit scale, widened to {_PHRASES['newcombe']}"
+    )
+for _name, _limits in (("mid-p", "mid-p"), ("jeffreys", "Jeffreys'"), ("exact", "exact")):
+    _PHRASES[f"begg-greenes-{_name}"] = (
+        "quantiles of seeded draws of the flagged share and of the share positive in each call, "
+        f"from the distributions that give {_limits} binomial limits (a method of sensspec's own)"
     )
 
 UNSEEN = (

@@ -17,7 +17,11 @@ def write_prevalence(writer: Writer, table: Table) -> None:
     writer.heading(f"At a prevalence of {given_percent(share)}")
     there = {m.name: m.estimate(table, terms.settings, share) for m in terms.at_prevalence}
     writer.measures(terms.at_prevalence, there, "{} at the given prevalence")
-    rates = [rate.estimate(table, terms.settings) for rate in RATES]
+    write_people(writer, table, share)
+
+
+def write_people(writer: Writer, table: Table, share: float) -> None:
+    rates = [rate.estimate(table, writer.terms.settings) for rate in RATES]
     sensitivity, specificity = (rate.value for rate in rates)
     if math.isnan(sensitivity + specificity):
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import CELL_NAMES, NOT_COUNTED, TN, Table
 from sensspec.data.evidence import Input
 from sensspec.errors import Notice, counted, listed, quoted
@@ -25,6 +26,10 @@ _LAG_METHOD = (
     "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
     "a rate by Fisher's exact test, and any other measure from the limits of the intervals (a "
     "method of sensspec's own)."
+)
+_AGREEMENT = (
+    "The comparator is not a reference standard, so results are given as positive and negative "
+    "percent agreement (FDA 2007)."
 )
 
 
@@ -95,20 +100,30 @@ class Writer:
 
     def rates(self, estimates: Estimates) -> str:
         """Sensitivity and specificity, which are never given apart."""
-        said = {m: f"{m.in_prose} is {self.cell(m, estimates[m.name])}" for m in RATES}
-        if (why := estimates.specificity.note) == NOT_COUNTED[TN,]:
+        named = {rate: self.terms.named(rate) for rate in RATES}
+        said = {m: f"{x.in_prose} is {self.cell(x, estimates[m.name])}" for m, x in named.items()}
+        if (why := estimates.specificity.note) == NOT_COUNTED[TN,] and not self.terms.agreement:
             ppv = self.cell(PPV, estimates.ppv)
             return f"{said[SENSITIVITY]} and PPV is {ppv}; {said[SPECIFICITY]}, as {why}"
         return " and ".join(said.values())
 
-    def data(self, positives: int | None = None, direction: Direction | None = None) -> None:
-        """Say what was counted, and all that was not guessed."""
+    def data(
+        self,
+        positives: int | None = None,
+        direction: Direction | None = None,
+        cases: str | None = None,
+    ) -> None:
+        """Say what was counted, in the words of `cases` if given, and all that was not guessed."""
         account = self.input
         size = counted(account.cases, "case")
         if account.clusters:
             size += f" in {counted(account.clusters, 'cluster')}"
-        if positives is not None:
-            size += f", {positives:,} positive ({percent(positives / account.cases)})"
+        if account.unverified:
+            verified = account.cases - account.unverified
+            size += f", {verified:,} verified ({percent(verified / account.cases)})"
+        elif positives is not None:
+            by = " by the comparator" if self.terms.agreement else ""
+            size += f", {positives:,} positive{by} ({percent(positives / account.cases)})"
         sides = [
             f"{side} is {listed(map(quoted, labels), most=5, last='or')}"
             for side, labels in (("Positive", account.positive), ("negative", account.negative))
@@ -117,7 +132,7 @@ class Writer:
         weightless = f"Left out: {counted(account.zero_weight, 'row')} of weight or frequency 0."
         excluded = f"Excluded as not eligible: {account.excluded:,} of {account.rows:,} rows."
         self.say(
-            f"{size}.",
+            f"{cases or size}.",
             f"{'; '.join(sides)}." if sides else None,
             f"{direction.capitalize()} scores mean positive." if direction else None,
             "Measures are weighted; counts are not." if account.weighted else None,
@@ -126,25 +141,47 @@ class Writer:
             excluded if account.excluded else None,
         )
 
+    @property
+    def truths(self) -> list[str]:
+        """The heads of the two columns of a table."""
+        lead = "Comparator" if self.terms.agreement else "Truly"
+        return [f"{lead} positive", f"{lead} negative"]
+
     def counts(self, table: Table) -> None:
+        names = ["" if self.terms.agreement else f"  {name.upper()}" for name in CELL_NAMES]
         tp, fp, fn, tn = (
-            "not counted" if cell in table.uncounted else f"{table.counts[cell]:,}  {name.upper()}"
-            for cell, name in enumerate(CELL_NAMES)
+            "not counted" if cell in table.uncounted else f"{table.counts[cell]:,}{name}"
+            for cell, name in enumerate(names)
         )
-        rows = ("Predicted positive", tp, fp), ("Predicted negative", fn, tn)
-        self.grid(("", "Truly positive", "Truly negative"), rows, "lr")
+        rows = [["", *self.truths], ["Predicted positive", tp, fp], ["Predicted negative", fn, tn]]
+        if isinstance(table, PartlyVerified):
+            others = "Not verified", *(f"{count:,}" for count in table.unverified)
+            rows = [[*row, other] for row, other in zip(rows, others, strict=True)]
+        self.grid(rows[0], rows[1:], "lr")
 
     def measures(
-        self, measures: Iterable[Measure], estimates: Mapping[str, Estimate], what: str = "{}"
+        self,
+        measures: Iterable[Measure],
+        estimates: Mapping[str, Estimate],
+        what: str = "{}",
+        uncorrected: Mapping[str, Estimate] | None = None,
     ) -> None:
-        rows = []
+        rows: list[tuple[str, ...]] = []
         for measure in measures:
             found = estimates[measure.name]
             title = measure.title + (f" ({measure.also_called})" if measure.also_called else "")
             value = figure(measure, found.value, more_digits(measure, found))
             limits = self.interval(measure, found, what)
-            rows.append((title, value, limits, self._meaning(measure, found)))
-        self.grid(("", "Value", f"{self.level} interval", ""), rows, "lrl")
+            if uncorrected is None:
+                rows.append((title, value, limits, self._meaning(measure, found)))
+                continue
+            counts = f"{found.numerator:,} of {found.denominator:,}" if found.denominator else ""
+            plain = figure(measure, uncorrected[measure.name].value)
+            rows.append((title, value, limits, plain, found.note or counts))
+        if uncorrected is None:
+            self.grid(("", "Value", f"{self.level} interval", ""), rows, "lrl")
+        else:
+            self.grid(("", "Corrected", f"{self.level} interval", "Uncorrected", ""), rows, "lrlrl")
 
     def _meaning(self, measure: Measure, estimate: Estimate) -> str:
         if estimate.note or not (isinstance(measure, TableMeasure) and measure.within):
@@ -210,7 +247,11 @@ class Writer:
         if inconclusive:
             flow.append(("Inconclusive, left out", inconclusive))
         flow.append(("Cases analysed", account.cases - inconclusive))
+        if account.unverified:
+            flow.append(("Of those, not verified", account.unverified))
         methods = list(dict.fromkeys(self.methods))
+        if self.terms.agreement:
+            methods.append(_AGREEMENT)
         if account.weighted:
             methods.append("Estimates use sampling weights.")
         if account.clusters:

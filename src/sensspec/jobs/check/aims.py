@@ -13,6 +13,7 @@ from sensspec.counts.models import (
     lacks_true_negatives,
 )
 from sensspec.counts.table import NOT_COUNTED, TN
+from sensspec.data.unverified import check_at_random
 from sensspec.errors import InputError, flag_of, option
 from sensspec.inference.terms import Limit, Terms, gaps_of, margins_of
 from sensspec.measures.label_averages import has_average
@@ -40,6 +41,14 @@ class Aims:
 
     def _check_options(self, options: Options) -> None:
         baseline, settings = options.baseline is not None, self.terms.settings
+        check_at_random(options)
+        if options.verified and (
+            of_curves := [x for x in self.all if isinstance(x.measure, CurveMeasure)]
+        ):
+            raise InputError(
+                f"{of_curves[0].measure.title} cannot be corrected for partial verification. Drop "
+                f"that requirement, and check the calls at a {option('threshold')}."
+            )
         if settings.level <= 0.5:
             raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
         if baseline != bool(self.margins):
@@ -81,6 +90,7 @@ class Aims:
 
     def check_suit(self, model: Model, *, weighted: bool) -> None:
         many = isinstance(model, ManyClasses)
+        self.terms.check_suits_agreement(model)
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
         for limit in self.all:

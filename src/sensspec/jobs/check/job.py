@@ -22,6 +22,7 @@ from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE
+from sensspec.data.unverified import about_verification
 from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.pooling import over_the_same_classes
@@ -36,7 +37,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.measures.average_differences import ClassCurvesPair
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
 from sensspec.prose.cautions import cautions
 from sensspec.prose.wording import place_name
 from sensspec.tables.orientation import RowsAre
@@ -79,6 +80,8 @@ def check(
     cluster: Any = None,
     by: Any = None,
     prevalence: float | None = None,
+    verified: Verified | None = None,
+    agreement: bool = False,
     min_sensitivity: float | None = None,
     min_specificity: float | None = None,
     min_ppv: float | None = None,
@@ -142,6 +145,8 @@ def check(
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
+        verified: Only some rows have a truth. They were picked at-random, or separately.
+        agreement: The truth column is only another test: give percent agreement.
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
         min_ppv: A floor on the share of positive calls that are right.
@@ -172,7 +177,8 @@ def check(
     evidence = load(options, several_labels=True)
     name, model = evidence.only("A check")
     aims.check_suit(model, weighted=evidence.input.weighted)
-    cases, warnings, terms = evidence.cases, cautions(evidence), aims.terms
+    cases, warnings, terms = evidence.cases, cautions(evidence, agreement=agreement), aims.terms
+    warnings += tuple(about_verification(cases, name)) if verified else ()
     everyone = _Place(None, name, evidence)
     groups = [
         _Place(key, name, replace(evidence, models={name: part.model(name)}, cases=part))
@@ -195,6 +201,8 @@ def check(
                 replace(judge, places=len(parts)), limit, models, evidence.input.clusters
             )
             requirements.append(replace(gap, label=label))
+    if any(each.code == "uneven_verification" for each in warnings):
+        requirements = list(map(_unsettled, requirements))
     changed = None
     if cases and aims.margins and isinstance(next(iter(everyone.classes.values())), WithTable):
         pairs = [
@@ -214,6 +222,15 @@ def check(
         _describe=describe,
         _paths=paths_read(options),
         _overall=Point(model, terms),
+    )
+
+
+def _unsettled(requirement: Requirement) -> Requirement:
+    """Where the verified cases are no fair sample. The share flagged does not rest on them."""
+    if requirement.measure == "flagged_share":
+        return requirement
+    return replace(
+        requirement, verdict="inconclusive", limited_by="verification", cases_needed=None
     )
 
 

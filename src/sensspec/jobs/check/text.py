@@ -5,13 +5,17 @@ from collections import Counter
 from dataclasses import replace
 
 from sensspec.counts.models import TableWithInconclusive, WithTable
+from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
+from sensspec.data.evidence import Input
 from sensspec.errors import counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.model import Document, ForestChart, MatrixChart
+from sensspec.output.model import Document, ForestChart
+from sensspec.prose.charts import add_table_chart
+from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import figure, first_of, group_name, more_digits, place_name, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
@@ -27,6 +31,7 @@ _COUNTED: dict[Cells, str] = {
 _OBSTACLES = {
     "few_clusters": "There are too few clusters.",
     "extreme_weights": "A few cases carry too much of the weight.",
+    "verification": "The verified cases cannot stand for the rest.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
 _MOST_EXPLAINED = 5
@@ -43,6 +48,8 @@ def describe(check: Check) -> Document:
         writer.methods.append("The threshold was given, not chosen on this data by the software.")
     if isinstance(model, TableWithInconclusive):
         writer.say("Inconclusive test results are counted as wrong.")
+    if isinstance(model, PartlyVerified):
+        write_correction(writer, "Values and bounds are corrected for partial verification.")
     if (prevalence := writer.terms.prevalence) is not None:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
     if span := writer.terms.settings.partial:
@@ -57,7 +64,7 @@ def describe(check: Check) -> Document:
     if any(NO_GROUP in str(each.estimate.note) for each in requirements):
         writer.say("The rows with no group value are left out of the gaps.")
     _write_rule(writer, check)
-    reasons = (_explanation(requirements[i], prevalence, check.input.resolution) for i in order)
+    reasons = (_explanation(requirements[i], prevalence, check.input) for i in order)
     explained = list(filter(None, reasons))
     for text in explained[:_MOST_EXPLAINED]:
         writer.say(text)
@@ -77,7 +84,7 @@ def describe(check: Check) -> Document:
 
     writer.charts["forest"] = _forest(shown, left_out)
     if table is not None:
-        writer.charts["matrix"] = MatrixChart(table)
+        add_table_chart(writer, table)
     limits = "{} bounds, one-sided where they decide a requirement"
     return writer.document("Release check", _finding(check), check.warnings, limits=limits)
 
@@ -242,10 +249,11 @@ def _write_rule(writer: Writer, check: Check) -> None:
     writer.methods.append(text)
 
 
-def _explanation(
-    each: Requirement, prevalence: float | None, resolution: float | None
-) -> str | None:
+def _explanation(each: Requirement, prevalence: float | None, account: Input) -> str | None:
     lead = f"For {_name(each)}"
+    if each.limited_by == "verification":
+        why = each.estimate.note or "the verified cases are no fair sample"
+        return f"{lead}: {why}. Verify a random sample of each call."
     if each.unmeasured and each.verdict == "inconclusive":
         groups = _unmeasured(each, most=5)
         return (
@@ -272,14 +280,19 @@ def _explanation(
         return f"{lead}. A pass takes about {more} like these in all, or more."
     if each.rule.in_cases:
         return f"{lead}: another sample of this size could fall on either side of the limit."
-    if isinstance(measure := each.rule.measure, CurveMeasure) and resolution:
+    if isinstance(measure := each.rule.measure, CurveMeasure) and account.resolution:
         return f"{lead}: the bounds allow for the resolution, so try a finer one, or more cases."
     if each.cases_needed is None and math.isclose(each.estimate.value, each.limit, abs_tol=1e-5):
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
     if each.cases_needed is None:
         return f"{lead}: it takes more {'clusters' if each.limited_by else 'cases'} to settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
-    cases = counted(each.cases_needed, _COUNTED.get(() if each.rule.average else within, "case"))
+    kind = _COUNTED.get(() if each.rule.average else within, "case")
+    cases = counted(each.cases_needed, kind)
+    if account.unverified and each.measure != "flagged_share":
+        cases = counted(each.cases_needed, f"verified {kind if within in CALLS else 'case'}")
+        more = "" if within in CALLS else ", with unverified ones in proportion,"
+        return f"{lead}: at these rates, about {cases} in all{more} would settle it."
     if each.clusters_needed:
         cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
     text = f"{lead}: at these rates, about {cases} in all would settle it."

@@ -1,8 +1,10 @@
 """The figures of a report that are about groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sensspec.counts.models import ManyLabels, WithCurve, WithTable, class_sizes, threshold_of
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.data.groups import GroupKey
 from sensspec.errors import counted
 from sensspec.inference.standing import lowest_first
@@ -32,9 +34,12 @@ def add_group_charts(writer: Writer, report: Report, shown: Sequence[int]) -> No
     named: list[tuple[str, Summary]] = [(group_name(groups[i].by), groups[i]) for i in shown]
     rows = [(x, [estimate_of(m, each) for m in measures]) for x, each in [("All", report), *named]]
     forest = ForestChart([m.title for m in measures], rows, left_out=len(groups) - len(shown))
+    if isinstance(report._model, PartlyVerified):
+        forest = replace(forest, are_shares=all(each.is_share for each in measures))
+        writer.charts.pop("forest", None)
     others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
     writer.charts = {"forest": forest, **others}
-    if roc := _roc(report):
+    if not writer.terms.agreement and (roc := _roc(report)):
         writer.charts["roc"] = roc
     if time := _over_time(report):
         writer.charts = {"time": time, **writer.charts}

@@ -6,6 +6,7 @@ from typing import Any
 
 from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, WithCurve
 from sensspec.data.load import load
+from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
 from sensspec.inference.reference import against_reference, reference_among
 from sensspec.inference.shown import measures_to_show
@@ -16,7 +17,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
 from sensspec.tables.orientation import RowsAre
@@ -61,6 +62,10 @@ def report(
     show: str | Sequence[str] | None = None,
     reference_group: Label | Mapping[str, Label] | None = None,
     prevalence: float | None = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    verified: Verified | None = None,
+    agreement: bool = False,
     cost_fn: Any = None,
     cost_fp: Any = None,
     partial_specificity: tuple[float, float] | None = None,
@@ -75,7 +80,8 @@ def report(
 
     Give `truth` with a `prediction` or a `score`: arrays, or with `data` (a path, a frame or a
     mapping) the names of columns. A table may stand in place of `truth`. Three or more labels
-    with no `positive` make a multi-class report.
+    with no `positive` make a multi-class report. A published `sensitivity` and `specificity` may
+    stand in place of all data.
 
     Args:
         truth: The column of true labels.
@@ -113,6 +119,10 @@ def report(
         show: The measures to show and test for groups, such as ppv,fpr.
         reference_group: Give each group's difference and ratio to this one.
         prevalence: The share of positives where it will be used.
+        sensitivity: The sensitivity that is known or expected.
+        specificity: The specificity that is known or expected.
+        verified: Only some rows have a truth. They were picked at-random, or separately.
+        agreement: The truth column is only another test: give percent agreement.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         partial_specificity: Add the AUC over this specificity.
@@ -128,8 +138,10 @@ def report(
     (TwoByTwo(tp=1, fp=1, fn=1, tn=0), 0.5)
     """
     options = Options(**locals())
+    check_at_random(options)
     terms, evidence = Terms.of(options), load(options, policy="excluded", several_labels=True)
     name, model = evidence.only("A report")
+    terms.check_suits_agreement(model)
     scored = isinstance(model, WithCurve | WithClassCurves) or score is not None
     if terms.settings.partial and not scored:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
@@ -140,7 +152,8 @@ def report(
         shown = measures_to_show(show, model, terms, names_of_measures(Summary(model, terms)))
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)
-    warnings = list(cautions(evidence))
+    warnings = list(cautions(evidence, agreement=agreement))
+    warnings += about_verification(evidence.cases, name) if verified else ()
     if auc_interval != "auto" and not scored:
         warnings.append(unused("auc_interval", "there are no scores"))
     warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})

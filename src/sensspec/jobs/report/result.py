@@ -15,7 +15,7 @@ from sensspec.inference.standing import Member, Standing, member, standings
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
-from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE
+from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
@@ -76,6 +76,8 @@ class Report(Result, Summary):
 
     def _headline(self) -> tuple[Measure, ...]:
         wanted = [m for m in MEASURES.values() if m.headline]
+        if self._terms.agreement:
+            wanted = [self._terms.named(rate) for rate in RATES]
         if isinstance(self._model, ManyLabels):
             return tuple(
                 Averaged.of(m, "macro") for m in wanted if m.name in self.averages["macro"]

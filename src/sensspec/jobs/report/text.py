@@ -1,6 +1,6 @@
 """A report in words, grids and charts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
@@ -12,16 +12,21 @@ from sensspec.counts.models import (
     WithTable,
     class_sizes,
 )
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_call
 from sensspec.counts.table import FP, TP, Table
 from sensspec.jobs.report.class_text import write_classes
 from sensspec.jobs.report.group_text import write_groups
 from sensspec.jobs.report.label_text import write_labels
+from sensspec.jobs.report.rate_text import write_known_rates
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.summary import OperatingPoint
+from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES, SENSITIVITY
+from sensspec.measures.measure import Measure
 from sensspec.output.model import Document
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
+from sensspec.prose.verification import what_to_verify, write_correction
 from sensspec.prose.wording import rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, threshold_text
@@ -39,11 +44,13 @@ def describe(report: Report) -> Document:
     writer, model = Writer(report._terms, report.input), report._model
     if isinstance(model, ManyLabels):
         finding = write_labels(writer, report, model)
+    elif isinstance(model, KnownRates):
+        finding = write_known_rates(writer, report, model)
     elif isinstance(model, ManyClasses):
         finding = write_classes(writer, report, model)
     else:
         finding = _write_two_classes(writer, report, model)
-    if report.auc_error_bound is not None:
+    if report.auc_error_bound is not None and not writer.terms.agreement:
         whose = "the AUC of a class" if isinstance(model, ManyClasses) else "the AUC"
         bound = number(report.auc_error_bound)
         moved = f"Grouping the scores has moved {whose} by at most {bound}."
@@ -51,7 +58,7 @@ def describe(report: Report) -> Document:
     if report.groups:
         finding = f"{finding} {write_groups(writer, report)}".strip()
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
-    title = "Sensitivity and specificity"
+    title = "Agreement of two tests" if writer.terms.agreement else "Sensitivity and specificity"
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
 
 
@@ -62,6 +69,8 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     finding = []
     if isinstance(model, WithTable):
         lead = "With inconclusive results excluded, " if report.inconclusive else ""
+        if isinstance(model, PartlyVerified):
+            lead = "Corrected for partial verification, "
         if given := rule_of(model):
             lead = f"At the threshold given ({given}), {lead.lower()}"
             writer.methods.append(
@@ -70,12 +79,15 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         text = f"{lead}{writer.rates(report.measures)}."
         finding.append(text[0].upper() + text[1:])
         writer.counts(model.table)
-        every = writer.terms.measures_of(model.table)
-        more = [measure for measure in every if report._all or measure is writer.terms.cost]
-        writer.measures(dict.fromkeys([*_SHOWN, *more]), report.measures)
+        uncorrected = None if lacks_a_call(model.table) else report.uncorrected
+        writer.measures(_shown(report, model.table), report.measures, "{}", uncorrected)
+        if isinstance(model, PartlyVerified):
+            finding += _write_verification(writer, report, model)
+        if writer.terms.agreement:
+            finding.append("Neither test is known to be right, so this is not accuracy.")
         writer.effective_sizes(model)
         write_prevalence(writer, model.table)
-    if isinstance(model, WithCurve):
+    if isinstance(model, WithCurve) and not writer.terms.agreement:
         finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
         writer.heading("Over all thresholds")
         writer.measures(writer.terms.measures_of(model.curve), report.measures)
@@ -90,6 +102,30 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         _write_inconclusive(writer, report, model)
     add_charts(writer, report._name, model)
     return " ".join(finding)
+
+
+def _shown(report: Report, table: Table) -> Iterable[Measure]:
+    terms = report._terms
+    if terms.agreement:
+        return AGREEMENTS.values()
+    if lacks_a_call(table):
+        return [*RATES, PPV, NPV, OF_TABLE["flagged_share"]]
+    more = [each for each in terms.measures_of(table) if report._all or each is terms.cost]
+    corrected = [OF_TABLE["prevalence"]] if isinstance(table, PartlyVerified) else []
+    return dict.fromkeys([*_SHOWN, *corrected, *more])
+
+
+def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -> list[str]:
+    """Gives what the finding must add."""
+    beside = "The uncorrected figures are those of the verified cases alone."
+    write_correction(writer, None if table.unchecked_calls else beside)
+    if table.direction and not writer.terms.agreement:
+        writer.say("There is no AUC, as the correction holds only at this threshold.")
+    if not table.unchecked_calls:
+        return []
+    known = NPV if table.checked.cleared else PPV
+    value = f"The {known.title} is {writer.cell(known, report.measures[known.name])}."
+    return [what_to_verify(table), *([] if writer.terms.agreement else [value])]
 
 
 def _write_operating_points(writer: Writer, points: Sequence[OperatingPoint]) -> None:
@@ -122,10 +158,11 @@ def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclu
     found = report.inconclusive_shares.values()
     shares = (writer.cell(SENSITIVITY, each, "the share inconclusive") for each in found)
     rows.append(("Share inconclusive", *shares))
-    writer.grid(("", "Truly positive", "Truly negative"), rows, "lr")
+    writer.grid(("", *writer.truths), rows, "lr")
+    rates = [writer.terms.named(rate) for rate in RATES]
     policies = [
-        (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in RATES))
+        (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in rates))
         for policy, point in report.inconclusive.items()
     ]
-    writer.grid(("If they are", "Sensitivity", "Specificity"), policies, "l")
+    writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l")
     writer.methods.append("Inconclusive results were excluded from the main figures.")

@@ -33,8 +33,8 @@ def sample_size(
     exact binomial test, one-sided at `level`, with this `power` (0.8 by default).
 
     Args:
-        sensitivity: The sensitivity that you expect.
-        specificity: The specificity that you expect.
+        sensitivity: The sensitivity that is known or expected.
+        specificity: The specificity that is known or expected.
         prevalence: The share of positives where it will be used.
         half_width: Half the width of the interval that you want.
         method: For a half-width: wilson (default) or buderer.

@@ -45,7 +45,9 @@ def paint(chart: ForestChart, ax: Axes) -> None:
         panel.set_ylim(ax.get_ylim())
         title = (lettered(part) for part in wrap(name, _TITLE_WIDTH)[:3])
         panel.set_title("\n".join(title), fontsize="medium")
-        _panel(panel, [row[column] for _, row in chart.rows], chart.limits.get(name))
+        _panel(
+            panel, [row[column] for _, row in chart.rows], chart.limits.get(name), chart.are_shares
+        )
 
 
 def _footnote(chart: ForestChart) -> str:
@@ -63,14 +65,16 @@ def _footnote(chart: ForestChart) -> str:
     return " ".join(notes)
 
 
-def _panel(panel: Axes, estimates: Sequence[Estimate | None], limit: float | None) -> None:
+def _panel(
+    panel: Axes, estimates: Sequence[Estimate | None], limit: float | None, shares: bool
+) -> None:
     style.frame(panel, "", "")
     panel.set_yticks([])
     panel.spines["left"].set_visible(False)
     panel.patch.set_visible(False)
     known = {row: estimate for row, estimate in enumerate(estimates) if estimate is not None}
     figures = [figure for e in known.values() for figure in (e.value, e.lower, e.upper)]
-    shares = any(estimate.denominator is not None for estimate in known.values())
+    shares |= any(estimate.denominator is not None for estimate in known.values())
     left, right = extent([*figures, math.nan if limit is None else limit], shares)
     panel.set_xlim(left, right)
     if shares:

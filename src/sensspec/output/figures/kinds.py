@@ -13,6 +13,7 @@ from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.MatrixChart: matrix.paint,
+    model.AgreementChart: matrix.paint,
     model.RocChart: curves.paint_roc,
     model.PrecisionRecallChart: curves.paint_precision_recall,
     model.ThresholdChart: scores.paint_threshold,

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import FN, TP, Table
 from sensspec.measures.catalogue import SENSITIVITY
 from sensspec.output.figures import style
 from sensspec.output.figures.lettering import distinct
-from sensspec.output.model import MatrixChart
+from sensspec.output.model import AgreementChart, MatrixChart
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import percent
 
@@ -24,6 +25,7 @@ _LETTER = 0.075  # inches
 _SHADES = LinearSegmentedColormap.from_list("share", ["#f3f6f9", "#7db4d6", "#004c78"])
 _DARK = 0.62  # Past this share a cell is dark enough to need white text.
 _OUTCOMES = ("Found (TP)", "False alarms (FP)", "Missed (FN)", "Cleared (TN)")
+_AGREEMENTS = ("Both positive", "They differ", "They differ", "Both negative")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ def paint(chart: MatrixChart, ax: Axes) -> None:
     totals = cells.masses.sum(axis=0)
     shares = cells.masses / np.where(totals > 0, totals, np.nan)
     places = np.arange(len(cells.names))
+    agreement = isinstance(chart, AgreementChart)
+    outcomes = _AGREEMENTS if agreement else _OUTCOMES
+    whose = ["the column"] * 2 if agreement else ["positives", "negatives"]
     ax.grid(False)
     ax.pcolormesh(
         *[np.arange(len(places) + 1) - 0.5] * 2,
@@ -77,9 +82,9 @@ def paint(chart: MatrixChart, ax: Axes) -> None:
         if isinstance(table, Table):
             counted = 2 * row + column not in table.uncounted
             lines = [
-                (_OUTCOMES[2 * row + column], 22, style.SMALL),
+                (outcomes[2 * row + column], 22, style.SMALL),
                 (f"{count:,}" if counted else "not counted", 0, 16 if counted else style.SMALL),
-                (of_class and f"{of_class} of {cells.names[column].lower()}s", -20, style.SMALL),
+                (of_class and f"{of_class} of {whose[column]}", -20, style.SMALL),
             ]
         elif len(places) <= _MOST_WITH_SHARES:
             lines = [(f"{count:,}", 6, 11), (of_class, -8, style.SMALL - 1)]
@@ -96,6 +101,11 @@ def paint(chart: MatrixChart, ax: Axes) -> None:
                 in_layout=False,
             )
     _name_axes(ax, cells)
+    if agreement:
+        ax.set(xlabel="Comparator", ylabel="Prediction")
+    if isinstance(table, PartlyVerified):
+        note = f"Estimated for all {sum(table.calls):,} cases, from {table.cases:,} verified"
+        ax.set_title(note, fontsize=style.SMALL, loc="right")
 
 
 def _name_axes(ax: Axes, cells: _Cells) -> None:
@@ -117,7 +127,8 @@ def _name_axes(ax: Axes, cells: _Cells) -> None:
 
 def _cells(table: Table | Matrix) -> _Cells:
     if isinstance(table, Table):
-        counts = np.reshape(table.counts, (2, 2))
+        shown = table.masses.round() if isinstance(table, PartlyVerified) else table.counts
+        counts = np.array(shown, np.int64).reshape(2, 2)
         return _Cells(["Positive", "Negative"], counts, table.masses.reshape(2, 2))
     classes, sample = len(table.labels), table.sample
     kept = np.arange(classes) if classes <= _MOST_CLASSES else _worst(table)

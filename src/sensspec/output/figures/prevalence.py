@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
+from sensspec.counts.scarce_truth import KnownRates
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NEEDS_BOTH
@@ -32,6 +33,9 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
 
     lines = {m.title: [m.estimate(table, settings, p) for p in x.tolist()] for m in (PPV, NPV)}
     entries = style.banded_lines(ax, x, lines)
+    if isinstance(table, KnownRates) and chart.prevalence is None:
+        style.legend(ax, entries)
+        return
     for number, measure in enumerate((PPV, NPV)):
         value = measure.of_table(table, marked)
         ax.plot(marked, value, **style.point(0, style.line(number)["color"]))

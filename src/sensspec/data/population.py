@@ -1,0 +1,257 @@
+"""For a prevalence: the cases that show how good the test is, and the cases of interest."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+from sensspec.counts.models import direction_of, threshold_of
+from sensspec.counts.scarce_truth import Calls, PartlyVerified
+from sensspec.counts.table import NOT_COUNTED, Table
+from sensspec.data.cases import TwoClassCases
+from sensspec.data.conditions import conditions_of
+from sensspec.data.evidence import Evidence, Input
+from sensspec.data.groups import GroupKey
+from sensspec.data.load import is_counted, known_rates, load
+from sensspec.data.no_truth import column_names, judged_of, load_without_truth
+from sensspec.data.readers.copies import rereadable
+from sensspec.data.readers.text.header import fold_name
+from sensspec.data.request import paths_in
+from sensspec.data.unverified import about_verification, check_options
+from sensspec.errors import InputError, Notice, counted, option
+from sensspec.options import Options, Verified
+from sensspec.values.checks import Direction, Threshold
+
+
+class Part(NamedTuple):
+    """Of the cases of one group: the `calls` on those of interest, and those `verified`, if any."""
+
+    calls: Calls
+    verified: PartlyVerified | None = None
+
+
+@dataclass(frozen=True)
+class Population:
+    """The `test`'s table, the `calls` on the cases of interest, and how the first were `verified`.
+
+    If that was at random, the table holds the unverified cases too.
+    """
+
+    test: Table
+    calls: Calls
+    verified: Verified
+    input: Input
+    warnings: tuple[Notice, ...] = ()
+    groups: tuple[tuple[GroupKey, Part], ...] = ()
+    threshold: Threshold | None = None
+    direction: Direction | None = None
+
+
+def load_population(options: Options) -> Population:
+    check_options(options, "A prevalence")
+    has_rates = options.sensitivity is not None or options.specificity is not None
+    has_rows = options.truth is not None and not is_counted(options)
+    if has_rates + (options.truth is not None) + (options.counts is not None) > 1:
+        raise InputError(f"The test is described twice. {_ways_to_give_rates()} Give one.")
+    named = [name for name in ("population", "flagged") if name in options.given]
+    if not (has_rates or options.truth is not None or options.counts is not None):
+        if options.data is not None and not named and not judged_of(options):
+            load(options)  # which lists the columns
+        raise InputError(f"Nothing says how good the test is. {_ways_to_give_rates()}")
+    if has_rows and not named:
+        return _in_one_source(options)
+    if options.verified == "at-random":
+        raise InputError(
+            f"{option('verified', 'at-random')} is for one set of rows, some with a truth. "
+            "Drop it, if the test was checked on other cases. If the truth of some of these cases "
+            f"is in a second file, give that as {option('truth_data')} with {option('id')}."
+        )
+    with ExitStack() as stack:
+        if has_rows:
+            return _beside_rows(options, stack)
+        test = known_rates(options) if has_rates else _counted_test(options)
+        return _beside_rates(options, test, stack)
+
+
+def _ways_to_give_rates() -> str:
+    return (
+        f"Its rates come from rows with a {option('truth')}, from {option('counts')}, or as "
+        f"a known {option('sensitivity')} and {option('specificity')}."
+    )
+
+
+def _in_one_source(options: Options) -> Population:
+    evidence = load(replace(options, verified="at-random"))
+    name, model = evidence.only("A prevalence")
+    cases, account = cast(TwoClassCases, evidence.cases), evidence.input
+    if not account.unverified and options.verified != "at-random":
+        raise InputError(
+            f"All {account.cases:,} cases have a truth, so they show how good the test is. Name "
+            f"the cases of interest too, with {option('population')} or {option('flagged')}. If a "
+            f"code stands for no truth, name it with {option('na')}."
+        )
+    if options.verified is None:
+        raise _how_were_they_chosen(account)
+    at_random = options.verified == "at-random"
+    whole = cases.partly_verified(name)
+    parts = ((key, part.partly_verified(name)) for key, part in cases.by_group())
+    return Population(
+        whole if at_random else whole.verified,
+        whole.calls if at_random else whole.unverified,
+        options.verified,
+        account,
+        (*evidence.warnings, *(about_verification(cases, name) if at_random else ())),
+        tuple((key, Part(x.calls if at_random else x.unverified, x)) for key, x in parts),
+        threshold_of(model),
+        direction_of(model),
+    )
+
+
+def _how_were_they_chosen(account: Input) -> InputError:
+    verified = account.cases - account.unverified
+    return InputError(
+        f"{verified:,} of the {account.cases:,} cases have a truth. How those were chosen changes "
+        f"the answer, and the data cannot show it. Give {option('verified', 'at-random')} if they "
+        "were picked from these same cases by chance or by the test's result, such as a random "
+        "200 answers, or all who tested positive and a tenth of the rest. Give "
+        f"{option('verified', 'separately')} if they came from elsewhere or were picked by their "
+        "truth, such as 100 answers known to be good and 100 known to be bad."
+    )
+
+
+def _counted_test(options: Options) -> Table:
+    _, table = load(Options(truth=options.truth, counts=options.counts), "two").only("A prevalence")
+    if not isinstance(table, Table) or table.weighted:
+        raise InputError("A prevalence needs the plain counts of two classes. Give a TwoByTwo.")
+    if table.uncounted:
+        raise InputError(
+            f"A prevalence needs all four counts, and {NOT_COUNTED[table.uncounted]}. Give them."
+        )
+    return table
+
+
+def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population:
+    checked = Evidence({}, None, Input(test.cases, test.cases, test.cases))
+    if options.flagged is not None:
+        rates = ("truth", "counts")
+        options.allow_only(rates, f"a count of flagged cases, as in {option('flagged')}")
+        return _from_count(options, test, checked)
+    if options.population is not None and options.data is not None:
+        raise InputError(f"The cases are given twice. Drop {option('population')}.")
+    source = options.data if options.population is None else options.population
+    if source is None and judged_of(options) is None:
+        raise InputError(
+            f"Nothing says how many cases the test flagged. Give {option('flagged', '50/3330')}, "
+            f"or its results as {option('population')} with {option('prediction')}."
+        )
+    if options.truth_data is not None:
+        raise InputError(f"{option('truth_data')} needs {option('truth')}. Give both or neither.")
+    own = replace(options, data=rereadable(source, stack, pipes=True), truth=None, counts=None)
+    return _from_rows(test, checked, load_without_truth(own, checked.input, stack))
+
+
+def _beside_rows(options: Options, stack: ExitStack) -> Population:
+    """A condition, a frequency or a group applies to each source that has its column."""
+    data, source = (rereadable(x, stack, pipes=True) for x in (options.data, options.population))
+    first = replace(options, data=data, population=None, flagged=None)
+    second = replace(first, truth=None, truth_data=None, id=None)
+    unused: list[Notice] = []
+    if source is not None and data is None:
+        judged: dict[str, Any] = {"score" if options.prediction is None else "prediction": source}
+        first, second = replace(first, by=None), replace(second, frequency=None, **judged)
+    elif source is not None:
+        first, second = _shared_out(first, replace(second, data=source), unused)
+    checked = load(
+        replace(first, verified=None if options.missing == "drop" else "at-random"), "two"
+    )
+    name, _ = checked.only("A prevalence")
+    if lacking := checked.input.unverified:
+        other = option("flagged" if source is None else "population")
+        raise InputError(
+            f"{counted(lacking, 'case')} have no truth, and {other} gives other cases of interest. "
+            f"Drop it to ask about these, or leave them out with {option('missing', 'drop')}."
+        )
+    test = cast(TwoClassCases, checked.cases).partly_verified(name)
+    if source is None:
+        found = _from_count(options, test.verified, checked)
+        return replace(found, threshold=test.threshold, direction=test.direction)
+    found = _from_rows(test.verified, checked, load_without_truth(second, checked.input, stack))
+    return replace(found, warnings=(*found.warnings, *unused))
+
+
+def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[Options, Options]:
+    """What neither source has is left to the second, whose reader names its columns."""
+    second = replace(second, **_reading(second, first.data))
+    first = replace(first, **_reading(first, second.data))
+    in_first, in_second = _has_column(first), _has_column(second)
+    rules = conditions_of(first.where, (), list)
+    own = [x.text for x in rules if in_first(x.column.name)]
+    shared = [x.text for x in rules if in_second(x.column.name) or x.text not in own]
+    for rule in (x for x in own if x not in shared):
+        message = (
+            f"{option('where', rule)} has no effect on the population, which lacks its column."
+        )
+        unused.append(Notice("option_unused", message, message))
+    by = [first.by] if isinstance(first.by, str) else first.by or ()
+    has_groups = all(in_first(x) or in_first(str(x).rpartition(":")[0]) for x in by)
+    count = first.frequency
+    is_first = count is not None and in_first(count)
+    return (
+        replace(
+            first,
+            where=own or None,
+            by=first.by if has_groups else None,
+            frequency=count if is_first else None,
+        ),
+        replace(
+            second,
+            where=shared or None,
+            frequency=None if is_first and not in_second(count) else count,
+        ),
+    )
+
+
+def _reading(options: Options, other: Any) -> dict[str, Any]:
+    """A sheet or an encoding is for those of the two sources that are files."""
+    is_idle = not paths_in(options.data) and paths_in(other)
+    return {"sheet": None, "encoding": None} if is_idle else {}
+
+
+def _has_column(options: Options) -> Callable[[Any], bool]:
+    names = set(map(fold_name, column_names(options)))
+    return lambda name: fold_name(str(name)) in names
+
+
+def _from_count(options: Options, test: Table, checked: Evidence) -> Population:
+    flagged, cases = cast(tuple[int, int], options.flagged)
+    account = _together(checked.input, Input(cases, cases, cases, unverified=cases))
+    calls = Calls(flagged, cases - flagged)
+    return Population(test, calls, "separately", account, checked.warnings)
+
+
+def _from_rows(test: Table, checked: Evidence, judged: Evidence) -> Population:
+    name, model = judged.only("A prevalence")
+    assert isinstance(model, PartlyVerified) and isinstance(judged.cases, TwoClassCases)
+    verified = {}
+    if isinstance(cases := checked.cases, TwoClassCases):
+        verified = {_key(k): part.partly_verified(cases.names[0]) for k, part in cases.by_group()}
+    groups = tuple(
+        (key, Part(part.partly_verified(name).calls, verified.get(_key(key))))
+        for key, part in judged.cases.by_group()
+    )
+    own = (each.about("In the population") for each in judged.warnings)
+    warnings = (*checked.warnings, *(own if checked.cases else judged.warnings))
+    account = _together(checked.input, judged.input)
+    at = model.threshold, model.direction
+    return Population(test, model.calls, "separately", account, warnings, groups, *at)
+
+
+def _key(group: GroupKey) -> tuple[str, ...]:
+    return tuple(map(str, group.values()))
+
+
+def _together(checked: Input, judged: Input) -> Input:
+    names = "rows", "used", "cases", "dropped", "zero_weight", "excluded", "unmatched", "unverified"
+    sums: dict[str, Any] = {name: getattr(checked, name) + getattr(judged, name) for name in names}
+    labelled = checked if checked.positive else judged
+    return Input(**sums, positive=labelled.positive, negative=labelled.negative)

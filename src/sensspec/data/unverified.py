@@ -1,0 +1,111 @@
+"""Cases whose truth is not known: which options allow for them, and whether they look random."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from sensspec.counts.area import area_between
+from sensspec.counts.scores import by_class
+from sensspec.data.cases import Cases, TwoClassCases
+from sensspec.errors import InputError, Notice, option
+from sensspec.kernels.counting import Mask
+from sensspec.options import Options
+from sensspec.stats.distributions import two_sided_p
+from sensspec.stats.homogeneity import same_proportion
+from sensspec.stats.rounding import percent
+
+_RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
+_EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05
+
+
+def check_at_random(options: Options) -> None:
+    if options.verified == "separately":
+        raise InputError(
+            f"With {option('verified', 'separately')} the rows with no truth say nothing about the "
+            f"test, so there is nothing to correct. Drop it, and give {option('missing', 'drop')}. "
+            "To learn how common the condition is in those rows, use prevalence."
+        )
+
+
+def check_options(options: Options, what: str) -> None:
+    """Refuse what a correction cannot allow for, beyond the options that are declared to clash."""
+    if options.has_inconclusive:
+        raise InputError(
+            f"{what} needs every result to be positive or negative. Name the unclear ones with "
+            f"{option('positive')} or {option('negative')}, as you act on them; or leave them out "
+            f"with {option('other_labels', 'missing')} {option('missing', 'drop')}."
+        )
+    if options.cost_columns:
+        raise InputError(
+            f"{what} cannot allow for costs that differ by case. Give one number each."
+        )
+    if options.score is not None and options.threshold is None:
+        raise InputError(
+            f"{what} needs the calls of a score, and cannot use its whole curve. Give "
+            f"{option('threshold')}; if the calls decided which cases were verified, give theirs."
+        )
+
+
+def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
+    """For cases said to be verified at random: signs that more than the call decided which."""
+    assert isinstance(cases, TwoClassCases)
+    if (verified := cases.verified) is None:
+        yield Notice(
+            "all_verified",
+            "Every case has a truth, so nothing is corrected. If other cases were tested but not "
+            "verified, add their rows with the truth left empty. If a code stands for no truth, "
+            f"name it with {option('na')}.",
+            "Nothing is corrected, as the data hold no case without a truth.",
+        )
+        return
+    flagged = cases.flagged(name)
+    calls = {"positive": flagged, "negative": ~flagged}
+    mixed = {k: x for k, x in calls.items() if (x & verified).any() and (x & ~verified).any()}
+    for sign in (partial(_by_score, cases, name), partial(_by_group, cases)):
+        yield from islice(filter(None, (sign(called, kind) for kind, called in mixed.items())), 1)
+
+
+def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
+    """Mann and Whitney's test of the verified scores against the rest. Ties make it cautious."""
+    if (score := cases.scores.get(name)) is None:
+        return None
+    assert cases.verified is not None
+    sides = by_class(cases.verified[called], score.values[called], cases.sample.take(called), False)
+    (m, n), above = (side.cases for side in sides), area_between(*sides).value
+    z = (above - 0.5) / math.sqrt((m + n + 1) / (12 * m * n))
+    if abs(above - 0.5) < _EVEN_RANKS or two_sided_p(z) >= _RISK:
+        return None
+    return Notice(
+        "uneven_verification",
+        f"Among the {kind} calls, a verified case has the {'higher' if z > 0 else 'lower'} score "
+        f"than an unverified one {percent(max(above, 1 - above))} of the time, where chance gives "
+        "50%. The correction holds only if the call alone decided which were verified. Give the "
+        f"{option('threshold')} that decided it, or verify a random sample of each call.",
+        "These figures may be far off: the score, and not the call alone, decided which cases were "
+        "verified.",
+    )
+
+
+def _by_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
+    if cases.groups is None or len(cases.groups.keys) < 2:
+        return None
+    assert cases.verified is not None
+    codes, size = cases.groups.codes, len(cases.groups.keys)
+    hits, sizes = (
+        np.bincount(codes[each], cases.sample.count[each], size)
+        for each in (called & cases.verified, called)
+    )
+    hits, sizes = hits[sizes > 0], sizes[sizes > 0]
+    misplaced = np.abs(hits / hits.sum() - sizes / sizes.sum()).sum() / 2
+    if misplaced < _EVEN_SHARES or same_proportion(hits, sizes, whole=True, seed=0)[0] >= _RISK:
+        return None
+    return Notice(
+        "groups_verified_unevenly",
+        f"Of the {kind} calls, from {percent((hits / sizes).min())} to "
+        f"{percent((hits / sizes).max())} were verified, by group. The figures for all cases lean "
+        "towards the groups that were verified most. Each group's own figures allow for this.",
+        "The groups were verified at different rates, so go by each group's own figures.",
+    )

@@ -1,0 +1,189 @@
+"""How common a condition is among cases that only an imperfect test has judged."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sensspec.counts.scarce_truth import Calls, KnownRates, PartlyVerified
+from sensspec.counts.table import FN, FP, TN, TP, Table
+from sensspec.measures.catalogue import OF_TABLE, RATES
+from sensspec.measures.corrected import cells_of, corrected_limits
+from sensspec.measures.settings import Settings
+from sensspec.stats.distributions import Floats, Limits, boundary, stretched
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.misclassification import lang_reiczigel, rogan_gladen
+from sensspec.stats.proportions import plain_proportion, wilson
+
+NO_BETTER_THAN_CHANCE = "the test is not shown to beat chance"
+DOES_NOT_FIT = "the flagged share does not fit the test's rates"
+_PREVALENCE, _YOUDEN = OF_TABLE["prevalence"], OF_TABLE["youden"]
+_MOST_GROWTH = 16  # of one sample alone; past it, growing both is the better advice
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """What would narrow the interval, if the rates stay as they are.
+
+    `more` names the cases that tell more, `verified` or `judged`. The interval is about half as
+    wide with `verified` and `judged` cases in all; they are None if no such study is in reach.
+    """
+
+    more: Literal["verified", "judged"]
+    verified: int | None
+    judged: int | None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The `calls` on the cases of interest, and the `test` that made them."""
+
+    test: Table
+    calls: Calls
+    settings: Settings
+
+    @cached_property
+    def flagged_share(self) -> Estimate:
+        flagged, cases = self.calls.flagged, sum(self.calls)
+        return plain_proportion(flagged, cases, self.settings.level, "wilson", "there are no cases")
+
+    @property
+    def prevalence(self) -> Estimate:
+        raise NotImplementedError
+
+    def limits(self, verified: Floats, judged: float) -> Limits:
+        """With each verified cell, and the judged cases, so many times as large."""
+        raise NotImplementedError
+
+    def is_possible(self, verified: float, judged: float) -> bool:
+        return True
+
+    @property
+    def kinds(self) -> dict[str, tuple[int, int]]:
+        """The kinds of case among which one can choose what to verify, with their cells."""
+        raise NotImplementedError
+
+    def width(self, verified: float | Floats = 1.0, judged: float = 1.0) -> float:
+        lower, upper = np.clip(self.limits(np.ones(4) * verified, judged), 0, 1)
+        return float(upper - lower)
+
+    def narrowing(self) -> Narrowing | None:
+        if math.isnan(self.prevalence.lower) or not self.fits:
+            return None
+        half = self.width() / 2
+        more_verified = self.is_possible(2, 1) and self.width(2, 1) < self.width(1, 2)
+        plans: list[Callable[[float], tuple[float, float]]] = [
+            (lambda times: (times, 1)) if more_verified else (lambda times: (1, times)),
+            lambda times: (times, times),
+        ]
+        more: Literal["verified", "judged"] = "verified" if more_verified else "judged"
+        for plan in plans:
+            if found := self._halving(plan, half):
+                sizes = zip((self.test.cases, sum(self.calls)), found, strict=True)
+                verified, judged = (n if x == 1 else _round_up(n * x) for n, x in sizes)
+                return Narrowing(more, verified or None, judged)
+        return Narrowing(more, None, None)
+
+    def _halving(
+        self, plan: Callable[[float], tuple[float, float]], half: float
+    ) -> tuple[float, float] | None:
+        most = float(_MOST_GROWTH)
+        if not self.is_possible(*plan(most)):
+            most = boundary(lambda x: self.is_possible(*plan(x)), 1, most, 20) * 0.999
+        if self.width(*plan(most)) > half:
+            return None
+        return plan(boundary(lambda x: self.width(*plan(x)) <= half, most, 1, 9))
+
+    def most_telling(self) -> str | None:
+        """The kind of case whose verification would clearly narrow the interval more."""
+        (first, gain), (second, other) = self._gains()
+        if gain > 1.5 * max(other, 0):
+            return first
+        return second if other > 1.5 * max(gain, 0) else None
+
+    def _gains(self) -> Iterator[tuple[str, float]]:
+        """What half as many verified cases again would gain, if they were all of one kind."""
+        for kind, cells in self.kinds.items():
+            times = np.ones(4)
+            times[list(cells)] += self.test.cases / 2 / max(self.test.cases_in(cells), 1)
+            yield kind, self.width() - self.width(times)
+
+    @property
+    def fits(self) -> bool:
+        return True
+
+
+class ValidatedSeparately(Survey):
+    """The test's rates were measured on other cases, or are known."""
+
+    @cached_property
+    def unbounded(self) -> float:
+        """The estimate before it is cut to 0 to 1."""
+        rates = [rate.of_table(self.test) for rate in RATES]
+        return round(rogan_gladen(self.flagged_share.value, *rates), 14)
+
+    @property
+    def fits(self) -> bool:
+        return math.isnan(self.prevalence.value) or 0 <= self.unbounded <= 1
+
+    @cached_property
+    def prevalence(self) -> Estimate:
+        level, known = self.settings.level, isinstance(self.test, KnownRates)
+        youden = _YOUDEN.estimate(self.test, self.settings)
+        if not sum(self.calls):
+            return Estimate(math.nan, level=level, note="every case has a truth")
+        if math.isnan(youden.value):
+            return Estimate(math.nan, level=level, note="the verified cases are all of one class")
+        if not (youden.value if known else youden.lower) > 1e-12:
+            return Estimate(math.nan, level=level, note=NO_BETTER_THAN_CHANCE)
+        value, (lower, upper) = min(max(self.unbounded, 0), 1), self.limits(np.ones(4), 1)
+        if upper < 0 or lower > 1:
+            return Estimate(value, level=level, note=DOES_NOT_FIT)
+        limits = stretched((max(lower, 0), min(upper, 1)), value)
+        return Estimate(value, *limits, level, "rogan-gladen-wilson" if known else "lang-reiczigel")
+
+    def limits(self, verified: Floats, judged: float) -> Limits:
+        flagged = self.calls.flagged * judged, sum(self.calls) * judged
+        if isinstance(self.test, KnownRates):
+            rates = self.test.sensitivity, self.test.specificity
+            lower, upper = (rogan_gladen(x, *rates) for x in wilson(*flagged, self.settings.level))
+            return lower, upper
+        tp, fp, fn, tn = (verified * self.test.counts).tolist()
+        return lang_reiczigel(flagged, (tp, tp + fn), (tn, fp + tn), self.settings.level)
+
+    @property
+    def kinds(self) -> dict[str, tuple[int, int]]:
+        return {"truly positive cases": (TP, FN), "truly negative cases": (FP, TN)}
+
+
+class VerifiedAtRandom(Survey):
+    """The verified cases are some of those of interest. This needs no test that beats chance."""
+
+    test: PartlyVerified
+
+    @cached_property
+    def prevalence(self) -> Estimate:
+        return _PREVALENCE.estimate(self.test, self.settings)
+
+    def limits(self, verified: Floats, judged: float) -> Limits:
+        times = np.array([[judged, judged], verified[:2], verified[2:]])
+        return corrected_limits(_PREVALENCE, cells_of(self.test) * times, self.settings)
+
+    def is_possible(self, verified: float, judged: float) -> bool:
+        return self.test.cases * verified <= sum(self.calls) * judged
+
+    @property
+    def kinds(self) -> dict[str, tuple[int, int]]:
+        return {"cases that the test flags": (TP, FP), "cases that the test clears": (FN, TN)}
+
+    def most_telling(self) -> str | None:
+        return super().most_telling() if all(self.test.unverified) else None
+
+
+def _round_up(cases: float) -> int:
+    """To two significant digits."""
+    step = 10 ** max(len(str(int(cases))) - 2, 0)
+    return int(math.ceil(cases / step) * step)

@@ -1,0 +1,1 @@
+"""How common is it really, given an imperfect test?"""

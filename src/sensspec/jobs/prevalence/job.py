@@ -1,0 +1,188 @@
+"""The prevalence job."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sensspec.counts.scarce_truth import KnownRates
+from sensspec.data.groups import GroupKey
+from sensspec.data.population import Part, Population, load_population
+from sensspec.errors import Notice, listed, option
+from sensspec.inference.prevalence import Survey, ValidatedSeparately, VerifiedAtRandom
+from sensspec.inference.terms import Terms
+from sensspec.jobs.point import Point
+from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
+from sensspec.jobs.prevalence.text import describe
+from sensspec.jobs.result import paths_read
+from sensspec.measures.catalogue import RATES
+from sensspec.measures.settings import Settings
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
+from sensspec.prose.cautions import few_cases
+from sensspec.prose.wording import group_name, rule
+from sensspec.stats.homogeneity import same_proportion
+from sensspec.stats.rounding import percent
+from sensspec.values.checks import Direction, Level, Threshold
+from sensspec.values.labels import Label
+
+_RISK = 0.025  # for each of the two rates
+
+
+def estimate_prevalence(
+    truth: Any = None,
+    prediction: Any = None,
+    *,
+    score: Any = None,
+    data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
+    counts: Any = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    verified: Verified | None = None,
+    population: Any = None,
+    flagged: str | tuple[int, int] | None = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
+    direction: Direction | Sequence[Direction] | None = None,
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    order: Labels = None,
+    other_labels: OtherLabels = "error",
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    missing: Missing = "error",
+    na: Labels = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    frequency: Any = None,
+    by: Any = None,
+    level: float = 0.95,
+    seed: int = 0,
+) -> PrevalenceEstimate:
+    """Estimate how common a condition really is, from the share that an imperfect test flags.
+
+    The test's rates come from the rows that have a `truth`, from `counts` (or a `TwoByTwo` in
+    place of `truth`), or as a known `sensitivity` and `specificity`. The cases of interest are
+    the rows with no truth, a `population`, or so many `flagged`. If `truth` is an array,
+    `population` is an array of the test's results, and `by` goes with it.
+
+    Args:
+        truth: The column of true labels.
+        prediction: A column of predicted labels.
+        score: A column of scores.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
+        sensitivity: The sensitivity that is known or expected.
+        specificity: The specificity that is known or expected.
+        verified: Only some rows have a truth. They were picked at-random, or separately.
+        population: The test's results on the cases of interest, with no truth.
+        flagged: The test flagged K of the N cases of interest.
+        threshold: Positive from this score on, or 'nobody'.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        order: The levels of a rating, or ordered classes, lowest first.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        frequency: How many cases each row stands for.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        level: The confidence level.
+        seed: The seed of all that is drawn at random.
+
+    >>> result = estimate_prevalence(counts="tp=90,fn=10,fp=5,tn=95", flagged=(220, 1000))
+    >>> round(result.prevalence.value, 3), result.flagged_share.value
+    (0.2, 0.22)
+    """
+    options = Options(**locals())
+    terms, cases = Terms.of(options), load_population(options)
+    kind = VerifiedAtRandom if cases.verified == "at-random" else ValidatedSeparately
+    whole = kind(cases.test, cases.calls, terms.settings)
+    parts = [(key, _survey_of(part, cases, terms.settings)) for key, part in cases.groups]
+    at, way = cases.threshold, cases.direction
+    return PrevalenceEstimate(
+        prevalence=whole.prevalence,
+        flagged_share=whole.flagged_share,
+        verified=cases.verified,
+        groups=tuple(GroupPrevalence(key, x.prevalence, x.flagged_share) for key, x in parts),
+        threshold=at.text if isinstance(at, Level) else at,
+        direction=way,
+        input=cases.input,
+        warnings=(*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings)),
+        _describe=describe,
+        _paths=paths_read(options),
+        _survey=whole,
+        _test=Point(cases.test, terms),
+        _rule=None if at is None or way is None else rule(at, way),
+    )
+
+
+def _survey_of(part: Part, cases: Population, settings: Settings) -> Survey:
+    if cases.verified == "at-random" and part.verified is not None:
+        return VerifiedAtRandom(part.verified, part.calls, settings)
+    return ValidatedSeparately(cases.test, part.calls, settings)
+
+
+def _cautions(whole: Survey, groups: Sequence[tuple[GroupKey, Survey]]) -> Iterator[Notice]:
+    yield from few_cases({" among the verified": whole.test})
+    unfit = [group_name(key) for key, each in groups if not each.fits]
+    if unfit or not whole.fits:
+        yield _does_not_fit(whole, unfit)
+    if isinstance(whole.test, KnownRates):
+        yield Notice(
+            "rates_taken_as_exact",
+            "The interval allows only for chance in the flagged share. Published rates have "
+            "intervals of their own, which often matter more: if you have the table that they "
+            f"came from, give it as {option('counts')}.",
+            "The test's rates are taken as exact, so any interval is too narrow unless they are.",
+        )
+
+
+def _does_not_fit(whole: Survey, groups: Sequence[str]) -> Notice:
+    sensitivity, specificity = (rate.of_table(whole.test) for rate in RATES)
+    where = (
+        f"In {listed(groups, most=5)} it lies outside"
+        if whole.fits
+        else f"It is {percent(whole.flagged_share.value)}"
+    )
+    return Notice(
+        "rates_do_not_fit",
+        f"At these rates the flagged share runs from {percent(1 - specificity)}, where no case is "
+        f"positive, to {percent(sensitivity)}, where all are. {where}. Chance can do that near "
+        "either end; otherwise the test errs at other rates on these cases than where it was "
+        "checked. Verify a random sample of these cases.",
+        f"The share flagged{' in some groups' if whole.fits else ''} is outside what the test's "
+        "rates allow, so those may not hold for these cases.",
+    )
+
+
+def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
+    """Whether the verified cases speak against one pair of rates for all the groups."""
+    if cases.verified == "at-random":
+        return
+    tables = [part.verified for _, part in cases.groups if part.verified is not None]
+    differ = []
+    for rate in RATES:
+        known = [x for x in tables if x.cases_in(rate.within)]
+        hits, sizes = ([x.cases_in(cells) for x in known] for cells in (rate.hits, rate.within))
+        if (
+            len(known) > 1
+            and same_proportion(hits, sizes, whole=True, seed=settings.seed)[0] < _RISK
+        ):
+            shares = [x / n for x, n in zip(hits, sizes, strict=True)]
+            differ.append(
+                f"{rate.in_prose} runs from {percent(min(shares))} to {percent(max(shares))}"
+            )
+    if differ:
+        yield Notice(
+            "rates_differ",
+            f"Among the verified cases of the groups, {listed(differ)}, beyond chance. Estimate "
+            f"one group at a time, with {option('where')}.",
+            "The verified cases show that its rates differ by group, so those may be far off.",
+        )

@@ -1,0 +1,98 @@
+"""The measures of a partly verified table, and of rates that came without counts.
+
+A partly verified table is three independent proportions: the share of cases that are flagged, and
+the share that are truly positive among the verified cases of each call. Any measure's limits are
+quantiles over draws of the three.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
+from sensspec.errors import listed
+from sensspec.measures.formula import Formula
+from sensspec.measures.settings import Settings
+from sensspec.stats.distributions import Floats, Limits, central_range, stretched
+from sensspec.stats.estimate import Estimate
+
+DRAWS = 10_000
+NO_COUNTS = "the rates came without counts"
+NEEDS_PREVALENCE = "it depends on the prevalence, and none was given"
+
+
+def unchecked_note(table: PartlyVerified) -> str:
+    return f"no {listed(table.unchecked_calls, last='or')} call was verified"
+
+
+def corrected_estimate(
+    formula: Formula, table: PartlyVerified, settings: Settings, prevalence: float | None
+) -> Estimate:
+    there, level = formula.at(prevalence), settings.level
+    if math.isnan(value := there.of_table(table)):
+        note = unchecked_note(table) if table.unchecked_calls else there.undefined
+        return Estimate(value, level=level, note=note)
+    limits = corrected_limits(there, cells_of(table), settings)
+    return Estimate(value, *stretched(limits, value), level, f"begg-greenes-{_kind(settings)}")
+
+
+def cells_of(table: PartlyVerified) -> Floats:
+    """A row for each of the three proportions, with its hits and its misses."""
+    return np.array([table.calls, table.counts[:2], table.counts[2:]], np.float64)
+
+
+def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Limits:
+    """`cells` are as `cells_of` gives them, and may be fractions."""
+    counts, kind, seed = tuple(cells.ravel().tolist()), _kind(settings), settings.seed
+    if kind != "exact":
+        return central_range(formula.of(_draws(counts, kind, seed)), settings.level)
+    # As in Clopper and Pearson's limits, each proportion gets one more case against the limit.
+    shares = (cells[:, 0] + 0.5) / (cells.sum(axis=1) + 1)
+    nudged = shares[:, None] + np.diag(1e-3 * shares * (1 - shares))
+    rises = formula.of(_masses(nudged)) > formula.of(_masses(shares))
+    lower, upper = (
+        central_range(formula.of(_draws(counts, tuple(hits.tolist()), seed)), settings.level)
+        for hits in (~rises, rises)
+    )
+    return lower[0], upper[1]
+
+
+def _kind(settings: Settings) -> str:
+    return {"wilson": "mid-p", "jeffreys": "jeffreys"}.get(settings.interval, "exact")
+
+
+@lru_cache(maxsize=8)
+def _draws(counts: tuple[float, ...], added: str | tuple[bool, ...], seed: int) -> Floats:
+    """Each proportion has one case added: as a hit where `added` says so, or else by its kind.
+
+    For mid-p limits (Lancaster 1961) it is a hit in half the draws. Jeffreys' half of each is too
+    bold where a verified cell is empty or nearly so, which is the usual state of the misses.
+    """
+    rng = np.random.default_rng(seed)
+    hit: Floats
+    if added == "mid-p":
+        hit = rng.integers(0, 2, (3, DRAWS)).astype(np.float64)
+    else:
+        hit = np.full((3, 1), 0.5) if added == "jeffreys" else np.array(added, np.float64)[:, None]
+    hits, misses = np.reshape(counts, (3, 2)).T[:, :, None]
+    drawn = rng.standard_gamma(hits + hit, (3, DRAWS))
+    return _masses(drawn / (drawn + rng.standard_gamma(misses + 1 - hit, (3, DRAWS))))
+
+
+def _masses(shares: Floats) -> Floats:
+    flagged, right, missed = shares
+    cleared = 1 - flagged
+    return np.array(
+        [flagged * right, flagged * (1 - right), cleared * missed, cleared * (1 - missed)]
+    )
+
+
+def known_estimate(formula: Formula, rates: KnownRates, prevalence: float | None) -> Estimate:
+    if formula.depends_on_prevalence and not (prevalence or rates.prevalence):
+        return Estimate(math.nan, note=NEEDS_PREVALENCE)
+    value = formula.of_table(rates, prevalence)
+    # Fifteen digits give back the rate that was typed, which the arithmetic has blurred.
+    return Estimate(
+        float(f"{value:.15g}"), note=formula.undefined if math.isnan(value) else NO_COUNTS
+    )
