@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sensspec.measures.catalogue import OF_CURVE, OF_ORDER, OF_TABLE
+from sensspec.measures.catalogue import OF_CURVE, OF_ORDER, OF_RISKS, OF_TABLE
 from sensspec.measures.measure import ALIASES
 
 PAGE = """# Measures
@@ -28,6 +28,15 @@ All are undefined unless both classes have cases.
 | Name | Meaning |
 | --- | --- |
 {curve_rows}
+
+## Of probabilities
+
+[`calibration`](calibration.md) gives them all. Other commands give one where `--require`, `--margin`, `--max-gap`,
+`--show` or `--priority` names it.
+
+| Name | Meaning | Better |
+| --- | --- | --- |
+{risk_rows}
 
 ## Of several classes
 
@@ -57,7 +66,13 @@ def page():
     )
     curve_rows = (f"| {names(m)} | {m.doc} |" for m in OF_CURVE.values())
     order_rows = (f"| {names(m)} | With `--order`. {m.doc} |" for m in OF_ORDER.values())
-    parts = {"rows": rows, "curve_rows": curve_rows, "order_rows": order_rows}
+    risk_rows = (f"| {names(m)} | {m.doc} | {m.better or 'neither'} |" for m in OF_RISKS.values())
+    parts = {
+        "risk_rows": risk_rows,
+        "rows": rows,
+        "curve_rows": curve_rows,
+        "order_rows": order_rows,
+    }
     return PAGE.format(**{name: "\n".join(lines) for name, lines in parts.items()})
 
 

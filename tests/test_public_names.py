@@ -30,6 +30,7 @@ MEMBERS = {
         differences combined groups""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "ErrorList": f"{RESULT} threshold direction measures totals errors slices slices_tried",
+    "Calibration": f"{RESULT} models differences prevalence groups",
     "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
         to_halve threshold direction""",
     "SampleSize": f"{RESULT} positives negatives total method",
@@ -53,6 +54,8 @@ KEYWORDS = {
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster column top slice level interval""",
+    "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
+        positive negative one_vs_rest other_labels cluster by prevalence level seed""",
     "estimate_prevalence": """truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
         order other_labels merge missing na sheet encoding frequency by level seed""",
@@ -79,7 +82,7 @@ def test_keywords(name):
     parameters = inspect.signature(getattr(sensspec, name)).parameters
     assert set(parameters) == set(KEYWORDS[name].split())
     positional = [p.name for p in parameters.values() if p.kind is not p.KEYWORD_ONLY]
-    second = "score" if name in ("roc", "choose_threshold") else "prediction"
+    second = "score" if name in ("roc", "choose_threshold", "calibration") else "prediction"
     assert positional == ([] if name == "sample_size" else ["truth", second])
 
 

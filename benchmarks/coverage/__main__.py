@@ -7,12 +7,12 @@ from itertools import chain
 
 from benchmarks.coverage import gates, printing
 from benchmarks.coverage.hard import SETTINGS, Setting
-from benchmarks.coverage.scoring import NAIVE, Coverage
-from benchmarks.coverage.studies import FOR_TUNING, SCARCE, STUDIES
+from benchmarks.coverage.scoring import BOOTSTRAP, NAIVE, WALD, Coverage
+from benchmarks.coverage.studies import FOR_TUNING, RISKS, SCARCE, STUDIES
 from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
-PARTS = "untuned", "hard", "gates", *STUDIES, *SCARCE
-ALL_STUDIES = STUDIES | SCARCE | FOR_TUNING
+PARTS = "untuned", "hard", "gates", *STUDIES, *SCARCE, *RISKS
+ALL_STUDIES = STUDIES | SCARCE | RISKS | FOR_TUNING
 POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 1_000, 600
 
 
@@ -47,12 +47,14 @@ def main() -> None:
             shares = partial(gates.shares, samples=max(round(GATE_SAMPLES * effort), 1))
             verdicts = pool.map(shares, range(len(gates.GATES)))
             print(*gates.table(verdicts), "", sep="\n", flush=True)
-        if studies := [name for name in parts if name in STUDIES | FOR_TUNING]:
-            studied = pool.map(partial(_study, effort=effort), studies)
-            print(*printing.tuning(chain(*studied)), "", sep="\n", flush=True)
-        if studies := [name for name in parts if name in SCARCE]:
-            studied = pool.map(partial(_study, effort=effort), studies)
-            print(*printing.tuning(chain(*studied), [NAIVE]), sep="\n")
+        for table, others in (
+            (STUDIES | FOR_TUNING, (WALD, BOOTSTRAP)),
+            (SCARCE, [NAIVE]),
+            (RISKS, ()),
+        ):
+            if studies := [name for name in parts if name in table]:
+                studied = pool.map(partial(_study, effort=effort), studies)
+                print(*printing.tuning(chain(*studied), others), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.coverage.families import DESIGNS
 from benchmarks.coverage.hard import Setting
-from benchmarks.coverage.scoring import BOOTSTRAP, GOOD, OURS, WALD, Coverage, summaries
+from benchmarks.coverage.scoring import GOOD, OURS, Coverage, summaries
 from benchmarks.coverage.untuned import INTERVAL, POWER, WRONG, Tally
 
 HELD, MOST_WRONG = 0.93, 0.06
@@ -27,7 +27,7 @@ def _percents(*shares: float) -> str:
     return " / ".join(f"{100 * share:.1f}" for share in shares)
 
 
-def tuning(found: Iterable[Coverage], others: Sequence[str] = (WALD, BOOTSTRAP)) -> Iterator[str]:
+def tuning(found: Iterable[Coverage], others: Sequence[str]) -> Iterator[str]:
     yield from _head(1, "Interval", "Settings", "Mean", "Lowest", *others)
     for row, methods in summaries(found).items():
         held = methods[OURS].held

@@ -9,7 +9,14 @@ from unittest.mock import patch
 import numpy as np
 from scipy.stats import qmc
 
-from sensspec.measures import averages, corrected, curve_shapes, operating, table_intervals
+from sensspec.measures import (
+    averages,
+    calibration_curve,
+    corrected,
+    curve_shapes,
+    operating,
+    table_intervals,
+)
 from sensspec.stats import differences
 
 T = TypeVar("T")
@@ -25,6 +32,7 @@ def few_draws() -> Iterator[None]:
     """Fewer draws make each limit noisier but leave its average tail area, and so coverage."""
     with (
         patch.object(table_intervals, "DRAWS", FEW_DRAWS),
+        patch.object(calibration_curve, "DRAWS", FEW_DRAWS),
         patch.object(corrected, "DRAWS", FEW_DRAWS),
         patch.object(operating, "RANK_DRAWS", FEW_DRAWS),
         patch.object(curve_shapes, "RESAMPLES", FEW_DRAWS),

@@ -89,11 +89,13 @@ def simulated(
     truth: Mapping[str, float],
     draw: Callable[[int], Iterable[Interval]],
     effort: float,
+    batch: int = BATCH,
+    most: int = BATCHES,
 ) -> Iterator[Coverage]:
-    """Score batches of numbered samples until chance no longer decides, or BATCHES are done."""
-    score, batch = _Score(truth), max(round(BATCH * effort), 100)
+    """Score batches of numbered samples until chance no longer decides, or the `most` are done."""
+    score, batch = _Score(truth), max(round(batch * effort), 100)
     with few_draws():
-        for start in range(0, batch * max(round(BATCHES * min(effort, 1)), 1), batch):
+        for start in range(0, batch * max(round(most * min(effort, 1)), 1), batch):
             for number in range(start, start + batch):
                 score.add(draw(number))
             if score.is_settled():

@@ -1,6 +1,16 @@
 """Every study by name. Each takes an `effort`, which is 1 for the published table."""
 
-from benchmarks.coverage import classes, costs, curves, designs, differences, labels, scarce, tables
+from benchmarks.coverage import (
+    classes,
+    costs,
+    curves,
+    designs,
+    differences,
+    labels,
+    risks,
+    scarce,
+    tables,
+)
 
 STUDIES = {
     "proportions": tables.proportions,
@@ -14,6 +24,7 @@ STUDIES = {
     "macro-differences": differences.of_matrices,
 }
 SCARCE = {"at-random": scarce.at_random, "separately": scarce.separately}
+RISKS = {"risks": risks.independent, "risk-designs": risks.designs}
 # Methods were tuned on these, and are reported on the untuned populations.
 FOR_TUNING = {
     "auc-differences": differences.of_curves,

@@ -29,6 +29,7 @@ ROWS = {
         processes.parquet,
         processes.start_up,
         wide_jobs.many,
+        wide_jobs.calibration,
         wide_jobs.join,
         growth.ten_times,
         growth.batches,

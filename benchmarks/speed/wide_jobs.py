@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import sensspec
 from benchmarks.speed.processes import python, report, temporary_folder
 from benchmarks.speed.samples import MILLION, scored
-from benchmarks.speed.timing import Line, best_runs, check, duration
+from benchmarks.speed.timing import Line, best_runs, check, duration, timed
 
 _PLAIN = "a plain report on 1M scores"
 _SCORE = "--truth", "truth", "--score", "score"
@@ -49,6 +50,21 @@ def many() -> Iterator[Line]:
     against = f"{_PLAIN}, {duration(plain)}"
     for work, run in runs.items():
         yield Line(work, duration(run.seconds), against, run.seconds / plain, 6, at_most=True)
+
+
+def calibration() -> Iterator[Line]:
+    """In one process and from arrays, so that no time for reading hides the difference."""
+    truth, score = scored(10 * MILLION)
+    risk = 1 / (1 + np.exp(-score))
+    runs = best_runs(
+        {
+            "report": timed(lambda: str(sensspec.report(truth, score=risk))),
+            "calibration": timed(lambda: str(sensspec.calibration(truth, risk, threshold=0.5))),
+        }
+    )
+    own, plain = runs["calibration"].seconds, runs["report"].seconds
+    against = f"a report on the same, {duration(plain)}"
+    yield Line("`calibration`, 10M", duration(own), against, own / plain, 3, at_most=True)
 
 
 def join() -> Iterator[Line]:

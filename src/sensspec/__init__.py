@@ -9,6 +9,8 @@ TwoByTwo(tp=2, fp=1, fn=1, tn=1)
 from sensspec import metrics as metrics
 from sensspec.errors import InputError
 from sensspec.jobs.builders import confusion_matrix, roc, two_by_two
+from sensspec.jobs.calibration.job import calibration
+from sensspec.jobs.calibration.result import Calibration
 from sensspec.jobs.check.job import check
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.compare.job import compare
@@ -30,6 +32,7 @@ from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.version import __version__ as __version__
 
 __all__ = [
+    "Calibration",
     "Check",
     "Comparison",
     "ConfusionMatrix",
@@ -42,6 +45,7 @@ __all__ = [
     "SampleSize",
     "ThresholdChoice",
     "TwoByTwo",
+    "calibration",
     "check",
     "choose_threshold",
     "compare",

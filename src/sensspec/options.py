@@ -138,7 +138,11 @@ def _checked_fraction(name: str, value: Any) -> tuple[int, int]:
             f"{option(name, value)} is not two counts. Give the cases flagged and all the cases, "
             f"as in {option(name, '50/3330')}: a share alone does not say how sure it is."
         )
-    numbers = (as_number(name, each) if isinstance(each, str) else each for each in parts)
+    if any(isinstance(each, str) and not each.strip().isdecimal() for each in parts):
+        raise InputError(
+            f"{option(name, value)} is not two whole numbers. Write only their digits."
+        )
+    numbers = (int(each) if isinstance(each, str) else each for each in parts)
     flagged, cases = (checked_count(option(name), each) for each in numbers)
     if not cases or flagged > cases:
         raise InputError(
@@ -183,8 +187,7 @@ class Options:
         "FILE...", "Paths, an open file, a frame, records or a mapping; else columns are arrays.",
         check=_checked_source)
     truth: Any = _rows("COL...", "The column of true labels.", gather=as_one_or_more, basic=True)
-    prediction: Any = _rows(
-        "COL...", "A column of predicted labels.", clashes=("score",), basic=True)
+    prediction: Any = _rows("COL...", "A column of predicted labels.", basic=True)
     score: Any = _rows("COL...", "A column of scores.", basic=True)
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
         "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold, basic=True)
@@ -262,7 +265,7 @@ class Options:
         basic=("prevalence",), **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",
-        check=_checked_source, clashes=("flagged",), basic=("prevalence",))
+        check=_checked_source, clashes=("flagged",))
     flagged: str | tuple[int, int] | None = _scarce(
         "K/N", "The test flagged K of the N cases of interest.",
         check=_checked_fraction, clashes=("by",), basic=("prevalence",))
@@ -352,11 +355,14 @@ class Options:
             if declared.needs and declared.needs not in self.given:
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
             for other in declared.clashes:
-                if other in self.given:
-                    raise InputError(f"{flag} and {option(other)} do not go together. Drop one.")
+                self.keep_apart(name, other)
         if self.id is not None and self.baseline is None and self.truth_data is None:
             other = f"{option('truth_data')} or {option('baseline')}"
             raise InputError(f"{option('id')} needs {other}. Give both or neither.")
+
+    def keep_apart(self, one: str, other: str) -> None:
+        if one in self.given and other in self.given:
+            raise InputError(f"{option(one)} and {option(other)} do not go together. Drop one.")
 
     @property
     def has_inconclusive(self) -> bool:

@@ -40,7 +40,8 @@ def test_no_screen_page_or_figure_speaks_of_the_truth(arguments, run):
 
 
 @pytest.mark.parametrize(
-    ("kind", "agreed", "cases"), [("Positive", 40, 44), ("Negative", 171, 176), ("Overall", 211, 220)]
+    ("kind", "agreed", "cases"),
+    [("Positive", 40, 44), ("Negative", 171, 176), ("Overall", 211, 220)],
 )
 def test_each_agreement_is_a_share_of_the_comparators_results(kind, agreed, cases, run):
     shown = " ".join(run(f"report {COUNTS} --agreement").out.split())

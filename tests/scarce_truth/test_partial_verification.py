@@ -150,6 +150,19 @@ def test_with_nothing_to_correct_the_finding_says_so():
     assert "Nothing is corrected" in finding(found)
 
 
+def test_a_truth_that_is_filled_in_only_for_positives_cannot_pass():
+    found = check([500, 0, 40, 0, 300, 9000], min_ppv=0.9)
+    assert found.verdict == "inconclusive" and "may mean negative" in finding(found)
+
+
+def test_an_unclear_truth_is_not_verified_and_no_condition_may_drop_the_rest(run):
+    rows = "y,p,n\n1,1,30\n0,1,10\n1,0,2\n0,0,18\n,1,30\nunclear,1,10\n,0,180\n"
+    start = "report FILE --truth y --prediction p --frequency n --positive 1 --verified at-random"
+    assert "--na" in run(start, rows).err and "--inconclusive" not in run(start).err
+    assert "leaves out every case with no truth" in run(f"{start} --where y!=unclear").err
+    assert run(f"{start} --na unclear --json").json["measures"]["sensitivity"]["value"] == 0.75
+
+
 def test_it_pickles():
     assert pickle.loads(pickle.dumps(found := report(SCAN))).to_dict() == found.to_dict()
 

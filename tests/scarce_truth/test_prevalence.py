@@ -41,6 +41,8 @@ def test_it_undoes_the_errors_of_the_test():
     [
         {"counts": "tp=90,fn=10,fp=5,tn=95", "flagged": "220/1000"},
         {"truth": TABLE, "prediction": [1] * 220 + [0] * 780},
+        {"truth": TABLE, "population": np.arange(1000) < 220},
+        {"truth": TABLE, "population": list(JUDGED.p), "positive": "y"},
         {"truth": TABLE, "data": JUDGED, "prediction": "p", "positive": "y"},
         {"truth": TABLE, "population": JUDGED, "prediction": "p", "positive": "y"},
         {"truth": TABLE, "score": [3, 1], "threshold": 2, "frequency": [220, 780]},
@@ -135,7 +137,14 @@ def test_a_flagged_share_that_the_rates_cannot_explain(flagged, value, has_limit
     assert "rates_do_not_fit" in codes(found)
     assert found.prevalence.value == value
     assert math.isnan(found.prevalence.upper) != has_limits
-    assert finding(found).startswith("No prevalence explains") != has_limits
+    assert finding(found).startswith("Only chance" if has_limits else "No prevalence explains")
+    assert math.isnan(found.to_frame().value[0]) != has_limits
+
+
+def test_a_positive_label_may_lie_only_in_rows_that_a_condition_leaves_out():
+    rows = {"y": [*"ynynz"], "p": [*"yynny"], "n": [90, 5, 10, 95, 1], "site": [*"aaaab"]}
+    options = NAMES | {"positive": ["y", "z"], "where": "site=a"}
+    assert estimate_prevalence(data=rows, **options, flagged=(220, 1000)).counts == TABLE
 
 
 @pytest.mark.parametrize(
@@ -201,6 +210,7 @@ def test_the_question_of_how_rows_were_chosen_explains_both_answers(run):
         ("--flagged 5/10", "Nothing says how good the test is"),
         ("--counts tp=9,fp=1,fn=1,tn=9", "Nothing says how many"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 5%", "not two counts"),
+        ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 1,200/5,000", "only their digits"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 10/5", "gives 10 of 5"),
         ("--counts tp=9,fp=1,fn=1,tn=none --flagged 1/5", "all four counts"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 1/5 --verified at-random", "one set of rows"),

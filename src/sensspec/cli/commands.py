@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sensspec.jobs.calibration.job import calibration
 from sensspec.jobs.check.job import check
 from sensspec.jobs.compare.job import compare
 from sensspec.jobs.errors.job import list_errors
@@ -65,6 +66,15 @@ COMMANDS = {
             f"{_ROWS} --score logistic --threshold 0.5 --column case",
             f"{_ROWS} --score logistic --threshold 0.5 --top 20 --out errors.csv",
             f"{_ROWS} --score logistic --threshold 0.5 --slice forest",
+        ),
+    ),
+    "calibration": Command(
+        calibration,
+        "Can its probabilities be trusted, and does acting on them help?",
+        (
+            f"{_ROWS} --score forest",
+            f"{_ROWS} --score logistic --score forest --threshold 10% --threshold 30%",
+            f"{_ROWS} --score forest --prevalence 5% --out calibration.html",
         ),
     ),
     "prevalence": Command(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sensspec.counts.area import area_between
 from sensspec.counts.bins import Bins
 from sensspec.counts.prices import Losses, Prices
+from sensspec.counts.risks import Risks, Rows
 from sensspec.counts.scores import Scores, by_class, merged, oriented
 from sensspec.counts.sweep import Sweep
 from sensspec.counts.table import Table, cell_of
@@ -165,6 +166,32 @@ class Curve:
     def area(self) -> Area:
         return area_between(*self.classes)
 
+    @cached_property
+    def risks(self) -> Risks:
+        """The scores as probabilities of the positive class."""
+        if fault := self.unlike_risks:
+            raise InputError(f"Calibration is judged on probabilities, and the scores {fault}")
+        return Risks.of(self.classes, self._rows)
+
+    @property
+    def unlike_risks(self) -> str | None:
+        """Why the scores cannot be taken as probabilities, with what to do."""
+        if self.lower or self.levels:
+            kind = "run the other way" if self.lower else "are ratings"
+            return f"{kind}. Give the probability of the positive class as {option('score')}."
+        ends = [x.item() for side in self.classes if side.cases for x in side.values[[-1, 0]]]
+        if outside := [x for x in ends if not 0 <= x <= 1]:
+            percents = min(ends) >= 0 and max(ends) <= 100
+            fix = "write percentages with their sign" if percents else "convert logits first"
+            return f"include {outside[0]:.15g}. Give them from 0 to 1, and {fix}."
+        if self.step:
+            return f"are grouped, which would shift them. Drop {option('resolution')}."
+        return None
+
+    @property
+    def _rows(self) -> Rows | None:
+        return None
+
     @property
     def influence(self) -> Influence:
         return Influence()
@@ -286,6 +313,10 @@ class ClusteredCurve(Curve):
     def _table_at(self, threshold: Threshold) -> Table:
         flagged = flagged_at(self._score.values, threshold, self.direction)
         return Table(cell_of(self._positive, flagged), self._sample)
+
+    @property
+    def _rows(self) -> Rows:
+        return self._positive, self._score.values, self._sample
 
     @cached_property
     def _placed(self) -> Floats:

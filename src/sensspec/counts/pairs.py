@@ -1,12 +1,14 @@
 """Two models side by side. They are paired if the `joint` outcome of each case is known."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.risks import Risks
 from sensspec.counts.table import FN, FP, SAME_WEIGHT, TN, TP, Cells, Table, cell_of
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.sample import Sample, greatest_by
@@ -56,6 +58,23 @@ class CurvePair:
     a: Curve
     b: Curve
     joint: tuple[Mask, Score, Score, Sample] | None = None
+
+
+@dataclass(frozen=True)
+class RiskPair:
+    """`joint` is as for curves."""
+
+    a: Risks
+    b: Risks
+    joint: tuple[Mask, Score, Score, Sample] | None = None
+
+    @cached_property
+    def placed(self) -> tuple[Codes, Codes, Sample]:
+        """The point of each row in each model, and the rows' masses."""
+        assert self.joint is not None
+        event, first, second, sample = self.joint
+        in_a, scaled = self.a.placed(event, first.values, sample)
+        return in_a, self.b.placed(event, second.values, sample)[0], scaled
 
 
 @dataclass(frozen=True)

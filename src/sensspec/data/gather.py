@@ -38,7 +38,12 @@ _OUTPUTS = ("prediction", "score", "label_confidence")
 
 
 def gather(
-    options: Options, stack: ExitStack, *, compared: bool, listing: bool = False
+    options: Options,
+    stack: ExitStack,
+    *,
+    compared: bool,
+    listing: bool = False,
+    of_risks: bool = False,
 ) -> tuple[Rows, Request]:
     """The sources stay open on the `stack`. With `compared`, each of several may be a model."""
     sources = _Sources(options, stack)
@@ -57,6 +62,7 @@ def gather(
             setattr(options, name, dict.fromkeys(models, column))
     own = models.values() or [sources.data]
     request = request_of(options, names=partial(sources.names, *own, sources.truth))
+    request = replace(request, are_risks=of_risks)
     if listing:
         request = for_listing(request, options)
     if models:

@@ -33,11 +33,16 @@ def load(
     *,
     compared: bool = False,
     several_labels: bool = False,
+    side_by_side: bool = False,
+    of_risks: bool = False,
 ) -> Evidence:
     """`policy` says how 2x2 tables treat inconclusive results.
 
-    Where models are `compared`, each of several files, or rows of counts, may be one.
+    Where models are `compared`, each of several files, or rows of counts, may be one. Scores and
+    predictions go together only where they stand `side_by_side`, as models of their own.
     """
+    if not side_by_side:
+        options.keep_apart("prediction", "score")
     if options.sensitivity is not None or options.specificity is not None:
         return _load_known_rates(options)
     if options.verified is not None:
@@ -53,7 +58,7 @@ def load(
         return _counted(_load_cells(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
-    return _counted(_load_rows(options, classes, compared=compared), policy)
+    return _counted(_load_rows(options, classes, compared=compared, of_risks=of_risks), policy)
 
 
 def _load_known_rates(options: Options) -> Evidence:
@@ -88,6 +93,13 @@ def _load_partly_verified(options: Options) -> Evidence:
     if isinstance(options.truth, LabelColumns):
         raise InputError(f"{option('verified')} takes one {option('truth')}. Judge one at a time.")
     evidence = _counted(_load_rows(options, "two", compared=False), "as_wrong")
+    lost = any(each.code == "eligibility_unknown" for each in evidence.warnings)
+    if lost and not evidence.input.unverified:
+        raise InputError(
+            f"{option('where')} leaves out every case with no truth, as those lack the value that "
+            "it asks about. The correction needs them. Drop that condition; to count an unclear "
+            f"truth as none, name it with {option('na')}."
+        )
     if evidence.input.unverified == evidence.input.cases:
         raise InputError(
             f"None of the {evidence.input.cases:,} cases has a truth, so nothing shows how often "
@@ -103,10 +115,12 @@ def is_counted(options: Options) -> bool:
     return _counted_tables(options) is not None
 
 
-def _load_rows(options: Options, classes: ClassCount, *, compared: bool) -> Evidence:
+def _load_rows(
+    options: Options, classes: ClassCount, *, compared: bool, of_risks: bool = False
+) -> Evidence:
     """The cases alone, so that the rows and their source are let go before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
-        rows, request = gather(options, sources, compared=compared)
+        rows, request = gather(options, sources, compared=compared, of_risks=of_risks)
         with locating(rows):
             if labels_of(request):
                 return _evidence(rows, *label_each(rows, request, options.missing), request)

@@ -70,6 +70,7 @@ class Mistakes(NamedTuple):
 
 def load_mistakes(options: Options) -> Mistakes:
     """An inconclusive result counts as wrong."""
+    options.keep_apart("prediction", "score")
     settle_truths(options, allowed=False)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
         rows, request = gather(options, sources, compared=False, listing=True)

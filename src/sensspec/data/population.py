@@ -1,6 +1,7 @@
 """For a prevalence: the cases that show how good the test is, and the cases of interest."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
@@ -15,6 +16,7 @@ from sensspec.data.groups import GroupKey
 from sensspec.data.load import is_counted, known_rates, load
 from sensspec.data.no_truth import column_names, judged_of, load_without_truth
 from sensspec.data.readers.copies import rereadable
+from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options
@@ -48,6 +50,7 @@ class Population:
 
 
 def load_population(options: Options) -> Population:
+    options.keep_apart("prediction", "score")
     check_options(options, "A prevalence")
     has_rates = options.sensitivity is not None or options.specificity is not None
     has_rows = options.truth is not None and not is_counted(options)
@@ -144,10 +147,19 @@ def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population
             f"Nothing says how many cases the test flagged. Give {option('flagged', '50/3330')}, "
             f"or its results as {option('population')} with {option('prediction')}."
         )
+    if judged_of(options) is None and _is_array(options.population):
+        options, source = replace(options, prediction=source), None
     if options.truth_data is not None:
         raise InputError(f"{option('truth_data')} needs {option('truth')}. Give both or neither.")
     own = replace(options, data=rereadable(source, stack, pipes=True), truth=None, counts=None)
     return _from_rows(test, checked, load_without_truth(own, checked.input, stack))
+
+
+def _is_array(source: Any) -> bool:
+    if isinstance(source, list | tuple) and source:  # of labels, records, frames or paths
+        first = source[0]
+        return not (isinstance(first, Mapping) or is_frame(first) or os.path.exists(str(first)))
+    return getattr(source, "ndim", None) == 1 or hasattr(source, "dtype")
 
 
 def _beside_rows(options: Options, stack: ExitStack) -> Population:
@@ -156,6 +168,11 @@ def _beside_rows(options: Options, stack: ExitStack) -> Population:
     first = replace(options, data=data, population=None, flagged=None)
     second = replace(first, truth=None, truth_data=None, id=None)
     unused: list[Notice] = []
+    if source is not None and _is_array(source) != (data is None):
+        raise InputError(
+            f"Give {option('population')} as an array if {option('truth')} is one, and as a file "
+            f"or frame if {option('data')} is given."
+        )
     if source is not None and data is None:
         judged: dict[str, Any] = {"score" if options.prediction is None else "prediction": source}
         first, second = replace(first, by=None), replace(second, frequency=None, **judged)

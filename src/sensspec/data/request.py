@@ -77,6 +77,7 @@ class Request:
     """The columns to read, the truth first, and how. `costs` are as the options give them.
 
     With a `position`, rows are to be listed, and that column says where each entry came from.
+    Scores that `are_risks` count by their values, and not only by their order.
     """
 
     wanted: Sequence[Wanted]
@@ -87,6 +88,7 @@ class Request:
     conditions: Sequence[Condition] = ()
     costs: Mapping[str, Any] = field(default_factory=dict)
     position: Column | None = None
+    are_risks: bool = False
 
     @cached_property
     def columns(self) -> dict[Column, str]:

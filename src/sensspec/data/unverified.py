@@ -19,6 +19,7 @@ from sensspec.stats.rounding import percent
 
 _RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
 _EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05
+UNFAIR = "uneven_verification", "only_positives_verified"  # warnings that leave a check unsettled
 
 
 def check_at_random(options: Options) -> None:
@@ -36,7 +37,8 @@ def check_options(options: Options, what: str) -> None:
         raise InputError(
             f"{what} needs every result to be positive or negative. Name the unclear ones with "
             f"{option('positive')} or {option('negative')}, as you act on them; or leave them out "
-            f"with {option('other_labels', 'missing')} {option('missing', 'drop')}."
+            f"with {option('na')} and {option('missing', 'drop')}. An unclear truth that "
+            f"{option('na')} names counts as not verified."
         )
     if options.cost_columns:
         raise InputError(
@@ -61,6 +63,15 @@ def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
             "Nothing is corrected, as the data hold no case without a truth.",
         )
         return
+    if cases.truth[verified].all():
+        yield Notice(
+            "only_positives_verified",
+            f"All {int(cases.sample.count[verified].sum()):,} cases with a truth are positive. If "
+            "a case that was checked and found negative is left empty too, it is taken as not "
+            "checked. Write the negative label in those rows.",
+            "These figures may be far off: no verified case is negative, so an empty truth may "
+            "mean negative here.",
+        )
     flagged = cases.flagged(name)
     calls = {"positive": flagged, "negative": ~flagged}
     mixed = {k: x for k, x in calls.items() if (x & verified).any() and (x & ~verified).any()}

@@ -160,7 +160,9 @@ class Vocabulary:
             negative = [*negative, 0, -1]
         explained = [c for c in others if c not in anchored and set(others[c]) <= set(negative)]
         if self._has_truth and (naming.one_vs_rest or not explained):
-            self._require("positive", positive)
+            # One of several may lie only in rows that were left out.
+            in_source = {x for values in self.values.values() for x in values} if anchored else ()
+            self._require("positive", (x for x in positive if x not in in_source))
         for column in others:
             self._check_negatives(column, others, anchored, negative)
         negatives = dict.fromkeys(label for labels in others.values() for label in labels)
@@ -190,16 +192,22 @@ class Vocabulary:
             )
         if len(own) > 1 and unnamed and not rest:
             rarest = min(unnamed, key=self.found[column].__getitem__)
-            free = ""
+            free, unclear = "", f", an unclear result with {option('inconclusive')}"
+            aside = option("other_labels", "inconclusive")
+            if next(iter(self.found)).partial:  # a correction takes no inconclusive results
+                unclear, aside = (
+                    "",
+                    f"{option('other_labels', 'missing')} {option('missing', 'drop')}",
+                )
             if column.role == "prediction" and len(unnamed) > 3:
-                free = f" For free text, give {option('other_labels', 'inconclusive')}."
+                free = f" For free text, give {aside}."
             raise CellError(
                 f"{self._holdings([column])} More than one is not positive, such as "
                 f"{quoted(rarest)}",
                 column,
                 rarest,
-                f". Mend the data, or name each negative with {option('negative')}, an unclear "
-                f"result with {option('inconclusive')} or a code for missing with {option('na')}; "
+                f". Mend the data, or name each negative with {option('negative')}{unclear} or a "
+                f"code for missing with {option('na')}; "
                 f"or count all the rest as negative with {option('one_vs_rest', True)}.{free}",
             )
 

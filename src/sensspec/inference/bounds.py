@@ -22,7 +22,7 @@ from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.label_averages import label_average
-from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.measure import CurveMeasure, Measure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
 from sensspec.measures.unseen_case import (
@@ -80,6 +80,8 @@ def bounds(limit: Limit, model: Model, prevalence: float | None, settings: Setti
             return matrix_with_unseen(partial(measure.estimate, settings=at), model.matrix)
         if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
             return _of_table(measure, model.table, at, prevalence)
+        if isinstance(measure, RiskMeasure):
+            return measure.estimate(model, at, prevalence)
         return _of_curve(measure, model, at)
 
     is_ratio = isinstance(measure, TableMeasure) and bool(measure.powers)
@@ -104,6 +106,8 @@ def change_bounds(
             assert limit.average
             found = average_auc_difference(pair, limit.average, at)
             return _with_lost_case(found, share_of_a_case(pair.a, limit.average))
+        if isinstance(measure, RiskMeasure):
+            return measure.difference(pair, at, prevalence)
         if isinstance(pair, CurvePair):
             return _between_curves(measure, pair, at)
         assert isinstance(measure, TableMeasure)

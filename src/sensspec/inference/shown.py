@@ -44,7 +44,7 @@ def widest_gap(measure: Measure) -> float:
     if isinstance(measure, Averaged):
         return widest_gap(measure.base)
     if isinstance(measure, CurveMeasure):
-        return math.inf if measure.needs_range else 1.0
+        return math.inf if measure.needs_range else measure.possible[1] - measure.possible[0]
     if not isinstance(measure, TableMeasure):
         return 2.0
     if measure.name == _COST:

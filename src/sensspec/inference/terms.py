@@ -12,7 +12,16 @@ from sensspec.errors import InputError, option, quoted
 from sensspec.measures.agreement import as_agreement
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.case_costs import case_cost
-from sensspec.measures.catalogue import MEASURES, NPV, OF_CURVE, OF_TABLE, PPV, RATES, measure_named
+from sensspec.measures.catalogue import (
+    MEASURES,
+    NPV,
+    OF_CURVE,
+    OF_RISKS,
+    OF_TABLE,
+    PPV,
+    RATES,
+    measure_named,
+)
 from sensspec.measures.measure import (
     CurveMeasure,
     Measure,
@@ -103,6 +112,7 @@ class Terms:
     cost: TableMeasure | None = None
     limits: tuple[Limit, ...] = ()
     agreement: bool = False
+    asked: tuple[Measure, ...] = ()
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -134,7 +144,10 @@ class Terms:
 
     @property
     def of_curves(self) -> list[CurveMeasure]:
-        return [m for m in OF_CURVE.values() if self.settings.partial or not m.needs_range]
+        """Not every score is a probability, so those measures are given only on request."""
+        named = {*self.asked, *(limit.measure for limit in self.limits)}
+        usual = [m for m in OF_CURVE.values() if self.settings.partial or not m.needs_range]
+        return [*usual, *(m for m in OF_RISKS.values() if m in named)]
 
     def measures_of(self, model: Model) -> list[Measure]:
         """Every measure that a model of two classes has on these terms."""
@@ -222,7 +235,7 @@ def range_of(measure: Measure) -> Limits:
         return least, most
     if isinstance(measure, OrderedMeasure):
         return -1.0, 1.0
-    return -math.inf if measure.name == "partial_auc_standardized" else 0.0, 1.0
+    return measure.possible if isinstance(measure, CurveMeasure) else (0.0, 1.0)
 
 
 def margins_of(options: Options) -> list[Limit]:

@@ -10,18 +10,21 @@ from sensspec.measures.measure import (
     CurveMeasure,
     Measure,
     OrderedMeasure,
+    RiskMeasure,
     TableMeasure,
 )
 from sensspec.measures.of_curve import CurveMeasures
 from sensspec.measures.of_order import OrderedMeasures
+from sensspec.measures.of_risks import RiskMeasures
 from sensspec.measures.of_table import TableMeasures
 from sensspec.stats.estimate import Estimate
 
 OF_TABLE = {name: m for name, m in DECLARED.items() if isinstance(m, TableMeasure)}
-OF_CURVE = {name: m for name, m in DECLARED.items() if isinstance(m, CurveMeasure)}
+OF_CURVE = {name: m for name, m in DECLARED.items() if type(m) is CurveMeasure}
+OF_RISKS = {name: m for name, m in DECLARED.items() if isinstance(m, RiskMeasure)}
 
 OF_ORDER = {name: m for name, m in DECLARED.items() if isinstance(m, OrderedMeasure)}
-MEASURES: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **OF_CURVE}
+MEASURES: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **OF_CURVE, **OF_RISKS}
 SENSITIVITY, SPECIFICITY = RATES = OF_TABLE["sensitivity"], OF_TABLE["specificity"]
 PPV, NPV, ACCURACY = OF_TABLE["ppv"], OF_TABLE["npv"], OF_TABLE["accuracy"]
 AUC = OF_CURVE["auc"]
@@ -40,7 +43,9 @@ def measure_named(name: object, known: Mapping[str, _M]) -> _M:
     raise InputError(f"{fault} The measures are {listed(known, most=len(known))}.")
 
 
-class Estimates(TableMeasures, CurveMeasures, OrderedMeasures, Mapping[str, Estimate]):
+class Estimates(
+    TableMeasures, CurveMeasures, RiskMeasures, OrderedMeasures, Mapping[str, Estimate]
+):
     """Estimates by name or alias, and as attributes. Each is worked out on first use."""
 
     def __init__(self, found: Mapping[str, Estimate | Callable[[], Estimate]]) -> None:

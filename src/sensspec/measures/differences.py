@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sensspec.counts.matrix import class_cells
-from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
+from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, RiskPair, TablePair
 from sensspec.counts.table import EVERYONE, FN, FP, NOT_COUNTED, among
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.threads import in_threads
@@ -200,7 +200,7 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
 
 def difference_of_intervals(
     estimate: Callable[[Any, Settings], Estimate],
-    pair: CurvePair | TablePair,
+    pair: CurvePair | TablePair | RiskPair,
     settings: Settings,
     bias: float = 0,
     correlation: float = 0,
@@ -212,7 +212,7 @@ def difference_of_intervals(
         return [first, Estimate(-second.value, -second.upper, -second.lower, note=second.note)]
 
     first, second = parts(settings.level)
-    if math.isnan(first.lower + second.lower):
+    if not math.isfinite(first.lower + second.lower):
         note = first.note or second.note
         return Estimate(first.value + second.value, level=settings.level, note=note, p=math.nan)
     return weighted_sum(parts, (1, 1), settings.level, bias, -correlation)

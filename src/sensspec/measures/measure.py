@@ -7,7 +7,8 @@ from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ClassCurves, Model, WithCurve, WithMatrix, WithTable
-from sensspec.counts.pairs import CurvePair, MatrixPair
+from sensspec.counts.pairs import CurvePair, MatrixPair, RiskPair
+from sensspec.counts.risks import Risks
 from sensspec.measures.averages import overall_estimate, overall_value
 from sensspec.measures.differences import (
     cost_difference,
@@ -16,9 +17,11 @@ from sensspec.measures.differences import (
     table_difference,
 )
 from sensspec.measures.formula import Formula
+from sensspec.measures.risk_figures import Figure, paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
 from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_difference
+from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
 
 DECLARED: dict[str, "Measure"] = {}
@@ -129,12 +132,14 @@ class CurveMeasure(Measure):
     compared:     its own method for a difference; else one is made from the two intervals.
     of_classes:   its averages over several classes, by kind, and its `overall` form.
     needs_range:  it exists only where a range for a partial AUC is given.
+    possible:     the least and the most that it can be.
     """
 
-    estimated: Callable[[Curve, Settings], Estimate]
+    estimated: Callable[[Any, Settings], Estimate]
     compared: Callable[[CurvePair, Settings], Estimate] | None = None
     of_classes: Callable[[ClassCurves, Settings], dict[str, Estimate]] | None = None
     needs_range: bool = False
+    possible: Limits = 0.0, 1.0
 
     def suits(self, model: Model) -> bool:
         return isinstance(model, WithCurve)
@@ -147,6 +152,31 @@ class CurveMeasure(Measure):
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if self.compared is not None:
             return self.compared(pair, settings)
+        return difference_of_intervals(self.estimated, pair, settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskMeasure(CurveMeasure):
+    """One that takes the scores as probabilities. A `figure` gives it paired differences."""
+
+    figure: Callable[[Risks], Figure] | None = None
+
+    @property
+    def depends_on_prevalence(self) -> bool:
+        return True
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        if prevalence is not None and not model.curve.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
+        return self.estimated(model.curve.risks.at(prevalence), settings)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        a, b = (curve.risks.at(prevalence) for curve in (pair.a, pair.b))
+        return self.between(RiskPair(a, b, pair.joint), settings)
+
+    def between(self, pair: RiskPair, settings: Settings) -> Estimate:
+        if self.figure is not None and pair.joint is not None:
+            return paired_difference(self.figure, pair, settings)
         return difference_of_intervals(self.estimated, pair, settings)
 
 

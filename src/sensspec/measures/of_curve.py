@@ -1,6 +1,7 @@
 """Every measure of a curve, each declared once."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -55,7 +56,8 @@ class CurveMeasures:
         """The area over a range of specificity or sensitivity; at most the range's width."""
         return partial_auc_estimate(model.curve, settings, standardize=False)
 
-    @_measure("Partial AUC, standardized", "0.5 is chance, 1 is perfect", needs_range=True)
+    @_measure("Partial AUC, standardized", "0.5 is chance, 1 is perfect", needs_range=True,
+              possible=(-math.inf, 1.0))
     def partial_auc_standardized(model: _Scored, settings: Settings) -> Estimate:
         """The partial AUC on McClish's (1989) scale, where chance is 0.5 and perfect is 1."""
         return partial_auc_estimate(model.curve, settings, standardize=True)

@@ -42,6 +42,17 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
         "The rarer the condition, the more of the positive calls are false alarms (lower PPV), "
         "and the more of the negative calls are right (higher NPV).",
     ),
+    model.CalibrationChart: (
+        "Calibration",
+        "Of the cases given each risk, the share that had the event. Above the diagonal the risks "
+        "are too low, and below it too high. The strip shows where the risks of each class lie, on "
+        "a square-root scale.",
+    ),
+    model.DecisionChart: (
+        "Decision curve",
+        "Find the risk at which you would act: the highest line there is the best course. The band "
+        "holds for each threshold on its own.",
+    ),
     model.ForestChart: (
         "Estimates side by side",
         "Each dot is an estimate. The longer its bar, the less sure it is.",

@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import TwoClasses
+from sensspec.counts.risks import Risks
 from sensspec.counts.table import Table
 from sensspec.errors import Notice
 from sensspec.measures.measure import Measure, TableMeasure
@@ -111,6 +113,25 @@ class PrevalenceChart:
 
 
 @dataclass(frozen=True)
+class CalibrationChart:
+    """The share with the event against the risk. Only the first `MOST_CURVES` are drawn."""
+
+    risks: Mapping[str, Risks]
+    settings: Settings
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class DecisionChart:
+    """Net benefit against the threshold, at `prevalence` or else the sample's."""
+
+    models: Mapping[str, TwoClasses]
+    thresholds: Sequence[float]
+    prevalence: float | None
+    settings: Settings
+
+
+@dataclass(frozen=True)
 class ForestChart:
     """A panel for each measure, and in it an interval for each named row.
 
@@ -174,7 +195,16 @@ class Explorer:
 
 
 Block: TypeAlias = Heading | Sentence | Grid
-Chart: TypeAlias = MatrixChart | Curves | PrevalenceChart | ForestChart | TimeChart | PlanChart
+Chart: TypeAlias = (
+    MatrixChart
+    | Curves
+    | CalibrationChart
+    | DecisionChart
+    | PrevalenceChart
+    | ForestChart
+    | TimeChart
+    | PlanChart
+)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,17 @@ _PHRASES = {
     ),
     "lang-reiczigel": "the interval of Lang and Reiczigel (2014)",
     "rogan-gladen-wilson": "Wilson's limits of the flagged share, corrected in the same way",
+    "wald": "Wald's interval from the logistic regression",
+    "sandwich": "Wald's interval with a robust variance",
+    "gamma-linearised": (
+        "a gamma distribution with the linearised variance, and a part of one more case against "
+        "each limit (sensspec's own adaptation of Fay and Feuer 1997)"
+    ),
+    "linearised": "the normal approximation with the linearised variance of the paired cases",
+    "shrunken-draws": (
+        "the linearised variance, and for the lower limit seeded draws of what chance adds to "
+        "the deviations (a method of sensspec's own)"
+    ),
     "dirichlet": "quantiles of seeded draws from the Dirichlet posterior of the counts",
     "bayesian-bootstrap": "quantiles of a seeded Bayesian bootstrap (Rubin 1981)",
     "bootstrap": "the percentile bootstrap, stratified by class",

@@ -9,7 +9,7 @@ from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
 from sensspec.errors import quoted
 from sensspec.measures.case_costs import CaseCost
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.measure import Measure, RiskMeasure, TableMeasure
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent, threshold_text
 from sensspec.values.checks import NOBODY, Direction, Threshold
@@ -32,6 +32,8 @@ def more_digits(measure: Measure, estimate: Estimate, limit: float | None = None
     """The further digits that tell an estimate's limits apart, and each figure from a `limit`."""
     ends = estimate.lower, estimate.upper
     more = next((m for m in range(5) if len({figure(measure, x, m) for x in ends}) == 2), 0)
+    if isinstance(measure, RiskMeasure) and measure.better == "lower" and 0 < estimate.upper < 0.01:
+        more = max(more, min(-math.floor(math.log10(estimate.upper)) - 2, 6))  # as for a rare event
     if limit is None:
         return more
     others = [x for x in (estimate.value, *ends) if abs(x - limit) > 1e-12]

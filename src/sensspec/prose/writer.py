@@ -71,6 +71,8 @@ class Writer:
     ) -> str:
         """`what` is a pattern that names the figure in the methods paragraph."""
         self.used(what.format(measure.in_prose), estimate.method)
+        if estimate.lower == math.inf:
+            return ""
         if math.isnan(estimate.lower):
             return "" if math.isnan(estimate.value) else "none"
         return span(measure, estimate, more_digits(measure, estimate, limit), sign)
@@ -82,7 +84,8 @@ class Writer:
         limits = self.interval(measure, estimate, what, sign="")
         to_limit = more_digits(measure, Estimate(estimate.value), self.terms.limit_on(measure))
         value = figure(measure, estimate.value, max(more_digits(measure, estimate), to_limit), sign)
-        return f"{value} ({'no interval' if math.isnan(estimate.lower) else limits})"
+        limits = "no interval" if math.isnan(estimate.lower) else limits
+        return f"{value} ({limits})" if limits else value
 
     def gap(
         self, measure: Measure, difference: Estimate, what: str = "the difference in {}"
@@ -175,7 +178,8 @@ class Writer:
             if uncorrected is None:
                 rows.append((title, value, limits, self._meaning(measure, found)))
                 continue
-            counts = f"{found.numerator:,} of {found.denominator:,}" if found.denominator else ""
+            is_same = found.denominator and found == uncorrected[measure.name]
+            counts = f"{found.numerator:,} of {found.denominator:,}" if is_same else ""
             plain = figure(measure, uncorrected[measure.name].value)
             rows.append((title, value, limits, plain, found.note or counts))
         if uncorrected is None:

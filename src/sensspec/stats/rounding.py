@@ -1,6 +1,7 @@
 """Numbers as text that never overstates them."""
 
 import math
+from decimal import Decimal
 
 UNDEFINED = "undefined"
 
@@ -44,7 +45,8 @@ def p_value(p: float, risk: float = 0.05) -> str:
 
 def given_percent(value: float) -> str:
     """A share that the user chose, such as a level or a floor, without padding: `95%`."""
-    return f"{100 * value:.10g}%"
+    text = f"{100 * value:.10g}"
+    return f"{Decimal(text):f}%" if value >= 1e-12 else f"{text}%"
 
 
 def threshold_text(threshold: object) -> str:

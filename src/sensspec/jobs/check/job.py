@@ -22,7 +22,7 @@ from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE
-from sensspec.data.unverified import about_verification
+from sensspec.data.unverified import UNFAIR, about_verification
 from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.pooling import over_the_same_classes
@@ -201,7 +201,7 @@ def check(
                 replace(judge, places=len(parts)), limit, models, evidence.input.clusters
             )
             requirements.append(replace(gap, label=label))
-    if any(each.code == "uneven_verification" for each in warnings):
+    if any(each.code in UNFAIR for each in warnings):
         requirements = list(map(_unsettled, requirements))
     changed = None
     if cases and aims.margins and isinstance(next(iter(everyone.classes.values())), WithTable):

@@ -30,7 +30,7 @@ from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import AUC, OF_ORDER, OF_TABLE
+from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
@@ -156,7 +156,9 @@ def compare(
     if priority is not None and terms.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
     known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in terms.of_curves}}
+    known |= OF_RISKS
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
+    terms = replace(terms, asked=(goal,) if goal else ())
     if by is not None and counts is not None:
         raise InputError(
             f"{option('by')} needs a row for each case, and {option('counts')} has one for each "

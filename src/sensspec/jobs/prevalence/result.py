@@ -1,12 +1,13 @@
 """The result of estimating a prevalence."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from sensspec.data.groups import GroupKey
-from sensspec.inference.prevalence import Narrowing, Survey
+from sensspec.inference.prevalence import DOES_NOT_FIT, Narrowing, Survey
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import RATES, Estimates
@@ -16,6 +17,11 @@ from sensspec.prose.wording import group_name
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import Direction, Threshold
+
+
+def as_shown(prevalence: Estimate) -> Estimate:
+    """Without its note, the 0 or 1 that a share which does not fit is cut to would mislead."""
+    return replace(prevalence, value=math.nan) if prevalence.note == DOES_NOT_FIT else prevalence
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +65,8 @@ class PrevalenceEstimate(Result):
         return self._survey.narrowing()
 
     def _rows(self) -> Iterator[Row]:
-        own = {"prevalence": self.prevalence, "flagged_share": self.flagged_share}
+        own = {"prevalence": as_shown(self.prevalence), "flagged_share": self.flagged_share}
         yield from estimate_rows({**own, **self.measures}, threshold=self.threshold)
         for group in self.groups:
-            shares = {name: getattr(group, name) for name in own}
+            shares = {name: as_shown(getattr(group, name)) for name in own}
             yield from estimate_rows(shares, group=group_name(group.by), threshold=self.threshold)

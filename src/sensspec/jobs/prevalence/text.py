@@ -3,16 +3,15 @@
 import math
 from dataclasses import replace
 
-from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
-from sensspec.errors import counted, listed
+from sensspec.counts.scarce_truth import CALLS, KnownRates, PartlyVerified
+from sensspec.errors import counted, listed, option
 from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE
-from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
+from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.output.model import Document, ForestChart
 from sensspec.prose.verification import what_to_verify, write_correction
 from sensspec.prose.wording import first_of, group_name
 from sensspec.prose.writer import Writer
-from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
 
 _PREVALENCE = replace(OF_TABLE["prevalence"], title="Corrected prevalence")
@@ -23,7 +22,7 @@ def describe(result: PrevalenceEstimate) -> Document:
     test = result._survey.test
     writer = Writer(result._test._terms, result.input)
     _write_cases(writer, result)
-    shares = {"prevalence": _shown(result.prevalence), "flagged_share": result.flagged_share}
+    shares = {"prevalence": as_shown(result.prevalence), "flagged_share": result.flagged_share}
     if isinstance(test, KnownRates):
         writer.measures([_PREVALENCE, _FLAGGED], shares)
     else:
@@ -42,11 +41,6 @@ def describe(result: PrevalenceEstimate) -> Document:
     return writer.document("True prevalence", finding, result.warnings)
 
 
-def _shown(prevalence: Estimate) -> Estimate:
-    """The 0 or 1 that a share which does not fit is cut to would be read as a finding."""
-    return replace(prevalence, value=math.nan) if prevalence.note == DOES_NOT_FIT else prevalence
-
-
 def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
     test, judged = result._survey.test, counted(sum(result._survey.calls), "case")
     size = f"The estimate is for {judged}. The test was checked on {test.cases:,} others"
@@ -63,6 +57,9 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
     flagged = f"the {percent(result.flagged_share.value)} that the test flags"
     if found.note == DOES_NOT_FIT:
         return f"No prevalence explains {flagged}."
+    if not result._survey.fits:
+        limits = writer.interval(_PREVALENCE, found)
+        return f"Only chance explains {flagged}, and then the prevalence would be {limits}."
     if not math.isnan(found.value):
         return f"The corrected prevalence is {writer.cell(_PREVALENCE, found)}, against {flagged}."
     fix = "Verify both positive and negative cases."
@@ -70,6 +67,11 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
         return f"The prevalence is undefined, and may be far from {flagged}. {what_to_verify(test)}"
     if found.note == NO_BETTER_THAN_CHANCE:
         fix = "Check the positive label; else verify more cases, or use a better test."
+        if not all(map(test.cases_in, CALLS)):
+            fix = (
+                "The verified cases all got one result. If that decided which were verified, give "
+                f"them with the other rows and {option('verified', 'at-random')}."
+            )
         if isinstance(test, KnownRates):
             fix = "Its sensitivity and specificity must add up to more than 100%."
     return f"The prevalence is undefined, as {found.note}. It may be far from {flagged}. {fix}"
@@ -78,7 +80,8 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
 def _write_assumption(writer: Writer, result: PrevalenceEstimate) -> None:
     writer.say(
         "The correction holds only if the test finds positives and clears negatives as well in "
-        "these cases as where it was checked."
+        "these cases as where it was checked. It fails if the test's result decided which cases "
+        "were checked."
     )
     writer.methods.append(
         "The flagged share was corrected for the test's sensitivity and specificity (Rogan and "
@@ -139,9 +142,9 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     for why, names in undefined.items():
         fix = "Verify some of those calls there." if at_random else None
         writer.say(f"Undefined in {listed(names, most=5)}, where {why}.", fix)
-    lines = [("All", [result.flagged_share, _shown(result.prevalence)])]
+    lines = [("All", [result.flagged_share, as_shown(result.prevalence)])]
     lines += [
-        (group_name(each.by), [each.flagged_share, _shown(each.prevalence)]) for each in shown
+        (group_name(each.by), [each.flagged_share, as_shown(each.prevalence)]) for each in shown
     ]
     titles = [_FLAGGED.title, _PREVALENCE.title]
     writer.charts["forest"] = ForestChart(titles, lines, left_out=left_out, are_shares=True)

@@ -90,7 +90,10 @@ def _over_time(report: Report) -> TimeChart | None:
     notes = [f"Not drawn: {counted(undated, 'case')} with no date."] if undated else []
     if more := len(series) - len(kept):
         notes.append(f"The {MOST_SERIES} lines with the most cases; {more:,} more left out.")
-    kinds = [f"{kind}s".capitalize() for kind in class_sizes(report._model) if two_classes]
+    verified = "verified " if isinstance(report._model, PartlyVerified) else ""
+    kinds = [
+        f"{verified}{kind}s".capitalize() for kind in class_sizes(report._model) if two_classes
+    ]
     return TimeChart(
         f"{column}, by {found[column].unit}",
         measures,

@@ -15,6 +15,7 @@ from sensspec.jobs.report.result import Group, Report, names_of_measures
 from sensspec.jobs.report.text import describe
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Summary
+from sensspec.measures.catalogue import OF_RISKS
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
@@ -149,7 +150,10 @@ def report(
         terms.check_suits_classes()
     shown: tuple[Measure, ...] = ()
     if show is not None:
-        shown = measures_to_show(show, model, terms, names_of_measures(Summary(model, terms)))
+        known = names_of_measures(Summary(model, terms))
+        known += OF_RISKS if isinstance(model, WithCurve) else ()
+        shown = measures_to_show(show, model, terms, known)
+        terms = replace(terms, asked=shown)
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)
     warnings = list(cautions(evidence, agreement=agreement))

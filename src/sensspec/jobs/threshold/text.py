@@ -28,11 +28,13 @@ from sensspec.prose.wording import (
     span,
 )
 from sensspec.prose.writer import Writer
+from sensspec.stats.logistic import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.tables.two_by_two import table_inside
 from sensspec.values.checks import NOBODY
 
 _MOST_TRIED = 100
+_FAR_APART = math.log(2)  # of two thresholds, in log odds
 
 
 def describe(choice: ThresholdChoice) -> Document:
@@ -64,6 +66,7 @@ def describe(choice: ThresholdChoice) -> Document:
         others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=5)
         writer.say(f"As good in this sample, and less sensitive: {others}.")
     if choice.in_sample is not None:
+        writer.say(_implied_by_costs(writer, curve, choice.in_sample))
         if sure is not None:
             write_guarantee(writer, choice, sure)
         elif choice.guaranteed is None and choice.guaranteed_note:
@@ -157,6 +160,28 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         these = "These" if is_sure else "On new cases it may well fall short, and these"
         finding += f" {these} data can guarantee nothing useful: {choice.guaranteed_note}."
     return " ".join(filter(None, [finding, price_if_costly(choice)]))
+
+
+def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
+    """True probabilities need no search: it pays to flag where a miss is expected to cost more."""
+    cost = writer.terms.cost
+    if not (cost and cost.costs and all(cost.costs)) or writer.terms.limits or curve.unlike_risks:
+        return None
+    miss, alarm = cost.costs
+    implied = alarm / (miss + alarm)
+    table, cut = curve.at(implied), 1.0 if isinstance(best._cut, str) else best._cut
+    there = figure(cost, writer.terms.value(cost, table))
+    text = (
+        "If the scores are true probabilities, the costs alone imply a threshold of "
+        f"{implied:.3g}, where the expected cost in this sample is {there}."
+    )
+    is_far = abs(logit(cut) - logit(implied)) > _FAR_APART
+    if not is_far or table.counts == table_inside(best.counts).counts:
+        return text
+    return (
+        f"{text} The best in the sample is far from that, by chance or because they are not: "
+        "sensspec calibration shows which."
+    )
 
 
 def _next_best(curve: Curve, flags: str) -> str:

@@ -7,7 +7,18 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from sensspec.output import model
-from sensspec.output.figures import cost, curves, forest, matrix, plan, prevalence, scores, timeline
+from sensspec.output.figures import (
+    calibration,
+    cost,
+    curves,
+    decision,
+    forest,
+    matrix,
+    plan,
+    prevalence,
+    scores,
+    timeline,
+)
 from sensspec.output.figures.lettering import lend_fonts
 from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
 
@@ -20,6 +31,8 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.DistributionChart: scores.paint_distribution,
     model.CostChart: cost.paint,
     model.PrevalenceChart: prevalence.paint,
+    model.CalibrationChart: calibration.paint,
+    model.DecisionChart: decision.paint,
     model.ForestChart: forest.paint,
     model.TimeChart: timeline.paint,
     model.PlanChart: plan.paint,
@@ -38,6 +51,10 @@ def inches(chart: model.Chart) -> tuple[float, float]:
         return matrix.size(chart)
     if isinstance(chart, model.ForestChart):
         return forest.size(chart)
+    if isinstance(chart, model.CalibrationChart):
+        return calibration.size(chart)
+    if isinstance(chart, model.DecisionChart):
+        return decision.size(chart)
     if isinstance(chart, model.TimeChart):
         return timeline.size(chart)
     if isinstance(chart, model.Curves):

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullLocator
 
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
@@ -29,7 +28,8 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
     odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _STEPS)
     x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
     if marked < _RARE:
-        _logarithmic(ax, x[0])
+        ax.set_xlim(x[0], 1)
+        style.logarithmic(ax, "x")
 
     lines = {m.title: [m.estimate(table, settings, p) for p in x.tolist()] for m in (PPV, NPV)}
     entries = style.banded_lines(ax, x, lines)
@@ -45,13 +45,3 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
         else f"Prevalence given: {given_percent(marked)}"
     )
     style.legend(ax, [*entries, (ax.axvline(marked, **style.guide(1)), label)])
-
-
-def _logarithmic(ax: Axes, lowest: float) -> None:
-    formatter = ax.xaxis.get_major_formatter()
-    ax.set_xlim(lowest, 1)
-    ax.set_xscale("log")
-    ax.set_xlabel("Prevalence (log scale)")
-    ax.xaxis.set_major_locator(LogLocator(numticks=7))
-    ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(formatter)

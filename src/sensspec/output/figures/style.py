@@ -8,7 +8,7 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from sensspec.output.figures.lettering import lettered
@@ -80,6 +80,17 @@ def whole_range(ax: Axes, name: Literal["x", "y"], *, reverse: bool = False) -> 
     """Show 0 to 100%, with room for a line that runs along either end."""
     ax.set(**{f"{name}lim": (1.02, -0.02) if reverse else (-0.02, 1.02)})
     in_percent(ax.xaxis if name == "x" else ax.yaxis)
+
+
+def logarithmic(ax: Axes, name: Literal["x", "y"]) -> None:
+    """Put an axis that is in percent on a logarithmic scale, and say so."""
+    axis = ax.xaxis if name == "x" else ax.yaxis
+    formatter = axis.get_major_formatter()
+    ax.set(**{f"{name}scale": "log", f"{name}label": f"{axis.get_label_text()} (log scale)"})
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(formatter)
 
 
 def cross(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artist:

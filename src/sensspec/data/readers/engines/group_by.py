@@ -219,4 +219,6 @@ def fewer_keys(request: Request) -> str:
     if "score" in roles:
         step = 0.0001 if request.resolution is None else float(f"{request.resolution * 10:g}")
         fixes.insert(0, f"group the scores to a step with {option('resolution', step)}")
+        if request.are_risks:  # grouping would shift them
+            fixes[0] = "round the probabilities to four significant digits in the source"
     return f"To make them fewer, {listed(fixes or ['use fewer columns'], last='or')}."

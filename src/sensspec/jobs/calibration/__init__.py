@@ -1,0 +1,1 @@
+"""Can its probabilities be trusted, and does acting on them help?"""

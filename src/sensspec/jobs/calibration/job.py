@@ -1,0 +1,204 @@
+"""The calibration job."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from sensspec.counts.curve import Score
+from sensspec.counts.models import Model, WithCurve, WithTable
+from sensspec.data.cases import Cases, ManyClassCases, TwoClassCases
+from sensspec.data.evidence import Evidence
+from sensspec.data.label import HIGHEST_SCORE
+from sensspec.data.load import load
+from sensspec.errors import InputError, Notice, counted, option, quoted
+from sensspec.inference.terms import Terms
+from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
+from sensspec.jobs.calibration.text import TOP_LABEL, describe
+from sensspec.jobs.result import paths_read
+from sensspec.measures.risk_figures import certain_and_wrong
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.prose.cautions import about_design
+from sensspec.values.checks import Threshold, checked_share
+from sensspec.values.labels import Label
+from sensspec.values.tensors import scalar
+
+
+def calibration(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    prediction: Any = None,
+    class_score: Mapping[Any, Any] | str | None = None,
+    label_confidence: Any = None,
+    data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
+    threshold: Threshold | str | Sequence[Threshold | str] | None = None,
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    other_labels: OtherLabels = "error",
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    missing: Missing = "error",
+    na: Labels = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    cluster: Any = None,
+    by: Any = None,
+    prevalence: float | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+) -> Calibration:
+    """Judge whether probabilities can be trusted, and whether acting on them helps.
+
+    Each `score` is a model's probability of the positive class, and each `prediction` a yes/no
+    test to set beside them on the decision curve. Every `threshold` is a risk at which one would
+    act, and holds for all of them. With `prevalence`, the two classes are weighed to it, as is
+    right where the negatives were down-sampled; the probabilities are left as they are.
+
+    Args:
+        truth: The column of true labels.
+        score: A column of scores.
+        prediction: A column of predicted labels.
+        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        label_confidence: The confidence in each predicted label, from 0 to 1.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        threshold: Positive from this score on, or 'nobody'.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        prevalence: The share of positives where it will be used.
+        level: The confidence level.
+        seed: The seed of all that is drawn at random.
+
+    >>> result = calibration([1, 1, 0, 0], [0.4, 0.2, 0.3, 0.1], threshold=0.2)
+    >>> model = result.models["score"]
+    >>> round(model.measures.observed_expected.value, 3), model.decision[0].net_benefit.value
+    (2.0, 0.4375)
+    """
+    options = Options(**locals())
+    terms, thresholds = Terms.of(options), _thresholds(options.threshold)
+    if options.has_inconclusive:
+        raise InputError(
+            "Calibration needs a result for every case. Leave out the others with "
+            f"{option('missing', 'drop')}, and free text with {option('other_labels', 'missing')}."
+        )
+    if class_score is not None:
+        options.keep_apart("class_score", "prediction")
+        terms.check_suits_classes()
+    options = replace(options, threshold=None)
+    evidence = load(
+        options, "two" if class_score is None else "many", side_by_side=True, of_risks=True
+    )
+    cases, columns = evidence.cases, options.class_score if data is not None else None
+    models = _models(evidence.models, cases, terms, thresholds, columns)
+    for name, each in models.items():
+        _check_model(name, each, terms)
+    groups = []
+    own_terms = replace(terms, prevalence=None)
+    for key, part in _weighed(cases, prevalence).by_group() if cases else ():
+        own = _models({x: part.model(x) for x in part.names}, part, own_terms, thresholds, columns)
+        groups.append(GroupCalibration(by=key, models=own, _cases=_paired(part)))
+    return Calibration(
+        models=models,
+        prevalence=terms.prevalence,
+        groups=tuple(groups),
+        input=evidence.input,
+        warnings=tuple(_cautions(evidence, models)),
+        _cases=_paired(cases),
+        _describe=describe,
+        _paths=paths_read(options),
+    )
+
+
+def _thresholds(given: Any) -> tuple[float, ...]:
+    given = scalar(given)
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    values = list(given) if several else [] if given is None else [given]
+    return tuple(dict.fromkeys(checked_share("threshold", each) for each in values))
+
+
+def _paired(cases: Cases | None) -> TwoClassCases | None:
+    return cases if isinstance(cases, TwoClassCases) and len(cases.names) > 1 else None
+
+
+def _models(
+    found: Mapping[str, Model],
+    cases: Cases | None,
+    terms: Terms,
+    thresholds: tuple[float, ...],
+    columns: Any,
+) -> dict[str, Calibrated]:
+    """Several classes go by their `columns`, if they have any, and else by their labels."""
+    if not isinstance(cases, ManyClassCases):
+        if not all(isinstance(model, WithCurve | WithTable) for model in found.values()):
+            raise InputError(f"A matrix has no probabilities. Give {option('class_score')}.")
+        two: Mapping[str, Any] = found
+        names = sorted(two, key=lambda name: not isinstance(two[name], WithCurve))
+        return {name: Calibrated(two[name], terms, thresholds) for name in names}
+    model: Any = found[HIGHEST_SCORE]
+    names = list(columns.values() if columns else map(str, cases.scores))
+    models = {
+        name: Calibrated(model.class_curves.curves[label], terms, thresholds, label)
+        for name, label in zip(names, cases.scores, strict=True)
+    }
+    highest = Score(reduce(np.maximum, (each.values for each in cases.scores.values())))
+    top = highest.curve(cases.right(HIGHEST_SCORE), cases.sample)
+    return models | {TOP_LABEL: Calibrated(top, terms, thresholds)}
+
+
+def _check_model(name: str, each: Calibrated, terms: Terms) -> None:
+    model = each._model
+    if isinstance(model, WithCurve) and (fault := model.curve.unlike_risks):
+        raise InputError(
+            f"Calibration is judged on probabilities, and those of {quoted(name)} {fault}"
+        )
+    counts = model.curve if isinstance(model, WithCurve) else model.table
+    if terms.prevalence is not None and not counts.has_both_classes:
+        raise InputError(
+            f"{option('prevalence')} weighs two classes, and one has no cases. Drop it."
+        )
+
+
+def _weighed(cases: Cases, prevalence: float | None) -> Cases:
+    """Each class is weighed alike in every group, so the groups keep their own prevalences."""
+    if prevalence is None or cases.groups is None:
+        return cases
+    share = cases.sample.mass @ cases.truth / cases.sample.mass.sum()
+    factors = np.where(cases.truth, prevalence / share, (1 - prevalence) / (1 - share))
+    return replace(cases, sample=cases.sample.scaled(factors))
+
+
+def _cautions(evidence: Evidence, models: Mapping[str, Calibrated]) -> Iterator[Notice]:
+    yield from evidence.warnings
+    if cases := evidence.cases:
+        yield from about_design(cases.truth, cases.sample)
+    wrong = {name: certain_and_wrong(x._risks) for name, x in models.items() if x._risks}
+    if name := next((name for name, cases in wrong.items() if cases), None):
+        others = sum(map(bool, wrong.values())) - 1
+        also = f", and so do {counted(others, 'other column')}" if others else ""
+        yield Notice(
+            "certain_and_wrong",
+            f"{quoted(name)} gives a risk of exactly 0 or 1 to {counted(wrong[name], 'case')} that "
+            f"went the other way{also}. That makes the log loss infinite, and the intercept and "
+            "slope cannot see those cases. If the risks were rounded, give them in full.",
+        )

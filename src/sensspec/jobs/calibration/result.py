@@ -1,0 +1,203 @@
+"""The result of judging probabilities."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any
+
+from sensspec.counts.curve import flagged_at
+from sensspec.counts.models import TwoClasses, WithCurve
+from sensspec.counts.pairs import CurvePair, RiskPair, TablePair
+from sensspec.counts.risks import Risks
+from sensspec.data.cases import TwoClassCases
+from sensspec.data.groups import GroupKey
+from sensspec.inference.decision import Decision, Useful, useful_ranges
+from sensspec.inference.terms import Terms
+from sensspec.jobs.result import Result
+from sensspec.kernels.counting import Mask
+from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
+from sensspec.measures.catalogue import AUC, OF_RISKS, RATES, Estimates
+from sensspec.measures.differences import table_difference
+from sensspec.measures.net_benefit import net_benefit
+from sensspec.output.frame import Row, estimate_rows
+from sensspec.prose.wording import group_name
+from sensspec.stats.differences import holm
+from sensspec.stats.estimate import Estimate
+from sensspec.values.labels import Label
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibrated:
+    """One column of probabilities, that of the class `label` if there are several; or a test.
+
+    A yes/no test has its two rates for `measures`, and no `curve` or `bins`.
+    """
+
+    _model: TwoClasses
+    _terms: Terms
+    _thresholds: tuple[float, ...]
+    label: Label | None = None
+
+    @cached_property
+    def _risks(self) -> Risks | None:
+        model = self._model
+        return (
+            model.curve.risks.at(self._terms.prevalence) if isinstance(model, WithCurve) else None
+        )
+
+    @cached_property
+    def measures(self) -> Estimates:
+        """The AUC and the measures of calibration, at the prevalence if one was given."""
+        model, settings = self._model, self._terms.settings
+        if self._risks is None:
+            return Estimates({m.name: partial(m.estimate, model, settings) for m in RATES})
+        own = {name: partial(m.estimated, self._risks, settings) for name, m in OF_RISKS.items()}
+        return Estimates({AUC.name: partial(AUC.estimate, model, settings), **own})
+
+    @cached_property
+    def curve(self) -> tuple[CalibrationPoint, ...]:
+        """The smooth curve, at rising risks. It is empty if there is no slope to fit."""
+        return smooth_curve(self._risks, self._terms.settings) if self._risks else ()
+
+    @cached_property
+    def bins(self) -> tuple[CalibrationPoint, ...]:
+        """The mean risk and the share with the event in up to ten bins of about equal size."""
+        return binned_points(self._risks, self._terms.settings) if self._risks else ()
+
+    @cached_property
+    def decision(self) -> tuple[Decision, ...]:
+        """The net benefit at each threshold that was given."""
+        return tuple(Decision.at(self._model, each, self._terms) for each in self._thresholds)
+
+    @cached_property
+    def useful(self) -> Useful:
+        """Where acting on it beats both treating everyone and treating no one."""
+        return useful_ranges(self._model, self._terms)
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        place |= {"label": self.label}
+        yield from estimate_rows(self.measures, **place)
+        for each in self.decision:
+            own = {"net_benefit": each.net_benefit, "interventions_avoided": each.avoided}
+            own["treat_all"] = Estimate(each.treat_all)
+            yield from estimate_rows(own, threshold=each.threshold, **place)
+
+
+@dataclass(frozen=True)
+class Gain:
+    threshold: float
+    net_benefit: Estimate
+
+
+@dataclass(frozen=True)
+class CalibrationDifference:
+    """Model `a` minus model `b`, on the same cases."""
+
+    a: str
+    b: str
+    measures: Estimates
+    decision: tuple[Gain, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Models:
+    """The models on one set of `_cases`, which the columns of several classes lack."""
+
+    models: Mapping[str, Calibrated]
+    _cases: TwoClassCases | None
+
+    @cached_property
+    def differences(self) -> tuple[CalibrationDifference, ...]:
+        """Between every two models. `p_adjusted` is Holm's, for one measure over the pairs."""
+        if self._cases is None:
+            return ()
+        differences = _Differences(self.models, self._cases)
+        return tuple(differences.between(*pair) for pair in combinations(self.models, 2))
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        for name, model in self.models.items():
+            yield from model._rows(model=name, **place)
+        for each in self.differences:
+            place |= {"model": f"{each.a} - {each.b}"}
+            yield from estimate_rows(each.measures, "{}_difference", **place)
+            for gain in each.decision:
+                own = {"net_benefit_difference": gain.net_benefit}
+                yield from estimate_rows(own, threshold=gain.threshold, **place)
+
+
+class _Differences:
+    """Each measure is worked out for all the pairs at once, when it is first asked for."""
+
+    def __init__(self, models: Mapping[str, Calibrated], cases: TwoClassCases) -> None:
+        self._models, self._cases = models, cases
+        self._terms = next(iter(models.values()))._terms
+        self._found: dict[str, dict[tuple[str, str], Estimate]] = {}
+        self._pairs = {
+            (a, b): RiskPair(
+                first, second, (cases.truth, cases.scores[a], cases.scores[b], cases.sample)
+            )
+            for a, b in combinations(models, 2)
+            if (first := models[a]._risks) and (second := models[b]._risks)
+        }
+
+    def between(self, a: str, b: str) -> CalibrationDifference:
+        names = [AUC.name, *OF_RISKS] if (a, b) in self._pairs else []
+        measures = Estimates({name: partial(self._adjusted, name, a, b) for name in names})
+        gains = tuple(self._gain(a, b, each) for each in self._models[a]._thresholds)
+        return CalibrationDifference(a, b, measures, gains)
+
+    def _adjusted(self, name: str, a: str, b: str) -> Estimate:
+        if name not in self._found:
+            found = [self._difference(name, *pair) for pair in self._pairs]
+            ps = holm([float("nan") if each.p is None else each.p for each in found])
+            adjusted = (replace(each, p_adjusted=p) for each, p in zip(found, ps, strict=True))
+            self._found[name] = dict(zip(self._pairs, adjusted, strict=True))
+        return self._found[name][a, b]
+
+    def _difference(self, name: str, a: str, b: str) -> Estimate:
+        pair, settings = self._pairs[a, b], self._terms.settings
+        if name in OF_RISKS:
+            return OF_RISKS[name].between(pair, settings)
+        if not pair.a.has_both_classes:
+            return replace(self._models[a].measures.auc, p=float("nan"))
+        models: list[Any] = [self._models[each]._model for each in (a, b)]
+        return AUC.difference(
+            CurvePair(models[0].curve, models[1].curve, pair.joint), settings, None
+        )
+
+    def _gain(self, a: str, b: str, threshold: float) -> Gain:
+        cases, terms = self._cases, self._terms
+        pair = TablePair.of(
+            cases.truth, self._calls(a, threshold), self._calls(b, threshold), cases.sample
+        )
+        return Gain(
+            threshold,
+            table_difference(net_benefit(threshold), pair, terms.settings, terms.prevalence),
+        )
+
+    def _calls(self, name: str, threshold: float) -> Mask:
+        score = self._cases.scores.get(name)
+        return flagged_at(score.values, threshold, "higher") if score else self._cases.flagged(name)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class GroupCalibration(Models):
+    """The models within one group, whose values in the columns are `by`."""
+
+    by: GroupKey
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Calibration(Models, Result):
+    """Whether probabilities can be trusted and help. The attributes are the keys of its JSON."""
+
+    command = "calibration"
+
+    prevalence: float | None
+    groups: tuple[GroupCalibration, ...]
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        yield from super()._rows()
+        for group in self.groups:
+            yield from group._rows(group=group_name(group.by))

@@ -1,0 +1,59 @@
+"""Net benefit (Vickers and Elkin 2006): true positives less false ones, weighed by a threshold.
+
+Whoever acts at a risk of t holds that one false positive costs t / (1 - t) of a true one.
+"""
+
+import math
+from typing import Any
+
+from sensspec.counts.models import TwoClasses, WithCurve
+from sensspec.counts.table import Table
+from sensspec.measures.formula import Formula, Masses
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import table_estimate
+from sensspec.measures.unseen_case import cell_limits, with_unseen
+from sensspec.stats.estimate import Estimate
+
+_NO_CASES = "a class has no cases"
+
+
+def acted_on(model: TwoClasses, threshold: float) -> Table:
+    """A yes/no test makes the same calls at every threshold."""
+    return model.curve.at(threshold) if isinstance(model, WithCurve) else model.table
+
+
+def benefit_estimate(
+    formula: Formula, table: Table, settings: Settings, prevalence: float | None
+) -> Estimate:
+    """At a high threshold it rests on a handful of events, where the usual draws are too narrow."""
+    if not table.sample.plain or math.isnan(value := formula.of_table(table, prevalence)):
+        return table_estimate(formula, table, settings, prevalence)
+    found = Estimate(value, value, value, settings.level, "dirichlet")
+    return with_unseen(found, *cell_limits(formula, table, settings, prevalence))
+
+
+def odds(threshold: float) -> float:
+    return threshold / (1 - threshold)
+
+
+def net_benefit(threshold: float) -> Formula:
+    def function(t: Masses) -> Any:
+        return (t.tp - odds(threshold) * t.fp) / sum(t)
+
+    return Formula(function=function, undefined=_NO_CASES, better="higher")
+
+
+def treat_all(threshold: float) -> Formula:
+    def function(t: Masses) -> Any:
+        return (t.tp + t.fn - odds(threshold) * (t.fp + t.tn)) / sum(t)
+
+    return Formula(function=function, undefined=_NO_CASES, better="higher")
+
+
+def interventions_avoided(threshold: float) -> Formula:
+    """Against treating all, net of those that it would take to make up for the events missed."""
+
+    def function(t: Masses) -> Any:
+        return (t.tn - t.fn / odds(threshold)) / sum(t)
+
+    return Formula(function=function, undefined=_NO_CASES, better="higher")

@@ -1,0 +1,253 @@
+"""Figures of probabilities that are smooth in the data, with their intervals and differences.
+
+Each is a value with every point's influence on it, from which the variance follows in any design.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from sensspec.counts.pairs import RiskPair
+from sensspec.counts.risks import Risks
+from sensspec.errors import counted
+from sensspec.kernels.counting import Mask
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.stats.distributions import (
+    Floats,
+    Limits,
+    critical_value,
+    gamma_quantile,
+    normal_cdf,
+    stretched,
+    two_sided_p,
+)
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.logistic import Fit, logistic_fit, logit
+from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.stats.sample import Sample
+
+_T = TypeVar("_T")
+_MISFIT = 1.35  # how many times the model's variance the robust one can be before it counts
+
+
+class Figure(NamedTuple):
+    """`extremes` are the changes that one more case could make at most, downwards and upwards.
+
+    A coefficient of a regression has none, and has the `variance` that its model implies.
+    """
+
+    value: float
+    influence: Floats | None = None
+    extremes: Limits = 0.0, 0.0
+    variance: float | None = None
+    note: str | None = None
+
+
+def remembered(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
+    @wraps(function)
+    def once(risks: Risks) -> _T:
+        if (name := function.__name__) not in risks.found:
+            risks.found[name] = function(risks)
+        return cast(_T, risks.found[name])
+
+    return once
+
+
+def _smooth(risks: Risks, value: float, influence: Callable[[Any, Floats], Floats]) -> Figure:
+    """The case that a sample lacks is the heaviest of its class, at the lowest or highest risk."""
+    ends, changes = np.array([risks.risk.min(), risks.risk.max()]), [0.0]
+    for event in (True, False):
+        own, found = risks.event == event, influence(event, ends)
+        if risks.factors is not None:
+            found = found - np.average(influence(event, risks.risk[own]), weights=risks.mass[own])
+        changes += list(found * risks.sample.heaviest[own if own.any() else ~own].max())
+    return Figure(value, influence(risks.event, risks.risk), (min(changes), max(changes)))
+
+
+@remembered
+def observed_expected(risks: Risks) -> Figure:
+    if not (expected := risks.expected):
+        return Figure(math.nan, note="every risk is 0")
+    ratio = risks.observed / expected
+    return _smooth(risks, ratio, lambda y, p: (y - ratio * p) / expected / risks.total)
+
+
+def _squared_error(event: Any, risk: Floats) -> Floats:
+    return np.asarray(np.square(event - risk))
+
+
+def _surprise(event: Any, risk: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        if isinstance(event, bool):
+            return np.asarray(0 - (np.log(risk) if event else np.log1p(-risk)))
+        return np.where(event, _surprise(True, risk), _surprise(False, risk))
+
+
+@remembered
+def brier(risks: Risks) -> Figure:
+    mean = risks.mean(_squared_error)
+    return _smooth(risks, mean, lambda y, p: (_squared_error(y, p) - mean) / risks.total)
+
+
+@remembered
+def relative_brier(risks: Risks) -> Figure:
+    """The Brier score over that of giving every case the prevalence."""
+    if not risks.has_both_classes:
+        return Figure(math.nan, note=ONE_CLASS)
+    share = risks.observed
+    plain = share * (1 - share)
+    ratio = brier(risks).value / plain
+
+    def influence(event: Any, risk: Floats) -> Floats:
+        apart = _squared_error(event, risk) - ratio * np.square(event - share)
+        return np.asarray(apart / plain / risks.total)
+
+    return _smooth(risks, ratio, influence)
+
+
+@remembered
+def log_loss(risks: Risks) -> Figure:
+    if wrong := certain_and_wrong(risks):
+        return Figure(math.inf, note=f"a risk of 0 or 1 is wrong in {counted(wrong, 'case')}")
+    mean = risks.mean(_surprise)
+    most = max(_surprise(risks.event, risks.risk).max(), math.log(2))
+    return _smooth(
+        risks, mean, lambda y, p: (np.minimum(_surprise(y, p), most) - mean) / risks.total
+    )
+
+
+def certain_and_wrong(risks: Risks) -> int:
+    return int(risks.sample.count[risks.risk == ~risks.event].sum())
+
+
+def has_logit(risks: Risks) -> Mask:
+    return (risks.risk > 0) & (risks.risk < 1)
+
+
+@remembered
+def intercept(risks: Risks) -> Figure:
+    inner = has_logit(risks)
+    if why := unfitted(risks, slope=False):
+        return Figure(math.nan, note=why)
+    ones, offset = np.ones((inner.sum(), 1)), logit(risks.risk[inner])
+    return _coefficient(risks, logistic_fit(ones, risks.event[inner], risks.mass[inner], offset))
+
+
+@remembered
+def slope(risks: Risks) -> Figure:
+    inner = has_logit(risks)
+    if why := unfitted(risks, slope=True):
+        return Figure(math.nan, note=why)
+    logits = logit(risks.risk[inner])
+    columns = np.c_[np.ones(len(logits)), logits - np.median(logits)]
+    return _coefficient(risks, logistic_fit(columns, risks.event[inner], risks.mass[inner]))
+
+
+def unfitted(risks: Risks, *, slope: bool) -> str | None:
+    """Why a regression on the logit of the risk has no answer, if that is plain."""
+    inner = has_logit(risks)
+    events, others = (risks.risk[inner & side] for side in (risks.event, ~risks.event))
+    if not risks.has_both_classes:
+        return ONE_CLASS
+    if not (len(events) and len(others)):
+        return f"every risk {'of one class ' if inner.any() else ''}is 0 or 1"
+    if slope and not np.ptp(risks.risk[inner]):
+        return f"the risks {'' if inner.all() else 'between 0 and 1 '}are all the same"
+    if slope and (events.min() >= others.max() or events.max() <= others.min()):
+        return "the risks separate the classes perfectly"
+    return None
+
+
+def _coefficient(risks: Risks, fit: Fit | None) -> Figure:
+    """The last of a fit to the points that have a logit."""
+    if fit is None:
+        return Figure(math.nan, note="the regression does not converge")
+    inner, influence = has_logit(risks), np.zeros(len(risks.risk))
+    influence[inner] = fit.influence[:, -1]
+    left_out = int(risks.sample.count[~inner].sum())
+    note = f"leaves out {counted(left_out, 'risk')} of 0 or 1" if left_out else None
+    return Figure(fit.coefficients[-1], influence, variance=fit.covariance[-1, -1], note=note)
+
+
+def wald_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
+    """The model's own variance, as in R's glm, unless the design or the data deny it."""
+    if lacking := _without_interval(figure, risks, settings):
+        return lacking
+    assert figure.influence is not None and figure.variance is not None
+    variance, method = risks.covariance(figure.influence[:, None]).item(), "sandwich"
+    if risks.is_plain and variance <= _MISFIT * figure.variance:
+        variance, method = figure.variance, "wald"
+    reach = critical_value(settings.level, risks.degrees_of_freedom) * math.sqrt(variance)
+    value = figure.value
+    return Estimate(value, value - reach, value + reach, settings.level, method, figure.note)
+
+
+def gamma_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
+    """For a figure that is 0 or more. Each limit allows for a part of one more unit against it."""
+    if lacking := _without_interval(figure, risks, settings):
+        return lacking
+    assert figure.influence is not None
+    value, part, (index, sample) = figure.value, _part(settings), risks.entries
+    influence = risks.centred(figure.influence)[index]
+    variance = float(np.nan_to_num(sample.variance(influence)))
+    changes = stretched(figure.extremes, *_largest_units(sample, influence))
+    tail = normal_cdf(-critical_value(settings.level, risks.degrees_of_freedom))
+    lower, upper = (
+        gamma_quantile(share, max(value + part * change, 0), variance + part * change**2)
+        for share, change in zip((tail, 1 - tail), changes, strict=True)
+    )
+    return Estimate(value, *stretched((lower, upper), value), settings.level, "gamma-linearised")
+
+
+def _part(settings: Settings) -> float:
+    """As in Jeffreys' limits, or where exact ones are asked for, as in Clopper and Pearson's."""
+    return 1.0 if settings.interval == "clopper-pearson" else 0.5
+
+
+def _largest_units(sample: Sample, influence: Floats) -> Limits:
+    """The changes that one more cluster or case like any in the sample could make."""
+    if sample.cluster is None:
+        changes = sample.heaviest * influence
+    else:
+        changes = np.bincount(sample.cluster, sample.mass * influence)
+    return float(changes.min()), float(changes.max())
+
+
+def _without_interval(figure: Figure, risks: Risks, settings: Settings) -> Estimate | None:
+    if figure.influence is None:  # one case proves a mean infinite
+        limit = figure.value
+        return Estimate(figure.value, limit, limit, settings.level, note=figure.note)
+    if risks.degrees_of_freedom < 1:
+        return Estimate(figure.value, level=settings.level, note=ONE_CLUSTER)
+    return None
+
+
+def at_most(found: Estimate, most: float) -> Estimate:
+    return replace(found, upper=min(found.upper, most))
+
+
+def one_minus(found: Estimate) -> Estimate:
+    return replace(found, value=1 - found.value, lower=1 - found.upper, upper=1 - found.lower)
+
+
+def paired_difference(
+    figure: Callable[[Risks], Figure], pair: RiskPair, settings: Settings
+) -> Estimate:
+    first, second, level = figure(pair.a), figure(pair.b), settings.level
+    value, df = first.value - second.value, pair.a.degrees_of_freedom
+    if first.influence is None or second.influence is None or df < 1:
+        note = ONE_CLUSTER if df < 1 else "a model's value is undefined or infinite"
+        return Estimate(value, level=level, note=note, p=math.nan)
+    own, other = pair.a.centred(first.influence), pair.b.centred(second.influence)
+    in_a, in_b, sample = pair.placed
+    apart = own[in_a] - other[in_b]
+    change = max(map(abs, _largest_units(sample, apart)))
+    error = math.sqrt(np.nan_to_num(sample.variance(apart)) + _part(settings) * change**2)
+    reach = critical_value(level, df) * error
+    p = two_sided_p(value / error, df) if error > 1e-15 else float(abs(value) < 1e-12)
+    return Estimate(value, value - reach, value + reach, level, "linearised", p=p)

@@ -1,0 +1,121 @@
+"""The share that has the event against the risk, under a strip of where each class's risks lie."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from sensspec.counts.risks import Risks
+from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
+from sensspec.output.figures import style
+from sensspec.output.figures.curves import NAME_WIDTH
+from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.model import MOST_CURVES, CalibrationChart
+from sensspec.stats.distributions import Floats, Limits
+from sensspec.stats.rounding import given_percent
+
+_RARE = 0.05  # if nine risks in ten are below this, the scale is logarithmic
+_MOST_DECADES, _BARS, _MOST_DETAILED = 5, 40, 3
+_STRIP = 0.2  # of the height of the axes
+
+
+def size(chart: CalibrationChart) -> tuple[float, float]:
+    return style.WIDTH, style.HEIGHT + 1.4 + style.LEGEND_ROW * min(len(chart.risks), MOST_CURVES)
+
+
+def paint(chart: CalibrationChart, ax: Axes) -> None:
+    shown = dict(islice(chart.risks.items(), MOST_CURVES))
+    curves = [_columns(smooth_curve(each, chart.settings)) for each in shown.values()]
+    bins = [_columns(binned_points(each, chart.settings)) for each in shown.values()]
+    is_log = all(0 < _quantile(each, 0.9) < _RARE for each in shown.values())
+    ends = _ends(np.hstack([*curves, *bins]), is_log=is_log)
+    style.frame(ax, "Predicted risk", "Observed share")
+    ax.set(xlim=ends, ylim=ends)
+    for axis in (ax.xaxis, ax.yaxis):
+        style.in_percent(axis)
+    if is_log:
+        style.logarithmic(ax, "x")
+        style.logarithmic(ax, "y")
+    (diagonal,) = ax.plot(ends, ends, **style.guide(1))
+
+    entries: list[style.Entry] = []
+    names, detailed = distinct(list(shown), NAME_WIDTH), len(shown) <= _MOST_DETAILED
+    for number, (name, curve, points) in enumerate(zip(names, curves, bins, strict=True)):
+        look = style.line(number)
+        ax.fill_between(
+            *curve[[0, 2, 3]], color=look["color"], alpha=0.16 if detailed else 0.07, linewidth=0
+        )
+        ax.plot(*curve[:2], **look)
+        if detailed or not curve.size:
+            _points(ax, points, number, ends[0] if is_log else 0.0)
+        entries.append((Line2D([], [], **look), name if curve.size else f"{name} (no curve)"))
+    level = given_percent(chart.settings.level)
+    if detailed:
+        key = Line2D([], [], **_marker(0, style.GREY))
+        entries.append((key, f"Bins of about equal size; bars and bands are {level} intervals"))
+    entries.append((diagonal, "Perfect calibration"))
+    more = len(chart.risks) - len(shown)
+    notes = [lettered(chart.title)] if chart.title else []
+    notes += [f"The {MOST_CURVES} most surely off; {more:,} more left out"] if more else []
+    style.legend(ax, entries, note=". ".join(notes) or None)
+    _strip(ax, list(shown.values()), ends, is_log=is_log)
+
+
+def _columns(points: tuple[CalibrationPoint, ...]) -> Floats:
+    """Rows of the risks, the shares, and their lower and upper limits."""
+    rows = [(x.predicted, x.observed.value, x.observed.lower, x.observed.upper) for x in points]
+    return np.array(rows, np.float64).reshape(-1, 4).T
+
+
+def _quantile(risks: Risks, share: float) -> float:
+    order = risks.risk.argsort()
+    return float(risks.risk[order][np.cumsum(risks.mass[order]).searchsorted(share * risks.total)])
+
+
+def _ends(drawn: Floats, *, is_log: bool) -> Limits:
+    top = min(float(drawn[:2].max()) * (2 if is_log else 1.15), 1.0) or 1.0
+    if not is_log:
+        return -0.02 * top, 1.02 * top
+    return max(float(drawn[0][drawn[0] > 0].min()) / 2, top / 10**_MOST_DECADES), 1.1 * top
+
+
+def _marker(number: int, colour: str) -> dict[str, Any]:
+    return style.point(number, colour) | {"markersize": 4.5, "markeredgewidth": 0.5}
+
+
+def _points(ax: Axes, points: Floats, number: int, floor: float) -> None:
+    """On a logarithmic scale a share of 0 has no place, so its bar runs up from the edge."""
+    (x, y, lower, upper), colour = points, style.line(number)["color"]
+    ax.vlines(x, np.maximum(lower, floor), upper, color=colour, linewidth=0.9, alpha=0.8)
+    ax.plot(x[y >= floor], y[y >= floor], **_marker(number, colour))
+
+
+def _strip(ax: Axes, shown: list[Risks], ends: Limits, *, is_log: bool) -> None:
+    """Events rise from the line and the others hang from it, in roots, so that the few show."""
+    if style.makes_room(ax):
+        strip = ax.inset_axes((0, 1.03, 1, _STRIP), sharex=ax)
+    else:
+        strip = ax.inset_axes((0, 1.01, 1, _STRIP / 2), sharex=ax)
+    edges = np.geomspace(*ends, _BARS + 1) if is_log else np.linspace(0, ends[1] / 1.02, _BARS + 1)
+    for number, risks in enumerate(shown):
+        placed, colour = np.clip(risks.risk, edges[0], edges[-1]), style.line(number)["color"]
+        for sign, side in ((1, risks.event), (-1, ~risks.event)):
+            heights = np.histogram(placed[side], edges, weights=risks.mass[side])[0]
+            heights = sign * np.sqrt(heights / (heights.max() or 1))
+            alone = len(shown) == 1
+            strip.stairs(
+                heights,
+                edges,
+                color=colour,
+                fill=alone,
+                alpha=0.55 if alone else 0.9,
+                linewidth=0.9,
+            )
+    strip.axhline(0, color=style.GREY, linewidth=0.6)
+    strip.set_ylim(-1.05, 1.05)
+    strip.set_yticks([0.55, -0.55], ["Events", "Others"], fontsize=style.SMALL - 1)
+    strip.tick_params(length=0, labelbottom=False, which="both")
+    strip.spines[:].set_visible(False)
+    strip.grid(False)
