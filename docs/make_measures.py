@@ -31,8 +31,8 @@ All are undefined unless both classes have cases.
 
 ## Of probabilities
 
-[`calibration`](calibration.md) gives them all. Other commands give one where `--require`, `--margin`, `--max-gap`,
-`--show` or `--priority` names it.
+[`calibration`](calibration.md) gives them all. Other commands give one where `--require`,
+`--margin`, `--max-gap`, `--show` or `--priority` names it.
 
 | Name | Meaning | Better |
 | --- | --- | --- |

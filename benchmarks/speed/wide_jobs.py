@@ -54,8 +54,7 @@ def many() -> Iterator[Line]:
 
 def calibration() -> Iterator[Line]:
     """In one process and from arrays, so that no time for reading hides the difference."""
-    truth, score = scored(10 * MILLION)
-    risk = 1 / (1 + np.exp(-score))
+    truth, risk = scored(10 * MILLION)
     runs = best_runs(
         {
             "report": timed(lambda: str(sensspec.report(truth, score=risk))),
