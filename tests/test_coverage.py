@@ -11,15 +11,16 @@ import sensspec
 from benchmarks.coverage import printing, untuned
 from benchmarks.coverage.hard import SETTINGS
 from benchmarks.coverage.scoring import OURS, WALD, summaries
-from benchmarks.coverage.studies import FOR_TUNING, RISKS, SCARCE, STUDIES
+from benchmarks.coverage.studies import FOR_TUNING, READERS, RISKS, SCARCE, STUDIES
 
 METHODS_PAGE = Path(__file__).parents[1] / "docs" / "methods.md"
+EVERY = STUDIES | SCARCE | RISKS | READERS | FOR_TUNING
 
 
-@pytest.mark.parametrize("study", STUDIES | SCARCE | RISKS | FOR_TUNING)
+@pytest.mark.parametrize("study", EVERY)
 def test_the_intervals_hold_and_the_docs_list_them(study):
     published = re.findall(r"^\| ([^|]+) \| [\d,]+ \|", METHODS_PAGE.read_text("utf-8"), re.M)
-    for row, methods in summaries((STUDIES | SCARCE | RISKS | FOR_TUNING)[study](0.01)).items():
+    for row, methods in summaries(EVERY[study](0.01)).items():
         held = methods[OURS].unwarned.held
         assert row in published or study in FOR_TUNING
         assert held.min(initial=1) >= 0.85, row  # 100 samples at 94%, less four standard errors

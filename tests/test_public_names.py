@@ -23,9 +23,9 @@ MEMBERS = {
         p p_exact p_adjusted""",
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
         auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
-        group_differences reference_group unverified uncorrected""",
+        group_differences reference_group unverified uncorrected levels readers""",
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
-        cases_needed out_of_sample groups classes""",
+        cases_needed out_of_sample groups classes zones guaranteed_zones""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
         differences combined groups""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
@@ -33,34 +33,39 @@ MEMBERS = {
     "Calibration": f"{RESULT} models differences prevalence groups",
     "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
         to_halve threshold direction""",
+    "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
 READING = "data truth_data id where merge missing na sheet encoding frequency weight"
 ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
 LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share require"
-JOB = f"{ROWS} prediction label_confidence order other_labels prevalence level interval seed"
+JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level interval seed name
+    title"""
 TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval"
 KEYWORDS = {
     "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
     "confusion_matrix": f"truth prediction {READING} labels",
     "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
-        partial_sensitivity all show reference_group sensitivity specificity verified agreement""",
-    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by",
-    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by",
+        partial_sensitivity all show reference_group sensitivity specificity verified agreement
+        reader""",
+    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
+    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader",
+    "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
+        inconclusive cluster by show prevalence level interval auc_interval seed name title""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
-        cluster column top slice level interval""",
+        cluster column top slice level interval name title""",
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
-        positive negative one_vs_rest other_labels cluster by prevalence level seed""",
+        positive negative one_vs_rest other_labels cluster by prevalence level seed name title""",
     "estimate_prevalence": """truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
-        order other_labels merge missing na sheet encoding frequency by level seed""",
+        order other_labels merge missing na sheet encoding frequency by level seed name title""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
-        min_specificity power level""",
+        min_specificity power level title""",
 }
 
 
@@ -83,7 +88,8 @@ def test_keywords(name):
     assert set(parameters) == set(KEYWORDS[name].split())
     positional = [p.name for p in parameters.values() if p.kind is not p.KEYWORD_ONLY]
     second = "score" if name in ("roc", "choose_threshold", "calibration") else "prediction"
-    assert positional == ([] if name == "sample_size" else ["truth", second])
+    others = {"sample_size": [], "accuracy_table": ["truth"]}
+    assert positional == others.get(name, ["truth", second])
 
 
 def parameters_of(name):

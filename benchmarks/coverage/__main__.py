@@ -8,11 +8,11 @@ from itertools import chain
 from benchmarks.coverage import gates, printing
 from benchmarks.coverage.hard import SETTINGS, Setting
 from benchmarks.coverage.scoring import BOOTSTRAP, NAIVE, WALD, Coverage
-from benchmarks.coverage.studies import FOR_TUNING, RISKS, SCARCE, STUDIES
+from benchmarks.coverage.studies import FOR_TUNING, READERS, RISKS, SCARCE, STUDIES
 from benchmarks.coverage.untuned import REPORTED_SEED, TUNING_SEED, populations, tallies
 
-PARTS = "untuned", "hard", "gates", *STUDIES, *SCARCE, *RISKS
-ALL_STUDIES = STUDIES | SCARCE | RISKS | FOR_TUNING
+PARTS = "untuned", "hard", "gates", *STUDIES, *SCARCE, *RISKS, *READERS
+ALL_STUDIES = STUDIES | SCARCE | RISKS | READERS | FOR_TUNING
 POPULATIONS, SAMPLES, HARD_SAMPLES, GATE_SAMPLES = 21, 600, 1_000, 600
 
 
@@ -51,6 +51,7 @@ def main() -> None:
             (STUDIES | FOR_TUNING, (WALD, BOOTSTRAP)),
             (SCARCE, [NAIVE]),
             (RISKS, ()),
+            (READERS, ()),
         ):
             if studies := [name for name in parts if name in table]:
                 studied = pool.map(partial(_study, effort=effort), studies)

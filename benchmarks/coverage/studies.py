@@ -7,6 +7,7 @@ from benchmarks.coverage import (
     designs,
     differences,
     labels,
+    readers,
     risks,
     scarce,
     tables,
@@ -25,6 +26,7 @@ STUDIES = {
 }
 SCARCE = {"at-random": scarce.at_random, "separately": scarce.separately}
 RISKS = {"risks": risks.independent, "risk-designs": risks.designs}
+READERS = {"readers": readers.crossed}
 # Methods were tuned on these, and are reported on the untuned populations.
 FOR_TUNING = {
     "auc-differences": differences.of_curves,

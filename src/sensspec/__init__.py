@@ -23,6 +23,8 @@ from sensspec.jobs.report.job import report
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.sample_size.job import sample_size
 from sensspec.jobs.sample_size.result import SampleSize
+from sensspec.jobs.table.job import accuracy_table
+from sensspec.jobs.table.result import AccuracyTable
 from sensspec.jobs.threshold.job import choose_threshold
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.stats.estimate import Estimate
@@ -32,6 +34,7 @@ from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.version import __version__ as __version__
 
 __all__ = [
+    "AccuracyTable",
     "Calibration",
     "Check",
     "Comparison",
@@ -45,6 +48,7 @@ __all__ = [
     "SampleSize",
     "ThresholdChoice",
     "TwoByTwo",
+    "accuracy_table",
     "calibration",
     "check",
     "choose_threshold",

@@ -31,6 +31,7 @@ from sensspec.values.typed import (
     as_listing,
     as_margins,
     as_merges,
+    as_names,
     as_number,
     as_number_or_name,
     as_one_or_more,
@@ -56,6 +57,7 @@ class Option:
     of_data:      it says what the data are, so a source that would ignore it refuses it.
     basic:        most people need it, so the help shows it first: in these commands, or in all.
     elsewhere:    what to tell someone who gives it to a command that cannot allow for it.
+    help_in:      the flag's help in a command where it means something else.
     """
 
     panel: str
@@ -69,6 +71,7 @@ class Option:
     of_data: bool = False
     basic: bool | tuple[str, ...] = False
     elsewhere: str | None = None
+    help_in: Mapping[str, str] = field(default_factory=dict)
 
     def is_basic_in(self, command: str) -> bool:
         return self.basic if isinstance(self.basic, bool) else command in self.basic
@@ -152,6 +155,18 @@ def _checked_fraction(name: str, value: Any) -> tuple[int, int]:
     return flagged, cases
 
 
+def _checked_text(name: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"{option(name)} holds {quoted(value)}. Give the words to print.")
+    return value
+
+
+def _checked_names(name: str, value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{option(name)} maps columns to words, such as {{'crp': 'CRP, mg/L'}}.")
+    return {str(column): _checked_text(name, words) for column, words in value.items()}
+
+
 def _checked_source(name: str, value: Any) -> Any:
     """What a generator yields as a list, and each path with its `~` expanded."""
     if isinstance(value, Iterator) and not hasattr(value, "read") and not (value := list(value)):
@@ -169,12 +184,16 @@ _rows, _joining, _counts, _labels, _reading = (
 _study, _groups, _aims, _errors, _release, _intervals, _output = map(
     _panel, ("Study", "Groups", "Aims", "Errors", "Last release", "Intervals", "Output")
 )
-_scarce = _panel("Scarce truth")
+_scarce, _papers = _panel("Scarce truth"), _panel("Papers")
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
 _INNER_SHARE = _NUMBER | {"check": checked_share}
 _COST = {"parse": as_number_or_name, "check": _checked_cost}
 _COUNT = _NUMBER | {"check": lambda name, value: checked_count(option(name), value)}
+_OTHER_AIMS = (
+    *("min_sensitivity", "min_specificity", "min_ppv", "min_npv", "max_flagged"),
+    *("max_flagged_share", "require", "cost_fn", "cost_fp", "optimize", "by"),
+)
 _RANGE = {"parse": as_span, "check": checked_range}
 
 
@@ -190,7 +209,8 @@ class Options:
     prediction: Any = _rows("COL...", "A column of predicted labels.", basic=True)
     score: Any = _rows("COL...", "A column of scores.", basic=True)
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
-        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold, basic=True)
+        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold, basic=True,
+        help_in={"calibration": "A risk at which one would act, for the net benefit."})
     direction: Direction | Sequence[Direction] | None = _rows(
         "WAY...", "Whether higher (default) or lower means positive.", parse=as_word)
     class_score: Mapping[Any, Any] | str | None = _rows(
@@ -202,7 +222,7 @@ class Options:
     truth_data: Any = _joining(
         "FILE", "Another source that holds the truth, joined by ID.",
         check=_checked_source, needs="id")
-    id: str | None = _joining("COL", "The column that pairs the rows of two sources.")
+    id: str | None = _joining("COL", "The column that pairs the rows of two sources, or readers.")
     where: Conditions = _joining(
         "RULE...", "Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.")
     counts: Any = _counts(
@@ -275,9 +295,25 @@ class Options:
                  "sensitivity", "specificity", "partial_specificity", "partial_sensitivity"),
         elsewhere="Only report and check speak of agreement. Judge one test at a time with those.")
 
+    test: Conditions = _papers(
+        "RULE...", "A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.",
+        basic=True)
+    reader: Any = _papers(
+        "COL", "Who read the case; every reader reads every ID.",
+        of_data=True, needs="id",
+        clashes=("truth_data", "by", "weight", "cluster", "counts", "matrix", "class_score",
+                 "label_confidence", "background", "resolution", "verified", "agreement",
+                 "prevalence", "cost_fn", "cost_fp", "combine", "require", "min_sensitivity",
+                 "min_specificity", "min_ppv", "min_npv", "max_flagged", "max_flagged_share",
+                 "partial_specificity", "partial_sensitivity"),
+        elsewhere="Only report and compare allow for several readers. Use those.")
+    name: Mapping[str, str] | None = _papers(
+        "COL=TEXT...", "The words to print for a column.", gather=as_names, check=_checked_names)
+    title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
+
     show: str | Sequence[str] | None = _groups(
-        "MEASURE,...", "The measures to show and test for groups, such as ppv,fpr.",
-        parse=as_listing, needs="by")
+        "MEASURE,...", "The measures to show, for groups or in a table, such as ppv,fpr.",
+        parse=as_listing)
     reference_group: Label | Mapping[str, Label] | None = _groups(
         "GROUP", "Give each group's difference and ratio to this one.", needs="by")
 
@@ -301,6 +337,11 @@ class Options:
         gather=as_amounts, check=_checked_amounts, needs="by")
     cost_fn: Any = _aims("COST", "The cost of a miss, or a column of such costs.", **_COST)
     cost_fp: Any = _aims("COST", "The cost of a false alarm, or a column of such costs.", **_COST)
+    rule_out: float | None = _aims(
+        "P", "For a grey zone: the sensitivity of its lower threshold.",
+        needs="rule_in", clashes=_OTHER_AIMS, **_SHARE)
+    rule_in: float | None = _aims(
+        "P", "For a grey zone: the specificity of its upper threshold.", needs="rule_out", **_SHARE)
     optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
     priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
     combine: bool = _aims(None, "Also judge two tests used together.")
@@ -342,9 +383,9 @@ class Options:
     all: bool = _output(None, "Show every measure; the result holds them all either way.")
     json: bool = _output(None, "Print JSON.")
     out: Sequence[str] | None = _output(
-        "PATH...", "Also save as .json .csv .md .html .png .svg or .pdf.", basic=True)
+        "PATH...", "Also save as .json .csv .md .html .docx .png .svg .pdf or .tiff.", basic=True)
     plot: str | None = _output(
-        "KIND", "The figure to save, such as roc, matrix or forest.", parse=as_word)
+        "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)
 
     def __post_init__(self) -> None:
         self.given = [name for name, value in vars(self).items() if _is_given(name, value)]
@@ -356,8 +397,8 @@ class Options:
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
             for other in declared.clashes:
                 self.keep_apart(name, other)
-        if self.id is not None and self.baseline is None and self.truth_data is None:
-            other = f"{option('truth_data')} or {option('baseline')}"
+        if self.id is not None and not {"baseline", "truth_data", "reader"} & {*self.given}:
+            other = f"{option('truth_data')}, {option('baseline')} or {option('reader')}"
             raise InputError(f"{option('id')} needs {other}. Give both or neither.")
 
     def keep_apart(self, one: str, other: str) -> None:

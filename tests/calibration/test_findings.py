@@ -182,3 +182,20 @@ def test_a_threshold_from_costs_mentions_the_one_that_they_imply():
     assert "imply a threshold of 0.25" in said(RISKS) and "calibration" not in said(RISKS)
     assert "sensspec calibration" in said(RISKS**3)
     assert "imply" not in said(logit(RISKS))
+
+
+def test_true_risks_are_seldom_said_to_be_off():
+    said = [finding(sensspec.calibration(*drawn(600, seed=seed))) for seed in range(60)]
+    assert sum(each.startswith(("Risks are too", "Risks are slightly")) for each in said) <= 6
+    assert any(each.startswith("Risks may be") for each in said)
+
+
+def test_a_gate_on_the_slope_says_that_it_left_out_a_certain_risk_that_was_wrong():
+    events, risks = np.r_[EVENTS, True], np.r_[RISKS, 0]
+    result = sensspec.check(events, score=risks, require="calibration_slope>=0.8")
+    assert "A risk of exactly 0 or 1 is wrong in 1 case" in finding(result)
+
+
+def test_groups_are_not_all_held_to_one_prevalence():
+    with pytest.raises(InputError, match="each has a prevalence of its own"):
+        sensspec.check(EVENTS, score=RISKS, by=RISKS > 0.3, require="brier<=0.2", prevalence=0.1)

@@ -55,7 +55,7 @@ def test_version_and_completion():
         (f"{COUNTS} --interval wald", "wilson"),
         (f"{COUNTS} --positive a", "does not apply"),
         (f"{COUNTS} FILE", "does not apply"),
-        (f"{COUNTS} --out r.docx", ".json"),
+        (f"{COUNTS} --out r.odt", ".json"),
         (f"{COUNTS} --out nowhere/r.json", "folder that exists"),
         (f"{COUNTS} --plot roc", ".png"),
         ("absent.csv --truth y --prediction p", "absent.csv"),

@@ -13,7 +13,16 @@ RNG = np.random.default_rng(0)
 TRUTH, SITE = RNG.random(900) < 0.4, RNG.choice(["A", "B", "C"], 900)
 SCORE = (RNG.normal(2.0 * TRUTH) + (SITE == "B")).round(2)
 COLUMNS = {"y": TRUTH, "s": SCORE, "g": SITE, "n": RNG.integers(1, 60, 900)}
-OF_RESULT = ("format", "command", "input", "warnings", "groups", "classes")
+OF_RESULT = (
+    "format",
+    "command",
+    "input",
+    "warnings",
+    "zones",
+    "guaranteed_zones",
+    "groups",
+    "classes",
+)
 
 
 def screen(result):

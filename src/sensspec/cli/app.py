@@ -92,10 +92,11 @@ def _callback(called: str, command: Command) -> Callable[..., None]:
         is_taken = name in keywords or name in _OUTPUT_FLAGS
         if name != "data" and (is_taken or flag.elsewhere):
             default = keywords[name].default if name in keywords and flag.placeholder else None
+            words = flag.help_in.get(called, flag.help)
             declared = typer.Option(
                 flag_of(name),
                 metavar=flag.placeholder or " ",
-                help=flag.help if default is None else f"{flag.help} Default: {default}.",
+                help=words if default is None else f"{words} Default: {default}.",
                 rich_help_panel=None if flag.is_basic_in(called) else flag.panel,
                 show_default=False,
                 hidden=not is_taken,

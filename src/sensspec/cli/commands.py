@@ -11,6 +11,7 @@ from sensspec.jobs.prevalence.job import estimate_prevalence
 from sensspec.jobs.report.job import report
 from sensspec.jobs.result import Result
 from sensspec.jobs.sample_size.job import sample_size
+from sensspec.jobs.table.job import accuracy_table
 from sensspec.jobs.threshold.job import choose_threshold
 
 
@@ -21,6 +22,7 @@ class Command(NamedTuple):
 
 
 _ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant"
+_STUDY = "examples/study.csv --truth appendicitis --missing drop"
 
 COMMANDS = {
     "report": Command(
@@ -85,6 +87,15 @@ COMMANDS = {
             "--verified at-random",
             "--counts tp=103,fn=19,fp=2,tn=399 --flagged 50/3330",
             "--sensitivity 90% --specificity 95% --flagged 220/1000",
+        ),
+    ),
+    "table": Command(
+        accuracy_table,
+        "Several tests and cut-offs, as a paper prints them.",
+        (
+            f"{_STUDY} --test 'crp>=20,50' --test scan=yes --out paper.docx",
+            f"{_STUDY} --test 'wbc>10' --score crp --by sex",
+            f"{_STUDY} --test 'crp>=20' --show sensitivity,specificity,ppv --prevalence 5%",
         ),
     ),
     "sample-size": Command(

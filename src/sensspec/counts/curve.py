@@ -16,7 +16,7 @@ from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.risks import Risks, Rows
 from sensspec.counts.scores import Scores, by_class, merged, oriented
 from sensspec.counts.sweep import Sweep
-from sensspec.counts.table import Table, cell_of
+from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.auc import Area, auc_limits
@@ -92,6 +92,37 @@ class Curve:
             flagged = partial(flagged_at, score.values, threshold, self.direction)
             table.losses = Losses(prices, flagged)
         return table
+
+    def between(self, threshold: Threshold, stricter: Threshold) -> Table:
+        """The table that flags what the first threshold flags and the second does not."""
+        cells = []
+        for side in self.classes:
+            start, size = self.position(side, threshold), len(side.values)
+            stop = max(self.position(side, stricter), start)
+            cells.append([side.sum_of(*span) for span in ((start, stop), (0, start), (stop, size))])
+        sample = Sample.joined([each for parts in cells for each in parts])
+        return Table(np.array([TP, FN, FN, FP, TN, TN]), sample)
+
+    def next_score(self, threshold: float) -> Any:
+        """The nearest score on the positive side of this one, if any."""
+        found: list[Any] = []
+        for side in self.classes:
+            start = self.position(side, threshold)
+            if start < len(side.values) and self.threshold_of(side.values[start]) == threshold:
+                start = int(side.values.searchsorted(side.values[start], "right"))
+            found.extend(side.values[start : start + 1])
+        return self.threshold_of(min(found)) if found else None
+
+    def few_scores(self, most: int) -> list[Any]:
+        """The distinct scores, the least positive first; none if there are more than `most`."""
+        sides = [side.values for side in self.classes if side.cases]
+        cuts = [min(values[0] for values in sides)] if sides else []
+        while 0 < len(cuts) <= most:
+            rest = (values[values.searchsorted(cuts[-1], "right") :] for values in sides)
+            if not (following := [values[0] for values in rest if len(values)]):
+                return list(map(self.threshold_of, cuts))
+            cuts.append(min(following))
+        return []
 
     def _table_at(self, threshold: Threshold) -> Table:
         cuts = [(side, self.position(side, threshold)) for side in self.classes]
@@ -313,6 +344,12 @@ class ClusteredCurve(Curve):
     def _table_at(self, threshold: Threshold) -> Table:
         flagged = flagged_at(self._score.values, threshold, self.direction)
         return Table(cell_of(self._positive, flagged), self._sample)
+
+    def between(self, threshold: Threshold, stricter: Threshold) -> Table:
+        wide, narrow = (
+            flagged_at(self._score.values, x, self.direction) for x in (threshold, stricter)
+        )
+        return Table(cell_of(self._positive, wide & ~narrow), self._sample)
 
     @property
     def _rows(self) -> Rows:

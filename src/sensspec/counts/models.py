@@ -3,6 +3,7 @@
     two classes   Table, TableWithInconclusive, Curve, TableAndCurve; PartlyVerified, KnownRates
     many classes  Matrix, ClassCurves, MatrixAndCurves
     many labels   ManyLabels
+    many readers  Readers
 
 Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
@@ -10,9 +11,10 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
@@ -106,8 +108,25 @@ class ManyLabels:
         return self.rows[label].model
 
 
+@dataclass(frozen=True)
+class Readers:
+    """The model of `each` reader, on cases with this `truth`.
+
+    The oriented `scores` and the `flagged` calls have a row for each reader, if there are any.
+    """
+
+    each: Mapping[Label | None, TwoClasses]
+    truth: Mask
+    scores: NDArray[Any] | None
+    flagged: Mask | None
+
+    @property
+    def first(self) -> TwoClasses:
+        return next(iter(self.each.values()))
+
+
 ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels
-Model: TypeAlias = TwoClasses | ManyClasses
+Model: TypeAlias = TwoClasses | ManyClasses | Readers
 
 
 def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
@@ -120,11 +139,12 @@ def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
     """Each class against the rest; a model of two classes stands under None."""
     if isinstance(model, ManyClasses):
         return {label: model.against_rest(label) for label in model.labels}
-    return {None: model}
+    return {None: model.first if isinstance(model, Readers) else model}
 
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """The cases of each true class. Two classes are called "positive" and "negative"."""
+    model = model.first if isinstance(model, Readers) else model
     if isinstance(model, WithMatrix):
         sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
         return dict(zip(model.labels, sizes, strict=True))
@@ -145,13 +165,19 @@ def lacks_true_negatives(model: Model) -> bool:
     return isinstance(model, WithTable) and model.table.uncounted == (TN,)
 
 
+def has_only_scores(model: Model) -> bool:
+    return isinstance(model.first if isinstance(model, Readers) else model, Curve)
+
+
 def threshold_of(model: Model) -> Threshold | None:
+    model = model.first if isinstance(model, Readers) else model
     if isinstance(model, TableAndCurve | TableWithInconclusive | PartlyVerified):
         return model.threshold
     return None
 
 
 def direction_of(model: Model) -> Direction | None:
+    model = model.first if isinstance(model, Readers) else model
     if isinstance(model, TableWithInconclusive | PartlyVerified):
         return model.direction
     return model.curve.direction if isinstance(model, WithCurve) else None

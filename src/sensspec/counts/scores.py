@@ -97,6 +97,14 @@ class Scores:
     def square_below(self, position: Codes | int) -> Any:
         return self.count_below(position) if self.sample.weight is None else self._squares[position]
 
+    def sum_of(self, start: int, stop: int) -> Sample:
+        """The entries from one position to another, as one."""
+        count, sample = np.array([self.count_below(stop) - self.count_below(start)]), self.sample
+        if sample.weight is None:
+            return Sample(count)
+        weight, square = (x[start:stop].sum(keepdims=True) for x in (sample.weight, sample.squares))
+        return Sample(count, weight, square, largest=np.array([self.heaviest_between(start, stop)]))
+
     def heaviest_between(self, start: int, stop: int) -> float:
         """The largest weight from one position to another. It is read mostly from whole blocks."""
         weights, (first, last) = self._heaviest[0], (-(-start // _BLOCK), stop // _BLOCK)

@@ -95,7 +95,7 @@ class TwoClassCases(_Cases):
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.predictions, *self.scores]))
+        return list(dict.fromkeys([*self.scores, *self.predictions]))
 
     def flagged(self, name: str, policy: str = "as_wrong") -> Mask:
         score = self.scores.get(name)

@@ -1,6 +1,7 @@
 """The rules for missing values, frequencies and weights, which hold for every source."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +17,7 @@ from sensspec.kernels.counting import Mask, count_combinations
 from sensspec.options import Missing
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_total
+from sensspec.values.labels import Label
 
 _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
 
@@ -25,7 +27,8 @@ class Cleaned:
     """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`.
 
     `blanks` says where a cost is missing, or a score that is then inconclusive. The entries are
-    those that were `kept` of the rows; None stands for all.
+    those that were `kept` of the rows; None stands for all. The dropped rows are counted by the
+    first column that they are `lacking`, and by their truth.
     """
 
     coded: Mapping[Column, Coded]
@@ -37,6 +40,7 @@ class Cleaned:
     warnings: tuple[Notice, ...] = ()
     blanks: Mapping[Column, Mask] = field(default_factory=dict)
     kept: Mask | None = None
+    lacking: Mapping[Column, Mapping[Label | None, int]] = field(default_factory=dict)
 
 
 def clean(
@@ -51,10 +55,13 @@ def clean(
     used = total if kept is None else int(counts[kept].sum())
     if not used:
         raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
-    warnings, dropped = rows.warnings, total - used - weightless
+    warnings, dropped, lacking = rows.warnings, total - used - weightless, {}
     if dropped and kept is not None:
         cases = _cases(rows) if weighty is None else _cases(rows) * weighty
         warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
+        lacking = _lacking(
+            rows.take(np.flatnonzero(~kept if weighty is None else weighty & ~kept)), missing
+        )
     index = slice(None) if kept is None else kept
     unread = [
         column
@@ -67,8 +74,31 @@ def clean(
         dropped=dropped,
         weightless=weightless,
         warnings=warnings,
+        lacking=lacking,
         blanks={c: blank[index] for c in unread if (blank := rows.missing(c)) is not None},
     )
+
+
+def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Mapping[Label | None, int]]:
+    columns = [*dropped.coded, *dropped.numbers]
+    columns.sort(key=lambda column: (not column.traits.is_judged, column.role != "truth"))
+    truth = next((dropped.coded[c] for c in columns if c.role == "truth"), None)
+    codes, values = truth or (np.zeros(len(dropped.counts), np.uint8), [None])
+    left, found = np.ones(len(codes), bool), dict[Column, Mapping[Label | None, int]]()
+    for column in columns:
+        absent = (
+            None
+            if column.traits.may_lack or _may_be_unread(column, missing)
+            else dropped.missing(column)
+        )
+        if absent is not None and (own := absent & left).any():
+            sizes = Counter[Label | None]()
+            for value, size in zip(
+                values, np.bincount(codes[own], dropped.counts[own]), strict=False
+            ):
+                sizes[value] += int(size)
+            found[column], left = sizes, left & ~own
+    return found
 
 
 def entries(

@@ -1,7 +1,7 @@
 """What a job judges: named models, and an account of the data behind them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sensspec.counts.curve import Curve
@@ -18,6 +18,22 @@ from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import Roc, check_between_bins, curve_inside
 from sensspec.tables.two_by_two import TwoByTwo, table_inside
 from sensspec.values.labels import Label
+from sensspec.values.names import Named, named
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The `rows` that were dropped as they lack this `column`, which is a truth, a result or other.
+
+    Of two classes, so many of them are `positives` and `negatives`, or have an `unknown` truth.
+    """
+
+    column: str
+    rows: int
+    positives: int | None
+    negatives: int | None
+    unknown: int
+    kind: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,8 @@ class Input:
     frequency), some are `excluded` by a condition, and the rest are `used`. Those stand for so
     many `cases`, in so many `clusters`. The IDs that a join left `unmatched` are among the dropped.
     So many of the cases are `unverified`: they count, though their truth is not known.
+    A row is `dropped_by` the first column that it lacks, of the results, the truth and the rest.
+    `judged` and `truths` are what the outputs call those columns, where they have names.
     """
 
     rows: int
@@ -43,6 +61,10 @@ class Input:
     excluded: int = 0
     unmatched: int = 0
     unverified: int = 0
+    dropped_by: tuple[Loss, ...] = ()
+    excluded_by: tuple[tuple[str, int], ...] = field(default=(), repr=False)
+    judged: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    truths: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -100,10 +122,14 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
         if isinstance(counts, Curve):
             check_between_bins(counts, limit)
             step = max(step or 0, counts.step or 0) or None
-        models[name] = at_threshold(counts, limit) if isinstance(counts, Curve) else counts
+        models[named(name, name, options.name)] = (
+            at_threshold(counts, limit) if isinstance(counts, Curve) else counts
+        )
     total = sum(each.cases for each in inside.values())
     weighted = any(each.weighted for each in inside.values())
-    return Evidence(models, None, Input(total, total, total, weighted=weighted, resolution=step))
+    judged = tuple(name for name in models if len(models) > 1 or isinstance(name, Named))
+    account = Input(total, total, total, weighted=weighted, resolution=step, judged=judged)
+    return Evidence(models, None, account)
 
 
 def _inside(table: object) -> Any:

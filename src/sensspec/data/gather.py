@@ -43,9 +43,12 @@ def gather(
     *,
     compared: bool,
     listing: bool = False,
-    of_risks: bool = False,
+    adapt: Callable[[Request], Request] = lambda request: request,
 ) -> tuple[Rows, Request]:
-    """The sources stay open on the `stack`. With `compared`, each of several may be a model."""
+    """The sources stay open on the `stack`. With `compared`, each of several may be a model.
+
+    `adapt` makes a job's own changes to the request.
+    """
     sources = _Sources(options, stack)
     if options.data is not None and not _names_enough(options):
         truths = {} if sources.truth is None else sources.preview(sources.truth, whole=True)
@@ -62,7 +65,7 @@ def gather(
             setattr(options, name, dict.fromkeys(models, column))
     own = models.values() or [sources.data]
     request = request_of(options, names=partial(sources.names, *own, sources.truth))
-    request = replace(request, are_risks=of_risks)
+    request = adapt(request)
     if listing:
         request = for_listing(request, options)
     if models:
@@ -151,6 +154,7 @@ def _model_sources(data: Any, options: Options) -> dict[str, Any]:
     """Each of several sources by its model's name, if they have a model each."""
     given = options.score if options.prediction is None else options.prediction
     has_one = given is None or isinstance(given, str) or len(given) == 1
+    has_one &= options.score is None or options.prediction is None
     if options.truth_data is None or not has_one or isinstance(given, Mapping):
         return {}
     if isinstance(data, Mapping):

@@ -1,14 +1,16 @@
 """The one way from the user's data to evidence: read, select, join, clean, label, count."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.clean import Cleaned, clean
+from sensspec.data.columns import Column
 from sensspec.data.count_rows import read_counts
-from sensspec.data.evidence import Evidence, Input, evidence_of_tables
+from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
 from sensspec.data.gather import gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each
 from sensspec.data.readers.read import explaining, nowhere
@@ -18,12 +20,14 @@ from sensspec.data.rows import Rows, locating
 from sensspec.data.several_labels import labels_of, settle_truths
 from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import Sides
-from sensspec.errors import InputError, option
+from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.options import OPTIONS, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.tables.typed_matrix import checked_rows
+from sensspec.values.names import named, unnamed
+from sensspec.values.spelling import fold, fold_text
 
 
 def load(
@@ -120,7 +124,8 @@ def _load_rows(
 ) -> Evidence:
     """The cases alone, so that the rows and their source are let go before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
-        rows, request = gather(options, sources, compared=compared, of_risks=of_risks)
+        adapt = partial(replace, are_risks=of_risks)
+        rows, request = gather(options, sources, compared=compared, adapt=adapt)
         with locating(rows):
             if labels_of(request):
                 return _evidence(rows, *label_each(rows, request, options.missing), request)
@@ -210,8 +215,54 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         excluded=rows.excluded,
         unmatched=rows.unmatched,
         unverified=0 if verified is None else int(sample.count[~verified].sum()),
+        dropped_by=tuple(_losses(cleaned, sides, request)),
+        excluded_by=_exclusions(rows, request),
+        judged=_names(request, lambda column: column.traits.is_judged),
+        truths=_names(request, lambda column: column.role == "truth"),
     )
-    return Evidence({}, cases, account, cleaned.warnings + sides.warnings)
+    warnings = *cleaned.warnings, *sides.warnings, *_about_words(request)
+    return Evidence({}, cases, account, warnings)
+
+
+def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, ...]:
+    """An array that was given no name has none."""
+    own = (x for x in request.wanted if is_wanted(x.column) and not x.column.of_baseline)
+    names = (
+        named(x.column.name, x.column.name, request.words) if x.given is None else x.name
+        for x in own
+        if x.given is None or x.name != x.column.role
+    )
+    return tuple(dict.fromkeys(map(str, names)))
+
+
+def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
+    merged = {fold(old): fold(new) for old, new in request.naming.merge.items()}
+    positive = set(map(fold, sides.positive))
+    for column, truths in cleaned.lacking.items():
+        rows, unknown = sum(truths.values()), truths.get(None, 0)
+        known = ((merged.get(fold(x), fold(x)), n) for x, n in truths.items() if x is not None)
+        positives = sum(n for truth, n in known if truth in positive)
+        classes: tuple[int, int] | tuple[None, None] = None, None
+        if positive:
+            classes = positives, rows - unknown - positives
+        kind = "result" if column.traits.is_judged else column.role
+        yield Loss(column.name, rows, classes[0], classes[1], unknown, kind)
+
+
+def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:
+    """In a join, two sources can exclude one ID, and the conditions are then counted together."""
+    if sum(count for _, count in rows.excluded_by) == rows.excluded:
+        return rows.excluded_by
+    return ((" and ".join(each.text for each in request.conditions), rows.excluded),)
+
+
+def _about_words(request: Request) -> Iterator[Notice]:
+    used = {
+        fold_text(str(unnamed(x))) for each in request.wanted for x in (each.name, each.column.name)
+    }
+    if idle := [quoted(column) for column in request.words if fold_text(column) not in used]:
+        message = f"{option('name')} has no effect for {listed(idle)}: no such column is used."
+        yield Notice("option_unused", message)
 
 
 def _counted(evidence: Evidence, policy: str) -> Evidence:

@@ -165,8 +165,8 @@ def _is_array(source: Any) -> bool:
 def _beside_rows(options: Options, stack: ExitStack) -> Population:
     """A condition, a frequency or a group applies to each source that has its column."""
     data, source = (rereadable(x, stack, pipes=True) for x in (options.data, options.population))
-    first = replace(options, data=data, population=None, flagged=None)
-    second = replace(first, truth=None, truth_data=None, id=None)
+    first = replace(options, data=data, population=None, flagged=None, name=None)
+    second = replace(first, truth=None, truth_data=None, id=None, name=options.name)
     unused: list[Notice] = []
     if source is not None and _is_array(source) != (data is None):
         raise InputError(
@@ -271,4 +271,5 @@ def _together(checked: Input, judged: Input) -> Input:
     names = "rows", "used", "cases", "dropped", "zero_weight", "excluded", "unmatched", "unverified"
     sums: dict[str, Any] = {name: getattr(checked, name) + getattr(judged, name) for name in names}
     labelled = checked if checked.positive else judged
+    sums["dropped_by"] = checked.dropped_by + judged.dropped_by
     return Input(**sums, positive=labelled.positive, negative=labelled.negative)

@@ -23,6 +23,7 @@ from sensspec.values.checks import (
     checked_threshold,
 )
 from sensspec.values.labels import Label, as_labels, distinct_labels, merged_names
+from sensspec.values.names import named
 from sensspec.values.periods import UNITS
 from sensspec.values.spelling import fold, fold_text, parse_number
 from sensspec.values.tensors import scalar
@@ -77,7 +78,8 @@ class Request:
     """The columns to read, the truth first, and how. `costs` are as the options give them.
 
     With a `position`, rows are to be listed, and that column says where each entry came from.
-    Scores that `are_risks` count by their values, and not only by their order.
+    Scores that `are_risks` count by their values, and not only by their order. `words` are
+    those to print for some columns.
     """
 
     wanted: Sequence[Wanted]
@@ -89,6 +91,7 @@ class Request:
     costs: Mapping[str, Any] = field(default_factory=dict)
     position: Column | None = None
     are_risks: bool = False
+    words: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[Column, str]:
@@ -151,10 +154,16 @@ def request_of(
     wanted = [
         w._replace(column=_with_codes(w.column, codes)) for w in wanted or _with_truth(options)
     ]
-    wanted = _with_groupings(wanted, names)
+    wanted = [_in_words(each, options.name) for each in _with_groupings(wanted, names)]
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
-    return Request(wanted, naming, *reading, conditions, costs)
+    return Request(wanted, naming, *reading, conditions, costs, words=options.name or {})
+
+
+def _in_words(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
+    label = each.column.of_label
+    column = each.column._replace(of_label=named(label, str(label), names))
+    return each._replace(name=named(each.name, column.name, names), column=column)
 
 
 def for_listing(request: Request, options: Options) -> Request:
@@ -162,7 +171,11 @@ def for_listing(request: Request, options: Options) -> Request:
     codes = {"slice": tuple(as_labels("na", options.na)), "column": ()}
     roles: tuple[Role, ...] = "slice", "column"
     more = [
-        Wanted(name, Column(source, role, na=codes[role], free=True), given)
+        Wanted(
+            named(name, source, options.name),
+            Column(source, role, na=codes[role], free=True),
+            given,
+        )
         for role in roles
         for name, source, given in _named(options, role, getattr(options, role))
     ]

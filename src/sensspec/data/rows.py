@@ -55,8 +55,8 @@ class Rows:
     origin:  for a column, where in its source each entry stands, if that is known.
     sources: for a column of positions, the source in which they lie.
 
-    So many rows were `excluded` by the `conditions`, and so many IDs are `unmatched`: not in every
-    source. The IDs of the rows that were excluded are set `aside`.
+    So many rows were `excluded` by the `conditions`, each in turn (`excluded_by`), and so many IDs
+    are `unmatched`: not in every source. The IDs of the excluded rows are set `aside`.
     """
 
     coded: Mapping[Column, Coded]
@@ -70,6 +70,7 @@ class Rows:
     origin: Mapping[Column, Callable[[int], str | None]] = field(default_factory=dict)
     conditions: frozenset[str] = frozenset()
     excluded: int = 0
+    excluded_by: tuple[tuple[str, int], ...] = ()
     unmatched: int = 0
     aside: NDArray[Any] | None = None
     sources: Mapping[Column, Source] = field(default_factory=dict)

@@ -24,6 +24,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
     if not conditions or not len(rows.counts):
         return rows
     kept, warnings = np.ones(len(rows.counts), bool), list(rows.warnings)
+    excluded_by = []
     for condition in conditions:
         column = condition.column
         if column.is_number:
@@ -42,6 +43,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
                     f"{option('where', condition.text)} therefore excludes."
                 )
                 warnings.append(Notice("eligibility_unknown", message))
+        excluded_by.append((condition.text, int(rows.counts[kept & ~meets].sum())))
         if not (kept := kept & meets).any():
             raise _none_left(rows, condition, alone=not meets.any())
     ids = rows.id_column
@@ -50,6 +52,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
         warnings=tuple(warnings),
         conditions=frozenset(each.text for each in conditions),
         excluded=int(rows.counts[~kept].sum()),
+        excluded_by=tuple(excluded_by),
         aside=None if ids is None else rows.numbers[ids][~kept],
     )
 

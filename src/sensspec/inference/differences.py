@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from sensspec.counts.models import ManyClasses
+from sensspec.counts.models import ManyClasses, Readers
 from sensspec.counts.pairs import CurvePair, Pair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.own_thresholds import OwnThresholds
@@ -14,6 +14,7 @@ from sensspec.inference.terms import Terms
 from sensspec.inference.whole_matrix import whole_measure, whole_measures
 from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_ORDER, RATES, Estimates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.over_readers import reader_difference
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
@@ -87,6 +88,12 @@ def _between(
     required = (x.measure for x in terms.limits if not whole_measure(x, model))
     aims = [*required, *([goal] if goal else [])]
     wanted = dict.fromkeys([*(m for m in MEASURES.values() if m.headline), *aims])
+    other = evidence.models[b]
+    wanted = {m: None for m in wanted if m.suits(other)}
+    if isinstance(model, Readers) and isinstance(other, Readers):
+        shared = (m.name for m in wanted if m.suits(model))
+        yield None, {name: reader_difference(name, model, other, settings) for name in shared}
+        return
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:

@@ -11,6 +11,7 @@ import numpy as np
 from sensspec.counts.models import (
     ManyClasses,
     Model,
+    Readers,
     TwoClasses,
     WithMatrix,
     WithTable,
@@ -194,7 +195,7 @@ def _part(model: Model, label: Label | None) -> TwoClasses:
     if isinstance(model, ManyClasses):
         assert label is not None
         return model.against_rest(label)
-    return model
+    return against_rest(model)[None]
 
 
 def _parts(model: Model) -> dict[Label | None, TwoClasses]:
@@ -206,6 +207,8 @@ def _parts(model: Model) -> dict[Label | None, TwoClasses]:
 
 
 def _rates(model: Model) -> Floats:
+    if isinstance(model, Readers):
+        return np.asarray(np.mean([_rates(each) for each in model.each.values()], axis=0))
     assert isinstance(model, WithTable | WithMatrix)
     cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
     rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES

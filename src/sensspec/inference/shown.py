@@ -65,7 +65,7 @@ def measures_to_show(
     given: object, model: Model, terms: Terms, known: Collection[str]
 ) -> tuple[Measure, ...]:
     """The measures that `show` names. `known` has the names of those that the model has."""
-    if not (names := _names_in(given)):
+    if not (names := names_in(given)):
         raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
     found = []
     for name in names:
@@ -86,11 +86,11 @@ def measures_to_show(
     return tuple(dict.fromkeys(found))
 
 
-def _names_in(given: object) -> list[str]:
+def names_in(given: object) -> list[str]:
     """A flag that is repeated gives a list of lists."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         return as_listing("show", str(given))
-    return [name for each in given for name in _names_in(each)]
+    return [name for each in given for name in names_in(each)]
 
 
 def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:

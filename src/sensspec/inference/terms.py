@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from sensspec.counts.models import ManyClasses, ManyLabels, Model, TwoClasses, WithTable
+from sensspec.counts.models import ManyClasses, ManyLabels, Model, Readers, TwoClasses, WithTable
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.agreement import as_agreement
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.case_costs import case_cost
 from sensspec.measures.catalogue import (
+    AUC,
     MEASURES,
     NPV,
     OF_CURVE,
@@ -26,6 +27,7 @@ from sensspec.measures.measure import (
     CurveMeasure,
     Measure,
     OrderedMeasure,
+    RiskMeasure,
     TableMeasure,
     expected_cost,
 )
@@ -151,6 +153,8 @@ class Terms:
 
     def measures_of(self, model: Model) -> list[Measure]:
         """Every measure that a model of two classes has on these terms."""
+        if isinstance(model, Readers):
+            return [measure for measure in (*RATES, AUC) if measure.suits(model)]
         if (kind := type(model)) not in self._suited:
             every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
             self._suited[kind] = [measure for measure in every if measure.suits(model)]
@@ -211,6 +215,19 @@ class Terms:
         raise InputError(
             f"{flag} compares calls, and there are only scores. Give {option('threshold')}."
         )
+
+    def check_risks_in_groups(self, measures: Iterable[Measure], by: object) -> None:
+        """Holding every group to one prevalence would make true risks look wrong in each."""
+        if (
+            by is not None
+            and self.prevalence
+            and (own := [m for m in measures if isinstance(m, RiskMeasure)])
+        ):
+            raise InputError(
+                f"{option('prevalence')} cannot go with {own[0].name} in groups, as each "
+                "has a prevalence of its own. If the negatives were down-sampled, give a "
+                f"{option('weight')} that undoes it instead, or use calibration."
+            )
 
     def check_suits_classes(self) -> None:
         if self.prevalence is not None or self.cost is not None:

@@ -45,7 +45,7 @@ def two_by_two(
         prediction: A column of predicted labels.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
@@ -88,7 +88,7 @@ def confusion_matrix(
         prediction: A column of predicted labels.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         labels: All the classes, in order.
         merge: Join labels under one name.
@@ -135,7 +135,7 @@ def roc(
         score: A column of scores.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.

@@ -15,6 +15,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import Level
+from sensspec.values.names import unnamed
 
 _ALWAYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000
@@ -42,7 +43,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Level):
         return value.text
     if value is None or isinstance(value, str | int):
-        return value
+        return unnamed(value)
     if isinstance(value, float):
         if math.isinf(value):
             return "Infinity" if value > 0 else "-Infinity"
@@ -57,7 +58,9 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {name: plain(getattr(value, name)) for name in keys_of(value)}
     if isinstance(value, Mapping):
-        return {k if isinstance(k, str) else json.dumps(k): plain(v) for k, v in value.items()}
+        return {
+            unnamed(k) if isinstance(k, str) else json.dumps(k): plain(v) for k, v in value.items()
+        }
     return [plain(each) for each in value]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -32,6 +32,11 @@ class Result:
     warnings: tuple[Notice, ...]
     _describe: Callable[[Any], Document]
     _paths: tuple[Path, ...] = ()
+    _title: str | None = None
+
+    def _document(self) -> Document:
+        document = self._describe(self)
+        return replace(document, title=self._title, is_titled=True) if self._title else document
 
     def _rows(self) -> Iterable[Row]:
         raise NotImplementedError
@@ -40,7 +45,7 @@ class Result:
         return as_csv(self._rows())
 
     def _on_screen(self) -> Document:
-        return self._describe(self)
+        return self._document()
 
     @property
     def _exit_status(self) -> int:
@@ -55,17 +60,17 @@ class Result:
         return as_frame(self._rows(), backend)
 
     def save(self, path: FilePath, *, plot: str | None = None) -> None:
-        """Write a `path` in .json, .csv, .md or .html; or a `plot` in .png, .svg or .pdf."""
+        """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image."""
         save_all(self, [path], plot)
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the main figure or the one of this `kind`, on `ax` if given, and return its axes."""
         from sensspec.output.figures import draw
 
-        return draw(self._chart(kind), ax)
+        return draw(self._chart(kind), ax, self._title)
 
     def _chart(self, kind: str | None) -> Chart:
-        charts = self._describe(self).charts
+        charts = self._document().charts
         if kind is not None and kind not in charts:
             kinds = listed(map(quoted, charts), most=len(charts), last="or")
             raise InputError(f"This result has no figure {quoted(kind)}. Ask for {kinds}.")
@@ -80,13 +85,13 @@ class Result:
     def _repr_html_(self) -> str:
         from sensspec.output.html import fragment
 
-        return fragment(self._describe(self))
+        return fragment(self._document())
 
 
 def save_all(result: Result, paths: Iterable[FilePath], plot: str | None) -> None:
     kinds = {path: checked_format(path, result._paths) for path in paths}
     if plot is not None and not set(kinds.values()) & set(IMAGES):
-        raise InputError(f"{option('plot')} needs a file that ends in .png, .svg or .pdf.")
+        raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
     write_all({path: _as_bytes(result, kind, plot) for path, kind in kinds.items()})
 
 
@@ -94,7 +99,11 @@ def _as_bytes(result: Result, kind: Any, plot: str | None) -> bytes:
     if kind in IMAGES:
         from sensspec.output.figures import image
 
-        return image(result._chart(plot), kind)
+        return image(result._chart(plot), kind, title=result._title)
+    if kind == "docx":
+        from sensspec.output import word
+
+        return word.render(result._document())
     return rendered(result, kind).encode(errors="backslashreplace")
 
 
@@ -107,9 +116,9 @@ def rendered(result: Result, kind: str) -> str:
     if kind == "html":
         from sensspec.output.html import page
 
-        return page(result._describe(result))
+        return page(result._document())
     if kind == "md":
-        return markdown.render(result._describe(result))
+        return markdown.render(result._document())
     return terminal.render(result._on_screen(), styled=kind == "styled")
 
 

@@ -1,10 +1,10 @@
 """All that there is to say about one model on one set of cases."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sensspec.counts.matrix import Confusion
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
+    Readers,
     TableAndCurve,
     TableWithInconclusive,
     WithClassCurves,
@@ -23,6 +24,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.jobs.point import ChosenPoint, Point
+from sensspec.jobs.ratings import Rating, ratings_of
 from sensspec.measures.averages import AVERAGES, average
 from sensspec.measures.catalogue import MEASURES, OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
 from sensspec.measures.label_averages import has_average, label_average
@@ -55,7 +57,12 @@ class OperatingPoint(ChosenPoint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Point):
-    """A point, with what scores, inconclusive results or several classes add to it."""
+    """A point, with what scores, inconclusive results or several classes add to it.
+
+    One that `_is_part` of the cases has few scores for that reason alone, and so no levels.
+    """
+
+    _is_part: bool = field(default=False, kw_only=True)
 
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
         model, settings = self._model, self._terms.settings
@@ -85,6 +92,22 @@ class Summary(Point):
         return tuple(
             OperatingPoint(at_threshold(curve, threshold), self._terms, *floor)
             for floor, threshold in found.items()
+        )
+
+    @cached_property
+    def levels(self) -> tuple[Rating, ...] | Any:
+        """For a score of at most 20 values: each of them, the least positive first."""
+        has_curve = isinstance(model := self._model, WithCurve) and not self._is_part
+        return ratings_of(cast(WithCurve, model).curve, self._terms) if has_curve else None
+
+    @cached_property
+    def readers(self) -> Mapping[Label, Point] | Any:
+        """With several readers: the counts and measures of each."""
+        model = self._model
+        return (
+            {x: Point(own, self._terms) for x, own in model.each.items()}
+            if isinstance(model, Readers)
+            else None
         )
 
     @cached_property
@@ -171,6 +194,11 @@ class Summary(Point):
             pair = {rate.name: point.measures[rate.name] for rate in RATES}
             name = f"{{}}_at_{point.fixed}_{point.floor}"
             yield from estimate_rows(pair, name, threshold=point.threshold, **place)
+        for level in self.levels or ():
+            own = {"lr": level.lr, "probability": level.probability}
+            yield from estimate_rows(own, "{}_at_level", threshold=level.score, **place)
+        for reader, each in (self.readers or {}).items():
+            yield from each._rows(reader=reader, **place)
         for policy, each in (self.inconclusive or {}).items():
             yield from estimate_rows(each.measures, f"{{}}_inconclusive_{policy}", **place)
         yield from estimate_rows(self.inconclusive_shares or {}, "inconclusive_{}", **place)

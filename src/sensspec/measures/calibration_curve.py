@@ -13,12 +13,12 @@ import numpy as np
 
 from sensspec.counts.risks import Risks
 from sensspec.kernels.counting import Codes
-from sensspec.measures.risk_figures import has_logit, remembered, unfitted
+from sensspec.measures.risk_figures import ONE_CLUSTER, has_logit, remembered, unfitted
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats, critical_value, normal_cdf
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.logistic import Fit, expit, logistic_fit, logit, spline_columns
-from sensspec.stats.proportions import ONE_CLUSTER, proportion
+from sensspec.stats.proportions import proportion
 
 DRAWS, BINS = 2_000, 10
 _CURVE_POINTS, _DRAWN_POINTS = 60, 100
@@ -204,12 +204,21 @@ def ici_estimate(risks: Risks, settings: Settings) -> Estimate:
     return _estimate(found, risks, settings)
 
 
+def _one_case(risks: Risks) -> float:
+    """What one more could add to the deviations: an event, or another case amid the events."""
+    heaviest, event = risks.sample.heaviest, risks.event
+    if not risks.has_both_classes:
+        return float(np.median(heaviest) / risks.total)
+    amid = np.average(risks.risk[event], weights=risks.mass[event])
+    return float(max(np.median(heaviest[event]), amid * np.median(heaviest[~event])) / risks.total)
+
+
 def _estimate(found: _Deviations, risks: Risks, settings: Settings) -> Estimate:
     plain = Estimate(found.value, level=settings.level, note=ONE_CLUSTER)
     if (df := risks.degrees_of_freedom) < 1:
         return plain
     z, normal = critical_value(settings.level, df), critical_value(settings.level)
-    case = np.median(risks.sample.heaviest[risks.event | ~risks.event.any()]) / risks.total
+    case = _one_case(risks)
     reach = z * math.sqrt(found.variance + case**2)
     errors = np.sqrt((found.noise**2).sum(axis=1))
     shrunk = np.sign(found.parts) * np.maximum(np.abs(found.parts) - z * errors, 0)

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ClassCurves, Model, WithCurve, WithMatrix, WithTable
+from sensspec.counts.models import ClassCurves, Model, Readers, WithCurve, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, RiskPair
 from sensspec.counts.risks import Risks
 from sensspec.measures.averages import overall_estimate, overall_value
@@ -17,6 +17,7 @@ from sensspec.measures.differences import (
     table_difference,
 )
 from sensspec.measures.formula import Formula
+from sensspec.measures.over_readers import is_given, reader_estimate
 from sensspec.measures.risk_figures import Figure, paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
@@ -85,14 +86,18 @@ class TableMeasure(Formula, Measure):
     costs: tuple[float, float] | None = None
 
     def suits(self, model: Model) -> bool:
-        return isinstance(model, WithTable | WithMatrix)
+        return isinstance(model, WithTable | WithMatrix) or is_given(self.name, model)
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+        if isinstance(model, Readers):
+            return self.estimate(model, settings).value
         if isinstance(model, WithMatrix):
             return overall_value(self, model.matrix)
         return self.of_table(model.table, prevalence)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        if isinstance(model, Readers):
+            return reader_estimate(self.name, model, settings)
         if isinstance(model, WithMatrix):
             return overall_estimate(self, model.matrix, settings)
         return table_estimate(self, model.table, settings, prevalence)
@@ -142,9 +147,11 @@ class CurveMeasure(Measure):
     possible: Limits = 0.0, 1.0
 
     def suits(self, model: Model) -> bool:
-        return isinstance(model, WithCurve)
+        return isinstance(model, WithCurve) or is_given(self.name, model)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        if isinstance(model, Readers):
+            return reader_estimate(self.name, model, settings)
         if not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
         return self.estimated(model.curve, settings)
@@ -177,7 +184,8 @@ class RiskMeasure(CurveMeasure):
     def between(self, pair: RiskPair, settings: Settings) -> Estimate:
         if self.figure is not None and pair.joint is not None:
             return paired_difference(self.figure, pair, settings)
-        return difference_of_intervals(self.estimated, pair, settings)
+        found = difference_of_intervals(self.estimated, pair, settings)
+        return replace(found, note=found.note or "compared as if unpaired") if pair.joint else found
 
 
 @dataclass(frozen=True, kw_only=True)

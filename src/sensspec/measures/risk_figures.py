@@ -27,18 +27,18 @@ from sensspec.stats.distributions import (
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.logistic import Fit, logistic_fit, logit
-from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.stats.logistic import Fit, expit, logistic_fit, logit
 from sensspec.stats.sample import Sample
 
 _T = TypeVar("_T")
+ONE_CLUSTER = "a class lies in one cluster only"
 _MISFIT = 1.35  # how many times the model's variance the robust one can be before it counts
 
 
 class Figure(NamedTuple):
     """`extremes` are the changes that one more case could make at most, downwards and upwards.
 
-    A coefficient of a regression has none, and has the `variance` that its model implies.
+    A coefficient of a regression also has the `variance` that its model implies.
     """
 
     value: float
@@ -135,7 +135,7 @@ def intercept(risks: Risks) -> Figure:
     if why := unfitted(risks, slope=False):
         return Figure(math.nan, note=why)
     ones, offset = np.ones((inner.sum(), 1)), logit(risks.risk[inner])
-    return _coefficient(risks, logistic_fit(ones, risks.event[inner], risks.mass[inner], offset))
+    return _coefficient(risks, ones, offset)
 
 
 @remembered
@@ -145,7 +145,7 @@ def slope(risks: Risks) -> Figure:
         return Figure(math.nan, note=why)
     logits = logit(risks.risk[inner])
     columns = np.c_[np.ones(len(logits)), logits - np.median(logits)]
-    return _coefficient(risks, logistic_fit(columns, risks.event[inner], risks.mass[inner]))
+    return _coefficient(risks, columns, np.zeros(len(logits)))
 
 
 def unfitted(risks: Risks, *, slope: bool) -> str | None:
@@ -163,15 +163,42 @@ def unfitted(risks: Risks, *, slope: bool) -> str | None:
     return None
 
 
-def _coefficient(risks: Risks, fit: Fit | None) -> Figure:
+def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Figure:
     """The last of a fit to the points that have a logit."""
-    if fit is None:
-        return Figure(math.nan, note="the regression does not converge")
     inner, influence = has_logit(risks), np.zeros(len(risks.risk))
+    if (fit := logistic_fit(columns, risks.event[inner], risks.mass[inner], offset)) is None:
+        return Figure(math.nan, note="the regression does not converge")
     influence[inner] = fit.influence[:, -1]
     left_out = int(risks.sample.count[~inner].sum())
     note = f"leaves out {counted(left_out, 'risk')} of 0 or 1" if left_out else None
-    return Figure(fit.coefficients[-1], influence, variance=fit.covariance[-1, -1], note=note)
+    extremes = _amid_the_other_class(
+        fit, columns, offset, risks.event[inner], risks.sample.take(inner)
+    )
+    return Figure(fit.coefficients[-1], influence, extremes, fit.covariance[-1, -1], note)
+
+
+def _amid_the_other_class(
+    fit: Fit, columns: Floats, offset: Floats, event: Mask, sample: Sample
+) -> Limits:
+    """What the heaviest case of a class would do at the upper quartile of the other, or the lower.
+
+    A sample of few negatives often lacks those with high risks, which steer the fit most.
+    """
+    changes = [0.0]
+    for outcome, quartile in (False, 0.75), (True, 0.25):
+        others = np.flatnonzero(event != outcome)  # in rising order of risk
+        masses = np.cumsum(sample.mass[others])
+        at, mass = (
+            others[masses.searchsorted(quartile * masses[-1])],
+            sample.heaviest[event == outcome].max(),
+        )
+        fitted, moved = (
+            expit(columns[at] @ fit.coefficients + offset[at]),
+            fit.covariance @ columns[at],
+        )
+        leverage = mass * fitted * (1 - fitted) * (columns[at] @ moved)
+        changes.append(float(mass * (outcome - fitted) * moved[-1] / (1 + leverage)))
+    return min(changes), max(changes)
 
 
 def wald_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
@@ -182,9 +209,13 @@ def wald_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
     variance, method = risks.covariance(figure.influence[:, None]).item(), "sandwich"
     if risks.is_plain and variance <= _MISFIT * figure.variance:
         variance, method = figure.variance, "wald"
-    reach = critical_value(settings.level, risks.degrees_of_freedom) * math.sqrt(variance)
+    z, part = critical_value(settings.level, risks.degrees_of_freedom), _part(settings)
+    down, up = (
+        part * abs(change) + z * math.sqrt(variance + part * change**2)
+        for change in (figure.extremes if risks.sample.weight is not None else (0.0, 0.0))
+    )
     value = figure.value
-    return Estimate(value, value - reach, value + reach, settings.level, method, figure.note)
+    return Estimate(value, value - down, value + up, settings.level, method, figure.note)
 
 
 def gamma_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:

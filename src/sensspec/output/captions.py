@@ -63,6 +63,11 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
         "bars, and jump about by chance. The dashed line is the value in all the data. An arrow "
         "marks an interval that runs on.",
     ),
+    model.FlowChart: (
+        "Flow of participants",
+        "Dashed boxes hold those who were left out. Each is counted under the first reason that "
+        "applies.",
+    ),
     model.PlanChart: (
         "The size of the study",
         "What more cases would gain, and what fewer would lose. The point marks the size needed.",
@@ -73,6 +78,8 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
 def caption(chart: model.Chart) -> tuple[str, str]:
     """A title, and a sentence or two to go under the figure."""
     title, reading = _CAPTIONS[type(chart)]
-    if isinstance(chart, model.RocChart | model.PrecisionRecallChart) and chart.marks:
+    if isinstance(chart, model.RocChart | model.PrecisionRecallChart) and (
+        chart.marks or chart.points
+    ):
         reading += " The bars on a point are its intervals."
     return title, reading

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from sensspec.errors import InputError
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import checked_choice
+from sensspec.values.names import unnamed
 
 Row: TypeAlias = dict[str, Any]
 Columns: TypeAlias = Mapping[str, list[Any]]
@@ -92,7 +93,7 @@ def _csv(columns: Columns, cell: Callable[[object], object]) -> str:
 def _columns(rows: Iterable[Row]) -> dict[str, list[Any]]:
     listed = list(rows)
     names = dict.fromkeys(_COLUMNS) | {name: None for row in listed for name in row}
-    return {name: [row.get(name) for row in listed] for name in names}
+    return {name: [unnamed(row.get(name)) for row in listed] for name in names}
 
 
 def _cell(value: object) -> object:

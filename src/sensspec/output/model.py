@@ -32,6 +32,10 @@ class Sentence:
     text: str
 
 
+class Footnote(Sentence):
+    """A sentence that belongs to the grid above it."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """Rows under a header; the first cell of a row names it.
@@ -56,11 +60,12 @@ class AgreementChart(MatrixChart):
 
 @dataclass(frozen=True)
 class Mark:
-    """A threshold to point out on the curve called `curve`."""
+    """A threshold to point out on the curve called `curve`. The name may say it: `has_rule`."""
 
     name: str
     curve: str
     threshold: Threshold
+    has_rule: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Curves:
     """One or more named curves, and the thresholds to point out on them.
 
     Only `MOST_CURVES` are drawn. `first` says which come first, such as those of "lowest AUC".
-    Curves of groups are `by` their columns.
+    Curves of groups are `by` their columns. `points` are tests that have no curve.
     """
 
     curves: Mapping[str, Curve]
@@ -76,6 +81,7 @@ class Curves:
     settings: Settings
     first: str = field(default="", kw_only=True)
     by: str = field(default="", kw_only=True)
+    points: Mapping[str, Table] = field(default_factory=dict, kw_only=True)
 
 
 class RocChart(Curves):
@@ -119,6 +125,7 @@ class CalibrationChart:
     risks: Mapping[str, Risks]
     settings: Settings
     title: str = ""
+    of_top_label: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,6 +151,7 @@ class ForestChart:
     limits: Mapping[str, float] = field(default_factory=dict)
     left_out: int = 0
     are_shares: bool = False
+    line: str = "the limit"
 
 
 @dataclass(frozen=True)
@@ -184,6 +192,25 @@ class PlanChart:
     target: float
 
 
+Box: TypeAlias = Sequence[tuple[str, int | None]]  # lines; one without a count is a heading
+
+
+@dataclass(frozen=True)
+class Step:
+    """A `box` of a flow, and those who were `lost` on the way to it."""
+
+    box: Box
+    lost: Box = ()
+
+
+@dataclass(frozen=True)
+class FlowChart:
+    """Steps one under the other, which then part into `branches`."""
+
+    trunk: Sequence[Step]
+    branches: Sequence[Sequence[Step]]
+
+
 @dataclass(frozen=True)
 class Explorer:
     """The controls of a page: prevalence, and for a curve the threshold, starting where given."""
@@ -204,6 +231,7 @@ Chart: TypeAlias = (
     | ForestChart
     | TimeChart
     | PlanChart
+    | FlowChart
 )
 
 
@@ -213,8 +241,10 @@ class Document:
 
     finding: the answer, in a sentence or two. Every output leads with it.
     flow:    where the rows went, as steps and their counts. Not shown in the terminal.
-    methods: a paragraph for a paper. Not shown in the terminal.
+    methods: a paragraph for a paper, with its `references`. Not shown in the terminal.
     charts:  by the kind that `plot` takes; the first is the main one.
+
+    The terminal shows the title only if the user gave it: `is_titled`.
     """
 
     title: str
@@ -225,3 +255,5 @@ class Document:
     methods: str = ""
     charts: Mapping[str, Chart] = field(default_factory=dict)
     explorer: Explorer | None = None
+    references: Sequence[str] = ()
+    is_titled: bool = False

@@ -8,16 +8,17 @@ from pathlib import Path
 from sensspec.errors import InputError, listed, quoted
 from sensspec.values.checks import FilePath
 
-IMAGES = ("png", "svg", "pdf")
-FORMATS = ("json", "csv", "md", "html", *IMAGES)
+IMAGES = ("png", "svg", "pdf", "tiff")
+FORMATS = ("json", "csv", "md", "html", "docx", *IMAGES)
 
 
 def checked_format(path: FilePath, inputs: Iterable[FilePath]) -> str:
     """The format that `path` names, if a result may be written there."""
     target, name = Path(path), quoted(str(path))
     kind = target.suffix.lower().removeprefix(".")
+    kind = "tiff" if kind == "tif" else kind
     if kind not in FORMATS:
-        endings = listed((f".{each}" for each in FORMATS), last="or")
+        endings = listed((f".{each}" for each in FORMATS), most=len(FORMATS), last="or")
         raise InputError(f"Cannot tell what to write to {name}. End the name in {endings}.")
     if (os.path.exists(target) and not os.path.isfile(target)) or not os.path.isdir(target.parent):
         raise InputError(f"Cannot write {name}. Name an ordinary file, in a folder that exists.")

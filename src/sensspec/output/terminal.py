@@ -26,6 +26,8 @@ _BOLD, _YELLOW = "1", "1;33"
 def render(document: Document, *, styled: bool = False) -> str:
     """The finding, the blocks and the warnings; `styled` adds a terminal's bold and colour."""
     paragraphs = [[_style(line, _BOLD, styled) for line in wrap(harmless(document.finding))]]
+    if document.is_titled:
+        paragraphs.insert(0, _block(Heading(document.title), styled))
     paragraphs += [_block(block, styled) for block in document.blocks]
     for notice in document.warnings:
         first, *rest = wrap(harmless(notice.message), WIDTH - len(_WARNING)) or [""]

@@ -16,6 +16,7 @@ from sensspec.counts.models import (
     WithCurve,
     WithMatrix,
     WithTable,
+    against_rest,
     class_sizes,
 )
 from sensspec.counts.scarce_truth import KnownRates
@@ -30,6 +31,7 @@ from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.measure import Measure
 from sensspec.measures.resolution_error import auc_error_bound
+from sensspec.measures.risk_figures import certain_and_wrong
 from sensspec.measures.settings import Settings
 from sensspec.stats.footing import FEW_CLUSTERS, FEWEST_TO_PASS, Footing, are_uneven
 from sensspec.stats.rounding import number, percent
@@ -227,6 +229,27 @@ def _about_resolution(curve: Curve, step: float) -> Iterator[Notice]:
             "beside its interval, and the best threshold may lie inside a bin. Give a finer step, "
             f"such as {option('resolution', finer)}, or none.",
             "The resolution is too coarse for these scores, and may hide how good they are.",
+        )
+
+
+def about_certainties(models: Mapping[str, Model], *, in_finding: bool = True) -> Iterator[Notice]:
+    """For models whose scores are judged as probabilities."""
+    wrong = {
+        name if label is None else f"class {label}": cases
+        for name, model in models.items()
+        for label, part in against_rest(model).items()
+        if isinstance(part, WithCurve) and (cases := certain_and_wrong(part.curve.risks))
+    }
+    if wrong:
+        where = listed(
+            (f"{counted(cases, 'case')} of {quoted(x)}" for x, cases in wrong.items()), most=3
+        )
+        said = f"A risk of exactly 0 or 1 is wrong in {where}."
+        yield Notice(
+            "certain_and_wrong",
+            f"{said} That makes the log loss infinite, and the intercept and slope leave those "
+            "cases out. If the risks were rounded, give them in full.",
+            said if in_finding else "",
         )
 
 

@@ -21,6 +21,10 @@ _PHRASES = {
     ),
     "lang-reiczigel": "the interval of Lang and Reiczigel (2014)",
     "rogan-gladen-wilson": "Wilson's limits of the flagged share, corrected in the same way",
+    "obuchowski-rockette": (
+        "the method of Obuchowski and Rockette (1995), with jackknife covariances and the degrees "
+        "of freedom of Hillis (2007)"
+    ),
     "wald": "Wald's interval from the logistic regression",
     "sandwich": "Wald's interval with a robust variance",
     "gamma-linearised": (

@@ -13,13 +13,24 @@ from sensspec.inference.standing import Standing
 from sensspec.inference.terms import Terms
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
-from sensspec.output.model import Block, Chart, Document, Explorer, Grid, Heading, Sentence
+from sensspec.output.model import (
+    Block,
+    Chart,
+    Document,
+    Explorer,
+    Footnote,
+    Grid,
+    Heading,
+    Sentence,
+)
 from sensspec.prose.citations import UNSEEN, phrase
+from sensspec.prose.references import references_in
 from sensspec.prose.wording import MOST_ROWS, figure, more_digits, span
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.stats.unseen import WITH_UNSEEN
 from sensspec.values.checks import Direction
+from sensspec.values.names import Named
 from sensspec.version import __version__
 
 _LAG_METHOD = (
@@ -48,6 +59,9 @@ class Writer:
     def say(self, *sentences: str | None) -> None:
         if text := " ".join(filter(None, sentences)):
             self.blocks.append(Sentence(text))
+
+    def footnote(self, *sentences: str | None) -> None:
+        self.blocks.append(Footnote(" ".join(filter(None, sentences))))
 
     def heading(self, text: str) -> None:
         self.blocks.append(Heading(text))
@@ -135,6 +149,7 @@ class Writer:
         weightless = f"Left out: {counted(account.zero_weight, 'row')} of weight or frequency 0."
         excluded = f"Excluded as not eligible: {account.excluded:,} of {account.rows:,} rows."
         self.say(
+            self._subject(),
             f"{cases or size}.",
             f"{'; '.join(sides)}." if sides else None,
             f"{direction.capitalize()} scores mean positive." if direction else None,
@@ -143,6 +158,13 @@ class Writer:
             weightless if account.zero_weight else None,
             excluded if account.excluded else None,
         )
+
+    def _subject(self) -> str | None:
+        """What is judged against what, if the user gave words for either."""
+        judged, truths = self.input.judged, self.input.truths
+        if len(judged) != 1 or not any(isinstance(name, Named) for name in (*judged, *truths)):
+            return None
+        return f"{judged[0]}, against {listed(truths)}." if truths else f"{judged[0]}."
 
     @property
     def truths(self) -> list[str]:
@@ -269,5 +291,13 @@ class Writer:
         finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
         steps = flow if account.rows else []
         return Document(
-            title, finding, self.blocks, warnings, steps, paragraph, self.charts, self.explorer
+            title,
+            finding,
+            self.blocks,
+            warnings,
+            steps,
+            paragraph,
+            self.charts,
+            self.explorer,
+            references_in(paragraph),
         )

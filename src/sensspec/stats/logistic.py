@@ -17,7 +17,8 @@ def logit(risk: Any) -> Floats:
 
 
 def expit(logits: Any) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+    with np.errstate(invalid="ignore"):  # a limit that is not known stays so
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
 
 class Fit(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sensspec.counts.risks import Risks
-from sensspec.errors import counted, listed
+from sensspec.errors import counted, listed, option
 from sensspec.jobs.calibration.result import Calibrated
 from sensspec.measures.catalogue import OF_RISKS
 from sensspec.measures.risk_figures import certain_and_wrong
@@ -15,7 +15,7 @@ from sensspec.stats.rounding import given_percent, number
 
 RATIO, SLOPE = OF_RISKS["observed_expected"], OF_RISKS["calibration_slope"]
 ENOUGH_EVENTS = 100  # of each outcome, to say that nothing is amiss
-_ENOUGH_FOR_A_SLOPE, _SLIGHT = 10, 1.1
+_ENOUGH_FOR_A_SLOPE, _SLIGHT, _FAR_TOO_LOW = 10, 1.1, 2
 _SHAPES = {
     "too extreme": "the high ones are too high and the low ones too low",
     "too moderate": "the high ones are too low and the low ones too high",
@@ -28,16 +28,23 @@ def _fewest(risks: Risks) -> float:
     return min(side.effective_cases if side.cases else 0 for side in risks.classes)
 
 
-def _side(found: Estimate, above: str, below: str) -> str | None:
+def _side(found: Estimate, above: str, below: str, *, may_be_slight: bool = True) -> str | None:
     if not (found.lower > 1 or found.upper < 1):
         return None
-    slightly = "slightly " if found.lower > 1 / _SLIGHT and found.upper < _SLIGHT else ""
-    return slightly + (above if found.lower > 1 else below)
+    is_slight = may_be_slight and found.lower > 1 / _SLIGHT and found.upper < _SLIGHT
+    return f"{'slightly ' if is_slight else ''}{above if found.lower > 1 else below}"
 
 
-def faults(risks: Risks, ratio: Estimate, slope: Estimate) -> tuple[str | None, str | None]:
-    """What is shown of the level of the risks, and of their spread."""
-    level = _side(ratio, "too low", "too high")
+def faults(model: Calibrated, among: int = 1) -> tuple[str | None, str | None]:
+    """What is shown of the level of the risks and of their spread, if `among` so many claims."""
+    risks, settings = model._risks, model._terms.settings
+    assert risks is not None
+    settings = replace(settings, level=1 - (1 - settings.level) / among)
+    ratio, slope = (each.estimated(risks, settings) for each in (RATIO, SLOPE))
+    # Where most cases have the event, a ratio near 1 can hide twice the expected non-events.
+    seen, expected = 1 - risks.observed, 1 - risks.expected
+    is_near = max(seen, expected) < _SLIGHT * min(seen, expected)
+    level = _side(ratio, "too low", "too high", may_be_slight=is_near)
     if _fewest(risks) < _ENOUGH_FOR_A_SLOPE:
         return level, None
     return level, _REVERSED if slope.upper < 0 else _side(slope, "too moderate", "too extreme")
@@ -62,54 +69,87 @@ def _span(found: Estimate) -> str:
 
 
 def verdict(model: Calibrated) -> str:
-    """A sentence or two on a model that has risks."""
+    """A sentence or two on a model that has risks. Two measures share the risk of a false claim."""
     risks, found = model._risks, model.measures
     assert risks is not None
-    ratio, slope = found.observed_expected, found.calibration_slope
-    level, spread = faults(risks, ratio, slope)
-    if math.isnan(ratio.lower):
-        return f"Calibration cannot be judged, as {ratio.note}: {events(risks)}."
+    if math.isnan(found.observed_expected.lower):
+        return f"Calibration cannot be judged, as {found.observed_expected.note}: {events(risks)}."
+    verb, (level, spread) = "are", faults(model, among=2)
+    if not (level or spread):
+        verb, (level, spread) = "may be", faults(model)
     if spread == _REVERSED:
-        return f"Risks are {spread}: higher ones go with fewer events. Check the positive label."
-    sentences = [f"Risks are {level}: {events(risks)}."] if level else []
-    if spread:
-        shape = f"{spread} (slope {number(slope.value)})"
-        meaning = _SHAPES[spread.removeprefix("slightly ")]
-        sentences.append(f"They are also {shape}." if level else f"Risks are {shape}: {meaning}.")
-    if sentences:
-        return " ".join(sentences)
+        return f"Risks {verb} {spread}: higher ones go with fewer events. Check the positive label."
+    sentences = []
     if wrong := certain_and_wrong(risks):
-        return f"Risks are too sure: one of exactly 0 or 1 is wrong in {counted(wrong, 'case')}."
-    allowed = f"{_span(ratio)} times the expected events"
-    if _fewest(risks) < ENOUGH_EVENTS:
-        event, sizes = "event", [side.cases for side in risks.classes]
-        few = counted(min(sizes), event if sizes[0] <= sizes[1] else "non-event")
-        few += f", which count as {_fewest(risks):.0f}" if min(sizes) >= ENOUGH_EVENTS else ""
+        sentences.append(f"Some risks are too sure: 0 or 1 is wrong in {counted(wrong, 'case')}.")
+    if level:
+        sentences.append(f"Risks {verb} {level}: {events(risks)}.")
+    if spread:
+        shape = f"{spread} (slope {number(found.calibration_slope.value)})"
+        lead, meaning = (
+            "Those between" if wrong else "Risks",
+            _SHAPES[spread.removeprefix("slightly ")],
+        )
+        sentences.append(
+            f"They {verb} {shape} too."
+            if level and not wrong
+            else f"{lead} {verb} {shape}: {meaning}."
+        )
+    if found.observed_expected.lower > _FAR_TOO_LOW and risks.sample.weight is None:
+        sentences.append(f"If the negatives were down-sampled, give {option('prevalence')}.")
+    return " ".join(sentences) or _with_no_fault(model, risks)
+
+
+def too_few(risks: Risks, kinds: tuple[str, str] = ("event", "non-event")) -> str | None:
+    """The cases of the smaller class in words, if they are too few to say that nothing is amiss."""
+    if _fewest(risks) >= ENOUGH_EVENTS:
+        return None
+    sizes = [side.cases for side in risks.classes]
+    few = counted(min(sizes), kinds[sizes[0] > sizes[1]])
+    return f"{few}, which count as {_fewest(risks):.0f}" if min(sizes) >= ENOUGH_EVENTS else few
+
+
+def _with_no_fault(model: Calibrated, risks: Risks) -> str:
+    found, settings = model.measures, model._terms.settings
+    allowed = f"{_span(found.observed_expected)} times the expected events"
+    if few := too_few(risks):
         return f"Calibration cannot be judged on {few}: the data allow {allowed}."
+    settings = replace(settings, level=1 - (1 - settings.level) / 4)
+    if any(OF_RISKS[name].estimated(risks, settings).lower > 0 for name in ("ici", "ece")):
+        return f"Risks are off in part of their range, though not in total: {events(risks)}."
     if (intercept := found.calibration_intercept).lower > 0 or intercept.upper < 0:
         return f"Risks may be too {'low' if intercept.lower > 0 else 'high'}: {events(risks)}."
-    if found.ici.lower > 0 or found.ece.lower > 0:
-        return f"Risks are off in part of their range, though not in total: {events(risks)}."
-    allowed += "" if math.isnan(slope.lower) else f", and a slope of {_span(slope)}"
+    if not math.isnan(found.calibration_slope.lower):
+        allowed += f", and a slope of {_span(found.calibration_slope)}"
     return f"Risks are not shown to be off: {events(risks)}. The data allow {allowed}."
+
+
+def top_label_verdict(model: Calibrated) -> str:
+    risks, (level, spread) = model._risks, faults(model)
+    assert risks is not None
+    right, score = share(risks.observed), share(risks.expected)
+    said = f"it is right {right} of the time, at a mean score of {score}"
+    if level:
+        return f"The top label is {level.replace('high', 'sure').replace('low', 'unsure')}: {said}."
+    if spread or certain_and_wrong(risks) or model.measures.ece.lower > 0:
+        return f"The top label's scores are off in part of their range, though in total {said}."
+    if few := too_few(risks, ("right call", "error")):
+        return f"The top label's scores cannot be judged on {few}: {said}."
+    return f"The top label is not shown to be too sure or unsure: {said}."
 
 
 def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> str:
     """For many groups, classes or models, by their names in prose.
 
-    If it must `adjust`, the risk of a false finding is split among them and the two measures.
+    If it must `adjust`, the risk of a false finding is split among them too.
     """
     off: dict[str, list[str]] = {}
     few, judged = list[str](), list[str]()
     for name, model in models.items():
         if (risks := model._risks) is None:
             continue
-        settings = model._terms.settings
-        if adjust:
-            settings = replace(settings, level=1 - (1 - settings.level) / 2 / len(models))
-        found = list(
-            filter(None, faults(risks, *(m.estimated(risks, settings) for m in (RATIO, SLOPE))))
-        )
+        found = list(filter(None, faults(model, among=2 * (len(models) if adjust else 1))))
+        found += ["exactly 0 or 1 and yet wrong"] if certain_and_wrong(risks) else []
         for fault in found:
             off.setdefault(fault, []).append(name)
         if not found:

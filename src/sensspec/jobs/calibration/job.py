@@ -13,14 +13,13 @@ from sensspec.data.cases import Cases, ManyClassCases, TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.label import HIGHEST_SCORE
 from sensspec.data.load import load
-from sensspec.errors import InputError, Notice, counted, option, quoted
+from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.inference.terms import Terms
 from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
 from sensspec.jobs.calibration.text import TOP_LABEL, describe
 from sensspec.jobs.result import paths_read
-from sensspec.measures.risk_figures import certain_and_wrong
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
-from sensspec.prose.cautions import about_design
+from sensspec.prose.cautions import about_certainties, about_design
 from sensspec.values.checks import Threshold, checked_share
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
@@ -54,6 +53,8 @@ def calibration(
     prevalence: float | None = None,
     level: float = 0.95,
     seed: int = 0,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> Calibration:
     """Judge whether probabilities can be trusted, and whether acting on them helps.
 
@@ -70,7 +71,7 @@ def calibration(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         threshold: Positive from this score on, or 'nobody'.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -89,6 +90,8 @@ def calibration(
         prevalence: The share of positives where it will be used.
         level: The confidence level.
         seed: The seed of all that is drawn at random.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> result = calibration([1, 1, 0, 0], [0.4, 0.2, 0.3, 0.1], threshold=0.2)
     >>> model = result.models["score"]
@@ -111,8 +114,8 @@ def calibration(
     )
     cases, columns = evidence.cases, options.class_score if data is not None else None
     models = _models(evidence.models, cases, terms, thresholds, columns)
-    for name, each in models.items():
-        _check_model(name, each, terms)
+    for column, each in models.items():
+        _check_model(column, each, terms)
     groups = []
     own_terms = replace(terms, prevalence=None)
     for key, part in _weighed(cases, prevalence).by_group() if cases else ():
@@ -127,6 +130,7 @@ def calibration(
         _cases=_paired(cases),
         _describe=describe,
         _paths=paths_read(options),
+        _title=title,
     )
 
 
@@ -153,8 +157,7 @@ def _models(
         if not all(isinstance(model, WithCurve | WithTable) for model in found.values()):
             raise InputError(f"A matrix has no probabilities. Give {option('class_score')}.")
         two: Mapping[str, Any] = found
-        names = sorted(two, key=lambda name: not isinstance(two[name], WithCurve))
-        return {name: Calibrated(two[name], terms, thresholds) for name in names}
+        return {name: Calibrated(model, terms, thresholds) for name, model in two.items()}
     model: Any = found[HIGHEST_SCORE]
     names = list(columns.values() if columns else map(str, cases.scores))
     models = {
@@ -192,13 +195,4 @@ def _cautions(evidence: Evidence, models: Mapping[str, Calibrated]) -> Iterator[
     yield from evidence.warnings
     if cases := evidence.cases:
         yield from about_design(cases.truth, cases.sample)
-    wrong = {name: certain_and_wrong(x._risks) for name, x in models.items() if x._risks}
-    if name := next((name for name, cases in wrong.items() if cases), None):
-        others = sum(map(bool, wrong.values())) - 1
-        also = f", and so do {counted(others, 'other column')}" if others else ""
-        yield Notice(
-            "certain_and_wrong",
-            f"{quoted(name)} gives a risk of exactly 0 or 1 to {counted(wrong[name], 'case')} that "
-            f"went the other way{also}. That makes the log loss infinite, and the intercept and "
-            "slope cannot see those cases. If the risks were rounded, give them in full.",
-        )
+    yield from about_certainties({name: x._model for name, x in models.items()}, in_finding=False)

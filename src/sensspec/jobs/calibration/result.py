@@ -25,6 +25,7 @@ from sensspec.prose.wording import group_name
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
+from sensspec.values.names import unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +120,7 @@ class Models:
         for name, model in self.models.items():
             yield from model._rows(model=name, **place)
         for each in self.differences:
-            place |= {"model": f"{each.a} - {each.b}"}
+            place |= {"model": f"{unnamed(each.a)} minus {unnamed(each.b)}"}
             yield from estimate_rows(each.measures, "{}_difference", **place)
             for gain in each.decision:
                 own = {"net_benefit_difference": gain.net_benefit}

@@ -10,8 +10,7 @@ from sensspec.inference.groups import is_named
 from sensspec.jobs.calibration.finding import (
     RATIO,
     SLOPE,
-    faults,
-    share,
+    top_label_verdict,
     usefulness,
     verdict,
     verdicts,
@@ -86,6 +85,8 @@ def _write_models(writer: Writer, result: Calibration) -> str:
     sentences = [f"{quoted(name)}: {usefulness(each)}" for name, each in models.items()]
     for sentence in sentences:
         writer.say(sentence)
+    if len(scored) == 1:
+        return f"{finding} {usefulness(next(iter(scored.values())))}"
     return finding or " ".join(sentences[:_MOST_IN_FULL])
 
 
@@ -140,6 +141,9 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
     shown, left_out = first_of(cells, sorted(range(len(cells)), key=ps.__getitem__))
     writer.grid(header, shown, "llr")
     writer.left_out(left_out, "pairs", "the lowest p")
+    writer.say(
+        "ICI and ECE are compared as if unpaired, which is cautious." if len(pairs) == 1 else None
+    )
     scored = _with_risks(result.models)
     best = min(scored, key=lambda name: scored[name].measures.brier.value)
     against = [x.measures.brier.p_adjusted for x in pairs if best in (x.a, x.b)]
@@ -156,16 +160,8 @@ def _write_classes(writer: Writer, models: Mapping[str, Calibrated]) -> str:
     _write_measures(writer, {TOP_LABEL: top})
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     _write_parts(writer, "Class", classes, "classes")
-    risks = top._risks
-    assert risks is not None
-    level, _ = faults(risks, top.measures.observed_expected, top.measures.calibration_slope)
-    right, score = share(risks.observed), share(risks.expected)
-    said = f"it is right {right} of the time, at a mean score of {score}"
-    lead = "The top label is not shown to be too sure or unsure"
-    if level:
-        lead = f"The top label is {level.replace('high', 'sure').replace('low', 'unsure')}"
     named = {f"class {quoted(each.label)}": each for each in classes.values()}
-    return f"{lead}: {said}. {verdicts(named, 'class', adjust=True)}"
+    return f"{top_label_verdict(top)} {verdicts(named, 'class', adjust=True)}"
 
 
 def _worst_first(models: Mapping[str, Calibrated]) -> dict[str, Calibrated]:
@@ -225,7 +221,13 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
         rows = [
             (x, [each.measures[m.name] for m in panels]) for x, each in [("All", overall), *shown]
         ]
-        forest = ForestChart([m.title for m in panels], rows, left_out=len(parts) - len(shown))
+        forest = ForestChart(
+            [m.title for m in panels],
+            rows,
+            {RATIO.title: 1, SLOPE.title: 1},
+            len(parts) - len(shown),
+            line="perfect calibration",
+        )
         if "forest" not in writer.charts:
             writer.charts["forest"] = forest
             by_group = _calibration_chart(writer, _worst_first(parts))
@@ -234,7 +236,7 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
         writer.say(
             "The classes are weighed alike in every group, so each keeps its own prevalence."
         )
-    if not _with_risks(main):
+    if not _with_risks(main) or next(iter(main.values())).decision:
         writer.say("The net benefit in each group is in the JSON and CSV outputs.")
     return " ".join(sentences[:_MOST_IN_FULL])
 
@@ -297,6 +299,9 @@ def _add_charts(writer: Writer, models: Mapping[str, Calibrated]) -> None:
     if scored:
         writer.charts["calibration"] = _calibration_chart(writer, scored)
     if TOP_LABEL in models and len(models) == 1 and not writer.input.positive:
+        writer.charts["calibration"] = replace(
+            _calibration_chart(writer, scored), of_top_label=True
+        )
         return
     first = next(iter(models.values()))
     own = {name: each._model for name, each in models.items()}

@@ -42,6 +42,7 @@ class Aims:
     def _check_options(self, options: Options) -> None:
         baseline, settings = options.baseline is not None, self.terms.settings
         check_at_random(options)
+        self.terms.check_risks_in_groups((limit.measure for limit in self.all), options.by)
         if options.verified and (
             of_curves := [x for x in self.all if isinstance(x.measure, CurveMeasure)]
         ):

@@ -35,10 +35,10 @@ from sensspec.jobs.check.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
 from sensspec.measures.average_differences import ClassCurvesPair
-from sensspec.measures.measure import CurveMeasure, TableMeasure
+from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
-from sensspec.prose.cautions import cautions
+from sensspec.prose.cautions import about_certainties, cautions
 from sensspec.prose.wording import place_name
 from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
@@ -101,6 +101,8 @@ def check(
     seed: int = 0,
     partial_specificity: tuple[float, float] | None = None,
     partial_sensitivity: tuple[float, float] | None = None,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> Check:
     """Hold a model to requirements, with allowance for chance.
 
@@ -119,7 +121,7 @@ def check(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         matrix: A confusion matrix, labels in its first row and column.
@@ -166,6 +168,8 @@ def check(
         seed: The seed of all that is drawn at random.
         partial_specificity: Add the AUC over this specificity.
         partial_sensitivity: Add the AUC over this sensitivity.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> from sensspec import TwoByTwo
     >>> result = check(TwoByTwo(tp=10, fn=0, fp=1, tn=99), min_sensitivity=0.9)
@@ -175,13 +179,15 @@ def check(
     options = Options(**locals())
     aims = Aims.of(options)
     evidence = load(options, several_labels=True)
-    name, model = evidence.only("A check")
+    column, model = evidence.only("A check")
     aims.check_suit(model, weighted=evidence.input.weighted)
     cases, warnings, terms = evidence.cases, cautions(evidence, agreement=agreement), aims.terms
-    warnings += tuple(about_verification(cases, name)) if verified else ()
-    everyone = _Place(None, name, evidence)
+    warnings += tuple(about_verification(cases, column)) if verified else ()
+    if any(isinstance(limit.measure, RiskMeasure) for limit in aims.all):
+        warnings += tuple(about_certainties({column: model}))
+    everyone = _Place(None, column, evidence)
     groups = [
-        _Place(key, name, replace(evidence, models={name: part.model(name)}, cases=part))
+        _Place(key, column, replace(evidence, models={column: part.model(column)}, cases=part))
         for key, part in (cases.by_group() if cases else ())
     ]
     judge = Judge(terms, on_estimate, places=max(len(groups), 1))
@@ -206,12 +212,12 @@ def check(
     changed = None
     if cases and aims.margins and isinstance(next(iter(everyone.classes.values())), WithTable):
         pairs = [
-            (place_name(place.key, label), place.evidence.table_pair(name, BASELINE, label))
+            (place_name(place.key, label), place.evidence.table_pair(column, BASELINE, label))
             for place in (everyone, *groups)
             for label in everyone.classes
         ]
         warnings += alarms_rose(pairs, terms.settings)
-        changed = changes(cases, name)
+        changed = changes(cases, column)
     return Check(
         verdict=min((each.verdict for each in requirements), key=WORST_FIRST.index),
         requirements=tuple(requirements),
@@ -221,6 +227,7 @@ def check(
         warnings=warnings,
         _describe=describe,
         _paths=paths_read(options),
+        _title=title,
         _overall=Point(model, terms),
     )
 

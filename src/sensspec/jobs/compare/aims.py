@@ -1,14 +1,21 @@
 """Whether these models can be compared on these aims, and by what scores get a threshold."""
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, Model, class_sizes, lacks_true_negatives
+from sensspec.counts.models import (
+    ManyClasses,
+    Model,
+    Readers,
+    class_sizes,
+    has_only_scores,
+    lacks_true_negatives,
+)
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.evidence import Evidence
-from sensspec.errors import InputError, option, quoted
+from sensspec.errors import InputError, listed, option, quoted
 from sensspec.inference.own_thresholds import of_tables
 from sensspec.inference.search import check_searchable, objective_of
 from sensspec.inference.terms import Limit, Terms
-from sensspec.measures.catalogue import RATES
+from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 
 _NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
@@ -69,9 +76,15 @@ def check_comparable(
         raise InputError(
             f"The matrices differ in their classes. Give all the same {option('labels')}."
         )
-    tableless = [isinstance(model, Curve) for model in models]
+    tableless = list(map(has_only_scores, models))
     if any(tableless) and not own and (combine or not all(tableless)):
         raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
+    if goal and isinstance(models[0], Readers) and not all(map(goal.suits, models)):
+        shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
+        raise InputError(
+            f"{option('priority', goal.name)} is not given over these readers. Name "
+            f"{listed(shared, last='or')}."
+        )
     if goal and not (own and isinstance(goal, TableMeasure)):
         _check_suits(goal, models, option("priority", goal.name))
     for limit in terms.limits:

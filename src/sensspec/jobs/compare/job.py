@@ -6,10 +6,18 @@ from functools import partial
 from typing import Any
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, WithCurve, WithTable, class_sizes
+from sensspec.counts.models import (
+    ManyClasses,
+    Readers,
+    WithCurve,
+    WithTable,
+    class_sizes,
+    has_only_scores,
+)
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
+from sensspec.data.reader_study import load_readers
 from sensspec.errors import InputError, Notice, option
 from sensspec.inference.differences import all_differences, untested
 from sensspec.inference.groups import is_named
@@ -34,7 +42,13 @@ from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
-from sensspec.prose.cautions import about_auc_difference, cautions, few_cases, unused
+from sensspec.prose.cautions import (
+    about_auc_difference,
+    about_certainties,
+    cautions,
+    few_cases,
+    unused,
+)
 from sensspec.prose.wording import group_name
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
@@ -72,6 +86,7 @@ def compare(
     weight: Any = None,
     cluster: Any = None,
     by: Any = None,
+    reader: Any = None,
     prevalence: float | None = None,
     priority: str | None = None,
     min_sensitivity: float | None = None,
@@ -88,6 +103,8 @@ def compare(
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
     seed: int = 0,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> Comparison:
     """Compare two or more models, recommend one, and say whether the data support that.
 
@@ -105,7 +122,7 @@ def compare(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         threshold: Positive from this score on, or 'nobody'.
@@ -128,6 +145,7 @@ def compare(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        reader: Who read the case; every reader reads every ID.
         prevalence: The share of positives where it will be used.
         priority: The measure that decides, such as sensitivity.
         min_sensitivity: A floor on the share of positives found.
@@ -144,6 +162,8 @@ def compare(
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> from sensspec import TwoByTwo
     >>> lr, rf = TwoByTwo(tp=139, fp=20, fn=32, tn=112), TwoByTwo(tp=142, fp=22, fn=29, tn=110)
@@ -159,19 +179,23 @@ def compare(
     known |= OF_RISKS
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
     terms = replace(terms, asked=(goal,) if goal else ())
+    terms.check_risks_in_groups(terms.of_curves, by)
     if by is not None and counts is not None:
         raise InputError(
             f"{option('by')} needs a row for each case, and {option('counts')} has one for each "
             f"model. Drop {option('by')}; in a file of counts, keep one group with "
             f"{option('where')}."
         )
-    evidence = load(options, compared=True)
+    if reader is None:
+        evidence = load(options, compared=True, side_by_side=label_confidence is None)
+    else:
+        evidence = load_readers(options, side_by_side=True)
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
     terms.check_flags_are_known(options.has_inconclusive)
     evidence = replace(evidence, models=over_the_same_classes(evidence.models))
     models, goal = evidence.models, goal or objective
-    if goal is None and any(isinstance(model, Curve) for model in models.values()):
+    if goal is None and any(map(has_only_scores, models.values())):
         goal = AUC
 
     classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
@@ -197,7 +221,12 @@ def compare(
         whole = replace(whole, _preference=replace(whole._preference, confounded=not holds))
     groups = _groups(evidence, judge)
     first = {f" in group {group_name(x.by)}": x._first for x in groups}
-    warnings = *cautions(evidence), *_cautions(evidence, prevalence), *pooling, *few_cases(first)
+    warnings = (
+        *cautions(evidence),
+        *_cautions(evidence, terms, prevalence),
+        *pooling,
+        *few_cases(first),
+    )
     return Comparison(
         **whole._fields,
         groups=groups,
@@ -205,6 +234,7 @@ def compare(
         warnings=warnings,
         _describe=describe,
         _paths=paths_read(options),
+        _title=title,
     )
 
 
@@ -231,10 +261,16 @@ def _contest(
         whole=whole.models if whole else None,
     )
     return Contest(
-        paired=evidence.cases is not None,
+        paired=_is_paired(evidence),
         combined=_combined(evidence, terms) if combine else None,
         _preference=preference,
         _prevalence=used,
+    )
+
+
+def _is_paired(evidence: Evidence) -> bool:
+    return evidence.cases is not None or any(
+        isinstance(x, Readers) for x in evidence.models.values()
     )
 
 
@@ -270,11 +306,14 @@ def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
     return {name: Point(cases.table_of(flagged), terms) for name, flagged in ways.items()}
 
 
-def _cautions(evidence: Evidence, prevalence: float | None) -> Iterator[Notice]:
+def _cautions(evidence: Evidence, terms: Terms, prevalence: float | None) -> Iterator[Notice]:
     models = list(evidence.models.values())
-    if prevalence and not isinstance(models[0], WithTable):
+    of_risks = any(measure.depends_on_prevalence for measure in terms.of_curves)
+    if of_risks:
+        yield from about_certainties(evidence.models)
+    if prevalence and not (of_risks or isinstance(models[0], WithTable)):
         yield unused("prevalence", "the AUC does not depend on it")
-    if evidence.cases is None and len({tuple(class_sizes(m).items()) for m in models}) == 1:
+    if not _is_paired(evidence) and len({tuple(class_sizes(m).items()) for m in models}) == 1:
         yield Notice(
             "unpaired_counts",
             "The class totals match, so these may be the same cases. Counts do not say how cases "

@@ -14,6 +14,7 @@ from sensspec.jobs.result import Result
 from sensspec.jobs.summary import OperatingPoint, Summary
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
+from sensspec.values.names import unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +39,8 @@ class Contest:
     def models(self) -> Mapping[str, Summary]:
         """Each model's own figures."""
         preference = self._preference
-        return {name: Contender(x, preference.terms) for name, x in preference.models.items()}
+        models, is_part = preference.models.items(), preference.whole is not None
+        return {name: Contender(x, preference.terms, _is_part=is_part) for name, x in models}
 
     @cached_property
     def preferred(self) -> str | None:
@@ -86,7 +88,10 @@ class Contest:
         for name, summary in self.models.items():
             yield from summary._rows(model=name, **place)
         for each in self.differences:
-            where = place | {"model": f"{each.a} minus {each.b}", "label": each.label}
+            where = place | {
+                "model": f"{unnamed(each.a)} minus {unnamed(each.b)}",
+                "label": each.label,
+            }
             yield from estimate_rows(each.measures, "{}_difference", **where)
         for name, point in (self.combined or {}).items():
             yield from point._rows(model=f"combined: {name}", **place)

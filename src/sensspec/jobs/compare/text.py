@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from sensspec.counts.models import (
     ManyClasses,
+    Model,
+    Readers,
     TableWithInconclusive,
     WithCurve,
     WithTable,
@@ -18,6 +20,7 @@ from sensspec.jobs.compare.finding import finding, is_averaged, names_of
 from sensspec.jobs.compare.group_text import write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
+from sensspec.jobs.reader_text import write_design, write_readers
 from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
@@ -41,7 +44,9 @@ def describe(comparison: Comparison) -> Document:
     preference = comparison._preference
     writer = Writer(preference.terms, comparison.input)
     first = next(iter(preference.models.values()))
-    if comparison.paired:
+    if isinstance(first, Readers):
+        write_design(writer, first)
+    elif comparison.paired:
         writer.data()
     elif excluded := comparison.input.excluded:
         writer.say(f"Excluded as not eligible: {counted(excluded, 'row')}.")
@@ -78,6 +83,8 @@ def describe(comparison: Comparison) -> Document:
         _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, None)
         writer.say("To need both positive is to screen with one and confirm with the other.")
     _add_charts(writer, comparison)
+    if isinstance(first, Readers):
+        write_readers(writer, comparison.models)
     sentences = [finding(preference), write_groups(writer, comparison) if comparison.groups else ""]
     return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
 
@@ -95,17 +102,27 @@ def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | N
     models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
     first, rows = next(iter(models.values())), []
     if direction_of(first):
-        rules = (rule_of(model) or f"{direction_of(model)} scores" for model in models.values())
+        rules = (_called_positive(model) for model in models.values())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables)
     of_curves = writer.terms.of_curves
     aims = [*([goal] if goal else []), *(limit.measure for limit in writer.terms.limits)]
     measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
-    rows += [writer.judged(m, models.values()) for m in dict.fromkeys(measures) if m.suits(first)]
+    for measure in (m for m in dict.fromkeys(measures) if m.suits(first)):
+        cells = (
+            writer.judged(measure, [x])[1] if measure.suits(x) else "" for x in models.values()
+        )
+        rows.append((*writer.judged(measure, []), *cells))
     writer.grid(("", *points), rows, "l")
     for name, model in models.items():
-        writer.effective_sizes(model, f" for {name}")
+        if not isinstance(model, Readers):
+            writer.effective_sizes(model, f" for {name}")
+
+
+def _called_positive(model: Model) -> str:
+    direction = direction_of(model)
+    return rule_of(model) or (f"{direction} scores" if direction else "as called")
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
@@ -179,7 +196,12 @@ def _add_charts(writer: Writer, comparison: Comparison) -> None:
     if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
         marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
         drawn = curves, marks, terms.settings
-        writer.charts["roc"] = RocChart(*drawn, first=first)
+        calls = {
+            n: m.table
+            for n in order
+            if n not in curves and isinstance(m := preference.models[n], WithTable)
+        }
+        writer.charts["roc"] = RocChart(*drawn, first=first, points=calls)
         writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)
         if terms.cost:
             costs, used = (terms.cost, cost_clause(terms.cost)), comparison._prevalence

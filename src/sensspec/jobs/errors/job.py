@@ -56,6 +56,8 @@ def list_errors(
     slice: Any = None,
     level: float = 0.95,
     interval: Interval = "wilson",
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> ErrorList:
     """List the cases that a model gets wrong, and search for the slices in which it does worse.
 
@@ -71,7 +73,7 @@ def list_errors(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
@@ -96,6 +98,8 @@ def list_errors(
         slice: Search this column for where the model does worse.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> words = {"text": ["one", "two", "three", "four"]}
     >>> result = list_errors([1, 1, 0, 0], score=[4, 1, 9, 2], threshold=5, column=words)
@@ -115,9 +119,9 @@ def list_errors(
     options = Options(**locals())
     terms, mistakes = Terms.of(options), load_mistakes(options)
     evidence = mistakes.evidence
-    [(name, model)] = evidence.models.items()
+    [(column, model)] = evidence.models.items()
     assert isinstance(evidence.cases, OfOneTruth) and isinstance(model, WithTable | WithMatrix)
-    outcomes, point = Outcomes.of(evidence.cases, name), Point(model, terms)
+    outcomes, point = Outcomes.of(evidence.cases, column), Point(model, terms)
     search = search_slices(outcomes, mistakes.slices, terms.settings)
     table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
     warnings = [each for each in cautions(evidence) if each.code != "accuracy_misleads"]
@@ -133,6 +137,7 @@ def list_errors(
         warnings=(*warnings, *_not_searched(mistakes, search)),
         _describe=describe,
         _paths=paths_read(options),
+        _title=title,
         _terms=terms,
         _counts=model.table if isinstance(model, WithTable) else model.matrix,
         _columns=mistakes.columns,

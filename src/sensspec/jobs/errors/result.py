@@ -14,6 +14,7 @@ from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Columns, table_as_csv, table_as_frame
 from sensspec.output.model import Block, Document, Grid
 from sensspec.values.checks import Direction, Threshold
+from sensspec.values.names import unnamed
 
 _LONGEST_ON_SCREEN = 100
 
@@ -50,14 +51,14 @@ class ErrorList(Result):
         own = ["kind", "row", "truth", "prediction", "score", *["cases"] * self._has_frequency]
         table = {name: [getattr(each, name) for each in self.errors] for name in own}
         for name in self._columns:
-            title = name
+            title = unnamed(name)
             while title in table or (title != name and title in self._columns):
                 title += "_column"
             table[title] = [each.columns[name] for each in self.errors]
         return table
 
     def _on_screen(self) -> Document:
-        document = self._describe(self)
+        document = self._document()
         return replace(document, blocks=list(map(_with_short_cells, document.blocks)))
 
 

@@ -57,6 +57,8 @@ def estimate_prevalence(
     by: Any = None,
     level: float = 0.95,
     seed: int = 0,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> PrevalenceEstimate:
     """Estimate how common a condition really is, from the share that an imperfect test flags.
 
@@ -71,7 +73,7 @@ def estimate_prevalence(
         score: A column of scores.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         sensitivity: The sensitivity that is known or expected.
@@ -95,6 +97,8 @@ def estimate_prevalence(
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         level: The confidence level.
         seed: The seed of all that is drawn at random.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> result = estimate_prevalence(counts="tp=90,fn=10,fp=5,tn=95", flagged=(220, 1000))
     >>> round(result.prevalence.value, 3), result.flagged_share.value
@@ -117,6 +121,7 @@ def estimate_prevalence(
         warnings=(*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings)),
         _describe=describe,
         _paths=paths_read(options),
+        _title=title,
         _survey=whole,
         _test=Point(cases.test, terms),
         _rule=None if at is None or way is None else rule(at, way),

@@ -6,6 +6,7 @@ from typing import Any
 
 from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, WithCurve
 from sensspec.data.load import load
+from sensspec.data.reader_study import load_readers
 from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
 from sensspec.inference.reference import against_reference, reference_among
@@ -67,6 +68,7 @@ def report(
     specificity: float | None = None,
     verified: Verified | None = None,
     agreement: bool = False,
+    reader: Any = None,
     cost_fn: Any = None,
     cost_fp: Any = None,
     partial_specificity: tuple[float, float] | None = None,
@@ -76,6 +78,8 @@ def report(
     auc_interval: AucInterval = "auto",
     seed: int = 0,
     all: bool = False,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> Report:
     """Measure a classifier or test, with an interval for every figure.
 
@@ -92,7 +96,7 @@ def report(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         matrix: A confusion matrix, labels in its first row and column.
@@ -117,13 +121,14 @@ def report(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        show: The measures to show and test for groups, such as ppv,fpr.
+        show: The measures to show, for groups or in a table, such as ppv,fpr.
         reference_group: Give each group's difference and ratio to this one.
         prevalence: The share of positives where it will be used.
         sensitivity: The sensitivity that is known or expected.
         specificity: The specificity that is known or expected.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
+        reader: Who read the case; every reader reads every ID.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         partial_specificity: Add the AUC over this specificity.
@@ -133,6 +138,8 @@ def report(
         auc_interval: For the AUC: auto, delong or bootstrap.
         seed: The seed of all that is drawn at random.
         all: Show every measure; the result holds them all either way.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> result = report(["ill", "ill", "well"], score=[9, 4, 5], positive="ill", threshold=5)
     >>> result.counts, result.measures["auc"].value
@@ -140,8 +147,14 @@ def report(
     """
     options = Options(**locals())
     check_at_random(options)
-    terms, evidence = Terms.of(options), load(options, policy="excluded", several_labels=True)
-    name, model = evidence.only("A report")
+    if show is not None and by is None:
+        raise InputError(f"{option('show')} needs {option('by')}. Give both or neither.")
+    terms = Terms.of(options)
+    if reader is None:
+        evidence = load(options, policy="excluded", several_labels=True)
+    else:
+        evidence = load_readers(options)
+    column, model = evidence.only("A report")
     terms.check_suits_agreement(model)
     scored = isinstance(model, WithCurve | WithClassCurves) or score is not None
     if terms.settings.partial and not scored:
@@ -154,10 +167,13 @@ def report(
         known += OF_RISKS if isinstance(model, WithCurve) else ()
         shown = measures_to_show(show, model, terms, known)
         terms = replace(terms, asked=shown)
+        terms.check_risks_in_groups(shown, by)
     parts = evidence.cases.by_group() if evidence.cases else ()
-    groups = tuple(Group(cases.model(name, "excluded"), terms, key) for key, cases in parts)
+    groups = tuple(
+        Group(cases.model(column, "excluded"), terms, key, _is_part=True) for key, cases in parts
+    )
     warnings = list(cautions(evidence, agreement=agreement))
-    warnings += about_verification(evidence.cases, name) if verified else ()
+    warnings += about_verification(evidence.cases, column) if verified else ()
     if auc_interval != "auto" and not scored:
         warnings.append(unused("auc_interval", "there are no scores"))
     warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})
@@ -169,7 +185,8 @@ def report(
         warnings=tuple(warnings),
         _describe=describe,
         _paths=paths_read(options),
-        _name=name,
+        _title=title,
+        _name=column,
         _all=all,
         _show=shown,
     )

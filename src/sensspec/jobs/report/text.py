@@ -6,14 +6,18 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
+    Readers,
     TableWithInconclusive,
     TwoClasses,
     WithCurve,
     WithTable,
     class_sizes,
+    lacks_true_negatives,
 )
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_call
 from sensspec.counts.table import FP, TP, Table
+from sensspec.jobs.rating_text import is_scale, write_ratings
+from sensspec.jobs.reader_text import write_design, write_readers
 from sensspec.jobs.report.class_text import write_classes
 from sensspec.jobs.report.group_text import write_groups
 from sensspec.jobs.report.label_text import write_labels
@@ -25,6 +29,7 @@ from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import Document
 from sensspec.prose.charts import add_charts
+from sensspec.prose.flow import flow_of_one
 from sensspec.prose.natural_frequencies import write_prevalence
 from sensspec.prose.verification import what_to_verify, write_correction
 from sensspec.prose.wording import rule_of
@@ -44,6 +49,8 @@ def describe(report: Report) -> Document:
     writer, model = Writer(report._terms, report.input), report._model
     if isinstance(model, ManyLabels):
         finding = write_labels(writer, report, model)
+    elif isinstance(model, Readers):
+        finding = _write_readers(writer, report, model)
     elif isinstance(model, KnownRates):
         finding = write_known_rates(writer, report, model)
     elif isinstance(model, ManyClasses):
@@ -60,6 +67,15 @@ def describe(report: Report) -> Document:
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
     title = "Agreement of two tests" if writer.terms.agreement else "Sensitivity and specificity"
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
+
+
+def _write_readers(writer: Writer, report: Report, model: Readers) -> str:
+    write_design(writer, model)
+    writer.say(f"Threshold: {given}." if (given := rule_of(model)) else None)
+    write_readers(writer, {report._name: report})
+    said = [writer.rates(report.measures)] if model.flagged is not None else []
+    said += [] if model.scores is None else [f"the AUC is {writer.cell(AUC, report.measures.auc)}"]
+    return f"Over the {len(model.each):,} readers, on average, {'; '.join(said)}."
 
 
 def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str:
@@ -97,10 +113,15 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
             writer.say(f"The partial AUC covers {focus} from {limits}.")
     if isinstance(model, Curve):
         writer.effective_sizes(model)
+    if is_scale(report) and not writer.terms.agreement:
+        write_ratings(writer, report, report._name)
+    elif isinstance(model, Curve):
         _write_operating_points(writer, report.operating_points)
     if isinstance(model, TableWithInconclusive):
         _write_inconclusive(writer, report, model)
     add_charts(writer, report._name, model)
+    if report.input.positive and not (writer.terms.agreement or lacks_true_negatives(model)):
+        writer.charts["flow"] = flow_of_one(report.input, model)
     return " ".join(finding)
 
 

@@ -25,6 +25,7 @@ def sample_size(
     min_specificity: float | None = None,
     power: float | None = None,
     level: float = 0.95,
+    title: str | None = None,
 ) -> SampleSize:
     """Plan a study, from the `sensitivity` and `specificity` that you expect.
 
@@ -42,6 +43,7 @@ def sample_size(
         min_specificity: A floor on the share of negatives cleared.
         power: The chance of showing the floor; 0.8 by default.
         level: The confidence level.
+        title: The title to print.
 
     >>> plan = sample_size(sensitivity=0.9, prevalence=0.1, half_width=0.05, method="buderer")
     >>> plan.positives, plan.total
@@ -79,6 +81,7 @@ def sample_size(
         input=Input(0, 0, 0),
         warnings=tuple(unused(name, f"it has no floor, {option('min_' + name)}") for name in idle),
         _describe=describe,
+        _title=title,
         _terms=terms,
         _needs=tuple(needs),
         _target=target,

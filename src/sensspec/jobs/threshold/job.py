@@ -16,6 +16,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.jobs.threshold.choosing import about_parts, choose
 from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice
 from sensspec.jobs.threshold.text import describe
+from sensspec.jobs.threshold.zones import zoning
 from sensspec.measures.settings import Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions, few_cases, unused
@@ -65,9 +66,13 @@ def choose_threshold(
     cost_fn: Any = None,
     cost_fp: Any = None,
     optimize: str | None = None,
+    rule_out: float | None = None,
+    rule_in: float | None = None,
     level: float = 0.95,
     interval: Interval = "wilson",
     seed: int = 0,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
 ) -> ThresholdChoice:
     """Choose a threshold for a score, and say how it will hold on new data.
 
@@ -75,7 +80,7 @@ def choose_threshold(
     takes the cheapest if costs are given, else the best by the measure `optimize`. With neither,
     limits on misses alone get the highest specificity, limits on alarms alone the highest
     sensitivity, and both kinds or none the highest Youden's index. The data are given as to
-    `report`, or as a `Roc`.
+    `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
 
     Args:
         truth: The column of true labels.
@@ -84,7 +89,7 @@ def choose_threshold(
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources.
+        id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -114,9 +119,13 @@ def choose_threshold(
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         optimize: The measure to make best, such as f1.
+        rule_out: For a grey zone: the sensitivity of its lower threshold.
+        rule_in: For a grey zone: the specificity of its upper threshold.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         seed: The seed of all that is drawn at random.
+        name: The words to print for a column.
+        title: The title to print.
 
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
     >>> choice.in_sample.threshold, choice.in_sample.counts
@@ -133,8 +142,8 @@ def choose_threshold(
         )
     if score is None and label_confidence is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
-    evidence = load(options, "two", several_labels=True)
-    name, model = evidence.only("A threshold")
+    evidence = load(options, "two", several_labels=rule_out is None)
+    column, model = evidence.only("A threshold")
     terms.check_capacity(option("weight"), evidence.input.weighted)
     warnings = list(cautions(evidence))
     if terms.cost and optimize:
@@ -144,7 +153,8 @@ def choose_threshold(
         input=evidence.input,
         _describe=describe,
         _paths=paths_read(options),
-        _name=name,
+        _title=title,
+        _name=column,
     )
     if isinstance(model, ManyLabels):
         return _for_each_label(model, options, Search(terms, objective, 0), warnings, result)
@@ -156,8 +166,14 @@ def choose_threshold(
         )
 
     search = Search(terms, objective, curve.slack)
+    if options.rule_out is not None and options.rule_in is not None:
+        found = zoning(curve, terms, (options.rule_out, options.rule_in))
+        none = Choice(
+            objective="zones", guaranteed_note=found.why_not, _curve=curve, _search=search
+        )
+        return result(**vars(none), _zoning=found, warnings=tuple(warnings))
     parts: list[tuple[GroupKey, Cases]] = [*evidence.cases.by_group()] if evidence.cases else []
-    curves = [cast(WithCurve, cases.model(name)).curve for _, cases in parts]
+    curves = [cast(WithCurve, cases.model(column)).curve for _, cases in parts]
     groups = tuple(
         choose(GroupChoice, own, search, by=key, _is_resampled=len(parts) <= _MOST_RESAMPLED)
         for (key, _), own in zip(parts, curves, strict=True)

@@ -13,6 +13,7 @@ from sensspec.inference.search import Search
 from sensspec.jobs.plain import plain
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
+from sensspec.jobs.threshold.zones import Zones, Zoning
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
@@ -99,13 +100,24 @@ class ThresholdChoice(Choice, Result):
     groups: tuple[GroupChoice, ...] = ()
     classes: Mapping[Label, Choice] | Any = None
     _name: str
+    _zoning: Zoning | None = None
 
     __repr__ = Result.__repr__
+
+    @cached_property
+    def zones(self) -> Zones | Any:
+        """With `rule_out` and `rule_in`: the narrowest grey zone in this sample."""
+        return self._zoning and self._zoning.in_sample
+
+    @cached_property
+    def guaranteed_zones(self) -> Zones | Any:
+        """The zone whose two rates hold on new cases too, or else `guaranteed_note` says why."""
+        return self._zoning and self._zoning.guaranteed
 
     @property
     def _exit_status(self) -> int:
         parts = self.classes.values() if self.classes else (self, *self.groups)
-        return int(any(each.in_sample is None for each in parts))
+        return int(not self._zoning and any(each.in_sample is None for each in parts))
 
     def to_dict(self) -> dict[str, Any]:
         found = super().to_dict() | self._late_keys()
@@ -117,6 +129,11 @@ class ThresholdChoice(Choice, Result):
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
+        for name, zones in ("in_sample", self.zones), ("guaranteed", self.guaranteed_zones):
+            if zones:
+                yield from zones.rule_out._rows(model=f"{name} rule_out")
+                yield from zones.rule_in._rows(model=f"{name} rule_in")
+                yield {"model": name, "measure": "share_between", "value": zones.between.share}
         for group in self.groups:
             yield from group._rows(group=group_name(group.by))
         for label, part in (self.classes or {}).items():

@@ -14,6 +14,7 @@ from sensspec.jobs.point import Point
 from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
 from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.jobs.threshold.zone_text import write_zones
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.model import Document, Mark
 from sensspec.prose.charts import add_charts
@@ -42,6 +43,9 @@ def describe(choice: ThresholdChoice) -> Document:
     writer = Writer(terms, choice.input)
     if choice.classes:
         return _describe_labels(writer, choice)
+    if choice._zoning:
+        finding = write_zones(writer, choice._zoning, curve, choice._name)
+        return writer.document("A grey zone", finding, choice.warnings)
     sure = choice._sure
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}

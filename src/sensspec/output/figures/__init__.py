@@ -7,14 +7,17 @@ import warnings
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from sensspec.output.model import Chart
+from sensspec.output.model import Chart, ForestChart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-ImageFormat: TypeAlias = Literal["png", "svg", "pdf"]
+ImageFormat: TypeAlias = Literal["png", "svg", "pdf", "tiff"]
 
-_DOTS_PER_INCH = 200
+_DOTS_PER_INCH, _JOURNAL_DOTS = 200, 600
+_ONE_COLUMN, _TWO_COLUMNS, _NARROW = 3.5, 7.2, 5.5  # inches
+_LEAST_SCALE = 0.79  # which prints type of 9 points at just over 7
 # Fixed identifiers and no dates give the same bytes each time. Text stays text, to be searched.
 _FILE_SETTINGS = {
     "svg.hashsalt": "sensspec",
@@ -22,29 +25,49 @@ _FILE_SETTINGS = {
     "figure.constrained_layout.h_pad": 0.1,
     "figure.constrained_layout.w_pad": 0.1,
 }
-_METADATA: dict[ImageFormat, dict[str, None]] = {
+_METADATA: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
     "pdf": dict.fromkeys(["Creator", "CreationDate", "Producer"]),
 }
 
 
-def draw(chart: Chart, ax: "Axes | None" = None) -> "Axes":
-    """Draw on `ax`, or on a new figure that pyplot knows, in the user's own Matplotlib style."""
+def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "Axes":
+    """Draw on `ax`, or on a new figure that pyplot knows, in the user's own Matplotlib style.
+
+    Only a figure of its own gets the `title`.
+    """
     _import_matplotlib()
     from sensspec.output.figures.kinds import paint
 
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=size(chart), layout="constrained").add_subplot()
+        return _fill(pyplot.figure(figsize=size(chart), layout="constrained"), chart, title)
     paint(chart, ax)
     return ax
 
 
-def image(chart: Chart, format: ImageFormat) -> bytes:
+def _fill(figure: "Figure", chart: Chart, title: str | None) -> "Axes":
+    from sensspec.output.figures.lettering import entitle
+
+    if title:
+        entitle(figure, title)
+    return draw(chart, figure.add_subplot())
+
+
+def image(
+    chart: Chart, format: ImageFormat, *, title: str | None = None, dots: float = _DOTS_PER_INCH
+) -> bytes:
     """The chart as a file's bytes, whatever the user's style, and with no need of a display."""
-    _import_matplotlib()
+    if format == "tiff":
+        return _for_a_journal(chart, title)
+    return _saved(chart, format, title, size(chart), dots)
+
+
+def _saved(
+    chart: Chart, format: str, title: str | None, inches: tuple[float, float], dots: float
+) -> bytes:
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -53,9 +76,25 @@ def image(chart: Chart, format: ImageFormat) -> bytes:
     with style.context(["default", settings]), warnings.catch_warnings():
         if format == "svg":  # The reader's fonts draw it, so ours need not hold every letter.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        figure = Figure(figsize=size(chart), layout="constrained")
-        draw(chart, figure.add_subplot())
-        figure.savefig(file, format=format, dpi=_DOTS_PER_INCH, metadata=_METADATA[format])
+        figure = Figure(figsize=inches, layout="constrained")
+        _fill(figure, chart, title)
+        figure.savefig(file, format=format, dpi=dots, metadata=_METADATA[format])
+    return file.getvalue()
+
+
+def _for_a_journal(chart: Chart, title: str | None) -> bytes:
+    """One column wide, or two; and wider only where its type would else be too small to read."""
+    from PIL import Image
+
+    width, height = size(chart)
+    printed = max(_TWO_COLUMNS, width * _LEAST_SCALE)
+    if width <= _NARROW and not isinstance(chart, ForestChart):
+        width, height, printed = _ONE_COLUMN / _LEAST_SCALE, height * 0.9, _ONE_COLUMN
+    picture = _saved(chart, "png", title, (width, height), _JOURNAL_DOTS * printed / width)
+    file, dots = io.BytesIO(), (_JOURNAL_DOTS, _JOURNAL_DOTS)
+    Image.open(io.BytesIO(picture)).convert("RGB").save(
+        file, "TIFF", dpi=dots, compression="tiff_lzw"
+    )
     return file.getvalue()
 
 

@@ -19,6 +19,8 @@ from sensspec.stats.rounding import given_percent
 _RARE = 0.05  # if nine risks in ten are below this, the scale is logarithmic
 _MOST_DECADES, _BARS, _MOST_DETAILED = 5, 40, 3
 _STRIP = 0.2  # of the height of the axes
+_OF_RISKS = "Predicted risk", "Observed share", "Events", "Others"
+_OF_TOP_LABEL = "Score of the top label", "Share that is right", "Right", "Wrong"
 
 
 def size(chart: CalibrationChart) -> tuple[float, float]:
@@ -31,7 +33,8 @@ def paint(chart: CalibrationChart, ax: Axes) -> None:
     bins = [_columns(binned_points(each, chart.settings)) for each in shown.values()]
     is_log = all(0 < _quantile(each, 0.9) < _RARE for each in shown.values())
     ends = _ends(np.hstack([*curves, *bins]), is_log=is_log)
-    style.frame(ax, "Predicted risk", "Observed share")
+    x_label, y_label, *sides = _OF_TOP_LABEL if chart.of_top_label else _OF_RISKS
+    style.frame(ax, x_label, y_label)
     ax.set(xlim=ends, ylim=ends)
     for axis in (ax.xaxis, ax.yaxis):
         style.in_percent(axis)
@@ -54,13 +57,13 @@ def paint(chart: CalibrationChart, ax: Axes) -> None:
     level = given_percent(chart.settings.level)
     if detailed:
         key = Line2D([], [], **_marker(0, style.GREY))
-        entries.append((key, f"Bins of about equal size; bars and bands are {level} intervals"))
+        entries.append((key, f"Bins, with their {level} intervals"))
     entries.append((diagonal, "Perfect calibration"))
     more = len(chart.risks) - len(shown)
     notes = [lettered(chart.title)] if chart.title else []
     notes += [f"The {MOST_CURVES} most surely off; {more:,} more left out"] if more else []
     style.legend(ax, entries, note=". ".join(notes) or None)
-    _strip(ax, list(shown.values()), ends, is_log=is_log)
+    _strip(ax, list(shown.values()), sides, ends, is_log=is_log)
 
 
 def _columns(points: tuple[CalibrationPoint, ...]) -> Floats:
@@ -92,7 +95,7 @@ def _points(ax: Axes, points: Floats, number: int, floor: float) -> None:
     ax.plot(x[y >= floor], y[y >= floor], **_marker(number, colour))
 
 
-def _strip(ax: Axes, shown: list[Risks], ends: Limits, *, is_log: bool) -> None:
+def _strip(ax: Axes, shown: list[Risks], sides: list[str], ends: Limits, *, is_log: bool) -> None:
     """Events rise from the line and the others hang from it, in roots, so that the few show."""
     if style.makes_room(ax):
         strip = ax.inset_axes((0, 1.03, 1, _STRIP), sharex=ax)
@@ -115,7 +118,7 @@ def _strip(ax: Axes, shown: list[Risks], ends: Limits, *, is_log: bool) -> None:
             )
     strip.axhline(0, color=style.GREY, linewidth=0.6)
     strip.set_ylim(-1.05, 1.05)
-    strip.set_yticks([0.55, -0.55], ["Events", "Others"], fontsize=style.SMALL - 1)
+    strip.set_yticks([0.55, -0.55], sides, fontsize=style.SMALL - 1)
     strip.tick_params(length=0, labelbottom=False, which="both")
     strip.spines[:].set_visible(False)
     strip.grid(False)

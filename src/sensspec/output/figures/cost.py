@@ -29,7 +29,7 @@ def paint(chart: CostChart, ax: Axes) -> None:
         tables = [curve.at(threshold).masses for threshold in marked]
         if len(chart.curves) == 1:
             axis = ScoreAxis(curve, marked)
-            axis.apply(ax, "Threshold")
+            axis.apply(ax, "Threshold", name)
             x = axis.positions([NOBODY, *sweep.threshold.tolist()])
             places = axis.positions(marked).tolist()
             look["drawstyle"] = "steps-post"

@@ -34,7 +34,8 @@ def shown(chart: Curves) -> Curves:
     for mark in chart.marks:
         if mark.curve in curves:
             names.setdefault((mark.curve, mark.threshold), []).append(mark.name)
-    marks = [Mark(", ".join(shared), *place) for place, shared in names.items()]
+    has_rule = any(mark.has_rule for mark in chart.marks)
+    marks = [Mark(", ".join(shared), *place, has_rule) for place, shared in names.items()]
     return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
 
 
@@ -56,6 +57,8 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
+    if mark.has_rule:
+        return shortened(mark.name, 2 * NAME_WIDTH)
     name = shortened(mark.name, NAME_WIDTH + 4)
     return f"{name}: {rule(chart.curves[mark.curve], mark.threshold)}"
 
@@ -78,6 +81,13 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
             if not chart.by:
                 entries.append((point, mark_label(chart, mark)))
             marked += [x, y]
+    for order, (name, table) in enumerate(
+        islice(chart.points.items(), MOST_CURVES), len(chart.marks)
+    ):
+        x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
+        colour = style.line(len(chart.curves) + order - len(chart.marks))["color"]
+        entries.append((style.cross(ax, x, y, order, colour), shortened(name, 2 * NAME_WIDTH)))
+        marked += [x, y]
     if chart.by and marked:  # Groups share one threshold.
         key = Line2D([], [], **style.point(0, "none"))
         entries.append((key, mark_label(chart, chart.marks[0])))

@@ -59,7 +59,7 @@ def _footnote(chart: ForestChart) -> str:
     }
     notes = [f"Bars: {' or '.join(sorted(kinds))}."] if kinds else []
     if chart.limits:
-        notes.append("Dashed: the limit.")
+        notes.append(f"Dashed: {chart.line}.")
     if chart.left_out:
         notes.append(f"{chart.left_out:,} more left out.")
     return " ".join(notes)

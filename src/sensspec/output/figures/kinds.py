@@ -12,6 +12,7 @@ from sensspec.output.figures import (
     cost,
     curves,
     decision,
+    flow,
     forest,
     matrix,
     plan,
@@ -36,6 +37,7 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.ForestChart: forest.paint,
     model.TimeChart: timeline.paint,
     model.PlanChart: plan.paint,
+    model.FlowChart: flow.paint,
 }
 
 
@@ -55,10 +57,12 @@ def inches(chart: model.Chart) -> tuple[float, float]:
         return calibration.size(chart)
     if isinstance(chart, model.DecisionChart):
         return decision.size(chart)
+    if isinstance(chart, model.FlowChart):
+        return flow.size(chart)
     if isinstance(chart, model.TimeChart):
         return timeline.size(chart)
     if isinstance(chart, model.Curves):
         shown = curves.shown(chart)
-        rows = len(shown.curves) + (2 if chart.by else len(shown.marks))
+        rows = len(shown.curves) + (2 if chart.by else len(shown.marks)) + len(chart.points)
         return WIDTH, HEIGHT + LEGEND_ROW * max(rows - 2, 0)
     return WIDTH, HEIGHT

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from matplotlib import font_manager, rcParams
-from matplotlib.axes import Axes
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from rich.cells import cell_len, chop_cells
 
+from sensspec.output.terminal import wrap
 from sensspec.output.text import harmless
 
 _BUNDLED_FONT = "DejaVu Sans"
+_TITLE_LETTER = 0.09  # inches
 
 
 def shortened(text: str, width: int) -> str:
@@ -38,7 +41,13 @@ def distinct(names: Sequence[str], width: int) -> list[str]:
     return [f"{label} ({number})" for number, label in enumerate(labels, 1)]
 
 
-def lend_fonts(ax: Axes) -> None:
+def entitle(figure: Figure, title: str) -> None:
+    letters = int(figure.get_figwidth() / _TITLE_LETTER)
+    lines = wrap(lettered(title, 3 * letters), letters)
+    lend_fonts(figure.suptitle("\n".join(lines), fontsize="medium", usetex=False, parse_math=True))
+
+
+def lend_fonts(ax: Artist) -> None:
     """Give each text the installed fonts that hold the letters its own font may lack."""
     for text in ax.findobj(Text):
         families = {_font_with(letter) for letter in text.get_text() if not letter.isascii()}

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sensspec.counts.curve import Curve
-from sensspec.output.figures.lettering import distinct
+from sensspec.output.figures.lettering import distinct, lettered
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
+from sensspec.values.names import Named
 
-_MARGIN = 0.06
+_MARGIN, _LABEL_WIDTH = 0.06, 50
 _LARGEST_DRAWN = 1e100  # Matplotlib's arithmetic on the limits overflows well before a float does.
 
 
@@ -57,8 +58,10 @@ class ScoreAxis:
         ends = (self._before, self._after) if self._infinite else (self._low, self._high)
         return (np.geomspace if self.logarithmic else np.linspace)(*ends, bins + 1)
 
-    def apply(self, ax: Axes, name: str) -> None:
+    def apply(self, ax: Axes, name: str, score: str) -> None:
         """Set the scale of the x axis, and say in its label whatever was done to the scores."""
+        if isinstance(score, Named):
+            name = lettered(score if name == "Score" else f"{name} of {score}", _LABEL_WIDTH)
         done = {
             f"minus {self._origin}": self._origin,
             f"in units of {self._unit:g}": self._unit != 1,

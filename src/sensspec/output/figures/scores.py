@@ -77,7 +77,7 @@ def _begin(chart: Curves, ax: Axes, x_label: str, y_label: str) -> tuple[str, Cu
     name, curve = next(iter(chart.curves.items()))
     axis = ScoreAxis(curve, [mark.threshold for _, mark in marks_on(chart, name)])
     style.frame(ax, "", y_label)
-    axis.apply(ax, x_label)
+    axis.apply(ax, x_label, name)
     return name, curve, axis
 
 

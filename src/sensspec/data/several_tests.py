@@ -1,0 +1,197 @@
+"""Several tests against one truth, each on the cases that have its result."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensspec.counts.curve import Score
+from sensspec.data.cases import CLEARED, FLAGGED, INCONCLUSIVE, TwoClassCases
+from sensspec.data.clean import Cleaned, clean
+from sensspec.data.codes import maybe_missing_score
+from sensspec.data.evidence import Evidence, Input
+from sensspec.data.gather import gather
+from sensspec.data.index_tests import IndexTest, index_test
+from sensspec.data.label import Labelled, label
+from sensspec.data.load import _evidence
+from sensspec.data.request import Request, Wanted, columns_wanted
+from sensspec.data.rows import CellError, Rows, locating
+from sensspec.data.several_labels import settle_truths
+from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.options import Options
+from sensspec.values.labels import Label, as_labels
+from sensspec.values.names import named
+from sensspec.values.spelling import fold
+
+RESULT = "result"  # the name of the one model in each test's cases
+
+
+class Tested(NamedTuple):
+    """A test, its `name`, and the `evidence` of its own cases, which has no models yet."""
+
+    name: str
+    test: IndexTest
+    evidence: Evidence
+
+
+def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
+    """Each test, and the account and the warnings for all. A row is used if any test uses it."""
+    settle_truths(options, allowed=False)
+    options, tests = _as_columns(options)
+
+    def with_own_levels(request: Request) -> Request:
+        wanted = (
+            x._replace(column=x.column._replace(levels=())) if _is_numeric(tests.get(x.name)) else x
+            for x in request.wanted
+        )
+        return replace(
+            request, wanted=list(wanted), naming=replace(request.naming, labels=(), ordered=False)
+        )
+
+    with ExitStack() as sources:
+        rows, request = gather(options, sources, compared=False, adapt=with_own_levels)
+        judged = {x.name: x for x in request.wanted if x.column.traits.is_judged}
+        order = [*tests, *(name for name in judged if name not in tests)]
+        with locating(rows):
+            found = [_tested(rows, request, judged[x], tests.get(x), options) for x in order]
+    every = [each for each, _ in found]
+    kept = [np.ones(len(rows.counts), bool) if x is None else x for _, x in found]
+    return every, _account(every, rows, np.logical_or.reduce(kept)), _warnings(every, rows)
+
+
+def _is_numeric(test: IndexTest | None) -> bool:
+    return test is not None and not test.is_rated
+
+
+def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
+    """The options with each test among the scores or the predictions, under a key of its own."""
+    if options.missing == "inconclusive":
+        raise InputError(
+            f"A table counts missing results apart from inconclusive ones. Give "
+            f"{option('missing', 'drop')}, and name unclear labels with {option('inconclusive')}."
+        )
+    texts = [options.test] if isinstance(options.test, str) else options.test or []
+    if texts and options.data is None:
+        raise InputError(f"{option('test')} names columns, so it needs {option('data')}.")
+    levels = as_labels("order", options.order)
+    tests = {f"\0{number}": index_test(text, levels) for number, text in enumerate(texts)}
+    if not tests:
+        return options, tests
+    if options.score is None and options.direction is not None:
+        raise InputError(
+            f"{option('direction')} is for {option('score')}. A test has its own sign."
+        )
+    plain = [] if options.score is None else columns_wanted(replace(options, truth=None, by=None))
+    ways = {x.name: x.column for x in plain if x.column.role == "score"}
+    scores = {key: (x.column, x.direction) for key, x in tests.items() if x.operator != "="}
+    scores |= {key: (column.name, column.direction) for key, column in ways.items()}
+    changes: dict[str, Any] = {
+        "score": {key: column for key, (column, _) in scores.items()} or None,
+        "direction": [way for _, way in scores.values()] or None,
+        "prediction": {key: x.column for key, x in tests.items() if x.operator == "="} or None,
+    }
+    return replace(options, **changes), tests
+
+
+def _tested(
+    rows: Rows, request: Request, own: Wanted, test: IndexTest | None, options: Options
+) -> tuple[Tested, Mask | None]:
+    """With the entries that it uses. The truth is labelled alone, as a test has its own labels."""
+    column = own.column
+    others = {x.column for x in request.wanted if x.column.traits.is_judged} - {column}
+    rows = replace(rows.without(others), warnings=())
+    if np.all(rows.missing(column)):
+        raise InputError(f"{column.title} has no result in any row. Leave that test out.")
+    cleaned = clean(rows, options.missing, collapse=False)
+    of_truth = request.part(lambda each: not each.traits.is_judged)
+    of_truth = replace(of_truth, naming=replace(request.naming, inconclusive=()))
+    truths = replace(cleaned, coded={c: x for c, x in cleaned.coded.items() if c != column})
+    cases, sides = label(truths, rows, of_truth, "two")
+    assert isinstance(cases, TwoClassCases)
+    if test is not None and test.operator == "=":
+        calls = _calls(cleaned, own, test, request, loose=rows.loose)
+        cases = replace(cases, predictions={RESULT: calls}, has_inconclusive=INCONCLUSIVE in calls)
+    else:
+        values, levels = cleaned.scores[column], tuple(map(str, column.levels))
+        cases = replace(cases, scores={RESULT: Score(values, column.direction, levels=levels)})
+        doubts = () if levels else maybe_missing_score(column, values)
+        sides = replace(sides, warnings=(*sides.warnings, *doubts))
+    name = own.name if test is None else named(test.column, test.column, options.name)
+    evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)
+    return Tested(name, test or IndexTest(column.name), evidence), cleaned.kept
+
+
+def _calls(
+    cleaned: Cleaned, own: Wanted, test: IndexTest, request: Request, *, loose: bool
+) -> Codes:
+    """Beside the labels that are named, it may hold just one, which is then the negative."""
+    column, naming, (codes, values) = own.column, request.naming, cleaned.coded[own.column]
+    sizes: Counter[Label] = Counter()
+    for value, size in zip(values, np.bincount(codes, cleaned.sample.count).tolist(), strict=False):
+        if size and value is not None:
+            sizes[value] += int(size)
+
+    def among(labels: Sequence[Label]) -> set[Label]:
+        exact, keys = set(labels), set(map(fold, labels))
+        return {x for x in sizes if x in exact or ((loose or x != str(x)) and fold(x) in keys)}
+
+    positive, unclear = among(test.cuts), among(naming.inconclusive)
+    rest = sizes.keys() - positive - unclear
+    holds = listed(f"{quoted(x)} ({n:,})" for x, n in sizes.most_common())
+    unnamed = rest - among(naming.negative)
+    if absent := [x for x in test.cuts if not among([x]) and (unnamed or positive)]:
+        raise InputError(
+            f"{option('test')} names {listed(map(quoted, absent))}, which no case has. "
+            f"{column.title} has the labels {holds}."
+        )
+    if len(rest) > 1 and unnamed and not naming.one_vs_rest:
+        rarest = min(unnamed, key=lambda x: (sizes[x], str(x)))
+        with_positive = (
+            "" if naming.positive else f" (beside {option('positive', 1)} for the truth)"
+        )
+        raise CellError(
+            f"{column.title} has the labels {holds}. More than one is not positive, such as "
+            f"{quoted(rarest)}",
+            column,
+            rarest,
+            f". List each positive after the =, and name an unclear result with "
+            f"{option('inconclusive')}, a code for missing with {option('na')}, or each negative "
+            f"with {option('negative')}{with_positive}.",
+        )
+    kinds = [
+        FLAGGED if x in positive else INCONCLUSIVE if x in unclear else CLEARED for x in values
+    ]
+    return np.array(kinds, np.uint8).take(codes)
+
+
+def _account(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
+    first, count = tests[0].evidence.input, int(rows.counts[used].sum())
+    cases = clean(rows.without(_results(rows)).take(np.flatnonzero(used)), "drop").sample.cases
+    losses = (loss for each in tests for loss in each.evidence.input.dropped_by)
+    return replace(
+        first,
+        used=count,
+        cases=cases,
+        dropped=first.used + first.dropped - count,
+        dropped_by=tuple({loss.column: loss for loss in losses}.values()),
+    )
+
+
+def _results(rows: Rows) -> set[Any]:
+    return {column for column in (*rows.coded, *rows.numbers) if column.traits.is_judged}
+
+
+def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
+    """One that every test has is said once."""
+    own = {x.name: x.evidence.warnings for x in tests}
+    shared = [x for x in tests[0].evidence.warnings if all(x in each for each in own.values())]
+    apart = [(name, x) for name, found in own.items() for x in found if x not in shared]
+    lacking = {x.name: x.evidence.input.dropped for x in tests if x.evidence.input.dropped}
+    if any(x.code == "rows_dropped" for _, x in apart):
+        each = listed(f"{count:,} for {name}" for name, count in lacking.items())
+        shared.append(Notice("rows_dropped", f"Rows that lack a value are left out: {each}."))
+    return [*rows.warnings, *shared, *about_each(x for x in apart if x[1].code != "rows_dropped")]

@@ -1,0 +1,59 @@
+"""What a report and a comparison say of a study with several readers."""
+
+from collections.abc import Mapping
+
+from sensspec.counts.models import Readers, WithCurve
+from sensspec.errors import counted
+from sensspec.jobs.summary import Summary
+from sensspec.measures.catalogue import AUC, RATES
+from sensspec.output.model import ForestChart, RocChart
+from sensspec.prose.wording import first_of
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import percent
+
+
+def write_design(writer: Writer, model: Readers) -> None:
+    cases, positives = len(model.truth), int(model.truth.sum())
+    size = f"{cases:,} cases, {positives:,} positive ({percent(positives / cases)})"
+    writer.data(cases=f"{size}, each read by {counted(len(model.each), 'reader')}")
+    writer.say(
+        "Figures are means over the readers. Their intervals allow for other readers and cases."
+    )
+    writer.methods.append("Figures are means over readers, with readers and cases taken as random.")
+
+
+def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
+    first = next(iter(models.values()))
+    names, left_out = first_of(list(first.readers), range(len(first.readers)))
+    shown = [m for m in (*RATES, AUC) if any(m.name in each.measures for each in models.values())]
+    columns = [(name, m) for m in shown for name, each in models.items() if m.name in each.measures]
+    titles = [f"{m.title}, {name}" if len(models) > 1 else m.title for name, m in columns]
+    found = {
+        str(x): [models[name].readers[x].measures[m.name] for name, m in columns] for x in names
+    }
+    writer.heading(f"Each reader, with {writer.level} intervals")
+    rows = (
+        (
+            reader,
+            *(
+                writer.cell(m, x, "each reader's {}")
+                for (_, m), x in zip(columns, own, strict=True)
+            ),
+        )
+        for reader, own in found.items()
+    )
+    writer.grid(("Reader", *titles), rows, "l")
+    writer.left_out(left_out, "readers", "the first names")
+    means = [models[name].measures[m.name] for name, m in columns]
+    lines = [*((f"Reader {name}", own) for name, own in found.items()), ("Mean", means)]
+    writer.charts["readers"] = ForestChart(titles, lines, left_out=left_out)
+    for name, each in models.items():
+        curves = {
+            f"Reader {x}": y._model.curve
+            for x, y in each.readers.items()
+            if isinstance(y._model, WithCurve)
+        }
+        if curves:
+            by = f"reader, for {name}" if len(models) > 1 else "reader"
+            kind = f"roc-{sum(x.startswith('roc') for x in writer.charts) + 1}".removesuffix("-1")
+            writer.charts[kind] = RocChart(curves, [], writer.terms.settings, by=by)

@@ -1,0 +1,1 @@
+"""Several tests and cut-offs, as a paper prints them."""

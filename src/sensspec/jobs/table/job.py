@@ -1,0 +1,193 @@
+"""The table job."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import TwoClasses, at_threshold
+from sensspec.data.cases import TwoClassCases
+from sensspec.data.several_tests import RESULT, Tested, load_tests
+from sensspec.errors import InputError, Notice, about_each, option
+from sensspec.inference.shown import names_in
+from sensspec.inference.terms import Terms
+from sensspec.jobs.result import paths_read
+from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
+from sensspec.jobs.table.text import describe, label_of
+from sensspec.measures.catalogue import AUC, OF_CURVE, OF_TABLE, measure_named
+from sensspec.measures.measure import Measure
+from sensspec.measures.settings import AucInterval, Interval
+from sensspec.options import Conditions, Labels, Missing, Options
+from sensspec.prose.cautions import about_design, few_cases
+from sensspec.prose.wording import group_name
+from sensspec.stats.rounding import number
+from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import Label
+from sensspec.values.names import named
+
+_USUAL = "sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "auc"
+_COLUMNS: dict[str, Measure] = {
+    **OF_TABLE,
+    **{x: m for x, m in OF_CURVE.items() if not m.needs_range},
+}
+
+
+def accuracy_table(
+    truth: Any = None,
+    *,
+    test: Conditions = None,
+    score: Any = None,
+    data: Any = None,
+    truth_data: Any = None,
+    id: str | None = None,
+    where: Conditions = None,
+    direction: Direction | Sequence[Direction] | None = None,
+    positive: Labels = None,
+    negative: Labels = None,
+    one_vs_rest: bool = False,
+    inconclusive: Labels = None,
+    order: Labels = None,
+    merge: Mapping[Any, Iterable[Label]] | None = None,
+    missing: Missing = "error",
+    na: Labels = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    frequency: Any = None,
+    weight: Any = None,
+    cluster: Any = None,
+    by: Any = None,
+    show: str | Sequence[str] | None = None,
+    prevalence: float | None = None,
+    level: float = 0.95,
+    interval: Interval = "wilson",
+    auc_interval: AucInterval = "auto",
+    seed: int = 0,
+    name: Mapping[str, str] | None = None,
+    title: str | None = None,
+) -> AccuracyTable:
+    """Judge several tests at their cut-offs, with a row for each, as a paper prints them.
+
+    A `test` is typed as the protocol has it, and names a column of `data`. With `missing="drop"`,
+    each is judged on the cases that have it.
+
+    Args:
+        truth: The column of true labels.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
+        score: A column of scores.
+        data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        truth_data: Another source that holds the truth, joined by ID.
+        id: The column that pairs the rows of two sources, or readers.
+        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        direction: Whether higher (default) or lower means positive.
+        positive: The positive label; 0/1, -1/1 and false/true need none.
+        negative: A label that counts as negative.
+        one_vs_rest: Count every other label as negative.
+        inconclusive: A result that is neither positive nor negative.
+        order: The levels of a rating, or ordered classes, lowest first.
+        merge: Join labels under one name.
+        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        na: A code for a missing value, such as ? or -99.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of text that is not UTF-8, such as cp1252.
+        frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
+        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        show: The measures to show, for groups or in a table, such as ppv,fpr.
+        prevalence: The share of positives where it will be used.
+        level: The confidence level.
+        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        auc_interval: For the AUC: auto, delong or bootstrap.
+        seed: The seed of all that is drawn at random.
+        name: The words to print for a column.
+        title: The title to print.
+
+    >>> study = {"ill": [1, 1, 0, 0], "mm": [8, 6, 6, 4]}
+    >>> [row.counts.tp for row in accuracy_table("ill", test=["mm>=6", "mm>6"], data=study).tests]
+    [2, 1]
+    """
+    options = Options(**locals())
+    terms = Terms.of(options)
+    shown = [measure_named(each, _COLUMNS) for each in (_USUAL if show is None else names_in(show))]
+    if test is None and score is None and data is None:
+        raise InputError(f"Give {option('data')}, {option('truth')} and each {option('test')}.")
+    tests, account, warnings = load_tests(options)
+    rows = tuple(row for number, each in enumerate(tests) for row in _rows(each, number, terms))
+    if show is not None and (
+        idle := [m for m in shown if not any(m.suits(x._model) for x in rows)]
+    ):
+        needs = "a cut-off" if idle[0].name in OF_TABLE else "a score"
+        raise InputError(
+            f"{option('show')} names {idle[0].name}, and no test has {needs}. Drop it."
+        )
+    column = options.truth if isinstance(options.truth, str) else None
+    return AccuracyTable(
+        tests=rows,
+        input=account,
+        warnings=tuple(dict.fromkeys([*warnings, *_cautions(tests, rows)])),
+        _describe=describe,
+        _paths=paths_read(options),
+        _title=title,
+        _terms=terms,
+        _show=tuple(dict.fromkeys(shown)),
+        _truth=column and named(column, column, name),
+    )
+
+
+def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
+    cases, test, account = tested.evidence.cases, tested.test, tested.evidence.input
+    assert isinstance(cases, TwoClassCases)
+    whole = cases.model(RESULT, "excluded")
+    parts = [(key, part.model(RESULT, "excluded")) for key, part in cases.by_group()]
+    cuts: list[tuple[str | None, Threshold | None]] = [(None, None)]
+    if test.operator == "=":
+        cuts = [(f"={','.join(test.cuts)}", None)]
+    elif test.operator and isinstance(whole, Curve):
+        pairs = zip(test.cuts, test.values, strict=True)
+        cuts = [(f"{test.operator}{text}", test.threshold(whole, value)) for text, value in pairs]
+    for rule, threshold in cuts:
+        yield TableRow(
+            _at(whole, threshold),
+            terms,
+            name=tested.name,
+            rule=rule,
+            used=account.used,
+            dropped=account.dropped,
+            groups=tuple(
+                Subgroup(_at(x, threshold), terms, key, _is_part=True) for key, x in parts
+            ),
+            _input=account,
+            _test=number,
+        )
+
+
+def _at(model: TwoClasses, threshold: Threshold | None) -> TwoClasses:
+    return at_threshold(model, threshold) if isinstance(model, Curve) else model
+
+
+def _cautions(tests: Sequence[Tested], rows: Sequence[TableRow]) -> Iterator[Notice]:
+    for each in tests:
+        if cases := each.evidence.cases:
+            yield from about_design(cases.truth, cases.sample)
+    firsts = {row.name: row for row in reversed(rows)}
+    whose = len({row.used for row in rows}) > 1
+    places = {f" for {name}" if whose else "": row._model for name, row in firsts.items()}
+    places |= {f" in group {group_name(x.by)}": x._model for x in rows[0].groups}
+    yield from few_cases(places)
+    yield from about_each((label_of(row), each) for row in rows for each in _about_row(row))
+
+
+def _about_row(row: TableRow) -> Iterator[Notice]:
+    """A sign or a label that was typed the wrong way round shows only in the figures."""
+    if AUC.name in row.measures and (auc := row.measures.auc).upper < 0.5:
+        yield Notice(
+            "auc_below_half",
+            f"The AUC is {number(auc.value)}, which is worse than chance. Check the test's sign or "
+            f"{option('direction')}, and the positive label.",
+        )
+    if row.counts is not None and not (row.counts.tp + row.counts.fp) * (
+        row.counts.fn + row.counts.tn
+    ):
+        side = "positive" if row.counts.tp + row.counts.fp else "negative"
+        yield Notice(
+            "constant_prediction", f"Every case is called {side}. Check the cut-off and its unit."
+        )

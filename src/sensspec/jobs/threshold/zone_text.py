@@ -1,0 +1,104 @@
+"""A grey zone in words, grids and charts."""
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.table import FN, FP, TN, TP, Table
+from sensspec.inference.search import FLAGGED_SHARE
+from sensspec.jobs.threshold.zones import Zones, Zoning
+from sensspec.measures.catalogue import OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
+from sensspec.output.model import DistributionChart, Mark, RocChart, ThresholdChart
+from sensspec.prose.wording import rule
+from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import given_percent, percent, threshold_text
+from sensspec.values.checks import NOBODY, Threshold
+
+_OMITTED = OF_TABLE["false_omission_rate"]
+
+
+def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
+    """Gives the finding."""
+    floors = f"sensitivity at least {given_percent(found.floors[0])}"
+    floors += f" and specificity at least {given_percent(found.floors[1])}"
+    writer.data(curve.classes[0].cases, curve.direction)
+    writer.methods.append(
+        f"Two thresholds were chosen on this data, to rule out and in with {floors}."
+    )
+    if found.guaranteed is not None:
+        _write_zones(writer, "Guaranteed", found.guaranteed, curve)
+        said = (
+            f"On new cases the guaranteed thresholds keep {floors}, both together with "
+            f"{writer.level} confidence (one-sided)."
+        )
+        writer.say(said, "The best in the sample have no such margin.")
+        writer.methods.append(f"{said} They are order statistics (Tong, Feng and Li 2018).")
+    _write_zones(writer, "Best in sample", found.in_sample, curve)
+    main = found.guaranteed or found.in_sample
+    marks = [Mark("Rule out", name, main.rule_out._cut), Mark("Rule in", name, main.rule_in._cut)]
+    drawn = {name: curve}, marks, writer.terms.settings
+    writer.charts |= {
+        "distribution": DistributionChart(*drawn),
+        "threshold": ThresholdChart(*drawn),
+        "roc": RocChart(*drawn),
+    }
+    if found.guaranteed is None:
+        unsure = f"That holds in this sample, and is not guaranteed on new cases: {found.why_not}."
+        return f"{_advice(main, curve, floors)} {unsure}"
+    finding = _advice(main, curve, floors)
+    if found.in_sample._is_one_enough and not main._is_one_enough:
+        return f"{finding} In this sample one threshold is enough, but that is not sure to hold."
+    if main.between != found.in_sample.between:
+        finding += f" Without the guarantee it would be {percent(found.in_sample.between.share)}."
+    return finding
+
+
+def _below(threshold: Threshold, curve: Curve) -> str:
+    if threshold == NOBODY:
+        return "any score"
+    return f"score {'>' if curve.lower else '<'} {threshold_text(threshold)}"
+
+
+def _advice(zones: Zones, curve: Curve, floors: str) -> str:
+    low, high = zones.rule_out._cut, zones.rule_in._cut
+    if zones._is_one_enough:
+        advice = f"flag a case when its {rule(low, curve.direction)}"
+        return f"One threshold is enough: {advice}, which keeps {floors}."
+    counts = zones.rule_out.counts
+    out = f"Rule out where {_below(low, curve)}" if counts.fn + counts.tn else "No score rules out"
+    into = "no score rules in" if high == NOBODY else f"rule in where {rule(high, curve.direction)}"
+    return f"{out}, and {into}. That leaves {percent(zones.between.share)} of the cases between."
+
+
+def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None:
+    low, there = zones.rule_out._cut, writer.terms.prevalence
+    high = low if zones._is_one_enough else zones.rule_in._cut
+    writer.heading(f"{title}, with {writer.level} intervals")
+    rows = [_row(writer, f"Ruled out: {_below(low, curve)}", curve.at(low), flagged=False)]
+    if not zones._is_one_enough:
+        rows.append(_row(writer, "Between", curve.between(low, high), flagged=True))
+    rows.append(
+        _row(writer, f"Ruled in: {rule(high, curve.direction)}", curve.at(high), flagged=True)
+    )
+    writer.grid(
+        ("Zone", "Positives", "Negatives", "Share", "Probability of the condition"), rows, "lrrrl"
+    )
+    first, second = (
+        writer.cell(rate, rate.estimate(curve.at(cut), writer.terms.settings))
+        for rate, cut in ((SENSITIVITY, low), (SPECIFICITY, high))
+    )
+    writer.footnote(
+        f"The rule-out threshold has a sensitivity of {first}, and the rule-in threshold a "
+        f"specificity of {second}.",
+        f"Shares and probabilities are at a prevalence of {given_percent(there)}."
+        if there
+        else None,
+    )
+
+
+def _row(writer: Writer, name: str, table: Table, *, flagged: bool) -> tuple[str, ...]:
+    settings, there = writer.terms.settings, writer.terms.prevalence
+    measure, cells = (PPV, (TP, FP)) if flagged else (_OMITTED, (FN, TN))
+    share = FLAGGED_SHARE.of_table(table, there)
+    chance = writer.cell(
+        measure, measure.estimate(table, settings, there), "the probability in each zone"
+    )
+    counts = (f"{table.counts[cell]:,}" for cell in cells)
+    return name, *counts, percent(share if flagged else 1 - share), chance

@@ -1,0 +1,107 @@
+"""The flow of participants, as boxes and arrows. Its units are lines of text and inches."""
+
+from collections.abc import Sequence
+
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from sensspec.output.figures import style
+from sensspec.output.figures.lettering import lettered
+from sensspec.output.model import Box, FlowChart, Step
+from sensspec.output.terminal import wrap
+
+_POINTS, _LINE, _LETTER = style.SMALL - 0.5, 0.165, 0.068  # the last two in inches
+_WIDTH, _GUTTER, _TRUNK, _MARGINS = 6.6, 0.12, 2.3, 0.25
+_INSET, _ARROW, _MOST_LINES = 0.8, 1.3, 3
+
+
+def size(chart: FlowChart) -> tuple[float, float]:
+    return _WIDTH, _LINE * _lay_out(chart, None) + _MARGINS
+
+
+def paint(chart: FlowChart, ax: Axes) -> None:
+    ax.set_axis_off()
+    ax.set(xlim=(-0.03, _WIDTH + 0.03), ylim=(_lay_out(chart, ax) + 0.1, -0.1))
+
+
+def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
+    """Gives the height. With no axes it draws nothing."""
+    middle, top = _WIDTH / 2, 0.0
+    for number, step in enumerate(chart.trunk):
+        if number:
+            left = middle + 0.3
+            drop = max(_box(ax, step.lost, left, top + 0.5, _WIDTH - left, lost=True) + 1.3, _ARROW)
+            if step.lost:
+                _arrow(ax, (middle, top + drop / 2 - 0.15), (left, top + drop / 2 - 0.15))
+            _arrow(ax, (middle, top), (middle, top + drop))
+            top += drop
+        top += _box(ax, step.box, middle - _TRUNK / 2, top, _TRUNK)
+    if not chart.branches:
+        return top
+    count = len(chart.branches)
+    width = min((_WIDTH + _GUTTER) / count - _GUTTER, _TRUNK + 0.5)
+    centres = [middle + (number - (count - 1) / 2) * (width + _GUTTER) for number in range(count)]
+    fork = top + 0.7
+    if ax is not None:
+        ax.plot([middle, middle], [top, fork], color=rcParams["text.color"], linewidth=0.8)
+        ax.plot(centres, [fork] * count, color=rcParams["text.color"], linewidth=0.8)
+    return max(
+        _branch(ax, steps, x, fork, width) for steps, x in zip(chart.branches, centres, strict=True)
+    )
+
+
+def _branch(ax: Axes | None, steps: Sequence[Step], x: float, top: float, width: float) -> float:
+    """There is no room beside a branch, so those who leave it stand in its way."""
+    for step in steps:
+        for box, lost in (step.lost, True), (step.box, False):
+            if box:
+                _arrow(ax, (x, top), (x, top + _ARROW))
+                top += _ARROW + _box(ax, box, x - width / 2, top + _ARROW, width, lost=lost)
+    return top
+
+
+def _box(
+    ax: Axes | None, box: Box, left: float, top: float, width: float, *, lost: bool = False
+) -> float:
+    """Gives its height. Each label has its count at the right."""
+    letters, line = int((width - 0.2) / _LETTER), top + _INSET / 2
+    for label, count in box:
+        figure = "" if count is None else f"{count:,}"
+        room = max(letters - len(figure) - 1, 6)
+        parts = wrap(lettered(label, room * _MOST_LINES), room) or [""]
+        if ax is not None:
+            weight = "bold" if count is None else "normal"
+            for row, part in enumerate(parts):
+                ax.text(
+                    left + 0.07, line + row + 0.55, part, size=_POINTS, va="center", weight=weight
+                )
+            ax.text(left + width - 0.07, line + 0.55, figure, size=_POINTS, va="center", ha="right")
+        line += len(parts)
+    height = line - top + _INSET / 2 if box else 0.0
+    if ax is not None and box:
+        edge = rcParams["text.color"]
+        ax.add_patch(
+            Rectangle(
+                (left, top),
+                width,
+                height,
+                fill=False,
+                edgecolor=edge,
+                linewidth=0.8,
+                linestyle="--" if lost else "-",
+            )
+        )
+    return height
+
+
+def _arrow(ax: Axes | None, start: tuple[float, float], end: tuple[float, float]) -> None:
+    if ax is not None:
+        look = {
+            "arrowstyle": "-|>",
+            "shrinkA": 0,
+            "shrinkB": 0,
+            "linewidth": 0.8,
+            "mutation_scale": 8,
+        }
+        ax.annotate("", end, start, arrowprops=look | {"color": rcParams["text.color"]})

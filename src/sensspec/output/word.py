@@ -1,0 +1,223 @@
+"""A document as a Word file, with tables in a journal's plain style."""
+
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import docx
+from docx.enum.section import WD_ORIENT
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Pt, RGBColor
+from rich.cells import cell_len
+
+from sensspec.output.captions import caption
+from sensspec.output.figures import image, size
+from sensspec.output.model import Chart, Document, Footnote, Grid, Heading
+from sensspec.output.text import harmless, text_columns
+
+_Column = tuple[str, list[str]]  # its alignment, and its cells under their header
+
+_FONT, _IN_TABLES = "Times New Roman", 8.5
+# In points. A letter's width is about the mean for the figures of a table.
+_SHORT_SIDE, _LONG_SIDE, _MARGIN, _LETTER, _PADDING = 595.3, 841.9, 56.7, 3.9, 8.0
+_UPRIGHT, _ACROSS = _SHORT_SIDE - 2 * _MARGIN, _LONG_SIDE - 2 * _MARGIN
+_LONGEST_LINE, _LONGEST_WORD = 48, 16  # letters of a cell, before it wraps
+_TALLEST_FIGURE, _DOTS_PER_INCH = 600.0, 300
+_STYLES = {  # the size, whether it is bold, and the space before and after
+    "Normal": (11, False, 0, 6),
+    "Title": (16, True, 0, 10),
+    "Heading 1": (12, True, 14, 6),
+    "Caption": (10, True, 12, 4),
+    "Table Text": (_IN_TABLES, False, 1.5, 1.5),
+    "Table Note": (_IN_TABLES, False, 3, 0),
+}
+_UNBROKEN = re.compile(
+    r"\(\S+ to \S+\)$|[<>≤≥=] (?=\S+$)"
+)  # an interval, or a sign and its cut-off
+_UNDATED = datetime.datetime(1980, 1, 1)  # the earliest that a zip file holds
+
+
+def render(document: Document) -> bytes:
+    paper = _Paper(document.title, across=any(map(_is_wide, document.blocks)))
+    paper.say(document.title, "Title")
+    paper.say(document.finding)
+    for notice in document.warnings:
+        paper.say(notice.message, lead="Warning. ")
+    subject, blocks = document.title, [*document.blocks]
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if isinstance(block, Grid):
+            paper.table(block, subject)
+        elif isinstance(block, Heading):
+            subject = block.text
+            if not isinstance(following, Grid):  # else it is the table's caption
+                paper.say(subject, "Heading 1")
+        else:
+            paper.say(block.text, "Table Note" if isinstance(block, Footnote) else None)
+    if document.flow and "flow" not in document.charts:
+        steps = [(step, f"{count:,}") for step, count in document.flow]
+        paper.table(Grid(("", "Number"), steps, "lr"), "Where the rows went")
+    paper.turn_upright()
+    for chart in document.charts.values():
+        paper.figure(chart)
+    for heading, paragraphs in ("Methods", [document.methods]), ("References", document.references):
+        if any(paragraphs):
+            paper.say(heading, "Heading 1")
+            for text in paragraphs:
+                paper.say(text)
+    return paper.saved()
+
+
+class _Paper:
+    def __init__(self, title: str, *, across: bool) -> None:
+        self._file: Any = docx.Document()
+        self._tables = self._figures = 0
+        self._is_after_table = False
+        about = self._file.core_properties
+        about.title, about.author, about.comments = harmless(title)[:255], "", ""
+        about.created = about.modified = _UNDATED
+        self._lay_out(self._file.sections[0], across=across)
+        for name, (points, bold, before, after) in _STYLES.items():
+            styles = self._file.styles
+            style = (
+                styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+            )
+            for inherited in style.element.xpath("w:rPr | w:pPr/w:pBdr"):  # the template's theme
+                inherited.getparent().remove(inherited)
+            style.font.name, style.font.size, style.font.bold = _FONT, Pt(points), bold
+            style.font.color.rgb = RGBColor(0, 0, 0)
+            spacing = style.paragraph_format
+            spacing.space_before, spacing.space_after, spacing.line_spacing = (
+                Pt(before),
+                Pt(after),
+                1,
+            )
+
+    def _lay_out(self, section: Any, *, across: bool) -> None:
+        sides = (_LONG_SIDE, _SHORT_SIDE) if across else (_SHORT_SIDE, _LONG_SIDE)
+        section.orientation = WD_ORIENT.LANDSCAPE if across else WD_ORIENT.PORTRAIT
+        section.page_width, section.page_height = map(Pt, sides)
+        for side in ("left", "right", "top", "bottom"):
+            setattr(section, f"{side}_margin", Pt(_MARGIN))
+        self._room = _ACROSS if across else _UPRIGHT
+
+    def turn_upright(self) -> None:
+        if self._room != _UPRIGHT:
+            self._lay_out(self._file.add_section(), across=False)
+
+    def say(self, text: str, style: str | None = None, lead: str = "") -> Any:
+        paragraph = self._file.add_paragraph(style=style)
+        if lead:
+            paragraph.add_run(lead).bold = True
+        paragraph.add_run(harmless(text))
+        if self._is_after_table and style is None:
+            paragraph.paragraph_format.space_before = Pt(8)
+        self._is_after_table = style == "Table Note"
+        return paragraph
+
+    def table(self, grid: Grid, subject: str) -> None:
+        self._tables += 1
+        for number, panel in enumerate(_panels(_columns(grid), self._room)):
+            title = f"Table {self._tables}. {'Continued' if number else subject}"
+            self.say(title, "Caption").paragraph_format.keep_with_next = True
+            self._panel(panel)
+            self._is_after_table = True
+
+    def _panel(self, columns: Sequence[_Column]) -> None:
+        """Rules above and below the header and at the foot, and no others."""
+        widths, rows = _widths(columns, self._room), len(columns[0][1])
+        table = self._file.add_table(rows, len(columns))
+        table.autofit, style = False, self._file.styles["Table Text"]
+        sides = (
+            _element(f"w:{side}", w=round(10 * _PADDING), type="dxa") for side in ("left", "right")
+        )
+        table._tbl.tblPr.find(qn("w:tblLook")).addprevious(_element("w:tblCellMar", *sides))
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = Pt(width)
+        for number, row in enumerate(table.rows):
+            row._tr.get_or_add_trPr().extend(
+                map(_element, ("w:cantSplit", "w:tblHeader")[: 1 if number else 2])
+            )
+            ruled = ["top", "bottom"] if not number else ["bottom"] if number == rows - 1 else []
+            for cell, (align, cells), width in zip(row.cells, columns, widths, strict=True):
+                cell.width, paragraph = Pt(width), cell.paragraphs[0]
+                paragraph.style = style
+                paragraph.add_run(cells[number]).bold = not number or None
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align == "r" else None
+                paragraph.paragraph_format.keep_with_next = number < min(rows - 1, 12) or None
+                if ruled:
+                    rules = (_element(f"w:{side}", val="single", sz=6) for side in ruled)
+                    cell._tc.get_or_add_tcPr().append(_element("w:tcBorders", *rules))
+
+    def figure(self, chart: Chart) -> None:
+        self._figures += 1
+        (title, reading), (width, height) = caption(chart), (72 * x for x in size(chart))
+        holder = self.say("")
+        holder.paragraph_format.keep_with_next, holder.paragraph_format.space_before = True, Pt(12)
+        picture = io.BytesIO(image(chart, "png", dots=_DOTS_PER_INCH))
+        scale = min(1, self._room / width, _TALLEST_FIGURE / height)
+        holder.add_run().add_picture(picture, Pt(width * scale))._inline.docPr.set("descr", title)
+        self.say(f"Figure {self._figures}. {title}. ", "Caption").add_run(reading).bold = False
+
+    def saved(self) -> bytes:
+        """Packed again without the time of day, so that the same result gives the same bytes."""
+        dated, undated = io.BytesIO(), io.BytesIO()
+        self._file.save(dated)
+        with zipfile.ZipFile(dated) as source, zipfile.ZipFile(undated, "w") as target:
+            for name in source.namelist():
+                target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
+        return undated.getvalue()
+
+
+def _element(tag: str, *children: Any, **attributes: object) -> Any:
+    element = OxmlElement(tag, {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
+    element.extend(children)
+    return element
+
+
+def _columns(grid: Grid) -> list[_Column]:
+    def unbroken(cell: str) -> str:
+        return _UNBROKEN.sub(lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
+
+    return [(align, [*map(unbroken, cells)]) for align, cells in text_columns(grid)]
+
+
+def _span(column: _Column) -> tuple[float, float]:
+    """Its width with each cell on one line, and with the cells wrapped."""
+    header, *body = column[1]
+    words = (word for cell in column[1] for word in cell.split(" "))
+    word = min(max(map(cell_len, words), default=1) + 1.5, _LONGEST_WORD)
+    line = max(min(max(map(cell_len, body), default=0), _LONGEST_LINE), word)
+    half = max(word, min(line * 0.75, _LONGEST_WORD))
+    return _LETTER * max(
+        line, min(cell_len(header), 20) * 1.2
+    ) + _PADDING, _LETTER * half + _PADDING
+
+
+def _is_wide(block: object) -> bool:
+    columns = _columns(block) if isinstance(block, Grid) else []
+    return sum(_span(column)[0] for column in columns) > 1.15 * _UPRIGHT
+
+
+def _widths(columns: Sequence[_Column], room: float) -> list[float]:
+    wide, narrow = zip(*map(_span, columns), strict=True)
+    if sum(wide) <= room:
+        return [width * min(room / sum(wide), 1.25) for width in wide]
+    share = (room - sum(narrow)) / (sum(wide) - sum(narrow))
+    return [least + share * (most - least) for most, least in zip(wide, narrow, strict=True)]
+
+
+def _panels(columns: Sequence[_Column], room: float) -> Iterator[list[_Column]]:
+    """A table that is too wide for the page is continued, led again by the names of its rows."""
+    panel = list(columns[:2])
+    for column in columns[2:]:
+        if sum(_span(each)[1] for each in (*panel, column)) > room:
+            yield panel
+            panel = [columns[0]]
+        panel.append(column)
+    yield panel
