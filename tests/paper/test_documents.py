@@ -173,3 +173,22 @@ def test_the_boxes_of_several_tests_add_up():
         steps = [*flow.trunk, *branch]
         for above, step in pairwise(steps):
             assert total(above.box) == total(step.lost) + total(step.box)
+
+
+def test_counted_rows_flow_as_cases_and_an_unknown_age_is_no_child():
+    data = {
+        "age": [5, None, 30, 30, 30, 30],
+        "ill": [1, 1, 1, 0, 1, None],
+        "test": [1, 1, 1, 0, None, 1],
+        "n": [1, 1, 100, 200, 75, 25],
+    }
+    options = {"frequency": "n", "missing": "drop", "where": "age>=18"}
+    assert [
+        (*x.lost, *x.box)
+        for x in flow_of(sensspec.report("ill", "test", data=data, **options)).trunk
+    ] == [
+        (("Rows read", 6),),
+        (("Did not meet age>=18", 1), ("No age", 1), ("Eligible rows", 4)),
+        (("Cases in those rows", 400),),
+        (("No test result", 75), ("No reference standard", 25), ("Analysed", 300)),
+    ]

@@ -105,3 +105,20 @@ def test_a_score_against_a_reader_is_paired_as_two_predictions_are():
     for name in ("sensitivity", "specificity"):
         assert mixed.differences[0].measures[name] == calls.differences[0].measures[name]
     assert list(mixed._document().charts["roc"].points) == ["doctor"]
+
+
+def test_a_reader_may_be_unsure_where_the_model_is_not():
+    doctor, ai = [1, 9, 0, 0], [0.9, 0.6, 0.2, 0.7]
+    found = sensspec.compare(
+        [1, 1, 0, 0], {"doctor": doctor}, score={"ai": ai}, threshold=0.5, inconclusive=9
+    )
+    assert (found.models["doctor"].counts.fn, found.models["ai"].measures.auc.value) == (1, 0.75)
+    assert "counted as wrong" in screen(found)
+
+
+def test_copies_of_one_reader_are_no_surer_than_one():
+    truth, calls = np.repeat([1, 0], 45), np.repeat([1, 0], [44, 46])
+    data = {"y": np.tile(truth, 5), "x": np.tile(calls, 5)}
+    data["reader"], data["case"] = np.divmod(np.arange(450), 90)
+    found = sensspec.report("y", "x", data=data, **DESIGN).measures.sensitivity
+    assert found.lower <= stats.binomtest(44, 45).proportion_ci(method="wilson").low

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import sensspec
@@ -110,3 +111,9 @@ def test_too_few_cases_guarantee_nothing_and_it_says_so():
 def test_a_grey_zone_needs_both_aims_and_no_other(other):
     with pytest.raises(InputError, match="rule_"):
         choose_threshold(**GREY, rule_out=0.95, **other)
+
+
+def test_the_figure_says_which_side_is_ruled_out():
+    ax = choose_threshold(**GREY, rule_out=0.9, rule_in=0.9).plot("roc", ax=Figure().subplots())
+    keys = [x.get_text() for x in ax.get_legend().get_texts()]
+    assert [x[:-2] for x in keys[1:]] == ["Rule out: score <", "Rule in: score ≥"]

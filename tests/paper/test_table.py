@@ -139,3 +139,22 @@ def test_three_markers_have_the_areas_that_proc_gives():
     areas = [row.measures.auc.value for row in found.tests]
     assert areas == pytest.approx([0.7314, 0.612, 0.8237], abs=5e-5)
     assert found.tests[0].counts == TwoByTwo(tp=26, fp=14, fn=15, tn=58)
+
+
+def test_a_cut_off_is_not_left_to_swallow_an_inconclusive_level():
+    data = {"ill": [1, 1, 1, 0, 0, 0], "grade": [5, 4, 0, 0, 1, 2]}
+    with pytest.raises(InputError, match="list its positive levels"):
+        table("grade>=4", data=data, inconclusive=0)
+    found = table("grade=4,5", data=data, inconclusive=0, one_vs_rest=True, positive=1)
+    assert found.tests[0].counts == TwoByTwo(tp=2, fp=0, fn=0, tn=2)
+    assert "Negative for grade: 1 and 2." in screen(found)
+
+
+def test_the_wrong_label_is_warned_of():
+    data = {"ill": [1] * 30 + [0] * 30, "scan": ["yes"] * 30 + ["no"] * 30}
+    assert codes(table("scan=no", data=data)) == ["auc_below_half"]
+
+
+def test_values_below_a_limit_of_detection_are_not_to_be_dropped(run):
+    said = run("table FILE --truth ill --test x>=9", csv="ill,x\n1,20\n0,<5\n0,6\n").err
+    assert "limit of detection" in said and "--missing drop" not in said

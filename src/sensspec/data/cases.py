@@ -99,11 +99,14 @@ class TwoClassCases(_Cases):
 
     def flagged(self, name: str, policy: str = "as_wrong") -> Mask:
         score = self.scores.get(name)
-        if score and score.threshold is not None and not self.has_inconclusive:
+        if score and score.threshold is not None and not self._is_unclear(name):
             return flagged_at(score.values, score.threshold, score.direction)
         said = self.predictions[name]
         instead = ~self.truth if policy == "as_wrong" else np.bool_(policy == "as_positive")
         return np.asarray((said == FLAGGED) | ((said == INCONCLUSIVE) & instead))
+
+    def _is_unclear(self, name: str) -> bool:
+        return self.has_inconclusive and name in self.predictions
 
     def right(self, name: str) -> Mask:
         return np.asarray(self.flagged(name) == self.truth)
@@ -117,7 +120,7 @@ class TwoClassCases(_Cases):
         score = self.scores.get(name)
         if self.verified is not None:
             return self.partly_verified(name)
-        if score and not self.has_inconclusive:
+        if score and not self._is_unclear(name):
             curve = score.curve(self.truth, self.sample)
             if self.costs is not None:
                 curve.priced = Prices(self.costs, self.truth, self.sample), score

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,11 @@ from sensspec.values.checks import checked_total
 from sensspec.values.labels import Label
 
 _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
+
+
+class Lack(NamedTuple):
+    rows_by_truth: Mapping[Label | None, int]
+    cases: int
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Cleaned:
     warnings: tuple[Notice, ...] = ()
     blanks: Mapping[Column, Mask] = field(default_factory=dict)
     kept: Mask | None = None
-    lacking: Mapping[Column, Mapping[Label | None, int]] = field(default_factory=dict)
+    lacking: Mapping[Column, Lack] = field(default_factory=dict)
 
 
 def clean(
@@ -79,12 +84,12 @@ def clean(
     )
 
 
-def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Mapping[Label | None, int]]:
+def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Lack]:
     columns = [*dropped.coded, *dropped.numbers]
     columns.sort(key=lambda column: (not column.traits.is_judged, column.role != "truth"))
     truth = next((dropped.coded[c] for c in columns if c.role == "truth"), None)
     codes, values = truth or (np.zeros(len(dropped.counts), np.uint8), [None])
-    left, found = np.ones(len(codes), bool), dict[Column, Mapping[Label | None, int]]()
+    left, found = np.ones(len(codes), bool), dict[Column, Lack]()
     for column in columns:
         absent = (
             None
@@ -97,7 +102,7 @@ def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Mapping[Lab
                 values, np.bincount(codes[own], dropped.counts[own]), strict=False
             ):
                 sizes[value] += int(size)
-            found[column], left = sizes, left & ~own
+            found[column], left = Lack(sizes, int(_cases(dropped)[own].sum())), left & ~own
     return found
 
 

@@ -26,6 +26,7 @@ class Loss:
     """The `rows` that were dropped as they lack this `column`, which is a truth, a result or other.
 
     Of two classes, so many of them are `positives` and `negatives`, or have an `unknown` truth.
+    They stand for so many `cases`.
     """
 
     column: str
@@ -34,6 +35,7 @@ class Loss:
     negatives: int | None
     unknown: int
     kind: str = field(repr=False)
+    cases: int = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -238,7 +238,7 @@ def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, 
 def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
     merged = {fold(old): fold(new) for old, new in request.naming.merge.items()}
     positive = set(map(fold, sides.positive))
-    for column, truths in cleaned.lacking.items():
+    for column, (truths, cases) in cleaned.lacking.items():
         rows, unknown = sum(truths.values()), truths.get(None, 0)
         known = ((merged.get(fold(x), fold(x)), n) for x, n in truths.items() if x is not None)
         positives = sum(n for truth, n in known if truth in positive)
@@ -246,14 +246,14 @@ def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
         if positive:
             classes = positives, rows - unknown - positives
         kind = "result" if column.traits.is_judged else column.role
-        yield Loss(column.name, rows, classes[0], classes[1], unknown, kind)
+        yield Loss(column.name, rows, classes[0], classes[1], unknown, kind, cases)
 
 
 def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:
     """In a join, two sources can exclude one ID, and the conditions are then counted together."""
     if sum(count for _, count in rows.excluded_by) == rows.excluded:
         return rows.excluded_by
-    return ((" and ".join(each.text for each in request.conditions), rows.excluded),)
+    return ((f"Did not meet {' and '.join(x.text for x in request.conditions)}", rows.excluded),)
 
 
 def _about_words(request: Request) -> Iterator[Notice]:

@@ -35,6 +35,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
             meets = has_code(codes, _matching(condition, values, loose=rows.loose))
             lacking = has_code(codes, [value is None for value in values])
             warnings += _unused_values(condition, values, loose=rows.loose)
+        unknown = 0
         if lacking is not None and condition.values:
             meets = meets & ~lacking
             if unknown := int(rows.counts[lacking & kept].sum()):
@@ -43,7 +44,10 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
                     f"{option('where', condition.text)} therefore excludes."
                 )
                 warnings.append(Notice("eligibility_unknown", message))
-        excluded_by.append((condition.text, int(rows.counts[kept & ~meets].sum())))
+        excluded_by += [
+            (f"Did not meet {condition.text}", int(rows.counts[kept & ~meets].sum()) - unknown),
+            (f"No {column.name}", unknown),
+        ]
         if not (kept := kept & meets).any():
             raise _none_left(rows, condition, alone=not meets.any())
     ids = rows.id_column

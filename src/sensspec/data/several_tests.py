@@ -31,11 +31,16 @@ RESULT = "result"  # the name of the one model in each test's cases
 
 
 class Tested(NamedTuple):
-    """A test, its `name`, and the `evidence` of its own cases, which has no models yet."""
+    """A test, its `name`, and the `evidence` of its own cases, which has no models yet.
+
+    One with labels has those that count as `negative`, and those found that are `unclear`.
+    """
 
     name: str
     test: IndexTest
     evidence: Evidence
+    negative: Sequence[Label] = ()
+    unclear: Sequence[Label] = ()
 
 
 def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
@@ -59,8 +64,21 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
         with locating(rows):
             found = [_tested(rows, request, judged[x], tests.get(x), options) for x in order]
     every = [each for each, _ in found]
+    _check_inconclusive(every, request.naming.inconclusive)
     kept = [np.ones(len(rows.counts), bool) if x is None else x for _, x in found]
     return every, _account(every, rows, np.logical_or.reduce(kept)), _warnings(every, rows)
+
+
+def _check_inconclusive(tests: Sequence[Tested], labels: Sequence[Label]) -> None:
+    """A cut-off would take such a result for positive or negative."""
+    found = {fold(label) for each in tests for label in each.unclear}
+    has_scores = any(each.test.operator != "=" for each in tests)
+    if has_scores and (idle := [label for label in labels if fold(label) not in found]):
+        raise InputError(
+            f"{option('inconclusive')} is for tests that are given by their labels, and none has "
+            f"{quoted(idle[0])}. For a rating, list its positive levels in place of a cut-off, as "
+            f"in {option('test', 'grade=4,5')}, with {option('one_vs_rest', True)}."
+        )
 
 
 def _is_numeric(test: IndexTest | None) -> bool:
@@ -112,8 +130,9 @@ def _tested(
     truths = replace(cleaned, coded={c: x for c, x in cleaned.coded.items() if c != column})
     cases, sides = label(truths, rows, of_truth, "two")
     assert isinstance(cases, TwoClassCases)
+    labels: list[list[Label]] = []
     if test is not None and test.operator == "=":
-        calls = _calls(cleaned, own, test, request, loose=rows.loose)
+        calls, *labels = _calls(cleaned, own, test, request, loose=rows.loose)
         cases = replace(cases, predictions={RESULT: calls}, has_inconclusive=INCONCLUSIVE in calls)
     else:
         values, levels = cleaned.scores[column], tuple(map(str, column.levels))
@@ -122,13 +141,13 @@ def _tested(
         sides = replace(sides, warnings=(*sides.warnings, *doubts))
     name = own.name if test is None else named(test.column, test.column, options.name)
     evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)
-    return Tested(name, test or IndexTest(column.name), evidence), cleaned.kept
+    return Tested(name, test or IndexTest(column.name), evidence, *labels), cleaned.kept
 
 
 def _calls(
     cleaned: Cleaned, own: Wanted, test: IndexTest, request: Request, *, loose: bool
-) -> Codes:
-    """Beside the labels that are named, it may hold just one, which is then the negative."""
+) -> tuple[Codes, list[Label], list[Label]]:
+    """With the negative and the unclear labels. Only one may be negative without being named."""
     column, naming, (codes, values) = own.column, request.naming, cleaned.coded[own.column]
     sizes: Counter[Label] = Counter()
     for value, size in zip(values, np.bincount(codes, cleaned.sample.count).tolist(), strict=False):
@@ -159,13 +178,13 @@ def _calls(
             column,
             rarest,
             f". List each positive after the =, and name an unclear result with "
-            f"{option('inconclusive')}, a code for missing with {option('na')}, or each negative "
-            f"with {option('negative')}{with_positive}.",
+            f"{option('inconclusive')}, or a code for missing with {option('na')}. If all the rest "
+            f"are negative, give {option('one_vs_rest', True)}{with_positive}.",
         )
     kinds = [
         FLAGGED if x in positive else INCONCLUSIVE if x in unclear else CLEARED for x in values
     ]
-    return np.array(kinds, np.uint8).take(codes)
+    return np.array(kinds, np.uint8).take(codes), sorted(rest, key=str), list(unclear)
 
 
 def _account(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
@@ -194,4 +213,9 @@ def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
     if any(x.code == "rows_dropped" for _, x in apart):
         each = listed(f"{count:,} for {name}" for name, count in lacking.items())
         shared.append(Notice("rows_dropped", f"Rows that lack a value are left out: {each}."))
-    return [*rows.warnings, *shared, *about_each(x for x in apart if x[1].code != "rows_dropped")]
+    said = (
+        (name, replace(x, headline=x.headline and f"For {name}: {x.headline}"))
+        for name, x in apart
+        if x.code != "rows_dropped"
+    )
+    return [*rows.warnings, *shared, *about_each(said)]

@@ -34,7 +34,8 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
         for each in summary.levels
     ]
     writer.heading(f"Each level of {name}, with {writer.level} intervals")
-    probability = f"Probability at {given_percent(there)}" if there else "Probability in the sample"
+    probability = "Probability, weighted" if curve.weighted else "Probability in the sample"
+    probability = f"Probability at {given_percent(there)}" if there else probability
     header = "Level", "Positives", "Negatives", "LR of the level", probability
     writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl")
     writer.footnote(

@@ -9,6 +9,7 @@ from sensspec.counts.models import Model, Readers
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.logistic import expit, logit
 from sensspec.stats.placements import place
 from sensspec.stats.proportions import wilson
 from sensspec.stats.readers import mean_over_readers
@@ -40,9 +41,13 @@ def _jackknifed(name: str, model: Readers) -> tuple[Floats, Floats]:
 
 
 def reader_estimate(name: str, model: Readers, settings: Settings) -> Estimate:
-    found = replace(mean_over_readers(*_jackknifed(name, model), settings.level), p=None)
+    """On the logit scale, as a symmetric interval is too narrow near 0 and 1."""
+    found = mean_over_readers(*_jackknifed(name, model), settings.level)
     if not math.isnan(found.lower):
-        return replace(found, lower=max(found.lower, 0.0), upper=min(found.upper, 1.0))
+        value = found.value
+        reach = (found.upper - value) / (value * (1 - value))
+        lower, upper = expit(logit(value) + np.array([-reach, reach])).tolist()
+        return Estimate(value, lower, upper, settings.level, "obuchowski-rockette-logit")
     # With no variance to go by, the readers count as one.
     positives, negatives = int(model.truth.sum()), int((~model.truth).sum())
     cases = {"sensitivity": positives, "specificity": negatives}.get(

@@ -59,10 +59,10 @@ def render(document: Document) -> bytes:
                 paper.say(subject, "Heading 1")
         else:
             paper.say(block.text, "Table Note" if isinstance(block, Footnote) else None)
+    paper.turn_upright()
     if document.flow and "flow" not in document.charts:
         steps = [(step, f"{count:,}") for step, count in document.flow]
         paper.table(Grid(("", "Number"), steps, "lr"), "Where the rows went")
-    paper.turn_upright()
     for chart in document.charts.values():
         paper.figure(chart)
     for heading, paragraphs in ("Methods", [document.methods]), ("References", document.references):
@@ -77,7 +77,7 @@ class _Paper:
     def __init__(self, title: str, *, across: bool) -> None:
         self._file: Any = docx.Document()
         self._tables = self._figures = 0
-        self._is_after_table = False
+        self._is_after_table, self._subject = False, ""
         about = self._file.core_properties
         about.title, about.author, about.comments = harmless(title)[:255], "", ""
         about.created = about.modified = _UNDATED
@@ -122,6 +122,10 @@ class _Paper:
 
     def table(self, grid: Grid, subject: str) -> None:
         self._tables += 1
+        if subject == self._subject:  # a further table under one heading
+            subject += f": {', '.join([*filter(None, grid.header)][:3])}"
+        else:
+            self._subject = subject
         for number, panel in enumerate(_panels(_columns(grid), self._room)):
             title = f"Table {self._tables}. {'Continued' if number else subject}"
             self.say(title, "Caption").paragraph_format.keep_with_next = True
@@ -144,12 +148,16 @@ class _Paper:
                 map(_element, ("w:cantSplit", "w:tblHeader")[: 1 if number else 2])
             )
             ruled = ["top", "bottom"] if not number else ["bottom"] if number == rows - 1 else []
+            before = "l"
             for cell, (align, cells), width in zip(row.cells, columns, widths, strict=True):
                 cell.width, paragraph = Pt(width), cell.paragraphs[0]
                 paragraph.style = style
                 paragraph.add_run(cells[number]).bold = not number or None
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align == "r" else None
                 paragraph.paragraph_format.keep_with_next = number < min(rows - 1, 12) or None
+                if (before, align) == ("r", "l"):  # else their figures nearly touch
+                    paragraph.paragraph_format.left_indent = Pt(_PADDING / 2)
+                before = align
                 if ruled:
                     rules = (_element(f"w:{side}", val="single", sz=6) for side in ruled)
                     cell._tc.get_or_add_tcPr().append(_element("w:tcBorders", *rules))

@@ -14,7 +14,7 @@ _PHRASES = {
     "log": "the normal approximation on the log scale (Simel et al. 1991)",
     "koopman": "Koopman's score interval (Koopman 1984)",
     "bayes-log": "the logit method (Mercaldo et al. 2007)",
-    "bayes-koopman": "Koopman's interval for the likelihood ratio, through Bayes' rule",
+    "bayes-koopman": "Koopman's (1984) interval for the likelihood ratio, through Bayes' rule",
     "bayes-mover": (
         "the bounds on sensitivity and specificity, combined by MOVER (Zou and Donner 2008) and "
         "passed through Bayes' rule"
@@ -24,6 +24,10 @@ _PHRASES = {
     "obuchowski-rockette": (
         "the method of Obuchowski and Rockette (1995), with jackknife covariances and the degrees "
         "of freedom of Hillis (2007)"
+    ),
+    "obuchowski-rockette-logit": (
+        "the method of Obuchowski and Rockette (1995) on the logit scale, with jackknife "
+        "covariances and the degrees of freedom of Hillis (2007)"
     ),
     "wald": "Wald's interval from the logistic regression",
     "sandwich": "Wald's interval with a robust variance",

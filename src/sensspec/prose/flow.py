@@ -14,19 +14,23 @@ _PRESENT, _ABSENT = "Condition present", "Condition absent"
 
 def _eligible(account: Input) -> list[Step]:
     steps = [Step([("Rows read", account.rows)])]
-    lost = [(f"Excluded, not {rule}", rows) for rule, rows in account.excluded_by if rows]
+    lost = [(reason, rows) for reason, rows in account.excluded_by if rows]
     lost += [("Of weight or frequency 0", account.zero_weight)] if account.zero_weight else []
+    rows, cases = account.used + account.dropped, _eligible_cases(account)
     if lost:
-        steps.append(Step([("Eligible", account.used + account.dropped)], lost))
+        steps.append(Step([("Eligible" if cases == rows else "Eligible rows", rows)], lost))
+    if cases != rows:
+        steps.append(Step([("Cases in those rows", cases)]))
     return steps
 
 
+def _eligible_cases(account: Input) -> int:
+    return account.cases + sum(each.cases for each in account.dropped_by)
+
+
 def _complete(account: Input) -> Step:
-    lost = [(_REASONS.get(x.kind, f"No {x.column}"), x.rows) for x in account.dropped_by]
-    box = [("Analysed", account.cases)]
-    if account.cases != account.used:
-        box = [("Rows analysed", account.used), ("Cases in them", account.cases)]
-    return Step(box, lost)
+    lost = [(_REASONS.get(x.kind, f"No {x.column}"), x.cases) for x in account.dropped_by]
+    return Step([("Analysed", account.cases)], lost)
 
 
 def flow_of_one(account: Input, model: TwoClasses) -> FlowChart:
@@ -59,7 +63,7 @@ def flow_of_several(tests: Sequence[tuple[str, Input, Mapping[str, TwoClasses]]]
     branches = []
     for name, account, models in tests:
         complete = _complete(account)
-        steps = [Step([(name, None), ("Eligible", account.used + account.dropped)]), complete]
+        steps = [Step([(name, None), ("Eligible", _eligible_cases(account))]), complete]
         outcome: list[tuple[str, int | None]] = []
         for rule, model in models.items():
             if isinstance(model, TableWithInconclusive):

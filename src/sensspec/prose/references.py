@@ -106,5 +106,5 @@ _WORKS = {
 
 def references_in(paragraph: str) -> list[str]:
     """In the order of their authors. A year may stand in brackets of its own."""
-    text = re.sub(r"\((?=\d{4})", "", paragraph)
+    text = re.sub(r"\((?=\d{4})", "", paragraph.replace("'s (", " ("))
     return [work for citation, work in _WORKS.items() if citation in text]

@@ -269,7 +269,8 @@ class Writer:
         if account.zero_weight:
             flow.append(("Of weight or frequency 0", account.zero_weight))
         if account.cases != account.used:
-            flow.append(("Cases in the remaining rows", account.cases))
+            step = "Cases in" if account.cases > account.used else "Distinct cases read in"
+            flow.append((f"{step} the remaining rows", account.cases))
         if inconclusive:
             flow.append(("Inconclusive, left out", inconclusive))
         flow.append(("Cases analysed", account.cases - inconclusive))

@@ -59,8 +59,9 @@ def describe(comparison: Comparison) -> Document:
     if isinstance(first, WithTable) and writer.terms.prevalence is None and mixes_differ(masses):
         shares = listed(percent(row[0] / row.sum()) for row in masses)
         writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
-    if isinstance(first, TableWithInconclusive):
-        writer.say("Inconclusive results are counted as wrong.")
+    if unclear := [x for x in preference.models.values() if isinstance(x, TableWithInconclusive)]:
+        no_area = "They have no score, so there is no AUC." if any(map(rule_of, unclear)) else None
+        writer.say("Inconclusive results are counted as wrong.", no_area)
         writer.methods.append("Inconclusive results were counted as wrong.")
     if not preference.own_thresholds and rule_of(first):
         writer.methods.append("The thresholds were given, not chosen on this data by the software.")

@@ -12,6 +12,7 @@ from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
 from sensspec.prose.wording import group_name
+from sensspec.values.labels import Label
 from sensspec.values.names import unnamed
 
 
@@ -36,6 +37,7 @@ class TableRow(Summary):
     groups: tuple[Subgroup, ...]
     _input: Input
     _test: int
+    _negative: Sequence[Label]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

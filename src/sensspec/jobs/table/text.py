@@ -135,9 +135,15 @@ def _write_footnotes(
         m.in_prose for m in table._show if m.depends_on_prevalence and any(x.rule for x in firsts)
     ]:
         where = (
-            f"a prevalence of {given_percent(there)}" if there else "the prevalence in this sample"
+            "the weighted prevalence" if table.input.weighted else "the prevalence in this sample"
         )
+        where = f"a prevalence of {given_percent(there)}" if there else where
         writer.footnote(f"The values of {listed(moved)} hold at {where} only.")
+    if table.input.weighted:
+        writer.footnote("The measures use the weights, so they do not follow from the counts.")
+    for row in firsts:
+        if len(row._negative) > 1:
+            writer.footnote(f"Negative for {row.name}: {listed(map(quoted, row._negative))}.")
     if not is_shared:
         writer.footnote("Each test is judged on the cases that have its result, so n differs.")
         writer.methods.append("Each test was judged on the cases that had its result.")

@@ -32,7 +32,14 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
         writer.methods.append(f"{said} They are order statistics (Tong, Feng and Li 2018).")
     _write_zones(writer, "Best in sample", found.in_sample, curve)
     main = found.guaranteed or found.in_sample
-    marks = [Mark("Rule out", name, main.rule_out._cut), Mark("Rule in", name, main.rule_in._cut)]
+    low, high = main.rule_out._cut, main.rule_in._cut
+    rules = {
+        f"Rule out: {_below(low, curve)}": low,
+        f"Rule in: {rule(high, curve.direction)}": high,
+    }
+    if main._is_one_enough:
+        rules = {f"Threshold: {rule(low, curve.direction)}": low}
+    marks = [Mark(x.replace(">=", "≥").replace("<=", "≤"), name, rules[x], True) for x in rules]
     drawn = {name: curve}, marks, writer.terms.settings
     writer.charts |= {
         "distribution": DistributionChart(*drawn),

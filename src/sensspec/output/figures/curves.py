@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
+from sensspec.errors import counted
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
 from sensspec.output.figures.lettering import lettered, shortened
@@ -163,6 +164,9 @@ def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
     note = f"{more:,} more left out" if more else None
     if chart.first and len(chart.curves) > MOST_CURVES:
         note = f"The {MOST_CURVES} of {chart.first}; {note}"
+    places = {(x.curve, x.threshold) for x in chart.marks if x.curve in shown(chart).curves}
+    if unmarked := len(places) - len(shown(chart).marks):
+        note = ". ".join(filter(None, [note, f"{counted(unmarked, 'more point')} not marked"]))
     if chart.by:
         note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH)}", note]))
     style.legend(ax, entries, note=note)

@@ -52,12 +52,16 @@ def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
 
 
 def _branch(ax: Axes | None, steps: Sequence[Step], x: float, top: float, width: float) -> float:
-    """There is no room beside a branch, so those who leave it stand in its way."""
+    """There is no room beside a branch, so its arrow moves left to pass those who leave it."""
+    left = x - width / 2
     for step in steps:
-        for box, lost in (step.lost, True), (step.box, False):
-            if box:
-                _arrow(ax, (x, top), (x, top + _ARROW))
-                top += _ARROW + _box(ax, box, x - width / 2, top + _ARROW, width, lost=lost)
+        along, drop = x, _ARROW
+        if step.lost:
+            along, inset = left + 0.07, 0.22
+            drop = _box(ax, step.lost, left + inset, top + 0.5, width - inset, lost=True) + 1.3
+            _arrow(ax, (along, top + drop / 2 - 0.15), (left + inset, top + drop / 2 - 0.15))
+        _arrow(ax, (along, top), (along, top + drop))
+        top += drop + _box(ax, step.box, left, top + drop, width)
     return top
 
 

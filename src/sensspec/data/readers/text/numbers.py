@@ -5,6 +5,7 @@ DuckDB casts the cells that are plain numbers, and calls `NumberCells.read` for 
 
 import json
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -127,6 +128,11 @@ class NumberCells:
             text = json.loads(text) if text.startswith('"') else text
             advice = "Write numbers without quotes, and null for a missing one."
         advice += other_readings(self._column, text.strip())
+        if re.match(r"\s*[<>≤≥]=?\s*[\d.]", text):
+            advice = (
+                "If it lies past a limit of detection, write a number on that side of the limit in "
+                "each such cell. To leave them out would bias the result."
+            )
         subject = f"{quoted(text.strip())} in column {quoted(self._column.name)}"
         place = self._sheet.place(line[0])
         return line, InputError(f"{place}: {subject} is not a number. {advice}")
