@@ -1,4 +1,4 @@
-"""Means over readers, in the model of Roe and Metz: effects of case, reader and test add up."""
+"""Means over readers, where the effects of case, reader and test add up."""
 
 from collections.abc import Iterator
 from functools import partial
