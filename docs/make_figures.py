@@ -1,5 +1,7 @@
-"""Draw calibration.png from made-up risks that are too low and too extreme."""
+"""Draw the manual's pictures. The page's needs Chromium on the PATH."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,11 @@ from scipy.special import expit
 
 import sensspec
 
-if __name__ == "__main__":
+HERE = Path(__file__).parent
+
+
+def calibration() -> None:
+    """From made-up risks that are too low and too extreme."""
     rng = np.random.default_rng(0)
     logits = rng.normal(-2, 1.6, 3_000)
     events = rng.random(len(logits)) < expit(0.7 * logits)
@@ -16,4 +22,24 @@ if __name__ == "__main__":
     figure = Figure(figsize=(10.5, 5.6), layout="constrained")
     for kind, ax in zip(("calibration", "decision"), figure.subplots(1, 2), strict=True):
         result.plot(kind, ax=ax)
-    figure.savefig(Path(__file__).with_name("calibration.png"), dpi=90, bbox_inches="tight")
+    figure.savefig(HERE / "calibration.png", dpi=90, bbox_inches="tight")
+
+
+def first_screen() -> None:
+    from playwright.sync_api import sync_playwright
+
+    data = HERE.parent / "examples" / "breast_cancer.csv"
+    result = sensspec.report(
+        "diagnosis", score="logistic", threshold=0.5, data=data, positive="malignant"
+    )
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        result.save(page := Path(folder) / "report.html")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 1160, "height": 700})
+        tab.goto(page.as_uri())
+        tab.screenshot(path=HERE / "report.png")
+
+
+if __name__ == "__main__":
+    calibration()
+    first_screen()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_LONGEST_QUOTE = 60
+_LONGEST_QUOTE = 150
 
 
 class InputError(ValueError):
@@ -101,7 +101,7 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:40]}...{text[-20:]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -384,6 +384,7 @@ class Options:
     json: bool = _output(None, "Print JSON.")
     out: Sequence[str] | None = _output(
         "PATH...", "Also save as .json .csv .md .html .docx .png .svg .pdf or .tiff.", basic=True)
+    safe: bool = _output(None, "Write a page that shows no single case, to send on.")
     plot: str | None = _output(
         "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)
 

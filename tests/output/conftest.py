@@ -4,14 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-]
+from tests.output.browsers import Chromium, Firefox
 
 
 @pytest.fixture(scope="session")
@@ -22,36 +15,20 @@ def study():
     return truth, np.round(rng.normal(size=200) + 1.5 * truth, 2)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
+@pytest.fixture(scope="module", params=[Chromium, Firefox], ids=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    kind = request.param
+    program = next(filter(None, map(shutil.which, kind.programs)), None)
+    if program is None:
         stop = pytest.fail if os.environ.get("SENSSPEC_REQUIRE_BROWSER") else pytest.skip
-        stop("the page was not tested in a browser, because Chromium is not on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield chromium
-        chromium.close()
+        stop(f"the page was not tested in {kind.__name__}, which is not on the PATH")
+    started = kind(program, tmp_path_factory.mktemp("browser"))
+    yield started
+    started.close()
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Open HTML from a file. Any message on the console, or any other request, fails the test."""
-    file, faults, tabs = tmp_path / "page.html", [], []
-
-    def open_page(html, **options):
-        file.write_text(html, encoding="utf-8")
-        tab = browser.new_page(offline=True, **options)
-        tabs.append(tab)
-        tab.on("console", lambda message: faults.append(message.text))
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on("request", lambda request: faults.append(request.url))
-        tab.goto(file.as_uri())
-        return tab
-
-    yield open_page
-    for tab in tabs:
-        tab.close()
-    assert [text for text in faults if not text.startswith((file.as_uri(), "data:"))] == []
+def visit(browser):
+    browser.faults.clear()
+    yield browser.open
+    assert browser.faults == []

@@ -1,195 +1,171 @@
-"""The page and the notebook fragment, in a real browser."""
+"""The page on a phone, on paper, in the dark and without scripts, in real browsers."""
+
+import io
+from importlib import resources
 
 import numpy as np
 import pytest
+from pdfminer.high_level import extract_pages
+from pdfminer.layout import LTChar, LTContainer
+from PIL import Image
 
-import sensspec
+from sensspec.cli.commands import COMMANDS
 from sensspec.errors import Notice
-from sensspec.measures.settings import Settings
 from sensspec.output import html
-from sensspec.output.model import (
-    Document,
-    Explorer,
-    ForestChart,
-    Grid,
-    Heading,
-    MatrixChart,
-    Sentence,
+from sensspec.output.model import Document, ForestChart, Grid, Heading, Panel, Sentence
+from sensspec.stats.estimate import Estimate
+from tests.output.pages import LABEL, RESULTS, each, page, visible
+
+every_page = pytest.mark.parametrize("name", RESULTS)
+ESTIMATE = Estimate(0.9, 0.8, 0.95)
+HOSTILE = Document(
+    LABEL,
+    LABEL,
+    [
+        Heading(LABEL),
+        Sentence("unbroken" * 30),
+        Grid([LABEL, "", *"abc"], [[LABEL, ESTIMATE, *["1,234,567"] * 3]], "llrrr"),
+    ],
+    warnings=[Notice("code", LABEL)],
+    flow=[(LABEL, 1234)],
+    methods=LABEL,
+    charts={"forest": ForestChart([Panel(LABEL, "share")], [(LABEL, [ESTIMATE])])},
+    subject={"Data": LABEL},
 )
-from sensspec.stats.rounding import percent
-from sensspec.tables.roc import curve_inside
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
-
-TABLE = TwoByTwo(tp=90, fn=10, tn=160, fp=40)
-OUTCOMES = ("found", "missed", "alarmed", "cleared")
-LABEL = "</script><img src=x onerror=alert(1)> $x$ &amp; {{ 1 }}"
-SETTINGS = Settings(level=0.9, interval="clopper-pearson")
 
 
-def exploring(table, threshold=None, prevalence=None):
-    inside = table_inside(table) if isinstance(table, TwoByTwo) else curve_inside(table)
-    explorer = Explorer(inside, threshold, prevalence, SETTINGS)
-    return html.page(Document("Report", "It works.", [], explorer=explorer))
+def test_every_command_has_a_page_here():
+    assert set(COMMANDS) <= set(RESULTS)
 
 
-def shown(tab):
-    script = "all => all.map(each => [each.dataset.show, each.textContent])"
-    return dict(tab.eval_on_selector_all("[data-show]", script))
+def test_labels_stay_text_and_figures_load(visit):
+    tab = visit(html.page(HOSTILE), width=390)
+    assert tab.run("return document.title") == LABEL
+    assert each(tab, "main")[0].count(LABEL) == 10
+    assert each(tab, "img", "each.naturalWidth > 0") == [True] * 2
+    assert each(tab, "html", "each.scrollWidth <= each.clientWidth") == [True]
 
 
-def assert_shows(figures, name, estimate):
-    limits = f"{percent(estimate.lower, sign='')} to {percent(estimate.upper)}"
-    assert figures[name] == percent(estimate.value)
-    assert figures[f"{name}-interval"] == ("" if np.isnan(estimate.lower) else limits)
-
-
-@pytest.fixture(scope="module")
-def document(study):
-    estimate = TABLE.sensitivity()
-    wide = Grid([LABEL, *"abcdefghijkl"], [[LABEL, estimate, *["1,234,567"] * 11]], "ll" + "r" * 11)
-    return Document(
-        LABEL,
-        LABEL,
-        [Heading(LABEL), Sentence("unbroken" * 30), wide],
-        warnings=[Notice("code", LABEL)],
-        flow=[(LABEL, 1234)],
-        methods=LABEL,
-        charts={
-            "matrix": MatrixChart(table_inside(TABLE)),
-            "forest": ForestChart([LABEL] * 3, [(LABEL, [estimate] * 3)]),
-        },
-        explorer=Explorer(curve_inside(sensspec.roc(*study)), 0.505, None, SETTINGS),
+@every_page
+def test_the_first_screen_has_the_finding_and_a_figure(visit, name):
+    tab = visit(page(name))
+    (finding,), (figure,) = (
+        each(tab, part, "each.getBoundingClientRect().top")
+        for part in (".finding", "header figure")
     )
+    assert finding < 300 and figure < 450
 
 
-@pytest.fixture(scope="module")
-def whole_page(document):
-    return html.page(document)
+@every_page
+def test_nothing_is_out_of_sight_on_a_phone(visit, name):
+    tab = visit(page(name), width=390)
+    tab.run("for (const each of document.querySelectorAll('.unfold input')) each.checked = true")
+    (room,) = each(tab, "html", "each.clientWidth")
+    assert 370 <= room <= 390 and each(tab, "html", "each.scrollWidth") == [room]
+    cells = "tbody :is(th, td):not(.picture, :empty)"
+    assert visible(tab, cells) == each(tab, cells)
+    assert max(each(tab, f"{cells}, img", "each.getBoundingClientRect().right")) <= room
+    scales = each(
+        tab, "img", "each.checkVisibility() ? each.width / each.getAttribute('width') : 1"
+    )
+    assert min(scales) > (0.4 if "classes" in name else 0.6)  # a large matrix is only an overview
 
 
-@pytest.mark.parametrize(("direction", "weighted"), [("higher", False), ("lower", True)])
-def test_the_slider_shows_the_library_figures(visit, study, direction, weighted):
-    truth, score = study
-    weight = np.linspace(1, 5, len(truth)) if weighted else None
-    curve = sensspec.roc(truth, score, direction=direction, weight=weight)
-    tab = visit(exploring(curve, 0.505, prevalence=0.02))
-    assert shown(tab)["rule"].endswith(" 0.505")
-    last = int(tab.get_attribute("#threshold", "max"))
-    assert last == len(set(score)) + 1  # every score, the given threshold and "nobody"
+def letters_in(item):
+    if isinstance(item, LTChar):
+        yield item
+    elif isinstance(item, LTContainer):
+        for part in item:
+            yield from letters_in(part)
 
-    for position in (0, 1, 40, 90, last - 1, last):
-        tab.fill("#threshold", str(position))
-        figures = shown(tab)
-        threshold = figures["rule"] if figures["rule"] == "nobody" else float(figures["rule"][8:])
-        flagged = np.zeros_like(truth)
-        if threshold != "nobody":
-            flagged = score >= threshold if direction == "higher" else score <= threshold
-        cells = [flagged & truth, flagged & ~truth, ~flagged & truth, ~flagged & ~truth]
-        assert [int(figures[name]) for name in ("tp", "fp", "fn", "tn")] == list(map(sum, cells))
 
-        table = curve.at(threshold)
-        for name in ("sensitivity", "specificity", "ppv", "npv"):
-            assert_shows(
-                figures,
-                name,
-                getattr(table, name)(level=SETTINGS.level, interval=SETTINGS.interval),
-            )
-        for name in ("ppv", "npv"):
-            estimate = getattr(table, name)(
-                prevalence=0.02, level=SETTINGS.level, interval=SETTINGS.interval
-            )
-            assert_shows(figures, f"population-{name}", estimate)
-        place = [1 - float(tab.get_attribute("#roc-point", axis)) / 100 for axis in ("cx", "cy")]
-        assert place == pytest.approx([table.specificity().value, table.sensitivity().value])
+@pytest.mark.parametrize("name", ["ten classes", "forty classes", "check", "table", "report"])
+def test_nothing_is_lost_or_shrunk_on_paper(visit, name):
+    tab = visit(page(name))
+    sheets = list(extract_pages(io.BytesIO(tab.pdf()), laparams=None))
+    letters = [letter for sheet in sheets for letter in letters_in(sheet)]
+    assert max(letter.x1 for letter in letters) < sheets[0].width - 25
+    level = [x.size for x in letters if abs(x.matrix[1]) < 1e-6 and x.get_text().isalnum()]
+    assert np.median(level) > 8 and min(level) > 6
+    printed = "".join("".join(letter.get_text() for letter in letters).split())
+    cells = ["".join(cell.split()) for cell in each(tab, "section[id^=part] tbody td")]
+    assert [
+        cell
+        for cell in cells
+        if cell.replace("fi", "") not in printed.replace("ﬁ", "").replace("fi", "")
+    ] == []
+    assert "Theanalysisusedsensspec" in printed and "Showall" not in printed
+
+
+@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
+def test_the_page_and_its_figure_follow_the_theme(visit, dark):
+    tab = visit(page("report"), dark=dark)
+    box = each(tab, "header img", "each.getBoundingClientRect().toJSON()")[0]
+    shot = Image.open(io.BytesIO(tab.picture())).convert("L")
+    figure = np.array(shot.crop([int(box[side]) for side in ("left", "top", "right", "bottom")]))
+    assert (np.median(shot) < 60, np.median(figure) < 60) == (dark, dark)
+    assert np.ptp(figure) > 180
 
 
 @pytest.mark.parametrize(
-    ("typed", "people", "counts", "marks"),
-    [
-        ("10", "1,000", ["90", "10", "180", "720"], [90, 10, 180, 720]),
-        ("0.1", "10,000", ["9", "1", "1,998", "7,992"], [1, 0, 200, 799]),
-    ],
+    ("name", "width", "dark"),
+    [(name, 1200, False) for name in RESULTS]
+    + [(name, 390, True) for name in ("threshold", "compare", "check", "forty classes")],
 )
-def test_prevalence_redraws_the_people(visit, typed, people, counts, marks):
-    tab = visit(exploring(TABLE))
-    assert tab.locator("#threshold").count() == 0
-    assert tab.input_value("#prevalence") == "33.33"
-    tab.fill("#prevalence", typed)
-    figures = shown(tab)
-    assert (figures["people"], [figures[name] for name in OUTCOMES]) == (people, counts)
-    paths = [tab.get_attribute(f"[data-people={name}]", "d") for name in OUTCOMES]
-    assert [path.count("M") for path in paths] == marks
-    for name in ("ppv", "npv"):
-        estimate = getattr(TABLE, name)(
-            prevalence=float(typed) / 100, level=SETTINGS.level, interval=SETTINGS.interval
-        )
-        assert_shows(figures, f"population-{name}", estimate)
+def test_axe_finds_no_serious_fault(visit, name, width, dark):
+    axe = resources.files("axe_playwright_python").joinpath("axe.min.js").read_text("utf-8")
+    own = page(name).replace('http-equiv="Content-Security-Policy"', 'name="policy"')
+    keep = "(x) => (document.body.dataset.found = JSON.stringify(x.violations))"
+    start = f"axe.run({{preload: false}}).then({keep})"
+    tab = visit(
+        own.replace("</body>", f"<script>{axe}; {start}</script></body>"), width=width, dark=dark
+    )
+    faults = tab.run(
+        "return new Promise(function wait(done) { const { found } = document.body.dataset;"
+        "found ? done(JSON.parse(found)) : setTimeout(() => wait(done), 50) })"
+    )
+    serious = [x for x in faults if x["impact"] in ("serious", "critical")]
+    assert [(x["id"], x["nodes"][0]["html"][:200]) for x in serious] == []
 
 
-@pytest.mark.parametrize("typed", ["", "0", "100", "-3"])
-def test_an_impossible_prevalence_is_refused(visit, typed):
-    tab = visit(exploring(TABLE))
-    before = shown(tab)
-    tab.fill("#prevalence", typed)
-    tab.keyboard.press("Tab")
-    assert tab.is_visible("#prevalence-fault")
-    assert shown(tab) == before
+def test_the_page_reads_whole_without_scripts(visit):
+    tab = visit(page("threshold"), scripts=False)
+    assert not visible(tab, "#explorer, [href='#explorer']")
+    for part in (".verdict", ".finding", "nav a", "#part-1 td", "img", "#flow", "footer"):
+        assert visible(tab, part)
+    tab.click("#methods summary")
+    assert visible(tab, "#methods p")
+    tab = visit(page("forty classes"), scripts=False)
+    tab.click(".unfold")
+    assert len(visible(tab, "#part-3 .grid:first-of-type tbody tr")) == 33
 
 
-def test_the_keyboard_works_every_control(visit):
-    curve = sensspec.roc([0, 1, 0, 1], [2**60 + step for step in range(4)])
-    tab = visit(exploring(curve, 2**60 + 1))
-    start = shown(tab)
-    for key in ("Tab", "Tab", "ArrowRight"):
-        tab.keyboard.press(key)
-    assert shown(tab)["rule"] == f"score ≥ {2**60 + 2}"
-    assert "sensitivity 50.0%" in tab.get_attribute("#threshold", "aria-valuetext")
-    for key in ("Tab", "Tab", "Tab", "ArrowLeft"):
-        tab.keyboard.press(key)
-    assert tab.input_value("#prevalence") == "45"
-    for key in ("Shift+Tab", "Enter", "Shift+Tab", "Shift+Tab", "Shift+Tab", "Enter"):
-        tab.keyboard.press(key)
-    assert shown(tab) == start
-
-
-def test_labels_stay_text_and_figures_load(visit, whole_page):
-    tab = visit(whole_page)
-    assert tab.title() == LABEL
-    assert tab.inner_text("main").count(LABEL) == 8
-    assert tab.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth > 0)") == [True] * 2
-
-
-def test_the_page_fits_a_phone(visit, whole_page):
-    tab = visit(whole_page, viewport={"width": 320, "height": 640})
-    assert tab.evaluate("document.documentElement.scrollWidth") == 320
-    assert tab.locator("#threshold").bounding_box()["width"] > 240
-
-
-def test_print_keeps_the_figures_and_drops_the_controls(visit, whole_page):
-    tab = visit(whole_page)
-    tab.emulate_media(media="print")
-    assert tab.locator("input:visible, button:visible").count() == 0
-    for part in ("[data-show=rule]", "[data-show=prevalence]", ".people", "img", "#methods"):
-        assert tab.is_visible(part)
-
-
-def test_the_page_reads_whole_without_scripts(visit, whole_page):
-    tab = visit(whole_page, java_script_enabled=False)
-    assert tab.is_hidden("#explorer")
-    for part in (".finding", ".warning", "#results table", "img", "#flow", "#methods"):
-        assert tab.is_visible(part)
+def test_a_band_of_ages_keeps_its_order_beside_arabic_and_hebrew(visit):
+    found = visit(page("groups")).run(
+        """
+        const lefts = [], walk = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+        for (let node; (node = walk.nextNode()); ) {
+          for (const { index } of node.data.matchAll(/18-39|40-64/g)) {
+            lefts.push([0, 3].map((step) => {
+              const range = document.createRange();
+              range.setStart(node, index + step);
+              range.setEnd(node, index + step + 1);
+              return range.getBoundingClientRect().toJSON();
+            }));
+          }
+        }
+        const onOneLine = lefts.filter(([a, b]) => a.width && a.top === b.top);
+        return onOneLine.map(([a, b]) => a.left < b.left);
+        """
+    )
+    assert len(found) >= 18 and all(found)
 
 
 @pytest.mark.parametrize("ink", ["rgb(0, 0, 0)", "rgb(238, 238, 238)"])
-def test_a_fragment_takes_the_theme_and_leaves_the_notebook_alone(visit, document, ink):
-    def styles(selector):
-        script = "e => [...getComputedStyle(e)].map(n => getComputedStyle(e).getPropertyValue(n))"
-        return tab.eval_on_selector(selector, script)
-
+def test_a_fragment_takes_the_theme_and_leaves_the_notebook_alone(visit, ink):
+    styles = "[...getComputedStyle(each)].map((x) => getComputedStyle(each).getPropertyValue(x))"
     notebook = f'<!doctype html><body style="color: {ink}"><table><td id="other">1</table>'
-    tab = visit(notebook)
-    before = styles("#other")
-    tab = visit(notebook + html.fragment(document))
-    assert styles("#other") == before
-    colours = "all => all.map(each => getComputedStyle(each).color)"
-    assert set(tab.eval_on_selector_all(".sensspec :is(p, h4, th, td)", colours)) == {ink}
+    before = each(visit(notebook), "#other", styles)
+    tab = visit(notebook + html.fragment(HOSTILE))
+    assert each(tab, "#other", styles) == before
+    assert set(each(tab, ".sensspec :is(p, h4, th, td)", "getComputedStyle(each).color")) == {ink}

@@ -27,6 +27,7 @@ TABLE = TwoByTwo(tp=90, fn=10, tn=160, fp=40)
 TRUTH, SCORE = [0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]
 CURVE_KINDS = ["roc", "precision-recall", "threshold", "distribution", "cost"]
 KINDS = [*CURVE_KINDS, "matrix", "classes", "prevalence", "forest", "plan"]
+PANELS = [model.Panel("A", "share", 0.8), model.Panel("B", "number"), model.Panel("C", "count")]
 LONG = "a long label " * 20
 
 
@@ -46,7 +47,7 @@ def charts(curve, threshold=0.35, name="score", table=TABLE):
             matrix_inside(ConfusionMatrix([[5, 1], [0, 0]], rows="truth", labels=[name, "other"]))
         ),
         "prevalence": model.PrevalenceChart(table_inside(table), 0.001, Settings()),
-        "forest": model.ForestChart(["A", "B", "C"], [(name, estimates)], {"A": 0.8}, 997),
+        "forest": model.ForestChart(PANELS, [(name, estimates)], 997),
         "plan": model.PlanChart("Power", [10, 20, 30], {name: [0.5, 0.8, 0.9]}, 20, 0.8),
     }
 
@@ -185,7 +186,7 @@ def test_a_forest_says_what_it_cannot_draw():
     rows = [
         (LONG + name + LONG, [Estimate(value)]) for name, value in [("a", np.nan), ("b", np.inf)]
     ]
-    found = texts(model.ForestChart(["Ratio"], rows, left_out=1200))
+    found = texts(model.ForestChart(PANELS[1:2], rows, left_out=1200))
     assert {"undefined", "infinite", "1,200 more left out."} <= set(found)
     assert len({text for text in found if "label" in text}) == 2
 

@@ -20,7 +20,7 @@ from sensspec.output.saving import checked_format
 from sensspec.version import __version__
 
 BAD_INPUT, OWN_FAULT = 2, 70
-_OUTPUT_FLAGS = ("json", "out", "plot")
+_OUTPUT_FLAGS = ("json", "out", "plot", "safe")
 
 _FILES = typer.Argument(
     metavar="FILE",
@@ -123,13 +123,13 @@ def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
             keywords: dict[str, Any] = {
                 name: OPTIONS[name].value(name, value) for name, value in given.items() if value
             }
-            as_json, out, plot = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
+            as_json, out, plot, safe = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
             for name in keywords.keys() - inspect.signature(command.job).parameters:
                 raise InputError(f"{called} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
             for path in out or ():  # before a long read, not after it
                 checked_format(path, keywords.get("data", ()))
             result = command.job(**keywords)
-            save_all(result, out or (), plot)
+            save_all(result, out or (), plot, safe=bool(safe))
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             text = rendered(result, "json" if as_json else "styled" if styled else "plain")
         except IncompleteCallError as error:

@@ -1,7 +1,7 @@
 """What a job judges: named models, and an account of the data behind them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sensspec.counts.curve import Curve
@@ -47,7 +47,8 @@ class Input:
     many `cases`, in so many `clusters`. The IDs that a join left `unmatched` are among the dropped.
     So many of the cases are `unverified`: they count, though their truth is not known.
     A row is `dropped_by` the first column that it lacks, of the results, the truth and the rest.
-    `judged` and `truths` are what the outputs call those columns, where they have names.
+    `judged` and `truths` are what the outputs call those columns, where they have names, and
+    `names` has those of all models, classes and groups. If it `is_counts`, there were no rows.
     """
 
     rows: int
@@ -67,6 +68,10 @@ class Input:
     excluded_by: tuple[tuple[str, int], ...] = field(default=(), repr=False)
     judged: tuple[str, ...] = field(default=(), repr=False, compare=False)
     truths: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    names: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    by: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    smallest_group: int | None = field(default=None, repr=False, compare=False)
+    is_counts: bool = field(default=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -130,8 +135,9 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
     total = sum(each.cases for each in inside.values())
     weighted = any(each.weighted for each in inside.values())
     judged = tuple(name for name in models if len(models) > 1 or isinstance(name, Named))
-    account = Input(total, total, total, weighted=weighted, resolution=step, judged=judged)
-    return Evidence(models, None, account)
+    labels = [x for each in inside.values() if isinstance(each, Matrix) for x in each.labels]
+    account = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
+    return Evidence(models, None, replace(account, judged=judged, names=(*models, *labels)))
 
 
 def _inside(table: object) -> Any:

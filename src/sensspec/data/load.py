@@ -5,8 +5,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from sensspec.counts.scarce_truth import KnownRates
-from sensspec.data.cases import TwoClassCases
+from sensspec.data.cases import ManyClassCases, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
 from sensspec.data.count_rows import read_counts
@@ -146,7 +148,8 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     assert isinstance(cases, TwoClassCases)
     labelled = Labelled(replace(cases, uncounted=found.uncounted), Sides((), (), sides.warnings))
     cleaned = replace(cleaned, rows=len(found.rows.counts), weightless=0)
-    return _counted(_evidence(rows, cleaned, labelled, request), policy)
+    evidence = _evidence(rows, cleaned, labelled, request)
+    return _counted(replace(evidence, input=replace(evidence.input, judged=(), truths=())), policy)
 
 
 def _counted_tables(options: Options) -> Mapping[str, object] | None:
@@ -185,7 +188,8 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         if not (cases := int(cleaned.sample.count.sum())):
             raise InputError("The matrix holds no cases. Give at least one.")
         labelled = label(cleaned, rows, request, classes, as_found=True)
-        return _evidence(rows, replace(cleaned, rows=cases), labelled, request)
+        evidence = _evidence(rows, replace(cleaned, rows=cases), labelled, request)
+    return replace(evidence, input=replace(evidence.input, is_counts=True, judged=(), truths=()))
 
 
 def _check_baseline(options: Options) -> None:
@@ -220,6 +224,13 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         judged=_names(request, lambda column: column.traits.is_judged),
         truths=_names(request, lambda column: column.role == "truth"),
     )
+    classes = cases.classes.labels if isinstance(cases, ManyClassCases) else account.truths
+    account = replace(account, names=(*account.judged, *classes))
+    if groups := cases.groups:
+        sizes = np.bincount(groups.codes, None if sample.single else sample.count)
+        names = (*account.names, *(x for key in groups.keys for x in key.values()))
+        by, fewest = tuple(groups.keys[0]), int(sizes.min())
+        account = replace(account, names=names, by=by, smallest_group=fewest)
     warnings = *cleaned.warnings, *sides.warnings, *_about_words(request)
     return Evidence({}, cases, account, warnings)
 

@@ -134,7 +134,7 @@ def _counted_test(options: Options) -> Table:
 
 
 def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population:
-    checked = Evidence({}, None, Input(test.cases, test.cases, test.cases))
+    checked = Evidence({}, None, Input(test.cases, test.cases, test.cases, is_counts=True))
     if options.flagged is not None:
         rates = ("truth", "counts")
         options.allow_only(rates, f"a count of flagged cases, as in {option('flagged')}")
@@ -241,7 +241,7 @@ def _has_column(options: Options) -> Callable[[Any], bool]:
 
 def _from_count(options: Options, test: Table, checked: Evidence) -> Population:
     flagged, cases = cast(tuple[int, int], options.flagged)
-    account = _together(checked.input, Input(cases, cases, cases, unverified=cases))
+    account = _together(checked.input, Input(cases, cases, cases, unverified=cases, is_counts=True))
     calls = Calls(flagged, cases - flagged)
     return Population(test, calls, "separately", account, checked.warnings)
 
@@ -272,4 +272,8 @@ def _together(checked: Input, judged: Input) -> Input:
     sums: dict[str, Any] = {name: getattr(checked, name) + getattr(judged, name) for name in names}
     labelled = checked if checked.positive else judged
     sums["dropped_by"] = checked.dropped_by + judged.dropped_by
+    sums |= {"is_counts": checked.is_counts or judged.is_counts, "truths": checked.truths}
+    sums |= {"judged": judged.judged or checked.judged, "names": judged.names, "by": judged.by}
+    sizes = (each.smallest_group for each in (checked, judged) if each.smallest_group is not None)
+    sums["smallest_group"] = min(sizes, default=None)
     return Input(**sums, positive=labelled.positive, negative=labelled.negative)

@@ -49,7 +49,7 @@ def load_readers(options: Options, *, side_by_side: bool = False) -> Evidence:
             None if score is None else score.oriented[order],
             cases.flagged(name)[order] if has_calls else None,
         )
-    account = replace(evidence.input, cases=len(truth), clusters=None)
+    account = replace(evidence.input, cases=len(truth), clusters=None, smallest_group=len(truth))
     return Evidence(models, None, account, evidence.warnings)
 
 

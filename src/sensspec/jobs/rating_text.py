@@ -3,6 +3,7 @@
 from sensspec.counts.models import WithCurve
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
+from sensspec.output.disclosure import FEWEST_TO_HIDE_AMONG
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, threshold_text
 
@@ -36,8 +37,9 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
     writer.heading(f"Each level of {name}, with {writer.level} intervals")
     probability = "Probability, weighted" if curve.weighted else "Probability in the sample"
     probability = f"Probability at {given_percent(there)}" if there else probability
+    is_thin = any(each.positives + each.negatives < FEWEST_TO_HIDE_AMONG for each in summary.levels)
     header = "Level", "Positives", "Negatives", "LR of the level", probability
-    writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl")
+    writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl", reveals=is_thin)
     writer.footnote(
         "The likelihood ratio (LR) and the probability of the condition are for that level alone. "
         "Sensitivity and specificity are with that level and all "

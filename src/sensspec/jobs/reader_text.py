@@ -1,12 +1,13 @@
 """What a report and a comparison say of a study with several readers."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sensspec.counts.models import Readers, WithCurve
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import AUC, RATES
-from sensspec.output.model import ForestChart, RocChart
+from sensspec.output.model import ForestChart, Panel, RocChart, Total
 from sensspec.prose.wording import first_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import percent
@@ -45,8 +46,19 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
     writer.grid(("Reader", *titles), rows, "l")
     writer.left_out(left_out, "readers", "the first names")
     means = [models[name].measures[m.name] for name, m in columns]
-    lines = [*((f"Reader {name}", own) for name, own in found.items()), ("Mean", means)]
-    writer.charts["readers"] = ForestChart(titles, lines, left_out=left_out)
+    lines = [*((f"Reader {name}", own) for name, own in found.items()), (Total("Mean"), means)]
+    panels = []
+    for title, (_, measure) in zip(titles, columns, strict=True):  # a measure keeps its scale
+        alike = [
+            x
+            for own in found.values()
+            for (_, m), x in zip(columns, own, strict=True)
+            if m is measure
+        ]
+        panels.append(replace(Panel.of(measure, title), beside=alike))
+    writer.charts["readers"] = ForestChart(
+        panels, lines, left_out, across=min(len(models), 3) if len(models) > 1 else 3
+    )
     for name, each in models.items():
         curves = {
             f"Reader {x}": y._model.curve

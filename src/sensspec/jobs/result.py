@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sensspec.data.evidence import Input
+from sensspec.data.readers.typed_counts import are_typed
 from sensspec.data.request import paths_in
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
 from sensspec.output import markdown, terminal
+from sensspec.output.disclosure import safe_to_send
 from sensspec.output.frame import Row, as_csv, as_frame
 from sensspec.output.model import Chart, Document
 from sensspec.output.saving import IMAGES, checked_format, write_all
@@ -36,6 +38,9 @@ class Result:
 
     def _document(self) -> Document:
         document = self._describe(self)
+        if files := [x.name for x in self._paths if x.name != "stdin" and not are_typed(x.name)]:
+            data = listed(dict.fromkeys(files), most=3)
+            document = replace(document, subject={"Data": data, **document.subject})
         return replace(document, title=self._title, is_titled=True) if self._title else document
 
     def _rows(self) -> Iterable[Row]:
@@ -59,9 +64,12 @@ class Result:
         """A row for each estimate, in a frame of this `backend`: pandas, polars or pyarrow."""
         return as_frame(self._rows(), backend)
 
-    def save(self, path: FilePath, *, plot: str | None = None) -> None:
-        """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image."""
-        save_all(self, [path], plot)
+    def save(self, path: FilePath, *, plot: str | None = None, safe: bool = False) -> None:
+        """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image.
+
+        A page that is `safe` to send leaves out whatever shows the scores of single cases.
+        """
+        save_all(self, [path], plot, safe=safe)
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the main figure or the one of this `kind`, on `ax` if given, and return its axes."""
@@ -88,10 +96,22 @@ class Result:
         return fragment(self._document())
 
 
-def save_all(result: Result, paths: Iterable[FilePath], plot: str | None) -> None:
+def save_all(
+    result: Result, paths: Iterable[FilePath], plot: str | None, *, safe: bool = False
+) -> None:
     kinds = {path: checked_format(path, result._paths) for path in paths}
     if plot is not None and not set(kinds.values()) & set(IMAGES):
         raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
+    if safe:
+        if set(kinds.values()) != {"html"}:
+            raise InputError(
+                f"{option('safe', True)} is for pages. Save only a file that ends in .html."
+            )
+        from sensspec.output.html import page
+
+        content = page(safe_to_send(result._document()), safe=True)
+        write_all(dict.fromkeys(kinds, content.encode(errors="backslashreplace")))
+        return
     write_all({path: _as_bytes(result, kind, plot) for path, kind in kinds.items()})
 
 

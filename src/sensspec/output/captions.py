@@ -6,7 +6,7 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     model.MatrixChart: (
         "Confusion matrix",
         "Each column is a true class and each row a prediction, so the diagonal holds the right "
-        "calls. The darker a cell, the larger its share of that true class.",
+        "calls. The stronger a cell's colour, the larger its share of that true class.",
     ),
     model.AgreementChart: (
         "Agreement",
@@ -82,4 +82,10 @@ def caption(chart: model.Chart) -> tuple[str, str]:
         chart.marks or chart.points
     ):
         reading += " The bars on a point are its intervals."
+    if isinstance(chart, model.ForestChart) and any(
+        isinstance(name, model.Flagged) and name.panels for name, _ in chart.rows
+    ):
+        reading += " A cross marks one that falls short, beyond chance."
+    if isinstance(chart, model.AtThreshold) and chart.at:
+        title += f", where {chart.at}"
     return title, reading

@@ -4,62 +4,113 @@ Intervals are worked out here, by the library, so the script needs no statistics
 """
 
 import math
+from decimal import Decimal
 from typing import Any
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.settings import Settings
+from sensspec.output.digits import more_digits, span, value_text
 from sensspec.output.model import Explorer
 from sensspec.output.stops import rule, stops
+from sensspec.output.text import harmless, isolated
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
 SHOWN = ("sensitivity", "specificity", "ppv", "npv")
+_MOST_ROUND, _SMALLEST_ROUND = 100, -6
 
 
 def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
     """The script's input, or `None` with one class only, where there is no trade-off to show."""
-    source, settings = explorer.table, explorer.settings
+    source = explorer.table
     sample = source.at(NOBODY) if isinstance(source, Curve) else source
     observed = OF_TABLE["prevalence"].of_table(sample)
     if not 0 < observed < 1:
         return None
-    start, positions = 0, [_position(sample, settings)]
-    if isinstance(source, Curve):
-        thresholds = _thresholds(source, explorer.threshold)
-        given = explorer.threshold
-        start = len(thresholds) // 2 if given is None else thresholds.index(given)
-        positions = [
-            _position(source.at(threshold), settings) | {"rule": rule(source, threshold)}
-            for threshold in thresholds
-        ]
+    is_published = isinstance(source, KnownRates)
+    data = {
+        "positions": [_position(sample, explorer)],
+        "start": 0,
+        "direction": None,
+        "prevalence": explorer.prevalence,
+        "observed": None if is_published else observed,
+        "observedText": percent(observed),
+        "level": None if is_published else given_percent(explorer.settings.level),
+        "weighted": sample.weighted,
+        "limits": dict(explorer.limits),
+        "demands": [each.text for each in explorer.demands],
+        "hasCost": False,
+    }
+    return data | _slider(source, explorer) if isinstance(source, Curve) else data
+
+
+def _slider(curve: Curve, explorer: Explorer) -> dict[str, Any]:
+    thresholds, given = _thresholds(curve, explorer), explorer.threshold
+    cost = explorer.cost and explorer.cost.along(curve)
+    positions = []
+    for looser, threshold in zip([None, *thresholds], thresholds, strict=False):
+        table = curve.at(threshold)
+        found = _position(table, explorer)
+        found["rule"] = isolated(harmless(rule(curve, threshold)))
+        found["broken"] = [at for at, x in enumerate(explorer.demands) if not x.is_met(table)]
+        found["afterGap"] = _has_scores_between(curve, looser, threshold)
+        if cost:  # It is a straight line in the prevalence.
+            found["cost"] = [float(cost.at(share).of(table.masses)) for share in (0.25, 0.75)]
+        positions.append(found)
+    if curve.lower:  # A slider runs from the lowest score.
+        thresholds, positions = thresholds[::-1], positions[::-1]
     return {
         "positions": positions,
-        "start": start,
-        "prevalence": explorer.prevalence or observed,
-        "direction": source.direction if isinstance(source, Curve) else None,
-        "level": None if isinstance(source, KnownRates) else given_percent(settings.level),
-        "weighted": sample.weighted,
+        "start": len(thresholds) // 2 if given is None else thresholds.index(given),
+        "stops": [(name, thresholds.index(each)) for name, each in explorer.stops.items()],
+        "direction": curve.direction,
+        "hasCost": cost is not None,
     }
 
 
-def _thresholds(curve: Curve, given: Threshold | None) -> list[Threshold]:
-    """In rising order of score, as a slider runs."""
-    keep = [] if given is None or isinstance(given, str) else [given]
-    rising: list[Threshold] = sorted({*keep, *stops(curve, keep).threshold.tolist()})
-    return [*rising, NOBODY] if curve.direction == "higher" else [NOBODY, *rising]
+def _thresholds(curve: Curve, explorer: Explorer) -> list[Threshold]:
+    """From the loosest to "nobody": observed scores, those that are named, and round numbers."""
+    named = (explorer.threshold, *explorer.stops.values())
+    keep = [each for each in named if each is not None and not isinstance(each, str)]
+    scores = sorted(stops(curve, keep).threshold.tolist(), reverse=curve.lower)
+    has_gaps = any(map(_has_scores_between, [curve] * len(scores), scores, scores[1:]))
+    if has_gaps and not (curve.step or curve.clustered or curve.levels):
+        keep += _round_numbers(scores)
+    return [*sorted({*keep, *scores}, reverse=curve.lower), NOBODY]
 
 
-def _position(table: Table, settings: Settings) -> dict[str, Any]:
+def _has_scores_between(curve: Curve, looser: Threshold | None, stricter: Threshold) -> bool:
+    if looser is None or isinstance(looser, str) or isinstance(stricter, str):
+        return False
+    if curve.step or (following := curve.next_score(looser)) is None:
+        return bool(curve.step)
+    return bool(following > stricter if curve.lower else following < stricter)
+
+
+def _round_numbers(scores: list[float]) -> list[float]:
+    """Those that a reader is likely to type."""
+    low, high = min(scores), max(scores)
+    if not 1e-9 < high - low < 1e15:
+        return []
+    power = math.floor(math.log10((high - low) / _MOST_ROUND))
+    steps = (Decimal(digit).scaleb(power) for digit in (1, 2, 5, 10))
+    step = next(each for each in steps if (high - low) / float(each) <= _MOST_ROUND)
+    even = (n * step for n in range(int(low / float(step)), int(high / float(step)) + 1))
+    small = (Decimal(x).scaleb(n) for n in range(_SMALLEST_ROUND, power + 1) for x in (1, 2, 5))
+    return [x for x in map(float, (*even, *small)) if low < x < high]
+
+
+def _position(table: Table, explorer: Explorer) -> dict[str, Any]:
+    settings = explorer.settings
     estimates = {name: OF_TABLE[name].estimate(table, settings, None) for name in SHOWN}
     return {
         "counts": dict(zip(CELL_NAMES, table.counts, strict=True)),
         "sensitivity": estimates["sensitivity"].value,
         "specificity": estimates["specificity"].value,
-        "text": {name: _text(estimate) for name, estimate in estimates.items()},
+        "text": {x: _text(x, estimates[x], explorer.limits.get(x)) for x in SHOWN},
         # From even odds, Bayes' rule carries a value and its limits to any other prevalence.
         "even": {
             name: _figures(OF_TABLE[name].estimate(table, settings, 0.5)) for name in ("ppv", "npv")
@@ -67,9 +118,10 @@ def _position(table: Table, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _text(estimate: Estimate) -> tuple[str, str]:
-    limits = f"{percent(estimate.lower, sign='')} to {percent(estimate.upper)}"
-    return percent(estimate.value), "" if math.isnan(estimate.lower) else limits
+def _text(name: str, estimate: Estimate, limit: float | None) -> tuple[str, str]:
+    measure = OF_TABLE[name]
+    limits = span(measure, estimate, more_digits(measure, estimate))
+    return value_text(measure, estimate, limit), "" if math.isnan(estimate.lower) else limits
 
 
 def _figures(estimate: Estimate) -> list[float | None]:

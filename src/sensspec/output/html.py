@@ -3,64 +3,94 @@
 import base64
 import hashlib
 import math
+import re
+from dataclasses import replace
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.output.captions import caption
+from sensspec.output import html_tables
+from sensspec.output.disclosure import what_it_holds
 from sensspec.output.explorer import SHOWN, explorer_data
-from sensspec.output.figures import image, size
-from sensspec.output.model import Chart, Document, Grid, Heading
+from sensspec.output.html_figures import figure_of
+from sensspec.output.html_text import as_cell, as_text
+from sensspec.output.model import Block, Document, Flagged, Grid, Heading, Total
 from sensspec.output.text import harmless
+from sensspec.output.weighing import weighing_data
 from sensspec.stats.estimate import Estimate
 from sensspec.version import __version__
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-_HALF_PAGE = 6  # inches: a figure that is wider takes a row to itself
-_PIXELS_PER_INCH = 96
+_END_OF_SENTENCE = re.compile(r'(?<=\.) (?=[A-Z"])(?=[^"]*(?:"[^"]*"[^"]*)*$)')
 
 
-def page(document: Document) -> str:
+class Section(NamedTuple):
+    title: str
+    blocks: list[Block]
+
+
+def page(document: Document, *, safe: bool = False) -> str:
     """One file that holds its own styles, figures and script, and may load nothing else."""
     explorer = document.explorer and explorer_data(document.explorer)
-    script = _asset("explorer.js")
+    weighing = document.weighing and weighing_data(document.weighing)
+    controls = {"explorer.js": explorer, "weighing.js": weighing}
+    names = "page.js", "numbers.js", *(name for name, data in controls.items() if data)
+    script = '"use strict";\n' + "\n".join(map(_asset, names))
+    kinds = sorted(document.charts, key=lambda kind: kind != document.lead)
+    sections = _sections(document)
+    grids = (block for each in sections for block in each.blocks if isinstance(block, Grid))
     return _render(
         "page.html",
         document=document,
-        figures=[_figure(chart) for chart in document.charts.values()],
+        finding=_sentences(document),
+        sections=sections,
+        widths=sorted(set(map(html_tables.narrowest, grids))),
+        figures=[figure_of(document.charts[kind]) for kind in kinds],
         explorer=explorer,
+        weighing=weighing,
         measures=[OF_TABLE[name] for name in SHOWN],
-        styles=_asset("result.css") + _asset("page.css") + _asset("explorer.css"),
+        holds=what_it_holds(document, safe=safe),
+        styles=_asset("result.css") + _asset("page.css") + _asset("controls.css"),
         script=script,
-        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
     )
 
 
 def fragment(document: Document) -> str:
     """The finding, warnings and tables, in the colours of whatever surrounds them."""
-    return _render("fragment.html", document=document, styles=_asset("result.css"))
+    blocks = list(map(_unscoped, document.blocks))
+    return _render(
+        "fragment.html", document=replace(document, blocks=blocks), styles=_asset("result.css")
+    )
 
 
-def _figure(chart: Chart) -> dict[str, Any]:
-    # As an image, an SVG file keeps its styles and identifiers apart from those of the page.
-    title, reading = caption(chart)
-    width, height = size(chart)
-    return {
-        "title": title,
-        "reading": reading,
-        "source": "data:image/svg+xml;base64," + _base64(image(chart, "svg")),
-        "width": round(width * _PIXELS_PER_INCH),
-        "height": round(height * _PIXELS_PER_INCH),
-        "wide": width > _HALF_PAGE,
-    }
+def _unscoped(block: Block) -> Block:
+    """With no controls there is only one threshold and one prevalence to be for."""
+    return replace(block, scope="") if isinstance(block, Grid) else block
 
 
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def _sentences(document: Document) -> list[str]:
+    """The first sentence of the finding, less a verdict that stands above it, and the rest."""
+    text = document.finding
+    if document.verdict and text.startswith(lead := f"{document.verdict.text}: "):
+        text = text[len(lead)].upper() + text[len(lead) + 1 :]
+    return _END_OF_SENTENCE.split(text, maxsplit=1)
+
+
+def _sections(document: Document) -> list[Section]:
+    found = [Section("Results", [])]
+    for block in document.blocks if document.explorer else map(_unscoped, document.blocks):
+        if isinstance(block, Heading):
+            found.append(Section(block.text, []))
+        else:
+            found[-1].blocks.extend(
+                html_tables.parts(block) if isinstance(block, Grid) else [block]
+            )
+    return found if found[0].blocks else found[1:]
 
 
 def _asset(name: str) -> str:
@@ -83,11 +113,23 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"harmless": harmless, "along": _along, "grouped": "{:,}".format}
+    environment.filters |= {
+        "harmless": harmless,
+        "text": as_text,
+        "cell": as_cell,
+        "along": _along,
+        "grouped": "{:,}".format,
+        "narrowest": html_tables.narrowest,
+        "folded": html_tables.folded,
+        "briefly": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
+    }
     environment.tests |= {
         "grid": lambda block: isinstance(block, Grid),
         "heading": lambda block: isinstance(block, Heading),
         "estimate": lambda cell: isinstance(cell, Estimate),
+        "total": lambda name: isinstance(name, Total),
+        "flagged": lambda name: isinstance(name, Flagged),
+        "sortable": html_tables.is_sortable,
         "known": lambda figure: not math.isnan(figure),
     }
     return environment

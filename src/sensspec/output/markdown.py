@@ -3,7 +3,7 @@
 import re
 
 from sensspec.output.model import Block, Document, Grid, Heading
-from sensspec.output.text import harmless, text_columns
+from sensspec.output.text import harmless, isolated, text_columns
 
 # An underscore inside a word is not markup, and is common in column names.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*$)")
@@ -44,5 +44,5 @@ def _paragraph(text: str) -> str:
 
 
 def _inline(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", harmless(text).strip())
+    escaped = _MARKUP.sub(r"\\\g<0>", isolated(harmless(text).strip()))
     return _HOST_LINKS.sub(r"\g<0><span></span>", escaped)

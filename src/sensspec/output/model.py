@@ -4,9 +4,9 @@ All text here is plain and may hold users' labels: each output escapes it in its
 hold tables, not points, so describing a result costs nothing until a chart is drawn.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
@@ -36,21 +36,57 @@ class Footnote(Sentence):
     """A sentence that belongs to the grid above it."""
 
 
+Standing: TypeAlias = Literal["good", "unsure", "bad"]
+
+
+class Total(str):
+    """The name of a row that is over all the others."""
+
+
+class Flagged(str):
+    """The name of a row that must stand out. The `tag` says why, unless a cell does.
+
+    In a forest, it stands out in the `panels` of these titles.
+    """
+
+    tag: str
+    standing: Standing
+    panels: Collection[str]
+
+    def __new__(
+        cls, name: str, tag: str = "", standing: Standing = "bad", panels: Collection[str] = ()
+    ) -> Self:
+        made = super().__new__(cls, name)
+        made.tag, made.standing, made.panels = tag, standing, panels
+        return made
+
+
 @dataclass(frozen=True)
 class Grid:
     """Rows under a header; the first cell of a row names it.
 
     `align` has an `l` or an `r` for each column. A cell that is an `Estimate` is drawn as a small
     interval on a scale from 0 to 1; it repeats its neighbours, so an output may leave it out.
+    The `scope` says which threshold and prevalence it is for, where controls offer others.
+    One that `reveals` scores has a row for a score that only a few cases share.
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | Estimate]]
     align: str
+    scope: str = ""
+    reveals: bool = False
 
 
 @dataclass(frozen=True)
-class MatrixChart:
+class AtThreshold:
+    """A chart that may hold `at` one threshold only, given as its rule."""
+
+    at: str | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class MatrixChart(AtThreshold):
     table: Table | Matrix
 
 
@@ -68,6 +104,13 @@ class Mark:
     has_rule: bool = False
 
 
+class Demand(NamedTuple):
+    """A requirement or a budget, in words, that a threshold's table meets or breaks."""
+
+    text: str
+    is_met: Callable[[Table], bool]
+
+
 @dataclass(frozen=True)
 class Curves:
     """One or more named curves, and the thresholds to point out on them.
@@ -82,6 +125,7 @@ class Curves:
     first: str = field(default="", kw_only=True)
     by: str = field(default="", kw_only=True)
     points: Mapping[str, Table] = field(default_factory=dict, kw_only=True)
+    demands: Sequence[Demand] = field(default=(), kw_only=True)
 
 
 class RocChart(Curves):
@@ -110,7 +154,7 @@ class CostChart(Curves):
 
 
 @dataclass(frozen=True)
-class PrevalenceChart:
+class PrevalenceChart(AtThreshold):
     """PPV and NPV against prevalence; `prevalence`, or else the sample's, is pointed out."""
 
     table: Table
@@ -139,19 +183,48 @@ class DecisionChart:
 
 
 @dataclass(frozen=True)
-class ForestChart:
-    """A panel for each measure, and in it an interval for each named row.
+class Panel:
+    """One scale of a forest, with a line at the `limit`. It also spans the estimates `beside` it.
 
-    A row has one estimate, or `None`, for each panel. `limits` draws a line in the panels it names.
-    A panel is in percent if an estimate in it has counts, or if all `are_shares`.
+    A difference of two shares is in `points`.
     """
 
-    panels: Sequence[str]
+    title: str
+    unit: Literal["share", "points", "count", "number"]
+    limit: float | None = None
+    beside: Sequence[Estimate] = ()
+
+    @classmethod
+    def of(cls, measure: Measure, title: str | None = None, limit: float | None = None) -> Self:
+        return cls(title or measure.title, "share" if measure.is_share else "number", limit)
+
+
+@dataclass(frozen=True)
+class ForestChart(AtThreshold):
+    """A panel for each measure, at most so many `across`, and in it an interval for each row.
+
+    A row has its name and one estimate, or `None`, for each panel. `line` says what limits are.
+    """
+
+    panels: Sequence[Panel]
     rows: Sequence[tuple[str, Sequence[Estimate | None]]]
-    limits: Mapping[str, float] = field(default_factory=dict)
     left_out: int = 0
-    are_shares: bool = False
     line: str = "the limit"
+    across: int = 3
+    has_key: bool = True
+
+    def bands(self) -> list[Self]:
+        """Its panels in even rows, each with the names that it needs. The last has the key."""
+        count = -(-len(self.panels) // self.across)
+        if count <= 1:
+            return [self]
+        size, found = -(-len(self.panels) // count), []
+        for start in range(0, len(self.panels), size):
+            own = [(name, row[start : start + size]) for name, row in self.rows]
+            rows = [(name, row) for name, row in own if any(x is not None for x in row)]
+            panels, is_last = self.panels[start : start + size], start + size >= len(self.panels)
+            found.append(replace(self, panels=panels, rows=rows, has_key=is_last))
+        return found
 
 
 @dataclass(frozen=True)
@@ -165,7 +238,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class TimeChart:
+class TimeChart(AtThreshold):
     """A panel for each measure with its `overall` value, and under them one for each of `counted`.
 
     Each of the `series` is a line, with its periods in order. Consecutive periods have consecutive
@@ -179,6 +252,7 @@ class TimeChart:
     series: Mapping[str, Sequence[Moment]]
     level: float
     notes: Sequence[str] = ()
+    is_narrow: bool = False
 
 
 @dataclass(frozen=True)
@@ -209,16 +283,47 @@ class FlowChart:
 
     trunk: Sequence[Step]
     branches: Sequence[Sequence[Step]]
+    is_narrow: bool = False
 
 
 @dataclass(frozen=True)
 class Explorer:
-    """The controls of a page: prevalence, and for a curve the threshold, starting where given."""
+    """The controls of a page: prevalence, and for a curve the threshold, starting where given.
+
+    `stops` are the thresholds that the page names. Figures near their `limits` get more digits.
+    """
 
     table: Table | Curve
     threshold: Threshold | None
     prevalence: float | None
     settings: Settings
+    stops: Mapping[str, Threshold] = field(default_factory=dict)
+    demands: Sequence[Demand] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)
+    cost: TableMeasure | None = None
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """The controls of a comparison: the two costs. A curve takes its best threshold for them."""
+
+    models: Mapping[str, Table | Curve]
+    costs: tuple[float, float] | None
+    prevalence: float
+    note: str = ""
+
+
+class Verdict(NamedTuple):
+    standing: Standing
+    text: str
+
+
+class Disclosure(NamedTuple):
+    """What a result gives away: whole `rows`, or values of the columns that it groups `by`."""
+
+    rows: bool = False
+    by: Sequence[str] = ()
+    smallest_group: int | None = None
 
 
 Block: TypeAlias = Heading | Sentence | Grid
@@ -244,7 +349,9 @@ class Document:
     methods: a paragraph for a paper, with its `references`. Not shown in the terminal.
     charts:  by the kind that `plot` takes; the first is the main one.
 
-    The terminal shows the title only if the user gave it: `is_titled`.
+    The terminal shows the title only if the user gave it: `is_titled`. The rest is for the
+    first screen of a page: the `subject`, such as "Model" with its name, the `verdict`, the
+    finding's `gist` in plain numbers, its `sureness`, and the chart to `lead` with.
     """
 
     title: str
@@ -257,3 +364,10 @@ class Document:
     explorer: Explorer | None = None
     references: Sequence[str] = ()
     is_titled: bool = False
+    subject: Mapping[str, str] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    gist: str = ""
+    sureness: str = ""
+    lead: str | None = None
+    weighing: Weighing | None = None
+    disclosure: Disclosure = field(default_factory=Disclosure)

@@ -10,6 +10,22 @@ _INVISIBLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
 )
 
+_LETTER = (
+    "\\u05d0-\\u05ff\\u0600-\\u065f\\u066e-\\u06ef\\u06fa-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc"
+)
+# Words of a script that runs from right to left, up to the punctuation that parts two names.
+RIGHT_TO_LEFT = re.compile(
+    rf"[{_LETTER}](?:[\u0591-\u05c7\u200c\u200d\d '._-]*[{_LETTER}])*[\u0591-\u05c7]*"
+)
+
+
+def isolated(text: str) -> str:
+    """With marks that keep words in Arabic or Hebrew from turning round the numbers beside them.
+
+    They are not for a terminal, from which a name is copied into the next command.
+    """
+    return RIGHT_TO_LEFT.sub("\u200e\\g<0>\u200e", text.replace("\u200e", ""))
+
 
 def harmless(text: str) -> str:
     r"""Spell out the characters that would act on a terminal instead of showing in it.

@@ -18,8 +18,8 @@ from rich.cells import cell_len
 
 from sensspec.output.captions import caption
 from sensspec.output.figures import image, size
-from sensspec.output.model import Chart, Document, Footnote, Grid, Heading
-from sensspec.output.text import harmless, text_columns
+from sensspec.output.model import Chart, Document, Footnote, ForestChart, Grid, Heading
+from sensspec.output.text import harmless, isolated, text_columns
 
 _Column = tuple[str, list[str]]  # its alignment, and its cells under their header
 
@@ -114,7 +114,7 @@ class _Paper:
         paragraph = self._file.add_paragraph(style=style)
         if lead:
             paragraph.add_run(lead).bold = True
-        paragraph.add_run(harmless(text))
+        paragraph.add_run(isolated(harmless(text)))
         if self._is_after_table and style is None:
             paragraph.paragraph_format.space_before = Pt(8)
         self._is_after_table = style == "Table Note"
@@ -152,7 +152,7 @@ class _Paper:
             for cell, (align, cells), width in zip(row.cells, columns, widths, strict=True):
                 cell.width, paragraph = Pt(width), cell.paragraphs[0]
                 paragraph.style = style
-                paragraph.add_run(cells[number]).bold = not number or None
+                paragraph.add_run(isolated(cells[number])).bold = not number or None
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align == "r" else None
                 paragraph.paragraph_format.keep_with_next = number < min(rows - 1, 12) or None
                 if (before, align) == ("r", "l"):  # else their figures nearly touch
@@ -164,12 +164,15 @@ class _Paper:
 
     def figure(self, chart: Chart) -> None:
         self._figures += 1
-        (title, reading), (width, height) = caption(chart), (72 * x for x in size(chart))
-        holder = self.say("")
-        holder.paragraph_format.keep_with_next, holder.paragraph_format.space_before = True, Pt(12)
-        picture = io.BytesIO(image(chart, "png", dots=_DOTS_PER_INCH))
-        scale = min(1, self._room / width, _TALLEST_FIGURE / height)
-        holder.add_run().add_picture(picture, Pt(width * scale))._inline.docPr.set("descr", title)
+        title, reading = caption(chart)
+        for piece in chart.bands() if isinstance(chart, ForestChart) else [chart]:
+            holder, (width, height) = self.say(""), (72 * x for x in size(piece))
+            spacing = holder.paragraph_format
+            spacing.keep_with_next, spacing.space_before = True, Pt(12)
+            picture = io.BytesIO(image(piece, "png", dots=_DOTS_PER_INCH))
+            scale = min(1, self._room / width, _TALLEST_FIGURE / height)
+            shape = holder.add_run().add_picture(picture, Pt(width * scale))
+            shape._inline.docPr.set("descr", title)
         self.say(f"Figure {self._figures}. {title}. ", "Caption").add_run(reading).bold = False
 
     def saved(self) -> bytes:

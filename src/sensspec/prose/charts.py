@@ -1,18 +1,30 @@
 """The figures and controls of one model with two classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from sensspec.counts.models import TableAndCurve, TwoClasses, WithCurve, WithTable
 from sensspec.counts.scarce_truth import lacks_a_call
 from sensspec.counts.table import Table
+from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import NPV, PPV, RATES
 from sensspec.output import model as charts
-from sensspec.output.model import Explorer, Mark
+from sensspec.output.model import Demand, Explorer, Mark, Panel
+from sensspec.prose.natural_frequencies import meaning_of_a_positive
 from sensspec.prose.wording import cost_clause
 from sensspec.prose.writer import Writer
+from sensspec.stats.rounding import given_percent
+from sensspec.values.checks import Threshold
 
 
-def add_charts(writer: Writer, name: str, model: TwoClasses, marks: Sequence[Mark] = ()) -> None:
+def add_charts(
+    writer: Writer,
+    name: str,
+    model: TwoClasses,
+    marks: Sequence[Mark] = (),
+    stops: Mapping[str, Threshold] | None = None,
+) -> None:
+    """`stops` are thresholds that the text names, and that only the controls mark."""
     terms, settings, prevalence = writer.terms, writer.terms.settings, writer.terms.prevalence
     if isinstance(model, WithTable) and (terms.agreement or lacks_a_call(model.table)):
         add_table_chart(writer, model.table)
@@ -20,24 +32,45 @@ def add_charts(writer: Writer, name: str, model: TwoClasses, marks: Sequence[Mar
     if isinstance(model, WithCurve):
         threshold = model.threshold if isinstance(model, TableAndCurve) else None
         given = [] if threshold is None else [Mark("Threshold", name, threshold)]
-        drawn = {name: model.curve}, marks or given, settings
+        drawn, demands = ({name: model.curve}, marks or given, settings), _demands(terms)
         writer.charts |= {
             "roc": charts.RocChart(*drawn),
             "precision-recall": charts.PrecisionRecallChart(*drawn),
-            "threshold": charts.ThresholdChart(*drawn),
+            "threshold": charts.ThresholdChart(*drawn, demands=demands),
             "distribution": charts.DistributionChart(*drawn),
         }
         if terms.cost:
-            writer.charts["cost"] = charts.CostChart(
-                *drawn, terms.cost, cost_clause(terms.cost), prevalence
-            )
+            costs = terms.cost, cost_clause(terms.cost), prevalence
+            writer.charts["cost"] = charts.CostChart(*drawn, *costs, demands=demands)
         if model.curve.has_both_classes:
-            writer.explorer = Explorer(model.curve, threshold, prevalence, settings)
+            named = {x.name if marks else "As given": x.threshold for x in marks or given}
+            limits = {x.measure.name: x.limit for x in reversed(terms.limits) if not x.in_cases}
+            stopped = {**named, **(stops or {})}
+            writer.explorer = Explorer(
+                model.curve, threshold, prevalence, settings, stopped, demands, limits, terms.cost
+            )
     if isinstance(model, WithTable):
-        add_table_chart(writer, model.table)
-        if model.table.has_both_classes:
-            writer.charts["prevalence"] = charts.PrevalenceChart(model.table, prevalence, settings)
-            writer.explorer = writer.explorer or Explorer(model.table, None, prevalence, settings)
+        table = model.table
+        add_table_chart(writer, table)
+        if table.has_both_classes:
+            chart = charts.PrevalenceChart(table, prevalence, settings, at=writer.rule)
+            writer.charts["prevalence"] = chart
+            writer.explorer = writer.explorer or Explorer(table, None, prevalence, settings)
+            writer.first_screen["gist"] = meaning_of_a_positive(table, prevalence)
+
+
+def _demands(terms: Terms) -> list[Demand]:
+    def is_met(limit: Limit, table: Table) -> bool:
+        return limit not in terms.unmet(table)
+
+    there = given_percent(terms.prevalence) if terms.prevalence else "the sample's prevalence"
+    return [
+        Demand(
+            f"{x} at {there}" if x.measure.depends_on_prevalence and not x.in_cases else str(x),
+            partial(is_met, x),
+        )
+        for x in terms.limits
+    ]
 
 
 def add_table_chart(writer: Writer, table: Table) -> None:
@@ -45,8 +78,8 @@ def add_table_chart(writer: Writer, table: Table) -> None:
     terms = writer.terms
     if not lacks_a_call(table):
         kind = charts.AgreementChart if terms.agreement else charts.MatrixChart
-        writer.charts["matrix"] = kind(table)
+        writer.charts["matrix"] = kind(table, at=writer.rule)
         return
     measures = [*map(terms.named, RATES), *([] if terms.agreement else [PPV, NPV])]
     rows = [(each.title, [each.estimate(table, terms.settings)]) for each in measures]
-    writer.charts.setdefault("forest", charts.ForestChart(["All cases"], rows))
+    writer.charts.setdefault("forest", charts.ForestChart([Panel("All cases", "share")], rows))

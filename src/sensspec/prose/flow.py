@@ -13,7 +13,7 @@ _PRESENT, _ABSENT = "Condition present", "Condition absent"
 
 
 def _eligible(account: Input) -> list[Step]:
-    steps = [Step([("Rows read", account.rows)])]
+    steps = [Step([("Cases counted" if account.is_counts else "Rows read", account.rows)])]
     lost = [(reason, rows) for reason, rows in account.excluded_by if rows]
     lost += [("Of weight or frequency 0", account.zero_weight)] if account.zero_weight else []
     rows, cases = account.used + account.dropped, _eligible_cases(account)

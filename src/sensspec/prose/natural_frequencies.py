@@ -2,10 +2,11 @@
 
 import math
 
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Table
-from sensspec.measures.catalogue import RATES
+from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.prose.writer import Writer
-from sensspec.stats.rounding import given_percent
+from sensspec.stats.rounding import given_percent, percent
 
 _MOST_DIGITS = 15
 
@@ -16,15 +17,12 @@ def write_prevalence(writer: Writer, table: Table) -> None:
         return
     writer.heading(f"At a prevalence of {given_percent(share)}")
     there = {m.name: m.estimate(table, terms.settings, share) for m in terms.at_prevalence}
-    writer.measures(terms.at_prevalence, there, "{} at the given prevalence")
+    writer.measures(terms.at_prevalence, there, "{} at the given prevalence", there=share)
     write_people(writer, table, share)
 
 
-def write_people(writer: Writer, table: Table, share: float) -> None:
-    rates = [rate.estimate(table, writer.terms.settings) for rate in RATES]
-    sensitivity, specificity = (rate.value for rate in rates)
-    if math.isnan(sensitivity + specificity):
-        return
+def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[int], list[float]]:
+    """The people who are found, missed, cleared and falsely alarmed, and their shares."""
     shares = [share * sensitivity, share * (1 - sensitivity)]
     shares += [(1 - share) * specificity, (1 - share) * (1 - specificity)]
     # Large enough for ten people of the rarer class, and one of each outcome that happens.
@@ -32,7 +30,32 @@ def write_people(writer: Writer, table: Table, share: float) -> None:
     people = 10 ** min(max(3, math.ceil(-math.log10(smallest) - 1e-9)), _MOST_DIGITS)
     ill = round(people * share)
     hits = round(ill * sensitivity), round((people - ill) * specificity)
-    counts = hits[0], ill - hits[0], hits[1], people - ill - hits[1]
+    return [hits[0], ill - hits[0], hits[1], people - ill - hits[1]], shares
+
+
+def meaning_of_a_positive(table: Table, prevalence: float | None) -> str:
+    """In the sample's own counts, where those are a fair picture."""
+    rates = [rate.of_table(table) for rate in RATES]
+    if math.isnan(sum(rates)):
+        return ""
+    lead, (found, alarmed, *_) = "In this sample", table.counts
+    if prevalence or table.weighted or isinstance(table, PartlyVerified):
+        share = prevalence or OF_TABLE["prevalence"].of_table(table)
+        counts = _crowd(share, *rates)[0]
+        found, alarmed = counts[0], counts[3]
+        written = given_percent(share) if prevalence else percent(share)
+        lead = f"Among {sum(counts):,} people at a prevalence of {written}"
+    if not found + alarmed:
+        return f"{lead}, nobody tests positive."
+    return f"{lead}, of {found + alarmed:,} who test positive, {found:,} have the condition."
+
+
+def write_people(writer: Writer, table: Table, share: float) -> None:
+    rates = [rate.estimate(table, writer.terms.settings) for rate in RATES]
+    if math.isnan(sum(rate.value for rate in rates)):
+        return
+    counts, shares = _crowd(share, *(rate.value for rate in rates))
+    people, ill = sum(counts), sum(counts[:2])
     found, missed, cleared, alarmed = (
         "fewer than 1" if part and not count else f"{count:,}"
         for count, part in zip(counts, shares, strict=True)

@@ -1,7 +1,6 @@
 """Figures, counts and thresholds as results print them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from sensspec.counts.models import Model, direction_of, threshold_of
@@ -9,9 +8,10 @@ from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
 from sensspec.errors import quoted
 from sensspec.measures.case_costs import CaseCost
-from sensspec.measures.measure import Measure, RiskMeasure, TableMeasure
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.rounding import number, p_value, percent, threshold_text
+from sensspec.measures.measure import TableMeasure
+from sensspec.output.labels import told_apart
+from sensspec.output.model import Total
+from sensspec.stats.rounding import p_value, threshold_text
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
 from sensspec.values.periods import Period
@@ -19,36 +19,8 @@ from sensspec.values.periods import Period
 T = TypeVar("T")
 
 MOST_ROWS = 30
-
-
-def figure(measure: Measure, value: float, more: int = 0, sign: str = "%") -> str:
-    """A measure's value, with `more` digits than usual. `sign` follows a share."""
-    if measure.is_share:
-        return percent(value, digits=1 + more, sign=sign)
-    return number(value, digits=3 + more)
-
-
-def more_digits(measure: Measure, estimate: Estimate, limit: float | None = None) -> int:
-    """The further digits that tell an estimate's limits apart, and each figure from a `limit`."""
-    ends = estimate.lower, estimate.upper
-    more = next((m for m in range(5) if len({figure(measure, x, m) for x in ends}) == 2), 0)
-    if isinstance(measure, RiskMeasure) and measure.better == "lower" and 0 < estimate.upper < 0.01:
-        more = max(more, min(-math.floor(math.log10(estimate.upper)) - 2, 6))  # as for a rare event
-    if limit is None:
-        return more
-    others = [x for x in (estimate.value, *ends) if abs(x - limit) > 1e-12]
-    clear = (m for m in range(more, 10) if all(_on_its_side(x, limit, 3 + m) for x in others))
-    return next(clear, more)
-
-
-def _on_its_side(value: float, limit: float, decimals: int) -> bool:
-    decimals -= 2 if abs(value) >= 10 else 0
-    return (round(value, decimals) - limit) * math.copysign(1, value - limit) > 1e-13
-
-
-def span(measure: Measure, estimate: Estimate, more: int, sign: str = "%") -> str:
-    lower = figure(measure, estimate.lower, more, "")
-    return f"{lower} to {figure(measure, estimate.upper, more, sign)}"
+MOST_UNRANKED = 10  # groups or classes that keep their own order
+_LONGEST_NAME = 44
 
 
 def count_rows(tables: Sequence[Table]) -> list[tuple[str, ...]]:
@@ -100,9 +72,29 @@ def place_name(by: GroupKey | None, label: Label | None) -> str:
     return ", ".join(filter(None, [group_name(by), "" if label is None else f"class {label}"]))
 
 
-def first_of(items: Sequence[T], *orders: Sequence[int]) -> tuple[list[T], int]:
-    """All the items if they fit, else the first of each order in turn; and how many are left."""
-    if len(items) <= MOST_ROWS:
+def first_of(
+    items: Sequence[T], *orders: Sequence[int], unranked: int = MOST_ROWS
+) -> tuple[list[T], int]:
+    """The first of each order in turn, and how many are left. A few stay `unranked`."""
+    if len(items) <= unranked:
         return list(items), 0
     merged = dict.fromkeys(index for tier in zip(*orders, strict=True) for index in tier)
-    return [items[index] for index in list(merged)[:MOST_ROWS]], len(items) - MOST_ROWS
+    return [items[index] for index in list(merged)[:MOST_ROWS]], max(len(items) - MOST_ROWS, 0)
+
+
+def shortened_names(names: Sequence[str]) -> list[str]:
+    return [told_apart(name, names, _LONGEST_NAME) for name in names]
+
+
+def with_short_names(text: str, names: Sequence[object]) -> str:
+    """Each long name that is quoted in it, cut to the words that tell it from the other `names`."""
+    every = list(dict.fromkeys(name for name in names if isinstance(name, str)))
+    for name in (each for each in every if len(each) > _LONGEST_NAME and quoted(each) in text):
+        text = text.replace(quoted(name), quoted(told_apart(name, every, _LONGEST_NAME)))
+    return text
+
+
+def total_among(names: Iterable[str], usual: str = "All") -> Total:
+    """The name of the row for all the cases, which no group can be taken for."""
+    taken = {part.casefold() for name in names for part in name.split(" / ")}
+    return Total("(every group together)" if taken & {"all", "all cases", "total"} else usual)

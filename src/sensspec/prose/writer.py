@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
 from sensspec.counts.scarce_truth import PartlyVerified
@@ -13,19 +14,22 @@ from sensspec.inference.standing import Standing
 from sensspec.inference.terms import Terms
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.output.digits import figure, more_digits, span, value_text
 from sensspec.output.model import (
     Block,
     Chart,
+    Disclosure,
     Document,
     Explorer,
     Footnote,
     Grid,
     Heading,
     Sentence,
+    Verdict,
 )
 from sensspec.prose.citations import UNSEEN, phrase
 from sensspec.prose.references import references_in
-from sensspec.prose.wording import MOST_ROWS, figure, more_digits, span
+from sensspec.prose.wording import MOST_ROWS, shortened_names, with_short_names
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.stats.unseen import WITH_UNSEEN
@@ -54,6 +58,8 @@ class Writer:
         self.charts: dict[str, Chart] = {}
         self.explorer: Explorer | None = None
         self.methods: list[str] = []
+        self.rule: str | None = None  # that of the threshold which the results are for
+        self.first_screen: dict[str, Any] = {}  # further fields of the document
         self._used: dict[str, dict[str, None]] = {}
 
     def say(self, *sentences: str | None) -> None:
@@ -67,9 +73,26 @@ class Writer:
         self.blocks.append(Heading(text))
 
     def grid(
-        self, header: Sequence[str], rows: Iterable[Sequence[str | Estimate]], align: str
+        self,
+        header: Sequence[str],
+        rows: Iterable[Sequence[str | Estimate]],
+        align: str,
+        scope: str = "",
+        *,
+        reveals: bool = False,
     ) -> None:
-        self.blocks.append(Grid(header, list(rows), align.ljust(len(header), align[-1])))
+        align = align.ljust(len(header), align[-1])
+        self.blocks.append(Grid(header, list(rows), align, scope, reveals))
+
+    def scope(self, measures: Iterable[Measure] = (), there: float | None = None) -> str:
+        """The threshold that these measures are for, and the prevalence, if given `there`."""
+        parts = [f"where {self.rule}"] if self.rule else []
+        if (shown := list(measures)) and not any(isinstance(m, TableMeasure) for m in shown):
+            return ""
+        if any(measure.depends_on_prevalence for measure in shown):
+            given = there and f"at a prevalence of {given_percent(there)}"
+            parts.append(given or "at the prevalence in this sample")
+        return f"{', '.join(parts)[0].upper()}{', '.join(parts)[1:]}" if parts else ""
 
     def used(self, what: str, method: str | None) -> None:
         if method is not None:
@@ -96,8 +119,7 @@ class Writer:
         if math.isnan(estimate.value):
             return UNDEFINED
         limits = self.interval(measure, estimate, what, sign="")
-        to_limit = more_digits(measure, Estimate(estimate.value), self.terms.limit_on(measure))
-        value = figure(measure, estimate.value, max(more_digits(measure, estimate), to_limit), sign)
+        value = value_text(measure, estimate, self.terms.limit_on(measure), sign)
         limits = "no interval" if math.isnan(estimate.lower) else limits
         return f"{value} ({limits})" if limits else value
 
@@ -182,7 +204,7 @@ class Writer:
         if isinstance(table, PartlyVerified):
             others = "Not verified", *(f"{count:,}" for count in table.unverified)
             rows = [[*row, other] for row, other in zip(rows, others, strict=True)]
-        self.grid(rows[0], rows[1:], "lr")
+        self.grid(rows[0], rows[1:], "lr", self.scope())
 
     def measures(
         self,
@@ -190,8 +212,10 @@ class Writer:
         estimates: Mapping[str, Estimate],
         what: str = "{}",
         uncorrected: Mapping[str, Estimate] | None = None,
+        there: float | None = None,
     ) -> None:
         rows: list[tuple[str, ...]] = []
+        measures = list(measures)
         for measure in measures:
             found = estimates[measure.name]
             title = measure.title + (f" ({measure.also_called})" if measure.also_called else "")
@@ -205,9 +229,15 @@ class Writer:
             plain = figure(measure, uncorrected[measure.name].value)
             rows.append((title, value, limits, plain, found.note or counts))
         if uncorrected is None:
-            self.grid(("", "Value", f"{self.level} interval", ""), rows, "lrl")
+            self.grid(
+                ("", "Value", f"{self.level} interval", ""),
+                rows,
+                "lrl",
+                self.scope(measures, there),
+            )
         else:
-            self.grid(("", "Corrected", f"{self.level} interval", "Uncorrected", ""), rows, "lrlrl")
+            header = "", "Corrected", f"{self.level} interval", "Uncorrected", ""
+            self.grid(header, rows, "lrlrl", self.scope(measures))
 
     def _meaning(self, measure: Measure, estimate: Estimate) -> str:
         if estimate.note or not (isinstance(measure, TableMeasure) and measure.within):
@@ -262,6 +292,8 @@ class Writer:
         """`inconclusive` counts the cases that the headline leaves out."""
         account = self.input
         flow = [("Rows read", account.rows), ("Dropped for a missing value", account.dropped)]
+        if account.is_counts:
+            flow = [("Cases counted", account.rows), *flow[1 : 2 if account.dropped else 1]]
         if account.excluded:
             flow.insert(1, ("Excluded as not eligible", account.excluded))
         if account.unmatched:
@@ -290,10 +322,23 @@ class Writer:
             methods.append(UNSEEN)
         paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
         finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
-        steps = flow if account.rows else []
+        is_plain_count = account.is_counts and len(flow) == 2
+        steps = flow if account.rows and not is_plain_count else []
+        sureness = (
+            f"Ranges are {self.level} confidence intervals: the true value could well lie anywhere "
+            "in them."
+        )
+        first_screen: dict[str, Any] = {
+            "subject": self._subject_of_page(),
+            "sureness": sureness if self._used else "",
+            "disclosure": Disclosure(False, account.by, account.smallest_group),
+        } | self.first_screen
+        verdict = first_screen.get("verdict")
+        if verdict and verdict.standing == "good" and any(w.headline for w in warnings):
+            first_screen["verdict"] = Verdict("unsure", f"{verdict.text}, with a warning")
         return Document(
             title,
-            finding,
+            with_short_names(finding, account.names),
             self.blocks,
             warnings,
             steps,
@@ -301,4 +346,19 @@ class Writer:
             self.charts,
             self.explorer,
             references_in(paragraph),
+            **first_screen,
         )
+
+    def _subject_of_page(self) -> dict[str, str]:
+        account, there = self.input, self.terms.prevalence
+        positive = listed(map(quoted, account.positive), most=3, last="or")
+        judged = shortened_names(account.judged)
+        subject = {
+            "Judged" if len(judged) > 1 else "Model": listed(judged, most=4),
+            "Comparator" if self.terms.agreement else "Truth": listed(account.truths, most=4),
+            "Positive": positive if account.positive != (1,) else "",
+            "Threshold": self.rule or "",
+            "Prevalence": given_percent(round(there, 8)) if there else "",
+            "Cases": f"{account.cases:,}" if account.cases else "",
+        }
+        return {name: text for name, text in subject.items() if text}

@@ -24,9 +24,10 @@ from sensspec.output.model import (
     DecisionChart,
     Document,
     ForestChart,
+    Panel,
     RocChart,
 )
-from sensspec.prose.wording import first_of, group_in_prose, group_name, p_clause
+from sensspec.prose.wording import first_of, group_in_prose, group_name, p_clause, total_among
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, p_value
@@ -219,12 +220,12 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
             )
         panels = RATIO, SLOPE, AUC
         rows = [
-            (x, [each.measures[m.name] for m in panels]) for x, each in [("All", overall), *shown]
+            (x, [each.measures[m.name] for m in panels])
+            for x, each in [(total_among(parts), overall), *shown]
         ]
         forest = ForestChart(
-            [m.title for m in panels],
+            [Panel.of(m, limit=None if m is AUC else 1) for m in panels],
             rows,
-            {RATIO.title: 1, SLOPE.title: 1},
             len(parts) - len(shown),
             line="perfect calibration",
         )

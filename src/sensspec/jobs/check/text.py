@@ -13,12 +13,12 @@ from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.model import Document, ForestChart
+from sensspec.output.digits import figure, more_digits
+from sensspec.output.model import Document, Flagged, ForestChart, Panel, Standing, Verdict
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
-from sensspec.prose.wording import figure, first_of, group_name, more_digits, place_name, rule_of
+from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
 from sensspec.prose.writer import Writer
-from sensspec.stats.estimate import Estimate
 from sensspec.stats.footing import EXTREME_SHARE, FEWEST_TO_PASS
 from sensspec.stats.rounding import given_percent
 
@@ -34,6 +34,8 @@ _OBSTACLES = {
     "verification": "The verified cases cannot stand for the rest.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
+_STANDINGS: dict[str, Standing] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
+_TALLIED = {"fail": "missed", "inconclusive": "not settled", "pass": "met"}
 _MOST_EXPLAINED = 5
 
 
@@ -44,6 +46,7 @@ def describe(check: Check) -> Document:
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
     writer.data(positives, overall.direction)
     if given := rule_of(model):
+        writer.rule = given
         writer.say(f"Threshold: {given}.")
         writer.methods.append("The threshold was given, not chosen on this data by the software.")
     if isinstance(model, TableWithInconclusive):
@@ -85,8 +88,23 @@ def describe(check: Check) -> Document:
     writer.charts["forest"] = _forest(shown, left_out)
     if table is not None:
         add_table_chart(writer, table)
+    writer.first_screen |= _first_screen(check, writer.level)
     limits = "{} bounds, one-sided where they decide a requirement"
     return writer.document("Release check", _finding(check), check.warnings, limits=limits)
+
+
+def _first_screen(check: Check, level: str) -> dict[str, object]:
+    word, standing = check.verdict.upper(), _STANDINGS[check.verdict]
+    tally = Counter[str](each.verdict for each in check.requirements)
+    parts = (f"{tally[x]:,} {_TALLIED[x]}" for x in _TALLIED if tally[x])
+    gist = f"Of {tally.total():,} requirements: {listed(parts)}." if len(tally) > 1 else ""
+    if check.on_estimate:
+        verdict = Verdict(
+            "unsure" if standing == "good" else standing, f"{word} on the estimates alone"
+        )
+        return {"verdict": verdict, "gist": gist, "sureness": ""}
+    sureness = f"A requirement passes or fails only where the data show it with {level} confidence."
+    return {"verdict": Verdict(standing, word), "gist": gist, "sureness": sureness}
 
 
 def _rank(each: Requirement) -> tuple[int, float]:
@@ -154,6 +172,11 @@ def _name(each: Requirement) -> str:
     return f"{_aim(each)} ({_place(each)})" if _place(each) else _aim(each)
 
 
+def _row_name(each: Requirement) -> str:
+    standing = _STANDINGS[each.verdict]
+    return _name(each) if standing == "good" else Flagged(_name(each), standing=standing)
+
+
 def _aim(each: Requirement) -> str:
     limit, size = each.rule, abs(each.limit)
     amount = f"{size:.10g}"
@@ -199,7 +222,7 @@ def _limit_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     value = figure(measure, found.value, more_digits(measure, found, each.limit))
     value = f"{found.value:,.0f}" if each.rule.in_cases else value
     bounds = writer.interval(measure, found, _averaged(each), each.limit)
-    return _name(each), value, bounds, each.verdict.upper()
+    return _row_name(each), value, bounds, each.verdict.upper()
 
 
 def _change_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
@@ -213,14 +236,14 @@ def _change_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     )
     bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
     old, new = figure(measure, each.old), figure(measure, each.new)
-    return _name(each), old, new, change, bounds, each.verdict.upper()
+    return _row_name(each), old, new, change, bounds, each.verdict.upper()
 
 
 def _gap_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     measure, found = each.rule.measure, each.estimate
     value = figure(measure, found.value, more_digits(measure, found, each.limit), "")
     bounds = writer.interval(measure, found, f"the gap in {_averaged(each)}", each.limit, "")
-    return _name(each), value, bounds, each.verdict.upper()
+    return _row_name(each), value, bounds, each.verdict.upper()
 
 
 def _averaged(each: Requirement) -> str:
@@ -304,14 +327,27 @@ def _explanation(each: Requirement, prevalence: float | None, account: Input) ->
 
 
 def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
-    limits: dict[str, float] = {}
-    rows: dict[str, dict[str, Estimate]] = {}
+    panels: dict[str, Panel] = {}
+    rows: dict[str, dict[str, Requirement]] = {}
     for each in requirements:
-        title = "Flagged cases" if each.rule.in_cases else each.rule.measure.title
-        title += f", {each.rule.average}" if each.rule.average else ""
-        panel = title + _PANELS[each.against]
-        if limits.setdefault(panel, each.limit) != each.limit:  # a second limit on one measure
-            limits[panel := _aim(each)] = each.limit
-        rows.setdefault(_place(each) or "All cases", {})[panel] = each.estimate
-    lines = [(name, [found.get(panel) for panel in limits]) for name, found in rows.items()]
-    return ForestChart(list(limits), lines, limits, left_out)
+        panel = _panel(each)
+        if panels.setdefault(panel.title, panel) != panel:  # a second limit on one measure
+            panel = panels[_aim(each)] = replace(panel, title=_aim(each))
+        rows.setdefault(_place(each), {})[panel.title] = each
+    lines = []
+    for place, own in rows.items():
+        failed = [title for title, each in own.items() if each.verdict == "fail"]
+        name = place or total_among(rows, "All cases")
+        estimates = [own[title].estimate if title in own else None for title in panels]
+        lines.append((Flagged(name, panels=failed) if failed else name, estimates))
+    return ForestChart(list(panels.values()), lines, left_out)
+
+
+def _panel(each: Requirement) -> Panel:
+    measure = each.rule.measure
+    if each.rule.in_cases:
+        return Panel("Flagged cases", "count", each.limit)
+    title = ", ".join(filter(None, [measure.title, each.rule.average])) + _PANELS[each.against]
+    if measure.is_share and each.against != "limit":
+        return Panel(f"{title}, in points", "points", each.limit)
+    return Panel.of(measure, title, each.limit)

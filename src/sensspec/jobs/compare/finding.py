@@ -7,7 +7,9 @@ from sensspec.inference.other_thresholds import Alternative, better_alternatives
 from sensspec.inference.preference import Preference
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.prose.wording import cost_clause, figure, rule, rule_of
+from sensspec.output.digits import figure
+from sensspec.output.model import Verdict
+from sensspec.prose.wording import cost_clause, rule, rule_of
 from sensspec.stats.rounding import given_percent
 
 _UNSURE = "The data do not establish this: the difference may be chance."
@@ -30,6 +32,18 @@ def finding(preference: Preference) -> str:
         sentences.append(f"{quoted(name)} {misses}.")
     sentences += [_alternative(preference, each) for each in better_alternatives(preference)]
     return " ".join(sentences)
+
+
+def verdict(preference: Preference) -> Verdict:
+    if not preference.rivals:
+        return Verdict("bad", "No model meets the requirements")
+    if preference.name is None:
+        return Verdict("unsure", "No one model is best")
+    if not preference.conclusive:
+        return Verdict("unsure", "The lead may be chance")
+    if better_alternatives(preference):
+        return Verdict("unsure", "A clear lead, at these thresholds only")
+    return Verdict("good", "A clear lead")
 
 
 def _alternative(preference: Preference, alternative: Alternative) -> str:

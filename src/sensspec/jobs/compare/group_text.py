@@ -11,7 +11,8 @@ from sensspec.jobs.compare.finding import is_averaged
 from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import Measure
-from sensspec.prose.wording import first_of, group_name
+from sensspec.output.model import Flagged
+from sensspec.prose.wording import first_of, group_name, total_among
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 
@@ -61,7 +62,10 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
         f"The groups where {quoted(leader)} does worst come first.",
     )
     header = columns, *(["Against"] if others[1:] else []), *(m.title for m in measures)
-    rows = [row("All", comparison), *(row(group_name(x.by), x) for x in shown)]
+    rows = [
+        row(total_among(group_name(x.by) for x in groups), comparison),
+        *(row(Flagged(group_name(x.by)) if x in named else group_name(x.by), x) for x in shown),
+    ]
     writer.grid((*header, "Preferred"), rows, "l")
     writer.left_out(left_out, "groups", f"the worst results for {quoted(leader)}")
     _write_notes(writer, comparison)

@@ -8,7 +8,6 @@ from sensspec.counts.models import (
     Model,
     Readers,
     TableWithInconclusive,
-    WithCurve,
     WithTable,
     direction_of,
 )
@@ -16,34 +15,30 @@ from sensspec.errors import counted, listed
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
 from sensspec.inference.whole_matrix import whole_measures
-from sensspec.jobs.compare.finding import finding, is_averaged, names_of
+from sensspec.jobs.compare.charts import COMBINED, add_charts
+from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict
 from sensspec.jobs.compare.group_text import write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
 from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
+from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
-    MOST_CURVES,
-    CostChart,
     Document,
-    ForestChart,
-    Mark,
-    PrecisionRecallChart,
-    RocChart,
+    Total,
 )
-from sensspec.prose.wording import cost_clause, count_rows, first_of, rule_of
+from sensspec.prose.wording import count_rows, first_of, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.values.labels import Label
-
-_COMBINED = {"both": "Both positive", "either": "Either positive"}
 
 
 def describe(comparison: Comparison) -> Document:
     preference = comparison._preference
     writer = Writer(preference.terms, comparison.input)
     first = next(iter(preference.models.values()))
+    rules = {rule_of(x) for x in preference.models.values() if not isinstance(x, ManyClasses)}
+    writer.rule = rules.pop() if len(rules) == 1 else None
     if isinstance(first, Readers):
         write_design(writer, first)
     elif comparison.paired:
@@ -81,9 +76,10 @@ def describe(comparison: Comparison) -> Document:
         )
     if comparison.combined:
         writer.heading("The two tests together")
-        _write_points(writer, {_COMBINED[k]: p for k, p in comparison.combined.items()}, None)
+        _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, None)
         writer.say("To need both positive is to screen with one and confirm with the other.")
-    _add_charts(writer, comparison)
+    add_charts(writer, comparison)
+    writer.first_screen["verdict"] = verdict(preference)
     if isinstance(first, Readers):
         write_readers(writer, comparison.models)
     sentences = [finding(preference), write_groups(writer, comparison) if comparison.groups else ""]
@@ -136,7 +132,7 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         shown, left_out = first_of(rows, *(lowest_first([e.value for e in each]) for each in found))
         macro = (each.averages["macro"][rate.name] for each in summaries)
         means = (writer.cell(rate, each, "macro averages") for each in macro)
-        writer.grid((rate.title, *models), [*shown, ("Macro average", *means)], "l")
+        writer.grid((rate.title, *models), [*shown, (Total("Macro average"), *means)], "l")
         writer.left_out(left_out, "classes", f"the lowest {rate.name} in some model")
     goal = comparison._preference.goal
     ordered = (m for m in OF_ORDER.values() if all(map(m.suits, models.values())))
@@ -186,30 +182,3 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
 
 def _p(p: float | None) -> float:
     return math.nan if p is None else p
-
-
-def _add_charts(writer: Writer, comparison: Comparison) -> None:
-    terms, summaries, preference = writer.terms, comparison.models, comparison._preference
-    order, first = list(summaries), ""
-    if len(order) > MOST_CURVES:
-        goal = preference.goal or OF_TABLE["youden"]
-        order, first = preference.ranking(goal), f"best {goal.in_prose}"
-    if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
-        marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
-        drawn = curves, marks, terms.settings
-        calls = {
-            n: m.table
-            for n in order
-            if n not in curves and isinstance(m := preference.models[n], WithTable)
-        }
-        writer.charts["roc"] = RocChart(*drawn, first=first, points=calls)
-        writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)
-        if terms.cost:
-            costs, used = (terms.cost, cost_clause(terms.cost)), comparison._prevalence
-            writer.charts["cost"] = CostChart(*drawn, *costs, used, first=first)
-    rows = {n: (summaries[n].averages or {}).get("macro", summaries[n].measures) for n in order}
-    rows |= {_COMBINED[name]: point.measures for name, point in (comparison.combined or {}).items()}
-    panels = [m for m in MEASURES.values() if m.headline and m.name in rows[order[0]]]
-    forest = [(name, [measures.get(m.name) for m in panels]) for name, measures in rows.items()]
-    shown, left_out = first_of(forest, range(len(forest)))
-    writer.charts["forest"] = ForestChart([m.title for m in panels], shown, left_out=left_out)

@@ -10,8 +10,9 @@ from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.slices import Slice
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.measures.catalogue import MEASURES, OF_TABLE
-from sensspec.output.model import Document, ForestChart, MatrixChart
-from sensspec.prose.wording import MOST_ROWS, figure, group_name, rule
+from sensspec.output.digits import figure
+from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
+from sensspec.prose.wording import MOST_ROWS, group_name, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
@@ -30,6 +31,10 @@ def describe(result: ErrorList) -> Document:
     writer, counts = Writer(result._terms, result.input), result._counts
     is_whole = isinstance(counts, Table) and not counts.uncounted
     writer.data(class_sizes(counts)["positive"] if is_whole else None, result.direction)
+    if result.threshold is not None and result.direction is not None:
+        writer.rule = rule(result.threshold, result.direction)
+    writer.first_screen["disclosure"] = Disclosure(rows=True)
+    writer.first_screen["gist"] = "This page lists single rows of the data."
     _write_measures(writer, result)
     finding = [_totals(result)]
     if unclear := sum(total.inconclusive for total in result.totals.values()):
@@ -170,4 +175,4 @@ def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
         writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl")
     if left_out := len(slices) - len(shown):
         writer.say(f"Shown are the {len(shown)} strongest; {left_out:,} more are in the JSON.")
-    writer.charts["forest"] = ForestChart([MEASURES[x].title for x in panels], forest)
+    writer.charts["forest"] = ForestChart([Panel.of(MEASURES[x]) for x in panels], forest)

@@ -8,10 +8,11 @@ from sensspec.errors import counted, listed, option
 from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
-from sensspec.output.model import Document, ForestChart
+from sensspec.output.model import Document, ForestChart, Panel
 from sensspec.prose.verification import what_to_verify, write_correction
-from sensspec.prose.wording import first_of, group_name
+from sensspec.prose.wording import first_of, group_name, total_among
 from sensspec.prose.writer import Writer
+from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
 
 _PREVALENCE = replace(OF_TABLE["prevalence"], title="Corrected prevalence")
@@ -34,7 +35,7 @@ def describe(result: PrevalenceEstimate) -> Document:
         _write_assumption(writer, result)
     _write_narrowing(writer, result)
     rows = [("Flagged by the test", [result.flagged_share]), ("Corrected", [shares["prevalence"]])]
-    writer.charts["forest"] = ForestChart(["Share of the cases"], rows, are_shares=True)
+    writer.charts["forest"] = ForestChart([Panel("Share of the cases", "share")], rows)
     finding = _finding(writer, result)
     if result.groups:
         finding += _write_groups(writer, result)
@@ -142,12 +143,18 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     for why, names in undefined.items():
         fix = "Verify some of those calls there." if at_random else None
         writer.say(f"Undefined in {listed(names, most=5)}, where {why}.", fix)
-    lines = [("All", [result.flagged_share, as_shown(result.prevalence)])]
+    lines: list[tuple[str, list[Estimate]]] = [
+        (
+            total_among(group_name(each.by) for each in groups),
+            [result.flagged_share, as_shown(result.prevalence)],
+        )
+    ]
     lines += [
         (group_name(each.by), [each.flagged_share, as_shown(each.prevalence)]) for each in shown
     ]
-    titles = [_FLAGGED.title, _PREVALENCE.title]
-    writer.charts["forest"] = ForestChart(titles, lines, left_out=left_out, are_shares=True)
+    writer.charts["forest"] = ForestChart(
+        [Panel.of(_FLAGGED), Panel.of(_PREVALENCE)], lines, left_out
+    )
     if at_random:
         writer.say("Each group is corrected by its own verified cases.")
         return ""

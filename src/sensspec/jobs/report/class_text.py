@@ -1,7 +1,7 @@
 """The part of a report that is about several classes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.counts.matrix import Confusion, Matrix
 from sensspec.counts.models import ManyClasses, WithClassCurves, WithMatrix, lacks_true_negatives
@@ -26,12 +26,15 @@ from sensspec.measures.catalogue import (
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
     MOST_CURVES,
+    Flagged,
     ForestChart,
     MatrixChart,
+    Panel,
     PrecisionRecallChart,
     RocChart,
+    Total,
 )
-from sensspec.prose.wording import first_of
+from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, with_short_names
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
@@ -59,7 +62,10 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     by_auc = lowest_first([point.measures.auc.value for point in classes.values() if curves])
     if curves:
         orders.setdefault(AUC, by_auc)
-    shown, left_out = first_of(labels, *orders.values())
+    is_ordered = matrix is not None and matrix.classes.ordered
+    ranked = ([*standing.worse, *order] for order in orders.values())
+    shown, left_out = first_of(labels, *ranked, unranked=MOST_ROWS if is_ordered else MOST_UNRANKED)
+    worse = {labels[index] for index in standing.worse}
 
     writer.data(direction=classes[labels[0]].direction)
     if matrix is not None and len(labels) <= _MOST_IN_GRID:
@@ -77,10 +83,12 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         writer.say("An inconclusive result counts as a miss of its true class.")
     if report._name == HIGHEST_SCORE:
         writer.say("Each case is predicted as the class of its highest score.")
+    if matrix is not None and len(labels) > _MOST_IN_GRID:
+        _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     lowest = listed((measure.in_prose for measure in orders), last="or")
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
-    write_each(writer, {label: classes[label] for label in shown}, report, "Class")
+    write_each(writer, {label: classes[label] for label in shown}, report, "Class", worse)
 
     writer.heading("Over all classes")
     writer.measures([MEASURES[name] for name in report.measures], report.measures)
@@ -90,7 +98,8 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         if (accuracy := report.measures.accuracy).effective_size is not None:
             size = f"{accuracy.effective_size:,.0f} of {accuracy.denominator:,}"
             writer.say(f"Effective sample size: {size}.")
-        _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
+        if len(labels) <= _MOST_IN_GRID:
+            _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
         writer.charts["matrix"] = MatrixChart(matrix.whole)
     writer.methods.append("Each class was judged against all the others taken together.")
     if curves:
@@ -98,8 +107,11 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         drawn = {str(labels[i]): curves[labels[i]] for i in order}
         for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
             writer.charts[kind] = chart(drawn, [], settings, first="lowest AUC")
-    forest = [(str(label), [classes[label].measures[m.name] for m in panels]) for label in shown]
-    writer.charts["forest"] = ForestChart([m.title for m in panels], forest, left_out=left_out)
+    names = {x: Flagged(str(x), panels=[lead.title] * (x in worse)) for x in shown}
+    forest = [(names[x], [classes[x].measures[m.name] for m in panels]) for x in shown]
+    writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
+    if len(labels) > _MOST_IN_GRID:
+        writer.first_screen["lead"] = "forest"
 
     if matrix is None:
         sizes = [sum(curve.has_both_classes for curve in curves.values())]
@@ -149,6 +161,10 @@ def _lowest(measure: Measure, standing: Standing, labels: list[Label]) -> str:
 def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix) -> None:
     if not shown:
         return
+    gist = f"{quoted(shown[0].truth)} taken for {quoted(shown[0].prediction)}"
+    writer.first_screen["gist"] = with_short_names(
+        f"The commonest confusion is {gist}, in {counted(shown[0].count, 'case')}.", matrix.labels
+    )
     writer.heading("Most common confusions")
     header = ["Truly", "Predicted as", "Cases"]
     rows = [[str(each.truth), str(each.prediction), f"{each.count:,}"] for each in shown]
@@ -161,7 +177,14 @@ def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix
         writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 
 
-def write_each(writer: Writer, classes: Mapping[Label, Point], report: Report, noun: str) -> None:
+def write_each(
+    writer: Writer,
+    classes: Mapping[Label, Point],
+    report: Report,
+    noun: str,
+    worse: Collection[Label] = (),
+) -> None:
+    """Those that are `worse` than the rest stand out in the first grid."""
     available = writer.terms.measures_of(next(iter(classes.values()))._model)
     usual = [measure for grid in _GRIDS for measure in grid]
     rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
@@ -169,16 +192,20 @@ def write_each(writer: Writer, classes: Mapping[Label, Point], report: Report, n
         if grid[0] not in available:
             continue
         rows = [
-            [str(x), *(writer.cell(m, p.measures[m.name]) for m in grid)]
+            [
+                Flagged(str(x), "worse") if x in worse else str(x),
+                *(writer.cell(m, p.measures[m.name]) for m in grid),
+            ]
             for x, p in classes.items()
         ]
+        worse = ()
         for kind, means in report.averages.items():
             if grid[0].name in means:
                 what = f"{kind} averages"
                 cells = (
                     writer.cell(m, means[m.name], what) if m.name in means else "" for m in grid
                 )
-                rows.append([f"{kind.capitalize()} average", *cells])
+                rows.append([Total(f"{kind.capitalize()} average"), *cells])
         header = [noun, *(measure.title for measure in grid)]
         if grid is RATES and report.matrix is not None:
             sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())

@@ -13,13 +13,15 @@ from sensspec.jobs.summary import Summary
 from sensspec.output.model import (
     MOST_CURVES,
     MOST_SERIES,
+    Flagged,
     ForestChart,
     Mark,
     Moment,
+    Panel,
     RocChart,
     TimeChart,
 )
-from sensspec.prose.wording import group_name
+from sensspec.prose.wording import group_name, total_among
 from sensspec.prose.writer import Writer
 from sensspec.values.periods import Period
 
@@ -31,18 +33,21 @@ def period_of(key: GroupKey) -> Period | None:
 def add_group_charts(writer: Writer, report: Report, shown: Sequence[int]) -> None:
     """`shown` has the positions of the groups that the forest has room for."""
     groups, measures = report.groups, list(report._standings)
-    named: list[tuple[str, Summary]] = [(group_name(groups[i].by), groups[i]) for i in shown]
-    rows = [(x, [estimate_of(m, each) for m in measures]) for x, each in [("All", report), *named]]
-    forest = ForestChart([m.title for m in measures], rows, left_out=len(groups) - len(shown))
+    named: list[tuple[str, Summary]] = [(total_among(group_name(x.by) for x in groups), report)]
+    for index in shown:
+        worse = [m.title for m in measures if index in report._standings[m].worse]
+        named.append((Flagged(group_name(groups[index].by), panels=worse), groups[index]))
+    rows = [(name, [estimate_of(m, each) for m in measures]) for name, each in named]
+    panels = list(map(Panel.of, measures))
+    forest = ForestChart(panels, rows, len(groups) - len(shown), at=writer.rule)
     if isinstance(report._model, PartlyVerified):
-        forest = replace(forest, are_shares=all(each.is_share for each in measures))
         writer.charts.pop("forest", None)
     others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
     writer.charts = {"forest": forest, **others}
     if not writer.terms.agreement and (roc := _roc(report)):
         writer.charts["roc"] = roc
     if time := _over_time(report):
-        writer.charts = {"time": time, **writer.charts}
+        writer.charts = {"time": replace(time, at=writer.rule), **writer.charts}
 
 
 def _roc(report: Report) -> RocChart | None:

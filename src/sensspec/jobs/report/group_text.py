@@ -13,7 +13,17 @@ from sensspec.jobs.report.reference_text import against_the_reference, differing
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import Measure
-from sensspec.prose.wording import MOST_ROWS, figure, first_of, group_in_prose, group_name, p_clause
+from sensspec.output.digits import figure
+from sensspec.output.model import Flagged
+from sensspec.prose.wording import (
+    MOST_ROWS,
+    MOST_UNRANKED,
+    first_of,
+    group_in_prose,
+    group_name,
+    p_clause,
+    total_among,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
@@ -50,7 +60,7 @@ def write_groups(writer: Writer, report: Report) -> str:
 def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
     """The positions of the groups that there is room for."""
     keys = [group.by for group in report.groups]
-    if len(keys) <= MOST_ROWS:
+    if len(keys) <= (MOST_ROWS if _are_ordered(report) else MOST_UNRANKED):
         return list(range(len(keys)))
     orders = []
     for measure in measures:
@@ -69,7 +79,7 @@ def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
     # Rows with no group value are in no test, so they are never cut from view. Nor is a reference.
     kept = [index for index, key in enumerate(keys) if not is_named(key)][:3]
     kept += [index for index, key in enumerate(keys) if key is report.reference_group]
-    shown, _ = first_of(range(len(keys)), *([*kept, *order] for order in orders))
+    shown, _ = first_of(range(len(keys)), *([*kept, *order] for order in orders), unranked=0)
     return sorted(shown) if _are_ordered(report) else shown
 
 
@@ -91,7 +101,8 @@ def _chosen_by(report: Report, measure: Measure) -> str:
 
 
 def _write_values(writer: Writer, report: Report, measure: Measure, shown: Sequence[int]) -> None:
-    names = ["All", *(group_name(report.groups[index].by) for index in shown)]
+    worse, own = report._standings[measure].worse, [group_name(x.by) for x in report.groups]
+    names = [total_among(own), *(Flagged(own[i], "worse") if i in worse else own[i] for i in shown)]
     found = [estimate_of(measure, x) for x in (report, *(report.groups[i] for i in shown))]
     # The small drawings run from 0 to 1.
     fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
@@ -102,7 +113,12 @@ def _write_values(writer: Writer, report: Report, measure: Measure, shown: Seque
         counts = f"{estimate.numerator:,} of {estimate.denominator:,}" if has_counts else ""
         rows.append([name, writer.cell(measure, estimate), counts, estimate if drawn else ""])
     columns = " / ".join(report.groups[0].by)
-    writer.grid((columns, measure.title, "Cases" if rows[0][2] else "", ""), rows, "llrl")
+    writer.grid(
+        (columns, measure.title, "Cases" if rows[0][2] else "", ""),
+        rows,
+        "llrl",
+        writer.scope([measure]),
+    )
 
 
 def _findings(writer: Writer, report: Report) -> list[str]:

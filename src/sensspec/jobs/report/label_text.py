@@ -9,8 +9,15 @@ from sensspec.jobs.report.class_text import write_each
 from sensspec.jobs.report.result import Report
 from sensspec.measures.catalogue import AUC, PPV, RATES
 from sensspec.measures.measure import Measure
-from sensspec.output.model import MOST_CURVES, ForestChart, Mark, PrecisionRecallChart, RocChart
-from sensspec.prose.wording import first_of, rule_of
+from sensspec.output.model import (
+    MOST_CURVES,
+    ForestChart,
+    Mark,
+    Panel,
+    PrecisionRecallChart,
+    RocChart,
+)
+from sensspec.prose.wording import MOST_UNRANKED, first_of, rule_of
 from sensspec.prose.writer import Writer
 
 
@@ -22,7 +29,7 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
         m: lowest_first([point.measures[m.name].value for point in points.values()])
         for m in (*panels, *([PPV] if has_tables else []))
     }
-    shown, left_out = first_of(labels, *orders.values())
+    shown, left_out = first_of(labels, *orders.values(), unranked=MOST_UNRANKED)
 
     writer.data()
     writer.left_out(
@@ -43,7 +50,7 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
     writer.methods.append("Each label was judged on the rows that have it.")
 
     forest = [(str(x), [points[x].measures[m.name] for m in panels]) for x in shown]
-    writer.charts["forest"] = ForestChart([m.title for m in panels], forest, left_out=left_out)
+    writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
     curves = {str(x): p.model.curve for x, p in parts.items() if isinstance(p.model, WithCurve)}
     if len(curves) > MOST_CURVES:
         by_auc = lowest_first([point.measures.auc.value for point in points.values()])

@@ -6,9 +6,9 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.errors import option
 from sensspec.jobs.report.result import Report
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
+from sensspec.output.digits import figure
 from sensspec.output.model import Explorer, PrevalenceChart
-from sensspec.prose.natural_frequencies import write_people
-from sensspec.prose.wording import figure
+from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, percent
 
@@ -38,6 +38,7 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
         f"{given_percent(rates.specificity)} were taken as known, and probabilities after the test "
         "follow from Bayes' rule."
     )
+    writer.first_screen["sureness"] = "The rates are taken as exact, so there are no intervals."
     writer.charts["prevalence"] = PrevalenceChart(rates, there, terms.settings)
     if not there:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)
@@ -47,6 +48,7 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
             f"{option('prevalence')}."
         )
     writer.explorer = Explorer(rates, None, there, terms.settings)
+    writer.first_screen["gist"] = meaning_of_a_positive(rates, there)
     _, positive, negative = rows[0]
     return (
         f"At a prevalence of {given_percent(there)}, the probability of the condition is "
@@ -72,4 +74,9 @@ def _write_measures(writer: Writer, report: Report, rates: KnownRates) -> None:
             meaning = f"of {measure.meaning}" if measure.within else measure.meaning
             note = found.note if math.isnan(found.value) else None
             rows.append((measure.title, figure(measure, found.value), note or meaning))
-    writer.grid(("", "Value", ""), rows, "lrl")
+    writer.grid(
+        ("", "Value", ""),
+        rows,
+        "lrl",
+        writer.scope(wanted, rates.prevalence) if rates.prevalence else "",
+    )

@@ -47,6 +47,7 @@ _POLICIES = {
 
 def describe(report: Report) -> Document:
     writer, model = Writer(report._terms, report.input), report._model
+    writer.rule = None if isinstance(model, ManyClasses) else rule_of(model)
     if isinstance(model, ManyLabels):
         finding = write_labels(writer, report, model)
     elif isinstance(model, Readers):
@@ -119,7 +120,9 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         _write_operating_points(writer, report.operating_points)
     if isinstance(model, TableWithInconclusive):
         _write_inconclusive(writer, report, model)
-    add_charts(writer, report._name, model)
+    floors = report.operating_points if isinstance(model, Curve) and not is_scale(report) else ()
+    stops = {f"{x.fixed.capitalize()} {given_percent(x.floor)}": x._cut for x in floors}
+    add_charts(writer, report._name, model, stops=stops)
     if report.input.positive and not (writer.terms.agreement or lacks_true_negatives(model)):
         writer.charts["flow"] = flow_of_one(report.input, model)
     return " ".join(finding)
@@ -179,11 +182,11 @@ def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclu
     found = report.inconclusive_shares.values()
     shares = (writer.cell(SENSITIVITY, each, "the share inconclusive") for each in found)
     rows.append(("Share inconclusive", *shares))
-    writer.grid(("", *writer.truths), rows, "lr")
+    writer.grid(("", *writer.truths), rows, "lr", writer.scope())
     rates = [writer.terms.named(rate) for rate in RATES]
     policies = [
         (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in rates))
         for policy, point in report.inconclusive.items()
     ]
-    writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l")
+    writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l", writer.scope())
     writer.methods.append("Inconclusive results were excluded from the main figures.")

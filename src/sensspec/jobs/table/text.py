@@ -18,7 +18,7 @@ from sensspec.jobs.summary import Summary
 from sensspec.jobs.table.result import AccuracyTable, TableRow
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure
-from sensspec.output.model import Document, ForestChart, Mark, RocChart
+from sensspec.output.model import Document, ForestChart, Mark, Panel, RocChart
 from sensspec.prose.flow import MOST_BRANCHES, flow_of_one, flow_of_several
 from sensspec.prose.wording import MOST_ROWS, group_name
 from sensspec.prose.writer import Writer
@@ -190,7 +190,7 @@ def _add_charts(writer: Writer, tests: Sequence[Sequence[TableRow]]) -> None:
     if rows:
         lines = [(label_of(row), [row.measures[m.name] for m in RATES]) for row in rows[:MOST_ROWS]]
         left_out = len(rows) - len(lines)
-        writer.charts["forest"] = ForestChart([m.title for m in RATES], lines, left_out=left_out)
+        writer.charts["forest"] = ForestChart(list(map(Panel.of, RATES)), lines, left_out)
     arms = [
         (name, cuts[0]._input, {_rule(x): _model_of(x) for x in cuts})
         for name, cuts in zip(names, tests, strict=True)

@@ -15,7 +15,7 @@ from sensspec.jobs.threshold.guarantee_text import (
 from sensspec.jobs.threshold.result import Choice
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import Measure
-from sensspec.output.model import ForestChart
+from sensspec.output.model import Flagged, ForestChart, Panel
 from sensspec.prose.wording import first_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import threshold_text
@@ -44,7 +44,7 @@ def write_parts(
 
     points = [part._advised or part.nearest for _, part in shown]
     own = [table_inside(point.counts) if point else None for point in points]
-    names = (title, *(name for name, _ in shown))
+    names = (title, *(Flagged(x) if part.in_sample is None else x for x, part in shown))
     columns = [_column(writer, measure, own) for measure in measures]
     columns.insert(len(RATES), ("Basis", *(_basis(part) for _, part in shown)))
     thresholds = ("Threshold", *(_threshold(part) for _, part in shown))
@@ -60,7 +60,7 @@ def write_parts(
         (name, [rate.estimate(table, terms.settings) if table else None for rate in RATES])
         for (name, _), table in zip(shown, own, strict=True)
     ]
-    panels = [f"{rate.title} at its own threshold" for rate in RATES]
+    panels = [Panel.of(rate, f"{rate.title} at its own threshold") for rate in RATES]
     writer.charts["forest"] = ForestChart(panels, forest, left_out=left_out)
     return _without_threshold(parts, kind)
 

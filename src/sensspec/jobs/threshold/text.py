@@ -7,34 +7,29 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import TableAndCurve
 from sensspec.counts.table import Table
 from sensspec.errors import counted, listed
+from sensspec.inference.floors import floors_of
 from sensspec.inference.guarantee import indiscriminate
 from sensspec.inference.resampling import RESAMPLES
 from sensspec.inference.search import Search, as_floor
+from sensspec.inference.terms import Terms
 from sensspec.jobs.point import Point
 from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
 from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
-from sensspec.output.model import Document, Mark
+from sensspec.output.digits import figure, more_digits, span
+from sensspec.output.model import Document, Mark, Verdict
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import (
-    cost_clause,
-    count_rows,
-    figure,
-    group_name,
-    more_digits,
-    rule,
-    span,
-)
+from sensspec.prose.wording import cost_clause, count_rows, group_name, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.logistic import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.tables.two_by_two import table_inside
-from sensspec.values.checks import NOBODY
+from sensspec.values.checks import NOBODY, Threshold
 
-_MOST_TRIED = 100
+_MOST_TRIED, _MOST_TIES = 100, 5
 _FAR_APART = math.log(2)  # of two thresholds, in log odds
 
 
@@ -51,6 +46,7 @@ def describe(choice: ThresholdChoice) -> Document:
     points = {name: point for name, point in named.items() if point is not None}
     main = next(iter(points.values()))
 
+    writer.rule = rule(main._cut, curve.direction)
     writer.data(curve.classes[0].cases, curve.direction)
     aim = _aim(choice._search)
     writer.say(f"Aim: {aim}.")
@@ -63,11 +59,12 @@ def describe(choice: ThresholdChoice) -> Document:
         *count_rows(tables),
         *(writer.judged(measure, tables) for measure in measures),
     ]
-    writer.grid(("In this sample", *points), rows, "l")
+    scope = "" if terms.prevalence else "PPV and NPV are at the prevalence in this sample"
+    writer.grid(("In this sample", *points), rows, "l", scope)
     writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
     writer.effective_sizes(tables[0])
     if choice.ties:
-        others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=5)
+        others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=_MOST_TIES)
         writer.say(f"As good in this sample, and less sensitive: {others}.")
     if choice.in_sample is not None:
         writer.say(_implied_by_costs(writer, curve, choice.in_sample))
@@ -79,13 +76,43 @@ def describe(choice: ThresholdChoice) -> Document:
     write_prevalence(writer, tables[0])
 
     marks = [Mark(name, choice._name, point._cut) for name, point in points.items()]
-    add_charts(writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks)
+    add_charts(
+        writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks, _stops(choice)
+    )
+    writer.first_screen["verdict"] = _verdict(choice, tables[0])
     first = "cost" if terms.cost else "threshold"
     writer.charts = {first: writer.charts[first]} | writer.charts
     finding = _finding(writer, choice, main)
     if choice.groups:
         finding = f"For all cases together: {finding} {_write_groups(writer, choice)}"
     return writer.document("Choice of threshold", finding, choice.warnings)
+
+
+def _stops(choice: ThresholdChoice) -> dict[str, Threshold]:
+    """The further thresholds that the text names."""
+    found = {f"As good ({n})": tie._cut for n, tie in enumerate(choice.ties[:_MOST_TIES], 1)}
+    if choice.guaranteed is not None and choice._sure is None:
+        found["Guaranteed, but of no use"] = choice.guaranteed._cut
+    if (implied := _implied_threshold(choice._search.terms, choice._curve)) is not None:
+        found["Implied by the costs"] = implied
+    if choice.in_sample is not None and not choice._curve.priced and choice._resampled is not None:
+        _, low, high = choice._resampled.thresholds
+        found |= {"Lowest on resampling": low, "Highest on resampling": high}
+    return found
+
+
+def _verdict(choice: ThresholdChoice, main: Table) -> Verdict:
+    if choice.in_sample is None:
+        return Verdict("bad", "No threshold meets the requirements")
+    if flags := indiscriminate(main):
+        return Verdict("unsure", f"The best threshold flags {flags}")
+    if choice._sure is not None:
+        terms = choice._search.terms
+        floors, level = listed(map(str, floors_of(terms).values())), terms.settings.level
+        return Verdict(
+            "good", f"On new cases it keeps {floors}, with {given_percent(level)} confidence"
+        )
+    return Verdict("unsure", "Best in this sample, with no guarantee")
 
 
 def _describe_labels(writer: Writer, choice: ThresholdChoice) -> Document:
@@ -166,13 +193,19 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
     return " ".join(filter(None, [finding, price_if_costly(choice)]))
 
 
-def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
+def _implied_threshold(terms: Terms, curve: Curve) -> float | None:
     """True probabilities need no search: it pays to flag where a miss is expected to cost more."""
-    cost = writer.terms.cost
-    if not (cost and cost.costs and all(cost.costs)) or writer.terms.limits or curve.unlike_risks:
+    cost = terms.cost
+    if not (cost and cost.costs and all(cost.costs)) or terms.limits or curve.unlike_risks:
         return None
     miss, alarm = cost.costs
-    implied = alarm / (miss + alarm)
+    return alarm / (miss + alarm)
+
+
+def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
+    cost, implied = writer.terms.cost, _implied_threshold(writer.terms, curve)
+    if cost is None or implied is None:
+        return None
     table, cut = curve.at(implied), 1.0 if isinstance(best._cut, str) else best._cut
     there = figure(cost, writer.terms.value(cost, table))
     text = (

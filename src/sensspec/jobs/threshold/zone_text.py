@@ -5,7 +5,14 @@ from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.inference.search import FLAGGED_SHARE
 from sensspec.jobs.threshold.zones import Zones, Zoning
 from sensspec.measures.catalogue import OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
-from sensspec.output.model import DistributionChart, Mark, RocChart, ThresholdChart
+from sensspec.output.model import (
+    DistributionChart,
+    Explorer,
+    Mark,
+    RocChart,
+    ThresholdChart,
+    Verdict,
+)
 from sensspec.prose.wording import rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
@@ -46,7 +53,17 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
         "threshold": ThresholdChart(*drawn),
         "roc": RocChart(*drawn),
     }
+    stops = {
+        f"{side}{kind}": point._cut
+        for kind, zones in ((", guaranteed", found.guaranteed), (" in sample", found.in_sample))
+        if zones is not None
+        for side, point in (("Rule out", zones.rule_out), ("Rule in", zones.rule_in))
+    }
+    writer.explorer = Explorer(curve, low, writer.terms.prevalence, writer.terms.settings, stops)
+    kept = f"On new cases they keep {floors}, with {writer.level} confidence"
+    writer.first_screen["verdict"] = Verdict("good", kept)
     if found.guaranteed is None:
+        writer.first_screen["verdict"] = Verdict("unsure", "Best in this sample, with no guarantee")
         unsure = f"That holds in this sample, and is not guaranteed on new cases: {found.why_not}."
         return f"{_advice(main, curve, floors)} {unsure}"
     finding = _advice(main, curve, floors)

@@ -11,7 +11,7 @@ from sensspec.counts.risks import Risks
 from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NAME_WIDTH
-from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.figures.lettering import lettered, shortened
 from sensspec.output.model import MOST_CURVES, CalibrationChart
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.rounding import given_percent
@@ -44,7 +44,7 @@ def paint(chart: CalibrationChart, ax: Axes) -> None:
     (diagonal,) = ax.plot(ends, ends, **style.guide(1))
 
     entries: list[style.Entry] = []
-    names, detailed = distinct(list(shown), NAME_WIDTH), len(shown) <= _MOST_DETAILED
+    names, detailed = shortened(shown, NAME_WIDTH).values(), len(shown) <= _MOST_DETAILED
     for number, (name, curve, points) in enumerate(zip(names, curves, bins, strict=True)):
         look = style.line(number)
         ax.fill_between(

@@ -4,12 +4,13 @@ from matplotlib.axes import Axes
 
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output.figures import curves, style
-from sensspec.output.figures.lettering import shortened
+from sensspec.output.figures.lettering import lettered
 from sensspec.output.figures.score_axis import ScoreAxis
+from sensspec.output.figures.scores import shade_broken
 from sensspec.output.model import CostChart
 from sensspec.values.checks import NOBODY
 
-_TITLE_WIDTH = 90
+_TITLE_WIDTH = 70
 
 
 def paint(chart: CostChart, ax: Axes) -> None:
@@ -18,10 +19,11 @@ def paint(chart: CostChart, ax: Axes) -> None:
     terms = chart.terms[0].upper() + chart.terms[1:]
     if chart.prevalence is not None:
         terms += f"; prevalence {100 * chart.prevalence:.4g}%"
-    ax.set_title(shortened(terms, _TITLE_WIDTH), fontsize=style.SMALL, loc="right")
+    ax.set_title(lettered(terms, _TITLE_WIDTH), fontsize=style.SMALL, loc="right")
     flagged = OF_TABLE["flagged_share"].at(chart.prevalence)
 
     entries: list[style.Entry] = []
+    broken: list[style.Entry] = []
     for index, name, curve in curves.drawable(chart):
         sweep, marks = curves.outline(chart, name), curves.marks_on(chart, name)
         cost = chart.cost.along(curve).at(chart.prevalence)
@@ -33,14 +35,15 @@ def paint(chart: CostChart, ax: Axes) -> None:
             x = axis.positions([NOBODY, *sweep.threshold.tolist()])
             places = axis.positions(marked).tolist()
             look["drawstyle"] = "steps-post"
+            broken = shade_broken(chart, ax, axis)
         else:
             style.whole_range(ax, "x")
             x, places = flagged.of(sweep.cells()), [flagged.of(cells) for cells in tables]
         (line,) = ax.plot(x, cost.of(sweep.cells()), **look)
-        entries.append((line, shortened(name, curves.NAME_WIDTH)))
+        entries.append((line, curves.name_of(chart, name)))
         for (order, mark), place, cells in zip(marks, places, tables, strict=True):
             point = style.point(order, look["color"])
             (dot,) = ax.plot(place, cost.of(cells), **point, clip_on=False)
             entries.append((dot, curves.mark_label(chart, mark)))
     ax.set_ylim(bottom=0)
-    curves.finish(chart, ax, entries)
+    curves.finish(chart, ax, entries + broken)

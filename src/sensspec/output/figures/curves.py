@@ -8,6 +8,7 @@ from itertools import islice
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from rich.cells import cell_len
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
@@ -15,15 +16,17 @@ from sensspec.errors import counted
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
 from sensspec.output.figures.lettering import lettered, shortened
+from sensspec.output.labels import told_apart
 from sensspec.output.model import MOST_CURVES, Curves, Mark
 from sensspec.output.stops import rule
+from sensspec.output.text import harmless
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 from sensspec.values.checks import Threshold
 
 _POINTS = 1_000
 _CORNER, _SMALLEST_CORNER = 0.85, 0.02
-NAME_WIDTH = 24
+NAME_WIDTH, _ONE_LINE = 48, 60  # letters
 NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
 
 
@@ -58,10 +61,25 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
-    if mark.has_rule:
-        return shortened(mark.name, 2 * NAME_WIDTH)
-    name = shortened(mark.name, NAME_WIDTH + 4)
-    return f"{name}: {rule(chart.curves[mark.curve], mark.threshold)}"
+    name = shortened([mark.name, *(each.name for each in chart.marks)], NAME_WIDTH)[mark.name]
+    return name if mark.has_rule else _entry(name, rule(chart.curves[mark.curve], mark.threshold))
+
+
+def name_of(chart: Curves, name: str) -> str:
+    others = [*chart.curves, *chart.points]
+    return told_apart(harmless(name), list(map(harmless, others)), NAME_WIDTH)
+
+
+def _entry(name: str, rest: str) -> str:
+    return f"{name}:{' ' if cell_len(name + rest) < _ONE_LINE else chr(10)}{rest}"
+
+
+def key_lines(chart: Curves) -> int:
+    """About how many lines the legend takes."""
+    drawn = shown(chart)
+    names = [*drawn.curves, *(["", ""] if chart.by else (x.name for x in drawn.marks))]
+    lines = sum(2 if cell_len(name) > _ONE_LINE / 2.5 else 1 for name in names)
+    return lines + len(chart.points) + len(chart.demands)
 
 
 def paint_roc(chart: Curves, ax: Axes) -> None:
@@ -74,7 +92,9 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
     for index, name, curve in drawable(chart):
         cells, look = outline(chart, name).cells(), style.line(index)
         (line,) = ax.plot(SPECIFICITY.of(cells), SENSITIVITY.of(cells), **look)
-        entries.append((line, _area_label(name, "AUC", AUC.estimate(curve, settings))))
+        entries.append(
+            (line, _area_label(name_of(chart, name), "AUC", AUC.estimate(curve, settings)))
+        )
         for order, mark in marks_on(chart, name):
             table = curve.at(mark.threshold)
             x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
@@ -87,7 +107,7 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
     ):
         x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
         colour = style.line(len(chart.curves) + order - len(chart.marks))["color"]
-        entries.append((style.cross(ax, x, y, order, colour), shortened(name, 2 * NAME_WIDTH)))
+        entries.append((style.cross(ax, x, y, order, colour), name_of(chart, name)))
         marked += [x, y]
     if chart.by and marked:  # Groups share one threshold.
         key = Line2D([], [], **style.point(0, "none"))
@@ -112,7 +132,7 @@ def paint_precision_recall(chart: Curves, ax: Axes) -> None:
         ppv[0] = ppv[1]
         (line,) = ax.plot(SENSITIVITY.of(cells), ppv, drawstyle="steps-pre", **look)
         precision = OF_CURVE["average_precision"].estimate(curve, settings)
-        entries.append((line, _area_label(name, "AP", precision)))
+        entries.append((line, _area_label(name_of(chart, name), "AP", precision)))
         chance.add(round(ppv[-1], 9))
         for order, mark in marks_on(chart, name):
             table = curve.at(mark.threshold)
@@ -149,11 +169,11 @@ def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left
 
 
 def _area_label(name: str, area: str, estimate: Estimate) -> str:
-    label = f"{shortened(name, NAME_WIDTH)}: {area} {number(estimate.value)}"
+    value = f"{area} {number(estimate.value)}"
     if math.isnan(estimate.lower):
-        return label
+        return _entry(name, value)
     limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
-    return f"{label} ({given_percent(estimate.level)}: {limits})"
+    return _entry(name, f"{value} ({given_percent(estimate.level)}: {limits})")
 
 
 def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
@@ -168,5 +188,5 @@ def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
     if unmarked := len(places) - len(shown(chart).marks):
         note = ". ".join(filter(None, [note, f"{counted(unmarked, 'more point')} not marked"]))
     if chart.by:
-        note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH)}", note]))
+        note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH // 2)}", note]))
     style.legend(ax, entries, note=note)

@@ -10,7 +10,7 @@ from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.net_benefit import acted_on, benefit_estimate, net_benefit, treat_all
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH
-from sensspec.output.figures.lettering import distinct
+from sensspec.output.figures.lettering import shortened
 from sensspec.output.model import MOST_CURVES, DecisionChart
 from sensspec.stats.distributions import Floats
 
@@ -36,7 +36,9 @@ def paint(chart: DecisionChart, ax: Axes) -> None:
             benefit_estimate(net_benefit(t), acted_on(model, t), chart.settings, there)
             for t in x.tolist()
         ]
-        for name, model in zip(distinct(list(models), NAME_WIDTH), models.values(), strict=True)
+        for name, model in zip(
+            shortened(models, NAME_WIDTH - 16).values(), models.values(), strict=True
+        )
     }
     entries = style.banded_lines(ax, x, lines)
     all_treated = [treat_all(threshold).of_table(everyone, there) for threshold in x.tolist()]

@@ -12,26 +12,31 @@ from sensspec.output.model import Box, FlowChart, Step
 from sensspec.output.terminal import wrap
 
 _POINTS, _LINE, _LETTER = style.SMALL - 0.5, 0.165, 0.068  # the last two in inches
-_WIDTH, _GUTTER, _TRUNK, _MARGINS = 6.6, 0.12, 2.3, 0.25
+_WIDTH, _NARROW, _GUTTER, _TRUNK, _MARGINS = 6.6, 4.4, 0.12, 2.3, 0.25
 _INSET, _ARROW, _MOST_LINES = 0.8, 1.3, 3
 
 
 def size(chart: FlowChart) -> tuple[float, float]:
-    return _WIDTH, _LINE * _lay_out(chart, None) + _MARGINS
+    return _width(chart), _LINE * _lay_out(chart, None) + _MARGINS
+
+
+def _width(chart: FlowChart) -> float:
+    return _NARROW if chart.is_narrow else _WIDTH
 
 
 def paint(chart: FlowChart, ax: Axes) -> None:
     ax.set_axis_off()
-    ax.set(xlim=(-0.03, _WIDTH + 0.03), ylim=(_lay_out(chart, ax) + 0.1, -0.1))
+    ax.set(xlim=(-0.03, _width(chart) + 0.03), ylim=(_lay_out(chart, ax) + 0.1, -0.1))
 
 
 def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
     """Gives the height. With no axes it draws nothing."""
-    middle, top = _WIDTH / 2, 0.0
+    whole = _width(chart)
+    middle, top = whole / 2, 0.0
     for number, step in enumerate(chart.trunk):
         if number:
             left = middle + 0.3
-            drop = max(_box(ax, step.lost, left, top + 0.5, _WIDTH - left, lost=True) + 1.3, _ARROW)
+            drop = max(_box(ax, step.lost, left, top + 0.5, whole - left, lost=True) + 1.3, _ARROW)
             if step.lost:
                 _arrow(ax, (middle, top + drop / 2 - 0.15), (left, top + drop / 2 - 0.15))
             _arrow(ax, (middle, top), (middle, top + drop))
@@ -40,7 +45,7 @@ def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
     if not chart.branches:
         return top
     count = len(chart.branches)
-    width = min((_WIDTH + _GUTTER) / count - _GUTTER, _TRUNK + 0.5)
+    width = min((whole + _GUTTER) / count - _GUTTER, _TRUNK + 0.5)
     centres = [middle + (number - (count - 1) / 2) * (width + _GUTTER) for number in range(count)]
     fork = top + 0.7
     if ax is not None:

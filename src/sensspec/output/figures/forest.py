@@ -4,50 +4,79 @@ import math
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
 from rich.cells import cell_len
 
 from sensspec.output.figures import style
 from sensspec.output.figures.lettering import distinct, lettered
-from sensspec.output.model import ForestChart
+from sensspec.output.model import Flagged, ForestChart, Panel, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 
-_LABEL_WIDTH, _TITLE_WIDTH = 36, 22  # letters
-_LETTER, _PANEL, _ROW, _MARGINS = 0.075, 2.5, 0.27, 1.25  # inches
+_LABEL_WIDTH, _ALONE_WIDTH, _TITLE_WIDTH = 30, 20, 22  # letters
+_LETTER, _PANEL, _ROW, _MARGINS = 0.072, 1.85, 0.25, 1.25  # inches
+_BETWEEN_BANDS, _NARROWEST, _KEY = 1.0, 3.9, 0.25
 _GUTTER = 0.18  # of a panel
 _KINDS = {1: "one-sided bounds", 2: "intervals"}
 
 
 def size(chart: ForestChart) -> tuple[float, float]:
-    letters = min(max((cell_len(name) for name, _ in chart.rows), default=0), _LABEL_WIDTH)
-    width = 0.7 + _LETTER * letters + _PANEL * len(chart.panels)
-    return max(width, style.WIDTH), _MARGINS + _ROW * max(len(chart.rows), 2)
+    bands = chart.bands()
+    letters = max(map(cell_len, _names(chart).values()), default=0)
+    width = 0.6 + _LETTER * letters + _PANEL * len(bands[0].panels)
+    height = _MARGINS + sum(map(_height, bands)) + _BETWEEN_BANDS * (len(bands) - 1)
+    height -= 0 if chart.has_key else _KEY
+    return max(width, style.WIDTH if chart.across > 1 else _NARROWEST), height
+
+
+def _height(band: ForestChart) -> float:
+    return _ROW * max(len(band.rows), 2)
+
+
+def _names(chart: ForestChart) -> dict[str, str]:
+    names = [name for name, _ in chart.rows]
+    width = _LABEL_WIDTH if chart.across > 1 else _ALONE_WIDTH
+    return dict(zip(names, distinct(names, width), strict=True))
 
 
 def paint(chart: ForestChart, ax: Axes) -> None:
-    """`ax` holds the rows' names, and the panels are inset, so one axes is all that is needed."""
-    names = distinct([name for name, _ in chart.rows], _LABEL_WIDTH)
-    ax.set_yticks(range(len(names)), names, fontsize=style.SMALL)
-    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    """Everything is inset, so one axes is all that is needed."""
+    bands, names, host = chart.bands(), _names(chart), ax
+    top = whole = sum(map(_height, bands)) + _BETWEEN_BANDS * (len(bands) - 1)
+    for band in bands:
+        if len(bands) > 1:
+            ax.set_axis_off()
+            top -= _height(band)
+            host = ax.inset_axes((0, top / whole, 1, _height(band) / whole))
+            top -= _BETWEEN_BANDS
+        _band(band, host, names, len(bands[0].panels))
+    if chart.has_key:
+        lines = wrap(_footnote(chart), int(size(chart)[0] / _LETTER / 1.7))
+        host.set_xlabel("\n".join(lines), fontsize=style.SMALL, labelpad=22)
+
+
+def _band(chart: ForestChart, ax: Axes, names: dict[str, str], across: int) -> None:
+    rows = [name for name, _ in chart.rows]
+    ax.set_yticks(range(len(rows)), [names[name] for name in rows], fontsize=style.SMALL)
+    for label, name in zip(ax.get_yticklabels(), rows, strict=True):
+        label.set_fontweight("bold" if isinstance(name, Total) else "normal")
+    ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     ax.set_xticks([])
     ax.tick_params(length=0, pad=8)
     ax.spines[:].set_visible(False)
     ax.grid(False)
-    for row in range(1, len(names), 2):
+    for row in range(1, len(rows), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=style.GREY, alpha=0.08, linewidth=0)
-    ax.set_xlabel(_footnote(chart), fontsize=style.SMALL, labelpad=22)
-
-    step = 1 / (max(len(chart.panels), 1) - _GUTTER)
-    for column, name in enumerate(chart.panels):
-        panel = ax.inset_axes((column * step, 0, step * (1 - _GUTTER), 1))
-        panel.set_ylim(ax.get_ylim())
-        title = (lettered(part) for part in wrap(name, _TITLE_WIDTH)[:3])
-        panel.set_title("\n".join(title), fontsize="medium")
-        _panel(
-            panel, [row[column] for _, row in chart.rows], chart.limits.get(name), chart.are_shares
+    step = 1 / (max(across, 1) - _GUTTER)
+    for column, panel in enumerate(chart.panels):
+        inset = ax.inset_axes((column * step, 0, step * (1 - _GUTTER), 1))
+        inset.set_ylim(ax.get_ylim())
+        title = (
+            lettered(part) for part in wrap(lettered(panel.title, 60, escape=False), _TITLE_WIDTH)
         )
+        inset.set_title("\n".join(title), fontsize=style.SMALL + 0.5)
+        _panel(inset, panel, rows, [row[column] for _, row in chart.rows])
 
 
 def _footnote(chart: ForestChart) -> str:
@@ -58,7 +87,7 @@ def _footnote(chart: ForestChart) -> str:
         if estimate is not None and not math.isnan(estimate.lower)
     }
     notes = [f"Bars: {' or '.join(sorted(kinds))}."] if kinds else []
-    if chart.limits:
+    if any(panel.limit is not None for panel in chart.panels):
         notes.append(f"Dashed: {chart.line}.")
     if chart.left_out:
         notes.append(f"{chart.left_out:,} more left out.")
@@ -66,35 +95,50 @@ def _footnote(chart: ForestChart) -> str:
 
 
 def _panel(
-    panel: Axes, estimates: Sequence[Estimate | None], limit: float | None, shares: bool
+    ax: Axes, panel: Panel, names: Sequence[str], estimates: Sequence[Estimate | None]
 ) -> None:
-    style.frame(panel, "", "")
-    panel.set_yticks([])
-    panel.spines["left"].set_visible(False)
-    panel.patch.set_visible(False)
+    style.frame(ax, "", "")
+    ax.set_yticks([])
+    ax.spines["left"].set_visible(False)
+    ax.patch.set_visible(False)
     known = {row: estimate for row, estimate in enumerate(estimates) if estimate is not None}
-    figures = [figure for e in known.values() for figure in (e.value, e.lower, e.upper)]
-    shares |= any(estimate.denominator is not None for estimate in known.values())
-    left, right = extent([*figures, math.nan if limit is None else limit], shares)
-    panel.set_xlim(left, right)
-    if shares:
-        style.in_percent(panel.xaxis, ticks=5 if right - left > 0.05 else 3)
-    else:
-        panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    if limit is not None:
-        panel.axvline(limit, **style.guide())
+    figures = [x for e in (*known.values(), *panel.beside) for x in (e.value, e.lower, e.upper)]
+    left, right = extent(
+        [*figures, math.nan if panel.limit is None else panel.limit], panel.unit == "share"
+    )
+    ax.set_xlim(left, right)
+    _scale(ax, panel.unit, right - left)
+    if panel.limit is not None:
+        ax.axvline(panel.limit, **style.guide())
 
     for row, estimate in known.items():
         if not math.isfinite(estimate.value):
             middle = (left + right) / 2
             text = number(estimate.value)
-            panel.text(middle, row, text, ha="center", va="center", size=style.SMALL, alpha=0.7)
+            ax.text(middle, row, text, ha="center", va="center", size=style.SMALL, alpha=0.7)
             continue
+        name = names[row]
+        fails = isinstance(name, Flagged) and panel.title in name.panels
+        colour = style.VERMILION if fails else style.BLUE
         ends = [max(estimate.lower, left), min(estimate.upper, right)]
-        panel.plot(ends, [row, row], **style.line(0), solid_capstyle="butt")
-        panel.plot(estimate.value, row, "o", color=style.BLUE, markersize=5.5)
+        ax.plot(ends, [row, row], color=colour, linewidth=1.8, solid_capstyle="butt")
+        marker = "X" if fails else "D" if isinstance(name, Total) else "o"
+        ax.plot(estimate.value, row, marker, color=colour, markersize=7.5 if fails else 5.5)
         if estimate.upper == math.inf:
-            panel.plot(right, row, ">", color=style.BLUE, markersize=5, clip_on=False)
+            ax.plot(right, row, ">", color=colour, markersize=5, clip_on=False)
+
+
+def _scale(ax: Axes, unit: str, width: float) -> None:
+    ticks = 4 if width > 0.05 else 2
+    if unit == "share":
+        style.in_percent(ax.xaxis, ticks=ticks)
+        return
+    ticks = 3 if unit == "count" else ticks
+    ax.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=unit == "count"))
+    if unit == "points":
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(100 * x, 9) + 0:g}"))
+    elif unit == "count":
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
 def extent(figures: Sequence[float], shares: bool) -> tuple[float, float]:

@@ -62,7 +62,5 @@ def inches(chart: model.Chart) -> tuple[float, float]:
     if isinstance(chart, model.TimeChart):
         return timeline.size(chart)
     if isinstance(chart, model.Curves):
-        shown = curves.shown(chart)
-        rows = len(shown.curves) + (2 if chart.by else len(shown.marks)) + len(chart.points)
-        return WIDTH, HEIGHT + LEGEND_ROW * max(rows - 2, 0)
+        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.key_lines(chart) - 2, 0)
     return WIDTH, HEIGHT

@@ -1,44 +1,49 @@
 """Users' labels as text that Matplotlib draws literally, in whatever script."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from rich.cells import cell_len, chop_cells
 
+from sensspec.output.labels import told_apart
 from sensspec.output.terminal import wrap
-from sensspec.output.text import harmless
+from sensspec.output.text import harmless, isolated
 
 _BUNDLED_FONT = "DejaVu Sans"
 _TITLE_LETTER = 0.09  # inches
 
 
-def shortened(text: str, width: int) -> str:
-    """A label of at most `width` columns. It keeps both ends, where similar names differ."""
+def _drawable(text: str) -> str:
     text = harmless(text)
-    if rcParams["svg.fonttype"] != "none":
-        # A code at least tells two labels apart, which a row of empty boxes does not.
-        text = "".join(c if _font_with(c) else c.encode("unicode_escape").decode() for c in text)
-    if cell_len(text) <= width:
+    if rcParams["svg.fonttype"] == "none":
         return text
-    tail = width * 2 // 5
-    return f"{chop_cells(text, width - tail - 1)[0]}…{chop_cells(text[::-1], tail)[0][::-1]}"
+    # A code at least tells two labels apart, which a row of empty boxes does not.
+    return "".join(c if _font_with(c) else c.encode("unicode_escape").decode() for c in text)
 
 
-def lettered(text: str, width: int = 80) -> str:
-    """A label that is ready to draw: shortened, and not to be read as a formula."""
-    return shortened(text, width).replace("$", r"\$")
+def shortened(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name in about `width` columns, in the words that tell it from the others."""
+    texts = {name: _drawable(name) for name in names}
+    return {name: told_apart(text, texts.values(), width) for name, text in texts.items()}
+
+
+def lettered(text: str, width: int = 80, *, escape: bool = True) -> str:
+    """A label that is ready to draw: shortened, and if it is to `escape`, not read as a formula."""
+    text = shortened([text], width)[text]
+    return _escaped(text) if escape else text
+
+
+def _escaped(text: str) -> str:
+    return isolated(text).replace("$", r"\$")
 
 
 def distinct(names: Sequence[str], width: int) -> list[str]:
-    """Labels for one axis, numbered if shortening has made different names alike."""
-    labels = [lettered(name, width) for name in names]
-    if len(set(labels)) == len(set(names)):
-        return labels
-    return [f"{label} ({number})" for number, label in enumerate(labels, 1)]
+    """Labels for one axis, ready to draw."""
+    short = shortened(names, width)
+    return [_escaped(short[name]) for name in names]
 
 
 def entitle(figure: Figure, title: str) -> None:

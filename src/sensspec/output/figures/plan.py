@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import lettered, shortened
+from sensspec.output.figures.lettering import lettered
 from sensspec.output.model import PlanChart
 from sensspec.stats.rounding import given_percent
 
@@ -12,7 +12,7 @@ from sensspec.stats.rounding import given_percent
 def paint(chart: PlanChart, ax: Axes) -> None:
     style.frame(ax, "Cases in the study", lettered(chart.y_label))
     entries: list[style.Entry] = [
-        (ax.plot(chart.totals, shares, **style.line(number))[0], shortened(name, 48))
+        (ax.plot(chart.totals, shares, **style.line(number))[0], lettered(name, 48, escape=False))
         for number, (name, shares) in enumerate(chart.lines.items())
     ]
     ax.axhline(chart.target, **style.guide(1))

@@ -1,19 +1,21 @@
 """Where scores lie along an axis, when they may be infinite, enormous or very skewed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sensspec.counts.curve import Curve
+from sensspec.counts.table import FP, TP
 from sensspec.output.figures.lettering import distinct, lettered
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
 from sensspec.values.names import Named
 
 _MARGIN, _LABEL_WIDTH = 0.06, 50
+_LEAST_ODDS, _NEAR_AN_END, _MOST_TICKS = 1e-7, 0.02, 7
 _LARGEST_DRAWN = 1e100  # Matplotlib's arithmetic on the limits overflows well before a float does.
 
 
@@ -36,6 +38,16 @@ class ScoreAxis:
         typical = finite[len(finite) * 3 // 4]
         self.logarithmic = low > 1e-12 and 1 < high < _LARGEST_DRAWN and typical < high / 20
 
+        inner = [score for score in finite if 0 < score < 1]
+        is_chance = low >= 0 and high <= 1 and len(inner) > 1 and not self._levels
+        self.in_log_odds = is_chance and not self._origin and _is_crowded(curve, given, high)
+        if self.in_log_odds:  # The very farthest would take most of the room.
+            far = [min(max(x, _LEAST_ODDS), 1 - _LEAST_ODDS) for x in (inner[0], inner[-1])]
+            marked_inside = [score for score in given if 0 < score < 1]
+            ends = min([far[0], *marked_inside]), max([far[1], *marked_inside])
+            self._infinite |= low < ends[0] or high > ends[1]
+            low, high = ends
+
         self._low, self._high = self._scaled(low), self._scaled(high)
         span = self._high - self._low or abs(self._high) or 1
         self._before, self._after = self._low - _MARGIN * span, self._high + _MARGIN * span
@@ -44,6 +56,8 @@ class ScoreAxis:
             self._before, self._after = low / step, high * step
 
     def _scaled(self, score: float) -> float:
+        if self.in_log_odds:
+            return math.log(score / (1 - score)) if 0 < score < 1 else (score - 0.5) * math.inf
         return (score - self._origin) / self._unit
 
     def position(self, threshold: Threshold) -> float:
@@ -66,12 +80,15 @@ class ScoreAxis:
             f"minus {self._origin}": self._origin,
             f"in units of {self._unit:g}": self._unit != 1,
             "log scale": self.logarithmic,
-            "infinite ones at the ends": self._infinite,
+            "log-odds scale": self.in_log_odds,
+            "infinite ones at the ends": self._infinite and not self.in_log_odds,
         }
         notes = [note for note, applies in done.items() if applies]
         ax.set_xlabel(f"{name} ({', '.join(notes)})" if notes else name)
         if self._levels:
             ax.set_xticks(range(len(self._levels)), distinct(self._levels, 14))
+        elif self.in_log_odds:
+            self._tick_chances(ax)
         elif self.logarithmic:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(numticks=7))
@@ -79,3 +96,25 @@ class ScoreAxis:
             ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{score:g}"))
         else:
             ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+    def _tick_chances(self, ax: Axes) -> None:
+        """One half and the powers of ten, with 2 and 5 between them where there are few."""
+        for steps in (1,), (1, 2, 5):
+            small = [step * 10.0**-power for power in range(1, 16) for step in steps]
+            chances = sorted({*small, *(round(1 - each, 15) for each in small), 0.5})
+            ticks = [x for x in chances if self._before <= self._scaled(x) <= self._after]
+            if len(ticks) > 2:
+                break
+        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)] if len(ticks) > 1 else ticks
+        names = [f"{x:.15g}" if x > 0.5 else f"{x:.1g}" for x in ticks]
+        ax.set_xticks(list(map(self._scaled, ticks)), names)
+
+
+def _is_crowded(curve: Curve, marked: Sequence[float], highest: float) -> bool:
+    """Whether a threshold, or three cases in four, would merge with an end of an even scale."""
+    near = _NEAR_AN_END * highest
+    if any(0 < score < near or 1 - _NEAR_AN_END < score < 1 for score in marked):
+        return True
+    over = (curve.at(each).cases_in((TP, FP)) / curve.cases for each in (near, 1 - _NEAR_AN_END))
+    low, high = (1 - share if curve.lower else share for share in over)
+    return low < 0.25 or high > 0.75

@@ -28,7 +28,33 @@ def paint_threshold(chart: Curves, ax: Axes) -> None:
         "Specificity": [SPECIFICITY.estimate(table, settings) for table in tables],
     }
     entries = style.banded_lines(ax, x, lines, steps=len(x) <= _FEW_SCORES)
-    style.legend(ax, entries + _rules(chart, ax, axis))
+    style.legend(ax, entries + _rules(chart, ax, axis) + shade_broken(chart, ax, axis))
+
+
+def shade_broken(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
+    """Hatch the thresholds that break a requirement, and give the entry for a legend."""
+    if not chart.demands:
+        return []
+    name, curve = next(iter(chart.curves.items()))
+    keep = [mark.threshold for _, mark in marks_on(chart, name)]
+    thresholds = stops(curve, keep).threshold.tolist()
+    broken = [not all(x.is_met(t) for x in chart.demands) for t in map(curve.at, thresholds)]
+    if not any(broken):
+        return []
+    x = axis.positions(thresholds)
+    band = ax.fill_between(
+        np.repeat(x, 2)[1:],
+        0,
+        1,
+        where=np.repeat(broken, 2)[:-1].tolist(),
+        transform=ax.get_xaxis_transform(),
+        facecolor="none",
+        edgecolor=style.GREY,
+        hatch="///",
+        linewidth=0,
+        alpha=0.45,
+    )
+    return [(band, "Breaks: " + "\nor ".join(x.text for x in chart.demands))]
 
 
 def paint_distribution(chart: Curves, ax: Axes) -> None:
@@ -63,7 +89,7 @@ def _bars(
     gaps = np.diff(places)
     # A rating scale gets a bar for each rating, which bins would split unevenly.
     is_scale = len(gaps) == 0 or gaps.min() * 1.5 * _MOST_BARS >= gaps.sum()
-    if is_scale and not axis.logarithmic:
+    if is_scale and not (axis.logarithmic or axis.in_log_odds):
         width = gaps.min() if len(gaps) else abs(places[0]) / 10 or 0.1
         sums = [np.bincount(np.searchsorted(places, x), mass) for mass in masses]
         return places, np.full(len(places), width), [np.asarray(s, np.float64) for s in sums]

@@ -107,7 +107,10 @@ def makes_room(ax: Axes) -> bool:
 
 
 def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> None:
-    """Put the key under the axes, where it hides nothing, if the figure can make room there."""
+    """Put the key under the axes, where it hides nothing, if the figure can make room there.
+
+    A label may have several lines, so users' text in it must be `shortened` first.
+    """
     if not entries:
         return
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
@@ -133,7 +136,7 @@ def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> No
     )
     # Set afterwards, because a legend drops any label that starts with an underscore.
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
-        text.set_text(lettered(label))
+        text.set_text("\n".join(map(lettered, label.split("\n"))))
 
 
 def say_empty(ax: Axes, reason: str) -> None:

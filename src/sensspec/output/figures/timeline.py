@@ -10,20 +10,22 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.output.figures import style
 from sensspec.output.figures.forest import extent
-from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.figures.lettering import lettered, shortened
 from sensspec.output.model import Moment, TimeChart
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import UNDEFINED, given_percent
 
 _WIDTH, _PANEL, _STRIP, _TITLE, _MARGINS = 7.6, 1.45, 0.5, 0.36, 0.75  # inches
-_LETTERS_ON_AXIS, _NAME_WIDTH = 80, 40
+_NARROW = 4.4
+_LETTERS_ON_AXIS, _NAME_WIDTH = 80, 26
 _FEW_PERIODS, _MOST_REACH = 60, 2
 _BAR, _DODGE = 0.8, 0.5  # of a period
 
 
 def size(chart: TimeChart) -> tuple[float, float]:
     key = len(chart.series) + 1 + len(chart.notes)
-    return _WIDTH, _MARGINS + sum(x + _TITLE for x in _heights(chart)) + style.LEGEND_ROW * key
+    height = _MARGINS + sum(x + _TITLE for x in _heights(chart)) + style.LEGEND_ROW * key
+    return _NARROW if chart.is_narrow else _WIDTH, height
 
 
 def _heights(chart: TimeChart) -> list[float]:
@@ -34,7 +36,10 @@ def paint(chart: TimeChart, ax: Axes) -> None:
     """The panels are inset, so one axes is all that is needed."""
     names = {each.ordinal: each.name for line in chart.series.values() for each in line}
     first, last = min(names), max(names)
-    margin, ticks = max(0.6, 0.015 * (last - first)), _ticks(names)
+    margin, ticks = (
+        max(0.6, 0.015 * (last - first)),
+        _ticks(names, _LETTERS_ON_AXIS * size(chart)[0] / _WIDTH),
+    )
     ax.set_axis_off()
     heights, panels = _heights(chart), []
     top = whole = sum(heights) + _TITLE * len(heights)
@@ -60,9 +65,9 @@ def paint(chart: TimeChart, ax: Axes) -> None:
     style.legend(ax, entries, note="\n".join(map(lettered, chart.notes)) or None)
 
 
-def _ticks(names: dict[int, str]) -> list[int]:
+def _ticks(names: dict[int, str], letters: float) -> list[int]:
     """Periods that have rows, from the latest back, as far apart as their names need."""
-    room = (max(names) - min(names) + 1) * (len(names[max(names)]) + 3) / _LETTERS_ON_AXIS
+    room = (max(names) - min(names) + 1) * (len(names[max(names)]) + 3) / letters
     ticks: list[int] = []
     for ordinal in sorted(names, reverse=True):
         if not ticks or ticks[-1] - ordinal >= room:
@@ -89,7 +94,7 @@ def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[sty
         panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
     level = given_percent(chart.level)
-    labels = distinct(list(chart.series), _NAME_WIDTH)
+    labels = list(shortened(chart.series, _NAME_WIDTH).values())
     entries: list[style.Entry] = []
     for number, (line, (value, lower, upper)) in enumerate(
         zip(chart.series.values(), found, strict=True)
@@ -114,8 +119,7 @@ def _measure(panel: Axes, chart: TimeChart, index: int, thin: float) -> list[sty
         (drawn,) = panel.plot(*points, marker=style.point(number, colour)["marker"], **look)
         if len(beyond := x[upper > high]):
             panel.plot(beyond, [high] * len(beyond), "^", color=colour, markersize=4, clip_on=False)
-        # The legend escapes its own text.
-        name = labels[number].replace(r"\$", "$") or "Each period"
+        name = labels[number] or "Each period"
         entries.append((drawn, f"{name}, with {level} intervals"))
     if all(np.isnan(each).all() for each in found):
         panel.set_yticks([])

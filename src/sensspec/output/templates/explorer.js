@@ -1,10 +1,10 @@
 // The threshold and prevalence controls. The figures for each threshold come with the page;
 // this script picks one set, and carries it to the chosen prevalence by Bayes' rule.
-"use strict";
 
-const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("explorer-data").textContent);
-const state = { position: data.start, prevalence: data.prevalence };
+// A prevalence of null is the sample's own. A threshold that was typed may lie between two stops.
+const state = { position: data.start, typed: null, prevalence: data.prevalence };
+const share = () => state.prevalence ?? data.observed;
 
 const MARKS = 1000;
 const MARKS_IN_ROW = 40;
@@ -14,42 +14,24 @@ const ROUND_PERCENTS = [
   30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95, 99,
 ];
 const fromPercent = (value) => Number((value / 100).toPrecision(15));
-const prevalences = [...new Set([...ROUND_PERCENTS.map(fromPercent), data.prevalence])];
-prevalences.sort((a, b) => a - b);
+const prevalences = [...new Set([...ROUND_PERCENTS.map(fromPercent), data.prevalence, data.observed])]
+  .filter(Boolean)
+  .sort((a, b) => a - b);
 
 // Each outcome has a shape as well as a colour, drawn from the corner of a cell 10 units wide.
 const disc = (radius) =>
   `m${5 - radius} 5a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
 const SHAPES = { found: disc(4), missed: disc(3.2), alarmed: "m1 8.6h8l-4-7.4z", cleared: disc(2) };
 
-function show(name, text) {
-  document.querySelector(`[data-show="${name}"]`).textContent = text;
-}
-
-const grouped = (count) => count.toLocaleString("en-US");
-
-// As in the tables, a share reads 0% or 100% only when it is exactly that.
-function percent(share, sign = "%") {
-  if (share === null) return "undefined";
-  for (let digits = 1; digits <= 4; digits++) {
-    const text = (100 * share).toFixed(digits);
-    if (share === 0 || share === 1 || (Number(text) !== 0 && Number(text) !== 100)) {
-      return text + sign;
-    }
-  }
-  return (share < 0.5 ? "<0.0001" : ">99.9999") + sign;
-}
-
 // The chance that a call is right, from that chance at even odds and the share of its class.
-function bayes(even, share) {
-  return even === null ? null : (even * share) / (even * share + (1 - even) * (1 - share));
+function bayes(even, ofClass) {
+  return even === null ? null : (even * ofClass) / (even * ofClass + (1 - even) * (1 - ofClass));
 }
 
-// Halves go to the even number, as in Python, so that the picture agrees with the text above it.
-const rounded = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
+const rounded = (value) => Number(fixed(value, 0));
 
 function outcomes(people, { sensitivity, specificity }) {
-  const positives = rounded(people * state.prevalence);
+  const positives = rounded(people * share());
   const found = rounded(positives * sensitivity);
   const cleared = rounded((people - positives) * specificity);
   return { found, missed: positives - found, alarmed: people - positives - cleared, cleared };
@@ -57,50 +39,83 @@ function outcomes(people, { sensitivity, specificity }) {
 
 // The crowd must hold ten people of the rarer class, and one of each outcome that happens.
 function smallestShare({ sensitivity, specificity }) {
-  const [ill, well] = [state.prevalence, 1 - state.prevalence];
+  const [ill, well] = [share(), 1 - share()];
   const shares = [ill * sensitivity, ill * (1 - sensitivity), well * specificity, well * (1 - specificity)];
   return Math.min(ill / FEWEST_IN_CLASS, well / FEWEST_IN_CLASS, ...shares.filter(Boolean));
 }
 
 const rocPlace = ({ sensitivity, specificity }) => [100 - 100 * specificity, 100 - 100 * sensitivity];
+const thresholdOf = ({ rule }) => rule.replace(/^score . /, "").replaceAll("\u200e", "");
 
 function showThreshold(position) {
+  const { text, counts, broken } = position;
+  const rule = state.typed ?? position.rule;
   byId("threshold").value = state.position;
-  byId("threshold").setAttribute("aria-valuetext", spoken(position));
-  show("rule", position.rule);
-  for (const [cell, count] of Object.entries(position.counts)) show(cell, grouped(count));
-  for (const [name, [value, interval]] of Object.entries(position.text)) {
-    show(name, value);
-    show(`${name}-interval`, interval);
-  }
+  const spoken = `${rule}: sensitivity ${text.sensitivity[0]}, specificity ${text.specificity[0]}`;
+  byId("threshold").setAttribute("aria-valuetext", spoken);
+  show("rule", rule);
+  for (const [cell, count] of Object.entries(counts)) show(cell, grouped(count));
+  const cases = Object.values(counts).reduce((a, b) => a + b);
+  show("flagged", `${grouped(counts.tp + counts.fp)} of ${grouped(cases)}`);
   const [x, y] = rocPlace(position);
   byId("roc-point").setAttribute("cx", x);
   byId("roc-point").setAttribute("cy", y);
+  for (const each of every("[data-stop]")) {
+    each.setAttribute("aria-pressed", Number(each.dataset.stop) === state.position);
+  }
+  if (!data.demands.length) return;
+  const named = (broken.length ? broken.map((at) => data.demands[at]) : data.demands).join("; ");
+  show("demands", `${broken.length ? "✕ Not kept" : "✓ Kept"} in this sample: ${named}.`);
+  document.querySelector('[data-show="demands"]').classList.toggle("broken", broken.length > 0);
 }
 
-function spoken({ rule, text }) {
-  return `${rule}: sensitivity ${text.sensitivity[0]}, specificity ${text.specificity[0]}`;
+function showMeasures(position) {
+  const texts = { ...position.text };
+  if (state.prevalence !== null) {
+    for (const [name, ofClass] of [["ppv", share()], ["npv", 1 - share()]]) {
+      texts[name] = shareText(position.even[name].map((even) => bayes(even, ofClass)), data.limits[name]);
+    }
+  }
+  for (const [name, [value, interval]] of Object.entries(texts)) {
+    show(name, value);
+    show(`${name}-interval`, interval);
+  }
+  const flagged = share() * position.sensitivity + (1 - share()) * (1 - position.specificity);
+  show("flagged_share", shareText([Math.min(flagged, 1), null, null], data.limits.flagged_share)[0]);
+  if (data.hasCost) {
+    const [atQuarter, atThreeQuarters] = position.cost;
+    const cost = atQuarter + (2 * share() - 0.5) * (atThreeQuarters - atQuarter);
+    show("cost", number(Math.max(Number(cost.toPrecision(13)), 0)));
+  }
 }
 
-function showPopulation(position) {
-  const { prevalence } = state;
+// A percentage to show in the box: short, unless that would round it to 100.
+function inBox() {
+  if (state.prevalence === null) return data.observedText.replace("%", "");
+  const short = briefly(100 * share(), 6);
+  return short === "100" ? briefly(100 * share(), 12) : short;
+}
+
+function showPeople(position) {
   const slider = byId("prevalence-slider");
-  slider.value = prevalences.filter((each) => each < prevalence).length;
-  slider.setAttribute("aria-valuetext", `${typed(prevalence)}%`);
-  show("prevalence", `${typed(prevalence)}%`);
-  for (const [name, share] of [["ppv", prevalence], ["npv", 1 - prevalence]]) {
-    const [value, lower, upper] = position.even[name].map((even) => bayes(even, share));
-    const interval = lower === null ? "" : `${percent(lower, "")} to ${percent(upper)}`;
-    show(`population-${name}`, percent(value));
-    show(`population-${name}-interval`, interval);
+  slider.value = prevalences.filter((each) => each < share()).length;
+  slider.setAttribute("aria-valuetext", `${inBox()}%`);
+  show("prevalence", `${state.prevalence === null ? "this sample's" : "a"} prevalence of ${inBox()}%`);
+  for (const each of every("[data-prevalence]")) {
+    each.setAttribute("aria-pressed", (Number(each.dataset.prevalence) || null) === state.prevalence);
   }
 
   let people = MARKS;
   while (people * smallestShare(position) < 1 - 1e-9 && people < 1e15) people *= 10;
   show("people", grouped(people));
+  show("crowd", grouped(people));
   show("scale", `Each mark is ${people === MARKS ? "one person" : `${grouped(people / MARKS)} people`}.`);
+  const counts = outcomes(people, position);
+  const flagged = counts.found + counts.alarmed;
+  const meaning = `of ${grouped(flagged)} who test positive, ${grouped(counts.found)} have the condition.`;
+  show("meaning", flagged ? meaning : "nobody tests positive.");
   let before = 0;
-  for (const [name, count] of Object.entries(outcomes(people, position))) {
+  for (const [name, count] of Object.entries(counts)) {
     show(name, grouped(count));
     drawMarks(name, (MARKS * before) / people, (MARKS * (before + count)) / people);
     before += count;
@@ -109,23 +124,60 @@ function showPopulation(position) {
 
 function drawMarks(name, from, to) {
   let path = "";
-  for (let mark = Math.round(from); mark < Math.round(to); mark++) {
-    path += `M${10 * (mark % MARKS_IN_ROW)} ${10 * Math.floor(mark / MARKS_IN_ROW)}${SHAPES[name]}`;
+  for (let at = Math.round(from); at < Math.round(to); at++) {
+    path += `M${10 * (at % MARKS_IN_ROW)} ${10 * Math.floor(at / MARKS_IN_ROW)}${SHAPES[name]}`;
   }
   document.querySelector(`[data-people="${name}"]`).setAttribute("d", path);
-}
-
-// A percentage to show in the box: short, unless that would round it to 100.
-function typed(share) {
-  const short = Number((100 * share).toPrecision(4));
-  return short < 100 ? short : Number((100 * share).toPrecision(12));
 }
 
 function update(change) {
   Object.assign(state, change);
   const position = data.positions[state.position];
   if (data.direction) showThreshold(position);
-  showPopulation(position);
+  showMeasures(position);
+  showPeople(position);
+}
+
+function sayOfThreshold(text, isFault = false) {
+  Object.assign(byId("threshold-fault"), { textContent: text, hidden: !text });
+  byId("threshold-box").setAttribute("aria-invalid", isFault);
+}
+
+function setPosition(position, typed = null) {
+  byId("threshold-box").value = thresholdOf({ rule: typed ?? data.positions[position].rule });
+  sayOfThreshold("");
+  update({ position, typed });
+}
+
+// A number between two stops has the figures of the stricter, if no score lies between them.
+function typeThreshold(text) {
+  const names = data.positions.map(thresholdOf);
+  const named = names.findIndex((name) => name.toLowerCase() === text.trim().toLowerCase());
+  if (named >= 0) return setPosition(named);
+  const value = text.includes("%") ? fromPercent(typedNumber(text.replace("%", ""))) : typedNumber(text);
+  const sign = data.direction === "higher" ? 1 : -1;
+  const asNumber = (name) => (name === "nobody" ? sign * Infinity : Number(name.replace("inf", "Infinity")));
+  const values = names.map(asNumber);
+  if (values.some(Number.isNaN)) return sayOfThreshold(`Give one of: ${names.join(", ")}.`, true);
+  if (!(Math.abs(value) < 2 ** 53)) return sayOfThreshold("Give a number, such as 0.5 or 1200.", true);
+  const at = sign > 0 ? values.findIndex((x) => x >= value) : values.findLastIndex((x) => x <= value);
+  if (values[at] === value) return setPosition(at);
+  if (!data.positions[at].afterGap) return setPosition(at, `score ${sign > 0 ? "≥" : "≤"} ${value}`);
+  setPosition(Math.abs(values[at - sign] - value) < Math.abs(values[at] - value) ? at - sign : at);
+  sayOfThreshold(`This page has no figures for ${value}, so it shows the nearest threshold that it has.`);
+}
+
+function markTrack() {
+  const last = data.positions.length - 1;
+  let from = null;
+  [...data.positions, { broken: [] }].forEach(({ broken }, at) => {
+    if (broken.length) from ??= at;
+    else if (from !== null) {
+      mark(byId("threshold-track"), "broken", Math.max(from - 0.5, 0) / last, Math.min(at - 0.5, last) / last);
+      from = null;
+    }
+  });
+  for (const [, position] of data.stops) mark(byId("threshold-track"), "stop", position / last);
 }
 
 function setFault(faulty) {
@@ -134,31 +186,39 @@ function setFault(faulty) {
 }
 
 function setPrevalence(prevalence) {
-  byId("prevalence").value = typed(prevalence);
   setFault(false);
   update({ prevalence });
+  byId("prevalence").value = inBox();
 }
 
 if (data.direction) {
   byId("roc-curve").setAttribute("points", data.positions.map(rocPlace).join(" "));
-  byId("threshold").oninput = ({ target }) => update({ position: target.valueAsNumber });
-  byId("reset-threshold").onclick = () => update({ position: data.start });
+  byId("threshold").oninput = ({ target }) => setPosition(target.valueAsNumber);
+  byId("threshold-box").onchange = ({ target }) => typeThreshold(target.value);
+  for (const each of every("[data-stop]")) each.onclick = () => setPosition(Number(each.dataset.stop));
+  markTrack();
+  setPosition(data.start);
 }
 byId("prevalence-slider").max = prevalences.length - 1;
-byId("prevalence-slider").oninput = ({ target }) => setPrevalence(prevalences[target.value]);
-byId("reset-prevalence").onclick = () => setPrevalence(data.prevalence);
+byId("prevalence-slider").oninput = ({ target }) => {
+  const chosen = prevalences[target.value];
+  setPrevalence(chosen === data.observed && chosen !== data.prevalence ? null : chosen);
+};
+for (const each of every("[data-prevalence]")) {
+  each.onclick = () => setPrevalence(Number(each.dataset.prevalence) || null);
+}
 
 // "0" is on the way to "0.5", so a fault is pointed out only once the typing is done.
-const usable = (box) => box.valueAsNumber > 0 && box.valueAsNumber < 100;
-byId("prevalence").onchange = ({ target }) => setFault(!usable(target));
-byId("prevalence").oninput = ({ target }) => {
-  if (!usable(target)) return;
+function typedPrevalence() {
+  const value = typedNumber(byId("prevalence").value.replace("%", ""));
+  return value > 0 && value < 100 ? fromPercent(value) : null;
+}
+byId("prevalence").onchange = () => setFault(typedPrevalence() === null);
+byId("prevalence").oninput = () => {
+  if (typedPrevalence() === null) return;
   setFault(false);
-  update({ prevalence: fromPercent(target.valueAsNumber) });
+  update({ prevalence: typedPrevalence() });
 };
 
-for (const key of document.querySelectorAll("[data-key]")) {
-  key.setAttribute("d", `M0 0${SHAPES[key.dataset.key]}`);
-}
+for (const key of every("[data-key]")) key.setAttribute("d", `M0 0${SHAPES[key.dataset.key]}`);
 setPrevalence(data.prevalence);
-byId("explorer").hidden = false;

@@ -1,0 +1,43 @@
+"""A measure's value and interval, with as many digits as they need."""
+
+import math
+
+from sensspec.measures.measure import Measure, RiskMeasure
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import number, percent
+
+
+def figure(measure: Measure, value: float, more: int = 0, sign: str = "%") -> str:
+    """A measure's value, with `more` digits than usual. `sign` follows a share."""
+    if measure.is_share:
+        return percent(value, digits=1 + more, sign=sign)
+    return number(value, digits=3 + more)
+
+
+def more_digits(measure: Measure, estimate: Estimate, limit: float | None = None) -> int:
+    """The further digits that tell an estimate's limits apart, and each figure from a `limit`."""
+    ends = estimate.lower, estimate.upper
+    more = next((m for m in range(5) if len({figure(measure, x, m) for x in ends}) == 2), 0)
+    if isinstance(measure, RiskMeasure) and measure.better == "lower" and 0 < estimate.upper < 0.01:
+        more = max(more, min(-math.floor(math.log10(estimate.upper)) - 2, 6))  # as for a rare event
+    if limit is None:
+        return more
+    others = [x for x in (estimate.value, *ends) if abs(x - limit) > 1e-12]
+    clear = (m for m in range(more, 10) if all(_on_its_side(x, limit, 3 + m) for x in others))
+    return next(clear, more)
+
+
+def _on_its_side(value: float, limit: float, decimals: int) -> bool:
+    decimals -= 2 if abs(value) >= 10 else 0
+    return (round(value, decimals) - limit) * math.copysign(1, value - limit) > 1e-13
+
+
+def span(measure: Measure, estimate: Estimate, more: int, sign: str = "%") -> str:
+    lower = figure(measure, estimate.lower, more, "")
+    return f"{lower} to {figure(measure, estimate.upper, more, sign)}"
+
+
+def value_text(measure: Measure, estimate: Estimate, limit: float | None, sign: str = "%") -> str:
+    """To the digits of its interval, or more if it would else seem to cross a `limit`."""
+    to_limit = more_digits(measure, Estimate(estimate.value), limit)
+    return figure(measure, estimate.value, max(more_digits(measure, estimate), to_limit), sign)

@@ -1,0 +1,64 @@
+// What every page does: it sorts its tables, and unfolds for print.
+
+const byId = (id) => document.getElementById(id);
+const every = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+function show(name, text) {
+  document.querySelector(`[data-show="${name}"]`).textContent = text;
+}
+
+// Draws a mark under a slider, from and to shares of its length.
+function mark(track, kind, from, to) {
+  const made = track.appendChild(document.createElement("span"));
+  made.className = kind;
+  made.style.left = `${100 * from}%`;
+  if (to !== undefined) made.style.width = `${100 * (to - from)}%`;
+}
+
+// A cell sorts by the figure that it starts with, or else by its words.
+function sortKey(cell) {
+  const text = cell.textContent.trim();
+  if (text === "" || text.startsWith("undefined")) return null;
+  const figure = text.replace("infinite", "1e999").match(/^[<>+]?(-?\d[\d,]*\.?\d*(e[-+]?\d+)?)(%|$| )/);
+  return figure ? Number(figure[1].replaceAll(",", "")) : text;
+}
+
+function compareKeys(a, b, sign) {
+  if (a === null || b === null) return (a === null) - (b === null);
+  if (typeof a === "number" && typeof b === "number") return sign * ((a > b) - (a < b));
+  return sign * String(a).localeCompare(String(b), "en", { numeric: true });
+}
+
+// A third press brings back the first order. Totals keep their places.
+function makeSortable(table) {
+  const body = table.tBodies[0];
+  const first = [...body.rows];
+  const isPart = (row) => !row.classList.contains("total");
+  table.classList.add("sorts");
+  for (const head of every("thead th", table)) {
+    const button = document.createElement("button");
+    button.append(...head.childNodes);
+    head.append(button);
+    button.onclick = () => {
+      const order = { null: "ascending", ascending: "descending" }[head.getAttribute("aria-sort")];
+      for (const each of every("[aria-sort]", table)) each.removeAttribute("aria-sort");
+      const parts = first.filter(isPart);
+      if (order) {
+        head.setAttribute("aria-sort", order);
+        const key = (row) => sortKey(row.cells[head.cellIndex]);
+        parts.sort((a, b) => compareKeys(key(a), key(b), order === "ascending" ? 1 : -1));
+      }
+      body.append(...first.map((row) => (isPart(row) ? parts.shift() : row)));
+    };
+  }
+}
+
+every("table.sortable").forEach(makeSortable);
+for (const each of every("[data-with-scripts]")) each.hidden = false;
+
+// For browsers whose styles cannot open a fold.
+addEventListener("beforeprint", () => {
+  const closed = every("details:not([open])");
+  for (const each of closed) each.open = true;
+  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+});

@@ -1,0 +1,212 @@
+"""The controls of a page against the command's own figures, in real browsers."""
+
+import re
+
+import numpy as np
+import pytest
+
+import sensspec
+from sensspec import TwoByTwo
+from tests.answers.screens import screen
+from tests.output.pages import CANCER, RESULTS, each, page, page_of, shown, slide, visible
+
+TABLE = TwoByTwo(tp=90, fn=10, tn=160, fp=40)
+OUTCOMES = ("found", "missed", "alarmed", "cleared")
+TITLES = {
+    "sensitivity": "(recall)",
+    "specificity": "Specificity",
+    "ppv": "(precision)",
+    "npv": "NPV",
+}
+
+
+def assert_agrees(figures, report):
+    """With the screen's last table of each measure, which is at any given prevalence."""
+    text = screen(report).partition("Warning:")[0]
+    for name, title in TITLES.items():
+        row = f"{title} {figures[name]} {figures[f'{name}-interval']}".strip()
+        assert text[text.rindex(f"{title} ") :].startswith(row), (row, text)
+    if "tp" in figures:
+        for cell in ("tp", "fp", "fn", "tn"):
+            assert figures[cell] == f"{getattr(report.counts, cell):,}"
+
+
+def threshold_of(figures):
+    return figures["rule"] if figures["rule"] == "nobody" else float(figures["rule"][8:])
+
+
+@pytest.mark.parametrize(("direction", "weighted"), [("higher", False), ("lower", True)])
+def test_the_slider_shows_what_the_command_prints(visit, study, direction, weighted):
+    truth, score = study
+    weight = np.linspace(1, 5, len(truth)) if weighted else None
+    given = {"score": score, "direction": direction, "weight": weight, "level": 0.9}
+    tab = visit(page_of(sensspec.report(truth, threshold=0.505, prevalence=0.02, **given)))
+    assert shown(tab)["rule"].endswith(" 0.505")
+    last = int(each(tab, "#threshold", "each.max")[0])
+    assert last == len(set(score)) + 1  # every score, the given threshold and "nobody"
+    for button, prevalence in ("0.02", 0.02), ("", None):
+        tab.click(f"[data-prevalence='{button}']")
+        for position in (0, 1, 40, 90, last - 1, last):
+            slide(tab, "#threshold", position)
+            at = threshold_of(shown(tab))
+            assert_agrees(
+                shown(tab), sensspec.report(truth, threshold=at, prevalence=prevalence, **given)
+            )
+    tab.type("#threshold-box", "0,733")
+    assert threshold_of(shown(tab)) == 0.733 and not visible(tab, "#threshold-fault")
+    assert_agrees(shown(tab), sensspec.report(truth, threshold=0.733, **given))
+
+
+def test_on_many_scores_a_round_threshold_is_exact_and_another_is_owned_up_to(visit):
+    rng = np.random.default_rng(0)
+    truth = rng.random(20_000) < 0.1
+    score = 1 / (1 + np.exp(2 - rng.normal(size=len(truth)) - truth))
+    tab = visit(page_of(sensspec.report(truth, score=score)))
+    tab.type("#threshold-box", "35%")
+    assert_agrees(shown(tab), sensspec.report(truth, score=score, threshold=0.35))
+    tab.type("#threshold-box", "0.12345")
+    assert "nearest" in visible(tab, "#threshold-fault")[0]
+    assert_agrees(
+        shown(tab), sensspec.report(truth, score=score, threshold=threshold_of(shown(tab)))
+    )
+    before = shown(tab)
+    tab.type("#threshold-box", "1,200")
+    assert visible(tab, "#threshold-fault") and shown(tab) == before
+
+
+def test_every_threshold_that_the_page_names_is_a_stop(visit):
+    choice, tab = RESULTS["threshold"](), visit(page("threshold"))
+    names, found = each(tab, "[data-stop]"), {}
+    for number, name in enumerate(names, 1):
+        tab.click(f"[data-stop]:nth-of-type({number})")
+        found[name] = threshold_of(shown(tab))
+    assert found["Best in sample"] == choice.in_sample.threshold
+    assert found["Guaranteed"] == choice.guaranteed.threshold
+    assert set(found.values()) == set(map(float, re.findall(r"0\.\d{6}", str(choice))))
+    assert len(each(tab, "#threshold-track .stop")) == len(names)
+    tab.click("[data-stop]:nth-of-type(2)")
+    assert shown(tab)["demands"].startswith("✓ Kept")
+    tab.type("#threshold-box", "0.9")
+    assert shown(tab)["demands"] == "✕ Not kept in this sample: sensitivity at least 95%."
+    assert len(each(tab, "#threshold-track .broken")) == 1
+
+
+def test_the_slider_has_the_cost_and_the_number_flagged(visit):
+    aims = {"cost_fn": 50, "cost_fp": 1, "max_flagged": 250}
+    tab = visit(page_of(sensspec.choose_threshold("diagnosis", "logistic", **aims, **CANCER)))
+    tab.type("#threshold-box", "0.5")
+    assert (shown(tab)["flagged"], shown(tab)["cost"]) == (
+        "207 of 569",
+        f"{(50 * 9 + 4) / 569:.3f}",
+    )
+    tab.type("#prevalence", "10")
+    assert shown(tab)["cost"] == f"{50 * 0.1 * 9 / 212 + 0.9 * 4 / 357:.3f}"
+    tab.type("#threshold-box", "0.01")
+    assert "Not kept in this sample: at most 250 cases flagged" in shown(tab)["demands"]
+
+
+def test_a_figure_just_under_a_floor_does_not_round_up_to_it(visit):
+    rows = {"truth": [1, 1, 0, 0], "score": [3, 1, 2, 0], "frequency": [96, 1, 50, 50]}
+    tab = visit(page_of(sensspec.choose_threshold(**rows, min_sensitivity=0.99)))
+    tab.type("#threshold-box", "3")
+    assert shown(tab)["sensitivity"] == "98.97%"
+
+
+@pytest.mark.parametrize(
+    ("typed", "people", "counts", "marks"),
+    [
+        ("10", "1,000", ["90", "10", "180", "720"], [90, 10, 180, 720]),
+        ("0,1", "10,000", ["9", "1", "1,998", "7,992"], [1, 0, 200, 799]),
+    ],
+)
+def test_prevalence_redraws_the_people(visit, typed, people, counts, marks):
+    tab = visit(page_of(sensspec.report(TABLE)))
+    assert each(tab, "#threshold") == [] and each(tab, "#prevalence", "each.value") == ["33.3"]
+    tab.type("#prevalence", typed)
+    figures = shown(tab)
+    assert (figures["people"], [figures[name] for name in OUTCOMES]) == (people, counts)
+    assert f"{counts[0]} have the condition" in figures["meaning"]
+    assert each(tab, "[data-people]", "each.getAttribute('d').split('M').length - 1") == marks
+    assert_agrees(figures, sensspec.report(TABLE, prevalence=float(typed.replace(",", ".")) / 100))
+
+
+def test_a_narrow_interval_keeps_the_digits_that_tell_its_limits_apart(visit):
+    table = TwoByTwo(tp=900_000, fn=100_000, fp=150_000, tn=850_000)
+    tab = visit(page_of(sensspec.report(table)))
+    for typed in ("0.1", "6.25", "99.99"):
+        tab.type("#prevalence", typed)
+        assert_agrees(shown(tab), sensspec.report(table, prevalence=float(typed) / 100))
+
+
+@pytest.mark.parametrize("typed", ["", "0", "100", "-3", "ten"])
+def test_an_impossible_prevalence_is_refused(visit, typed):
+    tab = visit(page_of(sensspec.report(TABLE)))
+    tab.type("#prevalence", typed)
+    assert visible(tab, "#prevalence-fault")
+    assert f"of {typed}%" not in shown(tab)["prevalence"]
+
+
+def test_the_costs_move_the_choice_where_the_command_says(visit):
+    tables = {
+        "lr": TwoByTwo(tp=139, fp=20, fn=32, tn=112),
+        "rf": TwoByTwo(tp=142, fp=22, fn=29, tn=110),
+    }
+    tab = visit(page_of(sensspec.compare(tables, cost_fn=5, cost_fp=1)))
+    assert shown(tab)["cheapest"].endswith("rf is the cheapest.")
+    assert shown(tab)["cost-0"] == f"{(5 * 32 + 20) / 303:.3f}"
+    assert "0.667 times as much as a false alarm, from lr to rf" in shown(tab)["flips"]
+    tab.type("#cost-miss", "0,5")
+    assert (
+        shown(tab)["cheapest"] == "When a miss costs 0.5 and a false alarm 1, lr is the cheapest."
+    )
+
+
+def test_scores_take_their_best_threshold_at_each_cost(visit):
+    tab = visit(page("compare"))
+    for cost in (0.3, 2.2, 41):
+        tab.type("#cost-miss", str(cost))
+        found = sensspec.compare(
+            "diagnosis", score=["logistic", "forest"], cost_fn=cost, cost_fp=1, **CANCER
+        )
+        for number, model in enumerate(found.models.values()):
+            assert shown(tab)[f"cost-{number}"] == f"{model.measures.expected_cost.value:.3f}"
+            assert float(shown(tab)[f"rule-{number}"][8:]) == model.threshold
+
+
+def test_the_keyboard_works_every_control(visit):
+    scores = [2**60 + step for step in range(4)]
+    tab = visit(page_of(sensspec.report([0, 1, 0, 1], score=scores, threshold=2**60 + 1)))
+    start = shown(tab)
+    tab.run("document.getElementById('threshold-box').focus()")
+    tab.press("Tab", "Tab", "ArrowRight")
+    assert shown(tab)["rule"] == f"score ≥ {2**60 + 2}"
+    assert "sensitivity 50.0%" in each(tab, "#threshold", "each.ariaValueText")[0]
+    tab.press("Tab", "Tab", "Tab", "ArrowLeft")
+    assert each(tab, "#prevalence", "each.value") == ["45"]
+    tab.run("document.getElementById('threshold-box').focus()")
+    tab.press("Tab", "Enter", "Tab", "Tab", "Tab", "Space")
+    assert shown(tab) == start
+
+
+def test_a_long_table_sorts_and_unfolds_by_keyboard(visit):
+    tab, table = visit(page("forty classes")), "#part-3 .grid:first-of-type"
+
+    def column():
+        return [
+            float(x.split("%")[0])
+            for x in each(tab, f"{table} tbody tr:not(.total) td:nth-child(2)")
+        ]
+
+    first = column()
+    assert len(visible(tab, f"{table} tbody tr:not(.total)")) == 10
+    tab.run("document.querySelector(arguments[0]).focus()", f"{table} thead button")
+    for keys, expected in (
+        (["Tab", "Enter"], sorted(first)),
+        (["Enter"], sorted(first)[::-1]),
+        (["Enter"], first),
+    ):
+        tab.press(*keys)
+        assert column() == expected
+        assert each(tab, f"{table} tbody th")[-1] == "Weighted average"
+    tab.press("Tab", "Tab", "Tab", "Space")
+    assert len(visible(tab, f"{table} tbody tr:not(.total)")) == 30

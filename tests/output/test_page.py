@@ -1,0 +1,231 @@
+"""What a page and its figures say, and what they give away."""
+
+import base64
+import html
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import sensspec
+from sensspec import InputError, TwoByTwo
+from sensspec.output.figures import size
+from sensspec.output.labels import told_apart
+from tests.answers.screens import finding, screen
+from tests.output.pages import CANCER, INTENTS, RESULTS, page, page_of
+
+SHOP = "electronics/computers/laptop_accessories"
+PATHS = [f"{SHOP}/{x}/{y}" for x in ("chargers", "docks") for y in ("replacement_parts", "cables")]
+MODELS = [f"gradient_boosting_fraud_model_tuned_on_all_the_data_v{n}_probability" for n in (1, 2)]
+
+
+def words(markup):
+    body = re.sub(r"(?s)<(style|script).*?</\1>|</?(span|wbr|bdi)[^>]*>", "", markup)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def head(markup):
+    return words(re.search(r"(?s)<header>.*</header>", markup)[0])
+
+
+def footer(markup):
+    return words(re.search(r"(?s)<footer>.*</footer>", markup)[0])
+
+
+def in_figures(markup):
+    return "".join(base64.b64decode(x).decode() for x in re.findall(r'base64,([^"]+)', markup))
+
+
+def axes(result, kind):
+    ax = result.plot(kind, ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+def test_the_first_screen_says_what_was_judged_and_what_a_positive_means():
+    said = head(page("report"))
+    assert "Data breast_cancer.csv Model logistic Truth diagnosis" in said
+    assert "Threshold score ≥ 0.5 Prevalence 1%" in said
+    # 100 x 203/212 are found, and 9,900 x 4/357 falsely alarmed.
+    assert "at a prevalence of 1%, of 207 who test positive, 96 have the condition" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("check", "✕ FAIL The model misses"),
+        ("compare", "? The lead may be chance"),
+        ("threshold", "✓ On new cases it keeps sensitivity at least 95%, with 95% confidence"),
+    ],
+)
+def test_a_verdict_is_in_words_and_a_sign(name, verdict):
+    assert verdict in head(page(name))
+
+
+def test_a_pass_on_the_estimates_alone_gets_no_tick():
+    result = sensspec.check(
+        TwoByTwo(tp=10, fn=0, fp=1, tn=9), min_sensitivity=0.9, on_estimate=True
+    )
+    assert "? PASS on the estimates alone" in head(page_of(result))
+
+
+def test_each_table_and_figure_says_which_state_it_is_for():
+    tables = [words(each) for each in re.findall(r"(?s)<table.*?</table>", page("report"))]
+    sample, given = ([each for each in tables if x in each] for x in (" 98.1% ", " 46.3% "))
+    assert sample[0].startswith("Where score ≥ 0.5, at the prevalence in this sample")
+    assert given[0].startswith("Where score ≥ 0.5, at a prevalence of 1%")
+    assert "Confusion matrix, where score ≥ 0.5." in words(page("report"))
+
+
+def test_of_many_classes_the_worst_and_the_commonest_confusion_come_first():
+    markup = page("forty classes")
+    assert f'confusion is "{INTENTS[7]}" taken for "{INTENTS[8]}"' in head(markup)
+    assert words(markup).count("Most common confusions Truly") == 1
+    assert markup.index("<h2>Most common") < markup.index("<h2>Each class")
+    first = re.search(r"(?s)<h2>Each class.*?<tbody>\s*(<tr.*?</th>)", markup)[1]
+    assert 'class="bad"' in first and words(first) == f"{INTENTS[7]} worse"
+
+
+def test_requirements_that_are_not_met_stand_out():
+    rows = re.findall(r'(?s)<tr class="(bad|unsure)">(.*?)</tr>', page("check"))
+    assert [(kind, words(row).split()[-1]) for kind, row in rows] == [
+        ("bad", "FAIL"),
+        ("unsure", "INCONCLUSIVE"),
+    ]
+
+
+def test_a_count_is_drawn_as_a_count():
+    check = sensspec.check(TwoByTwo(tp=188, fn=12, fp=20, tn=380), max_flagged=250)
+    (panel,) = axes(check, "forest").child_axes
+    left, right = panel.get_xlim()
+    assert 150 < left < 208 < 250 < right < 300
+    assert all(label.get_text().isdigit() for label in panel.get_xticklabels())
+
+
+def test_a_fall_from_a_baseline_is_drawn_in_points_below_zero():
+    old = {"id": range(200), "y": [1] * 100 + [0] * 100, "p": [1] * 100 + [0] * 100}
+    new = old | {"p": [1] * 80 + [0] * 120}
+    check = sensspec.check("y", "p", data=new, baseline=old, id="id", margin=0.02)
+    panel = axes(check, "forest").child_axes[0]
+    assert "-20" in [label.get_text() for label in panel.get_xticklabels()]
+
+
+def test_eight_requirements_wrap():
+    width, height = size(RESULTS["check"]()._document().charts["forest"])
+    assert width < 7.2 and height > 4
+
+
+def test_a_comparison_has_a_panel_for_what_decides_it():
+    assert "(decides)" in in_figures(re.search(r"(?s)<header>.*</header>", page("compare"))[0])
+    tables = {"a": TwoByTwo(tp=9, fn=1, fp=2, tn=8), "b": TwoByTwo(tp=6, fn=4, fp=1, tn=9)}
+    first = sensspec.compare(tables, priority="f1")._document().charts["forest"]
+    assert (first.panels[0].title, first.rows[0][1][0].value) == (
+        "F1 (decides)",
+        pytest.approx(18 / 21),
+    )
+
+
+@pytest.mark.parametrize(
+    "names", [PATHS, MODELS, ["x" * 50 + tail for tail in ("", "1", "12", "2")]]
+)
+@pytest.mark.parametrize("width", [12, 22, 44])
+def test_a_short_label_fits_only_its_own_name(names, width):
+    for name in names:
+        pattern = ".*".join(map(re.escape, told_apart(name, names, width).split("…")))
+        assert [each for each in names if re.fullmatch(pattern, each)] == [name]
+
+
+def test_long_names_are_told_apart_in_the_finding_and_the_legend(study):
+    truth, score = study
+    result = sensspec.compare(
+        truth, score={MODELS[0]: score + np.arange(200) % 5, MODELS[1]: score}
+    )
+    assert re.search(r'Choose "\S*…\S*v2_probability"', finding(result))
+    keys = [each.get_text() for each in axes(result, "roc").get_legend().get_texts()]
+    assert ["v1_" in keys[0], "v2_" in keys[1]] == [True, True]
+
+
+def test_other_outputs_isolate_arabic_but_the_terminal_can_be_copied(tmp_path):
+    result = RESULTS["groups"]()
+    result.save(tmp_path / "x.md")
+    for text in (tmp_path / "x.md").read_text("utf-8"), in_figures(page("groups")):
+        assert "القاهرة\u200e / 18-39" in text
+    assert "\u200e" not in str(result)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_thresholds_among_crowded_probabilities_stand_clear_of_the_axis(mirrored):
+    rng = np.random.default_rng(0)
+    truth = rng.random(20_000) < 0.01
+    risk = 1 / (1 + np.exp(9 - 1.5 * rng.normal(size=len(truth)) - 4 * truth))
+    risk[:3] = 0, 1, 0.9
+    given = {"score": 1 - risk, "direction": "lower"} if mirrored else {"score": risk}
+    ax = axes(sensspec.choose_threshold(truth, min_sensitivity=0.9, **given), "threshold")
+    left, right = ax.get_xlim()
+    sure, best = ((line.get_xdata()[0] - left) / (right - left) for line in ax.lines[-2:])
+    assert 0.1 < sure < 0.9 and 0.1 < best < 0.9 and abs(sure - best) > 0.005
+    assert "log-odds" in ax.get_xlabel()
+
+
+def test_the_figure_hatches_the_thresholds_that_break_a_requirement():
+    choice = RESULTS["threshold"]()
+    (outline,) = axes(choice, "threshold").collections[-1].get_paths()
+    assert outline.vertices[:, 0].min() == choice.in_sample.threshold
+
+
+def test_a_group_called_all_is_not_the_total():
+    shown = screen(sensspec.report([1, 0] * 20, [1, 0] * 20, by=["All"] * 20 + ["Some"] * 20))
+    assert "(every group together) 100.0% (83.9 to 100.0) 20 of 20" in shown
+
+
+def test_typed_counts_have_no_rows():
+    assert "Rows read" not in page("check") and "Rows read" in page("report")
+
+
+def test_a_safe_page_holds_no_score_but_the_threshold(tmp_path):
+    scores = [0.11731, 0.23417, 0.35713, 0.47129, 0.59371, 0.61793, 0.73919, 0.85137]
+    result = sensspec.report([0, 0, 1, 0, 1, 0, 1, 1], score=scores, threshold=0.5)
+    assert all(str(score) in page_of(result) for score in scores)
+    assert "can show the scores of single cases" in footer(page_of(result))
+    result.save(tmp_path / "x.html", safe=True)
+    markup = (tmp_path / "x.html").read_text("utf-8")
+    assert [score for score in scores if str(score) in markup + in_figures(markup)] == []
+    assert "ROC curve" not in words(markup) and "Try other settings" in words(markup)
+    assert "can show" not in footer(markup)
+
+
+@pytest.mark.parametrize("name", [name for name in RESULTS if name != "errors"])
+def test_any_other_result_can_be_safe(name, tmp_path):
+    RESULTS[name]().save(tmp_path / "x.html", safe=True)
+    markup = (tmp_path / "x.html").read_text("utf-8")
+    assert '"rule":' not in markup and "can show" not in footer(markup)
+
+
+def test_a_level_that_few_share_is_left_out_of_a_safe_page(tmp_path):
+    rows = {"score": [1, 2, 3, 1, 2], "frequency": [10, 30, 1, 30, 10]}
+    sensspec.report([1, 1, 1, 0, 0], **rows).save(tmp_path / "x.html", safe=True)
+    assert "LR of the level" not in words((tmp_path / "x.html").read_text("utf-8"))
+
+
+def test_a_page_by_an_id_says_so_and_cannot_be_safe(run):
+    rows = "ill,test,patient\n1,1,Ann\n0,1,Bo\n0,0,Cy\n"
+    command = "report FILE --truth ill --prediction test --by patient --out x.html"
+    assert "only 1 case" in run(f"{command} --safe", csv=rows).err and not Path("x.html").exists()
+    run(command)
+    said = footer(Path("x.html").read_text("utf-8"))
+    assert 'names values of "patient"' in said and "can show a person's result" in said
+
+
+def test_a_page_of_errors_says_that_it_holds_rows(tmp_path):
+    assert "holds rows of the data" in footer(page("errors")) and "rows" in head(page("errors"))
+    with pytest.raises(InputError, match="single rows"):
+        RESULTS["errors"]().save(tmp_path / "x.html", safe=True)
+
+
+def test_no_other_file_passes_for_safe(tmp_path):
+    with pytest.raises(InputError, match="is for pages"):
+        sensspec.report("diagnosis", score="logistic", **CANCER).save(
+            tmp_path / "x.json", safe=True
+        )
