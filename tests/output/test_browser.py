@@ -62,7 +62,7 @@ def test_nothing_is_out_of_sight_on_a_phone(visit, name):
     tab.run("for (const each of document.querySelectorAll('.unfold input')) each.checked = true")
     (room,) = each(tab, "html", "each.clientWidth")
     assert 370 <= room <= 390 and each(tab, "html", "each.scrollWidth") == [room]
-    cells = "tbody :is(th, td):not(.picture, :empty)"
+    cells = "table:not(.part) tbody :is(th, td):not(.picture, :empty)"
     assert visible(tab, cells) == each(tab, cells)
     assert max(each(tab, f"{cells}, img", "each.getBoundingClientRect().right")) <= room
     scales = each(
@@ -88,13 +88,23 @@ def test_nothing_is_lost_or_shrunk_on_paper(visit, name):
     level = [x.size for x in letters if abs(x.matrix[1]) < 1e-6 and x.get_text().isalnum()]
     assert np.median(level) > 8 and min(level) > 6
     printed = "".join("".join(letter.get_text() for letter in letters).split())
-    cells = ["".join(cell.split()) for cell in each(tab, "section[id^=part] tbody td")]
+    cells = [
+        "".join(cell.split()) for cell in each(tab, "section[id^=part] table:not(.part) tbody td")
+    ]
     assert [
         cell
         for cell in cells
         if cell.replace("fi", "") not in printed.replace("ﬁ", "").replace("fi", "")
     ] == []
     assert "Theanalysisusedsensspec" in printed and "Showall" not in printed
+
+
+def test_a_table_that_runs_over_a_sheet_has_its_heads_again(visit):
+    rows = [(f"row {number}", "1") for number in range(80)]
+    tab = visit(html.page(Document("Report", "It works.", [Grid(["Name", "Heading"], rows, "lr")])))
+    sheets = extract_pages(io.BytesIO(tab.pdf()), laparams=None)
+    texts = ["".join(letter.get_text() for letter in letters_in(sheet)) for sheet in sheets]
+    assert ["Heading" in text for text in texts[:2]] == [True, True]
 
 
 @pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])

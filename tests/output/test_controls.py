@@ -210,3 +210,18 @@ def test_a_long_table_sorts_and_unfolds_by_keyboard(visit):
         assert each(tab, f"{table} tbody th")[-1] == "Weighted average"
     tab.press("Tab", "Tab", "Tab", "Space")
     assert len(visible(tab, f"{table} tbody tr:not(.total)")) == 30
+
+
+def test_the_parts_of_a_wide_table_sort_together(visit):
+    tab = visit(page("table"))
+    before = each(tab, ".entire tbody th")
+    tab.click(".part thead th:nth-child(7) button")
+    after = each(tab, ".entire tbody th")
+    assert after != before and visible(tab, ".part tbody th") == after * len(each(tab, ".part"))
+
+
+def test_of_thresholds_that_cost_the_same_the_box_takes_the_commands(visit):
+    result = sensspec.compare(
+        [1, 0, 1, 0], score={"a": [4, 3, 2, 1], "b": [1, 2, 3, 4]}, cost_fn=1, cost_fp=1
+    )
+    assert shown(visit(page_of(result)))["rule-0"] == f"score ≥ {result.models['a'].threshold}"

@@ -186,14 +186,14 @@ def test_typed_counts_have_no_rows():
 
 def test_a_safe_page_holds_no_score_but_the_threshold(tmp_path):
     scores = [0.11731, 0.23417, 0.35713, 0.47129, 0.59371, 0.61793, 0.73919, 0.85137]
-    result = sensspec.report([0, 0, 1, 0, 1, 0, 1, 1], score=scores, threshold=0.5)
+    result = sensspec.report([0, 0, 1, 0, 1, 0, 1, 1] * 2, score=scores * 2, threshold=0.5)
     assert all(str(score) in page_of(result) for score in scores)
     assert "can show the scores of single cases" in footer(page_of(result))
     result.save(tmp_path / "x.html", safe=True)
     markup = (tmp_path / "x.html").read_text("utf-8")
     assert [score for score in scores if str(score) in markup + in_figures(markup)] == []
     assert "ROC curve" not in words(markup) and "Try other settings" in words(markup)
-    assert "can show" not in footer(markup)
+    assert "Called positive: score ≥ 0.5." in words(markup) and "can show" not in footer(markup)
 
 
 @pytest.mark.parametrize("name", [name for name in RESULTS if name != "errors"])
@@ -229,3 +229,35 @@ def test_no_other_file_passes_for_safe(tmp_path):
         sensspec.report("diagnosis", score="logistic", **CANCER).save(
             tmp_path / "x.json", safe=True
         )
+
+
+def test_one_case_cannot_be_safe(tmp_path):
+    result = sensspec.report(
+        "diagnosis", score="logistic", threshold=0.5, where="case=298", **CANCER
+    )
+    assert "only 1 case" in footer(page_of(result))
+    with pytest.raises(InputError, match="only 1 case"):
+        result.save(tmp_path / "x.html", safe=True)
+
+
+def test_a_safe_page_has_no_amount_of_one_case(tmp_path):
+    data = {"y": [1, 0] * 20, "x": [1, 0] * 20, "amount": [98765] + [5] * 39}
+    result = sensspec.report("y", "x", data=data, cost_fn="amount", cost_fp=1)
+    result.save(tmp_path / "x.html", safe=True)
+    assert "98,765" in page_of(result) and "98,765" not in (tmp_path / "x.html").read_text("utf-8")
+
+
+def test_a_check_names_its_rows_and_its_baseline(run):
+    run(
+        "check examples/candidate.csv --truth-file examples/payments.csv --id payment --truth fraud"
+        " --score risk --threshold 0.5 --baseline examples/released.csv --baseline-threshold 0.7"
+        " --margin 5% --where channel=app --out x.html"
+    )
+    said = head(Path("x.html").read_text("utf-8"))
+    assert "Only where channel=app" in said and "Baseline released.csv, at score ≥ 0.7" in said
+
+
+def test_a_crowd_owns_up_to_leaving_out_inconclusive_results():
+    result = sensspec.report([1, 1, 1, 0, 0, 0], [1, 0, 9, 1, 0, 9], inconclusive=9, prevalence=0.1)
+    assert "1,000 people with a conclusive result" in head(page_of(result))
+    assert "1,000 people with a conclusive result" in screen(result)

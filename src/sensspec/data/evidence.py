@@ -70,6 +70,7 @@ class Input:
     truths: tuple[str, ...] = field(default=(), repr=False, compare=False)
     names: tuple[object, ...] = field(default=(), repr=False, compare=False)
     by: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    conditions: tuple[str, ...] = field(default=(), repr=False, compare=False)
     smallest_group: int | None = field(default=None, repr=False, compare=False)
     is_counts: bool = field(default=False, repr=False, compare=False)
 

@@ -221,6 +221,7 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         unverified=0 if verified is None else int(sample.count[~verified].sum()),
         dropped_by=tuple(_losses(cleaned, sides, request)),
         excluded_by=_exclusions(rows, request),
+        conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
         judged=_names(request, lambda column: column.traits.is_judged),
         truths=_names(request, lambda column: column.role == "truth"),
     )

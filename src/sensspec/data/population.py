@@ -274,6 +274,7 @@ def _together(checked: Input, judged: Input) -> Input:
     sums["dropped_by"] = checked.dropped_by + judged.dropped_by
     sums |= {"is_counts": checked.is_counts or judged.is_counts, "truths": checked.truths}
     sums |= {"judged": judged.judged or checked.judged, "names": judged.names, "by": judged.by}
+    sums["conditions"] = tuple(dict.fromkeys(checked.conditions + judged.conditions))
     sizes = (each.smallest_group for each in (checked, judged) if each.smallest_group is not None)
     sums["smallest_group"] = min(sizes, default=None)
     return Input(**sums, positive=labelled.positive, negative=labelled.negative)

@@ -65,8 +65,7 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     ),
     model.FlowChart: (
         "Flow of participants",
-        "Dashed boxes hold those who were left out. Each is counted under the first reason that "
-        "applies.",
+        "Anyone who was left out is in a dashed box, under the first reason that applies.",
     ),
     model.PlanChart: (
         "The size of the study",

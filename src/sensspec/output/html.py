@@ -15,7 +15,7 @@ from sensspec.output.disclosure import what_it_holds
 from sensspec.output.explorer import SHOWN, explorer_data
 from sensspec.output.html_figures import figure_of
 from sensspec.output.html_text import as_cell, as_text
-from sensspec.output.model import Block, Document, Flagged, Grid, Heading, Total
+from sensspec.output.model import Block, Document, Flagged, Grid, Heading, Subject, Total
 from sensspec.output.text import harmless
 from sensspec.output.weighing import weighing_data
 from sensspec.stats.estimate import Estimate
@@ -47,7 +47,9 @@ def page(document: Document, *, safe: bool = False) -> str:
         document=document,
         finding=_sentences(document),
         sections=sections,
-        widths=sorted(set(map(html_tables.narrowest, grids))),
+        widths=sorted(
+            {html_tables.narrowest(x) for grid in grids for x in (grid, *html_tables.parts(grid))}
+        ),
         figures=[figure_of(document.charts[kind]) for kind in kinds],
         explorer=explorer,
         weighing=weighing,
@@ -82,14 +84,12 @@ def _sentences(document: Document) -> list[str]:
 
 
 def _sections(document: Document) -> list[Section]:
-    found = [Section("Results", [])]
-    for block in document.blocks if document.explorer else map(_unscoped, document.blocks):
+    found, has_controls = [Section("Results", [])], document.explorer or document.weighing
+    for block in document.blocks if has_controls else map(_unscoped, document.blocks):
         if isinstance(block, Heading):
             found.append(Section(block.text, []))
         else:
-            found[-1].blocks.extend(
-                html_tables.parts(block) if isinstance(block, Grid) else [block]
-            )
+            found[-1].blocks.append(block)
     return found if found[0].blocks else found[1:]
 
 
@@ -120,6 +120,7 @@ def _environment() -> "Environment":
         "along": _along,
         "grouped": "{:,}".format,
         "narrowest": html_tables.narrowest,
+        "parts": lambda grid: list(html_tables.parts(grid)),
         "folded": html_tables.folded,
         "briefly": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
     }
@@ -127,6 +128,7 @@ def _environment() -> "Environment":
         "grid": lambda block: isinstance(block, Grid),
         "heading": lambda block: isinstance(block, Heading),
         "estimate": lambda cell: isinstance(cell, Estimate),
+        "subject": lambda name: isinstance(name, Subject),
         "total": lambda name: isinstance(name, Total),
         "flagged": lambda name: isinstance(name, Flagged),
         "sortable": html_tables.is_sortable,

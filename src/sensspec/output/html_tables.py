@@ -7,7 +7,7 @@ from dataclasses import replace
 from rich.cells import cell_len
 
 from sensspec.output.html_text import pieces
-from sensspec.output.model import Flagged, Grid, Total
+from sensspec.output.model import Flagged, Grid, Subject, Total
 
 _LETTER, _THIN_LETTER, _PADDING, _LEAST_FOR_WORDS, _ON_PAPER = 0.61, 0.34, 1.0, 8, 53  # ems
 _FEWEST_TO_SORT, _MOST_UNFOLDED, _SHOWN_FOLDED = 4, 15, 10
@@ -48,15 +48,19 @@ def parts(grid: Grid) -> Iterator[Grid]:
 
 
 def _with_columns(grid: Grid, columns: list[int]) -> Grid:
-    header, *rows = ([row[column] for column in columns] for row in (grid.header, *grid.rows))
+    rows = [[row[column] for column in columns] for row in grid.rows]
     align = "".join(grid.align[column] for column in columns)
-    return replace(grid, header=list(map(str, header)), rows=rows, align=align)
+    return replace(grid, header=[grid.header[x] for x in columns], rows=rows, align=align)
 
 
 def is_sortable(grid: Grid) -> bool:
     """Its rows are of one kind, which the head of the first column names."""
     parts = sum(not isinstance(row[0], Total) for row in grid.rows)
-    return bool(grid.header[0]) and parts >= _FEWEST_TO_SORT and grid.header[0] != "In this sample"
+    return (
+        bool(grid.header[0])
+        and parts >= _FEWEST_TO_SORT
+        and not isinstance(grid.header[0], Subject)
+    )
 
 
 def folded(grid: Grid) -> bool:

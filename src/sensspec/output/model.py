@@ -39,6 +39,10 @@ class Footnote(Sentence):
 Standing: TypeAlias = Literal["good", "unsure", "bad"]
 
 
+class Subject(str):
+    """The head of a first column that says what the whole grid is of, and not what its rows are."""
+
+
 class Total(str):
     """The name of a row that is over all the others."""
 
@@ -301,6 +305,7 @@ class Explorer:
     demands: Sequence[Demand] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
     cost: TableMeasure | None = None
+    people: str = "people"
 
 
 @dataclass(frozen=True)
@@ -319,7 +324,10 @@ class Verdict(NamedTuple):
 
 
 class Disclosure(NamedTuple):
-    """What a result gives away: whole `rows`, or values of the columns that it groups `by`."""
+    """What a result gives away: whole `rows`, or values of the columns that it groups `by`.
+
+    Without groups, all the cases are the `smallest_group`.
+    """
 
     rows: bool = False
     by: Sequence[str] = ()

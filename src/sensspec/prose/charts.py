@@ -55,8 +55,10 @@ def add_charts(
         if table.has_both_classes:
             chart = charts.PrevalenceChart(table, prevalence, settings, at=writer.rule)
             writer.charts["prevalence"] = chart
-            writer.explorer = writer.explorer or Explorer(table, None, prevalence, settings)
-            writer.first_screen["gist"] = meaning_of_a_positive(table, prevalence)
+            writer.explorer = writer.explorer or Explorer(
+                table, None, prevalence, settings, people=writer.people
+            )
+            writer.first_screen["gist"] = meaning_of_a_positive(table, prevalence, writer.people)
 
 
 def _demands(terms: Terms) -> list[Demand]:

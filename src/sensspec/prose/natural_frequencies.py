@@ -33,7 +33,7 @@ def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[i
     return [hits[0], ill - hits[0], hits[1], people - ill - hits[1]], shares
 
 
-def meaning_of_a_positive(table: Table, prevalence: float | None) -> str:
+def meaning_of_a_positive(table: Table, prevalence: float | None, people: str = "people") -> str:
     """In the sample's own counts, where those are a fair picture."""
     rates = [rate.of_table(table) for rate in RATES]
     if math.isnan(sum(rates)):
@@ -44,7 +44,7 @@ def meaning_of_a_positive(table: Table, prevalence: float | None) -> str:
         counts = _crowd(share, *rates)[0]
         found, alarmed = counts[0], counts[3]
         written = given_percent(share) if prevalence else percent(share)
-        lead = f"Among {sum(counts):,} people at a prevalence of {written}"
+        lead = f"Among {sum(counts):,} {people} at a prevalence of {written}"
     if not found + alarmed:
         return f"{lead}, nobody tests positive."
     return f"{lead}, of {found + alarmed:,} who test positive, {found:,} have the condition."
@@ -61,9 +61,9 @@ def write_people(writer: Writer, table: Table, share: float) -> None:
         for count, part in zip(counts, shares, strict=True)
     )
     sentences = [
-        f"Of {people:,} people, {ill:,} are positive: about {found} are found and {missed} "
-        f"missed. Of the {people - ill:,} who are negative, about {alarmed} are falsely alarmed "
-        f"and {cleared} cleared."
+        f"Of {people:,} {writer.people}, {ill:,} are positive: about {found} are found and "
+        f"{missed} missed. Of the {people - ill:,} who are negative, about {alarmed} are falsely "
+        f"alarmed and {cleared} cleared."
     ]
     sizes = {"misses": ill, "false alarms": people - ill}
     for rate, (errors, size) in zip(rates, sizes.items(), strict=True):

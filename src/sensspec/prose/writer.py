@@ -59,6 +59,8 @@ class Writer:
         self.explorer: Explorer | None = None
         self.methods: list[str] = []
         self.rule: str | None = None  # that of the threshold which the results are for
+        self.subject: dict[str, str] = {}  # more of what was judged
+        self.people = "people"  # whom the results at a prevalence are about
         self.first_screen: dict[str, Any] = {}  # further fields of the document
         self._used: dict[str, dict[str, None]] = {}
 
@@ -309,6 +311,8 @@ class Writer:
         if account.unverified:
             flow.append(("Of those, not verified", account.unverified))
         methods = list(dict.fromkeys(self.methods))
+        if account.conditions:
+            methods.insert(0, f"Cases were eligible if {' and '.join(account.conditions)}.")
         if self.terms.agreement:
             methods.append(_AGREEMENT)
         if account.weighted:
@@ -331,8 +335,11 @@ class Writer:
         first_screen: dict[str, Any] = {
             "subject": self._subject_of_page(),
             "sureness": sureness if self._used else "",
-            "disclosure": Disclosure(False, account.by, account.smallest_group),
+            "disclosure": Disclosure(
+                False, account.by, account.smallest_group or account.cases or None
+            ),
         } | self.first_screen
+        first_screen["subject"] |= self.subject
         verdict = first_screen.get("verdict")
         if verdict and verdict.standing == "good" and any(w.headline for w in warnings):
             first_screen["verdict"] = Verdict("unsure", f"{verdict.text}, with a warning")
@@ -358,6 +365,7 @@ class Writer:
             "Comparator" if self.terms.agreement else "Truth": listed(account.truths, most=4),
             "Positive": positive if account.positive != (1,) else "",
             "Threshold": self.rule or "",
+            "Only where": listed(account.conditions, most=len(account.conditions)),
             "Prevalence": given_percent(round(there, 8)) if there else "",
             "Cases": f"{account.cases:,}" if account.cases else "",
         }

@@ -26,6 +26,7 @@ from sensspec.output.model import (
     ForestChart,
     Panel,
     RocChart,
+    Subject,
 )
 from sensspec.prose.wording import first_of, group_in_prose, group_name, p_clause, total_among
 from sensspec.prose.writer import Writer
@@ -131,7 +132,7 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
     writer.heading(f"Paired differences, with {writer.level} intervals")
     if len(pairs) == 1:
         rows = [(m.title, pairs[0].measures[m.name], m) for m in _MEASURES]
-        header = f"{pairs[0].a} minus {pairs[0].b}", "Difference", "p"
+        header: tuple[str, ...] = Subject(f"{pairs[0].a} minus {pairs[0].b}"), "Difference", "p"
     else:
         rows = [(f"{x.a} minus {x.b}", x.measures.brier, _BRIER) for x in pairs]
         header = "Models", "Difference in Brier score", "Adjusted p"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from sensspec.counts.models import (
@@ -21,8 +22,9 @@ from sensspec.data.cases import ManyClassCases, ManyLabelCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
-from sensspec.data.request import BASELINE
+from sensspec.data.request import BASELINE, paths_in
 from sensspec.data.unverified import UNFAIR, about_verification
+from sensspec.errors import listed
 from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.pooling import over_the_same_classes
@@ -39,7 +41,7 @@ from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
 from sensspec.prose.cautions import about_certainties, cautions
-from sensspec.prose.wording import place_name
+from sensspec.prose.wording import place_name, rule
 from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
@@ -229,7 +231,19 @@ def check(
         _paths=paths_read(options),
         _title=title,
         _overall=Point(model, terms),
+        _earlier=_earlier(options, evidence),
     )
+
+
+def _earlier(options: Options, evidence: Evidence) -> tuple[str, str | None] | None:
+    """The baseline's name, and the rule by which its scores were called positive."""
+    if options.baseline is None or evidence.cases is None:
+        return None
+    score = evidence.cases.scores.get(BASELINE)
+    called = (
+        None if not score or score.threshold is None else rule(score.threshold, score.direction)
+    )
+    return listed((Path(path).name for path in paths_in(options.baseline)), most=2), called
 
 
 def _unsettled(requirement: Requirement) -> Requirement:

@@ -33,6 +33,7 @@ class Check(Result):
     requirements: tuple[Requirement, ...]
     on_estimate: bool
     baseline: Changes | Any
+    _earlier: tuple[str, str | None] | None
     _overall: Point
 
     def raise_if_not_passed(self) -> None:

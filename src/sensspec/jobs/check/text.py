@@ -49,6 +49,12 @@ def describe(check: Check) -> Document:
         writer.rule = given
         writer.say(f"Threshold: {given}.")
         writer.methods.append("The threshold was given, not chosen on this data by the software.")
+    if check._earlier:
+        name, called = check._earlier
+        writer.subject["Baseline"] = ", at ".join(
+            filter(None, [name or "the last release", called])
+        )
+        writer.say(f"The baseline's threshold: {called}." if called and called != given else None)
     if isinstance(model, TableWithInconclusive):
         writer.say("Inconclusive test results are counted as wrong.")
     if isinstance(model, PartlyVerified):

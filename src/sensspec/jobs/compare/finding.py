@@ -43,6 +43,8 @@ def verdict(preference: Preference) -> Verdict:
         return Verdict("unsure", "The lead may be chance")
     if better_alternatives(preference):
         return Verdict("unsure", "A clear lead, at these thresholds only")
+    if preference.terms.limits:
+        return Verdict("unsure", "A clear lead; requirements are checked in this sample only")
     return Verdict("good", "A clear lead")
 
 
@@ -73,7 +75,7 @@ def _choice(preference: Preference) -> str:
         return "No model meets the requirements."
     if len(preference.rivals) == 1:
         shown = "The data establish that it does better where the others fall short."
-        reason = "it is the only model that meets the requirements"
+        reason = "it is the only model that meets the requirements in this sample"
     elif preference.goal is None:
         if name is None:
             return _by_priority(preference)

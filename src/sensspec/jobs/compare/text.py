@@ -25,6 +25,7 @@ from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, PPV, 
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     Document,
+    Subject,
     Total,
 )
 from sensspec.prose.wording import count_rows, first_of, rule_of
@@ -111,7 +112,8 @@ def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | N
             writer.judged(measure, [x])[1] if measure.suits(x) else "" for x in models.values()
         )
         rows.append((*writer.judged(measure, []), *cells))
-    writer.grid(("", *points), rows, "l")
+    scope = "PPV and NPV are at the prevalence in the sample" if tables else ""
+    writer.grid(("", *points), rows, "l", "" if writer.terms.prevalence else scope)
     for name, model in models.items():
         if not isinstance(model, Readers):
             writer.effective_sizes(model, f" for {name}")
@@ -167,7 +169,7 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         row += [p_value(_p(p), 1 - terms.settings.level) for p in ps]
         grids.setdefault((each.a, each.b), []).append(row)
     for (a, b), rows in grids.items():
-        header = f"{a} minus {b}", "Difference", "p"
+        header = Subject(f"{a} minus {b}"), "Difference", "p"
         writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))

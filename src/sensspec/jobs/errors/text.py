@@ -42,7 +42,9 @@ def describe(result: ErrorList) -> Document:
     if result.slices_tried:
         finding.append(_write_slices(writer, result))
     _write_errors(writer, result)
-    writer.charts["matrix"] = MatrixChart(counts if isinstance(counts, Table) else counts.whole)
+    writer.charts["matrix"] = MatrixChart(
+        counts if isinstance(counts, Table) else counts.whole, at=writer.rule
+    )
     return writer.document("Errors", " ".join(finding), result.warnings)
 
 

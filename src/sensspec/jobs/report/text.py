@@ -84,6 +84,8 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     typed_in_part = isinstance(model, Table) and model.uncounted
     writer.data(None if typed_in_part else class_sizes(everyone)["positive"], report.direction)
     finding = []
+    if report.inconclusive:
+        writer.people = "people with a conclusive result"
     if isinstance(model, WithTable):
         lead = "With inconclusive results excluded, " if report.inconclusive else ""
         if isinstance(model, PartlyVerified):

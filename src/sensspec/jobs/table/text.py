@@ -16,7 +16,7 @@ from sensspec.errors import counted, listed, quoted
 from sensspec.jobs.rating_text import is_scale, write_ratings
 from sensspec.jobs.summary import Summary
 from sensspec.jobs.table.result import AccuracyTable, TableRow
-from sensspec.measures.catalogue import RATES
+from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import Document, ForestChart, Mark, Panel, RocChart
 from sensspec.prose.flow import MOST_BRANCHES, flow_of_one, flow_of_several
@@ -139,6 +139,8 @@ def _write_footnotes(
         )
         where = f"a prevalence of {given_percent(there)}" if there else where
         writer.footnote(f"The values of {listed(moved)} hold at {where} only.")
+    if AUC in table._show and any(row.rule and AUC.suits(row._model) for row in firsts):
+        writer.footnote("A test's AUC stands in its first row, and is over all possible cut-offs.")
     if table.input.weighted:
         writer.footnote("The measures use the weights, so they do not follow from the counts.")
     for row in firsts:

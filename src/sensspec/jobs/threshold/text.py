@@ -19,7 +19,7 @@ from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.digits import figure, more_digits, span
-from sensspec.output.model import Document, Mark, Verdict
+from sensspec.output.model import Document, Mark, Subject, Verdict
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
 from sensspec.prose.wording import cost_clause, count_rows, group_name, rule
@@ -60,7 +60,7 @@ def describe(choice: ThresholdChoice) -> Document:
         *(writer.judged(measure, tables) for measure in measures),
     ]
     scope = "" if terms.prevalence else "PPV and NPV are at the prevalence in this sample"
-    writer.grid(("In this sample", *points), rows, "l", scope)
+    writer.grid((Subject("In this sample"), *points), rows, "l", scope)
     writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
     writer.effective_sizes(tables[0])
     if choice.ties:

@@ -29,31 +29,35 @@ function compareKeys(a, b, sign) {
   return sign * String(a).localeCompare(String(b), "en", { numeric: true });
 }
 
-// A third press brings back the first order. Totals keep their places.
-function makeSortable(table) {
-  const body = table.tBodies[0];
-  const first = [...body.rows];
-  const isPart = (row) => !row.classList.contains("total");
-  table.classList.add("sorts");
-  for (const head of every("thead th", table)) {
-    const button = document.createElement("button");
-    button.append(...head.childNodes);
-    head.append(button);
-    button.onclick = () => {
-      const order = { null: "ascending", ascending: "descending" }[head.getAttribute("aria-sort")];
-      for (const each of every("[aria-sort]", table)) each.removeAttribute("aria-sort");
-      const parts = first.filter(isPart);
-      if (order) {
-        head.setAttribute("aria-sort", order);
-        const key = (row) => sortKey(row.cells[head.cellIndex]);
-        parts.sort((a, b) => compareKeys(key(a), key(b), order === "ascending" ? 1 : -1));
-      }
-      body.append(...first.map((row) => (isPart(row) ? parts.shift() : row)));
-    };
-  }
+// The parts of a table sort together. Totals keep their places, and a third press undoes it.
+function makeSortable(grid) {
+  const tables = every("table.sortable", grid);
+  const firsts = tables.map((table) => [...table.tBodies[0].rows]);
+  const isTotal = (at) => firsts[0][at].classList.contains("total");
+  tables.forEach((table, own) => {
+    table.classList.add("sorts");
+    for (const head of every("thead th", table)) {
+      const button = document.createElement("button");
+      button.append(...head.childNodes);
+      head.append(button);
+      button.onclick = () => {
+        const order = { null: "ascending", ascending: "descending" }[head.getAttribute("aria-sort")];
+        for (const each of every("[aria-sort]", grid)) each.removeAttribute("aria-sort");
+        const places = [...firsts[own].keys()];
+        const moving = places.filter((at) => !isTotal(at));
+        if (order) {
+          head.setAttribute("aria-sort", order);
+          const key = (at) => sortKey(firsts[own][at].cells[head.cellIndex]);
+          moving.sort((a, b) => compareKeys(key(a), key(b), order === "ascending" ? 1 : -1));
+        }
+        const sorted = places.map((at) => (isTotal(at) ? at : moving.shift()));
+        tables.forEach((each, part) => each.tBodies[0].append(...sorted.map((at) => firsts[part][at])));
+      };
+    }
+  });
 }
 
-every("table.sortable").forEach(makeSortable);
+every(".grid").forEach(makeSortable);
 for (const each of every("[data-with-scripts]")) each.hidden = false;
 
 // For browsers whose styles cannot open a fold.

@@ -7,7 +7,8 @@ const MOST_FLIPS = 4;
 function cheapestChoice({ choices }, [miss, alarm]) {
   const { prevalence } = weighing;
   const cost = ([misses, alarms]) => miss * prevalence * misses + alarm * (1 - prevalence) * alarms;
-  const best = choices.reduce((a, b) => (cost(b) < cost(a) * (1 - 1e-12) ? b : a));
+  // Of thresholds that tie, the more sensitive comes later, and is the one that the command takes.
+  const best = choices.reduce((a, b) => (cost(b) <= cost(a) * (1 + 1e-12) ? b : a));
   return { cost: cost(best), rule: best[2] };
 }
 
