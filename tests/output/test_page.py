@@ -177,7 +177,7 @@ def test_the_figure_hatches_the_thresholds_that_break_a_requirement():
 
 def test_a_group_called_all_is_not_the_total():
     shown = screen(sensspec.report([1, 0] * 20, [1, 0] * 20, by=["All"] * 20 + ["Some"] * 20))
-    assert "(every group together) 100.0% (83.9 to 100.0) 20 of 20" in shown
+    assert "(every group) 100.0% (83.9 to 100.0) 20 of 20" in shown
 
 
 def test_typed_counts_have_no_rows():

@@ -97,4 +97,4 @@ def with_short_names(text: str, names: Sequence[object]) -> str:
 def total_among(names: Iterable[str], usual: str = "All") -> Total:
     """The name of the row for all the cases, which no group can be taken for."""
     taken = {part.casefold() for name in names for part in name.split(" / ")}
-    return Total("(every group together)" if taken & {"all", "all cases", "total"} else usual)
+    return Total("(every group)" if taken & {"all", "all cases", "total"} else usual)
