@@ -27,11 +27,13 @@ ROWS = {
         labels.one_call,
         processes.csv,
         processes.parquet,
+        processes.polars,
         processes.start_up,
         wide_jobs.many,
         wide_jobs.calibration,
         wide_jobs.join,
         growth.ten_times,
+        growth.commands,
         growth.batches,
         processes.data_set,
     )

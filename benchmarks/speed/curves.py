@@ -15,13 +15,17 @@ from benchmarks.speed.timing import (
     OURS,
     SKLEARN,
     Line,
+    best_runs,
+    check_agreement,
+    duration,
     extra_memory,
     memory_line,
     race,
     speed_lines,
+    timed,
 )
 
-RESAMPLES = 2_000
+RESAMPLES, _SORT = 2_000, "one sort"
 
 
 def _areas(truth: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) -> dict:
@@ -37,28 +41,48 @@ def _areas(truth: np.ndarray, score: np.ndarray, weight: np.ndarray | None = Non
     return contenders
 
 
+def _raced(
+    work: str,
+    contenders: dict,
+    scores: list[np.ndarray],
+    *targets: float | None,
+    tolerance: float = 1e-9,
+) -> Iterator[Line]:
+    """Against the peers, and against the floor: one sort of each column of `scores`."""
+    floor = {_SORT: timed(lambda: [np.sort(each) for each in scores])}
+    runs = best_runs({name: timed(each) for name, each in contenders.items()} | floor)
+    ours, least = runs[OURS].seconds, runs.pop(_SORT).seconds
+    check_agreement(runs, tolerance)
+    yield from speed_lines(work, runs, *targets)
+    yield Line(
+        work, duration(ours), f"{_SORT}, {duration(least)}", ours / least, 1.25, at_most=True
+    )
+
+
 def auc() -> Iterator[Line]:
-    work, contenders = "AUC with its interval, 10M distinct scores", _areas(*scored(10 * MILLION))
-    yield from speed_lines(work, race(contenders), 15, 4)
+    truth, score = scored(10 * MILLION)
+    work, contenders = "AUC with its interval, 10M distinct scores", _areas(truth, score)
+    yield from _raced(work, contenders, [score], 15, 4)
     ours, theirs = (extra_memory(contenders[name]) for name in (OURS, SKLEARN))
     yield memory_line(f"{work}: extra memory", ours, SKLEARN, theirs, 5)
 
 
 def auc_balanced() -> Iterator[Line]:
-    runs = race(_areas(*scored(10 * MILLION, 0.5)))
-    yield from speed_lines("AUC with its interval, 10M, 50% prevalence", runs, 10, 2.5)
+    truth, score = scored(10 * MILLION, 0.5)
+    work = "AUC with its interval, 10M, 50% prevalence"
+    yield from _raced(work, _areas(truth, score), [score], 10, 2.5)
 
 
 def auc_rounded() -> Iterator[Line]:
     truth, score = scored(10 * MILLION)
-    runs = race(_areas(truth, score.round(3)))
-    yield from speed_lines("AUC with its interval, 10M scores of 3 decimals", runs, 25, 1.5)
+    work, score = "AUC with its interval, 10M scores of 3 decimals", score.round(3)
+    yield from _raced(work, _areas(truth, score), [score], 25, 1.5)
 
 
 def auc_weighted() -> Iterator[Line]:
     weight = np.random.default_rng(1).lognormal(size=10 * MILLION)
-    runs = race(_areas(*scored(10 * MILLION), weight))
-    yield from speed_lines("Weighted AUC with its interval, 10M", runs, 6, 1.5)
+    work, (truth, score) = "Weighted AUC with its interval, 10M", scored(10 * MILLION)
+    yield from _raced(work, _areas(truth, score, weight), [score], 6, 1.5)
 
 
 def threshold() -> Iterator[Line]:
@@ -73,16 +97,13 @@ def threshold() -> Iterator[Line]:
         curve = rapidstats.metrics.confusion_matrix_at_thresholds(*frame, metrics=["informedness"])
         return curve["value"].max()
 
-    runs = race(
-        {
-            OURS: lambda: (
-                sensspec.choose_threshold(truth, score).in_sample.measures["youden"].value
-            ),
-            SKLEARN: with_sklearn,
-            "rapidstats": with_rapidstats,
-        }
-    )
-    yield from speed_lines("`choose_threshold`, 10M, against a curve's best Youden", runs, 6, 2)
+    contenders = {
+        OURS: lambda: sensspec.choose_threshold(truth, score).in_sample.measures["youden"].value,
+        SKLEARN: with_sklearn,
+        "rapidstats": with_rapidstats,
+    }
+    work = "`choose_threshold`, 10M, against a curve's best Youden"
+    yield from _raced(work, contenders, [score], 6, 2)
 
 
 def delong() -> Iterator[Line]:
@@ -96,18 +117,16 @@ def delong() -> Iterator[Line]:
         compared = sensspec.compare(truth, score={"a": score, "b": rival})
         return _limits(compared.differences[0].measures["auc"])
 
-    runs = race(
-        {
-            OURS: lambda: _limits(sensspec.roc(truth, score).auc(interval="delong")),
-            "pauc": lambda: pauc.ci_auc(theirs(score)),
-        }
+    alone = {
+        OURS: lambda: _limits(sensspec.roc(truth, score).auc(interval="delong")),
+        "pauc": lambda: pauc.ci_auc(theirs(score)),
+    }
+    yield from _raced("DeLong interval, 1M", alone, [score], None, 15)
+    both = {OURS: paired, "pauc": lambda: pauc.compare(theirs(score), theirs(rival)).conf_int}
+    # pauc rounds the normal quantile to 1.96.
+    yield from _raced(
+        "Paired DeLong by `compare`, 1M", both, [score, rival], None, 10, tolerance=1e-7
     )
-    yield from speed_lines("DeLong interval, 1M", runs, others=15)
-    runs = race(
-        {OURS: paired, "pauc": lambda: pauc.compare(theirs(score), theirs(rival)).conf_int},
-        tolerance=1e-7,  # pauc rounds the normal quantile to 1.96
-    )
-    yield from speed_lines("Paired DeLong by `compare`, 1M", runs, others=10)
 
 
 def bootstrap() -> Iterator[Line]:

@@ -19,8 +19,8 @@ def _growth(work: str, job: Callable[[int], Any], rows: int, expected: Any = Non
     few, many = runs.values()
     if expected is not None:
         check(many.answer, expected, "scikit-learn", 1e-9)
-    against = f"{rows // MILLION}M rows, {duration(few.seconds)}"
-    work = f"{work}, {10 * rows // MILLION}M rows"
+    against = f"{rows / MILLION:g}M rows, {duration(few.seconds)}"
+    work = f"{work}, {10 * rows / MILLION:g}M rows"
     ratio = many.seconds / few.seconds
     return Line(work, duration(many.seconds), against, ratio, _MOST_GROWTH, at_most=True)
 
@@ -32,6 +32,45 @@ def ten_times() -> Iterator[Line]:
     called = (score >= 0.5).astype(np.int64)
     yield _growth("Growth: 2x2 table", lambda n: sensspec.two_by_two(truth[:n], called[:n]), rows)
     yield _growth("Growth: AUC", lambda n: sensspec.roc(truth[:n], score[:n]).auc(), rows)
+
+
+def commands() -> Iterator[Line]:
+    """From columns in memory to the text on the screen."""
+    rng, (truth, score) = np.random.default_rng(0), scored(10 * MILLION)
+    site, ids = rng.integers(0, 1_000, len(truth)), rng.permutation(len(truth))
+    tags = [scored(MILLION, seed=seed) for seed in range(100)]
+
+    def errors(n: int) -> str:
+        found = sensspec.list_errors(truth[:n], score=score[:n], threshold=0.5, top=100)
+        return str(found)
+
+    def joined(n: int) -> str:
+        outputs = {"id": ids[:n], "score": score[:n]}
+        truths = {"id": ids[:n][::-1], "truth": truth[:n][::-1]}
+        return str(
+            sensspec.report("truth", score="score", data=outputs, truth_data=truths, id="id")
+        )
+
+    def labels(n: int) -> str:
+        data = {
+            f"{side}{at}": x[:n]
+            for at, tag in enumerate(tags)
+            for side, x in zip("yp", tag, strict=True)
+        }
+        names = list(data)
+        return str(sensspec.report(names[::2], score=names[1::2], threshold=0.5, data=data))
+
+    def groups(n: int) -> str:
+        return str(sensspec.report(truth[:n], score=score[:n], threshold=0.5, by=site[:n]))
+
+    def calibration(n: int) -> str:
+        return str(sensspec.calibration(truth[:n], score[:n]))
+
+    yield _growth("Growth: `errors`", errors, MILLION)
+    yield _growth("Growth: `calibration`", calibration, MILLION)
+    yield _growth("Growth: a join by ID", joined, MILLION)
+    yield _growth("Growth: 100 labels", labels, MILLION // 10)
+    yield _growth("Growth: 1,000 groups", groups, MILLION)
 
 
 def batches() -> Iterator[Line]:

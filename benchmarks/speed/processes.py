@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -42,6 +42,12 @@ path = sys.argv[1]
 frame = pandas.{}
 print(sklearn.metrics.roc_auc_score(frame["truth"], frame["score"]))
 """
+_WITH_POLARS = """
+import sys, polars, rapidstats
+frame = polars.read_{}(sys.argv[1])
+print(rapidstats.metrics.roc_auc(frame["truth"], frame["score"]))
+"""
+_POLARS = "Polars and rapidstats"
 _READERS = {
     "CSV": {
         "pandas and scikit-learn": "read_csv(path)",
@@ -50,7 +56,7 @@ _READERS = {
     "Parquet": {"pandas and scikit-learn": "read_parquet(path)"},
 }
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-_DISK_NEEDED = 2e9
+_DISK_NEEDED, _PARTS = 6e9, 100
 
 
 def python(*arguments: Any, answer: Callable[[str], Any] = str) -> Callable[[], Run]:
@@ -86,39 +92,54 @@ def start_up() -> Iterator[Line]:
     yield from speed_lines("`sensspec report --counts`, whole process", runs, others=3)
 
 
-def _of_file(kind: str, target: float) -> Iterator[Line]:
-    def auc(printed: str) -> float:
-        return json.loads(printed)["measures"]["auc"]["value"]
+def auc_in(printed: str) -> float:
+    return json.loads(printed)["measures"]["auc"]["value"]
 
+
+def _of_file(
+    kind: str, rows: int, scripts: Mapping[str, str], faster: float, leaner: float
+) -> Iterator[Line]:
     with temporary_folder() as folder:
         path = Path(folder, f"cases.{kind.lower()}")
-        frame = pl.DataFrame(dict(zip(("truth", "score"), scored(20 * MILLION), strict=True)))
+        frame = pl.DataFrame(dict(zip(("truth", "score"), scored(rows), strict=True)))
         getattr(frame, f"write_{kind.lower()}")(path)
-        ours = report(path, "--truth", "truth", "--score", "score", "--json", answer=auc)
-        peers = {
-            name: python("-c", _WITH_PANDAS.format(reader), path, answer=float)
-            for name, reader in _READERS[kind].items()
-        }
+        ours = report(path, "--truth", "truth", "--score", "score", "--json", answer=auc_in)
+        peers = {name: python("-c", each, path, answer=float) for name, each in scripts.items()}
         runs = best_runs({OURS: ours, **peers})
     check_agreement(runs, 1e-9)
-    work = f"`sensspec report` on 20M scores in {kind}, whole process"
-    yield from speed_lines(work, runs, others=target)
+    work = f"`sensspec report` on {rows // MILLION}M scores in {kind}, whole process"
+    yield from speed_lines(work, runs, others=faster)
     leanest = min(peers, key=lambda name: runs[name].memory)
-    yield memory_line(f"{work}: memory", runs[OURS].memory, leanest, runs[leanest].memory, 4)
+    yield memory_line(f"{work}: memory", runs[OURS].memory, leanest, runs[leanest].memory, leaner)
+
+
+def _against_pandas(kind: str, faster: float) -> Iterator[Line]:
+    scripts = {name: _WITH_PANDAS.format(reader) for name, reader in _READERS[kind].items()}
+    return _of_file(kind, 20 * MILLION, scripts, faster, 4)
 
 
 def csv() -> Iterator[Line]:
-    return _of_file("CSV", 4)
+    return _against_pandas("CSV", 4)
 
 
 def parquet() -> Iterator[Line]:
-    return _of_file("Parquet", 6)
+    return _against_pandas("Parquet", 6)
+
+
+def polars() -> Iterator[Line]:
+    """Against the three lines that someone with a large file would write."""
+    for kind, faster in ("CSV", 1), ("Parquet", 1.5):
+        script = _WITH_POLARS.format(kind.lower())
+        yield from _of_file(kind, 10 * MILLION, {_POLARS: script}, faster, 2)
 
 
 def data_set() -> Iterator[Line]:
     """No peer holds these rows, so the counts are checked against those made while writing."""
     with temporary_folder() as folder:
-        paths, counts = [Path(folder, f"{part}.parquet") for part in range(20)], np.zeros(4, int)
+        paths, counts = (
+            [Path(folder, f"{part}.parquet") for part in range(_PARTS)],
+            np.zeros(4, int),
+        )
         for seed, path in enumerate(paths):
             truth, score = scored(10 * MILLION, seed=seed)
             called = (score := score.astype(np.float32)) >= 0.5
@@ -134,4 +155,6 @@ def data_set() -> Iterator[Line]:
             if auc := run.answer["measures"].get("auc"):
                 check(auc["value"], NormalDist().cdf(SEPARATION / 2**0.5), "theory", 5e-4)
             ours = f"{size(run.memory)}, {duration(run.seconds)}"
-            yield Line(f"200M rows of Parquet, {kind}", ours, "1 GB", run.memory / 1e9, 1, True)
+            yield Line(
+                f"One billion rows of Parquet, {kind}", ours, "1 GB", run.memory / 1e9, 1, True
+            )

@@ -1,6 +1,5 @@
 """Jobs with many columns, groups or sources, beside a plain report: whole processes on CSV."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import sensspec
-from benchmarks.speed.processes import python, report, temporary_folder
+from benchmarks.speed.processes import auc_in, python, report, temporary_folder
 from benchmarks.speed.samples import MILLION, scored
 from benchmarks.speed.timing import Line, best_runs, check, duration, timed
 
@@ -68,10 +67,6 @@ def calibration() -> Iterator[Line]:
 
 def join() -> Iterator[Line]:
     """To read both files is to report on each, with its truth and score in one."""
-
-    def auc(printed: str) -> float:
-        return json.loads(printed)["measures"]["auc"]["value"]
-
     rows = 10 * MILLION
     (truth, score), order = scored(rows), np.random.default_rng(0).permutation(rows)
     ids = "case-" + pl.Series(np.arange(rows)).cast(pl.String)
@@ -81,7 +76,7 @@ def join() -> Iterator[Line]:
         both = first, "--truth-file", second, "--id", "id"
         runs = best_runs(
             {
-                name: report(*given, *_SCORE, "--json", answer=auc)
+                name: report(*given, *_SCORE, "--json", answer=auc_in)
                 for name, given in {"first": [first], "second": [second], "join": both}.items()
             }
         )
