@@ -407,6 +407,11 @@ class Options:
             raise InputError(f"{option(one)} and {option(other)} do not go together. Drop one.")
 
     @property
+    def judged(self) -> Any:
+        """The predictions, or with none the scores."""
+        return self.score if self.prediction is None else self.prediction
+
+    @property
     def has_inconclusive(self) -> bool:
         return self.inconclusive is not None or "inconclusive" in (self.missing, self.other_labels)
 

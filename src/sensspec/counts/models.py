@@ -135,16 +135,22 @@ def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
     return TableAndCurve(curve.at(threshold), curve, curve.named(threshold))
 
 
+def _one_reading(model: Model) -> TwoClasses | ManyClasses:
+    """Readers share their cases, their kind of output and its threshold, so one stands for all."""
+    return model.first if isinstance(model, Readers) else model
+
+
 def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
     """Each class against the rest; a model of two classes stands under None."""
+    model = _one_reading(model)
     if isinstance(model, ManyClasses):
         return {label: model.against_rest(label) for label in model.labels}
-    return {None: model.first if isinstance(model, Readers) else model}
+    return {None: model}
 
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """The cases of each true class. Two classes are called "positive" and "negative"."""
-    model = model.first if isinstance(model, Readers) else model
+    model = _one_reading(model)
     if isinstance(model, WithMatrix):
         sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
         return dict(zip(model.labels, sizes, strict=True))
@@ -165,19 +171,25 @@ def lacks_true_negatives(model: Model) -> bool:
     return isinstance(model, WithTable) and model.table.uncounted == (TN,)
 
 
+def positive_cases(model: TwoClasses) -> int:
+    """With those whose result is inconclusive."""
+    everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
+    return class_sizes(everyone)["positive"]
+
+
 def has_only_scores(model: Model) -> bool:
-    return isinstance(model.first if isinstance(model, Readers) else model, Curve)
+    return isinstance(_one_reading(model), Curve)
 
 
 def threshold_of(model: Model) -> Threshold | None:
-    model = model.first if isinstance(model, Readers) else model
+    model = _one_reading(model)
     if isinstance(model, TableAndCurve | TableWithInconclusive | PartlyVerified):
         return model.threshold
     return None
 
 
 def direction_of(model: Model) -> Direction | None:
-    model = model.first if isinstance(model, Readers) else model
+    model = _one_reading(model)
     if isinstance(model, TableWithInconclusive | PartlyVerified):
         return model.direction
     return model.curve.direction if isinstance(model, WithCurve) else None

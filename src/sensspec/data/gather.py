@@ -152,7 +152,7 @@ def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
 
 def _model_sources(data: Any, options: Options) -> dict[str, Any]:
     """Each of several sources by its model's name, if they have a model each."""
-    given = options.score if options.prediction is None else options.prediction
+    given = options.judged
     has_one = given is None or isinstance(given, str) or len(given) == 1
     has_one &= options.score is None or options.prediction is None
     if options.truth_data is None or not has_one or isinstance(given, Mapping):

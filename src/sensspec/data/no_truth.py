@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ _NO_TRUTH = Column("truth", "truth", partial=True)
 
 def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Evidence:
     """Rows with no truth, whose labels mean what they do in the rows that were `checked`."""
-    if judged_of(options) is None and options.data is not None:
+    if options.judged is None and options.data is not None:
         names = listed(map(quoted, column_names(options)), most=20)
         raise InputError(
             f"Name the test's column with {option('prediction')}, or with {option('score')} and "
@@ -59,11 +58,7 @@ def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Ev
     return _counted(found, "as_wrong")
 
 
-def judged_of(options: Options) -> Any:
-    return options.score if options.prediction is None else options.prediction
-
-
 def column_names(options: Options) -> list[str]:
-    judged = judged_of(options)
+    judged = options.judged
     anchor = judged[0] if isinstance(judged, list | tuple) and judged else judged
     return list(preview(options.data, anchor, options.sheet, options.encoding))

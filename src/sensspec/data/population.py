@@ -14,7 +14,7 @@ from sensspec.data.conditions import conditions_of
 from sensspec.data.evidence import Evidence, Input
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import is_counted, known_rates, load
-from sensspec.data.no_truth import column_names, judged_of, load_without_truth
+from sensspec.data.no_truth import column_names, load_without_truth
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.text.header import fold_name
@@ -58,7 +58,7 @@ def load_population(options: Options) -> Population:
         raise InputError(f"The test is described twice. {_ways_to_give_rates()} Give one.")
     named = [name for name in ("population", "flagged") if name in options.given]
     if not (has_rates or options.truth is not None or options.counts is not None):
-        if options.data is not None and not named and not judged_of(options):
+        if options.data is not None and not named and not options.judged:
             load(options)  # which lists the columns
         raise InputError(f"Nothing says how good the test is. {_ways_to_give_rates()}")
     if has_rows and not named:
@@ -142,12 +142,12 @@ def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population
     if options.population is not None and options.data is not None:
         raise InputError(f"The cases are given twice. Drop {option('population')}.")
     source = options.data if options.population is None else options.population
-    if source is None and judged_of(options) is None:
+    if source is None and options.judged is None:
         raise InputError(
             f"Nothing says how many cases the test flagged. Give {option('flagged', '50/3330')}, "
             f"or its results as {option('population')} with {option('prediction')}."
         )
-    if judged_of(options) is None and _is_array(options.population):
+    if options.judged is None and _is_array(options.population):
         options, source = replace(options, prediction=source), None
     if options.truth_data is not None:
         raise InputError(f"{option('truth_data')} needs {option('truth')}. Give both or neither.")

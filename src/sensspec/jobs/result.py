@@ -13,7 +13,6 @@ from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
 from sensspec.output import markdown, terminal
-from sensspec.output.disclosure import safe_to_send
 from sensspec.output.frame import Row, as_csv, as_frame
 from sensspec.output.model import Chart, Document
 from sensspec.output.saving import IMAGES, checked_format, write_all
@@ -102,20 +101,14 @@ def save_all(
     kinds = {path: checked_format(path, result._paths) for path in paths}
     if plot is not None and not set(kinds.values()) & set(IMAGES):
         raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
-    if safe:
-        if set(kinds.values()) != {"html"}:
-            raise InputError(
-                f"{option('safe', True)} is for pages. Save only a file that ends in .html."
-            )
-        from sensspec.output.html import page
-
-        content = page(safe_to_send(result._document()), safe=True)
-        write_all(dict.fromkeys(kinds, content.encode(errors="backslashreplace")))
-        return
-    write_all({path: _as_bytes(result, kind, plot) for path, kind in kinds.items()})
+    if safe and set(kinds.values()) != {"html"}:
+        raise InputError(
+            f"{option('safe', True)} is for pages. Save only a file that ends in .html."
+        )
+    write_all({path: _as_bytes(result, kind, plot, safe=safe) for path, kind in kinds.items()})
 
 
-def _as_bytes(result: Result, kind: Any, plot: str | None) -> bytes:
+def _as_bytes(result: Result, kind: Any, plot: str | None, *, safe: bool) -> bytes:
     if kind in IMAGES:
         from sensspec.output.figures import image
 
@@ -124,10 +117,10 @@ def _as_bytes(result: Result, kind: Any, plot: str | None) -> bytes:
         from sensspec.output import word
 
         return word.render(result._document())
-    return rendered(result, kind).encode(errors="backslashreplace")
+    return rendered(result, kind, safe=safe).encode(errors="backslashreplace")
 
 
-def rendered(result: Result, kind: str) -> str:
+def rendered(result: Result, kind: str, *, safe: bool = False) -> str:
     """As `json`, `csv`, `md` or `html`; else for a terminal, `styled` or plain."""
     if kind == "json":
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
@@ -136,7 +129,7 @@ def rendered(result: Result, kind: str) -> str:
     if kind == "html":
         from sensspec.output.html import page
 
-        return page(result._document())
+        return page(result._document(), safe=safe)
     if kind == "md":
         return markdown.render(result._document())
     return terminal.render(result._on_screen(), styled=kind == "styled")

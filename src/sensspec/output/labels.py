@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from rich.cells import cell_len
@@ -11,7 +11,7 @@ _WORD = re.compile(r"[^\W_]{1,14}[\W_]?|[\W_]")
 _GAP = "…"
 
 
-def told_apart(label: str, others: Collection[str], width: int) -> str:
+def told_apart(label: str, others: Iterable[str], width: int) -> str:
     """A form of `label` that fits none of the `others`, and is wider than `width` only if it must.
 
     >>> labels = [f"gradient_boosting_{x}_tuned_probability" for x in ("v1", "v2")]

@@ -298,12 +298,12 @@ def _calibration_chart(writer: Writer, models: Mapping[str, Calibrated]) -> Cali
 
 def _add_charts(writer: Writer, models: Mapping[str, Calibrated]) -> None:
     terms, scored = writer.terms, _with_risks(models)
+    is_top = TOP_LABEL in models and len(models) == 1 and not writer.input.positive
     if scored:
-        writer.charts["calibration"] = _calibration_chart(writer, scored)
-    if TOP_LABEL in models and len(models) == 1 and not writer.input.positive:
         writer.charts["calibration"] = replace(
-            _calibration_chart(writer, scored), of_top_label=True
+            _calibration_chart(writer, scored), of_top_label=is_top
         )
+    if is_top:
         return
     first = next(iter(models.values()))
     own = {name: each._model for name, each in models.items()}

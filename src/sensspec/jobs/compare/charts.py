@@ -1,10 +1,13 @@
 """The figures and controls of a comparison."""
 
+from functools import cache
+
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, Model, WithCurve, WithTable
+from sensspec.counts.models import ManyClasses, WithCurve, WithTable
 from sensspec.counts.table import Table
 from sensspec.jobs.compare.finding import is_averaged
 from sensspec.jobs.compare.result import Comparison
+from sensspec.jobs.point import Point
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC, MEASURES, OF_TABLE
 from sensspec.measures.measure import Measure
@@ -54,26 +57,31 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
 def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestChart:
     """The measure that decides comes first, then those that are required."""
     terms, goal = writer.terms, comparison._preference.goal
-    points = {name: comparison.models[name] for name in order}
-    models: dict[str, Model] = {name: point._model for name, point in points.items()}
-    models |= {COMBINED[name]: x._model for name, x in (comparison.combined or {}).items()}
-    first = models[order[0]]
-    classes = isinstance(first, ManyClasses)
+    points: dict[str, Point] = {name: comparison.models[name] for name in order}
+    points |= {COMBINED[name]: x for name, x in (comparison.combined or {}).items()}
+    classes = isinstance(points[order[0]]._model, ManyClasses)
 
+    @cache
     def estimate(measure: Measure, name: str) -> Estimate | None:
         if (
             classes
-            and measure.name in (macro := points[name].averages["macro"])
+            and measure.name in (macro := comparison.models[name].averages["macro"])
             and (measure.headline or is_averaged(measure))
         ):
             return macro[measure.name]
-        suits = measure.suits(models[name])
-        return measure.estimate(models[name], terms.settings, terms.prevalence) if suits else None
+        point = points[name]
+        if not measure.suits(point._model):
+            return None
+        if measure.name in point.measures and not (
+            terms.prevalence and measure.depends_on_prevalence
+        ):
+            return point.measures[measure.name]
+        return measure.estimate(point._model, terms.settings, terms.prevalence)
 
     required = [] if classes else [x.measure for x in terms.limits if not x.in_cases]
     wanted = [*([goal] if goal else []), *required, *(m for m in MEASURES.values() if m.headline)]
     measures = [m for m in dict.fromkeys(wanted) if estimate(m, order[0]) is not None]
-    shown, left_out = first_of(list(models), range(len(models)))
+    shown, left_out = first_of(list(points), range(len(points)))
     panels = []
     for measure in measures:
         title = writer.judged(measure, [])[0]

@@ -1,9 +1,11 @@
 """A recommendation in words, which claims no more than was tested."""
 
+from collections.abc import Sequence
+
 from sensspec.counts.models import ManyClasses, WithCurve
 from sensspec.counts.table import FP, TP
 from sensspec.errors import listed, quoted
-from sensspec.inference.other_thresholds import Alternative, better_alternatives
+from sensspec.inference.other_thresholds import Alternative
 from sensspec.inference.preference import Preference
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
@@ -15,7 +17,7 @@ from sensspec.stats.rounding import given_percent
 _UNSURE = "The data do not establish this: the difference may be chance."
 
 
-def finding(preference: Preference) -> str:
+def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
     choice = _choice(preference)
     at_thresholds = any(map(rule_of, preference.models.values()))
     if at_thresholds and not isinstance(preference.goal, CurveMeasure):
@@ -30,18 +32,18 @@ def finding(preference: Preference) -> str:
         if preference.own_thresholds and of_table:
             misses = f"has no threshold that qualifies, and at the nearest {misses}"
         sentences.append(f"{quoted(name)} {misses}.")
-    sentences += [_alternative(preference, each) for each in better_alternatives(preference)]
+    sentences += [_alternative(preference, each) for each in alternatives]
     return " ".join(sentences)
 
 
-def verdict(preference: Preference) -> Verdict:
+def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verdict:
     if not preference.rivals:
         return Verdict("bad", "No model meets the requirements")
     if preference.name is None:
         return Verdict("unsure", "No one model is best")
     if not preference.conclusive:
         return Verdict("unsure", "The lead may be chance")
-    if better_alternatives(preference):
+    if alternatives:
         return Verdict("unsure", "A clear lead, at these thresholds only")
     if preference.terms.limits:
         return Verdict("unsure", "A clear lead; requirements are checked in this sample only")

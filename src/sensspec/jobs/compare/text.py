@@ -12,6 +12,7 @@ from sensspec.counts.models import (
     direction_of,
 )
 from sensspec.errors import counted, listed
+from sensspec.inference.other_thresholds import better_alternatives
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
 from sensspec.inference.whole_matrix import whole_measures
@@ -80,10 +81,14 @@ def describe(comparison: Comparison) -> Document:
         _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, None)
         writer.say("To need both positive is to screen with one and confirm with the other.")
     add_charts(writer, comparison)
-    writer.first_screen["verdict"] = verdict(preference)
+    alternatives = better_alternatives(preference)
+    writer.first_screen["verdict"] = verdict(preference, alternatives)
     if isinstance(first, Readers):
         write_readers(writer, comparison.models)
-    sentences = [finding(preference), write_groups(writer, comparison) if comparison.groups else ""]
+    sentences = [
+        finding(preference, alternatives),
+        write_groups(writer, comparison) if comparison.groups else "",
+    ]
     return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
 
 

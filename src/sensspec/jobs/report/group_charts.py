@@ -21,7 +21,7 @@ from sensspec.output.model import (
     RocChart,
     TimeChart,
 )
-from sensspec.prose.wording import group_name, total_among
+from sensspec.prose.wording import group_name
 from sensspec.prose.writer import Writer
 from sensspec.values.periods import Period
 
@@ -30,10 +30,10 @@ def period_of(key: GroupKey) -> Period | None:
     return next((value for value in key.values() if isinstance(value, Period)), None)
 
 
-def add_group_charts(writer: Writer, report: Report, shown: Sequence[int]) -> None:
-    """`shown` has the positions of the groups that the forest has room for."""
+def add_group_charts(writer: Writer, report: Report, shown: Sequence[int], total: str) -> None:
+    """`shown` has the positions of the groups that the forest has room for, under the `total`."""
     groups, measures = report.groups, list(report._standings)
-    named: list[tuple[str, Summary]] = [(total_among(group_name(x.by) for x in groups), report)]
+    named: list[tuple[str, Summary]] = [(total, report)]
     for index in shown:
         worse = [m.title for m in measures if index in report._standings[m].worse]
         named.append((Flagged(group_name(groups[index].by), panels=worse), groups[index]))

@@ -39,9 +39,10 @@ def write_groups(writer: Writer, report: Report) -> str:
     groups, differences = report.groups, report.group_differences
     writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
     mix = _write_prevalences(writer, report)
+    total = total_among(group_name(each.by) for each in groups)
     for measure in report._standings:
         shown = _to_show(report, [measure])
-        _write_values(writer, report, measure, shown)
+        _write_values(writer, report, measure, shown, total)
         writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measure))
         _write_difference(writer, measure, differences[measure.name])
         write_contrasts(writer, report, measure, shown)
@@ -50,7 +51,7 @@ def write_groups(writer: Writer, report: Report) -> str:
             "The interval of the largest gap between groups was widened for the number of pairs "
             "of groups (Bonferroni)."
         )
-    add_group_charts(writer, report, _to_show(report, list(report._standings)))
+    add_group_charts(writer, report, _to_show(report, list(report._standings)), total)
     sentences = [*_findings(writer, report), mix]
     if tested and not all(is_named(group.by) for group in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")
@@ -100,9 +101,14 @@ def _chosen_by(report: Report, measure: Measure) -> str:
     return text
 
 
-def _write_values(writer: Writer, report: Report, measure: Measure, shown: Sequence[int]) -> None:
-    worse, own = report._standings[measure].worse, [group_name(x.by) for x in report.groups]
-    names = [total_among(own), *(Flagged(own[i], "worse") if i in worse else own[i] for i in shown)]
+def _write_values(
+    writer: Writer, report: Report, measure: Measure, shown: Sequence[int], total: str
+) -> None:
+    worse, own = (
+        report._standings[measure].worse,
+        {i: group_name(report.groups[i].by) for i in shown},
+    )
+    names = [total, *(Flagged(name, "worse") if i in worse else name for i, name in own.items())]
     found = [estimate_of(measure, x) for x in (report, *(report.groups[i] for i in shown))]
     # The small drawings run from 0 to 1.
     fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))

@@ -11,8 +11,8 @@ from sensspec.counts.models import (
     TwoClasses,
     WithCurve,
     WithTable,
-    class_sizes,
     lacks_true_negatives,
+    positive_cases,
 )
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_call
 from sensspec.counts.table import FP, TP, Table
@@ -80,9 +80,8 @@ def _write_readers(writer: Writer, report: Report, model: Readers) -> str:
 
 
 def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str:
-    everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
     typed_in_part = isinstance(model, Table) and model.uncounted
-    writer.data(None if typed_in_part else class_sizes(everyone)["positive"], report.direction)
+    writer.data(None if typed_in_part else positive_cases(model), report.direction)
     finding = []
     if report.inconclusive:
         writer.people = "people with a conclusive result"

@@ -10,6 +10,7 @@ from sensspec.counts.models import (
     WithCurve,
     WithTable,
     class_sizes,
+    positive_cases,
 )
 from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.errors import counted, listed, quoted
@@ -53,7 +54,7 @@ def describe(table: AccuracyTable) -> Document:
     tests = [list(cuts) for _, cuts in groupby(rows, key=lambda row: row._test)]
     is_shared = all(row.used == table.input.used for row in rows)
     if is_shared:
-        writer.data(_positives(_model_of(rows[0])))
+        writer.data(positive_cases(_model_of(rows[0])))
     else:
         writer.data(cases=f"{counted(table.input.cases, 'case')} with a result for some test")
     against = f" against {table._truth}" if table._truth else ""
@@ -68,11 +69,6 @@ def describe(table: AccuracyTable) -> Document:
     _add_charts(writer, tests)
     finding = _finding(writer, rows, len(tests), is_shared=is_shared)
     return writer.document("Diagnostic accuracy", finding, table.warnings)
-
-
-def _positives(model: TwoClasses) -> int:
-    everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
-    return class_sizes(everyone)["positive"]
 
 
 def _finding(writer: Writer, rows: Sequence[TableRow], tests: int, *, is_shared: bool) -> str:

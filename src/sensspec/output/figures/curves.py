@@ -15,11 +15,9 @@ from sensspec.counts.sweep import Sweep
 from sensspec.errors import counted
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import lettered, shortened
-from sensspec.output.labels import told_apart
+from sensspec.output.figures.lettering import lettered, shortened_among
 from sensspec.output.model import MOST_CURVES, Curves, Mark
 from sensspec.output.stops import rule
-from sensspec.output.text import harmless
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 from sensspec.values.checks import Threshold
@@ -61,13 +59,12 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
-    name = shortened([mark.name, *(each.name for each in chart.marks)], NAME_WIDTH)[mark.name]
+    name = shortened_among(mark.name, (each.name for each in chart.marks), NAME_WIDTH)
     return name if mark.has_rule else _entry(name, rule(chart.curves[mark.curve], mark.threshold))
 
 
 def name_of(chart: Curves, name: str) -> str:
-    others = [*chart.curves, *chart.points]
-    return told_apart(harmless(name), list(map(harmless, others)), NAME_WIDTH)
+    return shortened_among(name, (*chart.curves, *chart.points), NAME_WIDTH)
 
 
 def _entry(name: str, rest: str) -> str:
@@ -184,8 +181,9 @@ def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
     note = f"{more:,} more left out" if more else None
     if chart.first and len(chart.curves) > MOST_CURVES:
         note = f"The {MOST_CURVES} of {chart.first}; {note}"
-    places = {(x.curve, x.threshold) for x in chart.marks if x.curve in shown(chart).curves}
-    if unmarked := len(places) - len(shown(chart).marks):
+    drawn = shown(chart)
+    places = {(x.curve, x.threshold) for x in chart.marks if x.curve in drawn.curves}
+    if unmarked := len(places) - len(drawn.marks):
         note = ". ".join(filter(None, [note, f"{counted(unmarked, 'more point')} not marked"]))
     if chart.by:
         note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH // 2)}", note]))

@@ -1,6 +1,6 @@
 """Users' labels as text that Matplotlib draws literally, in whatever script."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from matplotlib import font_manager, rcParams
@@ -24,15 +24,18 @@ def _drawable(text: str) -> str:
     return "".join(c if _font_with(c) else c.encode("unicode_escape").decode() for c in text)
 
 
-def shortened(names: Iterable[str], width: int) -> dict[str, str]:
-    """Each name in about `width` columns, in the words that tell it from the others."""
-    texts = {name: _drawable(name) for name in names}
-    return {name: told_apart(text, texts.values(), width) for name, text in texts.items()}
+def shortened_among(name: str, others: Iterable[str], width: int) -> str:
+    """In about `width` columns, in the words that tell it from the `others`."""
+    return told_apart(_drawable(name), map(_drawable, others), width)
+
+
+def shortened(names: Collection[str], width: int) -> dict[str, str]:
+    return {name: shortened_among(name, names, width) for name in names}
 
 
 def lettered(text: str, width: int = 80, *, escape: bool = True) -> str:
     """A label that is ready to draw: shortened, and if it is to `escape`, not read as a formula."""
-    text = shortened([text], width)[text]
+    text = shortened_among(text, (), width)
     return _escaped(text) if escape else text
 
 
