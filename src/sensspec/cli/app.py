@@ -1,40 +1,25 @@
-"""The `sensspec` command."""
+"""The `sensspec` command. NumPy is not imported until `main` has prepared the process."""
 
-import inspect
-import os
-import shlex
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated
 
 import typer
 
-from sensspec.cli.commands import COMMANDS, Command
+from sensspec.cli import process
+from sensspec.cli.commands import BAD_INPUT, COMMANDS, OWN_FAULT
 from sensspec.cli.outlet import Outlet
-from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
-from sensspec.jobs.result import exit_status, rendered, save_all
-from sensspec.options import OPTIONS
-from sensspec.output import terminal
-from sensspec.output.saving import checked_format
 from sensspec.version import __version__
-
-BAD_INPUT, OWN_FAULT = 2, 70
-_OUTPUT_FLAGS = ("json", "out", "plot", "safe")
-
-_FILES = typer.Argument(
-    metavar="FILE",
-    help="CSV, workbook, Parquet, JSON or the like. Give it alone to see its columns.",
-    show_default=False,
-)
 
 
 def main() -> None:
     """Python and Click both end a failure with status 1, which would read as a failed check."""
+    process.prepare()
     out, err = sys.stdout, sys.stderr = Outlet.of(sys.stdout), Outlet.of(sys.stderr)
     status: str | int | None = 0
     try:
-        build_app()(prog_name="sensspec")
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="sensspec")
     except SystemExit as stop:
         status = stop.code
     except Exception:
@@ -44,10 +29,14 @@ def main() -> None:
     if fault := out.fault:
         print(f"Error: Cannot write to standard output: {fault.strerror}.", file=err)
         status = BAD_INPUT
+    process.finish()
     sys.exit(status)
 
 
-def build_app() -> typer.Typer:
+def build_app(chosen: str | None = None) -> typer.Typer:
+    """With the name of a command, that one alone, which saves loading the others."""
+    from sensspec.cli.flags import callback_of
+
     app = typer.Typer(
         help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
         epilog=_examples([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
@@ -57,9 +46,10 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
-    for name, command in COMMANDS.items():
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:
+        command = COMMANDS[name]
         opening = f"{command.help}\n\n{_examples(f'{name} {each}' for each in command.examples)}"
-        app.command(name, help=opening, short_help=command.help)(_callback(name, command))
+        app.command(name, help=opening, short_help=command.help)(callback_of(name, command))
     return app
 
 
@@ -80,74 +70,3 @@ def _options(
 
 def _examples(examples: Iterable[str]) -> str:
     return "\n\n".join(["[bold]Examples[/bold]", *(f"sensspec {each}" for each in examples)])
-
-
-def _callback(called: str, command: Command) -> Callable[..., None]:
-    """A function whose signature tells Typer the flags of this job."""
-    keywords = inspect.signature(command.job).parameters
-    annotations: dict[str, Any] = {}
-    if "data" in keywords:
-        annotations["data"] = Annotated[list[str] | None, _FILES]
-    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].is_basic_in(called)):
-        is_taken = name in keywords or name in _OUTPUT_FLAGS
-        if name != "data" and (is_taken or flag.elsewhere):
-            default = keywords[name].default if name in keywords and flag.placeholder else None
-            words = flag.help_in.get(called, flag.help)
-            declared = typer.Option(
-                flag_of(name),
-                metavar=flag.placeholder or " ",
-                help=words if default is None else f"{words} Default: {default}.",
-                rich_help_panel=None if flag.is_basic_in(called) else flag.panel,
-                show_default=False,
-                hidden=not is_taken,
-            )
-            kind = list[str] | None if flag.placeholder else bool | None
-            annotations[name] = Annotated[kind, declared]
-
-    def callback(**given: Any) -> None:
-        raise typer.Exit(_run(called, command, given))
-
-    callback.__annotations__ = annotations
-    callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=each)
-            for name, each in annotations.items()
-        ]
-    )
-    return callback
-
-
-def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
-    with command_line_wording():
-        try:
-            keywords: dict[str, Any] = {
-                name: OPTIONS[name].value(name, value) for name, value in given.items() if value
-            }
-            as_json, out, plot, safe = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
-            for name in keywords.keys() - inspect.signature(command.job).parameters:
-                raise InputError(f"{called} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
-            for path in out or ():  # before a long read, not after it
-                checked_format(path, keywords.get("data", ()))
-            result = command.job(**keywords)
-            save_all(result, out or (), plot, safe=bool(safe))
-            styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-            text = rendered(result, "json" if as_json else "styled" if styled else "plain")
-        except IncompleteCallError as error:
-            start = " ".join(["  sensspec", called, *_as_typed(given), *error.options])
-            lines = map(terminal.harmless, [*error.lines, start])
-            print("Error:", "\n".join(lines), file=sys.stderr)
-            return BAD_INPUT
-        except InputError as error:
-            print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
-            return BAD_INPUT
-    print(text.rstrip("\n"))
-    return exit_status(result)
-
-
-def _as_typed(given: Mapping[str, Any]) -> Iterator[str]:
-    yield shlex.join(given["data"])
-    for name, values in given.items():
-        if values is True:
-            yield flag_of(name)
-        elif values and name != "data":
-            yield from (f"{flag_of(name)} {shlex.quote(value)}" for value in values)

@@ -1,24 +1,26 @@
 """Each command: its job, what it answers, and examples that run in the repository's folder."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
-from sensspec.jobs.calibration.job import calibration
-from sensspec.jobs.check.job import check
-from sensspec.jobs.compare.job import compare
-from sensspec.jobs.errors.job import list_errors
-from sensspec.jobs.prevalence.job import estimate_prevalence
-from sensspec.jobs.report.job import report
-from sensspec.jobs.result import Result
-from sensspec.jobs.sample_size.job import sample_size
-from sensspec.jobs.table.job import accuracy_table
-from sensspec.jobs.threshold.job import choose_threshold
+if TYPE_CHECKING:
+    from sensspec.jobs.result import Result
+
+BAD_INPUT, OWN_FAULT = 2, 70  # the exit statuses that every command shares
 
 
 class Command(NamedTuple):
-    job: Callable[..., Result]
+    """`function` is the public name of the job, which is imported only when it is asked for."""
+
+    function: str
     help: str
     examples: tuple[str, ...]
+
+    @property
+    def job(self) -> "Callable[..., Result]":
+        job: Callable[..., Result] = getattr(import_module("sensspec"), self.function)
+        return job
 
 
 _ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant"
@@ -26,7 +28,7 @@ _STUDY = "examples/study.csv --truth appendicitis --missing drop"
 
 COMMANDS = {
     "report": Command(
-        report,
+        "report",
         "How good is it? Sensitivity, specificity and the rest, with intervals.",
         (
             "--counts tp=139,fp=20,fn=32,tn=112 --prevalence 5%",
@@ -35,7 +37,7 @@ COMMANDS = {
         ),
     ),
     "threshold": Command(
-        choose_threshold,
+        "choose_threshold",
         "Where should the threshold go? Exits with 1 if none meets the requirements.",
         (
             f"{_ROWS} --score logistic --min-sensitivity 95%",
@@ -44,7 +46,7 @@ COMMANDS = {
         ),
     ),
     "compare": Command(
-        compare,
+        "compare",
         "Which should I choose? Exits with 1 if none meets the requirements.",
         (
             "--counts lr:tp=139,fp=20,fn=32,tn=112 --counts rf:tp=142,fp=22,fn=29,tn=110",
@@ -53,7 +55,7 @@ COMMANDS = {
         ),
     ),
     "check": Command(
-        check,
+        "check",
         "May it ship? Exits with 0 for a pass, 1 for a failure and 3 if inconclusive.",
         (
             "--counts tp=188,fn=12,fp=20,tn=380 --min-sensitivity 90%",
@@ -62,7 +64,7 @@ COMMANDS = {
         ),
     ),
     "errors": Command(
-        list_errors,
+        "list_errors",
         "Which cases does it get wrong, and where?",
         (
             f"{_ROWS} --score logistic --threshold 0.5 --column case",
@@ -71,7 +73,7 @@ COMMANDS = {
         ),
     ),
     "calibration": Command(
-        calibration,
+        "calibration",
         "Can its probabilities be trusted, and does acting on them help?",
         (
             f"{_ROWS} --score forest",
@@ -80,7 +82,7 @@ COMMANDS = {
         ),
     ),
     "prevalence": Command(
-        estimate_prevalence,
+        "estimate_prevalence",
         "How common is it really, given an imperfect test?",
         (
             "examples/judged.csv --truth reviewed --prediction judge --positive refusal "
@@ -90,7 +92,7 @@ COMMANDS = {
         ),
     ),
     "table": Command(
-        accuracy_table,
+        "accuracy_table",
         "Several tests and cut-offs, as a paper prints them.",
         (
             f"{_STUDY} --test 'crp>=20,50' --test scan=yes --out paper.docx",
@@ -99,7 +101,7 @@ COMMANDS = {
         ),
     ),
     "sample-size": Command(
-        sample_size,
+        "sample_size",
         "How many cases does the study need?",
         (
             "--sensitivity 90% --specificity 85% --prevalence 10% --half-width 5%",

@@ -1,0 +1,96 @@
+"""A job as a command: its keywords become flags, and its result is printed and saved."""
+
+import inspect
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from sensspec.cli.commands import BAD_INPUT, Command
+from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
+from sensspec.jobs.result import exit_status, rendered, save_all
+from sensspec.options import OPTIONS
+from sensspec.output import terminal
+from sensspec.output.saving import checked_format
+
+_OUTPUT_FLAGS = ("json", "out", "plot", "safe")
+
+_FILES = typer.Argument(
+    metavar="FILE",
+    help="CSV, workbook, Parquet, JSON or the like. Give it alone to see its columns.",
+    show_default=False,
+)
+
+
+def callback_of(called: str, command: Command) -> Callable[..., None]:
+    """A function whose signature tells Typer the flags of this job."""
+    keywords = inspect.signature(command.job).parameters
+    annotations: dict[str, Any] = {}
+    if "data" in keywords:
+        annotations["data"] = Annotated[list[str] | None, _FILES]
+    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].is_basic_in(called)):
+        is_taken = name in keywords or name in _OUTPUT_FLAGS
+        if name != "data" and (is_taken or flag.elsewhere):
+            default = keywords[name].default if name in keywords and flag.placeholder else None
+            words = flag.help_in.get(called, flag.help)
+            declared = typer.Option(
+                flag_of(name),
+                metavar=flag.placeholder or " ",
+                help=words if default is None else f"{words} Default: {default}.",
+                rich_help_panel=None if flag.is_basic_in(called) else flag.panel,
+                show_default=False,
+                hidden=not is_taken,
+            )
+            kind = list[str] | None if flag.placeholder else bool | None
+            annotations[name] = Annotated[kind, declared]
+
+    def callback(**given: Any) -> None:
+        raise typer.Exit(_run(called, command, given))
+
+    callback.__annotations__ = annotations
+    callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=each)
+            for name, each in annotations.items()
+        ]
+    )
+    return callback
+
+
+def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
+    with command_line_wording():
+        try:
+            keywords: dict[str, Any] = {
+                name: OPTIONS[name].value(name, value) for name, value in given.items() if value
+            }
+            as_json, out, plot, safe = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
+            for name in keywords.keys() - inspect.signature(command.job).parameters:
+                raise InputError(f"{called} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
+            for path in out or ():  # before a long read, not after it
+                checked_format(path, keywords.get("data", ()))
+            result = command.job(**keywords)
+            save_all(result, out or (), plot, safe=bool(safe))
+            styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+            text = rendered(result, "json" if as_json else "styled" if styled else "plain")
+        except IncompleteCallError as error:
+            start = " ".join(["  sensspec", called, *_as_typed(given), *error.options])
+            lines = map(terminal.harmless, [*error.lines, start])
+            print("Error:", "\n".join(lines), file=sys.stderr)
+            return BAD_INPUT
+        except InputError as error:
+            print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
+            return BAD_INPUT
+    print(text.rstrip("\n"))
+    return exit_status(result)
+
+
+def _as_typed(given: Mapping[str, Any]) -> Iterator[str]:
+    yield shlex.join(given["data"])
+    for name, values in given.items():
+        if values is True:
+            yield flag_of(name)
+        elif values and name != "data":
+            yield from (f"{flag_of(name)} {shlex.quote(value)}" for value in values)

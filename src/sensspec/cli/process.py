@@ -1,0 +1,50 @@
+"""Settings that make the command's own process faster. The library never touches its caller's."""
+
+import gc
+import os
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import takewhile
+
+_CPU_INFO = "/proc/cpuinfo"
+_ZEN_4 = "AuthenticAMD", "25"  # Zen 3 is of this family too, and has no AVX-512
+# NumPy 2.4 has the last name for all of these, and earlier versions have the others.
+_UP_TO_AVX2 = "SSE SSE2 SSE3 SSSE3 SSE41 POPCNT SSE42 AVX F16C FMA3 AVX2 X86_V2 X86_V3"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def prepare() -> None:
+    """Call this before NumPy is imported, which is when it reads its settings."""
+    # Imports make many objects and no garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Our matrices are small, and the idle threads of OpenBLAS spin on the cores that read the file.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with suppress(OSError), open(_CPU_INFO, encoding="ascii", errors="replace") as info:
+        if is_zen_4(info):
+            avoid_avx512()
+
+
+def finish() -> None:
+    """Spare Python its searches for garbage on the way out."""
+    gc.freeze()
+
+
+def is_zen_4(cpu_info: Iterable[str]) -> bool:
+    """From the lines of /proc/cpuinfo. There NumPy sorts six times slower with AVX-512."""
+    first_core = (line.partition(":") for line in takewhile(str.strip, cpu_info))
+    fields = {name.strip(): value.strip() for name, _, value in first_core}
+    is_of_family = (fields.get("vendor_id"), fields.get("cpu family")) == _ZEN_4
+    return is_of_family and {"avx2", "avx512f"} <= set(fields.get("flags", "").split())
+
+
+def avoid_avx512() -> None:
+    """Keep NumPy to AVX2, unless the user has chosen its features.
+
+    We name the features to keep. Naming those to drop is an error where NumPy was built to need
+    them, whereas a name that it does not know only draws a warning.
+    """
+    if os.environ.get("NPY_ENABLE_CPU_FEATURES") or os.environ.get("NPY_DISABLE_CPU_FEATURES"):
+        return
+    os.environ["NPY_ENABLE_CPU_FEATURES"] = _UP_TO_AVX2
+    warnings.filterwarnings("ignore", "(?s).*NPY_ENABLE_CPU_FEATURES", ImportWarning)
