@@ -332,3 +332,15 @@ def test_the_advice_works(run, wrong, fix):
 def test_refusals(given, message):
     with pytest.raises(InputError, match=message):
         list_errors(**{"truth": [1, 0], "prediction": [0, 0], **given})
+
+
+@pytest.mark.parametrize("top", [1, 7, 60, 1_000])
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_the_top_errors_start_the_whole_list_among_tied_and_missing_scores(top, direction):
+    scores = STUDY.assign(s=STUDY.s.round(1))
+    design = {"score": "s", "threshold": 0.3, "direction": direction, "missing": "inconclusive"}
+    whole, first = (list_errors("y", data=scores, top=x, **design) for x in (None, top))
+    assert first.totals == whole.totals
+    for kind in whole.totals:
+        expected = [error for error in whole.errors if error.kind == kind][:top]
+        assert [error for error in first.errors if error.kind == kind] == expected

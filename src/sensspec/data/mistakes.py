@@ -135,10 +135,12 @@ class _Lister:
         kinds: list[Kind] = []
         parts, taken, totals = [], [], {}
         for kind, wrong in self._kinds().items():
-            index = self._most_confident_first(np.flatnonzero(wrong))
+            index = np.flatnonzero(wrong)
             rows, cases = self._rows_of(index), self.cases.sample.count[index]
             unclear = int(cases[self._is_inconclusive(index)].sum())
             totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
+            index = self._most_confident_first(self._contenders(index, top))
+            rows = self._rows_of(index)
             if top is not None:
                 rows = np.minimum(rows, top - (np.cumsum(rows) - rows))
             parts.append(index[rows > 0])
@@ -178,6 +180,16 @@ class _Lister:
         if not cases.has_inconclusive:
             return np.zeros(len(index), bool)
         return np.asarray(cases.predictions[self.name][index] == INCONCLUSIVE)
+
+    def _contenders(self, index: Index, top: int | None) -> Index:
+        """The entries of one kind that may be among the `top`. No others need be put in order."""
+        clear = index[~self._is_inconclusive(index)]
+        if not (self.cases.scores and top and top < len(clear)):
+            return index
+        values = self._score_values(clear, oriented=True)
+        if isinstance(self.cases, TwoClassCases) and self.cases.truth[clear[0]]:
+            return clear[values <= np.partition(values, top - 1)[top - 1]]
+        return clear[values >= np.partition(values, -top)[-top]]
 
     def _most_confident_first(self, index: Index) -> Index:
         """For entries of one kind. Ties keep the order of the rows."""
