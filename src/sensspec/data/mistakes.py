@@ -188,8 +188,8 @@ class _Lister:
             return index
         values = self._score_values(clear, oriented=True)
         if isinstance(self.cases, TwoClassCases) and self.cases.truth[clear[0]]:
-            return clear[values <= np.partition(values, top - 1)[top - 1]]
-        return clear[values >= np.partition(values, -top)[-top]]
+            return clear.compress(values <= np.partition(values, top - 1)[top - 1])
+        return clear.compress(values >= np.partition(values, -top)[-top])
 
     def _most_confident_first(self, index: Index) -> Index:
         """For entries of one kind. Ties keep the order of the rows."""
