@@ -54,6 +54,12 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
     return Area(float(value), float(variance), *sizes)
 
 
+def share_beaten(values: NDArray[Any], others: Scores) -> Floats:
+    """For ascending values, the share of the `others` below each, with ties counting half."""
+    low, high, _ = _bounds(others.values, values)
+    return np.asarray((others.mass_below(low) + others.mass_below(high)) / (2 * others.mass))
+
+
 def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
     """DeLong's formulas as they stand, which take fewer calls of NumPy than the runs do."""
     m, n, variance = len(positives), len(negatives), 0.0

@@ -10,8 +10,9 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeAlias
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,10 @@ from numpy.typing import NDArray
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.scarce_truth import PartlyVerified
+from sensspec.counts.scores import Scores
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes, Mask
+from sensspec.kernels.ordering import sort_order, split
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -82,7 +85,8 @@ WithClassCurves: TypeAlias = ClassCurves | MatrixAndCurves
 TwoClasses: TypeAlias = WithTable | Curve
 
 
-class LabelRows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class LabelRows:
     """One label's `model`, and the entries of the whole sample at which it is `known`."""
 
     model: TwoClasses
@@ -91,6 +95,14 @@ class LabelRows(NamedTuple):
     sample: Sample
     cell: Codes | None = None
     score: Score | None = None
+
+    @cached_property
+    def ranked(self) -> list[Codes]:
+        """The entry of each score in the curve, for the positives and for the negatives."""
+        assert self.score is not None
+        order = sort_order(self.score.oriented)[0]
+        sides = split(order, self.truth.take(order))
+        return [side.astype(np.min_scalar_type(len(order))) for side in sides]
 
 
 @dataclass(frozen=True)
@@ -106,6 +118,26 @@ class ManyLabels:
 
     def against_rest(self, label: Label) -> TwoClasses:
         return self.rows[label].model
+
+    @cached_property
+    def pooled_table(self) -> Table:
+        """Of every label's rows together, as if they were independent."""
+        tables = [x.model.table for x in self.rows.values() if isinstance(x.model, WithTable)]
+        samples = [replace(each.sample, cluster=None, clusters=0) for each in tables]
+        return Table(np.concatenate([each.cell for each in tables]), Sample.joined(samples))
+
+    @cached_property
+    def pooled_curve(self) -> Curve:
+        """The same for scores, each turned so that higher means positive."""
+        curves = [x.model.curve for x in self.rows.values() if isinstance(x.model, WithCurve)]
+        positives, negatives = (
+            Scores.sorting(
+                np.concatenate([each.values for each in side]),
+                Sample.joined([each.sample for each in side]),
+            )
+            for side in zip(*(curve.classes for curve in curves), strict=True)
+        )
+        return Curve([(positives, negatives)], "higher", None)
 
 
 @dataclass(frozen=True)

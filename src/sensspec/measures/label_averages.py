@@ -6,14 +6,16 @@ them kept apart. This is a method of our own.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.curve import Score
-from sensspec.counts.models import LabelRows, ManyLabels, WithCurve, WithTable
+from sensspec.counts.area import share_beaten
+from sensspec.counts.curve import Curve
+from sensspec.counts.models import LabelRows, ManyLabels, TwoClasses, WithCurve, WithTable
 from sensspec.counts.table import POSITIVES, Table
 from sensspec.measures.averages import Average, counted_as_worst
 from sensspec.measures.catalogue import AUC, OF_CURVE
@@ -23,9 +25,8 @@ from sensspec.measures.settings import Settings
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import place
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import Sample, shrinkage
+from sensspec.stats.sample import shrinkage
 
 Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
 
@@ -52,9 +53,9 @@ def label_average(
     estimate = estimate or measure.estimate
     labels = [each for each in model.rows.values() if len(each.truth)]
     if kind == "micro" and labels:
-        return _micro(measure, estimate, labels, model.sample, settings)
+        return _micro(measure, estimate, model, settings)
     found = [(x, _own(measure, x, estimate(x.model, settings))) for x in labels]
-    sizes = [x.sample.mass @ x.truth if kind == "weighted" else 1.0 for x, _ in found]
+    sizes = [_positives(x) if kind == "weighted" else 1.0 for x, _ in found]
     kept = [
         (x, e, n) for (x, e), n in zip(found, sizes, strict=True) if n and not math.isnan(e.value)
     ]
@@ -70,11 +71,12 @@ def label_average(
 
     shared, apart = np.zeros(len(model.sample.count)), 0.0
     for rows, part, weight in zip(labels, parts, weights, strict=True):
-        influence = weight * _influence(measure, rows)
+        influence = _influence(measure, rows, rows.model)
+        influence *= weight
         apart += np.nan_to_num(rows.sample.variance(influence))
         if kind == "weighted":  # the weights are themselves estimated
-            influence = influence + rows.truth * (part.value - value) / total
-        shared[rows.known] += influence
+            influence += rows.truth * ((part.value - value) / total)
+        _add(shared, rows, influence)
     stretch = math.sqrt(_design_effect(model.sample.variance(shared), apart, len(parts)))
     lower, upper = (value + stretch * (x - value) for x in recovered_sum(parts, weights))
     if any(x.score is not None and x.score.step for x in labels) and measure in _OF_CURVES:
@@ -83,6 +85,12 @@ def label_average(
         upper = max(upper, float(np.dot(weights, [part.upper for part in parts])))
     lower, upper = max(lower, min(x.lower for x in parts)), min(upper, max(x.upper for x in parts))
     return Estimate(value, lower, upper, settings.level, f"mover{SHARED}", note)
+
+
+def _positives(rows: LabelRows) -> float:
+    """Their mass."""
+    sample = rows.sample
+    return sample.units(rows.truth) if sample.plain else float(sample.mass @ rows.truth)
 
 
 def _own(measure: Measure, rows: LabelRows, found: Estimate) -> Estimate:
@@ -107,17 +115,32 @@ def _design_effect(shared: float, apart: float, labels: int) -> float:
     return max(shared / apart, 1.0) if apart > 1e-28 and shared >= 0 else labels
 
 
-def _influence(measure: Measure, rows: LabelRows) -> Floats:
-    model, truth = rows.model, rows.truth
+def _influence(measure: Measure, rows: LabelRows, model: TwoClasses) -> Floats:
+    """Of each of a label's entries on the measure of its own `model`, or of the pooled one."""
     if isinstance(measure, TableMeasure):
         assert isinstance(model, WithTable) and rows.cell is not None
-        return np.asarray(_gradient(measure, model.table.masses)[rows.cell])
-    assert isinstance(model, WithCurve) and rows.score is not None
-    if measure is AUC:
-        return place(rows.score.oriented, truth, rows.sample.mass).influence
-    sweep = model.curve.binned
-    position = len(sweep.cuts) - sweep.cuts[::-1].searchsorted(rows.score.oriented, "right")
-    return np.asarray(average_precision_influence(sweep)[0][(~truth).view(np.uint8), position])
+        return np.asarray(_gradient(measure, model.table.masses).take(rows.cell))
+    assert isinstance(model, WithCurve) and isinstance(rows.model, WithCurve)
+    of_scores = _on_auc if measure is AUC else _on_average_precision
+    kind = model.curve.classes[0].values.dtype
+    scores = [side.values.astype(kind, copy=False) for side in rows.model.curve.classes]
+    influence = np.empty(len(rows.truth))
+    for entries, found in zip(rows.ranked, of_scores(model.curve, scores), strict=True):
+        influence[entries] = found
+    return influence
+
+
+def _on_auc(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:
+    """The influence of ascending scores of positives, and then of negatives."""
+    (positives, negatives), auc = curve.classes, curve.area.value
+    yield (share_beaten(scores[0], negatives) - auc) / positives.mass
+    yield (1 - auc - share_beaten(scores[1], positives)) / negatives.mass
+
+
+def _on_average_precision(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:
+    cuts, by_bin = curve.binned.cuts[::-1], average_precision_influence(curve.binned)[0]
+    for own, influence in zip(scores, by_bin, strict=True):
+        yield np.repeat(influence[::-1], np.diff(own.searchsorted(cuts), append=len(own)))
 
 
 def _gradient(measure: TableMeasure, masses: Floats) -> Floats:
@@ -126,45 +149,40 @@ def _gradient(measure: TableMeasure, masses: Floats) -> Floats:
     return np.nan_to_num(moved / step, posinf=0, neginf=0)
 
 
+def _add(shared: Floats, rows: LabelRows, influence: Floats) -> None:
+    shared[slice(None) if len(influence) == len(shared) else rows.known] += influence
+
+
 def _micro(
-    measure: Measure,
-    estimate: Estimator,
-    labels: Sequence[LabelRows],
-    sample: Sample,
-    settings: Settings,
+    measure: Measure, estimate: Estimator, model: ManyLabels, settings: Settings
 ) -> Estimate:
     """The measure of all the labels' rows pooled, which count as fewer by the design effect."""
-    level, is_of_table = settings.level, isinstance(measure, TableMeasure)
+    level, sample, is_of_table = settings.level, model.sample, isinstance(measure, TableMeasure)
+    labels = [each for each in model.rows.values() if len(each.truth)]
     if not is_of_table and any(x.score is not None and x.score.step for x in labels):
         return Estimate(math.nan, level=level, note="grouped scores cannot be pooled")
-    pooled = _pooled(labels, of_table=is_of_table)
-    found = measure.estimate(pooled.model, settings)
+    pooled = model.pooled_table if is_of_table else model.pooled_curve
+    found = measure.estimate(pooled, settings)
     if math.isnan(found.lower):
         return found
     if sample.cluster is not None and sample.units() < 2:
         return Estimate(found.value, level=level, note=ONE_CLUSTER)
-    influence, shared = _influence(measure, pooled), np.zeros(len(sample.count))
-    ends = np.cumsum([len(rows.truth) for rows in labels])
-    for rows, part in zip(labels, np.split(influence, ends[:-1]), strict=True):
-        shared[rows.known] += part
-    effect = _design_effect(sample.variance(shared), pooled.sample.variance(influence), len(labels))
+    shared, spread = np.zeros(len(sample.count)), 0.0
+    for rows in labels:
+        _add(shared, rows, influence := _influence(measure, rows, pooled))
+        spread += rows.sample.spread(influence)
+    apart = spread * pooled.cases / (pooled.cases - 1) if pooled.cases > 1 else math.nan
+    effect = _design_effect(sample.variance(shared), apart, len(labels))
     if sample.cluster is not None:
         effect /= shrinkage(sample.cases, sample.units(), level)
     if sample.plain:  # nothing is unseen, though the rows are now given weights
         settings = replace(settings, interval="korn-graubard")
-    found = estimate(_pooled(labels, of_table=is_of_table, effect=effect).model, settings)
+    found = estimate(_inflated(pooled, effect) if effect > 1 else pooled, settings)
     return replace(found, method=f"{found.method}{SHARED}")
 
 
-def _pooled(labels: Sequence[LabelRows], *, of_table: bool, effect: float = 1.0) -> LabelRows:
-    sample = Sample.joined([replace(x.sample, cluster=None, clusters=0) for x in labels])
-    if effect > 1:
-        masses, heaviest = sample.mass.astype(np.float64), sample.heaviest * effect
-        sample = Sample(np.array(sample.count), masses, sample.squares * effect, largest=heaviest)
-    truth = np.concatenate([each.truth for each in labels])
-    everyone = np.ones(len(truth), bool)
-    if of_table:
-        cell = np.concatenate([each.cell for each in labels if each.cell is not None])
-        return LabelRows(Table(cell, sample), everyone, truth, sample, cell)
-    score = Score(np.concatenate([each.score.oriented for each in labels if each.score]))
-    return LabelRows(score.curve(truth, sample), everyone, truth, sample, score=score)
+def _inflated(pooled: Table | Curve, effect: float) -> Table | Curve:
+    if isinstance(pooled, Table):
+        return Table(pooled.cell, pooled.sample.inflated(effect))
+    positives, negatives = (replace(x, sample=x.sample.inflated(effect)) for x in pooled.classes)
+    return Curve([(positives, negatives)], pooled.direction, None)

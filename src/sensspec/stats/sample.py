@@ -111,6 +111,17 @@ class Sample:
         weight, square = self.mass * factor, self.squares * factor**2
         return replace(self, weight=weight, square=square, largest=self.heaviest * factor)
 
+    def inflated(self, effect: float) -> Self:
+        """With every variance multiplied by a design `effect`. There are no clusters."""
+
+        def times(values: NDArray[Any], factor: float) -> Floats:
+            if values.strides == (0,):  # all alike, and still in no memory
+                return np.broadcast_to(values[:1] * factor, values.shape)
+            return np.asarray(values * factor)
+
+        square, largest = times(self.squares, effect), times(self.heaviest, effect)
+        return type(self)(self.count, times(self.mass, 1.0), square, largest=largest)
+
     def check_addable(self, other: Self) -> None:
         if (self.weight is None) != (other.weight is None):
             raise InputError(
@@ -153,17 +164,23 @@ class Sample:
         if self.cluster is None and self.single and within is not None:
             return int(np.count_nonzero(within))
         if self.cluster is None:
-            return int(self.count[where].sum())
+            return self.cases if within is None else int(self.count[within].sum())
         return len(np.unique(self.cluster[where]))
 
     def variance(self, influence: Floats) -> float:
         """The linearised variance of a figure, given each entry's influence on it."""
         if self.cluster is None:
-            units, spread = self.units(), float(self.squares @ influence**2)
+            units, spread = self.units(), self.spread(influence)
         else:
             totals = np.bincount(self.cluster, self.mass * influence)
             units, spread = self.clusters, float(totals @ totals)
         return spread * units / (units - 1) if units > 1 else math.nan
+
+    def spread(self, influence: Floats) -> float:
+        """The sum over cases of the square of weight times influence."""
+        if self.single and self.weight is None:
+            return float(np.einsum("i,i", influence, influence))
+        return float(self.squares @ influence**2)
 
     def kish_size(self, within: Mask) -> float:
         """The effective size where the data show no variance to tell it by."""
