@@ -1,14 +1,12 @@
 """Print the table of docs/performance.md. It stops if any two answers differ."""
 
 import argparse
-import os
-import platform
 import sys
 import time
+from collections.abc import Iterable
 from importlib.metadata import version
-from pathlib import Path
 
-from benchmarks.speed import curves, growth, labels, processes, wide_jobs
+from benchmarks.speed import curves, growth, labels, machine, processes, wide_jobs
 from benchmarks.speed.timing import Line
 
 ROWS = {
@@ -38,6 +36,7 @@ ROWS = {
         processes.data_set,
     )
 }
+MAIN_ROWS = "auc", "auc-weighted", "delong", "polars"
 PACKAGES = "sensspec numpy duckdb scikit-learn pandas pyarrow polars polars-ds rapidstats pycm pauc"
 
 
@@ -47,15 +46,10 @@ def cells_of(line: Line) -> list[str]:
     return [line.work, line.ours, line.against, ratio, target + ", **missed**" * line.missed]
 
 
-def machine() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    return (
-        f"{next(names, platform.machine())}, {os.cpu_count()} cores, {memory:.0f} GiB, "
-        f"{platform.system()}, Python {platform.python_version()}"
-    )
+def print_table(lines: Iterable[Line]) -> None:
+    print("| Work | sensspec | Against | Ratio | Target |\n| --- | ---: | --- | ---: | --- |")
+    for line in lines:
+        print(f"| {' | '.join(cells_of(line))} |")
 
 
 def main() -> None:
@@ -69,12 +63,14 @@ def main() -> None:
         print(f"{time.perf_counter() - start:.0f} s: {name}", file=sys.stderr)
         lines += ROWS[name]()
 
-    print("| Work | sensspec | Against | Ratio | Target |\n| --- | ---: | --- | ---: | --- |")
-    for line in lines:
-        print(f"| {' | '.join(cells_of(line))} |")
+    print_table(lines)
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
     print(f"\nTargets met: {sum(not line.missed for line in lines)} of {len(lines)}.")
-    print(f"{machine()}.\n{versions}.")
+    print(f"{machine.described()}.\n{versions}.", flush=True)
+    again = [name for name in MAIN_ROWS if name in chosen]
+    if again and machine.can_turn_avx512_off():
+        print("\nWith NumPy's AVX-512 off, for the peers too:\n", flush=True)
+        machine.run_without_avx512("-m", "benchmarks.speed", *again)
 
 
 if __name__ == "__main__":
