@@ -6,13 +6,14 @@ Working in blocks keeps the temporary arrays in the processor's cache.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.scores import Scores
-from sensspec.kernels.ordering import BLOCK, ranks_among
+from sensspec.kernels.ordering import BLOCK, SEARCH, ranks_among
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
@@ -39,7 +40,7 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
-    sums = sum(in_blocks(lambda block: _sums(probe, other, block), len(probe.values), BLOCK))
+    sums = sum(in_blocks(partial(_sums, probe, other), len(probe.values), BLOCK, SEARCH))
     wins, losses, *moments = np.asarray(sums).tolist()
     beyond = int(other.values.searchsorted(probe.values[-1], "right"))
     moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)

@@ -35,11 +35,15 @@ class Scores:
     sample: Sample
 
     @classmethod
+    def of_single_cases(cls, ascending: NDArray[Any]) -> Self:
+        return cls(ascending, Sample(Sample.ones(len(ascending))))
+
+    @classmethod
     def sorting(cls, values: NDArray[Any], sample: Sample) -> Self:
         """Sort `values`, which the caller gives up, in place where that is possible."""
         if sample.single and sample.weight is None:
             sort_in_place(values)
-            return cls(values, Sample(sample.count))
+            return cls.of_single_cases(values)
         order, values = sort_order(values)
         count = sample.count if sample.single else gathered(sample.count, order)
         if sample.weight is None:
@@ -190,6 +194,9 @@ def by_class(
 ) -> tuple[Scores, Scores]:
     """The sorted scores of the positives, and of the negatives."""
     scores = split(score.astype(np.float32) if score.dtype == np.float16 else score, positive)
+    if sample.single and sample.weight is None:
+        sort_in_place(*(sides := [oriented(each, lower) for each in scores]))
+        return Scores.of_single_cases(sides[0]), Scores.of_single_cases(sides[1])
     weights: tuple[Any, Any] = None, None
     squares = largest = weights
     if sample.single:

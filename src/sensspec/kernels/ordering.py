@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from sensspec.kernels.threads import in_blocks, in_threads, thread_count
 
 BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
+SEARCH = 16  # the effort of finding one value among many
 _WINDOW = 1 << 12
+_UNEVEN = 1.3  # a thread sorts up to this many fair shares, as parting them would cost more
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 _SIGN = np.int64(-(2**63))
 
@@ -41,20 +43,25 @@ def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
     return found
 
 
-def sort_in_place(values: NDArray[Any]) -> None:
-    """`values.sort()`. Parted at their median, the halves can be sorted by two threads."""
-    if (threads := thread_count(len(values))) == 1:
-        values.sort()
+def sort_in_place(*arrays: NDArray[Any]) -> None:
+    """`each.sort()`. One that is too much for one thread is first parted at its median."""
+    rows = sum(map(len, arrays))
+    if (threads := thread_count(rows)) == 1:
+        for values in arrays:
+            values.sort()
         return
-    parts = [values]
+    most = _UNEVEN * rows / threads
 
-    def halves(part: NDArray[Any]) -> list[NDArray[Any]]:
+    def sort_or_halve(part: NDArray[Any]) -> list[NDArray[Any]]:
+        if len(part) <= max(most, 1):
+            part.sort()
+            return []
         part.partition(middle := len(part) // 2)
         return [part[:middle], part[middle:]]
 
-    while 2 * len(parts) <= threads:
-        parts = [half for pair in in_threads(halves, parts, len(values)) for half in pair]
-    in_threads(np.ndarray.sort, parts, len(values))
+    parts = list(arrays)
+    while parts:
+        parts = [half for halves in in_threads(sort_or_halve, parts, rows) for half in halves]
 
 
 def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
@@ -68,7 +75,7 @@ def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
         low, high = edges[run.start // _WINDOW], edges[run.start // _WINDOW + 1]
         np.add(values[low:high].searchsorted(probes[run]), low, out=ranks[run])
 
-    in_blocks(search, len(probes), _WINDOW)
+    in_blocks(search, len(probes), _WINDOW, SEARCH)
     return ranks
 
 

@@ -41,12 +41,17 @@ def in_threads(
         return list(pool.map(work, items))
 
 
-def in_blocks(work: Callable[[slice], _Result], rows: int, block: int) -> list[_Result]:
-    """`work` on each run of `block` rows, with the results in order."""
+def in_blocks(
+    work: Callable[[slice], _Result], rows: int, block: int, effort: int = 1
+) -> list[_Result]:
+    """`work` on each run of `block` rows, with the results in order.
+
+    A row takes as long as `effort` rows take to copy, so fewer of them are worth a thread.
+    """
     if rows <= block:
         return [work(slice(0, rows))] if rows else []
     blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
-    share = -(-len(blocks) // thread_count(rows))
+    share = -(-len(blocks) // thread_count(rows * effort))
     shares = [blocks[start : start + share] for start in range(0, len(blocks), share)]
-    done = in_threads(lambda some: [work(each) for each in some], shares, rows)
+    done = in_threads(lambda some: [work(each) for each in some], shares, rows * effort)
     return [result for results in done for result in results]

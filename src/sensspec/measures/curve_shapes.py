@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.curve import ClusteredCurve, Curve
 from sensspec.counts.sweep import Sweep
-from sensspec.kernels.ordering import BLOCK, ranks_among
+from sensspec.kernels.ordering import BLOCK
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats, Limits, central_range
 from sensspec.stats.sample import cluster_shape, gamma_shapes
@@ -24,12 +24,11 @@ def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
 
     `unseen` is a mass of negatives that is added above all the scores.
     """
-    positives, negatives = corners.positives, corners.negatives
+    positives, negatives, cleared = corners.positives, corners.negatives, corners.cleared[::-1]
 
     def sums(block: slice) -> Floats:
         edges = positives.mass - positives.mass_below(np.arange(block.start, block.stop + 1))
-        cleared = ranks_among(negatives.values, positives.values[block])
-        tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared)
+        tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared[block])
         found = tp - edges[1:]
         return np.array([(found * (tp / (tp + fp + unseen))).sum(), found.sum()])
 
