@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from sensspec.counts import area
 from sensspec.counts.curve import Curve
-from sensspec.counts.scores import by_class
+from sensspec.counts.scores import by_class, ranked_by_class
 from sensspec.kernels import ordering
 from sensspec.measures import curve_shapes
 from sensspec.stats.placements import place
@@ -57,6 +57,12 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     assert precision == pytest.approx(
         average_precision_score(positive, score, sample_weight=sample.mass)
     )
+    ranked, order = ranked_by_class(positive, score, sample, lower=False)
+    from_order = area.by_entry(order, *area.influence_on_area(*ranked, auc))
+    assert from_order == pytest.approx(influence, abs=1e-14)
+    beaten = (np.sign(classes[0].values[:, None] - score[~positive]) + 1) / 2
+    shares = sample.mass[~positive] / sample.mass[~positive].sum()
+    assert area.share_beaten(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
     placed = place(score, positive, sample.mass)
     assert placed.auc == pytest.approx(auc, rel=1e-13)
     assert placed.influence == pytest.approx(influence, abs=1e-14)

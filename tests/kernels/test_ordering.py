@@ -55,6 +55,22 @@ def test_the_order_is_that_of_a_stable_sort(values, cores):
     assert_array_equal(values, before)
 
 
+@pytest.mark.parametrize("share", [0, 0.1, 1])
+def test_rows_that_go_last_are_in_order_after_the_others(values, share, cores):
+    last = np.random.default_rng(1).random(len(values)) < share
+    order, ordered = ordering.sort_order(values, last)
+    assert_array_equal(order, np.lexsort([values, last]))
+    assert_array_equal(ordered, values[order], strict=True)
+
+
+@pytest.mark.parametrize("cut", [0, 5, ROWS // 10, ROWS // 2])
+def test_several_arrays_are_each_sorted_in_place(values, cut, cores):
+    parts = np.split(values, [cut])
+    expected = [np.sort(part) for part in parts]
+    ordering.sort_in_place(*parts)
+    assert_array_equal(values, np.concatenate(expected))
+
+
 def test_ranks_are_those_of_a_binary_search(values, cores):
     some, probes = np.sort(values[::3]), np.sort(values)
     assert_array_equal(ordering.ranks_among(some, probes), np.searchsorted(some, probes))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.scores import Scores
+from sensspec.kernels.counting import Codes
 from sensspec.kernels.ordering import BLOCK, SEARCH, ranks_among
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.auc import Area
@@ -53,6 +54,31 @@ def area_between(positives: Scores, negatives: Scores) -> Area:
         variance += spread / side.mass / side.mass * correction
     value = (losses if swapped else wins) / (wins + losses)
     return Area(float(value), float(variance), *sizes)
+
+
+def influence_on_area(positives: Scores, negatives: Scores, auc: float) -> tuple[Floats, Floats]:
+    """The influence on their AUC of a unit of mass at each score of the two classes."""
+    swapped = len(negatives.values) < len(positives.values)
+    probe, other = (negatives, positives) if swapped else (positives, negatives)
+    # Seen from the negatives, the AUC is its complement and each influence has the other sign.
+    mean, sign = (1 - auc, -1) if swapped else (auc, 1)
+    low, high, tied = _bounds(other.values, probe.values)
+    beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
+    above = 1 - probe.mass_below(np.arange(len(probe.values) + 1)) / probe.mass
+    of_probe, of_run = (beaten - mean) * (sign / probe.mass), (above - mean) * (sign / other.mass)
+
+    def between(edges: _Positions) -> Floats:
+        return np.repeat(of_run, np.diff(edges, prepend=0, append=len(other.values)))
+
+    of_other = (between(low) + between(high)) / 2 if len(tied) else between(low)
+    return (of_other, of_probe) if swapped else (of_probe, of_other)
+
+
+def by_entry(order: Codes, of_positives: Floats, of_negatives: Floats) -> Floats:
+    """From the order of the scores back to that of the entries, as `ranked_by_class` gave it."""
+    found, cut = np.empty(len(order)), len(of_negatives)
+    found[order[:cut]], found[order[cut:]] = of_negatives, of_positives
+    return found
 
 
 def share_beaten(values: NDArray[Any], others: Scores) -> Floats:

@@ -10,11 +10,11 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.area import area_between
+from sensspec.counts.area import area_between, by_entry, influence_on_area
 from sensspec.counts.bins import Bins
 from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.risks import Risks, Rows
-from sensspec.counts.scores import Scores, by_class, merged, oriented
+from sensspec.counts.scores import Scores, by_class, merged, oriented, ranked_by_class
 from sensspec.counts.sweep import Sweep
 from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
 from sensspec.errors import InputError, option
@@ -57,6 +57,7 @@ class Curve:
     clustered = False
     levels: tuple[str, ...] = ()  # of ratings in words, whose scores are their ranks
     priced: "tuple[Prices, Score] | None" = None  # where costs differ from case to case
+    ranked: "tuple[Score, Codes] | None" = None  # the column, and the order of its entries
 
     def __init__(self, parts: Iterable[Classes], direction: Direction, step: float | None) -> None:
         self.parts, self.direction, self.step = tuple(parts), direction, step
@@ -78,7 +79,8 @@ class Curve:
 
     @property
     def has_both_classes(self) -> bool:
-        return all(side.cases for side in self.classes)
+        positives, negatives = self.classes
+        return bool(positives.cases and negatives.cases)
 
     @property
     def slack(self) -> float:
@@ -197,6 +199,12 @@ class Curve:
     def area(self) -> Area:
         return area_between(*self.classes)
 
+    def placed(self, positive: Mask, score: "Score", sample: Sample) -> Floats:
+        """The influence on the AUC of each of the entries that this curve counts."""
+        if self.ranked is None or self.ranked[0] is not score:
+            return place(score.oriented, positive, sample.mass).influence
+        return by_entry(self.ranked[1], *influence_on_area(*self.classes, self.area.value))
+
     @cached_property
     def risks(self) -> Risks:
         """The scores as probabilities of the positive class."""
@@ -230,7 +238,7 @@ class Curve:
     @property
     def has_uneven_weights(self) -> bool:
         """Whether the weights differ within a class. Those between the classes move no rate."""
-        return any(side.effective_cases < 0.99 * side.cases for side in self.classes)
+        return self.weighted and any(x.effective_cases < 0.99 * x.cases for x in self.classes)
 
     def unseen(self, unit: Unit) -> tuple[Limits, Limits]:
         """An unseen unit's share of each class's mass: out of order, and then in order.
@@ -320,11 +328,14 @@ class Score:
     def take(self, index: Codes) -> Self:
         return replace(self, values=self.values[index])
 
-    def curve(self, positive: Mask, sample: Sample) -> Curve:
+    def curve(self, positive: Mask, sample: Sample, *, paired: bool = False) -> Curve:
+        """One that is to be `paired` keeps the order of its entries, which spares a second sort."""
         if sample.cluster is not None:
             return ClusteredCurve(positive, self, sample)
-        classes = by_class(positive, self.values, sample, self.direction == "lower")
+        rows = positive, self.values, sample, self.direction == "lower"
+        classes, order = ranked_by_class(*rows) if paired else (by_class(*rows), None)
         curve = Curve([classes], self.direction, self.step)
+        curve.ranked = None if order is None else (self, order)
         curve.levels = self.levels
         return curve
 

@@ -23,7 +23,7 @@ from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.scores import Scores
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.kernels.ordering import sort_order, split
+from sensspec.kernels.ordering import sort_order
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -97,12 +97,11 @@ class LabelRows:
     score: Score | None = None
 
     @cached_property
-    def ranked(self) -> list[Codes]:
-        """The entry of each score in the curve, for the positives and for the negatives."""
+    def order(self) -> Codes:
+        """The entry of each score in the curve, as `ranked_by_class` gives it."""
         assert self.score is not None
-        order = sort_order(self.score.oriented)[0]
-        sides = split(order, self.truth.take(order))
-        return [side.astype(np.min_scalar_type(len(order))) for side in sides]
+        order = sort_order(self.score.oriented, last=self.truth)[0]
+        return order.astype(np.min_scalar_type(len(order)))
 
 
 @dataclass(frozen=True)

@@ -45,13 +45,7 @@ class Scores:
             sort_in_place(values)
             return cls.of_single_cases(values)
         order, values = sort_order(values)
-        count = sample.count if sample.single else gathered(sample.count, order)
-        if sample.weight is None:
-            return cls(values, Sample(count))
-        weight = gathered(sample.weight, order)
-        square = weight * weight if sample.single else gathered(sample.squares, order)
-        largest = None if sample.largest is None else gathered(sample.largest, order)
-        return cls(values, Sample(count, weight, square, largest=largest))
+        return cls(values, _in_order(sample, order))
 
     @property
     def distinct(self) -> Self:
@@ -80,7 +74,7 @@ class Scores:
 
     @property
     def cases(self) -> int:
-        return int(self.count_below(len(self.values)))
+        return len(self.values) if self.sample.single else int(self._counts[-1])
 
     @cached_property
     def mass(self) -> float:
@@ -193,30 +187,40 @@ def by_class(
     positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
 ) -> tuple[Scores, Scores]:
     """The sorted scores of the positives, and of the negatives."""
-    scores = split(score.astype(np.float32) if score.dtype == np.float16 else score, positive)
-    if sample.single and sample.weight is None:
-        sort_in_place(*(sides := [oriented(each, lower) for each in scores]))
-        return Scores.of_single_cases(sides[0]), Scores.of_single_cases(sides[1])
-    weights: tuple[Any, Any] = None, None
-    squares = largest = weights
-    if sample.single:
-        counts = Sample.ones(len(scores[0])), Sample.ones(len(scores[1]))
-    else:
-        counts = split(sample.count, positive)
-    if sample.weight is not None:
-        weights = split(sample.weight, positive)
-        # Sorting works out the squares of single cases, which is faster than moving them.
-        squares = squares if sample.single else split(sample.squares, positive)
-    if sample.largest is not None:
-        largest = split(sample.largest, positive)
+    if not sample.single or sample.weight is not None:
+        return ranked_by_class(positive, score, sample, lower)[0]
+    sides = [oriented(each, lower) for each in split(_sortable(score), positive)]
+    sort_in_place(*sides)
+    return Scores.of_single_cases(sides[0]), Scores.of_single_cases(sides[1])
+
+
+def ranked_by_class(
+    positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
+) -> tuple[tuple[Scores, Scores], Codes]:
+    """The same, with the entry of each score: first of the negatives, then of the positives."""
+    order, values = sort_order(oriented(_sortable(score), lower), last=positive)
+    cut = len(order) - int(np.count_nonzero(positive))
     positives, negatives = (
-        Scores.sorting(
-            oriented(scores[side], lower),
-            Sample(counts[side], weights[side], squares[side], largest=largest[side]),
-        )
-        for side in (0, 1)
+        Scores(values[side], _in_order(sample, order[side]))
+        for side in (slice(cut, None), slice(cut))
     )
-    return positives, negatives
+    return (positives, negatives), order
+
+
+def _sortable(score: NDArray[Any]) -> NDArray[Any]:
+    return score.astype(np.float32) if score.dtype == np.float16 else score
+
+
+def _in_order(sample: Sample, order: Codes) -> Sample:
+    """`sample.take(order)`, without clusters."""
+    count = Sample.ones(len(order)) if sample.single else gathered(sample.count, order)
+    if sample.weight is None:
+        return Sample(count)
+    weight = gathered(sample.weight, order)
+    # To work out the squares of single cases is faster than to move them.
+    square = weight * weight if sample.single else gathered(sample.squares, order)
+    largest = None if sample.largest is None else gathered(sample.largest, order)
+    return Sample(count, weight, square, largest=largest)
 
 
 def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:

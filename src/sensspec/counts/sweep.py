@@ -71,6 +71,6 @@ class Sweep:
 
 
 def _positions(scores: Scores, descending: NDArray[Any]) -> NDArray[np.intp]:
-    if descending.base is scores.values and len(descending) == len(scores.values):
+    if len(descending) == len(scores.values) and np.may_share_memory(descending, scores.values):
         return np.arange(len(descending))[::-1]  # the class's own distinct scores
     return ranks_among(scores.values, descending[::-1])[::-1]

@@ -65,7 +65,7 @@ class Table:
         return np.bincount(self.cell, self.sample.mass, 4).astype(np.float64)
 
     def cases_in(self, cells: Cells) -> int:
-        return sum(self.counts[cell] for cell in cells)
+        return sum(map(self.counts.__getitem__, cells))
 
     @property
     def has_both_classes(self) -> bool:

@@ -121,7 +121,7 @@ class TwoClassCases(_Cases):
         if self.verified is not None:
             return self.partly_verified(name)
         if score and not self._is_unclear(name):
-            curve = score.curve(self.truth, self.sample)
+            curve = score.curve(self.truth, self.sample, paired=len(self.scores) > 1)
             if self.costs is not None:
                 curve.priced = Prices(self.costs, self.truth, self.sample), score
             if name in self.predictions and score.threshold is None:

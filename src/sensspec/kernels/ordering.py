@@ -79,37 +79,48 @@ def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
     return ranks
 
 
-def sort_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """`values.argsort(kind="stable")`, and the sorted values, for when rows must travel with them.
+def sort_order(
+    values: NDArray[Any], last: NDArray[np.bool_] | None = None
+) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """`np.lexsort([values, last])`, and the values in that order, for when rows must travel too.
 
     NumPy sorts numbers many times faster than positions. So each value becomes an integer of the
-    same order, which gives up its lowest bits to the row's number. The few rows that this leaves
-    out of order are sorted again.
+    same order, which gives up its lowest bits to the row's number, and its highest to whether the
+    row goes `last`. The few rows that this leaves out of order are sorted again.
     """
     if len(values) <= _WINDOW:
-        order = values.argsort(kind="stable")
+        order = values.argsort(kind="stable") if last is None else np.lexsort([values, last])
         return order, values[order]
-    row_bits = np.uint64((len(values) - 1).bit_length())
+    values, row_bits = np.ascontiguousarray(values), np.uint64((len(values) - 1).bit_length())
     least, most = _as_integers(np.array([values.min(), values.max()]))
-    lost = np.uint64(max(int(most - least).bit_length() + int(row_bits) - 64, 0))
-    keys = np.empty(len(values), np.uint64)
+    room = 64 - int(row_bits) - (last is not None)
+    lost = np.uint64(max(int(most - least).bit_length() - room, 0))
+    last_row = (np.uint64(1) << row_bits) - np.uint64(1)
+    keys, ordered = np.empty(len(values), np.uint64), np.empty_like(values)
 
     def pack(block: slice) -> None:
-        rows = np.arange(block.start, block.stop, dtype=np.uint64)
-        np.bitwise_or((_as_integers(values[block]) - least) >> lost << row_bits, rows, keys[block])
+        key = np.subtract(_as_integers(values[block]), least, out=keys[block])
+        key >>= lost
+        key <<= row_bits
+        key |= np.arange(block.start, block.stop, dtype=np.uint64)
+        if last is not None:
+            key |= np.left_shift(last[block], np.uint64(63), dtype=np.uint64)
+
+    def fetch(block: slice) -> None:
+        values.take((keys[block] & last_row).view(np.intp), out=ordered[block], mode="clip")
 
     in_blocks(pack, len(values), BLOCK)
     sort_in_place(keys)
-    last_row = (np.uint64(1) << row_bits) - np.uint64(1)
-    order = (keys & last_row).view(np.intp)
-    ordered = gathered(values, order)
-    if len(clashes := np.unique(keys[1:][ordered[1:] < ordered[:-1]] | last_row)):
+    in_blocks(fetch, len(values), BLOCK)
+    if len(falls := np.flatnonzero(ordered[1:] < ordered[:-1])):
+        clashes = np.unique(keys[falls] | last_row)
         first, end = keys.searchsorted(clashes - last_row), keys.searchsorted(clashes, "right")
         lengths = end - first
         again = np.repeat(end - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-        mended = again[ordered[again].argsort(kind="stable")]
-        order[again], ordered[again] = order[mended], ordered[mended]
-    return order, ordered
+        mended = again[np.lexsort([ordered[again], keys[again] | last_row])]
+        keys[again], ordered[again] = keys[mended], ordered[mended]
+    keys &= last_row
+    return keys.view(np.intp), ordered
 
 
 def positions_among(known: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:

@@ -43,7 +43,7 @@ from sensspec.stats.differences import (
 )
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import auc_variance, place
+from sensspec.stats.placements import auc_variance
 from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.stats.sample import Sample
 from sensspec.stats.unseen import IN_RANK_DIFFERENCES, IN_RATE_DIFFERENCES, WITH_UNSEEN, Unseen
@@ -178,9 +178,9 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
     variance, correlation = a.area.variance + b.area.variance, 0.0
     if pair.joint is not None:
         truth, first, second, sample = pair.joint
-        placing = partial(place, positive=truth, mass=sample.mass)
-        placed = in_threads(placing, [first.oriented, second.oriented], 2 * len(truth))
-        apart = auc_variance(placed[0].influence - placed[1].influence, truth, sample)
+        models = [(a, first), (b, second)]
+        placed = in_threads(lambda x: x[0].placed(truth, x[1], sample), models, 2 * len(truth))
+        apart = auc_variance(np.subtract(placed[0], placed[1], out=placed[0]), truth, sample)
         if apart > 0 and (product := a.area.variance * b.area.variance) > 0:
             correlation = min(max((variance - apart) / (2 * math.sqrt(product)), -1), 1)
         variance = apart

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.area import share_beaten
+from sensspec.counts.area import by_entry, influence_on_area, share_beaten
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import LabelRows, ManyLabels, TwoClasses, WithCurve, WithTable
 from sensspec.counts.table import POSITIVES, Table
@@ -121,13 +121,13 @@ def _influence(measure: Measure, rows: LabelRows, model: TwoClasses) -> Floats:
         assert isinstance(model, WithTable) and rows.cell is not None
         return np.asarray(_gradient(measure, model.table.masses).take(rows.cell))
     assert isinstance(model, WithCurve) and isinstance(rows.model, WithCurve)
+    if measure is AUC and model is rows.model:
+        curve = model.curve
+        return by_entry(rows.order, *influence_on_area(*curve.classes, curve.area.value))
     of_scores = _on_auc if measure is AUC else _on_average_precision
     kind = model.curve.classes[0].values.dtype
     scores = [side.values.astype(kind, copy=False) for side in rows.model.curve.classes]
-    influence = np.empty(len(rows.truth))
-    for entries, found in zip(rows.ranked, of_scores(model.curve, scores), strict=True):
-        influence[entries] = found
-    return influence
+    return by_entry(rows.order, *of_scores(model.curve, scores))
 
 
 def _on_auc(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:

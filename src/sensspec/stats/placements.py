@@ -65,7 +65,8 @@ def auc_variance(influence: Floats, positive: Mask, sample: Sample) -> float:
         return math.nan
     if sample.cluster is None:
         spread = np.square(influence)
-        spread *= sample.squares
+        if not sample.single or sample.weight is not None:
+            spread *= sample.squares
         spreads, shared = [float(np.einsum("i,i", spread, side)) for side in sides], 0.0
     else:
         effect = sample.mass * influence
