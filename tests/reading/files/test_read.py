@@ -141,3 +141,12 @@ def test_an_ascii_locale_and_no_heavy_imports(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | locale, text=True
     )
     assert output.splitlines() == [ascii(["陽性"]), "[]"]
+
+
+def test_a_file_with_more_rows_than_its_long_first_ones_suggest(tmp_path):
+    rng = np.random.default_rng(0)
+    truth, score = rng.integers(0, 2, 300_000), rng.integers(0, 1_000, 300_000) / 8
+    notes = ["x" * 500] * 300 + [""] * (len(truth) - 300)
+    rows = (f"{y},{s},{note}\n" for y, s, note in zip(truth, score, notes, strict=True))
+    (path := tmp_path / "cases.csv").write_text("y,s,note\n" + "".join(rows))
+    assert sensspec.roc("y", "s", data=path).auc() == sensspec.roc(truth, score).auc()

@@ -6,7 +6,7 @@ So the arrays grow batch by batch, and DuckDB turns the commonest labels into on
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeAlias
 
 import duckdb
@@ -24,6 +24,7 @@ from sensspec.data.rows import Rows
 from sensspec.kernels.ordering import positions_among
 
 Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
+_View: TypeAlias = Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
 
 _SAMPLE_ROWS, _FEW_LABELS = 10_000, 32
 _NUMBER_TYPES = {
@@ -41,11 +42,12 @@ def collect(
     grouped: bool,
     text_ids: bool = True,
     first: Mapping[Column, Sequence[str | None]] | None = None,
+    size: int = 0,
 ) -> Rows:
     """`relation` has the request's names for its columns. `decode` turns their arrays into rows.
 
     Without `text_ids`, text in a column of IDs is still to be decoded. `first` has the first
-    values of each column, if they are known.
+    values of each column, and `size` is about the number of rows, if they are known.
     """
     if any(column.period for column in request.columns):
         import narwhals as nw
@@ -70,13 +72,13 @@ def collect(
         if is_id and text_ids and types[name].id == "varchar":
             parts[column] = _Ids(name)
         elif types[name].id in _NUMBER_TYPES and not common:
-            parts[column] = _Numbers(name, np.dtype(_NUMBER_TYPES[types[name].id]))
+            parts[column] = _Numbers(name, np.dtype(_NUMBER_TYPES[types[name].id]), size)
         else:
             parts[column] = _Labels(name, column.role, str(types[name]), common or [])
     query = relation.project(", ".join(each for part in parts.values() for each in part.sql))
     try:
         for batch in nanoarrow.c_array_stream(query):
-            arrays = nanoarrow.Array(batch).iter_children()
+            arrays = iter(batch.view().children)
             for part in parts.values():
                 part.extend(*islice(arrays, len(part.sql)))
     except nanoarrow._utils.NanoarrowException as error:
@@ -94,35 +96,40 @@ def _if_few(texts: Sequence[str | None]) -> list[str] | None:
     return found if len(found) <= _FEW_LABELS else None
 
 
-def _values(array: nanoarrow.Array, dtype: Any) -> NDArray[Any]:
+def _values(array: _View, dtype: Any) -> NDArray[Any]:
     return np.frombuffer(array.buffer(1), dtype)[array.offset :][: len(array)]
 
 
 class _Numbers:
-    """A `bytearray` grows in place, where joining the batches would need a copy."""
+    """The batches go into one array, as joining them at the end would hold two copies."""
 
-    def __init__(self, name: str, dtype: np.dtype[Any]) -> None:
-        self._dtype, self._values, self._blank = dtype, bytearray(), bytearray()
+    def __init__(self, name: str, dtype: np.dtype[Any], size: int) -> None:
+        self._values, self._filled, self._blank = np.empty(size, dtype), 0, bytearray()
         self.sql = [f"coalesce({name}, 'NaN')"]
         if dtype.kind != "f":
             self.sql = [f"coalesce({name}, '0')", f"({name} IS NULL)::UTINYINT"]
 
-    def extend(self, values: nanoarrow.Array, *blank: nanoarrow.Array) -> None:
-        self._values += _values(values, self._dtype).data
+    def extend(self, values: _View, *blank: _View) -> None:
+        old, start, end = self._values, self._filled, self._filled + len(values)
+        if end > len(old):  # room that is never written takes no memory
+            self._values = np.empty(2 * end, old.dtype)
+            self._values[:start] = old[:start]
+        self._values[start:end], self._filled = _values(values, old.dtype), end
         for each in blank:
             self._blank += _values(each, np.uint8).data
 
     def finished(self, database: Database) -> Dense:
         blank = np.frombuffer(self._blank, np.bool_) if self._blank else None
-        return Dense(np.frombuffer(self._values, self._dtype), blank)
+        return Dense(self._values[: self._filled], blank)
 
 
-def _as_bytes(texts: nanoarrow.Array) -> NDArray[Any]:
+def _as_bytes(texts: _View) -> NDArray[Any]:
     """Arrow's run of bytes and their offsets as an array of fixed width. A null is empty."""
     offsets = np.asarray(texts.buffer(1))[texts.offset :][: len(texts) + 1]
     lengths = np.diff(offsets)
     if (width := int(lengths.max(initial=1))) > WIDEST_IN_ARRAY:
-        return np.array([text or b"" for text in texts.to_pylist()], object)
+        whole = bytes(texts.buffer(2))
+        return np.array([whole[start:end] for start, end in pairwise(offsets.tolist())], object)
     cells = np.zeros((len(texts), width), np.uint8)
     if offsets[-1] > offsets[0]:
         run = np.frombuffer(texts.buffer(2), np.uint8)[offsets[0] : offsets[-1]]
@@ -135,7 +142,7 @@ class _Ids:
         self._batches: list[NDArray[Any]] = [np.zeros(0, "S1")]
         self.sql = [f"encode(coalesce({name}, ''))"]
 
-    def extend(self, texts: nanoarrow.Array) -> None:
+    def extend(self, texts: _View) -> None:
         self._batches.append(_as_bytes(texts))
 
     def finished(self, database: Database) -> EncodedIds:
@@ -153,9 +160,9 @@ class _Labels:
         text = f"encode({name}::VARCHAR || '.')"  # the mark tells an empty text from a null
         self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {text} END"]
 
-    def extend(self, common: nanoarrow.Array, *others: nanoarrow.Array) -> None:
+    def extend(self, common: _View, *others: _View) -> None:
         codes, known = _values(common, np.uint8).copy(), self._codes
-        if nanoarrow.c_array(others[0]).null_count != len(codes):
+        if others[0].null_count != len(codes):
             texts = _as_bytes(others[0])
             first, rest = positions_among(texts, texts), np.zeros(len(texts), np.intp)
             heads = np.flatnonzero(first == np.arange(len(texts)))

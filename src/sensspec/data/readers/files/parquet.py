@@ -74,7 +74,7 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
         else:
             may_group = size > _FEW_ROWS and not request.position
             grouped = may_group and _repeats_often(frame.to_native(), request)
-            rows = collect(database, frame.to_native(), request, decode, grouped=grouped)
+            rows = collect(database, frame.to_native(), request, decode, grouped=grouped, size=size)
 
     def place(row: int) -> str:
         ends = np.cumsum([file.rows for file in files])

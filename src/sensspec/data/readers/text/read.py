@@ -33,6 +33,7 @@ from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import Label
 
 _LARGE_BYTES, _FIRST_ROWS, _MANY_COLUMNS = 16_000_000, 100_000, 50
+_MOST_GUESSED = 30_000_000  # rows; the first ones may be far shorter than the rest
 
 
 class SheetReader:
@@ -139,7 +140,7 @@ class SheetReader:
                 self._query(request),
                 large and not (request.growing or request.position),
             )
-            rows = read(database.sql(query), request, grouped=grouped)
+            rows = read(database.sql(query), request, grouped=grouped, size=self._rows_about())
             huge: dict[Column, list[int | float]] = {column: [] for column in request.columns}
             for (_, column), cells in self._numbers.items():
                 huge[column] += cells.huge
@@ -147,6 +148,16 @@ class SheetReader:
             if types == self._types:
                 return rows
             self._types = types
+
+    def _rows_about(self) -> int:
+        """A little more than the files would hold, were all their rows like the first."""
+        lengths = {
+            sheet: sum(len(cell) + 1 for _, cells in head for cell in cells) / len(head)
+            for sheet, head in self._heads.items()
+            if head
+        }
+        rows = sum(sheet.size / length for sheet, length in lengths.items())
+        return min(int(1.1 * rows), _MOST_GUESSED)
 
     def _query(self, request: Request) -> str:
         is_wide = len(request.columns) > _MANY_COLUMNS
