@@ -6,6 +6,7 @@ Working in blocks keeps the temporary arrays in the processor's cache.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -33,15 +34,21 @@ def area_alone(positives: Scores, negatives: Scores) -> float:
     return int(beaten.sum()) / (2 * len(values) * len(others))
 
 
-def area_between(positives: Scores, negatives: Scores) -> Area:
-    """Both classes have cases."""
+def area_between(
+    positives: Scores, negatives: Scores, cleared: Callable[[], _Positions] | None = None
+) -> Area:
+    """Both classes have cases.
+
+    `cleared` gives the negatives below each distinct positive, for a caller that keeps them.
+    """
     small = len(positives.values) + len(negatives.values) <= _FEW_CASES
     if small and positives.sample.single and negatives.sample.single and positives.sample.plain:
         return _area_of_few(positives.values, negatives.values)
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
-    sums = sum(in_blocks(partial(_sums, probe, other), len(probe.values), BLOCK, SEARCH))
+    below = cleared() if cleared and not swapped else None
+    sums = sum(in_blocks(partial(_sums, probe, other, below), len(probe.values), BLOCK, SEARCH))
     wins, losses, *moments = np.asarray(sums).tolist()
     beyond = int(other.values.searchsorted(probe.values[-1], "right"))
     moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)
@@ -98,10 +105,10 @@ def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
     return Area(total / (2 * m * n), variance, m, n)
 
 
-def _sums(probe: Scores, other: Scores, block: slice) -> Floats:
+def _sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) -> Floats:
     """A block's wins and losses, and the moments of the placements of each class."""
     values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
-    low, high, tied = _bounds(other.values, values)
+    low, high, tied = _bounds(other.values, values, None if below is None else below[block])
     beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
     pairs = [(mass * beaten).sum(), (mass * (1 - beaten)).sum()]
 
@@ -113,9 +120,11 @@ def _sums(probe: Scores, other: Scores, block: slice) -> Floats:
     return np.concatenate([pairs, _moments(beaten, probe.sample.squares[block]), between + level])
 
 
-def _bounds(others: NDArray[Any], values: NDArray[Any]) -> tuple[_Positions, ...]:
+def _bounds(
+    others: NDArray[Any], values: NDArray[Any], low: _Positions | None = None
+) -> tuple[_Positions, ...]:
     """How many others lie below each value and up to it, and which values tie with some."""
-    low = ranks_among(others, values)
+    low = ranks_among(others, values) if low is None else low
     tied = np.flatnonzero(others.take(low, mode="clip") == values)
     high = low.copy()
     high[tied] = others.searchsorted(values[tied], "right")

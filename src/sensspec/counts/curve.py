@@ -33,6 +33,7 @@ Classes: TypeAlias = tuple[Scores, Scores]
 _ENDS: tuple[Literal["left", "right"], ...] = "left", "right"
 _TIER_BITS = 5
 _RESAMPLED_BINS = 400
+_Below: TypeAlias = Callable[[Scores, int], Any]
 
 
 def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
@@ -129,7 +130,7 @@ class Curve:
     def _table_at(self, threshold: Threshold) -> Table:
         cuts = [(side, self.position(side, threshold)) for side in self.classes]
 
-        def cells(below: Callable[[Scores, int], Any]) -> NDArray[Any]:
+        def cells(below: _Below) -> Any:
             under = [below(side, cut) for side, cut in cuts]
             over = [below(side, len(side.values)) - below(side, cut) for side, cut in cuts]
             return np.array(over + under)
@@ -197,7 +198,7 @@ class Curve:
 
     @cached_property
     def area(self) -> Area:
-        return area_between(*self.classes)
+        return area_between(*self.classes, lambda: self.corners.cleared[::-1])
 
     def placed(self, positive: Mask, score: "Score", sample: Sample) -> Floats:
         """The influence on the AUC of each of the entries that this curve counts."""

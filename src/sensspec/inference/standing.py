@@ -45,9 +45,9 @@ class Member:
 
     def __init__(self, measure: Measure, model: Model, estimate: Estimate) -> None:
         self.measure, self.estimate, self.unbiased = measure, estimate, estimate
-        sizes = [size for size in class_sizes(model).values() if size]
-        fewest = min(class_sizes(model).values())
-        self.cases = sum(sizes) if isinstance(model, ManyClasses) else fewest
+        every = class_sizes(model).values()
+        sizes = [size for size in every if size]
+        self.cases = sum(sizes) if isinstance(model, ManyClasses) else min(every)
         self.weight = 1 / sum(1 / size for size in sizes) if sizes else 0.0
 
     @property
@@ -98,7 +98,7 @@ class Rate(Member):
     def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
         self.measure, self.estimate, self.cases = measure, estimate, estimate.denominator or 0
         self.table, self._cells, self.unbiased = table, (measure.hits, measure.within), estimate
-        self.weight = table.masses[list(measure.within)].sum()
+        self.weight = sum(map(table.masses.item, measure.within))
         self.is_counted = not str(estimate.method).endswith(WITH_UNSEEN)
         if table.sample.cluster is not None and self.cases:
             within = among(table.cell, measure.within)

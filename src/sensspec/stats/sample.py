@@ -148,7 +148,9 @@ class Sample:
         if size > 4 * len(key) + 1024:
             keys, key = np.unique(key, return_inverse=True)
         count = np.bincount(key, None if self.single else self.count).astype(np.int64)
-        used = np.flatnonzero(count)
+        used = count.nonzero()[0]
+        if self.plain and keys is None:
+            return used, type(self)(count[used], clusters=self.clusters)
         weight, square = (
             None if part is None else np.bincount(key, part)[used].astype(np.float64)
             for part in (self.weight, self.square)
