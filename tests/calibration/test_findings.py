@@ -13,6 +13,16 @@ from tests.calibration.drawing import drawn
 EVENTS, RISKS = drawn(2000)
 
 
+def test_brier_keeps_his_capital_inside_a_sentence():
+    found = sensspec.check(EVENTS, score=RISKS, require="brier<=0.01")
+    assert "the requirement of Brier score at most 0.01" in finding(found)
+
+
+def test_an_intercept_that_is_zero_is_shown_without_rounding_error():
+    found = sensspec.calibration([1, 0], [0.9, 0.1])  # one event, where one is expected
+    assert "Calibration intercept 0.000 " in screen(found)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

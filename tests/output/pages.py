@@ -73,6 +73,9 @@ RESULTS = {
     "ten classes": lambda: classes(10),
     "forty classes": lambda: classes(40),
     "groups": groups,
+    "net benefit": lambda: sensspec.calibration(
+        "diagnosis", ["logistic", "forest"], threshold=[0.2, 0.5], **CANCER
+    ),
 }
 
 

@@ -20,6 +20,14 @@ def test_the_probability_after_each_result_is_bayes_rule():
     assert "Of 1,000 people, 10 are positive: about 9 are found" in screen(found)
 
 
+def test_the_page_counts_the_same_people_as_the_screen(tmp_path):
+    found = sensspec.report(**RATES, prevalence=0.01)  # 5% of 990 is 49.5
+    found.save(tmp_path / "page.html")
+    assert "about 9 are found" in screen(found) and "about 50 are falsely" in screen(found)
+    said = re.findall(r"of (\d+) who test positive", (tmp_path / "page.html").read_text("utf-8"))
+    assert set(said) == {"59"}
+
+
 @pytest.mark.parametrize("prevalence", [None, 0.01])
 def test_no_interval_or_count_is_invented(prevalence, tmp_path):
     found = sensspec.report(**RATES, prevalence=prevalence, all=True)

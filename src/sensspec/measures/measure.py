@@ -50,7 +50,7 @@ class Measure:
     @property
     def in_prose(self) -> str:
         """The title inside a sentence, where a person's name keeps its capital."""
-        is_plain = self.title[1:2].islower() and "'s" not in self.title
+        is_plain = self.title[1:2].islower() and not self.title.startswith(("Brier", "Youden"))
         return self.title[0].lower() + self.title[1:] if is_plain else self.title
 
     @property

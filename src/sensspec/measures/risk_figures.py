@@ -174,7 +174,8 @@ def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Figure:
     extremes = _amid_the_other_class(
         fit, columns, offset, risks.event[inner], risks.sample.take(inner)
     )
-    return Figure(fit.coefficients[-1], influence, extremes, fit.covariance[-1, -1], note)
+    value = round(float(fit.coefficients[-1]), 14) + 0.0  # so that an exact 0 or 1 reads as one
+    return Figure(value, influence, extremes, fit.covariance[-1, -1], note)
 
 
 def _amid_the_other_class(

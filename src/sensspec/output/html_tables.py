@@ -10,6 +10,7 @@ from sensspec.output.html_text import pieces
 from sensspec.output.model import Flagged, Grid, Subject, Total
 
 _LETTER, _THIN_LETTER, _PADDING, _LEAST_FOR_WORDS, _ON_PAPER = 0.61, 0.34, 1.0, 8, 53  # ems
+_BOLD, _ARROW = 1.12, 1.0  # how much wider a head is, and the ems of the mark that sorts by it
 _FEWEST_TO_SORT, _MOST_UNFOLDED, _SHOWN_FOLDED = 4, 15, 10
 
 
@@ -30,7 +31,13 @@ def _ems(text: str) -> float:
 
 def narrowest(grid: Grid) -> int:
     """The width, in ems, under which its rows become cards."""
-    return math.ceil(sum(_width(grid, column) for column in range(len(grid.header))))
+    arrow = _ARROW if is_sortable(grid) else 0
+    heads = (_BOLD * max(map(_ems, pieces(head)), default=0) for head in grid.header)
+    widths = (
+        max(_width(grid, column), head and head + arrow + _PADDING)
+        for column, head in enumerate(heads)
+    )
+    return math.ceil(sum(widths))
 
 
 def parts(grid: Grid) -> Iterator[Grid]:

@@ -2,7 +2,7 @@
 
 import math
 
-from sensspec.counts.scarce_truth import PartlyVerified
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.counts.table import Table
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.prose.writer import Writer
@@ -36,6 +36,8 @@ def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[i
 def meaning_of_a_positive(table: Table, prevalence: float | None, people: str = "people") -> str:
     """In the sample's own counts, where those are a fair picture."""
     rates = [rate.of_table(table) for rate in RATES]
+    if isinstance(table, KnownRates):  # as typed, or half a person can round the other way
+        rates = [table.sensitivity, table.specificity]
     if math.isnan(sum(rates)):
         return ""
     lead, (found, alarmed, *_) = "In this sample", table.counts
