@@ -13,13 +13,13 @@ from benchmarks.coverage.hard import SETTINGS
 from benchmarks.coverage.scoring import OURS, WALD, summaries
 from benchmarks.coverage.studies import FOR_TUNING, READERS, RISKS, SCARCE, STUDIES
 
-METHODS_PAGE = Path(__file__).parents[1] / "docs" / "methods.md"
+PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"
 EVERY = STUDIES | SCARCE | RISKS | READERS | FOR_TUNING
 
 
 @pytest.mark.parametrize("study", EVERY)
 def test_the_intervals_hold_and_the_docs_list_them(study):
-    published = re.findall(r"^\| ([^|]+) \| [\d,]+ \|", METHODS_PAGE.read_text("utf-8"), re.M)
+    published = re.findall(r"^\| ([^|]+) \| [\d,]+ \|", PAGE.read_text("utf-8"), re.M)
     for row, methods in summaries(EVERY[study](0.01)).items():
         held = methods[OURS].unwarned.held
         assert row in published or study in FOR_TUNING
@@ -50,7 +50,7 @@ def test_the_docs_list_the_figures_of_an_untuned_population(number, barred):
     found = untuned.tallies(untuned.populations(untuned.TUNING_SEED, 1)[number], 20)
     held = [each.shares[0] for each in found if each.kind == untuned.INTERVAL]
     assert np.mean(held) > 0.85
-    page = METHODS_PAGE.read_text("utf-8")
+    page = PAGE.read_text("utf-8")
     assert not [each.row for each in found if f"\n| {each.row} |" not in page]
     _, _, *lines = printing.untuned(found)
     printed = {line.split("|")[1].strip() for line in lines if not line.startswith("| **")}

@@ -1,4 +1,4 @@
-"""Print the coverage tables of docs/methods.md."""
+"""Print the coverage tables of docs/coverage.md."""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor

@@ -1,4 +1,4 @@
-"""The tables of docs/methods.md, line by line. What falls short is listed on standard error."""
+"""The tables of docs/coverage.md, line by line. What falls short is listed on standard error."""
 
 import sys
 from collections import defaultdict

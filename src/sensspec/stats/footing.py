@@ -1,6 +1,6 @@
 """Whether a figure rests on enough independent units for its interval to be trusted.
 
-The limits here come from simulation; docs/methods.md has the figures.
+The limits here come from simulation; docs/coverage.md has the figures.
 """
 
 import math
