@@ -1,12 +1,15 @@
 """The page on a phone, on paper, in the dark and without scripts, in real browsers."""
 
 import io
+import unicodedata
 from importlib import resources
 
 import numpy as np
 import pytest
-from pdfminer.high_level import extract_pages
+from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LTChar, LTContainer
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
 from PIL import Image
 
 from sensspec.cli.commands import COMMANDS
@@ -71,6 +74,20 @@ def test_nothing_is_out_of_sight_on_a_phone(visit, name):
     assert min(scales) > (0.4 if "classes" in name else 0.6)  # a large matrix is only an overview
 
 
+def sheets_of(pdf):
+    """With the letters in the order drawn. A guess at the layout would part a wrapped cell."""
+    fonts = PDFResourceManager()
+    reader = PDFPageAggregator(fonts, laparams=None)
+    for sheet in PDFPage.get_pages(io.BytesIO(pdf)):
+        PDFPageInterpreter(fonts, reader).process_page(sheet)
+        yield reader.get_result()
+
+
+def squeezed(text):
+    """Without spaces or ligatures."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
+
+
 def letters_in(item):
     if isinstance(item, LTChar):
         yield item
@@ -82,27 +99,21 @@ def letters_in(item):
 @pytest.mark.parametrize("name", ["ten classes", "forty classes", "check", "table", "report"])
 def test_nothing_is_lost_or_shrunk_on_paper(visit, name):
     tab = visit(page(name))
-    sheets = list(extract_pages(io.BytesIO(tab.pdf()), laparams=None))
+    sheets = list(sheets_of(tab.pdf()))
     letters = [letter for sheet in sheets for letter in letters_in(sheet)]
     assert max(letter.x1 for letter in letters) < sheets[0].width - 25
     level = [x.size for x in letters if abs(x.matrix[1]) < 1e-6 and x.get_text().isalnum()]
     assert np.median(level) > 8 and min(level) > 6
-    printed = "".join("".join(letter.get_text() for letter in letters).split())
-    cells = [
-        "".join(cell.split()) for cell in each(tab, "section[id^=part] table:not(.part) tbody td")
-    ]
-    assert [
-        cell
-        for cell in cells
-        if cell.replace("fi", "") not in printed.replace("ﬁ", "").replace("fi", "")
-    ] == []
+    printed = squeezed("".join(letter.get_text() for letter in letters))
+    cells = each(tab, "section[id^=part] table:not(.part) tbody td")
+    assert [cell for cell in cells if squeezed(cell) not in printed] == []
     assert "Theanalysisusedsensspec" in printed and "Showall" not in printed
 
 
 def test_a_table_that_runs_over_a_sheet_has_its_heads_again(visit):
     rows = [(f"row {number}", "1") for number in range(80)]
     tab = visit(html.page(Document("Report", "It works.", [Grid(["Name", "Heading"], rows, "lr")])))
-    sheets = extract_pages(io.BytesIO(tab.pdf()), laparams=None)
+    sheets = sheets_of(tab.pdf())
     texts = ["".join(letter.get_text() for letter in letters_in(sheet)) for sheet in sheets]
     assert ["Heading" in text for text in texts[:2]] == [True, True]
 
