@@ -73,10 +73,13 @@ class NumberCells:
         percent = f"CASE WHEN suffix({cell}, '%') THEN {shifted} END"
         self._cast = f"coalesce(TRY_CAST({text} AS DOUBLE), {percent})"
         # DuckDB also takes 1_0 and +-1, and reads a code such as 10E-22425514 as 0.
+        unmarked = f"NOT contains({cell}, '_') AND NOT contains({cell}, '+-')"
         self._is_plain = (
-            f"abs({self._cast}) < {EXACT_IN_FLOAT} AND NOT contains({cell}, '_') AND NOT "
-            f"contains({cell}, '+-') AND ({self._cast} <> 0 OR NOT contains(lower({cell}), 'e'))"
+            f"abs({self._cast}) < {EXACT_IN_FLOAT} AND {unmarked} AND "
+            f"({self._cast} <> 0 OR NOT contains(lower({cell}), 'e'))"
         )
+        # Nearly every plain cell passes this test, which is quicker.
+        self._is_usual = f"abs({self._cast}) BETWEEN 1e-300 AND 1e15 AND {unmarked}"
         self._is_missing = among_texts(f"lower({cell})", MISSING_TEXTS)
         self._call = f"read_number({key}, {cell})"
 
@@ -86,7 +89,8 @@ class NumberCells:
             is_plain = f"regexp_full_match({self._cell}, '{_PLAINEST}')"
             return f"(CASE WHEN {is_plain} THEN {self._cell} ELSE {self._call} END::{kind} + 0)"
         return (
-            f"CASE WHEN {self._is_plain} THEN ({self._cast} + 0)::{kind} "
+            f"CASE WHEN {self._is_usual} THEN {self._cast}::{kind} "
+            f"WHEN {self._is_plain} THEN ({self._cast} + 0)::{kind} "
             f"WHEN NOT {self._is_missing} THEN {self._call}::{kind} END"
         )
 
