@@ -41,6 +41,11 @@ def test_split_is_two_masks(values, share, cores):
     assert_array_equal(outside, values[~chosen], strict=True)
 
 
+def test_a_product_in_blocks_is_the_product(cores):
+    a, b = np.random.default_rng(0).normal(size=(2, ROWS))
+    assert_array_equal(ordering.product(a, b), a * b, strict=True)
+
+
 def test_sorting_in_place_is_sorting(values, cores):
     expected = np.sort(values)
     ordering.sort_in_place(values)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.kernels.ordering import gathered, sort_in_place, sort_order, split
+from sensspec.kernels.ordering import gathered, product, sort_in_place, sort_order, split
+from sensspec.kernels.threads import in_threads
 from sensspec.stats.sample import Sample
 
 _BLOCK = 4096
@@ -90,10 +91,14 @@ class Scores:
         return position if self.sample.single else self._counts[position]
 
     def mass_below(self, position: Codes | int) -> Any:
-        return self.count_below(position) if self.sample.weight is None else self._masses[position]
+        if self.sample.weight is None:
+            return self.count_below(position)
+        return self._weights[0][position]
 
     def square_below(self, position: Codes | int) -> Any:
-        return self.count_below(position) if self.sample.weight is None else self._squares[position]
+        if self.sample.weight is None:
+            return self.count_below(position)
+        return self._weights[1][position]
 
     def sum_of(self, start: int, stop: int) -> Sample:
         """The entries from one position to another, as one."""
@@ -167,12 +172,9 @@ class Scores:
         return _running(self.sample.count)
 
     @cached_property
-    def _masses(self) -> NDArray[Any]:
-        return _running(self.sample.mass)
-
-    @cached_property
-    def _squares(self) -> NDArray[Any]:
-        return _running(self.sample.squares)
+    def _weights(self) -> list[NDArray[Any]]:
+        """The running sums of the weights, and of their squares."""
+        return in_threads(_running, [self.sample.mass, self.sample.squares], len(self.values))
 
     def __getstate__(self) -> dict[str, Any]:
         sample = None if self.sample.single and self.sample.weight is None else self.sample
@@ -218,7 +220,7 @@ def _in_order(sample: Sample, order: Codes) -> Sample:
         return Sample(count)
     weight = gathered(sample.weight, order)
     # To work out the squares of single cases is faster than to move them.
-    square = weight * weight if sample.single else gathered(sample.squares, order)
+    square = product(weight, weight) if sample.single else gathered(sample.squares, order)
     largest = None if sample.largest is None else gathered(sample.largest, order)
     return Sample(count, weight, square, largest=largest)
 

@@ -14,6 +14,7 @@ from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.data.uneven_loss import uneven_loss, verification_advice
 from sensspec.errors import InputError, Notice, option
 from sensspec.kernels.counting import Mask, count_combinations
+from sensspec.kernels.ordering import product
 from sensspec.options import Missing
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_total
@@ -220,4 +221,4 @@ def _sample(rows: Rows, counts: NDArray[np.int64], index: Mask | slice) -> Sampl
         return Sample(counts)
     each = amounts["weight"].astype(np.float64, copy=False)
     total = each if Sample(counts).single else each * counts
-    return Sample(counts, total, total * each)
+    return Sample(counts, total, product(total, each))

@@ -43,6 +43,15 @@ def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
     return found
 
 
+def product(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`a * b`. Most of its time goes on touching new memory, which threads can share."""
+    if len(a) <= BLOCK:
+        return a * b
+    found = np.empty(len(a))
+    in_blocks(lambda at: np.multiply(a[at], b[at], out=found[at]), len(a), BLOCK)
+    return found
+
+
 def sort_in_place(*arrays: NDArray[Any]) -> None:
     """`each.sort()`. One that is too much for one thread is first parted at its median."""
     rows = sum(map(len, arrays))
