@@ -24,6 +24,7 @@ from sensspec.counts.scores import Scores
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import sort_order
+from sensspec.kernels.threads import in_threads
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -96,13 +97,6 @@ class LabelRows:
     cell: Codes | None = None
     score: Score | None = None
 
-    @cached_property
-    def order(self) -> Codes:
-        """The entry of each score in the curve, as `ranked_by_class` gives it."""
-        assert self.score is not None
-        order = sort_order(self.score.oriented, last=self.truth)[0]
-        return order.astype(np.min_scalar_type(len(order)))
-
 
 @dataclass(frozen=True)
 class ManyLabels:
@@ -117,6 +111,19 @@ class ManyLabels:
 
     def against_rest(self, label: Label) -> TwoClasses:
         return self.rows[label].model
+
+    @cached_property
+    def orders(self) -> dict[LabelRows, Codes]:
+        """For each label, the entry of each score in its curve, as `ranked_by_class` gives it."""
+
+        def order(rows: LabelRows) -> Codes:
+            assert rows.score is not None
+            found = sort_order(rows.score.oriented, last=rows.truth)[0]
+            return found.astype(np.min_scalar_type(len(found)))
+
+        labels = list(self.rows.values())
+        found = in_threads(order, labels, len(labels) * len(self.sample.count))
+        return dict(zip(labels, found, strict=True))
 
     @cached_property
     def pooled_table(self) -> Table:

@@ -6,7 +6,7 @@ them kept apart. This is a method of our own.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ from sensspec.counts.area import by_entry, influence_on_area, share_beaten
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import LabelRows, ManyLabels, TwoClasses, WithCurve, WithTable
 from sensspec.counts.table import POSITIVES, Table
+from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import Average, counted_as_worst
 from sensspec.measures.catalogue import AUC, OF_CURVE
 from sensspec.measures.curve_shapes import average_precision_influence
@@ -32,6 +33,7 @@ Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
 
 SHARED = "-shared"  # ends the name of a method that allows for labels sharing rows
 _OF_CURVES = AUC, OF_CURVE["average_precision"]
+_LABELS_AT_ONCE = 8
 
 
 def has_average(measure: Measure, model: ManyLabels) -> bool:
@@ -70,8 +72,8 @@ def label_average(
         return Estimate(value, level=settings.level, note=f"has no interval, as {lacking.note}")
 
     shared, apart = np.zeros(len(model.sample.count)), 0.0
-    for rows, part, weight in zip(labels, parts, weights, strict=True):
-        influence = _influence(measure, rows, rows.model)
+    influences = _influences(measure, model, labels)
+    for rows, part, weight, influence in zip(labels, parts, weights, influences, strict=True):
         influence *= weight
         apart += np.nan_to_num(rows.sample.variance(influence))
         if kind == "weighted":  # the weights are themselves estimated
@@ -115,23 +117,38 @@ def _design_effect(shared: float, apart: float, labels: int) -> float:
     return max(shared / apart, 1.0) if apart > 1e-28 and shared >= 0 else labels
 
 
-def _influence(measure: Measure, rows: LabelRows, model: TwoClasses) -> Floats:
-    """Of each of a label's entries on the measure of its own `model`, or of the pooled one."""
-    if isinstance(measure, TableMeasure):
-        assert isinstance(model, WithTable) and rows.cell is not None
-        return np.asarray(_gradient(measure, model.table.masses).take(rows.cell))
-    assert isinstance(model, WithCurve) and isinstance(rows.model, WithCurve)
-    if measure is AUC and model is rows.model:
-        curve = model.curve
-        return by_entry(rows.order, *influence_on_area(*curve.classes, curve.area.value))
-    of_scores = _on_auc if measure is AUC else _on_average_precision
-    kind = model.curve.classes[0].values.dtype
-    scores = [side.values.astype(kind, copy=False) for side in rows.model.curve.classes]
-    return by_entry(rows.order, *of_scores(model.curve, scores))
+def _influences(
+    measure: Measure,
+    model: ManyLabels,
+    labels: Sequence[LabelRows],
+    pooled: TwoClasses | None = None,
+) -> Iterator[Floats]:
+    """For each label, that of its entries on its own measure, or on that of the `pooled` rows."""
+    orders = {} if isinstance(measure, TableMeasure) else model.orders
+
+    def of_entries(rows: LabelRows) -> Floats:
+        judged = rows.model if pooled is None else pooled
+        if isinstance(measure, TableMeasure):
+            assert isinstance(judged, WithTable) and rows.cell is not None
+            return np.asarray(_gradient(measure, judged.table.masses).take(rows.cell))
+        assert isinstance(judged, WithCurve) and isinstance(rows.model, WithCurve)
+        return by_entry(orders[rows], *_of_scores(measure, rows.model.curve, judged.curve))
+
+    for start in range(0, len(labels), _LABELS_AT_ONCE):
+        some = labels[start : start + _LABELS_AT_ONCE]
+        yield from in_threads(of_entries, some, len(some) * len(model.sample.count))
+
+
+def _of_scores(measure: Measure, own: Curve, judged: Curve) -> Iterable[Floats]:
+    """The influence of each score of the positives, and then of the negatives."""
+    if measure is AUC and judged is own:
+        return influence_on_area(*own.classes, own.area.value)
+    kind = judged.classes[0].values.dtype
+    scores = [side.values.astype(kind, copy=False) for side in own.classes]
+    return (_on_auc if measure is AUC else _on_average_precision)(judged, scores)
 
 
 def _on_auc(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:
-    """The influence of ascending scores of positives, and then of negatives."""
     (positives, negatives), auc = curve.classes, curve.area.value
     yield (share_beaten(scores[0], negatives) - auc) / positives.mass
     yield (1 - auc - share_beaten(scores[1], positives)) / negatives.mass
@@ -168,8 +185,8 @@ def _micro(
     if sample.cluster is not None and sample.units() < 2:
         return Estimate(found.value, level=level, note=ONE_CLUSTER)
     shared, spread = np.zeros(len(sample.count)), 0.0
-    for rows in labels:
-        _add(shared, rows, influence := _influence(measure, rows, pooled))
+    for rows, influence in zip(labels, _influences(measure, model, labels, pooled), strict=True):
+        _add(shared, rows, influence)
         spread += rows.sample.spread(influence)
     apart = spread * pooled.cases / (pooled.cases - 1) if pooled.cases > 1 else math.nan
     effect = _design_effect(sample.variance(shared), apart, len(labels))
