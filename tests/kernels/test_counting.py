@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sensspec
+from sensspec.stats.sample import Sample
 from tests.reading.observing import cells
 
 
@@ -28,3 +29,14 @@ def test_every_combination_is_counted(rows, sizes):
         groups = sensspec.report("y", "p", by="site", data=data).groups
         found = {(*cell, g.by["site"]): n for g in groups for cell, n in cells(g.matrix).items()}
         assert found == counted
+
+
+@pytest.mark.parametrize("clusters", [0, 300])
+def test_many_single_cases_are_pooled_as_bincount_counts_them(clusters):
+    rng, rows = np.random.default_rng(0), (1 << 20) + 1
+    cell = rng.choice(np.array([0, 1, 3], np.uint8), rows)
+    cluster = rng.integers(0, clusters, rows) if clusters else None
+    cells, pooled = Sample(Sample.ones(rows), cluster=cluster, clusters=clusters).pooled(cell, 4)
+    expected = np.bincount(4 * cluster + cell if clusters else cell)
+    assert pooled.count.tolist() == expected[expected > 0].tolist()
+    assert cells.tolist() == (np.flatnonzero(expected) % 4).tolist()

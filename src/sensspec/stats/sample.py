@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError
-from sensspec.kernels.counting import Codes, Mask
+from sensspec.kernels.counting import Codes, Mask, count_combinations
 from sensspec.stats.distributions import Floats, critical_value
 
 _MOST_DRAWN_CLUSTERS = 1_000
@@ -147,7 +147,10 @@ class Sample:
         keys = None
         if size > 4 * len(key) + 1024:
             keys, key = np.unique(key, return_inverse=True)
-        count = np.bincount(key, None if self.single else self.count).astype(np.int64)
+        if self.single and keys is None and len(key) > _BLOCK:
+            count = count_combinations([key], [size])
+        else:
+            count = np.bincount(key, None if self.single else self.count).astype(np.int64)
         used = count.nonzero()[0]
         if self.plain and keys is None:
             return used, type(self)(count[used], clusters=self.clusters)
