@@ -26,6 +26,7 @@ from sensspec.values.labels import (
 
 TRUTH = Column("y_true", "truth")
 _WEIGHT = Column("sample_weight", "weight")
+_FEW_ROWS = 2_000  # to add up so few costs more than it saves
 
 
 def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned:
@@ -47,7 +48,7 @@ def _rows(columns: dict[Column, Any], sample_weight: Any) -> Rows:
 
 def _cleaned(rows: Rows) -> Cleaned:
     try:
-        return clean(rows, None, keep_empty=True)
+        return clean(rows, None, keep_empty=True, collapse=len(rows.counts) > _FEW_ROWS)
     except CellError as error:
         raise error.located(rows.locate) from None
 

@@ -22,7 +22,7 @@ def as_array(data: Any) -> NDArray[Any]:
     elif isinstance(data, list | tuple) and data and _holds_tensors(data):
         data = [as_array(item) for item in data]
     array = np.asarray(data)
-    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    return array.astype(np.float32) if array.dtype.type.__name__ == "bfloat16" else array
 
 
 def _holds_tensors(items: list[Any] | tuple[Any, ...]) -> bool:
