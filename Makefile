@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 LOWEST ?= .venv-lowest
+NEWEST ?= .venv-newest
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-engines test-lowest bench coverage
+.PHONY: demo test test-engines test-lowest test-newest bench coverage
 .PRECIOUS: $(VENV)/has-extra-%
 
 $(BIN)/python:
@@ -37,6 +38,12 @@ test-lowest:
 	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
 	$(LOWEST)/bin/pytest --numprocesses auto
+
+# With PYTHON set to the newest release of Python.
+test-newest:
+	$(PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/pip install --quiet --editable '.[test]'
+	$(NEWEST)/bin/pytest --numprocesses auto
 
 bench: $(VENV)/has-extra-bench
 	$(BIN)/python -m benchmarks.speed

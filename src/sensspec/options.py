@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Literal, TypeAlias, cast, get_args
 
+from sensspec.counts.quantile_bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.tables.orientation import RowsAre
@@ -44,6 +45,7 @@ Labels: TypeAlias = Label | Iterable[Label] | None
 Missing: TypeAlias = Literal["error", "drop", "inconclusive"]
 OtherLabels: TypeAlias = Literal["error", "missing", "inconclusive"]
 Verified: TypeAlias = Literal["at-random", "separately"]
+Resolution: TypeAlias = float | Literal["auto"] | None
 Conditions: TypeAlias = str | Sequence[str] | None
 
 
@@ -101,7 +103,11 @@ def _one_of(choices: Any) -> dict[str, Any]:
     return {"parse": as_word, "check": partial(checked_choice, choices=get_args(choices))}
 
 
-def _checked_step(name: str, value: object) -> float:
+def _checked_step(name: str, value: object) -> Resolution:
+    if isinstance(value, str):
+        if value.strip().lower() != AUTO:
+            raise InputError(f"{option(name, value)} is no step. Give one such as 0.0001, or auto.")
+        return AUTO
     if not checked_amount(name, value):
         raise InputError(f"{option(name, 0)} is no step. Give one such as 0.0001.")
     return cast(float, scalar(value))
@@ -259,8 +265,9 @@ class Options:
     sheet: str | None = _reading("NAME", "The sheet of a workbook.")
     encoding: str | None = _reading(
         "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
-    resolution: float | None = _reading(
-        "STEP", "Group scores to this step, to bound memory.", check=_checked_step, **_NUMBER)
+    resolution: Resolution = _reading(
+        "STEP", "Group scores to this step, or with auto at their quantiles, to bound memory.",
+        check=_checked_step, parse=as_number_or_name)
 
     frequency: Any = _study(
         "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))

@@ -10,6 +10,7 @@ import pytest
 from tests.engines import samples
 
 CLUSTER = pytest.mark.cluster
+ENGINES = ["polars", "duckdb", *(pytest.param(name, marks=CLUSTER) for name in ("dask", "spark"))]
 
 
 @pytest.fixture(scope="session")
@@ -62,15 +63,57 @@ def parts(table, tmp_path_factory):
     return sorted(folder.iterdir())
 
 
+@pytest.fixture(scope="session", params=ENGINES)
+def on_engine(request, tmp_path_factory):
+    """Turns an Arrow table into a lazy frame of each engine, with two partitions."""
+
+    def convert(table):
+        folder, half = tmp_path_factory.mktemp("halves"), len(table) // 2
+        paths = [str(folder / name) for name in ("a.parquet", "b.parquet")]
+        pq.write_table(table[:half], paths[0])
+        pq.write_table(table[half:], paths[1])
+        if request.param == "polars":
+            import polars as pl
+
+            return pl.scan_parquet(paths)
+        if request.param == "duckdb":
+            import duckdb
+
+            return duckdb.read_parquet(paths)
+        if request.param == "spark":
+            return request.getfixturevalue("spark").read.parquet(*paths)
+        import dask.dataframe as dd
+
+        request.getfixturevalue("dask_cluster")
+        return dd.read_parquet(paths)
+
+    return convert
+
+
+@pytest.fixture
+def collected(monkeypatch):
+    """The number of rows that each query has brought back from its engine."""
+    import narwhals as nw
+
+    from sensspec.data.readers.engines import frames
+
+    sizes, collect, fetch_relation = [], nw.LazyFrame.collect, frames.fetch_relation
+
+    def from_narwhals(frame):
+        sizes.append(len(found := collect(frame)))
+        return found
+
+    def from_duckdb(relation):
+        sizes.append(max(map(len, (found := fetch_relation(relation)).values())))
+        return found
+
+    monkeypatch.setattr(nw.LazyFrame, "collect", from_narwhals)
+    monkeypatch.setattr(frames, "fetch_relation", from_duckdb)
+    return sizes
+
+
 @pytest.fixture(
-    scope="session",
-    params=[
-        "polars",
-        "duckdb",
-        pytest.param("dask", marks=CLUSTER),
-        pytest.param("dask with Arrow types", marks=CLUSTER),
-        pytest.param("spark", marks=CLUSTER),
-    ],
+    scope="session", params=[*ENGINES, pytest.param("dask with Arrow types", marks=CLUSTER)]
 )
 def lazy(request, table, parts):
     """The sample table as a lazy frame of each engine."""

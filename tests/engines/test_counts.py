@@ -40,9 +40,9 @@ def test_a_frame_without_rows(lazy):
 
 def test_too_many_keys_are_refused_and_a_resolution_helps(lazy, most_combinations):
     most_combinations(100)
-    with pytest.raises(InputError, match=r"at most 100 are collected.*resolution=0.0001"):
-        report(lazy, score="score")
-    with pytest.raises(InputError, match=r"resolution=0.01"):
+    with pytest.raises(InputError, match=r"at most 100 are collected.*leave out cluster"):
+        report(lazy, score="score", cluster="patient")
+    with pytest.raises(InputError, match=r"at most 100 are collected.*resolution=0.01"):
         report(lazy, score="score", resolution=0.001)
     assert report(lazy, score="score", resolution=0.1).input.rows == ROWS
 

@@ -91,7 +91,7 @@ def test_the_spark_job_in_the_docs(spark, tmp_path, monkeypatch, capsys):
     exec(script, {})
 
     expected = sensspec.report(
-        "fraud", score="risk", data=scored, threshold=0.8, by="country", resolution=0.0001
+        "fraud", score="risk", data=scored, threshold=0.8, by="country", resolution="auto"
     )
     assert capsys.readouterr().out == f"{expected}\n"
     assert "Specificity" in (tmp_path / "report.html").read_text(encoding="utf-8")

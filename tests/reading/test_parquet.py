@@ -87,10 +87,14 @@ def test_too_many_keys_are_read_as_rows_until_those_are_too_many(
     expected = sensspec.roc("y", "s", data=columns, resolution=0.001)
     assert sensspec.roc("y", "s", data=path, resolution=0.001) == expected
     most_parquet_rows(1000)
-    with pytest.raises(InputError, match=rf"{LARGE:,} rows and few are alike.*resolution=0.0001"):
-        sensspec.roc("y", "s", data=path)
+    with pytest.raises(InputError, match=rf"{LARGE:,} rows and few are alike.*leave out cluster"):
+        sensspec.report("y", score="s", cluster="s", data=path)
     with pytest.raises(InputError, match=r"at most 50 are collected.*resolution=0.01"):
         sensspec.roc("y", "s", data=path, resolution=0.001)
+    most_combinations(100_000)
+    grouped, exact = (sensspec.roc("y", "s", data=data) for data in (path, columns))
+    assert "auto" in repr(grouped)
+    assert grouped.auc().value == pytest.approx(exact.auc().value, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["a[1].parquet", "a*.parquet", "a?.parquet", "it's {a,b}.gz"])

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sensspec.counts.area import area_between, by_entry, influence_on_area
 from sensspec.counts.bins import Bins
 from sensspec.counts.prices import Losses, Prices
+from sensspec.counts.quantile_bins import AUTO, QuantileBins
 from sensspec.counts.risks import Risks, Rows
 from sensspec.counts.scores import Scores, by_class, merged, oriented, ranked_by_class
 from sensspec.counts.sweep import Sweep
@@ -29,6 +30,7 @@ from sensspec.stats.unseen import LIMITS_LEVEL, Unit, large_cluster
 from sensspec.values.checks import NOBODY, Direction, Level, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
+Step: TypeAlias = float | QuantileBins | None
 
 _ENDS: tuple[Literal["left", "right"], ...] = "left", "right"
 _TIER_BITS = 5
@@ -50,8 +52,8 @@ class Curve:
     """The sorted scores of the positives and of the negatives.
 
     A *cut* is a threshold on the oriented scores, which are negated if lower ones mean positive.
-    `step` is the resolution, if the scores were grouped. A sum of curves keeps their `parts` apart
-    until it is first asked a question.
+    `step` is the width of the bins, or the bins themselves, if the scores were grouped. A sum of
+    curves keeps their `parts` apart until it is first asked a question.
     """
 
     variance_method = "delong"
@@ -60,7 +62,7 @@ class Curve:
     priced: "tuple[Prices, Score] | None" = None  # where costs differ from case to case
     ranked: "tuple[Score, Codes] | None" = None  # the column, and the order of its entries
 
-    def __init__(self, parts: Iterable[Classes], direction: Direction, step: float | None) -> None:
+    def __init__(self, parts: Iterable[Classes], direction: Direction, step: Step) -> None:
         self.parts, self.direction, self.step = tuple(parts), direction, step
         self.lower, self.weighted = direction == "lower", self.parts[0][0].sample.weight is not None
 
@@ -82,6 +84,17 @@ class Curve:
     def has_both_classes(self) -> bool:
         positives, negatives = self.classes
         return bool(positives.cases and negatives.cases)
+
+    @property
+    def resolution(self) -> float | str | None:
+        """The `step` as an option gives it."""
+        return AUTO if isinstance(self.step, QuantileBins) else self.step
+
+    def are_true_ties(self, cuts: NDArray[Any]) -> Mask:
+        """Where the bin at each of these cuts is known to hold one value."""
+        if isinstance(self.step, QuantileBins):
+            return np.asarray(np.equal(*self.step.ends_of(oriented(cuts, self.lower))))
+        return np.zeros(len(cuts), bool)
 
     @property
     def slack(self) -> float:
@@ -224,7 +237,7 @@ class Curve:
             percents = min(ends) >= 0 and max(ends) <= 100
             fix = "write percentages with their sign" if percents else "convert logits first"
             return f"include {outside[0]:.15g}. Give them from 0 to 1, and {fix}."
-        if self.step:
+        if self.step and not (isinstance(self.step, QuantileBins) and self.step.are_risks):
             return f"are grouped, which would shift them. Drop {option('resolution')}."
         return None
 
@@ -278,6 +291,11 @@ class Curve:
 
     def plus(self, other: "Curve") -> "Curve":
         self.parts[0][0].sample.check_addable(other.parts[0][0].sample)
+        if isinstance(self.step, QuantileBins) or isinstance(other.step, QuantileBins):
+            raise InputError(
+                f"A curve with {option('resolution', AUTO)} has bins of its own, so it cannot be "
+                f"added. Give each the same step, such as {option('resolution', 0.0001)}."
+            )
         if (self.direction, self.step) != (other.direction, other.step):
             name = "resolution" if self.direction == other.direction else "direction"
             raise InputError(f"The curves differ in {option(name)}. Give both the same.")
@@ -319,7 +337,7 @@ class Score:
     values: NDArray[Any]
     direction: Direction = "higher"
     threshold: Threshold | None = None
-    step: float | None = None
+    step: Step = None
     levels: tuple[str, ...] = ()
 
     @property

@@ -11,7 +11,8 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 
-FLAGGED_CELLS, CLEARED_CELLS = CALLS = (TP, FP), (FN, TN)
+CALLS = (TP, FP), (FN, TN)
+FLAGGED_CELLS = CALLS[0]
 
 
 class Calls(NamedTuple):

@@ -27,6 +27,7 @@ from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.scarce_truth import Calls, PartlyVerified, table_of_counts
 from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
+from sensspec.data.ids import Paired
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
@@ -48,6 +49,7 @@ class _Cases:
     scores: Mapping[Any, Score] = field(default_factory=dict)
     groups: Groups | None = None
     ids: NDArray[Any] | None = None
+    paired: Paired | None = None
 
     def take(self, index: Codes) -> Self:
         return replace(

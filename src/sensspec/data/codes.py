@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.columns import Column
+from sensspec.data.columns import USUAL_CODES, Column
 from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
+from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 
-_USUAL_CODES = {9, 88, 97, 98, 99, 888, 999, 9999, -9, -77, -88, -98, -99, -100, -999, -9999}
 _USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
 
 
@@ -94,7 +94,7 @@ def _about_others(
 
 def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label]) -> list[Notice]:
     """A warning for each label that looks like a code for missing, and stands apart."""
-    usual = [x for x in found if fold(x) in _USUAL_CODES or fold(x) in _USUAL_MARKS]
+    usual = [x for x in found if fold(x) in USUAL_CODES or fold(x) in _USUAL_MARKS]
     rest = sorted(key for x in found if x not in usual and not isinstance(key := fold(x), str))
     spacing = max((b - a for a, b in pairwise(rest)), default=1)
     return [
@@ -105,12 +105,12 @@ def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label])
     ]
 
 
-def maybe_missing_score(column: Column, scores: NDArray[Any]) -> list[Notice]:
+def maybe_missing_score(column: Column, scores: NDArray[Any], sample: Sample) -> list[Notice]:
     """The same for a lowest or highest score that lies far from all the others."""
-    for end in {scores.min().item(), scores.max().item()} & (_USUAL_CODES - {9}):
-        rest = scores[scores != end].astype(np.float64)
-        if 2 * len(rest) > len(scores) and np.abs(rest - end).min() > 3 * np.ptp(rest) > 0:
-            return [_suspect(column, int(end), len(scores) - len(rest), "a score")]
+    for end in {scores.min().item(), scores.max().item()} & (USUAL_CODES - {9}):
+        rest, cases = scores[scores != end].astype(np.float64), sample.take(scores == end).cases
+        if 2 * cases < sample.cases and np.abs(rest - end).min() > 3 * np.ptp(rest) > 0:
+            return [_suspect(column, int(end), cases, "a score")]
     return []
 
 

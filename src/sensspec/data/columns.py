@@ -16,6 +16,8 @@ Role: TypeAlias = Literal[
     "weight", "count", "match", "bound", "cost", "slice", "column", "row",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
+# The numbers that people use for a missing value.
+USUAL_CODES = {9, 88, 97, 98, 99, 888, 999, 9999, -9, -77, -88, -98, -99, -100, -999, -9999}
 _JUDGES = ("truth",)
 
 

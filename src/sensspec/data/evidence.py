@@ -8,6 +8,7 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import Model, WithCurve, WithMatrix, at_threshold
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
+from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.table import Table
 from sensspec.data.cases import Cases
 from sensspec.data.request import thresholds_of
@@ -60,7 +61,7 @@ class Input:
     zero_weight: int = 0
     weighted: bool = False
     clusters: int | None = None
-    resolution: float | None = None
+    resolution: float | str | None = None
     excluded: int = 0
     unmatched: int = 0
     unverified: int = 0
@@ -123,13 +124,14 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
         )
     options.allow_only(["truth", "counts", *(["threshold"] if Curve in kinds else [])], "a table")
     models: dict[str, Model] = {}
-    step, limits = None, thresholds_of(options, len(tables))
+    steps: list[Any] = []
+    limits = thresholds_of(options, len(tables))
     for (name, counts), limit in zip(inside.items(), limits, strict=True):
         if not counts.cases:
             raise InputError(f"The counts of {quoted(name)} are all zero. Give at least one case.")
         if isinstance(counts, Curve):
             check_between_bins(counts, limit)
-            step = max(step or 0, counts.step or 0) or None
+            steps += [counts.resolution] if counts.resolution else []
         models[named(name, name, options.name)] = (
             at_threshold(counts, limit) if isinstance(counts, Curve) else counts
         )
@@ -137,6 +139,7 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
     weighted = any(each.weighted for each in inside.values())
     judged = tuple(name for name in models if len(models) > 1 or isinstance(name, Named))
     labels = [x for each in inside.values() if isinstance(each, Matrix) for x in each.labels]
+    step = AUTO if AUTO in steps else max(steps, default=None)
     account = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
     return Evidence(models, None, replace(account, judged=judged, names=(*models, *labels)))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from sensspec.data.grouping import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
-from sensspec.data.readers.read import preview, read
+from sensspec.data.readers.read import preview, read, read_paired
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import (
     LabelColumns,
@@ -27,14 +27,14 @@ from sensspec.data.request import (
     request_of,
 )
 from sensspec.data.rows import Rows, locating
-from sensspec.data.select import selected
 from sensspec.data.several_labels import labels_of, of_label, with_columns_of
 from sensspec.errors import InputError, counted, listed, option, quoted
-from sensspec.options import Options
+from sensspec.options import Missing, Options
 from sensspec.values.checks import check_distinct
 from sensspec.values.labels import Label, as_labels
 
 _OUTPUTS = ("prediction", "score", "label_confidence")
+_BASELINE = "the baseline"
 
 
 def gather(
@@ -70,26 +70,32 @@ def gather(
         request = for_listing(request, options)
     if models:
         request = _for_each_model(request, list(models), of_classes=bool(options.class_score))
-    if options.truth_data is None:
-        rows = sources.read(sources.data, request)
-    else:
-        rows = _join_to_truth(sources, request, models or {"": sources.data})
+    parts = {"the new data": (sources.data, request)}
+    if options.truth_data is not None:
+        parts = _parts_of_join(sources, request, models or {"": sources.data})
+    earlier = None if options.baseline is None else _of_last_release(sources, request)
+    each_read = sources.read(parts | ({_BASELINE: (sources.baseline, earlier)} if earlier else {}))
+    sides = dict(zip(parts, each_read, strict=False))
+    rows = new = list(sides.values())[-1]
+    if options.truth_data is not None:
+        gated, partly_verified = earlier is not None, options.verified is not None
+        rows = joined(sides, options.missing, gated=gated, partly_verified=partly_verified)
     with locating(rows):
         rows = decoded(rows, request.naming)
-    if options.baseline is None:
+    if earlier is None:
         return rows, request
-    return _with_last_release(sources, rows, request)
+    rows = _with_last_release(rows, new, next(each_read), request, options.missing)
+    more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
+    return rows, replace(request, wanted=[*request.wanted, *more])
 
 
 def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
-    rows = stack.enter_context(read(data, ungrouped(request)))
-    return grouped(selected(rows, request.conditions), request)
+    return grouped(stack.enter_context(read(data, ungrouped(request))), request)
 
 
 class _Sources:
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
-        self.own: Rows | None = None  # the new data before any join, kept beside a baseline
         looked_at = options.id or options.where or isinstance(options.class_score, str)
         by = options.by if isinstance(options.by, list | tuple) else [options.by]
         has_colon = options.data is not None and any(":" in x for x in by if isinstance(x, str))
@@ -115,17 +121,22 @@ class _Sources:
         names = set(map(fold_name, self.names(data)))
         return lambda column: fold_name(column.name) in names
 
-    def read(self, data: Any, request: Request) -> Rows:
+    def read(self, parts: Mapping[str, tuple[Any, Request]]) -> Iterator[Rows]:
+        """The eligible rows of each source in turn, by its title."""
+        own = {title: (data, self._fitted(data, x)) for title, (data, x) in parts.items()}
+        as_read = {title: (data, ungrouped(request)) for title, (data, request) in own.items()}
+        if len(own) > 1 and (paired := read_paired(as_read)):
+            return map(grouped, paired, (request for _, request in own.values()))
+        return (eligible_rows(data, request, self._stack) for data, request in own.values())
+
+    def _fitted(self, data: Any, request: Request) -> Request:
         # A sheet or an encoding is for those of several sources that are files.
         others = self.data, self.truth, self.baseline
         if not paths_in(data) and any(map(paths_in, others)):
             request = replace(request, sheet=None, encoding=None)
         if request.position and request.with_role("truth") and self.truth is not None:
             request = replace(request, position=request.position._replace(model="the truth"))
-        rows = eligible_rows(data, request, self._stack)
-        if data is self.data and self.baseline is not None:
-            self.own = self.own or rows
-        return rows
+        return request
 
 
 def _names_enough(options: Options) -> bool:
@@ -183,7 +194,9 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
     return replace(request, wanted=wanted)
 
 
-def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any]) -> Rows:
+def _parts_of_join(
+    sources: _Sources, request: Request, models: Mapping[str, Any]
+) -> dict[str, tuple[Any, Request]]:
     """A column comes from each source that has it; but a model's output, from its own if it can."""
     truths = {fold_name(each.column.name) for each in request.with_role("truth")}
     partly_verified = sources.options.verified is not None
@@ -211,32 +224,36 @@ def _join_to_truth(sources: _Sources, request: Request, models: Mapping[str, Any
     own = {_title(sources.truth, "the truth"): (sources.truth, request.part(from_truth))}
     for name, data in models.items():
         title = _title(data, name or "the data")
-        own[title + " again" * (title in own)] = data, request.part(partial(from_model, name))
+        own[title + " again" * (title in (*own, _BASELINE))] = (
+            data,
+            request.part(partial(from_model, name)),
+        )
     truth_paths = [os.path.realpath(path) for path in paths_in(sources.truth)]
     if any(os.path.realpath(x) in truth_paths for data in models.values() for x in paths_in(data)):
         check_roles_apart({column: fold_name(column.name) for column in request.columns})
-    sides = {title: sources.read(data, part) for title, (data, part) in own.items()}
-    gated = sources.baseline is not None
-    return joined(sides, sources.options.missing, gated=gated, partly_verified=partly_verified)
+    return own
 
 
 def _title(data: Any, otherwise: str) -> str:
     return listed(map(shown, paths_in(data)), most=2) or otherwise
 
 
-def _with_last_release(sources: _Sources, rows: Rows, request: Request) -> tuple[Rows, Request]:
-    options = sources.options
-    earlier = baseline_request(options, request)
-    if request.conditions:
-        has = sources.has(sources.baseline)
-        earlier = replace(earlier, conditions=[x for x in request.conditions if has(x.column)])
-    old = sources.read(sources.baseline, earlier)
+def _of_last_release(sources: _Sources, request: Request) -> Request:
+    earlier = baseline_request(sources.options, request)
+    if not request.conditions:
+        return earlier
+    has = sources.has(sources.baseline)
+    return replace(earlier, conditions=[x for x in request.conditions if has(x.column)])
+
+
+def _with_last_release(
+    rows: Rows, own: Rows, old: Rows, request: Request, missing: Missing
+) -> Rows:
+    """`own` is the new data before any join."""
     with locating(rows), locating(old):
-        old = decoded(old, request.naming, rows)
-        new, own = rows, sources.own or rows
+        old, new = decoded(old, request.naming, rows), rows
         labels: Sequence[Label | None] = labels_of(request)
         for label in labels or [None]:  # each has its own complete rows
-            paired = with_baseline(of_label(new, label), own, of_label(old, label), options.missing)
+            paired = with_baseline(of_label(new, label), own, of_label(old, label), missing)
             rows = paired if label is None else with_columns_of(rows, paired)
-    more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
-    return rows, replace(request, wanted=[*request.wanted, *more])
+    return rows

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.text.cells import marks_missing
 from sensspec.data.request import Request
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import quoted
@@ -15,6 +14,7 @@ from sensspec.kernels.counting import codes_in_use
 from sensspec.values.bands import band_names
 from sensspec.values.labels import Label
 from sensspec.values.periods import DAY_FIRST, MONTH_FIRST, Period, Unit, formats_for, read_date
+from sensspec.values.spelling import marks_missing
 
 _AS_ISO = "Write the dates year first, as 2026-01-31."
 

@@ -1,17 +1,31 @@
 """IDs: arrays of integers, of UTF-8 bytes or of objects. They match only if they read the same."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.kernels.ordering import positions_among
-from sensspec.values.labels import Label
+from sensspec.stats.sample import Sample
+from sensspec.values.labels import Label, label_order
 
 WIDEST_IN_ARRAY = 128  # one longer ID must not set the width of them all
+
+
+class Paired(NamedTuple):
+    """IDs that an engine has paired and counted. Here they go by the number of their entry.
+
+    Each entry has so many `rows`, and the `sums` of their weights. For some entries, `least` gives
+    the first real ID of each, and `members` fetches them all.
+    """
+
+    rows: NDArray[np.int64]
+    sums: Sample | None
+    least: Callable[[NDArray[np.intp]], list[Label | None]]
+    members: Callable[[NDArray[np.intp]], list[Label]] | None = None
 
 
 def as_bytes(texts: Sequence[object]) -> NDArray[Any]:
@@ -35,13 +49,30 @@ def plain_ids(ids: NDArray[Any]) -> list[Label]:
     return [x.decode(errors="surrogatepass") if isinstance(x, bytes) else x for x in ids.tolist()]
 
 
-def examples(ids: NDArray[Any]) -> str:
-    more = [f"{len(ids) - 3:,} more"] if len(ids) > 3 else []
-    return listed([*map(quoted, plain_ids(ids[:3])), *more])
+def count_ids(ids: NDArray[Any], paired: Paired | None) -> int:
+    return len(ids) if paired is None else int(paired.rows[ids].sum())
 
 
-def some_ids(ids: NDArray[Any]) -> str:
-    return f"{counted(len(ids), 'ID')} ({examples(ids)})"
+def every_id(ids: NDArray[Any], paired: Paired | None) -> list[Label]:
+    if paired is None:
+        return plain_ids(ids)
+    assert paired.members is not None
+    return paired.members(ids)
+
+
+def examples(ids: NDArray[Any], paired: Paired | None) -> str:
+    if paired is None:
+        return _of_so_many(plain_ids(ids[:3]), len(ids))
+    return _of_so_many(sorted(paired.least(ids), key=label_order)[:3], count_ids(ids, paired))
+
+
+def _of_so_many(first: Sequence[Label | None], total: int) -> str:
+    more = [f"{total - len(first):,} more"] if total > len(first) else []
+    return listed([*map(quoted, first), *more])
+
+
+def some_ids(ids: NDArray[Any], paired: Paired | None) -> str:
+    return f"{counted(count_ids(ids, paired), 'ID')} ({examples(ids, paired)})"
 
 
 def check_once_each(ids: NDArray[Any], repeats: NDArray[np.int64] | None, source: str) -> None:
@@ -50,8 +81,13 @@ def check_once_each(ids: NDArray[Any], repeats: NDArray[np.int64] | None, source
     if repeats is not None:
         repeated |= repeats > 1
     if repeated.any():
-        raise InputError(
-            f"{re.sub('^the ', 'The ', source)} repeats "
-            f"{some_ids(ids[np.unique(first[repeated])])}. Give {option('id')} a column that names "
-            f"each case once, or keep one row for each with {option('where')}."
-        )
+        found = ids[np.unique(first[repeated])]
+        raise repeated_ids(source, len(found), plain_ids(found[:3]))
+
+
+def repeated_ids(source: str, total: int, first: Sequence[Label | None]) -> InputError:
+    return InputError(
+        f"{re.sub('^the ', 'The ', source)} repeats {counted(total, 'ID')} "
+        f"({_of_so_many(first, total)}). Give {option('id')} a column that names each case once, "
+        f"or keep one row for each with {option('where')}."
+    )

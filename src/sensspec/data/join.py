@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from sensspec.data.clean import rows_dropped, usable
 from sensspec.data.columns import Column
-from sensspec.data.ids import check_once_each, comparable, examples, some_ids
+from sensspec.data.ids import Paired, check_once_each, comparable, count_ids, examples, some_ids
 from sensspec.data.rows import Coded, Rows
 from sensspec.data.uneven_loss import verification_advice
 from sensspec.errors import InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
+from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 
@@ -35,6 +36,7 @@ def joined(
     """
     known = [_Side(name, rows, missing) for name, rows in sides.items()]
     _make_comparable(known)
+    paired = known[0].rows.paired
     ids, places = known[0].ids, [np.arange(len(known[0].ids))]
     for side in known[1:]:
         at = positions_among(ids, side.ids)
@@ -52,7 +54,7 @@ def joined(
         eligible[excluded := gaps[positions_among(side.aside, ids[gaps]) >= 0]] = False
         for other in known if len(excluded) else ():
             if other is not side and side.rows.conditions <= other.rows.conditions:
-                check_both_exclude(ids[excluded], other.ids, side.name, other.name)
+                check_both_exclude(ids[excluded], other.ids, side, other)
     aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
     if not eligible.all():
         ids, index = ids[eligible], index[:, eligible]
@@ -75,8 +77,11 @@ def joined(
     unnamed = sum(side.unnamed for side in known)
     rows = replace(rows, numbers={**rows.numbers, column: ids})
     if unnamed:
-        rows = rows.take(np.concatenate([np.arange(len(ids)), np.full(unnamed, -1)]))
-    distinct = np.count_nonzero(positions_among(aside, aside) == np.arange(len(aside)))
+        blank = np.full(unnamed if paired is None else 1, -1)
+        rows = rows.take(np.concatenate([np.arange(len(ids)), blank]))
+    if paired is not None:
+        rows = _with_sizes(rows, paired, ids, unnamed)
+    distinct = count_ids(aside[positions_among(aside, aside) == np.arange(len(aside))], paired)
     warnings = rows.warnings
     if partial.any():
         message = f"Left out: {_lacking(known[required], ids, index[required])}."
@@ -84,10 +89,19 @@ def joined(
     return replace(
         rows,
         warnings=warnings,
-        unmatched=int(partial.sum()),
-        excluded=max(int(distinct), *(side.rows.excluded for side in known)),
+        unmatched=count_ids(ids[partial], paired),
+        excluded=max(distinct, *(side.rows.excluded for side in known)),
         aside=np.concatenate([aside, ids[partial & (index[0] < 0)]]),
     )
+
+
+def _with_sizes(rows: Rows, paired: Paired, ids: NDArray[Any], unnamed: int) -> Rows:
+    """The last entry is that of all the `unnamed` rows, if there are any."""
+    last = np.full(min(unnamed, 1), unnamed)
+    sums = paired.sums
+    if sums is not None:
+        sums = Sample.joined([sums.take(ids), Sample(last, 0.0 * last, 0.0 * last)])
+    return replace(rows, repeats=np.append(paired.rows[ids], last), sums=sums)
 
 
 def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
@@ -111,7 +125,7 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
             unclaimed = unclaimed[positions_among(unjudged[0], unjudged[1]) < 0]
     extras = here.ids[places < 0], unclaimed[positions_among(here.aside, unclaimed) < 0]
     pairs = zip(sides, extras, strict=True)
-    if faults := [f"{some_ids(ids)} in {side.name} only" for side, ids in pairs if len(ids)]:
+    if faults := [f"{some_ids(x, new.paired)} in {side.name} only" for side, x in pairs if len(x)]:
         after = ""
         if here.unused or there.unused:
             after = (
@@ -127,8 +141,8 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
     if own.aside is not None:
         excluded, unclaimed = comparable([own.aside, unclaimed])
         if own.conditions <= old.conditions:
-            check_both_exclude(excluded, unclaimed, here.name, there.name)
-        elif hidden := int(np.count_nonzero(positions_among(excluded, unclaimed) >= 0)):
+            check_both_exclude(excluded, unclaimed, here, there)
+        elif hidden := count_ids(unclaimed[positions_among(excluded, unclaimed) >= 0], new.paired):
             said = f"A column that only the new data has excludes {counted(hidden, 'case')}."
             advice = f"Make sure that {option('where')} does not leave out its failures."
             warnings += (Notice("excluded_by_release", f"{said} {advice}", said),)
@@ -150,12 +164,13 @@ class _Side:
             raise InputError(f"No row of {name} is left: each is incomplete or counts as 0.")
         self.ids = rows.numbers[column][slice(None) if kept is None else kept]
         self.aside = self.ids[:0] if rows.aside is None else rows.aside
-        repeats = None if rows.repeats is None else rows.repeats[self.entries]
-        check_once_each(self.ids, repeats, name)
-        self.unused = self.unnamed = total - len(self.entries)
+        if rows.paired is None:
+            repeats = None if rows.repeats is None else rows.repeats[self.entries]
+            check_once_each(self.ids, repeats, name)
+        self.unused = self.unnamed = total - count_ids(self.ids, rows.paired)
         dropped = self.unused - (0 if weighty is None else int(rows.counts[~weighty].sum()))
         self.warnings = (rows_dropped(dropped, total),) if dropped else ()
-        self.rows = _one_row_each(rows).without([column])
+        self.rows = (rows if rows.paired else _one_row_each(rows)).without([column])
 
 
 def _one_row_each(rows: Rows) -> Rows:
@@ -188,8 +203,8 @@ def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
         both = column in left.coded or column in left.numbers
         if both and (differ := _differences(left, right, column) & shared).any():
             raise InputError(
-                f"{column.title} is in both sources, and disagrees for {some_ids(ids[differ])}. "
-                "Correct it, or rename it in one of them."
+                f"{column.title} is in both sources, and disagrees for "
+                f"{some_ids(ids[differ], left.paired)}. Correct it, or rename it in one of them."
             )
     own = {c: blank for c, blank in right.blanks.items() if c not in left.numbers}
     return replace(
@@ -200,6 +215,8 @@ def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
         orders={**right.orders, **left.orders},
         origin={**right.origin, **left.origin},
         sources={**right.sources, **left.sources},
+        pick=left.pick or right.pick,
+        steps={**right.steps, **left.steps},
         loose=loose,
         warnings=left.warnings + right.warnings,
     )
@@ -220,7 +237,8 @@ def _differences(left: Rows, right: Rows, column: Column) -> Mask:
 
 def _lacking(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> str:
     gaps = ((side.name, ids[own < 0]) for side, own in zip(sides, index, strict=True))
-    return "; ".join(f"{some_ids(absent)} not in {name}" for name, absent in gaps if len(absent))
+    paired = sides[0].rows.paired
+    return "; ".join(f"{some_ids(x, paired)} not in {name}" for name, x in gaps if len(x))
 
 
 def _unmatched(
@@ -231,17 +249,20 @@ def _unmatched(
     return InputError(f"The IDs do not match: {lacking}. Give all the same cases{drop}.")
 
 
-def check_both_exclude(excluded: NDArray[Any], kept: NDArray[Any], one: str, other: str) -> None:
+def check_both_exclude(
+    excluded: NDArray[Any], kept: NDArray[Any], one: _Side, other: _Side
+) -> None:
     """Two sources that have the columns of a condition must agree on who is eligible."""
     if len(disputed := excluded[positions_among(kept, excluded) >= 0]):
         raise InputError(
-            f"{option('where')} excludes {some_ids(disputed)} in {one}, but not in {other}. "
-            "Correct the column, or rename it in one of them."
+            f"{option('where')} excludes {some_ids(disputed, one.rows.paired)} in {one.name}, but "
+            f"not in {other.name}. Correct the column, or rename it in one of them."
         )
 
 
 def _nothing_matches(first: _Side, second: _Side) -> InputError:
+    these, those = (examples(side.ids, side.rows.paired) for side in (first, second))
     return InputError(
-        f"No ID matches: {first.name} has {examples(first.ids)}, and {second.name} has "
-        f"{examples(second.ids)}. IDs must be written alike, so 007 is not 7, and nor is 7.0."
+        f"No ID matches: {first.name} has {these}, and {second.name} has "
+        f"{those}. IDs must be written alike, so 007 is not 7, and nor is 7.0."
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from sensspec.counts.curve import Score, flagged_at
+from sensspec.counts.curve import Score, Step, flagged_at
 from sensspec.counts.matrix import ClassList
 from sensspec.counts.table import TN
 from sensspec.data.cases import (
@@ -30,6 +30,7 @@ from sensspec.data.vocabulary import Sides, Vocabulary
 from sensspec.errors import InputError, Notice, about_each, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask, has_code
 from sensspec.options import Missing
+from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 
 ClassCount: TypeAlias = Literal["two", "many", "either"]
@@ -48,7 +49,7 @@ def label(
 ) -> Labelled:
     """`rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`."""
     vocabulary = Vocabulary(cleaned, request.naming, loose=rows.loose)
-    labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request))
+    labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request), rows.steps)
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
         cases, earlier = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
@@ -58,8 +59,9 @@ def label(
         cases, earlier = labeller.two_classes(sides)
     if earlier and cases.ids is not None and (changed := earlier[0] != cases.truth).any():
         raise InputError(
-            f"The truth differs between the files for {some_ids(cases.ids[changed])}. "
-            "Judge both releases against the same truth."
+            f"The truth differs between the files for "
+            f"{some_ids(cases.ids[changed], cases.paired)}. Judge both releases against the "
+            "same truth."
         )
     warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
     warnings += tuple(spelled_alike(cases.groups.keys)) if cases.groups else ()
@@ -122,6 +124,7 @@ class _Labeller:
     request: Request
     vocabulary: Vocabulary
     design: dict[str, Any]
+    steps: Mapping[Column, Step]
     warnings: list[Notice] = field(default_factory=list)
 
     def many_classes(self, classes: list[Label]) -> tuple[ManyClassCases, list[Codes]]:
@@ -168,7 +171,7 @@ class _Labeller:
             if naming.absent == "inconclusive":
                 predictions[str(each.name)] = self._at_threshold(each.column, score)
             elif not each.column.levels:
-                self.warnings += maybe_missing_score(each.column, score.values)
+                self.warnings += maybe_missing_score(each.column, score.values, self.cleaned.sample)
         for each in self.request.with_role("label_confidence"):
             if naming.has_inconclusive or naming.one_vs_rest:
                 raise _confidence_needs_two()
@@ -202,7 +205,7 @@ class _Labeller:
         return dict(zip(names, self._recoded("prediction", to), strict=True))
 
     def _score(self, wanted: Wanted) -> Score:
-        column, step = wanted.column, self.request.resolution
+        column, step = wanted.column, self.steps.get(wanted.column)
         levels = tuple(map(str, column.levels))
         return Score(self.cleaned.scores[column], column.direction, wanted.threshold, step, levels)
 
@@ -231,8 +234,7 @@ class _Labeller:
             )
             headline = "The confidence may not be that in the predicted label."
             self.warnings.append(Notice("low_confidence", message, headline))
-        chance = np.where(said == FLAGGED, confidence, (1 - confidence).round(15))
-        return Score(chance, threshold=wanted.threshold)
+        return Score(chance_of_positive(confidence, said), threshold=wanted.threshold)
 
     def _class_scores(self, classes: Sequence[Label]) -> dict[str, dict[Label, Score]]:
         """By the model whose own file holds them; "" for the only one."""
@@ -272,6 +274,10 @@ class _Labeller:
         return called
 
 
+def chance_of_positive(confidence: Floats, said: Codes) -> Floats:
+    return np.where(said == FLAGGED, confidence, (1 - confidence).round(15))
+
+
 def _confidence_needs_two() -> InputError:
     return InputError(
         f"{option('label_confidence')} gives a score only where every prediction is one of two "
@@ -290,7 +296,8 @@ def _design(cleaned: Cleaned, rows: Rows, request: Request) -> dict[str, Any]:
         for each in request.with_role("by")
     }
     ids = None if rows.id_column is None else cleaned.scores[rows.id_column]
-    return {"sample": sample, "groups": groups_of(by) if by else None, "ids": ids}
+    groups = groups_of(by) if by else None
+    return {"sample": sample, "groups": groups, "ids": ids, "paired": rows.paired}
 
 
 def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCount) -> bool:

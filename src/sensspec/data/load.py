@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.cases import ManyClassCases, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
@@ -40,12 +41,13 @@ def load(
     compared: bool = False,
     several_labels: bool = False,
     side_by_side: bool = False,
-    of_risks: bool = False,
+    risks_at: tuple[float, ...] | None = None,
 ) -> Evidence:
     """`policy` says how 2x2 tables treat inconclusive results.
 
     Where models are `compared`, each of several files, or rows of counts, may be one. Scores and
-    predictions go together only where they stand `side_by_side`, as models of their own.
+    predictions go together only where they stand `side_by_side`, as models of their own. Where
+    scores are judged as probabilities, `risks_at` has the thresholds at which they will be.
     """
     if not side_by_side:
         options.keep_apart("prediction", "score")
@@ -64,7 +66,7 @@ def load(
         return _counted(_load_cells(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
-    return _counted(_load_rows(options, classes, compared=compared, of_risks=of_risks), policy)
+    return _counted(_load_rows(options, classes, compared=compared, risks_at=risks_at), policy)
 
 
 def _load_known_rates(options: Options) -> Evidence:
@@ -122,11 +124,15 @@ def is_counted(options: Options) -> bool:
 
 
 def _load_rows(
-    options: Options, classes: ClassCount, *, compared: bool, of_risks: bool = False
+    options: Options,
+    classes: ClassCount,
+    *,
+    compared: bool,
+    risks_at: tuple[float, ...] | None = None,
 ) -> Evidence:
     """The cases alone, so that the rows and their source are let go before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
-        adapt = partial(replace, are_risks=of_risks)
+        adapt = partial(replace, are_risks=risks_at is not None, cuts=risks_at or ())
         rows, request = gather(options, sources, compared=compared, adapt=adapt)
         with locating(rows):
             if labels_of(request):
@@ -195,8 +201,6 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
 def _check_baseline(options: Options) -> None:
     if options.data is None:
         raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
-    if options.resolution is not None:
-        raise InputError(f"{option('baseline')} reads every row, so drop {option('resolution')}.")
     if options.prediction is None and options.score is None and options.class_score is None:
         raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
 
@@ -215,7 +219,7 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         zero_weight=cleaned.weightless,
         weighted=sample.weight is not None,
         clusters=sample.clusters or None,
-        resolution=request.resolution,
+        resolution=(request.resolution or AUTO) if any(rows.steps.values()) else None,
         excluded=rows.excluded,
         unmatched=rows.unmatched,
         unverified=0 if verified is None else int(sample.count[~verified].sum()),

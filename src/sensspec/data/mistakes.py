@@ -1,6 +1,6 @@
 """The rows that a model gets wrong, in the order in which someone should read them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.curve import Score
 from sensspec.data.cases import (
+    FLAGGED,
     INCONCLUSIVE,
     ManyClassCases,
     ManyLabelCases,
@@ -17,23 +18,26 @@ from sensspec.data.cases import (
     TwoClassCases,
 )
 from sensspec.data.clean import Cleaned, clean
-from sensspec.data.columns import Role
+from sensspec.data.columns import Column, Role
 from sensspec.data.evidence import Evidence
 from sensspec.data.gather import gather
 from sensspec.data.ids import plain_ids
-from sensspec.data.label import label
+from sensspec.data.label import chance_of_positive, label
 from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
-from sensspec.data.rows import Coded, Rows, locating
+from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating
 from sensspec.data.several_labels import settle_truths
 from sensspec.data.slices import slices_of
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
 from sensspec.values.labels import Label
+from sensspec.values.spelling import fold
 
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
 Index: TypeAlias = NDArray[np.intp]
+
+_RANKED = ("score", "label_confidence")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +63,17 @@ class Total:
 
 
 class Mistakes(NamedTuple):
-    """`slices` has each column to search, for the entries of the evidence's cases."""
+    """`slices` has each column to search, for the entries of the evidence's cases.
+
+    An engine keeps only the side of the threshold that a score is on, which makes no curve.
+    """
 
     evidence: Evidence
     errors: tuple[Error, ...]
     totals: dict[Kind, Total]
     columns: list[str]
     slices: dict[str, Coded]
+    has_curve: bool
 
 
 def load_mistakes(options: Options) -> Mistakes:
@@ -82,7 +90,7 @@ def load_mistakes(options: Options) -> Mistakes:
         assert not isinstance(labelled.cases, ManyLabelCases)
         lister = _Lister(rows, request, cleaned, evidence, labelled.cases, name)
         slices = lister.slices()
-        return Mistakes(evidence, *lister.listed(options.top, options.id), slices)
+        return Mistakes(evidence, *lister.listed(options.top, options.id), slices, not rows.pick)
 
 
 def _some_threshold(score: Score) -> Label:
@@ -125,38 +133,103 @@ class _Lister:
                     "its errors would lie in some slices by definition. Leave that column out."
                 )
             coded = self.cleaned.coded[column]
-            found[str(name)] = slices_of(column, coded, self.cases.sample.count)
+            found[str(name)] = slices_of(
+                column, coded, self.cases.sample.count, self.rows.orders.get(column, ())
+            )
         return found
 
     def listed(
         self, top: int | None, id: str | None
     ) -> tuple[tuple[Error, ...], dict[Kind, Total], list[str]]:
         """The errors, the total of each kind, and the names of the columns shown."""
-        kinds: list[Kind] = []
-        parts, taken, totals = [], [], {}
-        for kind, wrong in self._kinds().items():
-            index = np.flatnonzero(wrong)
+        totals = {}
+        kinds = {kind: np.flatnonzero(wrong) for kind, wrong in self._kinds().items()}
+        worst = self._worst_in_engine if self.rows.pick else self._worst_in_memory
+        listing = worst(list(kinds.values()), top)
+        for kind, index in kinds.items():
             rows, cases = self._rows_of(index), self.cases.sample.count[index]
             unclear = int(cases[self._is_inconclusive(index)].sum())
             totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
-            index = self._most_confident_first(self._contenders(index, top))
-            rows = self._rows_of(index)
-            if top is not None:
-                rows = np.minimum(rows, top - (np.cumsum(rows) - rows))
-            parts.append(index[rows > 0])
-            taken.append(rows[rows > 0])
-            kinds += [kind] * int(taken[-1].sum())
-        entries, rows = np.concatenate(parts), np.concatenate(taken)
-        index, columns = np.repeat(entries, rows), self._columns(entries, rows, id)
+        index = listing.entries
+        sizes = [x.rows if top is None else min(x.rows, top) for x in totals.values()]
+        columns = {str(id): cells for c, cells in listing.cells.items() if c.role == "id"}
+        columns |= {str(x.name): listing.cells[x.column] for x in self.request.with_role("column")}
         fields = (
+            [kind for kind, size in zip(totals, sizes, strict=True) for _ in range(size)],
             self._row_numbers(index),
             self._labels("truth", index),
             self._predictions(index),
-            self._scores(index),
+            listing.values,
             (self.cases.sample.count[index] // self._rows_of(index)).tolist(),
             [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
         )
-        return tuple(map(Error, kinds, *fields)), totals, list(columns)
+        return tuple(map(Error, *fields)), totals, list(columns)
+
+    def _worst_in_memory(self, kinds: Sequence[Index], top: int | None) -> Picked:
+        ordered = (self._most_confident_first(self._contenders(each, top)) for each in kinds)
+        index = np.concatenate([each[:top] for each in ordered])
+        cells: dict[Column, Any] = {}
+        if self.rows.id_column is not None and self.cases.ids is not None:
+            cells[self.rows.id_column] = plain_ids(self.cases.ids[index])
+        for position, source in self.rows.sources.items():
+            cells |= source.fetch(self.cleaned.scores[position][index])
+        return Picked(index, self._scores(index), cells)
+
+    def _worst_in_engine(self, kinds: Sequence[Index], top: int | None) -> Picked:
+        """An entry there holds scores that differ, so those of the listed rows are fetched."""
+        assert self.rows.pick is not None
+        shown = [self.rows.id_column, *(x.column for x in self.request.with_role("column"))]
+        entries: list[int] = []
+        scores: list[Any] = []
+        cells: dict[Column, list[Any]] = {column: [] for column in shown if column is not None}
+        for index in kinds:
+            unclear, start = self._is_inconclusive(index), len(entries)
+            for part in (index[~unclear], index[unclear]):
+                left = None if top is None else top - (len(entries) - start)
+                if not len(part) or left == 0:
+                    continue
+                picked = self.rows.pick(self._rankings(part), left)
+                order = self._positions(part).argsort()
+                own = part[order[self._positions(part).searchsorted(picked.entries, sorter=order)]]
+                entries += own.tolist()
+                scores += self._own_scores(own, picked.values)
+                for column, values in cells.items():
+                    values += picked.cells[column]
+        return Picked(np.array(entries, np.intp), scores, cells)
+
+    def _rankings(self, index: Index) -> list[Ranking]:
+        """For entries of one kind, of which all or none are inconclusive."""
+        cases, positions = self.cases, self._positions(index)
+        if not cases.scores or self._is_inconclusive(index[:1])[0]:
+            return [Ranking(positions)]
+        if isinstance(cases, ManyClassCases):
+            named = {x.name: x.column for x in self.request.with_role("score")}
+            folded = {fold(name): column for name, column in named.items()}
+            own = [named.get(label) or folded[fold(label)] for label in cases.scores]
+            called = np.minimum(cases.predictions[self.name][index], len(own) - 1)
+            return [
+                Ranking(positions[called == x], own[x], -1 if own[x].lower else 1)
+                for x in np.unique(called).tolist()
+            ]
+        column = next(x.column for x in self.request.wanted if x.column.role in _RANKED)
+        sign = -1 if cases.truth[index[0]] else 1
+        if column.role == "label_confidence":  # the chance is the confidence, or 1 less it
+            said = cases.predictions[self.name][index] == FLAGGED
+            both = (positions[said], column, sign, 0), (positions[~said], column, -sign, sign)
+            return [Ranking(*each) for each in both if len(each[0])]
+        sign *= -1 if column.lower else 1
+        if not column.levels:
+            return [Ranking(positions, column, sign)]
+        ranks = cases.scores[self.name].values[index]
+        return [Ranking(positions[ranks == x], offset=sign * x) for x in np.unique(ranks).tolist()]
+
+    def _own_scores(self, index: Index, fetched: Sequence[Any]) -> Sequence[Any]:
+        if fetched[0] is None:
+            return self._scores(index)
+        if not self.request.with_role("label_confidence"):
+            return fetched
+        said = self.cases.predictions[self.name][index]
+        return list(chance_of_positive(np.array(fetched, np.float64), said).tolist())
 
     def _kinds(self) -> dict[Kind, Mask]:
         cases, wrong = self.cases, ~self.cases.right(self.name)
@@ -224,16 +297,14 @@ class _Lister:
         return self.cleaned.scores[self.request.position][index]
 
     def _rows_of(self, index: Index) -> NDArray[np.int64]:
-        repeats = self._repeats
-        return np.ones(len(index), np.int64) if repeats is None else repeats[self._positions(index)]
-
-    @property
-    def _repeats(self) -> NDArray[np.int64] | None:
-        assert self.request.position is not None
-        return self.rows.sources[self.request.position].repeats
+        if not self.rows.pick:
+            return np.ones(len(index), np.int64)
+        kept = slice(None) if self.cleaned.kept is None else self.cleaned.kept
+        return self.rows.counts[kept][index]
 
     def _row_numbers(self, index: Index) -> list[Any]:
-        if self._repeats is not None:
+        assert self.request.position is not None
+        if self.rows.pick or not self.rows.sources[self.request.position].is_ordered:
             return [None] * len(index)
         return list((self._positions(index) + 1).tolist())
 
@@ -252,10 +323,3 @@ class _Lister:
         names = [*(labels[0] if len(labels) == 1 else side for labels, side in sides), NO_RESULT]
         calls = np.where(self._is_inconclusive(index), INCONCLUSIVE, ~cases.truth[index])
         return [names[call] for call in calls.tolist()]
-
-    def _columns(self, entries: Index, rows: NDArray[np.int64], id: str | None) -> dict[str, Any]:
-        cells: dict[Any, Any] = {}
-        for position, source in self.rows.sources.items():
-            cells |= source.fetch(self.cleaned.scores[position][entries], rows)
-        ids = {} if self.cases.ids is None else {str(id): plain_ids(self.cases.ids[entries])}
-        return ids | {str(x.name): cells[x.column] for x in self.request.with_role("column")}

@@ -40,7 +40,7 @@ def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Ev
         positive=request.naming.positive or checked.positive,
         negative=[*request.naming.negative, *checked.negative],
     )
-    rows = eligible_rows(options.data, request, stack)
+    rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
     nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
     rows = replace(rows, coded={_NO_TRUTH: nothing, **rows.coded})
     request = replace(request, wanted=[Wanted("truth", _NO_TRUTH), *request.wanted], naming=naming)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args
 from sensspec.data.columns import Column, Role
 from sensspec.data.conditions import Condition, conditions_of
 from sensspec.errors import InputError, counted, listed, option, quoted
-from sensspec.options import Missing, Options, OtherLabels
+from sensspec.options import Missing, Options, OtherLabels, Resolution
 from sensspec.values.checks import (
     NOBODY,
     Direction,
@@ -78,19 +78,24 @@ class Request:
     """The columns to read, the truth first, and how. `costs` are as the options give them.
 
     With a `position`, rows are to be listed, and that column says where each entry came from.
-    Scores that `are_risks` count by their values, and not only by their order. `words` are
-    those to print for some columns.
+    Scores that `are_risks` count by their values, and not only by their order, and those that
+    `are_classes`' scores are compared within a row. Grouped scores keep their counts exact at the
+    `cuts`, as at their thresholds. With `calls_only`, an engine may keep of a score no more than
+    the call that it leads to. `words` are those to print for some columns.
     """
 
     wanted: Sequence[Wanted]
     naming: Naming
     sheet: str | None = None
     encoding: str | None = None
-    resolution: float | None = None
+    resolution: Resolution = None
     conditions: Sequence[Condition] = ()
     costs: Mapping[str, Any] = field(default_factory=dict)
     position: Column | None = None
     are_risks: bool = False
+    are_classes: bool = False
+    calls_only: bool = False
+    cuts: tuple[float, ...] = ()
     words: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -121,9 +126,10 @@ class Request:
 
     @property
     def growing(self) -> list[Column]:
-        """The columns whose distinct values may grow in number with the rows."""
-        roles = {"cluster", "id", "match", "bound", "label_confidence", "cost", "slice"}
-        roles |= set() if self.resolution else {"score"}
+        """The columns whose distinct values may grow in number with the rows, even in an engine."""
+        roles = {"cluster", "id", "cost", "slice"}
+        if not self.calls_only:
+            roles |= {"label_confidence"} if self.resolution else {"label_confidence", "score"}
         return [column for column in self.columns if column.role in roles]
 
 
@@ -157,7 +163,8 @@ def request_of(
     wanted = [_in_words(each, options.name) for each in _with_groupings(wanted, names)]
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
-    return Request(wanted, naming, *reading, conditions, costs, words=options.name or {})
+    request = Request(wanted, naming, *reading, conditions, costs, words=options.name or {})
+    return replace(request, are_classes=bool(options.class_score))
 
 
 def _in_words(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
@@ -179,7 +186,8 @@ def for_listing(request: Request, options: Options) -> Request:
         for role in roles
         for name, source, given in _named(options, role, getattr(options, role))
     ]
-    return replace(request, wanted=[*request.wanted, *more], position=Column("row", "row"))
+    wanted = [*request.wanted, *more]
+    return replace(request, wanted=wanted, position=Column("row", "row"), calls_only=True)
 
 
 def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
@@ -227,13 +235,14 @@ def baseline_request(options: Options, new: Request) -> Request:
     """The same truth, output and weights, in the last release's rows."""
     old = options.baseline_threshold
     limit = None if old is None else _threshold(options, old)
+    exact = (limit,) if isinstance(limit, int | float) else ()
     roles = {"prediction", "id", *(["truth", "weight"] if options.truth_data is None else [])}
     if options.prediction is None or not options.class_score:
         roles |= {"score", "label_confidence"}
     wanted = [
         Wanted(
             name if options.class_score and column.role == "score" else BASELINE,
-            column._replace(of_baseline=True),
+            column._replace(of_baseline=True, thresholds=column.thresholds + exact),
             threshold=own if limit is None else limit,
         )
         for name, column, _, own in new.wanted
@@ -314,7 +323,7 @@ def columns_wanted(options: Options) -> list[Wanted]:
         column = Column(source, "score", lower, exact, levels=levels)
         wanted.append(Wanted(name, column, given, limit))
     for (name, source, given), limit in zip(confident, limits, strict=False):
-        wanted.append(Wanted(name, Column(source, "label_confidence"), given, limit))
+        wanted.append(Wanted(name, Column(source, "label_confidence", False, exact), given, limit))
     if not any(each.column.traits.is_judged for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
     return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted

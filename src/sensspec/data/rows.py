@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.curve import Step
 from sensspec.data.columns import Column
+from sensspec.data.ids import Paired
 from sensspec.errors import InputError, Notice
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.stats.sample import Sample
@@ -26,17 +28,37 @@ class Coded(NamedTuple):
 
 
 Cells: TypeAlias = Mapping[Column, Sequence[Label | None]]
-Fetch: TypeAlias = Callable[[NDArray[np.intp], NDArray[np.int64]], Cells]
+Fetch: TypeAlias = Callable[[NDArray[np.intp]], Cells]  # the columns to show, for some positions
 
 
 class Source(NamedTuple):
-    """`fetch` gives the columns to show: for each of some entries, from so many of its rows.
-
-    `repeats` are the rows of each entry, if the source has no order of rows.
-    """
+    """In one that `is_ordered`, a position is also the number of a row."""
 
     fetch: Fetch
-    repeats: NDArray[np.int64] | None
+    is_ordered: bool
+
+
+class Ranking(NamedTuple):
+    """How confident the model is in the rows of some `entries`, by their value in a `column`."""
+
+    entries: NDArray[np.intp]
+    column: Column | None = None
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def confidence(self, value: Any) -> Any:
+        return 0 if self.column is None else value * self.slope + self.offset
+
+
+class Picked(NamedTuple):
+    """Rows, the most confident first: the entry of each, its ranked value, and its cells."""
+
+    entries: NDArray[np.intp]
+    values: Sequence[Any]
+    cells: Cells
+
+
+Pick: TypeAlias = Callable[[Sequence[Ranking], int | None], Picked]  # at most so many rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +76,9 @@ class Rows:
     orders:  the values of a column of groups in their own order, if its type declares one.
     origin:  for a column, where in its source each entry stands, if that is known.
     sources: for a column of positions, the source in which they lie.
+    pick:    chooses the rows to list, where the source is an engine and its rows have no order.
+    steps:   how each score is grouped, once that is settled.
+    paired:  an engine has paired the IDs, and each of those here stands for several.
 
     So many rows were `excluded` by the `conditions`, each in turn (`excluded_by`), and so many IDs
     are `unmatched`: not in every source. The IDs of the excluded rows are set `aside`.
@@ -74,6 +99,9 @@ class Rows:
     unmatched: int = 0
     aside: NDArray[Any] | None = None
     sources: Mapping[Column, Source] = field(default_factory=dict)
+    pick: Pick | None = None
+    steps: Mapping[Column, Step] = field(default_factory=dict)
+    paired: Paired | None = None
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -115,12 +143,30 @@ class Rows:
             return self
         return replace(self, origin=dict.fromkeys([*self.coded, *self.numbers], place))
 
-    def numbered(self, position: Column | None, fetch: Fetch) -> "Rows":
+    def numbered(self, position: Column | None, fetch: Fetch, *, is_ordered: bool = True) -> "Rows":
         """With each entry's `position`, if rows are to be listed."""
         if position is None:
             return self
         numbers = {**self.numbers, position: np.arange(len(self.counts))}
-        return replace(self, numbers=numbers, sources={position: Source(fetch, self.repeats)})
+        return replace(self, numbers=numbers, sources={position: Source(fetch, is_ordered)})
+
+    def chosen_by(self, position: Column | None, pick: Pick) -> "Rows":
+        """The same for the entries of an engine."""
+        if position is None:
+            return self
+        numbers = {**self.numbers, position: np.arange(len(self.counts))}
+        return replace(self, numbers=numbers, pick=pick)
+
+    def followed_by(self, other: "Rows") -> "Rows":
+        """The cells of both, which have the same columns and are one row to an entry."""
+        coded = {}
+        for column, (codes, values) in self.coded.items():
+            more, others = other.coded[column]
+            both = np.append(codes, more.astype(np.intp) + len(values))
+            coded[column] = Coded(both, [*values, *others])
+        numbers = {c: np.append(values, other.numbers[c]) for c, values in self.numbers.items()}
+        blanks = {c: np.append(blank, other.blanks[c]) for c, blank in self.blanks.items()}
+        return Rows(coded, numbers, blanks, loose=self.loose)
 
     def take(self, index: NDArray[np.intp]) -> "Rows":
         """The entries at these positions; at -1, one in which every value is missing."""

@@ -1,32 +1,62 @@
 """Keep the rows that meet every condition, and count the rest."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensspec.data.columns import Column
 from sensspec.data.conditions import ISO_TIME, Condition
-from sensspec.data.readers.text.cells import marks_missing
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Mask, has_code
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, label_order
+from sensspec.values.spelling import fold, marks_missing
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
+class Selection(NamedTuple):
+    """The entries that are `kept`, and the account of the others as `Rows` has it."""
+
+    kept: Mask
+    conditions: frozenset[str]
+    excluded: int
+    excluded_by: tuple[tuple[str, int], ...]
+    warnings: tuple[Notice, ...]
+
+    def noted_in(self, rows: Rows) -> Rows:
+        return replace(
+            rows,
+            warnings=rows.warnings + self.warnings,
+            conditions=self.conditions,
+            excluded=self.excluded,
+            excluded_by=self.excluded_by,
+        )
+
+
 def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
     """A row that lacks the value is not shown to be eligible, so it goes too, with a warning."""
-    if not conditions or not len(rows.counts):
+    if not conditions or rows.conditions or not len(rows.counts):
         return rows
+    chosen, ids = selection(replace(rows, warnings=()), conditions), rows.id_column
+    left = rows.without([each.column for each in conditions]).take(np.flatnonzero(chosen.kept))
+    aside = None if ids is None else rows.numbers[ids][~chosen.kept]
+    return replace(chosen.noted_in(left), aside=aside)
+
+
+def selection(
+    rows: Rows, conditions: Sequence[Condition], merged: Container[Column] = ()
+) -> Selection:
+    """Of the `merged` columns, the rows have only some values, with the least and the greatest."""
     kept, warnings = np.ones(len(rows.counts), bool), list(rows.warnings)
     excluded_by = []
     for condition in conditions:
         column = condition.column
+        holdings = partial(_holdings, rows, column, is_merged=column in merged)
         if column.is_number:
             meets, lacking = _within_bound(rows, condition), rows.missing(column)
         else:
@@ -34,7 +64,7 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
             values = [None if x is None or x == "" else x for x in values]
             meets = has_code(codes, _matching(condition, values, loose=rows.loose))
             lacking = has_code(codes, [value is None for value in values])
-            warnings += _unused_values(condition, values, loose=rows.loose)
+            warnings += _unused_values(condition, values, holdings, loose=rows.loose)
         unknown = 0
         if lacking is not None and condition.values:
             meets = meets & ~lacking
@@ -49,16 +79,9 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
             (f"No {column.name}", unknown),
         ]
         if not (kept := kept & meets).any():
-            raise _none_left(rows, condition, alone=not meets.any())
-    ids = rows.id_column
-    return replace(
-        rows.without([each.column for each in conditions]).take(np.flatnonzero(kept)),
-        warnings=tuple(warnings),
-        conditions=frozenset(each.text for each in conditions),
-        excluded=int(rows.counts[~kept].sum()),
-        excluded_by=tuple(excluded_by),
-        aside=None if ids is None else rows.numbers[ids][~kept],
-    )
+            raise _none_left(condition, holdings, alone=not meets.any())
+    texts, excluded = frozenset(each.text for each in conditions), int(rows.counts[~kept].sum())
+    return Selection(kept, texts, excluded, tuple(excluded_by), tuple(warnings))
 
 
 def _within_bound(rows: Rows, condition: Condition) -> Mask:
@@ -108,14 +131,18 @@ def _on_the_right_date(condition: Condition, text: str) -> bool:
 
 
 def _unused_values(
-    condition: Condition, values: Sequence[Label | None], *, loose: bool
+    condition: Condition,
+    values: Sequence[Label | None],
+    holdings: Callable[[], str],
+    *,
+    loose: bool,
 ) -> list[Notice]:
     if condition.operator in _COMPARISONS:
         return []
     given, found = option("where", condition.text), []
     if absent := [x for x in condition.values if not any(_is(v, x, loose=loose) for v in values)]:
         message = f"{given} names {listed(map(quoted, absent))}, which no row has."
-        found.append(Notice("label_absent", f"{message} {_holdings(condition.column, values)}"))
+        found.append(Notice("label_absent", f"{message} {holdings()}"))
     equal = _matching(condition._replace(operator="="), values, loose=loose)
     others = (x for x, is_named in zip(values, equal, strict=True) if not is_named)
     if alike := [x for x in others if any(_is(x, y, loose=loose) for y in condition.values)]:
@@ -124,18 +151,21 @@ def _unused_values(
     return found
 
 
-def _holdings(column: Column, values: Sequence[Label | None]) -> str:
-    distinct = dict.fromkeys(x for x in values if x is not None and x != "")
+def _holdings(rows: Rows, column: Column, *, is_merged: bool) -> str:
+    if column.is_number:
+        lacking = rows.missing(column)
+        known = rows.numbers[column][slice(None) if lacking is None else ~lacking]
+        span = f"runs from {known.min():g} to {known.max():g}" if len(known) else "is empty"
+        return f"{column.title} {span}."
+    distinct = dict.fromkeys(x for x in rows.coded[column].values if x is not None and x != "")
+    if is_merged and distinct:
+        least, greatest = (quoted(end(distinct, key=label_order)) for end in (min, max))
+        return f"{column.title} runs from {least} to {greatest}."
     return f"{column.title} holds {listed(map(quoted, distinct)) or 'nothing'}."
 
 
-def _none_left(rows: Rows, condition: Condition, *, alone: bool) -> InputError:
-    column, given = condition.column, option("where", condition.text)
+def _none_left(condition: Condition, holdings: Callable[[], str], *, alone: bool) -> InputError:
+    given = option("where", condition.text)
     if not alone:
         return InputError(f"No row meets {given} as well as the conditions before it.")
-    if column in rows.coded:
-        return InputError(f"No row meets {given}. {_holdings(column, rows.coded[column].values)}")
-    lacking = rows.missing(column)
-    known = rows.numbers[column][slice(None) if lacking is None else ~lacking]
-    span = f"runs from {known.min():g} to {known.max():g}" if len(known) else "is empty"
-    return InputError(f"No row meets {given}. {column.title} {span}.")
+    return InputError(f"No row meets {given}. {holdings()}")

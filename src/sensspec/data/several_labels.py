@@ -105,5 +105,6 @@ def with_columns_of(rows: Rows, other: Rows) -> Rows:
         numbers={**rows.numbers, **other.numbers},
         blanks={**rows.blanks, **other.blanks},
         origin={**rows.origin, **other.origin},
+        steps={**rows.steps, **other.steps},
         warnings=tuple(dict.fromkeys(rows.warnings + other.warnings)),
     )

@@ -53,9 +53,10 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
             x._replace(column=x.column._replace(levels=())) if _is_numeric(tests.get(x.name)) else x
             for x in request.wanted
         )
-        return replace(
-            request, wanted=list(wanted), naming=replace(request.naming, labels=(), ordered=False)
-        )
+        naming = replace(request.naming, labels=(), ordered=False)
+        cuts = [value for test in tests.values() for value in test.values]
+        cuts += [float(np.float32(cut)) for cut in cuts if abs(cut) < 1e38]  # as a test takes them
+        return replace(request, wanted=list(wanted), naming=naming, cuts=tuple(cuts))
 
     with ExitStack() as sources:
         rows, request = gather(options, sources, compared=False, adapt=with_own_levels)
@@ -136,8 +137,9 @@ def _tested(
         cases = replace(cases, predictions={RESULT: calls}, has_inconclusive=INCONCLUSIVE in calls)
     else:
         values, levels = cleaned.scores[column], tuple(map(str, column.levels))
-        cases = replace(cases, scores={RESULT: Score(values, column.direction, levels=levels)})
-        doubts = () if levels else maybe_missing_score(column, values)
+        score = Score(values, column.direction, step=rows.steps.get(column), levels=levels)
+        cases = replace(cases, scores={RESULT: score})
+        doubts = () if levels else maybe_missing_score(column, values, cleaned.sample)
         sides = replace(sides, warnings=(*sides.warnings, *doubts))
     name = own.name if test is None else named(test.column, test.column, options.name)
     evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)

@@ -216,10 +216,13 @@ class Vocabulary:
         found = self._conclusive(truth) or self.distinct
         example = max(found, key=label_order) if 1 in found else min(found, key=self._rarity)
         rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
-        return InputError(
-            f"{self._holdings()} Say which is positive, such as "
-            f"{option('positive', example)}{rest}."
-        )
+        # A column with labels of its own needs one of them named too.
+        others = (self._conclusive(column) for column in self.found)
+        own = (max(x, key=label_order) for x in others if x and set(x).isdisjoint(found))
+        examples = list(dict.fromkeys([example, *own]))
+        each = " in each column" if len(examples) > 1 else ""
+        given = option("positive", examples if each else example)
+        return InputError(f"{self._holdings()} Say which is positive{each}, such as {given}{rest}.")
 
     def _rarity(self, label: Label) -> int:
         return next(iter(self.found.values()))[label]

@@ -173,7 +173,7 @@ def _search(
 
 def _is_grouped(limit: Limit, model: Model) -> bool:
     """Whether the figure is of scores that were grouped to a resolution."""
+    curves = [model.curve] if isinstance(model, WithCurve) else []
     if isinstance(model, WithClassCurves):
-        model = next(iter(model.class_curves.curves.values()))
-    step = model.curve.step if isinstance(model, WithCurve) else None
-    return bool(step) and isinstance(limit.measure, CurveMeasure)
+        curves = list(model.class_curves.curves.values())
+    return any(curve.step for curve in curves) and isinstance(limit.measure, CurveMeasure)

@@ -9,7 +9,7 @@ from sensspec.counts.table import Table
 from sensspec.data.label import ClassCount
 from sensspec.data.load import load
 from sensspec.errors import InputError
-from sensspec.options import Conditions, Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, Resolution
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo, public_table
@@ -126,7 +126,7 @@ def roc(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    resolution: float | None = None,
+    resolution: Resolution = None,
 ) -> Roc:
     """Count a score against the truth, at every threshold.
 
@@ -148,7 +148,7 @@ def roc(
         na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        resolution: Group scores to this step, to bound memory.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
 
     >>> roc([1, 1, 0, 0], [2, 5, 4, 9], direction="lower").at(5)
     TwoByTwo(tp=2, fp=1, fn=0, tn=1)

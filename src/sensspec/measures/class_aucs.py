@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.curve import Curve
 from sensspec.counts.models import ClassCurves
+from sensspec.counts.quantile_bins import QuantileBins
+from sensspec.counts.scores import oriented
 from sensspec.kernels.counting import Mask
 from sensspec.measures.resolution_error import widened
 from sensspec.measures.settings import Settings
@@ -26,7 +29,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     Variances come from the cases' placements, as DeLong's does.
     """
     truth, scores, sample, level = model.truth, model.scores, model.sample, settings.level
-    step = next(iter(model.curves.values())).step
+    curves = list(model.curves.values())
     sizes = np.bincount(truth, sample.mass, len(scores))
     present = np.flatnonzero(sizes).tolist()
     if len(present) < 2:
@@ -47,8 +50,9 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
         ):
             values[kind] += share * placed.auc
             influences[kind] += share * placed.influence
-            if step:
-                errors[kind] += share * _share_within(0.0, score, own, mass) / 2
+            if curves[index].step:
+                in_doubt = ~curves[index].are_true_ties(score)
+                errors[kind] += share * _share_overlapping(score, score, own, mass, in_doubt) / 2
     by_class = np.bincount(truth, sample.mass * influences["overall"])
     influences["overall"] -= by_class[truth] / sizes[truth]
 
@@ -82,18 +86,35 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     pooled = place(every, own, masses)
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
     micro = estimate("weighted", pooled.auc, by_case)
-    # Each column names a bin by its own score, so any pair within a step may be out of order.
-    error = _share_within(step, every, own, masses) if step else 0.0
+    # Each column has bins of its own, so any pair whose bins overlap may be out of order.
+    error = 0.0
+    if any(curve.step for curve in curves):
+        low, high = np.concatenate(list(map(_ends_of_bins, curves, scores)), axis=1)
+        error = _share_overlapping(low, high, own, masses, np.ones(len(own), bool))
     return found | {"micro": widened(micro, error, error)}
 
 
-def _share_within(reach: float, score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> float:
-    """The share of the pairs of a positive and a negative whose scores lie within `reach`."""
-    order = np.argsort(score[~positive])
-    negatives, own = score[~positive][order], score[positive].astype(np.float64)
-    below = np.concatenate([[0], np.cumsum(mass[~positive][order])]) / mass[~positive].sum()
-    first, last = negatives.searchsorted(own - reach), negatives.searchsorted(own + reach, "right")
-    return float(mass[positive] @ (below[last] - below[first]) / mass[positive].sum())
+def _ends_of_bins(curve: Curve, cuts: NDArray[Any]) -> Floats:
+    """Two rows, such that scores may be out of order only if their spans overlap."""
+    if isinstance(curve.step, QuantileBins):
+        ends = curve.step.ends_of(oriented(cuts, curve.lower))
+        return np.sort([oriented(end, curve.lower).astype(np.float64) for end in ends], axis=0)
+    values, step = cuts.astype(np.float64), curve.step or 0.0
+    return np.array([values, values + step])
+
+
+def _share_overlapping(
+    low: NDArray[Any], high: NDArray[Any], positive: Mask, mass: NDArray[Any], counts: Mask
+) -> float:
+    """The share of the pairs of a positive that `counts` and a negative whose spans overlap."""
+
+    def negatives_below(ends: NDArray[Any], values: NDArray[Any], side: Any) -> Floats:
+        order = np.argsort(ends[~positive])
+        below = np.concatenate([[0], np.cumsum(mass[~positive][order])]) / mass[~positive].sum()
+        return np.asarray(below[ends[~positive][order].searchsorted(values[positive], side)])
+
+    met = negatives_below(low, high, "right") - negatives_below(high, low, "left")
+    return float((mass * counts)[positive] @ met / mass[positive].sum())
 
 
 def _unseen(model: ClassCurves, present: list[int], limits: Limits, pooled: bool) -> Unseen:

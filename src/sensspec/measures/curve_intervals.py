@@ -133,7 +133,7 @@ def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
     if not curve.step:
         return found
     most = mean_precision(untied(curve, best=True))
-    return widened(found, value - least_average_precision(curve.corners), most - value)
+    return widened(found, value - least_average_precision(curve), most - value)
 
 
 def drawn_estimate(

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from sensspec.counts.curve import Curve
+from sensspec.counts.scores import Scores
 from sensspec.counts.sweep import Sweep
 from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
@@ -33,8 +34,10 @@ def auc_error_bound(curve: Curve) -> float:
     if not (curve.step and curve.has_both_classes):
         return 0.0 if curve.has_both_classes else math.nan
     positives, negatives = (side.distinct for side in curve.classes)
-    _, here, there = np.intersect1d(positives.values, negatives.values, True, return_indices=True)
-    shares = positives.sample.mass[here] / positives.mass
+    cuts, here, there = np.intersect1d(
+        positives.values, negatives.values, True, return_indices=True
+    )
+    shares = positives.sample.mass[here] / positives.mass * ~curve.are_true_ties(cuts)
     return float(shares @ (negatives.sample.mass[there] / negatives.mass)) / 2
 
 
@@ -42,18 +45,23 @@ def untied(curve: Curve, *, best: bool) -> Sweep:
     """The corners of the curve on which every tie goes to the positives, or else against them."""
     positives, negatives = (side.distinct for side in curve.classes)
     bins = np.union1d(positives.values, negatives.values)
-    positives = replace(positives, values=2 * bins.searchsorted(positives.values) + best)
-    negatives = replace(negatives, values=2 * bins.searchsorted(negatives.values) + (not best))
+
+    def ranked(side: Scores, *, wins: bool) -> Scores:
+        lead = wins & ~curve.are_true_ties(side.values)
+        return replace(side, values=2 * bins.searchsorted(side.values) + lead)
+
+    positives, negatives = ranked(positives, wins=best), ranked(negatives, wins=not best)
     return Sweep(positives, negatives, positives.values[::-1], lower=False)
 
 
-def least_average_precision(corners: Sweep) -> float:
+def least_average_precision(curve: Curve) -> float:
     """A floor under the average precision: in each bin, the negatives come first.
 
     The bin's positives then come one by one. With t found before them, f false alarms and k of
     them, their PPVs add up to at least the integral of (t + x) / (t + x + f) for x from 0 to k.
     """
-    tp, fp, _, _ = corners.cells()
+    tp, fp, _, _ = curve.corners.cells()
     found, before, alarms = np.diff(tp), tp[:-1], fp[1:]
     growth = np.divide(found, before + alarms, out=np.zeros_like(found), where=alarms > 0)
-    return float((found - alarms * np.log1p(growth)).sum() / tp[-1])
+    floors, as_tied = found - alarms * np.log1p(growth), found * tp[1:] / (tp[1:] + alarms)
+    return float(np.where(curve.are_true_ties(curve.corners.cuts), as_tied, floors).sum() / tp[-1])

@@ -19,6 +19,7 @@ from sensspec.counts.models import (
     against_rest,
     class_sizes,
 )
+from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import Table
 from sensspec.data.cases import TwoClassCases
@@ -207,7 +208,7 @@ def _about_accuracy(
 
 def _about_curve(curve: Curve) -> Iterator[Notice]:
     if curve.step and curve.has_both_classes:
-        yield from _about_resolution(curve, curve.step)
+        yield from _about_resolution(curve)
     if curve.has_both_classes and curve.area.value + auc_error_bound(curve) < 0.5:
         other = "lower" if curve.direction == "higher" else "higher"
         yield Notice(
@@ -218,16 +219,21 @@ def _about_curve(curve: Curve) -> Iterator[Notice]:
         )
 
 
-def _about_resolution(curve: Curve, step: float) -> Iterator[Notice]:
+def _about_resolution(curve: Curve) -> Iterator[Notice]:
     bound, auc = auc_error_bound(curve), auc_as_grouped(curve, Settings())
     tolerable = float(np.fmax(_FINE_ENOUGH * (auc.upper - auc.lower), _UNSEEN_IN_AUC))
     if bound > tolerable:
-        finer = 10.0 ** math.floor(math.log10(step * tolerable / bound / 2))
+        advice = "For finer bins, judge fewer scores or groups at a time, or a sample of the rows."
+        if isinstance(curve.step, int | float):
+            finer = 10.0 ** math.floor(math.log10(curve.step * tolerable / bound / 2))
+            advice = (
+                f"Give a finer step, such as {option('resolution', finer)}, or "
+                f"{option('resolution', AUTO)}."
+            )
         yield Notice(
             "coarse_resolution",
             f"Grouping the scores can have moved the AUC by up to {bound:.2g}, which is large "
-            "beside its interval, and the best threshold may lie inside a bin. Give a finer step, "
-            f"such as {option('resolution', finer)}, or none.",
+            f"beside its interval, and the best threshold may lie inside a bin. {advice}",
             "The resolution is too coarse for these scores, and may hide how good they are.",
         )
 

@@ -172,13 +172,15 @@ class Writer:
         ]
         weightless = f"Left out: {counted(account.zero_weight, 'row')} of weight or frequency 0."
         excluded = f"Excluded as not eligible: {account.excluded:,} of {account.rows:,} rows."
+        is_step = isinstance(account.resolution, int | float)
+        bins = f"to steps of {account.resolution}" if is_step else "at their quantiles"
         self.say(
             self._subject(),
             f"{cases or size}.",
             f"{'; '.join(sides)}." if sides else None,
             f"{direction.capitalize()} scores mean positive." if direction else None,
             "Measures are weighted; counts are not." if account.weighted else None,
-            f"Scores are grouped to steps of {account.resolution}." if account.resolution else None,
+            f"Scores are grouped {bins}." if account.resolution else None,
             weightless if account.zero_weight else None,
             excluded if account.excluded else None,
         )

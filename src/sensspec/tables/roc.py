@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.bins import Bins
 from sensspec.counts.curve import Curve
+from sensspec.counts.quantile_bins import QuantileBins
 from sensspec.counts.scores import oriented
 from sensspec.counts.sweep import Sweep
 from sensspec.errors import InputError, option
@@ -157,7 +158,7 @@ class Roc:
 
     def __repr__(self) -> str:
         positives, negatives = (side.cases for side in self._curve.classes)
-        step = f", {option('resolution', self._curve.step)}" if self._curve.step else ""
+        step = f", {option('resolution', self._curve.resolution)}" if self._curve.step else ""
         return (
             f"<Roc of {positives:,} positives and {negatives:,} negatives, "
             f"{self.direction} scores mean positive{step}>"
@@ -174,6 +175,14 @@ def curve_inside(public: Roc) -> Curve:
 def check_between_bins(curve: Curve, threshold: Threshold | None) -> None:
     """A curve that was grouped with no threshold in mind has counts only at the bins' edges."""
     if curve.step is None or threshold is None or isinstance(threshold, str):
+        return
+    if isinstance(curve.step, QuantileBins):
+        if ends := curve.step.ends_around(threshold):
+            raise InputError(
+                f"The threshold {threshold} lies inside a bin of this curve, so its counts are "
+                f"not known. Give {ends[curve.lower]}, at which the bin starts, or give the rows "
+                "and the threshold to report."
+            )
         return
     for side in curve.classes:
         if cleared := curve.position(side, threshold):

@@ -1,9 +1,15 @@
 """Numbers in bands. A cut belongs to the band above it."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+_BANDS = 5
+_LEEWAY = 0.05  # the share of the cases by which a round cut may miss its quantile
 
 
 class Band(str):
@@ -15,3 +21,25 @@ def band_names(cuts: Sequence[float]) -> list[str]:
     texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
     names = [f"<{texts[0]}", *(f"{a} to <{b}" for a, b in pairwise(texts)), f">={texts[-1]}"]
     return [Band(name) for name in names]
+
+
+def round_quantiles(numbers: NDArray[np.float64], sizes: NDArray[Any]) -> list[float]:
+    """Round cuts that part finite numbers, with so many cases each, into bands of like size."""
+    values, index = np.unique(numbers, return_inverse=True)
+    below = np.concatenate([[0], np.cumsum(np.bincount(index, sizes))])
+    shares = below / below[-1]
+    quantiles = np.searchsorted(shares, np.arange(1, _BANDS) / _BANDS - 1e-12)
+    # A cut lies above the value that reaches the quantile, so a mass of zeros is a band of its own.
+    places = np.unique(np.minimum(quantiles, len(values) - 1)).tolist()
+    return sorted({_round_cut(values, shares, place) for place in places})
+
+
+def _round_cut(values: NDArray[np.float64], shares: NDArray[np.float64], place: int) -> float:
+    """`shares[i]` of the cases lie below `values[i]`."""
+    exact = float(values[place])
+    size = math.floor(math.log10(max(abs(values[0]), abs(values[-1]), 1e-300)))
+    for digits in range(-size, 17 - size):
+        at = int(np.searchsorted(values, cut := round(exact, digits)))
+        if 0 < at < len(values) and abs(shares[at] - shares[place]) <= _LEEWAY:
+            return cut + 0.0  # not -0
+    return exact

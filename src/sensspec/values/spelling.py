@@ -20,6 +20,7 @@ _AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: o
 _OTHER_MARK = {".": ",", ",": "."}
 _TRUTH_VALUES = {"true": 1, "false": 0}
 _LONGEST_NUMERAL = 1_000
+MISSING_TEXTS = ("", "na", "n/a", "#n/a", "nan", "null")
 
 
 class Numeral(NamedTuple):
@@ -90,3 +91,7 @@ def fold(label: Label) -> Label:
 def fold_text(text: str) -> str:
     """Text without its letter case, outer spaces and Unicode form."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+def marks_missing(text: str) -> bool:
+    return fold_text(text) in MISSING_TEXTS

@@ -1,12 +1,14 @@
 """Choose the reader for a source, and let it explain the faults that later steps find."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from sensspec.counts.curve import Step
+from sensspec.counts.quantile_bins import AUTO, Quantiles, counter_of
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import named_columns
@@ -16,22 +18,57 @@ from sensspec.data.readers.named_missing import blanked
 from sensspec.data.readers.names import PREVIEWED, position
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
+from sensspec.data.select import selected
 from sensspec.errors import InputError, option
 from sensspec.values.labels import Label
 
 
 @contextmanager
 def read(data: Any, request: Request) -> Iterator[Rows]:
-    """The wanted columns of paths, a frame or a mapping; with no `data`, the request's arrays."""
+    """The eligible rows of paths, a frame or a mapping; with no `data`, the request's arrays."""
     with ExitStack() as stack:
-        try:
+        with _naming_the_baseline(request):
             rows, locate = _read(data, request, stack)
-        except InputError as error:
-            if request.wanted[0].column.of_baseline:
-                raise InputError(f"In the baseline: {error}") from None
-            raise
         with explaining(rows, locate):
-            yield coarsened(blanked(rows), request.resolution)
+            yield _settled(rows, request)
+
+
+def read_paired(sources: Mapping[str, tuple[Any, Request]]) -> list[Rows] | None:
+    """The rows of each of several sources, by its title, if one engine can pair their IDs."""
+    if any(paths_in(data) or named_columns(data) for data, _ in sources.values()):
+        return None
+    from sensspec.data.readers.engines.joining import count_joined
+    from sensspec.data.readers.engines.sources import Source
+
+    opened = {}
+    for number, (title, (data, request)) in enumerate(sources.items()):
+        check_roles_apart({column: column.name for column in request.columns})
+        _refuse_options_of_files(request)
+        with _naming_the_baseline(request):
+            opened[title] = Source.of(data, request, f"s{number}")
+    if (found := count_joined(opened)) is None:
+        return None
+    return [_settled(rows, x.request) for rows, x in zip(found, opened.values(), strict=True)]
+
+
+def _settled(rows: Rows, request: Request) -> Rows:
+    return _coarsened(selected(blanked(rows), request.conditions), request)
+
+
+@contextmanager
+def _naming_the_baseline(request: Request) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if request.wanted[0].column.of_baseline:
+            raise InputError(f"In the baseline: {error}") from None
+        raise
+
+
+def _refuse_options_of_files(request: Request) -> None:
+    for name in ("sheet", "encoding"):
+        if getattr(request, name) is not None:
+            raise InputError(f"{option(name)} applies only to files. Drop it.")
 
 
 @contextmanager
@@ -59,21 +96,19 @@ def _read(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, Locate]:
         from sensspec.data.readers.files.read import read_files
 
         return read_files(paths, request, stack)
-    for name in ("sheet", "encoding"):
-        if getattr(request, name) is not None:
-            raise InputError(f"{option(name)} applies only to files. Drop it.")
+    _refuse_options_of_files(request)
     if data is None:
         arrays = {each.column: each.given for each in request.wanted}
     elif named := named_columns(data):
         arrays = {c: named.at(position(c.name, named.names)) for c in request.columns}
-    elif request.position:
-        from sensspec.data.readers.engines.listing import count_for_listing
-
-        return count_for_listing(data, request), nowhere
     else:
-        from sensspec.data.readers.engines.group_by import count_lazy_frame
+        from sensspec.data.readers.engines.listing import count_for_listing
+        from sensspec.data.readers.engines.sources import Source
 
-        return count_lazy_frame(data, request), nowhere
+        source = Source.of(data, request).alone()
+        if request.position:
+            return count_for_listing(source), nowhere
+        return source.rows(source.group_by.counts_that_fit()), nowhere
     if request.position:
         rows = read_arrays(arrays).numbered(request.position, from_arrays(arrays))
     else:
@@ -108,16 +143,27 @@ class _FirstValues:
         return (each.as_py() if hasattr(each, "as_py") else each for each in values)
 
 
-def coarsened(rows: Rows, step: float | None) -> Rows:
-    """Each score as the one that stands for its bin. An engine's bins come out unchanged."""
-    if step is None:
+def _coarsened(rows: Rows, request: Request) -> Rows:
+    """Each score as the one that stands for its bin. An engine has chosen its bins already."""
+    if request.resolution is None and not rows.steps:
         return rows
-    numbers = dict(rows.numbers)
+    numbers, steps = dict(rows.numbers), dict(rows.steps)
     for column, scores in rows.numbers.items():
-        if column.role == "score" and len(scores):
-            if (missing := rows.missing(column)) is None:
-                numbers[column] = column.bins(step).grouped(scores)
-            else:
-                numbers[column] = scores.copy()
-                numbers[column][~missing] = column.bins(step).grouped(scores[~missing])
-    return replace(rows, numbers=numbers)
+        if column.role != "score" or not len(scores):
+            continue
+        known = slice(None) if (missing := rows.missing(column)) is None else ~missing
+        if column not in steps:
+            steps[column] = _step(rows, column, known, request)
+        if (step := steps[column]) is not None:
+            bins = column.bins(step) if isinstance(step, int | float) else step
+            numbers[column] = found = scores.copy()
+            found[known] = bins.grouped(scores[known])
+    return replace(rows, numbers=numbers, steps=steps)
+
+
+def _step(rows: Rows, column: Column, known: Any, request: Request) -> Step:
+    if request.resolution != AUTO:
+        return request.resolution
+    repeats = None if rows.repeats is None else rows.repeats[known]
+    count = counter_of(rows.numbers[column][known], repeats)
+    return Quantiles.of(count, column.thresholds + request.cuts, column.lower).joined()

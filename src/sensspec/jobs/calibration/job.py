@@ -110,7 +110,7 @@ def calibration(
         terms.check_suits_classes()
     options = replace(options, threshold=None)
     evidence = load(
-        options, "two" if class_score is None else "many", side_by_side=True, of_risks=True
+        options, "two" if class_score is None else "many", side_by_side=True, risks_at=thresholds
     )
     cases, columns = evidence.cases, options.class_score if data is not None else None
     models = _models(evidence.models, cases, terms, thresholds, columns)

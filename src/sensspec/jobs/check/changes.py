@@ -7,7 +7,7 @@ import numpy as np
 from sensspec.counts.pairs import TablePair
 from sensspec.counts.table import FN, FP
 from sensspec.data.cases import Cases, ManyLabelCases, TwoClassCases
-from sensspec.data.ids import plain_ids
+from sensspec.data.ids import every_id
 from sensspec.data.request import BASELINE
 from sensspec.errors import Notice, listed
 from sensspec.jobs.check.result import Changes
@@ -23,7 +23,8 @@ _NOTABLE_RISE = 1.5
 
 def changes(cases: Cases, name: str) -> Changes:
     assert cases.ids is not None
-    return Changes(*(tuple(plain_ids(cases.ids[each])) for each in _newly_wrong(cases, name)))
+    kinds = _newly_wrong(cases, name)
+    return Changes(*(tuple(every_id(cases.ids[each], cases.paired)) for each in kinds))
 
 
 def _newly_wrong(cases: Cases, name: str) -> Mask:

@@ -39,7 +39,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.measures.average_differences import ClassCurvesPair
 from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import about_certainties, cautions
 from sensspec.prose.wording import place_name, rule
 from sensspec.tables.orientation import RowsAre
@@ -76,7 +76,7 @@ def check(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -143,7 +143,7 @@ def check(
         na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        resolution: Group scores to this step, to bound memory.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.

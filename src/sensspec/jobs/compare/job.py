@@ -41,7 +41,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
 from sensspec.prose.cautions import (
     about_auc_difference,
     about_certainties,
@@ -81,7 +81,7 @@ def compare(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -140,7 +140,7 @@ def compare(
         na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        resolution: Group scores to this step, to bound memory.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.

@@ -125,6 +125,9 @@ def list_errors(
     search = search_slices(outcomes, mistakes.slices, terms.settings)
     table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
     warnings = [each for each in cautions(evidence) if each.code != "accuracy_misleads"]
+    if not mistakes.has_curve:
+        warnings = [each for each in warnings if each.code != "auc_below_half"]
+        warnings += _below_chance(point)
     return ErrorList(
         threshold=point.threshold,
         direction=point.direction,
@@ -146,6 +149,12 @@ def list_errors(
         _has_frequency=frequency is not None,
         _from_confidence=label_confidence is not None,
     )
+
+
+def _below_chance(point: Point) -> Iterator[Notice]:
+    if point.threshold is not None and point.measures.youden.upper < 0:
+        advice = f"Check {option('direction')} and the positive label."
+        yield Notice("auc_below_half", f"At this threshold it does worse than chance. {advice}")
 
 
 def _not_searched(mistakes: Mistakes, search: Search) -> Iterator[Notice]:

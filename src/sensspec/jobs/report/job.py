@@ -19,7 +19,7 @@ from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import OF_RISKS
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
 from sensspec.tables.orientation import RowsAre
@@ -56,7 +56,7 @@ def report(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -116,7 +116,7 @@ def report(
         na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        resolution: Group scores to this step, to bound memory.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.

@@ -18,7 +18,7 @@ from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice
 from sensspec.jobs.threshold.text import describe
 from sensspec.jobs.threshold.zones import zoning
 from sensspec.measures.settings import Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
 from sensspec.tables.roc import Roc
@@ -50,7 +50,7 @@ def choose_threshold(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -103,7 +103,7 @@ def choose_threshold(
         na: A code for a missing value, such as ? or -99.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        resolution: Group scores to this step, to bound memory.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.

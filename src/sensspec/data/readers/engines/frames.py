@@ -1,9 +1,11 @@
-"""The two things that Narwhals cannot do alike in every engine: name columns, and fetch them."""
+"""What Narwhals cannot do alike in every engine: name, fetch, stack and search columns."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import duckdb
 import narwhals as nw
 import numpy as np
 
@@ -11,8 +13,11 @@ from sensspec.data.readers.engines.database import fetch_relation
 from sensspec.data.readers.memory.containers import is_a
 from sensspec.data.readers.names import PREVIEWED
 from sensspec.errors import InputError, option
+from sensspec.stats.distributions import Floats
 
 Frame = nw.LazyFrame[Any]
+
+_FIRST_ROWS, _MANY_VALUES = 20_000, 1_000
 
 
 def is_lazy_frame(data: Any) -> bool:
@@ -105,3 +110,74 @@ def fetch(frame: Frame) -> Mapping[str, Any]:
 
 def first_values(data: Any, position: int) -> Any:
     return fetch(select(data, {"only": position}).head(PREVIEWED))["only"]
+
+
+def size_of(frame: Frame) -> int:
+    return int(np.asarray(fetch(frame.select(nw.len().alias("n_keys")))["n_keys"])[0])
+
+
+def has_many_values(frame: Frame, name: str) -> bool:
+    """By its first rows, so it may decide how to ask and never what the answer is."""
+    return size_of(frame.select(name).head(_FIRST_ROWS).unique()) > _MANY_VALUES
+
+
+def stacked(frames: Sequence[Frame]) -> Frame | None:
+    """One below the other; None if they are of different engines or connections."""
+    if len({type(frame.to_native()) for frame in frames}) > 1:
+        return None
+    try:
+        return nw.concat(frames)
+    except (duckdb.ConnectionException, duckdb.InvalidInputException):
+        return None
+
+
+def nullable(frame: Frame, key: Sequence[str]) -> Frame:
+    """Ready to be joined on this `key`, which in Dask would turn integers into floats."""
+    native = frame.to_native()
+    if not nw.dependencies.is_dask_dataframe(native):
+        return frame
+    kinds = {"b": "boolean", "i": "Int64", "u": "UInt64"}
+    plain = {name: x.kind for name, x in native.dtypes.items() if isinstance(x, np.dtype)}
+    types = {name: kinds[kind] for name, kind in plain.items() if kind in kinds and name not in key}
+    return _as_frame(native.astype(types))
+
+
+def ranked(frame: Frame, name: str, edges: Floats, into: str) -> Frame:
+    """With a column that is the same for the floats between two `edges`, and null for a null."""
+    native = frame.to_native()
+    if nw.dependencies.is_dask_dataframe(native):
+        ranks = native[name].map_partitions(partial(_ranks, edges=edges), meta=(into, "i8"))
+        return _as_frame(native.assign(**{into: ranks}))
+    if is_a(native, "polars", "LazyFrame"):
+        polars = nw.dependencies.get_polars()
+        search = partial(polars.Series(edges).search_sorted, side="right")
+        ranks = polars.col(name).map_batches(search, polars.UInt32, is_elementwise=True)
+        ranks = polars.when(polars.col(name).is_not_null()).then(ranks)
+        return _as_frame(native.with_columns(ranks.alias(into)))
+    return _as_frame(_searched_in_sql(native, name, edges, into))
+
+
+def _ranks(floats: Any, edges: Floats) -> Any:
+    values = floats.to_numpy(np.float64, na_value=np.nan)
+    ranks = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
+    return type(floats)(ranks, index=floats.index)
+
+
+def _searched_in_sql(native: Any, name: str, edges: Floats, into: str) -> Any:
+    """A binary search, with one projection for each level of the tree."""
+    is_spark, others, rank = _is_spark(native), list(native.columns), "0"
+    levels = len(edges).bit_length()
+    tree = np.append(edges, np.full(2**levels - 1 - len(edges), np.inf))
+    for below in reversed(range(levels)):
+        nodes = ",".join(map(repr, tree[2**below - 1 :: 2 ** (below + 1)].tolist()))
+        node = f"('[{nodes}]'::DOUBLE[])[{rank} + 1]"
+        if is_spark:
+            node = f"element_at(CAST(split('{nodes}', ',') AS ARRAY<DOUBLE>), {rank} + 1)"
+        picks, rank = [*others, f"2 * {rank} + CAST({name} >= {node} AS INT) AS {into}"], into
+        native = native.selectExpr(*picks) if is_spark else native.project(", ".join(picks))
+    return native
+
+
+def _as_frame(native: Any) -> Frame:
+    frame: Frame = nw.from_native(native)
+    return frame

@@ -1,224 +1,329 @@
-"""Lazy frames: one group-by runs in their engine, and only its counts come back."""
+"""One group-by in an engine, of which only the counts come back."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.bins import Bins
+from sensspec.counts.curve import Step
+from sensspec.counts.quantile_bins import AUTO, BINS, QuantileBins, Quantiles
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.frames import (
-    Frame,
-    column_names,
-    column_type,
-    fetch,
-    require_lazy_frame,
-    select,
-)
+from sensspec.data.readers.engines import keys
+from sensspec.data.readers.engines.frames import Frame, fetch, ranked, size_of
+from sensspec.data.readers.engines.histogram import counter_in_engine
+from sensspec.data.readers.engines.keys import Merge, Numbers, floats_of
 from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.readers.memory.group_types import type_of
-from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
-from sensspec.data.readers.names import position
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
-from sensspec.errors import InputError, listed, option, quoted
+from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.stats.sample import Sample
-from sensspec.values.periods import TIME_OF_DAY
 
 MOST_KEYS = 10_000_000
-_FEW_KEYS = 200_000
+FEW_KEYS = 200_000
+TAG = "tag"
+_FEWEST_BINS = 100
 
-Names = Mapping[Column, str]
-Decode = Callable[[Mapping[Column, Any]], Rows]
+Names: TypeAlias = Mapping[Column, str]
+Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
 
 class TooManyKeysError(InputError):
     """The group-by has more rows than we are willing to collect."""
 
 
-def count_lazy_frame(data: Any, request: Request) -> Rows:
-    """Count a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
-    frame, decode = _opened(data, request)
-    return group(frame, request, decode)
+@dataclass(frozen=True)
+class Counts:
+    """The `arrays` that came back, the `steps` of the scores among them, and what to say of it."""
 
+    arrays: Mapping[str, Any]
+    steps: Mapping[str, Step]
+    warnings: tuple[Notice, ...] = ()
 
-def _opened(data: Any, request: Request) -> tuple[Frame, Decode]:
-    """The frame under the request's names, and what turns its fetched columns into rows."""
-    require_lazy_frame(data)
-    known, names = column_names(data), request.columns
-    places = {column: position(column.name, known) for column in names}
-    frame = select(data, {names[column]: at for column, at in places.items()})
-    timed = {c: at for c, at in places.items() if c.role in ("by", "match", "slice")}
-    types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
-    frame = with_plain_numbers(without_times(frame, names), request.counted.columns)
-    return frame, partial(read_arrays, types=types)
+    @cached_property
+    def repeats(self) -> NDArray[np.int64]:
+        return np.asarray(self.arrays["n_rows"], np.int64)
 
-
-def without_times(frame: Frame, names: Names) -> Frame:
-    """A period needs only the day. An instant keeps its minute, as its zone is applied later."""
-    schema = frame.collect_schema()
-    for name in (name for column, name in names.items() if column.period):
-        if isinstance(dtype := schema[name], nw.Datetime):
-            frame = frame.with_columns(nw.col(name).dt.truncate("1m" if dtype.time_zone else "1d"))
-        elif dtype == nw.String:
-            frame = frame.with_columns(nw.col(name).str.replace_all(TIME_OF_DAY, ""))
-    return frame
-
-
-def with_plain_numbers(frame: Frame, names: Names) -> Frame:
-    """Make each column of numbers an integer or a float, or refuse it as an array is refused."""
-    schema = frame.collect_schema()
-    for column, name in names.items():
-        dtype, values = schema[name], nw.col(name)
-        if not column.is_number and not dtype.is_nested():
-            continue
-        if isinstance(dtype, nw.Decimal) and dtype.scale == 0 and dtype.precision <= 18:
-            frame = frame.with_columns(values.cast(nw.Int64))
-        elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
-            # Only by way of text does every engine find the nearest float.
-            frame = frame.with_columns(values.cast(nw.String).cast(nw.Float64))
-        elif dtype == nw.String and column.na:
-            some = frame.select(name).drop_nulls().unique().head(_FEW_KEYS)
-            texts = fetch(some)[name]
-            read_arrays({column: texts})
-            codes = [str(x) for x in (*column.na, *texts) if column.is_na(str(x))]
-            frame = frame.with_columns(nw.when(~values.is_in(codes)).then(values).alias(name))
-            frame = frame.with_columns(values.cast(nw.Float64))
-        elif not dtype.is_numeric():
-            if dtype != nw.Boolean:
-                read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
-            frame = frame.with_columns(values.cast(nw.Float64))
-    return frame
-
-
-def group(frame: Frame, request: Request, decode: Decode) -> Rows:
-    """Count a frame whose columns have the request's names and plain numbers."""
-    names = request.columns
-    counts = _collect(_group(frame, names, request.resolution), names, request)
-    return _as_rows(counts, names, decode)
-
-
-def _as_rows(counts: Mapping[str, Any], names: Names, decode: Decode) -> Rows:
-    entries = decode({column: counts[name] for column, name in names.items()})
-    rows = np.asarray(counts["n_rows"], np.int64)
-    sums = None
-    if any(column.traits.is_amount for column in names):
-        cases = np.asarray(counts["n_cases"], np.int64) if "n_cases" in counts else rows
+    @cached_property
+    def sums(self) -> Sample | None:
+        arrays = self.arrays
+        if "n_cases" not in arrays and "weight" not in arrays:
+            return None
+        cases = np.asarray(arrays["n_cases"], np.int64) if "n_cases" in arrays else self.repeats
         weight, square, largest = (
-            np.asarray(counts[name], np.float64) if name in counts else None
+            np.asarray(arrays[name], np.float64) if name in arrays else None
             for name in ("weight", "square", "largest")
         )
-        sums = Sample(cases, weight, square, largest=largest)
-    return replace(entries, repeats=rows, sums=sums, origin={})
+        return Sample(cases, weight, square, largest=largest)
+
+    def rows(self, names: Names, decode: Decode) -> Rows:
+        entries = decode({column: self.arrays[name] for column, name in names.items()})
+        return replace(
+            entries,
+            repeats=self.repeats,
+            sums=self.sums if any(column.traits.is_amount for column in names) else None,
+            steps={column: self.steps[x] for column, x in names.items() if x in self.steps},
+            origin={},
+        )
 
 
-def _group(frame: Frame, names: Names, resolution: float | None) -> Frame:
-    """The group-by. A column that is not itself a key comes back as its least or greatest value."""
-    schema = frame.collect_schema()
-    keys: dict[str, nw.Expr] = {}
-    kept: dict[str, nw.Expr] = {}
-    factors: dict[str, nw.Expr] = {}
-    for column, name in names.items():
-        values, floats = nw.col(name), nw.col(f"{name}_float")
-        is_merged = column.traits.is_amount or (column.role == "score" and resolution)
-        for code in column.na_numbers if is_merged else ():
-            frame = frame.with_columns(nw.when(values != code).then(values).alias(name))
-        if column.is_number:
-            frame = frame.with_columns(_floats(values).alias(f"{name}_float"))
-        if column.traits.is_amount:
-            usable = _is_usable(floats, column)
-            # Zeros and missing values stay apart from faults, of which one example is enough.
-            present = ~floats.is_null()
-            keys[f"{name}_state"] = _count_true(present, floats == 0) + 2 * _count_true(usable)
-            kept[name] = nw.when(usable).then(1.0).otherwise(floats)
-            factors[column.role] = nw.when(usable).then(floats).otherwise(0.0)
-        elif column.role == "score" and resolution is not None:
-            bins, dtype = column.bins(resolution), np.dtype(str(schema[name]).lower())
-            keys[f"{name}_bin"], keys[f"{name}_side"] = _bin_keys(values, floats, bins, dtype)
-            kept[name] = values
-        else:
-            keys[name] = values
-    addends = _addends(factors)
-    if "weight" in factors:
-        kept["largest"] = factors["weight"]
-    greatest = {"largest", *(name for column, name in names.items() if column.lower)}
-    totals = [nw.col(name).max() if name in greatest else nw.col(name).min() for name in kept]
-    totals += [nw.col(name).sum() for name in addends]
-    grouped = frame.select(**keys, **kept, **addends).group_by(*keys)
-    counts = grouped.agg(nw.len().alias("n_rows"), *totals)
-    return counts.select(*dict.fromkeys([*names.values(), *kept]), "n_rows", *addends)
+@dataclass(frozen=True)
+class GroupBy:
+    """Of a `frame` with plain numbers, whose `fields` are the job's columns by their names there.
 
-
-def _floats(values: nw.Expr) -> nw.Expr:
-    """The values with null for NaN, which each engine compares in its own way.
-
-    DuckDB even settles comparisons by a Parquet file's statistics, which leave NaN out.
+    marks:       further columns of integers that tell rows apart.
+    least:       further columns, of which each entry's least value is wanted.
+    sources:     for a score, a frame that has it and is cheaper to read than the whole.
+    is_tagged:   each entry has a `TAG`, by which rows can be found again. Rows share one if they
+                 are used alike and the model is right or wrong about them alike.
+    knows_zones: the engine takes the day of an instant in the zone that its column declares.
     """
-    floats = values.cast(nw.Float64)
-    return nw.when(~floats.is_nan()).then(floats)
+
+    frame: Frame
+    fields: Mapping[str, Column]
+    request: Request
+    marks: Sequence[str] = ()
+    least: Sequence[str] = ()
+    sources: Mapping[str, Frame] = field(default_factory=dict)
+    is_tagged: bool = False
+    knows_zones: bool = True
+
+    def counts(self) -> Counts:
+        """At the request's resolution."""
+        resolution = self.request.resolution
+        if resolution == AUTO:
+            return self._collected(self._quantile_bins())
+        return self._collected(dict.fromkeys(self._scores, resolution) if resolution else {})
+
+    def counts_that_fit(self, check: Callable[[Request], None] = lambda request: None) -> Counts:
+        """With the scores grouped, if they are too many. `check` may know that beforehand."""
+        request = self.request
+        try:
+            check(request)
+            return self.counts()
+        except TooManyKeysError:
+            if request.resolution or request.calls_only or request.are_classes or not self._scores:
+                raise
+        check(request := replace(request, resolution=AUTO))
+        counts = replace(self, request=request).counts()
+        message = (
+            f"Over {MOST_KEYS:,} rows would have come back with exact scores, so these are grouped "
+            "at their quantiles. The intervals of the AUC allow for it."
+        )
+        return replace(counts, warnings=(Notice("scores_grouped", message),))
+
+    @cached_property
+    def prepared(self) -> Frame:
+        """With the columns that keys are made from, and the tag."""
+        frame = self._with_floats(self.frame, self.fields)
+        if self._rivals:
+            frame = frame.with_columns(**{best: self._best(x) for best, x in self._rivals.items()})
+        calls = {
+            f"{name}_call{number}": key
+            for name, merge in self._calls.items()
+            for number, key in enumerate(merge.keys)
+        }
+        frame = frame.with_columns(**calls) if calls else frame
+        if not self.is_tagged:
+            return frame
+        parts = [*self._tag_parts(), *map(nw.col, self.marks)]
+        texts = (part.cast(nw.String).fill_null("\x1e") for part in parts)
+        return frame.with_columns(nw.concat_str(*texts, separator="\x1f").alias(TAG))
+
+    @cached_property
+    def _schema(self) -> Mapping[str, Any]:
+        return self.frame.collect_schema()
+
+    @cached_property
+    def _scores(self) -> list[str]:
+        return [name for name, x in self.fields.items() if x.role == "score" and x.is_number]
+
+    def _numbers(self, name: str) -> Numbers:
+        return Numbers(nw.col(name), nw.col(f"{name}_float"), keys.numpy_type(self._schema[name]))
+
+    def _with_floats(self, frame: Frame, fields: Mapping[str, Column]) -> Frame:
+        """A code for missing is blanked where it could otherwise share an entry with values."""
+        numbers = {name: column for name, column in fields.items() if column.is_number}
+        for name, column in numbers.items():
+            is_binned = column.role == "score" and self.request.resolution
+            for code in column.na_numbers if column.traits.is_amount or is_binned else ():
+                values = nw.col(name)
+                frame = frame.with_columns(nw.when(values != code).then(values).alias(name))
+        floats = {f"{name}_float": floats_of(nw.col(name)) for name in numbers}
+        return frame.with_columns(**floats) if floats else frame
+
+    @cached_property
+    def _rivals(self) -> dict[str, list[str]]:
+        """The class scores of each model whose call is its highest, by the name of that one."""
+        has_calls = any(column.role == "prediction" for column in self.fields.values())
+        if has_calls or not (self.request.are_classes and self.is_tagged):
+            return {}
+        found: dict[str, list[str]] = {}
+        for name in self._scores:
+            found.setdefault(_best_name(self.fields[name]), []).append(name)
+        return found
+
+    def _best(self, names: Sequence[str]) -> nw.Expr:
+        most = nw.min_horizontal if self.fields[names[0]].lower else nw.max_horizontal
+        return most(*(f"{name}_float" for name in names))
+
+    @cached_property
+    def _calls(self) -> dict[str, Merge]:
+        """Of each numeric output, no more than decides the model's call, where that is needed."""
+        outputs = (x for x, c in self.fields.items() if c.traits.is_judged and c.is_number)
+        is_needed = self.is_tagged or self.request.calls_only
+        return {name: self._call_of(name) for name in outputs} if is_needed else {}
+
+    def _by_call(self, name: str) -> Merge:
+        merge = self._calls[name]
+        return merge._replace(keys=[nw.col(f"{name}_call{n}") for n in range(len(merge.keys))])
+
+    def _call_of(self, name: str) -> Merge:
+        column, numbers = self.fields[name], self._numbers(name)
+        if column.role == "label_confidence":
+            return keys.by_confidence(numbers, column)
+        if not self.request.are_classes:
+            return keys.by_call(numbers, column)
+        best = nw.col(_best_name(column)) if self._rivals else None
+        return keys.by_class_called(numbers, column, best)
+
+    def _tag_parts(self) -> Iterator[nw.Expr]:
+        for name, column in self.fields.items():
+            if name in self._calls:
+                yield from self._by_call(name).keys
+            elif column.role == "weight":
+                yield from keys.of_amount(self._numbers(name).floats, column).keys
+            elif column.role == "cluster" and not column.na:
+                yield keys.count_true(keys.comparable(nw.col(name), self._schema[name]).is_null())
+            elif column.role == "truth" or not column.traits.may_lack:
+                yield keys.comparable(nw.col(name), self._schema[name])
+
+    @cached_property
+    def _summed(self) -> dict[str, str]:
+        """The name of the frequency and of the weight, in the first source that has them."""
+        amounts = (x for x in self.fields.items() if x[1].traits.is_amount and not x[1].of_baseline)
+        return {column.role: name for name, column in reversed(list(amounts))}
+
+    def _merge(self, name: str, step: Step) -> Merge | None:
+        """None for a column that is itself a key."""
+        column, dtype = self.fields[name], self._schema[name]
+        if column.traits.is_amount:
+            first = name if column.of_baseline else self._summed[column.role]
+            other = None if first == name else self._numbers(first).floats
+            return keys.of_amount(self._numbers(name).floats, column, other)
+        if isinstance(step, QuantileBins):
+            return Merge([nw.col(f"{name}_bin")], nw.col(name))
+        if step is not None:
+            return keys.in_steps(self._numbers(name), column, step)
+        if self.request.calls_only and name in self._calls:
+            return self._by_call(name)
+        if column.cuts:
+            return keys.in_bands(self._numbers(name), column)
+        if column.period and isinstance(dtype, nw.Datetime):
+            if dtype.time_zone and not self.knows_zones:
+                return Merge([nw.col(name).dt.truncate("1m")], nw.col(name))
+            day = keys.day_of(nw.col(name))
+            is_fine = column.period in ("day", "week")
+            return Merge([day if is_fine else (day / 100).floor()], nw.col(name))
+        return None
+
+    def _addends(self) -> dict[str, nw.Expr]:
+        factors = {}
+        for role, name in self._summed.items():
+            floats = self._numbers(name).floats
+            factors[role] = nw.when(keys.is_usable(floats, self.fields[name])).then(floats)
+        frequency, weight = (
+            factors[role].otherwise(0.0) if role in factors else None
+            for role in ("frequency", "weight")
+        )
+        addends = {} if frequency is None else {"n_cases": frequency.cast(nw.Int64)}
+        if weight is not None:
+            addends["weight"] = weight if frequency is None else frequency * weight
+            addends["square"], addends["largest"] = addends["weight"] * weight, weight
+        return addends
+
+    def _query(self, steps: Mapping[str, Step], names: Sequence[str]) -> Frame:
+        frame = self.prepared
+        for name, step in steps.items():
+            if isinstance(step, QuantileBins):
+                frame = ranked(frame, f"{name}_float", step.least.astype(np.float64), f"{name}_bin")
+        own = [*self.marks, *[TAG] * self.is_tagged]
+        by, values = {name: nw.col(name) for name in own}, self._addends()
+        totals = [nw.col(x).max() if x == "largest" else nw.col(x).sum() for x in values]
+        totals += [nw.col(name).min() for name in self.least]
+        values |= {name: nw.col(name) for name in self.least}
+        results = {name: nw.col(name) for name in (*own, *values, *names, "n_rows")}
+        for name in names:
+            if (merge := self._merge(name, steps.get(name))) is None:
+                by[name] = nw.col(name)
+                continue
+            by |= {f"{name}_key{number}": key for number, key in enumerate(merge.keys)}
+            values[name] = merge.value
+            totals.append(nw.col(name).max() if merge.greatest is True else nw.col(name).min())
+            if not isinstance(merge.greatest, bool):
+                by[f"{name}_high"] = keys.count_true(merge.greatest)
+                values[f"{name}_most"] = merge.value
+                totals.append(nw.col(f"{name}_most").max())
+                is_high = nw.when(nw.col(f"{name}_high") == 1)
+                results[name] = is_high.then(nw.col(f"{name}_most")).otherwise(nw.col(name))
+        grouped = frame.select(**by, **values).group_by(*by)
+        return grouped.agg(nw.len().alias("n_rows"), *totals).select(**results)
+
+    def _quantile_bins(self) -> dict[str, Step]:
+        """As many as fit beside the other keys, even if every combination occurs."""
+        request, found = self.request, {}
+        for name in self._scores:
+            column = self.fields[name]
+            frame = self._with_floats(self.sources.get(name, self.frame), {name: column})
+            count = counter_in_engine(frame, column, name, f"{name}_float")
+            found[name] = Quantiles.of(count, column.thresholds + request.cuts, column.lower)
+        bins = BINS
+        if any(each.rows > MOST_KEYS for each in found.values()):
+            others = [name for name in self.fields if name not in found]
+            combinations = size_of(self._query({}, others)) if others else 1
+            room = (MOST_KEYS / combinations) ** (1 / len(found))
+            bins = int(np.clip(room / 2, _FEWEST_BINS, BINS))
+        return {name: x.joined(bins, are_risks=request.are_risks) for name, x in found.items()}
+
+    def _collected(self, steps: Mapping[str, Step]) -> Counts:
+        """In one pass if the entries are likely to be few; else the engine first says how many."""
+        query, request = self._query(steps, list(self.fields)), self.request
+        if set(self.fields.values()).isdisjoint(request.growing):
+            first = fetch(query.head(FEW_KEYS + 1))
+            if len(first["n_rows"]) <= min(FEW_KEYS, MOST_KEYS):
+                return Counts(first, steps)
+        if (size := size_of(query)) <= MOST_KEYS:
+            return Counts(fetch(query), steps)
+        if labels := {name: column for name, column in self.fields.items() if column.is_label}:
+            first = fetch(self.frame.select(*labels).head(FEW_KEYS).unique())
+            read_arrays({c: first[name] for name, c in labels.items()})  # scores given as labels?
+        columns = listed(dict.fromkeys(quoted(column.name) for column in self.fields.values()))
+        raise TooManyKeysError(
+            f"The columns {columns} hold {size:,} different combinations, and at most "
+            f"{MOST_KEYS:,} are collected. {fewer_keys(request, list(self.fields.values()))}"
+        )
 
 
-def _is_usable(floats: nw.Expr, column: Column) -> nw.Expr:
-    if column.role == "weight":
-        return (floats > 0) & (floats < math.inf)
-    return (floats > 0) & (floats <= float(EXACT_IN_FLOAT)) & (floats.floor() == floats)
+def _best_name(score: Column) -> str:
+    return f"best{score.of_baseline:d}"
 
 
-def _addends(factors: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
-    frequency, weight = factors.get("frequency"), factors.get("weight")
-    addends = {} if frequency is None else {"n_cases": frequency.cast(nw.Int64)}
-    if weight is not None:
-        addends["weight"] = weight if frequency is None else frequency * weight
-        addends["square"] = addends["weight"] * weight
-    return addends
-
-
-def _bin_keys(
-    scores: nw.Expr, floats: nw.Expr, bins: Bins, dtype: np.dtype[Any]
-) -> tuple[nw.Expr, nw.Expr]:
-    near = floats.abs() < bins.reach
-    multiple, short = bins.nearest_edge(floats, lambda steps: steps.floor().cast(nw.Float64))
-    side = _count_true(near)
-    if flags := bins.flags(scores, floats, dtype):
-        side = side + 2 * _count_true(*flags)
-    return nw.when(near).then(multiple - _count_true(short)).otherwise(floats), side
-
-
-def _count_true(first: nw.Expr, *others: nw.Expr) -> nw.Expr:
-    return sum(map(_count_true, others), start=nw.when(first).then(1).otherwise(0))
-
-
-def _collect(counts: Frame, names: Names, request: Request) -> Mapping[str, Any]:
-    """Fetch the counts in one pass if they are likely to be few; else first ask how many."""
-    if not request.growing:
-        first = fetch(counts.head(_FEW_KEYS + 1))
-        if len(first["n_rows"]) <= min(_FEW_KEYS, MOST_KEYS):
-            return first
-    size = int(np.asarray(fetch(counts.select(nw.len().alias("n_keys")))["n_keys"])[0])
-    if size <= MOST_KEYS:
-        return fetch(counts)
-    first = fetch(counts.head(_FEW_KEYS))
-    read_arrays({column: first[name] for column, name in names.items()})  # scores given as labels?
-    columns = listed(dict.fromkeys(quoted(column.name) for column in names))
-    raise TooManyKeysError(
-        f"The columns {columns} hold {size:,} different combinations, and at most "
-        f"{MOST_KEYS:,} are collected. {fewer_keys(request)}"
-    )
-
-
-def fewer_keys(request: Request) -> str:
+def fewer_keys(request: Request, columns: Sequence[Column]) -> str:
     """The fix for data with too many distinct rows."""
-    if request.position:
-        return "To make them fewer, filter the frame first."
-    roles = {column.role for column in request.columns}
-    fixes = [f"leave out {option(role)}" for role in ("cluster", "id", "by") if role in roles]
-    if "score" in roles:
-        step = 0.0001 if request.resolution is None else float(f"{request.resolution * 10:g}")
-        fixes.insert(0, f"group the scores to a step with {option('resolution', step)}")
-        if request.are_risks:  # grouping would shift them
-            fixes[0] = "round the probabilities to four significant digits in the source"
+    roles = {column.role for column in columns}
+    fixes = [f"leave out {option(x)}" for x in ("cluster", "by", "slice") if x in roles]
+    if "id" in roles:
+        fixes.insert(0, "give all the sources in Python as lazy frames of one engine")
+    if "cost" in roles:
+        fixes.append("round the costs in the source")
+    if "score" in roles and not request.calls_only:
+        if request.are_classes and (request.are_risks or request.resolution is None):
+            fixes.insert(0, "judge one class's score at a time")
+        elif isinstance(step := request.resolution, int | float):
+            fixes.insert(0, f"give {option('resolution', float(f'{step * 10:g}'))} or auto")
+        elif sum(column.role == "score" for column in columns) > 1:
+            fixes.insert(0, "judge fewer scores at a time")
     return f"To make them fewer, {listed(fixes or ['use fewer columns'], last='or')}."

@@ -1,140 +1,169 @@
-"""Lazy frames whose errors are listed: counted as usual, then asked for the listed rows.
+"""The errors of a lazy frame: counted by their calls, and then the worst chosen in the engine.
 
-Rows have no number there, so an entry's rows are found again by its *key*: its values in all the
-columns that were counted, as numbers or as text, which every engine compares alike.
+Rows have no number there, so those of an entry are found again by its tag.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.quantile_bins import Quantiles
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.frames import Frame, fetch
-from sensspec.data.readers.engines.group_by import _as_rows, _collect, _floats, _group, _opened
+from sensspec.data.readers.engines import group_by, keys
+from sensspec.data.readers.engines.frames import Frame, fetch, has_many_values
+from sensspec.data.readers.engines.group_by import TAG, Counts, GroupBy, Names
+from sensspec.data.readers.engines.histogram import counter_in_engine
+from sensspec.data.readers.engines.sources import Source
 from sensspec.data.readers.memory.shown import values_at
-from sensspec.data.request import Request
-from sensspec.data.rows import Cells, Rows
-from sensspec.errors import InputError
+from sensspec.data.rows import Cells, Coded, Picked, Ranking, Rows
+from sensspec.errors import InputError, option
+from sensspec.values.bands import band_names, round_quantiles
 from sensspec.values.labels import Label, label_order
 
-Key: TypeAlias = tuple[Label | None, ...]
-
-_FEW_KEYS = 8  # each gets a test of its own; Dask is very slow to plan many
-_MOST_VALUES = 10_000  # in one test; more numbers are tested by their range, and more texts not
-_MOST_TESTED = 20  # columns
+_TAG = Column(TAG, "column")
+_BINS_FOR_BANDS = 1_000
 
 
-def count_for_listing(data: Any, request: Request) -> Rows:
-    frame, decode = _opened(data, request)
-    names, schema = request.counted.columns, frame.collect_schema()
-    parts = {f"{name}_key": _key(column, name, schema[name]) for column, name in names.items()}
-    frame, keys = frame.with_columns(**parts), {Column(name, "match"): name for name in parts}
-    grouped = _group(frame, {**names, **keys}, None).sort(*parts)  # so that ties keep one order
-    counts = _collect(grouped, names, request)
-    rows = _as_rows(counts, names, decode)
-    labels = [at for at, column in enumerate(names) if column.is_label]
-    finder = _Finder(frame, keys, labels, request.shown, counts, rows.counts)
-    return rows.numbered(request.position, finder.fetch)
+def count_for_listing(source: Source) -> Rows:
+    source = with_slices_in_bands(source)
+    query = replace(source.group_by, is_tagged=True)
+    counts = query.counts()
+    finder = Finder.of(query, counts, source.counted, source.shown)
+    rows, position = source.rows(counts), source.request.position
+    if rows.id_column is None:
+        return rows.chosen_by(position, finder.pick)
+    return rows.numbered(position, finder.cells, is_ordered=False)  # to be joined in memory
 
 
-def _key(column: Column, name: str, dtype: Any) -> nw.Expr:
-    values = nw.col(name)
-    if column.role == "weight":  # all that matters here is whether the row counts
-        counts = _floats(values) > 0
-        for code in column.na_numbers:
-            counts &= values != code
-        return nw.when(counts).then(1).otherwise(0)
-    if dtype.is_integer():
-        return values
-    return _floats(values) if dtype.is_float() else values.cast(nw.String)
+def with_slices_in_bands(source: Source) -> Source:
+    """A column to search that holds many numbers, as the number of its band."""
+    frame, schema, bands = source.frame, source.frame.collect_schema(), {}
+    for column, name in source.counted.items():
+        is_number = schema[name].is_integer() or schema[name].is_float()
+        if column.role != "slice" or not is_number or not has_many_values(source.eligible, name):
+            continue
+        floats = keys.floats_of(nw.col(name))
+        floats = nw.when(~keys.among(floats, [*map(float, column.na_numbers)])).then(floats)
+        count = counter_in_engine(source.eligible.with_columns(own=floats), column, name, "own")
+        sizes, values, _ = Quantiles.of(count, bins=_BINS_FOR_BANDS).histogram
+        if (finite := np.isfinite(values)).any():
+            cuts = round_quantiles(values[finite].astype(np.float64), sizes[finite])
+            number = keys.count_true(~floats.is_null(), *(floats >= cut for cut in cuts))
+            frame, bands[column] = frame.with_columns(number.alias(name)), [None, *band_names(cuts)]
+
+    def decode(arrays: Mapping[Column, Any]) -> Rows:
+        rows = source.decode({c: array for c, array in arrays.items() if c not in bands})
+        own = {c: names for c, names in bands.items() if c in arrays}
+        coded = {c: Coded(np.asarray(arrays[c], np.intp), names) for c, names in own.items()}
+        return replace(rows, coded={**rows.coded, **coded}, orders={**rows.orders, **own})
+
+    return replace(source, frame=frame, decode=decode) if bands else source
 
 
 @dataclass(frozen=True)
-class _Finder:
-    """`labels` are the places of the truth and the prediction in a key."""
+class Finder:
+    """Finds the rows of some entries, which have these `tags` and so many `repeats`."""
 
     frame: Frame
-    keys: Mapping[Column, str]
-    labels: Sequence[int]
-    shown: Mapping[Column, str]
-    counts: Mapping[str, Any]
+    tags: NDArray[Any]
     repeats: NDArray[np.int64]
+    names: Names
+    shown: Names
 
-    def fetch(self, entries: NDArray[np.intp], rows: NDArray[np.int64]) -> Cells:
+    @classmethod
+    def of(cls, query: GroupBy, counts: Counts, names: Names, shown: Names) -> "Finder":
+        tags = np.array(values_at(_TAG, counts.arrays[TAG]), object)
+        return cls(query.prepared, tags, counts.repeats, names, shown)
+
+    def pick(self, rankings: Sequence[Ranking], top: int | None) -> Picked:
+        entries = np.concatenate([each.entries for each in rankings])
+        total = int(self.repeats[entries].sum())
+        wanted = total if top is None else min(top, total)
+        if wanted > group_by.MOST_KEYS:
+            raise InputError(
+                f"There are {total:,} errors of one kind, and at most {group_by.MOST_KEYS:,} are "
+                f"collected. List the worst with {option('top', 100)}."
+            )
+        scores = {x.column: self.names[x.column] for x in rankings if x.column is not None}
+        names = {_TAG: TAG, **scores, **self.shown}
+        rows = self._rows_of(entries).select(*names.values(), confidence=self._confidence(rankings))
+        if wanted < total:
+            schema = rows.collect_schema()
+            order = [TAG, *(name for name in self.shown.values() if not schema[name].is_nested())]
+            descending = [True, *(False for _ in order)]
+            rows = rows.sort("confidence", *order, descending=descending).head(wanted)
+        found = self._fetched(rows, names, wanted)
+        of_tag = {self.tags[at]: (at, each) for each in rankings for at in each.entries.tolist()}
+        if not set(found[_TAG]) <= of_tag.keys():
+            raise _changed()
+        own = [of_tag[tag] for tag in found[_TAG]]
+        values = [x.column and found[x.column][row] for row, (_, x) in enumerate(own)]
+
+        def place(row: int) -> tuple[Any, ...]:
+            cells = (found[column][row] for column in (_TAG, *self.shown))
+            return -own[row][1].confidence(values[row]), *map(_in_order, cells)
+
+        listed = sorted(range(wanted), key=place)
+        cells = {column: [found[column][row] for row in listed] for column in self.shown}
+        entries = np.array([own[row][0] for row in listed], np.intp)
+        return Picked(entries, [values[row] for row in listed], cells)
+
+    def cells(self, entries: NDArray[np.intp]) -> Cells:
+        """For entries that are one row each."""
         if not self.shown or not len(entries):
             return dict.fromkeys(self.shown, ())
-        keys = list(zip(*self._values(self.keys, self.counts, entries), strict=True))
-        wanted, is_cut = dict(zip(keys, rows.tolist(), strict=True)), rows < self.repeats[entries]
-        frame = self.frame.select(*self.keys.values(), *self.shown.values())
-        queries = [
-            frame.filter(self._is(keys[at])).sort(*self.shown.values()).head(int(rows[at]))
-            for at in np.flatnonzero(is_cut)
-        ]
-        if whole := [keys[at] for at in np.flatnonzero(~is_cut)]:
-            queries.append(frame.filter(self._may_be(whole)))
-        found: dict[Key, list[Key]] = defaultdict(list)
-        for query in queries:
-            columns, known = fetch(query), set(found)
-            own = (zip(*self._values(x, columns), strict=True) for x in (self.keys, self.shown))
-            for key, cells in zip(*own, strict=True):
-                if key in wanted and key not in known:
-                    found[key].append(cells)
-        if any(len(found[key]) != count for key, count in wanted.items()):
+        names = {_TAG: TAG, **self.shown}
+        found = self._fetched(self._rows_of(entries).select(*names.values()), names, len(entries))
+        row = {tag: at for at, tag in enumerate(found[_TAG])}
+        return {c: [found[c][row[tag]] for tag in self.tags[entries]] for c in self.shown}
+
+    def values_of(self, entries: NDArray[np.intp], column: Column) -> list[Label]:
+        """Those of all the rows that are as right or wrong as these entries, in order."""
+        if not (total := int(self.repeats[entries].sum())):
+            return []
+        if total > group_by.MOST_KEYS:
             raise InputError(
-                "The lazy frame gave other rows when it was read again, as it may if it samples "
-                "or its source has changed. Collect it, or write it to a file, and give that."
+                f"{total:,} cases are newly wrong, and at most {group_by.MOST_KEYS:,} IDs are "
+                "collected. Check a sample of the cases."
             )
-        listed = (row for key in keys for row in sorted(found[key], key=_in_order))
-        return dict(zip(self.shown, zip(*listed, strict=True), strict=True))
+        name = self.shown[column]
+        found = self._fetched(self._rows_of(entries).select(name), {column: name}, total)
+        return sorted((x for x in found[column] if x is not None), key=label_order)
+
+    def _rows_of(self, entries: NDArray[np.intp]) -> Frame:
+        own = set(self.tags[entries])
+        others = set(self.tags) - own
+        tag = nw.col(TAG)
+        test = keys.among(tag, own) if len(own) <= len(others) else ~keys.among(tag, others)
+        return self.frame.filter(test)
+
+    def _confidence(self, rankings: Sequence[Ranking]) -> nw.Expr:
+        parts = []
+        for entries, column, slope, offset in rankings:
+            own = nw.col(f"{self.names[column]}_float") * slope + offset if column else offset
+            is_own = keys.among(nw.col(TAG), set(self.tags[entries]))
+            parts.append(nw.when(is_own).then(own).otherwise(0.0))
+        return nw.sum_horizontal(*parts)
 
     @staticmethod
-    def _values(
-        names: Mapping[Column, str], arrays: Mapping[str, Any], at: NDArray[np.intp] | None = None
-    ) -> list[list[Label | None]]:
-        return [values_at(column, arrays[name], at) for column, name in names.items()]
-
-    def _is(self, key: Key) -> nw.Expr:
-        tests = (_among(name, {x}) for name, x in zip(self.keys.values(), key, strict=True))
-        return nw.all_horizontal(*tests, ignore_nulls=False)
-
-    def _may_be(self, keys: Sequence[Key]) -> nw.Expr:
-        """Many keys are tested column by column, which can let some other rows through."""
-        names = list(self.keys.values())
-        if len(keys) <= _FEW_KEYS and len(names) <= _MOST_TESTED:
-            return nw.any_horizontal(*map(self._is, keys), ignore_nulls=True)
-        by_truth: dict[Label | None, list[Key]] = defaultdict(list)
-        for key in keys:
-            by_truth[key[0]].append(key)
-        tests = []
-        for part in by_truth.values() if len(by_truth) <= _FEW_KEYS else [keys]:
-            columns = zip(names[:_MOST_TESTED], zip(*part, strict=True), strict=False)
-            among = (_among(name, set(values)) for name, values in columns)
-            tests.append(nw.all_horizontal(*among, ignore_nulls=False))
-        test = nw.any_horizontal(*tests, ignore_nulls=True)
-        pairs = [[key[at] for at in self.labels] for key in keys] if len(self.labels) == 2 else []
-        if pairs and all(str(truth) != str(prediction) for truth, prediction in pairs):
-            truth, prediction = (nw.col(names[at]).cast(nw.String) for at in self.labels)
-            test &= (truth.fill_null("") != prediction.fill_null("")) | prediction.is_null()
-        return test
+    def _fetched(rows: Frame, names: Names, expected: int) -> dict[Column, list[Any]]:
+        arrays = fetch(rows)
+        found = {column: values_at(column, arrays[name]) for column, name in names.items()}
+        if any(len(values) != expected for values in found.values()):
+            raise _changed()
+        return found
 
 
-def _among(name: str, values: set[Label | None]) -> nw.Expr:
-    column, known = nw.col(name), [value for value in values if value is not None]
-    if not known:
-        return column.is_null()
-    if len(known) <= _MOST_VALUES:
-        test = column.is_in(known)
-    elif isinstance(known[0], str):
-        test = ~column.is_null()
-    else:
-        test = (column >= min(known)) & (column <= max(known))
-    return test | column.is_null() if None in values else test
+def _changed() -> InputError:
+    return InputError(
+        "The lazy frame gave other rows when it was read again, as it may if it samples or its "
+        "source has changed. Collect it, or write it to a file, and give that."
+    )
 
 
-def _in_order(cells: Key) -> list[Any]:
-    return [(value is not None, label_order(value)) for value in cells]
+def _in_order(value: Label | None) -> tuple[Any, ...]:
+    return value is not None, label_order(value)

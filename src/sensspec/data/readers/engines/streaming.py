@@ -52,16 +52,18 @@ def collect(
     if any(column.period for column in request.columns):
         import narwhals as nw
 
-        from sensspec.data.readers.engines.group_by import without_times
+        from sensspec.data.readers.engines.sources import without_times
 
         relation = without_times(nw.from_native(relation), request.columns).to_native()
     if grouped:
         import narwhals as nw
 
-        from sensspec.data.readers.engines.group_by import TooManyKeysError, group
+        from sensspec.data.readers.engines.group_by import TooManyKeysError
+        from sensspec.data.readers.engines.sources import Source
 
         with suppress(TooManyKeysError):
-            return group(nw.from_native(relation), request, decode)
+            source = Source(nw.from_native(relation), request.columns, request, decode).alone()
+            return source.rows(source.group_by.counts())
     types = dict(zip(relation.columns, relation.types, strict=True))
     parts: dict[Column, _Numbers | _Labels | _Ids] = {}
     for column, name in request.columns.items():

@@ -19,7 +19,8 @@ from sensspec.data.columns import Column, Role, check_roles_apart
 from sensspec.data.readers.copies import shown
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import Database, Relation, literal, path_literal
-from sensspec.data.readers.engines.group_by import fewer_keys, group, with_plain_numbers
+from sensspec.data.readers.engines.group_by import TooManyKeysError, fewer_keys
+from sensspec.data.readers.engines.sources import Source, with_plain_numbers
 from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.files.folders import partition_of
 from sensspec.data.readers.files.shown import from_relation
@@ -69,8 +70,9 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
                 "files, or in Python a lazy frame of them."
             )
         if size > MOST_ROWS:
-            _check_few_distinct(frame.to_native(), size, request)
-            rows = group(frame, request, decode)
+            source = Source(frame, request.columns, request, decode).alone()
+            check = partial(_check_few_distinct, source, size)
+            rows = source.rows(source.group_by.counts_that_fit(check))
         else:
             may_group = size > _FEW_ROWS and not request.position
             grouped = may_group and _repeats_often(frame.to_native(), request)
@@ -81,7 +83,11 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
         index = int(ends.searchsorted(row, "right"))
         return f"{files[index].name}, row {row - ends[index] + files[index].rows + 1}"
 
-    return replace(rows, warnings=warnings).placed(place).numbered(request.position, fetch)
+    return (
+        replace(rows, warnings=warnings + rows.warnings)
+        .placed(place)
+        .numbered(request.position, fetch)
+    )
 
 
 def _distinct_about(relation: Relation, request: Request) -> int:
@@ -95,11 +101,11 @@ def _repeats_often(relation: Relation, request: Request) -> bool:
     return _distinct_about(relation.limit(_SAMPLE_ROWS), request) < _SAMPLE_ROWS / 2
 
 
-def _check_few_distinct(relation: Relation, size: int, request: Request) -> None:
-    if _distinct_about(relation, request) > 2 * group_by.MOST_KEYS:
-        raise InputError(
+def _check_few_distinct(source: Source, size: int, request: Request) -> None:
+    if _distinct_about(source.eligible.to_native(), request) > 2 * group_by.MOST_KEYS:
+        raise TooManyKeysError(
             f"The data has {size:,} rows and few are alike; at most {MOST_ROWS:,} such rows are "
-            f"read. {fewer_keys(request)}"
+            f"read. {fewer_keys(request, list(source.counted))}"
         )
 
 

@@ -17,7 +17,7 @@ from sensspec.values.labels import Label
 def from_relation(relation: Relation, shown: Mapping[Column, str]) -> Fetch:
     """`relation` has the rows in their order."""
 
-    def fetch(entries: NDArray[np.intp], rows: NDArray[np.int64]) -> Cells:
+    def fetch(entries: NDArray[np.intp]) -> Cells:
         if not shown or not len(entries):
             return dict.fromkeys(shown, ())
         names = ", ".join(shown.values())
@@ -32,7 +32,7 @@ def from_relation(relation: Relation, shown: Mapping[Column, str]) -> Fetch:
 
 
 def from_sheets(sheets: Sequence[Sheet], shown: Mapping[Column, str]) -> Fetch:
-    def fetch(entries: NDArray[np.intp], rows: NDArray[np.int64]) -> Cells:
+    def fetch(entries: NDArray[np.intp]) -> Cells:
         if not shown:
             return {}
         scans = []
@@ -41,7 +41,7 @@ def from_sheets(sheets: Sequence[Sheet], shown: Mapping[Column, str]) -> Fetch:
             scans.append(f"SELECT {picks} FROM {sheet.rows(numbered=False)}")
         relation = sheets[0].database.sql(" UNION ALL ".join(scans))
         read = _typed if sheets[0].loose else _of_json
-        cells = from_relation(relation, shown)(entries, rows)
+        cells = from_relation(relation, shown)(entries)
         return {column: [read(str(x or "")) for x in texts] for column, texts in cells.items()}
 
     return fetch

@@ -28,7 +28,7 @@ def length_of(column: Column, data: Any) -> int:
 
 def from_arrays(arrays: Mapping[Column, Any]) -> Fetch:
     shown = {column: data for column, data in arrays.items() if column.role == "column"}
-    return lambda entries, _: {c: values_at(c, data, entries) for c, data in shown.items()}
+    return lambda entries: {c: values_at(c, data, entries) for c, data in shown.items()}
 
 
 def values_at(

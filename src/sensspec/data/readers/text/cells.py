@@ -2,11 +2,9 @@
 
 from typing import TypeAlias
 
-from sensspec.values.spelling import fold, fold_text, read_numeral
+from sensspec.values.spelling import fold, read_numeral
 
 Cell: TypeAlias = str | int | float | bool | None
-
-MISSING_TEXTS = ("", "na", "n/a", "#n/a", "nan", "null")
 
 
 def as_text(cell: Cell) -> str:
@@ -23,7 +21,3 @@ def is_blank(cell: Cell) -> bool:
 def is_number(cell: Cell) -> bool:
     text = as_text(cell)
     return read_numeral(text) is not None or not isinstance(fold(text), str)
-
-
-def marks_missing(text: str) -> bool:
-    return fold_text(text) in MISSING_TEXTS

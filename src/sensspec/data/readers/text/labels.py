@@ -10,11 +10,11 @@ import numpy as np
 from sensspec.data.columns import Column
 from sensspec.data.readers.memory.containers import Dictionary
 from sensspec.data.readers.memory.values import plain, plain_labels, too_many_values
-from sensspec.data.readers.text.cells import marks_missing
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.errors import InputError, quoted
 from sensspec.kernels.counting import Codes
 from sensspec.values.labels import Label
+from sensspec.values.spelling import marks_missing
 
 _FORMULA_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"})
 

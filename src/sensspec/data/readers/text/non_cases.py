@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.text.cells import is_number, marks_missing
+from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.margins import refuse_margins
@@ -19,7 +19,7 @@ from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.subtotals import AVERAGE, TOTAL, not_a_case, refuse_subtotals
 from sensspec.errors import InputError, Notice, quoted
 from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.spelling import fold, marks_missing
 
 NEIGHBOURS = 200
 _FOOT = 5

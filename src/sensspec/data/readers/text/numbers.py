@@ -12,10 +12,9 @@ from typing import Any, cast
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, other_readings
-from sensspec.data.readers.text.cells import MISSING_TEXTS, marks_missing
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.errors import InputError, quoted
-from sensspec.values.spelling import Numeral, read_numeral
+from sensspec.values.spelling import MISSING_TEXTS, Numeral, marks_missing, read_numeral
 
 _PLAINEST = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
 _UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"

@@ -138,7 +138,8 @@ class SheetReader:
         while True:
             query, grouped = (
                 self._query(request),
-                large and not (request.growing or request.position),
+                large
+                and not (request.growing or request.position or _has_dates_or_limits(request)),
             )
             rows = read(database.sql(query), request, grouped=grouped, size=self._rows_about())
             huge: dict[Column, list[int | float]] = {column: [] for column in request.columns}
@@ -217,3 +218,8 @@ class SheetReader:
             for c, (codes, _, keys) in labels.items()
         }
         return replace(rows, coded={**rows.coded, **named}, warnings=warnings)
+
+
+def _has_dates_or_limits(request: Request) -> bool:
+    """What such text means is known only when all of it has been read."""
+    return any(column.role in ("match", "bound") for column in request.columns)

@@ -5,11 +5,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from sensspec.data.readers.text.cells import marks_missing
 from sensspec.data.request import Naming
 from sensspec.errors import Notice, listed, option, quoted
 from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.spelling import fold, marks_missing
 
 _PLAIN_NUMBER = re.compile(r"(?:true|false|[+-]?(?:0|[1-9]\d*)(?:[.,]0*)?)\s*", re.IGNORECASE)
 
