@@ -72,6 +72,8 @@ def option(name: str, value: object = None) -> str:
         return "FILE"
     if value is None or value is True:
         return flag_of(name)
+    if isinstance(value, list):
+        return " ".join(option(name, each) for each in value)
     return f"{flag_of(name)} {shlex.quote(_short(str(value)))}"
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -218,7 +219,7 @@ class Vocabulary:
         rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
         # A column with labels of its own needs one of them named too.
         others = (self._conclusive(column) for column in self.found)
-        own = (max(x, key=label_order) for x in others if x and set(x).isdisjoint(found))
+        own = (max(x, key=_like_yes) for x in others if len(x) == 2 and set(x).isdisjoint(found))
         examples = list(dict.fromkeys([example, *own]))
         each = " in each column" if len(examples) > 1 else ""
         given = option("positive", examples if each else example)
@@ -273,3 +274,7 @@ def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
     if not cleaned.sample.single:
         counts = np.bincount(codes, cleaned.sample.count)
     return {code: int(counts[code]) for code in np.flatnonzero(entries).tolist()}
+
+
+def _like_yes(label: Label) -> tuple[bool, Any]:
+    return fold(label) in (1, "yes", "y", "pos", "positive"), label_order(label)

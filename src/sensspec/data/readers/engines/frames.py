@@ -1,4 +1,4 @@
-"""What Narwhals cannot do alike in every engine: name, fetch, stack and search columns."""
+"""What Narwhals cannot do alike in every engine: name columns, fetch them, and stack frames."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def is_lazy_frame(data: Any) -> bool:
         checks.is_polars_lazyframe(data)
         or checks.is_duckdb_relation(data)
         or checks.is_dask_dataframe(data)
-        or _is_spark(data)
+        or is_spark(data)
     )
 
 
@@ -39,7 +39,7 @@ def require_lazy_frame(data: Any) -> None:
         )
 
 
-def _is_spark(data: Any) -> bool:
+def is_spark(data: Any) -> bool:
     checks = nw.dependencies
     return checks.is_pyspark_dataframe(data) or checks.is_pyspark_connect_dataframe(data)
 
@@ -68,7 +68,7 @@ def select(data: Any, positions: Mapping[str, int]) -> Frame:
         return nw.from_native(data.project(picks))
     old = column_names(data)
     new = [f"column{at}" for at in range(len(old))]
-    if _is_spark(data):
+    if is_spark(data):
         data = data.toDF(*new)
     elif is_a(data, "polars", "LazyFrame"):
         data = data.rename(dict(zip(old, new, strict=True)))
@@ -139,45 +139,9 @@ def nullable(frame: Frame, key: Sequence[str]) -> Frame:
     kinds = {"b": "boolean", "i": "Int64", "u": "UInt64"}
     plain = {name: x.kind for name, x in native.dtypes.items() if isinstance(x, np.dtype)}
     types = {name: kinds[kind] for name, kind in plain.items() if kind in kinds and name not in key}
-    return _as_frame(native.astype(types))
+    return as_frame(native.astype(types))
 
 
-def ranked(frame: Frame, name: str, edges: Floats, into: str) -> Frame:
-    """With a column that is the same for the floats between two `edges`, and null for a null."""
-    native = frame.to_native()
-    if nw.dependencies.is_dask_dataframe(native):
-        ranks = native[name].map_partitions(partial(_ranks, edges=edges), meta=(into, "i8"))
-        return _as_frame(native.assign(**{into: ranks}))
-    if is_a(native, "polars", "LazyFrame"):
-        polars = nw.dependencies.get_polars()
-        search = partial(polars.Series(edges).search_sorted, side="right")
-        ranks = polars.col(name).map_batches(search, polars.UInt32, is_elementwise=True)
-        ranks = polars.when(polars.col(name).is_not_null()).then(ranks)
-        return _as_frame(native.with_columns(ranks.alias(into)))
-    return _as_frame(_searched_in_sql(native, name, edges, into))
-
-
-def _ranks(floats: Any, edges: Floats) -> Any:
-    values = floats.to_numpy(np.float64, na_value=np.nan)
-    ranks = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
-    return type(floats)(ranks, index=floats.index)
-
-
-def _searched_in_sql(native: Any, name: str, edges: Floats, into: str) -> Any:
-    """A binary search, with one projection for each level of the tree."""
-    is_spark, others, rank = _is_spark(native), list(native.columns), "0"
-    levels = len(edges).bit_length()
-    tree = np.append(edges, np.full(2**levels - 1 - len(edges), np.inf))
-    for below in reversed(range(levels)):
-        nodes = ",".join(map(repr, tree[2**below - 1 :: 2 ** (below + 1)].tolist()))
-        node = f"('[{nodes}]'::DOUBLE[])[{rank} + 1]"
-        if is_spark:
-            node = f"element_at(CAST(split('{nodes}', ',') AS ARRAY<DOUBLE>), {rank} + 1)"
-        picks, rank = [*others, f"2 * {rank} + CAST({name} >= {node} AS INT) AS {into}"], into
-        native = native.selectExpr(*picks) if is_spark else native.project(", ".join(picks))
-    return native
-
-
-def _as_frame(native: Any) -> Frame:
+def as_frame(native: Any) -> Frame:
     frame: Frame = nw.from_native(native)
     return frame

@@ -13,7 +13,8 @@ from sensspec.counts.curve import Step
 from sensspec.counts.quantile_bins import AUTO, BINS, QuantileBins, Quantiles
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import keys
-from sensspec.data.readers.engines.frames import Frame, fetch, ranked, size_of
+from sensspec.data.readers.engines.frames import Frame, fetch, size_of
+from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.engines.histogram import counter_in_engine
 from sensspec.data.readers.engines.keys import Merge, Numbers, floats_of
 from sensspec.data.readers.memory.arrays import read_arrays

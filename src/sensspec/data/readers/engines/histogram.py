@@ -5,7 +5,8 @@ import numpy as np
 
 from sensspec.counts.quantile_bins import Counter, Histogram
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.frames import Frame, fetch, ranked
+from sensspec.data.readers.engines.frames import Frame, fetch
+from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.stats.distributions import Floats
 
