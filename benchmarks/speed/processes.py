@@ -149,11 +149,13 @@ def data_set() -> Iterator[Line]:
         for kind, flags in {
             "labels": "--prediction called",
             "scores at `--resolution 0.0001`": "--score score --threshold 0.5 --resolution 0.0001",
+            "scores at `--resolution auto`": "--score score --threshold 0.5 --resolution auto",
         }.items():
             run = report(*paths, "--truth", "truth", "--json", *flags.split(), answer=json.loads)()
             check([run.answer["counts"][k] for k in ("tn", "fp", "fn", "tp")], counts, "NumPy")
             if auc := run.answer["measures"].get("auc"):
                 check(auc["value"], NormalDist().cdf(SEPARATION / 2**0.5), "theory", 5e-4)
+                print(f"  bound on the AUC {run.answer['auc_error_bound']:.2g}", file=sys.stderr)
             ours = f"{size(run.memory)}, {duration(run.seconds)}"
             yield Line(
                 f"One billion rows of Parquet, {kind}", ours, "1 GB", run.memory / 1e9, 1, True

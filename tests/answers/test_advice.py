@@ -103,3 +103,10 @@ def test_groups_that_differ_only_in_spelling_are_warned_of():
     for sites, warns in (["North", "NORTH "], True), (["North", "South"], False):
         result = sensspec.report([1, 0, 1, 0], [1, 0, 1, 0], by={"site": sites * 2})
         assert ("groups_alike" in [each.code for each in result.warnings]) == warns
+
+
+def test_columns_with_labels_of_their_own_each_get_a_positive(run):
+    command, rows = "report FILE --truth y --prediction p", "y,p\n1,yes\n1,no\n0,no\n1,yes\n"
+    advice = run(command, rows).err.partition("such as ")[2].rstrip(".\n")
+    assert advice == "--positive 1 --positive yes"
+    assert run(f"{command} {advice} --json").json["counts"] == {"tp": 2, "fp": 0, "fn": 1, "tn": 1}

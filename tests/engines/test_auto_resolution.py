@@ -2,6 +2,8 @@
 
 import pickle
 
+import duckdb
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +13,7 @@ from sklearn import metrics as sk
 
 import sensspec
 from sensspec import InputError
+from sensspec.data.readers.engines.ranking import ranked
 
 ROWS = 200_000
 _rng = np.random.default_rng(5)
@@ -136,3 +139,12 @@ def test_a_file_makes_the_same_bins(run, tmp_path, most_parquet_rows, most_combi
     ran = run(f"report {path} {command}")
     assert ran.status == 0 and "Scores are grouped at their quantiles" in " ".join(ran.out.split())
     assert "would have come back with exact scores" in " ".join(ran.out.split())
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_duckdb_finds_each_bin_as_numpy_does(shape):
+    scores = SHAPES[shape][:20_000].astype(np.float64)
+    edges = np.unique([*scores[::3], *np.nextafter(scores[:50], np.inf), 0, 5e-324, np.inf])
+    relation = duckdb.from_arrow(pa.table({"n": np.arange(20_001), "x": [*scores, None]}))
+    found = ranked(nw.from_native(relation), "x", edges, "bin").to_native().order("n").fetchall()
+    assert [row[-1] for row in found] == [*edges.searchsorted(scores, "right"), None]

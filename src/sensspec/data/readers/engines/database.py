@@ -10,14 +10,17 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
+import nanoarrow
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.data.readers.copies import writing
 
 Relation = duckdb.DuckDBPyRelation
+View: TypeAlias = Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
 
 _QUIET_SECONDS, _SECONDS_BETWEEN = 1.0, 0.2
 _CLEAR_LINE = "\r\x1b[K"
@@ -98,3 +101,16 @@ def fetch_relation(relation: Any) -> dict[str, Any]:
         texts = np.ma.asarray(columns[name]).tolist()
         columns[name] = [None if text is None else decimal.Decimal(text) for text in texts]
     return columns
+
+
+def batches_of(relation: Relation) -> Iterator[Iterator[View]]:
+    """The columns of each batch of rows."""
+    try:
+        for batch in nanoarrow.c_array_stream(relation):
+            yield iter(batch.view().children)
+    except nanoarrow._utils.NanoarrowException as error:
+        raise duckdb.InvalidInputException(str(error)) from None
+
+
+def values_of(array: View, dtype: Any) -> NDArray[Any]:
+    return np.frombuffer(array.buffer(1), dtype)[array.offset :][: len(array)]

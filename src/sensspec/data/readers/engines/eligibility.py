@@ -35,14 +35,14 @@ def eligibility(
     conditions: Sequence[Condition],
     decode: Decode,
     *,
-    knows_zones: bool,
+    of_files: bool,
 ) -> tuple[Frame, Selection | None]:
     """The frame with a column that is 1 for the `ELIGIBLE` rows, and the account of the rest."""
     schema, own = frame.collect_schema(), {each.column: names[each.column] for each in conditions}
     merged: dict[Column, nw.Expr] = {}
     for column, name in own.items():
         about = [each for each in conditions if each.column == column]
-        key = _merged_key(frame, name, about, knows_zones=knows_zones)
+        key = _merged_key(frame, name, about, of_files=of_files)
         merged |= {} if key is None else {column: key}
     by = {
         f"{x}_key": merged[column] if column in merged else keys.comparable(nw.col(x), schema[x])
@@ -90,7 +90,7 @@ def _entries(
 
 
 def _merged_key(
-    frame: Frame, name: str, conditions: Sequence[Condition], *, knows_zones: bool
+    frame: Frame, name: str, conditions: Sequence[Condition], *, of_files: bool
 ) -> nw.Expr | None:
     """None if the column's own values are to come back."""
     column, values, dtype = conditions[0].column, nw.col(name), frame.collect_schema()[name]
@@ -107,7 +107,7 @@ def _merged_key(
     if finest > _SECOND or any(ISO_TIME.fullmatch(str(code)) for code in column.na):
         return None
     if isinstance(dtype, nw.Datetime):
-        if dtype.time_zone and not knows_zones:
+        if dtype.time_zone and of_files:
             return values.dt.truncate("1m" if finest <= _MINUTE else "1s").cast(nw.String)
         return _key_of_times(values, [text for text in times if len(text) > _DAY])
     if not (dtype == nw.String or dtype.is_integer() or dtype.is_float()):

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import duckdb
@@ -13,7 +12,6 @@ from sensspec.data.readers.engines.database import fetch_relation
 from sensspec.data.readers.memory.containers import is_a
 from sensspec.data.readers.names import PREVIEWED
 from sensspec.errors import InputError, option
-from sensspec.stats.distributions import Floats
 
 Frame = nw.LazyFrame[Any]
 

@@ -14,9 +14,9 @@ from sensspec.counts.quantile_bins import AUTO, BINS, QuantileBins, Quantiles
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import keys
 from sensspec.data.readers.engines.frames import Frame, fetch, size_of
-from sensspec.data.readers.engines.ranking import ranked
-from sensspec.data.readers.engines.histogram import counter_in_engine
+from sensspec.data.readers.engines.histogram import counter_in_batches, counter_in_engine
 from sensspec.data.readers.engines.keys import Merge, Numbers, floats_of
+from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
@@ -80,7 +80,7 @@ class GroupBy:
     sources:     for a score, a frame that has it and is cheaper to read than the whole.
     is_tagged:   each entry has a `TAG`, by which rows can be found again. Rows share one if they
                  are used alike and the model is right or wrong about them alike.
-    knows_zones: the engine takes the day of an instant in the zone that its column declares.
+    of_files:    the engine is the one that reads files, whose time zone is not the columns' own.
     """
 
     frame: Frame
@@ -90,7 +90,7 @@ class GroupBy:
     least: Sequence[str] = ()
     sources: Mapping[str, Frame] = field(default_factory=dict)
     is_tagged: bool = False
-    knows_zones: bool = True
+    of_files: bool = False
 
     def counts(self) -> Counts:
         """At the request's resolution."""
@@ -224,7 +224,7 @@ class GroupBy:
         if column.cuts:
             return keys.in_bands(self._numbers(name), column)
         if column.period and isinstance(dtype, nw.Datetime):
-            if dtype.time_zone and not self.knows_zones:
+            if dtype.time_zone and self.of_files:
                 return Merge([nw.col(name).dt.truncate("1m")], nw.col(name))
             day = keys.day_of(nw.col(name))
             is_fine = column.period in ("day", "week")
@@ -279,7 +279,8 @@ class GroupBy:
         for name in self._scores:
             column = self.fields[name]
             frame = self._with_floats(self.sources.get(name, self.frame), {name: column})
-            count = counter_in_engine(frame, column, name, f"{name}_float")
+            counter = counter_in_batches if self.of_files else counter_in_engine
+            count = counter(frame, name, f"{name}_float")
             found[name] = Quantiles.of(count, column.thresholds + request.cuts, column.lower)
         bins = BINS
         if any(each.rows > MOST_KEYS for each in found.values()):

@@ -3,18 +3,20 @@
 import narwhals as nw
 import numpy as np
 
-from sensspec.counts.quantile_bins import Counter, Histogram
+from sensspec.counts.quantile_bins import Counter, Histogram, counter_of
 from sensspec.data.columns import Column
+from sensspec.data.readers.engines.database import batches_of, values_of
 from sensspec.data.readers.engines.frames import Frame, fetch
+from sensspec.data.readers.engines.keys import numpy_type
 from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.stats.distributions import Floats
 
 
-def counter_in_engine(frame: Frame, column: Column, name: str, floats: str) -> Counter:
+def counter_in_engine(frame: Frame, name: str, floats: str) -> Counter:
     """`floats` names the same numbers as 64-bit floats, with null for each missing one."""
     frame = frame.filter(~nw.col(floats).is_null()).select(name, floats)
-    as_number = Column(column.name, "bound")
+    as_number = Column(name, "bound")
 
     def count(edges: Floats) -> Histogram:
         ends = nw.col(name).min().alias("least"), nw.col(name).max().alias("greatest")
@@ -28,5 +30,25 @@ def counter_in_engine(frame: Frame, column: Column, name: str, floats: str) -> C
         return Histogram(
             np.asarray(found["n_rows"], np.int64)[order], least[order], greatest[order]
         )
+
+    return count
+
+
+def counter_in_batches(frame: Frame, name: str, floats: str) -> Counter:
+    """The same for the DuckDB that reads files. NumPy sorts its batches several times as fast."""
+    frame = frame.filter(~nw.col(floats).is_null()).select(name)
+    dtype = numpy_type(frame.collect_schema()[name])
+
+    def count(edges: Floats) -> Histogram:
+        sizes = np.zeros(len(edges) + 1, np.int64)
+        least, greatest = np.zeros((2, len(sizes)), dtype)
+        for (column,) in batches_of(frame.to_native()):
+            own = counter_of(values_of(column, dtype), None)(edges)
+            at = edges.searchsorted(own.least.astype(np.float64), "right")
+            is_new = sizes[at] == 0
+            least[at] = np.where(is_new, own.least, np.minimum(least[at], own.least))
+            greatest[at] = np.where(is_new, own.greatest, np.maximum(greatest[at], own.greatest))
+            sizes[at] += own.sizes
+        return Histogram(*(each[sizes > 0] for each in (sizes, least, greatest)))
 
     return count

@@ -48,7 +48,7 @@ def with_slices_in_bands(source: Source) -> Source:
             continue
         floats = keys.floats_of(nw.col(name))
         floats = nw.when(~keys.among(floats, [*map(float, column.na_numbers)])).then(floats)
-        count = counter_in_engine(source.eligible.with_columns(own=floats), column, name, "own")
+        count = counter_in_engine(source.eligible.with_columns(own=floats), name, "own")
         sizes, values, _ = Quantiles.of(count, bins=_BINS_FOR_BANDS).histogram
         if (finite := np.isfinite(values)).any():
             cuts = round_quantiles(values[finite].astype(np.float64), sizes[finite])

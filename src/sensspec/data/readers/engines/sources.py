@@ -31,7 +31,7 @@ from sensspec.values.periods import TIME_OF_DAY
 class Source:
     """The `frame` has plain numbers, under these `names`. `decode` turns fetched columns into rows.
 
-    The engine of a user's frame `knows_zones`. Ours, which reads files, has a zone of its own.
+    It is a user's own frame, or else a relation `of_files`.
     With a `selection`, the frame says which rows are `ELIGIBLE`.
     """
 
@@ -39,7 +39,7 @@ class Source:
     names: Names
     request: Request
     decode: Decode
-    knows_zones: bool = False
+    of_files: bool = True
     selection: Selection | None = None
 
     @classmethod
@@ -53,14 +53,14 @@ class Source:
         timed = {c: at for c, at in places.items() if c.role in ("by", "match", "slice")}
         types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
         frame = with_plain_numbers(frame, {c: x for c, x in names.items() if c.role != "column"})
-        return cls(frame, names, request, partial(read_arrays, types=types), knows_zones=True)
+        return cls(frame, names, request, partial(read_arrays, types=types), of_files=False)
 
     def selected(self) -> Self:
         """With its conditions applied in the engine. Else their columns come back with the rest."""
         if not (conditions := self.request.conditions):
             return self
         frame, chosen = eligibility(
-            self.frame, self.names, conditions, self.decode, knows_zones=self.knows_zones
+            self.frame, self.names, conditions, self.decode, of_files=self.of_files
         )
         return self if chosen is None else replace(self, frame=frame, selection=chosen)
 
@@ -86,7 +86,7 @@ class Source:
     @property
     def group_by(self) -> GroupBy:
         fields = {name: column for column, name in self.counted.items()}
-        return GroupBy(self.eligible, fields, self.request, knows_zones=self.knows_zones)
+        return GroupBy(self.eligible, fields, self.request, of_files=self.of_files)
 
     def rows(self, counts: Counts, names: Mapping[Column, str] | None = None) -> Rows:
         rows = counts.rows(self.counted if names is None else names, self.decode)

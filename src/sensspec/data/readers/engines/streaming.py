@@ -9,14 +9,20 @@ from contextlib import suppress
 from itertools import islice, pairwise
 from typing import Any, TypeAlias
 
-import duckdb
-import nanoarrow
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column, Role
 from sensspec.data.ids import WIDEST_IN_ARRAY
-from sensspec.data.readers.engines.database import Database, Relation, fetch_relation, literal
+from sensspec.data.readers.engines.database import (
+    Database,
+    Relation,
+    View,
+    batches_of,
+    fetch_relation,
+    literal,
+    values_of,
+)
 from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedIds
 from sensspec.data.readers.memory.encoding import narrow
 from sensspec.data.request import Request
@@ -24,7 +30,6 @@ from sensspec.data.rows import Rows
 from sensspec.kernels.ordering import positions_among
 
 Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
-_View: TypeAlias = Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
 
 _SAMPLE_ROWS, _FEW_LABELS = 10_000, 32
 _NUMBER_TYPES = {
@@ -78,13 +83,9 @@ def collect(
         else:
             parts[column] = _Labels(name, column.role, str(types[name]), common or [])
     query = relation.project(", ".join(each for part in parts.values() for each in part.sql))
-    try:
-        for batch in nanoarrow.c_array_stream(query):
-            arrays = iter(batch.view().children)
-            for part in parts.values():
-                part.extend(*islice(arrays, len(part.sql)))
-    except nanoarrow._utils.NanoarrowException as error:
-        raise duckdb.InvalidInputException(str(error)) from None
+    for arrays in batches_of(query):
+        for part in parts.values():
+            part.extend(*islice(arrays, len(part.sql)))
     return decode({column: part.finished(database) for column, part in parts.items()})
 
 
@@ -98,10 +99,6 @@ def _if_few(texts: Sequence[str | None]) -> list[str] | None:
     return found if len(found) <= _FEW_LABELS else None
 
 
-def _values(array: _View, dtype: Any) -> NDArray[Any]:
-    return np.frombuffer(array.buffer(1), dtype)[array.offset :][: len(array)]
-
-
 class _Numbers:
     """The batches go into one array, as joining them at the end would hold two copies."""
 
@@ -111,21 +108,21 @@ class _Numbers:
         if dtype.kind != "f":
             self.sql = [f"coalesce({name}, '0')", f"({name} IS NULL)::UTINYINT"]
 
-    def extend(self, values: _View, *blank: _View) -> None:
+    def extend(self, values: View, *blank: View) -> None:
         old, start, end = self._values, self._filled, self._filled + len(values)
         if end > len(old):  # room that is never written takes no memory
             self._values = np.empty(2 * end, old.dtype)
             self._values[:start] = old[:start]
-        self._values[start:end], self._filled = _values(values, old.dtype), end
+        self._values[start:end], self._filled = values_of(values, old.dtype), end
         for each in blank:
-            self._blank += _values(each, np.uint8).data
+            self._blank += values_of(each, np.uint8).data
 
     def finished(self, database: Database) -> Dense:
         blank = np.frombuffer(self._blank, np.bool_) if self._blank else None
         return Dense(self._values[: self._filled], blank)
 
 
-def _as_bytes(texts: _View) -> NDArray[Any]:
+def _as_bytes(texts: View) -> NDArray[Any]:
     """Arrow's run of bytes and their offsets as an array of fixed width. A null is empty."""
     offsets = np.asarray(texts.buffer(1))[texts.offset :][: len(texts) + 1]
     lengths = np.diff(offsets)
@@ -144,7 +141,7 @@ class _Ids:
         self._batches: list[NDArray[Any]] = [np.zeros(0, "S1")]
         self.sql = [f"encode(coalesce({name}, ''))"]
 
-    def extend(self, texts: _View) -> None:
+    def extend(self, texts: View) -> None:
         self._batches.append(_as_bytes(texts))
 
     def finished(self, database: Database) -> EncodedIds:
@@ -162,8 +159,8 @@ class _Labels:
         text = f"encode({name}::VARCHAR || '.')"  # the mark tells an empty text from a null
         self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {text} END"]
 
-    def extend(self, common: _View, *others: _View) -> None:
-        codes, known = _values(common, np.uint8).copy(), self._codes
+    def extend(self, common: View, *others: View) -> None:
+        codes, known = values_of(common, np.uint8).copy(), self._codes
         if others[0].null_count != len(codes):
             texts = _as_bytes(others[0])
             first, rest = positions_among(texts, texts), np.zeros(len(texts), np.intp)
