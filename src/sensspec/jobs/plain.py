@@ -1,5 +1,6 @@
 """A result as the plain values of strict JSON."""
 
+import inspect
 import json
 import math
 from collections.abc import Mapping
@@ -33,7 +34,7 @@ def _keys_of_class(kind: Any) -> list[str]:
     names = (
         name
         for base in reversed(kind.__mro__)
-        for name in (*vars(base).get("__annotations__", ()), *vars(base))
+        for name in (*inspect.get_annotations(base), *vars(base))
         if name[0] != "_" and (name in shown or isinstance(vars(base).get(name), cached_property))
     )
     return list(dict.fromkeys(names))
