@@ -106,7 +106,8 @@ def test_groups_that_differ_only_in_spelling_are_warned_of():
 
 
 def test_columns_with_labels_of_their_own_each_get_a_positive(run):
-    command, rows = "report FILE --truth y --prediction p", "y,p\n1,yes\n1,no\n0,no\n1,yes\n"
+    command = "prevalence FILE --truth y --prediction p --flagged 50/100"
+    rows = "y,p\n" + "1,yes\n" * 30 + "1,no\n" * 10 + "0,no\n" * 40
     advice = run(command, rows).err.partition("such as ")[2].rstrip(".\n")
     assert advice == "--positive 1 --positive yes"
-    assert run(f"{command} {advice} --json").json["counts"] == {"tp": 2, "fp": 0, "fn": 1, "tn": 1}
+    assert run(f"{command} {advice} --json").json["measures"]["sensitivity"]["value"] == 30 / 40
