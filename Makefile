@@ -33,16 +33,22 @@ test: $(VENV)/has-extra-test
 test-engines: $(VENV)/has-extra-engines
 	$(BIN)/pytest tests/engines -m cluster
 
-test-lowest:
+$(LOWEST)/ready: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
+	touch $@
+
+test-lowest: $(LOWEST)/ready
 	$(LOWEST)/bin/pytest --numprocesses auto
 
 # With PYTHON set to the newest release of Python.
-test-newest:
+$(NEWEST)/ready: pyproject.toml
 	$(PYTHON) -m venv $(NEWEST)
 	$(NEWEST)/bin/pip install --quiet --editable '.[test]'
+	touch $@
+
+test-newest: $(NEWEST)/ready
 	$(NEWEST)/bin/pytest --numprocesses auto
 
 bench: $(VENV)/has-extra-bench

@@ -42,6 +42,10 @@ class Estimate:
             if (figure := getattr(self, name)) is not None:
                 object.__setattr__(self, name, math.nan if math.isnan(figure) else float(figure))
 
+    def __eq__(self, other: object) -> bool:
+        """A dataclass's own test finds that NaN unequal to itself, from Python 3.13 on."""
+        return vars(self) == vars(other) if isinstance(other, Estimate) else NotImplemented
+
     def __float__(self) -> float:
         return self.value
 

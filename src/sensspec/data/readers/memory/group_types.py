@@ -86,8 +86,8 @@ def _period(ordinal: int, frequency: str) -> str:
     if unit == "Q":
         return f"{1970 + ordinal // 4}Q{ordinal % 4 + 1}"
     if unit == "W":
-        last = np.datetime64("1969-12-28") + 7 * ordinal + _WEEKDAYS.index(anchor or "SUN")
-        return f"{last - 6}/{last}"
+        last = 7 * ordinal + _WEEKDAYS.index(anchor or "SUN") - 4  # 1970 began on a Thursday
+        return f"{np.datetime64(last - 6, 'D')}/{np.datetime64(last, 'D')}"
     if unit == "B":
         return str(np.busday_offset(datetime.date(1970, 1, 1), ordinal))
     steps = 60 * ordinal if unit in ("h", "H") else ordinal
