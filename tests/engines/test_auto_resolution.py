@@ -148,3 +148,11 @@ def test_duckdb_finds_each_bin_as_numpy_does(shape):
     relation = duckdb.from_arrow(pa.table({"n": np.arange(20_001), "x": [*scores, None]}))
     found = ranked(nw.from_native(relation), "x", edges, "bin").to_native().order("n").fetchall()
     assert [row[-1] for row in found] == [*edges.searchsorted(scores, "right"), None]
+
+
+def test_a_release_that_is_ruined_within_its_bins_does_not_pass():
+    old = {"id": np.arange(3_000), "y": TRUTH[:3_000], "s": expit(NORMAL[:3_000]) / 200}
+    new = old | {"s": old["s"][::-1]}
+    how = {"score": "s", "data": new, "baseline": old, "id": "id", "margin": {"auc": 0.01}}
+    assert sensspec.check("y", **how).verdict == "fail"
+    assert sensspec.check("y", **how, resolution=0.01).verdict == "inconclusive"

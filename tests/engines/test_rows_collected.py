@@ -4,7 +4,9 @@ import datetime
 import functools
 import re
 
+import duckdb
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -251,8 +253,6 @@ def test_no_eligible_row_names_the_range(frames):
 
 @pytest.mark.parametrize("keywords", [{"by": "time:day"}, {"where": "time>2026-03-08"}])
 def test_days_are_those_of_the_columns_zone(keywords, collected):
-    import polars as pl
-
     start = datetime.datetime(2026, 3, 6, tzinfo=datetime.UTC)
     times = [start + datetime.timedelta(minutes=7 * at) for at in range(1_000)]
     frame = pl.from_arrow(tables()["everything"][:1_000]).with_columns(
@@ -264,8 +264,6 @@ def test_days_are_those_of_the_columns_zone(keywords, collected):
 
 
 def test_relations_of_two_connections_are_still_joined():
-    import duckdb
-
     sources = {
         "data": tables()["everything"].select(["id", "call"]),
         "truth_data": tables()["last"],
@@ -273,3 +271,72 @@ def test_relations_of_two_connections_are_still_joined():
     apart = {key: duckdb.connect().from_arrow(table) for key, table in sources.items()}
     found, expected = (sensspec.report(**CALLED, id="id", **x) for x in (apart, sources))
     assert found.counts == expected.counts
+
+
+IN_PROCESS = pytest.mark.parametrize(
+    "lazily", [lambda frame: frame.lazy(), lambda frame: duckdb.from_arrow(frame.to_arrow())]
+)
+
+
+def both_ways(job, lazily, keywords, **sources):
+    lazy = {key: lazily(frame) for key, frame in sources.items()}
+    return (comparable(job(**keywords, **each)) for each in (lazy, sources))
+
+
+@IN_PROCESS
+def test_a_slice_is_cut_by_the_cases_that_count(lazily):
+    frame = pl.from_arrow(tables()["everything"])[:3_000].with_columns(
+        n=1 + 9 * (pl.col("other") > 0.5), s=pl.when(pl.col("other") > 0.15).then("s")
+    )
+    keywords = {**SCORED, "top": 1, "slice": "other", "missing": "drop"}
+    assert_same(*both_ways(sensspec.list_errors, lazily, keywords | {"frequency": "n"}, data=frame))
+    sources = {"data": frame.drop("y"), "truth_data": frame.drop("s").sort("other")[:2_000]}
+    assert_same(*both_ways(sensspec.list_errors, lazily, keywords | {"id": "id"}, **sources))
+
+
+@IN_PROCESS
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"by": "time:month", "na": "2026-01-01"},
+        {"by": "written:month", "na": "1900-01-01 00:00:00"},
+        {"where": "wait!="},
+    ],
+)
+def test_dates_that_mean_missing_and_durations(lazily, keywords):
+    frame = pl.from_arrow(tables()["everything"])[:1_000].with_columns(
+        written=pl.when(pl.col("w") > 1.1).then("written").otherwise(pl.lit("1900-01-01 00:00:00")),
+        wait=pl.col("time") - pl.col("time").dt.truncate("1d"),
+    )
+    assert_same(*both_ways(sensspec.report, lazily, CALLED | keywords, data=frame))
+
+
+@IN_PROCESS
+def test_the_worst_errors_of_huge_integers_and_of_ratings(lazily):
+    frame = pl.DataFrame({"y": [0] * 9 + [1], "s": 2**60 + np.arange(10)})
+    found = sensspec.list_errors("y", score="s", threshold=0, top=2, data=lazily(frame))
+    assert [each.score - 2**60 for each in found.errors] == [8, 7]
+    frame = pl.DataFrame({"y": [0, 0, 0, 1], "s": ["b", "c", "a", "c"]})
+    how = {"score": "s", "order": ["a", "b", "c"], "threshold": "a"}
+    found = sensspec.list_errors("y", **how, data=lazily(frame))
+    assert [each.score for each in found.errors] == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize("lazily", [lambda frame: frame, pl.DataFrame.lazy])
+def test_a_row_with_no_id_excuses_no_missing_answer(lazily):
+    ids, truth = list(range(100)), [at % 2 for at in range(100)]
+    sources = {
+        "data": {"id": [*ids, None], "call": [*truth[:-1], None, 0]},
+        "truth_data": {"id": ids, "y": truth},
+        "baseline": {"id": ids, "call": truth},
+    }
+    sources = {key: lazily(pl.DataFrame(columns)) for key, columns in sources.items()}
+    with pytest.raises(InputError, match=r"1 ID \(99\) in the baseline only"):
+        sensspec.check(**CALLED, **sources, id="id", margin=0.05, missing="drop")
+
+
+def test_an_excluded_row_with_no_id_excludes_no_other():
+    outputs = pl.DataFrame({"id": [1, 2, None], "call": [1, 0, 0], "age": [30, 30, 5]})
+    truths = {"id": [0, 1, 2], "y": [1, 1, 0]}
+    with pytest.raises(InputError, match=r"1 ID \(0\) not in the data"):
+        sensspec.report(**CALLED, data=outputs, truth_data=truths, id="id", where="age>=18")

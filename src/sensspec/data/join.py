@@ -121,6 +121,8 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
     if not any(column.role == "truth" for column in old.coded):
         truth = next(column for column in new.coded if column.role == "truth")
         if (lacking := new.missing(truth)) is not None:
+            if (nameless := new.missing(here.column)) is not None:
+                lacking = lacking & ~nameless
             unjudged = comparable([new.numbers[here.column][lacking], unclaimed])
             unclaimed = unclaimed[positions_among(unjudged[0], unjudged[1]) < 0]
     extras = here.ids[places < 0], unclaimed[positions_among(here.aside, unclaimed) < 0]

@@ -43,11 +43,11 @@ class Ranking(NamedTuple):
 
     entries: NDArray[np.intp]
     column: Column | None = None
-    slope: float = 1.0
-    offset: float = 0.0
+    slope: int = 1
+    offset: int = 0
 
     def confidence(self, value: Any) -> Any:
-        return 0 if self.column is None else value * self.slope + self.offset
+        return self.offset if self.column is None else value * self.slope + self.offset
 
 
 class Picked(NamedTuple):

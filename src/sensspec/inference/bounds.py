@@ -23,6 +23,7 @@ from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.label_averages import label_average
 from sensspec.measures.measure import CurveMeasure, Measure, RiskMeasure, TableMeasure
+from sensspec.measures.resolution_error import auc_error_bound, widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
 from sensspec.measures.unseen_case import (
@@ -236,6 +237,8 @@ def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Es
         return found
     if found.method == "mover":  # DeLong's variance is 0, as it is for an unchanged model
         found = Estimate(found.value, found.value, found.value, level, pair.a.variance_method)
+        error = auc_error_bound(pair.a) + auc_error_bound(pair.b)  # within bins it may differ
+        found = widened(found, error, error, (-1, 1))
     found = _with_lost_case(found, 1 / min(side.effective_cases for side in pair.a.classes))
     if not (pair.a.clustered or pair.a.has_uneven_weights):
         return found

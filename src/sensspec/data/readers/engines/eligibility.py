@@ -104,7 +104,7 @@ def _merged_key(
         return (numbers.code(column.na_numbers) * base + above) * base + below
     times = [text for text in map(str, named) if ISO_TIME.fullmatch(text)]
     finest = max(map(len, times), default=_DAY)
-    if finest > _SECOND or any(ISO_TIME.fullmatch(str(code)) for code in column.na):
+    if finest > _SECOND or keys.has_time_as_code(column):
         return None
     if isinstance(dtype, nw.Datetime):
         if dtype.time_zone and of_files:

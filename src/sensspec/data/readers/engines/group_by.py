@@ -19,7 +19,7 @@ from sensspec.data.readers.engines.keys import Merge, Numbers, floats_of
 from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.request import Request
-from sensspec.data.rows import Rows
+from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.stats.sample import Sample
 
@@ -29,6 +29,7 @@ TAG = "tag"
 _FEWEST_BINS = 100
 
 Names: TypeAlias = Mapping[Column, str]
+Bands: TypeAlias = Mapping[str, Sequence[str | None]]
 Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
 
@@ -42,6 +43,7 @@ class Counts:
 
     arrays: Mapping[str, Any]
     steps: Mapping[str, Step]
+    bands: Bands
     warnings: tuple[Notice, ...] = ()
 
     @cached_property
@@ -61,9 +63,13 @@ class Counts:
         return Sample(cases, weight, square, largest=largest)
 
     def rows(self, names: Names, decode: Decode) -> Rows:
-        entries = decode({column: self.arrays[name] for column, name in names.items()})
+        entries = decode({c: self.arrays[x] for c, x in names.items() if x not in self.bands})
+        bands = {column: self.bands[x] for column, x in names.items() if x in self.bands}
+        coded = {c: Coded(np.asarray(self.arrays[names[c]], np.intp), x) for c, x in bands.items()}
         return replace(
             entries,
+            coded={**entries.coded, **coded},
+            orders={**entries.orders, **bands},
             repeats=self.repeats,
             sums=self.sums if any(column.traits.is_amount for column in names) else None,
             steps={column: self.steps[x] for column, x in names.items() if x in self.steps},
@@ -78,6 +84,7 @@ class GroupBy:
     marks:       further columns of integers that tell rows apart.
     least:       further columns, of which each entry's least value is wanted.
     sources:     for a score, a frame that has it and is cheaper to read than the whole.
+    bands:       for a column that holds the numbers of bands, their names.
     is_tagged:   each entry has a `TAG`, by which rows can be found again. Rows share one if they
                  are used alike and the model is right or wrong about them alike.
     of_files:    the engine is the one that reads files, whose time zone is not the columns' own.
@@ -89,6 +96,7 @@ class GroupBy:
     marks: Sequence[str] = ()
     least: Sequence[str] = ()
     sources: Mapping[str, Frame] = field(default_factory=dict)
+    bands: Bands = field(default_factory=dict)
     is_tagged: bool = False
     of_files: bool = False
 
@@ -227,7 +235,7 @@ class GroupBy:
             if dtype.time_zone and self.of_files:
                 return Merge([nw.col(name).dt.truncate("1m")], nw.col(name))
             day = keys.day_of(nw.col(name))
-            is_fine = column.period in ("day", "week")
+            is_fine = column.period in ("day", "week") or keys.has_time_as_code(column)
             return Merge([day if is_fine else (day / 100).floor()], nw.col(name))
         return None
 
@@ -296,9 +304,9 @@ class GroupBy:
         if set(self.fields.values()).isdisjoint(request.growing):
             first = fetch(query.head(FEW_KEYS + 1))
             if len(first["n_rows"]) <= min(FEW_KEYS, MOST_KEYS):
-                return Counts(first, steps)
+                return Counts(first, steps, self.bands)
         if (size := size_of(query)) <= MOST_KEYS:
-            return Counts(fetch(query), steps)
+            return Counts(fetch(query), steps, self.bands)
         if labels := {name: column for name, column in self.fields.items() if column.is_label}:
             first = fetch(self.frame.select(*labels).head(FEW_KEYS).unique())
             read_arrays({c: first[name] for name, c in labels.items()})  # scores given as labels?

@@ -13,15 +13,20 @@ from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.stats.distributions import Floats
 
 
-def counter_in_engine(frame: Frame, name: str, floats: str) -> Counter:
-    """`floats` names the same numbers as 64-bit floats, with null for each missing one."""
-    frame = frame.filter(~nw.col(floats).is_null()).select(name, floats)
+def counter_in_engine(frame: Frame, name: str, floats: str, times: str | None = None) -> Counter:
+    """`floats` names the same numbers as 64-bit floats, with null for each missing one.
+
+    A row counts once, or so many `times`.
+    """
+    columns = dict.fromkeys(filter(None, (name, floats, times)))
+    frame = frame.filter(~nw.col(floats).is_null()).select(*columns)
+    size = nw.len() if times is None else nw.col(times).sum()
     as_number = Column(name, "bound")
 
     def count(edges: Floats) -> Histogram:
         ends = nw.col(name).min().alias("least"), nw.col(name).max().alias("greatest")
         bins = ranked(frame, floats, edges, "bin").group_by("bin")
-        found = fetch(bins.agg(nw.len().alias("n_rows"), *ends))
+        found = fetch(bins.agg(size.alias("n_rows"), *ends))
         least, greatest = (
             read_arrays({as_number: found[end]}).numbers[as_number] + 0  # not -0.0
             for end in ("least", "greatest")

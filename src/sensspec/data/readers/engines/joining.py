@@ -19,7 +19,8 @@ from sensspec.data.readers.engines.eligibility import ELIGIBLE
 from sensspec.data.readers.engines.frames import Frame, fetch, nullable, size_of, stacked
 from sensspec.data.readers.engines.group_by import Counts, GroupBy
 from sensspec.data.readers.engines.keys import count_true
-from sensspec.data.readers.engines.listing import Finder, with_slices_in_bands
+from sensspec.data.readers.engines.listing import Finder
+from sensspec.data.readers.engines.slicing import with_slices_in_bands
 from sensspec.data.readers.engines.sources import Source
 from sensspec.data.readers.memory.shown import values_at
 from sensspec.data.rows import Rows
@@ -35,8 +36,6 @@ def count_joined(titled: Mapping[str, Source]) -> list[Rows] | None:
     if None in kinds or stacked([_text_of_id(each) for each in sources]) is None:
         return None
     sources, request = [each.selected() for each in sources], sources[-1].request
-    if request.position:
-        sources = list(map(with_slices_in_bands, sources))
     keys = [_key(each, number, kinds == {int}) for number, each in enumerate(sources, 1)]
     ids = _every_id(sources, keys)
     if not _are_unique(ids, list(titled)):
@@ -57,6 +56,7 @@ def count_joined(titled: Mapping[str, Source]) -> list[Rows] | None:
         sources={x: each.eligible for each in sources for x in each.counted.values()},
         is_tagged=bool(request.position) or any(x.of_baseline for x in fields.values()),
     )
+    query = with_slices_in_bands(query)
     counts, column = query.counts_that_fit(), _id_of(sources[0])[0]
     shown = {column: "id"} | {c: name for each in sources for c, name in each.shown.items()}
     paired = Paired(counts.repeats, counts.sums, partial(values_at, column, counts.arrays["id"]))

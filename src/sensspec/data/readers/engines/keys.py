@@ -13,6 +13,7 @@ import numpy as np
 
 from sensspec.counts.bins import Bins
 from sensspec.data.columns import USUAL_CODES, Column
+from sensspec.data.conditions import ISO_TIME
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
 from sensspec.values.labels import Label
 
@@ -40,6 +41,8 @@ def comparable(values: nw.Expr, dtype: Any) -> nw.Expr:
     """As numbers or as text, which can be fetched and then looked for again."""
     if dtype.is_integer():
         return values
+    if isinstance(dtype, nw.Duration):  # of which Polars makes no text
+        return values.dt.total_microseconds()
     return floats_of(values) if dtype.is_float() else values.cast(nw.String)
 
 
@@ -149,6 +152,11 @@ def of_amount(floats: nw.Expr, column: Column, first: nw.Expr | None = None) -> 
         differs = count_true((first - floats).abs() > 1e-6 * floats.abs())
         state, mark = state + 4 * differs, differs + 1.0
     return Merge([state], nw.when(usable).then(mark).otherwise(floats))
+
+
+def has_time_as_code(column: Column) -> bool:
+    """Whether some date means missing, so that it must not be merged with others."""
+    return any(ISO_TIME.fullmatch(str(code)) for code in column.na)
 
 
 def day_of(times: nw.Expr) -> nw.Expr:

@@ -3,7 +3,7 @@
 Rows have no number there, so those of an entry are found again by its tag.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,57 +11,30 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.quantile_bins import Quantiles
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import group_by, keys
-from sensspec.data.readers.engines.frames import Frame, fetch, has_many_values
+from sensspec.data.readers.engines.frames import Frame, fetch
 from sensspec.data.readers.engines.group_by import TAG, Counts, GroupBy, Names
-from sensspec.data.readers.engines.histogram import counter_in_engine
+from sensspec.data.readers.engines.slicing import with_slices_in_bands
 from sensspec.data.readers.engines.sources import Source
 from sensspec.data.readers.memory.shown import values_at
-from sensspec.data.rows import Cells, Coded, Picked, Ranking, Rows
+from sensspec.data.rows import Cells, Picked, Ranking, Rows
 from sensspec.errors import InputError, option
-from sensspec.values.bands import band_names, round_quantiles
 from sensspec.values.labels import Label, label_order
 
 _TAG = Column(TAG, "column")
-_BINS_FOR_BANDS = 1_000
 
 
 def count_for_listing(source: Source) -> Rows:
-    source = with_slices_in_bands(source)
     query = replace(source.group_by, is_tagged=True)
+    if not source.request.with_role("id"):
+        query = with_slices_in_bands(query)
     counts = query.counts()
     finder = Finder.of(query, counts, source.counted, source.shown)
     rows, position = source.rows(counts), source.request.position
     if rows.id_column is None:
         return rows.chosen_by(position, finder.pick)
     return rows.numbered(position, finder.cells, is_ordered=False)  # to be joined in memory
-
-
-def with_slices_in_bands(source: Source) -> Source:
-    """A column to search that holds many numbers, as the number of its band."""
-    frame, schema, bands = source.frame, source.frame.collect_schema(), {}
-    for column, name in source.counted.items():
-        is_number = schema[name].is_integer() or schema[name].is_float()
-        if column.role != "slice" or not is_number or not has_many_values(source.eligible, name):
-            continue
-        floats = keys.floats_of(nw.col(name))
-        floats = nw.when(~keys.among(floats, [*map(float, column.na_numbers)])).then(floats)
-        count = counter_in_engine(source.eligible.with_columns(own=floats), name, "own")
-        sizes, values, _ = Quantiles.of(count, bins=_BINS_FOR_BANDS).histogram
-        if (finite := np.isfinite(values)).any():
-            cuts = round_quantiles(values[finite].astype(np.float64), sizes[finite])
-            number = keys.count_true(~floats.is_null(), *(floats >= cut for cut in cuts))
-            frame, bands[column] = frame.with_columns(number.alias(name)), [None, *band_names(cuts)]
-
-    def decode(arrays: Mapping[Column, Any]) -> Rows:
-        rows = source.decode({c: array for c, array in arrays.items() if c not in bands})
-        own = {c: names for c, names in bands.items() if c in arrays}
-        coded = {c: Coded(np.asarray(arrays[c], np.intp), names) for c, names in own.items()}
-        return replace(rows, coded={**rows.coded, **coded}, orders={**rows.orders, **own})
-
-    return replace(source, frame=frame, decode=decode) if bands else source
 
 
 @dataclass(frozen=True)
@@ -94,8 +67,11 @@ class Finder:
         if wanted < total:
             schema = rows.collect_schema()
             order = [TAG, *(name for name in self.shown.values() if not schema[name].is_nested())]
-            descending = [True, *(False for _ in order)]
-            rows = rows.sort("confidence", *order, descending=descending).head(wanted)
+            first, is_highest = "confidence", True
+            if len(rankings) == 1 and rankings[0].column:  # floats would round huge integers
+                first, is_highest = self.names[rankings[0].column], rankings[0].slope > 0
+            descending = [is_highest, *(False for _ in order)]
+            rows = rows.sort(first, *order, descending=descending).head(wanted)
         found = self._fetched(rows, names, wanted)
         of_tag = {self.tags[at]: (at, each) for each in rankings for at in each.entries.tolist()}
         if not set(found[_TAG]) <= of_tag.keys():
@@ -144,7 +120,9 @@ class Finder:
     def _confidence(self, rankings: Sequence[Ranking]) -> nw.Expr:
         parts = []
         for entries, column, slope, offset in rankings:
-            own = nw.col(f"{self.names[column]}_float") * slope + offset if column else offset
+            own = (
+                nw.col(f"{self.names[column]}_float") * slope + offset if column else float(offset)
+            )
             is_own = keys.among(nw.col(TAG), set(self.tags[entries]))
             parts.append(nw.when(is_own).then(own).otherwise(0.0))
         return nw.sum_horizontal(*parts)

@@ -18,6 +18,7 @@ from sensspec.data.readers.engines.frames import (
     select,
 )
 from sensspec.data.readers.engines.group_by import FEW_KEYS, Counts, Decode, GroupBy, Names
+from sensspec.data.readers.engines.keys import has_time_as_code
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.group_types import type_of
 from sensspec.data.readers.names import position
@@ -97,7 +98,10 @@ class Source:
 def as_dates(frame: Frame, names: Names) -> Frame:
     """Text that is grouped into periods, without its time of day."""
     schema = frame.collect_schema()
-    texts = [name for column, name in names.items() if column.period and schema[name] == nw.String]
+    dates = (
+        name for column, name in names.items() if column.period and not has_time_as_code(column)
+    )
+    texts = [name for name in dates if schema[name] == nw.String]
     return frame.with_columns(nw.col(texts).str.replace_all(TIME_OF_DAY, "")) if texts else frame
 
 
