@@ -48,8 +48,10 @@ $(NEWEST)/ready: pyproject.toml
 	$(NEWEST)/bin/pip install --quiet --editable '.[test]'
 	touch $@
 
+# A browser is sent the same page by any Python.
 test-newest: $(NEWEST)/ready
-	$(NEWEST)/bin/pytest --numprocesses auto
+	$(NEWEST)/bin/pytest --numprocesses auto \
+		--ignore tests/output/test_browser.py --ignore tests/output/test_controls.py
 
 bench: $(VENV)/has-extra-bench
 	$(BIN)/python -m benchmarks.speed
