@@ -91,7 +91,9 @@ def test_the_users_settings_stand(tmp_path, name):
 def test_a_command_needs_no_cpu_info_and_loads_its_own_job_alone(tmp_path):
     modules = after_command(tmp_path, None)["modules"]
     assert [name for name in modules if name.endswith(".job")] == ["sensspec.jobs.report.job"]
-    assert not {"scipy", "duckdb", "narwhals", "rich.console", "sensspec.metrics"} & set(modules)
+    assert not {"scipy", "duckdb", "narwhals", "sensspec.metrics"} & set(modules)
+    by_typer = "import sys, typer; sys.exit('rich.console' in sys.modules)"  # older ones load it
+    assert ("rich.console" in modules) == subprocess.call([sys.executable, "-c", by_typer])
 
 
 def test_the_library_changes_nothing_in_its_callers_process():
