@@ -1,8 +1,10 @@
 import datetime
 import io
+import random
 import re
 import zipfile
 from collections import Counter
+from unittest import mock
 
 import openpyxl
 import pytest
@@ -116,3 +118,37 @@ def test_stray_cells_far_away(refusal, cells):
     for cell in cells:
         book.active[cell] = "x"
     assert "stray cells" in refusal(*written(book))
+
+
+@pytest.mark.parametrize(
+    "surprise", [DeprecationWarning("a default will change"), TypeError("a new signature")]
+)
+@pytest.mark.parametrize(
+    ("library", "file"),
+    [
+        ("python_calamine.CalamineWorkbook", "a.xlsx"),
+        ("pyreadstat.read_dta", "a.dta"),
+        ("pyarrow.feather.read_table", "a.feather"),
+    ],
+)
+def test_a_surprise_from_a_library_is_not_blamed_on_the_file(
+    read, monkeypatch, surprise, library, file
+):
+    call = mock.Mock(side_effect=surprise, from_filelike=mock.Mock(side_effect=surprise))
+    monkeypatch.setattr(library, call)
+    with pytest.raises(type(surprise)):
+        read(workbook("xlsx", ROWS) if file == "a.xlsx" else b"any bytes", file)
+
+
+def test_damage_anywhere_is_refused_or_read(saved, book):
+    content, name = book(ROWS)
+    rng = random.Random(0)
+    refused = 0
+    for _ in range(20):
+        start = rng.randrange(8, len(content))
+        paths = saved(content[:start] + rng.randbytes(40) + content[start + 40 :], name)
+        try:
+            sensspec.roc("y", "s", data=paths, positive="ill")
+        except sensspec.InputError:
+            refused += 1
+    assert refused

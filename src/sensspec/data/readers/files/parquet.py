@@ -109,12 +109,20 @@ def _check_few_distinct(source: Source, size: int, request: Request) -> None:
         )
 
 
+_NO_FAULT_OF_THE_FILE = (
+    duckdb.OutOfMemoryException,
+    duckdb.InterruptException,
+    duckdb.ParserException,
+    duckdb.CatalogException,
+)
+
+
 @contextmanager
 def reading(what: object) -> Iterator[None]:
     """Word DuckDB's complaints about a file as ours."""
     try:
         yield
-    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+    except _NO_FAULT_OF_THE_FILE:
         raise
     except (duckdb.Error, UnicodeDecodeError) as error:
         reason = str(error).splitlines()[0].rstrip(".")

@@ -52,9 +52,7 @@ def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
             table = importlib.import_module("pyarrow.ipc").open_stream(path).read_all()
         else:
             table = library.read_table(path)
-    except MemoryError:
-        raise
-    except Exception as error:  # neither library has one base for its complaints
+    except _complaints(file.format) as error:
         raise InputError(
             f"Cannot read {file.name}: it is damaged, cut short or in another format ({error})."
         ) from None
@@ -62,6 +60,15 @@ def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
     assert columns is not None
     labels = {} if file.format == "arrow" else facts.variable_value_labels
     return TypedFile(file.name, columns, labels)
+
+
+def _complaints(format: str) -> tuple[type[Exception], ...]:
+    """Return the errors by which a library refuses a file. Any other is no fault of the file."""
+    if format == "arrow":
+        arrow = importlib.import_module("pyarrow")
+        return arrow.ArrowInvalid, arrow.ArrowNotImplementedError, OSError
+    readstat = importlib.import_module("pyreadstat")
+    return readstat.ReadstatError, readstat.PyreadstatError, EOFError, UnicodeDecodeError
 
 
 def read_typed(files: Sequence[TypedFile], request: Request) -> Rows:

@@ -1,21 +1,16 @@
-"""Open .xlsx, .xls and .ods files with calamine, within limits and with their error cells.
-
-Calamine gives `#DIV/0!` as an empty cell, which would pass for a missing value. So the XML formats
-are rewritten to hold such cells as text, and .xls files are searched for them.
-"""
+"""Open .xlsx, .xls and .ods files with calamine, within limits and with their error cells."""
 
 import io
-import re
-import struct
 import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from xml.etree import ElementTree
 
 from sensspec.data.readers.files.opening import Opened
-from sensspec.data.readers.files.unpacking import ZIP_START
+from sensspec.data.readers.files.unpacking import CORRUPT, ZIP_START
 from sensspec.data.readers.text.cells import Cell
 from sensspec.errors import InputError, Notice
 
@@ -24,23 +19,8 @@ if TYPE_CHECKING:
 
 LARGEST_UNPACKED = 1_000_000_000
 
-_XLSX_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
 _ODS_EMPTY_VALUE = b' office:string-value=""'
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_XLS_SHEET_START = re.compile(rb"\x09\x08[\x08\x10]\x00\x00[\x05\x06]\x10\x00")
-# A BOOLERR record, or a FORMULA record whose result is an error: row, column and code.
-_XLS_ERRORS = (
-    re.compile(rb"\x05\x02\x08\x00(....)..(.)\x01", re.DOTALL),
-    re.compile(rb"\x06\x00..(....)..\x02\x00(.)\x00\x00\x00\xff\xff", re.DOTALL),
-)
-_XLS_CODES = {
-    0x00: "#NULL!",
-    0x07: "#DIV/0!",
-    0x0F: "#VALUE!",
-    0x17: "#REF!",
-    0x1D: "#NAME?",
-    0x24: "#NUM!",
-}
 
 Result = TypeVar("Result")
 
@@ -71,7 +51,7 @@ class Workbook:
         self.name = file.name
         self._data = file.stream.read(LARGEST_UNPACKED + 1)
         self._refuse_size(len(self._data))
-        self._zipped = self._data.startswith(ZIP_START)
+        self._is_ods = False
         self._loaded: dict[str, CalamineSheet] = {}
         self._book = self._guarded(self._open)
         sheets = [x for x in self._book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
@@ -80,61 +60,36 @@ class Workbook:
 
     def _sheet(self, name: str) -> "CalamineSheet":
         if name not in self._loaded:
-            self._loaded[name] = self._guarded(lambda: self._book.get_sheet_by_name(name))
+            self._loaded[name] = self._guarded(
+                lambda: self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
+            )
         return self._loaded[name]
 
     def merged(self, name: str) -> list[Merged]:
-        found = self._sheet(name).merged_cell_ranges
-        if found is None:
+        if self._is_ods:
             return self._guarded(lambda: list(_merged_in_ods(self._data, name)))
+        found = self._sheet(name).merged_cell_ranges
         return [Merged(range(a[0], b[0] + 1), range(a[1], b[1] + 1)) for a, b in found]
 
     def rows(self, name: str) -> Iterator[list[Cell]]:
-        """Every row from the first, with dates and times as text."""
+        """Yield every row from the first, with dates, times and errors such as #DIV/0! as text."""
         sheet = self._sheet(name)
         if sheet.start is None:
             return
         margin: list[Any] = [""] * sheet.start[1]
-        errors = {} if self._zipped else self._xls_errors(name)
-        for number, found in enumerate(sheet.iter_rows()):
-            row = margin + found
-            for index, error in errors.get(number, ()):
-                if index < len(row) and row[index] == "":
-                    row[index] = error
-            yield [cell if isinstance(cell, (str, float, int)) else str(cell) for cell in row]
+        for row in sheet.iter_rows(preserve_errors=True):
+            yield [x if isinstance(x, (str, float, int)) else str(x) for x in margin + row]
 
     def _open(self) -> "CalamineWorkbook":
         from python_calamine import CalamineWorkbook
 
-        return CalamineWorkbook.from_filelike(self._repacked() or io.BytesIO(self._data))
-
-    def _repacked(self) -> io.BytesIO | None:
-        if not self._zipped:
-            return None
-        packed = io.BytesIO()
-        with zipfile.ZipFile(io.BytesIO(self._data)) as old, zipfile.ZipFile(packed, "w") as new:
-            self._refuse_size(sum(member.file_size for member in old.infolist()))
-            for member in old.infolist():
-                with old.open(member) as stream:
-                    part = stream.read(member.file_size)
-                if member.filename.endswith(".xml"):
-                    part = part.replace(_ODS_EMPTY_VALUE, b"")
-                    if b't="e"' in part or b"t='e'" in part:
-                        part = _XLSX_ERROR.sub(rb"\1str", part)
-                new.writestr(member.filename, part)
-        packed.seek(0)
-        return packed
-
-    def _xls_errors(self, name: str) -> dict[int, list[tuple[int, str]]]:
-        parts = _XLS_SHEET_START.split(self._data)[1:]
-        data = parts[self.sheets.index(name)] if len(parts) == len(self.sheets) else self._data
-        errors: dict[int, list[tuple[int, str]]] = {}
-        for pattern in _XLS_ERRORS:
-            for position, code in pattern.findall(data):
-                if error := _XLS_CODES.get(code[0]):
-                    row, index = struct.unpack("<HH", position)
-                    errors.setdefault(row, []).append((index, error))
-        return errors
+        repacked = None
+        if self._data.startswith(ZIP_START):
+            with _unzipped(self._data) as archive:
+                self._refuse_size(sum(member.file_size for member in archive.infolist()))
+                self._is_ods = "content.xml" in archive.namelist()
+                repacked = _with_error_texts(archive) if self._is_ods else None
+        return CalamineWorkbook.from_filelike(repacked or io.BytesIO(self._data))
 
     def _refuse_size(self, size: int) -> None:
         if size > LARGEST_UNPACKED:
@@ -144,7 +99,10 @@ class Workbook:
             )
 
     def _guarded(self, work: Callable[[], Result]) -> Result:
-        """Do `work` on another thread, as Ctrl-C cannot reach the main one inside calamine."""
+        """Do `work` on another thread, as Ctrl-C cannot reach the main one inside calamine.
+
+        Only a complaint about the file is blamed on the file. Any other error is passed on.
+        """
         from python_calamine import PasswordError
 
         outcome: Future[Result] = Future()
@@ -164,7 +122,7 @@ class Workbook:
                 f"{self.name} has a sheet that spans too many cells ({error}). Delete any stray "
                 "cells far from the data, or save the sheet as CSV."
             )
-        if error and not isinstance(error, (InputError, MemoryError)):
+        if error and _is_about_the_file(error):
             raise InputError(
                 f"{self.name} is truncated, corrupt or not a workbook ({error}). "
                 "Save it again as .xlsx or CSV."
@@ -172,10 +130,48 @@ class Workbook:
         return outcome.result()
 
 
+def _is_about_the_file(error: BaseException) -> bool:
+    from python_calamine import CalamineError, WorksheetNotFound, XmlError, ZipError
+
+    # The other subclasses of CalamineError say that calamine was called in the wrong way.
+    return (
+        type(error) in (CalamineError, WorksheetNotFound, XmlError, ZipError)
+        or type(error).__name__ == "PanicException"  # it cannot be imported
+        or isinstance(error, (*CORRUPT, ElementTree.ParseError, OSError))
+    )
+
+
+@contextmanager
+def _unzipped(data: bytes) -> Iterator[zipfile.ZipFile]:
+    """Open an archive, and raise `BadZipFile` for each way in which `zipfile` reports damage."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            yield archive
+    except InputError:
+        raise
+    except (RuntimeError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from None
+
+
+def _with_error_texts(archive: zipfile.ZipFile) -> io.BytesIO:
+    """Copy an .ods file so that its error cells are read as the text that they show.
+
+    LibreOffice gives such a cell an empty value, which calamine reads as a missing one.
+    """
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as copy:
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                part = stream.read(member.file_size)
+            copy.writestr(member.filename, part.replace(_ODS_EMPTY_VALUE, b""))
+    packed.seek(0)
+    return packed
+
+
 def _merged_in_ods(data: bytes, sheet: str) -> Iterator[Merged]:
     """Calamine lists merged cells for Excel's formats only."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+        content = archive.read("content.xml")
     if b"-spanned=" not in content:
         return
 
