@@ -83,9 +83,9 @@ def _from_zip(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[A
         stored = stack.enter_context(open(copied(stored, name, stack), "rb"))  # noqa: SIM115
     try:
         archive = stack.enter_context(zipfile.ZipFile(stored))
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
         if name.lower().endswith(".zip"):
-            raise
+            raise zipfile.BadZipFile(error) from None
         archive = None
     is_named = name.lower().endswith((".xlsx", ".ods"))
     if archive is None or is_named or _OF_WORKBOOKS & set(archive.namelist()):
