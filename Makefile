@@ -2,20 +2,33 @@ PYTHON ?= python3
 VENV ?= .venv
 LOWEST ?= .venv-lowest
 NEWEST ?= .venv-newest
-BIN := $(VENV)/bin
+NEWEST_PYTHON ?= python3
 
-.PHONY: demo test test-engines test-lowest test-newest bench coverage
+BIN := $(VENV)/bin
+UV := $(BIN)/uv --quiet
+LOCK := requirements.lock
+INSTALL_LOCKED := $(UV) pip install --python $(BIN)/python --constraints $(LOCK) --build-constraints $(LOCK)
+PYTEST := pytest --numprocesses auto --dist worksteal
+
+# Many tests start Python, which would otherwise compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+# Each core runs tests of its own, so the idle threads of OpenBLAS would only spin.
+test test-%: export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: demo test test-slow test-engines test-lowest test-newest lock bench coverage
 .PRECIOUS: $(VENV)/has-extra-%
 
-$(BIN)/python:
+$(VENV)/has-uv: $(LOCK)
 	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/has-package: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --constraint $(LOCK) uv
 	touch $@
 
-$(VENV)/has-extra-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+$(VENV)/has-package: pyproject.toml $(VENV)/has-uv
+	$(INSTALL_LOCKED) --editable .
+	touch $@
+
+$(VENV)/has-extra-%: pyproject.toml $(VENV)/has-uv
+	$(INSTALL_LOCKED) --editable '.[$*]'
 	touch $@
 
 demo: $(VENV)/has-package
@@ -25,35 +38,43 @@ demo: $(VENV)/has-package
 test: $(VENV)/has-extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/mypy
+	$(BIN)/$(PYTEST)
+
+# Simulations, large inputs, and the page in Chromium and Firefox.
+test-slow: $(VENV)/has-extra-test
+	$(BIN)/$(PYTEST) -m '(slow or browser) and not cluster'
 
 # Spark in local mode, which needs Java 17 or later, and a Dask cluster of two processes.
 test-engines: $(VENV)/has-extra-engines
-	$(BIN)/pytest tests/engines -m cluster
+	$(BIN)/$(PYTEST) -m cluster
 
-$(LOWEST)/ready: pyproject.toml
-	$(PYTHON) -m venv $(LOWEST)
-	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
+$(LOWEST)/ready: pyproject.toml $(VENV)/has-uv
+	$(UV) venv --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip install --python $(LOWEST) --resolution lowest-direct --editable '.[test]'
 	touch $@
 
 test-lowest: $(LOWEST)/ready
-	$(LOWEST)/bin/pytest --numprocesses auto
+	$(LOWEST)/bin/$(PYTEST)
 
-# With PYTHON set to the newest release of Python.
-$(NEWEST)/ready: pyproject.toml
-	$(PYTHON) -m venv $(NEWEST)
-	$(NEWEST)/bin/pip install --quiet --editable '.[test]'
+$(NEWEST)/ready: pyproject.toml $(VENV)/has-uv
+	$(UV) venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(UV) pip install --python $(NEWEST) --editable '.[test]'
 	touch $@
 
-# A browser is sent the same page by any Python.
 test-newest: $(NEWEST)/ready
-	$(NEWEST)/bin/pytest --numprocesses auto \
-		--ignore tests/output/test_browser.py --ignore tests/output/test_controls.py
+	$(NEWEST)/bin/$(PYTEST)
 
-bench: $(VENV)/has-extra-bench
+# Locks what pyproject.toml has gained. With UPGRADE=--upgrade, takes the newest of everything.
+lock: $(VENV)/has-uv
+	$(UV) pip compile pyproject.toml --extra engines --group tools --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command 'make lock' \
+		--output-file $(LOCK) $(UPGRADE)
+
+# The peers are measured at their newest versions, so they are not locked.
+bench: $(VENV)/has-package
+	$(UV) pip install --python $(BIN)/python --editable '.[bench]'
 	$(BIN)/python -m benchmarks.speed
 
 # How often the intervals cover the true value, by simulation.

@@ -17,6 +17,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"
 EVERY = STUDIES | SCARCE | RISKS | READERS | FOR_TUNING
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", EVERY)
 def test_the_intervals_hold_and_the_docs_list_them(study):
     published = re.findall(r"^\| ([^|]+) \| [\d,]+ \|", PAGE.read_text("utf-8"), re.M)
@@ -33,6 +34,7 @@ def test_proportions_meet_the_target_and_walds_do_not():
     assert 0.945 <= ours.mean() <= 0.975
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting", [SETTINGS[i] for i in (0, 2, 3, 7, 9, 11, 14)], ids=lambda each: each.name
 )
@@ -43,6 +45,7 @@ def test_a_hard_setting_meets_its_target_but_for_chance(setting):
     assert stats.binom.sf(share * samples - 1, samples, setting.most) > 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "barred"), [(0, False), (-1, True)], ids=["two classes", "barred, many classes"]
 )

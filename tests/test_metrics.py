@@ -252,6 +252,7 @@ def test_a_pos_label_that_does_nothing_is_pointed_out():
         metrics.sensitivity_score(TRUTH, CALLED, pos_label=0, average="macro")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["predict_proba", "decision_function"])
 @pytest.mark.parametrize(("y", "pos_label"), [(Y, None), (TEXT, "cancer"), (TEXT, "healthy")])
 def test_cross_validate_in_two_processes(y, pos_label, response):
@@ -291,6 +292,7 @@ def test_the_other_classs_column_is_pointed_out():
         metrics.roc_auc_score(TEXT, usual, pos_label="cancer")
 
 
+@pytest.mark.slow
 def test_grid_search_in_two_processes():
     def searched(scorer):
         grid = {"class_weight": [{"cancer": weight} for weight in (5, 0.3, 1)]}

@@ -28,6 +28,7 @@ sensspec.TwoByTwo(tp=1, fn=1).sensitivity(interval="wilsn")  # arg-type
 """
 
 
+@pytest.mark.slow
 def test_ordinary_use_passes_and_slips_are_caught(tmp_path):
     (program := tmp_path / "program.py").write_text(PROGRAM)
     out, _, _ = api.run([str(program), "--no-pretty"])

@@ -93,6 +93,7 @@ def test_a_tiny_group_that_is_shown_to_be_worse_is_named():
     assert 'site "Tiny" (0.0%' in finding(report(**sites(**FINE, Tiny=(0, 6, 2, 0))))
 
 
+@pytest.mark.slow
 def test_equal_groups_are_seldom_called_worse():
     rng, named = np.random.default_rng(0), 0
     site = np.repeat(range(5), [30, 40, 100, 300, 600])

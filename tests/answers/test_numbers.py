@@ -77,6 +77,7 @@ def holds(estimate, value):
     return estimate.lower <= value <= estimate.upper
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["plain", "weight", "cluster"])
 @pytest.mark.parametrize("step", [2, 100])
 @pytest.mark.parametrize("direction", ["higher", "lower"])

@@ -102,6 +102,7 @@ def test_the_better_of_two_models_is_named():
     assert "No model is shown" in finding(same)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -194,6 +195,7 @@ def test_a_threshold_from_costs_mentions_the_one_that_they_imply():
     assert "imply" not in said(logit(RISKS))
 
 
+@pytest.mark.slow
 def test_true_risks_are_seldom_said_to_be_off():
     said = [finding(sensspec.calibration(*drawn(600, seed=seed))) for seed in range(60)]
     assert sum(each.startswith(("Risks are too", "Risks are slightly")) for each in said) <= 6

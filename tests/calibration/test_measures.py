@@ -182,6 +182,7 @@ def test_every_source_gives_the_same(source, tmp_path):
         ([1], [0.5], "calibration_intercept", "class"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_fitted_has_a_note(events, risks, name, note, tmp_path):
     result = sensspec.calibration(events, risks, threshold=0.4)
     found = result.models["score"].measures

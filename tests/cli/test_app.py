@@ -14,6 +14,7 @@ PROGRAM = [sys.executable, "-m", "sensspec"]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.usefixtures("no_figures")
 def test_help_opens_with_three_examples_that_run_and_groups_the_flags(run, name):
     opening, _, flags = " ".join(run(f"{name} --help").out.split()).partition("╭")
     examples = opening.split("Examples")[1].split("sensspec ")[1:]

@@ -40,6 +40,7 @@ def ranks(score):
     return np.unique(score, return_inverse=True)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_the_auc_is_within_its_bound_and_that_is_small(shape, direction):
@@ -118,6 +119,7 @@ def gappy(shape):
     return pa.table({"y": TRUTH[:60_000], "s": scores})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "direction"), [("near both", "higher"), ("infinite", "lower")])
 def test_an_engine_makes_the_same_bins(on_engine, collected, shape, direction):
     how = {"resolution": "auto", "missing": "drop", "direction": direction}

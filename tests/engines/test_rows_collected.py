@@ -170,6 +170,7 @@ def comparable(result):
 
 
 @pytest.mark.parametrize("name", JOBS)
+@pytest.mark.slow
 def test_few_rows_come_back(frames, collected, name):
     job, keywords, most = JOBS[name]
     found = run(job, keywords, frames, lazily=True)

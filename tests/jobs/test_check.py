@@ -29,6 +29,7 @@ def test_a_model_at_the_limit_passes_at_most_5_percent_of_the_time(cases, limit)
         assert times[verdicts == wrong].sum() <= stats.binom.ppf(0.99, 20_000, 0.05)
 
 
+@pytest.mark.slow
 def test_a_release_at_the_margin_passes_at_most_5_percent_of_the_time():
     rng, samples, passes = np.random.default_rng(1), 300, 0
     old = {"id": np.arange(600), "y": np.arange(600) < 400}

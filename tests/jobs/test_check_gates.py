@@ -362,6 +362,7 @@ def test_bad_aims_are_refused(keywords, message):
         check("y", "p", data=releases(20)[0], **keywords)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", [0, 8, 18, 24])
 def test_a_model_at_the_limit_seldom_passes_and_a_good_one_does(index):
     passes, failures, power = gates.shares(index, samples := 100)

@@ -119,6 +119,7 @@ def test_the_rows_with_no_group_are_shown_and_not_tested():
         {"threshold": 1, "priority": "average_precision", "require": "f1>=0.1"},
     ],
 )
+@pytest.mark.slow
 def test_tiny_groups_and_those_that_lack_a_class(aims, design):
     truth = np.r_[TRUTH[:100], 1, 1, 1, 0, 0, 0, 1, 0, 1] == 1
     site = ["large"] * 100 + ["ill"] * 3 + ["well"] * 3 + ["two"] * 2 + ["one"]

@@ -137,6 +137,7 @@ def test_copies_of_a_case_in_its_cluster_tell_no_more_of_a_curve(name):
     )
 
 
+@pytest.mark.slow
 def test_a_threshold_is_tried_on_whole_clusters():
     def spread(copies, clustered):
         truth, score, case = clustered_scores(copies)

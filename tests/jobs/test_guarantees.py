@@ -56,6 +56,7 @@ def test_the_runs_end_where_tests_one_at_a_time_do(seed, direction, sign):
     assert by_npv.tn == (~ranked[::-1])[: plain_runs(~ranked[::-1], 0.85, 0)].sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("population", "cases", "aims"),
     [

@@ -89,6 +89,7 @@ def smooth(size, seed):
     return np.arange(2 * size) < size, dict(zip("ab", columns, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["paired", "curves", "weights", "clusters", "copies"])
 def test_the_interval_is_as_wide_as_the_noise_of_both_thresholds(design):
     (truth, scores), given = smooth(1_500, 1), {}

@@ -175,6 +175,7 @@ def test_tables_stand_in_for_rows():
     )
 
 
+@pytest.mark.slow
 def test_thousands_of_classes_need_no_dense_matrix():
     truth = np.arange(1100)
     result = report(truth, truth)

@@ -51,6 +51,7 @@ def test_frame_has_a_distinct_row_for_each_estimate(make, backend):
 
 
 @each_result
+@pytest.mark.slow
 def test_saves_a_page_and_a_figure(make, tmp_path):
     result = make()
     result.save(tmp_path / "r.html")

@@ -108,6 +108,7 @@ def test_a_search_that_could_show_nothing_says_so():
         list_errors("y", "p", data=data, slice="p")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     [

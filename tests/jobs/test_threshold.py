@@ -97,6 +97,7 @@ def test_seven_of_a_hundred_meets_seven_percent():
     assert choice.in_sample.counts.tp == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [None, 0.5], ids=["continuous", "tied"])
 @pytest.mark.parametrize("floors", [(0.9, None), (None, 0.9), (0.7, 0.7)], ids=str)
 def test_the_guarantee_holds_in_95_percent_of_samples(step, floors):
@@ -115,6 +116,7 @@ def test_the_guarantee_holds_in_95_percent_of_samples(step, floors):
     assert failures <= stats.binom.ppf(0.99, samples, 0.05)
 
 
+@pytest.mark.slow
 def test_out_of_sample_removes_most_of_the_overstatement(few_resamples):
     rng, truth, errors = np.random.default_rng(3), np.arange(100) < 50, []
     for _ in range(250):

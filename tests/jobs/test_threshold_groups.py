@@ -83,6 +83,7 @@ def test_a_group_of_one_class_has_no_choice(run):
     assert (group["in_sample"], group["nearest"]) == (None, None)
 
 
+@pytest.mark.slow
 def test_a_group_where_none_qualifies_fails_the_run_in_every_output(run, tmp_path):
     rows = "y,s,g,n\n0,1,A,50\n1,2,A,50\n1,1,<b>,2\n0,2,<b>,2\n"
     aims = "--min-sensitivity 0.9 --min-specificity 0.9 --frequency n --by g"

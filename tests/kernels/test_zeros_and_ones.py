@@ -9,6 +9,7 @@ import sensspec
 ROWS = 270_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["int64", "uint8", ">i4"])
 @pytest.mark.parametrize("shares", [(0.1, 0.3), (0.5, 0), (1, 1)])
 @pytest.mark.parametrize("last", [1, 2, 257, -1])

@@ -15,7 +15,13 @@ def study():
     return truth, np.round(rng.normal(size=200) + 1.5 * truth, 2)
 
 
-@pytest.fixture(scope="module", params=[Chromium, Firefox], ids=["chromium", "firefox"])
+BROWSERS = [
+    pytest.param(kind, id=kind.__name__.lower(), marks=pytest.mark.browser)
+    for kind in (Chromium, Firefox)
+]
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
 def browser(request, tmp_path_factory):
     kind = request.param
     program = next(filter(None, map(shutil.which, kind.programs)), None)

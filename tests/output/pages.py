@@ -6,7 +6,7 @@ import numpy as np
 
 import sensspec
 from sensspec.jobs.result import rendered
-from tests.conftest import ROOT
+from tests.conftest import ROOT, blank_figures
 
 CANCER = {"data": ROOT / "examples" / "breast_cancer.csv", "positive": "malignant"}
 STUDY = {"data": ROOT / "examples" / "study.csv", "missing": "drop"}
@@ -83,9 +83,25 @@ def page_of(result):
     return rendered(result, "html")
 
 
+def text_page_of(result):
+    with blank_figures():
+        return page_of(result)
+
+
+@cache
+def result(name):
+    return RESULTS[name]()
+
+
 @cache
 def page(name):
-    return page_of(RESULTS[name]())
+    return page_of(result(name))
+
+
+@cache
+def text_page(name):
+    """The page without its figures, which take most of the time."""
+    return text_page_of(result(name))
 
 
 def each(tab, selector, value="each.textContent"):

@@ -112,6 +112,7 @@ def test_labels_stay_text(kind):
     ],
     ids=["infinite", "all infinite", "huge", "extreme", "tied", "skewed", "positive", "negative"],
 )
+@pytest.mark.slow
 def test_awkward_scores_draw(truth, score, threshold):
     curve = sensspec.roc(truth, score)
     for kind, chart in charts(curve, threshold, table=curve.at(threshold)).items():
@@ -199,6 +200,7 @@ def test_many_curves_are_cut_short():
 @pytest.mark.parametrize(
     ("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?"), ("pdf", b"%PDF")]
 )
+@pytest.mark.slow
 def test_a_file_is_the_same_whatever_the_settings(ordinary, monkeypatch, format, start):
     first = image(ordinary["roc"], format)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")

@@ -14,7 +14,7 @@ from sensspec import InputError, TwoByTwo
 from sensspec.output.figures import size
 from sensspec.output.labels import told_apart
 from tests.answers.screens import finding, screen
-from tests.output.pages import CANCER, INTENTS, RESULTS, page, page_of
+from tests.output.pages import CANCER, INTENTS, RESULTS, page, page_of, text_page, text_page_of
 
 SHOP = "electronics/computers/laptop_accessories"
 PATHS = [f"{SHOP}/{x}/{y}" for x in ("chargers", "docks") for y in ("replacement_parts", "cables")]
@@ -45,7 +45,7 @@ def axes(result, kind):
 
 
 def test_the_first_screen_says_what_was_judged_and_what_a_positive_means():
-    said = head(page("report"))
+    said = head(text_page("report"))
     assert "Data breast_cancer.csv Model logistic Truth diagnosis" in said
     assert "Threshold score ≥ 0.5 Prevalence 1%" in said
     # 100 x 203/212 are found, and 9,900 x 4/357 falsely alarmed.
@@ -61,26 +61,26 @@ def test_the_first_screen_says_what_was_judged_and_what_a_positive_means():
     ],
 )
 def test_a_verdict_is_in_words_and_a_sign(name, verdict):
-    assert verdict in head(page(name))
+    assert verdict in head(text_page(name))
 
 
 def test_a_pass_on_the_estimates_alone_gets_no_tick():
     result = sensspec.check(
         TwoByTwo(tp=10, fn=0, fp=1, tn=9), min_sensitivity=0.9, on_estimate=True
     )
-    assert "? PASS on the estimates alone" in head(page_of(result))
+    assert "? PASS on the estimates alone" in head(text_page_of(result))
 
 
 def test_each_table_and_figure_says_which_state_it_is_for():
-    tables = [words(each) for each in re.findall(r"(?s)<table.*?</table>", page("report"))]
+    tables = [words(each) for each in re.findall(r"(?s)<table.*?</table>", text_page("report"))]
     sample, given = ([each for each in tables if x in each] for x in (" 98.1% ", " 46.3% "))
     assert sample[0].startswith("Where score ≥ 0.5, at the prevalence in this sample")
     assert given[0].startswith("Where score ≥ 0.5, at a prevalence of 1%")
-    assert "Confusion matrix, where score ≥ 0.5." in words(page("report"))
+    assert "Confusion matrix, where score ≥ 0.5." in words(text_page("report"))
 
 
 def test_of_many_classes_the_worst_and_the_commonest_confusion_come_first():
-    markup = page("forty classes")
+    markup = text_page("forty classes")
     assert f'confusion is "{INTENTS[7]}" taken for "{INTENTS[8]}"' in head(markup)
     assert words(markup).count("Most common confusions Truly") == 1
     assert markup.index("<h2>Most common") < markup.index("<h2>Each class")
@@ -89,7 +89,7 @@ def test_of_many_classes_the_worst_and_the_commonest_confusion_come_first():
 
 
 def test_requirements_that_are_not_met_stand_out():
-    rows = re.findall(r'(?s)<tr class="(bad|unsure)">(.*?)</tr>', page("check"))
+    rows = re.findall(r'(?s)<tr class="(bad|unsure)">(.*?)</tr>', text_page("check"))
     assert [(kind, words(row).split()[-1]) for kind, row in rows] == [
         ("bad", "FAIL"),
         ("unsure", "INCONCLUSIVE"),
@@ -147,6 +147,7 @@ def test_long_names_are_told_apart_in_the_finding_and_the_legend(study):
     assert ["v1_" in keys[0], "v2_" in keys[1]] == [True, True]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_other_outputs_isolate_arabic_but_the_terminal_can_be_copied(tmp_path):
     result = RESULTS["groups"]()
     result.save(tmp_path / "x.md")
@@ -181,9 +182,10 @@ def test_a_group_called_all_is_not_the_total():
 
 
 def test_typed_counts_have_no_rows():
-    assert "Rows read" not in page("check") and "Rows read" in page("report")
+    assert "Rows read" not in text_page("check") and "Rows read" in text_page("report")
 
 
+@pytest.mark.slow
 def test_a_safe_page_holds_no_score_but_the_threshold(tmp_path):
     scores = [0.11731, 0.23417, 0.35713, 0.47129, 0.59371, 0.61793, 0.73919, 0.85137]
     result = sensspec.report([0, 0, 1, 0, 1, 0, 1, 1] * 2, score=scores * 2, threshold=0.5)
@@ -196,6 +198,7 @@ def test_a_safe_page_holds_no_score_but_the_threshold(tmp_path):
     assert "Called positive: score ≥ 0.5." in words(markup) and "can show" not in footer(markup)
 
 
+@pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize("name", [name for name in RESULTS if name != "errors"])
 def test_any_other_result_can_be_safe(name, tmp_path):
     RESULTS[name]().save(tmp_path / "x.html", safe=True)
@@ -203,12 +206,14 @@ def test_any_other_result_can_be_safe(name, tmp_path):
     assert '"rule":' not in markup and "can show" not in footer(markup)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_level_that_few_share_is_left_out_of_a_safe_page(tmp_path):
     rows = {"score": [1, 2, 3, 1, 2], "frequency": [10, 30, 1, 30, 10]}
     sensspec.report([1, 1, 1, 0, 0], **rows).save(tmp_path / "x.html", safe=True)
     assert "LR of the level" not in words((tmp_path / "x.html").read_text("utf-8"))
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_page_by_an_id_says_so_and_cannot_be_safe(run):
     rows = "ill,test,patient\n1,1,Ann\n0,1,Bo\n0,0,Cy\n"
     command = "report FILE --truth ill --prediction test --by patient --out x.html"
@@ -219,7 +224,9 @@ def test_a_page_by_an_id_says_so_and_cannot_be_safe(run):
 
 
 def test_a_page_of_errors_says_that_it_holds_rows(tmp_path):
-    assert "holds rows of the data" in footer(page("errors")) and "rows" in head(page("errors"))
+    assert "holds rows of the data" in footer(text_page("errors")) and "rows" in head(
+        text_page("errors")
+    )
     with pytest.raises(InputError, match="single rows"):
         RESULTS["errors"]().save(tmp_path / "x.html", safe=True)
 
@@ -235,18 +242,22 @@ def test_one_case_cannot_be_safe(tmp_path):
     result = sensspec.report(
         "diagnosis", score="logistic", threshold=0.5, where="case=298", **CANCER
     )
-    assert "only 1 case" in footer(page_of(result))
+    assert "only 1 case" in footer(text_page_of(result))
     with pytest.raises(InputError, match="only 1 case"):
         result.save(tmp_path / "x.html", safe=True)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_safe_page_has_no_amount_of_one_case(tmp_path):
     data = {"y": [1, 0] * 20, "x": [1, 0] * 20, "amount": [98765] + [5] * 39}
     result = sensspec.report("y", "x", data=data, cost_fn="amount", cost_fp=1)
     result.save(tmp_path / "x.html", safe=True)
-    assert "98,765" in page_of(result) and "98,765" not in (tmp_path / "x.html").read_text("utf-8")
+    assert "98,765" in text_page_of(result) and "98,765" not in (tmp_path / "x.html").read_text(
+        "utf-8"
+    )
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_check_names_its_rows_and_its_baseline(run):
     run(
         "check examples/candidate.csv --truth-file examples/payments.csv --id payment --truth fraud"
@@ -259,5 +270,5 @@ def test_a_check_names_its_rows_and_its_baseline(run):
 
 def test_a_crowd_owns_up_to_leaving_out_inconclusive_results():
     result = sensspec.report([1, 1, 1, 0, 0, 0], [1, 0, 9, 1, 0, 9], inconclusive=9, prevalence=0.1)
-    assert "1,000 people with a conclusive result" in head(page_of(result))
+    assert "1,000 people with a conclusive result" in head(text_page_of(result))
     assert "1,000 people with a conclusive result" in screen(result)

@@ -46,6 +46,7 @@ def tables(path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_every_command_writes_its_screen_to_word(run, command):
     ran = run(f"{RUNS[command]} --title 'Our study' --out x.docx")
     title, finding, *rest = paragraphs("x.docx")
@@ -93,6 +94,7 @@ def test_text_from_the_data_stays_text(tmp_path):
     assert found >= {names[0], r"a\x00b\x0b\x1b", r"\ufffe&amp;", "$x^{$", r"\u202eabc", "x" * 300}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_table_wider_than_the_page_is_continued_and_loses_nothing(tmp_path):
     labels = [f"card_payment_fee_{n:02}" for n in range(10)]
     sensspec.report(labels * 2, labels * 2).save(tmp_path / "x.docx")
@@ -104,6 +106,7 @@ def test_a_table_wider_than_the_page_is_continued_and_loses_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "inches"), [("roc", 3.5), ("flow", 7.2)])
+@pytest.mark.slow
 def test_a_tiff_has_the_width_of_a_column_or_of_two(run, kind, inches):
     run(f"{TABLE} --plot {kind} --out x.tiff")
     with Image.open("x.tiff") as image:
@@ -112,6 +115,7 @@ def test_a_tiff_has_the_width_of_a_column_or_of_two(run, kind, inches):
         assert image.width / dots == pytest.approx(inches, abs=0.01)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_every_work_that_the_methods_can_cite_has_its_reference():
     name = r"[A-Z][a-z]+[A-Za-z]*|FDA"
     citation = re.compile(rf"(?:{name})(?:(?:, | and )(?:{name}))*(?: et al\.)? (?:19|20)\d\d\b")
@@ -125,6 +129,7 @@ def test_every_work_that_the_methods_can_cite_has_its_reference():
 
 
 @pytest.mark.parametrize("command", [x for x, words in RUNS.items() if "--name" in words])
+@pytest.mark.usefixtures("no_figures")
 def test_names_are_printed_and_change_no_data(run, command):
     named, bare = RUNS[command], RUNS[command].partition(" --name")[0]
     run(f"{named} --out x.html")

@@ -236,6 +236,7 @@ def test_p_and_both_intervals_agree():
     assert verdicts == {True, False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sensitivity", "f1", "lr_positive"])
 def test_clusters_that_span_groups_narrow_the_difference(name):
     rng = np.random.default_rng(4)

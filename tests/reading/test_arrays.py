@@ -295,6 +295,7 @@ def test_scores_given_as_labels_point_to_the_score_option(container):
         report(truth=[1] * 10_001, prediction=scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [np.array, list, pl.Series, pa.array, pd.Series])
 def test_groups_have_a_limit_and_ids_have_none(container):
     names = [f"n{number}" for number in range(10_001)]

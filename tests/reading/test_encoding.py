@@ -53,6 +53,7 @@ def plainly(array):
 )
 @pytest.mark.parametrize("order", ["mixed", "sorted", "rare"])
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_codes_give_the_values_back(values, dtype, order):
     picks = np.random.default_rng(0).integers(len(values) - (order == "rare"), size=SIZE)
     if order == "sorted":

@@ -130,6 +130,7 @@ def test_thresholds_on_ratings_are_their_words_everywhere():
         sensspec.report("y", score="s", data=RATED, order=LEVELS[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", ["linear", "quadratic"])
 def test_weighted_kappa_agrees_with_scikit_learn_and_covers(weights):
     rng = np.random.default_rng(0)

@@ -29,7 +29,7 @@ def scores(paths, score, truth="y"):
     return positives(sensspec.roc(truth, score, data=paths))
 
 
-@pytest.fixture(scope="module", params=["small", "large"])
+@pytest.fixture(scope="module", params=["small", pytest.param("large", marks=pytest.mark.slow)])
 def sample(request, tmp_path_factory):
     """The sample table, once or many times over, and three files that hold it."""
     table, folder = samples.table(), tmp_path_factory.mktemp("sample")
@@ -45,6 +45,7 @@ def sample(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.slow
 def test_files_of_any_size_give_what_is_in_memory(sample, name):
     table, paths = sample
     assert_same(outcomes(CALLS[name], paths), outcomes(CALLS[name], table))
@@ -79,6 +80,7 @@ def test_a_large_file_of_unlike_rows(many_scores):
     assert f"(first at {path}, row {LARGE})" in fault(sensspec.roc, "y", "gap", data=path)
 
 
+@pytest.mark.slow
 def test_too_many_keys_are_read_as_rows_until_those_are_too_many(
     many_scores, most_combinations, most_parquet_rows
 ):

@@ -29,6 +29,7 @@ CLAIMS = r"(?i)\b(truly|truth|ppv|npv|predictive|precision|auc|sensitivity|speci
         f"check {JUDGE} --verified at-random --by model --max-gap specificity=20%",
     ],
 )
+@pytest.mark.slow
 def test_no_screen_page_or_figure_speaks_of_the_truth(arguments, run):
     ran = run(f"{arguments} --agreement --out a.html", "y,p\n1,1\n1,0\n0,0\n0,unclear\n")
     page = re.sub(r"<(style|script).*?</\1>", "", Path("a.html").read_text("utf-8"), flags=re.S)

@@ -93,6 +93,7 @@ def test_the_cases_that_a_check_asks_for_settle_it():
     assert check([round(x * times) for x in SCAN], min_sensitivity=0.75).verdict == "pass"
 
 
+@pytest.mark.slow
 def test_a_model_at_the_limit_seldom_passes():
     rng, cells = np.random.default_rng(0), np.array([0.16, 0.08, 0.04, 0.72])
     passes = 0

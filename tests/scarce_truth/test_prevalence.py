@@ -226,6 +226,7 @@ def test_refusals(arguments, words, run):
     assert ran.status == 2 and words in ran.err
 
 
+@pytest.mark.slow
 @third_party
 @pytest.mark.parametrize("verified", ["at-random", "separately"])
 def test_a_judge_of_refusals_with_all_but_200_labels_hidden(verified):

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import sensspec
+from tests.conftest import slow_after
 from tests.reading.files.saving import WORKBOOKS, workbook
 
 LABELS = ["Malé", "None", "#1", "陽性", "a, b; c", 'six "x"', "a long label of many words"]
@@ -82,13 +83,14 @@ def assert_holds(saved, read):
     return assert_holds
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", slow_after(4, range(30)))
 def test_delimited(assert_holds, seed):
     rng = random.Random(seed)
     cases = data_set(rng, 80)
     assert_holds(cases, as_delimited(rng, cases))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100, 108))
 def test_a_file_of_several_chunks(assert_holds, seed):
     rng = random.Random(seed)
@@ -96,6 +98,7 @@ def test_a_file_of_several_chunks(assert_holds, seed):
     assert_holds(cases, as_delimited(rng, cases))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ["1,0.25,a\n", '"1"," 0,25","a,""b"""\r\n', " 1 , 25e-2 ,\r\r\n"])
 def test_many_regular_rows(read, row):
     assert read("y,s,note\n" + row * 100_000) == {(1, 0.25): 100_000}
@@ -110,7 +113,7 @@ def test_a_fault_far_down_is_named_by_its_line(refusal, row):
 
 
 @pytest.mark.parametrize("kind", WORKBOOKS)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", slow_after(1, range(4)))
 def test_workbooks(assert_holds, kind, seed):
     rng = random.Random(seed)
     # openpyxl keeps only 16 digits.

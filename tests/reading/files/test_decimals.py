@@ -72,6 +72,7 @@ def test_whatever_is_read_is_what_the_rules_give(floats, longest, mark):
     assert floats([cell for cell, _ in numbers]) == sorted(value for _, value in numbers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("longest", [4, 8, 16, 40])
 def test_whatever_else_is_refused(floats, longest):
     others = [cell for cell in random_cells(longest) if cell.strip() and not plainly(cell)]
@@ -81,6 +82,7 @@ def test_whatever_else_is_refused(floats, longest):
 
 
 @pytest.mark.parametrize("proof", ["0,5", ",5", "5,", "-12,25", "1234,567", "1,234e1", "2,5%"])
+@pytest.mark.slow
 def test_one_cell_among_many_shows_the_decimal_mark(floats, proof):
     cells = ["1,234"] * 5_000
     assert "thousands or decimals" in fault(floats, cells)

@@ -49,6 +49,7 @@ def test_forms_of_one_file(read, form):
     assert read(FORMS[form], classes=CLASSES) == CLEAN
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_a_file_of_several_chunks(saved, form):
     top, rows = re.fullmatch(r"(.*?[\r\n])([^\r\n]*ill.*)", FORMS[form], re.DOTALL).groups()

@@ -102,6 +102,7 @@ def test_text_under_the_name_of_a_workbook(read, refusal):
     assert "not a workbook" in refusal("y,s\n1,2\n", "a.xlsx")
 
 
+@pytest.mark.slow
 def test_unpacked_size(refusal):
     stream = io.BytesIO(workbook("xlsx", ROWS * 500))
     with (
@@ -140,6 +141,7 @@ def test_a_surprise_from_a_library_is_not_blamed_on_the_file(
         read(workbook("xlsx", ROWS) if file == "a.xlsx" else b"any bytes", file)
 
 
+@pytest.mark.slow
 def test_damage_anywhere_is_refused_or_read(saved, book):
     content, name = book(ROWS)
     rng = random.Random(0)

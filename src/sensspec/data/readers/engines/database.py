@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import duckdb
 import nanoarrow
 import numpy as np
+from duckdb import connect
 from numpy.typing import NDArray
 
 from sensspec.data.readers.copies import writing
@@ -39,7 +40,7 @@ class Database:
             self._folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sensspec-"))
         config: dict[str, Any] = {"temp_directory": self._folder}
         config |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        self.connection = stack.enter_context(duckdb.connect(config=config))
+        self.connection = stack.enter_context(connect(config=config))
         self.connection.execute(_SETTINGS).fetchall()
 
     def sql(self, query: str) -> Relation:
