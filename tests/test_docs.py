@@ -9,6 +9,7 @@ import pytest
 
 from sensspec.errors import flag_of
 from sensspec.options import OPTIONS
+from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
@@ -69,10 +70,17 @@ def test_the_docstrings_follow_the_declared_options():
     assert [path for path, text in rewritten.items() if path.read_text("utf-8") != text] == []
 
 
-def test_the_reference_lists_every_flag_and_warning():
-    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
-    codes = re.findall(r'Notice\(\s*"(\w+)"', source)
-    names = [*(flag_of(name) for name in OPTIONS if name != "data"), *codes]
+def test_the_reference_lists_every_flag():
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    assert codes
-    assert [name for name in names if not re.search(f"`{name}[` ]", reference)] == []
+    flags = [flag_of(name) for name in OPTIONS if name != "data"]
+    assert [flag for flag in flags if not re.search(f"`{flag}[` ]", reference)] == []
+
+
+def test_every_code_has_its_kind_and_its_row_in_the_manual():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    sections = (ROOT / "docs" / "stops.md").read_text("utf-8").split("\n## ")[1:]
+    kinds = {"Stop": STOPS, "Bias": BIASES, "Notice": CAUTIONS}
+    for (kind, codes), section in zip(kinds.items(), sections, strict=True):
+        assert set(re.findall(r"^\| `(\w+)`", section, re.M)) == set(codes)
+        made = set(re.findall(rf'\b{kind}\(\s*"(\w+)"', source))
+        assert made - (STOPS.keys() if kind == "Notice" else set()) == set(codes)

@@ -53,15 +53,14 @@ class Memoriser(ClassifierMixin, BaseEstimator):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("aims", [{}, {"min_sensitivity": 0.8}], ids=str)
 def test_scikit_learns_checks(aims):
-    why = "It expects predict to cut the probabilities at 0.5, and the decision function at 0."
+    why = "It expects predict to cut the probabilities at 0.5."
     model = ThresholdClassifier(LogisticRegression(), **aims)
     check_estimator(model, expected_failed_checks={"check_classifiers_train": why})
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_rest_of_the_check_that_expects_a_cut_at_one_half(monkeypatch):
-    for method in ("predict_proba", "decision_function"):
-        monkeypatch.delattr(ThresholdClassifier, method)
+    monkeypatch.delattr(ThresholdClassifier, "predict_proba")
     check_classifiers_train("ThresholdClassifier", ThresholdClassifier(LogisticRegression()))
 
 
@@ -109,7 +108,8 @@ def test_a_frozen_model_chooses_on_all_the_cases(method, positive):
     assert (counts.tp, counts.fp, counts.fn, counts.tn) == (tp, fp, fn, tn)
     assert tp == stats.binom.isf(0.05, truth.sum(), 0.9) + 1
     assert tn > fp
-    assert np.array_equal(getattr(model, method)(X), getattr(frozen, method)(X))
+    assert np.array_equal(model.predict_proba(X), frozen.predict_proba(X))
+    assert np.array_equal(model.predict(X), model.classes_[1 * (model.decision_function(X) > 0)])
 
 
 @without_warnings

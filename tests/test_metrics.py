@@ -311,6 +311,7 @@ def tuned(scorer, y):
     return model.fit(X, y)
 
 
+@pytest.mark.slow
 def test_a_tuned_threshold_is_on_the_positive_labels_score():
     ours = tuned(sk.make_scorer(metrics.youden_score, pos_label="cancer"), TEXT)
     theirs = tuned(sk.make_scorer(sk.balanced_accuracy_score, adjusted=True), Y)

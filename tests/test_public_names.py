@@ -36,12 +36,12 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-READING = "data truth_data id where merge missing na sheet encoding frequency weight"
+READING = "data truth_data id where merge missing na sheet encoding frequency weight accept"
 ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
 LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share require"
 JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level interval seed name
-    title"""
-TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval"
+    title conventional label_separator"""
+TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval softmax"
 KEYWORDS = {
     "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
     "confusion_matrix": f"truth prediction {READING} labels",
@@ -52,18 +52,21 @@ KEYWORDS = {
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
     "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
-        inconclusive cluster by show prevalence level interval auc_interval seed name title""",
+        inconclusive cluster by show prevalence level interval auc_interval seed name title
+        conventional""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
-        cluster column top slice level interval name title""",
+        cluster column top slice level interval name title conventional softmax label_separator""",
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
-        positive negative one_vs_rest other_labels cluster by prevalence level seed name title""",
+        positive negative one_vs_rest other_labels cluster by prevalence level seed name title
+        conventional softmax label_separator""",
     "estimate_prevalence": """truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
-        order other_labels merge missing na sheet encoding frequency by level seed name title""",
+        order other_labels merge missing na sheet encoding frequency by level seed name title
+        accept""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
         min_specificity power level title""",
 }

@@ -33,7 +33,7 @@ from sensspec.stats.sample import Sample
 # Tune on the first seed. A method that is changed to suit the second needs a new one to report on.
 TUNING_SEED, REPORTED_SEED = 1, 20261230
 DEFAULT = Settings(partial=("specificity", (0.8, 1.0)))
-PLAIN = replace(DEFAULT, interval="korn-graubard")
+PLAIN = replace(DEFAULT, conventional=True)
 INTERVAL, WRONG, POWER = "interval", "wrong", "power"
 
 _OF_TABLES = dict.fromkeys(("sensitivity", "specificity", "ppv"), "Proportion")

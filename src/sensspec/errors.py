@@ -3,14 +3,14 @@
 import difflib
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_LONGEST_QUOTE = 150
+_LONGEST_QUOTE, _MOST_STOPS = 150, 3
 
 
 class InputError(ValueError):
@@ -38,7 +38,36 @@ class Notice:
 
     def about(self, subject: str) -> "Notice":
         """The same warning, said of one model, class or file among several."""
-        return Notice(self.code, f"{subject}: {self.message}", self.headline)
+        return replace(self, message=f"{subject}: {self.message}")
+
+
+class Stop(Notice):
+    """A sign that the input may mean something else. It ends the job unless it is accepted."""
+
+
+class Bias(Notice):
+    """A sign that a verdict may rest on a bias. It prevents a pass unless it is accepted."""
+
+
+def stop_unless_accepted(warnings: Iterable[Notice], accepted: Collection[str]) -> None:
+    """Refuse the input for all its stops at once, so that the advice leads to no second refusal."""
+    stops = [x for x in dict.fromkeys(warnings) if isinstance(x, Stop) and x.code not in accepted]
+    if stops:
+        messages = " ".join(each.message for each in stops[:_MOST_STOPS])
+        raise InputError(
+            f"{messages} If you have looked and the input is right as it stands, give "
+            f"{accepting(stops)}."
+        )
+
+
+def unaccepted_biases(warnings: Iterable[Notice], accepted: Collection[str]) -> list[Notice]:
+    return [each for each in warnings if isinstance(each, Bias) and each.code not in accepted]
+
+
+def accepting(warnings: Iterable[Notice]) -> str:
+    """Return the option that accepts these warnings."""
+    codes = list(dict.fromkeys(each.code for each in warnings))
+    return option("accept", codes if len(codes) > 1 else codes[0])
 
 
 def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
@@ -51,7 +80,7 @@ def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
             yield from (warning.about(name) for name, warning in [(subject, first), *others])
             continue
         same = f"The same warning holds for {listed(dict.fromkeys(name for name, _ in others))}."
-        yield Notice(first.code, f"{subject}: {first.message} {same}", first.headline)
+        yield replace(first, message=f"{subject}: {first.message} {same}")
 
 
 @contextmanager
@@ -64,10 +93,14 @@ def command_line_wording() -> Iterator[None]:
         _ON_COMMAND_LINE.reset(token)
 
 
-def option(name: str, value: object = None) -> str:
-    """An option as the user would type it: `--positive Poor` or `positive="Poor"`."""
+def option(name: str, value: object = None, *, typed: object = None) -> str:
+    """An option as the user would type it: `--positive Poor` or `positive="Poor"`.
+
+    `typed` is the flag's text, where that differs from the keyword's value.
+    """
     if not _ON_COMMAND_LINE.get():
         return f"{name}=" if value is None else f"{name}={quoted(value)}"
+    value = typed or value
     if name == "data":
         return "FILE"
     if value is None or value is True:

@@ -146,7 +146,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             raise InputError(f"The estimator's classes are {known}, and y has {given}.")
 
         scores = _scores(model, method, positive, X)
-        choice = choose_threshold(y == classes[positive], scores, **aims)
+        choice = choose_threshold(y == classes[positive], scores, accept="maybe_missing", **aims)
         self.threshold_ = _threshold_of(choice, terms)
         self.estimator_, self.choice_, self.classes_ = model, choice, classes
         self._method, self._positive = method, positive
@@ -155,22 +155,27 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The positive label where the score is `threshold_` or more, and else the other."""
-        check_is_fitted(self)
-        scores = _scores(self.estimator_, self._method, self._positive, X)
-        flagged = scores >= self.threshold_ - self._rounding
-        return self.classes_[np.where(flagged, self._positive, 1 - self._positive)]
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(np.intp)]
 
     @available_if(_model_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        """The estimator's own probabilities, which the threshold does not change."""
+        """The estimator's own probabilities, which stay calibrated. Cut them at `threshold_`."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
-    @available_if(_model_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
-        """The estimator's own scores, which the threshold does not change."""
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """How far each score lies from the threshold: above 0 where `predict` gives `classes_[1]`.
+
+        Wrappers such as `OneVsRestClassifier` cut this at 0, and so keep the threshold.
+        """
         check_is_fitted(self)
-        return self.estimator_.decision_function(X)
+        scores = _scores(self.estimator_, self._method, self._positive, X)
+        cut = self.threshold_ - self._rounding
+        with np.errstate(invalid="ignore"):
+            distance = np.nan_to_num(scores - cut, nan=0.0)
+        distance[distance == 0] = np.finfo(np.float64).tiny  # a case at the threshold is positive
+        return distance if self._positive else -distance
 
     @property
     def n_features_in_(self) -> Any:

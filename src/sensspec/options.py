@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 from sensspec.counts.quantile_bins import AUTO
-from sensspec.errors import InputError, listed, option, quoted
+from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import (
@@ -40,6 +40,7 @@ from sensspec.values.typed import (
     as_threshold,
     as_word,
 )
+from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 Labels: TypeAlias = Label | Iterable[Label] | None
 Missing: TypeAlias = Literal["error", "drop", "inconclusive"]
@@ -167,10 +168,30 @@ def _checked_text(name: str, value: object) -> str:
     return value
 
 
+def _checked_separator(name: str, value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise InputError(f"{option(name)} holds {quoted(value)}. Give text, such as a comma.")
+    return value
+
+
 def _checked_names(name: str, value: object) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise InputError(f"{option(name)} maps columns to words, such as {{'crp': 'CRP, mg/L'}}.")
     return {str(column): _checked_text(name, words) for column, words in value.items()}
+
+
+def _checked_codes(name: str, value: Any) -> tuple[str, ...]:
+    given = value if isinstance(value, list | tuple | set) else [value]
+    codes = [code.strip() for each in given for code in str(each).split(",")]
+    for code in codes:
+        if code in CAUTIONS:
+            raise InputError(f"{option(name, code)} names a warning that stops nothing. Drop it.")
+        if code not in STOPS | BIASES:
+            raise InputError(
+                f"{option(name, code)} names no stop. Give the code from the end of the stop's "
+                f"message.{suggestion(code, STOPS | BIASES)}"
+            )
+    return tuple(dict.fromkeys(codes))
 
 
 def _checked_source(name: str, value: Any) -> Any:
@@ -222,6 +243,9 @@ class Options:
     class_score: Mapping[Any, Any] | str | None = _rows(
         "LABEL=COL...", "Each class's scores; or a pattern such as 'p_*', where * is the label.",
         gather=as_class_scores, check=_checked_class_scores, clashes=("score", "positive"))
+    softmax: bool = _rows(
+        None, "The class scores are logits or log-likelihoods: turn them into probabilities.",
+        needs="class_score", clashes=("resolution",))
     label_confidence: Any = _rows(
         "COL...", "The confidence in each predicted label, from 0 to 1.",
         needs="prediction", clashes=("class_score", "order", "resolution", "direction"))
@@ -257,17 +281,26 @@ class Options:
         needs="prediction", clashes=("one_vs_rest",), **_one_of(OtherLabels))
     merge: Mapping[Any, Iterable[Label]] | None = _labels(
         "NAME=A,B...", "Join labels under one name.", gather=as_merges)
+    label_separator: str | None = _labels(
+        "TEXT", "Each cell holds a set of labels, with this text between them.",
+        check=_checked_separator,
+        clashes=("class_score", "label_confidence", "background", "inconclusive", "order",
+                 "negative", "other_labels", "matrix"))
 
     missing: Missing = _reading(
         "HOW", "A missing value is an error, or drop its row, or call its result inconclusive.",
         "error", **_one_of(Missing))
-    na: Labels = _reading("TEXT...", "A code for a missing value, such as ? or -99.")
+    na: Labels = _reading(
+        "TEXT...", "A code for a missing value, such as ? or -99; COL:TEXT is for one column.")
     sheet: str | None = _reading("NAME", "The sheet of a workbook.")
     encoding: str | None = _reading(
         "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
     resolution: Resolution = _reading(
         "STEP", "Group scores to this step, or with auto at their quantiles, to bound memory.",
         check=_checked_step, parse=as_number_or_name)
+    accept: str | Sequence[str] | None = _reading(
+        "CODE...", "Go on past the stop of this code, and keep it as a warning.",
+        check=_checked_codes, of_data=False)
 
     frequency: Any = _study(
         "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))
@@ -380,6 +413,8 @@ class Options:
         parse=as_word)
     auc_interval: AucInterval = _intervals(
         "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word)
+    conventional: bool = _intervals(
+        None, "Use published methods only, with no allowance for cases that the sample lacks.")
     seed: int = _intervals("N", "The seed of all that is drawn at random.", 0, **_NUMBER)
 
     partial_specificity: tuple[float, float] | None = _output(
@@ -391,7 +426,7 @@ class Options:
     json: bool = _output(None, "Print JSON.")
     out: Sequence[str] | None = _output(
         "PATH...", "Also save as .json .csv .md .html .docx .png .svg .pdf or .tiff.", basic=True)
-    safe: bool = _output(None, "Write a page that shows no single case, to send on.")
+    safe: bool = _output(None, "Write a page, Word or Markdown file that shows no single case.")
     plot: str | None = _output(
         "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)
 
@@ -412,6 +447,10 @@ class Options:
     def keep_apart(self, one: str, other: str) -> None:
         if one in self.given and other in self.given:
             raise InputError(f"{option(one)} and {option(other)} do not go together. Drop one.")
+
+    @property
+    def accepted(self) -> tuple[str, ...]:
+        return tuple(self.accept or ())
 
     @property
     def judged(self) -> Any:

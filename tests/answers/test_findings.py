@@ -132,7 +132,7 @@ def test_the_roc_figure_draws_the_worst_classes_and_says_so():
     rng = np.random.default_rng(2)
     truth = rng.integers(12, size=2400)
     scores = {k: rng.normal((0.2 if k == 11 else 3) * (truth == k)) for k in range(12)}
-    legend = report(truth, class_score=scores).plot("roc").get_legend()
+    legend = report(truth, class_score=scores, softmax=True).plot("roc").get_legend()
     assert legend.get_texts()[0].get_text().startswith("11:")
     assert legend.get_title().get_text() == "The 8 of lowest AUC; 4 more left out"
 
@@ -232,4 +232,4 @@ def test_a_crowd_never_rounds_a_loss_to_none():
     said = screen(report(TwoByTwo(tp=203, fn=9, fp=4, tn=353), prevalence=0.01))
     assert "Of 10,000 people, 100 are positive: about 96 are found and 4 missed" in said
     said = screen(report(TwoByTwo(tp=10, fn=0, fp=4, tn=353), prevalence=0.01))
-    assert "no misses, but its interval allows up to 3" in said  # Wilson: 72.2% of 10
+    assert "The intervals allow 0 to 3 missed" in said  # Wilson: 72.2% of 10

@@ -94,7 +94,9 @@ def test_a_table_with_versions_is_refused_by_name(path, mark, kind):
     Path("t", mark).write_text("{}")
     with pytest.raises(InputError, match=kind):
         report("y", "p", data=path)
-    named = report("y", "p", data=file)
+    with pytest.raises(InputError, match="versioned_table"):
+        report("y", "p", data=file)
+    named = report("y", "p", data=file, accept="versioned_table")
     assert "versioned_table" in codes(named)
     assert "rows that it replaced" in finding(named)
 
@@ -108,7 +110,9 @@ def test_a_folder_is_read_whole_or_says_what_is_left_out():
     whole = report("y", "p", data="t")
     assert (whole.input.rows, "files_skipped" in codes(whole)) == (20, False)
     saved(ROWS, "t/more.csv")
-    assert "t/more.csv" in screen(report("y", "p", data="t"))
+    with pytest.raises(InputError, match=r"t/more\.csv.*files_skipped"):
+        report("y", "p", data="t")
+    assert "t/more.csv" in screen(report("y", "p", data="t", accept="files_skipped"))
     os.symlink("..", "t/linked/up")
     with pytest.raises(InputError, match="twice"):
         report("y", "p", data="t")
@@ -174,7 +178,7 @@ def test_formulas_that_were_never_worked_out_are_named():
         for row, (y, s) in enumerate(zip(ROWS.y, ROWS.s, strict=True), 1):
             sheet.write_row(row, 0, [y, "yes" if y else "no", s, f"=IF(C{row + 1}>0.5,1,0)"])
     for role in ("prediction", "score"):
-        result = report("y", data="a.xlsx", **{role: "p"})
+        result = report("y", data="a.xlsx", accept="only_zeros", **{role: "p"})
         assert "formulas" in finding(result)
         assert "XlsxWriter" in screen(result)
     with pytest.raises(InputError, match="XlsxWriter"):
@@ -288,10 +292,16 @@ def test_ordered_categories_keep_their_order():
     assert group_names(ROWS.assign(g=bands)) == ["(0, 9]", "(9, 100]", "(100, 200]"]
 
 
-def test_without_pyarrow_the_output_says_what_was_not_read(monkeypatch):
-    saved(ROWS.assign(g=pd.period_range("2024-01", periods=4, freq="M")), "a.parquet")
+def test_without_pyarrow_only_the_order_of_categories_is_not_read(monkeypatch):
+    late = pd.to_datetime(["2026-01-31 23:30"] * 4).tz_localize("America/New_York")
+    sizes = pd.Categorical(["small", "large"] * 2, ["small", "large"], ordered=True)
+    months = pd.period_range("2024-01", periods=4, freq="M")
+    saved(ROWS.assign(month=months, late=late, size=sizes), "a.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "group_types_unread" in codes(report("y", "p", by="g", data="a.parquet"))
+    by = {x: report("y", "p", by=x, data="a.parquet") for x in ("month", "late:month", "size")}
+    assert by["month"].groups[0].by == {"month": "2024-01"}
+    assert [group.by for group in by["late:month"].groups] == [{"late": "2026-01"}]
+    assert [x for x in by if "group_types_unread" in codes(by[x])] == ["size"]
 
 
 @pytest.mark.parametrize(
@@ -308,7 +318,7 @@ def test_without_pyarrow_the_output_says_what_was_not_read(monkeypatch):
 def test_a_matrix_that_says_which_way_it_lies(top, rows):
     Path("m.csv").write_text(f"{top}\na,50,10\nb,5,35\n")
     for given in ("truth", "prediction"):
-        result = report(matrix="m.csv", rows=given, positive="a")
+        result = report(matrix="m.csv", rows=given, positive="a", accept="rows_reversed")
         assert ("rows_reversed" in codes(result)) == (rows not in (None, given))
         assert ("other way round" in finding(result)) == (rows not in (None, given))
 
@@ -320,7 +330,7 @@ def test_the_labels_true_and_false_say_nothing_of_the_way():
 
 def test_a_frame_that_says_which_way_it_lies():
     table = pd.crosstab(ROWS.y, ROWS.p, rownames=["Actual"], colnames=["Predicted"])
-    with pytest.warns(UserWarning, match='give rows="truth"'):
+    with pytest.raises(InputError, match='give rows="truth"'):
         ConfusionMatrix(table, rows="prediction")
 
 

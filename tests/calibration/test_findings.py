@@ -52,7 +52,9 @@ def test_errors_that_cancel_are_not_called_fine():
 
 def test_a_sure_risk_that_is_wrong_is_warned_of():
     result = sensspec.calibration([*EVENTS, True], [*RISKS, 0])
-    assert codes(result) == ["certain_and_wrong"] and "too sure" in finding(result)
+    assert codes(result) == ["certain_and_wrong"]
+    assert finding(result).startswith("Risks are not shown to be off")
+    assert "A risk of exactly 0 or 1 is wrong in 1 case." in finding(result)
 
 
 def test_the_range_of_a_test_runs_between_its_two_predictive_values():

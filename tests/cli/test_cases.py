@@ -68,5 +68,7 @@ def test_screen_fits_and_text_files_are_saved(case, run):
     assert all(each.lower() in words for each in case.get("shows", ()))
     assert not any(each.lower() in words for each in case.get("hides", ()))
     assert "nan" not in ran.out.lower().split()
-    assert Path("r.csv").read_text().startswith("model,group,label,threshold,measure,value,")
+    is_listing = case["run"].startswith("errors")
+    columns = "kind,row,truth," if is_listing else "model,group,label,threshold,measure,value,"
+    assert Path("r.csv").read_text().startswith(columns)
     assert Path("r.md").read_text().startswith("#")

@@ -87,8 +87,12 @@ def test_few_scores_stay_exact(score):
 def test_the_aucs_of_classes_allow_for_their_own_bins():
     truth = np.arange(60_000) % 3
     scores = {x: np.roll(NORMAL, 7 * x)[:60_000] * (x + 1) + (truth == x) for x in range(3)}
-    found = sensspec.report(truth, class_score=scores, resolution="auto").to_dict()["averages"]
-    exact = sensspec.report(truth, class_score=scores).to_dict()["averages"]
+    found = sensspec.report(
+        truth, class_score=scores, accept="not_probabilities", resolution="auto"
+    ).to_dict()["averages"]
+    exact = sensspec.report(truth, class_score=scores, accept="not_probabilities").to_dict()[
+        "averages"
+    ]
     for kind in ("macro", "micro"):
         assert found[kind]["auc"]["lower"] <= exact[kind]["auc"]["lower"]
         assert exact[kind]["auc"]["upper"] <= found[kind]["auc"]["upper"]

@@ -136,7 +136,13 @@ def test_averages_and_whole_matrices_are_held_once(design):
     new, old = releases(classes=3)
     now, before = (of_classes(rows, rows["w"] if design else None) for rows in (new, old))
     aims = {"require": [f"{name}>=0.5" for name in now], "margin": dict.fromkeys(now, 0.15)}
-    how = {"class_score": "s_*", "order": [0, 1, 2], "id": "id", **design}
+    how = {
+        "class_score": "s_*",
+        "accept": "not_probabilities",
+        "order": [0, 1, 2],
+        "id": "id",
+        **design,
+    }
     result = check("y", data=new, baseline=old, **aims, **how)
     assert [(r.measure, r.label) for r in result.requirements] == [(x, None) for x in now] * 2
     for each in result.requirements:
@@ -149,7 +155,13 @@ def test_averages_and_whole_matrices_are_held_once(design):
 
 def test_other_measures_hold_for_each_class():
     new, old = releases(classes=3)
-    how = {"class_score": "s_*", "id": "id", "require": "f1>=0.5", "margin": {"auc": 0.1}}
+    how = {
+        "class_score": "s_*",
+        "accept": "not_probabilities",
+        "id": "id",
+        "require": "f1>=0.5",
+        "margin": {"auc": 0.1},
+    }
     found = check("y", data=new, baseline=old, **how).requirements
     assert [r.label for r in found] == [0, 0, 1, 1, 2, 2]
     f1 = metrics.f1_score(new["y"], new["p"], average=None)
@@ -224,7 +236,8 @@ def test_a_gap_is_bounded_over_every_pair():
     results = [alarms(counts, max_gap={"fpr": limit}) for limit in limits]
     assert [each.verdict for each in results] == ["fail", "inconclusive", "inconclusive", "pass"]
     assert limits_of(only(results[0]).estimate) == pytest.approx((lower, upper))
-    assert "(b against a)" in finding(results[0]) and "(c against a)" in finding(results[2])
+    assert "(15.0% in b against 5.0% in a, a gap of 10.0 points)" in finding(results[0])
+    assert "(13.3% in c against 5.0% in a, a gap of 8.3 points)" in finding(results[2])
     assert alarms(counts, max_gap={"fpr": 0.11}, on_estimate=True).verdict == "pass"
 
 

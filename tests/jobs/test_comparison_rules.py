@@ -64,7 +64,7 @@ def test_clustered_rates_get_tangos_interval_on_the_effective_size():
     rng, cluster = np.random.default_rng(0), np.arange(400) // 10
     truth = np.arange(400) % 10 < 6
     a, b = (rng.random(400) < rng.beta(k, 2, 40)[cluster] for k in (6, 3))
-    result = compare(truth, {"a": a, "b": b}, cluster=cluster, level=0.9, interval="korn-graubard")
+    result = compare(truth, {"a": a, "b": b}, cluster=cluster, level=0.9, conventional=True)
     found, change = result.differences[0].measures["sensitivity"], (1 * a - b)[truth]
     n = formulas.effective_size(change, 0.9, cluster=cluster[truth])
     expected = formulas.tango((change > 0).mean() * n, (change < 0).mean() * n, n, 0.9)

@@ -156,6 +156,7 @@ def test_rows_keep_their_numbers_where_a_report_would_count_them_in_bulk(kind):
 @pytest.mark.parametrize("top", [None, 5])
 @pytest.mark.parametrize("labels", [("y", "p"), ("animal", "called")])
 @pytest.mark.parametrize("design", [{}, {"cluster": "row"}])
+@pytest.mark.slow
 def test_a_lazy_frame_sends_back_only_the_listed_rows(kind, top, labels, design, monkeypatch):
     from sensspec.data.readers.engines import listing
 
@@ -262,7 +263,8 @@ def test_text_comes_back_as_written_and_stays_text(run):
     with open("e.csv", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["kind", "row", "truth", "prediction", "score", "'=t", "kind_column"]
-    assert [row[5] for row in rows] == ["007", "NA", "", "'=1+1", "-5", "'-5+cmd", *texts[-2:]]
+    spelled = r"<b>x</b>|\x1b[2J"
+    assert [row[5] for row in rows] == ["007", "NA", "", "'=1+1", "-5", "'-5+cmd", spelled, long]
     assert max(map(len, ran.out.splitlines())) <= 80
     assert ("word end" in ran.out, "\x1b" in ran.out) == (False, False)
     for page in (Path("e.md").read_text(), Path("e.html").read_text()):

@@ -210,7 +210,7 @@ def test_weights_and_clusters_are_tested_on_effective_counts(design):
     hit = rng.random(360) < np.array([0.85, 0.45, 0.8])[site] + rng.normal(0, 0.15, 60)[cluster]
     weight = rng.lognormal(site, 0.6) if design == "weight" else np.ones(360)
     column = weight if design == "weight" else cluster
-    options = {"level": level, "interval": "korn-graubard", design: column}
+    options = {"level": level, "conventional": True, design: column}
     result = report(np.ones(360, bool), hit, by={"site": site}, **options)
     found, parts = result.group_differences["sensitivity"], [site == i for i in range(3)]
     rates = np.array([np.average(hit[at], weights=weight[at]) for at in parts])
@@ -245,7 +245,7 @@ def test_two_eyes_of_each_patient_scale_the_variance_by_their_covariance():
         threshold=0.5,
         by={"site": np.repeat(["left", "right"], n)},
         cluster=np.tile(np.arange(n), 2),
-        interval="korn-graubard",
+        conventional=True,
         auc_interval="delong",
     )
 
@@ -296,8 +296,8 @@ def test_an_auc_of_0_is_as_unsure_as_one_of_1():
 
 
 # Limits that also allow for an unseen cluster lie a little farther out.
-@pytest.mark.parametrize(("interval", "near"), [("korn-graubard", 5e-4), ("wilson", 2e-3)])
-def test_copies_of_one_eye_do_not_change_what_the_two_share(interval, near):
+@pytest.mark.parametrize(("conventional", "near"), [(True, 5e-4), (False, 2e-3)])
+def test_copies_of_one_eye_do_not_change_what_the_two_share(conventional, near):
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=500) + rng.normal([[0.8], [0.5]], 0.4, (2, 500)) > 0
     result = report(
@@ -306,7 +306,7 @@ def test_copies_of_one_eye_do_not_change_what_the_two_share(interval, near):
         by={"site": np.repeat(["left", "right"], 500)},
         cluster=np.tile(np.arange(500), 2),
         frequency=np.repeat([1, 4], 500),
-        interval=interval,
+        conventional=conventional,
     )
     gap = result.group_differences["sensitivity"].gap
     expected = stats.norm.interval(0.95, left.mean() - right.mean(), stats.sem(1 * left - right))
@@ -319,14 +319,18 @@ def test_two_small_groups_have_fishers_p(table):
     assert found.p == pytest.approx(stats.fisher_exact(table).pvalue)
 
 
-@pytest.mark.parametrize(("interval", "near"), [("korn-graubard", 0.02), ("wilson", 0.06)])
-def test_three_groups_of_the_same_patients_are_tested_as_matched(interval, near):
+@pytest.mark.parametrize(("conventional", "near"), [(True, 0.02), (False, 0.06)])
+def test_three_groups_of_the_same_patients_are_tested_as_matched(conventional, near):
     """Cochran's (1950) test for matched proportions, which the correction comes close to."""
     rng = np.random.default_rng(1)
     hit = rng.normal(size=600) + rng.normal([[0.6], [0.5], [0.45]], 0.5, (3, 600)) > 0
     site, patient = np.indices(hit.shape).reshape(2, -1)
     result = report(
-        np.ones(1800, bool), hit.ravel(), by={"site": site}, cluster=patient, interval=interval
+        np.ones(1800, bool),
+        hit.ravel(),
+        by={"site": site},
+        cluster=patient,
+        conventional=conventional,
     )
     q = 18 * hit.sum(axis=1).var() / (hit.sum(axis=0) * (3 - hit.sum(axis=0))).sum()
     found = stats.chi2.isf(result.group_differences["sensitivity"].p, 2)

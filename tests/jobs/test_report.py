@@ -124,8 +124,10 @@ def test_grouped_classes_and_scores():
     assert result.group_differences["accuracy"].gap.value == pytest.approx(20 / 150)
     assert "Accuracy differs" in words(result)
     scores = {label: (truth == label) + np.sin(np.arange(300)) for label in range(3)}
-    result = report(truth, class_score=scores, by={"half": np.arange(300) // 150})
-    alone = report(truth[:150], class_score={label: s[:150] for label, s in scores.items()})
+    result = report(truth, softmax=True, class_score=scores, by={"half": np.arange(300) // 150})
+    alone = report(
+        truth[:150], softmax=True, class_score={label: s[:150] for label, s in scores.items()}
+    )
     assert result.groups[0].measures["auc"] == alone.measures["auc"]
     assert "By half" in str(result)
 
@@ -234,6 +236,9 @@ def test_an_option_without_effect_gets_a_warning(inputs):
     assert "option_unused" in [warning.code for warning in result.warnings]
 
 
-def test_a_mistyped_inconclusive_label_gets_a_warning():
-    result = report(["ill", "well"], ["ill", "unclear"], positive="ill", inconclusive="unclaer")
-    assert result.warnings[0].code == "label_absent"
+def test_a_mistyped_inconclusive_label_is_a_warning_unless_it_makes_a_negative():
+    given = {"positive": "ill", "inconclusive": "unclaer"}
+    assert report(["ill", "well"], ["ill", "well"], **given).warnings[0].code == "label_absent"
+    for more in {}, {"one_vs_rest": True}:
+        with pytest.raises(InputError, match='"unclear"'):
+            report(["ill", "well"], ["ill", "unclear"], **given, **more)

@@ -136,10 +136,12 @@ def test_a_very_good_test_has_its_corner_enlarged():
     assert "b, c: score ≥ 1" in texts(chart)
 
 
-def test_cost_is_weighed_by_the_given_prevalence(ordinary):
+def test_cost_is_weighed_by_the_given_prevalence():
+    scores = {"score": [4, 3, 2, 1], "frequency": [5] * 4}
+    result = sensspec.report([1, 0, 1, 0], **scores, cost_fn=5, cost_fp=1, prevalence=0.1)
     misses, alarms = np.array([1, 0.5, 0.5, 0, 0]), np.array([0, 0, 0.5, 0.5, 1])
     expected = 5 * 0.1 * misses + 1 * 0.9 * alarms
-    assert drawn(ordinary["cost"]).lines[0].get_ydata() == pytest.approx(expected)
+    assert drawn(result._chart("cost")).lines[0].get_ydata() == pytest.approx(expected)
 
 
 def test_the_costs_of_several_models_go_by_the_share_flagged():
@@ -157,7 +159,7 @@ def test_each_class_of_a_distribution_adds_up_to_all_of_it(study):
 
 
 def test_huge_scores_keep_their_own_places():
-    curve = sensspec.roc(TRUTH, [2**62 + step for step in range(4)])
+    curve = sensspec.roc(TRUTH, [2**62 + step for step in range(4)], frequency=[5] * 4)
     ax = drawn(charts(curve, 2**62)["threshold"])
     assert list(ax.lines[0].get_xdata()) == [3, 2, 1, 0]
     assert str(2**62) in ax.get_xlabel()

@@ -32,7 +32,7 @@ def test_a_page_on_many_rows_is_small_and_its_counts_are_exact():
 
 
 def test_infinite_scores_and_nobody_are_positions():
-    curve = curve_inside(sensspec.roc([0, 1, 1], [-np.inf, 0.5, np.inf]))
+    curve = curve_inside(sensspec.roc([0, 1, 1], [-np.inf, 0.5, np.inf], frequency=[5] * 3))
     data = explorer_data(Explorer(curve, "nobody", None, Settings()))
     rules = [position["rule"] for position in data["positions"]]
     assert rules == ["score ≥ -inf", "score ≥ 0.5", "score ≥ inf", "nobody"]

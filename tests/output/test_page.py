@@ -14,7 +14,7 @@ from sensspec import InputError, TwoByTwo
 from sensspec.output.figures import size
 from sensspec.output.labels import told_apart
 from tests.answers.screens import finding, screen
-from tests.output.pages import CANCER, INTENTS, RESULTS, page, page_of, text_page, text_page_of
+from tests.output.pages import CANCER, INTENTS, RESULTS, page, text_page, text_page_of
 
 SHOP = "electronics/computers/laptop_accessories"
 PATHS = [f"{SHOP}/{x}/{y}" for x in ("chargers", "docks") for y in ("replacement_parts", "cables")]
@@ -147,7 +147,6 @@ def test_long_names_are_told_apart_in_the_finding_and_the_legend(study):
     assert ["v1_" in keys[0], "v2_" in keys[1]] == [True, True]
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_other_outputs_isolate_arabic_but_the_terminal_can_be_copied(tmp_path):
     result = RESULTS["groups"]()
     result.save(tmp_path / "x.md")
@@ -189,8 +188,7 @@ def test_typed_counts_have_no_rows():
 def test_a_safe_page_holds_no_score_but_the_threshold(tmp_path):
     scores = [0.11731, 0.23417, 0.35713, 0.47129, 0.59371, 0.61793, 0.73919, 0.85137]
     result = sensspec.report([0, 0, 1, 0, 1, 0, 1, 1] * 2, score=scores * 2, threshold=0.5)
-    assert all(str(score) in page_of(result) for score in scores)
-    assert "can show the scores of single cases" in footer(page_of(result))
+    assert "in the order of their scores" in footer(text_page_of(result))
     result.save(tmp_path / "x.html", safe=True)
     markup = (tmp_path / "x.html").read_text("utf-8")
     assert [score for score in scores if str(score) in markup + in_figures(markup)] == []
@@ -232,7 +230,7 @@ def test_a_page_of_errors_says_that_it_holds_rows(tmp_path):
 
 
 def test_no_other_file_passes_for_safe(tmp_path):
-    with pytest.raises(InputError, match="is for pages"):
+    with pytest.raises(InputError, match="is for documents"):
         sensspec.report("diagnosis", score="logistic", **CANCER).save(
             tmp_path / "x.json", safe=True
         )

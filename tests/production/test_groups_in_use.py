@@ -264,10 +264,10 @@ def test_a_reference_in_several_columns(name):
 
 
 def test_groups_that_are_spelled_alike_need_the_exact_name():
-    sites = {"Ab": SITES["a"], "aB": SITES["b"]}
-    assert by_site(sites, reference_group="aB").reference_group == {"site": "aB"}
-    with pytest.raises(InputError, match='fits "Ab" and "aB"'):
-        by_site(sites, reference_group="ab")
+    sites = {"1.1": SITES["a"], "1.10": SITES["b"]}
+    assert by_site(sites, reference_group="1.10").reference_group == {"site": "1.10"}
+    with pytest.raises(InputError, match=r'fits "1\.1" and "1\.10"'):
+        by_site(sites, reference_group="1.100")
 
 
 def test_the_command_gives_json_and_csv(run):

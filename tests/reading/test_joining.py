@@ -193,7 +193,7 @@ def test_a_name_or_a_value_may_hold_an_operator():
 
 def test_unknown_eligibility_and_a_mistyped_value_are_warned_of():
     data = {"y": [1, 0, 1], "p": [1, 0, 0], "site": ["N", "S", None]}
-    found = sensspec.report("y", "p", data=data, where="site!=Sth")
+    found = sensspec.report("y", "p", data=data, where="site!=Sth", accept="label_absent")
     assert found.input.used == 2
     assert {"eligibility_unknown", "label_absent"} <= set(codes(found))
 

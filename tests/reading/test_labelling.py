@@ -61,7 +61,7 @@ def test_nothing_is_guessed(truth, said, keywords, message):
 
 
 def test_two_negatives_under_one_positive_get_a_warning():
-    result = report(["ill", "well"], ["ill", "unsure"], positive="ill")
+    result = report(["ill", "well"], ["ill", "unsure"], positive="ill", accept="negatives_differ")
     assert "negatives_differ" in [warning.code for warning in result.warnings]
 
 

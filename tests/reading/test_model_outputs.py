@@ -46,7 +46,9 @@ def test_codes_for_missing_in_labels_scores_and_weights():
 
 
 def test_a_code_that_lies_among_real_values_is_warned_of():
-    found = sensspec.report([1, 0, 9, 1, 0], score=[12, 9, 3, 8, 2], na=9, missing="drop")
+    found = sensspec.report(
+        [1, 0, 9, 1, 0], score=[12, 9, 3, 8, 2], na=9, missing="drop", accept="na_among_values"
+    )
     assert "na_among_values" in codes(found)
 
 
@@ -56,11 +58,15 @@ def test_a_code_that_lies_among_real_values_is_warned_of():
 )
 def test_only_a_code_that_stands_apart_may_be_missing(labels, warns):
     truth = [*labels, *labels]
-    assert ("maybe_missing" in codes(sensspec.report(truth, truth[::-1]))) == warns
+    assert (
+        "maybe_missing" in codes(sensspec.report(truth, truth[::-1], accept="maybe_missing"))
+    ) == warns
 
 
 def test_a_score_far_from_the_rest_may_be_missing():
-    assert "maybe_missing" in codes(sensspec.report([1, 0, 1, 0], score=[0.9, 0.2, -99, 0.4]))
+    assert "maybe_missing" in codes(
+        sensspec.report([1, 0, 1, 0], score=[0.9, 0.2, -99, 0.4], accept="maybe_missing")
+    )
     assert "maybe_missing" not in codes(sensspec.report([1, 0, 1, 0], score=[99, 20, 70, 40]))
 
 
@@ -101,7 +107,7 @@ def test_no_reading_counts_against_a_check_and_needs_a_threshold():
 def test_the_highest_score_is_the_prediction_and_ties_go_first():
     columns = {"y": [0, 1, 2, 1], "p_0": [5, 1, 1, 4], "p_1": [1, 5, 1, 4], "p_2": [1, 1, 5, 1]}
     for data in every_source(columns):
-        found = sensspec.report("y", class_score="p_*", data=data)
+        found = sensspec.report("y", class_score="p_*", data=data, softmax=True)
         assert found.matrix.confusions() == [(1, 0, 1)]
         assert "tied_scores" in codes(found)
 
@@ -191,7 +197,7 @@ def test_rows_of_counts_are_sites_or_models():
     for counts in every_source(columns):
         models = sensspec.compare(counts=counts).models
         assert models["b"].counts == TwoByTwo(tp=30, fp=4, fn=10, tn=56)
-        assert "rows_added" in codes(sensspec.report(counts=counts))
+        assert "rows_added" in codes(sensspec.report(counts=counts, accept="rows_added"))
         assert sensspec.report(counts=counts, where="name=a").counts == models["a"].counts
 
 

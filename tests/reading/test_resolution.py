@@ -88,7 +88,9 @@ def test_counts_stay_exact_at_reported_and_named_thresholds_and_multiples(dtype,
     truth, how = np.arange(3000) % 2, {"resolution": 5, "direction": way(flags is np.less_equal)}
 
     def exact(threshold):
-        return sensspec.two_by_two(truth, flags(scores.astype(float), threshold))
+        with np.errstate(over="ignore"):  # NumPy compares in the precision of the scores
+            compared = scores if dtype == np.float32 else scores.astype(float)
+            return sensspec.two_by_two(truth, flags(compared, float(threshold)))
 
     curve = sensspec.roc(truth, scores, **how)
     reported = curve.points().threshold[1:].tolist()

@@ -79,9 +79,11 @@ def test_not_numbers(as_threshold, text):
 )
 def test_spellings_of_one_label(typed, labels):
     path = typed(labels)
-    (label,) = sensspec.confusion_matrix("y", "y", data=path).labels
+    (label,) = sensspec.confusion_matrix("y", "y", data=path, accept="labels_merged").labels
     for spelling in labels:
-        account = sensspec.report("y", "y", data=path, positive=spelling).input
+        account = sensspec.report(
+            "y", "y", data=path, accept="labels_merged", positive=spelling
+        ).input
         assert (account.positive, account.negative) == ((label,), ())
         assert type(account.positive[0]) is type(label)
 

@@ -11,7 +11,7 @@ from tests.reference.loading import cases
 
 def check_proportions(case):
     given = case.columns | case.given("level")
-    measures = sensspec.report(**given, interval="korn-graubard").measures
+    measures = sensspec.report(**given, conventional=True).measures
     by_default = sensspec.report(**given).measures
     for name, expected in case.expected.items():
         found = measures[name]

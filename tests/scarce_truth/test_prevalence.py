@@ -191,7 +191,12 @@ def test_groups_share_the_rates_only_if_the_test_was_validated_separately():
 def test_groups_whose_verified_cases_show_other_rates_are_warned_of():
     counts = [45, 1, 5, 99, 180, 820, 45, 30, 5, 70, 500, 500]
     found = estimate_prevalence(
-        TRUTH * 2, CALLS * 2, frequency=counts, by=[*"aaaaaabbbbbb"], verified="separately"
+        TRUTH * 2,
+        CALLS * 2,
+        frequency=counts,
+        by=[*"aaaaaabbbbbb"],
+        verified="separately",
+        accept="rates_differ",
     )
     assert "rates_differ" in codes(found) and "far off" in finding(found)
 

@@ -151,9 +151,9 @@ def test_neighbouring_scores_stay_apart(neighbours, direction):
     assert curve.at(threshold) == TwoByTwo(tp=1, fp=0, fn=0, tn=1)
 
 
-def test_a_threshold_is_not_rounded_to_the_type_of_the_scores():
-    curve = sensspec.roc([1, 0], np.array([0.7, 0.1], np.float32))  # a little under 0.7
-    assert curve.at(0.7).tp == 0
+def test_a_threshold_is_rounded_as_the_scores_were():
+    curve = sensspec.roc([1, 0], np.array([0.7, 0.1], np.float32))  # stored a little under 0.7
+    assert (curve.at(0.7).tp, curve.at(0.7000001).tp) == (1, 0)
 
 
 def test_counts_in_the_billions():

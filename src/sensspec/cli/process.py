@@ -1,11 +1,15 @@
-"""Settings that make the command's own process faster. The library never touches its caller's."""
+"""Settings of the command's own process. The library never touches its caller's."""
 
 import gc
 import os
+import signal
+import threading
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import takewhile
+
+from sensspec.temporary import remove_all
 
 _CPU_INFO = "/proc/cpuinfo"
 _ZEN_4 = "AuthenticAMD", "25"  # Zen 3 is of this family too, and has no AVX-512
@@ -16,6 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def prepare() -> None:
     """Call this before NumPy is imported, which is when it reads its settings."""
+    _tidy_up_on_signals()
     # Imports make many objects and no garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Our matrices are small, and the idle threads of OpenBLAS spin on the cores that read the file.
@@ -23,6 +28,26 @@ def prepare() -> None:
     with suppress(OSError), open(_CPU_INFO, encoding="ascii", errors="replace") as info:
         if is_zen_4(info):
             avoid_avx512()
+
+
+def _tidy_up_on_signals() -> None:
+    """Remove temporary files before SIGTERM or SIGHUP ends the process.
+
+    A thread of its own waits for them, as the main one may be deep in a read or a query.
+    """
+    if not hasattr(signal, "sigwait"):
+        return
+    # Under nohup, SIGHUP is ignored and stays so.
+    numbers = {x for x in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(x) == signal.SIG_DFL}
+
+    def wait() -> None:
+        number = signal.sigwait(numbers)
+        remove_all()
+        os._exit(128 + number)
+
+    if numbers:
+        signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+        threading.Thread(target=wait, daemon=True).start()
 
 
 def finish() -> None:

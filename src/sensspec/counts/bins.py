@@ -17,6 +17,15 @@ from numpy.typing import NDArray
 _BLOCK = 1 << 18  # keeps the working arrays small
 
 
+def in_precision(threshold: float, dtype: np.dtype[Any]) -> float:
+    """Round a threshold as 32-bit scores were rounded, so that a score of 0.7 reaches 0.7."""
+    if dtype == np.float32 and float(np.finfo(dtype).tiny) <= abs(threshold) <= float(
+        np.finfo(dtype).max
+    ):
+        return float(dtype.type(threshold))
+    return threshold
+
+
 @dataclass(frozen=True)
 class Bins:
     """The bins of one score, in arithmetic that NumPy and every engine round alike.
@@ -50,7 +59,7 @@ class Bins:
     def flags(self, scores: Any, floats: Any, dtype: np.dtype[Any]) -> list[Any]:
         """Which side of each threshold the scores lie on. A bin never holds both."""
         lower = self.lower
-        cuts = list(filter(math.isfinite, self.thresholds))
+        cuts = [in_precision(cut, dtype) for cut in self.thresholds if math.isfinite(cut)]
         if dtype.kind == "f":
             return [floats <= float(cut) if lower else floats >= float(cut) for cut in cuts]
         # Integers are compared as integers: a float would round the large ones.

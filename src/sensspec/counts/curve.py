@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.area import area_between, by_entry, influence_on_area
-from sensspec.counts.bins import Bins
+from sensspec.counts.bins import Bins, in_precision
 from sensspec.counts.prices import Losses, Prices
 from sensspec.counts.quantile_bins import AUTO, QuantileBins
 from sensspec.counts.risks import Risks, Rows
@@ -39,10 +39,10 @@ _Below: TypeAlias = Callable[[Scores, int], Any]
 
 
 def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
-    """Which scores are called positive, compared exactly whatever their type."""
+    """Which scores are called positive, compared in the precision of their own type."""
     if isinstance(threshold, str):
         return np.zeros(len(score), bool)
-    lower, limit = direction == "lower", np.float64(threshold)
+    lower, limit = direction == "lower", np.float64(in_precision(threshold, score.dtype))
     if score.dtype.kind in "iu" and math.isfinite(threshold):
         return score <= math.floor(threshold) if lower else score >= math.ceil(threshold)
     return score <= limit if lower else score >= limit
@@ -122,6 +122,7 @@ class Curve:
     def next_score(self, threshold: float) -> Any:
         """The nearest score on the positive side of this one, if any."""
         found: list[Any] = []
+        threshold = in_precision(threshold, self.classes[0].values.dtype)
         for side in self.classes:
             start = self.position(side, threshold)
             if start < len(side.values) and self.threshold_of(side.values[start]) == threshold:
@@ -160,6 +161,7 @@ class Curve:
         """How many of the scores are not flagged. Python compares its numbers exactly."""
         if isinstance(threshold, str):
             return len(side.values)
+        threshold = in_precision(threshold, side.values.dtype)
         if not self.lower:
             return bisect_left(side.values, threshold, key=np.generic.item)
         return bisect_left(side.values, -threshold, key=lambda cut: -self.threshold_of(cut))

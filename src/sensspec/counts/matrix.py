@@ -49,8 +49,9 @@ class ClassList(NamedTuple):
 class Matrix:
     """The `truth` and `prediction` of each entry of a `sample`, as positions among `size` labels.
 
-    Only the cells that hold cases are kept: 10,000 classes have 100 million. Averages are over the
-    classes that `occur`, as a truth or as a prediction.
+    Only the cells that hold cases are kept: 10,000 classes have 100 million. Every average is over
+    the classes that some case truly is (`has_cases`). So many labels, the `strays`, are only
+    predicted.
     """
 
     def __init__(
@@ -61,8 +62,11 @@ class Matrix:
         self.size = size = len(self.labels) + len(self.classes.outside)
         cell, self.sample = sample.pooled(truth.astype(np.int64) * size + called, size * size)
         self.truth, self.prediction = np.divmod(cell, size)
-        seen = np.bincount(np.concatenate([self.truth, self.prediction]), None, size)
-        self.occur = seen[: len(self.labels)] > 0
+        self.has_cases, is_called = (
+            np.bincount(side, self.sample.count, size)[: len(self.labels)] > 0
+            for side in (self.truth, self.prediction)
+        )
+        self.strays = int(np.count_nonzero(is_called & ~self.has_cases))
         checked_total(float(self.sample.count.sum(dtype=np.float64)))
         self.cases, self.weighted = int(self.sample.count.sum()), sample.weight is not None
 

@@ -126,6 +126,11 @@ class ManyLabels:
         return dict(zip(labels, found, strict=True))
 
     @cached_property
+    def with_positives(self) -> "ManyLabels":
+        """The labels that some case truly has, which are those that every average is over."""
+        return ManyLabels({x: own for x, own in self.rows.items() if own.truth.any()}, self.sample)
+
+    @cached_property
     def pooled_table(self) -> Table:
         """Of every label's rows together, as if they were independent."""
         tables = [x.model.table for x in self.rows.values() if isinstance(x.model, WithTable)]

@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.bins import in_precision
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Floats
 
@@ -65,6 +66,7 @@ class QuantileBins:
 
     def ends_around(self, threshold: float) -> tuple[Any, Any] | None:
         """Those of a bin that has scores on both sides of the threshold, if one does."""
+        threshold = in_precision(threshold, self.least.dtype)
         at = int(self._bin_of(np.array([threshold]))[0])
         for index in range(max(at - 1, 0), at + 1):  # huge integers are searched as floats
             least, greatest = self.least[index].item(), self.greatest[index].item()
@@ -144,9 +146,10 @@ def _first_edges() -> Floats:
     return np.concatenate([-sizes, sizes, 1 - sizes[sizes < 0.5]])
 
 
-def _kept(thresholds: Iterable[float], lower: bool, *, with_round: bool = True) -> Floats:
+def _kept(thresholds: tuple[float, ...], lower: bool, *, with_round: bool = True) -> Floats:
     """The edges that no bin spans. Each threshold, 0, 1 and each infinity is a bin of its own."""
-    alone = np.array([-math.inf, 0, 1, math.inf, *thresholds], np.float64)
+    narrow = (in_precision(x, np.dtype(np.float32)) for x in thresholds)
+    alone = np.array([-math.inf, 0, 1, math.inf, *thresholds, *narrow], np.float64)
     typed = np.nextafter(_ROUND, 2) if lower else _ROUND
     return np.unique(np.concatenate([alone, np.nextafter(alone, math.inf), typed * with_round]))
 

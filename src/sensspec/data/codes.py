@@ -1,23 +1,17 @@
 """Codes that stand for something else: a rating's level, or no result."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.columns import USUAL_CODES, Column
+from sensspec.data.columns import Column
 from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
-
-_USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
 
 
 def decoded(rows: Rows, naming: Naming, truths: Rows | None = None) -> Rows:
@@ -90,34 +84,3 @@ def _about_others(
         f"{listed(map(quoted, commonest))}. They count as {outcome.strip('()')}."
     )
     return (Notice("other_labels", message),)
-
-
-def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label]) -> list[Notice]:
-    """A warning for each label that looks like a code for missing, and stands apart."""
-    usual = [x for x in found if fold(x) in USUAL_CODES or fold(x) in _USUAL_MARKS]
-    rest = sorted(key for x in found if x not in usual and not isinstance(key := fold(x), str))
-    spacing = max((b - a for a, b in pairwise(rest)), default=1)
-    return [
-        _suspect(column, label, found[label], "a label")
-        for label in usual
-        if label not in named and 2 * found[label] < sum(found.values())
-        if isinstance(key := fold(label), str) or all(abs(key - x) > spacing for x in rest)
-    ]
-
-
-def maybe_missing_score(column: Column, scores: NDArray[Any], sample: Sample) -> list[Notice]:
-    """The same for a lowest or highest score that lies far from all the others."""
-    for end in {scores.min().item(), scores.max().item()} & (USUAL_CODES - {9}):
-        rest, cases = scores[scores != end].astype(np.float64), sample.take(scores == end).cases
-        if 2 * cases < sample.cases and np.abs(rest - end).min() > 3 * np.ptp(rest) > 0:
-            return [_suspect(column, int(end), cases, "a score")]
-    return []
-
-
-def _suspect(column: Column, code: Label, cases: int, taken_as: str) -> Notice:
-    return Notice(
-        "maybe_missing",
-        f"{column.title} holds {quoted(code)} in {counted(cases, 'case')}, and it is read as "
-        f"{taken_as}. If it means missing, give {option('na', code)} {option('missing', 'drop')}.",
-        f"{quoted(code)} is counted as {taken_as}, but may be a code for a missing value.",
-    )

@@ -65,11 +65,13 @@ class Column(NamedTuple):
     A score says whether `lower` values mean positive, and at which `thresholds` its counts must
     stay exact when it is grouped to a resolution. One with `levels` is read as text.
 
-    model:  the model whose own file holds it. `na` are the user's codes for a missing value.
+    model:  the model whose own file holds it. `na` are the user's codes for a missing value, of
+            which the `shared_na` were given for every column.
     free:   it may hold any number of labels, of which those that no one named are set aside.
     period: its groups are these periods of its dates; or with `cuts`, bands of its numbers.
     of_label: which it belongs to, where each case has several true labels.
     partial: a truth that only the verified rows have.
+    of_sets: each of its cells is text that lists several labels.
     """
 
     name: str
@@ -83,21 +85,26 @@ class Column(NamedTuple):
     free: bool = False
     period: Unit | None = None
     cuts: tuple[float, ...] = ()
+    cuts_as_typed: str = ""
     of_label: Label | None = None
     partial: bool = False
+    shared_na: tuple[Label, ...] = ()
+    of_sets: bool = False
 
     @property
     def traits(self) -> _Traits:
         traits = _TRAITS[self.role]
         if self.levels:
             return traits._replace(holds="text")
+        if self.of_sets:
+            return traits._replace(holds="text", most=sys.maxsize, may_lack=self.partial)
         if self.partial:
             return traits._replace(may_lack=True)
         return traits._replace(most=sys.maxsize) if self.free else traits
 
     @property
     def is_label(self) -> bool:
-        return _TRAITS[self.role].holds == "label"
+        return _TRAITS[self.role].holds == "label" and not self.of_sets
 
     @property
     def is_number(self) -> bool:

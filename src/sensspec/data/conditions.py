@@ -24,15 +24,13 @@ class Condition(NamedTuple):
     values: tuple[Label, ...]
 
 
-def conditions_of(
-    given: Conditions, na: tuple[Label, ...], names: Callable[[], Collection[str]]
-) -> list[Condition]:
+def conditions_of(given: Conditions, names: Callable[[], Collection[str]]) -> list[Condition]:
     """`names` gives the source's columns. It is asked only if a name may hold an operator."""
     texts = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-    return [_parsed(text, na, names) for text in texts]
+    return [_parsed(text, names) for text in texts]
 
 
-def _parsed(text: object, na: tuple[Label, ...], names: Callable[[], Collection[str]]) -> Condition:
+def _parsed(text: object, names: Callable[[], Collection[str]]) -> Condition:
     splits = [
         (text[: found.start()].strip(), found[1], text[found.end(1) :].strip())
         for found in _OPERATOR.finditer(text)
@@ -54,13 +52,13 @@ def _parsed(text: object, na: tuple[Label, ...], names: Callable[[], Collection[
         items = as_listing("where", value) if value else []
         values = tuple(re.sub(r"^'(.*)'$", r"\1", item) for item in items)
         sign = "!=" if operator == "!=" else "="
-        return Condition(str(text), Column(name, "match", na=na), sign, values)
+        return Condition(str(text), Column(name, "match"), sign, values)
     if ISO_TIME.fullmatch(value):
-        return Condition(str(text), Column(name, "match", na=na), operator, (value,))
+        return Condition(str(text), Column(name, "match"), operator, (value,))
     try:
         if "," in value:
             raise ValueError(value)
-        return Condition(str(text), Column(name, "bound", na=na), operator, (parse_number(value),))
+        return Condition(str(text), Column(name, "bound"), operator, (parse_number(value),))
     except ValueError:
         raise InputError(
             f"{option('where', text)} compares with {quoted(value)}. Give a number or a date such "

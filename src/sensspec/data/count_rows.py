@@ -21,7 +21,7 @@ from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import EXAMPLE
 from sensspec.data.request import Request, Wanted, paths_in, request_of
 from sensspec.data.rows import CellError, Coded, Rows, locating
-from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.options import Options
 from sensspec.stats.sample import Sample
 from sensspec.tables.two_by_two import TwoByTwo, public_table
@@ -63,15 +63,25 @@ class CountRows:
         }
         wanted = [*(Wanted("model", c) for c in coded), *self.request.with_role("by")]
         warnings = rows.warnings
-        if size > 1 and not rows.coded:
-            message = (
-                f"The {size:,} rows of counts are added up. If they are sites, see each with "
-                f"{option('by')}; if they are models, use compare."
-            )
-            warnings += (Notice("rows_added", message, f"This is the sum of {size:,} rows."),)
+        warnings += self._about_adding()
         numbers = {Column("count", "frequency"): self.counts.ravel()}
         rows = replace(rows, coded={**coded, **rows.coded}, numbers=numbers, warnings=warnings)
         return rows, replace(self.request, wanted=wanted)
+
+    def _about_adding(self) -> tuple[Notice, ...]:
+        """Rows may be studies or models, whose sum would have an interval that is too narrow."""
+        columns = ([values[code] for code in codes] for codes, values in self.rows.coded.values())
+        size, groups = len(self.counts), len(set(zip(*columns, strict=True))) or 1
+        if size == groups and (size == 1 or "rows_added" not in self.request.accepted):
+            return ()
+        within = " within their groups" if 1 < groups < size else ""
+        message = (
+            f"Adding up the {size:,} rows of counts{within} takes them as parts of one sample, "
+            f"which studies and models are not. To see each row, give {option('by')} the column "
+            f"that names it; to keep one, give {option('where')}; for models, use compare."
+        )
+        headline = f"This adds up {size:,} rows as one sample, and is not a meta-analysis."
+        return (Stop("rows_added", message, headline),)
 
 
 _LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
@@ -117,7 +127,7 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
 
 def _is_condition_on(name: str, options: Options) -> bool:
     """A column that a condition holds to one value cannot name the models."""
-    conditions = conditions_of(options.where, (), list)
+    conditions = conditions_of(options.where, list)
     return any(x.column.name == name and x.operator == "=" and not x.values[1:] for x in conditions)
 
 

@@ -1,24 +1,34 @@
 """What a job judges: named models, and an account of the data behind them."""
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import reduce
+from typing import Any, Self
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.models import Model, WithCurve, WithMatrix, at_threshold
+from sensspec.counts.models import (
+    ManyLabels,
+    Model,
+    TableAndCurve,
+    WithCurve,
+    WithMatrix,
+    at_threshold,
+)
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.table import Table
 from sensspec.data.cases import Cases
 from sensspec.data.request import thresholds_of
-from sensspec.errors import InputError, Notice, option, quoted
+from sensspec.errors import InputError, Notice, counted, option, quoted
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import Roc, check_between_bins, curve_inside
 from sensspec.tables.two_by_two import TwoByTwo, table_inside
-from sensspec.values.labels import Label
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label
 from sensspec.values.names import Named, named
 
 
@@ -50,6 +60,8 @@ class Input:
     A row is `dropped_by` the first column that it lacks, of the results, the truth and the rest.
     `judged` and `truths` are what the outputs call those columns, where they have names, and
     `names` has those of all models, classes and groups. If it `is_counts`, there were no rows.
+    The user has `accepted` the stops of these codes. Groups that may be separate studies or models
+    have no total (`has_total`). Few cases have each of the `rare_labels` and the `rare_classes`.
     """
 
     rows: int
@@ -66,6 +78,7 @@ class Input:
     unmatched: int = 0
     unverified: int = 0
     dropped_by: tuple[Loss, ...] = ()
+    accepted: tuple[str, ...] = ()
     excluded_by: tuple[tuple[str, int], ...] = field(default=(), repr=False)
     judged: tuple[str, ...] = field(default=(), repr=False, compare=False)
     truths: tuple[str, ...] = field(default=(), repr=False, compare=False)
@@ -74,6 +87,55 @@ class Input:
     conditions: tuple[str, ...] = field(default=(), repr=False, compare=False)
     smallest_group: int | None = field(default=None, repr=False, compare=False)
     is_counts: bool = field(default=False, repr=False, compare=False)
+    has_total: bool = field(default=True, repr=False, compare=False)
+    rare_labels: tuple[Label, ...] = field(default=(), repr=False, compare=False)
+    rare_classes: tuple[Label, ...] = field(default=(), repr=False, compare=False)
+    curves: tuple[Curve, ...] = field(default=(), repr=False, compare=False)
+    thresholds: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    is_safe: bool = field(default=False, repr=False, compare=False)
+
+    def with_scores_of(self, models: Iterable[Model]) -> Self:
+        """Keep the `curves` of these models, and the `thresholds` that the user gave for them."""
+        every = [x for model in models for x in _scored_parts(model)]
+        given = tuple(x.threshold for x in every if isinstance(x, TableAndCurve))
+        return replace(self, curves=tuple(x.curve for x in every), thresholds=given)
+
+    def shown(self, labels: Iterable[Label]) -> tuple[Label, ...]:
+        """Return these labels for printing. A result that `is_safe` names no rare one."""
+        hidden = set(self.rare_labels if self.is_safe else ())
+        return tuple(dict.fromkeys("(a rare label)" if x in hidden else x for x in labels))
+
+    def made_safe(self) -> Self:
+        """Leave out the text that may be a single case's: rare labels, and values of conditions."""
+        if classes := self.rare_classes:
+            raise InputError(
+                f"{counted(len(classes), 'label')}, such as {quoted(classes[0])}, would be shown "
+                f"for under {FEWEST_TO_HIDE_AMONG} cases, and may be text from a single case. To "
+                f"show the classes all the same, list them in {option('labels')}."
+            )
+        safe, few = replace(self, is_safe=True), dict(self.excluded_by)
+        texts = {x: self._unrevealing(x, few.get(f"Did not meet {x}", 0)) for x in self.conditions}
+        steps = []
+        for step, count in self.excluded_by:
+            steps.append((reduce(lambda text, x: text.replace(*x), texts.items(), step), count))
+        return replace(
+            safe,
+            positive=safe.shown(self.positive),
+            negative=safe.shown(self.negative),
+            conditions=tuple(texts.values()),
+            excluded_by=tuple(steps),
+        )
+
+    def _unrevealing(self, condition: str, excluded: int) -> str:
+        column, operator, values = re.split("(!=|[<>]=?|==?)", condition, maxsplit=1)
+        named = {"!=": excluded, "=": self.cases, "==": self.cases}.get(operator, math.inf)
+        is_rare = values.strip() and named < FEWEST_TO_HIDE_AMONG * len(values.split(","))
+        return f"{column}{operator}(values not shown)" if is_rare else condition
+
+
+def _scored_parts(model: Model) -> list[Any]:
+    parts = [x.model for x in model.rows.values()] if isinstance(model, ManyLabels) else [model]
+    return [each for each in parts if isinstance(each, WithCurve)]
 
 
 @dataclass(frozen=True)
@@ -141,7 +203,8 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
     labels = [x for each in inside.values() if isinstance(each, Matrix) for x in each.labels]
     step = AUTO if AUTO in steps else max(steps, default=None)
     account = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
-    return Evidence(models, None, replace(account, judged=judged, names=(*models, *labels)))
+    account = replace(account, judged=judged, names=(*models, *labels), accepted=options.accepted)
+    return Evidence(models, None, account.with_scores_of(models.values()))
 
 
 def _inside(table: object) -> Any:

@@ -14,6 +14,7 @@ from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.first_command import first_command
 from sensspec.data.grouping import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
+from sensspec.data.label_sets import LabelSets, holds_sets
 from sensspec.data.readers.copies import rereadable, shown, unpacked_name
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview, read, read_paired
@@ -27,8 +28,8 @@ from sensspec.data.request import (
     request_of,
 )
 from sensspec.data.rows import Rows, locating
-from sensspec.data.several_labels import labels_of, of_label, with_columns_of
-from sensspec.errors import InputError, counted, listed, option, quoted
+from sensspec.data.several_labels import check_takes_sets, labels_of, of_label, with_columns_of
+from sensspec.errors import InputError, counted, listed, option, quoted, stop_unless_accepted
 from sensspec.options import Missing, Options
 from sensspec.values.checks import check_distinct
 from sensspec.values.labels import Label, as_labels
@@ -43,6 +44,7 @@ def gather(
     *,
     compared: bool,
     listing: bool = False,
+    several_labels: bool = False,
     adapt: Callable[[Request], Request] = lambda request: request,
 ) -> tuple[Rows, Request]:
     """The sources stay open on the `stack`. With `compared`, each of several may be a model.
@@ -80,17 +82,25 @@ def gather(
     if options.truth_data is not None:
         gated, partly_verified = earlier is not None, options.verified is not None
         rows = joined(sides, options.missing, gated=gated, partly_verified=partly_verified)
+    old = None if earlier is None else next(each_read)
+    if holds_sets(rows):
+        check_takes_sets(options, allowed=several_labels)
+        sets = LabelSets(rows, request, options.label_separator)
+        rows, request = sets.rows(rows), sets.request(request)
+        old, earlier = old and sets.rows(old), earlier and sets.request(earlier)
     with locating(rows):
         rows = decoded(rows, request.naming)
-    if earlier is None:
+    if earlier is None or old is None:
         return rows, request
-    rows = _with_last_release(rows, new, next(each_read), request, options.missing)
+    rows = _with_last_release(rows, new, old, request, options.missing)
     more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
     return rows, replace(request, wanted=[*request.wanted, *more])
 
 
 def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
-    return grouped(stack.enter_context(read(data, ungrouped(request))), request)
+    rows = grouped(stack.enter_context(read(data, ungrouped(request))), request)
+    stop_unless_accepted(rows.warnings, request.accepted)
+    return rows
 
 
 class _Sources:

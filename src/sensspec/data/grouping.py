@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from sensspec.data.columns import Column
+from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.request import Request
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.bands import band_names
+from sensspec.values.bands import band_names, check_not_one_number
 from sensspec.values.labels import Label
 from sensspec.values.periods import DAY_FIRST, MONTH_FIRST, Period, Unit, formats_for, read_date
 from sensspec.values.spelling import marks_missing
@@ -41,6 +42,8 @@ def grouped(rows: Rows, request: Request) -> Rows:
         else:
             made = _bands(read, rows)
             order = made.values
+            doubts = maybe_missing_number(read, rows.numbers[read], rows.counts, rows.missing(read))
+            rows = replace(rows, warnings=(*rows.warnings, *doubts))
         rest = rows.without([read])
         coded, orders = {**rest.coded, column: made}, {**rest.orders, column: order}
         rows = replace(rest, coded=coded, orders=orders)
@@ -49,6 +52,8 @@ def grouped(rows: Rows, request: Request) -> Rows:
 
 def _bands(column: Column, rows: Rows) -> Coded:
     values, names = rows.numbers[column], band_names(column.cuts)
+    typed = f"{column.name}:{column.cuts_as_typed}"
+    check_not_one_number("by", typed, values, decimal_commas=rows.decimal_commas)
     codes = np.zeros(len(values), np.min_scalar_type(len(names)))
     for cut in column.cuts:  # compared in the column's own precision, as a threshold is
         codes += values >= cut

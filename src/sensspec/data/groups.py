@@ -1,16 +1,15 @@
 """Groups and clusters as codes in the order of their values, whatever the order of the rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from sensspec.data.columns import MOST_GROUPS
 from sensspec.data.rows import Coded
-from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.errors import InputError, listed, option, quoted
 from sensspec.kernels.counting import Codes, count_combinations
 from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold_text
 
 GroupKey: TypeAlias = Mapping[str, Label | None]
 
@@ -46,21 +45,6 @@ def groups_of(columns: Mapping[str, Coded]) -> Groups:
         pairs = (divmod(code, len(values)) for code in found.tolist())
         keys = [{**keys[earlier], name: values[value]} for earlier, value in pairs]
     return Groups(codes, keys)
-
-
-def spelled_alike(keys: Sequence[GroupKey]) -> Iterator[Notice]:
-    """Groups are never merged, as `a` and `A` may be two wards. But they may well be one."""
-    for name in keys[0]:
-        spellings: dict[str, dict[str, None]] = {}
-        for key in keys:
-            if isinstance(value := key[name], str):
-                spellings.setdefault(fold_text(value).rstrip("."), {})[value] = None
-        if alike := [listed(map(quoted, each)) for each in spellings.values() if len(each) > 1]:
-            yield Notice(
-                "groups_alike",
-                f"Column {quoted(name)} has groups that differ only in spelling, and are kept "
-                f"apart: {'; '.join(alike[:3])}. If they are one, spell them alike.",
-            )
 
 
 def _renumbered(codes: Codes) -> tuple[Codes, Codes]:

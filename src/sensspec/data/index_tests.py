@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sensspec.counts.curve import Curve
 from sensspec.errors import InputError, option, quoted
 from sensspec.values.checks import NOBODY, Direction, Threshold
@@ -29,18 +27,14 @@ class IndexTest(NamedTuple):
     cuts: tuple[str, ...] = ()
     values: tuple[float, ...] = ()
     is_rated: bool = False
+    text: str = ""
 
     @property
     def direction(self) -> Direction:
         return "lower" if self.operator.startswith("<") else "higher"
 
     def threshold(self, curve: Curve, cut: float) -> Threshold:
-        """The threshold that flags just the scores which meet the rule.
-
-        A score that was stored as a 32-bit 0.1 counts as 0.1, as it does in the protocol.
-        """
-        if curve.classes[0].values.dtype == np.float32 and abs(cut) < 1e38:
-            cut = float(np.float32(cut))
+        """The threshold that flags just the scores which meet the rule."""
         if self.operator.endswith("="):
             return cut
         beyond = curve.next_score(cut)
@@ -67,7 +61,7 @@ def index_test(text: object, levels: Sequence[Label]) -> IndexTest:
             f"{option('test', text)} has cut-offs that do not rise. A comma parts two of them: "
             "write the lowest first, each like 1200.5."
         )
-    return IndexTest(column, operator, cuts, values, is_rated)
+    return IndexTest(column, operator, cuts, values, is_rated, str(text))
 
 
 def _number(cut: str, text: str) -> float:

@@ -12,7 +12,7 @@ from sensspec.data.columns import Column
 from sensspec.data.ids import Paired, check_once_each, comparable, count_ids, examples, some_ids
 from sensspec.data.rows import Coded, Rows
 from sensspec.data.uneven_loss import verification_advice
-from sensspec.errors import InputError, Notice, counted, option
+from sensspec.errors import Bias, InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
@@ -147,7 +147,7 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
         elif hidden := count_ids(unclaimed[positions_among(excluded, unclaimed) >= 0], new.paired):
             said = f"A column that only the new data has excludes {counted(hidden, 'case')}."
             advice = f"Make sure that {option('where')} does not leave out its failures."
-            warnings += (Notice("excluded_by_release", f"{said} {advice}", said),)
+            warnings += (Bias("excluded_by_release", f"{said} {advice}", said),)
     earlier = replace(earlier.take(index), warnings=warnings)
     return _beside(new, earlier, here.ids, np.zeros(0, bool))
 
@@ -218,6 +218,7 @@ def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
         origin={**right.origin, **left.origin},
         sources={**right.sources, **left.sources},
         pick=left.pick or right.pick,
+        decimal_commas=left.decimal_commas or right.decimal_commas,
         steps={**right.steps, **left.steps},
         loose=loose,
         warnings=left.warnings + right.warnings,

@@ -17,17 +17,18 @@ from sensspec.data.cases import (
     ManyLabelCases,
     TwoClassCases,
 )
+from sensspec.data.class_scores import about_raw_scores, after_softmax
 from sensspec.data.clean import Cleaned, clean, collapsed, entries
-from sensspec.data.codes import maybe_missing_score
 from sensspec.data.columns import Column, Role
 from sensspec.data.costs import costs_of
-from sensspec.data.groups import groups_of, in_order, spelled_alike
+from sensspec.data.groups import groups_of, in_order
 from sensspec.data.ids import some_ids
+from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows
 from sensspec.data.several_labels import labels_of, of_label
-from sensspec.data.vocabulary import Sides, Vocabulary
-from sensspec.errors import InputError, Notice, about_each, counted, listed, option, quoted
+from sensspec.data.vocabulary import Sides, Vocabulary, may_be_background
+from sensspec.errors import InputError, Notice, Stop, about_each, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask, has_code
 from sensspec.options import Missing
 from sensspec.stats.distributions import Floats
@@ -64,8 +65,7 @@ def label(
             "same truth."
         )
     warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
-    warnings += tuple(spelled_alike(cases.groups.keys)) if cases.groups else ()
-    return Labelled(cases, replace(sides, warnings=warnings))
+    return Labelled(cases, replace(sides, warnings=warnings, rare=vocabulary.rare))
 
 
 def label_each(rows: Rows, request: Request, missing: Missing) -> tuple[Cleaned, Labelled]:
@@ -99,10 +99,12 @@ def label_each(rows: Rows, request: Request, missing: Missing) -> tuple[Cleaned,
         known={name: own[used] for name, own in zip(found, kept, strict=True)},
         **_design(whole, rows, request),
     )
-    warnings += spelled_alike(cases.groups.keys) if cases.groups else ()
     positive = tuple(dict.fromkeys(x for _, sides in labelled for x in sides.positive))
     negative = tuple(dict.fromkeys(x for _, sides in labelled for x in sides.negative))
-    return replace(whole, warnings=()), Labelled(cases, Sides(positive, negative, tuple(warnings)))
+    rare = tuple(x for _, sides in labelled for x in sides.rare)
+    return replace(whole, warnings=()), Labelled(
+        cases, Sides(positive, negative, tuple(warnings), rare)
+    )
 
 
 def _label_one(
@@ -148,6 +150,10 @@ class _Labeller:
             own = own if model else scores
             if not self.request.with_role("prediction") and self.request.resolution is None:
                 predictions[model or HIGHEST_SCORE] = self._highest(scores, model)
+        for each in filter(may_be_background, classes):
+            of_class = (truth == position[each]) & (self.cleaned.sample.count > 0)
+            if not any((of_class & (called == truth)).any() for called in predictions.values()):
+                self.warnings += vocabulary.about_background(each)
         task = ClassList(tuple(classes), tuple(outside), bool(naming.background), naming.ordered)
         cases = ManyClassCases(
             truth=truth, predictions=predictions, scores=own, classes=task, **self.design
@@ -170,8 +176,6 @@ class _Labeller:
             scores[str(each.name)] = score = self._score(each)
             if naming.absent == "inconclusive":
                 predictions[str(each.name)] = self._at_threshold(each.column, score)
-            elif not each.column.levels:
-                self.warnings += maybe_missing_score(each.column, score.values, self.cleaned.sample)
         for each in self.request.with_role("label_confidence"):
             if naming.has_inconclusive or naming.one_vs_rest:
                 raise _confidence_needs_two()
@@ -206,8 +210,11 @@ class _Labeller:
 
     def _score(self, wanted: Wanted) -> Score:
         column, step = wanted.column, self.steps.get(wanted.column)
-        levels = tuple(map(str, column.levels))
-        return Score(self.cleaned.scores[column], column.direction, wanted.threshold, step, levels)
+        levels, values = tuple(map(str, column.levels)), self.cleaned.scores[column]
+        if not (levels or self.request.softmax):
+            count, blank = self.cleaned.sample.count, self.cleaned.blanks.get(column)
+            self.warnings += maybe_missing_number(column, values, count, blank)
+        return Score(values, column.direction, wanted.threshold, step, levels)
 
     def _at_threshold(self, column: Column, score: Score) -> Codes:
         if score.threshold is None:
@@ -230,10 +237,10 @@ class _Labeller:
             message = (
                 f"{column.title} is under 0.5 in {counted(low, 'case')}, where the other label "
                 f"would be likelier. If it is the positive class's chance, give it as "
-                f"{option('score')}."
+                f"{option('score')}, and drop {option('prediction')}."
             )
             headline = "The confidence may not be that in the predicted label."
-            self.warnings.append(Notice("low_confidence", message, headline))
+            self.warnings.append(Stop("low_confidence", message, headline))
         return Score(chance_of_positive(confidence, said), threshold=wanted.threshold)
 
     def _class_scores(self, classes: Sequence[Label]) -> dict[str, dict[Label, Score]]:
@@ -255,6 +262,10 @@ class _Labeller:
                     f"are {listed(map(quoted, classes))}. Give one score for each of two or more "
                     "classes."
                 )
+        if self.request.softmax:
+            models = {model: after_softmax(given) for model, given in models.items()}
+        elif not self.request.position:  # a list of errors ranks no class's cases
+            self.warnings += (x for given in models.values() for x in about_raw_scores(given))
         return {model: {x: given[x] for x in classes} for model, given in models.items()}
 
     def _highest(self, scores: Mapping[Label, Score], model: str) -> Codes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
-from sensspec.data.cases import ManyClassCases, TwoClassCases
+from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
 from sensspec.data.count_rows import read_counts
@@ -23,12 +23,13 @@ from sensspec.data.rows import Rows, locating
 from sensspec.data.several_labels import labels_of, settle_truths
 from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import Sides
-from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.errors import InputError, Notice, listed, option, quoted, stop_unless_accepted
 from sensspec.options import OPTIONS, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.tables.typed_matrix import checked_rows
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label
 from sensspec.values.names import named, unnamed
 from sensspec.values.spelling import fold, fold_text
 
@@ -66,7 +67,10 @@ def load(
         return _counted(_load_cells(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
-    return _counted(_load_rows(options, classes, compared=compared, risks_at=risks_at), policy)
+    found = _load_rows(
+        options, classes, compared=compared, several_labels=several_labels, risks_at=risks_at
+    )
+    return _counted(found, policy)
 
 
 def _load_known_rates(options: Options) -> Evidence:
@@ -128,12 +132,15 @@ def _load_rows(
     classes: ClassCount,
     *,
     compared: bool,
+    several_labels: bool = False,
     risks_at: tuple[float, ...] | None = None,
 ) -> Evidence:
     """The cases alone, so that the rows and their source are let go before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
         adapt = partial(replace, are_risks=risks_at is not None, cuts=risks_at or ())
-        rows, request = gather(options, sources, compared=compared, adapt=adapt)
+        rows, request = gather(
+            options, sources, compared=compared, several_labels=several_labels, adapt=adapt
+        )
         with locating(rows):
             if labels_of(request):
                 return _evidence(rows, *label_each(rows, request, options.missing), request)
@@ -147,7 +154,8 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     if compared:
         options.where = options.sheet = options.encoding = options.na = None
         evidence = evidence_of_tables(found.tables(), replace(options))
-        return replace(evidence, input=replace(evidence.input, excluded=found.rows.excluded))
+        account = replace(evidence.input, excluded=found.rows.excluded)
+        return replace(evidence, input=account, warnings=found.rows.warnings)
     rows, request = found.as_cases()
     cleaned = clean(rows, "error")
     cases, sides = label(cleaned, rows, request, "two")
@@ -155,7 +163,9 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     labelled = Labelled(replace(cases, uncounted=found.uncounted), Sides((), (), sides.warnings))
     cleaned = replace(cleaned, rows=len(found.rows.counts), weightless=0)
     evidence = _evidence(rows, cleaned, labelled, request)
-    return _counted(replace(evidence, input=replace(evidence.input, judged=(), truths=())), policy)
+    has_total = len(found.counts) == 1 or "rows_added" in request.accepted
+    account = replace(evidence.input, judged=(), truths=(), has_total=has_total)
+    return _counted(replace(evidence, input=account), policy)
 
 
 def _counted_tables(options: Options) -> Mapping[str, object] | None:
@@ -189,6 +199,7 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         is_binary = options.positive is not None or set(options.truth.labels) <= {0, 1}
         if classes == "either" and not is_binary:
             classes = "many"
+    stop_unless_accepted(rows.warnings, request.accepted)
     with explaining(rows, locate):
         cleaned = clean(rows, "error", keep_empty=True)
         if not (cases := int(cleaned.sample.count.sum())):
@@ -224,20 +235,35 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         unmatched=rows.unmatched,
         unverified=0 if verified is None else int(sample.count[~verified].sum()),
         dropped_by=tuple(_losses(cleaned, sides, request)),
+        accepted=request.accepted,
         excluded_by=_exclusions(rows, request),
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
         judged=_names(request, lambda column: column.traits.is_judged),
         truths=_names(request, lambda column: column.role == "truth"),
     )
     classes = cases.classes.labels if isinstance(cases, ManyClassCases) else account.truths
-    account = replace(account, names=(*account.judged, *classes))
+    rare = _rare_classes(cases, sides, request)
+    account = replace(
+        account, names=(*account.judged, *classes), rare_labels=sides.rare, rare_classes=rare
+    )
     if groups := cases.groups:
         sizes = np.bincount(groups.codes, None if sample.single else sample.count)
+        if sample.cluster is not None:  # the rows of one patient hide nobody
+            pairs = np.unique(groups.codes.astype(np.int64) * sample.clusters + sample.cluster)
+            sizes = np.bincount(pairs // sample.clusters)
         names = (*account.names, *(x for key in groups.keys for x in key.values()))
         by, fewest = tuple(groups.keys[0]), int(sizes.min())
         account = replace(account, names=names, by=by, smallest_group=fewest)
     warnings = *cleaned.warnings, *sides.warnings, *_about_words(request)
+    stop_unless_accepted(warnings, request.accepted)
     return Evidence({}, cases, account, warnings)
+
+
+def _rare_classes(cases: Cases, sides: Sides, request: Request) -> tuple[Label, ...]:
+    if not isinstance(cases, ManyLabelCases):
+        return sides.rare if isinstance(cases, ManyClassCases) else ()
+    parts = ((x, cases.parts[x]) for x in request.found_labels)
+    return tuple(x for x, own in parts if own.sample.count[own.truth].sum() < FEWEST_TO_HIDE_AMONG)
 
 
 def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, ...]:
@@ -285,4 +311,4 @@ def _counted(evidence: Evidence, policy: str) -> Evidence:
     cases = evidence.cases
     assert cases is not None
     models = {name: cases.model(name, policy) for name in cases.names if name != BASELINE}
-    return replace(evidence, models=models)
+    return replace(evidence, models=models, input=evidence.input.with_scores_of(models.values()))

@@ -82,6 +82,11 @@ def load_mistakes(options: Options) -> Mistakes:
     settle_truths(options, allowed=False)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
         rows, request = gather(options, sources, compared=False, listing=True)
+        if rows.pick and options.softmax:
+            raise InputError(
+                f"{option('softmax', True)} cannot order the errors in a lazy frame. Drop it: the "
+                "same cases are wrong without it."
+            )
         with locating(rows):
             cleaned = clean(rows, options.missing)
             labelled = label(cleaned, rows, request, "either" if options.score is None else "two")

@@ -123,7 +123,8 @@ def _how_were_they_chosen(account: Input) -> InputError:
 
 
 def _counted_test(options: Options) -> Table:
-    _, table = load(Options(truth=options.truth, counts=options.counts), "two").only("A prevalence")
+    own = Options(truth=options.truth, counts=options.counts, accept=options.accept)
+    _, table = load(own, "two").only("A prevalence")
     if not isinstance(table, Table) or table.weighted:
         raise InputError("A prevalence needs the plain counts of two classes. Give a TwoByTwo.")
     if table.uncounted:
@@ -134,7 +135,8 @@ def _counted_test(options: Options) -> Table:
 
 
 def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population:
-    checked = Evidence({}, None, Input(test.cases, test.cases, test.cases, is_counts=True))
+    account = Input(test.cases, test.cases, test.cases, accepted=options.accepted, is_counts=True)
+    checked = Evidence({}, None, account)
     if options.flagged is not None:
         rates = ("truth", "counts")
         options.allow_only(rates, f"a count of flagged cases, as in {option('flagged')}")
@@ -201,7 +203,7 @@ def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[
     second = replace(second, **_reading(second, first.data))
     first = replace(first, **_reading(first, second.data))
     in_first, in_second = _has_column(first), _has_column(second)
-    rules = conditions_of(first.where, (), list)
+    rules = conditions_of(first.where, list)
     own = [x.text for x in rules if in_first(x.column.name)]
     shared = [x.text for x in rules if in_second(x.column.name) or x.text not in own]
     for rule in (x for x in own if x not in shared):
@@ -277,4 +279,5 @@ def _together(checked: Input, judged: Input) -> Input:
     sums["conditions"] = tuple(dict.fromkeys(checked.conditions + judged.conditions))
     sizes = (each.smallest_group for each in (checked, judged) if each.smallest_group is not None)
     sums["smallest_group"] = min(sizes, default=None)
+    sums |= {"accepted": checked.accepted, "rare_labels": labelled.rare_labels}
     return Input(**sums, positive=labelled.positive, negative=labelled.negative)

@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from sensspec.data.columns import Column, Role
 from sensspec.data.conditions import Condition, conditions_of
+from sensspec.data.missing_codes import with_codes
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.options import Missing, Options, OtherLabels, Resolution
 from sensspec.values.checks import (
@@ -81,7 +82,8 @@ class Request:
     Scores that `are_risks` count by their values, and not only by their order, and those that
     `are_classes`' scores are compared within a row. Grouped scores keep their counts exact at the
     `cuts`, as at their thresholds. With `calls_only`, an engine may keep of a score no more than
-    the call that it leads to. `words` are those to print for some columns.
+    the call that it leads to. `words` are those to print for some columns. The stops whose codes
+    are `accepted` are only warnings. The `found_labels` came out of cells that hold sets.
     """
 
     wanted: Sequence[Wanted]
@@ -97,6 +99,9 @@ class Request:
     calls_only: bool = False
     cuts: tuple[float, ...] = ()
     words: Mapping[str, str] = field(default_factory=dict)
+    accepted: tuple[str, ...] = ()
+    softmax: bool = False
+    found_labels: tuple[Label, ...] = ()
 
     @cached_property
     def columns(self) -> dict[Column, str]:
@@ -153,18 +158,21 @@ def request_of(
         options.other_labels,
         options.missing,
     )
-    codes = tuple(as_labels("na", options.na))
-    if both := [label for label in naming.named if fold(label) in map(fold, codes)]:
+    conditions = conditions_of(options.where, names)
+    wanted = _with_groupings(list(wanted or _with_truth(options)), names)
+    used = [each.column.name for each in wanted] + [each.column.name for each in conditions]
+    used += [source for _, source, _ in _named(options, "slice", options.slice)]
+    coded = partial(with_codes, given=as_labels("na", options.na), names=used)
+    conditions = [each._replace(column=coded(each.column)) for each in conditions]
+    wanted = [_in_words(x._replace(column=coded(x.column)), options.name) for x in wanted]
+    codes = {fold(x) for each in wanted if each.column.is_label for x in each.column.na}
+    if both := [label for label in naming.named if fold(label) in codes]:
         raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
-    conditions = conditions_of(options.where, codes, names)
-    wanted = [
-        w._replace(column=_with_codes(w.column, codes)) for w in wanted or _with_truth(options)
-    ]
-    wanted = [_in_words(each, options.name) for each in _with_groupings(wanted, names)]
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
     request = Request(wanted, naming, *reading, conditions, costs, words=options.name or {})
-    return replace(request, are_classes=bool(options.class_score))
+    request = replace(request, are_classes=bool(options.class_score), softmax=options.softmax)
+    return replace(request, accepted=options.accepted)
 
 
 def _in_words(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
@@ -175,26 +183,22 @@ def _in_words(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
 
 def for_listing(request: Request, options: Options) -> Request:
     """With the columns to search, and those to show. These are as written, so no code applies."""
-    codes = {"slice": tuple(as_labels("na", options.na)), "column": ()}
     roles: tuple[Role, ...] = "slice", "column"
+    given = [
+        (role, *each) for role in roles for each in _named(options, role, getattr(options, role))
+    ]
+    used = [column.name for column in request.columns] + [source for _, _, source, _ in given]
+    codes = as_labels("na", options.na)
     more = [
         Wanted(
             named(name, source, options.name),
-            Column(source, role, na=codes[role], free=True),
-            given,
+            with_codes(Column(source, role, free=True), codes, used),
+            array,
         )
-        for role in roles
-        for name, source, given in _named(options, role, getattr(options, role))
+        for role, name, source, array in given
     ]
     wanted = [*request.wanted, *more]
     return replace(request, wanted=wanted, position=Column("row", "row"), calls_only=True)
-
-
-def _with_codes(column: Column, codes: tuple[Label, ...]) -> Column:
-    """Patient 99 is a patient, and a frequency of 99 is that many cases."""
-    if column.role in ("id", "cluster", "frequency", "count"):
-        codes = tuple(code for code in codes if isinstance(fold(code), str))
-    return column if column.role == "id" else column._replace(na=column.na + codes)
 
 
 def _with_groupings(wanted: list[Wanted], names: Callable[[], Collection[str]]) -> list[Wanted]:
@@ -228,7 +232,7 @@ def _grouping(how: str) -> dict[str, Any]:
     except ValueError:
         return {}
     is_rising = all(a < b for a, b in pairwise([-math.inf, *cuts, math.inf]))
-    return {"cuts": cuts} if is_rising else {}
+    return {"cuts": cuts, "cuts_as_typed": how} if is_rising else {}
 
 
 def baseline_request(options: Options, new: Request) -> Request:
@@ -303,6 +307,8 @@ def columns_wanted(options: Options) -> list[Wanted]:
         "prediction": {"free": options.other_labels != "error"},
         "truth": {"partial": options.verified is not None},
     }
+    if options.label_separator is not None:
+        traits = {role: each | {"of_sets": True, "free": True} for role, each in traits.items()}
     wanted = [
         Wanted(name, Column(source, role, **traits.get(role, {})), given)
         for role in roles

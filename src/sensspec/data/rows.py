@@ -79,6 +79,7 @@ class Rows:
     pick:    chooses the rows to list, where the source is an engine and its rows have no order.
     steps:   how each score is grouped, once that is settled.
     paired:  an engine has paired the IDs, and each of those here stands for several.
+    decimal_commas: the source writes its numbers so, as the user may then do in an option.
 
     So many rows were `excluded` by the `conditions`, each in turn (`excluded_by`), and so many IDs
     are `unmatched`: not in every source. The IDs of the excluded rows are set `aside`.
@@ -102,6 +103,7 @@ class Rows:
     pick: Pick | None = None
     steps: Mapping[Column, Step] = field(default_factory=dict)
     paired: Paired | None = None
+    decimal_commas: bool = False
 
     @property
     def counts(self) -> NDArray[np.int64]:

@@ -1,7 +1,8 @@
 """Keep the rows that meet every condition, and count the rest."""
 
 import operator
-from collections.abc import Callable, Container, Sequence
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,12 +11,14 @@ import numpy as np
 
 from sensspec.data.columns import Column
 from sensspec.data.conditions import ISO_TIME, Condition
+from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.rows import Rows
-from sensspec.errors import InputError, Notice, counted, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted, suggestion
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold, marks_missing
+from sensspec.values.spelling import fold, has_two_values, marks_missing, spelling_key
 
+_CODE = re.compile(r"(?!(?:YES|NO|TRUE|FALSE|POS|NEG)$)[A-Z]{2,5}")  # as EU is, beside NA
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -61,7 +64,10 @@ def selection(
             meets, lacking = _within_bound(rows, condition), rows.missing(column)
         else:
             codes, values = rows.coded[column]
-            values = [None if x is None or x == "" else x for x in values]
+            values = [None if x == "" else x for x in values]
+            if rows.loose:
+                values, doubts = _without_missing_marks(condition, values)
+                warnings += doubts
             meets = has_code(codes, _matching(condition, values, loose=rows.loose))
             lacking = has_code(codes, [value is None for value in values])
             warnings += _unused_values(condition, values, holdings, loose=rows.loose)
@@ -80,6 +86,10 @@ def selection(
         ]
         if not (kept := kept & meets).any():
             raise _none_left(condition, holdings, alone=not meets.any())
+    for column in {each.column: None for each in conditions if each.column.is_number}:
+        warnings += maybe_missing_number(
+            column, rows.numbers[column], rows.counts * kept, rows.missing(column)
+        )
     texts, excluded = frozenset(each.text for each in conditions), int(rows.counts[~kept].sum())
     return Selection(kept, texts, excluded, tuple(excluded_by), tuple(warnings))
 
@@ -102,17 +112,45 @@ def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
     return fold(value) == key
 
 
+def _without_missing_marks(
+    condition: Condition, values: Sequence[Label | None]
+) -> tuple[list[Label | None], list[Notice]]:
+    """Text such as NA is a missing value, unless the condition names it or it may be a code."""
+    named, column = set(map(fold, condition.values)), condition.column
+    marks = {x for x in values if x is not None and marks_missing(str(x)) and fold(x) not in named}
+    codes = (x for x in values if x not in marks and _CODE.fullmatch(str(x)))
+    doubts: list[Notice] = []
+    if "NA" in marks and condition.operator == "!=" and (code := next(codes, None)):
+        marks.remove("NA")
+        message = (
+            f'{column.title} holds "NA", which may be a code like {quoted(code)} or a missing '
+            f"value. If it means missing, give {option('na', f'{column.name}:NA')}."
+        )
+        doubts.append(Stop("maybe_missing", message))
+    return [None if x in marks else x for x in values], doubts
+
+
 def _matching(condition: Condition, values: Sequence[Label | None], *, loose: bool) -> list[bool]:
-    """A value that some row spells exactly names no other spelling: site 01 is not site 1."""
     if condition.operator in _COMPARISONS:
         return [x is not None and _on_the_right_date(condition, str(x)) for x in values]
+    wanted: set[Label | None] = {None}
     if condition.values:
-        exact = {x for x in condition.values if x in values and not ISO_TIME.fullmatch(str(x))}
-        others = [named for named in condition.values if named not in exact]
-        found = [x in exact or any(_is(x, named, loose=loose) for named in others) for x in values]
-    else:
-        found = [x is None or (loose and marks_missing(str(x))) for x in values]
-    return [each == (condition.operator == "=") for each in found]
+        wanted = {x for each in _named_values(condition, values, loose=loose) for x in each}
+    return [(x in wanted) == (condition.operator == "=") for x in values]
+
+
+def _named_values(
+    condition: Condition, values: Sequence[Label | None], *, loose: bool
+) -> Iterator[list[Label | None]]:
+    """Yield what each value of a condition matches. 01 matches 1 only if no row has 01."""
+    texts = [x for x in values if isinstance(x, str)]
+    key = partial(spelling_key, two_values=has_two_values(texts))
+    spellings: dict[str, list[Label | None]] = {}
+    for text in texts:
+        spellings.setdefault(key(text), []).append(text)
+    for named in condition.values:
+        same = None if ISO_TIME.fullmatch(str(named)) else spellings.get(key(str(named)))
+        yield same or [x for x in values if _is(x, named, loose=loose)]
 
 
 def _as_fine_as(time: str, other: str) -> str:
@@ -139,10 +177,12 @@ def _unused_values(
 ) -> list[Notice]:
     if condition.operator in _COMPARISONS:
         return []
-    given, found = option("where", condition.text), []
-    if absent := [x for x in condition.values if not any(_is(v, x, loose=loose) for v in values)]:
+    given, found = option("where", condition.text), list[Notice]()
+    matches = zip(condition.values, _named_values(condition, values, loose=loose), strict=True)
+    if absent := [named for named, same in matches if not same]:
         message = f"{given} names {listed(map(quoted, absent))}, which no row has."
-        found.append(Notice("label_absent", f"{message} {holdings()}"))
+        near = suggestion(str(absent[0]), (x for x in values if isinstance(x, str)))
+        found.append(Stop("label_absent", f"{message}{near} {holdings()}"))
     equal = _matching(condition._replace(operator="="), values, loose=loose)
     others = (x for x, is_named in zip(values, equal, strict=True) if not is_named)
     if alike := [x for x in others if any(_is(x, y, loose=loose) for y in condition.values)]:

@@ -1,10 +1,12 @@
 """Several true labels for each case. Each is a task of two classes, on the rows that have it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sensspec.data.readers.memory.containers import are_sets_of_names
 from sensspec.data.readers.memory.frames import named_columns
 from sensspec.data.request import LabelColumns, Request
 from sensspec.data.rows import Rows
@@ -12,7 +14,14 @@ from sensspec.errors import InputError, listed, option, quoted
 from sensspec.options import Options
 from sensspec.values.labels import Label
 
-_OF_ONE_TRUTH = "class_score", "label_confidence", "background", "inconclusive", "prevalence"
+_OF_ONE_TRUTH = (
+    "class_score",
+    "label_confidence",
+    "background",
+    "inconclusive",
+    "prevalence",
+    "label_separator",
+)
 
 
 def settle_truths(options: Options, *, allowed: bool) -> None:
@@ -31,6 +40,8 @@ def settle_truths(options: Options, *, allowed: bool) -> None:
             raise InputError(f"{option('truth')} names a column twice. Name each label once.")
         if (given := getattr(options, judged)) is not None:
             outputs = list(given) if isinstance(given, list | tuple) else [given]
+    elif are_sets_of_names(options.truth) and options.positive is None:
+        return
     elif options.data is None and (truths := _columns(options.truth)):
         if not (found := _columns(getattr(options, judged))):
             return
@@ -108,3 +119,20 @@ def with_columns_of(rows: Rows, other: Rows) -> Rows:
         steps={**rows.steps, **other.steps},
         warnings=tuple(dict.fromkeys(rows.warnings + other.warnings)),
     )
+
+
+def check_takes_sets(options: Options, *, allowed: bool) -> None:
+    """Refuse sets of labels where each label cannot be judged, and no one label is named."""
+    given = options.prediction
+    are_named = isinstance(given, Mapping) or (options.data is not None and isinstance(given, list))
+    one_model = options.score is None and not (are_named and len(given) > 1)
+    is_plain = options.prevalence is None and not options.has_inconclusive
+    if options.class_score or options.label_confidence is not None:
+        raise InputError(
+            f"Sets of labels are judged by a {option('prediction')} or one {option('score')}."
+        )
+    if options.positive is None and not (allowed and one_model and is_plain):
+        raise InputError(
+            "The cells hold sets of labels, and this job takes one label at a time. Name one with "
+            f"{option('positive')}."
+        )

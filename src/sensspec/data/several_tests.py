@@ -11,19 +11,20 @@ import numpy as np
 from sensspec.counts.curve import Score
 from sensspec.data.cases import CLEARED, FLAGGED, INCONCLUSIVE, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
-from sensspec.data.codes import maybe_missing_score
 from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import gather
 from sensspec.data.index_tests import IndexTest, index_test
 from sensspec.data.label import Labelled, label
 from sensspec.data.load import _evidence
+from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.request import Request, Wanted, columns_wanted
 from sensspec.data.rows import CellError, Rows, locating
 from sensspec.data.several_labels import settle_truths
 from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
-from sensspec.values.labels import Label, as_labels
+from sensspec.values.bands import check_not_one_number
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, as_labels
 from sensspec.values.names import named
 from sensspec.values.spelling import fold
 
@@ -55,7 +56,6 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
         )
         naming = replace(request.naming, labels=(), ordered=False)
         cuts = [value for test in tests.values() for value in test.values]
-        cuts += [float(np.float32(cut)) for cut in cuts if abs(cut) < 1e38]  # as a test takes them
         return replace(request, wanted=list(wanted), naming=naming, cuts=tuple(cuts))
 
     with ExitStack() as sources:
@@ -134,12 +134,18 @@ def _tested(
     labels: list[list[Label]] = []
     if test is not None and test.operator == "=":
         calls, *labels = _calls(cleaned, own, test, request, loose=rows.loose)
+        codes, said = cleaned.coded[column]
+        sizes = zip(said, np.bincount(codes, cleaned.sample.count).tolist(), strict=False)
+        rare = (x for x, size in sizes if x is not None and size < FEWEST_TO_HIDE_AMONG)
+        sides = replace(sides, rare=(*sides.rare, *rare))
         cases = replace(cases, predictions={RESULT: calls}, has_inconclusive=INCONCLUSIVE in calls)
     else:
         values, levels = cleaned.scores[column], tuple(map(str, column.levels))
+        if test is not None and not test.is_rated:
+            check_not_one_number("test", test.text, values, decimal_commas=rows.decimal_commas)
         score = Score(values, column.direction, step=rows.steps.get(column), levels=levels)
         cases = replace(cases, scores={RESULT: score})
-        doubts = () if levels else maybe_missing_score(column, values, cleaned.sample)
+        doubts = () if levels else maybe_missing_number(column, values, cleaned.sample.count)
         sides = replace(sides, warnings=(*sides.warnings, *doubts))
     name = own.name if test is None else named(test.column, test.column, options.name)
     evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)
@@ -196,6 +202,7 @@ def _account(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
     return replace(
         first,
         used=count,
+        rare_labels=tuple(x for each in tests for x in each.evidence.input.rare_labels),
         cases=cases,
         dropped=first.used + first.dropped - count,
         dropped_by=tuple({loss.column: loss for loss in losses}.values()),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sensspec.counts.curve import flagged_at
 from sensspec.data.columns import Column
 from sensspec.data.rows import Rows
-from sensspec.errors import Notice, option, quoted
+from sensspec.errors import Bias, Notice, option, quoted
 from sensspec.kernels.counting import Codes, Mask, codes_in_use
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.rounding import percent
@@ -75,8 +75,10 @@ def verification_advice(rows: Rows, column: Column) -> str:
     if barred or roles["truth"] + roles["score"] > 2 or None not in used or len(used) == 1:
         return ""
     return (
-        " If the truth was found out only for some cases, picked by chance or by the prediction, "
-        f"report and check correct for that with {option('verified', 'at-random')}."
+        f" If the labels come late, keep only the dates whose labels are complete, with "
+        f"{option('where')}. Only if the cases to verify were drawn at random, from all cases or "
+        "from each prediction, can report and check correct for the rest with "
+        f"{option('verified', 'at-random')}."
     )
 
 
@@ -115,7 +117,7 @@ def _sides(column: Column, cut: float) -> list[str]:
 
 def _notice(loss: _Loss, advice: str) -> Notice:
     own, rest = percent(loss.dropped / loss.cases), percent(loss.rest_dropped / loss.rest_cases)
-    return Notice(
+    return Bias(
         "uneven_loss",
         f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.kind}, but "
         f"{loss.rest_dropped:,} of the {loss.rest_cases:,} others. The cases that are left are "

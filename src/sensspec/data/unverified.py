@@ -10,7 +10,7 @@ import numpy as np
 from sensspec.counts.area import area_between
 from sensspec.counts.scores import by_class
 from sensspec.data.cases import Cases, TwoClassCases
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import Bias, InputError, Notice, option
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
 from sensspec.stats.distributions import two_sided_p
@@ -19,7 +19,9 @@ from sensspec.stats.rounding import percent
 
 _RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
 _EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05
-UNFAIR = "uneven_verification", "only_positives_verified"  # warnings that leave a check unsettled
+_FEWEST_MISSES = 3
+# After these warnings the correction is not valid, so a check neither passes nor fails.
+INVALID_CORRECTION = "uneven_verification", "only_positives_verified"
 
 
 def check_at_random(options: Options) -> None:
@@ -64,7 +66,7 @@ def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
         )
         return
     if cases.truth[verified].all():
-        yield Notice(
+        yield Bias(
             "only_positives_verified",
             f"All {int(cases.sample.count[verified].sum()):,} cases with a truth are positive. If "
             "a case that was checked and found negative is left empty too, it is taken as not "
@@ -73,10 +75,34 @@ def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
             "mean negative here.",
         )
     flagged = cases.flagged(name)
+    if not cases.truth[verified].all():
+        yield from _by_truth(cases, flagged)
     calls = {"positive": flagged, "negative": ~flagged}
     mixed = {k: x for k, x in calls.items() if (x & verified).any() and (x & ~verified).any()}
     for sign in (partial(_by_score, cases, name), partial(_by_group, cases)):
         yield from islice(filter(None, (sign(called, kind) for kind, called in mixed.items())), 1)
+
+
+def _by_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
+    """Where a miss is found out by a complaint, the verified negative calls are mostly misses."""
+    assert cases.verified is not None
+    count, verified = cases.sample.count, cases.verified
+    (found, alarms), (missed, cleared) = (
+        (int(count[x & cases.truth].sum()), int(count[x & ~cases.truth].sum()))
+        for x in (verified & flagged, verified & ~flagged)
+    )
+    is_as_likely = missed * (found + alarms) >= found * (missed + cleared) and found + alarms
+    is_mostly = missed > cleared and (is_as_likely or not cleared)
+    if missed >= _FEWEST_MISSES and is_mostly and (~verified & ~flagged).any():
+        yield Bias(
+            "uneven_verification",
+            f"Of the {missed + cleared:,} negative calls that have a truth, {missed:,} are "
+            "positive. That is what happens when a case gets its label because it is positive, as "
+            "after a complaint, and the correction is then wrong. Keep only the dates whose labels "
+            f"are complete, with {option('where')}; or verify a random sample of each call.",
+            "These figures may be far off: the truth itself seems to have decided which cases were "
+            "verified.",
+        )
 
 
 def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
@@ -89,7 +115,7 @@ def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notic
     z = (above - 0.5) / math.sqrt((m + n + 1) / (12 * m * n))
     if abs(above - 0.5) < _EVEN_RANKS or two_sided_p(z) >= _RISK:
         return None
-    return Notice(
+    return Bias(
         "uneven_verification",
         f"Among the {kind} calls, a verified case has the {'higher' if z > 0 else 'lower'} score "
         f"than an unverified one {percent(max(above, 1 - above))} of the time, where chance gives "
@@ -113,7 +139,7 @@ def _by_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
     misplaced = np.abs(hits / hits.sum() - sizes / sizes.sum()).sum() / 2
     if misplaced < _EVEN_SHARES or same_proportion(hits, sizes, whole=True, seed=0)[0] >= _RISK:
         return None
-    return Notice(
+    return Bias(
         "groups_verified_unevenly",
         f"Of the {kind} calls, from {percent((hits / sizes).min())} to "
         f"{percent((hits / sizes).max())} were verified, by group. The figures for all cases lean "

@@ -8,27 +8,33 @@ from typing import Any
 import numpy as np
 
 from sensspec.data.clean import Cleaned
-from sensspec.data.codes import maybe_missing
 from sensspec.data.columns import Column
+from sensspec.data.missing_codes import maybe_missing
 from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError
-from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import (
+    FEWEST_TO_HIDE_AMONG,
     MOST_CLASSES,
     Label,
     are_conventional,
     label_order,
     named_differently,
 )
-from sensspec.values.spelling import fold
+from sensspec.values.spelling import alike_spellings, fold
+
+_BACKGROUNDS = {"background", "__background__", "bg", "no object", "no_object", "nothing"}
 
 
 @dataclass(frozen=True)
 class Sides:
+    """The `rare` labels are those that few cases have and that the user did not name."""
+
     positive: tuple[Label, ...]
     negative: tuple[Label, ...]
     warnings: tuple[Notice, ...]
+    rare: tuple[Label, ...] = ()
 
 
 class Vocabulary:
@@ -88,10 +94,42 @@ class Vocabulary:
         self._require("background", labels := self._matches(self._naming.background))
         return labels
 
+    @property
+    def rare(self) -> tuple[Label, ...]:
+        named = {
+            *self._matches([*self._naming.named, *self._naming.merge.values()]),
+            NO_RESULT,
+            0,
+            1,
+            -1,
+        }
+        sizes = {x: max(found[x] for found in self.found.values()) for x in self._all}
+        return tuple(x for x, n in sizes.items() if n < FEWEST_TO_HIDE_AMONG and x not in named)
+
     def doubts(self) -> Iterator[Notice]:
         named = set(self._matches(self._naming.named))
         for column, found in self.found.items():
             yield from maybe_missing(column, found, named)
+        spellings = (x for x in self._all if isinstance(x, str) and not self._loose)
+        for first, *others in alike_spellings(spellings).merged:
+            unnamed = {first, *others} - named
+            if not unnamed or (self._naming.one_vs_rest and len(unnamed) > len(others)):
+                continue
+            merged = option("merge", {first: others}, typed=f"{first}={','.join(others)}")
+            yield Stop(
+                "labels_unmatched",
+                f"The labels {listed(map(quoted, [first, *others]))} differ only in spelling. If "
+                f"they are one class, give {merged}.",
+            )
+
+    def about_background(self, label: Label) -> Iterator[Notice]:
+        """A detector's word for nothing is true only of a false positive, so it is never right."""
+        if len(self.found) > 1 and all(found[label] for found in self.found.values()):
+            yield Stop(
+                "maybe_background",
+                f"The class {quoted(label)} is never predicted rightly. If it is a detector's "
+                f"label for no object, give {option('background', label)}.",
+            )
 
     def about_free_text(self) -> Iterator[Notice]:
         """Several sentences among the predictions are not classes, but are averaged as such."""
@@ -169,11 +207,14 @@ class Vocabulary:
         negatives = dict.fromkeys(label for labels in others.values() for label in labels)
         unnamed = [label for label in negatives if label not in negative]
         odd = len(positive) == 1 and len(negatives) > 1 and unnamed and not naming.one_vs_rest
-        message = f"{listed(map(quoted, negatives))} each count as negative. {self._holdings()}"
-        warnings: tuple[Notice, ...] = (Notice("negatives_differ", message),) if odd else ()
+        both = option("negative", list(negatives))
+        message = f"{self._holdings()} If all but the positive label are negative, give {both}."
+        warnings: tuple[Notice, ...] = (Stop("negatives_differ", message),) if odd else ()
         if absent := [label for label in self.inconclusive if label not in self._all]:
             message = f"No row has the inconclusive label {listed(map(quoted, absent))}."
-            warnings = (Notice("label_absent", f"{message} {self._holdings()}"), *warnings)
+            # With `one_vs_rest`, the label that was meant would count as negative.
+            kind = Stop if naming.one_vs_rest else Notice
+            warnings = (kind("label_absent", f"{message} {self._holdings()}"), *warnings)
         return Sides(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
 
     def _check_negatives(
@@ -278,3 +319,7 @@ def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
 
 def _like_yes(label: Label) -> tuple[bool, Any]:
     return fold(label) in (1, "yes", "y", "pos", "positive"), label_order(label)
+
+
+def may_be_background(label: Label) -> bool:
+    return fold(label) in _BACKGROUNDS

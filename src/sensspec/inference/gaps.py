@@ -76,7 +76,7 @@ def hold_gap(
         clusters,
         lambda: [footing for part in parts for footing in part.footings()],
     )
-    can_settle = not unmeasured and math.isfinite(slowest.upper - slowest.lower)
+    can_settle = math.isfinite(slowest.upper - slowest.lower)
     law = by_root_law(Estimate(slowest.value, slowest.lower, slowest.upper))
     judged = judge.judged(limit, basis, gap, law if can_settle else None)
     if clusters and judged.verdict == "inconclusive" and any(math.isnan(x.lower) for x, _ in found):
@@ -85,8 +85,9 @@ def hold_gap(
     return replace(
         judged,
         against="groups",
-        verdict="inconclusive" if unmeasured and judged.verdict == "pass" else judged.verdict,
         between=(keys[pair.high], keys[pair.low]),
+        between_values=(found[pair.high][0].value, found[pair.low][0].value),
+        widest=(keys[widest.high], keys[widest.low]),
         unmeasured=tuple(unmeasured),
     )
 

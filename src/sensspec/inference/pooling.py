@@ -49,23 +49,13 @@ def depends_on_the_mix(terms: Terms, goal: Measure | None, *, classes: bool) -> 
     return not all(isinstance(form, Formula) and form.within == POSITIVES for form in forms)
 
 
-def over_the_same_classes(
-    models: Mapping[str, Model], masses: Floats | None = None
-) -> dict[str, Model]:
-    """Matrices to be averaged over the same classes; with `masses`, weighted to the pooled mix.
-
-    Else a model's average specificity would gain from each stray label that only it predicts.
-    """
+def at_pooled_mix(models: Mapping[str, Model], masses: Floats) -> dict[str, Model]:
+    """Weigh each matrix to the mix of classes in all of them. `masses` has a row for each."""
     matrices = {name: model for name, model in models.items() if isinstance(model, Matrix)}
-    found = dict(models)
-    for index, (name, matrix) in enumerate(matrices.items()):
-        sample = matrix.sample
-        if masses is not None:
-            pooled, own = masses.sum(axis=0) / masses.sum(), masses[index]
-            factor = pooled[matrix.truth] * own.sum() / own[matrix.truth]
-            sample = sample.scaled(factor)
-        found[name] = same = Matrix(matrix.classes, matrix.truth, matrix.prediction, sample)
-        same.occur = np.logical_or.reduce([each.occur for each in matrices.values()])
+    found, pooled = dict(models), masses.sum(axis=0) / masses.sum()
+    for own, (name, matrix) in zip(masses, matrices.items(), strict=False):
+        sample = matrix.sample.scaled(pooled[matrix.truth] * own.sum() / own[matrix.truth])
+        found[name] = Matrix(matrix.classes, matrix.truth, matrix.prediction, sample)
     return found
 
 

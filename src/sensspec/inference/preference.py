@@ -40,8 +40,9 @@ class Preference:
 
     `goal` is the measure that decides. With none, a model is preferred only if it is no worse on
     both rates and better on one. `confounded` says that a lead may come from the samples' mixes
-    of classes, and `own_thresholds` that each model's was chosen to meet the requirements. A group
-    has the models on all the cases as its `whole`, since a budget is spent on them all.
+    of classes, `biased` that it may come from a bias in the data, and `own_thresholds` that each
+    model's was chosen to meet the requirements. A group has the models on all the cases as its
+    `whole`, since a budget is spent on them all.
     """
 
     models: Mapping[str, Model]
@@ -49,6 +50,7 @@ class Preference:
     terms: Terms
     goal: Measure | None
     confounded: bool = False
+    biased: bool = False
     own_thresholds: bool = False
     whole: Mapping[str, Model] | None = None
 
@@ -126,7 +128,7 @@ class Preference:
 
     @property
     def conclusive(self) -> bool:
-        if (name := self.name) is None or self.confounded:
+        if (name := self.name) is None or self.confounded or self.biased:
             return False
         if len(self.rivals) == 1:
             return all(

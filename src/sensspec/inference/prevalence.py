@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -21,6 +21,7 @@ from sensspec.stats.proportions import plain_proportion, wilson
 NO_BETTER_THAN_CHANCE = "the test is not shown to beat chance"
 DOES_NOT_FIT = "the flagged share does not fit the test's rates"
 _PREVALENCE, _YOUDEN = OF_TABLE["prevalence"], OF_TABLE["youden"]
+_CERTAIN = 1e12  # so many verified cases leave no doubt about a share
 _MOST_GROWTH = 16  # of one sample alone; past it, growing both is the better advice
 
 
@@ -166,7 +167,39 @@ class VerifiedAtRandom(Survey):
 
     @cached_property
     def prevalence(self) -> Estimate:
-        return _PREVALENCE.estimate(self.test, self.settings)
+        """With no verified case of one call, the limits allow for any share of positives in it."""
+        found = _PREVALENCE.estimate(self.test, self.settings)
+        if len(self.test.unchecked_calls) != 1 or not self.test.cases:
+            return found
+        cells, row = cells_of(self.test), 1 if self.test.checked.cleared else 2
+        ends = []
+        for end, certain in enumerate([(0, _CERTAIN), (_CERTAIN, 0)]):
+            cells[row] = certain
+            ends.append(corrected_limits(_PREVALENCE, cells, self.settings)[end])
+        return replace(found, lower=ends[0], upper=ends[1], method="begg-greenes-bounds")
+
+    def narrowing(self) -> Narrowing | None:
+        """Verifying cases that are in hand comes before finding new ones."""
+        if math.isnan(self.prevalence.value):
+            return None
+        half, most = self.width() / 2, float(sum(self.calls))
+        if self.width(self._in_hand(most)) > half:
+            return super().narrowing()
+        logs = boundary(
+            lambda x: self.width(self._in_hand(math.exp(x))) <= half, math.log(most), 0, 12
+        )
+        verified = _round_up(float(self._in_hand(math.exp(logs)) @ self.test.counts))
+        return Narrowing("verified", min(verified, sum(self.calls)), sum(self.calls))
+
+    def _in_hand(self, times: float) -> Floats:
+        """How many times each verified cell can grow, up to `times`, before its call runs out."""
+        room = np.array(self.calls) / np.maximum(self.test.checked, 1)
+        return np.asarray(np.repeat(np.minimum(room, times), 2))
+
+    @property
+    def gain_in_hand(self) -> float:
+        """The share by which verifying every case would narrow the interval."""
+        return 1 - self.width(self._in_hand(math.inf)) / self.width()
 
     def limits(self, verified: Floats, judged: float) -> Limits:
         times = np.array([[judged, judged], verified[:2], verified[2:]])

@@ -37,7 +37,7 @@ from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
-Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights", "verification"]
+Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights", "verification", "bias"]
 # The bounds at a level that so many times the data would give, if it were all like this.
 Scaled: TypeAlias = Callable[[float, float], Estimate]
 
@@ -50,14 +50,16 @@ class Requirement:
     """One limit, held against one group and class.
 
     Against the `baseline`, the estimate is the new value minus the old, and the limit is minus the
-    margin, or the margin itself where lower is better. Against the `groups`, it is the widest gap;
-    the verdict turns on the two groups that it names as `between`, and some may be `unmeasured`.
+    margin, or the margin itself where lower is better. Against the `groups`, it is the gap of the
+    `widest` pair. The verdict turns on the pair `between`, which has the `between_values`. Some
+    groups may be `unmeasured`.
 
     `cases_needed` is about how many cases of the kind that the measure counts would settle
     an inconclusive verdict, if the rates stay as they are. Under clusters they must come as whole
     clusters, `clusters_needed` in all. `limited_by` is `few_clusters` or `extreme_weights` where
     that, and not the number of cases, is what prevents a verdict, or would if chance were allowed
-    for. It is `verification` where the verified cases cannot stand for the rest.
+    for. It is `verification` where the verified cases cannot stand for the rest, and `bias` where
+    a warning shows that a pass could rest on one.
     """
 
     measure: str
@@ -73,6 +75,8 @@ class Requirement:
     clusters_needed: int | None = None
     limited_by: Obstacle | None = None
     between: tuple[GroupKey, GroupKey] | None = None
+    between_values: tuple[float, float] | None = None
+    widest: tuple[GroupKey, GroupKey] | None = None
     unmeasured: tuple[GroupKey, ...] = ()
     rule: Limit = field(kw_only=True, repr=False, compare=False)
 

@@ -97,7 +97,7 @@ class _Test(NamedTuple):
 
 
 def search_slices(outcomes: Outcomes, columns: Mapping[str, Coded], settings: Settings) -> Search:
-    """Holm's adjustment runs over all columns, slices and measures. The strongest comes first."""
+    """Holm's adjustment runs over all columns, slices and measures. The largest gap is first."""
     sliced = {name: _Column(outcomes, slices) for name, slices in columns.items()}
     tests = [
         test
@@ -111,8 +111,7 @@ def search_slices(outcomes: Outcomes, columns: Mapping[str, Coded], settings: Se
     for (name, at, measure, estimate, _), p in shown:
         rest = measure.estimate(sliced[name].without(at), settings)
         found.append(Slice(name, sliced[name].values[at], measure.name, estimate, rest, p))
-    # The p-values of large samples underflow, and then the wider gap is the stronger.
-    found.sort(key=lambda each: (each.p_adjusted, each.estimate.upper - each.rest.lower))
+    found.sort(key=lambda each: (each.estimate.value - each.rest.value, each.p_adjusted))
     tried = {name: len({t.slice for t in tests if t.column == name}) for name in columns}
     several = (name for name, column in sliced.items() if len(column.values) > 1)
     return Search(tuple(found), tried, sum(len(sliced[x].values) - tried[x] for x in several))

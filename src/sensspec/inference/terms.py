@@ -124,8 +124,14 @@ class Terms:
         }
         span = next(((focus, span) for focus, span in ranges.items() if span), None)
         settings = Settings(
-            options.level, options.interval, options.auc_interval, options.seed, span
+            options.level,
+            options.interval,
+            options.auc_interval,
+            options.seed,
+            span,
+            options.conventional,
         )
+        _check_kappa_is_meant(options)
         limits = []
         for name in options.given:
             side, _, measure = name.partition("_")
@@ -235,6 +241,19 @@ class Terms:
             raise InputError(
                 f"{option(name)} needs one positive class, and there are several classes. Drop it, "
                 f"or give {option('positive')} with {option('one_vs_rest', True)}."
+            )
+
+
+def _check_kappa_is_meant(options: Options) -> None:
+    """With ordered classes, readers take `weighted_kappa` for Cohen's, which it is not."""
+    for name in (
+        ("require", "margin", "max_gap", "show", "priority") if options.order is not None else ()
+    ):
+        if re.search("weighted[-_ ]kappa", str(getattr(options, name)), re.IGNORECASE):
+            raise InputError(
+                f"In {option(name)}, weighted_kappa would be the average of each class's kappa, "
+                "weighted by the size of the class. For Cohen's weighted kappa of ordered classes, "
+                "name kappa_quadratic or kappa_linear."
             )
 
 

@@ -20,7 +20,7 @@ def whole_measure(limit: Limit, model: Model) -> Measure | None:
         return measure
     if kind == "macro" and not measure.of_matrix:
         return measure
-    kept = np.flatnonzero(model.matrix.occur)
+    kept = np.flatnonzero(model.matrix.has_cases)
 
     def micro(cells: Floats) -> Floats:
         return measure.of(cells[..., kept].sum(axis=-1))

@@ -1,6 +1,6 @@
 """The public functions that turn columns into tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from sensspec.counts.curve import Curve
@@ -37,6 +37,7 @@ def two_by_two(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
 ) -> TwoByTwo:
     """Count predictions against the truth, for two classes.
 
@@ -54,9 +55,10 @@ def two_by_two(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
 
     >>> two_by_two(["spam", "spam", "ham"], ["spam", "ham", "ham"], positive="spam")
     TwoByTwo(tp=1, fp=0, fn=1, tn=1)
@@ -80,6 +82,7 @@ def confusion_matrix(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
 ) -> ConfusionMatrix:
     """Count predictions against the truth, for any number of classes.
 
@@ -95,9 +98,10 @@ def confusion_matrix(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
 
     >>> confusion_matrix(["a", "b", "c"], ["a", "b", "b"]).to_numpy(rows="truth")
     array([[1, 0, 0],
@@ -126,6 +130,7 @@ def roc(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     resolution: Resolution = None,
 ) -> Roc:
     """Count a score against the truth, at every threshold.
@@ -145,9 +150,10 @@ def roc(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
 
     >>> roc([1, 1, 0, 0], [2, 5, 4, 9], direction="lower").at(5)

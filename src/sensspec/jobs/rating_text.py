@@ -3,9 +3,9 @@
 from sensspec.counts.models import WithCurve
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
-from sensspec.output.disclosure import FEWEST_TO_HIDE_AMONG
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, threshold_text
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
 
 _FEWEST_LEVELS, _CASES_FOR_EACH = 3, 4
 

@@ -1,25 +1,33 @@
 """What every result can do."""
 
 import json
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sensspec.data.evidence import Input
 from sensspec.data.readers.typed_counts import are_typed
-from sensspec.data.request import paths_in
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
 from sensspec.output import markdown, terminal
+from sensspec.output.disclosure import safe_to_send, summarised, unrevealing
 from sensspec.output.frame import Row, as_csv, as_frame
 from sensspec.output.model import Chart, Document
 from sensspec.output.saving import IMAGES, checked_format, write_all
+from sensspec.stats.rounding import thresholds_printed_as
 from sensspec.values.checks import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+_DOCUMENTS = "html", "md", "docx"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -66,7 +74,7 @@ class Result:
     def save(self, path: FilePath, *, plot: str | None = None, safe: bool = False) -> None:
         """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image.
 
-        A page that is `safe` to send leaves out whatever shows the scores of single cases.
+        A page, Word or Markdown file that is `safe` to send shows nothing of any single case.
         """
         save_all(self, [path], plot, safe=safe)
 
@@ -98,12 +106,14 @@ class Result:
 def save_all(
     result: Result, paths: Iterable[FilePath], plot: str | None, *, safe: bool = False
 ) -> None:
-    kinds = {path: checked_format(path, result._paths) for path in paths}
+    inputs = list(files_in(result._paths))
+    kinds = {path: checked_format(path, inputs) for path in paths}
     if plot is not None and not set(kinds.values()) & set(IMAGES):
         raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
-    if safe and set(kinds.values()) != {"html"}:
+    if safe and not (kinds and set(kinds.values()) <= set(_DOCUMENTS)):
         raise InputError(
-            f"{option('safe', True)} is for pages. Save only a file that ends in .html."
+            f"{option('safe', True)} is for documents. Save only files that end in .html, .docx "
+            "or .md."
         )
     write_all({path: _as_bytes(result, kind, plot, safe=safe) for path, kind in kinds.items()})
 
@@ -116,8 +126,21 @@ def _as_bytes(result: Result, kind: Any, plot: str | None, *, safe: bool) -> byt
     if kind == "docx":
         from sensspec.output import word
 
-        return word.render(result._document())
+        with _document_of(result, safe=safe) as document:
+            return word.render(document)
     return rendered(result, kind, safe=safe).encode(errors="backslashreplace")
+
+
+@contextmanager
+def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
+    """A `safe` one is described afresh, from a result that lacks what it must not say."""
+    if not safe:
+        yield result._document()
+        return
+    account, plainer = result.input, copy(result)
+    vars(plainer).update(warnings=summarised(result.warnings), input=account.made_safe())
+    with thresholds_printed_as(partial(unrevealing, account.curves, account.thresholds)):
+        yield safe_to_send(plainer._document())
 
 
 def rendered(result: Result, kind: str, *, safe: bool = False) -> str:
@@ -126,13 +149,14 @@ def rendered(result: Result, kind: str, *, safe: bool = False) -> str:
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
     if kind == "csv":
         return result._as_csv()
-    if kind == "html":
+    if kind not in _DOCUMENTS:
+        return terminal.render(result._on_screen(), styled=kind == "styled")
+    with _document_of(result, safe=safe) as document:
+        if kind == "md":
+            return markdown.render(document)
         from sensspec.output.html import page
 
-        return page(result._document(), safe=safe)
-    if kind == "md":
-        return markdown.render(result._document())
-    return terminal.render(result._on_screen(), styled=kind == "styled")
+        return page(document, safe=safe)
 
 
 def exit_status(result: Result) -> int:
@@ -142,5 +166,35 @@ def exit_status(result: Result) -> int:
 def paths_read(options: Options) -> tuple[Path, ...]:
     sources = [options.data, options.matrix, options.baseline, options.truth_data, options.counts]
     sources.append(options.population)
-    paths = ("/dev/stdin" if p == "-" else p for source in sources for p in paths_in(source))
-    return tuple(Path(path).absolute() for path in paths)
+    return tuple(Path(path).absolute() for source in sources for path in _paths_of(source))
+
+
+def _paths_of(source: Any) -> Iterator[FilePath]:
+    """Yield the paths of a source, also where it is an open file or has a file for each model."""
+    if isinstance(source, str | os.PathLike):
+        yield "/dev/stdin" if source == "-" else source
+    elif hasattr(source, "read"):
+        name = getattr(source, "name", None)
+        name = os.path.realpath(f"/dev/fd/{name}") if isinstance(name, int) else name
+        name = "/dev/stdin" if name == "<stdin>" else name
+        yield from [os.fsdecode(name)] if isinstance(name, str | bytes | os.PathLike) else ()
+    elif isinstance(source, Mapping):  # its lists are columns
+        yield from (
+            x
+            for each in source.values()
+            if not isinstance(each, list | tuple)
+            for x in _paths_of(each)
+        )
+    elif isinstance(source, list | tuple) and source and any(_paths_of(source[0])):
+        yield from (x for each in source for x in _paths_of(each))
+
+
+def files_in(paths: Iterable[FilePath]) -> Iterator[FilePath]:
+    """Yield each path, and for a folder the files in it that are read."""
+    for path in paths:
+        if os.path.isdir(path):
+            from sensspec.data.readers.files.folders import list_files
+
+            with suppress(InputError):  # it may have changed since it was read
+                yield from list_files([path]).files
+        yield path

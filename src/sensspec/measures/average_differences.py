@@ -28,8 +28,8 @@ class ClassCurvesPair:
 def average_difference(
     formula: Formula, pair: MatrixPair, kind: Average, settings: Settings
 ) -> Estimate:
-    """The two matrices have the same truth, and the same classes `occur` in both."""
-    pooled = np.flatnonzero(pair.a.occur | bool(pair.a.classes.outside))
+    """The two matrices have the same truth."""
+    pooled = np.flatnonzero(pair.a.has_cases)
     forms: dict[Average, OfClasses | None] = {
         "macro": None,
         "micro": lambda cells: formula.of(cells[..., pooled].sum(axis=-1)),

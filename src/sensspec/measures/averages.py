@@ -56,11 +56,11 @@ def counted_as_worst(formula: Formula, cells: Floats) -> Mask:
     return np.asarray(np.isnan(formula.of(cells)) & (tp + fn > 0) & (fp + tn > 0))
 
 
-def averaged_classes(formula: Formula, matrix: Matrix, kind: Average = "macro") -> Mask:
+def averaged_classes(formula: Formula, matrix: Matrix) -> Mask:
     """The classes that an average is over."""
     cells = matrix.masses
-    kept = (~np.isnan(formula.of(cells)) & matrix.occur) | counted_as_worst(formula, cells)
-    return np.asarray(kept & (cells[TP] + cells[FN] > 0) if kind == "weighted" else kept)
+    is_defined = ~np.isnan(formula.of(cells)) | counted_as_worst(formula, cells)
+    return np.asarray(is_defined & matrix.has_cases)
 
 
 def overall(formula: Formula, matrix: Matrix) -> OfClasses:
@@ -100,11 +100,13 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
         return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
     if formula.needs(matrix.classes.uncounted):
         return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
-    if kind == "micro" and matrix.classes.outside:
-        return _drawn(lambda x: formula.of(x[..., :classes].sum(axis=-1)), matrix, settings)
+    if kind == "micro" and (matrix.classes.outside or matrix.strays):
+        kept = np.flatnonzero(matrix.has_cases)
+        found = _drawn(lambda x: formula.of(x[..., kept].sum(axis=-1)), matrix, settings)
+        return replace(found, note=formula.undefined) if math.isnan(found.value) else found
     if kind == "micro":
         return _micro(formula, matrix, settings)
-    if not averaged_classes(formula, matrix, kind).any():
+    if not averaged_classes(formula, matrix).any():
         return Estimate(math.nan, level=settings.level, note="no class defines it")
     estimate = _drawn(_mean(formula, matrix, kind), matrix, settings)
     notes = []
@@ -113,14 +115,14 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
             f"counts {worst} of {classes} classes as {formula.worst:g}, where {formula.undefined}"
         )
     if left_out := classes - int(averaged_classes(formula, matrix).sum()):
-        unused = left_out == np.count_nonzero(~matrix.occur)
-        why = "which no case has or is called" if unused else f"where {formula.undefined}"
+        unused = left_out == np.count_nonzero(~matrix.has_cases)
+        why = "which no case truly has" if unused else f"where {formula.undefined}"
         notes.append(f"leaves out {left_out} of {classes} classes, {why}")
     return replace(estimate, note="; and ".join(notes)) if notes else estimate
 
 
 def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
-    kept = np.flatnonzero(averaged_classes(formula, matrix, kind))
+    kept = np.flatnonzero(averaged_classes(formula, matrix))
 
     def mean(cells: Floats) -> Floats:
         values = formula.of(cells[..., kept])
@@ -133,7 +135,8 @@ def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
 
 
 def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:
-    right, how, why = matrix.truth == matrix.prediction, settings.interval, "there are no cases"
+    right, why = matrix.truth == matrix.prediction, "there are no cases"
+    how = settings.interval_for(matrix.sample)
     everyone = np.ones_like(right)
     return proportion(
         matrix.sample, right, everyone, level=settings.level, interval=how, undefined=why
@@ -144,7 +147,7 @@ def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
     """Pooled counts depend on accuracy alone, so its interval carries over."""
     accuracy = _accuracy(matrix, settings)
     right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
-    classes = max(int(matrix.occur.sum()), 2)
+    classes = max(int(matrix.has_cases.sum()), 2)
     value, *limits = formula.of([right, 1 - right, 1 - right, classes - 2 + right])
     if math.isnan(value):
         return Estimate(value, level=settings.level, note=formula.undefined)

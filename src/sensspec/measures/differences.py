@@ -189,7 +189,7 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
         df = math.inf if by_name else df
         found = wald_difference(value, variance, level, a.variance_method, bias, df)
     else:
-        usual = Settings(level, "korn-graubard")  # an unseen unit is allowed for once, below
+        usual = Settings(level, conventional=True)  # an unseen unit is allowed for once, below
         found = difference_of_intervals(auc_as_grouped, pair, usual, bias, correlation)
     if settings.allows_for_unseen and not by_name:
         share = max(max(each.unseen(IN_RANK_DIFFERENCES)[0]) for each in (a, b))

@@ -53,9 +53,9 @@ def label_average(
 ) -> Estimate:
     """`estimate` gives one label's interval, if that is not the measure's usual one."""
     estimate = estimate or measure.estimate
-    labels = [each for each in model.rows.values() if len(each.truth)]
+    labels = list(model.with_positives.rows.values())
     if kind == "micro" and labels:
-        return _micro(measure, estimate, model, settings)
+        return _micro(measure, estimate, model.with_positives, settings)
     found = [(x, _own(measure, x, estimate(x.model, settings))) for x in labels]
     sizes = [_positives(x) if kind == "weighted" else 1.0 for x, _ in found]
     kept = [
@@ -175,7 +175,7 @@ def _micro(
 ) -> Estimate:
     """The measure of all the labels' rows pooled, which count as fewer by the design effect."""
     level, sample, is_of_table = settings.level, model.sample, isinstance(measure, TableMeasure)
-    labels = [each for each in model.rows.values() if len(each.truth)]
+    labels = list(model.rows.values())
     if not is_of_table and any(x.score is not None and x.score.step for x in labels):
         return Estimate(math.nan, level=level, note="grouped scores cannot be pooled")
     pooled = model.pooled_table if is_of_table else model.pooled_curve
@@ -193,7 +193,7 @@ def _micro(
     if sample.cluster is not None:
         effect /= shrinkage(sample.cases, sample.units(), level)
     if sample.plain:  # nothing is unseen, though the rows are now given weights
-        settings = replace(settings, interval="korn-graubard")
+        settings = replace(settings, conventional=True)
     found = estimate(_inflated(pooled, effect) if effect > 1 else pooled, settings)
     return replace(found, method=f"{found.method}{SHARED}")
 

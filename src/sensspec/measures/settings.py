@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, get_args
 
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Limits
+from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_choice, checked_share
 from sensspec.values.tensors import scalar
 
@@ -22,11 +23,16 @@ class Settings:
     auc_interval: AucInterval = "auto"
     seed: int = 0
     partial: tuple[str, Limits] | None = None
+    conventional: bool = False
 
     @property
     def allows_for_unseen(self) -> bool:
         """Whether limits under weights or clusters allow for a unit that the sample missed."""
-        return self.interval != "korn-graubard"
+        return not self.conventional
+
+    def interval_for(self, sample: Sample) -> Interval:
+        """The method for a proportion of this sample."""
+        return "korn-graubard" if self.conventional and not sample.plain else self.interval
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", checked_share("level", self.level))

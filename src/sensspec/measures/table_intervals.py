@@ -38,7 +38,7 @@ def table_estimate(
         return plain_proportion(x, n, level, settings.interval, there.undefined)
     if there.within:
         hit, within = among(table.cell, there.hits), among(table.cell, there.within)
-        how, why = settings.interval, there.undefined
+        how, why = settings.interval_for(table.sample), there.undefined
         unseen = table.unseen(IN_RATES, there.hits, there.within) if within.any() else None
         return proportion(
             table.sample, hit, within, level=level, interval=how, undefined=why, unseen=unseen

@@ -105,7 +105,6 @@ def pair_with_unseen(estimate: Callable[[MatrixPair], Estimate], pair: MatrixPai
         for truth, sample, one, other in _one_more(pair.a, truths, seen):
             calls = np.r_[first, one], np.r_[second, other]
             a, b = (Matrix(pair.a.classes, truth, said, sample) for said in calls)
-            a.occur, b.occur = pair.a.occur, pair.b.occur
             yield estimate(MatrixPair(a, b, (truth, *calls, sample)))
 
     return _widened(estimate(pair), others())

@@ -11,6 +11,7 @@ import numpy as np
 
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column
+from sensspec.data.label_sets import holds_sets
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, listed, quoted
@@ -43,7 +44,13 @@ def read_known(columns: dict[Column, Any], sample_weight: Any) -> Cleaned | None
 
 
 def _rows(columns: dict[Column, Any], sample_weight: Any) -> Rows:
-    return read_arrays(columns if sample_weight is None else {**columns, _WEIGHT: sample_weight})
+    rows = read_arrays(columns if sample_weight is None else {**columns, _WEIGHT: sample_weight})
+    if holds_sets(rows):
+        raise InputError(
+            "A row holds a list of labels, where one value belongs. Give a column of 0 and 1 for "
+            "each label, or give the lists to sensspec.report."
+        )
+    return rows
 
 
 def _cleaned(rows: Rows) -> Cleaned:

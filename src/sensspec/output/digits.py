@@ -11,6 +11,8 @@ def figure(measure: Measure, value: float, more: int = 0, sign: str = "%") -> st
     """A measure's value, with `more` digits than usual. `sign` follows a share."""
     if measure.is_share:
         return percent(value, digits=1 + more, sign=sign)
+    if isinstance(measure, RiskMeasure):  # 0 and 1 are its ideals, and claim no certainty
+        value = round(value, 6 + more)
     return number(value, digits=3 + more)
 
 

@@ -1,10 +1,11 @@
 """What a page gives away of single cases, and the same page without that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sensspec.counts.curve import Curve
-from sensspec.errors import InputError, counted, listed, option, quoted
+from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.output.model import (
     Block,
     CalibrationChart,
@@ -16,9 +17,11 @@ from sensspec.output.model import (
     Grid,
     Sentence,
 )
+from sensspec.output.stops import flagged_by, in_place_of
+from sensspec.values.checks import Level
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
+from sensspec.warning_codes import SUMMARIES
 
-FEWEST_TO_HIDE_AMONG = 10
-_OF_ONE_CASE = ("few_large_costs",)  # warnings whose message has a value of one case
 _LEFT_OUT = Sentence("This table is left out, as one of its levels has only a few cases.")
 
 
@@ -36,15 +39,38 @@ def _has_curves(document: Document) -> tuple[bool, bool]:
     )
 
 
+def summarised(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
+    """Replace the words of each warning by the fixed sentence for its code."""
+    found: dict[str, Notice] = {}
+    for each in sorted(warnings, key=lambda warning: not warning.headline):
+        text = SUMMARIES.get(each.code, "The full result has a warning that is left out here.")
+        found.setdefault(each.code, replace(each, message=text, headline=each.headline and text))
+    return tuple(found.values())
+
+
+def unrevealing(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
+    """Replace a threshold that few cases have as their score, unless the user has `given` it."""
+    if isinstance(threshold, str | Level) or threshold in given:
+        return threshold
+    found = []
+    for curve in curves:
+        beyond = curve.next_score(threshold)
+        held = flagged_by(curve, threshold) - (0 if beyond is None else flagged_by(curve, beyond))
+        if held and (held < FEWEST_TO_HIDE_AMONG or curve.step):
+            found.append(in_place_of(curve, threshold))
+    return min(found, key=lambda each: abs(each - threshold), default=threshold)
+
+
 def safe_to_send(document: Document) -> Document:
-    rows, by, smallest = document.disclosure
+    """Leave out the figures, controls and tables that show scores, or refuse the document."""
+    rows, by, smallest, unit = document.disclosure
     if rows:
         raise InputError(
             f"A list of errors is made of single rows, so it cannot be {option('safe', True)}. "
             "Send a report instead."
         )
     if smallest is not None and smallest < FEWEST_TO_HIDE_AMONG:
-        few, safe = counted(smallest, "case"), option("safe", True)
+        few, safe = counted(smallest, unit), option("safe", True)
         if not by:
             raise InputError(
                 f"The result is of only {few}, and {safe} needs {FEWEST_TO_HIDE_AMONG} for one to "
@@ -64,10 +90,6 @@ def safe_to_send(document: Document) -> Document:
     return replace(
         document,
         blocks=list(_without_thin_levels(document.blocks)),
-        warnings=[
-            replace(x, message=x.headline) if x.code in _OF_ONE_CASE else x
-            for x in document.warnings
-        ],
         charts={kind: x for kind, x in document.charts.items() if not _shows_scores(x)},
         explorer=explorer,
         weighing=None if _has_curves(document)[1] else document.weighing,
@@ -86,7 +108,7 @@ def _without_thin_levels(blocks: Sequence[Block]) -> Iterator[Block]:
 
 
 def what_it_holds(document: Document, *, safe: bool) -> str:
-    rows, by, smallest = document.disclosure
+    rows, by, smallest, unit = document.disclosure
     if rows:
         return "This page holds rows of the data. Treat it as you would the data."
     said = ["This page holds counts and figures, and no rows of the data."]
@@ -94,17 +116,16 @@ def what_it_holds(document: Document, *, safe: bool) -> str:
         said.append(f"It names values of {listed(map(quoted, by))}.")
     if smallest is not None and smallest < FEWEST_TO_HIDE_AMONG:
         whose = "A group has" if by else "It is of"
-        said.append(f"{whose} only {counted(smallest, 'case')}, so it can show a person's result.")
-    if any(x.code in _OF_ONE_CASE for x in document.warnings) and not safe:
-        said.append("A warning has the cost of one case.")
-    thin = any(isinstance(block, Grid) and block.reveals for block in document.blocks)
-    if thin or any(_has_curves(document)) or any(map(_shows_scores, document.charts.values())):
+        said.append(f"{whose} only {counted(smallest, unit)}, so it can show a person's result.")
+    if safe:
+        return " ".join([*said, "It has no curves of scores, and its warnings quote no data."])
+    if any(_has_curves(document)) or any(map(_shows_scores, document.charts.values())):
         said.append(
-            "Its curves and controls can show the scores of single cases, with the class of each. "
-            "A page written with --safe leaves them out."
+            "A threshold that it names may be one case's score, and its curves show the classes "
+            "in the order of their scores."
         )
-    elif safe:
-        said.append(
-            "It has no curves of scores. A threshold that it names may be one case's score."
-        )
+    if any(isinstance(block, Grid) and block.reveals for block in document.blocks):
+        said.append("A table has a level that only a few cases share.")
+    if document.warnings:
+        said.append("A warning may quote a value from the data.")
     return " ".join(said)

@@ -4,7 +4,6 @@ Intervals are worked out here, by the library, so the script needs no statistics
 """
 
 import math
-from decimal import Decimal
 from typing import Any
 
 from sensspec.counts.curve import Curve
@@ -13,14 +12,13 @@ from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output.digits import more_digits, span, value_text
 from sensspec.output.model import Explorer
-from sensspec.output.stops import rule, stops
+from sensspec.output.stops import flagged_by, rule, stops
 from sensspec.output.text import harmless, isolated
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
 SHOWN = ("sensitivity", "specificity", "ppv", "npv")
-_MOST_ROUND, _SMALLEST_ROUND = 100, -6
 
 
 def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
@@ -72,35 +70,17 @@ def _slider(curve: Curve, explorer: Explorer) -> dict[str, Any]:
 
 
 def _thresholds(curve: Curve, explorer: Explorer) -> list[Threshold]:
-    """From the loosest to "nobody": observed scores, those that are named, and round numbers."""
+    """From the loosest to "nobody": round numbers, and the thresholds that the page names."""
     named = (explorer.threshold, *explorer.stops.values())
-    keep = [each for each in named if each is not None and not isinstance(each, str)]
-    scores = sorted(stops(curve, keep).threshold.tolist(), reverse=curve.lower)
-    has_gaps = any(map(_has_scores_between, [curve] * len(scores), scores, scores[1:]))
-    if has_gaps and not (curve.step or curve.clustered or curve.levels):
-        keep += _round_numbers(scores)
-    return [*sorted({*keep, *scores}, reverse=curve.lower), NOBODY]
+    return [*stops(curve, [each for each in named if each is not None])[::-1], NOBODY]
 
 
 def _has_scores_between(curve: Curve, looser: Threshold | None, stricter: Threshold) -> bool:
-    if looser is None or isinstance(looser, str) or isinstance(stricter, str):
+    if looser is None or isinstance(looser, str):
         return False
     if curve.step or (following := curve.next_score(looser)) is None:
         return bool(curve.step)
-    return bool(following > stricter if curve.lower else following < stricter)
-
-
-def _round_numbers(scores: list[float]) -> list[float]:
-    """Those that a reader is likely to type."""
-    low, high = min(scores), max(scores)
-    if not 1e-9 < high - low < 1e15:
-        return []
-    power = math.floor(math.log10((high - low) / _MOST_ROUND))
-    steps = (Decimal(digit).scaleb(power) for digit in (1, 2, 5, 10))
-    step = next(each for each in steps if (high - low) / float(each) <= _MOST_ROUND)
-    even = (n * step for n in range(int(low / float(step)), int(high / float(step)) + 1))
-    small = (Decimal(x).scaleb(n) for n in range(_SMALLEST_ROUND, power + 1) for x in (1, 2, 5))
-    return [x for x in map(float, (*even, *small)) if low < x < high]
+    return flagged_by(curve, following) > flagged_by(curve, stricter)
 
 
 def _position(table: Table, explorer: Explorer) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 from sensspec.errors import InputError
+from sensspec.output.text import harmless
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import checked_choice
 from sensspec.values.names import unnamed
@@ -97,8 +98,12 @@ def _columns(rows: Iterable[Row]) -> dict[str, list[Any]]:
 
 
 def _cell(value: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running users' text as a formula."""
+    """A leading apostrophe keeps a spreadsheet from running users' text as a formula.
+
+    Control characters, which would act on a terminal that prints the file, are spelled out.
+    """
     if isinstance(value, str):
         risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-        return "'" + value if risky else value
+        text = "".join(x if x in "\r\n\t" else harmless(x) for x in re.split("([\r\n\t])", value))
+        return "'" + text if risky else text
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output import html_tables
-from sensspec.output.disclosure import safe_to_send, what_it_holds
+from sensspec.output.disclosure import what_it_holds
 from sensspec.output.explorer import SHOWN, explorer_data
 from sensspec.output.html_figures import figure_of
 from sensspec.output.html_text import as_cell, as_text
@@ -33,8 +33,10 @@ class Section(NamedTuple):
 
 
 def page(document: Document, *, safe: bool = False) -> str:
-    """One file that holds its own styles, figures and script, and may load nothing else."""
-    document = safe_to_send(document) if safe else document
+    """One file that holds its own styles, figures and script, and may load nothing else.
+
+    Its footer says whether the document was made `safe` to send.
+    """
     explorer = document.explorer and explorer_data(document.explorer)
     weighing = document.weighing and weighing_data(document.weighing)
     controls = {"explorer.js": explorer, "weighing.js": weighing}

@@ -310,12 +310,16 @@ class Explorer:
 
 @dataclass(frozen=True)
 class Weighing:
-    """The controls of a comparison: the two costs. A curve takes its best threshold for them."""
+    """The controls of a comparison: the two costs.
+
+    A curve takes the best of some round thresholds, and of the one that the page has `named`.
+    """
 
     models: Mapping[str, Table | Curve]
     costs: tuple[float, float] | None
     prevalence: float
     note: str = ""
+    named: Mapping[str, Threshold] = field(default_factory=dict)
 
 
 class Verdict(NamedTuple):
@@ -326,12 +330,14 @@ class Verdict(NamedTuple):
 class Disclosure(NamedTuple):
     """What a result gives away: whole `rows`, or values of the columns that it groups `by`.
 
-    Without groups, all the cases are the `smallest_group`.
+    Without groups, all the cases are the `smallest_group`. Its size is in cases, or if rows share
+    a patient or the like, in that `unit`.
     """
 
     rows: bool = False
     by: Sequence[str] = ()
     smallest_group: int | None = None
+    unit: Literal["case", "cluster"] = "case"
 
 
 Block: TypeAlias = Heading | Sentence | Grid

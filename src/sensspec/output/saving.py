@@ -3,9 +3,11 @@
 import os
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from sensspec.errors import InputError, listed, quoted
+from sensspec.temporary import temporary
 from sensspec.values.checks import FilePath
 
 IMAGES = ("png", "svg", "pdf", "tiff")
@@ -31,17 +33,20 @@ def write_all(contents: Mapping[FilePath, bytes]) -> None:
     """Write drafts beside the targets first, so that a failure leaves the old files whole."""
     drafts: dict[Path, Path] = {}
     try:
-        for path, content in contents.items():
-            target = Path(path).resolve()
-            draft = target.with_name(f".{uuid.uuid4().hex}.part")
-            drafts[draft] = target
-            draft.write_bytes(content)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-        for draft, target in drafts.items():
-            draft.replace(target)
+        with ExitStack() as stack:
+            for path, content in contents.items():
+                target = Path(path).resolve()
+                draft = stack.enter_context(
+                    temporary(target.with_name(f".{uuid.uuid4().hex}.part"))
+                )
+                drafts[draft] = target
+                # From its first byte, a draft is open to nobody who cannot read its target.
+                mode = target.stat().st_mode if target.exists() else None
+                draft.touch(0o666 if mode is None else 0o600, exist_ok=False)
+                draft.write_bytes(content)
+                if mode is not None:
+                    draft.chmod(mode)
+            for draft, target in drafts.items():
+                draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {quoted(str(target))}: {error.strerror}.") from None
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)

@@ -1,22 +1,151 @@
-"""The thresholds at which a curve is worked out in full, intervals included."""
+"""The round thresholds at which a page and its figures work a curve out in full.
 
-from collections.abc import Iterable
+Two tables tell which cases lie between their thresholds, and of what class. So neighbouring stops
+have several cases between them, and no stop is chosen because it is the score of a case.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.sweep import Sweep
-from sensspec.stats.rounding import threshold_text
+from sensspec.counts.quantile_bins import QuantileBins
+from sensspec.stats.rounding import roundest_between, threshold_text
 from sensspec.values.checks import Threshold
 
+FEWEST_BETWEEN_STOPS = 5
 _MOST, _FEWEST = 400, 32
 _ROWS_TO_VISIT = 20_000_000
 
 
-def stops(curve: Curve, keep: Iterable[Threshold] = ()) -> Sweep:
-    """Real thresholds from the strictest to the loosest, few enough to call `curve.at` on each."""
+def stops(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
+    """Return round thresholds and those to `keep`, from the strictest to one that flags everyone.
+
+    They are few enough to call `curve.at` on each.
+    """
     most = _MOST
     if curve.clustered:  # With clusters, each table takes a pass over the rows.
         most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST)
-    return curve.thinned(most, keep=list(keep))
+    scores = _some_scores(curve, most)
+    found = {each: flagged_by(curve, each) for each in keep if not isinstance(each, str)}
+    if curve.cases not in found.values():
+        found[_below_all(curve, scores)] = curve.cases
+    counts = sorted({0, *found.values()})
+    for threshold in _candidates(curve, scores, most):
+        count = flagged_by(curve, threshold)
+        at = bisect_left(counts, count)
+        if at and min(count - counts[at - 1], counts[at] - count) >= FEWEST_BETWEEN_STOPS:
+            counts.insert(at, count)
+            found[threshold] = count
+    return sorted(found, reverse=not curve.lower)
+
+
+def flagged_by(curve: Curve, threshold: Threshold) -> int:
+    """Count the cases that a threshold flags."""
+    sides = curve.classes
+    return sum(int(x.cases - x.count_below(curve.position(x, threshold))) for x in sides)
+
+
+def round_range(curve: Curve) -> tuple[float, float]:
+    """Return round numbers at or past the lowest and the highest finite score."""
+    finite = sorted(filter(math.isfinite, _some_scores(curve, _FEWEST))) or [0]
+    low, high = finite[0], finite[-1]
+    if curve.levels or low == high:
+        return low, high
+    ends = []
+    for end, sign in (low, -1), (high, 1):
+        # A positive end stays positive, so that it has a place on a logarithmic scale.
+        room = min(high / 10 - low / 10, abs(end) / 2 if sign * end < 0 else math.inf)
+        room = min(room, (1 - end) / 2) if low >= 0 and sign == 1 and 0.5 < end < 1 else room
+        outside = (
+            roundest_between(*sorted([end, end + sign * room]))
+            if math.isfinite(end + sign * room)
+            else None
+        )
+        ends.append(end if outside is None or end in (0, 1) or _is_shared(curve, end) else outside)
+    return ends[0], ends[1]
+
+
+def in_place_of(curve: Curve, score: Any) -> Any:
+    """Return a round threshold that flags the same cases as a case's own score does."""
+    sides = ((x, curve.position(x, score)) for x in curve.classes)
+    cleared = [curve.threshold_of(side.values[at - 1]) for side, at in sides if at]
+    if not cleared or not math.isfinite(score):
+        return _below_all(curve, [score]) if math.isfinite(score) else score
+    nearest = min(cleared) if curve.lower else max(cleared)
+    if isinstance(curve.step, QuantileBins):
+        nearest = curve.step.ends_of(np.array([nearest]))[not curve.lower].item()
+    elif curve.step:
+        return _edge(curve, score)
+    if math.isinf(nearest):
+        nearest = score + math.copysign(abs(score) / 10 or 1, nearest)
+    found = roundest_between(*sorted([_as_typed(curve, nearest), _as_typed(curve, score)]))
+    return score if found is None else found
+
+
+def _some_scores(curve: Curve, most: int) -> list[Any]:
+    return [_as_typed(curve, each) for each in curve.thinned(most).threshold.tolist()]
+
+
+def _as_typed(curve: Curve, score: Any) -> Any:
+    """A 32-bit score as the shortest decimal that is stored so."""
+    dtype = curve.classes[0].values.dtype
+    return float(str(dtype.type(score))) if dtype.kind == "f" and dtype.itemsize < 8 else score
+
+
+def _is_shared(curve: Curve, score: Any) -> bool:
+    beyond = curve.next_score(score)
+    held = flagged_by(curve, score) - (0 if beyond is None else flagged_by(curve, beyond))
+    return held >= FEWEST_BETWEEN_STOPS and not curve.step
+
+
+def _below_all(curve: Curve, scores: list[Any]) -> Any:
+    """`scores` end with the least positive one."""
+    return scores[-1] if math.isinf(scores[-1]) else round_range(curve)[curve.lower]
+
+
+def _edge(curve: Curve, threshold: float) -> float:
+    """The multiple of the curve's step at which the bin of a threshold starts."""
+    step = Decimal(str(curve.step))
+    steps = Decimal(str(_as_typed(curve, threshold))) / step
+    return float((math.ceil(steps) if curve.lower else math.floor(steps)) * step)
+
+
+def _candidates(curve: Curve, scores: list[Any], most: int) -> Iterator[Any]:
+    """Yield the numbers that a reader may type, and some among the scores, the roundest first."""
+    if curve.levels:
+        yield from scores
+        return
+    finite = sorted(filter(math.isfinite, scores))
+    among = (roundest_between(*pair) for pair in zip(finite, finite[2:], strict=False))
+    found = {x for x in (*_even_steps(finite, most // 4), *among) if x is not None}
+    found |= {x for x in finite if len(finite) <= most // 4 and _is_shared(curve, x)}
+    yield from (x for x in scores if math.isinf(x))
+    for each in sorted(found, key=_roundness):
+        if isinstance(curve.step, QuantileBins) and (ends := curve.step.ends_around(each)):
+            yield in_place_of(curve, ends[curve.lower])
+        else:
+            yield _edge(curve, each) if isinstance(curve.step, int | float) else each
+
+
+def _even_steps(scores: list[Any], most: int) -> list[float]:
+    span = scores[-1] - scores[0] if scores else 0
+    if not 1e-9 < span < 1e15 or abs(scores[0]) > 1e12 * span:
+        return []
+    power = math.floor(math.log10(span / most))
+    steps = (Decimal(digit).scaleb(power) for digit in (1, 2, 5, 10))
+    step = next(each for each in steps if span / float(each) <= most)
+    first, last = (int(Decimal(each) / step) for each in (scores[0], scores[-1]))
+    return [float(number * step) for number in range(first, last + 1)]
+
+
+def _roundness(number: float) -> tuple[float, bool, float]:
+    _, digits, exponent = Decimal(str(number)).normalize().as_tuple()
+    return -int(exponent) if number else -math.inf, digits[-1] != 5, number
 
 
 def rule(curve: Curve, threshold: Threshold) -> str:

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import Table
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output.labels import told_apart
 from sensspec.output.model import Weighing
-from sensspec.output.stops import rule
+from sensspec.output.stops import rule, stops
 from sensspec.output.text import harmless, isolated
 from sensspec.stats.rounding import percent
+from sensspec.values.checks import NOBODY, Threshold
 
 _ERRORS = OF_TABLE["fnr"], OF_TABLE["fpr"]
 _NAME_WIDTH = 36
@@ -22,8 +21,11 @@ def weighing_data(weighing: Weighing) -> dict[str, Any]:
     names = list(map(harmless, weighing.models))
     return {
         "models": [
-            {"name": isolated(told_apart(name, names, _NAME_WIDTH)), "choices": _choices(model)}
-            for name, model in zip(names, weighing.models.values(), strict=True)
+            {
+                "name": isolated(told_apart(name, names, _NAME_WIDTH)),
+                "choices": _choices(model, weighing.named.get(key, NOBODY)),
+            }
+            for name, (key, model) in zip(names, weighing.models.items(), strict=True)
         ],
         "costs": weighing.costs or (1, 1),
         "prevalence": weighing.prevalence,
@@ -32,13 +34,11 @@ def weighing_data(weighing: Weighing) -> dict[str, Any]:
     }
 
 
-def _choices(model: Table | Curve) -> list[tuple[Any, ...]]:
+def _choices(model: Table | Curve, named: Threshold) -> list[tuple[Any, ...]]:
     if isinstance(model, Table):
         return [(*(each.of_table(model) for each in _ERRORS), "")]
-    from scipy.optimize import isotonic_regression
-
-    # Only a corner of the curve's convex hull can be the cheapest.
-    misses, alarms = (each.of(model.corners.cells()) for each in _ERRORS)
-    gains = np.maximum(-np.diff(misses), 1e-100)
-    corners = isotonic_regression(np.diff(alarms) / gains, weights=gains).blocks.tolist()
-    return [(misses[x], alarms[x], harmless(rule(model, model.corner(x)))) for x in corners]
+    thresholds: list[Threshold] = [NOBODY, *stops(model, [named])]
+    return [
+        (*(each.of_table(model.at(x)) for each in _ERRORS), harmless(rule(model, x)))
+        for x in thresholds
+    ]

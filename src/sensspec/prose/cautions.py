@@ -12,6 +12,7 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
+    TableWithInconclusive,
     WithClassCurves,
     WithCurve,
     WithMatrix,
@@ -24,7 +25,7 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import Table
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
-from sensspec.errors import Notice, about_each, counted, listed, option, quoted
+from sensspec.errors import Bias, Notice, about_each, counted, listed, option, quoted
 from sensspec.inference.requirements import FEW_CASES
 from sensspec.kernels.counting import Codes
 from sensspec.measures.agreement import AGREEMENTS
@@ -85,7 +86,7 @@ def _about_costs(cases: TwoClassCases) -> Iterator[Notice]:
         total, top = sample.mass @ costs, (sample.heaviest * costs).argmax()
         share = sample.heaviest[top] * costs[top] / total if total else 0.0
         if share > _LARGE_SHARE and costs[top] > _LARGE_COST * total / sample.mass.sum():
-            yield Notice(
+            yield Bias(
                 "few_large_costs",
                 f"One {kind} alone would cost {costs[top]:,.6g}, which is {percent(share)} of what "
                 "all of them would. The intervals of the cost allow for one more such error, but "
@@ -158,7 +159,12 @@ def _about_clusters(footing: Footing, in_all: int) -> Notice:
 
 def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
     if isinstance(model, WithTable) and not model.table.uncounted:
+        # Inconclusive results that count as wrong are no sign of swapped labels.
+        conclusive = (
+            model.by_policy["excluded"] if isinstance(model, TableWithInconclusive) else model.table
+        )
         yield from _about_table(model.table, names)
+        yield from _about_chance(conclusive, names)
     if isinstance(model, WithMatrix) and not model.matrix.classes.background:
         yield from _about_matrix(model.matrix)
     if isinstance(model, WithCurve):
@@ -185,12 +191,34 @@ def _about_table(table: Table, names: _Names) -> Iterator[Notice]:
         yield from _about_accuracy(tp + tn, max(tp + fn, fp + tn), tp + fp + fn + tn, names)
 
 
+def _about_chance(table: Table, names: _Names) -> Iterator[Notice]:
+    youden = OF_TABLE["youden"]
+    if youden.of_table(table) < 0 and youden.estimate(table, Settings()).upper < 0:
+        rates = f"{names['sensitivity'].in_prose} and {names['specificity'].in_prose}"
+        yield _worse_than_chance(
+            f"Guessing makes {rates} add up to 100%, and here they add up to "
+            f"{percent(1 + youden.of_table(table))}. Check which label is positive, which way a "
+            "score runs, and that no cells are swapped."
+        )
+
+
+def _worse_than_chance(message: str) -> Notice:
+    return Notice("worse_than_chance", message, "The predictions are worse than guessing.")
+
+
 def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
     tp, fp, fn, _ = matrix.masses
     if len(called := np.flatnonzero(tp + fp)) == 1:
         label = quoted(matrix.labels[called[0]])
         yield Notice("constant_prediction", f"Every case is called {label}.")
     if np.count_nonzero(tp + fn) > 1:
+        kappa = OF_TABLE["kappa"]
+        is_below = not matrix.classes.outside and kappa.value(matrix, Settings(), None) < 0
+        if is_below and kappa.estimate(matrix, Settings()).upper < 0:
+            yield _worse_than_chance(
+                "Fewer predictions are right than if they were shuffled among the cases. Check "
+                "that both columns code the classes alike, and that the rows are in step."
+            )
         yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum())
 
 
@@ -216,7 +244,12 @@ def _about_curve(curve: Curve) -> Iterator[Notice]:
             f"The AUC is {number(curve.area.value)}, which is worse than chance. If {other} "
             f"scores mean positive, give {option('direction', other)}; else check the positive "
             "label.",
+            "The score is worse than guessing." if _is_surely_below_half(curve) else "",
         )
+
+
+def _is_surely_below_half(curve: Curve) -> bool:
+    return auc_as_grouped(curve, Settings()).upper + auc_error_bound(curve) < 0.5
 
 
 def _about_resolution(curve: Curve) -> Iterator[Notice]:
@@ -230,7 +263,7 @@ def _about_resolution(curve: Curve) -> Iterator[Notice]:
                 f"Give a finer step, such as {option('resolution', finer)}, or "
                 f"{option('resolution', AUTO)}."
             )
-        yield Notice(
+        yield Bias(
             "coarse_resolution",
             f"Grouping the scores can have moved the AUC by up to {bound:.2g}, which is large "
             f"beside its interval, and the best threshold may lie inside a bin. {advice}",

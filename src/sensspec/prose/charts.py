@@ -58,7 +58,9 @@ def add_charts(
             writer.explorer = writer.explorer or Explorer(
                 table, None, prevalence, settings, people=writer.people
             )
-            writer.first_screen["gist"] = meaning_of_a_positive(table, prevalence, writer.people)
+            writer.first_screen["gist"] = meaning_of_a_positive(
+                table, prevalence, settings, writer.people
+            )
 
 
 def _demands(terms: Terms) -> list[Demand]:

@@ -114,6 +114,12 @@ UNSEEN = (
 )
 
 
+_PHRASES["begg-greenes-bounds"] = (
+    "the lowest and the highest limit over every share of positives in the call that was not "
+    "verified (a method of sensspec's own)"
+)
+
+
 def phrase(method: str) -> str:
     if method.endswith(SHARED):
         shared = (

@@ -4,11 +4,15 @@ import math
 
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.counts.table import Table
-from sensspec.measures.catalogue import OF_TABLE, RATES
+from sensspec.errors import listed
+from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
+from sensspec.measures.settings import Settings
+from sensspec.output.digits import more_digits, span
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 
 _MOST_DIGITS = 15
+_CLOSE = 0.005  # the most by which rounding to whole people may move the PPV; less under 10%
 
 
 def write_prevalence(writer: Writer, table: Table) -> None:
@@ -28,13 +32,23 @@ def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[i
     # Large enough for ten people of the rarer class, and one of each outcome that happens.
     smallest = min(share / 10, (1 - share) / 10, *filter(None, shares))
     people = 10 ** min(max(3, math.ceil(-math.log10(smallest) - 1e-9)), _MOST_DIGITS)
-    ill = round(people * share)
-    hits = round(ill * sensitivity), round((people - ill) * specificity)
-    return [hits[0], ill - hits[0], hits[1], people - ill - hits[1]], shares
+    ppv = shares[0] / (shares[0] + shares[3]) if shares[0] + shares[3] else 0.0
+    while True:
+        ill = round(people * share)
+        found, cleared = round(ill * sensitivity), round((people - ill) * specificity)
+        alarmed = people - ill - cleared
+        is_close = abs(found - ppv * (found + alarmed)) <= _CLOSE * (found + alarmed) * min(
+            1, 10 * ppv
+        )
+        if is_close or people >= 10**_MOST_DIGITS:
+            return [found, ill - found, cleared, alarmed], shares
+        people *= 10
 
 
-def meaning_of_a_positive(table: Table, prevalence: float | None, people: str = "people") -> str:
-    """In the sample's own counts, where those are a fair picture."""
+def meaning_of_a_positive(
+    table: Table, prevalence: float | None, settings: Settings, people: str = "people"
+) -> str:
+    """Say the PPV in people, with its interval: in the sample's counts, where those are fair."""
     rates = [rate.of_table(table) for rate in RATES]
     if isinstance(table, KnownRates):  # as typed, or half a person can round the other way
         rates = [table.sensitivity, table.specificity]
@@ -49,7 +63,10 @@ def meaning_of_a_positive(table: Table, prevalence: float | None, people: str = 
         lead = f"Among {sum(counts):,} {people} at a prevalence of {written}"
     if not found + alarmed:
         return f"{lead}, nobody tests positive."
-    return f"{lead}, of {found + alarmed:,} who test positive, {found:,} have the condition."
+    said = f"{lead}, of {found + alarmed:,} who test positive, {found:,} have the condition."
+    if math.isnan((ppv := PPV.estimate(table, settings, prevalence)).lower):
+        return said
+    return f"{said} The true share could be {span(PPV, ppv, more_digits(PPV, ppv))}."
 
 
 def write_people(writer: Writer, table: Table, share: float) -> None:
@@ -67,9 +84,12 @@ def write_people(writer: Writer, table: Table, share: float) -> None:
         f"{missed} missed. Of the {people - ill:,} who are negative, about {alarmed} are falsely "
         f"alarmed and {cleared} cleared."
     ]
-    sizes = {"misses": ill, "false alarms": people - ill}
-    for rate, (errors, size) in zip(rates, sizes.items(), strict=True):
-        if rate.value == 1 and rate.lower < 1:
-            most = math.ceil(size * (1 - rate.lower))
-            sentences.append(f"The sample had no {errors}, but its interval allows up to {most:,}.")
+    sizes = {"missed": ill, "falsely alarmed": people - ill}
+    ranges = [
+        f"{math.floor(size * (1 - rate.upper)):,} to "
+        f"{math.ceil(size * (1 - rate.lower)):,} {errors}"
+        for rate, (errors, size) in zip(rates, sizes.items(), strict=True)
+        if not math.isnan(rate.lower)
+    ]
+    sentences += [f"The intervals allow {listed(ranges)}."] if ranges else []
     writer.say(*sentences)

@@ -257,7 +257,9 @@ class Writer:
             rates = (rate.estimate(model, self.terms.settings) for rate in RATES)
             sides = zip(rates, ("positives", "negatives"), strict=True)
             known = [(e, side) for e, side in sides if e.effective_size]
-            sizes = [f"{e.effective_size:,.0f} of {e.denominator:,} {side}" for e, side in known]
+            sizes = [
+                f"{e.effective_size:,.0f} for the {e.denominator:,} {side}" for e, side in known
+            ]
         elif (model.weighted or model.clustered) and model.has_both_classes:
             area = model.area
             sizes = [f"{area.positives:,.0f} positives", f"{area.negatives:,.0f} negatives"]
@@ -338,7 +340,10 @@ class Writer:
             "subject": self._subject_of_page(),
             "sureness": sureness if self._used else "",
             "disclosure": Disclosure(
-                False, account.by, account.smallest_group or account.cases or None
+                False,
+                account.by,
+                account.smallest_group or account.clusters or account.cases or None,
+                "cluster" if account.clusters else "case",
             ),
         } | self.first_screen
         first_screen["subject"] |= self.subject

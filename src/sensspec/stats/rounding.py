@@ -1,9 +1,15 @@
 """Numbers as text that never overstates them."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
+from itertools import product
+from typing import Any
 
 UNDEFINED = "undefined"
+_SUBSTITUTE: ContextVar[Callable[[Any], Any] | None] = ContextVar("substitute", default=None)
 
 
 def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
@@ -17,7 +23,7 @@ def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
 
 
 def number(value: float, *, digits: int = 3) -> str:
-    """A ratio or an index, to three decimals, that reads 0 or 1 only when it is exactly that.
+    """A ratio or an index, to three decimals, or to more where it lies just short of 0 or 1.
 
     >>> number(0.65456), number(0.99996), number(24.3248), number(3e30), number(math.inf)
     ('0.655', '0.99996', '24.3', '3.00e+30', 'infinite')
@@ -51,9 +57,38 @@ def given_percent(value: float) -> str:
 
 def threshold_text(threshold: object) -> str:
     """A threshold with all its digits."""
+    if (substitute := _SUBSTITUTE.get()) is not None:
+        threshold = substitute(threshold)
     if isinstance(threshold, float) and threshold.is_integer() and abs(threshold) < 1e16:
         return str(int(threshold))
     return str(threshold)
+
+
+@contextmanager
+def thresholds_printed_as(substitute: Callable[[Any], Any]) -> Iterator[None]:
+    """Pass every threshold that is put into words through this function."""
+    token = _SUBSTITUTE.set(substitute)
+    try:
+        yield
+    finally:
+        _SUBSTITUTE.reset(token)
+
+
+def roundest_between(low: float, high: float) -> float | None:
+    """Return the number with the fewest digits strictly between two finite ones, if there is one.
+
+    >>> roundest_between(0.3141, 0.3197), roundest_between(-2, 7), roundest_between(120, 480)
+    (0.315, 0, 300)
+    """
+    ends = Decimal(low), Decimal(high)
+    middle, top = (ends[0] + ends[1]) / 2, max(map(abs, ends)).adjusted() + 1
+    for power, digit in product(range(top, top - 22, -1), (5, 1)):
+        step = Decimal(digit).scaleb(power)
+        found = round(middle / step) * step
+        number = int(found) if power >= 0 and abs(found) < 2**64 else float(found)
+        if low < number < high:
+            return number
+    return None
 
 
 def _apart_from_ends(value: float, *, digits: int, end: int) -> str:
@@ -64,6 +99,8 @@ def _apart_from_ends(value: float, *, digits: int, end: int) -> str:
         if abs(value) in (0, end) or abs(float(text)) not in (0, end):
             return text
     nearest, step = float(text), 10.0**-shown
+    if end == 1 and abs(value) > 1:  # what can pass 1 has no end there
+        return f"{nearest:.{digits}f}"
     if nearest == 0:
         return f"<{step:.{shown}f}" if value > 0 else f">{-step:.{shown}f}"
     return f">{nearest - step:.{shown}f}" if value < nearest else f"<{nearest + step:.{shown}f}"

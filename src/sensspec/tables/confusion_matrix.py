@@ -1,6 +1,5 @@
 """The table of any number of classes."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast
 
@@ -47,7 +46,10 @@ class ConfusionMatrix:
         way = checked_rows(rows)
         names, row, column, count = typed_cells(counts, labels)
         if (stated := rows_of_frame(counts)) not in (None, way):
-            warnings.warn(rows_reversed("The frame", stated, way).message, stacklevel=2)
+            raise InputError(
+                f"{rows_reversed('The frame', stated, way).message} If its labels are wrong, give "
+                "frame.to_numpy() with labels=."
+            )
         truth, prediction = (row, column) if way == "truth" else (column, row)
         self._matrix = Matrix(names, truth, prediction, Sample(count))
 

@@ -1,13 +1,13 @@
 """What a matrix's own labels say about which way round it lies.
 
-The user always says which way. This serves only to warn when the matrix disagrees.
+The user always says which way. This serves only to stop when the matrix disagrees.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
-from sensspec.errors import Notice, option
+from sensspec.errors import Notice, Stop, option
 
 RowsAre: TypeAlias = Literal["prediction", "truth"]
 
@@ -51,9 +51,9 @@ def rows_of_frame(counts: Any) -> RowsAre | None:
 
 
 def rows_reversed(name: str, stated: RowsAre | None, given: RowsAre) -> Notice:
-    return Notice(
+    return Stop(
         "rows_reversed",
-        f"{name} labels its rows as the {stated}, and was read with {option('rows', given)}. If "
+        f"{name} labels its rows as the {stated}, but is given with {option('rows', given)}. If "
         "its labels are right, misses and false alarms are swapped: give "
         f"{option('rows', stated)}.",
         "The matrix's own labels say that it lies the other way round, so these figures are "

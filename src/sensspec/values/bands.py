@@ -1,6 +1,7 @@
 """Numbers in bands. A cut belongs to the band above it."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,12 +9,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.errors import InputError, option
+
+_TWO_WHOLE_NUMBERS = re.compile(r"[<>=≥≤:]\s*(-?\d+),(\d+)\s*$")
 _BANDS = 5
 _LEEWAY = 0.05  # the share of the cases by which a round cut may miss its quantile
 
 
 class Band(str):
     """The name of a band. Groups of these keep their own order."""
+
+
+def check_not_one_number(
+    name: str, text: str, values: NDArray[Any], *, decimal_commas: bool
+) -> None:
+    """Refuse two cuts such as `0,5` where the data suggest that they are the one number 0.5."""
+    if not (found := _TWO_WHOLE_NUMBERS.search(text)):
+        return
+    first, second, number = int(found[1]), int(found[2]), f"{found[1]}.{found[2]}"
+    known = values[np.isfinite(values)]
+    is_inside = len(known) > 0 and known.min() < float(number) < known.max()
+    is_idle = is_inside and not known.min() < first < second <= known.max()
+    if is_inside and (decimal_commas or (is_idle and (known % 1).any())):
+        lead = text[: found.start(1)]
+        raise InputError(
+            f"{option(name, text)} may mean the one cut-off {number}, or two. Write "
+            f"{option(name, lead + number)} for one, or {option(name, f'{lead}{first}, {second}')} "
+            "with a space for two."
+        )
 
 
 def band_names(cuts: Sequence[float]) -> list[str]:

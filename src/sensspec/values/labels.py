@@ -10,6 +10,9 @@ from sensspec.values.tensors import scalar
 Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 10_000
+FEWEST_TO_HIDE_AMONG = 10  # cases that must share a label or a group, for it to be safe to show
+# A cell that is a real list of labels travels as text with these marks, which no label has.
+LIST_OF_LABELS, BETWEEN_LABELS = "\x02", "\x03"
 
 
 def label_order(label: Label | None) -> tuple[int, float | str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sensspec.errors import quoted
@@ -14,6 +15,7 @@ _NUMERAL = re.compile(
     r"(?:e(?P<exponent>[+-]?\d{1,4}))?(?P<percent>\s*%)?",
     re.IGNORECASE,
 )
+_WHOLE_NUMBER = re.compile(r"true|false|[+-]?(?:0|[1-9]\d*)(?:[.,]0*)?")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
 # Full-width forms and the minus sign; all of NFKC would also turn 10² into 102.
 _AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
@@ -90,7 +92,66 @@ def fold(label: Label) -> Label:
 
 def fold_text(text: str) -> str:
     """Text without its letter case, outer spaces and Unicode form."""
+    if text.isascii():
+        return text.lower().strip()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+class Alike(NamedTuple):
+    """Sets of spellings that are `merged` as one value, and sets that are only `doubtful`."""
+
+    merged: list[list[str]]
+    doubtful: list[list[str]]
+
+
+def spelling_key(text: str, *, two_values: bool) -> str:
+    """Return a key that two spellings share only if they are surely one value.
+
+    `1.10` and `01` may be other codes than `1.1` and `1`. `A` and `a` may be two letters, except
+    in a column of `two_values`, such as Y and N.
+
+    >>> [spelling_key(x, two_values=False) for x in ("North ", "1.0", "1.10", "A")]
+    ['north', '1', '1.10', 'A']
+    """
+    folded = fold_text(text)
+    if len(folded) == 1 and folded.isalpha() and not two_values:
+        return unicodedata.normalize("NFC", text.strip())
+    return str(fold(folded)) if _WHOLE_NUMBER.fullmatch(folded) else folded
+
+
+def alike_spellings(texts: Iterable[str]) -> Alike:
+    """Find the texts that differ only in spelling, by the rule of `spelling_key`."""
+    firsts: dict[str, str] = {}
+    similar: dict[str, dict[str, None]] = {}
+    for text in texts:
+        if (first := firsts.setdefault(key := _similarity_key(text), text)) != text:
+            similar.setdefault(key, {first: None})[text] = None
+    found, two_values = Alike([], []), has_two_values(firsts)
+    for spellings in similar.values():
+        same: dict[str, list[str]] = {}
+        for text in spellings:
+            same.setdefault(spelling_key(text, two_values=two_values), []).append(text)
+        found.merged.extend(each for each in same.values() if len(each) > 1)
+        found.doubtful.extend([[each[0] for each in same.values()]] if len(same) > 1 else [])
+    return found
+
+
+def has_two_values(texts: Iterable[str]) -> bool:
+    """Whether these texts are two values in all, whatever their spelling, beside missing ones."""
+    keys: set[str] = set()
+    for text in texts:
+        keys |= set() if marks_missing(text) else {_similarity_key(text)}
+        if len(keys) > 2:
+            break
+    return len(keys) == 2
+
+
+def _similarity_key(text: str) -> str:
+    """Like `fold`, but quick enough for a million names of clusters."""
+    text = fold_text(text).removesuffix(".")
+    if text[:1] not in "0123456789+-." or (text.isdigit() and text[0] != "0"):
+        return text
+    return str(fold(text)) if _NUMERAL.fullmatch(text) else text
 
 
 def marks_missing(text: str) -> bool:

@@ -69,7 +69,9 @@ def test_whatever_is_read_is_what_the_rules_give(floats, longest, mark):
     numerals = [(cell, plainly(cell)) for cell in [f"0{mark}5", *random_cells(longest)]]
     numbers = [(cell, found[0]) for cell, found in numerals if found and found[1] in ("", mark)]
     assert len(numbers) > 1_000
-    assert floats([cell for cell, _ in numbers]) == sorted(value for _, value in numbers)
+    for has_sign in True, False:  # a column has the sign in every cell, or in none
+        own = [x for x in numbers if ("%" in x[0]) == has_sign or x is numbers[0]]
+        assert floats([cell for cell, _ in own]) == sorted(value for _, value in own)
 
 
 @pytest.mark.slow

@@ -11,13 +11,13 @@ def test_values_are_taken_as_they_are(read, refusal):
     lines = [
         '{"y": "Ill", "s": 1, "more": {"a": [1]}}',
         "",
-        '{"s": 0.1, "y": "ill "}',
+        '{"s": 0.1, "y": "well "}',
         '{"y": "NA", "s": null}',
         '{"S": -Infinity}',
         '{"y": NaN, "s": NaN}',
     ]
     content = "\r\n".join(lines)
-    expected = [("Ill", 1), ("ill ", 0.1), ("NA", None), (None, -math.inf), (None, None)]
+    expected = [("Ill", 1), ("well ", 0.1), ("NA", None), (None, -math.inf), (None, None)]
     assert read(content, "a.jsonl") == Counter(expected)
     assert '"y" has no value in 2 of 5 rows (first at a.jsonl, line 5)' in refusal(
         content, "a.jsonl"
@@ -35,7 +35,7 @@ def test_known_by_its_content(read):
     [
         ('{"y": "1", "s": 2}', ['mixes text, such as "1", with numbers']),
         ('{"y": 1, "s": "2"}', ['"2" in column "s" is not a number']),
-        ('{"y": [1], "s": 2}', ['column "y" holds "[1]"']),
+        ('{"y": [0.5], "s": 2}', ['column "y" holds "[0.5]"']),
         ('{"y": 1, "s"', ["not a JSON object", "truncated"]),
         ("[1, 2]\n", ["not a JSON object"]),
     ],

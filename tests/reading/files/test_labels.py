@@ -36,9 +36,11 @@ def test_numbers_and_truth_values_need_no_warning(saved):
     assert not about_the_reading(result)
 
 
-def test_codes_that_are_one_number_are_merged_with_a_warning(saved):
-    result = sensspec.report("y", "p", data=saved("y,p\n1.1,2\n1.10,2\n"), labels=[1.1, 2])
-    assert '"1.10" as 1.1' in about_the_reading(result)[0].message
+def test_codes_that_are_one_number_are_a_stop(saved):
+    given = {"data": saved("y,p\n1.1,2\n1.10,2\n"), "labels": [1.1, 2]}
+    with pytest.raises(sensspec.InputError, match=r'"1\.1" and "1\.10"'):
+        sensspec.report("y", "p", **given)
+    assert sensspec.report("y", "p", **given, accept="labels_merged").matrix.labels == (1.1, 2)
 
 
 @pytest.mark.parametrize("label", ["None", "#1", "-", "Inf", "陽性", "سلبي", 'a "b"', "x" * 99])
@@ -72,9 +74,9 @@ def test_labels_listed_apart_stay_apart(saved):
     assert found == Counter([("AA", "Aa"), ("aa", "b"), ("1", "1.0")])
 
 
-def test_groups_keep_every_text(saved):
+def test_groups_keep_text_that_labels_would_not(saved):
     paths = saved("y,g\n1,NA\n1, eu \n1,EU\n1,\n1,01\n")
-    assert grouped(paths, "g") == Counter(["NA", "eu", "EU", "", "01"])
+    assert grouped(paths, "g") == Counter(["NA", "EU", "EU", "", "01"])
 
 
 def test_ids_keep_their_text(saved):

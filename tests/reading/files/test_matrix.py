@@ -82,7 +82,9 @@ def test_a_class_is_not_a_margin(matrix, content):
     [("Total", 'line 4: "Total" is not the sum'), ("c", 'rows for "Total" but columns for "c"')],
 )
 def test_a_doubtful_class_is_kept_with_a_warning(report, last, words):
-    result = report(f",a,b,{last}\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n")
+    result = report(
+        f",a,b,{last}\na,5,0,1\nb,2,6,8\nTotal,1,7,9\n", accept="total_is_a_class,labels_unmatched"
+    )
     found = cells(result.matrix)
     counts = [[found[y, p] for p in ("a", "b", last)] for y in ("a", "b", "Total")]
     assert counts == [[5, 0, 1], [2, 6, 8], [1, 7, 9]]

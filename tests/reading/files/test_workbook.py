@@ -24,7 +24,7 @@ def book(request):
 
 def test_a_sheet_as_people_lay_it_out(refusal, read, book):
     rows = [[], [None, "Ward study"], [], [None, " S", "Y "], [None, 1.234, 1], [None, " "]]
-    rows += [[None, "0,75", "1.0"], [None, "50%", False], [None, "#N/A", True], [None, 3, None]]
+    rows += [[None, "0,75", "1.0"], [None, "5e-1", False], [None, "#N/A", True], [None, 3, None]]
     assert read(*book(rows)) == Counter([(1, 1.234), (1, 0.75), (0, 0.5), (1, None), (None, 3)])
     assert re.search(
         r'"y" has no value in 1 of 5 rows \(first at .*, row 10\)', refusal(*book(rows))

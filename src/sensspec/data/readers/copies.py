@@ -4,13 +4,13 @@ import errno
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from sensspec.errors import InputError
+from sensspec.temporary import temporary_folder
 from sensspec.values.checks import FilePath
 
 STANDARD_INPUT = "-"
@@ -47,7 +47,7 @@ def rereadable(data: Any, stack: ExitStack, *, pipes: bool) -> Any:
 
 def copied(stream: IO[Any], name: str, stack: ExitStack) -> Copy:
     with writing():
-        path = Copy(Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy"))
+        path = Copy(Path(stack.enter_context(temporary_folder()), "copy"))
         with open(path, "wb") as copy:
             try:
                 while chunk := stream.read(1 << 20):

@@ -10,6 +10,8 @@ from typing import Any
 from sensspec.counts.curve import Step
 from sensspec.counts.quantile_bins import AUTO, Quantiles, counter_of
 from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.label_sets import about_label_sets
+from sensspec.data.readers.group_spellings import respelled
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import named_columns
 from sensspec.data.readers.memory.shown import from_arrays
@@ -19,7 +21,7 @@ from sensspec.data.readers.names import PREVIEWED, position
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
 from sensspec.data.select import selected
-from sensspec.errors import InputError, option
+from sensspec.errors import InputError, option, stop_unless_accepted
 from sensspec.values.labels import Label
 
 
@@ -29,6 +31,7 @@ def read(data: Any, request: Request) -> Iterator[Rows]:
     with ExitStack() as stack:
         with _naming_the_baseline(request):
             rows, locate = _read(data, request, stack)
+        stop_unless_accepted(rows.warnings, request.accepted)
         with explaining(rows, locate):
             yield _settled(rows, request)
 
@@ -52,7 +55,12 @@ def read_paired(sources: Mapping[str, tuple[Any, Request]]) -> list[Rows] | None
 
 
 def _settled(rows: Rows, request: Request) -> Rows:
-    return _coarsened(selected(blanked(rows), request.conditions), request)
+    rows = selected(respelled(blanked(rows)), request.conditions)
+    if not rows.loose:  # the reader of typed cells has looked at them, before "1,2" became 1.2
+        labels = {column: values for column, (_, values) in rows.coded.items()}
+        rows = replace(rows, warnings=rows.warnings + about_label_sets(labels, request.naming))
+    stop_unless_accepted(rows.warnings, request.accepted)
+    return _coarsened(rows, request)
 
 
 @contextmanager
@@ -73,16 +81,13 @@ def _refuse_options_of_files(request: Request) -> None:
 
 @contextmanager
 def explaining(rows: Rows, locate: Locate) -> Iterator[None]:
-    """Add to a refusal the place of the faulty cell, and any warning that may be its cause."""
+    """Add to a refusal the place of the faulty cell."""
     try:
         yield
-    except InputError as error:
-        if isinstance(error, CellError):
-            if error.column not in (*rows.coded, *rows.numbers):
-                raise
-            error = error.located(locate)
-        causes = (each.message for each in rows.warnings if each.code == "only_zeros")
-        raise InputError(" ".join([str(error), *causes])) from None
+    except CellError as error:
+        if error.column not in (*rows.coded, *rows.numbers):
+            raise
+        raise error.located(locate) from None
 
 
 def nowhere(column: Column, value: Label | None) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from sensspec.counts.risks import Risks
 from sensspec.errors import counted, listed, option
 from sensspec.jobs.calibration.result import Calibrated
+from sensspec.measures.calibration_curve import BINS, CalibrationPoint, binned_points
 from sensspec.measures.catalogue import OF_RISKS
 from sensspec.measures.risk_figures import certain_and_wrong
 from sensspec.stats.distributions import Limits
@@ -80,24 +81,43 @@ def verdict(model: Calibrated) -> str:
     if spread == _REVERSED:
         return f"Risks {verb} {spread}: higher ones go with fewer events. Check the positive label."
     sentences = []
-    if wrong := certain_and_wrong(risks):
-        sentences.append(f"Some risks are too sure: 0 or 1 is wrong in {counted(wrong, 'case')}.")
+    exception = _against_the_level(model, level) if level else None
     if level:
-        sentences.append(f"Risks {verb} {level}: {events(risks)}.")
+        overall = " overall" if spread or exception else ""
+        sentences.append(f"Risks {verb} {level}{overall}: {events(risks)}.")
     if spread:
         shape = f"{spread} (slope {number(found.calibration_slope.value)})"
-        lead, meaning = (
-            "Those between" if wrong else "Risks",
-            _SHAPES[spread.removeprefix("slightly ")],
-        )
+        meaning = _SHAPES[spread.removeprefix("slightly ")]
         sentences.append(
-            f"They {verb} {shape} too."
-            if level and not wrong
-            else f"{lead} {verb} {shape}: {meaning}."
+            f"They {verb} {shape} too." if level else f"Risks {verb} {shape}: {meaning}."
         )
+    sentences += [exception] if exception else []
     if found.observed_expected.lower > _FAR_TOO_LOW and risks.sample.weight is None:
         sentences.append(f"If the negatives were down-sampled, give {option('prevalence')}.")
-    return " ".join(sentences) or _with_no_fault(model, risks)
+    sentences = sentences or [_with_no_fault(model, risks)]
+    if wrong := certain_and_wrong(risks):  # a few cases do not speak for the model as a whole
+        sentences.append(f"A risk of exactly 0 or 1 is wrong in {counted(wrong, 'case')}.")
+    return " ".join(sentences)
+
+
+def _against_the_level(model: Calibrated, level: str) -> str | None:
+    """Name the bin whose risks are most surely off in the other direction than the total."""
+    assert model._risks is not None
+    settings, too_low = model._terms.settings, level.endswith("too high")
+    settings = replace(settings, level=1 - 2 * (1 - settings.level) / BINS)
+
+    def excess(point: CalibrationPoint) -> float:
+        seen = point.observed
+        return seen.lower - point.predicted if too_low else point.predicted - seen.upper
+
+    points = (each for each in binned_points(model._risks, settings) if excess(each) > 0)
+    if (worst := max(points, key=excess, default=None)) is None:
+        return None
+    return (
+        f"But risks of about {share(round(worst.predicted, 12))} are too "
+        f"{'low' if too_low else 'high'}: {share(worst.observed.value)} of those cases have the "
+        "event."
+    )
 
 
 def too_few(risks: Risks, kinds: tuple[str, str] = ("event", "non-event")) -> str | None:

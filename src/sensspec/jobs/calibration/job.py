@@ -31,6 +31,7 @@ def calibration(
     *,
     prediction: Any = None,
     class_score: Mapping[Any, Any] | str | None = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     truth_data: Any = None,
@@ -42,16 +43,19 @@ def calibration(
     one_vs_rest: bool = False,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
     by: Any = None,
     prevalence: float | None = None,
     level: float = 0.95,
+    conventional: bool = False,
     seed: int = 0,
     name: Mapping[str, str] | None = None,
     title: str | None = None,
@@ -68,6 +72,7 @@ def calibration(
         score: A column of scores.
         prediction: A column of predicted labels.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
@@ -79,16 +84,19 @@ def calibration(
         one_vs_rest: Count every other label as negative.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         level: The confidence level.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         name: The words to print for a column.
         title: The title to print.

@@ -23,14 +23,14 @@ from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE, paths_in
-from sensspec.data.unverified import UNFAIR, about_verification
-from sensspec.errors import listed
+from sensspec.data.unverified import about_verification
+from sensspec.errors import listed, unaccepted_biases
 from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
-from sensspec.inference.pooling import over_the_same_classes
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
 from sensspec.inference.terms import Limit
 from sensspec.jobs.check.aims import Aims
+from sensspec.jobs.check.biases import about_unmeasured, withheld
 from sensspec.jobs.check.changes import alarms_rose, changes
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.check.text import describe
@@ -41,7 +41,7 @@ from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import about_certainties, cautions
-from sensspec.prose.wording import place_name, rule
+from sensspec.prose.wording import group_name, place_name, rule
 from sensspec.tables.orientation import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
@@ -53,6 +53,7 @@ def check(
     *,
     score: Any = None,
     class_score: Mapping[Any, Any] | str | None = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     truth_data: Any = None,
@@ -72,10 +73,12 @@ def check(
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
@@ -100,6 +103,7 @@ def check(
     level: float = 0.95,
     interval: Interval = "clopper-pearson",
     auc_interval: AucInterval = "auto",
+    conventional: bool = False,
     seed: int = 0,
     partial_specificity: tuple[float, float] | None = None,
     partial_sensitivity: tuple[float, float] | None = None,
@@ -120,6 +124,7 @@ def check(
         prediction: A column of predicted labels.
         score: A column of scores.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
@@ -139,10 +144,12 @@ def check(
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
@@ -167,6 +174,7 @@ def check(
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         partial_specificity: Add the AUC over this specificity.
         partial_sensitivity: Add the AUC over this sensitivity.
@@ -194,13 +202,11 @@ def check(
     ]
     judge = Judge(terms, on_estimate, places=max(len(groups), 1))
     requirements = [each for place in groups or [everyone] for each in place.judged(judge, aims)]
-    if groups and any(math.isnan(each.estimate.value) for each in requirements):
-        # A measure that only some groups lack is not measured there, which is no failure.
-        overall = everyone.judged(judge, aims)
-        defined = {(r.label, r.rule) for r in overall if r.verdict != "fail" or _has_value(r)}
-        for index, each in enumerate(requirements):
-            if not _has_value(each) and (each.label, each.rule) in defined:
-                requirements[index] = replace(each, verdict="inconclusive")
+    lacking: list[Requirement] = []
+    if groups and not all(map(_has_value, requirements)):
+        requirements, lacking = _with_unmeasured(requirements, everyone.judged(judge, aims))
+    if "unmeasured" in options.accepted and len(lacking) < len(requirements):
+        requirements = [x for x in requirements if _has_value(x) or x not in lacking]
     for limit in aims.gaps:
         parts = everyone.parts(limit)
         for label in parts:
@@ -209,8 +215,9 @@ def check(
                 replace(judge, places=len(parts)), limit, models, evidence.input.clusters
             )
             requirements.append(replace(gap, label=label))
-    if any(each.code in UNFAIR for each in warnings):
-        requirements = list(map(_unsettled, requirements))
+    warnings += about_unmeasured(lacking, requirements)
+    biases = unaccepted_biases(warnings, options.accepted)
+    requirements = [withheld(each, biases, on_estimate=on_estimate) for each in requirements]
     changed = None
     if cases and aims.margins and isinstance(next(iter(everyone.classes.values())), WithTable):
         pairs = [
@@ -232,6 +239,8 @@ def check(
         _title=title,
         _overall=Point(model, terms),
         _earlier=_earlier(options, evidence),
+        _groups={group_name(place.key): place.model for place in groups},
+        _biases=tuple(biases),
     )
 
 
@@ -246,13 +255,17 @@ def _earlier(options: Options, evidence: Evidence) -> tuple[str, str | None] | N
     return listed((Path(path).name for path in paths_in(options.baseline)), most=2), called
 
 
-def _unsettled(requirement: Requirement) -> Requirement:
-    """Where the verified cases are no fair sample. The share flagged does not rest on them."""
-    if requirement.measure == "flagged_share":
-        return requirement
-    return replace(
-        requirement, verdict="inconclusive", limited_by="verification", cases_needed=None
-    )
+def _with_unmeasured(
+    requirements: list[Requirement], overall: Iterable[Requirement]
+) -> tuple[list[Requirement], list[Requirement]]:
+    """A measure that only some groups lack is no failure. Return all, and then those it is in."""
+    defined = {(r.label, r.rule) for r in overall if r.verdict != "fail" or _has_value(r)}
+    found, lacking = [], []
+    for each in requirements:
+        if not _has_value(each) and (each.label, each.rule) in defined:
+            lacking.append(each := replace(each, verdict="inconclusive"))
+        found.append(each)
+    return found, lacking
 
 
 def _has_value(requirement: Requirement) -> bool:
@@ -325,4 +338,4 @@ class _Place:
         assert self.evidence.cases is not None
         models = {self.name: self.model, BASELINE: self.evidence.cases.model(BASELINE)}
         calls = {name: x.matrix if isinstance(x, WithMatrix) else x for name, x in models.items()}
-        return replace(self.evidence, models=over_the_same_classes(calls))
+        return replace(self.evidence, models=calls)

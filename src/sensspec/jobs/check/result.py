@@ -1,9 +1,11 @@
 """The result of a check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from sensspec.counts.models import Model
+from sensspec.errors import Notice
 from sensspec.inference.requirements import Requirement, Verdict
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
@@ -35,6 +37,8 @@ class Check(Result):
     baseline: Changes | Any
     _earlier: tuple[str, str | None] | None
     _overall: Point
+    _groups: Mapping[str, Model]
+    _biases: tuple[Notice, ...]
 
     def raise_if_not_passed(self) -> None:
         """Raise an `AssertionError` that holds the whole verdict, unless it is a pass."""

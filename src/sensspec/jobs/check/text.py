@@ -4,16 +4,17 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from sensspec.counts.models import TableWithInconclusive, WithTable
+from sensspec.counts.models import TableWithInconclusive, WithTable, against_rest
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
-from sensspec.errors import counted, listed
+from sensspec.errors import Notice, accepting, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
+from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.digits import figure, more_digits
+from sensspec.output.digits import figure, more_digits, span
 from sensspec.output.model import Document, Flagged, ForestChart, Panel, Standing, Verdict
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
@@ -32,6 +33,7 @@ _OBSTACLES = {
     "few_clusters": "There are too few clusters.",
     "extreme_weights": "A few cases carry too much of the weight.",
     "verification": "The verified cases cannot stand for the rest.",
+    "bias": "A pass could rest on a bias.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
 _STANDINGS: dict[str, Standing] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
@@ -42,7 +44,7 @@ _MOST_EXPLAINED = 5
 def describe(check: Check) -> Document:
     overall, requirements = check._overall, check.requirements
     writer, model = Writer(overall._terms, check.input), overall._model
-    table = model.table if isinstance(model, WithTable) else None
+    table = model.table if isinstance(model, WithTable) and check.input.has_total else None
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
     writer.data(positives, overall.direction)
     if given := rule_of(model):
@@ -79,6 +81,8 @@ def describe(check: Check) -> Document:
         writer.say(text)
     if more := explained[_MOST_EXPLAINED:]:
         writer.say(f"The JSON output has the same for {len(more):,} more.")
+    if check.verdict == "inconclusive" and (biases := _deciding_biases(check)):
+        writer.say(f"To judge the data as they are, despite the warning, give {accepting(biases)}.")
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
         writer.say(
@@ -90,6 +94,7 @@ def describe(check: Check) -> Document:
         writer.counts(table)
         writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
         writer.effective_sizes(table)
+    writer.say(_about_two_sides(writer, check))
 
     writer.charts["forest"] = _forest(shown, left_out)
     if table is not None:
@@ -97,6 +102,44 @@ def describe(check: Check) -> Document:
     writer.first_screen |= _first_screen(check, writer.level)
     limits = "{} bounds, one-sided where they decide a requirement"
     return writer.document("Release check", _finding(check), check.warnings, limits=limits)
+
+
+def _deciding_biases(check: Check) -> list[Notice]:
+    is_withheld = any(x.limited_by in ("bias", "verification") for x in check.requirements)
+    return [x for x in check._biases if is_withheld or x.code == "unmeasured"]
+
+
+def _about_two_sides(writer: Writer, check: Check) -> str | None:
+    """Explain a pass whose limit lies inside the interval that a report would print."""
+    terms, model = writer.terms, check._overall._model
+    if check.on_estimate or check.verdict != "pass":
+        return None
+    settings, inside = replace(terms.settings, interval="wilson"), []
+    nearest = sorted((x for x in check.requirements if x.against == "limit"), key=_rank)
+    for each in nearest[:_MOST_EXPLAINED]:
+        limit, own = each.rule, check._groups.get(group_name(each.by), model)
+        part = own if each.label is None else against_rest(own)[each.label]
+        measure = limit.measure
+        if limit.average:
+            found = (
+                Summary(part, replace(terms, settings=settings))
+                .averages[limit.average]
+                .get(measure.name)
+            )
+        else:
+            is_shown = measure.suits(part) and not limit.in_cases
+            found = measure.estimate(part, settings, terms.prevalence) if is_shown else None
+        if found is None:
+            continue
+        if limit.shortfall(found.lower if limit.is_floor else found.upper) > 0:
+            limits = span(measure, found, more_digits(measure, found, limit.limit))
+            inside.append(f"{_name(each)}: {limits}")
+    if not inside:
+        return None
+    return (
+        f"This passes on one-sided {writer.level} bounds. The two-sided {writer.level} interval of "
+        f"a report is wider, and would not clear the limit for {'; '.join(inside)}."
+    )
 
 
 def _first_screen(check: Check, level: str) -> dict[str, object]:
@@ -150,7 +193,7 @@ def _where(each: Requirement) -> str:
         return f", where it is {'undefined' if each.verdict == 'fail' else 'not measured'}"
     if each.unmeasured and each.verdict == "inconclusive":
         return f" (not measured in {_unmeasured(each, most=2)})"
-    return f" ({_between(each)})" if each.between else ""
+    return f" ({_between(each)})" if each.between and each.limited_by != "bias" else ""
 
 
 def _unmeasured(each: Requirement, most: int) -> str:
@@ -159,7 +202,12 @@ def _unmeasured(each: Requirement, most: int) -> str:
 
 
 def _between(each: Requirement) -> str:
-    return " against ".join(map(group_name, each.between or ()))
+    """Name the pair of groups that the verdict turns on, with their values and their gap."""
+    assert each.between and each.between_values
+    measure, (high, low) = each.rule.measure, each.between_values
+    pairs = zip(each.between, each.between_values, strict=True)
+    values = " against ".join(f"{figure(measure, x)} in {group_name(key)}" for key, x in pairs)
+    return f"{values}, a gap of {figure(measure, abs(high - low), sign=' points')}"
 
 
 def _bounds_agree(each: Requirement) -> bool:
@@ -210,7 +258,7 @@ def _write_grids(writer: Writer, requirements: list[Requirement]) -> None:
         writer.say(f"A change is the new value minus the baseline's{_units(changes)}.")
     if gaps:
         rows = (_gap_row(writer, each) for each in gaps)
-        writer.grid(("Requirement", "Gap", bounds, "Verdict"), rows, "lrl")
+        writer.grid(("Requirement", "Widest gap", "Between", bounds, "Verdict"), rows, "lrl")
         writer.say(f"A gap is the highest group's value minus the lowest's{_units(gaps)}.")
 
 
@@ -249,7 +297,8 @@ def _gap_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     measure, found = each.rule.measure, each.estimate
     value = figure(measure, found.value, more_digits(measure, found, each.limit), "")
     bounds = writer.interval(measure, found, f"the gap in {_averaged(each)}", each.limit, "")
-    return _row_name(each), value, bounds, each.verdict.upper()
+    pair = " and ".join(map(group_name, each.widest or ()))
+    return _row_name(each), value, pair, bounds, each.verdict.upper()
 
 
 def _averaged(each: Requirement) -> str:
@@ -283,7 +332,9 @@ def _explanation(each: Requirement, prevalence: float | None, account: Input) ->
     if each.limited_by == "verification":
         why = each.estimate.note or "the verified cases are no fair sample"
         return f"{lead}: {why}. Verify a random sample of each call."
-    if each.unmeasured and each.verdict == "inconclusive":
+    if each.limited_by == "bias":
+        return None
+    if each.unmeasured and each.verdict == "inconclusive" and "unmeasured" not in account.accepted:
         groups = _unmeasured(each, most=5)
         return (
             f"{lead}: there is no finite value in {groups}. Add cases there, or leave those rows "
@@ -293,10 +344,12 @@ def _explanation(each: Requirement, prevalence: float | None, account: Input) ->
         return f"{lead}: not measured, as {each.estimate.note}{' there' if each.by else ''}."
     if math.isnan(each.estimate.lower) and each.verdict != "pass":
         return f"{lead}: {each.estimate.note}."
+    if each.verdict == "fail" and each.between != each.widest:
+        return f"{lead}: the pair that shows it most surely is {_between(each)}."
     if each.verdict != "inconclusive":
         return None
     if each.between and not _bounds_agree(each):
-        lead += f", where {_between(each)} is the least sure pair"
+        lead += f", where the least sure pair is {_between(each)}"
     if each.limited_by == "extreme_weights":
         return (
             f"{lead}: one case has over {given_percent(EXTREME_SHARE)} of the weight that this "
@@ -318,13 +371,15 @@ def _explanation(each: Requirement, prevalence: float | None, account: Input) ->
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     kind = _COUNTED.get(() if each.rule.average else within, "case")
     cases = counted(each.cases_needed, kind)
+    in_all = "in that group" if each.by else "in all"
+    in_all = in_all if each.label is None or each.by else "for that class"
     if account.unverified and each.measure != "flagged_share":
         cases = counted(each.cases_needed, f"verified {kind if within in CALLS else 'case'}")
         more = "" if within in CALLS else ", with unverified ones in proportion,"
-        return f"{lead}: at these rates, about {cases} in all{more} would settle it."
+        return f"{lead}: at these rates, about {cases} {in_all}{more} would settle it."
     if each.clusters_needed:
         cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
-    text = f"{lead}: at these rates, about {cases} in all would settle it."
+    text = f"{lead}: at these rates, about {cases} {in_all} would settle it."
     if each.limited_by:
         text += " As many independent cases as it has would have settled it."
     if each.against == "baseline":

@@ -3,7 +3,7 @@
 from functools import cache
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, WithCurve, WithTable
+from sensspec.counts.models import ManyClasses, WithCurve, WithTable, threshold_of
 from sensspec.counts.table import Table
 from sensspec.jobs.compare.finding import is_averaged
 from sensspec.jobs.compare.result import Comparison
@@ -110,7 +110,11 @@ def _weighing(comparison: Comparison, order: list[str]) -> Weighing | None:
     prevalence = comparison._prevalence or OF_TABLE["prevalence"].of_table(sample)
     notes = ["Models that miss a requirement are left out."] if preference.ruled_out else []
     if any(isinstance(model, Curve) for model in models.values()):
-        notes.append("Each score takes its best threshold for these costs, which flatters it.")
+        notes.append(
+            "Each score takes its best round threshold for these costs, which flatters it."
+        )
     elif any(isinstance(preference.models[name], WithCurve) for name in models):
         notes.append("Each model keeps the threshold that it has above.")
-    return Weighing(models, terms.cost.costs if terms.cost else None, prevalence, " ".join(notes))
+    named = {x: at for x in models if (at := threshold_of(preference.models[x])) is not None}
+    costs = terms.cost.costs if terms.cost else None
+    return Weighing(models, costs, prevalence, " ".join(notes), named)

@@ -15,6 +15,7 @@ from sensspec.prose.wording import cost_clause, rule, rule_of
 from sensspec.stats.rounding import given_percent
 
 _UNSURE = "The data do not establish this: the difference may be chance."
+_BIASED = "The data do not establish this: the difference may come from a bias."
 
 
 def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
@@ -42,7 +43,7 @@ def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verd
     if preference.name is None:
         return Verdict("unsure", "No one model is best")
     if not preference.conclusive:
-        return Verdict("unsure", "The lead may be chance")
+        return Verdict("unsure", f"The lead may be {'a bias' if preference.biased else 'chance'}")
     if alternatives:
         return Verdict("unsure", "A clear lead, at these thresholds only")
     if preference.terms.limits:
@@ -93,7 +94,8 @@ def _choice(preference: Preference) -> str:
                 "specificity, and better on one. The data do not establish a lead in the first."
             )
         reason = f"it has {goal}"
-    return f"Choose {quoted(name)}: {reason}. {shown if sure else _UNSURE}"
+    doubt = _BIASED if preference.biased else _UNSURE
+    return f"Choose {quoted(name)}: {reason}. {shown if sure else doubt}"
 
 
 def _goal(preference: Preference, goal: Measure) -> str:
@@ -120,7 +122,7 @@ def _by_priority(preference: Preference) -> str:
     shown = [
         f"that {quoted(names[0])} has the highest {rate.name}"
         for rate, names in leaders.items()
-        if names and preference.beats_rivals(names[0], rate)
+        if names and not preference.biased and preference.beats_rivals(names[0], rate)
     ]
     return (
         "No model is better on both sensitivity and specificity. If misses matter most, choose "

@@ -90,7 +90,8 @@ def _verdict(contest: Contest) -> str:
         name = f"only {name} qualifies"
     if isinstance(contest, GroupContest) and not is_named(contest.by):
         return f"{name}, not tested"
-    return f"{name}, {'established' if contest.conclusive else 'may be chance'}"
+    doubt = "may be a bias" if contest._preference.biased else "may be chance"
+    return f"{name}, {'established' if contest.conclusive else doubt}"
 
 
 def _write_notes(writer: Writer, comparison: Comparison) -> None:

@@ -18,15 +18,15 @@ from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
 from sensspec.data.reader_study import load_readers
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import InputError, Notice, option, unaccepted_biases
 from sensspec.inference.differences import all_differences, untested
 from sensspec.inference.groups import is_named
 from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.pooling import (
+    at_pooled_mix,
     class_masses,
     depends_on_the_mix,
     mixes_differ,
-    over_the_same_classes,
     pooled_mix,
     pooled_prevalence,
     share_positive,
@@ -60,6 +60,7 @@ def compare(
     *,
     score: Any = None,
     class_score: Mapping[Any, Any] | str | None = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     truth_data: Any = None,
@@ -77,10 +78,12 @@ def compare(
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
@@ -102,6 +105,7 @@ def compare(
     level: float = 0.95,
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
+    conventional: bool = False,
     seed: int = 0,
     name: Mapping[str, str] | None = None,
     title: str | None = None,
@@ -119,6 +123,7 @@ def compare(
         prediction: A column of predicted labels.
         score: A column of scores.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
@@ -136,10 +141,12 @@ def compare(
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
@@ -161,6 +168,7 @@ def compare(
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         name: The words to print for a column.
         title: The title to print.
@@ -193,7 +201,6 @@ def compare(
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
     terms.check_flags_are_known(options.has_inconclusive)
-    evidence = replace(evidence, models=over_the_same_classes(evidence.models))
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
         goal = AUC
@@ -211,10 +218,14 @@ def compare(
     own = OwnThresholds(evidence, terms, objective) if objective else None
     evidence = own.evidence if own else evidence
 
-    judge = partial(_contest, terms=terms, goal=goal, own=own, combine=combine)
+    cautioned = cautions(evidence)
+    # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
+    allowed_for = ("coarse_resolution",) if own is None else ()
+    biases = unaccepted_biases(cautioned, (*options.accepted, *allowed_for))
+    judge = partial(_contest, terms=terms, goal=goal, own=own, combine=combine, biased=bool(biases))
     (whole,) = _adjusted([judge(evidence)])
     if mixed and classes:
-        pooled = replace(evidence, models=over_the_same_classes(models, masses))
+        pooled = replace(evidence, models=at_pooled_mix(models, masses))
         (again,) = _adjusted([judge(pooled)])
         pooling.append(pooled_mix(whole.preferred, again.preferred))
         holds = again.preferred == whole.preferred and again.conclusive
@@ -222,7 +233,7 @@ def compare(
     groups = _groups(evidence, judge)
     first = {f" in group {group_name(x.by)}": x._first for x in groups}
     warnings = (
-        *cautions(evidence),
+        *cautioned,
         *_cautions(evidence, terms, prevalence),
         *pooling,
         *few_cases(first),
@@ -230,6 +241,7 @@ def compare(
     return Comparison(
         **whole._fields,
         groups=groups,
+        _biases=tuple(biases),
         input=evidence.input,
         warnings=warnings,
         _describe=describe,
@@ -246,6 +258,7 @@ def _contest(
     goal: Measure | None,
     own: OwnThresholds | None,
     combine: bool,
+    biased: bool,
 ) -> Contest:
     """On all the cases, or on a group of the `whole`."""
     models, used = evidence.models, terms.prevalence
@@ -257,6 +270,7 @@ def _contest(
         all_differences(evidence, terms, goal, used, own),
         terms,
         goal,
+        biased=biased,
         own_thresholds=own is not None,
         whole=whole.models if whole else None,
     )
@@ -283,7 +297,7 @@ def _groups(evidence: Evidence, judge: Callable[..., Contest]) -> tuple[GroupCon
     """The group of missing values is not tested, and neither is one that lacks a class."""
     keys, contests = [], []
     for key, cases in evidence.cases.by_group() if evidence.cases else ():
-        models = over_the_same_classes({name: cases.model(name) for name in evidence.models})
+        models = {name: cases.model(name) for name in evidence.models}
         contest = judge(replace(evidence, models=models, cases=cases), evidence)
         if contest._preference.lacks or not is_named(key):
             blank = tuple(map(untested, contest.differences))

@@ -7,6 +7,7 @@ from typing import Any
 
 from sensspec.counts.models import Model, WithTable
 from sensspec.data.groups import GroupKey
+from sensspec.errors import Notice
 from sensspec.inference.differences import Difference
 from sensspec.inference.preference import Preference, break_even
 from sensspec.jobs.point import Point
@@ -121,6 +122,7 @@ class Comparison(Contest, Result):
     command = "compare"
 
     groups: tuple[GroupContest, ...]
+    _biases: tuple[Notice, ...]
 
     @property
     def _exit_status(self) -> int:

@@ -28,6 +28,7 @@ def list_errors(
     *,
     score: Any = None,
     class_score: Mapping[Any, Any] | str | None = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     truth_data: Any = None,
@@ -44,10 +45,12 @@ def list_errors(
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -56,6 +59,7 @@ def list_errors(
     slice: Any = None,
     level: float = 0.95,
     interval: Interval = "wilson",
+    conventional: bool = False,
     name: Mapping[str, str] | None = None,
     title: str | None = None,
 ) -> ErrorList:
@@ -70,6 +74,7 @@ def list_errors(
         prediction: A column of predicted labels.
         score: A column of scores.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
@@ -86,10 +91,12 @@ def list_errors(
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
@@ -98,6 +105,7 @@ def list_errors(
         slice: Search this column for where the model does worse.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         name: The words to print for a column.
         title: The title to print.
 
@@ -127,7 +135,6 @@ def list_errors(
     warnings = [each for each in cautions(evidence) if each.code != "accuracy_misleads"]
     if not mistakes.has_curve:
         warnings = [each for each in warnings if each.code != "auc_below_half"]
-        warnings += _below_chance(point)
     return ErrorList(
         threshold=point.threshold,
         direction=point.direction,
@@ -149,12 +156,6 @@ def list_errors(
         _has_frequency=frequency is not None,
         _from_confidence=label_confidence is not None,
     )
-
-
-def _below_chance(point: Point) -> Iterator[Notice]:
-    if point.threshold is not None and point.measures.youden.upper < 0:
-        advice = f"Check {option('direction')} and the positive label."
-        yield Notice("auc_below_half", f"At this threshold it does worse than chance. {advice}")
 
 
 def _not_searched(mistakes: Mistakes, search: Search) -> Iterator[Notice]:

@@ -176,5 +176,5 @@ def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
         among = _AMONG.get(measure.within, "Cases")
         writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl")
     if left_out := len(slices) - len(shown):
-        writer.say(f"Shown are the {len(shown)} strongest; {left_out:,} more are in the JSON.")
+        writer.say(f"Shown are the {len(shown)} largest gaps; {left_out:,} more are in the JSON.")
     writer.charts["forest"] = ForestChart([Panel.of(MEASURES[x]) for x in panels], forest)

@@ -6,7 +6,7 @@ from typing import Any
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.groups import GroupKey
 from sensspec.data.population import Part, Population, load_population
-from sensspec.errors import Notice, listed, option
+from sensspec.errors import Notice, Stop, listed, option, stop_unless_accepted
 from sensspec.inference.prevalence import Survey, ValidatedSeparately, VerifiedAtRandom
 from sensspec.inference.terms import Terms
 from sensspec.jobs.point import Point
@@ -53,6 +53,7 @@ def estimate_prevalence(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     frequency: Any = None,
     by: Any = None,
     level: float = 0.95,
@@ -90,9 +91,10 @@ def estimate_prevalence(
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         frequency: How many cases each row stands for.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         level: The confidence level.
@@ -110,6 +112,8 @@ def estimate_prevalence(
     whole = kind(cases.test, cases.calls, terms.settings)
     parts = [(key, _survey_of(part, cases, terms.settings)) for key, part in cases.groups]
     at, way = cases.threshold, cases.direction
+    warnings = (*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings))
+    stop_unless_accepted(warnings, options.accepted)
     return PrevalenceEstimate(
         prevalence=whole.prevalence,
         flagged_share=whole.flagged_share,
@@ -118,7 +122,7 @@ def estimate_prevalence(
         threshold=at.text if isinstance(at, Level) else at,
         direction=way,
         input=cases.input,
-        warnings=(*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings)),
+        warnings=warnings,
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
@@ -185,7 +189,7 @@ def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
                 f"{rate.in_prose} runs from {percent(min(shares))} to {percent(max(shares))}"
             )
     if differ:
-        yield Notice(
+        yield Stop(
             "rates_differ",
             f"Among the verified cases of the groups, {listed(differ)}, beyond chance. Estimate "
             f"one group at a time, with {option('where')}.",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sensspec.counts.scarce_truth import CALLS, KnownRates, PartlyVerified
 from sensspec.errors import counted, listed, option
-from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE
+from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE, VerifiedAtRandom
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.output.model import Document, ForestChart, Panel
@@ -39,7 +39,20 @@ def describe(result: PrevalenceEstimate) -> Document:
     finding = _finding(writer, result)
     if result.groups:
         finding += _write_groups(writer, result)
-    return writer.document("True prevalence", finding, result.warnings)
+    document = writer.document("True prevalence", finding, result.warnings)
+    return document if isinstance(test, PartlyVerified) else _with_two_samples(document, result)
+
+
+def _with_two_samples(document: Document, result: PrevalenceEstimate) -> Document:
+    """The cases of interest and those on which the test was checked are not one sample."""
+    judged, checked = sum(result._survey.calls), result._survey.test.cases
+    sizes = [("Cases of interest", judged), ("Other cases, to check the test", checked)]
+    steps = [x for x in document.flow if not x[0].startswith(("Cases", "Of those, not verified"))]
+    subject = {name: text for name, text in document.subject.items() if name != "Cases"}
+    subject |= {name: f"{size:,}" for name, size in sizes if size}
+    return replace(
+        document, subject=subject, flow=[*steps, *(x for x in sizes if x[1])] if steps else []
+    )
 
 
 def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
@@ -64,6 +77,12 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
     if not math.isnan(found.value):
         return f"The corrected prevalence is {writer.cell(_PREVALENCE, found)}, against {flagged}."
     fix = "Verify both positive and negative cases."
+    if isinstance(test, PartlyVerified) and not math.isnan(found.lower):
+        limits = writer.interval(_PREVALENCE, found)
+        return (
+            f"The prevalence is from {limits}, against {flagged}. {what_to_verify(test)} Until "
+            "then the range allows for any truth in those cases, and there is no single estimate."
+        )
     if isinstance(test, PartlyVerified):
         return f"The prevalence is undefined, and may be far from {flagged}. {what_to_verify(test)}"
     if found.note == NO_BETTER_THAN_CHANCE:
@@ -114,6 +133,13 @@ def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
         halving and f"{halving} it.",
         kind and f"Verifying {kind} tells most.",
     )
+    if (
+        isinstance(survey, VerifiedAtRandom)
+        and plan.judged != judged
+        and any(survey.test.unverified)
+    ):
+        gain = percent(max(survey.gain_in_hand, 0), digits=0)
+        writer.say(f"With no new cases, verifying all {judged:,} would narrow it by about {gain}.")
 
 
 def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
@@ -125,9 +151,7 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     rows = (
         (
             group_name(each.by),
-            "does not fit"
-            if each.prevalence.note == DOES_NOT_FIT
-            else writer.cell(_PREVALENCE, each.prevalence),
+            _cell(writer, each.prevalence),
             percent(each.flagged_share.value),
             f"{each.flagged_share.numerator:,} of {each.flagged_share.denominator:,}",
         )
@@ -142,7 +166,7 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     at_random = result.verified == "at-random"
     for why, names in undefined.items():
         fix = "Verify some of those calls there." if at_random else None
-        writer.say(f"Undefined in {listed(names, most=5)}, where {why}.", fix)
+        writer.say(f"There is no single estimate in {listed(names, most=5)}, where {why}.", fix)
     lines: list[tuple[str, list[Estimate]]] = [
         (
             total_among(group_name(each.by) for each in groups),
@@ -161,6 +185,14 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     assumption = "The groups' estimates assume that the test has the same error rates in each."
     writer.methods.append(assumption)
     return f" {assumption}"
+
+
+def _cell(writer: Writer, prevalence: Estimate) -> str:
+    if prevalence.note == DOES_NOT_FIT:
+        return "does not fit"
+    if math.isnan(prevalence.value) and not math.isnan(prevalence.lower):
+        return f"from {writer.interval(_PREVALENCE, prevalence)}"
+    return writer.cell(_PREVALENCE, prevalence)
 
 
 def _rank(group: GroupPrevalence) -> float:

@@ -11,7 +11,6 @@ from sensspec.errors import counted, listed, quoted
 from sensspec.inference.standing import Standing, lowest_first, member, standings
 from sensspec.jobs.point import Point
 from sensspec.jobs.report.result import Report
-from sensspec.measures.averages import averaged_classes
 from sensspec.measures.catalogue import (
     AUC,
     MEASURES,
@@ -39,7 +38,7 @@ from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
 
-_MOST_IN_GRID, _MOST_CONFUSIONS = 10, 5
+_MOST_IN_GRID, _MOST_CONFUSIONS, _MOST_TIED = 10, 5, 3
 _GRIDS: list[Sequence[Measure]] = [
     RATES,
     (PPV, NPV, OF_TABLE["f1"]),
@@ -96,7 +95,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
     if matrix is not None:
         if (accuracy := report.measures.accuracy).effective_size is not None:
-            size = f"{accuracy.effective_size:,.0f} of {accuracy.denominator:,}"
+            size = f"{accuracy.effective_size:,.0f} for the {accuracy.denominator:,} cases"
             writer.say(f"Effective sample size: {size}.")
         if len(labels) <= _MOST_IN_GRID:
             _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
@@ -114,26 +113,29 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         writer.first_screen["lead"] = "forest"
 
     if matrix is None:
-        sizes = [sum(curve.has_both_classes for curve in curves.values())]
+        averaged, strays = sum(curve.has_both_classes for curve in curves.values()), 0
     else:
-        sizes = [int(averaged_classes(rate, matrix).sum()) for rate in rates]
+        averaged, strays = int(matrix.has_cases.sum()), matrix.strays
     lags = writer.lagging(lead, standing, [f"class {quoted(label)}" for label in labels], "class")
-    means = _averages(writer, report, panels, sizes)
+    means = _averages(writer, report, panels, averaged, strays)
     if (kappa := OF_ORDER["kappa_quadratic"]).suits(model):
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
     sentences = means, lags, _lowest(lead, standing, labels)
     return " ".join(filter(None, sentences))
 
 
-def _averages(writer: Writer, report: Report, measures: Sequence[Measure], sizes: list[int]) -> str:
-    """The macro averages, each with the number of classes that it is really over."""
+def _averages(
+    writer: Writer, report: Report, measures: Sequence[Measure], classes: int, strays: int
+) -> str:
+    """State the macro averages over the true `classes`. The `strays` are only predicted."""
     macro = report.averages["macro"]
     means = [f"{m.in_prose} is {writer.cell(m, macro[m.name], 'macro averages')}" for m in measures]
-    if sizes[-1] <= sizes[0]:
-        return f"Averaged over {counted(sizes[0], 'class')}, {' and '.join(means)}."
+    if not strays:
+        return f"Averaged over {counted(classes, 'class')}, {' and '.join(means)}."
     return (
-        f"Averaged over the {counted(sizes[0], 'true class')}, {means[0]}. Over these and "
-        f"{counted(sizes[1] - sizes[0], 'label')} found only among the predictions, {means[1]}."
+        f"Averaged over the {counted(classes, 'true class')}, {' and '.join(means)}. The averages "
+        f"leave out {counted(strays, 'label')} found only among the predictions, where each such "
+        "prediction is a miss of its true class."
     )
 
 
@@ -158,13 +160,24 @@ def _lowest(measure: Measure, standing: Standing, labels: list[Label]) -> str:
     return " ".join(sentences)
 
 
+def _commonest(matrix: Matrix) -> str:
+    """Name the commonest confusion, by weight if there are weights, with all that tie with it."""
+    first, *others = matrix.whole.confusions(_MOST_TIED + 1)
+    tied = [first, *(x for x in others if math.isclose(x.share, first.share))]
+    size = f"{percent(first.share)} of all cases by weight"
+    size = size if matrix.weighted else counted(first.count, "case")
+    pairs = [f"{quoted(x.truth)} taken for {quoted(x.prediction)}" for x in tied]
+    if len(tied) == 1:
+        return f"The commonest confusion is {pairs[0]}, in {size}."
+    if len(tied) > _MOST_TIED:
+        return f"More than {_MOST_TIED} confusions tie as the commonest, each in {size}."
+    return f"The commonest confusions tie, each in {size}: {listed(pairs)}."
+
+
 def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix) -> None:
     if not shown:
         return
-    gist = f"{quoted(shown[0].truth)} taken for {quoted(shown[0].prediction)}"
-    writer.first_screen["gist"] = with_short_names(
-        f"The commonest confusion is {gist}, in {counted(shown[0].count, 'case')}.", matrix.labels
-    )
+    writer.first_screen["gist"] = with_short_names(_commonest(matrix), matrix.labels)
     writer.heading("Most common confusions")
     header = ["Truly", "Predicted as", "Cases"]
     rows = [[str(each.truth), str(each.prediction), f"{each.count:,}"] for each in shown]

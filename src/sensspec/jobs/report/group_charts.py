@@ -1,5 +1,6 @@
 """The figures of a report that are about groups."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -30,12 +31,14 @@ def period_of(key: GroupKey) -> Period | None:
     return next((value for value in key.values() if isinstance(value, Period)), None)
 
 
-def add_group_charts(writer: Writer, report: Report, shown: Sequence[int], total: str) -> None:
+def add_group_charts(
+    writer: Writer, report: Report, shown: Sequence[int], total: str | None
+) -> None:
     """`shown` has the positions of the groups that the forest has room for, under the `total`."""
     groups, measures = report.groups, list(report._standings)
-    named: list[tuple[str, Summary]] = [(total, report)]
+    named: list[tuple[str, Summary]] = [] if total is None else [(total, report)]
     for index in shown:
-        worse = [m.title for m in measures if index in report._standings[m].worse]
+        worse = [m.title for m in measures if total and index in report._standings[m].worse]
         named.append((Flagged(group_name(groups[index].by), panels=worse), groups[index]))
     rows = [(name, [estimate_of(m, each) for m in measures]) for name, each in named]
     panels = list(map(Panel.of, measures))
@@ -102,7 +105,7 @@ def _over_time(report: Report) -> TimeChart | None:
     return TimeChart(
         f"{column}, by {found[column].unit}",
         measures,
-        [estimate_of(measure, report).value for measure in measures],
+        [estimate_of(m, report).value if report.input.has_total else math.nan for m in measures],
         kinds or ["Cases"],
         {x: sorted(line, key=lambda each: each.ordinal) for x, line in series.items() if x in kept},
         report._terms.settings.level,

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 
 from sensspec.counts.models import WithCurve, WithTable
-from sensspec.errors import listed, quoted
+from sensspec.errors import listed, option, quoted
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
 from sensspec.inference.shown import moves_with_prevalence, widest_gap
 from sensspec.inference.standing import member, standings
 from sensspec.jobs.report.group_charts import add_group_charts, period_of
 from sensspec.jobs.report.reference_text import against_the_reference, differing, write_contrasts
 from sensspec.jobs.report.result import Report, estimate_of
-from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.measures.measure import Measure
 from sensspec.output.digits import figure
 from sensspec.output.model import Flagged
@@ -58,6 +58,36 @@ def write_groups(writer: Writer, report: Report) -> str:
     return " ".join(filter(None, sentences))
 
 
+def write_without_total(writer: Writer, report: Report) -> str:
+    """For rows of counts, which may be studies or models. Return the finding."""
+    groups, shown = report.groups, _to_show(report, list(report._standings))
+    writer.data(cases=f"{len(groups):,} rows of counts")
+    writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
+    ranges = []
+    for measure, standing in report._standings.items():
+        _write_values(writer, report, measure, _to_show(report, [measure]), None)
+        write_contrasts(writer, report, measure, _to_show(report, [measure]))
+        if known := [x for x in standing.values if not math.isnan(x)]:
+            ends = f"{figure(measure, min(known))} to {figure(measure, max(known))}"
+            ranges.append(f"{measure.in_prose} runs from {ends}")
+    writer.left_out(len(groups) - len(shown), "groups", "the worst values")
+    if writer.terms.prevalence:
+        writer.heading(f"At a prevalence of {given_percent(writer.terms.prevalence)}")
+        models = [groups[index]._model for index in shown]
+        columns = [("", *(group_name(groups[index].by) for index in shown))]
+        header, *rows = zip(*columns, *(writer.judged(m, models) for m in (PPV, NPV)), strict=True)
+        writer.grid(header, rows, "l")
+    writer.say(
+        "If the rows are parts of one sample, such as the sites of a study, add their total with "
+        f"{option('accept', 'rows_added')}."
+    )
+    add_group_charts(writer, report, shown, None)
+    return (
+        f"Over the {len(groups):,} groups, {listed(ranges) or 'no measure is defined'}. They have "
+        "no total, as adding up studies or models would give intervals that are too narrow."
+    )
+
+
 def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
     """The positions of the groups that there is room for."""
     keys = [group.by for group in report.groups]
@@ -102,14 +132,16 @@ def _chosen_by(report: Report, measure: Measure) -> str:
 
 
 def _write_values(
-    writer: Writer, report: Report, measure: Measure, shown: Sequence[int], total: str
+    writer: Writer, report: Report, measure: Measure, shown: Sequence[int], total: str | None
 ) -> None:
     worse, own = (
         report._standings[measure].worse,
         {i: group_name(report.groups[i].by) for i in shown},
     )
-    names = [total, *(Flagged(name, "worse") if i in worse else name for i, name in own.items())]
-    found = [estimate_of(measure, x) for x in (report, *(report.groups[i] for i in shown))]
+    names = [Flagged(name, "worse") if total and i in worse else name for i, name in own.items()]
+    found = [estimate_of(measure, report.groups[i]) for i in shown]
+    if total is not None:
+        names, found = [total, *names], [estimate_of(measure, report), *found]
     # The small drawings run from 0 to 1.
     fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
     drawn = fits and widest_gap(measure) <= 2 and measure is not writer.terms.cost

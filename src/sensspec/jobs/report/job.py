@@ -33,6 +33,7 @@ def report(
     *,
     score: Any = None,
     class_score: Mapping[Any, Any] | str | None = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     truth_data: Any = None,
@@ -52,10 +53,12 @@ def report(
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
@@ -76,6 +79,7 @@ def report(
     level: float = 0.95,
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
+    conventional: bool = False,
     seed: int = 0,
     all: bool = False,
     name: Mapping[str, str] | None = None,
@@ -93,6 +97,7 @@ def report(
         prediction: A column of predicted labels.
         score: A column of scores.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
@@ -112,10 +117,12 @@ def report(
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
@@ -136,6 +143,7 @@ def report(
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         all: Show every measure; the result holds them all either way.
         name: The words to print for a column.

@@ -48,7 +48,7 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
             f"{option('prevalence')}."
         )
     writer.explorer = Explorer(rates, None, there, terms.settings)
-    writer.first_screen["gist"] = meaning_of_a_positive(rates, there)
+    writer.first_screen["gist"] = meaning_of_a_positive(rates, there, terms.settings)
     _, positive, negative = rows[0]
     return (
         f"At a prevalence of {given_percent(there)}, the probability of the condition is "

@@ -1,6 +1,6 @@
 """The result of a report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from sensspec.inference.groups import GroupDifference, group_difference, is_name
 from sensspec.inference.reference import Contrast
 from sensspec.inference.shown import Averaged
 from sensspec.inference.standing import Member, Standing, member, standings
+from sensspec.jobs.point import AtPrevalence, Point
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
@@ -20,6 +21,7 @@ from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
 from sensspec.stats.estimate import Estimate
+from sensspec.tables.two_by_two import TwoByTwo
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +48,19 @@ class Report(Result, Summary):
     _show: tuple[Measure, ...] = ()
 
     __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @cached_property
+    def counts(self) -> TwoByTwo | Any:
+        """The 2x2 table of the cases that have a truth; None where there is no such table."""
+        return Point(self._model, self._terms).counts if self.input.has_total else None
+
+    def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
+        return super()._measures() if self.input.has_total else {}
+
+    @cached_property
+    def at_prevalence(self) -> AtPrevalence | Any:
+        """What to expect at the `prevalence`, if one was given."""
+        return Point(self._model, self._terms).at_prevalence if self.input.has_total else None
 
     @cached_property
     def group_differences(self) -> Mapping[str, GroupDifference] | Any:
@@ -84,8 +99,10 @@ class Report(Result, Summary):
             )
         if isinstance(self._model, ManyClasses):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
-        found = (m for m in wanted if m.name in self.measures)
-        return tuple(m for m in found if self.measures[m.name].note != NOT_COUNTED[TN,])
+        known = self.measures if self.input.has_total else self.groups[0].measures
+        return tuple(
+            m for m in wanted if m.name in known and known[m.name].note != NOT_COUNTED[TN,]
+        )
 
     @cached_property
     def _standings(self) -> dict[Measure, Standing]:

@@ -19,7 +19,7 @@ from sensspec.counts.table import FP, TP, Table
 from sensspec.jobs.rating_text import is_scale, write_ratings
 from sensspec.jobs.reader_text import write_design, write_readers
 from sensspec.jobs.report.class_text import write_classes
-from sensspec.jobs.report.group_text import write_groups
+from sensspec.jobs.report.group_text import write_groups, write_without_total
 from sensspec.jobs.report.label_text import write_labels
 from sensspec.jobs.report.rate_text import write_known_rates
 from sensspec.jobs.report.result import Report
@@ -48,7 +48,9 @@ _POLICIES = {
 def describe(report: Report) -> Document:
     writer, model = Writer(report._terms, report.input), report._model
     writer.rule = None if isinstance(model, ManyClasses) else rule_of(model)
-    if isinstance(model, ManyLabels):
+    if not report.input.has_total:
+        finding = write_without_total(writer, report)
+    elif isinstance(model, ManyLabels):
         finding = write_labels(writer, report, model)
     elif isinstance(model, Readers):
         finding = _write_readers(writer, report, model)
@@ -63,7 +65,7 @@ def describe(report: Report) -> Document:
         bound = number(report.auc_error_bound)
         moved = f"Grouping the scores has moved {whose} by at most {bound}."
         writer.say(moved, "The intervals allow for that.")
-    if report.groups:
+    if report.groups and report.input.has_total:
         finding = f"{finding} {write_groups(writer, report)}".strip()
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
     title = "Agreement of two tests" if writer.terms.agreement else "Sensitivity and specificity"

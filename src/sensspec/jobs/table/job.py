@@ -51,6 +51,7 @@ def accuracy_table(
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -60,6 +61,7 @@ def accuracy_table(
     level: float = 0.95,
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
+    conventional: bool = False,
     seed: int = 0,
     name: Mapping[str, str] | None = None,
     title: str | None = None,
@@ -85,9 +87,10 @@ def accuracy_table(
         order: The levels of a rating, or ordered classes, lowest first.
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
@@ -97,6 +100,7 @@ def accuracy_table(
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         name: The words to print for a column.
         title: The title to print.
@@ -184,10 +188,13 @@ def _about_row(row: TableRow) -> Iterator[Notice]:
             "auc_below_half",
             f"The AUC is {number(auc.value)}, which is worse than chance. Check the test's sign or "
             f"{option('direction')}, and the positive label.",
+            f"{label_of(row)} is worse than guessing.",
         )
     elif row.counts is not None and AUC.name not in row.measures and row.measures.youden.upper < 0:
         yield Notice(
-            "auc_below_half", "It does worse than chance. Check which label of each is positive."
+            "auc_below_half",
+            "It does worse than chance. Check which label of each is positive.",
+            f"{label_of(row)} is worse than guessing.",
         )
     if row.counts is not None and not (row.counts.tp + row.counts.fp) * (
         row.counts.fn + row.counts.tn

@@ -141,7 +141,8 @@ def _write_footnotes(
         writer.footnote("The measures use the weights, so they do not follow from the counts.")
     for row in firsts:
         if len(row._negative) > 1:
-            writer.footnote(f"Negative for {row.name}: {listed(map(quoted, row._negative))}.")
+            negative = listed(map(quoted, writer.input.shown(row._negative)))
+            writer.footnote(f"Negative for {row.name}: {negative}.")
     if not is_shared:
         writer.footnote("Each test is judged on the cases that have its result, so n differs.")
         writer.methods.append("Each test was judged on the cases that had its result.")

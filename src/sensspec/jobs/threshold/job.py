@@ -1,6 +1,6 @@
 """The threshold job."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -46,10 +46,12 @@ def choose_threshold(
     order: Labels = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
+    label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
     resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
@@ -70,6 +72,7 @@ def choose_threshold(
     rule_in: float | None = None,
     level: float = 0.95,
     interval: Interval = "wilson",
+    conventional: bool = False,
     seed: int = 0,
     name: Mapping[str, str] | None = None,
     title: str | None = None,
@@ -99,10 +102,12 @@ def choose_threshold(
         order: The levels of a rating, or ordered classes, lowest first.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
+        label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99.
+        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
+        accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
@@ -123,6 +128,7 @@ def choose_threshold(
         rule_in: For a grey zone: the specificity of its upper threshold.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
         name: The words to print for a column.
         title: The title to print.

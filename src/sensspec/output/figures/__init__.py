@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 import warnings
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 ImageFormat: TypeAlias = Literal["png", "svg", "pdf", "tiff"]
 
+# Matplotlib has one set of settings for the process. Two threads that each changed and restored it
+# would leave it changed.
+_SETTINGS_LOCK = threading.RLock()
 _DOTS_PER_INCH, _JOURNAL_DOTS = 200, 600
 _ONE_COLUMN, _TWO_COLUMNS, _NARROW = 3.5, 7.2, 5.5  # inches
 _LEAST_SCALE = 0.79  # which prints type of 9 points at just over 7
@@ -44,7 +48,8 @@ def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "A
         from matplotlib import pyplot
 
         return _fill(pyplot.figure(figsize=size(chart), layout="constrained"), chart, title)
-    paint(chart, ax)
+    with _SETTINGS_LOCK:
+        paint(chart, ax)
     return ax
 
 
@@ -73,7 +78,7 @@ def _saved(
 
     settings = _FILE_SETTINGS | {"svg.fonttype": "none" if format == "svg" else "path"}
     file = io.BytesIO()
-    with style.context(["default", settings]), warnings.catch_warnings():
+    with _SETTINGS_LOCK, style.context(["default", settings]), warnings.catch_warnings():
         if format == "svg":  # The reader's fonts draw it, so ours need not hold every letter.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         figure = Figure(figsize=inches, layout="constrained")

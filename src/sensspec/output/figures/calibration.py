@@ -13,11 +13,14 @@ from sensspec.output.figures import style
 from sensspec.output.figures.curves import NAME_WIDTH
 from sensspec.output.figures.lettering import lettered, shortened
 from sensspec.output.model import MOST_CURVES, CalibrationChart
+from sensspec.output.stops import FEWEST_BETWEEN_STOPS
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.rounding import given_percent
 
 _RARE = 0.05  # if nine risks in ten are below this, the scale is logarithmic
 _MOST_DECADES, _BARS, _MOST_DETAILED = 5, 40, 3
+_SMALL_RISKS = np.outer(10.0 ** np.arange(-9, -2), np.arange(1, 10, 0.5)).ravel()
+_ROUND_RISKS = np.unique([*_SMALL_RISKS, *np.arange(2, 199) / 200, *(1 - _SMALL_RISKS)])
 _STRIP = 0.2  # of the height of the axes
 _OF_RISKS = "Predicted risk", "Observed share", "Events", "Others"
 _OF_TOP_LABEL = "Score of the top label", "Share that is right", "Right", "Wrong"
@@ -29,8 +32,8 @@ def size(chart: CalibrationChart) -> tuple[float, float]:
 
 def paint(chart: CalibrationChart, ax: Axes) -> None:
     shown = dict(islice(chart.risks.items(), MOST_CURVES))
-    curves = [_columns(smooth_curve(each, chart.settings)) for each in shown.values()]
-    bins = [_columns(binned_points(each, chart.settings)) for each in shown.values()]
+    curves = [_at_round_risks(smooth_curve(each, chart.settings)) for each in shown.values()]
+    bins = [_columns(_of_several(binned_points(each, chart.settings))) for each in shown.values()]
     is_log = all(0 < _quantile(each, 0.9) < _RARE for each in shown.values())
     ends = _ends(np.hstack([*curves, *bins]), is_log=is_log)
     x_label, y_label, *sides = _OF_TOP_LABEL if chart.of_top_label else _OF_RISKS
@@ -72,12 +75,32 @@ def _columns(points: tuple[CalibrationPoint, ...]) -> Floats:
     return np.array(rows, np.float64).reshape(-1, 4).T
 
 
+def _at_round_risks(points: tuple[CalibrationPoint, ...]) -> Floats:
+    """The curve's own points may lie at the risks of single cases."""
+    risks, *shares = _columns(points)
+    inside = (
+        _ROUND_RISKS[(risks[0] <= _ROUND_RISKS) & (risks[-1] >= _ROUND_RISKS)]
+        if len(risks)
+        else risks
+    )
+    return np.array(
+        [inside, *(np.interp(inside, risks, x) if len(inside) else inside for x in shares)]
+    )
+
+
+def _of_several(points: tuple[CalibrationPoint, ...]) -> tuple[CalibrationPoint, ...]:
+    """A bin of one case would show its risk and its outcome."""
+    return tuple(x for x in points if (x.observed.denominator or 0) >= FEWEST_BETWEEN_STOPS)
+
+
 def _quantile(risks: Risks, share: float) -> float:
     order = risks.risk.argsort()
     return float(risks.risk[order][np.cumsum(risks.mass[order]).searchsorted(share * risks.total)])
 
 
 def _ends(drawn: Floats, *, is_log: bool) -> Limits:
+    if not drawn.size:
+        return (10.0**-_MOST_DECADES, 1.1) if is_log else (-0.02, 1.02)
     top = min(float(drawn[:2].max()) * (2 if is_log else 1.15), 1.0) or 1.0
     if not is_log:
         return -0.02 * top, 1.02 * top

@@ -8,7 +8,8 @@ from sensspec.output.figures.lettering import lettered
 from sensspec.output.figures.score_axis import ScoreAxis
 from sensspec.output.figures.scores import shade_broken
 from sensspec.output.model import CostChart
-from sensspec.values.checks import NOBODY
+from sensspec.output.stops import stops
+from sensspec.values.checks import NOBODY, Threshold
 
 _TITLE_WIDTH = 70
 
@@ -25,21 +26,23 @@ def paint(chart: CostChart, ax: Axes) -> None:
     entries: list[style.Entry] = []
     broken: list[style.Entry] = []
     for index, name, curve in curves.drawable(chart):
-        sweep, marks = curves.outline(chart, name), curves.marks_on(chart, name)
+        marks = curves.marks_on(chart, name)
         cost = chart.cost.along(curve).at(chart.prevalence)
         look, marked = style.line(index), [mark.threshold for _, mark in marks]
         tables = [curve.at(threshold).masses for threshold in marked]
         if len(chart.curves) == 1:
             axis = ScoreAxis(curve, marked)
             axis.apply(ax, "Threshold", name)
-            x = axis.positions([NOBODY, *sweep.threshold.tolist()])
+            thresholds: list[Threshold] = [NOBODY, *stops(curve, marked)]
+            x, y = axis.positions(thresholds), [cost.of(curve.at(t).masses) for t in thresholds]
             places = axis.positions(marked).tolist()
-            look["drawstyle"] = "steps-post"
             broken = shade_broken(chart, ax, axis)
         else:
             style.whole_range(ax, "x")
-            x, places = flagged.of(sweep.cells()), [flagged.of(cells) for cells in tables]
-        (line,) = ax.plot(x, cost.of(sweep.cells()), **look)
+            outline = curves.outline(chart, name).cells()
+            x, y = flagged.of(outline), cost.of(outline).tolist()
+            places = [flagged.of(cells) for cells in tables]
+        (line,) = ax.plot(x, y, **look)
         entries.append((line, curves.name_of(chart, name)))
         for (order, mark), place, cells in zip(marks, places, tables, strict=True):
             point = style.point(order, look["color"])

@@ -1,7 +1,7 @@
 """Where scores lie along an axis, when they may be infinite, enormous or very skewed."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FP, TP
 from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.stops import round_range
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
 from sensspec.values.names import Named
@@ -28,7 +29,8 @@ class ScoreAxis:
         self._infinite = any(map(math.isinf, scores))
         self._nobody = math.inf if curve.direction == "higher" else -math.inf
         given = [score for score in marked if not isinstance(score, str)]
-        finite = sorted(filter(math.isfinite, scores + given)) or [0]
+        ends = round_range(curve)  # the axis must not give the extreme scores away
+        finite = sorted(filter(math.isfinite, [*scores, *given, *ends]))
         low, high = finite[0], finite[-1]
 
         largest = max(-low, high)
@@ -43,6 +45,7 @@ class ScoreAxis:
         self.in_log_odds = is_chance and not self._origin and _is_crowded(curve, given, high)
         if self.in_log_odds:  # The very farthest would take most of the room.
             far = [min(max(x, _LEAST_ODDS), 1 - _LEAST_ODDS) for x in (inner[0], inner[-1])]
+            far = [_outwards(far[0], math.floor), _outwards(far[1], math.ceil)]
             marked_inside = [score for score in given if 0 < score < 1]
             ends = min([far[0], *marked_inside]), max([far[1], *marked_inside])
             self._infinite |= low < ends[0] or high > ends[1]
@@ -108,6 +111,12 @@ class ScoreAxis:
         ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)] if len(ticks) > 1 else ticks
         names = [f"{x:.15g}" if x > 0.5 else f"{x:.1g}" for x in ticks]
         ax.set_xticks(list(map(self._scaled, ticks)), names)
+
+
+def _outwards(chance: float, rounded: Callable[[float], int]) -> float:
+    """Round a chance down or up, to one digit of its distance from the nearer of 0 and 1."""
+    unit = 10.0 ** math.floor(math.log10(min(chance, 1 - chance)))
+    return min(max(rounded(round(chance / unit, 6)) * unit, _LEAST_ODDS), 1 - _LEAST_ODDS)
 
 
 def _is_crowded(curve: Curve, marked: Sequence[float], highest: float) -> bool:

@@ -9,26 +9,35 @@ from sensspec.output.figures import style
 from sensspec.output.figures.curves import mark_label, marks_on
 from sensspec.output.figures.score_axis import ScoreAxis
 from sensspec.output.model import Curves
-from sensspec.output.stops import stops
+from sensspec.output.stops import FEWEST_BETWEEN_STOPS, stops
 from sensspec.stats.distributions import Floats
+from sensspec.values.checks import NOBODY, Threshold
 
-_FEW_SCORES = 100  # With no more than these, a line shows its steps.
+_FEW_SCORES = 100  # With no more than these, and several cases for each, a line shows its steps.
 _MOST_BARS, _FINE_BINS = 40, 4_000
 
 
 def paint_threshold(chart: Curves, ax: Axes) -> None:
     name, curve, axis = _begin(chart, ax, "Threshold", "Share of the class")
     style.whole_range(ax, "y")
-    thresholds = stops(curve, [mark.threshold for _, mark in marks_on(chart, name)]).threshold
-    x = axis.positions(thresholds.tolist())
-    tables = [curve.at(threshold) for threshold in thresholds.tolist()]
+    thresholds: list[Threshold] = stops(
+        curve, [mark.threshold for _, mark in marks_on(chart, name)]
+    )
+    thresholds = thresholds if _is_scale(curve) else [NOBODY, *thresholds]
+    x = axis.positions(thresholds)
+    tables = [curve.at(threshold) for threshold in thresholds]
     settings = chart.settings
     lines = {
         "Sensitivity": [SENSITIVITY.estimate(table, settings) for table in tables],
         "Specificity": [SPECIFICITY.estimate(table, settings) for table in tables],
     }
-    entries = style.banded_lines(ax, x, lines, steps=len(x) <= _FEW_SCORES)
+    entries = style.banded_lines(ax, x, lines, steps=_is_scale(curve))
     style.legend(ax, entries + _rules(chart, ax, axis) + shade_broken(chart, ax, axis))
+
+
+def _is_scale(curve: Curve) -> bool:
+    scores = len(curve.few_scores(_FEW_SCORES))
+    return bool(curve.levels) or 0 < FEWEST_BETWEEN_STOPS * scores <= curve.cases
 
 
 def shade_broken(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
@@ -37,7 +46,7 @@ def shade_broken(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
         return []
     name, curve = next(iter(chart.curves.items()))
     keep = [mark.threshold for _, mark in marks_on(chart, name)]
-    thresholds = stops(curve, keep).threshold.tolist()
+    thresholds = stops(curve, keep)
     broken = [not all(x.is_met(t) for x in chart.demands) for t in map(curve.at, thresholds)]
     if not any(broken):
         return []
@@ -64,7 +73,7 @@ def paint_distribution(chart: Curves, ax: Axes) -> None:
     x = axis.positions(sweep.threshold.tolist())
     cases = sweep.positives.cases, sweep.negatives.cases
     masses = sweep.bins()[:, 1]
-    centres, widths, heights = _bars(x, masses, axis, sum(cases))
+    centres, widths, heights = _bars(x, masses, axis, curve)
     entries: list[style.Entry] = []
     sides = (
         ("Truly positive (above)", 1, style.BLUE),
@@ -82,18 +91,18 @@ def paint_distribution(chart: Curves, ax: Axes) -> None:
 
 
 def _bars(
-    x: Floats, masses: Floats, axis: ScoreAxis, cases: int
+    x: Floats, masses: Floats, axis: ScoreAxis, curve: Curve
 ) -> tuple[Floats, Floats, list[Floats]]:
     """The middles and widths of the bars, and each class's mass in them."""
     places = np.unique(x)
     gaps = np.diff(places)
     # A rating scale gets a bar for each rating, which bins would split unevenly.
     is_scale = len(gaps) == 0 or gaps.min() * 1.5 * _MOST_BARS >= gaps.sum()
-    if is_scale and not (axis.logarithmic or axis.in_log_odds):
+    if is_scale and _is_scale(curve) and not (axis.logarithmic or axis.in_log_odds):
         width = gaps.min() if len(gaps) else abs(places[0]) / 10 or 0.1
         sums = [np.bincount(np.searchsorted(places, x), mass) for mass in masses]
         return places, np.full(len(places), width), [np.asarray(s, np.float64) for s in sums]
-    edges = axis.edges(int(np.clip(np.sqrt(cases), 10, _MOST_BARS)))
+    edges = axis.edges(int(np.clip(np.sqrt(curve.cases), 10, _MOST_BARS)))
     x = np.clip(x, edges[0], edges[-1])
     heights = [np.histogram(x, edges, weights=mass)[0] for mass in masses]
     return edges[:-1] + np.diff(edges) / 2, np.diff(edges), heights

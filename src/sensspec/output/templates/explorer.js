@@ -44,6 +44,14 @@ function smallestShare({ sensitivity, specificity }) {
   return Math.min(ill / FEWEST_IN_CLASS, well / FEWEST_IN_CLASS, ...shares.filter(Boolean));
 }
 
+// Rounding to whole people may move the PPV by half a point, and by less where it is under 10%.
+function matchesPpv(people, position) {
+  const { found, alarmed } = outcomes(people, position);
+  const [right, wrong] = [share() * position.sensitivity, (1 - share()) * (1 - position.specificity)];
+  const ppv = right ? right / (right + wrong) : 0;
+  return Math.abs(found - ppv * (found + alarmed)) <= 0.005 * (found + alarmed) * Math.min(1, 10 * ppv);
+}
+
 const rocPlace = ({ sensitivity, specificity }) => [100 - 100 * specificity, 100 - 100 * sensitivity];
 const thresholdOf = ({ rule }) => rule.replace(/^score . /, "").replaceAll("\u200e", "");
 
@@ -69,14 +77,18 @@ function showThreshold(position) {
   document.querySelector('[data-show="demands"]').classList.toggle("broken", broken.length > 0);
 }
 
-function showMeasures(position) {
+function textsOf(position) {
   const texts = { ...position.text };
   if (state.prevalence !== null) {
     for (const [name, ofClass] of [["ppv", share()], ["npv", 1 - share()]]) {
       texts[name] = shareText(position.even[name].map((even) => bayes(even, ofClass)), data.limits[name]);
     }
   }
-  for (const [name, [value, interval]] of Object.entries(texts)) {
+  return texts;
+}
+
+function showMeasures(position) {
+  for (const [name, [value, interval]] of Object.entries(textsOf(position))) {
     show(name, value);
     show(`${name}-interval`, interval);
   }
@@ -106,14 +118,17 @@ function showPeople(position) {
   }
 
   let people = MARKS;
-  while (people * smallestShare(position) < 1 - 1e-9 && people < 1e15) people *= 10;
+  const isLargeEnough = () => people * smallestShare(position) >= 1 - 1e-9 && matchesPpv(people, position);
+  while (!isLargeEnough() && people < 1e15) people *= 10;
   show("people", grouped(people));
   show("crowd", grouped(people));
   show("scale", `Each mark is ${people === MARKS ? "one person" : `${grouped(people / MARKS)} people`}.`);
   const counts = outcomes(people, position);
   const flagged = counts.found + counts.alarmed;
   const meaning = `of ${grouped(flagged)} who test positive, ${grouped(counts.found)} have the condition.`;
-  show("meaning", flagged ? meaning : "nobody tests positive.");
+  const interval = textsOf(position).ppv[1];
+  const range = interval ? ` The true share could be ${interval}.` : "";
+  show("meaning", flagged ? meaning + range : "nobody tests positive.");
   let before = 0;
   for (const [name, count] of Object.entries(counts)) {
     show(name, grouped(count));

@@ -14,6 +14,7 @@ function apartFromEnds(value, digits, end) {
     const text = fixed(value, shown);
     if ([0, end].includes(value) || ![0, end].includes(Number(text))) return text;
   }
+  if (end === 1 && value > 1) return fixed(value, digits);
   const step = 10 ** -(digits + 3);
   if (value < end / 2) return `<${fixed(step, digits + 3)}`;
   return value < end ? `>${fixed(end - step, digits + 3)}` : `<${fixed(end + step, digits + 3)}`;

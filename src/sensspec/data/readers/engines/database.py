@@ -3,7 +3,6 @@
 import decimal
 import glob
 import sys
-import tempfile
 import threading
 import time
 import uuid
@@ -19,6 +18,7 @@ from duckdb import connect
 from numpy.typing import NDArray
 
 from sensspec.data.readers.copies import writing
+from sensspec.temporary import temporary_folder
 
 Relation = duckdb.DuckDBPyRelation
 View: TypeAlias = Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
@@ -37,7 +37,7 @@ class Database:
 
     def __init__(self, stack: ExitStack) -> None:
         with writing():
-            self._folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sensspec-"))
+            self._folder = str(stack.enter_context(temporary_folder()))
         config: dict[str, Any] = {"temp_directory": self._folder}
         config |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         self.connection = stack.enter_context(connect(config=config))
@@ -87,6 +87,17 @@ def literal(text: str) -> str:
 def path_literal(path: Path) -> str:
     """A path in SQL that means this one file: not a pattern, a URL or a home folder."""
     return literal(glob.escape(str(path.absolute())))
+
+
+def with_marked_times(relation: Any) -> Any:
+    """Write each instant as text with its offset, which NumPy would drop."""
+    zoned = (
+        x
+        for x, kind in zip(relation.columns, relation.types, strict=True)
+        if "TIME ZONE" in str(kind) and kind.id.startswith("timestamp")
+    )
+    texts = [f"make_timestamp(epoch_us({name}))::VARCHAR || '+00:00' AS {name}" for name in zoned]
+    return relation.project(f"* REPLACE ({', '.join(texts)})") if texts else relation
 
 
 def fetch_relation(relation: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ The columns of the conditions are counted first, with the values merged that no 
 apart. The rules of `select` judge those few entries, and the keys that pass become a filter.
 """
 
+import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from sensspec.data.columns import Column
+from sensspec.data.columns import USUAL_CODES, Column
 from sensspec.data.conditions import ISO_TIME, Condition
 from sensspec.data.readers.engines import group_by, keys
 from sensspec.data.readers.engines.frames import Frame, fetch, has_many_values
@@ -23,9 +24,10 @@ from sensspec.data.readers.named_missing import blanked
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
 from sensspec.errors import listed, option, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.spelling import fold, fold_text
 
 ELIGIBLE = "eligible"
+_PADDING = r"^\+|[.,]0*$"
 _DAY, _MINUTE, _SECOND = 10, 16, 19  # the length of a time that is written so finely
 
 
@@ -101,7 +103,7 @@ def _merged_key(
         above = count_true(*map(numbers.reaches, bounds))
         below = count_true(*(numbers.reaches(bound, lower=True) for bound in bounds))
         base = len(bounds) + 1
-        return (numbers.code(column.na_numbers) * base + above) * base + below
+        return (numbers.code([*column.na_numbers, *USUAL_CODES]) * base + above) * base + below
     times = [text for text in map(str, named) if ISO_TIME.fullmatch(text)]
     finest = max(map(len, times), default=_DAY)
     if finest > _SECOND or keys.has_time_as_code(column):
@@ -141,7 +143,11 @@ def _key_of_texts(texts: nw.Expr, conditions: Sequence[Condition], finest: int) 
     day, other = texts.str.slice(0, _DAY), texts
     time = nw.when(among(day, days)).then(texts.str.slice(0, finest)).otherwise(day)
     if not conditions[0].column.na and all(each.operator in ("=", "!=") for each in conditions):
-        is_told_apart = among(texts, [*named, "", None])
+        # Every spelling of a named value is kept apart, for the rules to judge.
+        bare = texts.str.strip_chars().str.to_lowercase().str.replace_all(_PADDING, "")
+        wanted = [re.sub(_PADDING, "", fold_text(text)) for text in named]
+        is_unusual = ~texts.is_null() & texts.str.contains("[^ -~]")
+        is_told_apart = among(bare, [*wanted, "", None]) | is_unusual
         other = nw.when(is_told_apart).then(texts).otherwise(nw.lit("\x1f"))
     is_time = ~texts.is_null() & texts.str.contains(f"^{ISO_TIME.pattern.replace('(', '(?:')}$")
     return nw.when(is_time).then(time).otherwise(other)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from sensspec.counts.bins import Bins
+from sensspec.counts.bins import Bins, in_precision
 from sensspec.data.columns import USUAL_CODES, Column
 from sensspec.data.conditions import ISO_TIME
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
@@ -90,7 +90,7 @@ class Numbers(NamedTuple):
 
 def in_bands(numbers: Numbers, column: Column) -> Merge:
     passed = count_true(*map(numbers.reaches, column.cuts))
-    keys = [passed, numbers.code(column.na_numbers)]
+    keys = [passed, numbers.code([*column.na_numbers, *USUAL_CODES])]
     return Merge(keys, numbers.values, numbers.reaches(column.cuts[0]))
 
 
@@ -110,11 +110,12 @@ def by_call(numbers: Numbers, column: Column) -> Merge:
     floats, cuts = numbers.floats, [float(cut) for cut in column.thresholds]
     flags = column.bins(1).flags(numbers.values, floats, numbers.dtype)
     flags += [floats == cut for cut in cuts if math.isinf(cut)]
-    usual = nw.when(floats.is_in([float(code) for code in USUAL_CODES])).then(floats)
+    usual = nw.when(floats.is_in([float(code) for code in (*USUAL_CODES, -1)])).then(floats)
     keys = [numbers.code(column.na_numbers), usual.otherwise(0.0), *map(count_true, flags)]
     if not cuts:
         return Merge(keys, numbers.values, column.lower)
-    return Merge(keys, numbers.values, floats > cuts[0] if column.lower else floats >= cuts[0])
+    cut = in_precision(cuts[0], numbers.dtype)
+    return Merge(keys, numbers.values, floats > cut if column.lower else floats >= cut)
 
 
 def by_class_called(numbers: Numbers, column: Column, best: nw.Expr | None) -> Merge:

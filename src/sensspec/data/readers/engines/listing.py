@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import group_by, keys
-from sensspec.data.readers.engines.frames import Frame, fetch
+from sensspec.data.readers.engines.database import with_marked_times
+from sensspec.data.readers.engines.frames import Frame, as_frame, fetch
 from sensspec.data.readers.engines.group_by import TAG, Counts, GroupBy, Names
 from sensspec.data.readers.engines.slicing import with_slices_in_bands
 from sensspec.data.readers.engines.sources import Source
@@ -129,6 +130,8 @@ class Finder:
 
     @staticmethod
     def _fetched(rows: Frame, names: Names, expected: int) -> dict[Column, list[Any]]:
+        if rows.implementation.is_duckdb():
+            rows = as_frame(with_marked_times(rows.to_native()))
         arrays = fetch(rows)
         found = {column: values_at(column, arrays[name]) for column, name in names.items()}
         if any(len(values) != expected for values in found.values()):

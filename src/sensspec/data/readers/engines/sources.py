@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import narwhals as nw
 
@@ -25,6 +25,7 @@ from sensspec.data.readers.names import position
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection
+from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS
 from sensspec.values.periods import TIME_OF_DAY
 
 
@@ -114,12 +115,30 @@ def without_times(frame: Frame, names: Names) -> Frame:
     return as_dates(frame, names)
 
 
+def _as_sets(frame: Frame, name: str) -> Frame | None:
+    """Turn a column of lists of labels into text, in the engines that can join a list."""
+    dtype, native = frame.collect_schema()[name], frame.to_native()
+    if not (isinstance(dtype, nw.List) and (dtype.inner == nw.String or dtype.inner.is_integer())):
+        return None
+    if frame.implementation.is_duckdb():
+        text = f"'{LIST_OF_LABELS}' || array_to_string({name}, '{BETWEEN_LABELS}')"
+        return cast(Frame, nw.from_native(native.project(f"* REPLACE ({text} AS {name})")))
+    if not frame.implementation.is_polars():
+        return None
+    polars = nw.get_native_namespace(frame)
+    joined = polars.col(name).cast(polars.List(polars.String)).list.join(BETWEEN_LABELS)
+    return cast(Frame, nw.from_native(native.with_columns((LIST_OF_LABELS + joined).alias(name))))
+
+
 def with_plain_numbers(frame: Frame, names: Names) -> Frame:
     """Make each column of numbers an integer or a float, or refuse it as an array is refused."""
     schema = frame.collect_schema()
     for column, name in names.items():
         dtype, values = schema[name], nw.col(name)
         if not column.is_number and not dtype.is_nested():
+            continue
+        if column.role in ("truth", "prediction") and (sets := _as_sets(frame, name)) is not None:
+            frame = sets
             continue
         if isinstance(dtype, nw.Decimal) and dtype.scale == 0 and dtype.precision <= 18:
             frame = frame.with_columns(values.cast(nw.Int64))

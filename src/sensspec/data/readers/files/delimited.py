@@ -1,7 +1,7 @@
 """CSV, TSV and the like. We find the header, and DuckDB reads the rows below it.
 
-DuckDB takes only regular files. One with rows of other lengths, or mixed line ends, is written out
-again by the `csv` module, and our rules accept or refuse each odd row on the way.
+DuckDB takes only regular files. One with rows of other lengths, mixed line ends or a very long line
+is written out again by the `csv` module, and our rules accept or refuse each odd row on the way.
 """
 
 import csv
@@ -23,17 +23,19 @@ from sensspec.data.readers.text.header import (
     positions,
 )
 from sensspec.data.readers.text.records import records
-from sensspec.data.readers.text.sheet import Sheet, read_csv
+from sensspec.data.readers.text.sheet import Narrowing, Sheet, read_csv
 from sensspec.data.request import Request
 from sensspec.errors import InputError, counted, quoted
 
-_LINES_AT_ONCE = 2_000
+_CELLS_AT_ONCE = 20_000
 _INDENTED_QUOTE = b'  "'  # after two spaces, DuckDB would take the quote for text
 
 
 class DelimitedSheet(Sheet):
+    has_number_format = True
+
     def __init__(self, database: Database, file: Opened, request: Request) -> None:
-        marks = [_INDENTED_QUOTE, b"\r", b'"']
+        marks = [_INDENTED_QUOTE, b"\r", b'"', b"%"]
         self._text = text = TextFile(database, file, request.encoding, marks)
         partition = partition_of(file.name)
         folders = set(map(fold_name, partition))
@@ -52,20 +54,28 @@ class DelimitedSheet(Sheet):
         self._width = width = max(self._first_width, self._named)
         names = [*(header + [""] * width)[:width], *constants]
         places = positions(names, request.columns, lambda: text.name)
-        super().__init__(database, text.name, names, places, list(constants.values()))
-        self.warnings, self.has_quotes = list(found.warnings), b'"' in text.marks
+        self._narrowing = narrowing = Narrowing(width, places.values())
+        names = [*narrowing.cells(names[:width]), *constants]
+        super().__init__(
+            database, text.name, names, narrowing.positions(places), list(constants.values())
+        )
+        self.warnings = list(found.warnings)
+        self.has_quotes = b'"' in text.marks and not narrowing.is_needed
+        self.has_percents = b"%" in text.marks
         self._path, self.size = text.path, text.path.stat().st_size
         top = "".join(islice(text.lines(), self._above))
         titled = self._above > 1 and (b"\r" in text.marks or '"' in top)
         is_spaced = self.separator == " "
-        if titled or is_spaced or _INDENTED_QUOTE in text.marks or not self._first_width:
+        is_odd = titled or is_spaced or _INDENTED_QUOTE in text.marks or text.has_long_line
+        if is_odd or narrowing.is_needed or not self._first_width:
             self.mend()
 
     def scan(self, *, numbered: bool) -> str:
         mended = self._path != self._text.path
         skip, separator = (0, self._written) if mended else (self._above, self.separator)
-        scan = read_csv(self._path, separator, self._width, skip, numbered=numbered, roomy=mended)
-        if unnamed := self.cells[self._header_width : self._width]:
+        width = len(self.cells) - len(self.constants)
+        scan = read_csv(self._path, separator, width, skip, numbered=numbered, roomy=mended)
+        if unnamed := self.cells[self._header_width : width]:
             empty = f"concat({', '.join(unnamed)}) = ''"
             return f"(FROM {scan} WHERE {empty} OR error('too many cells'))"
         return scan
@@ -99,11 +109,12 @@ class DelimitedSheet(Sheet):
         separator, width = self.separator, self._width
         others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
         regular, self._seen_short = (separator * (width - 1) + "\n").encode(), False
-        while chunk := list(islice(lines, _LINES_AT_ONCE)):
+        while chunk := list(islice(lines, max(_CELLS_AT_ONCE // width, 1))):
             text, end = "".join(chunk), number + len(chunk)
             marks = text.encode().translate(None, others)
             is_padded = separator == " " and re.search(r"  |^ | $", text, re.MULTILINE)
-            if 1 < width <= self._header_width and marks == regular * len(chunk) and not is_padded:
+            is_whole = 1 < width <= self._header_width and not self._narrowing.is_needed
+            if is_whole and marks == regular * len(chunk) and not is_padded:
                 yield text.replace(separator, self._written), range(number, number := end)
                 continue
             copy, starts = io.StringIO(), []
@@ -111,7 +122,8 @@ class DelimitedSheet(Sheet):
             try:
                 for line, row, taken in records(chain(chunk, lines), separator, self.name, number):
                     if len(row) == width or "".join(row).strip():
-                        writer.writerow(self._fitted(row, line, ended=taken[-1].endswith("\n")))
+                        cells = self._fitted(row, line, ended=taken[-1].endswith("\n"))
+                        writer.writerow(self._narrowing.cells(cells))
                         starts.append(line)
                     if (number := line + len(taken)) >= end:
                         break

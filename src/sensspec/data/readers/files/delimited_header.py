@@ -11,7 +11,7 @@ from sensspec.data.readers.names import PREVIEWED
 from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import HEADER_WITHIN, absent, holds, likeliest_header
 from sensspec.data.readers.text.records import first_row, records, separators
-from sensspec.errors import InputError, Notice, counted, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, quoted
 from sensspec.values.spelling import fold
 
 _TALLEST_HEADER, _MOST_CELLS = 50, 50_000
@@ -117,7 +117,7 @@ def _has_first_cell_more(names: Sequence[str], below: Sequence[tuple[int, list[s
 
 
 def _may_be_shifted(name: str, column: str, first: str) -> Notice:
-    return Notice(
+    return Stop(
         "columns_may_be_shifted",
         f"{name} has a cell more in each row than in the header, and {quoted(first)} was read as "
         f"column {quoted(column)}. If it is a row name, as R writes them, every name is on the "

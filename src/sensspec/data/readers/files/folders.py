@@ -9,12 +9,16 @@ from urllib.parse import unquote
 
 from sensspec.data.readers.copies import STANDARD_INPUT, unpacked_name
 from sensspec.data.readers.files.opening import opened
-from sensspec.errors import InputError, Notice, listed
+from sensspec.errors import InputError, Notice, Stop, listed
 from sensspec.values.checks import FilePath
 
 _PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".arrow", ".feather"),
+    *(".orc", ".avro", ".dta", ".sav", ".sas7bdat", ".xpt", ".json", *_PARQUET_SUFFIXES),
+)
 # Formats that keep replaced and deleted rows in their files, by what marks a table's folder.
 _VERSIONED_TABLES = {
     "_delta_log": ("a Delta table", "polars.scan_delta"),
@@ -64,16 +68,25 @@ def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
         skipped += sorted(set(inside).difference(own))
     warnings = []
     if skipped:
-        names = listed(skipped, most=3)
-        message = f"A folder stands for its Parquet files, or else its parts, and not for {names}."
-        warnings.append(Notice("files_skipped", message))
+        warnings.append(_about_skipped(skipped))
     folders = dict.fromkeys(Path(path).parent for path in named)
     if table := next(filter(None, map(_table_around, folders)), None):
         headline = (
             "These files belong to a table with versions, and may hold rows that it replaced."
         )
-        warnings.append(Notice("versioned_table", table, headline))
+        warnings.append(Stop("versioned_table", table, headline))
     return Listing(files, named + parquet, tuple(warnings))
+
+
+def _about_skipped(files: Sequence[str]) -> Notice:
+    """Only a file that may hold rows is a reason to stop."""
+    data = [x for x in files if Path(unpacked_name(x)).suffix.lower() in _DATA_SUFFIXES]
+    names = listed(data or files, most=3)
+    message = f"A folder stands for its Parquet files, or else its parts, and not for {names}."
+    if not data:
+        return Notice("files_skipped", message)
+    advice = "If those hold cases too, save all the files in one format and name them one by one."
+    return Stop("files_skipped", f"{message} {advice}")
 
 
 def _walk(folder: str, seen: dict[object, str]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from sensspec.data.readers.text.numbers import Marks
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
-from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
@@ -141,10 +141,10 @@ def _doubts(grid: Grid, counts: NDArray[np.int64], spellings: Spellings) -> tupl
     for place, label, adds_up in sides:
         if _says_total(label) and not adds_up:
             message = (
-                f"{place}: {quoted(label)} is not the sum of the others, so it is read as a "
-                "class. If it is meant to hold totals, correct or delete it."
+                f"{place}: {quoted(label)} is not the sum of the others. If it holds totals, a "
+                "count is wrong: correct it, or delete the row and the column of totals."
             )
-            return (Notice("total_is_a_class", message),)
+            return (Stop("total_is_a_class", message),)
     if len(sides) == 2 and all(adds_up and not _says_total(label) for _, label, adds_up in sides):
         raise InputError(
             f"{sides[0][0]}: the row and column {quoted(sides[0][1])} are the sums of the others. "
@@ -180,5 +180,5 @@ def _unmatched(
             f"positive one of each with {option('positive')}."
         )
     if shared and rows and columns:
-        return (Notice("labels_unmatched", f"{fault} They are read as different classes."),)
+        return (Stop("labels_unmatched", f"{fault} If they are one class, spell them alike."),)
     return ()

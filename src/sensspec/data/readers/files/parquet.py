@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import nanoarrow
 import narwhals as nw
 import numpy as np
+from nanoarrow.ipc import InputStream
 
 from sensspec.data.columns import Column, Role, check_roles_apart
 from sensspec.data.readers.copies import shown
@@ -25,12 +27,12 @@ from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.files.folders import partition_of
 from sensspec.data.readers.files.shown import from_relation
 from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.readers.memory.group_types import GroupType, type_of
+from sensspec.data.readers.memory.group_types import GroupType
 from sensspec.data.readers.names import PREVIEWED, position
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
-from sensspec.errors import InputError, Notice, quoted
+from sensspec.errors import InputError, Notice, listed, quoted
 from sensspec.values.spelling import fold
 
 MOST_ROWS = 100_000_000
@@ -190,7 +192,7 @@ def _stored_columns(database: Database, path: Path) -> tuple[tuple[str, ...], se
 def _group_types(
     database: Database, file: ParquetFile, columns: Sequence[Column]
 ) -> tuple[dict[Column, GroupType], tuple[Notice, ...]]:
-    """What the writer declared about each column of groups. Only PyArrow reads that."""
+    """Read the time zone, period or order that the writer declared for each column of groups."""
     places = zip(columns, file.wanted, strict=True)
     groups = {
         c: at for c, at in places if c.role in ("by", "match", "slice") and at not in file.constants
@@ -201,31 +203,32 @@ def _group_types(
     stored = dict(database.fetch(query))
     if "ARROW:schema" not in stored:
         return {}, ()
-    if find_spec("pyarrow") is not None:
-        return {column: _group_type(file.path, at) for column, at in groups.items()}, ()
-    schema = base64.b64decode(stored["ARROW:schema"])
-    marked = any(mark in schema for mark in (b"pandas.period", b"_PL_ENUM", b'"ordered": true'))
-    if not (marked or any("TIME ZONE" in file.types[at] for at in groups.values())):
-        return {}, ()
+    stream = InputStream.from_readable(base64.b64decode(stored["ARROW:schema"]))
+    fields = list(nanoarrow.ArrayStream(stream).schema.fields)
+    types, unread = {}, []
+    for column, at in groups.items():
+        field, marks = fields[at], dict(fields[at].metadata.items())
+        types[column] = GroupType(zone=field.timezone or None)
+        if marks.get(b"ARROW:extension:name") == b"pandas.period":
+            types[column] = GroupType(period=json.loads(marks[b"ARROW:extension:metadata"])["freq"])
+        elif field.dictionary_ordered or any(key.startswith(b"_PL_ENUM") for key in marks):
+            if find_spec("pyarrow") is None:
+                unread.append(quoted(column.name))
+            else:
+                types[column] = GroupType(order=_categories(file.path, field.name))
     message = (
-        f"{file.path} declares time zones, periods or ordered categories. Install pyarrow to have "
-        "groups follow them. Without it times are in UTC, periods are numbers, and text is sorted."
+        f"The categories of {listed(unread)} have an order of their own, and are sorted as text. "
+        "Install pyarrow to have the groups follow that order."
     )
-    return {}, (Notice("group_types_unread", message),)
+    return types, (Notice("group_types_unread", message),) if unread else ()
 
 
-def _group_type(path: Path, position: int) -> GroupType:
+def _categories(path: Path, name: str) -> Sequence[object]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
-        field = file.schema_arrow.field(position)
-        if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
-            return GroupType(period=json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"])
-        is_enum = any(key.startswith(b"_PL_ENUM") for key in field.metadata or {})
-        if not (is_enum or getattr(field.type, "ordered", False)):
-            return type_of(field.type)
-        first = next(file.iter_batches(1, columns=[field.name]), None)
-        return GroupType(order=first.column(0).dictionary.to_pylist() if first else ())
+        first = next(file.iter_batches(1, columns=[name]), None)
+        return first.column(0).dictionary.to_pylist() if first else ()
 
 
 def _scan(paths: Sequence[Path]) -> str:

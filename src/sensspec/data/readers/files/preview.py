@@ -29,7 +29,7 @@ def preview_files(
     with ExitStack() as stack, opened(path) as file:
         found: dict[str, Any]
         if file.format in TYPED_FORMATS:
-            _, (names, column_at), words = open_typed(file, stack)
+            _, (names, column_at), words = open_typed(file, stack, encoding)
             found = {x: _first(column_at(at), words.get(x, {})) for at, x in enumerate(names)}
         elif file.format == "parquet":
             from sensspec.data.readers.files.parquet import first_rows

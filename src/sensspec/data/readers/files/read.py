@@ -73,7 +73,7 @@ def _open(
         if file.format == "parquet":
             return copied(file.stream, file.name, stack)
         if file.format in TYPED_FORMATS:
-            return open_typed(file, stack)
+            return open_typed(file, stack, request.encoding)
         return _SHEETS[file.format](database, file, request)
 
 
@@ -83,6 +83,4 @@ def _about_zeros(rows: Rows) -> tuple[Notice, ...]:
     zeros += [column for column, values in judged.items() if not np.nan_to_num(values).any()]
     if not zeros:
         return ()
-    notice = only_zeros(f"Column {listed(quoted(column.name) for column in zeros)}")
-    # A study of negatives alone has a truth of zeros too.
-    return (notice if any(c.role != "truth" for c in zeros) else replace(notice, headline=""),)
+    return (only_zeros(f"Column {listed(quoted(column.name) for column in zeros)}"),)

@@ -14,7 +14,7 @@ from sensspec.data.readers.files.workbook import Merged, Workbook
 from sensspec.data.readers.memory.values import check_id_is_exact
 from sensspec.data.readers.text.cells import Cell, as_text, is_blank
 from sensspec.data.readers.text.header import HEADER_WITHIN, absent, fold_name, holds, positions
-from sensspec.data.readers.text.sheet import Sheet, read_csv
+from sensspec.data.readers.text.sheet import Narrowing, Sheet, read_csv
 from sensspec.data.request import Request
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 
@@ -32,7 +32,9 @@ class Worksheet(Sheet):
         # A count that spans rows may be that of each or of all, so it stays missing in the others.
         spanning = {at for column, at in found.items() if column.role != "frequency"}
         merged = [area for area in book.merged(name) if area.rows.start >= line]
-        super().__init__(database, title(book, name), header, found)
+        narrowing = Narrowing(len(header), found.values())
+        header = narrowing.cells(header)
+        super().__init__(database, title(book, name), header, narrowing.positions(found))
         numbers = [column for column in found if column.is_number]
         self._numbers = {column: f"c{len(header) + n}" for n, column in enumerate(numbers)}
         self._path = database.new_file()
@@ -40,7 +42,8 @@ class Worksheet(Sheet):
         with writing(), self._path.open("w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
             for number, row in _unmerged(rows, merged, spanning):
-                writer.writerow([*map(as_text, row), *(_unmarked(row[found[c]]) for c in numbers)])
+                cells = narrowing.cells(list(map(as_text, row)))
+                writer.writerow([*cells, *(_unmarked(row[found[c]]) for c in numbers)])
                 self._lines.append(number)
                 for column, at in found.items():
                     if column.role == "id" and isinstance(cell := row[at], int | float):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.database import Relation, fetch_relation
+from sensspec.data.readers.engines.database import Relation, fetch_relation, with_marked_times
 from sensspec.data.readers.memory.shown import values_at
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.data.rows import Cells, Fetch
@@ -24,7 +24,9 @@ def from_relation(relation: Relation, shown: Mapping[Column, str]) -> Fetch:
         # One text is far quicker to hand over than a list of numbers.
         wanted = f"SELECT unnest(string_split('{','.join(map(str, entries))}', ','))::BIGINT"
         numbered = relation.project(f"row_number() OVER () - 1 AS entry, {names}")
-        found = fetch_relation(numbered.filter(f"entry IN ({wanted})").order("entry"))
+        found = fetch_relation(
+            with_marked_times(numbered.filter(f"entry IN ({wanted})")).order("entry")
+        )
         places = np.searchsorted(found["entry"], entries)
         return {column: values_at(column, found[name], places) for column, name in shown.items()}
 

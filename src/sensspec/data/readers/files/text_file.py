@@ -24,7 +24,10 @@ _BINARY_STARTS = (
 
 
 class TextFile:
-    """`marks` are those of the given byte strings that occur in the file."""
+    """`marks` are those of the given byte strings that occur in the file.
+
+    It `has_long_line` if one may be past the size at which DuckDB skips a last row without a word.
+    """
 
     def __init__(
         self, database: Database, file: Opened, encoding: str | None, marks: Sequence[bytes] = ()
@@ -32,6 +35,7 @@ class TextFile:
         self.name, self._encoding = file.name, encoding or "UTF-8"
         self.path = file.path if file.path and encoding is None else self._copied(database, file)
         self.marks: set[bytes] = set()
+        self.has_long_line = False
         if encoding is None:
             _refuse_binary(self.name, self.path)
         decoder, start, end = codecs.getincrementaldecoder("utf-8")(), 0, b""
@@ -50,6 +54,8 @@ class TextFile:
                         f"{option('encoding', 'utf-16')}."
                     )
                 self.marks |= {m for m in marks if m[-1:] in chunk and m in end + chunk}
+                halves = (0, _CHUNK // 2) if len(chunk) == _CHUNK else ()
+                self.has_long_line |= any(chunk.find(b"\n", x, x + _CHUNK // 2) < 0 for x in halves)
                 start, end = start + len(chunk), chunk[-8:]
 
     def lines(self) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from sensspec.data.readers.names import position
 from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
-from sensspec.errors import InputError
+from sensspec.errors import InputError, option
 from sensspec.values.spelling import fold
 
 _READSTAT = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "xport": "read_xport"}
@@ -33,7 +34,7 @@ class TypedFile(NamedTuple):
     labels: Mapping[str, Mapping[Any, str]]
 
 
-def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
+def open_typed(file: Opened, stack: ExitStack, encoding: str | None) -> TypedFile:
     module = "pyarrow.feather" if file.format == "arrow" else "pyreadstat"
     try:
         library = importlib.import_module(module)
@@ -47,19 +48,31 @@ def open_typed(file: Opened, stack: ExitStack) -> TypedFile:
         if file.format == "xport" and os.path.getsize(path) % 80:
             raise EOFError("it ends inside a record of 80 bytes")
         if file.format != "arrow":
-            table, facts = getattr(library, _READSTAT[file.format])(path, output_format="dict")
+            read = getattr(library, _READSTAT[file.format])
+            table, facts = read(path, output_format="dict", encoding=encoding)
+            for name, kind in facts.readstat_variable_types.items():
+                if kind == "float":  # as it was typed, and not 0.699999988 for 0.7
+                    table[name] = [_shortest(x) if isinstance(x, float) else x for x in table[name]]
         elif is_stream:
             table = importlib.import_module("pyarrow.ipc").open_stream(path).read_all()
         else:
             table = library.read_table(path)
     except _complaints(file.format) as error:
-        raise InputError(
-            f"Cannot read {file.name}: it is damaged, cut short or in another format ({error})."
-        ) from None
+        fault = f"it is damaged, cut short or in another format ({error})."
+        if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
+            fault = (
+                f"its text is in another encoding. Name it, as in {option('encoding', 'cp1251')}."
+            )
+        raise InputError(f"Cannot read {file.name}: {fault}") from None
     columns = named_columns(table)
     assert columns is not None
     labels = {} if file.format == "arrow" else facts.variable_value_labels
     return TypedFile(file.name, columns, labels)
+
+
+def _shortest(value: float) -> float:
+    """Return the shortest decimal that is stored as this 32-bit float."""
+    return float(str(np.float32(value)))
 
 
 def _complaints(format: str) -> tuple[type[Exception], ...]:

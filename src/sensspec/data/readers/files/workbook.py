@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.unpacking import CORRUPT, ZIP_START
 from sensspec.data.readers.text.cells import Cell
-from sensspec.errors import InputError, Notice
+from sensspec.errors import InputError, Notice, Stop
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -33,7 +33,7 @@ class Merged(NamedTuple):
 
 
 def only_zeros(subject: str) -> Notice:
-    return Notice(
+    return Stop(
         "only_zeros",
         f"{subject} holds only zeros or empty cells. If these are formulas, the program that wrote "
         "the workbook did not work them out: XlsxWriter saves 0 for each, and openpyxl nothing. "

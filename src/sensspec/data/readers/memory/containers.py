@@ -15,6 +15,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.memory.encoding import compare_with_few, sample
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values
 from sensspec.errors import InputError, option, quoted
+from sensspec.values.spelling import fold
 from sensspec.values.tensors import as_array
 
 
@@ -99,7 +100,11 @@ def _not_an_array(column: Column, what: str) -> InputError:
 
 def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
     """Let NumPy read numbers, but not turn them into text or round large integers."""
-    if not items or isinstance(items[0], str):
+    if (
+        not items
+        or isinstance(items[0], str)
+        or (column.role in ("truth", "prediction") and are_sets_of_names(items))
+    ):
         return items
     try:
         array = as_array(items)
@@ -113,6 +118,15 @@ def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
         if float(sizes.max(initial=0)) < EXACT_IN_FLOAT:
             return Dense(flat)
     return items if array.ndim == 1 else [row[0] for row in items]
+
+
+def are_sets_of_names(items: Any) -> bool:
+    """Whether a list holds lists of text, which are sets of labels and not the rows of an array."""
+    if not (isinstance(items, list | tuple) and items and isinstance(items[0], list | tuple)):
+        return False
+    rows = [row for row in items if isinstance(row, list | tuple)]
+    names = (isinstance(x, str) and isinstance(fold(x), str) for row in rows for x in row)
+    return any(len(row) != 1 for row in rows) and all(names)
 
 
 def _from_anything(column: Column, data: Any) -> Unpacked:

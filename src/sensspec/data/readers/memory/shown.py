@@ -1,5 +1,6 @@
 """Columns that are only shown. They may hold anything, and only the listed rows are looked at."""
 
+import datetime
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -54,6 +55,10 @@ def _as_written(column: Column, value: object) -> Label | None:
         return None
     if isinstance(value, float | np.floating):
         return float(value)
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        return value.isoformat(
+            sep=" "
+        )  # with its offset, so that nobody takes it for another clock
     if isinstance(value, np.ndarray):
         return str(value.tolist())
     if isinstance(value, Iterable | complex) and not isinstance(value, bytes | bytearray):

@@ -6,14 +6,14 @@ import enum
 import numbers
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, option, quoted
-from sensspec.values.labels import Label
+from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, Label
 from sensspec.values.spelling import read_numeral
 from sensspec.values.tensors import scalar
 
@@ -68,12 +68,23 @@ def plain(column: Column, value: object) -> Label | None:
         return datetime.timedelta.__str__(value)  # pandas words its subclass differently
     if isinstance(value, numbers.Complex):
         raise InputError(f"{column.title} holds the complex number {value}. Give real numbers.")
+    if is_list_of_labels(column, value):
+        return LIST_OF_LABELS + BETWEEN_LABELS.join(map(str, cast(Iterable[object], value)))
     if isinstance(value, Iterable) and not isinstance(value, str):
         raise InputError(
             f"{column.title} holds a {type(value).__name__} in a row, where one value belongs. "
             "Give one value for each case."
         )
     return str(value)
+
+
+def is_list_of_labels(column: Column, value: object) -> bool:
+    """Whether a cell is a set of labels. Fractions would be scores."""
+    if column.role not in ("truth", "prediction") or column.of_label is not None:
+        return False
+    if not isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return False
+    return all(isinstance(each, str | numbers.Integral) for each in value)
 
 
 def check_id_is_exact(column: Column, number: float, exact_below: int) -> None:
@@ -99,7 +110,7 @@ def _moment(value: datetime.datetime, *, local: bool) -> str:
 def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]:
     """The distinct values of a column as labels, which must be all text or all numbers."""
     labels = [plain(column, value) for value in values]
-    text = next((label for label in labels if isinstance(label, str)), None)
+    text = next((x for x in labels if isinstance(x, str) and x[:1] != LIST_OF_LABELS), None)
     number = next((label for label in labels if isinstance(label, int | float)), None)
     if text is not None and number is not None and not column.free:
         raise InputError(
@@ -167,6 +178,7 @@ def too_many_values(column: Column, some: Iterable[object]) -> InputError:
         fix = f"These look like scores, not labels: give them as {option('score')}."
     else:
         fix = f"{option(column.role)} needs a column of class labels."
+        fix += f" If a cell holds several, give {option('label_separator', ',')}."
         if column.role == "prediction":
             fix += f" For free text, give {option('other_labels', 'inconclusive')}."
     examples = listed(map(quoted, (fractions or values)[:3]))

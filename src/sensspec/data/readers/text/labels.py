@@ -9,7 +9,12 @@ import numpy as np
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.memory.containers import Dictionary
-from sensspec.data.readers.memory.values import plain, plain_labels, too_many_values
+from sensspec.data.readers.memory.values import (
+    is_list_of_labels,
+    plain,
+    plain_labels,
+    too_many_values,
+)
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.errors import InputError, quoted
 from sensspec.kernels.counting import Codes
@@ -51,12 +56,16 @@ def text_column(column: Column, data: Any, spellings: Spellings | None) -> TextC
     else:
         lacks = not column.traits.may_lack
         keys = [None if lacks and marks_missing(text) else text.strip() for text in typed]
+        if column.of_sets and not column.partial:  # an empty cell is an empty set
+            keys = [key if text.strip() else "" for key, text in zip(keys, texts, strict=True)]
     if column.traits.most < sys.maxsize:
         _check(column, texts, keys, spellings)
     return TextColumn(codes, texts, keys)
 
 
 def _json_value(column: Column, text: str) -> Label | None:
+    if text.startswith("[") and is_list_of_labels(column, json.loads(text)):
+        return plain(column, json.loads(text))
     if text.startswith(("[", "{")):
         held = f"column {quoted(column.name)} holds {quoted(text)}"
         fix = "where a single label or number is needed. Name the path to it, with dots."

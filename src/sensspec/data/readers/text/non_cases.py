@@ -17,7 +17,7 @@ from sensspec.data.readers.text.margins import refuse_margins
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.subtotals import AVERAGE, TOTAL, not_a_case, refuse_subtotals
-from sensspec.errors import InputError, Notice, quoted
+from sensspec.errors import InputError, Stop, quoted
 from sensspec.values.labels import Label
 from sensspec.values.spelling import fold, marks_missing
 
@@ -140,10 +140,10 @@ class _Judge:
     def doubt(self, line: Line, text: str) -> None:
         """The median of a column of 0 and 1 is an ordinary label too."""
         message = (
-            f"{self._sheet.place(line[0])} says {quoted(text)}, but its labels are ordinary ones, "
-            "so it counts as a case. If it sums up the others, delete it."
+            f"{self._sheet.place(line[0])} says {quoted(text)}, and has ordinary labels. If the "
+            "row summarises the others and is not a case, delete it."
         )
-        notice = Notice("maybe_a_total", message)
+        notice = Stop("maybe_a_total", message)
         numeric = all(is_number(line[1][at]) for at in self._labels)
         if numeric and notice not in self._sheet.warnings:
             self._sheet.warnings.append(notice)

@@ -6,14 +6,14 @@ DuckDB casts the cells that are plain numbers, and calls `NumberCells.read` for 
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, cast
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, other_readings
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
-from sensspec.errors import InputError, quoted
+from sensspec.errors import InputError, Stop, quoted
 from sensspec.values.spelling import MISSING_TEXTS, Numeral, marks_missing, read_numeral
 
 _PLAINEST = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
@@ -23,13 +23,14 @@ _UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"
 class Marks:
     """Whether a point or a comma is the decimal mark of a column, and the cells that hang on it.
 
-    `1,234` is read as a decimal only beside a cell such as `0,75`; `1.234` unless beside one. In a
-    column of `counts`, where `1.000` may well be a thousand, the point needs such proof too.
+    `1,234` is read as a decimal only beside a cell such as `0,75`; `1.234` unless beside one. That
+    cell is in the same column, or else in another column of the file. In a column of `counts`,
+    where `1.000` may well be a thousand, the point needs proof from the column itself.
     """
 
     def __init__(self, *, counts: bool) -> None:
         self._counts = counts
-        self._proven: set[str] = set()
+        self.proven: dict[str, str] = {}  # a cell that shows each mark
         self._unsure: dict[str, tuple[Any, str]] = {}
 
     def note(self, numeral: Numeral, text: str, where: Any) -> None:
@@ -37,14 +38,16 @@ class Marks:
             here = where, text.strip()
             self._unsure[numeral.mark] = min(self._unsure.get(numeral.mark, here), here)
         elif numeral.mark:
-            self._proven.add(numeral.mark)
+            self.proven.setdefault(numeral.mark, text.strip())
 
     @property
     def seen(self) -> set[str]:
-        return {*self._proven, *self._unsure}
+        return {*self.proven, *self._unsure}
 
-    def settle(self, place: Callable[[Any], str], subject: str) -> None:
-        proven = self._proven or (set() if self._counts else {"."})
+    def settle(
+        self, place: Callable[[Any], str], subject: str, elsewhere: Collection[str] = ()
+    ) -> None:
+        proven = set(self.proven) or (set() if self._counts else set(elsewhere) or {"."})
         for mark, (where, text) in sorted(self._unsure.items(), key=lambda item: item[1]):
             if proven != {mark}:
                 raise InputError(
@@ -81,6 +84,10 @@ class NumberCells:
         self._is_usual = f"abs({self._cast}) BETWEEN 1e-300 AND 1e15 AND {unmarked}"
         self._is_missing = among_texts(f"lower({cell})", MISSING_TEXTS)
         self._call = f"read_number({key}, {cell})"
+
+    @property
+    def has_commas(self) -> bool:
+        return self._mark == "," or "," in self._marks.proven
 
     def sql(self, kind: str = "DOUBLE", *, brief: bool = False) -> str:
         """The `brief` form is slower for each cell, but far quicker to plan for many columns."""
@@ -147,10 +154,16 @@ class NumberCells:
             return True
         return False
 
-    def settle_marks(self) -> None:
-        """The cells that DuckDB cast matter only beside another mark, or among counts."""
+    def settle_marks(self, elsewhere: Mapping[str, str]) -> None:
+        """Hold the column to the file's number format, of which `elsewhere` has examples.
+
+        The cells that DuckDB cast matter only beside another mark, or among counts.
+        """
         sheet, cell = self._sheet, self._cell
-        in_doubt = self._column.role in ("frequency", "count") or self._marks.seen - {self._mark}
+        if sheet.loose and sheet.has_percents:
+            self._check_percents()
+        marks = self._marks.seen | set(elsewhere) | {self._mark}
+        in_doubt = self._column.role in ("frequency", "count") or len(marks) > 1
         if not (sheet.loose and in_doubt):
             return
         unsure = f"regexp_full_match({cell}, '{_UNSURE}')"
@@ -164,7 +177,41 @@ class NumberCells:
         def place(row: float) -> str:
             return sheet.name if math.isinf(row) else sheet.place(int(row))
 
-        self._marks.settle(place, f"in column {quoted(self._column.name)}")
+        subject, own = f"in column {quoted(self._column.name)}", self._marks.proven
+        self._marks.settle(place, subject, elsewhere)
+        point = own.get(".") or (None if "," in elsewhere else elsewhere.get("."))
+        if "," in own and point:
+            message = (
+                f"{sheet.name} has a comma in {quoted(own[','])}, {subject}, and a decimal point "
+                f"in {quoted(point)}. If the comma parts two values, keep one value in each cell."
+            )
+            headline = f"The comma in {quoted(own[','])} is read as a decimal mark."
+            sheet.warnings.append(Stop("mixed_decimal_marks", message, headline))
+
+    def _check_percents(self) -> None:
+        """90% is 0.9, so a bare 80 beside it may be 0.8 with its sign left off."""
+        sheet, has_sign = self._sheet, f"contains({self._cell}, '%')"
+        rows, is_large = sheet.rows(numbered=False), f"abs({self.sql()}) > 1"
+        query = f"SELECT {self._cell} FROM {rows} WHERE {has_sign} LIMIT 1"
+        for (percent,) in sheet.database.fetch(query):
+            for row, cells in sheet.select(f"NOT {has_sign} AND {is_large}"):
+                raise InputError(
+                    f"{sheet.place(row)}: {quoted(cells[sheet.positions[self._column]])} in column "
+                    f"{quoted(self._column.name)} has no percent sign, and {quoted(percent)} has "
+                    "one. Write the sign in every cell of the column, or in none."
+                )
+
+
+def decimal_marks(head: Sequence[Line]) -> dict[int, dict[str, str]]:
+    """For each column of numbers, by its position: a cell that shows each decimal mark."""
+    found = {}
+    for at, cells in enumerate(zip(*(cells for _, cells in head), strict=True)):
+        marks, texts = Marks(counts=False), [x for x in set(cells) if not marks_missing(x)]
+        if any("." in x or "," in x for x in texts) and all(map(read_numeral, texts)):
+            for text in sorted(texts):
+                marks.note(cast(Numeral, read_numeral(text)), text, 0)
+            found[at] = marks.proven
+    return found
 
 
 def exact_type(database: Database, rows: str, name: str, huge: Sequence[int | float]) -> str:

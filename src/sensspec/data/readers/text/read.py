@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 
 from sensspec.data.columns import Column
+from sensspec.data.label_sets import about_label_sets
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.memory.arrays import read_arrays
@@ -22,7 +23,7 @@ from sensspec.data.readers.text.non_cases import (
     refuse_non_cases,
     refuse_repeated_header,
 )
-from sensspec.data.readers.text.numbers import NumberCells, exact_type
+from sensspec.data.readers.text.numbers import NumberCells, decimal_marks, exact_type
 from sensspec.data.readers.text.sheet import Sheet, among_texts, stripped
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.swallowed_rows import rows_in_a_cell
@@ -68,14 +69,25 @@ class SheetReader:
                 head, frequency = self._heads[sheet], self._frequency(sheet)
                 refuse_non_cases(sheet, head, labels, self._spellings, frequency)
                 sheet.warnings += rows_in_a_cell(sheet, labels)
-        for numbers in self._numbers.values():
-            numbers.settle_marks()
+        has_commas = True in [self._settle_number_format(sheet) for sheet in self._sheets]
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
         rows = self._respelled(rows, labels) if self._sheets[0].loose else rows
         warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
-        return replace(rows, warnings=warnings).placed(self._place)
+        return replace(rows, warnings=warnings, decimal_commas=has_commas).placed(self._place)
+
+    def _settle_number_format(self, sheet: Sheet) -> bool:
+        """Hold each column of numbers to the others. Return whether a comma is the decimal mark."""
+        own = {column: cells for (of, column), cells in self._numbers.items() if of is sheet}
+        first = [(row, cells[:_MANY_COLUMNS]) for row, cells in self._heads[sheet]]
+        shown = decimal_marks(first) if own and sheet.has_number_format else {}
+        for column, cells in own.items():
+            others = (marks for at, marks in shown.items() if at != sheet.positions[column])
+            cells.settle_marks({mark: text for each in others for mark, text in each.items()})
+        return any(cells.has_commas for cells in own.values()) or any(
+            "," in x for x in shown.values()
+        )
 
     def _place(self, entry: int) -> str | None:
         for sheet in self._sheets:
@@ -217,6 +229,7 @@ class SheetReader:
             c: Coded(codes, [names.get(key) for key in keys])
             for c, (codes, _, keys) in labels.items()
         }
+        warnings += about_label_sets({c: x.texts for c, x in labels.items()}, self._request.naming)
         return replace(rows, coded={**rows.coded, **named}, warnings=warnings)
 
 

@@ -51,6 +51,11 @@ def records(
         for row in _split(noted(), separator):
             if len(taken) > 1 and not _closes_its_quotes("".join(taken), separator):
                 raise csv.Error("a quote ran on into the next quoted cell")
+            if len(taken) > 1 and sum(map(len, taken)) > LONGEST_LINE:
+                raise InputError(
+                    f"{name}, line {line} starts a row of over {LONGEST_LINE:,} characters, the "
+                    "most that is read. Shorten its longest cell."
+                )
             yield line, row, taken
             line, taken = line + len(taken), []
     except csv.Error:

@@ -13,8 +13,36 @@ from sensspec.values.spelling import MISSING_TEXTS
 Line: TypeAlias = tuple[int, list[str]]
 """A row's number in its sheet, counting from 1, and its cells."""
 
+_FIRST_COLUMNS, _MOST_UNWANTED = 20, 1_000
 # What Python's `strip` takes away.
 _SPACES = r"[\s\x0b\x1c-\x1f\x85\pZ]*"
+
+
+class Narrowing:
+    """The columns of a sheet that DuckDB is given, as it needs much memory for each.
+
+    Of a wide sheet these are the first and the wanted ones, and a last cell that stands for the
+    rest, so that a row is blank only if it was.
+    """
+
+    def __init__(self, width: int, wanted: Iterable[int]) -> None:
+        self._kept = sorted({*range(min(width, _FIRST_COLUMNS)), *(x for x in wanted if x < width)})
+        self._width, self.is_needed = width, width - len(self._kept) > _MOST_UNWANTED
+
+    def cells(self, row: Sequence[str]) -> list[str]:
+        if not self.is_needed:
+            return list(row)
+        return [*(row[at] for at in self._kept), "..." if "".join(row).strip() else ""]
+
+    def positions(self, wanted: Mapping[Column, int]) -> Mapping[Column, int]:
+        """A position past the width is that of a constant, which follows the cells."""
+        if not self.is_needed:
+            return wanted
+        places, shift = (
+            {at: n for n, at in enumerate(self._kept)},
+            len(self._kept) + 1 - self._width,
+        )
+        return {column: places.get(at, at + shift) for column, at in wanted.items()}
 
 
 class Sheet:
@@ -29,7 +57,8 @@ class Sheet:
 
     loose = True
     unit = "line"
-    separator, has_quotes = ",", False
+    separator, has_quotes, has_percents = ",", False, True
+    has_number_format = False  # true where all its numbers were written as text by one program
 
     def __init__(
         self,

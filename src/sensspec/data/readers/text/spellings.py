@@ -1,16 +1,16 @@
 """Which typed labels are one label, and what it is called."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from sensspec.data.request import Naming
-from sensspec.errors import Notice, listed, option, quoted
+from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, marks_missing
+from sensspec.values.spelling import fold, marks_missing, spelling_key
 
-_PLAIN_NUMBER = re.compile(r"(?:true|false|[+-]?(?:0|[1-9]\d*)(?:[.,]0*)?)\s*", re.IGNORECASE)
+_MOST_IN_ADVICE = 12
+_MANY_CLASSES = 100  # so many are a model's vocabulary, which nobody types by hand
 
 
 class Spellings:
@@ -39,6 +39,8 @@ class Spellings:
         """The label for each key, given the rows of each spelling in each column."""
         spellings: defaultdict[Label, Counter[str]] = defaultdict(Counter)
         merged: defaultdict[Label, set[str]] = defaultdict(set)
+        doubtful: dict[Label, set[str]] = {}
+        mixed: list[dict[Label, set[str]]] = []
         for column in columns:
             here = defaultdict(set)
             for text, rows in column.items():
@@ -46,9 +48,16 @@ class Spellings:
                     spellings[key][text.strip()] += rows
                     here[key].add(text)
             for key, texts in here.items():
-                # `1.0` is `1` without saying; `1.10` and `1.1` might have been two codes.
-                if len(texts) > 1 and not all(map(_PLAIN_NUMBER.fullmatch, texts)):
+                if len({spelling_key(text, two_values=len(here) == 2) for text in texts}) > 1:
+                    doubtful[key] = texts
+                if len(texts) > 1 and (isinstance(key, str) or key in doubtful):
                     merged[key] |= texts
+            stripped = {key: set(map(_composed, texts)) for key, texts in here.items()}
+            for earlier in mixed if len(here) >= _MANY_CLASSES else ():
+                # A model that gives both "Cardigan" and "cardigan" has learnt two classes.
+                shared = {key: texts & earlier.get(key, set()) for key, texts in stripped.items()}
+                doubtful |= {k: x for k, x in shared.items() if len(x) > 1 and isinstance(k, str)}
+            mixed.append(stripped)
         labels: dict[Label | None, Label | None] = {None: None}
         for key, counts in spellings.items():
             labels[key] = key
@@ -56,7 +65,28 @@ class Spellings:
                 labels[key] = min(counts, key=lambda text: (-counts[text], text))
                 if len(counts) > 1:
                     merged[key] |= counts.keys()
+        if doubtful:
+            return labels, (_may_be_classes(doubtful, spellings),)
         return labels, _notices({labels[key]: texts for key, texts in merged.items()})
+
+
+def _may_be_classes(
+    doubtful: Mapping[Label, set[str]], spellings: Mapping[Label, Counter[str]]
+) -> Notice:
+    sets = sorted(listed(map(quoted, sorted(texts))) for texts in doubtful.values())
+    every = sorted(
+        text
+        for key, texts in spellings.items()
+        for text in (texts if key in doubtful else [texts.most_common(1)[0][0]])
+    )
+    example = every if len(every) <= _MOST_IN_ADVICE else None
+    return Stop(
+        "labels_merged",
+        f"These labels may be different classes, though they differ only in spelling: "
+        f"{'; '.join(sets[:3])}. To keep them apart, list every class with "
+        f"{option('labels', example, typed=example and ','.join(example))}. Otherwise they are "
+        "read as one class.",
+    )
 
 
 def _notices(merged: Mapping[Label | None, set[str]]) -> tuple[Notice, ...]:

@@ -7,7 +7,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import literal
 from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.sheet import Sheet
-from sensspec.errors import Notice, counted, quoted
+from sensspec.errors import Notice, Stop, counted, quoted
 from sensspec.values.spelling import fold
 
 
@@ -40,7 +40,7 @@ def rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[No
 
 
 def _notice(sheet: Sheet, row: int, at: int, lost: int) -> Notice:
-    return Notice(
+    return Stop(
         "rows_in_a_cell",
         f"{sheet.place(row)}: a quote in column {quoted(sheet.column(at))} runs over "
         f"{counted(lost, 'more line')} that look like rows, so they were read as one cell. If it "
