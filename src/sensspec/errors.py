@@ -38,7 +38,8 @@ class Notice:
 
     def about(self, subject: str) -> "Notice":
         """The same warning, said of one model, class or file among several."""
-        return replace(self, message=f"{subject}: {self.message}")
+        headline = self.headline and f"{subject}: {self.headline}"
+        return replace(self, message=f"{subject}: {self.message}", headline=headline)
 
 
 class Stop(Notice):
@@ -80,7 +81,9 @@ def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
             yield from (warning.about(name) for name, warning in [(subject, first), *others])
             continue
         same = f"The same warning holds for {listed(dict.fromkeys(name for name, _ in others))}."
-        yield replace(first, message=f"{subject}: {first.message} {same}")
+        marked = {name: x.headline for name, x in [(subject, first), *others] if x.headline}
+        headline = f"{listed(marked, most=3)}: {next(iter(marked.values()))}" if marked else ""
+        yield replace(first, message=f"{subject}: {first.message} {same}", headline=headline)
 
 
 @contextmanager

@@ -45,7 +45,7 @@ CAUTIONS = {
     "accuracy_misleads": "Accuracy is no better than always naming the largest class.",
     "alarms_rose": "False positives or false negatives have risen by half against the baseline.",
     "all_verified": "Every case has a truth, so nothing is corrected.",
-    "auc_below_half": "A score ranks the cases worse than chance.",
+    "auc_below_half": "An AUC is under one half.",
     "auc_difference_unsure": "A difference in AUC rests on a few cases that are out of order.",
     "certain_and_wrong": "A predicted risk of exactly 0 or 1 was wrong.",
     "constant_prediction": "One class is always predicted.",

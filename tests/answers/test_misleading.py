@@ -121,3 +121,11 @@ def test_a_prevalence_has_limits_with_no_flagged_case_verified():
     assert exact.low < result.prevalence.lower < 0.003
     assert 0.027 < result.prevalence.upper < exact.high + 0.0025
     assert finding(result).startswith("The prevalence is from 0.2 to 2.9%")
+
+
+def test_a_comparison_says_which_model_is_worse_than_guessing():
+    tables = {
+        "good": TwoByTwo(tp=45, fn=5, fp=15, tn=135),
+        "bad": TwoByTwo(tp=5, fn=45, fp=135, tn=15),
+    }
+    assert "bad: The predictions are worse than guessing" in finding(sensspec.compare(tables))

@@ -246,3 +246,30 @@ def test_one_against_the_rest_keeps_each_threshold():
     found = wrapped.predict(x[2000:])
     assert np.array_equal(found.T, [model.predict(x[2000:]) for model in wrapped.estimators_])
     assert metrics.recall_score(np.eye(3)[y[2000:]], found, average="macro") > 0.85
+
+
+def test_stacked_files_are_held_to_one_another():
+    for first, second, words in (
+        ("y,s\n1,90%\n0,10%\n", "y,s\n1,80\n0,20\n", "no percent sign"),
+        ("y;s\n1;1200,5\n0;800,5\n", "y;s\n1;1.250\n0;900\n", "thousands or decimals"),
+    ):
+        with pytest.raises(InputError, match=words):
+            report("y", score="s", data=[saved(first), saved(second, "b.csv")])
+    for kind in "float32", "float64":
+        pd.DataFrame({"y": [1, 0], "s": np.array([0.7, 0.1], kind)}).to_parquet(f"{kind}.parquet")
+    found = report("y", score="s", threshold=0.7, data=["float32.parquet", "float64.parquet"])
+    assert found.counts.tp == 2
+
+
+def test_sets_as_programs_write_them():
+    rows = "y,p\n['a' 'b'],\"{'b', 'a'}\"\n[],set()\n,\n['b'],\"[\"\"a\"\"]\"\n"
+    found = report("y", "p", data=saved(rows), label_separator=",").classes
+    assert {label: each.counts for label, each in found.items()} == {
+        "a": TwoByTwo(tp=1, fp=1, fn=0, tn=2),
+        "b": TwoByTwo(tp=1, fp=0, fn=1, tn=2),
+    }
+
+
+def test_probabilities_get_no_softmax():
+    with pytest.raises(InputError, match="probabilities already"):
+        report([0, 1], class_score={0: [0.8, 0.3], 1: [0.2, 0.7]}, softmax=True)

@@ -47,6 +47,23 @@ STOPS = {
         f"{PLAIN} --where g!=EU",
         "--na g:NA",
     ),
+    "maybe_missing in a slice": (
+        AGES,
+        "errors FILE --truth y --prediction p --slice age",
+        "--na age:999",
+    ),
+    "maybe_missing twice": ("y,s\n1,0.9\n1,-1\n1,-2\n0,0.2\n0,0.4\n", SCORED, None),
+    "labels_merged between columns": ("y,p\n1.1,1.10\n1.2,1.2\n1.3,1.3\n", PLAIN, None),
+    "labels_merged of two letters": (
+        "y,p\nCo,CO\nCO,Co\nNi,Ni\nFe,Fe\n",
+        PLAIN,
+        "--labels CO,Co,Fe,Ni",
+    ),
+    "not_probabilities and small": (
+        "y,z_a,z_b\na,2e-9,1e-9\nb,1e-3,4e-3\n",
+        "report FILE --truth y --class-score z_*",
+        None,
+    ),
     "negatives_differ": (
         "y,p\nill,ill\nwell,fine\n",
         f"{PLAIN} --positive ill",
@@ -108,6 +125,7 @@ def test_a_stop_can_be_accepted_and_its_advice_works(run, name):
         ("y,s\n1,99\n1,60\n0,18\n0,40\n", SCORED),
         ("y;s;x\n1;1,250;0,5\n0;0,750;2,25\n", SCORED),
         ("y,s\n1,5\n1,9\n0,1\n0,2\n", f"{SCORED} --na 9 --missing drop"),
+        ('y,s,codes\n1,2.875,"1,2"\n0,1.250,3\n', SCORED),
         (AGES, f"{PLAIN} --where age>=40 --where age<999"),
     ],
 )
@@ -209,3 +227,24 @@ def test_a_coarse_resolution_counts_only_where_no_bound_allows_for_it():
         "pass",
         "inconclusive",
     )
+
+
+def test_a_small_loss_of_truths_can_hide_most_misses():
+    """1.7% of the negative calls lack a truth. If they are misses, sensitivity is 57%."""
+    cases, given = (
+        ([1, 1, None, 0, 0], [1, 0, 0, 1, 0]),
+        {"missing": "drop", "min_sensitivity": 0.75},
+    )
+    assert check(*cases, frequency=[1140, 50, 810, 1000, 47_000], **given).verdict == "inconclusive"
+    assert check(*cases, frequency=[1140, 50, 81, 1000, 47_000], **given).verdict == "pass"
+
+
+def test_a_condition_does_not_get_round_an_uneven_loss():
+    data = {"y": [1, 1, 1, 0, 0], "s": [0.9, 0.1, None, 0.9, 0.1], "n": [114, 5, 81, 100, 4700]}
+    given = {"score": "s", "threshold": 0.5, "frequency": "n", "min_sensitivity": 0.75}
+    assert check("y", data=data, where="s>=0", **given).verdict == "inconclusive"
+
+
+def test_a_code_is_not_offered_as_the_positive_label():
+    with pytest.raises(InputError, match='na="truth:9"'):
+        report([1, 0, 1, 0, 9], score=[5, 1, 4, 2, 3])

@@ -143,7 +143,8 @@ JOBS = {
         {"sensitivity": 0.7, "specificity": 0.85, "score": "s", "threshold": 0.5},
         2,
     ),
-    "table": ("accuracy_table", {"truth": "y", "test": "call=1", "by": "amount:50"}, 4 * 3),
+    # Two bands and the missing values, and an amount that may be a code for missing.
+    "table": ("accuracy_table", {"truth": "y", "test": "call=1", "by": "amount:50"}, 4 * 4),
 }
 
 

@@ -43,18 +43,19 @@ def test_the_slider_shows_what_the_command_prints(visit, study, direction, weigh
     tab = visit(page_of(sensspec.report(truth, threshold=0.505, prevalence=0.02, **given)))
     assert shown(tab)["rule"].endswith(" 0.505")
     last = int(each(tab, "#threshold", "each.max")[0])
-    assert last == len(set(score)) + 1  # every score, the given threshold and "nobody"
+    assert 200 / 10 <= last <= 200 / 5  # from 5 to 10 cases lie between two stops
     for button, prevalence in ("0.02", 0.02), ("", None):
         tab.click(f"[data-prevalence='{button}']")
-        for position in (0, 1, 40, 90, last - 1, last):
+        for position in (0, 1, 8, 18, last - 1, last):
             slide(tab, "#threshold", position)
             at = threshold_of(shown(tab))
             assert_agrees(
                 shown(tab), sensspec.report(truth, threshold=at, prevalence=prevalence, **given)
             )
     tab.type("#threshold-box", "0,733")
-    assert threshold_of(shown(tab)) == 0.733 and not visible(tab, "#threshold-fault")
-    assert_agrees(shown(tab), sensspec.report(truth, threshold=0.733, **given))
+    nearest = threshold_of(shown(tab))
+    assert nearest == pytest.approx(0.733, abs=0.1) and visible(tab, "#threshold-fault")
+    assert_agrees(shown(tab), sensspec.report(truth, threshold=nearest, **given))
 
 
 def test_on_many_scores_a_round_threshold_is_exact_and_another_is_owned_up_to(visit):
@@ -161,21 +162,25 @@ def test_the_costs_move_the_choice_where_the_command_says(visit):
     )
 
 
-def test_scores_take_their_best_threshold_at_each_cost(visit):
+def test_scores_take_their_best_round_threshold_at_each_cost(visit):
     tab = visit(page("compare"))
     for cost in (0.3, 2.2, 41):
         tab.type("#cost-miss", str(cost))
-        found = sensspec.compare(
-            "diagnosis", score=["logistic", "forest"], cost_fn=cost, cost_fp=1, **CANCER
-        )
-        for number, model in enumerate(found.models.values()):
-            assert shown(tab)[f"cost-{number}"] == f"{model.measures.expected_cost.value:.3f}"
-            assert float(shown(tab)[f"rule-{number}"][8:]) == model.threshold
+        given = {"truth": "diagnosis", "cost_fn": cost, "cost_fp": 1, **CANCER}
+        found = sensspec.compare(score=["logistic", "forest"], **given)
+        for number, (name, best) in enumerate(found.models.items()):
+            at = float(shown(tab)[f"rule-{number}"][8:])
+            own = sensspec.report(score=name, threshold=at, **given).measures.expected_cost.value
+            assert shown(tab)[f"cost-{number}"] == f"{own:.3f}"
+            # The best threshold lies between two stops, and so within 9 cases of the looser one.
+            assert 0 <= own - best.measures.expected_cost.value <= 9 / 569
 
 
 def test_the_keyboard_works_every_control(visit):
     scores = [2**60 + step for step in range(4)]
-    tab = visit(page_of(sensspec.report([0, 1, 0, 1], score=scores, threshold=2**60 + 1)))
+    tab = visit(
+        page_of(sensspec.report([0, 1, 0, 1], score=scores, threshold=2**60 + 1, frequency=[5] * 4))
+    )
     start = shown(tab)
     tab.run("document.getElementById('threshold-box').focus()")
     tab.press("Tab", "Tab", "ArrowRight")

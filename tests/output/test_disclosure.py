@@ -12,11 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
+import duckdb
 import matplotlib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
+from pyarrow.dataset import dataset
 
 import sensspec
 from sensspec import InputError
@@ -200,3 +203,12 @@ def test_two_threads_leave_the_settings_of_matplotlib_alone(tmp_path):
         before = dict(matplotlib.rcParams)
         list(pool.map(result.save, [tmp_path / f"{n}.svg" for n in range(4)]))
         assert dict(matplotlib.rcParams) == before
+
+
+def test_the_file_of_a_lazy_frame_is_not_replaced(tmp_path):
+    STUDY.to_csv(path := tmp_path / "a.csv", index=False)
+    for data in pl.scan_csv(path), dataset(path, format="csv"), duckdb.read_csv(str(path)):
+        result = sensspec.report("y", "p", positive="ill", data=data)
+        with pytest.raises(InputError, match="lazy frame reads"):
+            result.save(path)
+        result.save(tmp_path / "result.csv")  # an earlier result may be replaced

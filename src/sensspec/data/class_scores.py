@@ -7,9 +7,10 @@ from functools import reduce
 import numpy as np
 
 from sensspec.counts.curve import Score
-from sensspec.errors import Notice, Stop, option
+from sensspec.errors import InputError, Notice, Stop, option
 from sensspec.values.labels import Label
 
+_LEAST_TOTAL = 0.25  # the probabilities of one class against the rest need not add up to 1
 _ROUNDING = 0.02  # by which the totals of rows may differ, as a share
 
 
@@ -21,6 +22,10 @@ def after_softmax(scores: Mapping[Label, Score]) -> dict[Label, Score]:
     logits = np.stack(
         [x.values.astype(np.float64) * sign for x, sign in zip(scores.values(), signs, strict=True)]
     )
+    if logits.min() >= 0 and np.allclose(logits.sum(axis=0), 1, atol=_ROUNDING):
+        raise InputError(
+            f"The class scores are probabilities already. Drop {option('softmax', True)}."
+        )
     found = softmax(np.clip(logits, -1e300, 1e300), axis=0)
     pairs = zip(scores.items(), found, strict=True)
     return {label: replace(old, values=new, direction="higher") for (label, old), new in pairs}
@@ -34,7 +39,9 @@ def about_raw_scores(scores: Mapping[Label, Score]) -> list[Notice]:
     columns = [each.values for each in scores.values()]
     least, greatest = min(x.min() for x in columns), max(x.max() for x in columns)
     if least >= 0 and greatest <= 1:
-        return []
+        if np.median(reduce(np.add, columns)) >= _LEAST_TOTAL:
+            return []
+        return [_not_probabilities("If they are likelihoods, divide each by the total of its row.")]
     parts = (
         np.exp(x, dtype=np.float64) if greatest <= 0 else x.astype(np.float64) for x in columns
     )
@@ -43,11 +50,14 @@ def about_raw_scores(scores: Mapping[Label, Score]) -> list[Notice]:
         is_fixed = totals.max() > 0 and np.ptp(totals) <= 2 * _ROUNDING * totals.max()
     if is_fixed and (greatest <= 0 or least >= 0):
         return []
-    return [
-        Stop(
-            "not_probabilities",
-            "The class scores are not probabilities, so the scores of two cases may not be "
-            f"comparable. If they are logits or log-likelihoods, give {option('softmax', True)}.",
-            "The class scores are ranked as they stand, though they are not probabilities.",
-        )
-    ]
+    fix = f"If they are logits or log-likelihoods, give {option('softmax', True)}."
+    return [_not_probabilities(fix)]
+
+
+def _not_probabilities(fix: str) -> Notice:
+    return Stop(
+        "not_probabilities",
+        "The class scores are not probabilities, so the scores of two cases may not be "
+        f"comparable. {fix}",
+        "The class scores are ranked as they stand, though they are not probabilities.",
+    )

@@ -63,7 +63,7 @@ def clean(
         raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
     warnings, dropped, lacking = rows.warnings, total - used - weightless, {}
     if dropped and kept is not None:
-        cases = _cases(rows) if weighty is None else _cases(rows) * weighty
+        cases = rows.cases if weighty is None else rows.cases * weighty
         warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
         lacking = _lacking(
             rows.take(np.flatnonzero(~kept if weighty is None else weighty & ~kept)), missing
@@ -103,7 +103,7 @@ def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Lack]:
                 values, np.bincount(codes[own], dropped.counts[own]), strict=False
             ):
                 sizes[value] += int(size)
-            found[column], left = Lack(sizes, int(_cases(dropped)[own].sum())), left & ~own
+            found[column], left = Lack(sizes, int(dropped.cases[own].sum())), left & ~own
     return found
 
 
@@ -177,16 +177,6 @@ def collapsed(rows: Rows) -> Rows:
     pairs = zip(rows.coded.items(), np.unravel_index(used, sizes), strict=True)
     coded = {column: Coded(codes, old.values) for (column, old), codes in pairs}
     return replace(rows, coded=coded, repeats=counts[used])
-
-
-def _cases(rows: Rows) -> NDArray[Any]:
-    """How many cases each entry stands for. A row with no frequency is taken for one."""
-    if rows.sums is not None:
-        return np.maximum(rows.sums.count, rows.counts)
-    for column, frequencies in rows.numbers.items():
-        if column.role == "frequency":
-            return rows.counts * np.fmax(frequencies.astype(np.float64), 1)
-    return rows.counts
 
 
 def check_amounts(column: Column, values: NDArray[Any]) -> None:

@@ -110,8 +110,9 @@ class Input:
         if classes := self.rare_classes:
             raise InputError(
                 f"{counted(len(classes), 'label')}, such as {quoted(classes[0])}, would be shown "
-                f"for under {FEWEST_TO_HIDE_AMONG} cases, and may be text from a single case. To "
-                f"show the classes all the same, list them in {option('labels')}."
+                f"for under {FEWEST_TO_HIDE_AMONG} cases, and may be text from a single case. Set "
+                f"free text aside with {option('other_labels', 'inconclusive')}. If every label is "
+                f"a real class, list them all in {option('labels')}."
             )
         safe, few = replace(self, is_safe=True), dict(self.excluded_by)
         texts = {x: self._unrevealing(x, few.get(f"Did not meet {x}", 0)) for x in self.conditions}

@@ -28,7 +28,17 @@ from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows
 from sensspec.data.several_labels import labels_of, of_label
 from sensspec.data.vocabulary import Sides, Vocabulary, may_be_background
-from sensspec.errors import InputError, Notice, Stop, about_each, counted, listed, option, quoted
+from sensspec.errors import (
+    InputError,
+    Notice,
+    Stop,
+    about_each,
+    counted,
+    listed,
+    option,
+    quoted,
+    stop_unless_accepted,
+)
 from sensspec.kernels.counting import Codes, Mask, has_code
 from sensspec.options import Missing
 from sensspec.stats.distributions import Floats
@@ -50,6 +60,8 @@ def label(
 ) -> Labelled:
     """`rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`."""
     vocabulary = Vocabulary(cleaned, request.naming, loose=rows.loose)
+    doubts = tuple(vocabulary.doubts())
+    stop_unless_accepted(doubts, request.accepted)  # before a code is offered as the positive label
     labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request), rows.steps)
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
@@ -64,7 +76,7 @@ def label(
             f"{some_ids(cases.ids[changed], cases.paired)}. Judge both releases against the "
             "same truth."
         )
-    warnings = (*sides.warnings, *vocabulary.doubts(), *labeller.warnings)
+    warnings = (*sides.warnings, *doubts, *labeller.warnings)
     return Labelled(cases, replace(sides, warnings=warnings, rare=vocabulary.rare))
 
 

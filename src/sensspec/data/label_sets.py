@@ -19,7 +19,8 @@ from sensspec.values.spelling import alike_spellings, fold
 
 _SEPARATORS = ",", ";", "|"
 _WRITTEN_LIST = re.compile(r"""\[\s*(['"].*['"]|\d+(\s*,\s*\d+)*)?\s*\]""", re.DOTALL)
-_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|set\(\)", re.DOTALL)
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
 def about_label_sets(
@@ -61,10 +62,12 @@ def _split(cell: Label, separator: str | None) -> list[str]:
     text = str(cell)
     if text.startswith(LIST_OF_LABELS):
         return list(filter(None, text[1:].split(BETWEEN_LABELS)))
-    inside = _BRACKETED.fullmatch(text.strip())
-    text = inside[1] or inside[2] or "" if inside else text
-    parts = (part.strip() for part in (text.split(separator) if separator else [text]))
-    return [part.strip("'\"") if inside else part for part in parts if part]
+    if inside := _BRACKETED.fullmatch(text.strip()):  # as Python, NumPy and JSON write a list
+        text = inside[1] or inside[2] or ""
+        if text.lstrip().startswith(("'", '"')):
+            return [single or double for single, double in _QUOTED.findall(text)]
+        separator = " " if re.fullmatch(r"[\d ]+", text) else separator
+    return list(filter(None, map(str.strip, text.split(separator) if separator else [text])))
 
 
 def holds_sets(rows: Rows) -> bool:

@@ -14,6 +14,7 @@ from sensspec.values.labels import Label
 from sensspec.values.spelling import fold, fold_text
 
 _USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
+_SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
 _FAR = 3  # a code lies this many times the range of the other values away from them
 _ENOUGH_FOR_A_SIGN = 20  # values, to take it that a column has no negative ones
 
@@ -79,10 +80,11 @@ def maybe_missing_number(
     if blank is not None:
         values, cases = values[~blank], cases[~blank]
     ends = {values.min().item(), values.max().item()} if len(values) else set()
-    suspects = sorted(ends & ({*USUAL_CODES, -1} - {9}))
+    suspects = sorted(ends & ({*USUAL_CODES, *_SMALL_CODES} - {9}))
     if not suspects:
         return []
-    rest = values[~np.isin(values, [*(USUAL_CODES - {9}), *suspects])].astype(np.float64)
+    small = _SMALL_CODES if suspects[0] in _SMALL_CODES else ()
+    rest = values[~np.isin(values, [*(USUAL_CODES - {9}), *small])].astype(np.float64)
     for code in suspects if len(rest) and np.ptp(rest) > 0 else ():
         held = int(cases[values == code].sum())
         if held and _stands_apart(code, held, rest):
@@ -92,7 +94,7 @@ def maybe_missing_number(
 
 def _stands_apart(code: float, held: int, rest: NDArray[np.float64]) -> bool:
     is_only_negative = code < 0 <= rest.min()
-    if code == -1:
+    if code in _SMALL_CODES:
         are_many = len(rest) >= _ENOUGH_FOR_A_SIGN and held > 1
         return bool(is_only_negative and (rest % 1).any() and (rest.max() <= 1 or are_many))
     if is_only_negative and len(rest) >= _ENOUGH_FOR_A_SIGN:

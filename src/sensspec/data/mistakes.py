@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
 from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating
 from sensspec.data.several_labels import settle_truths
-from sensspec.data.slices import slices_of
+from sensspec.data.slices import about_codes, slices_of
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
@@ -87,6 +87,8 @@ def load_mistakes(options: Options) -> Mistakes:
                 f"{option('softmax', True)} cannot order the errors in a lazy frame. Drop it: the "
                 "same cases are wrong without it."
             )
+        doubts = (x for each in request.with_role("slice") for x in about_codes(each.column, rows))
+        rows = replace(rows, warnings=(*rows.warnings, *doubts))
         with locating(rows):
             cleaned = clean(rows, options.missing)
             labelled = label(cleaned, rows, request, "either" if options.score is None else "two")

@@ -113,6 +113,16 @@ class Rows:
         columns = (*(codes for codes, _ in self.coded.values()), *self.numbers.values())
         return Sample.ones(len(columns[0]))
 
+    @property
+    def cases(self) -> NDArray[Any]:
+        """The cases behind each entry. A row with no frequency is taken for one."""
+        if self.sums is not None:
+            return np.maximum(self.sums.count, self.counts)
+        for column, frequencies in self.numbers.items():
+            if column.role == "frequency":
+                return self.counts * np.fmax(frequencies.astype(np.float64), 1)
+        return self.counts
+
     def missing(self, column: Column) -> Mask | None:
         """Where a column has no value; None if that is known to be nowhere."""
         if column in self.coded:

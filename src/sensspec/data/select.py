@@ -13,6 +13,7 @@ from sensspec.data.columns import Column
 from sensspec.data.conditions import ISO_TIME, Condition
 from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.rows import Rows
+from sensspec.data.uneven_loss import uneven_loss
 from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted, suggestion
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.values.labels import Label, label_order
@@ -56,7 +57,7 @@ def selection(
 ) -> Selection:
     """Of the `merged` columns, the rows have only some values, with the least and the greatest."""
     kept, warnings = np.ones(len(rows.counts), bool), list(rows.warnings)
-    excluded_by = []
+    excluded_by, possible = [], kept  # a row is possibly eligible if it only lacks values
     for condition in conditions:
         column = condition.column
         holdings = partial(_holdings, rows, column, is_merged=column in merged)
@@ -72,6 +73,9 @@ def selection(
             lacking = has_code(codes, [value is None for value in values])
             warnings += _unused_values(condition, values, holdings, loose=rows.loose)
         unknown = 0
+        possible = possible & (
+            meets | lacking if lacking is not None and condition.values else meets
+        )
         if lacking is not None and condition.values:
             meets = meets & ~lacking
             if unknown := int(rows.counts[lacking & kept].sum()):
@@ -90,6 +94,9 @@ def selection(
         warnings += maybe_missing_number(
             column, rows.numbers[column], rows.counts * kept, rows.missing(column)
         )
+    if (lost := possible & ~kept).any():
+        others = rows.without([each.column for each in conditions])
+        warnings += uneven_loss(others, rows.cases * possible, lost)
     texts, excluded = frozenset(each.text for each in conditions), int(rows.counts[~kept].sum())
     return Selection(kept, texts, excluded, tuple(excluded_by), tuple(warnings))
 

@@ -222,9 +222,5 @@ def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
     if any(x.code == "rows_dropped" for _, x in apart):
         each = listed(f"{count:,} for {name}" for name, count in lacking.items())
         shared.append(Notice("rows_dropped", f"Rows that lack a value are left out: {each}."))
-    said = (
-        (name, replace(x, headline=x.headline and f"For {name}: {x.headline}"))
-        for name, x in apart
-        if x.code != "rows_dropped"
-    )
+    said = ((name, x) for name, x in apart if x.code != "rows_dropped")
     return [*rows.warnings, *shared, *about_each(said)]

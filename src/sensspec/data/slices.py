@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.columns import MOST_GROUPS, Column
+from sensspec.data.columns import MOST_GROUPS, USUAL_CODES, Column
 from sensspec.data.conditions import ISO_TIME
 from sensspec.data.groups import in_order
-from sensspec.data.rows import Coded
-from sensspec.errors import InputError, listed, option, quoted
+from sensspec.data.missing_codes import maybe_missing_number
+from sensspec.data.rows import Coded, Rows
+from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.stats.distributions import Floats
 from sensspec.values.bands import Band, band_names, round_quantiles
 from sensspec.values.labels import Label
@@ -79,3 +80,15 @@ def _no_slices(column: Column, values: Sequence[Label]) -> InputError:
         f"{fault} Give {option('slice')} a column of groups or of numbers. To read free text or "
         f"IDs beside the errors, give {option('column', column.name)} instead."
     )
+
+
+def about_codes(column: Column, rows: Rows) -> list[Notice]:
+    """Return a stop if numbers that are cut into bands hold a code for missing, such as 999."""
+    codes, values = rows.coded[column]
+    marks = {*USUAL_CODES, *map(str, USUAL_CODES), *(f"{code}.0" for code in USUAL_CODES)}
+    if len(values) <= _FEW_VALUES or marks.isdisjoint(values):
+        return []
+    if (numbers := _as_numbers([None if x == "" else x for x in values])) is None:
+        return []
+    sizes = np.bincount(codes, rows.counts, len(values))
+    return maybe_missing_number(column, numbers, sizes, np.isnan(numbers))

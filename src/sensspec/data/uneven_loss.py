@@ -4,6 +4,7 @@ If one class, or one kind of call, loses more of its rows than the rest, the fig
 different population. The usual cause is that only flagged cases were checked against the truth.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,10 +19,14 @@ from sensspec.errors import Bias, Notice, option, quoted
 from sensspec.kernels.counting import Codes, Mask, codes_in_use
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.rounding import percent
+from sensspec.values.labels import Label
 
 _RISK = 0.05
 _EVEN_ENOUGH = 0.9  # the share that a kind keeps, over the share that the rest keep
 _EVEN_FOR_A_GROUP = 0.5
+_ROOM = (
+    0.1  # cases of unknown truth that one call may lose in excess, as a share of the rarer class
+)
 
 
 class _Loss(NamedTuple):
@@ -38,11 +43,17 @@ class _Loss(NamedTuple):
         rest_kept = 1 - self.rest_dropped / self.rest_cases
         return (1 - self.dropped / self.cases) / rest_kept if rest_kept else 1.0
 
+    @property
+    def excess(self) -> float:
+        """The cases that were dropped beyond the rate of the rest."""
+        return self.dropped - self.cases * self.rest_dropped / self.rest_cases
+
 
 def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice, ...]:
     """`cases` is what each entry stands for: 0 if it was left out for another reason."""
     losses, tests = [], 0
-    for names, kinds, known, even in _kinds(rows):
+    rarer = _rarer_class(rows, cases, dropped)
+    for names, kinds, known, even, is_call in _kinds(rows):
         totals, lost = (
             np.bincount(kinds[each], cases[each], len(names)).astype(np.int64).tolist()
             for each in (known, known & dropped)
@@ -54,7 +65,8 @@ def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice,
             if 0 < size < total
         ]
         tests += len(found)
-        losses += [loss for loss in found if loss.kept_ratio <= even]
+        most = _ROOM * rarer if is_call and rarer else math.inf
+        losses += [loss for loss in found if loss.kept_ratio <= even or loss.excess >= most]
     for loss in sorted(losses, key=lambda loss: (loss.kept_ratio, loss.kind)):
         kept = loss.cases - loss.dropped, loss.cases
         rest_kept = loss.rest_cases - loss.rest_dropped, loss.rest_cases
@@ -62,6 +74,21 @@ def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice,
             advice = (verification_advice(rows, column) for column in rows.coded)
             return (_notice(loss, "".join(advice)),)
     return ()
+
+
+def _rarer_class(rows: Rows, cases: NDArray[Any], dropped: Mask) -> int:
+    """Count the kept cases of the rarer of two classes, if most dropped ones lack their truth.
+
+    A small loss from the negative calls can then hide most of the misses.
+    """
+    for column, (codes, values) in rows.coded.items():
+        if column.role == "truth" and (unknown := rows.missing(column)) is not None:
+            sizes = Counter[Label | None]()
+            for value, size in zip(values, np.bincount(codes, cases * ~dropped), strict=False):
+                sizes[value] += int(size)
+            if len(+sizes) == 2 and 2 * cases[unknown & dropped].sum() > cases[dropped].sum():
+                return min((+sizes).values())
+    return 0
 
 
 def verification_advice(rows: Rows, column: Column) -> str:
@@ -82,8 +109,10 @@ def verification_advice(rows: Rows, column: Column) -> str:
     )
 
 
-def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float]]:
-    """For each column: its kinds of case, each entry's, where that is known, and what is even."""
+def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, bool]]:
+    """For each column: its kinds of case, each entry's, where that is known, what is even, and
+    whether the kinds are the model's calls.
+    """
     for column, (codes, values) in rows.coded.items():
         if column.of_baseline:
             continue
@@ -93,13 +122,13 @@ def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float]]:
             kinds = np.array([position[value] for value in values])[codes]
             names = [f"whose {quoted(column.name)} is {quoted(label)}" for label in labels]
             even = _EVEN_ENOUGH if column.is_label else _EVEN_FOR_A_GROUP
-            yield names, kinds, kinds != position.get(None, -1), even
+            yield names, kinds, kinds != position.get(None, -1), even, column.traits.is_judged
     for column, scores in rows.numbers.items():
         known = ~rows.blanks.get(column, scores != scores)
         if column.role == "score" and not column.of_baseline and known.any():
             for cut in column.thresholds or [_middle(scores[known], rows.repeats, known)]:
                 flagged = flagged_at(scores, cut, column.direction)
-                yield _sides(column, cut), flagged.view(np.uint8), known, _EVEN_ENOUGH
+                yield _sides(column, cut), flagged.view(np.uint8), known, _EVEN_ENOUGH, True
 
 
 def _middle(scores: NDArray[Any], repeats: NDArray[np.int64] | None, known: Mask) -> Any:

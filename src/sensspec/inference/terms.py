@@ -81,6 +81,8 @@ class Limit:
     @property
     def in_prose(self) -> str:
         """The figure that it is on."""
+        if self.name == "weighted_kappa":  # which is not Cohen's weighted kappa
+            return "kappa averaged by class size"
         return f"{self.average or ''} {self.measure.in_prose}".lstrip()
 
     def is_over_all_classes(self, model: Model) -> bool:

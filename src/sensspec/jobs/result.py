@@ -19,7 +19,7 @@ from sensspec.output import markdown, terminal
 from sensspec.output.disclosure import safe_to_send, summarised, unrevealing
 from sensspec.output.frame import Row, as_csv, as_frame
 from sensspec.output.model import Chart, Document
-from sensspec.output.saving import IMAGES, checked_format, write_all
+from sensspec.output.saving import IMAGES, LAZY_FRAME, checked_format, write_all
 from sensspec.stats.rounding import thresholds_printed_as
 from sensspec.values.checks import FilePath
 
@@ -45,7 +45,11 @@ class Result:
 
     def _document(self) -> Document:
         document = self._describe(self)
-        if files := [x.name for x in self._paths if x.name != "stdin" and not are_typed(x.name)]:
+        if files := [
+            x.name
+            for x in self._paths
+            if x.name not in ("stdin", LAZY_FRAME) and not are_typed(x.name)
+        ]:
             data = listed(dict.fromkeys(files), most=3)
             document = replace(document, subject={"Data": data, **document.subject})
         return replace(document, title=self._title, is_titled=True) if self._title else document
@@ -178,6 +182,8 @@ def _paths_of(source: Any) -> Iterator[FilePath]:
         name = os.path.realpath(f"/dev/fd/{name}") if isinstance(name, int) else name
         name = "/dev/stdin" if name == "<stdin>" else name
         yield from [os.fsdecode(name)] if isinstance(name, str | bytes | os.PathLike) else ()
+    elif hasattr(type(source), "explain") or hasattr(type(source), "scanner"):
+        yield LAZY_FRAME
     elif isinstance(source, Mapping):  # its lists are columns
         yield from (
             x

@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sensspec.errors import InputError, listed, quoted
@@ -11,10 +11,12 @@ from sensspec.temporary import temporary
 from sensspec.values.checks import FilePath
 
 IMAGES = ("png", "svg", "pdf", "tiff")
+LAZY_FRAME = "(a lazy frame)"  # stands among the inputs for files whose names are not known
+_STARTS_OF_RESULTS = b"model,group,label,", b"kind,row,truth,", b'{\n  "format": '
 FORMATS = ("json", "csv", "md", "html", "docx", *IMAGES)
 
 
-def checked_format(path: FilePath, inputs: Iterable[FilePath]) -> str:
+def checked_format(path: FilePath, inputs: Collection[FilePath]) -> str:
     """The format that `path` names, if a result may be written there."""
     target, name = Path(path), quoted(str(path))
     kind = target.suffix.lower().removeprefix(".")
@@ -26,7 +28,20 @@ def checked_format(path: FilePath, inputs: Iterable[FilePath]) -> str:
         raise InputError(f"Cannot write {name}. Name an ordinary file, in a folder that exists.")
     if os.path.exists(target) and any(os.path.exists(p) and target.samefile(p) for p in inputs):
         raise InputError(f"{name} is an input, and would be overwritten. Name another file.")
+    may_be_read = kind in ("csv", "json") and any(Path(p).name == LAZY_FRAME for p in inputs)
+    if may_be_read and os.path.exists(target) and not _is_a_result(target):
+        raise InputError(
+            f"{name} may be what the lazy frame reads, and would be overwritten. Name another "
+            "file, or delete it first."
+        )
     return kind
+
+
+def _is_a_result(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(40)
+        return not start or start.startswith(_STARTS_OF_RESULTS)
+    return False
 
 
 def write_all(contents: Mapping[FilePath, bytes]) -> None:

@@ -239,17 +239,15 @@ def _about_curve(curve: Curve) -> Iterator[Notice]:
         yield from _about_resolution(curve)
     if curve.has_both_classes and curve.area.value + auc_error_bound(curve) < 0.5:
         other = "lower" if curve.direction == "higher" else "higher"
+        is_sure = auc_as_grouped(curve, Settings()).upper + auc_error_bound(curve) < 0.5
+        how = "worse than guessing" if is_sure else "under 0.5, though that may be chance"
         yield Notice(
             "auc_below_half",
-            f"The AUC is {number(curve.area.value)}, which is worse than chance. If {other} "
+            f"The AUC is {number(curve.area.value)}, which is {how}. If {other} "
             f"scores mean positive, give {option('direction', other)}; else check the positive "
             "label.",
-            "The score is worse than guessing." if _is_surely_below_half(curve) else "",
+            "The score is worse than guessing." if is_sure else "",
         )
-
-
-def _is_surely_below_half(curve: Curve) -> bool:
-    return auc_as_grouped(curve, Settings()).upper + auc_error_bound(curve) < 0.5
 
 
 def _about_resolution(curve: Curve) -> Iterator[Notice]:

@@ -83,7 +83,7 @@ def test_whatever_else_is_refused(floats, longest):
         assert f'line 22: "{cell.strip()}" in column "s" is not a number' in message
 
 
-@pytest.mark.parametrize("proof", ["0,5", ",5", "5,", "-12,25", "1234,567", "1,234e1", "2,5%"])
+@pytest.mark.parametrize("proof", ["0,5", ",5", "5,", "-12,25", "1234,567", "1,234e1"])
 @pytest.mark.slow
 def test_one_cell_among_many_shows_the_decimal_mark(floats, proof):
     cells = ["1,234"] * 5_000

@@ -188,13 +188,13 @@ def _about_row(row: TableRow) -> Iterator[Notice]:
             "auc_below_half",
             f"The AUC is {number(auc.value)}, which is worse than chance. Check the test's sign or "
             f"{option('direction')}, and the positive label.",
-            f"{label_of(row)} is worse than guessing.",
+            "It is worse than guessing.",
         )
     elif row.counts is not None and AUC.name not in row.measures and row.measures.youden.upper < 0:
         yield Notice(
             "auc_below_half",
             "It does worse than chance. Check which label of each is positive.",
-            f"{label_of(row)} is worse than guessing.",
+            "It is worse than guessing.",
         )
     if row.counts is not None and not (row.counts.tp + row.counts.fp) * (
         row.counts.fn + row.counts.tn

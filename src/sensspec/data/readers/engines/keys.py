@@ -110,7 +110,9 @@ def by_call(numbers: Numbers, column: Column) -> Merge:
     floats, cuts = numbers.floats, [float(cut) for cut in column.thresholds]
     flags = column.bins(1).flags(numbers.values, floats, numbers.dtype)
     flags += [floats == cut for cut in cuts if math.isinf(cut)]
-    usual = nw.when(floats.is_in([float(code) for code in (*USUAL_CODES, -1)])).then(floats)
+    usual = nw.when(floats.is_in([float(code) for code in (*USUAL_CODES, *range(-8, 0))])).then(
+        floats
+    )
     keys = [numbers.code(column.na_numbers), usual.otherwise(0.0), *map(count_true, flags)]
     if not cuts:
         return Merge(keys, numbers.values, column.lower)

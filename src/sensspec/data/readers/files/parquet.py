@@ -246,7 +246,9 @@ def _projections(files: Sequence[ParquetFile], names: Mapping[Column, str]) -> l
         cast = f"::{_common_type(column, first_with)}" if len(first_with) > 1 else ""
         for file, pick in zip(files, picks, strict=True):
             at = file.wanted[index]
-            pick.append(f"{file.constants.get(at, f'#{at + 1}')}{cast} AS {name}")
+            # By way of text, a 32-bit 0.7 becomes 0.7 beside 64-bit ones.
+            own = "::VARCHAR" + cast if file.types[at] == "FLOAT" and cast == "::DOUBLE" else cast
+            pick.append(f"{file.constants.get(at, f'#{at + 1}')}{own} AS {name}")
     return [", ".join(pick) for pick in picks]
 
 

@@ -122,7 +122,7 @@ class _Judge:
     def total(
         self, row: list[str], others: list[list[str]], sums: Mapping[int, Label]
     ) -> str | None:
-        lead = next(index for index, text in enumerate(row) if text)
+        lead = next((index for index, text in enumerate(row) if text), 0)
         for index in (lead, *self._labels):
             word = fold_name(row[index])
             is_label = index in self._labels

@@ -154,15 +154,15 @@ class NumberCells:
             return True
         return False
 
-    def settle_marks(self, elsewhere: Mapping[str, str]) -> None:
+    def settle_marks(self, elsewhere: Mapping[str, str], in_other_files: Collection[str]) -> None:
         """Hold the column to the file's number format, of which `elsewhere` has examples.
+
+        A file that shows no mark may share those of the files that it is read with.
 
         The cells that DuckDB cast matter only beside another mark, or among counts.
         """
         sheet, cell = self._sheet, self._cell
-        if sheet.loose and sheet.has_percents:
-            self._check_percents()
-        marks = self._marks.seen | set(elsewhere) | {self._mark}
+        marks = self._marks.seen | set(elsewhere or in_other_files) | {self._mark}
         in_doubt = self._column.role in ("frequency", "count") or len(marks) > 1
         if not (sheet.loose and in_doubt):
             return
@@ -178,7 +178,7 @@ class NumberCells:
             return sheet.name if math.isinf(row) else sheet.place(int(row))
 
         subject, own = f"in column {quoted(self._column.name)}", self._marks.proven
-        self._marks.settle(place, subject, elsewhere)
+        self._marks.settle(place, subject, elsewhere or {".", *in_other_files})
         point = own.get(".") or (None if "," in elsewhere else elsewhere.get("."))
         if "," in own and point:
             message = (
@@ -188,18 +188,26 @@ class NumberCells:
             headline = f"The comma in {quoted(own[','])} is read as a decimal mark."
             sheet.warnings.append(Stop("mixed_decimal_marks", message, headline))
 
-    def _check_percents(self) -> None:
+    def with_percent_sign(self) -> str | None:
+        """Return the first cell that has one."""
+        sheet, cell = self._sheet, self._cell
+        query = (
+            f"SELECT {cell} FROM {sheet.rows(numbered=False)} WHERE contains({cell}, '%') LIMIT 1"
+        )
+        found = sheet.database.fetch(query) if sheet.loose and sheet.has_percents else []
+        return found[0][0] if found else None
+
+    def refuse_beside(self, percent: str) -> None:
         """90% is 0.9, so a bare 80 beside it may be 0.8 with its sign left off."""
-        sheet, has_sign = self._sheet, f"contains({self._cell}, '%')"
-        rows, is_large = sheet.rows(numbered=False), f"abs({self.sql()}) > 1"
-        query = f"SELECT {self._cell} FROM {rows} WHERE {has_sign} LIMIT 1"
-        for (percent,) in sheet.database.fetch(query):
-            for row, cells in sheet.select(f"NOT {has_sign} AND {is_large}"):
-                raise InputError(
-                    f"{sheet.place(row)}: {quoted(cells[sheet.positions[self._column]])} in column "
-                    f"{quoted(self._column.name)} has no percent sign, and {quoted(percent)} has "
-                    "one. Write the sign in every cell of the column, or in none."
-                )
+        sheet = self._sheet
+        for row, cells in sheet.select(
+            f"NOT contains({self._cell}, '%') AND abs({self.sql()}) > 1"
+        ):
+            raise InputError(
+                f"{sheet.place(row)}: {quoted(cells[sheet.positions[self._column]])} in column "
+                f"{quoted(self._column.name)} has no percent sign, and {quoted(percent)} has "
+                "one. Write the sign in every cell of the column, or in none."
+            )
 
 
 def decimal_marks(head: Sequence[Line]) -> dict[int, dict[str, str]]:

@@ -69,7 +69,7 @@ class SheetReader:
                 head, frequency = self._heads[sheet], self._frequency(sheet)
                 refuse_non_cases(sheet, head, labels, self._spellings, frequency)
                 sheet.warnings += rows_in_a_cell(sheet, labels)
-        has_commas = True in [self._settle_number_format(sheet) for sheet in self._sheets]
+        has_commas = self._settle_number_formats()
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
@@ -77,17 +77,28 @@ class SheetReader:
         warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
         return replace(rows, warnings=warnings, decimal_commas=has_commas).placed(self._place)
 
-    def _settle_number_format(self, sheet: Sheet) -> bool:
+    def _settle_number_formats(self) -> bool:
         """Hold each column of numbers to the others. Return whether a comma is the decimal mark."""
-        own = {column: cells for (of, column), cells in self._numbers.items() if of is sheet}
+        shown = {sheet: self._decimal_marks(sheet) for sheet in dict(self._numbers.keys())}
+        anywhere = {mark for each in shown.values() for marks in each.values() for mark in marks}
+        percents = {
+            c: x for (_, c), cells in self._numbers.items() if (x := cells.with_percent_sign())
+        }
+        for (sheet, column), cells in self._numbers.items():
+            if column in percents:
+                cells.refuse_beside(percents[column])
+            others = (marks for at, marks in shown[sheet].items() if at != sheet.positions[column])
+            elsewhere = {mark: text for each in others for mark, text in each.items()}
+            if sheet.separator == ",":  # a quoted "1,2" in another column is more likely a list
+                elsewhere.pop(",", None)
+            cells.settle_marks(
+                elsewhere, anywhere if len(shown) > 1 and sheet.separator != "," else ()
+            )
+        return "," in anywhere or any(cells.has_commas for cells in self._numbers.values())
+
+    def _decimal_marks(self, sheet: Sheet) -> dict[int, dict[str, str]]:
         first = [(row, cells[:_MANY_COLUMNS]) for row, cells in self._heads[sheet]]
-        shown = decimal_marks(first) if own and sheet.has_number_format else {}
-        for column, cells in own.items():
-            others = (marks for at, marks in shown.items() if at != sheet.positions[column])
-            cells.settle_marks({mark: text for each in others for mark, text in each.items()})
-        return any(cells.has_commas for cells in own.values()) or any(
-            "," in x for x in shown.values()
-        )
+        return decimal_marks(first) if sheet.has_number_format else {}
 
     def _place(self, entry: int) -> str | None:
         for sheet in self._sheets:

@@ -96,6 +96,8 @@ class Sheet:
         first = own[min(min(self.positions.values()), len(own) - 1)]
         filled = f"NOT regexp_full_match(concat({', '.join(own)}), '{_SPACES}')"
         condition = f"CASE WHEN ascii({first}) BETWEEN 33 AND 126 THEN true ELSE {filled} END"
+        if len({at for column, at in self.positions.items() if column.of_sets}) == len(own) > 1:
+            condition = "true"  # a row of empty sets is a case
         pairs = zip(self.cells[len(own) :], self.constants, strict=True)
         more = "".join(f", {literal(value or '')} AS {cell}" for cell, value in pairs)
         return f"(SELECT *{more} FROM {self.scan(numbered=numbered)} WHERE {condition})"

@@ -53,10 +53,8 @@ class Spellings:
                 if len(texts) > 1 and (isinstance(key, str) or key in doubtful):
                     merged[key] |= texts
             stripped = {key: set(map(_composed, texts)) for key, texts in here.items()}
-            for earlier in mixed if len(here) >= _MANY_CLASSES else ():
-                # A model that gives both "Cardigan" and "cardigan" has learnt two classes.
-                shared = {key: texts & earlier.get(key, set()) for key, texts in stripped.items()}
-                doubtful |= {k: x for k, x in shared.items() if len(x) > 1 and isinstance(k, str)}
+            for earlier in mixed if len(here) > 2 else ():
+                doubtful |= _told_apart_in_both(earlier, stripped)
             mixed.append(stripped)
         labels: dict[Label | None, Label | None] = {None: None}
         for key, counts in spellings.items():
@@ -68,6 +66,23 @@ class Spellings:
         if doubtful:
             return labels, (_may_be_classes(doubtful, spellings),)
         return labels, _notices({labels[key]: texts for key, texts in merged.items()})
+
+
+def _told_apart_in_both(
+    first: Mapping[Label, set[str]], second: Mapping[Label, set[str]]
+) -> dict[Label, set[str]]:
+    """Find the spellings that two columns seem to use for different classes."""
+    keys = first.keys() & second.keys()
+    fractions = [key for key in keys if isinstance(key, float)]
+    found: dict[Label, set[str]] = {}
+    if any(first[key] == second[key] for key in fractions):  # so 1.10 is not just another format
+        found |= {x: first[x] | second[x] for x in fractions if first[x] != second[x]}
+    for key in keys:
+        # Co and CO are two substances, and a model's Cardigan and cardigan two classes.
+        may_be_codes = isinstance(key, str) and (len(key) == 2 or len(keys) >= _MANY_CLASSES)
+        if may_be_codes and key != "no" and len(shared := first[key] & second[key]) > 1:
+            found[key] = shared
+    return found
 
 
 def _may_be_classes(
