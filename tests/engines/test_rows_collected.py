@@ -143,8 +143,12 @@ JOBS = {
         {"sensitivity": 0.7, "specificity": 0.85, "score": "s", "threshold": 0.5},
         2,
     ),
-    # Two bands and the missing values, and an amount that may be a code for missing.
-    "table": ("accuracy_table", {"truth": "y", "test": "call=1", "by": "amount:50"}, 4 * 4),
+    # Two bands, the empty cells, and the code for missing.
+    "table": (
+        "accuracy_table",
+        {"truth": "y", "test": "call=1", "by": "amount:50", "na": "amount:-99"},
+        4 * 4,
+    ),
 }
 
 

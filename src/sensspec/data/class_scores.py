@@ -39,7 +39,8 @@ def about_raw_scores(scores: Mapping[Label, Score]) -> list[Notice]:
     columns = [each.values for each in scores.values()]
     least, greatest = min(x.min() for x in columns), max(x.max() for x in columns)
     if least >= 0 and greatest <= 1:
-        if np.median(reduce(np.add, columns)) >= _LEAST_TOTAL:
+        is_grouped = any(each.step for each in scores.values())  # which lowers the totals
+        if is_grouped or np.median(reduce(np.add, columns)) >= _LEAST_TOTAL:
             return []
         return [_not_probabilities("If they are likelihoods, divide each by the total of its row.")]
     parts = (
