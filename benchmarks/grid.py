@@ -1,10 +1,10 @@
-"""The JSON of every command on every task under every design, to show that a change moves no number.
+"""The JSON of each command on each task under each design, to show that a change moves no number.
 
     python -m benchmarks.grid before.json     # on the old code: saves the results
     python -m benchmarks.grid before.json     # on the new code: lists what differs, with status 1
 
-A combination that is refused is saved with its message. One that is no longer refused is listed, and
-is no difference.
+A combination that is refused is saved with its message. One that is no longer refused is listed,
+and is no difference.
 """
 
 import json

@@ -56,7 +56,7 @@ KEYWORDS = {
         conventional""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
-        agreement""",
+        agreement reader""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster column top slice level interval name title conventional softmax label_separator""",

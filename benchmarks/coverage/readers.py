@@ -45,3 +45,56 @@ def crossed(effort: float) -> Iterator[Coverage]:
         name = f"{readers} readers, {size} cases a class, shift {shift}"
         draw = partial(_intervals, readers, size, shift)
         yield from simulated(name, truth, draw, effort, batch=1_000, most=1)
+
+
+DESIGNS = "split plot", "absent readings", "lesions in patients", "weights"
+PREVALENCE = 0.05
+
+
+def _study(design: str, readers: int, size: int, shift: float, seed: int) -> dict[str, np.ndarray]:
+    """One test. A patient has four cases, and half of the variance that readers share."""
+    rng, truth = np.random.default_rng(seed), np.repeat([1, 0], size)
+    patient, weight = rng.permutation(2 * size) // 4, rng.choice([1.0, 3.0], 2 * size)
+    of_case = rng.normal(size=2 * size)
+    if design == "lesions in patients":
+        of_case = (of_case + rng.normal(size=2 * size)[patient]) / 2**0.5
+    scores = 0.6**0.5 * of_case + 0.4**0.5 * rng.normal(size=(readers, 2 * size)) + truth * shift
+    scores += 2**0.5 * OF_READERS * rng.normal(size=(readers, 2))[:, truth]
+    reader, case = np.divmod(np.arange(scores.size), 2 * size)
+    kept = np.ones(scores.size, bool)
+    if design == "split plot":
+        kept = reader % 2 == case % 2
+    elif design == "absent readings":
+        kept = rng.random(scores.size) > 0.1
+    data = {"y": truth[case], "x": scores.ravel(), "reader": reader, "case": case}
+    data |= {"patient": patient[case], "weight": weight[case]}
+    return {name: values[kept] for name, values in data.items()}
+
+
+def _of_design(
+    design: str, readers: int, size: int, shift: float, true: dict[str, float], seed: int
+) -> Iterator[Interval]:
+    given = {"score": "x", "threshold": shift / 2, "reader": "reader", "id": "case"}
+    given |= {"lesions in patients": {"cluster": "patient"}, "weights": {"weight": "weight"}}.get(
+        design, {}
+    )
+    data = _study(design, readers, size, shift, seed)
+    found = sensspec.report("y", data=data, prevalence=PREVALENCE, **given)
+    for name in ("auc", "sensitivity"):
+        yield ours(f"Mean over readers, {design}", name, found.measures[name])
+    yield ours("PPV over readers", "ppv", found.at_prevalence.ppv)
+    floors = {"min_auc": true["auc"], "min_sensitivity": true["sensitivity"]}
+    for each in sensspec.check("y", data=data, **floors, **given).requirements:
+        yield Interval("A check's bound over readers", each.measure, each.estimate.lower, 1.0)
+
+
+def other_designs(effort: float) -> Iterator[Coverage]:
+    settings = list(product(DESIGNS, (4, 8), (40, 100), (1.5, 2.5)))
+    spread = (1 + 2 * OF_READERS**2) ** 0.5
+    for design, readers, size, shift in settings if effort >= 0.1 else settings[:1]:
+        rate = ndtr(shift / 2 / spread)
+        true = {"auc": ndtr(shift / spread / 2**0.5), "sensitivity": rate}
+        true["ppv"] = PREVALENCE * rate / (PREVALENCE * rate + (1 - PREVALENCE) * (1 - rate))
+        name = f"{design}, {readers} readers, {size} cases a class, shift {shift}"
+        draw = partial(_of_design, design, readers, size, shift, true)
+        yield from simulated(name, true, draw, effort, batch=1_000, most=1)

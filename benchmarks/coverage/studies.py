@@ -26,7 +26,7 @@ STUDIES = {
 }
 SCARCE = {"at-random": scarce.at_random, "separately": scarce.separately}
 RISKS = {"risks": risks.independent, "risk-designs": risks.designs}
-READERS = {"readers": readers.crossed}
+READERS = {"readers": readers.crossed, "reader-designs": readers.other_designs}
 # Methods were tuned on these, and are reported on the untuned populations.
 FOR_TUNING = {
     "auc-differences": differences.of_curves,

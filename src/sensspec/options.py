@@ -339,14 +339,13 @@ class Options:
         "RULE...", "A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.",
         basic=True)
     reader: Any = _papers(
-        "COL", "Who read the case; every reader reads every ID.",
+        "COL", "Who read the case that the ID names; readers are taken as a sample.",
         of_data=True, needs="id",
-        clashes=("truth_data", "by", "weight", "cluster", "counts", "matrix", "class_score",
+        clashes=("truth_data", "baseline", "frequency", "counts", "matrix", "class_score",
                  "label_confidence", "background", "resolution", "verified", "agreement",
-                 "prevalence", "cost_fn", "cost_fp", "combine", "require", "min_sensitivity",
-                 "min_specificity", "min_ppv", "min_npv", "max_flagged", "max_flagged_share",
-                 "partial_specificity", "partial_sensitivity"),
-        elsewhere="Only report and compare allow for several readers. Use those.")
+                 "cost_fn", "cost_fp", "combine", "max_flagged", "partial_specificity",
+                 "partial_sensitivity"),
+        elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
         "COL=TEXT...", "The words to print for a column.", gather=as_names, check=_checked_names)
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)

@@ -57,6 +57,7 @@ CAUTIONS = {
     "guarantee_useless": "The guaranteed threshold flags nearly everyone, or nearly nobody.",
     "ids_unmatched": "IDs that a source lacks were left out of a join.",
     "many_ties": "More thresholds tie than are listed.",
+    "not_fully_crossed": "Some readers did not read every case.",
     "option_unused": "An option has no effect on this result.",
     "other_labels": "Some predictions are labels that neither the truth nor an option names.",
     "prevalence_pooled": "Samples with different mixes of classes were weighed at the pooled mix.",

@@ -64,5 +64,5 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     shares = sample.mass[~positive] / sample.mass[~positive].sum()
     assert area.share_beaten(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
     placed = place(score, positive, sample.mass)
-    assert placed.auc == pytest.approx(auc, rel=1e-13)
+    assert placed.value == pytest.approx(auc, rel=1e-13)
     assert placed.influence == pytest.approx(influence, abs=1e-14)

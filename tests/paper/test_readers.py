@@ -65,21 +65,104 @@ def test_a_report_gives_the_mean_and_each_reader():
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        (STUDY.iloc[1:], "not fully crossed: of the 30 cases, reader 1 lacks 1"),
+        (STUDY.assign(case=range(len(STUDY))), "No two readers have the same"),
         (pd.concat([STUDY, STUDY.iloc[:2]]), "again in 2 rows"),
         (STUDY.query("reader == 1"), "only one reader"),
         (STUDY.assign(cancer=lambda x: x.cancer.mask(x.index == 0, 1 - x.cancer)), "truth differs"),
     ],
 )
-def test_a_design_that_is_not_crossed_is_refused_with_the_reason(rows, words):
+def test_rows_that_are_no_reader_study_are_refused_with_the_reason(rows, words):
     with pytest.raises(InputError, match=words):
         sensspec.report("cancer", score="alone", data=rows, **DESIGN)
 
 
-@pytest.mark.parametrize("other", ["by", "cluster", "weight", "frequency"])
-def test_what_the_method_cannot_allow_for_is_refused(other):
-    with pytest.raises(InputError, match=other):
-        sensspec.report("cancer", score="alone", data=STUDY, **DESIGN, **{other: "aided"})
+@pytest.mark.parametrize("option", ["cluster", "weight"])
+def test_a_case_has_one_cluster_and_one_weight(option):
+    with pytest.raises(InputError, match=f"The {option} differs between readers"):
+        sensspec.report("cancer", score="alone", data=STUDY, **DESIGN, **{option: "aided"})
+
+
+def test_absent_readings_are_said_and_each_reader_counts_alike():
+    rows = STUDY.iloc[3:]
+    result = sensspec.report("cancer", score="alone", data=rows, **DESIGN)
+    own = [roc_auc_score(x.cancer, x.alone) for _, x in rows.groupby("reader")]
+    assert result.measures.auc.value == pytest.approx(np.mean(own))
+    assert "not_fully_crossed" in [each.code for each in result.warnings]
+    assert "30 cases" in screen(result) and "117 readings by 4 readers" in screen(result)
+
+
+def test_a_split_plot_has_the_variance_of_the_jackknife():
+    rows = STUDY[(STUDY.reader <= 2) == (STUDY.case <= 15)]
+
+    def gaps(x):
+        own = (each for _, each in x.groupby("reader"))
+        return [roc_auc_score(x.cancer, x.alone) - roc_auc_score(x.cancer, x.aided) for x in own]
+
+    whole = np.array(gaps(rows))
+    left = np.array([gaps(rows[rows.case != case]) for case in range(1, 31)]) - whole
+    covariance = (left.T @ left * 29 / 30)[~np.eye(4, dtype=bool)].mean()
+    total = whole.var(ddof=1) + 4 * max(covariance, 0)
+    reach = stats.t.ppf(0.975, 3 * (total / whole.var(ddof=1)) ** 2) * np.sqrt(total / 4)
+    result = sensspec.compare("cancer", score=["alone", "aided"], data=rows, **DESIGN)
+    found = result.differences[0].measures.auc
+    assert (found.lower, found.upper) == pytest.approx(whole.mean() + np.array([-reach, reach]))
+
+
+def test_a_group_is_the_study_of_its_own_rows():
+    rows = STUDY.assign(site=np.where(STUDY.case <= 14, "N", "S"))
+    given = {"score": "alone", "threshold": 3, "data": rows, **DESIGN}
+    north = sensspec.report("cancer", by="site", **given).groups[0]
+    assert dict(north.measures) == dict(sensspec.report("cancer", where="site=N", **given).measures)
+
+
+def test_copies_of_a_case_in_one_cluster_are_no_surer_than_the_case():
+    twice = pd.concat([STUDY.assign(lesion=STUDY.case + shift) for shift in (0, 100)])
+    given = {"score": "alone", "reader": "reader", "conventional": True}
+    once = sensspec.report("cancer", data=STUDY, id="case", **given).measures.auc
+    apart = sensspec.report("cancer", data=twice, id="lesion", **given).measures.auc
+    together = sensspec.report("cancer", data=twice, id="lesion", cluster="case", **given)
+    assert together.measures.auc.lower <= once.lower < apart.lower
+
+
+def test_weights_enter_the_value_of_each_reader():
+    rows = STUDY.assign(w=1 + STUDY.case % 3)
+    own = [roc_auc_score(x.cancer, x.alone, sample_weight=x.w) for _, x in rows.groupby("reader")]
+    result = sensspec.report("cancer", score="alone", weight="w", data=rows, **DESIGN)
+    assert result.measures.auc.value == pytest.approx(np.mean(own))
+
+
+def test_a_predictive_value_follows_from_the_mean_rates():
+    given = {"score": "alone", "threshold": 3, "data": STUDY, **DESIGN}
+    result = sensspec.report("cancer", prevalence=0.1, **given)
+    found, alarms = 0.1 * result.measures.sensitivity.value, 0.9 * result.measures.fpr.value
+    ppv = result.at_prevalence.ppv
+    assert ppv.lower < ppv.value == pytest.approx(found / (found + alarms))
+    assert sensspec.check("cancer", prevalence=0.1, min_ppv=0.9, **given).verdict == "fail"
+    with pytest.raises(InputError, match="Give prevalence="):
+        sensspec.check("cancer", min_ppv=0.9, **given)
+
+
+def test_readers_who_all_agree_do_not_pass_a_floor_that_one_could_not():
+    data = {"y": np.tile(np.repeat([1, 0], 20), 5)}
+    data["reader"], data["case"] = np.divmod(np.arange(200), 40)
+    data["x"] = data["y"]
+    bound = sensspec.check("y", "x", data=data, min_sensitivity=0.9, **DESIGN).requirements[0]
+    assert bound.verdict == "inconclusive"
+    assert bound.estimate.lower == pytest.approx(0.05 ** (1 / 20), abs=0.005)
+
+
+def test_a_requirement_in_a_comparison_is_on_the_mean_and_not_on_the_first_reader():
+    given = {"score": ["alone", "aided"], "threshold": 3, "data": STUDY, **DESIGN}
+    alone = sensspec.compare("cancer", **given).models["alone"]
+    mean, first = (x.measures.sensitivity.value for x in (alone, alone.readers[1]))
+    result = sensspec.compare("cancer", min_sensitivity=(mean + first) / 2, **given)
+    assert first != mean and ("alone" in result.ruled_out) == (mean < first)
+
+
+def test_one_reader_who_rates_the_wrong_way_round_is_named():
+    rows = STUDY.assign(aided=STUDY.aided.mask(STUDY.reader == 2, 6 - STUDY.aided))
+    result = sensspec.report("cancer", score="aided", data=rows, **DESIGN)
+    assert "Reader 2" in finding(result) and "worse than guessing" in finding(result)
 
 
 def test_readers_need_the_cases_named():

@@ -50,7 +50,7 @@ def test_auc_and_variance_equal_those_from_counting_pairs(prevalence, digits, we
     found = sensspec.roc(truth, score, weight=weight).auc(interval="delong")
     assert (found.value, ((found.value - found.lower) / Z) ** 2) == expected
     placed = place(score, truth, sample.mass)
-    assert (placed.auc, auc_variance(placed.influence, truth, sample)) == expected
+    assert (placed.value, auc_variance(placed.influence, truth, sample)) == expected
 
 
 def test_a_curve_of_many_blocks_agrees_with_ranks():

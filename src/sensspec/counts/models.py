@@ -9,7 +9,7 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -25,6 +25,7 @@ from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import sort_order
 from sensspec.kernels.threads import in_threads
+from sensspec.stats.readers import Crossed
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -151,17 +152,19 @@ class ManyLabels:
         return Curve([(positives, negatives)], "higher", None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Readers:
-    """The model of `each` reader, on cases with this `truth`.
+    """The model of `each` reader, and the `design` that says which cases each one read.
 
-    The oriented `scores` and the `flagged` calls have a row for each reader, if there are any.
+    `scores`, turned so that higher means positive, and the `flagged` calls have an array for each
+    reader. The table of `cases` counts each case once, as if it were called rightly.
     """
 
     each: Mapping[Label | None, TwoClasses]
-    truth: Mask
-    scores: NDArray[Any] | None
-    flagged: Mask | None
+    design: Crossed
+    scores: Sequence[NDArray[Any]] | None
+    flagged: Sequence[Mask] | None
+    cases: Table
 
     @property
     def first(self) -> TwoClasses:
@@ -169,7 +172,8 @@ class Readers:
 
 
 ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels
-Model: TypeAlias = TwoClasses | ManyClasses | Readers
+OnePositiveClass: TypeAlias = TwoClasses | Readers
+Model: TypeAlias = OnePositiveClass | ManyClasses
 
 
 def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
@@ -179,13 +183,12 @@ def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
 
 
 def _one_reading(model: Model) -> TwoClasses | ManyClasses:
-    """Readers share their cases, their kind of output and its threshold, so one stands for all."""
+    """Readers share their kind of output and its threshold, so one stands for all."""
     return model.first if isinstance(model, Readers) else model
 
 
-def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
+def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
     """Each class against the rest; a model of two classes stands under None."""
-    model = _one_reading(model)
     if isinstance(model, ManyClasses):
         return {label: model.against_rest(label) for label in model.labels}
     return {None: model}
@@ -193,7 +196,6 @@ def against_rest(model: Model) -> dict[Label | None, TwoClasses]:
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """The cases of each true class. Two classes are called "positive" and "negative"."""
-    model = _one_reading(model)
     if isinstance(model, WithMatrix):
         sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
         return dict(zip(model.labels, sizes, strict=True))
@@ -203,7 +205,7 @@ def class_sizes(model: Model) -> dict[Label, int]:
         return {label: class_sizes(x.model)["positive"] for label, x in model.rows.items()}
     if isinstance(model, Curve):
         return {"positive": model.classes[0].cases, "negative": model.classes[1].cases}
-    table = model.table
+    table = model.cases if isinstance(model, Readers) else model.table
     found: dict[Label, int] = {"positive": table.cases_in(POSITIVES)}
     return found if table.uncounted == (TN,) else found | {"negative": table.cases_in(NEGATIVES)}
 
@@ -218,6 +220,11 @@ def positive_cases(model: TwoClasses) -> int:
     """With those whose result is inconclusive."""
     everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
     return class_sizes(everyone)["positive"]
+
+
+def has_calls(model: Model) -> bool:
+    """Whether it calls each case positive or negative."""
+    return isinstance(_one_reading(model), WithTable)
 
 
 def has_only_scores(model: Model) -> bool:

@@ -16,6 +16,8 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     MatrixAndCurves,
+    OnePositiveClass,
+    Readers,
     TableAndCurve,
     TableWithInconclusive,
     TwoClasses,
@@ -28,9 +30,11 @@ from sensspec.counts.scarce_truth import Calls, PartlyVerified, table_of_counts
 from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.data.ids import Paired
+from sensspec.data.reader_study import Readings
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
+from sensspec.stats.readers import Crossed, Reading
 from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
@@ -77,18 +81,21 @@ class TwoClassCases(_Cases):
 
     A model can have both scores and predictions: a label with its confidence, or a threshold on
     scores of which the missing ones are inconclusive. `costs` are those of an error in each entry.
-    If only some entries are `verified`, the truth of the others says nothing.
+    If only some entries are `verified`, the truth of the others says nothing. In a study with
+    several readers each entry is one of the `readings`.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
     costs: Floats | None = None
     verified: Mask | None = None
+    readings: Readings | None = None
 
     def take(self, index: Codes) -> Self:
         costs = None if self.costs is None else self.costs[index]
         verified = None if self.verified is None else self.verified[index]
-        return replace(super().take(index), costs=costs, verified=verified)
+        readings = None if self.readings is None else self.readings.take(index)
+        return replace(super().take(index), costs=costs, verified=verified, readings=readings)
 
     def _priced(self, table: Table, flagged: Mask) -> Table:
         if self.costs is not None:
@@ -117,8 +124,24 @@ class TwoClassCases(_Cases):
         table = Table(cell_of(self.truth, flagged), self.sample, self.uncounted)
         return self._priced(table, flagged)
 
-    def model(self, name: str, policy: str = "as_wrong") -> TwoClasses:
+    def model(self, name: str, policy: str = "as_wrong") -> OnePositiveClass:
         """`policy` says how the main table treats inconclusive results."""
+        if self.readings is None:
+            return self.model_of_one_reader(name, policy)
+        rows, first = replace(self, readings=None), self.readings.first_of_each_case
+        each, readings, scores, flagged = {}, [], [], []
+        for reader, index in self.readings.by_reader():
+            own = rows.take(index)
+            each[reader] = model = own.model_of_one_reader(name)
+            unit = self.readings.case[index] if own.sample.cluster is None else own.sample.cluster
+            readings.append(Reading(own.truth, own.sample, unit))
+            scores += [own.scores[name].oriented] if name in own.scores else []
+            flagged += [own.flagged(name)] if isinstance(model, WithTable) else []
+        design = Crossed(readings, are_clusters=self.sample.cluster is not None)
+        cases = rows.take(first).table_of(self.truth[first])
+        return Readers(each, design, scores or None, flagged or None, cases)
+
+    def model_of_one_reader(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         score = self.scores.get(name)
         if self.verified is not None:
             return self.partly_verified(name)
@@ -220,7 +243,7 @@ class ManyLabelCases(_Cases):
     def model(self, name: str, policy: str = "as_wrong") -> ManyLabels:
         rows = {}
         for label, part in self.parts.items():
-            model = part.model(name)
+            model = part.model_of_one_reader(name)
             cell = cell_of(part.truth, part.flagged(name)) if isinstance(model, WithTable) else None
             own = part.truth, part.sample, cell, part.scores.get(name)
             rows[label] = LabelRows(model, self.known[label], *own)

@@ -13,11 +13,12 @@ from sensspec.values.spelling import fold
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
-    "weight", "count", "match", "bound", "cost", "slice", "column", "row",
+    "weight", "count", "match", "bound", "cost", "slice", "column", "row", "reader", "case",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 # The numbers that people use for a missing value.
 USUAL_CODES = {9, 88, 97, 98, 99, 888, 999, 9999, -9, -77, -88, -98, -99, -100, -999, -9999}
+UNITS = "cluster", "reader", "case"  # the roles whose values name what was sampled
 _JUDGES = ("truth",)
 
 
@@ -44,6 +45,9 @@ _TRAITS: dict[Role, _Traits] = {
     "by": _Traits("text", MOST_GROUPS, may_lack=True),
     "cluster": _Traits("text"),
     "id": _Traits("id"),
+    # In a reader study: who read, and the ID of a case, which every one of its readings repeats.
+    "reader": _Traits("text", MOST_GROUPS),
+    "case": _Traits("text"),
     "label_confidence": _Traits("number", is_judged=True),
     "count": _Traits("number"),
     "cost": _Traits("number", may_lack=True),

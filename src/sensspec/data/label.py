@@ -24,6 +24,7 @@ from sensspec.data.costs import costs_of
 from sensspec.data.groups import groups_of, in_order
 from sensspec.data.ids import some_ids
 from sensspec.data.missing_codes import maybe_missing_number
+from sensspec.data.reader_study import Readings, about_readings, check_readings
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows
 from sensspec.data.several_labels import labels_of, of_label
@@ -200,9 +201,19 @@ class _Labeller:
             uncounted=(TN,) if naming.background else (),
             costs=costs_of(self.cleaned, self.request, truth),
             verified=self._verified(truths[0]),
+            readings=self._readings(truth),
             **self.design,
         )
         return cases, earlier
+
+    def _readings(self, truth: Mask) -> Readings | None:
+        if not (named := self.request.with_role("reader") + self.request.with_role("case")):
+            return None
+        (reader, readers), (case, _) = (in_order(self.cleaned.coded[x.column]) for x in named)
+        readings = Readings(reader, readers, case)
+        check_readings(readings, truth, self.design["sample"])
+        self.warnings += about_readings(readings)
+        return readings
 
     def _verified(self, truth: Column) -> Mask | None:
         """None if every case is."""

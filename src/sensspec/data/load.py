@@ -60,8 +60,11 @@ def load(
         return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
         return evidence_of_tables(tables, options)
+    if options.reader is not None:
+        _check_readers(options)
+        several_labels = False
     settle_truths(options, allowed=several_labels)
-    if options.score is not None:
+    if options.score is not None or options.reader is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
         return _counted(_load_cells(options, classes), policy)
@@ -209,6 +212,14 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
     return replace(evidence, input=replace(evidence.input, is_counts=True, judged=(), truths=()))
 
 
+def _check_readers(options: Options) -> None:
+    if options.has_inconclusive:
+        raise InputError(
+            f"{option('reader')} needs every reading to be positive or negative. Name the unclear "
+            f"ones with {option('positive')} or {option('negative')}, as you act on them."
+        )
+
+
 def _check_baseline(options: Options) -> None:
     if options.data is None:
         raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
@@ -220,10 +231,11 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
     cases, sides = labelled
     sample = cases.sample
     verified = cases.verified if isinstance(cases, TwoClassCases) else None
+    readings = cases.readings if isinstance(cases, TwoClassCases) else None
     account = Input(
         rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.weightless,
-        cases=sample.cases,
+        cases=sample.cases if readings is None else len(readings.first_of_each_case),
         positive=sides.positive,
         negative=sides.negative,
         dropped=cleaned.dropped,
@@ -248,9 +260,10 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
     )
     if groups := cases.groups:
         sizes = np.bincount(groups.codes, None if sample.single else sample.count)
-        if sample.cluster is not None:  # the rows of one patient hide nobody
-            pairs = np.unique(groups.codes.astype(np.int64) * sample.clusters + sample.cluster)
-            sizes = np.bincount(pairs // sample.clusters)
+        unit = readings.case if readings and sample.cluster is None else sample.cluster
+        if unit is not None:  # the rows of one patient hide nobody
+            units = int(unit.max()) + 1
+            sizes = np.bincount(np.unique(groups.codes.astype(np.int64) * units + unit) // units)
         names = (*account.names, *(x for key in groups.keys for x in key.values()))
         by, fewest = tuple(groups.keys[0]), int(sizes.min())
         account = replace(account, names=names, by=by, smallest_group=fewest)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.columns import USUAL_CODES, Column
+from sensspec.data.columns import UNITS, USUAL_CODES, Column
 from sensspec.errors import InputError, Notice, Stop, counted, option, quoted, suggestion
 from sensspec.kernels.counting import Mask
 from sensspec.values.labels import Label
@@ -30,7 +30,7 @@ def with_codes(column: Column, given: Sequence[Label], names: Collection[str]) -
             own.append(code)
     if column.role in ("id", "column"):  # these are taken as they are written
         return column
-    if column.role in ("cluster", "frequency", "count"):  # patient 99 is a patient
+    if column.role in (*UNITS, "frequency", "count"):  # patient 99 is a patient
         shared = [code for code in shared if isinstance(fold(code), str)]
     return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
 

@@ -1,81 +1,82 @@
-"""A study in which every reader reads every case."""
+"""Who read each case, and the faults that a reader study can have."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from sensspec.counts.models import Readers
-from sensspec.data.cases import TwoClassCases
-from sensspec.data.evidence import Evidence
-from sensspec.data.load import load
-from sensspec.errors import InputError, counted, listed, option, quoted
-from sensspec.options import Options
+from sensspec.errors import InputError, Notice, counted, listed, option, quoted
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.sample import Sample
+from sensspec.values.labels import Label
+
+_FEWEST_OF_A_CLASS = 2
 
 
-def load_readers(options: Options, *, side_by_side: bool = False) -> Evidence:
-    """The evidence has no `cases`, and its input counts each case once."""
-    if options.has_inconclusive:
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """For each entry, the position of its `reader` among the `readers`, and its `case`."""
+
+    reader: Codes
+    readers: Sequence[Label | None]
+    case: Codes
+
+    def take(self, index: Codes) -> Self:
+        return replace(self, reader=self.reader[index], case=self.case[index])
+
+    def by_reader(self) -> Iterator[tuple[Label | None, Codes]]:
+        """Yield each reader who has entries, with their positions in the order of the cases."""
+        order = np.lexsort((self.case, self.reader))
+        found, starts = np.unique(self.reader[order], return_index=True)
+        names = (self.readers[code] for code in found.tolist())
+        return zip(names, np.split(order, starts[1:]), strict=True)
+
+    @property
+    def first_of_each_case(self) -> Codes:
+        return np.unique(self.case, return_index=True)[1]
+
+
+def check_readings(readings: Readings, truth: Mask, sample: Sample) -> None:
+    """Refuse rows that are not one reading each, or that disagree about a case."""
+    if len(readings.readers) < 2:
         raise InputError(
-            f"{option('reader')} needs every reading to be positive or negative. Name the unclear "
-            f"ones with {option('positive')} or {option('negative')}, as you act on them."
+            f"{option('reader')} names only one reader. Give it a column that names two or more."
         )
-    rows = replace(options, reader=None, id=None, by=options.reader, cluster=options.id)
-    evidence = load(rows, "two", side_by_side=side_by_side)
-    cases = evidence.cases
-    assert isinstance(cases, TwoClassCases) and cases.groups and cases.sample.cluster is not None
-    readers = [next(iter(key.values())) for key in cases.groups.keys]
-    order = _crossed(cases, readers)
-    truth = cases.truth[order[0]]
-    if differing := int((cases.truth[order] != truth).any(axis=0).sum()):
-        raise InputError(
-            f"The truth differs between readers in {counted(differing, 'case')}. Give each case "
-            f"one truth, and {option('id')} a column that names it alike for every reader."
-        )
-    if min(truth.sum(), (~truth).sum()) < 2:
-        raise InputError("A reader study needs at least two positive and two negative cases.")
-    plain = replace(cases, sample=Sample(cases.sample.count))
-    models = {}
-    for name in cases.names:
-        score, has_calls = cases.scores.get(name), name in cases.predictions
-        has_calls |= score is not None and score.threshold is not None
-        models[name] = Readers(
-            {
-                reader: plain.take(own).model(name)
-                for reader, own in zip(readers, order, strict=True)
-            },
-            truth,
-            None if score is None else score.oriented[order],
-            cases.flagged(name)[order] if has_calls else None,
-        )
-    account = replace(evidence.input, cases=len(truth), clusters=None, smallest_group=len(truth))
-    return Evidence(models, None, account, evidence.warnings)
-
-
-def _crossed(cases: TwoClassCases, readers: Sequence[object]) -> np.ndarray:
-    """The entry of each reader (a row) and case, if there is just one of each."""
-    assert cases.groups is not None and cases.sample.cluster is not None
-    if None in readers or "" in readers or len(readers) < 2:
-        fault = "names only one reader" if len(readers) < 2 else "is empty in some rows"
-        raise InputError(f"{option('reader')} {fault}. Give it a column that names two or more.")
-    size, reader = cases.sample.clusters, cases.groups.codes
-    key = reader.astype(np.int64) * size + cases.sample.cluster
-    distinct, order = np.unique(key, return_index=True)
-    if repeats := cases.sample.cases - len(distinct):
+    _, first, case = np.unique(readings.case, return_index=True, return_inverse=True)
+    pairs = np.unique(readings.reader.astype(np.int64) * len(first) + case)
+    if repeats := sample.cases - len(pairs):
         raise InputError(
             f"A reader has the same {option('id')} again in {counted(repeats, 'row')}. Give a row "
             "for each reader and case, with a column for each test or modality; or keep one "
             f"reading of each with {option('where')}."
         )
-    lacking = size - np.bincount(reader)
-    if lacking.any():
-        some = (
-            f"{quoted(x)} lacks {n:,}" for x, n in zip(readers, lacking.tolist(), strict=True) if n
-        )
+    if len(pairs) == len(first):
         raise InputError(
-            f"The design is not fully crossed: of the {size:,} cases, reader "
-            f"{listed(some, most=4)}. Readers and cases can be told apart only if every reader "
-            f"reads every case. Keep such a block of readers and cases with {option('where')}."
+            f"No two readers have the same {option('id')}. Give it a column that names a case "
+            f"alike for every reader. If each case was read only once, drop {option('reader')} "
+            f"and {option('id')}, and give the readers as {option('cluster')}."
         )
-    return order.reshape(len(readers), size)
+    of_a_case = {"truth": truth, "cluster": sample.cluster, "weight": sample.weight}
+    for what, values in of_a_case.items():
+        if values is not None and (differing := set(case[values != values[first][case]].tolist())):
+            raise InputError(
+                f"The {what} differs between readers in {counted(len(differing), 'case')}. Give "
+                f"each case one {what}, and {option('id')} a column that names it alike for every "
+                "reader."
+            )
+    if min(truth[first].sum(), (~truth[first]).sum()) < _FEWEST_OF_A_CLASS:
+        raise InputError("A reader study needs at least two positive and two negative cases.")
+
+
+def about_readings(readings: Readings) -> Iterator[Notice]:
+    """Say which readers did not read every case, as rows may have been lost."""
+    cases, read = len(readings.first_of_each_case), np.bincount(readings.reader).tolist()
+    pairs = zip(readings.readers, read, strict=True)
+    if some := [f"{quoted(name)} read {size:,}" for name, size in pairs if size < cases]:
+        yield Notice(
+            "not_fully_crossed",
+            f"Of the {cases:,} cases, reader {listed(some, most=4)}. Each reader counts alike in "
+            "the means. They hold if the design, and not the difficulty of a case, decided who "
+            "read it.",
+        )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from sensspec.data.columns import Column, Role
 from sensspec.data.conditions import Condition, conditions_of
@@ -132,7 +132,7 @@ class Request:
     @property
     def growing(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows, even in an engine."""
-        roles = {"cluster", "id", "cost", "slice"}
+        roles = {"cluster", "case", "id", "cost", "slice"}
         if not self.calls_only:
             roles |= {"label_confidence"} if self.resolution else {"label_confidence", "score"}
         return [column for column in self.columns if column.role in roles]
@@ -302,7 +302,10 @@ def columns_wanted(options: Options) -> list[Wanted]:
             raise InputError(f"{option(name)} applies only to {option('score')}. Drop it.")
     if options.where is not None and options.data is None:
         raise InputError(f"{option('where')} names columns, so it needs {option('data')}.")
-    roles: tuple[Role, ...] = "truth", "prediction", "by", "cluster", "id", "frequency", "weight"
+    names = "truth", "prediction", "by", "cluster", "id", "frequency", "weight", "reader"
+    roles = {name: cast(Role, name) for name in names}
+    if options.reader is not None:
+        roles["id"] = "case"
     traits: dict[Role, dict[str, Any]] = {
         "prediction": {"free": options.other_labels != "error"},
         "truth": {"partial": options.verified is not None},
@@ -311,8 +314,8 @@ def columns_wanted(options: Options) -> list[Wanted]:
         traits = {role: each | {"of_sets": True, "free": True} for role, each in traits.items()}
     wanted = [
         Wanted(name, Column(source, role, **traits.get(role, {})), given)
-        for role in roles
-        for name, source, given in _named(options, role, getattr(options, role))
+        for keyword, role in roles.items()
+        for name, source, given in _named(options, keyword, getattr(options, keyword))
     ]
     for name in options.cost_columns:
         if options.data is None and isinstance(getattr(options, name), str):

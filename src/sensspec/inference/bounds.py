@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from sensspec.counts.models import ManyLabels, Model, WithMatrix, WithTable
+from sensspec.counts.models import ManyLabels, Model, Readers, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Table
@@ -23,6 +23,7 @@ from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.label_averages import label_average
 from sensspec.measures.measure import CurveMeasure, Measure, RiskMeasure, TableMeasure
+from sensspec.measures.over_readers import reader_estimate
 from sensspec.measures.resolution_error import auc_error_bound, widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
@@ -77,6 +78,10 @@ def bounds(limit: Limit, model: Model, prevalence: float | None, settings: Setti
     def estimate(at: Settings) -> Estimate:
         if limit.average:
             return averaged(measure, limit.average, model, at)
+        if isinstance(model, Readers) and isinstance(measure, TableMeasure):
+            return measure.over_readers(model, at, prevalence, for_gate=True)
+        if isinstance(model, Readers):
+            return reader_estimate(None, model, at, for_gate=True)
         if isinstance(model, WithMatrix):
             return matrix_with_unseen(partial(measure.estimate, settings=at), model.matrix)
         if isinstance(measure, TableMeasure) and isinstance(model, WithTable):

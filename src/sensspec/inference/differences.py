@@ -91,8 +91,10 @@ def _between(
     other = evidence.models[b]
     wanted = {m: None for m in wanted if m.suits(other)}
     if isinstance(model, Readers) and isinstance(other, Readers):
-        shared = (m.name for m in wanted if m.suits(model))
-        yield None, {name: reader_difference(name, model, other, settings) for name in shared}
+        rates = {
+            m.name: m if isinstance(m, TableMeasure) else None for m in wanted if m.suits(model)
+        }
+        yield None, {x: reader_difference(m, model, other, settings) for x, m in rates.items()}
         return
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
 

@@ -11,8 +11,8 @@ import numpy as np
 from sensspec.counts.models import (
     ManyClasses,
     Model,
+    OnePositiveClass,
     Readers,
-    TwoClasses,
     WithMatrix,
     WithTable,
     against_rest,
@@ -27,6 +27,7 @@ from sensspec.inference.whole_matrix import whole_measure
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES, SENSITIVITY
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure
+from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 
@@ -193,14 +194,14 @@ def break_even(a: Table, b: Table, prevalence: float) -> float | None:
     return -(1 - prevalence) * alarms / (prevalence * misses)
 
 
-def _part(model: Model, label: Label | None) -> TwoClasses:
+def _part(model: Model, label: Label | None) -> OnePositiveClass:
     if isinstance(model, ManyClasses):
         assert label is not None
         return model.against_rest(label)
     return against_rest(model)[None]
 
 
-def _parts(model: Model) -> dict[Label | None, TwoClasses]:
+def _parts(model: Model) -> dict[Label | None, OnePositiveClass]:
     """A class that is neither true nor predicted has nothing to be judged by."""
     parts = against_rest(model).items()
     return {
@@ -210,7 +211,7 @@ def _parts(model: Model) -> dict[Label | None, TwoClasses]:
 
 def _rates(model: Model) -> Floats:
     if isinstance(model, Readers):
-        return np.asarray(np.mean([_rates(each) for each in model.each.values()], axis=0))
+        return np.array([rate.value(model, Settings()) for rate in RATES])
     assert isinstance(model, WithTable | WithMatrix)
     cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
     rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES

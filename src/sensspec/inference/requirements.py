@@ -4,13 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
 from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, ManyLabels, Model, WithCurve, WithMatrix, WithTable
+from sensspec.counts.models import (
+    ManyClasses,
+    ManyLabels,
+    Model,
+    Readers,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+)
 from sensspec.counts.pairs import MatrixPair, TablePair
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import EVERYONE, Cells, Table, among
@@ -92,6 +100,10 @@ class Basis(NamedTuple):
     def of(cls, limit: Limit, model: Model, prevalence: float | None) -> Self:
         if isinstance(model, ManyClasses):
             return cls.of_classes(limit, model)
+        if isinstance(model, Readers):
+            rate = limit.measure
+            is_rate = isinstance(rate, TableMeasure) and rate.of_one_class
+            return cls.of_table(model.cases, cast(TableMeasure, rate).within if is_rate else ())
         if isinstance(limit.measure, TableMeasure) and isinstance(model, WithTable):
             return cls.of_table(model.table, limit.measure.at(prevalence).within)
         assert isinstance(model, WithCurve)
@@ -135,6 +147,8 @@ class Judge:
             return self._hold_corrected(model, limit)
         found = self._bounds(partial(bounds, limit, model, there), limit)
         judged = partial(self.judged, limit, Basis.of(limit, model, there))
+        if isinstance(model, Readers):  # no number of cases makes up for too few readers
+            return judged(found, None)
         if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
             return judged(found, *self._of_share(ACCURACY, model.matrix.right_and_wrong(), found))
         if isinstance(model, ManyClasses):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from sensspec.counts.models import ManyClasses, ManyLabels, Model, Readers, TwoClasses, WithTable
+from sensspec.counts.models import ManyClasses, ManyLabels, Model, Readers, WithTable
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.agreement import as_agreement
 from sensspec.measures.averages import AVERAGES, Average
@@ -31,6 +31,7 @@ from sensspec.measures.measure import (
     TableMeasure,
     expected_cost,
 )
+from sensspec.measures.over_readers import follows_from_rates
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.distributions import Limits
@@ -162,7 +163,7 @@ class Terms:
     def measures_of(self, model: Model) -> list[Measure]:
         """Every measure that a model of two classes has on these terms."""
         if isinstance(model, Readers):
-            return [measure for measure in (*RATES, AUC) if measure.suits(model)]
+            return [measure for measure in (*OF_TABLE.values(), AUC) if measure.suits(model)]
         if (kind := type(model)) not in self._suited:
             every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
             self._suited[kind] = [measure for measure in every if measure.suits(model)]
@@ -181,14 +182,14 @@ class Terms:
         """As the aims see it: at the given prevalence."""
         return measure.value(model, self.settings, self.prevalence)
 
-    def held(self, limit: Limit, model: TwoClasses) -> float:
+    def held(self, limit: Limit, model: Model) -> float:
         """The value that a limit is held against."""
         measure = limit.measure
         if limit.in_cases and isinstance(measure, TableMeasure) and isinstance(model, WithTable):
             return model.table.cases_in(measure.hits)
         return self.value(measure, model)
 
-    def unmet(self, model: TwoClasses) -> list[Limit]:
+    def unmet(self, model: Model) -> list[Limit]:
         """The requirements that a model's estimates do not meet."""
         slack = 1e-12 if isinstance(model, WithTable) and model.table.weighted else 1e-14
         return [limit for limit in self.limits if not limit.met_by(self.held(limit, model), slack)]
@@ -235,6 +236,28 @@ class Terms:
                 f"{option('prevalence')} cannot go with {own[0].name} in groups, as each "
                 "has a prevalence of its own. If the negatives were down-sampled, give a "
                 f"{option('weight')} that undoes it instead, or use calibration."
+            )
+
+    def check_suits_readers(self, measure: Measure, model: Model) -> None:
+        if not isinstance(model, Readers) or measure.suits(model):
+            return
+        if isinstance(measure, TableMeasure) and follows_from_rates(measure):
+            if self.prevalence is None:
+                raise InputError(
+                    f"Over readers, {measure.in_prose} follows from their mean rates, at a "
+                    f"prevalence that you state. Give {option('prevalence')}."
+                )
+        elif not (isinstance(measure, TableMeasure) and measure.of_one_class):
+            raise InputError(
+                f"The AUC needs scores. Give {option('score')}."
+                if measure is AUC
+                else f"{measure.title} has no mean over readers here. Name auc, sensitivity or "
+                "specificity."
+            )
+        if model.flagged is None:
+            raise InputError(
+                f"{measure.title} needs calls, and there are only scores. Give "
+                f"{option('threshold')}, or name auc instead."
             )
 
     def check_suits_classes(self) -> None:

@@ -14,6 +14,7 @@ from sensspec.counts.models import (
     TableAndCurve,
     WithTable,
     direction_of,
+    has_calls,
     threshold_of,
 )
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
@@ -83,7 +84,7 @@ class Point:
     def at_prevalence(self) -> AtPrevalence | Any:
         """What to expect at the `prevalence`, if one was given."""
         terms = self._terms
-        if terms.prevalence is None or not isinstance(self._model, WithTable):
+        if terms.prevalence is None or not has_calls(self._model):
             return None
         settings, there = terms.settings, terms.prevalence
         found = (m.estimate(self._model, settings, there) for m in terms.at_prevalence)

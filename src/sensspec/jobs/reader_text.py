@@ -4,26 +4,43 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sensspec.counts.models import Readers, WithCurve
+from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import AUC, RATES
 from sensspec.output.model import ForestChart, Panel, RocChart, Total
 from sensspec.prose.wording import first_of
 from sensspec.prose.writer import Writer
-from sensspec.stats.rounding import percent
+from sensspec.stats.rounding import given_percent, percent
 
 
 def write_design(writer: Writer, model: Readers) -> None:
-    cases, positives = len(model.truth), int(model.truth.sum())
-    size = f"{cases:,} cases, {positives:,} positive ({percent(positives / cases)})"
-    writer.data(cases=f"{size}, each read by {counted(len(model.each), 'reader')}")
+    cases, positives = model.cases.cases, model.cases.cases_in(POSITIVES)
+    clusters = f" in {counted(writer.input.clusters, 'cluster')}" if writer.input.clusters else ""
+    size = f"{cases:,} cases{clusters}, {positives:,} positive ({percent(positives / cases)})"
+    readings, readers = sum(len(x.truth) for x in model.design.readings), len(model.each)
+    read = f"each read by {counted(readers, 'reader')}"
+    if readings < readers * cases:
+        read = f"with {readings:,} readings by {counted(readers, 'reader')}"
+    writer.data(cases=f"{size}, {read}")
     writer.say(
         "Figures are means over the readers. Their intervals allow for other readers and cases."
     )
     writer.methods.append("Figures are means over readers, with readers and cases taken as random.")
 
 
+def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
+    terms = writer.terms
+    if terms.prevalence is None or not all(each.at_prevalence for each in models.values()):
+        return
+    writer.heading(f"At a prevalence of {given_percent(terms.prevalence)}")
+    rows = (writer.judged(m, [x._model for x in models.values()]) for m in terms.at_prevalence)
+    writer.grid(("", *models), rows, "l")
+    writer.say("These are for a reader who has the mean sensitivity and specificity.")
+
+
 def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
+    _write_at_prevalence(writer, models)
     first = next(iter(models.values()))
     names, left_out = first_of(list(first.readers), range(len(first.readers)))
     shown = [m for m in (*RATES, AUC) if any(m.name in each.measures for each in models.values())]

@@ -13,8 +13,9 @@ from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import critical_value
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import Placed, place
+from sensspec.stats.placements import place
 from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.stats.statistic import Statistic
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ def average_auc_difference(pair: ClassCurvesPair, kind: Average, settings: Setti
     """Its variance is that of the differences in the cases' placements, as DeLong's is."""
     sample, level = pair.a.sample, settings.level
     first, second = _placed(pair.a, kind), _placed(pair.b, kind)
-    value, df = first.auc - second.auc, math.inf if sample.cluster is None else sample.units() - 1
+    value, df = (
+        first.value - second.value,
+        math.inf if sample.cluster is None else sample.units() - 1,
+    )
     if df < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
     error = math.sqrt(sample.variance(first.influence - second.influence))
@@ -50,20 +54,20 @@ def average_auc_difference(pair: ClassCurvesPair, kind: Average, settings: Setti
     return Estimate(value, max(value - reach, -1), min(value + reach, 1), level, "delong")
 
 
-def _placed(model: ClassCurves, kind: Average) -> Placed:
+def _placed(model: ClassCurves, kind: Average) -> Statistic:
     truth, scores, mass = model.truth, model.scores, model.sample.mass
     if kind == "micro":
         own = (np.arange(len(scores))[:, None] == truth).ravel()
         pooled = place(np.concatenate(scores), own, np.tile(mass, len(scores)))
-        return Placed(pooled.auc, pooled.influence.reshape(len(scores), -1).sum(axis=0))
+        return Statistic(pooled.value, pooled.influence.reshape(len(scores), -1).sum(axis=0))
     sizes = np.bincount(truth, mass)
     shares = sizes / sizes.sum() if kind == "weighted" else (sizes > 0) / np.count_nonzero(sizes)
     auc, influence = 0.0, np.zeros(len(truth))
     for index in np.flatnonzero(sizes).tolist():
         placed = place(scores[index], truth == index, mass)
-        auc += shares[index] * placed.auc
+        auc += shares[index] * placed.value
         influence += shares[index] * placed.influence
-    return Placed(auc, influence)
+    return Statistic(auc, influence)
 
 
 def share_of_a_case(model: ClassCurves, kind: Average) -> float:

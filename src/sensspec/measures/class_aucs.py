@@ -18,8 +18,9 @@ from sensspec.measures.table_intervals import needs_unseen
 from sensspec.stats.auc import Area, auc_limits, cautious_auc
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import Placed, place
+from sensspec.stats.placements import place
 from sensspec.stats.proportions import ONE_CLUSTER
+from sensspec.stats.statistic import Statistic
 from sensspec.stats.unseen import IN_RANKS, LIMITS_LEVEL, Unseen
 
 
@@ -46,9 +47,14 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
         for kind, placed, mass, share in (
             ("macro", rest, sample.mass, 1 / len(present)),
             ("weighted", rest, sample.mass, sizes[index] / sizes.sum()),
-            ("overall", Placed(even.auc, even.influence / sizes[truth]), equal, 1 / len(present)),
+            (
+                "overall",
+                Statistic(even.value, even.influence / sizes[truth]),
+                equal,
+                1 / len(present),
+            ),
         ):
-            values[kind] += share * placed.auc
+            values[kind] += share * placed.value
             influences[kind] += share * placed.influence
             if curves[index].step:
                 in_doubt = ~curves[index].are_true_ties(score)
@@ -85,7 +91,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
     pooled = place(every, own, masses)
     by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    micro = estimate("weighted", pooled.auc, by_case)
+    micro = estimate("weighted", pooled.value, by_case)
     # Each column has bins of its own, so any pair whose bins overlap may be out of order.
     error = 0.0
     if any(curve.step for curve in curves):

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table
+from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table, among
+from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
+from sensspec.stats.statistic import Statistic
 
 
 class Masses(NamedTuple):
@@ -52,6 +55,21 @@ class Formula:
         # Scaling by a power of two is exact, and keeps products of huge weights finite.
         scaled = np.ldexp(table.masses, -math.frexp(table.masses.sum())[1])
         return float(self.at(prevalence).of(scaled))
+
+    def gradient(self, masses: Floats) -> Floats:
+        """Return the change in the value for one more unit of mass in each cell."""
+        if self.within:
+            total = masses[list(self.within)].sum()
+            hit, within = (among(np.arange(4), cells) for cells in (self.hits, self.within))
+            return (hit - self.of(masses) * within) / total if total else np.zeros(4)
+        step = 1e-7 * np.where(masses > 0, masses, masses[list(POSITIVES)].sum() or masses.sum())
+        moved = self.of(masses[:, None] + np.diag(step)) - self.of(masses)
+        return np.nan_to_num(moved / step, posinf=0, neginf=0)
+
+    def statistic(self, cell: Codes, mass: NDArray[Any]) -> Statistic:
+        """Return the measure of entries that each lie in one `cell`, with their influence."""
+        masses = np.bincount(cell, mass, 4).astype(np.float64)
+        return Statistic(float(self.of(masses)), self.gradient(masses).take(cell))
 
     def needs(self, cells: Cells) -> bool:
         """Whether it has no value without these."""

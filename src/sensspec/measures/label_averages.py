@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sensspec.counts.area import by_entry, influence_on_area, share_beaten
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import LabelRows, ManyLabels, TwoClasses, WithCurve, WithTable
-from sensspec.counts.table import POSITIVES, Table
+from sensspec.counts.table import Table
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import Average, counted_as_worst
 from sensspec.measures.catalogue import AUC, OF_CURVE
@@ -130,7 +130,7 @@ def _influences(
         judged = rows.model if pooled is None else pooled
         if isinstance(measure, TableMeasure):
             assert isinstance(judged, WithTable) and rows.cell is not None
-            return np.asarray(_gradient(measure, judged.table.masses).take(rows.cell))
+            return measure.gradient(judged.table.masses).take(rows.cell)
         assert isinstance(judged, WithCurve) and isinstance(rows.model, WithCurve)
         return by_entry(orders[rows], *_of_scores(measure, rows.model.curve, judged.curve))
 
@@ -158,12 +158,6 @@ def _on_average_precision(curve: Curve, scores: Sequence[NDArray[Any]]) -> Itera
     cuts, by_bin = curve.binned.cuts[::-1], average_precision_influence(curve.binned)[0]
     for own, influence in zip(scores, by_bin, strict=True):
         yield np.repeat(influence[::-1], np.diff(own.searchsorted(cuts), append=len(own)))
-
-
-def _gradient(measure: TableMeasure, masses: Floats) -> Floats:
-    step = 1e-7 * np.where(masses > 0, masses, masses[list(POSITIVES)].sum() or masses.sum())
-    moved = measure.of(masses[:, None] + np.diag(step)) - measure.of(masses)
-    return np.nan_to_num(moved / step, posinf=0, neginf=0)
 
 
 def _add(shared: Floats, rows: LabelRows, influence: Floats) -> None:

@@ -17,7 +17,7 @@ from sensspec.measures.differences import (
     table_difference,
 )
 from sensspec.measures.formula import Formula
-from sensspec.measures.over_readers import is_given, reader_estimate
+from sensspec.measures.over_readers import estimate_at_prevalence, reader_estimate
 from sensspec.measures.risk_figures import Figure, paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
@@ -86,21 +86,36 @@ class TableMeasure(Formula, Measure):
     costs: tuple[float, float] | None = None
 
     def suits(self, model: Model) -> bool:
-        return isinstance(model, WithTable | WithMatrix) or is_given(self.name, model)
+        if isinstance(model, Readers):
+            return self.of_one_class and model.flagged is not None
+        return isinstance(model, WithTable | WithMatrix)
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
         if isinstance(model, Readers):
-            return self.estimate(model, settings).value
+            return self.estimate(model, settings, prevalence).value
         if isinstance(model, WithMatrix):
             return overall_value(self, model.matrix)
         return self.of_table(model.table, prevalence)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
         if isinstance(model, Readers):
-            return reader_estimate(self.name, model, settings)
+            return self.over_readers(model, settings, prevalence)
         if isinstance(model, WithMatrix):
             return overall_estimate(self, model.matrix, settings)
         return table_estimate(self, model.table, settings, prevalence)
+
+    def over_readers(
+        self,
+        model: Readers,
+        settings: Settings,
+        prevalence: float | None,
+        *,
+        for_gate: bool = False,
+    ) -> Estimate:
+        if self.of_one_class:
+            return reader_estimate(self, model, settings, for_gate=for_gate)
+        assert prevalence is not None
+        return estimate_at_prevalence(self, model, settings, prevalence, for_gate=for_gate)
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, MatrixPair):
@@ -147,11 +162,13 @@ class CurveMeasure(Measure):
     possible: Limits = 0.0, 1.0
 
     def suits(self, model: Model) -> bool:
-        return isinstance(model, WithCurve) or is_given(self.name, model)
+        if isinstance(model, Readers):
+            return self.name == "auc" and model.scores is not None
+        return isinstance(model, WithCurve)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
         if isinstance(model, Readers):
-            return reader_estimate(self.name, model, settings)
+            return reader_estimate(None, model, settings)
         if not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
         return self.estimated(model.curve, settings)

@@ -1,64 +1,129 @@
-"""The AUC, sensitivity and specificity as means over readers."""
+"""The AUC and the rates as means over readers, and what those rates imply at a prevalence."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from sensspec.counts.models import Model, Readers
+from sensspec.counts.models import Readers
+from sensspec.counts.table import FP, NEGATIVES, POSITIVES, TP, cell_of
+from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.settings import Settings
-from sensspec.stats.distributions import Floats
+from sensspec.measures.table_intervals import predictive_value
+from sensspec.stats.differences import recovered_sum
+from sensspec.stats.distributions import critical_value, two_sided_p
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.logistic import expit, logit
 from sensspec.stats.placements import place
 from sensspec.stats.proportions import wilson
-from sensspec.stats.readers import mean_over_readers
-from sensspec.stats.sample import Sample
+from sensspec.stats.readers import Mean, Reading
+from sensspec.stats.statistic import Statistic
+from sensspec.stats.unseen import Unseen
+
+METHOD = "obuchowski-rockette"
 
 
-def is_given(name: str, model: Model) -> bool:
-    """Whether this is a model of several readers, and has the measure."""
-    if not isinstance(model, Readers):
-        return False
-    if name == "auc":
-        return model.scores is not None
-    return name in ("sensitivity", "specificity") and model.flagged is not None
+def follows_from_rates(formula: Formula) -> bool:
+    """Whether the mean rates give this measure at a stated prevalence."""
+    return formula.is_predictive or formula.hits == (TP, FP)
 
 
-def _jackknifed(name: str, model: Readers) -> tuple[Floats, Floats]:
-    """Each reader's value, and how far leaving out each case would move it."""
-    truth = model.truth
-    sizes = np.where(truth, truth.sum(), (~truth).sum())
-    if name == "auc":
+def _statistics(rate: Formula | None, model: Readers) -> list[Statistic]:
+    """Return each reader's value of a rate, or with no rate the AUC."""
+
+    def of_reader(index: int, reading: Reading) -> Statistic:
+        truth, mass = reading.truth, reading.sample.mass
+        if rate is not None:
+            assert model.flagged is not None
+            return rate.statistic(cell_of(truth, model.flagged[index]), mass)
         assert model.scores is not None
-        placed = [place(scores, truth, Sample.ones(len(truth))) for scores in model.scores]
-        deviations = np.array([each.influence for each in placed]) * sizes / (sizes - 1)
-        return np.array([each.auc for each in placed]), deviations
-    assert model.flagged is not None
-    own, right = truth if name == "sensitivity" else ~truth, model.flagged == truth
-    values = right[:, own].mean(axis=1)
-    return values, (right - values[:, None]) * own / (sizes - 1)
+        if truth.all() or not truth.any():
+            return Statistic(math.nan, np.zeros(len(truth)))
+        return place(model.scores[index], truth, mass)
+
+    return [of_reader(*each) for each in enumerate(model.design.readings)]
 
 
-def reader_estimate(name: str, model: Readers, settings: Settings) -> Estimate:
-    """On the logit scale, as a symmetric interval is too narrow near 0 and 1."""
-    found = mean_over_readers(*_jackknifed(name, model), settings.level)
-    if not math.isnan(found.lower):
-        value = found.value
-        reach = (found.upper - value) / (value * (1 - value))
+def _cases_of_a_reader(rate: Formula | None, model: Readers) -> float:
+    """Return the effective number of cases on which one reader's value rests, on average."""
+
+    def size(reading: Reading) -> float:
+        sides = {POSITIVES: reading.truth, NEGATIVES: ~reading.truth}
+        own = sides.values() if rate is None else [sides[rate.within]]  # type: ignore[index]
+        return min(reading.sample.kish_size(side) if side.any() else 0.0 for side in own)
+
+    return float(np.mean([*filter(None, map(size, model.design.readings))]))
+
+
+def _without_interval(mean: Mean, model: Readers, level: float) -> Estimate:
+    notes = "no reader has the cases for it", "only one reader has the cases for it"
+    unit = "cluster" if model.design.are_clusters else "case"
+    note = notes[mean.readers] if mean.readers < 2 else f"it rests on one {unit}"
+    return Estimate(mean.value, level=level, note=note)
+
+
+def _left_out(mean: Mean, model: Readers) -> str | None:
+    lacking = len(model.each) - mean.readers
+    said = f"leaves out {lacking} of {len(model.each)} readers, who lack the cases for it"
+    return said if lacking else None
+
+
+def reader_estimate(
+    rate: Formula | None, model: Readers, settings: Settings, *, for_gate: bool = False
+) -> Estimate:
+    """Return the mean of a rate, or with no rate the mean AUC.
+
+    The interval is on the logit scale, as a symmetric one is too narrow near 0 and 1. The bounds
+    of a gate also allow for a case that the sample lacks, and that every reader would get wrong.
+    """
+    mean, level = model.design.mean(_statistics(rate, model)), settings.level
+    if math.isnan(mean.variance):
+        return _without_interval(mean, model, level)
+    value, cases = mean.value, _cases_of_a_reader(rate, model)
+    if mean.variance:
+        reach = critical_value(level, mean.degrees_of_freedom) * math.sqrt(mean.variance)
+        reach /= value * (1 - value)
         lower, upper = expit(logit(value) + np.array([-reach, reach])).tolist()
-        return Estimate(value, lower, upper, settings.level, "obuchowski-rockette-logit")
-    # With no variance to go by, the readers count as one.
-    positives, negatives = int(model.truth.sum()), int((~model.truth).sum())
-    cases = {"sensitivity": positives, "specificity": negatives}.get(
-        name, min(positives, negatives)
-    )
-    return Estimate(
-        found.value, *wilson(found.value * cases, cases, settings.level), settings.level, "wilson"
-    )
+        found = Estimate(value, lower, upper, level, f"{METHOD}-logit", _left_out(mean, model))
+    else:  # with no variance to go by, the readers count as one
+        lower, upper = wilson(value * cases, cases, level)
+        found = Estimate(value, lower, upper, level, "wilson", _left_out(mean, model))
+    is_plain = all(each.sample.plain for each in model.design.readings)
+    if settings.allows_for_unseen and (for_gate or not is_plain):
+        return Unseen(1 / cases, 1 / cases).widen(found, mean.variance)
+    return found
 
 
-def reader_difference(name: str, a: Readers, b: Readers, settings: Settings) -> Estimate:
-    (first, own), (second, other) = _jackknifed(name, a), _jackknifed(name, b)
-    found = mean_over_readers(first - second, own - other, settings.level)
-    return replace(found, lower=max(found.lower, -1.0), upper=min(found.upper, 1.0))
+def estimate_at_prevalence(
+    formula: Formula, model: Readers, settings: Settings, prevalence: float, *, for_gate: bool
+) -> Estimate:
+    """Return a predictive value or the share flagged, for a reader who has the mean rates."""
+    cells = formula.within if formula.is_predictive else formula.hits
+    rates = [reader_estimate(share_of_class(x), model, settings, for_gate=for_gate) for x in cells]
+    masses = np.zeros(4)
+    for cell, rate in zip(cells, rates, strict=True):
+        masses[[cell, cell ^ 2]] = rate.value, 1 - rate.value  # the two cells of its class
+    value, level = float(formula.at(prevalence).of(masses)), settings.level
+    if lacking := [rate.note for rate in rates if math.isnan(rate.lower)]:
+        return Estimate(value, level=level, note=lacking[0])
+    if math.isnan(value):
+        return Estimate(value, level=level, note=formula.undefined)
+    if formula.is_predictive:
+        return predictive_value(formula, rates[0], rates[1], value, prevalence)
+    return Estimate(value, *recovered_sum(rates, (prevalence, 1 - prevalence)), level, "mover")
+
+
+def reader_difference(rate: Formula | None, a: Readers, b: Readers, settings: Settings) -> Estimate:
+    """Return the mean of each reader's difference in a rate, or with no rate in the AUC."""
+    pairs, level = zip(_statistics(rate, a), _statistics(rate, b), strict=True), settings.level
+    mean = a.design.mean([first.minus(second) for first, second in pairs])
+    value, error, df = mean.value, math.sqrt(mean.variance), mean.degrees_of_freedom
+    if math.isnan(error):
+        return replace(_without_interval(mean, a, level), p=math.nan)
+    if not error:
+        p = 1.0 if abs(value) < 1e-12 else math.nan
+        return Estimate(value, level=level, note="neither the readers nor the cases vary", p=p)
+    reach = critical_value(level, df) * error
+    lower, upper = max(value - reach, -1.0), min(value + reach, 1.0)
+    p = two_sided_p(value / error, df)
+    return Estimate(value, lower, upper, level, METHOD, _left_out(mean, a), p=p)

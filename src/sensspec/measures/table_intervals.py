@@ -90,9 +90,15 @@ def cautious_estimate(
     if prevalence is None or not formula.is_predictive or math.isnan(found.lower):
         return found
     top, bottom = (table_estimate(share_of_class(c), table, settings) for c in formula.within)
-    limits = recovered_ratio(top, bottom)
-    ratio = Estimate(math.nan, *limits, settings.level, "mover")
-    return _through_bayes(ratio, formula, found.value, prevalence)
+    return predictive_value(formula, top, bottom, found.value, prevalence)
+
+
+def predictive_value(
+    formula: Formula, top: Estimate, bottom: Estimate, value: float, prevalence: float
+) -> Estimate:
+    """Return its interval from those of a call's share of the positives and of the negatives."""
+    ratio = Estimate(math.nan, *recovered_ratio(top, bottom), top.level, "mover")
+    return _through_bayes(ratio, formula, value, prevalence)
 
 
 def _ratio(

@@ -12,6 +12,7 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
+    Readers,
     TableWithInconclusive,
     WithClassCurves,
     WithCurve,
@@ -22,7 +23,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
-from sensspec.counts.table import Table
+from sensspec.counts.table import POSITIVES, Table, among
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.errors import Bias, Notice, about_each, counted, listed, option, quoted
@@ -55,7 +56,9 @@ def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ..
         return (*found, *_about_labels(first))
     if isinstance(first, KnownRates):
         return ()
-    if design := evidence.cases or (first if isinstance(first, Matrix) else None):
+    if isinstance(first, Readers):
+        found += about_design(among(first.cases.cell, POSITIVES).view(np.uint8), first.cases.sample)
+    elif design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
     if isinstance(evidence.cases, TwoClassCases):
         found += _about_costs(evidence.cases)
@@ -158,6 +161,9 @@ def _about_clusters(footing: Footing, in_all: int) -> Notice:
 
 
 def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
+    if isinstance(model, Readers):  # one who rates the wrong way round lowers the mean unseen
+        for reader, own in model.each.items():
+            yield from (x.about(f"Reader {reader}") for x in _about_model(own) if x.headline)
     if isinstance(model, WithTable) and not model.table.uncounted:
         # Inconclusive results that count as wrong are no sign of swapped labels.
         conclusive = (

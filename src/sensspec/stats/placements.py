@@ -6,7 +6,7 @@ and a case's influence is its placement minus the AUC, over its class's mass (De
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +15,10 @@ from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import gathered, sort_order
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
+from sensspec.stats.statistic import Statistic
 
 
-class Placed(NamedTuple):
-    """An AUC, and the influence on it of a unit of mass in each entry."""
-
-    auc: float
-    influence: Floats
-
-
-def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Placed:
+def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Statistic:
     """Place each case among the other class (DeLong et al. 1988). Both classes have cases."""
     order, ordered = sort_order(score)
     side = positive.take(order)
@@ -45,7 +39,7 @@ def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Placed:
     in_order[np.flatnonzero(side)] = np.repeat((beaten - auc) / under[-1], hits)
     influence = np.empty(len(side))
     influence[order] = in_order
-    return Placed(auc, influence)
+    return Statistic(auc, influence)
 
 
 def _run_starts(ordered: NDArray[Any], side: Mask) -> NDArray[np.intp]:

@@ -1,29 +1,73 @@
-"""A mean over readers who all read the same cases, with both taken as random.
+"""The design of a reader study, in which both the readers and the cases are samples.
 
 This is the method of Obuchowski and Rockette (1995), with Hillis's (2007) degrees of freedom and
-the jackknife's covariances. A difference between two tests is the mean of each reader's own.
+the jackknife's covariances. Two readers covary through the cases that both of them read, so the
+same formula serves where each reads only some of the cases.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from sensspec.stats.distributions import Floats, critical_value, two_sided_p
-from sensspec.stats.estimate import Estimate
+import numpy as np
+
+from sensspec.kernels.counting import Codes, Mask
+from sensspec.stats.distributions import Floats
+from sensspec.stats.sample import Sample
+from sensspec.stats.statistic import Statistic
 
 
-def mean_over_readers(values: Floats, deviations: Floats, level: float) -> Estimate:
-    """`deviations` has a row for each reader: how far leaving out each case would move the value.
+class Reading(NamedTuple):
+    """What one reader read: each entry's `truth`, and the case or cluster that is its `unit`."""
 
-    Its p is for a mean of 0.
-    """
-    (readers, cases), mean = deviations.shape, float(values.mean())
-    spread = float(values.var(ddof=1))
-    # The sum of the covariances between every two readers, without forming them.
-    between = (deviations.sum(axis=0) ** 2).sum() - (deviations**2).sum()
-    total = spread + max(float(between) * (cases - 1) / cases / (readers - 1), 0)
-    if not total > 1e-24:
-        p = 1.0 if abs(mean) < 1e-12 else math.nan
-        return Estimate(mean, level=level, note="neither the readers nor the cases vary", p=p)
-    df = (readers - 1) * (total / spread) ** 2 if spread > 1e-12 * total else math.inf
-    error = math.sqrt(total / readers)
-    reach, p = critical_value(level, df) * error, two_sided_p(mean / error, df)
-    return Estimate(mean, mean - reach, mean + reach, level, "obuchowski-rockette", p=p)
+    truth: Mask
+    sample: Sample
+    unit: Codes
+
+    def deviations(self, influence: Floats) -> tuple[Codes, Floats]:
+        """Return this reader's units, and how far leaving out each would move a statistic."""
+        sizes = [len(np.unique(self.unit[side])) for side in (~self.truth, self.truth)]
+        factors = np.array([size / max(size - 1, 1) for size in sizes])
+        units, unit = np.unique(self.unit, return_inverse=True)
+        effects = self.sample.mass * influence * factors[self.truth.view(np.uint8)]
+        return units, np.bincount(unit, effects).astype(np.float64)
+
+
+class Mean(NamedTuple):
+    """A mean over so many `readers`. Its variance is NaN if there are fewer than two."""
+
+    value: float
+    readers: int
+    variance: float = math.nan
+    degrees_of_freedom: float = math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Crossed:
+    """The `readings` of each reader. Their units are cases, unless they `are_clusters`."""
+
+    readings: Sequence[Reading]
+    are_clusters: bool
+
+    def mean(self, statistics: Sequence[Statistic]) -> Mean:
+        """Average one statistic for each reader, leaving out those that are undefined."""
+        pairs = zip(self.readings, statistics, strict=True)
+        known = [(reading, each) for reading, each in pairs if not math.isnan(each.value)]
+        values, readers = np.array([each.value for _, each in known]), len(known)
+        if readers < 2:
+            return Mean(float(values[0]) if readers else math.nan, readers)
+        own = (reading.deviations(each.influence) for reading, each in known)
+        unit, deviations = map(np.concatenate, zip(*own, strict=True))
+        units, unit = np.unique(unit, return_inverse=True)
+        if len(units) < 2:
+            return Mean(float(values.mean()), readers)
+        # The sum of the covariances between every two readers, without forming them.
+        shared = float((np.bincount(unit, deviations) ** 2).sum() - deviations @ deviations)
+        of_cases = max(shared * (len(units) - 1) / len(units) / (readers - 1), 0)
+        of_readers = float(values.var(ddof=1))
+        total = of_readers + of_cases
+        # Hillis takes the covariances as known. Clusters are too few for that (Satterthwaite 1946).
+        unsure = of_readers**2 / (readers - 1) + self.are_clusters * of_cases**2 / (len(units) - 1)
+        df = total**2 / unsure if unsure > 1e-24 * total**2 else math.inf
+        return Mean(float(values.mean()), readers, total / readers if total > 1e-24 else 0.0, df)

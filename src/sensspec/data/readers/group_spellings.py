@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sensspec.data.columns import MOST_GROUPS, Column
+from sensspec.data.columns import MOST_GROUPS, UNITS, Column
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, listed, quoted
 from sensspec.values.spelling import alike_spellings
@@ -16,7 +16,7 @@ def respelled(rows: Rows) -> Rows:
     coded, warnings = dict(rows.coded), list(rows.warnings)
     for column, (codes, values) in rows.coded.items():
         is_named_slice = column.role == "slice" and len(values) <= MOST_GROUPS
-        if column.role not in ("by", "cluster") and not is_named_slice:
+        if column.role not in ("by", *UNITS) and not is_named_slice:
             continue
         merged, doubtful = alike_spellings(x for x in values if isinstance(x, str))
         names: dict[object, str] = {}

@@ -8,6 +8,7 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
+    Readers,
     TableWithInconclusive,
     WithMatrix,
     lacks_true_negatives,
@@ -95,6 +96,9 @@ class Aims:
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
         for limit in self.all:
+            if isinstance(model, Readers) and not limit.average:
+                self.terms.check_suits_readers(limit.measure, model)
+                continue
             if limit.average and isinstance(model, ManyLabels):
                 _check_average_of_labels(limit, model, is_margin=limit in self.margins)
             elif limit.average:

@@ -11,7 +11,7 @@ from sensspec.counts.models import (
     ClassCurves,
     ManyClasses,
     Model,
-    TwoClasses,
+    OnePositiveClass,
     WithClassCurves,
     WithMatrix,
     WithTable,
@@ -84,6 +84,7 @@ def check(
     weight: Any = None,
     cluster: Any = None,
     by: Any = None,
+    reader: Any = None,
     prevalence: float | None = None,
     verified: Verified | None = None,
     agreement: bool = False,
@@ -155,6 +156,7 @@ def check(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        reader: Who read the case that the ID names; readers are taken as a sample.
         prevalence: The share of positives where it will be used.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
@@ -285,7 +287,7 @@ class _Place:
         return self.evidence.models[self.name]
 
     @cached_property
-    def classes(self) -> dict[Label | None, TwoClasses]:
+    def classes(self) -> dict[Label | None, OnePositiveClass]:
         return against_rest(self.model)
 
     def parts(self, limit: Limit) -> Mapping[Label | None, Model]:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from sensspec.counts.models import TableWithInconclusive, WithTable, against_rest
+from sensspec.counts.models import Model, Readers, TableWithInconclusive, WithTable, against_rest
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
@@ -12,6 +12,7 @@ from sensspec.errors import Notice, accepting, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
+from sensspec.jobs.reader_text import write_design
 from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.digits import figure, more_digits, span
@@ -46,7 +47,10 @@ def describe(check: Check) -> Document:
     writer, model = Writer(overall._terms, check.input), overall._model
     table = model.table if isinstance(model, WithTable) and check.input.has_total else None
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
-    writer.data(positives, overall.direction)
+    if isinstance(model, Readers):
+        write_design(writer, model)
+    else:
+        writer.data(positives, overall.direction)
     if given := rule_of(model):
         writer.rule = given
         writer.say(f"Threshold: {given}.")
@@ -75,7 +79,7 @@ def describe(check: Check) -> Document:
     if any(NO_GROUP in str(each.estimate.note) for each in requirements):
         writer.say("The rows with no group value are left out of the gaps.")
     _write_rule(writer, check)
-    reasons = (_explanation(requirements[i], prevalence, check.input) for i in order)
+    reasons = (_explanation(requirements[i], prevalence, check.input, model) for i in order)
     explained = list(filter(None, reasons))
     for text in explained[:_MOST_EXPLAINED]:
         writer.say(text)
@@ -327,7 +331,9 @@ def _write_rule(writer: Writer, check: Check) -> None:
     writer.methods.append(text)
 
 
-def _explanation(each: Requirement, prevalence: float | None, account: Input) -> str | None:
+def _explanation(
+    each: Requirement, prevalence: float | None, account: Input, model: Model
+) -> str | None:
     lead = f"For {_name(each)}"
     if each.limited_by == "verification":
         why = each.estimate.note or "the verified cases are no fair sample"
@@ -367,7 +373,8 @@ def _explanation(each: Requirement, prevalence: float | None, account: Input) ->
     if each.cases_needed is None and math.isclose(each.estimate.value, each.limit, abs_tol=1e-5):
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
     if each.cases_needed is None:
-        return f"{lead}: it takes more {'clusters' if each.limited_by else 'cases'} to settle it."
+        more = "readers, or more cases," if isinstance(model, Readers) else "cases"
+        return f"{lead}: it takes more {'clusters' if each.limited_by else more} to settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     kind = _COUNTED.get(() if each.rule.average else within, "case")
     cases = counted(each.cases_needed, kind)

@@ -79,12 +79,14 @@ def check_comparable(
     tableless = list(map(has_only_scores, models))
     if any(tableless) and not own and (combine or not all(tableless)):
         raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
-    if goal and isinstance(models[0], Readers) and not all(map(goal.suits, models)):
-        shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
-        raise InputError(
-            f"{option('priority', goal.name)} is not given over these readers. Name "
-            f"{listed(shared, last='or')}."
-        )
+    for aim in [*([goal] if goal else []), *(limit.measure for limit in terms.limits)]:
+        if isinstance(models[0], Readers) and not all(map(aim.suits, models)):
+            shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
+            rates = "" if all(map(RATES[0].suits, models)) else f", or give {option('threshold')}"
+            raise InputError(
+                f"{aim.title} is not compared over these readers. Name "
+                f"{listed(shared, last='or')}{rates}."
+            )
     if goal and not (own and isinstance(goal, TableMeasure)):
         _check_suits(goal, models, option("priority", goal.name))
     for limit in terms.limits:

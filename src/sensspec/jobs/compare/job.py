@@ -8,7 +8,6 @@ from typing import Any
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
-    Readers,
     WithCurve,
     WithTable,
     class_sizes,
@@ -17,7 +16,6 @@ from sensspec.counts.models import (
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
-from sensspec.data.reader_study import load_readers
 from sensspec.errors import InputError, Notice, option, unaccepted_biases
 from sensspec.inference.differences import all_differences, untested
 from sensspec.inference.groups import is_named
@@ -38,7 +36,7 @@ from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE
+from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE, SENSITIVITY
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
@@ -152,7 +150,7 @@ def compare(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        reader: Who read the case; every reader reads every ID.
+        reader: Who read the case that the ID names; readers are taken as a sample.
         prevalence: The share of positives where it will be used.
         priority: The measure that decides, such as sensitivity.
         min_sensitivity: A floor on the share of positives found.
@@ -194,10 +192,7 @@ def compare(
             f"model. Drop {option('by')}; in a file of counts, keep one group with "
             f"{option('where')}."
         )
-    if reader is None:
-        evidence = load(options, compared=True, side_by_side=label_confidence is None)
-    else:
-        evidence = load_readers(options, side_by_side=True)
+    evidence = load(options, compared=True, side_by_side=label_confidence is None)
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
     terms.check_flags_are_known(options.has_inconclusive)
@@ -275,16 +270,10 @@ def _contest(
         whole=whole.models if whole else None,
     )
     return Contest(
-        paired=_is_paired(evidence),
+        paired=evidence.cases is not None,
         combined=_combined(evidence, terms) if combine else None,
         _preference=preference,
         _prevalence=used,
-    )
-
-
-def _is_paired(evidence: Evidence) -> bool:
-    return evidence.cases is not None or any(
-        isinstance(x, Readers) for x in evidence.models.values()
     )
 
 
@@ -325,9 +314,9 @@ def _cautions(evidence: Evidence, terms: Terms, prevalence: float | None) -> Ite
     of_risks = any(measure.depends_on_prevalence for measure in terms.of_curves)
     if of_risks:
         yield from about_certainties(evidence.models)
-    if prevalence and not (of_risks or isinstance(models[0], WithTable)):
+    if prevalence and not (of_risks or SENSITIVITY.suits(models[0])):
         yield unused("prevalence", "the AUC does not depend on it")
-    if not _is_paired(evidence) and len({tuple(class_sizes(m).items()) for m in models}) == 1:
+    if evidence.cases is None and len({tuple(class_sizes(m).items()) for m in models}) == 1:
         yield Notice(
             "unpaired_counts",
             "The class totals match, so these may be the same cases. Counts do not say how cases "

@@ -6,7 +6,6 @@ from typing import Any
 
 from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, WithCurve
 from sensspec.data.load import load
-from sensspec.data.reader_study import load_readers
 from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
 from sensspec.inference.reference import against_reference, reference_among
@@ -135,7 +134,7 @@ def report(
         specificity: The specificity that is known or expected.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
-        reader: Who read the case; every reader reads every ID.
+        reader: Who read the case that the ID names; readers are taken as a sample.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         partial_specificity: Add the AUC over this specificity.
@@ -158,10 +157,7 @@ def report(
     if show is not None and by is None:
         raise InputError(f"{option('show')} needs {option('by')}. Give both or neither.")
     terms = Terms.of(options)
-    if reader is None:
-        evidence = load(options, policy="excluded", several_labels=True)
-    else:
-        evidence = load_readers(options)
+    evidence = load(options, policy="excluded", several_labels=True)
     column, model = evidence.only("A report")
     terms.check_suits_agreement(model)
     scored = isinstance(model, WithCurve | WithClassCurves) or score is not None

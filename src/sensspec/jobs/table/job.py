@@ -140,8 +140,8 @@ def accuracy_table(
 def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
     cases, test, account = tested.evidence.cases, tested.test, tested.evidence.input
     assert isinstance(cases, TwoClassCases)
-    whole = cases.model(RESULT, "excluded")
-    parts = [(key, part.model(RESULT, "excluded")) for key, part in cases.by_group()]
+    whole = cases.model_of_one_reader(RESULT, "excluded")
+    parts = [(key, part.model_of_one_reader(RESULT, "excluded")) for key, part in cases.by_group()]
     cuts: list[tuple[str | None, Threshold | None]] = [(None, None)]
     if test.operator == "=":
         cuts = [(f"={','.join(test.cuts)}", None)]

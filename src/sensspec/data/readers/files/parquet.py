@@ -17,7 +17,7 @@ import narwhals as nw
 import numpy as np
 from nanoarrow.ipc import InputStream
 
-from sensspec.data.columns import Column, Role, check_roles_apart
+from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
 from sensspec.data.readers.copies import shown
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import Database, Relation, literal, path_literal
@@ -155,7 +155,7 @@ def _describe(database: Database, given: str, columns: Sequence[Column]) -> Parq
 
 def _type_of_folder(value: str, roles: set[Role]) -> str:
     """Groups keep their text. Elsewhere what reads as a number is one."""
-    if roles <= {"by", "match", "cluster", "id", "slice", "column"} or isinstance(fold(value), str):
+    if roles <= {*UNITS, "by", "match", "id", "slice", "column"} or isinstance(fold(value), str):
         return "VARCHAR"
     if value.lower() in ("true", "false"):
         return "BOOLEAN"

@@ -110,7 +110,7 @@ def _labelled(
     values = [None if isinstance(x, str) and not x else x for x in values]  # their missing text
     unknown = {code for code, word in (words or {}).items() if column.is_na(word)}
     values = [None if x in unknown else x for x in values] if unknown else values
-    if not words or column.is_number or column.role in ("id", "cluster"):
+    if not words or column.is_number or column.role in ("id", "cluster", "case"):
         return values
     named = [*column.levels, *(request.naming.named if column.is_label else ())]
     named += [x for each in request.conditions if each.column == column for x in each.values]
