@@ -50,7 +50,7 @@ KEYWORDS = {
         partial_sensitivity all show reference_group sensitivity specificity verified agreement
         reader""",
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
-    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader",
+    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
         inconclusive cluster by show prevalence level interval auc_interval seed name title
         conventional""",
@@ -63,7 +63,8 @@ KEYWORDS = {
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
         positive negative one_vs_rest other_labels cluster by prevalence level seed name title
         conventional softmax label_separator""",
-    "estimate_prevalence": """truth prediction score data truth_data id where counts sensitivity
+    "estimate_prevalence": """weight cluster
+        truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
         order other_labels merge missing na sheet encoding frequency by level seed name title
         accept""",

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 import sensspec
 from benchmarks.coverage.scoring import NAIVE, Coverage, Interval, ours, simulated
@@ -74,3 +76,64 @@ def separately(effort: float) -> Iterator[Coverage]:
         name = f"prevalence {prevalence}, rates {rates}, sizes {sizes}"
         draw = partial(_separately, _cells(prevalence, *rates), sizes)
         yield from simulated(name, {"prevalence": prevalence}, draw, effort)
+
+
+DESIGNS = {
+    "independent": {},
+    "weights": {"weight": "w"},
+    "clusters": {"cluster": "site"},
+    "weights and clusters": {"weight": "w", "cluster": "site"},
+}
+SIZE, SITES, SHIFTS, OF_SITES = 2_000, 40, (2.0, 1.5), 0.4
+
+
+def _survey(design: str, prevalence: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Sites differ in prevalence and in their scores. The light cases are more often positive."""
+    site, weight = rng.integers(SITES, size=SIZE), rng.choice([1.0, 5.0], SIZE)
+    spread = OF_SITES * ("clusters" in design)
+
+    def normal() -> np.ndarray:
+        return spread * rng.normal(size=SITES)[site] + (1 - spread**2) ** 0.5 * rng.normal(
+            size=SIZE
+        )
+
+    chance = prevalence * (np.where(weight == 1, 1.5, 0.9) if "weights" in design else 1)
+    ill = normal() < ndtri(chance)
+    scores = {name: normal() + shift * ill for name, shift in zip("ab", SHIFTS, strict=True)}
+    return {"ill": ill, "site": site, "w": weight, **scores}
+
+
+def _of_design(design: str, prevalence: float, share: float, seed: int) -> Iterator[Interval]:
+    """Half of the cases that the first test flags are verified, and this `share` of the rest."""
+    rng = np.random.default_rng(seed)
+    data = _survey(design, prevalence, rng)
+    is_verified = rng.random(SIZE) < np.where(data["a"] >= 1, 0.5, share)
+    data["y"] = np.where(is_verified, data["ill"], np.nan)
+    given = {"data": data, "threshold": 1, **DESIGNS[design]}
+    found = sensspec.report("y", score="a", verified="at-random", **given)
+    for figure in ("sensitivity", "specificity", "prevalence") if DESIGNS[design] else ():
+        yield ours(f"Verified at random, {design}", figure, found.measures[figure])
+    yield ours("AUC, verified at random", "auc", found.measures.auc)
+    with suppress(sensspec.InputError):  # some combination of calls has no verified case
+        pair = sensspec.compare("y", score=["a", "b"], verified="at-random", **given)
+        for figure in ("sensitivity", "specificity", "auc"):
+            gap = pair.differences[0].measures[figure]
+            yield ours("Difference, verified at random", f"{figure} gap", gap)
+    if DESIGNS[design]:
+        tp, tn = rng.binomial(300, ndtr([SHIFTS[0] - 1, 1]))
+        table = sensspec.TwoByTwo(tp=tp, fn=300 - tp, fp=300 - tn, tn=tn)
+        apart = sensspec.estimate_prevalence(table, score="a", **given).prevalence
+        yield ours(f"Prevalence, validated separately, {design}", "prevalence", apart)
+
+
+def designs(effort: float) -> Iterator[Coverage]:
+    settings = list(product(DESIGNS, (0.1, 0.4), (0.08, 0.3)))
+    rates = {"sensitivity": ndtr(np.array(SHIFTS) - 1), "auc": ndtr(np.array(SHIFTS) / 2**0.5)}
+    rates["specificity"] = ndtr(np.ones(2))
+    truth = {name: a for name, (a, _) in rates.items()}
+    truth |= {f"{name} gap": a - b for name, (a, b) in rates.items()}
+    for design, prevalence, share in settings if effort >= 0.1 else settings[-1:]:
+        name = f"{design}, prevalence {prevalence}, {share} of negative calls verified"
+        draw = partial(_of_design, design, prevalence, share)
+        known = truth | {"prevalence": prevalence}
+        yield from simulated(name, known, draw, effort, batch=1_000, most=1)

@@ -24,7 +24,11 @@ STUDIES = {
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
 }
-SCARCE = {"at-random": scarce.at_random, "separately": scarce.separately}
+SCARCE = {
+    "at-random": scarce.at_random,
+    "separately": scarce.separately,
+    "scarce-designs": scarce.designs,
+}
 RISKS = {"risks": risks.independent, "risk-designs": risks.designs}
 READERS = {"readers": readers.crossed, "reader-designs": readers.other_designs}
 # Methods were tuned on these, and are reported on the untuned populations.

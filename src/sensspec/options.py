@@ -318,10 +318,10 @@ class Options:
 
     verified: Verified | None = _scarce(
         "HOW", "Only some rows have a truth. They were picked at-random, or separately.",
-        clashes=("weight", "cluster", "class_score", "label_confidence", "background", "matrix",
-                 "baseline", "partial_specificity", "partial_sensitivity"),
-        elsewhere="Only report, check and prevalence allow for rows with no truth. Judge one "
-                  "model at one threshold with those.",
+        clashes=("class_score", "label_confidence", "background", "matrix", "baseline",
+                 "partial_specificity", "partial_sensitivity"),
+        elsewhere="Only report, compare, check and prevalence allow for rows with no truth. Judge "
+                  "calls at a threshold with those.",
         basic=("prevalence",), **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",

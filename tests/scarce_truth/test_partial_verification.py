@@ -109,8 +109,9 @@ def test_a_score_gives_what_its_calls_give():
     scores = [0.9, 0.5, 0.1, 0.4, 0.5, 0.1]
     options = {"frequency": [3, 2, 1, 4, 5, 9], "verified": "at-random"}
     found = sensspec.report(TRUTH, score=scores, threshold=0.5, **options)
-    assert dict(found.measures) == dict(sensspec.report(TRUTH, CALLS, **options).measures)
-    assert found.threshold == 0.5 and "There is no AUC" in screen(found)
+    of_calls = {name: each for name, each in found.measures.items() if name != "auc"}
+    assert of_calls == dict(sensspec.report(TRUTH, CALLS, **options).measures)
+    assert found.threshold == 0.5 and "The AUC is" in screen(found)
 
 
 def test_another_threshold_than_the_one_that_decided_is_warned_of_and_cannot_pass(run):
@@ -172,13 +173,11 @@ def test_it_pickles():
     ("arguments", "words"),
     [
         (f"threshold {CLINIC}", "threshold cannot take --verified"),
-        (f"compare {CLINIC}", "compare cannot take --verified"),
+        (f"compare {CLINIC}", "Give --threshold"),
         (f"errors {CLINIC}", "errors cannot take --verified"),
         (f"report {CLINIC}", "Give --threshold"),
-        (f"report {CLINIC} --threshold 4 --weight marker", "--weight do not go together"),
-        (f"report {CLINIC} --threshold 4 --cluster marker", "--cluster do not go together"),
         (f"report {CLINIC} --threshold 4 --missing inconclusive", "positive or negative"),
-        (f"check {CLINIC} --threshold 4 --min-auc 0.7", "AUC cannot be corrected"),
+        (f"check {CLINIC} --threshold 4 --require brier<=0.2", "cannot be corrected"),
         ("report --counts tp=1,fp=2,fn=3,tn=4", "a table has none"),
     ],
 )

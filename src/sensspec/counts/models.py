@@ -10,7 +10,7 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -135,7 +135,7 @@ class ManyLabels:
     def pooled_table(self) -> Table:
         """Of every label's rows together, as if they were independent."""
         tables = [x.model.table for x in self.rows.values() if isinstance(x.model, WithTable)]
-        samples = [replace(each.sample, cluster=None, clusters=0) for each in tables]
+        samples = [each.sample.unclustered for each in tables]
         return Table(np.concatenate([each.cell for each in tables]), Sample.joined(samples))
 
     @cached_property

@@ -1,12 +1,15 @@
 """Tables whose shares are not those of counted cases: partly verified ones, and published rates."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sensspec.counts.table import FN, FP, TN, TP, Cells, Table
+from sensspec.counts.curve import Curve
+from sensspec.counts.table import FN, FP, POSITIVES, TN, TP, Cells, Table, among
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
@@ -22,8 +25,13 @@ class Calls(NamedTuple):
     cleared: int
 
 
-def table_of_counts(tp: int, fp: int, fn: int, tn: int) -> Table:
-    return Table(np.arange(4), Sample(np.array([tp, fp, fn, tn], np.int64)))
+def table_of_calls(flagged: Mask, sample: Sample) -> Table:
+    """Return a table of cases whose truth plays no part: they stand in it as positives."""
+    return Table(np.where(flagged, np.uint8(TP), np.uint8(FN)), sample)
+
+
+def calls_in(table: Table) -> Calls:
+    return Calls(*map(table.cases_in, CALLS))
 
 
 class PartlyVerified(Table):
@@ -31,29 +39,54 @@ class PartlyVerified(Table):
 
     Within each call the verified cases are taken as a random sample, so the `masses` weigh them up
     to all the cases of that call (Begg and Greenes 1983). They are NaN for a call of which no case
-    was verified. Scores were called at a `threshold`, in a `direction`.
+    was verified. Scores were called at a `threshold`, in a `direction`, and `weighed_curve` makes
+    the curve of the verified ones after the same weighing.
+
+    It is made from each entry's `cell`, which counts only for the call unless it `is_verified`.
     """
 
     def __init__(
         self,
-        verified: Table,
-        unverified: Calls,
+        cell: Codes,
+        is_verified: Mask,
+        sample: Sample,
         threshold: Threshold | None = None,
         direction: Direction | None = None,
+        weighed_curve: Callable[[], Curve] | None = None,
     ) -> None:
-        super().__init__(verified.cell, verified.sample)
-        self.verified, self.unverified = verified, unverified
+        kind, self.everyone = sample.pooled(cell + np.uint8(4) * ~is_verified, 8)
+        self._cell, self._known = kind % 4, kind < 4
+        self._flagged = among(self._cell, FLAGGED_CELLS)
+        self.verified = Table(kind[self._known], self.everyone.take(self._known))
+        super().__init__(self.verified.cell, self.verified.sample)
         self.threshold, self.direction = threshold, direction
-        self.checked = Calls(*map(self.cases_in, CALLS))
-        self.calls = Calls(*(a + b for a, b in zip(self.checked, unverified, strict=True)))
+        self.all_calls = table_of_calls(self._flagged, self.everyone)
+        self.checked, self.calls = calls_in(self), calls_in(self.all_calls)
+        self.unverified = Calls(*(a - b for a, b in zip(self.calls, self.checked, strict=True)))
+        self.curve = None if weighed_curve is None or self.unchecked_calls else weighed_curve()
+
+    @property
+    def unverified_calls(self) -> Table:
+        return table_of_calls(self._flagged[~self._known], self.everyone.take(~self._known))
 
     @cached_property
     def masses(self) -> Floats:
-        pairs = zip(self.calls, self.checked, strict=True)
-        weights = [
-            (every / checked if checked else math.nan) if every else 0.0 for every, checked in pairs
-        ]
-        return np.asarray(np.repeat(weights, 2) * self.counts)
+        every, checked = (
+            x.masses.reshape(2, 2).sum(axis=1) for x in (self.all_calls, self.verified)
+        )
+        pairs = zip(every.tolist(), checked.tolist(), strict=True)
+        weights = [(whole / part if part else math.nan) if whole else 0.0 for whole, part in pairs]
+        return np.asarray(np.repeat(weights, 2) * self.verified.masses)
+
+    @property
+    def proportions(self) -> list[tuple[Mask, Mask]]:
+        """The hits, and the entries of `everyone` that they are among, of three proportions.
+
+        They are the share flagged, and the share truly positive in each call's verified cases.
+        """
+        flagged, known, positive = self._flagged, self._known, among(self._cell, POSITIVES)
+        everyone = np.ones(len(flagged), bool)
+        return [(flagged, everyone), (positive, known & flagged), (positive, known & ~flagged)]
 
     @property
     def unchecked_calls(self) -> list[str]:
@@ -66,7 +99,7 @@ class PartlyVerified(Table):
         if within in CALLS:
             return self.verified
         if hits == FLAGGED_CELLS:
-            return table_of_counts(self.calls.flagged, 0, self.calls.cleared, 0)
+            return self.all_calls
         return None
 
 

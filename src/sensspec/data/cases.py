@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.curve import Score, flagged_at
+from sensspec.counts.curve import Curve, Score, flagged_at
 from sensspec.counts.matrix import ClassList, Matrix
 from sensspec.counts.models import (
     ClassCurves,
@@ -26,7 +26,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.pairs import TablePair
 from sensspec.counts.prices import Losses, Prices
-from sensspec.counts.scarce_truth import Calls, PartlyVerified, table_of_counts
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.data.ids import Paired
@@ -161,15 +161,30 @@ class TwoClassCases(_Cases):
         return TableWithInconclusive(tables[policy], tables, self.table_of(unclear), *at)
 
     def partly_verified(self, name: str) -> PartlyVerified:
-        cell = cell_of(self.truth, self.flagged(name))
-        if self.verified is not None:
-            cell = cell + np.uint8(4) * ~self.verified
-        counts = np.bincount(cell, None if self.sample.single else self.sample.count, 8)
-        verified, others = counts.astype(np.int64).reshape(2, 4)
-        unverified = Calls(*others.reshape(2, 2).sum(axis=1).tolist())
-        score = self.scores.get(name)
-        at = (score.threshold, score.direction) if score else (None, None)
-        return PartlyVerified(table_of_counts(*verified), unverified, *at)
+        cell, score = cell_of(self.truth, self.flagged(name)), self.scores.get(name)
+        known = np.ones(len(cell), bool) if self.verified is None else self.verified
+        if score is None:
+            return PartlyVerified(cell, known, self.sample)
+
+        def curve() -> Curve:
+            own = self.weighed_up(self.flagged(name).view(np.uint8))
+            return own.scores[name].curve(own.truth, own.sample)
+
+        at = score.threshold, score.direction
+        return PartlyVerified(cell, known, self.sample, *at, None if known.all() else curve)
+
+    def weighed_up(self, stratum: Codes) -> Self:
+        """Return the verified cases, with weights that make them stand for their whole `stratum`.
+
+        Every stratum that has cases must have a verified one.
+        """
+        if self.verified is None:
+            return self
+        index, mass = np.flatnonzero(self.verified), self.sample.mass
+        own, known = stratum[index], self.take(index)
+        factor = np.bincount(stratum, mass)[own] / np.bincount(own, mass[index])[own]
+        groups = self.groups and self.groups._replace(codes=self.groups.codes[index])
+        return replace(known, sample=known.sample.scaled(factor), verified=None, groups=groups)
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         calls = self.flagged(a), self.flagged(b)

@@ -216,8 +216,9 @@ def _parts_of_join(
     def from_truth(column: Column) -> bool:
         if column.role in ("truth", "id"):
             return True
-        if partly_verified:  # the truth's source has nothing to say of the other cases
-            return False
+        if partly_verified:  # the truth's source may lack the other cases, so it comes last
+            is_elsewhere = column.traits.is_judged or any(has(column) for has in in_model.values())
+            return in_truth(column) and not is_elsewhere and column.role not in ("match", "bound")
         if column.role == "column":
             return in_truth(column) and not in_model[""](column)
         if not column.traits.is_judged:
@@ -228,7 +229,7 @@ def _parts_of_join(
     def from_model(name: str, column: Column) -> bool:
         if column.traits.is_judged:
             return column.model == name and not from_truth(column)
-        is_here = in_model[name](column) or partly_verified or not in_truth(column)
+        is_here = in_model[name](column) or not from_truth(column)
         return column.role == "id" or (is_here and column.role != "truth")
 
     own = {_title(sources.truth, "the truth"): (sources.truth, request.part(from_truth))}

@@ -58,6 +58,13 @@ def joined(
     aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
     if not eligible.all():
         ids, index = ids[eligible], index[:, eligible]
+    others = [c for c in (*known[0].rows.coded, *known[0].rows.numbers) if c.role != "truth"]
+    if partly_verified and others and (absent := index[0] < 0).any():
+        raise InputError(
+            f"{others[0].title} is only in {known[0].name}, which lacks "
+            f"{some_ids(ids[absent], paired)}. The correction needs it for every case. Add it to "
+            "the predictions; or list every case beside the truth, which may be left empty."
+        )
     required = slice(1 if partly_verified else 0, None)
     partial = np.asarray((index[required] < 0).any(axis=0))
     if missing != "drop" and partial.any():

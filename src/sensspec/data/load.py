@@ -55,7 +55,7 @@ def load(
     if options.sensitivity is not None or options.specificity is not None:
         return _load_known_rates(options)
     if options.verified is not None:
-        return _load_partly_verified(options)
+        return _load_partly_verified(options, compared=compared)
     if options.counts is not None and not are_typed(options.counts):
         return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
@@ -96,7 +96,7 @@ def known_rates(options: Options) -> KnownRates:
     return KnownRates(options.sensitivity, options.specificity, options.prevalence)
 
 
-def _load_partly_verified(options: Options) -> Evidence:
+def _load_partly_verified(options: Options, *, compared: bool) -> Evidence:
     if is_counted(options):
         raise InputError(
             f"{option('verified')} needs the cases with no truth too, and a table has none. Give a "
@@ -107,7 +107,7 @@ def _load_partly_verified(options: Options) -> Evidence:
     settle_truths(options, allowed=True)
     if isinstance(options.truth, LabelColumns):
         raise InputError(f"{option('verified')} takes one {option('truth')}. Judge one at a time.")
-    evidence = _counted(_load_rows(options, "two", compared=False), "as_wrong")
+    evidence = _counted(_load_rows(options, "two", compared=compared), "as_wrong")
     lost = any(each.code == "eligibility_unknown" for each in evidence.warnings)
     if lost and not evidence.input.unverified:
         raise InputError(

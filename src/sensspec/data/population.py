@@ -6,8 +6,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from sensspec.counts.models import direction_of, threshold_of
-from sensspec.counts.scarce_truth import Calls, PartlyVerified
+from sensspec.counts.scarce_truth import PartlyVerified, table_of_calls
 from sensspec.counts.table import NOT_COUNTED, Table
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.conditions import conditions_of
@@ -22,25 +24,26 @@ from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.errors import InputError, Notice, counted, option
 from sensspec.options import Options, Verified
+from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 
 
 class Part(NamedTuple):
-    """Of the cases of one group: the `calls` on those of interest, and those `verified`, if any."""
+    """Of the cases of one group: the calls on those of interest, and those `verified`, if any."""
 
-    calls: Calls
+    judged: Table
     verified: PartlyVerified | None = None
 
 
 @dataclass(frozen=True)
 class Population:
-    """The `test`'s table, the `calls` on the cases of interest, and how the first were `verified`.
+    """The `test`'s table, the calls on the `judged` cases, and how the first were `verified`.
 
     If that was at random, the table holds the unverified cases too.
     """
 
     test: Table
-    calls: Calls
+    judged: Table
     verified: Verified
     input: Input
     warnings: tuple[Notice, ...] = ()
@@ -100,11 +103,11 @@ def _in_one_source(options: Options) -> Population:
     parts = ((key, part.partly_verified(name)) for key, part in cases.by_group())
     return Population(
         whole if at_random else whole.verified,
-        whole.calls if at_random else whole.unverified,
+        whole.all_calls if at_random else whole.unverified_calls,
         options.verified,
         account,
-        (*evidence.warnings, *(about_verification(cases, name) if at_random else ())),
-        tuple((key, Part(x.calls if at_random else x.unverified, x)) for key, x in parts),
+        (*evidence.warnings, *(about_verification(cases) if at_random else ())),
+        tuple((key, Part(x.all_calls if at_random else x.unverified_calls, x)) for key, x in parts),
         threshold_of(model),
         direction_of(model),
     )
@@ -165,7 +168,7 @@ def _is_array(source: Any) -> bool:
 
 
 def _beside_rows(options: Options, stack: ExitStack) -> Population:
-    """A condition, a frequency or a group applies to each source that has its column."""
+    """A condition, a group or a column of the design applies to each source that has its column."""
     data, source = (rereadable(x, stack, pipes=True) for x in (options.data, options.population))
     first = replace(options, data=data, population=None, flagged=None, name=None)
     second = replace(first, truth=None, truth_data=None, id=None, name=options.name)
@@ -177,7 +180,8 @@ def _beside_rows(options: Options, stack: ExitStack) -> Population:
         )
     if source is not None and data is None:
         judged: dict[str, Any] = {"score" if options.prediction is None else "prediction": source}
-        first, second = replace(first, by=None), replace(second, frequency=None, **judged)
+        first = replace(first, by=None, weight=None, cluster=None)
+        second = replace(second, frequency=None, **judged)
     elif source is not None:
         first, second = _shared_out(first, replace(second, data=source), unused)
     checked = load(
@@ -213,20 +217,18 @@ def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[
         unused.append(Notice("option_unused", message, message))
     by = [first.by] if isinstance(first.by, str) else first.by or ()
     has_groups = all(in_first(x) or in_first(str(x).rpartition(":")[0]) for x in by)
-    count = first.frequency
-    is_first = count is not None and in_first(count)
+    design = {name: getattr(first, name) for name in ("frequency", "weight", "cluster")}
+    of_first: dict[str, Any] = {n: x if x and in_first(x) else None for n, x in design.items()}
+    of_second: dict[str, Any] = {
+        n: x if not of_first[n] or in_second(x) else None for n, x in design.items()
+    }
+    for name in ("weight", "cluster"):
+        if design[name] is not None and of_second[name] is None:
+            message = f"{option(name)} has no effect on the population, which lacks its column."
+            unused.append(Notice("option_unused", message, message))
     return (
-        replace(
-            first,
-            where=own or None,
-            by=first.by if has_groups else None,
-            frequency=count if is_first else None,
-        ),
-        replace(
-            second,
-            where=shared or None,
-            frequency=None if is_first and not in_second(count) else count,
-        ),
+        replace(first, where=own or None, by=first.by if has_groups else None, **of_first),
+        replace(second, where=shared or None, **of_second),
     )
 
 
@@ -244,7 +246,7 @@ def _has_column(options: Options) -> Callable[[Any], bool]:
 def _from_count(options: Options, test: Table, checked: Evidence) -> Population:
     flagged, cases = cast(tuple[int, int], options.flagged)
     account = _together(checked.input, Input(cases, cases, cases, unverified=cases, is_counts=True))
-    calls = Calls(flagged, cases - flagged)
+    calls = table_of_calls(np.array([True, False]), Sample(np.array([flagged, cases - flagged])))
     return Population(test, calls, "separately", account, checked.warnings)
 
 
@@ -255,14 +257,14 @@ def _from_rows(test: Table, checked: Evidence, judged: Evidence) -> Population:
     if isinstance(cases := checked.cases, TwoClassCases):
         verified = {_key(k): part.partly_verified(cases.names[0]) for k, part in cases.by_group()}
     groups = tuple(
-        (key, Part(part.partly_verified(name).calls, verified.get(_key(key))))
+        (key, Part(part.partly_verified(name).all_calls, verified.get(_key(key))))
         for key, part in judged.cases.by_group()
     )
     own = (each.about("In the population") for each in judged.warnings)
     warnings = (*checked.warnings, *(own if checked.cases else judged.warnings))
     account = _together(checked.input, judged.input)
     at = model.threshold, model.direction
-    return Population(test, model.calls, "separately", account, warnings, groups, *at)
+    return Population(test, model.all_calls, "separately", account, warnings, groups, *at)
 
 
 def _key(group: GroupKey) -> tuple[str, ...]:
@@ -277,6 +279,8 @@ def _together(checked: Input, judged: Input) -> Input:
     sums |= {"is_counts": checked.is_counts or judged.is_counts, "truths": checked.truths}
     sums |= {"judged": judged.judged or checked.judged, "names": judged.names, "by": judged.by}
     sums["conditions"] = tuple(dict.fromkeys(checked.conditions + judged.conditions))
+    sums |= {"weighted": checked.weighted or judged.weighted}
+    sums |= {"clusters": judged.clusters or checked.clusters}
     sizes = (each.smallest_group for each in (checked, judged) if each.smallest_group is not None)
     sums["smallest_group"] = min(sizes, default=None)
     sums |= {"accepted": checked.accepted, "rare_labels": labelled.rare_labels}

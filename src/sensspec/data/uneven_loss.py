@@ -96,7 +96,7 @@ def verification_advice(rows: Rows, column: Column) -> str:
     if column.role != "truth" or column.partial or column.of_label is not None:
         return ""
     roles = Counter(each.role for each in (*rows.coded, *rows.numbers))
-    barred = roles.keys() & {"weight", "cluster", "reader", "label_confidence", "cost"}
+    barred = roles.keys() & {"reader", "label_confidence", "cost"}
     codes, values = rows.coded[column]
     used = {values[code] for code in codes_in_use(codes, len(values))}
     if barred or roles["truth"] + roles["score"] > 2 or None not in used or len(used) == 1:
@@ -104,7 +104,7 @@ def verification_advice(rows: Rows, column: Column) -> str:
     return (
         f" If the labels come late, keep only the dates whose labels are complete, with "
         f"{option('where')}. Only if the cases to verify were drawn at random, from all cases or "
-        "from each prediction, can report and check correct for the rest with "
+        "from each prediction, can report, compare and check correct for the rest with "
         f"{option('verified', 'at-random')}."
     )
 

@@ -4,18 +4,21 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.counts.area import area_between
 from sensspec.counts.scores import by_class
 from sensspec.data.cases import Cases, TwoClassCases
-from sensspec.errors import Bias, InputError, Notice, option
-from sensspec.kernels.counting import Mask
+from sensspec.errors import Bias, InputError, Notice, counted, listed, option, quoted
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
 from sensspec.stats.distributions import two_sided_p
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
+from sensspec.stats.sample import Sample
 
 _RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
 _EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05
@@ -53,7 +56,7 @@ def check_options(options: Options, what: str) -> None:
         )
 
 
-def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
+def about_verification(cases: Cases | None) -> Iterator[Notice]:
     """For cases said to be verified at random: signs that more than the call decided which."""
     assert isinstance(cases, TwoClassCases)
     if (verified := cases.verified) is None:
@@ -74,13 +77,49 @@ def about_verification(cases: Cases | None, name: str) -> Iterator[Notice]:
             "These figures may be far off: no verified case is negative, so an empty truth may "
             "mean negative here.",
         )
-    flagged = cases.flagged(name)
+    kind, kinds = _kinds_of_call(cases)
     if not cases.truth[verified].all():
-        yield from _by_truth(cases, flagged)
-    calls = {"positive": flagged, "negative": ~flagged}
-    mixed = {k: x for k, x in calls.items() if (x & verified).any() and (x & ~verified).any()}
-    for sign in (partial(_by_score, cases, name), partial(_by_group, cases)):
-        yield from islice(filter(None, (sign(called, kind) for kind, called in mixed.items())), 1)
+        yield from _by_truth(cases, np.any([cases.flagged(x) for x in cases.names], axis=0))
+    calls = ((name, kind == code) for code, name in kinds.items())
+    mixed = [(x, name) for name, x in calls if (x & verified).any() and (x & ~verified).any()]
+    signs = [partial(_by_score, cases, name) for name in cases.scores]
+    signs.append(partial(_by_weight, cases))
+    if len(cases.names) == 1:  # a comparison weighs up each group on its own
+        signs.append(partial(_by_group, cases))
+    for sign in signs:
+        yield from islice(filter(None, (sign(*each) for each in mixed)), 1)
+
+
+def _kinds_of_call(cases: TwoClassCases) -> tuple[Codes, dict[int, str]]:
+    """Return a code for each entry's calls by all the models, and the words for each code."""
+    cleared = np.array([~cases.flagged(name) for name in cases.names])
+    if len(cleared) == 1:
+        return cleared[0].view(np.uint8), {0: "positive", 1: "negative"}
+    found, kind = np.unique(cleared, axis=1, return_inverse=True)
+    words = ("/".join("negative" if x else "positive" for x in each) for each in found.T)
+    return kind.ravel(), dict(enumerate(words))
+
+
+def weighed_for_comparison(cases: TwoClassCases) -> TwoClassCases:
+    """Return the verified cases, weighed up to all that share their calls and their group.
+
+    Any of the models may have decided which cases were verified.
+    """
+    if cases.verified is None:
+        return cases
+    kind, kinds = _kinds_of_call(cases)
+    group = 0 if cases.groups is None else cases.groups.codes.astype(np.int64)
+    found, stratum = np.unique(group * len(kinds) + kind, return_inverse=True)
+    every, checked = (np.bincount(stratum, cases.sample.count * x) for x in (1, cases.verified))
+    if not checked.all():
+        first = int(checked.argmin())
+        fewer = "" if cases.groups is None else f", or drop {option('by')}"
+        raise InputError(
+            f"Of the {counted(int(every[first]), 'case')}{fewer and ' in one group'} that "
+            f"{listed(map(quoted, cases.names))} call {kinds[found[first] % len(kinds)]}, none has "
+            f"a truth, so the rates are unknown. Verify a random sample of those cases{fewer}."
+        )
+    return cases.weighed_up(stratum)
 
 
 def _by_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
@@ -105,22 +144,42 @@ def _by_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
         )
 
 
-def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
-    """Mann and Whitney's test of the verified scores against the rest. Ties make it cautious."""
-    if (score := cases.scores.get(name)) is None:
-        return None
+def _share_above(cases: TwoClassCases, values: NDArray[Any], called: Mask) -> float | None:
+    """Return how often a verified case has a higher value than another, if that is beyond chance.
+
+    This is Mann and Whitney's test, which ties make cautious.
+    """
     assert cases.verified is not None
-    sides = by_class(cases.verified[called], score.values[called], cases.sample.take(called), False)
+    sample = Sample(cases.sample.take(called).count)
+    sides = by_class(cases.verified[called], values[called], sample, False)
     (m, n), above = (side.cases for side in sides), area_between(*sides).value
     z = (above - 0.5) / math.sqrt((m + n + 1) / (12 * m * n))
-    if abs(above - 0.5) < _EVEN_RANKS or two_sided_p(z) >= _RISK:
+    return None if abs(above - 0.5) < _EVEN_RANKS or two_sided_p(z) >= _RISK else above
+
+
+def _by_weight(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
+    weights = cases.sample.heaviest
+    if cases.sample.weight is None or (above := _share_above(cases, weights, called)) is None:
         return None
     return Bias(
         "uneven_verification",
-        f"Among the {kind} calls, a verified case has the {'higher' if z > 0 else 'lower'} score "
-        f"than an unverified one {percent(max(above, 1 - above))} of the time, where chance gives "
-        "50%. The correction holds only if the call alone decided which were verified. Give the "
-        f"{option('threshold')} that decided it, or verify a random sample of each call.",
+        f"Among the {kind} calls, the verified cases are the "
+        f"{'heavier' if above > 0.5 else 'lighter'} ones, so the call alone did not decide which "
+        "were verified. If the weights already allow for the chance of being verified, drop "
+        f"{option('verified')} and keep the verified rows with {option('where')}.",
+        "These figures may be far off: which cases were verified goes with their weights.",
+    )
+
+
+def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
+    if (above := _share_above(cases, cases.scores[name].values, called)) is None:
+        return None
+    return Bias(
+        "uneven_verification",
+        f"Among the {kind} calls, a verified case has the {'higher' if above > 0.5 else 'lower'} "
+        f"score than an unverified one {percent(max(above, 1 - above))} of the time, where chance "
+        "gives 50%. The correction holds only if the call alone decided which were verified. Give "
+        f"the {option('threshold')} that decided it, or verify a random sample of each call.",
         "These figures may be far off: the score, and not the call alone, decided which cases were "
         "verified.",
     )

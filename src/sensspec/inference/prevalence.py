@@ -8,15 +8,15 @@ from typing import Literal
 
 import numpy as np
 
-from sensspec.counts.scarce_truth import Calls, KnownRates, PartlyVerified
-from sensspec.counts.table import FN, FP, TN, TP, Table
+from sensspec.counts.scarce_truth import Calls, KnownRates, PartlyVerified, calls_in
+from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.corrected import cells_of, corrected_limits
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats, Limits, boundary, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.misclassification import lang_reiczigel, rogan_gladen
-from sensspec.stats.proportions import plain_proportion, wilson
+from sensspec.stats.proportions import wilson
 
 NO_BETTER_THAN_CHANCE = "the test is not shown to beat chance"
 DOES_NOT_FIT = "the flagged share does not fit the test's rates"
@@ -40,16 +40,19 @@ class Narrowing:
 
 @dataclass(frozen=True)
 class Survey:
-    """The `calls` on the cases of interest, and the `test` that made them."""
+    """The calls on the `judged` cases, those of interest, and the `test` that made them."""
 
     test: Table
-    calls: Calls
+    judged: Table
     settings: Settings
+
+    @property
+    def calls(self) -> Calls:
+        return calls_in(self.judged)
 
     @cached_property
     def flagged_share(self) -> Estimate:
-        flagged, cases = self.calls.flagged, sum(self.calls)
-        return plain_proportion(flagged, cases, self.settings.level, "wilson", "there are no cases")
+        return OF_TABLE["flagged_share"].estimate(self.judged, self.settings)
 
     @property
     def prevalence(self) -> Estimate:
@@ -136,6 +139,8 @@ class ValidatedSeparately(Survey):
         youden = _YOUDEN.estimate(self.test, self.settings)
         if not sum(self.calls):
             return Estimate(math.nan, level=level, note="every case has a truth")
+        if math.isnan(self.flagged_share.lower):
+            return Estimate(math.nan, level=level, note=self.flagged_share.note)
         if math.isnan(youden.value):
             return Estimate(math.nan, level=level, note="the verified cases are all of one class")
         if not (youden.value if known else youden.lower) > 1e-12:
@@ -144,16 +149,20 @@ class ValidatedSeparately(Survey):
         if upper < 0 or lower > 1:
             return Estimate(value, level=level, note=DOES_NOT_FIT)
         limits = stretched((max(lower, 0), min(upper, 1)), value)
-        return Estimate(value, *limits, level, "rogan-gladen-wilson" if known else "lang-reiczigel")
+        of_known = "rogan-gladen-wilson" if self.judged.sample.plain else "rogan-gladen"
+        return Estimate(value, *limits, level, of_known if known else "lang-reiczigel")
 
     def limits(self, verified: Floats, judged: float) -> Limits:
-        flagged = self.calls.flagged * judged, sum(self.calls) * judged
-        if isinstance(self.test, KnownRates):
-            rates = self.test.sensitivity, self.test.specificity
-            lower, upper = (rogan_gladen(x, *rates) for x in wilson(*flagged, self.settings.level))
+        level, test = self.settings.level, self.test
+        flagged = _effective(self.judged, TP, level, judged)
+        if isinstance(test, KnownRates):
+            limits = wilson(*flagged, level)
+            if judged == 1 and not self.judged.sample.plain:
+                limits = self.flagged_share.lower, self.flagged_share.upper
+            lower, upper = (rogan_gladen(x, test.sensitivity, test.specificity) for x in limits)
             return lower, upper
-        tp, fp, fn, tn = (verified * self.test.counts).tolist()
-        return lang_reiczigel(flagged, (tp, tp + fn), (tn, fp + tn), self.settings.level)
+        rates = (_effective(test, cell, level, verified[cell]) for cell in (TP, TN))
+        return lang_reiczigel(flagged, next(rates), next(rates), level)
 
     @property
     def kinds(self) -> dict[str, tuple[int, int]]:
@@ -166,12 +175,16 @@ class VerifiedAtRandom(Survey):
     test: PartlyVerified
 
     @cached_property
+    def _cells(self) -> Floats:
+        return cells_of(self.test, _PREVALENCE, self.settings.level)
+
+    @cached_property
     def prevalence(self) -> Estimate:
         """With no verified case of one call, the limits allow for any share of positives in it."""
         found = _PREVALENCE.estimate(self.test, self.settings)
         if len(self.test.unchecked_calls) != 1 or not self.test.cases:
             return found
-        cells, row = cells_of(self.test), 1 if self.test.checked.cleared else 2
+        cells, row = self._cells.copy(), 1 if self.test.checked.cleared else 2
         ends = []
         for end, certain in enumerate([(0, _CERTAIN), (_CERTAIN, 0)]):
             cells[row] = certain
@@ -203,7 +216,7 @@ class VerifiedAtRandom(Survey):
 
     def limits(self, verified: Floats, judged: float) -> Limits:
         times = np.array([[judged, judged], verified[:2], verified[2:]])
-        return corrected_limits(_PREVALENCE, cells_of(self.test) * times, self.settings)
+        return corrected_limits(_PREVALENCE, self._cells * times, self.settings)
 
     def is_possible(self, verified: float, judged: float) -> bool:
         return self.test.cases * verified <= sum(self.calls) * judged
@@ -214,6 +227,12 @@ class VerifiedAtRandom(Survey):
 
     def most_telling(self) -> str | None:
         return super().most_telling() if all(self.test.unverified) else None
+
+
+def _effective(table: Table, cell: int, level: float, times: float) -> tuple[float, float]:
+    """Return a cell's effective hits and the cases of its class, for so many `times` the data."""
+    hits, cases = table.effective((cell,), POSITIVES if cell in POSITIVES else NEGATIVES, level)
+    return hits * times, cases * times
 
 
 def _round_up(cases: float) -> int:

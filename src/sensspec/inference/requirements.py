@@ -106,6 +106,8 @@ class Basis(NamedTuple):
             return cls.of_table(model.cases, cast(TableMeasure, rate).within if is_rate else ())
         if isinstance(limit.measure, TableMeasure) and isinstance(model, WithTable):
             return cls.of_table(model.table, limit.measure.at(prevalence).within)
+        if isinstance(model, PartlyVerified):
+            return cls.of_table(model)
         assert isinstance(model, WithCurve)
         return cls.of_table(model.curve.at(NOBODY))
 
@@ -169,7 +171,12 @@ class Judge:
     def _hold_corrected(self, table: PartlyVerified, limit: Limit) -> Requirement:
         """A measure that is unknown for want of verified cases is no failure."""
         measure, there = limit.measure, self.terms.prevalence
-        assert isinstance(measure, TableMeasure)
+        if not isinstance(measure, TableMeasure):
+            if table.curve is not None:
+                return self.hold(table.curve, limit)
+            unknown = replace(measure.estimate(table, self.terms.settings), sides=1)
+            judged = self.judged(limit, Basis.of_table(table), unknown, None)
+            return replace(judged, verdict="inconclusive", limited_by="verification")
         formula = measure.at(there)
         found = self._bounds(partial(bounds, limit, table, there), limit)
         if found.denominator and (plain := table.plain_for(formula.hits, formula.within)):
@@ -177,9 +184,8 @@ class Judge:
 
         def scaled(times: float, level: float) -> Estimate:
             settings = replace(self.terms.settings, level=level)
-            return Estimate(
-                found.value, *corrected_limits(formula, cells_of(table) * times, settings)
-            )
+            cells = cells_of(table, formula, level) * times
+            return Estimate(found.value, *corrected_limits(formula, cells, settings))
 
         law = by_root_law(found) if self.places > _MOST_PLACES_REDRAWN else scaled
         judged = self.judged(limit, Basis.of_table(table), found, law)

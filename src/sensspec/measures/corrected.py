@@ -2,7 +2,7 @@
 
 A partly verified table is three independent proportions: the share of cases that are flagged, and
 the share that are truly positive among the verified cases of each call. Any measure's limits are
-quantiles over draws of the three.
+quantiles over draws of the three. Under weights or clusters each has its effective counts.
 """
 
 import math
@@ -16,6 +16,7 @@ from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.proportions import ONE_CLUSTER, share_of
 
 DRAWS = 10_000
 NO_COUNTS = "the rates came without counts"
@@ -33,13 +34,42 @@ def corrected_estimate(
     if math.isnan(value := there.of_table(table)):
         note = unchecked_note(table) if table.unchecked_calls else there.undefined
         return Estimate(value, level=level, note=note)
-    limits = corrected_limits(there, cells_of(table), settings)
+    if table.degrees_of_freedom < 1:
+        return Estimate(value, level=level, note=ONE_CLUSTER)
+    limits = corrected_limits(there, cells_of(table, there, level), settings)
     return Estimate(value, *stretched(limits, value), level, f"begg-greenes-{_kind(settings)}")
 
 
-def cells_of(table: PartlyVerified) -> Floats:
-    """A row for each of the three proportions, with its hits and its misses."""
-    return np.array([table.calls, table.counts[:2], table.counts[2:]], np.float64)
+def cells_of(table: PartlyVerified, formula: Formula, level: float) -> Floats:
+    """Return a row for each of the three proportions, with its hits and its misses.
+
+    Under weights or clusters they are effective counts. The three may then move together, and
+    the counts are cut by as much as that adds to the variance of the measure `formula`.
+    """
+    sample = table.everyone
+    if sample.plain:
+        return np.array([table.calls, table.counts[:2], table.counts[2:]], np.float64)
+    cells, influences = np.zeros((3, 2)), np.zeros((3, len(sample.count)))
+    for row, (hit, within) in enumerate(table.proportions):
+        if within.any():
+            share, size = share_of(sample, hit, within), sample.effective_size(hit, within, level)
+            # The cases of one cluster count as one, and a few light errors not as many cases.
+            size = min(1.0 if math.isnan(size) else size, sample.unclustered.kish_size(within))
+            cells[row] = share * size, (1 - share) * size
+            influences[row] = (hit - share) * within / sample.mass[within].sum()
+    shares, nudged = _nudged(cells)
+    slopes = (formula.of(_masses(nudged)) - formula.of(_masses(shares))) / (
+        np.diag(nudged) - shares
+    )
+    influences *= slopes[:, None]
+    apart, together = sum(map(sample.variance, influences)), sample.variance(influences.sum(axis=0))
+    return cells * apart / together if together > apart else cells
+
+
+def _nudged(cells: Floats) -> tuple[Floats, Floats]:
+    """Return the three shares, kept off 0 and 1, and a column for a small rise in each."""
+    shares = (cells[:, 0] + 0.5) / (cells.sum(axis=1) + 1)
+    return shares, shares[:, None] + np.diag(1e-3 * shares * (1 - shares))
 
 
 def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Limits:
@@ -48,8 +78,7 @@ def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Lim
     if kind != "exact":
         return central_range(formula.of(_draws(counts, kind, seed)), settings.level)
     # As in Clopper and Pearson's limits, each proportion gets one more case against the limit.
-    shares = (cells[:, 0] + 0.5) / (cells.sum(axis=1) + 1)
-    nudged = shares[:, None] + np.diag(1e-3 * shares * (1 - shares))
+    shares, nudged = _nudged(cells)
     rises = formula.of(_masses(nudged)) > formula.of(_masses(shares))
     lower, upper = (
         central_range(formula.of(_draws(counts, tuple(hits.tolist()), seed)), settings.level)

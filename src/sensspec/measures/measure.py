@@ -9,7 +9,9 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import ClassCurves, Model, Readers, WithCurve, WithMatrix, WithTable
 from sensspec.counts.pairs import CurvePair, MatrixPair, RiskPair
 from sensspec.counts.risks import Risks
+from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.measures.averages import overall_estimate, overall_value
+from sensspec.measures.corrected import unchecked_note
 from sensspec.measures.differences import (
     cost_difference,
     difference_of_intervals,
@@ -164,11 +166,15 @@ class CurveMeasure(Measure):
     def suits(self, model: Model) -> bool:
         if isinstance(model, Readers):
             return self.name == "auc" and model.scores is not None
+        if isinstance(model, PartlyVerified):
+            return self.name == "auc" and model.direction is not None
         return isinstance(model, WithCurve)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
         if isinstance(model, Readers):
             return reader_estimate(None, model, settings)
+        if model.curve is None:
+            return Estimate(math.nan, level=settings.level, note=unchecked_note(model))
         if not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
         return self.estimated(model.curve, settings)

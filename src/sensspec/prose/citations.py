@@ -114,6 +114,7 @@ UNSEEN = (
 )
 
 
+_PHRASES["rogan-gladen"] = "the limits of the flagged share, corrected as its value is"
 _PHRASES["begg-greenes-bounds"] = (
     "the lowest and the highest limit over every share of positives in the call that was not "
     "verified (a method of sensspec's own)"

@@ -66,6 +66,10 @@ class Sample:
         return self.weight is None and self.cluster is None
 
     @property
+    def unclustered(self) -> Self:
+        return replace(self, cluster=None, clusters=0)
+
+    @property
     def mass(self) -> NDArray[Any]:
         """What each entry adds to a rate: its weight, or else its count."""
         return self.count if self.weight is None else self.weight

@@ -194,7 +194,7 @@ def check(
     column, model = evidence.only("A check")
     aims.check_suit(model, weighted=evidence.input.weighted)
     cases, warnings, terms = evidence.cases, cautions(evidence, agreement=agreement), aims.terms
-    warnings += tuple(about_verification(cases, column)) if verified else ()
+    warnings += tuple(about_verification(cases)) if verified else ()
     if any(isinstance(limit.measure, RiskMeasure) for limit in aims.all):
         warnings += tuple(about_certainties({column: model}))
     everyone = _Place(None, column, evidence)

@@ -99,6 +99,7 @@ def check_comparable(
             f"none, such as {option('priority', 'f1')}."
         )
     terms.check_capacity(option("weight"), evidence.input.weighted)
+    terms.check_capacity(option("verified"), bool(evidence.input.unverified))
     if classes:
         terms.check_suits_classes()
 

@@ -16,6 +16,7 @@ from sensspec.counts.models import (
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
+from sensspec.data.unverified import about_verification, check_at_random, weighed_for_comparison
 from sensspec.errors import InputError, Notice, option, unaccepted_biases
 from sensspec.inference.differences import all_differences, untested
 from sensspec.inference.groups import is_named
@@ -39,7 +40,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE, SENSITIVITY
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import (
     about_auc_difference,
     about_certainties,
@@ -88,6 +89,7 @@ def compare(
     cluster: Any = None,
     by: Any = None,
     reader: Any = None,
+    verified: Verified | None = None,
     prevalence: float | None = None,
     priority: str | None = None,
     min_sensitivity: float | None = None,
@@ -151,6 +153,7 @@ def compare(
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         reader: Who read the case that the ID names; readers are taken as a sample.
+        verified: Only some rows have a truth. They were picked at-random, or separately.
         prevalence: The share of positives where it will be used.
         priority: The measure that decides, such as sensitivity.
         min_sensitivity: A floor on the share of positives found.
@@ -178,6 +181,7 @@ def compare(
     ('rf', False, 0.667)
     """
     options = Options(**locals())
+    check_at_random(options)
     terms = Terms.of(options)
     if priority is not None and terms.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
@@ -193,6 +197,9 @@ def compare(
             f"{option('where')}."
         )
     evidence = load(options, compared=True, side_by_side=label_confidence is None)
+    of_verification = tuple(about_verification(evidence.cases)) if verified else ()
+    if verified:
+        evidence = _weighed_up(evidence)
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
     terms.check_flags_are_known(options.has_inconclusive)
@@ -213,7 +220,7 @@ def compare(
     own = OwnThresholds(evidence, terms, objective) if objective else None
     evidence = own.evidence if own else evidence
 
-    cautioned = cautions(evidence)
+    cautioned = *cautions(evidence), *of_verification
     # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
     allowed_for = ("coarse_resolution",) if own is None else ()
     biases = unaccepted_biases(cautioned, (*options.accepted, *allowed_for))
@@ -243,6 +250,12 @@ def compare(
         _paths=paths_read(options),
         _title=title,
     )
+
+
+def _weighed_up(evidence: Evidence) -> Evidence:
+    assert isinstance(evidence.cases, TwoClassCases)
+    cases = weighed_for_comparison(evidence.cases)
+    return replace(evidence, cases=cases, models={x: cases.model(x) for x in evidence.models})
 
 
 def _contest(

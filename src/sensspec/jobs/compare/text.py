@@ -29,6 +29,7 @@ from sensspec.output.model import (
     Subject,
     Total,
 )
+from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import count_rows, first_of, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import number, p_value, percent
@@ -52,6 +53,11 @@ def describe(comparison: Comparison) -> Document:
     )
     writer.say(f"The models are compared {pairing}. Brackets hold {writer.level} intervals.")
     writer.methods.append(f"The models were compared {pairing}.")
+    if comparison.input.unverified:
+        lead = (
+            "The counts are of the verified cases. A call here is that of all the models together."
+        )
+        write_correction(writer, lead)
     masses = class_masses(preference.models.values())
     if isinstance(first, WithTable) and writer.terms.prevalence is None and mixes_differ(masses):
         shares = listed(percent(row[0] / row.sum()) for row in masses)

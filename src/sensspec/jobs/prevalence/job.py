@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.groups import GroupKey
 from sensspec.data.population import Part, Population, load_population
@@ -16,7 +18,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.settings import Settings
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
-from sensspec.prose.cautions import few_cases
+from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name, rule
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
@@ -55,6 +57,8 @@ def estimate_prevalence(
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
     frequency: Any = None,
+    weight: Any = None,
+    cluster: Any = None,
     by: Any = None,
     level: float = 0.95,
     seed: int = 0,
@@ -96,6 +100,8 @@ def estimate_prevalence(
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
         frequency: How many cases each row stands for.
+        weight: Sampling weights.
+        cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         level: The confidence level.
         seed: The seed of all that is drawn at random.
@@ -109,7 +115,7 @@ def estimate_prevalence(
     options = Options(**locals())
     terms, cases = Terms.of(options), load_population(options)
     kind = VerifiedAtRandom if cases.verified == "at-random" else ValidatedSeparately
-    whole = kind(cases.test, cases.calls, terms.settings)
+    whole = kind(cases.test, cases.judged, terms.settings)
     parts = [(key, _survey_of(part, cases, terms.settings)) for key, part in cases.groups]
     at, way = cases.threshold, cases.direction
     warnings = (*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings))
@@ -134,12 +140,13 @@ def estimate_prevalence(
 
 def _survey_of(part: Part, cases: Population, settings: Settings) -> Survey:
     if cases.verified == "at-random" and part.verified is not None:
-        return VerifiedAtRandom(part.verified, part.calls, settings)
-    return ValidatedSeparately(cases.test, part.calls, settings)
+        return VerifiedAtRandom(part.verified, part.judged, settings)
+    return ValidatedSeparately(cases.test, part.judged, settings)
 
 
 def _cautions(whole: Survey, groups: Sequence[tuple[GroupKey, Survey]]) -> Iterator[Notice]:
     yield from few_cases({" among the verified": whole.test})
+    yield from about_design(np.zeros(len(whole.judged.cell), np.uint8), whole.judged.sample)
     unfit = [group_name(key) for key, each in groups if not each.fits]
     if unfit or not whole.fits:
         yield _does_not_fit(whole, unfit)
@@ -179,10 +186,12 @@ def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
     differ = []
     for rate in RATES:
         known = [x for x in tables if x.cases_in(rate.within)]
-        hits, sizes = ([x.cases_in(cells) for x in known] for cells in (rate.hits, rate.within))
+        counts = [x.effective(rate.hits, rate.within, settings.level) for x in known]
+        hits, sizes = ([x[side] for x in counts if x[1] > 0] for side in (0, 1))
+        whole = cases.test.sample.plain
         if (
-            len(known) > 1
-            and same_proportion(hits, sizes, whole=True, seed=settings.seed)[0] < _RISK
+            len(hits) > 1
+            and same_proportion(hits, sizes, whole=whole, seed=settings.seed)[0] < _RISK
         ):
             shares = [x / n for x, n in zip(hits, sizes, strict=True)]
             differ.append(

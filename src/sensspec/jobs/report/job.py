@@ -177,7 +177,7 @@ def report(
         Group(cases.model(column, "excluded"), terms, key, _is_part=True) for key, cases in parts
     )
     warnings = list(cautions(evidence, agreement=agreement))
-    warnings += about_verification(evidence.cases, column) if verified else ()
+    warnings += about_verification(evidence.cases) if verified else ()
     if auc_interval != "auto" and not scored:
         warnings.append(unused("auc_interval", "there are no scores"))
     warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})

@@ -147,9 +147,11 @@ def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -
     beside = "The uncorrected figures are those of the verified cases alone."
     write_correction(writer, None if table.unchecked_calls else beside)
     if table.direction and not writer.terms.agreement:
-        writer.say("There is no AUC, as the correction holds only at this threshold.")
+        writer.heading("Over all thresholds")
+        writer.measures([AUC], report.measures)
     if not table.unchecked_calls:
-        return []
+        has_area = table.direction and not writer.terms.agreement
+        return [f"The AUC is {writer.cell(AUC, report.measures.auc)}."] if has_area else []
     known = NPV if table.checked.cleared else PPV
     value = f"The {known.title} is {writer.cell(known, report.measures[known.name])}."
     return [what_to_verify(table), *([] if writer.terms.agreement else [value])]
