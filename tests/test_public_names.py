@@ -50,13 +50,14 @@ KEYWORDS = {
         partial_sensitivity all show reference_group sensitivity specificity verified agreement
         reader""",
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
-    "compare": f"{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified",
+    "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
+        partial_specificity partial_sensitivity""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
         inconclusive cluster by show prevalence level interval auc_interval seed name title
         conventional""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
-        agreement reader""",
+        agreement reader cost_fn cost_fp""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster column top slice level interval name title conventional softmax label_separator""",

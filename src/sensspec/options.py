@@ -7,7 +7,7 @@ has the flags that its function has keywords for.
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 from sensspec.counts.quantile_bins import AUTO
@@ -217,15 +217,11 @@ _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
 _INNER_SHARE = _NUMBER | {"check": checked_share}
 _COST = {"parse": as_number_or_name, "check": _checked_cost}
 _COUNT = _NUMBER | {"check": lambda name, value: checked_count(option(name), value)}
-_OTHER_AIMS = (
-    *("min_sensitivity", "min_specificity", "min_ppv", "min_npv", "max_flagged"),
-    *("max_flagged_share", "require", "cost_fn", "cost_fp", "optimize", "by"),
-)
 _RANGE = {"parse": as_span, "check": checked_range}
 
 
 # fmt: off
-@dataclass(eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Options:
     """The keywords of one call, checked. One that is not declared here is a `TypeError`."""
 
@@ -303,7 +299,7 @@ class Options:
         check=_checked_codes, of_data=False)
 
     frequency: Any = _study(
-        "COL", "How many cases each row stands for.", of_data=True, clashes=("id",))
+        "COL", "How many cases each row stands for.", of_data=True, clashes=("baseline",))
     weight: Any = _study("COL", "Sampling weights.", of_data=True)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
     by: Any = _study(
@@ -351,7 +347,7 @@ class Options:
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
 
     show: str | Sequence[str] | None = _groups(
-        "MEASURE,...", "The measures to show, for groups or in a table, such as ppv,fpr.",
+        "MEASURE,...", "The measures to show, such as ppv,fpr.",
         parse=as_listing)
     reference_group: Label | Mapping[str, Label] | None = _groups(
         "GROUP", "Give each group's difference and ratio to this one.", needs="by")
@@ -377,10 +373,10 @@ class Options:
     cost_fn: Any = _aims("COST", "The cost of a miss, or a column of such costs.", **_COST)
     cost_fp: Any = _aims("COST", "The cost of a false alarm, or a column of such costs.", **_COST)
     rule_out: float | None = _aims(
-        "P", "For a grey zone: the sensitivity of its lower threshold.",
-        needs="rule_in", clashes=_OTHER_AIMS, **_SHARE)
+        "P", "The sensitivity at which to rule out. With both, there is a grey zone.",
+        clashes=("min_sensitivity",), **_SHARE)
     rule_in: float | None = _aims(
-        "P", "For a grey zone: the specificity of its upper threshold.", needs="rule_out", **_SHARE)
+        "P", "The specificity at which to rule in.", clashes=("min_specificity",), **_SHARE)
     optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
     priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
     combine: bool = _aims(None, "Also judge two tests used together.")
@@ -430,11 +426,10 @@ class Options:
         "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)
 
     def __post_init__(self) -> None:
-        self.given = [name for name, value in vars(self).items() if _is_given(name, value)]
         for name in self.given:
             declared, flag = OPTIONS[name], option(name)
             if declared.check is not None:
-                setattr(self, name, declared.check(name, getattr(self, name)))
+                object.__setattr__(self, name, declared.check(name, getattr(self, name)))
             if declared.needs and declared.needs not in self.given:
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
             for other in declared.clashes:
@@ -442,6 +437,11 @@ class Options:
         if self.id is not None and not {"baseline", "truth_data", "reader"} & {*self.given}:
             other = f"{option('truth_data')}, {option('baseline')} or {option('reader')}"
             raise InputError(f"{option('id')} needs {other}. Give both or neither.")
+
+    @cached_property
+    def given(self) -> tuple[str, ...]:
+        """The names of the options that are not at their defaults."""
+        return tuple(name for name in OPTIONS if _is_given(name, getattr(self, name)))
 
     def keep_apart(self, one: str, other: str) -> None:
         if one in self.given and other in self.given:

@@ -67,8 +67,9 @@ def test_an_effective_size_is_no_part_of_the_cases():
     assert re.search(r"Effective sample size: [\d,]+ for the 200 positives", screen(result))
 
 
-def test_a_listed_time_has_its_offset(tmp_path):
-    when = pd.to_datetime(["2026-01-31 23:30"]).tz_localize("America/New_York")
+@pytest.mark.parametrize("unit", ["us", "ns"])
+def test_a_listed_time_has_its_offset(unit, tmp_path):
+    when = pd.to_datetime(["2026-01-31 23:30"]).as_unit(unit).tz_localize("America/New_York")
     frame, path = pd.DataFrame({"y": [1], "p": [0], "when": when}), tmp_path / "a.parquet"
     frame.to_parquet(path)
     for data in frame, path, duckdb.read_parquet(str(path)):

@@ -1,5 +1,6 @@
 """Data that would give a wrong number if it were read naively."""
 
+import base64
 import datetime
 import os
 import sys
@@ -364,3 +365,14 @@ def test_a_loss_that_is_small_or_by_chance_is_not_called_uneven():
         truth, said = np.where(rng.random((2, 100)) < 0.3, np.nan, rng.integers(2, size=(2, 100)))
         warned += "uneven_loss" in codes(report(truth, said, missing="drop"))
     assert warned <= 14  # 5%, and chance
+
+
+def test_a_declared_type_that_cannot_be_read_is_named(tmp_path):
+    stored = pa.schema({"g": pa.string(), "x": pa.list_view(pa.int8())}).serialize().to_pybytes()
+    rows = duckdb.sql("SELECT range AS y, range AS p, 'a' AS g FROM range(2)")
+    schema = base64.b64encode(stored).decode()
+    rows.query(
+        "r", f"COPY r TO '{tmp_path}/a.parquet' (KV_METADATA {{'ARROW:schema': '{schema}'}})"
+    )
+    with pytest.raises(sensspec.InputError, match="only the columns that you need"):
+        sensspec.report("y", "p", by="g", data=tmp_path / "a.parquet")

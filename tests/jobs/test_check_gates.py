@@ -109,7 +109,7 @@ def test_measures_of_a_curve():
         (pytest.approx(metrics.average_precision_score(rows["y"], rows["s_1"])), "pass"),
         (pytest.approx(metrics.roc_auc_score(rows["y"], rows["s_1"], max_fpr=0.1)), "fail"),
     ]
-    assert "over a specificity of 90% to 100%" in screen(result)
+    assert "covers specificity from 90% to 100%" in screen(result)
 
 
 def of_classes(rows, weight=None):

@@ -180,7 +180,7 @@ def test_two_tests_combine_at_their_own_thresholds():
         ({"combine": True}, "only at a threshold"),
         ({"threshold": [1, None], "min_ppv": 0.5}, "one for all, or one each"),
         ({"require": "macro_f1>=0.5"}, 'Give require="f1>=0.5"'),
-        ({"require": "partial_auc>=0.1"}, "Require auc instead"),
+        ({"require": "partial_auc>=0.1"}, "needs its range"),
         ({"require": "kappa_linear>=0.1"}, "needs ordered classes"),
     ],
 )

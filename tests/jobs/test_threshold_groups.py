@@ -18,8 +18,6 @@ OF_RESULT = (
     "command",
     "input",
     "warnings",
-    "zones",
-    "guaranteed_zones",
     "groups",
     "classes",
 )

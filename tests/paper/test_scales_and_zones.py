@@ -106,9 +106,9 @@ def test_too_few_cases_guarantee_nothing_and_it_says_so():
 
 
 @pytest.mark.parametrize(
-    "other", [{}, {"rule_in": 0.9, "min_ppv": 0.5}, {"rule_in": 0.9, "cost_fn": 2, "cost_fp": 1}]
+    "other", [{"rule_in": 0.9, "min_ppv": 0.5}, {"rule_in": 0.9, "cost_fn": 2, "cost_fp": 1}]
 )
-def test_a_grey_zone_needs_both_aims_and_no_other(other):
+def test_a_grey_zone_takes_no_other_aim(other):
     with pytest.raises(InputError, match="rule_"):
         choose_threshold(**GREY, rule_out=0.95, **other)
 

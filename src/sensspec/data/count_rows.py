@@ -62,8 +62,8 @@ class CountRows:
             for role, codes in _LABELS_OF_CELLS.items()
         }
         wanted = [*(Wanted("model", c) for c in coded), *self.request.with_role("by")]
-        warnings = rows.warnings
-        warnings += self._about_adding()
+        wanted += (clusters := self.request.with_role("cluster"))
+        warnings = rows.warnings if clusters else rows.warnings + self._about_adding()
         numbers = {Column("count", "frequency"): self.counts.ravel()}
         rows = replace(rows, coded={**coded, **rows.coded}, numbers=numbers, warnings=warnings)
         return rows, replace(self.request, wanted=wanted)
@@ -78,7 +78,8 @@ class CountRows:
         message = (
             f"Adding up the {size:,} rows of counts{within} takes them as parts of one sample, "
             f"which studies and models are not. To see each row, give {option('by')} the column "
-            f"that names it; to keep one, give {option('where')}; for models, use compare."
+            f"that names it; to keep one, give {option('where')}; to allow for differences between "
+            f"studies, give that column as {option('cluster')}; for models, use compare."
         )
         headline = f"This adds up {size:,} rows as one sample, and is not a meta-analysis."
         return (Stop("rows_added", message, headline),)
@@ -98,6 +99,7 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
             varied.sort(key=lambda name: not re.search("model|test|name|method", name.lower()))
             by = [name for name in varied if not _is_condition_on(name, options)][:1]
         columns = [*_COUNTS, *(Column(name, "by") for name in by)]
+        columns += (Column(str(name), "cluster") for name in as_labels("cluster", options.cluster))
         request = request_of(options, [Wanted(column.name, column) for column in columns], names)
         rows = eligible_rows(data, request, stack)
         if rows.repeats is not None:

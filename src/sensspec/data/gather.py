@@ -58,13 +58,7 @@ def gather(
     if options.truth_data is not None and options.data is None:
         raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
     models = _model_sources(sources.data, options) if compared else {}
-    if isinstance(options.class_score, str):
-        first = next(iter(models.values()), sources.data)
-        options.class_score = _matching(options, sources.names(first))
-    for name in _OUTPUTS if models else ():
-        if (given := getattr(options, name)) is not None:
-            column = given if isinstance(given, str) else given[0]
-            setattr(options, name, dict.fromkeys(models, column))
+    options = _with_output_columns(options, sources, models)
     own = models.values() or [sources.data]
     request = request_of(options, names=partial(sources.names, *own, sources.truth))
     request = adapt(request)
@@ -75,7 +69,7 @@ def gather(
     parts = {"the new data": (sources.data, request)}
     if options.truth_data is not None:
         parts = _parts_of_join(sources, request, models or {"": sources.data})
-    earlier = None if options.baseline is None else _of_last_release(sources, request)
+    earlier = None if options.baseline is None else _of_last_release(sources, options, request)
     each_read = sources.read(parts | ({_BASELINE: (sources.baseline, earlier)} if earlier else {}))
     sides = dict(zip(parts, each_read, strict=False))
     rows = new = list(sides.values())[-1]
@@ -152,6 +146,18 @@ class _Sources:
 def _names_enough(options: Options) -> bool:
     judged = options.prediction, options.score, options.class_score
     return options.truth is not None and any(each is not None for each in judged)
+
+
+def _with_output_columns(options: Options, sources: _Sources, models: Mapping[str, Any]) -> Options:
+    """Return the options with the columns that a pattern matches, and each model's own."""
+    found: dict[str, Any] = {}
+    if isinstance(options.class_score, str):
+        first = next(iter(models.values()), sources.data)
+        found["class_score"] = _matching(options, sources.names(first))
+    for name in _OUTPUTS if models else ():
+        if (given := getattr(options, name)) is not None:
+            found[name] = dict.fromkeys(models, given if isinstance(given, str) else given[0])
+    return replace(options, **found) if found else options
 
 
 def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
@@ -249,8 +255,8 @@ def _title(data: Any, otherwise: str) -> str:
     return listed(map(shown, paths_in(data)), most=2) or otherwise
 
 
-def _of_last_release(sources: _Sources, request: Request) -> Request:
-    earlier = baseline_request(sources.options, request)
+def _of_last_release(sources: _Sources, options: Options, request: Request) -> Request:
+    earlier = baseline_request(options, request)
     if not request.conditions:
         return earlier
     has = sources.has(sources.baseline)

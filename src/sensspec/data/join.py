@@ -186,8 +186,10 @@ def _one_row_each(rows: Rows) -> Rows:
     """With no ID twice, what an engine has summed for an entry is that of its one row."""
     numbers = dict(rows.numbers)
     for column, marks in rows.numbers.items():
-        if column.role == "weight" and rows.sums is not None:
-            numbers[column] = np.where(marks == 1, rows.sums.mass, marks)
+        if column.traits.is_amount and rows.sums is not None:
+            count = rows.sums.count
+            own = rows.sums.mass / np.maximum(count, 1) if column.role == "weight" else count
+            numbers[column] = np.where(marks == 1, own, marks)
     return replace(rows, numbers=numbers, repeats=None, sums=None)
 
 

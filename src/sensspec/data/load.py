@@ -20,7 +20,7 @@ from sensspec.data.readers.read import explaining, nowhere
 from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
 from sensspec.data.request import BASELINE, LabelColumns, Request, request_of
 from sensspec.data.rows import Rows, locating
-from sensspec.data.several_labels import labels_of, settle_truths
+from sensspec.data.several_labels import labels_of, with_label_columns
 from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, Notice, listed, option, quoted, stop_unless_accepted
@@ -63,7 +63,7 @@ def load(
     if options.reader is not None:
         _check_readers(options)
         several_labels = False
-    settle_truths(options, allowed=several_labels)
+    options = with_label_columns(options, allowed=several_labels)
     if options.score is not None or options.reader is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
@@ -104,7 +104,7 @@ def _load_partly_verified(options: Options, *, compared: bool) -> Evidence:
             "the truth left empty where it is not known."
         )
     check_options(options, option("verified"))
-    settle_truths(options, allowed=True)
+    options = with_label_columns(options, allowed=True)
     if isinstance(options.truth, LabelColumns):
         raise InputError(f"{option('verified')} takes one {option('truth')}. Judge one at a time.")
     evidence = _counted(_load_rows(options, "two", compared=compared), "as_wrong")
@@ -152,11 +152,20 @@ def _load_rows(
 
 
 def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
-    options.allow_only(("counts", "by", "where", "sheet", "encoding", "na"), "a file of counts")
+    allowed = [
+        "counts",
+        "by",
+        "where",
+        "sheet",
+        "encoding",
+        "na",
+        *([] if compared else ["cluster"]),
+    ]
+    options.allow_only(allowed, "a file of counts" + " with a row for each model" * compared)
     found = read_counts(options, named=compared)
     if compared:
-        options.where = options.sheet = options.encoding = options.na = None
-        evidence = evidence_of_tables(found.tables(), replace(options))
+        rest = replace(options, where=None, sheet=None, encoding=None, na=None)
+        evidence = evidence_of_tables(found.tables(), rest)
         account = replace(evidence.input, excluded=found.rows.excluded)
         return replace(evidence, input=account, warnings=found.rows.warnings)
     rows, request = found.as_cases()
@@ -167,6 +176,7 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     cleaned = replace(cleaned, rows=len(found.rows.counts), weightless=0)
     evidence = _evidence(rows, cleaned, labelled, request)
     has_total = len(found.counts) == 1 or "rows_added" in request.accepted
+    has_total |= options.cluster is not None
     account = replace(evidence.input, judged=(), truths=(), has_total=has_total)
     return _counted(replace(evidence, input=account), policy)
 

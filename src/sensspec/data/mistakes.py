@@ -26,7 +26,7 @@ from sensspec.data.label import chance_of_positive, label
 from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
 from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating
-from sensspec.data.several_labels import settle_truths
+from sensspec.data.several_labels import with_label_columns
 from sensspec.data.slices import about_codes, slices_of
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
@@ -79,7 +79,7 @@ class Mistakes(NamedTuple):
 def load_mistakes(options: Options) -> Mistakes:
     """An inconclusive result counts as wrong."""
     options.keep_apart("prediction", "score")
-    settle_truths(options, allowed=False)
+    options = with_label_columns(options, allowed=False)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
         rows, request = gather(options, sources, compared=False, listing=True)
         if rows.pick and options.softmax:

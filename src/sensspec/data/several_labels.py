@@ -24,15 +24,14 @@ _OF_ONE_TRUTH = (
 )
 
 
-def settle_truths(options: Options, *, allowed: bool) -> None:
-    """Give several labels one form: a `LabelColumns` for the truth, and one for what is judged."""
+def with_label_columns(options: Options, *, allowed: bool) -> Options:
+    """Return the options with several true labels, and what is judged, each as `LabelColumns`."""
     judged = "prediction" if options.score is None else "score"
     if options.data is not None and isinstance(options.truth, list | tuple):
         if len(options.truth) == 1:
-            (options.truth,) = options.truth
-            return
+            return replace(options, truth=options.truth[0])
         if not all(isinstance(name, str) for name in options.truth):
-            return
+            return options
         if not allowed:
             raise _one_at_a_time()
         truths, outputs = LabelColumns(zip(options.truth, options.truth, strict=True)), []
@@ -41,10 +40,10 @@ def settle_truths(options: Options, *, allowed: bool) -> None:
         if (given := getattr(options, judged)) is not None:
             outputs = list(given) if isinstance(given, list | tuple) else [given]
     elif are_sets_of_names(options.truth) and options.positive is None:
-        return
+        return options
     elif options.data is None and (truths := _columns(options.truth)):
         if not (found := _columns(getattr(options, judged))):
-            return
+            return options
         if not allowed:
             raise _one_at_a_time()
         if set(found) == set(truths) and list(found) != list(truths):
@@ -54,7 +53,7 @@ def settle_truths(options: Options, *, allowed: bool) -> None:
             )
         outputs = list(found.values())
     else:
-        return
+        return options
     for name in options.given:
         if name in _OF_ONE_TRUTH or (
             name in ("missing", "other_labels") and options.has_inconclusive
@@ -68,8 +67,8 @@ def settle_truths(options: Options, *, allowed: bool) -> None:
             f"There are {len(truths)} true labels and {len(outputs)} to judge. Give each "
             f"{option('truth')} its own {option('prediction')} or {option('score')}, in order."
         )
-    options.truth = truths
-    setattr(options, judged, LabelColumns(zip(truths, outputs, strict=True)))
+    changes: dict[str, Any] = {judged: LabelColumns(zip(truths, outputs, strict=True))}
+    return replace(options, truth=truths, **changes)
 
 
 def _one_at_a_time() -> InputError:

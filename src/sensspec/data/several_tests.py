@@ -19,7 +19,7 @@ from sensspec.data.load import _evidence
 from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.request import Request, Wanted, columns_wanted
 from sensspec.data.rows import CellError, Rows, locating
-from sensspec.data.several_labels import settle_truths
+from sensspec.data.several_labels import with_label_columns
 from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
@@ -46,7 +46,7 @@ class Tested(NamedTuple):
 
 def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
     """Each test, and the account and the warnings for all. A row is used if any test uses it."""
-    settle_truths(options, allowed=False)
+    options = with_label_columns(options, allowed=False)
     options, tests = _as_columns(options)
 
     def with_own_levels(request: Request) -> Request:

@@ -18,6 +18,7 @@ from sensspec.measures.average_differences import (
     share_of_a_case,
 )
 from sensspec.measures.averages import Average, average
+from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
@@ -156,7 +157,7 @@ def has_drawn_bounds(measure: TableMeasure, prevalence: float | None) -> bool:
 def _of_table(
     measure: TableMeasure, table: Table, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    if isinstance(table, PartlyVerified):
+    if isinstance(table, PartlyVerified) or isinstance(measure, CaseCost):
         return measure.estimate(table, settings, prevalence)
     usual = partial(cautious_estimate, measure, table, settings, prevalence)
     if not has_drawn_bounds(measure, prevalence) or measure.name == "prevalence":
@@ -170,6 +171,8 @@ def _between_tables(
 ) -> Estimate:
     value = measure.of_table(pair.a, prevalence) - measure.of_table(pair.b, prevalence)
     usual = partial(measure.difference, pair, settings, prevalence)
+    if isinstance(measure, CaseCost):  # it is no function of the cells
+        return usual()
     return _of_cells(measure, pair, value, usual, settings, prevalence)
 
 

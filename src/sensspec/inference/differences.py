@@ -86,7 +86,7 @@ def _between(
 ) -> Iterator[tuple[Label | None, dict[str, Estimate]]]:
     model, settings = evidence.models[a], terms.settings
     required = (x.measure for x in terms.limits if not whole_measure(x, model))
-    aims = [*required, *([goal] if goal else [])]
+    aims = [*required, *([goal] if goal else []), *terms.asked]
     wanted = dict.fromkeys([*(m for m in MEASURES.values() if m.headline), *aims])
     other = evidence.models[b]
     wanted = {m: None for m in wanted if m.suits(other)}
@@ -120,5 +120,7 @@ def _between(
     if isinstance(model, ManyClasses):
         ordered = (m for m in OF_ORDER.values() if m.suits(model))
         limited = whole_measures(terms.limits, model).values()
-        overall = dict.fromkeys([ACCURACY, *([goal] if goal else RATES), *ordered, *limited])
+        overall = dict.fromkeys(
+            [ACCURACY, *([goal] if goal else RATES), *ordered, *limited, *terms.asked]
+        )
         yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}

@@ -26,6 +26,7 @@ from sensspec.data.groups import GroupKey
 from sensspec.inference.bounds import FEW_CASES as FEW_CASES
 from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
+from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.corrected import cells_of, corrected_limits
 from sensspec.measures.curve_intervals import unseen_in_gate
@@ -218,7 +219,7 @@ class Judge:
 
     def _redrawn(self, measure: TableMeasure, counts: Table | TablePair, found: Estimate) -> Scaled:
         """For independent cases. Where errors are few, bounds close in faster than the root law."""
-        if self.places > _MOST_PLACES_REDRAWN:
+        if self.places > _MOST_PLACES_REDRAWN or isinstance(measure, CaseCost):
             return by_root_law(found)
 
         def scaled(times: float, level: float) -> Estimate:

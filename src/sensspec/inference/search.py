@@ -45,6 +45,11 @@ def check_searchable(terms: Terms) -> None:
             raise InputError(
                 f"{given} does not depend on the threshold. Drop it here, and give it to check."
             )
+        if measure is terms.cost:
+            raise InputError(
+                f"The threshold is chosen for the least cost, so {given} cannot move it. Drop it "
+                "here, and give it to check."
+            )
         if limit.is_floor != (measure.better == "higher"):
             turned = option("require", f"{limit.name}{other}{limit.limit:g}")
             raise InputError(

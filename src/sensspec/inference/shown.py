@@ -1,7 +1,6 @@
 """The measures that groups are shown and tested on."""
 
 import math
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,10 +10,15 @@ from sensspec.errors import InputError, listed, option, quoted
 from sensspec.inference.terms import Terms, averaged_measure
 from sensspec.measures.averages import Average
 from sensspec.measures.catalogue import MEASURES, OF_CURVE
-from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
+from sensspec.measures.measure import (
+    EXPECTED_COST,
+    CurveMeasure,
+    Measure,
+    OrderedMeasure,
+    TableMeasure,
+)
 from sensspec.values.typed import as_listing
 
-_COST = "expected_cost"
 _ALL_WRONG, _ALL_RIGHT = (0, 1, 1, 0), (1, 0, 0, 1)
 
 
@@ -47,7 +51,7 @@ def widest_gap(measure: Measure) -> float:
         return math.inf if measure.needs_range else measure.possible[1] - measure.possible[0]
     if not isinstance(measure, TableMeasure):
         return 2.0
-    if measure.name == _COST:
+    if measure.name == EXPECTED_COST:
         return max(measure.costs or [math.inf])
     return 1.0 if measure.is_share else abs(float(measure.of(_ALL_RIGHT) - measure.of(_ALL_WRONG)))
 
@@ -69,16 +73,8 @@ def measures_to_show(
         raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
     found = []
     for name in names:
-        if re.sub("[- ]", "_", name.lower()) == _COST:
-            if terms.cost is None:
-                raise InputError(
-                    f"{option('show', name)} needs costs, and two classes. Give "
-                    f"{option('cost_fn')} and {option('cost_fp')}, or name another measure."
-                )
-            measure: Measure = terms.cost
-        else:
-            base, kind = averaged_measure(name)
-            measure = Averaged.of(base, kind) if kind else base
+        base, kind = averaged_measure(name, terms.cost)
+        measure = Averaged.of(base, kind) if kind else base
         if measure.name not in known:
             fix = _fix(measure, model, known)
             raise InputError(f"{option('show')} holds {quoted(name)}, which {fix}.")
@@ -106,7 +102,7 @@ def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:
     needs_scores = isinstance(measure, CurveMeasure) and not isinstance(
         model, WithCurve | WithClassCurves
     )
-    own = [name for name in known if name in MEASURES or name == _COST]
+    own = [name for name in known if name in MEASURES or name == EXPECTED_COST]
     if averages := [name for name in known if name not in own]:
         own.append(f"averages such as {averages[0]}")
     why = "needs scores" if needs_scores else "has no value here"

@@ -24,6 +24,7 @@ from sensspec.measures.catalogue import (
     measure_named,
 )
 from sensspec.measures.measure import (
+    EXPECTED_COST,
     CurveMeasure,
     Measure,
     OrderedMeasure,
@@ -54,14 +55,14 @@ class Limit:
     average: Average | None = None
 
     @classmethod
-    def typed(cls, rule: object) -> Self:
+    def typed(cls, rule: object, cost: Measure | None = None) -> Self:
         """From text such as `f1>=0.8` or `macro_fpr<=5%`."""
         if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", str(rule))):
             raise InputError(
                 f"{option('require')} holds {quoted(rule)}. Write a measure, >= or <=, and a "
                 f"limit, as in {option('require', 'f1>=0.8')}. A shell needs the quotes."
             )
-        measure, average = averaged_measure(parts[1].strip())
+        measure, average = averaged_measure(parts[1].strip(), cost)
         limit = as_number("require", parts[3].strip())
         if measure.is_share:
             limit = checked_share("require", limit, ends=True)
@@ -143,9 +144,13 @@ class Terms:
                 share = MEASURES[f"{measure}_share" if in_cases else measure]
                 limits.append(Limit(share, getattr(options, name), side == "min", in_cases))
         rules = [options.require] if isinstance(options.require, str) else options.require
-        limits += map(Limit.typed, rules or ())
+        cost = _cost(options)
+        limits += (Limit.typed(rule, cost) for rule in rules or ())
+        floors = dict(zip(RATES, (options.rule_out, options.rule_in), strict=True))
+        if None in floors.values():  # one alone is a floor on its rate; both make a grey zone
+            limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
         named = _as_named(limits, options)
-        terms = cls(settings, options.prevalence, _cost(options), tuple(named), options.agreement)
+        terms = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
         terms.check_capacity(option("prevalence"), options.prevalence is not None)
         return terms
 
@@ -282,8 +287,15 @@ def _check_kappa_is_meant(options: Options) -> None:
             )
 
 
-def averaged_measure(name: str) -> tuple[Measure, Average | None]:
+def averaged_measure(name: str, cost: Measure | None = None) -> tuple[Measure, Average | None]:
     """A measure by its name, which may start with a kind of average: `macro_f1`."""
+    if re.sub("[- ]", "_", name.lower()) == EXPECTED_COST:
+        if cost is None:
+            raise InputError(
+                f"{EXPECTED_COST} needs costs, and two classes. Give {option('cost_fn')} and "
+                f"{option('cost_fp')}, or name another measure."
+            )
+        return cost, None
     kind, _, rest = re.sub("[- ]", "_", name.lower()).partition("_")
     average = next((each for each in AVERAGES if each == kind), None)
     return measure_named(rest if average else name, MEASURES), average
@@ -291,6 +303,8 @@ def averaged_measure(name: str) -> tuple[Measure, Average | None]:
 
 def range_of(measure: Measure) -> Limits:
     """The least and the most that a measure can be."""
+    if isinstance(measure, TableMeasure) and measure.name == EXPECTED_COST:
+        return 0.0, max(measure.costs or [math.inf])
     if isinstance(measure, TableMeasure) and not measure.is_share:
         least, most = sorted(measure.of([[1, 0], [0, 1], [0, 1], [1, 0]]).tolist())
         return least, most
@@ -299,12 +313,12 @@ def range_of(measure: Measure) -> Limits:
     return measure.possible if isinstance(measure, CurveMeasure) else (0.0, 1.0)
 
 
-def margins_of(options: Options) -> list[Limit]:
+def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
     """Limits on the new value minus the old. A bare margin is on sensitivity and specificity."""
     given = options.margin
     if given is not None and not isinstance(given, Mapping):
         given = {rate.name: given for rate in RATES}
-    limits = _limits_on_differences("margin", given)
+    limits = _limits_on_differences("margin", given, cost)
     if aimless := [each.name for each in limits if each.measure.better is None]:
         raise InputError(
             f"{option('margin')} names {aimless[0]}, which has no better direction. Name another "
@@ -316,9 +330,9 @@ def margins_of(options: Options) -> list[Limit]:
     ]
 
 
-def gaps_of(options: Options) -> list[Limit]:
+def gaps_of(options: Options, cost: Measure | None) -> list[Limit]:
     """Limits on the difference between any two groups."""
-    return _as_named(_limits_on_differences("max_gap", options.max_gap), options)
+    return _as_named(_limits_on_differences("max_gap", options.max_gap, cost), options)
 
 
 def _as_named(limits: list[Limit], options: Options) -> list[Limit]:
@@ -327,16 +341,18 @@ def _as_named(limits: list[Limit], options: Options) -> list[Limit]:
     return [replace(each, measure=as_agreement(each.measure)) for each in limits]
 
 
-def _limits_on_differences(name: str, amounts: Mapping[str, float] | None) -> list[Limit]:
+def _limits_on_differences(
+    name: str, amounts: Mapping[str, float] | None, cost: Measure | None
+) -> list[Limit]:
     limits: dict[str, Limit] = {}
     for given, amount in (amounts or {}).items():
-        measure, average = averaged_measure(given)
+        measure, average = averaged_measure(given, cost)
         limit = Limit(measure, amount, is_floor=False, average=average)
         if limits.setdefault(limit.name, limit) is not limit:
             raise InputError(
                 f"{option(name)} names {limit.in_prose} twice. Give it once, as {limit.name}."
             )
-        if amount > 1 and math.isfinite(range_of(measure)[1]):
+        if amount > 1 and measure is not cost and math.isfinite(range_of(measure)[1]):
             raise InputError(
                 f"{option(name)} gives {amount:g} for {limit.in_prose}, which is over 1. Write "
                 "two points as 0.02."

@@ -27,6 +27,7 @@ from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_diff
 from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
 
+EXPECTED_COST = "expected_cost"
 DECLARED: dict[str, "Measure"] = {}
 ALIASES: dict[str, str] = {}
 
@@ -137,7 +138,7 @@ class TableMeasure(Formula, Measure):
 def expected_cost(cost_fn: float, cost_fp: float) -> TableMeasure:
     """The one measure whose formula the user completes, so a job makes it anew."""
     return TableMeasure(
-        name="expected_cost",
+        name=EXPECTED_COST,
         title="Expected cost",
         meaning="mean cost of errors for one case",
         better="lower",
@@ -182,7 +183,11 @@ class CurveMeasure(Measure):
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if self.compared is not None:
             return self.compared(pair, settings)
-        return difference_of_intervals(self.estimated, pair, settings)
+        return self._as_if_unpaired(pair, settings)
+
+    def _as_if_unpaired(self, pair: CurvePair | RiskPair, settings: Settings) -> Estimate:
+        found = difference_of_intervals(self.estimated, pair, settings)
+        return replace(found, note=found.note or "compared as if unpaired") if pair.joint else found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,8 +212,7 @@ class RiskMeasure(CurveMeasure):
     def between(self, pair: RiskPair, settings: Settings) -> Estimate:
         if self.figure is not None and pair.joint is not None:
             return paired_difference(self.figure, pair, settings)
-        found = difference_of_intervals(self.estimated, pair, settings)
-        return replace(found, note=found.note or "compared as if unpaired") if pair.joint else found
+        return self._as_if_unpaired(pair, settings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -266,6 +266,11 @@ class Writer:
         if sizes:
             self.say(f"Effective sample size{whose}: {listed(sizes)}.")
 
+    def partial_range(self) -> None:
+        if partial_auc := self.terms.settings.partial:
+            low, high = map(given_percent, partial_auc[1])
+            self.say(f"The partial AUC covers {partial_auc[0]} from {low} to {high}.")
+
     def left_out(self, count: int, things: str, by: str) -> None:
         if count:
             self.say(

@@ -120,7 +120,7 @@ def calibration(
     evidence = load(
         options, "two" if class_score is None else "many", side_by_side=True, risks_at=thresholds
     )
-    cases, columns = evidence.cases, options.class_score if data is not None else None
+    cases, columns = evidence.cases, None if data is None else evidence.input.judged
     models = _models(evidence.models, cases, terms, thresholds, columns)
     for column, each in models.items():
         _check_model(column, each, terms)
@@ -158,7 +158,7 @@ def _models(
     cases: Cases | None,
     terms: Terms,
     thresholds: tuple[float, ...],
-    columns: Any,
+    columns: Sequence[str] | None,
 ) -> dict[str, Calibrated]:
     """Several classes go by their `columns`, if they have any, and else by their labels."""
     if not isinstance(cases, ManyClassCases):
@@ -167,7 +167,7 @@ def _models(
         two: Mapping[str, Any] = found
         return {name: Calibrated(model, terms, thresholds) for name, model in two.items()}
     model: Any = found[HIGHEST_SCORE]
-    names = list(columns.values() if columns else map(str, cases.scores))
+    names = columns if columns and len(columns) == len(cases.scores) else map(str, cases.scores)
     models = {
         name: Calibrated(model.class_curves.curves[label], terms, thresholds, label)
         for name, label in zip(names, cases.scores, strict=True)

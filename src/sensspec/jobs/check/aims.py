@@ -32,7 +32,8 @@ class Aims:
 
     @classmethod
     def of(cls, options: Options) -> Self:
-        aims = cls(Terms.of(options), margins_of(options), gaps_of(options))
+        terms = Terms.of(options)
+        aims = cls(terms, margins_of(options, terms.cost), gaps_of(options, terms.cost))
         aims._check_options(options)
         return aims
 
@@ -65,6 +66,11 @@ class Aims:
             needs = f"{option('baseline')} and {option('threshold')}"
             raise InputError(
                 f"{option('baseline_threshold')} needs {needs}. Give them, or drop it."
+            )
+        if self.terms.cost and all(x.measure is not self.terms.cost for x in self.all):
+            raise InputError(
+                "The costs are for a requirement on the expected cost of a case, and none is "
+                f"checked. Drop them, or give {option('require', 'expected_cost<=0.5')}."
             )
         if not self.all:
             raise InputError(

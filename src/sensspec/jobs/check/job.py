@@ -97,6 +97,8 @@ def check(
     max_flagged_share: float | None = None,
     require: Conditions = None,
     max_gap: Mapping[str, float] | None = None,
+    cost_fn: Any = None,
+    cost_fp: Any = None,
     baseline: Any = None,
     margin: float | Mapping[str, float] | None = None,
     baseline_threshold: Threshold | str | None = None,
@@ -169,6 +171,8 @@ def check(
         max_flagged_share: The largest share that may be flagged.
         require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
         max_gap: The widest gap between groups, such as fpr=5%.
+        cost_fn: The cost of a miss, or a column of such costs.
+        cost_fp: The cost of a false alarm, or a column of such costs.
         baseline: The last release's rows, with the same columns.
         margin: How far sensitivity and specificity may fall; or any measure, as in auc=0.01.
         baseline_threshold: The last release's threshold, if that differs.

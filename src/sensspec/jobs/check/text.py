@@ -67,9 +67,7 @@ def describe(check: Check) -> Document:
         write_correction(writer, "Values and bounds are corrected for partial verification.")
     if (prevalence := writer.terms.prevalence) is not None:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
-    if span := writer.terms.settings.partial:
-        low, high = map(given_percent, span[1])
-        writer.say(f"The partial AUC is over a {span[0]} of {low} to {high}.")
+    writer.partial_range()
 
     order = sorted(range(len(requirements)), key=lambda index: _rank(requirements[index]))
     shown, left_out = first_of(requirements, order)

@@ -79,7 +79,9 @@ def check_comparable(
     tableless = list(map(has_only_scores, models))
     if any(tableless) and not own and (combine or not all(tableless)):
         raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
-    for aim in [*([goal] if goal else []), *(limit.measure for limit in terms.limits)]:
+    for aim in [*terms.asked, *(limit.measure for limit in terms.limits)]:
+        if isinstance(aim, CurveMeasure) and aim.needs_range and not terms.settings.partial:
+            raise InputError(f"{aim.name} needs its range. Give {option('partial_specificity')}.")
         if isinstance(models[0], Readers) and not all(map(aim.suits, models)):
             shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
             rates = "" if all(map(RATES[0].suits, models)) else f", or give {option('threshold')}"
@@ -89,6 +91,11 @@ def check_comparable(
             )
     if goal and not (own and isinstance(goal, TableMeasure)):
         _check_suits(goal, models, option("priority", goal.name))
+    for measure in terms.asked:
+        if isinstance(measure, TableMeasure) and any(tableless) and not own and measure is not goal:
+            raise InputError(f"{measure.title} needs calls. Give {option('threshold')}.")
+        if not isinstance(measure, TableMeasure):
+            _check_suits(measure, models, measure.title)
     for limit in terms.limits:
         _check_limit(limit, models)
     aims = [*([goal] if goal else RATES), *(limit.measure for limit in terms.limits)]
@@ -106,8 +113,6 @@ def check_comparable(
 
 def _check_limit(limit: Limit, models: list[Model]) -> None:
     measure, asked = limit.measure, f"{option('require')} on {quoted(limit.name)}"
-    if isinstance(measure, CurveMeasure) and measure.needs_range:
-        raise InputError(f"{asked} needs a range, and compare takes none. Require auc instead.")
     if limit.average and not isinstance(models[0], ManyClasses):
         raise InputError(
             f"{asked} is on an average over classes, and there is one positive class. Require "

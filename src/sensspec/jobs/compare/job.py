@@ -31,13 +31,22 @@ from sensspec.inference.pooling import (
     share_positive,
 )
 from sensspec.inference.preference import Preference, adjusted_together
+from sensspec.inference.shown import names_in
 from sensspec.inference.terms import Terms, goal_named
 from sensspec.jobs.compare.aims import check_comparable, objective_for_scores
 from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import AUC, OF_ORDER, OF_RISKS, OF_TABLE, SENSITIVITY
+from sensspec.measures.catalogue import (
+    AUC,
+    OF_CURVE,
+    OF_ORDER,
+    OF_RISKS,
+    OF_TABLE,
+    SENSITIVITY,
+    measure_named,
+)
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
@@ -102,6 +111,10 @@ def compare(
     cost_fn: Any = None,
     cost_fp: Any = None,
     combine: bool = False,
+    show: str | Sequence[str] | None = None,
+    all: bool = False,
+    partial_specificity: tuple[float, float] | None = None,
+    partial_sensitivity: tuple[float, float] | None = None,
     level: float = 0.95,
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
@@ -166,6 +179,10 @@ def compare(
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         combine: Also judge two tests used together.
+        show: The measures to show, such as ppv,fpr.
+        all: Show every measure; the result holds them all either way.
+        partial_specificity: Add the AUC over this specificity.
+        partial_sensitivity: Add the AUC over this sensitivity.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
@@ -188,7 +205,9 @@ def compare(
     known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in terms.of_curves}}
     known |= OF_RISKS
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
-    terms = replace(terms, asked=(goal,) if goal else ())
+    shown = [measure_named(each, known) for each in ([] if show is None else names_in(show))]
+    shown += (m for m in terms.of_curves if m.needs_range)
+    terms = replace(terms, asked=tuple(dict.fromkeys([*([goal] if goal else []), *shown])))
     terms.check_risks_in_groups(terms.of_curves, by)
     if by is not None and counts is not None:
         raise InputError(
@@ -205,7 +224,7 @@ def compare(
     terms.check_flags_are_known(options.has_inconclusive)
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
-        goal = AUC
+        goal = OF_CURVE["partial_auc_standardized"] if terms.settings.partial else AUC
 
     classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
     masses = class_masses(
@@ -243,6 +262,7 @@ def compare(
     return Comparison(
         **whole._fields,
         groups=groups,
+        _all=all,
         _biases=tuple(biases),
         input=evidence.input,
         warnings=warnings,

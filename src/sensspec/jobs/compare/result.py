@@ -123,6 +123,7 @@ class Comparison(Contest, Result):
 
     groups: tuple[GroupContest, ...]
     _biases: tuple[Notice, ...]
+    _all: bool
 
     @property
     def _exit_status(self) -> int:

@@ -1,7 +1,7 @@
 """A comparison in words, grids and charts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sensspec.counts.models import (
     ManyClasses,
@@ -22,7 +22,7 @@ from sensspec.jobs.compare.group_text import write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
 from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, PPV, RATES
+from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     Document,
@@ -71,7 +71,9 @@ def describe(comparison: Comparison) -> Document:
     if isinstance(first, ManyClasses):
         _write_classes(writer, comparison)
     else:
-        _write_points(writer, comparison.models, preference.goal)
+        every = [m for m in OF_TABLE.values() if comparison._all]
+        _write_points(writer, comparison.models, [preference.goal, *writer.terms.asked, *every])
+    writer.partial_range()
     if preference.own_thresholds:
         _write_own_thresholds(writer)
     _write_differences(writer, comparison, classes=isinstance(first, ManyClasses))
@@ -84,7 +86,7 @@ def describe(comparison: Comparison) -> Document:
         )
     if comparison.combined:
         writer.heading("The two tests together")
-        _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, None)
+        _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, [])
         writer.say("To need both positive is to screen with one and confirm with the other.")
     if biases := comparison._biases:
         writer.say(f"To judge the data as they are, despite the warning, give {accepting(biases)}.")
@@ -109,7 +111,9 @@ def _write_own_thresholds(writer: Writer) -> None:
     writer.methods.append("Each model's threshold was chosen on this data, for the same aims.")
 
 
-def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | None) -> None:
+def _write_points(
+    writer: Writer, points: Mapping[str, Point], more: Iterable[Measure | None]
+) -> None:
     models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
     first, rows = next(iter(models.values())), []
     if direction_of(first):
@@ -118,7 +122,7 @@ def _write_points(writer: Writer, points: Mapping[str, Point], goal: Measure | N
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables)
     of_curves = writer.terms.of_curves
-    aims = [*([goal] if goal else []), *(limit.measure for limit in writer.terms.limits)]
+    aims = [*filter(None, more), *(limit.measure for limit in writer.terms.limits)]
     measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
     for measure in (m for m in dict.fromkeys(measures) if m.suits(first)):
         cells = (
@@ -152,8 +156,9 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
     goal = comparison._preference.goal
     ordered = (m for m in OF_ORDER.values() if all(map(m.suits, models.values())))
     required = whole_measures(writer.terms.limits, comparison._first).values()
-    aims = (aim for aim in (goal, *required) if aim and aim not in RATES)
-    wanted = dict.fromkeys([ACCURACY, *aims, *ordered])
+    aims = (aim for aim in (goal, *required, *writer.terms.asked) if aim and aim not in RATES)
+    every = (m for m in OF_TABLE.values() if comparison._all and m.of_matrix)
+    wanted = dict.fromkeys([ACCURACY, *aims, *ordered, *every])
     overall = [
         (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:]) for m in wanted
     ]

@@ -127,7 +127,7 @@ def report(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        show: The measures to show, for groups or in a table, such as ppv,fpr.
+        show: The measures to show, such as ppv,fpr.
         reference_group: Give each group's difference and ratio to this one.
         prevalence: The share of positives where it will be used.
         sensitivity: The sensitivity that is known or expected.
@@ -154,8 +154,6 @@ def report(
     """
     options = Options(**locals())
     check_at_random(options)
-    if show is not None and by is None:
-        raise InputError(f"{option('show')} needs {option('by')}. Give both or neither.")
     terms = Terms.of(options)
     evidence = load(options, policy="excluded", several_labels=True)
     column, model = evidence.only("A report")

@@ -22,7 +22,7 @@ from sensspec.jobs.report.class_text import write_classes
 from sensspec.jobs.report.group_text import write_groups, write_without_total
 from sensspec.jobs.report.label_text import write_labels
 from sensspec.jobs.report.rate_text import write_known_rates
-from sensspec.jobs.report.result import Report
+from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import OperatingPoint
 from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES, SENSITIVITY
@@ -65,6 +65,9 @@ def describe(report: Report) -> Document:
         bound = number(report.auc_error_bound)
         moved = f"Grouping the scores has moved {whose} by at most {bound}."
         writer.say(moved, "The intervals allow for that.")
+    if report._show and not report.groups:
+        writer.heading("The measures asked for")
+        writer.measures(report._show, {m.name: estimate_of(m, report) for m in report._show})
     if report.groups and report.input.has_total:
         finding = f"{finding} {write_groups(writer, report)}".strip()
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
@@ -111,10 +114,7 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
         writer.heading("Over all thresholds")
         writer.measures(writer.terms.measures_of(model.curve), report.measures)
-        if writer.terms.settings.partial:
-            focus, (low, high) = writer.terms.settings.partial
-            limits = f"{given_percent(low)} to {given_percent(high)}"
-            writer.say(f"The partial AUC covers {focus} from {limits}.")
+        writer.partial_range()
     if isinstance(model, Curve):
         writer.effective_sizes(model)
     if is_scale(report) and not writer.terms.agreement:

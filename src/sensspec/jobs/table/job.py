@@ -95,7 +95,7 @@ def accuracy_table(
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        show: The measures to show, for groups or in a table, such as ppv,fpr.
+        show: The measures to show, such as ppv,fpr.
         prevalence: The share of positives where it will be used.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyLabels, WithCurve
 from sensspec.data.cases import Cases
 from sensspec.data.groups import GroupKey
@@ -18,6 +19,7 @@ from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice
 from sensspec.jobs.threshold.text import describe
 from sensspec.jobs.threshold.zones import zoning
 from sensspec.measures.settings import Interval
+from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
@@ -124,8 +126,8 @@ def choose_threshold(
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         optimize: The measure to make best, such as f1.
-        rule_out: For a grey zone: the sensitivity of its lower threshold.
-        rule_in: For a grey zone: the specificity of its upper threshold.
+        rule_out: The sensitivity at which to rule out. With both, there is a grey zone.
+        rule_in: The specificity at which to rule in.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
@@ -140,6 +142,12 @@ def choose_threshold(
     options = Options(**locals())
     terms = Terms.of(options)
     check_searchable(terms)
+    has_zone = rule_out is not None and rule_in is not None
+    if has_zone and (terms.limits or terms.cost or optimize):
+        raise InputError(
+            f"{option('rule_out')} and {option('rule_in')} fix both thresholds of a grey zone, so "
+            "no other aim can be met. Drop the other aims, or one of the two."
+        )
     objective = objective_of(terms, optimize)
     if by is not None and max_flagged is not None:
         raise InputError(
@@ -148,7 +156,7 @@ def choose_threshold(
         )
     if score is None and label_confidence is None and not isinstance(truth, Roc):
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
-    evidence = load(options, "two", several_labels=rule_out is None)
+    evidence = load(options, "two", several_labels=not has_zone)
     column, model = evidence.only("A threshold")
     terms.check_capacity(option("weight"), evidence.input.weighted)
     warnings = list(cautions(evidence))
@@ -172,14 +180,14 @@ def choose_threshold(
         )
 
     search = Search(terms, objective, curve.slack)
-    if options.rule_out is not None and options.rule_in is not None:
-        found = zoning(curve, terms, (options.rule_out, options.rule_in))
-        none = Choice(
-            objective="zones", guaranteed_note=found.why_not, _curve=curve, _search=search
-        )
-        return result(**vars(none), _zoning=found, warnings=tuple(warnings))
     parts: list[tuple[GroupKey, Cases]] = [*evidence.cases.by_group()] if evidence.cases else []
     curves = [cast(WithCurve, cases.model(column)).curve for _, cases in parts]
+    if options.rule_out is not None and options.rule_in is not None:
+        zoned = partial(_with_zones, search=search, floors=(options.rule_out, options.rule_in))
+        pairs = zip(parts, curves, strict=True)
+        zones = tuple(GroupChoice(**vars(zoned(own)), by=key) for (key, _), own in pairs)
+        warnings += few_cases({f" in group {group_name(x.by)}": x._curve for x in zones})
+        return result(**vars(zoned(curve)), groups=zones, warnings=tuple(warnings))
     groups = tuple(
         choose(GroupChoice, own, search, by=key, _is_resampled=len(parts) <= _MOST_RESAMPLED)
         for (key, _), own in zip(parts, curves, strict=True)
@@ -189,6 +197,14 @@ def choose_threshold(
     warnings += few_cases({f" in group {group_name(each.by)}": each._curve for each in groups})
     warnings += about_parts({f"group {group_name(each.by)}": each for each in groups})
     return result(**vars(overall), groups=groups, warnings=tuple(warnings))
+
+
+def _with_zones(curve: Curve, search: Search, floors: tuple[float, float]) -> Choice:
+    found = zoning(curve, search.terms, floors) if curve.has_both_classes else None
+    note = ONE_CLASS if found is None else found.why_not
+    return Choice(
+        objective="zones", guaranteed_note=note, _curve=curve, _search=search, _zoning=found
+    )
 
 
 def _for_each_label(

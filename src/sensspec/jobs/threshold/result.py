@@ -38,6 +38,17 @@ class Choice:
     _search: Search = field(repr=False)
     _notices: tuple[Notice, ...] = field(default=(), repr=False)
     _is_resampled: bool = field(default=True, repr=False)
+    _zoning: Zoning | None = field(default=None, repr=False)
+
+    @cached_property
+    def zones(self) -> Zones | Any:
+        """With `rule_out` and `rule_in`: the narrowest grey zone in this sample."""
+        return self._zoning and self._zoning.in_sample
+
+    @cached_property
+    def guaranteed_zones(self) -> Zones | Any:
+        """The zone whose two rates hold on new cases too, or else `guaranteed_note` says why."""
+        return self._zoning and self._zoning.guaranteed
 
     @property
     def out_of_sample(self) -> Estimates | Any:
@@ -75,6 +86,12 @@ class Choice:
         for name, point in (*named, *(("tie", tie) for tie in self.ties)):
             yield from point._rows(model=name, **place) if point else ()
         yield from estimate_rows(self.out_of_sample or {}, model="out_of_sample", **place)
+        for name, zones in ("in_sample", self.zones), ("guaranteed", self.guaranteed_zones):
+            if zones:
+                yield from zones.rule_out._rows(model=f"{name} rule_out", **place)
+                yield from zones.rule_in._rows(model=f"{name} rule_in", **place)
+                share = {"measure": "share_between", "value": zones.between.share}
+                yield {"model": name, **share, **place}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -100,19 +117,8 @@ class ThresholdChoice(Choice, Result):
     groups: tuple[GroupChoice, ...] = ()
     classes: Mapping[Label, Choice] | Any = None
     _name: str
-    _zoning: Zoning | None = None
 
     __repr__ = Result.__repr__
-
-    @cached_property
-    def zones(self) -> Zones | Any:
-        """With `rule_out` and `rule_in`: the narrowest grey zone in this sample."""
-        return self._zoning and self._zoning.in_sample
-
-    @cached_property
-    def guaranteed_zones(self) -> Zones | Any:
-        """The zone whose two rates hold on new cases too, or else `guaranteed_note` says why."""
-        return self._zoning and self._zoning.guaranteed
 
     @property
     def _exit_status(self) -> int:
@@ -129,11 +135,6 @@ class ThresholdChoice(Choice, Result):
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
-        for name, zones in ("in_sample", self.zones), ("guaranteed", self.guaranteed_zones):
-            if zones:
-                yield from zones.rule_out._rows(model=f"{name} rule_out")
-                yield from zones.rule_in._rows(model=f"{name} rule_in")
-                yield {"model": name, "measure": "share_between", "value": zones.between.share}
         for group in self.groups:
             yield from group._rows(group=group_name(group.by))
         for label, part in (self.classes or {}).items():

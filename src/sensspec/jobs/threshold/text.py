@@ -16,7 +16,7 @@ from sensspec.jobs.point import Point
 from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
 from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
-from sensspec.jobs.threshold.zone_text import write_zones
+from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.output.digits import figure, more_digits, span
 from sensspec.output.model import Document, Mark, Subject, Verdict
@@ -40,6 +40,8 @@ def describe(choice: ThresholdChoice) -> Document:
         return _describe_labels(writer, choice)
     if choice._zoning:
         finding = write_zones(writer, choice._zoning, curve, choice._name)
+        if choice.groups:
+            finding += write_zones_by_group(writer, choice.groups)
         return writer.document("A grey zone", finding, choice.warnings)
     sure = choice._sure
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}

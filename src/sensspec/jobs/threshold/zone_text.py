@@ -1,8 +1,11 @@
 """A grey zone in words, grids and charts."""
 
+from collections.abc import Sequence
+
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.inference.search import FLAGGED_SHARE
+from sensspec.jobs.threshold.result import GroupChoice
 from sensspec.jobs.threshold.zones import Zones, Zoning
 from sensspec.measures.catalogue import OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.model import (
@@ -13,7 +16,7 @@ from sensspec.output.model import (
     ThresholdChart,
     Verdict,
 )
-from sensspec.prose.wording import rule
+from sensspec.prose.wording import first_of, group_name, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.checks import NOBODY, Threshold
@@ -72,6 +75,29 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     if main.between != found.in_sample.between:
         finding += f" Without the guarantee it would be {percent(found.in_sample.between.share)}."
     return finding
+
+
+def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
+    """Write each group's own thresholds, and return what the finding must add."""
+    columns = " / ".join(groups[0].by)
+    shown, left_out = first_of(groups, range(len(groups)))
+    writer.heading(f"By {columns}")
+    header = columns, "Rule out", "Rule in", "Between", ""
+    writer.grid(header, map(_row_of_group, shown), "lllrl")
+    writer.left_out(left_out, "groups", "the first names")
+    writer.say(f"Each guarantee holds for its own group with {writer.level} confidence.")
+    return " That is for all cases together, and need not hold in each group: see each one's below."
+
+
+def _row_of_group(group: GroupChoice) -> tuple[str, ...]:
+    zones, curve = group.guaranteed_zones or group.zones, group._curve
+    if zones is None:
+        return group_name(group.by), "", "", "", str(group.guaranteed_note)
+    low = zones.rule_out._cut
+    high = low if zones._is_one_enough else zones.rule_in._cut
+    standing = "guaranteed" if group.guaranteed_zones else "in this sample only"
+    rules = _below(low, curve), rule(high, curve.direction)
+    return group_name(group.by), *rules, percent(zones.between.share), standing
 
 
 def _below(threshold: Threshold, curve: Curve) -> str:

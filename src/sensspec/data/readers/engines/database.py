@@ -94,7 +94,7 @@ def with_marked_times(relation: Any) -> Any:
     zoned = (
         x
         for x, kind in zip(relation.columns, relation.types, strict=True)
-        if "TIME ZONE" in str(kind) and kind.id.startswith("timestamp")
+        if kind.id in ("timestamp with time zone", "timestamptz_ns")
     )
     texts = [f"make_timestamp(epoch_us({name}))::VARCHAR || '+00:00' AS {name}" for name in zoned]
     return relation.project(f"* REPLACE ({', '.join(texts)})") if texts else relation

@@ -204,7 +204,14 @@ def _group_types(
     if "ARROW:schema" not in stored:
         return {}, ()
     stream = InputStream.from_readable(base64.b64decode(stored["ARROW:schema"]))
-    fields = list(nanoarrow.ArrayStream(stream).schema.fields)
+    try:
+        fields = list(nanoarrow.ArrayStream(stream).schema.fields)
+    except RuntimeError as error:  # nanoarrow does not know every type, such as a list view
+        raise InputError(
+            f"The types that {file.name} declares cannot be read, and they may hold the time zone "
+            f"or the order of {listed(quoted(x.name) for x in groups)}: {error}. Save the file "
+            "with only the columns that you need."
+        ) from None
     types, unread = {}, []
     for column, at in groups.items():
         field, marks = fields[at], dict(fields[at].metadata.items())
