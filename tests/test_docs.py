@@ -59,9 +59,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_page_of_measures_follows_their_declarations():
-    page = runpy.run_path(str(ROOT / "docs" / "make_measures.py"))["page"]()
-    assert (ROOT / "docs" / "measures.md").read_text("utf-8") == page
+@pytest.mark.parametrize("name", ["measures", "options"])
+def test_a_generated_page_follows_the_declarations(name):
+    page = runpy.run_path(str(ROOT / "docs" / f"make_{name}.py"))["page"]()
+    assert (ROOT / "docs" / f"{name}.md").read_text("utf-8") == page
 
 
 def test_the_docstrings_follow_the_declared_options():

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias, cast, get_args
 
+from sensspec.clashes import REASONS
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.settings import AucInterval, Interval
@@ -70,7 +71,6 @@ class Option:
     gather: Callable[[str, Sequence[str]], Any] | None = None
     check: Callable[[str, Any], Any] | None = None
     needs: str | None = None
-    clashes: tuple[str, ...] = ()
     of_data: bool = False
     basic: bool | tuple[str, ...] = False
     elsewhere: str | None = None
@@ -238,13 +238,13 @@ class Options:
         "WAY...", "Whether higher (default) or lower means positive.", parse=as_word)
     class_score: Mapping[Any, Any] | str | None = _rows(
         "LABEL=COL...", "Each class's scores; or a pattern such as 'p_*', where * is the label.",
-        gather=as_class_scores, check=_checked_class_scores, clashes=("score", "positive"))
+        gather=as_class_scores, check=_checked_class_scores)
     softmax: bool = _rows(
         None, "The class scores are logits or log-likelihoods: turn them into probabilities.",
-        needs="class_score", clashes=("resolution",))
+        needs="class_score")
     label_confidence: Any = _rows(
         "COL...", "The confidence in each predicted label, from 0 to 1.",
-        needs="prediction", clashes=("class_score", "order", "resolution", "direction"))
+        needs="prediction")
     truth_data: Any = _joining(
         "FILE", "Another source that holds the truth, joined by ID.",
         check=_checked_source, needs="id")
@@ -262,26 +262,23 @@ class Options:
     positive: Labels = _labels(
         "LABEL...", "The positive label; 0/1, -1/1 and false/true need none.", basic=True)
     negative: Labels = _labels(
-        "LABEL...", "A label that counts as negative.", needs="positive", clashes=("one_vs_rest",))
+        "LABEL...", "A label that counts as negative.", needs="positive")
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
     inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
     labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_listing)
     order: Labels = _labels(
         "A,B,C", "The levels of a rating, or ordered classes, lowest first.",
-        parse=as_listing, clashes=("resolution",))
+        parse=as_listing)
     background: Label | None = _labels(
-        "LABEL", "A detector's label for nothing; true negatives are then undefined.",
-        clashes=("score", "class_score", "label_confidence", "order", "inconclusive"))
+        "LABEL", "A detector's label for nothing; true negatives are then undefined.")
     other_labels: OtherLabels = _labels(
         "HOW", "A prediction that no one named is an error, missing or inconclusive.", "error",
-        needs="prediction", clashes=("one_vs_rest",), **_one_of(OtherLabels))
+        needs="prediction", **_one_of(OtherLabels))
     merge: Mapping[Any, Iterable[Label]] | None = _labels(
         "NAME=A,B...", "Join labels under one name.", gather=as_merges)
     label_separator: str | None = _labels(
         "TEXT", "Each cell holds a set of labels, with this text between them.",
-        check=_checked_separator,
-        clashes=("class_score", "label_confidence", "background", "inconclusive", "order",
-                 "negative", "other_labels", "matrix"))
+        check=_checked_separator)
 
     missing: Missing = _reading(
         "HOW", "A missing value is an error, or drop its row, or call its result inconclusive.",
@@ -299,7 +296,7 @@ class Options:
         check=_checked_codes, of_data=False)
 
     frequency: Any = _study(
-        "COL", "How many cases each row stands for.", of_data=True, clashes=("baseline",))
+        "COL", "How many cases each row stands for.", of_data=True)
     weight: Any = _study("COL", "Sampling weights.", of_data=True)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
     by: Any = _study(
@@ -314,21 +311,17 @@ class Options:
 
     verified: Verified | None = _scarce(
         "HOW", "Only some rows have a truth. They were picked at-random, or separately.",
-        clashes=("class_score", "label_confidence", "background", "matrix", "baseline",
-                 "partial_specificity", "partial_sensitivity"),
         elsewhere="Only report, compare, check and prevalence allow for rows with no truth. Judge "
                   "calls at a threshold with those.",
         basic=("prevalence",), **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",
-        check=_checked_source, clashes=("flagged",))
+        check=_checked_source)
     flagged: str | tuple[int, int] | None = _scarce(
         "K/N", "The test flagged K of the N cases of interest.",
-        check=_checked_fraction, clashes=("by",), basic=("prevalence",))
+        check=_checked_fraction, basic=("prevalence",))
     agreement: bool = _scarce(
         None, "The truth column is only another test: give percent agreement.",
-        clashes=("prevalence", "cost_fn", "cost_fp", "class_score", "background", "baseline",
-                 "sensitivity", "specificity", "partial_specificity", "partial_sensitivity"),
         elsewhere="Only report and check speak of agreement. Judge one test at a time with those.")
 
     test: Conditions = _papers(
@@ -337,10 +330,6 @@ class Options:
     reader: Any = _papers(
         "COL", "Who read the case that the ID names; readers are taken as a sample.",
         of_data=True, needs="id",
-        clashes=("truth_data", "baseline", "frequency", "counts", "matrix", "class_score",
-                 "label_confidence", "background", "resolution", "verified", "agreement",
-                 "cost_fn", "cost_fp", "combine", "max_flagged", "partial_specificity",
-                 "partial_sensitivity"),
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
         "COL=TEXT...", "The words to print for a column.", gather=as_names, check=_checked_names)
@@ -373,10 +362,9 @@ class Options:
     cost_fn: Any = _aims("COST", "The cost of a miss, or a column of such costs.", **_COST)
     cost_fp: Any = _aims("COST", "The cost of a false alarm, or a column of such costs.", **_COST)
     rule_out: float | None = _aims(
-        "P", "The sensitivity at which to rule out. With both, there is a grey zone.",
-        clashes=("min_sensitivity",), **_SHARE)
+        "P", "The sensitivity at which to rule out. With both, there is a grey zone.", **_SHARE)
     rule_in: float | None = _aims(
-        "P", "The specificity at which to rule in.", clashes=("min_specificity",), **_SHARE)
+        "P", "The specificity at which to rule in.", **_SHARE)
     optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
     priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
     combine: bool = _aims(None, "Also judge two tests used together.")
@@ -413,8 +401,7 @@ class Options:
     seed: int = _intervals("N", "The seed of all that is drawn at random.", 0, **_NUMBER)
 
     partial_specificity: tuple[float, float] | None = _output(
-        "LOW,HIGH", "Add the AUC over this specificity.",
-        clashes=("partial_sensitivity",), **_RANGE)
+        "LOW,HIGH", "Add the AUC over this specificity.", **_RANGE)
     partial_sensitivity: tuple[float, float] | None = _output(
         "LOW,HIGH", "Add the AUC over this sensitivity.", **_RANGE)
     all: bool = _output(None, "Show every measure; the result holds them all either way.")
@@ -432,8 +419,8 @@ class Options:
                 object.__setattr__(self, name, declared.check(name, getattr(self, name)))
             if declared.needs and declared.needs not in self.given:
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
-            for other in declared.clashes:
-                self.keep_apart(name, other)
+            for other, reason in REASONS.get(name, {}).items():
+                self.keep_apart(name, other, reason)
         if self.id is not None and not {"baseline", "truth_data", "reader"} & {*self.given}:
             other = f"{option('truth_data')}, {option('baseline')} or {option('reader')}"
             raise InputError(f"{option('id')} needs {other}. Give both or neither.")
@@ -443,9 +430,10 @@ class Options:
         """The names of the options that are not at their defaults."""
         return tuple(name for name in OPTIONS if _is_given(name, getattr(self, name)))
 
-    def keep_apart(self, one: str, other: str) -> None:
+    def keep_apart(self, one: str, other: str, reason: str = "this job judges one model") -> None:
         if one in self.given and other in self.given:
-            raise InputError(f"{option(one)} and {option(other)} do not go together. Drop one.")
+            both = f"{option(one)} and {option(other)}"
+            raise InputError(f"{both} do not go together: {reason}. Drop one.")
 
     @property
     def accepted(self) -> tuple[str, ...]:

@@ -1,7 +1,10 @@
 """A model against a reader, and studies with several readers."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 from sklearn.metrics import recall_score, roc_auc_score
@@ -205,3 +208,22 @@ def test_copies_of_one_reader_are_no_surer_than_one():
     data["reader"], data["case"] = np.divmod(np.arange(450), 90)
     found = sensspec.report("y", "x", data=data, **DESIGN).measures.sensitivity
     assert found.lower <= stats.binomtest(44, 45).proportion_ci(method="wilson").low
+
+
+@pytest.mark.parametrize("source", ["lazy", "parquet", "arrays"])
+def test_every_source_gives_the_same_means(source, tmp_path):
+    rows = STUDY.assign(w=1 + STUDY.case % 3, patient=STUDY.case // 2, old=STUDY.reader > 2).iloc[
+        2:
+    ]
+    given = {"truth": "cancer", "score": "alone", "weight": "w", "cluster": "patient", "by": "old"}
+    given |= DESIGN
+    whole = sensspec.report(data=rows, threshold=3, **given)
+    rows.to_parquet(path := tmp_path / "a.parquet")
+    if source == "arrays":
+        given = {name: rows[column] for name, column in given.items()}
+    else:
+        given["data"] = path if source == "parquet" else pl.scan_parquet(path)
+    found = sensspec.report(threshold=3, **given)
+    for own, other in zip((found, *found.groups), (whole, *whole.groups), strict=True):
+        assert own.measures.auc.lower == pytest.approx(other.measures.auc.lower)
+    assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()

@@ -1,7 +1,10 @@
 """Partial verification and prevalence, with weights, clusters, scores and several models."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
@@ -113,3 +116,12 @@ def test_clusters_widen_a_prevalence_that_differs_between_them():
     plain, found = (sensspec.estimate_prevalence(cluster=x, **given) for x in (None, "village"))
     assert found.prevalence.value == pytest.approx((0.35 - 0.05) / 0.85)
     assert found.prevalence.lower < plain.prevalence.lower - 0.05
+
+
+@pytest.mark.parametrize("job", [sensspec.report, sensspec.estimate_prevalence])
+def test_an_engine_gives_what_a_frame_gives(job):
+    lazy = pl.DataFrame(STUDY.to_dict("list")).fill_nan(None).lazy()
+    found, whole = (job("y", data=x, weight="w", **ONE) for x in (lazy, STUDY))
+    own, other = found.measures.sensitivity, whole.measures.sensitivity
+    assert (own.value, own.lower) == pytest.approx((other.value, other.lower), abs=1e-3)
+    assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()

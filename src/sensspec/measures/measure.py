@@ -19,7 +19,11 @@ from sensspec.measures.differences import (
     table_difference,
 )
 from sensspec.measures.formula import Formula
-from sensspec.measures.over_readers import estimate_at_prevalence, reader_estimate
+from sensspec.measures.over_readers import (
+    cells_at_mean_rates,
+    estimate_at_prevalence,
+    reader_estimate,
+)
 from sensspec.measures.risk_figures import Figure, paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
@@ -95,7 +99,7 @@ class TableMeasure(Formula, Measure):
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
         if isinstance(model, Readers):
-            return self.estimate(model, settings, prevalence).value
+            return float(self.at(prevalence).of(cells_at_mean_rates(model)))
         if isinstance(model, WithMatrix):
             return overall_value(self, model.matrix)
         return self.of_table(model.table, prevalence)

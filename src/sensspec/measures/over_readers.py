@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from sensspec.counts.models import Readers
-from sensspec.counts.table import FP, NEGATIVES, POSITIVES, TP, cell_of
+from sensspec.counts.table import FP, NEGATIVES, POSITIVES, TN, TP, cell_of
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import predictive_value
 from sensspec.stats.differences import recovered_sum
-from sensspec.stats.distributions import critical_value, two_sided_p
+from sensspec.stats.distributions import Floats, critical_value, two_sided_p
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.logistic import expit, logit
 from sensspec.stats.placements import place
@@ -42,6 +42,12 @@ def _statistics(rate: Formula | None, model: Readers) -> list[Statistic]:
         return place(model.scores[index], truth, mass)
 
     return [of_reader(*each) for each in enumerate(model.design.readings)]
+
+
+def cells_at_mean_rates(model: Readers) -> Floats:
+    """Return the masses of the four cells for a reader who has the mean rates."""
+    rates = [model.design.mean(_statistics(share_of_class(x), model)).value for x in range(4)]
+    return np.asarray(np.nan_to_num(rates) * np.tile(model.cases.masses[[TP, TN]], 2))
 
 
 def _cases_of_a_reader(rate: Formula | None, model: Readers) -> float:
@@ -100,10 +106,7 @@ def estimate_at_prevalence(
     """Return a predictive value or the share flagged, for a reader who has the mean rates."""
     cells = formula.within if formula.is_predictive else formula.hits
     rates = [reader_estimate(share_of_class(x), model, settings, for_gate=for_gate) for x in cells]
-    masses = np.zeros(4)
-    for cell, rate in zip(cells, rates, strict=True):
-        masses[[cell, cell ^ 2]] = rate.value, 1 - rate.value  # the two cells of its class
-    value, level = float(formula.at(prevalence).of(masses)), settings.level
+    value, level = float(formula.at(prevalence).of(cells_at_mean_rates(model))), settings.level
     if lacking := [rate.note for rate in rates if math.isnan(rate.lower)]:
         return Estimate(value, level=level, note=lacking[0])
     if math.isnan(value):

@@ -137,7 +137,8 @@ def _shown(report: Report, table: Table) -> Iterable[Measure]:
         return AGREEMENTS.values()
     if lacks_a_call(table):
         return [*RATES, PPV, NPV, OF_TABLE["flagged_share"]]
-    more = [each for each in terms.measures_of(table) if report._all or each is terms.cost]
+    of_table = (each for each in terms.measures_of(table) if each is not AUC)
+    more = [each for each in of_table if report._all or each is terms.cost]
     corrected = [OF_TABLE["prevalence"]] if isinstance(table, PartlyVerified) else []
     return dict.fromkeys([*_SHOWN, *corrected, *more])
 

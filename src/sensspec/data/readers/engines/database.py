@@ -96,7 +96,9 @@ def with_marked_times(relation: Any) -> Any:
         for x, kind in zip(relation.columns, relation.types, strict=True)
         if kind.id in ("timestamp with time zone", "timestamptz_ns")
     )
-    texts = [f"make_timestamp(epoch_us({name}))::VARCHAR || '+00:00' AS {name}" for name in zoned]
+    texts = [
+        f"make_timestamp(epoch_us({x}::TIMESTAMPTZ))::VARCHAR || '+00:00' AS {x}" for x in zoned
+    ]
     return relation.project(f"* REPLACE ({', '.join(texts)})") if texts else relation
 
 
