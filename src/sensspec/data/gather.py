@@ -100,7 +100,7 @@ def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
 class _Sources:
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
-        looked_at = options.id or options.where or isinstance(options.class_score, str)
+        looked_at = options.id is not None or options.where or isinstance(options.class_score, str)
         by = options.by if isinstance(options.by, list | tuple) else [options.by]
         has_colon = options.data is not None and any(":" in x for x in by if isinstance(x, str))
         twice = bool(looked_at) or has_colon or not _names_enough(options)
