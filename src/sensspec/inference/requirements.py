@@ -114,7 +114,7 @@ class Basis(NamedTuple):
 
     @classmethod
     def of_table(cls, table: Table, within: Cells = ()) -> Self:
-        clusters = None if table.sample.cluster is None else table.sample.units()
+        clusters = table.sample.clusters_present
         return cls(table.cases_in(within or EVERYONE), clusters, partial(table.footings, within))
 
     @classmethod
@@ -122,7 +122,7 @@ class Basis(NamedTuple):
         """A macro average rests on every class; kappa and MCC on the largest and on the rest."""
         if isinstance(model, ManyLabels):
             each = [(x.sample, x.truth.view(np.uint8)) for x in model.rows.values() if len(x.truth)]
-            units = None if model.sample.cluster is None else model.sample.units()
+            units = model.sample.clusters_present
             return cls(
                 model.sample.cases, units, lambda: [y for x in each for y in Footing.of_classes(*x)]
             )
@@ -132,8 +132,9 @@ class Basis(NamedTuple):
             sides = np.zeros_like(sides)
         elif not limit.average and limit.name != "balanced_accuracy":
             sides = (sides == np.bincount(sides, sample.mass).argmax()).astype(np.int8)
-        clusters = None if sample.cluster is None else sample.units()
-        return cls(sample.cases, clusters, partial(Footing.of_classes, sample, sides))
+        return cls(
+            sample.cases, sample.clusters_present, partial(Footing.of_classes, sample, sides)
+        )
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
         value = float(figure(matrix.whole.masses))
         if math.isnan(value):
             return Estimate(value, level=level)
-        if matrix.sample.cluster is not None and matrix.sample.units() < 2:
+        if matrix.sample.degrees_of_freedom < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
         blocks = [figure(block) for block in _draws(matrix, settings)]
         usual, *unseen = np.concatenate(blocks, axis=-1)

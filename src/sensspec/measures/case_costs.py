@@ -123,16 +123,13 @@ class _Loss:
         for side in [slice(None)] if prevalence is None else [truth, ~truth]:
             centres[side] = np.average(losses[side], weights=sample.mass[side])
         self.variance = float(np.nan_to_num(sample.variance(scales * (losses - centres))))
-        self.unseen, self.degrees_of_freedom = (
-            float((sample.heaviest * scales * cost).max()),
-            math.inf,
-        )
+        self.unseen = float((sample.heaviest * scales * cost).max())
+        self.degrees_of_freedom = sample.degrees_of_freedom
         if sample.cluster is not None:
             dearest = np.bincount(
                 2 * sample.cluster.astype(np.intp) + truth, sample.mass * scales * cost
             )
             self.unseen = max(self.unseen, _OF_A_CLUSTER * float(dearest.max()))
-            self.degrees_of_freedom = sample.units() - 1
 
     def estimate(self, level: float, part: float = 1.0) -> Estimate:
         spread = critical_value(level, self.degrees_of_freedom) / critical_value(level)

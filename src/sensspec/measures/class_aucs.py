@@ -71,7 +71,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
 
     def estimate(kind: str, value: float, influence: Floats) -> Estimate:
         value = 1.0 if value > 1 - 1e-15 else value
-        df = math.inf if sample.cluster is None else sample.units() - 1
+        df = sample.degrees_of_freedom
         if df < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
         size = share * effective[kind]

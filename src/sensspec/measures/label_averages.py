@@ -176,7 +176,7 @@ def _micro(
     found = measure.estimate(pooled, settings)
     if math.isnan(found.lower):
         return found
-    if sample.cluster is not None and sample.units() < 2:
+    if sample.degrees_of_freedom < 1:
         return Estimate(found.value, level=level, note=ONE_CLUSTER)
     shared, spread = np.zeros(len(sample.count)), 0.0
     for rows, influence in zip(labels, _influences(measure, model, labels, pooled), strict=True):

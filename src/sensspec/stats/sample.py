@@ -176,6 +176,16 @@ class Sample:
             return self.cases if within is None else int(self.count[within].sum())
         return len(np.unique(self.cluster[where]))
 
+    @property
+    def clusters_present(self) -> int | None:
+        """The number of clusters that these entries lie in; None if the cases are independent."""
+        return None if self.cluster is None else self.units()
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Of a variance: one less than the clusters, and infinite for independent cases."""
+        return math.inf if self.cluster is None else self.units() - 1
+
     def variance(self, influence: Floats) -> float:
         """The linearised variance of a figure, given each entry's influence on it."""
         if self.cluster is None:
