@@ -116,6 +116,7 @@ def _of_design(design: str, prevalence: float, share: float, seed: int) -> Itera
     yield ours("AUC, verified at random", "auc", found.measures.auc)
     with suppress(sensspec.InputError):  # some combination of calls has no verified case
         pair = sensspec.compare("y", score=["a", "b"], verified="at-random", **given)
+        yield ours("AUC in a comparison, verified at random", "auc", pair.models["a"].measures.auc)
         for figure in ("sensitivity", "specificity", "auc"):
             gap = pair.differences[0].measures[figure]
             yield ours("Difference, verified at random", f"{figure} gap", gap)
@@ -127,7 +128,7 @@ def _of_design(design: str, prevalence: float, share: float, seed: int) -> Itera
 
 
 def designs(effort: float) -> Iterator[Coverage]:
-    settings = list(product(DESIGNS, (0.1, 0.4), (0.08, 0.3)))
+    settings = list(product(DESIGNS, (0.1, 0.4), (0.02, 0.2)))
     rates = {"sensitivity": ndtr(np.array(SHIFTS) - 1), "auc": ndtr(np.array(SHIFTS) / 2**0.5)}
     rates["specificity"] = ndtr(np.ones(2))
     truth = {name: a for name, (a, _) in rates.items()}
@@ -136,4 +137,4 @@ def designs(effort: float) -> Iterator[Coverage]:
         name = f"{design}, prevalence {prevalence}, {share} of negative calls verified"
         draw = partial(_of_design, design, prevalence, share)
         known = truth | {"prevalence": prevalence}
-        yield from simulated(name, known, draw, effort, batch=1_000, most=1)
+        yield from simulated(name, known, draw, effort, batch=600, most=1)

@@ -116,3 +116,9 @@ def test_each_group_has_the_grey_zone_of_its_own_cases():
     north = sensspec.choose_threshold("y", "a", by="site", **given).groups[0]
     alone = sensspec.choose_threshold("y", "a", where="site=N", **given)
     assert (north.zones, north.guaranteed_zones) == (alone.zones, alone.guaranteed_zones)
+
+
+def test_no_guarantee_is_claimed_for_groups_that_have_none():
+    given = {"data": ROWS, "rule_out": 0.9, "rule_in": 0.9, "by": "site"}
+    assert "Each guarantee" in screen(sensspec.choose_threshold("y", "a", **given))
+    assert "Each guarantee" not in screen(sensspec.choose_threshold("y", "a", weight="w", **given))

@@ -227,3 +227,15 @@ def test_every_source_gives_the_same_means(source, tmp_path):
     for own, other in zip((found, *found.groups), (whole, *whole.groups), strict=True):
         assert own.measures.auc.lower == pytest.approx(other.measures.auc.lower)
     assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
+
+
+def test_a_mean_that_leaves_out_readers_says_so_first():
+    rows = STUDY[(STUDY.cancer == 0) | (STUDY.reader <= 2)]
+    result = sensspec.report("cancer", score="aided", data=rows, **DESIGN)
+    assert "Only 2 of the 4 readers read a positive case" in finding(result)
+
+
+def test_no_number_of_cases_is_promised_to_settle_a_gap_between_readers():
+    given = {"score": "alone", "threshold": 3, "by": "old", "max_gap": {"sensitivity": 0.3}}
+    result = sensspec.check("cancer", data=STUDY.assign(old=STUDY.reader > 2), **given, **DESIGN)
+    assert (result.verdict, result.requirements[0].cases_needed) == ("inconclusive", None)

@@ -125,3 +125,33 @@ def test_an_engine_gives_what_a_frame_gives(job):
     own, other = found.measures.sensitivity, whole.measures.sensitivity
     assert (own.value, own.lower) == pytest.approx((other.value, other.lower), abs=1e-3)
     assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
+
+
+def test_an_auc_allows_for_misses_where_none_was_verified():
+    cleared = (STUDY.a < 1) & STUDY.y.notna()
+    rows = STUDY.assign(y=STUDY.y.mask(cleared & ((STUDY.y == 1) | (STUDY.index > 150))))
+    for found in (
+        sensspec.report("y", data=rows, **ONE).measures,
+        sensspec.compare("y", score={"a": "a", "b": "a"}, threshold=1, data=rows, **RANDOM)
+        .models["a"]
+        .measures,
+    ):
+        assert found.sensitivity.value == 1
+        assert found.auc.value - found.auc.lower >= (1 - found.sensitivity.lower) / 2
+
+
+def test_a_group_that_is_wholly_verified_has_its_own_auc():
+    rows = STUDY[STUDY.y.notna() | (STUDY.site > 9)].assign(first=lambda x: x.site <= 9)
+    own = rows[rows["first"]]
+    found = sensspec.report("y", data=rows, by="first", **ONE).groups[1].measures.auc
+    assert found.value == pytest.approx(roc_auc_score(own.y, own.a))
+
+
+def test_the_studies_that_checked_a_test_may_be_clusters():
+    counts = pd.DataFrame(
+        {"study": range(8), "tp": [99, 61] * 4, "fn": [1, 39] * 4, "fp": 5, "tn": 95}
+    )
+    given = {"counts": counts, "flagged": "500/1000"}
+    added = sensspec.estimate_prevalence(accept="rows_added", **given).prevalence
+    found = sensspec.estimate_prevalence(cluster="study", **given).prevalence
+    assert found.value == pytest.approx(0.45 / 0.75) and found.upper > added.upper + 0.05

@@ -33,11 +33,15 @@ from sensspec.values.labels import Label
 
 @dataclass(frozen=True)
 class TableAndCurve:
-    """Scores at a `threshold`; or with none, a prediction beside its scores."""
+    """Scores at a `threshold`; or with none, a prediction beside its scores.
+
+    One that `is_weighed_up` is of verified cases, whose weights make them stand for the others.
+    """
 
     table: Table
     curve: Curve
     threshold: Threshold | None = None
+    is_weighed_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -220,6 +224,11 @@ def positive_cases(model: TwoClasses) -> int:
     """With those whose result is inconclusive."""
     everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
     return class_sizes(everyone)["positive"]
+
+
+def is_partly_verified(model: Model) -> bool:
+    is_weighed_up = isinstance(model, TableAndCurve) and model.is_weighed_up
+    return is_weighed_up or isinstance(model, PartlyVerified)
 
 
 def has_calls(model: Model) -> bool:

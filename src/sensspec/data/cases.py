@@ -90,6 +90,7 @@ class TwoClassCases(_Cases):
     costs: Floats | None = None
     verified: Mask | None = None
     readings: Readings | None = None
+    are_weighed_up: bool = False
 
     def take(self, index: Codes) -> Self:
         costs = None if self.costs is None else self.costs[index]
@@ -151,7 +152,10 @@ class TwoClassCases(_Cases):
                 curve.priced = Prices(self.costs, self.truth, self.sample), score
             if name in self.predictions and score.threshold is None:
                 return TableAndCurve(self.table_of(self.flagged(name)), curve)
-            return at_threshold(curve, score.threshold)
+            found = at_threshold(curve, score.threshold)
+            if self.are_weighed_up and isinstance(found, TableAndCurve):
+                return replace(found, is_weighed_up=True)
+            return found
         if not self.has_inconclusive:
             return self.table_of(self.predictions[name] == FLAGGED)
         unclear = self.predictions[name] == INCONCLUSIVE
@@ -171,7 +175,9 @@ class TwoClassCases(_Cases):
             return own.scores[name].curve(own.truth, own.sample)
 
         at = score.threshold, score.direction
-        return PartlyVerified(cell, known, self.sample, *at, None if known.all() else curve)
+        return PartlyVerified(
+            cell, known, self.sample, *at, None if self.verified is None else curve
+        )
 
     def weighed_up(self, stratum: Codes) -> Self:
         """Return the verified cases, with weights that make them stand for their whole `stratum`.
@@ -184,7 +190,8 @@ class TwoClassCases(_Cases):
         own, known = stratum[index], self.take(index)
         factor = np.bincount(stratum, mass)[own] / np.bincount(own, mass[index])[own]
         groups = self.groups and self.groups._replace(codes=self.groups.codes[index])
-        return replace(known, sample=known.sample.scaled(factor), verified=None, groups=groups)
+        sample = known.sample.scaled(factor)
+        return replace(known, sample=sample, verified=None, groups=groups, are_weighed_up=True)
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         calls = self.flagged(a), self.flagged(b)

@@ -19,7 +19,9 @@ from sensspec.data.load import is_counted, known_rates, load
 from sensspec.data.no_truth import column_names, load_without_truth
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.read import preview
 from sensspec.data.readers.text.header import fold_name
+from sensspec.data.readers.typed_counts import are_typed
 from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.errors import InputError, Notice, counted, option
@@ -75,8 +77,11 @@ def load_population(options: Options) -> Population:
     with ExitStack() as stack:
         if has_rows:
             return _beside_rows(options, stack)
-        test = known_rates(options) if has_rates else _counted_test(options)
-        return _beside_rates(options, test, stack)
+        if has_rates:
+            return _beside_rates(options, known_rates(options), stack)
+        of_counts = options.cluster if _counts_have_clusters(options) else None
+        test = _counted_test(options, of_counts)
+        return _beside_rates(replace(options, cluster=None) if of_counts else options, test, stack)
 
 
 def _ways_to_give_rates() -> str:
@@ -125,8 +130,17 @@ def _how_were_they_chosen(account: Input) -> InputError:
     )
 
 
-def _counted_test(options: Options) -> Table:
-    own = Options(truth=options.truth, counts=options.counts, accept=options.accept)
+def _counts_have_clusters(options: Options) -> bool:
+    """Whether the clusters are the rows of a file of counts, and not in the cases of interest."""
+    if not isinstance(options.cluster, str) or options.counts is None or are_typed(options.counts):
+        return False
+    return fold_name(options.cluster) in map(fold_name, preview(options.counts, "tp", None, None))
+
+
+def _counted_test(options: Options, cluster: str | None) -> Table:
+    own = Options(
+        truth=options.truth, counts=options.counts, cluster=cluster, accept=options.accept
+    )
     _, table = load(own, "two").only("A prevalence")
     if not isinstance(table, Table) or table.weighted:
         raise InputError("A prevalence needs the plain counts of two classes. Give a TwoByTwo.")
@@ -139,6 +153,7 @@ def _counted_test(options: Options) -> Table:
 
 def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population:
     account = Input(test.cases, test.cases, test.cases, accepted=options.accepted, is_counts=True)
+    account = replace(account, clusters=test.sample.clusters_present)
     checked = Evidence({}, None, account)
     if options.flagged is not None:
         rates = ("truth", "counts")

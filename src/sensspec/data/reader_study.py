@@ -76,7 +76,7 @@ def about_readings(readings: Readings) -> Iterator[Notice]:
     if some := [f"{quoted(name)} read {size:,}" for name, size in pairs if size < cases]:
         yield Notice(
             "not_fully_crossed",
-            f"Of the {cases:,} cases, reader {listed(some, most=4)}. Each reader counts alike in "
-            "the means. They hold if the design, and not the difficulty of a case, decided who "
+            f"Of the {cases:,} cases, reader {listed(some, most=4)}. A mean counts its readers "
+            "alike. It holds if the design, and not the difficulty of a case, decided who "
             "read it.",
         )

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, Readers
+from sensspec.counts.models import ManyClasses, Readers, is_partly_verified
 from sensspec.counts.pairs import CurvePair, Pair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
 from sensspec.inference.whole_matrix import whole_measure, whole_measures
-from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_ORDER, RATES, Estimates
+from sensspec.measures.catalogue import ACCURACY, AUC, MEASURES, OF_ORDER, RATES, Estimates
+from sensspec.measures.corrected import no_surer_than_rates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.over_readers import reader_difference
 from sensspec.measures.table_intervals import ONE_CLASS
@@ -116,7 +117,10 @@ def _between(
         pair = evidence.table_pair(a, b, label) if of_tables else None
         found = {m.name: of_pair(m, pair) for m in of_tables if pair}
         of_curves = (m for m in wanted if isinstance(m, CurveMeasure) and m.suits(model))
-        yield label, found | {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
+        found |= {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
+        if AUC.name in found and is_partly_verified(model) and settings.allows_for_unseen:
+            found[AUC.name] = no_surer_than_rates(found[AUC.name], [found[m.name] for m in RATES])
+        yield label, found
     if isinstance(model, ManyClasses):
         ordered = (m for m in OF_ORDER.values() if m.suits(model))
         limited = whole_measures(terms.limits, model).values()

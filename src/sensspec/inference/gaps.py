@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensspec.counts.models import Model, WithClassCurves, WithCurve
+from sensspec.counts.models import Model, Readers, WithClassCurves, WithCurve
 from sensspec.data.groups import GroupKey
 from sensspec.inference.bounds import bounds
 from sensspec.inference.groups import is_named
@@ -77,6 +77,7 @@ def hold_gap(
         lambda: [footing for part in parts for footing in part.footings()],
     )
     can_settle = math.isfinite(slowest.upper - slowest.lower)
+    can_settle &= not isinstance(models[0], Readers)  # cases do not make up for few readers
     law = by_root_law(Estimate(slowest.value, slowest.lower, slowest.upper))
     judged = judge.judged(limit, basis, gap, law if can_settle else None)
     if clusters and judged.verdict == "inconclusive" and any(math.isnan(x.lower) for x, _ in found):

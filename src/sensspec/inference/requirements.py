@@ -174,11 +174,11 @@ class Judge:
         """A measure that is unknown for want of verified cases is no failure."""
         measure, there = limit.measure, self.terms.prevalence
         if not isinstance(measure, TableMeasure):
-            if table.curve is not None:
-                return self.hold(table.curve, limit)
-            unknown = replace(measure.estimate(table, self.terms.settings), sides=1)
-            judged = self.judged(limit, Basis.of_table(table), unknown, None)
-            return replace(judged, verdict="inconclusive", limited_by="verification")
+            found = self._bounds(partial(bounds, limit, table, there), limit)
+            judged = self.judged(limit, Basis.of_table(table), found, by_root_law(found))
+            if table.curve is None:
+                return replace(judged, verdict="inconclusive", limited_by="verification")
+            return judged
         formula = measure.at(there)
         found = self._bounds(partial(bounds, limit, table, there), limit)
         if found.denominator and (plain := table.plain_for(formula.hits, formula.within)):

@@ -119,6 +119,7 @@ class Terms:
     limits: tuple[Limit, ...] = ()
     agreement: bool = False
     asked: tuple[Measure, ...] = ()
+    partly_verified: bool = False
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -151,6 +152,7 @@ class Terms:
             limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
         named = _as_named(limits, options)
         terms = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
+        terms = replace(terms, partly_verified=options.verified is not None)
         terms.check_capacity(option("prevalence"), options.prevalence is not None)
         return terms
 
@@ -161,6 +163,8 @@ class Terms:
     @property
     def of_curves(self) -> list[CurveMeasure]:
         """Not every score is a probability, so those measures are given only on request."""
+        if self.partly_verified:
+            return [AUC]
         named = {*self.asked, *(limit.measure for limit in self.limits)}
         usual = [m for m in OF_CURVE.values() if self.settings.partial or not m.needs_range]
         return [*usual, *(m for m in OF_RISKS.values() if m in named)]
@@ -242,6 +246,14 @@ class Terms:
                 "has a prevalence of its own. If the negatives were down-sampled, give a "
                 f"{option('weight')} that undoes it instead, or use calibration."
             )
+
+    def check_suits_verification(self, measures: Iterable[Measure]) -> None:
+        for measure in measures if self.partly_verified else ():
+            if isinstance(measure, CurveMeasure) and measure is not AUC:
+                raise InputError(
+                    f"{measure.title} cannot be corrected for partial verification. Name auc, or "
+                    "a measure of the calls."
+                )
 
     def check_suits_readers(self, measure: Measure, model: Model) -> None:
         if not isinstance(model, Readers) or measure.suits(model):

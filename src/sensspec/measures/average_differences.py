@@ -43,7 +43,7 @@ def average_auc_difference(pair: ClassCurvesPair, kind: Average, settings: Setti
     """Its variance is that of the differences in the cases' placements, as DeLong's is."""
     sample, level = pair.a.sample, settings.level
     first, second = _placed(pair.a, kind), _placed(pair.b, kind)
-    value, df = (first.value - second.value, sample.degrees_of_freedom)
+    value, df = first.value - second.value, sample.degrees_of_freedom
     if df < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
     error = math.sqrt(sample.variance(first.influence - second.influence))

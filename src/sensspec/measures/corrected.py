@@ -6,6 +6,8 @@ quantiles over draws of the three. Under weights or clusters each has its effect
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,9 +16,17 @@ from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.errors import listed
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.stats.distributions import Floats, Limits, central_range, stretched
+from sensspec.stats.distributions import (
+    Floats,
+    Limits,
+    central_range,
+    critical_value,
+    stretched,
+    two_sided_p,
+)
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
+from sensspec.stats.unseen import WITH_UNSEEN, with_limits
 
 DRAWS = 10_000
 NO_COUNTS = "the rates came without counts"
@@ -115,6 +125,24 @@ def _masses(shares: Floats) -> Floats:
     return np.array(
         [flagged * right, flagged * (1 - right), cleared * missed, cleared * (1 - missed)]
     )
+
+
+def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
+    """Widen the AUC of partly verified scores, or a difference in it, by the doubt in the rates.
+
+    The scores show no variance for a kind of error that no verified case makes, and the intervals
+    of sensitivity and specificity allow for one. The AUC of calls alone is the mean of those two.
+    """
+    below = math.hypot(*(rate.value - rate.lower for rate in rates)) / 2
+    above = math.hypot(*(rate.upper - rate.value for rate in rates)) / 2
+    if math.isnan(auc.lower + below + above):
+        return auc
+    least, value = 0.0 if auc.p is None else -1.0, auc.value
+    found = with_limits(auc, max(value - below, least), min(value + above, 1.0))
+    found = replace(found, method=f"{str(auc.method).removesuffix(WITH_UNSEEN)}{WITH_UNSEEN}")
+    if auc.p is None or not (reach := below if value > 0 else above):
+        return found
+    return replace(found, p=max(auc.p, two_sided_p(value / reach * critical_value(auc.level))))
 
 
 def known_estimate(formula: Formula, rates: KnownRates, prevalence: float | None) -> Estimate:

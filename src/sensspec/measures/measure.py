@@ -6,19 +6,28 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ClassCurves, Model, Readers, WithCurve, WithMatrix, WithTable
+from sensspec.counts.models import (
+    ClassCurves,
+    Model,
+    Readers,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+    is_partly_verified,
+)
 from sensspec.counts.pairs import CurvePair, MatrixPair, RiskPair
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
+from sensspec.counts.table import TN, TP
 from sensspec.measures.averages import overall_estimate, overall_value
-from sensspec.measures.corrected import unchecked_note
+from sensspec.measures.corrected import no_surer_than_rates, unchecked_note
 from sensspec.measures.differences import (
     cost_difference,
     difference_of_intervals,
     matrix_difference,
     table_difference,
 )
-from sensspec.measures.formula import Formula
+from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.over_readers import (
     cells_at_mean_rates,
     estimate_at_prevalence,
@@ -182,7 +191,11 @@ class CurveMeasure(Measure):
             return Estimate(math.nan, level=settings.level, note=unchecked_note(model))
         if not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
-        return self.estimated(model.curve, settings)
+        found = self.estimated(model.curve, settings)
+        if not (is_partly_verified(model) and settings.allows_for_unseen):
+            return found
+        rates = (table_estimate(share_of_class(x), model.table, settings) for x in (TP, TN))
+        return no_surer_than_rates(found, list(rates))
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if self.compared is not None:

@@ -161,9 +161,8 @@ def _about_clusters(footing: Footing, in_all: int) -> Notice:
 
 
 def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
-    if isinstance(model, Readers):  # one who rates the wrong way round lowers the mean unseen
-        for reader, own in model.each.items():
-            yield from (x.about(f"Reader {reader}") for x in _about_model(own) if x.headline)
+    if isinstance(model, Readers):
+        yield from _about_readers(model)
     if isinstance(model, WithTable) and not model.table.uncounted:
         # Inconclusive results that count as wrong are no sign of swapped labels.
         conclusive = (
@@ -178,6 +177,20 @@ def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
     if isinstance(model, WithClassCurves):
         for label, curve in model.class_curves.curves.items():
             yield from (each.about(str(label)) for each in _about_curve(curve))
+
+
+def _about_readers(model: Readers) -> Iterator[Notice]:
+    for reader, own in model.each.items():  # the mean hides one who rates the wrong way round
+        yield from (x.about(f"Reader {reader}") for x in _about_model(own) if x.headline)
+    for side, rate in ("positive", "sensitivity"), ("negative", "specificity"):
+        if lacking := [quoted(x) for x, own in model.each.items() if not class_sizes(own)[side]]:
+            left = f"{len(model.each) - len(lacking)} of the {len(model.each)} readers"
+            yield Notice(
+                "not_fully_crossed",
+                f"Reader {listed(lacking, most=5)} read no {side} case, and so has no {rate} and "
+                "no AUC.",
+                f"Only {left} read a {side} case, so a mean {rate} or AUC is theirs alone.",
+            )
 
 
 def about_constant_calls(table: Table, names: _Names = OF_TABLE) -> Iterator[Notice]:

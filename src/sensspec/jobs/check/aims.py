@@ -45,15 +45,7 @@ class Aims:
         baseline, settings = options.baseline is not None, self.terms.settings
         check_at_random(options)
         self.terms.check_risks_in_groups((limit.measure for limit in self.all), options.by)
-        if options.verified and (
-            of_curves := [
-                x for x in self.all if isinstance(x.measure, CurveMeasure) and x.name != "auc"
-            ]
-        ):
-            raise InputError(
-                f"{of_curves[0].measure.title} cannot be corrected for partial verification. Drop "
-                f"that requirement, and check the AUC or the calls at a {option('threshold')}."
-            )
+        self.terms.check_suits_verification(limit.measure for limit in self.all)
         if settings.level <= 0.5:
             raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
         if baseline != bool(self.margins):

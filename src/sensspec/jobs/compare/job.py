@@ -208,6 +208,7 @@ def compare(
     shown = [measure_named(each, known) for each in ([] if show is None else names_in(show))]
     shown += (m for m in terms.of_curves if m.needs_range)
     terms = replace(terms, asked=tuple(dict.fromkeys([*([goal] if goal else []), *shown])))
+    terms.check_suits_verification([*terms.asked, *(limit.measure for limit in terms.limits)])
     terms.check_risks_in_groups(terms.of_curves, by)
     if by is not None and counts is not None:
         raise InputError(
@@ -240,6 +241,8 @@ def compare(
     evidence = own.evidence if own else evidence
 
     cautioned = *cautions(evidence), *of_verification
+    if verified and weight is None:  # the only weights are those of the correction
+        cautioned = tuple(each for each in cautioned if each.code != "uneven_weights")
     # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
     allowed_for = ("coarse_resolution",) if own is None else ()
     biases = unaccepted_biases(cautioned, (*options.accepted, *allowed_for))

@@ -85,7 +85,8 @@ def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     header = columns, "Rule out", "Rule in", "Between", ""
     writer.grid(header, map(_row_of_group, shown), "lllrl")
     writer.left_out(left_out, "groups", "the first names")
-    writer.say(f"Each guarantee holds for its own group with {writer.level} confidence.")
+    if any(group.guaranteed_zones for group in shown):
+        writer.say(f"Each guarantee holds for its own group with {writer.level} confidence.")
     return " That is for all cases together, and need not hold in each group: see each one's below."
 
 
