@@ -320,6 +320,7 @@ def test_a_tuned_threshold_is_on_the_positive_labels_score():
     assert np.array_equal(ours.predict(X) == "cancer", theirs.predict(X) == 1)
 
 
+@pytest.mark.slow
 def test_a_tuned_threshold_passes_over_undefined_values_with_zero_division():
     ours = tuned(sk.make_scorer(metrics.npv_score, zero_division=0), Y)
 

@@ -116,8 +116,10 @@ def _of_design(design: str, prevalence: float, share: float, seed: int) -> Itera
     yield ours("AUC, verified at random", "auc", found.measures.auc)
     with suppress(sensspec.InputError):  # some combination of calls has no verified case
         pair = sensspec.compare("y", score=["a", "b"], verified="at-random", **given)
-        yield ours("AUC in a comparison, verified at random", "auc", pair.models["a"].measures.auc)
         for figure in ("sensitivity", "specificity", "auc"):
+            for name, each in pair.models.items():
+                own = each.measures[figure]
+                yield ours("Each model compared, verified at random", f"{figure} of {name}", own)
             gap = pair.differences[0].measures[figure]
             yield ours("Difference, verified at random", f"{figure} gap", gap)
     if DESIGNS[design]:
@@ -133,6 +135,7 @@ def designs(effort: float) -> Iterator[Coverage]:
     rates["specificity"] = ndtr(np.ones(2))
     truth = {name: a for name, (a, _) in rates.items()}
     truth |= {f"{name} gap": a - b for name, (a, b) in rates.items()}
+    truth |= {f"{name} of {x}": both[i] for name, both in rates.items() for i, x in enumerate("ab")}
     for design, prevalence, share in settings if effort >= 0.1 else settings[-1:]:
         name = f"{design}, prevalence {prevalence}, {share} of negative calls verified"
         draw = partial(_of_design, design, prevalence, share)

@@ -46,6 +46,7 @@ def sources(columns):
 @pytest.mark.parametrize("size", slow_after(1, [4_500_000, 2_050_000, 3_900_000, 9_000_000]))
 @pytest.mark.parametrize("place", [-1, 0])
 @pytest.mark.parametrize("name", ["a.csv", "quoted.csv", "a.jsonl"])
+@pytest.mark.slow
 def test_a_row_with_a_long_cell_is_read(size, place, name):
     rows = [(1, 1, "a"), (0, 0, "b"), (1, 1, "c")]
     rows.insert(

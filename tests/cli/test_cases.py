@@ -60,6 +60,7 @@ def test_json(case, run):
 @pytest.mark.parametrize(
     "case", [c for c in CASES if not c.keys() & {"error", "or_error"}], ids=lambda c: c["id"]
 )
+@pytest.mark.slow
 def test_screen_fits_and_text_files_are_saved(case, run):
     ran = run_case(run, case, "--out r.csv --out r.md")
     assert ran.status == case.get("exit", 0), ran.err

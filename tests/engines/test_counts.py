@@ -14,6 +14,7 @@ def report(data, truth="truth", **keywords):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.slow
 def test_an_engine_counts_what_is_in_memory(lazy, table, name):
     assert_same(outcomes(CALLS[name], lazy), outcomes(CALLS[name], table))
 

@@ -94,6 +94,7 @@ def test_worst_errors(run):
 
 @every_source
 @pytest.mark.parametrize("top", [None, 3, 70])
+@pytest.mark.slow
 def test_every_source_lists_the_same_rows(kind, top):
     design = {"where": ["age>=18", "site=N,S"], "frequency": "n", "weight": "w", "cluster": "age"}
     data = source(kind, STUDY)

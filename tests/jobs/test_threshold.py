@@ -63,6 +63,7 @@ def try_every_threshold(truth, score, lower, aims):
 
 @pytest.mark.parametrize("aims", AIMS, ids=str)
 @pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.slow
 def test_equals_a_search_of_all_thresholds_and_can_be_typed_back(aims, direction):
     rng = np.random.default_rng(1)
     keywords = {k: v if k == "optimize" else float(v) for k, v in aims.items()}

@@ -41,6 +41,7 @@ def by_pairs(positive, score, count, weight):
 @pytest.mark.parametrize("decimals", [1, 12])
 @pytest.mark.parametrize("counted", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.slow
 def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, weighted, cores):
     rng = np.random.default_rng(0)
     positive = rng.random(ROWS) < prevalence

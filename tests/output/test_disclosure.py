@@ -78,6 +78,7 @@ def scores_in(text):
 
 
 @pytest.mark.parametrize("name", JOBS)
+@pytest.mark.slow
 def test_a_safe_file_holds_no_planted_value(name, tmp_path):
     job, options = JOBS[name]
     PLANTED.to_csv(tmp_path / "a.csv", index=False)
@@ -118,6 +119,7 @@ def test_what_cannot_be_made_safe_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["report", "threshold", "compare"])
+@pytest.mark.slow
 def test_a_default_page_holds_only_the_scores_that_its_text_names(name):
     job, options = JOBS[name]
     result = job("y", **options, positive="ill", data=STUDY)

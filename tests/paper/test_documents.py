@@ -116,6 +116,7 @@ def test_a_tiff_has_the_width_of_a_column_or_of_two(run, kind, inches):
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_every_work_that_the_methods_can_cite_has_its_reference():
     name = r"[A-Z][a-z]+[A-Za-z]*|FDA"
     citation = re.compile(rf"(?:{name})(?:(?:, | and )(?:{name}))*(?: et al\.)? (?:19|20)\d\d\b")
@@ -130,6 +131,7 @@ def test_every_work_that_the_methods_can_cite_has_its_reference():
 
 @pytest.mark.parametrize("command", [x for x, words in RUNS.items() if "--name" in words])
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_names_are_printed_and_change_no_data(run, command):
     named, bare = RUNS[command], RUNS[command].partition(" --name")[0]
     run(f"{named} --out x.html")

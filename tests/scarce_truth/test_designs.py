@@ -155,3 +155,13 @@ def test_the_studies_that_checked_a_test_may_be_clusters():
     added = sensspec.estimate_prevalence(accept="rows_added", **given).prevalence
     found = sensspec.estimate_prevalence(cluster="study", **given).prevalence
     assert found.value == pytest.approx(0.45 / 0.75) and found.upper > added.upper + 0.05
+
+
+def test_a_difference_allows_for_positives_among_the_cases_that_no_test_flags():
+    """Ten verified negatives leave room for a fifth of the 1,000 such cases to be positive."""
+    truth = [1, 0, 1, 0, 1, 0, 0, None]
+    calls = {"a": [1, 1, 1, 1, 0, 0, 0, 0], "b": [1, 1, 0, 0, 1, 1, 0, 0]}
+    sizes = [50, 50, 100, 50, 1, 50, 10, 990]
+    result = sensspec.compare(truth, calls, frequency=sizes, **RANDOM)
+    found = result.differences[0].measures.sensitivity
+    assert found.value == pytest.approx(99 / 151) and found.lower < 99 / (151 + 200)

@@ -115,6 +115,7 @@ def test_a_row_of_weight_zero_is_no_row(name):
 @every_measure
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.slow
 def test_every_pattern_of_empty_cells_gives_an_interval_or_a_reason(name, prevalence, weighted):
     for pattern in range(1, 16):
         counts = np.array([3, 1, 2, 5]) * (pattern >> np.arange(4) & 1)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, Readers, is_partly_verified
-from sensspec.counts.pairs import CurvePair, Pair
+from sensspec.counts.models import ManyClasses, Readers
+from sensspec.counts.pairs import CurvePair, Pair, TablePair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
 from sensspec.inference.whole_matrix import whole_measure, whole_measures
 from sensspec.measures.catalogue import ACCURACY, AUC, MEASURES, OF_ORDER, RATES, Estimates
-from sensspec.measures.corrected import no_surer_than_rates
+from sensspec.measures.corrected import no_surer_than_calls, no_surer_than_rates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.over_readers import reader_difference
 from sensspec.measures.table_intervals import ONE_CLASS
@@ -98,12 +98,16 @@ def _between(
         yield None, {x: reader_difference(m, model, other, settings) for x, m in rates.items()}
         return
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
+    allows_for_unverified = bool(evidence.input.unverified) and settings.allows_for_unseen
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
         if isinstance(pair, CurvePair) and not pair.a.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         prevalence = cost_prevalence if measure is terms.cost else terms.prevalence
         found = measure.difference(pair, settings, prevalence)
+        if allows_for_unverified and isinstance(measure, TableMeasure):
+            assert isinstance(pair, TablePair)
+            found = no_surer_than_calls(found, measure.at(prevalence), pair, settings)
         if own and isinstance(measure, TableMeasure):
             found = own.widened(found, measure.at(prevalence), evidence, a, b)
         if measure is terms.cost:
@@ -118,7 +122,7 @@ def _between(
         found = {m.name: of_pair(m, pair) for m in of_tables if pair}
         of_curves = (m for m in wanted if isinstance(m, CurveMeasure) and m.suits(model))
         found |= {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
-        if AUC.name in found and is_partly_verified(model) and settings.allows_for_unseen:
+        if AUC.name in found and allows_for_unverified:
             found[AUC.name] = no_surer_than_rates(found[AUC.name], [found[m.name] for m in RATES])
         yield label, found
     if isinstance(model, ManyClasses):
