@@ -72,4 +72,5 @@ def avoid_avx512() -> None:
     if os.environ.get("NPY_ENABLE_CPU_FEATURES") or os.environ.get("NPY_DISABLE_CPU_FEATURES"):
         return
     os.environ["NPY_ENABLE_CPU_FEATURES"] = _UP_TO_AVX2
-    warnings.filterwarnings("ignore", "(?s).*NPY_ENABLE_CPU_FEATURES", ImportWarning)
+    # The kind of that warning differs between versions of NumPy.
+    warnings.filterwarnings("ignore", "(?s).*NPY_ENABLE_CPU_FEATURES")
