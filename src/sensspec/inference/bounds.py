@@ -33,13 +33,12 @@ from sensspec.measures.unseen_case import (
     is_drawn,
     matrix_with_unseen,
     pair_with_unseen,
-    with_unseen,
 )
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Limits, critical_value, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import clopper_pearson
-from sensspec.stats.unseen import Unseen
+from sensspec.stats.unseen import Unseen, with_limits
 
 AnyPair: TypeAlias = Pair | ClassCurvesPair
 
@@ -63,7 +62,7 @@ def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) ->
     error = min(found.value - found.lower, found.upper - found.value) / critical_value(found.level)
     share = share_of_a_case(model.class_curves, kind)
     lower = Unseen(below=share).limits(found.value, error**2, found.level)[0]
-    return with_unseen(found, lower, min(found.upper + share / 2, 1.0))
+    return with_limits(found, lower, min(found.upper + share / 2, 1.0))
 
 
 def value_of(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> float:
@@ -191,7 +190,7 @@ def _of_cells(
         found = usual()
         if math.isnan(found.lower) or not settings.allows_for_unseen:
             return found
-    return with_unseen(found, *cell_limits(measure, counts, settings, prevalence))
+    return with_limits(found, *cell_limits(measure, counts, settings, prevalence))
 
 
 def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
@@ -203,7 +202,7 @@ def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
     positives, negatives = (side.effective_cases for side in model.curve.classes)
     if not (isinstance(measure, CurveMeasure) and measure.needs_range and settings.partial):
         exact = clopper_pearson(found.value * positives, positives, found.level)
-        return with_unseen(found, *exact)
+        return with_limits(found, *exact)
     # Each limit of a partial AUC moves out by the most that one case can change it.
     focus, span = settings.partial
     across, along = (positives, negatives) if focus == "specificity" else (negatives, positives)
@@ -211,7 +210,7 @@ def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
     scaled: Any = float if measure.name == "partial_auc" else partial(standardized, limits=span)
     step = scaled(min(max(width / across, 1 / along), width)) - scaled(0)
     limits = max(found.lower - step, scaled(0)), min(found.upper + step, scaled(width))
-    return with_unseen(found, *limits)
+    return with_limits(found, *limits)
 
 
 def _of_auc(found: Estimate, model: Any, settings: Settings) -> Estimate:
@@ -222,7 +221,7 @@ def _of_auc(found: Estimate, model: Any, settings: Settings) -> Estimate:
             return found
         if not any(unseen := unseen_in_gate(model.curve, settings)):
             unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
-        return with_unseen(found, unseen.limits(found.value, area.variance, found.level)[0])
+        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
     if min(area.positives, area.negatives) >= FEW_CASES:
         return found
     usual = AUC.estimate(model, replace(settings, auc_interval="auto"))
@@ -250,7 +249,7 @@ def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Es
     found = _with_lost_case(found, 1 / min(side.effective_cases for side in pair.a.classes))
     if not (pair.a.clustered or pair.a.has_uneven_weights):
         return found
-    return with_unseen(AUC.difference(pair, settings, None), found.lower, found.upper)
+    return with_limits(AUC.difference(pair, settings, None), found.lower, found.upper)
 
 
 def _with_lost_case(found: Estimate, share: float) -> Estimate:
@@ -262,4 +261,4 @@ def _with_lost_case(found: Estimate, share: float) -> Estimate:
         return found
     value, z = found.value, critical_value(found.level)
     reach = share + math.hypot(max(found.upper - value, value - found.lower), z * share)
-    return with_unseen(found, max(value - reach, -1.0), min(value + reach, 1.0))
+    return with_limits(found, max(value - reach, -1.0), min(value + reach, 1.0))

@@ -28,7 +28,7 @@ from sensspec.stats.distributions import (
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, share_of
 from sensspec.stats.sample import totals_by
-from sensspec.stats.unseen import WITH_UNSEEN, with_limits
+from sensspec.stats.unseen import with_limits
 
 DRAWS = 10_000
 NO_COUNTS = "the rates came without counts"
@@ -152,12 +152,8 @@ def no_surer_than_calls(
     if math.isnan(difference.lower) or np.isnan(draws).all():
         return difference
     p = min(2 * float(min(np.mean(draws <= 0), np.mean(draws >= 0))), 1.0)
-    found = _with_unseen(difference, *central_range(draws, settings.level))
+    found = with_limits(difference, *central_range(draws, settings.level))
     return replace(found, p=max(difference.p or 0.0, p), p_exact=None)
-
-
-def _with_unseen(found: Estimate, *limits: float) -> Estimate:
-    return with_limits(replace(found, method=str(found.method).removesuffix(WITH_UNSEEN)), *limits)
 
 
 def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
@@ -171,7 +167,7 @@ def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
     if math.isnan(auc.lower + below + above):
         return auc
     least, value = 0.0 if auc.p is None else -1.0, auc.value
-    found = _with_unseen(auc, max(value - below, least), min(value + above, 1.0))
+    found = with_limits(auc, max(value - below, least), min(value + above, 1.0))
     if auc.p is None or not (reach := below if value > 0 else above):
         return found
     return replace(found, p=max(auc.p, two_sided_p(value / reach * critical_value(auc.level))))

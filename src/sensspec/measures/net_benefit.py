@@ -11,8 +11,9 @@ from sensspec.counts.table import Table
 from sensspec.measures.formula import Formula, Masses
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import table_estimate
-from sensspec.measures.unseen_case import cell_limits, with_unseen
+from sensspec.measures.unseen_case import cell_limits
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.unseen import with_limits
 
 _NO_CASES = "a class has no cases"
 
@@ -29,7 +30,7 @@ def benefit_estimate(
     if not table.sample.plain or math.isnan(value := formula.of_table(table, prevalence)):
         return table_estimate(formula, table, settings, prevalence)
     found = Estimate(value, value, value, settings.level, "dirichlet")
-    return with_unseen(found, *cell_limits(formula, table, settings, prevalence))
+    return with_limits(found, *cell_limits(formula, table, settings, prevalence))
 
 
 def odds(threshold: float) -> float:

@@ -7,7 +7,6 @@ against it and none for it. Carrying that over to other measures is our own meth
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -19,10 +18,10 @@ from sensspec.kernels.counting import Codes
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import draw_cells
-from sensspec.stats.distributions import Floats, Limits, central_range, stretched
+from sensspec.stats.distributions import Floats, Limits, central_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import WITH_UNSEEN
+from sensspec.stats.unseen import with_limits
 
 
 def cell_limits(
@@ -134,14 +133,7 @@ def _one_more(
 def _widened(found: Estimate, others: Iterator[Estimate]) -> Estimate:
     if not is_drawn(found):
         return found
-    return with_unseen(found, *(end for each in others for end in (each.lower, each.upper)))
-
-
-def with_unseen(found: Estimate, *limits: float) -> Estimate:
-    """The estimate, stretched to these limits."""
-    lower, upper = stretched((found.lower, found.upper), *limits)
-    method = str(found.method).removesuffix(WITH_UNSEEN) + WITH_UNSEEN
-    return replace(found, lower=lower, upper=upper, method=method)
+    return with_limits(found, *(end for each in others for end in (each.lower, each.upper)))
 
 
 def is_drawn(found: Estimate) -> bool:

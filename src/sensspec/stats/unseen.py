@@ -127,7 +127,8 @@ class Unseen(NamedTuple):
 def with_limits(found: Estimate, *limits: float) -> Estimate:
     """The estimate, stretched to the limits that an unseen unit gives."""
     lower, upper = stretched((found.lower, found.upper), *limits)
-    return replace(found, lower=lower, upper=upper, method=f"{found.method}{WITH_UNSEEN}")
+    method = str(found.method).removesuffix(WITH_UNSEEN) + WITH_UNSEEN
+    return replace(found, lower=lower, upper=upper, method=method)
 
 
 def widened_by_draws(found: Estimate, draws: Iterable[Floats]) -> Estimate:
