@@ -36,7 +36,7 @@ def test_proportions_meet_the_target_and_walds_do_not():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "setting", [SETTINGS[i] for i in (0, 2, 3, 7, 9, 11, 14)], ids=lambda each: each.name
+    "setting", [SETTINGS[i] for i in (0, 2, 3, 7, 9, 11, 14, 15)], ids=lambda each: each.name
 )
 def test_a_hard_setting_meets_its_target_but_for_chance(setting):
     samples = 200

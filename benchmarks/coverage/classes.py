@@ -12,10 +12,10 @@ from benchmarks.coverage.scoring import LEVEL, Coverage, Interval, ours, simulat
 from benchmarks.coverage.usual import Counts
 from sensspec.counts.curve import Score
 from sensspec.counts.models import ClassCurves
+from sensspec.design.sample import Sample
 from sensspec.measures.class_aucs import overall_aucs
 from sensspec.measures.settings import Settings
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Sample
 from sensspec.tables.confusion_matrix import ConfusionMatrix
 
 CLASS_SIZES = [

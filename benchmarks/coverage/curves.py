@@ -10,9 +10,9 @@ from benchmarks.coverage.populations import Binormal, shapes
 from benchmarks.coverage.sampling import SIZES, some_of
 from benchmarks.coverage.scoring import BOOTSTRAP, WALD, Coverage, Interval, ours, simulated
 from sensspec.counts.curve import Curve, Score
+from sensspec.design.sample import Sample
 from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
-from sensspec.stats.sample import Sample
 from sensspec.tables.roc import Roc
 
 AT_FLOOR = "Sensitivity at a specificity, and the reverse"

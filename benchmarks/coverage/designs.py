@@ -16,11 +16,11 @@ from benchmarks.coverage.usual import wald
 from sensspec.counts.curve import Score
 from sensspec.counts.pairs import CurvePair
 from sensspec.data.cases import TwoClassCases
+from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.differences import auc_difference
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_auc_difference, about_design
-from sensspec.stats.sample import Sample
 from sensspec.tables.roc import Roc
 
 RATES = (0.7, 0.7), (0.9, 0.8), (0.98, 0.9)

@@ -15,12 +15,12 @@ from sensspec.counts.curve import Score
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
 from sensspec.data.cases import TwoClassCases
+from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE, SENSITIVITY
 from sensspec.measures.differences import auc_difference
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_auc_difference
 from sensspec.stats.differences import recovered_sum
-from sensspec.stats.sample import Sample
 
 COSTS = 5 * 0.2, 1 * 0.8  # of a miss and of a false alarm, times the share of their class
 DERIVED = "ppv", "f1", "youden"

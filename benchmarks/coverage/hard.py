@@ -80,6 +80,16 @@ def _tilted_auc(rng: Rng) -> bool:
     return sensspec.check(truth, score=score, weight=weight, min_auc=0.9).verdict == "pass"
 
 
+def _reviewed_by_score(others: int, rng: Rng) -> bool:
+    """Every case that scores 1 or more is reviewed, and so many of the others."""
+    truth, model = rng.random(1_500) < 0.1, Binormal(0.87)
+    score = model.scores(truth, rng.normal(size=len(truth)))
+    weight, rest = np.where(score >= 1, 1.0, 0.0), np.flatnonzero(score < 1)
+    weight[rng.choice(rest, others, replace=False)] = len(rest) / others
+    found = sensspec.report(truth, score=score, weight=weight).measures.auc
+    return found.lower <= model.auc <= found.upper
+
+
 def _at_the_margin(rng: Rng) -> bool:
     truth = _classes(133, 400)
     old = {"id": np.arange(len(truth)), "truth": truth, "call": truth}
@@ -180,5 +190,14 @@ SETTINGS = [
         "Sensitivity 0.96, floor 0.88; 30 clusters of 20, ICC 0.1",
         partial(_in_clusters, 0.96, 0.88, 30, 20, 0.0, 0.1),
         least=0.8,
+    ),
+    *(
+        Setting(
+            "An AUC is covered",
+            f"0.87; of 1,500 cases, all the high scores and {others} of the low ones are reviewed",
+            partial(_reviewed_by_score, others),
+            least=0.93,
+        )
+        for others in (20, 50)
     ),
 ]

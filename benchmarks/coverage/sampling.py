@@ -9,13 +9,13 @@ from unittest.mock import patch
 import numpy as np
 from scipy.stats import qmc
 
+from sensspec.design import sample
 from sensspec.measures import (
     averages,
     calibration_curve,
     corrected,
     curve_shapes,
     operating,
-    table_intervals,
 )
 from sensspec.stats import differences
 
@@ -31,7 +31,7 @@ FEW_DRAWS = 399
 def few_draws() -> Iterator[None]:
     """Fewer draws make each limit noisier but leave its average tail area, and so coverage."""
     with (
-        patch.object(table_intervals, "DRAWS", FEW_DRAWS),
+        patch.object(sample, "DRAWS", FEW_DRAWS),
         patch.object(calibration_curve, "DRAWS", FEW_DRAWS),
         patch.object(corrected, "DRAWS", FEW_DRAWS),
         patch.object(operating, "RANK_DRAWS", FEW_DRAWS),

@@ -17,6 +17,8 @@ from sensspec.counts.curve import Score
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.pairs import CurvePair, MatrixPair, TablePair
 from sensspec.counts.table import Table, cell_of
+from sensspec.design.diagnostics import DesignDiagnostics
+from sensspec.design.sample import Sample
 from sensspec.inference.groups import group_difference
 from sensspec.inference.requirements import Judge
 from sensspec.inference.standing import member, standings
@@ -27,8 +29,6 @@ from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_design
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.footing import Footing
-from sensspec.stats.sample import Sample
 
 # Tune on the first seed. A method that is changed to suit the second needs a new one to report on.
 TUNING_SEED, REPORTED_SEED = 1, 20261230
@@ -92,8 +92,8 @@ def tallies(population: Population, samples: int) -> list[Tally]:
             drawn = [_with_all_classes(population, rng, part) for part in _GROUPS[: 1 + 2 * two]]
             truth, sample = drawn[0].truth, _sample(drawn[0])
             warned += any(about_design(truth, sample))
-            footings = Footing.of_classes(sample, truth)
-            barred += any(x.growth_to_pass > 1 or x.has_extreme_weights for x in footings)
+            diagnostics = DesignDiagnostics.of_classes(sample, truth)
+            barred += any(x.growth_to_pass > 1 or x.has_extreme_weights for x in diagnostics)
             study = (_TwoClasses if two else _ManyClasses)(population, drawn, truths)
             for side, settings in enumerate((DEFAULT, PLAIN)):
                 for each in study.outcomes(replace(settings, seed=seed)):
@@ -222,7 +222,7 @@ class _TwoClasses:
         self.release = TablePair.of(truth, calls[2], calls[0], sample)
 
     def outcomes(self, settings: Settings) -> Iterator[Outcome]:
-        truths, is_plain = self.truths, not settings.allows_for_unseen
+        truths, is_plain = self.truths, settings.conventional
         of_rates = replace(settings, interval="wilson") if self.table.sample.plain else settings
         by_delong = replace(settings, auc_interval="delong") if is_plain else settings
         for name, row in _OF_TABLES.items():
@@ -262,7 +262,9 @@ class _TwoClasses:
 
     def _differ(self, measure: Measure, settings: Settings) -> bool:
         models = self.groups[measure]
-        members = [member(measure, each, measure.estimate(each, settings)) for each in models]
+        members = [
+            member(measure, each, measure.estimate(each, settings), settings) for each in models
+        ]
         keys = [{"group": index} for index in range(len(models))]
         standing = standings({measure: members}, settings.level)[measure]
         return group_difference(keys, members, standing, settings).p < 0.05

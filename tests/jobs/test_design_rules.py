@@ -68,7 +68,7 @@ def test_the_unseen_cluster_is_larger_where_large_clusters_are_the_hard_ones(lea
         (1.0, (20, 18, 14), "pass"),
     ],
 )
-def test_a_gate_on_auc_allows_for_a_class_with_none_of_its_heavy_cases(
+def test_an_auc_allows_for_a_class_with_none_of_its_heavy_cases(
     lowest, weights, verdict, mirrored, direction
 ):
     """The negatives have these weights at low, middle and top scores; all positives weigh 1."""
@@ -79,7 +79,8 @@ def test_a_gate_on_auc_allows_for_a_class_with_none_of_its_heavy_cases(
         truth, score = ~truth, -score
     score = score if direction == "higher" else -score
     options = {"score": score, "weight": weight, "direction": direction}
-    assert sensspec.report(truth, **options).measures.auc.lower > 0.9
+    assert (sensspec.report(truth, **options).measures.auc.lower > 0.9) == (verdict == "pass")
+    assert sensspec.report(truth, conventional=True, **options).measures.auc.lower > 0.9
     assert sensspec.check(truth, min_auc=0.9, **options).verdict == verdict
 
 

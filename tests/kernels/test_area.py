@@ -7,10 +7,10 @@ from sklearn.metrics import average_precision_score
 from sensspec.counts import area
 from sensspec.counts.curve import Curve
 from sensspec.counts.scores import by_class, ranked_by_class
+from sensspec.design.sample import Sample
 from sensspec.kernels import ordering
 from sensspec.measures import curve_shapes
-from sensspec.stats.placements import place
-from sensspec.stats.sample import Sample
+from sensspec.stats.auc import place
 from sensspec.tables.roc import Roc
 
 ROWS = 400

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sensspec
-from sensspec.stats.sample import Sample
+from sensspec.design.sample import Sample
 from tests.reading.observing import cells
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sensspec.stats.homogeneity import Influence, overlap, same_proportion, same_value
+from sensspec.design.shared_clusters import ClusterEffects, variance_factor
+from sensspec.stats.homogeneity import same_proportion, same_value
 
 
 def test_large_groups_get_pearsons_test():
@@ -43,5 +44,9 @@ def test_shared_clusters_scale_the_variance_of_a_difference_by_one_minus_their_c
     cluster, (a, b) = np.arange(50), np.random.default_rng(0).normal(size=(2, 50))
     b += a
     a, b = a / np.linalg.norm(a), b / np.linalg.norm(b)
-    assert overlap([Influence(cluster, a), Influence(cluster, b)]) == pytest.approx(1 - a @ b)
-    assert overlap([Influence(cluster, a), Influence(cluster + 50, b)]) == pytest.approx(1)
+    assert variance_factor(
+        [ClusterEffects(cluster, a), ClusterEffects(cluster, b)]
+    ) == pytest.approx(1 - a @ b)
+    assert variance_factor(
+        [ClusterEffects(cluster, a), ClusterEffects(cluster + 50, b)]
+    ) == pytest.approx(1)

@@ -7,8 +7,8 @@ import pytest
 import sensspec
 from sensspec import InputError, TwoByTwo
 from sensspec.counts.curve import Score
-from sensspec.stats.placements import auc_variance, place
-from sensspec.stats.sample import Sample
+from sensspec.design.sample import Sample
+from sensspec.stats.auc import place
 
 Z = 1.959963984540054
 
@@ -50,7 +50,7 @@ def test_auc_and_variance_equal_those_from_counting_pairs(prevalence, digits, we
     found = sensspec.roc(truth, score, weight=weight).auc(interval="delong")
     assert (found.value, ((found.value - found.lower) / Z) ** 2) == expected
     placed = place(score, truth, sample.mass)
-    assert (placed.value, auc_variance(placed.influence, truth, sample)) == expected
+    assert (placed.value, sample.two_sample_variance(placed.influence, truth)) == expected
 
 
 def test_a_curve_of_many_blocks_agrees_with_ranks():

@@ -7,9 +7,9 @@ from sklearn import metrics
 import sensspec
 from sensspec.counts.curve import Score
 from sensspec.counts.models import ClassCurves
+from sensspec.design.sample import Sample
 from sensspec.measures.class_aucs import overall_aucs
 from sensspec.measures.settings import Settings
-from sensspec.stats.sample import Sample
 
 BINARY = {
     "sensitivity": metrics.recall_score,

@@ -7,10 +7,10 @@ import pytest
 import sensspec
 from sensspec import InputError, TwoByTwo
 from sensspec.counts.table import Table
+from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE, measure_named
 from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
-from sensspec.stats.sample import Sample
 from sensspec.tables.two_by_two import public_table, table_inside
 
 TABLE = TwoByTwo(tp=45, fp=15, fn=5, tn=135)

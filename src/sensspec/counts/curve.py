@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,21 +18,18 @@ from sensspec.counts.risks import Risks, Rows
 from sensspec.counts.scores import Scores, by_class, merged, oriented, ranked_by_class
 from sensspec.counts.sweep import Sweep
 from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
+from sensspec.design.diagnostics import DesignDiagnostics, are_uneven
+from sensspec.design.sample import Sample
+from sensspec.design.shared_clusters import ClusterEffects
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.auc import Area, auc_limits
-from sensspec.stats.distributions import Floats, Limits
-from sensspec.stats.footing import Footing, are_uneven
-from sensspec.stats.homogeneity import Influence
-from sensspec.stats.placements import auc_variance, place
-from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import LIMITS_LEVEL, Unit, large_cluster
+from sensspec.stats.auc import Area, place
+from sensspec.stats.distributions import Floats
 from sensspec.values.checks import NOBODY, Direction, Level, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
 Step: TypeAlias = float | QuantileBins | None
 
-_ENDS: tuple[Literal["left", "right"], ...] = "left", "right"
 _TIER_BITS = 5
 _RESAMPLED_BINS = 400
 _Below: TypeAlias = Callable[[Scores, int], Any]
@@ -226,7 +223,7 @@ class Curve:
         """The scores as probabilities of the positive class."""
         if fault := self.unlike_risks:
             raise InputError(f"Calibration is judged on probabilities, and the scores {fault}")
-        return Risks.of(self.classes, self._rows)
+        return Risks.of(self.classes, self.rows)
 
     @property
     def unlike_risks(self) -> str | None:
@@ -244,41 +241,30 @@ class Curve:
         return None
 
     @property
-    def _rows(self) -> Rows | None:
+    def rows(self) -> Rows | None:
+        """The truth, score and sample of each entry, if the design needs them kept."""
         return None
 
     @property
-    def influence(self) -> Influence:
-        return Influence()
+    def cluster_effects(self) -> ClusterEffects | None:
+        """The effect of each cluster on the AUC, if there are clusters."""
+        return None
+
+    def variance_over_bins(self, sweep: Sweep, influence: Floats) -> float | None:
+        """Return the variance of a statistic, or None if the bins' own totals give it.
+
+        `influence` is that of a case of each class (rows) in each of the sweep's bins (columns).
+        """
+        return None
+
+    def by_cluster(self, sweep: Sweep, rng: np.random.Generator) -> Floats | None:
+        """Return the mass of each cluster (first axis) and class (second) in each of the bins."""
+        return None
 
     @property
     def has_uneven_weights(self) -> bool:
         """Whether the weights differ within a class. Those between the classes move no rate."""
         return self.weighted and any(x.effective_cases < 0.99 * x.cases for x in self.classes)
-
-    def unseen(self, unit: Unit) -> tuple[Limits, Limits]:
-        """An unseen unit's share of each class's mass: out of order, and then in order.
-
-        It weighs as the heaviest in that half of its class's scores. So where high scores were
-        sampled more often, a heavy negative is not thought to lie among them.
-        """
-        if not (self.has_uneven_weights or self.clustered):
-            return (0.0, 0.0), (0.0, 0.0)
-        lower, upper = auc_limits(self.area, LIMITS_LEVEL)
-
-        def share(index: int, rate: float, *, high: bool) -> float:
-            side = self.classes[index]
-            middle, size = side.at_rank(side.cases // 2), len(side.values)
-            start, stop = (int(side.values.searchsorted(middle, end)) for end in _ENDS)
-            heaviest = side.heaviest_between(*((start, size) if high else (0, stop)))
-            return float(unit.mass(heaviest, self._large_clusters[index], rate) / side.mass)
-
-        out_of_order = share(0, 1 - lower, high=False), share(1, 1 - lower, high=True)
-        return out_of_order, (share(0, upper, high=True), share(1, upper, high=False))
-
-    @cached_property
-    def _large_clusters(self) -> list[float]:
-        return [0.0, 0.0]
 
     @property
     def variance_is_unsure(self) -> bool:
@@ -287,9 +273,9 @@ class Curve:
         return self.area.few_out_of_order or any(uneven)
 
     @cached_property
-    def footings(self) -> list[Footing]:
+    def diagnostics(self) -> list[DesignDiagnostics]:
         """Of each class."""
-        return self.at(NOBODY).footings()
+        return self.at(NOBODY).diagnostics()
 
     def plus(self, other: "Curve") -> "Curve":
         self.parts[0][0].sample.check_addable(other.parts[0][0].sample)
@@ -351,8 +337,8 @@ class Score:
 
     def curve(self, positive: Mask, sample: Sample, *, paired: bool = False) -> Curve:
         """One that is to be `paired` keeps the order of its entries, which spares a second sort."""
-        if sample.cluster is not None:
-            return ClusteredCurve(positive, self, sample)
+        if sample.needs_rows:
+            return CurveWithRows(positive, self, sample)
         rows = positive, self.values, sample, self.direction == "lower"
         classes, order = ranked_by_class(*rows) if paired else (by_class(*rows), None)
         curve = Curve([classes], self.direction, self.step)
@@ -361,17 +347,15 @@ class Score:
         return curve
 
 
-class ClusteredCurve(Curve):
-    """A curve whose cases come in clusters, so that it must keep its rows."""
-
-    variance_method = "obuchowski"
-    clustered = True
+class CurveWithRows(Curve):
+    """A curve that keeps its rows, because its design needs them for a variance."""
 
     def __init__(self, positive: Mask, score: Score, sample: Sample) -> None:
         classes = by_class(positive, score.values, sample, score.direction == "lower")
         super().__init__([classes], score.direction, score.step)
         self._positive, self._score, self._sample = positive, score, sample
-        self.levels = score.levels
+        self.levels, self.clustered = score.levels, sample.is_clustered
+        self.variance_method = "obuchowski" if self.clustered else "delong"
 
     def _table_at(self, threshold: Threshold) -> Table:
         flagged = flagged_at(self._score.values, threshold, self.direction)
@@ -384,7 +368,7 @@ class ClusteredCurve(Curve):
         return Table(cell_of(self._positive, wide & ~narrow), self._sample)
 
     @property
-    def _rows(self) -> Rows:
+    def rows(self) -> Rows:
         return self._positive, self._score.values, self._sample
 
     @cached_property
@@ -392,40 +376,40 @@ class ClusteredCurve(Curve):
         return place(self._score.oriented, self._positive, self._sample.mass).influence
 
     @property
-    def influence(self) -> Influence:
-        return Influence(self._sample.cluster, self._sample.mass * self._placed)
+    def cluster_effects(self) -> ClusterEffects | None:
+        return ClusterEffects.of(self._sample, self._placed)
 
     @cached_property
     def area(self) -> Area:
         """The classes' effective sizes shrink by as much as the clusters inflate the variance."""
         sample, sides = self._sample, (self._positive, ~self._positive)
         alone = area_between(*self.classes)
-        variance = auc_variance(self._placed, self._positive, sample)
+        variance = sample.two_sample_variance(self._placed, self._positive)
         if variance > 0 and alone.variance > 0:
             inflation = max(variance / alone.variance, 1.0)
             m, n = alone.positives / inflation, alone.negatives / inflation
         else:
             m, n = (sample.kish_size(side) for side in sides)
-        return Area(alone.value, variance, m, n, min(map(sample.units, sides)) - 1)
-
-    @cached_property
-    def _large_clusters(self) -> list[float]:
-        return [large_cluster(self._sample, side) for side in (self._positive, ~self._positive)]
+        return Area(alone.value, variance, m, n, sample.degrees_of_freedom_in(*sides))
 
     @property
     def variance_is_unsure(self) -> bool:
-        return any(each.has_few_clusters for each in self.footings) or super().variance_is_unsure
+        return any(each.has_few_clusters for each in self.diagnostics) or super().variance_is_unsure
 
-    def in_bins(self, sweep: Sweep) -> tuple[Codes, Sample]:
-        """The rows, and the place of each in the masses of `sweep.bins()` laid end to end."""
+    def _bin_of_each_row(self, sweep: Sweep) -> Codes:
+        """Return the place of each row in the masses of `sweep.bins()` laid end to end."""
         cuts = sweep.cuts[::-1]
         position = len(cuts) - cuts.searchsorted(self._score.oriented, "right")
-        return position + len(cuts) * ~self._positive, self._sample
+        return position + len(cuts) * ~self._positive
 
-    def by_cluster(self, sweep: Sweep, rng: np.random.Generator) -> Floats:
-        """The mass of each cluster (first axis) and class (second) in each of the sweep's bins."""
-        cell, sample = self.in_bins(sweep)
-        return sample.by_cluster(cell, 2 * len(sweep.cuts), rng).reshape(-1, 2, len(sweep.cuts))
+    def variance_over_bins(self, sweep: Sweep, influence: Floats) -> float:
+        return self._sample.variance(influence.ravel()[self._bin_of_each_row(sweep)])
+
+    def by_cluster(self, sweep: Sweep, rng: np.random.Generator) -> Floats | None:
+        if not self.clustered:
+            return None
+        masses = self._sample.by_cluster(self._bin_of_each_row(sweep), 2 * len(sweep.cuts), rng)
+        return masses.reshape(-1, 2, len(sweep.cuts))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ClusteredCurve, (self._positive, self._score, self._sample), {"priced": self.priced}
+        return CurveWithRows, (self._positive, self._score, self._sample), {"priced": self.priced}

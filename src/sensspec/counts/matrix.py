@@ -1,7 +1,7 @@
 """The counts of any number of classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.table import TN, Cells, Table, cell_of
+from sensspec.design.sample import Sample, greatest_by, totals_by
 from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample, greatest_by, totals_by
 from sensspec.values.checks import checked_total
 from sensspec.values.labels import Label
 
@@ -127,7 +127,7 @@ class Matrix:
     def against_rest(self, label: Label) -> Table:
         index, uncounted = self.position[label], self.classes.uncounted
         relative = self._relative_weights[:, index] if self.weighted else None
-        if self.sample.cluster is not None:
+        if self.sample.needs_rows:
             cell = cell_of(self.truth == index, self.prediction == index)
             return Table(cell, self.sample, uncounted, relative)
         if not self.weighted:
@@ -150,8 +150,7 @@ class Matrix:
     @cached_property
     def unclustered(self) -> "Matrix":
         """The same counts with one entry for each cell."""
-        sample = replace(self.sample, cluster=None, clusters=0)
-        return Matrix(self.whole.labels, self.truth, self.prediction, sample)
+        return Matrix(self.whole.labels, self.truth, self.prediction, self.sample.unclustered)
 
     def grid(self) -> NDArray[np.int64]:
         """All the counts, with a row for each prediction."""

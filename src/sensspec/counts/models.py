@@ -22,11 +22,11 @@ from sensspec.counts.matrix import Matrix
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.scores import Scores
 from sensspec.counts.table import FN, NEGATIVES, POSITIVES, TN, TP, Table
+from sensspec.design.readers import Crossed
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import sort_order
 from sensspec.kernels.threads import in_threads
-from sensspec.stats.readers import Crossed
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 

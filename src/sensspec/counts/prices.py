@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample
 
 
 class Prices(NamedTuple):

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.scores import Scores
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import BLOCK
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats
 from sensspec.stats.logistic import expit, logit
-from sensspec.stats.sample import Sample
 
 Rows: TypeAlias = tuple[Mask, NDArray[Any], Sample]  # the event, the risk and the design of each
 
@@ -97,7 +97,7 @@ class Risks:
         if self.rows is None:
             return math.inf
         event, _, sample = self.rows
-        return min(filter(None, (sample.units(side) for side in (event, ~event)))) - 1
+        return sample.degrees_of_freedom_in(event, ~event)
 
     def mean(self, loss: Callable[[Any, Floats], Floats]) -> float:
         """Of a function of the event and the risk, over the cases themselves and not the points."""
@@ -132,14 +132,8 @@ class Risks:
 
     def covariance(self, influence: Floats) -> Floats:
         """Of several figures, from a column of each point's influence on each."""
-        influence, (index, sample) = self.centred(influence), self.entries
-        if sample.cluster is None:
-            units, totals = sample.units(), influence * np.sqrt(sample.squares)[:, None]
-        else:
-            units = sample.clusters
-            sums = (np.bincount(sample.cluster, sample.mass * x[index]) for x in influence.T)
-            totals = np.column_stack(list(sums))
-        return np.asarray(totals.T @ totals * units / max(units - 1, 1))
+        index, sample = self.entries
+        return np.nan_to_num(sample.covariance(self.centred(influence)[index]))
 
 
 def _total(loss: Callable[[Any, Floats], Floats], event: bool, side: Scores) -> float:

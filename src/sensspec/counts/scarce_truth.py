@@ -9,9 +9,9 @@ import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FN, FP, POSITIVES, TN, TP, Cells, Table, among
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 
 CALLS = (TP, FP), (FN, TN)

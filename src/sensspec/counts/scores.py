@@ -11,14 +11,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import gathered, product, sort_in_place, sort_order, split
 from sensspec.kernels.threads import in_threads
-from sensspec.stats.sample import Sample
 
 _BLOCK = 4096
-_NEIGHBOURS = 5
 
 
 def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
@@ -123,41 +122,7 @@ class Scores:
         weights = self.sample.heaviest
         return weights, np.maximum.reduceat(weights, np.arange(0, len(weights), _BLOCK))
 
-    def weight_beyond(self, other: Self, *, high: bool) -> float:
-        """What a case would weigh past the highest, or the lowest, of these scores.
-
-        Where cases were sampled by their score, the weights go on rising as those of the `other`
-        class do there. Where they were sampled by another test's result, they rise over the whole
-        range as that class's do.
-        """
-        return max(self._past_the_last(other, high=high), self._over_the_range(other, high=high))
-
-    def _over_the_range(self, other: Self, *, high: bool) -> float:
-        own, theirs = (x._weight_around(0 if high else x.cases - 1) for x in (self, other))
-        middle = other.at_rank(other.cases // 2)
-        position = other.values.searchsorted(middle, "left" if high else "right")
-        half = slice(position, None) if high else slice(position)
-        return own * other._typical_weight(half) / theirs
-
-    def _past_the_last(self, other: Self, *, high: bool) -> float:
-        last, size = self.cases - 1 if high else 0, len(other.values)
-        position = int(other.values.searchsorted(self.at_rank(last), "right" if high else "left"))
-        beyond = slice(position, size) if high else slice(0, position)
-        if beyond.start == beyond.stop:
-            return 0.0
-        # The other class is read just inside, where both have cases that were sampled alike.
-        inside = int(other.count_below(position)) + (-_NEIGHBOURS - 1 if high else _NEIGHBOURS)
-        rise = other._typical_weight(beyond) / other._weight_around(inside)
-        return self._weight_around(last) * rise
-
-    def _weight_around(self, rank: int) -> float:
-        """Of the cases near a rank, and of all that are tied to them."""
-        ranks = np.clip([rank - _NEIGHBOURS, rank + _NEIGHBOURS], 0, self.cases - 1)
-        low, high = self.at_rank(ranks)
-        start, stop = self.values.searchsorted(low), self.values.searchsorted(high, "right")
-        return self._typical_weight(slice(start, stop))
-
-    def _typical_weight(self, entries: slice) -> float:
+    def typical_weight(self, entries: slice) -> float:
         """The mean weight, with each case counted by its own."""
         return float(self.sample.squares[entries].sum() / self.sample.mass[entries].sum())
 

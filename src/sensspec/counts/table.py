@@ -7,12 +7,11 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from sensspec.counts.prices import Losses
+from sensspec.design.diagnostics import DesignDiagnostics
+from sensspec.design.proportions import share_of
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.footing import Footing
-from sensspec.stats.proportions import seen_limits, share_of
-from sensspec.stats.sample import Sample, greatest_by
-from sensspec.stats.unseen import Unit, Unseen, large_cluster, size_lean
 from sensspec.values.checks import checked_total
 
 TP, FP, FN, TN = range(4)
@@ -25,7 +24,6 @@ NOT_COUNTED: dict[Cells, str] = {
     NEGATIVES: "the negatives were not counted",
     (TN,): "true negatives are not counted",
 }
-SAME_WEIGHT = 0.99  # weights in a ratio nearer to 1 differ by no design
 
 
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
@@ -53,7 +51,7 @@ class Table:
         self.cell, self.sample = sample.pooled(cell, 4)
         self.counts = tuple(map(int, np.bincount(self.cell, self.sample.count, 4).tolist()))
         self.uncounted, self.weighted = uncounted, sample.weight is not None
-        self.cases, self._relative = sum(self.counts), relative
+        self.cases, self.relative_weights = sum(self.counts), relative
         checked_total(self.cases)
 
     @property
@@ -74,10 +72,10 @@ class Table:
     @cached_property
     def degrees_of_freedom(self) -> float:
         """One less than the clusters of the class that has fewer; infinite without clusters."""
-        if self.sample.cluster is None:
+        if self.sample.plain:
             return math.inf
-        units = (self.sample.units(among(self.cell, side)) for side in (POSITIVES, NEGATIVES))
-        return min(count for count in units if count) - 1
+        positive = among(self.cell, POSITIVES)
+        return self.sample.degrees_of_freedom_in(positive, ~positive)
 
     def effective(self, hits: Cells, within: Cells, level: float) -> tuple[float, float]:
         """The hits and the cases of a proportion, as so many independent cases."""
@@ -91,19 +89,21 @@ class Table:
         """Of the positives and of the negatives."""
         return [self.effective(side[:1], side, level)[1] for side in (POSITIVES, NEGATIVES)]
 
-    def footings(self, within: Cells = ()) -> list[Footing]:
+    def diagnostics(self, within: Cells = ()) -> list[DesignDiagnostics]:
         """Of the cases `within`, or else of each class that has any."""
         if not within:
-            return Footing.of_classes(self.sample, among(self.cell, POSITIVES).astype(np.int8))
+            return DesignDiagnostics.of_classes(
+                self.sample, among(self.cell, POSITIVES).astype(np.int8)
+            )
         sample = self.sample.take(among(self.cell, within))
-        return Footing.of_classes(sample, np.zeros(len(sample.count), np.int8))
+        return DesignDiagnostics.of_classes(sample, np.zeros(len(sample.count), np.int8))
 
     def case_masses(self, level: float) -> Floats:
         """For each cell, the mass that one effective case of its true class stands for."""
         if self.sample.plain:
             return np.ones(4)
         sizes, totals = self.effective_sizes(level), self.masses[:2] + self.masses[2:]
-        if self.sample.cluster is None:  # a few light errors must not pass for many cases
+        if not self.sample.is_clustered:  # a few light errors must not pass for many cases
             sides = (among(self.cell, side) for side in (POSITIVES, NEGATIVES))
             sizes = [
                 n and min(n, self.sample.kish_size(s)) for n, s in zip(sizes, sides, strict=True)
@@ -112,48 +112,3 @@ class Table:
             t / n if n else totals.sum() / sum(sizes) for t, n in zip(totals, sizes, strict=True)
         ]
         return np.array(each * 2)
-
-    @cached_property
-    def heaviest_unseen(self) -> Floats:
-        """For each cell, the most that a case might weigh which the sample has missed there.
-
-        It is as heavy as any of its true class, or as the other three cells imply. But cases are
-        often sampled by their call, as when all the flagged are reviewed and few others. Where both
-        classes show that, the heavy cases of the other call say nothing of this one.
-        """
-        seen, masses = np.array(self.counts) > 0, np.zeros(4)
-        heaviest = greatest_by(self.sample.heaviest, self.cell, 4)
-        mean = self.masses / np.maximum(self.counts, 1)
-        relative = mean if self._relative is None else self._relative
-        for cell in range(4):
-            same_call, same_class, opposite = cell ^ 1, cell ^ 2, cell ^ 3
-            masses[cell] = heaviest[cell]
-            if seen[opposite]:
-                implied = relative[same_call] / relative[opposite] * mean[same_class]
-                masses[cell] = max(masses[cell], implied)
-            lighter = heaviest[[cell, same_call]] < SAME_WEIGHT * mean[[same_class, opposite]]
-            if not (seen[same_call] and lighter.all()):
-                masses[cell] = max(masses[cell], heaviest[same_class])
-        return masses
-
-    def unseen_masses(self, unit: Unit) -> Floats:
-        """For each cell, the mass of an unseen unit of its true class."""
-        masses = np.zeros(4)
-        for side in (POSITIVES, NEGATIVES):
-            masses[list(side)] = self._unseen_masses(unit, side[:1], side)[::-1]
-        return masses
-
-    def unseen(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
-        """For a proportion that has cases."""
-        return self._unseen_masses(unit, hits, within).times(1 / self.masses[list(within)].sum())
-
-    def _unseen_masses(self, unit: Unit, hits: Cells, within: Cells) -> Unseen:
-        inside, heaviest = among(self.cell, within), self.heaviest_unseen
-        lower, upper = seen_limits(self.sample, among(self.cell, hits), inside)
-        cluster = large_cluster(self.sample, inside)
-
-        def mass(cells: Cells, rate: float) -> float:
-            lean = size_lean(self.sample, inside, among(self.cell, cells))
-            return float(unit.mass(max(heaviest[c] for c in cells), lean * cluster, rate))
-
-        return Unseen(mass(tuple(c for c in within if c not in hits), 1 - lower), mass(hits, upper))

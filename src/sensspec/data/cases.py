@@ -31,11 +31,11 @@ from sensspec.counts.table import Cells, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
 from sensspec.data.ids import Paired
 from sensspec.data.reader_study import Readings
+from sensspec.design.readers import Crossed, Reading
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.readers import Crossed, Reading
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 MOST_TABLES = 50_000

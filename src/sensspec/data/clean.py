@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from sensspec.data.columns import Column
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.data.uneven_loss import uneven_loss, verification_advice
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, option
 from sensspec.kernels.counting import Mask, count_combinations
 from sensspec.kernels.ordering import product
 from sensspec.options import Missing
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_total
 from sensspec.values.labels import Label
 

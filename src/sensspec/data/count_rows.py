@@ -21,9 +21,9 @@ from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import EXAMPLE
 from sensspec.data.request import Request, Wanted, paths_in, request_of
 from sensspec.data.rows import CellError, Coded, Rows, locating
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.options import Options
-from sensspec.stats.sample import Sample
 from sensspec.tables.two_by_two import TwoByTwo, public_table
 from sensspec.values.checks import checked_total
 from sensspec.values.labels import as_labels

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.kernels.ordering import positions_among
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label, label_order
 
 WIDEST_IN_ARRAY = 128  # one longer ID must not set the width of them all

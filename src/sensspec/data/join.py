@@ -12,11 +12,11 @@ from sensspec.data.columns import Column
 from sensspec.data.ids import Paired, check_once_each, comparable, count_ids, examples, some_ids
 from sensspec.data.rows import Coded, Rows
 from sensspec.data.uneven_loss import verification_advice
+from sensspec.design.sample import Sample
 from sensspec.errors import Bias, InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label, label_order
 from sensspec.values.spelling import fold
 

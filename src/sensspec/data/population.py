@@ -24,9 +24,9 @@ from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import are_typed
 from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, option
 from sensspec.options import Options, Verified
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import Direction, Threshold
 
 

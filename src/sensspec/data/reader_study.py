@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 _FEWEST_OF_A_CLASS = 2

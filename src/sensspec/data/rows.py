@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sensspec.counts.curve import Step
 from sensspec.data.columns import Column
 from sensspec.data.ids import Paired
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice
 from sensspec.kernels.counting import Mask, has_code
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 

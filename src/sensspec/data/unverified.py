@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from sensspec.counts.area import area_between
 from sensspec.counts.scores import by_class
 from sensspec.data.cases import Cases, TwoClassCases
+from sensspec.design.sample import Sample
 from sensspec.errors import Bias, InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
 from sensspec.stats.distributions import two_sided_p
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
-from sensspec.stats.sample import Sample
 
 _RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
 _EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05

@@ -15,12 +15,10 @@ from sensspec.measures.average_differences import (
     ClassCurvesPair,
     average_auc_difference,
     average_difference,
-    share_of_a_case,
 )
 from sensspec.measures.averages import Average, average
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
-from sensspec.measures.curve_intervals import unseen_in_gate
 from sensspec.measures.curve_shapes import standardized
 from sensspec.measures.label_averages import label_average
 from sensspec.measures.measure import CurveMeasure, Measure, RiskMeasure, TableMeasure
@@ -28,22 +26,26 @@ from sensspec.measures.over_readers import reader_estimate
 from sensspec.measures.resolution_error import auc_error_bound, widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import cautious_estimate
-from sensspec.measures.unseen_case import (
-    cell_limits,
-    is_drawn,
-    matrix_with_unseen,
-    pair_with_unseen,
+from sensspec.measures.unseen import (
+    auc_bounds,
+    auc_change_bounds,
+    average_auc_bounds,
+    average_precision_bounds,
+    matrix_bounds,
+    matrix_change_bounds,
+    partial_auc_bounds,
+    share_of_a_case,
+    table_bounds,
+    with_limits,
 )
 from sensspec.stats.differences import recovered_sum
-from sensspec.stats.distributions import Limits, critical_value, stretched
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import clopper_pearson
-from sensspec.stats.unseen import Unseen, with_limits
+from sensspec.stats.distributions import Limits, stretched
+from sensspec.stats.estimate import Estimate, negated
+from sensspec.stats.methods import method_of
 
 AnyPair: TypeAlias = Pair | ClassCurvesPair
 
 FEW_CASES = 30
-_UNSEEN_CASE = 0.75
 _LEAST_DRAWN_TAIL = 0.005
 
 
@@ -54,15 +56,10 @@ def averaged(measure: Measure, kind: Average, model: Any, settings: Settings) ->
         return label_average(measure, model, kind, settings, lambda x, at: bounds(own, x, None, at))
     if isinstance(measure, TableMeasure):
         estimate = partial(average, measure, kind=kind, settings=settings)
-        return matrix_with_unseen(estimate, model.matrix)
+        return matrix_bounds(estimate, model.matrix, settings)
     assert isinstance(measure, CurveMeasure) and measure.of_classes
     found = measure.of_classes(model.class_curves, settings)[kind]
-    if math.isnan(found.lower):
-        return found
-    error = min(found.value - found.lower, found.upper - found.value) / critical_value(found.level)
-    share = share_of_a_case(model.class_curves, kind)
-    lower = Unseen(below=share).limits(found.value, error**2, found.level)[0]
-    return with_limits(found, lower, min(found.upper + share / 2, 1.0))
+    return average_auc_bounds(found, share_of_a_case(model.class_curves, kind), settings)
 
 
 def value_of(limit: Limit, model: Model, prevalence: float | None, settings: Settings) -> float:
@@ -83,7 +80,7 @@ def bounds(limit: Limit, model: Model, prevalence: float | None, settings: Setti
         if isinstance(model, Readers):
             return reader_estimate(None, model, at, for_gate=True)
         if isinstance(model, WithMatrix):
-            return matrix_with_unseen(partial(measure.estimate, settings=at), model.matrix)
+            return matrix_bounds(partial(measure.estimate, settings=at), model.matrix, at)
         if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
             return _of_table(measure, model.table, at, prevalence)
         if isinstance(measure, RiskMeasure):
@@ -107,11 +104,11 @@ def change_bounds(
 
     def estimate(at: Settings) -> Estimate:
         if isinstance(pair, MatrixPair):
-            return pair_with_unseen(partial(of_matrices, at), pair)
+            return matrix_change_bounds(partial(of_matrices, at), pair, at)
         if isinstance(pair, ClassCurvesPair):
             assert limit.average
             found = average_auc_difference(pair, limit.average, at)
-            return _with_lost_case(found, share_of_a_case(pair.a, limit.average))
+            return auc_change_bounds(found, share_of_a_case(pair.a, limit.average), at)
         if isinstance(measure, RiskMeasure):
             return measure.difference(pair, at, prevalence)
         if isinstance(pair, CurvePair):
@@ -133,7 +130,7 @@ def _beyond_the_draws(
 ) -> Estimate:
     """Draws cannot place a limit that few of them pass, so their tails are taken as exponential."""
     found, tail = estimate(settings), (1 - settings.level) / 2
-    if tail >= _LEAST_DRAWN_TAIL or not is_drawn(found):
+    if tail >= _LEAST_DRAWN_TAIL or not method_of(found).is_drawn:
         return found
     near = estimate(replace(settings, level=1 - 2 * _LEAST_DRAWN_TAIL))
     factor, value = math.log(tail) / math.log(_LEAST_DRAWN_TAIL), found.value
@@ -161,36 +158,16 @@ def _of_table(
     usual = partial(cautious_estimate, measure, table, settings, prevalence)
     if not has_drawn_bounds(measure, prevalence) or measure.name == "prevalence":
         return usual()
-    value = measure.of_table(table, prevalence)
-    return _of_cells(measure, table, value, usual, settings, prevalence)
+    return table_bounds(measure, table, usual, settings, prevalence)
 
 
 def _between_tables(
     measure: TableMeasure, pair: TablePair, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    value = measure.of_table(pair.a, prevalence) - measure.of_table(pair.b, prevalence)
     usual = partial(measure.difference, pair, settings, prevalence)
     if isinstance(measure, CaseCost):  # it is no function of the cells
         return usual()
-    return _of_cells(measure, pair, value, usual, settings, prevalence)
-
-
-def _of_cells(
-    measure: TableMeasure,
-    counts: Table | TablePair,
-    value: float,
-    usual: Callable[[], Estimate],
-    settings: Settings,
-    prevalence: float | None,
-) -> Estimate:
-    """Under weights or clusters the `usual` limits count too, as they have their own allowance."""
-    found = Estimate(value, value, value, settings.level, "dirichlet")
-    plain = (counts.a if isinstance(counts, TablePair) else counts).sample.plain
-    if math.isnan(value) or not plain:
-        found = usual()
-        if math.isnan(found.lower) or not settings.allows_for_unseen:
-            return found
-    return with_limits(found, *cell_limits(measure, counts, settings, prevalence))
+    return table_bounds(measure, pair, usual, settings, prevalence)
 
 
 def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
@@ -199,29 +176,18 @@ def _of_curve(measure: Measure, model: Any, settings: Settings) -> Estimate:
         return found
     if measure is AUC:
         return _of_auc(found, model, settings)
-    positives, negatives = (side.effective_cases for side in model.curve.classes)
     if not (isinstance(measure, CurveMeasure) and measure.needs_range and settings.partial):
-        exact = clopper_pearson(found.value * positives, positives, found.level)
-        return with_limits(found, *exact)
-    # Each limit of a partial AUC moves out by the most that one case can change it.
-    focus, span = settings.partial
-    across, along = (positives, negatives) if focus == "specificity" else (negatives, positives)
-    width = span[1] - span[0]
+        return average_precision_bounds(found, model.curve, settings)
+    span = settings.partial[1]
     scaled: Any = float if measure.name == "partial_auc" else partial(standardized, limits=span)
-    step = scaled(min(max(width / across, 1 / along), width)) - scaled(0)
-    limits = max(found.lower - step, scaled(0)), min(found.upper + step, scaled(width))
-    return with_limits(found, *limits)
+    return partial_auc_bounds(found, model.curve, settings, scaled)
 
 
 def _of_auc(found: Estimate, model: Any, settings: Settings) -> Estimate:
     """The default method allows for an unseen case, and the others are far too narrow on few."""
     area = model.curve.area
     if settings.auc_interval == "auto":
-        if not settings.allows_for_unseen:
-            return found
-        if not any(unseen := unseen_in_gate(model.curve, settings)):
-            unseen = Unseen(below=_UNSEEN_CASE / min(area.positives, area.negatives))
-        return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
+        return auc_bounds(found, model.curve, settings)
     if min(area.positives, area.negatives) >= FEW_CASES:
         return found
     usual = AUC.estimate(model, replace(settings, auc_interval="auto"))
@@ -235,30 +201,19 @@ def _between_curves(measure: Measure, pair: CurvePair, settings: Settings) -> Es
     level = settings.level
     if measure is not AUC:
         new, old = (_of_curve(measure, curve, settings) for curve in (pair.a, pair.b))
-        parts = [new, Estimate(-old.value, -old.upper, -old.lower)]
+        parts = [new, negated(old)]
         if math.isnan(new.lower + old.lower):
             return Estimate(new.value - old.value, level=level, note=new.note or old.note)
         return Estimate(new.value - old.value, *recovered_sum(parts, (1, 1)), level, "mover")
     found = AUC.difference(pair, replace(settings, auc_interval="delong"), None)
     if math.isnan(found.lower):
         return found
-    if found.method == "mover":  # DeLong's variance is 0, as it is for an unchanged model
+    if found.method != pair.a.variance_method:  # that variance is 0, as for an unchanged model
         found = Estimate(found.value, found.value, found.value, level, pair.a.variance_method)
         error = auc_error_bound(pair.a) + auc_error_bound(pair.b)  # within bins it may differ
         found = widened(found, error, error, (-1, 1))
-    found = _with_lost_case(found, 1 / min(side.effective_cases for side in pair.a.classes))
-    if not (pair.a.clustered or pair.a.has_uneven_weights):
+    share = 1 / min(side.effective_cases for side in pair.a.classes)
+    found = auc_change_bounds(found, share, settings)
+    if settings.conventional or not (pair.a.clustered or pair.a.has_uneven_weights):
         return found
     return with_limits(AUC.difference(pair, settings, None), found.lower, found.upper)
-
-
-def _with_lost_case(found: Estimate, share: float) -> Estimate:
-    """A difference in AUC, with a case of this `share` that only one model has wholly wrong.
-
-    A release that breaks on a few cases shows no variance until the sample holds one of them.
-    """
-    if math.isnan(found.lower):
-        return found
-    value, z = found.value, critical_value(found.level)
-    reach = share + math.hypot(max(found.upper - value, value - found.lower), z * share)
-    return with_limits(found, max(value - reach, -1.0), min(value + reach, 1.0))

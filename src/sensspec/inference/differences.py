@@ -13,10 +13,10 @@ from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
 from sensspec.inference.whole_matrix import whole_measure, whole_measures
 from sensspec.measures.catalogue import ACCURACY, AUC, MEASURES, OF_ORDER, RATES, Estimates
-from sensspec.measures.corrected import no_surer_than_calls, no_surer_than_rates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.over_readers import reader_difference
 from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.measures.unseen import no_surer_than_calls, no_surer_than_rates
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent
@@ -98,7 +98,7 @@ def _between(
         yield None, {x: reader_difference(m, model, other, settings) for x, m in rates.items()}
         return
     of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
-    allows_for_unverified = bool(evidence.input.unverified) and settings.allows_for_unseen
+    allows_for_unverified = bool(evidence.input.unverified) and not settings.conventional
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
         if isinstance(pair, CurvePair) and not pair.a.has_both_classes:

@@ -6,7 +6,7 @@ pair's bounds come from the two groups' own, by MOVER (Zou and Donner 2008).
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,15 +14,16 @@ import numpy as np
 
 from sensspec.counts.models import Model, Readers, WithClassCurves, WithCurve
 from sensspec.data.groups import GroupKey
+from sensspec.design.shared_clusters import Correlations
 from sensspec.inference.bounds import bounds
 from sensspec.inference.groups import is_named
 from sensspec.inference.requirements import Basis, Judge, Requirement, by_root_law
 from sensspec.inference.standing import member
 from sensspec.inference.terms import Limit, range_of
 from sensspec.measures.measure import CurveMeasure
+from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.homogeneity import Influence
 from sensspec.stats.rounding import given_percent
 
 NO_GROUP = "leaves out the rows with no group value"
@@ -61,7 +62,7 @@ def hold_gap(
         unsettled = Requirement(limit.name, limit.limit, "groups", none, "inconclusive", rule=limit)
         return replace(unsettled, unmeasured=tuple(unmeasured))
 
-    shared = _shared(limit, models, [own[0] for own in found]) if clusters else None
+    shared = _shared(limit, models, [own[0] for own in found], settings) if clusters else None
     widest, surest, least_sure, slowest = _search(found, judge, limit, shared, models[0])
     least, most = range_of(limit.measure)
     if judge.places > 1:
@@ -74,7 +75,7 @@ def hold_gap(
     basis = Basis(
         sum(part.cases for part in parts),
         clusters,
-        lambda: [footing for part in parts for footing in part.footings()],
+        lambda: [each for part in parts for each in part.diagnostics()],
     )
     can_settle = math.isfinite(slowest.upper - slowest.lower)
     can_settle &= not isinstance(models[0], Readers)  # cases do not make up for few readers
@@ -93,44 +94,23 @@ def hold_gap(
     )
 
 
-class _Shared(NamedTuple):
-    """The `clusters` of each group, and the `correlations` of one group's value with each."""
-
-    clusters: Floats
-    correlations: Callable[[int], Floats]
-
-
-def _shared(limit: Limit, models: Sequence[Model], found: Sequence[Estimate]) -> _Shared | None:
-    """For proportions and the AUC, whose influences are known."""
-    from scipy.sparse import csr_array
-
-    def influence(model: Model, estimate: Estimate) -> Influence:
-        return Influence() if limit.average else member(limit.measure, model, estimate).influence
-
-    entries = [
-        (np.full(len(cluster), group), cluster.astype(np.int64), effect)
-        for group, (cluster, effect) in enumerate(map(influence, models, found))
-        if cluster is not None and effect is not None
-    ]
-    if not entries:
+def _shared(
+    limit: Limit, models: Sequence[Model], found: Sequence[Estimate], settings: Settings
+) -> Correlations | None:
+    """Return how shared clusters correlate the groups, if the measure has influence values."""
+    if limit.average:
         return None
-    group, cluster, effect = map(np.concatenate, zip(*entries, strict=True))
-    totals = csr_array((effect, (group, cluster)), (len(models), cluster.max() + 1))
-    spread = np.sqrt(totals.multiply(totals).sum(axis=1))
-    spread, across = np.where(spread > 1e-14, spread, math.inf), totals.T.tocsr()
-
-    def correlations(index: int) -> Floats:
-        products = (totals[[index], :] @ across).toarray().ravel()
-        return np.asarray(np.clip(products / spread / spread[index], -1, 1))
-
-    return _Shared(np.maximum(np.diff(totals.indptr), 1.0), correlations)
+    effects = [
+        member(limit.measure, *each, settings).effects for each in zip(models, found, strict=True)
+    ]
+    return Correlations(effects) if any(effects) else None
 
 
 def _search(
     found: Sequence[Sequence[Estimate]],
     judge: Judge,
     limit: Limit,
-    shared: _Shared | None,
+    shared: Correlations | None,
     model: Model,
 ) -> list[_Gap]:
     """The pairs with the highest value, lower bound and upper bound; and the one that says how many
@@ -156,8 +136,8 @@ def _search(
     correlation, cluster = None, np.zeros(1)
     for high, value in enumerate(values):
         if shared:
-            correlation = shared.correlations(high)
-            cluster = 1 / np.minimum(shared.clusters, shared.clusters[high])
+            correlation = shared.of(high)
+            cluster = 1 / np.minimum(shared.sizes, shared.sizes[high])
         with np.errstate(all="ignore"):
             gap = value - values
             above = reach(up[high], down, correlation, cluster * math.log(tails[0]))

@@ -8,13 +8,14 @@ from functools import lru_cache
 import numpy as np
 
 from sensspec.data.groups import GroupKey
+from sensspec.design.shared_clusters import variance_factor
 from sensspec.inference.shown import widest_gap
 from sensspec.inference.standing import Member, Standing, counted_rates
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import P_STEPS, miettinen_nurminen, wald_difference
 from sensspec.stats.distributions import boundary, critical_value, two_sided_p
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.homogeneity import overlap, same_proportion, same_value
+from sensspec.stats.homogeneity import same_proportion, same_value
 
 _LARGEST_Z = 40.0
 _of_rates = lru_cache(maxsize=1 << 12)(miettinen_nurminen)  # many small groups share few tables
@@ -94,14 +95,13 @@ def group_difference(
 
 
 def _test_all(members: Sequence[Member], settings: Settings) -> tuple[float, str]:
-    shared = overlap([each.influence for each in members])
+    shared = variance_factor([each.effects for each in members])
     if rates := counted_rates(members):
         hits, sizes = np.array([rate.effective(settings.level) for rate in rates]).T / shared
         return same_proportion(hits, sizes, whole=rates[0].table.sample.plain, seed=settings.seed)
     values, biases = np.array([(m.estimate.value, m.bias) for m in members]).T
     down, up = np.array([m.errors_for_groups(settings) for m in members]).T * math.sqrt(shared)
-    method = "cochran-q-mover" if members[0].method == "mover" else "cochran-q"
-    return same_value(values, (down, up), biases), method
+    return same_value(values, (down, up), biases), members[0].test
 
 
 def _gap(high: Member, low: Member, level: float, settings: Settings) -> Estimate:
@@ -110,7 +110,7 @@ def _gap(high: Member, low: Member, level: float, settings: Settings) -> Estimat
 
 def shared_by(a: Member, b: Member) -> float:
     """The factor by which shared clusters change the variance of a difference."""
-    return overlap([a.influence, b.influence])
+    return variance_factor([a.effects, b.effects])
 
 
 def effective_counts(a: Member, b: Member, level: float, shared: float) -> list[float]:

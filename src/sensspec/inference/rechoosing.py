@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.curve import ClusteredCurve, Curve
+from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
 from sensspec.data.cases import Cases
+from sensspec.design.sample import Sample, totals_by
 from sensspec.inference.search import Search
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample, totals_by
 from sensspec.values.checks import NOBODY
 
 DRAWS = 2_000
@@ -49,7 +49,7 @@ def rechosen(
     rng, level = np.random.default_rng(settings.seed), settings.level
     curves = [curve for curve, _ in chosen.values()]
     sweeps = [_around(*each) for each in chosen.values()]
-    if cases is not None and cases.sample.cluster is None:
+    if cases is not None and not cases.sample.is_clustered:
         masses = _paired(dict(zip(chosen, sweeps, strict=True)), cases, rng, level)
     else:  # the same seed draws the same clusters
         seeds = rng.integers(1 << 62, size=2 if cases is None else 1)[[0, -1]]
@@ -107,8 +107,8 @@ def _paired(
 def _alone(curve: Curve, sweep: Sweep, rng: np.random.Generator, level: float) -> Floats:
     least = min(side.values[0] for side in curve.classes)
     whole = curve.sweep(np.r_[least, sweep.cuts[::-1]])
-    if isinstance(curve, ClusteredCurve):
-        masses = curve.by_cluster(whole, rng).reshape(-1, 2 * _bins(sweep))
+    if (masses := curve.by_cluster(whole, rng)) is not None:
+        masses = masses.reshape(-1, 2 * _bins(sweep))
         units = Sample(Sample.ones(len(masses)), cluster=np.arange(len(masses)))
         return _by_class(block @ masses for block in units.draws(rng, DRAWS, level))
     count, mass, squares = whole.bins().transpose(1, 0, 2).reshape(3, -1)

@@ -23,25 +23,31 @@ from sensspec.counts.pairs import MatrixPair, TablePair
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
+from sensspec.design.diagnostics import DesignDiagnostics
+from sensspec.design.proportions import PairedProportions, SampledProportion
 from sensspec.inference.bounds import FEW_CASES as FEW_CASES
 from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.corrected import cells_of, corrected_limits
-from sensspec.measures.curve_intervals import unseen_in_gate
-from sensspec.measures.differences import paired_hits
+from sensspec.measures.differences import paired_hits, paired_proportions
 from sensspec.measures.measure import TableMeasure
 from sensspec.measures.settings import Settings
-from sensspec.measures.unseen_case import cell_limits
+from sensspec.measures.unseen import (
+    Unseen,
+    cell_limits,
+    unseen_in_gate,
+    unseen_in_pair,
+    unseen_in_table,
+    widened_paired,
+)
 from sensspec.stats.auc import Area, cautious_auc
-from sensspec.stats.differences import Change, paired_difference, tango
+from sensspec.stats.differences import tango
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.footing import Footing
 from sensspec.stats.planning import fewest
-from sensspec.stats.proportions import clopper_pearson, share
+from sensspec.stats.proportions import clopper_pearson
 from sensspec.stats.rounding import given_percent
-from sensspec.stats.unseen import IN_RATES, Unseen
 from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
@@ -91,11 +97,11 @@ class Requirement:
 
 
 class Basis(NamedTuple):
-    """The `cases` that a figure counts, the `clusters` of the sample if any, and their footings."""
+    """The `cases` that a measure counts, the sample's `clusters` if any, and `diagnostics`."""
 
     cases: int
     clusters: int | None
-    footings: Callable[[], Sequence[Footing]]
+    diagnostics: Callable[[], Sequence[DesignDiagnostics]]
 
     @classmethod
     def of(cls, limit: Limit, model: Model, prevalence: float | None) -> Self:
@@ -115,7 +121,7 @@ class Basis(NamedTuple):
     @classmethod
     def of_table(cls, table: Table, within: Cells = ()) -> Self:
         clusters = table.sample.clusters_present
-        return cls(table.cases_in(within or EVERYONE), clusters, partial(table.footings, within))
+        return cls(table.cases_in(within or EVERYONE), clusters, partial(table.diagnostics, within))
 
     @classmethod
     def of_classes(cls, limit: Limit, model: ManyClasses) -> Self:
@@ -124,7 +130,9 @@ class Basis(NamedTuple):
             each = [(x.sample, x.truth.view(np.uint8)) for x in model.rows.values() if len(x.truth)]
             units = model.sample.clusters_present
             return cls(
-                model.sample.cases, units, lambda: [y for x in each for y in Footing.of_classes(*x)]
+                model.sample.cases,
+                units,
+                lambda: [y for x in each for y in DesignDiagnostics.of_classes(*x)],
             )
         cases = model.matrix if isinstance(model, WithMatrix) else model
         sides, sample = cases.truth, cases.sample
@@ -133,7 +141,9 @@ class Basis(NamedTuple):
         elif not limit.average and limit.name != "balanced_accuracy":
             sides = (sides == np.bincount(sides, sample.mass).argmax()).astype(np.int8)
         return cls(
-            sample.cases, sample.clusters_present, partial(Footing.of_classes, sample, sides)
+            sample.cases,
+            sample.clusters_present,
+            partial(DesignDiagnostics.of_classes, sample, sides),
         )
 
 
@@ -205,10 +215,15 @@ class Judge:
 
         if table.sample.plain:
             return independent, independent
-        unseen = table.unseen(IN_RATES, rate.hits, rate.within)
+        unseen = unseen_in_table(rate, table, self.terms.settings)
         hit, within = among(table.cell, rate.hits), among(table.cell, rate.within)
-        own = share(table.sample, hit, within, unseen.times(self.terms.settings.allows_for_unseen))
-        return lambda times, level: own.times(times).estimate(level), independent
+        share = SampledProportion.of(table.sample, hit, within)
+
+        def scaled(times: float, level: float) -> Estimate:
+            larger = share.times(times)
+            return unseen.times(1 / times).widen(larger.estimate(level), larger.variance(level))
+
+        return scaled, independent
 
     def _of_curve(self, model: Any, limit: Limit, found: Estimate) -> tuple[Scaled, Scaled | None]:
         curve: Curve = model.curve
@@ -220,7 +235,8 @@ class Judge:
 
     def _redrawn(self, measure: TableMeasure, counts: Table | TablePair, found: Estimate) -> Scaled:
         """For independent cases. Where errors are few, bounds close in faster than the root law."""
-        if self.places > _MOST_PLACES_REDRAWN or isinstance(measure, CaseCost):
+        is_redrawn = self.places <= _MOST_PLACES_REDRAWN and not self.terms.settings.conventional
+        if not is_redrawn or isinstance(measure, CaseCost):
             return by_root_law(found)
 
         def scaled(times: float, level: float) -> Estimate:
@@ -264,16 +280,18 @@ class Judge:
             plain = pair.a.sample.plain
             law = self._redrawn(measure, pair, found) if plain else by_root_law(found)
             return self.judged(limit, basis, found, law)
-        hits = paired_hits(rate, pair, self.terms.settings)
-        found = self._bounds(lambda at: paired_difference(*hits, at.level, corrected=True), limit)
-        own = Change.of(*hits)
+        found = self._bounds(partial(paired_proportions, rate, pair, corrected=True), limit)
+        own = PairedProportions.of(*paired_hits(rate, pair))
+        unseen = unseen_in_pair(rate, pair, self.terms.settings)
 
         def independent(times: float, level: float) -> Estimate:
             size = round(cases * times)
             return tango(own.gained * size, own.lost * size, size, level, corrected=True)
 
         def scaled(times: float, level: float) -> Estimate:
-            return own.times(times).estimate(level, corrected=True)
+            larger = own.times(times)
+            found = larger.estimate(level, corrected=True)
+            return widened_paired(found, larger, unseen.times(1 / times))
 
         found = replace(found, p=None, p_exact=None)
         return self.judged(limit, basis, found, scaled, independent)
@@ -307,9 +325,9 @@ class Judge:
         judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
         if verdict == "fail" or math.isnan(found.lower):
             return judged
-        meets, footings = limit.met_by(found.value), basis.footings()
-        extreme = meets and any(each.has_extreme_weights for each in footings)
-        growth = max(each.growth_to_pass for each in footings) if meets else 0.0
+        meets, diagnostics = limit.met_by(found.value), basis.diagnostics()
+        extreme = meets and any(each.has_extreme_weights for each in diagnostics)
+        growth = max(each.growth_to_pass for each in diagnostics) if meets else 0.0
         if self.on_estimate:
             few: Obstacle | None = "few_clusters" if growth > 1 else None
             return replace(judged, limited_by="extreme_weights" if extreme else few)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.curve import ClusteredCurve, Curve
+from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
 from sensspec.inference.search import Search
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
@@ -79,8 +79,7 @@ def _splits(
         left = rng.binomial(units, _LEFT_OUT)
         return units - left + rng.poisson((units - left) / (math.e - 1)), left
 
-    if isinstance(curve, ClusteredCurve):
-        masses = curve.by_cluster(sweep, rng)
+    if (masses := curve.by_cluster(sweep, rng)) is not None:
         times = split(np.ones((RESAMPLES, len(masses)), np.int64))
         drawn, left = (np.tensordot(each.astype(np.float64), masses, 1) for each in times)
         yield from zip(drawn, left, strict=True)

@@ -10,6 +10,7 @@ import numpy as np
 from sensspec.counts.table import TN, Table, cell_of
 from sensspec.data.cases import OfOneTruth, TwoClassCases
 from sensspec.data.rows import Coded
+from sensspec.design.sample import Sample
 from sensspec.inference.standing import FEWEST_TO_JUDGE, Member, _lags, member
 from sensspec.kernels.counting import Codes
 from sensspec.measures.catalogue import ACCURACY, RATES, SENSITIVITY
@@ -17,7 +18,6 @@ from sensspec.measures.measure import TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 
@@ -123,7 +123,7 @@ def _tests(
     """Slices that are too small for a test under weights or clusters still count in the rest."""
 
     def as_member(table: Table) -> Member:
-        return member(measure, table, measure.estimate(table, settings))
+        return member(measure, table, measure.estimate(table, settings), settings)
 
     sizes = [table.cases_in(measure.within) for table in column.tables]
     members = {at: as_member(column.tables[at]) for at, size in enumerate(sizes) if size}

@@ -12,7 +12,8 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable, class_sizes
 from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.counts.table import Table, among
+from sensspec.counts.table import Table
+from sensspec.design.shared_clusters import ClusterEffects, variance_factor
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_intervals import auc_as_grouped
@@ -22,13 +23,8 @@ from sensspec.measures.settings import Settings
 from sensspec.stats.differences import holm
 from sensspec.stats.distributions import Limits, critical_value
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.homogeneity import (
-    Influence,
-    overlap,
-    shares_below_the_rest,
-    values_below_the_rest,
-)
-from sensspec.stats.unseen import WITH_UNSEEN
+from sensspec.stats.homogeneity import shares_below_the_rest, values_below_the_rest
+from sensspec.stats.methods import method_of
 
 FEWEST_TO_JUDGE = 10
 _ERROR_OF_NONE = math.sqrt(2)  # of the logarithm of a count of 0, taken as half a case
@@ -41,7 +37,8 @@ class Member:
     `bias` is the most that the value can be off for a reason other than chance.
     """
 
-    bias, influence, method, is_counted = 0.0, Influence(), "normal", False
+    bias, method, test, is_counted = 0.0, "normal", "cochran-q", False
+    effects: ClusterEffects | None = None
 
     def __init__(self, measure: Measure, model: Model, estimate: Estimate) -> None:
         self.measure, self.estimate, self.unbiased = measure, estimate, estimate
@@ -93,18 +90,14 @@ class Member:
 class Rate(Member):
     """A proportion. It has exact tests if it `is_counted`: its interval allows for nothing more."""
 
-    method = "mover"
+    method, test = "mover", "cochran-q-mover"
 
     def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
         self.measure, self.estimate, self.cases = measure, estimate, estimate.denominator or 0
         self.table, self._cells, self.unbiased = table, (measure.hits, measure.within), estimate
         self.weight = sum(map(table.masses.item, measure.within))
-        self.is_counted = not str(estimate.method).endswith(WITH_UNSEEN)
-        if table.sample.cluster is not None and self.cases:
-            within = among(table.cell, measure.within)
-            apart = (among(table.cell, measure.hits) - estimate.value) * within
-            effect = table.sample.mass * apart / self.weight
-            self.influence = Influence(table.sample.cluster, effect)
+        self.is_counted = not method_of(estimate).allows_for_unseen
+        self.effects = _cluster_effects(measure, table) if self.cases else None
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
         return self._own_errors()
@@ -116,7 +109,7 @@ class Rate(Member):
 class Skewed(Member):
     """Any other measure of two classes. Each side of its interval gives the error on that side."""
 
-    method = "mover"
+    method, test = "mover", "cochran-q-mover"
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
         """A prior can push drawn limits to one side of the value, which makes neither sure."""
@@ -131,14 +124,17 @@ class OfTable(Skewed):
         super().__init__(measure, table, estimate)
         if measure.costs:  # a mean over all the cases
             self.cases, self.weight = table.cases, table.masses.sum()
-        if table.sample.cluster is not None and math.isfinite(estimate.value):
-            shares = table.masses / table.masses.sum()
-            steps = 1e-6 * np.where(shares > 0, shares, 1)
-            slopes = (measure.of(shares[:, None] + np.diag(steps)) - measure.of(shares)) / steps
-            effect = table.sample.mass / table.masses.sum() * slopes[table.cell]
-            # A perfect table has no slope but rounding.
-            if np.abs(slopes[shares > 0]).max() > 1e-6 * abs(estimate.value):
-                self.influence = Influence(table.sample.cluster, effect)
+        self.effects = _cluster_effects(measure, table) if math.isfinite(estimate.value) else None
+
+
+def _cluster_effects(measure: TableMeasure, table: Table) -> ClusterEffects | None:
+    if not table.sample.is_clustered:
+        return None
+    value, influence, *_ = measure.statistic(table.cell, table.sample.mass)
+    is_flat = np.abs(influence).max() * table.masses.sum() <= 1e-6 * abs(value)
+    if is_flat and not measure.within:  # a perfect table has no slope but rounding
+        return None
+    return ClusterEffects.of(table.sample, influence)
 
 
 class Ratio(OfTable):
@@ -184,16 +180,16 @@ class Ratio(OfTable):
 class Auc(Member):
     """An AUC counts by the harmonic mean of its classes' sizes."""
 
-    def __init__(self, curve: Curve, estimate: Estimate) -> None:
+    def __init__(self, curve: Curve, estimate: Estimate, settings: Settings) -> None:
         super().__init__(AUC, curve, estimate)
-        self._curve, self.method = curve, "mover"
+        self._curve, self.method, self.test = curve, "mover", "cochran-q-mover"
         if curve.has_both_classes:
-            is_default = "logit" in str(estimate.method) or "newcombe" in str(estimate.method)
-            if curve.step or not is_default:
-                self.unbiased = auc_as_grouped(curve, Settings(estimate.level))
-            if estimate.method == curve.variance_method:
-                self.method = curve.variance_method
-            self.bias, self.influence = auc_error_bound(curve), curve.influence
+            if curve.step or settings.auc_interval != "auto":
+                usual = Settings(estimate.level, conventional=settings.conventional)
+                self.unbiased = auc_as_grouped(curve, usual)
+            if settings.auc_interval == "delong" and estimate.method:
+                self.method, self.test = curve.variance_method, "cochran-q"
+            self.bias, self.effects = auc_error_bound(curve), curve.cluster_effects
             self.weight = 1 / (1 / curve.area.positives + 1 / curve.area.negatives)
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
@@ -203,9 +199,9 @@ class Auc(Member):
         return self._own_errors()
 
 
-def member(measure: Measure, model: Model, estimate: Estimate) -> Member:
+def member(measure: Measure, model: Model, estimate: Estimate, settings: Settings) -> Member:
     if measure is AUC and isinstance(model, WithCurve):
-        return Auc(model.curve, estimate)
+        return Auc(model.curve, estimate, settings)
     if isinstance(model, PartlyVerified) and isinstance(measure, TableMeasure):
         plain = model.plain_for(measure.hits, measure.within)
         if plain is not None or not measure.powers:
@@ -284,7 +280,7 @@ def _lags(members: Sequence[Member | None], level: float) -> dict[int, Lag]:
         return {}
     merits, weights = np.array([(m.merit, m.weight) for m in some]).T
     sign = -1 if some[0].measure.better == "lower" else 1
-    shared = overlap([m.influence for m in some])
+    shared = variance_factor([m.effects for m in some])
     if rates := counted_rates(some):
         sizes, shift = np.array([rate.effective(level)[1] for rate in rates]) / shared, sign < 0
         rest, ps = shares_below_the_rest(merits + shift, sizes, weights)

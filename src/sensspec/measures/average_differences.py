@@ -11,11 +11,10 @@ from sensspec.measures.averages import Average, OfClasses, _mean
 from sensspec.measures.differences import matrix_difference
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
+from sensspec.stats.auc import place
 from sensspec.stats.distributions import critical_value
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import place
+from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.statistic import Statistic
 
 
 @dataclass(frozen=True)
@@ -65,11 +64,3 @@ def _placed(model: ClassCurves, kind: Average) -> Statistic:
         auc += shares[index] * placed.value
         influence += shares[index] * placed.influence
     return Statistic(auc, influence)
-
-
-def share_of_a_case(model: ClassCurves, kind: Average) -> float:
-    """The most that one effective case weighs in an average of AUCs."""
-    if kind != "macro":
-        return float(model.sample.squares.sum() / float(model.sample.mass.sum()) ** 2)
-    sizes = [x.classes[0].effective_cases for x in model.curves.values() if x.classes[0].cases]
-    return 1 / len(sizes) / min(sizes)

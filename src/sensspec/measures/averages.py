@@ -10,15 +10,22 @@ import numpy as np
 
 from sensspec.counts.matrix import Matrix, class_cells, with_true_negatives
 from sensspec.counts.table import FN, NOT_COUNTED, TN, TP
+from sensspec.design.sample import drawn_method
 from sensspec.kernels.counting import Mask
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import drawn_by
+from sensspec.measures.table_intervals import proportion
+from sensspec.measures.unseen import (
+    IN_RATES,
+    UnitSize,
+    needs_unseen,
+    unseen_among,
+    unseen_in_classes,
+    widened_by_draws,
+)
 from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, proportion, seen_limits
-from sensspec.stats.sample import greatest_by
-from sensspec.stats.unseen import IN_RATES, Unit, large_cluster, size_lean, widened_by_draws
+from sensspec.stats.proportions import ONE_CLUSTER
 
 Average: TypeAlias = Literal["macro", "micro", "weighted"]
 OfClasses: TypeAlias = Callable[[Floats], Floats]
@@ -135,12 +142,9 @@ def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
 
 
 def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:
-    right, why = matrix.truth == matrix.prediction, "there are no cases"
-    how = settings.interval_for(matrix.sample)
-    everyone = np.ones_like(right)
-    return proportion(
-        matrix.sample, right, everyone, level=settings.level, interval=how, undefined=why
-    )
+    right, everyone = matrix.truth == matrix.prediction, np.ones(len(matrix.truth), bool)
+    unseen = unseen_among(matrix.sample, right, everyone, settings)
+    return proportion(matrix.sample, right, everyone, settings, unseen, "there are no cases")
 
 
 def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
@@ -170,7 +174,7 @@ def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
         usual, *unseen = np.concatenate(blocks, axis=-1)
     # The biases of the classes add up where their errors cancel, so here bias matters.
     limits = stretched(wide_range(usual, value, level), value)
-    found = Estimate(value, *limits, level, drawn_by(matrix.sample))
+    found = Estimate(value, *limits, level, drawn_method(matrix.sample))
     return widened_by_draws(found, unseen) if unseen else found
 
 
@@ -190,39 +194,23 @@ def draw_matrix(matrix: Matrix, rng: np.random.Generator, settings: Settings) ->
         yield with_prior(class_cells(block, truth, prediction, size), units, rng)
 
 
-def prior_masses(matrix: Matrix, settings: Settings, unseen: Unit = IN_RATES) -> Floats:
-    """For each class (columns), the mass that a case stands for which is added to the draws.
+def prior_masses(matrix: Matrix, settings: Settings, size: UnitSize = IN_RATES) -> Floats:
+    """Return, for each class (columns), the mass of a case that is added to the draws.
 
     In the first row that is one effective case. Where it is needed, a second row has an unseen
-    unit.
+    unit of this `size`.
     """
-    sample, truth, size = matrix.sample, matrix.truth, matrix.size
+    sample, truth = matrix.sample, matrix.truth
     if sample.plain:
-        return np.ones((1, size))
-    right, everyone = truth == matrix.prediction, np.ones(len(truth), bool)
+        return np.ones((1, matrix.size))
     cases, mass, squares = (
-        np.bincount(truth, x, size) for x in (sample.count, sample.mass, sample.squares)
+        np.bincount(truth, x, matrix.size) for x in (sample.count, sample.mass, sample.squares)
     )
-    seen, mean = cases > 0, mass.sum() / cases.sum()
-    unit = np.where(seen, squares / np.where(seen, mass, 1), mean)
-    if sample.cluster is not None:
-        alone = replace(sample, cluster=None, clusters=0)
-        sizes = [each.effective_size(right, everyone, settings.level) for each in (alone, sample)]
-        unit *= max(sizes[0] / sizes[1], 1)
-    if not settings.allows_for_unseen:
-        return unit[None]
-    # A cluster's cases fall in all the classes, and in each they weigh as its other cases do. The
-    # draws add two wrong cases, so each stands for half of it.
-    cluster = large_cluster(sample, everyone) / 2 * mass / np.maximum(cases, 1) / mean
-    cluster *= size_lean(sample, everyone, ~right)
-    errors = 1 - seen_limits(sample, right, everyone)[0]
-    more = np.maximum(unit, unseen.mass(greatest_by(sample.heaviest, truth, size), cluster, errors))
-    # Where the errors are the heavy cases, every class's rate leans upward, and these leans add up.
-    heavy, wrong = (
-        np.bincount(truth, x * ~right, size)[seen] for x in (sample.squares, sample.mass)
-    )
-    lean = max(float(np.mean(heavy / squares[seen] - wrong / mass[seen])), 0.0)
-    return np.array([unit, more + size * lean * unit])
+    case = np.where(cases > 0, squares / np.where(cases > 0, mass, 1), mass.sum() / cases.sum())
+    case *= sample.cluster_inflation(truth == matrix.prediction, settings.level)
+    if not needs_unseen(sample, settings):
+        return case[None]
+    return np.array([case, unseen_in_classes(matrix, case, size)])
 
 
 def draws_for(cells: int) -> int:

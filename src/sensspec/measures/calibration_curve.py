@@ -15,10 +15,11 @@ from sensspec.counts.risks import Risks
 from sensspec.kernels.counting import Codes
 from sensspec.measures.risk_figures import ONE_CLUSTER, has_logit, remembered, unfitted
 from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import proportion
+from sensspec.measures.unseen import Unseen
 from sensspec.stats.distributions import Floats, critical_value, normal_cdf
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.logistic import Fit, expit, logistic_fit, logit, spline_columns
-from sensspec.stats.proportions import proportion
 
 DRAWS, BINS = 2_000, 10
 _CURVE_POINTS, _DRAWN_POINTS = 60, 100
@@ -122,12 +123,9 @@ def binned_points(risks: Risks, settings: Settings) -> tuple[CalibrationPoint, .
     place, (index, sample) = _bin_of(risks, BINS), risks.entries
     predicted = np.bincount(place, risks.mass * risks.risk) / np.bincount(place, risks.mass)
     # An unseen unit would weigh as the heaviest case of either class, and swamp a rare event.
-    interval = settings.interval if sample.plain else "korn-graubard"
     event, place = risks.event[index], place[index]
     observed = (
-        proportion(
-            sample, event, place == each, level=settings.level, interval=interval, undefined=""
-        )
+        proportion(sample, event, place == each, settings, Unseen())
         for each in range(len(predicted))
     )
     return tuple(map(CalibrationPoint, predicted.tolist(), observed))

@@ -21,13 +21,11 @@ from sensspec.measures.formula import Masses
 from sensspec.measures.measure import TableMeasure, expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.measures.unseen import IN_COST_DIFFERENCES, unseen_loss
 from sensspec.stats.differences import weighted_sum
 from sensspec.stats.distributions import Floats, critical_value, gamma_quantile
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.proportions import ONE_CLUSTER
-
-_OF_A_CLUSTER = 0.25  # the part of the dearest cluster that may be an unseen loss
-_IN_A_DIFFERENCE = 0.5  # the part of that loss which may be one model's alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +47,7 @@ class CaseCost(TableMeasure):
         table = model.table
         if math.isnan(self.of_table(table, prevalence)):
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
-        return _mean(table.losses.each, table.losses.prices, prevalence, settings.level)
+        return _mean(table.losses.each, table.losses.prices, prevalence, settings)
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         """What each model alone loses is a mean of its own, and MOVER combines the two."""
@@ -57,14 +55,16 @@ class CaseCost(TableMeasure):
         apart, prices = pair.a.losses.each - pair.b.losses.each, pair.a.losses.prices
         if prevalence is not None and not pair.a.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
-        own, other = (_Loss(np.maximum(x, 0), prices, prevalence) for x in (apart, -apart))
+        own, other = (
+            _Loss(np.maximum(x, 0), prices, prevalence, settings) for x in (apart, -apart)
+        )
         if own.degrees_of_freedom < 1:
             value = own.value - other.value
             return Estimate(value, level=settings.level, note=ONE_CLUSTER, p=math.nan)
 
         def parts(level: float) -> list[Estimate]:
-            first, second = (each.estimate(level, _IN_A_DIFFERENCE) for each in (own, other))
-            return [first, Estimate(-second.value, -second.upper, -second.lower)]
+            first, second = (each.estimate(level, IN_COST_DIFFERENCES) for each in (own, other))
+            return [first, negated(second)]
 
         return weighted_sum(parts, (1, 1), settings.level)
 
@@ -106,8 +106,8 @@ def _scales(prices: Prices, prevalence: float | None) -> Any:
     return np.where(truth, prevalence / mass[truth].sum(), (1 - prevalence) / mass[~truth].sum())
 
 
-def _mean(losses: Floats, prices: Prices, prevalence: float | None, level: float) -> Estimate:
-    loss = _Loss(losses, prices, prevalence)
+def _mean(losses: Floats, prices: Prices, prevalence: float | None, settings: Settings) -> Estimate:
+    loss, level = _Loss(losses, prices, prevalence, settings), settings.level
     if loss.degrees_of_freedom < 1:
         return Estimate(loss.value, level=level, note=ONE_CLUSTER)
     return loss.estimate(level)
@@ -116,20 +116,18 @@ def _mean(losses: Floats, prices: Prices, prevalence: float | None, level: float
 class _Loss:
     """The mean of some `losses`, its variance, and what one unseen loss would add to it."""
 
-    def __init__(self, losses: Floats, prices: Prices, prevalence: float | None) -> None:
+    def __init__(
+        self, losses: Floats, prices: Prices, prevalence: float | None, settings: Settings
+    ) -> None:
         cost, truth, sample = prices
         scales, centres = _scales(prices, prevalence), np.zeros(len(losses))
         self.value = float(sample.mass @ (scales * losses))
         for side in [slice(None)] if prevalence is None else [truth, ~truth]:
             centres[side] = np.average(losses[side], weights=sample.mass[side])
         self.variance = float(np.nan_to_num(sample.variance(scales * (losses - centres))))
-        self.unseen = float((sample.heaviest * scales * cost).max())
+        self.unseen = unseen_loss(sample, truth, scales * cost, settings)
         self.degrees_of_freedom = sample.degrees_of_freedom
-        if sample.cluster is not None:
-            dearest = np.bincount(
-                2 * sample.cluster.astype(np.intp) + truth, sample.mass * scales * cost
-            )
-            self.unseen = max(self.unseen, _OF_A_CLUSTER * float(dearest.max()))
+        self.method = "gamma-moments" if settings.conventional else "gamma"
 
     def estimate(self, level: float, part: float = 1.0) -> Estimate:
         spread = critical_value(level, self.degrees_of_freedom) / critical_value(level)
@@ -137,4 +135,6 @@ class _Loss:
         unseen = part * self.unseen
         lower = gamma_quantile(tail, self.value, variance)
         upper = gamma_quantile(1 - tail, self.value + unseen, variance + unseen**2)
-        return Estimate(self.value, min(lower, self.value), max(upper, self.value), level, "gamma")
+        return Estimate(
+            self.value, min(lower, self.value), max(upper, self.value), level, self.method
+        )

@@ -14,14 +14,11 @@ from sensspec.counts.scores import oriented
 from sensspec.kernels.counting import Mask
 from sensspec.measures.resolution_error import widened
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import needs_unseen
-from sensspec.stats.auc import Area, auc_limits, cautious_auc
-from sensspec.stats.distributions import Floats, Limits
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import place
+from sensspec.measures.unseen import unseen_in_class_aucs
+from sensspec.stats.auc import Area, cautious_auc, place
+from sensspec.stats.distributions import Floats
+from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.statistic import Statistic
-from sensspec.stats.unseen import IN_RANKS, LIMITS_LEVEL, Unseen
 
 
 def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
@@ -77,9 +74,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
         size = share * effective[kind]
         area = Area(value, sample.variance(influence), size, size, df)
         found = cautious_auc(area, level, "placement")
-        if not needs_unseen(sample, settings):
-            return found
-        unseen = _unseen(model, present, auc_limits(area, LIMITS_LEVEL), kind == "weighted")
+        unseen = unseen_in_class_aucs(model, area, settings, is_pooled=kind == "weighted")
         return unseen.widen(found, area.variance)
 
     found = {kind: estimate(kind, values[kind], influences[kind]) for kind in values}
@@ -121,13 +116,3 @@ def _share_overlapping(
 
     met = negatives_below(low, high, "right") - negatives_below(high, low, "left")
     return float((mass * counts)[positive] @ met / mass[positive].sum())
-
-
-def _unseen(model: ClassCurves, present: list[int], limits: Limits, pooled: bool) -> Unseen:
-    """In a mean over classes, a case moves its own class's AUC; a cluster can move them all."""
-    truth, sample = model.truth, model.sample
-    whole = IN_RANKS.within(sample, np.ones(len(truth), bool), limits)
-    if pooled:
-        return whole
-    own = [IN_RANKS.within(sample, truth == x, limits).times(1 / len(present)) for x in present]
-    return Unseen(*np.max([*own, whole.times(sample.cluster is not None)], axis=0).tolist())

@@ -6,14 +6,12 @@ quantiles over draws of the three. Under weights or clusters each has its effect
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from sensspec.counts.pairs import A_CELLS, B_CELLS, TablePair
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
+from sensspec.design.proportions import share_of
 from sensspec.errors import listed
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
@@ -21,14 +19,10 @@ from sensspec.stats.distributions import (
     Floats,
     Limits,
     central_range,
-    critical_value,
     stretched,
-    two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.sample import totals_by
-from sensspec.stats.unseen import with_limits
+from sensspec.stats.proportions import ONE_CLUSTER
 
 DRAWS = 10_000
 NO_COUNTS = "the rates came without counts"
@@ -127,50 +121,6 @@ def _masses(shares: Floats) -> Floats:
     return np.array(
         [flagged * right, flagged * (1 - right), cleared * missed, cleared * (1 - missed)]
     )
-
-
-def no_surer_than_calls(
-    difference: Estimate, formula: Formula, pair: TablePair, settings: Settings
-) -> Estimate:
-    """Widen a difference between two partly verified tables for the truths that were not seen.
-
-    Each combination of the two calls keeps its mass, and its share of positives is drawn as for
-    one table. So a combination with few verified cases may hold positives though none was found.
-    """
-    assert pair.joint is not None
-    kind, sample = pair.joint
-    masses, squares = (np.bincount(kind, x, 8).reshape(4, 2) for x in (sample.mass, sample.squares))
-    totals = masses.sum(axis=1, keepdims=True)
-    effective = masses * totals / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
-    rng = np.random.default_rng(settings.seed)
-    hit = rng.integers(0, 2, (4, 1, DRAWS))
-    drawn = rng.standard_gamma(effective[..., None] + np.concatenate([hit, 1 - hit], axis=1))
-    drawn = (drawn / drawn.sum(axis=1, keepdims=True) * totals[..., None]).reshape(8, DRAWS)
-    a, b = (formula.of(totals_by(drawn.T, cells, 4).T) for cells in (A_CELLS, B_CELLS))
-    with np.errstate(invalid="ignore"):  # both may be infinite
-        draws = a - b
-    if math.isnan(difference.lower) or np.isnan(draws).all():
-        return difference
-    p = min(2 * float(min(np.mean(draws <= 0), np.mean(draws >= 0))), 1.0)
-    found = with_limits(difference, *central_range(draws, settings.level))
-    return replace(found, p=max(difference.p or 0.0, p), p_exact=None)
-
-
-def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
-    """Widen the AUC of partly verified scores, or a difference in it, by the doubt in the rates.
-
-    The scores show no variance for a kind of error that no verified case makes, and the intervals
-    of sensitivity and specificity allow for one. The AUC of calls alone is the mean of those two.
-    """
-    below = math.hypot(*(rate.value - rate.lower for rate in rates)) / 2
-    above = math.hypot(*(rate.upper - rate.value for rate in rates)) / 2
-    if math.isnan(auc.lower + below + above):
-        return auc
-    least, value = 0.0 if auc.p is None else -1.0, auc.value
-    found = with_limits(auc, max(value - below, least), min(value + above, 1.0))
-    if auc.p is None or not (reach := below if value > 0 else above):
-        return found
-    return replace(found, p=max(auc.p, two_sided_p(value / reach * critical_value(auc.level))))
 
 
 def known_estimate(formula: Formula, rates: KnownRates, prevalence: float | None) -> Estimate:

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from sensspec.counts.curve import ClusteredCurve, Curve
+from sensspec.counts.curve import Curve
 from sensspec.measures.curve_shapes import (
     average_precision_influence,
     bootstrap_auc,
@@ -16,7 +14,6 @@ from sensspec.measures.curve_shapes import (
     outline,
     partial_area,
     standardized,
-    with_unseen,
 )
 from sensspec.measures.resolution_error import (
     auc_error_bound,
@@ -25,7 +22,14 @@ from sensspec.measures.resolution_error import (
     widened,
 )
 from sensspec.measures.settings import Settings
-from sensspec.stats.auc import auc_limits, cautious_auc, logit_interval, wald_auc
+from sensspec.measures.unseen import (
+    curves_with_unseen,
+    unseen_in_ranks,
+    unseen_top_negative,
+    widened_by_draws,
+    with_limits,
+)
+from sensspec.stats.auc import cautious_auc, logit_interval, wald_auc
 from sensspec.stats.distributions import (
     Floats,
     central_range,
@@ -35,38 +39,9 @@ from sensspec.stats.distributions import (
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
-from sensspec.stats.unseen import (
-    IN_GATE_ON_RANKS,
-    IN_PRECISION,
-    IN_RANKS,
-    LIMITS_LEVEL,
-    Unseen,
-    widened_by_draws,
-    with_limits,
-)
 
 _ONE_CLUSTER = "a class lies in one cluster only"
 _ENOUGH_TO_LINEARISE = 10
-
-
-def unseen_in_ranks(curve: Curve, settings: Settings) -> Unseen:
-    return Unseen(*map(max, curve.unseen(IN_RANKS))) if settings.allows_for_unseen else Unseen()
-
-
-def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
-    """Against a pass go more of a hard cluster, and a case heavier than any of its class."""
-    unseen = unseen_in_ranks(curve, settings)
-    if any(unseen):
-        unseen = unseen._replace(below=max(curve.unseen(IN_GATE_ON_RANKS)[0]))
-    if not (settings.allows_for_unseen and curve.has_uneven_weights):
-        return unseen
-    positives, negatives = curve.classes
-    share = max(
-        positives.weight_beyond(negatives, high=False) / positives.mass,
-        negatives.weight_beyond(positives, high=True) / negatives.mass,
-    )
-    part = IN_RANKS.of_case.at(1 - auc_limits(curve.area, LIMITS_LEVEL)[0])
-    return unseen._replace(below=max(unseen.below, part * share))
 
 
 def auc_estimate(curve: Curve, settings: Settings) -> Estimate:
@@ -100,11 +75,10 @@ def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
     value, level = mean_precision(curve.corners), settings.level
     df, inflation = math.inf, 1.0
     influence, variance = average_precision_influence(curve.binned)
-    if isinstance(curve, ClusteredCurve):
+    if (of_rows := curve.variance_over_bins(curve.binned, influence)) is not None:
         if (df := curve.area.df) < 1:
             return Estimate(value, level=level, note=_ONE_CLUSTER)
-        cell, sample = curve.in_bins(curve.binned)
-        alone, variance = variance, sample.variance(influence.ravel()[cell])
+        alone, variance = variance, of_rows
         # With no variance to tell it by, a cluster counts as one case.
         by_auc = curve.classes[0].effective_cases / curve.area.positives
         inflation = max(variance / alone, 1.0) if value < 1 and alone > 0 else by_auc
@@ -115,18 +89,16 @@ def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
         # With few positives, at least the binomial variance of Boyd, Eng and Page (2013).
         variance = max(variance, value * (1 - value) / n if n < _ENOUGH_TO_LINEARISE else 0.0)
         lower, upper = logit_interval(value, variance, critical_value(level, df))
-        # A sample has often drawn none of the high-scoring negatives that lower the figure most.
+        # A sample has often drawn none of the high-scoring negatives that lower the value most.
         # So the limit falls by what half of one would cost, and to Wilson's on the positives.
         negatives = curve.classes[1]
         half = negatives.mass / negatives.effective_cases / 2 * inflation
-        lower = min(
-            lower * mean_precision(curve.corners, half) / value, wilson(value * n, n, level)[0]
-        )
+        lower *= mean_precision(curve.corners, half) / value
+        lower = min(lower, wilson(value * n, n, level)[0])
         found = Estimate(value, lower, upper, level, "linearised-logit")
     if any(unseen := unseen_in_ranks(curve, settings)):
         # An unseen negative outscores all the positives, and the rest of the doubt remains.
-        mass = curve.unseen(IN_PRECISION)[0][1] * curve.classes[1].mass
-        fall = value - mean_precision(curve.corners, mass)
+        fall = value - mean_precision(curve.corners, unseen_top_negative(curve, settings))
         reach = math.hypot(value - found.lower, critical_value(level) * fall)
         limits = unseen.limits(value, variance, level)
         found = with_limits(found, *limits, max(value - reach, 0.0))
@@ -155,10 +127,8 @@ def drawn_estimate(
     draws, plain = figure(*rates) + shift, not (curve.weighted or curve.clustered)
     limits = central_range(draws, level) if plain else wide_range(draws, value, level)
     found = Estimate(value, *stretched(limits, value), level, "bayesian-bootstrap")
-    if any(unseen_in_ranks(curve, settings)):
-        # Here both classes get a unit at once, so each gets half.
-        sets = with_unseen(rates, np.multiply(curve.unseen(IN_RANKS), 0.5), settings.seed)
-        found = widened_by_draws(found, (figure(*each) + shift for each in sets))
+    if others := [figure(*each) + shift for each in curves_with_unseen(*rates, curve, settings)]:
+        found = widened_by_draws(found, others)
     lower, upper = scaled(found.lower), scaled(found.upper)
     found = replace(found, value=scaled(value), lower=lower, upper=upper)
     if not curve.step:

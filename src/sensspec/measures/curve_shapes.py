@@ -1,18 +1,17 @@
 """Figures of a curve other than its AUC, and the resampling that gives their intervals."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.curve import ClusteredCurve, Curve
+from sensspec.counts.curve import Curve
 from sensspec.counts.sweep import Sweep
+from sensspec.design.sample import cluster_shape, gamma_shapes
 from sensspec.kernels.ordering import BLOCK
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats, Limits, central_range
-from sensspec.stats.sample import cluster_shape, gamma_shapes
 
 Rates: TypeAlias = tuple[Floats, Floats]
 
@@ -91,8 +90,7 @@ def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
     """
     rng, rates, sweep = np.random.default_rng(seed), [], curve.binned
     by_cluster, inflation = None, np.ones(2)
-    if isinstance(curve, ClusteredCurve) and level is not None:
-        masses = curve.by_cluster(sweep, rng)
+    if level is not None and (masses := curve.by_cluster(sweep, rng)) is not None:
         shape = cluster_shape(len(masses), level)
         times = rng.standard_gamma(shape, (RESAMPLES, len(masses))) / shape
         by_cluster = np.tensordot(times, masses, 1)
@@ -112,20 +110,6 @@ def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
         np.cumsum(drawn, axis=1, out=drawn)
         rates.append(drawn / drawn[:, -1:])
     return rates[1], rates[0]
-
-
-def with_unseen(rates: Rates, shares: Floats, seed: int) -> Iterator[Rates]:
-    """The drawn curves with an unseen unit of each class out of order, and then in order."""
-    drawn = np.random.default_rng([seed, 1]).standard_exponential((2, RESAMPLES, 1))
-
-    def added(rate: Floats, share: Floats, *, first: bool) -> Floats:
-        moved = (rate + share * first) / (1 + share)
-        moved[:, 0], moved[:, -1] = 0, 1
-        return moved
-
-    for worse, each in zip((True, False), shares, strict=True):
-        positives, negatives = drawn * np.reshape(each, (2, 1, 1))
-        yield added(rates[0], negatives, first=worse), added(rates[1], positives, first=not worse)
 
 
 def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:

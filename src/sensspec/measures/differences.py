@@ -11,6 +11,8 @@ import numpy as np
 from sensspec.counts.matrix import class_cells
 from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, RiskPair, TablePair
 from sensspec.counts.table import EVERYONE, FN, FP, NOT_COUNTED, among
+from sensspec.design.proportions import PairedProportions
+from sensspec.design.sample import Sample, drawn_method, drawn_shares
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import (
@@ -25,28 +27,26 @@ from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.resolution_error import auc_error_bound, note_on_widening
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import (
-    draw_cells,
-    draw_table,
-    drawn_by,
+from sensspec.measures.table_intervals import draw_table, table_estimate
+from sensspec.measures.unseen import (
+    IN_RATE_DIFFERENCES,
     needs_unseen,
-    table_estimate,
+    unseen_in_pair,
+    unseen_in_paired_cells,
+    widened_auc_difference,
+    widened_paired,
 )
 from sensspec.stats.differences import (
     drawn_difference,
     fisher_p,
     miettinen_nurminen,
-    paired_difference,
+    tango,
     wald_difference,
     weighted_sum,
-    with_unseen_difference,
 )
-from sensspec.stats.distributions import Floats
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.placements import auc_variance
+from sensspec.stats.distributions import Floats, binomial_tail
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import Sample
-from sensspec.stats.unseen import IN_RANK_DIFFERENCES, IN_RATE_DIFFERENCES, WITH_UNSEEN, Unseen
 
 
 def table_difference(
@@ -67,12 +67,12 @@ def table_difference(
         whole = a.sample.plain and b.sample.plain
         return replace(found, p_exact=fisher_p(*map(int, counts))) if whole else found
     if pair.joint is not None and (there.of_one_class or there.within == EVERYONE):
-        return paired_difference(*paired_hits(there, pair, settings), level)
+        return paired_proportions(there, pair, settings)
     if a.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER, p=math.nan)
     with np.errstate(invalid="ignore"):
         sets = [there.of(x) - there.of(y) for x, y in _draw_tables(pair, settings)]
-        return drawn_difference(value, sets, level, drawn_by(a.sample) + WITH_UNSEEN * cautious)
+        return drawn_difference(value, sets, level, drawn_method(a.sample, with_unseen=cautious))
 
 
 def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floats]]:
@@ -81,32 +81,34 @@ def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floa
     if pair.joint is None:
         (first, *firsts), (second, *seconds) = (draw_table(t, rng, settings) for t in (a, pair.b))
         return [(first, second), *((x, second) for x in firsts), *((first, x) for x in seconds)]
-    unseen = None
-    if needs_unseen(a.sample, settings):  # it matters only where the models disagree
-        own, other = (table.unseen_masses(IN_RATE_DIFFERENCES) for table in (a, pair.b))
-        lighter, heavier = np.sort([own[A_CELLS], other[B_CELLS]], axis=0)
-        unseen = np.where(pair.sampled_densely, lighter, heavier) * (A_CELLS != B_CELLS)
+    unseen = unseen_in_paired_cells(pair, settings)
     prior, unit = np.full(8, 0.5), a.case_masses(level)[A_CELLS]
-    sets = draw_cells(*pair.joint, prior, unit, unseen, rng, level)
+    sets = drawn_shares(*pair.joint, prior, unit, unseen, rng, level)
     return [(np.eye(4)[:, A_CELLS] @ each, np.eye(4)[:, B_CELLS] @ each) for each in sets]
 
 
-def paired_hits(
-    formula: Formula, pair: TablePair, settings: Settings
-) -> tuple[Sample, Mask, Mask, Mask, Unseen]:
-    """For a proportion: the entries that each model hits, those that count, and what is unseen."""
+def paired_hits(rate: Formula, pair: TablePair) -> tuple[Sample, Mask, Mask, Mask]:
+    """Return the sample, the entries that each model hits, and those that the proportion counts."""
     assert pair.joint is not None
     kind, sample = pair.joint
-    a, b, unseen = A_CELLS[kind], B_CELLS[kind], Unseen()
-    if needs_unseen(sample, settings):
-        cells = formula.hits, formula.within
-        first, second = (table.unseen(IN_RATE_DIFFERENCES, *cells) for table in (pair.a, pair.b))
-        # A loss is a miss of the first model and a hit of the second, so it weighs as one of those.
-        hit_a, hit_b = (among(each, formula.hits) for each in (A_CELLS, B_CELLS))
-        sparse = among(A_CELLS, formula.within) & ~pair.sampled_densely
-        loss, gain = (max if sparse[x].any() else min for x in (hit_b & ~hit_a, hit_a & ~hit_b))
-        unseen = Unseen(loss(first.below, second.above), gain(first.above, second.below))
-    return sample, among(a, formula.hits), among(b, formula.hits), among(a, formula.within), unseen
+    a, b = A_CELLS[kind], B_CELLS[kind]
+    return sample, among(a, rate.hits), among(b, rate.hits), among(a, rate.within)
+
+
+def paired_proportions(
+    rate: Formula, pair: TablePair, settings: Settings, *, corrected: bool = False
+) -> Estimate:
+    """Estimate the difference in a proportion of the same cases, by Tango's method."""
+    (sample, a, b, within), level = paired_hits(rate, pair), settings.level
+    if sample.plain:
+        gains, losses, n = (int(sample.count[m & within].sum()) for m in (a & ~b, b & ~a, within))
+        exact = min(1.0, 2 * float(binomial_tail(max(gains, losses), gains + losses, 0.5)))
+        return replace(tango(gains, losses, n, level, corrected=corrected), p_exact=exact)
+    paired = PairedProportions.of(sample, a, b, within)
+    if math.isnan(paired.precision.size):
+        return Estimate(paired.gained - paired.lost, level=level, note=ONE_CLUSTER, p=math.nan)
+    found = paired.estimate(level, corrected=corrected)
+    return widened_paired(found, paired, unseen_in_pair(rate, pair, settings))
 
 
 def cost_difference(
@@ -134,7 +136,7 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
         tables = TablePair.of(np.ones(len(truth), bool), a == truth, b == truth, sample)
         return table_difference(formula, tables, settings, None)
     value = overall_value(formula, pair.a) - overall_value(formula, pair.b)
-    if math.isnan(value) or pair.a.sample.clusters == 1:
+    if math.isnan(value) or pair.a.sample.degrees_of_freedom < 1:
         note = "a model's value is undefined" if math.isnan(value) else ONE_CLUSTER
         return Estimate(value, level=level, note=note, p=math.nan)
     rng, figures = np.random.default_rng(settings.seed), [overall(formula, m) for m in matrices]
@@ -146,7 +148,7 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
     shared = min(first.shape[-1], second.shape[-1])
     sets = first[:, :shared] - second[:, :shared]
     return drawn_difference(
-        value, sets, level, drawn_by(pair.a.sample) + WITH_UNSEEN * (len(sets) > 1)
+        value, sets, level, drawn_method(pair.a.sample, with_unseen=len(sets) > 1)
     )
 
 
@@ -180,7 +182,7 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
         truth, first, second, sample = pair.joint
         models = [(a, first), (b, second)]
         placed = in_threads(lambda x: x[0].placed(truth, x[1], sample), models, 2 * len(truth))
-        apart = auc_variance(np.subtract(placed[0], placed[1], out=placed[0]), truth, sample)
+        apart = sample.two_sample_variance(np.subtract(placed[0], placed[1], out=placed[0]), truth)
         if apart > 0 and (product := a.area.variance * b.area.variance) > 0:
             correlation = min(max((variance - apart) / (2 * math.sqrt(product)), -1), 1)
         variance = apart
@@ -191,9 +193,8 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
     else:
         usual = Settings(level, conventional=True)  # an unseen unit is allowed for once, below
         found = difference_of_intervals(auc_as_grouped, pair, usual, bias, correlation)
-    if settings.allows_for_unseen and not by_name:
-        share = max(max(each.unseen(IN_RANK_DIFFERENCES)[0]) for each in (a, b))
-        found = with_unseen_difference(found, variance, share, df, bias)
+    if not by_name:
+        found = widened_auc_difference(found, pair, variance, bias, settings)
     lower, upper = max(found.lower, -1.0), min(found.upper, 1.0)
     return replace(found, lower=lower, upper=upper, note=note_on_widening(bias) if bias else None)
 
@@ -209,7 +210,7 @@ def difference_of_intervals(
 
     def parts(level: float) -> list[Estimate]:
         first, second = (estimate(x, replace(settings, level=level)) for x in (pair.a, pair.b))
-        return [first, Estimate(-second.value, -second.upper, -second.lower, note=second.note)]
+        return [first, negated(second)]
 
     first, second = parts(settings.level)
     if not math.isfinite(first.lower + second.lower):

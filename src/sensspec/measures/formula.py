@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table, among
 from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
-from sensspec.stats.statistic import Statistic
+from sensspec.stats.estimate import Statistic
 
 
 class Masses(NamedTuple):

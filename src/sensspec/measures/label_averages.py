@@ -26,12 +26,11 @@ from sensspec.measures.settings import Settings
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.methods import WITH_SHARED_ROWS
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import shrinkage
 
 Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
 
-SHARED = "-shared"  # ends the name of a method that allows for labels sharing rows
 _OF_CURVES = AUC, OF_CURVE["average_precision"]
 _LABELS_AT_ONCE = 8
 
@@ -86,7 +85,7 @@ def label_average(
         lower = min(lower, float(np.dot(weights, [part.lower for part in parts])))
         upper = max(upper, float(np.dot(weights, [part.upper for part in parts])))
     lower, upper = max(lower, min(x.lower for x in parts)), min(upper, max(x.upper for x in parts))
-    return Estimate(value, lower, upper, settings.level, f"mover{SHARED}", note)
+    return Estimate(value, lower, upper, settings.level, WITH_SHARED_ROWS["mover"], note)
 
 
 def _positives(rows: LabelRows) -> float:
@@ -184,12 +183,10 @@ def _micro(
         spread += rows.sample.spread(influence)
     apart = spread * pooled.cases / (pooled.cases - 1) if pooled.cases > 1 else math.nan
     effect = _design_effect(sample.variance(shared), apart, len(labels))
-    if sample.cluster is not None:
-        effect /= shrinkage(sample.cases, sample.units(), level)
-    if sample.plain:  # nothing is unseen, though the rows are now given weights
-        settings = replace(settings, conventional=True)
+    effect /= sample.shrinkage(level)
+    settings = replace(settings, is_unweighted=sample.plain)
     found = estimate(_inflated(pooled, effect) if effect > 1 else pooled, settings)
-    return replace(found, method=f"{found.method}{SHARED}")
+    return replace(found, method=found.method and WITH_SHARED_ROWS[found.method])
 
 
 def _inflated(pooled: Table | Curve, effect: float) -> Table | Curve:

@@ -20,7 +20,7 @@ from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import TN, TP
 from sensspec.measures.averages import overall_estimate, overall_value
-from sensspec.measures.corrected import no_surer_than_rates, unchecked_note
+from sensspec.measures.corrected import unchecked_note
 from sensspec.measures.differences import (
     cost_difference,
     difference_of_intervals,
@@ -33,12 +33,13 @@ from sensspec.measures.over_readers import (
     estimate_at_prevalence,
     reader_estimate,
 )
-from sensspec.measures.risk_figures import Figure, paired_difference
+from sensspec.measures.risk_figures import paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
+from sensspec.measures.unseen import no_surer_than_rates
 from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_difference
 from sensspec.stats.distributions import Limits
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, Statistic
 
 EXPECTED_COST = "expected_cost"
 DECLARED: dict[str, "Measure"] = {}
@@ -136,7 +137,7 @@ class TableMeasure(Formula, Measure):
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, MatrixPair):
             return matrix_difference(self, pair, settings)
-        if self.costs and prevalence is not None and pair.a.sample.cluster is None:
+        if self.costs and prevalence is not None and not pair.a.sample.is_clustered:
             return cost_difference(self.costs, pair, settings, prevalence)
         return table_difference(self, pair, settings, prevalence)
 
@@ -192,7 +193,7 @@ class CurveMeasure(Measure):
         if not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
         found = self.estimated(model.curve, settings)
-        if not (is_partly_verified(model) and settings.allows_for_unseen):
+        if settings.conventional or not is_partly_verified(model):
             return found
         rates = (table_estimate(share_of_class(x), model.table, settings) for x in (TP, TN))
         return no_surer_than_rates(found, list(rates))
@@ -209,9 +210,9 @@ class CurveMeasure(Measure):
 
 @dataclass(frozen=True, kw_only=True)
 class RiskMeasure(CurveMeasure):
-    """One that takes the scores as probabilities. A `figure` gives it paired differences."""
+    """One that takes the scores as probabilities. A `statistic` gives it paired differences."""
 
-    figure: Callable[[Risks], Figure] | None = None
+    statistic: Callable[[Risks], Statistic] | None = None
 
     @property
     def depends_on_prevalence(self) -> bool:
@@ -227,8 +228,8 @@ class RiskMeasure(CurveMeasure):
         return self.between(RiskPair(a, b, pair.joint), settings)
 
     def between(self, pair: RiskPair, settings: Settings) -> Estimate:
-        if self.figure is not None and pair.joint is not None:
-            return paired_difference(self.figure, pair, settings)
+        if self.statistic is not None and pair.joint is not None:
+            return paired_difference(self.statistic, pair, settings)
         return self._as_if_unpaired(pair, settings)
 
 

@@ -3,7 +3,7 @@
 Whoever acts at a risk of t holds that one false positive costs t / (1 - t) of a true one.
 """
 
-import math
+from functools import partial
 from typing import Any
 
 from sensspec.counts.models import TwoClasses, WithCurve
@@ -11,9 +11,8 @@ from sensspec.counts.table import Table
 from sensspec.measures.formula import Formula, Masses
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import table_estimate
-from sensspec.measures.unseen_case import cell_limits
+from sensspec.measures.unseen import table_bounds
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.unseen import with_limits
 
 _NO_CASES = "a class has no cases"
 
@@ -27,10 +26,10 @@ def benefit_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None
 ) -> Estimate:
     """At a high threshold it rests on a handful of events, where the usual draws are too narrow."""
-    if not table.sample.plain or math.isnan(value := formula.of_table(table, prevalence)):
-        return table_estimate(formula, table, settings, prevalence)
-    found = Estimate(value, value, value, settings.level, "dirichlet")
-    return with_limits(found, *cell_limits(formula, table, settings, prevalence))
+    usual = partial(table_estimate, formula, table, settings, prevalence)
+    return (
+        table_bounds(formula, table, usual, settings, prevalence) if table.sample.plain else usual()
+    )
 
 
 def odds(threshold: float) -> float:

@@ -11,7 +11,7 @@ from sensspec.measures.calibration_curve import ece_estimate, ici_estimate
 from sensspec.measures.measure import DeclaredEstimate, RiskMeasure
 from sensspec.measures.risk_figures import at_most, gamma_estimate, one_minus, wald_estimate
 from sensspec.measures.settings import Settings
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, Statistic
 
 _ANY, _POSITIVE = (-math.inf, math.inf), (0.0, math.inf)
 
@@ -35,9 +35,9 @@ def _measure(
     return declare
 
 
-def _scaled_brier(risks: Risks) -> figures.Figure:
+def _scaled_brier(risks: Risks) -> Statistic:
     found = figures.relative_brier(risks)
-    return found if found.influence is None else figures.Figure(1 - found.value, -found.influence)
+    return found._replace(value=1 - found.value, influence=-found.influence)
 
 
 # fmt: off
@@ -45,36 +45,36 @@ class RiskMeasures:
     """A base of a result's `measures`."""
 
     @_measure("Observed / expected", None, "should be 1",
-              possible=_POSITIVE, figure=figures.observed_expected)
+              possible=_POSITIVE, statistic=figures.observed_expected)
     def observed_expected(model: _Probable, settings: Settings) -> Estimate:
         """The events that happened over the sum of the risks. It should be 1."""
         return gamma_estimate(figures.observed_expected(model.risks), model.risks, settings)
 
     @_measure("Calibration intercept", None, "should be 0",
-              possible=_ANY, figure=figures.intercept)
+              possible=_ANY, statistic=figures.intercept)
     def calibration_intercept(model: _Probable, settings: Settings) -> Estimate:
         """What every logit must rise by for the risks to add up to the events. It should be 0."""
         return wald_estimate(figures.intercept(model.risks), model.risks, settings)
 
     @_measure("Calibration slope", None, "should be 1",
-              possible=_ANY, figure=figures.slope)
+              possible=_ANY, statistic=figures.slope)
     def calibration_slope(model: _Probable, settings: Settings) -> Estimate:
         """The slope of a logistic regression on the logit of the risk. It should be 1."""
         return wald_estimate(figures.slope(model.risks), model.risks, settings)
 
-    @_measure("Brier score", "lower", "mean squared error", figure=figures.brier)
+    @_measure("Brier score", "lower", "mean squared error", statistic=figures.brier)
     def brier(model: _Probable, settings: Settings) -> Estimate:
         """The mean squared difference between the risk and the outcome, 0 or 1."""
         return at_most(gamma_estimate(figures.brier(model.risks), model.risks, settings), 1.0)
 
     @_measure("Scaled Brier score", "higher", "0 is no skill, 1 is perfect",
-              possible=(-math.inf, 1.0), figure=_scaled_brier)
+              possible=(-math.inf, 1.0), statistic=_scaled_brier)
     def scaled_brier(model: _Probable, settings: Settings) -> Estimate:
         """One minus the Brier score over that of giving every case the prevalence."""
         return one_minus(gamma_estimate(figures.relative_brier(model.risks), model.risks, settings))
 
     @_measure("Log loss", "lower", "punishes sure mistakes",
-              possible=_POSITIVE, figure=figures.log_loss)
+              possible=_POSITIVE, statistic=figures.log_loss)
     def log_loss(model: _Probable, settings: Settings) -> Estimate:
         """The mean of minus the natural logarithm of the chance given to what happened."""
         return gamma_estimate(figures.log_loss(model.risks), model.risks, settings)

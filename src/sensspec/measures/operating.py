@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.scores import Scores
-from sensspec.counts.table import NEGATIVES, POSITIVES, TN, TP, Table, among
+from sensspec.counts.table import TN, TP, Table
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import needs_unseen, table_estimate
+from sensspec.measures.table_intervals import table_estimate
+from sensspec.measures.unseen import needs_unseen, unseen_at_floor, with_limits
 from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.unseen import IN_RATES, Part, with_limits
+from sensspec.stats.proportions import ONE_CLUSTER
 from sensspec.values.checks import NOBODY, Threshold
 
 RANK_DRAWS = 4_000
@@ -88,24 +88,23 @@ def rate_at_floor(
     found = replace(rate, lower=lower, upper=upper, method="order-statistic")
     if not needs_unseen(table.sample, settings):
         return found
-    if curve.clustered:  # the cases seen must make up for the errors of an unseen cluster
-        own = share_of_class(TN if by_negatives else TP)
-        unseen = table.unseen(IN_RATES._replace(of_case=Part(0)), own.hits, own.within)
-        lower = limits(ranks(min(floor * (1 + unseen.below), 1)), side)[0]
+    # The cases seen must make up for the errors of an unseen cluster.
+    if errors := unseen_at_floor(share_of_class(TN if by_negatives else TP), table, settings):
+        lower = limits(ranks(min(floor * (1 + errors), 1)), side)[0]
     return with_limits(found, lower, rate.lower, rate.upper)
 
 
 def _effective_sizes(table: Table, level: float) -> list[float]:
-    """Of each class; smaller where the clusters that are hard for one are hard for the other."""
-    sample, link = table.sample, 0.0
-    if sample.cluster is not None:
-        a, b = (
-            np.bincount(sample.cluster, sample.mass * side * (hit - share_of(sample, hit, side)))
-            for cell, cells in ((TP, POSITIVES), (TN, NEGATIVES))
-            for hit, side in [(table.cell == cell, among(table.cell, cells))]
-        )
-        link = float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) if a @ b > 0 else 0.0
-    return [size / (1 + link) for size in table.effective_sizes(level)]
+    """Return the effective sample size of each class.
+
+    Both are smaller where the clusters that are hard for one class are hard for the other.
+    """
+    a, b = (
+        table.sample.cluster_totals(share_of_class(x).gradient(table.masses)[table.cell])
+        for x in (TP, TN)
+    )
+    correlation = float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) if a @ b > 0 else 0.0
+    return [size / (1 + correlation) for size in table.effective_sizes(level)]
 
 
 def _quantiles(scores: Scores, shares: Floats) -> NDArray[Any]:

@@ -7,18 +7,17 @@ import numpy as np
 
 from sensspec.counts.models import Readers
 from sensspec.counts.table import FP, NEGATIVES, POSITIVES, TN, TP, cell_of
+from sensspec.design.readers import Mean, Reading
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import predictive_value
+from sensspec.measures.unseen import Unseen
+from sensspec.stats.auc import place
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Floats, critical_value, two_sided_p
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.logistic import expit, logit
-from sensspec.stats.placements import place
 from sensspec.stats.proportions import wilson
-from sensspec.stats.readers import Mean, Reading
-from sensspec.stats.statistic import Statistic
-from sensspec.stats.unseen import Unseen
 
 METHOD = "obuchowski-rockette"
 
@@ -95,7 +94,7 @@ def reader_estimate(
         lower, upper = wilson(value * cases, cases, level)
         found = Estimate(value, lower, upper, level, "wilson", _left_out(mean, model))
     is_plain = all(each.sample.plain for each in model.design.readings)
-    if settings.allows_for_unseen and (for_gate or not is_plain):
+    if not settings.conventional and (for_gate or not is_plain):
         return Unseen(1 / cases, 1 / cases).widen(found, mean.variance)
     return found
 

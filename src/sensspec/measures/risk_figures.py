@@ -7,16 +7,18 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from sensspec.counts.pairs import RiskPair
 from sensspec.counts.risks import Risks
+from sensspec.design.sample import Sample
 from sensspec.errors import counted
 from sensspec.kernels.counting import Mask
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.measures.unseen import part_in_risks
 from sensspec.stats.distributions import (
     Floats,
     Limits,
@@ -26,26 +28,12 @@ from sensspec.stats.distributions import (
     stretched,
     two_sided_p,
 )
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.logistic import Fit, expit, logistic_fit, logit
-from sensspec.stats.sample import Sample
 
 _T = TypeVar("_T")
 ONE_CLUSTER = "a class lies in one cluster only"
 _MISFIT = 1.35  # how many times the model's variance the robust one can be before it counts
-
-
-class Figure(NamedTuple):
-    """`extremes` are the changes that one more case could make at most, downwards and upwards.
-
-    A coefficient of a regression also has the `variance` that its model implies.
-    """
-
-    value: float
-    influence: Floats | None = None
-    extremes: Limits = 0.0, 0.0
-    variance: float | None = None
-    note: str | None = None
 
 
 def remembered(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
@@ -58,7 +46,7 @@ def remembered(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
     return once
 
 
-def _smooth(risks: Risks, value: float, influence: Callable[[Any, Floats], Floats]) -> Figure:
+def _smooth(risks: Risks, value: float, influence: Callable[[Any, Floats], Floats]) -> Statistic:
     """The case that a sample lacks is the heaviest of its class, at the lowest or highest risk."""
     ends, changes = np.array([risks.risk.min(), risks.risk.max()]), [0.0]
     for event in (True, False):
@@ -66,13 +54,13 @@ def _smooth(risks: Risks, value: float, influence: Callable[[Any, Floats], Float
         if risks.factors is not None:
             found = found - np.average(influence(event, risks.risk[own]), weights=risks.mass[own])
         changes += list(found * risks.sample.heaviest[own if own.any() else ~own].max())
-    return Figure(value, influence(risks.event, risks.risk), (min(changes), max(changes)))
+    return Statistic(value, influence(risks.event, risks.risk), (min(changes), max(changes)))
 
 
 @remembered
-def observed_expected(risks: Risks) -> Figure:
+def observed_expected(risks: Risks) -> Statistic:
     if not (expected := risks.expected):
-        return Figure(math.nan, note="every risk is 0")
+        return Statistic(math.nan, note="every risk is 0")
     ratio = risks.observed / expected
     return _smooth(risks, ratio, lambda y, p: (y - ratio * p) / expected / risks.total)
 
@@ -89,16 +77,16 @@ def _surprise(event: Any, risk: Floats) -> Floats:
 
 
 @remembered
-def brier(risks: Risks) -> Figure:
+def brier(risks: Risks) -> Statistic:
     mean = risks.mean(_squared_error)
     return _smooth(risks, mean, lambda y, p: (_squared_error(y, p) - mean) / risks.total)
 
 
 @remembered
-def relative_brier(risks: Risks) -> Figure:
+def relative_brier(risks: Risks) -> Statistic:
     """The Brier score over that of giving every case the prevalence."""
     if not risks.has_both_classes:
-        return Figure(math.nan, note=ONE_CLASS)
+        return Statistic(math.nan, note=ONE_CLASS)
     share = risks.observed
     plain = share * (1 - share)
     ratio = brier(risks).value / plain
@@ -111,9 +99,9 @@ def relative_brier(risks: Risks) -> Figure:
 
 
 @remembered
-def log_loss(risks: Risks) -> Figure:
+def log_loss(risks: Risks) -> Statistic:
     if wrong := certain_and_wrong(risks):
-        return Figure(math.inf, note=f"a risk of 0 or 1 is wrong in {counted(wrong, 'case')}")
+        return Statistic(math.inf, note=f"a risk of 0 or 1 is wrong in {counted(wrong, 'case')}")
     mean = risks.mean(_surprise)
     most = max(_surprise(risks.event, risks.risk).max(), math.log(2))
     return _smooth(
@@ -130,19 +118,19 @@ def has_logit(risks: Risks) -> Mask:
 
 
 @remembered
-def intercept(risks: Risks) -> Figure:
+def intercept(risks: Risks) -> Statistic:
     inner = has_logit(risks)
     if why := unfitted(risks, slope=False):
-        return Figure(math.nan, note=why)
+        return Statistic(math.nan, note=why)
     ones, offset = np.ones((inner.sum(), 1)), logit(risks.risk[inner])
     return _coefficient(risks, ones, offset)
 
 
 @remembered
-def slope(risks: Risks) -> Figure:
+def slope(risks: Risks) -> Statistic:
     inner = has_logit(risks)
     if why := unfitted(risks, slope=True):
-        return Figure(math.nan, note=why)
+        return Statistic(math.nan, note=why)
     logits = logit(risks.risk[inner])
     columns = np.c_[np.ones(len(logits)), logits - np.median(logits)]
     return _coefficient(risks, columns, np.zeros(len(logits)))
@@ -163,11 +151,11 @@ def unfitted(risks: Risks, *, slope: bool) -> str | None:
     return None
 
 
-def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Figure:
+def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Statistic:
     """The last of a fit to the points that have a logit."""
     inner, influence = has_logit(risks), np.zeros(len(risks.risk))
     if (fit := logistic_fit(columns, risks.event[inner], risks.mass[inner], offset)) is None:
-        return Figure(math.nan, note="the regression does not converge")
+        return Statistic(math.nan, note="the regression does not converge")
     influence[inner] = fit.influence[:, -1]
     left_out = int(risks.sample.count[~inner].sum())
     note = f"leaves out {counted(left_out, 'risk')} of 0 or 1" if left_out else None
@@ -175,7 +163,7 @@ def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Figure:
         fit, columns, offset, risks.event[inner], risks.sample.take(inner)
     )
     value = round(float(fit.coefficients[-1]), 14) + 0.0  # so that an exact 0 or 1 reads as one
-    return Figure(value, influence, extremes, fit.covariance[-1, -1], note)
+    return Statistic(value, influence, extremes, fit.covariance[-1, -1], note)
 
 
 def _amid_the_other_class(
@@ -202,60 +190,45 @@ def _amid_the_other_class(
     return min(changes), max(changes)
 
 
-def wald_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
+def wald_estimate(statistic: Statistic, risks: Risks, settings: Settings) -> Estimate:
     """The model's own variance, as in R's glm, unless the design or the data deny it."""
-    if lacking := _without_interval(figure, risks, settings):
+    if lacking := _without_interval(statistic, risks, settings):
         return lacking
-    assert figure.influence is not None and figure.variance is not None
-    variance, method = risks.covariance(figure.influence[:, None]).item(), "sandwich"
-    if risks.is_plain and variance <= _MISFIT * figure.variance:
-        variance, method = figure.variance, "wald"
-    z, part = critical_value(settings.level, risks.degrees_of_freedom), _part(settings)
+    variance, method = risks.covariance(statistic.influence[:, None]).item(), "sandwich"
+    if risks.is_plain and variance <= _MISFIT * statistic.model_variance:
+        variance, method = statistic.model_variance, "wald"
+    z, part = critical_value(settings.level, risks.degrees_of_freedom), part_in_risks(settings)
     down, up = (
         part * abs(change) + z * math.sqrt(variance + part * change**2)
-        for change in (figure.extremes if risks.sample.weight is not None else (0.0, 0.0))
+        for change in (statistic.extremes if risks.sample.weight is not None else (0.0, 0.0))
     )
-    value = figure.value
-    return Estimate(value, value - down, value + up, settings.level, method, figure.note)
+    value = statistic.value
+    return Estimate(value, value - down, value + up, settings.level, method, statistic.note)
 
 
-def gamma_estimate(figure: Figure, risks: Risks, settings: Settings) -> Estimate:
-    """For a figure that is 0 or more. Each limit allows for a part of one more unit against it."""
-    if lacking := _without_interval(figure, risks, settings):
+def gamma_estimate(statistic: Statistic, risks: Risks, settings: Settings) -> Estimate:
+    """Estimate a statistic that is 0 or more, with a part of one more unit against each limit."""
+    if lacking := _without_interval(statistic, risks, settings):
         return lacking
-    assert figure.influence is not None
-    value, part, (index, sample) = figure.value, _part(settings), risks.entries
-    influence = risks.centred(figure.influence)[index]
+    value, part, (index, sample) = statistic.value, part_in_risks(settings), risks.entries
+    influence = risks.centred(statistic.influence)[index]
     variance = float(np.nan_to_num(sample.variance(influence)))
-    changes = stretched(figure.extremes, *_largest_units(sample, influence))
+    changes = stretched(statistic.extremes, *sample.extreme_effects(influence))
     tail = normal_cdf(-critical_value(settings.level, risks.degrees_of_freedom))
     lower, upper = (
         gamma_quantile(share, max(value + part * change, 0), variance + part * change**2)
         for share, change in zip((tail, 1 - tail), changes, strict=True)
     )
-    return Estimate(value, *stretched((lower, upper), value), settings.level, "gamma-linearised")
+    method = "gamma-linearised" if part else "gamma-moments"
+    return Estimate(value, *stretched((lower, upper), value), settings.level, method)
 
 
-def _part(settings: Settings) -> float:
-    """As in Jeffreys' limits, or where exact ones are asked for, as in Clopper and Pearson's."""
-    return 1.0 if settings.interval == "clopper-pearson" else 0.5
-
-
-def _largest_units(sample: Sample, influence: Floats) -> Limits:
-    """The changes that one more cluster or case like any in the sample could make."""
-    if sample.cluster is None:
-        changes = sample.heaviest * influence
-    else:
-        changes = np.bincount(sample.cluster, sample.mass * influence)
-    return float(changes.min()), float(changes.max())
-
-
-def _without_interval(figure: Figure, risks: Risks, settings: Settings) -> Estimate | None:
-    if figure.influence is None:  # one case proves a mean infinite
-        limit = figure.value
-        return Estimate(figure.value, limit, limit, settings.level, note=figure.note)
+def _without_interval(statistic: Statistic, risks: Risks, settings: Settings) -> Estimate | None:
+    if not len(statistic.influence):  # one case proves a mean infinite
+        limit = statistic.value
+        return Estimate(statistic.value, limit, limit, settings.level, note=statistic.note)
     if risks.degrees_of_freedom < 1:
-        return Estimate(figure.value, level=settings.level, note=ONE_CLUSTER)
+        return Estimate(statistic.value, level=settings.level, note=ONE_CLUSTER)
     return None
 
 
@@ -268,18 +241,18 @@ def one_minus(found: Estimate) -> Estimate:
 
 
 def paired_difference(
-    figure: Callable[[Risks], Figure], pair: RiskPair, settings: Settings
+    statistic: Callable[[Risks], Statistic], pair: RiskPair, settings: Settings
 ) -> Estimate:
-    first, second, level = figure(pair.a), figure(pair.b), settings.level
+    first, second, level = statistic(pair.a), statistic(pair.b), settings.level
     value, df = first.value - second.value, pair.a.degrees_of_freedom
-    if first.influence is None or second.influence is None or df < 1:
+    if not (len(first.influence) and len(second.influence)) or df < 1:
         note = ONE_CLUSTER if df < 1 else "a model's value is undefined or infinite"
         return Estimate(value, level=level, note=note, p=math.nan)
     own, other = pair.a.centred(first.influence), pair.b.centred(second.influence)
     in_a, in_b, sample = pair.placed
     apart = own[in_a] - other[in_b]
-    change = max(map(abs, _largest_units(sample, apart)))
-    error = math.sqrt(np.nan_to_num(sample.variance(apart)) + _part(settings) * change**2)
+    change = max(map(abs, sample.extreme_effects(apart)))
+    error = math.sqrt(np.nan_to_num(sample.variance(apart)) + part_in_risks(settings) * change**2)
     reach = critical_value(level, df) * error
     p = two_sided_p(value / error, df) if error > 1e-15 else float(abs(value) < 1e-12)
     return Estimate(value, value - reach, value + reach, level, "linearised", p=p)

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias, get_args
 
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Limits
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_choice, checked_share
 from sensspec.values.tensors import scalar
 
@@ -16,7 +15,11 @@ AucInterval: TypeAlias = Literal["auto", "delong", "bootstrap"]
 
 @dataclass(frozen=True)
 class Settings:
-    """`partial` is the rate over which a partial AUC is taken, and its range."""
+    """The choices that apply to every interval.
+
+    partial:        the rate over which a partial AUC is taken, and its range.
+    is_unweighted:  any weights only carry a design effect, and no case is heavier than another.
+    """
 
     level: float = 0.95
     interval: Interval = "wilson"
@@ -24,15 +27,7 @@ class Settings:
     seed: int = 0
     partial: tuple[str, Limits] | None = None
     conventional: bool = False
-
-    @property
-    def allows_for_unseen(self) -> bool:
-        """Whether limits under weights or clusters allow for a unit that the sample missed."""
-        return not self.conventional
-
-    def interval_for(self, sample: Sample) -> Interval:
-        """The method for a proportion of this sample."""
-        return "korn-graubard" if self.conventional and not sample.plain else self.interval
+    is_unweighted: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", checked_share("level", self.level))

@@ -8,18 +8,24 @@ import numpy as np
 
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
 from sensspec.counts.table import NEGATIVES, NOT_COUNTED, POSITIVES, Cells, Table, among
-from sensspec.kernels.counting import Codes
+from sensspec.design.proportions import SampledProportion
+from sensspec.design.sample import Sample, drawn_method, drawn_shares
+from sensspec.kernels.counting import Mask
 from sensspec.measures.corrected import corrected_estimate, known_estimate
 from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of_class
 from sensspec.measures.settings import Settings
+from sensspec.measures.unseen import (
+    Unseen,
+    needs_unseen,
+    unseen_in_cells,
+    unseen_in_table,
+    widened_by_draws,
+)
 from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, plain_proportion, proportion
+from sensspec.stats.proportions import ONE_CLUSTER, plain_proportion
 from sensspec.stats.ratios import koopman, log_interval, recovered_ratio
-from sensspec.stats.sample import Sample, totals_by
-from sensspec.stats.unseen import IN_RATES, widened_by_draws
 
-DRAWS = 10_000
 ONE_CLASS = "one class has no cases"
 
 
@@ -38,11 +44,8 @@ def table_estimate(
         return plain_proportion(x, n, level, settings.interval, there.undefined)
     if there.within:
         hit, within = among(table.cell, there.hits), among(table.cell, there.within)
-        how, why = settings.interval_for(table.sample), there.undefined
-        unseen = table.unseen(IN_RATES, there.hits, there.within) if within.any() else None
-        return proportion(
-            table.sample, hit, within, level=level, interval=how, undefined=why, unseen=unseen
-        )
+        unseen = unseen_in_table(there, table, settings)
+        return proportion(table.sample, hit, within, settings, unseen, there.undefined)
     value = there.of_table(table)
     if math.isnan(value):
         lacking = prevalence is not None and not table.has_both_classes
@@ -61,8 +64,24 @@ def table_estimate(
         return found
     usual, *others = map(there.of, _draws(table, settings))
     limits = central_range(usual, level) if table.sample.plain else wide_range(usual, value, level)
-    found = Estimate(value, *stretched(limits, value), level, drawn_by(table.sample))
+    found = Estimate(value, *stretched(limits, value), level, drawn_method(table.sample))
     return widened_by_draws(found, others) if needs_unseen(table.sample, settings) else found
+
+
+def proportion(
+    sample: Sample, hit: Mask, within: Mask, settings: Settings, unseen: Unseen, undefined: str = ""
+) -> Estimate:
+    """Estimate the share of the cases `within` that are a `hit`, under any design."""
+    x, n = int(sample.count[hit & within].sum()), int(sample.count[within].sum())
+    if sample.plain or n == 0:
+        return plain_proportion(x, n, settings.level, settings.interval, undefined)
+    share, level = SampledProportion.of(sample, hit, within), settings.level
+    if math.isnan(size := share.precision.size):
+        return Estimate(share.value, level=level, note=ONE_CLUSTER, numerator=x, denominator=n)
+    found = share.estimate(level)
+    if settings.interval != "korn-graubard":
+        found = unseen.widen(found, share.variance(level))
+    return replace(found, numerator=x, denominator=n, effective_size=size)
 
 
 def _partly_verified(
@@ -76,10 +95,6 @@ def _partly_verified(
     if prevalence is not None and formula.hits == POSITIVES:
         return Estimate(prevalence, level=settings.level, note="it was given")
     return corrected_estimate(formula, table, settings, prevalence)
-
-
-def needs_unseen(sample: Sample, settings: Settings) -> bool:
-    return settings.allows_for_unseen and not sample.plain
 
 
 def cautious_estimate(
@@ -150,44 +165,13 @@ def _through_bayes(ratio: Estimate, formula: Formula, value: float, prevalence: 
     return replace(ratio, value=value, lower=lower, upper=upper, method=f"bayes-{ratio.method}")
 
 
-def drawn_by(sample: Sample) -> str:
-    return "dirichlet" if sample.plain else "bayesian-bootstrap"
-
-
-def draw_cells(
-    cell: Codes,
-    sample: Sample,
-    prior: Floats,
-    unit: Floats,
-    unseen: Floats | None,
-    rng: np.random.Generator,
-    level: float,
-) -> list[Floats]:
-    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass.
-
-    More sets of draws follow the first: one for each cell whose `unseen` unit outweighs its prior,
-    in which that unit takes the prior's place.
-    """
-    if sample.plain:  # the same distribution from one draw a cell
-        shape = np.bincount(cell, sample.count, len(prior)) + prior
-        found = [rng.standard_gamma(shape, (DRAWS, len(prior)))]
-    else:
-        cell, sample = sample.fewer_entries(cell, len(prior), rng)
-        blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
-        seen = np.concatenate(blocks)
-        found = [seen + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit]
-        for index, mass in enumerate(() if unseen is None else unseen):
-            if mass > prior[index] * unit[index]:
-                found.append(found[0].copy())
-                found[-1][:, index] = seen[:, index] + rng.standard_exponential(DRAWS) * mass
-    return [np.ascontiguousarray((x / x.sum(axis=1, keepdims=True)).T) for x in found]
-
-
 def draw_table(table: Table, rng: np.random.Generator, settings: Settings) -> list[Floats]:
     # An effective size is itself unsure, so it gets a whole case a cell, as in Korn-Graubard.
     prior, level = np.full(4, 0.5 if table.sample.plain else 1.0), settings.level
-    unseen = table.unseen_masses(IN_RATES) if needs_unseen(table.sample, settings) else None
-    return draw_cells(table.cell, table.sample, prior, table.case_masses(level), unseen, rng, level)
+    unseen = unseen_in_cells(table, settings)
+    return drawn_shares(
+        table.cell, table.sample, prior, table.case_masses(level), unseen, rng, level
+    )
 
 
 @lru_cache(maxsize=2)

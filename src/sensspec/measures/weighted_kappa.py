@@ -11,23 +11,22 @@ import numpy as np
 
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.pairs import MatrixPair
+from sensspec.design.sample import Sample, drawn_method, totals_by
 from sensspec.kernels.counting import Codes
 from sensspec.measures.averages import draws_for, prior_masses
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import drawn_by
+from sensspec.measures.unseen import IN_RATE_DIFFERENCES, widened_by_draws
 from sensspec.stats.differences import drawn_difference
 from sensspec.stats.distributions import Floats, stretched, wide_range
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
-from sensspec.stats.sample import Sample, totals_by
-from sensspec.stats.unseen import IN_RATE_DIFFERENCES, WITH_UNSEEN, widened_by_draws
 
 _NO_ORDER = "an inconclusive result has no place in the order"
 
 
 def weighted_kappa(matrix: Matrix, power: int, settings: Settings) -> Estimate:
     level, value = settings.level, _value(matrix, power)
-    if math.isnan(value) or matrix.sample.clusters == 1:
+    if math.isnan(value) or matrix.sample.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=_why_not(matrix, value))
     rng = np.random.default_rng(settings.seed)
     units, sample = [prior_masses(matrix, settings)], matrix.sample
@@ -35,7 +34,7 @@ def weighted_kappa(matrix: Matrix, power: int, settings: Settings) -> Estimate:
         units, matrix.truth, [matrix.prediction], sample, power, rng, level
     )
     limits = stretched(wide_range(usual, value, level), value)
-    found = Estimate(value, *limits, level, drawn_by(sample))
+    found = Estimate(value, *limits, level, drawn_method(sample))
     return widened_by_draws(found, unseen) if unseen else found
 
 
@@ -44,12 +43,12 @@ def weighted_kappa_difference(pair: MatrixPair, power: int, settings: Settings) 
     assert pair.joint is not None
     (truth, *calls, sample), level = pair.joint, settings.level
     value = _value(pair.a, power) - _value(pair.b, power)
-    if math.isnan(value) or sample.clusters == 1:
+    if math.isnan(value) or sample.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=_why_not(pair.a, value), p=math.nan)
     rng = np.random.default_rng(settings.seed)
     units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
     a, b = _draws(units, truth, calls, sample, power, rng, level)
-    return drawn_difference(value, a - b, level, drawn_by(sample) + WITH_UNSEEN * (len(a) > 1))
+    return drawn_difference(value, a - b, level, drawn_method(sample, with_unseen=len(a) > 1))
 
 
 def _why_not(matrix: Matrix, value: float) -> str:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from sensspec.counts.area import area_alone
 from sensspec.counts.curve import Curve, Score
 from sensspec.data.columns import Column
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.measures.averages import AVERAGES
@@ -35,7 +36,6 @@ from sensspec.metrics.reading import (
     read,
 )
 from sensspec.metrics.several_labels import SeveralLabels
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_share
 from sensspec.values.labels import Label
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from sensspec.counts.table import cell_of
 from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column, Role
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, counted, listed, quoted
 from sensspec.kernels.counting import Mask, codes_in_use, has_code
 from sensspec.metrics.columns import columns_of, is_sparse
 from sensspec.metrics.reading import classes_asked, read, read_known
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
 
 _NAMES: dict[Role, str] = {"prediction": "y_pred", "score": "y_score"}

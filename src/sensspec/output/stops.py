@@ -28,7 +28,7 @@ def stops(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
     They are few enough to call `curve.at` on each.
     """
     most = _MOST
-    if curve.clustered:  # With clusters, each table takes a pass over the rows.
+    if curve.rows:  # each table then takes a pass over the rows.
         most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST)
     scores = _some_scores(curve, most)
     found = {each: flagged_by(curve, each) for each in keep if not isinstance(each, str)}

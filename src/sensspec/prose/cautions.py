@@ -26,8 +26,10 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import POSITIVES, Table, among
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
+from sensspec.design.diagnostics import FEW_CLUSTERS, FEWEST_TO_PASS, DesignDiagnostics, are_uneven
+from sensspec.design.sample import Sample
 from sensspec.errors import Bias, Notice, about_each, counted, listed, option, quoted
-from sensspec.inference.requirements import FEW_CASES
+from sensspec.inference.bounds import FEW_CASES
 from sensspec.kernels.counting import Codes
 from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import OF_TABLE
@@ -36,9 +38,7 @@ from sensspec.measures.measure import Measure
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.risk_figures import certain_and_wrong
 from sensspec.measures.settings import Settings
-from sensspec.stats.footing import FEW_CLUSTERS, FEWEST_TO_PASS, Footing, are_uneven
 from sensspec.stats.rounding import number, percent
-from sensspec.stats.sample import Sample
 
 _Names: TypeAlias = Mapping[str, Measure]
 
@@ -121,37 +121,41 @@ def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
     """Warnings for where simulation shows that weights or clusters can defeat the intervals."""
     if sample.plain or not len(truth):
         return
-    footings = Footing.of_classes(sample, truth)
-    if uneven := [each for each in footings if are_uneven(each.cases, each.effective)]:
+    diagnostics = DesignDiagnostics.of_classes(sample, truth)
+    if uneven := [each for each in diagnostics if are_uneven(each.cases, each.effective)]:
         yield _about_weights(min(uneven, key=lambda x: (not x.has_extreme_weights, x.effective)))
     if sample.clusters == 1:
         yield Notice("few_clusters", "All cases lie in one cluster, so there are no intervals.")
-    elif few := [each for each in footings if each.has_few_clusters]:
+    elif few := [each for each in diagnostics if each.has_few_clusters]:
         worst = min(few, key=lambda x: (x.growth_to_pass <= 1, x.effective_clusters))
         yield _about_clusters(worst, sample.clusters)
 
 
-def _about_weights(footing: Footing) -> Notice:
+def _about_weights(diagnostics: DesignDiagnostics) -> Notice:
     text = (
-        f"The weights are uneven: the {footing.cases:,} cases of one class count as "
-        f"{footing.effective:,.0f}"
+        f"The weights are uneven: the {diagnostics.cases:,} cases of one class count as "
+        f"{diagnostics.effective:,.0f}"
     )
-    if footing.has_extreme_weights:
-        text += f", and one of them has {percent(footing.heaviest)} of its weight. {_TOO_NARROW}"
+    if diagnostics.has_extreme_weights:
+        text += (
+            f", and one of them has {percent(diagnostics.heaviest)} of its weight. {_TOO_NARROW}"
+        )
     else:
         text += ". If cases heavier than any in the sample exist, the intervals can be too narrow."
     return Notice("uneven_weights", text)
 
 
-def _about_clusters(footing: Footing, in_all: int) -> Notice:
+def _about_clusters(diagnostics: DesignDiagnostics, in_all: int) -> Notice:
     """A class's figures rest on the clusters that hold it, which can be fewer than all."""
-    clusters, effective = int(footing.clusters), footing.effective_clusters
+    clusters, effective = int(diagnostics.clusters), diagnostics.effective_clusters
     text = "There are" if clusters == in_all else "One class lies in"
-    if clusters < FEW_CLUSTERS and not (footing.growth_to_pass > 1 and clusters >= FEWEST_TO_PASS):
+    if clusters < FEW_CLUSTERS and not (
+        diagnostics.growth_to_pass > 1 and clusters >= FEWEST_TO_PASS
+    ):
         text += f" only {counted(clusters, 'cluster')}."
     else:
         text += f" {clusters:,} clusters, so uneven that they count as {math.floor(effective)}."
-    if footing.growth_to_pass > 1:
+    if diagnostics.growth_to_pass > 1:
         return Notice("few_clusters", f"{text} {_TOO_NARROW}")
     return Notice(
         "few_clusters",

@@ -27,12 +27,11 @@ from sensspec.output.model import (
     Sentence,
     Verdict,
 )
-from sensspec.prose.citations import UNSEEN, phrase
 from sensspec.prose.references import references_in
 from sensspec.prose.wording import MOST_ROWS, shortened_names, with_short_names
 from sensspec.stats.estimate import Estimate
+from sensspec.stats.methods import METHODS
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
-from sensspec.stats.unseen import WITH_UNSEEN
 from sensspec.values.checks import Direction
 from sensspec.values.names import Named
 from sensspec.version import __version__
@@ -41,6 +40,11 @@ _LAG_METHOD = (
     "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
     "a rate by Fisher's exact test, and any other measure from the limits of the intervals (a "
     "method of sensspec's own)."
+)
+_UNSEEN = (
+    "An unseen unit is one more heavy case, or part of a cluster, added against each limit in case "
+    "the sample has missed one. It is sensspec's own adaptation of the method of Fay and Feuer "
+    "(1997)."
 )
 _AGREEMENT = (
     "The comparator is not a reference standard, so results are given as positive and negative "
@@ -328,11 +332,13 @@ class Writer:
             methods.append("Estimates use sampling weights.")
         if account.clusters:
             methods.append(f"Variances allow for {account.clusters} clusters.")
-        if used := [f"for {listed(x, most=30)}, {phrase(how)}" for how, x in self._used.items()]:
+        if used := [
+            f"for {listed(x, most=30)}, {METHODS[how].description}" for how, x in self._used.items()
+        ]:
             kind = limits.format(self.level)
             methods.append(f"Uncertainty is given as {kind}: {'; '.join(used)}.")
-        if any(how.endswith(WITH_UNSEEN) for how in self._used):
-            methods.append(UNSEEN)
+        if any(METHODS[how].allows_for_unseen for how in self._used):
+            methods.append(_UNSEEN)
         paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
         finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
         is_plain_count = account.is_counts and len(flow) == 2

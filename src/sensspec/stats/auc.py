@@ -1,11 +1,21 @@
-"""Intervals for the area under a ROC curve."""
+"""The area under a ROC curve: each case's influence on it, and its intervals.
+
+A positive's *placement* is the share of negatives that it outscores, and a negative's the share of
+positives that outscore it, with ties counting half. The AUC is the mean placement of either class,
+and a case's influence is its placement minus the AUC, over its class's mass (DeLong et al. 1988).
+"""
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sensspec.kernels.counting import Mask
+from sensspec.kernels.ordering import gathered, sort_order
 from sensspec.stats.distributions import Limits, boundary, critical_value, stretched
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, Statistic
 
 _ENOUGH_FOR_DELONG = 200
 _FEW_OUT_OF_ORDER = 6
@@ -75,3 +85,36 @@ def _newcombe(value: float, m: float, n: float, z: float) -> Limits:
         return (t - value) ** 2 <= z * z * t * (1 - t) * shape / (m * n)
 
     return boundary(accepted, value, 0.0), boundary(accepted, value, 1.0)
+
+
+def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Statistic:
+    """Place each case among the other class (DeLong et al. 1988). Both classes have cases."""
+    order, ordered = sort_order(score)
+    side = positive.take(order)
+    starts = _run_starts(ordered, side)
+    lengths = np.diff(starts, append=len(side))
+    hits = np.add.reduceat(side, starts, dtype=np.intp)
+    if mass.strides == (0,):  # all alike, so there is nothing to put in order
+        positives, negatives = hits * float(mass[0]), (lengths - hits) * float(mass[0])
+    else:
+        masses = gathered(mass, order).astype(np.float64, copy=False)
+        positives, negatives = (np.add.reduceat(masses * each, starts) for each in (side, ~side))
+    below, under = np.cumsum(negatives), np.cumsum(positives)
+    beaten = (below - negatives / 2) / below[-1]
+    beating = 1 - (under - positives / 2) / under[-1]
+    wins, losses = float((positives * beaten).sum()), float((positives * (1 - beaten)).sum())
+    auc = wins / (wins + losses)
+    in_order = np.repeat((beating - auc) / below[-1], lengths)
+    in_order[np.flatnonzero(side)] = np.repeat((beaten - auc) / under[-1], hits)
+    influence = np.empty(len(side))
+    influence[order] = in_order
+    return Statistic(auc, influence)
+
+
+def _run_starts(ordered: NDArray[Any], side: Mask) -> NDArray[np.intp]:
+    """Where the runs start whose cases are placed alike: ties, or neighbours of one class."""
+    tied = ordered[1:] == ordered[:-1]
+    cut = side[1:] != side[:-1]
+    cut[1:] |= tied[:-1]
+    cut[:-1] |= tied[1:]
+    return np.flatnonzero(np.concatenate([[True], cut & ~tied]))

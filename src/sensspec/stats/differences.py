@@ -2,17 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import (
     Floats,
     Limits,
-    binomial_tail,
     boundary,
     central_range,
     critical_value,
@@ -21,85 +17,8 @@ from sensspec.stats.distributions import (
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, share_of
-from sensspec.stats.sample import Sample, shrinkage
-from sensspec.stats.unseen import Unseen, with_limits
 
 P_STEPS = 40  # of the search for a p-value, each of which halves its range
-
-
-class Change(NamedTuple):
-    """The shares of the same cases that only one model hits, and only the other.
-
-    Their difference is as precise as in `size` independent cases; the rest is as in a `Share`.
-    """
-
-    gained: float
-    lost: float
-    size: float
-    cases: float
-    units: float
-    unseen: Unseen
-    has_variance: bool
-
-    @classmethod
-    def of(cls, sample: Sample, a: Mask, b: Mask, within: Mask, unseen: Unseen) -> Self:
-        gained, lost = share_of(sample, a & ~b, within), share_of(sample, b & ~a, within)
-        size, has_variance = sample.precision(a.astype(np.int8) - b, within)
-        cases, units = int(sample.count[within].sum()), sample.units(within)
-        return cls(gained, lost, size, cases, units, unseen, has_variance)
-
-    def times(self, factor: float) -> Self:
-        size, cases, units = (each * factor for each in (self.size, self.cases, self.units))
-        return self._replace(
-            size=size, cases=cases, units=units, unseen=self.unseen.times(1 / factor)
-        )
-
-    def estimate(self, level: float, *, corrected: bool = False) -> Estimate:
-        """Tango's interval and test on the effective size, and again with each unseen unit."""
-        gained, lost, value = self.gained, self.lost, self.gained - self.lost
-        size = self.size * (shrinkage(self.cases, self.units, level) if self.has_variance else 1)
-        found = tango(gained * size, lost * size, size, level, corrected=corrected)
-        if not any(self.unseen):
-            return found
-        variance = (gained + lost - value**2) / size * self.has_variance
-        worse = _with_loss(gained, lost, variance, self.unseen.below, level)
-        better = _with_loss(lost, gained, variance, self.unseen.above, level)
-        against = worse if value > 0 else better
-        p = max(found.p or 0, against.p or 0) if against.value > 0 else 1.0
-        return replace(with_limits(found, worse.lower, -better.lower), p=p)
-
-
-def _with_loss(gained: float, lost: float, variance: float, share: float, level: float) -> Estimate:
-    gained, lost = gained / (1 + share), (lost + share) / (1 + share)
-    variance = (variance + (share * (1 + gained - lost)) ** 2) / (1 + share) ** 2
-    spread = gained + lost - (gained - lost) ** 2
-    size = spread / variance if spread > 0 and variance > 0 else 1 / share
-    return tango(gained * size, lost * size, size, level)
-
-
-def paired_difference(
-    sample: Sample,
-    a: Mask,
-    b: Mask,
-    within: Mask,
-    unseen: Unseen,
-    level: float,
-    *,
-    corrected: bool = False,
-) -> Estimate:
-    """The share `within` that is hit by `a`, minus that hit by `b`, on the same cases."""
-    if sample.plain:
-        gains, losses, n = (int(sample.count[m & within].sum()) for m in (a & ~b, b & ~a, within))
-        exact = min(1.0, 2 * float(binomial_tail(max(gains, losses), gains + losses, 0.5)))
-        return replace(tango(gains, losses, n, level, corrected=corrected), p_exact=exact)
-    change = Change.of(sample, a, b, within, unseen)
-    if math.isnan(change.size):
-        return Estimate(change.gained - change.lost, level=level, note=ONE_CLUSTER, p=math.nan)
-    found = change.estimate(level, corrected=corrected)
-    method = str(found.method).replace("tango", "tango-effective")
-    size = sample.effective_size(a.astype(np.int8) - b, within, level)
-    return replace(found, method=method, effective_size=size)
 
 
 def tango(
@@ -170,21 +89,6 @@ def wald_difference(
     return Estimate(
         value, *limits, level, method, p=two_sided_p(max(abs(value) - bias, 0) / error, df)
     )
-
-
-def with_unseen_difference(
-    found: Estimate, variance: float, share: float, df: float, bias: float
-) -> Estimate:
-    """A difference of two AUCs, with a unit of this `share` in which one model is all wrong."""
-    if not share or math.isnan(found.lower + variance):
-        return found
-    sign, level = math.copysign(1, found.value), found.level
-    less, more = (
-        wald_difference(found.value + side * share, variance + share**2, level, "", bias, df)
-        for side in (-sign, sign)
-    )
-    p = max(found.p or 0, less.p or 0) if less.value * sign > 0 else 1.0
-    return replace(with_limits(found, less.lower, less.upper, more.lower, more.upper), p=p)
 
 
 def drawn_difference(value: float, sets: Iterable[Floats], level: float, method: str) -> Estimate:

@@ -1,8 +1,12 @@
 """The one shape in which every figure travels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import numpy as np
+
+from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.rounding import UNDEFINED, given_percent, number
 
 
@@ -63,3 +67,29 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"<Estimate {self}>"
+
+
+class Statistic(NamedTuple):
+    """What a measure hands to a design, which works out its variance.
+
+    influence:       for each entry, the change in the value for one more unit of mass like it. It
+                     is empty where the value is undefined or infinite, and `note` then says why.
+    extremes:        the most that one more case could lower the value, and raise it.
+    model_variance:  for a coefficient of a regression, the variance that its model implies.
+    """
+
+    value: float
+    influence: Floats = np.zeros(0)
+    extremes: Limits = 0.0, 0.0
+    model_variance: float = math.nan
+    note: str | None = None
+
+    def minus(self, other: "Statistic") -> "Statistic":
+        """Return the difference from another statistic of the same entries."""
+        return Statistic(self.value - other.value, self.influence - other.influence)
+
+
+def negated(estimate: Estimate) -> Estimate:
+    """Return the estimate of minus the same quantity."""
+    value, lower, upper = (0 - x for x in (estimate.value, estimate.upper, estimate.lower))
+    return replace(estimate, value=value, lower=lower, upper=upper)

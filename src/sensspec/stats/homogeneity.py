@@ -1,46 +1,13 @@
 """Tests of whether a figure is the same in every group."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensspec.kernels.counting import Codes
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.distributions import Floats, boundary, chi_square_p, normal_cdf
 
 _SHUFFLES, _FEWEST_SHUFFLES, _MOST_DRAWS = 4_999, 499, 5_000_000
 _FEWEST_EXPECTED = 5
-
-
-class Influence(NamedTuple):
-    """The `cluster` of each entry of a group, and the entry's `effect` on the group's figure."""
-
-    cluster: Codes | None = None
-    effect: Floats | None = None
-
-
-def overlap(groups: Sequence[Influence]) -> float:
-    """The factor by which shared clusters change the variance of differences between groups.
-
-    It is 1 if no cluster spans groups, and less where a cluster moves its groups alike, as a
-    patient does both eyes. This is Rao and Scott's (1981) first-order correction.
-    """
-    clusters, weighted_totals, precision = [], [], 0.0
-    for cluster, effect in groups:
-        if cluster is not None and effect is not None:
-            found, unit = np.unique(cluster, return_inverse=True)
-            totals = np.bincount(unit, effect)
-            if (variance := float(totals @ totals)) > 1e-28:
-                clusters.append(found)
-                weighted_totals.append(totals / variance)
-                precision += 1 / variance
-    if not weighted_totals:
-        return 1.0
-    shared = np.bincount(np.concatenate(clusters), np.concatenate(weighted_totals))
-    factor = 1 - (float(shared @ shared) / precision - 1) / (len(groups) - 1)
-    return max(factor, 1 / len(np.unique(np.concatenate(clusters))))
 
 
 def same_proportion(

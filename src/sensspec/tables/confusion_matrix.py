@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.matrix import Matrix
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures import averages
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.catalogue import ACCURACY, OF_TABLE, SENSITIVITY, measure_named
 from sensspec.measures.settings import Interval, Settings
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import RowsAre, rows_of_frame, rows_reversed
 from sensspec.tables.two_by_two import TwoByTwo, public_table
 from sensspec.tables.typed_matrix import checked_rows, typed_cells

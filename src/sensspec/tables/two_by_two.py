@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from sensspec.counts.table import CELL_NAMES, FN, FP, NEGATIVES, POSITIVES, TN, TP, Table
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError
 from sensspec.measures.of_table import TableMeasures
-from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_count
 
 

@@ -8,6 +8,7 @@ from sensspec.counts.models import Model, Readers, TableWithInconclusive, WithTa
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
+from sensspec.design.diagnostics import EXTREME_SHARE, FEWEST_TO_PASS
 from sensspec.errors import Notice, accepting, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
@@ -21,7 +22,6 @@ from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
 from sensspec.prose.writer import Writer
-from sensspec.stats.footing import EXTREME_SHARE, FEWEST_TO_PASS
 from sensspec.stats.rounding import given_percent
 
 _COUNTED: dict[Cells, str] = {

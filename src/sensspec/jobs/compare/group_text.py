@@ -14,7 +14,7 @@ from sensspec.measures.measure import Measure
 from sensspec.output.model import Flagged
 from sensspec.prose.wording import first_of, group_name, total_among
 from sensspec.prose.writer import Writer
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, negated
 
 
 def write_groups(writer: Writer, comparison: Comparison) -> str:
@@ -77,7 +77,7 @@ def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
     found = each.measures[measure.name]
     if each.a == a:
         return found
-    return Estimate(0 - found.value, 0 - found.upper, 0 - found.lower, found.level, found.method)
+    return negated(found)
 
 
 def _verdict(contest: Contest) -> str:

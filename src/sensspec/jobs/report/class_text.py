@@ -53,7 +53,10 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else [*RATES]
     panels: Sequence[Measure] = [AUC] if matrix is None else rates
     lead = panels[0]
-    members = [member(lead, point._model, point.measures[lead.name]) for point in classes.values()]
+    members = [
+        member(lead, point._model, point.measures[lead.name], writer.terms.settings)
+        for point in classes.values()
+    ]
     standing = standings({lead: members}, settings.level)[lead]
     orders = {lead: standing.worst_first}
     if matrix is not None:

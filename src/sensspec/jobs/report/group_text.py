@@ -220,7 +220,11 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
         assert isinstance(model, WithTable | WithCurve)
         table = model.table if isinstance(model, WithTable) else model.at(NOBODY)
         estimate = _PREVALENCE.estimate(table, settings)
-        members.append(member(_PREVALENCE, table, estimate) if is_named(group.by) else None)
+        members.append(
+            member(_PREVALENCE, table, estimate, writer.terms.settings)
+            if is_named(group.by)
+            else None
+        )
     standing = standings({_PREVALENCE: members}, settings.level)[_PREVALENCE]
     found = group_difference(keys, members, standing, settings)
     known = [i for i in standing.worst_first if not math.isnan(standing.values[i])]

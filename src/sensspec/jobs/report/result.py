@@ -81,7 +81,10 @@ class Report(Result, Summary):
         def members(group: Group) -> list[Member | None]:
             named = is_named(group.by)
             return [
-                member(m, group._model, estimate_of(m, group)) if named else None for m in shown
+                member(m, group._model, estimate_of(m, group), self._terms.settings)
+                if named
+                else None
+                for m in shown
             ]
 
         # Each group's matrix is drawn hundreds of times, which threads can share.

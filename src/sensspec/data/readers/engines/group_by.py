@@ -20,8 +20,8 @@ from sensspec.data.readers.engines.ranking import ranked
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.request import Request
 from sensspec.data.rows import Coded, Rows
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, listed, option, quoted
-from sensspec.stats.sample import Sample
 
 MOST_KEYS = 10_000_000
 FEW_KEYS = 200_000

@@ -18,8 +18,8 @@ from sensspec.data.readers.text.numbers import Marks
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
-from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
 from sensspec.values.labels import MOST_CLASSES, Label

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError
 from sensspec.kernels.counting import Codes, Mask, count_combinations
-from sensspec.stats.distributions import Floats, critical_value
+from sensspec.stats.distributions import Floats, Limits, critical_value
+from sensspec.stats.methods import WITH_UNSEEN
 
+DRAWS = 10_000
 _MOST_DRAWN_CLUSTERS = 1_000
 _BLOCK = 1 << 20
 _ONE = np.int64(1).tobytes()
@@ -64,6 +66,15 @@ class Sample:
     def plain(self) -> bool:
         """Whether the cases are independent and count alike."""
         return self.weight is None and self.cluster is None
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.cluster is not None
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether a variance needs more than each cell's totals, so that entries must be kept."""
+        return self.cluster is not None
 
     @property
     def unclustered(self) -> Self:
@@ -183,17 +194,82 @@ class Sample:
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Of a variance: one less than the clusters, and infinite for independent cases."""
-        return math.inf if self.cluster is None else self.units() - 1
+        """Those of a variance: one less than the clusters, and infinite for independent cases."""
+        return self.degrees_of_freedom_in(None)
+
+    def degrees_of_freedom_in(self, *classes: Mask | None) -> float:
+        """Return the fewest degrees of freedom among those `classes` that have cases."""
+        if self.cluster is None:
+            return math.inf
+        return min((self.free_units(each) for each in classes if self.units(each)), default=0) - 1
+
+    def free_units(self, within: Mask | None = None) -> int:
+        """Return one more than the degrees of freedom of the design, in the cases `within`."""
+        return self.units(within)
+
+    def shrinkage(self, level: float, within: Mask | None = None) -> float:
+        """Return the factor by which few degrees of freedom cut an effective sample size."""
+        cases = self.cases if within is None else int(self.count[within].sum())
+        return shrinkage(cases, self.free_units(within), level) if self.needs_rows else 1.0
+
+    def cluster_totals(self, values: NDArray[Any]) -> Floats:
+        """Return each cluster's sum of mass times `values`. Without clusters there is one 0."""
+        if self.cluster is None:
+            return np.zeros(1)
+        return np.bincount(self.cluster, self.mass * values).astype(np.float64, copy=False)
+
+    def size_correlation(self, within: Mask, errors: Mask) -> float:
+        """Return the z statistic of the correlation between clusters' log sizes and error rates."""
+        if self.cluster is None:
+            return 0.0
+        cluster, count = self.cluster[within], self.count[within]
+        cases, wrong = (np.bincount(cluster, each) for each in (count, count * errors[within]))
+        sizes, rates = np.log(cases[cases > 0]), wrong[cases > 0] / cases[cases > 0]
+        if len(sizes) < 2 or min(np.ptp(sizes), np.ptp(rates)) < 1e-9:
+            return 0.0
+        return float(np.corrcoef(sizes, rates)[0, 1] * math.sqrt(len(sizes) - 1))
+
+    def extreme_effects(self, influence: Floats) -> Limits:
+        """Return the most that one more unit like these could lower a statistic, and raise it."""
+        effects = self.cluster_totals(influence) if self.is_clustered else self.heaviest * influence
+        return float(effects.min()), float(effects.max())
 
     def variance(self, influence: Floats) -> float:
-        """The linearised variance of a figure, given each entry's influence on it."""
+        """Return the linearised variance of a statistic. It is NaN with under two units."""
+        if self.needs_rows:
+            return float(self.covariance(influence[:, None]).item())
+        units = self.units()
+        return self.spread(influence) * units / (units - 1) if units > 1 else math.nan
+
+    def covariance(self, influence: Floats) -> Floats:
+        """Return the covariance of several statistics, from a column of influence for each."""
         if self.cluster is None:
-            units, spread = self.units(), self.spread(influence)
+            units, totals = self.units(), influence * np.sqrt(self.squares)[:, None]
         else:
-            totals = np.bincount(self.cluster, self.mass * influence)
-            units, spread = self.clusters, float(totals @ totals)
-        return spread * units / (units - 1) if units > 1 else math.nan
+            units = self.clusters
+            totals = np.column_stack([self.cluster_totals(each) for each in influence.T])
+        return np.asarray(totals.T @ totals * (units / (units - 1) if units > 1 else math.nan))
+
+    def two_sample_variance(self, influence: Floats, positive: Mask) -> float:
+        """Return the variance of a statistic of two classes, with each class's own n / (n - 1).
+
+        For an AUC or a paired difference this is DeLong's, and under clusters Obuchowski's (1997).
+        """
+        sides = positive, ~positive
+        units = [self.units(side) for side in sides]
+        if min(units) < 2:
+            return math.nan
+        if self.cluster is None:
+            spread = np.square(influence)
+            if not self.single or self.weight is not None:
+                spread *= self.squares
+            spreads, shared = [float(np.einsum("i,i", spread, side)) for side in sides], 0.0
+        else:
+            totals = [self.cluster_totals(influence * side) for side in sides]
+            spreads = [float(total @ total) for total in totals]
+            shared = 2 * float(totals[0] @ totals[1]) * self.clusters / (self.clusters - 1)
+        variance = shared + sum(s * n / (n - 1) for s, n in zip(spreads, units, strict=True))
+        return variance if variance > 1e-28 else 0.0
 
     def spread(self, influence: Floats) -> float:
         """The sum over cases of the square of weight times influence."""
@@ -231,9 +307,15 @@ class Sample:
     def effective_size(self, values: NDArray[Any], within: Mask, level: float) -> float:
         """The `precision`, after the `shrinkage` at this level."""
         size, has_variance = self.precision(values, within)
-        if not has_variance:
-            return size
-        return size * shrinkage(int(self.count[within].sum()), self.units(within), level)
+        return size * self.shrinkage(level, within) if has_variance else size
+
+    def cluster_inflation(self, values: NDArray[Any], level: float) -> float:
+        """Return how many times the clusters cut the effective size of a mean; at least once."""
+        if self.cluster is None:
+            return 1.0
+        everyone = np.ones(len(values), bool)
+        alone, own = (x.effective_size(values, everyone, level) for x in (self.unclustered, self))
+        return max(alone / own, 1.0)
 
     def fewer_entries(
         self, cell: Codes, cells: int, rng: np.random.Generator
@@ -312,3 +394,38 @@ def greatest_by(values: NDArray[Any], cell: Codes, cells: int) -> Floats:
     index = cell.view(np.uint8) if cell.dtype == bool else cell  # numbers of cells, not a mask
     np.maximum.at(greatest, index, values.astype(np.float64, copy=False))
     return greatest
+
+
+def drawn_shares(
+    cell: Codes,
+    sample: Sample,
+    prior: Floats,
+    unit: Floats,
+    unseen: Floats | None,
+    rng: np.random.Generator,
+    level: float,
+) -> list[Floats]:
+    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass.
+
+    More sets of draws follow the first: one for each cell whose `unseen` unit outweighs its prior,
+    in which that unit takes the prior's place.
+    """
+    if sample.plain:  # the same distribution from one draw a cell
+        shape = np.bincount(cell, sample.count, len(prior)) + prior
+        found = [rng.standard_gamma(shape, (DRAWS, len(prior)))]
+    else:
+        cell, sample = sample.fewer_entries(cell, len(prior), rng)
+        blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
+        seen = np.concatenate(blocks)
+        found = [seen + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit]
+        for index, mass in enumerate(() if unseen is None else unseen):
+            if mass > prior[index] * unit[index]:
+                found.append(found[0].copy())
+                found[-1][:, index] = seen[:, index] + rng.standard_exponential(DRAWS) * mass
+    return [np.ascontiguousarray((x / x.sum(axis=1, keepdims=True)).T) for x in found]
+
+
+def drawn_method(sample: Sample, *, with_unseen: bool = False) -> str:
+    """Return the name of the method whose limits are quantiles of draws of this sample."""
+    name = "dirichlet" if sample.plain else "bayesian-bootstrap"
+    return WITH_UNSEEN[name] if with_unseen else name

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
-from sensspec.stats.sample import Sample
-from sensspec.stats.statistic import Statistic
+from sensspec.stats.estimate import Statistic
 
 
 class Reading(NamedTuple):

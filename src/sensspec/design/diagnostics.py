@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sensspec.design.sample import Sample, greatest_by
 from sensspec.kernels.counting import Codes
-from sensspec.stats.sample import Sample, greatest_by
 
 FEW_CLUSTERS, FEWEST_TO_PASS = 30, 7
 _EVEN_WEIGHTS, _FEW_EFFECTIVE_CASES = 0.9, 400
@@ -22,7 +22,7 @@ def are_uneven(cases: Any, effective: Any) -> Any:
     return effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES)
 
 
-class Footing(NamedTuple):
+class DesignDiagnostics(NamedTuple):
     """Some cases, their `effective` number by Kish's rule, and the `heaviest` one's share of them.
 
     They lie in so many `clusters`, which count as fewer if they are of uneven mass. Independent
