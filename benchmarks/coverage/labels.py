@@ -55,3 +55,29 @@ def study(effort: float) -> Iterator[Coverage]:
         draw = partial(_intervals, cases, shifts, shares, likeness)
         name = f"{labels} labels of {cases} cases, correlation {likeness}"
         yield from simulated(name, _true(shifts, shares), draw, effort)
+
+
+def _differences(cases: int, shifts: np.ndarray, shares: np.ndarray, likeness: float, seed: int):
+    """The second model is worse, and half of its noise is that of the first."""
+    truth, first = _sample(cases, shifts, shares, likeness, seed)
+    positive, rng = np.nan_to_num(truth), np.random.default_rng([seed, 1])
+    noise = (first - positive * shifts + rng.normal(size=truth.shape)) / np.sqrt(2)
+    second = noise + positive * (shifts - 0.5)
+    found = sensspec.compare(
+        truth, score={"a": first, "b": second}, threshold=THRESHOLD, missing="drop", show="f1,auc"
+    )
+    for name in ("sensitivity", "f1", "auc"):
+        yield ours(
+            "Difference in an average over labels", name, found.differences[-1].measures[name]
+        )
+
+
+def differences(effort: float) -> Iterator[Coverage]:
+    settings = [(4, 300, 0.8), (6, 300, 0.3), (2, 150, 0.0)]
+    for labels, cases, likeness in settings[: 3 if effort >= 0.1 else 1]:
+        shifts, shares = np.linspace(3, 1.5, labels), np.geomspace(0.4, 0.1, labels)
+        a, b = _true(shifts, shares), _true(shifts - 0.5, shares)
+        true = {x: a[f"macro {x}"] - b[f"macro {x}"] for x in ("sensitivity", "f1", "auc")}
+        name = f"{labels} labels of {cases} cases, correlation {likeness}"
+        draw = partial(_differences, cases, shifts, shares, likeness)
+        yield from simulated(name, true, draw, effort, most=1)

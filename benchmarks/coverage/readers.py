@@ -98,3 +98,27 @@ def other_designs(effort: float) -> Iterator[Coverage]:
         name = f"{design}, {readers} readers, {size} cases a class, shift {shift}"
         draw = partial(_of_design, design, readers, size, shift, true)
         yield from simulated(name, true, draw, effort, batch=1_000, most=1)
+
+
+def _of_classes(readers: int, size: int, shift: float, seed: int) -> Iterator[Interval]:
+    """Three classes. A case is called rightly if its score for that reader is above 0."""
+    rng, truth = np.random.default_rng(seed), np.repeat([0, 1, 2], [2 * size, size, size])
+    of_case, own = rng.normal(size=4 * size), rng.normal(size=(readers, 4 * size))
+    habit = 2**0.5 * OF_READERS * rng.normal(size=(readers, 3))[:, truth]
+    right = 0.6**0.5 * of_case + 0.4**0.5 * own + habit + shift > 0
+    called = np.where(right, truth, (truth + rng.integers(1, 3, right.shape)) % 3)
+    reader, case = np.divmod(np.arange(called.size), 4 * size)
+    data = {"y": truth[case], "x": called.ravel(), "reader": reader, "case": case}
+    found = sensspec.report("y", "x", data=data, reader="reader", id="case")
+    estimates = found.measures.accuracy, found.measures.balanced_accuracy
+    for name, each in zip("abc", (*estimates, found.classes[1].measures.sensitivity), strict=True):
+        yield ours("Mean over readers, three classes", name, each)
+
+
+def several_classes(effort: float) -> Iterator[Coverage]:
+    settings = list(product((3, 8), (20, 60), (0.6, 1.5)))
+    for readers, size, shift in settings if effort >= 0.1 else settings[:1]:
+        true = dict.fromkeys("abc", ndtr(shift / (1 + 2 * OF_READERS**2) ** 0.5))
+        name = f"{readers} readers, {4 * size} cases, shift {shift}"
+        draw = partial(_of_classes, readers, size, shift)
+        yield from simulated(name, true, draw, effort, batch=1_000, most=1)

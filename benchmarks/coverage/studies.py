@@ -20,6 +20,7 @@ STUDIES = {
     "matrices": classes.matrices,
     "class-scores": classes.class_scores,
     "labels": labels.study,
+    "label-differences": labels.differences,
     "costs": costs.study,
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,
@@ -30,7 +31,11 @@ SCARCE = {
     "scarce-designs": scarce.designs,
 }
 RISKS = {"risks": risks.independent, "risk-designs": risks.designs}
-READERS = {"readers": readers.crossed, "reader-designs": readers.other_designs}
+READERS = {
+    "readers": readers.crossed,
+    "reader-designs": readers.other_designs,
+    "reader-classes": readers.several_classes,
+}
 # Methods were tuned on these, and are reported on the untuned populations.
 FOR_TUNING = {
     "auc-differences": differences.of_curves,

@@ -5,6 +5,7 @@ has the flags that its function has keywords for.
 """
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -102,6 +103,18 @@ def _panel(panel: str, **shared: Any) -> Callable[..., Any]:
 
 def _one_of(choices: Any) -> dict[str, Any]:
     return {"parse": as_word, "check": partial(checked_choice, choices=get_args(choices))}
+
+
+def _as_scales(name: str, given: Sequence[str]) -> list[str] | dict[str, list[str]]:
+    """Read one list of levels, or one for each column. A level may hold "=", as "<=5" does."""
+    if all(re.fullmatch(r"[^,<>=]+=(?:[<>]=|[^=])+", each) for each in given):
+        return as_merges(name, given)
+    if len(set(given)) > 1:
+        raise InputError(
+            f"{option(name)} is given {len(given)} times. Name the column of each scale, as in "
+            f"{option(name, 'grade=low,mid,high')}."
+        )
+    return as_listing(name, given[0])
 
 
 def _checked_step(name: str, value: object) -> Resolution:
@@ -266,9 +279,9 @@ class Options:
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
     inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
     labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_listing)
-    order: Labels = _labels(
-        "A,B,C", "The levels of a rating, or ordered classes, lowest first.",
-        parse=as_listing)
+    order: Labels | Mapping[str, Labels] = _labels(
+        "A,B,C...", "The levels of a rating or ordered classes, lowest first; or COL=A,B,C.",
+        gather=_as_scales)
     background: Label | None = _labels(
         "LABEL", "A detector's label for nothing; true negatives are then undefined.")
     other_labels: OtherLabels = _labels(
@@ -322,7 +335,7 @@ class Options:
         check=_checked_fraction, basic=("prevalence",))
     agreement: bool = _scarce(
         None, "The truth column is only another test: give percent agreement.",
-        elsewhere="Only report and check speak of agreement. Judge one test at a time with those.")
+        elsewhere="Only report, compare, check and table speak of agreement. Use those.")
 
     test: Conditions = _papers(
         "RULE...", "A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.",

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.metrics import f1_score, roc_auc_score
+from scipy.special import expit, logit
+from sklearn.metrics import cohen_kappa_score, f1_score, recall_score, roc_auc_score
 
 import sensspec
 from sensspec import InputError
-from sensspec.options import Options
+from sensspec.options import OPTIONS, Options
 from tests.answers.screens import screen
 
 
@@ -122,3 +123,228 @@ def test_no_guarantee_is_claimed_for_groups_that_have_none():
     given = {"data": ROWS, "rule_out": 0.9, "rule_in": 0.9, "by": "site"}
     assert "Each guarantee" in screen(sensspec.choose_threshold("y", "a", **given))
     assert "Each guarantee" not in screen(sensspec.choose_threshold("y", "a", weight="w", **given))
+
+
+def readings():
+    rng, case = np.random.default_rng(1), np.tile(np.arange(60), 3)
+    rows = pd.DataFrame({"case": case, "reader": np.arange(180) // 60, "y": case % 3})
+    for name, skill in ("a", 0.8), ("b", 0.5):
+        rows[name] = np.where(rng.random(180) < skill, rows.y, rng.integers(0, 3, 180))
+    return rows.assign(site=case // 30)
+
+
+READINGS = {"data": readings(), "reader": "reader", "id": "case"}
+
+
+def test_readers_of_several_classes_give_what_each_class_gives_alone():
+    rows, found = READINGS["data"], sensspec.report("y", "a", by="site", **READINGS)
+    assert found.measures.accuracy.value == pytest.approx((rows.y == rows.a).mean())
+    macro = recall_score(rows.y, rows.a, average="macro")
+    assert found.averages["macro"].sensitivity.value == pytest.approx(macro)
+    assert (
+        found.readers[2].measures.accuracy.numerator == (rows.y == rows.a)[rows.reader == 2].sum()
+    )
+    alone = sensspec.report("y", "a", positive=1, one_vs_rest=True, **READINGS)
+    assert found.classes[1].measures.specificity == alone.measures.specificity
+    assert [group.measures.accuracy.value for group in found.groups] == pytest.approx(
+        (rows.y == rows.a).groupby(rows.site).mean().tolist()
+    )
+    assert "Over the 3 readers" in screen(found)
+
+
+def test_readers_of_several_classes_are_compared_and_checked():
+    rows, found = READINGS["data"], sensspec.compare("y", ["a", "b"], **READINGS)
+    lead = (rows.y == rows.a).mean() - (rows.y == rows.b).mean()
+    assert found.differences[-1].measures.accuracy.value == pytest.approx(lead)
+    assert found.preferred == "a" and "Macro average" in screen(found)
+    for floor, verdict in (0.5, "pass"), (0.99, "fail"):
+        gate = sensspec.check("y", "a", require=f"macro_sensitivity>={floor}", **READINGS)
+        assert gate.verdict == verdict and "3 readers" in screen(gate)
+    with pytest.raises(InputError, match="F1 has no mean over readers"):
+        sensspec.check("y", "a", require="f1>=0.5", **READINGS)
+
+
+def test_readers_who_agree_by_chance_are_no_surer_than_independent_readings():
+    case, reader = np.tile(np.arange(40), 3), np.arange(120) // 40
+    missed = (case < 20) & (case // 5 == reader) | (case == 19) & (reader == 0)
+    rows = {"y": case < 20, "x": (case < 20) & ~missed, "case": case, "reader": reader}
+    given = {"data": rows, "reader": "reader", "id": "case"}
+    found = sensspec.report("y", "x", **given).measures.sensitivity
+    published = sensspec.report("y", "x", conventional=True, **given).measures.sensitivity
+    rates = np.array([14, 15, 15]) / 20
+    error = np.sqrt((rates * (1 - rates) * 20 / 19**2).sum()) / 3 / (44 / 60 * 16 / 60)
+    assert found.lower == pytest.approx(expit(logit(44 / 60) - 1.959964 * error))
+    assert found.lower < published.lower and found.method == "independent-readings"
+
+
+def labelled():
+    rng, rows = np.random.default_rng(2), pd.DataFrame({"id": range(300)})
+    for label, share in ("toxic", 0.3), ("spam", 0.2):
+        rows[label] = (rng.random(300) < share) * 1
+        for model, shift in ("bert", 2.5), ("lr", 1):
+            rows[f"{model}_{label}"] = rng.normal(size=300) + shift * rows[label]
+    return rows.assign(site=np.where(rows.id % 2, "N", "S"))
+
+
+LABELLED, LABELS = labelled(), ["toxic", "spam"]
+OUTPUTS = {model: [f"{model}_{label}" for label in LABELS] for model in ("bert", "lr")}
+IN_ONE_FILE = {"truth": LABELS, "data": LABELLED}
+FILES = {x: LABELLED[["id", *own]].set_axis(["id", "p", "q"], axis=1) for x, own in OUTPUTS.items()}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        IN_ONE_FILE | {"score": OUTPUTS},
+        IN_ONE_FILE | {"score": [*OUTPUTS["bert"], *OUTPUTS["lr"]]},
+        {"truth": LABELS, "data": FILES, "truth_data": LABELLED, "id": "id", "score": ["p", "q"]},
+        {
+            "truth": LABELLED[LABELS],
+            "score": {x: LABELLED[y].to_numpy() for x, y in OUTPUTS.items()},
+        },
+    ],
+    ids=["named", "in a row", "a file each", "arrays"],
+)
+def test_models_of_several_labels_are_compared_in_each_and_on_average(given):
+    found, truth = sensspec.compare(**given), LABELLED[LABELS]
+    a, b = (roc_auc_score(truth, LABELLED[own]) for own in OUTPUTS.values())
+    assert (found.preferred, found.conclusive) == ("bert", True)
+    assert found.differences[-1].measures.auc.value == pytest.approx(a - b)
+    alone = sensspec.compare("spam", score=["bert_spam", "lr_spam"], data=LABELLED)
+    own, other = found.differences[1].measures.auc, alone.differences[0].measures.auc
+    assert (own.lower, own.upper, own.p) == pytest.approx((other.lower, other.upper, other.p))
+    calls = sensspec.compare(**given, threshold=1, priority="f1", require="micro_ppv>=0.1")
+    a, b = (f1_score(truth, LABELLED[own] >= 1, average="macro") for own in OUTPUTS.values())
+    assert calls.differences[-1].measures.f1.value == pytest.approx(a - b)
+    assert "highest macro-average F1" in screen(calls)
+
+
+def test_models_of_several_labels_are_compared_in_groups():
+    found = sensspec.compare(score=OUTPUTS, by="site", **IN_ONE_FILE)
+    assert [group.preferred for group in found.groups] == ["bert", "bert"]
+    assert "By site" in screen(found)
+
+
+def test_columns_in_the_wrong_order_for_several_models_are_refused():
+    with pytest.raises(InputError, match="their names do not fit"):
+        sensspec.compare(score=["bert_toxic", "lr_toxic", "bert_spam", "lr_spam"], **IN_ONE_FILE)
+    with pytest.raises(InputError, match="only at a threshold"):
+        sensspec.compare(score=OUTPUTS, min_sensitivity=0.5, **IN_ONE_FILE)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_errors_of_several_labels_are_those_of_each(lazy):
+    data = pl.DataFrame(LABELLED.to_dict("list")).lazy() if lazy else LABELLED
+    given = {"threshold": 1, "data": data, "column": "id", "slice": "site"}
+    found = sensspec.list_errors(LABELS, score=OUTPUTS["bert"], **given)
+    for label in LABELS:
+        alone = sensspec.list_errors(label, score=f"bert_{label}", **given)
+        own = [(x.kind, x.score, x.columns) for x in found.errors if x.label == label]
+        assert own == [(x.kind, x.score, x.columns) for x in alone.errors]
+        assert found.labels[label] == alone.totals
+    missed = (LABELLED[LABELS].to_numpy() == 1) & (LABELLED[OUTPUTS["bert"]].to_numpy() < 1)
+    assert found.totals["miss"].cases == missed.sum() and found.slices_tried == {"site": 2}
+    top = sensspec.list_errors(LABELS, score=OUTPUTS["bert"], top=3, **given)
+    assert top.to_frame().label.tolist() == ["toxic", "spam", "toxic"] * 2
+
+
+def test_a_slice_names_the_label_in_which_it_is_worse():
+    rows = LABELLED.assign(bert_spam=LABELLED.bert_spam.where(LABELLED.site == "N", 0))
+    given = {"score": OUTPUTS["bert"], "threshold": 1, "slice": "site"}
+    found = sensspec.list_errors(LABELS, data=rows, **given)
+    assert (found.slices[0].label, found.slices[0].value) == ("spam", "S")
+    assert 'Sensitivity for "spam" is worse' in screen(found)
+
+
+GRADES = ["neg", "trace", "plus"]
+GRADED = {
+    "lab": GRADES * 20,
+    "a": (GRADES * 20)[:50] + ["plus"] * 10,
+    "b": ["trace", "plus", "neg"] * 20,
+}
+WORDS_OF_ACCURACY = "ensitivity", "pecificity", "Truly", "Missed", "PPV", "Choose"
+
+
+def test_grades_agree_by_weighted_kappa():
+    found = sensspec.report("lab", "a", data=GRADED, order=GRADES, agreement=True)
+    kappa = cohen_kappa_score(GRADED["lab"], GRADED["a"], labels=GRADES, weights="quadratic")
+    assert f"quadratic weighted kappa is {kappa:.3f}" in screen(found)
+    assert not [word for word in WORDS_OF_ACCURACY if word in screen(found)]
+    given = {"data": GRADED, "order": GRADES, "agreement": True}
+    assert sensspec.check("lab", "a", require="kappa_linear>=0.5", **given).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"truth": "y", "score": ["a", "b"], "threshold": 1, "data": ROWS, "by": "site"},
+        {"truth": "lab", "prediction": ["a", "b"], "data": GRADED, "order": GRADES},
+    ],
+    ids=["two classes", "grades"],
+)
+def test_tests_are_compared_in_their_agreement(given):
+    found, plain = sensspec.compare(agreement=True, **given), sensspec.compare(**given)
+    own, other = (x.differences[0].measures.sensitivity for x in (found, plain))
+    assert (own.value, own.lower, own.p) == (other.value, other.lower, other.p)
+    assert '"a" agrees best with the comparator' in screen(found)
+    assert not [word for word in WORDS_OF_ACCURACY if word in screen(found)]
+
+
+def test_a_table_takes_counts():
+    counts = ["A:tp=40,fp=5,fn=10,tn=90", "B:tp=30,fp=2,fn=20,tn=93"]
+    found = sensspec.accuracy_table(counts=counts, prevalence=0.1)
+    assert [(x.name, x.measures.sensitivity.value) for x in found.tests] == [("A", 0.8), ("B", 0.6)]
+    assert "rows may not compare" in screen(found)
+    agreement = screen(sensspec.accuracy_table(counts=counts, agreement=True))
+    assert "Comparator" in agreement and not [x for x in WORDS_OF_ACCURACY if x in agreement]
+
+
+def test_each_rating_has_its_own_scale():
+    rows = {"y": [1, 1, 0, 0], "a": ["high", "mid", "mid", "low"], "b": ["mid", "no", "low", "no"]}
+    scales = {"a": ["low", "mid", "high"], "b": ["no", "mid", "low"]}
+    found = sensspec.accuracy_table("y", test=["a>=mid", "b>mid"], order=scales, data=rows)
+    assert [(x.counts.tp, x.counts.fp) for x in found.tests] == [(2, 1), (0, 1)]
+    both = sensspec.compare("y", score=["a", "b"], threshold="mid", order=scales, data=rows)
+    assert [x.measures.auc.value for x in both.models.values()] == [3.5 / 4, 1.5 / 4]
+    with pytest.raises(InputError, match='names the column "b"'):
+        sensspec.report("y", score="a", order=scales, data=rows)
+
+
+@pytest.mark.parametrize(
+    ("typed", "order"),
+    [
+        (["a,b"], ["a", "b"]),
+        (["<=5,>=6"], ["<=5", ">=6"]),
+        (["1=low,2=high"], ["1=low", "2=high"]),
+        (["x=a,b", "y=<=5,>5"], {"x": ["a", "b"], "y": ["<=5", ">5"]}),
+    ],
+)
+def test_an_order_is_typed_alone_or_for_each_column(typed, order):
+    assert OPTIONS["order"].value("order", typed) == order
+
+
+def test_a_table_counts_missing_results_as_inconclusive():
+    rows = ROWS.assign(a=ROWS.a.where(ROWS.id % 10 > 0))
+    rows["scan"] = pd.Series(np.where(ROWS.b > 0.5, "yes", "no")).where(ROWS.id % 7 > 0)
+    given = {"data": rows, "missing": "inconclusive", "by": "site"}
+    score, scan = sensspec.accuracy_table("y", test=["a>=1", "scan=yes"], **given).tests
+    alone = sensspec.report("y", score="a", threshold=1, **given)
+    assert (
+        score.inconclusive == alone.inconclusive
+        and score.groups[0].counts == alone.groups[0].counts
+    )
+    assert scan.inconclusive["as_positive"].counts.tp == (rows.y[rows.scan != "no"] == 1).sum()
+    with pytest.raises(InputError, match="only at a cut-off"):
+        sensspec.accuracy_table("y", score="a", **given)
+
+
+def test_calibration_groups_probabilities_at_their_quantiles():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(1, 9, 120_000)
+    truth = rng.random(len(risk)) < risk
+    found = sensspec.calibration(truth, risk, resolution="auto")
+    assert found.input.resolution == "auto"
+    brier = found.models["score"].measures.brier.value
+    assert brier == pytest.approx(np.mean((truth - risk) ** 2), rel=1e-4)
+    with pytest.raises(InputError, match="move every probability down"):
+        sensspec.calibration(truth, risk, resolution=0.01)

@@ -3,7 +3,7 @@
     two classes   Table, TableWithInconclusive, Curve, TableAndCurve; PartlyVerified, KnownRates
     many classes  Matrix, ClassCurves, MatrixAndCurves
     many labels   ManyLabels
-    many readers  Readers
+    many readers  Readers, ReadersOfClasses
 
 Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
@@ -175,7 +175,33 @@ class Readers:
         return next(iter(self.each.values()))
 
 
-ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels
+@dataclass(frozen=True, eq=False)
+class ReadersOfClasses:
+    """Readers who each put cases in one of several classes.
+
+    It has the matrix of `each` reader, the readers of each class against the rest, and those of
+    the task to be `right`, in which every case is a positive. `cases` counts each case once.
+    """
+
+    each: Mapping[Label | None, Matrix]
+    by_class: Mapping[Label, Readers]
+    right: Readers
+    cases: Matrix
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(self.by_class)
+
+    @property
+    def design(self) -> Crossed:
+        return self.right.design
+
+    def against_rest(self, label: Label) -> Readers:
+        return self.by_class[label]
+
+
+OverReaders: TypeAlias = Readers | ReadersOfClasses
+ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels | ReadersOfClasses
 OnePositiveClass: TypeAlias = TwoClasses | Readers
 Model: TypeAlias = OnePositiveClass | ManyClasses
 
@@ -200,6 +226,8 @@ def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """The cases of each true class. Two classes are called "positive" and "negative"."""
+    if isinstance(model, ReadersOfClasses):
+        return class_sizes(model.cases)
     if isinstance(model, WithMatrix):
         sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
         return dict(zip(model.labels, sizes, strict=True))
@@ -237,7 +265,12 @@ def has_calls(model: Model) -> bool:
 
 
 def has_only_scores(model: Model) -> bool:
-    return isinstance(_one_reading(model), Curve)
+    return isinstance(_one_reading(first_part(model)), Curve) and not isinstance(model, ClassCurves)
+
+
+def first_part(model: Model) -> OnePositiveClass:
+    """Return the first class against the rest. Every class has the same kind of output."""
+    return model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
 
 
 def threshold_of(model: Model) -> Threshold | None:

@@ -1,17 +1,20 @@
 """Two models side by side. They are paired if the `joint` outcome of each case is known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from sensspec.counts.curve import Curve, Score
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import ClassCurves, ManyLabels, OverReaders
 from sensspec.counts.risks import Risks
 from sensspec.counts.table import FN, FP, TN, TP, Cells, Table, cell_of
 from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
+from sensspec.values.labels import Label
 
 # The cells of the two models for each of the eight kinds of paired case.
 A_CELLS = np.array([TP, FP, FN, TN, TP, FP, FN, TN])
@@ -69,4 +72,26 @@ class MatrixPair:
     joint: tuple[Codes, Codes, Codes, Sample] | None = None
 
 
-Pair: TypeAlias = TablePair | CurvePair | MatrixPair
+class ClassCurvesPair(NamedTuple):
+    """Two models' scores for the classes of the same cases."""
+
+    a: ClassCurves
+    b: ClassCurves
+
+
+class ReadersPair(NamedTuple):
+    """The same readers and cases, under two tests."""
+
+    a: OverReaders
+    b: OverReaders
+
+
+class LabelsPair(NamedTuple):
+    """Two models of the same labels and rows. `of_label` gives their pair in one label."""
+
+    a: ManyLabels
+    b: ManyLabels
+    of_label: Callable[[Label], Any]
+
+
+Pair: TypeAlias = TablePair | CurvePair | MatrixPair | ClassCurvesPair | ReadersPair | LabelsPair

@@ -18,6 +18,7 @@ from sensspec.counts.models import (
     MatrixAndCurves,
     OnePositiveClass,
     Readers,
+    ReadersOfClasses,
     TableAndCurve,
     TableWithInconclusive,
     TwoClasses,
@@ -45,7 +46,10 @@ POLICIES = ("excluded", "as_wrong", "as_positive", "as_negative")
 
 @dataclass(frozen=True, kw_only=True)
 class _Cases:
-    """Entries, each with its truth and with the output of each model."""
+    """Entries, each with its truth and with the output of each model.
+
+    In a study with several readers each entry is one of the `readings`.
+    """
 
     truth: Codes
     sample: Sample
@@ -54,6 +58,7 @@ class _Cases:
     groups: Groups | None = None
     ids: NDArray[Any] | None = None
     paired: Paired | None = None
+    readings: Readings | None = None
 
     def take(self, index: Codes) -> Self:
         return replace(
@@ -64,6 +69,7 @@ class _Cases:
             scores={name: score.take(index) for name, score in self.scores.items()},
             groups=None,
             ids=None,
+            readings=self.readings and self.readings.take(index),
         )
 
     def by_group(self) -> Iterator[tuple[GroupKey, Self]]:
@@ -81,22 +87,19 @@ class TwoClassCases(_Cases):
 
     A model can have both scores and predictions: a label with its confidence, or a threshold on
     scores of which the missing ones are inconclusive. `costs` are those of an error in each entry.
-    If only some entries are `verified`, the truth of the others says nothing. In a study with
-    several readers each entry is one of the `readings`.
+    If only some entries are `verified`, the truth of the others says nothing.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
     costs: Floats | None = None
     verified: Mask | None = None
-    readings: Readings | None = None
     are_weighed_up: bool = False
 
     def take(self, index: Codes) -> Self:
         costs = None if self.costs is None else self.costs[index]
         verified = None if self.verified is None else self.verified[index]
-        readings = None if self.readings is None else self.readings.take(index)
-        return replace(super().take(index), costs=costs, verified=verified, readings=readings)
+        return replace(super().take(index), costs=costs, verified=verified)
 
     def _priced(self, table: Table, flagged: Mask) -> Table:
         if self.costs is not None:
@@ -134,13 +137,11 @@ class TwoClassCases(_Cases):
         for reader, index in self.readings.by_reader():
             own = rows.take(index)
             each[reader] = model = own.model_of_one_reader(name)
-            unit = self.readings.case[index] if own.sample.cluster is None else own.sample.cluster
-            readings.append(Reading(own.truth, own.sample, unit))
+            readings.append(Reading.of(own.truth, own.sample, self.readings.case[index]))
             scores += [own.scores[name].oriented] if name in own.scores else []
             flagged += [own.flagged(name)] if isinstance(model, WithTable) else []
-        design = Crossed(readings, are_clusters=self.sample.cluster is not None)
         cases = rows.take(first).table_of(self.truth[first])
-        return Readers(each, design, scores or None, flagged or None, cases)
+        return Readers(each, Crossed(readings), scores or None, flagged or None, cases)
 
     def model_of_one_reader(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         score = self.scores.get(name)
@@ -228,12 +229,33 @@ class ManyClassCases(_Cases):
         return np.asarray(self.predictions[name] == self.truth)
 
     def model(self, name: str, policy: str = "as_wrong") -> ManyClasses:
+        if self.readings is not None:
+            return self._over_readers(name, self.readings)
         if name not in self.predictions:
             return ClassCurves(self.truth, self.scores, self.sample)
         matrix = Matrix(self.classes, self.truth, self.predictions[name], self.sample)
         if not self.scores:
             return matrix
         return MatrixAndCurves(matrix, ClassCurves(self.truth, self.scores, self.sample))
+
+    def _over_readers(self, name: str, readings: Readings) -> ReadersOfClasses:
+        truth, called = self.truth, self.predictions[name]
+
+        def readers_of(positive: Mask, flagged: Mask) -> Any:
+            calls = {name: flagged.view(np.uint8)}
+            task = TwoClassCases(truth=positive, predictions=calls, sample=self.sample)
+            return replace(task, readings=readings).model(name)
+
+        def matrix(index: Codes, called: Codes) -> Matrix:
+            return Matrix(self.classes, truth[index], called[index], self.sample.take(index))
+
+        labels = enumerate(self.classes.labels)
+        return ReadersOfClasses(
+            each={reader: matrix(index, called) for reader, index in readings.by_reader()},
+            by_class={label: readers_of(truth == at, called == at) for at, label in labels},
+            right=readers_of(np.ones(len(truth), bool), truth == called),
+            cases=matrix(readings.first_of_each_case, truth),
+        )
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         """For the class `label` against the rest."""

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 from sensspec.counts.curve import Curve
@@ -12,17 +12,20 @@ from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
     ManyLabels,
     Model,
+    OverReaders,
+    ReadersOfClasses,
     TableAndCurve,
     WithCurve,
     WithMatrix,
     at_threshold,
 )
-from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, TablePair
+from sensspec.counts.pairs import CurvePair, LabelsPair, MatrixPair, Pair, ReadersPair, TablePair
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.table import Table
-from sensspec.data.cases import Cases
+from sensspec.data.cases import Cases, ManyLabelCases
 from sensspec.data.request import thresholds_of
 from sensspec.errors import InputError, Notice, counted, option, quoted
+from sensspec.measures.averaged import Averaged
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
@@ -161,17 +164,26 @@ class Evidence:
         tables = (m.table if label is None else m.matrix.against_rest(label) for m in models)
         return TablePair(next(tables), next(tables))
 
-    def pair(self, a: str, b: str, measure: Measure) -> Pair:
-        """The two models as this measure compares them, over all classes."""
+    def pair(self, a: str, b: str, measure: Measure, label: Label | None = None) -> Pair:
+        """Return two models as this measure compares them, in one class or over all of them."""
+        first: Any
+        second: Any
         first, second, cases = self.models[a], self.models[b], self.cases
-        if isinstance(first, WithMatrix) and isinstance(second, WithMatrix):
+        if isinstance(cases, ManyLabelCases) and isinstance(measure, Averaged):
+            return LabelsPair(first, second, partial(self.pair, a, b, measure.base))
+        if label is not None and isinstance(first, ManyLabels | ReadersOfClasses):
+            own = {a: first.against_rest(label), b: second.against_rest(label)}
+            part = cases.parts[label] if isinstance(cases, ManyLabelCases) else None
+            return replace(self, models=own, cases=part).pair(a, b, measure)
+        if isinstance(first, OverReaders):
+            return ReadersPair(first, second)
+        if isinstance(first, WithMatrix) and label is None:
             if cases is None:
                 return MatrixPair(first.matrix, second.matrix)
             calls = cases.truth, cases.predictions[a], cases.predictions[b], cases.sample
             return MatrixPair(first.matrix, second.matrix, calls)
         if isinstance(measure, TableMeasure):
-            return self.table_pair(a, b, None)
-        assert isinstance(first, WithCurve) and isinstance(second, WithCurve)
+            return self.table_pair(a, b, label)
         scores = (cases.truth, cases.scores[a], cases.scores[b], cases.sample) if cases else None
         return CurvePair(first.curve, second.curve, scores)
 
@@ -188,7 +200,7 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
     options.allow_only(["truth", "counts", *(["threshold"] if Curve in kinds else [])], "a table")
     models: dict[str, Model] = {}
     steps: list[Any] = []
-    limits = thresholds_of(options, len(tables))
+    limits = thresholds_of(options, list(tables))
     for (name, counts), limit in zip(inside.items(), limits, strict=True):
         if not counts.cases:
             raise InputError(f"The counts of {quoted(name)} are all zero. Give at least one case.")

@@ -21,6 +21,7 @@ from sensspec.data.readers.read import preview, read, read_paired
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import (
     LabelColumns,
+    ModelOutput,
     Request,
     baseline_request,
     for_listing,
@@ -78,7 +79,7 @@ def gather(
         rows = joined(sides, options.missing, gated=gated, partly_verified=partly_verified)
     old = None if earlier is None else next(each_read)
     if holds_sets(rows):
-        check_takes_sets(options, allowed=several_labels)
+        check_takes_sets(options, allowed=several_labels, compared=compared)
         sets = LabelSets(rows, request, options.label_separator)
         rows, request = sets.rows(rows), sets.request(request)
         old, earlier = old and sets.rows(old), earlier and sets.request(earlier)
@@ -155,7 +156,11 @@ def _with_output_columns(options: Options, sources: _Sources, models: Mapping[st
         first = next(iter(models.values()), sources.data)
         found["class_score"] = _matching(options, sources.names(first))
     for name in _OUTPUTS if models else ():
-        if (given := getattr(options, name)) is not None:
+        if isinstance(given := getattr(options, name), LabelColumns):
+            found[name] = LabelColumns(
+                {ModelOutput(x, at): given[at] for x in models for at in given}
+            )
+        elif given is not None:
             found[name] = dict.fromkeys(models, given if isinstance(given, str) else given[0])
     return replace(options, **found) if found else options
 
@@ -180,6 +185,8 @@ def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
 def _model_sources(data: Any, options: Options) -> dict[str, Any]:
     """Each of several sources by its model's name, if they have a model each."""
     given = options.judged
+    if isinstance(given, LabelColumns) and not isinstance(next(iter(given)), ModelOutput):
+        given = None  # one column for each label is the output of one model
     has_one = given is None or isinstance(given, str) or len(given) == 1
     has_one &= options.score is None or options.prediction is None
     if options.truth_data is None or not has_one or isinstance(given, Mapping):

@@ -1,7 +1,7 @@
 """The tests of a study as its protocol has them: `crp>=5,10`, `Hb<10`, `scan=yes`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -41,8 +41,8 @@ class IndexTest(NamedTuple):
         return NOBODY if beyond is None else beyond
 
 
-def index_test(text: object, levels: Sequence[Label]) -> IndexTest:
-    """`levels` are those of the ratings in words."""
+def index_test(text: object, levels_of: Callable[[str], Sequence[Label]]) -> IndexTest:
+    """Read a test as it was typed. `levels_of` gives a column's ratings in words, if it has any."""
     if not (parts := _FORM.fullmatch(text.strip()) if isinstance(text, str) else None):
         raise InputError(
             f"{option('test')} holds {quoted(text)}. Write a column, one of >= > <= < =, and its "
@@ -53,7 +53,7 @@ def index_test(text: object, levels: Sequence[Label]) -> IndexTest:
     cuts = tuple(as_listing("test", parts[3]))
     if operator == "=":
         return IndexTest(column, operator, cuts)
-    ranks = {fold(level): rank for rank, level in enumerate(levels)}
+    ranks = {fold(level): rank for rank, level in enumerate(levels_of(column))}
     is_rated = all(fold(cut) in ranks for cut in cuts) and any(isinstance(x, str) for x in ranks)
     values = tuple(ranks[fold(cut)] if is_rated else _number(cut, str(text)) for cut in cuts)
     if any(a >= b for a, b in pairwise(values)) or any(re.match(r"0\d", cut) for cut in cuts[1:]):

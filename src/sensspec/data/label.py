@@ -18,7 +18,7 @@ from sensspec.data.cases import (
     TwoClassCases,
 )
 from sensspec.data.class_scores import about_raw_scores, after_softmax
-from sensspec.data.clean import Cleaned, clean, collapsed, entries
+from sensspec.data.clean import Cleaned, clean, entries
 from sensspec.data.columns import Column, Role
 from sensspec.data.costs import costs_of
 from sensspec.data.groups import groups_of, in_order
@@ -81,10 +81,17 @@ def label(
     return Labelled(cases, replace(sides, warnings=warnings, rare=vocabulary.rare))
 
 
-def label_each(rows: Rows, request: Request, missing: Missing) -> tuple[Cleaned, Labelled]:
-    """For several true labels. A row counts as used if any of them can use it."""
-    rows = collapsed(rows)
-    found = {name: _label_one(rows, request, missing, name) for name in labels_of(request)}
+def label_each(
+    rows: Rows, request: Request, missing: Missing
+) -> dict[Label, tuple[Cleaned, Labelled]]:
+    """Clean and label the rows for each of several true labels."""
+    return {name: _label_one(rows, request, missing, name) for name in labels_of(request)}
+
+
+def labels_together(
+    rows: Rows, request: Request, found: Mapping[Label, tuple[Cleaned, Labelled]]
+) -> tuple[Cleaned, Labelled]:
+    """Join what `label_each` found. A row counts as used if any label can use it."""
     cleaned, labelled = zip(*found.values(), strict=True)
     everyone = np.ones(len(rows.counts), bool)
     kept = [everyone if each.kept is None else each.kept for each in cleaned]
@@ -127,7 +134,7 @@ def _label_one(
     if any(c.of_label == name and np.all(own.missing(c)) for c in (*own.coded, *own.numbers)):
         raise InputError(f"No row has the values for the label {quoted(name)}. Leave it out.")
     cleaned = clean(own, missing, collapse=False)
-    wanted = request.part(lambda column: column.of_label in (None, name) and column.role != "by")
+    wanted = request.of_label(name).part(lambda column: column.role != "by")
     return cleaned, label(cleaned, own, wanted, "two")
 
 
@@ -169,7 +176,12 @@ class _Labeller:
                 self.warnings += vocabulary.about_background(each)
         task = ClassList(tuple(classes), tuple(outside), bool(naming.background), naming.ordered)
         cases = ManyClassCases(
-            truth=truth, predictions=predictions, scores=own, classes=task, **self.design
+            truth=truth,
+            predictions=predictions,
+            scores=own,
+            classes=task,
+            readings=self._readings(truth),
+            **self.design,
         )
         return replace(cases, baseline_scores=by_model.get(BASELINE, {})), earlier
 
@@ -206,7 +218,7 @@ class _Labeller:
         )
         return cases, earlier
 
-    def _readings(self, truth: Mask) -> Readings | None:
+    def _readings(self, truth: Codes) -> Readings | None:
         if not (named := self.request.with_role("reader") + self.request.with_role("case")):
             return None
         (reader, readers), (case, _) = (in_order(self.cleaned.coded[x.column]) for x in named)

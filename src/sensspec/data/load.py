@@ -10,12 +10,12 @@ import numpy as np
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
-from sensspec.data.clean import Cleaned, clean
+from sensspec.data.clean import Cleaned, clean, collapsed
 from sensspec.data.columns import Column
 from sensspec.data.count_rows import read_counts
 from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
 from sensspec.data.gather import gather
-from sensspec.data.label import ClassCount, Labelled, label, label_each
+from sensspec.data.label import ClassCount, Labelled, label, label_each, labels_together
 from sensspec.data.readers.read import explaining, nowhere
 from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
 from sensspec.data.request import BASELINE, LabelColumns, Request, request_of
@@ -63,8 +63,8 @@ def load(
     if options.reader is not None:
         _check_readers(options)
         several_labels = False
-    options = with_label_columns(options, allowed=several_labels)
-    if options.score is not None or options.reader is not None:
+    options = with_label_columns(options, allowed=several_labels, compared=compared)
+    if options.score is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
         return _counted(_load_cells(options, classes), policy)
@@ -146,7 +146,9 @@ def _load_rows(
         )
         with locating(rows):
             if labels_of(request):
-                return _evidence(rows, *label_each(rows, request, options.missing), request)
+                rows = collapsed(rows)
+                each = label_each(rows, request, options.missing)
+                return _evidence(rows, *labels_together(rows, request, each), request)
             cleaned = clean(rows, options.missing)
             return _evidence(rows, cleaned, label(cleaned, rows, request, classes), request)
 
@@ -241,7 +243,7 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
     cases, sides = labelled
     sample = cases.sample
     verified = cases.verified if isinstance(cases, TwoClassCases) else None
-    readings = cases.readings if isinstance(cases, TwoClassCases) else None
+    readings = cases.readings
     account = Input(
         rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.weightless,

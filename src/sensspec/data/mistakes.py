@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from dataclasses import astuple, dataclass, replace
+from itertools import chain, islice, zip_longest
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,6 @@ from sensspec.data.cases import (
     FLAGGED,
     INCONCLUSIVE,
     ManyClassCases,
-    ManyLabelCases,
     OfOneTruth,
     TwoClassCases,
 )
@@ -22,12 +22,20 @@ from sensspec.data.columns import Column, Role
 from sensspec.data.evidence import Evidence
 from sensspec.data.gather import gather
 from sensspec.data.ids import plain_ids
-from sensspec.data.label import chance_of_positive, label
+from sensspec.data.label import (
+    ClassCount,
+    Labelled,
+    chance_of_positive,
+    label,
+    label_each,
+    labels_together,
+)
 from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
 from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating
 from sensspec.data.several_labels import with_label_columns
 from sensspec.data.slices import about_codes, slices_of
+from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
@@ -42,7 +50,10 @@ _RANKED = ("score", "label_confidence")
 
 @dataclass(frozen=True, slots=True)
 class Error:
-    """One `row` of the source, counted from 1, which stands for so many `cases`."""
+    """One `row` of the source, counted from 1, which stands for so many `cases`.
+
+    Where cases have several labels, it is wrong about this `label`.
+    """
 
     kind: Kind
     row: int | None
@@ -51,6 +62,7 @@ class Error:
     score: Label | None
     cases: int
     columns: Mapping[str, Label | None]
+    label: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -62,26 +74,50 @@ class Total:
     inconclusive: int
 
 
+class ErrorsOfTask(NamedTuple):
+    """The errors about one truth, or one of several labels.
+
+    `slices` has each column to search, for the entries of the `cases`.
+    """
+
+    cases: OfOneTruth
+    errors: tuple[Error, ...]
+    totals: dict[Kind, Total]
+    columns: list[str]
+    slices: dict[str, Coded]
+
+
 class Mistakes(NamedTuple):
-    """`slices` has each column to search, for the entries of the evidence's cases.
+    """The errors of each label, or with one truth those under None.
 
     An engine keeps only the side of the threshold that a score is on, which makes no curve.
     """
 
     evidence: Evidence
-    errors: tuple[Error, ...]
-    totals: dict[Kind, Total]
-    columns: list[str]
-    slices: dict[str, Coded]
+    tasks: Mapping[Label | None, ErrorsOfTask]
     has_curve: bool
+
+    @property
+    def totals(self) -> dict[Kind, Total]:
+        every = [task.totals for task in self.tasks.values()]
+        sums = {kind: np.sum([astuple(x[kind]) for x in every], axis=0) for kind in every[0]}
+        return {kind: Total(*each.tolist()) for kind, each in sums.items()}
+
+    def errors(self, top: int | None) -> tuple[Error, ...]:
+        """Return each kind in turn. Scores of two labels do not compare, so labels alternate."""
+        found: list[Error] = []
+        for kind in self.totals:
+            own = ([x for x in task.errors if x.kind == kind] for task in self.tasks.values())
+            found += islice(filter(None, chain.from_iterable(zip_longest(*own))), top)
+        return tuple(found)
 
 
 def load_mistakes(options: Options) -> Mistakes:
     """An inconclusive result counts as wrong."""
     options.keep_apart("prediction", "score")
-    options = with_label_columns(options, allowed=False)
+    options = with_label_columns(options, allowed=True)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
-        rows, request = gather(options, sources, compared=False, listing=True)
+        rows, request = gather(options, sources, compared=False, listing=True, several_labels=True)
         if rows.pick and options.softmax:
             raise InputError(
                 f"{option('softmax', True)} cannot order the errors in a lazy frame. Drop it: the "
@@ -90,14 +126,22 @@ def load_mistakes(options: Options) -> Mistakes:
         doubts = (x for each in request.with_role("slice") for x in about_codes(each.column, rows))
         rows = replace(rows, warnings=(*rows.warnings, *doubts))
         with locating(rows):
-            cleaned = clean(rows, options.missing)
-            labelled = label(cleaned, rows, request, "either" if options.score is None else "two")
-        evidence = _counted(_evidence(rows, cleaned, labelled, request), "as_wrong")
+            each: dict[Any, tuple[Cleaned, Labelled]] = label_each(rows, request, options.missing)
+            if each:
+                whole = labels_together(rows, request, each)
+            else:
+                cleaned = clean(rows, options.missing)
+                classes: ClassCount = "either" if options.score is None else "two"
+                each[None] = whole = cleaned, label(cleaned, rows, request, classes)
+        evidence = _counted(_evidence(rows, *whole, request), "as_wrong")
         name, _ = evidence.only("A list of errors")
-        assert not isinstance(labelled.cases, ManyLabelCases)
-        lister = _Lister(rows, request, cleaned, evidence, labelled.cases, name)
-        slices = lister.slices()
-        return Mistakes(evidence, *lister.listed(options.top, options.id), slices, not rows.pick)
+        tasks = {}
+        for own, (cleaned, (cases, sides)) in each.items():
+            part = request.of_label(own)
+            lister = _Lister(rows, part, cleaned, sides, cast(OfOneTruth, cases), name, own)
+            slices = lister.slices()
+            tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, options.id), slices)
+        return Mistakes(evidence, tasks, not rows.pick)
 
 
 def _some_threshold(score: Score) -> Label:
@@ -114,9 +158,10 @@ class _Lister:
     rows: Rows
     request: Request
     cleaned: Cleaned
-    evidence: Evidence
+    sides: Sides
     cases: OfOneTruth
     name: str
+    label: Label | None
 
     def __post_init__(self) -> None:
         if self.name not in self.cases.predictions and self._threshold is None:
@@ -169,6 +214,7 @@ class _Lister:
             listing.values,
             (self.cases.sample.count[index] // self._rows_of(index)).tolist(),
             [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
+            [self.label] * len(index),
         )
         return tuple(map(Error, *fields)), totals, list(columns)
 
@@ -321,12 +367,12 @@ class _Lister:
         return [values[code] for code in codes[index].tolist()]
 
     def _predictions(self, index: Index) -> list[Label | None]:
-        cases, account = self.cases, self.evidence.input
+        cases = self.cases
         if self.request.with_role("prediction") and self._threshold is None:
             return self._labels("prediction", index)
         if isinstance(cases, ManyClassCases):
             return [cases.classes.labels[x] for x in cases.predictions[self.name][index].tolist()]
-        sides = (account.negative, "negative"), (account.positive, "positive")
+        sides = (self.sides.negative, "negative"), (self.sides.positive, "positive")
         names = [*(labels[0] if len(labels) == 1 else side for labels, side in sides), NO_RESULT]
         calls = np.where(self._is_inconclusive(index), INCONCLUSIVE, ~cases.truth[index])
         return [names[call] for call in calls.tolist()]

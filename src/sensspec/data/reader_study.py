@@ -8,7 +8,7 @@ import numpy as np
 
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
-from sensspec.kernels.counting import Codes, Mask
+from sensspec.kernels.counting import Codes
 from sensspec.values.labels import Label
 
 _FEWEST_OF_A_CLASS = 2
@@ -37,7 +37,7 @@ class Readings:
         return np.unique(self.case, return_index=True)[1]
 
 
-def check_readings(readings: Readings, truth: Mask, sample: Sample) -> None:
+def check_readings(readings: Readings, truth: Codes, sample: Sample) -> None:
     """Refuse rows that are not one reading each, or that disagree about a case."""
     if len(readings.readers) < 2:
         raise InputError(
@@ -65,8 +65,8 @@ def check_readings(readings: Readings, truth: Mask, sample: Sample) -> None:
                 f"each case one {what}, and {option('id')} a column that names it alike for every "
                 "reader."
             )
-    if min(truth[first].sum(), (~truth[first]).sum()) < _FEWEST_OF_A_CLASS:
-        raise InputError("A reader study needs at least two positive and two negative cases.")
+    if np.count_nonzero(np.bincount(truth[first]) >= _FEWEST_OF_A_CLASS) < 2:
+        raise InputError("A reader study needs at least two cases in each of two classes.")
 
 
 def about_readings(readings: Readings) -> Iterator[Notice]:

@@ -61,8 +61,18 @@ class Naming:
         return bool(self.inconclusive) or "inconclusive" in (self.others, self.absent)
 
 
-class LabelColumns(dict[Label, Any]):
-    """A column's name, or an array, for each of several true labels."""
+class LabelColumns(dict[Any, Any]):
+    """A column's name, or an array, for each of several true labels, or for each `ModelOutput`."""
+
+
+class ModelOutput(NamedTuple):
+    """The key of what one of several models says of one label."""
+
+    model: str
+    label: Label
+
+    def __str__(self) -> str:
+        return f"{self.label} of {self.model}"
 
 
 class Wanted(NamedTuple):
@@ -126,6 +136,10 @@ class Request:
         conditions = [each for each in self.conditions if keep(each.column)]
         return replace(self, wanted=wanted, conditions=conditions)
 
+    def of_label(self, label: Label | None) -> "Request":
+        """Return the request without the columns of any other label."""
+        return self.part(lambda column: column.of_label in (None, label))
+
     def with_role(self, role: Role) -> list[Wanted]:
         return [each for each in self.wanted if each.column.role == role]
 
@@ -143,7 +157,7 @@ def request_of(
 ) -> Request:
     """`names` gives the names of the source's columns."""
     classes = distinct_labels(as_labels("labels", options.labels))
-    order = [] if options.score is not None else _levels(options)
+    order = [] if options.score is not None else _class_order(options)
     if classes and order and list(map(fold, classes)) != list(map(fold, order)):
         raise InputError(f"{option('order')} and {option('labels')} differ. Give only the first.")
     naming = Naming(
@@ -238,7 +252,8 @@ def _grouping(how: str) -> dict[str, Any]:
 def baseline_request(options: Options, new: Request) -> Request:
     """The same truth, output and weights, in the last release's rows."""
     old = options.baseline_threshold
-    limit = None if old is None else _threshold(options, old)
+    levels = next((each.column.levels for each in new.with_role("score")), ())
+    limit = None if old is None else _threshold(levels, old)
     exact = (limit,) if isinstance(limit, int | float) else ()
     roles = {"prediction", "id", *(["truth", "weight"] if options.truth_data is None else [])}
     if options.prediction is None or not options.class_score:
@@ -255,19 +270,40 @@ def baseline_request(options: Options, new: Request) -> Request:
     return replace(new, wanted=wanted)
 
 
-def thresholds_of(options: Options, scores: int) -> list[Threshold | None]:
-    given = _one_each("threshold", options.threshold, scores)
-    return [None if each is None else _threshold(options, each) for each in given]
+def thresholds_of(options: Options, columns: Sequence[str]) -> list[Threshold | None]:
+    """Return the threshold for each of these columns of scores."""
+    given = zip(_one_each("threshold", options.threshold, len(columns)), columns, strict=True)
+    return [None if x is None else _threshold(levels_of(options, name), x) for x, name in given]
 
 
-def _levels(options: Options) -> list[Label]:
-    levels = as_labels("order", options.order)
+def levels_of(options: Options, column: str | None = None) -> list[Label]:
+    """Return the levels of the ratings in a column, the lowest first; none if it holds numbers."""
+    given = options.order
+    if isinstance(given, Mapping):
+        own = (x for name, x in given.items() if fold_text(str(name)) == fold_text(column or ""))
+        given = next(own, None)
+    levels = as_labels("order", given)
     check_distinct(str(fold(level)) for level in levels)
     return levels
 
 
-def _threshold(options: Options, given: Any) -> Threshold:
-    if not (levels := _levels(options)) or given == NOBODY:
+def check_scales_are_used(options: Options, columns: Iterable[str]) -> None:
+    known = set(map(fold_text, columns))
+    for name in options.order if isinstance(options.order, Mapping) else ():
+        if fold_text(str(name)) not in known:
+            raise InputError(
+                f"{option('order')} names the column {quoted(name)}, which is not judged as a "
+                "rating. Name a score; or for ordered classes, give the levels alone."
+            )
+
+
+def _class_order(options: Options) -> list[Label]:
+    check_scales_are_used(options, [])
+    return levels_of(options)
+
+
+def _threshold(levels: Sequence[Label], given: Any) -> Threshold:
+    if not levels or given == NOBODY:
         return checked_threshold("threshold", given)
     for rank, level in enumerate(levels):
         if fold(level) == fold(scalar(given)):
@@ -322,13 +358,14 @@ def columns_wanted(options: Options) -> list[Wanted]:
             raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
         ((_, source, given),) = _named(options, name, getattr(options, name))
         wanted.append(Wanted(name, Column(name if options.data is None else source, "cost"), given))
-    limits = thresholds_of(options, len(scores or confident))
+    limits = thresholds_of(options, [source for _, source, _ in scores or confident])
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
     ways = _one_each("direction", direction, len(scores))
-    levels = () if options.score is None else tuple(_levels(options))
+    check_scales_are_used(options, (source for _, source, _ in scores))
     for (name, source, given), way, limit in zip(scores, ways, limits, strict=False):
         lower = checked_choice("direction", way, get_args(Direction)) == "lower"
+        levels = () if options.score is None else tuple(levels_of(options, source))
         column = Column(source, "score", lower, exact, levels=levels)
         wanted.append(Wanted(name, column, given, limit))
     for (name, source, given), limit in zip(confident, limits, strict=False):
@@ -339,10 +376,11 @@ def columns_wanted(options: Options) -> list[Wanted]:
 
 
 def _of_its_label(each: Wanted) -> Wanted:
-    """The outputs for all the labels are those of one model."""
+    """Mark a column with its label, and name it after its model."""
     if each.column.role != "truth" and not each.column.traits.is_judged:
         return each
-    return each._replace(name="model", column=each.column._replace(of_label=each.name))
+    model, label = each.name if isinstance(each.name, ModelOutput) else ("model", each.name)
+    return each._replace(name=model, column=each.column._replace(of_label=label))
 
 
 def _named_confidence(options: Options) -> list[tuple[Any, str, object]]:
@@ -367,7 +405,7 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
         names = given if several and isinstance(given, list | tuple) else [given]
         pairs = [(name, name) for name in names]
         if role == "score" and options.threshold is not None:  # a score may come at two
-            limits = zip(names, thresholds_of(options, len(names)), strict=True)
+            limits = zip(names, thresholds_of(options, list(map(str, names))), strict=True)
             pairs = [(f"{n} at {t}" if names.count(n) > 1 else n, n) for n, t in limits]
     elif several and _is_list_of_arrays(given, options.truth):
         pairs = [(_name_of(array, f"{unnamed} {n}"), array) for n, array in enumerate(given, 1)]

@@ -8,11 +8,11 @@ import numpy as np
 
 from sensspec.data.readers.memory.containers import are_sets_of_names
 from sensspec.data.readers.memory.frames import named_columns
-from sensspec.data.request import LabelColumns, Request
+from sensspec.data.request import LabelColumns, ModelOutput, Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.labels import Label
+from sensspec.values.labels import Label, as_labels
 
 _OF_ONE_TRUTH = (
     "class_score",
@@ -24,36 +24,37 @@ _OF_ONE_TRUTH = (
 )
 
 
-def with_label_columns(options: Options, *, allowed: bool) -> Options:
-    """Return the options with several true labels, and what is judged, each as `LabelColumns`."""
+def with_label_columns(options: Options, *, allowed: bool, compared: bool = False) -> Options:
+    """Return the options with several true labels, and what is judged, each as `LabelColumns`.
+
+    Where models are `compared`, there may be a set of outputs for each.
+    """
     judged = "prediction" if options.score is None else "score"
+    given = getattr(options, judged)
     if options.data is not None and isinstance(options.truth, list | tuple):
         if len(options.truth) == 1:
             return replace(options, truth=options.truth[0])
         if not all(isinstance(name, str) for name in options.truth):
             return options
-        if not allowed:
-            raise _one_at_a_time()
-        truths, outputs = LabelColumns(zip(options.truth, options.truth, strict=True)), []
+        truths = LabelColumns(zip(options.truth, options.truth, strict=True))
         if len(truths) < len(options.truth):
             raise InputError(f"{option('truth')} names a column twice. Name each label once.")
-        if (given := getattr(options, judged)) is not None:
-            outputs = list(given) if isinstance(given, list | tuple) else [given]
+        models = _named_outputs(given, list(truths), compared=compared)
     elif are_sets_of_names(options.truth) and options.positive is None:
         return options
     elif options.data is None and (truths := _columns(options.truth)):
-        if not (found := _columns(getattr(options, judged))):
+        tables = given if compared and isinstance(given, Mapping) else {"": given}
+        found = {str(name): _columns(table) for name, table in tables.items()}
+        if not all(found.values()):
             return options
-        if not allowed:
-            raise _one_at_a_time()
-        if set(found) == set(truths) and list(found) != list(truths):
-            raise InputError(
-                f"The truth and the {judged} have their columns in different orders: "
-                f"{listed(map(quoted, truths))}, and {listed(map(quoted, found))}. Put both in one."
-            )
-        outputs = list(found.values())
+        models = {name: _in_order_of(truths, each, judged) for name, each in found.items()}
     else:
         return options
+    if not allowed:
+        raise InputError(
+            "Several labels work in report, threshold, compare, check and errors, for cases that "
+            f"were read once and all have a truth. Here, give one {option('truth')}."
+        )
     for name in options.given:
         if name in _OF_ONE_TRUTH or (
             name in ("missing", "other_labels") and options.has_inconclusive
@@ -62,20 +63,55 @@ def with_label_columns(options: Options, *, allowed: bool) -> Options:
                 f"{option(name)} does not go with several labels as it is given. Drop it, or "
                 "judge one label at a time."
             )
-    if len(outputs) != len(truths):
-        raise InputError(
-            f"There are {len(truths)} true labels and {len(outputs)} to judge. Give each "
-            f"{option('truth')} its own {option('prediction')} or {option('score')}, in order."
-        )
-    changes: dict[str, Any] = {judged: LabelColumns(zip(truths, outputs, strict=True))}
+    outputs = LabelColumns()
+    for model, own in models.items():
+        if len(own) != len(truths):
+            again = ", one model after another" if compared else ""
+            raise InputError(
+                f"There are {len(truths)} true labels and {len(own)} to judge. Give each "
+                f"{option('truth')} its own {option('prediction')} or {option('score')}, in "
+                f"order{again}."
+            )
+        keys = (ModelOutput(model, label) if model else label for label in truths)
+        outputs.update(zip(keys, own, strict=True))
+    changes: dict[str, Any] = {judged: outputs}
     return replace(options, truth=truths, **changes)
 
 
-def _one_at_a_time() -> InputError:
-    return InputError(
-        "Several labels work in a report, a threshold and a check. Here, give one "
-        f"{option('truth')}."
-    )
+def _named_outputs(given: Any, labels: list[str], *, compared: bool) -> dict[str, list[Any]]:
+    """Return the names of each model's columns. A lone model has the empty name."""
+    if compared and isinstance(given, Mapping):
+        return {str(model): list(as_labels("prediction", own)) for model, own in given.items()}
+    columns = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    size = len(labels)
+    if not compared or len(columns) <= size or len(columns) % size:
+        return {"": columns}
+    models = [columns[start : start + size] for start in range(0, len(columns), size)]
+    for own in models:  # a column that is named after another label shows a wrong order
+        named = [[x for x in labels if x.lower() in str(column).lower()] for column in own]
+        if any(found and label not in found for found, label in zip(named, labels, strict=True)):
+            raise InputError(
+                f"The columns {listed(map(quoted, own))} are taken as one model's, for the labels "
+                f"{listed(map(quoted, labels))}, and their names do not fit that. Give all the "
+                "columns of one model, in the order of the labels, before those of the next."
+            )
+    rests = [
+        {str(c).replace(x, "").strip("_-. ") for c, x in zip(own, labels, strict=True)}
+        for own in models
+    ]
+    names = [rest.pop() if len(rest) == 1 else "" for rest in rests]
+    if not all(names) or len(set(names)) < len(names):
+        names = [f"model {number}" for number in range(1, len(models) + 1)]
+    return dict(zip(names, models, strict=True))
+
+
+def _in_order_of(truths: LabelColumns, outputs: LabelColumns, judged: str) -> list[Any]:
+    if set(outputs) == set(truths) and list(outputs) != list(truths):
+        raise InputError(
+            f"The truth and the {judged} have their columns in different orders: "
+            f"{listed(map(quoted, truths))}, and {listed(map(quoted, outputs))}. Put both in one."
+        )
+    return list(outputs.values())
 
 
 def _columns(table: Any) -> LabelColumns:
@@ -120,11 +156,11 @@ def with_columns_of(rows: Rows, other: Rows) -> Rows:
     )
 
 
-def check_takes_sets(options: Options, *, allowed: bool) -> None:
+def check_takes_sets(options: Options, *, allowed: bool, compared: bool) -> None:
     """Refuse sets of labels where each label cannot be judged, and no one label is named."""
     given = options.prediction
     are_named = isinstance(given, Mapping) or (options.data is not None and isinstance(given, list))
-    one_model = options.score is None and not (are_named and len(given) > 1)
+    one_model = options.score is None and (compared or not (are_named and len(given) > 1))
     is_plain = options.prevalence is None and not options.has_inconclusive
     if options.class_score or options.label_confidence is not None:
         raise InputError(

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from sensspec.counts.curve import Score
+from sensspec.counts.curve import Score, flagged_at
 from sensspec.data.cases import CLEARED, FLAGGED, INCONCLUSIVE, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.evidence import Evidence, Input
@@ -17,14 +18,15 @@ from sensspec.data.index_tests import IndexTest, index_test
 from sensspec.data.label import Labelled, label
 from sensspec.data.load import _evidence
 from sensspec.data.missing_codes import maybe_missing_number
-from sensspec.data.request import Request, Wanted, columns_wanted
+from sensspec.data.request import NO_RESULT, Request, Wanted, columns_wanted, levels_of
 from sensspec.data.rows import CellError, Rows, locating
 from sensspec.data.several_labels import with_label_columns
 from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
 from sensspec.values.bands import check_not_one_number
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, as_labels
+from sensspec.values.checks import Threshold
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label
 from sensspec.values.names import named
 from sensspec.values.spelling import fold
 
@@ -34,7 +36,8 @@ RESULT = "result"  # the name of the one model in each test's cases
 class Tested(NamedTuple):
     """A test, its `name`, and the `evidence` of its own cases, which has no models yet.
 
-    One with labels has those that count as `negative`, and those found that are `unclear`.
+    One with labels has those that count as `negative`, and those found that are `unclear`. One with
+    scores may have `blanks`, which are inconclusive.
     """
 
     name: str
@@ -42,6 +45,16 @@ class Tested(NamedTuple):
     evidence: Evidence
     negative: Sequence[Label] = ()
     unclear: Sequence[Label] = ()
+    blanks: Mask | None = None
+
+    def cases_at(self, threshold: Threshold) -> TwoClassCases:
+        """Return the cases with their calls at a threshold, where the `blanks` are inconclusive."""
+        cases = cast(TwoClassCases, self.evidence.cases)
+        score = replace(cases.scores[RESULT], threshold=threshold)
+        flagged = flagged_at(score.values, threshold, score.direction)
+        calls = np.where(cast(Mask, self.blanks), INCONCLUSIVE, flagged)
+        changes: dict[str, Any] = {"scores": {RESULT: score}, "predictions": {RESULT: calls}}
+        return replace(cases, has_inconclusive=True, **changes)
 
 
 def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
@@ -88,15 +101,10 @@ def _is_numeric(test: IndexTest | None) -> bool:
 
 def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
     """The options with each test among the scores or the predictions, under a key of its own."""
-    if options.missing == "inconclusive":
-        raise InputError(
-            f"A table counts missing results apart from inconclusive ones. Give "
-            f"{option('missing', 'drop')}, and name unclear labels with {option('inconclusive')}."
-        )
     texts = [options.test] if isinstance(options.test, str) else options.test or []
     if texts and options.data is None:
         raise InputError(f"{option('test')} names columns, so it needs {option('data')}.")
-    levels = as_labels("order", options.order)
+    levels = partial(levels_of, options)
     tests = {f"\0{number}": index_test(text, levels) for number, text in enumerate(texts)}
     if not tests:
         return options, tests
@@ -104,7 +112,8 @@ def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
         raise InputError(
             f"{option('direction')} is for {option('score')}. A test has its own sign."
         )
-    plain = [] if options.score is None else columns_wanted(replace(options, truth=None, by=None))
+    alone = replace(options, truth=None, by=None, order=None)
+    plain = [] if options.score is None else columns_wanted(alone)
     ways = {x.name: x.column for x in plain if x.column.role == "score"}
     scores = {key: (x.column, x.direction) for key, x in tests.items() if x.operator != "="}
     scores |= {key: (column.name, column.direction) for key, column in ways.items()}
@@ -127,13 +136,15 @@ def _tested(
         raise InputError(f"{column.title} has no result in any row. Leave that test out.")
     cleaned = clean(rows, options.missing, collapse=False)
     of_truth = request.part(lambda each: not each.traits.is_judged)
-    of_truth = replace(of_truth, naming=replace(request.naming, inconclusive=()))
+    of_truth = replace(of_truth, naming=replace(request.naming, inconclusive=(), absent="error"))
     truths = replace(cleaned, coded={c: x for c, x in cleaned.coded.items() if c != column})
     cases, sides = label(truths, rows, of_truth, "two")
     assert isinstance(cases, TwoClassCases)
-    labels: list[list[Label]] = []
+    negative: list[Label] = []
+    unclear: list[Label] = []
+    blanks = cleaned.blanks.get(column)
     if test is not None and test.operator == "=":
-        calls, *labels = _calls(cleaned, own, test, request, loose=rows.loose)
+        calls, negative, unclear = _calls(cleaned, own, test, request, loose=rows.loose)
         codes, said = cleaned.coded[column]
         sizes = zip(said, np.bincount(codes, cleaned.sample.count).tolist(), strict=False)
         rare = (x for x, size in sizes if x is not None and size < FEWEST_TO_HIDE_AMONG)
@@ -143,13 +154,21 @@ def _tested(
         values, levels = cleaned.scores[column], tuple(map(str, column.levels))
         if test is not None and not test.is_rated:
             check_not_one_number("test", test.text, values, decimal_commas=rows.decimal_commas)
+        if blanks is not None and test is None:
+            raise InputError(
+                f"{column.title} lacks some scores, and a missing score is an inconclusive result "
+                f"only at a cut-off. Give a {option('test')}, or {option('missing', 'drop')}."
+            )
         score = Score(values, column.direction, step=rows.steps.get(column), levels=levels)
         cases = replace(cases, scores={RESULT: score})
-        doubts = () if levels else maybe_missing_number(column, values, cleaned.sample.count)
+        doubts = (
+            () if levels else maybe_missing_number(column, values, cleaned.sample.count, blanks)
+        )
         sides = replace(sides, warnings=(*sides.warnings, *doubts))
     name = own.name if test is None else named(test.column, test.column, options.name)
     evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)
-    return Tested(name, test or IndexTest(column.name), evidence, *labels), cleaned.kept
+    test = test or IndexTest(column.name)
+    return Tested(name, test, evidence, negative, unclear, blanks), cleaned.kept
 
 
 def _calls(
@@ -157,9 +176,9 @@ def _calls(
 ) -> tuple[Codes, list[Label], list[Label]]:
     """With the negative and the unclear labels. Only one may be negative without being named."""
     column, naming, (codes, values) = own.column, request.naming, cleaned.coded[own.column]
-    sizes: Counter[Label] = Counter()
+    sizes: Counter[Any] = Counter()
     for value, size in zip(values, np.bincount(codes, cleaned.sample.count).tolist(), strict=False):
-        if size and value is not None:
+        if size and value not in (None, NO_RESULT):
             sizes[value] += int(size)
 
     def among(labels: Sequence[Label]) -> set[Label]:
@@ -190,7 +209,8 @@ def _calls(
             f"are negative, give {option('one_vs_rest', True)}{with_positive}.",
         )
     kinds = [
-        FLAGGED if x in positive else INCONCLUSIVE if x in unclear else CLEARED for x in values
+        FLAGGED if x in positive else INCONCLUSIVE if x in (*unclear, None, NO_RESULT) else CLEARED
+        for x in values
     ]
     return np.array(kinds, np.uint8).take(codes), sorted(rest, key=str), list(unclear)
 

@@ -8,13 +8,13 @@ same formula serves where each reads only some of the cases.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.distributions import Floats
+from sensspec.stats.distributions import Floats, critical_value
 from sensspec.stats.estimate import Statistic
 
 
@@ -24,6 +24,10 @@ class Reading(NamedTuple):
     truth: Mask
     sample: Sample
     unit: Codes
+
+    @classmethod
+    def of(cls, truth: Mask, sample: Sample, case: Codes) -> Self:
+        return cls(truth, sample, case if sample.cluster is None else sample.cluster)
 
     def deviations(self, influence: Floats) -> tuple[Codes, Floats]:
         """Return this reader's units, and how far leaving out each would move a statistic."""
@@ -35,12 +39,22 @@ class Reading(NamedTuple):
 
 
 class Mean(NamedTuple):
-    """A mean over so many `readers`. Its variance is NaN if there are fewer than two."""
+    """A mean over so many `readers`. Its variance is NaN if there are fewer than two.
+
+    `least_variance` is what it would have if every reading were independent of the others.
+    """
 
     value: float
     readers: int
     variance: float = math.nan
     degrees_of_freedom: float = math.nan
+    least_variance: float = 0.0
+
+    def margin(self, level: float) -> float:
+        return critical_value(level, self.degrees_of_freedom) * math.sqrt(self.variance)
+
+    def least_margin(self, level: float) -> float:
+        return critical_value(level) * math.sqrt(self.least_variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +62,10 @@ class Crossed:
     """The `readings` of each reader. Their units are cases, unless they `are_clusters`."""
 
     readings: Sequence[Reading]
-    are_clusters: bool
+
+    @property
+    def are_clusters(self) -> bool:
+        return self.readings[0].sample.is_clustered
 
     def mean(self, statistics: Sequence[Statistic]) -> Mean:
         """Average one statistic for each reader, leaving out those that are undefined."""
@@ -70,4 +87,5 @@ class Crossed:
         # Hillis takes the covariances as known. Clusters are too few for that (Satterthwaite 1946).
         unsure = of_readers**2 / (readers - 1) + self.are_clusters * of_cases**2 / (len(units) - 1)
         df = total**2 / unsure if unsure > 1e-24 * total**2 else math.inf
-        return Mean(float(values.mean()), readers, total / readers if total > 1e-24 else 0.0, df)
+        variance, least = total / readers if total > 1e-24 else 0.0, deviations @ deviations
+        return Mean(float(values.mean()), readers, variance, df, float(least) / readers**2)

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, Readers
+from sensspec.counts.models import ManyClasses, Model, first_part
 from sensspec.counts.pairs import CurvePair, Pair, TablePair
 from sensspec.data.evidence import Evidence
 from sensspec.inference.own_thresholds import OwnThresholds
 from sensspec.inference.terms import Terms
-from sensspec.inference.whole_matrix import whole_measure, whole_measures
-from sensspec.measures.catalogue import ACCURACY, AUC, MEASURES, OF_ORDER, RATES, Estimates
+from sensspec.measures.averaged import over_all_classes
+from sensspec.measures.catalogue import ACCURACY, AUC, OF_ORDER, RATES, Estimates
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.measures.over_readers import reader_difference
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.measures.unseen import no_surer_than_calls, no_surer_than_rates
 from sensspec.stats.differences import holm
@@ -85,19 +84,8 @@ def _between(
     cost_prevalence: float | None,
     own: OwnThresholds | None,
 ) -> Iterator[tuple[Label | None, dict[str, Estimate]]]:
+    """Yield the differences in each class, and then those over all classes."""
     model, settings = evidence.models[a], terms.settings
-    required = (x.measure for x in terms.limits if not whole_measure(x, model))
-    aims = [*required, *([goal] if goal else []), *terms.asked]
-    wanted = dict.fromkeys([*(m for m in MEASURES.values() if m.headline), *aims])
-    other = evidence.models[b]
-    wanted = {m: None for m in wanted if m.suits(other)}
-    if isinstance(model, Readers) and isinstance(other, Readers):
-        rates = {
-            m.name: m if isinstance(m, TableMeasure) else None for m in wanted if m.suits(model)
-        }
-        yield None, {x: reader_difference(m, model, other, settings) for x, m in rates.items()}
-        return
-    of_tables = [m for m in wanted if isinstance(m, TableMeasure) and m.suits(model)]
     allows_for_unverified = bool(evidence.input.unverified) and not settings.conventional
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
@@ -117,18 +105,29 @@ def _between(
             return replace(found, note=f"the prevalence is {there}")
         return found
 
+    required = (x.measure for x in terms.limits if not x.is_over_all_classes(model))
+    wanted = dict.fromkeys([*terms.headline, *required, *([goal] if goal else []), *terms.asked])
+    parts = first_part(model), first_part(evidence.models[b])
+    shared = [measure for measure in wanted if all(map(measure.suits, parts))]
+    of_tables = [measure for measure in shared if isinstance(measure, TableMeasure)]
     for label in model.labels if isinstance(model, ManyClasses) else [None]:
-        pair = evidence.table_pair(a, b, label) if of_tables else None
-        found = {m.name: of_pair(m, pair) for m in of_tables if pair}
-        of_curves = (m for m in wanted if isinstance(m, CurveMeasure) and m.suits(model))
-        found |= {m.name: of_pair(m, evidence.pair(a, b, m)) for m in of_curves}
+        tables = evidence.pair(a, b, of_tables[0], label) if of_tables else None
+        found = {m.name: of_pair(m, tables) for m in of_tables if tables}
+        of_curves = (measure for measure in shared if isinstance(measure, CurveMeasure))
+        found |= {m.name: of_pair(m, evidence.pair(a, b, m, label)) for m in of_curves}
         if AUC.name in found and allows_for_unverified:
             found[AUC.name] = no_surer_than_rates(found[AUC.name], [found[m.name] for m in RATES])
         yield label, found
     if isinstance(model, ManyClasses):
-        ordered = (m for m in OF_ORDER.values() if m.suits(model))
-        limited = whole_measures(terms.limits, model).values()
-        overall = dict.fromkeys(
-            [ACCURACY, *([goal] if goal else RATES), *ordered, *limited, *terms.asked]
-        )
+        overall = measures_over_all_classes(model, terms, goal)
         yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}
+
+
+def measures_over_all_classes(model: Model, terms: Terms, goal: Measure | None) -> list[Measure]:
+    """Return the measures in which two models of several classes are compared as a whole."""
+    usual: list[Measure] = [ACCURACY] if ACCURACY.suits(model) else []
+    usual += [goal] if goal else RATES
+    usual += (measure for measure in OF_ORDER.values() if measure.suits(model))
+    aims = [*usual, *terms.whole_measures(model).values(), *terms.asked]
+    found = {each.name: each for each in (over_all_classes(aim, model) for aim in aims)}
+    return [measure for measure in found.values() if measure.suits(model)]

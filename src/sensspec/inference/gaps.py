@@ -12,15 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensspec.counts.models import Model, Readers, WithClassCurves, WithCurve
+from sensspec.counts.models import Model, OverReaders, WithClassCurves, WithCurve
 from sensspec.data.groups import GroupKey
 from sensspec.design.shared_clusters import Correlations
-from sensspec.inference.bounds import bounds
 from sensspec.inference.groups import is_named
 from sensspec.inference.requirements import Basis, Judge, Requirement, by_root_law
 from sensspec.inference.standing import member
-from sensspec.inference.terms import Limit, range_of
-from sensspec.measures.measure import CurveMeasure
+from sensspec.inference.terms import Limit
+from sensspec.measures.measure import CurveMeasure, far_bounds
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -48,7 +47,10 @@ def hold_gap(
     judge = replace(judge, places=judge.places * max(math.comb(len(named), 2), 1))
     keys, models, unmeasured, found = [], [], [], []
     for key, model in named:
-        own = [bounds(limit, model, there, replace(settings, level=x)) for x in judge.levels()]
+        own = [
+            far_bounds(limit.subject, model, replace(settings, level=x), there)
+            for x in judge.levels()
+        ]
         if math.isfinite(own[0].value):
             keys.append(key)
             models.append(model)
@@ -64,7 +66,7 @@ def hold_gap(
 
     shared = _shared(limit, models, [own[0] for own in found], settings) if clusters else None
     widest, surest, least_sure, slowest = _search(found, judge, limit, shared, models[0])
-    least, most = range_of(limit.measure)
+    least, most = limit.measure.possible
     if judge.places > 1:
         failing = given_percent(round((1 + judge.levels()[1]) / 2, 12))
         notes.append(f"the bound to fail by is at {failing}")
@@ -78,7 +80,7 @@ def hold_gap(
         lambda: [each for part in parts for each in part.diagnostics()],
     )
     can_settle = math.isfinite(slowest.upper - slowest.lower)
-    can_settle &= not isinstance(models[0], Readers)  # cases do not make up for few readers
+    can_settle &= not isinstance(models[0], OverReaders)  # cases do not make up for few readers
     law = by_root_law(Estimate(slowest.value, slowest.lower, slowest.upper))
     judged = judge.judged(limit, basis, gap, law if can_settle else None)
     if clusters and judged.verdict == "inconclusive" and any(math.isnan(x.lower) for x, _ in found):

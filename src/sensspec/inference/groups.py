@@ -9,7 +9,6 @@ import numpy as np
 
 from sensspec.data.groups import GroupKey
 from sensspec.design.shared_clusters import variance_factor
-from sensspec.inference.shown import widest_gap
 from sensspec.inference.standing import Member, Standing, counted_rates
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import P_STEPS, miettinen_nurminen, wald_difference
@@ -138,7 +137,7 @@ def difference_between(
     def differ(z: float) -> bool:
         return least(a, b, z) > 0 if value > 0 else least(b, a, z) > 0
 
-    z, most = critical_value(level), widest_gap(a.measure)
+    z, most = critical_value(level), a.measure.widest_gap
     p = two_sided_p(boundary(differ, *((z, _LARGEST_Z) if differ(z) else (0.0, z)), P_STEPS))
     limits = max(least(a, b, z), -most), min(-least(b, a, z), most)
     return Estimate(value, *limits, level, a.method, p=p if differ(0.0) else 1.0)

@@ -36,6 +36,7 @@ def better_alternatives(preference: Preference) -> list[Alternative]:
         not isinstance(winner, WithTable)
         or isinstance(goal, CurveMeasure)
         or preference.own_thresholds
+        or terms.agreement
     ):
         return []
     curves = {name: m.curve for name, m in preference.models.items() if isinstance(m, WithCurve)}

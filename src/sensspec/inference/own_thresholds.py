@@ -17,11 +17,10 @@ from sensspec.inference.rechoosing import Rechosen, rechosen
 from sensspec.inference.search import Search
 from sensspec.inference.terms import Terms
 from sensspec.measures.measure import TableMeasure
-from sensspec.stats.differences import drawn_difference
+from sensspec.stats.differences import drawn_difference, with_implied_p
 from sensspec.stats.distributions import (
     Floats,
     central_range,
-    critical_value,
     stretched,
     two_sided_p,
 )
@@ -105,6 +104,4 @@ def _with_spread(fixed: Estimate, draws: Floats) -> Estimate:
     low, high = stretched((value, value), *central_range(draws, level))
     below = math.hypot(value - fixed.lower, value - low)
     above = math.hypot(fixed.upper - value, high - value)
-    reach = below if value > 0 else above
-    p = two_sided_p(critical_value(level) * value / reach) if reach else float(value == 0)
-    return Estimate(value, value - below, value + above, level, "rechosen-mover", p=p)
+    return with_implied_p(Estimate(value, value - below, value + above, level, "rechosen-mover"))

@@ -10,9 +10,11 @@ import numpy as np
 
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     Model,
     OnePositiveClass,
     Readers,
+    ReadersOfClasses,
     WithMatrix,
     WithTable,
     against_rest,
@@ -23,7 +25,6 @@ from sensspec.counts.table import FN, FP, TN, Table
 from sensspec.inference.differences import Difference, adjusted
 from sensspec.inference.standing import lowest_first
 from sensspec.inference.terms import Limit, Terms
-from sensspec.inference.whole_matrix import whole_measure
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES, SENSITIVITY
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure
@@ -76,7 +77,7 @@ class Preference:
         terms, model = self.terms, self.models[name]
         of_classes = []
         for limit in terms.limits:
-            if (measure := whole_measure(limit, model)) is None:
+            if (measure := limit.whole_measure(model)) is None:
                 of_classes.append(limit)
             elif not limit.met_by(value := terms.value(measure, model), 1e-12):
                 yield limit.shortfall(value), limit, None
@@ -98,7 +99,7 @@ class Preference:
         if not self.terms.limits or (self.own_thresholds and not (self.whole or self.ruled_out)):
             return set()
         model, goal = next(iter(self.models.values())), self.goal
-        wholes = ((x, whole_measure(x, model)) for x in self.terms.limits)
+        wholes = ((x, x.whole_measure(model)) for x in self.terms.limits)
         found = {((whole or x.measure).name, bool(whole)) for x, whole in wholes}
         of_matrix = bool(goal) and isinstance(model, ManyClasses)
         return found | {(m.name, of_matrix) for m in ([goal] if goal else RATES)}
@@ -160,7 +161,7 @@ class Preference:
         return value if measure.better == "higher" else -value
 
     def _beats_on(self, name: str, other: str, limit: Limit, label: Label | None) -> bool:
-        measure = whole_measure(limit, self.models[name]) or limit.measure
+        measure = limit.whole_measure(self.models[name]) or limit.measure
         wanted = replace(measure, better="higher" if limit.is_floor else "lower")
         return self.beats(name, other, wanted, [label])
 
@@ -210,6 +211,9 @@ def _parts(model: Model) -> dict[Label | None, OnePositiveClass]:
 
 
 def _rates(model: Model) -> Floats:
+    """Return sensitivity and specificity; of several classes, those of each."""
+    if isinstance(model, ManyLabels | ReadersOfClasses):
+        return np.array([_rates(part) for part in against_rest(model).values()])
     if isinstance(model, Readers):
         return np.array([rate.value(model, Settings()) for rate in RATES])
     assert isinstance(model, WithTable | WithMatrix)

@@ -14,25 +14,26 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
+    OverReaders,
     Readers,
+    ReadersOfClasses,
     WithCurve,
     WithMatrix,
     WithTable,
 )
-from sensspec.counts.pairs import MatrixPair, TablePair
+from sensspec.counts.pairs import MatrixPair, Pair, TablePair
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
 from sensspec.design.diagnostics import DesignDiagnostics
 from sensspec.design.proportions import PairedProportions, SampledProportion
-from sensspec.inference.bounds import FEW_CASES as FEW_CASES
-from sensspec.inference.bounds import AnyPair, bounds, change_bounds, has_drawn_bounds, value_of
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.corrected import cells_of, corrected_limits
+from sensspec.measures.curve_intervals import FEW_CASES as FEW_CASES
 from sensspec.measures.differences import paired_hits, paired_proportions
-from sensspec.measures.measure import TableMeasure
+from sensspec.measures.measure import TableMeasure, far_bounds, far_change_bounds
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
     Unseen,
@@ -134,7 +135,8 @@ class Basis(NamedTuple):
                 units,
                 lambda: [y for x in each for y in DesignDiagnostics.of_classes(*x)],
             )
-        cases = model.matrix if isinstance(model, WithMatrix) else model
+        cases = model.cases if isinstance(model, ReadersOfClasses) else model
+        cases = cases.matrix if isinstance(cases, WithMatrix) else cases
         sides, sample = cases.truth, cases.sample
         if limit.average in ("micro", "weighted") or limit.name == ACCURACY.name:
             sides = np.zeros_like(sides)
@@ -159,9 +161,9 @@ class Judge:
         measure, there = limit.measure, self.terms.prevalence
         if isinstance(model, PartlyVerified):
             return self._hold_corrected(model, limit)
-        found = self._bounds(partial(bounds, limit, model, there), limit)
+        found = self._bounds(partial(far_bounds, limit.subject, model, prevalence=there), limit)
         judged = partial(self.judged, limit, Basis.of(limit, model, there))
-        if isinstance(model, Readers):  # no number of cases makes up for too few readers
+        if isinstance(model, OverReaders):  # no number of cases makes up for too few readers
             return judged(found, None)
         if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
             return judged(found, *self._of_share(ACCURACY, model.matrix.right_and_wrong(), found))
@@ -176,7 +178,7 @@ class Judge:
             return judged(replace(found, value=value, lower=lower, upper=upper), None)
         if found.denominator:
             return judged(found, *self._of_share(measure, table, found))
-        if has_drawn_bounds(measure, there) and table.sample.plain:
+        if measure.has_drawn_bounds(there) and table.sample.plain:
             return judged(found, self._redrawn(measure, table, found))
         return judged(found, by_root_law(found))
 
@@ -184,13 +186,13 @@ class Judge:
         """A measure that is unknown for want of verified cases is no failure."""
         measure, there = limit.measure, self.terms.prevalence
         if not isinstance(measure, TableMeasure):
-            found = self._bounds(partial(bounds, limit, table, there), limit)
+            found = self._bounds(partial(far_bounds, limit.subject, table, prevalence=there), limit)
             judged = self.judged(limit, Basis.of_table(table), found, by_root_law(found))
             if table.curve is None:
                 return replace(judged, verdict="inconclusive", limited_by="verification")
             return judged
         formula = measure.at(there)
-        found = self._bounds(partial(bounds, limit, table, there), limit)
+        found = self._bounds(partial(far_bounds, limit.subject, table, prevalence=there), limit)
         if found.denominator and (plain := table.plain_for(formula.hits, formula.within)):
             return self.hold(plain, limit)
 
@@ -245,10 +247,10 @@ class Judge:
 
         return scaled
 
-    def change(self, pair: AnyPair, limit: Limit) -> Requirement:
+    def change(self, pair: Pair, limit: Limit) -> Requirement:
         """The new model is the first of the pair, and the baseline the second."""
         measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
-        new, old = (value_of(limit, side, there, settings) for side in (pair.a, pair.b))
+        new, old = (limit.subject.value(side, settings, there) for side in (pair.a, pair.b))
         basis = Basis.of(limit, pair.a, there)
         if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name:
             pair = _right_and_wrong(pair)
@@ -257,14 +259,18 @@ class Judge:
         elif isinstance(pair, TablePair) and isinstance(measure, TableMeasure):
             judged = self._change_in_table(limit, basis, pair, measure)
         else:
-            found = self._bounds(partial(change_bounds, limit, pair, there), limit)
+            found = self._bounds(
+                partial(far_change_bounds, limit.subject, pair, prevalence=there), limit
+            )
             judged = self.judged(limit, basis, found, by_root_law(found))
         return replace(judged, against="baseline", old=old, new=new)
 
-    def _without_change(self, limit: Limit, basis: Basis, pair: AnyPair, new: float) -> Requirement:
+    def _without_change(self, limit: Limit, basis: Basis, pair: Pair, new: float) -> Requirement:
         """That the baseline has no value is no fault of the new model."""
         if math.isnan(new):
-            found = self._bounds(partial(bounds, limit, pair.a, self.terms.prevalence), limit)
+            found = self._bounds(
+                partial(far_bounds, limit.subject, pair.a, prevalence=self.terms.prevalence), limit
+            )
             return self.judged(limit, basis, replace(found, numerator=None, denominator=None), None)
         note = "the baseline's value is undefined or infinite"
         found = Estimate(math.nan, level=self.terms.settings.level, note=note, sides=1)
@@ -276,7 +282,10 @@ class Judge:
         """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
         rate, cases = measure.at(self.terms.prevalence), basis.cases
         if not (rate.of_one_class or rate.within == EVERYONE):
-            found = self._bounds(partial(change_bounds, limit, pair, self.terms.prevalence), limit)
+            found = self._bounds(
+                partial(far_change_bounds, limit.subject, pair, prevalence=self.terms.prevalence),
+                limit,
+            )
             plain = pair.a.sample.plain
             law = self._redrawn(measure, pair, found) if plain else by_root_law(found)
             return self.judged(limit, basis, found, law)

@@ -1,14 +1,11 @@
 """The measures that groups are shown and tested on."""
 
-import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import Any, Self
 
 from sensspec.counts.models import Model, WithClassCurves, WithCurve, WithTable
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.inference.terms import Terms, averaged_measure
-from sensspec.measures.averages import Average
+from sensspec.measures.averaged import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_CURVE
 from sensspec.measures.measure import (
     EXPECTED_COST,
@@ -18,42 +15,6 @@ from sensspec.measures.measure import (
     TableMeasure,
 )
 from sensspec.values.typed import as_listing
-
-_ALL_WRONG, _ALL_RIGHT = (0, 1, 1, 0), (1, 0, 0, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Averaged(Measure):
-    """One `kind` of average of the `base` measure over several classes."""
-
-    base: Measure
-    kind: Average
-
-    @classmethod
-    def of(cls, base: Measure, kind: Average) -> Self:
-        name, title = f"{kind}_{base.name}", f"{kind.capitalize()} {base.in_prose}"
-        traits: dict[str, Any] = {x: getattr(base, x) for x in ("meaning", "better", "is_share")}
-        return cls(name=name, title=title, base=base, kind=kind, **traits)
-
-    @property
-    def in_prose(self) -> str:
-        return f"{self.kind} {self.base.in_prose}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.of, (self.base, self.kind)
-
-
-def widest_gap(measure: Measure) -> float:
-    """How far apart two values of the measure can be."""
-    if isinstance(measure, Averaged):
-        return widest_gap(measure.base)
-    if isinstance(measure, CurveMeasure):
-        return math.inf if measure.needs_range else measure.possible[1] - measure.possible[0]
-    if not isinstance(measure, TableMeasure):
-        return 2.0
-    if measure.name == EXPECTED_COST:
-        return max(measure.costs or [math.inf])
-    return 1.0 if measure.is_share else abs(float(measure.of(_ALL_RIGHT) - measure.of(_ALL_WRONG)))
 
 
 def moves_with_prevalence(measure: Measure) -> bool:

@@ -23,7 +23,10 @@ from sensspec.values.labels import Label
 
 @dataclass(frozen=True)
 class Slice:
-    """The cases whose `column` holds this `value`, or lies in this band, against the `rest`."""
+    """The cases whose `column` holds this `value`, or lies in this band, against the `rest`.
+
+    Where cases have several labels, the measure is that of this `label`.
+    """
 
     column: str
     value: Label | None
@@ -31,6 +34,7 @@ class Slice:
     estimate: Estimate
     rest: Estimate
     p_adjusted: float
+    label: Label | None = None
 
 
 class Search(NamedTuple):
@@ -89,6 +93,7 @@ class _Column:
 
 
 class _Test(NamedTuple):
+    label: Label | None
     column: str
     slice: int
     measure: TableMeasure
@@ -96,30 +101,47 @@ class _Test(NamedTuple):
     p: float
 
 
-def search_slices(outcomes: Outcomes, columns: Mapping[str, Coded], settings: Settings) -> Search:
-    """Holm's adjustment runs over all columns, slices and measures. The largest gap is first."""
-    sliced = {name: _Column(outcomes, slices) for name, slices in columns.items()}
+def search_slices(
+    tasks: Mapping[Label | None, tuple[Outcomes, Mapping[str, Coded]]], settings: Settings
+) -> Search:
+    """Test every slice of every column, in each label. The largest gap comes first.
+
+    Holm's adjustment runs over all labels, columns, slices and measures.
+    """
+    sliced = {
+        (label, name): _Column(outcomes, slices)
+        for label, (outcomes, columns) in tasks.items()
+        for name, slices in columns.items()
+    }
     tests = [
-        test
-        for name, column in sliced.items()
-        for measure in outcomes.measures
-        for test in _tests(name, column, measure, settings)
+        _Test(label, name, *test)
+        for (label, name), column in sliced.items()
+        for measure in tasks[label][0].measures
+        for test in _tests(column, measure, settings)
     ]
-    adjusted = zip(tests, holm([test.p for test in tests]), strict=True)
-    shown = [(test, p) for test, p in adjusted if p < 1 - settings.level]
     found = []
-    for (name, at, measure, estimate, _), p in shown:
-        rest = measure.estimate(sliced[name].without(at), settings)
-        found.append(Slice(name, sliced[name].values[at], measure.name, estimate, rest, p))
+    for test, p in zip(tests, holm([test.p for test in tests]), strict=True):
+        if p < 1 - settings.level:
+            column, measure = sliced[test.label, test.column], test.measure
+            rest = measure.estimate(column.without(test.slice), settings)
+            value = column.values[test.slice]
+            found.append(
+                Slice(test.column, value, measure.name, test.estimate, rest, p, test.label)
+            )
     found.sort(key=lambda each: (each.estimate.value - each.rest.value, each.p_adjusted))
-    tried = {name: len({t.slice for t in tests if t.column == name}) for name in columns}
-    several = (name for name, column in sliced.items() if len(column.values) > 1)
-    return Search(tuple(found), tried, sum(len(sliced[x].values) - tried[x] for x in several))
+    every: dict[str, set[Label | None]] = {}
+    tested: dict[str, set[Label | None]] = {name: set() for _, name in sliced}
+    for (_, name), column in sliced.items():
+        every.setdefault(name, set()).update(column.values)
+    for test in tests:
+        tested[test.column].add(sliced[test.label, test.column].values[test.slice])
+    too_small = sum(len(every[name] - own) for name, own in tested.items() if len(every[name]) > 1)
+    return Search(tuple(found), {name: len(own) for name, own in tested.items()}, too_small)
 
 
 def _tests(
-    name: str, column: _Column, measure: TableMeasure, settings: Settings
-) -> Iterator[_Test]:
+    column: _Column, measure: TableMeasure, settings: Settings
+) -> Iterator[tuple[int, TableMeasure, Estimate, float]]:
     """Slices that are too small for a test under weights or clusters still count in the rest."""
 
     def as_member(table: Table) -> Member:
@@ -133,7 +155,7 @@ def _tests(
     lags = _lags([*large.values(), *others], settings.level)
     for place, (at, each) in enumerate(large.items()):
         if place in lags:
-            yield _Test(name, at, measure, each.estimate, lags[place].p)
+            yield at, measure, each.estimate, lags[place].p
 
 
 def _can_be_tested(each: Member) -> bool:

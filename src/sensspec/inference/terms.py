@@ -7,9 +7,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from sensspec.counts.models import ManyClasses, ManyLabels, Model, Readers, WithTable
+from sensspec.counts.models import (
+    ManyClasses,
+    ManyLabels,
+    Model,
+    Readers,
+    ReadersOfClasses,
+    WithTable,
+    first_part,
+    has_only_scores,
+)
 from sensspec.errors import InputError, option, quoted
 from sensspec.measures.agreement import as_agreement
+from sensspec.measures.averaged import Averaged, over_all_classes
 from sensspec.measures.averages import AVERAGES, Average
 from sensspec.measures.case_costs import case_cost
 from sensspec.measures.catalogue import (
@@ -35,7 +45,6 @@ from sensspec.measures.measure import (
 from sensspec.measures.over_readers import follows_from_rates
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
-from sensspec.stats.distributions import Limits
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import checked_share
 from sensspec.values.typed import as_number
@@ -66,7 +75,7 @@ class Limit:
         limit = as_number("require", parts[3].strip())
         if measure.is_share:
             limit = checked_share("require", limit, ends=True)
-        least, most = range_of(measure)
+        least, most = measure.possible
         if not (least <= limit <= most and math.isfinite(limit)):
             raise InputError(
                 f"{option('require')} holds {quoted(rule)}, but {measure.in_prose} runs from "
@@ -79,6 +88,11 @@ class Limit:
         if self.average:
             return f"{self.average}_{self.measure.name}"
         return self.measure.name.removesuffix("_share") if self.in_cases else self.measure.name
+
+    @cached_property
+    def subject(self) -> Measure:
+        """The measure that it is on, or the average of that."""
+        return Averaged.of(self.measure, self.average) if self.average else self.measure
 
     @property
     def in_prose(self) -> str:
@@ -95,6 +109,17 @@ class Limit:
         of_matrix = measure.of_matrix if isinstance(measure, TableMeasure) else None
         is_whole = bool(self.average or of_matrix) or isinstance(measure, OrderedMeasure)
         return is_whole and isinstance(model, ManyClasses)
+
+    def whole_measure(self, model: Model) -> Measure | None:
+        """Return what a comparison holds to this limit over all classes; None if it is each class.
+
+        A macro average goes by the measure's own name, unless that has another form for a matrix.
+        """
+        if not self.is_over_all_classes(model):
+            return None
+        if self.average == "macro" and not getattr(self.measure, "of_matrix", None):
+            return over_all_classes(self.measure, model)
+        return self.subject
 
     def shortfall(self, value: Any) -> Any:
         """How far `value` lies on the wrong side; NaN if it is undefined."""
@@ -161,6 +186,13 @@ class Terms:
         return as_agreement(measure) if self.agreement else measure
 
     @property
+    def headline(self) -> list[Measure]:
+        """The measures on which groups and models are compared without being asked."""
+        if self.agreement:
+            return [self.named(rate) for rate in RATES]
+        return [measure for measure in MEASURES.values() if measure.headline]
+
+    @property
     def of_curves(self) -> list[CurveMeasure]:
         """Not every score is a probability, so those measures are given only on request."""
         if self.partly_verified:
@@ -189,7 +221,7 @@ class Terms:
 
     def value(self, measure: Measure, model: Model) -> float:
         """As the aims see it: at the given prevalence."""
-        return measure.value(model, self.settings, self.prevalence)
+        return over_all_classes(measure, model).value(model, self.settings, self.prevalence)
 
     def held(self, limit: Limit, model: Model) -> float:
         """The value that a limit is held against."""
@@ -202,6 +234,11 @@ class Terms:
         """The requirements that a model's estimates do not meet."""
         slack = 1e-12 if isinstance(model, WithTable) and model.table.weighted else 1e-14
         return [limit for limit in self.limits if not limit.met_by(self.held(limit, model), slack)]
+
+    def whole_measures(self, model: Model) -> dict[str, Measure]:
+        """Return, by name, the measures over all classes that have a limit."""
+        found = (limit.whole_measure(model) for limit in self.limits)
+        return {measure.name: measure for measure in found if measure}
 
     def limit_on(self, measure: Measure) -> float | None:
         return next((x.limit for x in self.limits if x.measure is measure and not x.in_cases), None)
@@ -222,17 +259,16 @@ class Terms:
             )
 
     def check_suits_agreement(self, model: Model) -> None:
-        if not self.agreement or isinstance(model, WithTable):
-            return
-        flag = option("agreement", True)
-        if isinstance(model, ManyClasses):
+        if self.agreement and has_only_scores(model):
             raise InputError(
-                f"{flag} is for one positive label. Give one {option('truth')}, and "
-                f"{option('positive')} with {option('one_vs_rest', True)}."
+                f"{option('agreement', True)} compares calls, and there are only scores. Give "
+                f"{option('threshold')}."
             )
-        raise InputError(
-            f"{flag} compares calls, and there are only scores. Give {option('threshold')}."
-        )
+        if self.agreement and isinstance(model, ManyLabels):
+            raise InputError(
+                f"{option('agreement', True)} is between two tests of one condition. Give one "
+                f"{option('truth')}, or name one label with {option('positive')}."
+            )
 
     def check_risks_in_groups(self, measures: Iterable[Measure], by: object) -> None:
         """Holding every group to one prevalence would make true risks look wrong in each."""
@@ -256,6 +292,13 @@ class Terms:
                 )
 
     def check_suits_readers(self, measure: Measure, model: Model) -> None:
+        if isinstance(model, ReadersOfClasses) and not any(
+            map(measure.suits, (model, first_part(model)))
+        ):
+            raise InputError(
+                f"{measure.title} has no mean over readers here. Name accuracy, sensitivity, "
+                "specificity, or a macro average of those two."
+            )
         if not isinstance(model, Readers) or measure.suits(model):
             return
         if isinstance(measure, TableMeasure) and follows_from_rates(measure):
@@ -313,18 +356,6 @@ def averaged_measure(name: str, cost: Measure | None = None) -> tuple[Measure, A
     return measure_named(rest if average else name, MEASURES), average
 
 
-def range_of(measure: Measure) -> Limits:
-    """The least and the most that a measure can be."""
-    if isinstance(measure, TableMeasure) and measure.name == EXPECTED_COST:
-        return 0.0, max(measure.costs or [math.inf])
-    if isinstance(measure, TableMeasure) and not measure.is_share:
-        least, most = sorted(measure.of([[1, 0], [0, 1], [0, 1], [1, 0]]).tolist())
-        return least, most
-    if isinstance(measure, OrderedMeasure):
-        return -1.0, 1.0
-    return measure.possible if isinstance(measure, CurveMeasure) else (0.0, 1.0)
-
-
 def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
     """Limits on the new value minus the old. A bare margin is on sensitivity and specificity."""
     given = options.margin
@@ -364,7 +395,7 @@ def _limits_on_differences(
             raise InputError(
                 f"{option(name)} names {limit.in_prose} twice. Give it once, as {limit.name}."
             )
-        if amount > 1 and measure is not cost and math.isfinite(range_of(measure)[1]):
+        if amount > 1 and measure is not cost and math.isfinite(measure.possible[1]):
             raise InputError(
                 f"{option(name)} gives {amount:g} for {limit.in_prose}, which is over 1. Write "
                 "two points as 0.02."

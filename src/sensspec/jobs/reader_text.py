@@ -3,21 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sensspec.counts.models import Readers, WithCurve
+from sensspec.counts.models import OverReaders, Readers, WithCurve
 from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
-from sensspec.measures.catalogue import AUC, RATES
+from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, RATES
 from sensspec.output.model import ForestChart, Panel, RocChart, Total
 from sensspec.prose.wording import first_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 
+_OF_EACH_READER = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
 
-def write_design(writer: Writer, model: Readers) -> None:
-    cases, positives = model.cases.cases, model.cases.cases_in(POSITIVES)
+
+def write_design(writer: Writer, model: OverReaders) -> None:
+    cases = model.cases.cases
     clusters = f" in {counted(writer.input.clusters, 'cluster')}" if writer.input.clusters else ""
-    size = f"{cases:,} cases{clusters}, {positives:,} positive ({percent(positives / cases)})"
+    size = f"{cases:,} cases{clusters}"
+    if isinstance(model, Readers):
+        positives = model.cases.cases_in(POSITIVES)
+        size += f", {positives:,} positive ({percent(positives / cases)})"
     readings, readers = sum(len(x.truth) for x in model.design.readings), len(model.each)
     read = f"each read by {counted(readers, 'reader')}"
     if readings < readers * cases:
@@ -43,7 +48,7 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
     _write_at_prevalence(writer, models)
     first = next(iter(models.values()))
     names, left_out = first_of(list(first.readers), range(len(first.readers)))
-    shown = [m for m in (*RATES, AUC) if any(m.name in each.measures for each in models.values())]
+    shown = [m for m in _OF_EACH_READER if any(m.name in x.measures for x in models.values())]
     columns = [(name, m) for m in shown for name, each in models.items() if m.name in each.measures]
     titles = [f"{m.title}, {name}" if len(models) > 1 else m.title for name, m in columns]
     found = {

@@ -13,7 +13,8 @@ from sensspec.counts.matrix import Confusion
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
-    Readers,
+    OverReaders,
+    ReadersOfClasses,
     TableAndCurve,
     TableWithInconclusive,
     WithClassCurves,
@@ -25,9 +26,9 @@ from sensspec.counts.models import (
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.jobs.point import ChosenPoint, Point
 from sensspec.jobs.ratings import Rating, ratings_of
-from sensspec.measures.averages import AVERAGES, average
+from sensspec.measures.averaged import Averaged
+from sensspec.measures.averages import AVERAGES
 from sensspec.measures.catalogue import MEASURES, OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
-from sensspec.measures.label_averages import has_average, label_average
 from sensspec.measures.measure import Measure
 from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.resolution_error import auc_error_bound
@@ -104,9 +105,10 @@ class Summary(Point):
     def readers(self) -> Mapping[Label, Point] | Any:
         """With several readers: the counts and measures of each."""
         model = self._model
+        kind = Summary if isinstance(model, ReadersOfClasses) else Point
         return (
-            {x: Point(own, self._terms) for x, own in model.each.items()}
-            if isinstance(model, Readers)
+            {x: kind(own, self._terms) for x, own in model.each.items()}
+            if isinstance(model, OverReaders)
             else None
         )
 
@@ -169,18 +171,15 @@ class Summary(Point):
         model, settings = self._model, self._terms.settings
         if not isinstance(model, ManyClasses):
             return None
-        found: dict[str, dict[str, Any]] = {kind: {} for kind in AVERAGES}
+        found = {}
         for kind in AVERAGES:
-            if isinstance(model, ManyLabels):
-                averaged = (m for m in MEASURES.values() if has_average(m, model))
-                found[kind] = {
-                    m.name: partial(label_average, m, model, kind, settings) for m in averaged
-                }
-            for name, measure in OF_TABLE.items():
-                if measure.better and not measure.powers and isinstance(model, WithMatrix):
-                    found[kind][name] = partial(average, measure, model.matrix, kind, settings)
-            found[kind] |= {name: kinds[kind] for name, kinds in self._of_class_curves.items()}
-        return {kind: Estimates(each) for kind, each in found.items()}
+            every = (Averaged.of(measure, kind) for measure in MEASURES.values())
+            own = {
+                x.base.name: partial(x.estimate, model, settings) for x in every if x.suits(model)
+            }
+            of_curves = {name: kinds[kind] for name, kinds in self._of_class_curves.items()}
+            found[kind] = Estimates({**own, **of_curves})
+        return found
 
     @cached_property
     def confusions(self) -> tuple[Confusion, ...]:

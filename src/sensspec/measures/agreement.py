@@ -9,7 +9,7 @@ from typing import Any
 
 from sensspec.errors import InputError, listed, option
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.measure import Measure, OrderedMeasure, TableMeasure
 
 _WORDS = {
     "sensitivity": ("Positive percent agreement", "comparator positives"),
@@ -31,7 +31,10 @@ AGREEMENTS: dict[str, TableMeasure] = {
 }
 
 
-def as_agreement(measure: Measure) -> TableMeasure:
+def as_agreement(measure: Measure) -> Measure:
+    """Return a measure under its name for agreement, or refuse one that needs the truth."""
+    if isinstance(measure, OrderedMeasure):
+        return measure
     if measure.name not in AGREEMENTS:
         known = listed(
             (f"{name} ({m.in_prose})" if m.is_share else name for name, m in AGREEMENTS.items()),

@@ -73,7 +73,7 @@ def averaged_classes(formula: Formula, matrix: Matrix) -> Mask:
 def overall(formula: Formula, matrix: Matrix) -> OfClasses:
     """The measure's form for a whole matrix if it has one, and else its macro average."""
     whole = formula.of_matrix or formula
-    return _mean(whole, matrix, "macro") if isinstance(whole, Formula) else whole
+    return average_form(whole, matrix, "macro") if isinstance(whole, Formula) else whole
 
 
 def _lacks_cells(formula: Formula, matrix: Matrix) -> bool:
@@ -108,14 +108,13 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
     if formula.needs(matrix.classes.uncounted):
         return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
     if kind == "micro" and (matrix.classes.outside or matrix.strays):
-        kept = np.flatnonzero(matrix.has_cases)
-        found = _drawn(lambda x: formula.of(x[..., kept].sum(axis=-1)), matrix, settings)
+        found = _drawn(average_form(formula, matrix, kind), matrix, settings)
         return replace(found, note=formula.undefined) if math.isnan(found.value) else found
     if kind == "micro":
         return _micro(formula, matrix, settings)
     if not averaged_classes(formula, matrix).any():
         return Estimate(math.nan, level=settings.level, note="no class defines it")
-    estimate = _drawn(_mean(formula, matrix, kind), matrix, settings)
+    estimate = _drawn(average_form(formula, matrix, kind), matrix, settings)
     notes = []
     if worst := int(counted_as_worst(formula, matrix.masses).sum()):
         notes.append(
@@ -128,8 +127,14 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
     return replace(estimate, note="; and ".join(notes)) if notes else estimate
 
 
-def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
-    kept = np.flatnonzero(averaged_classes(formula, matrix))
+def average_form(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
+    """Return the function that makes this kind of average from each class's four cells."""
+    kept = np.flatnonzero(
+        matrix.has_cases if kind == "micro" else averaged_classes(formula, matrix)
+    )
+
+    def pooled(cells: Floats) -> Floats:
+        return formula.of(cells[..., kept].sum(axis=-1))
 
     def mean(cells: Floats) -> Floats:
         values = formula.of(cells[..., kept])
@@ -138,7 +143,7 @@ def _mean(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
         weights = sizes if kind == "weighted" else np.ones_like(sizes)
         return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
 
-    return mean
+    return pooled if kind == "micro" else mean
 
 
 def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:

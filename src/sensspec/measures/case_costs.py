@@ -68,6 +68,12 @@ class CaseCost(TableMeasure):
 
         return weighted_sum(parts, (1, 1), settings.level)
 
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return self.estimate(model, settings, prevalence)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return self.difference(pair, settings, prevalence)
+
     def along(self, curve: Curve) -> Self:
         """On one curve, the cost of the errors follows from the two rates."""
         assert curve.priced is not None
@@ -95,6 +101,7 @@ def _unknown(t: Masses) -> Any:
 
 def case_cost(miss: float | str, alarm: float | str, function: Any = _unknown) -> CaseCost:
     declared: dict[str, Any] = vars(expected_cost(1, 1)) | {"function": function, "costs": None}
+    declared["possible"] = 0.0, math.inf
     return CaseCost(**declared, sources=(miss, alarm))
 
 

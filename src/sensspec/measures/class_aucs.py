@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import ClassCurves
+from sensspec.counts.pairs import ClassCurvesPair
 from sensspec.counts.quantile_bins import QuantileBins
 from sensspec.counts.scores import oriented
 from sensspec.kernels.counting import Mask
@@ -16,9 +17,68 @@ from sensspec.measures.resolution_error import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import unseen_in_class_aucs
 from sensspec.stats.auc import Area, cautious_auc, place
-from sensspec.stats.distributions import Floats
+from sensspec.stats.distributions import Floats, critical_value
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
+
+
+def average_aucs(model: ClassCurves) -> tuple[dict[str, Statistic], dict[str, float]]:
+    """Return the `macro` and `weighted` one-vs-rest AUC, and Hand and Till's (2001) `overall`.
+
+    With them comes the most that a resolution can have moved each.
+    """
+    truth, mass = model.truth, model.sample.mass
+    sizes = np.bincount(truth, mass, len(model.scores))
+    present, curves = np.flatnonzero(sizes).tolist(), list(model.curves.values())
+    values = dict.fromkeys(("macro", "weighted", "overall"), 0.0)
+    influences, errors = {kind: np.zeros(len(truth)) for kind in values}, values.copy()
+    # With classes of equal mass, the AUC against the rest is the mean of those against each.
+    equal = mass / sizes[truth]
+    for index in present:
+        score, own = model.scores[index], truth == index
+        rest, even = place(score, own, mass), place(score, own, equal)
+        for kind, placed, masses, share in (
+            ("macro", rest, mass, 1 / len(present)),
+            ("weighted", rest, mass, sizes[index] / sizes.sum()),
+            (
+                "overall",
+                even._replace(influence=even.influence / sizes[truth]),
+                equal,
+                1 / len(present),
+            ),
+        ):
+            values[kind] += share * placed.value
+            influences[kind] += share * placed.influence
+            if curves[index].step:
+                in_doubt = ~curves[index].are_true_ties(score)
+                errors[kind] += share * _share_overlapping(score, score, own, masses, in_doubt) / 2
+    influences["overall"] -= np.bincount(truth, mass * influences["overall"])[truth] / sizes[truth]
+    return {kind: Statistic(values[kind], influences[kind]) for kind in values}, errors
+
+
+def _pooled_rows(model: ClassCurves) -> tuple[Mask, NDArray[Any]]:
+    """Return the truth and mass of each entry against each class, one class after another."""
+    own = np.arange(len(model.scores))[:, None] == model.truth
+    return own.ravel(), np.tile(model.sample.mass, len(model.scores))
+
+
+def pooled_auc(model: ClassCurves) -> Statistic:
+    """Return the micro average: the AUC of every entry's score for every class."""
+    pooled = place(np.concatenate(model.scores), *_pooled_rows(model))
+    return Statistic(pooled.value, pooled.influence.reshape(len(model.scores), -1).sum(axis=0))
+
+
+def average_auc_difference(pair: ClassCurvesPair, kind: str, settings: Settings) -> Estimate:
+    """Estimate a difference in an average of AUCs, with a paired variance as DeLong's is."""
+    a, b = (
+        pooled_auc(x) if kind == "micro" else average_aucs(x)[0][kind] for x in (pair.a, pair.b)
+    )
+    apart, sample, level = a.minus(b), pair.a.sample, settings.level
+    if (df := sample.degrees_of_freedom) < 1:
+        return Estimate(apart.value, level=level, note=ONE_CLUSTER)
+    margin = critical_value(level, df) * math.sqrt(sample.variance(apart.influence))
+    lower, upper = max(apart.value - margin, -1), min(apart.value + margin, 1)
+    return Estimate(apart.value, lower, upper, level, "delong")
 
 
 def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
@@ -33,64 +93,37 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     if len(present) < 2:
         none = Estimate(math.nan, level=level, note="fewer than two classes have cases")
         return dict.fromkeys(("macro", "micro", "weighted", "overall"), none)
-    values = dict.fromkeys(("macro", "weighted", "overall"), 0.0)
-    influences = {kind: np.zeros(len(truth)) for kind in values}
-    errors = dict.fromkeys(values, 0.0)
-    # With classes of equal mass, the AUC against the rest is the mean of those against each.
-    equal = sample.mass / sizes[truth]
-    for index in present:
-        score, own = scores[index], truth == index
-        rest, even = place(score, own, sample.mass), place(score, own, equal)
-        for kind, placed, mass, share in (
-            ("macro", rest, sample.mass, 1 / len(present)),
-            ("weighted", rest, sample.mass, sizes[index] / sizes.sum()),
-            (
-                "overall",
-                Statistic(even.value, even.influence / sizes[truth]),
-                equal,
-                1 / len(present),
-            ),
-        ):
-            values[kind] += share * placed.value
-            influences[kind] += share * placed.influence
-            if curves[index].step:
-                in_doubt = ~curves[index].are_true_ties(score)
-                errors[kind] += share * _share_overlapping(score, score, own, mass, in_doubt) / 2
-    by_class = np.bincount(truth, sample.mass * influences["overall"])
-    influences["overall"] -= by_class[truth] / sizes[truth]
+    statistics, errors = average_aucs(model)
 
     # A mean over classes rests on more cases than any one class's AUC, but on fewer than all.
     cases = np.array([sample.kish_size(truth == index) for index in present])
     pooled_cases = sample.kish_size(np.ones(len(truth), bool))
-    effective = dict.fromkeys(values, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
+    effective = dict.fromkeys(statistics, min(len(present) ** 2 / (1 / cases).sum(), pooled_cases))
     effective["weighted"] = pooled_cases
     share = 1 - 1 / len(present)
 
-    def estimate(kind: str, value: float, influence: Floats) -> Estimate:
-        value = 1.0 if value > 1 - 1e-15 else value
+    def estimate(kind: str, statistic: Statistic) -> Estimate:
+        value = 1.0 if statistic.value > 1 - 1e-15 else statistic.value
         df = sample.degrees_of_freedom
         if df < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
         size = share * effective[kind]
-        area = Area(value, sample.variance(influence), size, size, df)
+        area = Area(value, sample.variance(statistic.influence), size, size, df)
         found = cautious_auc(area, level, "placement")
         unseen = unseen_in_class_aucs(model, area, settings, is_pooled=kind == "weighted")
         return unseen.widen(found, area.variance)
 
-    found = {kind: estimate(kind, values[kind], influences[kind]) for kind in values}
+    found = {kind: estimate(kind, each) for kind, each in statistics.items()}
     found = {kind: widened(found[kind], errors[kind], errors[kind]) for kind in found}
     if len(present) < len(scores):
         note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
         found = {kind: replace(estimate, note=note) for kind, estimate in found.items()}
-    own = (np.arange(len(scores))[:, None] == truth).ravel()
-    every, masses = np.concatenate(scores), np.tile(sample.mass, len(scores))
-    pooled = place(every, own, masses)
-    by_case = pooled.influence.reshape(len(scores), -1).sum(axis=0)
-    micro = estimate("weighted", pooled.value, by_case)
+    micro = estimate("weighted", pooled_auc(model))
     # Each column has bins of its own, so any pair whose bins overlap may be out of order.
     error = 0.0
     if any(curve.step for curve in curves):
         low, high = np.concatenate(list(map(_ends_of_bins, curves, scores)), axis=1)
+        own, masses = _pooled_rows(model)
         error = _share_overlapping(low, high, own, masses, np.ones(len(own), bool))
     return found | {"micro": widened(micro, error, error)}
 

@@ -1,10 +1,13 @@
 """Which interval each measure of a curve gets. The curve has both classes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from sensspec.counts.area import influence_on_area, share_beaten
 from sensspec.counts.curve import Curve
 from sensspec.measures.curve_shapes import (
     average_precision_influence,
@@ -13,7 +16,6 @@ from sensspec.measures.curve_shapes import (
     mean_precision,
     outline,
     partial_area,
-    standardized,
 )
 from sensspec.measures.resolution_error import (
     auc_error_bound,
@@ -24,12 +26,13 @@ from sensspec.measures.resolution_error import (
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
     curves_with_unseen,
+    lowered_for_gate,
     unseen_in_ranks,
     unseen_top_negative,
     widened_by_draws,
     with_limits,
 )
-from sensspec.stats.auc import cautious_auc, logit_interval, wald_auc
+from sensspec.stats.auc import cautious_auc, logit_interval, standardized, wald_auc
 from sensspec.stats.distributions import (
     Floats,
     central_range,
@@ -41,6 +44,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import wilson
 
 _ONE_CLUSTER = "a class lies in one cluster only"
+FEW_CASES = 30
 _ENOUGH_TO_LINEARISE = 10
 
 
@@ -146,3 +150,33 @@ def partial_auc_estimate(curve: Curve, settings: Settings, *, standardize: bool)
         return standardized(raw, span) if standardize else raw
 
     return drawn_estimate(curve, settings, partial(partial_area, focus=focus, limits=span), scaled)
+
+
+def auc_bounds(found: Estimate, curve: Curve, settings: Settings) -> Estimate:
+    """Widen an AUC for a gate. The methods asked for by name are too narrow on few cases."""
+    if settings.auc_interval == "auto":
+        return lowered_for_gate(found, curve, settings)
+    if min(curve.area.positives, curve.area.negatives) >= FEW_CASES:
+        return found
+    usual = auc_estimate(curve, replace(settings, auc_interval="auto"))
+    lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
+    note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
+    return replace(found, lower=lower, upper=upper, note=note)
+
+
+def auc_influence(own: Curve, judged: Curve) -> Iterable[Floats]:
+    """Return the influence on one curve's AUC of each positive, and each negative, of another."""
+    (positives, negatives), auc = judged.classes, judged.area.value
+    if judged is own:
+        return influence_on_area(positives, negatives, auc)
+    high, low = (side.values.astype(positives.values.dtype, copy=False) for side in own.classes)
+    of_positives = (share_beaten(high, negatives) - auc) / positives.mass
+    return of_positives, (1 - auc - share_beaten(low, positives)) / negatives.mass
+
+
+def precision_influence(own: Curve, judged: Curve) -> Iterator[Floats]:
+    """Yield the same for average precision."""
+    cuts, by_bin = judged.binned.cuts[::-1], average_precision_influence(judged.binned)[0]
+    for side, influence in zip(own.classes, by_bin, strict=True):
+        starts = side.values.astype(cuts.dtype, copy=False).searchsorted(cuts)
+        yield np.repeat(influence[::-1], np.diff(starts, append=len(side.values)))

@@ -73,13 +73,6 @@ def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats
     return np.asarray((np.diff(inside) * (y[..., :-1] + along * np.diff(y))).sum(axis=-1))
 
 
-def standardized(area: float, limits: Limits) -> float:
-    """McClish's (1989) scale, on which chance is 0.5 and perfect is 1."""
-    low, high = limits
-    chance = ((1 - low) ** 2 - (1 - high) ** 2) / 2
-    return min((1 + (area - chance) / (high - low - chance)) / 2, 1.0)
-
-
 @lru_cache(maxsize=1)
 def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
     """False and true positive rates along curves that might be the true one, a row for each.

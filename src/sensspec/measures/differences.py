@@ -25,7 +25,7 @@ from sensspec.measures.averages import (
 )
 from sensspec.measures.curve_intervals import auc_as_grouped
 from sensspec.measures.formula import Formula, share_of_class
-from sensspec.measures.resolution_error import auc_error_bound, note_on_widening
+from sensspec.measures.resolution_error import auc_error_bound, note_on_widening, widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import draw_table, table_estimate
 from sensspec.measures.unseen import (
@@ -35,6 +35,8 @@ from sensspec.measures.unseen import (
     unseen_in_paired_cells,
     widened_auc_difference,
     widened_paired,
+    with_limits,
+    with_lost_case,
 )
 from sensspec.stats.differences import (
     drawn_difference,
@@ -197,6 +199,21 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
         found = widened_auc_difference(found, pair, variance, bias, settings)
     lower, upper = max(found.lower, -1.0), min(found.upper, 1.0)
     return replace(found, lower=lower, upper=upper, note=note_on_widening(bias) if bias else None)
+
+
+def auc_change_bounds(pair: CurvePair, settings: Settings) -> Estimate:
+    """Estimate a paired difference in AUC for a gate."""
+    found = auc_difference(pair, replace(settings, auc_interval="delong"))
+    if math.isnan(found.lower):
+        return found
+    if found.method != (method := pair.a.variance_method):  # it is 0, as for an unchanged model
+        found = Estimate(found.value, found.value, found.value, settings.level, method)
+        error = auc_error_bound(pair.a) + auc_error_bound(pair.b)  # within bins it may differ
+        found = widened(found, error, error, (-1, 1))
+    found = with_lost_case(found, 1 / min(x.effective_cases for x in pair.a.classes), settings)
+    if settings.conventional or not (pair.a.clustered or pair.a.has_uneven_weights):
+        return found
+    return with_limits(auc_difference(pair, settings), found.lower, found.upper)
 
 
 def difference_of_intervals(

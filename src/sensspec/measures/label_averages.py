@@ -11,27 +11,24 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sensspec.counts.area import by_entry, influence_on_area, share_beaten
+from sensspec.counts.area import by_entry
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import LabelRows, ManyLabels, TwoClasses, WithCurve, WithTable
+from sensspec.counts.pairs import LabelsPair
 from sensspec.counts.table import Table
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.averages import Average, counted_as_worst
-from sensspec.measures.catalogue import AUC, OF_CURVE
-from sensspec.measures.curve_shapes import average_precision_influence
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.settings import Settings
-from sensspec.stats.differences import recovered_sum
-from sensspec.stats.distributions import Floats
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.differences import recovered_sum, with_implied_p
+from sensspec.stats.distributions import Floats, Limits
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.methods import WITH_SHARED_ROWS
 from sensspec.stats.proportions import ONE_CLUSTER
 
 Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
 
-_OF_CURVES = AUC, OF_CURVE["average_precision"]
 _LABELS_AT_ONCE = 8
 
 
@@ -40,7 +37,7 @@ def has_average(measure: Measure, model: ManyLabels) -> bool:
         return False
     if isinstance(measure, TableMeasure):
         return bool(measure.better and not measure.powers)
-    return measure in _OF_CURVES
+    return isinstance(measure, CurveMeasure) and measure.influence is not None
 
 
 def label_average(
@@ -70,8 +67,30 @@ def label_average(
     if lacking := next((part for part in parts if math.isnan(part.lower)), None):
         return Estimate(value, level=settings.level, note=f"has no interval, as {lacking.note}")
 
-    shared, apart = np.zeros(len(model.sample.count)), 0.0
     influences = _influences(measure, model, labels)
+    lower, upper = _mean_limits(model, labels, parts, influences, weights, kind, total)
+    if any(x.score is not None and x.score.step for x in labels) and isinstance(
+        measure, CurveMeasure
+    ):
+        # Errors from grouping the scores do not cancel, as those of chance do.
+        lower = min(lower, float(np.dot(weights, [part.lower for part in parts])))
+        upper = max(upper, float(np.dot(weights, [part.upper for part in parts])))
+    lower, upper = max(lower, min(x.lower for x in parts)), min(upper, max(x.upper for x in parts))
+    return Estimate(value, lower, upper, settings.level, WITH_SHARED_ROWS["mover"], note)
+
+
+def _mean_limits(
+    model: ManyLabels,
+    labels: Sequence[LabelRows],
+    parts: Sequence[Estimate],
+    influences: Iterable[Floats],
+    weights: Sequence[float],
+    kind: Average,
+    total: float,
+) -> Limits:
+    """Return the limits of a mean of each label's estimate. `total` is the sum of their sizes."""
+    value = float(np.dot(weights, [part.value for part in parts]))
+    shared, apart = np.zeros(len(model.sample.count)), 0.0
     for rows, part, weight, influence in zip(labels, parts, weights, influences, strict=True):
         influence *= weight
         apart += np.nan_to_num(rows.sample.variance(influence))
@@ -80,12 +99,36 @@ def label_average(
         _add(shared, rows, influence)
     stretch = math.sqrt(_design_effect(model.sample.variance(shared), apart, len(parts)))
     lower, upper = (value + stretch * (x - value) for x in recovered_sum(parts, weights))
-    if any(x.score is not None and x.score.step for x in labels) and measure in _OF_CURVES:
-        # Errors from grouping the scores do not cancel, as those of chance do.
-        lower = min(lower, float(np.dot(weights, [part.lower for part in parts])))
-        upper = max(upper, float(np.dot(weights, [part.upper for part in parts])))
-    lower, upper = max(lower, min(x.lower for x in parts)), min(upper, max(x.upper for x in parts))
-    return Estimate(value, lower, upper, settings.level, WITH_SHARED_ROWS["mover"], note)
+    return lower, upper
+
+
+def label_average_difference(
+    measure: Measure, pair: LabelsPair, kind: Average, settings: Settings
+) -> Estimate:
+    """Estimate the difference between two models in an average over their labels.
+
+    It is the mean of the labels' paired differences. Where the average is no such mean, or some
+    label lacks a difference, the two averages' intervals are combined as if unpaired.
+    """
+    names, level = pair.a.with_positives.labels, settings.level
+    pairs = [] if kind == "micro" else [pair.of_label(name) for name in names]
+    parts = [measure.difference(x, settings, None) for x in pairs if x.a.has_both_classes]
+    if not parts or len(parts) < len(names) or any(math.isnan(part.lower) for part in parts):
+        a, b = (label_average(measure, model, kind, settings) for model in (pair.a, pair.b))
+        if math.isnan(a.lower + b.lower):
+            return Estimate(a.value - b.value, level=level, note=a.note or b.note, p=math.nan)
+        limits, note = recovered_sum([a, negated(b)], (1, 1)), "compared as if unpaired"
+        return with_implied_p(Estimate(a.value - b.value, *limits, level, "mover", note))
+    first, second = ([model.rows[name] for name in names] for model in (pair.a, pair.b))
+    sizes = np.array([_positives(x) if kind == "weighted" else 1.0 for x in first])
+    apart = map(
+        np.subtract, _influences(measure, pair.a, first), _influences(measure, pair.b, second)
+    )
+    weights = (sizes / sizes.sum()).tolist()
+    lower, upper = _mean_limits(pair.a, first, parts, apart, weights, kind, sizes.sum())
+    value, most = float(np.dot(weights, [part.value for part in parts])), measure.widest_gap
+    limits = max(lower, -most), min(upper, most)
+    return with_implied_p(Estimate(value, *limits, level, WITH_SHARED_ROWS["mover"]))
 
 
 def _positives(rows: LabelRows) -> float:
@@ -131,32 +174,12 @@ def _influences(
             assert isinstance(judged, WithTable) and rows.cell is not None
             return measure.gradient(judged.table.masses).take(rows.cell)
         assert isinstance(judged, WithCurve) and isinstance(rows.model, WithCurve)
-        return by_entry(orders[rows], *_of_scores(measure, rows.model.curve, judged.curve))
+        assert isinstance(measure, CurveMeasure) and measure.influence is not None
+        return by_entry(orders[rows], *measure.influence(rows.model.curve, judged.curve))
 
     for start in range(0, len(labels), _LABELS_AT_ONCE):
         some = labels[start : start + _LABELS_AT_ONCE]
         yield from in_threads(of_entries, some, len(some) * len(model.sample.count))
-
-
-def _of_scores(measure: Measure, own: Curve, judged: Curve) -> Iterable[Floats]:
-    """The influence of each score of the positives, and then of the negatives."""
-    if measure is AUC and judged is own:
-        return influence_on_area(*own.classes, own.area.value)
-    kind = judged.classes[0].values.dtype
-    scores = [side.values.astype(kind, copy=False) for side in own.classes]
-    return (_on_auc if measure is AUC else _on_average_precision)(judged, scores)
-
-
-def _on_auc(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:
-    (positives, negatives), auc = curve.classes, curve.area.value
-    yield (share_beaten(scores[0], negatives) - auc) / positives.mass
-    yield (1 - auc - share_beaten(scores[1], positives)) / negatives.mass
-
-
-def _on_average_precision(curve: Curve, scores: Sequence[NDArray[Any]]) -> Iterator[Floats]:
-    cuts, by_bin = curve.binned.cuts[::-1], average_precision_influence(curve.binned)[0]
-    for own, influence in zip(scores, by_bin, strict=True):
-        yield np.repeat(influence[::-1], np.diff(own.searchsorted(cuts), append=len(own)))
 
 
 def _add(shared: Floats, rows: LabelRows, influence: Floats) -> None:

@@ -1,24 +1,27 @@
 """What a measure is. They are declared in `of_table` and `of_curve`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ClassCurves,
     Model,
+    OverReaders,
     Readers,
+    ReadersOfClasses,
     WithCurve,
     WithMatrix,
     WithTable,
     is_partly_verified,
 )
-from sensspec.counts.pairs import CurvePair, MatrixPair, RiskPair
+from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, ReadersPair, RiskPair
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.counts.table import TN, TP
+from sensspec.counts.table import POSITIVES, TN, TP
 from sensspec.measures.averages import overall_estimate, overall_value
 from sensspec.measures.corrected import unchecked_note
 from sensspec.measures.differences import (
@@ -30,17 +33,26 @@ from sensspec.measures.differences import (
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.over_readers import (
     cells_at_mean_rates,
-    estimate_at_prevalence,
+    rate_over_readers,
+    reader_difference,
     reader_estimate,
 )
 from sensspec.measures.risk_figures import paired_difference
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import ONE_CLASS, table_estimate
-from sensspec.measures.unseen import no_surer_than_rates
+from sensspec.measures.table_intervals import ONE_CLASS, cautious_estimate, table_estimate
+from sensspec.measures.unseen import (
+    matrix_bounds,
+    matrix_change_bounds,
+    no_surer_than_rates,
+    table_bounds,
+)
 from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_difference
-from sensspec.stats.distributions import Limits
-from sensspec.stats.estimate import Estimate, Statistic
+from sensspec.stats.differences import recovered_sum
+from sensspec.stats.distributions import Floats, Limits, stretched
+from sensspec.stats.estimate import Estimate, Statistic, negated
+from sensspec.stats.methods import method_of
 
+_LEAST_DRAWN_TAIL = 0.005
 EXPECTED_COST = "expected_cost"
 DECLARED: dict[str, "Measure"] = {}
 ALIASES: dict[str, str] = {}
@@ -53,6 +65,7 @@ class Measure:
     meaning:   a few words to print beside it; for a proportion, those that follow "3 of 4".
     is_share:  it prints as a percentage.
     headline:  groups and models are compared on it without being asked.
+    possible:  the least and the most that it can be.
     """
 
     name: str
@@ -63,6 +76,7 @@ class Measure:
     also_called: str = ""
     is_share: bool = False
     headline: bool = False
+    possible: Limits = 0.0, 1.0
 
     @property
     def in_prose(self) -> str:
@@ -75,7 +89,13 @@ class Measure:
         """Whether it can be carried to another prevalence, and changes there."""
         return False
 
+    @property
+    def widest_gap(self) -> float:
+        """How far apart two values can be."""
+        return self.possible[1] - self.possible[0]
+
     def suits(self, model: Model) -> bool:
+        """Say whether the model has this measure as a whole."""
         raise NotImplementedError
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
@@ -86,7 +106,16 @@ class Measure:
         raise NotImplementedError
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """Estimate the first model's value minus the second's, with a test that it is 0."""
         raise NotImplementedError
+
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """Estimate it for a gate, where each limit must hold alone and so lies farther out."""
+        return self.estimate(model, settings, prevalence)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """Estimate the difference on the same cases for a gate. Both values are defined."""
+        return self.difference(pair, settings, prevalence)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _declared, (self.name,)
@@ -105,36 +134,51 @@ class TableMeasure(Formula, Measure):
     def suits(self, model: Model) -> bool:
         if isinstance(model, Readers):
             return self.of_one_class and model.flagged is not None
+        if isinstance(model, ReadersOfClasses):
+            return self.name in ("accuracy", "balanced_accuracy")
         return isinstance(model, WithTable | WithMatrix)
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
         if isinstance(model, Readers):
             return float(self.at(prevalence).of(cells_at_mean_rates(model)))
+        if isinstance(model, ReadersOfClasses):
+            return self.estimate(model, settings).value
         if isinstance(model, WithMatrix):
             return overall_value(self, model.matrix)
         return self.of_table(model.table, prevalence)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
-        if isinstance(model, Readers):
-            return self.over_readers(model, settings, prevalence)
+        if isinstance(model, OverReaders):
+            return rate_over_readers(self, model, settings, prevalence)
         if isinstance(model, WithMatrix):
             return overall_estimate(self, model.matrix, settings)
         return table_estimate(self, model.table, settings, prevalence)
 
-    def over_readers(
-        self,
-        model: Readers,
-        settings: Settings,
-        prevalence: float | None,
-        *,
-        for_gate: bool = False,
-    ) -> Estimate:
-        if self.of_one_class:
-            return reader_estimate(self, model, settings, for_gate=for_gate)
-        assert prevalence is not None
-        return estimate_at_prevalence(self, model, settings, prevalence, for_gate=for_gate)
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(model, OverReaders):
+            return rate_over_readers(self, model, settings, prevalence, for_gate=True)
+        if isinstance(model, WithMatrix):
+            return matrix_bounds(partial(self.estimate, settings=settings), model.matrix, settings)
+        if isinstance(model, PartlyVerified):
+            return self.estimate(model, settings, prevalence)
+        usual = partial(cautious_estimate, self, model.table, settings, prevalence)
+        if not self.has_drawn_bounds(prevalence):
+            return usual()
+        return table_bounds(self, model.table, usual, settings, prevalence)
+
+    def has_drawn_bounds(self, prevalence: float | None) -> bool:
+        """All measures do but the proportions, the predictive values and a given prevalence."""
+        return not (self.at(prevalence).within or self.is_predictive or self.hits == POSITIVES)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        usual = partial(self.difference, settings=settings, prevalence=prevalence)
+        if isinstance(pair, MatrixPair):
+            return matrix_change_bounds(usual, pair, settings)
+        return table_bounds(self, pair, partial(usual, pair), settings, prevalence)
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(pair, ReadersPair):
+            return reader_difference(self, pair, settings)
         if isinstance(pair, MatrixPair):
             return matrix_difference(self, pair, settings)
         if self.costs and prevalence is not None and not pair.a.sample.is_clustered:
@@ -159,6 +203,7 @@ def expected_cost(cost_fn: float, cost_fp: float) -> TableMeasure:
         function=lambda t: (cost_fn * t.fn + cost_fp * t.fp) / (t.tp + t.fp + t.fn + t.tn),
         undefined="there are no cases",
         costs=(cost_fn, cost_fp),
+        possible=(0.0, max(cost_fn, cost_fp)),
     )
 
 
@@ -167,16 +212,19 @@ class CurveMeasure(Measure):
     """A measure over all thresholds.
 
     compared:     its own method for a difference; else one is made from the two intervals.
+    bounded:      how a gate widens its interval, and `change_bounded` that of a difference.
+    influence:    that of each score of one curve on the measure of another, which may be the same.
     of_classes:   its averages over several classes, by kind, and its `overall` form.
     needs_range:  it exists only where a range for a partial AUC is given.
-    possible:     the least and the most that it can be.
     """
 
     estimated: Callable[[Any, Settings], Estimate]
     compared: Callable[[CurvePair, Settings], Estimate] | None = None
+    bounded: Callable[[Estimate, Curve, Settings], Estimate] | None = None
+    change_bounded: Callable[[CurvePair, Settings], Estimate] | None = None
+    influence: Callable[[Curve, Curve], Iterable[Floats]] | None = None
     of_classes: Callable[[ClassCurves, Settings], dict[str, Estimate]] | None = None
     needs_range: bool = False
-    possible: Limits = 0.0, 1.0
 
     def suits(self, model: Model) -> bool:
         if isinstance(model, Readers):
@@ -199,9 +247,29 @@ class CurveMeasure(Measure):
         return no_surer_than_rates(found, list(rates))
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(pair, ReadersPair):
+            return reader_difference(None, pair, settings)
         if self.compared is not None:
             return self.compared(pair, settings)
         return self._as_if_unpaired(pair, settings)
+
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(model, Readers):
+            return reader_estimate(None, model, settings, for_gate=True)
+        found = self.estimate(model, settings, prevalence)
+        if self.bounded is None or math.isnan(found.lower):
+            return found
+        return self.bounded(found, model.curve, settings)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """Without a paired variance, the two models' bounds are combined."""
+        if self.change_bounded is not None:
+            return self.change_bounded(pair, settings)
+        new, old = (self.bounds(curve, settings, prevalence) for curve in (pair.a, pair.b))
+        value, level = new.value - old.value, settings.level
+        if math.isnan(new.lower + old.lower):
+            return Estimate(value, level=level, note=new.note or old.note)
+        return Estimate(value, *recovered_sum([new, negated(old)], (1, 1)), level, "mover")
 
     def _as_if_unpaired(self, pair: CurvePair | RiskPair, settings: Settings) -> Estimate:
         found = difference_of_intervals(self.estimated, pair, settings)
@@ -227,6 +295,9 @@ class RiskMeasure(CurveMeasure):
         a, b = (curve.risks.at(prevalence) for curve in (pair.a, pair.b))
         return self.between(RiskPair(a, b, pair.joint), settings)
 
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return self.difference(pair, settings, prevalence)
+
     def between(self, pair: RiskPair, settings: Settings) -> Estimate:
         if self.statistic is not None and pair.joint is not None:
             return paired_difference(self.statistic, pair, settings)
@@ -247,6 +318,12 @@ class OrderedMeasure(Measure):
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return weighted_kappa_difference(pair, self.power, settings)
+
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return matrix_bounds(partial(self.estimate, settings=settings), model.matrix, settings)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return matrix_change_bounds(lambda x: self.difference(x, settings, None), pair, settings)
 
 
 class Declared:
@@ -271,3 +348,44 @@ class DeclaredEstimate(Declared):
 
     def __get__(self, instance: Any, owner: type) -> Estimate:
         return cast(Estimate, self) if instance is None else self.look_up(instance)
+
+
+def far_bounds(
+    measure: Measure, model: Any, settings: Settings, prevalence: float | None
+) -> Estimate:
+    """Return a gate's bounds at any level, however near to 1."""
+    is_ratio = isinstance(measure, TableMeasure) and bool(measure.powers)
+    estimate = partial(measure.bounds, model, prevalence=prevalence)
+    return _beyond_the_draws(estimate, settings, measure.possible, is_ratio=is_ratio)
+
+
+def far_change_bounds(
+    measure: Measure, pair: Pair, settings: Settings, prevalence: float | None
+) -> Estimate:
+    """Return the same for the first model's value minus the second's, with no p-value."""
+    estimate, most = partial(measure.change_bounds, pair, prevalence=prevalence), measure.widest_gap
+    return replace(_beyond_the_draws(estimate, settings, (-most, most)), p=None, p_exact=None)
+
+
+def _beyond_the_draws(
+    estimate: Callable[[Settings], Estimate],
+    settings: Settings,
+    possible: Limits,
+    *,
+    is_ratio: bool = False,
+) -> Estimate:
+    """Draws cannot place a limit that few of them pass, so their tails are taken as exponential."""
+    found, tail = estimate(settings), (1 - settings.level) / 2
+    if tail >= _LEAST_DRAWN_TAIL or not method_of(found).is_drawn:
+        return found
+    near = estimate(replace(settings, level=1 - 2 * _LEAST_DRAWN_TAIL))
+    factor, value = math.log(tail) / math.log(_LEAST_DRAWN_TAIL), found.value
+
+    def farther(end: float) -> float:
+        if is_ratio and not 0 < value < math.inf:
+            return end * factor if end > value else end / factor
+        far = value * (end / value) ** factor if is_ratio else value + (end - value) * factor
+        return end if math.isnan(far) else min(max(far, possible[0]), possible[1])
+
+    lower, upper = stretched((found.lower, found.upper), farther(near.lower), farther(near.upper))
+    return replace(found, lower=lower, upper=upper)

@@ -10,7 +10,7 @@ from sensspec.measures.measure import DeclaredEstimate, OrderedMeasure
 def _measure(title: str, meaning: str) -> Callable[[Callable[[Any], int]], DeclaredEstimate]:
     def declare(power: Callable[[Any], int]) -> DeclaredEstimate:
         words: dict[str, Any] = {"name": power.__name__, "doc": inspect.getdoc(power)}
-        words |= {"title": title, "meaning": meaning, "better": "higher"}
+        words |= {"title": title, "meaning": meaning, "better": "higher", "possible": (-1.0, 1.0)}
         return DeclaredEstimate(OrderedMeasure(power=power(None), **words))
 
     return declare

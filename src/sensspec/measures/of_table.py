@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Protocol, overload
 
 import numpy as np
@@ -98,7 +99,11 @@ def _measure(
     def declare(function: Callable[[_Cells], Any]) -> _DeclaredForTables:
         traits.update(name=function.__name__, doc=inspect.getdoc(function), undefined=undefined)
         traits.update(title=title, meaning=meaning, better=better)
-        return _DeclaredForTables(TableMeasure(function=function, **traits))
+        measure = TableMeasure(function=function, **traits)
+        if not measure.is_share:  # its ends are where every call is right, and where none is
+            ends = sorted(measure.of([[1, 0], [0, 1], [0, 1], [1, 0]]).tolist())
+            measure = replace(measure, possible=tuple(ends))
+        return _DeclaredForTables(measure)
 
     return declare
 

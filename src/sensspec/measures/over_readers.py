@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from sensspec.counts.models import Readers
-from sensspec.counts.table import FP, NEGATIVES, POSITIVES, TN, TP, cell_of
+from sensspec.counts.models import OverReaders, Readers, ReadersOfClasses
+from sensspec.counts.pairs import ReadersPair
+from sensspec.counts.table import EVERYONE, FP, NEGATIVES, POSITIVES, TN, TP, cell_of
 from sensspec.design.readers import Mean, Reading
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.settings import Settings
@@ -14,12 +16,10 @@ from sensspec.measures.table_intervals import predictive_value
 from sensspec.measures.unseen import Unseen
 from sensspec.stats.auc import place
 from sensspec.stats.differences import recovered_sum
-from sensspec.stats.distributions import Floats, critical_value, two_sided_p
+from sensspec.stats.distributions import Floats, two_sided_p
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.logistic import expit, logit
 from sensspec.stats.proportions import wilson
-
-METHOD = "obuchowski-rockette"
 
 
 def follows_from_rates(formula: Formula) -> bool:
@@ -27,8 +27,19 @@ def follows_from_rates(formula: Formula) -> bool:
     return formula.is_predictive or formula.hits == (TP, FP)
 
 
-def _statistics(rate: Formula | None, model: Readers) -> list[Statistic]:
-    """Return each reader's value of a rate, or with no rate the AUC."""
+def _statistics(rate: Formula | None, model: OverReaders) -> list[Statistic]:
+    """Return each reader's value of a rate, or with no rate the AUC.
+
+    Over several classes, accuracy is the share of cases that are right. Any other rate is its macro
+    average, which a reader has only if it is defined in every class.
+    """
+    if isinstance(model, ReadersOfClasses):
+        assert rate is not None
+        if rate.within == EVERYONE:
+            return _statistics(share_of_class(TP), model.right)
+        base = rate.of_matrix if isinstance(rate.of_matrix, Formula) else rate
+        by_class = (_statistics(base, each) for each in _classes_with_cases(model))
+        return [Statistic.mean(own) for own in zip(*by_class, strict=True)]
 
     def of_reader(index: int, reading: Reading) -> Statistic:
         truth, mass = reading.truth, reading.sample.mass
@@ -43,14 +54,24 @@ def _statistics(rate: Formula | None, model: Readers) -> list[Statistic]:
     return [of_reader(*each) for each in enumerate(model.design.readings)]
 
 
+def _classes_with_cases(model: ReadersOfClasses) -> list[Readers]:
+    return list(compress(model.by_class.values(), model.cases.has_cases))
+
+
 def cells_at_mean_rates(model: Readers) -> Floats:
     """Return the masses of the four cells for a reader who has the mean rates."""
     rates = [model.design.mean(_statistics(share_of_class(x), model)).value for x in range(4)]
     return np.asarray(np.nan_to_num(rates) * np.tile(model.cases.masses[[TP, TN]], 2))
 
 
-def _cases_of_a_reader(rate: Formula | None, model: Readers) -> float:
+def _cases_of_a_reader(rate: Formula | None, model: OverReaders) -> float:
     """Return the effective number of cases on which one reader's value rests, on average."""
+    if isinstance(model, ReadersOfClasses):
+        everyone = _cases_of_a_reader(share_of_class(TP), model.right)
+        if rate is None or rate.within in (EVERYONE, NEGATIVES):
+            return everyone
+        each = [_cases_of_a_reader(share_of_class(TP), x) for x in _classes_with_cases(model)]
+        return len(each) ** 2 / sum(1 / size for size in each)
 
     def size(reading: Reading) -> float:
         sides = {POSITIVES: reading.truth, NEGATIVES: ~reading.truth}
@@ -60,21 +81,33 @@ def _cases_of_a_reader(rate: Formula | None, model: Readers) -> float:
     return float(np.mean([*filter(None, map(size, model.design.readings))]))
 
 
-def _without_interval(mean: Mean, model: Readers, level: float) -> Estimate:
+def _without_interval(mean: Mean, model: OverReaders, level: float) -> Estimate:
     notes = "no reader has the cases for it", "only one reader has the cases for it"
     unit = "cluster" if model.design.are_clusters else "case"
     note = notes[mean.readers] if mean.readers < 2 else f"it rests on one {unit}"
     return Estimate(mean.value, level=level, note=note)
 
 
-def _left_out(mean: Mean, model: Readers) -> str | None:
+def _left_out(mean: Mean, model: OverReaders) -> str | None:
     lacking = len(model.each) - mean.readers
     said = f"leaves out {lacking} of {len(model.each)} readers, who lack the cases for it"
     return said if lacking else None
 
 
+def _margin(mean: Mean, settings: Settings, method: str) -> tuple[float, str]:
+    """Return the margin of error and its method.
+
+    A few readers can agree by chance so closely that the published margin is under that of wholly
+    independent readings. Ours is then the latter.
+    """
+    own, least = mean.margin(settings.level), mean.least_margin(settings.level)
+    return (
+        (own, method) if settings.conventional or own >= least else (least, "independent-readings")
+    )
+
+
 def reader_estimate(
-    rate: Formula | None, model: Readers, settings: Settings, *, for_gate: bool = False
+    rate: Formula | None, model: OverReaders, settings: Settings, *, for_gate: bool = False
 ) -> Estimate:
     """Return the mean of a rate, or with no rate the mean AUC.
 
@@ -86,10 +119,10 @@ def reader_estimate(
         return _without_interval(mean, model, level)
     value, cases = mean.value, _cases_of_a_reader(rate, model)
     if mean.variance:
-        reach = critical_value(level, mean.degrees_of_freedom) * math.sqrt(mean.variance)
-        reach /= value * (1 - value)
-        lower, upper = expit(logit(value) + np.array([-reach, reach])).tolist()
-        found = Estimate(value, lower, upper, level, f"{METHOD}-logit", _left_out(mean, model))
+        margin, method = _margin(mean, settings, "obuchowski-rockette-logit")
+        margin /= value * (1 - value)
+        lower, upper = expit(logit(value) + np.array([-margin, margin])).tolist()
+        found = Estimate(value, lower, upper, level, method, _left_out(mean, model))
     else:  # with no variance to go by, the readers count as one
         lower, upper = wilson(value * cases, cases, level)
         found = Estimate(value, lower, upper, level, "wilson", _left_out(mean, model))
@@ -99,7 +132,22 @@ def reader_estimate(
     return found
 
 
-def estimate_at_prevalence(
+def rate_over_readers(
+    formula: Formula,
+    model: OverReaders,
+    settings: Settings,
+    prevalence: float | None,
+    *,
+    for_gate: bool = False,
+) -> Estimate:
+    """Return the mean of a rate over readers, or what the mean rates imply at a prevalence."""
+    if formula.of_one_class or isinstance(model, ReadersOfClasses):
+        return reader_estimate(formula, model, settings, for_gate=for_gate)
+    assert prevalence is not None
+    return _at_prevalence(formula, model, settings, prevalence, for_gate=for_gate)
+
+
+def _at_prevalence(
     formula: Formula, model: Readers, settings: Settings, prevalence: float, *, for_gate: bool
 ) -> Estimate:
     """Return a predictive value or the share flagged, for a reader who has the mean rates."""
@@ -115,8 +163,9 @@ def estimate_at_prevalence(
     return Estimate(value, *recovered_sum(rates, (prevalence, 1 - prevalence)), level, "mover")
 
 
-def reader_difference(rate: Formula | None, a: Readers, b: Readers, settings: Settings) -> Estimate:
+def reader_difference(rate: Formula | None, pair: ReadersPair, settings: Settings) -> Estimate:
     """Return the mean of each reader's difference in a rate, or with no rate in the AUC."""
+    a, b = pair
     pairs, level = zip(_statistics(rate, a), _statistics(rate, b), strict=True), settings.level
     mean = a.design.mean([first.minus(second) for first, second in pairs])
     value, error, df = mean.value, math.sqrt(mean.variance), mean.degrees_of_freedom
@@ -125,7 +174,9 @@ def reader_difference(rate: Formula | None, a: Readers, b: Readers, settings: Se
     if not error:
         p = 1.0 if abs(value) < 1e-12 else math.nan
         return Estimate(value, level=level, note="neither the readers nor the cases vary", p=p)
-    reach = critical_value(level, df) * error
-    lower, upper = max(value - reach, -1.0), min(value + reach, 1.0)
+    margin, method = _margin(mean, settings, "obuchowski-rockette")
+    lower, upper = max(value - margin, -1.0), min(value + margin, 1.0)
     p = two_sided_p(value / error, df)
-    return Estimate(value, lower, upper, level, METHOD, _left_out(mean, a), p=p)
+    if not settings.conventional and mean.least_variance:
+        p = max(p, two_sided_p(value / math.sqrt(mean.least_variance)))
+    return Estimate(value, lower, upper, level, method, _left_out(mean, a), p=p)

@@ -29,7 +29,7 @@ from sensspec.design.sample import Sample, drawn_shares, greatest_by, totals_by
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.stats.auc import Area, auc_limits
+from sensspec.stats.auc import Area, auc_limits, standardized
 from sensspec.stats.differences import tango, wald_difference
 from sensspec.stats.distributions import (
     Floats,
@@ -528,7 +528,7 @@ def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
     return unseen_in_ranks(curve, settings)._replace(below=below)
 
 
-def auc_bounds(found: Estimate, curve: Curve, settings: Settings) -> Estimate:
+def lowered_for_gate(found: Estimate, curve: Curve, settings: Settings) -> Estimate:
     """Lower the bound of an AUC for an unseen unit, also where the cases count alike."""
     if settings.conventional:
         return found
@@ -555,7 +555,7 @@ def average_auc_bounds(found: Estimate, share: float, settings: Settings) -> Est
     return with_limits(found, lower, min(found.upper + share / 2, 1.0))
 
 
-def auc_change_bounds(found: Estimate, share: float, settings: Settings) -> Estimate:
+def with_lost_case(found: Estimate, share: float, settings: Settings) -> Estimate:
     """Widen a change in AUC for a case of this `share` that only one model has wholly wrong.
 
     A release that breaks on a few cases shows no variance until the sample holds one of them.
@@ -576,7 +576,7 @@ def average_precision_bounds(found: Estimate, curve: Curve, settings: Settings) 
 
 
 def partial_auc_bounds(
-    found: Estimate, curve: Curve, settings: Settings, scaled: Callable[[float], float]
+    found: Estimate, curve: Curve, settings: Settings, *, standardize: bool
 ) -> Estimate:
     """Move each limit of a partial AUC out by the most that one case can change it."""
     if settings.conventional or settings.partial is None:
@@ -586,6 +586,7 @@ def partial_auc_bounds(
         x.effective_cases for x in curve.classes[:: 1 if focus == "specificity" else -1]
     )
     width = high - low
+    scaled: Any = partial(standardized, limits=(low, high)) if standardize else float
     step = scaled(min(max(width / across, 1 / along), width)) - scaled(0)
     limits = max(found.lower - step, scaled(0)), min(found.upper + step, scaled(width))
     return with_limits(found, *limits)

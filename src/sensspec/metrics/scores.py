@@ -22,7 +22,7 @@ from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.measures.averages import AVERAGES
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.curve_shapes import outline, partial_area, standardized
+from sensspec.measures.curve_shapes import outline, partial_area
 from sensspec.measures.operating import masses_at, threshold_at_floor
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
@@ -36,6 +36,7 @@ from sensspec.metrics.reading import (
     read,
 )
 from sensspec.metrics.several_labels import SeveralLabels
+from sensspec.stats.auc import standardized
 from sensspec.values.checks import checked_share
 from sensspec.values.labels import Label
 

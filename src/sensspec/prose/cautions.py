@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sensspec.counts.models import (
     ManyLabels,
     Model,
     Readers,
+    ReadersOfClasses,
     TableWithInconclusive,
     WithClassCurves,
     WithCurve,
@@ -29,11 +30,10 @@ from sensspec.data.evidence import Evidence
 from sensspec.design.diagnostics import FEW_CLUSTERS, FEWEST_TO_PASS, DesignDiagnostics, are_uneven
 from sensspec.design.sample import Sample
 from sensspec.errors import Bias, Notice, about_each, counted, listed, option, quoted
-from sensspec.inference.bounds import FEW_CASES
 from sensspec.kernels.counting import Codes
 from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.curve_intervals import auc_as_grouped
+from sensspec.measures.curve_intervals import FEW_CASES, auc_as_grouped
 from sensspec.measures.measure import Measure
 from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.measures.risk_figures import certain_and_wrong
@@ -53,11 +53,15 @@ def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ..
     found = list(evidence.warnings)
     first = next(iter(evidence.models.values()))
     if isinstance(first, ManyLabels):
-        return (*found, *_about_labels(first))
+        models = cast(Mapping[str, ManyLabels], evidence.models)
+        each = ((name, x) for name, model in models.items() for x in _about_labels(model))
+        return (*found, *(about_each(each) if len(models) > 1 else (x for _, x in each)))
     if isinstance(first, KnownRates):
         return ()
     if isinstance(first, Readers):
         found += about_design(among(first.cases.cell, POSITIVES).view(np.uint8), first.cases.sample)
+    elif isinstance(first, ReadersOfClasses):
+        found += about_design(first.cases.truth, first.cases.sample)
     elif design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
     if isinstance(evidence.cases, TwoClassCases):
@@ -167,6 +171,9 @@ def _about_clusters(diagnostics: DesignDiagnostics, in_all: int) -> Notice:
 def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
     if isinstance(model, Readers):
         yield from _about_readers(model)
+    if isinstance(model, ReadersOfClasses):
+        for reader, own in model.each.items():
+            yield from (x.about(f"Reader {reader}") for x in _about_matrix(own) if x.headline)
     if isinstance(model, WithTable) and not model.table.uncounted:
         # Inconclusive results that count as wrong are no sign of swapped labels.
         conclusive = (
@@ -175,7 +182,7 @@ def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
         yield from _about_table(model.table, names)
         yield from _about_chance(conclusive, names)
     if isinstance(model, WithMatrix) and not model.matrix.classes.background:
-        yield from _about_matrix(model.matrix)
+        yield from _about_matrix(model.matrix, names)
     if isinstance(model, WithCurve):
         yield from _about_curve(model.curve)
     if isinstance(model, WithClassCurves):
@@ -229,7 +236,7 @@ def _worse_than_chance(message: str) -> Notice:
     return Notice("worse_than_chance", message, "The predictions are worse than guessing.")
 
 
-def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
+def _about_matrix(matrix: Matrix, names: _Names = OF_TABLE) -> Iterator[Notice]:
     tp, fp, fn, _ = matrix.masses
     if len(called := np.flatnonzero(tp + fp)) == 1:
         label = quoted(matrix.labels[called[0]])
@@ -242,7 +249,7 @@ def _about_matrix(matrix: Matrix) -> Iterator[Notice]:
                 "Fewer predictions are right than if they were shuffled among the cases. Check "
                 "that both columns code the classes alike, and that the rows are in step."
             )
-        yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum())
+        yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum(), names)
 
 
 def _about_accuracy(

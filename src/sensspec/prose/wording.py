@@ -23,9 +23,13 @@ MOST_UNRANKED = 10  # groups or classes that keep their own order
 _LONGEST_NAME = 44
 
 
-def count_rows(tables: Sequence[Table]) -> list[tuple[str, ...]]:
+AGREEMENT_CELLS = "Both positive", "Test only", "Comparator only", "Both negative"
+
+
+def count_rows(tables: Sequence[Table], *, agreement: bool = False) -> list[tuple[str, ...]]:
     """The four counts as rows of a grid that has a column for each table."""
     names = {"Found": TP, "Missed": FN, "False alarms": FP, "Cleared": TN}
+    names = {name: cell for cell, name in enumerate(AGREEMENT_CELLS)} if agreement else names
     return [
         (name, *("not counted" if cell in t.uncounted else f"{t.counts[cell]:,}" for t in tables))
         for name, cell in names.items()

@@ -12,6 +12,7 @@ from sensspec.data.evidence import Input
 from sensspec.errors import Notice, counted, listed, quoted
 from sensspec.inference.standing import Standing
 from sensspec.inference.terms import Terms
+from sensspec.measures.averaged import over_all_classes
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.output.digits import figure, more_digits, span, value_text
@@ -140,7 +141,8 @@ class Writer:
         title, what, there = measure.title, "{}", self.terms.prevalence
         if there and measure.depends_on_prevalence:
             title, what = f"{title} at {there * 100:.3g}%", "{} at the given prevalence"
-        found = (measure.estimate(model, self.terms.settings, there) for model in models)
+        settings = self.terms.settings
+        found = (over_all_classes(measure, x).estimate(x, settings, there) for x in models)
         return title, *(self.cell(measure, each, what) for each in found)
 
     def rates(self, estimates: Estimates) -> str:
@@ -197,10 +199,14 @@ class Writer:
         return f"{judged[0]}, against {listed(truths)}." if truths else f"{judged[0]}."
 
     @property
+    def truly(self) -> str:
+        """The word before a class in the head of a table's column."""
+        return "Comparator" if self.terms.agreement else "Truly"
+
+    @property
     def truths(self) -> list[str]:
-        """The heads of the two columns of a table."""
-        lead = "Comparator" if self.terms.agreement else "Truly"
-        return [f"{lead} positive", f"{lead} negative"]
+        """The heads of the two columns of a 2x2 table."""
+        return [f"{self.truly} positive", f"{self.truly} negative"]
 
     def counts(self, table: Table) -> None:
         names = ["" if self.terms.agreement else f"  {name.upper()}" for name in CELL_NAMES]

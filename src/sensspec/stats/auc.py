@@ -118,3 +118,10 @@ def _run_starts(ordered: NDArray[Any], side: Mask) -> NDArray[np.intp]:
     cut[1:] |= tied[:-1]
     cut[:-1] |= tied[1:]
     return np.flatnonzero(np.concatenate([[True], cut & ~tied]))
+
+
+def standardized(area: float, limits: Limits) -> float:
+    """McClish's (1989) scale, on which chance is 0.5 and perfect is 1."""
+    low, high = limits
+    chance = ((1 - low) ** 2 - (1 - high) ** 2) / 2
+    return min((1 + (area - chance) / (high - low - chance)) / 2, 1.0)

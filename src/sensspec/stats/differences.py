@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -151,6 +152,14 @@ def weighted_sum(
     ends = (risk, min(-32.0, risk)) if lower > bias or upper < -bias else (-1e-9, risk)
     p = math.exp(boundary(leaves_out_zero, *ends, P_STEPS)) if abs(value) > bias else 1.0
     return Estimate(value, lower - bias, upper + bias, level, "mover", p=p)
+
+
+def with_implied_p(difference: Estimate) -> Estimate:
+    """Add the p-value of a normal test whose standard error is read from the limit that faces 0."""
+    value = difference.value
+    margin = value - difference.lower if value > 0 else difference.upper - value
+    z = critical_value(difference.level) * value / margin if margin else math.inf * bool(value)
+    return replace(difference, p=two_sided_p(z) if value else 1.0)
 
 
 def holm(ps: Sequence[float]) -> list[float]:

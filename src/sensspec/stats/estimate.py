@@ -1,6 +1,7 @@
 """The one shape in which every figure travels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -83,6 +84,12 @@ class Statistic(NamedTuple):
     extremes: Limits = 0.0, 0.0
     model_variance: float = math.nan
     note: str | None = None
+
+    @staticmethod
+    def mean(statistics: Sequence["Statistic"]) -> "Statistic":
+        """Return the mean of several statistics of the same entries."""
+        values, influences = zip(*(each[:2] for each in statistics), strict=True)
+        return Statistic(float(np.mean(values)), np.mean(influences, axis=0))
 
     def minus(self, other: "Statistic") -> "Statistic":
         """Return the difference from another statistic of the same entries."""

@@ -106,6 +106,10 @@ _PUBLISHED_AND_DRAWN = {
 }
 
 _OUR_OWN = {
+    "independent-readings": (
+        "the normal approximation as if every reading were independent, which here is wider than "
+        f"the interval of Obuchowski and Rockette (1995) {_OURS}"
+    ),
     "gamma": (
         "a gamma distribution, with one more error at the largest cost added to the upper limit "
         f"{_AFTER_FAY_FEUER}"

@@ -9,6 +9,7 @@ import numpy as np
 
 from sensspec.counts.curve import Score
 from sensspec.counts.models import Model, WithCurve, WithTable
+from sensspec.counts.quantile_bins import AUTO
 from sensspec.data.cases import Cases, ManyClassCases, TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.label import HIGHEST_SCORE
@@ -18,7 +19,7 @@ from sensspec.inference.terms import Terms
 from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
 from sensspec.jobs.calibration.text import TOP_LABEL, describe
 from sensspec.jobs.result import paths_read
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
 from sensspec.prose.cautions import about_certainties, about_design
 from sensspec.values.checks import Threshold, checked_share
 from sensspec.values.labels import Label
@@ -49,6 +50,7 @@ def calibration(
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
+    resolution: Resolution = None,
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
@@ -90,6 +92,7 @@ def calibration(
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
+        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
@@ -112,6 +115,12 @@ def calibration(
         raise InputError(
             "Calibration needs a result for every case. Leave out the others with "
             f"{option('missing', 'drop')}, and free text with {option('other_labels', 'missing')}."
+        )
+    if options.resolution not in (None, AUTO):
+        raise InputError(
+            f"{option('resolution', options.resolution)} would move every probability down to its "
+            f"step, and so make it look too low. Give {option('resolution', AUTO)}, whose bins "
+            "keep their place."
         )
     if class_score is not None:
         options.keep_apart("class_score", "prediction")

@@ -8,9 +8,10 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
-    Readers,
+    OverReaders,
     TableWithInconclusive,
     WithMatrix,
+    first_part,
     lacks_true_negatives,
 )
 from sensspec.counts.table import NOT_COUNTED, TN
@@ -96,8 +97,8 @@ class Aims:
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
         for limit in self.all:
-            if isinstance(model, Readers) and not limit.average:
-                self.terms.check_suits_readers(limit.measure, model)
+            if isinstance(model, OverReaders) and (many or not limit.average):
+                self.terms.check_suits_readers(limit.subject, model)
                 continue
             if limit.average and isinstance(model, ManyLabels):
                 _check_average_of_labels(limit, model, is_margin=limit in self.margins)
@@ -152,8 +153,7 @@ def _check_measure(limit: Limit, model: Model) -> None:
                 f"{option('order')}. Give that, or name kappa instead."
             )
         return
-    part = model.against_rest(model.labels[0]) if isinstance(model, ManyClasses) else model
-    if measure.suits(part):
+    if measure.suits(first_part(model)):
         return
     if isinstance(model, TableWithInconclusive) and model.direction:
         raise InputError(

@@ -17,7 +17,7 @@ from sensspec.counts.models import (
     WithTable,
     against_rest,
 )
-from sensspec.counts.pairs import CurvePair
+from sensspec.counts.pairs import ClassCurvesPair, CurvePair, Pair
 from sensspec.data.cases import ManyClassCases, ManyLabelCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
@@ -25,7 +25,6 @@ from sensspec.data.load import load
 from sensspec.data.request import BASELINE, paths_in
 from sensspec.data.unverified import about_verification
 from sensspec.errors import listed, unaccepted_biases
-from sensspec.inference.bounds import AnyPair
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
 from sensspec.inference.terms import Limit
@@ -36,7 +35,6 @@ from sensspec.jobs.check.result import Check
 from sensspec.jobs.check.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.average_differences import ClassCurvesPair
 from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
@@ -69,7 +67,7 @@ def check(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
@@ -143,7 +141,7 @@ def check(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
@@ -312,7 +310,7 @@ class _Place:
                         found = own.hold(parts[label], limit)
                     yield replace(found, by=self.key, label=label)
 
-    def _pair(self, limit: Limit, label: Label | None) -> AnyPair:
+    def _pair(self, limit: Limit, label: Label | None) -> Pair:
         if isinstance(cases := self.evidence.cases, ManyLabelCases) and label is not None:
             own = replace(
                 self.evidence, models={self.name: self.classes[label]}, cases=cases.parts[label]
@@ -324,7 +322,7 @@ class _Place:
             return self.evidence.table_pair(self.name, BASELINE, label)
         return self._with_baseline.pair(self.name, BASELINE, limit.measure)
 
-    def _of_class_scores(self, new: ClassCurves, label: Label | None) -> AnyPair:
+    def _of_class_scores(self, new: ClassCurves, label: Label | None) -> Pair:
         cases, old = self.evidence.cases, self._old_class_curves
         assert isinstance(cases, ManyClassCases)
         if label is None:

@@ -4,7 +4,13 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from sensspec.counts.models import Model, Readers, TableWithInconclusive, WithTable, against_rest
+from sensspec.counts.models import (
+    Model,
+    OverReaders,
+    TableWithInconclusive,
+    WithTable,
+    against_rest,
+)
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
@@ -14,7 +20,6 @@ from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.reader_text import write_design
-from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.digits import figure, more_digits, span
 from sensspec.output.model import Document, Flagged, ForestChart, Panel, Standing, Verdict
@@ -47,7 +52,7 @@ def describe(check: Check) -> Document:
     writer, model = Writer(overall._terms, check.input), overall._model
     table = model.table if isinstance(model, WithTable) and check.input.has_total else None
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
-    if isinstance(model, Readers):
+    if isinstance(model, OverReaders):
         write_design(writer, model)
     else:
         writer.data(positives, overall.direction)
@@ -122,15 +127,8 @@ def _about_two_sides(writer: Writer, check: Check) -> str | None:
         limit, own = each.rule, check._groups.get(group_name(each.by), model)
         part = own if each.label is None else against_rest(own)[each.label]
         measure = limit.measure
-        if limit.average:
-            found = (
-                Summary(part, replace(terms, settings=settings))
-                .averages[limit.average]
-                .get(measure.name)
-            )
-        else:
-            is_shown = measure.suits(part) and not limit.in_cases
-            found = measure.estimate(part, settings, terms.prevalence) if is_shown else None
+        is_shown = limit.subject.suits(part) and not limit.in_cases
+        found = limit.subject.estimate(part, settings, terms.prevalence) if is_shown else None
         if found is None:
             continue
         if limit.shortfall(found.lower if limit.is_floor else found.upper) > 0:
@@ -371,7 +369,7 @@ def _explanation(
     if each.cases_needed is None and math.isclose(each.estimate.value, each.limit, abs_tol=1e-5):
         return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
     if each.cases_needed is None:
-        more = "readers, or more cases," if isinstance(model, Readers) else "cases"
+        more = "readers, or more cases," if isinstance(model, OverReaders) else "cases"
         return f"{lead}: it takes more {'clusters' if each.limited_by else more} to settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     kind = _COUNTED.get(() if each.rule.average else within, "case")

@@ -3,9 +3,12 @@
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     Model,
     Readers,
+    ReadersOfClasses,
     class_sizes,
+    first_part,
     has_only_scores,
     lacks_true_negatives,
 )
@@ -15,6 +18,7 @@ from sensspec.errors import InputError, listed, option, quoted
 from sensspec.inference.own_thresholds import of_tables
 from sensspec.inference.search import check_searchable, objective_of
 from sensspec.inference.terms import Limit, Terms
+from sensspec.measures.averaged import over_all_classes
 from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 
@@ -77,7 +81,11 @@ def check_comparable(
             f"The matrices differ in their classes. Give all the same {option('labels')}."
         )
     tableless = list(map(has_only_scores, models))
-    if any(tableless) and not own and (combine or not all(tableless)):
+    of_calls = [*terms.asked, *(limit.measure for limit in terms.limits)]
+    needs_calls = isinstance(models[0], ManyLabels) and any(
+        isinstance(aim, TableMeasure) for aim in of_calls
+    )
+    if any(tableless) and not own and (combine or needs_calls or not all(tableless)):
         raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
     for aim in [*terms.asked, *(limit.measure for limit in terms.limits)]:
         if isinstance(aim, CurveMeasure) and aim.needs_range and not terms.settings.partial:
@@ -89,6 +97,9 @@ def check_comparable(
                 f"{aim.title} is not compared over these readers. Name "
                 f"{listed(shared, last='or')}{rates}."
             )
+    if isinstance(models[0], ReadersOfClasses):
+        for aim in [*terms.asked, *(limit.subject for limit in terms.limits)]:
+            terms.check_suits_readers(aim, models[0])
     if goal and not (own and isinstance(goal, TableMeasure)):
         _check_suits(goal, models, option("priority", goal.name))
     for measure in terms.asked:
@@ -120,14 +131,14 @@ def _check_limit(limit: Limit, models: list[Model]) -> None:
         )
     if not isinstance(measure, TableMeasure):
         _check_suits(measure, models, asked)
-    if limit.average and not (
-        isinstance(measure, TableMeasure) and measure.better and not measure.powers
-    ):
+    if limit.average and not limit.subject.suits(models[0]):
         raise InputError(f"{asked} has no meaning. Require {measure.name} instead.")
 
 
 def _check_suits(measure: Measure, models: list[Model], asked: str) -> None:
-    if not all(map(measure.suits, models)):
+    if not all(over_all_classes(measure, model).suits(model) for model in models):
+        if isinstance(models[0], ManyLabels) and measure.suits(first_part(models[0])):
+            raise InputError(f"{asked} has no average over labels. Name another measure.")
         needed = "order" if isinstance(measure, OrderedMeasure) else "score"
         what = "ordered classes" if needed == "order" else "scores"
         raise InputError(f"{asked} needs {what}. Give {option(needed)}.")

@@ -9,7 +9,7 @@ from sensspec.jobs.compare.finding import is_averaged
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
 from sensspec.measures.case_costs import CaseCost
-from sensspec.measures.catalogue import AUC, MEASURES, OF_TABLE
+from sensspec.measures.catalogue import AUC, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     MOST_CURVES,
@@ -35,6 +35,9 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
     if len(order) > MOST_CURVES:
         goal = preference.goal or OF_TABLE["youden"]
         order, first = preference.ranking(goal), f"best {goal.in_prose}"
+    if terms.agreement:
+        writer.charts["forest"] = _forest(writer, comparison, order)
+        return
     if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
         marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
         drawn = curves, marks, terms.settings
@@ -66,7 +69,7 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
         if (
             classes
             and measure.name in (macro := comparison.models[name].averages["macro"])
-            and (measure.headline or is_averaged(measure))
+            and (is_averaged(measure) or not measure.suits(points[name]._model))
         ):
             return macro[measure.name]
         point = points[name]
@@ -79,13 +82,14 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
         return measure.estimate(point._model, terms.settings, terms.prevalence)
 
     required = [] if classes else [x.measure for x in terms.limits if not x.in_cases]
-    wanted = [*([goal] if goal else []), *required, *(m for m in MEASURES.values() if m.headline)]
+    wanted = [*([goal] if goal else []), *required, *terms.headline]
     measures = [m for m in dict.fromkeys(wanted) if estimate(m, order[0]) is not None]
     shown, left_out = first_of(list(points), range(len(points)))
     panels = []
     for measure in measures:
         title = writer.judged(measure, [])[0]
-        title += ", macro average" if classes and is_averaged(measure) else ""
+        is_macro = classes and (is_averaged(measure) or not measure.suits(comparison._first))
+        title += ", macro average" if is_macro else ""
         title += " (decides)" if measure is goal else ""
         panels.append(Panel.of(measure, title, None if classes else terms.limit_on(measure)))
     rows = [(name, [estimate(m, name) for m in measures]) for name in shown]

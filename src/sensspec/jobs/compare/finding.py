@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sensspec.counts.models import ManyClasses, WithCurve
+from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve
 from sensspec.counts.table import FP, TP
 from sensspec.errors import listed, quoted
 from sensspec.inference.other_thresholds import Alternative
@@ -19,15 +19,18 @@ _BIASED = "The data do not establish this: the difference may come from a bias."
 
 
 def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
-    choice = _choice(preference)
+    choice = _agreement(preference) if preference.terms.agreement else _choice(preference)
     at_thresholds = any(map(rule_of, preference.models.values()))
     if at_thresholds and not isinstance(preference.goal, CurveMeasure):
         own = preference.own_thresholds
         where = "With each model at its own best threshold" if own else "At these thresholds"
         choice = f"{where}, {choice[0].lower()}{choice[1:]}"
     sentences = [choice]
+    noun = (
+        "label" if any(isinstance(x, ManyLabels) for x in preference.models.values()) else "class"
+    )
     for name, missed in preference.ruled_out.items():
-        limits = (f"{x}" if at is None else f"{x} in class {quoted(at)}" for x, at in missed)
+        limits = (f"{x}" if at is None else f"{x} in {noun} {quoted(at)}" for x, at in missed)
         misses = f"misses the requirement of {listed(limits, most=3)}"
         of_table = any(isinstance(limit.measure, TableMeasure) for limit, _ in missed)
         if preference.own_thresholds and of_table:
@@ -44,6 +47,8 @@ def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verd
         return Verdict("unsure", "No one model is best")
     if not preference.conclusive:
         return Verdict("unsure", f"The lead may be {'a bias' if preference.biased else 'chance'}")
+    if preference.terms.agreement:
+        return Verdict("unsure", "A clear lead in agreement, which is not accuracy")
     if alternatives:
         return Verdict("unsure", "A clear lead, at these thresholds only")
     if preference.terms.limits:
@@ -70,6 +75,23 @@ def _alternative(preference: Preference, alternative: Alternative) -> str:
 
 def names_of(names: list[str]) -> str:
     return listed(map(quoted, names), last="or")
+
+
+def _agreement(preference: Preference) -> str:
+    """Say which test is closer to the comparator, which is no reason to call it better."""
+    name, caveat = preference.name, "The comparator may be wrong, so this is not accuracy."
+    if not preference.rivals:
+        return f"No test meets the requirements. {caveat}"
+    if name is None:
+        return f"No one test agrees best with the comparator on every count. {caveat}"
+    lead = "agrees best with the comparator"
+    if len(preference.rivals) == 1:
+        lead = "alone meets the requirements"
+    elif preference.goal:
+        lead = f"has {_goal(preference, preference.goal)}"
+    doubt = _BIASED if preference.biased else _UNSURE
+    shown = "The data establish this." if preference.conclusive else doubt
+    return f"In this sample, {quoted(name)} {lead}. {shown} {caveat}"
 
 
 def _choice(preference: Preference) -> str:
@@ -100,8 +122,9 @@ def _choice(preference: Preference) -> str:
 
 def _goal(preference: Preference, goal: Measure) -> str:
     terms, side = preference.terms, "highest" if goal.better == "higher" else "lowest"
-    classes = any(isinstance(model, ManyClasses) for model in preference.models.values())
-    text = f"the {side} {'macro-average ' if classes and is_averaged(goal) else ''}{goal.in_prose}"
+    model = next(iter(preference.models.values()))
+    is_macro = isinstance(model, ManyClasses) and (is_averaged(goal) or not goal.suits(model))
+    text = f"the {side} {'macro-average ' if is_macro else ''}{goal.in_prose}"
     if terms.cost:
         text += f" when {cost_clause(terms.cost)}"
     if terms.prevalence and isinstance(goal, TableMeasure):

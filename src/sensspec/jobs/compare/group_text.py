@@ -24,7 +24,7 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     leader, *others = preference.ranking(goal or OF_TABLE["youden"])
     # A model that is ruled out on all the cases is no rival, unless there is no other.
     others = [name for name in others if name in preference.rivals] or others
-    measures = deciding = [goal] if goal else [*RATES]
+    measures = deciding = [goal] if goal else list(map(writer.terms.named, RATES))
     if goal in RATES and not lacks_true_negatives(comparison._first):
         measures = sorted(RATES, key=lambda rate: rate is not goal)
 

@@ -82,7 +82,7 @@ def compare(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
@@ -99,6 +99,7 @@ def compare(
     by: Any = None,
     reader: Any = None,
     verified: Verified | None = None,
+    agreement: bool = False,
     prevalence: float | None = None,
     priority: str | None = None,
     min_sensitivity: float | None = None,
@@ -150,7 +151,7 @@ def compare(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
@@ -167,6 +168,7 @@ def compare(
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         reader: Who read the case that the ID names; readers are taken as a sample.
         verified: Only some rows have a truth. They were picked at-random, or separately.
+        agreement: The truth column is only another test: give percent agreement.
         prevalence: The share of positives where it will be used.
         priority: The measure that decides, such as sensitivity.
         min_sensitivity: A floor on the share of positives found.
@@ -207,6 +209,7 @@ def compare(
     goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
     shown = [measure_named(each, known) for each in ([] if show is None else names_in(show))]
     shown += (m for m in terms.of_curves if m.needs_range)
+    goal, shown = goal and terms.named(goal), list(map(terms.named, shown))
     terms = replace(terms, asked=tuple(dict.fromkeys([*([goal] if goal else []), *shown])))
     terms.check_suits_verification([*terms.asked, *(limit.measure for limit in terms.limits)])
     terms.check_risks_in_groups(terms.of_curves, by)
@@ -216,10 +219,14 @@ def compare(
             f"model. Drop {option('by')}; in a file of counts, keep one group with "
             f"{option('where')}."
         )
-    evidence = load(options, compared=True, side_by_side=label_confidence is None)
+    evidence = load(
+        options, compared=True, several_labels=True, side_by_side=label_confidence is None
+    )
     of_verification = tuple(about_verification(evidence.cases)) if verified else ()
     if verified:
         evidence = _weighed_up(evidence)
+    for model in evidence.models.values():
+        terms.check_suits_agreement(model)
     objective = objective_for_scores(evidence, terms, goal)
     check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
     terms.check_flags_are_known(options.has_inconclusive)
@@ -240,7 +247,7 @@ def compare(
     own = OwnThresholds(evidence, terms, objective) if objective else None
     evidence = own.evidence if own else evidence
 
-    cautioned = *cautions(evidence), *of_verification
+    cautioned = *cautions(evidence, agreement=agreement), *of_verification
     if verified and weight is None:  # the only weights are those of the correction
         cautioned = tuple(each for each in cautioned if each.code != "uneven_weights")
     # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
@@ -309,7 +316,7 @@ def _contest(
         paired=evidence.cases is not None,
         combined=_combined(evidence, terms) if combine else None,
         _preference=preference,
-        _prevalence=used,
+        _prevalence=None if terms.agreement else used,
     )
 
 

@@ -5,24 +5,29 @@ from collections.abc import Iterable, Mapping
 
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
     Model,
+    OverReaders,
     Readers,
     TableWithInconclusive,
     WithTable,
     direction_of,
+    first_part,
 )
 from sensspec.errors import accepting, counted, listed
+from sensspec.inference.differences import measures_over_all_classes
 from sensspec.inference.other_thresholds import better_alternatives
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
-from sensspec.inference.whole_matrix import whole_measures
 from sensspec.jobs.compare.charts import COMBINED, add_charts
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict
 from sensspec.jobs.compare.group_text import write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.point import Point
 from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.measures.catalogue import ACCURACY, MEASURES, NPV, OF_ORDER, OF_TABLE, PPV, RATES
+from sensspec.measures.agreement import AGREEMENTS
+from sensspec.measures.averaged import Averaged
+from sensspec.measures.catalogue import MEASURES, NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     Document,
@@ -42,7 +47,7 @@ def describe(comparison: Comparison) -> Document:
     first = next(iter(preference.models.values()))
     rules = {rule_of(x) for x in preference.models.values() if not isinstance(x, ManyClasses)}
     writer.rule = rules.pop() if len(rules) == 1 else None
-    if isinstance(first, Readers):
+    if isinstance(first, OverReaders):
         write_design(writer, first)
     elif comparison.paired:
         writer.data()
@@ -59,7 +64,8 @@ def describe(comparison: Comparison) -> Document:
         )
         write_correction(writer, lead)
     masses = class_masses(preference.models.values())
-    if isinstance(first, WithTable) and writer.terms.prevalence is None and mixes_differ(masses):
+    is_in_sample = writer.terms.prevalence is None and not writer.terms.agreement
+    if isinstance(first, WithTable) and is_in_sample and mixes_differ(masses):
         shares = listed(percent(row[0] / row.sum()) for row in masses)
         writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
     if unclear := [x for x in preference.models.values() if isinstance(x, TableWithInconclusive)]:
@@ -93,7 +99,7 @@ def describe(comparison: Comparison) -> Document:
     add_charts(writer, comparison)
     alternatives = better_alternatives(preference)
     writer.first_screen["verdict"] = verdict(preference, alternatives)
-    if isinstance(first, Readers):
+    if isinstance(first, OverReaders):
         write_readers(writer, comparison.models)
     sentences = [
         finding(preference, alternatives),
@@ -120,17 +126,21 @@ def _write_points(
         rules = (_called_positive(model) for model in models.values())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
-        rows += count_rows(tables)
+        rows += count_rows(tables, agreement=writer.terms.agreement)
     of_curves = writer.terms.of_curves
     aims = [*filter(None, more), *(limit.measure for limit in writer.terms.limits)]
     measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
+    if writer.terms.agreement:
+        measures = list(AGREEMENTS.values())
     for measure in (m for m in dict.fromkeys(measures) if m.suits(first)):
         cells = (
             writer.judged(measure, [x])[1] if measure.suits(x) else "" for x in models.values()
         )
         rows.append((*writer.judged(measure, []), *cells))
     scope = "PPV and NPV are at the prevalence in the sample" if tables else ""
-    writer.grid(("", *points), rows, "l", "" if writer.terms.prevalence else scope)
+    writer.grid(
+        ("", *points), rows, "l", "" if writer.terms.prevalence or writer.terms.agreement else scope
+    )
     for name, model in models.items():
         if not isinstance(model, Readers):
             writer.effective_sizes(model, f" for {name}")
@@ -142,40 +152,60 @@ def _called_positive(model: Model) -> str:
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
-    models, summaries = comparison._preference.models, comparison.models.values()
-    labels = list(next(iter(summaries)).classes)
-    for rate in RATES:
-        found = [[x.classes[label].measures[rate.name] for label in labels] for x in summaries]
-        cells = ([writer.cell(rate, estimate) for estimate in each] for each in found)
+    models, summaries, terms = (
+        comparison._preference.models,
+        comparison.models.values(),
+        writer.terms,
+    )
+    first = comparison._first
+    labels, noun = (
+        list(next(iter(summaries)).classes),
+        "labels" if isinstance(first, ManyLabels) else "classes",
+    )
+    in_each = [m for m in terms.headline if all(m.suits(first_part(x)) for x in models.values())]
+    for measure in in_each:
+        found = [[x.classes[label].measures[measure.name] for label in labels] for x in summaries]
+        cells = ([writer.cell(measure, estimate) for estimate in each] for each in found)
         rows = list(zip(map(str, labels), *cells, strict=True))
         shown, left_out = first_of(rows, *(lowest_first([e.value for e in each]) for each in found))
-        macro = (each.averages["macro"][rate.name] for each in summaries)
-        means = (writer.cell(rate, each, "macro averages") for each in macro)
-        writer.grid((rate.title, *models), [*shown, (Total("Macro average"), *means)], "l")
-        writer.left_out(left_out, "classes", f"the lowest {rate.name} in some model")
-    goal = comparison._preference.goal
-    ordered = (m for m in OF_ORDER.values() if all(map(m.suits, models.values())))
-    required = whole_measures(writer.terms.limits, comparison._first).values()
-    aims = (aim for aim in (goal, *required, *writer.terms.asked) if aim and aim not in RATES)
-    every = (m for m in OF_TABLE.values() if comparison._all and m.of_matrix)
-    wanted = dict.fromkeys([ACCURACY, *aims, *ordered, *every])
+        macro = (each.averages["macro"][measure.name] for each in summaries)
+        means = (writer.cell(measure, each, "macro averages") for each in macro)
+        writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
+        writer.left_out(left_out, noun, f"the lowest {measure.in_prose} in some model")
+    every = [m for m in OF_TABLE.values() if comparison._all and m.of_matrix and m.suits(first)]
+    wanted = [*measures_over_all_classes(first, terms, comparison._preference.goal), *every]
+    named = {m.name: terms.named(m) if m.name in AGREEMENTS else m for m in wanted}
     overall = [
-        (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:]) for m in wanted
+        (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:])
+        for name, m in named.items()
+        if name not in (each.name for each in in_each)
     ]
-    writer.grid(("", *models), overall, "l")
+    if overall:
+        writer.grid(("", *models), overall, "l")
 
 
 def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
+    base, kind = (
+        (measure.base, measure.kind) if isinstance(measure, Averaged) else (measure, "macro")
+    )
     if label is not None:
-        return f"{measure.title}, {label}"
-    return f"{measure.title}, macro average" if classes and is_averaged(measure) else measure.title
+        return f"{base.title}, {label}"
+    is_average = base is not measure or (classes and is_averaged(measure))
+    return f"{base.title}, {kind} average" if is_average else measure.title
 
 
 def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool) -> None:
     terms = writer.terms
     known = MEASURES | ({terms.cost.name: terms.cost} if terms.cost else {})
-    known |= whole_measures(terms.limits, comparison._first)
-    listing = [(d, known[x], e) for d in comparison.differences for x, e in d.measures.items()]
+    known |= AGREEMENTS if terms.agreement else {}
+    first, goal = comparison._first, comparison._preference.goal
+    overall = {m.name: m for m in measures_over_all_classes(first, terms, goal)} if classes else {}
+    overall |= AGREEMENTS if terms.agreement else {}
+    listing = [
+        (d, (known | overall if d.label is None else known)[x], e)
+        for d in comparison.differences
+        for x, e in d.measures.items()
+    ]
     shown, left_out = first_of(listing, lowest_first([_p(e.p) for _, _, e in listing]))
     adjusted = len(comparison.differences) > 1 or any(
         _p(e.p_adjusted) > _p(e.p) for *_, e in listing

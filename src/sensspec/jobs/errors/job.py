@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sensspec.counts.models import WithMatrix, WithTable
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import ManyLabels, WithMatrix, WithTable
 from sensspec.counts.table import Table
-from sensspec.data.cases import OfOneTruth
 from sensspec.data.mistakes import Mistakes, load_mistakes
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.inference.slices import Outcomes, Search, search_slices
@@ -14,7 +14,8 @@ from sensspec.jobs.errors.result import ErrorList
 from sensspec.jobs.errors.text import describe
 from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.catalogue import Estimates
+from sensspec.measures.averaged import Averaged
+from sensspec.measures.catalogue import RATES, Estimates
 from sensspec.measures.settings import Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
 from sensspec.prose.cautions import cautions
@@ -41,7 +42,7 @@ def list_errors(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
@@ -87,7 +88,7 @@ def list_errors(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
@@ -128,19 +129,34 @@ def list_errors(
     terms, mistakes = Terms.of(options), load_mistakes(options)
     evidence = mistakes.evidence
     [(column, model)] = evidence.models.items()
-    assert isinstance(evidence.cases, OfOneTruth) and isinstance(model, WithTable | WithMatrix)
-    outcomes, point = Outcomes.of(evidence.cases, column), Point(model, terms)
-    search = search_slices(outcomes, mistakes.slices, terms.settings)
-    table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
+    tasks = {x: (Outcomes.of(own.cases, column), own.slices) for x, own in mistakes.tasks.items()}
+    search, point, settings = (
+        search_slices(tasks, terms.settings),
+        Point(model, terms),
+        terms.settings,
+    )
+    counts: Table | Matrix
+    if isinstance(model, ManyLabels):
+        pooled = (Averaged.of(rate, "micro") for rate in RATES)
+        measures, counts = {m.name: m.estimate(model, settings) for m in pooled}, model.pooled_table
+    else:
+        assert isinstance(model, WithTable | WithMatrix)
+        outcomes, counts = (
+            tasks[None][0],
+            model.table if isinstance(model, WithTable) else model.matrix,
+        )
+        table = Table(outcomes.cell, outcomes.sample, outcomes.uncounted)
+        measures = {m.name: m.estimate(table, settings) for m in outcomes.measures}
     warnings = [each for each in cautions(evidence) if each.code != "accuracy_misleads"]
     if not mistakes.has_curve:
         warnings = [each for each in warnings if each.code != "auc_below_half"]
     return ErrorList(
         threshold=point.threshold,
         direction=point.direction,
-        measures=Estimates({m.name: m.estimate(table, terms.settings) for m in outcomes.measures}),
+        measures=Estimates(measures),
         totals=mistakes.totals,
-        errors=mistakes.errors,
+        labels={x: own.totals for x, own in mistakes.tasks.items() if x is not None} or None,
+        errors=mistakes.errors(options.top),
         slices=search.found,
         slices_tried=search.tried,
         input=evidence.input,
@@ -149,8 +165,9 @@ def list_errors(
         _paths=paths_read(options),
         _title=title,
         _terms=terms,
-        _counts=model.table if isinstance(model, WithTable) else model.matrix,
-        _columns=mistakes.columns,
+        _counts=counts,
+        _model=model,
+        _columns=next(iter(mistakes.tasks.values())).columns,
         _too_small=search.too_small,
         _top=options.top,
         _has_frequency=frequency is not None,
@@ -161,6 +178,6 @@ def list_errors(
 def _not_searched(mistakes: Mistakes, search: Search) -> Iterator[Notice]:
     for name in (name for name, tried in search.tried.items() if not tried):
         why = "no slice of it has enough cases or clusters of a class to compare with the rest"
-        if len(mistakes.slices[name].values) == 1:
+        if all(len(task.slices[name].values) == 1 for task in mistakes.tasks.values()):
             why = "it holds only one value"
         yield Notice("option_unused", f"Column {quoted(name)} was not searched: {why}.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import Model
 from sensspec.counts.table import Table
 from sensspec.data.mistakes import Error, Kind, Total
 from sensspec.inference.slices import Slice
@@ -14,6 +15,7 @@ from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Columns, table_as_csv, table_as_frame
 from sensspec.output.model import Block, Document, Grid
 from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import Label
 from sensspec.values.names import unnamed
 
 _LONGEST_ON_SCREEN = 100
@@ -21,7 +23,10 @@ _LONGEST_ON_SCREEN = 100
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ErrorList(Result):
-    """The cases that a model gets wrong, and where. The attributes are the keys of its JSON."""
+    """The cases that a model gets wrong, and where. The attributes are the keys of its JSON.
+
+    Where cases have several labels, `labels` has the totals of each.
+    """
 
     command = "errors"
 
@@ -29,10 +34,12 @@ class ErrorList(Result):
     direction: Direction | None
     measures: Estimates
     totals: Mapping[Kind, Total]
+    labels: Mapping[Label, Mapping[Kind, Total]] | Any
     errors: tuple[Error, ...]
     slices: tuple[Slice, ...]
     slices_tried: Mapping[str, int]
     _terms: Terms
+    _model: Model
     _counts: Table | Matrix
     _columns: Sequence[str]
     _too_small: int
@@ -49,6 +56,7 @@ class ErrorList(Result):
 
     def _table(self) -> Columns:
         own = ["kind", "row", "truth", "prediction", "score", *["cases"] * self._has_frequency]
+        own += ["label"] if self.labels else []
         table = {name: [getattr(each, name) for each in self.errors] for name in own}
         for name in self._columns:
             title = unnamed(name)

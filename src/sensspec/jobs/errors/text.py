@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from sensspec.counts.models import class_sizes
+from sensspec.counts.models import ManyLabels, against_rest, class_sizes, threshold_of
 from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table
 from sensspec.data.mistakes import Error, Kind
 from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.slices import Slice
+from sensspec.inference.standing import lowest_first
 from sensspec.jobs.errors.result import ErrorList
-from sensspec.measures.catalogue import MEASURES, OF_TABLE
+from sensspec.measures.averaged import Averaged
+from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
 from sensspec.output.digits import figure
 from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
-from sensspec.prose.wording import MOST_ROWS, group_name, rule
+from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, group_name, rule, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
@@ -29,13 +31,15 @@ _SLICE_METHOD = (
 
 def describe(result: ErrorList) -> Document:
     writer, counts = Writer(result._terms, result.input), result._counts
-    is_whole = isinstance(counts, Table) and not counts.uncounted
+    is_whole = isinstance(counts, Table) and not counts.uncounted and not result.labels
     writer.data(class_sizes(counts)["positive"] if is_whole else None, result.direction)
     if result.threshold is not None and result.direction is not None:
         writer.rule = rule(result.threshold, result.direction)
     writer.first_screen["disclosure"] = Disclosure(rows=True)
     writer.first_screen["gist"] = "This page lists single rows of the data."
     _write_measures(writer, result)
+    if isinstance(result._model, ManyLabels):
+        _write_labels(writer, result, result._model)
     finding = [_totals(result)]
     if unclear := sum(total.inconclusive for total in result.totals.values()):
         finding.append(f"That counts {counted(unclear, 'inconclusive result')} as wrong.")
@@ -56,6 +60,8 @@ def _totals(result: ErrorList) -> str:
         parts[1] += f" among {counted(counts.cases_in(NEGATIVES), 'negative')}"
     else:
         parts[-1] += f" among {counted(counts.cases, 'case')}"
+    if result.labels:
+        return f"Over {counted(len(result.labels), 'label')} together, it makes {listed(parts)}."
     if result.threshold is None or result.direction is None:
         return f"It makes {listed(parts)}."
     given = rule(result.threshold, result.direction)
@@ -63,9 +69,25 @@ def _totals(result: ErrorList) -> str:
 
 
 def _write_measures(writer: Writer, result: ErrorList) -> None:
-    pairs = ((MEASURES[name], estimate) for name, estimate in result.measures.items())
+    known = MEASURES | {m.name: m for m in (Averaged.of(rate, "micro") for rate in RATES)}
+    pairs = ((known[name], estimate) for name, estimate in result.measures.items())
     text = listed(f"{measure.in_prose} is {writer.cell(measure, x)}" for measure, x in pairs)
     writer.say(f"{text[0].upper()}{text[1:]}.", f"Brackets hold {writer.level} intervals.")
+
+
+def _write_labels(writer: Writer, result: ErrorList, model: ManyLabels) -> None:
+    rows, totals = [], list(result.labels.values())
+    for label, own in result.labels.items():
+        part = model.against_rest(label)
+        sizes = zip(own.values(), class_sizes(part).values(), strict=True)
+        cells = (f"{total.cases:,} of {size:,}" for total, size in sizes)
+        rows.append((str(label), *cells, rule_of(part) or ""))
+    orders = (lowest_first([-own[kind].cases for own in totals]) for kind in result.totals)
+    shown, left_out = first_of(rows, *orders, unranked=MOST_UNRANKED)
+    writer.grid(
+        ("Label", "Misses", "False alarms", "Flagged by" if rows[0][3] else ""), shown, "lrrl"
+    )
+    writer.left_out(left_out, "labels", "the most errors")
 
 
 def _write_errors(writer: Writer, result: ErrorList) -> None:
@@ -75,6 +97,7 @@ def _write_errors(writer: Writer, result: ErrorList) -> None:
         if shown := list(islice((each for each in result.errors if each.kind == kind), most)):
             scored, drawn = shown[0].score is not None, drawn + len(shown)
             which = ", the most confident first" if scored else ""
+            which += " in each label" if scored and result.labels else ""
             part = f"{len(shown)} of {total.rows:,}" if len(shown) < total.rows else "all"
             part += " rows" * result._has_frequency
             plural = counted(2, _NOUNS[kind]).removeprefix("2 ")
@@ -101,12 +124,18 @@ def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Error]) -> N
         columns = [("No.", "r", [str(number) for number in range(1, len(errors) + 1)])]
     else:
         columns = [("Row", "r", [str(each.row) for each in errors])]
+    if result.labels:
+        columns.append(("Label", "l", [_text(each.label) for each in errors]))
     is_plain = len(account.positive) == len(account.negative) == 1
     if not is_plain or result.totals[errors[0].kind].inconclusive:
         columns.append(("Truth", "l", [_text(each.truth) for each in errors]))
         columns.append(("Prediction", "l", [_text(each.prediction) for each in errors]))
     if errors[0].score is not None:
-        columns.append(("Score", "r", [_score(each.score, result.threshold) for each in errors]))
+        parts = against_rest(result._model) if result.labels else {}
+        cuts = (threshold_of(parts[x.label]) if parts else result.threshold for x in errors)
+        columns.append(
+            ("Score", "r", [_score(x.score, cut) for x, cut in zip(errors, cuts, strict=True)])
+        )
     if result._has_frequency:
         columns.append(("Cases", "r", [f"{each.cases:,}" for each in errors]))
     columns += [(x, "l", [_text(each.columns[x]) for each in errors]) for x in result._columns]
@@ -156,9 +185,8 @@ def _write_slices(writer: Writer, result: ErrorList) -> str:
     where = "is empty" if first.value is None else f"is {quoted(first.value)}"
     values = f"{figure(measure, first.estimate.value)} against {figure(measure, first.rest.value)}"
     more = f" See {len(slices) - 1:,} more below." if len(slices) > 1 else ""
-    return (
-        f"{measure.title} is worse where {first.column} {where} than in the rest ({values}).{more}"
-    )
+    title = measure.title + ("" if first.label is None else f" for {quoted(first.label)}")
+    return f"{title} is worse where {first.column} {where} than in the rest ({values}).{more}"
 
 
 def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
@@ -170,6 +198,7 @@ def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
         for each in (each for each in shown if each.measure == name):
             cells = (writer.cell(measure, x, "{} in slices") for x in (each.estimate, each.rest))
             title = f"{each.column}: {group_name({each.column: each.value})}"
+            title += "" if each.label is None else f", for {each.label}"
             rows.append((title, f"{each.estimate.denominator:,}", *cells))
             for label, estimate in ((title, each.estimate), (f"not {title}", each.rest)):
                 forest.append((label, [estimate if x == name else None for x in panels]))

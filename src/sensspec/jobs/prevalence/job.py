@@ -48,7 +48,7 @@ def estimate_prevalence(
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
@@ -91,7 +91,7 @@ def estimate_prevalence(
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.

@@ -11,6 +11,7 @@ from sensspec.errors import counted, listed, quoted
 from sensspec.inference.standing import Standing, lowest_first, member, standings
 from sensspec.jobs.point import Point
 from sensspec.jobs.report.result import Report
+from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import (
     AUC,
     MEASURES,
@@ -70,12 +71,8 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     worse = {labels[index] for index in standing.worse}
 
     writer.data(direction=classes[labels[0]].direction)
-    if matrix is not None and len(labels) <= _MOST_IN_GRID:
-        grid = ([f"{count:,}" for count in row] for row in matrix.grid())
-        every = matrix.whole.labels
-        truths = every if matrix.classes.background else labels
-        rows = [(f"Predicted {x}", *row[: len(truths)]) for x, row in zip(every, grid, strict=True)]
-        writer.grid(("", *(f"Truly {label}" for label in truths)), rows, "lr")
+    if matrix is not None:
+        _write_matrix(writer, matrix)
     if matrix is not None and matrix.classes.background:
         writer.say(
             f"{quoted(matrix.classes.outside[0])} is no class, and {NOT_COUNTED[TN,]}, so "
@@ -125,6 +122,41 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
     sentences = means, lags, _lowest(lead, standing, labels)
     return " ".join(filter(None, sentences))
+
+
+def _write_matrix(writer: Writer, matrix: Matrix) -> None:
+    if len(matrix.labels) > _MOST_IN_GRID:
+        return
+    grid, every = ([f"{count:,}" for count in row] for row in matrix.grid()), matrix.whole.labels
+    truths = every if matrix.classes.background else matrix.labels
+    rows = [(f"Predicted {x}", *row[: len(truths)]) for x, row in zip(every, grid, strict=True)]
+    writer.grid(("", *(f"{writer.truly} {label}" for label in truths)), rows, "lr")
+
+
+def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
+    """Write how two tests agree on grades or other classes, and return the finding."""
+    writer.data()
+    _write_matrix(writer, matrix)
+    if matrix.classes.outside:
+        writer.say("An inconclusive result counts as a disagreement.")
+    kappas = [AGREEMENTS["kappa"], *(m for m in OF_ORDER.values() if m.suits(matrix))]
+    overall = AGREEMENTS["accuracy"]
+    writer.measures([overall, *kappas], report.measures)
+    labels, rates = list(matrix.labels), writer.terms.headline
+    lowest = lowest_first(SENSITIVITY.of(matrix.masses).tolist())
+    shown, left_out = first_of(labels, lowest, unranked=MOST_ROWS)
+    found = [(str(x), [report.classes[x].measures[m.name] for m in rates]) for x in shown]
+    writer.heading(f"Each class against the rest, with {writer.level} intervals")
+    writer.left_out(left_out, "classes", f"the lowest {rates[0].in_prose}")
+    rows = ((name, *map(writer.cell, rates, own)) for name, own in found)
+    writer.grid(("Class", *(rate.title for rate in rates)), rows, "l")
+    writer.charts["forest"] = ForestChart(list(map(Panel.of, rates)), found, left_out)
+    said = [writer.cell(m, report.measures[m.name]) for m in (overall, kappas[-1])]
+    kappa = "quadratic weighted kappa" if matrix.classes.ordered else "kappa"
+    return (
+        f"{overall.title} is {said[0]} and {kappa} is {said[1]}. Neither test is known to be "
+        "right, so this is not accuracy."
+    )
 
 
 def _averages(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sensspec.counts.models import WithCurve, WithTable
 from sensspec.errors import listed, option, quoted
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
-from sensspec.inference.shown import moves_with_prevalence, widest_gap
+from sensspec.inference.shown import moves_with_prevalence
 from sensspec.inference.standing import member, standings
 from sensspec.jobs.report.group_charts import add_group_charts, period_of
 from sensspec.jobs.report.reference_text import against_the_reference, differing, write_contrasts
@@ -144,7 +144,7 @@ def _write_values(
         names, found = [total, *names], [estimate_of(measure, report), *found]
     # The small drawings run from 0 to 1.
     fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
-    drawn = fits and widest_gap(measure) <= 2 and measure is not writer.terms.cost
+    drawn = fits and measure.widest_gap <= 2 and measure is not writer.terms.cost
     rows: list[list[str | Estimate]] = []
     for name, estimate in zip(names, found, strict=True):
         has_counts = estimate.denominator is not None

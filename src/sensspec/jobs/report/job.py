@@ -48,7 +48,7 @@ def report(
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
     labels: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     background: Label | None = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
@@ -112,7 +112,7 @@ def report(
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.

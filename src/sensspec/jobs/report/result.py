@@ -10,13 +10,13 @@ from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.groups import GroupKey
 from sensspec.inference.groups import GroupDifference, group_difference, is_named
 from sensspec.inference.reference import Contrast
-from sensspec.inference.shown import Averaged
 from sensspec.inference.standing import Member, Standing, member, standings
 from sensspec.jobs.point import AtPrevalence, Point
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
-from sensspec.measures.catalogue import ACCURACY, MEASURES, OF_TABLE, RATES
+from sensspec.measures.averaged import Averaged
+from sensspec.measures.catalogue import ACCURACY, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
@@ -93,15 +93,14 @@ class Report(Result, Summary):
         return {measure: [each[i] for each in found] for i, measure in enumerate(shown)}
 
     def _headline(self) -> tuple[Measure, ...]:
-        wanted = [m for m in MEASURES.values() if m.headline]
-        if self._terms.agreement:
-            wanted = [self._terms.named(rate) for rate in RATES]
+        wanted = self._terms.headline
         if isinstance(self._model, ManyLabels):
             return tuple(
                 Averaged.of(m, "macro") for m in wanted if m.name in self.averages["macro"]
             )
         if isinstance(self._model, ManyClasses):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
+            wanted = [self._terms.named(ACCURACY)] if self._terms.agreement else wanted
         known = self.measures if self.input.has_total else self.groups[0].measures
         return tuple(
             m for m in wanted if m.name in known and known[m.name].note != NOT_COUNTED[TN,]

@@ -7,18 +7,22 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Readers,
+    ReadersOfClasses,
     TableWithInconclusive,
     TwoClasses,
     WithCurve,
+    WithMatrix,
     WithTable,
     lacks_true_negatives,
     positive_cases,
 )
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_call
 from sensspec.counts.table import FP, TP, Table
+from sensspec.errors import quoted
+from sensspec.inference.standing import lowest_first
 from sensspec.jobs.rating_text import is_scale, write_ratings
 from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.jobs.report.class_text import write_classes
+from sensspec.jobs.report.class_text import write_agreement, write_classes, write_each
 from sensspec.jobs.report.group_text import write_groups, write_without_total
 from sensspec.jobs.report.label_text import write_labels
 from sensspec.jobs.report.rate_text import write_known_rates
@@ -32,7 +36,7 @@ from sensspec.prose.charts import add_charts
 from sensspec.prose.flow import flow_of_one
 from sensspec.prose.natural_frequencies import write_prevalence
 from sensspec.prose.verification import what_to_verify, write_correction
-from sensspec.prose.wording import rule_of
+from sensspec.prose.wording import MOST_UNRANKED, first_of, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, threshold_text
 
@@ -54,8 +58,12 @@ def describe(report: Report) -> Document:
         finding = write_labels(writer, report, model)
     elif isinstance(model, Readers):
         finding = _write_readers(writer, report, model)
+    elif isinstance(model, ReadersOfClasses):
+        finding = _write_readers_of_classes(writer, report, model)
     elif isinstance(model, KnownRates):
         finding = write_known_rates(writer, report, model)
+    elif isinstance(model, WithMatrix) and writer.terms.agreement:
+        finding = write_agreement(writer, report, model.matrix)
     elif isinstance(model, ManyClasses):
         finding = write_classes(writer, report, model)
     else:
@@ -82,6 +90,24 @@ def _write_readers(writer: Writer, report: Report, model: Readers) -> str:
     said = [writer.rates(report.measures)] if model.flagged is not None else []
     said += [] if model.scores is None else [f"the AUC is {writer.cell(AUC, report.measures.auc)}"]
     return f"Over the {len(model.each):,} readers, on average, {'; '.join(said)}."
+
+
+def _write_readers_of_classes(writer: Writer, report: Report, model: ReadersOfClasses) -> str:
+    write_design(writer, model)
+    labels = list(model.labels)
+    lowest = lowest_first([report.classes[x].measures.sensitivity.value for x in labels])
+    shown, left_out = first_of(labels, lowest, unranked=MOST_UNRANKED)
+    writer.heading(f"Each class against the rest, with {writer.level} intervals")
+    writer.left_out(left_out, "classes", "the lowest sensitivity")
+    write_each(writer, {label: report.classes[label] for label in shown}, report, "Class")
+    writer.methods.append("Each class was judged against all the others taken together.")
+    write_readers(writer, {report._name: report})
+    worst, accuracy = labels[lowest[0]], writer.cell(ACCURACY, report.measures.accuracy)
+    least = writer.cell(SENSITIVITY, report.classes[worst].measures.sensitivity)
+    return (
+        f"Over the {len(model.each):,} readers, on average, accuracy is {accuracy}. In this "
+        f"sample, class {quoted(worst)} has the lowest sensitivity, {least}."
+    )
 
 
 def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str:

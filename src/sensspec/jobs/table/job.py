@@ -1,11 +1,16 @@
 """The table job."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import TwoClasses, at_threshold
+from sensspec.counts.table import Table
 from sensspec.data.cases import TwoClassCases
+from sensspec.data.evidence import Input
+from sensspec.data.groups import GroupKey
+from sensspec.data.load import load
 from sensspec.data.several_tests import RESULT, Tested, load_tests
 from sensspec.errors import InputError, Notice, about_each, option
 from sensspec.inference.shown import names_in
@@ -13,6 +18,7 @@ from sensspec.inference.terms import Terms
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
 from sensspec.jobs.table.text import describe, label_of
+from sensspec.measures.agreement import AGREEMENTS
 from sensspec.measures.catalogue import AUC, OF_CURVE, OF_TABLE, measure_named
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
@@ -40,12 +46,13 @@ def accuracy_table(
     truth_data: Any = None,
     id: str | None = None,
     where: Conditions = None,
+    counts: Any = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
     negative: Labels = None,
     one_vs_rest: bool = False,
     inconclusive: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     na: Labels = None,
@@ -58,6 +65,7 @@ def accuracy_table(
     by: Any = None,
     show: str | Sequence[str] | None = None,
     prevalence: float | None = None,
+    agreement: bool = False,
     level: float = 0.95,
     interval: Interval = "wilson",
     auc_interval: AucInterval = "auto",
@@ -79,12 +87,13 @@ def accuracy_table(
         truth_data: Another source that holds the truth, joined by ID.
         id: The column that pairs the rows of two sources, or readers.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
@@ -97,6 +106,7 @@ def accuracy_table(
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         show: The measures to show, such as ppv,fpr.
         prevalence: The share of positives where it will be used.
+        agreement: The truth column is only another test: give percent agreement.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
@@ -111,11 +121,24 @@ def accuracy_table(
     """
     options = Options(**locals())
     terms = Terms.of(options)
-    shown = [measure_named(each, _COLUMNS) for each in (_USUAL if show is None else names_in(show))]
-    if test is None and score is None and data is None:
-        raise InputError(f"Give {option('data')}, {option('truth')} and each {option('test')}.")
-    tests, account, warnings = load_tests(options)
-    rows = tuple(row for number, each in enumerate(tests) for row in _rows(each, number, terms))
+    usual = AGREEMENTS if agreement else _USUAL
+    shown = [
+        terms.named(measure_named(x, _COLUMNS)) for x in (usual if show is None else names_in(show))
+    ]
+    if counts is not None:
+        rows, account, warnings = _of_counts(options, terms)
+    elif test is None and score is None and data is None:
+        raise InputError(
+            f"Give {option('data')}, {option('truth')} and each {option('test')}; or each test's "
+            f"{option('counts')}."
+        )
+    else:
+        tests, account, warnings = load_tests(options)
+        rows = tuple(row for number, x in enumerate(tests) for row in _rows(x, number, terms))
+        for cases in filter(None, (each.evidence.cases for each in tests)):
+            warnings += about_design(cases.truth, cases.sample)
+    for row in rows:
+        terms.check_suits_agreement(row._model)
     if show is not None and (
         idle := [m for m in shown if not any(m.suits(x._model) for x in rows)]
     ):
@@ -127,7 +150,7 @@ def accuracy_table(
     return AccuracyTable(
         tests=rows,
         input=account,
-        warnings=tuple(dict.fromkeys([*warnings, *_cautions(tests, rows)])),
+        warnings=tuple(dict.fromkeys([*warnings, *_cautions(rows)])),
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
@@ -140,8 +163,8 @@ def accuracy_table(
 def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
     cases, test, account = tested.evidence.cases, tested.test, tested.evidence.input
     assert isinstance(cases, TwoClassCases)
-    whole = cases.model_of_one_reader(RESULT, "excluded")
-    parts = [(key, part.model_of_one_reader(RESULT, "excluded")) for key, part in cases.by_group()]
+    curves = _models(cases)
+    whole = curves[0][1]
     cuts: list[tuple[str | None, Threshold | None]] = [(None, None)]
     if test.operator == "=":
         cuts = [(f"={','.join(test.cuts)}", None)]
@@ -149,30 +172,45 @@ def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
         pairs = zip(test.cuts, test.values, strict=True)
         cuts = [(f"{test.operator}{text}", test.threshold(whole, value)) for text, value in pairs]
     for rule, threshold in cuts:
+        if tested.blanks is not None and threshold is not None:
+            models = _models(tested.cases_at(threshold))
+        else:
+            models = [
+                (key, at_threshold(x, threshold) if isinstance(x, Curve) else x)
+                for key, x in curves
+            ]
         yield TableRow(
-            _at(whole, threshold),
+            models[0][1],
             terms,
             name=tested.name,
             rule=rule,
             used=account.used,
             dropped=account.dropped,
-            groups=tuple(
-                Subgroup(_at(x, threshold), terms, key, _is_part=True) for key, x in parts
-            ),
+            groups=tuple(Subgroup(x, terms, key, _is_part=True) for key, x in models[1:]),
             _input=account,
             _test=number,
             _negative=tested.negative,
         )
 
 
-def _at(model: TwoClasses, threshold: Threshold | None) -> TwoClasses:
-    return at_threshold(model, threshold) if isinstance(model, Curve) else model
+def _models(cases: TwoClassCases) -> list[tuple[GroupKey, TwoClasses]]:
+    parts = [({}, cases), *cases.by_group()]
+    return [(key, part.model_of_one_reader(RESULT, "excluded")) for key, part in parts]
 
 
-def _cautions(tests: Sequence[Tested], rows: Sequence[TableRow]) -> Iterator[Notice]:
-    for each in tests:
-        if cases := each.evidence.cases:
-            yield from about_design(cases.truth, cases.sample)
+def _of_counts(options: Options, terms: Terms) -> tuple[tuple[TableRow, ...], Input, list[Notice]]:
+    """Return a row for each table of counts."""
+    options.keep_apart("counts", "test", "counts have no columns to cut")
+    evidence, rows = load(options, compared=True), []
+    for index, (name, model) in enumerate(evidence.models.items()):
+        assert isinstance(model, Table)
+        account = replace(evidence.input, rows=model.cases, used=model.cases, cases=model.cases)
+        own: dict[str, Any] = {"used": model.cases, "dropped": 0, "groups": (), "_input": account}
+        rows.append(TableRow(model, terms, name=name, rule=None, _test=index, _negative=(), **own))
+    return tuple(rows), evidence.input, list(evidence.warnings)
+
+
+def _cautions(rows: Sequence[TableRow]) -> Iterator[Notice]:
     firsts = {row.name: row for row in reversed(rows)}
     whose = len({row.used for row in rows}) > 1
     places = {f" for {name}" if whose else "": row._model for name, row in firsts.items()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sensspec.counts.models import has_calls
 from sensspec.data.evidence import Input
 from sensspec.data.groups import GroupKey
 from sensspec.inference.terms import Terms
@@ -38,6 +39,10 @@ class TableRow(Summary):
     _input: Input
     _test: int
     _negative: Sequence[Label]
+
+    @property
+    def _has_calls(self) -> bool:
+        return has_calls(self._model)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -21,7 +21,7 @@ from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import Document, ForestChart, Mark, Panel, RocChart
 from sensspec.prose.flow import MOST_BRANCHES, flow_of_one, flow_of_several
-from sensspec.prose.wording import MOST_ROWS, group_name
+from sensspec.prose.wording import AGREEMENT_CELLS, MOST_ROWS, group_name
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent
 
@@ -53,12 +53,14 @@ def describe(table: AccuracyTable) -> Document:
     writer, rows = Writer(table._terms, table.input), table.tests
     tests = [list(cuts) for _, cuts in groupby(rows, key=lambda row: row._test)]
     is_shared = all(row.used == table.input.used for row in rows)
-    if is_shared:
+    if table.input.is_counts and len(rows) > 1:
+        writer.say("Each row is a table of counts as it was given.")
+    elif is_shared:
         writer.data(positive_cases(_model_of(rows[0])))
     else:
         writer.data(cases=f"{counted(table.input.cases, 'case')} with a result for some test")
     against = f" against {table._truth}" if table._truth else ""
-    writer.heading(f"Accuracy of each test{against}")
+    writer.heading(f"{_subject(writer).capitalize()} of each test{against}")
     _write_grid(writer, table, tests)
     _write_footnotes(writer, table, tests, is_shared=is_shared)
     for first, *_ in tests:
@@ -68,17 +70,26 @@ def describe(table: AccuracyTable) -> Document:
         writer.methods.append("The cut-offs were given, not chosen on this data by the software.")
     _add_charts(writer, tests)
     finding = _finding(writer, rows, len(tests), is_shared=is_shared)
-    return writer.document("Diagnostic accuracy", finding, table.warnings)
+    if not writer.terms.agreement:
+        return writer.document("Diagnostic accuracy", finding, table.warnings)
+    finding += " The comparator may be wrong, so this is not accuracy."
+    return writer.document("Agreement with a comparator", finding, table.warnings)
+
+
+def _subject(writer: Writer) -> str:
+    return "agreement" if writer.terms.agreement else "accuracy"
 
 
 def _finding(writer: Writer, rows: Sequence[TableRow], tests: int, *, is_shared: bool) -> str:
-    if len(rows) == 1 and rows[0].rule:
+    if len(rows) == 1 and rows[0]._has_calls:
         excluded = "with inconclusive results excluded, " if rows[0].inconclusive else ""
         return f"For {label_of(rows[0])}, {excluded}{writer.rates(rows[0].measures)}."
     if tests == 1:
         where = " at each cut-off" if rows[0].rule else ""
-        return f"The table has the accuracy of {rows[0].name}{where}."
-    finding = f"The table has the accuracy of {tests:,} tests"
+        return f"The table has the {_subject(writer)} of {rows[0].name}{where}."
+    finding = f"The table has the {_subject(writer)} of {tests:,} tests"
+    if writer.input.is_counts:
+        return f"{finding}. Counts do not say if the cases were the same, so rows may not compare."
     if is_shared and not any(row.inconclusive for row in rows):
         return f"{finding} on the same cases. It does not test the differences between them."
     return f"{finding}. They were not all judged on the same cases, so their rows may not compare."
@@ -86,7 +97,7 @@ def _finding(writer: Writer, rows: Sequence[TableRow], tests: int, *, is_shared:
 
 def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[TableRow]]) -> None:
     measures = [m for m in table._show if any(m.suits(row._model) for row in table.tests)]
-    has_cuts, has_groups = any(row.rule for row in table.tests), bool(table.tests[0].groups)
+    has_cuts, has_groups = any(x._has_calls for x in table.tests), bool(table.tests[0].groups)
     lines = []
     for cuts in tests:
         for row in cuts:
@@ -100,7 +111,8 @@ def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[T
                 figures = (_cell(writer, m, model, is_first=row is cuts[0]) for m in measures)
                 lines.append((name, f"{sum(class_sizes(model).values()):,}", *counts, *figures))
     first = f"Test, {' / '.join(table.tests[0].groups[0].by)}" if has_groups else "Test"
-    counted_columns = ["n", *(name.upper() for name in CELL_NAMES if has_cuts)]
+    cell_titles = AGREEMENT_CELLS if writer.terms.agreement else map(str.upper, CELL_NAMES)
+    counted_columns = ["n", *(cell_titles if has_cuts else ())]
     titles = (writer.judged(measure, [])[0] for measure in measures)
     writer.grid(
         (first, *counted_columns, *titles),
@@ -128,7 +140,9 @@ def _write_footnotes(
 ) -> None:
     firsts, there = [cuts[0] for cuts in tests], writer.terms.prevalence
     if moved := [
-        m.in_prose for m in table._show if m.depends_on_prevalence and any(x.rule for x in firsts)
+        m.in_prose
+        for m in table._show
+        if m.depends_on_prevalence and any(x._has_calls for x in firsts)
     ]:
         where = (
             "the weighted prevalence" if table.input.weighted else "the prevalence in this sample"
@@ -143,7 +157,7 @@ def _write_footnotes(
         if len(row._negative) > 1:
             negative = listed(map(quoted, writer.input.shown(row._negative)))
             writer.footnote(f"Negative for {row.name}: {negative}.")
-    if not is_shared:
+    if not (is_shared or table.input.is_counts):
         writer.footnote("Each test is judged on the cases that have its result, so n differs.")
         writer.methods.append("Each test was judged on the cases that had its result.")
     for row in firsts:
@@ -177,7 +191,7 @@ def _add_charts(writer: Writer, tests: Sequence[Sequence[TableRow]]) -> None:
             key = f"{name}, low values" if lower else name
             curves[key] = model.curve
             marks += [Mark(label_of(row), key, row._cut, has_rule=True) for row in cuts if row.rule]
-    if curves:
+    if curves and not writer.terms.agreement:
         firsts = (cuts[0] for cuts in tests)
         calls = {
             label_of(x): x._model.table
@@ -185,11 +199,15 @@ def _add_charts(writer: Writer, tests: Sequence[Sequence[TableRow]]) -> None:
             if isinstance(x._model, Table | TableWithInconclusive)
         }
         writer.charts["roc"] = RocChart(curves, marks, writer.terms.settings, points=calls)
-    rows = [row for cuts in tests for row in cuts if row.rule]
+    rows = [row for cuts in tests for row in cuts if row._has_calls]
     if rows:
         lines = [(label_of(row), [row.measures[m.name] for m in RATES]) for row in rows[:MOST_ROWS]]
         left_out = len(rows) - len(lines)
-        writer.charts["forest"] = ForestChart(list(map(Panel.of, RATES)), lines, left_out)
+        writer.charts["forest"] = ForestChart(
+            [Panel.of(writer.terms.named(rate)) for rate in RATES], lines, left_out
+        )
+    if writer.input.is_counts or writer.terms.agreement:  # the flow diagram needs a true result
+        return
     arms = [
         (name, cuts[0]._input, {_rule(x): _model_of(x) for x in cuts})
         for name, cuts in zip(names, tests, strict=True)

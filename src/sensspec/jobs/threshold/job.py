@@ -45,7 +45,7 @@ def choose_threshold(
     negative: Labels = None,
     one_vs_rest: bool = False,
     labels: Labels = None,
-    order: Labels = None,
+    order: Labels | Mapping[str, Labels] = None,
     other_labels: OtherLabels = "error",
     merge: Mapping[Any, Iterable[Label]] | None = None,
     label_separator: str | None = None,
@@ -101,7 +101,7 @@ def choose_threshold(
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         labels: All the classes, in order.
-        order: The levels of a rating, or ordered classes, lowest first.
+        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         other_labels: A prediction that no one named is an error, missing or inconclusive.
         merge: Join labels under one name.
         label_separator: Each cell holds a set of labels, with this text between them.
