@@ -114,6 +114,11 @@ def test_text_between_spaces():
         counted(saved("c.txt", "y site p\n1 N 1\n0 1\n1 S 0\n"))
 
 
+def test_a_cell_of_two_lines_beside_quoted_cells_between_spaces():
+    text = '"site" "y" "p" "note"\n"N" 1 1 "x"\n"S" "1" 0 "two\nlines"\n"S" 0 0 "y"\n'
+    assert counted(saved("a.txt", text)) == TwoByTwo(tp=1, fn=1, fp=0, tn=1)
+
+
 @pytest.mark.parametrize("mark", [" ", ",", "\t"])
 def test_the_row_names_of_r(mark):
     rows = ['"y" "p" "note"', '"1" 1 1 ""', '"2" 1 0 "x"', '"3" 0 0 ""']

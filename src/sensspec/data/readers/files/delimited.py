@@ -5,10 +5,8 @@ is written out again by the `csv` module, and our rules accept or refuse each od
 """
 
 import csv
-import io
-import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
 
 from sensspec.data.readers.copies import writing
 from sensspec.data.readers.engines.database import Database
@@ -27,7 +25,6 @@ from sensspec.data.readers.text.sheet import Narrowing, Sheet, read_csv
 from sensspec.data.request import Request
 from sensspec.errors import InputError, counted, quoted
 
-_CELLS_AT_ONCE = 20_000
 _INDENTED_QUOTE = b'  "'  # after two spaces, DuckDB would take the quote for text
 
 
@@ -86,8 +83,8 @@ class DelimitedSheet(Sheet):
         return "\x1f" if self.separator == " " else self.separator
 
     def line(self, row: int) -> int:
-        lines = chain.from_iterable(lines for _, lines in self._blocks())
-        return next(islice(lines, row - 1, None))
+        line, _ = next(islice(self._regular_rows(), row - 1, None))
+        return line
 
     def ending(self) -> str:
         return self._text.ending()
@@ -97,40 +94,20 @@ class DelimitedSheet(Sheet):
             return False
         self._path = self.database.new_file()
         with writing(), self._path.open("w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, delimiter=self._written, lineterminator="\n")
             try:
-                copy.writelines(text for text, _ in self._blocks())
+                writer.writerows(cells for _, cells in self._regular_rows())
             except InputError as error:
                 self.fault = error
         return True
 
-    def _blocks(self) -> Iterator[tuple[str, Sequence[int]]]:
-        """The rows in regular form, some at a time, with the line on which each starts."""
-        lines, number = islice(self._text.lines(), self._above, None), self._above + 1
-        separator, width = self.separator, self._width
-        others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-        regular, self._seen_short = (separator * (width - 1) + "\n").encode(), False
-        while chunk := list(islice(lines, max(_CELLS_AT_ONCE // width, 1))):
-            text, end = "".join(chunk), number + len(chunk)
-            marks = text.encode().translate(None, others)
-            is_padded = separator == " " and re.search(r"  |^ | $", text, re.MULTILINE)
-            is_whole = 1 < width <= self._header_width and not self._narrowing.is_needed
-            if is_whole and marks == regular * len(chunk) and not is_padded:
-                yield text.replace(separator, self._written), range(number, number := end)
-                continue
-            copy, starts = io.StringIO(), []
-            writer = csv.writer(copy, delimiter=self._written, lineterminator="\n")
-            try:
-                for line, row, taken in records(chain(chunk, lines), separator, self.name, number):
-                    if len(row) == width or "".join(row).strip():
-                        cells = self._fitted(row, line, ended=taken[-1].endswith("\n"))
-                        writer.writerow(self._narrowing.cells(cells))
-                        starts.append(line)
-                    if (number := line + len(taken)) >= end:
-                        break
-            except InputError:
-                yield copy.getvalue(), starts
-                raise
-            yield copy.getvalue(), starts
+    def _regular_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the line on which each row starts, and its cells, fitted to the sheet's width."""
+        lines, self._seen_short = islice(self._text.lines(), self._above, None), False
+        for line, row, taken in records(lines, self.separator, self.name, self._above + 1):
+            if len(row) == self._width or "".join(row).strip():
+                cells = self._fitted(row, line, ended=taken[-1].endswith("\n"))
+                yield line, self._narrowing.cells(cells)
 
     def _fitted(self, row: list[str], line: int, *, ended: bool) -> list[str]:
         """A row of another length is padded or cut, unless its cells may have shifted."""

@@ -42,8 +42,7 @@ class TextFile:
         with self.path.open("rb") as stream:
             while chunk := stream.read(_CHUNK):
                 try:
-                    if not (chunk.isascii() and end.isascii()):
-                        decoder.decode(chunk, final=not stream.peek(1))
+                    decoder.decode(chunk, final=not stream.peek(1))
                 except UnicodeError as error:
                     place = self._place(start + getattr(error, "start", 0))
                     raise self._undecodable(place) from None

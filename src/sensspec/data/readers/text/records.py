@@ -25,13 +25,13 @@ def first_row(lines: list[str], separator: str) -> list[str]:
         return []
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     # The module's limit is shared by the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     if separator == " ":  # columns are aligned with spaces, which may trail too
         lines = (re.sub(r" +(?=\n|$)", "", line) for line in lines)
-    # Not strict, which would refuse a space after a closing quote.
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # Not strict by default, which would refuse a space after a closing quote.
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def records(
@@ -49,8 +49,8 @@ def records(
 
     try:
         for row in _split(noted(), separator):
-            if len(taken) > 1 and not _closes_its_quotes("".join(taken), separator):
-                raise csv.Error("a quote ran on into the next quoted cell")
+            if len(taken) > 1:
+                _check_quotes(taken, separator)
             if len(taken) > 1 and sum(map(len, taken)) > LONGEST_LINE:
                 raise InputError(
                     f"{name}, line {line} starts a row of over {LONGEST_LINE:,} characters, the "
@@ -63,7 +63,7 @@ def records(
         raise InputError(f"{fault} Close it, or remove it.") from None
 
 
-def _closes_its_quotes(record: str, separator: str) -> bool:
-    between = re.escape(separator)
-    cell = rf' *+(?:"(?:[^"]++|"")*+" *|(?!")[^{between}\n]*+)'
-    return bool(re.fullmatch(rf"{cell}(?:{between}{cell})*+\n?", record))
+def _check_quotes(lines: Iterable[str], separator: str) -> None:
+    """Raise `csv.Error` if an unclosed quote ran on into the next quoted cell, over other rows."""
+    padded_quote = re.compile(rf'" +(?={re.escape(separator)}|$)')
+    next(_split((padded_quote.sub('"', line) for line in lines), separator, strict=True))
