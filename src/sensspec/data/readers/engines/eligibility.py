@@ -16,8 +16,9 @@ from sensspec.data.columns import USUAL_CODES, Column
 from sensspec.data.conditions import ISO_TIME, Condition
 from sensspec.data.readers.engines import group_by, keys
 from sensspec.data.readers.engines.frames import Frame, fetch, has_many_values
-from sensspec.data.readers.engines.group_by import Decode, Names, TooManyKeysError
+from sensspec.data.readers.engines.group_by import Names, TooManyKeysError
 from sensspec.data.readers.engines.keys import Numbers, among, count_true, floats_of
+from sensspec.data.readers.memory.arrays import Decode
 from sensspec.data.readers.memory.shown import values_at
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
 from sensspec.data.readers.named_missing import blanked
@@ -59,8 +60,7 @@ def eligibility(
     for column, name in zip(own, by, strict=True):
         key, values = nw.col(name), values_at(column._replace(na=()), found[name])
         passed = {values[at] for at in np.flatnonzero(chosen.kept[:size])}
-        failed = set(values) - passed
-        tests.append(among(key, passed) if len(passed) <= len(failed) else ~among(key, failed))
+        tests.append(keys.in_subset(key, passed, set(values)))
     passes = count_true(nw.all_horizontal(*tests, ignore_nulls=False))
     return frame.with_columns(passes.cast(nw.Int64).alias(ELIGIBLE)), chosen
 

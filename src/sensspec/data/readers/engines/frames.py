@@ -74,8 +74,7 @@ def select(data: Any, positions: Mapping[str, int]) -> Frame:
         wanted = {old[at]: new[at] for at in positions.values()}
         data = data[list(wanted)].rename(columns=wanted)
         data = data.map_partitions(_groupable, enforce_metadata=False)
-    frame: Frame = nw.from_native(data)
-    return frame.select(nw.col(new[at]).alias(name) for name, at in positions.items())
+    return as_frame(data).select(nw.col(new[at]).alias(name) for name, at in positions.items())
 
 
 def _groupable(partition: Any) -> Any:

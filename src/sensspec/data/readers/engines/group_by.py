@@ -17,7 +17,7 @@ from sensspec.data.readers.engines.frames import Frame, fetch, size_of
 from sensspec.data.readers.engines.histogram import counter_in_batches, counter_in_engine
 from sensspec.data.readers.engines.keys import Merge, Numbers, floats_of
 from sensspec.data.readers.engines.ranking import ranked
-from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.arrays import Decode, read_arrays
 from sensspec.data.request import Request
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
@@ -30,7 +30,6 @@ _FEWEST_BINS = 100
 
 Names: TypeAlias = Mapping[Column, str]
 Bands: TypeAlias = Mapping[str, Sequence[str | None]]
-Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
 
 class TooManyKeysError(InputError):

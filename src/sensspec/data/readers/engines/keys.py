@@ -55,6 +55,12 @@ def among(column: nw.Expr, values: Collection[Label | None]) -> nw.Expr:
     return test | column.is_null() if None in values else test
 
 
+def in_subset(column: nw.Expr, subset: set[Any], everything: set[Any]) -> nw.Expr:
+    """Test for a subset of a column's values, by listing the shorter of it and its complement."""
+    others = everything - subset
+    return among(column, subset) if len(subset) <= len(others) else ~among(column, others)
+
+
 def count_true(first: nw.Expr, *others: nw.Expr) -> nw.Expr:
     return sum(map(count_true, others), start=nw.when(first).then(1).otherwise(0))
 

@@ -112,11 +112,8 @@ class Finder:
         return sorted((x for x in found[column] if x is not None), key=label_order)
 
     def _rows_of(self, entries: NDArray[np.intp]) -> Frame:
-        own = set(self.tags[entries])
-        others = set(self.tags) - own
-        tag = nw.col(TAG)
-        test = keys.among(tag, own) if len(own) <= len(others) else ~keys.among(tag, others)
-        return self.frame.filter(test)
+        wanted = keys.in_subset(nw.col(TAG), set(self.tags[entries]), set(self.tags))
+        return self.frame.filter(wanted)
 
     def _confidence(self, rankings: Sequence[Ranking]) -> nw.Expr:
         parts = []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import narwhals as nw
 
@@ -11,15 +11,16 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.engines.eligibility import ELIGIBLE, eligibility
 from sensspec.data.readers.engines.frames import (
     Frame,
+    as_frame,
     column_names,
     column_type,
     fetch,
     require_lazy_frame,
     select,
 )
-from sensspec.data.readers.engines.group_by import FEW_KEYS, Counts, Decode, GroupBy, Names
+from sensspec.data.readers.engines.group_by import FEW_KEYS, Counts, GroupBy, Names
 from sensspec.data.readers.engines.keys import has_time_as_code
-from sensspec.data.readers.memory.arrays import read_arrays
+from sensspec.data.readers.memory.arrays import Decode, read_arrays
 from sensspec.data.readers.memory.group_types import type_of
 from sensspec.data.readers.names import position
 from sensspec.data.request import Request
@@ -122,12 +123,12 @@ def _as_sets(frame: Frame, name: str) -> Frame | None:
         return None
     if frame.implementation.is_duckdb():
         text = f"'{LIST_OF_LABELS}' || array_to_string({name}, '{BETWEEN_LABELS}')"
-        return cast(Frame, nw.from_native(native.project(f"* REPLACE ({text} AS {name})")))
+        return as_frame(native.project(f"* REPLACE ({text} AS {name})"))
     if not frame.implementation.is_polars():
         return None
     polars = nw.get_native_namespace(frame)
     joined = polars.col(name).cast(polars.List(polars.String)).list.join(BETWEEN_LABELS)
-    return cast(Frame, nw.from_native(native.with_columns((LIST_OF_LABELS + joined).alias(name))))
+    return as_frame(native.with_columns((LIST_OF_LABELS + joined).alias(name)))
 
 
 def with_plain_numbers(frame: Frame, names: Names) -> Frame:

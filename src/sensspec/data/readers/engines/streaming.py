@@ -4,10 +4,10 @@ Fetching a whole relation holds three copies of it at once, and makes a Python s
 So the arrays grow batch by batch, and DuckDB turns the commonest labels into one-byte codes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +23,12 @@ from sensspec.data.readers.engines.database import (
     literal,
     values_of,
 )
+from sensspec.data.readers.memory.arrays import Decode
 from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedIds
 from sensspec.data.readers.memory.encoding import narrow
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.kernels.ordering import positions_among
-
-Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
 _SAMPLE_ROWS, _FEW_LABELS = 10_000, 32
 _NUMBER_TYPES = {
@@ -159,10 +158,10 @@ class _Labels:
         text = f"encode({name}::VARCHAR || '.')"  # the mark tells an empty text from a null
         self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {text} END"]
 
-    def extend(self, common: View, *others: View) -> None:
+    def extend(self, common: View, others: View) -> None:
         codes, known = values_of(common, np.uint8).copy(), self._codes
-        if others[0].null_count != len(codes):
-            texts = _as_bytes(others[0])
+        if others.null_count != len(codes):
+            texts = _as_bytes(others)
             first, rest = positions_among(texts, texts), np.zeros(len(texts), np.intp)
             heads = np.flatnonzero(first == np.arange(len(texts)))
             distinct = (text[:-1].decode() if text else None for text in texts[heads].tolist())

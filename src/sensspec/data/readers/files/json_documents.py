@@ -17,7 +17,7 @@ LARGEST_DOCUMENT = 200_000_000
 _Record: TypeAlias = dict[str, Any]
 
 
-def is_document(text: TextFile) -> bool:
+def _is_document(text: TextFile) -> bool:
     """JSON Lines has a whole object on its first line, and then more."""
     with text.path.open(encoding="utf-8-sig") as stream:
         first = next((x for x in iter(partial(stream.readline, LONGEST_LINE), "") if x.strip()), "")
@@ -30,6 +30,8 @@ def is_document(text: TextFile) -> bool:
 
 def records_of(text: TextFile, wanted: Sequence[str]) -> list[_Record] | None:
     """The one table that has the wanted names, or with none the longest; None if there is none."""
+    if not _is_document(text):
+        return None
     if text.path.stat().st_size > LARGEST_DOCUMENT:
         raise InputError(
             f"{text.name} is one JSON document of over {LARGEST_DOCUMENT:,} bytes, the most that "

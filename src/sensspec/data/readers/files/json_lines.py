@@ -11,7 +11,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.copies import writing
 from sensspec.data.readers.engines.database import Database, literal, path_literal
 from sensspec.data.readers.files.folders import partition_of
-from sensspec.data.readers.files.json_documents import is_document, records_of
+from sensspec.data.readers.files.json_documents import records_of
 from sensspec.data.readers.files.opening import Opened
 from sensspec.data.readers.files.text_file import TextFile
 from sensspec.data.readers.names import PREVIEWED
@@ -47,7 +47,7 @@ class JsonSheet(Sheet):
         self._folders = {fold_name(key): value for key, value in partition_of(file.name).items()}
         wanted = [column.name for column in columns if fold_name(column.name) not in self._folders]
         lines: Iterable[str] | None = text.lines() if text.marks else None
-        if is_document(text) and (table := records_of(text, wanted)) is not None:
+        if (table := records_of(text, wanted)) is not None:
             self.unit, lines = "record", (json.dumps(record) + "\n" for record in table)
         else:
             _check_depth(text)
@@ -146,6 +146,6 @@ def first_records(
     database: Database, file: Opened, encoding: str | None, wanted: Sequence[str]
 ) -> list[dict[str, Any]]:
     text = TextFile(database, file, encoding)
-    if is_document(text) and (table := records_of(text, wanted)) is not None:
+    if (table := records_of(text, wanted)) is not None:
         return [flattened(record) for record in table[:PREVIEWED]]
     return [_flat(line, text.name) for line in islice(text.lines(), PREVIEWED)]

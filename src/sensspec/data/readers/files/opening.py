@@ -4,9 +4,11 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Literal, cast
 
@@ -75,6 +77,13 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
         raise InputError(f"There is no file {name}.{_nearest_file(Path(name))}") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def place_in_files(names: Sequence[str], sizes: Sequence[int], row: int) -> str:
+    """Name the file and row at an index into the stacked rows of files of these `sizes`."""
+    starts = [0, *accumulate(sizes)]
+    index = bisect_right(starts, row) - 1
+    return f"{names[index]}, row {row - starts[index] + 1}"
 
 
 def _standard_input(stack: ExitStack) -> "io.BufferedReader":

@@ -14,7 +14,6 @@ from typing import Any
 import duckdb
 import nanoarrow
 import narwhals as nw
-import numpy as np
 from nanoarrow.ipc import InputStream
 
 from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
@@ -25,6 +24,7 @@ from sensspec.data.readers.engines.group_by import TooManyKeysError, fewer_keys
 from sensspec.data.readers.engines.sources import Source, with_plain_numbers
 from sensspec.data.readers.engines.streaming import collect
 from sensspec.data.readers.files.folders import partition_of
+from sensspec.data.readers.files.opening import place_in_files
 from sensspec.data.readers.files.shown import from_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.group_types import GroupType
@@ -79,17 +79,9 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
             may_group = size > _FEW_ROWS and not request.position
             grouped = may_group and _repeats_often(frame.to_native(), request)
             rows = collect(database, frame.to_native(), request, decode, grouped=grouped, size=size)
-
-    def place(row: int) -> str:
-        ends = np.cumsum([file.rows for file in files])
-        index = int(ends.searchsorted(row, "right"))
-        return f"{files[index].name}, row {row - ends[index] + files[index].rows + 1}"
-
-    return (
-        replace(rows, warnings=warnings + rows.warnings)
-        .placed(place)
-        .numbered(request.position, fetch)
-    )
+    place = partial(place_in_files, [file.name for file in files], [file.rows for file in files])
+    rows = replace(rows, warnings=warnings + rows.warnings)
+    return rows.placed(place).numbered(request.position, fetch)
 
 
 def _distinct_about(relation: Relation, request: Request) -> int:

@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensspec.data.columns import Column, check_roles_apart
-from sensspec.data.readers.files.opening import Opened
+from sensspec.data.readers.files.opening import Opened, place_in_files
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import NamedColumns, named_columns
 from sensspec.data.readers.memory.shown import from_arrays
@@ -91,12 +92,8 @@ def read_typed(files: Sequence[TypedFile], request: Request) -> Rows:
         check_roles_apart(places)
         for column, at in places.items():
             parts[column].append(_labelled(column, column_at(at), labels.get(names[at]), request))
-    ends = np.cumsum([len(each) for each in next(iter(parts.values()))])
-
-    def place(row: int) -> str:
-        index = int(ends.searchsorted(row, "right"))
-        return f"{files[index].name}, row {row - [0, *ends][index] + 1}"
-
+    sizes = [len(each) for each in next(iter(parts.values()))]
+    place = partial(place_in_files, [file.name for file in files], sizes)
     arrays = {column: _stacked(each) for column, each in parts.items()}
     return read_arrays(arrays).placed(place).numbered(request.position, from_arrays(arrays))
 

@@ -1,7 +1,7 @@
 """Arrays in memory as rows."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from sensspec.data.readers.memory.values import Numbers, plain, plain_numbers
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, quoted
 from sensspec.values.labels import Label
+
+Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
+"""A function that turns the arrays of some columns into rows, as `read_arrays` does."""
 
 
 def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupType] = {}) -> Rows:
