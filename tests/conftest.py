@@ -102,15 +102,13 @@ def reused_databases(request, monkeypatch):
 @pytest.fixture
 def most_combinations(monkeypatch):
     """Lower the limit of ten million combinations that are collected from an engine."""
-    return lambda most: monkeypatch.setattr(
-        "sensspec.data.readers.engines.group_by.MOST_KEYS", most
-    )
+    return lambda most: monkeypatch.setattr("sensspec.data.readers.engines.group_by.MAX_KEYS", most)
 
 
 @pytest.fixture
 def most_parquet_rows(monkeypatch):
     """Lower the limit of a hundred million unlike rows that are read from Parquet."""
-    return lambda most: monkeypatch.setattr("sensspec.data.readers.files.parquet.MOST_ROWS", most)
+    return lambda most: monkeypatch.setattr("sensspec.data.readers.files.parquet.MAX_ROWS", most)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 
 import sensspec
 from sensspec import InputError
-from sensspec.data.readers.engines.ranking import ranked
+from sensspec.data.readers.engines.ranking import with_bin_index
 
 ROWS = 200_000
 _rng = np.random.default_rng(5)
@@ -152,7 +152,12 @@ def test_duckdb_finds_each_bin_as_numpy_does(shape):
     scores = SHAPES[shape][:20_000].astype(np.float64)
     edges = np.unique([*scores[::3], *np.nextafter(scores[:50], np.inf), 0, 5e-324, np.inf])
     relation = duckdb.from_arrow(pa.table({"n": np.arange(20_001), "x": [*scores, None]}))
-    found = ranked(nw.from_native(relation), "x", edges, "bin").to_native().order("n").fetchall()
+    found = (
+        with_bin_index(nw.from_native(relation), "x", edges, "bin")
+        .to_native()
+        .order("n")
+        .fetchall()
+    )
     assert [row[-1] for row in found] == [*edges.searchsorted(scores, "right"), None]
 
 

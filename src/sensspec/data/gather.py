@@ -15,7 +15,7 @@ from sensspec.data.first_command import first_command
 from sensspec.data.grouping import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.label_sets import LabelSets, holds_sets
-from sensspec.data.readers.copies import rereadable, shown, unpacked_name
+from sensspec.data.readers.copies import display_name, rereadable, without_compression_suffix
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview, read, read_paired
 from sensspec.data.readers.text.header import fold_name
@@ -190,9 +190,9 @@ def _model_sources(data: Any, options: Options) -> dict[str, Any]:
         return {str(k): v for k, v in data.items()} if are_sources and not is_listing else {}
     if not isinstance(data, list | tuple) or len(data) < 2 or isinstance(data[0], Mapping):
         return {}
-    if not (paths := [Path(shown(path)) for path in paths_in(data)]):
+    if not (paths := [Path(display_name(path)) for path in paths_in(data)]):
         return {f"model {number}": each for number, each in enumerate(data, 1)}
-    stems = [Path(unpacked_name(path.name)).stem for path in paths]
+    stems = [Path(without_compression_suffix(path.name)).stem for path in paths]
     names = stems if len(set(stems)) == len(stems) else list(map(str, paths))
     check_distinct(names)
     return dict(zip(names, data, strict=True))
@@ -252,7 +252,7 @@ def _parts_of_join(
 
 
 def _title(data: Any, otherwise: str) -> str:
-    return listed(map(shown, paths_in(data)), most=2) or otherwise
+    return listed(map(display_name, paths_in(data)), most=2) or otherwise
 
 
 def _of_last_release(sources: _Sources, options: Options, request: Request) -> Request:

@@ -16,8 +16,8 @@ from sensspec.data.count_rows import read_counts
 from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
 from sensspec.data.gather import gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each
-from sensspec.data.readers.read import explaining, nowhere
-from sensspec.data.readers.typed_counts import are_typed, tables_of_counts
+from sensspec.data.readers.read import locating_cell_errors, no_location
+from sensspec.data.readers.typed_counts import are_literal_counts, tables_of_counts
 from sensspec.data.request import BASELINE, LabelColumns, Request, request_of
 from sensspec.data.rows import Rows, locating
 from sensspec.data.several_labels import labels_of, with_label_columns
@@ -56,7 +56,7 @@ def load(
         return _load_known_rates(options)
     if options.verified is not None:
         return _load_partly_verified(options, compared=compared)
-    if options.counts is not None and not are_typed(options.counts):
+    if options.counts is not None and not are_literal_counts(options.counts):
         return _load_counts(options, policy, compared=compared)
     if (tables := _counted_tables(options)) is not None:
         return evidence_of_tables(tables, options)
@@ -208,12 +208,12 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         rows, locate = read_matrix(options.matrix, checked_rows(options.rows), request)
     else:
         options.allow_only(("truth", "Labels"), "a table")
-        rows, locate = rows_of_matrix(matrix_inside(options.truth)), nowhere
+        rows, locate = rows_of_matrix(matrix_inside(options.truth)), no_location
         is_binary = options.positive is not None or set(options.truth.labels) <= {0, 1}
         if classes == "either" and not is_binary:
             classes = "many"
     stop_unless_accepted(rows.warnings, request.accepted)
-    with explaining(rows, locate):
+    with locating_cell_errors(rows, locate):
         cleaned = clean(rows, "error", keep_empty=True)
         if not (cases := int(cleaned.sample.count.sum())):
             raise InputError("The matrix holds no cases. Give at least one.")

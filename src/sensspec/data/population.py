@@ -21,7 +21,7 @@ from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.frames import is_frame
 from sensspec.data.readers.read import preview
 from sensspec.data.readers.text.header import fold_name
-from sensspec.data.readers.typed_counts import are_typed
+from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.errors import InputError, Notice, counted, option
@@ -132,7 +132,11 @@ def _how_were_they_chosen(account: Input) -> InputError:
 
 def _counts_have_clusters(options: Options) -> bool:
     """Whether the clusters are the rows of a file of counts, and not in the cases of interest."""
-    if not isinstance(options.cluster, str) or options.counts is None or are_typed(options.counts):
+    if (
+        not isinstance(options.cluster, str)
+        or options.counts is None
+        or are_literal_counts(options.counts)
+    ):
         return False
     return fold_name(options.cluster) in map(fold_name, preview(options.counts, "tp", None, None))
 

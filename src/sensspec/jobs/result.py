@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sensspec.data.evidence import Input
-from sensspec.data.readers.typed_counts import are_typed
+from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
@@ -48,7 +48,7 @@ class Result:
         if files := [
             x.name
             for x in self._paths
-            if x.name not in ("stdin", LAZY_FRAME) and not are_typed(x.name)
+            if x.name not in ("stdin", LAZY_FRAME) and not are_literal_counts(x.name)
         ]:
             data = listed(dict.fromkeys(files), most=3)
             document = replace(document, subject={"Data": data, **document.subject})

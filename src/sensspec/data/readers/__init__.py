@@ -1,1 +1,1 @@
-"""Each kind of source, read into rows."""
+"""Read each kind of source (files, arrays, data frames and query engines) into `Rows`."""

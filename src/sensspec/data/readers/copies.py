@@ -16,38 +16,41 @@ from sensspec.values.checks import FilePath
 STANDARD_INPUT = "-"
 
 
-class Copy(str):
+class TemporaryCopy(str):
     """The path of a temporary copy. Messages call it by the `name` of what was copied."""
 
     name: str
 
 
-def shown(path: FilePath) -> str:
-    if isinstance(path, Copy):
+def display_name(path: FilePath) -> str:
+    """Return the name by which messages refer to a path."""
+    if isinstance(path, TemporaryCopy):
         return path.name
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
 def rereadable(data: Any, stack: ExitStack, *, pipes: bool) -> Any:
-    """With each open file as a copy; and with `pipes`, each of those too."""
+    """Replace each open file in `data` with a temporary copy, and with `pipes` each pipe too."""
     if hasattr(data, "read"):
         name = getattr(data, "name", None)
-        return copied(data, name if isinstance(name, str) else "the open file", stack)
+        return copy_to_temporary_file(
+            data, name if isinstance(name, str) else "the open file", stack
+        )
     if isinstance(data, list | tuple) and data and not isinstance(data[0], Mapping):
         return [rereadable(each, stack, pipes=pipes) for each in data]
     if not (pipes and isinstance(data, str | os.PathLike)):
         return data
     if os.fspath(data) == STANDARD_INPUT and sys.stdin is not None:
-        return copied(sys.stdin.buffer, shown(data), stack)
+        return copy_to_temporary_file(sys.stdin.buffer, display_name(data), stack)
     if Path(data).is_fifo():
         with open(data, "rb") as pipe:
-            return copied(pipe, shown(data), stack)
+            return copy_to_temporary_file(pipe, display_name(data), stack)
     return data
 
 
-def copied(stream: IO[Any], name: str, stack: ExitStack) -> Copy:
-    with writing():
-        path = Copy(Path(stack.enter_context(temporary_folder()), "copy"))
+def copy_to_temporary_file(stream: IO[Any], name: str, stack: ExitStack) -> TemporaryCopy:
+    with explaining_write_errors():
+        path = TemporaryCopy(Path(stack.enter_context(temporary_folder()), "copy"))
         with open(path, "wb") as copy:
             try:
                 while chunk := stream.read(1 << 20):
@@ -61,7 +64,8 @@ def copied(stream: IO[Any], name: str, stack: ExitStack) -> Copy:
 
 
 @contextmanager
-def writing() -> Iterator[None]:
+def explaining_write_errors() -> Iterator[None]:
+    """Turn a full disk or a missing temporary folder into an `InputError`."""
     try:
         yield
     except OSError as error:
@@ -72,5 +76,5 @@ def writing() -> Iterator[None]:
         ) from None
 
 
-def unpacked_name(name: str) -> str:
+def without_compression_suffix(name: str) -> str:
     return re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", name, flags=re.IGNORECASE)

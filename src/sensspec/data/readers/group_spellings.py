@@ -11,7 +11,7 @@ from sensspec.errors import Notice, listed, quoted
 from sensspec.values.spelling import alike_spellings
 
 
-def respelled(rows: Rows) -> Rows:
+def merge_group_spellings(rows: Rows) -> Rows:
     """Return the rows with each group, slice and cluster in its commonest spelling."""
     coded, warnings = dict(rows.coded), list(rows.warnings)
     for column, (codes, values) in rows.coded.items():
@@ -30,11 +30,11 @@ def respelled(rows: Rows) -> Rows:
                 usual = min(spellings, key=lambda text: (-sizes[text], len(text), text))
                 names |= dict.fromkeys(spellings, usual)
             coded[column] = Coded(codes, [names.get(value, value) for value in values])
-        warnings += _notices(column, names, [] if is_named_slice else doubtful)
+        warnings += _spelling_notices(column, names, [] if is_named_slice else doubtful)
     return replace(rows, coded=coded, warnings=tuple(warnings))
 
 
-def _notices(
+def _spelling_notices(
     column: Column, names: Mapping[object, str], doubtful: Sequence[Sequence[str]]
 ) -> Iterator[Notice]:
     lead = f"{column.title} has values that differ only in spelling"

@@ -14,8 +14,11 @@ from sensspec.values.labels import Label
 from sensspec.values.spelling import fold
 
 
-def blanked(rows: Rows) -> Rows:
-    """Text in a column of numbers is already gone, as it could not have been read."""
+def apply_missing_codes(rows: Rows) -> Rows:
+    """Return the rows with the user's codes for a missing value (`na`) set to missing.
+
+    Text in a column of numbers is already gone, as it could not have been read.
+    """
     coded, numbers, blanks = dict(rows.coded), dict(rows.numbers), dict(rows.blanks)
     holders: dict[Label, dict[str, bool]] = {}  # whether a code may be a value of each column
     for column, (codes, values) in rows.coded.items():
@@ -26,7 +29,7 @@ def blanked(rows: Rows) -> Rows:
                 fold(x) for at in codes_in_use(codes, len(values)) if (x := values[at]) is not None
             }
             rest = [x for x in used if not isinstance(x, str) and not column.is_na(x)]
-            for code in _shared_numbers(column):
+            for code in _codes_for_all_columns(column):
                 if code in used:
                     is_value = len(rest) > 2 and may_be_a_value(code, min(rest), max(rest))
                     holders.setdefault(code, {})[column.name] = is_value
@@ -40,20 +43,24 @@ def blanked(rows: Rows) -> Rows:
         else:
             blanks[column] = gone | ~known
         others = found[known & ~gone]
-        for code in _shared_numbers(column):
+        for code in _codes_for_all_columns(column):
             if len(others) and (gone & (found == code)).any():
                 is_value = may_be_a_value(code, others.min().item(), others.max().item())
                 holders.setdefault(code, {})[column.name] = is_value
-    doubts = (_may_be_real(code, each) for code, each in holders.items() if any(each.values()))
+    doubts = (
+        _code_may_be_real_stop(code, each) for code, each in holders.items() if any(each.values())
+    )
     warnings = (*rows.warnings, *doubts)
     return replace(rows, coded=coded, numbers=numbers, blanks=blanks, warnings=warnings)
 
 
-def _shared_numbers(column: Column) -> list[float]:
+def _codes_for_all_columns(column: Column) -> list[float]:
+    """Return the numeric missing-value codes that the user gave without naming a column."""
     return [code for code in map(fold, column.shared_na) if not isinstance(code, str)]
 
 
-def _may_be_real(code: Label, columns: Mapping[str, bool]) -> Notice:
+def _code_may_be_real_stop(code: Label, columns: Mapping[str, bool]) -> Notice:
+    """Build the stop for a missing-value code that may be a real value in some columns."""
     doubtful = [name for name, is_value in columns.items() if is_value]
     meant = [f"{name}:{code}" for name, is_value in columns.items() if not is_value]
     example = option("na", meant if len(meant) > 1 else (meant or [f"COLUMN:{code}"])[0])

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from sensspec.errors import InputError, listed, quoted, suggestion
 
-PREVIEWED = 1_000  # rows
+PREVIEW_ROWS = 1_000
 
 
-def position(
+def column_position(
     name: str, names: Sequence[object], where: str = "The data", *, loose: bool = False
 ) -> int:
-    """Where the one column of this name is. A name that is a number matches as text.
+    """Return the index of the one column with this name. A name that is a number matches as text.
 
     If no name is the same, `loose` lets letter case and outer spaces differ.
     """
     texts, name = [str(known) for known in names], str(name)
     found = [at for at, text in enumerate(texts) if text == name]
     if loose and not found:
-        found = [at for at, text in enumerate(texts) if _folded(text) == _folded(name)]
+        found = [at for at, text in enumerate(texts) if _caseless(text) == _caseless(name)]
     if len(found) > 1:
         raise InputError(
             f"{where} has {len(found)} columns called {quoted(name)}. Rename or drop all but one."
@@ -28,5 +28,5 @@ def position(
     return found[0]
 
 
-def _folded(name: str) -> str:
+def _caseless(name: str) -> str:
     return name.strip().casefold()

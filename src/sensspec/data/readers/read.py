@@ -11,13 +11,13 @@ from sensspec.counts.curve import Step
 from sensspec.counts.quantile_bins import AUTO, Quantiles, counter_of
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.label_sets import about_label_sets
-from sensspec.data.readers.group_spellings import respelled
+from sensspec.data.readers.group_spellings import merge_group_spellings
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import named_columns
-from sensspec.data.readers.memory.shown import from_arrays
+from sensspec.data.readers.memory.shown import fetcher_for_arrays
 from sensspec.data.readers.memory.zeros_and_ones import read_zeros_and_ones
-from sensspec.data.readers.named_missing import blanked
-from sensspec.data.readers.names import PREVIEWED, position
+from sensspec.data.readers.named_missing import apply_missing_codes
+from sensspec.data.readers.names import PREVIEW_ROWS, column_position
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
 from sensspec.data.select import selected
@@ -27,44 +27,52 @@ from sensspec.values.labels import Label
 
 @contextmanager
 def read(data: Any, request: Request) -> Iterator[Rows]:
-    """The eligible rows of paths, a frame or a mapping; with no `data`, the request's arrays."""
+    """Yield the eligible rows of paths, a frame or a mapping, or else of the request's arrays."""
     with ExitStack() as stack:
         with _naming_the_baseline(request):
-            rows, locate = _read(data, request, stack)
+            rows, locate = _read_source(data, request, stack)
         stop_unless_accepted(rows.warnings, request.accepted)
-        with explaining(rows, locate):
-            yield _settled(rows, request)
+        with locating_cell_errors(rows, locate):
+            yield _apply_common_rules(rows, request)
 
 
 def read_paired(sources: Mapping[str, tuple[Any, Request]]) -> list[Rows] | None:
-    """The rows of each of several sources, by its title, if one engine can pair their IDs."""
+    """Join sources by ID inside their engine, and return the rows of each.
+
+    `sources` are keyed by the title that messages use. Return None unless they are all lazy frames
+    whose IDs one engine can pair.
+    """
     if any(paths_in(data) or named_columns(data) for data, _ in sources.values()):
         return None
     from sensspec.data.readers.engines.joining import count_joined
-    from sensspec.data.readers.engines.sources import Source
+    from sensspec.data.readers.engines.sources import EngineSource
 
     opened = {}
     for number, (title, (data, request)) in enumerate(sources.items()):
         check_roles_apart({column: column.name for column in request.columns})
-        _refuse_options_of_files(request)
+        _refuse_file_options(request)
         with _naming_the_baseline(request):
-            opened[title] = Source.of(data, request, f"s{number}")
+            opened[title] = EngineSource.of(data, request, f"s{number}")
     if (found := count_joined(opened)) is None:
         return None
-    return [_settled(rows, x.request) for rows, x in zip(found, opened.values(), strict=True)]
+    return [
+        _apply_common_rules(rows, x.request) for rows, x in zip(found, opened.values(), strict=True)
+    ]
 
 
-def _settled(rows: Rows, request: Request) -> Rows:
-    rows = selected(respelled(blanked(rows)), request.conditions)
-    if not rows.loose:  # the reader of typed cells has looked at them, before "1,2" became 1.2
+def _apply_common_rules(rows: Rows, request: Request) -> Rows:
+    """Apply what every source shares: missing-value codes, group spellings, conditions and bins."""
+    rows = selected(merge_group_spellings(apply_missing_codes(rows)), request.conditions)
+    if not rows.loose:  # the reader of text has checked them before "1,2" became 1.2
         labels = {column: values for column, (_, values) in rows.coded.items()}
         rows = replace(rows, warnings=rows.warnings + about_label_sets(labels, request.naming))
     stop_unless_accepted(rows.warnings, request.accepted)
-    return _coarsened(rows, request)
+    return _bin_scores(rows, request)
 
 
 @contextmanager
 def _naming_the_baseline(request: Request) -> Iterator[None]:
+    """Say in an error that it concerns the baseline, if the request is for the baseline."""
     try:
         yield
     except InputError as error:
@@ -73,15 +81,15 @@ def _naming_the_baseline(request: Request) -> Iterator[None]:
         raise
 
 
-def _refuse_options_of_files(request: Request) -> None:
+def _refuse_file_options(request: Request) -> None:
     for name in ("sheet", "encoding"):
         if getattr(request, name) is not None:
             raise InputError(f"{option(name)} applies only to files. Drop it.")
 
 
 @contextmanager
-def explaining(rows: Rows, locate: Locate) -> Iterator[None]:
-    """Add to a refusal the place of the faulty cell."""
+def locating_cell_errors(rows: Rows, locate: Locate) -> Iterator[None]:
+    """Add the location of the faulty cell to a `CellError` raised inside the block."""
     try:
         yield
     except CellError as error:
@@ -90,39 +98,41 @@ def explaining(rows: Rows, locate: Locate) -> Iterator[None]:
         raise error.located(locate) from None
 
 
-def nowhere(column: Column, value: Label | None) -> None:
+def no_location(column: Column, value: Label | None) -> None:
+    """Locate no cell, for a source whose rows have no order."""
     return None
 
 
-def _read(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, Locate]:
+def _read_source(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, Locate]:
+    """Dispatch to the reader for this kind of source. Return its rows and a way to locate cells."""
     if data is not None:
         check_roles_apart({column: column.name for column in request.columns})
     if paths := paths_in(data):
         from sensspec.data.readers.files.read import read_files
 
         return read_files(paths, request, stack)
-    _refuse_options_of_files(request)
+    _refuse_file_options(request)
     if data is None:
         arrays = {each.column: each.given for each in request.wanted}
     elif named := named_columns(data):
-        arrays = {c: named.at(position(c.name, named.names)) for c in request.columns}
+        arrays = {c: named.at(column_position(c.name, named.names)) for c in request.columns}
     else:
         from sensspec.data.readers.engines.listing import count_for_listing
-        from sensspec.data.readers.engines.sources import Source
+        from sensspec.data.readers.engines.sources import EngineSource
 
-        source = Source.of(data, request).alone()
+        source = EngineSource.of(data, request).selected_unless_joined()
         if request.position:
-            return count_for_listing(source), nowhere
-        return source.rows(source.group_by.counts_that_fit()), nowhere
+            return count_for_listing(source), no_location
+        return source.rows(source.group_by.counts_that_fit()), no_location
     if request.position:
-        rows = read_arrays(arrays).numbered(request.position, from_arrays(arrays))
+        rows = read_arrays(arrays).numbered(request.position, fetcher_for_arrays(arrays))
     else:
         rows = read_zeros_and_ones(arrays) or read_arrays(arrays)
     return rows, lambda column, value: read_arrays(arrays).locate(column, value)
 
 
 def preview(data: Any, anchor: Any, sheet: str | None, encoding: str | None) -> dict[str, Any]:
-    """The first values of each column. `anchor` is a name that the header is known to hold."""
+    """Return the first values of each column. `anchor` is a name that the header must hold."""
     if paths := paths_in(data):
         from sensspec.data.readers.files.preview import preview_files
 
@@ -138,18 +148,18 @@ def preview(data: Any, anchor: Any, sheet: str | None, encoding: str | None) -> 
 
 @dataclass(frozen=True)
 class _FirstValues:
-    """They are fetched only if someone looks, as most want the names alone."""
+    """A column's first values, fetched only when iterated, as most callers want the names alone."""
 
     column: Callable[[int], Any]
     at: int
 
     def __iter__(self) -> Iterator[Any]:
-        values = islice(self.column(self.at), PREVIEWED)
+        values = islice(self.column(self.at), PREVIEW_ROWS)
         return (each.as_py() if hasattr(each, "as_py") else each for each in values)
 
 
-def _coarsened(rows: Rows, request: Request) -> Rows:
-    """Each score as the one that stands for its bin. An engine has chosen its bins already."""
+def _bin_scores(rows: Rows, request: Request) -> Rows:
+    """Replace each score with the value that represents its bin, keeping bins an engine chose."""
     if request.resolution is None and not rows.steps:
         return rows
     numbers, steps = dict(rows.numbers), dict(rows.steps)
@@ -158,7 +168,7 @@ def _coarsened(rows: Rows, request: Request) -> Rows:
             continue
         known = slice(None) if (missing := rows.missing(column)) is None else ~missing
         if column not in steps:
-            steps[column] = _step(rows, column, known, request)
+            steps[column] = _resolution_of(rows, column, known, request)
         if (step := steps[column]) is not None:
             bins = column.bins(step) if isinstance(step, int | float) else step
             numbers[column] = found = scores.copy()
@@ -166,7 +176,8 @@ def _coarsened(rows: Rows, request: Request) -> Rows:
     return replace(rows, numbers=numbers, steps=steps)
 
 
-def _step(rows: Rows, column: Column, known: Any, request: Request) -> Step:
+def _resolution_of(rows: Rows, column: Column, known: Any, request: Request) -> Step:
+    """Return the requested bin width of a score, or its quantile bins if that is `auto`."""
     if request.resolution != AUTO:
         return request.resolution
     repeats = None if rows.repeats is None else rows.repeats[known]

@@ -16,8 +16,8 @@ from sensspec.values.spelling import parse_number
 EXAMPLE = "tp=139,fp=20,fn=32,tn=112"
 
 
-def are_typed(counts: Any) -> bool:
-    """Whether these are the counts themselves, and not a file or frame that holds them."""
+def are_literal_counts(counts: Any) -> bool:
+    """Return whether these are the counts themselves, and not a file or frame that holds them."""
     first = counts[0] if isinstance(counts, list | tuple) and counts else counts
     if isinstance(first, Mapping):
         return not any(np.ndim(count) for count in first.values())
@@ -27,7 +27,7 @@ def are_typed(counts: Any) -> bool:
 
 
 def tables_of_counts(counts: Any) -> dict[str, TwoByTwo]:
-    """A table for each text, or mapping of the four counts, in `counts`."""
+    """Return a named 2x2 table for each text, or mapping of the four counts, in `counts`."""
     given = counts if isinstance(counts, list | tuple) else [counts]
     named = [_named_table(each, f"model {number}") for number, each in enumerate(given, 1)]
     check_distinct(name for name, _ in named)
@@ -41,7 +41,7 @@ def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
         name, cells = "", [(str(cell), count) for cell, count in given.items()]
     else:
         parts = (part.partition("=") for part in text.strip().rstrip(",").split(","))
-        cells = [(cell, _number(count)) for cell, _, count in parts]
+        cells = [(cell, _parse_count(count)) for cell, _, count in parts]
     cells = [(cell.strip().lower(), count) for cell, count in cells]
     if unknown := [cell for cell, _ in cells if cell not in CELL_NAMES]:
         raise InputError(
@@ -52,8 +52,8 @@ def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
     return name.strip() or fallback, TwoByTwo(**dict(cells))
 
 
-def _number(text: str) -> float | str:
-    """Text that is no count is passed on, for the table to refuse by name."""
+def _parse_count(text: str) -> float | str:
+    """Parse a count. Other text is returned as it is, for the table to refuse by name."""
     if text.strip().lower() == "none":
         return "none"
     try:

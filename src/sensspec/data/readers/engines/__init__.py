@@ -1,1 +1,1 @@
-"""Data that a query engine holds: counted there, or streamed out."""
+"""Read data that a query engine holds, by aggregating it there or by streaming it out."""

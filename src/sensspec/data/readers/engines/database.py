@@ -17,11 +17,13 @@ import numpy as np
 from duckdb import connect
 from numpy.typing import NDArray
 
-from sensspec.data.readers.copies import writing
+from sensspec.data.readers.copies import explaining_write_errors
 from sensspec.temporary import temporary_folder
 
 Relation = duckdb.DuckDBPyRelation
-View: TypeAlias = Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
+ArrowView: TypeAlias = (
+    Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
+)
 
 _QUIET_SECONDS, _SECONDS_BETWEEN = 1.0, 0.2
 _CLEAR_LINE = "\r\x1b[K"
@@ -36,7 +38,7 @@ class Database:
     """A `connection`, and a folder for the copies of files that it cannot read as they are."""
 
     def __init__(self, stack: ExitStack) -> None:
-        with writing():
+        with explaining_write_errors():
             self._folder = str(stack.enter_context(temporary_folder()))
         config: dict[str, Any] = {"temp_directory": self._folder}
         config |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -50,11 +52,12 @@ class Database:
         return self.connection.sql(query).fetchall()
 
     def new_file(self) -> Path:
+        """Return an unused path in the temporary folder."""
         return Path(self._folder, uuid.uuid4().hex)
 
     @contextmanager
     def progress(self) -> Iterator[None]:
-        """A line on a terminal that shows how far a read has come, once it has taken a second."""
+        """Show on a terminal how far a read has come, once it has taken a second."""
         if sys.stderr is None or not sys.stderr.isatty():
             yield
             return
@@ -80,16 +83,16 @@ class Database:
                 print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
-def literal(text: str) -> str:
+def sql_literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
 def path_literal(path: Path) -> str:
-    """A path in SQL that means this one file: not a pattern, a URL or a home folder."""
-    return literal(glob.escape(str(path.absolute())))
+    """Quote a path for SQL to mean this one file, and not a pattern, a URL or a home folder."""
+    return sql_literal(glob.escape(str(path.absolute())))
 
 
-def with_marked_times(relation: Any) -> Any:
+def with_utc_offsets(relation: Any) -> Any:
     """Write each instant as text with its offset, which NumPy would drop."""
     zoned = (
         x
@@ -103,7 +106,10 @@ def with_marked_times(relation: Any) -> Any:
 
 
 def fetch_relation(relation: Any) -> dict[str, Any]:
-    """Fetch from DuckDB with NumPy alone, which would round wide numbers and has no enums."""
+    """Fetch a relation's columns with NumPy alone.
+
+    Wide numbers and enums are fetched as text, as NumPy would round the first and lacks the second.
+    """
     kinds = {name: kind.id for name, kind in zip(relation.columns, relation.types, strict=True)}
     wide = [name for name, kind in kinds.items() if kind in ("decimal", "hugeint", "uhugeint")]
     picks = (
@@ -117,8 +123,8 @@ def fetch_relation(relation: Any) -> dict[str, Any]:
     return columns
 
 
-def batches_of(relation: Relation) -> Iterator[Iterator[View]]:
-    """The columns of each batch of rows."""
+def arrow_batches(relation: Relation) -> Iterator[Iterator[ArrowView]]:
+    """Yield the Arrow columns of each batch of rows."""
     try:
         for batch in nanoarrow.c_array_stream(relation):
             yield iter(batch.view().children)
@@ -126,5 +132,6 @@ def batches_of(relation: Relation) -> Iterator[Iterator[View]]:
         raise duckdb.InvalidInputException(str(error)) from None
 
 
-def values_of(array: View, dtype: Any) -> NDArray[Any]:
+def arrow_values(array: ArrowView, dtype: Any) -> NDArray[Any]:
+    """View the values of a fixed-width Arrow array as a NumPy array, without a copy."""
     return np.frombuffer(array.buffer(1), dtype)[array.offset :][: len(array)]

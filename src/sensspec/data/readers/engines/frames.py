@@ -10,7 +10,7 @@ import numpy as np
 
 from sensspec.data.readers.engines.database import fetch_relation
 from sensspec.data.readers.memory.containers import is_a
-from sensspec.data.readers.names import PREVIEWED
+from sensspec.data.readers.names import PREVIEW_ROWS
 from sensspec.errors import InputError, option
 
 Frame = nw.LazyFrame[Any]
@@ -48,16 +48,16 @@ def column_names(data: Any) -> list[object]:
 
 
 def column_type(data: Any, position: int) -> Any:
-    """The type of a column, in its engine's terms or else in those of Narwhals."""
+    """Return the type of a column, in its engine's terms or else in those of Narwhals."""
     if is_a(data, "polars", "LazyFrame"):
         return data.collect_schema().dtypes()[position]
     if nw.dependencies.is_dask_dataframe(data):
         return data.dtypes.iloc[position]
-    return select(data, {"only": position}).collect_schema()["only"]
+    return select_by_position(data, {"only": position}).collect_schema()["only"]
 
 
-def select(data: Any, positions: Mapping[str, int]) -> Frame:
-    """The columns at these positions, under new names.
+def select_by_position(data: Any, positions: Mapping[str, int]) -> Frame:
+    """Select the columns at these positions, under new names.
 
     Each engine reads something into a name: a dot, a backtick, a regular expression.
     """
@@ -73,12 +73,12 @@ def select(data: Any, positions: Mapping[str, int]) -> Frame:
     else:
         wanted = {old[at]: new[at] for at in positions.values()}
         data = data[list(wanted)].rename(columns=wanted)
-        data = data.map_partitions(_groupable, enforce_metadata=False)
+        data = data.map_partitions(_with_groupable_dtypes, enforce_metadata=False)
     return as_frame(data).select(nw.col(new[at]).alias(name) for name, at in positions.items())
 
 
-def _groupable(partition: Any) -> Any:
-    """A pandas frame without the types that Dask groups wrongly or not at all.
+def _with_groupable_dtypes(partition: Any) -> Any:
+    """Cast a pandas partition out of the types that Dask groups wrongly or not at all.
 
     These are categories with missing values, half floats, and floats with both NaN and null. It
     goes by each partition's own types, since Dask may declare integers where nulls made floats.
@@ -106,20 +106,23 @@ def fetch(frame: Frame) -> Mapping[str, Any]:
 
 
 def first_values(data: Any, position: int) -> Any:
-    return fetch(select(data, {"only": position}).head(PREVIEWED))["only"]
+    return fetch(select_by_position(data, {"only": position}).head(PREVIEW_ROWS))["only"]
 
 
-def size_of(frame: Frame) -> int:
+def count_rows(frame: Frame) -> int:
     return int(np.asarray(fetch(frame.select(nw.len().alias("n_keys")))["n_keys"])[0])
 
 
 def has_many_values(frame: Frame, name: str) -> bool:
-    """By its first rows, so it may decide how to ask and never what the answer is."""
-    return size_of(frame.select(name).head(_FIRST_ROWS).unique()) > _MANY_VALUES
+    """Guess from the first rows whether a column has many distinct values.
+
+    As a guess, it may decide how to run a query and never what the answer is.
+    """
+    return count_rows(frame.select(name).head(_FIRST_ROWS).unique()) > _MANY_VALUES
 
 
-def stacked(frames: Sequence[Frame]) -> Frame | None:
-    """One below the other; None if they are of different engines or connections."""
+def concatenate_frames(frames: Sequence[Frame]) -> Frame | None:
+    """Stack frames vertically, or return None if they are of different engines or connections."""
     if len({type(frame.to_native()) for frame in frames}) > 1:
         return None
     try:
@@ -128,8 +131,8 @@ def stacked(frames: Sequence[Frame]) -> Frame | None:
         return None
 
 
-def nullable(frame: Frame, key: Sequence[str]) -> Frame:
-    """Ready to be joined on this `key`, which in Dask would turn integers into floats."""
+def with_nullable_integers(frame: Frame, key: Sequence[str]) -> Frame:
+    """Prepare a frame for a left join on `key`, which in Dask would turn integers into floats."""
     native = frame.to_native()
     if not nw.dependencies.is_dask_dataframe(native):
         return frame

@@ -1,4 +1,4 @@
-"""Several lazy frames of one engine, paired by ID there.
+"""Join several lazy frames of one engine by ID, inside that engine.
 
 The IDs that are alike in every source become one entry. Each source then gets its rows back as
 usual, with the number of the entry as its ID, so the rules of a join in memory apply unchanged.
@@ -16,70 +16,79 @@ from sensspec.data.columns import Column
 from sensspec.data.ids import Paired, repeated_ids
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.eligibility import ELIGIBLE
-from sensspec.data.readers.engines.frames import Frame, fetch, nullable, size_of, stacked
-from sensspec.data.readers.engines.group_by import Counts, GroupBy
+from sensspec.data.readers.engines.frames import (
+    Frame,
+    concatenate_frames,
+    count_rows,
+    fetch,
+    with_nullable_integers,
+)
+from sensspec.data.readers.engines.group_by import GroupBy, GroupedCounts
 from sensspec.data.readers.engines.keys import count_true
-from sensspec.data.readers.engines.listing import Finder
+from sensspec.data.readers.engines.listing import RowFinder
 from sensspec.data.readers.engines.slicing import with_slices_in_bands
-from sensspec.data.readers.engines.sources import Source
+from sensspec.data.readers.engines.sources import EngineSource
 from sensspec.data.readers.memory.shown import values_at
 from sensspec.data.rows import Rows
 
-# A row with no ID has the number of its source as `nameless`, so that it is paired with none.
-_KEY = ["id", "nameless"]
+# A row with no ID has the number of its source as `missing_id`, so that it is paired with none.
+_JOIN_KEY = ["id", "missing_id"]
 
 
-def count_joined(titled: Mapping[str, Source]) -> list[Rows] | None:
-    """None if the engine cannot pair them, so that each must be collected with its IDs."""
+def count_joined(titled: Mapping[str, EngineSource]) -> list[Rows] | None:
+    """Join and aggregate sources in their engine, and return the rows of each.
+
+    Return None if the engine cannot pair them, so that each must be collected with its IDs.
+    """
     sources = list(titled.values())
-    kinds = {_kind_of_id(each.frame.collect_schema()[_id_of(each)[1]]) for each in sources}
-    if None in kinds or stacked([_text_of_id(each) for each in sources]) is None:
+    kinds = {_id_type(each.frame.collect_schema()[_id_column(each)[1]]) for each in sources}
+    if None in kinds or concatenate_frames([_ids_as_text(each) for each in sources]) is None:
         return None
     sources, request = [each.selected() for each in sources], sources[-1].request
-    keys = [_key(each, number, kinds == {int}) for number, each in enumerate(sources, 1)]
-    ids = _every_id(sources, keys)
+    keys = [_join_key(each, number, kinds == {int}) for number, each in enumerate(sources, 1)]
+    ids = _count_rows_by_id(sources, keys)
     if not _are_unique(ids, list(titled)):
         return None
-    marks = [name for name in ids.columns if name not in _KEY]
-    frame = ids.select(*_KEY, **{name: count_true(nw.col(name) > 0) for name in marks})
+    presence = [name for name in ids.columns if name not in _JOIN_KEY]
+    frame = ids.select(*_JOIN_KEY, **{name: count_true(nw.col(name) > 0) for name in presence})
     own = [{c: name for c, name in each.counted.items() if c.role != "id"} for each in sources]
     for source, key, names in zip(sources, keys, own, strict=True):
         rows = source.eligible.select(*names.values(), *source.shown.values(), **key)
-        frame = frame.join(nullable(rows, _KEY), on=_KEY, how="left")
+        frame = frame.join(with_nullable_integers(rows, _JOIN_KEY), on=_JOIN_KEY, how="left")
     fields = {name: column for names in own for column, name in names.items()}
     query = GroupBy(
         frame,
         fields,
         replace(request, wanted=[x for each in sources for x in each.request.wanted]),
-        marks=["nameless", *marks],
-        least=["id"],
+        extra_keys=["missing_id", *presence],
+        minima=["id"],
         sources={x: each.eligible for each in sources for x in each.counted.values()},
         is_tagged=bool(request.position) or any(x.of_baseline for x in fields.values()),
     )
     query = with_slices_in_bands(query)
-    counts, column = query.counts_that_fit(), _id_of(sources[0])[0]
+    counts, column = query.counts_that_fit(), _id_column(sources[0])[0]
     shown = {column: "id"} | {c: name for each in sources for c, name in each.shown.items()}
     paired = Paired(counts.repeats, counts.sums, partial(values_at, column, counts.arrays["id"]))
     names = {column: name for name, column in fields.items()}
-    finder = Finder.of(query, counts, names, shown) if query.is_tagged else None
+    finder = RowFinder.of(query, counts, names, shown) if query.is_tagged else None
     if finder is not None:
         paired = paired._replace(members=partial(finder.values_of, column=column))
     return [
-        _rows_of(source, number, own[number], counts, paired, finder)
+        _rows_of_source(source, number, own[number], counts, paired, finder)
         for number, source in enumerate(sources)
     ]
 
 
-def _id_of(source: Source) -> tuple[Column, str]:
+def _id_column(source: EngineSource) -> tuple[Column, str]:
     return next((column, name) for column, name in source.counted.items() if column.role == "id")
 
 
-def _text_of_id(source: Source) -> Frame:
-    return source.frame.select(id=nw.col(_id_of(source)[1]).cast(nw.String))
+def _ids_as_text(source: EngineSource) -> Frame:
+    return source.frame.select(id=nw.col(_id_column(source)[1]).cast(nw.String))
 
 
-def _kind_of_id(dtype: Any) -> type | None:
-    """None for one whose text would differ between the engine and Python."""
+def _id_type(dtype: Any) -> type | None:
+    """Return `int` or `str`, or None for a type whose text differs between engine and Python."""
     if isinstance(dtype, nw.Decimal):
         return None if dtype.scale else int if dtype.precision <= 18 else str
     if dtype.is_integer():
@@ -87,20 +96,22 @@ def _kind_of_id(dtype: Any) -> type | None:
     return str if dtype in (nw.String, nw.Categorical, nw.Enum) else None
 
 
-def _key(source: Source, number: int, are_integers: bool) -> dict[str, nw.Expr]:
-    name = _id_of(source)[1]
+def _join_key(source: EngineSource, number: int, are_integers: bool) -> dict[str, nw.Expr]:
+    name = _id_column(source)[1]
     given, dtype = nw.col(name), source.frame.collect_schema()[name]
-    if _kind_of_id(dtype) is int:
+    if _id_type(dtype) is int:
         ids = given.fill_null(0).cast(nw.Int64)
         ids, lacks = ids if are_integers else ids.cast(nw.String), given.is_null()
     else:
         ids = given.cast(nw.String).fill_null("")
         lacks = ids == ""
-    return {"id": ids, "nameless": (number * count_true(lacks)).cast(nw.Int64)}
+    return {"id": ids, "missing_id": (number * count_true(lacks)).cast(nw.Int64)}
 
 
-def _every_id(sources: Sequence[Source], keys: Sequence[Mapping[str, nw.Expr]]) -> Frame:
-    """For each ID and source, how many rows are `here`, and how many `aside`: not eligible."""
+def _count_rows_by_id(
+    sources: Sequence[EngineSource], keys: Sequence[Mapping[str, nw.Expr]]
+) -> Frame:
+    """Count for each ID and source the rows that are eligible (`here`) and excluded (`aside`)."""
     parts = []
     for number, (source, key) in enumerate(zip(sources, keys, strict=True)):
         none = nw.lit(0, nw.Int64)
@@ -108,45 +119,49 @@ def _every_id(sources: Sequence[Source], keys: Sequence[Mapping[str, nw.Expr]]) 
         flags = {f"{kind}{n}": none for n in range(len(sources)) for kind in ("here", "aside")}
         flags |= {f"here{number}": here, f"aside{number}": 1 - here}
         parts.append(source.frame.select(**key, **flags))
-    every = stacked(parts)
+    every = concatenate_frames(parts)
     assert every is not None
-    return every.group_by(*_KEY).agg(*(nw.col(name).sum() for name in flags))
+    return every.group_by(*_JOIN_KEY).agg(*(nw.col(name).sum() for name in flags))
 
 
 def _are_unique(ids: Frame, titles: Sequence[str]) -> bool:
-    """A repeat may be in a row that is dropped, which only the rules in memory can tell."""
+    """Return whether no source repeats an ID, or refuse repeats among too many IDs to collect.
+
+    A repeat may be in a row that is dropped, which only the rules in memory can tell.
+    """
     columns = [nw.col(f"here{number}") for number in range(len(titles))]
-    repeats = [count_true((nw.col("nameless") == 0) & (each > 1)) for each in columns]
+    repeats = [count_true((nw.col("missing_id") == 0) & (each > 1)) for each in columns]
     totals = {f"total{number}": each.sum() for number, each in enumerate(repeats)}
     found = fetch(ids.select(**totals))
     for title, is_repeat, name in zip(titles, repeats, totals, strict=True):
         if total := int(np.nan_to_num(np.asarray(found[name], np.float64)[0])):
-            if size_of(ids) <= group_by.MOST_KEYS:
+            if count_rows(ids) <= group_by.MAX_KEYS:
                 return False
             some = fetch(ids.filter(is_repeat == 1).select("id").sort("id").head(3))["id"]
             raise repeated_ids(title, total, values_at(Column("id", "column"), some))
     return True
 
 
-def _rows_of(
-    source: Source,
+def _rows_of_source(
+    source: EngineSource,
     number: int,
     names: Mapping[Column, str],
-    counts: Counts,
+    counts: GroupedCounts,
     paired: Paired,
-    finder: Finder | None,
+    finder: RowFinder | None,
 ) -> Rows:
-    here, aside, nameless = (
+    """Return the joined entries that one source has, with each entry's number as its ID."""
+    here, aside, missing_id = (
         np.asarray(counts.arrays[name], np.int64) > 0
-        for name in (f"here{number}", f"aside{number}", "nameless")
+        for name in (f"here{number}", f"aside{number}", "missing_id")
     )
     rows = source.rows(counts if not number else replace(counts, warnings=()), names)
-    column, entries = _id_of(source)[0], np.arange(len(here))
+    column, entries = _id_column(source)[0], np.arange(len(here))
     rows = replace(
         rows,
         numbers={**rows.numbers, column: entries},
-        blanks={**rows.blanks, **({column: nameless} if (nameless & here).any() else {})},
-        aside=entries[aside & ~nameless] if source.request.conditions else None,
+        blanks={**rows.blanks, **({column: missing_id} if (missing_id & here).any() else {})},
+        aside=entries[aside & ~missing_id] if source.request.conditions else None,
         paired=paired,
     )
     if finder is not None:

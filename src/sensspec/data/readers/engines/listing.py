@@ -13,25 +13,26 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import group_by, keys
-from sensspec.data.readers.engines.database import with_marked_times
+from sensspec.data.readers.engines.database import with_utc_offsets
 from sensspec.data.readers.engines.frames import Frame, as_frame, fetch
-from sensspec.data.readers.engines.group_by import TAG, Counts, GroupBy, Names
+from sensspec.data.readers.engines.group_by import TAG, ColumnNames, GroupBy, GroupedCounts
 from sensspec.data.readers.engines.slicing import with_slices_in_bands
-from sensspec.data.readers.engines.sources import Source
+from sensspec.data.readers.engines.sources import EngineSource
 from sensspec.data.readers.memory.shown import values_at
 from sensspec.data.rows import Cells, Picked, Ranking, Rows
 from sensspec.errors import InputError, option
 from sensspec.values.labels import Label, label_order
 
-_TAG = Column(TAG, "column")
+_TAG_COLUMN = Column(TAG, "column")
 
 
-def count_for_listing(source: Source) -> Rows:
+def count_for_listing(source: EngineSource) -> Rows:
+    """Aggregate a source by prediction, with a way to fetch the rows that are to be listed."""
     query = replace(source.group_by, is_tagged=True)
     if not source.request.with_role("id"):
         query = with_slices_in_bands(query)
     counts = query.counts()
-    finder = Finder.of(query, counts, source.counted, source.shown)
+    finder = RowFinder.of(query, counts, source.counted, source.shown)
     rows, position = source.rows(counts), source.request.position
     if rows.id_column is None:
         return rows.chosen_by(position, finder.pick)
@@ -39,31 +40,34 @@ def count_for_listing(source: Source) -> Rows:
 
 
 @dataclass(frozen=True)
-class Finder:
-    """Finds the rows of some entries, which have these `tags` and so many `repeats`."""
+class RowFinder:
+    """Fetches the source rows of some entries, given each entry's tag and number of rows."""
 
     frame: Frame
     tags: NDArray[Any]
     repeats: NDArray[np.int64]
-    names: Names
-    shown: Names
+    names: ColumnNames
+    shown: ColumnNames
 
     @classmethod
-    def of(cls, query: GroupBy, counts: Counts, names: Names, shown: Names) -> "Finder":
-        tags = np.array(values_at(_TAG, counts.arrays[TAG]), object)
+    def of(
+        cls, query: GroupBy, counts: GroupedCounts, names: ColumnNames, shown: ColumnNames
+    ) -> "RowFinder":
+        tags = np.array(values_at(_TAG_COLUMN, counts.arrays[TAG]), object)
         return cls(query.prepared, tags, counts.repeats, names, shown)
 
     def pick(self, rankings: Sequence[Ranking], top: int | None) -> Picked:
+        """Fetch the `top` rows of the ranked entries, the most confident first."""
         entries = np.concatenate([each.entries for each in rankings])
         total = int(self.repeats[entries].sum())
         wanted = total if top is None else min(top, total)
-        if wanted > group_by.MOST_KEYS:
+        if wanted > group_by.MAX_KEYS:
             raise InputError(
-                f"There are {total:,} errors of one kind, and at most {group_by.MOST_KEYS:,} are "
+                f"There are {total:,} errors of one kind, and at most {group_by.MAX_KEYS:,} are "
                 f"collected. List the worst with {option('top', 100)}."
             )
         scores = {x.column: self.names[x.column] for x in rankings if x.column is not None}
-        names = {_TAG: TAG, **scores, **self.shown}
+        names = {_TAG_COLUMN: TAG, **scores, **self.shown}
         rows = self._rows_of(entries).select(*names.values(), confidence=self._confidence(rankings))
         if wanted < total:
             schema = rows.collect_schema()
@@ -73,16 +77,16 @@ class Finder:
                 first, is_highest = self.names[rankings[0].column], rankings[0].slope > 0
             descending = [is_highest, *(False for _ in order)]
             rows = rows.sort(first, *order, descending=descending).head(wanted)
-        found = self._fetched(rows, names, wanted)
+        found = self._fetch_expecting(rows, names, wanted)
         of_tag = {self.tags[at]: (at, each) for each in rankings for at in each.entries.tolist()}
-        if not set(found[_TAG]) <= of_tag.keys():
-            raise _changed()
-        own = [of_tag[tag] for tag in found[_TAG]]
+        if not set(found[_TAG_COLUMN]) <= of_tag.keys():
+            raise _frame_changed_error()
+        own = [of_tag[tag] for tag in found[_TAG_COLUMN]]
         values = [x.column and found[x.column][row] for row, (_, x) in enumerate(own)]
 
         def place(row: int) -> tuple[Any, ...]:
-            cells = (found[column][row] for column in (_TAG, *self.shown))
-            return -own[row][1].confidence(values[row]), *map(_in_order, cells)
+            cells = (found[column][row] for column in (_TAG_COLUMN, *self.shown))
+            return -own[row][1].confidence(values[row]), *map(_sort_key, cells)
 
         listed = sorted(range(wanted), key=place)
         cells = {column: [found[column][row] for row in listed] for column in self.shown}
@@ -90,25 +94,27 @@ class Finder:
         return Picked(entries, [values[row] for row in listed], cells)
 
     def cells(self, entries: NDArray[np.intp]) -> Cells:
-        """For entries that are one row each."""
+        """Fetch the display-only columns of entries that are one row each."""
         if not self.shown or not len(entries):
             return dict.fromkeys(self.shown, ())
-        names = {_TAG: TAG, **self.shown}
-        found = self._fetched(self._rows_of(entries).select(*names.values()), names, len(entries))
-        row = {tag: at for at, tag in enumerate(found[_TAG])}
+        names = {_TAG_COLUMN: TAG, **self.shown}
+        found = self._fetch_expecting(
+            self._rows_of(entries).select(*names.values()), names, len(entries)
+        )
+        row = {tag: at for at, tag in enumerate(found[_TAG_COLUMN])}
         return {c: [found[c][row[tag]] for tag in self.tags[entries]] for c in self.shown}
 
     def values_of(self, entries: NDArray[np.intp], column: Column) -> list[Label]:
-        """Those of all the rows that are as right or wrong as these entries, in order."""
+        """Fetch a column's values, sorted, from all the rows that share these entries' tags."""
         if not (total := int(self.repeats[entries].sum())):
             return []
-        if total > group_by.MOST_KEYS:
+        if total > group_by.MAX_KEYS:
             raise InputError(
-                f"{total:,} cases are newly wrong, and at most {group_by.MOST_KEYS:,} IDs are "
+                f"{total:,} cases are newly wrong, and at most {group_by.MAX_KEYS:,} IDs are "
                 "collected. Check a sample of the cases."
             )
         name = self.shown[column]
-        found = self._fetched(self._rows_of(entries).select(name), {column: name}, total)
+        found = self._fetch_expecting(self._rows_of(entries).select(name), {column: name}, total)
         return sorted((x for x in found[column] if x is not None), key=label_order)
 
     def _rows_of(self, entries: NDArray[np.intp]) -> Frame:
@@ -116,32 +122,34 @@ class Finder:
         return self.frame.filter(wanted)
 
     def _confidence(self, rankings: Sequence[Ranking]) -> nw.Expr:
+        """Return the model's confidence in each row, by the ranking that has the row's entry."""
         parts = []
         for entries, column, slope, offset in rankings:
             own = (
                 nw.col(f"{self.names[column]}_float") * slope + offset if column else float(offset)
             )
-            is_own = keys.among(nw.col(TAG), set(self.tags[entries]))
+            is_own = keys.is_among(nw.col(TAG), set(self.tags[entries]))
             parts.append(nw.when(is_own).then(own).otherwise(0.0))
         return nw.sum_horizontal(*parts)
 
     @staticmethod
-    def _fetched(rows: Frame, names: Names, expected: int) -> dict[Column, list[Any]]:
+    def _fetch_expecting(rows: Frame, names: ColumnNames, expected: int) -> dict[Column, list[Any]]:
+        """Fetch columns, and refuse a frame that does not give the `expected` number of rows."""
         if rows.implementation.is_duckdb():
-            rows = as_frame(with_marked_times(rows.to_native()))
+            rows = as_frame(with_utc_offsets(rows.to_native()))
         arrays = fetch(rows)
         found = {column: values_at(column, arrays[name]) for column, name in names.items()}
         if any(len(values) != expected for values in found.values()):
-            raise _changed()
+            raise _frame_changed_error()
         return found
 
 
-def _changed() -> InputError:
+def _frame_changed_error() -> InputError:
     return InputError(
         "The lazy frame gave other rows when it was read again, as it may if it samples or its "
         "source has changed. Collect it, or write it to a file, and give that."
     )
 
 
-def _in_order(value: Label | None) -> tuple[Any, ...]:
+def _sort_key(value: Label | None) -> tuple[Any, ...]:
     return value is not None, label_order(value)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import narwhals as nw
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.eligibility import ELIGIBLE, eligibility
+from sensspec.data.readers.engines.eligibility import ELIGIBLE, _mark_eligible
 from sensspec.data.readers.engines.frames import (
     Frame,
     as_frame,
@@ -16,13 +16,13 @@ from sensspec.data.readers.engines.frames import (
     column_type,
     fetch,
     require_lazy_frame,
-    select,
+    select_by_position,
 )
-from sensspec.data.readers.engines.group_by import FEW_KEYS, Counts, GroupBy, Names
-from sensspec.data.readers.engines.keys import has_time_as_code
+from sensspec.data.readers.engines.group_by import FEW_KEYS, ColumnNames, GroupBy, GroupedCounts
+from sensspec.data.readers.engines.keys import has_date_as_missing_code
 from sensspec.data.readers.memory.arrays import Decode, read_arrays
-from sensspec.data.readers.memory.group_types import type_of
-from sensspec.data.readers.names import position
+from sensspec.data.readers.memory.group_types import group_type_of_dtype
+from sensspec.data.readers.names import column_position
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection
@@ -31,15 +31,16 @@ from sensspec.values.periods import TIME_OF_DAY
 
 
 @dataclass(frozen=True)
-class Source:
-    """The `frame` has plain numbers, under these `names`. `decode` turns fetched columns into rows.
+class EngineSource:
+    """A lazy frame that is ready to be aggregated.
 
-    It is a user's own frame, or else a relation `of_files`.
-    With a `selection`, the frame says which rows are `ELIGIBLE`.
+    The `frame` has plain numbers, under these `names`, and `decode` turns fetched columns into
+    rows. It is a user's own frame, or else a relation `of_files`. With a `selection`, the frame
+    says which rows are `ELIGIBLE`.
     """
 
     frame: Frame
-    names: Names
+    names: ColumnNames
     request: Request
     decode: Decode
     of_files: bool = True
@@ -47,43 +48,45 @@ class Source:
 
     @classmethod
     def of(cls, data: Any, request: Request, prefix: str = "") -> Self:
-        """From a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
+        """Wrap a Polars LazyFrame, a DuckDB relation, or a Dask or PySpark DataFrame."""
         require_lazy_frame(data)
         known = column_names(data)
         names = {column: prefix + name for column, name in request.columns.items()}
-        places = {column: position(column.name, known) for column in names}
-        frame = select(data, {names[column]: at for column, at in places.items()})
+        places = {column: column_position(column.name, known) for column in names}
+        frame = select_by_position(data, {names[column]: at for column, at in places.items()})
         timed = {c: at for c, at in places.items() if c.role in ("by", "match", "slice")}
-        types = {column: type_of(column_type(data, at)) for column, at in timed.items()}
+        types = {column: group_type_of_dtype(column_type(data, at)) for column, at in timed.items()}
         frame = with_plain_numbers(frame, {c: x for c, x in names.items() if c.role != "column"})
         return cls(frame, names, request, partial(read_arrays, types=types), of_files=False)
 
     def selected(self) -> Self:
-        """With its conditions applied in the engine. Else their columns come back with the rest."""
+        """Apply the conditions in the engine. Otherwise their columns are fetched with the rest."""
         if not (conditions := self.request.conditions):
             return self
-        frame, chosen = eligibility(
+        frame, chosen = _mark_eligible(
             self.frame, self.names, conditions, self.decode, of_files=self.of_files
         )
         return self if chosen is None else replace(self, frame=frame, selection=chosen)
 
-    def alone(self) -> Self:
-        """Ready to be counted by itself. A join in memory needs the IDs that are excluded too."""
+    def selected_unless_joined(self) -> Self:
+        """Apply the conditions, unless a join in memory follows and needs the excluded IDs too."""
         return self if self.request.with_role("id") else self.selected()
 
     @cached_property
     def eligible(self) -> Frame:
+        """The frame of the rows that meet the conditions."""
         frame = self.frame if self.selection is None else self.frame.filter(nw.col(ELIGIBLE) == 1)
-        return as_dates(frame, self.names)
+        return _strip_time_from_text(frame, self.names)
 
     @cached_property
     def counted(self) -> dict[Column, str]:
-        """The columns that the job works with."""
+        """The columns that the group-by aggregates, with their names in the frame."""
         columns = [each.column for each in self.request.wanted] if self.selection else self.names
         return {column: self.names[column] for column in columns if column.role != "column"}
 
     @property
     def shown(self) -> dict[Column, str]:
+        """The display-only columns, with their names in the frame."""
         return {column: name for column, name in self.names.items() if column.role == "column"}
 
     @property
@@ -91,32 +94,38 @@ class Source:
         fields = {name: column for column, name in self.counted.items()}
         return GroupBy(self.eligible, fields, self.request, of_files=self.of_files)
 
-    def rows(self, counts: Counts, names: Mapping[Column, str] | None = None) -> Rows:
+    def rows(self, counts: GroupedCounts, names: Mapping[Column, str] | None = None) -> Rows:
+        """Decode a group-by's result as rows, with the account of the excluded rows."""
         rows = counts.rows(self.counted if names is None else names, self.decode)
         rows = rows if self.selection is None else self.selection.noted_in(rows)
         return replace(rows, warnings=rows.warnings + counts.warnings)
 
 
-def as_dates(frame: Frame, names: Names) -> Frame:
-    """Text that is grouped into periods, without its time of day."""
+def _strip_time_from_text(frame: Frame, names: ColumnNames) -> Frame:
+    """Remove the time of day from text that is grouped into periods."""
     schema = frame.collect_schema()
     dates = (
-        name for column, name in names.items() if column.period and not has_time_as_code(column)
+        name
+        for column, name in names.items()
+        if column.period and not has_date_as_missing_code(column)
     )
     texts = [name for name in dates if schema[name] == nw.String]
     return frame.with_columns(nw.col(texts).str.replace_all(TIME_OF_DAY, "")) if texts else frame
 
 
-def without_times(frame: Frame, names: Names) -> Frame:
-    """A period needs only the day. An instant keeps its minute, as its zone is applied later."""
+def truncate_to_days(frame: Frame, names: ColumnNames) -> Frame:
+    """Truncate times that are grouped into periods to their day.
+
+    An instant with a time zone keeps its minute, as its zone is applied later.
+    """
     schema = frame.collect_schema()
     for name in (name for column, name in names.items() if column.period):
         if isinstance(dtype := schema[name], nw.Datetime):
             frame = frame.with_columns(nw.col(name).dt.truncate("1m" if dtype.time_zone else "1d"))
-    return as_dates(frame, names)
+    return _strip_time_from_text(frame, names)
 
 
-def _as_sets(frame: Frame, name: str) -> Frame | None:
+def _label_lists_as_text(frame: Frame, name: str) -> Frame | None:
     """Turn a column of lists of labels into text, in the engines that can join a list."""
     dtype, native = frame.collect_schema()[name], frame.to_native()
     if not (isinstance(dtype, nw.List) and (dtype.inner == nw.String or dtype.inner.is_integer())):
@@ -131,14 +140,17 @@ def _as_sets(frame: Frame, name: str) -> Frame | None:
     return as_frame(native.with_columns((LIST_OF_LABELS + joined).alias(name)))
 
 
-def with_plain_numbers(frame: Frame, names: Names) -> Frame:
+def with_plain_numbers(frame: Frame, names: ColumnNames) -> Frame:
     """Make each column of numbers an integer or a float, or refuse it as an array is refused."""
     schema = frame.collect_schema()
     for column, name in names.items():
         dtype, values = schema[name], nw.col(name)
         if not column.is_number and not dtype.is_nested():
             continue
-        if column.role in ("truth", "prediction") and (sets := _as_sets(frame, name)) is not None:
+        if (
+            column.role in ("truth", "prediction")
+            and (sets := _label_lists_as_text(frame, name)) is not None
+        ):
             frame = sets
             continue
         if isinstance(dtype, nw.Decimal) and dtype.scale == 0 and dtype.precision <= 18:

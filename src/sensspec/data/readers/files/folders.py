@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from sensspec.data.readers.copies import STANDARD_INPUT, unpacked_name
-from sensspec.data.readers.files.opening import opened
+from sensspec.data.readers.copies import STANDARD_INPUT, without_compression_suffix
+from sensspec.data.readers.files.opening import open_file
 from sensspec.errors import InputError, Notice, Stop, listed
 from sensspec.values.checks import FilePath
 
@@ -29,16 +29,19 @@ _VERSIONED_TABLES = {
 
 
 @dataclass(frozen=True)
-class Listing:
-    """The `files` to read, of which these are `parquet`."""
+class FileListing:
+    """The `files` to read, and those of them that are `parquet`."""
 
     files: list[str]
     parquet: list[str]
     warnings: tuple[Notice, ...]
 
 
-def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
-    """A folder stands for the Parquet files under it, or else for its parts in text."""
+def list_files(paths: Sequence[str | os.PathLike[str]]) -> FileListing:
+    """Expand paths into the files to read. None is left out quietly, and none is read twice.
+
+    A folder stands for the Parquet files under it, or else for its part files in CSV or JSON.
+    """
     seen: dict[object, str] = {}
     files: list[str] = []
     parquet: list[str] = []
@@ -46,16 +49,20 @@ def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
     named: list[str] = []
     for path in [os.fspath(each) for each in paths]:
         if path == STANDARD_INPUT or not os.path.isdir(path):
-            _check_new(path, seen)
+            _refuse_duplicate_path(path, seen)
             files.append(path)
             if path != STANDARD_INPUT and os.path.isfile(path) and _is_parquet(path):
                 named.append(path)
             continue
-        if table := _table_around(Path(path)):
+        if table := _enclosing_versioned_table(Path(path)):
             raise InputError(table)
         every = list(_walk(path, seen))
         inside = [x for x in every if not os.path.isfile(x) or os.path.getsize(x)]
-        own = [x for x in every if Path(x).suffix.lower() in _PARQUET_SUFFIXES or _is_unnamed(x)]
+        own = [
+            x
+            for x in every
+            if Path(x).suffix.lower() in _PARQUET_SUFFIXES or _is_parquet_without_suffix(x)
+        ]
         parquet += own
         if not (own := own or [file for file in inside if _is_text_part(file, path)]):
             raise InputError(
@@ -63,24 +70,26 @@ def list_files(paths: Sequence[str | os.PathLike[str]]) -> Listing:
                 "other files one by one."
             )
         for file in own:
-            _check_new(file, seen)
+            _refuse_duplicate_path(file, seen)
         files += own
         skipped += sorted(set(inside).difference(own))
     warnings = []
     if skipped:
-        warnings.append(_about_skipped(skipped))
+        warnings.append(_skipped_files_notice(skipped))
     folders = dict.fromkeys(Path(path).parent for path in named)
-    if table := next(filter(None, map(_table_around, folders)), None):
+    if table := next(filter(None, map(_enclosing_versioned_table, folders)), None):
         headline = (
             "These files belong to a table with versions, and may hold rows that it replaced."
         )
         warnings.append(Stop("versioned_table", table, headline))
-    return Listing(files, named + parquet, tuple(warnings))
+    return FileListing(files, named + parquet, tuple(warnings))
 
 
-def _about_skipped(files: Sequence[str]) -> Notice:
-    """Only a file that may hold rows is a reason to stop."""
-    data = [x for x in files if Path(unpacked_name(x)).suffix.lower() in _DATA_SUFFIXES]
+def _skipped_files_notice(files: Sequence[str]) -> Notice:
+    """Warn of a folder's files that are not read. It is a stop only if one may hold rows."""
+    data = [
+        x for x in files if Path(without_compression_suffix(x)).suffix.lower() in _DATA_SUFFIXES
+    ]
     names = listed(data or files, most=3)
     message = f"A folder stands for its Parquet files, or else its parts, and not for {names}."
     if not data:
@@ -90,9 +99,9 @@ def _about_skipped(files: Sequence[str]) -> Notice:
 
 
 def _walk(folder: str, seen: dict[object, str]) -> Iterator[str]:
-    """The files under a folder in order, through links too."""
-    _check_new(folder, seen)
-    if table := _table_at(Path(folder)):
+    """Yield the files under a folder in order, following links."""
+    _refuse_duplicate_path(folder, seen)
+    if table := _versioned_table_message(Path(folder)):
         raise InputError(table)
     try:
         names = sorted(os.listdir(folder))
@@ -108,7 +117,8 @@ def _walk(folder: str, seen: dict[object, str]) -> Iterator[str]:
         yield from _walk(path, seen) if os.path.isdir(path) else [path]
 
 
-def _check_new(path: str, seen: dict[object, str]) -> None:
+def _refuse_duplicate_path(path: str, seen: dict[object, str]) -> None:
+    """Refuse a file or folder that was `seen` already under any name, and record it."""
     try:
         status = os.fstat(0) if path == STANDARD_INPUT else os.stat(path)
     except OSError:
@@ -124,25 +134,26 @@ def _check_new(path: str, seen: dict[object, str]) -> None:
 
 
 def _is_parquet(path: str) -> bool:
-    with opened(path) as file:
+    with open_file(path) as file:
         return file.format == "parquet" and file.path is not None
 
 
-def _is_unnamed(path: str) -> bool:
-    """Hive gives its files no suffix. One with another, such as `.bak`, may be a stale copy."""
+def _is_parquet_without_suffix(path: str) -> bool:
+    """Recognise Hive's files, which have no suffix. One with a suffix may be a stale `.bak`."""
     with suppress(InputError):
         return not Path(path).suffix and os.path.isfile(path) and _is_parquet(path)
     return False
 
 
 def _is_text_part(path: str, folder: str) -> bool:
-    name = Path(unpacked_name(path))
-    is_part = name.name.startswith("part") or partition_of(os.path.relpath(path, folder))
+    """Return whether a file is one part of a data set in CSV or JSON, as Spark writes them."""
+    name = Path(without_compression_suffix(path))
+    is_part = name.name.startswith("part") or partition_columns(os.path.relpath(path, folder))
     return bool(is_part) and name.suffix.lower() in _TEXT_SUFFIXES
 
 
-def partition_of(path: FilePath) -> dict[str, str | None]:
-    """The columns that a file's folders give it, such as `country=NL`."""
+def partition_columns(path: FilePath) -> dict[str, str | None]:
+    """Return the columns that Hive-style folders, such as `country=NL`, give a file."""
     pairs = (part.partition("=") for part in Path(path).parts[:-1] if "=" in part[1:])
     return {
         unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
@@ -150,13 +161,14 @@ def partition_of(path: FilePath) -> dict[str, str | None]:
     }
 
 
-def _table_around(folder: Path) -> str | None:
+def _enclosing_versioned_table(folder: Path) -> str | None:
+    """Return the message for a versioned table at or above this folder, or None."""
     folder = folder.resolve()
-    return next(filter(None, map(_table_at, [folder, *folder.parents])), None)
+    return next(filter(None, map(_versioned_table_message, [folder, *folder.parents])), None)
 
 
-def _table_at(folder: Path) -> str | None:
-    """What to tell the user, if this is the folder of a table with versions."""
+def _versioned_table_message(folder: Path) -> str | None:
+    """Return what to tell the user if this is the folder of a versioned table, or None."""
     for mark, (kind, reader) in _VERSIONED_TABLES.items():
         if any(folder.glob(mark)):
             return (

@@ -7,20 +7,22 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from sensspec.data.readers.files.text_file import TextFile
-from sensspec.data.readers.names import PREVIEWED
-from sensspec.data.readers.nested import DEEPEST, flattened, too_deep
-from sensspec.data.readers.text.header import holds
-from sensspec.data.readers.text.records import LONGEST_LINE
+from sensspec.data.readers.names import PREVIEW_ROWS
+from sensspec.data.readers.nested import MAX_DEPTH, flatten_record, too_deep_error
+from sensspec.data.readers.text.header import has_names
+from sensspec.data.readers.text.records import MAX_LINE_LENGTH
 from sensspec.errors import InputError, listed, quoted
 
-LARGEST_DOCUMENT = 200_000_000
+_MAX_DOCUMENT_BYTES = 200_000_000
 _Record: TypeAlias = dict[str, Any]
 
 
 def _is_document(text: TextFile) -> bool:
-    """JSON Lines has a whole object on its first line, and then more."""
+    """Tell one JSON document from JSON Lines, which has a whole object on a line and then more."""
     with text.path.open(encoding="utf-8-sig") as stream:
-        first = next((x for x in iter(partial(stream.readline, LONGEST_LINE), "") if x.strip()), "")
+        first = next(
+            (x for x in iter(partial(stream.readline, MAX_LINE_LENGTH), "") if x.strip()), ""
+        )
         first, more = first.strip(), bool(stream.read(1 << 16).strip())
     if first.endswith("}") and first.startswith("{"):
         return not more
@@ -28,54 +30,69 @@ def _is_document(text: TextFile) -> bool:
     return first.startswith(("[", "{")) and not is_cut_line
 
 
-def records_of(text: TextFile, wanted: Sequence[str]) -> list[_Record] | None:
-    """The one table that has the wanted names, or with none the longest; None if there is none."""
+def _document_records(text: TextFile, wanted: Sequence[str]) -> list[_Record] | None:
+    """Return the records of the one table in a JSON document that has the wanted names.
+
+    With no names, take the longest table. Return None if the file is to be read as JSON Lines.
+    """
     if not _is_document(text):
         return None
-    if text.path.stat().st_size > LARGEST_DOCUMENT:
+    if text.path.stat().st_size > _MAX_DOCUMENT_BYTES:
         raise InputError(
-            f"{text.name} is one JSON document of over {LARGEST_DOCUMENT:,} bytes, the most that "
-            "is read. Save it as JSON Lines, which has no limit."
+            f"{text.name} is one JSON document of over {_MAX_DOCUMENT_BYTES:,} bytes, the most "
+            "that is read. Save it as JSON Lines, which has no limit."
         )
     try:
         document = json.loads(text.path.read_text("utf-8-sig"))
     except RecursionError:
-        raise too_deep(text.name) from None
+        raise too_deep_error(text.name) from None
     except ValueError as error:
         if not text.name.lower().endswith((".jsonl", ".ndjson")) and "Extra data" not in str(error):
             fault = f"{text.name} is not valid JSON, and may be truncated"
             raise InputError(f"{fault}: {error}.") from None
         return None
-    _check_depth(document, text.name)
-    tables = dict(_tables(document, ""))
+    _check_document_depth(document, text.name)
+    tables = dict(_candidate_tables(document, ""))
     if isinstance(document, list) and document and not tables:
         raise InputError(f"{text.name} has no names for its columns. Save each row as an object.")
-    fitting = {path: table for path, table in tables.items() if table and _holds(table, wanted)}
+    fitting = {
+        path: table for path, table in tables.items() if table and _table_has_names(table, wanted)
+    }
     if len(fitting) > 1 and wanted:
         raise InputError(
             f"{text.name} has these columns in the tables {listed(map(quoted, fitting))}. Save "
             "the one to read as a file of its own."
         )
-    if not fitting and isinstance(document, dict) and (not tables or _holds([document], wanted)):
+    if (
+        not fitting
+        and isinstance(document, dict)
+        and (not tables or _table_has_names([document], wanted))
+    ):
         return None
     return max((fitting or tables).values(), key=len, default=[])
 
 
-def _check_depth(document: Any, name: str) -> None:
+def _check_document_depth(document: Any, name: str) -> None:
     level = [document] if isinstance(document, dict | list) else []
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         inner = (each.values() if isinstance(each, dict) else each for each in level)
         if not (level := [x for values in inner for x in values if isinstance(x, dict | list)]):
             return
-    raise too_deep(name)
+    raise too_deep_error(name)
 
 
-def _holds(table: Sequence[_Record], wanted: Sequence[str]) -> bool:
-    return holds([path for record in table[:PREVIEWED] for path in flattened(record)], wanted)
+def _table_has_names(table: Sequence[_Record], wanted: Sequence[str]) -> bool:
+    return has_names(
+        [path for record in table[:PREVIEW_ROWS] for path in flatten_record(record)], wanted
+    )
 
 
-def _tables(value: Any, path: str) -> Iterator[tuple[str, list[_Record]]]:
-    """Each way to read a value, or what lies under its keys, as a table."""
+def _candidate_tables(value: Any, path: str) -> Iterator[tuple[str, list[_Record]]]:
+    """Yield the path and records of each way to read a value, or a value under it, as a table.
+
+    These are an array of objects, an object of equally long arrays, and the "split", "columns" and
+    "index" orients of pandas' `to_json`.
+    """
     if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
         yield path, value
     if not isinstance(value, dict) or not value:
@@ -100,4 +117,4 @@ def _tables(value: Any, path: str) -> Iterator[tuple[str, list[_Record]]]:
         yield f"{path} by row", [{"index": key, **part} for key, part in value.items()]
     for key, part in value.items():
         if isinstance(part, list) or (isinstance(part, dict) and len(value) <= 100):
-            yield from _tables(part, f"{path}.{key}".lstrip("."))
+            yield from _candidate_tables(part, f"{path}.{key}".lstrip("."))

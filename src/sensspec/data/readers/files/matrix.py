@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from sensspec.counts.matrix import Matrix
 from sensspec.data.columns import Column
-from sensspec.data.readers.files.grid import Grid, read_grid
-from sensspec.data.readers.files.workbook import only_zeros
+from sensspec.data.readers.files.grid import Grid, _read_grid
+from sensspec.data.readers.files.workbook import only_zeros_stop
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
 from sensspec.data.readers.text.cells import Cell, as_text, is_blank
 from sensspec.data.readers.text.header import fold_name
-from sensspec.data.readers.text.margins import names_a_margin
-from sensspec.data.readers.text.numbers import Marks
+from sensspec.data.readers.text.margins import is_margin_name
+from sensspec.data.readers.text.numbers import DecimalMarks
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
@@ -30,7 +30,7 @@ CELLS = [Wanted(column.name, column) for column in (_TRUTH, _PREDICTION)]
 
 
 def rows_of_matrix(matrix: Matrix) -> Rows:
-    """An entry for each cell with cases, after an empty one for each class."""
+    """Convert a matrix to rows: an empty entry for each class, then one for each nonzero cell."""
     every, sample = np.arange(len(matrix.labels)), matrix.sample
     if sample.cluster is not None:
         raise InputError("A matrix of clustered cases cannot be judged alone. Give its rows.")
@@ -42,12 +42,15 @@ def rows_of_matrix(matrix: Matrix) -> Rows:
 
 
 def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, Locate]:
-    """An entry for each cell. `rows` says whether the rows are the truth or the prediction."""
-    grid = read_grid(path, request)
+    """Read a confusion matrix from a file, as an entry for each cell.
+
+    `rows` says whether its rows are the truth or the prediction.
+    """
+    grid = _read_grid(path, request)
     spellings = Spellings(request.naming)
     down, across = list(grid.down), list(grid.across)
-    counts = _counts(grid)
-    doubts = _doubts(grid, counts, spellings)
+    counts = _parse_counts(grid)
+    doubts = _check_totals(grid, counts, spellings)
     if _is_margin(down, counts, spellings):
         down, counts = down[:-1], counts[:-1]
     if _is_margin(across, counts.T, spellings):
@@ -58,12 +61,12 @@ def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, 
     _check_labels(down, [grid.place(line) for line in grid.lines], spellings)
     _check_labels(across, [grid.place(grid.header_line)] * len(across), spellings)
 
-    labels, warnings = spellings.settle([Counter(down), Counter(across)])
-    doubts += _unmatched(grid.name, down, across, spellings)
+    labels, warnings = spellings.choose_labels([Counter(down), Counter(across)])
+    doubts += _check_labels_match(grid.name, down, across, spellings)
     if stated not in (None, rows):
         doubts += (rows_reversed(grid.name, stated, rows),)
     if grid.unit == "row" and not counts.any():
-        doubts += (only_zeros("The matrix"),)
+        doubts += (only_zeros_stop("The matrix"),)
     row_codes, column_codes = np.indices(counts.shape, dtype=np.int16).reshape(2, -1)
     coded = {}
     for column in request.columns:
@@ -80,11 +83,12 @@ def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, 
     return Rows(coded, numbers, loose=True, warnings=warnings + doubts), locate
 
 
-def _counts(grid: Grid) -> NDArray[np.int64]:
-    marks = Marks(counts=True)
+def _parse_counts(grid: Grid) -> NDArray[np.int64]:
+    """Parse the cells as whole numbers, filling in a grand total that was left empty."""
+    marks = DecimalMarks(counts=True)
     known: dict[Cell, int | float] = {}
     cells = [list(row) for row in grid.cells]
-    no_grand_total = is_blank(cells[-1][-1]) and _says_total(grid.down[-1], grid.across[-1])
+    no_grand_total = is_blank(cells[-1][-1]) and _are_total_labels(grid.down[-1], grid.across[-1])
     if no_grand_total:
         cells[-1][-1] = 0
     for line, row in zip(grid.lines, cells, strict=True):
@@ -96,42 +100,49 @@ def _counts(grid: Grid) -> NDArray[np.int64]:
             if numeral and isinstance(cell, str):
                 marks.note(numeral, text, line)
             if not (numeral and 0 <= numeral.value <= EXACT_IN_FLOAT):
-                raise _not_a_count(grid, line, label, text)
+                raise _not_a_count_error(grid, line, label, text)
             known[cell] = numeral.value
-    marks.settle(grid.place, "in the matrix")
+    marks.refuse_ambiguous(grid.place, "in the matrix")
     counts = np.array([[known[cell] for cell in row] for row in cells])
     if no_grand_total:
         counts[-1, -1] = counts[-1].sum()
     for row_index, index in np.argwhere(counts % 1 != 0)[:1]:
         text = as_text(grid.cells[row_index][index]).strip()
-        raise _not_a_count(grid, grid.lines[row_index], grid.across[index], text)
+        raise _not_a_count_error(grid, grid.lines[row_index], grid.across[index], text)
     return counts.astype(np.int64)
 
 
-def _not_a_count(grid: Grid, line: int, label: str, text: str) -> InputError:
+def _not_a_count_error(grid: Grid, line: int, label: str, text: str) -> InputError:
     return InputError(
         f"{grid.place(line)}: {quoted(text) if text else 'the empty cell'} in column "
         f"{quoted(label)} is not a count. A matrix holds whole numbers of cases, 0 or more."
     )
 
 
-def _says_total(*labels: str) -> bool:
-    return all(not word or names_a_margin(word) for word in map(fold_name, labels))
+def _are_total_labels(*labels: str) -> bool:
+    """Return whether each label is empty or a word such as `Total`."""
+    return all(not word or is_margin_name(word) for word in map(fold_name, labels))
 
 
-def _adds_up(counts: NDArray[np.int64]) -> bool:
+def _last_row_is_sum(counts: NDArray[np.int64]) -> bool:
     return len(counts) > 1 and np.array_equal(counts[:-1].sum(axis=0), counts[-1])
 
 
 def _is_margin(labels: Sequence[str], counts: NDArray[np.int64], spellings: Spellings) -> bool:
-    """Whether the last row is called a total and is one. By chance, a class can also add up."""
-    return _says_total(labels[-1]) and _adds_up(counts) and not spellings.is_named(labels[-1])
+    """Return whether the last row is called a total and is one. A class can add up by chance."""
+    return (
+        _are_total_labels(labels[-1])
+        and _last_row_is_sum(counts)
+        and not spellings.is_named(labels[-1])
+    )
 
 
-def _doubts(grid: Grid, counts: NDArray[np.int64], spellings: Spellings) -> tuple[Notice, ...]:
-    """Speak up where the name of the last row or column and its numbers disagree."""
+def _check_totals(
+    grid: Grid, counts: NDArray[np.int64], spellings: Spellings
+) -> tuple[Notice, ...]:
+    """Stop or refuse where the label of the last row or column disagrees with its numbers."""
     sides = [
-        (grid.place(line), labels[-1], _adds_up(side))
+        (grid.place(line), labels[-1], _last_row_is_sum(side))
         for line, labels, side in [
             (grid.lines[-1], grid.down, counts),
             (grid.header_line, grid.across, counts.T),
@@ -139,13 +150,15 @@ def _doubts(grid: Grid, counts: NDArray[np.int64], spellings: Spellings) -> tupl
         if len(labels) > 2 and not spellings.is_named(labels[-1])
     ]
     for place, label, adds_up in sides:
-        if _says_total(label) and not adds_up:
+        if _are_total_labels(label) and not adds_up:
             message = (
                 f"{place}: {quoted(label)} is not the sum of the others. If it holds totals, a "
                 "count is wrong: correct it, or delete the row and the column of totals."
             )
             return (Stop("total_is_a_class", message),)
-    if len(sides) == 2 and all(adds_up and not _says_total(label) for _, label, adds_up in sides):
+    if len(sides) == 2 and all(
+        adds_up and not _are_total_labels(label) for _, label, adds_up in sides
+    ):
         raise InputError(
             f"{sides[0][0]}: the row and column {quoted(sides[0][1])} are the sums of the others. "
             f'If they hold totals, call them "Total"; if a class, list it in {option("labels")}.'
@@ -154,6 +167,7 @@ def _doubts(grid: Grid, counts: NDArray[np.int64], spellings: Spellings) -> tupl
 
 
 def _check_labels(labels: Sequence[str], places: Sequence[str], spellings: Spellings) -> None:
+    """Refuse the labels of one side if they are too many, or one is empty or repeated."""
     if len(labels) > MOST_CLASSES:
         raise InputError(f"{places[0]}: the matrix has more than {MOST_CLASSES:,} labels.")
     seen = set()
@@ -166,10 +180,13 @@ def _check_labels(labels: Sequence[str], places: Sequence[str], spellings: Spell
         seen.add(key)
 
 
-def _unmatched(
+def _check_labels_match(
     name: str, down: Sequence[str], across: Sequence[str], spellings: Spellings
 ) -> tuple[Notice, ...]:
-    """A side may lack a class that never occurs. If both do, a label may be mistyped."""
+    """Stop if each side has a label that the other lacks, as one may be mistyped.
+
+    One side alone may lack a class that never occurs.
+    """
     shared = set(map(spellings.key, down)) & set(map(spellings.key, across))
     odd = {x for x in (*down, *across) if not (spellings.key(x) in shared or spellings.is_named(x))}
     rows, columns = (listed(quoted(x) for x in side if x in odd) for side in (down, across))

@@ -12,16 +12,16 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Literal, cast
 
-from sensspec.data.readers.copies import STANDARD_INPUT, copied, shown
-from sensspec.data.readers.files.unpacking import CORRUPT, ZIP_START, unpacked
+from sensspec.data.readers.copies import STANDARD_INPUT, copy_to_temporary_file, display_name
+from sensspec.data.readers.files.unpacking import CORRUPTION_ERRORS, ZIP_SIGNATURE, _decompress
 from sensspec.errors import InputError, suggestion
 
 Format = Literal[
     "delimited", "workbook", "json", "parquet", "arrow", "stata", "spss", "sas", "xport"
 ]
 
-_STARTS: dict[bytes, Format] = {
-    ZIP_START: "workbook",
+_FORMAT_SIGNATURES: dict[bytes, Format] = {
+    ZIP_SIGNATURE: "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1\x15": "parquet",
     b"ARROW1": "arrow",
@@ -32,7 +32,7 @@ _STARTS: dict[bytes, Format] = {
     bytes(12) + b"\xc2\xea\x81\x60": "sas",
 }
 # Not .xls: many programs give that name to tab-separated text.
-_SUFFIXES: dict[str, Format] = {
+_FORMAT_SUFFIXES: dict[str, Format] = {
     ".xlsx": "workbook",
     ".ods": "workbook",
     ".parquet": "parquet",
@@ -47,8 +47,8 @@ _SUFFIXES: dict[str, Format] = {
 
 
 @dataclass(frozen=True)
-class Opened:
-    """The unpacked `stream` of a file, and its `path` if that holds the very same bytes."""
+class OpenedFile:
+    """The decompressed `stream` of a file, and its `path` if that holds the very same bytes."""
 
     name: str
     format: Format
@@ -56,25 +56,31 @@ class Opened:
     path: Path | None
 
     def on_disk(self, stack: ExitStack) -> Path:
-        return self.path or Path(copied(self.stream, self.name, stack))
+        """Return the path of the decompressed bytes, copying them to a file if need be."""
+        return self.path or Path(copy_to_temporary_file(self.stream, self.name, stack))
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[Opened]:
+def open_file(path: str | os.PathLike[str]) -> Iterator[OpenedFile]:
     """Open `path` once, as it may be a pipe. A failure to read it becomes an `InputError`."""
-    piped, name = os.fspath(path) == STANDARD_INPUT, shown(path)
+    piped, name = os.fspath(path) == STANDARD_INPUT, display_name(path)
     try:
         with ExitStack() as stack:
             stored = _standard_input(stack) if piped else stack.enter_context(open(path, "rb"))
-            stream, inner_name = unpacked(stored, name, stack)
+            stream, inner_name = _decompress(stored, name, stack)
             if not (start := stream.peek(64)):
                 raise InputError(f"{name} is empty.")
-            as_it_is = stream is stored and not piped and os.path.isfile(path)
-            yield Opened(name, _format(inner_name, start), stream, Path(path) if as_it_is else None)
-    except CORRUPT as error:
+            is_plain_file = stream is stored and not piped and os.path.isfile(path)
+            yield OpenedFile(
+                name,
+                _detect_format(inner_name, start),
+                stream,
+                Path(path) if is_plain_file else None,
+            )
+    except CORRUPTION_ERRORS as error:
         raise InputError(f"{name} is truncated or corrupt: {error}.") from None
     except FileNotFoundError:
-        raise InputError(f"There is no file {name}.{_nearest_file(Path(name))}") from None
+        raise InputError(f"There is no file {name}.{_suggest_file(Path(name))}") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
@@ -94,16 +100,16 @@ def _standard_input(stack: ExitStack) -> "io.BufferedReader":
     return reader
 
 
-def _format(name: str, start: bytes) -> Format:
-    for known, kind in _STARTS.items():
+def _detect_format(name: str, start: bytes) -> Format:
+    for known, kind in _FORMAT_SIGNATURES.items():
         if start.startswith(known):
             return kind
     if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', start):
         return "json"
-    return _SUFFIXES.get(Path(name.lower()).suffix, "delimited")
+    return _FORMAT_SUFFIXES.get(Path(name.lower()).suffix, "delimited")
 
 
-def _nearest_file(path: Path) -> str:
+def _suggest_file(path: Path) -> str:
     try:
         return suggestion(path.name, os.listdir(path.parent))
     except OSError:

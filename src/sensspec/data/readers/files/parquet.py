@@ -17,25 +17,25 @@ import narwhals as nw
 from nanoarrow.ipc import InputStream
 
 from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
-from sensspec.data.readers.copies import shown
+from sensspec.data.readers.copies import display_name
 from sensspec.data.readers.engines import group_by
-from sensspec.data.readers.engines.database import Database, Relation, literal, path_literal
-from sensspec.data.readers.engines.group_by import TooManyKeysError, fewer_keys
-from sensspec.data.readers.engines.sources import Source, with_plain_numbers
-from sensspec.data.readers.engines.streaming import collect
-from sensspec.data.readers.files.folders import partition_of
+from sensspec.data.readers.engines.database import Database, Relation, path_literal, sql_literal
+from sensspec.data.readers.engines.group_by import TooManyKeysError, advice_for_fewer_keys
+from sensspec.data.readers.engines.sources import EngineSource, with_plain_numbers
+from sensspec.data.readers.engines.streaming import read_relation
+from sensspec.data.readers.files.folders import partition_columns
 from sensspec.data.readers.files.opening import place_in_files
-from sensspec.data.readers.files.shown import from_relation
+from sensspec.data.readers.files.shown import fetcher_for_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.group_types import GroupType
-from sensspec.data.readers.names import PREVIEWED, position
+from sensspec.data.readers.names import PREVIEW_ROWS, column_position
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, listed, quoted
 from sensspec.values.spelling import fold
 
-MOST_ROWS = 100_000_000
+MAX_ROWS = 100_000_000
 _FEW_ROWS, _SAMPLE_ROWS = 1 << 20, 100_000
 
 _INTEGERS = {"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
@@ -46,7 +46,10 @@ _NO_TYPE = '"NULL"'  # of a column that was written with nothing but missing val
 
 @dataclass(frozen=True)
 class ParquetFile:
-    """A file's size and columns, and which of these are wanted. Its folders add the last ones."""
+    """A file's row count and schema, and the positions of the `wanted` columns.
+
+    Its last columns come from partition folders, and `constants` holds the SQL for their values.
+    """
 
     name: str
     path: Path
@@ -58,48 +61,57 @@ class ParquetFile:
 
 
 def read_parquet(database: Database, paths: Sequence[str], request: Request) -> Rows:
-    """The rows of all the files together. Needs neither Arrow nor a dataframe library."""
-    files = [_describe(database, path, list(request.columns)) for path in paths]
+    """Read Parquet files as one data set. This needs neither PyArrow nor a data frame library."""
+    files = [_read_schema(database, path, list(request.columns)) for path in paths]
     types, warnings = _group_types(database, files[0], list(request.columns))
     decode, size = partial(read_arrays, types=types), sum(file.rows for file in files)
-    with reading(files[0].name if len(paths) == 1 else f"one of the {len(paths):,} files"):
+    with _explaining_parquet_errors(
+        files[0].name if len(paths) == 1 else f"one of the {len(paths):,} files"
+    ):
         relation = _scan_all(database, files, request)
-        fetch, request = from_relation(relation, request.shown), request.counted
+        fetch, request = fetcher_for_relation(relation, request.shown), request.counted
         frame = with_plain_numbers(nw.from_native(relation), request.columns)
-        if size > MOST_ROWS and request.position:
+        if size > MAX_ROWS and request.position:
             raise InputError(
-                f"The data has {size:,} rows, and at most {MOST_ROWS:,} are numbered. Give fewer "
+                f"The data has {size:,} rows, and at most {MAX_ROWS:,} are numbered. Give fewer "
                 "files, or in Python a lazy frame of them."
             )
-        if size > MOST_ROWS:
-            source = Source(frame, request.columns, request, decode).alone()
+        if size > MAX_ROWS:
+            source = EngineSource(frame, request.columns, request, decode).selected_unless_joined()
             check = partial(_check_few_distinct, source, size)
             rows = source.rows(source.group_by.counts_that_fit(check))
         else:
             may_group = size > _FEW_ROWS and not request.position
             grouped = may_group and _repeats_often(frame.to_native(), request)
-            rows = collect(database, frame.to_native(), request, decode, grouped=grouped, size=size)
+            rows = read_relation(
+                database, frame.to_native(), request, decode, grouped=grouped, size=size
+            )
     place = partial(place_in_files, [file.name for file in files], [file.rows for file in files])
     rows = replace(rows, warnings=warnings + rows.warnings)
     return rows.placed(place).numbered(request.position, fetch)
 
 
-def _distinct_about(relation: Relation, request: Request) -> int:
+def _estimate_distinct(relation: Relation, request: Request) -> int:
+    """Estimate the distinct combinations of the columns, such as scores, that may have many."""
     growing = ", ".join(request.columns[column] for column in request.growing)
     count = f"approx_count_distinct(hash({growing}))"
     return int(relation.aggregate(count).fetchall()[0][0]) if growing else 0
 
 
 def _repeats_often(relation: Relation, request: Request) -> bool:
-    """A group-by on scores that hardly repeat costs several times the time and memory of rows."""
-    return _distinct_about(relation.limit(_SAMPLE_ROWS), request) < _SAMPLE_ROWS / 2
+    """Return whether the first rows repeat often enough for a group-by to pay.
+
+    A group-by on scores that hardly repeat costs several times the time and memory of rows.
+    """
+    return _estimate_distinct(relation.limit(_SAMPLE_ROWS), request) < _SAMPLE_ROWS / 2
 
 
-def _check_few_distinct(source: Source, size: int, request: Request) -> None:
-    if _distinct_about(source.eligible.to_native(), request) > 2 * group_by.MOST_KEYS:
+def _check_few_distinct(source: EngineSource, size: int, request: Request) -> None:
+    """Refuse data whose group-by would clearly have too many rows, before running it."""
+    if _estimate_distinct(source.eligible.to_native(), request) > 2 * group_by.MAX_KEYS:
         raise TooManyKeysError(
-            f"The data has {size:,} rows and few are alike; at most {MOST_ROWS:,} such rows are "
-            f"read. {fewer_keys(request, list(source.counted))}"
+            f"The data has {size:,} rows and few are alike; at most {MAX_ROWS:,} such rows are "
+            f"read. {advice_for_fewer_keys(request, list(source.counted))}"
         )
 
 
@@ -112,8 +124,8 @@ _NO_FAULT_OF_THE_FILE = (
 
 
 @contextmanager
-def reading(what: object) -> Iterator[None]:
-    """Word DuckDB's complaints about a file as ours."""
+def _explaining_parquet_errors(what: object) -> Iterator[None]:
+    """Turn DuckDB's complaints about a file into an `InputError`."""
     try:
         yield
     except _NO_FAULT_OF_THE_FILE:
@@ -126,27 +138,27 @@ def reading(what: object) -> Iterator[None]:
         ) from None
 
 
-def _describe(database: Database, given: str, columns: Sequence[Column]) -> ParquetFile:
-    name, path = shown(given), Path(given)
-    with reading(name):
-        relation = database.sql(f"FROM {_scan([path])}")
+def _read_schema(database: Database, given: str, columns: Sequence[Column]) -> ParquetFile:
+    name, path = display_name(given), Path(given)
+    with _explaining_parquet_errors(name):
+        relation = database.sql(f"FROM {_read_parquet_sql([path])}")
         rows = relation.aggregate("count(*)").fetchall()[0][0]
         names, empty = _stored_columns(database, path)
     types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
     constants = {}
-    for key, value in partition_of(name).items():
+    for key, value in partition_columns(name).items():
         if fold_name(key) not in map(fold_name, names):
             roles = {each.role for each in columns if fold_name(each.name) == fold_name(key)}
-            kind = _NO_TYPE if value is None else _type_of_folder(value, roles)
-            constants[len(names)] = "NULL" if value is None else f"{literal(value)}::{kind}"
+            kind = _NO_TYPE if value is None else _partition_type(value, roles)
+            constants[len(names)] = "NULL" if value is None else f"{sql_literal(value)}::{kind}"
             names, types = (*names, key), (*types, kind)
-    wanted = tuple(position(column.name, names, name, loose=True) for column in columns)
+    wanted = tuple(column_position(column.name, names, name, loose=True) for column in columns)
     check_roles_apart(dict(zip(columns, wanted, strict=True)))
     return ParquetFile(name, path, rows, names, types, wanted, constants)
 
 
-def _type_of_folder(value: str, roles: set[Role]) -> str:
-    """Groups keep their text. Elsewhere what reads as a number is one."""
+def _partition_type(value: str, roles: set[Role]) -> str:
+    """Choose the SQL type of a partition value: text for groups, else what it reads as."""
     if roles <= {*UNITS, "by", "match", "id", "slice", "column"} or isinstance(fold(value), str):
         return "VARCHAR"
     if value.lower() in ("true", "false"):
@@ -154,16 +166,17 @@ def _type_of_folder(value: str, roles: set[Role]) -> str:
     return "BIGINT" if value.lstrip("-").isdecimal() else "DOUBLE"
 
 
-def first_rows(database: Database, given: str) -> dict[str, Sequence[Any]]:
-    with reading(shown(given)):
+def preview_parquet(database: Database, given: str) -> dict[str, Sequence[Any]]:
+    """Return the first values of each column, as text."""
+    with _explaining_parquet_errors(display_name(given)):
         names, _ = _stored_columns(database, Path(given))
-        query = f"SELECT COLUMNS(*)::VARCHAR FROM {_scan([Path(given)])} LIMIT {PREVIEWED}"
-        rows = database.fetch(query)
+        scan = _read_parquet_sql([Path(given)])
+        rows = database.fetch(f"SELECT COLUMNS(*)::VARCHAR FROM {scan} LIMIT {PREVIEW_ROWS}")
     return {name: [row[at] for row in rows] for at, name in enumerate(names)}
 
 
 def _stored_columns(database: Database, path: Path) -> tuple[tuple[str, ...], set[int]]:
-    """The names as written, and which columns have no type.
+    """Return the column names as the file stores them, and the positions of those with no type.
 
     A DuckDB relation renames those that differ only in case, and may call no type INTEGER.
     """
@@ -214,7 +227,7 @@ def _group_types(
             if find_spec("pyarrow") is None:
                 unread.append(quoted(column.name))
             else:
-                types[column] = GroupType(order=_categories(file.path, field.name))
+                types[column] = GroupType(order=_ordered_categories(file.path, field.name))
     message = (
         f"The categories of {listed(unread)} have an order of their own, and are sorted as text. "
         "Install pyarrow to have the groups follow that order."
@@ -222,7 +235,7 @@ def _group_types(
     return types, (Notice("group_types_unread", message),) if unread else ()
 
 
-def _categories(path: Path, name: str) -> Sequence[object]:
+def _ordered_categories(path: Path, name: str) -> Sequence[object]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
@@ -230,13 +243,13 @@ def _categories(path: Path, name: str) -> Sequence[object]:
         return first.column(0).dictionary.to_pylist() if first else ()
 
 
-def _scan(paths: Sequence[Path]) -> str:
+def _read_parquet_sql(paths: Sequence[Path]) -> str:
     files = ", ".join(map(path_literal, paths))
     return f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
 
 
 def _projections(files: Sequence[ParquetFile], names: Mapping[Column, str]) -> list[str]:
-    """For each file, the SQL that picks its wanted columns, alike in name and type."""
+    """Return for each file the SQL that selects its wanted columns, with common names and types."""
     picks: list[list[str]] = [[] for _ in files]
     for index, (column, name) in enumerate(names.items()):
         first_with: dict[str, Path] = {}
@@ -252,6 +265,7 @@ def _projections(files: Sequence[ParquetFile], names: Mapping[Column, str]) -> l
 
 
 def _common_type(column: Column, first_with: Mapping[str, Path]) -> str:
+    """Return the type that holds a column in every file. `first_with` has a file of each type."""
     types = [kind for kind in first_with if kind != _NO_TYPE]
     if len(types) == 1:
         return types[0]
@@ -268,8 +282,11 @@ def _common_type(column: Column, first_with: Mapping[str, Path]) -> str:
 
 
 def _scan_all(database: Database, files: Sequence[ParquetFile], request: Request) -> Relation:
-    """All rows in order, with one scan for each run of files of the same layout."""
+    """Return a relation of all rows in order, with one scan for each run of files of one schema."""
     picks = zip(files, _projections(files, request.columns), strict=True)
     runs = groupby(picks, key=lambda each: (each[1], each[0].names, each[0].types))
-    scans = (f"SELECT {key[0]} FROM {_scan([file.path for file, _ in run])}" for key, run in runs)
+    scans = (
+        f"SELECT {key[0]} FROM {_read_parquet_sql([file.path for file, _ in run])}"
+        for key, run in runs
+    )
     return database.sql(" UNION ALL ".join(scans))

@@ -1,4 +1,4 @@
-"""Arrow, Stata, SPSS and SAS files, each read by one call of an optional library."""
+"""Read Arrow, Stata, SPSS and SAS files, each with one call of an optional library."""
 
 import importlib
 import os
@@ -11,31 +11,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensspec.data.columns import Column, check_roles_apart
-from sensspec.data.readers.files.opening import Opened, place_in_files
+from sensspec.data.readers.files.opening import OpenedFile, place_in_files
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.frames import NamedColumns, named_columns
-from sensspec.data.readers.memory.shown import from_arrays
+from sensspec.data.readers.memory.shown import fetcher_for_arrays
 from sensspec.data.readers.memory.values import is_missing
-from sensspec.data.readers.names import position
+from sensspec.data.readers.names import column_position
 from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, option
 from sensspec.values.spelling import fold
 
-_READSTAT = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "xport": "read_xport"}
-TYPED_FORMATS = ("arrow", *_READSTAT)
+_READSTAT_FUNCTIONS = {
+    "stata": "read_dta",
+    "spss": "read_sav",
+    "sas": "read_sas7bdat",
+    "xport": "read_xport",
+}
+TYPED_FORMATS = ("arrow", *_READSTAT_FUNCTIONS)
 
 
 class TypedFile(NamedTuple):
-    """`labels` has the words for a column's codes, if the file gives any."""
+    """A file's columns, and the value `labels` (words for numeric codes) that it gives them."""
 
     name: str
     columns: NamedColumns
     labels: Mapping[str, Mapping[Any, str]]
 
 
-def open_typed(file: Opened, stack: ExitStack, encoding: str | None) -> TypedFile:
+def open_typed(file: OpenedFile, stack: ExitStack, encoding: str | None) -> TypedFile:
+    """Load a whole file with PyArrow or pyreadstat."""
     module = "pyarrow.feather" if file.format == "arrow" else "pyreadstat"
     try:
         library = importlib.import_module(module)
@@ -49,16 +55,18 @@ def open_typed(file: Opened, stack: ExitStack, encoding: str | None) -> TypedFil
         if file.format == "xport" and os.path.getsize(path) % 80:
             raise EOFError("it ends inside a record of 80 bytes")
         if file.format != "arrow":
-            read = getattr(library, _READSTAT[file.format])
+            read = getattr(library, _READSTAT_FUNCTIONS[file.format])
             table, facts = read(path, output_format="dict", encoding=encoding)
             for name, kind in facts.readstat_variable_types.items():
                 if kind == "float":  # as it was typed, and not 0.699999988 for 0.7
-                    table[name] = [_shortest(x) if isinstance(x, float) else x for x in table[name]]
+                    table[name] = [
+                        _shortest_decimal(x) if isinstance(x, float) else x for x in table[name]
+                    ]
         elif is_stream:
             table = importlib.import_module("pyarrow.ipc").open_stream(path).read_all()
         else:
             table = library.read_table(path)
-    except _complaints(file.format) as error:
+    except _file_error_types(file.format) as error:
         fault = f"it is damaged, cut short or in another format ({error})."
         if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
             fault = (
@@ -71,12 +79,12 @@ def open_typed(file: Opened, stack: ExitStack, encoding: str | None) -> TypedFil
     return TypedFile(file.name, columns, labels)
 
 
-def _shortest(value: float) -> float:
+def _shortest_decimal(value: float) -> float:
     """Return the shortest decimal that is stored as this 32-bit float."""
     return float(str(np.float32(value)))
 
 
-def _complaints(format: str) -> tuple[type[Exception], ...]:
+def _file_error_types(format: str) -> tuple[type[Exception], ...]:
     """Return the errors by which a library refuses a file. Any other is no fault of the file."""
     if format == "arrow":
         arrow = importlib.import_module("pyarrow")
@@ -86,25 +94,28 @@ def _complaints(format: str) -> tuple[type[Exception], ...]:
 
 
 def read_typed(files: Sequence[TypedFile], request: Request) -> Rows:
+    """Read the requested columns of these files as one data set."""
     parts: dict[Column, list[Any]] = {column: [] for column in request.columns}
     for name, (names, column_at), labels in files:
-        places = {c: position(c.name, names, name, loose=True) for c in request.columns}
+        places = {c: column_position(c.name, names, name, loose=True) for c in request.columns}
         check_roles_apart(places)
         for column, at in places.items():
-            parts[column].append(_labelled(column, column_at(at), labels.get(names[at]), request))
+            parts[column].append(
+                _apply_value_labels(column, column_at(at), labels.get(names[at]), request)
+            )
     sizes = [len(each) for each in next(iter(parts.values()))]
     place = partial(place_in_files, [file.name for file in files], sizes)
-    arrays = {column: _stacked(each) for column, each in parts.items()}
-    return read_arrays(arrays).placed(place).numbered(request.position, from_arrays(arrays))
+    arrays = {column: _concatenate(each) for column, each in parts.items()}
+    return read_arrays(arrays).placed(place).numbered(request.position, fetcher_for_arrays(arrays))
 
 
-def _labelled(
+def _apply_value_labels(
     column: Column, values: Any, words: Mapping[Any, str] | None, request: Request
 ) -> Any:
-    """Codes as their words, unless they are numbers to work with or the user names codes."""
+    """Replace codes with their value labels, unless numbers are wanted or the user names codes."""
     if hasattr(values, "to_pylist"):
         return values
-    values = [None if isinstance(x, str) and not x else x for x in values]  # their missing text
+    values = [None if isinstance(x, str) and not x else x for x in values]  # "" means missing
     unknown = {code for code, word in (words or {}).items() if column.is_na(word)}
     values = [None if x in unknown else x for x in values] if unknown else values
     if not words or column.is_number or column.role in ("id", "cluster", "case"):
@@ -118,7 +129,7 @@ def _labelled(
     return [None if x is None else words.get(x) or as_text(x) for x in known]
 
 
-def _stacked(parts: Sequence[Any]) -> Any:
+def _concatenate(parts: Sequence[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     return [x for part in parts for x in (part.to_pylist() if hasattr(part, "to_pylist") else part)]

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from sensspec.data.readers.copies import copied, unpacked_name
+from sensspec.data.readers.copies import copy_to_temporary_file, without_compression_suffix
 from sensspec.errors import InputError, listed, quoted
 
 if sys.version_info >= (3, 14):
@@ -20,9 +20,10 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ZIP_START = b"PK\x03\x04"
-ALWAYS_UNPACKED, GREATEST_RATIO = 1_000_000_000, 200
-CORRUPT = (
+ZIP_SIGNATURE = b"PK\x03\x04"
+# A file is refused as a decompression bomb only if it passes both of these limits.
+ALWAYS_ALLOWED_BYTES, MAX_COMPRESSION_RATIO = 1_000_000_000, 200
+CORRUPTION_ERRORS = (
     EOFError,
     zlib.error,
     gzip.BadGzipFile,
@@ -31,32 +32,37 @@ CORRUPT = (
     zipfile.BadZipFile,
 )
 
-_CODECS: dict[bytes, Callable[[Any], Any]] = {
+# By the signature that starts a file.
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-_OF_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
-_NO_TABLE = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e|index$)|\.(md|pdf|html?|names|docx?)$|/$")
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+_NON_DATA_MEMBER = re.compile(
+    r"(?i)(^|/)([._]|readme|licen[cs]e|index$)|\.(md|pdf|html?|names|docx?)$|/$"
+)
 
 
-def unpacked(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[Any, str]:
-    """The content of a file, and the name that tells its format."""
+def _decompress(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[Any, str]:
+    """Return the decompressed content of a file, and the name that tells its format."""
     start = stored.peek(10)
-    if start.startswith(ZIP_START):
-        return _from_zip(stored, name, stack)
-    codec = next((each for mark, each in _CODECS.items() if start.startswith(mark)), None)
+    if start.startswith(ZIP_SIGNATURE):
+        return _open_zip_member(stored, name, stack)
+    codec = next((each for mark, each in _DECOMPRESSORS.items() if start.startswith(mark)), None)
     if codec is None:
         return stored, name
-    packed = _Metered(stored, lambda size: None)
+    packed = _CountingReader(stored, lambda size: None)
     stream = stack.enter_context(codec(packed))
-    content = _Metered(stream, lambda size: _check_size(name, size, packed.size))
-    return io.BufferedReader(content, 1 << 20), unpacked_name(name)
+    content = _CountingReader(
+        stream, lambda size: _check_decompressed_size(name, size, packed.size)
+    )
+    return io.BufferedReader(content, 1 << 20), without_compression_suffix(name)
 
 
-class _Metered(io.RawIOBase):
-    """Counts the bytes that are read, and lets `check` refuse their number."""
+class _CountingReader(io.RawIOBase):
+    """A stream that counts the bytes read, and lets `check` refuse their number."""
 
     def __init__(self, stream: Any, check: Callable[[int], None]) -> None:
         self._stream, self._check, self.size = stream, check, 0
@@ -70,17 +76,20 @@ class _Metered(io.RawIOBase):
         return count
 
 
-def _check_size(name: str, size: int, packed: int) -> None:
-    if size > max(ALWAYS_UNPACKED, GREATEST_RATIO * packed):
+def _check_decompressed_size(name: str, size: int, packed: int) -> None:
+    if size > max(ALWAYS_ALLOWED_BYTES, MAX_COMPRESSION_RATIO * packed):
         raise InputError(
-            f"{name} unpacks to over {ALWAYS_UNPACKED:,} bytes and over {GREATEST_RATIO} times its "
-            "size, the most that is read. If that is as it should be, unpack it first."
+            f"{name} unpacks to over {ALWAYS_ALLOWED_BYTES:,} bytes and over "
+            f"{MAX_COMPRESSION_RATIO} times its size, the most that is read. If that is as it "
+            "should be, unpack it first."
         )
 
 
-def _from_zip(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[Any, str]:
+def _open_zip_member(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[Any, str]:
+    """Return the one data file in a zip archive and its name. A workbook is returned as it is."""
     if not stored.seekable():
-        stored = stack.enter_context(open(copied(stored, name, stack), "rb"))  # noqa: SIM115
+        copy = copy_to_temporary_file(stored, name, stack)
+        stored = stack.enter_context(open(copy, "rb"))  # noqa: SIM115
     try:
         archive = stack.enter_context(zipfile.ZipFile(stored))
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
@@ -88,17 +97,17 @@ def _from_zip(stored: io.BufferedReader, name: str, stack: ExitStack) -> tuple[A
             raise zipfile.BadZipFile(error) from None
         archive = None
     is_named = name.lower().endswith((".xlsx", ".ods"))
-    if archive is None or is_named or _OF_WORKBOOKS & set(archive.namelist()):
+    if archive is None or is_named or _WORKBOOK_MEMBERS & set(archive.namelist()):
         stored.seek(0)
         return stored, name
-    tables = [each for each in archive.infolist() if not _NO_TABLE.search(each.filename)]
+    tables = [each for each in archive.infolist() if not _NON_DATA_MEMBER.search(each.filename)]
     if len(tables) != 1:
         held = listed((quoted(each.filename) for each in tables), most=5) or "no table"
         raise InputError(f"{name} holds {held}. Unpack it, and give the file to read.")
     (table,) = tables
-    _check_size(name, table.file_size, table.compress_size)
+    _check_decompressed_size(name, table.file_size, table.compress_size)
     try:
         member = stack.enter_context(archive.open(table))
     except (RuntimeError, NotImplementedError) as error:  # a password, or a rare method
         raise InputError(f"Cannot unpack {name}: {error}. Unpack it first.") from None
-    return io.BufferedReader(_Metered(member, lambda size: None), 1 << 20), table.filename
+    return io.BufferedReader(_CountingReader(member, lambda size: None), 1 << 20), table.filename

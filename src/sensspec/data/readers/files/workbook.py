@@ -9,15 +9,15 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from xml.etree import ElementTree
 
-from sensspec.data.readers.files.opening import Opened
-from sensspec.data.readers.files.unpacking import CORRUPT, ZIP_START
+from sensspec.data.readers.files.opening import OpenedFile
+from sensspec.data.readers.files.unpacking import CORRUPTION_ERRORS, ZIP_SIGNATURE
 from sensspec.data.readers.text.cells import Cell
 from sensspec.errors import InputError, Notice, Stop
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-LARGEST_UNPACKED = 1_000_000_000
+_MAX_WORKBOOK_BYTES = 1_000_000_000
 
 _ODS_EMPTY_VALUE = b' office:string-value=""'
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -25,14 +25,15 @@ _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 Result = TypeVar("Result")
 
 
-class Merged(NamedTuple):
-    """Cells that are shown as one, of which only the first holds the value. Both count from 0."""
+class MergedRange(NamedTuple):
+    """Cells that are shown as one, of which only the first holds the value. Indices start at 0."""
 
     rows: range
     columns: range
 
 
-def only_zeros(subject: str) -> Notice:
+def only_zeros_stop(subject: str) -> Notice:
+    """Build the stop for cells that may be formulas whose values were never calculated."""
     return Stop(
         "only_zeros",
         f"{subject} holds only zeros or empty cells. If these are formulas, the program that wrote "
@@ -43,33 +44,36 @@ def only_zeros(subject: str) -> Notice:
 
 
 class Workbook:
-    """`sheets` lists the worksheets by name, and `hidden` those that are not shown."""
+    """An .xlsx, .xls or .ods file, read by calamine within a size limit.
 
-    def __init__(self, file: Opened) -> None:
+    `sheets` lists the worksheets by name, and `hidden` those that are not shown.
+    """
+
+    def __init__(self, file: OpenedFile) -> None:
         from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
         self.name = file.name
-        self._data = file.stream.read(LARGEST_UNPACKED + 1)
+        self._data = file.stream.read(_MAX_WORKBOOK_BYTES + 1)
         self._refuse_size(len(self._data))
         self._is_ods = False
         self._loaded: dict[str, CalamineSheet] = {}
-        self._book = self._guarded(self._open)
+        self._book = self._run_interruptibly(self._open)
         sheets = [x for x in self._book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
         self.sheets = [each.name for each in sheets]
         self.hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
 
     def _sheet(self, name: str) -> "CalamineSheet":
         if name not in self._loaded:
-            self._loaded[name] = self._guarded(
+            self._loaded[name] = self._run_interruptibly(
                 lambda: self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
             )
         return self._loaded[name]
 
-    def merged(self, name: str) -> list[Merged]:
+    def merged_ranges(self, name: str) -> list[MergedRange]:
         if self._is_ods:
-            return self._guarded(lambda: list(_merged_in_ods(self._data, name)))
+            return self._run_interruptibly(lambda: list(_ods_merged_ranges(self._data, name)))
         found = self._sheet(name).merged_cell_ranges
-        return [Merged(range(a[0], b[0] + 1), range(a[1], b[1] + 1)) for a, b in found]
+        return [MergedRange(range(a[0], b[0] + 1), range(a[1], b[1] + 1)) for a, b in found]
 
     def rows(self, name: str) -> Iterator[list[Cell]]:
         """Yield every row from the first, with dates, times and errors such as #DIV/0! as text."""
@@ -84,21 +88,21 @@ class Workbook:
         from python_calamine import CalamineWorkbook
 
         repacked = None
-        if self._data.startswith(ZIP_START):
-            with _unzipped(self._data) as archive:
+        if self._data.startswith(ZIP_SIGNATURE):
+            with _open_archive(self._data) as archive:
                 self._refuse_size(sum(member.file_size for member in archive.infolist()))
                 self._is_ods = "content.xml" in archive.namelist()
-                repacked = _with_error_texts(archive) if self._is_ods else None
+                repacked = _ods_with_error_texts(archive) if self._is_ods else None
         return CalamineWorkbook.from_filelike(repacked or io.BytesIO(self._data))
 
     def _refuse_size(self, size: int) -> None:
-        if size > LARGEST_UNPACKED:
+        if size > _MAX_WORKBOOK_BYTES:
             raise InputError(
-                f"{self.name} unpacks to more than {LARGEST_UNPACKED:,} bytes, the most that is "
+                f"{self.name} unpacks to more than {_MAX_WORKBOOK_BYTES:,} bytes, the most that is "
                 "read from a workbook. Save the sheet as CSV."
             )
 
-    def _guarded(self, work: Callable[[], Result]) -> Result:
+    def _run_interruptibly(self, work: Callable[[], Result]) -> Result:
         """Do `work` on another thread, as Ctrl-C cannot reach the main one inside calamine.
 
         Only a complaint about the file is blamed on the file. Any other error is passed on.
@@ -122,7 +126,7 @@ class Workbook:
                 f"{self.name} has a sheet that spans too many cells ({error}). Delete any stray "
                 "cells far from the data, or save the sheet as CSV."
             )
-        if error and _is_about_the_file(error):
+        if error and _is_file_error(error):
             raise InputError(
                 f"{self.name} is truncated, corrupt or not a workbook ({error}). "
                 "Save it again as .xlsx or CSV."
@@ -130,19 +134,20 @@ class Workbook:
         return outcome.result()
 
 
-def _is_about_the_file(error: BaseException) -> bool:
+def _is_file_error(error: BaseException) -> bool:
+    """Return whether an error says that the file is damaged, and not that our call is wrong."""
     from python_calamine import CalamineError, WorksheetNotFound, XmlError, ZipError
 
     # The other subclasses of CalamineError say that calamine was called in the wrong way.
     return (
         type(error) in (CalamineError, WorksheetNotFound, XmlError, ZipError)
         or type(error).__name__ == "PanicException"  # it cannot be imported
-        or isinstance(error, (*CORRUPT, ElementTree.ParseError, OSError))
+        or isinstance(error, (*CORRUPTION_ERRORS, ElementTree.ParseError, OSError))
     )
 
 
 @contextmanager
-def _unzipped(data: bytes) -> Iterator[zipfile.ZipFile]:
+def _open_archive(data: bytes) -> Iterator[zipfile.ZipFile]:
     """Open an archive, and raise `BadZipFile` for each way in which `zipfile` reports damage."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -153,7 +158,7 @@ def _unzipped(data: bytes) -> Iterator[zipfile.ZipFile]:
         raise zipfile.BadZipFile(error) from None
 
 
-def _with_error_texts(archive: zipfile.ZipFile) -> io.BytesIO:
+def _ods_with_error_texts(archive: zipfile.ZipFile) -> io.BytesIO:
     """Copy an .ods file so that its error cells are read as the text that they show.
 
     LibreOffice gives such a cell an empty value, which calamine reads as a missing one.
@@ -168,8 +173,8 @@ def _with_error_texts(archive: zipfile.ZipFile) -> io.BytesIO:
     return packed
 
 
-def _merged_in_ods(data: bytes, sheet: str) -> Iterator[Merged]:
-    """Calamine lists merged cells for Excel's formats only."""
+def _ods_merged_ranges(data: bytes, sheet: str) -> Iterator[MergedRange]:
+    """Yield the merged ranges of an .ods sheet, which calamine lists for Excel's formats only."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         content = archive.read("content.xml")
     if b"-spanned=" not in content:
@@ -187,7 +192,7 @@ def _merged_in_ods(data: bytes, sheet: str) -> Iterator[Merged]:
             for cell in element if inside else ():
                 height, width = number(cell, "rows-spanned"), number(cell, "columns-spanned")
                 if height * width > 1:
-                    yield Merged(range(top, top + height), range(left, left + width))
+                    yield MergedRange(range(top, top + height), range(left, left + width))
                 left += number(cell, "columns-repeated")
             top += number(element, "rows-repeated")
             element.clear()

@@ -1,1 +1,1 @@
-"""Arrays and frames in memory."""
+"""Read arrays and data frames that are in memory."""

@@ -9,17 +9,26 @@ from numpy.typing import NDArray
 from sensspec.data.columns import Column
 from sensspec.data.ids import as_bytes
 from sensspec.data.readers.memory.containers import (
+    ColumnData,
     Dense,
     Dictionary,
     EncodedIds,
-    Unpacked,
     is_a,
-    unpack,
+    unpack_column,
 )
-from sensspec.data.readers.memory.encoding import encode, encode_objects, from_dictionary, narrow
-from sensspec.data.readers.memory.group_types import GroupType, named_by_type, type_of_column
-from sensspec.data.readers.memory.shown import length_of
-from sensspec.data.readers.memory.values import Numbers, plain, plain_numbers
+from sensspec.data.readers.memory.encoding import (
+    encode,
+    encode_objects,
+    from_dictionary,
+    narrow_codes,
+)
+from sensspec.data.readers.memory.group_types import (
+    GroupType,
+    apply_group_type,
+    group_type_of_column,
+)
+from sensspec.data.readers.memory.shown import displayed_length
+from sensspec.data.readers.memory.values import MaskedNumbers, plain_numbers, plain_value
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, quoted
 from sensspec.values.labels import Label
@@ -29,7 +38,9 @@ Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 
 
 def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupType] = {}) -> Rows:
-    """One entry for each row. Numbers may share memory with the caller's data: never write.
+    """Read arrays as `Rows`, with one entry for each row.
+
+    Numbers may share memory with the caller's data, so never write to them.
 
     `types` is for columns of groups whose arrays have lost what their source declared.
     """
@@ -45,38 +56,39 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
                 blanks[column] = empty
             continue
         if column.role == "column":
-            lengths.append((column, length_of(column, data)))
+            lengths.append((column, displayed_length(column, data)))
             continue
-        unpacked = unpack(column, data)
+        unpacked = unpack_column(column, data)
         if column.role in ("by", "match", "slice"):
-            kind = types.get(column) or type_of_column(data)
+            kind = types.get(column) or group_type_of_column(data)
             if column.period and isinstance(unpacked, Dense) and unpacked.array.dtype.kind == "M":
                 coarse = unpacked.array.astype("M8[m]" if kind.zone else "M8[D]")
                 unpacked = Dense(coarse, unpacked.blank)
-            unpacked = named_by_type(unpacked, kind)
-            orders[column] = [plain(column, value) for value in kind.order]
+            unpacked = apply_group_type(unpacked, kind)
+            orders[column] = [plain_value(column, value) for value in kind.order]
         if column.is_number or column.role == "id":
-            values, blank = (_numbers if column.is_number else _ids)(column, unpacked)
+            values, blank = (_read_numbers if column.is_number else _read_ids)(column, unpacked)
             numbers[column] = values
             if blank is not None and blank.any():
                 blanks[column] = blank
         else:
-            coded[column] = labels = _coded(column, unpacked)
+            coded[column] = labels = _read_labels(column, unpacked)
             values = labels.codes
         lengths.append((column, len(values)))
     _check_lengths(lengths)
     _check_indexes(arrays)
-    return Rows(coded, numbers, blanks, orders=orders, origin=dict.fromkeys(arrays, _place))
+    return Rows(coded, numbers, blanks, orders=orders, origin=dict.fromkeys(arrays, _row_place))
 
 
-def _place(row: int) -> str:
+def _row_place(row: int) -> str:
     return f"row {row} (counting from 0)"
 
 
-def _ids(column: Column, unpacked: Unpacked) -> Numbers:
+def _read_ids(column: Column, unpacked: ColumnData) -> MaskedNumbers:
+    """Return IDs as integers, UTF-8 bytes or objects, and a mask of the missing ones."""
     if isinstance(unpacked, Dense) and np.can_cast(unpacked.array.dtype, np.int64):
         return unpacked.array.astype(np.int64, copy=False), unpacked.blank
-    codes, values = _coded(column, unpacked)
+    codes, values = _read_labels(column, unpacked)
     blank = np.array([value is None or value == "" for value in values], bool)[codes]
     known: list[Any] = [value for value in values if value is not None]
     if any(isinstance(value, str) for value in known):
@@ -85,7 +97,7 @@ def _ids(column: Column, unpacked: Unpacked) -> Numbers:
     return np.array([value or 0 for value in values], np.int64 if small else object)[codes], blank
 
 
-def _coded(column: Column, unpacked: Unpacked) -> Coded:
+def _read_labels(column: Column, unpacked: ColumnData) -> Coded:
     if isinstance(unpacked, Dictionary):
         return from_dictionary(column, *unpacked)
     if not isinstance(unpacked, Dense):
@@ -95,12 +107,12 @@ def _coded(column: Column, unpacked: Unpacked) -> Coded:
         return encode(column, array)
     present = ~blank
     known, values = encode(column, array[present])
-    codes = narrow(np.full(len(array), len(values)), len(values) + 1)
+    codes = narrow_codes(np.full(len(array), len(values)), len(values) + 1)
     codes[present] = known
     return Coded(codes, [*values, None])
 
 
-def _numbers(column: Column, unpacked: Unpacked) -> Numbers:
+def _read_numbers(column: Column, unpacked: ColumnData) -> MaskedNumbers:
     if isinstance(unpacked, Dictionary):
         values, blank = plain_numbers(column, [*unpacked.values, None])
         return values[unpacked.codes], None if blank is None else blank[unpacked.codes]
@@ -109,7 +121,7 @@ def _numbers(column: Column, unpacked: Unpacked) -> Numbers:
     array, blank = unpacked
     kind = array.dtype.kind
     if kind not in "biuf":
-        items = array.tolist() if kind == "O" else [plain(column, item) for item in array]
+        items = array.tolist() if kind == "O" else [plain_value(column, item) for item in array]
         if blank is not None:
             items = [None if gone else item for item, gone in zip(items, blank, strict=True)]
         return plain_numbers(column, items)
@@ -133,7 +145,7 @@ def _check_lengths(lengths: list[tuple[Column, int]]) -> None:
 
 
 def _check_indexes(arrays: Mapping[Column, Any]) -> None:
-    """pandas would pair rows by index and we by position, so the two must agree."""
+    """Refuse pandas indexes that differ: pandas would pair rows by index, and we by position."""
     indexed = [
         (column, data.index)
         for column, data in arrays.items()

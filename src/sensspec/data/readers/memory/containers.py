@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.memory.encoding import compare_with_few, sample
-from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values
+from sensspec.data.readers.memory.encoding import encode_by_comparison, sample_slice
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values_error
 from sensspec.errors import InputError, option, quoted
 from sensspec.values.spelling import fold
 from sensspec.values.tensors import as_array
@@ -27,7 +27,7 @@ class Dense(NamedTuple):
 
 
 class Dictionary(NamedTuple):
-    """Row `i` holds `values[codes[i]]`, or nothing if its code is -1."""
+    """A dictionary-encoded column: row `i` holds `values[codes[i]]`, or nothing at code -1."""
 
     codes: NDArray[Any]
     values: Sequence[object]
@@ -40,23 +40,23 @@ class EncodedIds:
     texts: NDArray[Any]
 
 
-Unpacked = Dense | Dictionary | Sequence[object]
+ColumnData = Dense | Dictionary | Sequence[object]
 
 
-def unpack(column: Column, data: Any) -> Unpacked:
-    """One column of a user's data, copied only if its container leaves no choice."""
+def unpack_column(column: Column, data: Any) -> ColumnData:
+    """Reduce a user's column to one of three forms, copying it only if its container requires."""
     if type(data) is np.ndarray:
-        return Dense(_flat(column, as_array(data)))
+        return Dense(_as_one_dimensional(column, as_array(data)))
     if isinstance(data, Dense | Dictionary):
         return data
     if isinstance(data, list | tuple):
         return _from_sequence(column, data)
     if is_a(data, "pandas", "DataFrame") and data.shape[1] == 1:
-        return unpack(column, data.iloc[:, 0])
+        return unpack_column(column, data.iloc[:, 0])
     if is_a(data, "polars", "DataFrame") and data.width == 1:
-        return unpack(column, data.to_series())
+        return unpack_column(column, data.to_series())
     if is_a(data, "pyarrow", "Table", "RecordBatch") and data.num_columns == 1:
-        return unpack(column, data.column(0))
+        return unpack_column(column, data.column(0))
     if is_a(data, "pandas", "Series", "Index") and not is_a(data, "pandas", "MultiIndex"):
         return _from_pandas(column, data.array)
     if is_a(data, "pandas.api.extensions", "ExtensionArray"):
@@ -66,21 +66,23 @@ def unpack(column: Column, data: Any) -> Unpacked:
     if is_a(data, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(data)
     if is_a(data, "numpy.ma", "MaskedArray"):
-        return Dense(_flat(column, np.asarray(data)), np.ma.getmaskarray(data).ravel())
-    return _from_anything(column, data)
+        return Dense(
+            _as_one_dimensional(column, np.asarray(data)), np.ma.getmaskarray(data).ravel()
+        )
+    return _from_array_like(column, data)
 
 
 def is_a(data: object, module: str, *names: str) -> bool:
-    """`isinstance`, for a library that may be neither imported nor installed."""
+    """Test `isinstance` against classes of a library that may be neither imported nor installed."""
     library = sys.modules.get(module)
     return library is not None and isinstance(data, tuple(getattr(library, n) for n in names))
 
 
-def _flat(column: Column, array: NDArray[Any]) -> NDArray[Any]:
+def _as_one_dimensional(column: Column, array: NDArray[Any]) -> NDArray[Any]:
     if array.ndim == 1:
         return array
     if array.ndim == 0:
-        raise _not_an_array(column, f"the single value {quoted(array.item())}")
+        raise _not_an_array_error(column, f"the single value {quoted(array.item())}")
     if array.size == len(array):
         return array.reshape(-1)
     fix = "Give one value for each case."
@@ -92,14 +94,14 @@ def _flat(column: Column, array: NDArray[Any]) -> NDArray[Any]:
     raise InputError(f"{column.title} has the shape {array.shape}, not one dimension. {fix}")
 
 
-def _not_an_array(column: Column, what: str) -> InputError:
+def _not_an_array_error(column: Column, what: str) -> InputError:
     return InputError(
         f"{option(column.role)} is {what}. Give a list or an array with one value for each case."
     )
 
 
-def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
-    """Let NumPy read numbers, but not turn them into text or round large integers."""
+def _from_sequence(column: Column, items: Sequence[Any]) -> ColumnData:
+    """Convert a list with NumPy, unless that would turn numbers into text or round integers."""
     if (
         not items
         or isinstance(items[0], str)
@@ -110,7 +112,7 @@ def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
         array = as_array(items)
     except (ValueError, TypeError, RuntimeError):
         return items
-    flat = _flat(column, array)
+    flat = _as_one_dimensional(column, array)
     if flat.dtype.kind in "biu":
         return Dense(flat)
     if flat.dtype.kind == "f":
@@ -121,7 +123,7 @@ def _from_sequence(column: Column, items: Sequence[Any]) -> Unpacked:
 
 
 def are_sets_of_names(items: Any) -> bool:
-    """Whether a list holds lists of text, which are sets of labels and not the rows of an array."""
+    """Return whether a list holds lists of text, which are sets of labels and not array rows."""
     if not (isinstance(items, list | tuple) and items and isinstance(items[0], list | tuple)):
         return False
     rows = [row for row in items if isinstance(row, list | tuple)]
@@ -129,26 +131,26 @@ def are_sets_of_names(items: Any) -> bool:
     return any(len(row) != 1 for row in rows) and all(names)
 
 
-def _from_anything(column: Column, data: Any) -> Unpacked:
+def _from_array_like(column: Column, data: Any) -> ColumnData:
     if isinstance(data, str):
         raise InputError(
             f"{option(column.role)} is the text {quoted(data)}, not an array. If that names a "
             f"column, give the file or frame that holds it as {option('data')}."
         )
     if isinstance(data, Mapping | Set | bytes):
-        raise _not_an_array(column, f"a {type(data).__name__}")
+        raise _not_an_array_error(column, f"a {type(data).__name__}")
     if hasattr(data, "__array__"):
-        return Dense(_flat(column, as_array(data)))
+        return Dense(_as_one_dimensional(column, as_array(data)))
     if hasattr(data, "toarray"):
-        raise _not_an_array(column, "a sparse matrix")
+        raise _not_an_array_error(column, "a sparse matrix")
     if hasattr(data, "__len__") and hasattr(data, "__iter__"):
         return _from_sequence(column, list(data))
     if data is None or isinstance(data, int | float | complex):
-        raise _not_an_array(column, f"the single value {data}")
-    raise _not_an_array(column, f"a {type(data).__name__}")
+        raise _not_an_array_error(column, f"the single value {data}")
+    raise _not_an_array_error(column, f"a {type(data).__name__}")
 
 
-def _from_pandas(column: Column, array: Any) -> Unpacked:
+def _from_pandas(column: Column, array: Any) -> ColumnData:
     dtype = array.dtype
     if is_a(array, "pandas", "Categorical"):
         return Dictionary(array.codes, array.categories.tolist())
@@ -160,14 +162,14 @@ def _from_pandas(column: Column, array: Any) -> Unpacked:
     if is_a(dtype, "pandas", "DatetimeTZDtype", "PeriodDtype", "IntervalDtype"):
         codes, values = array.factorize()  # NumPy would make a Python object of each row
         return Dictionary(codes, list(values))
-    return Dense(_flat(column, np.asarray(array)))
+    return Dense(_as_one_dimensional(column, np.asarray(array)))
 
 
-def _from_polars(column: Column, series: Any) -> Unpacked:
+def _from_polars(column: Column, series: Any) -> ColumnData:
     polars = sys.modules["polars"]
     dtype = series.dtype
     if dtype in (polars.String, polars.Categorical, polars.Enum):
-        return _polars_text(column, series)
+        return _from_polars_text(column, series)
     if dtype in (polars.Date, polars.Datetime):
         return Dense(series.to_numpy())
     is_plain = dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean
@@ -178,27 +180,27 @@ def _from_polars(column: Column, series: Any) -> Unpacked:
     return Dense(series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
 
 
-def _polars_text(column: Column, series: Any) -> Dictionary:
+def _from_polars_text(column: Column, series: Any) -> Dictionary:
     polars = sys.modules["polars"]
     if series.dtype != polars.Enum:
-        seen = series[sample(len(series))].unique(maintain_order=True).to_list()
+        seen = series[sample_slice(len(series))].unique(maintain_order=True).to_list()
 
         def equals(value: str | None) -> Any:
             return (series.is_null() if value is None else series.eq_missing(value)).to_numpy()
 
-        codes = compare_with_few(len(series), seen, equals)
+        codes = encode_by_comparison(len(series), seen, equals)
         if codes is not None:
             return Dictionary(codes, seen)
         series = series.cast(polars.String)
         values = series.drop_nulls().unique(maintain_order=True)
         if not column.is_number and len(values) > column.traits.most:
-            raise too_many_values(column, values.head(3))
+            raise too_many_values_error(column, values.head(3))
         series = series.cast(polars.Enum(values))
     codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
     return Dictionary(codes, series.dtype.categories.to_list())
 
 
-def _from_arrow(array: Any) -> Unpacked:
+def _from_arrow(array: Any) -> ColumnData:
     arrow = sys.modules["pyarrow"]
     kind, types = array.type, arrow.types
     if types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):

@@ -15,43 +15,50 @@ from sensspec.data.readers.memory.values import (
     EXACT_IN_FLOAT,
     is_missing,
     plain_labels,
-    too_many_values,
+    too_many_values_error,
 )
 from sensspec.data.rows import Coded
 
-BLOCK = 1 << 16  # stays in the processor's cache between two passes
-_FEW = 8  # up to here, one comparison for each value beats hashing or searching
-_SAMPLE = 512
+_BLOCK = 1 << 16  # stays in the processor's cache between two passes
+_FEW_VALUES = 8  # up to here, one comparison for each value beats hashing or searching
+_SAMPLE_SIZE = 512
 
 
 def encode(column: Column, array: NDArray[Any]) -> Coded:
-    """Code a one-dimensional array of any dtype."""
+    """Dictionary-encode a one-dimensional array of any dtype."""
     kind = array.dtype.kind
     if not array.size:
         return Coded(np.zeros(0, np.uint8), [])
     if kind == "b":
         return Coded(array.view(np.uint8), [False, True])
-    if kind in "iuf" and (coded := _small_integers(array)):
+    if kind in "iuf" and (coded := _encode_small_integers(array)):
         return coded
     if kind == "O":
-        return _shared_objects(column, array) or encode_objects(column, array.tolist())
+        return _encode_by_address(column, array) or encode_objects(column, array.tolist())
     if kind == "T":
         return encode_objects(column, array.tolist())
-    seen = np.unique(array[sample(array.size)])
-    codes = compare_with_few(array.size, seen, lambda value: array == value)
-    return _search(column, array) if codes is None else Coded(codes, plain_labels(column, seen))
+    seen = np.unique(array[sample_slice(array.size)])
+    codes = encode_by_comparison(array.size, seen, lambda value: array == value)
+    return (
+        _encode_by_search(column, array)
+        if codes is None
+        else Coded(codes, plain_labels(column, seen))
+    )
 
 
-def sample(size: int) -> slice:
-    """Rows spread over the whole column, which may be sorted; odd steps miss no alternation."""
-    return slice(None, None, size // _SAMPLE | 1)
+def sample_slice(size: int) -> slice:
+    """Return a slice of rows spread over a whole column, which may be sorted.
+
+    Its step is odd, so that it sees both of two values that alternate.
+    """
+    return slice(None, None, size // _SAMPLE_SIZE | 1)
 
 
-def compare_with_few(
+def encode_by_comparison(
     size: int, seen: Sequence[Any] | NDArray[Any], equals: Callable[[Any], NDArray[np.bool_]]
 ) -> NDArray[np.uint8] | None:
-    """Codes into the distinct values `seen`, if these are few and the column holds no other."""
-    if len(seen) > _FEW:
+    """Return codes into the values `seen`, or None if these are many or the column has another."""
+    if len(seen) > _FEW_VALUES:
         return None
     codes, matched = np.zeros(size, np.uint8), 0
     for code, value in enumerate(seen):
@@ -62,19 +69,24 @@ def compare_with_few(
     return codes if matched == size else None
 
 
-def _small_integers(array: NDArray[Any]) -> Coded | None:
-    """Whole numbers less than 256 apart: the low byte, less that of the least, is the code."""
+def _encode_small_integers(array: NDArray[Any]) -> Coded | None:
+    """Encode whole numbers that are less than 256 apart, or return None for any others.
+
+    The code is the low byte, less that of the least number.
+    """
     codes = np.empty(array.size, np.uint8)
     low = high = None
-    for start in range(0, array.size, BLOCK):
-        block = array[start : start + BLOCK]
-        if block.dtype.kind == "f" and (block := _whole(block)) is None:  # type: ignore[assignment]
-            return None
+    for start in range(0, array.size, _BLOCK):
+        block = array[start : start + _BLOCK]
+        if block.dtype.kind == "f":
+            if (integers := _as_integers(block)) is None:
+                return None
+            block = integers
         # One pass shows that all lie in 0..255, and then the bytes are cheaper to look at.
         bits = int(np.bitwise_or.reduce(block))
-        codes[start : start + BLOCK] = block
+        codes[start : start + _BLOCK] = block
         if 0 <= bits <= 255:
-            least, most = 0, bits if bits <= 1 else int(codes[start : start + BLOCK].max())
+            least, most = 0, bits if bits <= 1 else int(codes[start : start + _BLOCK].max())
         else:
             least, most = int(block.min()), int(block.max())
         low = least if low is None else min(low, least)
@@ -87,41 +99,44 @@ def _small_integers(array: NDArray[Any]) -> Coded | None:
     return Coded(codes, list(range(low, high + 1)))
 
 
-def _whole(block: NDArray[Any]) -> NDArray[np.int64] | None:
+def _as_integers(block: NDArray[Any]) -> NDArray[np.int64] | None:
+    """Return floats as integers, or None unless all are exactly whole."""
     if not -EXACT_IN_FLOAT < float(block.min()) <= float(block.max()) < EXACT_IN_FLOAT:
         return None
     whole = block.astype(np.int64)
     return whole if (whole == block).all() else None
 
 
-def _search(column: Column, array: NDArray[Any]) -> Coded:
-    """Any values that sort. A column of scores or IDs is refused after its first block."""
+def _encode_by_search(column: Column, array: NDArray[Any]) -> Coded:
+    """Encode any values that sort. A column of scores or IDs is refused after its first block."""
     most = column.traits.most
     if most >= array.size:
         values, codes = np.unique(array, return_inverse=True)
-        return Coded(narrow(codes, len(values)), plain_labels(column, values))
+        return Coded(narrow_codes(codes, len(values)), plain_labels(column, values))
     values = array[:0]
-    for start in range(0, array.size, BLOCK):
-        values = np.union1d(values, array[start : start + BLOCK])
+    for start in range(0, array.size, _BLOCK):
+        values = np.union1d(values, array[start : start + _BLOCK])
         if len(values) > most + 1:
             break
     if np.count_nonzero(values == values) > most:
-        raise too_many_values(column, values[:most])
-    return Coded(narrow(np.searchsorted(values, array), len(values)), plain_labels(column, values))
+        raise too_many_values_error(column, values[:most])
+    return Coded(
+        narrow_codes(np.searchsorted(values, array), len(values)), plain_labels(column, values)
+    )
 
 
-def _shared_objects(column: Column, array: NDArray[np.object_]) -> Coded | None:
-    """An object array is an array of addresses, and mostly of a few strings many times over."""
-    objects = {id(item): item for item in array[sample(array.size)]}
-    if len(objects) > _FEW:
+def _encode_by_address(column: Column, array: NDArray[np.object_]) -> Coded | None:
+    """Encode an object array by its pointers, or return None unless it repeats a few objects."""
+    objects = {id(item): item for item in array[sample_slice(array.size)]}
+    if len(objects) > _FEW_VALUES:
         return None
     addresses = np.frombuffer(np.ascontiguousarray(array).data, np.uintp)
-    codes = compare_with_few(array.size, list(objects), lambda address: addresses == address)
+    codes = encode_by_comparison(array.size, list(objects), lambda address: addresses == address)
     return None if codes is None else Coded(codes, plain_labels(column, objects.values()))
 
 
-class _Codes(dict[object, int]):
-    """Gives each new value the next code. Lookups of known values never leave C."""
+class _CodeTable(dict[object, int]):
+    """A dict that gives each new value the next code. Lookups of known values never leave C."""
 
     def __init__(self, column: Column) -> None:
         self.column, self.most = column, column.traits.most
@@ -130,14 +145,14 @@ class _Codes(dict[object, int]):
         if value is not None and is_missing(value):
             return self[None]  # no NaN equals another, so each would get a code of its own
         if value is not None and len(self) - (None in self) >= self.most:
-            raise too_many_values(self.column, self)
+            raise too_many_values_error(self.column, self)
         self[value] = code = len(self)
         return code
 
 
 def encode_objects(column: Column, items: Sequence[object]) -> Coded:
-    """Code Python objects by hashing them."""
-    known = _Codes(column)
+    """Encode Python objects by hashing them."""
+    known = _CodeTable(column)
     codes: NDArray[Any]
     try:
         try:
@@ -152,9 +167,9 @@ def encode_objects(column: Column, items: Sequence[object]) -> Coded:
 
 
 def from_dictionary(column: Column, codes: NDArray[Any], values: Sequence[object]) -> Coded:
-    """Codes that a library made itself, with -1 for a missing value."""
+    """Adopt the dictionary encoding that a library made, in which -1 is a missing value."""
     most = column.traits.most
-    codes = narrow(codes, len(values) + 1)
+    codes = narrow_codes(codes, len(values) + 1)
     missing = np.iinfo(codes.dtype).max  # what -1 has become
     if codes.size and codes.max() == missing:
         codes, values = np.minimum(codes, len(values)), [*values, None]
@@ -162,11 +177,11 @@ def from_dictionary(column: Column, codes: NDArray[Any], values: Sequence[object
         used = np.bincount(codes, minlength=len(values)) > 0
         values = [value for value, keep in zip(values, used, strict=True) if keep]
         if len(values) - any(map(is_missing, values)) > most:
-            raise too_many_values(column, values[:most])
-        codes = narrow(np.cumsum(used) - 1, len(values))[codes]
+            raise too_many_values_error(column, values[:most])
+        codes = narrow_codes(np.cumsum(used) - 1, len(values))[codes]
     return Coded(codes, plain_labels(column, values))
 
 
-def narrow(codes: NDArray[Any], count: int) -> NDArray[Any]:
-    """Codes in the smallest type that holds `count` of them."""
+def narrow_codes(codes: NDArray[Any], count: int) -> NDArray[Any]:
+    """Cast codes to the smallest integer type that holds `count` of them."""
     return codes.astype(np.min_scalar_type(max(count - 1, 0)), copy=False)

@@ -1,4 +1,4 @@
-"""Single values of typed data: what each one means as a label or as a number."""
+"""What a single value of an array or data frame means as a label or as a number."""
 
 import datetime
 import decimal
@@ -17,7 +17,7 @@ from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, Label
 from sensspec.values.spelling import read_numeral
 from sensspec.values.tensors import scalar
 
-Numbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
+MaskedNumbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
 """A column of numbers and, if they are integers, where it is blank."""
 
 EXACT_IN_FLOAT = 2**53
@@ -36,8 +36,8 @@ def is_missing(value: object) -> bool:
     return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
 
-def plain(column: Column, value: object) -> Label | None:
-    """Text as `str`, numbers by value (1.0 is 1), `None` if missing, and all else as text."""
+def plain_value(column: Column, value: object) -> Label | None:
+    """Convert a value to a plain label: numbers by value (1.0 is 1), None if missing, else text."""
     if column.na and isinstance(value, str) and column.is_na(value):
         return None
     if type(value) is str or type(value) is int or type(value) is bool:
@@ -45,11 +45,11 @@ def plain(column: Column, value: object) -> Label | None:
     if is_missing(value):
         return None
     if not isinstance(value, np.generic) and (item := scalar(value)) is not value:
-        return plain(column, item)
+        return plain_value(column, item)
     if isinstance(value, enum.Enum):
-        return plain(column, value.value)
+        return plain_value(column, value.value)
     if isinstance(value, np.datetime64 | np.timedelta64):
-        return plain(column, value.astype(f"{value.dtype.kind}8[us]").item())
+        return plain_value(column, value.astype(f"{value.dtype.kind}8[us]").item())
     if isinstance(value, np.bool_):
         return bool(value)
     if isinstance(value, numbers.Integral):
@@ -63,7 +63,7 @@ def plain(column: Column, value: object) -> Label | None:
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="backslashreplace")
     if isinstance(value, datetime.datetime):
-        return _moment(value, local=column.role in ("by", "match", "slice"))
+        return _datetime_text(value, local=column.role in ("by", "match", "slice"))
     if isinstance(value, datetime.timedelta):
         return datetime.timedelta.__str__(value)  # pandas words its subclass differently
     if isinstance(value, numbers.Complex):
@@ -79,7 +79,7 @@ def plain(column: Column, value: object) -> Label | None:
 
 
 def is_list_of_labels(column: Column, value: object) -> bool:
-    """Whether a cell is a set of labels. Fractions would be scores."""
+    """Return whether a cell is a set of labels. A list of fractions would be scores."""
     if column.role not in ("truth", "prediction") or column.of_label is not None:
         return False
     if not isinstance(value, list | tuple | set | frozenset | np.ndarray):
@@ -88,6 +88,7 @@ def is_list_of_labels(column: Column, value: object) -> bool:
 
 
 def check_id_is_exact(column: Column, number: float, exact_below: int) -> None:
+    """Refuse an ID that is too large for its floating-point type to have kept every digit."""
     if abs(number) >= exact_below:
         raise InputError(
             f"{column.title} holds the ID {number:.0f} as a floating-point number, which may have "
@@ -95,8 +96,8 @@ def check_id_is_exact(column: Column, number: float, exact_below: int) -> None:
         )
 
 
-def _moment(value: datetime.datetime, *, local: bool) -> str:
-    """An instant as text: in UTC, so that IDs match across zones, or else by its own clock.
+def _datetime_text(value: datetime.datetime, *, local: bool) -> str:
+    """Write an instant in UTC, so that IDs match across zones, or else in its `local` time.
 
     Only the offset tells apart the hour that a clock repeats, so a `local` time keeps it.
     """
@@ -108,8 +109,8 @@ def _moment(value: datetime.datetime, *, local: bool) -> str:
 
 
 def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]:
-    """The distinct values of a column as labels, which must be all text or all numbers."""
-    labels = [plain(column, value) for value in values]
+    """Convert a column's distinct values to labels, which must be all text or all numbers."""
+    labels = [plain_value(column, value) for value in values]
     text = next((x for x in labels if isinstance(x, str) and x[:1] != LIST_OF_LABELS), None)
     number = next((label for label in labels if isinstance(label, int | float)), None)
     if text is not None and number is not None and not column.free:
@@ -120,11 +121,11 @@ def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]
     return labels
 
 
-def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
-    """Python objects as an array that holds each of them exactly."""
+def plain_numbers(column: Column, items: Sequence[object]) -> MaskedNumbers:
+    """Convert Python objects to an array that holds each of them exactly."""
     if set(map(type, items)) <= {float, type(None)}:
         return np.array(items, dtype=np.float64), None
-    values = [_number(column, item) for item in items]
+    values = [_plain_number(column, item) for item in items]
     whole: list[int] = [value for value in values if isinstance(value, int)]
     low, high = min(whole, default=0), max(whole, default=0)
     if not any(isinstance(value, float) for value in values):
@@ -141,35 +142,37 @@ def plain_numbers(column: Column, items: Sequence[object]) -> Numbers:
     return np.array(values, dtype=np.float64), None
 
 
-def _number(column: Column, item: object) -> int | float | None:
-    value = plain(column, item)
+def _plain_number(column: Column, item: object) -> int | float | None:
+    value = plain_value(column, item)
     if isinstance(value, str):
         # A code for missing turns a whole column into text in most libraries.
         if column.na and (numeral := read_numeral(value)) and not numeral.unsure:
             return numeral.value
-        raise not_a_number(column, value)
+        raise _not_a_number_error(column, value)
     return float(value) if value is not None and isinstance(item, float) else value
 
 
-def not_a_number(column: Column, value: object) -> InputError:
+def _not_a_number_error(column: Column, value: object) -> InputError:
     labels = f", or give labels as {option('prediction')}" if column.role == "score" else ""
     kinds = {"bound": "value to compare", "label_confidence": "confidence"}
     kind = kinds.get(column.role, column.role)
     return InputError(
         f"{column.title} holds {quoted(value)}, but a {kind} must be a number. Convert "
-        f"the column to numbers{labels}.{other_readings(column)}"
+        f"the column to numbers{labels}.{advice_for_text_in_numbers(column)}"
     )
 
 
-def other_readings(column: Column, code: str | None = None) -> str:
-    """What else text in a column of numbers may be."""
+def advice_for_text_in_numbers(column: Column, code: str | None = None) -> str:
+    """Return advice for text in a column of numbers, which may be a missing value or a rating."""
     rating = f" For ratings in words, give {option('order')}." if column.role == "score" else ""
     drop = "" if column.role in ("bound", "count") else f" {option('missing', 'drop')}"
     return f" If it means missing, give {option('na', code)}{drop}.{rating}"
 
 
-def too_many_values(column: Column, some: Iterable[object]) -> InputError:
-    values = [value for value in (plain(column, value) for value in some) if value is not None]
+def too_many_values_error(column: Column, some: Iterable[object]) -> InputError:
+    values = [
+        value for value in (plain_value(column, value) for value in some) if value is not None
+    ]
     fractions = [value for value in values if isinstance(value, float)]
     if column.role == "by":
         bands, months = (option("by", f"{column.name}:{how}") for how in ("40,65", "month"))

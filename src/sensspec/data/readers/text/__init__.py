@@ -1,1 +1,1 @@
-"""The rules for cells that people type."""
+"""The rules for tables whose cells are text: CSV files, worksheets and JSON."""

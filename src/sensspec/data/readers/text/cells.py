@@ -8,7 +8,7 @@ Cell: TypeAlias = str | int | float | bool | None
 
 
 def as_text(cell: Cell) -> str:
-    """A cell as a spreadsheet shows it, where 7.0 is 7."""
+    """Return a cell as a spreadsheet shows it, where 7.0 is 7."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None else str(cell)

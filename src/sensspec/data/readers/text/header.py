@@ -6,34 +6,35 @@ from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
 from sensspec.values.spelling import fold_text
 
-HEADER_WITHIN = 200
+HEADER_SEARCH_ROWS = 200
 
 
 def fold_name(name: str) -> str:
-    """A column's name without case and stray spaces, or the line break of a wrapped heading."""
+    """Normalise a column name: drop case, stray spaces and the line break of a wrapped heading."""
     return " ".join(fold_text(name).lstrip("\ufeff").split())
 
 
 def named_width(header: Sequence[str]) -> int:
-    """The columns up to the last that has a name. Rows may lack the cells after it."""
+    """Count the columns up to the last that has a name. Rows may lack the cells after it."""
     return max((at + 1 for at, name in enumerate(header) if name.strip()), default=1)
 
 
-def holds(row: Sequence[str], wanted: Iterable[str]) -> bool:
+def has_names(row: Sequence[str], wanted: Iterable[str]) -> bool:
+    """Return whether a row contains every wanted name, in any spelling that `fold_name` allows."""
     return set(map(fold_name, wanted)) <= set(map(fold_name, row))
 
 
 def likeliest_header(rows: Sequence[Sequence[str]]) -> int:
-    """With no name to go by: the first row that is about as full as the usual one."""
+    """Guess the index of the header with no name to go by: the first row about as full as most."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) // 2]
     return next(at for at, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
 
 
-def positions(
+def header_positions(
     header: Sequence[str], columns: Iterable[Column], place: Callable[[], str]
 ) -> dict[Column, int]:
-    """The index of each wanted column. An exact name goes before another spelling of it."""
+    """Return the index of each wanted column. An exact name is preferred to another spelling."""
     found: dict[Column, int] = {}
     folded: dict[str, list[int]] = {}
     for index, cell in enumerate(header):
@@ -53,20 +54,23 @@ def positions(
     return found
 
 
-def absent(name: str, rows: Iterable[Sequence[str]], wanted: Sequence[str]) -> InputError:
-    """The error for a file in which none of `rows` holds every wanted column."""
+def missing_column_error(
+    name: str, rows: Iterable[Sequence[str]], wanted: Sequence[str]
+) -> InputError:
+    """Build the error for a file in which none of `rows` holds every wanted column."""
     named = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    header = max(named, key=lambda row: _likeness(row, wanted), default=[])
+    header = max(named, key=lambda row: _header_likeness(row, wanted), default=[])
     if not header:
         return InputError(f"{name} is empty.")
-    lacking = next(column for column in wanted if not holds(header, [column]))
+    lacking = next(column for column in wanted if not has_names(header, [column]))
     return InputError(
         f"{name} has no column {quoted(lacking)}.{suggestion(lacking, header)} "
         f"Its columns are {listed(map(quoted, header), most=20)}."
     )
 
 
-def _likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool, int, int]:
-    found = sum(holds(row, [name]) for name in wanted)
+def _header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool, int, int]:
+    """Return a sort key that is greatest for the row that most resembles the wanted header."""
+    found = sum(has_names(row, [name]) for name in wanted)
     near = sum(bool(suggestion(name, row[:200])) for name in wanted)
     return found, len(row) > 1, near, len(row)

@@ -11,9 +11,9 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.memory.containers import Dictionary
 from sensspec.data.readers.memory.values import (
     is_list_of_labels,
-    plain,
     plain_labels,
-    too_many_values,
+    plain_value,
+    too_many_values_error,
 )
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.errors import InputError, quoted
@@ -25,7 +25,10 @@ _FORMULA_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "
 
 
 class TextColumn(NamedTuple):
-    """Entry `i` holds `texts[codes[i]]`, which means `keys[codes[i]]`: None for a missing value."""
+    """A dictionary-encoded column of text, with the meaning of each distinct text.
+
+    Entry `i` holds `texts[codes[i]]`, which means `keys[codes[i]]`: None for a missing value.
+    """
 
     codes: Codes
     texts: Sequence[str]
@@ -33,15 +36,15 @@ class TextColumn(NamedTuple):
 
 
 class TextError(Exception):
-    """The cells of a `column` that hold this `text` cannot be used."""
+    """A fault in the cells of a `column` that hold this `text`. The reader adds their location."""
 
     def __init__(self, column: Column, text: str, error: object) -> None:
         super().__init__(error)
         self.column, self.text = column, text
 
 
-def text_column(column: Column, data: Any, spellings: Spellings | None) -> TextColumn:
-    """Without `spellings`, the cells are JSON and mean just what they are."""
+def parse_text_column(column: Column, data: Any, spellings: Spellings | None) -> TextColumn:
+    """Interpret a column of labels, groups or IDs. Without `spellings`, its cells are JSON."""
     if isinstance(data, Dictionary):
         codes, texts = data.codes, [text or "" for text in cast(list[str], data.values)]
     else:
@@ -50,7 +53,7 @@ def text_column(column: Column, data: Any, spellings: Spellings | None) -> TextC
         texts = list(known)
     typed = (text.replace("\r\n", "\n") for text in texts)
     if spellings is None:
-        keys = [_json_value(column, text) for text in texts]
+        keys = [_parse_json_label(column, text) for text in texts]
     elif column.is_label:
         keys = [spellings.key(text) for text in typed]
     else:
@@ -59,23 +62,24 @@ def text_column(column: Column, data: Any, spellings: Spellings | None) -> TextC
         if column.of_sets and not column.partial:  # an empty cell is an empty set
             keys = [key if text.strip() else "" for key, text in zip(keys, texts, strict=True)]
     if column.traits.most < sys.maxsize:
-        _check(column, texts, keys, spellings)
+        _check_text_values(column, texts, keys, spellings)
     return TextColumn(codes, texts, keys)
 
 
-def _json_value(column: Column, text: str) -> Label | None:
+def _parse_json_label(column: Column, text: str) -> Label | None:
     if text.startswith("[") and is_list_of_labels(column, json.loads(text)):
-        return plain(column, json.loads(text))
+        return plain_value(column, json.loads(text))
     if text.startswith(("[", "{")):
         held = f"column {quoted(column.name)} holds {quoted(text)}"
         fix = "where a single label or number is needed. Name the path to it, with dots."
         raise TextError(column, text, f"{held}, {fix}")
-    return plain(column, json.loads(text or "null"))
+    return plain_value(column, json.loads(text or "null"))
 
 
-def _check(
+def _check_text_values(
     column: Column, texts: Sequence[str], keys: Sequence[Label | None], spellings: Spellings | None
 ) -> None:
+    """Refuse too many distinct values, JSON labels of mixed types, and formula errors as labels."""
     seen: dict[Label, None] = {}
     for text, key in zip(texts, keys, strict=True):
         if key is None or key in seen or not text:
@@ -83,7 +87,7 @@ def _check(
         seen[key] = None
         try:
             if len(seen) > column.traits.most:
-                raise too_many_values(column, seen)
+                raise too_many_values_error(column, seen)
             if column.is_label and spellings is None:
                 plain_labels(column, [next(iter(seen)), key])
         except InputError as error:

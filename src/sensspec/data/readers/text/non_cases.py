@@ -14,29 +14,36 @@ from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.margins import refuse_margins
-from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
+from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.data.readers.text.spellings import Spellings
-from sensspec.data.readers.text.subtotals import AVERAGE, TOTAL, not_a_case, refuse_subtotals
+from sensspec.data.readers.text.subtotals import (
+    _AVERAGE_WORD,
+    _TOTAL_WORD,
+    _not_a_case_error,
+    refuse_subtotals,
+)
 from sensspec.errors import InputError, Stop, quoted
 from sensspec.values.labels import Label
 from sensspec.values.spelling import fold, marks_missing
 
-NEIGHBOURS = 200
-_FOOT = 5
+# How many of a sheet's first or last rows a suspect row is compared with.
+CONTEXT_ROWS = 200
+_FOOTER_ROWS = 5
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 
 
 def refuse_repeated_header(
     sheet: Sheet, labels: Mapping[Column, TextColumn], spellings: Spellings
 ) -> None:
-    names, (column, found) = _names(sheet.header), next(iter(labels.items()))
+    """Refuse a copy of the header among the rows, as is left where files were concatenated."""
+    names, (column, found) = _sorted_names(sheet.header), next(iter(labels.items()))
     texts = [t for t in found.texts if t and fold_name(t) in names and not spellings.is_named(t)]
-    for line in sheet.select(among_texts(sheet.cell(column), texts), most=10_000) if texts else ():
+    for line in sheet.select(sql_is_in(sheet.cell(column), texts), most=10_000) if texts else ():
         refuse_if_header(sheet, line)
 
 
-def refuse_if_header(sheet: Sheet, line: Line) -> None:
-    if _names(line[1]) == _names(sheet.header):
+def refuse_if_header(sheet: Sheet, line: NumberedRow) -> None:
+    if _sorted_names(line[1]) == _sorted_names(sheet.header):
         raise InputError(
             f"{sheet.place(line[0])} repeats the header: {quoted(', '.join(line[1]))}. "
             "Delete it, or give the files that were joined here one by one."
@@ -45,51 +52,56 @@ def refuse_if_header(sheet: Sheet, line: Line) -> None:
 
 def refuse_non_cases(
     sheet: Sheet,
-    head: Sequence[Line],
+    head: Sequence[NumberedRow],
     labels: Mapping[Column, TextColumn],
     spellings: Spellings,
     frequency: str | None,
 ) -> None:
-    """`head` holds the first rows, and `frequency` is the SQL for a row's number of cases."""
+    """Refuse a row of totals, subtotals, units or further headings.
+
+    `head` holds the first rows, and `frequency` is the SQL for a row's number of cases.
+    """
     if len(head) < 2:
         return
     if frequency is not None:
         refuse_margins(sheet, [sheet.positions[column] for column in labels], frequency, spellings)
-    judge = _Judge(sheet, labels, spellings)
-    sums = {sheet.positions[c]: n for c, x in labels.items() if (n := judge.sum_of_ones(c, x))}
+    classifier = _RowClassifier(sheet, labels, spellings)
+    sums = {sheet.positions[c]: n for c, x in labels.items() if (n := classifier.sum_of_ones(c, x))}
     tail = head
-    if len(head) == NEIGHBOURS:
-        last_lines = [line for line in sheet.ending().splitlines() if re.search(r"\w", line)]
-        foot = fold_name(" ".join(last_lines[-2 * _FOOT :]))
-        suspect = sums or TOTAL.search(foot) or AVERAGE.search(foot)
-        tail = sheet.select(order="ORDER BY row DESC", most=NEIGHBOURS)[::-1] if suspect else []
-    for rows, suspects in (head, head[:1]), (tail, tail[-_FOOT:]):
+    if len(head) == CONTEXT_ROWS:
+        last_lines = [line for line in sheet.tail_text().splitlines() if re.search(r"\w", line)]
+        foot = fold_name(" ".join(last_lines[-2 * _FOOTER_ROWS :]))
+        suspect = sums or _TOTAL_WORD.search(foot) or _AVERAGE_WORD.search(foot)
+        tail = sheet.select(order="ORDER BY row DESC", most=CONTEXT_ROWS)[::-1] if suspect else []
+    for rows, suspects in (head, head[:1]), (tail, tail[-_FOOTER_ROWS:]):
         for line in suspects:
             others = [row[1] for row in rows if row is not line]
-            if not (text := judge.total(line[1], others, sums)):
+            if not (text := classifier.total_cell(line[1], others, sums)):
                 continue
-            is_sum = frequency is not None and TOTAL.fullmatch(fold_name(text))
-            if is_sum or not judge.has_ordinary_labels(line[1], others):
-                raise judge.error(line, text, "totals")
-            judge.doubt(line, text)
+            is_sum = frequency is not None and _TOTAL_WORD.fullmatch(fold_name(text))
+            if is_sum or not classifier.has_ordinary_labels(line[1], others):
+                raise classifier.error(line, text, "totals")
+            classifier.warn_of_possible_total(line, text)
     for below in (1, 2):  # a survey's export has up to two more rows of headings
-        if text := judge.units(head[0][1], [row for _, row in head[below:]]):
-            raise judge.error(head[0], text, "units or headings")
+        if text := classifier.units_cell(head[0][1], [row for _, row in head[below:]]):
+            raise classifier.error(head[0], text, "units or headings")
     refuse_subtotals(sheet, head, labels, spellings)
 
 
-class _Judge:
+class _RowClassifier:
+    """Decides whether a row holds totals or units, by comparing it with the rows around it."""
+
     def __init__(self, sheet: Sheet, labels: Collection[Column], spellings: Spellings) -> None:
         self._sheet, self._spellings = sheet, spellings
         self._labels = sorted({sheet.positions[column] for column in labels if not column.free})
         self._columns = list(labels)
 
     def sum_of_ones(self, column: Column, found: TextColumn) -> Label | None:
-        """The one label beside 0 and 1, if it occurs once and equals the number of ones."""
+        """Return the one label beside 0 and 1, if it occurs once and equals the number of ones."""
         # A lone 2 is as likely a third class.
         if not any(isinstance(key, int) and key > 2 for key in found.keys):
             return None
-        if len(set(found.keys) - {0, 1, None}) > self._sheet.siblings:  # each may have its sum
+        if len(set(found.keys) - {0, 1, None}) > self._sheet.siblings:  # each sheet may have one
             return None
         counts: Counter[Label | None] = Counter()
         cell, rows = self._sheet.cell(column), self._sheet.rows(numbered=False)
@@ -100,10 +112,11 @@ class _Judge:
         is_sum = counts.keys() - {0, 1, None} == {ones} and counts[ones] == 1 and ones > 2
         return ones if is_sum and not self._spellings.is_named(str(ones)) else None
 
-    def units(self, row: list[str], others: list[list[str]]) -> str | None:
+    def units_cell(self, row: list[str], others: list[list[str]]) -> str | None:
+        """Return the cell that marks a row as one of units or headings, or None if it is a case."""
         labels = [row[index] for index in self._labels if not marks_missing(row[index])]
         labels = [text for text in labels if not any(c.is_na(text) for c in self._columns)]
-        if not labels or any(self._familiar(text, others) for text in labels):
+        if not labels or any(self._is_known_label(text, others) for text in labels):
             return None
         if all(map(_BRACKETED.fullmatch, labels)):
             shaped_alike = any(_BRACKETED.fullmatch(other[self._labels[0]]) for other in others)
@@ -119,26 +132,33 @@ class _Judge:
         ]
         return labels[0] if above_numbers and not any(map(is_number, above_numbers)) else None
 
-    def total(
+    def total_cell(
         self, row: list[str], others: list[list[str]], sums: Mapping[int, Label]
     ) -> str | None:
+        """Return the cell that marks a row as one of totals, or None if it is a case."""
         lead = next((index for index, text in enumerate(row) if text), 0)
         for index in (lead, *self._labels):
             word = fold_name(row[index])
             is_label = index in self._labels
-            if not (TOTAL.fullmatch(word) or (AVERAGE.fullmatch(word) and not is_label)):
+            if not (
+                _TOTAL_WORD.fullmatch(word) or (_AVERAGE_WORD.fullmatch(word) and not is_label)
+            ):
                 continue
             if any(fold_name(other[index]) == word for other in others):
                 continue
-            if not is_label or not any(self._familiar(row[at], others) for at in self._labels):
+            if not is_label or not any(
+                self._is_known_label(row[at], others) for at in self._labels
+            ):
                 return row[index]
         return next((row[at] for at, total in sums.items() if fold(row[at]) == total), None)
 
     def has_ordinary_labels(self, row: list[str], others: list[list[str]]) -> bool:
-        return bool(self._labels) and all(self._familiar(row[at], others) for at in self._labels)
+        return bool(self._labels) and all(
+            self._is_known_label(row[at], others) for at in self._labels
+        )
 
-    def doubt(self, line: Line, text: str) -> None:
-        """The median of a column of 0 and 1 is an ordinary label too."""
+    def warn_of_possible_total(self, line: NumberedRow, text: str) -> None:
+        """Add a stop if the row's labels are numbers: the median of 0s and 1s is also a label."""
         message = (
             f"{self._sheet.place(line[0])} says {quoted(text)}, and has ordinary labels. If the "
             "row summarises the others and is not a case, delete it."
@@ -148,16 +168,17 @@ class _Judge:
         if numeric and notice not in self._sheet.warnings:
             self._sheet.warnings.append(notice)
 
-    def _familiar(self, text: str, others: list[list[str]]) -> bool:
+    def _is_known_label(self, text: str, others: list[list[str]]) -> bool:
+        """Return whether the user named this label, or one of the other rows has it."""
         seen = (fold(other[index]) for other in others for index in self._labels)
         return self._spellings.is_named(text) or (not marks_missing(text) and fold(text) in seen)
 
-    def error(self, line: Line, text: str, kind: str) -> InputError:
+    def error(self, line: NumberedRow, text: str, kind: str) -> InputError:
         index = line[1].index(text)
-        return not_a_case(self._sheet, line, index, kind, is_label=index in self._labels)
+        return _not_a_case_error(self._sheet, line, index, kind, is_label=index in self._labels)
 
 
-def _names(row: Sequence[str]) -> list[str]:
+def _sorted_names(row: Sequence[str]) -> list[str]:
     return sorted(fold_name(cell).strip('"') for cell in row if cell.strip())
 
 

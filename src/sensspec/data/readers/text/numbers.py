@@ -11,17 +11,18 @@ from typing import Any, cast
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database
-from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, other_readings
-from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, advice_for_text_in_numbers
+from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.errors import InputError, Stop, quoted
 from sensspec.values.spelling import MISSING_TEXTS, Numeral, marks_missing, read_numeral
 
-_PLAINEST = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
-_UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"
+_PLAIN_NUMBER = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
+# Such as 1,234 or 1.234, whose mark could be a decimal mark or a thousands separator.
+_AMBIGUOUS_NUMBER = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"
 
 
-class Marks:
-    """Whether a point or a comma is the decimal mark of a column, and the cells that hang on it.
+class DecimalMarks:
+    """The evidence on whether a point or a comma is the decimal mark of a column.
 
     `1,234` is read as a decimal only beside a cell such as `0,75`; `1.234` unless beside one. That
     cell is in the same column, or else in another column of the file. In a column of `counts`,
@@ -34,6 +35,7 @@ class Marks:
         self._unsure: dict[str, tuple[Any, str]] = {}
 
     def note(self, numeral: Numeral, text: str, where: Any) -> None:
+        """Record the mark that a number shows, or the first place where that mark is ambiguous."""
         if numeral.unsure:
             here = where, text.strip()
             self._unsure[numeral.mark] = min(self._unsure.get(numeral.mark, here), here)
@@ -44,9 +46,10 @@ class Marks:
     def seen(self) -> set[str]:
         return {*self.proven, *self._unsure}
 
-    def settle(
+    def refuse_ambiguous(
         self, place: Callable[[Any], str], subject: str, elsewhere: Collection[str] = ()
     ) -> None:
+        """Refuse a number whose mark neither this column nor the marks seen `elsewhere` settle."""
         proven = set(self.proven) or (set() if self._counts else set(elsewhere) or {"."})
         for mark, (where, text) in sorted(self._unsure.items(), key=lambda item: item[1]):
             if proven != {mark}:
@@ -58,17 +61,21 @@ class Marks:
 
 
 class NumberCells:
-    """One column of one sheet. `key` is what `read_number`, in SQL, knows it by."""
+    """A parser for one column of scores, frequencies or weights in one sheet.
 
-    def __init__(self, sheet: Sheet, column: Column, key: int, head: Sequence[Line]) -> None:
+    DuckDB casts the cells that are plain numbers. For any other it calls the SQL function
+    `read_number` with this column's `key`, which leads to `read`.
+    """
+
+    def __init__(self, sheet: Sheet, column: Column, key: int, head: Sequence[NumberedRow]) -> None:
         self._sheet, self._column, self._cell = sheet, column, sheet.cell(column)
-        self._marks = Marks(counts=column.role in ("frequency", "count"))
+        self._marks = DecimalMarks(counts=column.role in ("frequency", "count"))
         self.refused = False
         self.huge: list[int | float] = []  # of the numbers too large for a float to hold exactly
         first = (cells[sheet.positions[column]] for _, cells in head)
         numerals = (read_numeral(text) for text in first if "," in text)
         commas = any(each and each.mark == "," and not each.unsure for each in numerals)
-        self._mark = "," if commas and sheet.loose else "."
+        self._mark = "," if commas and sheet.uses_text_rules else "."
         cell = self._cell
         text = cell if self._mark == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
         shifted = f"TRY_CAST(replace({text}, '%', 'e-2') AS DOUBLE)"
@@ -82,7 +89,7 @@ class NumberCells:
         )
         # Nearly every plain cell passes this test, which is quicker.
         self._is_usual = f"abs({self._cast}) BETWEEN 1e-300 AND 1e15 AND {unmarked}"
-        self._is_missing = among_texts(f"lower({cell})", MISSING_TEXTS)
+        self._is_missing = sql_is_in(f"lower({cell})", MISSING_TEXTS)
         self._call = f"read_number({key}, {cell})"
 
     @property
@@ -90,9 +97,12 @@ class NumberCells:
         return self._mark == "," or "," in self._marks.proven
 
     def sql(self, kind: str = "DOUBLE", *, brief: bool = False) -> str:
-        """The `brief` form is slower for each cell, but far quicker to plan for many columns."""
+        """Return the SQL that parses the column as numbers of this `kind`.
+
+        The `brief` form is slower for each cell, but far quicker to plan for many columns.
+        """
         if brief and self._mark == ".":
-            is_plain = f"regexp_full_match({self._cell}, '{_PLAINEST}')"
+            is_plain = f"regexp_full_match({self._cell}, '{_PLAIN_NUMBER}')"
             return f"(CASE WHEN {is_plain} THEN {self._cell} ELSE {self._call} END::{kind} + 0)"
         return (
             f"CASE WHEN {self._is_usual} THEN {self._cast}::{kind} "
@@ -101,9 +111,9 @@ class NumberCells:
         )
 
     def read(self, text: str) -> str | None:
-        """The number as DuckDB reads it. Raises for a cell that is none, which ends the query."""
+        """Rewrite a number so that DuckDB can cast it. Other text raises, which ends the query."""
         try:
-            value = self._value(text)
+            value = self._parse(text)
         except ValueError:
             self.refused = True
             raise
@@ -113,8 +123,9 @@ class NumberCells:
             self.huge.append(value)
         return str(value + 0)
 
-    def _value(self, text: str) -> int | float | None:
-        if not self._sheet.loose:
+    def _parse(self, text: str) -> int | float | None:
+        """Return a cell's number, or None if it is missing. Raise `ValueError` for other text."""
+        if not self._sheet.uses_text_rules:
             value = text if text.startswith(("[", "{")) else json.loads(text)
             if not isinstance(value, str):
                 return cast(int | float | None, value)
@@ -127,17 +138,18 @@ class NumberCells:
             return None
         raise ValueError(text)
 
-    def first_fault(self) -> tuple[Line, InputError]:
+    def first_fault(self) -> tuple[NumberedRow, InputError]:
+        """Return the first row whose cell is not a number, and the error to raise for it."""
         odd = f"NOT coalesce({self._is_plain}, false) AND NOT {self._is_missing}"
         rows = self._sheet.rows(numbered=False)
         texts = self._sheet.database.sql(f"SELECT {self._cell} FROM {rows} WHERE {odd}")
         text = next(text for (text,) in texts.iter_rows() if self._refuses(text))
-        (line,) = self._sheet.select(among_texts(self._cell, [text]))
+        (line,) = self._sheet.select(sql_is_in(self._cell, [text]))
         advice = "Correct it or empty the cell; if the row holds units or totals, delete it."
-        if not self._sheet.loose:
+        if not self._sheet.uses_text_rules:
             text = json.loads(text) if text.startswith('"') else text
             advice = "Write numbers without quotes, and null for a missing one."
-        advice += other_readings(self._column, text.strip())
+        advice += advice_for_text_in_numbers(self._column, text.strip())
         if re.match(r"\s*[<>≤≥]=?\s*[\d.]", text):
             advice = (
                 "If it lies past a limit of detection, write a number on that side of the limit in "
@@ -149,13 +161,15 @@ class NumberCells:
 
     def _refuses(self, text: str) -> bool:
         try:
-            self._value(text)
+            self._parse(text)
         except ValueError:
             return True
         return False
 
-    def settle_marks(self, elsewhere: Mapping[str, str], in_other_files: Collection[str]) -> None:
-        """Hold the column to the file's number format, of which `elsewhere` has examples.
+    def check_decimal_marks(
+        self, elsewhere: Mapping[str, str], in_other_files: Collection[str]
+    ) -> None:
+        """Check the column's decimal mark against the file's, of which `elsewhere` has examples.
 
         A file that shows no mark may share those of the files that it is read with.
 
@@ -164,9 +178,9 @@ class NumberCells:
         sheet, cell = self._sheet, self._cell
         marks = self._marks.seen | set(elsewhere or in_other_files) | {self._mark}
         in_doubt = self._column.role in ("frequency", "count") or len(marks) > 1
-        if not (sheet.loose and in_doubt):
+        if not (sheet.uses_text_rules and in_doubt):
             return
-        unsure = f"regexp_full_match({cell}, '{_UNSURE}')"
+        unsure = f"regexp_full_match({cell}, '{_AMBIGUOUS_NUMBER}')"
         sure = f"{self._is_plain} AND contains({cell}, '{self._mark}') AND NOT {unsure}"
         for where in (sure, *(f"{unsure} AND contains({cell}, '{mark}')" for mark in ".,")):
             query = f"SELECT row, {cell} FROM {sheet.rows()} WHERE {where} LIMIT 1"
@@ -178,7 +192,7 @@ class NumberCells:
             return sheet.name if math.isinf(row) else sheet.place(int(row))
 
         subject, own = f"in column {quoted(self._column.name)}", self._marks.proven
-        self._marks.settle(place, subject, elsewhere or {".", *in_other_files})
+        self._marks.refuse_ambiguous(place, subject, elsewhere or {".", *in_other_files})
         point = own.get(".") or (None if "," in elsewhere else elsewhere.get("."))
         if "," in own and point:
             message = (
@@ -188,17 +202,20 @@ class NumberCells:
             headline = f"The comma in {quoted(own[','])} is read as a decimal mark."
             sheet.warnings.append(Stop("mixed_decimal_marks", message, headline))
 
-    def with_percent_sign(self) -> str | None:
-        """Return the first cell that has one."""
+    def first_percentage(self) -> str | None:
+        """Return the first cell that has a percent sign, or None."""
         sheet, cell = self._sheet, self._cell
         query = (
             f"SELECT {cell} FROM {sheet.rows(numbered=False)} WHERE contains({cell}, '%') LIMIT 1"
         )
-        found = sheet.database.fetch(query) if sheet.loose and sheet.has_percents else []
+        found = sheet.database.fetch(query) if sheet.uses_text_rules and sheet.has_percents else []
         return found[0][0] if found else None
 
-    def refuse_beside(self, percent: str) -> None:
-        """90% is 0.9, so a bare 80 beside it may be 0.8 with its sign left off."""
+    def refuse_missing_percent_sign(self, percent: str) -> None:
+        """Refuse a number over 1 with no percent sign, in a column where `percent` has one.
+
+        90% is 0.9, so a bare 80 beside it may be 0.8 with its sign left off.
+        """
         sheet = self._sheet
         for row, cells in sheet.select(
             f"NOT contains({self._cell}, '%') AND abs({self.sql()}) > 1"
@@ -210,11 +227,11 @@ class NumberCells:
             )
 
 
-def decimal_marks(head: Sequence[Line]) -> dict[int, dict[str, str]]:
-    """For each column of numbers, by its position: a cell that shows each decimal mark."""
+def decimal_mark_examples(head: Sequence[NumberedRow]) -> dict[int, dict[str, str]]:
+    """Map the position of each column of numbers to a cell that shows each of its decimal marks."""
     found = {}
     for at, cells in enumerate(zip(*(cells for _, cells in head), strict=True)):
-        marks, texts = Marks(counts=False), [x for x in set(cells) if not marks_missing(x)]
+        marks, texts = DecimalMarks(counts=False), [x for x in set(cells) if not marks_missing(x)]
         if any("." in x or "," in x for x in texts) and all(map(read_numeral, texts)):
             for text in sorted(texts):
                 marks.note(cast(Numeral, read_numeral(text)), text, 0)
@@ -222,8 +239,8 @@ def decimal_marks(head: Sequence[Line]) -> dict[int, dict[str, str]]:
     return found
 
 
-def exact_type(database: Database, rows: str, name: str, huge: Sequence[int | float]) -> str:
-    """The type for a column with these numbers past 2**53: an integer, if one holds them all."""
+def exact_sql_type(database: Database, rows: str, name: str, huge: Sequence[int | float]) -> str:
+    """Choose the SQL type for a column with `huge` numbers, past 2**53: an integer if all fit."""
     if not huge or any(isinstance(value, float) for value in huge):
         return "DOUBLE"
     query = f"SELECT bool_and({name} = trunc({name})), min({name}) FROM ({rows})"

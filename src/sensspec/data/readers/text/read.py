@@ -12,21 +12,21 @@ import numpy as np
 from sensspec.data.columns import Column
 from sensspec.data.label_sets import about_label_sets
 from sensspec.data.readers.engines.database import Database
-from sensspec.data.readers.engines.streaming import collect
+from sensspec.data.readers.engines.streaming import read_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.containers import Dictionary, EncodedIds
 from sensspec.data.readers.text.cells import as_text
-from sensspec.data.readers.text.labels import TextColumn, TextError, text_column
+from sensspec.data.readers.text.labels import TextColumn, TextError, parse_text_column
 from sensspec.data.readers.text.non_cases import (
-    NEIGHBOURS,
+    CONTEXT_ROWS,
     refuse_if_header,
     refuse_non_cases,
     refuse_repeated_header,
 )
-from sensspec.data.readers.text.numbers import NumberCells, decimal_marks, exact_type
-from sensspec.data.readers.text.sheet import Sheet, among_texts, stripped
+from sensspec.data.readers.text.numbers import NumberCells, decimal_mark_examples, exact_sql_type
+from sensspec.data.readers.text.sheet import Sheet, sql_is_in, strip_cells
 from sensspec.data.readers.text.spellings import Spellings
-from sensspec.data.readers.text.swallowed_rows import rows_in_a_cell
+from sensspec.data.readers.text.swallowed_rows import find_rows_in_a_cell
 from sensspec.data.request import Request
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, listed
@@ -34,10 +34,12 @@ from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import Label
 
 _LARGE_BYTES, _FIRST_ROWS, _MANY_COLUMNS = 16_000_000, 100_000, 50
-_MOST_GUESSED = 30_000_000  # rows; the first ones may be far shorter than the rest
+_MAX_ESTIMATED_ROWS = 30_000_000  # rows; the first ones may be far shorter than the rest
 
 
 class SheetReader:
+    """Reads one or more sheets as one data set, and locates the cells that later steps refuse."""
+
     def __init__(self, database: Database, sheets: Sequence[Sheet], request: Request) -> None:
         self._database, self._sheets, self._request = database, sheets, request
         self._spellings = Spellings(request.naming)
@@ -53,54 +55,58 @@ class SheetReader:
         return self._by_key[key].read(text)
 
     def read(self) -> Rows:
+        """Read the rows. If DuckDB refuses a sheet, rewrite it in regular form and try again."""
         try:
-            rows = self._read_refusing_cells()
+            rows = self._read_with_located_errors()
         except (duckdb.InvalidInputException, duckdb.ConversionException):
-            if not [sheet for sheet in self._sheets if sheet.mend()]:
+            if not [sheet for sheet in self._sheets if sheet.rewrite()]:
                 raise
-            rows = self._read_refusing_cells()
+            rows = self._read_with_located_errors()
         labels = {c: texts for c, texts in self._texts.items() if c.is_label}
         for sheet in self._sheets:
-            if sheet.loose and labels:
+            if sheet.uses_text_rules and labels:
                 refuse_repeated_header(sheet, labels, self._spellings)
             if sheet.fault:
                 raise sheet.fault
-            if sheet.loose:
-                head, frequency = self._heads[sheet], self._frequency(sheet)
+            if sheet.uses_text_rules:
+                head, frequency = self._heads[sheet], self._frequency_sql(sheet)
                 refuse_non_cases(sheet, head, labels, self._spellings, frequency)
-                sheet.warnings += rows_in_a_cell(sheet, labels)
-        has_commas = self._settle_number_formats()
+                sheet.warnings += find_rows_in_a_cell(sheet, labels)
+        has_commas = self._check_number_formats()
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
-        rows = self._respelled(rows, labels) if self._sheets[0].loose else rows
+        rows = (
+            self._merge_label_spellings(rows, labels) if self._sheets[0].uses_text_rules else rows
+        )
         warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
         return replace(rows, warnings=warnings, decimal_commas=has_commas).placed(self._place)
 
-    def _settle_number_formats(self) -> bool:
-        """Hold each column of numbers to the others. Return whether a comma is the decimal mark."""
+    def _check_number_formats(self) -> bool:
+        """Check that the columns write numbers alike. Return whether they use decimal commas."""
         shown = {sheet: self._decimal_marks(sheet) for sheet in dict(self._numbers.keys())}
         anywhere = {mark for each in shown.values() for marks in each.values() for mark in marks}
         percents = {
-            c: x for (_, c), cells in self._numbers.items() if (x := cells.with_percent_sign())
+            c: x for (_, c), cells in self._numbers.items() if (x := cells.first_percentage())
         }
         for (sheet, column), cells in self._numbers.items():
             if column in percents:
-                cells.refuse_beside(percents[column])
+                cells.refuse_missing_percent_sign(percents[column])
             others = (marks for at, marks in shown[sheet].items() if at != sheet.positions[column])
             elsewhere = {mark: text for each in others for mark, text in each.items()}
             if sheet.separator == ",":  # a quoted "1,2" in another column is more likely a list
                 elsewhere.pop(",", None)
-            cells.settle_marks(
+            cells.check_decimal_marks(
                 elsewhere, anywhere if len(shown) > 1 and sheet.separator != "," else ()
             )
         return "," in anywhere or any(cells.has_commas for cells in self._numbers.values())
 
     def _decimal_marks(self, sheet: Sheet) -> dict[int, dict[str, str]]:
         first = [(row, cells[:_MANY_COLUMNS]) for row, cells in self._heads[sheet]]
-        return decimal_marks(first) if sheet.has_number_format else {}
+        return decimal_mark_examples(first) if sheet.has_number_format else {}
 
     def _place(self, entry: int) -> str | None:
+        """Name the file and line of the row with this index among the rows of all the sheets."""
         for sheet in self._sheets:
             rows, fetch = sheet.rows(), self._database.fetch
             if found := fetch(f"SELECT row FROM {rows} LIMIT 1 OFFSET {entry}"):
@@ -109,24 +115,26 @@ class SheetReader:
         return None
 
     def locate(self, column: Column, value: Label | None) -> str | None:
+        """Name the first file and line at which a column holds a value (None: a missing one)."""
         if column.is_number:
             test = "IS NULL" if value is None else f"= '{value!r}'"
             return self._first_place(lambda sheet: f"{self._numbers[sheet, column].sql()} {test}")
         if column not in self._texts:
             return None
         _, texts, keys = self._texts[column]
-        if column.is_label and value is not None and self._sheets[0].loose:
+        if column.is_label and value is not None and self._sheets[0].uses_text_rules:
             value = self._spellings.key(as_text(value))
         spelled = [text for text, key in zip(texts, keys, strict=True) if key == value]
-        return self._first_place(lambda sheet: among_texts(sheet.cell(column), spelled))
+        return self._first_place(lambda sheet: sql_is_in(sheet.cell(column), spelled))
 
     def _first_place(self, where: Callable[[Sheet], str]) -> str | None:
         found = (each.place(row) for each in self._sheets for row, _ in each.select(where(each)))
         return next(found, None)
 
-    def _read_refusing_cells(self) -> Rows:
-        heads = {sheet: sheet.select_as_typed(most=NEIGHBOURS) for sheet in self._sheets}
-        self._heads = {sheet: stripped(head) for sheet, head in heads.items()}
+    def _read_with_located_errors(self) -> Rows:
+        """Read the rows, and turn a failure on a cell into an error that names its line."""
+        heads = {sheet: sheet.select_unstripped(most=CONTEXT_ROWS) for sheet in self._sheets}
+        self._heads = {sheet: strip_cells(head) for sheet, head in heads.items()}
         self._first = {
             column: [row[each.positions[column]] for each in heads for _, row in heads[each]]
             for column in self._request.columns
@@ -138,7 +146,7 @@ class SheetReader:
             return self._collect()
         except TextError as error:
             column, text = error.column, error.text
-            place = self._first_place(lambda sheet: among_texts(sheet.cell(column), [text]))
+            place = self._first_place(lambda sheet: sql_is_in(sheet.cell(column), [text]))
             raise InputError(f"{place}: {error}") from None
         except duckdb.Error:
             for sheet in self._sheets:
@@ -150,40 +158,41 @@ class SheetReader:
             raise
 
     def _collect(self) -> Rows:
+        """Run the query, and again with integer types if a column has integers past 2**53."""
         request, database = self._request, self._database
-        read = partial(collect, database, decode=self._decode, first=self._first)
-        read = partial(read, text_ids=self._sheets[0].loose)
+        read = partial(read_relation, database, decode=self._decode, first=self._first)
+        read = partial(read, text_ids=self._sheets[0].uses_text_rules)
         texts = request.part(lambda column: not column.is_number and column.role != "id")
         is_wide = len(request.columns) > _MANY_COLUMNS
         large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES and not is_wide
         if large and texts.columns:  # IDs given as labels are refused before all is read
             read(database.sql(self._query(texts)).limit(_FIRST_ROWS), texts, grouped=False)
+        grouped = large and not (request.growing or request.position or _has_conditions(request))
         while True:
-            query, grouped = (
-                self._query(request),
-                large
-                and not (request.growing or request.position or _has_dates_or_limits(request)),
-            )
-            rows = read(database.sql(query), request, grouped=grouped, size=self._rows_about())
+            query = self._query(request)
+            rows = read(database.sql(query), request, grouped=grouped, size=self._estimate_rows())
             huge: dict[Column, list[int | float]] = {column: [] for column in request.columns}
             for (_, column), cells in self._numbers.items():
                 huge[column] += cells.huge
-            types = {c: exact_type(database, query, x, huge[c]) for c, x in request.columns.items()}
+            types = {
+                c: exact_sql_type(database, query, x, huge[c]) for c, x in request.columns.items()
+            }
             if types == self._types:
                 return rows
             self._types = types
 
-    def _rows_about(self) -> int:
-        """A little more than the files would hold, were all their rows like the first."""
+    def _estimate_rows(self) -> int:
+        """Estimate the number of rows, a little high, from the length of the first ones."""
         lengths = {
             sheet: sum(len(cell) + 1 for _, cells in head for cell in cells) / len(head)
             for sheet, head in self._heads.items()
             if head
         }
         rows = sum(sheet.size / length for sheet, length in lengths.items())
-        return min(int(1.1 * rows), _MOST_GUESSED)
+        return min(int(1.1 * rows), _MAX_ESTIMATED_ROWS)
 
     def _query(self, request: Request) -> str:
+        """Return the SQL for the requested columns of all the sheets, one below the other."""
         is_wide = len(request.columns) > _MANY_COLUMNS
 
         def picks(sheet: Sheet) -> Iterator[str]:
@@ -194,7 +203,7 @@ class SheetReader:
                     if numbers
                     else sheet.cell(column)
                 )
-                if column.role == "id" and sheet.loose:
+                if column.role == "id" and sheet.uses_text_rules:
                     value = sheet.id_text(column)
                 yield f"{value} AS {name}"
 
@@ -204,9 +213,12 @@ class SheetReader:
         return " UNION ALL ".join(scans)
 
     def _decode(self, arrays: Mapping[Column, Any]) -> Rows:
-        spellings = self._spellings if self._sheets[0].loose else None
+        """Turn the arrays that DuckDB returned into rows, by the rules for text or for JSON."""
+        spellings = self._spellings if self._sheets[0].uses_text_rules else None
         texts = {c: x for c, x in arrays.items() if not (c.is_number or isinstance(x, EncodedIds))}
-        self._texts = {column: text_column(column, x, spellings) for column, x in texts.items()}
+        self._texts = {
+            column: parse_text_column(column, x, spellings) for column, x in texts.items()
+        }
         coded = {column: Coded(codes, keys) for column, (codes, _, keys) in self._texts.items()}
         others = {column: x for column, x in arrays.items() if column not in texts}
         for column in [column for column in coded if column.role == "id"]:  # of JSON
@@ -217,14 +229,14 @@ class SheetReader:
         rows = read_arrays(others)
         return replace(rows, coded=coded, loose=spellings is not None)
 
-    def _frequency(self, sheet: Sheet) -> str | None:
+    def _frequency_sql(self, sheet: Sheet) -> str | None:
         counts = (
             n.sql() for (s, c), n in self._numbers.items() if s is sheet and c.role == "frequency"
         )
         return next(counts, None)
 
-    def _respelled(self, rows: Rows, labels: Mapping[Column, TextColumn]) -> Rows:
-        """Each label in its commonest spelling."""
+    def _merge_label_spellings(self, rows: Rows, labels: Mapping[Column, TextColumn]) -> Rows:
+        """Return the rows with each label in its commonest spelling."""
         counted = []
         for codes, texts, _ in labels.values():
             counts = (
@@ -235,7 +247,7 @@ class SheetReader:
             counted.append(Counter[str]())
             for text, count in zip(texts, counts.tolist(), strict=True):
                 counted[-1][text.lstrip(" ").replace("\r\n", "\n")] += int(count)
-        names, warnings = self._spellings.settle(+each for each in counted)
+        names, warnings = self._spellings.choose_labels(+each for each in counted)
         named = {
             c: Coded(codes, [names.get(key) for key in keys])
             for c, (codes, _, keys) in labels.items()
@@ -244,6 +256,6 @@ class SheetReader:
         return replace(rows, coded={**rows.coded, **named}, warnings=warnings)
 
 
-def _has_dates_or_limits(request: Request) -> bool:
-    """What such text means is known only when all of it has been read."""
+def _has_conditions(request: Request) -> bool:
+    """Return whether a condition names a column, whose text can be judged only once all is read."""
     return any(column.role in ("match", "bound") for column in request.columns)

@@ -9,34 +9,42 @@ from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.values.labels import Label
 from sensspec.values.spelling import fold, marks_missing, spelling_key
 
-_MOST_IN_ADVICE = 12
+_MAX_LABELS_IN_ADVICE = 12
 _MANY_CLASSES = 100  # so many are a model's vocabulary, which nobody types by hand
 
 
 class Spellings:
-    """A label that the user named is never a missing value, and those listed apart stay apart."""
+    """The rules for which spellings are one label, and which of them names it.
+
+    A label that the user named is never a missing value, and labels that the user listed separately
+    stay separate.
+    """
 
     def __init__(self, naming: Naming) -> None:
         self._named = set(map(fold, naming.named))
         alike = Counter(map(fold, set(naming.labels)))
         self._apart = {key for key, count in alike.items() if count > 1}
-        self._listed = {_composed(str(label)): label for label in naming.labels}
+        self._listed = {_nfc(str(label)): label for label in naming.labels}
         self._listed |= {str(label): label for label in naming.labels}
 
     def key(self, text: str) -> Label | None:
-        """What is the same for all spellings of a label; `None` for a missing value."""
+        """Return the key that all spellings of a label share, or None for a missing value."""
         key = fold(text)
         if key in self._apart:
-            return self._listed.get(text.strip(), self._listed.get(_composed(text), text.strip()))
+            return self._listed.get(text.strip(), self._listed.get(_nfc(text), text.strip()))
         return None if marks_missing(text) and key not in self._named else key
 
     def is_named(self, text: str) -> bool:
+        """Return whether the user named this label in an option."""
         return fold(text) in self._named
 
-    def settle(
+    def choose_labels(
         self, columns: Iterable[Mapping[str, int]]
     ) -> tuple[dict[Label | None, Label | None], tuple[Notice, ...]]:
-        """The label for each key, given the rows of each spelling in each column."""
+        """Return the label for each key, and warnings about merged spellings.
+
+        `columns` gives the number of rows of each spelling in each column.
+        """
         spellings: defaultdict[Label, Counter[str]] = defaultdict(Counter)
         merged: defaultdict[Label, set[str]] = defaultdict(set)
         doubtful: dict[Label, set[str]] = {}
@@ -52,9 +60,9 @@ class Spellings:
                     doubtful[key] = texts
                 if len(texts) > 1 and (isinstance(key, str) or key in doubtful):
                     merged[key] |= texts
-            stripped = {key: set(map(_composed, texts)) for key, texts in here.items()}
+            stripped = {key: set(map(_nfc, texts)) for key, texts in here.items()}
             for earlier in mixed if len(here) > 2 else ():
-                doubtful |= _told_apart_in_both(earlier, stripped)
+                doubtful |= _distinct_in_both_columns(earlier, stripped)
             mixed.append(stripped)
         labels: dict[Label | None, Label | None] = {None: None}
         for key, counts in spellings.items():
@@ -64,11 +72,11 @@ class Spellings:
                 if len(counts) > 1:
                     merged[key] |= counts.keys()
         if doubtful:
-            return labels, (_may_be_classes(doubtful, spellings),)
-        return labels, _notices({labels[key]: texts for key, texts in merged.items()})
+            return labels, (_may_be_classes_stop(doubtful, spellings),)
+        return labels, _merged_labels_notices({labels[key]: texts for key, texts in merged.items()})
 
 
-def _told_apart_in_both(
+def _distinct_in_both_columns(
     first: Mapping[Label, set[str]], second: Mapping[Label, set[str]]
 ) -> dict[Label, set[str]]:
     """Find the spellings that two columns seem to use for different classes."""
@@ -85,16 +93,17 @@ def _told_apart_in_both(
     return found
 
 
-def _may_be_classes(
+def _may_be_classes_stop(
     doubtful: Mapping[Label, set[str]], spellings: Mapping[Label, Counter[str]]
 ) -> Notice:
+    """Build the stop for spellings that were merged but may be different classes."""
     sets = sorted(listed(map(quoted, sorted(texts))) for texts in doubtful.values())
     every = sorted(
         text
         for key, texts in spellings.items()
         for text in (texts if key in doubtful else [texts.most_common(1)[0][0]])
     )
-    example = every if len(every) <= _MOST_IN_ADVICE else None
+    example = every if len(every) <= _MAX_LABELS_IN_ADVICE else None
     return Stop(
         "labels_merged",
         f"These labels may be different classes, though they differ only in spelling: "
@@ -104,7 +113,7 @@ def _may_be_classes(
     )
 
 
-def _notices(merged: Mapping[Label | None, set[str]]) -> tuple[Notice, ...]:
+def _merged_labels_notices(merged: Mapping[Label | None, set[str]]) -> tuple[Notice, ...]:
     if not merged:
         return ()
     readings = sorted(
@@ -118,5 +127,5 @@ def _notices(merged: Mapping[Label | None, set[str]]) -> tuple[Notice, ...]:
     return (Notice("labels_merged", message),)
 
 
-def _composed(text: str) -> str:
+def _nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())

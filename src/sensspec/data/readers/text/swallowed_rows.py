@@ -4,20 +4,24 @@ import re
 from collections.abc import Mapping
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines.database import literal
+from sensspec.data.readers.engines.database import sql_literal
 from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.errors import Notice, Stop, counted, quoted
 from sensspec.values.spelling import fold
 
 
-def rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[Notice]:
-    """A quoted cell whose lines, with their neighbours, each make a whole row with known labels."""
+def find_rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[Notice]:
+    """Return a stop if rows have vanished into a cell, between lone quotes such as ditto marks.
+
+    The sign is a quoted cell whose lines, with the neighbouring cells, each make a whole row with
+    known labels.
+    """
     if not sheet.has_quotes:
         return []
     width, mark = len(sheet.cells) - len(sheet.constants), sheet.separator
     tests = (
-        f"(contains({cell}, chr(10)) AND len(string_split({cell}, {literal(mark)})) >= {width})"
+        f"(contains({cell}, chr(10)) AND len(string_split({cell}, {sql_literal(mark)})) >= {width})"
         for cell in sheet.cells[:width]
     )
     where = " OR ".join(tests)
@@ -35,14 +39,14 @@ def rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[No
             lines[0], lines[-1] = cells[:at] + lines[0], lines[-1] + cells[at + 1 :]
             whole = all(len(line) == width for line in lines)
             if whole and {fold(line[index]) for line in lines for index in places} <= known:
-                return [_notice(sheet, row, at, len(lines) - 1)]
+                return [_rows_in_a_cell_stop(sheet, row, at, len(lines) - 1)]
     return []
 
 
-def _notice(sheet: Sheet, row: int, at: int, lost: int) -> Notice:
+def _rows_in_a_cell_stop(sheet: Sheet, row: int, at: int, lost: int) -> Notice:
     return Stop(
         "rows_in_a_cell",
-        f"{sheet.place(row)}: a quote in column {quoted(sheet.column(at))} runs over "
+        f"{sheet.place(row)}: a quote in column {quoted(sheet.column_name(at))} runs over "
         f"{counted(lost, 'more line')} that look like rows, so they were read as one cell. If it "
         "is a ditto mark or a stray quote, replace it.",
         "Some rows may have been lost inside a quoted cell.",
