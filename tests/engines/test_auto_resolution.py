@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 
 import sensspec
 from sensspec import InputError
-from sensspec.data.readers.engines.ranking import with_bin_index
+from sensspec.data.readers.engines.frames import with_bin_index
 
 ROWS = 200_000
 _rng = np.random.default_rng(5)

@@ -15,9 +15,9 @@ from sensspec.data.clean import check_amounts
 from sensspec.data.columns import Column, Role
 from sensspec.data.conditions import conditions_of
 from sensspec.data.gather import eligible_rows
+from sensspec.data.readers.column_names import fold_name
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.read import preview
-from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import EXAMPLE
 from sensspec.data.request import Request, Wanted, paths_in, request_of
 from sensspec.data.rows import CellError, Coded, Rows, locating

@@ -15,10 +15,10 @@ from sensspec.data.first_command import first_command
 from sensspec.data.grouping import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.label_sets import LabelSets, holds_sets
+from sensspec.data.readers.column_names import fold_name
 from sensspec.data.readers.copies import display_name, rereadable, without_compression_suffix
-from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview, read, read_paired
-from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import (
     LabelColumns,
     Request,

@@ -17,10 +17,10 @@ from sensspec.data.evidence import Evidence, Input
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import is_counted, known_rates, load
 from sensspec.data.no_truth import column_names, load_without_truth
+from sensspec.data.readers.column_names import fold_name
 from sensspec.data.readers.copies import rereadable
-from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview
-from sensspec.data.readers.text.header import fold_name
 from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.data.request import paths_in
 from sensspec.data.unverified import about_verification, check_options

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sensspec.data.readers.memory.containers import are_sets_of_names
-from sensspec.data.readers.memory.frames import named_columns
+from sensspec.data.readers.memory.containers import are_sets_of_names, named_columns
 from sensspec.data.request import LabelColumns, Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, listed, option, quoted

@@ -199,7 +199,7 @@ def files_in(paths: Iterable[FilePath]) -> Iterator[FilePath]:
     """Yield each path, and for a folder the files in it that are read."""
     for path in paths:
         if os.path.isdir(path):
-            from sensspec.data.readers.files.folders import list_files
+            from sensspec.data.readers.files.opening import list_files
 
             with suppress(InputError):  # it may have changed since it was read
                 yield from list_files([path]).files

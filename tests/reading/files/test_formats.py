@@ -72,7 +72,7 @@ def test_a_zip_holds_one_table_of_any_format():
 
 @pytest.mark.parametrize("pack", [gzip.compress, *PACKERS.values()])
 def test_what_unpacks_past_the_limit_is_refused(pack, monkeypatch):
-    monkeypatch.setattr("sensspec.data.readers.files.unpacking.ALWAYS_ALLOWED_BYTES", 100_000)
+    monkeypatch.setattr("sensspec.data.readers.files.opening.ALWAYS_ALLOWED_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacks to over"):
         counted(saved("a", pack(b"y,p\n" + b"1,1\n" * 1_000_000)))
 

@@ -11,13 +11,11 @@ from sensspec.counts.curve import Step
 from sensspec.counts.quantile_bins import AUTO, Quantiles, counter_of
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.label_sets import about_label_sets
-from sensspec.data.readers.group_spellings import merge_group_spellings
-from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.readers.memory.frames import named_columns
-from sensspec.data.readers.memory.shown import fetcher_for_arrays
-from sensspec.data.readers.memory.zeros_and_ones import read_zeros_and_ones
-from sensspec.data.readers.named_missing import apply_missing_codes
-from sensspec.data.readers.names import PREVIEW_ROWS, column_position
+from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position
+from sensspec.data.readers.memory.arrays import fetcher_for_arrays, read_arrays
+from sensspec.data.readers.memory.containers import named_columns
+from sensspec.data.readers.memory.encoding import read_zeros_and_ones
+from sensspec.data.readers.normalizing import apply_missing_codes, merge_group_spellings
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
 from sensspec.data.select import selected
@@ -134,7 +132,7 @@ def _read_source(data: Any, request: Request, stack: ExitStack) -> tuple[Rows, L
 def preview(data: Any, anchor: Any, sheet: str | None, encoding: str | None) -> dict[str, Any]:
     """Return the first values of each column. `anchor` is a name that the header must hold."""
     if paths := paths_in(data):
-        from sensspec.data.readers.files.preview import preview_files
+        from sensspec.data.readers.files.read import preview_files
 
         return preview_files(paths, [anchor] if isinstance(anchor, str) else [], sheet, encoding)
     if named := named_columns(data):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensspec.counts.table import CELL_NAMES
-from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.memory.containers import is_frame
 from sensspec.errors import InputError, option, quoted
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import check_distinct

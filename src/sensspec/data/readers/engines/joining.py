@@ -15,7 +15,6 @@ import numpy as np
 from sensspec.data.columns import Column
 from sensspec.data.ids import Paired, repeated_ids
 from sensspec.data.readers.engines import group_by
-from sensspec.data.readers.engines.eligibility import ELIGIBLE
 from sensspec.data.readers.engines.frames import (
     Frame,
     concatenate_frames,
@@ -23,12 +22,10 @@ from sensspec.data.readers.engines.frames import (
     fetch,
     with_nullable_integers,
 )
-from sensspec.data.readers.engines.group_by import GroupBy, GroupedCounts
-from sensspec.data.readers.engines.keys import count_true
-from sensspec.data.readers.engines.listing import RowFinder
-from sensspec.data.readers.engines.slicing import with_slices_in_bands
-from sensspec.data.readers.engines.sources import EngineSource
-from sensspec.data.readers.memory.shown import values_at
+from sensspec.data.readers.engines.group_by import GroupBy, GroupedCounts, count_true
+from sensspec.data.readers.engines.listing import RowFinder, with_slices_in_bands
+from sensspec.data.readers.engines.sources import ELIGIBLE, EngineSource
+from sensspec.data.readers.memory.arrays import values_at
 from sensspec.data.rows import Rows
 
 # A row with no ID has the number of its source as `missing_id`, so that it is paired with none.

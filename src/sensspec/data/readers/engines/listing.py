@@ -1,6 +1,6 @@
-"""The errors of a lazy frame: counted by their calls, and then the worst chosen in the engine.
+"""List the errors of a lazy frame: count them by prediction and slice, then fetch the worst.
 
-Rows have no number there, so those of an entry are found again by its tag.
+Rows have no number in an engine, so those of an entry are found again by its tag.
 """
 
 from collections.abc import Sequence
@@ -11,19 +11,39 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.quantile_bins import Quantiles
 from sensspec.data.columns import Column
-from sensspec.data.readers.engines import group_by, keys
+from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import with_utc_offsets
-from sensspec.data.readers.engines.frames import Frame, as_frame, fetch
-from sensspec.data.readers.engines.group_by import TAG, ColumnNames, GroupBy, GroupedCounts
-from sensspec.data.readers.engines.slicing import with_slices_in_bands
+from sensspec.data.readers.engines.frames import (
+    Frame,
+    as_frame,
+    fetch,
+    has_many_values,
+    histogram_in_engine,
+)
+from sensspec.data.readers.engines.group_by import (
+    TAG,
+    ColumnNames,
+    GroupBy,
+    GroupedCounts,
+    as_comparable,
+    as_floats,
+    count_true,
+    in_subset,
+    is_among,
+    is_usable,
+)
 from sensspec.data.readers.engines.sources import EngineSource
-from sensspec.data.readers.memory.shown import values_at
+from sensspec.data.readers.memory.arrays import values_at
 from sensspec.data.rows import Cells, Picked, Ranking, Rows
 from sensspec.errors import InputError, option
+from sensspec.values.bands import band_names, round_quantiles
 from sensspec.values.labels import Label, label_order
 
 _TAG_COLUMN = Column(TAG, "column")
+
+_SLICE_HISTOGRAM_BINS = 1_000
 
 
 def count_for_listing(source: EngineSource) -> Rows:
@@ -118,7 +138,7 @@ class RowFinder:
         return sorted((x for x in found[column] if x is not None), key=label_order)
 
     def _rows_of(self, entries: NDArray[np.intp]) -> Frame:
-        wanted = keys.in_subset(nw.col(TAG), set(self.tags[entries]), set(self.tags))
+        wanted = in_subset(nw.col(TAG), set(self.tags[entries]), set(self.tags))
         return self.frame.filter(wanted)
 
     def _confidence(self, rankings: Sequence[Ranking]) -> nw.Expr:
@@ -128,7 +148,7 @@ class RowFinder:
             own = (
                 nw.col(f"{self.names[column]}_float") * slope + offset if column else float(offset)
             )
-            is_own = keys.is_among(nw.col(TAG), set(self.tags[entries]))
+            is_own = is_among(nw.col(TAG), set(self.tags[entries]))
             parts.append(nw.when(is_own).then(own).otherwise(0.0))
         return nw.sum_horizontal(*parts)
 
@@ -153,3 +173,44 @@ def _frame_changed_error() -> InputError:
 
 def _sort_key(value: Label | None) -> tuple[Any, ...]:
     return value is not None, label_order(value)
+
+
+def with_slices_in_bands(query: GroupBy) -> GroupBy:
+    """Replace each slice column that holds many distinct numbers with the index of its band.
+
+    Sources that share such a column share its cuts.
+    """
+    frame, schema, bands = query.frame, query.frame.collect_schema(), {}
+    cuts: dict[Column, list[float]] = {}
+    for name, column in query.fields.items():
+        if column.role != "slice" or not (schema[name].is_integer() or schema[name].is_float()):
+            continue
+        floats = _without_missing_codes(nw.col(name), column)
+        if column not in cuts:
+            is_many = has_many_values(query.sources.get(name, query.frame), name)
+            cuts[column] = _quantile_cuts(query, floats) if is_many else []
+        if own := cuts[column]:
+            number = count_true(~floats.is_null(), *(floats >= cut for cut in own))
+            frame, bands[name] = frame.with_columns(number.alias(name)), [None, *band_names(own)]
+    return replace(query, frame=frame, bands=bands)
+
+
+def _without_missing_codes(values: nw.Expr, column: Column) -> nw.Expr:
+    floats, codes = as_floats(values), [*map(float, column.na_numbers)]
+    return nw.when(~is_among(floats, codes)).then(floats) if codes else floats
+
+
+def _quantile_cuts(query: GroupBy, floats: nw.Expr) -> list[float]:
+    """Return round cut points at the quantiles of the cases in the rows that are complete."""
+    frame, schema, cases = query.frame, query.frame.collect_schema(), dict[str, nw.Expr]()
+    may_be_unread = query.request.naming.absent == "inconclusive"
+    for name, column in query.fields.items():
+        if column.traits.is_amount:
+            frame = frame.filter(is_usable(_without_missing_codes(nw.col(name), column), column))
+            cases |= {"cases": nw.col(name).cast(nw.Int64)} if column.role == "frequency" else {}
+        elif not (column.traits.may_lack or (may_be_unread and column.traits.is_judged)):
+            frame = frame.filter(~as_comparable(nw.col(name), schema[name]).is_null())
+    count = histogram_in_engine(frame.select(own=floats, **cases), "own", "own", *cases)
+    sizes, values, _ = Quantiles.of(count, bins=_SLICE_HISTOGRAM_BINS).histogram
+    finite = np.isfinite(values)
+    return round_quantiles(values[finite], sizes[finite]) if finite.any() else []

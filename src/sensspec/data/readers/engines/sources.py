@@ -1,33 +1,60 @@
-"""A lazy frame or a relation, made ready to be counted: plain columns, and its eligible rows."""
+"""Prepare a lazy frame for its group-by: make its columns plain, and apply the conditions."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import narwhals as nw
+import numpy as np
 
-from sensspec.data.columns import Column
-from sensspec.data.readers.engines.eligibility import ELIGIBLE, _mark_eligible
+from sensspec.data.columns import USUAL_CODES, Column
+from sensspec.data.conditions import ISO_TIME, Condition
+from sensspec.data.readers.column_names import column_position
+from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.frames import (
     Frame,
     as_frame,
     column_names,
     column_type,
     fetch,
+    has_many_values,
+    numpy_type,
     require_lazy_frame,
     select_by_position,
 )
-from sensspec.data.readers.engines.group_by import FEW_KEYS, ColumnNames, GroupBy, GroupedCounts
-from sensspec.data.readers.engines.keys import has_date_as_missing_code
-from sensspec.data.readers.memory.arrays import Decode, read_arrays
-from sensspec.data.readers.memory.group_types import group_type_of_dtype
-from sensspec.data.readers.names import column_position
+from sensspec.data.readers.engines.group_by import (
+    FEW_KEYS,
+    ColumnNames,
+    GroupBy,
+    GroupedCounts,
+    NumericColumn,
+    TooManyKeysError,
+    as_comparable,
+    as_floats,
+    count_true,
+    date_number,
+    has_date_as_missing_code,
+    in_subset,
+    is_among,
+    time_number,
+)
+from sensspec.data.readers.memory.arrays import Decode, read_arrays, values_at
+from sensspec.data.readers.memory.containers import group_type_of_dtype
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
+from sensspec.data.readers.normalizing import apply_missing_codes
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
-from sensspec.data.select import Selection
+from sensspec.data.select import Selection, selection
+from sensspec.errors import listed, option, quoted
 from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS
 from sensspec.values.periods import TIME_OF_DAY
+from sensspec.values.spelling import fold, fold_text
+
+ELIGIBLE = "eligible"
+_NUMBER_PADDING = r"^\+|[.,]0*$"
+_DAY, _MINUTE, _SECOND = 10, 16, 19  # the length of a time that is written so finely
 
 
 @dataclass(frozen=True)
@@ -170,3 +197,135 @@ def with_plain_numbers(frame: Frame, names: ColumnNames) -> Frame:
                 read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
             frame = frame.with_columns(values.cast(nw.Float64))
     return frame
+
+
+def _mark_eligible(
+    frame: Frame,
+    names: ColumnNames,
+    conditions: Sequence[Condition],
+    decode: Decode,
+    *,
+    of_files: bool,
+) -> tuple[Frame, Selection | None]:
+    """Add a column that is 1 for `ELIGIBLE` rows, and return it with the account of exclusions.
+
+    The columns of the conditions are counted first, with the values merged that no condition tells
+    apart. The rules of `data/select.py` judge those few entries, and the keys that pass become a
+    filter.
+    """
+    schema, own = frame.collect_schema(), {each.column: names[each.column] for each in conditions}
+    merged: dict[Column, nw.Expr] = {}
+    for column, name in own.items():
+        about = [each for each in conditions if each.column == column]
+        key = _condition_key(frame, name, about, of_files=of_files)
+        merged |= {} if key is None else {column: key}
+    by = {
+        f"{x}_key": merged[column] if column in merged else as_comparable(nw.col(x), schema[x])
+        for column, x in own.items()
+    }
+    frame = frame.with_columns(**by)
+    found = _count_condition_keys(frame, own, list(merged))
+    if not (size := len(found["n_rows"])):
+        return frame, None
+    chosen = selection(
+        apply_missing_codes(_condition_entries(found, own, merged, decode)), conditions, merged
+    )
+    tests = []
+    for column, name in zip(own, by, strict=True):
+        key, values = nw.col(name), values_at(column._replace(na=()), found[name])
+        passed = {values[at] for at in np.flatnonzero(chosen.kept[:size])}
+        tests.append(in_subset(key, passed, set(values)))
+    passes = count_true(nw.all_horizontal(*tests, ignore_nulls=False))
+    return frame.with_columns(passes.cast(nw.Int64).alias(ELIGIBLE)), chosen
+
+
+def _count_condition_keys(
+    frame: Frame, names: ColumnNames, merged: Sequence[Column]
+) -> Mapping[str, Any]:
+    """Count the rows of each combination of keys, with the extremes of each `merged` column."""
+    made = [f"{name}_key" for name in names.values()]
+    spans = [names[column] for column in merged]
+    totals = [nw.col(x).min() for x in spans] + [nw.col(x).max().alias(f"{x}_most") for x in spans]
+    plain = [name for name in names.values() if name not in spans]
+    grouped = frame.select(*names.values(), *made).group_by(*made, *plain)
+    found = fetch(grouped.agg(nw.len().alias("n_rows"), *totals).head(group_by.MAX_KEYS + 1))
+    if len(found["n_rows"]) > group_by.MAX_KEYS:
+        raise TooManyKeysError(
+            f"The columns of {option('where')}, {listed(quoted(x.name) for x in names)}, hold over "
+            f"{group_by.MAX_KEYS:,} different combinations. Filter the rows in the source."
+        )
+    return found
+
+
+def _condition_entries(
+    found: Mapping[str, Any], names: ColumnNames, merged: Container[Column], decode: Decode
+) -> Rows:
+    """Return each entry twice: with its least values and its rows, then its greatest and none."""
+    rows = np.asarray(found["n_rows"], np.int64)
+    least = decode({column: found[name] for column, name in names.items()})
+    most = decode({c: found[f"{x}_most" if c in merged else x] for c, x in names.items()})
+    return replace(least.followed_by(most), repeats=np.append(rows, 0 * rows))
+
+
+def _condition_key(
+    frame: Frame, name: str, conditions: Sequence[Condition], *, of_files: bool
+) -> nw.Expr | None:
+    """Return a key shared by values that the conditions treat alike, or None to fetch them all."""
+    column, values, dtype = conditions[0].column, nw.col(name), frame.collect_schema()[name]
+    named = [value for each in conditions for value in each.values]
+    if column.is_number:
+        numbers = NumericColumn(values, as_floats(values), numpy_type(dtype))
+        bounds: list[Any] = named
+        above = count_true(*map(numbers.reaches, bounds))
+        below = count_true(*(numbers.reaches(bound, lower=True) for bound in bounds))
+        base = len(bounds) + 1
+        return (
+            numbers.missing_code_key([*column.na_numbers, *USUAL_CODES]) * base + above
+        ) * base + below
+    times = [text for text in map(str, named) if ISO_TIME.fullmatch(text)]
+    finest = max(map(len, times), default=_DAY)
+    if finest > _SECOND or has_date_as_missing_code(column):
+        return None
+    if isinstance(dtype, nw.Datetime):
+        if dtype.time_zone and of_files:
+            return values.dt.truncate("1m" if finest <= _MINUTE else "1s").cast(nw.String)
+        return _time_condition_key(values, [text for text in times if len(text) > _DAY])
+    if not (dtype == nw.String or dtype.is_integer() or dtype.is_float()):
+        return None
+    if not has_many_values(frame, name):
+        return None
+    if dtype == nw.String:
+        return _text_condition_key(values, conditions, finest)
+    codes = [code for code in map(fold, [*named, *column.na]) if not isinstance(code, str)]
+    numbers = NumericColumn(values, as_floats(values), numpy_type(dtype))
+    are_exact = all(abs(code) < EXACT_IN_FLOAT for code in codes)
+    return numbers.missing_code_key(codes) if are_exact else None
+
+
+def _time_condition_key(times: nw.Expr, named: Sequence[str]) -> nw.Expr:
+    """Key a time by its day and, on the day of a `named` time, by being before, at or after it."""
+    day = date_number(times)
+    instant = day * 10**6 + time_number(times)
+    key = day * (2 * len(named) + 1)
+    for text in named:
+        digits = "".join(filter(str.isdecimal, text))
+        first, last = int(digits.ljust(14, "0")), int(digits.ljust(14, "9"))
+        key = key + count_true(instant >= first, instant > last)
+    return key
+
+
+def _text_condition_key(texts: nw.Expr, conditions: Sequence[Condition], finest: int) -> nw.Expr:
+    """Key a time as finely as a condition is written, and other text if a condition names it."""
+    named = [str(value) for each in conditions for value in each.values]
+    days = [text[:_DAY] for text in named if ISO_TIME.fullmatch(text)]
+    day, other = texts.str.slice(0, _DAY), texts
+    time = nw.when(is_among(day, days)).then(texts.str.slice(0, finest)).otherwise(day)
+    if not conditions[0].column.na and all(each.operator in ("=", "!=") for each in conditions):
+        # Every spelling of a named value is kept apart, for the rules to judge.
+        bare = texts.str.strip_chars().str.to_lowercase().str.replace_all(_NUMBER_PADDING, "")
+        wanted = [re.sub(_NUMBER_PADDING, "", fold_text(text)) for text in named]
+        is_unusual = ~texts.is_null() & texts.str.contains("[^ -~]")
+        is_told_apart = is_among(bare, [*wanted, "", None]) | is_unusual
+        other = nw.when(is_told_apart).then(texts).otherwise(nw.lit("\x1f"))
+    is_time = ~texts.is_null() & texts.str.contains(f"^{ISO_TIME.pattern.replace('(', '(?:')}$")
+    return nw.when(is_time).then(time).otherwise(other)

@@ -22,12 +22,13 @@ from sensspec.data.readers.engines.database import (
     arrow_values,
     fetch_relation,
     sql_literal,
+    with_utc_offsets,
 )
-from sensspec.data.readers.memory.arrays import Decode
+from sensspec.data.readers.memory.arrays import Decode, values_at
 from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedIds
 from sensspec.data.readers.memory.encoding import narrow_codes
 from sensspec.data.request import Request
-from sensspec.data.rows import Rows
+from sensspec.data.rows import Cells, Fetch, Rows
 from sensspec.kernels.ordering import positions_among
 
 _SAMPLE_ROWS, _FEW_LABELS = 10_000, 32
@@ -186,3 +187,22 @@ class _LabelBuffer:
         # The type of a group's time or period is applied to a plain array.
         is_plain = self._role in ("by", "match", "slice") and isinstance(values, np.ndarray)
         return values[codes] if is_plain else Dictionary(codes, list(values))
+
+
+def fetcher_for_relation(relation: Relation, shown: Mapping[Column, str]) -> Fetch:
+    """Return a function that fetches the display-only columns of rows of an ordered relation."""
+
+    def fetch(entries: NDArray[np.intp]) -> Cells:
+        if not shown or not len(entries):
+            return dict.fromkeys(shown, ())
+        names = ", ".join(shown.values())
+        # One text is far quicker to hand over than a list of numbers.
+        wanted = f"SELECT unnest(string_split('{','.join(map(str, entries))}', ','))::BIGINT"
+        numbered = relation.project(f"row_number() OVER () - 1 AS entry, {names}")
+        found = fetch_relation(
+            with_utc_offsets(numbered.filter(f"entry IN ({wanted})")).order("entry")
+        )
+        places = np.searchsorted(found["entry"], entries)
+        return {column: values_at(column, found[name], places) for column, name in shown.items()}
+
+    return fetch

@@ -1,21 +1,40 @@
-"""A confusion matrix in a file, with its labels in the first row and the first column."""
+"""Read a confusion matrix from a file, with its labels in the first row and the first column."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.matrix import Matrix
 from sensspec.data.columns import Column
-from sensspec.data.readers.files.grid import Grid, _read_grid
-from sensspec.data.readers.files.workbook import only_zeros_stop
+from sensspec.data.readers.column_names import HEADER_SEARCH_ROWS, fold_name
+from sensspec.data.readers.engines.database import Database
+from sensspec.data.readers.files.delimited import candidate_separators, first_row, parse_rows
+from sensspec.data.readers.files.opening import TextFile, open_file
+from sensspec.data.readers.files.workbook import (
+    Workbook,
+    candidate_sheets,
+    nonblank_rows,
+    only_zeros_stop,
+    sheet_title,
+    single_sheet,
+)
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
-from sensspec.data.readers.text.cells import Cell, as_text, is_blank
-from sensspec.data.readers.text.header import fold_name
-from sensspec.data.readers.text.margins import is_margin_name
-from sensspec.data.readers.text.numbers import DecimalMarks
-from sensspec.data.readers.text.spellings import Spellings
+from sensspec.data.readers.text.cells import (
+    Cell,
+    DecimalMarks,
+    Spellings,
+    as_text,
+    is_blank,
+    is_number,
+)
+from sensspec.data.readers.text.non_cases import is_margin_name
 from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
@@ -23,10 +42,171 @@ from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
 from sensspec.values.labels import MOST_CLASSES, Label
-from sensspec.values.spelling import read_numeral
+from sensspec.values.spelling import fold, read_numeral
+
+_GridRow = tuple[int, Sequence[Cell]]
+
+_MAX_ROWS = MOST_CLASSES + HEADER_SEARCH_ROWS
 
 _TRUTH, _PREDICTION = Column("truth", "truth"), Column("prediction", "prediction")
 CELLS = [Wanted(column.name, column) for column in (_TRUTH, _PREDICTION)]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of a matrix, with its column labels `across` and its row labels `down`.
+
+    `left` and `above` hold any titles that stand beside the row and the column labels.
+    """
+
+    name: str
+    unit: str
+    header_line: int
+    across: Sequence[str]
+    lines: Sequence[int]
+    down: Sequence[str]
+    cells: Sequence[Sequence[Cell]]
+    left: Sequence[str]
+    above: Sequence[str]
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+
+def _read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
+    """Find the matrix in a delimited file or a workbook."""
+    with open_file(path) as file:
+        if file.format == "delimited":
+            with ExitStack() as stack:
+                text = TextFile(Database(stack), file, request.encoding)
+                return _find_grid(
+                    file.name, "line", _label_bare_counts(_delimited_rows(text), request)
+                )
+        if file.format != "workbook":
+            raise InputError(f"{file.name}: a matrix is read from CSV, TSV or a workbook.")
+        book = Workbook(file)
+    sheets = {
+        name: list(islice(nonblank_rows(book, name), _MAX_ROWS))
+        for name in candidate_sheets(book, request.sheet)
+    }
+    fitting = [name for name, rows in sheets.items() if _first_numeric_row(rows) is not None]
+    name = single_sheet(book, fitting or list(sheets)[:1], "a table of numbers")
+    return _find_grid(sheet_title(book, name), "row", _label_bare_counts(sheets[name], request))
+
+
+def _delimited_rows(text: TextFile) -> list[_GridRow]:
+    """Return the rows that are not blank, split by the separator that gives the most numbers."""
+    lines = list(islice(text.lines(), HEADER_SEARCH_ROWS))
+
+    def numbers(separator: str) -> int:
+        return sum(sum(map(is_number, first_row([line], separator)[1:50])) for line in lines)
+
+    # The comma goes last, since it also splits `12,0;3,0` into numbers.
+    separator = max(candidate_separators("".join(lines[:1]))[::-1], key=numbers)
+    separator = separator if numbers(separator) else " "
+    found = parse_rows(text.lines(), separator, text.name)
+    rows = ((line, row) for line, row, _ in found if not all(map(is_blank, row)))
+    return list(islice(rows, _MAX_ROWS))
+
+
+def _label_bare_counts(given: Sequence[_GridRow], request: Request) -> Sequence[_GridRow]:
+    """Give a square of bare counts the labels that the user lists, one for each of its rows."""
+    rows, labels = given, [str(label) for label in request.naming.labels]
+    cells = [[cell for cell in row if not is_blank(cell)] for _, row in rows]
+    numbering = [str(number) for number in range(len(labels))]
+    if len(cells) == len(labels) + 1 and [*map(as_text, cells[0])] in (labels, numbering):
+        rows, cells = rows[1:], cells[1:]  # pandas writes the columns' labels even with no index
+    is_square = labels and all(len(row) == len(labels) == len(cells) for row in cells)
+    if not (is_square and all(is_number(cell) for row in cells for cell in row)):
+        return given
+    body = zip(rows, labels, cells, strict=True)
+    return [(rows[0][0], ["", *labels]), *((line, [x, *row]) for (line, _), x, row in body)]
+
+
+def _find_grid(name: str, unit: str, rows: Sequence[_GridRow]) -> Grid:
+    """Separate the rows into titles, labels and cells, leaving out any notes below them."""
+    start = _first_numeric_row(rows)
+    if start is None or len(rows) < 2:
+        raise InputError(
+            f"{name} holds no matrix. It needs labels in its first row and first column, "
+            "and counts between them."
+        )
+    left = min(_filled_positions(row)[0] for _, row in rows[start:])
+    if start and _has_labels_above(rows[start - 1][1], rows[start:], left):
+        start -= 1
+    (header_line, header), *body = rows[start:]
+    across = [
+        as_text(cell).strip() for cell in header[left + 1 : _filled_positions(header)[-1] + 1]
+    ]
+    while body and _is_note(body[-1][1], set(map(fold, across))):
+        body.pop()
+    if not body:
+        raise InputError(f"{name} has no counts below the labels on {unit} {header_line}.")
+    corner = as_text(header[left]).strip() if left < len(header) else ""
+    if all(_filled_positions(row)[-1] > left + len(across) for _, row in body):
+        # R's write.table leaves out the corner cell, and a column of totals may have no label.
+        across.insert(0 if corner else len(across), corner)
+    elif is_number(corner):
+        raise InputError(
+            f"{name}, {unit} {header_line} starts with the number {corner}. A matrix needs labels "
+            "in its first row and first column, with an empty cell or a title in the corner; "
+            f"or list them in order in {option('labels')}."
+        )
+    right = left + 1 + len(across)
+    for line, row in body:
+        if _filled_positions(row)[-1] >= right:
+            raise InputError(
+                f"{name}, {unit} {line} has more cells than there are labels on {unit} "
+                f"{header_line}: {quoted(as_text(row[_filled_positions(row)[-1]]))} has no column."
+            )
+    cells = [[*row, *[""] * (right - len(row))][left:right] for _, row in body]
+    down = [as_text(row[0]).strip() for row in cells]
+    lines = [line for line, _ in body]
+    titles = _axis_titles(corner, rows[start - 1][1][left + 1 :] if start else [])
+    return Grid(name, unit, header_line, across, lines, down, [row[1:] for row in cells], *titles)
+
+
+def _axis_titles(corner: str, row_above: Sequence[Cell]) -> tuple[list[str], list[str]]:
+    """Return the titles of the rows and columns. A corner cell is `rows` or `rows / columns`."""
+    above = [as_text(cell) for cell in row_above]
+    if "→" in corner or "->" in corner:  # which title the arrow goes with is a matter of style
+        return [], above
+    first, *second = re.split(r"[\\/|]", corner, maxsplit=1)
+    return [first], [*second, *above]
+
+
+def _first_numeric_row(rows: Sequence[_GridRow]) -> int | None:
+    """Return the index of the first row with numbers, skipping narrow notes such as `Cases,200`."""
+    widths = {}
+    for index, (_, row) in enumerate(rows[:HEADER_SEARCH_ROWS]):
+        filled = _filled_positions(row)
+        if any(is_number(row[at]) for at in filled[1:]):
+            widths[index] = filled[-1] + 1
+    enough = min(3, max(widths.values(), default=0))
+    return next((index for index, width in widths.items() if width >= enough), None)
+
+
+def _has_labels_above(above: Sequence[Cell], rows: Sequence[_GridRow], left: int) -> bool:
+    """Return whether the labels are in the row `above`, and not the numbers that start `rows`."""
+    first = rows[0][1]
+    numbers = [as_text(cell) for cell in first[left + 1 :] if is_number(cell)]
+    if is_blank(first[left]) or len(_filled_positions(above)) < min(len(numbers), 2):
+        return False
+    down = {fold(as_text(row[left])) for _, row in rows[1:] if len(row) > left}
+    repeated_down = len({*map(fold, numbers)} & down) == len(numbers)
+    known = down | {fold(as_text(first[left]))}
+    named_above = any(fold(as_text(above[at])) in known for at in _filled_positions(above))
+    return is_number(first[left]) or named_above or not repeated_down
+
+
+def _is_note(row: Sequence[Cell], labels: set[Label]) -> bool:
+    """Return whether a row is a footnote: a single cell that is not one of the labels."""
+    first, *others = _filled_positions(row)
+    return not others and fold(as_text(row[first])) not in labels
+
+
+def _filled_positions(row: Sequence[Cell]) -> list[int]:
+    return [index for index, cell in enumerate(row) if not is_blank(cell)]
 
 
 def rows_of_matrix(matrix: Matrix) -> Rows:

@@ -17,19 +17,16 @@ import narwhals as nw
 from nanoarrow.ipc import InputStream
 
 from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
+from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position, fold_name
 from sensspec.data.readers.copies import display_name
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import Database, Relation, path_literal, sql_literal
 from sensspec.data.readers.engines.group_by import TooManyKeysError, advice_for_fewer_keys
 from sensspec.data.readers.engines.sources import EngineSource, with_plain_numbers
-from sensspec.data.readers.engines.streaming import read_relation
-from sensspec.data.readers.files.folders import partition_columns
-from sensspec.data.readers.files.opening import place_in_files
-from sensspec.data.readers.files.shown import fetcher_for_relation
+from sensspec.data.readers.engines.streaming import fetcher_for_relation, read_relation
+from sensspec.data.readers.files.opening import partition_columns, place_in_files
 from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.readers.memory.group_types import GroupType
-from sensspec.data.readers.names import PREVIEW_ROWS, column_position
-from sensspec.data.readers.text.header import fold_name
+from sensspec.data.readers.memory.containers import GroupType
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, listed, quoted

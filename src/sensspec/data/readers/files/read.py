@@ -1,22 +1,42 @@
-"""Read one or more files as one data set."""
+"""Read one or more files as one data set, or preview their columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
+from sensspec.data.readers.column_names import (
+    HEADER_SEARCH_ROWS,
+    PREVIEW_ROWS,
+    has_names,
+    likeliest_header,
+    missing_column_error,
+)
 from sensspec.data.readers.copies import copy_to_temporary_file, display_name
 from sensspec.data.readers.engines.database import Database
-from sensspec.data.readers.files.delimited import DelimitedSheet
-from sensspec.data.readers.files.folders import list_files
-from sensspec.data.readers.files.json_lines import JsonSheet
-from sensspec.data.readers.files.opening import Format, OpenedFile, open_file
-from sensspec.data.readers.files.sheets import Worksheet
-from sensspec.data.readers.files.shown import fetcher_for_sheets
+from sensspec.data.readers.files.delimited import DelimitedSheet, find_header
+from sensspec.data.readers.files.json_records import JsonSheet, first_json_records
+from sensspec.data.readers.files.opening import (
+    Format,
+    OpenedFile,
+    TextFile,
+    list_files,
+    open_file,
+    partition_columns,
+)
 from sensspec.data.readers.files.typed import TYPED_FORMATS, TypedFile, open_typed, read_typed
-from sensspec.data.readers.files.workbook import only_zeros_stop
-from sensspec.data.readers.text.read import SheetReader
+from sensspec.data.readers.files.workbook import (
+    Workbook,
+    Worksheet,
+    candidate_sheets,
+    nonblank_rows,
+    only_zeros_stop,
+)
+from sensspec.data.readers.text.cells import as_text
+from sensspec.data.readers.text.read import SheetReader, fetcher_for_sheets
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.data.request import Request
 from sensspec.data.rows import Locate, Rows
@@ -89,3 +109,69 @@ def _check_for_only_zeros(rows: Rows) -> tuple[Notice, ...]:
     if not zeros:
         return ()
     return (only_zeros_stop(f"Column {listed(quoted(column.name) for column in zeros)}"),)
+
+
+def preview_files(
+    paths: Sequence[FilePath], anchors: Sequence[str], sheet: str | None, encoding: str | None
+) -> dict[str, Any]:
+    """Return the first values of each column of the first file.
+
+    The header is the row that has the `anchors` among its names, or else the likeliest one.
+    """
+    path = list_files(paths).files[0]
+    with ExitStack() as stack, open_file(path) as file:
+        found: dict[str, Any]
+        if file.format in TYPED_FORMATS:
+            _, (names, column_at), words = open_typed(file, stack, encoding)
+            found = {
+                x: _first_values(column_at(at), words.get(x, {})) for at, x in enumerate(names)
+            }
+        elif file.format == "parquet":
+            from sensspec.data.readers.files.parquet import preview_parquet
+
+            on_disk = path if file.path else copy_to_temporary_file(file.stream, file.name, stack)
+            found = preview_parquet(Database(stack), on_disk)
+        elif file.format == "workbook":
+            found = _columns_by_name(*_preview_workbook(Workbook(file), anchors, sheet))
+        elif file.format == "json":
+            records = first_json_records(Database(stack), file, encoding, anchors)
+            keys = dict.fromkeys(key for record in records for key in record)
+            found = {key: [record.get(key) for record in records] for key in keys}
+        else:
+            text = TextFile(Database(stack), file, encoding)
+            header = find_header(text, anchors)
+            found = _columns_by_name(header.names, header.first_rows)
+    return found | {
+        x: [value] for x, value in partition_columns(display_name(path)).items() if x not in found
+    }
+
+
+def _first_values(values: Any, words: Mapping[Any, str]) -> list[Any]:
+    first = values[:PREVIEW_ROWS]
+    return first.to_pylist() if hasattr(first, "to_pylist") else [words.get(x, x) for x in first]
+
+
+def _columns_by_name(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    return {name: [row[at] for row in rows if at < len(row)] for at, name in enumerate(header)}
+
+
+def _preview_workbook(
+    book: Workbook, anchors: Sequence[str], chosen: str | None
+) -> tuple[list[str], list[list[str]]]:
+    """Return the header and first rows of the sheet with the `anchors`, or else of the longest."""
+    names = sorted(candidate_sheets(book, chosen), key=book.hidden.__contains__)
+    sheets = [
+        [[*map(as_text, row)] for _, row in islice(nonblank_rows(book, name), PREVIEW_ROWS)]
+        for name in names
+    ]
+    for rows in sheets if anchors else ():
+        for at, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
+            if has_names(row, anchors):
+                return row, rows[at + 1 :]
+    rows = max(sheets, key=len, default=[])
+    if anchors or not rows:
+        raise missing_column_error(
+            book.name, [row for each in sheets for row in each[:HEADER_SEARCH_ROWS]], anchors
+        )
+    at = likeliest_header(rows)
+    return rows[at], rows[at + 1 :]

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.readers.column_names import column_position
 from sensspec.data.readers.files.opening import OpenedFile, place_in_files
-from sensspec.data.readers.memory.arrays import read_arrays
-from sensspec.data.readers.memory.frames import NamedColumns, named_columns
-from sensspec.data.readers.memory.shown import fetcher_for_arrays
+from sensspec.data.readers.memory.arrays import fetcher_for_arrays, read_arrays
+from sensspec.data.readers.memory.containers import NamedColumns, named_columns
 from sensspec.data.readers.memory.values import is_missing
-from sensspec.data.readers.names import column_position
 from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows

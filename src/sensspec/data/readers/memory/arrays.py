@@ -1,6 +1,7 @@
-"""Arrays in memory as rows."""
+"""Read arrays in memory as rows, and fetch the columns that are only displayed."""
 
-from collections.abc import Callable, Mapping
+import datetime
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,9 @@ from sensspec.data.readers.memory.containers import (
     Dense,
     Dictionary,
     EncodedIds,
+    GroupType,
+    apply_group_type,
+    group_type_of_column,
     is_a,
     unpack_column,
 )
@@ -22,16 +26,16 @@ from sensspec.data.readers.memory.encoding import (
     from_dictionary,
     narrow_codes,
 )
-from sensspec.data.readers.memory.group_types import (
-    GroupType,
-    apply_group_type,
-    group_type_of_column,
+from sensspec.data.readers.memory.values import (
+    MaskedNumbers,
+    is_missing,
+    plain_numbers,
+    plain_value,
 )
-from sensspec.data.readers.memory.shown import displayed_length
-from sensspec.data.readers.memory.values import MaskedNumbers, plain_numbers, plain_value
-from sensspec.data.rows import Coded, Rows
+from sensspec.data.rows import Coded, Fetch, Rows
 from sensspec.errors import InputError, quoted
 from sensspec.values.labels import Label
+from sensspec.values.tensors import as_array
 
 Decode: TypeAlias = Callable[[Mapping[Column, Any]], Rows]
 """A function that turns the arrays of some columns into rows, as `read_arrays` does."""
@@ -162,3 +166,54 @@ def _check_indexes(arrays: Mapping[Column, Any]) -> None:
                     f"{quoted(a)} and {quoted(b)} in row {row} (counting from 0). Pair them by "
                     "index with b.reindex(a.index), or by position with .to_numpy()."
                 )
+
+
+def displayed_length(column: Column, data: Any) -> int:
+    """Return the length of a display-only column, whose values may be anything and are not read."""
+    if isinstance(data, str | Mapping) or not hasattr(data, "__len__"):
+        unpack_column(column, data)  # raises the error that says what is wrong
+    if len(shape := getattr(data, "shape", (0,))) != 1:
+        raise InputError(
+            f"{column.title} has the shape {tuple(shape)}, not one dimension. Give several "
+            "columns as a mapping of names to arrays."
+        )
+    return len(data)
+
+
+def fetcher_for_arrays(arrays: Mapping[Column, Any]) -> Fetch:
+    """Return a function that fetches the display-only columns of some rows of these arrays."""
+    shown = {column: data for column, data in arrays.items() if column.role == "column"}
+    return lambda entries: {c: values_at(c, data, entries) for c, data in shown.items()}
+
+
+def values_at(
+    column: Column, data: Any, index: NDArray[np.intp] | None = None
+) -> list[Label | None]:
+    """Return a column's values at these positions, or all of them, as plain values to display."""
+    index = np.arange(len(data)) if index is None else index
+    if is_a(data, "polars", "Series"):
+        items = data.gather(index).to_list()
+    elif is_a(data, "pyarrow", "Array", "ChunkedArray"):
+        items = data.take(index).to_pylist()
+    elif isinstance(data, np.ndarray) or type(data).__module__.startswith("pandas"):
+        items = list(data.take(index))
+    elif hasattr(data, "__array__"):
+        items = list(as_array(data)[index])
+    else:
+        items = [data[at] for at in index.tolist()]
+    return [_displayed_value(column, item) for item in items]
+
+
+def _displayed_value(column: Column, value: object) -> Label | None:
+    if is_missing(value):
+        return None
+    if isinstance(value, float | np.floating):
+        return float(value)
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        # With its offset, so that nobody takes it for the time of another zone.
+        return value.isoformat(sep=" ")
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
+    if isinstance(value, Iterable | complex) and not isinstance(value, bytes | bytearray):
+        return str(value)
+    return plain_value(column, value)

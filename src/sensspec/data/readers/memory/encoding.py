@@ -1,10 +1,10 @@
-"""From a column of labels to small integer codes, without sorting it.
+"""Dictionary-encode a column of labels as small integer codes, without sorting it.
 
 `np.unique(..., return_inverse=True)` gives the same answer, but its sort takes a second on ten
 million rows. Labels are few, and mostly small integers that are their own code.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,14 @@ from sensspec.data.readers.memory.values import (
     plain_labels,
     too_many_values_error,
 )
-from sensspec.data.rows import Coded
+from sensspec.data.rows import Coded, Rows
+from sensspec.kernels.counting import count_combinations
 
 _BLOCK = 1 << 16  # stays in the processor's cache between two passes
 _FEW_VALUES = 8  # up to here, one comparison for each value beats hashing or searching
 _SAMPLE_SIZE = 512
+
+_COUNTING_BLOCK = 4 * _BLOCK
 
 
 def encode(column: Column, array: NDArray[Any]) -> Coded:
@@ -185,3 +188,46 @@ def from_dictionary(column: Column, codes: NDArray[Any], values: Sequence[object
 def narrow_codes(codes: NDArray[Any], count: int) -> NDArray[Any]:
     """Cast codes to the smallest integer type that holds `count` of them."""
     return codes.astype(np.min_scalar_type(max(count - 1, 0)), copy=False)
+
+
+def read_zeros_and_ones(arrays: Mapping[Column, Any]) -> Rows | None:
+    """Check and count two long NumPy arrays of 0 and 1 in one pass, or return None for others.
+
+    This is the commonest input. Counting it is so quick that writing out its codes and reading them
+    back, as for other labels, would add half as much time again.
+    """
+    if len(arrays) != 2 or not all(
+        c.is_label and _is_long_integer_array(data) for c, data in arrays.items()
+    ):
+        return None
+    first, second = arrays.values()
+    if len(first) != len(second):
+        return None
+    counts, codes = np.zeros(4, np.int64), np.empty((2, _COUNTING_BLOCK), np.uint8)
+    for start in range(0, len(first), _COUNTING_BLOCK):
+        pair = first[start : start + _COUNTING_BLOCK], second[start : start + _COUNTING_BLOCK]
+        filled = list(codes[:, : len(pair[0])])
+        if not all(map(_copy_if_binary, pair, filled)):
+            return None
+        counts += count_combinations(filled, (2, 2))
+    used = np.flatnonzero(counts)
+    sides = zip(arrays, np.divmod(used, 2), strict=True)
+    return Rows({column: Coded(side, [0, 1]) for column, side in sides}, {}, repeats=counts[used])
+
+
+def _copy_if_binary(values: NDArray[Any], codes: NDArray[np.uint8]) -> bool:
+    """Copy values to `codes`, and return whether all are 0 or 1.
+
+    Each block is copied while the check has it in the cache.
+    """
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        if not 0 <= int(np.bitwise_or.reduce(block)) <= 1:
+            return False
+        codes[start : start + _BLOCK] = block
+    return True
+
+
+def _is_long_integer_array(data: Any) -> bool:
+    is_array = type(data) is np.ndarray and data.ndim == 1
+    return is_array and data.dtype.kind in "iu" and len(data) > _BLOCK

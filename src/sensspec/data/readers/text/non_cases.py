@@ -1,8 +1,8 @@
-"""Rows that are not cases: a header repeated, a row of units, rows of totals.
+"""Detect rows that are not one case each: headers, units, totals, and rows lost in a cell.
 
-Each would pass for a class of its own or a missing value. Each is also judged with care, because
-"Total" can be a real label: a label that the user names, or that other rows share, is left alone.
-The sheet is searched only where its labels or its last lines give cause.
+A header, a unit or a total would pass for a class of its own or a missing value. Each is judged
+with care, because "Total" can be a real label: a label that the user names, or that other rows
+share, is left alone. The sheet is searched only where its labels or its last lines give cause.
 """
 
 import re
@@ -10,19 +10,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.text.cells import is_number
-from sensspec.data.readers.text.header import fold_name
-from sensspec.data.readers.text.labels import TextColumn
-from sensspec.data.readers.text.margins import refuse_margins
+from sensspec.data.readers.column_names import fold_name, named_width
+from sensspec.data.readers.engines.database import sql_literal
+from sensspec.data.readers.text.cells import Spellings, TextColumn, is_number
 from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
-from sensspec.data.readers.text.spellings import Spellings
-from sensspec.data.readers.text.subtotals import (
-    _AVERAGE_WORD,
-    _TOTAL_WORD,
-    _not_a_case_error,
-    refuse_subtotals,
-)
-from sensspec.errors import InputError, Stop, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, option, quoted
 from sensspec.values.labels import Label
 from sensspec.values.spelling import fold, marks_missing
 
@@ -30,6 +22,20 @@ from sensspec.values.spelling import fold, marks_missing
 CONTEXT_ROWS = 200
 _FOOTER_ROWS = 5
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
+
+_TOTAL_WORD = re.compile(
+    r"((grand|sub|row|col|column)[ -]?)?"
+    r"(totals?|totale|totaal|totalt|sum|summe|summa|somme|suma|gesamt|итого|合計|合计|总计)"
+    r" ?(\(.*\))?:?"
+)
+_AVERAGE_WORD = re.compile(r"(mean|average|median|mittelwert|moyenne):?")
+_SUMMARY_WORD = re.compile(
+    rf"(?<!\S)({_TOTAL_WORD.pattern}|{_AVERAGE_WORD.pattern}|count|ergebnis)(?!\S)"
+)
+# A substring of each of these words, by which DuckDB finds the rows worth checking.
+_SUMMARY_STEMS = (
+    "tot|sum|som|gesamt|итого|合計|合计|总计|mean|average|median|mittel|moyenne|count|ergebnis"
+)
 
 
 def refuse_repeated_header(
@@ -185,3 +191,158 @@ def _sorted_names(row: Sequence[str]) -> list[str]:
 def _all_numbers(column: list[str]) -> bool:
     present = [text for text in column if not marks_missing(text)]
     return len(present) > 1 and all(map(is_number, present))
+
+
+def refuse_subtotals(
+    sheet: Sheet,
+    head: Sequence[NumberedRow],
+    labels: Mapping[Column, TextColumn],
+    spellings: Spellings,
+) -> None:
+    """Refuse rows such as `North Total,15,10` among the cases, whose sums would pass for classes.
+
+    A word is no proof, since an assay can be called `PSA total`. What gives a sum away is a number
+    that occurs only in rows that start with such a word and follow a case.
+    """
+    indexes = [sheet.positions[column] for column in labels]
+    genuine = {0, 1} | {
+        fold(row[at]) for _, row in head if not _starts_with_summary_word(row) for at in indexes
+    }
+    texts = {t for found in labels.values() for t in found.texts}
+    numbers = {text for text in texts if is_number(text) and not spellings.is_named(text)}
+    suspects = [text for text in numbers if fold(text) not in genuine]
+    if not suspects:
+        return
+    filled = (f"nullif(trim({cell}), '')" for cell in sheet.cells)
+    lead = f"coalesce({', '.join(filled)})"
+    cells = [sheet.cells[at] for at in indexes]
+    others = (
+        f"{sheet.rows(numbered=False)} WHERE NOT regexp_matches(lower({lead}), '{_SUMMARY_STEMS}')"
+    )
+    query = f"SELECT DISTINCT unnest([{', '.join(cells)}]) FROM {others}"
+    genuine |= {fold(text or "") for (text,) in sheet.database.fetch(query)}
+    if not (suspects := [text for text in suspects if fold(text) not in genuine]):
+        return
+    where = " OR ".join(sql_is_in(cell, suspects) for cell in cells)
+    query = f"SELECT row, lag({lead}) OVER (ORDER BY row) FROM {sheet.rows()} QUALIFY {where}"
+    above = dict(sheet.database.fetch(query))
+    sums = []
+    for row, line in sheet.select(where, most=len(above)):
+        if (
+            _starts_with_summary_word(line)
+            and above[row] is not None
+            and not _starts_with_summary_word([above[row]])
+        ):
+            odd = (at for at in indexes if is_number(line[at]) and not spellings.is_named(line[at]))
+            sums += [((row, line), at) for at in odd]
+        else:
+            genuine |= {fold(line[at]) for at in indexes}
+    if sums := [(line, at) for line, at in sums if fold(line[1][at]) not in genuine]:
+        raise _not_a_case_error(sheet, *min(sums), "totals", is_label=True)
+
+
+def _starts_with_summary_word(cells: Sequence[str]) -> bool:
+    return bool(_SUMMARY_WORD.search(fold_name(next(filter(None, cells), ""))))
+
+
+def _not_a_case_error(
+    sheet: Sheet, line: NumberedRow, index: int, kind: str, *, is_label: bool
+) -> InputError:
+    row, cells = line
+    advice = _advice_for_a_label() if is_label else ""
+    return InputError(
+        f"{sheet.place(row)} looks like a row of {kind}, with {quoted(cells[index])} in column "
+        f"{quoted(sheet.column_name(index))}. Delete the row.{advice}"
+    )
+
+
+def _advice_for_a_label() -> str:
+    return f" If it is a label, name it in {option('labels')}."
+
+
+def is_margin_name(word: str) -> bool:
+    return word in ("all", "overall") or bool(_TOTAL_WORD.fullmatch(word))
+
+
+def refuse_margins(
+    sheet: Sheet, labels: Sequence[int], frequency: str, spellings: Spellings
+) -> None:
+    """Refuse marginal totals among rows of counts, which would count every case twice.
+
+    R's `addmargins` and pandas' `margins=True` add rows whose site, truth or prediction is `Sum` or
+    `All`. A word is no proof, since ALL is also a leukaemia. What gives a margin away is that its
+    rows are fewer than the others, and count exactly as many cases for each combination of labels.
+
+    Every column is searched, since the one that says `Total` may not be asked for.
+    """
+    named = sheet.cells[: named_width(sheet.header)]
+    picks = f"unnest(range({len(named)})) AS at_, unnest([{', '.join(named)}]) AS cell, row"
+    cells = f"SELECT {picks} FROM {sheet.rows()}"
+    may_name = f"length(cell) < 100 AND regexp_matches(lower(cell), 'all|{_SUMMARY_STEMS}')"
+    query = f"SELECT at_, cell, min(row) FROM ({cells}) WHERE {may_name} GROUP BY ALL ORDER BY 3, 1"
+    for index, text, row in sheet.database.fetch(query):
+        if is_margin_name(fold_name(text)) and not spellings.is_named(text):
+            others = [sheet.cells[at] for at in dict.fromkeys(labels) if at != index]
+            where = sql_is_in(sheet.cells[index], [text])
+            if count := _count_margin_rows(sheet, where, others, frequency):
+                advice = _advice_for_a_label() if index in labels else ""
+                raise InputError(
+                    f"{sheet.place(row)} is the first of {count:,} rows of totals, with "
+                    f"{quoted(text)} in column {quoted(sheet.column_name(index))}. They add up the "
+                    f"other rows, so every case would count twice. Delete them.{advice}"
+                )
+
+
+def _count_margin_rows(sheet: Sheet, where: str, labels: Sequence[str], frequency: str) -> int:
+    """Count the rows that meet the condition if they are a margin by these `labels`; else 0."""
+    picks = [f"coalesce({where}, false)", "count(*)", f"coalesce(sum({frequency}), 0)", *labels]
+    query = f"SELECT {', '.join(picks)} FROM {sheet.rows(numbered=False)} GROUP BY ALL"
+    rows: Counter[bool] = Counter()
+    cases: dict[bool, Counter[tuple[Label, ...]]] = {True: Counter(), False: Counter()}
+    for inside, count, total, *texts in sheet.database.fetch(query):
+        rows[inside] += count
+        cases[inside][tuple(fold(text or "") for text in texts)] += total
+    adds_up = len(+cases[True]) > 1 and +cases[True] == +cases[False]
+    return rows[True] if adds_up and rows[True] < rows[False] else 0
+
+
+def find_rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[Notice]:
+    """Return a stop if rows have vanished into a cell, between lone quotes such as ditto marks.
+
+    The sign is a quoted cell whose lines, with the neighbouring cells, each make a whole row with
+    known labels.
+    """
+    if not sheet.has_quotes:
+        return []
+    width, mark = len(sheet.cells) - len(sheet.constants), sheet.separator
+    tests = (
+        f"(contains({cell}, chr(10)) AND len(string_split({cell}, {sql_literal(mark)})) >= {width})"
+        for cell in sheet.cells[:width]
+    )
+    where = " OR ".join(tests)
+    rows = sheet.rows(numbered=False)
+    if not sheet.database.fetch(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1"):
+        return []
+    known = {fold(text) for found in labels.values() for text in found.texts}
+    places = [at for column in labels if (at := sheet.positions[column]) < width]
+    query = f"SELECT row, {', '.join(sheet.cells[:width])} FROM {sheet.rows()} WHERE {where}"
+    for row, *cells in sheet.database.fetch(f"{query} LIMIT 10000"):
+        for at, cell in enumerate(cells):
+            lines = [line.split(mark) for line in re.split(r"\r?\n", cell or "")]
+            if len(lines) < 2:
+                continue
+            lines[0], lines[-1] = cells[:at] + lines[0], lines[-1] + cells[at + 1 :]
+            whole = all(len(line) == width for line in lines)
+            if whole and {fold(line[index]) for line in lines for index in places} <= known:
+                return [_rows_in_a_cell_stop(sheet, row, at, len(lines) - 1)]
+    return []
+
+
+def _rows_in_a_cell_stop(sheet: Sheet, row: int, at: int, lost: int) -> Notice:
+    return Stop(
+        "rows_in_a_cell",
+        f"{sheet.place(row)}: a quote in column {quoted(sheet.column_name(at))} runs over "
+        f"{counted(lost, 'more line')} that look like rows, so they were read as one cell. If it "
+        "is a ditto mark or a stray quote, replace it.",
+        "Some rows may have been lost inside a quoted cell.",
+    )

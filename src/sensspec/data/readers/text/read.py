@@ -1,5 +1,6 @@
-"""Sheets of text cells, read as one data set."""
+"""Read sheets of text cells as one data set."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,27 +9,36 @@ from typing import Any
 
 import duckdb
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.data.label_sets import about_label_sets
-from sensspec.data.readers.engines.database import Database
-from sensspec.data.readers.engines.streaming import read_relation
+from sensspec.data.readers.engines.database import (
+    Database,
+)
+from sensspec.data.readers.engines.streaming import fetcher_for_relation, read_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.containers import Dictionary, EncodedIds
-from sensspec.data.readers.text.cells import as_text
-from sensspec.data.readers.text.labels import TextColumn, TextError, parse_text_column
+from sensspec.data.readers.text.cells import (
+    NumberCells,
+    Spellings,
+    TextColumn,
+    TextError,
+    as_text,
+    decimal_mark_examples,
+    exact_sql_type,
+    parse_text_column,
+)
 from sensspec.data.readers.text.non_cases import (
     CONTEXT_ROWS,
+    find_rows_in_a_cell,
     refuse_if_header,
     refuse_non_cases,
     refuse_repeated_header,
 )
-from sensspec.data.readers.text.numbers import NumberCells, decimal_mark_examples, exact_sql_type
 from sensspec.data.readers.text.sheet import Sheet, sql_is_in, strip_cells
-from sensspec.data.readers.text.spellings import Spellings
-from sensspec.data.readers.text.swallowed_rows import find_rows_in_a_cell
 from sensspec.data.request import Request
-from sensspec.data.rows import Coded, Rows
+from sensspec.data.rows import Cells, Coded, Fetch, Rows
 from sensspec.errors import InputError, listed
 from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import Label
@@ -259,3 +269,31 @@ class SheetReader:
 def _has_conditions(request: Request) -> bool:
     """Return whether a condition names a column, whose text can be judged only once all is read."""
     return any(column.role in ("match", "bound") for column in request.columns)
+
+
+def fetcher_for_sheets(sheets: Sequence[Sheet], shown: Mapping[Column, str]) -> Fetch:
+    """Return a function that fetches the display-only columns of some rows of these sheets."""
+
+    def fetch(entries: NDArray[np.intp]) -> Cells:
+        if not shown:
+            return {}
+        scans = []
+        for sheet in sheets:
+            picks = ", ".join(f"{sheet.cell(column)} AS {name}" for column, name in shown.items())
+            scans.append(f"SELECT {picks} FROM {sheet.rows(numbered=False)}")
+        relation = sheets[0].database.sql(" UNION ALL ".join(scans))
+        read = _displayed_text if sheets[0].uses_text_rules else _displayed_json
+        cells = fetcher_for_relation(relation, shown)(entries)
+        return {column: [read(str(x or "")) for x in texts] for column, texts in cells.items()}
+
+    return fetch
+
+
+def _displayed_text(text: str) -> Label | None:
+    return text if text.strip() else None
+
+
+def _displayed_json(text: str) -> Label | None:
+    """Parse a JSON scalar. A list or an object stays as its text."""
+    value: Label | None = text if text.startswith(("[", "{")) else json.loads(text)
+    return value

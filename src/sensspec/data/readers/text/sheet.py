@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database, path_literal, sql_literal
-from sensspec.data.readers.text.records import MAX_LINE_LENGTH
 from sensspec.errors import InputError, Notice
 from sensspec.values.spelling import MISSING_TEXTS
 
@@ -16,6 +15,8 @@ NumberedRow: TypeAlias = tuple[int, list[str]]
 _FIRST_COLUMNS, _MAX_UNWANTED_COLUMNS = 20, 1_000
 # The characters that Python's `strip` removes.
 _SPACES = r"[\s\x0b\x1c-\x1f\x85\pZ]*"
+
+MAX_LINE_LENGTH = 10_000_000
 
 
 class ColumnSubset:

@@ -1,12 +1,43 @@
-"""Find the wanted columns among the names in a row."""
+"""Find the wanted columns by name: in a schema, in a header row, or by path in nested records."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
 from sensspec.values.spelling import fold_text
 
+PREVIEW_ROWS = 1_000
+
 HEADER_SEARCH_ROWS = 200
+
+MAX_DEPTH = 100
+_MAX_LIST_ITEMS = 1_000  # so that an embedding does not become thousands of columns
+
+
+def column_position(
+    name: str, names: Sequence[object], where: str = "The data", *, loose: bool = False
+) -> int:
+    """Return the index of the one column with this name. A name that is a number matches as text.
+
+    If no name is the same, `loose` lets letter case and outer spaces differ.
+    """
+    texts, name = [str(known) for known in names], str(name)
+    found = [at for at, text in enumerate(texts) if text == name]
+    if loose and not found:
+        found = [at for at, text in enumerate(texts) if _caseless(text) == _caseless(name)]
+    if len(found) > 1:
+        raise InputError(
+            f"{where} has {len(found)} columns called {quoted(name)}. Rename or drop all but one."
+        )
+    if not found:
+        known = f" Its columns are {listed(map(quoted, texts), most=12)}." if texts else ""
+        raise InputError(f"{where} has no column {quoted(name)}.{suggestion(name, texts)}{known}")
+    return found[0]
+
+
+def _caseless(name: str) -> str:
+    return name.strip().casefold()
 
 
 def fold_name(name: str) -> str:
@@ -74,3 +105,28 @@ def _header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bo
     found = sum(has_names(row, [name]) for name in wanted)
     near = sum(bool(suggestion(name, row[:200])) for name in wanted)
     return found, len(row) > 1, near, len(row)
+
+
+def flatten_record(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """Map the path of each scalar in a nested record, such as `out.0.label`, to its value.
+
+    A key that itself contains the dots takes precedence over a nested path.
+    """
+    found: dict[str, Any] = {}
+    level: list[tuple[str, Any]] = [(str(key), value) for key, value in record.items()]
+    for _ in range(MAX_DEPTH):
+        deeper: list[tuple[str, Any]] = []
+        for path, value in level:
+            if isinstance(value, Mapping):
+                deeper += [(f"{path}.{key}", inner) for key, inner in value.items()]
+            elif isinstance(value, list | tuple):
+                deeper += [(f"{path}.{at}", x) for at, x in enumerate(value[:_MAX_LIST_ITEMS])]
+            else:
+                found.setdefault(path, value)
+        if not (level := deeper):
+            return found
+    raise too_deep_error("A record")
+
+
+def too_deep_error(what: str) -> InputError:
+    return InputError(f"{what} is nested more than {MAX_DEPTH} levels deep, the most that is read.")

@@ -1,17 +1,17 @@
-"""Blank the values that the user names as codes for missing."""
+"""Normalise the rows of any source: apply missing-value codes, and merge spellings of groups."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from sensspec.data.columns import Column
+from sensspec.data.columns import MOST_GROUPS, UNITS, Column
 from sensspec.data.missing_codes import may_be_a_value
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
 from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.spelling import alike_spellings, fold
 
 
 def apply_missing_codes(rows: Rows) -> Rows:
@@ -71,3 +71,43 @@ def _code_may_be_real_stop(code: Label, columns: Mapping[str, bool]) -> Notice:
         f"In its place, name each column in which it means missing, as in {example}.",
         f"Real values of {names} may have been taken as missing.",
     )
+
+
+def merge_group_spellings(rows: Rows) -> Rows:
+    """Return the rows with each group, slice and cluster in its commonest spelling."""
+    coded, warnings = dict(rows.coded), list(rows.warnings)
+    for column, (codes, values) in rows.coded.items():
+        is_named_slice = column.role == "slice" and len(values) <= MOST_GROUPS
+        if column.role not in ("by", *UNITS) and not is_named_slice:
+            continue
+        merged, doubtful = alike_spellings(x for x in values if isinstance(x, str))
+        names: dict[object, str] = {}
+        if merged:
+            sizes: dict[object, float] = {}
+            for value, size in zip(
+                values, np.bincount(codes, rows.counts, len(values)).tolist(), strict=True
+            ):
+                sizes[value] = sizes.get(value, 0) + size
+            for spellings in merged:
+                usual = min(spellings, key=lambda text: (-sizes[text], len(text), text))
+                names |= dict.fromkeys(spellings, usual)
+            coded[column] = Coded(codes, [names.get(value, value) for value in values])
+        warnings += _spelling_notices(column, names, [] if is_named_slice else doubtful)
+    return replace(rows, coded=coded, warnings=tuple(warnings))
+
+
+def _spelling_notices(
+    column: Column, names: Mapping[object, str], doubtful: Sequence[Sequence[str]]
+) -> Iterator[Notice]:
+    lead = f"{column.title} has values that differ only in spelling"
+    if readings := sorted(f"{quoted(x)} as {quoted(new)}" for x, new in names.items() if x != new):
+        yield Notice(
+            "groups_alike", f"{lead}. They are merged, reading {listed(readings, most=5)}."
+        )
+    if doubtful:
+        sets = sorted(listed(map(quoted, sorted(each))) for each in doubtful)
+        yield Notice(
+            "groups_alike",
+            f"{lead}, but may be different codes, and are kept apart: {'; '.join(sets[:3])}. If "
+            "they are one, spell them alike.",
+        )
