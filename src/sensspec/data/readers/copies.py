@@ -1,4 +1,4 @@
-"""Sources that can be read only once, copied to a file: open files and pipes."""
+"""Copy sources that can be read only once, such as open files and pipes, to temporary files."""
 
 import errno
 import os

@@ -99,6 +99,7 @@ def merge_group_spellings(rows: Rows) -> Rows:
 def _spelling_notices(
     column: Column, names: Mapping[object, str], doubtful: Sequence[Sequence[str]]
 ) -> Iterator[Notice]:
+    """Yield warnings of the spellings that were merged, and of those that were kept apart."""
     lead = f"{column.title} has values that differ only in spelling"
     if readings := sorted(f"{quoted(x)} as {quoted(new)}" for x, new in names.items() if x != new):
         yield Notice(

@@ -1,4 +1,4 @@
-"""Counts as they are typed on a command line: `[NAME:]tp=139,fp=20,fn=32,tn=112`."""
+"""Parse counts as they are given on a command line: `[NAME:]tp=139,fp=20,fn=32,tn=112`."""
 
 import os
 from collections.abc import Mapping
@@ -35,6 +35,7 @@ def tables_of_counts(counts: Any) -> dict[str, TwoByTwo]:
 
 
 def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
+    """Parse one text or mapping of counts. Return its name, or the `fallback`, and its table."""
     name, _, text = str(given).rpartition(":")
     cells: list[tuple[str, Any]]
     if isinstance(given, Mapping):

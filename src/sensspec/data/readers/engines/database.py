@@ -1,4 +1,4 @@
-"""The DuckDB that reads files. It downloads nothing, prints nothing and leaves nothing behind."""
+"""The DuckDB connection that reads files. It downloads, prints and leaves behind nothing."""
 
 import decimal
 import glob
@@ -21,11 +21,10 @@ from sensspec.data.readers.copies import explaining_write_errors
 from sensspec.temporary import temporary_folder
 
 Relation = duckdb.DuckDBPyRelation
-ArrowView: TypeAlias = (
-    Any  # of one Arrow array; nanoarrow's `Array` makes a new one for each question
-)
+# A view of one Arrow array. nanoarrow's `Array` would make a new one for each access.
+ArrowView: TypeAlias = Any
 
-_QUIET_SECONDS, _SECONDS_BETWEEN = 1.0, 0.2
+_PROGRESS_DELAY_SECONDS, _PROGRESS_INTERVAL_SECONDS = 1.0, 0.2
 _CLEAR_LINE = "\r\x1b[K"
 _SETTINGS = """
     SET enable_progress_bar = true; SET enable_progress_bar_print = false;
@@ -61,14 +60,14 @@ class Database:
         if sys.stderr is None or not sys.stderr.isatty():
             yield
             return
-        due, done = time.monotonic() + _QUIET_SECONDS, threading.Event()
+        due, done = time.monotonic() + _PROGRESS_DELAY_SECONDS, threading.Event()
 
         def show(percent: float) -> None:
             if percent >= 0 and time.monotonic() >= due:
                 print(f"{_CLEAR_LINE}Read {percent:.0f}%", end="", file=sys.stderr, flush=True)
 
         def watch() -> None:
-            while not done.wait(_SECONDS_BETWEEN):
+            while not done.wait(_PROGRESS_INTERVAL_SECONDS):
                 show(self.connection.query_progress())
 
         watcher = threading.Thread(target=watch, daemon=True)

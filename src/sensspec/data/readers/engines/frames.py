@@ -20,8 +20,9 @@ from sensspec.stats.distributions import Floats
 
 Frame = nw.LazyFrame[Any]
 
-_FIRST_ROWS, _MANY_VALUES = 20_000, 1_000
+_SAMPLE_ROWS, _MANY_VALUES = 20_000, 1_000
 
+# The shape of the lookup table in `_bin_index_in_duckdb`.
 _SEGMENTS, _SLOTS_PER_EDGE = 32, 3
 _HUGE = 1e150  # the product of two such floats is finite
 
@@ -108,7 +109,7 @@ def fetch(frame: Frame) -> Mapping[str, Any]:
     if nw.dependencies.is_duckdb_relation(native):
         return fetch_relation(native)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Insufficient elements for `head`")  # Dask
+        warnings.filterwarnings("ignore", "Insufficient elements for `head`")  # from Dask
         collected = frame.collect()
     return {name: collected.get_column(name).to_native() for name in collected.columns}
 
@@ -126,7 +127,7 @@ def has_many_values(frame: Frame, name: str) -> bool:
 
     As a guess, it may decide how to run a query and never what the answer is.
     """
-    return count_rows(frame.select(name).head(_FIRST_ROWS).unique()) > _MANY_VALUES
+    return count_rows(frame.select(name).head(_SAMPLE_ROWS).unique()) > _MANY_VALUES
 
 
 def concatenate_frames(frames: Sequence[Frame]) -> Frame | None:
@@ -275,7 +276,7 @@ def histogram_in_engine(frame: Frame, name: str, floats: str, times: str | None 
         bins = with_bin_index(frame, floats, edges, "bin").group_by("bin")
         found = fetch(bins.agg(size.alias("n_rows"), *ends))
         least, greatest = (
-            read_arrays({as_number: found[end]}).numbers[as_number] + 0  # not -0.0
+            read_arrays({as_number: found[end]}).numbers[as_number] + 0  # turns -0.0 into 0.0
             for end in ("least", "greatest")
         )
         order = least.argsort()

@@ -39,9 +39,8 @@ from sensspec.values.labels import Label
 
 _ROUNDING_TOLERANCE = 1e-9  # more than the rounding error of 1 - confidence
 
-# The most rows that are collected from a group-by, and how many are fetched without counting first.
-MAX_KEYS = 10_000_000
-FEW_KEYS = 200_000
+MAX_KEYS = 10_000_000  # the most rows that are collected from a group-by
+FEW_KEYS = 200_000  # so many are fetched without counting them first
 TAG = "tag"
 _MIN_BINS = 100
 
@@ -70,7 +69,7 @@ def as_comparable(values: nw.Expr, dtype: Any) -> nw.Expr:
     """Cast values to numbers or text, which can be fetched and then looked for again."""
     if dtype.is_integer():
         return values
-    if isinstance(dtype, nw.Duration):  # of which Polars makes no text
+    if isinstance(dtype, nw.Duration):  # Polars cannot cast it to text
         return values.dt.total_microseconds()
     return as_floats(values) if dtype.is_float() else values.cast(nw.String)
 

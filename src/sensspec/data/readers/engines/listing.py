@@ -118,9 +118,8 @@ class RowFinder:
         if not self.shown or not len(entries):
             return dict.fromkeys(self.shown, ())
         names = {_TAG_COLUMN: TAG, **self.shown}
-        found = self._fetch_expecting(
-            self._rows_of(entries).select(*names.values()), names, len(entries)
-        )
+        rows = self._rows_of(entries).select(*names.values())
+        found = self._fetch_expecting(rows, names, len(entries))
         row = {tag: at for at, tag in enumerate(found[_TAG_COLUMN])}
         return {c: [found[c][row[tag]] for tag in self.tags[entries]] for c in self.shown}
 

@@ -54,7 +54,7 @@ from sensspec.values.spelling import fold, fold_text
 
 ELIGIBLE = "eligible"
 _NUMBER_PADDING = r"^\+|[.,]0*$"
-_DAY, _MINUTE, _SECOND = 10, 16, 19  # the length of a time that is written so finely
+_DAY, _MINUTE, _SECOND = 10, 16, 19  # the length of an ISO time at each precision
 
 
 @dataclass(frozen=True)

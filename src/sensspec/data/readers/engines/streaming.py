@@ -69,9 +69,8 @@ def read_relation(
         from sensspec.data.readers.engines.sources import EngineSource
 
         with suppress(TooManyKeysError):
-            source = EngineSource(
-                nw.from_native(relation), request.columns, request, decode
-            ).selected_unless_joined()
+            source = EngineSource(nw.from_native(relation), request.columns, request, decode)
+            source = source.selected_unless_joined()
             return source.rows(source.group_by.counts())
     types = dict(zip(relation.columns, relation.types, strict=True))
     parts: dict[Column, _NumberBuffer | _LabelBuffer | _IdBuffer] = {}
@@ -164,7 +163,7 @@ class _LabelBuffer:
             f"WHEN {name} = {sql_literal(t)}::{kind} THEN {n}" for n, t in enumerate(common, 1)
         )
         code = f"CASE {' '.join(tests)} ELSE 0 END" if common else "0"
-        text = f"encode({name}::VARCHAR || '.')"  # the mark tells an empty text from a null
+        text = f"encode({name}::VARCHAR || '.')"  # the dot tells an empty text from a null
         self.sql = [f"({code})::UTINYINT", f"CASE WHEN {code} = 0 THEN {text} END"]
 
     def extend(self, common: ArrowView, others: ArrowView) -> None:

@@ -1,1 +1,1 @@
-"""Files and folders, each opened as a DuckDB relation."""
+"""Read files and folders, with one module for each format."""

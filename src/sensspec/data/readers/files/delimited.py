@@ -259,6 +259,7 @@ class DelimitedSheet(Sheet):
         self.has_quotes = b'"' in text.patterns_found and not subset.is_needed
         self.has_percents = b"%" in text.patterns_found
         self._path, self.size = text.path, text.path.stat().st_size
+        # DuckDB may misread these files without an error, so they are rewritten at once.
         top = "".join(islice(text.lines(), self._lines_above))
         titled = self._lines_above > 1 and (b"\r" in text.patterns_found or '"' in top)
         is_spaced = self.separator == " "
@@ -309,9 +310,8 @@ class DelimitedSheet(Sheet):
     def _regular_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the line on which each row starts, and its cells, fitted to the sheet's width."""
         lines, self._seen_short = islice(self._text.lines(), self._lines_above, None), False
-        for line, row, raw_lines in parse_rows(
-            lines, self.separator, self.name, self._lines_above + 1
-        ):
+        rows = parse_rows(lines, self.separator, self.name, self._lines_above + 1)
+        for line, row, raw_lines in rows:
             if len(row) == self._width or "".join(row).strip():
                 cells = self._fit_to_width(row, line, ended=raw_lines[-1].endswith("\n"))
                 yield line, self._subset.cells(cells)

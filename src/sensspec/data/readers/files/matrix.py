@@ -49,6 +49,7 @@ _GridRow = tuple[int, Sequence[Cell]]
 _MAX_ROWS = MOST_CLASSES + HEADER_SEARCH_ROWS
 
 _TRUTH, _PREDICTION = Column("truth", "truth"), Column("prediction", "prediction")
+# The columns of the rows that a matrix is read as.
 CELLS = [Wanted(column.name, column) for column in (_TRUTH, _PREDICTION)]
 
 

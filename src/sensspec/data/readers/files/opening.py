@@ -467,6 +467,7 @@ class TextFile:
             return stream.read().decode(errors="ignore")
 
     def _copy_as_utf8(self, database: Database, file: OpenedFile) -> Path:
+        """Decode the file from its encoding, and return the path of a copy in UTF-8."""
         try:
             # Bytes that do not decode are kept as surrogates, so that their line can be named.
             text = io.TextIOWrapper(file.stream, self._encoding, "surrogateescape", newline="")

@@ -1,4 +1,4 @@
-"""Parquet files as one relation, with their columns lined up."""
+"""Read Parquet files as one relation, with their columns matched by name and type."""
 
 import base64
 import json
@@ -33,6 +33,7 @@ from sensspec.errors import InputError, Notice, listed, quoted
 from sensspec.values.spelling import fold
 
 MAX_ROWS = 100_000_000
+# A group-by is considered above the first size, and judged on a sample of the second.
 _FEW_ROWS, _SAMPLE_ROWS = 1 << 20, 100_000
 
 _INTEGERS = {"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
@@ -136,6 +137,7 @@ def _explaining_parquet_errors(what: object) -> Iterator[None]:
 
 
 def _read_schema(database: Database, given: str, columns: Sequence[Column]) -> ParquetFile:
+    """Read a file's size and schema, add its partition columns, and find the wanted columns."""
     name, path = display_name(given), Path(given)
     with _explaining_parquet_errors(name):
         relation = database.sql(f"FROM {_read_parquet_sql([path])}")

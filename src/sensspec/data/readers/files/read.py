@@ -82,9 +82,8 @@ def read_files(
             reader = SheetReader(database, sheets, request.counted)
             rows, locate = reader.read(), reader.locate
             rows = rows.numbered(request.position, fetcher_for_sheets(sheets, request.shown))
-    zeros = (
-        _check_for_only_zeros(rows) if any(isinstance(each, Worksheet) for each in sheets) else ()
-    )
+    has_workbook = any(isinstance(each, Worksheet) for each in sheets)
+    zeros = _check_for_only_zeros(rows) if has_workbook else ()
     rows = replace(rows, warnings=listing.warnings + rows.warnings + zeros)
     return rows, locate or rows.locate
 
@@ -141,9 +140,8 @@ def preview_files(
             text = TextFile(Database(stack), file, encoding)
             header = find_header(text, anchors)
             found = _columns_by_name(header.names, header.first_rows)
-    return found | {
-        x: [value] for x, value in partition_columns(display_name(path)).items() if x not in found
-    }
+    partition = partition_columns(display_name(path))
+    return found | {name: [value] for name, value in partition.items() if name not in found}
 
 
 def _first_values(values: Any, words: Mapping[Any, str]) -> list[Any]:
@@ -170,8 +168,7 @@ def _preview_workbook(
                 return row, rows[at + 1 :]
     rows = max(sheets, key=len, default=[])
     if anchors or not rows:
-        raise missing_column_error(
-            book.name, [row for each in sheets for row in each[:HEADER_SEARCH_ROWS]], anchors
-        )
+        searched = [row for each in sheets for row in each[:HEADER_SEARCH_ROWS]]
+        raise missing_column_error(book.name, searched, anchors)
     at = likeliest_header(rows)
     return rows[at], rows[at + 1 :]

@@ -114,7 +114,7 @@ def _apply_value_labels(
     """Replace codes with their value labels, unless numbers are wanted or the user names codes."""
     if hasattr(values, "to_pylist"):
         return values
-    values = [None if isinstance(x, str) and not x else x for x in values]  # "" means missing
+    values = [None if isinstance(x, str) and not x else x for x in values]  # "" is missing
     unknown = {code for code, word in (words or {}).items() if column.is_na(word)}
     values = [None if x in unknown else x for x in values] if unknown else values
     if not words or column.is_number or column.role in ("id", "cluster", "case"):

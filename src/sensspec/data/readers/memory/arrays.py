@@ -117,6 +117,7 @@ def _read_labels(column: Column, unpacked: ColumnData) -> Coded:
 
 
 def _read_numbers(column: Column, unpacked: ColumnData) -> MaskedNumbers:
+    """Return a column as a numeric array and, if it holds integers, a mask of the missing ones."""
     if isinstance(unpacked, Dictionary):
         values, blank = plain_numbers(column, [*unpacked.values, None])
         return values[unpacked.codes], None if blank is None else blank[unpacked.codes]

@@ -31,13 +31,8 @@ _FRAME_CLASSES = {
     "pyarrow.dataset": ("Dataset",),
 }
 
-_NUMPY_TIME_UNITS = {
-    "A": "Y",
-    "h": "m",
-    "H": "m",
-    "min": "m",
-    "T": "m",
-}  # where NumPy's name differs
+# The frequencies of pandas whose unit has another name in NumPy.
+_NUMPY_TIME_UNITS = {"A": "Y", "h": "m", "H": "m", "min": "m", "T": "m"}
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
 
@@ -101,6 +96,7 @@ def is_a(data: object, module: str, *names: str) -> bool:
 
 
 def _as_one_dimensional(column: Column, array: NDArray[Any]) -> NDArray[Any]:
+    """Flatten a column vector, and refuse any other array that is not one-dimensional."""
     if array.ndim == 1:
         return array
     if array.ndim == 0:
@@ -154,6 +150,7 @@ def are_sets_of_names(items: Any) -> bool:
 
 
 def _from_array_like(column: Column, data: Any) -> ColumnData:
+    """Convert an object of no known library, or refuse it with the reason."""
     if isinstance(data, str):
         raise InputError(
             f"{option(column.role)} is the text {quoted(data)}, not an array. If that names a "
@@ -203,6 +200,7 @@ def _from_polars(column: Column, series: Any) -> ColumnData:
 
 
 def _from_polars_text(column: Column, series: Any) -> Dictionary:
+    """Dictionary-encode a Polars column of text, categories or enums."""
     polars = sys.modules["polars"]
     if series.dtype != polars.Enum:
         seen = series[sample_slice(len(series))].unique(maintain_order=True).to_list()
@@ -237,7 +235,7 @@ def _from_arrow(array: Any) -> ColumnData:
         return list(array.to_pylist())
     coded = array.dictionary_encode() if is_text else array
     if isinstance(coded, arrow.ChunkedArray):
-        if any(chunk.dictionary.null_count for chunk in coded.chunks):  # these do not unify
+        if any(chunk.dictionary.null_count for chunk in coded.chunks):  # PyArrow cannot unify them
             return _from_arrow(coded.cast(coded.type.value_type))
         coded = coded.unify_dictionaries().combine_chunks()
     codes = coded.indices.cast("int64").fill_null(-1) if coded.null_count else coded.indices

@@ -170,6 +170,7 @@ def advice_for_text_in_numbers(column: Column, code: str | None = None) -> str:
 
 
 def too_many_values_error(column: Column, some: Iterable[object]) -> InputError:
+    """Build the error for a column with too many distinct values, with `some` as examples."""
     values = [
         value for value in (plain_value(column, value) for value in some) if value is not None
     ]

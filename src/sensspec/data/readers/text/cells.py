@@ -307,7 +307,7 @@ class NumberCells:
         self._sheet, self._column, self._cell = sheet, column, sheet.cell(column)
         self._marks = DecimalMarks(counts=column.role in ("frequency", "count"))
         self.refused = False
-        self.huge: list[int | float] = []  # of the numbers too large for a float to hold exactly
+        self.huge: list[int | float] = []  # the numbers too large for a float to hold exactly
         first = (cells[sheet.positions[column]] for _, cells in head)
         numerals = (read_numeral(text) for text in first if "," in text)
         commas = any(each and each.mark == "," and not each.unsure for each in numerals)

@@ -107,7 +107,8 @@ class _RowClassifier:
         # A lone 2 is as likely a third class.
         if not any(isinstance(key, int) and key > 2 for key in found.keys):
             return None
-        if len(set(found.keys) - {0, 1, None}) > self._sheet.siblings:  # each sheet may have one
+        # Each of the sheets that are read together may have its own sum.
+        if len(set(found.keys) - {0, 1, None}) > self._sheet.siblings:
             return None
         counts: Counter[Label | None] = Counter()
         cell, rows = self._sheet.cell(column), self._sheet.rows(numbered=False)

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.data.label_sets import about_label_sets
-from sensspec.data.readers.engines.database import (
-    Database,
-)
+from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.engines.streaming import fetcher_for_relation, read_relation
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.readers.memory.containers import Dictionary, EncodedIds
@@ -44,7 +42,7 @@ from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import Label
 
 _LARGE_BYTES, _FIRST_ROWS, _MANY_COLUMNS = 16_000_000, 100_000, 50
-_MAX_ESTIMATED_ROWS = 30_000_000  # rows; the first ones may be far shorter than the rest
+_MAX_ESTIMATED_ROWS = 30_000_000  # the first rows may be far shorter than the rest
 
 
 class SheetReader:
@@ -52,6 +50,7 @@ class SheetReader:
 
     def __init__(self, database: Database, sheets: Sequence[Sheet], request: Request) -> None:
         self._database, self._sheets, self._request = database, sheets, request
+        self._uses_text_rules = sheets[0].uses_text_rules
         self._spellings = Spellings(request.naming)
         self._numbers: dict[tuple[Sheet, Column], NumberCells] = {}
         self._types = dict.fromkeys(request.columns, "DOUBLE")
@@ -86,32 +85,32 @@ class SheetReader:
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
-        rows = (
-            self._merge_label_spellings(rows, labels) if self._sheets[0].uses_text_rules else rows
-        )
+        if self._uses_text_rules:
+            rows = self._merge_label_spellings(rows, labels)
         warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
         return replace(rows, warnings=warnings, decimal_commas=has_commas).placed(self._place)
 
     def _check_number_formats(self) -> bool:
         """Check that the columns write numbers alike. Return whether they use decimal commas."""
-        shown = {sheet: self._decimal_marks(sheet) for sheet in dict(self._numbers.keys())}
-        anywhere = {mark for each in shown.values() for marks in each.values() for mark in marks}
+        examples = {sheet: self._decimal_marks(sheet) for sheet in dict(self._numbers.keys())}
+        anywhere = {mark for each in examples.values() for marks in each.values() for mark in marks}
         percents = {
             c: x for (_, c), cells in self._numbers.items() if (x := cells.first_percentage())
         }
         for (sheet, column), cells in self._numbers.items():
             if column in percents:
                 cells.refuse_missing_percent_sign(percents[column])
-            others = (marks for at, marks in shown[sheet].items() if at != sheet.positions[column])
+            others = (x for at, x in examples[sheet].items() if at != sheet.positions[column])
             elsewhere = {mark: text for each in others for mark, text in each.items()}
             if sheet.separator == ",":  # a quoted "1,2" in another column is more likely a list
                 elsewhere.pop(",", None)
             cells.check_decimal_marks(
-                elsewhere, anywhere if len(shown) > 1 and sheet.separator != "," else ()
+                elsewhere, anywhere if len(examples) > 1 and sheet.separator != "," else ()
             )
         return "," in anywhere or any(cells.has_commas for cells in self._numbers.values())
 
     def _decimal_marks(self, sheet: Sheet) -> dict[int, dict[str, str]]:
+        """Return examples of the decimal marks in a sheet's first rows, by column position."""
         first = [(row, cells[:_MANY_COLUMNS]) for row, cells in self._heads[sheet]]
         return decimal_mark_examples(first) if sheet.has_number_format else {}
 
@@ -132,7 +131,7 @@ class SheetReader:
         if column not in self._texts:
             return None
         _, texts, keys = self._texts[column]
-        if column.is_label and value is not None and self._sheets[0].uses_text_rules:
+        if column.is_label and value is not None and self._uses_text_rules:
             value = self._spellings.key(as_text(value))
         spelled = [text for text, key in zip(texts, keys, strict=True) if key == value]
         return self._first_place(lambda sheet: sql_is_in(sheet.cell(column), spelled))
@@ -171,7 +170,7 @@ class SheetReader:
         """Run the query, and again with integer types if a column has integers past 2**53."""
         request, database = self._request, self._database
         read = partial(read_relation, database, decode=self._decode, first=self._first)
-        read = partial(read, text_ids=self._sheets[0].uses_text_rules)
+        read = partial(read, text_ids=self._uses_text_rules)
         texts = request.part(lambda column: not column.is_number and column.role != "id")
         is_wide = len(request.columns) > _MANY_COLUMNS
         large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES and not is_wide
@@ -224,14 +223,12 @@ class SheetReader:
 
     def _decode(self, arrays: Mapping[Column, Any]) -> Rows:
         """Turn the arrays that DuckDB returned into rows, by the rules for text or for JSON."""
-        spellings = self._spellings if self._sheets[0].uses_text_rules else None
+        spellings = self._spellings if self._uses_text_rules else None
         texts = {c: x for c, x in arrays.items() if not (c.is_number or isinstance(x, EncodedIds))}
-        self._texts = {
-            column: parse_text_column(column, x, spellings) for column, x in texts.items()
-        }
+        self._texts = {c: parse_text_column(c, x, spellings) for c, x in texts.items()}
         coded = {column: Coded(codes, keys) for column, (codes, _, keys) in self._texts.items()}
         others = {column: x for column, x in arrays.items() if column not in texts}
-        for column in [column for column in coded if column.role == "id"]:  # of JSON
+        for column in [column for column in coded if column.role == "id"]:  # only JSON has these
             codes, keys = coded.pop(column)
             is_text = any(isinstance(key, str) for key in keys)
             alike = [str(key) if is_text and key is not None else key for key in keys]

@@ -131,7 +131,7 @@ class Sheet:
         cell = self.cell(column)
         ends = " AND ".join(f"ascii({x}) BETWEEN 33 AND 126" for x in (cell, f"right({cell}, 1)"))
         bare = f"regexp_replace({cell}, '^{_SPACES}|{_SPACES}$', '', 'g')"
-        is_plain = f"{ends} AND ascii({cell}) NOT IN (35, 78, 110)"  # which may start NA or null
+        is_plain = f"{ends} AND ascii({cell}) NOT IN (35, 78, 110)"  # "#", "N", "n", as in NA
         missing = sql_is_in(f"lower({bare})", MISSING_TEXTS)
         return f"CASE WHEN {is_plain} THEN {cell} WHEN NOT {missing} THEN {bare} END"
 
