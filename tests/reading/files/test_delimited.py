@@ -109,6 +109,15 @@ def test_messages_far_down(refusal, top, rest, line, words):
     assert words in message
 
 
+@pytest.mark.parametrize("odd", ["0,0.25\n", "0,0.25,x\r\n"], ids=["short", "other line end"])
+@pytest.mark.parametrize("after", [5, 3_000], ids=["last block", "middle block"])
+def test_no_row_is_lost_after_an_irregular_row_that_starts_a_block(read, odd, after):
+    """DuckDB's parallel reader starts a block every 2,000,000 bytes."""
+    row = f"1,0.5,{'x' * 993}\n"  # 1,000 bytes
+    content = "y,s,n\n" + row * 2_000 + odd + row * after
+    assert read(content) == {(1, 0.5): 2_000 + after, (0, 0.25): 1}
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
 def test_a_named_encoding(read, encoding):
     assert read("y,s\ncafé,1\n".encode(encoding), encoding=encoding) == {("café", 1): 1}

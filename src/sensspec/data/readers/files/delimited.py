@@ -5,6 +5,7 @@ is written out again by the `csv` module, and our rules accept or refuse each od
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -25,7 +26,13 @@ from sensspec.data.readers.copies import explaining_write_errors
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.files.opening import OpenedFile, TextFile, partition_columns
 from sensspec.data.readers.text.cells import is_number
-from sensspec.data.readers.text.sheet import MAX_LINE_LENGTH, ColumnSubset, Sheet, read_csv_sql
+from sensspec.data.readers.text.sheet import (
+    CSV_BLOCK_BYTES,
+    MAX_LINE_LENGTH,
+    ColumnSubset,
+    Sheet,
+    read_csv_sql,
+)
 from sensspec.data.request import Request
 from sensspec.errors import InputError, Notice, Stop, counted, quoted
 from sensspec.values.spelling import fold
@@ -266,8 +273,26 @@ class DelimitedSheet(Sheet):
         is_irregular = (
             titled or is_spaced or _INDENTED_QUOTE in text.patterns_found or text.has_long_line
         )
-        if is_irregular or subset.is_needed or not self._first_width:
+        if is_irregular or subset.is_needed or not self._first_width or self._has_irregular_end():
             self.rewrite()
+
+    def _has_irregular_end(self) -> bool:
+        """Return whether the last of several blocks may hold a row that DuckDB cannot read.
+
+        If such a row starts that block, DuckDB drops the whole block and raises no error.
+        """
+        if self.size <= CSV_BLOCK_BYTES:
+            return False
+        tail = self._text.tail_text(CSV_BLOCK_BYTES + 1)
+        stream = io.StringIO(re.sub(r"^[^\r\n]*[\r\n]*", "", tail), newline=None)  # whole lines
+        lines = stream.readlines()
+        if isinstance(stream.newlines, tuple):  # mixed line ends
+            return True
+        try:
+            rows = _csv_reader(lines, self.separator, strict=True)
+            return any(len(row) != self._width for row in rows if row)
+        except csv.Error:
+            return True
 
     def scan(self, *, numbered: bool) -> str:
         is_copy = self._path != self._text.path

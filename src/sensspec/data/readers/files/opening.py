@@ -460,10 +460,10 @@ class TextFile:
                     )
                 yield line
 
-    def tail_text(self) -> str:
-        """Return the last 64 KiB of the file."""
+    def tail_text(self, size: int = 1 << 16) -> str:
+        """Return the text of the last `size` bytes of the file."""
         with self.path.open("rb") as stream:
-            stream.seek(max(self.path.stat().st_size - (1 << 16), 0))
+            stream.seek(max(self.path.stat().st_size - size, 0))
             return stream.read().decode(errors="ignore")
 
     def _copy_as_utf8(self, database: Database, file: OpenedFile) -> Path:

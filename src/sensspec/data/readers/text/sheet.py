@@ -17,6 +17,8 @@ _FIRST_COLUMNS, _MAX_UNWANTED_COLUMNS = 20, 1_000
 _SPACES = r"[\s\x0b\x1c-\x1f\x85\pZ]*"
 
 MAX_LINE_LENGTH = 10_000_000
+# DuckDB's threads each read a block of a CSV file, of the size of the longest line that it allows.
+CSV_BLOCK_BYTES = 2_000_000
 
 
 class ColumnSubset:
@@ -158,10 +160,11 @@ def read_csv_sql(
     It refuses any row of another `width`. `long_lines` allows lines of over 2,000,000 bytes.
 
     Its sniffer, `null_padding` and `strict_mode=false` each lose rows silently. If an empty cell
-    were null, it would overlook one too many at the end of a row.
+    were null, it would overlook one too many at the end of a row. With `parallel=false` it would
+    drop every row after an unclosed quote.
     """
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
-    longest = 4 * MAX_LINE_LENGTH if long_lines else 2_000_000
+    longest = 4 * MAX_LINE_LENGTH if long_lines else CSV_BLOCK_BYTES
     scan = (
         f"read_csv({path_literal(path)}, columns = {{{columns}}}, skip = {skip}, "
         f"delim = {sql_literal(separator)}, auto_detect = false, header = false, "
