@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sensspec.data.evidence import Input
-from sensspec.data.readers.typed_counts import are_typed
+from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
@@ -48,7 +48,7 @@ class Result:
         if files := [
             x.name
             for x in self._paths
-            if x.name not in ("stdin", LAZY_FRAME) and not are_typed(x.name)
+            if x.name not in ("stdin", LAZY_FRAME) and not are_literal_counts(x.name)
         ]:
             data = listed(dict.fromkeys(files), most=3)
             document = replace(document, subject={"Data": data, **document.subject})
@@ -199,7 +199,7 @@ def files_in(paths: Iterable[FilePath]) -> Iterator[FilePath]:
     """Yield each path, and for a folder the files in it that are read."""
     for path in paths:
         if os.path.isdir(path):
-            from sensspec.data.readers.files.folders import list_files
+            from sensspec.data.readers.files.opening import list_files
 
             with suppress(InputError):  # it may have changed since it was read
                 yield from list_files([path]).files

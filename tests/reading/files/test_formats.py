@@ -72,7 +72,7 @@ def test_a_zip_holds_one_table_of_any_format():
 
 @pytest.mark.parametrize("pack", [gzip.compress, *PACKERS.values()])
 def test_what_unpacks_past_the_limit_is_refused(pack, monkeypatch):
-    monkeypatch.setattr("sensspec.data.readers.files.unpacking.ALWAYS_UNPACKED", 100_000)
+    monkeypatch.setattr("sensspec.data.readers.files.opening.ALWAYS_ALLOWED_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacks to over"):
         counted(saved("a", pack(b"y,p\n" + b"1,1\n" * 1_000_000)))
 
@@ -112,6 +112,11 @@ def test_text_between_spaces():
     assert counted("a.txt") == counted(aligned) == TABLE
     with pytest.raises(InputError, match=r"line 3.*must be written"):
         counted(saved("c.txt", "y site p\n1 N 1\n0 1\n1 S 0\n"))
+
+
+def test_a_cell_of_two_lines_beside_quoted_cells_between_spaces():
+    text = '"site" "y" "p" "note"\n"N" 1 1 "x"\n"S" "1" 0 "two\nlines"\n"S" 0 0 "y"\n'
+    assert counted(saved("a.txt", text)) == TwoByTwo(tp=1, fn=1, fp=0, tn=1)
 
 
 @pytest.mark.parametrize("mark", [" ", ",", "\t"])

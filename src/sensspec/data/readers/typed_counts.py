@@ -1,4 +1,4 @@
-"""Counts as they are typed on a command line: `[NAME:]tp=139,fp=20,fn=32,tn=112`."""
+"""Parse counts as they are given on a command line: `[NAME:]tp=139,fp=20,fn=32,tn=112`."""
 
 import os
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensspec.counts.table import CELL_NAMES
-from sensspec.data.readers.memory.frames import is_frame
+from sensspec.data.readers.memory.containers import is_frame
 from sensspec.errors import InputError, option, quoted
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import check_distinct
@@ -16,8 +16,8 @@ from sensspec.values.spelling import parse_number
 EXAMPLE = "tp=139,fp=20,fn=32,tn=112"
 
 
-def are_typed(counts: Any) -> bool:
-    """Whether these are the counts themselves, and not a file or frame that holds them."""
+def are_literal_counts(counts: Any) -> bool:
+    """Return whether these are the counts themselves, and not a file or frame that holds them."""
     first = counts[0] if isinstance(counts, list | tuple) and counts else counts
     if isinstance(first, Mapping):
         return not any(np.ndim(count) for count in first.values())
@@ -27,7 +27,7 @@ def are_typed(counts: Any) -> bool:
 
 
 def tables_of_counts(counts: Any) -> dict[str, TwoByTwo]:
-    """A table for each text, or mapping of the four counts, in `counts`."""
+    """Return a named 2x2 table for each text, or mapping of the four counts, in `counts`."""
     given = counts if isinstance(counts, list | tuple) else [counts]
     named = [_named_table(each, f"model {number}") for number, each in enumerate(given, 1)]
     check_distinct(name for name, _ in named)
@@ -35,13 +35,14 @@ def tables_of_counts(counts: Any) -> dict[str, TwoByTwo]:
 
 
 def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
+    """Parse one text or mapping of counts. Return its name, or the `fallback`, and its table."""
     name, _, text = str(given).rpartition(":")
     cells: list[tuple[str, Any]]
     if isinstance(given, Mapping):
         name, cells = "", [(str(cell), count) for cell, count in given.items()]
     else:
         parts = (part.partition("=") for part in text.strip().rstrip(",").split(","))
-        cells = [(cell, _number(count)) for cell, _, count in parts]
+        cells = [(cell, _parse_count(count)) for cell, _, count in parts]
     cells = [(cell.strip().lower(), count) for cell, count in cells]
     if unknown := [cell for cell, _ in cells if cell not in CELL_NAMES]:
         raise InputError(
@@ -52,8 +53,8 @@ def _named_table(given: object, fallback: str) -> tuple[str, TwoByTwo]:
     return name.strip() or fallback, TwoByTwo(**dict(cells))
 
 
-def _number(text: str) -> float | str:
-    """Text that is no count is passed on, for the table to refuse by name."""
+def _parse_count(text: str) -> float | str:
+    """Parse a count. Other text is returned as it is, for the table to refuse by name."""
     if text.strip().lower() == "none":
         return "none"
     try:
