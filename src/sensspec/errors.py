@@ -1,4 +1,4 @@
-"""What we tell users when something is wrong, in the words of the interface they are using."""
+"""Errors and warnings, and the helpers that word them for the command line or for Python."""
 
 import difflib
 import json
@@ -18,7 +18,10 @@ class InputError(ValueError):
 
 
 class IncompleteCallError(InputError):
-    """A call that names too few columns. It has `lines` that show them, and `options` to add."""
+    """A call that names too few columns.
+
+    `lines` describe the columns that the data have, and `options` are those to add to the call.
+    """
 
     def __init__(self, lines: Sequence[str], options: Sequence[str]) -> None:
         super().__init__("\n".join([*lines, f"  {', '.join(options)}"]))
@@ -29,7 +32,8 @@ class IncompleteCallError(InputError):
 class Notice:
     """A warning that travels with a result: a `code` for programs and a `message` for people.
 
-    One that changes how the finding should be read has a `headline`, which is added to it.
+    A warning that changes how the finding should be read also has a `headline`, a sentence that is
+    appended to the finding.
     """
 
     code: str
@@ -37,27 +41,30 @@ class Notice:
     headline: str = field(default="", repr=False, compare=False)
 
     def about(self, subject: str) -> "Notice":
-        """The same warning, said of one model, class or file among several."""
+        """Return this warning prefixed with the model, class or file that it concerns."""
         headline = self.headline and f"{subject}: {self.headline}"
         return replace(self, message=f"{subject}: {self.message}", headline=headline)
 
 
 class Stop(Notice):
-    """A sign that the input may mean something else. It ends the job unless it is accepted."""
+    """A warning that the input may mean something else. It ends the job unless it is accepted."""
 
 
 class Bias(Notice):
-    """A sign that a verdict may rest on a bias. It prevents a pass unless it is accepted."""
+    """A warning that a verdict may rest on a bias. It prevents a pass unless it is accepted."""
 
 
 def stop_unless_accepted(warnings: Iterable[Notice], accepted: Collection[str]) -> None:
-    """Refuse the input for all its stops at once, so that the advice leads to no second refusal."""
+    """Raise `InputError` if any `Stop` has a code that is not in `accepted`.
+
+    All of them are refused at once, so that following the advice leads to no second refusal.
+    """
     stops = [x for x in dict.fromkeys(warnings) if isinstance(x, Stop) and x.code not in accepted]
     if stops:
         messages = " ".join(each.message for each in stops[:_MOST_STOPS])
         raise InputError(
             f"{messages} If you have looked and the input is right as it stands, give "
-            f"{accepting(stops)}."
+            f"{accept_option(stops)}."
         )
 
 
@@ -65,14 +72,17 @@ def unaccepted_biases(warnings: Iterable[Notice], accepted: Collection[str]) -> 
     return [each for each in warnings if isinstance(each, Bias) and each.code not in accepted]
 
 
-def accepting(warnings: Iterable[Notice]) -> str:
-    """Return the option that accepts these warnings."""
+def accept_option(warnings: Iterable[Notice]) -> str:
+    """Return the `accept` option, as the user would type it, that accepts these warnings."""
     codes = list(dict.fromkeys(each.code for each in warnings))
     return option("accept", codes if len(codes) > 1 else codes[0])
 
 
 def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
-    """Warnings with their subjects. One that three or more share is said in full only once."""
+    """Prefix each warning with its subject, such as a model's name.
+
+    A code that three or more subjects share is given in full only once, with a list of the others.
+    """
     kinds: dict[str, list[tuple[str, Notice]]] = {}
     for subject, warning in warnings:
         kinds.setdefault(warning.code, []).append((subject, warning))
@@ -88,7 +98,7 @@ def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
 
 @contextmanager
 def command_line_wording() -> Iterator[None]:
-    """Make `option` speak of flags instead of keywords."""
+    """Make `option` write flags instead of keywords, inside this context."""
     token = _ON_COMMAND_LINE.set(True)
     try:
         yield
@@ -97,7 +107,7 @@ def command_line_wording() -> Iterator[None]:
 
 
 def option(name: str, value: object = None, *, typed: object = None) -> str:
-    """An option as the user would type it: `--positive Poor` or `positive="Poor"`.
+    """Format an option as the user would type it: `--positive Poor` or `positive="Poor"`.
 
     `typed` is the flag's text, where that differs from the keyword's value.
     """
@@ -110,20 +120,25 @@ def option(name: str, value: object = None, *, typed: object = None) -> str:
         return flag_of(name)
     if isinstance(value, list):
         return " ".join(option(name, each) for each in value)
-    return f"{flag_of(name)} {shlex.quote(_short(str(value)))}"
+    return f"{flag_of(name)} {shlex.quote(_abbreviated(str(value)))}"
 
 
 def flag_of(name: str) -> str:
+    """Return the command-line flag for a keyword."""
     return "--truth-file" if name == "truth_data" else "--" + name.replace("_", "-")
 
 
 def quoted(value: object) -> str:
-    """A user's value inside a message: text in quotes, with control characters escaped."""
-    return json.dumps(_short(value), ensure_ascii=False) if isinstance(value, str) else str(value)
+    """Format a user's value for a message: text in quotes, with control characters escaped."""
+    return (
+        json.dumps(_abbreviated(value), ensure_ascii=False)
+        if isinstance(value, str)
+        else str(value)
+    )
 
 
 def listed(items: Iterable[str], *, most: int = 8, last: str = "and") -> str:
-    """Join words as prose, and count those past `most`."""
+    """Join items as "a, b and c". Those past the first `most` are only counted: "and 3 more"."""
     rest = iter(items)
     words = list(islice(rest, most))
     if more := sum(1 for _ in rest):
@@ -132,16 +147,17 @@ def listed(items: Iterable[str], *, most: int = 8, last: str = "and") -> str:
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near."""
+    """Return " Did you mean ...?" with the closest known name, or "" if none is close."""
     folded = {name.casefold(): name for name in known}
     nearest = difflib.get_close_matches(typed.casefold(), folded, n=1)
     return f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
 
 
-def _short(text: str) -> str:
+def _abbreviated(text: str) -> str:
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:40]}...{text[-20:]}"
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun in the singular or plural: "1 case", "2 classes"."""
     plural = "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{'' if count == 1 else plural}"

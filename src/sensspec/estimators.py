@@ -72,7 +72,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     Attributes:
         estimator_: The fitted classifier.
-        threshold_: A case is positive from this score of `pos_label` on; infinite if none is.
+        threshold_: The lowest score of `pos_label` that is called positive; infinite if none is.
         choice_: The `ThresholdChoice` on the held-out cases.
         classes_: The two labels.
 
@@ -127,51 +127,51 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the estimator and choose its threshold, each on cases of its own."""
-        aims = {name: x for name, x in self.get_params(deep=False).items() if name in OPTIONS}
-        terms, method = Terms.of(Options(**aims)), self._scoring_method()
+        """Fit the estimator on some of the cases, and choose its threshold on the rest."""
+        options = {name: x for name, x in self.get_params(deep=False).items() if name in OPTIONS}
+        terms, method = Terms.of(Options(**options)), self._scoring_method()
         check_searchable(terms)
         objective_of(terms, self.optimize)  # a wrong name is refused before a long fit
-        y = _two_classes(y)
+        y = _checked_binary_target(y)
         classes = np.unique(y)
-        positive = _position_of(self.pos_label, classes)
+        positive = _positive_index(self.pos_label, classes)
 
         if isinstance(model := self.estimator, FrozenEstimator):
             check_is_fitted(model)
         else:
-            seen, X, labels, y = self._split(X, y, terms)
-            model = clone(model).fit(seen, labels)
+            X_train, X, y_train, y = self._split(X, y, terms)
+            model = clone(model).fit(X_train, y_train)
         if not np.array_equal(model.classes_, classes):
             known, given = (listed(map(quoted, x.tolist())) for x in (model.classes_, classes))
             raise InputError(f"The estimator's classes are {known}, and y has {given}.")
 
         scores = _scores(model, method, positive, X)
-        choice = choose_threshold(y == classes[positive], scores, accept="maybe_missing", **aims)
+        choice = choose_threshold(y == classes[positive], scores, accept="maybe_missing", **options)
         self.threshold_ = _threshold_of(choice, terms)
         self.estimator_, self.choice_, self.classes_ = model, choice, classes
         self._method, self._positive = method, positive
-        self._rounding = _rounding(np.asarray(scores), self.threshold_)
+        self._tolerance = _score_tolerance(np.asarray(scores), self.threshold_)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The positive label where the score is `threshold_` or more, and else the other."""
+        """Predict the positive label where the score is at least `threshold_`, else the other."""
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(np.intp)]
 
     @available_if(_model_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        """The estimator's own probabilities, which stay calibrated. Cut them at `threshold_`."""
+        """Return the estimator's own probabilities, still calibrated. Cut them at `threshold_`."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """How far each score lies from the threshold: above 0 where `predict` gives `classes_[1]`.
+        """Return each score's distance from the threshold: above 0 for `classes_[1]`.
 
         Wrappers such as `OneVsRestClassifier` cut this at 0, and so keep the threshold.
         """
         check_is_fitted(self)
         scores = _scores(self.estimator_, self._method, self._positive, X)
-        cut = self.threshold_ - self._rounding
+        cut = self.threshold_ - self._tolerance
         with np.errstate(invalid="ignore"):
             distance = np.nan_to_num(scores - cut, nan=0.0)
         distance[distance == 0] = np.finfo(np.float64).tiny  # a case at the threshold is positive
@@ -203,7 +203,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         )
 
     def _split(self, X: Any, y: NDArray[Any], terms: Terms) -> Any:
-        """Stratifying would fix the share of positives, which some guarantees take as random."""
+        """Split into training and held-out cases, stratified where that is valid.
+
+        Stratifying fixes the share of positives, which some guarantees take as random.
+        """
         share = checked_share("validation_fraction", self.validation_fraction)
         strata = None if rests_on_sample_prevalence(terms) else y
         parts = train_test_split(
@@ -217,7 +220,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return parts
 
 
-def _two_classes(y: Any) -> NDArray[Any]:
+def _checked_binary_target(y: Any) -> NDArray[Any]:
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     assert_all_finite(labels, input_name="y")
     if (kind := type_of_target(labels, input_name="y", raise_unknown=True)) != "binary":
@@ -231,7 +234,8 @@ def _two_classes(y: Any) -> NDArray[Any]:
     return labels
 
 
-def _position_of(pos_label: Label | None, classes: NDArray[Any]) -> int:
+def _positive_index(pos_label: Label | None, classes: NDArray[Any]) -> int:
+    """Return the index of the positive class, with a warning if it has to be guessed."""
     labels = classes.tolist()
     if pos_label is None:
         if labels not in ([0, 1], [-1, 1]):
@@ -245,15 +249,18 @@ def _position_of(pos_label: Label | None, classes: NDArray[Any]) -> int:
 
 
 def _scores(model: Any, method: str, positive: int, X: Any) -> NDArray[np.float64]:
-    """Of the class at the position `positive`."""
+    """Return the model's scores for the class at index `positive`."""
     found = np.asarray(getattr(model, method)(X), np.float64)
     if found.ndim == 2:
         return found[:, positive]
     return found if positive else -found
 
 
-def _rounding(scores: NDArray[Any], threshold: float) -> float:
-    """The threshold is one case's score, whose last digits can change with the batch it is in."""
+def _score_tolerance(scores: NDArray[Any], threshold: float) -> float:
+    """Return how far below the threshold a score may fall and still count as positive.
+
+    The threshold is one case's score, whose last digits can change with the batch it is in.
+    """
     if not math.isfinite(threshold):
         return 0.0
     gap = threshold - float(scores[scores < threshold].astype(np.float64).max(initial=-math.inf))
@@ -261,6 +268,7 @@ def _rounding(scores: NDArray[Any], threshold: float) -> float:
 
 
 def _threshold_of(choice: ThresholdChoice, terms: Terms) -> float:
+    """Return the guaranteed threshold, or else warn and return the best one in the sample."""
     cases = f"the {choice.input.cases:,} held-out cases"
     if choice.in_sample is None:
         missed = listed(map(str, terms.unmet(table_inside(choice.nearest.counts))))
@@ -270,14 +278,14 @@ def _threshold_of(choice: ThresholdChoice, terms: Terms) -> float:
             f"{rates.sensitivity.value:.1%} and a specificity of {rates.specificity.value:.1%}, "
             f"and falls short of {missed}. Ask for less, or give a better estimator."
         )
-    point, doubts = choice.guaranteed, [price_if_costly(choice), only_in_sample(terms)]
+    point, caveats = choice.guaranteed, [price_if_costly(choice), only_in_sample(terms)]
     if point is None or choice.guaranteed_note:
         point = choice.in_sample
     if choice.guaranteed_note:
-        doubts = [
+        caveats = [
             f"The threshold is the best on {cases}, and may well fall short on new ones. There is "
             f"no useful guarantee: {choice.guaranteed_note}."
         ]
-    if doubt := " ".join(filter(None, doubts)):
-        warnings.warn(doubt, stacklevel=3)
+    if message := " ".join(filter(None, caveats)):
+        warnings.warn(message, stacklevel=3)
     return math.inf if point.threshold == NOBODY else float(point.threshold)

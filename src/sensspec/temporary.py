@@ -28,7 +28,7 @@ def temporary(path: Path) -> Iterator[Path]:
 
 
 def remove_all() -> None:
-    """Remove what is in use, for a process that is about to be ended."""
+    """Remove every temporary file and folder now, as the process is about to be killed."""
     for path in list(_IN_USE):
         _remove(path)
 

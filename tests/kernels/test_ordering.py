@@ -36,14 +36,14 @@ def values(request):
 @pytest.mark.parametrize("share", [0, 0.1, 1])
 def test_split_is_two_masks(values, share, cores):
     chosen = np.random.default_rng(1).random(len(values)) < share
-    inside, outside = ordering.split(values, chosen)
+    inside, outside = ordering.split_by_mask(values, chosen)
     assert_array_equal(inside, values[chosen], strict=True)
     assert_array_equal(outside, values[~chosen], strict=True)
 
 
 def test_a_product_in_blocks_is_the_product(cores):
     a, b = np.random.default_rng(0).normal(size=(2, ROWS))
-    assert_array_equal(ordering.product(a, b), a * b, strict=True)
+    assert_array_equal(ordering.multiply_in_threads(a, b), a * b, strict=True)
 
 
 def test_sorting_in_place_is_sorting(values, cores):

@@ -8,15 +8,22 @@ from typing import Annotated
 import typer
 
 from sensspec.cli import process
-from sensspec.cli.commands import BAD_INPUT, COMMANDS, OWN_FAULT
-from sensspec.cli.outlet import Outlet
+from sensspec.cli.commands import BAD_INPUT, COMMANDS, INTERNAL_ERROR
+from sensspec.cli.outlet import NonRaisingStream
 from sensspec.version import __version__
 
 
 def main() -> None:
-    """Python and Click both end a failure with status 1, which would read as a failed check."""
+    """Run the command line and exit with its status.
+
+    Python and Click both end a crash with status 1, which would read as a failed check, so a crash
+    gets a status of its own.
+    """
     process.prepare()
-    out, err = sys.stdout, sys.stderr = Outlet.of(sys.stdout), Outlet.of(sys.stderr)
+    out, err = sys.stdout, sys.stderr = (
+        NonRaisingStream.of(sys.stdout),
+        NonRaisingStream.of(sys.stderr),
+    )
     status: str | int | None = 0
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="sensspec")
@@ -24,31 +31,32 @@ def main() -> None:
         status = stop.code
     except Exception:
         traceback.print_exc()
-        status = OWN_FAULT
+        status = INTERNAL_ERROR
     out.flush()
-    if fault := out.fault:
-        print(f"Error: Cannot write to standard output: {fault.strerror}.", file=err)
+    if error := out.error:
+        print(f"Error: Cannot write to standard output: {error.strerror}.", file=err)
         status = BAD_INPUT
     process.finish()
     sys.exit(status)
 
 
 def build_app(chosen: str | None = None) -> typer.Typer:
-    """With the name of a command, that one alone, which saves loading the others."""
+    """Build the Typer app: with only the `chosen` command if it is one, which starts faster."""
     from sensspec.cli.flags import callback_of
 
     app = typer.Typer(
         help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
-        epilog=_examples([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
+        epilog=_examples_help([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
         no_args_is_help=True,
         rich_markup_mode="rich",
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_options)
+    app.callback()(_global_options)
     for name in [chosen] if chosen in COMMANDS else COMMANDS:
         command = COMMANDS[name]
-        opening = f"{command.help}\n\n{_examples(f'{name} {each}' for each in command.examples)}"
+        examples = _examples_help(f"{name} {each}" for each in command.examples)
+        opening = f"{command.help}\n\n{examples}"
         app.command(name, help=opening, short_help=command.help)(callback_of(name, command))
     return app
 
@@ -59,7 +67,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _options(
+def _global_options(
     version: Annotated[
         bool,
         typer.Option("--version", metavar=" ", callback=_show_version, help="Show the version."),
@@ -68,5 +76,5 @@ def _options(
     pass
 
 
-def _examples(examples: Iterable[str]) -> str:
+def _examples_help(examples: Iterable[str]) -> str:
     return "\n\n".join(["[bold]Examples[/bold]", *(f"sensspec {each}" for each in examples)])

@@ -1,4 +1,4 @@
-"""Each command: its job, what it answers, and examples that run in the repository's folder."""
+"""The commands: each one's function, help line, and examples that run from the repository root."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from sensspec.jobs.result import Result
 
-BAD_INPUT, OWN_FAULT = 2, 70  # the exit statuses that every command shares
+BAD_INPUT, INTERNAL_ERROR = 2, 70  # the exit statuses that every command shares
 
 
 class Command(NamedTuple):
-    """`function` is the public name of the job, which is imported only when it is asked for."""
+    """A subcommand. `function` is its job's public name, which is imported only on first use."""
 
     function: str
     help: str

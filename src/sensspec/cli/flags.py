@@ -1,4 +1,4 @@
-"""A job as a command: its keywords become flags, and its result is printed and saved."""
+"""Run a job as a command: its keywords become flags, and its result is printed and saved."""
 
 import inspect
 import os
@@ -25,22 +25,24 @@ _FILES = typer.Argument(
 )
 
 
-def callback_of(called: str, command: Command) -> Callable[..., None]:
-    """A function whose signature tells Typer the flags of this job."""
+def callback_of(command_name: str, command: Command) -> Callable[..., None]:
+    """Build the Typer callback of a command, with a flag for each keyword of its job."""
     keywords = inspect.signature(command.job).parameters
     annotations: dict[str, Any] = {}
     if "data" in keywords:
         annotations["data"] = Annotated[list[str] | None, _FILES]
-    for name, flag in sorted(OPTIONS.items(), key=lambda each: not each[1].is_basic_in(called)):
+    for name, flag in sorted(
+        OPTIONS.items(), key=lambda each: not each[1].is_basic_in(command_name)
+    ):
         is_taken = name in keywords or name in _OUTPUT_FLAGS
         if name != "data" and (is_taken or flag.elsewhere):
             default = keywords[name].default if name in keywords and flag.placeholder else None
-            words = flag.help_in.get(called, flag.help)
+            words = flag.help_in.get(command_name, flag.help)
             declared = typer.Option(
                 flag_of(name),
                 metavar=flag.placeholder or " ",
                 help=words if default is None else f"{words} Default: {default}.",
-                rich_help_panel=None if flag.is_basic_in(called) else flag.panel,
+                rich_help_panel=None if flag.is_basic_in(command_name) else flag.panel,
                 show_default=False,
                 hidden=not is_taken,
             )
@@ -48,7 +50,7 @@ def callback_of(called: str, command: Command) -> Callable[..., None]:
             annotations[name] = Annotated[kind, declared]
 
     def callback(**given: Any) -> None:
-        raise typer.Exit(_run(called, command, given))
+        raise typer.Exit(_run(command_name, command, given))
 
     callback.__annotations__ = annotations
     callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -60,7 +62,8 @@ def callback_of(called: str, command: Command) -> Callable[..., None]:
     return callback
 
 
-def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
+def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
+    """Parse the `given` flags, run the job, save and print its result, and return the exit status."""
     with command_line_wording():
         try:
             keywords: dict[str, Any] = {
@@ -68,7 +71,9 @@ def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
             }
             as_json, out, plot, safe = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
             for name in keywords.keys() - inspect.signature(command.job).parameters:
-                raise InputError(f"{called} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
+                raise InputError(
+                    f"{command_name} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}"
+                )
             for path in out or ():  # before a long read, not after it
                 checked_format(path, keywords.get("data", ()))
             result = command.job(**keywords)
@@ -76,7 +81,9 @@ def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             text = rendered(result, "json" if as_json else "styled" if styled else "plain")
         except IncompleteCallError as error:
-            start = " ".join(["  sensspec", called, *_as_typed(given), *error.options])
+            start = " ".join(
+                ["  sensspec", command_name, *_quoted_arguments(given), *error.options]
+            )
             lines = map(terminal.harmless, [*error.lines, start])
             print("Error:", "\n".join(lines), file=sys.stderr)
             return BAD_INPUT
@@ -87,7 +94,8 @@ def _run(called: str, command: Command, given: Mapping[str, Any]) -> int:
     return exit_status(result)
 
 
-def _as_typed(given: Mapping[str, Any]) -> Iterator[str]:
+def _quoted_arguments(given: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the `given` arguments again, quoted for a shell."""
     yield shlex.join(given["data"])
     for name, values in given.items():
         if values is True:

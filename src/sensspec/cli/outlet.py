@@ -7,14 +7,17 @@ from collections.abc import Callable
 from typing import Self, TextIO
 
 
-class Outlet(io.TextIOWrapper):
-    """Drops what it cannot write. `fault` is the reason, unless the reader has merely gone."""
+class NonRaisingStream(io.TextIOWrapper):
+    """A text stream that drops what it cannot write.
 
-    fault: OSError | None = None
+    `error` records why a write failed, unless the reader has only closed the pipe.
+    """
+
+    error: OSError | None = None
 
     @classmethod
     def of(cls, stream: TextIO | None) -> Self:
-        """`stream` is None if it was closed before the start."""
+        """Wrap a standard stream, which is None if it was closed before the process started."""
         if stream is None:
             return cls(io.BytesIO(), "utf-8", "backslashreplace")
         return cls(stream.buffer, stream.encoding, "backslashreplace", line_buffering=True)
@@ -31,5 +34,5 @@ class Outlet(io.TextIOWrapper):
             action(*arguments)
         except OSError as error:
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
-                self.fault = error
+                self.error = error
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())

@@ -1,4 +1,4 @@
-"""Settings of the command's own process. The library never touches its caller's."""
+"""Set up the command's own process. The library never changes the process of its caller."""
 
 import gc
 import os
@@ -19,9 +19,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def prepare() -> None:
-    """Call this before NumPy is imported, which is when it reads its settings."""
+    """Set up signal handling, garbage collection and NumPy's environment variables.
+
+    Call this before NumPy is imported, which is when NumPy reads them.
+    """
     _tidy_up_on_signals()
-    # Imports make many objects and no garbage.
+    # Collect less often, as imports make many objects and no garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Our matrices are small, and the idle threads of OpenBLAS spin on the cores that read the file.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -51,12 +54,15 @@ def _tidy_up_on_signals() -> None:
 
 
 def finish() -> None:
-    """Spare Python its searches for garbage on the way out."""
+    """Skip the garbage collection at exit, which only takes time."""
     gc.freeze()
 
 
 def is_zen_4(cpu_info: Iterable[str]) -> bool:
-    """From the lines of /proc/cpuinfo. There NumPy sorts six times slower with AVX-512."""
+    """Return whether the lines of /proc/cpuinfo describe an AMD Zen 4 processor.
+
+    On those, NumPy sorts six times slower with AVX-512 than with AVX2.
+    """
     first_core = (line.partition(":") for line in takewhile(str.strip, cpu_info))
     fields = {name.strip(): value.strip() for name, _, value in first_core}
     is_of_family = (fields.get("vendor_id"), fields.get("cpu family")) == _ZEN_4

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.scores import Scores
 from sensspec.kernels.counting import Codes
-from sensspec.kernels.ordering import BLOCK, SEARCH, ranks_among
+from sensspec.kernels.ordering import BLOCK, SEARCH_EFFORT, ranks_among
 from sensspec.kernels.threads import in_blocks
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
@@ -48,7 +48,9 @@ def area_between(
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
     below = cleared() if cleared and not swapped else None
-    sums = sum(in_blocks(partial(_sums, probe, other, below), len(probe.values), BLOCK, SEARCH))
+    sums = sum(
+        in_blocks(partial(_sums, probe, other, below), len(probe.values), BLOCK, SEARCH_EFFORT)
+    )
     wins, losses, *moments = np.asarray(sums).tolist()
     beyond = int(other.values.searchsorted(probe.values[-1], "right"))
     moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 
 from sensspec.errors import InputError
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.kernels.ordering import gathered, product, sort_in_place, sort_order, split
+from sensspec.kernels.ordering import (
+    multiply_in_threads,
+    sort_in_place,
+    sort_order,
+    split_by_mask,
+    take_in_threads,
+)
 from sensspec.kernels.threads import in_threads
 from sensspec.stats.sample import Sample
 
@@ -191,7 +197,7 @@ def by_class(
     """The sorted scores of the positives, and of the negatives."""
     if not sample.single or sample.weight is not None:
         return ranked_by_class(positive, score, sample, lower)[0]
-    sides = [oriented(each, lower) for each in split(_sortable(score), positive)]
+    sides = [oriented(each, lower) for each in split_by_mask(_sortable(score), positive)]
     sort_in_place(*sides)
     return Scores.of_single_cases(sides[0]), Scores.of_single_cases(sides[1])
 
@@ -215,13 +221,17 @@ def _sortable(score: NDArray[Any]) -> NDArray[Any]:
 
 def _in_order(sample: Sample, order: Codes) -> Sample:
     """`sample.take(order)`, without clusters."""
-    count = Sample.ones(len(order)) if sample.single else gathered(sample.count, order)
+    count = Sample.ones(len(order)) if sample.single else take_in_threads(sample.count, order)
     if sample.weight is None:
         return Sample(count)
-    weight = gathered(sample.weight, order)
+    weight = take_in_threads(sample.weight, order)
     # To work out the squares of single cases is faster than to move them.
-    square = product(weight, weight) if sample.single else gathered(sample.squares, order)
-    largest = None if sample.largest is None else gathered(sample.largest, order)
+    square = (
+        multiply_in_threads(weight, weight)
+        if sample.single
+        else take_in_threads(sample.squares, order)
+    )
+    largest = None if sample.largest is None else take_in_threads(sample.largest, order)
     return Sample(count, weight, square, largest=largest)
 
 

@@ -14,7 +14,7 @@ from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.data.uneven_loss import uneven_loss, verification_advice
 from sensspec.errors import InputError, Notice, option
 from sensspec.kernels.counting import Mask, count_combinations
-from sensspec.kernels.ordering import product
+from sensspec.kernels.ordering import multiply_in_threads
 from sensspec.options import Missing
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_total
@@ -211,4 +211,4 @@ def _sample(rows: Rows, counts: NDArray[np.int64], index: Mask | slice) -> Sampl
         return Sample(counts)
     each = amounts["weight"].astype(np.float64, copy=False)
     total = each if Sample(counts).single else each * counts
-    return Sample(counts, total, product(total, each))
+    return Sample(counts, total, multiply_in_threads(total, each))

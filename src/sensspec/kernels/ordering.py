@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from sensspec.kernels.threads import in_blocks, in_threads, thread_count
 
 BLOCK = 1 << 16  # temporary arrays of this length stay in the processor's cache
-SEARCH = 16  # the effort of finding one value among many
-_WINDOW = 1 << 12
-_UNEVEN = 1.3  # a thread sorts up to this many fair shares, as parting them would cost more
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
-_SIGN = np.int64(-(2**63))
+SEARCH_EFFORT = 16  # a binary search takes about as long as copying this many rows
+_WINDOW = 1 << 12  # probes in one run; up to this length, plain NumPy is used
+_MOST_IMBALANCE = 1.3  # a thread sorts up to this many even shares, as a split would cost more
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
+_SIGN_BIT = np.int64(-(2**63))
 
 
-def split(values: NDArray[Any], chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`values[chosen], values[~chosen]`, without the branch that a mask takes for each row."""
+def split_by_mask(
+    values: NDArray[Any], chosen: NDArray[np.bool_]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return `values[chosen], values[~chosen]`, without a mask's branch for each row."""
     if len(values) <= BLOCK:
         return values.compress(chosen), values.compress(~chosen)
     starts = range(0, len(values), BLOCK)
@@ -36,15 +38,15 @@ def split(values: NDArray[Any], chosen: NDArray[np.bool_]) -> tuple[NDArray[Any]
     return inside, outside
 
 
-def gathered(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
-    """`values[index]`. Scattered reads wait on memory, and threads can wait side by side."""
+def take_in_threads(values: NDArray[Any], index: NDArray[np.intp]) -> NDArray[Any]:
+    """Return `values[index]`. Scattered reads wait on memory, and threads can wait in parallel."""
     values, found = np.ascontiguousarray(values), np.empty(len(index), values.dtype)
     in_blocks(lambda at: values.take(index[at], out=found[at], mode="clip"), len(index), BLOCK)
     return found
 
 
-def product(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`a * b`. Most of its time goes on touching new memory, which threads can share."""
+def multiply_in_threads(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return `a * b`. Most of its time goes on touching new memory, which threads can share."""
     if len(a) <= BLOCK:
         return a * b
     found = np.empty(len(a))
@@ -53,13 +55,13 @@ def product(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float6
 
 
 def sort_in_place(*arrays: NDArray[Any]) -> None:
-    """`each.sort()`. One that is too much for one thread is first parted at its median."""
+    """Call `sort()` on each array. One too long for a thread is first partitioned at its median."""
     rows = sum(map(len, arrays))
     if (threads := thread_count(rows)) == 1:
         for values in arrays:
             values.sort()
         return
-    most = _UNEVEN * rows / threads
+    most = _MOST_IMBALANCE * rows / threads
 
     def sort_or_halve(part: NDArray[Any]) -> list[NDArray[Any]]:
         if len(part) <= max(most, 1):
@@ -74,7 +76,10 @@ def sort_in_place(*arrays: NDArray[Any]) -> None:
 
 
 def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
-    """`values.searchsorted(probes)` for ascending probes, each run in the stretch that it spans."""
+    """Return `values.searchsorted(probes)`, for probes in ascending order.
+
+    Each run of probes is searched for only in the slice of `values` that it spans.
+    """
     if len(probes) <= _WINDOW:
         return values.searchsorted(probes)
     ranks = np.empty(len(probes), np.intp)
@@ -84,16 +89,16 @@ def ranks_among(values: NDArray[Any], probes: NDArray[Any]) -> NDArray[np.intp]:
         low, high = edges[run.start // _WINDOW], edges[run.start // _WINDOW + 1]
         np.add(values[low:high].searchsorted(probes[run]), low, out=ranks[run])
 
-    in_blocks(search, len(probes), _WINDOW, SEARCH)
+    in_blocks(search, len(probes), _WINDOW, SEARCH_EFFORT)
     return ranks
 
 
 def sort_order(
     values: NDArray[Any], last: NDArray[np.bool_] | None = None
 ) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """`np.lexsort([values, last])`, and the values in that order, for when rows must travel too.
+    """Return `np.lexsort([values, last])`, and the values in that order.
 
-    NumPy sorts numbers many times faster than positions. So each value becomes an integer of the
+    NumPy's `sort` is many times faster than `argsort`. So each value becomes an integer of the
     same order, which gives up its lowest bits to the row's number, and its highest to whether the
     row goes `last`. The few rows that this leaves out of order are sorted again.
     """
@@ -103,13 +108,13 @@ def sort_order(
     values, row_bits = np.ascontiguousarray(values), np.uint64((len(values) - 1).bit_length())
     least, most = _as_integers(np.array([values.min(), values.max()]))
     room = 64 - int(row_bits) - (last is not None)
-    lost = np.uint64(max(int(most - least).bit_length() - room, 0))
+    dropped_bits = np.uint64(max(int(most - least).bit_length() - room, 0))
     last_row = (np.uint64(1) << row_bits) - np.uint64(1)
     keys, ordered = np.empty(len(values), np.uint64), np.empty_like(values)
 
     def pack(block: slice) -> None:
         key = np.subtract(_as_integers(values[block]), least, out=keys[block])
-        key >>= lost
+        key >>= dropped_bits
         key <<= row_bits
         key |= np.arange(block.start, block.stop, dtype=np.uint64)
         if last is not None:
@@ -121,19 +126,19 @@ def sort_order(
     in_blocks(pack, len(values), BLOCK)
     sort_in_place(keys)
     in_blocks(fetch, len(values), BLOCK)
-    if len(falls := np.flatnonzero(ordered[1:] < ordered[:-1])):
-        clashes = np.unique(keys[falls] | last_row)
+    if len(inversions := np.flatnonzero(ordered[1:] < ordered[:-1])):
+        clashes = np.unique(keys[inversions] | last_row)
         first, end = keys.searchsorted(clashes - last_row), keys.searchsorted(clashes, "right")
         lengths = end - first
         again = np.repeat(end - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-        mended = again[np.lexsort([ordered[again], keys[again] | last_row])]
-        keys[again], ordered[again] = keys[mended], ordered[mended]
+        resorted = again[np.lexsort([ordered[again], keys[again] | last_row])]
+        keys[again], ordered[again] = keys[resorted], ordered[resorted]
     keys &= last_row
     return keys.view(np.intp), ordered
 
 
 def positions_among(known: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
-    """`[list(known).index(x) for x in wanted]`, with -1 for one that is absent.
+    """Return `[list(known).index(x) for x in wanted]`, with -1 for a value that is absent.
 
     Bytes and objects are matched by their hashes, which sort as integers. The few whose hash leads
     to another value are looked up in a dictionary.
@@ -160,15 +165,15 @@ def positions_among(known: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.int
 
 
 def _hashes(texts: NDArray[np.bytes_]) -> NDArray[np.uint64]:
-    """The same for the same bytes, however wide the array: padding adds nothing."""
+    """Hash byte strings. Padding adds nothing, so the array's item size does not matter."""
     words, found = -(-texts.itemsize // 8), np.zeros(len(texts), np.uint64)
 
     def mix(block: slice) -> None:
         padded = texts[block].astype(f"S{8 * words}").view(np.uint64).reshape(-1, words)
         for index in range(words):
-            word = padded[:, index] * (_MIXER + np.uint64(2 * index))
+            word = padded[:, index] * (_HASH_MULTIPLIER + np.uint64(2 * index))
             word ^= word >> np.uint64(29)
-            word *= _MIXER
+            word *= _HASH_MULTIPLIER
             found[block] += word ^ (word >> np.uint64(32))
 
     in_blocks(mix, len(texts), BLOCK)
@@ -176,11 +181,11 @@ def _hashes(texts: NDArray[np.bytes_]) -> NDArray[np.uint64]:
 
 
 def _as_integers(values: NDArray[Any]) -> NDArray[np.uint64]:
-    """Unsigned integers in the order of `values`, which hold no NaN."""
+    """Map `values`, which hold no NaN, to unsigned integers that sort in the same order."""
     if values.dtype.kind in "ub":
         return values.astype(np.uint64)
     if values.dtype.kind == "i":
-        return (values.astype(np.int64) ^ _SIGN).view(np.uint64)
+        return (values.astype(np.int64) ^ _SIGN_BIT).view(np.uint64)
     bits = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # adding 0 turns -0.0 into 0.0
-    bits ^= (bits >> 63) | _SIGN  # negative floats count downwards
+    bits ^= (bits >> 63) | _SIGN_BIT  # negative floats count downwards
     return np.asarray(bits.view(np.uint64))

@@ -1,4 +1,4 @@
-"""Work on long arrays, shared among a few threads. NumPy lets them run at once.
+"""Share work on long arrays among a few threads, which run at once as NumPy releases the GIL.
 
 Threads last for one call, so a process that forks inherits none. How work is cut up never depends
 on their number where that could change a result.
@@ -18,7 +18,10 @@ _IS_WORKER = ContextVar("is_worker", default=False)  # a worker starts no thread
 
 
 def thread_count(rows: int) -> int:
-    """`OMP_NUM_THREADS` lowers it; joblib and Dask set that in their worker processes."""
+    """Return the number of threads to use for this many rows.
+
+    `OMP_NUM_THREADS` lowers it; joblib and Dask set that in their worker processes.
+    """
     if rows < LEAST_ROWS or _IS_WORKER.get():
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -31,7 +34,7 @@ def thread_count(rows: int) -> int:
 def in_threads(
     work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int
 ) -> list[_Result]:
-    """`work` on each item, with the results in order. `rows` says how much work it is in all."""
+    """Return `[work(x) for x in items]`, using threads if `rows`, the total work, is large."""
     threads = min(thread_count(rows), len(items))
     if threads < 2:
         return [work(item) for item in items]
@@ -44,9 +47,10 @@ def in_threads(
 def in_blocks(
     work: Callable[[slice], _Result], rows: int, block: int, effort: int = 1
 ) -> list[_Result]:
-    """`work` on each run of `block` rows, with the results in order.
+    """Call `work` on each slice of `block` rows, in threads, and return the results in order.
 
-    A row takes as long as `effort` rows take to copy, so fewer of them are worth a thread.
+    `effort` is the cost of one row relative to copying it. The higher it is, the fewer rows are
+    worth a thread.
     """
     if rows <= block:
         return [work(slice(0, rows))] if rows else []

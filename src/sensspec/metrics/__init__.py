@@ -1,6 +1,6 @@
 """Plain float functions with scikit-learn's signatures, for scorers and tuning loops.
 
-They give no intervals: to report a figure, use `sensspec.report`.
+They give no intervals: to report an estimate, use `sensspec.report`.
 
 >>> from sensspec import metrics
 >>> metrics.specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])

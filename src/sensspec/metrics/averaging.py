@@ -1,4 +1,4 @@
-"""From a figure for each class to what a metric returns, and what to do if one is undefined."""
+"""Average a metric over classes or labels, and warn where it is undefined."""
 
 import math
 import sys
@@ -20,7 +20,7 @@ class UndefinedMetricWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None:
-    """Warn at the caller's line, however deep in this package we are."""
+    """Warn, pointing at the first calling line that is outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
@@ -33,20 +33,21 @@ def check_among(name: str, given: object, choices: Sequence[str | None]) -> None
         raise InputError(f"{name} is {quoted(given)}. Give {known}.")
 
 
-def warn_of_unused(pos_label: object, fix: str) -> None:
+def warn_of_unused_pos_label(pos_label: object, fix: str) -> None:
+    """Warn that `pos_label` has no effect, if it was given."""
     if pos_label is not None:
         warn(f"pos_label={quoted(pos_label)} has no effect here. {fix}", UserWarning)
 
 
 def undefined_for(undefined: Mask, classes: Sequence[Label], average: str | None) -> str:
-    """Words on the classes that have no value, and on what becomes of them."""
+    """Return the part of a warning that names the undefined classes and says how they count."""
     names = listed(quoted(classes[index]) for index in np.flatnonzero(undefined).tolist())
     outcome = "is NaN" if average is None else "is left out of the average"
     return f"is undefined for {names}, and {outcome}"
 
 
 def averaged(values: Floats, sizes: NDArray[Any], average: str | None) -> Any:
-    """The mean of the values that are defined, weighted by `sizes` if asked; or else the array."""
+    """Average the defined values, weighted by `sizes` if asked. With None, return them all."""
     if average is None:
         return values
     defined = ~np.isnan(values)

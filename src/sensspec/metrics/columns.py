@@ -10,7 +10,7 @@ from sensspec.values.tensors import as_array
 
 
 def columns_of(data: Any) -> Sequence[Any] | None:
-    """None for one column."""
+    """Split a 2-D array, frame or list of rows into columns, or return None if it has only one."""
     if isinstance(data, list | tuple):
         if not _is_list_of_rows(data):
             return None
@@ -29,7 +29,7 @@ def is_sparse(data: object) -> bool:
 
 
 class _SparseColumns(Sequence[Any]):
-    """Only one column at a time is made dense."""
+    """The columns of a sparse matrix, of which only one at a time is made dense."""
 
     def __init__(self, matrix: Any) -> None:
         self._matrix = matrix

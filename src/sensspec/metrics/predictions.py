@@ -15,18 +15,24 @@ from sensspec.kernels.counting import Mask, has_code
 from sensspec.measures.averages import AVERAGES, counted_as_worst
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import TableMeasure
-from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.averaging import (
+    averaged,
+    check_among,
+    undefined_for,
+    warn,
+    warn_of_unused_pos_label,
+)
 from sensspec.metrics.columns import columns_of
 from sensspec.metrics.reading import (
     TRUTH,
     check_named_alike,
+    class_indices,
     classes_asked,
     labels_found,
-    positions,
     positive_label,
-    read,
+    read_inputs,
 )
-from sensspec.metrics.several_labels import SeveralLabels
+from sensspec.metrics.several_labels import MultilabelInput
 from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
@@ -35,8 +41,8 @@ ZeroDivision: TypeAlias = float | Literal["warn"]
 
 _PREDICTION = Column("y_pred", "prediction")
 _AVERAGES = ("binary", *AVERAGES, None)
-_FOR_MANY = 'Give average="macro", "micro", "weighted" or None.'
-_TO_CHOOSE = "Give zero_division=0 where a search must rank it last."
+_MULTICLASS_ADVICE = 'Give average="macro", "micro", "weighted" or None.'
+_ZERO_DIVISION_ADVICE = "Give zero_division=0 where a search must rank it last."
 _DOCSTRING = """{m.doc}
 
     It is undefined when {m.undefined}.
@@ -46,12 +52,12 @@ _DOCSTRING = """{m.doc}
     `average="binary"` is for two classes, and needs `pos_label` unless they are 0/1, -1/1 or
     false/true. Any other `average` takes each class of `labels` (by default those found, sorted)
     against the rest: `"macro"` is their mean, `"weighted"` their mean by true size, `"micro"` the
-    figure of their summed counts, and `None` an array of them.
+    metric of their summed counts, and `None` an array of them.
 
     For several labels in each case, both have a column of 0 and 1 for each label, and `labels`
     lists columns by position. A NaN in `y_true` leaves that row out for that label alone.
 
-    An undefined figure is NaN with a warning, or else `zero_division`: 0, 1 or NaN. Averages
+    An undefined metric is NaN with a warning, or else `zero_division`: 0, 1 or NaN. Averages
     leave NaN out. But by default a class that has cases and is never predicted counts in them with
     a PPV of 0, and one that is always predicted with an NPV of 0. A class that no row has is NaN.
 
@@ -61,6 +67,8 @@ _DOCSTRING = """{m.doc}
 
 
 class _Metric(Protocol):
+    """The signature of a metric of predictions, for type checkers."""
+
     @overload
     def __call__(
         self,
@@ -88,6 +96,7 @@ class _Metric(Protocol):
 
 
 def _metric(name: str, example: float) -> _Metric:
+    """Build the public function for a measure. `example` is the result of its doctest."""
     measure = OF_TABLE[name]
 
     def metric(
@@ -101,27 +110,31 @@ def _metric(name: str, example: float) -> _Metric:
         zero_division: ZeroDivision = "warn",
     ) -> Any:
         check_among("average", average, _AVERAGES)
-        instead = _checked_zero_division(zero_division)
+        fill_value = _checked_zero_division(zero_division)
         if truths := columns_of(y_true):
             if average == "binary":
                 raise InputError(
-                    f"y_true has a column for each of {len(truths)} labels. {_FOR_MANY}"
+                    f"y_true has a column for each of {len(truths)} labels. {_MULTICLASS_ADVICE}"
                 )
-            warn_of_unused(pos_label, "With a column for each label, 1 is positive.")
-            several = SeveralLabels(y_true, truths, y_pred, "prediction", labels, sample_weight)
+            warn_of_unused_pos_label(pos_label, "With a column for each label, 1 is positive.")
+            several = MultilabelInput(y_true, truths, y_pred, "prediction", labels, sample_weight)
             cells = several.cells()
-            return _of_cells(
-                measure, cells, cells.sum(axis=0) == 0, several.asked, average, instead
+            return _averaged_value(
+                measure, cells, cells.sum(axis=0) == 0, several.asked, average, fill_value
             )
-        cleaned = read(y_true, {_PREDICTION: y_pred}, sample_weight)
+        cleaned = read_inputs(y_true, {_PREDICTION: y_pred}, sample_weight)
         found = labels_found(cleaned)
         if average == "binary":
-            cells = _two_by_two(cleaned, positive_label(found, pos_label, _FOR_MANY))
-            return _of_table(measure, cells, instead)
+            cells = _two_by_two(cleaned, positive_label(found, pos_label, _MULTICLASS_ADVICE))
+            return _table_value(measure, cells, fill_value)
         if labels is None:
             check_named_alike(cleaned)
-        warn_of_unused(pos_label, 'It applies to average="binary"; for one class, give labels.')
-        return _of_classes(measure, cleaned, found, classes_asked(found, labels), average, instead)
+        warn_of_unused_pos_label(
+            pos_label, 'It applies to average="binary"; for one class, give labels.'
+        )
+        return _multiclass_value(
+            measure, cleaned, found, classes_asked(found, labels), average, fill_value
+        )
 
     # Pickle finds a function by this name, and scorers are pickled to run in other processes.
     metric.__name__ = metric.__qualname__ = f"{name}_score"
@@ -130,6 +143,7 @@ def _metric(name: str, example: float) -> _Metric:
 
 
 def _checked_zero_division(given: object) -> float | None:
+    """Return the value that replaces an undefined metric, or None to warn and give NaN."""
     given = scalar(given)
     if isinstance(given, str) and given == "warn":
         return None
@@ -146,52 +160,58 @@ def _two_by_two(cleaned: Cleaned, positive: Label) -> Floats:
     return np.bincount(cell_of(truth, flagged), cleaned.sample.mass, 4).astype(np.float64)
 
 
-def _of_table(measure: TableMeasure, cells: Floats, instead: float | None) -> float:
+def _table_value(measure: TableMeasure, cells: Floats, fill_value: float | None) -> float:
+    """Compute a measure from the four cells of one 2x2 table."""
     value = float(measure.of(cells))
     if not math.isnan(value):
         return value
-    if instead is None:
-        warn(f"{measure.title} is undefined, so NaN: {measure.undefined}. {_TO_CHOOSE}")
-    return value if instead is None else instead
+    if fill_value is None:
+        warn(f"{measure.title} is undefined, so NaN: {measure.undefined}. {_ZERO_DIVISION_ADVICE}")
+    return value if fill_value is None else fill_value
 
 
-def _of_classes(
+def _multiclass_value(
     measure: TableMeasure,
     cleaned: Cleaned,
     found: list[Label],
     asked: list[Label],
     average: str | None,
-    instead: float | None,
+    fill_value: float | None,
 ) -> Any:
+    """Compute a measure for each `asked` class against the rest, and average it."""
     every = list(dict.fromkeys([*asked, *found]))  # rows of other classes are still negatives
-    truth, called = (positions(cleaned.coded[column], every) for column in (TRUTH, _PREDICTION))
+    truth, called = (class_indices(cleaned.coded[column], every) for column in (TRUTH, _PREDICTION))
     masses = cleaned.sample.mass.astype(np.float64)[None]
     cells = class_cells(masses, truth, called, len(every))[:, 0, : len(asked)]
     known = set(found)
     absent = np.array([label not in known for label in asked])
-    return _of_cells(measure, cells, absent, asked, average, instead)
+    return _averaged_value(measure, cells, absent, asked, average, fill_value)
 
 
-def _of_cells(
+def _averaged_value(
     measure: TableMeasure,
     cells: Floats,
     absent: Mask,
     asked: list[Label],
     average: str | None,
-    instead: float | None,
+    fill_value: float | None,
 ) -> Any:
-    """`cells` has a column for each class or label that is `asked`."""
-    if instead is None and absent.any():
+    """Compute and average a measure over several 2x2 tables.
+
+    `cells` has a column for each class or label that is `asked`. `absent` marks those that no row
+    has.
+    """
+    if fill_value is None and absent.any():
         warn(f"{measure.title} {undefined_for(absent, asked, average)}: no row has such a label.")
     if average == "micro":
         if absent.all():
-            return math.nan if instead is None else instead
-        return _of_table(measure, cells[:, ~absent].sum(axis=1), instead)
+            return math.nan if fill_value is None else fill_value
+        return _table_value(measure, cells[:, ~absent].sum(axis=1), fill_value)
     values = measure.of(cells)
-    if instead is not None:
-        values = np.nan_to_num(values, nan=instead)
+    if fill_value is not None:
+        values = np.nan_to_num(values, nan=fill_value)
         # An absent class has no false alarms, which is no merit of the model's.
-        values[absent & ~np.isnan(measure.of(cells))] = instead if absent.all() else math.nan
+        values[absent & ~np.isnan(measure.of(cells))] = fill_value if absent.all() else math.nan
         return averaged(values, cells[TP] + cells[FN], average)
     values[absent] = math.nan
     if average is not None and (worst := counted_as_worst(measure, cells)).any():

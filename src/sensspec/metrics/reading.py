@@ -1,4 +1,4 @@
-"""The arrays of a metric, and what their labels mean by scikit-learn's conventions.
+"""Read the arrays of a metric, and interpret their labels by scikit-learn's conventions.
 
 Containers, missing values and weights follow the rules of the rest of the package. The labels
 differ in one way: a fold of a cross-validation may lack a class, and that is no error.
@@ -27,16 +27,19 @@ from sensspec.values.labels import (
 
 TRUTH = Column("y_true", "truth")
 _WEIGHT = Column("sample_weight", "weight")
-_FEW_ROWS = 2_000  # to add up so few costs more than it saves
+_FEW_ROWS = 2_000  # up to this many, merging equal rows costs more than it saves
 
 
-def read(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned:
-    """Rows of no weight are kept, as their labels still say which classes there are."""
+def read_inputs(y_true: Any, outputs: dict[Column, Any], sample_weight: Any) -> Cleaned:
+    """Read and validate the truth, the model's `outputs` and the weights.
+
+    Rows of zero weight are kept, as their labels still say which classes there are.
+    """
     return _cleaned(_rows({TRUTH: y_true, **outputs}, sample_weight))
 
 
 def read_known(columns: dict[Column, Any], sample_weight: Any) -> Cleaned | None:
-    """The rows that have a value in the first column; None if no row has."""
+    """Read the rows that have a value in the first column, or return None if no row has."""
     rows = _rows(columns, sample_weight)
     if len(rows.counts) and (unknown := rows.missing(next(iter(columns)))) is not None:
         return None if unknown.all() else _cleaned(rows.take(np.flatnonzero(~unknown)))
@@ -61,7 +64,7 @@ def _cleaned(rows: Rows) -> Cleaned:
 
 
 def labels_found(cleaned: Cleaned) -> list[Label]:
-    """The labels that some row has, sorted."""
+    """Return the sorted labels that occur in the truth or the predictions."""
     found: dict[Any, None] = {}
     for column, (codes, values) in cleaned.coded.items():
         for code in codes_in_use(codes, len(values)):
@@ -76,7 +79,10 @@ def labels_found(cleaned: Cleaned) -> list[Label]:
 
 
 def check_named_alike(cleaned: Cleaned) -> None:
-    """Refuse what `confusion_matrix` does, but for a fold or a model that has only one class."""
+    """Refuse a truth and predictions that seem to name the same classes differently.
+
+    `confusion_matrix` does the same, but here a fold or a model with only one class is allowed.
+    """
     truth, called = (
         sorted({values[code] for code in codes_in_use(codes, len(values))}, key=label_order)
         for codes, values in cleaned.coded.values()
@@ -90,25 +96,27 @@ def check_named_alike(cleaned: Cleaned) -> None:
 
 
 def positive_label(found: list[Label], pos_label: object, fix_for_many: str) -> Label:
-    """The positive one of at most two labels."""
+    """Choose the positive one of at most two labels. `fix_for_many` is the advice for more."""
     if len(found) > 2:
-        raise InputError(f"{_holding(found)} That is more than two classes. {fix_for_many}")
+        raise InputError(f"{_labels_sentence(found)} That is more than two classes. {fix_for_many}")
     if pos_label is None:
         if are_conventional(found):
             return 1
         raise InputError(
-            f"{_holding(found)} Say which is positive, such as pos_label={quoted(found[-1])}; for "
+            f"{_labels_sentence(found)} Say which is positive, such as pos_label={quoted(found[-1])}; for "
             "a scorer, give it to make_scorer."
         )
     named = as_labels("pos_label", pos_label)
     if len(named) != 1 or (len(found) == 2 and named[0] not in found):
-        raise InputError(f"pos_label is {quoted(pos_label)}. {_holding(found)} Give one of them.")
+        raise InputError(
+            f"pos_label is {quoted(pos_label)}. {_labels_sentence(found)} Give one of them."
+        )
     _check_one_kind([*named, *found], "pos_label and the data")
     return named[0]
 
 
 def classes_asked(found: list[Label], labels: object) -> list[Label]:
-    """The classes that `labels` lists, in its order, or else those found."""
+    """Return the classes that `labels` lists, in its order, or else those that were found."""
     if labels is None:
         return found
     asked = list(distinct_labels(as_labels("labels", labels)))
@@ -118,14 +126,14 @@ def classes_asked(found: list[Label], labels: object) -> list[Label]:
     return asked
 
 
-def positions(coded: Coded, classes: Iterable[Label]) -> Codes:
-    """Where each entry's label stands among `classes`, which hold every label found."""
+def class_indices(coded: Coded, classes: Iterable[Label]) -> Codes:
+    """Return the index of each entry's label in `classes`, which hold every label found."""
     position: dict[Label | None, int] = {label: index for index, label in enumerate(classes)}
     return np.array([position.get(value, 0) for value in coded.values]).take(coded.codes)
 
 
 def _check_one_kind(labels: Collection[Label], where: str) -> None:
-    """No text equals a number, so every such case would count as an error."""
+    """Refuse a mix of text and numbers: they are never equal, so each case would be an error."""
     kinds = {isinstance(label, str): label for label in labels}
     if len(kinds) > 1:
         raise InputError(
@@ -134,5 +142,5 @@ def _check_one_kind(labels: Collection[Label], where: str) -> None:
         )
 
 
-def _holding(found: list[Label]) -> str:
+def _labels_sentence(found: list[Label]) -> str:
     return f"The labels are {listed(map(quoted, found))}."

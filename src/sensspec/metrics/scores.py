@@ -24,23 +24,31 @@ from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.curve_shapes import outline, partial_area, standardized
 from sensspec.measures.operating import masses_at, threshold_at_floor
 from sensspec.measures.table_intervals import ONE_CLASS
-from sensspec.metrics.averaging import averaged, check_among, undefined_for, warn, warn_of_unused
+from sensspec.metrics.averaging import (
+    averaged,
+    check_among,
+    undefined_for,
+    warn,
+    warn_of_unused_pos_label,
+)
 from sensspec.metrics.columns import columns_of
 from sensspec.metrics.reading import (
     TRUTH,
+    class_indices,
     classes_asked,
     labels_found,
-    positions,
     positive_label,
-    read,
+    read_inputs,
 )
-from sensspec.metrics.several_labels import SeveralLabels
+from sensspec.metrics.several_labels import MultilabelInput
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_share
 from sensspec.values.labels import Label
 
 _SCORE = Column("y_score", "score")
-_FOR_MANY = "Give y_true == label for one class, or roc_auc_score a column of scores for each."
+_MULTICLASS_ADVICE = (
+    "Give y_true == label for one class, or roc_auc_score a column of scores for each."
+)
 
 
 def roc_auc_score(
@@ -54,7 +62,7 @@ def roc_auc_score(
     multi_class: str = "raise",
     labels: Any = None,
 ) -> Any:
-    """The chance that a positive outscores a negative, with ties counting one half.
+    """Compute the AUC: the chance that a positive outscores a negative, with ties as one half.
 
     `y_true` holds a label for each case, and `sample_weight` its sampling weight.
 
@@ -81,8 +89,8 @@ def roc_auc_score(
                 f"y_score has {len(columns)} columns. Give the positive class's column alone, or "
                 'multi_class="ovr" or "ovo" without max_fpr.'
             )
-        warn_of_unused(pos_label, "It applies to one column of scores.")
-        return _of_classes(y_true, columns, sample_weight, labels, multi_class, average)
+        warn_of_unused_pos_label(pos_label, "It applies to one column of scores.")
+        return _multiclass_auc(y_true, columns, sample_weight, labels, multi_class, average)
     span = None
     if max_fpr is not None and checked_share("max_fpr", max_fpr, ends=True) < 1:
         if not max_fpr:
@@ -95,8 +103,8 @@ def roc_auc_score(
             'multi_class="ovo" needs one class in each row, and y_true has a column for each '
             "label. Drop it, or give y_true.argmax(axis=1)."
         )
-    several = SeveralLabels(y_true, truths, y_score, "score", labels, sample_weight)
-    return _of_labels("AUC", partial(_area, span=span), several, pos_label, average)
+    several = MultilabelInput(y_true, truths, y_score, "score", labels, sample_weight)
+    return _multilabel_value("AUC", partial(_area, span=span), several, pos_label, average)
 
 
 def sensitivity_at_specificity_score(
@@ -109,7 +117,7 @@ def sensitivity_at_specificity_score(
     average: str | None = "macro",
     labels: Any = None,
 ) -> Any:
-    """The highest sensitivity of any threshold whose specificity is at least `min_specificity`.
+    """Find the highest sensitivity of any threshold with at least `min_specificity`.
 
     Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
     `roc_auc_score`, and so are `average` and `labels` for several labels. Each label has its own
@@ -119,7 +127,7 @@ def sensitivity_at_specificity_score(
     0.5
     """
     given = y_true, y_score, pos_label, sample_weight, average, labels
-    return _at_floor("sensitivity", "specificity", min_specificity, *given)
+    return _best_rate("sensitivity", "specificity", min_specificity, *given)
 
 
 def specificity_at_sensitivity_score(
@@ -132,7 +140,7 @@ def specificity_at_sensitivity_score(
     average: str | None = "macro",
     labels: Any = None,
 ) -> Any:
-    """The highest specificity of any threshold whose sensitivity is at least `min_sensitivity`.
+    """Find the highest specificity of any threshold with at least `min_sensitivity`.
 
     Nothing is interpolated. `y_true`, `y_score`, `pos_label` and `sample_weight` are as in
     `roc_auc_score`, and so are `average` and `labels` for several labels. Each label has its own
@@ -142,10 +150,10 @@ def specificity_at_sensitivity_score(
     0.5
     """
     given = y_true, y_score, pos_label, sample_weight, average, labels
-    return _at_floor("specificity", "sensitivity", min_sensitivity, *given)
+    return _best_rate("specificity", "sensitivity", min_sensitivity, *given)
 
 
-def _at_floor(
+def _best_rate(
     free: str,
     fixed: str,
     floor: float,
@@ -156,6 +164,7 @@ def _at_floor(
     average: str | None,
     labels: Any,
 ) -> Any:
+    """Maximise the rate named `free` over thresholds where the rate `fixed` is at least `floor`."""
     check_among("average", average, (*AVERAGES, None))
     title, floor = f"{free.title()} at a {fixed}", checked_share(f"min_{fixed}", floor, ends=True)
 
@@ -165,14 +174,15 @@ def _at_floor(
         return float(OF_TABLE[free].of(masses_at(curve, threshold_at_floor(curve, fixed, floor))))
 
     if truths := columns_of(y_true):
-        several = SeveralLabels(y_true, truths, y_score, "score", labels, weight)
-        return _of_labels(title, best, several, pos_label, average)
+        several = MultilabelInput(y_true, truths, y_score, "score", labels, weight)
+        return _multilabel_value(title, best, several, pos_label, average)
     if labels is not None:
         raise InputError("labels picks columns, and y_true has one. Drop it, or give pos_label.")
     return best(_binary_curve(title, y_true, y_score, pos_label, weight))
 
 
 def _area(curve: Curve | None, span: tuple[float, float] | None = None) -> float:
+    """Return the AUC, or the standardized partial AUC over a `span` of specificity."""
     if curve is None:
         return math.nan
     if span is None:
@@ -180,24 +190,25 @@ def _area(curve: Curve | None, span: tuple[float, float] | None = None) -> float
     return standardized(float(partial_area(*outline(curve.corners), "specificity", span)), span)
 
 
-def _of_labels(
+def _multilabel_value(
     title: str,
-    figure: Callable[[Curve | None], float],
-    several: SeveralLabels,
+    statistic: Callable[[Curve | None], float],
+    several: MultilabelInput,
     pos_label: object,
     average: str | None,
 ) -> Any:
-    warn_of_unused(pos_label, "With a column for each label, 1 is positive.")
+    """Compute a `statistic` of each label's curve, and average it."""
+    warn_of_unused_pos_label(pos_label, "With a column for each label, 1 is positive.")
     if average == "micro":
         value = math.nan
         if known := [each for each in several if len(each.truth)]:
             truths, scores, samples = zip(*known, strict=True)
             pooled = np.concatenate(truths), np.concatenate(scores), Sample.joined(samples)
-            value = figure(_curve(*pooled))
+            value = statistic(_curve(*pooled))
         if math.isnan(value):
             warn(f"{title} is undefined, so NaN: {ONE_CLASS}.")
         return value
-    found = [(figure(_curve(*each)), each.sample.mass @ each.truth) for each in several]
+    found = [(statistic(_curve(*each)), each.sample.mass @ each.truth) for each in several]
     values, sizes = np.array(found).T
     if (undefined := np.isnan(values)).any():
         warn(f"{title} {undefined_for(undefined, several.asked, average)}: {ONE_CLASS}.")
@@ -205,7 +216,7 @@ def _of_labels(
 
 
 def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Curve | None:
-    """None unless both classes have weight."""
+    """Build the ROC curve, or return None unless both classes have some weight."""
     if sample.weight is not None and not sample.weight.all():
         kept = sample.weight > 0
         positive, score, sample = positive[kept], score[kept], sample.take(kept)
@@ -216,9 +227,10 @@ def _curve(positive: Mask, score: NDArray[Any], sample: Sample) -> Curve | None:
 def _binary_curve(
     title: str, y_true: Any, y_score: Any, pos_label: object, sample_weight: Any
 ) -> Curve | None:
-    cleaned = read(y_true, {_SCORE: y_score}, sample_weight)
+    """Read a binary problem as a curve; warn if it lacks a class or its scores look reversed."""
+    cleaned = read_inputs(y_true, {_SCORE: y_score}, sample_weight)
     found = labels_found(cleaned)
-    positive = positive_label(found, pos_label, _FOR_MANY)
+    positive = positive_label(found, pos_label, _MULTICLASS_ADVICE)
     codes, values = cleaned.coded[TRUTH]
     truth = has_code(codes, [value == positive for value in values])
     curve = _curve(truth, cleaned.scores[_SCORE], cleaned.sample)
@@ -238,13 +250,14 @@ def _auc(positive: Mask, score: NDArray[Any], sample: Sample) -> float:
     return _area(_curve(positive, score, sample))
 
 
-def _of_classes(
+def _multiclass_auc(
     y_true: Any, columns: Sequence[Any], weight: Any, labels: Any, scheme: str, average: str | None
 ) -> Any:
+    """Compute the one-vs-rest or one-vs-one AUC from a column of scores for each class."""
     named = {Column(f"y_score[:, {index}]", "score"): each for index, each in enumerate(columns)}
-    cleaned = read(y_true, named, weight)
+    cleaned = read_inputs(y_true, named, weight)
     classes = _classes_of_columns(labels_found(cleaned), labels, len(columns))
-    truth, sample = positions(cleaned.coded[TRUTH], classes), cleaned.sample
+    truth, sample = class_indices(cleaned.coded[TRUTH], classes), cleaned.sample
     scores, sizes = list(cleaned.scores.values()), np.bincount(truth, sample.mass, len(classes))
     if scheme == "ovo":
         check_among('With multi_class="ovo", average', average, ("macro", "weighted"))
@@ -270,6 +283,7 @@ def _of_classes(
 
 
 def _classes_of_columns(found: list[Label], labels: Any, columns: int) -> list[Label]:
+    """Return the class of each column of scores, checking `labels` against those found."""
     classes = classes_asked(found, labels)
     names = listed(map(quoted, classes))
     if classes != sorted(classes):  # else a scorer would pair classes with the wrong columns

@@ -16,7 +16,7 @@ from sensspec.data.columns import Column, Role
 from sensspec.errors import InputError, counted, listed, quoted
 from sensspec.kernels.counting import Mask, codes_in_use, has_code
 from sensspec.metrics.columns import columns_of, is_sparse
-from sensspec.metrics.reading import classes_asked, read, read_known
+from sensspec.metrics.reading import classes_asked, read_inputs, read_known
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
@@ -24,16 +24,16 @@ from sensspec.values.labels import Label
 _NAMES: dict[Role, str] = {"prediction": "y_pred", "score": "y_score"}
 
 
-class Judged(NamedTuple):
-    """The rows that have one label. The `output` is their scores, or which are flagged."""
+class LabelRows(NamedTuple):
+    """The rows where one label is known. `output` is their scores or binary predictions."""
 
     truth: Mask
     output: NDArray[Any]
     sample: Sample
 
 
-class SeveralLabels:
-    """`asked` are the positions of the columns to judge."""
+class MultilabelInput:
+    """A multilabel truth and a model's output. Iterating reads each column that is `asked`."""
 
     def __init__(
         self, y_true: Any, truths: Sequence[Any], output: Any, role: Role, labels: Any, weight: Any
@@ -47,29 +47,29 @@ class SeveralLabels:
             )
         _check_order(y_true, output, name)
         self._arrays, self._columns = (y_true, output), (truths, outputs)
-        self._role, self._weight, self.asked = role, weight, _positions(labels, len(truths))
+        self._role, self._weight, self.asked = role, weight, _column_indices(labels, len(truths))
 
-    def __iter__(self) -> Iterator[Judged]:
+    def __iter__(self) -> Iterator[LabelRows]:
         for index in self.asked:
             truth = Column(f"y_true[:, {index}]", "truth")
             output = Column(f"{_NAMES[self._role]}[:, {index}]", self._role)
             first, second = (columns[int(index)] for columns in self._columns)
             found = read_known({truth: first, output: second}, self._weight)
             if found is None:
-                yield Judged(np.zeros(0, bool), np.zeros(0, bool), Sample(Sample.ones(0)))
+                yield LabelRows(np.zeros(0, bool), np.zeros(0, bool), Sample(Sample.ones(0)))
             else:
-                values = found.scores[output] if output.is_number else _ones(found, output)
-                yield Judged(_ones(found, truth), values, found.sample)
+                values = found.scores[output] if output.is_number else _binary_column(found, output)
+                yield LabelRows(_binary_column(found, truth), values, found.sample)
 
     def cells(self) -> Floats:
-        """TP, FP, FN and TN (rows) of each label (columns), for predictions."""
+        """Count TP, FP, FN and TN (rows) for each label (columns), from predictions."""
         if (found := self._sparse_cells()) is not None:
             return found[:, np.array(self.asked)]
         tables = (np.bincount(cell_of(x.truth, x.output), x.sample.mass, 4) for x in self)
         return np.array(list(tables), np.float64).T
 
     def _sparse_cells(self) -> Floats | None:
-        """From the ones alone, if these are sparse matrices of nothing but zeros and ones."""
+        """Count without densifying, or return None unless both are sparse matrices of 0 and 1."""
         if not all(map(is_sparse, self._arrays)):
             return None
         truth, called = (each.tocsr().astype(np.float64) for each in self._arrays)
@@ -77,7 +77,7 @@ class SeveralLabels:
             return None
         weight = np.ones(truth.shape[0])
         if self._weight is not None:
-            weight = read(weight, {}, self._weight).sample.mass
+            weight = read_inputs(weight, {}, self._weight).sample.mass
         both = truth.multiply(called)
         tp, fp, fn = (each.T @ weight for each in (both, called - both, truth - both))
         # Counting says exactly where no true negative is left, which rounding would blur.
@@ -85,7 +85,8 @@ class SeveralLabels:
         return np.array([tp, fp, fn, np.maximum(weight.sum() - tp - fp - fn, 0) * others])
 
 
-def _ones(cleaned: Cleaned, column: Column) -> Mask:
+def _binary_column(cleaned: Cleaned, column: Column) -> Mask:
+    """Return a column of 0 and 1 as a mask, refusing any other value."""
     codes, values = cleaned.coded[column]
     for code in codes_in_use(codes, len(values)):
         if values[code] not in (0, 1):
@@ -97,7 +98,8 @@ def _ones(cleaned: Cleaned, column: Column) -> Mask:
     return has_code(codes, [value == 1 for value in values])
 
 
-def _positions(labels: Any, columns: int) -> list[Label]:
+def _column_indices(labels: Any, columns: int) -> list[Label]:
+    """Validate `labels` as column indices. By default they are all the columns."""
     every: list[Label] = list(range(columns))
     asked = every if labels is None else classes_asked([], labels)
     for label in asked:
@@ -110,7 +112,7 @@ def _positions(labels: Any, columns: int) -> list[Label]:
 
 
 def _check_order(y_true: Any, output: Any, name: str) -> None:
-    """Columns pair by position, so two frames must not have the same names in another order."""
+    """Refuse two frames with the same column names in another order: columns pair by position."""
     first, second = (
         list(map(str, getattr(each, "column_names", getattr(each, "columns", ()))))
         for each in (y_true, output)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.kernels.counting import Mask
-from sensspec.kernels.ordering import gathered, sort_order
+from sensspec.kernels.ordering import sort_order, take_in_threads
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.stats.statistic import Statistic
@@ -28,7 +28,7 @@ def place(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Statistic:
     if mass.strides == (0,):  # all alike, so there is nothing to put in order
         positives, negatives = hits * float(mass[0]), (lengths - hits) * float(mass[0])
     else:
-        masses = gathered(mass, order).astype(np.float64, copy=False)
+        masses = take_in_threads(mass, order).astype(np.float64, copy=False)
         positives, negatives = (np.add.reduceat(masses * each, starts) for each in (side, ~side))
     below, under = np.cumsum(negatives), np.cumsum(positives)
     beaten = (below - negatives / 2) / below[-1]

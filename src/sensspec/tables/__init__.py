@@ -1,1 +1,1 @@
-"""The public tables, each a thin cover over its counts."""
+"""The public `TwoByTwo`, `ConfusionMatrix` and `Roc`: thin wrappers of the types in `counts`."""

@@ -1,4 +1,4 @@
-"""The table of any number of classes."""
+"""The public confusion matrix, for any number of classes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast
@@ -16,7 +16,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
 from sensspec.tables.orientation import RowsAre, rows_of_frame, rows_reversed
 from sensspec.tables.two_by_two import TwoByTwo, public_table
-from sensspec.tables.typed_matrix import checked_rows, typed_cells
+from sensspec.tables.typed_matrix import checked_rows, nonzero_cells
 from sensspec.values.checks import checked_choice
 from sensspec.values.labels import Label, label_order, merged_names
 from sensspec.values.tensors import scalar
@@ -44,7 +44,7 @@ class ConfusionMatrix:
         self, counts: Any, *, rows: RowsAre | None = None, labels: Iterable[Label] | None = None
     ) -> None:
         way = checked_rows(rows)
-        names, row, column, count = typed_cells(counts, labels)
+        names, row, column, count = nonzero_cells(counts, labels)
         if (stated := rows_of_frame(counts)) not in (None, way):
             raise InputError(
                 f"{rows_reversed('The frame', stated, way).message} If its labels are wrong, give "
@@ -53,7 +53,8 @@ class ConfusionMatrix:
         truth, prediction = (row, column) if way == "truth" else (column, row)
         self._matrix = Matrix(names, truth, prediction, Sample(count))
 
-    def _covering(self, matrix: Matrix) -> Self:
+    def _wrap(self, matrix: Matrix) -> Self:
+        """Wrap a `Matrix` in an instance of this class, which may be a subclass."""
         other = type(self).__new__(type(self))
         other._matrix = matrix
         return other
@@ -68,7 +69,7 @@ class ConfusionMatrix:
         """Whether the measures use sampling weights. The counts are whole cases either way."""
         return self._matrix.weighted
 
-    def _known(self, label: Label) -> Label:
+    def _checked_label(self, label: Label) -> Label:
         label = cast(Label, scalar(label))
         if label not in self._matrix.position:
             hint = suggestion(label, map(str, self.labels)) if isinstance(label, str) else ""
@@ -77,17 +78,17 @@ class ConfusionMatrix:
         return label
 
     def __getitem__(self, label: Label) -> TwoByTwo:
-        """This class against all the rest."""
-        return public_table(self._matrix.against_rest(self._known(label)))
+        """Return the 2x2 table of this class against all the rest."""
+        return public_table(self._matrix.against_rest(self._checked_label(label)))
 
     __iter__ = None  # or `__getitem__` would make the matrix look like a sequence
 
     def merge(self, groups: Mapping[Any, Iterable[Label]]) -> Self:
-        """The matrix with each list of classes in `groups` joined under its new name."""
-        names = {self._known(old): new for old, new in merged_names(groups).items()}
+        """Return the matrix with each list of classes in `groups` joined under its new name."""
+        names = {self._checked_label(old): new for old, new in merged_names(groups).items()}
         renamed = [names.get(label, label) for label in self.labels]
         labels, matrix = list(dict.fromkeys(renamed)), self._matrix
-        return self._covering(Matrix(labels, *matrix.recoded(renamed, labels), matrix.sample))
+        return self._wrap(Matrix(labels, *matrix.recoded(renamed, labels), matrix.sample))
 
     def average(
         self,
@@ -98,7 +99,7 @@ class ConfusionMatrix:
         interval: Interval = "wilson",
         seed: int = 0,
     ) -> Estimate:
-        """The `measure` of this name over all classes, each taken against the rest.
+        """Average the one-vs-rest `measure` of this name over all classes.
 
         The `average` is `macro` for the plain mean, `weighted` for the mean by true class size, or
         `micro` to pool the counts. A class that has cases but is never predicted counts with a PPV
@@ -114,27 +115,27 @@ class ConfusionMatrix:
         return averages.average(measure_named(measure, OF_TABLE), self._matrix, average, settings)
 
     def accuracy(self, *, level: float = 0.95, interval: Interval = "wilson") -> Estimate:
-        """The share of cases that get their true class, with this kind of `interval` at `level`."""
+        """Estimate the share classified correctly, with this kind of `interval` at `level`."""
         return ACCURACY.estimate(self._matrix, Settings(level, interval))
 
     def balanced_accuracy(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """The mean of the classes' sensitivities, with limits at `level` drawn with `seed`."""
+        """Estimate the classes' mean sensitivity, with limits at `level` drawn with `seed`."""
         return OF_TABLE["balanced_accuracy"].estimate(self._matrix, Settings(level, seed=seed))
 
     def kappa(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """Agreement beyond chance (Cohen 1960), with limits at `level` drawn with `seed`."""
+        """Estimate Cohen's (1960) kappa, with limits at `level` drawn with `seed`."""
         return OF_TABLE["kappa"].estimate(self._matrix, Settings(level, seed=seed))
 
     def mcc(self, *, level: float = 0.95, seed: int = 0) -> Estimate:
-        """The correlation of Gorodkin (2004), with limits at `level` drawn with `seed`."""
+        """Estimate the Matthews correlation (Gorodkin 2004), with limits at `level` by `seed`."""
         return OF_TABLE["mcc"].estimate(self._matrix, Settings(level, seed=seed))
 
     def confusions(self, most: int | None = None) -> list[tuple[Label, Label, int]]:
-        """The `most` common mistakes, after any weighting, as (truth, prediction, count)."""
+        """List the `most` common errors, after any weighting, as (truth, prediction, count)."""
         return [(each.truth, each.prediction, each.count) for each in self._matrix.confusions(most)]
 
     def to_numpy(self, *, rows: RowsAre | None = None) -> NDArray[np.int64]:
-        """The counts, with `rows="truth"` or `rows="prediction"`."""
+        """Return the counts as an array, with `rows="truth"` or `rows="prediction"`."""
         return self._matrix.grid().T if checked_rows(rows) == "truth" else self._matrix.grid()
 
     def __add__(self, other: Self) -> Self:
@@ -151,9 +152,7 @@ class ConfusionMatrix:
         if all(list(m.labels) == sorted(m.labels, key=label_order) for m in (a, b)):
             labels.sort(key=label_order)
         truth, prediction = np.hstack([m.recoded(m.labels, labels) for m in (a, b)])
-        return self._covering(
-            Matrix(labels, truth, prediction, Sample.joined([a.sample, b.sample]))
-        )
+        return self._wrap(Matrix(labels, truth, prediction, Sample.joined([a.sample, b.sample])))
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented

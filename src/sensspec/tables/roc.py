@@ -1,4 +1,4 @@
-"""The table of a score: its counts at every threshold."""
+"""The public ROC curve: the counts of a score at every threshold."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -70,7 +70,7 @@ class Roc:
     """
 
     def __init__(self, curve: Curve, *unused: object) -> None:
-        if not isinstance(curve, Curve):
+        if not isinstance(curve, Curve):  # `unused` lets Roc(truth, score) reach this advice
             raise InputError("Build a curve with the function sensspec.roc(truth, score).")
         self._curve = curve
 
@@ -85,20 +85,20 @@ class Roc:
         return self._curve.weighted
 
     def at(self, threshold: Threshold) -> TwoByTwo:
-        """The 2x2 table at a `threshold`: a number that splits no bin, or `"nobody"`."""
+        """Return the 2x2 table at a `threshold`: a number that splits no bin, or `"nobody"`."""
         limit = checked_threshold("threshold", threshold)
         check_between_bins(self._curve, limit)
         return public_table(self._curve.at(limit))
 
     def points(self) -> Points:
-        """Arrays of threshold, tp, fp, fn, tn, sensitivity, specificity and ppv."""
+        """Return arrays of threshold, tp, fp, fn, tn, sensitivity, specificity and ppv."""
         scores = (side.distinct.values for side in self._curve.classes)
         return Points(self._curve.sweep(np.union1d(*scores)))
 
     def auc(
         self, *, level: float = 0.95, interval: AucInterval = "auto", seed: int = 0
     ) -> Estimate:
-        """The chance that a positive outscores a negative, with ties counting one half.
+        """Estimate the AUC: the chance that a positive outscores a negative, with ties as half.
 
         It is undefined without both classes. The `interval` `"auto"` holds its `level` in small
         samples; `"delong"` is pROC's symmetric one, and `"bootstrap"` draws with `seed`.
@@ -106,7 +106,7 @@ class Roc:
         return AUC.estimate(self._curve, Settings(level, auc_interval=interval, seed=seed))
 
     def average_precision(self, *, level: float = 0.95) -> Estimate:
-        """The area under the precision-recall curve, as a step sum, with limits at `level`.
+        """Estimate the area under the precision-recall curve, as a step sum, at `level`.
 
         It is undefined without both classes, and depends on prevalence.
         """
@@ -121,7 +121,7 @@ class Roc:
         level: float = 0.95,
         seed: int = 0,
     ) -> Estimate:
-        """The area over a range of `specificity` or of `sensitivity`, such as (0.9, 1).
+        """Estimate the area over a range of `specificity` or `sensitivity`, such as (0.9, 1).
 
         The raw area is at most the width of the range. `standardized` puts it on McClish's (1989)
         scale, where chance is 0.5 and perfect is 1. The limits are at `level`, drawn with `seed`.
@@ -173,7 +173,7 @@ def curve_inside(public: Roc) -> Curve:
 
 
 def check_between_bins(curve: Curve, threshold: Threshold | None) -> None:
-    """A curve that was grouped with no threshold in mind has counts only at the bins' edges."""
+    """Refuse a threshold inside a bin of a binned curve, which has counts only at bin edges."""
     if curve.step is None or threshold is None or isinstance(threshold, str):
         return
     if isinstance(curve.step, QuantileBins):

@@ -1,4 +1,4 @@
-"""The table of two classes."""
+"""The public 2x2 table."""
 
 from typing import Any, Literal, Self
 

@@ -1,4 +1,4 @@
-"""A matrix as users type it."""
+"""Validate the grid of counts from which a confusion matrix is made."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -24,13 +24,13 @@ def checked_rows(rows: object) -> RowsAre:
     return "truth" if chosen == "truth" else "prediction"
 
 
-def typed_cells(
+def nonzero_cells(
     counts: Any, labels: Iterable[Label] | None
 ) -> tuple[list[Label], Codes, Codes, NDArray[np.int64]]:
-    """The labels, and the row, column and count of each cell that holds cases."""
+    """Return the labels, and the row, column and count of each cell that holds cases."""
     grid = _checked_grid(counts)
     names = None if labels is None else distinct_labels(labels)
-    if _brings_labels(counts):
+    if _is_labelled_frame(counts):
         down, across = distinct_labels(counts.index), distinct_labels(counts.columns)
         if not set(down) & set(across):
             down, across = (distinct_labels(without_side([*map(str, x)])) for x in (down, across))
@@ -55,8 +55,8 @@ def typed_cells(
     return names, rows[row], columns[column], grid[row, column].astype(np.int64)
 
 
-def _brings_labels(counts: Any) -> bool:
-    """Whether this is a pandas frame with more than the default row and column numbers."""
+def _is_labelled_frame(counts: Any) -> bool:
+    """Return whether this is a pandas frame with more than the default row and column numbers."""
     sides = [getattr(counts, side, None) for side in ("index", "columns")]
     return sides[1] is not None and sides[0] is not None and not all(map(_is_range, sides))
 

@@ -1,4 +1,4 @@
-"""Numbers in bands. A cut belongs to the band above it."""
+"""Bin a numeric column into bands, such as age groups. A cut-off belongs to the band above it."""
 
 import math
 import re
@@ -13,11 +13,11 @@ from sensspec.errors import InputError, option
 
 _TWO_WHOLE_NUMBERS = re.compile(r"[<>=≥≤:]\s*(-?\d+),(\d+)\s*$")
 _BANDS = 5
-_LEEWAY = 0.05  # the share of the cases by which a round cut may miss its quantile
+_QUANTILE_TOLERANCE = 0.05  # the share of the cases by which a round cut may miss its quantile
 
 
 class Band(str):
-    """The name of a band. Groups of these keep their own order."""
+    """The name of a band. The type marks groups that stay in numeric order, and are not sorted."""
 
 
 def check_not_one_number(
@@ -29,8 +29,8 @@ def check_not_one_number(
     first, second, number = int(found[1]), int(found[2]), f"{found[1]}.{found[2]}"
     known = values[np.isfinite(values)]
     is_inside = len(known) > 0 and known.min() < float(number) < known.max()
-    is_idle = is_inside and not known.min() < first < second <= known.max()
-    if is_inside and (decimal_commas or (is_idle and (known % 1).any())):
+    has_empty_band = is_inside and not known.min() < first < second <= known.max()
+    if is_inside and (decimal_commas or (has_empty_band and (known % 1).any())):
         lead = text[: found.start(1)]
         raise InputError(
             f"{option(name, text)} may mean the one cut-off {number}, or two. Write "
@@ -40,14 +40,17 @@ def check_not_one_number(
 
 
 def band_names(cuts: Sequence[float]) -> list[str]:
-    """For ascending cuts, such as 40 and 65: `<40`, `40 to <65` and `>=65`."""
+    """Name the bands of ascending cut-offs: 40 and 65 give `<40`, `40 to <65` and `>=65`."""
     texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
     names = [f"<{texts[0]}", *(f"{a} to <{b}" for a, b in pairwise(texts)), f">={texts[-1]}"]
     return [Band(name) for name in names]
 
 
 def round_quantiles(numbers: NDArray[np.float64], sizes: NDArray[Any]) -> list[float]:
-    """Round cuts that part finite numbers, with so many cases each, into bands of like size."""
+    """Return round cut-offs near the quintiles of finite `numbers`.
+
+    `sizes` is the number of cases that have each number.
+    """
     values, index = np.unique(numbers, return_inverse=True)
     below = np.concatenate([[0], np.cumsum(np.bincount(index, sizes))])
     shares = below / below[-1]
@@ -58,11 +61,14 @@ def round_quantiles(numbers: NDArray[np.float64], sizes: NDArray[Any]) -> list[f
 
 
 def _round_cut(values: NDArray[np.float64], shares: NDArray[np.float64], place: int) -> float:
-    """`shares[i]` of the cases lie below `values[i]`."""
+    """Round `values[place]` to the fewest digits that still split the cases about as it does.
+
+    `shares[i]` is the share of the cases that lie below `values[i]`.
+    """
     exact = float(values[place])
     size = math.floor(math.log10(max(abs(values[0]), abs(values[-1]), 1e-300)))
     for digits in range(-size, 17 - size):
         at = int(np.searchsorted(values, cut := round(exact, digits)))
-        if 0 < at < len(values) and abs(shares[at] - shares[place]) <= _LEEWAY:
+        if 0 < at < len(values) and abs(shares[at] - shares[place]) <= _QUANTILE_TOLERANCE:
             return cut + 0.0  # not -0
     return exact

@@ -1,4 +1,8 @@
-"""Checks on the values of options. Each takes the name to blame, and gives the value back."""
+"""Validate the values of options.
+
+Each `checked_` function takes the option's name for its error message, and returns the value as a
+plain Python one.
+"""
 
 import math
 import os
@@ -13,14 +17,14 @@ from sensspec.values.tensors import scalar
 
 MOST_CASES = 2**53  # the last count that a float holds exactly
 
-NOBODY: Final = "nobody"
+NOBODY: Final = "nobody"  # the threshold at which no case is called positive
 Threshold: TypeAlias = float | Literal["nobody"]
 Direction: TypeAlias = Literal["higher", "lower"]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Level(int):
-    """A threshold on ratings in words: the rank of a level, which prints as its `text`."""
+    """A threshold on an ordinal rating scale: the rank of a level, which prints as its `text`."""
 
     text: str
 
@@ -47,6 +51,7 @@ def checked_count(name: str, value: object) -> int:
 
 
 def checked_total(cases: float) -> None:
+    """Refuse a number of cases that a float cannot hold exactly."""
     if cases >= MOST_CASES:
         raise InputError(
             f"{cases:.3g} cases are more than can be counted exactly. "
@@ -69,6 +74,7 @@ def checked_number(name: str, value: object) -> float:
 
 
 def checked_amount(name: str, value: object) -> float:
+    """Require a finite number that is 0 or more."""
     amount = checked_number(name, value)
     if not 0 <= amount < math.inf:
         raise InputError(f"{option(name, value)} is out of range. Give a finite number, 0 or more.")
@@ -76,7 +82,7 @@ def checked_amount(name: str, value: object) -> float:
 
 
 def checked_share(name: str, value: object, *, ends: bool = False) -> float:
-    """A number between 0 and 1, which may be 0 or 1 itself only with `ends`."""
+    """Require a proportion between 0 and 1. It may be exactly 0 or 1 only with `ends`."""
     share = checked_number(name, value)
     if 0 < share < 1 or (ends and share in (0, 1)):
         return share
@@ -86,6 +92,7 @@ def checked_share(name: str, value: object, *, ends: bool = False) -> float:
 
 
 def checked_range(name: str, limits: Any) -> tuple[float, float]:
+    """Require two different proportions, and return them in ascending order."""
     try:
         low, high = sorted(checked_share(name, limit, ends=True) for limit in limits)
     except InputError:
@@ -98,7 +105,7 @@ def checked_range(name: str, limits: Any) -> tuple[float, float]:
 
 
 def checked_threshold(name: str, value: object) -> Threshold:
-    """An integer stays one, as a float would round a large one."""
+    """Require a number or "nobody". An integer stays one, as a float would round a large one."""
     value = scalar(value)
     if isinstance(value, str) and value == NOBODY:
         return NOBODY

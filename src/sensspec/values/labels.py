@@ -1,4 +1,4 @@
-"""What a class is called."""
+"""Class labels: how they are ordered, validated and merged."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -11,25 +11,26 @@ Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 10_000
 FEWEST_TO_HIDE_AMONG = 10  # cases that must share a label or a group, for it to be safe to show
-# A cell that is a real list of labels travels as text with these marks, which no label has.
+# A cell that holds a list of labels is encoded as text with this prefix and this separator, which
+# no label contains.
 LIST_OF_LABELS, BETWEEN_LABELS = "\x02", "\x03"
 
 
 def label_order(label: Label | None) -> tuple[int, float | str]:
-    """A sort key: numbers by value, then text, then the missing value."""
+    """Return a sort key that puts numbers first, by value, then text, then the missing value."""
     if label is None:
         return 2, 0
     return (1, label) if isinstance(label, str) else (0, label)
 
 
 def are_conventional(labels: Iterable[Label]) -> bool:
-    """Whether these are 0 and 1, -1 and 1, or false and true, of which 1 is the positive."""
+    """Return whether the labels are 0/1, -1/1 or false/true, so that 1 is the positive class."""
     found = set(labels)
     return found <= {0, 1} or found <= {-1, 1}
 
 
 def as_labels(name: str, given: object) -> list[Label]:
-    """The one label or several that an option was given, as plain Python values."""
+    """Convert an option's value, one label or several, to a list of plain Python labels."""
     if given is None:
         return []
     given = scalar(given)
@@ -44,7 +45,7 @@ def as_labels(name: str, given: object) -> list[Label]:
 
 
 def merged_names(groups: Mapping[Label, Iterable[Label]]) -> dict[Label, Label]:
-    """The new name of each label that is merged."""
+    """Invert `{new name: old labels}` to `{old label: new name}`, refusing an overlap."""
     if not isinstance(groups, Mapping):
         raise InputError(f"{option('merge')} maps each new name to a list of labels.")
     names: dict[Label, Label] = {}
@@ -60,10 +61,10 @@ def merged_names(groups: Mapping[Label, Iterable[Label]]) -> dict[Label, Label]:
 
 
 def named_differently(truth: Collection[Label | None], called: Collection[Label | None]) -> bool:
-    """Whether two columns seem to have their own names for the same classes.
+    """Return whether the truth and the predictions seem to name the same classes differently.
 
-    Every case, or every negative, would then count as an error. Two labels in all are never taken
-    so, unless one is text and one a number: they may be one case that is called wrongly.
+    Every case, or every negative, would then count as an error. With only two labels in all the
+    answer is no, unless one is text and one a number: they may be one misclassified case.
     """
     truths, calls = set(truth), set(called)
     if not truths & calls:
@@ -73,6 +74,7 @@ def named_differently(truth: Collection[Label | None], called: Collection[Label 
 
 
 def distinct_labels(labels: Iterable[Label]) -> list[Label]:
+    """Validate a list of classes: no label twice, and no more than `MOST_CLASSES`."""
     names = as_labels("labels", labels)
     if repeated := [label for label, times in Counter(names).items() if times > 1]:
         raise InputError(f"The label {quoted(repeated[0])} is listed twice. List each class once.")

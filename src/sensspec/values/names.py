@@ -1,4 +1,4 @@
-"""A column's name with the words that the user wants printed for it."""
+"""Display names, which the user gives for columns with the `name` option."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -7,7 +7,7 @@ from sensspec.values.spelling import fold_text
 
 
 class Named(str):
-    """Its text is the words to print. As a key, and in the JSON and the CSV, it is the `column`.
+    """A display name that compares and hashes as its `column`, which JSON and CSV also show.
 
     >>> name = Named("C-reactive protein", "crp")
     >>> print(name, {name: 1}["crp"])
@@ -41,19 +41,25 @@ class Named(str):
 
 
 def unnamed(value: Any) -> Any:
+    """Return the column behind a display name. Any other value is returned as it is."""
     return value.column if isinstance(value, Named) else value
 
 
-def words_for(column: str, names: Mapping[str, str] | None) -> str | None:
+def _display_name(column: str, names: Mapping[str, str] | None) -> str | None:
+    """Look up a column in `names`, ignoring letter case and outer spaces."""
     key = fold_text(column)
     return next((words for x, words in (names or {}).items() if fold_text(x) == key), None)
 
 
 def named(key: Any, column: str, names: Mapping[str, str] | None) -> Any:
-    """The `key` of a result, which may be a `column`'s name with more after it, or its own."""
+    """Give a result's `key` its display name from `names`, if it has one.
+
+    The key may have an entry of its own. Or it may start with the name of `column`, as "crp>=20"
+    does, and then that part is replaced.
+    """
     if not isinstance(key, str) or not names:
         return key
-    if words := words_for(key, names):
+    if words := _display_name(key, names):
         return Named(words, key)
-    words = words_for(column, names)
+    words = _display_name(column, names)
     return Named(words + key.removeprefix(column), key) if words and key.startswith(column) else key

@@ -1,4 +1,4 @@
-"""Dates as they are written, and the periods that they fall in."""
+"""Parse dates, and find the calendar periods that they fall in."""
 
 import datetime
 import re
@@ -11,19 +11,19 @@ UNITS: tuple[Unit, ...] = get_args(Unit)
 TIME_OF_DAY = r'[ T]\d\d?:\d\d[^"]*'  # with any zone; a cell of JSON keeps its closing quote
 
 DAY_FIRST, MONTH_FIRST = "%d %m %Y", "%m %d %Y"
-_OF_DAYS = "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
-_OF_MONTHS = "%Y %m", "%m %Y", "%b %Y", "%B %Y"
+_DAY_FORMATS = "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
+_MONTH_FORMATS = "%Y %m", "%m %Y", "%b %Y", "%B %Y"
 
 
 class Period(str):
-    """A period by its name, such as 2026-02. Consecutive ones have consecutive `ordinal`s."""
+    """The name of a period, such as 2026-02. Consecutive periods have consecutive `ordinal`s."""
 
     unit: Unit
     ordinal: int
 
     @classmethod
     def of(cls, day: datetime.date, unit: Unit) -> Self:
-        """Weeks are those of ISO 8601, which start on Monday."""
+        """Return the period that holds `day`. Weeks are those of ISO 8601, starting on Monday."""
         year, month, week = day.year, day.month - 1, day.isocalendar()
         name, ordinal = {
             "day": (day.isoformat(), day.toordinal()),
@@ -38,13 +38,13 @@ class Period(str):
 
 
 def formats_for(unit: Unit) -> list[str]:
-    """The ways to write a date that leave no doubt, and are fine enough for this unit."""
-    coarse = () if unit in ("day", "week") else _OF_MONTHS
-    return [*_OF_DAYS, *coarse, *(["%Y"] if unit == "year" else [])]
+    """Return the `strptime` formats that are unambiguous, and precise enough for this unit."""
+    coarse = () if unit in ("day", "week") else _MONTH_FORMATS
+    return [*_DAY_FORMATS, *coarse, *(["%Y"] if unit == "year" else [])]
 
 
 def read_date(text: str, formats: Iterable[str]) -> datetime.date | None:
-    """The day as it is written, whatever its time and zone."""
+    """Parse a date by the first format that fits, ignoring any time and zone; else return None."""
     words = re.sub(r"[-/.,\s]+", " ", re.sub(TIME_OF_DAY, "", text)).strip()
     words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words)
     for each in formats:

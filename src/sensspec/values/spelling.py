@@ -1,4 +1,4 @@
-"""What typed text means: which number it is, and which other spellings are the same label."""
+"""Parse numbers in text, and decide which spellings of a label are the same label."""
 
 import re
 import unicodedata
@@ -26,9 +26,9 @@ MISSING_TEXTS = ("", "na", "n/a", "#n/a", "nan", "null")
 
 
 class Numeral(NamedTuple):
-    """A written number, and the decimal `mark` that it shows or implies (else "").
+    """A parsed number, and the decimal `mark` that its text shows or implies (else "").
 
-    It is `unsure` when that mark could as well set off thousands, as in `1,234` and `1.234`.
+    It is `unsure` when that mark could also be a thousands separator, as in `1,234` and `1.234`.
     """
 
     value: int | float
@@ -37,7 +37,7 @@ class Numeral(NamedTuple):
 
 
 def read_numeral(text: str) -> Numeral | None:
-    """The number that `text` spells in any usual way, or `None`."""
+    """Parse a number in any usual notation, or return None if `text` is not one."""
     text = (text if text.isascii() else text.translate(_AS_ASCII)).strip()
     if _INFINITY.fullmatch(text):
         return Numeral(float(text))
@@ -59,7 +59,7 @@ def read_numeral(text: str) -> Numeral | None:
 
 
 def parse_number(text: str) -> int | float:
-    """A number typed as an option.
+    """Parse a number that is typed as an option, raising `ValueError` if it is ambiguous or none.
 
     >>> parse_number("95%"), parse_number("1e-3"), parse_number("12")
     (0.95, 0.001, 12)
@@ -73,7 +73,7 @@ def parse_number(text: str) -> int | float:
 
 
 def fold(label: Label) -> Label:
-    """The key under which two spellings of a label are the same.
+    """Normalise a label, so that its different spellings compare equal.
 
     >>> fold("POOR "), fold("1.0"), fold("true")
     ('poor', 1, 1)
@@ -91,14 +91,14 @@ def fold(label: Label) -> Label:
 
 
 def fold_text(text: str) -> str:
-    """Text without its letter case, outer spaces and Unicode form."""
+    """Normalise the letter case, outer spaces and Unicode form of text."""
     if text.isascii():
         return text.lower().strip()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
-class Alike(NamedTuple):
-    """Sets of spellings that are `merged` as one value, and sets that are only `doubtful`."""
+class SpellingVariants(NamedTuple):
+    """Sets of spellings that are `merged` as one value, and `doubtful` sets that may be one."""
 
     merged: list[list[str]]
     doubtful: list[list[str]]
@@ -119,14 +119,14 @@ def spelling_key(text: str, *, two_values: bool) -> str:
     return str(fold(folded)) if _WHOLE_NUMBER.fullmatch(folded) else folded
 
 
-def alike_spellings(texts: Iterable[str]) -> Alike:
+def alike_spellings(texts: Iterable[str]) -> SpellingVariants:
     """Find the texts that differ only in spelling, by the rule of `spelling_key`."""
     firsts: dict[str, str] = {}
     similar: dict[str, dict[str, None]] = {}
     for text in texts:
         if (first := firsts.setdefault(key := _similarity_key(text), text)) != text:
             similar.setdefault(key, {first: None})[text] = None
-    found, two_values = Alike([], []), has_two_values(firsts)
+    found, two_values = SpellingVariants([], []), has_two_values(firsts)
     for spellings in similar.values():
         same: dict[str, list[str]] = {}
         for text in spellings:
@@ -137,7 +137,7 @@ def alike_spellings(texts: Iterable[str]) -> Alike:
 
 
 def has_two_values(texts: Iterable[str]) -> bool:
-    """Whether these texts are two values in all, whatever their spelling, beside missing ones."""
+    """Return whether the texts hold exactly two values, ignoring spelling and missing values."""
     keys: set[str] = set()
     for text in texts:
         keys |= set() if marks_missing(text) else {_similarity_key(text)}
@@ -147,7 +147,7 @@ def has_two_values(texts: Iterable[str]) -> bool:
 
 
 def _similarity_key(text: str) -> str:
-    """Like `fold`, but quick enough for a million names of clusters."""
+    """Normalise text much as `fold` does, but fast enough for a million cluster names."""
     text = fold_text(text).removesuffix(".")
     if text[:1] not in "0123456789+-." or (text.isdigit() and text[0] != "0"):
         return text
@@ -155,4 +155,5 @@ def _similarity_key(text: str) -> str:
 
 
 def marks_missing(text: str) -> bool:
+    """Return whether text stands for a missing value, as "" and "NA" do."""
     return fold_text(text) in MISSING_TEXTS

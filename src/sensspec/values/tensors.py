@@ -1,4 +1,4 @@
-"""Values from PyTorch, JAX and the like as plain ones. No such library is ever imported."""
+"""Convert tensors from PyTorch, JAX and the like, without ever importing those libraries."""
 
 from typing import Any
 
@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 
 def scalar(value: Any) -> Any:
-    """The Python value in a NumPy scalar, or in an array or tensor of no dimensions."""
+    """Unwrap a NumPy scalar, or a 0-D array or tensor. Any other value is returned as it is."""
     if getattr(value, "ndim", None) != 0 or isinstance(value, np.datetime64 | np.timedelta64):
         return value
     return as_array(value).item()
 
 
 def as_array(data: Any) -> NDArray[Any]:
-    """`np.asarray`, also for tensors that need gradients, lie on a GPU or hold bfloat16."""
+    """Do `np.asarray`, also for tensors that need gradients, lie on a GPU or hold bfloat16."""
     if hasattr(data, "detach"):
         data = data.detach().cpu()
         if data.is_floating_point() and data.element_size() < 4:

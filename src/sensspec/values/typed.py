@@ -1,4 +1,4 @@
-"""The text of flags as the values that keywords take. Each parser gets the flag's name."""
+"""Parse the text of flags into the values of keywords. Each parser also gets the option's name."""
 
 import csv
 import re
@@ -33,7 +33,7 @@ def as_threshold(name: str, given: str) -> float | str:
 
 
 def as_listing(name: str, given: str) -> list[str]:
-    """Items between commas; one that holds a comma goes in double quotes."""
+    """Split at commas. An item that holds a comma goes in double quotes."""
     try:
         items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
     except csv.Error:
@@ -44,10 +44,12 @@ def as_listing(name: str, given: str) -> list[str]:
 
 
 def as_one_or_more(name: str, given: Sequence[str]) -> str | list[str]:
+    """Return a repeated flag's values as a list, or the one value if they are all the same."""
     return list(given) if len(set(given)) > 1 else given[0]
 
 
 def as_span(name: str, given: str) -> tuple[float, ...]:
+    """Parse numbers between commas, such as the ends of a range."""
     return tuple(as_number(name, item) for item in as_listing(name, given))
 
 
@@ -56,6 +58,7 @@ def as_names(name: str, given: Sequence[str]) -> dict[str, str]:
 
 
 def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
+    """Parse a repeated `name=value` flag into a dictionary."""
     # A label may itself hold a comparison, as "<=50K" does.
     pairs = [re.split(r"(?<![<>])=", each, maxsplit=1) for each in given]
     for pair in pairs:
@@ -69,6 +72,7 @@ def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
 
 
 def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
+    """Parse either one column pattern with a `*`, or a `class=column` for each class."""
     is_pattern = len(given) == 1 and "*" in given[0] and "=" not in given[0]
     if len(given) > 1 and all("*" in each and "=" not in each for each in given):
         raise InputError(
@@ -79,15 +83,20 @@ def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
 
 
 def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:
+    """Parse a repeated `new=old1,old2` flag."""
     return {new: as_listing(name, old) for new, old in as_assignments(name, given).items()}
 
 
 def as_amounts(name: str, given: Sequence[str]) -> dict[str, float]:
+    """Parse a repeated `name=number` flag."""
     return {key: as_number(name, text) for key, text in as_assignments(name, given).items()}
 
 
 def as_margins(name: str, given: Sequence[str]) -> float | dict[str, float]:
-    """A bare number is for sensitivity and specificity, unless they have their own."""
+    """Parse margins, given as `measure=number` or as one bare number.
+
+    A bare number is for sensitivity and specificity, unless they have their own.
+    """
     bare = {as_number(name, each) for each in given if "=" not in each}
     if len(bare) > 1:
         raise InputError(f"{option(name)} is given as several bare numbers. Give one.")

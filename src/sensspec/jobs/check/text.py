@@ -8,7 +8,7 @@ from sensspec.counts.models import Model, Readers, TableWithInconclusive, WithTa
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
-from sensspec.errors import Notice, accepting, counted, listed
+from sensspec.errors import Notice, accept_option, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
@@ -84,7 +84,9 @@ def describe(check: Check) -> Document:
     if more := explained[_MOST_EXPLAINED:]:
         writer.say(f"The JSON output has the same for {len(more):,} more.")
     if check.verdict == "inconclusive" and (biases := _deciding_biases(check)):
-        writer.say(f"To judge the data as they are, despite the warning, give {accepting(biases)}.")
+        writer.say(
+            f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
+        )
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
         writer.say(

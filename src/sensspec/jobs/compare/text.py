@@ -11,7 +11,7 @@ from sensspec.counts.models import (
     WithTable,
     direction_of,
 )
-from sensspec.errors import accepting, counted, listed
+from sensspec.errors import accept_option, counted, listed
 from sensspec.inference.other_thresholds import better_alternatives
 from sensspec.inference.pooling import class_masses, mixes_differ
 from sensspec.inference.standing import lowest_first
@@ -89,7 +89,9 @@ def describe(comparison: Comparison) -> Document:
         _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, [])
         writer.say("To need both positive is to screen with one and confirm with the other.")
     if biases := comparison._biases:
-        writer.say(f"To judge the data as they are, despite the warning, give {accepting(biases)}.")
+        writer.say(
+            f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
+        )
     add_charts(writer, comparison)
     alternatives = better_alternatives(preference)
     writer.first_screen["verdict"] = verdict(preference, alternatives)
