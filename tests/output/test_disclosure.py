@@ -25,8 +25,8 @@ import sensspec
 from sensspec import InputError
 from sensspec.errors import Notice
 from sensspec.jobs.result import rendered
-from sensspec.output.disclosure import summarised
-from sensspec.output.stops import stops
+from sensspec.output.disclosure import redacted_warnings
+from sensspec.output.stops import round_thresholds
 from sensspec.tables.roc import curve_inside
 from tests.output.pages import text_page_of
 
@@ -103,7 +103,7 @@ def test_a_safe_threshold_gives_the_same_table(tmp_path):
 
 
 def test_a_new_warning_cannot_speak_in_a_safe_file():
-    (found,) = summarised([Notice("not_yet_known", "Ann is ill.", "Ann is ill.")])
+    (found,) = redacted_warnings([Notice("not_yet_known", "Ann is ill.", "Ann is ill.")])
     assert "Ann" not in found.message + found.headline
 
 
@@ -134,7 +134,7 @@ def test_stops_have_several_cases_between_them_and_exact_counts(direction, resol
     rng = np.random.default_rng(size)
     truth, scores = np.arange(size) % 2, rng.lognormal(size=size)
     curve = curve_inside(sensspec.roc(truth, scores, direction=direction, resolution=resolution))
-    found = stops(curve)
+    found = round_thresholds(curve)
     flagged = [int(np.sum(scores <= x if direction == "lower" else scores >= x)) for x in found]
     assert flagged == [curve.at(x).counts[0] + curve.at(x).counts[1] for x in found]
     assert min(b - a for a, b in pairwise([0, *flagged])) >= 5 and flagged[-1] == size

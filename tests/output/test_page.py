@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import sensspec
 from sensspec import InputError, TwoByTwo
 from sensspec.output.figures import size
-from sensspec.output.labels import told_apart
+from sensspec.output.labels import abbreviate
 from tests.answers.screens import finding, screen
 from tests.output.pages import CANCER, INTENTS, RESULTS, page, text_page, text_page_of
 
@@ -133,7 +133,7 @@ def test_a_comparison_has_a_panel_for_what_decides_it():
 @pytest.mark.parametrize("width", [12, 22, 44])
 def test_a_short_label_fits_only_its_own_name(names, width):
     for name in names:
-        pattern = ".*".join(map(re.escape, told_apart(name, names, width).split("…")))
+        pattern = ".*".join(map(re.escape, abbreviate(name, names, width).split("…")))
         assert [each for each in names if re.fullmatch(pattern, each)] == [name]
 
 

@@ -8,7 +8,7 @@ import pytest
 from sensspec.errors import Notice
 from sensspec.output.model import Document, Grid, Heading, Sentence
 from sensspec.output.terminal import render
-from sensspec.output.text import harmless
+from sensspec.output.text import escape_controls
 from sensspec.stats.estimate import Estimate
 
 
@@ -93,7 +93,7 @@ def test_control_characters_are_spelled_out_everywhere():
 
 def test_ordinary_text_is_left_alone():
     text = "[bold]é 陽性 می\u200cشود C:\\data"
-    assert harmless(text) == text
+    assert escape_controls(text) == text
 
 
 def test_style_adds_only_escapes():

@@ -13,8 +13,8 @@ from sensspec.cli.commands import BAD_INPUT, Command
 from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
 from sensspec.jobs.result import exit_status, rendered, save_all
 from sensspec.options import OPTIONS
-from sensspec.output import terminal
 from sensspec.output.saving import checked_format
+from sensspec.output.text import escape_controls
 
 _OUTPUT_FLAGS = ("json", "out", "plot", "safe")
 
@@ -63,7 +63,7 @@ def callback_of(command_name: str, command: Command) -> Callable[..., None]:
 
 
 def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
-    """Parse the `given` flags, run the job, save and print its result, and return the exit status."""
+    """Parse the `given` flags, run the job, save and print its result, and return a status."""
     with command_line_wording():
         try:
             keywords: dict[str, Any] = {
@@ -84,11 +84,11 @@ def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
             start = " ".join(
                 ["  sensspec", command_name, *_quoted_arguments(given), *error.options]
             )
-            lines = map(terminal.harmless, [*error.lines, start])
+            lines = map(escape_controls, [*error.lines, start])
             print("Error:", "\n".join(lines), file=sys.stderr)
             return BAD_INPUT
         except InputError as error:
-            print(f"Error: {terminal.harmless(str(error))}", file=sys.stderr)
+            print(f"Error: {escape_controls(str(error))}", file=sys.stderr)
             return BAD_INPUT
     print(text.rstrip("\n"))
     return exit_status(result)

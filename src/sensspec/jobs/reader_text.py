@@ -72,7 +72,7 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
             for (_, m), x in zip(columns, own, strict=True)
             if m is measure
         ]
-        panels.append(replace(Panel.of(measure, title), beside=alike))
+        panels.append(replace(Panel.of(measure, title), also_spans=alike))
     writer.charts["readers"] = ForestChart(
         panels, lines, left_out, across=min(len(models), 3) if len(models) > 1 else 3
     )

@@ -16,7 +16,7 @@ from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.jobs.plain import plain
 from sensspec.options import Options
 from sensspec.output import markdown, terminal
-from sensspec.output.disclosure import safe_to_send, summarised, unrevealing
+from sensspec.output.disclosure import redacted_threshold, redacted_warnings, safe_to_send
 from sensspec.output.frame import Row, as_csv, as_frame
 from sensspec.output.model import Chart, Document
 from sensspec.output.saving import IMAGES, LAZY_FRAME, checked_format, write_all
@@ -142,8 +142,8 @@ def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
         yield result._document()
         return
     account, plainer = result.input, copy(result)
-    vars(plainer).update(warnings=summarised(result.warnings), input=account.made_safe())
-    with thresholds_printed_as(partial(unrevealing, account.curves, account.thresholds)):
+    vars(plainer).update(warnings=redacted_warnings(result.warnings), input=account.made_safe())
+    with thresholds_printed_as(partial(redacted_threshold, account.curves, account.thresholds)):
         yield safe_to_send(plainer._document())
 
 

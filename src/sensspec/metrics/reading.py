@@ -103,8 +103,8 @@ def positive_label(found: list[Label], pos_label: object, fix_for_many: str) -> 
         if are_conventional(found):
             return 1
         raise InputError(
-            f"{_labels_sentence(found)} Say which is positive, such as pos_label={quoted(found[-1])}; for "
-            "a scorer, give it to make_scorer."
+            f"{_labels_sentence(found)} Say which is positive, such as "
+            f"pos_label={quoted(found[-1])}; for a scorer, give it to make_scorer."
         )
     named = as_labels("pos_label", pos_label)
     if len(named) != 1 or (len(found) == 2 and named[0] not in found):

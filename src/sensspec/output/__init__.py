@@ -1,1 +1,1 @@
-"""A result described once, and the outputs that are made from that description."""
+"""The `Document` that describes a result once, and the renderers that make each output of it."""

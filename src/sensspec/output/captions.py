@@ -1,4 +1,4 @@
-"""What each chart is called, and how someone who has never seen one should read it."""
+"""The title of each chart, and a caption that tells a newcomer how to read it."""
 
 from sensspec.output import model
 
@@ -75,7 +75,7 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
 
 
 def caption(chart: model.Chart) -> tuple[str, str]:
-    """A title, and a sentence or two to go under the figure."""
+    """Return a chart's title, and a sentence or two on how to read it."""
     title, reading = _CAPTIONS[type(chart)]
     if isinstance(chart, model.RocChart | model.PrecisionRecallChart) and (
         chart.marks or chart.points

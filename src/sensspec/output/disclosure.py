@@ -1,4 +1,4 @@
-"""What a page gives away of single cases, and the same page without that."""
+"""Say what a document reveals about single cases, and remove that for the `safe` option."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from sensspec.output.model import (
     Grid,
     Sentence,
 )
-from sensspec.output.stops import flagged_by, in_place_of
+from sensspec.output.stops import flagged_by, round_equivalent
 from sensspec.values.checks import Level
 from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
 from sensspec.warning_codes import SUMMARIES
@@ -26,21 +26,21 @@ _LEFT_OUT = Sentence("This table is left out, as one of its levels has only a fe
 
 
 def _shows_scores(chart: Chart) -> bool:
-    """Even an ROC curve gives the classes in the order of their scores."""
+    """Return whether a chart reveals scores. Even an ROC curve shows their order by class."""
     return isinstance(chart, Curves | CalibrationChart | DecisionChart)
 
 
-def _has_curves(document: Document) -> tuple[bool, bool]:
-    """Whether each kind of control holds a curve."""
-    models = document.weighing.models.values() if document.weighing else ()
+def _controls_with_curves(document: Document) -> tuple[bool, bool]:
+    """Return whether the threshold explorer, and whether the cost explorer, holds a curve."""
+    models = document.cost_explorer.models.values() if document.cost_explorer else ()
     return (
         document.explorer is not None and isinstance(document.explorer.table, Curve),
         any(isinstance(model, Curve) for model in models),
     )
 
 
-def summarised(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
-    """Replace the words of each warning by the fixed sentence for its code."""
+def redacted_warnings(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
+    """Replace each warning's text, which may quote data, with the fixed sentence for its code."""
     found: dict[str, Notice] = {}
     for each in sorted(warnings, key=lambda warning: not warning.headline):
         text = SUMMARIES.get(each.code, "The full result has a warning that is left out here.")
@@ -48,8 +48,8 @@ def summarised(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
     return tuple(found.values())
 
 
-def unrevealing(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
-    """Replace a threshold that few cases have as their score, unless the user has `given` it."""
+def redacted_threshold(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
+    """Round off a threshold that only a few cases have as their score, unless it was `given`."""
     if isinstance(threshold, str | Level) or threshold in given:
         return threshold
     found = []
@@ -57,7 +57,7 @@ def unrevealing(curves: Sequence[Curve], given: Collection[object], threshold: A
         beyond = curve.next_score(threshold)
         held = flagged_by(curve, threshold) - (0 if beyond is None else flagged_by(curve, beyond))
         if held and (held < FEWEST_TO_HIDE_AMONG or curve.step):
-            found.append(in_place_of(curve, threshold))
+            found.append(round_equivalent(curve, threshold))
     return min(found, key=lambda each: abs(each - threshold), default=threshold)
 
 
@@ -85,29 +85,31 @@ def safe_to_send(document: Document) -> Document:
     if explorer is not None and isinstance(curve := explorer.table, Curve):
         at = explorer.threshold if "Threshold" in document.subject else None  # a grey zone has two
         explorer = (
-            None if at is None else replace(explorer, table=curve.at(at), stops={}, demands=())
+            None if at is None else replace(explorer, table=curve.at(at), stops={}, constraints=())
         )
     return replace(
         document,
-        blocks=list(_without_thin_levels(document.blocks)),
+        blocks=list(_without_revealing_grids(document.blocks)),
         charts={kind: x for kind, x in document.charts.items() if not _shows_scores(x)},
         explorer=explorer,
-        weighing=None if _has_curves(document)[1] else document.weighing,
+        cost_explorer=None if _controls_with_curves(document)[1] else document.cost_explorer,
     )
 
 
-def _without_thin_levels(blocks: Sequence[Block]) -> Iterator[Block]:
+def _without_revealing_grids(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Replace each grid that reveals scores, and its footnotes, with a sentence that says so."""
     is_left_out = False
     for block in blocks:
         if not isinstance(block, Footnote):
-            is_left_out = isinstance(block, Grid) and block.reveals
+            is_left_out = isinstance(block, Grid) and block.reveals_scores
         if not is_left_out:
             yield block
         elif isinstance(block, Grid):
             yield _LEFT_OUT
 
 
-def what_it_holds(document: Document, *, safe: bool) -> str:
+def disclosure_statement(document: Document, *, safe: bool) -> str:
+    """Return the sentences for a page's footer on what it reveals about the data."""
     rows, by, smallest, unit = document.disclosure
     if rows:
         return "This page holds rows of the data. Treat it as you would the data."
@@ -119,12 +121,12 @@ def what_it_holds(document: Document, *, safe: bool) -> str:
         said.append(f"{whose} only {counted(smallest, unit)}, so it can show a person's result.")
     if safe:
         return " ".join([*said, "It has no curves of scores, and its warnings quote no data."])
-    if any(_has_curves(document)) or any(map(_shows_scores, document.charts.values())):
+    if any(_controls_with_curves(document)) or any(map(_shows_scores, document.charts.values())):
         said.append(
             "A threshold that it names may be one case's score, and its curves show the classes "
             "in the order of their scores."
         )
-    if any(isinstance(block, Grid) and block.reveals for block in document.blocks):
+    if any(isinstance(block, Grid) and block.reveals_scores for block in document.blocks):
         said.append("A table has a level that only a few cases share.")
     if document.warnings:
         said.append("A warning may quote a value from the data.")

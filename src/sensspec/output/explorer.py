@@ -1,4 +1,4 @@
-"""What the page's script is given: the figures at each position of the threshold slider.
+"""Prepare the data for a page's threshold slider: the estimates at each of its positions.
 
 Intervals are worked out here, by the library, so the script needs no statistics of its own.
 """
@@ -12,17 +12,17 @@ from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output.digits import more_digits, span, value_text
 from sensspec.output.model import Explorer
-from sensspec.output.stops import flagged_by, rule, stops
-from sensspec.output.text import harmless, isolated
+from sensspec.output.stops import flagged_by, round_thresholds, threshold_rule
+from sensspec.output.text import escape_controls, isolate_rtl
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
-SHOWN = ("sensitivity", "specificity", "ppv", "npv")
+EXPLORER_MEASURES = ("sensitivity", "specificity", "ppv", "npv")
 
 
 def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
-    """The script's input, or `None` with one class only, where there is no trade-off to show."""
+    """Build the input of explorer.js, or return None if one class leaves no trade-off to show."""
     source = explorer.table
     sample = source.at(NOBODY) if isinstance(source, Curve) else source
     observed = OF_TABLE["prevalence"].of_table(sample)
@@ -30,7 +30,7 @@ def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
         return None
     is_published = isinstance(source, KnownRates)
     data = {
-        "positions": [_position(sample, explorer)],
+        "positions": [_position_data(sample, explorer)],
         "start": 0,
         "direction": None,
         "prevalence": explorer.prevalence,
@@ -39,23 +39,24 @@ def explorer_data(explorer: Explorer) -> dict[str, Any] | None:
         "level": None if is_published else given_percent(explorer.settings.level),
         "weighted": sample.weighted,
         "limits": dict(explorer.limits),
-        "demands": [each.text for each in explorer.demands],
+        "demands": [each.text for each in explorer.constraints],
         "hasCost": False,
     }
-    return data | _slider(source, explorer) if isinstance(source, Curve) else data
+    return data | _slider_data(source, explorer) if isinstance(source, Curve) else data
 
 
-def _slider(curve: Curve, explorer: Explorer) -> dict[str, Any]:
-    thresholds, given = _thresholds(curve, explorer), explorer.threshold
+def _slider_data(curve: Curve, explorer: Explorer) -> dict[str, Any]:
+    """Compute the estimates, broken constraints and cost at each position of the slider."""
+    thresholds, given = _slider_thresholds(curve, explorer), explorer.threshold
     cost = explorer.cost and explorer.cost.along(curve)
     positions = []
     for looser, threshold in zip([None, *thresholds], thresholds, strict=False):
         table = curve.at(threshold)
-        found = _position(table, explorer)
-        found["rule"] = isolated(harmless(rule(curve, threshold)))
-        found["broken"] = [at for at, x in enumerate(explorer.demands) if not x.is_met(table)]
+        found = _position_data(table, explorer)
+        found["rule"] = isolate_rtl(escape_controls(threshold_rule(curve, threshold)))
+        found["broken"] = [at for at, x in enumerate(explorer.constraints) if not x.is_met(table)]
         found["afterGap"] = _has_scores_between(curve, looser, threshold)
-        if cost:  # It is a straight line in the prevalence.
+        if cost:  # Cost is linear in prevalence, so two points give all the others.
             found["cost"] = [float(cost.at(share).of(table.masses)) for share in (0.25, 0.75)]
         positions.append(found)
     if curve.lower:  # A slider runs from the lowest score.
@@ -69,10 +70,10 @@ def _slider(curve: Curve, explorer: Explorer) -> dict[str, Any]:
     }
 
 
-def _thresholds(curve: Curve, explorer: Explorer) -> list[Threshold]:
-    """From the loosest to "nobody": round numbers, and the thresholds that the page names."""
+def _slider_thresholds(curve: Curve, explorer: Explorer) -> list[Threshold]:
+    """List round thresholds, and those that the page names, from the loosest to "nobody"."""
     named = (explorer.threshold, *explorer.stops.values())
-    return [*stops(curve, [each for each in named if each is not None])[::-1], NOBODY]
+    return [*round_thresholds(curve, [each for each in named if each is not None])[::-1], NOBODY]
 
 
 def _has_scores_between(curve: Curve, looser: Threshold | None, stricter: Threshold) -> bool:
@@ -83,27 +84,34 @@ def _has_scores_between(curve: Curve, looser: Threshold | None, stricter: Thresh
     return flagged_by(curve, following) > flagged_by(curve, stricter)
 
 
-def _position(table: Table, explorer: Explorer) -> dict[str, Any]:
+def _position_data(table: Table, explorer: Explorer) -> dict[str, Any]:
+    """Compute what the page shows for the 2x2 table at one threshold."""
     settings = explorer.settings
-    estimates = {name: OF_TABLE[name].estimate(table, settings, None) for name in SHOWN}
+    estimates = {name: OF_TABLE[name].estimate(table, settings, None) for name in EXPLORER_MEASURES}
     return {
         "counts": dict(zip(CELL_NAMES, table.counts, strict=True)),
         "sensitivity": estimates["sensitivity"].value,
         "specificity": estimates["specificity"].value,
-        "text": {x: _text(x, estimates[x], explorer.limits.get(x)) for x in SHOWN},
+        "text": {
+            x: _value_and_interval_text(x, estimates[x], explorer.limits.get(x))
+            for x in EXPLORER_MEASURES
+        },
         # From even odds, Bayes' rule carries a value and its limits to any other prevalence.
         "even": {
-            name: _figures(OF_TABLE[name].estimate(table, settings, 0.5)) for name in ("ppv", "npv")
+            name: _value_and_bounds(OF_TABLE[name].estimate(table, settings, 0.5))
+            for name in ("ppv", "npv")
         },
     }
 
 
-def _text(name: str, estimate: Estimate, limit: float | None) -> tuple[str, str]:
+def _value_and_interval_text(name: str, estimate: Estimate, limit: float | None) -> tuple[str, str]:
+    """Format an estimate's value, and its interval if it has one."""
     measure = OF_TABLE[name]
     limits = span(measure, estimate, more_digits(measure, estimate))
     return value_text(measure, estimate, limit), "" if math.isnan(estimate.lower) else limits
 
 
-def _figures(estimate: Estimate) -> list[float | None]:
-    figures = estimate.value, estimate.lower, estimate.upper
-    return [None if math.isnan(figure) else figure for figure in figures]
+def _value_and_bounds(estimate: Estimate) -> list[float | None]:
+    """Return the value and its bounds for JSON, with None for NaN."""
+    numbers = estimate.value, estimate.lower, estimate.upper
+    return [None if math.isnan(number) else number for number in numbers]

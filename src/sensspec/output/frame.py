@@ -1,4 +1,4 @@
-"""A result as a frame or a CSV file: one row for each estimate, or a table of its own."""
+"""Export a result as a data frame or CSV: one row for each estimate, or a table of its own."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 from sensspec.errors import InputError
-from sensspec.output.text import harmless
+from sensspec.output.text import escape_controls
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import checked_choice
 from sensspec.values.names import unnamed
@@ -17,30 +17,33 @@ from sensspec.values.names import unnamed
 Row: TypeAlias = dict[str, Any]
 Columns: TypeAlias = Mapping[str, list[Any]]
 
-_TEXT = ("model", "group", "label")
-_FIGURES = ("value", "lower", "upper", "numerator", "denominator")
-_COLUMNS = (*_TEXT, "threshold", "measure", *_FIGURES)
+_TEXT_COLUMNS = ("model", "group", "label")
+_NUMBER_COLUMNS = ("value", "lower", "upper", "numerator", "denominator")
+_COLUMNS = (*_TEXT_COLUMNS, "threshold", "measure", *_NUMBER_COLUMNS)
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_NEGATIVE = re.compile(r"-\d+([.,]\d+)?(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
 def estimate_rows(estimates: Mapping[str, Estimate], name: str = "{}", **place: Any) -> list[Row]:
-    """`name` is a pattern for the measures' names, and `place` fills the other columns."""
+    """Make a row for each estimate. `name` formats the measure's name; `place` fills the rest."""
     return [
-        place | {"measure": name.format(measure)} | {f: getattr(estimate, f) for f in _FIGURES}
+        place
+        | {"measure": name.format(measure)}
+        | {f: getattr(estimate, f) for f in _NUMBER_COLUMNS}
         for measure, estimate in estimates.items()
     ]
 
 
 def as_frame(rows: Iterable[Row], backend: str) -> Any:
+    """Build a frame with one row for each estimate, in the library that `backend` names."""
     import narwhals as nw
 
-    columns = _columns(rows)
+    columns = _rows_to_columns(rows)
     # A threshold column of floats could hold neither "nobody" nor a very large integer.
     exact = all(
         t is None or (not isinstance(t, str) and float(t) == t) for t in columns["threshold"]
     )
-    numbers = {*_FIGURES, *["threshold"] * exact}
+    numbers = {*_NUMBER_COLUMNS, *["threshold"] * exact}
     for name, values in columns.items():
         if name in numbers:
             values[:] = [None if v is None or math.isnan(v) else float(v) for v in values]
@@ -51,11 +54,12 @@ def as_frame(rows: Iterable[Row], backend: str) -> Any:
 
 
 def table_as_frame(columns: Columns, backend: str) -> Any:
+    """Build a frame from a result's own columns, such as those of a list of errors."""
     return _frame({name: _of_one_type(x) for name, x in columns.items()}, backend).to_native()
 
 
 def _of_one_type(values: list[Any]) -> list[Any]:
-    """Numbers as floats if some are; text where no type of a frame holds all the values exactly."""
+    """Convert a mixed column to floats, or to text if no dtype holds all its values exactly."""
     kinds = set(map(type, values)) - {type(None)}
     largest = max((abs(x) for x in values if type(x) is int), default=0)
     if len(kinds) < 2 and largest < (2**53 if None in values else 2**63):
@@ -75,12 +79,15 @@ def _frame(columns: Columns, backend: str) -> Any:
 
 
 def as_csv(rows: Iterable[Row]) -> str:
-    return _csv(_columns(rows), _cell)
+    return _csv(_rows_to_columns(rows), _csv_cell)
 
 
 def table_as_csv(columns: Columns) -> str:
-    """A negative number that was read as text is no formula, and is left as it was written."""
-    return _csv(columns, lambda x: x if isinstance(x, str) and _NEGATIVE.fullmatch(x) else _cell(x))
+    """Write columns as CSV. Text that is a negative number is no formula, and is not escaped."""
+    return _csv(
+        columns,
+        lambda x: x if isinstance(x, str) and _NEGATIVE_NUMBER.fullmatch(x) else _csv_cell(x),
+    )
 
 
 def _csv(columns: Columns, cell: Callable[[object], object]) -> str:
@@ -91,19 +98,22 @@ def _csv(columns: Columns, cell: Callable[[object], object]) -> str:
     return text.getvalue()
 
 
-def _columns(rows: Iterable[Row]) -> dict[str, list[Any]]:
+def _rows_to_columns(rows: Iterable[Row]) -> dict[str, list[Any]]:
     listed = list(rows)
     names = dict.fromkeys(_COLUMNS) | {name: None for row in listed for name in row}
     return {name: [unnamed(row.get(name)) for row in listed] for name in names}
 
 
-def _cell(value: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running users' text as a formula.
+def _csv_cell(value: object) -> object:
+    """Escape a value for CSV.
 
-    Control characters, which would act on a terminal that prints the file, are spelled out.
+    A leading apostrophe keeps a spreadsheet from running users' text as a formula. Control
+    characters, which would act on a terminal that prints the file, are spelled out.
     """
     if isinstance(value, str):
         risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-        text = "".join(x if x in "\r\n\t" else harmless(x) for x in re.split("([\r\n\t])", value))
+        text = "".join(
+            x if x in "\r\n\t" else escape_controls(x) for x in re.split("([\r\n\t])", value)
+        )
         return "'" + text if risky else text
     return None if isinstance(value, float) and math.isnan(value) else value

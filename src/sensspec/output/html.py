@@ -1,4 +1,4 @@
-"""A document as a page that stands alone, or as a fragment for a notebook."""
+"""Render a document as a self-contained HTML page, or as a fragment for a notebook."""
 
 import base64
 import hashlib
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output import html_tables
-from sensspec.output.disclosure import what_it_holds
-from sensspec.output.explorer import SHOWN, explorer_data
-from sensspec.output.html_figures import figure_of
-from sensspec.output.html_text import as_cell, as_text
+from sensspec.output.disclosure import disclosure_statement
+from sensspec.output.explorer import EXPLORER_MEASURES, explorer_data
+from sensspec.output.html_figures import page_figure
+from sensspec.output.html_text import cell_html, prose_html
 from sensspec.output.model import Block, Document, Flagged, Grid, Heading, Subject, Total
-from sensspec.output.text import harmless
-from sensspec.output.weighing import weighing_data
+from sensspec.output.text import escape_controls
+from sensspec.output.weighing import cost_explorer_data
 from sensspec.stats.estimate import Estimate
 from sensspec.version import __version__
 
@@ -33,12 +33,12 @@ class Section(NamedTuple):
 
 
 def page(document: Document, *, safe: bool = False) -> str:
-    """One file that holds its own styles, figures and script, and may load nothing else.
+    """Render one file that holds its own styles, figures and script, and may load nothing else.
 
     Its footer says whether the document was made `safe` to send.
     """
     explorer = document.explorer and explorer_data(document.explorer)
-    weighing = document.weighing and weighing_data(document.weighing)
+    weighing = document.cost_explorer and cost_explorer_data(document.cost_explorer)
     controls = {"explorer.js": explorer, "weighing.js": weighing}
     names = "page.js", "numbers.js", *(name for name, data in controls.items() if data)
     script = '"use strict";\n' + "\n".join(map(_asset, names))
@@ -48,16 +48,20 @@ def page(document: Document, *, safe: bool = False) -> str:
     return _render(
         "page.html",
         document=document,
-        finding=_sentences(document),
+        finding=_split_finding(document),
         sections=sections,
         widths=sorted(
-            {html_tables.narrowest(x) for grid in grids for x in (grid, *html_tables.parts(grid))}
+            {
+                html_tables.min_table_width(x)
+                for grid in grids
+                for x in (grid, *html_tables.split_for_print(grid))
+            }
         ),
-        figures=[figure_of(document.charts[kind]) for kind in kinds],
+        figures=[page_figure(document.charts[kind]) for kind in kinds],
         explorer=explorer,
         weighing=weighing,
-        measures=[OF_TABLE[name] for name in SHOWN],
-        holds=what_it_holds(document, safe=safe),
+        measures=[OF_TABLE[name] for name in EXPLORER_MEASURES],
+        disclosure=disclosure_statement(document, safe=safe),
         styles=_asset("result.css") + _asset("page.css") + _asset("controls.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -66,20 +70,20 @@ def page(document: Document, *, safe: bool = False) -> str:
 
 
 def fragment(document: Document) -> str:
-    """The finding, warnings and tables, in the colours of whatever surrounds them."""
-    blocks = list(map(_unscoped, document.blocks))
+    """Render the finding, warnings and tables, in the colours of the surrounding notebook."""
+    blocks = list(map(_without_scope, document.blocks))
     return _render(
         "fragment.html", document=replace(document, blocks=blocks), styles=_asset("result.css")
     )
 
 
-def _unscoped(block: Block) -> Block:
-    """With no controls there is only one threshold and one prevalence to be for."""
+def _without_scope(block: Block) -> Block:
+    """Drop a grid's note of its threshold and prevalence, which only controls make necessary."""
     return replace(block, scope="") if isinstance(block, Grid) else block
 
 
-def _sentences(document: Document) -> list[str]:
-    """The first sentence of the finding, less a verdict that stands above it, and the rest."""
+def _split_finding(document: Document) -> list[str]:
+    """Split the finding after its first sentence, dropping a verdict that is shown above it."""
     text = document.finding
     if document.verdict and text.startswith(lead := f"{document.verdict.text}: "):
         text = text[len(lead)].upper() + text[len(lead) + 1 :]
@@ -87,8 +91,9 @@ def _sentences(document: Document) -> list[str]:
 
 
 def _sections(document: Document) -> list[Section]:
-    found, has_controls = [Section("Results", [])], document.explorer or document.weighing
-    for block in document.blocks if has_controls else map(_unscoped, document.blocks):
+    """Group the blocks into a section for each heading."""
+    found, has_controls = [Section("Results", [])], document.explorer or document.cost_explorer
+    for block in document.blocks if has_controls else map(_without_scope, document.blocks):
         if isinstance(block, Heading):
             found.append(Section(block.text, []))
         else:
@@ -117,15 +122,15 @@ def _environment() -> "Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
-        "harmless": harmless,
-        "text": as_text,
-        "cell": as_cell,
-        "along": _along,
-        "grouped": "{:,}".format,
-        "narrowest": html_tables.narrowest,
-        "parts": lambda grid: list(html_tables.parts(grid)),
-        "folded": html_tables.folded,
-        "briefly": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
+        "escape_controls": escape_controls,
+        "text": prose_html,
+        "cell": cell_html,
+        "svg_percent": _svg_percent,
+        "with_commas": "{:,}".format,
+        "min_table_width": html_tables.min_table_width,
+        "split_for_print": lambda grid: list(html_tables.split_for_print(grid)),
+        "starts_folded": html_tables.starts_folded,
+        "short_title": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
     }
     environment.tests |= {
         "grid": lambda block: isinstance(block, Grid),
@@ -135,11 +140,11 @@ def _environment() -> "Environment":
         "total": lambda name: isinstance(name, Total),
         "flagged": lambda name: isinstance(name, Flagged),
         "sortable": html_tables.is_sortable,
-        "known": lambda figure: not math.isnan(figure),
+        "known": lambda value: not math.isnan(value),
     }
     return environment
 
 
-def _along(share: float) -> str:
-    """A place on a scale from 0 to 1, as an SVG length."""
+def _svg_percent(share: float) -> str:
+    """Format a position on a scale from 0 to 1 as an SVG length."""
     return f"{min(max(share, 0), 1):.1%}"

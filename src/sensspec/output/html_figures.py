@@ -1,4 +1,4 @@
-"""A chart as the images of a page, with narrower ones for a phone."""
+"""Embed a chart in a page as images, with narrower ones for a phone."""
 
 import base64
 from dataclasses import replace
@@ -8,7 +8,7 @@ from sensspec.output.captions import caption
 from sensspec.output.figures import image, size
 from sensspec.output.model import Chart, FlowChart, ForestChart, TimeChart
 
-_WIDE, _WIDEST = 6, 8  # inches
+_WIDE_FIGURE, _WIDEST_FIGURE = 6, 8  # inches
 _PIXELS_PER_INCH = 96
 
 
@@ -20,26 +20,37 @@ class Image(NamedTuple):
 
 class Figure(NamedTuple):
     title: str
-    reading: str
+    caption: str
     images: list[Image]
-    on_a_phone: list[Image]
+    phone_images: list[Image]
 
     @property
-    def breadth(self) -> str:
-        """Its classes: a wide one takes a row to itself, and the widest does so even at the top."""
+    def css_class(self) -> str:
+        """The CSS classes. A wide figure takes a whole row; the widest does so even at the top."""
         inches = self.images[0].width / _PIXELS_PER_INCH
-        return "wide widest" if inches > _WIDEST else "wide" if inches > _WIDE else "half"
+        return (
+            "wide widest"
+            if inches > _WIDEST_FIGURE
+            else "wide"
+            if inches > _WIDE_FIGURE
+            else "half"
+        )
 
 
-def figure_of(chart: Chart) -> Figure:
-    """Each row of a forest's panels is an image, so that none is taller than a sheet of paper."""
-    parts = chart.bands() if isinstance(chart, ForestChart) else [chart]
-    return Figure(*caption(chart), list(map(_image, parts)), list(map(_image, _narrow(chart))))
+def page_figure(chart: Chart) -> Figure:
+    """Draw a chart. Each row of forest panels is an image, so that each fits a sheet of paper."""
+    parts = chart.panel_rows() if isinstance(chart, ForestChart) else [chart]
+    return Figure(
+        *caption(chart),
+        list(map(_embedded_image, parts)),
+        list(map(_embedded_image, _phone_layouts(chart))),
+    )
 
 
-def _narrow(chart: Chart) -> list[Chart]:
+def _phone_layouts(chart: Chart) -> list[Chart]:
+    """Lay a chart out again for a phone, in one or more parts; or in none if it fits as it is."""
     if isinstance(chart, ForestChart):
-        return [*replace(chart, across=1).bands()]
+        return [*replace(chart, across=1).panel_rows()]
     if isinstance(chart, TimeChart):
         return [replace(chart, is_narrow=True)]
     if isinstance(chart, FlowChart):
@@ -49,7 +60,7 @@ def _narrow(chart: Chart) -> list[Chart]:
     return []
 
 
-def _image(chart: Chart) -> Image:
+def _embedded_image(chart: Chart) -> Image:
     # As an image, an SVG file keeps its styles and identifiers apart from those of the page.
     source = "data:image/svg+xml;base64," + base64.b64encode(image(chart, "svg")).decode()
     width, height = (round(inches * _PIXELS_PER_INCH) for inches in size(chart))

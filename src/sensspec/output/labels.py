@@ -1,4 +1,4 @@
-"""Long labels, cut down to the words that tell them apart."""
+"""Abbreviate long labels to the words that tell them apart."""
 
 import re
 from bisect import bisect_right
@@ -8,14 +8,14 @@ from itertools import accumulate
 from rich.cells import cell_len
 
 _WORD = re.compile(r"[^\W_]{1,14}[\W_]?|[\W_]")
-_GAP = "…"
+_ELLIPSIS = "…"
 
 
-def told_apart(label: str, others: Iterable[str], width: int) -> str:
-    """A form of `label` that fits none of the `others`, and is wider than `width` only if it must.
+def abbreviate(label: str, others: Iterable[str], width: int) -> str:
+    """Shorten `label` to `width`, or as near as it can get without matching one of the `others`.
 
     >>> labels = [f"gradient_boosting_{x}_tuned_probability" for x in ("v1", "v2")]
-    >>> [told_apart(label, labels, 24) for label in labels]
+    >>> [abbreviate(label, labels, 24) for label in labels]
     ['…v1_tuned_probability', '…v2_tuned_probability']
     """
     if cell_len(label) <= width:
@@ -25,23 +25,23 @@ def told_apart(label: str, others: Iterable[str], width: int) -> str:
     kept: set[int] = set()
     rivals = [each for each in others if each != label]
     while rivals:
-        fork = max(_shared(label, each) for each in rivals)
-        at = min(bisect_right(ends, fork), last)
+        common_prefix = max(_shared(label, each) for each in rivals)
+        at = min(bisect_right(ends, common_prefix), last)
         kept.add(min(set(range(len(words))) - kept, key=lambda index: abs(index - at)))
-        parts = _parts(words, kept)
-        rivals = [each for each in rivals if _fits(parts, each)]
+        parts = _kept_runs(words, kept)
+        rivals = [each for each in rivals if _could_abbreviate(parts, each)]
     anchors = {0, last, *kept}
     near = (
         index + step
-        for reach in range(1, width)
+        for distance in range(1, width)
         for index in sorted(anchors)
-        for step in (-reach, reach)
+        for step in (-distance, distance)
     )
     for index in (last, 0, *near):
         is_joined = index in (0, last) or (0 < index < last and kept & {index - 1, index + 1})
-        if is_joined and cell_len(_GAP.join(_parts(words, kept | {index}))) <= width:
+        if is_joined and cell_len(_ELLIPSIS.join(_kept_runs(words, kept | {index}))) <= width:
             kept.add(index)
-    return _GAP.join(_parts(words, kept or {0}))
+    return _ELLIPSIS.join(_kept_runs(words, kept or {0}))
 
 
 def _shared(label: str, other: str) -> int:
@@ -50,8 +50,8 @@ def _shared(label: str, other: str) -> int:
     return next(differing, min(len(label), len(other)))
 
 
-def _parts(words: Sequence[str], kept: Collection[int]) -> list[str]:
-    """The runs of kept words. An end that is cut has an empty one."""
+def _kept_runs(words: Sequence[str], kept: Collection[int]) -> list[str]:
+    """Join the `kept` words into runs. An end that is cut off is marked by an empty run."""
     parts, following = [""], 0
     for index in (*sorted(kept), len(words)):
         if index != following:
@@ -61,7 +61,8 @@ def _parts(words: Sequence[str], kept: Collection[int]) -> list[str]:
     return parts
 
 
-def _fits(parts: Sequence[str], label: str) -> bool:
+def _could_abbreviate(parts: Sequence[str], label: str) -> bool:
+    """Return whether these runs of words, with gaps between them, also match `label`."""
     if len(parts) == 1:
         return parts[0] == label
     place = len(parts[0])

@@ -1,9 +1,9 @@
-"""A document as GitHub-flavoured Markdown, to be posted as a comment on a pull request."""
+"""Render a document as GitHub-flavoured Markdown, such as for a comment on a pull request."""
 
 import re
 
 from sensspec.output.model import Block, Document, Grid, Heading
-from sensspec.output.text import harmless, isolated, text_columns
+from sensspec.output.text import escape_controls, isolate_rtl, text_columns
 
 # An underscore inside a word is not markup, and is common in column names.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*$)")
@@ -14,7 +14,7 @@ _HOST_LINKS = re.compile(r"@(?=\w)|#(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)|\bGH-(?=
 
 
 def render(document: Document) -> str:
-    """The title, finding, warnings and blocks, then the flow of rows and the methods, folded."""
+    """Render the title, finding, warnings and blocks, then the row counts and methods, folded."""
     parts = [f"## {_inline(document.title)}", _paragraph(document.finding)]
     parts += [f"> **Warning:** {_inline(notice.message)}" for notice in document.warnings]
     parts += map(_block, document.blocks)
@@ -40,9 +40,11 @@ def _table(grid: Grid) -> str:
 
 
 def _paragraph(text: str) -> str:
+    """Escape a paragraph, whose start must not read as a list or a heading."""
     return _STARTS_BLOCK.sub(r"\1\\", _inline(text))
 
 
 def _inline(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", isolated(harmless(text).strip()))
+    """Escape markup, and keep the host from making links of the text."""
+    escaped = _MARKUP.sub(r"\\\g<0>", isolate_rtl(escape_controls(text).strip()))
     return _HOST_LINKS.sub(r"\g<0><span></span>", escaped)

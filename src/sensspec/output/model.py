@@ -1,4 +1,4 @@
-"""A result as a neutral list of sentences, grids and charts.
+"""The document model: a result as sentences, grids and charts, in no particular format.
 
 All text here is plain and may hold users' labels: each output escapes it in its own way. Charts
 hold tables, not points, so describing a result costs nothing until a chart is drawn.
@@ -36,71 +36,73 @@ class Footnote(Sentence):
     """A sentence that belongs to the grid above it."""
 
 
-Standing: TypeAlias = Literal["good", "unsure", "bad"]
+Status: TypeAlias = Literal["good", "unsure", "bad"]
 
 
 class Subject(str):
-    """The head of a first column that says what the whole grid is of, and not what its rows are."""
+    """A first column's header that names what the whole grid is about, and not its rows."""
 
 
 class Total(str):
-    """The name of a row that is over all the others."""
+    """The name of a row that sums or averages all the other rows."""
 
 
 class Flagged(str):
-    """The name of a row that must stand out. The `tag` says why, unless a cell does.
+    """The name of a row to highlight. The `tag` gives the reason, unless a cell does.
 
-    In a forest, it stands out in the `panels` of these titles.
+    In a forest plot, the row is highlighted in the `panels` with these titles.
     """
 
     tag: str
-    standing: Standing
+    status: Status
     panels: Collection[str]
 
     def __new__(
-        cls, name: str, tag: str = "", standing: Standing = "bad", panels: Collection[str] = ()
+        cls, name: str, tag: str = "", status: Status = "bad", panels: Collection[str] = ()
     ) -> Self:
         made = super().__new__(cls, name)
-        made.tag, made.standing, made.panels = tag, standing, panels
+        made.tag, made.status, made.panels = tag, status, panels
         return made
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows under a header; the first cell of a row names it.
+    """A table of rows under a header. The first cell of a row is its name.
 
     `align` has an `l` or an `r` for each column. A cell that is an `Estimate` is drawn as a small
     interval on a scale from 0 to 1; it repeats its neighbours, so an output may leave it out.
-    The `scope` says which threshold and prevalence it is for, where controls offer others.
-    One that `reveals` scores has a row for a score that only a few cases share.
+    `scope` says which threshold and prevalence the table is for, where controls offer others.
+    `reveals_scores` is set if it has a row for a score that only a few cases share.
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | Estimate]]
     align: str
     scope: str = ""
-    reveals: bool = False
+    reveals_scores: bool = False
 
 
 @dataclass(frozen=True)
 class AtThreshold:
-    """A chart that may hold `at` one threshold only, given as its rule."""
+    """A chart that may be valid at one threshold only. `at` is that threshold's rule, as text."""
 
     at: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
 class MatrixChart(AtThreshold):
+    """A confusion matrix, of two classes or more."""
+
     table: Table | Matrix
 
 
 class AgreementChart(MatrixChart):
-    """The table of a test against a comparator, of which neither is known to be right."""
+    """The table of a test against a comparator, neither of which is a reference standard."""
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A threshold to point out on the curve called `curve`. The name may say it: `has_rule`."""
+    """A threshold to mark on the curve named `curve`. With `has_rule`, `name` states its value."""
 
     name: str
     curve: str
@@ -108,8 +110,8 @@ class Mark:
     has_rule: bool = False
 
 
-class Demand(NamedTuple):
-    """A requirement or a budget, in words, that a threshold's table meets or breaks."""
+class Constraint(NamedTuple):
+    """A requirement or a budget: its wording, and a test of the 2x2 table at a threshold."""
 
     text: str
     is_met: Callable[[Table], bool]
@@ -117,10 +119,11 @@ class Demand(NamedTuple):
 
 @dataclass(frozen=True)
 class Curves:
-    """One or more named curves, and the thresholds to point out on them.
+    """The base of the charts that show named curves, with thresholds marked on them.
 
-    Only `MOST_CURVES` are drawn. `first` says which come first, such as those of "lowest AUC".
-    Curves of groups are `by` their columns. `points` are tests that have no curve.
+    Only the first `MOST_CURVES` are drawn; `first` says how those were chosen, such as "lowest
+    AUC". For curves of groups, `by` names the grouping columns. `points` are binary tests, which
+    have no curve.
     """
 
     curves: Mapping[str, Curve]
@@ -129,7 +132,7 @@ class Curves:
     first: str = field(default="", kw_only=True)
     by: str = field(default="", kw_only=True)
     points: Mapping[str, Table] = field(default_factory=dict, kw_only=True)
-    demands: Sequence[Demand] = field(default=(), kw_only=True)
+    constraints: Sequence[Constraint] = field(default=(), kw_only=True)
 
 
 class RocChart(Curves):
@@ -150,7 +153,10 @@ class DistributionChart(Curves):
 
 @dataclass(frozen=True)
 class CostChart(Curves):
-    """Expected cost against the threshold, at `prevalence` or else the sample's."""
+    """Expected cost against the threshold, at `prevalence` or else the sample's.
+
+    `terms` states the costs in words.
+    """
 
     cost: TableMeasure
     terms: str
@@ -168,7 +174,7 @@ class PrevalenceChart(AtThreshold):
 
 @dataclass(frozen=True)
 class CalibrationChart:
-    """The share with the event against the risk. Only the first `MOST_CURVES` are drawn."""
+    """The observed event rate against predicted risk, for the first `MOST_CURVES` models."""
 
     risks: Mapping[str, Risks]
     settings: Settings
@@ -188,15 +194,16 @@ class DecisionChart:
 
 @dataclass(frozen=True)
 class Panel:
-    """One scale of a forest, with a line at the `limit`. It also spans the estimates `beside` it.
+    """One axis of a forest plot, with a reference line at `limit`.
 
-    A difference of two shares is in `points`.
+    The unit "points" is percentage points, for a difference of two proportions. The axis is also
+    wide enough for the estimates in `also_spans`, so that panels can share a scale.
     """
 
     title: str
     unit: Literal["share", "points", "count", "number"]
     limit: float | None = None
-    beside: Sequence[Estimate] = ()
+    also_spans: Sequence[Estimate] = ()
 
     @classmethod
     def of(cls, measure: Measure, title: str | None = None, limit: float | None = None) -> Self:
@@ -205,9 +212,10 @@ class Panel:
 
 @dataclass(frozen=True)
 class ForestChart(AtThreshold):
-    """A panel for each measure, at most so many `across`, and in it an interval for each row.
+    """A forest plot, with a panel for each measure and at most `across` panels side by side.
 
-    A row has its name and one estimate, or `None`, for each panel. `line` says what limits are.
+    A row has its name and one estimate, or None, for each panel. `line` says what the reference
+    lines stand for, and `left_out` counts the rows that are not shown.
     """
 
     panels: Sequence[Panel]
@@ -215,10 +223,13 @@ class ForestChart(AtThreshold):
     left_out: int = 0
     line: str = "the limit"
     across: int = 3
-    has_key: bool = True
+    has_legend: bool = True
 
-    def bands(self) -> list[Self]:
-        """Its panels in even rows, each with the names that it needs. The last has the key."""
+    def panel_rows(self) -> list[Self]:
+        """Split the chart into evenly filled rows of panels, each a chart of its own.
+
+        Each keeps only the rows that have an estimate in it. The last one has the legend.
+        """
         count = -(-len(self.panels) // self.across)
         if count <= 1:
             return [self]
@@ -227,13 +238,13 @@ class ForestChart(AtThreshold):
             own = [(name, row[start : start + size]) for name, row in self.rows]
             rows = [(name, row) for name, row in own if any(x is not None for x in row)]
             panels, is_last = self.panels[start : start + size], start + size >= len(self.panels)
-            found.append(replace(self, panels=panels, rows=rows, has_key=is_last))
+            found.append(replace(self, panels=panels, rows=rows, has_legend=is_last))
         return found
 
 
 @dataclass(frozen=True)
-class Moment:
-    """One period of a series: an estimate for each panel, and its cases of each kind."""
+class TimePoint:
+    """One period of a time series: an estimate for each panel, and its case counts."""
 
     name: str
     ordinal: int
@@ -243,17 +254,17 @@ class Moment:
 
 @dataclass(frozen=True)
 class TimeChart(AtThreshold):
-    """A panel for each measure with its `overall` value, and under them one for each of `counted`.
+    """Measures over time: a panel for each, and under them a bar chart for each of `counted`.
 
-    Each of the `series` is a line, with its periods in order. Consecutive periods have consecutive
-    ordinals. `notes` say what is left out.
+    `overall` has each measure's value in all the data. Each of the `series` is a line, with its
+    periods in order. Consecutive periods have consecutive ordinals. `notes` say what is left out.
     """
 
     axis: str
     panels: Sequence[Measure]
     overall: Sequence[float]
     counted: Sequence[str]
-    series: Mapping[str, Sequence[Moment]]
+    series: Mapping[str, Sequence[TimePoint]]
     level: float
     notes: Sequence[str] = ()
     is_narrow: bool = False
@@ -261,7 +272,7 @@ class TimeChart(AtThreshold):
 
 @dataclass(frozen=True)
 class PlanChart:
-    """A share (a half-width or a power) against the study's total size, which is pointed out."""
+    """The half-width or power against sample size, marked where `total` reaches the `target`."""
 
     y_label: str
     totals: Sequence[int]
@@ -275,7 +286,7 @@ Box: TypeAlias = Sequence[tuple[str, int | None]]  # lines; one without a count 
 
 @dataclass(frozen=True)
 class Step:
-    """A `box` of a flow, and those who were `lost` on the way to it."""
+    """One `box` of a participant flow diagram, and a box for those `lost` on the way to it."""
 
     box: Box
     lost: Box = ()
@@ -283,7 +294,7 @@ class Step:
 
 @dataclass(frozen=True)
 class FlowChart:
-    """Steps one under the other, which then part into `branches`."""
+    """A participant flow diagram: a `trunk` of steps, which then splits into `branches`."""
 
     trunk: Sequence[Step]
     branches: Sequence[Sequence[Step]]
@@ -292,9 +303,10 @@ class FlowChart:
 
 @dataclass(frozen=True)
 class Explorer:
-    """The controls of a page: prevalence, and for a curve the threshold, starting where given.
+    """A page's sliders for prevalence and, given a curve, the threshold, with starting values.
 
-    `stops` are the thresholds that the page names. Figures near their `limits` get more digits.
+    `stops` are the thresholds that the page names. A measure that is close to its required value in
+    `limits` is shown with more digits.
     """
 
     table: Table | Curve
@@ -302,17 +314,17 @@ class Explorer:
     prevalence: float | None
     settings: Settings
     stops: Mapping[str, Threshold] = field(default_factory=dict)
-    demands: Sequence[Demand] = ()
+    constraints: Sequence[Constraint] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
     cost: TableMeasure | None = None
     people: str = "people"
 
 
 @dataclass(frozen=True)
-class Weighing:
-    """The controls of a comparison: the two costs.
+class CostExplorer:
+    """A comparison page's controls for the costs of a false negative and a false positive.
 
-    A curve takes the best of some round thresholds, and of the one that the page has `named`.
+    For a curve, the page takes the cheapest of some round thresholds and the one in `named`.
     """
 
     models: Mapping[str, Table | Curve]
@@ -323,15 +335,17 @@ class Weighing:
 
 
 class Verdict(NamedTuple):
-    standing: Standing
+    """The badge at the top of a page, such as a pass or a failure."""
+
+    status: Status
     text: str
 
 
 class Disclosure(NamedTuple):
-    """What a result gives away: whole `rows`, or values of the columns that it groups `by`.
+    """What a result discloses: whole `rows` of data, or values of the columns it groups `by`.
 
-    Without groups, all the cases are the `smallest_group`. Its size is in cases, or if rows share
-    a patient or the like, in that `unit`.
+    Without groups, all the cases are the `smallest_group`. Its size is in cases, or in clusters if
+    rows share a patient or the like; `unit` says which.
     """
 
     rows: bool = False
@@ -356,7 +370,7 @@ Chart: TypeAlias = (
 
 @dataclass(frozen=True)
 class Document:
-    """Everything that a result has to say.
+    """Everything that the outputs show of a result.
 
     finding: the answer, in a sentence or two. Every output leads with it.
     flow:    where the rows went, as steps and their counts. Not shown in the terminal.
@@ -365,7 +379,8 @@ class Document:
 
     The terminal shows the title only if the user gave it: `is_titled`. The rest is for the
     first screen of a page: the `subject`, such as "Model" with its name, the `verdict`, the
-    finding's `gist` in plain numbers, its `sureness`, and the chart to `lead` with.
+    `gist` of the finding in everyday numbers, an `interval_note` on how to read its uncertainty,
+    and the kind of chart to `lead` with.
     """
 
     title: str
@@ -381,7 +396,7 @@ class Document:
     subject: Mapping[str, str] = field(default_factory=dict)
     verdict: Verdict | None = None
     gist: str = ""
-    sureness: str = ""
+    interval_note: str = ""
     lead: str | None = None
-    weighing: Weighing | None = None
+    cost_explorer: CostExplorer | None = None
     disclosure: Disclosure = field(default_factory=Disclosure)

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Check the paths that a result is saved to, and write the files atomically."""
 
 import os
 import uuid
@@ -17,7 +17,7 @@ FORMATS = ("json", "csv", "md", "html", "docx", *IMAGES)
 
 
 def checked_format(path: FilePath, inputs: Collection[FilePath]) -> str:
-    """The format that `path` names, if a result may be written there."""
+    """Return the format that a path's ending names, refusing a path that must not be written."""
     target, name = Path(path), quoted(str(path))
     kind = target.suffix.lower().removeprefix(".")
     kind = "tiff" if kind == "tif" else kind
@@ -38,6 +38,7 @@ def checked_format(path: FilePath, inputs: Collection[FilePath]) -> str:
 
 
 def _is_a_result(path: Path) -> bool:
+    """Return whether a file is empty or starts as our own CSV and JSON do."""
     with suppress(OSError), path.open("rb") as file:
         start = file.read(40)
         return not start or start.startswith(_STARTS_OF_RESULTS)
@@ -45,7 +46,7 @@ def _is_a_result(path: Path) -> bool:
 
 
 def write_all(contents: Mapping[FilePath, bytes]) -> None:
-    """Write drafts beside the targets first, so that a failure leaves the old files whole."""
+    """Write temporary files and then rename them, so that a failure leaves the old files whole."""
     drafts: dict[Path, Path] = {}
     try:
         with ExitStack() as stack:

@@ -1,7 +1,8 @@
-"""The round thresholds at which a page and its figures work a curve out in full.
+"""Choose the round thresholds at which a page and its figures evaluate a curve.
 
-Two tables tell which cases lie between their thresholds, and of what class. So neighbouring stops
-have several cases between them, and no stop is chosen because it is the score of a case.
+The 2x2 tables at two thresholds reveal how many cases of each class lie between them. So
+neighbouring thresholds have several cases between them, and none is chosen because it is the score
+of a case.
 """
 
 import math
@@ -17,28 +18,28 @@ from sensspec.counts.quantile_bins import QuantileBins
 from sensspec.stats.rounding import roundest_between, threshold_text
 from sensspec.values.checks import Threshold
 
-FEWEST_BETWEEN_STOPS = 5
-_MOST, _FEWEST = 400, 32
+FEWEST_CASES_BETWEEN = 5
+_MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 400, 32
 _ROWS_TO_VISIT = 20_000_000
 
 
-def stops(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
+def round_thresholds(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
     """Return round thresholds and those to `keep`, from the strictest to one that flags everyone.
 
     They are few enough to call `curve.at` on each.
     """
-    most = _MOST
+    most = _MOST_THRESHOLDS
     if curve.clustered:  # With clusters, each table takes a pass over the rows.
-        most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST)
-    scores = _some_scores(curve, most)
+        most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST_THRESHOLDS)
+    scores = _thinned_scores(curve, most)
     found = {each: flagged_by(curve, each) for each in keep if not isinstance(each, str)}
     if curve.cases not in found.values():
-        found[_below_all(curve, scores)] = curve.cases
+        found[_flagging_everyone(curve, scores)] = curve.cases
     counts = sorted({0, *found.values()})
     for threshold in _candidates(curve, scores, most):
         count = flagged_by(curve, threshold)
         at = bisect_left(counts, count)
-        if at and min(count - counts[at - 1], counts[at] - count) >= FEWEST_BETWEEN_STOPS:
+        if at and min(count - counts[at - 1], counts[at] - count) >= FEWEST_CASES_BETWEEN:
             counts.insert(at, count)
             found[threshold] = count
     return sorted(found, reverse=not curve.lower)
@@ -52,7 +53,7 @@ def flagged_by(curve: Curve, threshold: Threshold) -> int:
 
 def round_range(curve: Curve) -> tuple[float, float]:
     """Return round numbers at or past the lowest and the highest finite score."""
-    finite = sorted(filter(math.isfinite, _some_scores(curve, _FEWEST))) or [0]
+    finite = sorted(filter(math.isfinite, _thinned_scores(curve, _FEWEST_THRESHOLDS))) or [0]
     low, high = finite[0], finite[-1]
     if curve.levels or low == high:
         return low, high
@@ -70,48 +71,52 @@ def round_range(curve: Curve) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
-def in_place_of(curve: Curve, score: Any) -> Any:
+def round_equivalent(curve: Curve, score: Any) -> Any:
     """Return a round threshold that flags the same cases as a case's own score does."""
     sides = ((x, curve.position(x, score)) for x in curve.classes)
     cleared = [curve.threshold_of(side.values[at - 1]) for side, at in sides if at]
     if not cleared or not math.isfinite(score):
-        return _below_all(curve, [score]) if math.isfinite(score) else score
+        return _flagging_everyone(curve, [score]) if math.isfinite(score) else score
     nearest = min(cleared) if curve.lower else max(cleared)
     if isinstance(curve.step, QuantileBins):
         nearest = curve.step.ends_of(np.array([nearest]))[not curve.lower].item()
     elif curve.step:
-        return _edge(curve, score)
+        return _bin_edge(curve, score)
     if math.isinf(nearest):
         nearest = score + math.copysign(abs(score) / 10 or 1, nearest)
-    found = roundest_between(*sorted([_as_typed(curve, nearest), _as_typed(curve, score)]))
+    found = roundest_between(
+        *sorted([_shortest_decimal(curve, nearest), _shortest_decimal(curve, score)])
+    )
     return score if found is None else found
 
 
-def _some_scores(curve: Curve, most: int) -> list[Any]:
-    return [_as_typed(curve, each) for each in curve.thinned(most).threshold.tolist()]
+def _thinned_scores(curve: Curve, most: int) -> list[Any]:
+    """Return about `most` of a curve's scores, from the strictest to the loosest."""
+    return [_shortest_decimal(curve, each) for each in curve.thinned(most).threshold.tolist()]
 
 
-def _as_typed(curve: Curve, score: Any) -> Any:
-    """A 32-bit score as the shortest decimal that is stored so."""
+def _shortest_decimal(curve: Curve, score: Any) -> Any:
+    """Return a 32-bit score as the shortest decimal that is stored as the same number."""
     dtype = curve.classes[0].values.dtype
     return float(str(dtype.type(score))) if dtype.kind == "f" and dtype.itemsize < 8 else score
 
 
 def _is_shared(curve: Curve, score: Any) -> bool:
+    """Return whether enough cases have exactly this score for it to be shown."""
     beyond = curve.next_score(score)
     held = flagged_by(curve, score) - (0 if beyond is None else flagged_by(curve, beyond))
-    return held >= FEWEST_BETWEEN_STOPS and not curve.step
+    return held >= FEWEST_CASES_BETWEEN and not curve.step
 
 
-def _below_all(curve: Curve, scores: list[Any]) -> Any:
-    """`scores` end with the least positive one."""
+def _flagging_everyone(curve: Curve, scores: list[Any]) -> Any:
+    """Return a round threshold that flags every case. `scores` end with the loosest one."""
     return scores[-1] if math.isinf(scores[-1]) else round_range(curve)[curve.lower]
 
 
-def _edge(curve: Curve, threshold: float) -> float:
-    """The multiple of the curve's step at which the bin of a threshold starts."""
+def _bin_edge(curve: Curve, threshold: float) -> float:
+    """Return the multiple of the curve's step at which the bin of a threshold starts."""
     step = Decimal(str(curve.step))
-    steps = Decimal(str(_as_typed(curve, threshold))) / step
+    steps = Decimal(str(_shortest_decimal(curve, threshold))) / step
     return float((math.ceil(steps) if curve.lower else math.floor(steps)) * step)
 
 
@@ -127,12 +132,13 @@ def _candidates(curve: Curve, scores: list[Any], most: int) -> Iterator[Any]:
     yield from (x for x in scores if math.isinf(x))
     for each in sorted(found, key=_roundness):
         if isinstance(curve.step, QuantileBins) and (ends := curve.step.ends_around(each)):
-            yield in_place_of(curve, ends[curve.lower])
+            yield round_equivalent(curve, ends[curve.lower])
         else:
-            yield _edge(curve, each) if isinstance(curve.step, int | float) else each
+            yield _bin_edge(curve, each) if isinstance(curve.step, int | float) else each
 
 
 def _even_steps(scores: list[Any], most: int) -> list[float]:
+    """Return at most about `most` evenly spaced round numbers across the sorted `scores`."""
     span = scores[-1] - scores[0] if scores else 0
     if not 1e-9 < span < 1e15 or abs(scores[0]) > 1e12 * span:
         return []
@@ -144,12 +150,13 @@ def _even_steps(scores: list[Any], most: int) -> list[float]:
 
 
 def _roundness(number: float) -> tuple[float, bool, float]:
+    """Return a sort key that puts first the numbers with fewer digits, then those ending in 5."""
     _, digits, exponent = Decimal(str(number)).normalize().as_tuple()
     return -int(exponent) if number else -math.inf, digits[-1] != 5, number
 
 
-def rule(curve: Curve, threshold: Threshold) -> str:
-    """Who is called positive. The number is written in full, so that it can be typed back in."""
+def threshold_rule(curve: Curve, threshold: Threshold) -> str:
+    """Format who is called positive, with the number in full so that it can be typed back in."""
     if isinstance(threshold, str):
         return threshold
     text = threshold_text(curve.named(threshold))

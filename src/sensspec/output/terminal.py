@@ -1,4 +1,4 @@
-"""A document as plain text that fits 80 columns."""
+"""Render a document as plain text that fits 80 columns."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,29 +8,27 @@ from itertools import zip_longest
 from rich.cells import cell_len, chop_cells
 
 from sensspec.output.model import Block, Document, Grid, Heading
-from sensspec.output.text import harmless, text_columns
+from sensspec.output.text import escape_controls, text_columns
 from sensspec.stats.estimate import Estimate
-
-__all__ = ["harmless", "render", "wrap"]
 
 WIDTH = 80
 _GAP, _TIGHT_GAP = 3, 2
 # Text wraps no narrower than this, which holds an interval or any 64-bit number whole.
 _NARROWEST_TEXT = 26
-_WIDEST_FIGURES = WIDTH - _NARROWEST_TEXT - _TIGHT_GAP
+_WIDEST_NUMBERS = WIDTH - _NARROWEST_TEXT - _TIGHT_GAP
 _SCALE = "0".ljust(20) + "1"
 _WARNING = "Warning: "
 _BOLD, _YELLOW = "1", "1;33"
 
 
 def render(document: Document, *, styled: bool = False) -> str:
-    """The finding, the blocks and the warnings; `styled` adds a terminal's bold and colour."""
-    paragraphs = [[_style(line, _BOLD, styled) for line in wrap(harmless(document.finding))]]
+    """Render the finding, blocks and warnings. `styled` adds a terminal's bold and colour."""
+    paragraphs = [[_style(line, _BOLD, styled) for line in wrap(escape_controls(document.finding))]]
     if document.is_titled:
         paragraphs.insert(0, _block(Heading(document.title), styled))
     paragraphs += [_block(block, styled) for block in document.blocks]
     for notice in document.warnings:
-        first, *rest = wrap(harmless(notice.message), WIDTH - len(_WARNING)) or [""]
+        first, *rest = wrap(escape_controls(notice.message), WIDTH - len(_WARNING)) or [""]
         indented = [" " * len(_WARNING) + line for line in rest]
         paragraphs.append([_style(_WARNING, _YELLOW, styled) + first, *indented])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -56,7 +54,7 @@ def _style(text: str, code: str, styled: bool) -> str:
 def _block(block: Block, styled: bool) -> list[str]:
     if isinstance(block, Grid):
         return _grid(block)
-    lines = wrap(harmless(block.text))
+    lines = wrap(escape_controls(block.text))
     if isinstance(block, Heading) and lines:
         rule = "-" * max(map(cell_len, lines))
         return [*(_style(line, _BOLD, styled) for line in lines), rule]
@@ -76,11 +74,12 @@ class _Column:
         word = min(max(map(cell_len, header.split(" "))), _NARROWEST_TEXT)
         # A header of many short words would otherwise stand a word to a line.
         folded = max(word, min(cell_len(header) // 3, _NARROWEST_TEXT), 1)
-        limit = _NARROWEST_TEXT if self.align == "l" else _WIDEST_FIGURES
+        limit = _NARROWEST_TEXT if self.align == "l" else _WIDEST_NUMBERS
         return max(widest, cell_len(header)), max(widest, folded), max(min(widest, limit), folded)
 
     @property
     def explains_previous(self) -> bool:
+        """Whether it is a note or an interval, which should stay beside the column before it."""
         return not self.cells[0] or self.cells[0].lower().endswith(("interval", "bound", "bounds"))
 
     def padded(self, text: str, width: int) -> str:
@@ -89,18 +88,21 @@ class _Column:
 
 
 def _grid(grid: Grid) -> list[str]:
-    rows = [[cell if isinstance(cell, str) else _strip(cell) for cell in row] for row in grid.rows]
+    rows = [
+        [cell if isinstance(cell, str) else _interval_picture(cell) for cell in row]
+        for row in grid.rows
+    ]
     pictured = {i for row in grid.rows for i, cell in enumerate(row) if not isinstance(cell, str)}
     header = [_SCALE if i in pictured else text for i, text in enumerate(grid.header)]
     columns = [_Column(*column) for column in text_columns(Grid(header, rows, grid.align))]
     lines: list[str] = []
-    for panel in _panels(columns):
-        lines += ["", *_panel(panel)]
+    for panel in _split_to_fit(columns):
+        lines += ["", *_table_lines(panel)]
     return lines[1:]
 
 
-def _strip(estimate: Estimate) -> str:
-    """The value and its interval on a scale from 0 to 1, as in a forest plot."""
+def _interval_picture(estimate: Estimate) -> str:
+    """Draw a value and its interval in characters, on a scale from 0 to 1."""
     if math.isnan(estimate.value):
         return ""
     limits = (
@@ -111,8 +113,8 @@ def _strip(estimate: Estimate) -> str:
     return ("." * lower + drawn).ljust(len(_SCALE), ".")
 
 
-def _panels(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
-    """Split a grid that is too wide into several, each led by the rows' names."""
+def _split_to_fit(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
+    """Split a grid that is too wide into several, each with the rows' names."""
     panel = list(columns[:2])
     for column in columns[2:]:
         if not _fits([*panel, column]):
@@ -125,22 +127,22 @@ def _panels(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
 
 
 def _fits(columns: Sequence[_Column]) -> bool:
-    return _span([column.widths[-1] for column in columns], _TIGHT_GAP) <= WIDTH
+    return _total_width([column.widths[-1] for column in columns], _TIGHT_GAP) <= WIDTH
 
 
-def _span(widths: Sequence[int], gap: int) -> int:
+def _total_width(widths: Sequence[int], gap: int) -> int:
     return sum(widths) + gap * (len(widths) - 1)
 
 
 def _layout(columns: Sequence[_Column]) -> tuple[list[int], int]:
-    """Widths and a gap that fit: give up space first, then wrap headers, and text last."""
+    """Choose column widths and a gap that fit: shrink the gap, then wrap headers, then text."""
     widths, *narrower = map(list, zip(*(column.widths for column in columns), strict=True))
-    if _span(widths, _GAP) <= WIDTH:
+    if _total_width(widths, _GAP) <= WIDTH:
         return widths, _GAP
     for floors in narrower:
         # A column is never wider than the page, so a huge label costs no more steps than any other.
         widths = [min(width, WIDTH) for width in widths]
-        while _span(widths, _TIGHT_GAP) > WIDTH:
+        while _total_width(widths, _TIGHT_GAP) > WIDTH:
             spare = [width - floor for width, floor in zip(widths, floors, strict=True)]
             if max(spare) <= 0:
                 break
@@ -148,7 +150,7 @@ def _layout(columns: Sequence[_Column]) -> tuple[list[int], int]:
     return widths, _TIGHT_GAP
 
 
-def _panel(columns: Sequence[_Column]) -> Iterator[str]:
+def _table_lines(columns: Sequence[_Column]) -> Iterator[str]:
     if not columns:
         return
     widths, gap = _layout(columns)

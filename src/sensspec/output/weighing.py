@@ -1,44 +1,48 @@
-"""What the page's script is given to find the cheapest model at any costs."""
+"""Prepare the data from which a page's script finds the cheapest model at any costs."""
 
 from typing import Any
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import Table
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.output.labels import told_apart
-from sensspec.output.model import Weighing
-from sensspec.output.stops import rule, stops
-from sensspec.output.text import harmless, isolated
+from sensspec.output.labels import abbreviate
+from sensspec.output.model import CostExplorer
+from sensspec.output.stops import round_thresholds, threshold_rule
+from sensspec.output.text import escape_controls, isolate_rtl
 from sensspec.stats.rounding import percent
 from sensspec.values.checks import NOBODY, Threshold
 
-_ERRORS = OF_TABLE["fnr"], OF_TABLE["fpr"]
+_ERROR_RATES = OF_TABLE["fnr"], OF_TABLE["fpr"]
 _NAME_WIDTH = 36
 
 
-def weighing_data(weighing: Weighing) -> dict[str, Any]:
-    """Each model has its choices: a share of misses, a share of false alarms, and a rule."""
-    names = list(map(harmless, weighing.models))
+def cost_explorer_data(explorer: CostExplorer) -> dict[str, Any]:
+    """Build the input of weighing.js: each model's name and its operating points."""
+    names = list(map(escape_controls, explorer.models))
     return {
         "models": [
             {
-                "name": isolated(told_apart(name, names, _NAME_WIDTH)),
-                "choices": _choices(model, weighing.named.get(key, NOBODY)),
+                "name": isolate_rtl(abbreviate(name, names, _NAME_WIDTH)),
+                "choices": _operating_points(model, explorer.named.get(key, NOBODY)),
             }
-            for name, (key, model) in zip(names, weighing.models.items(), strict=True)
+            for name, (key, model) in zip(names, explorer.models.items(), strict=True)
         ],
-        "costs": weighing.costs or (1, 1),
-        "prevalence": weighing.prevalence,
-        "prevalenceText": percent(weighing.prevalence),
-        "hasRules": any(isinstance(model, Curve) for model in weighing.models.values()),
+        "costs": explorer.costs or (1, 1),
+        "prevalence": explorer.prevalence,
+        "prevalenceText": percent(explorer.prevalence),
+        "hasRules": any(isinstance(model, Curve) for model in explorer.models.values()),
     }
 
 
-def _choices(model: Table | Curve, named: Threshold) -> list[tuple[Any, ...]]:
+def _operating_points(model: Table | Curve, named: Threshold) -> list[tuple[Any, ...]]:
+    """List the false negative rate, false positive rate and rule of each threshold on offer."""
     if isinstance(model, Table):
-        return [(*(each.of_table(model) for each in _ERRORS), "")]
-    thresholds: list[Threshold] = [NOBODY, *stops(model, [named])]
+        return [(*(each.of_table(model) for each in _ERROR_RATES), "")]
+    thresholds: list[Threshold] = [NOBODY, *round_thresholds(model, [named])]
     return [
-        (*(each.of_table(model.at(x)) for each in _ERRORS), harmless(rule(model, x)))
+        (
+            *(each.of_table(model.at(x)) for each in _ERROR_RATES),
+            escape_controls(threshold_rule(model, x)),
+        )
         for x in thresholds
     ]

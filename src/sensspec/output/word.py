@@ -1,4 +1,4 @@
-"""A document as a Word file, with tables in a journal's plain style."""
+"""Render a document as a Word file, with tables in a journal's plain style."""
 
 import datetime
 import io
@@ -19,14 +19,14 @@ from rich.cells import cell_len
 from sensspec.output.captions import caption
 from sensspec.output.figures import image, size
 from sensspec.output.model import Chart, Document, Footnote, ForestChart, Grid, Heading
-from sensspec.output.text import harmless, isolated, text_columns
+from sensspec.output.text import escape_controls, isolate_rtl, text_columns
 
 _Column = tuple[str, list[str]]  # its alignment, and its cells under their header
 
-_FONT, _IN_TABLES = "Times New Roman", 8.5
-# In points. A letter's width is about the mean for the figures of a table.
+_FONT, _TABLE_FONT_SIZE = "Times New Roman", 8.5
+# In points. A letter's width is about the mean for the numbers of a table.
 _SHORT_SIDE, _LONG_SIDE, _MARGIN, _LETTER, _PADDING = 595.3, 841.9, 56.7, 3.9, 8.0
-_UPRIGHT, _ACROSS = _SHORT_SIDE - 2 * _MARGIN, _LONG_SIDE - 2 * _MARGIN
+_PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = _SHORT_SIDE - 2 * _MARGIN, _LONG_SIDE - 2 * _MARGIN
 _LONGEST_LINE, _LONGEST_WORD = 48, 16  # letters of a cell, before it wraps
 _TALLEST_FIGURE, _DOTS_PER_INCH = 600.0, 300
 _STYLES = {  # the size, whether it is bold, and the space before and after
@@ -34,54 +34,55 @@ _STYLES = {  # the size, whether it is bold, and the space before and after
     "Title": (16, True, 0, 10),
     "Heading 1": (12, True, 14, 6),
     "Caption": (10, True, 12, 4),
-    "Table Text": (_IN_TABLES, False, 1.5, 1.5),
-    "Table Note": (_IN_TABLES, False, 3, 0),
+    "Table Text": (_TABLE_FONT_SIZE, False, 1.5, 1.5),
+    "Table Note": (_TABLE_FONT_SIZE, False, 3, 0),
 }
-_UNBROKEN = re.compile(
-    r"\(\S+ to \S+\)$|[<>≤≥=] (?=\S+$)"
-)  # an interval, or a sign and its cut-off
+# An interval, or a sign and its cut-off.
+_UNBROKEN = re.compile(r"\(\S+ to \S+\)$|[<>≤≥=] (?=\S+$)")
 _UNDATED = datetime.datetime(1980, 1, 1)  # the earliest that a zip file holds
 
 
 def render(document: Document) -> bytes:
-    paper = _Paper(document.title, across=any(map(_is_wide, document.blocks)))
-    paper.say(document.title, "Title")
-    paper.say(document.finding)
+    word = _WordFile(document.title, landscape=any(map(_is_wide, document.blocks)))
+    word.add_paragraph(document.title, "Title")
+    word.add_paragraph(document.finding)
     for notice in document.warnings:
-        paper.say(notice.message, lead="Warning. ")
+        word.add_paragraph(notice.message, lead="Warning. ")
     subject, blocks = document.title, [*document.blocks]
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if isinstance(block, Grid):
-            paper.table(block, subject)
+            word.add_table(block, subject)
         elif isinstance(block, Heading):
             subject = block.text
             if not isinstance(following, Grid):  # else it is the table's caption
-                paper.say(subject, "Heading 1")
+                word.add_paragraph(subject, "Heading 1")
         else:
-            paper.say(block.text, "Table Note" if isinstance(block, Footnote) else None)
-    paper.turn_upright()
+            word.add_paragraph(block.text, "Table Note" if isinstance(block, Footnote) else None)
+    word.turn_to_portrait()
     if document.flow and "flow" not in document.charts:
         steps = [(step, f"{count:,}") for step, count in document.flow]
-        paper.table(Grid(("", "Number"), steps, "lr"), "Where the rows went")
+        word.add_table(Grid(("", "Number"), steps, "lr"), "Where the rows went")
     for chart in document.charts.values():
-        paper.figure(chart)
+        word.add_figure(chart)
     for heading, paragraphs in ("Methods", [document.methods]), ("References", document.references):
         if any(paragraphs):
-            paper.say(heading, "Heading 1")
+            word.add_paragraph(heading, "Heading 1")
             for text in paragraphs:
-                paper.say(text)
-    return paper.saved()
+                word.add_paragraph(text)
+    return word.to_bytes()
 
 
-class _Paper:
-    def __init__(self, title: str, *, across: bool) -> None:
+class _WordFile:
+    """A Word file under construction, which numbers its tables and figures."""
+
+    def __init__(self, title: str, *, landscape: bool) -> None:
         self._file: Any = docx.Document()
         self._tables = self._figures = 0
         self._is_after_table, self._subject = False, ""
         about = self._file.core_properties
-        about.title, about.author, about.comments = harmless(title)[:255], "", ""
+        about.title, about.author, about.comments = escape_controls(title)[:255], "", ""
         about.created = about.modified = _UNDATED
-        self._lay_out(self._file.sections[0], across=across)
+        self._lay_out(self._file.sections[0], landscape=landscape)
         for name, (points, bold, before, after) in _STYLES.items():
             styles = self._file.styles
             style = (
@@ -98,42 +99,42 @@ class _Paper:
                 1,
             )
 
-    def _lay_out(self, section: Any, *, across: bool) -> None:
-        sides = (_LONG_SIDE, _SHORT_SIDE) if across else (_SHORT_SIDE, _LONG_SIDE)
-        section.orientation = WD_ORIENT.LANDSCAPE if across else WD_ORIENT.PORTRAIT
+    def _lay_out(self, section: Any, *, landscape: bool) -> None:
+        sides = (_LONG_SIDE, _SHORT_SIDE) if landscape else (_SHORT_SIDE, _LONG_SIDE)
+        section.orientation = WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT
         section.page_width, section.page_height = map(Pt, sides)
         for side in ("left", "right", "top", "bottom"):
             setattr(section, f"{side}_margin", Pt(_MARGIN))
-        self._room = _ACROSS if across else _UPRIGHT
+        self._room = _LANDSCAPE_WIDTH if landscape else _PORTRAIT_WIDTH
 
-    def turn_upright(self) -> None:
-        if self._room != _UPRIGHT:
-            self._lay_out(self._file.add_section(), across=False)
+    def turn_to_portrait(self) -> None:
+        if self._room != _PORTRAIT_WIDTH:
+            self._lay_out(self._file.add_section(), landscape=False)
 
-    def say(self, text: str, style: str | None = None, lead: str = "") -> Any:
+    def add_paragraph(self, text: str, style: str | None = None, lead: str = "") -> Any:
         paragraph = self._file.add_paragraph(style=style)
         if lead:
             paragraph.add_run(lead).bold = True
-        paragraph.add_run(isolated(harmless(text)))
+        paragraph.add_run(isolate_rtl(escape_controls(text)))
         if self._is_after_table and style is None:
             paragraph.paragraph_format.space_before = Pt(8)
         self._is_after_table = style == "Table Note"
         return paragraph
 
-    def table(self, grid: Grid, subject: str) -> None:
+    def add_table(self, grid: Grid, subject: str) -> None:
         self._tables += 1
         if subject == self._subject:  # a further table under one heading
             subject += f": {', '.join([*filter(None, grid.header)][:3])}"
         else:
             self._subject = subject
-        for number, panel in enumerate(_panels(_columns(grid), self._room)):
+        for number, panel in enumerate(_split_to_fit(_columns(grid), self._room)):
             title = f"Table {self._tables}. {'Continued' if number else subject}"
-            self.say(title, "Caption").paragraph_format.keep_with_next = True
-            self._panel(panel)
+            self.add_paragraph(title, "Caption").paragraph_format.keep_with_next = True
+            self._add_table_part(panel)
             self._is_after_table = True
 
-    def _panel(self, columns: Sequence[_Column]) -> None:
-        """Rules above and below the header and at the foot, and no others."""
+    def _add_table_part(self, columns: Sequence[_Column]) -> None:
+        """Add a table with rules above and below the header and at the foot, and no others."""
         widths, rows = _widths(columns, self._room), len(columns[0][1])
         table = self._file.add_table(rows, len(columns))
         table.autofit, style = False, self._file.styles["Table Text"]
@@ -152,31 +153,32 @@ class _Paper:
             for cell, (align, cells), width in zip(row.cells, columns, widths, strict=True):
                 cell.width, paragraph = Pt(width), cell.paragraphs[0]
                 paragraph.style = style
-                paragraph.add_run(isolated(cells[number])).bold = not number or None
+                paragraph.add_run(isolate_rtl(cells[number])).bold = not number or None
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align == "r" else None
                 paragraph.paragraph_format.keep_with_next = number < min(rows - 1, 12) or None
-                if (before, align) == ("r", "l"):  # else their figures nearly touch
+                if (before, align) == ("r", "l"):  # else their contents nearly touch
                     paragraph.paragraph_format.left_indent = Pt(_PADDING / 2)
                 before = align
                 if ruled:
                     rules = (_element(f"w:{side}", val="single", sz=6) for side in ruled)
                     cell._tc.get_or_add_tcPr().append(_element("w:tcBorders", *rules))
 
-    def figure(self, chart: Chart) -> None:
+    def add_figure(self, chart: Chart) -> None:
         self._figures += 1
         title, reading = caption(chart)
-        for piece in chart.bands() if isinstance(chart, ForestChart) else [chart]:
-            holder, (width, height) = self.say(""), (72 * x for x in size(piece))
+        for piece in chart.panel_rows() if isinstance(chart, ForestChart) else [chart]:
+            holder, (width, height) = self.add_paragraph(""), (72 * x for x in size(piece))
             spacing = holder.paragraph_format
             spacing.keep_with_next, spacing.space_before = True, Pt(12)
             picture = io.BytesIO(image(piece, "png", dots=_DOTS_PER_INCH))
             scale = min(1, self._room / width, _TALLEST_FIGURE / height)
             shape = holder.add_run().add_picture(picture, Pt(width * scale))
             shape._inline.docPr.set("descr", title)
-        self.say(f"Figure {self._figures}. {title}. ", "Caption").add_run(reading).bold = False
+        paragraph = self.add_paragraph(f"Figure {self._figures}. {title}. ", "Caption")
+        paragraph.add_run(reading).bold = False
 
-    def saved(self) -> bytes:
-        """Packed again without the time of day, so that the same result gives the same bytes."""
+    def to_bytes(self) -> bytes:
+        """Return the file, zipped again without timestamps so that its bytes are reproducible."""
         dated, undated = io.BytesIO(), io.BytesIO()
         self._file.save(dated)
         with zipfile.ZipFile(dated) as source, zipfile.ZipFile(undated, "w") as target:
@@ -192,14 +194,16 @@ def _element(tag: str, *children: Any, **attributes: object) -> Any:
 
 
 def _columns(grid: Grid) -> list[_Column]:
+    """Return a grid's columns, with no-break spaces inside intervals and cut-offs."""
+
     def unbroken(cell: str) -> str:
         return _UNBROKEN.sub(lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), cell)
 
     return [(align, [*map(unbroken, cells)]) for align, cells in text_columns(grid)]
 
 
-def _span(column: _Column) -> tuple[float, float]:
-    """Its width with each cell on one line, and with the cells wrapped."""
+def _width_range(column: _Column) -> tuple[float, float]:
+    """Return a column's width in points with each cell on one line, and with cells wrapped."""
     header, *body = column[1]
     words = (word for cell in column[1] for word in cell.split(" "))
     word = min(max(map(cell_len, words), default=1) + 1.5, _LONGEST_WORD)
@@ -212,22 +216,23 @@ def _span(column: _Column) -> tuple[float, float]:
 
 def _is_wide(block: object) -> bool:
     columns = _columns(block) if isinstance(block, Grid) else []
-    return sum(_span(column)[0] for column in columns) > 1.15 * _UPRIGHT
+    return sum(_width_range(column)[0] for column in columns) > 1.15 * _PORTRAIT_WIDTH
 
 
 def _widths(columns: Sequence[_Column], room: float) -> list[float]:
-    wide, narrow = zip(*map(_span, columns), strict=True)
+    """Share the `room` among the columns, wrapping each only as far as is needed."""
+    wide, narrow = zip(*map(_width_range, columns), strict=True)
     if sum(wide) <= room:
         return [width * min(room / sum(wide), 1.25) for width in wide]
     share = (room - sum(narrow)) / (sum(wide) - sum(narrow))
     return [least + share * (most - least) for most, least in zip(wide, narrow, strict=True)]
 
 
-def _panels(columns: Sequence[_Column], room: float) -> Iterator[list[_Column]]:
-    """A table that is too wide for the page is continued, led again by the names of its rows."""
+def _split_to_fit(columns: Sequence[_Column], room: float) -> Iterator[list[_Column]]:
+    """Split a table that is too wide for the page into several, each with the rows' names."""
     panel = list(columns[:2])
     for column in columns[2:]:
-        if sum(_span(each)[1] for each in (*panel, column)) > room:
+        if sum(_width_range(each)[1] for each in (*panel, column)) > room:
             yield panel
             panel = [columns[0]]
         panel.append(column)

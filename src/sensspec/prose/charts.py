@@ -9,7 +9,7 @@ from sensspec.counts.table import Table
 from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import NPV, PPV, RATES
 from sensspec.output import model as charts
-from sensspec.output.model import Demand, Explorer, Mark, Panel
+from sensspec.output.model import Constraint, Explorer, Mark, Panel
 from sensspec.prose.natural_frequencies import meaning_of_a_positive
 from sensspec.prose.wording import cost_clause
 from sensspec.prose.writer import Writer
@@ -36,12 +36,12 @@ def add_charts(
         writer.charts |= {
             "roc": charts.RocChart(*drawn),
             "precision-recall": charts.PrecisionRecallChart(*drawn),
-            "threshold": charts.ThresholdChart(*drawn, demands=demands),
+            "threshold": charts.ThresholdChart(*drawn, constraints=demands),
             "distribution": charts.DistributionChart(*drawn),
         }
         if terms.cost:
             costs = terms.cost, cost_clause(terms.cost), prevalence
-            writer.charts["cost"] = charts.CostChart(*drawn, *costs, demands=demands)
+            writer.charts["cost"] = charts.CostChart(*drawn, *costs, constraints=demands)
         if model.curve.has_both_classes:
             named = {x.name if marks else "As given": x.threshold for x in marks or given}
             limits = {x.measure.name: x.limit for x in reversed(terms.limits) if not x.in_cases}
@@ -63,13 +63,13 @@ def add_charts(
             )
 
 
-def _demands(terms: Terms) -> list[Demand]:
+def _demands(terms: Terms) -> list[Constraint]:
     def is_met(limit: Limit, table: Table) -> bool:
         return limit not in terms.unmet(table)
 
     there = given_percent(terms.prevalence) if terms.prevalence else "the sample's prevalence"
     return [
-        Demand(
+        Constraint(
             f"{x} at {there}" if x.measure.depends_on_prevalence and not x.in_cases else str(x),
             partial(is_met, x),
         )

@@ -9,7 +9,7 @@ from sensspec.data.groups import GroupKey
 from sensspec.errors import quoted
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.measure import TableMeasure
-from sensspec.output.labels import told_apart
+from sensspec.output.labels import abbreviate
 from sensspec.output.model import Total
 from sensspec.stats.rounding import p_value, threshold_text
 from sensspec.values.checks import NOBODY, Direction, Threshold
@@ -83,14 +83,14 @@ def first_of(
 
 
 def shortened_names(names: Sequence[str]) -> list[str]:
-    return [told_apart(name, names, _LONGEST_NAME) for name in names]
+    return [abbreviate(name, names, _LONGEST_NAME) for name in names]
 
 
 def with_short_names(text: str, names: Sequence[object]) -> str:
     """Each long name that is quoted in it, cut to the words that tell it from the other `names`."""
     every = list(dict.fromkeys(name for name in names if isinstance(name, str)))
     for name in (each for each in every if len(each) > _LONGEST_NAME and quoted(each) in text):
-        text = text.replace(quoted(name), quoted(told_apart(name, every, _LONGEST_NAME)))
+        text = text.replace(quoted(name), quoted(abbreviate(name, every, _LONGEST_NAME)))
     return text
 
 

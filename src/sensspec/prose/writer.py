@@ -343,7 +343,7 @@ class Writer:
         )
         first_screen: dict[str, Any] = {
             "subject": self._subject_of_page(),
-            "sureness": sureness if self._used else "",
+            "interval_note": sureness if self._used else "",
             "disclosure": Disclosure(
                 False,
                 account.by,
@@ -353,7 +353,7 @@ class Writer:
         } | self.first_screen
         first_screen["subject"] |= self.subject
         verdict = first_screen.get("verdict")
-        if verdict and verdict.standing == "good" and any(w.headline for w in warnings):
+        if verdict and verdict.status == "good" and any(w.headline for w in warnings):
             first_screen["verdict"] = Verdict("unsure", f"{verdict.text}, with a warning")
         return Document(
             title,

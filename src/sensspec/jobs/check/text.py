@@ -16,7 +16,7 @@ from sensspec.jobs.reader_text import write_design
 from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.digits import figure, more_digits, span
-from sensspec.output.model import Document, Flagged, ForestChart, Panel, Standing, Verdict
+from sensspec.output.model import Document, Flagged, ForestChart, Panel, Status, Verdict
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
@@ -37,7 +37,7 @@ _OBSTACLES = {
     "bias": "A pass could rest on a bias.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
-_STANDINGS: dict[str, Standing] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
+_STANDINGS: dict[str, Status] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
 _TALLIED = {"fail": "missed", "inconclusive": "not settled", "pass": "met"}
 _MOST_EXPLAINED = 5
 
@@ -155,9 +155,9 @@ def _first_screen(check: Check, level: str) -> dict[str, object]:
         verdict = Verdict(
             "unsure" if standing == "good" else standing, f"{word} on the estimates alone"
         )
-        return {"verdict": verdict, "gist": gist, "sureness": ""}
+        return {"verdict": verdict, "gist": gist, "interval_note": ""}
     sureness = f"A requirement passes or fails only where the data show it with {level} confidence."
-    return {"verdict": Verdict(standing, word), "gist": gist, "sureness": sureness}
+    return {"verdict": Verdict(standing, word), "gist": gist, "interval_note": sureness}
 
 
 def _rank(each: Requirement) -> tuple[int, float]:
@@ -232,7 +232,7 @@ def _name(each: Requirement) -> str:
 
 def _row_name(each: Requirement) -> str:
     standing = _STANDINGS[each.verdict]
-    return _name(each) if standing == "good" else Flagged(_name(each), standing=standing)
+    return _name(each) if standing == "good" else Flagged(_name(each), status=standing)
 
 
 def _aim(each: Requirement) -> str:

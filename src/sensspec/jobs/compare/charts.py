@@ -14,12 +14,12 @@ from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     MOST_CURVES,
     CostChart,
+    CostExplorer,
     ForestChart,
     Mark,
     Panel,
     PrecisionRecallChart,
     RocChart,
-    Weighing,
 )
 from sensspec.prose.wording import cost_clause, first_of
 from sensspec.prose.writer import Writer
@@ -51,7 +51,7 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
     writer.charts["forest"] = _forest(writer, comparison, order)
     if preference.goal not in (None, AUC):
         writer.first_screen["lead"] = "forest"
-    writer.first_screen["weighing"] = _weighing(comparison, order)
+    writer.first_screen["cost_explorer"] = _weighing(comparison, order)
 
 
 def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestChart:
@@ -92,7 +92,7 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
     return ForestChart(panels, rows, left_out)
 
 
-def _weighing(comparison: Comparison, order: list[str]) -> Weighing | None:
+def _weighing(comparison: Comparison, order: list[str]) -> CostExplorer | None:
     """Thresholds that were given stay, and so do those that keep a requirement."""
     preference = comparison._preference
     terms, models = preference.terms, dict[str, Table | Curve]()
@@ -117,4 +117,4 @@ def _weighing(comparison: Comparison, order: list[str]) -> Weighing | None:
         notes.append("Each model keeps the threshold that it has above.")
     named = {x: at for x in models if (at := threshold_of(preference.models[x])) is not None}
     costs = terms.cost.costs if terms.cost else None
-    return Weighing(models, costs, prevalence, " ".join(notes), named)
+    return CostExplorer(models, costs, prevalence, " ".join(notes), named)

@@ -17,10 +17,10 @@ from sensspec.output.model import (
     Flagged,
     ForestChart,
     Mark,
-    Moment,
     Panel,
     RocChart,
     TimeChart,
+    TimePoint,
 )
 from sensspec.prose.wording import group_name
 from sensspec.prose.writer import Writer
@@ -75,7 +75,7 @@ def _over_time(report: Report) -> TimeChart | None:
     if column is None:
         return None
     two_classes = isinstance(report._model, WithTable | WithCurve)
-    series: dict[str, list[Moment]] = {}
+    series: dict[str, list[TimePoint]] = {}
     undated = 0
     for group in groups:
         model = group._model
@@ -88,7 +88,9 @@ def _over_time(report: Report) -> TimeChart | None:
             undated += sum(sizes)
             continue
         estimates = [estimate_of(measure, group) for measure in measures]
-        moment = Moment(period, period.ordinal, estimates, sizes if two_classes else [sum(sizes)])
+        moment = TimePoint(
+            period, period.ordinal, estimates, sizes if two_classes else [sum(sizes)]
+        )
         rest = {name: value for name, value in group.by.items() if name != column}
         name = f"{' / '.join(rest)} {group_name(rest)}" if rest else ""
         series.setdefault(name, []).append(moment)

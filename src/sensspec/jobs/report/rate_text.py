@@ -38,7 +38,9 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
         f"{given_percent(rates.specificity)} were taken as known, and probabilities after the test "
         "follow from Bayes' rule."
     )
-    writer.first_screen["sureness"] = "The rates are taken as exact, so there are no intervals."
+    writer.first_screen["interval_note"] = (
+        "The rates are taken as exact, so there are no intervals."
+    )
     writer.charts["prevalence"] = PrevalenceChart(rates, there, terms.settings)
     if not there:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)

@@ -1,4 +1,4 @@
-"""Charts drawn with Matplotlib, which is imported when the first one is asked for."""
+"""Draw charts with Matplotlib, which is imported only when the first one is asked for."""
 
 import io
 import os
@@ -47,30 +47,33 @@ def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "A
     if ax is None:
         from matplotlib import pyplot
 
-        return _fill(pyplot.figure(figsize=size(chart), layout="constrained"), chart, title)
+        return _draw_on_figure(
+            pyplot.figure(figsize=size(chart), layout="constrained"), chart, title
+        )
     with _SETTINGS_LOCK:
         paint(chart, ax)
     return ax
 
 
-def _fill(figure: "Figure", chart: Chart, title: str | None) -> "Axes":
-    from sensspec.output.figures.lettering import entitle
+def _draw_on_figure(figure: "Figure", chart: Chart, title: str | None) -> "Axes":
+    """Draw a chart, and its title if any, on an empty figure."""
+    from sensspec.output.figures.lettering import add_title
 
     if title:
-        entitle(figure, title)
+        add_title(figure, title)
     return draw(chart, figure.add_subplot())
 
 
 def image(
     chart: Chart, format: ImageFormat, *, title: str | None = None, dots: float = _DOTS_PER_INCH
 ) -> bytes:
-    """The chart as a file's bytes, whatever the user's style, and with no need of a display."""
+    """Render a chart as a file's bytes, whatever the user's style, and without a display."""
     if format == "tiff":
-        return _for_a_journal(chart, title)
-    return _saved(chart, format, title, size(chart), dots)
+        return _journal_tiff(chart, title)
+    return _image_bytes(chart, format, title, size(chart), dots)
 
 
-def _saved(
+def _image_bytes(
     chart: Chart, format: str, title: str | None, inches: tuple[float, float], dots: float
 ) -> bytes:
     from matplotlib import style
@@ -82,20 +85,20 @@ def _saved(
         if format == "svg":  # The reader's fonts draw it, so ours need not hold every letter.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         figure = Figure(figsize=inches, layout="constrained")
-        _fill(figure, chart, title)
+        _draw_on_figure(figure, chart, title)
         figure.savefig(file, format=format, dpi=dots, metadata=_METADATA[format])
     return file.getvalue()
 
 
-def _for_a_journal(chart: Chart, title: str | None) -> bytes:
-    """One column wide, or two; and wider only where its type would else be too small to read."""
+def _journal_tiff(chart: Chart, title: str | None) -> bytes:
+    """Render a TIFF one or two journal columns wide, or wider if its type would be too small."""
     from PIL import Image
 
     width, height = size(chart)
     printed = max(_TWO_COLUMNS, width * _LEAST_SCALE)
     if width <= _NARROW and not isinstance(chart, ForestChart):
         width, height, printed = _ONE_COLUMN / _LEAST_SCALE, height * 0.9, _ONE_COLUMN
-    picture = _saved(chart, "png", title, (width, height), _JOURNAL_DOTS * printed / width)
+    picture = _image_bytes(chart, "png", title, (width, height), _JOURNAL_DOTS * printed / width)
     file, dots = io.BytesIO(), (_JOURNAL_DOTS, _JOURNAL_DOTS)
     Image.open(io.BytesIO(picture)).convert("RGB").save(
         file, "TIFF", dpi=dots, compression="tiff_lzw"
@@ -104,7 +107,7 @@ def _for_a_journal(chart: Chart, title: str | None) -> bytes:
 
 
 def size(chart: Chart) -> tuple[float, float]:
-    """The width and height, in inches, that suit the chart."""
+    """Return the width and height, in inches, that suit a chart."""
     _import_matplotlib()
     from sensspec.output.figures.kinds import inches
 
@@ -112,7 +115,10 @@ def size(chart: Chart) -> tuple[float, float]:
 
 
 def _import_matplotlib() -> None:
-    """Jupyter hands its backend to child processes, whose Matplotlib may not have it."""
+    """Import Matplotlib even if `MPLBACKEND` names a backend that is not installed.
+
+    Jupyter hands its backend to child processes, whose Matplotlib may not have it.
+    """
     if "matplotlib" not in sys.modules and (backend := os.environ.pop("MPLBACKEND", None)):
         try:
             import matplotlib

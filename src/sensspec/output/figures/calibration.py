@@ -1,4 +1,4 @@
-"""The share that has the event against the risk, under a strip of where each class's risks lie."""
+"""The calibration plot, under a histogram of each class's predicted risks."""
 
 from itertools import islice
 from typing import Any
@@ -11,73 +11,77 @@ from sensspec.counts.risks import Risks
 from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NAME_WIDTH
-from sensspec.output.figures.lettering import lettered, shortened
+from sensspec.output.figures.lettering import plot_text, shortened
 from sensspec.output.model import MOST_CURVES, CalibrationChart
-from sensspec.output.stops import FEWEST_BETWEEN_STOPS
+from sensspec.output.stops import FEWEST_CASES_BETWEEN
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.rounding import given_percent
 
-_RARE = 0.05  # if nine risks in ten are below this, the scale is logarithmic
-_MOST_DECADES, _BARS, _MOST_DETAILED = 5, 40, 3
+_LOW_RISK = 0.05  # if nine risks in ten are below this, the scale is logarithmic
+_MOST_DECADES, _HISTOGRAM_BARS = 5, 40
+_MOST_DETAILED = 3  # with more models than this, their bins are not drawn
 _SMALL_RISKS = np.outer(10.0 ** np.arange(-9, -2), np.arange(1, 10, 0.5)).ravel()
 _ROUND_RISKS = np.unique([*_SMALL_RISKS, *np.arange(2, 199) / 200, *(1 - _SMALL_RISKS)])
-_STRIP = 0.2  # of the height of the axes
-_OF_RISKS = "Predicted risk", "Observed share", "Events", "Others"
-_OF_TOP_LABEL = "Score of the top label", "Share that is right", "Right", "Wrong"
+_HISTOGRAM_HEIGHT = 0.2  # of the height of the axes
+_RISK_LABELS = "Predicted risk", "Observed share", "Events", "Others"
+_TOP_LABEL_LABELS = "Score of the top label", "Share that is right", "Right", "Wrong"
 
 
-def size(chart: CalibrationChart) -> tuple[float, float]:
+def calibration_size(chart: CalibrationChart) -> tuple[float, float]:
     return style.WIDTH, style.HEIGHT + 1.4 + style.LEGEND_ROW * min(len(chart.risks), MOST_CURVES)
 
 
-def paint(chart: CalibrationChart, ax: Axes) -> None:
+def paint_calibration(chart: CalibrationChart, ax: Axes) -> None:
     shown = dict(islice(chart.risks.items(), MOST_CURVES))
     curves = [_at_round_risks(smooth_curve(each, chart.settings)) for each in shown.values()]
-    bins = [_columns(_of_several(binned_points(each, chart.settings))) for each in shown.values()]
-    is_log = all(0 < _quantile(each, 0.9) < _RARE for each in shown.values())
-    ends = _ends(np.hstack([*curves, *bins]), is_log=is_log)
-    x_label, y_label, *sides = _OF_TOP_LABEL if chart.of_top_label else _OF_RISKS
-    style.frame(ax, x_label, y_label)
+    bins = [
+        _point_array(_without_small_bins(binned_points(each, chart.settings)))
+        for each in shown.values()
+    ]
+    is_log = all(0 < _risk_quantile(each, 0.9) < _LOW_RISK for each in shown.values())
+    ends = _calibration_limits(np.hstack([*curves, *bins]), is_log=is_log)
+    x_label, y_label, *sides = _TOP_LABEL_LABELS if chart.of_top_label else _RISK_LABELS
+    style.label_axes(ax, x_label, y_label)
     ax.set(xlim=ends, ylim=ends)
     for axis in (ax.xaxis, ax.yaxis):
         style.in_percent(axis)
     if is_log:
         style.logarithmic(ax, "x")
         style.logarithmic(ax, "y")
-    (diagonal,) = ax.plot(ends, ends, **style.guide(1))
+    (diagonal,) = ax.plot(ends, ends, **style.guide_style(1))
 
-    entries: list[style.Entry] = []
+    entries: list[style.LegendEntry] = []
     names, detailed = shortened(shown, NAME_WIDTH).values(), len(shown) <= _MOST_DETAILED
     for number, (name, curve, points) in enumerate(zip(names, curves, bins, strict=True)):
-        look = style.line(number)
+        look = style.line_style(number)
         ax.fill_between(
             *curve[[0, 2, 3]], color=look["color"], alpha=0.16 if detailed else 0.07, linewidth=0
         )
         ax.plot(*curve[:2], **look)
         if detailed or not curve.size:
-            _points(ax, points, number, ends[0] if is_log else 0.0)
+            _draw_bins(ax, points, number, ends[0] if is_log else 0.0)
         entries.append((Line2D([], [], **look), name if curve.size else f"{name} (no curve)"))
     level = given_percent(chart.settings.level)
     if detailed:
-        key = Line2D([], [], **_marker(0, style.GREY))
+        key = Line2D([], [], **_bin_style(0, style.GREY))
         entries.append((key, f"Bins, with their {level} intervals"))
     entries.append((diagonal, "Perfect calibration"))
     more = len(chart.risks) - len(shown)
-    notes = [lettered(chart.title)] if chart.title else []
+    notes = [plot_text(chart.title)] if chart.title else []
     notes += [f"The {MOST_CURVES} most surely off; {more:,} more left out"] if more else []
     style.legend(ax, entries, note=". ".join(notes) or None)
-    _strip(ax, list(shown.values()), sides, ends, is_log=is_log)
+    _draw_risk_histogram(ax, list(shown.values()), sides, ends, is_log=is_log)
 
 
-def _columns(points: tuple[CalibrationPoint, ...]) -> Floats:
-    """Rows of the risks, the shares, and their lower and upper limits."""
+def _point_array(points: tuple[CalibrationPoint, ...]) -> Floats:
+    """Return four rows: the predicted risks, the observed shares, and their two bounds."""
     rows = [(x.predicted, x.observed.value, x.observed.lower, x.observed.upper) for x in points]
     return np.array(rows, np.float64).reshape(-1, 4).T
 
 
 def _at_round_risks(points: tuple[CalibrationPoint, ...]) -> Floats:
-    """The curve's own points may lie at the risks of single cases."""
-    risks, *shares = _columns(points)
+    """Interpolate a smooth curve at round risks, as its own points may be single cases' risks."""
+    risks, *shares = _point_array(points)
     inside = (
         _ROUND_RISKS[(risks[0] <= _ROUND_RISKS) & (risks[-1] >= _ROUND_RISKS)]
         if len(risks)
@@ -88,17 +92,19 @@ def _at_round_risks(points: tuple[CalibrationPoint, ...]) -> Floats:
     )
 
 
-def _of_several(points: tuple[CalibrationPoint, ...]) -> tuple[CalibrationPoint, ...]:
-    """A bin of one case would show its risk and its outcome."""
-    return tuple(x for x in points if (x.observed.denominator or 0) >= FEWEST_BETWEEN_STOPS)
+def _without_small_bins(points: tuple[CalibrationPoint, ...]) -> tuple[CalibrationPoint, ...]:
+    """Drop the bins of only a few cases, which would reveal their risks and outcomes."""
+    return tuple(x for x in points if (x.observed.denominator or 0) >= FEWEST_CASES_BETWEEN)
 
 
-def _quantile(risks: Risks, share: float) -> float:
+def _risk_quantile(risks: Risks, share: float) -> float:
+    """Return a weighted quantile of the predicted risks."""
     order = risks.risk.argsort()
     return float(risks.risk[order][np.cumsum(risks.mass[order]).searchsorted(share * risks.total)])
 
 
-def _ends(drawn: Floats, *, is_log: bool) -> Limits:
+def _calibration_limits(drawn: Floats, *, is_log: bool) -> Limits:
+    """Choose the limits that both axes share, from the points that are `drawn`."""
     if not drawn.size:
         return (10.0**-_MOST_DECADES, 1.1) if is_log else (-0.02, 1.02)
     top = min(float(drawn[:2].max()) * (2 if is_log else 1.15), 1.0) or 1.0
@@ -107,26 +113,32 @@ def _ends(drawn: Floats, *, is_log: bool) -> Limits:
     return max(float(drawn[0][drawn[0] > 0].min()) / 2, top / 10**_MOST_DECADES), 1.1 * top
 
 
-def _marker(number: int, colour: str) -> dict[str, Any]:
-    return style.point(number, colour) | {"markersize": 4.5, "markeredgewidth": 0.5}
+def _bin_style(number: int, colour: str) -> dict[str, Any]:
+    return style.point_style(number, colour) | {"markersize": 4.5, "markeredgewidth": 0.5}
 
 
-def _points(ax: Axes, points: Floats, number: int, floor: float) -> None:
-    """On a logarithmic scale a share of 0 has no place, so its bar runs up from the edge."""
-    (x, y, lower, upper), colour = points, style.line(number)["color"]
+def _draw_bins(ax: Axes, points: Floats, number: int, floor: float) -> None:
+    """Draw the bins. A share of 0 has no place on a log scale, so its bar starts at `floor`."""
+    (x, y, lower, upper), colour = points, style.line_style(number)["color"]
     ax.vlines(x, np.maximum(lower, floor), upper, color=colour, linewidth=0.9, alpha=0.8)
-    ax.plot(x[y >= floor], y[y >= floor], **_marker(number, colour))
+    ax.plot(x[y >= floor], y[y >= floor], **_bin_style(number, colour))
 
 
-def _strip(ax: Axes, shown: list[Risks], sides: list[str], ends: Limits, *, is_log: bool) -> None:
-    """Events rise from the line and the others hang from it, in roots, so that the few show."""
-    if style.makes_room(ax):
-        strip = ax.inset_axes((0, 1.03, 1, _STRIP), sharex=ax)
+def _draw_risk_histogram(
+    ax: Axes, shown: list[Risks], sides: list[str], ends: Limits, *, is_log: bool
+) -> None:
+    """Draw events above a line and non-events below, in square roots so that small bars show."""
+    if style.has_layout_engine(ax):
+        strip = ax.inset_axes((0, 1.03, 1, _HISTOGRAM_HEIGHT), sharex=ax)
     else:
-        strip = ax.inset_axes((0, 1.01, 1, _STRIP / 2), sharex=ax)
-    edges = np.geomspace(*ends, _BARS + 1) if is_log else np.linspace(0, ends[1] / 1.02, _BARS + 1)
+        strip = ax.inset_axes((0, 1.01, 1, _HISTOGRAM_HEIGHT / 2), sharex=ax)
+    edges = (
+        np.geomspace(*ends, _HISTOGRAM_BARS + 1)
+        if is_log
+        else np.linspace(0, ends[1] / 1.02, _HISTOGRAM_BARS + 1)
+    )
     for number, risks in enumerate(shown):
-        placed, colour = np.clip(risks.risk, edges[0], edges[-1]), style.line(number)["color"]
+        placed, colour = np.clip(risks.risk, edges[0], edges[-1]), style.line_style(number)["color"]
         for sign, side in ((1, risks.event), (-1, ~risks.event)):
             heights = np.histogram(placed[side], edges, weights=risks.mass[side])[0]
             heights = sign * np.sqrt(heights / (heights.max() or 1))
@@ -141,7 +153,7 @@ def _strip(ax: Axes, shown: list[Risks], sides: list[str], ends: Limits, *, is_l
             )
     strip.axhline(0, color=style.GREY, linewidth=0.6)
     strip.set_ylim(-1.05, 1.05)
-    strip.set_yticks([0.55, -0.55], sides, fontsize=style.SMALL - 1)
+    strip.set_yticks([0.55, -0.55], sides, fontsize=style.SMALL_FONT - 1)
     strip.tick_params(length=0, labelbottom=False, which="both")
     strip.spines[:].set_visible(False)
     strip.grid(False)

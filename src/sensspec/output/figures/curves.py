@@ -1,4 +1,4 @@
-"""ROC and precision-recall curves, and the thresholds that are pointed out on them."""
+"""ROC and precision-recall curves, with their marked thresholds."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,21 +15,22 @@ from sensspec.counts.sweep import Sweep
 from sensspec.errors import counted
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import lettered, shortened_among
+from sensspec.output.figures.lettering import plot_text, shortened_among
 from sensspec.output.model import MOST_CURVES, Curves, Mark
-from sensspec.output.stops import rule
+from sensspec.output.stops import threshold_rule
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 from sensspec.values.checks import Threshold
 
-_POINTS = 1_000
-_CORNER, _SMALLEST_CORNER = 0.85, 0.02
+_MOST_POINTS = 1_000
+_CORNER = 0.85  # the inset is drawn if every marked lower bound is above this
+_SMALLEST_CORNER = 0.02
 NAME_WIDTH, _ONE_LINE = 48, 60  # letters
-NEEDS_BOTH = "Nothing to draw: this needs both positives and negatives."
+NEEDS_BOTH_CLASSES = "Nothing to draw: this needs both positives and negatives."
 
 
-def shown(chart: Curves) -> Curves:
-    """The chart with no more curves and marks than can be told apart."""
+def _trimmed(chart: Curves) -> Curves:
+    """Return the chart with no more curves and marks than can be told apart."""
     curves = dict(islice(chart.curves.items(), MOST_CURVES))
     # Marks in one place would hide each other, so they share a point.
     names: dict[tuple[str, Threshold], list[str]] = {}
@@ -41,61 +42,67 @@ def shown(chart: Curves) -> Curves:
     return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
 
 
-def outline(chart: Curves, name: str) -> Sweep:
-    """Enough of a curve to draw it, passing through its marks."""
+def thinned_curve(chart: Curves, name: str) -> Sweep:
+    """Return enough points of a curve to draw it, including those of its marks."""
     keep = [mark.threshold for mark in chart.marks if mark.curve == name]
-    return chart.curves[name].thinned(_POINTS, keep=keep)
+    return chart.curves[name].thinned(_MOST_POINTS, keep=keep)
 
 
-def drawable(chart: Curves) -> Iterator[tuple[int, str, Curve]]:
-    """Each curve that has both classes, with the number of its line."""
-    for index, (name, curve) in enumerate(shown(chart).curves.items()):
+def drawable_curves(chart: Curves) -> Iterator[tuple[int, str, Curve]]:
+    """Yield each curve that has both classes, after the number of its line and its name."""
+    for index, (name, curve) in enumerate(_trimmed(chart).curves.items()):
         if curve.has_both_classes:
             yield index, name, curve
 
 
 def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
-    return [(index, mark) for index, mark in enumerate(shown(chart).marks) if mark.curve == name]
+    """Return the marks on the curve of this name, each after the number of its marker."""
+    return [(index, mark) for index, mark in enumerate(_trimmed(chart).marks) if mark.curve == name]
 
 
 def mark_label(chart: Curves, mark: Mark) -> str:
     name = shortened_among(mark.name, (each.name for each in chart.marks), NAME_WIDTH)
-    return name if mark.has_rule else _entry(name, rule(chart.curves[mark.curve], mark.threshold))
+    return (
+        name
+        if mark.has_rule
+        else _legend_label(name, threshold_rule(chart.curves[mark.curve], mark.threshold))
+    )
 
 
-def name_of(chart: Curves, name: str) -> str:
+def curve_label(chart: Curves, name: str) -> str:
     return shortened_among(name, (*chart.curves, *chart.points), NAME_WIDTH)
 
 
-def _entry(name: str, rest: str) -> str:
+def _legend_label(name: str, rest: str) -> str:
+    """Join a name and its details, on two lines if they are long."""
     return f"{name}:{' ' if cell_len(name + rest) < _ONE_LINE else chr(10)}{rest}"
 
 
-def key_lines(chart: Curves) -> int:
-    """About how many lines the legend takes."""
-    drawn = shown(chart)
+def legend_lines(chart: Curves) -> int:
+    """Estimate how many lines the legend takes."""
+    drawn = _trimmed(chart)
     names = [*drawn.curves, *(["", ""] if chart.by else (x.name for x in drawn.marks))]
     lines = sum(2 if cell_len(name) > _ONE_LINE / 2.5 else 1 for name in names)
-    return lines + len(chart.points) + len(chart.demands)
+    return lines + len(chart.points) + len(chart.constraints)
 
 
 def paint_roc(chart: Curves, ax: Axes) -> None:
-    style.frame(ax, "Specificity", "Sensitivity")
+    style.label_axes(ax, "Specificity", "Sensitivity")
     style.whole_range(ax, "x", reverse=True)
     style.whole_range(ax, "y")
     settings = chart.settings
-    entries: list[style.Entry] = []
+    entries: list[style.LegendEntry] = []
     marked: list[Estimate] = []
-    for index, name, curve in drawable(chart):
-        cells, look = outline(chart, name).cells(), style.line(index)
+    for index, name, curve in drawable_curves(chart):
+        cells, look = thinned_curve(chart, name).cells(), style.line_style(index)
         (line,) = ax.plot(SPECIFICITY.of(cells), SENSITIVITY.of(cells), **look)
         entries.append(
-            (line, _area_label(name_of(chart, name), "AUC", AUC.estimate(curve, settings)))
+            (line, _area_label(curve_label(chart, name), "AUC", AUC.estimate(curve, settings)))
         )
         for order, mark in marks_on(chart, name):
             table = curve.at(mark.threshold)
             x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
-            point = style.cross(ax, x, y, 0 if chart.by else order, look["color"])
+            point = style.point_with_intervals(ax, x, y, 0 if chart.by else order, look["color"])
             if not chart.by:
                 entries.append((point, mark_label(chart, mark)))
             marked += [x, y]
@@ -103,49 +110,56 @@ def paint_roc(chart: Curves, ax: Axes) -> None:
         islice(chart.points.items(), MOST_CURVES), len(chart.marks)
     ):
         x, y = SPECIFICITY.estimate(table, settings), SENSITIVITY.estimate(table, settings)
-        colour = style.line(len(chart.curves) + order - len(chart.marks))["color"]
-        entries.append((style.cross(ax, x, y, order, colour), name_of(chart, name)))
+        colour = style.line_style(len(chart.curves) + order - len(chart.marks))["color"]
+        entries.append(
+            (style.point_with_intervals(ax, x, y, order, colour), curve_label(chart, name))
+        )
         marked += [x, y]
     if chart.by and marked:  # Groups share one threshold.
-        key = Line2D([], [], **style.point(0, "none"))
+        key = Line2D([], [], **style.point_style(0, "none"))
         entries.append((key, mark_label(chart, chart.marks[0])))
     _enlarge_corner(chart, ax, marked, left=0.5)
     if entries:
-        ax.plot([1, 0], [0, 1], **style.guide(1))
-    finish(chart, ax, entries)
+        ax.plot([1, 0], [0, 1], **style.guide_style(1))
+    add_curve_legend(chart, ax, entries)
 
 
 def paint_precision_recall(chart: Curves, ax: Axes) -> None:
-    style.frame(ax, "Sensitivity (recall)", "PPV (precision)")
+    style.label_axes(ax, "Sensitivity (recall)", "PPV (precision)")
     style.whole_range(ax, "x")
     style.whole_range(ax, "y")
     settings, chance = chart.settings, set()
-    entries: list[style.Entry] = []
+    entries: list[style.LegendEntry] = []
     marked: list[Estimate] = []
-    for index, name, curve in drawable(chart):
-        cells, look = outline(chart, name).cells(), style.line(index)
+    for index, name, curve in drawable_curves(chart):
+        cells, look = thinned_curve(chart, name).cells(), style.line_style(index)
         # Steps, because a straight line between two points is not a PPV that can be had.
         ppv = PPV.of(cells)
         ppv[0] = ppv[1]
         (line,) = ax.plot(SENSITIVITY.of(cells), ppv, drawstyle="steps-pre", **look)
         precision = OF_CURVE["average_precision"].estimate(curve, settings)
-        entries.append((line, _area_label(name_of(chart, name), "AP", precision)))
+        entries.append((line, _area_label(curve_label(chart, name), "AP", precision)))
         chance.add(round(ppv[-1], 9))
         for order, mark in marks_on(chart, name):
             table = curve.at(mark.threshold)
             x, y = SENSITIVITY.estimate(table, settings), PPV.estimate(table, settings)
-            entries.append((style.cross(ax, x, y, order, look["color"]), mark_label(chart, mark)))
+            entries.append(
+                (
+                    style.point_with_intervals(ax, x, y, order, look["color"]),
+                    mark_label(chart, mark),
+                )
+            )
             marked += [x, y]
     _enlarge_corner(chart, ax, marked, left=0.18)
     if len(chance) == 1:
-        ax.axhline(chance.pop(), **style.guide(1))
-    finish(chart, ax, entries)
+        ax.axhline(chance.pop(), **style.guide_style(1))
+    add_curve_legend(chart, ax, entries)
 
 
 def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left: float) -> None:
-    """Repeat the best corner in the room that a very good test leaves empty."""
+    """Add an inset of the best corner, in the room that a very good test leaves empty."""
     all_marked = marked and all(marks_on(chart, name) for name in chart.curves)
-    if not (all_marked and all(e.lower > _CORNER for e in marked) and style.makes_room(ax)):
+    if not (all_marked and all(e.lower > _CORNER for e in marked) and style.has_layout_engine(ax)):
         return
     span = max(1.3 * (1 - min(estimate.lower for estimate in marked)), _SMALLEST_CORNER)
     limits = 1 - span, 1 + 0.06 * span
@@ -157,10 +171,10 @@ def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left
         copy.update_from(line)
         copy.set(transform=inset.transData, clip_box=inset.bbox, clip_path=None)
     inset.set(xlim=limits[::-1] if ax.xaxis_inverted() else limits, ylim=limits)
-    style.frame(inset, "", "")
+    style.label_axes(inset, "", "")
     inset.spines[:].set(visible=True, color=style.GREY)
-    inset.tick_params(labelsize=style.SMALL - 1)
-    inset.set_title("The corner, enlarged", fontsize=style.SMALL - 1, loc="left", pad=4)
+    inset.tick_params(labelsize=style.SMALL_FONT - 1)
+    inset.set_title("The corner, enlarged", fontsize=style.SMALL_FONT - 1, loc="left", pad=4)
     for axis in (inset.xaxis, inset.yaxis):
         style.in_percent(axis, ticks=4)
 
@@ -168,23 +182,23 @@ def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left
 def _area_label(name: str, area: str, estimate: Estimate) -> str:
     value = f"{area} {number(estimate.value)}"
     if math.isnan(estimate.lower):
-        return _entry(name, value)
+        return _legend_label(name, value)
     limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
-    return _entry(name, f"{value} ({given_percent(estimate.level)}: {limits})")
+    return _legend_label(name, f"{value} ({given_percent(estimate.level)}: {limits})")
 
 
-def finish(chart: Curves, ax: Axes, entries: list[style.Entry]) -> None:
-    """Add the legend, and own up to any curves that are not drawn."""
+def add_curve_legend(chart: Curves, ax: Axes, entries: list[style.LegendEntry]) -> None:
+    """Add the legend, with a note of any curves and marks that are not drawn."""
     if not entries:
-        style.say_empty(ax, NEEDS_BOTH)
-    more = len(chart.curves) - sum(1 for _ in drawable(chart))
+        style.say_empty(ax, NEEDS_BOTH_CLASSES)
+    more = len(chart.curves) - sum(1 for _ in drawable_curves(chart))
     note = f"{more:,} more left out" if more else None
     if chart.first and len(chart.curves) > MOST_CURVES:
         note = f"The {MOST_CURVES} of {chart.first}; {note}"
-    drawn = shown(chart)
+    drawn = _trimmed(chart)
     places = {(x.curve, x.threshold) for x in chart.marks if x.curve in drawn.curves}
     if unmarked := len(places) - len(drawn.marks):
         note = ". ".join(filter(None, [note, f"{counted(unmarked, 'more point')} not marked"]))
     if chart.by:
-        note = ". ".join(filter(None, [f"By {lettered(chart.by, NAME_WIDTH // 2)}", note]))
+        note = ". ".join(filter(None, [f"By {plot_text(chart.by, NAME_WIDTH // 2)}", note]))
     style.legend(ax, entries, note=note)

@@ -1,4 +1,4 @@
-"""Net benefit against the threshold, beside treating everyone and treating no one."""
+"""The decision curve: net benefit against the threshold, beside treating everyone or no one."""
 
 from itertools import islice
 
@@ -9,31 +9,31 @@ from matplotlib.ticker import FuncFormatter
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.net_benefit import acted_on, benefit_estimate, net_benefit, treat_all
 from sensspec.output.figures import style
-from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH
+from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH_CLASSES
 from sensspec.output.figures.lettering import shortened
 from sensspec.output.model import MOST_CURVES, DecisionChart
 from sensspec.stats.distributions import Floats
 
 _RARE = 0.02  # below this prevalence the thresholds are on a logarithmic scale
-_STEPS, _HIGHEST = 60, 0.99
+_DECISION_STEPS, _HIGHEST_THRESHOLD = 60, 0.99
 
 
-def size(chart: DecisionChart) -> tuple[float, float]:
+def decision_size(chart: DecisionChart) -> tuple[float, float]:
     return style.WIDTH, style.HEIGHT + style.LEGEND_ROW * min(len(chart.models), MOST_CURVES)
 
 
-def paint(chart: DecisionChart, ax: Axes) -> None:
-    style.frame(ax, "Threshold: the risk at which one would act", "Net benefit for 100 people")
-    models, there = dict(islice(chart.models.items(), MOST_CURVES)), chart.prevalence
+def paint_decision(chart: DecisionChart, ax: Axes) -> None:
+    style.label_axes(ax, "Threshold: the risk at which one would act", "Net benefit for 100 people")
+    models, given_prevalence = dict(islice(chart.models.items(), MOST_CURVES)), chart.prevalence
     everyone = acted_on(next(iter(models.values())), 0)
-    prevalence = OF_TABLE["prevalence"].of_table(everyone, there)
+    prevalence = OF_TABLE["prevalence"].of_table(everyone, given_prevalence)
     if not 0 < prevalence < 1:
-        style.say_empty(ax, NEEDS_BOTH)
+        style.say_empty(ax, NEEDS_BOTH_CLASSES)
         return
-    x = _thresholds(chart, prevalence)
+    x = _decision_thresholds(chart, prevalence)
     lines = {
         name: [
-            benefit_estimate(net_benefit(t), acted_on(model, t), chart.settings, there)
+            benefit_estimate(net_benefit(t), acted_on(model, t), chart.settings, given_prevalence)
             for t in x.tolist()
         ]
         for name, model in zip(
@@ -41,10 +41,12 @@ def paint(chart: DecisionChart, ax: Axes) -> None:
         )
     }
     entries = style.banded_lines(ax, x, lines)
-    all_treated = [treat_all(threshold).of_table(everyone, there) for threshold in x.tolist()]
-    entries.append((ax.plot(x, all_treated, **style.guide(0))[0], "Treat everyone"))
-    entries.append((ax.axhline(0, **style.guide(-1)), "Treat no one"))
-    marks = [ax.axvline(each, **style.guide(1)) for each in chart.thresholds]
+    all_treated = [
+        treat_all(threshold).of_table(everyone, given_prevalence) for threshold in x.tolist()
+    ]
+    entries.append((ax.plot(x, all_treated, **style.guide_style(0))[0], "Treat everyone"))
+    entries.append((ax.axhline(0, **style.guide_style(-1)), "Treat no one"))
+    marks = [ax.axvline(each, **style.guide_style(1)) for each in chart.thresholds]
     entries += [(each, "Thresholds given") for each in marks[:1]]
     highest = np.nanmax([prevalence, *(each.upper for line in lines.values() for each in line)])
     ax.set(xlim=(x[0] if prevalence < _RARE else 0, x[-1]), ylim=(-0.15 * highest, 1.05 * highest))
@@ -56,16 +58,18 @@ def paint(chart: DecisionChart, ax: Axes) -> None:
     style.legend(ax, entries, note=f"{more:,} more left out" if more else None)
 
 
-def _thresholds(chart: DecisionChart, prevalence: float) -> Floats:
-    """Up to a little past where the last model has a gain to speak of."""
+def _decision_thresholds(chart: DecisionChart, prevalence: float) -> Floats:
+    """Choose thresholds up to a little past the last at which any model has a real benefit."""
     lowest = min([min(prevalence, _RARE * 5) / 10, *chart.thresholds])
-    tried = np.geomspace(prevalence, max(prevalence, _HIGHEST), _STEPS // 2).tolist()
+    tried = np.geomspace(
+        prevalence, max(prevalence, _HIGHEST_THRESHOLD), _DECISION_STEPS // 2
+    ).tolist()
     gainful = [
         each
         for each in tried
         for model in islice(chart.models.values(), MOST_CURVES)
         if net_benefit(each).of_table(acted_on(model, each), chart.prevalence) > prevalence / 100
     ]
-    highest = max([min(1.5 * max([prevalence, *gainful]), _HIGHEST), *chart.thresholds])
+    highest = max([min(1.5 * max([prevalence, *gainful]), _HIGHEST_THRESHOLD), *chart.thresholds])
     spaced = np.geomspace if prevalence < _RARE else np.linspace
-    return np.union1d(spaced(lowest, highest, _STEPS), chart.thresholds)
+    return np.union1d(spaced(lowest, highest, _DECISION_STEPS), chart.thresholds)

@@ -1,4 +1,4 @@
-"""The flow of participants, as boxes and arrows. Its units are lines of text and inches."""
+"""The participant flow diagram. Its x axis is in inches, and its y axis in lines of text."""
 
 from collections.abc import Sequence
 
@@ -7,16 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import lettered
+from sensspec.output.figures.lettering import plot_text
 from sensspec.output.model import Box, FlowChart, Step
 from sensspec.output.terminal import wrap
 
-_POINTS, _LINE, _LETTER = style.SMALL - 0.5, 0.165, 0.068  # the last two in inches
-_WIDTH, _NARROW, _GUTTER, _TRUNK, _MARGINS = 6.6, 4.4, 0.12, 2.3, 0.25
-_INSET, _ARROW, _MOST_LINES = 0.8, 1.3, 3
+_FONT = style.SMALL_FONT - 0.5
+_LINE, _LETTER = 0.165, 0.068  # inches
+_WIDTH, _NARROW, _GUTTER, _TRUNK, _MARGINS = 6.6, 4.4, 0.12, 2.3, 0.25  # inches
+_BOX_PADDING, _ARROW_LENGTH, _MOST_LINES = 0.8, 1.3, 3  # lines of text
 
 
-def size(chart: FlowChart) -> tuple[float, float]:
+def flow_size(chart: FlowChart) -> tuple[float, float]:
     return _width(chart), _LINE * _lay_out(chart, None) + _MARGINS
 
 
@@ -24,19 +25,21 @@ def _width(chart: FlowChart) -> float:
     return _NARROW if chart.is_narrow else _WIDTH
 
 
-def paint(chart: FlowChart, ax: Axes) -> None:
+def paint_flow(chart: FlowChart, ax: Axes) -> None:
     ax.set_axis_off()
     ax.set(xlim=(-0.03, _width(chart) + 0.03), ylim=(_lay_out(chart, ax) + 0.1, -0.1))
 
 
 def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
-    """Gives the height. With no axes it draws nothing."""
+    """Draw the diagram and return its height. With `ax` None, only measure it."""
     whole = _width(chart)
     middle, top = whole / 2, 0.0
     for number, step in enumerate(chart.trunk):
         if number:
             left = middle + 0.3
-            drop = max(_box(ax, step.lost, left, top + 0.5, whole - left, lost=True) + 1.3, _ARROW)
+            drop = max(
+                _box(ax, step.lost, left, top + 0.5, whole - left, lost=True) + 1.3, _ARROW_LENGTH
+            )
             if step.lost:
                 _arrow(ax, (middle, top + drop / 2 - 0.15), (left, top + drop / 2 - 0.15))
             _arrow(ax, (middle, top), (middle, top + drop))
@@ -57,10 +60,13 @@ def _lay_out(chart: FlowChart, ax: Axes | None) -> float:
 
 
 def _branch(ax: Axes | None, steps: Sequence[Step], x: float, top: float, width: float) -> float:
-    """There is no room beside a branch, so its arrow moves left to pass those who leave it."""
+    """Draw one branch and return the y of its bottom.
+
+    There is no room beside a branch, so its arrow moves left to pass those who leave it.
+    """
     left = x - width / 2
     for step in steps:
-        along, drop = x, _ARROW
+        along, drop = x, _ARROW_LENGTH
         if step.lost:
             along, inset = left + 0.07, 0.22
             drop = _box(ax, step.lost, left + inset, top + 0.5, width - inset, lost=True) + 1.3
@@ -73,21 +79,23 @@ def _branch(ax: Axes | None, steps: Sequence[Step], x: float, top: float, width:
 def _box(
     ax: Axes | None, box: Box, left: float, top: float, width: float, *, lost: bool = False
 ) -> float:
-    """Gives its height. Each label has its count at the right."""
-    letters, line = int((width - 0.2) / _LETTER), top + _INSET / 2
+    """Draw a box, with each label's count at the right, and return its height."""
+    letters, line = int((width - 0.2) / _LETTER), top + _BOX_PADDING / 2
     for label, count in box:
-        figure = "" if count is None else f"{count:,}"
-        room = max(letters - len(figure) - 1, 6)
-        parts = wrap(lettered(label, room * _MOST_LINES), room) or [""]
+        count_text = "" if count is None else f"{count:,}"
+        room = max(letters - len(count_text) - 1, 6)
+        parts = wrap(plot_text(label, room * _MOST_LINES), room) or [""]
         if ax is not None:
             weight = "bold" if count is None else "normal"
             for row, part in enumerate(parts):
                 ax.text(
-                    left + 0.07, line + row + 0.55, part, size=_POINTS, va="center", weight=weight
+                    left + 0.07, line + row + 0.55, part, size=_FONT, va="center", weight=weight
                 )
-            ax.text(left + width - 0.07, line + 0.55, figure, size=_POINTS, va="center", ha="right")
+            ax.text(
+                left + width - 0.07, line + 0.55, count_text, size=_FONT, va="center", ha="right"
+            )
         line += len(parts)
-    height = line - top + _INSET / 2 if box else 0.0
+    height = line - top + _BOX_PADDING / 2 if box else 0.0
     if ax is not None and box:
         edge = rcParams["text.color"]
         ax.add_patch(

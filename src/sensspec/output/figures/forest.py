@@ -1,4 +1,4 @@
-"""Intervals for classes, groups or models, side by side."""
+"""The forest plot: intervals for classes, groups or models, side by side."""
 
 import math
 from collections.abc import Sequence
@@ -8,57 +8,64 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
 from rich.cells import cell_len
 
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.figures.lettering import plot_text, tick_labels
 from sensspec.output.model import Flagged, ForestChart, Panel, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 
-_LABEL_WIDTH, _ALONE_WIDTH, _TITLE_WIDTH = 30, 20, 22  # letters
-_LETTER, _PANEL, _ROW, _MARGINS = 0.072, 1.85, 0.25, 1.25  # inches
-_BETWEEN_BANDS, _NARROWEST, _KEY = 1.0, 3.9, 0.25
+_ROW_LABEL_WIDTH, _PHONE_LABEL_WIDTH, _TITLE_WIDTH = 30, 20, 22  # letters
+_LETTER, _PANEL_WIDTH, _ROW_HEIGHT, _FOREST_MARGINS = 0.072, 1.85, 0.25, 1.25  # inches
+_BETWEEN_PANEL_ROWS, _NARROWEST, _LEGEND_HEIGHT = 1.0, 3.9, 0.25
 _GUTTER = 0.18  # of a panel
-_KINDS = {1: "one-sided bounds", 2: "intervals"}
+_INTERVAL_KINDS = {1: "one-sided bounds", 2: "intervals"}
 
 
-def size(chart: ForestChart) -> tuple[float, float]:
-    bands = chart.bands()
-    letters = max(map(cell_len, _names(chart).values()), default=0)
-    width = 0.6 + _LETTER * letters + _PANEL * len(bands[0].panels)
-    height = _MARGINS + sum(map(_height, bands)) + _BETWEEN_BANDS * (len(bands) - 1)
-    height -= 0 if chart.has_key else _KEY
+def forest_size(chart: ForestChart) -> tuple[float, float]:
+    panel_rows = chart.panel_rows()
+    letters = max(map(cell_len, _row_labels(chart).values()), default=0)
+    width = 0.6 + _LETTER * letters + _PANEL_WIDTH * len(panel_rows[0].panels)
+    height = (
+        _FOREST_MARGINS
+        + sum(map(_panel_row_height, panel_rows))
+        + _BETWEEN_PANEL_ROWS * (len(panel_rows) - 1)
+    )
+    height -= 0 if chart.has_legend else _LEGEND_HEIGHT
     return max(width, style.WIDTH if chart.across > 1 else _NARROWEST), height
 
 
-def _height(band: ForestChart) -> float:
-    return _ROW * max(len(band.rows), 2)
+def _panel_row_height(panel_row: ForestChart) -> float:
+    return _ROW_HEIGHT * max(len(panel_row.rows), 2)
 
 
-def _names(chart: ForestChart) -> dict[str, str]:
+def _row_labels(chart: ForestChart) -> dict[str, str]:
     names = [name for name, _ in chart.rows]
-    width = _LABEL_WIDTH if chart.across > 1 else _ALONE_WIDTH
-    return dict(zip(names, distinct(names, width), strict=True))
+    width = _ROW_LABEL_WIDTH if chart.across > 1 else _PHONE_LABEL_WIDTH
+    return dict(zip(names, tick_labels(names, width), strict=True))
 
 
-def paint(chart: ForestChart, ax: Axes) -> None:
-    """Everything is inset, so one axes is all that is needed."""
-    bands, names, host = chart.bands(), _names(chart), ax
-    top = whole = sum(map(_height, bands)) + _BETWEEN_BANDS * (len(bands) - 1)
-    for band in bands:
-        if len(bands) > 1:
+def paint_forest(chart: ForestChart, ax: Axes) -> None:
+    """Draw a forest plot. Its panels are insets, so it needs only one `Axes`."""
+    panel_rows, names, host = chart.panel_rows(), _row_labels(chart), ax
+    top = whole = sum(map(_panel_row_height, panel_rows)) + _BETWEEN_PANEL_ROWS * (
+        len(panel_rows) - 1
+    )
+    for panel_row in panel_rows:
+        if len(panel_rows) > 1:
             ax.set_axis_off()
-            top -= _height(band)
-            host = ax.inset_axes((0, top / whole, 1, _height(band) / whole))
-            top -= _BETWEEN_BANDS
-        _band(band, host, names, len(bands[0].panels))
-    if chart.has_key:
-        lines = wrap(_footnote(chart), int(size(chart)[0] / _LETTER / 1.7))
-        host.set_xlabel("\n".join(lines), fontsize=style.SMALL, labelpad=22)
+            top -= _panel_row_height(panel_row)
+            host = ax.inset_axes((0, top / whole, 1, _panel_row_height(panel_row) / whole))
+            top -= _BETWEEN_PANEL_ROWS
+        _draw_panel_row(panel_row, host, names, len(panel_rows[0].panels))
+    if chart.has_legend:
+        lines = wrap(_forest_footnote(chart), int(forest_size(chart)[0] / _LETTER / 1.7))
+        host.set_xlabel("\n".join(lines), fontsize=style.SMALL_FONT, labelpad=22)
 
 
-def _band(chart: ForestChart, ax: Axes, names: dict[str, str], across: int) -> None:
+def _draw_panel_row(chart: ForestChart, ax: Axes, names: dict[str, str], across: int) -> None:
+    """Draw the rows' names and stripes, and one row of panels beside them."""
     rows = [name for name, _ in chart.rows]
-    ax.set_yticks(range(len(rows)), [names[name] for name in rows], fontsize=style.SMALL)
+    ax.set_yticks(range(len(rows)), [names[name] for name in rows], fontsize=style.SMALL_FONT)
     for label, name in zip(ax.get_yticklabels(), rows, strict=True):
         label.set_fontweight("bold" if isinstance(name, Total) else "normal")
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
@@ -73,15 +80,15 @@ def _band(chart: ForestChart, ax: Axes, names: dict[str, str], across: int) -> N
         inset = ax.inset_axes((column * step, 0, step * (1 - _GUTTER), 1))
         inset.set_ylim(ax.get_ylim())
         title = (
-            lettered(part) for part in wrap(lettered(panel.title, 60, escape=False), _TITLE_WIDTH)
+            plot_text(part) for part in wrap(plot_text(panel.title, 60, escape=False), _TITLE_WIDTH)
         )
-        inset.set_title("\n".join(title), fontsize=style.SMALL + 0.5)
-        _panel(inset, panel, rows, [row[column] for _, row in chart.rows])
+        inset.set_title("\n".join(title), fontsize=style.SMALL_FONT + 0.5)
+        _draw_forest_panel(inset, panel, rows, [row[column] for _, row in chart.rows])
 
 
-def _footnote(chart: ForestChart) -> str:
+def _forest_footnote(chart: ForestChart) -> str:
     kinds = {
-        f"{given_percent(estimate.level)} {_KINDS[estimate.sides]}"
+        f"{given_percent(estimate.level)} {_INTERVAL_KINDS[estimate.sides]}"
         for _, row in chart.rows
         for estimate in row
         if estimate is not None and not math.isnan(estimate.lower)
@@ -94,28 +101,29 @@ def _footnote(chart: ForestChart) -> str:
     return " ".join(notes)
 
 
-def _panel(
+def _draw_forest_panel(
     ax: Axes, panel: Panel, names: Sequence[str], estimates: Sequence[Estimate | None]
 ) -> None:
-    style.frame(ax, "", "")
+    """Draw each row's estimate and interval for one measure."""
+    style.label_axes(ax, "", "")
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
     ax.patch.set_visible(False)
     known = {row: estimate for row, estimate in enumerate(estimates) if estimate is not None}
-    figures = [x for e in (*known.values(), *panel.beside) for x in (e.value, e.lower, e.upper)]
-    left, right = extent(
-        [*figures, math.nan if panel.limit is None else panel.limit], panel.unit == "share"
+    values = [x for e in (*known.values(), *panel.also_spans) for x in (e.value, e.lower, e.upper)]
+    left, right = axis_limits(
+        [*values, math.nan if panel.limit is None else panel.limit], panel.unit == "share"
     )
     ax.set_xlim(left, right)
-    _scale(ax, panel.unit, right - left)
+    _set_forest_ticks(ax, panel.unit, right - left)
     if panel.limit is not None:
-        ax.axvline(panel.limit, **style.guide())
+        ax.axvline(panel.limit, **style.guide_style())
 
     for row, estimate in known.items():
         if not math.isfinite(estimate.value):
             middle = (left + right) / 2
             text = number(estimate.value)
-            ax.text(middle, row, text, ha="center", va="center", size=style.SMALL, alpha=0.7)
+            ax.text(middle, row, text, ha="center", va="center", size=style.SMALL_FONT, alpha=0.7)
             continue
         name = names[row]
         fails = isinstance(name, Flagged) and panel.title in name.panels
@@ -128,7 +136,8 @@ def _panel(
             ax.plot(right, row, ">", color=colour, markersize=5, clip_on=False)
 
 
-def _scale(ax: Axes, unit: str, width: float) -> None:
+def _set_forest_ticks(ax: Axes, unit: str, width: float) -> None:
+    """Set the ticks of a panel's axis, whose range is `width` in its `unit`."""
     ticks = 4 if width > 0.05 else 2
     if unit == "share":
         style.in_percent(ax.xaxis, ticks=ticks)
@@ -141,8 +150,9 @@ def _scale(ax: Axes, unit: str, width: float) -> None:
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
-def extent(figures: Sequence[float], shares: bool) -> tuple[float, float]:
-    finite = list(filter(math.isfinite, figures)) or [0, 1]
+def axis_limits(values: Sequence[float], shares: bool) -> tuple[float, float]:
+    """Return limits that hold all the finite `values`, with a margin."""
+    finite = list(filter(math.isfinite, values)) or [0, 1]
     low, high = min(finite), max(finite)
     margin = 0.06 * (high - low or abs(high) or 1)
     if shares:  # Stay near enough to 0 to 100% that no tick falls outside it.

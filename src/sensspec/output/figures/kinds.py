@@ -20,24 +20,24 @@ from sensspec.output.figures import (
     scores,
     timeline,
 )
-from sensspec.output.figures.lettering import lend_fonts
+from sensspec.output.figures.lettering import add_fallback_fonts
 from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
-    model.MatrixChart: matrix.paint,
-    model.AgreementChart: matrix.paint,
+    model.MatrixChart: matrix.paint_matrix,
+    model.AgreementChart: matrix.paint_matrix,
     model.RocChart: curves.paint_roc,
     model.PrecisionRecallChart: curves.paint_precision_recall,
     model.ThresholdChart: scores.paint_threshold,
     model.DistributionChart: scores.paint_distribution,
-    model.CostChart: cost.paint,
-    model.PrevalenceChart: prevalence.paint,
-    model.CalibrationChart: calibration.paint,
-    model.DecisionChart: decision.paint,
-    model.ForestChart: forest.paint,
-    model.TimeChart: timeline.paint,
-    model.PlanChart: plan.paint,
-    model.FlowChart: flow.paint,
+    model.CostChart: cost.paint_cost,
+    model.PrevalenceChart: prevalence.paint_prevalence,
+    model.CalibrationChart: calibration.paint_calibration,
+    model.DecisionChart: decision.paint_decision,
+    model.ForestChart: forest.paint_forest,
+    model.TimeChart: timeline.paint_timeline,
+    model.PlanChart: plan.paint_plan,
+    model.FlowChart: flow.paint_flow,
 }
 
 
@@ -45,22 +45,22 @@ def paint(chart: model.Chart, ax: Axes) -> None:
     # Labels are escaped for Matplotlib's own parser; TeX would misread them, and every "%".
     with rc_context({"text.usetex": False, "text.parse_math": True}):
         _PAINTERS[type(chart)](chart, ax)
-        lend_fonts(ax)
+        add_fallback_fonts(ax)
 
 
 def inches(chart: model.Chart) -> tuple[float, float]:
     if isinstance(chart, model.MatrixChart):
-        return matrix.size(chart)
+        return matrix.matrix_size(chart)
     if isinstance(chart, model.ForestChart):
-        return forest.size(chart)
+        return forest.forest_size(chart)
     if isinstance(chart, model.CalibrationChart):
-        return calibration.size(chart)
+        return calibration.calibration_size(chart)
     if isinstance(chart, model.DecisionChart):
-        return decision.size(chart)
+        return decision.decision_size(chart)
     if isinstance(chart, model.FlowChart):
-        return flow.size(chart)
+        return flow.flow_size(chart)
     if isinstance(chart, model.TimeChart):
-        return timeline.size(chart)
+        return timeline.timeline_size(chart)
     if isinstance(chart, model.Curves):
-        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.key_lines(chart) - 2, 0)
+        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.legend_lines(chart) - 2, 0)
     return WIDTH, HEIGHT

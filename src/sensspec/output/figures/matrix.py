@@ -13,12 +13,12 @@ from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import FN, TP, Table
 from sensspec.measures.catalogue import SENSITIVITY
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import distinct
+from sensspec.output.figures.lettering import tick_labels
 from sensspec.output.model import AgreementChart, MatrixChart
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import percent
 
-_MOST_CLASSES, _WORST = 20, 15
+_MOST_CLASSES, _MOST_KEPT = 20, 15
 _MOST_WITH_SHARES = 5
 _LABEL_WIDTH = 22  # letters
 _LETTER = 0.075  # inches
@@ -30,6 +30,8 @@ _AGREEMENTS = ("Both positive", "They differ", "They differ", "Both negative")
 
 @dataclass(frozen=True)
 class _Cells:
+    """The grid that is drawn: the classes' names, and each cell's count and weighted count."""
+
     names: list[str]
     counts: NDArray[np.int64]
     masses: Floats
@@ -49,7 +51,7 @@ class _Cells:
         return _LETTER * self.label_letters > 0.95 * self.cell_inches
 
 
-def size(chart: MatrixChart) -> tuple[float, float]:
+def matrix_size(chart: MatrixChart) -> tuple[float, float]:
     cells = _cells(chart.table)
     labels = _LETTER * cells.label_letters
     width = cells.cell_inches * len(cells.names) + labels + 0.6
@@ -57,7 +59,7 @@ def size(chart: MatrixChart) -> tuple[float, float]:
     return max(width, style.WIDTH), max(height, style.HEIGHT)
 
 
-def paint(chart: MatrixChart, ax: Axes) -> None:
+def paint_matrix(chart: MatrixChart, ax: Axes) -> None:
     table, cells = chart.table, _cells(chart.table)
     totals = cells.masses.sum(axis=0)
     shares = cells.masses / np.where(totals > 0, totals, np.nan)
@@ -77,17 +79,21 @@ def paint(chart: MatrixChart, ax: Axes) -> None:
     )
     for (row, column), count in np.ndenumerate(cells.counts):
         share = float(shares[row, column])
-        lines = [(f"{count:,}", 0.0, style.SMALL - 1)] if count else []
+        lines = [(f"{count:,}", 0.0, style.SMALL_FONT - 1)] if count else []
         of_class = "" if np.isnan(share) else percent(share)
         if isinstance(table, Table):
             counted = 2 * row + column not in table.uncounted
             lines = [
-                (outcomes[2 * row + column], 22, style.SMALL),
-                (f"{count:,}" if counted else "not counted", 0, 16 if counted else style.SMALL),
-                (of_class and f"{of_class} of {whose[column]}", -20, style.SMALL),
+                (outcomes[2 * row + column], 22, style.SMALL_FONT),
+                (
+                    f"{count:,}" if counted else "not counted",
+                    0,
+                    16 if counted else style.SMALL_FONT,
+                ),
+                (of_class and f"{of_class} of {whose[column]}", -20, style.SMALL_FONT),
             ]
         elif len(places) <= _MOST_WITH_SHARES:
-            lines = [(f"{count:,}", 6, 11), (of_class, -8, style.SMALL - 1)]
+            lines = [(f"{count:,}", 6, 11), (of_class, -8, style.SMALL_FONT - 1)]
         for text, rise, points in lines:
             ax.annotate(
                 text,
@@ -105,33 +111,36 @@ def paint(chart: MatrixChart, ax: Axes) -> None:
         ax.set(xlabel="Comparator", ylabel="Prediction")
     if isinstance(table, PartlyVerified):
         note = f"Estimated for all {sum(table.calls):,} cases, from {table.cases:,} verified"
-        ax.set_title(note, fontsize=style.SMALL, loc="right")
+        ax.set_title(note, fontsize=style.SMALL_FONT, loc="right")
 
 
 def _name_axes(ax: Axes, cells: _Cells) -> None:
-    names = distinct(cells.names, _LABEL_WIDTH)
-    ax.set_xticks(range(len(names)), names, fontsize=style.SMALL)
+    names = tick_labels(cells.names, _LABEL_WIDTH)
+    ax.set_xticks(range(len(names)), names, fontsize=style.SMALL_FONT)
     if cells.slanted:
         for label in ax.get_xticklabels():
             label.set(rotation=40, ha="right", rotation_mode="anchor")
-    ax.set_yticks(range(len(names)), names, fontsize=style.SMALL)
+    ax.set_yticks(range(len(names)), names, fontsize=style.SMALL_FONT)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.set_xlabel("Truth")
     ax.set_ylabel("Prediction")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     if cells.left_out:
-        note = f"The {_WORST} classes of lowest sensitivity; {cells.left_out:,} more are left out"
-        ax.set_title(note, fontsize=style.SMALL, loc="right")
+        note = (
+            f"The {_MOST_KEPT} classes of lowest sensitivity; {cells.left_out:,} more are left out"
+        )
+        ax.set_title(note, fontsize=style.SMALL_FONT, loc="right")
 
 
 def _cells(table: Table | Matrix) -> _Cells:
+    """Build the grid. Of many classes, it keeps the least sensitive and pools the rest."""
     if isinstance(table, Table):
         shown = table.masses.round() if isinstance(table, PartlyVerified) else table.counts
         counts = np.array(shown, np.int64).reshape(2, 2)
         return _Cells(["Positive", "Negative"], counts, table.masses.reshape(2, 2))
     classes, sample = len(table.labels), table.sample
-    kept = np.arange(classes) if classes <= _MOST_CLASSES else _worst(table)
+    kept = np.arange(classes) if classes <= _MOST_CLASSES else _least_sensitive(table)
     names = [str(table.labels[index]) for index in kept]
     if left_out := classes - len(kept):
         names.append("(all others)")
@@ -146,7 +155,7 @@ def _cells(table: Table | Matrix) -> _Cells:
     return _Cells(names, counts, masses, left_out)
 
 
-def _worst(table: Matrix) -> NDArray[np.intp]:
-    """The classes of lowest sensitivity; of equals, those with the most cases."""
+def _least_sensitive(table: Matrix) -> NDArray[np.intp]:
+    """Return the classes of lowest sensitivity; of equals, those with the most cases."""
     cases = table.masses[TP] + table.masses[FN]
-    return np.lexsort((-cases, SENSITIVITY.of(table.masses)))[:_WORST]
+    return np.lexsort((-cases, SENSITIVITY.of(table.masses)))[:_MOST_KEPT]

@@ -1,4 +1,4 @@
-"""How the predictive values of one table change with prevalence."""
+"""PPV and NPV against prevalence, for one 2x2 table."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,26 +6,26 @@ from matplotlib.axes import Axes
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.output.figures import style
-from sensspec.output.figures.curves import NEEDS_BOTH
+from sensspec.output.figures.curves import NEEDS_BOTH_CLASSES
 from sensspec.output.model import PrevalenceChart
 from sensspec.stats.rounding import given_percent, percent
 
 _RARE = 0.02  # Below this, the point would be lost against the edge of an even scale.
-_STEPS = 80
+_PREVALENCE_STEPS = 80
 
 
-def paint(chart: PrevalenceChart, ax: Axes) -> None:
+def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
     table, settings = chart.table, chart.settings
-    style.frame(ax, "Prevalence", "Share of calls that are right")
+    style.label_axes(ax, "Prevalence", "Share of calls that are right")
     style.whole_range(ax, "x")
     style.whole_range(ax, "y")
     observed = OF_TABLE["prevalence"].of_table(table)
     if not 0 < observed < 1:
-        style.say_empty(ax, NEEDS_BOTH)
+        style.say_empty(ax, NEEDS_BOTH_CLASSES)
         return
     marked = chart.prevalence or observed
     # Even steps in the log odds crowd at both ends, where the lines bend.
-    odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _STEPS)
+    odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _PREVALENCE_STEPS)
     x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
     if marked < _RARE:
         ax.set_xlim(x[0], 1)
@@ -38,10 +38,10 @@ def paint(chart: PrevalenceChart, ax: Axes) -> None:
         return
     for number, measure in enumerate((PPV, NPV)):
         value = measure.of_table(table, marked)
-        ax.plot(marked, value, **style.point(0, style.line(number)["color"]))
+        ax.plot(marked, value, **style.point_style(0, style.line_style(number)["color"]))
     label = (
         f"Prevalence in the sample: {percent(marked)}"
         if chart.prevalence is None
         else f"Prevalence given: {given_percent(marked)}"
     )
-    style.legend(ax, [*entries, (ax.axvline(marked, **style.guide(1)), label)])
+    style.legend(ax, [*entries, (ax.axvline(marked, **style.guide_style(1)), label)])

@@ -1,4 +1,4 @@
-"""Where scores lie along an axis, when they may be infinite, enormous or very skewed."""
+"""An axis for scores, which may be infinite, enormous or very skewed."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FP, TP
-from sensspec.output.figures.lettering import distinct, lettered
+from sensspec.output.figures.lettering import plot_text, tick_labels
 from sensspec.output.stops import round_range
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
@@ -41,11 +41,11 @@ class ScoreAxis:
         self.logarithmic = low > 1e-12 and 1 < high < _LARGEST_DRAWN and typical < high / 20
 
         inner = [score for score in finite if 0 < score < 1]
-        is_chance = low >= 0 and high <= 1 and len(inner) > 1 and not self._levels
-        self.in_log_odds = is_chance and not self._origin and _is_crowded(curve, given, high)
-        if self.in_log_odds:  # The very farthest would take most of the room.
+        is_probability = low >= 0 and high <= 1 and len(inner) > 1 and not self._levels
+        self.in_log_odds = is_probability and not self._origin and _is_crowded(curve, given, high)
+        if self.in_log_odds:  # Clip the most extreme scores, which would take most of the room.
             far = [min(max(x, _LEAST_ODDS), 1 - _LEAST_ODDS) for x in (inner[0], inner[-1])]
-            far = [_outwards(far[0], math.floor), _outwards(far[1], math.ceil)]
+            far = [_round_outwards(far[0], math.floor), _round_outwards(far[1], math.ceil)]
             marked_inside = [score for score in given if 0 < score < 1]
             ends = min([far[0], *marked_inside]), max([far[1], *marked_inside])
             self._infinite |= low < ends[0] or high > ends[1]
@@ -71,14 +71,14 @@ class ScoreAxis:
         return np.array([self.position(threshold) for threshold in thresholds])
 
     def edges(self, bins: int) -> Floats:
-        """Bins of equal width on the page, which hold every score."""
+        """Return the edges of bins that hold every score and look equally wide on this axis."""
         ends = (self._before, self._after) if self._infinite else (self._low, self._high)
         return (np.geomspace if self.logarithmic else np.linspace)(*ends, bins + 1)
 
     def apply(self, ax: Axes, name: str, score: str) -> None:
         """Set the scale of the x axis, and say in its label whatever was done to the scores."""
         if isinstance(score, Named):
-            name = lettered(score if name == "Score" else f"{name} of {score}", _LABEL_WIDTH)
+            name = plot_text(score if name == "Score" else f"{name} of {score}", _LABEL_WIDTH)
         done = {
             f"minus {self._origin}": self._origin,
             f"in units of {self._unit:g}": self._unit != 1,
@@ -89,9 +89,9 @@ class ScoreAxis:
         notes = [note for note, applies in done.items() if applies]
         ax.set_xlabel(f"{name} ({', '.join(notes)})" if notes else name)
         if self._levels:
-            ax.set_xticks(range(len(self._levels)), distinct(self._levels, 14))
+            ax.set_xticks(range(len(self._levels)), tick_labels(self._levels, 14))
         elif self.in_log_odds:
-            self._tick_chances(ax)
+            self._tick_probabilities(ax)
         elif self.logarithmic:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(numticks=7))
@@ -100,12 +100,12 @@ class ScoreAxis:
         else:
             ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
-    def _tick_chances(self, ax: Axes) -> None:
-        """One half and the powers of ten, with 2 and 5 between them where there are few."""
+    def _tick_probabilities(self, ax: Axes) -> None:
+        """Put ticks at 0.5 and at powers of ten, with 2 and 5 between them where there are few."""
         for steps in (1,), (1, 2, 5):
             small = [step * 10.0**-power for power in range(1, 16) for step in steps]
-            chances = sorted({*small, *(round(1 - each, 15) for each in small), 0.5})
-            ticks = [x for x in chances if self._before <= self._scaled(x) <= self._after]
+            probabilities = sorted({*small, *(round(1 - each, 15) for each in small), 0.5})
+            ticks = [x for x in probabilities if self._before <= self._scaled(x) <= self._after]
             if len(ticks) > 2:
                 break
         ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)] if len(ticks) > 1 else ticks
@@ -113,14 +113,14 @@ class ScoreAxis:
         ax.set_xticks(list(map(self._scaled, ticks)), names)
 
 
-def _outwards(chance: float, rounded: Callable[[float], int]) -> float:
-    """Round a chance down or up, to one digit of its distance from the nearer of 0 and 1."""
-    unit = 10.0 ** math.floor(math.log10(min(chance, 1 - chance)))
-    return min(max(rounded(round(chance / unit, 6)) * unit, _LEAST_ODDS), 1 - _LEAST_ODDS)
+def _round_outwards(probability: float, rounded: Callable[[float], int]) -> float:
+    """Round a probability down or up, to one digit of its distance from the nearer of 0 and 1."""
+    unit = 10.0 ** math.floor(math.log10(min(probability, 1 - probability)))
+    return min(max(rounded(round(probability / unit, 6)) * unit, _LEAST_ODDS), 1 - _LEAST_ODDS)
 
 
 def _is_crowded(curve: Curve, marked: Sequence[float], highest: float) -> bool:
-    """Whether a threshold, or three cases in four, would merge with an end of an even scale."""
+    """Return whether a threshold, or three cases in four, would lie at an end of a linear axis."""
     near = _NEAR_AN_END * highest
     if any(0 < score < near or 1 - _NEAR_AN_END < score < 1 for score in marked):
         return True

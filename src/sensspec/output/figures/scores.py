@@ -1,4 +1,4 @@
-"""Charts of one curve that have its score along the bottom."""
+"""Charts of one curve that have its score on the x axis."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +9,7 @@ from sensspec.output.figures import style
 from sensspec.output.figures.curves import mark_label, marks_on
 from sensspec.output.figures.score_axis import ScoreAxis
 from sensspec.output.model import Curves
-from sensspec.output.stops import FEWEST_BETWEEN_STOPS, stops
+from sensspec.output.stops import FEWEST_CASES_BETWEEN, round_thresholds
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import NOBODY, Threshold
 
@@ -18,12 +18,12 @@ _MOST_BARS, _FINE_BINS = 40, 4_000
 
 
 def paint_threshold(chart: Curves, ax: Axes) -> None:
-    name, curve, axis = _begin(chart, ax, "Threshold", "Share of the class")
+    name, curve, axis = _set_up_score_axes(chart, ax, "Threshold", "Share of the class")
     style.whole_range(ax, "y")
-    thresholds: list[Threshold] = stops(
+    thresholds: list[Threshold] = round_thresholds(
         curve, [mark.threshold for _, mark in marks_on(chart, name)]
     )
-    thresholds = thresholds if _is_scale(curve) else [NOBODY, *thresholds]
+    thresholds = thresholds if _is_discrete(curve) else [NOBODY, *thresholds]
     x = axis.positions(thresholds)
     tables = [curve.at(threshold) for threshold in thresholds]
     settings = chart.settings
@@ -31,23 +31,29 @@ def paint_threshold(chart: Curves, ax: Axes) -> None:
         "Sensitivity": [SENSITIVITY.estimate(table, settings) for table in tables],
         "Specificity": [SPECIFICITY.estimate(table, settings) for table in tables],
     }
-    entries = style.banded_lines(ax, x, lines, steps=_is_scale(curve))
-    style.legend(ax, entries + _rules(chart, ax, axis) + shade_broken(chart, ax, axis))
+    entries = style.banded_lines(ax, x, lines, steps=_is_discrete(curve))
+    style.legend(
+        ax,
+        entries
+        + _draw_threshold_lines(chart, ax, axis)
+        + hatch_broken_constraints(chart, ax, axis),
+    )
 
 
-def _is_scale(curve: Curve) -> bool:
+def _is_discrete(curve: Curve) -> bool:
+    """Return whether the score is a rating, or has so few values that steps should be drawn."""
     scores = len(curve.few_scores(_FEW_SCORES))
-    return bool(curve.levels) or 0 < FEWEST_BETWEEN_STOPS * scores <= curve.cases
+    return bool(curve.levels) or 0 < FEWEST_CASES_BETWEEN * scores <= curve.cases
 
 
-def shade_broken(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
-    """Hatch the thresholds that break a requirement, and give the entry for a legend."""
-    if not chart.demands:
+def hatch_broken_constraints(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.LegendEntry]:
+    """Hatch the thresholds that break a constraint, and return the entry for a legend."""
+    if not chart.constraints:
         return []
     name, curve = next(iter(chart.curves.items()))
     keep = [mark.threshold for _, mark in marks_on(chart, name)]
-    thresholds = stops(curve, keep)
-    broken = [not all(x.is_met(t) for x in chart.demands) for t in map(curve.at, thresholds)]
+    thresholds = round_thresholds(curve, keep)
+    broken = [not all(x.is_met(t) for x in chart.constraints) for t in map(curve.at, thresholds)]
     if not any(broken):
         return []
     x = axis.positions(thresholds)
@@ -63,18 +69,18 @@ def shade_broken(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
         linewidth=0,
         alpha=0.45,
     )
-    return [(band, "Breaks: " + "\nor ".join(x.text for x in chart.demands))]
+    return [(band, "Breaks: " + "\nor ".join(x.text for x in chart.constraints))]
 
 
 def paint_distribution(chart: Curves, ax: Axes) -> None:
-    """Positives rise from the line and negatives hang from it, so that neither hides the other."""
-    _, curve, axis = _begin(chart, ax, "Score", "Share of the class")
+    """Draw histograms of positives above a line and negatives below, so that both show."""
+    _, curve, axis = _set_up_score_axes(chart, ax, "Score", "Share of the class")
     sweep = curve.thinned(_FINE_BINS)
     x = axis.positions(sweep.threshold.tolist())
     cases = sweep.positives.cases, sweep.negatives.cases
     masses = sweep.bins()[:, 1]
-    centres, widths, heights = _bars(x, masses, axis, curve)
-    entries: list[style.Entry] = []
+    centres, widths, heights = _histogram_bars(x, masses, axis, curve)
+    entries: list[style.LegendEntry] = []
     sides = (
         ("Truly positive (above)", 1, style.BLUE),
         ("Truly negative (below)", -1, style.VERMILION),
@@ -87,18 +93,18 @@ def paint_distribution(chart: Curves, ax: Axes) -> None:
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     ax.use_sticky_edges = False
     style.in_percent(ax.yaxis)
-    style.legend(ax, entries + _rules(chart, ax, axis))
+    style.legend(ax, entries + _draw_threshold_lines(chart, ax, axis))
 
 
-def _bars(
+def _histogram_bars(
     x: Floats, masses: Floats, axis: ScoreAxis, curve: Curve
 ) -> tuple[Floats, Floats, list[Floats]]:
-    """The middles and widths of the bars, and each class's mass in them."""
+    """Return the centres and widths of the bars, and each class's weighted count in them."""
     places = np.unique(x)
     gaps = np.diff(places)
     # A rating scale gets a bar for each rating, which bins would split unevenly.
     is_scale = len(gaps) == 0 or gaps.min() * 1.5 * _MOST_BARS >= gaps.sum()
-    if is_scale and _is_scale(curve) and not (axis.logarithmic or axis.in_log_odds):
+    if is_scale and _is_discrete(curve) and not (axis.logarithmic or axis.in_log_odds):
         width = gaps.min() if len(gaps) else abs(places[0]) / 10 or 0.1
         sums = [np.bincount(np.searchsorted(places, x), mass) for mass in masses]
         return places, np.full(len(places), width), [np.asarray(s, np.float64) for s in sums]
@@ -108,16 +114,23 @@ def _bars(
     return edges[:-1] + np.diff(edges) / 2, np.diff(edges), heights
 
 
-def _begin(chart: Curves, ax: Axes, x_label: str, y_label: str) -> tuple[str, Curve, ScoreAxis]:
+def _set_up_score_axes(
+    chart: Curves, ax: Axes, x_label: str, y_label: str
+) -> tuple[str, Curve, ScoreAxis]:
+    """Set up the axes for a chart's one curve, and return its name, the curve and its axis."""
     name, curve = next(iter(chart.curves.items()))
     axis = ScoreAxis(curve, [mark.threshold for _, mark in marks_on(chart, name)])
-    style.frame(ax, "", y_label)
+    style.label_axes(ax, "", y_label)
     axis.apply(ax, x_label, name)
     return name, curve, axis
 
 
-def _rules(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.Entry]:
+def _draw_threshold_lines(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[style.LegendEntry]:
+    """Draw a vertical line at each marked threshold, and return the entries for a legend."""
     return [
-        (ax.axvline(axis.position(mark.threshold), **style.guide(order)), mark_label(chart, mark))
+        (
+            ax.axvline(axis.position(mark.threshold), **style.guide_style(order)),
+            mark_label(chart, mark),
+        )
         for order, mark in marks_on(chart, next(iter(chart.curves)))
     ]

@@ -1,4 +1,4 @@
-"""The look that the figures share. Lines differ in dash as well as colour, to read in grey."""
+"""The style that the figures share. Lines differ in dash as well as colour, to read in grey."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -11,13 +11,13 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from sensspec.output.figures.lettering import lettered
+from sensspec.output.figures.lettering import plot_text
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent
 
 WIDTH, HEIGHT, LEGEND_ROW = 5.4, 4.3, 0.2  # inches
-SMALL = 9  # points
+SMALL_FONT = 9  # points
 
 # The palette of Okabe and Ito, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION = "#0072b2", "#d55e00"
@@ -29,11 +29,11 @@ _MARKERS = "osD^vPX*"
 _FEW_POINTS = 20
 _BELOW_AXIS_LABEL = 0.52  # inches
 
-Entry = tuple[Artist, str]
+LegendEntry = tuple[Artist, str]
 
 
-def line(number: int) -> dict[str, Any]:
-    """The keywords that draw the line of this number."""
+def line_style(number: int) -> dict[str, Any]:
+    """Return Matplotlib's keywords for the line of this number."""
     number %= MOST_LINES
     return {
         "color": _COLOURS[number],
@@ -43,8 +43,8 @@ def line(number: int) -> dict[str, Any]:
     }
 
 
-def point(number: int, colour: str) -> dict[str, Any]:
-    """The keywords that draw a point which stands out from the line under it."""
+def point_style(number: int, colour: str) -> dict[str, Any]:
+    """Return Matplotlib's keywords for a point that stands out from the line under it."""
     return {
         "marker": _MARKERS[number % len(_MARKERS)],
         "markersize": 6.5,
@@ -55,23 +55,28 @@ def point(number: int, colour: str) -> dict[str, Any]:
     }
 
 
-def guide(number: int = 0) -> dict[str, Any]:
-    """The keywords that draw a thin line to read the others against."""
-    return line(number + 1) | {"color": rcParams["text.color"], "linewidth": 0.9, "alpha": 0.7}
+def guide_style(number: int = 0) -> dict[str, Any]:
+    """Return Matplotlib's keywords for a thin reference line."""
+    return line_style(number + 1) | {
+        "color": rcParams["text.color"],
+        "linewidth": 0.9,
+        "alpha": 0.7,
+    }
 
 
-def frame(ax: Axes, x_label: str, y_label: str) -> None:
-    """Name the axes, and make the box and grid recede."""
+def label_axes(ax: Axes, x_label: str, y_label: str) -> None:
+    """Label the axes, and make the box and the grid faint."""
     ax.set_xlabel(x_label)
     ax.set_ylabel(y_label)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
-    ax.tick_params(color=GREY, labelsize=SMALL)
+    ax.tick_params(color=GREY, labelsize=SMALL_FONT)
     ax.grid(color=GREY, alpha=0.2, linewidth=0.6)
     ax.set_axisbelow(True)
 
 
 def in_percent(axis: Axis, *, ticks: int = 6) -> None:
+    """Label an axis of proportions in percent."""
     axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * abs(share), 9):g}%"))
 
@@ -93,28 +98,28 @@ def logarithmic(ax: Axes, name: Literal["x", "y"]) -> None:
     axis.set_major_formatter(formatter)
 
 
-def cross(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artist:
-    """A point with an interval in each direction."""
+def point_with_intervals(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artist:
+    """Draw a point with an error bar in each direction, and return it for the legend."""
     bars: dict[str, Any] = {"color": rcParams["text.color"], "linewidth": 0.9, "zorder": 3}
     ax.plot([x.lower, x.upper], [y.value] * 2, marker="|", markersize=5, **bars)
     ax.plot([x.value] * 2, [y.lower, y.upper], marker="_", markersize=5, **bars)
-    return ax.plot(x.value, y.value, **point(number, colour))[0]
+    return ax.plot(x.value, y.value, **point_style(number, colour))[0]
 
 
-def makes_room(ax: Axes) -> bool:
-    """Whether the figure moves its axes to fit what is drawn outside them."""
+def has_layout_engine(ax: Axes) -> bool:
+    """Return whether the figure moves its axes to fit what is drawn outside them."""
     return ax.figure.figure.get_layout_engine() is not None
 
 
-def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> None:
-    """Put the key under the axes, where it hides nothing, if the figure can make room there.
+def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None) -> None:
+    """Put the legend under the axes, where it hides nothing, if the figure can make room there.
 
     A label may have several lines, so users' text in it must be `shortened` first.
     """
     if not entries:
         return
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
-    if makes_room(ax):
+    if has_layout_engine(ax):
         below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, ax.figure.dpi_scale_trans)
         place = {
             "loc": "upper left",
@@ -128,30 +133,30 @@ def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> No
         [artist for artist, _ in entries],
         ["entry"] * len(entries),
         title=note,
-        title_fontsize=SMALL,
-        fontsize=SMALL,
+        title_fontsize=SMALL_FONT,
+        fontsize=SMALL_FONT,
         alignment="left",
         handlelength=2.6,
         **place,
     )
     # Set afterwards, because a legend drops any label that starts with an underscore.
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
-        text.set_text("\n".join(map(lettered, label.split("\n"))))
+        text.set_text("\n".join(map(plot_text, label.split("\n"))))
 
 
 def say_empty(ax: Axes, reason: str) -> None:
-    """Explain why there is nothing to see."""
-    ax.text(0.5, 0.5, reason, transform=ax.transAxes, ha="center", va="center", fontsize=SMALL)
+    """Write in the middle of the axes why there is nothing to see."""
+    ax.text(0.5, 0.5, reason, transform=ax.transAxes, ha="center", va="center", fontsize=SMALL_FONT)
 
 
 def banded_lines(
     ax: Axes, x: Floats, lines: Mapping[str, Sequence[Estimate]], *, steps: bool = False
-) -> list[Entry]:
-    """Draw each line in the band of its intervals, and give the entries for a legend."""
-    entries: list[Entry] = []
+) -> list[LegendEntry]:
+    """Draw each line in the band of its intervals, and return the entries for a legend."""
+    entries: list[LegendEntry] = []
     for number, (name, estimates) in enumerate(lines.items()):
         value, lower, upper = np.array([(e.value, e.lower, e.upper) for e in estimates]).T
-        look: dict[str, Any] = line(number) | {"marker": "o" if len(x) <= _FEW_POINTS else ""}
+        look: dict[str, Any] = line_style(number) | {"marker": "o" if len(x) <= _FEW_POINTS else ""}
         step: Literal["post"] | None = "post" if steps else None
         ax.fill_between(x, lower, upper, step=step, color=look["color"], alpha=0.16, linewidth=0)
         (drawn,) = ax.plot(x, value, drawstyle="steps-post" if steps else "default", **look)
