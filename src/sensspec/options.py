@@ -29,11 +29,11 @@ from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
 from sensspec.values.typed import (
     as_amounts,
+    as_assignments,
     as_class_scores,
     as_listing,
     as_margins,
     as_merges,
-    as_names,
     as_number,
     as_number_or_name,
     as_one_or_more,
@@ -332,7 +332,8 @@ class Options:
         of_data=True, needs="id",
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
-        "COL=TEXT...", "The words to print for a column.", gather=as_names, check=_checked_names)
+        "COL=TEXT...", "The words to print for a column.", gather=as_assignments,
+        check=_checked_names)
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
 
     show: str | Sequence[str] | None = _groups(

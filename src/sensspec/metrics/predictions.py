@@ -11,7 +11,7 @@ from sensspec.counts.table import FN, TP, cell_of
 from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, quoted
-from sensspec.kernels.counting import Mask, has_code
+from sensspec.kernels.counting import Mask
 from sensspec.measures.averages import AVERAGES, counted_as_worst
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import TableMeasure
@@ -28,6 +28,7 @@ from sensspec.metrics.reading import (
     check_named_alike,
     class_indices,
     classes_asked,
+    has_label,
     labels_found,
     positive_label,
     read_inputs,
@@ -153,10 +154,7 @@ def _checked_zero_division(given: object) -> float | None:
 
 
 def _two_by_two(cleaned: Cleaned, positive: Label) -> Floats:
-    truth, flagged = (
-        has_code(codes, [value == positive for value in values])
-        for codes, values in cleaned.coded.values()
-    )
+    truth, flagged = (has_label(coded, positive) for coded in cleaned.coded.values())
     return np.bincount(cell_of(truth, flagged), cleaned.sample.mass, 4).astype(np.float64)
 
 

@@ -15,7 +15,7 @@ from sensspec.data.label_sets import holds_sets
 from sensspec.data.readers.memory.arrays import read_arrays
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, listed, quoted
-from sensspec.kernels.counting import Codes, codes_in_use
+from sensspec.kernels.counting import Codes, Mask, codes_in_use, has_code
 from sensspec.values.labels import (
     Label,
     are_conventional,
@@ -124,6 +124,11 @@ def classes_asked(found: list[Label], labels: object) -> list[Label]:
         raise InputError("labels is empty. List at least one class, or leave it out.")
     _check_one_kind([*asked, *found], "labels and the data")
     return asked
+
+
+def has_label(coded: Coded, label: Label) -> Mask:
+    """Return a mask of the entries that have this label."""
+    return has_code(coded.codes, [value == label for value in coded.values])
 
 
 def class_indices(coded: Coded, classes: Iterable[Label]) -> Codes:

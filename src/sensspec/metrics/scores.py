@@ -18,7 +18,7 @@ from sensspec.counts.area import area_alone
 from sensspec.counts.curve import Curve, Score
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, quoted
-from sensspec.kernels.counting import Mask, has_code
+from sensspec.kernels.counting import Mask
 from sensspec.measures.averages import AVERAGES
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.curve_shapes import outline, partial_area, standardized
@@ -36,6 +36,7 @@ from sensspec.metrics.reading import (
     TRUTH,
     class_indices,
     classes_asked,
+    has_label,
     labels_found,
     positive_label,
     read_inputs,
@@ -231,8 +232,7 @@ def _binary_curve(
     cleaned = read_inputs(y_true, {_SCORE: y_score}, sample_weight)
     found = labels_found(cleaned)
     positive = positive_label(found, pos_label, _MULTICLASS_ADVICE)
-    codes, values = cleaned.coded[TRUTH]
-    truth = has_code(codes, [value == positive for value in values])
+    truth = has_label(cleaned.coded[TRUTH], positive)
     curve = _curve(truth, cleaned.scores[_SCORE], cleaned.sample)
     if curve is None:
         warn(f"{title} is undefined, so NaN: {ONE_CLASS}.")

@@ -14,9 +14,9 @@ from sensspec.counts.table import cell_of
 from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column, Role
 from sensspec.errors import InputError, counted, listed, quoted
-from sensspec.kernels.counting import Mask, codes_in_use, has_code
+from sensspec.kernels.counting import Mask, codes_in_use
 from sensspec.metrics.columns import columns_of, is_sparse
-from sensspec.metrics.reading import classes_asked, read_inputs, read_known
+from sensspec.metrics.reading import classes_asked, has_label, read_inputs, read_known
 from sensspec.stats.distributions import Floats
 from sensspec.stats.sample import Sample
 from sensspec.values.labels import Label
@@ -95,7 +95,7 @@ def _binary_column(cleaned: Cleaned, column: Column) -> Mask:
                 f"{column.name} holds {quoted(values[code])}. With a column for each label, give "
                 f"0 or 1, and {fix}."
             )
-    return has_code(codes, [value == 1 for value in values])
+    return has_label(cleaned.coded[column], 1)
 
 
 def _column_indices(labels: Any, columns: int) -> list[Label]:

@@ -17,7 +17,7 @@ from sensspec.output.model import (
     Grid,
     Sentence,
 )
-from sensspec.output.stops import flagged_by, round_equivalent
+from sensspec.output.stops import cases_with_score, round_equivalent
 from sensspec.values.checks import Level
 from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
 from sensspec.warning_codes import SUMMARIES
@@ -54,8 +54,7 @@ def redacted_threshold(curves: Sequence[Curve], given: Collection[object], thres
         return threshold
     found = []
     for curve in curves:
-        beyond = curve.next_score(threshold)
-        held = flagged_by(curve, threshold) - (0 if beyond is None else flagged_by(curve, beyond))
+        held = cases_with_score(curve, threshold)
         if held and (held < FEWEST_TO_HIDE_AMONG or curve.step):
             found.append(round_equivalent(curve, threshold))
     return min(found, key=lambda each: abs(each - threshold), default=threshold)

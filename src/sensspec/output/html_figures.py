@@ -28,23 +28,16 @@ class Figure(NamedTuple):
     def css_class(self) -> str:
         """The CSS classes. A wide figure takes a whole row; the widest does so even at the top."""
         inches = self.images[0].width / _PIXELS_PER_INCH
-        return (
-            "wide widest"
-            if inches > _WIDEST_FIGURE
-            else "wide"
-            if inches > _WIDE_FIGURE
-            else "half"
-        )
+        if inches > _WIDEST_FIGURE:
+            return "wide widest"
+        return "wide" if inches > _WIDE_FIGURE else "half"
 
 
 def page_figure(chart: Chart) -> Figure:
     """Draw a chart. Each row of forest panels is an image, so that each fits a sheet of paper."""
     parts = chart.panel_rows() if isinstance(chart, ForestChart) else [chart]
-    return Figure(
-        *caption(chart),
-        list(map(_embedded_image, parts)),
-        list(map(_embedded_image, _phone_layouts(chart))),
-    )
+    images = [_embedded_image(part) for part in parts]
+    return Figure(*caption(chart), images, [_embedded_image(x) for x in _phone_layouts(chart)])
 
 
 def _phone_layouts(chart: Chart) -> list[Chart]:

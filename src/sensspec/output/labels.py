@@ -25,8 +25,8 @@ def abbreviate(label: str, others: Iterable[str], width: int) -> str:
     kept: set[int] = set()
     rivals = [each for each in others if each != label]
     while rivals:
-        common_prefix = max(_shared(label, each) for each in rivals)
-        at = min(bisect_right(ends, common_prefix), last)
+        shared = max(_common_prefix_length(label, each) for each in rivals)
+        at = min(bisect_right(ends, shared), last)
         kept.add(min(set(range(len(words))) - kept, key=lambda index: abs(index - at)))
         parts = _kept_runs(words, kept)
         rivals = [each for each in rivals if _could_abbreviate(parts, each)]
@@ -44,8 +44,7 @@ def abbreviate(label: str, others: Iterable[str], width: int) -> str:
     return _ELLIPSIS.join(_kept_runs(words, kept or {0}))
 
 
-def _shared(label: str, other: str) -> int:
-    """How many letters they begin with alike."""
+def _common_prefix_length(label: str, other: str) -> int:
     differing = (at for at, (a, b) in enumerate(zip(label, other, strict=False)) if a != b)
     return next(differing, min(len(label), len(other)))
 

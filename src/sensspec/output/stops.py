@@ -51,6 +51,12 @@ def flagged_by(curve: Curve, threshold: Threshold) -> int:
     return sum(int(x.cases - x.count_below(curve.position(x, threshold))) for x in sides)
 
 
+def cases_with_score(curve: Curve, score: Any) -> int:
+    """Count the cases that a threshold at `score` flags, and the next stricter score does not."""
+    beyond = curve.next_score(score)
+    return flagged_by(curve, score) - (0 if beyond is None else flagged_by(curve, beyond))
+
+
 def round_range(curve: Curve) -> tuple[float, float]:
     """Return round numbers at or past the lowest and the highest finite score."""
     finite = sorted(filter(math.isfinite, _thinned_scores(curve, _FEWEST_THRESHOLDS))) or [0]
@@ -103,9 +109,7 @@ def _shortest_decimal(curve: Curve, score: Any) -> Any:
 
 def _is_shared(curve: Curve, score: Any) -> bool:
     """Return whether enough cases have exactly this score for it to be shown."""
-    beyond = curve.next_score(score)
-    held = flagged_by(curve, score) - (0 if beyond is None else flagged_by(curve, beyond))
-    return held >= FEWEST_CASES_BETWEEN and not curve.step
+    return cases_with_score(curve, score) >= FEWEST_CASES_BETWEEN and not curve.step
 
 
 def _flagging_everyone(curve: Curve, scores: list[Any]) -> Any:

@@ -93,11 +93,8 @@ class _WordFile:
             style.font.name, style.font.size, style.font.bold = _FONT, Pt(points), bold
             style.font.color.rgb = RGBColor(0, 0, 0)
             spacing = style.paragraph_format
-            spacing.space_before, spacing.space_after, spacing.line_spacing = (
-                Pt(before),
-                Pt(after),
-                1,
-            )
+            spacing.space_before, spacing.space_after = Pt(before), Pt(after)
+            spacing.line_spacing = 1
 
     def _lay_out(self, section: Any, *, landscape: bool) -> None:
         sides = (_LONG_SIDE, _SHORT_SIDE) if landscape else (_SHORT_SIDE, _LONG_SIDE)
@@ -208,10 +205,9 @@ def _width_range(column: _Column) -> tuple[float, float]:
     words = (word for cell in column[1] for word in cell.split(" "))
     word = min(max(map(cell_len, words), default=1) + 1.5, _LONGEST_WORD)
     line = max(min(max(map(cell_len, body), default=0), _LONGEST_LINE), word)
-    half = max(word, min(line * 0.75, _LONGEST_WORD))
-    return _LETTER * max(
-        line, min(cell_len(header), 20) * 1.2
-    ) + _PADDING, _LETTER * half + _PADDING
+    unwrapped = max(line, min(cell_len(header), 20) * 1.2)
+    wrapped = max(word, min(line * 0.75, _LONGEST_WORD))
+    return _LETTER * unwrapped + _PADDING, _LETTER * wrapped + _PADDING
 
 
 def _is_wide(block: object) -> bool:

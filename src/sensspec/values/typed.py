@@ -53,10 +53,6 @@ def as_span(name: str, given: str) -> tuple[float, ...]:
     return tuple(as_number(name, item) for item in as_listing(name, given))
 
 
-def as_names(name: str, given: Sequence[str]) -> dict[str, str]:
-    return {column.strip(): words for column, words in as_assignments(name, given).items()}
-
-
 def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
     """Parse a repeated `name=value` flag into a dictionary."""
     # A label may itself hold a comparison, as "<=50K" does.

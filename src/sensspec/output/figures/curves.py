@@ -60,6 +60,10 @@ def marks_on(chart: Curves, name: str) -> list[tuple[int, Mark]]:
     return [(index, mark) for index, mark in enumerate(_trimmed(chart).marks) if mark.curve == name]
 
 
+def marked_thresholds(chart: Curves, name: str) -> list[Threshold]:
+    return [mark.threshold for _, mark in marks_on(chart, name)]
+
+
 def mark_label(chart: Curves, mark: Mark) -> str:
     name = shortened_among(mark.name, (each.name for each in chart.marks), NAME_WIDTH)
     return (

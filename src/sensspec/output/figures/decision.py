@@ -11,10 +11,10 @@ from sensspec.measures.net_benefit import acted_on, benefit_estimate, net_benefi
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH_CLASSES
 from sensspec.output.figures.lettering import shortened
+from sensspec.output.figures.style import RARE_PREVALENCE
 from sensspec.output.model import MOST_CURVES, DecisionChart
 from sensspec.stats.distributions import Floats
 
-_RARE = 0.02  # below this prevalence the thresholds are on a logarithmic scale
 _DECISION_STEPS, _HIGHEST_THRESHOLD = 60, 0.99
 
 
@@ -49,9 +49,12 @@ def paint_decision(chart: DecisionChart, ax: Axes) -> None:
     marks = [ax.axvline(each, **style.guide_style(1)) for each in chart.thresholds]
     entries += [(each, "Thresholds given") for each in marks[:1]]
     highest = np.nanmax([prevalence, *(each.upper for line in lines.values() for each in line)])
-    ax.set(xlim=(x[0] if prevalence < _RARE else 0, x[-1]), ylim=(-0.15 * highest, 1.05 * highest))
+    ax.set(
+        xlim=(x[0] if prevalence < RARE_PREVALENCE else 0, x[-1]),
+        ylim=(-0.15 * highest, 1.05 * highest),
+    )
     style.in_percent(ax.xaxis)
-    if prevalence < _RARE:
+    if prevalence < RARE_PREVALENCE:
         style.logarithmic(ax, "x")
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 12) + 0:g}"))
     more = len(chart.models) - len(models)
@@ -60,7 +63,7 @@ def paint_decision(chart: DecisionChart, ax: Axes) -> None:
 
 def _decision_thresholds(chart: DecisionChart, prevalence: float) -> Floats:
     """Choose thresholds up to a little past the last at which any model has a real benefit."""
-    lowest = min([min(prevalence, _RARE * 5) / 10, *chart.thresholds])
+    lowest = min([min(prevalence, RARE_PREVALENCE * 5) / 10, *chart.thresholds])
     tried = np.geomspace(
         prevalence, max(prevalence, _HIGHEST_THRESHOLD), _DECISION_STEPS // 2
     ).tolist()
@@ -71,5 +74,5 @@ def _decision_thresholds(chart: DecisionChart, prevalence: float) -> Floats:
         if net_benefit(each).of_table(acted_on(model, each), chart.prevalence) > prevalence / 100
     ]
     highest = max([min(1.5 * max([prevalence, *gainful]), _HIGHEST_THRESHOLD), *chart.thresholds])
-    spaced = np.geomspace if prevalence < _RARE else np.linspace
+    spaced = np.geomspace if prevalence < RARE_PREVALENCE else np.linspace
     return np.union1d(spaced(lowest, highest, _DECISION_STEPS), chart.thresholds)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter
 from rich.cells import cell_len
 
 from sensspec.output.figures import style
@@ -25,11 +25,8 @@ def forest_size(chart: ForestChart) -> tuple[float, float]:
     panel_rows = chart.panel_rows()
     letters = max(map(cell_len, _row_labels(chart).values()), default=0)
     width = 0.6 + _LETTER * letters + _PANEL_WIDTH * len(panel_rows[0].panels)
-    height = (
-        _FOREST_MARGINS
-        + sum(map(_panel_row_height, panel_rows))
-        + _BETWEEN_PANEL_ROWS * (len(panel_rows) - 1)
-    )
+    gaps = _BETWEEN_PANEL_ROWS * (len(panel_rows) - 1)
+    height = _FOREST_MARGINS + sum(map(_panel_row_height, panel_rows)) + gaps
     height -= 0 if chart.has_legend else _LEGEND_HEIGHT
     return max(width, style.WIDTH if chart.across > 1 else _NARROWEST), height
 
@@ -47,9 +44,8 @@ def _row_labels(chart: ForestChart) -> dict[str, str]:
 def paint_forest(chart: ForestChart, ax: Axes) -> None:
     """Draw a forest plot. Its panels are insets, so it needs only one `Axes`."""
     panel_rows, names, host = chart.panel_rows(), _row_labels(chart), ax
-    top = whole = sum(map(_panel_row_height, panel_rows)) + _BETWEEN_PANEL_ROWS * (
-        len(panel_rows) - 1
-    )
+    gaps = _BETWEEN_PANEL_ROWS * (len(panel_rows) - 1)
+    top = whole = sum(map(_panel_row_height, panel_rows)) + gaps
     for panel_row in panel_rows:
         if len(panel_rows) > 1:
             ax.set_axis_off()
@@ -141,13 +137,12 @@ def _set_forest_ticks(ax: Axes, unit: str, width: float) -> None:
     ticks = 4 if width > 0.05 else 2
     if unit == "share":
         style.in_percent(ax.xaxis, ticks=ticks)
-        return
-    ticks = 3 if unit == "count" else ticks
-    ax.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=unit == "count"))
+    elif unit == "count":
+        style.in_counts(ax.xaxis, 3)
+    else:
+        style.round_ticks(ax.xaxis, ticks)
     if unit == "points":
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(100 * x, 9) + 0:g}"))
-    elif unit == "count":
-        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
 def axis_limits(values: Sequence[float], shares: bool) -> tuple[float, float]:

@@ -39,6 +39,14 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.PlanChart: plan.paint_plan,
     model.FlowChart: flow.paint_flow,
 }
+_SIZES: dict[type, Callable[[Any], tuple[float, float]]] = {
+    model.MatrixChart: matrix.matrix_size,
+    model.ForestChart: forest.forest_size,
+    model.CalibrationChart: calibration.calibration_size,
+    model.DecisionChart: decision.decision_size,
+    model.FlowChart: flow.flow_size,
+    model.TimeChart: timeline.timeline_size,
+}
 
 
 def paint(chart: model.Chart, ax: Axes) -> None:
@@ -49,18 +57,9 @@ def paint(chart: model.Chart, ax: Axes) -> None:
 
 
 def inches(chart: model.Chart) -> tuple[float, float]:
-    if isinstance(chart, model.MatrixChart):
-        return matrix.matrix_size(chart)
-    if isinstance(chart, model.ForestChart):
-        return forest.forest_size(chart)
-    if isinstance(chart, model.CalibrationChart):
-        return calibration.calibration_size(chart)
-    if isinstance(chart, model.DecisionChart):
-        return decision.decision_size(chart)
-    if isinstance(chart, model.FlowChart):
-        return flow.flow_size(chart)
-    if isinstance(chart, model.TimeChart):
-        return timeline.timeline_size(chart)
+    for kind, size in _SIZES.items():
+        if isinstance(chart, kind):
+            return size(chart)
     if isinstance(chart, model.Curves):
         return WIDTH, HEIGHT + LEGEND_ROW * max(curves.legend_lines(chart) - 2, 0)
     return WIDTH, HEIGHT

@@ -1,7 +1,6 @@
 """The half-width or the power against sample size."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.output.figures import style
 from sensspec.output.figures.lettering import plot_text
@@ -24,6 +23,5 @@ def paint_plan(chart: PlanChart, ax: Axes) -> None:
     entries.append((needed, f"{chart.total:,} cases reach {given_percent(chart.target)}"))
     ax.set_ylim(0, min(ax.get_ylim()[1], 1.02))
     style.in_percent(ax.yaxis)
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    style.in_counts(ax.xaxis, 5)
     style.legend(ax, entries)

@@ -7,10 +7,10 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.output.figures import style
 from sensspec.output.figures.curves import NEEDS_BOTH_CLASSES
+from sensspec.output.figures.style import RARE_PREVALENCE
 from sensspec.output.model import PrevalenceChart
 from sensspec.stats.rounding import given_percent, percent
 
-_RARE = 0.02  # Below this, the point would be lost against the edge of an even scale.
 _PREVALENCE_STEPS = 80
 
 
@@ -25,9 +25,11 @@ def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
         return
     marked = chart.prevalence or observed
     # Even steps in the log odds crowd at both ends, where the lines bend.
-    odds = np.geomspace(min(marked / 10, 1e-3 if marked < _RARE else 1e-4), 1e4, _PREVALENCE_STEPS)
+    odds = np.geomspace(
+        min(marked / 10, 1e-3 if marked < RARE_PREVALENCE else 1e-4), 1e4, _PREVALENCE_STEPS
+    )
     x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
-    if marked < _RARE:
+    if marked < RARE_PREVALENCE:
         ax.set_xlim(x[0], 1)
         style.logarithmic(ax, "x")
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FP, TP
+from sensspec.output.figures import style
 from sensspec.output.figures.lettering import plot_text, tick_labels
 from sensspec.output.stops import round_range
 from sensspec.stats.distributions import Floats
@@ -98,7 +99,7 @@ class ScoreAxis:
             ax.xaxis.set_minor_locator(NullLocator())
             ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{score:g}"))
         else:
-            ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            style.round_ticks(ax.xaxis, 6)
 
     def _tick_probabilities(self, ax: Axes) -> None:
         """Put ticks at 0.5 and at powers of ten, with 2 and 5 between them where there are few."""

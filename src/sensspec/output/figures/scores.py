@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from sensspec.counts.curve import Curve
 from sensspec.measures.catalogue import SENSITIVITY, SPECIFICITY
 from sensspec.output.figures import style
-from sensspec.output.figures.curves import mark_label, marks_on
+from sensspec.output.figures.curves import mark_label, marked_thresholds, marks_on
 from sensspec.output.figures.score_axis import ScoreAxis
 from sensspec.output.model import Curves
 from sensspec.output.stops import FEWEST_CASES_BETWEEN, round_thresholds
@@ -20,9 +20,7 @@ _MOST_BARS, _FINE_BINS = 40, 4_000
 def paint_threshold(chart: Curves, ax: Axes) -> None:
     name, curve, axis = _set_up_score_axes(chart, ax, "Threshold", "Share of the class")
     style.whole_range(ax, "y")
-    thresholds: list[Threshold] = round_thresholds(
-        curve, [mark.threshold for _, mark in marks_on(chart, name)]
-    )
+    thresholds: list[Threshold] = round_thresholds(curve, marked_thresholds(chart, name))
     thresholds = thresholds if _is_discrete(curve) else [NOBODY, *thresholds]
     x = axis.positions(thresholds)
     tables = [curve.at(threshold) for threshold in thresholds]
@@ -32,12 +30,8 @@ def paint_threshold(chart: Curves, ax: Axes) -> None:
         "Specificity": [SPECIFICITY.estimate(table, settings) for table in tables],
     }
     entries = style.banded_lines(ax, x, lines, steps=_is_discrete(curve))
-    style.legend(
-        ax,
-        entries
-        + _draw_threshold_lines(chart, ax, axis)
-        + hatch_broken_constraints(chart, ax, axis),
-    )
+    entries += _draw_threshold_lines(chart, ax, axis)
+    style.legend(ax, entries + hatch_broken_constraints(chart, ax, axis))
 
 
 def _is_discrete(curve: Curve) -> bool:
@@ -51,8 +45,7 @@ def hatch_broken_constraints(chart: Curves, ax: Axes, axis: ScoreAxis) -> list[s
     if not chart.constraints:
         return []
     name, curve = next(iter(chart.curves.items()))
-    keep = [mark.threshold for _, mark in marks_on(chart, name)]
-    thresholds = round_thresholds(curve, keep)
+    thresholds = round_thresholds(curve, marked_thresholds(chart, name))
     broken = [not all(x.is_met(t) for x in chart.constraints) for t in map(curve.at, thresholds)]
     if not any(broken):
         return []
@@ -119,7 +112,7 @@ def _set_up_score_axes(
 ) -> tuple[str, Curve, ScoreAxis]:
     """Set up the axes for a chart's one curve, and return its name, the curve and its axis."""
     name, curve = next(iter(chart.curves.items()))
-    axis = ScoreAxis(curve, [mark.threshold for _, mark in marks_on(chart, name)])
+    axis = ScoreAxis(curve, marked_thresholds(chart, name))
     style.label_axes(ax, "", y_label)
     axis.apply(ax, x_label, name)
     return name, curve, axis

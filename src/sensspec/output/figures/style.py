@@ -8,7 +8,13 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    StrMethodFormatter,
+)
 from matplotlib.transforms import ScaledTranslation
 
 from sensspec.output.figures.lettering import plot_text
@@ -27,6 +33,7 @@ _DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (2, 2), (4, 1, 1, 1
 MOST_LINES = len(_COLOURS)
 _MARKERS = "osD^vPX*"
 _FEW_POINTS = 20
+RARE_PREVALENCE = 0.02  # below this the axis is logarithmic, or a point is lost at its edge
 _BELOW_AXIS_LABEL = 0.52  # inches
 
 LegendEntry = tuple[Artist, str]
@@ -75,9 +82,20 @@ def label_axes(ax: Axes, x_label: str, y_label: str) -> None:
     ax.set_axisbelow(True)
 
 
+def round_ticks(axis: Axis, ticks: int, *, integer: bool = False) -> None:
+    """Put about this many ticks at multiples of 1, 2 or 5 times a power of ten."""
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=integer))
+
+
+def in_counts(axis: Axis, ticks: int) -> None:
+    """Label an axis with whole numbers that have thousands separators."""
+    round_ticks(axis, ticks, integer=True)
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
 def in_percent(axis: Axis, *, ticks: int = 6) -> None:
     """Label an axis of proportions in percent."""
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    round_ticks(axis, ticks)
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * abs(share), 9):g}%"))
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sensspec.output.figures import style
 from sensspec.output.figures.forest import axis_limits
@@ -101,7 +100,7 @@ def _draw_measure_panel(
     if measure.is_share:
         style.in_percent(panel.yaxis, ticks=4)
     else:
-        panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        style.round_ticks(panel.yaxis, 4)
 
     level = given_percent(chart.level)
     labels = list(shortened(chart.series, _NAME_WIDTH).values())
@@ -151,5 +150,4 @@ def _draw_case_counts(panel: Axes, series: Sequence[Sequence[TimePoint]], index:
         panel.fill_between(x, *ends, color=colour, linewidth=0.2)
         base = top
     panel.set_ylim(0, max(base.max(), 1) * 1.05)
-    panel.yaxis.set_major_locator(MaxNLocator(3, integer=True, steps=[1, 2, 5, 10]))
-    panel.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    style.in_counts(panel.yaxis, 3)

@@ -1,4 +1,4 @@
-// The threshold and prevalence controls. The figures for each threshold come with the page;
+// The threshold and prevalence controls. The estimates for each threshold come with the page;
 // this script picks one set, and carries it to the chosen prevalence by Bayes' rule.
 
 const data = JSON.parse(byId("explorer-data").textContent);
@@ -23,7 +23,7 @@ const disc = (radius) =>
   `m${5 - radius} 5a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
 const SHAPES = { found: disc(4), missed: disc(3.2), alarmed: "m1 8.6h8l-4-7.4z", cleared: disc(2) };
 
-// The chance that a call is right, from that chance at even odds and the share of its class.
+// Returns a predictive value by Bayes' rule, from its value at even odds and the share of its class.
 function bayes(even, ofClass) {
   return even === null ? null : (even * ofClass) / (even * ofClass + (1 - even) * (1 - ofClass));
 }
@@ -37,7 +37,7 @@ function outcomes(people, { sensitivity, specificity }) {
   return { found, missed: positives - found, alarmed: people - positives - cleared, cleared };
 }
 
-// The crowd must hold ten people of the rarer class, and one of each outcome that happens.
+// The illustration needs ten people of the rarer class, and one of each outcome that happens.
 function smallestShare({ sensitivity, specificity }) {
   const [ill, well] = [share(), 1 - share()];
   const shares = [ill * sensitivity, ill * (1 - sensitivity), well * specificity, well * (1 - specificity)];
@@ -101,7 +101,7 @@ function showMeasures(position) {
   }
 }
 
-// A percentage to show in the box: short, unless that would round it to 100.
+// Returns the prevalence as a percentage for the text box: short, unless that would round it to 100.
 function inBox() {
   if (state.prevalence === null) return data.observedText.replace("%", "");
   const short = briefly(100 * share(), 6);
@@ -164,7 +164,7 @@ function setPosition(position, typed = null) {
   update({ position, typed });
 }
 
-// A number between two stops has the figures of the stricter, if no score lies between them.
+// A number between two stops has the estimates of the stricter, if no score lies between them.
 function typeThreshold(text) {
   const names = data.positions.map(thresholdOf);
   const named = names.findIndex((name) => name.toLowerCase() === text.trim().toLowerCase());

@@ -8,7 +8,7 @@ function fixed(value, digits) {
   return /[02468]\.?50{29}$/.test(exact) ? exact.slice(0, digits ? -30 : -31) : value.toFixed(digits);
 }
 
-// It reads as 0, or as its other `end`, only when it is exactly that.
+// Formats a value so that it reads as 0, or as the upper `end`, only when it is exactly that.
 function apartFromEnds(value, digits, end) {
   for (let shown = digits; shown < digits + 4; shown++) {
     const text = fixed(value, shown);
@@ -31,7 +31,7 @@ function number(value) {
 
 const firstUpTo = (most, holds) => [...Array(most).keys()].find(holds) ?? 0;
 
-// A share and its interval, with the digits that tell its limits apart and itself from a `limit`.
+// Formats a share and its interval, with digits to tell its bounds apart and itself from a `limit`.
 function shareText([value, lower, upper], limit) {
   if (value === null) return ["undefined", ""];
   const more = lower === null ? 0 : firstUpTo(5, (each) => percent(lower, each) !== percent(upper, each));

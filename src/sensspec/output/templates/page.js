@@ -15,7 +15,7 @@ function mark(track, kind, from, to) {
   if (to !== undefined) made.style.width = `${100 * (to - from)}%`;
 }
 
-// A cell sorts by the figure that it starts with, or else by its words.
+// A cell sorts by the number that it starts with, or else by its words.
 function sortKey(cell) {
   const text = cell.textContent.trim();
   if (text === "" || text.startsWith("undefined")) return null;
