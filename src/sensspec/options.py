@@ -14,20 +14,11 @@ from sensspec.clashes import REASONS
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.tables.orientation import RowsAre
+from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import (
     Direction,
     FilePath,
     Threshold,
-    checked_amount,
-    checked_choice,
-    checked_count,
-    checked_range,
-    checked_share,
-)
-from sensspec.values.labels import Label
-from sensspec.values.tensors import scalar
-from sensspec.values.typed import (
     as_amounts,
     as_assignments,
     as_class_scores,
@@ -40,7 +31,14 @@ from sensspec.values.typed import (
     as_span,
     as_threshold,
     as_word,
+    checked_amount,
+    checked_choice,
+    checked_count,
+    checked_range,
+    checked_share,
 )
+from sensspec.values.labels import Label
+from sensspec.values.tensors import scalar
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 Labels: TypeAlias = Label | Iterable[Label] | None

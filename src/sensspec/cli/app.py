@@ -9,7 +9,7 @@ import typer
 
 from sensspec.cli import process
 from sensspec.cli.commands import BAD_INPUT, COMMANDS, INTERNAL_ERROR
-from sensspec.cli.outlet import NonRaisingStream
+from sensspec.cli.process import NonRaisingStream
 from sensspec.version import __version__
 
 

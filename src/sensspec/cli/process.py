@@ -1,13 +1,19 @@
-"""Set up the command's own process. The library never changes the process of its caller."""
+"""Set up the command's own process and its output streams.
 
+The library never changes the process of its caller.
+"""
+
+import errno
 import gc
+import io
 import os
 import signal
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import takewhile
+from typing import Self, TextIO
 
 from sensspec.temporary import remove_all
 
@@ -80,3 +86,34 @@ def avoid_avx512() -> None:
     os.environ["NPY_ENABLE_CPU_FEATURES"] = _UP_TO_AVX2
     # The kind of that warning differs between versions of NumPy.
     warnings.filterwarnings("ignore", "(?s).*NPY_ENABLE_CPU_FEATURES")
+
+
+class NonRaisingStream(io.TextIOWrapper):
+    """A text stream that drops what it cannot write.
+
+    `error` records why a write failed, unless the reader has only closed the pipe.
+    """
+
+    error: OSError | None = None
+
+    @classmethod
+    def of(cls, stream: TextIO | None) -> Self:
+        """Wrap a standard stream, which is None if it was closed before the process started."""
+        if stream is None:
+            return cls(io.BytesIO(), "utf-8", "backslashreplace")
+        return cls(stream.buffer, stream.encoding, "backslashreplace", line_buffering=True)
+
+    def write(self, text: str) -> int:
+        self._attempt(super().write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(super().flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                self.error = error
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())

@@ -10,8 +10,7 @@ from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold, label_order
 
 
 def decoded(rows: Rows, naming: Naming, truths: Rows | None = None) -> Rows:

@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sensspec.counts.bins import Bins
 from sensspec.errors import InputError, option, quoted
+from sensspec.values.binning import Unit
 from sensspec.values.checks import Direction
-from sensspec.values.labels import MOST_CLASSES, Label
-from sensspec.values.periods import Unit
-from sensspec.values.spelling import fold
+from sensspec.values.labels import MOST_CLASSES, Label, fold
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, option, quoted
 from sensspec.options import Conditions
-from sensspec.values.labels import Label
-from sensspec.values.spelling import parse_number
-from sensspec.values.typed import as_listing
+from sensspec.values.checks import as_listing
+from sensspec.values.labels import Label, parse_number
 
 _OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")

@@ -28,8 +28,7 @@ from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import Roc, check_between_bins, curve_inside
 from sensspec.tables.two_by_two import TwoByTwo, table_inside
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label
-from sensspec.values.names import Named, named
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, Named, named
 
 
 @dataclass(frozen=True)

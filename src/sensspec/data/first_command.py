@@ -8,8 +8,7 @@ from typing import Any
 from sensspec.data.readers.memory.values import is_missing
 from sensspec.errors import IncompleteCallError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.labels import Label, are_conventional
-from sensspec.values.spelling import fold, marks_missing
+from sensspec.values.labels import Label, are_conventional, fold, marks_missing
 
 _MOST_COLUMNS, _WIDTH = 40, 78
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}

@@ -12,10 +12,17 @@ from sensspec.data.request import Request
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.bands import band_names, check_not_one_number
-from sensspec.values.labels import Label
-from sensspec.values.periods import DAY_FIRST, MONTH_FIRST, Period, Unit, formats_for, read_date
-from sensspec.values.spelling import marks_missing
+from sensspec.values.binning import (
+    DAY_FIRST,
+    MONTH_FIRST,
+    Period,
+    Unit,
+    band_names,
+    check_not_one_number,
+    formats_for,
+    read_date,
+)
+from sensspec.values.labels import Label, marks_missing
 
 _AS_ISO = "Write the dates year first, as 2026-01-31."
 

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from sensspec.counts.curve import Curve
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.checks import NOBODY, Direction, Threshold
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, parse_number
-from sensspec.values.typed import as_listing
+from sensspec.values.checks import NOBODY, Direction, Threshold, as_listing
+from sensspec.values.labels import Label, fold, parse_number
 
 _FORM = re.compile(r"(.*[^<>!=])(>=|<=|==|[<>=≥≤])([^<>=]+)", re.DOTALL)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<="}

@@ -17,8 +17,7 @@ from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
 from sensspec.stats.sample import Sample
-from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold, label_order
 
 
 def joined(

@@ -13,9 +13,10 @@ from sensspec.values.labels import (
     LIST_OF_LABELS,
     MOST_CLASSES,
     Label,
+    alike_spellings,
+    fold,
     label_order,
 )
-from sensspec.values.spelling import alike_spellings, fold
 
 _SEPARATORS = ",", ";", "|"
 _WRITTEN_LIST = re.compile(r"""\[\s*(['"].*['"]|\d+(\s*,\s*\d+)*)?\s*\]""", re.DOTALL)

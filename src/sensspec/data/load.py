@@ -26,12 +26,10 @@ from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, Notice, listed, option, quoted, stop_unless_accepted
 from sensspec.options import OPTIONS, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
+from sensspec.tables.matrix_input import checked_rows
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo
-from sensspec.tables.typed_matrix import checked_rows
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label
-from sensspec.values.names import named, unnamed
-from sensspec.values.spelling import fold, fold_text
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, fold, fold_text, named, unnamed
 
 
 def load(

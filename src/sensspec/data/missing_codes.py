@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from sensspec.data.columns import UNITS, USUAL_CODES, Column
 from sensspec.errors import InputError, Notice, Stop, counted, option, quoted, suggestion
 from sensspec.kernels.counting import Mask
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, fold_text
+from sensspec.values.labels import Label, fold, fold_text
 
 _USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
 _SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability

@@ -31,8 +31,7 @@ from sensspec.data.slices import about_codes, slices_of
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold
 
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
 Index: TypeAlias = NDArray[np.intp]

@@ -17,7 +17,7 @@ from sensspec.data.request import Wanted, columns_wanted, request_of
 from sensspec.data.rows import Coded, locating
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _NO_TRUTH = Column("truth", "truth", partial=True)
 

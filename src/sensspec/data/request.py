@@ -13,6 +13,7 @@ from sensspec.data.conditions import Condition, conditions_of
 from sensspec.data.missing_codes import with_codes
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.options import Missing, Options, OtherLabels, Resolution
+from sensspec.values.binning import UNITS
 from sensspec.values.checks import (
     NOBODY,
     Direction,
@@ -23,10 +24,16 @@ from sensspec.values.checks import (
     checked_choice,
     checked_threshold,
 )
-from sensspec.values.labels import Label, as_labels, distinct_labels, merged_names
-from sensspec.values.names import named
-from sensspec.values.periods import UNITS
-from sensspec.values.spelling import fold, fold_text, parse_number
+from sensspec.values.labels import (
+    Label,
+    as_labels,
+    distinct_labels,
+    fold,
+    fold_text,
+    merged_names,
+    named,
+    parse_number,
+)
 from sensspec.values.tensors import scalar
 
 BASELINE = "\0baseline"  # the name of the last release's model, which no column can have

@@ -16,8 +16,14 @@ from sensspec.data.rows import Rows
 from sensspec.data.uneven_loss import uneven_loss
 from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted, suggestion
 from sensspec.kernels.counting import Mask, has_code
-from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold, has_two_values, marks_missing, spelling_key
+from sensspec.values.labels import (
+    Label,
+    fold,
+    has_two_values,
+    label_order,
+    marks_missing,
+    spelling_key,
+)
 
 _CODE = re.compile(r"(?!(?:YES|NO|TRUE|FALSE|POS|NEG)$)[A-Z]{2,5}")  # as EU is, beside NA
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

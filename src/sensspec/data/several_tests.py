@@ -23,10 +23,8 @@ from sensspec.data.several_labels import with_label_columns
 from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
-from sensspec.values.bands import check_not_one_number
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, as_labels
-from sensspec.values.names import named
-from sensspec.values.spelling import fold
+from sensspec.values.binning import check_not_one_number
+from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, as_labels, fold, named
 
 RESULT = "result"  # the name of the one model in each test's cases
 

@@ -14,9 +14,8 @@ from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.stats.distributions import Floats
-from sensspec.values.bands import Band, band_names, round_quantiles
-from sensspec.values.labels import Label
-from sensspec.values.spelling import marks_missing, read_numeral
+from sensspec.values.binning import Band, band_names, round_quantiles
+from sensspec.values.labels import Label, marks_missing, read_numeral
 
 _FEW_VALUES = 20
 _CODE = re.compile(r"0\d+")  # such as a postcode, which is no amount

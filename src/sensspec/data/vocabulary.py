@@ -18,11 +18,12 @@ from sensspec.values.labels import (
     FEWEST_TO_HIDE_AMONG,
     MOST_CLASSES,
     Label,
+    alike_spellings,
     are_conventional,
+    fold,
     label_order,
     named_differently,
 )
-from sensspec.values.spelling import alike_spellings, fold
 
 _BACKGROUNDS = {"background", "__background__", "bg", "no object", "no_object", "nothing"}
 

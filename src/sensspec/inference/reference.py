@@ -15,8 +15,7 @@ from sensspec.stats.differences import fisher_p, holm
 from sensspec.stats.distributions import Limits, critical_value, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.ratios import koopman
-from sensspec.values.labels import Label, as_labels
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, as_labels, fold
 
 _FEWEST_EXPECTED = 5
 _MOST_LISTED = 30

@@ -17,7 +17,7 @@ from sensspec.measures.measure import (
     OrderedMeasure,
     TableMeasure,
 )
-from sensspec.values.typed import as_listing
+from sensspec.values.checks import as_listing
 
 _ALL_WRONG, _ALL_RIGHT = (0, 1, 1, 0), (1, 0, 0, 1)
 

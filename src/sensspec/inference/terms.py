@@ -37,8 +37,7 @@ from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.distributions import Limits
 from sensspec.stats.rounding import given_percent
-from sensspec.values.checks import checked_share
-from sensspec.values.typed import as_number
+from sensspec.values.checks import as_number, checked_share
 
 
 @dataclass(frozen=True)

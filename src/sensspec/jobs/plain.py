@@ -16,7 +16,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import Level
-from sensspec.values.names import unnamed
+from sensspec.values.labels import unnamed
 
 _ALWAYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000

@@ -31,17 +31,17 @@ from sensspec.metrics.averaging import (
     warn,
     warn_of_unused_pos_label,
 )
-from sensspec.metrics.columns import columns_of
 from sensspec.metrics.reading import (
     TRUTH,
+    MultilabelInput,
     class_indices,
     classes_asked,
+    columns_of,
     has_label,
     labels_found,
     positive_label,
     read_inputs,
 )
-from sensspec.metrics.several_labels import MultilabelInput
 from sensspec.stats.sample import Sample
 from sensspec.values.checks import checked_share
 from sensspec.values.labels import Label

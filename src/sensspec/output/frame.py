@@ -12,7 +12,7 @@ from sensspec.errors import InputError
 from sensspec.output.text import escape_controls
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import checked_choice
-from sensspec.values.names import unnamed
+from sensspec.values.labels import unnamed
 
 Row: TypeAlias = dict[str, Any]
 Columns: TypeAlias = Mapping[str, list[Any]]

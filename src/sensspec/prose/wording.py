@@ -12,9 +12,9 @@ from sensspec.measures.measure import TableMeasure
 from sensspec.output.labels import abbreviate
 from sensspec.output.model import Total
 from sensspec.stats.rounding import p_value, threshold_text
+from sensspec.values.binning import Period
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
-from sensspec.values.periods import Period
 
 T = TypeVar("T")
 

@@ -34,7 +34,7 @@ from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.stats.unseen import WITH_UNSEEN
 from sensspec.values.checks import Direction
-from sensspec.values.names import Named
+from sensspec.values.labels import Named
 from sensspec.version import __version__
 
 _LAG_METHOD = (

@@ -14,9 +14,14 @@ from sensspec.measures.catalogue import ACCURACY, OF_TABLE, SENSITIVITY, measure
 from sensspec.measures.settings import Interval, Settings
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.sample import Sample
-from sensspec.tables.orientation import RowsAre, rows_of_frame, rows_reversed
+from sensspec.tables.matrix_input import (
+    RowsAre,
+    checked_rows,
+    nonzero_cells,
+    rows_of_frame,
+    rows_reversed,
+)
 from sensspec.tables.two_by_two import TwoByTwo, public_table
-from sensspec.tables.typed_matrix import checked_rows, nonzero_cells
 from sensspec.values.checks import checked_choice
 from sensspec.values.labels import Label, label_order, merged_names
 from sensspec.values.tensors import scalar

@@ -1,11 +1,15 @@
-"""Class labels: how they are ordered, validated and merged."""
+"""Labels, numerals and column names as users write them, and when two of them are the same."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from typing import TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 from sensspec.errors import InputError, option, quoted
 from sensspec.values.tensors import scalar
+
+# Class labels: how they are ordered, validated and merged.
 
 Label: TypeAlias = str | int | float | bool
 
@@ -81,3 +85,218 @@ def distinct_labels(labels: Iterable[Label]) -> list[Label]:
     if len(names) > MOST_CLASSES:
         raise InputError(f"{len(names):,} classes are too many. The limit is {MOST_CLASSES:,}.")
     return names
+
+
+# Parse numbers in text, and decide which spellings of a label are the same label.
+
+_NUMERAL = re.compile(
+    r"(?P<sign>[+-]?)(?=[.,]?\d)"
+    r"(?P<whole>\d*|[1-9]\d{0,2}(?P<gap>[.,'\u2019 \xa0\u202f])\d{3}(?:(?P=gap)\d{3})*)"
+    r"(?:(?P<mark>[.,])(?P<decimals>\d*))?"
+    r"(?:e(?P<exponent>[+-]?\d{1,4}))?(?P<percent>\s*%)?",
+    re.IGNORECASE,
+)
+_WHOLE_NUMBER = re.compile(r"true|false|[+-]?(?:0|[1-9]\d*)(?:[.,]0*)?")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
+# Full-width forms and the minus sign; all of NFKC would also turn 10² into 102.
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
+_OTHER_MARK = {".": ",", ",": "."}
+_TRUTH_VALUES = {"true": 1, "false": 0}
+_LONGEST_NUMERAL = 1_000
+MISSING_TEXTS = ("", "na", "n/a", "#n/a", "nan", "null")
+
+
+class Numeral(NamedTuple):
+    """A parsed number, and the decimal `mark` that its text shows or implies (else "").
+
+    It is `unsure` when that mark could also be a thousands separator, as in `1,234` and `1.234`.
+    """
+
+    value: int | float
+    mark: str = ""
+    unsure: bool = False
+
+
+def read_numeral(text: str) -> Numeral | None:
+    """Parse a number in any usual notation, or return None if `text` is not one."""
+    text = (text if text.isascii() else text.translate(_AS_ASCII)).strip()
+    if _INFINITY.fullmatch(text):
+        return Numeral(float(text))
+    found = _NUMERAL.fullmatch(text) if len(text) <= _LONGEST_NUMERAL else None
+    if not found:
+        return None
+    sign, whole, gap, mark, decimals, exponent, percent = found.groups("")
+    if gap:
+        if gap == mark:
+            return None
+        whole = whole.replace(gap, "")
+    shown = mark or _OTHER_MARK.get(gap, "")
+    if not (mark or exponent or percent):
+        return Numeral(int(sign + whole), shown)
+    # Shifting the exponent, unlike dividing by 100, makes 95% the same float as 0.95.
+    power = int(exponent or 0) - 2 * bool(percent)
+    unsure = len(decimals) == 3 and 1 <= len(whole) <= 3 and whole[0] != "0" and not exponent
+    return Numeral(float(f"{sign}{whole}.{decimals}e{power}"), shown, unsure)
+
+
+def parse_number(text: str) -> int | float:
+    """Parse a number that is typed as an option, raising `ValueError` if it is ambiguous or none.
+
+    >>> parse_number("95%"), parse_number("1e-3"), parse_number("12")
+    (0.95, 0.001, 12)
+    """
+    numeral = read_numeral(text)
+    if numeral is None:
+        raise ValueError(f"{quoted(text)} is not a number.")
+    if numeral.unsure and numeral.mark == ",":
+        raise ValueError(f"The comma in {quoted(text)} could mean thousands or decimals.")
+    return numeral.value
+
+
+def fold(label: Label) -> Label:
+    """Normalise a label, so that its different spellings compare equal.
+
+    >>> fold("POOR "), fold("1.0"), fold("true")
+    ('poor', 1, 1)
+    """
+    if isinstance(label, str):
+        try:
+            number = parse_number(label)
+        except ValueError:
+            text = fold_text(label)
+            return _TRUTH_VALUES.get(text, text)
+        if number in (float("inf"), float("-inf")):
+            return fold_text(label)  # as a label, "Inf" is more likely short for "infected"
+        label = number
+    return int(label) if not isinstance(label, float) or label.is_integer() else label
+
+
+def fold_text(text: str) -> str:
+    """Normalise the letter case, outer spaces and Unicode form of text."""
+    if text.isascii():
+        return text.lower().strip()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+class SpellingVariants(NamedTuple):
+    """Sets of spellings that are `merged` as one value, and `doubtful` sets that may be one."""
+
+    merged: list[list[str]]
+    doubtful: list[list[str]]
+
+
+def spelling_key(text: str, *, two_values: bool) -> str:
+    """Return a key that two spellings share only if they are surely one value.
+
+    `1.10` and `01` may be other codes than `1.1` and `1`. `A` and `a` may be two letters, except
+    in a column of `two_values`, such as Y and N.
+
+    >>> [spelling_key(x, two_values=False) for x in ("North ", "1.0", "1.10", "A")]
+    ['north', '1', '1.10', 'A']
+    """
+    folded = fold_text(text)
+    if len(folded) == 1 and folded.isalpha() and not two_values:
+        return unicodedata.normalize("NFC", text.strip())
+    return str(fold(folded)) if _WHOLE_NUMBER.fullmatch(folded) else folded
+
+
+def alike_spellings(texts: Iterable[str]) -> SpellingVariants:
+    """Find the texts that differ only in spelling, by the rule of `spelling_key`."""
+    firsts: dict[str, str] = {}
+    similar: dict[str, dict[str, None]] = {}
+    for text in texts:
+        if (first := firsts.setdefault(key := _similarity_key(text), text)) != text:
+            similar.setdefault(key, {first: None})[text] = None
+    found, two_values = SpellingVariants([], []), has_two_values(firsts)
+    for spellings in similar.values():
+        same: dict[str, list[str]] = {}
+        for text in spellings:
+            same.setdefault(spelling_key(text, two_values=two_values), []).append(text)
+        found.merged.extend(each for each in same.values() if len(each) > 1)
+        found.doubtful.extend([[each[0] for each in same.values()]] if len(same) > 1 else [])
+    return found
+
+
+def has_two_values(texts: Iterable[str]) -> bool:
+    """Return whether the texts hold exactly two values, ignoring spelling and missing values."""
+    keys: set[str] = set()
+    for text in texts:
+        keys |= set() if marks_missing(text) else {_similarity_key(text)}
+        if len(keys) > 2:
+            break
+    return len(keys) == 2
+
+
+def _similarity_key(text: str) -> str:
+    """Normalise text much as `fold` does, but fast enough for a million cluster names."""
+    text = fold_text(text).removesuffix(".")
+    if text[:1] not in "0123456789+-." or (text.isdigit() and text[0] != "0"):
+        return text
+    return str(fold(text)) if _NUMERAL.fullmatch(text) else text
+
+
+def marks_missing(text: str) -> bool:
+    """Return whether text stands for a missing value, as "" and "NA" do."""
+    return fold_text(text) in MISSING_TEXTS
+
+
+# Display names, which the user gives for columns with the `name` option.
+
+
+class Named(str):
+    """A display name that compares and hashes as its `column`, which JSON and CSV also show.
+
+    >>> name = Named("C-reactive protein", "crp")
+    >>> print(name, {name: 1}["crp"])
+    C-reactive protein 1
+    """
+
+    column: str
+
+    def __new__(cls, words: str, column: str) -> Self:
+        made = super().__new__(cls, words)
+        made.column = column
+        return made
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Named, (str.__str__(self), self.column)
+
+    def __str__(self) -> str:
+        return self
+
+    def __repr__(self) -> str:
+        return repr(self.column)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.column == unnamed(other))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.column)
+
+
+def unnamed(value: Any) -> Any:
+    """Return the column behind a display name. Any other value is returned as it is."""
+    return value.column if isinstance(value, Named) else value
+
+
+def _display_name(column: str, names: Mapping[str, str] | None) -> str | None:
+    """Look up a column in `names`, ignoring letter case and outer spaces."""
+    key = fold_text(column)
+    return next((words for x, words in (names or {}).items() if fold_text(x) == key), None)
+
+
+def named(key: Any, column: str, names: Mapping[str, str] | None) -> Any:
+    """Give a result's `key` its display name from `names`, if it has one.
+
+    The key may have an entry of its own. Or it may start with the name of `column`, as "crp>=20"
+    does, and then that part is replaced.
+    """
+    if not isinstance(key, str) or not names:
+        return key
+    if words := _display_name(key, names):
+        return Named(words, key)
+    words = _display_name(column, names)
+    return Named(words + key.removeprefix(column), key) if words and key.startswith(column) else key

@@ -8,7 +8,7 @@ import numpy as np
 from sensspec.data.columns import MOST_GROUPS, UNITS, Column
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, listed, quoted
-from sensspec.values.spelling import alike_spellings
+from sensspec.values.labels import alike_spellings
 
 
 def respelled(rows: Rows) -> Rows:

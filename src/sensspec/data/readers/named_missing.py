@@ -10,8 +10,7 @@ from sensspec.data.missing_codes import may_be_a_value
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold
 
 
 def blanked(rows: Rows) -> Rows:

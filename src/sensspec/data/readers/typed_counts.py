@@ -11,7 +11,7 @@ from sensspec.data.readers.memory.frames import is_frame
 from sensspec.errors import InputError, option, quoted
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import check_distinct
-from sensspec.values.spelling import parse_number
+from sensspec.values.labels import parse_number
 
 EXAMPLE = "tp=139,fp=20,fn=32,tn=112"
 

@@ -24,8 +24,7 @@ from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
 from sensspec.stats.differences import holm
 from sensspec.stats.estimate import Estimate
-from sensspec.values.labels import Label
-from sensspec.values.names import unnamed
+from sensspec.values.labels import Label, unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

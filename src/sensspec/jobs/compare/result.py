@@ -15,7 +15,7 @@ from sensspec.jobs.result import Result
 from sensspec.jobs.summary import OperatingPoint, Summary
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
-from sensspec.values.names import unnamed
+from sensspec.values.labels import unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Columns, table_as_csv, table_as_frame
 from sensspec.output.model import Block, Document, Grid
 from sensspec.values.checks import Direction, Threshold
-from sensspec.values.names import unnamed
+from sensspec.values.labels import unnamed
 
 _LONGEST_ON_SCREEN = 100
 

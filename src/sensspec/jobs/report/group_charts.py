@@ -24,7 +24,7 @@ from sensspec.output.model import (
 )
 from sensspec.prose.wording import group_name
 from sensspec.prose.writer import Writer
-from sensspec.values.periods import Period
+from sensspec.values.binning import Period
 
 
 def period_of(key: GroupKey) -> Period | None:

@@ -27,9 +27,8 @@ from sensspec.prose.wording import (
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
-from sensspec.values.bands import Band
+from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY
-from sensspec.values.periods import Period
 
 _PREVALENCE = OF_TABLE["prevalence"]
 

@@ -21,7 +21,7 @@ from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
-from sensspec.tables.orientation import RowsAre
+from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
 

@@ -21,8 +21,7 @@ from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name
 from sensspec.stats.rounding import number
 from sensspec.values.checks import Direction, Threshold
-from sensspec.values.labels import Label
-from sensspec.values.names import named
+from sensspec.values.labels import Label, named
 
 _USUAL = "sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "auc"
 _COLUMNS: dict[str, Measure] = {

@@ -12,8 +12,7 @@ from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
 from sensspec.prose.wording import group_name
-from sensspec.values.labels import Label
-from sensspec.values.names import unnamed
+from sensspec.values.labels import Label, unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

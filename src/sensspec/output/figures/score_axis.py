@@ -14,7 +14,7 @@ from sensspec.output.figures.lettering import plot_text, tick_labels
 from sensspec.output.stops import round_range
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import Threshold
-from sensspec.values.names import Named
+from sensspec.values.labels import Named
 
 _MARGIN, _LABEL_WIDTH = 0.06, 50
 _LEAST_ODDS, _NEAR_AN_END, _MOST_TICKS = 1e-7, 0.02, 7

@@ -24,7 +24,7 @@ from sensspec.data.readers.named_missing import blanked
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
 from sensspec.errors import listed, option, quoted
-from sensspec.values.spelling import fold, fold_text
+from sensspec.values.labels import fold, fold_text
 
 ELIGIBLE = "eligible"
 _PADDING = r"^\+|[.,]0*$"

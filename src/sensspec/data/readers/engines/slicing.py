@@ -11,7 +11,7 @@ from sensspec.data.readers.engines import keys
 from sensspec.data.readers.engines.frames import has_many_values
 from sensspec.data.readers.engines.group_by import GroupBy
 from sensspec.data.readers.engines.histogram import counter_in_engine
-from sensspec.values.bands import band_names, round_quantiles
+from sensspec.values.binning import band_names, round_quantiles
 
 _BINS = 1_000
 

@@ -25,8 +25,8 @@ from sensspec.data.readers.names import position
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection
+from sensspec.values.binning import TIME_OF_DAY
 from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS
-from sensspec.values.periods import TIME_OF_DAY
 
 
 @dataclass(frozen=True)

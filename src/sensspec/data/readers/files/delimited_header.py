@@ -12,7 +12,7 @@ from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.header import HEADER_WITHIN, absent, holds, likeliest_header
 from sensspec.data.readers.text.records import first_row, records, separators
 from sensspec.errors import InputError, Notice, Stop, counted, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _TALLEST_HEADER, _MOST_CELLS = 50, 50_000
 _NAME_OF_IDS = re.compile(r"(?i)(id|no|nr|number|name|index|row|case|patient|subject|#)\W*$|^\W*$")

@@ -17,8 +17,7 @@ from sensspec.data.readers.text.header import HEADER_WITHIN
 from sensspec.data.readers.text.records import first_row, records, separators
 from sensspec.data.request import Request
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.labels import MOST_CLASSES, Label
-from sensspec.values.spelling import fold
+from sensspec.values.labels import MOST_CLASSES, Label, fold
 
 _Row = tuple[int, Sequence[Cell]]
 

@@ -22,7 +22,7 @@ from sensspec.data.readers.text.records import LONGEST_LINE
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.data.request import Request
 from sensspec.errors import InputError, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _MOST_LAYOUTS = 10_000
 _LONGEST = 4 * LONGEST_LINE  # in bytes

@@ -20,10 +20,9 @@ from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.stats.sample import Sample
-from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
+from sensspec.tables.matrix_input import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
-from sensspec.values.labels import MOST_CLASSES, Label
-from sensspec.values.spelling import read_numeral
+from sensspec.values.labels import MOST_CLASSES, Label, read_numeral
 
 _TRUTH, _PREDICTION = Column("truth", "truth"), Column("prediction", "prediction")
 CELLS = [Wanted(column.name, column) for column in (_TRUTH, _PREDICTION)]

@@ -33,7 +33,7 @@ from sensspec.data.readers.text.header import fold_name
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, listed, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 MOST_ROWS = 100_000_000
 _FEW_ROWS, _SAMPLE_ROWS = 1 << 20, 100_000

@@ -20,7 +20,7 @@ from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, option
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _READSTAT = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "xport": "read_xport"}
 TYPED_FORMATS = ("arrow", *_READSTAT)

@@ -15,7 +15,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.memory.encoding import compare_with_few, sample
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 from sensspec.values.tensors import as_array
 
 

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, option, quoted
-from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, Label
-from sensspec.values.spelling import read_numeral
+from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, Label, read_numeral
 from sensspec.values.tensors import scalar
 
 Numbers = tuple[NDArray[Any], NDArray[np.bool_] | None]

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from sensspec.values.spelling import fold, read_numeral
+from sensspec.values.labels import fold, read_numeral
 
 Cell: TypeAlias = str | int | float | bool | None
 

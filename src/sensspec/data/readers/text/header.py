@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.values.spelling import fold_text
+from sensspec.values.labels import fold_text
 
 HEADER_WITHIN = 200
 

@@ -18,8 +18,7 @@ from sensspec.data.readers.memory.values import (
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.errors import InputError, quoted
 from sensspec.kernels.counting import Codes
-from sensspec.values.labels import Label
-from sensspec.values.spelling import marks_missing
+from sensspec.values.labels import Label, marks_missing
 
 _FORMULA_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"})
 

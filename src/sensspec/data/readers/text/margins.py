@@ -13,8 +13,7 @@ from sensspec.data.readers.text.sheet import Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.subtotals import SUM_WORDS, TOTAL, advice_for_a_label
 from sensspec.errors import InputError, quoted
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold
 
 
 def names_a_margin(word: str) -> bool:

@@ -18,8 +18,7 @@ from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.data.readers.text.subtotals import AVERAGE, TOTAL, not_a_case, refuse_subtotals
 from sensspec.errors import InputError, Stop, quoted
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, marks_missing
+from sensspec.values.labels import Label, fold, marks_missing
 
 NEIGHBOURS = 200
 _FOOT = 5

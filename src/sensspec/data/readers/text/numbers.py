@@ -14,7 +14,7 @@ from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, other_readings
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.errors import InputError, Stop, quoted
-from sensspec.values.spelling import MISSING_TEXTS, Numeral, marks_missing, read_numeral
+from sensspec.values.labels import MISSING_TEXTS, Numeral, marks_missing, read_numeral
 
 _PLAINEST = r"-?\d{1,15}(\.\d*)?([eE](-\d\d?|\+00))?"
 _UNSURE = r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*"

@@ -8,7 +8,7 @@ from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database, literal, path_literal
 from sensspec.data.readers.text.records import LONGEST_LINE
 from sensspec.errors import InputError, Notice
-from sensspec.values.spelling import MISSING_TEXTS
+from sensspec.values.labels import MISSING_TEXTS
 
 Line: TypeAlias = tuple[int, list[str]]
 """A row's number in its sheet, counting from 1, and its cells."""

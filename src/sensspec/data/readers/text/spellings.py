@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from sensspec.data.request import Naming
 from sensspec.errors import Notice, Stop, listed, option, quoted
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, marks_missing, spelling_key
+from sensspec.values.labels import Label, fold, marks_missing, spelling_key
 
 _MOST_IN_ADVICE = 12
 _MANY_CLASSES = 100  # so many are a model's vocabulary, which nobody types by hand

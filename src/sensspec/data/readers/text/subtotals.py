@@ -14,7 +14,7 @@ from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.sheet import Line, Sheet, among_texts
 from sensspec.data.readers.text.spellings import Spellings
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 TOTAL = re.compile(
     r"((grand|sub|row|col|column)[ -]?)?"

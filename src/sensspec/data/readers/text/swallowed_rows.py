@@ -8,7 +8,7 @@ from sensspec.data.readers.engines.database import literal
 from sensspec.data.readers.text.labels import TextColumn
 from sensspec.data.readers.text.sheet import Sheet
 from sensspec.errors import Notice, Stop, counted, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 
 def rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> list[Notice]:
