@@ -59,7 +59,7 @@ def blank_figures():
     blank = io.BytesIO()
     Image.new("RGB", (1, 1)).save(blank, "png")
     with (
-        mock.patch("sensspec.output.html_figures.image", return_value=b""),
+        mock.patch("sensspec.output.html.image", return_value=b""),
         mock.patch("sensspec.output.word.image", return_value=blank.getvalue()),
     ):
         yield

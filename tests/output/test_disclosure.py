@@ -25,8 +25,7 @@ import sensspec
 from sensspec import InputError
 from sensspec.errors import Notice
 from sensspec.jobs.result import rendered
-from sensspec.output.disclosure import redacted_warnings
-from sensspec.output.stops import round_thresholds
+from sensspec.output.disclosure import redacted_warnings, round_thresholds
 from sensspec.tables.roc import curve_inside
 from tests.output.pages import text_page_of
 

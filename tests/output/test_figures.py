@@ -13,8 +13,8 @@ import sensspec
 from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.output import model
-from sensspec.output.captions import caption
 from sensspec.output.figures import draw, image
+from sensspec.output.model import caption
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
 from sensspec.tables.roc import curve_inside

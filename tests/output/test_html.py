@@ -6,7 +6,7 @@ import numpy as np
 import sensspec
 from sensspec.measures.settings import Settings
 from sensspec.output import html, model
-from sensspec.output.explorer import explorer_data
+from sensspec.output.controls import explorer_data
 from sensspec.output.model import Document, Explorer, Grid
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.roc import curve_inside

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import sensspec
 from sensspec import InputError, TwoByTwo
 from sensspec.output.figures import size
-from sensspec.output.labels import abbreviate
+from sensspec.output.text import abbreviate
 from tests.answers.screens import finding, screen
 from tests.output.pages import CANCER, INTENTS, RESULTS, page, text_page, text_page_of
 

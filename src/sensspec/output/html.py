@@ -2,22 +2,37 @@
 
 import base64
 import hashlib
+import html
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from markupsafe import Markup
+from rich.cells import cell_len
+
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.output import html_tables
+from sensspec.output.controls import EXPLORER_MEASURES, cost_explorer_data, explorer_data
 from sensspec.output.disclosure import disclosure_statement
-from sensspec.output.explorer import EXPLORER_MEASURES, explorer_data
-from sensspec.output.html_figures import page_figure
-from sensspec.output.html_text import cell_html, prose_html
-from sensspec.output.model import Block, Document, Flagged, Grid, Heading, Subject, Total
-from sensspec.output.text import escape_controls
-from sensspec.output.weighing import cost_explorer_data
+from sensspec.output.figures import image, size
+from sensspec.output.model import (
+    Block,
+    Chart,
+    Document,
+    Flagged,
+    FlowChart,
+    ForestChart,
+    Grid,
+    Heading,
+    Subject,
+    TimeChart,
+    Total,
+    caption,
+)
+from sensspec.output.text import RIGHT_TO_LEFT, escape_controls
 from sensspec.stats.estimate import Estimate
 from sensspec.version import __version__
 
@@ -51,11 +66,7 @@ def page(document: Document, *, safe: bool = False) -> str:
         finding=_split_finding(document),
         sections=sections,
         widths=sorted(
-            {
-                html_tables.min_table_width(x)
-                for grid in grids
-                for x in (grid, *html_tables.split_for_print(grid))
-            }
+            {min_table_width(x) for grid in grids for x in (grid, *split_for_print(grid))}
         ),
         figures=[page_figure(document.charts[kind]) for kind in kinds],
         explorer=explorer,
@@ -127,9 +138,9 @@ def _environment() -> "Environment":
         "cell": cell_html,
         "svg_percent": _svg_percent,
         "with_commas": "{:,}".format,
-        "min_table_width": html_tables.min_table_width,
-        "split_for_print": lambda grid: list(html_tables.split_for_print(grid)),
-        "starts_folded": html_tables.starts_folded,
+        "min_table_width": min_table_width,
+        "split_for_print": lambda grid: list(split_for_print(grid)),
+        "starts_folded": starts_folded,
         "short_title": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
     }
     environment.tests |= {
@@ -139,7 +150,7 @@ def _environment() -> "Environment":
         "subject": lambda name: isinstance(name, Subject),
         "total": lambda name: isinstance(name, Total),
         "flagged": lambda name: isinstance(name, Flagged),
-        "sortable": html_tables.is_sortable,
+        "sortable": is_sortable,
         "known": lambda value: not math.isnan(value),
     }
     return environment
@@ -148,3 +159,174 @@ def _environment() -> "Environment":
 def _svg_percent(share: float) -> str:
     """Format a position on a scale from 0 to 1 as an SVG length."""
     return f"{min(max(share, 0), 1):.1%}"
+
+
+# Escape text for HTML, so that it keeps its direction and breaks in the right places.
+
+_UNBREAKABLE_IN_PROSE = re.compile(r"\([-\d.,]{1,9} to [-\d.,]{1,9}\)|[≥≤] [-\d.e]{1,24}(?![\d.])")
+# What a cell never breaks: an interval, or a number. Any other word breaks at its joints.
+_INTERVAL = r"\([^\s()]{1,14} to [^\s()]{1,14}\)$|^\S{1,14} to \S{1,14}$"
+_NUMBER = r"(?<!\S)[-+\d.,e%]{1,24}(?!\S)"
+_PIECE = re.compile(rf"{_INTERVAL}|{_NUMBER}|[^\s_/]{{0,14}}[_/]|[^\s_/]{{1,14}}")
+
+
+def prose_html(text: str) -> Markup:
+    """Escape prose, isolating right-to-left words so that they do not reorder nearby numbers."""
+    marked = _UNBREAKABLE_IN_PROSE.sub(
+        r'<span class="whole">\g<0></span>', html.escape(_typeset(text), False)
+    )
+    return Markup(RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", marked))
+
+
+def unbreakable_pieces(cell: str) -> list[str]:
+    """Split a cell into the parts that must each stay on one line."""
+    return _PIECE.findall(_typeset(cell))
+
+
+def cell_html(cell: str) -> Markup:
+    """Escape a table cell, and mark where it may and may not break."""
+    text, end, parts = _typeset(cell), 0, []
+    if RIGHT_TO_LEFT.search(text):  # such letters join up, so only spaces part them
+        return prose_html(cell)
+    for found in _PIECE.finditer(text):
+        piece = html.escape(found[0], False)
+        if " " in piece or re.match(r"-?\d\S*-", piece):
+            piece = f'<span class="{"range" if piece[0] == "(" else "whole"}">{piece}</span>'
+        parts += [text[end : found.start()] or "<wbr>" * bool(end), piece]
+        end = found.end()
+    return Markup("".join(parts))
+
+
+def _typeset(text: str) -> str:
+    """Escape control characters, and write the sign of a threshold's rule as ≥ or ≤."""
+    return escape_controls(text).replace("score >= ", "score ≥ ").replace("score <= ", "score ≤ ")
+
+
+# Fit a grid to a page: split for print, as cards on a phone, and folded when it is long.
+
+# Widths in ems.
+_LETTER, _THIN_LETTER, _PADDING, _SORT_ARROW, _LEAST_FOR_WORDS, _PAPER = 0.61, 0.34, 1.0, 1.0, 8, 53
+_BOLD = 1.12  # how much wider the text of a header is
+_FEWEST_TO_SORT, _MOST_UNFOLDED, _SHOWN_FOLDED = 4, 15, 10
+
+
+def _column_width(grid: Grid, column: int) -> float:
+    """Estimate a column's width in ems, with its cells wrapped as far as stays readable.
+
+    A column of interval pictures has no width, as it can be hidden.
+    """
+    cells = [
+        x for x in (grid.header[column], *(row[column] for row in grid.rows)) if isinstance(x, str)
+    ]
+    longest = max(
+        (_text_width(piece) for cell in cells for piece in unbreakable_pieces(cell)), default=0
+    )
+    words = min(max(map(_text_width, cells[1:]), default=0) / 3, _LEAST_FOR_WORDS)
+    return longest and max(longest, words) + _PADDING
+
+
+def _text_width(text: str) -> float:
+    """Estimate the width of text in ems."""
+    thin = sum(map(text.count, " .,:()-fijlrt"))
+    return _LETTER * (cell_len(text) - thin) + _THIN_LETTER * thin
+
+
+def min_table_width(grid: Grid) -> int:
+    """Return the width, in ems, below which a grid's rows are shown as cards."""
+    arrow = _SORT_ARROW if is_sortable(grid) else 0
+    heads = (
+        _BOLD * max(map(_text_width, unbreakable_pieces(head)), default=0) for head in grid.header
+    )
+    widths = (
+        max(_column_width(grid, column), head and head + arrow + _PADDING)
+        for column, head in enumerate(heads)
+    )
+    return math.ceil(sum(widths))
+
+
+def split_for_print(grid: Grid) -> Iterator[Grid]:
+    """Split a grid that is too wide for paper into several, each with the rows' names."""
+    first, *widths = (_column_width(grid, column) for column in range(len(grid.header)))
+    share = sum(widths) / max(math.ceil(sum(widths) / max(_PAPER - first, 1)), 1)
+    columns, used = [0], 0.0
+    for column, width in enumerate(widths, 1):
+        if used and width and (used >= share or first + used + width > _PAPER):
+            yield _with_columns(grid, columns)
+            grid, columns, used = replace(grid, scope="Continued"), [0], 0.0
+        columns.append(column)
+        used += width
+    yield _with_columns(grid, columns)
+
+
+def _with_columns(grid: Grid, columns: list[int]) -> Grid:
+    rows = [[row[column] for column in columns] for row in grid.rows]
+    align = "".join(grid.align[column] for column in columns)
+    return replace(grid, header=[grid.header[x] for x in columns], rows=rows, align=align)
+
+
+def is_sortable(grid: Grid) -> bool:
+    """Return whether a grid has enough rows to sort, of one kind that its first header names."""
+    rows = sum(not isinstance(row[0], Total) for row in grid.rows)
+    return (
+        bool(grid.header[0]) and rows >= _FEWEST_TO_SORT and not isinstance(grid.header[0], Subject)
+    )
+
+
+def starts_folded(grid: Grid) -> bool:
+    """Return whether later rows are hidden at first. Totals and highlighted rows never are."""
+    rest = [row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], Total | Flagged)]
+    return len(rest) > _MOST_UNFOLDED - _SHOWN_FOLDED and is_sortable(grid)
+
+
+# Embed a chart in a page as images, with narrower ones for a phone.
+
+_WIDE_FIGURE, _WIDEST_FIGURE = 6, 8  # inches
+_PIXELS_PER_INCH = 96
+
+
+class Image(NamedTuple):
+    source: str
+    width: int
+    height: int
+
+
+class Figure(NamedTuple):
+    title: str
+    caption: str
+    images: list[Image]
+    phone_images: list[Image]
+
+    @property
+    def css_class(self) -> str:
+        """The CSS classes. A wide figure takes a whole row; the widest does so even at the top."""
+        inches = self.images[0].width / _PIXELS_PER_INCH
+        if inches > _WIDEST_FIGURE:
+            return "wide widest"
+        return "wide" if inches > _WIDE_FIGURE else "half"
+
+
+def page_figure(chart: Chart) -> Figure:
+    """Draw a chart. Each row of forest panels is an image, so that each fits a sheet of paper."""
+    parts = chart.panel_rows() if isinstance(chart, ForestChart) else [chart]
+    images = [_embedded_image(part) for part in parts]
+    return Figure(*caption(chart), images, [_embedded_image(x) for x in _phone_layouts(chart)])
+
+
+def _phone_layouts(chart: Chart) -> list[Chart]:
+    """Lay a chart out again for a phone, in one or more parts; or in none if it fits as it is."""
+    if isinstance(chart, ForestChart):
+        return [*replace(chart, across=1).panel_rows()]
+    if isinstance(chart, TimeChart):
+        return [replace(chart, is_narrow=True)]
+    if isinstance(chart, FlowChart):
+        pairs = (chart.branches[at : at + 2] for at in range(0, len(chart.branches), 2))
+        parted = pairs if len(chart.branches) > 3 else [chart.branches]
+        return [FlowChart(chart.trunk, each, is_narrow=True) for each in parted]
+    return []
+
+
+def _embedded_image(chart: Chart) -> Image:
+    # As an image, an SVG file keeps its styles and identifiers apart from those of the page.
+    source = "data:image/svg+xml;base64," + base64.b64encode(image(chart, "svg")).decode()
+    width, height = (round(inches * _PIXELS_PER_INCH) for inches in size(chart))
+    return Image(source, width, height)

@@ -16,9 +16,8 @@ from docx.oxml.ns import qn
 from docx.shared import Pt, RGBColor
 from rich.cells import cell_len
 
-from sensspec.output.captions import caption
 from sensspec.output.figures import image, size
-from sensspec.output.model import Chart, Document, Footnote, ForestChart, Grid, Heading
+from sensspec.output.model import Chart, Document, Footnote, ForestChart, Grid, Heading, caption
 from sensspec.output.text import escape_controls, isolate_rtl, text_columns
 
 _Column = tuple[str, list[str]]  # its alignment, and its cells under their header

@@ -7,7 +7,7 @@ from sensspec.counts.table import Table
 from sensspec.errors import listed
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
 from sensspec.measures.settings import Settings
-from sensspec.output.digits import more_digits, span
+from sensspec.output.text import more_digits, span
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 

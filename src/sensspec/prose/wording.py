@@ -9,8 +9,8 @@ from sensspec.data.groups import GroupKey
 from sensspec.errors import quoted
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.measure import TableMeasure
-from sensspec.output.labels import abbreviate
 from sensspec.output.model import Total
+from sensspec.output.text import abbreviate
 from sensspec.stats.rounding import p_value, threshold_text
 from sensspec.values.binning import Period
 from sensspec.values.checks import NOBODY, Direction, Threshold

@@ -14,7 +14,6 @@ from sensspec.inference.standing import Standing
 from sensspec.inference.terms import Terms
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
-from sensspec.output.digits import figure, more_digits, span, value_text
 from sensspec.output.model import (
     Block,
     Chart,
@@ -27,6 +26,7 @@ from sensspec.output.model import (
     Sentence,
     Verdict,
 )
+from sensspec.output.text import figure, more_digits, span, value_text
 from sensspec.prose.citations import UNSEEN, phrase
 from sensspec.prose.references import references_in
 from sensspec.prose.wording import MOST_ROWS, shortened_names, with_short_names

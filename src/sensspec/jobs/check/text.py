@@ -15,8 +15,8 @@ from sensspec.jobs.check.result import Check
 from sensspec.jobs.reader_text import write_design
 from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.digits import figure, more_digits, span
 from sensspec.output.model import Document, Flagged, ForestChart, Panel, Status, Verdict
+from sensspec.output.text import figure, more_digits, span
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among

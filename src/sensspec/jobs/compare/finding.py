@@ -9,8 +9,8 @@ from sensspec.inference.other_thresholds import Alternative
 from sensspec.inference.preference import Preference
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.output.digits import figure
 from sensspec.output.model import Verdict
+from sensspec.output.text import figure
 from sensspec.prose.wording import cost_clause, rule, rule_of
 from sensspec.stats.rounding import given_percent
 

@@ -10,8 +10,8 @@ from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.slices import Slice
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.measures.catalogue import MEASURES, OF_TABLE
-from sensspec.output.digits import figure
 from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
+from sensspec.output.text import figure
 from sensspec.prose.wording import MOST_ROWS, group_name, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate

@@ -13,8 +13,8 @@ from sensspec.jobs.report.reference_text import against_the_reference, differing
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.measures.measure import Measure
-from sensspec.output.digits import figure
 from sensspec.output.model import Flagged
+from sensspec.output.text import figure
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,

@@ -6,8 +6,8 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.errors import option
 from sensspec.jobs.report.result import Report
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
-from sensspec.output.digits import figure
 from sensspec.output.model import Explorer, PrevalenceChart
+from sensspec.output.text import figure
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, percent

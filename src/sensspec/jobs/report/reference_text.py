@@ -8,7 +8,7 @@ from sensspec.errors import listed, quoted
 from sensspec.inference.reference import Contrast
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.measure import Measure
-from sensspec.output.digits import figure
+from sensspec.output.text import figure
 from sensspec.prose.wording import group_in_prose, group_name
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import p_value

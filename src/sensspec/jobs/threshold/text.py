@@ -18,8 +18,8 @@ from sensspec.jobs.threshold.part_text import write_parts
 from sensspec.jobs.threshold.result import ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
-from sensspec.output.digits import figure, more_digits, span
 from sensspec.output.model import Document, Mark, Subject, Verdict
+from sensspec.output.text import figure, more_digits, span
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
 from sensspec.prose.wording import cost_clause, count_rows, group_name, rule

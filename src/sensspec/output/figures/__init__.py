@@ -57,7 +57,7 @@ def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "A
 
 def _draw_on_figure(figure: "Figure", chart: Chart, title: str | None) -> "Axes":
     """Draw a chart, and its title if any, on an empty figure."""
-    from sensspec.output.figures.lettering import add_title
+    from sensspec.output.figures.style import add_title
 
     if title:
         add_title(figure, title)

@@ -1,4 +1,4 @@
-"""Which function paints each kind of chart, and how much room it needs."""
+"""Which function paints each kind of chart, and which gives its size."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,45 +7,32 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from sensspec.output import model
-from sensspec.output.figures import (
-    calibration,
-    cost,
-    curves,
-    decision,
-    flow,
-    forest,
-    matrix,
-    plan,
-    prevalence,
-    scores,
-    timeline,
-)
-from sensspec.output.figures.lettering import add_fallback_fonts
-from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
+from sensspec.output.figures import curves, intervals, matrix, predictive, study
+from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH, add_fallback_fonts
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.MatrixChart: matrix.paint_matrix,
     model.AgreementChart: matrix.paint_matrix,
     model.RocChart: curves.paint_roc,
     model.PrecisionRecallChart: curves.paint_precision_recall,
-    model.ThresholdChart: scores.paint_threshold,
-    model.DistributionChart: scores.paint_distribution,
-    model.CostChart: cost.paint_cost,
-    model.PrevalenceChart: prevalence.paint_prevalence,
-    model.CalibrationChart: calibration.paint_calibration,
-    model.DecisionChart: decision.paint_decision,
-    model.ForestChart: forest.paint_forest,
-    model.TimeChart: timeline.paint_timeline,
-    model.PlanChart: plan.paint_plan,
-    model.FlowChart: flow.paint_flow,
+    model.ThresholdChart: curves.paint_threshold,
+    model.DistributionChart: curves.paint_distribution,
+    model.CostChart: curves.paint_cost,
+    model.PrevalenceChart: predictive.paint_prevalence,
+    model.CalibrationChart: predictive.paint_calibration,
+    model.DecisionChart: predictive.paint_decision,
+    model.ForestChart: intervals.paint_forest,
+    model.TimeChart: intervals.paint_timeline,
+    model.PlanChart: study.paint_plan,
+    model.FlowChart: study.paint_flow,
 }
 _SIZES: dict[type, Callable[[Any], tuple[float, float]]] = {
     model.MatrixChart: matrix.matrix_size,
-    model.ForestChart: forest.forest_size,
-    model.CalibrationChart: calibration.calibration_size,
-    model.DecisionChart: decision.decision_size,
-    model.FlowChart: flow.flow_size,
-    model.TimeChart: timeline.timeline_size,
+    model.ForestChart: intervals.forest_size,
+    model.CalibrationChart: predictive.calibration_size,
+    model.DecisionChart: predictive.decision_size,
+    model.FlowChart: study.flow_size,
+    model.TimeChart: intervals.timeline_size,
 }
 
 

@@ -13,7 +13,7 @@ from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import FN, TP, Table
 from sensspec.measures.catalogue import SENSITIVITY
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import tick_labels
+from sensspec.output.figures.style import tick_labels
 from sensspec.output.model import AgreementChart, MatrixChart
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import percent

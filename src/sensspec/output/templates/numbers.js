@@ -1,4 +1,4 @@
-// Numbers as the command prints them (stats/rounding.py and output/digits.py), and as people type them.
+// Numbers as the command prints them (stats/rounding.py and output/text.py), and as people type them.
 
 const grouped = (count) => count.toLocaleString("en-US");
 

@@ -1,4 +1,4 @@
-"""The calibration plot, under a histogram of each class's predicted risks."""
+"""The charts of how predictions hold up in use: calibration, net benefit and predictive values."""
 
 from itertools import islice
 from typing import Any
@@ -6,16 +6,22 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter
 
 from sensspec.counts.risks import Risks
+from sensspec.counts.scarce_truth import KnownRates
 from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
+from sensspec.measures.net_benefit import acted_on, benefit_estimate, net_benefit, treat_all
+from sensspec.output.disclosure import FEWEST_CASES_BETWEEN
 from sensspec.output.figures import style
-from sensspec.output.figures.curves import NAME_WIDTH
-from sensspec.output.figures.lettering import plot_text, shortened
-from sensspec.output.model import MOST_CURVES, CalibrationChart
-from sensspec.output.stops import FEWEST_CASES_BETWEEN
+from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH_CLASSES
+from sensspec.output.figures.style import RARE_PREVALENCE, plot_text, shortened
+from sensspec.output.model import MOST_CURVES, CalibrationChart, DecisionChart, PrevalenceChart
 from sensspec.stats.distributions import Floats, Limits
-from sensspec.stats.rounding import given_percent
+from sensspec.stats.rounding import given_percent, percent
+
+# The calibration plot, under a histogram of each class's predicted risks.
 
 _LOW_RISK = 0.05  # if nine risks in ten are below this, the scale is logarithmic
 _MOST_DECADES, _HISTOGRAM_BARS = 5, 40
@@ -157,3 +163,108 @@ def _draw_risk_histogram(
     strip.tick_params(length=0, labelbottom=False, which="both")
     strip.spines[:].set_visible(False)
     strip.grid(False)
+
+
+# The decision curve: net benefit against the threshold, beside treating everyone or no one.
+
+_DECISION_STEPS, _HIGHEST_THRESHOLD = 60, 0.99
+
+
+def decision_size(chart: DecisionChart) -> tuple[float, float]:
+    return style.WIDTH, style.HEIGHT + style.LEGEND_ROW * min(len(chart.models), MOST_CURVES)
+
+
+def paint_decision(chart: DecisionChart, ax: Axes) -> None:
+    style.label_axes(ax, "Threshold: the risk at which one would act", "Net benefit for 100 people")
+    models, given_prevalence = dict(islice(chart.models.items(), MOST_CURVES)), chart.prevalence
+    everyone = acted_on(next(iter(models.values())), 0)
+    prevalence = OF_TABLE["prevalence"].of_table(everyone, given_prevalence)
+    if not 0 < prevalence < 1:
+        style.say_empty(ax, NEEDS_BOTH_CLASSES)
+        return
+    x = _decision_thresholds(chart, prevalence)
+    lines = {
+        name: [
+            benefit_estimate(net_benefit(t), acted_on(model, t), chart.settings, given_prevalence)
+            for t in x.tolist()
+        ]
+        for name, model in zip(
+            shortened(models, NAME_WIDTH - 16).values(), models.values(), strict=True
+        )
+    }
+    entries = style.banded_lines(ax, x, lines)
+    all_treated = [
+        treat_all(threshold).of_table(everyone, given_prevalence) for threshold in x.tolist()
+    ]
+    entries.append((ax.plot(x, all_treated, **style.guide_style(0))[0], "Treat everyone"))
+    entries.append((ax.axhline(0, **style.guide_style(-1)), "Treat no one"))
+    marks = [ax.axvline(each, **style.guide_style(1)) for each in chart.thresholds]
+    entries += [(each, "Thresholds given") for each in marks[:1]]
+    highest = np.nanmax([prevalence, *(each.upper for line in lines.values() for each in line)])
+    ax.set(
+        xlim=(x[0] if prevalence < RARE_PREVALENCE else 0, x[-1]),
+        ylim=(-0.15 * highest, 1.05 * highest),
+    )
+    style.in_percent(ax.xaxis)
+    if prevalence < RARE_PREVALENCE:
+        style.logarithmic(ax, "x")
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 12) + 0:g}"))
+    more = len(chart.models) - len(models)
+    style.legend(ax, entries, note=f"{more:,} more left out" if more else None)
+
+
+def _decision_thresholds(chart: DecisionChart, prevalence: float) -> Floats:
+    """Choose thresholds up to a little past the last at which any model has a real benefit."""
+    lowest = min([min(prevalence, RARE_PREVALENCE * 5) / 10, *chart.thresholds])
+    tried = np.geomspace(
+        prevalence, max(prevalence, _HIGHEST_THRESHOLD), _DECISION_STEPS // 2
+    ).tolist()
+    gainful = [
+        each
+        for each in tried
+        for model in islice(chart.models.values(), MOST_CURVES)
+        if net_benefit(each).of_table(acted_on(model, each), chart.prevalence) > prevalence / 100
+    ]
+    highest = max([min(1.5 * max([prevalence, *gainful]), _HIGHEST_THRESHOLD), *chart.thresholds])
+    spaced = np.geomspace if prevalence < RARE_PREVALENCE else np.linspace
+    return np.union1d(spaced(lowest, highest, _DECISION_STEPS), chart.thresholds)
+
+
+# PPV and NPV against prevalence, for one 2x2 table.
+
+_PREVALENCE_STEPS = 80
+
+
+def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
+    table, settings = chart.table, chart.settings
+    style.label_axes(ax, "Prevalence", "Share of calls that are right")
+    style.whole_range(ax, "x")
+    style.whole_range(ax, "y")
+    observed = OF_TABLE["prevalence"].of_table(table)
+    if not 0 < observed < 1:
+        style.say_empty(ax, NEEDS_BOTH_CLASSES)
+        return
+    marked = chart.prevalence or observed
+    # Even steps in the log odds crowd at both ends, where the lines bend.
+    odds = np.geomspace(
+        min(marked / 10, 1e-3 if marked < RARE_PREVALENCE else 1e-4), 1e4, _PREVALENCE_STEPS
+    )
+    x = np.union1d(odds / (1 + odds), np.linspace(0.02, 0.98, 49))
+    if marked < RARE_PREVALENCE:
+        ax.set_xlim(x[0], 1)
+        style.logarithmic(ax, "x")
+
+    lines = {m.title: [m.estimate(table, settings, p) for p in x.tolist()] for m in (PPV, NPV)}
+    entries = style.banded_lines(ax, x, lines)
+    if isinstance(table, KnownRates) and chart.prevalence is None:
+        style.legend(ax, entries)
+        return
+    for number, measure in enumerate((PPV, NPV)):
+        value = measure.of_table(table, marked)
+        ax.plot(marked, value, **style.point_style(0, style.line_style(number)["color"]))
+    label = (
+        f"Prevalence in the sample: {percent(marked)}"
+        if chart.prevalence is None
+        else f"Prevalence given: {given_percent(marked)}"
+    )
+    style.legend(ax, [*entries, (ax.axvline(marked, **style.guide_style(1)), label)])

@@ -1,4 +1,4 @@
-"""The participant flow diagram. Its x axis is in inches, and its y axis in lines of text."""
+"""The charts of a study's design: the flow of participants, and the sample size."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from sensspec.output.figures import style
-from sensspec.output.figures.lettering import plot_text
-from sensspec.output.model import Box, FlowChart, Step
+from sensspec.output.figures.style import plot_text
+from sensspec.output.model import Box, FlowChart, PlanChart, Step
 from sensspec.output.terminal import wrap
+from sensspec.stats.rounding import given_percent
+
+# The participant flow diagram. Its x axis is in inches, and its y axis in lines of text.
 
 _FONT = style.SMALL_FONT - 0.5
 _LINE, _LETTER = 0.165, 0.068  # inches
@@ -122,3 +125,25 @@ def _arrow(ax: Axes | None, start: tuple[float, float], end: tuple[float, float]
             "mutation_scale": 8,
         }
         ax.annotate("", end, start, arrowprops=look | {"color": rcParams["text.color"]})
+
+
+# The half-width or the power against sample size.
+
+
+def paint_plan(chart: PlanChart, ax: Axes) -> None:
+    style.label_axes(ax, "Cases in the study", plot_text(chart.y_label))
+    entries: list[style.LegendEntry] = [
+        (
+            ax.plot(chart.totals, shares, **style.line_style(number))[0],
+            plot_text(name, 48, escape=False),
+        )
+        for number, (name, shares) in enumerate(chart.lines.items())
+    ]
+    ax.axhline(chart.target, **style.guide_style(1))
+    ax.axvline(chart.total, **style.guide_style(1))
+    (needed,) = ax.plot(chart.total, chart.target, **style.point_style(0, "white"))
+    entries.append((needed, f"{chart.total:,} cases reach {given_percent(chart.target)}"))
+    ax.set_ylim(0, min(ax.get_ylim()[1], 1.02))
+    style.in_percent(ax.yaxis)
+    style.in_counts(ax.xaxis, 5)
+    style.legend(ax, entries)
