@@ -15,11 +15,23 @@ from sensspec.clashes import REASONS
 from sensspec.counts.quantile_bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.tables.orientation import RowsAre
+from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import (
     Direction,
     FilePath,
     Threshold,
+    as_amounts,
+    as_assignments,
+    as_class_scores,
+    as_listing,
+    as_margins,
+    as_merges,
+    as_number,
+    as_number_or_name,
+    as_one_or_more,
+    as_span,
+    as_threshold,
+    as_word,
     checked_amount,
     checked_choice,
     checked_count,
@@ -28,20 +40,6 @@ from sensspec.values.checks import (
 )
 from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
-from sensspec.values.typed import (
-    as_amounts,
-    as_class_scores,
-    as_listing,
-    as_margins,
-    as_merges,
-    as_names,
-    as_number,
-    as_number_or_name,
-    as_one_or_more,
-    as_span,
-    as_threshold,
-    as_word,
-)
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 Labels: TypeAlias = Label | Iterable[Label] | None
@@ -345,7 +343,8 @@ class Options:
         of_data=True, needs="id",
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
-        "COL=TEXT...", "The words to print for a column.", gather=as_names, check=_checked_names)
+        "COL=TEXT...", "The words to print for a column.", gather=as_assignments,
+        check=_checked_names)
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
 
     show: str | Sequence[str] | None = _groups(

@@ -1,13 +1,19 @@
-"""Settings of the command's own process. The library never touches its caller's."""
+"""Set up the command's own process and its output streams.
 
+The library never changes the process of its caller.
+"""
+
+import errno
 import gc
+import io
 import os
 import signal
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import takewhile
+from typing import Self, TextIO
 
 from sensspec.temporary import remove_all
 
@@ -19,9 +25,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def prepare() -> None:
-    """Call this before NumPy is imported, which is when it reads its settings."""
+    """Set up signal handling, garbage collection and NumPy's environment variables.
+
+    Call this before NumPy is imported, which is when NumPy reads them.
+    """
     _tidy_up_on_signals()
-    # Imports make many objects and no garbage.
+    # Collect less often, as imports make many objects and no garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Our matrices are small, and the idle threads of OpenBLAS spin on the cores that read the file.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -51,12 +60,15 @@ def _tidy_up_on_signals() -> None:
 
 
 def finish() -> None:
-    """Spare Python its searches for garbage on the way out."""
+    """Skip the garbage collection at exit, which only takes time."""
     gc.freeze()
 
 
 def is_zen_4(cpu_info: Iterable[str]) -> bool:
-    """From the lines of /proc/cpuinfo. There NumPy sorts six times slower with AVX-512."""
+    """Return whether the lines of /proc/cpuinfo describe an AMD Zen 4 processor.
+
+    On those, NumPy sorts six times slower with AVX-512 than with AVX2.
+    """
     first_core = (line.partition(":") for line in takewhile(str.strip, cpu_info))
     fields = {name.strip(): value.strip() for name, _, value in first_core}
     is_of_family = (fields.get("vendor_id"), fields.get("cpu family")) == _ZEN_4
@@ -74,3 +86,34 @@ def avoid_avx512() -> None:
     os.environ["NPY_ENABLE_CPU_FEATURES"] = _UP_TO_AVX2
     # The kind of that warning differs between versions of NumPy.
     warnings.filterwarnings("ignore", "(?s).*NPY_ENABLE_CPU_FEATURES")
+
+
+class NonRaisingStream(io.TextIOWrapper):
+    """A text stream that drops what it cannot write.
+
+    `error` records why a write failed, unless the reader has only closed the pipe.
+    """
+
+    error: OSError | None = None
+
+    @classmethod
+    def of(cls, stream: TextIO | None) -> Self:
+        """Wrap a standard stream, which is None if it was closed before the process started."""
+        if stream is None:
+            return cls(io.BytesIO(), "utf-8", "backslashreplace")
+        return cls(stream.buffer, stream.encoding, "backslashreplace", line_buffering=True)
+
+    def write(self, text: str) -> int:
+        self._attempt(super().write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(super().flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                self.error = error
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())

@@ -17,8 +17,7 @@ from sensspec.errors import Bias, InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
-from sensspec.values.labels import Label, label_order
-from sensspec.values.spelling import fold
+from sensspec.values.labels import Label, fold, label_order
 
 
 def joined(

@@ -14,7 +14,7 @@ from sensspec.measures.measure import (
     OrderedMeasure,
     TableMeasure,
 )
-from sensspec.values.typed import as_listing
+from sensspec.values.checks import as_listing
 
 
 def moves_with_prevalence(measure: Measure) -> bool:

@@ -1,10 +1,16 @@
-"""What a page gives away of single cases, and the same page without that."""
+"""Limit what a page or a figure reveals about single cases."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
 from sensspec.counts.curve import Curve
+from sensspec.counts.quantile_bins import QuantileBins
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.output.model import (
     Block,
@@ -17,30 +23,187 @@ from sensspec.output.model import (
     Grid,
     Sentence,
 )
-from sensspec.output.stops import flagged_by, in_place_of
-from sensspec.values.checks import Level
+from sensspec.stats.rounding import roundest_between, threshold_text
+from sensspec.values.checks import Level, Threshold
 from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
 from sensspec.warning_codes import SUMMARIES
+
+# Choose the round thresholds at which a page and its figures evaluate a curve.
+#
+# The 2x2 tables at two thresholds reveal how many cases of each class lie between them. So
+# neighbouring thresholds have several cases between them, and none is chosen because it is the
+# score of a case.
+
+FEWEST_CASES_BETWEEN = 5
+_MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 400, 32
+_ROWS_TO_VISIT = 20_000_000
+
+
+def round_thresholds(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
+    """Return round thresholds and those to `keep`, from the strictest to one that flags everyone.
+
+    They are few enough to call `curve.at` on each.
+    """
+    most = _MOST_THRESHOLDS
+    if curve.rows:  # With clusters, each table takes a pass over the rows.
+        most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST_THRESHOLDS)
+    scores = _thinned_scores(curve, most)
+    found = {each: flagged_by(curve, each) for each in keep if not isinstance(each, str)}
+    if curve.cases not in found.values():
+        found[_flagging_everyone(curve, scores)] = curve.cases
+    counts = sorted({0, *found.values()})
+    for threshold in _candidates(curve, scores, most):
+        count = flagged_by(curve, threshold)
+        at = bisect_left(counts, count)
+        if at and min(count - counts[at - 1], counts[at] - count) >= FEWEST_CASES_BETWEEN:
+            counts.insert(at, count)
+            found[threshold] = count
+    return sorted(found, reverse=not curve.lower)
+
+
+def flagged_by(curve: Curve, threshold: Threshold) -> int:
+    """Count the cases that a threshold flags."""
+    sides = curve.classes
+    return sum(int(x.cases - x.count_below(curve.position(x, threshold))) for x in sides)
+
+
+def cases_with_score(curve: Curve, score: Any) -> int:
+    """Count the cases that a threshold at `score` flags, and the next stricter score does not."""
+    beyond = curve.next_score(score)
+    return flagged_by(curve, score) - (0 if beyond is None else flagged_by(curve, beyond))
+
+
+def round_range(curve: Curve) -> tuple[float, float]:
+    """Return round numbers at or past the lowest and the highest finite score."""
+    finite = sorted(filter(math.isfinite, _thinned_scores(curve, _FEWEST_THRESHOLDS))) or [0]
+    low, high = finite[0], finite[-1]
+    if curve.levels or low == high:
+        return low, high
+    ends = []
+    for end, sign in (low, -1), (high, 1):
+        # A positive end stays positive, so that it has a place on a logarithmic scale.
+        room = min(high / 10 - low / 10, abs(end) / 2 if sign * end < 0 else math.inf)
+        room = min(room, (1 - end) / 2) if low >= 0 and sign == 1 and 0.5 < end < 1 else room
+        outside = (
+            roundest_between(*sorted([end, end + sign * room]))
+            if math.isfinite(end + sign * room)
+            else None
+        )
+        ends.append(end if outside is None or end in (0, 1) or _is_shared(curve, end) else outside)
+    return ends[0], ends[1]
+
+
+def round_equivalent(curve: Curve, score: Any) -> Any:
+    """Return a round threshold that flags the same cases as a case's own score does."""
+    sides = ((x, curve.position(x, score)) for x in curve.classes)
+    cleared = [curve.threshold_of(side.values[at - 1]) for side, at in sides if at]
+    if not cleared or not math.isfinite(score):
+        return _flagging_everyone(curve, [score]) if math.isfinite(score) else score
+    nearest = min(cleared) if curve.lower else max(cleared)
+    if isinstance(curve.step, QuantileBins):
+        nearest = curve.step.ends_of(np.array([nearest]))[not curve.lower].item()
+    elif curve.step:
+        return _bin_edge(curve, score)
+    if math.isinf(nearest):
+        nearest = score + math.copysign(abs(score) / 10 or 1, nearest)
+    found = roundest_between(
+        *sorted([_shortest_decimal(curve, nearest), _shortest_decimal(curve, score)])
+    )
+    return score if found is None else found
+
+
+def _thinned_scores(curve: Curve, most: int) -> list[Any]:
+    """Return about `most` of a curve's scores, from the strictest to the loosest."""
+    return [_shortest_decimal(curve, each) for each in curve.thinned(most).threshold.tolist()]
+
+
+def _shortest_decimal(curve: Curve, score: Any) -> Any:
+    """Return a 32-bit score as the shortest decimal that is stored as the same number."""
+    dtype = curve.classes[0].values.dtype
+    return float(str(dtype.type(score))) if dtype.kind == "f" and dtype.itemsize < 8 else score
+
+
+def _is_shared(curve: Curve, score: Any) -> bool:
+    """Return whether enough cases have exactly this score for it to be shown."""
+    return cases_with_score(curve, score) >= FEWEST_CASES_BETWEEN and not curve.step
+
+
+def _flagging_everyone(curve: Curve, scores: list[Any]) -> Any:
+    """Return a round threshold that flags every case. `scores` end with the loosest one."""
+    return scores[-1] if math.isinf(scores[-1]) else round_range(curve)[curve.lower]
+
+
+def _bin_edge(curve: Curve, threshold: float) -> float:
+    """Return the multiple of the curve's step at which the bin of a threshold starts."""
+    step = Decimal(str(curve.step))
+    steps = Decimal(str(_shortest_decimal(curve, threshold))) / step
+    return float((math.ceil(steps) if curve.lower else math.floor(steps)) * step)
+
+
+def _candidates(curve: Curve, scores: list[Any], most: int) -> Iterator[Any]:
+    """Yield the numbers that a reader may type, and some among the scores, the roundest first."""
+    if curve.levels:
+        yield from scores
+        return
+    finite = sorted(filter(math.isfinite, scores))
+    among = (roundest_between(*pair) for pair in zip(finite, finite[2:], strict=False))
+    found = {x for x in (*_even_steps(finite, most // 4), *among) if x is not None}
+    found |= {x for x in finite if len(finite) <= most // 4 and _is_shared(curve, x)}
+    yield from (x for x in scores if math.isinf(x))
+    for each in sorted(found, key=_roundness):
+        if isinstance(curve.step, QuantileBins) and (ends := curve.step.ends_around(each)):
+            yield round_equivalent(curve, ends[curve.lower])
+        else:
+            yield _bin_edge(curve, each) if isinstance(curve.step, int | float) else each
+
+
+def _even_steps(scores: list[Any], most: int) -> list[float]:
+    """Return at most about `most` evenly spaced round numbers across the sorted `scores`."""
+    span = scores[-1] - scores[0] if scores else 0
+    if not 1e-9 < span < 1e15 or abs(scores[0]) > 1e12 * span:
+        return []
+    power = math.floor(math.log10(span / most))
+    steps = (Decimal(digit).scaleb(power) for digit in (1, 2, 5, 10))
+    step = next(each for each in steps if span / float(each) <= most)
+    first, last = (int(Decimal(each) / step) for each in (scores[0], scores[-1]))
+    return [float(number * step) for number in range(first, last + 1)]
+
+
+def _roundness(number: float) -> tuple[float, bool, float]:
+    """Return a sort key that puts first the numbers with fewer digits, then those ending in 5."""
+    _, digits, exponent = Decimal(str(number)).normalize().as_tuple()
+    return -int(exponent) if number else -math.inf, digits[-1] != 5, number
+
+
+def threshold_rule(curve: Curve, threshold: Threshold) -> str:
+    """Format who is called positive, with the number in full so that it can be typed back in."""
+    if isinstance(threshold, str):
+        return threshold
+    text = threshold_text(curve.named(threshold))
+    return f"score {'≥' if curve.direction == 'higher' else '≤'} {text}"
+
+
+# Say what a document reveals about single cases, and remove that for the `safe` option.
 
 _LEFT_OUT = Sentence("This table is left out, as one of its levels has only a few cases.")
 
 
 def _shows_scores(chart: Chart) -> bool:
-    """Even an ROC curve gives the classes in the order of their scores."""
+    """Return whether a chart reveals scores. Even an ROC curve shows their order by class."""
     return isinstance(chart, Curves | CalibrationChart | DecisionChart)
 
 
-def _has_curves(document: Document) -> tuple[bool, bool]:
-    """Whether each kind of control holds a curve."""
-    models = document.weighing.models.values() if document.weighing else ()
+def _controls_with_curves(document: Document) -> tuple[bool, bool]:
+    """Return whether the threshold explorer, and whether the cost explorer, holds a curve."""
+    models = document.cost_explorer.models.values() if document.cost_explorer else ()
     return (
         document.explorer is not None and isinstance(document.explorer.table, Curve),
         any(isinstance(model, Curve) for model in models),
     )
 
 
-def summarised(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
-    """Replace the words of each warning by the fixed sentence for its code."""
+def redacted_warnings(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
+    """Replace each warning's text, which may quote data, with the fixed sentence for its code."""
     found: dict[str, Notice] = {}
     for each in sorted(warnings, key=lambda warning: not warning.headline):
         text = SUMMARIES.get(each.code, "The full result has a warning that is left out here.")
@@ -48,16 +211,15 @@ def summarised(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
     return tuple(found.values())
 
 
-def unrevealing(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
-    """Replace a threshold that few cases have as their score, unless the user has `given` it."""
+def redacted_threshold(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
+    """Round off a threshold that only a few cases have as their score, unless it was `given`."""
     if isinstance(threshold, str | Level) or threshold in given:
         return threshold
     found = []
     for curve in curves:
-        beyond = curve.next_score(threshold)
-        held = flagged_by(curve, threshold) - (0 if beyond is None else flagged_by(curve, beyond))
+        held = cases_with_score(curve, threshold)
         if held and (held < FEWEST_TO_HIDE_AMONG or curve.step):
-            found.append(in_place_of(curve, threshold))
+            found.append(round_equivalent(curve, threshold))
     return min(found, key=lambda each: abs(each - threshold), default=threshold)
 
 
@@ -85,29 +247,31 @@ def safe_to_send(document: Document) -> Document:
     if explorer is not None and isinstance(curve := explorer.table, Curve):
         at = explorer.threshold if "Threshold" in document.subject else None  # a grey zone has two
         explorer = (
-            None if at is None else replace(explorer, table=curve.at(at), stops={}, demands=())
+            None if at is None else replace(explorer, table=curve.at(at), stops={}, constraints=())
         )
     return replace(
         document,
-        blocks=list(_without_thin_levels(document.blocks)),
+        blocks=list(_without_revealing_grids(document.blocks)),
         charts={kind: x for kind, x in document.charts.items() if not _shows_scores(x)},
         explorer=explorer,
-        weighing=None if _has_curves(document)[1] else document.weighing,
+        cost_explorer=None if _controls_with_curves(document)[1] else document.cost_explorer,
     )
 
 
-def _without_thin_levels(blocks: Sequence[Block]) -> Iterator[Block]:
+def _without_revealing_grids(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Replace each grid that reveals scores, and its footnotes, with a sentence that says so."""
     is_left_out = False
     for block in blocks:
         if not isinstance(block, Footnote):
-            is_left_out = isinstance(block, Grid) and block.reveals
+            is_left_out = isinstance(block, Grid) and block.reveals_scores
         if not is_left_out:
             yield block
         elif isinstance(block, Grid):
             yield _LEFT_OUT
 
 
-def what_it_holds(document: Document, *, safe: bool) -> str:
+def disclosure_statement(document: Document, *, safe: bool) -> str:
+    """Return the sentences for a page's footer on what it reveals about the data."""
     rows, by, smallest, unit = document.disclosure
     if rows:
         return "This page holds rows of the data. Treat it as you would the data."
@@ -119,12 +283,12 @@ def what_it_holds(document: Document, *, safe: bool) -> str:
         said.append(f"{whose} only {counted(smallest, unit)}, so it can show a person's result.")
     if safe:
         return " ".join([*said, "It has no curves of scores, and its warnings quote no data."])
-    if any(_has_curves(document)) or any(map(_shows_scores, document.charts.values())):
+    if any(_controls_with_curves(document)) or any(map(_shows_scores, document.charts.values())):
         said.append(
             "A threshold that it names may be one case's score, and its curves show the classes "
             "in the order of their scores."
         )
-    if any(isinstance(block, Grid) and block.reveals for block in document.blocks):
+    if any(isinstance(block, Grid) and block.reveals_scores for block in document.blocks):
         said.append("A table has a level that only a few cases share.")
     if document.warnings:
         said.append("A warning may quote a value from the data.")

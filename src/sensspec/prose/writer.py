@@ -15,7 +15,6 @@ from sensspec.inference.terms import Terms
 from sensspec.measures.averaged import over_all_classes
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
-from sensspec.output.digits import figure, more_digits, span, value_text
 from sensspec.output.model import (
     Block,
     Chart,
@@ -28,13 +27,14 @@ from sensspec.output.model import (
     Sentence,
     Verdict,
 )
+from sensspec.output.text import figure, more_digits, span, value_text
 from sensspec.prose.references import references_in
 from sensspec.prose.wording import MOST_ROWS, shortened_names, with_short_names
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.methods import METHODS
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.values.checks import Direction
-from sensspec.values.names import Named
+from sensspec.values.labels import Named
 from sensspec.version import __version__
 
 _LAG_METHOD = (
@@ -355,7 +355,7 @@ class Writer:
         )
         first_screen: dict[str, Any] = {
             "subject": self._subject_of_page(),
-            "sureness": sureness if self._used else "",
+            "interval_note": sureness if self._used else "",
             "disclosure": Disclosure(
                 False,
                 account.by,
@@ -365,7 +365,7 @@ class Writer:
         } | self.first_screen
         first_screen["subject"] |= self.subject
         verdict = first_screen.get("verdict")
-        if verdict and verdict.standing == "good" and any(w.headline for w in warnings):
+        if verdict and verdict.status == "good" and any(w.headline for w in warnings):
             first_screen["verdict"] = Verdict("unsure", f"{verdict.text}, with a warning")
         return Document(
             title,

@@ -5,7 +5,7 @@ from typing import Any
 
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.values.spelling import fold_text
+from sensspec.values.labels import fold_text
 
 PREVIEW_ROWS = 1_000
 

@@ -180,4 +180,6 @@ def _resolution_of(rows: Rows, column: Column, known: Any, request: Request) -> 
         return request.resolution
     repeats = None if rows.repeats is None else rows.repeats[known]
     count = counter_of(rows.numbers[column][known], repeats)
-    return Quantiles.of(count, column.thresholds + request.cuts, column.lower).joined()
+    return Quantiles.of(count, column.thresholds + request.cuts, column.lower).joined(
+        are_risks=request.are_risks
+    )

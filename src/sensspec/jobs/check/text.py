@@ -15,14 +15,14 @@ from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
 from sensspec.data.evidence import Input
 from sensspec.design.diagnostics import EXTREME_SHARE, FEWEST_TO_PASS
-from sensspec.errors import Notice, accepting, counted, listed
+from sensspec.errors import Notice, accept_option, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.reader_text import write_design
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.digits import figure, more_digits, span
-from sensspec.output.model import Document, Flagged, ForestChart, Panel, Standing, Verdict
+from sensspec.output.model import Document, Flagged, ForestChart, Panel, Status, Verdict
+from sensspec.output.text import figure, more_digits, span
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
@@ -42,7 +42,7 @@ _OBSTACLES = {
     "bias": "A pass could rest on a bias.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
-_STANDINGS: dict[str, Standing] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
+_STANDINGS: dict[str, Status] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
 _TALLIED = {"fail": "missed", "inconclusive": "not settled", "pass": "met"}
 _MOST_EXPLAINED = 5
 
@@ -89,7 +89,9 @@ def describe(check: Check) -> Document:
     if more := explained[_MOST_EXPLAINED:]:
         writer.say(f"The JSON output has the same for {len(more):,} more.")
     if check.verdict == "inconclusive" and (biases := _deciding_biases(check)):
-        writer.say(f"To judge the data as they are, despite the warning, give {accepting(biases)}.")
+        writer.say(
+            f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
+        )
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
         writer.say(
@@ -151,9 +153,9 @@ def _first_screen(check: Check, level: str) -> dict[str, object]:
         verdict = Verdict(
             "unsure" if standing == "good" else standing, f"{word} on the estimates alone"
         )
-        return {"verdict": verdict, "gist": gist, "sureness": ""}
+        return {"verdict": verdict, "gist": gist, "interval_note": ""}
     sureness = f"A requirement passes or fails only where the data show it with {level} confidence."
-    return {"verdict": Verdict(standing, word), "gist": gist, "sureness": sureness}
+    return {"verdict": Verdict(standing, word), "gist": gist, "interval_note": sureness}
 
 
 def _rank(each: Requirement) -> tuple[int, float]:
@@ -228,7 +230,7 @@ def _name(each: Requirement) -> str:
 
 def _row_name(each: Requirement) -> str:
     standing = _STANDINGS[each.verdict]
-    return _name(each) if standing == "good" else Flagged(_name(each), standing=standing)
+    return _name(each) if standing == "good" else Flagged(_name(each), status=standing)
 
 
 def _aim(each: Requirement) -> str:

@@ -12,8 +12,8 @@ from sensspec.inference.standing import lowest_first
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.measures.averaged import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
-from sensspec.output.digits import figure
 from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
+from sensspec.output.text import figure
 from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, group_name, rule, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate

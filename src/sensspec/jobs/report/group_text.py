@@ -13,8 +13,8 @@ from sensspec.jobs.report.reference_text import against_the_reference, differing
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.measures.measure import Measure
-from sensspec.output.digits import figure
 from sensspec.output.model import Flagged
+from sensspec.output.text import figure
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,
@@ -27,9 +27,8 @@ from sensspec.prose.wording import (
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
-from sensspec.values.bands import Band
+from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY
-from sensspec.values.periods import Period
 
 _PREVALENCE = OF_TABLE["prevalence"]
 

@@ -6,8 +6,8 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.errors import option
 from sensspec.jobs.report.result import Report
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
-from sensspec.output.digits import figure
 from sensspec.output.model import Explorer, PrevalenceChart
+from sensspec.output.text import figure
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, number, percent
@@ -38,7 +38,9 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
         f"{given_percent(rates.specificity)} were taken as known, and probabilities after the test "
         "follow from Bayes' rule."
     )
-    writer.first_screen["sureness"] = "The rates are taken as exact, so there are no intervals."
+    writer.first_screen["interval_note"] = (
+        "The rates are taken as exact, so there are no intervals."
+    )
     writer.charts["prevalence"] = PrevalenceChart(rates, there, terms.settings)
     if not there:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)

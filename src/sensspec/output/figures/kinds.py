@@ -1,4 +1,4 @@
-"""Which function paints each kind of chart, and how much room it needs."""
+"""Which function paints each kind of chart, and which gives its size."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,37 +7,32 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from sensspec.output import model
-from sensspec.output.figures import (
-    calibration,
-    cost,
-    curves,
-    decision,
-    flow,
-    forest,
-    matrix,
-    plan,
-    prevalence,
-    scores,
-    timeline,
-)
-from sensspec.output.figures.lettering import lend_fonts
-from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH
+from sensspec.output.figures import curves, intervals, matrix, predictive, study
+from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH, add_fallback_fonts
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
-    model.MatrixChart: matrix.paint,
-    model.AgreementChart: matrix.paint,
+    model.MatrixChart: matrix.paint_matrix,
+    model.AgreementChart: matrix.paint_matrix,
     model.RocChart: curves.paint_roc,
     model.PrecisionRecallChart: curves.paint_precision_recall,
-    model.ThresholdChart: scores.paint_threshold,
-    model.DistributionChart: scores.paint_distribution,
-    model.CostChart: cost.paint,
-    model.PrevalenceChart: prevalence.paint,
-    model.CalibrationChart: calibration.paint,
-    model.DecisionChart: decision.paint,
-    model.ForestChart: forest.paint,
-    model.TimeChart: timeline.paint,
-    model.PlanChart: plan.paint,
-    model.FlowChart: flow.paint,
+    model.ThresholdChart: curves.paint_threshold,
+    model.DistributionChart: curves.paint_distribution,
+    model.CostChart: curves.paint_cost,
+    model.PrevalenceChart: predictive.paint_prevalence,
+    model.CalibrationChart: predictive.paint_calibration,
+    model.DecisionChart: predictive.paint_decision,
+    model.ForestChart: intervals.paint_forest,
+    model.TimeChart: intervals.paint_timeline,
+    model.PlanChart: study.paint_plan,
+    model.FlowChart: study.paint_flow,
+}
+_SIZES: dict[type, Callable[[Any], tuple[float, float]]] = {
+    model.MatrixChart: matrix.matrix_size,
+    model.ForestChart: intervals.forest_size,
+    model.CalibrationChart: predictive.calibration_size,
+    model.DecisionChart: predictive.decision_size,
+    model.FlowChart: study.flow_size,
+    model.TimeChart: intervals.timeline_size,
 }
 
 
@@ -45,22 +40,13 @@ def paint(chart: model.Chart, ax: Axes) -> None:
     # Labels are escaped for Matplotlib's own parser; TeX would misread them, and every "%".
     with rc_context({"text.usetex": False, "text.parse_math": True}):
         _PAINTERS[type(chart)](chart, ax)
-        lend_fonts(ax)
+        add_fallback_fonts(ax)
 
 
 def inches(chart: model.Chart) -> tuple[float, float]:
-    if isinstance(chart, model.MatrixChart):
-        return matrix.size(chart)
-    if isinstance(chart, model.ForestChart):
-        return forest.size(chart)
-    if isinstance(chart, model.CalibrationChart):
-        return calibration.size(chart)
-    if isinstance(chart, model.DecisionChart):
-        return decision.size(chart)
-    if isinstance(chart, model.FlowChart):
-        return flow.size(chart)
-    if isinstance(chart, model.TimeChart):
-        return timeline.size(chart)
+    for kind, size in _SIZES.items():
+        if isinstance(chart, kind):
+            return size(chart)
     if isinstance(chart, model.Curves):
-        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.key_lines(chart) - 2, 0)
+        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.legend_lines(chart) - 2, 0)
     return WIDTH, HEIGHT

@@ -1,23 +1,33 @@
-"""The look that the figures share. Lines differ in dash as well as colour, to read in grey."""
+"""The style that the figures share. Lines differ in dash as well as colour, to read in grey."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib import rcParams
+from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    StrMethodFormatter,
+)
 from matplotlib.transforms import ScaledTranslation
 
-from sensspec.output.figures.lettering import lettered
+from sensspec.output.terminal import wrap
+from sensspec.output.text import abbreviate, escape_controls, isolate_rtl
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent
 
 WIDTH, HEIGHT, LEGEND_ROW = 5.4, 4.3, 0.2  # inches
-SMALL = 9  # points
+SMALL_FONT = 9  # points
 
 # The palette of Okabe and Ito, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION = "#0072b2", "#d55e00"
@@ -27,13 +37,14 @@ _DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (2, 2), (4, 1, 1, 1
 MOST_LINES = len(_COLOURS)
 _MARKERS = "osD^vPX*"
 _FEW_POINTS = 20
+RARE_PREVALENCE = 0.02  # below this the axis is logarithmic, or a point is lost at its edge
 _BELOW_AXIS_LABEL = 0.52  # inches
 
-Entry = tuple[Artist, str]
+LegendEntry = tuple[Artist, str]
 
 
-def line(number: int) -> dict[str, Any]:
-    """The keywords that draw the line of this number."""
+def line_style(number: int) -> dict[str, Any]:
+    """Return Matplotlib's keywords for the line of this number."""
     number %= MOST_LINES
     return {
         "color": _COLOURS[number],
@@ -43,8 +54,8 @@ def line(number: int) -> dict[str, Any]:
     }
 
 
-def point(number: int, colour: str) -> dict[str, Any]:
-    """The keywords that draw a point which stands out from the line under it."""
+def point_style(number: int, colour: str) -> dict[str, Any]:
+    """Return Matplotlib's keywords for a point that stands out from the line under it."""
     return {
         "marker": _MARKERS[number % len(_MARKERS)],
         "markersize": 6.5,
@@ -55,24 +66,40 @@ def point(number: int, colour: str) -> dict[str, Any]:
     }
 
 
-def guide(number: int = 0) -> dict[str, Any]:
-    """The keywords that draw a thin line to read the others against."""
-    return line(number + 1) | {"color": rcParams["text.color"], "linewidth": 0.9, "alpha": 0.7}
+def guide_style(number: int = 0) -> dict[str, Any]:
+    """Return Matplotlib's keywords for a thin reference line."""
+    return line_style(number + 1) | {
+        "color": rcParams["text.color"],
+        "linewidth": 0.9,
+        "alpha": 0.7,
+    }
 
 
-def frame(ax: Axes, x_label: str, y_label: str) -> None:
-    """Name the axes, and make the box and grid recede."""
+def label_axes(ax: Axes, x_label: str, y_label: str) -> None:
+    """Label the axes, and make the box and the grid faint."""
     ax.set_xlabel(x_label)
     ax.set_ylabel(y_label)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
-    ax.tick_params(color=GREY, labelsize=SMALL)
+    ax.tick_params(color=GREY, labelsize=SMALL_FONT)
     ax.grid(color=GREY, alpha=0.2, linewidth=0.6)
     ax.set_axisbelow(True)
 
 
+def round_ticks(axis: Axis, ticks: int, *, integer: bool = False) -> None:
+    """Put about this many ticks at multiples of 1, 2 or 5 times a power of ten."""
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=integer))
+
+
+def in_counts(axis: Axis, ticks: int) -> None:
+    """Label an axis with whole numbers that have thousands separators."""
+    round_ticks(axis, ticks, integer=True)
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
 def in_percent(axis: Axis, *, ticks: int = 6) -> None:
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    """Label an axis of proportions in percent."""
+    round_ticks(axis, ticks)
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * abs(share), 9):g}%"))
 
 
@@ -93,28 +120,28 @@ def logarithmic(ax: Axes, name: Literal["x", "y"]) -> None:
     axis.set_major_formatter(formatter)
 
 
-def cross(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artist:
-    """A point with an interval in each direction."""
+def point_with_intervals(ax: Axes, x: Estimate, y: Estimate, number: int, colour: str) -> Artist:
+    """Draw a point with an error bar in each direction, and return it for the legend."""
     bars: dict[str, Any] = {"color": rcParams["text.color"], "linewidth": 0.9, "zorder": 3}
     ax.plot([x.lower, x.upper], [y.value] * 2, marker="|", markersize=5, **bars)
     ax.plot([x.value] * 2, [y.lower, y.upper], marker="_", markersize=5, **bars)
-    return ax.plot(x.value, y.value, **point(number, colour))[0]
+    return ax.plot(x.value, y.value, **point_style(number, colour))[0]
 
 
-def makes_room(ax: Axes) -> bool:
-    """Whether the figure moves its axes to fit what is drawn outside them."""
+def has_layout_engine(ax: Axes) -> bool:
+    """Return whether the figure moves its axes to fit what is drawn outside them."""
     return ax.figure.figure.get_layout_engine() is not None
 
 
-def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> None:
-    """Put the key under the axes, where it hides nothing, if the figure can make room there.
+def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None) -> None:
+    """Put the legend under the axes, where it hides nothing, if the figure can make room there.
 
     A label may have several lines, so users' text in it must be `shortened` first.
     """
     if not entries:
         return
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
-    if makes_room(ax):
+    if has_layout_engine(ax):
         below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, ax.figure.dpi_scale_trans)
         place = {
             "loc": "upper left",
@@ -128,30 +155,30 @@ def legend(ax: Axes, entries: Sequence[Entry], *, note: str | None = None) -> No
         [artist for artist, _ in entries],
         ["entry"] * len(entries),
         title=note,
-        title_fontsize=SMALL,
-        fontsize=SMALL,
+        title_fontsize=SMALL_FONT,
+        fontsize=SMALL_FONT,
         alignment="left",
         handlelength=2.6,
         **place,
     )
     # Set afterwards, because a legend drops any label that starts with an underscore.
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
-        text.set_text("\n".join(map(lettered, label.split("\n"))))
+        text.set_text("\n".join(map(plot_text, label.split("\n"))))
 
 
 def say_empty(ax: Axes, reason: str) -> None:
-    """Explain why there is nothing to see."""
-    ax.text(0.5, 0.5, reason, transform=ax.transAxes, ha="center", va="center", fontsize=SMALL)
+    """Write in the middle of the axes why there is nothing to see."""
+    ax.text(0.5, 0.5, reason, transform=ax.transAxes, ha="center", va="center", fontsize=SMALL_FONT)
 
 
 def banded_lines(
     ax: Axes, x: Floats, lines: Mapping[str, Sequence[Estimate]], *, steps: bool = False
-) -> list[Entry]:
-    """Draw each line in the band of its intervals, and give the entries for a legend."""
-    entries: list[Entry] = []
+) -> list[LegendEntry]:
+    """Draw each line in the band of its intervals, and return the entries for a legend."""
+    entries: list[LegendEntry] = []
     for number, (name, estimates) in enumerate(lines.items()):
         value, lower, upper = np.array([(e.value, e.lower, e.upper) for e in estimates]).T
-        look: dict[str, Any] = line(number) | {"marker": "o" if len(x) <= _FEW_POINTS else ""}
+        look: dict[str, Any] = line_style(number) | {"marker": "o" if len(x) <= _FEW_POINTS else ""}
         step: Literal["post"] | None = "post" if steps else None
         ax.fill_between(x, lower, upper, step=step, color=look["color"], alpha=0.16, linewidth=0)
         (drawn,) = ax.plot(x, value, drawstyle="steps-post" if steps else "default", **look)
@@ -161,3 +188,93 @@ def banded_lines(
             name += f", with its {given_percent(estimates[0].level)} interval"
         entries.append((drawn, name))
     return entries
+
+
+# Prepare users' labels so that Matplotlib draws them literally, in whatever script.
+
+_BUNDLED_FONT = "DejaVu Sans"
+_TITLE_LETTER = 0.09  # inches
+
+
+def _with_known_glyphs(text: str) -> str:
+    """Escape control characters, and any letter that no installed font can draw."""
+    text = escape_controls(text)
+    if rcParams["svg.fonttype"] == "none":
+        return text
+    # A code at least tells two labels apart, which a row of empty boxes does not.
+    return "".join(c if _font_with(c) else c.encode("unicode_escape").decode() for c in text)
+
+
+def shortened_among(name: str, others: Iterable[str], width: int) -> str:
+    """Abbreviate a name to about `width` columns, keeping what tells it from the `others`."""
+    return abbreviate(_with_known_glyphs(name), map(_with_known_glyphs, others), width)
+
+
+def shortened(names: Collection[str], width: int) -> dict[str, str]:
+    """Map each name to an abbreviation that tells it from the others."""
+    return {name: shortened_among(name, names, width) for name in names}
+
+
+def plot_text(text: str, width: int = 80, *, escape: bool = True) -> str:
+    """Shorten text for drawing and, with `escape`, keep it from being read as a formula."""
+    text = shortened_among(text, (), width)
+    return _escaped(text) if escape else text
+
+
+def _escaped(text: str) -> str:
+    return isolate_rtl(text).replace("$", r"\$")
+
+
+def tick_labels(names: Sequence[str], width: int) -> list[str]:
+    """Return labels for one axis: shortened, still distinct, and escaped."""
+    short = shortened(names, width)
+    return [_escaped(short[name]) for name in names]
+
+
+def add_title(figure: Figure, title: str) -> None:
+    """Add a title above a figure, wrapped to its width."""
+    letters = int(figure.get_figwidth() / _TITLE_LETTER)
+    lines = wrap(plot_text(title, 3 * letters), letters)
+    add_fallback_fonts(
+        figure.suptitle("\n".join(lines), fontsize="medium", usetex=False, parse_math=True)
+    )
+
+
+def add_fallback_fonts(ax: Artist) -> None:
+    """Give each text the installed fonts that hold the letters its own font may lack."""
+    for text in ax.findobj(Text):
+        families = {_font_with(letter) for letter in text.get_text() if not letter.isascii()}
+        if families:
+            text.set_fontfamily([*text.get_fontfamily(), *sorted(filter(None, families))])
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    """Return the first font family that has a letter, or None."""
+    if letter.isascii():
+        return _BUNDLED_FONT
+    return next((family for family, letters in _fonts() if ord(letter) in letters), None)
+
+
+def _fonts() -> Iterator[tuple[str, frozenset[int]]]:
+    """Yield each installed family with its code points: the bundled one first, then sans-serif."""
+    regular = {
+        font.name
+        for font in font_manager.fontManager.ttflist
+        if font.style == "normal" and font.weight in (400, "normal")
+    }
+    # The "last resort" fonts claim every letter, and draw a box for each.
+    usable = (name for name in regular if "lastresort" not in name.lower().replace(" ", ""))
+    for family in sorted(
+        usable, key=lambda name: (name != _BUNDLED_FONT, "Sans" not in name, name)
+    ):
+        yield family, _code_points(family)
+
+
+@cache
+def _code_points(family: str) -> frozenset[int]:
+    try:
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError):  # A font that was removed, or that FreeType cannot scale.
+        return frozenset()

@@ -38,7 +38,7 @@ from sensspec.data.readers.engines.sources import EngineSource
 from sensspec.data.readers.memory.arrays import values_at
 from sensspec.data.rows import Cells, Picked, Ranking, Rows
 from sensspec.errors import InputError, option
-from sensspec.values.bands import band_names, round_quantiles
+from sensspec.values.binning import band_names, round_quantiles
 from sensspec.values.labels import Label, label_order
 
 _TAG_COLUMN = Column(TAG, "column")

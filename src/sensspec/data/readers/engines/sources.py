@@ -48,9 +48,8 @@ from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
 from sensspec.errors import listed, option, quoted
-from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS
-from sensspec.values.periods import TIME_OF_DAY
-from sensspec.values.spelling import fold, fold_text
+from sensspec.values.binning import TIME_OF_DAY
+from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, fold, fold_text
 
 ELIGIBLE = "eligible"
 _NUMBER_PADDING = r"^\+|[.,]0*$"

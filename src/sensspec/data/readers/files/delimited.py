@@ -35,7 +35,7 @@ from sensspec.data.readers.text.sheet import (
 )
 from sensspec.data.request import Request
 from sensspec.errors import InputError, Notice, Stop, counted, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 SEPARATORS = (",", ";", "\t", "|")
 

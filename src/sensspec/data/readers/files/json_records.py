@@ -28,7 +28,7 @@ from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.sheet import MAX_LINE_LENGTH, Sheet
 from sensspec.data.request import Request
 from sensspec.errors import InputError, listed, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _MAX_KEYS_REMEMBERED = 10_000
 _MAX_OBJECT_BYTES = 4 * MAX_LINE_LENGTH

@@ -39,10 +39,9 @@ from sensspec.data.request import Request, Wanted
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
-from sensspec.tables.orientation import RowsAre, rows_reversed, stated_rows, without_side
+from sensspec.tables.matrix_input import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
-from sensspec.values.labels import MOST_CLASSES, Label
-from sensspec.values.spelling import fold, read_numeral
+from sensspec.values.labels import MOST_CLASSES, Label, fold, read_numeral
 
 _GridRow = tuple[int, Sequence[Cell]]
 

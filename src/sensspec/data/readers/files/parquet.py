@@ -30,7 +30,7 @@ from sensspec.data.readers.memory.containers import GroupType
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, listed, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 MAX_ROWS = 100_000_000
 # A group-by is considered above the first size, and judged on a sample of the second.

@@ -20,7 +20,7 @@ from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, option
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 
 _READSTAT_FUNCTIONS = {
     "stata": "read_dta",

@@ -21,7 +21,7 @@ from sensspec.data.readers.column_names import flatten_record
 from sensspec.data.readers.memory.encoding import encode_by_comparison, sample_slice
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values_error
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.spelling import fold
+from sensspec.values.labels import fold
 from sensspec.values.tensors import as_array
 
 _FRAME_CLASSES = {

@@ -26,9 +26,9 @@ from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.data.request import Naming
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import Codes
-from sensspec.values.labels import Label
-from sensspec.values.spelling import (
+from sensspec.values.labels import (
     MISSING_TEXTS,
+    Label,
     Numeral,
     fold,
     marks_missing,

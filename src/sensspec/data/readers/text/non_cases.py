@@ -15,8 +15,7 @@ from sensspec.data.readers.engines.database import sql_literal
 from sensspec.data.readers.text.cells import Spellings, TextColumn, is_number
 from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.errors import InputError, Notice, Stop, counted, option, quoted
-from sensspec.values.labels import Label
-from sensspec.values.spelling import fold, marks_missing
+from sensspec.values.labels import Label, fold, marks_missing
 
 # How many of a sheet's first or last rows a suspect row is compared with.
 CONTEXT_ROWS = 200

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines.database import Database, path_literal, sql_literal
 from sensspec.errors import InputError, Notice
-from sensspec.values.spelling import MISSING_TEXTS
+from sensspec.values.labels import MISSING_TEXTS
 
 NumberedRow: TypeAlias = tuple[int, list[str]]
 """A row's number in its sheet, counting from 1, and its cells."""
