@@ -18,7 +18,7 @@ import numpy as np
 from scipy import optimize, special
 
 import sensspec
-from sensspec.inference import rechoosing
+from sensspec.inference import own_thresholds
 
 PREVALENCE, SHIFT = 0.2, 1.8
 # The aims, and the measure that then decides.
@@ -152,9 +152,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1_000)
     parser.add_argument("--only", default="", help="an aim, a kind of models, or groups")
-    parser.add_argument("--draws", type=int, default=rechoosing.DRAWS, help="fewer are faster")
+    parser.add_argument("--draws", type=int, default=own_thresholds.DRAWS, help="fewer are faster")
     asked, pooled = parser.parse_args(), defaultdict(list)
-    rechoosing.DRAWS = asked.draws
+    own_thresholds.DRAWS = asked.draws
     print("| Aim | Models | Positives | Correlation | Conclusive | Naive | Covers |")
     print("| --- " * 7 + "|")
     for each in settings():

@@ -3,10 +3,9 @@
 import inspect
 from pathlib import Path
 
-from sensspec.clashes import CLASHES
 from sensspec.cli.commands import COMMANDS
 from sensspec.errors import flag_of
-from sensspec.options import OPTIONS
+from sensspec.options import CLASHES, OPTIONS
 
 PAGE = """# Options by command
 

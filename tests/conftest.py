@@ -114,4 +114,4 @@ def most_parquet_rows(monkeypatch):
 @pytest.fixture
 def few_resamples(monkeypatch):
     """Resample a threshold 50 times and not 1,000, for a test that chooses hundreds."""
-    monkeypatch.setattr("sensspec.inference.resampling.RESAMPLES", 50)
+    monkeypatch.setattr("sensspec.inference.search.RESAMPLES", 50)

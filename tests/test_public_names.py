@@ -29,7 +29,7 @@ MEMBERS = {
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
         differences combined groups""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
-    "ErrorList": f"{RESULT} threshold direction measures totals errors slices slices_tried",
+    "ErrorList": f"{RESULT} threshold direction measures totals labels errors slices slices_tried",
     "Calibration": f"{RESULT} models differences prevalence groups",
     "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
         to_halve threshold direction""",
@@ -51,10 +51,10 @@ KEYWORDS = {
         reader""",
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
     "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
-        partial_specificity partial_sensitivity""",
+        agreement        partial_specificity partial_sensitivity""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
         inconclusive cluster by show prevalence level interval auc_interval seed name title
-        conventional""",
+        conventional counts agreement""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement reader cost_fn cost_fp""",
@@ -63,7 +63,7 @@ KEYWORDS = {
         cluster column top slice level interval name title conventional softmax label_separator""",
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
         positive negative one_vs_rest other_labels cluster by prevalence level seed name title
-        conventional softmax label_separator""",
+        resolution conventional softmax label_separator""",
     "estimate_prevalence": """weight cluster
         truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest

@@ -11,7 +11,7 @@ from benchmarks.coverage.sampling import SIZES, some_of
 from benchmarks.coverage.scoring import BOOTSTRAP, WALD, Coverage, Interval, ours, simulated
 from sensspec.counts.curve import Curve, Score
 from sensspec.design.sample import Sample
-from sensspec.measures.operating import rate_at_floor, threshold_at_floor
+from sensspec.measures.curve_intervals import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
 from sensspec.tables.roc import Roc
 

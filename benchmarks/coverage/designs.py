@@ -14,7 +14,7 @@ from benchmarks.coverage.sampling import some_of
 from benchmarks.coverage.scoring import WALD, Coverage, Interval, ours, simulated
 from benchmarks.coverage.usual import wald
 from sensspec.counts.curve import Score
-from sensspec.counts.pairs import CurvePair
+from sensspec.counts.models import CurvePair
 from sensspec.data.cases import TwoClassCases
 from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE

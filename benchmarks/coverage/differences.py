@@ -13,7 +13,7 @@ from benchmarks.coverage.scoring import LEVEL, Coverage, Interval, ours, simulat
 from benchmarks.coverage.usual import Counts
 from sensspec.counts.curve import Score
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
+from sensspec.counts.models import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
 from sensspec.data.cases import TwoClassCases
 from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE, SENSITIVITY

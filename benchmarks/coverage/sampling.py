@@ -10,13 +10,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from sensspec.design import sample
-from sensspec.measures import (
-    averages,
-    calibration_curve,
-    corrected,
-    curve_shapes,
-    operating,
-)
+from sensspec.measures import calibration, curve_intervals, matrix_intervals, verification
 from sensspec.stats import differences
 
 T = TypeVar("T")
@@ -32,11 +26,11 @@ def few_draws() -> Iterator[None]:
     """Fewer draws make each limit noisier but leave its average tail area, and so coverage."""
     with (
         patch.object(sample, "DRAWS", FEW_DRAWS),
-        patch.object(calibration_curve, "DRAWS", FEW_DRAWS),
-        patch.object(corrected, "DRAWS", FEW_DRAWS),
-        patch.object(operating, "RANK_DRAWS", FEW_DRAWS),
-        patch.object(curve_shapes, "RESAMPLES", FEW_DRAWS),
-        patch.object(averages, "MOST_DRAWS", FEW_DRAWS),
+        patch.object(calibration, "DRAWS", FEW_DRAWS),
+        patch.object(verification, "DRAWS", FEW_DRAWS),
+        patch.object(curve_intervals, "RANK_DRAWS", FEW_DRAWS),
+        patch.object(curve_intervals, "RESAMPLES", FEW_DRAWS),
+        patch.object(matrix_intervals, "MOST_DRAWS", FEW_DRAWS),
         patch.object(differences, "P_STEPS", 1),  # enough to tell whether p is under 0.05
     ):
         yield

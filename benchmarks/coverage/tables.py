@@ -18,7 +18,7 @@ from benchmarks.coverage.usual import Counts, wald
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
+from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
 
 COST = expected_cost(cost_fn=5, cost_fp=1)
 
@@ -86,7 +86,7 @@ def _intervals(counts: list[int], figures: list, rng: np.random.Generator) -> It
     tp, fp, fn, tn = counts
     table, usual = TwoByTwo(tp=tp, fp=fp, fn=fn, tn=tn), Counts(counts, rng)
     for row, measure, prevalence in figures:
-        yield ours(row, measure.name, measure.estimate(table_inside(table), Settings(), prevalence))
+        yield ours(row, measure.name, measure.estimate(unwrap_table(table), Settings(), prevalence))
     yield from usual.intervals(
         {measure.name: row for row, measure, _ in figures},
         lambda cells: {measure.name: measure.at(at).of(cells) for _, measure, at in figures},

@@ -15,17 +15,16 @@ from benchmarks.coverage.families import DESIGNS, Cases, Population, area
 from benchmarks.coverage.sampling import few_draws
 from sensspec.counts.curve import Score
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.pairs import CurvePair, MatrixPair, TablePair
+from sensspec.counts.models import CurvePair, MatrixPair, TablePair
 from sensspec.counts.table import Table, cell_of
 from sensspec.design.diagnostics import DesignDiagnostics
 from sensspec.design.sample import Sample
-from sensspec.inference.groups import group_difference
+from sensspec.inference.analysis import AnalysisSettings, Limit
+from sensspec.inference.groups import compare_with_rest, group_difference, group_estimate
 from sensspec.inference.requirements import Judge
-from sensspec.inference.standing import member, standings
-from sensspec.inference.terms import Limit, Terms
 from sensspec.measures.catalogue import AUC, OF_CURVE, OF_TABLE, SENSITIVITY
+from sensspec.measures.curve_intervals import rate_at_floor, threshold_at_floor
 from sensspec.measures.measure import Measure
-from sensspec.measures.operating import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_design
 from sensspec.stats.estimate import Estimate
@@ -244,7 +243,11 @@ class _TwoClasses:
             yield Outcome(row, name, _shown(measure.difference(equal, how, None)), kind=WRONG)
 
         judge = Judge(
-            Terms(settings if is_plain else replace(settings, interval="clopper-pearson")), False, 1
+            AnalysisSettings(
+                settings if is_plain else replace(settings, interval="clopper-pearson")
+            ),
+            False,
+            1,
         )
         for measure, model, row in (
             (SENSITIVITY, self.table, "Proportion"),
@@ -263,8 +266,9 @@ class _TwoClasses:
     def _differ(self, measure: Measure, settings: Settings) -> bool:
         models = self.groups[measure]
         members = [
-            member(measure, each, measure.estimate(each, settings), settings) for each in models
+            group_estimate(measure, each, measure.estimate(each, settings), settings)
+            for each in models
         ]
         keys = [{"group": index} for index in range(len(models))]
-        standing = standings({measure: members}, settings.level)[measure]
+        standing = compare_with_rest({measure: members}, settings.level)[measure]
         return group_difference(keys, members, standing, settings).p < 0.05

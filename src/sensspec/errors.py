@@ -78,7 +78,7 @@ def accept_option(warnings: Iterable[Notice]) -> str:
     return option("accept", codes if len(codes) > 1 else codes[0])
 
 
-def about_each(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
+def warnings_by_subject(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Notice]:
     """Prefix each warning with its subject, such as a model's name.
 
     A code that three or more subjects share is given in full only once, with a list of the others.

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.errors import InputError, listed, option, quoted
-from sensspec.inference.floors import rests_on_sample_prevalence
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.inference.guarantee import rests_on_sample_prevalence
 from sensspec.inference.search import check_searchable, objective_of
-from sensspec.inference.terms import Terms
-from sensspec.jobs.threshold.guarantee_text import only_in_sample, price_if_costly
 from sensspec.jobs.threshold.job import choose_threshold
 from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.jobs.threshold.text import only_in_sample, price_if_costly
 from sensspec.options import OPTIONS, Conditions, Options
-from sensspec.tables.two_by_two import table_inside
+from sensspec.tables.two_by_two import unwrap_table
 from sensspec.values.checks import NOBODY, checked_choice, checked_share
 from sensspec.values.labels import Label
 
@@ -129,9 +129,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the estimator on some of the cases, and choose its threshold on the rest."""
         options = {name: x for name, x in self.get_params(deep=False).items() if name in OPTIONS}
-        terms, method = Terms.of(Options(**options)), self._scoring_method()
-        check_searchable(terms)
-        objective_of(terms, self.optimize)  # a wrong name is refused before a long fit
+        analysis, method = AnalysisSettings.of(Options(**options)), self._scoring_method()
+        check_searchable(analysis)
+        objective_of(analysis, self.optimize)  # a wrong name is refused before a long fit
         y = _checked_binary_target(y)
         classes = np.unique(y)
         positive = _positive_index(self.pos_label, classes)
@@ -139,7 +139,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if isinstance(model := self.estimator, FrozenEstimator):
             check_is_fitted(model)
         else:
-            X_train, X, y_train, y = self._split(X, y, terms)
+            X_train, X, y_train, y = self._split(X, y, analysis)
             model = clone(model).fit(X_train, y_train)
         if not np.array_equal(model.classes_, classes):
             known, given = (listed(map(quoted, x.tolist())) for x in (model.classes_, classes))
@@ -147,7 +147,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
         scores = _scores(model, method, positive, X)
         choice = choose_threshold(y == classes[positive], scores, accept="maybe_missing", **options)
-        self.threshold_ = _threshold_of(choice, terms)
+        self.threshold_ = _threshold_of(choice, analysis)
         self.estimator_, self.choice_, self.classes_ = model, choice, classes
         self._method, self._positive = method, positive
         self._rounding = _score_tolerance(np.asarray(scores), self.threshold_)
@@ -202,13 +202,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             f"score to put a threshold on. Give another estimator or {option('response_method')}."
         )
 
-    def _split(self, X: Any, y: NDArray[Any], terms: Terms) -> Any:
+    def _split(self, X: Any, y: NDArray[Any], analysis: AnalysisSettings) -> Any:
         """Split into training and held-out cases, stratified where that is valid.
 
         Stratifying fixes the share of positives, which some guarantees take as random.
         """
         share = checked_share("validation_fraction", self.validation_fraction)
-        strata = None if rests_on_sample_prevalence(terms) else y
+        strata = None if rests_on_sample_prevalence(analysis) else y
         parts = train_test_split(
             X, y, test_size=share, random_state=self.random_state, stratify=strata
         )
@@ -267,18 +267,18 @@ def _score_tolerance(scores: NDArray[Any], threshold: float) -> float:
     return min(1e-12 * abs(threshold), gap / 4)
 
 
-def _threshold_of(choice: ThresholdChoice, terms: Terms) -> float:
+def _threshold_of(choice: ThresholdChoice, analysis: AnalysisSettings) -> float:
     """Return the guaranteed threshold, or else warn and return the best one in the sample."""
     cases = f"the {choice.input.cases:,} held-out cases"
     if choice.in_sample is None:
-        missed = listed(map(str, terms.unmet(table_inside(choice.nearest.counts))))
+        missed = listed(map(str, analysis.unmet(unwrap_table(choice.nearest.counts))))
         rates = choice.nearest.measures
         raise InputError(
             f"No threshold meets the requirements on {cases}. The nearest has a sensitivity of "
             f"{rates.sensitivity.value:.1%} and a specificity of {rates.specificity.value:.1%}, "
             f"and falls short of {missed}. Ask for less, or give a better estimator."
         )
-    point, caveats = choice.guaranteed, [price_if_costly(choice), only_in_sample(terms)]
+    point, caveats = choice.guaranteed, [price_if_costly(choice), only_in_sample(analysis)]
     if point is None or choice.guaranteed_note:
         point = choice.in_sample
     if choice.guaranteed_note:

@@ -9,10 +9,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
 
-from sensspec.clashes import REASONS
-from sensspec.counts.quantile_bins import AUTO
+from sensspec.counts.bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.tables.matrix_input import RowsAre
@@ -23,7 +22,7 @@ from sensspec.values.checks import (
     as_amounts,
     as_assignments,
     as_class_scores,
-    as_listing,
+    as_comma_list,
     as_margins,
     as_merges,
     as_number,
@@ -42,6 +41,70 @@ from sensspec.values.labels import Label
 from sensspec.values.tensors import scalar
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
+
+class Clash(NamedTuple):
+    """No option of `these` goes with one of `those`.
+
+    One that `is_inherent` has no meaning. The others are limits of the methods that we have.
+    """
+
+    these: str
+    those: str
+    reason: str
+    is_inherent: bool = True
+
+
+_PARTIAL = "partial_specificity partial_sensitivity"
+
+# fmt: off
+CLASHES = (
+    Clash("class_score", "score label_confidence", "each says what the model's scores are"),
+    Clash("class_score", "positive", "class scores judge every class, and not one"),
+    Clash("softmax label_confidence", "resolution",
+          "scores are grouped as they are read, before they become probabilities", False),
+    Clash("label_confidence", "order", "a confidence is in one of two classes"),
+    Clash("label_confidence", "direction", "a higher confidence always means a surer label"),
+    Clash("order", "resolution", "the levels of a rating are already few"),
+    Clash("one_vs_rest", "negative other_labels", "each says what the other labels mean"),
+    Clash("background", "score class_score label_confidence",
+          "a detector has no true negatives, which a curve needs"),
+    Clash("background", "order inconclusive", "the label for nothing is no level and no result"),
+    Clash("background", "verified agreement reader",
+          "a detector has no list of cases that could be sampled or read again"),
+    Clash("label_separator",
+          "class_score label_confidence background inconclusive order negative other_labels matrix",
+          "in a set, each label is only present or absent"),
+    Clash("population", "flagged", "each gives the cases of interest"),
+    Clash("flagged", "by", "one count of flagged cases has no groups"),
+    Clash("frequency", "baseline reader", "these follow each case by its ID, on a row of its own"),
+    Clash("agreement", "prevalence cost_fn cost_fp sensitivity specificity",
+          "with no reference standard, nobody knows which cases are positive"),
+    Clash("agreement", f"class_score {_PARTIAL}", "agreement is between calls, and not scores"),
+    Clash("verified", "matrix", "a matrix lacks the cases that have no truth"),
+    Clash("reader", "counts matrix", "counts do not say which cases the readers share"),
+    Clash("reader", "max_flagged", "each reader flags a different number of cases"),
+    Clash("reader", "combine", "two readings of a case are not two tests to use together", False),
+    Clash("rule_out", "min_sensitivity", "each is a floor on sensitivity"),
+    Clash("rule_in", "min_specificity", "each is a floor on specificity"),
+    Clash("partial_specificity", "partial_sensitivity", "a partial AUC has one range"),
+    Clash("agreement", "baseline", "a change in agreement is not checked", False),
+    Clash("verified", f"class_score label_confidence baseline {_PARTIAL}",
+          "the correction covers calls of two classes and the whole AUC, of one release", False),
+    Clash("reader", "truth_data baseline",
+          "sources are joined by an ID that names one row, and readers repeat it", False),
+    Clash("reader", f"class_score label_confidence resolution agreement cost_fn cost_fp {_PARTIAL}",
+          "means over readers cover sensitivity, specificity and the AUC of exact scores", False),
+    Clash("reader", "verified", "means over readers need a truth for every case", False),
+)
+# fmt: on
+
+# For each option, those that it does not go with, and the reason.
+REASONS: dict[str, dict[str, str]] = {}
+for _clash in CLASHES:
+    for _name in _clash.these.split():
+        REASONS.setdefault(_name, {}).update(dict.fromkeys(_clash.those.split(), _clash.reason))
+
+
 Labels: TypeAlias = Label | Iterable[Label] | None
 Missing: TypeAlias = Literal["error", "drop", "inconclusive"]
 OtherLabels: TypeAlias = Literal["error", "missing", "inconclusive"]
@@ -58,6 +121,7 @@ class Option:
     parse:        turns one such text into a value; `gather` turns all of them into one.
     check:        refuses a wrong value, and gives it back in its plain form.
     of_data:      it says what the data are, so a source that would ignore it refuses it.
+    of_design:    it names a column that says how the cases were sampled.
     basic:        most people need it, so the help shows it first: in these commands, or in all.
     elsewhere:    what to tell someone who gives it to a command that cannot allow for it.
     help_in:      the flag's help in a command where it means something else.
@@ -71,6 +135,7 @@ class Option:
     check: Callable[[str, Any], Any] | None = None
     needs: str | None = None
     of_data: bool = False
+    of_design: bool = False
     basic: bool | tuple[str, ...] = False
     elsewhere: str | None = None
     help_in: Mapping[str, str] = field(default_factory=dict)
@@ -112,7 +177,7 @@ def _as_scales(name: str, given: Sequence[str]) -> list[str] | dict[str, list[st
             f"{option(name)} is given {len(given)} times. Name the column of each scale, as in "
             f"{option(name, 'grade=low,mid,high')}."
         )
-    return as_listing(name, given[0])
+    return as_comma_list(name, given[0])
 
 
 def _checked_step(name: str, value: object) -> Resolution:
@@ -223,6 +288,7 @@ _study, _groups, _aims, _errors, _release, _intervals, _output = map(
     _panel, ("Study", "Groups", "Aims", "Errors", "Last release", "Intervals", "Output")
 )
 _scarce, _papers = _panel("Scarce truth"), _panel("Papers")
+_OF_DESIGN = {"of_data": True, "of_design": True}
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
 _INNER_SHARE = _NUMBER | {"check": checked_share}
@@ -276,7 +342,7 @@ class Options:
         "LABEL...", "A label that counts as negative.", needs="positive")
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
     inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
-    labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_listing)
+    labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_comma_list)
     order: Labels | Mapping[str, Labels] = _labels(
         "A,B,C...", "The levels of a rating or ordered classes, lowest first; or COL=A,B,C.",
         gather=_as_scales)
@@ -308,8 +374,8 @@ class Options:
 
     frequency: Any = _study(
         "COL", "How many cases each row stands for.", of_data=True)
-    weight: Any = _study("COL", "Sampling weights.", of_data=True)
-    cluster: Any = _study("COL", "The patient, site or other unit that rows share.", of_data=True)
+    weight: Any = _study("COL", "Sampling weights.", **_OF_DESIGN)
+    cluster: Any = _study("COL", "The patient, site or other unit that rows share.", **_OF_DESIGN)
     by: Any = _study(
         "COL...", "Judge each group too; also COL:month, or COL:40,65 for bands.",
         of_data=True, basic=True)
@@ -349,7 +415,7 @@ class Options:
 
     show: str | Sequence[str] | None = _groups(
         "MEASURE,...", "The measures to show, such as ppv,fpr.",
-        parse=as_listing)
+        parse=as_comma_list)
     reference_group: Label | Mapping[str, Label] | None = _groups(
         "GROUP", "Give each group's difference and ratio to this one.", needs="by")
 
@@ -485,3 +551,4 @@ def _is_given(name: str, value: object) -> bool:
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
 DEFAULTS = {each.name: each.default for each in fields(Options)}
+DESIGN_OPTIONS = tuple(name for name, declared in OPTIONS.items() if declared.of_design)

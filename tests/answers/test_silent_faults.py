@@ -207,8 +207,8 @@ def test_real_lists_are_several_labels_at_once():
 def test_one_label_of_the_sets_works_in_every_job():
     data = saved("id,y,p,q,s\n1,a;b,a,b,0.9\n2,b,a;b,,0.2\n3,,,b,0.1\n4,NA,a,a,0.5\n")
     given = {"data": data, "label_separator": ";", "missing": "drop"}
-    with pytest.raises(InputError, match="one label at a time"):
-        sensspec.compare("y", ["p", "q"], **given)
+    each = sensspec.compare("y", ["p", "q"], **given).models["p"].classes
+    assert each["a"].counts == TwoByTwo(tp=1, fp=1, fn=0, tn=1)
     models = sensspec.compare("y", ["p", "q"], **given, positive="a").models
     assert models["p"].counts == TwoByTwo(tp=1, fp=1, fn=0, tn=1)
     assert report("y", score="s", **given, positive="a").measures.auc.value == 1

@@ -142,7 +142,7 @@ def test_one_odd_positive_does_not_settle_a_floor_of_all():
 
 
 def test_equal_models_are_seldom_told_apart(monkeypatch):
-    monkeypatch.setattr("sensspec.inference.rechoosing.DRAWS", 200)
+    monkeypatch.setattr("sensspec.inference.own_thresholds.DRAWS", 200)
     conclusive, naive, _ = rates(Setting("sensitivity", 100, 0.5), 50)
     assert conclusive <= 0.06 and naive > 0.3
     assert rates(Setting("sensitivity", 200, 0.9, lead=0.6), 10)[0] >= 0.8

@@ -11,9 +11,8 @@ import pytest
 
 from benchmarks.coverage.sampling import few_draws
 from sensspec import InputError
-from sensspec.clashes import CLASHES
 from sensspec.cli.commands import COMMANDS
-from sensspec.options import OPTIONS, Options
+from sensspec.options import CLASHES, OPTIONS, Options
 
 CASES = 60
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sensspec
-from sensspec.tables.roc import curve_inside
+from sensspec.tables.roc import unwrap_curve
 
 
 @pytest.mark.parametrize("decimals", [0, 12])
@@ -21,7 +21,7 @@ def test_many_uneven_batches_make_one_curve_of_few_parts(decimals, weighted):
         return sensspec.roc(truth[rows], score[rows], weight=weight[rows] if weighted else None)
 
     total = sum(map(curve, np.split(np.arange(len(truth)), range(1, len(truth), 50))))
-    assert len(curve_inside(total).parts) < 64
+    assert len(unwrap_curve(total).parts) < 64
     assert total == curve(slice(None))
 
 
@@ -30,7 +30,7 @@ def test_a_curves_scores_are_freed_with_it():
     try:
         curve = sensspec.roc([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4])
         curve.auc()
-        scores = [weakref.ref(side.values) for side in curve_inside(curve).classes]
+        scores = [weakref.ref(side.values) for side in unwrap_curve(curve).classes]
         del curve
         assert [each() for each in scores] == [None, None]
     finally:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from sensspec.counts import area
+from sensspec.counts import scores
 from sensspec.counts.curve import Curve
 from sensspec.counts.scores import by_class, ranked_by_class
 from sensspec.design.sample import Sample
 from sensspec.kernels import ordering
-from sensspec.measures import curve_shapes
+from sensspec.measures import curve_intervals
 from sensspec.stats.auc import place
 from sensspec.tables.roc import Roc
 
@@ -18,7 +18,7 @@ ROWS = 400
 
 @pytest.fixture(autouse=True, params=[7, 1 << 16])
 def blocks(request, monkeypatch):
-    for module in (area, curve_shapes, ordering):
+    for module in (scores, curve_intervals, ordering):
         monkeypatch.setattr(module, "BLOCK", request.param)
     monkeypatch.setattr(ordering, "_WINDOW", request.param // 2)
 
@@ -52,18 +52,18 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     auc, variance, influence = by_pairs(positive, score, count, weight)
 
     classes = by_class(positive, score, sample, lower=False)
-    assert area.area_between(*classes)[:2] == pytest.approx((auc, variance), rel=1e-11)
-    assert area.area_alone(*classes) == pytest.approx(auc, rel=1e-13)
+    assert scores.area_between(*classes)[:2] == pytest.approx((auc, variance), rel=1e-11)
+    assert scores.area_alone(*classes) == pytest.approx(auc, rel=1e-13)
     precision = Roc(Curve([classes], "higher", None)).average_precision().value
     assert precision == pytest.approx(
         average_precision_score(positive, score, sample_weight=sample.mass)
     )
     ranked, order = ranked_by_class(positive, score, sample, lower=False)
-    from_order = area.by_entry(order, *area.influence_on_area(*ranked, auc))
+    from_order = scores.by_entry(order, *scores.influence_on_area(*ranked, auc))
     assert from_order == pytest.approx(influence, abs=1e-14)
     beaten = (np.sign(classes[0].values[:, None] - score[~positive]) + 1) / 2
     shares = sample.mass[~positive] / sample.mass[~positive].sum()
-    assert area.share_beaten(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
+    assert scores.share_beaten(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
     placed = place(score, positive, sample.mass)
     assert placed.value == pytest.approx(auc, rel=1e-13)
     assert placed.influence == pytest.approx(influence, abs=1e-14)

@@ -26,7 +26,7 @@ from sensspec import InputError
 from sensspec.errors import Notice
 from sensspec.jobs.result import rendered
 from sensspec.output.disclosure import redacted_warnings, round_thresholds
-from sensspec.tables.roc import curve_inside
+from sensspec.tables.roc import unwrap_curve
 from tests.output.pages import text_page_of
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -132,7 +132,7 @@ def test_a_default_page_holds_only_the_scores_that_its_text_names(name):
 def test_stops_have_several_cases_between_them_and_exact_counts(direction, resolution, size):
     rng = np.random.default_rng(size)
     truth, scores = np.arange(size) % 2, rng.lognormal(size=size)
-    curve = curve_inside(sensspec.roc(truth, scores, direction=direction, resolution=resolution))
+    curve = unwrap_curve(sensspec.roc(truth, scores, direction=direction, resolution=resolution))
     found = round_thresholds(curve)
     flagged = [int(np.sum(scores <= x if direction == "lower" else scores >= x)) for x in found]
     assert flagged == [curve.at(x).counts[0] + curve.at(x).counts[1] for x in found]

@@ -16,9 +16,9 @@ from sensspec.output import model
 from sensspec.output.figures import draw, image
 from sensspec.output.model import caption
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
-from sensspec.tables.roc import curve_inside
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
+from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
+from sensspec.tables.roc import unwrap_curve
+from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
 
 # Matplotlib reports a missing letter, or a layout that does not fit, only as a warning.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -32,7 +32,7 @@ LONG = "a long label " * 20
 
 
 def charts(curve, threshold=0.35, name="score", table=TABLE):
-    curves = {name: curve_inside(curve)}, [model.Mark(name, name, threshold)], Settings()
+    curves = {name: unwrap_curve(curve)}, [model.Mark(name, name, threshold)], Settings()
     estimates = [table.sensitivity(), table.lr_positive(), None]
     return {
         "roc": model.RocChart(*curves),
@@ -42,11 +42,11 @@ def charts(curve, threshold=0.35, name="score", table=TABLE):
         "cost": model.CostChart(
             *curves, expected_cost(5, 1), "a miss costs 5 and a false alarm 1", 0.1
         ),
-        "matrix": model.MatrixChart(table_inside(table)),
+        "matrix": model.MatrixChart(unwrap_table(table)),
         "classes": model.MatrixChart(
-            matrix_inside(ConfusionMatrix([[5, 1], [0, 0]], rows="truth", labels=[name, "other"]))
+            unwrap_matrix(ConfusionMatrix([[5, 1], [0, 0]], rows="truth", labels=[name, "other"]))
         ),
-        "prevalence": model.PrevalenceChart(table_inside(table), 0.001, Settings()),
+        "prevalence": model.PrevalenceChart(unwrap_table(table), 0.001, Settings()),
         "forest": model.ForestChart(PANELS, [(name, estimates)], 997),
         "plan": model.PlanChart("Power", [10, 20, 30], {name: [0.5, 0.8, 0.9]}, 20, 0.8),
     }
@@ -129,7 +129,7 @@ def test_the_roc_curve_and_its_point(ordinary):
 def test_a_very_good_test_has_its_corner_enlarged():
     curve = sensspec.roc([0, 0, 1, 1], [0, 1, 0, 1], frequency=[980, 20, 30, 970])
     chart = model.RocChart(
-        {"a": curve_inside(curve)}, [model.Mark(n, "a", 1) for n in "bc"], Settings()
+        {"a": unwrap_curve(curve)}, [model.Mark(n, "a", 1) for n in "bc"], Settings()
     )
     (inset,) = draw(chart, Figure(layout="constrained").add_subplot()).child_axes
     assert 0.9 < inset.get_ylim()[0] < 0.96
@@ -146,8 +146,8 @@ def test_cost_is_weighed_by_the_given_prevalence():
 
 def test_the_costs_of_several_models_go_by_the_share_flagged():
     curves = {
-        "a": curve_inside(sensspec.roc(TRUTH, SCORE)),
-        "b": curve_inside(sensspec.roc(TRUTH, [100, 200, 300, 400])),
+        "a": unwrap_curve(sensspec.roc(TRUTH, SCORE)),
+        "b": unwrap_curve(sensspec.roc(TRUTH, [100, 200, 300, 400])),
     }
     ax = drawn(model.CostChart(curves, [], Settings(), expected_cost(4, 8), "costs", None))
     assert ax.lines[1].get_xydata().tolist() == [[0, 2], [0.25, 1], [0.5, 0], [0.75, 2], [1, 4]]
@@ -180,7 +180,7 @@ def test_predictions_are_the_rows_of_a_matrix(ordinary):
 def test_a_large_matrix_shows_its_worst_classes():
     counts = 9 * np.eye(1000, dtype=int)
     counts[700, 3], counts[20, 3] = 50, 5
-    ax = drawn(model.MatrixChart(matrix_inside(ConfusionMatrix(counts, rows="truth"))))
+    ax = drawn(model.MatrixChart(unwrap_matrix(ConfusionMatrix(counts, rows="truth"))))
     assert [label.get_text() for label in ax.get_xticklabels()[:2]] == ["700", "20"]
     assert "985 more" in ax.get_title("right")
 
@@ -195,7 +195,7 @@ def test_a_forest_says_what_it_cannot_draw():
 
 
 def test_many_curves_are_cut_short():
-    curves = {f"model {number}": curve_inside(sensspec.roc(TRUTH, SCORE)) for number in range(30)}
+    curves = {f"model {number}": unwrap_curve(sensspec.roc(TRUTH, SCORE)) for number in range(30)}
     assert "22 more left out" in texts(model.RocChart(curves, [], Settings()))
 
 

@@ -9,15 +9,15 @@ from sensspec.output import html, model
 from sensspec.output.controls import explorer_data
 from sensspec.output.model import Document, Explorer, Grid
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.roc import curve_inside
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
+from sensspec.tables.roc import unwrap_curve
+from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
 
 
 def test_a_page_on_many_rows_is_small_and_its_counts_are_exact():
     rng = np.random.default_rng(0)
     truth = rng.random(300_000) < 0.1
     score = rng.normal(size=len(truth)) + truth
-    curve = curve_inside(sensspec.roc(truth, score))
+    curve = unwrap_curve(sensspec.roc(truth, score))
     curves = {"score": curve}, [model.Mark("Given", "score", 0.5)], Settings()
     kinds = model.RocChart, model.PrecisionRecallChart, model.ThresholdChart
     charts = {kind.__name__: kind(*curves) for kind in (*kinds, model.DistributionChart)}
@@ -32,7 +32,7 @@ def test_a_page_on_many_rows_is_small_and_its_counts_are_exact():
 
 
 def test_infinite_scores_and_nobody_are_positions():
-    curve = curve_inside(sensspec.roc([0, 1, 1], [-np.inf, 0.5, np.inf], frequency=[5] * 3))
+    curve = unwrap_curve(sensspec.roc([0, 1, 1], [-np.inf, 0.5, np.inf], frequency=[5] * 3))
     data = explorer_data(Explorer(curve, "nobody", None, Settings()))
     rules = [position["rule"] for position in data["positions"]]
     assert rules == ["score ≥ -inf", "score ≥ 0.5", "score ≥ inf", "nobody"]
@@ -40,7 +40,7 @@ def test_infinite_scores_and_nobody_are_positions():
 
 
 def test_one_class_has_no_controls():
-    explorer = Explorer(table_inside(TwoByTwo(tn=63, fp=7)), None, 0.1, Settings())
+    explorer = Explorer(unwrap_table(TwoByTwo(tn=63, fp=7)), None, 0.1, Settings())
     assert "<input" not in html.page(Document("Report", "", [], explorer=explorer))
 
 

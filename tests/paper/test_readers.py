@@ -50,7 +50,9 @@ def by_the_book(measure):
 @pytest.mark.parametrize("name", MEASURES)
 def test_a_difference_is_that_of_the_analysis_of_variance(name):
     rows = STUDY.sample(frac=1, random_state=0)
-    result = sensspec.compare("cancer", score=["alone", "aided"], threshold=3, data=rows, **DESIGN)
+    result = sensspec.compare(
+        "cancer", score=["alone", "aided"], threshold=3, data=rows, conventional=True, **DESIGN
+    )
     found = result.differences[0].measures[name]
     assert (found.value, found.lower, found.upper, found.p) == pytest.approx(
         by_the_book(MEASURES[name])
@@ -106,7 +108,9 @@ def test_a_split_plot_has_the_variance_of_the_jackknife():
     covariance = (left.T @ left * 29 / 30)[~np.eye(4, dtype=bool)].mean()
     total = whole.var(ddof=1) + 4 * max(covariance, 0)
     reach = stats.t.ppf(0.975, 3 * (total / whole.var(ddof=1)) ** 2) * np.sqrt(total / 4)
-    result = sensspec.compare("cancer", score=["alone", "aided"], data=rows, **DESIGN)
+    result = sensspec.compare(
+        "cancer", score=["alone", "aided"], data=rows, conventional=True, **DESIGN
+    )
     found = result.differences[0].measures.auc
     assert (found.lower, found.upper) == pytest.approx(whole.mean() + np.array([-reach, reach]))
 

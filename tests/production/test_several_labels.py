@@ -150,7 +150,8 @@ def test_a_label_that_is_never_predicted_lowers_the_ppv_and_one_with_no_positive
         ("report FILE --truth a --truth b --score p --score q --prevalence 1%", "--prevalence"),
         ("report FILE --truth a --truth b --prediction b --prediction a", "against itself"),
         ("report FILE --truth a --truth none --score p --score q --missing drop", "Leave it out"),
-        ("compare FILE --truth a --truth b --score p --score q", "give one --truth"),
+        ("compare FILE --truth a --truth b --score p --score q", "two or more models"),
+        ("calibration FILE --truth a --truth b --score p --score q", "give one --truth"),
     ],
 )
 def test_what_has_no_meaning_is_refused(run, arguments, words):
@@ -210,8 +211,3 @@ def test_each_label_is_paired_with_the_baseline_on_its_own_rows():
     assert changes.pop(("y1", "sensitivity")) == pytest.approx(-lost.sum() / truth[:, 1].sum())
     assert list(changes.values()) == pytest.approx([0] * 5)
     assert (found.verdict, found.baseline.newly_missed) == ("fail", tuple(np.flatnonzero(lost)))
-
-
-def test_errors_are_listed_for_one_label_at_a_time(run):
-    ran = run("errors FILE --truth a --truth b --prediction p --prediction q", "a,b,p,q\n1,0,1,1\n")
-    assert ran.status == 2 and "give one --truth" in ran.err

@@ -3,7 +3,7 @@
 import pytest
 
 import sensspec
-from sensspec.stats.ratios import koopman
+from sensspec.stats.proportions import koopman
 from tests.reference.loading import cases
 
 RATIOS = "lr_positive", "lr_negative", "dor"

@@ -67,7 +67,7 @@ def test_a_result_keeps_its_words_when_pickled():
         (f"report {JUDGE} --missing drop --by model --show npv", "NPV has no meaning"),
         (f"report {SCORES}", "Give --threshold"),
         (f"threshold {SCORES}", "threshold cannot take --agreement"),
-        ("report FILE --truth y --prediction p", "one positive label"),
+        ("report FILE --truth y --prediction p --show macro_ppv", "has no meaning"),
     ],
 )
 def test_refusals(arguments, words, run):

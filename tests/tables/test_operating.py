@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import norm
 
 import sensspec
-from sensspec.measures.operating import rate_at_floor, threshold_at_floor
+from sensspec.measures.curve_intervals import rate_at_floor, threshold_at_floor
 from sensspec.measures.settings import Settings
-from sensspec.tables.roc import curve_inside
+from sensspec.tables.roc import unwrap_curve
 
 both_ways = pytest.mark.parametrize(
     ("fixed", "free"), [("specificity", "sensitivity"), ("sensitivity", "specificity")]
@@ -15,7 +15,7 @@ both_ways = pytest.mark.parametrize(
 
 
 def estimate_at(roc, fixed, floor):
-    curve = curve_inside(roc)
+    curve = unwrap_curve(roc)
     table = curve.at(threshold_at_floor(curve, fixed, floor))
     return rate_at_floor(curve, table, fixed, floor, Settings())
 
@@ -33,7 +33,7 @@ def test_the_threshold_is_the_best_of_all(fixed, free, direction, weighted):
         best = max(
             pair for pair in zip(points[free], points[fixed], strict=True) if pair[1] >= floor
         )
-        table = curve.at(threshold_at_floor(curve_inside(curve), fixed, floor))
+        table = curve.at(threshold_at_floor(unwrap_curve(curve), fixed, floor))
         assert (getattr(table, free)().value, getattr(table, fixed)().value) == pytest.approx(best)
 
 

@@ -11,7 +11,7 @@ from sensspec.design.sample import Sample
 from sensspec.measures.catalogue import OF_TABLE, measure_named
 from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
-from sensspec.tables.two_by_two import public_table, table_inside
+from sensspec.tables.two_by_two import public_table, unwrap_table
 
 TABLE = TwoByTwo(tp=45, fp=15, fn=5, tn=135)
 
@@ -104,10 +104,10 @@ def test_a_bad_setting_is_named(keywords):
 
 def test_expected_cost():
     cost = expected_cost(cost_fn=5, cost_fp=1)
-    assert cost.estimate(table_inside(TABLE), Settings(), None).value == pytest.approx(
+    assert cost.estimate(unwrap_table(TABLE), Settings(), None).value == pytest.approx(
         (5 * 5 + 15) / 200
     )
-    assert cost.estimate(table_inside(TABLE), Settings(), 0.02).value == pytest.approx(
+    assert cost.estimate(unwrap_table(TABLE), Settings(), 0.02).value == pytest.approx(
         5 * 0.002 + 0.098
     )
 

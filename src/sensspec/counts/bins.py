@@ -1,18 +1,23 @@
-"""Grouping scores to a step, so that memory no longer grows with the rows.
-
-A bin is a run of neighbouring scores, and its least observed score (its greatest, if lower scores
-mean positive) stands for all of them. `score >= that one` then flags the same cases before and
-after grouping, so every count at a reported threshold is exact.
-"""
+"""Grouping scores into bins, so that memory no longer grows with the rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Final, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sensspec.errors import InputError, option
+from sensspec.stats.distributions import Floats
+
+# Grouping scores to a step, so that memory no longer grows with the rows.
+#
+# A bin is a run of neighbouring scores, and its least observed score (its greatest, if lower scores
+# mean positive) stands for all of them. `score >= that one` then flags the same cases before and
+# after grouping, so every count at a reported threshold is exact.
+
 
 _BLOCK = 1 << 18  # keeps the working arrays small
 
@@ -95,3 +100,170 @@ class Bins:
             changes |= key[1:] != key[:-1]
         leads = np.append(changes, True) if self.lower else np.append(True, changes)
         return distinct.compress(leads)
+
+
+# Bins at the quantiles of the scores, for `resolution="auto"`.
+#
+# The quantiles are found by counting and never by sampling, so arrays and every engine give the
+# same ones. The scores are counted between fixed edges; each crowded bin is cut up and they are
+# counted again; and then the light bins are joined. Bins are finer towards both ends, where a rare
+# class and the useful thresholds lie.
+
+
+AUTO: Final = "auto"
+BINS = 45_000  # at most twice as many come of it, as a heavy value gets a bin of its own
+
+_FOR_TAILS = 0.2  # the share of the bins that lie evenly on the logit of the rank
+_CROWDED = 4  # times the mean size of a bin. The AUC is then off by under 4 / BINS.
+_FEWEST_PARTS, _MOST_PASSES = 8, 8
+_ROUND = np.arange(1, 1_000) / 1_000  # the thresholds that people type
+
+
+class Histogram(NamedTuple):
+    """For each bin that has rows: how many, and its `least` and its `greatest` score."""
+
+    sizes: NDArray[np.int64]
+    least: NDArray[Any]
+    greatest: NDArray[Any]
+
+
+Counter: TypeAlias = Callable[[Floats], Histogram]  # each edge that it is given starts a bin
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileBins:
+    """The `least` and the `greatest` score of each bin, in ascending order.
+
+    A bin stands for its scores by the end at which counts stay exact. Where they `are_risks`, it
+    does so by its middle, which does not shift them.
+    """
+
+    least: NDArray[Any]
+    greatest: NDArray[Any]
+    lower: bool
+    are_risks: bool = False
+
+    def grouped(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """For each score, the one that stands for its bin."""
+        leaders = self.greatest if self.lower else self.least
+        if self.are_risks:
+            leaders = np.where(
+                self.least < self.greatest, (self.least + self.greatest) / 2, leaders
+            )
+        return leaders.astype(scores.dtype)[self._bin_of(scores)]
+
+    def ends_of(self, scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        index = self._bin_of(scores)
+        return self.least[index], self.greatest[index]
+
+    def ends_around(self, threshold: float) -> tuple[Any, Any] | None:
+        """Those of a bin that has scores on both sides of the threshold, if one does."""
+        threshold = in_precision(threshold, self.least.dtype)
+        at = int(self._bin_of(np.array([threshold]))[0])
+        for index in range(max(at - 1, 0), at + 1):  # huge integers are searched as floats
+            least, greatest = self.least[index].item(), self.greatest[index].item()
+            if least <= threshold < greatest if self.lower else least < threshold <= greatest:
+                return least, greatest
+        return None
+
+    def _bin_of(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+        return np.maximum(self.least.searchsorted(scores, "right") - 1, 0)
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """A `histogram` in which no bin is crowded, nor spans one of the `thresholds`."""
+
+    histogram: Histogram
+    thresholds: tuple[float, ...]
+    lower: bool
+
+    @classmethod
+    def of(
+        cls, count: Counter, thresholds: Iterable[float] = (), lower: bool = False, bins: int = BINS
+    ) -> Self:
+        cuts = tuple(filter(math.isfinite, thresholds))
+        found = count(np.unique(np.concatenate([_first_edges(), _kept(cuts, lower)])))
+        for done in range(1, _MOST_PASSES if found.sizes.sum() > bins else 0):
+            slots = np.diff(_slots(found.sizes, bins)) * (found.least < found.greatest)
+            sizes = found.sizes * bins / found.sizes.sum() * (slots > 0)
+            if not (slots > 2).any() or (done > 1 and sizes.max() <= _CROWDED):
+                break
+            found = count(_cut_up(found, np.where(slots > 2, np.ceil(slots), 0).astype(np.int64)))
+        return cls(found, cuts, lower)
+
+    @property
+    def rows(self) -> int:
+        return int(self.histogram.sizes.sum())
+
+    def joined(self, bins: int = BINS, *, are_risks: bool = False) -> QuantileBins | None:
+        """About so many bins; or None, if the scores are few enough to stay as they are."""
+        count, least, greatest = self.histogram
+        if self.rows <= bins or (len(count) <= 2 * bins and (least == greatest).all()):
+            return None
+        slots = _slots(count, bins)
+        kept = _kept(self.thresholds, self.lower, with_round=bins >= BINS)
+        starts = np.diff(slots) >= 1
+        for key in (np.floor(slots[:-1]), kept.searchsorted(least.astype(np.float64), "right")):
+            starts |= np.append(True, key[1:] != key[:-1])
+        found = QuantileBins(
+            least[starts], greatest[np.append(starts[1:], True)], self.lower, are_risks
+        )
+        if any(map(found.ends_around, self.thresholds)):
+            raise InputError(
+                f"These scores are integers too large for {option('resolution', AUTO)} to keep "
+                f"the threshold exact. Give a step, such as {option('resolution', 1000)}."
+            )
+        return found
+
+
+def counter_of(scores: NDArray[Any], rows: NDArray[np.int64] | None) -> Counter:
+    """For scores in memory, none of which is missing. Each stands for so many `rows`, or one."""
+    order = None if rows is None else scores.argsort()
+    ordered = np.sort(scores) if order is None else scores[order]
+    below = None if rows is None else np.append(0, np.cumsum(rows[order]))
+    floats = ordered.astype(np.float64, copy=False)
+
+    def count(edges: Floats) -> Histogram:
+        ends = np.unique(np.concatenate([[0], floats.searchsorted(edges), [len(floats)]]))
+        sizes = np.diff(ends if below is None else below[ends])
+        return Histogram(sizes, ordered[ends[:-1]] + 0, ordered[ends[1:] - 1] + 0)  # not -0.0
+
+    return count
+
+
+def _first_edges() -> Floats:
+    """Eight to each doubling, away from 0 on both sides and from 1 downwards."""
+    sizes = np.ldexp(np.arange(8.0, 16.0), np.arange(-67, 60)[:, None]).ravel()
+    return np.concatenate([-sizes, sizes, 1 - sizes[sizes < 0.5]])
+
+
+def _kept(thresholds: tuple[float, ...], lower: bool, *, with_round: bool = True) -> Floats:
+    """The edges that no bin spans. Each threshold, 0, 1 and each infinity is a bin of its own."""
+    narrow = (in_precision(x, np.dtype(np.float32)) for x in thresholds)
+    alone = np.array([-math.inf, 0, 1, math.inf, *thresholds, *narrow], np.float64)
+    typed = np.nextafter(_ROUND, 2) if lower else _ROUND
+    return np.unique(np.concatenate([alone, np.nextafter(alone, math.inf), typed * with_round]))
+
+
+def _slots(count: NDArray[np.int64], bins: int) -> Floats:
+    """How many of the wanted bins lie below each end of the counted ones."""
+    below = np.append(0, np.cumsum(count))
+    total = below[-1]
+    logit = np.log((below + 1) / (total - below + 1)) / (2 * math.log(total + 1)) + 0.5
+    return np.asarray(bins * ((1 - _FOR_TAILS) * below / total + _FOR_TAILS * logit))
+
+
+def _cut_up(found: Histogram, parts: NDArray[np.int64]) -> Floats:
+    """Edges that cut each bin into so many parts, and part its ends from the rest.
+
+    They lie evenly among the floats, so evenly within a doubling and geometrically across many.
+    """
+    least, greatest = (ends.astype(np.float64) for ends in (found.least, found.greatest))
+    parts = np.where(parts > 0, np.maximum(parts, _FEWEST_PARTS), 0)
+    own = np.repeat(np.arange(len(parts)), parts)
+    shares = (np.arange(len(own)) - (np.cumsum(parts) - parts)[own]) / parts[own]
+    low, high = least.view(np.int64)[own], greatest.view(np.int64)[own]
+    inner = (low + ((high - low) * shares).astype(np.int64)).view(np.float64)
+    ends = np.nextafter(least[parts > 0], math.inf), greatest[parts > 0]
+    return np.unique(np.concatenate([least, inner, *ends]))

@@ -10,14 +10,20 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.area import area_between, by_entry, influence_on_area
-from sensspec.counts.bins import Bins, in_precision
-from sensspec.counts.prices import Losses, Prices
-from sensspec.counts.quantile_bins import AUTO, QuantileBins
-from sensspec.counts.risks import Risks, Rows
-from sensspec.counts.scores import Scores, by_class, merged, oriented, ranked_by_class
-from sensspec.counts.sweep import Sweep
-from sensspec.counts.table import FN, FP, TN, TP, Table, cell_of
+from sensspec.counts.bins import AUTO, Bins, QuantileBins, in_precision
+from sensspec.counts.risks import Risks, ScoredRows
+from sensspec.counts.scores import (
+    Scores,
+    Sweep,
+    area_between,
+    by_class,
+    by_entry,
+    influence_on_area,
+    merged,
+    oriented,
+    ranked_by_class,
+)
+from sensspec.counts.table import FN, FP, TN, TP, Losses, Prices, Table, cell_of
 from sensspec.design.diagnostics import DesignDiagnostics, are_uneven
 from sensspec.design.sample import Sample
 from sensspec.design.shared_clusters import ClusterEffects
@@ -25,7 +31,7 @@ from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.auc import Area, place
 from sensspec.stats.distributions import Floats
-from sensspec.values.checks import NOBODY, Direction, Level, Threshold
+from sensspec.values.checks import NOBODY, Direction, RatingLevel, Threshold
 
 Classes: TypeAlias = tuple[Scores, Scores]
 Step: TypeAlias = float | QuantileBins | None
@@ -169,7 +175,7 @@ class Curve:
     def named(self, threshold: Threshold) -> Threshold:
         if isinstance(threshold, str) or not self.levels:
             return threshold
-        return Level(int(threshold), self.levels[int(threshold)])
+        return RatingLevel(int(threshold), self.levels[int(threshold)])
 
     def sweep(self, ascending_cuts: NDArray[Any]) -> Sweep:
         return Sweep(*self.classes, ascending_cuts[::-1], self.lower)
@@ -241,7 +247,7 @@ class Curve:
         return None
 
     @property
-    def rows(self) -> Rows | None:
+    def rows(self) -> ScoredRows | None:
         """The truth, score and sample of each entry, if the design needs them kept."""
         return None
 
@@ -368,7 +374,7 @@ class CurveWithRows(Curve):
         return Table(cell_of(self._positive, wide & ~narrow), self._sample)
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> ScoredRows:
         return self._positive, self._score.values, self._sample
 
     @cached_property

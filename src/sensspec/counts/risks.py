@@ -17,7 +17,9 @@ from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats
 from sensspec.stats.logistic import expit, logit
 
-Rows: TypeAlias = tuple[Mask, NDArray[Any], Sample]  # the event, the risk and the design of each
+ScoredRows: TypeAlias = tuple[
+    Mask, NDArray[Any], Sample
+]  # the event, the risk and the design of each
 
 MOST_EXACT = 20_000  # entries of a class; past it, risks that lie very close share a point
 _LOGIT_STEP, _RANK_STEPS = 0.002, 2_000
@@ -37,12 +39,12 @@ class Risks:
     risk: Floats
     floor: NDArray[Any]
     sample: Sample
-    rows: Rows | None = None
+    rows: ScoredRows | None = None
     factors: tuple[float, float] | None = None
     found: dict[Any, Any] = field(default_factory=dict, init=False)  # what measures have worked out
 
     @classmethod
-    def of(cls, classes: tuple[Scores, Scores], rows: Rows | None = None) -> Self:
+    def of(cls, classes: tuple[Scores, Scores], rows: ScoredRows | None = None) -> Self:
         sides = list(classes)
         is_large = max(len(side.values) for side in sides) > MOST_EXACT
         floors = _grid(sides) if is_large else np.union1d(*(side.values for side in sides))

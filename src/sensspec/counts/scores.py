@@ -1,11 +1,9 @@
-"""The sorted scores of one class.
+"""The sorted scores of each class, their counts at many thresholds, and the AUC between them."""
 
-Sorting values is many times faster than sorting rows, so a curve keeps each class apart and
-answers questions by binary search.
-"""
-
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +13,24 @@ from sensspec.design.sample import Sample
 from sensspec.errors import InputError
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import (
+    BLOCK,
+    SEARCH_EFFORT,
     multiply_in_threads,
+    ranks_among,
     sort_in_place,
     sort_order,
     split_by_mask,
     take_in_threads,
 )
-from sensspec.kernels.threads import in_threads
+from sensspec.kernels.threads import in_blocks, in_threads
+from sensspec.stats.auc import Area
+from sensspec.stats.distributions import Floats
+
+# The sorted scores of one class.
+#
+# Sorting values is many times faster than sorting rows, so a curve keeps each class apart and
+# answers questions by binary search.
+
 
 _BLOCK = 4096
 
@@ -224,3 +233,192 @@ def _running(values: NDArray[Any]) -> NDArray[Any]:
     totals = np.zeros(len(values) + 1, values.dtype)
     np.cumsum(values, out=totals[1:])
     return totals
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """`cuts` are thresholds, strictest first, and negated when lower scores mean positive."""
+
+    positives: Scores
+    negatives: Scores
+    cuts: NDArray[Any]
+    lower: bool
+
+    @property
+    def threshold(self) -> NDArray[Any]:
+        return oriented(self.cuts, self.lower)
+
+    @cached_property
+    def missed(self) -> NDArray[np.intp]:
+        return _positions(self.positives, self.cuts)
+
+    @cached_property
+    def cleared(self) -> NDArray[np.intp]:
+        return _positions(self.negatives, self.cuts)
+
+    @property
+    def tp(self) -> NDArray[np.int64]:
+        return np.asarray(self.positives.cases - self.positives.count_below(self.missed))
+
+    @property
+    def fp(self) -> NDArray[np.int64]:
+        return np.asarray(self.negatives.cases - self.negatives.count_below(self.cleared))
+
+    @property
+    def tp_weight(self) -> Floats:
+        return np.asarray(self.positives.mass - self.positives.mass_below(self.missed))
+
+    @property
+    def fp_weight(self) -> Floats:
+        return np.asarray(self.negatives.mass - self.negatives.mass_below(self.cleared))
+
+    def cells(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The masses of TP, FP, FN and TN, starting with the threshold that flags nobody."""
+        tp, fp = np.concatenate([[0.0], self.tp_weight]), np.concatenate([[0.0], self.fp_weight])
+        return tp, fp, self.positives.mass - tp, self.negatives.mass - fp
+
+    def rates(self) -> tuple[Floats, Floats]:
+        """The false and true positive rates, if the last threshold flags everyone."""
+        tp, fp, _, _ = self.cells()
+        return fp / fp[-1], tp / tp[-1]
+
+    def bins(self) -> Floats:
+        """By class, the count, mass and squares of the cases that each threshold adds."""
+        sides = (self.positives, self.missed), (self.negatives, self.cleared)
+        below = [
+            [of(edges) for of in (side.count_below, side.mass_below, side.square_below)]
+            for side, position in sides
+            for edges in [np.concatenate([[len(side.values)], position])]
+        ]
+        return 0 - np.diff(np.array(below, np.float64))  # plain negation would give -0.0
+
+
+def _positions(scores: Scores, descending: NDArray[Any]) -> NDArray[np.intp]:
+    if len(descending) == len(scores.values) and np.may_share_memory(descending, scores.values):
+        return np.arange(len(descending))[::-1]  # the class's own distinct scores
+    return ranks_among(scores.values, descending[::-1])[::-1]
+
+
+# The AUC and its DeLong variance from two sorted classes.
+#
+# Only the smaller class is searched for in the larger. The cases of the larger class that lie
+# between two of its scores all have one placement, so they are handled as a run and never visited.
+# Working in blocks keeps the temporary arrays in the processor's cache.
+
+
+_FEW_CASES = 300
+_Positions = NDArray[np.intp]
+
+
+def area_alone(positives: Scores, negatives: Scores) -> float:
+    """The AUC without its variance. Both classes have cases."""
+    single = positives.sample.single and negatives.sample.single
+    if len(positives.values) > BLOCK or not single or positives.sample.weight is not None:
+        return area_between(positives, negatives).value
+    values, others = positives.values, negatives.values
+    beaten = others.searchsorted(values) + others.searchsorted(values, "right")
+    return int(beaten.sum()) / (2 * len(values) * len(others))
+
+
+def area_between(
+    positives: Scores, negatives: Scores, cleared: Callable[[], _Positions] | None = None
+) -> Area:
+    """Both classes have cases.
+
+    `cleared` gives the negatives below each distinct positive, for a caller that keeps them.
+    """
+    small = len(positives.values) + len(negatives.values) <= _FEW_CASES
+    if small and positives.sample.single and negatives.sample.single and positives.sample.plain:
+        return _area_of_few(positives.values, negatives.values)
+    swapped = len(negatives.values) < len(positives.values)
+    probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
+    sizes = positives.effective_cases, negatives.effective_cases
+    below = cleared() if cleared and not swapped else None
+    sums = sum(
+        in_blocks(partial(_sums, probe, other, below), len(probe.values), BLOCK, SEARCH_EFFORT)
+    )
+    wins, losses, *moments = np.asarray(sums).tolist()
+    beyond = int(other.values.searchsorted(probe.values[-1], "right"))
+    moments[3] += other.square_below(len(other.values)) - other.square_below(beyond)
+
+    mean, variance = wins / (wins + losses), 0.0
+    for side, (total, first, second) in ((probe, moments[:3]), (other, moments[3:])):
+        spread = second - 2 * mean * first + mean * mean * total
+        spread = spread if spread > 1e-14 * second else 0.0
+        correction = side.cases / (side.cases - 1) if side.cases > 1 else math.nan
+        variance += spread / side.mass / side.mass * correction
+    value = (losses if swapped else wins) / (wins + losses)
+    return Area(float(value), float(variance), *sizes)
+
+
+def influence_on_area(positives: Scores, negatives: Scores, auc: float) -> tuple[Floats, Floats]:
+    """The influence on their AUC of a unit of mass at each score of the two classes."""
+    swapped = len(negatives.values) < len(positives.values)
+    probe, other = (negatives, positives) if swapped else (positives, negatives)
+    # Seen from the negatives, the AUC is its complement and each influence has the other sign.
+    mean, sign = (1 - auc, -1) if swapped else (auc, 1)
+    low, high, tied = _bounds(other.values, probe.values)
+    beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
+    above = 1 - probe.mass_below(np.arange(len(probe.values) + 1)) / probe.mass
+    of_probe, of_run = (beaten - mean) * (sign / probe.mass), (above - mean) * (sign / other.mass)
+
+    def between(edges: _Positions) -> Floats:
+        return np.repeat(of_run, np.diff(edges, prepend=0, append=len(other.values)))
+
+    of_other = (between(low) + between(high)) / 2 if len(tied) else between(low)
+    return (of_other, of_probe) if swapped else (of_probe, of_other)
+
+
+def by_entry(order: Codes, of_positives: Floats, of_negatives: Floats) -> Floats:
+    """From the order of the scores back to that of the entries, as `ranked_by_class` gave it."""
+    found, cut = np.empty(len(order)), len(of_negatives)
+    found[order[:cut]], found[order[cut:]] = of_negatives, of_positives
+    return found
+
+
+def share_beaten(values: NDArray[Any], others: Scores) -> Floats:
+    """For ascending values, the share of the `others` below each, with ties counting half."""
+    low, high, _ = _bounds(others.values, values)
+    return np.asarray((others.mass_below(low) + others.mass_below(high)) / (2 * others.mass))
+
+
+def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
+    """DeLong's formulas as they stand, which take fewer calls of NumPy than the runs do."""
+    m, n, variance = len(positives), len(negatives), 0.0
+    for own, others in (negatives, positives), (positives, negatives):
+        twice_beaten = others.searchsorted(own) + others.searchsorted(own, "right")
+        size, total = len(own), int(twice_beaten.sum())
+        spread = (size * int(twice_beaten @ twice_beaten) - total**2) / (2 * m * n) ** 2
+        variance += spread / (size - 1) if size > 1 else math.nan
+    return Area(total / (2 * m * n), variance, m, n)
+
+
+def _sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) -> Floats:
+    """A block's wins and losses, and the moments of the placements of each class."""
+    values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
+    low, high, tied = _bounds(other.values, values, None if below is None else below[block])
+    beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
+    pairs = [(mass * beaten).sum(), (mass * (1 - beaten)).sum()]
+
+    above = 1 - probe.mass_below(np.arange(block.start, block.stop)) / probe.mass
+    start = other.values.searchsorted(probe.values[block.start - 1], "right") if block.start else 0
+    before, through = other.square_below(low), other.square_below(high)
+    between = _moments(above, before - np.concatenate([[other.square_below(start)], through[:-1]]))
+    level = _moments(above[tied] - mass[tied] / (2 * probe.mass), through[tied] - before[tied])
+    return np.concatenate([pairs, _moments(beaten, probe.sample.squares[block]), between + level])
+
+
+def _bounds(
+    others: NDArray[Any], values: NDArray[Any], low: _Positions | None = None
+) -> tuple[_Positions, ...]:
+    """How many others lie below each value and up to it, and which values tie with some."""
+    low = ranks_among(others, values) if low is None else low
+    tied = np.flatnonzero(others.take(low, mode="clip") == values)
+    high = low.copy()
+    high[tied] = others.searchsorted(values[tied], "right")
+    return low, high, tied
+
+
+def _moments(placements: Floats, squares: NDArray[Any]) -> Floats:
+    weighted = placements * squares
+    return np.array([squares.sum(), weighted.sum(), (weighted * placements).sum()], np.float64)

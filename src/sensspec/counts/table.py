@@ -1,18 +1,38 @@
-"""The counts of two classes."""
+"""The 2x2 table of two classes, and what its errors cost."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from sensspec.counts.prices import Losses
 from sensspec.design.diagnostics import DesignDiagnostics
 from sensspec.design.proportions import share_of
 from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import checked_total
+
+
+class Prices(NamedTuple):
+    """The `cost` of being wrong about one case of each entry of a `sample`."""
+
+    cost: Floats
+    truth: Mask
+    sample: Sample
+
+
+class Losses(NamedTuple):
+    """`flagged` gives the entries that a model calls positive. Few tables are ever asked."""
+
+    prices: Prices
+    flagged: Callable[[], Mask]
+
+    @property
+    def each(self) -> Floats:
+        return np.where(self.flagged() != self.prices.truth, self.prices.cost, 0.0)
+
 
 TP, FP, FN, TN = range(4)
 POSITIVES, NEGATIVES, EVERYONE = (TP, FN), (FP, TN), (TP, FP, FN, TN)

@@ -1,14 +1,21 @@
-"""The columns to read, each in its role."""
+"""The columns to read: their roles, the conditions on them, and their codes for a missing value."""
 
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sensspec.counts.bins import Bins
-from sensspec.errors import InputError, option, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, option, quoted, suggestion
+from sensspec.kernels.counting import Mask
+from sensspec.options import Conditions
 from sensspec.values.binning import Unit
-from sensspec.values.checks import Direction
-from sensspec.values.labels import MOST_CLASSES, Label, fold
+from sensspec.values.checks import Direction, as_comma_list
+from sensspec.values.labels import MOST_CLASSES, Label, normalized, normalized_text, parse_number
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
@@ -121,11 +128,11 @@ class Column(NamedTuple):
 
     def is_na(self, value: Label) -> bool:
         """Text matches in any spelling, and numbers by value."""
-        return bool(self.na) and fold(value) in map(fold, self.na)
+        return bool(self.na) and normalized(value) in map(normalized, self.na)
 
     @property
     def na_numbers(self) -> list[Any]:
-        return [code for code in map(fold, self.na) if not isinstance(code, str)]
+        return [code for code in map(normalized, self.na) if not isinstance(code, str)]
 
     @property
     def direction(self) -> Direction:
@@ -146,3 +153,160 @@ def check_roles_apart(places: Mapping[Column, object]) -> None:
                 "are read one below the other: if the truth is in another file, give that as "
                 f"{option('truth_data')}, to join the two by {option('id')}."
             )
+
+
+_OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+
+
+class Condition(NamedTuple):
+    """With `=` or `!=` and no `values`, it asks whether the column is empty."""
+
+    text: str
+    column: Column
+    operator: str
+    values: tuple[Label, ...]
+
+
+def conditions_of(given: Conditions, names: Callable[[], Collection[str]]) -> list[Condition]:
+    """`names` gives the source's columns. It is asked only if a name may hold an operator."""
+    texts = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    return [_parsed(text, names) for text in texts]
+
+
+def _parsed(text: object, names: Callable[[], Collection[str]]) -> Condition:
+    splits = [
+        (text[: found.start()].strip(), found[1], text[found.end(1) :].strip())
+        for found in _OPERATOR.finditer(text)
+    ] if isinstance(text, str) else []  # fmt: skip
+    if not splits or not splits[0][0]:
+        raise InputError(
+            f"{option('where')} holds {quoted(text)}, which is no condition. Write a column, one "
+            f"of = != < <= > >=, and a value, as in {option('where', 'age>=18')}. A shell needs "
+            "the quotes."
+        )
+    known = names() if len(splits) > 1 else ()
+    name, operator, value = next((each for each in splits[::-1] if each[0] in known), splits[0])
+    if re.search(r"( and | or |[&|])\s*\w+\s*[<>!=]", value, re.IGNORECASE):
+        raise InputError(
+            f"{option('where', text)} holds several conditions. Give each on its own; all must "
+            f"hold. For any of several values, write {option('where', 'site=N,S')}."
+        )
+    if operator in ("=", "==", "!="):
+        items = as_comma_list("where", value) if value else []
+        values = tuple(re.sub(r"^'(.*)'$", r"\1", item) for item in items)
+        sign = "!=" if operator == "!=" else "="
+        return Condition(str(text), Column(name, "match"), sign, values)
+    if ISO_TIME.fullmatch(value):
+        return Condition(str(text), Column(name, "match"), operator, (value,))
+    try:
+        if "," in value:
+            raise ValueError(value)
+        return Condition(str(text), Column(name, "bound"), operator, (parse_number(value),))
+    except ValueError:
+        raise InputError(
+            f"{option('where', text)} compares with {quoted(value)}. Give a number or a date such "
+            "as 2026-01-31; or list the values to keep, after =."
+        ) from None
+
+
+_USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
+_SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
+_FAR = 3  # a code lies this many times the range of the other values away from them
+_ENOUGH_FOR_A_SIGN = 20  # values, to take it that a column has no negative ones
+
+
+def with_codes(column: Column, given: Sequence[Label], names: Collection[str]) -> Column:
+    """Give a column the codes that are for it: `-99` or `age:-99`. `names` are all the columns."""
+    own, shared = [], []
+    for each in given:
+        name, code = scope_of(each, names)
+        if name is None:
+            shared.append(code)
+        elif name == normalized_text(column.name):
+            own.append(code)
+    if column.role in ("id", "column"):  # these are taken as they are written
+        return column
+    if column.role in (*UNITS, "frequency", "count"):  # patient 99 is a patient
+        shared = [code for code in shared if isinstance(normalized(code), str)]
+    return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
+
+
+def scope_of(code: Label, names: Collection[str]) -> tuple[str | None, Label]:
+    """Split `age:-99` into the column's folded name and the code. A bare code has no name."""
+    if not isinstance(code, str) or ":" not in code:
+        return None, code
+    known, colons = set(map(normalized_text, names)), (at for at, x in enumerate(code) if x == ":")
+    for at in colons:
+        if (name := normalized_text(code[:at])) in known:
+            return name, code[at + 1 :]
+    name, _, value = code.rpartition(":")
+    if name[:1].isalpha() and not isinstance(normalized(value), str):
+        raise InputError(
+            f"{option('na', code)} is for a column {quoted(name)}, and no such column is used."
+            f"{suggestion(name, names)}"
+        )
+    return None, code
+
+
+def may_be_a_value(code: float, least: float, greatest: float) -> bool:
+    """Whether a code lies among the other values of a column, or just past them."""
+    reach = (greatest - least) / 2
+    return least - reach <= code <= greatest + reach and not code < 0 <= least
+
+
+def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label]) -> list[Notice]:
+    """Return a stop for each label that looks like a code for missing, and stands apart."""
+    marks = _USUAL_MARKS - ({"-", "--"} if any(str(x).startswith("+") for x in found) else set())
+    codes = USUAL_CODES if len(found) > 2 else ()
+    usual = [x for x in found if normalized(x) in codes or normalized(x) in marks]
+    rest = sorted(
+        key for x in found if x not in usual and not isinstance(key := normalized(x), str)
+    )
+    spacing = max((b - a for a, b in pairwise(rest)), default=1)
+    return [
+        _suspect(column, label, found[label])
+        for label in usual
+        if label not in named and 2 * found[label] < sum(found.values())
+        if isinstance(key := normalized(label), str) or all(abs(key - x) > spacing for x in rest)
+    ]
+
+
+def maybe_missing_number(
+    column: Column, values: NDArray[Any], cases: NDArray[Any], blank: Mask | None = None
+) -> list[Notice]:
+    """The same for a lowest or highest number. An entry with no `cases` only shows the range."""
+    if blank is not None:
+        values, cases = values[~blank], cases[~blank]
+    ends = {values.min().item(), values.max().item()} if len(values) else set()
+    suspects = sorted(ends & ({*USUAL_CODES, *_SMALL_CODES} - {9}))
+    if not suspects:
+        return []
+    small = _SMALL_CODES if suspects[0] in _SMALL_CODES else ()
+    rest = values[~np.isin(values, [*(USUAL_CODES - {9}), *small])].astype(np.float64)
+    for code in suspects if len(rest) and np.ptp(rest) > 0 else ():
+        held = int(cases[values == code].sum())
+        if held and _stands_apart(code, held, rest):
+            return [_suspect(column, int(code), held)]
+    return []
+
+
+def _stands_apart(code: float, held: int, rest: NDArray[np.float64]) -> bool:
+    is_only_negative = code < 0 <= rest.min()
+    if code in _SMALL_CODES:
+        are_many = len(rest) >= _ENOUGH_FOR_A_SIGN and held > 1
+        return bool(is_only_negative and (rest % 1).any() and (rest.max() <= 1 or are_many))
+    if is_only_negative and len(rest) >= _ENOUGH_FOR_A_SIGN:
+        return True
+    return bool(np.abs(rest - code).min() > _FAR * np.ptp(rest))
+
+
+def _suspect(column: Column, code: Label, cases: int) -> Notice:
+    fix = option("na", f"{column.name}:{code}")
+    fix += "" if column.traits.may_lack else f" {option('missing', 'drop')}"
+    return Stop(
+        "maybe_missing",
+        f"{column.title} holds {quoted(code)} in {counted(cases, 'case')}, which looks like a code "
+        f"for a missing value. If it is one, give {fix}.",
+        f"{quoted(code)} is used as it stands, but may be a code for a missing value.",
+    )

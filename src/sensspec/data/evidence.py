@@ -7,31 +7,37 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, Self
 
+from sensspec.counts.bins import AUTO
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
+    CurvePair,
+    LabelsPair,
     ManyLabels,
+    MatrixPair,
     Model,
     OverReaders,
+    Pair,
     ReadersOfClasses,
+    ReadersPair,
     TableAndCurve,
+    TablePair,
     WithCurve,
     WithMatrix,
     at_threshold,
 )
-from sensspec.counts.pairs import CurvePair, LabelsPair, MatrixPair, Pair, ReadersPair, TablePair
-from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.table import Table
 from sensspec.data.cases import Cases, ManyLabelCases
 from sensspec.data.request import thresholds_of
+from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, option, quoted
-from sensspec.measures.averaged import Averaged
+from sensspec.measures.averages import Averaged
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.options import Options
-from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
-from sensspec.tables.roc import Roc, check_between_bins, curve_inside
-from sensspec.tables.two_by_two import TwoByTwo, table_inside
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, Named, named
+from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
+from sensspec.tables.roc import Roc, check_between_bins, unwrap_curve
+from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
+from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, named
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,10 @@ class Input:
     thresholds: tuple[object, ...] = field(default=(), repr=False, compare=False)
     is_safe: bool = field(default=False, repr=False, compare=False)
 
+    def with_design_of(self, sample: Sample) -> Self:
+        """Record how the cases were sampled."""
+        return replace(self, weighted=sample.weight is not None, clusters=sample.clusters or None)
+
     def with_scores_of(self, models: Iterable[Model]) -> Self:
         """Keep the `curves` of these models, and the `thresholds` that the user gave for them."""
         every = [x for model in models for x in _scored_parts(model)]
@@ -112,7 +122,7 @@ class Input:
         if classes := self.rare_classes:
             raise InputError(
                 f"{counted(len(classes), 'label')}, such as {quoted(classes[0])}, would be shown "
-                f"for under {FEWEST_TO_HIDE_AMONG} cases, and may be text from a single case. Set "
+                f"for under {SMALLEST_SAFE_GROUP} cases, and may be text from a single case. Set "
                 f"free text aside with {option('other_labels', 'inconclusive')}. If every label is "
                 f"a real class, list them all in {option('labels')}."
             )
@@ -132,7 +142,7 @@ class Input:
     def _unrevealing(self, condition: str, excluded: int) -> str:
         column, operator, values = re.split("(!=|[<>]=?|==?)", condition, maxsplit=1)
         named = {"!=": excluded, "=": self.cases, "==": self.cases}.get(operator, math.inf)
-        is_rare = values.strip() and named < FEWEST_TO_HIDE_AMONG * len(values.split(","))
+        is_rare = values.strip() and named < SMALLEST_SAFE_GROUP * len(values.split(","))
         return f"{column}{operator}(values not shown)" if is_rare else condition
 
 
@@ -211,7 +221,7 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
         )
     total = sum(each.cases for each in inside.values())
     weighted = any(each.weighted for each in inside.values())
-    judged = tuple(name for name in models if len(models) > 1 or isinstance(name, Named))
+    judged = tuple(name for name in models if len(models) > 1 or isinstance(name, DisplayName))
     labels = [x for each in inside.values() if isinstance(each, Matrix) for x in each.labels]
     step = AUTO if AUTO in steps else max(steps, default=None)
     account = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
@@ -221,7 +231,7 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
 
 def _inside(table: object) -> Any:
     if isinstance(table, TwoByTwo):
-        return table_inside(table)
+        return unwrap_table(table)
     if isinstance(table, ConfusionMatrix):
-        return matrix_inside(table)
-    return curve_inside(table) if isinstance(table, Roc) else None
+        return unwrap_matrix(table)
+    return unwrap_curve(table) if isinstance(table, Roc) else None

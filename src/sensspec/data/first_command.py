@@ -8,7 +8,7 @@ from typing import Any
 from sensspec.data.readers.memory.values import is_missing
 from sensspec.errors import IncompleteCallError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.labels import Label, are_conventional, fold, marks_missing
+from sensspec.values.labels import Label, are_conventional, marks_missing, normalized
 
 _MOST_COLUMNS, _WIDTH = 40, 78
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}
@@ -87,7 +87,9 @@ def _values(values: Iterable[Any]) -> list[Label]:
     """The distinct ones, with numbers as numbers."""
     texts = (str(value).strip() for value in values if not is_missing(value))
     distinct = dict.fromkeys(text for text in texts if not marks_missing(text))
-    return list(dict.fromkeys(x if isinstance(key := fold(x), str) else key for x in distinct))
+    return list(
+        dict.fromkeys(x if isinstance(key := normalized(x), str) else key for x in distinct)
+    )
 
 
 def _summary(values: Sequence[Label]) -> str:

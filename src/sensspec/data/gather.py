@@ -1,4 +1,4 @@
-"""Read each source of a job, keep its eligible rows, and join them."""
+"""Read each source of a job, keep its eligible rows, join them, and decode their ratings."""
 
 import os
 import re
@@ -9,31 +9,121 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sensspec.data.codes import decoded
+import numpy as np
+from numpy.typing import NDArray
+
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.first_command import first_command
-from sensspec.data.grouping import grouped, ungrouped
+from sensspec.data.groups import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.label_sets import LabelSets, holds_sets
-from sensspec.data.readers.column_names import fold_name
+from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import display_name, rereadable, without_compression_suffix
 from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview, read, read_paired
 from sensspec.data.request import (
+    NO_RESULT,
     LabelColumns,
     ModelOutput,
+    Naming,
     Request,
     baseline_request,
     for_listing,
     paths_in,
     request_of,
 )
-from sensspec.data.rows import Rows, locating
+from sensspec.data.rows import CellError, Coded, Rows, locating
 from sensspec.data.several_labels import check_takes_sets, labels_of, of_label, with_columns_of
-from sensspec.errors import InputError, counted, listed, option, quoted, stop_unless_accepted
+from sensspec.errors import (
+    InputError,
+    Notice,
+    counted,
+    listed,
+    option,
+    quoted,
+    stop_unless_accepted,
+)
+from sensspec.kernels.counting import codes_in_use
 from sensspec.options import Missing, Options
 from sensspec.values.checks import check_distinct
-from sensspec.values.labels import Label, as_labels
+from sensspec.values.labels import Label, as_labels, label_order, normalized
+
+
+def decoded(rows: Rows, naming: Naming, truths: Rows | None = None) -> Rows:
+    """Ratings as ranks, and predictions that are no result as missing or inconclusive.
+
+    `truths` has the truth, if `rows` may lack it.
+    """
+    coded, numbers, blanks = dict(rows.coded), dict(rows.numbers), dict(rows.blanks)
+    warnings = rows.warnings
+    for column, (codes, values) in rows.coded.items():
+        if column.levels:
+            ranks = _ranks(column, coded.pop(column))
+            numbers[column], blanks[column] = ranks, ranks < 0
+        elif column.role == "prediction":
+            others = _other_labels(rows, truths or rows, column, naming) if column.free else set()
+            instead = NO_RESULT if "inconclusive" in (naming.others, naming.absent) else None
+            blank = NO_RESULT if naming.absent == "inconclusive" else None
+            if others:
+                warnings += _about_others(rows, column, others, instead or "missing")
+            values = [blank if x is None else instead if x in others else x for x in values]
+            coded[column] = Coded(codes, values)
+    return replace(rows, coded=coded, numbers=numbers, blanks=blanks, warnings=warnings)
+
+
+def _ranks(column: Column, ratings: Coded) -> NDArray[np.int16]:
+    rank = {normalized(level): index for index, level in enumerate(column.levels)}
+    codes, values = ratings
+    used = (values[code] for code in codes_in_use(codes, len(values)))
+    if unknown := [x for x in dict.fromkeys(used) if x is not None and normalized(x) not in rank]:
+        raise CellError(
+            f"{column.title} holds {listed(map(quoted, unknown))}",
+            column,
+            unknown[0],
+            f", which {option('order')} lacks. List every level, or name a code for a missing "
+            f"value with {option('na')}.",
+        )
+    return np.array([-1 if x is None else rank.get(normalized(x), -1) for x in values], "i2").take(
+        codes
+    )
+
+
+def _other_labels(rows: Rows, truths: Rows, column: Column, naming: Naming) -> set[Label]:
+    """The predictions that neither the user nor the truth names."""
+    own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
+    truth = truths.coded[next(own)].values
+    known = {*naming.named, *naming.merge.values(), *(x for x in truth if x is not None)}
+    known |= {0, 1} if {*map(normalized, known)} <= {0, 1} else set()
+    folded = set(map(normalized, known))
+    said = {x for x in rows.coded[column].values if x is not None}
+    kept = {
+        x for x in said if x in known or ((rows.loose or x != str(x)) and normalized(x) in folded)
+    }
+    positive = set(map(normalized, naming.positive))
+    all_positive = positive and set(map(normalized, kept)) <= positive and not naming.negative
+    if said - kept and (all_positive or not kept):
+        raise InputError(
+            f"{column.title} has {'no negative label' if kept else 'no label'} that is known, and "
+            f"holds {listed(map(quoted, sorted(said - kept, key=label_order)), most=5)}. Name its "
+            f"own labels with {option('positive')} and {option('negative')}."
+        )
+    return said - kept
+
+
+def _about_others(
+    rows: Rows, column: Column, others: set[Label], outcome: str
+) -> tuple[Notice, ...]:
+    codes, values = rows.coded[column]
+    sizes = np.bincount(codes, rows.counts, len(values)) * [x in others for x in values]
+    if not (total := int(sizes.sum())):
+        return ()
+    commonest = (values[code] for code in np.argsort(-sizes, kind="stable")[:3] if sizes[code])
+    message = (
+        f"{column.title} has other labels in {counted(total, 'row')}, such as "
+        f"{listed(map(quoted, commonest))}. They count as {outcome.strip('()')}."
+    )
+    return (Notice("other_labels", message),)
+
 
 _OUTPUTS = ("prediction", "score", "label_confidence")
 _BASELINE = "the baseline"
@@ -123,8 +213,8 @@ class _Sources:
         return [name for each in every for name in self.preview(each)]
 
     def has(self, data: Any) -> Callable[[Column], bool]:
-        names = set(map(fold_name, self.names(data)))
-        return lambda column: fold_name(column.name) in names
+        names = set(map(normalized_name, self.names(data)))
+        return lambda column: normalized_name(column.name) in names
 
     def read(self, parts: Mapping[str, tuple[Any, Request]]) -> Iterator[Rows]:
         """The eligible rows of each source in turn, by its title."""
@@ -221,7 +311,7 @@ def _parts_of_join(
     sources: _Sources, request: Request, models: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Request]]:
     """A column comes from each source that has it; but a model's output, from its own if it can."""
-    truths = {fold_name(each.column.name) for each in request.with_role("truth")}
+    truths = {normalized_name(each.column.name) for each in request.with_role("truth")}
     partly_verified = sources.options.verified is not None
     in_truth = sources.has(sources.truth)
     in_model = {name: sources.has(data) for name, data in models.items()}
@@ -236,7 +326,7 @@ def _parts_of_join(
             return in_truth(column) and not in_model[""](column)
         if not column.traits.is_judged:
             return in_truth(column)
-        is_truth = fold_name(column.name) in truths
+        is_truth = normalized_name(column.name) in truths
         return not (column.model or is_truth or in_model[""](column)) and in_truth(column)
 
     def from_model(name: str, column: Column) -> bool:
@@ -254,7 +344,7 @@ def _parts_of_join(
         )
     truth_paths = [os.path.realpath(path) for path in paths_in(sources.truth)]
     if any(os.path.realpath(x) in truth_paths for data in models.values() for x in paths_in(data)):
-        check_roles_apart({column: fold_name(column.name) for column in request.columns})
+        check_roles_apart({column: normalized_name(column.name) for column in request.columns})
     return own
 
 

@@ -1,15 +1,33 @@
-"""Groups and clusters as codes in the order of their values, whatever the order of the rows."""
+"""Groups of rows: by the values of columns, by periods of dates, or by bands of numbers."""
 
+import datetime
+import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.data.columns import MOST_GROUPS
-from sensspec.data.rows import Coded
-from sensspec.errors import InputError, listed, option, quoted
-from sensspec.kernels.counting import Codes, count_combinations
-from sensspec.values.labels import Label, label_order
+from sensspec.data.columns import ISO_TIME, MOST_GROUPS, USUAL_CODES, Column, maybe_missing_number
+from sensspec.data.request import Request
+from sensspec.data.rows import CellError, Coded, Rows
+from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.kernels.counting import Codes, codes_in_use, count_combinations
+from sensspec.stats.distributions import Floats
+from sensspec.values.binning import (
+    DAY_FIRST,
+    MONTH_FIRST,
+    Band,
+    Period,
+    Unit,
+    band_names,
+    check_not_one_number,
+    formats_for,
+    read_date,
+    round_quantiles,
+)
+from sensspec.values.labels import Label, label_order, marks_missing, read_numeral
 
 GroupKey: TypeAlias = Mapping[str, Label | None]
 
@@ -56,3 +74,164 @@ def _natural_order(value: Label | None) -> tuple[tuple[int, float | str], str]:
     """Text that is a plain number sorts as one, so site 2 comes before site 10."""
     numeric = isinstance(value, str) and value.removeprefix("-").replace(".", "", 1).isdecimal()
     return label_order(float(str(value)) if numeric else value), str(value)
+
+
+_AS_ISO = "Write the dates year first, as 2026-01-31."
+
+
+def ungrouped(request: Request) -> Request:
+    """For a reader, to which these are columns of any dates or numbers."""
+    return replace(request, wanted=[x._replace(column=_as_read(x.column)) for x in request.wanted])
+
+
+def _as_read(column: Column) -> Column:
+    if column.period or column.cuts:
+        return column._replace(role="match" if column.period else "bound")
+    return column
+
+
+def grouped(rows: Rows, request: Request) -> Rows:
+    """The rows of an `ungrouped` request, with their periods and bands."""
+    for column in request.columns:
+        if (read := _as_read(column)) == column:
+            continue
+        if column.period:
+            made = _periods(read, rows.coded[read], column.period)
+            order: Sequence[Label | None] = sorted(filter(None, made.values))
+        else:
+            made = _bands(read, rows)
+            order = made.values
+            doubts = maybe_missing_number(read, rows.numbers[read], rows.counts, rows.missing(read))
+            rows = replace(rows, warnings=(*rows.warnings, *doubts))
+        rest = rows.without([read])
+        coded, orders = {**rest.coded, column: made}, {**rest.orders, column: order}
+        rows = replace(rest, coded=coded, orders=orders)
+    return rows
+
+
+def _bands(column: Column, rows: Rows) -> Coded:
+    values, names = rows.numbers[column], band_names(column.cuts)
+    typed = f"{column.name}:{column.cuts_as_typed}"
+    check_not_one_number("by", typed, values, decimal_commas=rows.decimal_commas)
+    codes = np.zeros(len(values), np.min_scalar_type(len(names)))
+    for cut in column.cuts:  # compared in the column's own precision, as a threshold is
+        codes += values >= cut
+    if (missing := rows.missing(column)) is not None:
+        codes[missing] = len(names)
+    return Coded(codes, [*names, None])
+
+
+def _periods(column: Column, dates: Coded, unit: Unit) -> Coded:
+    used = (dates.values[code] for code in codes_in_use(dates.codes, len(dates.values)))
+    known = [x for x in used if x is not None and not marks_missing(str(x))]
+    days = {x: read_date(str(x), formats_for(unit)) for x in known}
+    if others := [x for x, day in days.items() if day is None]:
+        days |= _with_the_year_last(column, others, unit)
+    periods = {day: Period.of(day, unit) for day in set(days.values()) if day}
+    by_value: dict[Label | None, Period] = {x: periods[day] for x, day in days.items() if day}
+    return Coded(dates.codes, [by_value.get(x) for x in dates.values])
+
+
+def _with_the_year_last(
+    column: Column, values: Sequence[Label], unit: Unit
+) -> Mapping[Label, datetime.date | None]:
+    """The order of day and month is taken from the dates that can be read only one way."""
+    day_first, month_first = (
+        {x: read_date(str(x), [order]) for x in values} for order in (DAY_FIRST, MONTH_FIRST)
+    )
+
+    def refusal(value: Label, fault: str) -> CellError:
+        return CellError(f"{column.title} holds {quoted(value)}", column, value, f", {fault}")
+
+    for value in values:
+        if not (day_first[value] or month_first[value]):
+            what = "a day" if unit in ("day", "week") else f"a day or a {unit}"
+            raise refusal(value, f"which does not name {what} with its full year. {_AS_ISO}")
+    only_day_first = [x for x in values if not month_first[x]]
+    only_month_first = [x for x in values if not day_first[x]]
+    if only_day_first and only_month_first:
+        other = f"{quoted(only_month_first[0])}, which is month-first"
+        raise refusal(only_day_first[0], f"which is day-first, and {other}. {_AS_ISO}")
+    if only_day_first or only_month_first:
+        return day_first if only_day_first else month_first
+    for value in values:
+        if len({Period.of(x, unit) for x in (day_first[value], month_first[value]) if x}) > 1:
+            doubt = "which could be day-first or month-first, and no other date says which"
+            raise refusal(value, f"{doubt}. {_AS_ISO}")
+    return day_first
+
+
+_FEW_VALUES = 20
+_CODE = re.compile(r"0\d+")  # such as a postcode, which is no amount
+
+
+def slices_of(
+    column: Column, coded: Coded, cases: NDArray[np.int64], order: Sequence[Label | None]
+) -> Coded:
+    """`cases` are those of each entry. The missing values are a slice too."""
+    codes, values = coded.codes, [None if x == "" else x for x in coded.values]
+    sizes = np.bincount(codes, cases, len(values))
+    values = [value if size else None for value, size in zip(values, sizes.tolist(), strict=True)]
+    distinct = [value for value in dict.fromkeys(values) if value is not None]
+    if len(distinct) <= _FEW_VALUES:
+        return in_order(Coded(codes, values), [x for x in order if isinstance(x, Band)])
+    if (numbers := _as_numbers(values)) is not None:
+        return _in_bands(codes, numbers, sizes)
+    if len(distinct) > min(MOST_GROUPS, sizes[[x is not None for x in values]].sum() / 2):
+        raise _no_slices(column, distinct)
+    return in_order(Coded(codes, values))
+
+
+def _as_numbers(values: Sequence[Label | None]) -> Floats | None:
+    """NaN where a value is missing; None if any is not a number."""
+    numbers, commas = np.full(len(values), np.nan), set()
+    for at, value in enumerate(values):
+        if not isinstance(value, str):
+            numbers[at] = np.nan if value is None else value
+        elif (numeral := read_numeral(value)) and not _CODE.fullmatch(value):
+            numbers[at] = numeral.value
+            commas.add((numeral.mark, numeral.unsure))
+        elif not marks_missing(value):
+            return None
+    marks = {mark for mark, _ in commas if mark}
+    is_clear = marks <= {"."} or (marks == {","} and (",", False) in commas)
+    return numbers if is_clear and np.isfinite(numbers).any() else None
+
+
+def _in_bands(codes: NDArray[Any], numbers: Floats, sizes: NDArray[Any]) -> Coded:
+    """The cuts depend on the column alone, and never on where the errors are."""
+    finite = np.isfinite(numbers)
+    cuts = round_quantiles(numbers[finite], sizes[finite])
+    bands = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers, "right"))
+    names = [*band_names(cuts), None]
+    return in_order(Coded(bands[codes], names), names)
+
+
+def _no_slices(column: Column, values: Sequence[Label]) -> InputError:
+    fault = (
+        f"{column.title} has {len(values):,} different values, such as "
+        f"{listed(map(quoted, values[:3]))}, so it makes no slices."
+    )
+    odd = [x for x in values if isinstance(x, str) and not (read_numeral(x) or marks_missing(x))]
+    if ISO_TIME.fullmatch(str(values[0])):
+        periods = option("by", f"{column.name}:month")
+        return InputError(f"{fault} To judge periods, give {periods} to report.")
+    if 0 < len(odd) <= 3:
+        codes = " ".join(option("na", code) for code in odd)
+        return InputError(f"{fault} If the text among its numbers means missing, give {codes}.")
+    return InputError(
+        f"{fault} Give {option('slice')} a column of groups or of numbers. To read free text or "
+        f"IDs beside the errors, give {option('column', column.name)} instead."
+    )
+
+
+def about_codes(column: Column, rows: Rows) -> list[Notice]:
+    """Return a stop if numbers that are cut into bands hold a code for missing, such as 999."""
+    codes, values = rows.coded[column]
+    marks = {*USUAL_CODES, *map(str, USUAL_CODES), *(f"{code}.0" for code in USUAL_CODES)}
+    if len(values) <= _FEW_VALUES or marks.isdisjoint(values):
+        return []
+    if (numbers := _as_numbers([None if x == "" else x for x in values])) is None:
+        return []
+    sizes = np.bincount(codes, rows.counts, len(values))
+    return maybe_missing_number(column, numbers, sizes, np.isnan(numbers))

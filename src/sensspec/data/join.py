@@ -9,15 +9,23 @@ from numpy.typing import NDArray
 
 from sensspec.data.clean import rows_dropped, usable
 from sensspec.data.columns import Column
-from sensspec.data.ids import Paired, check_once_each, comparable, count_ids, examples, some_ids
-from sensspec.data.rows import Coded, Rows
+from sensspec.data.rows import (
+    Coded,
+    Paired,
+    Rows,
+    check_once_each,
+    comparable,
+    count_ids,
+    examples,
+    some_ids,
+)
 from sensspec.data.uneven_loss import verification_advice
 from sensspec.design.sample import Sample
 from sensspec.errors import Bias, InputError, Notice, counted, option
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
-from sensspec.values.labels import Label, fold, label_order
+from sensspec.values.labels import Label, label_order, normalized
 
 
 def joined(
@@ -203,11 +211,13 @@ def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
     loose = left.loose or right.loose
     labels = (coded.values for column, coded in left.coded.items() if column.is_label)
     known = {label for values in labels for label in values if label is not None}
-    spelling = {fold(label): label for label in sorted(known, key=label_order)}
+    spelling = {normalized(label): label for label in sorted(known, key=label_order)}
     coded = dict(right.coded)
     for column, (codes, values) in right.coded.items():
         if column.is_label and loose:
-            same = [x if x in known or x is None else spelling.get(fold(x), x) for x in values]
+            same = [
+                x if x in known or x is None else spelling.get(normalized(x), x) for x in values
+            ]
             coded[column] = Coded(codes, same)
     for column in (*right.coded, *right.numbers):
         both = column in left.coded or column in left.numbers
@@ -240,7 +250,9 @@ def _differences(left: Rows, right: Rows, column: Column) -> Mask:
         return np.asarray(~np.isclose(a, b, rtol=1e-6, atol=0, equal_nan=True))
     keys: dict[Label, int] = {}
     a, b = (
-        np.array([keys.setdefault(fold("" if x is None else x), len(keys)) for x in values])[codes]
+        np.array([keys.setdefault(normalized("" if x is None else x), len(keys)) for x in values])[
+            codes
+        ]
         for codes, values in (left.coded[column], right.coded[column])
     )
     return np.asarray(a != b)

@@ -1,7 +1,8 @@
-"""From clean rows to cases: which task it is, and what each label means."""
+"""From clean rows to cases: which task it is, and what each label, score and cost means."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -15,35 +16,119 @@ from sensspec.data.cases import (
     Cases,
     ManyClassCases,
     ManyLabelCases,
+    Readings,
     TwoClassCases,
+    about_readings,
+    check_readings,
 )
-from sensspec.data.class_scores import about_raw_scores, after_softmax
 from sensspec.data.clean import Cleaned, clean, entries
-from sensspec.data.columns import Column, Role
-from sensspec.data.costs import costs_of
+from sensspec.data.columns import Column, Role, maybe_missing_number
 from sensspec.data.groups import groups_of, in_order
-from sensspec.data.ids import some_ids
-from sensspec.data.missing_codes import maybe_missing_number
-from sensspec.data.reader_study import Readings, about_readings, check_readings
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
-from sensspec.data.rows import CellError, Rows
+from sensspec.data.rows import CellError, Rows, some_ids
 from sensspec.data.several_labels import labels_of, of_label
 from sensspec.data.vocabulary import Sides, Vocabulary, may_be_background
 from sensspec.errors import (
     InputError,
     Notice,
     Stop,
-    about_each,
     counted,
     listed,
     option,
     quoted,
     stop_unless_accepted,
+    warnings_by_subject,
 )
 from sensspec.kernels.counting import Codes, Mask, has_code
 from sensspec.options import Missing
 from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
+
+_LEAST_TOTAL = 0.25  # the probabilities of one class against the rest need not add up to 1
+_ROUNDING = 0.02  # by which the totals of rows may differ, as a share
+
+
+def after_softmax(scores: Mapping[Label, Score]) -> dict[Label, Score]:
+    """Turn the logits or log-likelihoods of each case into probabilities."""
+    from scipy.special import softmax
+
+    signs = (-1.0 if each.direction == "lower" else 1.0 for each in scores.values())
+    logits = np.stack(
+        [x.values.astype(np.float64) * sign for x, sign in zip(scores.values(), signs, strict=True)]
+    )
+    if logits.min() >= 0 and np.allclose(logits.sum(axis=0), 1, atol=_ROUNDING):
+        raise InputError(
+            f"The class scores are probabilities already. Drop {option('softmax', True)}."
+        )
+    found = softmax(np.clip(logits, -1e300, 1e300), axis=0)
+    pairs = zip(scores.items(), found, strict=True)
+    return {label: replace(old, values=new, direction="higher") for (label, old), new in pairs}
+
+
+def about_raw_scores(scores: Mapping[Label, Score]) -> list[Notice]:
+    """Return a stop if the scores of a case may share an offset, which would spoil each ranking.
+
+    Probabilities, their logarithms and shares of a fixed total have none.
+    """
+    columns = [each.values for each in scores.values()]
+    least, greatest = min(x.min() for x in columns), max(x.max() for x in columns)
+    if least >= 0 and greatest <= 1:
+        is_grouped = any(each.step for each in scores.values())  # which lowers the totals
+        if is_grouped or np.median(reduce(np.add, columns)) >= _LEAST_TOTAL:
+            return []
+        return [_not_probabilities("If they are likelihoods, divide each by the total of its row.")]
+    parts = (
+        np.exp(x, dtype=np.float64) if greatest <= 0 else x.astype(np.float64) for x in columns
+    )
+    with np.errstate(invalid="ignore"):
+        totals = reduce(np.add, parts)
+        is_fixed = totals.max() > 0 and np.ptp(totals) <= 2 * _ROUNDING * totals.max()
+    if is_fixed and (greatest <= 0 or least >= 0):
+        return []
+    fix = f"If they are logits or log-likelihoods, give {option('softmax', True)}."
+    return [_not_probabilities(fix)]
+
+
+def _not_probabilities(fix: str) -> Notice:
+    return Stop(
+        "not_probabilities",
+        "The class scores are not probabilities, so the scores of two cases may not be "
+        f"comparable. {fix}",
+        "The class scores are ranked as they stand, though they are not probabilities.",
+    )
+
+
+_MOST = np.float64(1e60)
+
+
+def costs_of(cleaned: Cleaned, request: Request, truth: Mask) -> Floats | None:
+    """The cost of being wrong about each entry. A column matters only for its own class."""
+    columns = {each.name: each.column for each in request.with_role("cost")}
+    if not columns:
+        return None
+    found = np.zeros(len(truth))
+    for name, side in (("cost_fn", truth), ("cost_fp", ~truth)):
+        if (column := columns.get(name)) is None:
+            found[side] = request.costs[name]
+            continue
+        amounts = cleaned.scores[column][side]
+        found[side] = amounts
+        lacking = np.isnan(found) | (cleaned.blanks.get(column, np.False_) & side)
+        if cases := int(cleaned.sample.count[lacking].sum()):
+            kind = "positive" if name == "cost_fn" else "negative"
+            fix = f"Fill them in, or leave them out with {option('where', column.name + '!=')}."
+            raise InputError(f"{column.title} has no value for {counted(cases, kind)}. {fix}")
+        if (bad := (amounts < 0) | (amounts > _MOST)).any():
+            value = amounts[bad.argmax()].item()
+            fix = f"Leave out such rows with {option('where', column.name + '>=0')}."
+            raise CellError(
+                f"{column.title} holds {value}",
+                column,
+                value,
+                f". A cost is 0 or more, and finite. {fix}",
+            )
+    return found
+
 
 ClassCount: TypeAlias = Literal["two", "many", "either"]
 HIGHEST_SCORE = "highest score"  # the name of the model whose predictions are its class scores
@@ -106,7 +191,7 @@ def labels_together(
             f"{listed(lacking)}."
         )
         warnings.append(Notice("rows_dropped", message))
-    warnings += about_each(
+    warnings += warnings_by_subject(
         (str(name), each)
         for name, (own, (_, sides)) in found.items()
         for each in own.warnings + sides.warnings

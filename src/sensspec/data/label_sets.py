@@ -14,8 +14,8 @@ from sensspec.values.labels import (
     MOST_CLASSES,
     Label,
     alike_spellings,
-    fold,
     label_order,
+    normalized,
 )
 
 _SEPARATORS = ",", ";", "|"
@@ -28,7 +28,7 @@ def about_label_sets(
     columns: Mapping[Column, Iterable[Label | None]], naming: Naming
 ) -> tuple[Notice, ...]:
     """Return a stop if some labels are made of other labels, and so are probably sets."""
-    named = set(map(fold, naming.named))
+    named = set(map(normalized, naming.named))
     texts = {
         x.strip(): column
         for column, values in columns.items()
@@ -37,7 +37,9 @@ def about_label_sets(
     }
     unnamed = [x for x in texts if not x.startswith(LIST_OF_LABELS)]
     for separator in _SEPARATORS:
-        if example := _example([x for x in unnamed if fold(x) not in named], texts, separator):
+        if example := _example(
+            [x for x in unnamed if normalized(x) not in named], texts, separator
+        ):
             message = (
                 f"{texts[example].title} holds {quoted(example)}, which looks like a set of labels "
                 "and not one class. To judge each label, give "
@@ -93,9 +95,9 @@ class LabelSets:
             x: same[0] for same in alike_spellings(found).merged for x in same
         }
         for old, new in self._naming.merge.items():
-            self._names |= {x: str(new) for x in found if fold(x) == fold(old)}
+            self._names |= {x: str(new) for x in found if normalized(x) == normalized(old)}
         self.labels = sorted(
-            {self._names.get(x, x) for x in found}, key=lambda x: label_order(fold(x))
+            {self._names.get(x, x) for x in found}, key=lambda x: label_order(normalized(x))
         )
         self._positive = {x for each in self._naming.positive for x in self._matching(each)}
         if self._naming.labels:
@@ -108,7 +110,7 @@ class LabelSets:
 
     def _matching(self, given: Label) -> list[str]:
         same = [x for x in self.labels if x == given] or [
-            x for x in self.labels if fold(x) == fold(given)
+            x for x in self.labels if normalized(x) == normalized(given)
         ]
         if not same:
             known = listed(map(quoted, self.labels))

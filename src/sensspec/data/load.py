@@ -1,35 +1,167 @@
 """The one way from the user's data to evidence: read, select, join, clean, label, count."""
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.quantile_bins import AUTO
+from sensspec.counts.bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
+from sensspec.counts.table import CELL_NAMES, TN, Cells, Table
 from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
-from sensspec.data.clean import Cleaned, clean, collapsed
-from sensspec.data.columns import Column
-from sensspec.data.count_rows import read_counts
+from sensspec.data.clean import Cleaned, check_amounts, clean, collapsed
+from sensspec.data.columns import Column, Role, conditions_of
 from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
-from sensspec.data.gather import gather
+from sensspec.data.gather import eligible_rows, gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each, labels_together
-from sensspec.data.readers.read import locating_cell_errors, no_location
-from sensspec.data.readers.typed_counts import are_literal_counts, tables_of_counts
-from sensspec.data.request import BASELINE, LabelColumns, Request, request_of
-from sensspec.data.rows import Rows, locating
+from sensspec.data.readers.column_names import normalized_name
+from sensspec.data.readers.copies import rereadable
+from sensspec.data.readers.read import locating_cell_errors, no_location, preview
+from sensspec.data.readers.typed_counts import EXAMPLE, are_literal_counts, tables_of_counts
+from sensspec.data.request import BASELINE, LabelColumns, Request, Wanted, paths_in, request_of
+from sensspec.data.rows import CellError, Coded, Rows, locating
 from sensspec.data.several_labels import labels_of, with_label_columns
 from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import Sides
-from sensspec.errors import InputError, Notice, listed, option, quoted, stop_unless_accepted
+from sensspec.design.sample import Sample
+from sensspec.errors import InputError, Notice, Stop, listed, option, quoted, stop_unless_accepted
 from sensspec.options import OPTIONS, Options
-from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside
+from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.matrix_input import checked_rows
 from sensspec.tables.roc import Roc
-from sensspec.tables.two_by_two import TwoByTwo
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, fold, fold_text, named, unnamed
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import checked_total
+from sensspec.values.labels import (
+    SMALLEST_SAFE_GROUP,
+    Label,
+    as_labels,
+    named,
+    normalized,
+    normalized_text,
+    unnamed,
+)
+
+_COUNTS = [Column(name, "count", na=("none",)) for name in CELL_NAMES]
+
+
+@dataclass(frozen=True)
+class CountRows:
+    """`counts` has TP, FP, FN and TN for each of the `rows`."""
+
+    rows: Rows
+    request: Request
+    counts: NDArray[np.int64]
+    uncounted: Cells
+
+    def tables(self) -> dict[str, TwoByTwo]:
+        """A model for each row, named by the first other column."""
+        names = [f"model {number}" for number in range(1, len(self.counts) + 1)]
+        for codes, values in self.rows.coded.values():
+            names = [str(values[code]) for code in codes]
+        if len(set(names)) < len(names):
+            raise InputError(
+                f"The rows of counts are called {listed(map(quoted, names))}, and each is taken as "
+                f"a model. Keep one row for each, with {option('where')}."
+            )
+        tables = (Table(np.arange(4), Sample(row), self.uncounted) for row in self.counts)
+        return dict(zip(names, map(public_table, tables), strict=True))
+
+    def as_cases(self) -> tuple[Rows, Request]:
+        """Four entries for each row: one for each cell, with its count as the frequency."""
+        size = len(self.counts)
+        rows = self.rows.without(list(self.rows.numbers)).take(np.arange(size).repeat(4))
+        coded = {
+            Column(role, role): Coded(np.tile(codes, size), [0, 1])
+            for role, codes in _LABELS_OF_CELLS.items()
+        }
+        wanted = [*(Wanted("model", c) for c in coded), *self.request.with_role("by")]
+        wanted += (clusters := self.request.with_role("cluster"))
+        warnings = rows.warnings if clusters else rows.warnings + self._about_adding()
+        numbers = {Column("count", "frequency"): self.counts.ravel()}
+        rows = replace(rows, coded={**coded, **rows.coded}, numbers=numbers, warnings=warnings)
+        return rows, replace(self.request, wanted=wanted)
+
+    def _about_adding(self) -> tuple[Notice, ...]:
+        """Rows may be studies or models, whose sum would have an interval that is too narrow."""
+        columns = ([values[code] for code in codes] for codes, values in self.rows.coded.values())
+        size, groups = len(self.counts), len(set(zip(*columns, strict=True))) or 1
+        if size == groups and (size == 1 or "rows_added" not in self.request.accepted):
+            return ()
+        within = " within their groups" if 1 < groups < size else ""
+        message = (
+            f"Adding up the {size:,} rows of counts{within} takes them as parts of one sample, "
+            f"which studies and models are not. To see each row, give {option('by')} the column "
+            f"that names it; to keep one, give {option('where')}; to allow for differences between "
+            f"studies, give that column as {option('cluster')}; for models, use compare."
+        )
+        headline = f"This adds up {size:,} rows as one sample, and is not a meta-analysis."
+        return (Stop("rows_added", message, headline),)
+
+
+_LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
+
+
+def read_counts(options: Options, *, named: bool) -> CountRows:
+    with ExitStack() as stack:
+        data = rereadable(_one_source(options.counts), stack, pipes=True)
+        by = [str(name) for name in as_labels("by", options.by)]
+        names = partial(preview, data, "tp", options.sheet, options.encoding)
+        if named:
+            others = {
+                x: v for x, v in names().items() if x and normalized_name(x) not in CELL_NAMES
+            }
+            varied = [name for name, values in others.items() if len(set(values)) > 1]
+            varied.sort(key=lambda name: not re.search("model|test|name|method", name.lower()))
+            by = [name for name in varied if not _is_condition_on(name, options)][:1]
+        columns = [*_COUNTS, *(Column(name, "by") for name in by)]
+        columns += (Column(str(name), "cluster") for name in as_labels("cluster", options.cluster))
+        request = request_of(options, [Wanted(column.name, column) for column in columns], names)
+        rows = eligible_rows(data, request, stack)
+        if rows.repeats is not None:
+            each = np.arange(len(rows.repeats)).repeat(rows.repeats)
+            rows = replace(rows.take(each), repeats=None)
+        *_, last = cells = [each.column for each in request.with_role("count")]
+        lacking = rows.missing(last)
+        uncounted = (TN,) if lacking is not None and lacking.all() else ()
+        counts = np.zeros((len(rows.counts), 4))
+        with locating(rows):
+            for cell, column in enumerate(cells[: 4 - len(uncounted)]):
+                if (lacking := rows.missing(column)) is not None and lacking.any():
+                    fix = ". Give every count; or for no true negatives, none in every row."
+                    raise CellError(f"{column.title} lacks a count", column, None, fix)
+                check_amounts(column, rows.numbers[column])
+                counts[:, cell] = rows.numbers[column]
+        checked_total(counts.sum())
+        totals = np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1))
+        if len(totals) == 1 and len(counts) > 2 and not named:
+            place = rows.origin[last](int(totals[0])) if rows.origin else None
+            raise InputError(
+                f"{place or 'One row'} is the sum of the other rows, so every case would count "
+                f"twice. Delete it, or leave it out with {option('where')}."
+            )
+    return CountRows(rows, request, counts.astype(np.int64), uncounted)
+
+
+def _is_condition_on(name: str, options: Options) -> bool:
+    """A column that a condition holds to one value cannot name the models."""
+    conditions = conditions_of(options.where, list)
+    return any(x.column.name == name and x.operator == "=" and not x.values[1:] for x in conditions)
+
+
+def _one_source(counts: Any) -> Any:
+    for path in paths_in(counts):
+        if path != "-" and not os.path.exists(os.path.expanduser(path)):
+            raise InputError(
+                f"{option('counts', str(path))} is neither a file nor counts. Write them as "
+                f"{option('counts', EXAMPLE)}."
+            )
+    return [os.path.expanduser(path) for path in paths_in(counts)] or counts
 
 
 def load(
@@ -208,7 +340,7 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         rows, locate = read_matrix(options.matrix, checked_rows(options.rows), request)
     else:
         options.allow_only(("truth", "Labels"), "a table")
-        rows, locate = rows_of_matrix(matrix_inside(options.truth)), no_location
+        rows, locate = rows_of_matrix(unwrap_matrix(options.truth)), no_location
         is_binary = options.positive is not None or set(options.truth.labels) <= {0, 1}
         if classes == "either" and not is_binary:
             classes = "many"
@@ -250,8 +382,6 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         negative=sides.negative,
         dropped=cleaned.dropped,
         zero_weight=cleaned.weightless,
-        weighted=sample.weight is not None,
-        clusters=sample.clusters or None,
         resolution=(request.resolution or AUTO) if any(rows.steps.values()) else None,
         excluded=rows.excluded,
         unmatched=rows.unmatched,
@@ -266,7 +396,10 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
     classes = cases.classes.labels if isinstance(cases, ManyClassCases) else account.truths
     rare = _rare_classes(cases, sides, request)
     account = replace(
-        account, names=(*account.judged, *classes), rare_labels=sides.rare, rare_classes=rare
+        account.with_design_of(sample),
+        names=(*account.judged, *classes),
+        rare_labels=sides.rare,
+        rare_classes=rare,
     )
     if groups := cases.groups:
         sizes = np.bincount(groups.codes, None if sample.single else sample.count)
@@ -286,7 +419,7 @@ def _rare_classes(cases: Cases, sides: Sides, request: Request) -> tuple[Label, 
     if not isinstance(cases, ManyLabelCases):
         return sides.rare if isinstance(cases, ManyClassCases) else ()
     parts = ((x, cases.parts[x]) for x in request.found_labels)
-    return tuple(x for x, own in parts if own.sample.count[own.truth].sum() < FEWEST_TO_HIDE_AMONG)
+    return tuple(x for x, own in parts if own.sample.count[own.truth].sum() < SMALLEST_SAFE_GROUP)
 
 
 def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, ...]:
@@ -301,11 +434,15 @@ def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, 
 
 
 def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
-    merged = {fold(old): fold(new) for old, new in request.naming.merge.items()}
-    positive = set(map(fold, sides.positive))
+    merged = {normalized(old): normalized(new) for old, new in request.naming.merge.items()}
+    positive = set(map(normalized, sides.positive))
     for column, (truths, cases) in cleaned.lacking.items():
         rows, unknown = sum(truths.values()), truths.get(None, 0)
-        known = ((merged.get(fold(x), fold(x)), n) for x, n in truths.items() if x is not None)
+        known = (
+            (merged.get(normalized(x), normalized(x)), n)
+            for x, n in truths.items()
+            if x is not None
+        )
         positives = sum(n for truth, n in known if truth in positive)
         classes: tuple[int, int] | tuple[None, None] = None, None
         if positive:
@@ -323,9 +460,11 @@ def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:
 
 def _about_words(request: Request) -> Iterator[Notice]:
     used = {
-        fold_text(str(unnamed(x))) for each in request.wanted for x in (each.name, each.column.name)
+        normalized_text(str(unnamed(x)))
+        for each in request.wanted
+        for x in (each.name, each.column.name)
     }
-    if idle := [quoted(column) for column in request.words if fold_text(column) not in used]:
+    if idle := [quoted(column) for column in request.words if normalized_text(column) not in used]:
         message = f"{option('name')} has no effect for {listed(idle)}: no such column is used."
         yield Notice("option_unused", message)
 

@@ -21,7 +21,7 @@ from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column, Role
 from sensspec.data.evidence import Evidence
 from sensspec.data.gather import gather
-from sensspec.data.ids import plain_ids
+from sensspec.data.groups import about_codes, slices_of
 from sensspec.data.label import (
     ClassCount,
     Labelled,
@@ -32,14 +32,13 @@ from sensspec.data.label import (
 )
 from sensspec.data.load import _counted, _evidence
 from sensspec.data.request import NO_RESULT, Request
-from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating
+from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating, plain_ids
 from sensspec.data.several_labels import with_label_columns
-from sensspec.data.slices import about_codes, slices_of
 from sensspec.data.vocabulary import Sides
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
-from sensspec.values.labels import Label, fold
+from sensspec.values.labels import Label, normalized
 
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
 Index: TypeAlias = NDArray[np.intp]
@@ -256,8 +255,8 @@ class _Lister:
             return [Ranking(positions)]
         if isinstance(cases, ManyClassCases):
             named = {x.name: x.column for x in self.request.with_role("score")}
-            folded = {fold(name): column for name, column in named.items()}
-            own = [named.get(label) or folded[fold(label)] for label in cases.scores]
+            folded = {normalized(name): column for name, column in named.items()}
+            own = [named.get(label) or folded[normalized(label)] for label in cases.scores]
             called = np.minimum(cases.predictions[self.name][index], len(own) - 1)
             return [
                 Ranking(positions[called == x], own[x], -1 if own[x].lower else 1)

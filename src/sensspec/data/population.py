@@ -12,22 +12,70 @@ from sensspec.counts.models import direction_of, threshold_of
 from sensspec.counts.scarce_truth import PartlyVerified, table_of_calls
 from sensspec.counts.table import NOT_COUNTED, Table
 from sensspec.data.cases import TwoClassCases
-from sensspec.data.conditions import conditions_of
+from sensspec.data.clean import clean
+from sensspec.data.columns import Column, conditions_of
 from sensspec.data.evidence import Evidence, Input
+from sensspec.data.gather import decoded, eligible_rows
 from sensspec.data.groups import GroupKey
-from sensspec.data.load import is_counted, known_rates, load
-from sensspec.data.no_truth import column_names, load_without_truth
-from sensspec.data.readers.column_names import fold_name
+from sensspec.data.label import label
+from sensspec.data.load import _counted, _evidence, is_counted, known_rates, load
+from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview
 from sensspec.data.readers.typed_counts import are_literal_counts
-from sensspec.data.request import paths_in
+from sensspec.data.request import Wanted, columns_wanted, paths_in, request_of
+from sensspec.data.rows import Coded, locating
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.design.sample import Sample
-from sensspec.errors import InputError, Notice, counted, option
-from sensspec.options import Options, Verified
+from sensspec.errors import InputError, Notice, counted, listed, option, quoted
+from sensspec.options import DESIGN_OPTIONS, Options, Verified
 from sensspec.values.checks import Direction, Threshold
+from sensspec.values.labels import normalized
+
+_NO_TRUTH = Column("truth", "truth", partial=True)
+
+
+def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Evidence:
+    """Rows with no truth, whose labels mean what they do in the rows that were `checked`."""
+    if options.judged is None and options.data is not None:
+        names = listed(map(quoted, column_names(options)), most=20)
+        raise InputError(
+            f"Name the test's column with {option('prediction')}, or with {option('score')} and "
+            f"{option('threshold')}. The columns are {names}."
+        )
+    request = request_of(
+        options,
+        columns_wanted(options),
+        lambda: [] if options.data is None else column_names(options),
+    )
+    naming = replace(
+        request.naming,
+        positive=request.naming.positive or checked.positive,
+        negative=[*request.naming.negative, *checked.negative],
+    )
+    rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
+    nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
+    rows = replace(rows, coded={_NO_TRUTH: nothing, **rows.coded})
+    request = replace(request, wanted=[Wanted("truth", _NO_TRUTH), *request.wanted], naming=naming)
+    with locating(rows):
+        rows = decoded(rows, naming)
+        cleaned = clean(rows, options.missing)
+        found = _evidence(rows, cleaned, label(cleaned, rows, request, "two"), request)
+    known = set(map(normalized, naming.negative))
+    new = [x for x in found.input.negative if normalized(x) not in known]
+    if new and checked.negative and not naming.one_vs_rest:
+        raise InputError(
+            f"The population holds {listed(map(quoted, new))}, which the rows with a truth do not. "
+            f"Name it with {option('negative')} or {option('positive')}, or mend the data."
+        )
+    return _counted(found, "as_wrong")
+
+
+def column_names(options: Options) -> list[str]:
+    judged = options.judged
+    anchor = judged[0] if isinstance(judged, list | tuple) and judged else judged
+    return list(preview(options.data, anchor, options.sheet, options.encoding))
 
 
 class Part(NamedTuple):
@@ -138,7 +186,9 @@ def _counts_have_clusters(options: Options) -> bool:
         or are_literal_counts(options.counts)
     ):
         return False
-    return fold_name(options.cluster) in map(fold_name, preview(options.counts, "tp", None, None))
+    return normalized_name(options.cluster) in map(
+        normalized_name, preview(options.counts, "tp", None, None)
+    )
 
 
 def _counted_test(options: Options, cluster: str | None) -> Table:
@@ -199,7 +249,8 @@ def _beside_rows(options: Options, stack: ExitStack) -> Population:
         )
     if source is not None and data is None:
         judged: dict[str, Any] = {"score" if options.prediction is None else "prediction": source}
-        first = replace(first, by=None, weight=None, cluster=None)
+        of_population: dict[str, Any] = dict.fromkeys(["by", *DESIGN_OPTIONS])
+        first = replace(first, **of_population)
         second = replace(second, frequency=None, **judged)
     elif source is not None:
         first, second = _shared_out(first, replace(second, data=source), unused)
@@ -236,12 +287,12 @@ def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[
         unused.append(Notice("option_unused", message, message))
     by = [first.by] if isinstance(first.by, str) else first.by or ()
     has_groups = all(in_first(x) or in_first(str(x).rpartition(":")[0]) for x in by)
-    design = {name: getattr(first, name) for name in ("frequency", "weight", "cluster")}
+    design = {name: getattr(first, name) for name in ("frequency", *DESIGN_OPTIONS)}
     of_first: dict[str, Any] = {n: x if x and in_first(x) else None for n, x in design.items()}
     of_second: dict[str, Any] = {
         n: x if not of_first[n] or in_second(x) else None for n, x in design.items()
     }
-    for name in ("weight", "cluster"):
+    for name in DESIGN_OPTIONS:
         if design[name] is not None and of_second[name] is None:
             message = f"{option(name)} has no effect on the population, which lacks its column."
             unused.append(Notice("option_unused", message, message))
@@ -258,8 +309,8 @@ def _reading(options: Options, other: Any) -> dict[str, Any]:
 
 
 def _has_column(options: Options) -> Callable[[Any], bool]:
-    names = set(map(fold_name, column_names(options)))
-    return lambda name: fold_name(str(name)) in names
+    names = set(map(normalized_name, column_names(options)))
+    return lambda name: normalized_name(str(name)) in names
 
 
 def _from_count(options: Options, test: Table, checked: Evidence) -> Population:

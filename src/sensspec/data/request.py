@@ -8,17 +8,15 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, cast, get_args
 
-from sensspec.data.columns import Column, Role
-from sensspec.data.conditions import Condition, conditions_of
-from sensspec.data.missing_codes import with_codes
+from sensspec.data.columns import Column, Condition, Role, conditions_of, with_codes
 from sensspec.errors import InputError, counted, listed, option, quoted
-from sensspec.options import Missing, Options, OtherLabels, Resolution
+from sensspec.options import DESIGN_OPTIONS, Missing, Options, OtherLabels, Resolution
 from sensspec.values.binning import UNITS
 from sensspec.values.checks import (
     NOBODY,
     Direction,
     FilePath,
-    Level,
+    RatingLevel,
     Threshold,
     check_distinct,
     checked_choice,
@@ -28,10 +26,10 @@ from sensspec.values.labels import (
     Label,
     as_labels,
     distinct_labels,
-    fold,
-    fold_text,
     merged_names,
     named,
+    normalized,
+    normalized_text,
     parse_number,
 )
 from sensspec.values.tensors import scalar
@@ -165,7 +163,7 @@ def request_of(
     """`names` gives the names of the source's columns."""
     classes = distinct_labels(as_labels("labels", options.labels))
     order = [] if options.score is not None else _class_order(options)
-    if classes and order and list(map(fold, classes)) != list(map(fold, order)):
+    if classes and order and list(map(normalized, classes)) != list(map(normalized, order)):
         raise InputError(f"{option('order')} and {option('labels')} differ. Give only the first.")
     naming = Naming(
         as_labels("positive", options.positive),
@@ -186,8 +184,8 @@ def request_of(
     coded = partial(with_codes, given=as_labels("na", options.na), names=used)
     conditions = [each._replace(column=coded(each.column)) for each in conditions]
     wanted = [_in_words(x._replace(column=coded(x.column)), options.name) for x in wanted]
-    codes = {fold(x) for each in wanted if each.column.is_label for x in each.column.na}
-    if both := [label for label in naming.named if fold(label) in codes]:
+    codes = {normalized(x) for each in wanted if each.column.is_label for x in each.column.na}
+    if both := [label for label in naming.named if normalized(label) in codes]:
         raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
     reading = options.sheet, options.encoding, options.resolution
     costs = {"cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
@@ -228,9 +226,9 @@ def _with_groupings(wanted: list[Wanted], names: Callable[[], Collection[str]]) 
     for each in wanted:
         name, _, how = (typed := each.column.name).rpartition(":")
         if each.column.role == "by" and name and each.given is None:
-            known = set(map(fold_text, names()))
-            rule = {} if fold_text(typed) in known else _grouping(how.strip().lower())
-            if not rule and fold_text(name) in known and fold_text(typed) not in known:
+            known = set(map(normalized_text, names()))
+            rule = {} if normalized_text(typed) in known else _grouping(how.strip().lower())
+            if not rule and normalized_text(name) in known and normalized_text(typed) not in known:
                 raise InputError(
                     f"{option('by', typed)} names no way to group. After the colon, give "
                     f"{listed(UNITS, last='or')}; or rising cuts for bands, such as 40,65."
@@ -287,17 +285,21 @@ def levels_of(options: Options, column: str | None = None) -> list[Label]:
     """Return the levels of the ratings in a column, the lowest first; none if it holds numbers."""
     given = options.order
     if isinstance(given, Mapping):
-        own = (x for name, x in given.items() if fold_text(str(name)) == fold_text(column or ""))
+        own = (
+            x
+            for name, x in given.items()
+            if normalized_text(str(name)) == normalized_text(column or "")
+        )
         given = next(own, None)
     levels = as_labels("order", given)
-    check_distinct(str(fold(level)) for level in levels)
+    check_distinct(str(normalized(level)) for level in levels)
     return levels
 
 
 def check_scales_are_used(options: Options, columns: Iterable[str]) -> None:
-    known = set(map(fold_text, columns))
+    known = set(map(normalized_text, columns))
     for name in options.order if isinstance(options.order, Mapping) else ():
-        if fold_text(str(name)) not in known:
+        if normalized_text(str(name)) not in known:
             raise InputError(
                 f"{option('order')} names the column {quoted(name)}, which is not judged as a "
                 "rating. Name a score; or for ordered classes, give the levels alone."
@@ -313,8 +315,8 @@ def _threshold(levels: Sequence[Label], given: Any) -> Threshold:
     if not levels or given == NOBODY:
         return checked_threshold("threshold", given)
     for rank, level in enumerate(levels):
-        if fold(level) == fold(scalar(given)):
-            return Level(rank, str(level))
+        if normalized(level) == normalized(scalar(given)):
+            return RatingLevel(rank, str(level))
     known = listed(map(quoted, levels), most=12, last="or")
     raise InputError(
         f"{option('threshold', given)} is no level of {option('order')}. Give {known}."
@@ -345,7 +347,7 @@ def columns_wanted(options: Options) -> list[Wanted]:
             raise InputError(f"{option(name)} applies only to {option('score')}. Drop it.")
     if options.where is not None and options.data is None:
         raise InputError(f"{option('where')} names columns, so it needs {option('data')}.")
-    names = "truth", "prediction", "by", "cluster", "id", "frequency", "weight", "reader"
+    names = "truth", "prediction", "by", "id", "frequency", *DESIGN_OPTIONS, "reader"
     roles = {name: cast(Role, name) for name in names}
     if options.reader is not None:
         roles["id"] = "case"

@@ -9,19 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sensspec.data.columns import Column
-from sensspec.data.conditions import ISO_TIME, Condition
-from sensspec.data.missing_codes import maybe_missing_number
+from sensspec.data.columns import ISO_TIME, Column, Condition, maybe_missing_number
 from sensspec.data.rows import Rows
 from sensspec.data.uneven_loss import uneven_loss
 from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted, suggestion
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.values.labels import (
     Label,
-    fold,
     has_two_values,
     label_order,
     marks_missing,
+    normalized,
     spelling_key,
 )
 
@@ -119,18 +117,20 @@ def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
         return _as_fine_as(value, str(named)) == str(named).replace("T", " ")
     if value is None or (isinstance(value, str) and not loose):
         return value == named
-    key = fold(named)
+    key = normalized(named)
     if isinstance(value, float) and isinstance(key, float) and abs(key) < 1e38:
         return value in (key, float(np.float32(key)))
-    return fold(value) == key
+    return normalized(value) == key
 
 
 def _without_missing_marks(
     condition: Condition, values: Sequence[Label | None]
 ) -> tuple[list[Label | None], list[Notice]]:
     """Text such as NA is a missing value, unless the condition names it or it may be a code."""
-    named, column = set(map(fold, condition.values)), condition.column
-    marks = {x for x in values if x is not None and marks_missing(str(x)) and fold(x) not in named}
+    named, column = set(map(normalized, condition.values)), condition.column
+    marks = {
+        x for x in values if x is not None and marks_missing(str(x)) and normalized(x) not in named
+    }
     codes = (x for x in values if x not in marks and _CODE.fullmatch(str(x)))
     doubts: list[Notice] = []
     if "NA" in marks and condition.operator == "!=" and (code := next(codes, None)):

@@ -11,7 +11,10 @@ from sensspec.data.request import LabelColumns, ModelOutput, Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.labels import Label, as_labels
+from sensspec.values.labels import (
+    Label,
+    as_labels,
+)
 
 _OF_ONE_TRUTH = (
     "class_score",

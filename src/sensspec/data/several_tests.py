@@ -1,32 +1,97 @@
 """Several tests against one truth, each on the cases that have its result."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from sensspec.counts.curve import Score, flagged_at
+from sensspec.counts.curve import Curve, Score, flagged_at
 from sensspec.data.cases import CLEARED, FLAGGED, INCONCLUSIVE, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
+from sensspec.data.columns import maybe_missing_number
 from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import gather
-from sensspec.data.index_tests import IndexTest, index_test
 from sensspec.data.label import Labelled, label
 from sensspec.data.load import _evidence
-from sensspec.data.missing_codes import maybe_missing_number
 from sensspec.data.request import NO_RESULT, Request, Wanted, columns_wanted, levels_of
 from sensspec.data.rows import CellError, Rows, locating
 from sensspec.data.several_labels import with_label_columns
-from sensspec.errors import InputError, Notice, about_each, listed, option, quoted
+from sensspec.errors import InputError, Notice, listed, option, quoted, warnings_by_subject
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
 from sensspec.values.binning import check_not_one_number
-from sensspec.values.checks import Threshold
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG, Label, fold, named
+from sensspec.values.checks import NOBODY, Direction, Threshold, as_comma_list
+from sensspec.values.labels import SMALLEST_SAFE_GROUP, Label, named, normalized, parse_number
+
+_FORM = re.compile(r"(.*[^<>!=])(>=|<=|==|[<>=≥≤])([^<>=]+)", re.DOTALL)
+_SPELLINGS = {"==": "=", "≥": ">=", "≤": "<="}
+
+
+class IndexTest(NamedTuple):
+    """A column, and its `cuts` or positive labels as they were typed. A score may have none.
+
+    `values` are the cuts as numbers, or if it `is_rated` as the ranks of its levels.
+    """
+
+    column: Any
+    operator: str = ""
+    cuts: tuple[str, ...] = ()
+    values: tuple[float, ...] = ()
+    is_rated: bool = False
+    text: str = ""
+
+    @property
+    def direction(self) -> Direction:
+        return "lower" if self.operator.startswith("<") else "higher"
+
+    def threshold(self, curve: Curve, cut: float) -> Threshold:
+        """The threshold that flags just the scores which meet the rule."""
+        if self.operator.endswith("="):
+            return cut
+        beyond = curve.next_score(cut)
+        return NOBODY if beyond is None else beyond
+
+
+def index_test(text: object, levels_of: Callable[[str], Sequence[Label]]) -> IndexTest:
+    """Read a test as it was typed. `levels_of` gives a column's ratings in words, if it has any."""
+    if not (parts := _FORM.fullmatch(text.strip()) if isinstance(text, str) else None):
+        raise InputError(
+            f"{option('test')} holds {quoted(text)}. Write a column, one of >= > <= < =, and its "
+            f"cut-offs or positive label, as in {option('test', 'crp>=5,10')}; a shell needs the "
+            f"quotes. For a score with no cut-off, give {option('score')}."
+        )
+    column, operator = parts[1].strip(), _SPELLINGS.get(parts[2], parts[2])
+    cuts = tuple(as_comma_list("test", parts[3]))
+    if operator == "=":
+        return IndexTest(column, operator, cuts)
+    ranks = {normalized(level): rank for rank, level in enumerate(levels_of(column))}
+    is_rated = all(normalized(cut) in ranks for cut in cuts) and any(
+        isinstance(x, str) for x in ranks
+    )
+    values = tuple(ranks[normalized(cut)] if is_rated else _number(cut, str(text)) for cut in cuts)
+    if any(a >= b for a, b in pairwise(values)) or any(re.match(r"0\d", cut) for cut in cuts[1:]):
+        raise InputError(
+            f"{option('test', text)} has cut-offs that do not rise. A comma parts two of them: "
+            "write the lowest first, each like 1200.5."
+        )
+    return IndexTest(column, operator, cuts, values, is_rated, str(text))
+
+
+def _number(cut: str, text: str) -> float:
+    try:
+        return parse_number(cut)
+    except ValueError:
+        raise InputError(
+            f"{option('test', text)} compares with {quoted(cut)}. Give a number without its unit; "
+            f"or for a rating in words, list its levels with {option('order')}."
+        ) from None
+
 
 RESULT = "result"  # the name of the one model in each test's cases
 
@@ -83,9 +148,9 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
 
 def _check_inconclusive(tests: Sequence[Tested], labels: Sequence[Label]) -> None:
     """A cut-off would take such a result for positive or negative."""
-    found = {fold(label) for each in tests for label in each.unclear}
+    found = {normalized(label) for each in tests for label in each.unclear}
     has_scores = any(each.test.operator != "=" for each in tests)
-    if has_scores and (idle := [label for label in labels if fold(label) not in found]):
+    if has_scores and (idle := [label for label in labels if normalized(label) not in found]):
         raise InputError(
             f"{option('inconclusive')} is for tests that are given by their labels, and none has "
             f"{quoted(idle[0])}. For a rating, list its positive levels in place of a cut-off, as "
@@ -145,7 +210,7 @@ def _tested(
         calls, negative, unclear = _calls(cleaned, own, test, request, loose=rows.loose)
         codes, said = cleaned.coded[column]
         sizes = zip(said, np.bincount(codes, cleaned.sample.count).tolist(), strict=False)
-        rare = (x for x, size in sizes if x is not None and size < FEWEST_TO_HIDE_AMONG)
+        rare = (x for x, size in sizes if x is not None and size < SMALLEST_SAFE_GROUP)
         sides = replace(sides, rare=(*sides.rare, *rare))
         cases = replace(cases, predictions={RESULT: calls}, has_inconclusive=INCONCLUSIVE in calls)
     else:
@@ -180,8 +245,10 @@ def _calls(
             sizes[value] += int(size)
 
     def among(labels: Sequence[Label]) -> set[Label]:
-        exact, keys = set(labels), set(map(fold, labels))
-        return {x for x in sizes if x in exact or ((loose or x != str(x)) and fold(x) in keys)}
+        exact, keys = set(labels), set(map(normalized, labels))
+        return {
+            x for x in sizes if x in exact or ((loose or x != str(x)) and normalized(x) in keys)
+        }
 
     positive, unclear = among(test.cuts), among(naming.inconclusive)
     rest = sizes.keys() - positive - unclear
@@ -241,4 +308,4 @@ def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
         each = listed(f"{count:,} for {name}" for name, count in lacking.items())
         shared.append(Notice("rows_dropped", f"Rows that lack a value are left out: {each}."))
     said = ((name, x) for name, x in apart if x.code != "rows_dropped")
-    return [*rows.warnings, *shared, *about_each(said)]
+    return [*rows.warnings, *shared, *warnings_by_subject(said)]

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.area import area_between
-from sensspec.counts.scores import by_class
+from sensspec.counts.scores import area_between, by_class
 from sensspec.data.cases import Cases, TwoClassCases
 from sensspec.design.sample import Sample
 from sensspec.errors import Bias, InputError, Notice, counted, listed, option, quoted

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from sensspec.data.clean import Cleaned
-from sensspec.data.columns import Column
-from sensspec.data.missing_codes import maybe_missing
+from sensspec.data.columns import Column, maybe_missing
 from sensspec.data.request import NO_RESULT, Naming
 from sensspec.data.rows import CellError
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import (
-    FEWEST_TO_HIDE_AMONG,
     MOST_CLASSES,
+    SMALLEST_SAFE_GROUP,
     Label,
     alike_spellings,
     are_conventional,
-    fold,
     label_order,
     named_differently,
+    normalized,
 )
 
 _BACKGROUNDS = {"background", "__background__", "bg", "no object", "no_object", "nothing"}
@@ -64,7 +63,7 @@ class Vocabulary:
         self._all = {label: label for found in self.found.values() for label in found}
         # A flag is always text, so it must be able to name a number in typed data.
         loose = (label for label in self._all if self._loose or not isinstance(label, str))
-        self._folded = {fold(label): label for label in loose}
+        self._folded = {normalized(label): label for label in loose}
 
     @property
     def _has_truth(self) -> bool:
@@ -75,7 +74,9 @@ class Vocabulary:
         """The label in the data that the user means, or else what they typed."""
         if given in self._all:
             return self._all[given]
-        if (key := fold(given)) in self._folded and self._folded[key] not in self._naming.labels:
+        if (key := normalized(given)) in self._folded and self._folded[
+            key
+        ] not in self._naming.labels:
             return self._folded[key]
         numbers = not any(isinstance(label, str) and label != NO_RESULT for label in self._all)
         return key if numbers and not isinstance(key, str) else given
@@ -105,7 +106,7 @@ class Vocabulary:
             -1,
         }
         sizes = {x: max(found[x] for found in self.found.values()) for x in self._all}
-        return tuple(x for x, n in sizes.items() if n < FEWEST_TO_HIDE_AMONG and x not in named)
+        return tuple(x for x, n in sizes.items() if n < SMALLEST_SAFE_GROUP and x not in named)
 
     def doubts(self) -> Iterator[Notice]:
         named = set(self._matches(self._naming.named))
@@ -319,8 +320,8 @@ def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
 
 
 def _like_yes(label: Label) -> tuple[bool, Any]:
-    return fold(label) in (1, "yes", "y", "pos", "positive"), label_order(label)
+    return normalized(label) in (1, "yes", "y", "pos", "positive"), label_order(label)
 
 
 def may_be_background(label: Label) -> bool:
-    return fold(label) in _BACKGROUNDS
+    return normalized(label) in _BACKGROUNDS

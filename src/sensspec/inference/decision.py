@@ -1,9 +1,4 @@
-"""Where acting on a model beats both treating everyone and treating no one.
-
-At a threshold t it beats treating no one just if its PPV is over t, and treating everyone just if
-the share of events among those it clears is under t. So the limits of those two proportions say
-where the data establish it.
-"""
+"""Decision curves: net benefit, and where a model beats treating everyone and treating no one."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,7 +8,7 @@ from typing import Self
 
 from sensspec.counts.models import TwoClasses
 from sensspec.counts.table import Table
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.measures.catalogue import OF_TABLE, PPV
 from sensspec.measures.net_benefit import (
     acted_on,
@@ -24,6 +19,13 @@ from sensspec.measures.net_benefit import (
 )
 from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
+
+# Where acting on a model beats both treating everyone and treating no one.
+#
+# At a threshold t it beats treating no one just if its PPV is over t, and treating everyone just if
+# the share of events among those it clears is under t. So the limits of those two proportions say
+# where the data establish it.
+
 
 _OMITTED = OF_TABLE["false_omission_rate"]
 _ROUND = 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9
@@ -40,10 +42,10 @@ class Decision:
     avoided: Estimate
 
     @classmethod
-    def at(cls, model: TwoClasses, threshold: float, terms: Terms) -> Self:
-        table, there = acted_on(model, threshold), terms.prevalence
+    def at(cls, model: TwoClasses, threshold: float, analysis: AnalysisSettings) -> Self:
+        table, there = acted_on(model, threshold), analysis.prevalence
         gain, avoided = (
-            benefit_estimate(formula(threshold), table, terms.settings, there)
+            benefit_estimate(formula(threshold), table, analysis.settings, there)
             for formula in (net_benefit, interventions_avoided)
         )
         return cls(
@@ -69,20 +71,20 @@ def thresholds_to_try(prevalence: float) -> list[float]:
     return sorted(found)
 
 
-def useful_ranges(model: TwoClasses, terms: Terms) -> Useful:
+def useful_ranges(model: TwoClasses, analysis: AnalysisSettings) -> Useful:
     everyone = acted_on(model, 0)
-    thresholds = thresholds_to_try(OF_TABLE["prevalence"].of_table(everyone, terms.prevalence))
-    best, sure = zip(*(_is_best(acted_on(model, x), x, terms) for x in thresholds), strict=True)
+    thresholds = thresholds_to_try(OF_TABLE["prevalence"].of_table(everyone, analysis.prevalence))
+    best, sure = zip(*(_is_best(acted_on(model, x), x, analysis) for x in thresholds), strict=True)
     return Useful(_runs(thresholds, best), _runs(thresholds, sure))
 
 
-def _is_best(table: Table, threshold: float, terms: Terms) -> tuple[bool, bool]:
+def _is_best(table: Table, threshold: float, analysis: AnalysisSettings) -> tuple[bool, bool]:
     """In the sample, and beyond chance."""
-    there, slack = terms.prevalence, 1e-12 * threshold
+    there, slack = analysis.prevalence, 1e-12 * threshold
     right, missed = (each.of_table(table, there) for each in (PPV, _OMITTED))
     if not missed + slack < threshold < right - slack:
         return False, False
-    flagged, cleared = (each.estimate(table, terms.settings, there) for each in (PPV, _OMITTED))
+    flagged, cleared = (each.estimate(table, analysis.settings, there) for each in (PPV, _OMITTED))
     return True, cleared.upper < threshold < flagged.lower
 
 

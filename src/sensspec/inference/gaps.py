@@ -15,10 +15,9 @@ import numpy as np
 from sensspec.counts.models import Model, OverReaders, WithClassCurves, WithCurve
 from sensspec.data.groups import GroupKey
 from sensspec.design.shared_clusters import Correlations
-from sensspec.inference.groups import is_named
+from sensspec.inference.analysis import Limit
+from sensspec.inference.groups import group_estimate, is_named
 from sensspec.inference.requirements import Basis, Judge, Requirement, by_root_law
-from sensspec.inference.standing import member
-from sensspec.inference.terms import Limit
 from sensspec.measures.measure import CurveMeasure, far_bounds
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
@@ -42,7 +41,7 @@ def hold_gap(
     judge: Judge, limit: Limit, groups: Sequence[tuple[GroupKey, Model]], clusters: int | None
 ) -> Requirement:
     """The judge's `places` are the classes. The sample has so many `clusters`, if any."""
-    settings, there = judge.terms.settings, judge.terms.prevalence
+    settings, there = judge.analysis.settings, judge.analysis.prevalence
     named = [(key, model) for key, model in groups if is_named(key)]
     judge = replace(judge, places=judge.places * max(math.comb(len(named), 2), 1))
     keys, models, unmeasured, found = [], [], [], []
@@ -103,7 +102,8 @@ def _shared(
     if limit.average:
         return None
     effects = [
-        member(limit.measure, *each, settings).effects for each in zip(models, found, strict=True)
+        group_estimate(limit.measure, *each, settings).effects
+        for each in zip(models, found, strict=True)
     ]
     return Correlations(effects) if any(effects) else None
 

@@ -1,26 +1,259 @@
-"""A threshold that meets its requirements on new data, and not just in this sample.
+"""A threshold that meets its requirements on new data, and not just in this sample."""
 
-The requirements split the risk. Each is sure of some thresholds all at once, so the best of those
-that all are sure of may be picked freely.
-"""
-
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.table import Table
+from sensspec.counts.table import FN, FP, TN, TP, Cells, Table
 from sensspec.errors import listed
-from sensspec.inference.floors import Sure, class_of, floors_of, share_right, sure_of
-from sensspec.inference.search import Search
-from sensspec.inference.terms import Limit
-from sensspec.measures.catalogue import RATES, SENSITIVITY, SPECIFICITY
-from sensspec.measures.measure import Measure
+from sensspec.inference.analysis import AnalysisSettings, Limit
+from sensspec.inference.search import FLAGGED_SHARE, Search, as_floor
+from sensspec.kernels.counting import Mask
+from sensspec.measures.catalogue import NPV, PPV, RATES, SENSITIVITY, SPECIFICITY
+from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.differences import fisher_p
-from sensspec.stats.planning import fewest, hits_to_show
+from sensspec.stats.distributions import beta_quantile, binomial_tail
+from sensspec.stats.planning import fewest, fewest_to_show, hits_to_show
 from sensspec.stats.rounding import given_percent, percent
-from sensspec.values.checks import Threshold
+from sensspec.values.checks import NOBODY, Threshold
+
+# The thresholds that are sure to keep a floor on PPV or NPV.
+#
+# Neither need rise or fall with the threshold, so no order statistic will do. Each threshold is a
+# hypothesis instead, and the chance that any test passes wrongly is held to the risk, as in Learn
+# then Test (Angelopoulos et al. 2021). The order of the tests is sensspec's own:
+#
+# - A *run* tests one threshold after another, from few calls to many, and ends at the first that
+#   fails. It can go wrong only by passing the first threshold that is truly below the floor, so
+#   however long it is, it spends its risk once.
+# - A run that starts early dies of noise, and one that starts late has missed the good thresholds.
+#   So there are several starts, each with a share of the risk, at ranks that no label has moved.
+# - A run that reaches the next start hands its risk on, so that most of the risk is in hand where
+#   the floor is truly crossed.
+#
+# Given a score, the cases beyond it are independent draws, so the number of right calls among them
+# is binomial. A threshold flags the case at its own score too, and that one is no such draw, with
+# ties or without. So for PPV the test at a start does without one right call.
+#
+# The starts are random, but the cases between two crossings of the floor are right at just the
+# floor's rate, so it does not matter among which a start falls. Ties can overshoot a crossing: tied
+# scores whose PPV crosses the floor several times are checked by simulation, not by this argument.
+
+
+# Whether so many right and wrong calls show the floor at a risk. A right one never harms.
+Shown: TypeAlias = Callable[[int, int, float], bool]
+Counts: TypeAlias = NDArray[np.int64]
+
+_SPACING = 2.0
+_DECAY = 0.7
+_FIRST = 0.25
+
+
+def first_start(shown: Shown, risk: float, spared: int) -> int | None:
+    """The calls at which the first run starts: all must be right for it to pass."""
+    return fewest(lambda calls: shown(calls - spared, 0, risk * _FIRST))
+
+
+def sure_runs(
+    right: Counts, wrong: Counts, shown: Shown, risk: float, spared: int
+) -> list[tuple[int, int]]:
+    """The first and last position of each stretch of thresholds that passes.
+
+    `right` and `wrong` count the calls at every threshold, from none to all. The test at a start
+    does without `spared` right calls.
+    """
+    calls, runs, held = right + wrong, [], 0.0
+    if (first := first_start(shown, risk, spared)) is None:
+        return []
+    starts, shares = _starts(calls, first)
+    for start, stop, share in zip(starts, [*starts[1:], len(calls)], shares, strict=True):
+        held += share * risk
+        if not shown(calls[start] - spared, 0, held):
+            continue  # ties leave too few calls to pass with any labels, so nothing is tested
+        end = start - 1
+        if shown(right[start] - spared, wrong[start], held):
+            end = start + _reach(right[start:stop], wrong[start:stop], shown, held)
+            runs.append((start, end))
+        if end < stop - 1:
+            held = 0.0
+    return runs
+
+
+def _starts(calls: Counts, first: int) -> tuple[list[int], list[float]]:
+    """Positions, and their shares of the risk. The later need less, as they have more cases."""
+    last = max(int(calls[-1]) - 1, 1)
+    steps = np.arange(max(np.ceil(np.log(last / first) / np.log(_SPACING)), 0) + 1)
+    ranks = np.minimum(first * _SPACING**steps, last).astype(np.int64)
+    starts, which = np.unique(calls.searchsorted(ranks, "right") - 1, return_inverse=True)
+    shares = np.bincount(which, _DECAY**steps)
+    return starts.tolist(), (shares / shares.sum()).tolist()
+
+
+def _reach(right: Counts, wrong: Counts, shown: Shown, risk: float) -> int:
+    """The last position of a run whose first passes.
+
+    If the right calls at one position would bear the wrong calls at a later one, then all between
+    them pass. So millions of thresholds take few tests.
+    """
+    end = 0
+
+    def fails(step: int) -> bool:
+        return end + step >= len(right) or not shown(right[end + 1], wrong[end + step], risk)
+
+    while stride := (fewest(fails) or 1) - 1:
+        end += stride
+    return end
+
+
+# For each requirement that can be guaranteed, the thresholds that are sure to keep it.
+#
+# The rates of a class and the share flagged move one way with the threshold. So an order statistic
+# of the scores is sure, at the rank that the binomial distribution gives (Tong, Feng and Li 2018),
+# and so is any threshold on its safe side. That holds for any distribution of scores, tied or not.
+
+
+_COVERED = (*RATES, PPV, NPV, FLAGGED_SHARE)
+_CLEARED = (FN, TN)
+
+
+@dataclass(frozen=True)
+class GuaranteedThresholds:
+    """The thresholds at which the sum of some `cells` lies in one of the `spans`.
+
+    `edges` are sure thresholds that need not be a positive's score. With no spans, `lacking` may
+    say which cases are too few: their name, how many it takes and how many there are.
+    """
+
+    cells: Cells = ()
+    spans: tuple[tuple[int, int], ...] = ()
+    edges: tuple[Threshold, ...] = ()
+    lacking: tuple[str, int, int] | None = None
+
+    def holds(self, cells: Any) -> Mask:
+        total = sum(cells[cell] for cell in self.cells)
+        return np.asarray(np.any([(total >= a) & (total <= b) for a, b in self.spans], axis=0))
+
+
+def floors_of(analysis: AnalysisSettings) -> dict[TableMeasure, Limit]:
+    """For each measure that a guarantee covers, its strictest requirement as that was given."""
+    shares = sorted((limit for limit in analysis.limits if not limit.in_cases), key=share_right)
+    strictest = {as_floor(limit).measure: limit for limit in shares}
+    return {measure: strictest[measure] for measure in _COVERED if measure in strictest}
+
+
+def rests_on_sample_prevalence(analysis: AnalysisSettings) -> bool:
+    """Whether a guarantee takes the cases to be a random draw of both classes together."""
+    return analysis.prevalence is None and any(m.depends_on_prevalence for m in floors_of(analysis))
+
+
+def share_right(limit: Limit) -> float:
+    """The floor; or for a ceiling, the floor on the other cases."""
+    return limit.limit if limit.is_floor else round(1 - limit.limit, 15)
+
+
+def class_of(rate: Measure) -> str:
+    return "positives" if rate in (SENSITIVITY, PPV) else "negatives"
+
+
+def guaranteed_thresholds(
+    curve: Curve, measure: TableMeasure, floor: float, risk: float, prevalence: float | None
+) -> GuaranteedThresholds:
+    """`floor` is as `share_right` gives it."""
+    if measure in RATES:
+        cases = curve.classes[measure is SPECIFICITY].cases
+        sure = _by_rank(measure.hits, class_of(measure), cases, floor, risk)
+        edges = tuple(_order_statistic(curve, measure, hits) for hits, _ in sure.spans)
+        return GuaranteedThresholds(sure.cells, sure.spans, edges, sure.lacking)
+    if measure is not FLAGGED_SHARE:
+        return _by_runs(curve, measure, floor, risk, prevalence)
+    if prevalence is None:
+        return _by_rank(_CLEARED, "cases", curve.cases, floor, risk)
+    return _flagged_at_prevalence(curve, floor, risk, prevalence)
+
+
+def _by_rank(
+    cells: Cells, kind: str, cases: int, floor: float, risk: float
+) -> GuaranteedThresholds:
+    hits = int(hits_to_show(floor, np.array([cases]), risk)[0])
+    if hits > cases:
+        return GuaranteedThresholds(lacking=(kind, fewest_to_show(floor, risk), cases))
+    return GuaranteedThresholds(cells, ((hits, cases),))
+
+
+def _order_statistic(curve: Curve, measure: Measure, hits: int) -> Threshold:
+    positives, negatives = curve.classes
+    if measure is SENSITIVITY:
+        cut = positives.at_rank(positives.cases - hits)
+    else:
+        last = negatives.at_rank(hits - 1)
+        beyond = [side.values[side.values.searchsorted(last, "right") :] for side in curve.classes]
+        cut = min((values[0] for values in beyond if len(values)), default=None)
+    return NOBODY if cut is None else curve.threshold_of(cut)
+
+
+def _by_runs(
+    curve: Curve, measure: TableMeasure, floor: float, risk: float, prevalence: float | None
+) -> GuaranteedThresholds:
+    sweep = curve.sweep(np.union1d(*(side.values for side in curve.classes)))
+    tp, fp = (np.concatenate([[0], flagged]) for flagged in (sweep.tp, sweep.fp))
+    right, wrong = (tp, fp) if measure is PPV else (fp[-1] - fp[::-1], tp[-1] - tp[::-1])
+    sizes, spared = (int(right[-1]), int(wrong[-1])), int(measure is PPV)
+    shown: Shown = partial(_shown_in_sample, floor)
+    if prevalence is not None:
+        share = prevalence if measure is PPV else 1 - prevalence
+        shown = partial(_shown_at_prevalence, floor, share, sizes)
+    runs = sure_runs(right, wrong, shown, risk, spared)
+    if not runs and (needed := first_start(shown, risk, spared) or 0) > sizes[0]:
+        return GuaranteedThresholds(lacking=(class_of(measure), needed, sizes[0]))
+    spans = tuple((int(right[a] + wrong[a]), int(right[b] + wrong[b])) for a, b in runs)
+    edges = (curve.threshold_of(sweep.cuts[start - 1]) for start, _ in runs if measure is PPV)
+    return GuaranteedThresholds(measure.within, spans, tuple(edges))
+
+
+def _shown_in_sample(floor: float, right: int, wrong: int, risk: float) -> bool:
+    return bool(binomial_tail(right, right + wrong, floor) <= risk)
+
+
+def _shown_at_prevalence(
+    floor: float, share: float, sizes: tuple[int, int], right: int, wrong: int, risk: float
+) -> bool:
+    """Bayes' rule on a bound for each class. The right calls are of the class with this `share`."""
+    least = share * (1 - _upper_bound(sizes[0] - min(right, sizes[0]), sizes[0], risk / 2))
+    most = (1 - share) * _upper_bound(wrong, sizes[1], risk / 2)
+    return least > 0 and least >= floor * (least + most)
+
+
+def _flagged_at_prevalence(
+    curve: Curve, floor: float, risk: float, prevalence: float
+) -> GuaranteedThresholds:
+    tp, fp, _, _ = curve.corners.cells()
+    positives, negatives = (side.cases for side in curve.classes)
+
+    def is_unsure(index: int) -> bool:
+        if index >= len(tp):
+            return True
+        found = prevalence * _upper_bound(tp[index], positives, risk / 2)
+        return found + (1 - prevalence) * _upper_bound(fp[index], negatives, risk / 2) > 1 - floor
+
+    last = (fewest(is_unsure) or 1) - 1  # to flag nobody is always sure
+    return GuaranteedThresholds((TP, FP), ((0, int(tp[last] + fp[last])),))
+
+
+def _upper_bound(hits: float, cases: int, risk: float) -> float:
+    """Clopper and Pearson's, one-sided."""
+    return 1.0 if hits >= cases else beta_quantile(1 - risk, hits + 1, cases - hits)
+
+
+# A threshold that meets its requirements on new data, and not just in this sample.
+#
+# The requirements split the risk. Each is sure of some thresholds all at once, so the best of those
+# that all are sure of may be picked freely.
+
 
 _LEAST_USE = 0.05  # of the rate that has no floor
 
@@ -34,7 +267,7 @@ class Guarantee(NamedTuple):
 
 
 def guarantee(curve: Curve, search: Search) -> Guarantee:
-    terms, limits = search.terms, floors_of(search.terms)
+    analysis, limits = search.analysis, floors_of(search.analysis)
     floors = {measure: share_right(limit) for measure, limit in limits.items()}
     if not floors:
         return Guarantee()
@@ -45,8 +278,11 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
         rate = given_percent(perfect[0].limit)
         return Guarantee(why_not=f"no number of cases can show a rate of {rate}")
 
-    risk = (1 - terms.settings.level) / len(floors)
-    sure = {limits[m]: sure_of(curve, m, f, risk, terms.prevalence) for m, f in floors.items()}
+    risk = (1 - analysis.settings.level) / len(floors)
+    sure = {
+        limits[m]: guaranteed_thresholds(curve, m, f, risk, analysis.prevalence)
+        for m, f in floors.items()
+    }
     if unsure := {limit: each for limit, each in sure.items() if not each.spans}:
         return _not_shown(unsure)
 
@@ -63,8 +299,8 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
     if not tables:
         every = "both requirements" if len(floors) == 2 else "all the requirements"
         return Guarantee(why_not=f"no one threshold is sure enough of {every}")
-    if not (usable := [t for t, table in tables.items() if not terms.unmet(table)]):
-        broken = listed(map(str, terms.unmet(next(iter(tables.values())))))
+    if not (usable := [t for t, table in tables.items() if not analysis.unmet(table)]):
+        broken = listed(map(str, analysis.unmet(next(iter(tables.values())))))
         why = f"the threshold that would give it breaks the requirement of {broken}"
         return Guarantee(why_not=why)
     best = max(usable, key=lambda t: float(search.merit(tables[t].masses)))
@@ -77,7 +313,7 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
     return Guarantee(best)
 
 
-def _not_shown(unsure: Mapping[Limit, Sure]) -> Guarantee:
+def _not_shown(unsure: Mapping[Limit, GuaranteedThresholds]) -> Guarantee:
     reasons, needed = [], dict[str, int]()
     for limit, each in unsure.items():
         wanted = f"{limit.measure.in_prose} of {given_percent(limit.limit)}"

@@ -1,21 +1,21 @@
-"""Each model at its own best threshold, with differences that allow for that choice.
-
-Thresholds that were fitted to the cases are noisy, and a test that takes them as given finds a
-lead between equal models far too often. So each draw of the cases chooses its thresholds again.
-"""
+"""Each model at its own best threshold, with differences that allow for that choice."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import Model, WithCurve, at_threshold
+from sensspec.counts.scores import Sweep
+from sensspec.data.cases import Cases
 from sensspec.data.evidence import Evidence
-from sensspec.inference.rechoosing import Rechosen, rechosen
+from sensspec.design.sample import Sample, totals_by
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.search import Search
-from sensspec.inference.terms import Terms
 from sensspec.measures.measure import TableMeasure
 from sensspec.stats.differences import drawn_difference, with_implied_p
 from sensspec.stats.distributions import (
@@ -25,20 +25,156 @@ from sensspec.stats.distributions import (
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
+from sensspec.values.checks import NOBODY
+
+# Draws of the cases, in each of which two models choose their thresholds again.
+#
+# This is the Bayesian bootstrap, of whole clusters if there are any. The thresholds on offer lie
+# closely around each model's choice and ever more widely away from it, so the time of the draws
+# does not grow with the rows.
 
 
-def of_tables(terms: Terms) -> Terms:
+DRAWS = 2_000
+_STEPS = np.unique((1.25 ** np.arange(125)).astype(np.int64))
+_EVEN = 16
+
+
+class Rechosen(NamedTuple):
+    """For each draw, the `cells` at the threshold that it chose, and that one's position.
+
+    The positions run from flagging nobody, through the ascending `cuts` backwards, to everyone.
+    """
+
+    cuts: NDArray[Any]
+    positions: NDArray[np.intp]
+    cells: Floats
+
+    def cells_of(self, curve: Curve) -> Floats:
+        """The cells of these cases as they are, at each draw's threshold."""
+        cells = np.array(curve.sweep(self.cuts).cells())
+        everyone = [*(side.mass for side in curve.classes), 0, 0]
+        return np.asarray(np.c_[cells, everyone][:, self.positions])
+
+
+def rechosen(
+    chosen: Mapping[str, tuple[Curve, int]], cases: Cases | None, search: Search
+) -> list[Rechosen]:
+    """`chosen` has two curves, each with the corner that it chose. They are paired by `cases`."""
+    settings = search.analysis.settings
+    rng, level = np.random.default_rng(settings.seed), settings.level
+    curves = [curve for curve, _ in chosen.values()]
+    sweeps = [_around(*each) for each in chosen.values()]
+    if cases is not None and not cases.sample.is_clustered:
+        masses = _paired(dict(zip(chosen, sweeps, strict=True)), cases, rng, level)
+    else:  # the same seed draws the same clusters
+        seeds = rng.integers(1 << 62, size=2 if cases is None else 1)[[0, -1]]
+        masses = [
+            _alone(curve, sweep, np.random.default_rng(seed), level)
+            for curve, sweep, seed in zip(curves, sweeps, seeds, strict=True)
+        ]
+    # A sample can lack a class's highest and lowest scores, so half a case is added at either end.
+    # It is a quarter for each way that the ends of two models can meet.
+    prior = rng.standard_gamma(0.25, (DRAWS, 2, 2, 2))
+    other = prior if cases is not None else rng.standard_gamma(0.25, prior.shape)
+    found = []
+    for curve, sweep, drawn, ends in zip(
+        curves, sweeps, masses, (prior.sum(axis=3), other.sum(axis=2)), strict=True
+    ):
+        table = curve.at(NOBODY)
+        drawn[..., [0, -1]] += ends * table.case_masses(level)[:2, None]
+        cells = _cells(drawn, float(table.masses.sum()))
+        positions = _choices(cells, search)
+        found.append(Rechosen(sweep.cuts[::-1], positions, cells[:, np.arange(DRAWS), positions]))
+    return found
+
+
+def _around(curve: Curve, corner: int) -> Sweep:
+    cuts = curve.corners.cuts
+    even = np.linspace(0, len(cuts) - 1, _EVEN).astype(np.int64)
+    kept = np.clip(np.r_[corner - 1 + np.r_[-_STEPS, 0, _STEPS], even], 0, len(cuts) - 1)
+    return curve.sweep(cuts[np.unique(kept)][::-1])
+
+
+def _bins(sweep: Sweep) -> int:
+    """The cases that each threshold adds, and then those that none flags."""
+    return len(sweep.cuts) + 1
+
+
+def _paired(
+    sweeps: Mapping[str, Sweep], cases: Cases, rng: np.random.Generator, level: float
+) -> list[Floats]:
+    """For each model, the mass in each draw (first axis), class (second) and bin (third)."""
+    sizes = [_bins(sweep) for sweep in sweeps.values()]
+    bins = [
+        len(sweep.cuts) - sweep.cuts[::-1].searchsorted(cases.scores[name].oriented, "right")
+        for name, sweep in sweeps.items()
+    ]
+    joint = (~cases.truth * sizes[0] + bins[0]) * sizes[1] + bins[1]
+    cell, sample = cases.sample.pooled(joint, 2 * sizes[0] * sizes[1])
+    negative, *own = np.unravel_index(cell, (2, *sizes))
+    blocks = [
+        [totals_by(block, negative * n + at, 2 * n) for n, at in zip(sizes, own, strict=True)]
+        for block in sample.draws(rng, DRAWS, level)
+    ]
+    return [_by_class(each) for each in zip(*blocks, strict=True)]
+
+
+def _alone(curve: Curve, sweep: Sweep, rng: np.random.Generator, level: float) -> Floats:
+    least = min(side.values[0] for side in curve.classes)
+    whole = curve.sweep(np.r_[least, sweep.cuts[::-1]])
+    if (masses := curve.by_cluster(whole, rng)) is not None:
+        masses = masses.reshape(-1, 2 * _bins(sweep))
+        units = Sample(Sample.ones(len(masses)), cluster=np.arange(len(masses)))
+        return _by_class(block @ masses for block in units.draws(rng, DRAWS, level))
+    count, mass, squares = whole.bins().transpose(1, 0, 2).reshape(3, -1)
+    used = np.flatnonzero(mass > 0)
+    sample = Sample(count.astype(np.int64), mass, squares).take(used)
+    return _by_class(totals_by(x, used, len(mass)) for x in sample.draws(rng, DRAWS, level))
+
+
+def _by_class(blocks: Iterable[Floats]) -> Floats:
+    return np.concatenate(list(blocks)).reshape(DRAWS, 2, -1)
+
+
+def _cells(masses: Floats, total: float) -> Floats:
+    """TP, FP, FN and TN (first axis) in each draw and position, scaled to the sample's `total`."""
+    flagged = np.zeros((2, DRAWS, masses.shape[2] + 1))
+    np.cumsum(masses.transpose(1, 0, 2), axis=2, out=flagged[..., 1:])
+    flagged *= total / flagged[..., -1:].sum(axis=0)
+    return np.concatenate([flagged, flagged[..., -1:] - flagged])
+
+
+def _choices(cells: Floats, search: Search) -> NDArray[np.intp]:
+    """The search in all draws at once: the best that qualifies, and the most sensitive of those."""
+    flat, shape = cells.reshape(4, -1), cells.shape[1:]
+    allowed = search.qualifying(flat).reshape(shape)
+    merit = np.where(allowed, np.nan_to_num(search.merit(flat)).reshape(shape), -np.inf)
+    found = shape[1] - 1 - merit[:, ::-1].argmax(axis=1)
+    for draw in np.flatnonzero(~allowed.any(axis=1)):
+        found[draw] = search.nearest(cells[:, draw])
+    return np.asarray(found)
+
+
+# Each model at its own best threshold, with differences that allow for that choice.
+#
+# Thresholds that were fitted to the cases are noisy, and a test that takes them as given finds a
+# lead between equal models far too often. So each draw of the cases chooses its thresholds again.
+
+
+def of_tables(analysis: AnalysisSettings) -> AnalysisSettings:
     """With only the requirements that a threshold can meet."""
-    limits = (limit for limit in terms.limits if isinstance(limit.measure, TableMeasure))
-    return replace(terms, limits=tuple(limits))
+    limits = (limit for limit in analysis.limits if isinstance(limit.measure, TableMeasure))
+    return replace(analysis, limits=tuple(limits))
 
 
 class OwnThresholds:
     """`evidence` has each model at its best threshold; or if none qualifies, at the nearest."""
 
-    def __init__(self, scored: Evidence, terms: Terms, objective: TableMeasure) -> None:
+    def __init__(
+        self, scored: Evidence, analysis: AnalysisSettings, objective: TableMeasure
+    ) -> None:
         self._curves = curves = _curves(scored.models)
-        self._search = Search(of_tables(terms), objective, max(x.slack for x in curves.values()))
+        self._search = Search(of_tables(analysis), objective, max(x.slack for x in curves.values()))
         self._corners = {name: self._best(curve) for name, curve in curves.items()}
         self._pairs: dict[tuple[str, str], list[Rechosen]] = {}
         found = {name: curves[name].corner(index) for name, index in self._corners.items()}

@@ -11,12 +11,11 @@ import numpy as np
 from sensspec.counts.scarce_truth import Calls, KnownRates, PartlyVerified, calls_in
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.measures.catalogue import OF_TABLE, RATES
-from sensspec.measures.corrected import cells_of, corrected_limits
 from sensspec.measures.settings import Settings
+from sensspec.measures.verification import cells_of, corrected_limits
 from sensspec.stats.distributions import Floats, Limits, boundary, stretched
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.misclassification import lang_reiczigel, rogan_gladen
-from sensspec.stats.proportions import wilson
+from sensspec.stats.proportions import lang_reiczigel, rogan_gladen, wilson
 
 NO_BETTER_THAN_CHANCE = "the test is not shown to beat chance"
 DOES_NOT_FIT = "the flagged share does not fit the test's rates"
@@ -39,7 +38,7 @@ class Narrowing:
 
 
 @dataclass(frozen=True)
-class Survey:
+class PrevalenceStudy:
     """The calls on the `judged` cases, those of interest, and the `test` that made them."""
 
     test: Table
@@ -120,7 +119,7 @@ class Survey:
         return True
 
 
-class ValidatedSeparately(Survey):
+class ValidatedSeparately(PrevalenceStudy):
     """The test's rates were measured on other cases, or are known."""
 
     @cached_property
@@ -169,7 +168,7 @@ class ValidatedSeparately(Survey):
         return {"truly positive cases": (TP, FN), "truly negative cases": (FP, TN)}
 
 
-class VerifiedAtRandom(Survey):
+class VerifiedAtRandom(PrevalenceStudy):
     """The verified cases are some of those of interest. This needs no test that beats chance."""
 
     test: PartlyVerified

@@ -8,29 +8,30 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
-from sensspec.counts.area import area_between
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
+    MatrixPair,
     Model,
     OverReaders,
+    Pair,
     Readers,
     ReadersOfClasses,
+    TablePair,
     WithCurve,
     WithMatrix,
     WithTable,
 )
-from sensspec.counts.pairs import MatrixPair, Pair, TablePair
 from sensspec.counts.scarce_truth import PartlyVerified
+from sensspec.counts.scores import area_between
 from sensspec.counts.table import EVERYONE, Cells, Table, among
 from sensspec.data.groups import GroupKey
 from sensspec.design.diagnostics import DesignDiagnostics
 from sensspec.design.proportions import PairedProportions, SampledProportion
-from sensspec.inference.terms import Limit, Terms
+from sensspec.inference.analysis import AnalysisSettings, Limit
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import ACCURACY, AUC
-from sensspec.measures.corrected import cells_of, corrected_limits
 from sensspec.measures.curve_intervals import FEW_CASES as FEW_CASES
 from sensspec.measures.differences import paired_hits, paired_proportions
 from sensspec.measures.measure import TableMeasure, far_bounds, far_change_bounds
@@ -43,6 +44,7 @@ from sensspec.measures.unseen import (
     unseen_in_table,
     widened_paired,
 )
+from sensspec.measures.verification import cells_of, corrected_limits
 from sensspec.stats.auc import Area, cautious_auc
 from sensspec.stats.differences import tango
 from sensspec.stats.estimate import Estimate
@@ -153,12 +155,12 @@ class Basis(NamedTuple):
 class Judge:
     """`places` is the number of groups times classes, among which the risk of failing is split."""
 
-    terms: Terms
+    analysis: AnalysisSettings
     on_estimate: bool
     places: int
 
     def hold(self, model: Model, limit: Limit) -> Requirement:
-        measure, there = limit.measure, self.terms.prevalence
+        measure, there = limit.measure, self.analysis.prevalence
         if isinstance(model, PartlyVerified):
             return self._hold_corrected(model, limit)
         found = self._bounds(partial(far_bounds, limit.subject, model, prevalence=there), limit)
@@ -173,7 +175,7 @@ class Judge:
             return judged(found, *self._of_curve(model, limit, found))
         table = model.table
         if limit.in_cases:  # more cases would flag more, so they settle nothing
-            value = found.value if math.isnan(found.value) else self.terms.held(limit, model)
+            value = found.value if math.isnan(found.value) else self.analysis.held(limit, model)
             lower, upper = found.lower * table.cases, found.upper * table.cases
             return judged(replace(found, value=value, lower=lower, upper=upper), None)
         if found.denominator:
@@ -184,7 +186,7 @@ class Judge:
 
     def _hold_corrected(self, table: PartlyVerified, limit: Limit) -> Requirement:
         """A measure that is unknown for want of verified cases is no failure."""
-        measure, there = limit.measure, self.terms.prevalence
+        measure, there = limit.measure, self.analysis.prevalence
         if not isinstance(measure, TableMeasure):
             found = self._bounds(partial(far_bounds, limit.subject, table, prevalence=there), limit)
             judged = self.judged(limit, Basis.of_table(table), found, by_root_law(found))
@@ -197,7 +199,7 @@ class Judge:
             return self.hold(plain, limit)
 
         def scaled(times: float, level: float) -> Estimate:
-            settings = replace(self.terms.settings, level=level)
+            settings = replace(self.analysis.settings, level=level)
             cells = cells_of(table, formula, level) * times
             return Estimate(found.value, *corrected_limits(formula, cells, settings))
 
@@ -217,7 +219,7 @@ class Judge:
 
         if table.sample.plain:
             return independent, independent
-        unseen = unseen_in_table(rate, table, self.terms.settings)
+        unseen = unseen_in_table(rate, table, self.analysis.settings)
         hit, within = among(table.cell, rate.hits), among(table.cell, rate.within)
         share = SampledProportion.of(table.sample, hit, within)
 
@@ -230,26 +232,26 @@ class Judge:
     def _of_curve(self, model: Any, limit: Limit, found: Estimate) -> tuple[Scaled, Scaled | None]:
         curve: Curve = model.curve
         if limit.measure is AUC and curve.clustered and not curve.step and curve.has_both_classes:
-            unseen = unseen_in_gate(curve, self.terms.settings)
+            unseen = unseen_in_gate(curve, self.analysis.settings)
             independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
             return partial(_scaled_auc, curve.area, unseen), independent
         return by_root_law(found), None
 
     def _redrawn(self, measure: TableMeasure, counts: Table | TablePair, found: Estimate) -> Scaled:
         """For independent cases. Where errors are few, bounds close in faster than the root law."""
-        is_redrawn = self.places <= _MOST_PLACES_REDRAWN and not self.terms.settings.conventional
+        is_redrawn = self.places <= _MOST_PLACES_REDRAWN and not self.analysis.settings.conventional
         if not is_redrawn or isinstance(measure, CaseCost):
             return by_root_law(found)
 
         def scaled(times: float, level: float) -> Estimate:
-            settings, there = replace(self.terms.settings, level=level), self.terms.prevalence
+            settings, there = replace(self.analysis.settings, level=level), self.analysis.prevalence
             return Estimate(found.value, *cell_limits(measure, counts, settings, there, times))
 
         return scaled
 
     def change(self, pair: Pair, limit: Limit) -> Requirement:
         """The new model is the first of the pair, and the baseline the second."""
-        measure, settings, there = limit.measure, self.terms.settings, self.terms.prevalence
+        measure, settings, there = limit.measure, self.analysis.settings, self.analysis.prevalence
         new, old = (limit.subject.value(side, settings, there) for side in (pair.a, pair.b))
         basis = Basis.of(limit, pair.a, there)
         if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name:
@@ -269,21 +271,24 @@ class Judge:
         """That the baseline has no value is no fault of the new model."""
         if math.isnan(new):
             found = self._bounds(
-                partial(far_bounds, limit.subject, pair.a, prevalence=self.terms.prevalence), limit
+                partial(far_bounds, limit.subject, pair.a, prevalence=self.analysis.prevalence),
+                limit,
             )
             return self.judged(limit, basis, replace(found, numerator=None, denominator=None), None)
         note = "the baseline's value is undefined or infinite"
-        found = Estimate(math.nan, level=self.terms.settings.level, note=note, sides=1)
+        found = Estimate(math.nan, level=self.analysis.settings.level, note=note, sides=1)
         return replace(self.judged(limit, basis, found, None), verdict="inconclusive")
 
     def _change_in_table(
         self, limit: Limit, basis: Basis, pair: TablePair, measure: TableMeasure
     ) -> Requirement:
         """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
-        rate, cases = measure.at(self.terms.prevalence), basis.cases
+        rate, cases = measure.at(self.analysis.prevalence), basis.cases
         if not (rate.of_one_class or rate.within == EVERYONE):
             found = self._bounds(
-                partial(far_change_bounds, limit.subject, pair, prevalence=self.terms.prevalence),
+                partial(
+                    far_change_bounds, limit.subject, pair, prevalence=self.analysis.prevalence
+                ),
                 limit,
             )
             plain = pair.a.sample.plain
@@ -291,7 +296,7 @@ class Judge:
             return self.judged(limit, basis, found, law)
         found = self._bounds(partial(paired_proportions, rate, pair, corrected=True), limit)
         own = PairedProportions.of(*paired_hits(rate, pair))
-        unseen = unseen_in_pair(rate, pair, self.terms.settings)
+        unseen = unseen_in_pair(rate, pair, self.analysis.settings)
 
         def independent(times: float, level: float) -> Estimate:
             size = round(cases * times)
@@ -307,11 +312,11 @@ class Judge:
 
     def levels(self) -> tuple[float, float]:
         """The two-sided levels whose limits are the one-sided bounds to pass and to fail by."""
-        risk = 1 - self.terms.settings.level
+        risk = 1 - self.analysis.settings.level
         return 1 - 2 * risk, 1 - 2 * risk / self.places
 
     def _bounds(self, estimate: Callable[[Settings], Estimate], limit: Limit) -> Estimate:
-        settings, (passing, failing) = self.terms.settings, self.levels()
+        settings, (passing, failing) = self.analysis.settings, self.levels()
         found = replace(estimate(replace(settings, level=passing)), level=settings.level, sides=1)
         if self.places == 1 or math.isnan(found.lower):
             return found

@@ -11,7 +11,7 @@ from sensspec.counts.table import TN, Table, cell_of
 from sensspec.data.cases import OfOneTruth, TwoClassCases
 from sensspec.data.rows import Coded
 from sensspec.design.sample import Sample
-from sensspec.inference.standing import FEWEST_TO_JUDGE, Member, _lags, member
+from sensspec.inference.groups import FEWEST_TO_JUDGE, GroupEstimate, _lags, group_estimate
 from sensspec.kernels.counting import Codes
 from sensspec.measures.catalogue import ACCURACY, RATES, SENSITIVITY
 from sensspec.measures.measure import TableMeasure
@@ -144,8 +144,8 @@ def _tests(
 ) -> Iterator[tuple[int, TableMeasure, Estimate, float]]:
     """Slices that are too small for a test under weights or clusters still count in the rest."""
 
-    def as_member(table: Table) -> Member:
-        return member(measure, table, measure.estimate(table, settings), settings)
+    def as_member(table: Table) -> GroupEstimate:
+        return group_estimate(measure, table, measure.estimate(table, settings), settings)
 
     sizes = [table.cases_in(measure.within) for table in column.tables]
     members = {at: as_member(column.tables[at]) for at, size in enumerate(sizes) if size}
@@ -158,7 +158,7 @@ def _tests(
             yield at, measure, each.estimate, lags[place].p
 
 
-def _can_be_tested(each: Member) -> bool:
+def _can_be_tested(each: GroupEstimate) -> bool:
     return not math.isnan(each.estimate.lower) and (
         each.is_counted or each.cases >= FEWEST_TO_JUDGE
     )

@@ -1,9 +1,9 @@
-"""All that there is to say about one model on one set of cases."""
+"""One model on one set of cases: the parts that results are made of."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from sensspec.counts.matrix import Confusion
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
+    Model,
     OverReaders,
     ReadersOfClasses,
     TableAndCurve,
@@ -20,22 +21,165 @@ from sensspec.counts.models import (
     WithClassCurves,
     WithCurve,
     WithMatrix,
+    WithTable,
     against_rest,
     at_threshold,
+    direction_of,
+    has_calls,
+    threshold_of,
 )
-from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.jobs.point import ChosenPoint, Point
-from sensspec.jobs.ratings import Rating, ratings_of
-from sensspec.measures.averaged import Averaged
-from sensspec.measures.averages import AVERAGES
-from sensspec.measures.catalogue import MEASURES, OF_CURVE, OF_ORDER, OF_TABLE, RATES, Estimates
+from sensspec.counts.scarce_truth import KnownRates, PartlyVerified
+from sensspec.counts.table import FP, TP
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.jobs.result import keys_of, plain
+from sensspec.measures.averages import Averaged
+from sensspec.measures.catalogue import (
+    MEASURES,
+    OF_CURVE,
+    OF_ORDER,
+    OF_TABLE,
+    PPV,
+    RATES,
+    Estimates,
+)
+from sensspec.measures.curve_intervals import auc_error_bound, rate_at_floor, threshold_at_floor
+from sensspec.measures.matrix_intervals import AVERAGES
 from sensspec.measures.measure import Measure
-from sensspec.measures.operating import rate_at_floor, threshold_at_floor
-from sensspec.measures.resolution_error import auc_error_bound
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.stats.estimate import Estimate
-from sensspec.tables.confusion_matrix import ConfusionMatrix, matrix_inside, public_matrix
+from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix, unwrap_matrix
+from sensspec.tables.two_by_two import TwoByTwo, public_table
+from sensspec.values.checks import NOBODY, Direction, RatingLevel, Threshold
 from sensspec.values.labels import Label
+
+# One model on one set of cases: the parts that results are made of.
+#
+# An attribute that does not apply is None. Its type is written `X | Any`, as in typeshed, so that a
+# type checker knows its members and demands no test that the caller knows to be needless.
+
+
+@dataclass(frozen=True)
+class AtPrevalence:
+    """What to expect where this share of the cases is positive."""
+
+    prevalence: float
+    ppv: Estimate
+    npv: Estimate
+    flagged_share: Estimate
+    expected_cost: Estimate | Any = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Point:
+    """A model's counts and measures."""
+
+    _model: Model
+    _analysis: AnalysisSettings
+
+    @cached_property
+    def threshold(self) -> Threshold | Any:
+        """The threshold on the scores, if there is one; for ratings in words, the level's text."""
+        found = threshold_of(self._model)
+        return found.text if isinstance(found, RatingLevel) else found
+
+    @property
+    def _cut(self) -> Threshold:
+        """The threshold as a curve takes it."""
+        found = threshold_of(self._model)
+        assert found is not None
+        return found
+
+    @cached_property
+    def direction(self) -> Direction | None:
+        """Which scores mean positive, if there are scores."""
+        return direction_of(self._model)
+
+    @cached_property
+    def counts(self) -> TwoByTwo | Any:
+        """The 2x2 table of the cases that have a truth; None where there is no such table."""
+        model = self._model
+        if isinstance(model, KnownRates) or not isinstance(model, WithTable):
+            return None
+        return public_table(model.verified if isinstance(model, PartlyVerified) else model.table)
+
+    @cached_property
+    def measures(self) -> Estimates:
+        """Every measure, by name or as an attribute. They describe all the cases as they are."""
+        return Estimates(self._measures())
+
+    def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
+        measures, settings = self._analysis.measures_of(self._model), self._analysis.settings
+        return {each.name: partial(each.estimate, self._model, settings) for each in measures}
+
+    @cached_property
+    def at_prevalence(self) -> AtPrevalence | Any:
+        """What to expect at the `prevalence`, if one was given."""
+        analysis = self._analysis
+        if analysis.prevalence is None or not has_calls(self._model):
+            return None
+        settings, there = analysis.settings, analysis.prevalence
+        found = (m.estimate(self._model, settings, there) for m in analysis.at_prevalence)
+        return AtPrevalence(analysis.prevalence, *found)
+
+    def _rows(self, **place: Any) -> Iterator[Row]:
+        place |= {"threshold": self.threshold}
+        yield from estimate_rows(self.measures, **place)
+        if self.at_prevalence:
+            there = {k: v for k, v in vars(self.at_prevalence).items() if isinstance(v, Estimate)}
+            yield from estimate_rows(there, "{}_at_prevalence", **place)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and plain(self) == plain(other)
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={getattr(self, name)!r}" for name in keys_of(self))
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChosenPoint(Point):
+    """A threshold that was picked from a curve. It has the measures of its table alone."""
+
+    def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
+        assert isinstance(self._model, TableAndCurve)
+        return Point(self._model.table, self._analysis)._measures()
+
+
+MOST_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Rating:
+    """The cases with one `score`, and the `counts` with that as the threshold.
+
+    `lr` is the likelihood ratio of this very level, and `probability` that of the condition there:
+    at the prevalence if one was given, and else in the sample.
+    """
+
+    score: Label
+    positives: int
+    negatives: int
+    counts: TwoByTwo
+    lr: Estimate
+    probability: Estimate
+    _cut: Threshold = field(repr=False)
+
+
+def ratings_of(curve: Curve, analysis: AnalysisSettings) -> tuple[Rating, ...] | None:
+    """The least positive first."""
+    if curve.step or not (scores := curve.few_scores(MOST_LEVELS)):
+        return None
+    found = []
+    scores.append(NOBODY)
+    for score, following in pairwise(scores):
+        own = curve.between(score, following)
+        lr = OF_TABLE["lr_positive"].estimate(own, analysis.settings)
+        probability = PPV.estimate(own, analysis.settings, analysis.prevalence)
+        name = score.text if isinstance(score, RatingLevel) else score
+        counts = public_table(curve.at(score))
+        found.append(Rating(name, own.counts[TP], own.counts[FP], counts, lr, probability, score))
+    return tuple(found)
+
 
 _FLOORS = (0.8, 0.9, 0.95)
 _MOST_CONFUSIONS = 10
@@ -49,7 +193,7 @@ class OperatingPoint(ChosenPoint):
     floor: float
 
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
-        model, settings = self._model, self._terms.settings
+        model, settings = self._model, self._analysis.settings
         assert isinstance(model, TableAndCurve)
         free = next(rate.name for rate in RATES if rate.name != self.fixed)
         rate = rate_at_floor(model.curve, model.table, self.fixed, self.floor, settings)
@@ -66,7 +210,7 @@ class Summary(Point):
     _is_part: bool = field(default=False, kw_only=True)
 
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
-        model, settings = self._model, self._terms.settings
+        model, settings = self._model, self._analysis.settings
         if not isinstance(model, ManyClasses):
             return super()._measures()
         whole: list[Measure] = [m for _, m in sorted(OF_TABLE.items()) if m.of_matrix]
@@ -78,7 +222,7 @@ class Summary(Point):
     def _of_class_curves(self) -> dict[str, dict[str, Estimate]]:
         if not isinstance(self._model, WithClassCurves):
             return {}
-        curves, settings = self._model.class_curves, self._terms.settings
+        curves, settings = self._model.class_curves, self._analysis.settings
         return {
             name: m.of_classes(curves, settings) for name, m in OF_CURVE.items() if m.of_classes
         }
@@ -91,7 +235,7 @@ class Summary(Point):
         floors = product(("specificity", "sensitivity"), _FLOORS)
         found = {floor: threshold_at_floor(curve, *floor) for floor in floors}
         return tuple(
-            OperatingPoint(at_threshold(curve, threshold), self._terms, *floor)
+            OperatingPoint(at_threshold(curve, threshold), self._analysis, *floor)
             for floor, threshold in found.items()
         )
 
@@ -99,7 +243,7 @@ class Summary(Point):
     def levels(self) -> tuple[Rating, ...] | Any:
         """For a score of at most 20 values: each of them, the least positive first."""
         has_curve = isinstance(model := self._model, WithCurve) and not self._is_part
-        return ratings_of(cast(WithCurve, model).curve, self._terms) if has_curve else None
+        return ratings_of(cast(WithCurve, model).curve, self._analysis) if has_curve else None
 
     @cached_property
     def readers(self) -> Mapping[Label, Point] | Any:
@@ -107,7 +251,7 @@ class Summary(Point):
         model = self._model
         kind = Summary if isinstance(model, ReadersOfClasses) else Point
         return (
-            {x: kind(own, self._terms) for x, own in model.each.items()}
+            {x: kind(own, self._analysis) for x, own in model.each.items()}
             if isinstance(model, OverReaders)
             else None
         )
@@ -126,14 +270,14 @@ class Summary(Point):
         """The results under each way to treat the inconclusive ones."""
         if not isinstance(self._model, TableWithInconclusive):
             return None
-        return {name: Point(table, self._terms) for name, table in self._model.by_policy.items()}
+        return {name: Point(table, self._analysis) for name, table in self._model.by_policy.items()}
 
     @cached_property
     def inconclusive_shares(self) -> Mapping[str, Estimate] | Any:
         """The share inconclusive among the `positives` and the `negatives`."""
         if not isinstance(self._model, TableWithInconclusive):
             return None
-        unclear = Point(self._model.unclear, self._terms).measures
+        unclear = Point(self._model.unclear, self._analysis).measures
         return {"positives": unclear.sensitivity, "negatives": unclear.fpr}
 
     @cached_property
@@ -147,7 +291,7 @@ class Summary(Point):
         """Where only some cases were verified: the measures of those alone."""
         model = self._model
         return (
-            Point(model.verified, self._terms).measures
+            Point(model.verified, self._analysis).measures
             if isinstance(model, PartlyVerified)
             else None
         )
@@ -163,12 +307,12 @@ class Summary(Point):
         """Each of several classes against the rest, or each of several labels."""
         if not isinstance(self._model, ManyClasses):
             return None
-        return {x: Point(part, self._terms) for x, part in against_rest(self._model).items()}
+        return {x: Point(part, self._analysis) for x, part in against_rest(self._model).items()}
 
     @cached_property
     def averages(self) -> Mapping[str, Estimates] | Any:
         """The `macro`, `micro` and `weighted` averages over several classes."""
-        model, settings = self._model, self._terms.settings
+        model, settings = self._model, self._analysis.settings
         if not isinstance(model, ManyClasses):
             return None
         found = {}
@@ -185,7 +329,7 @@ class Summary(Point):
     def confusions(self) -> tuple[Confusion, ...]:
         """The commonest mistakes among several classes."""
         is_matrix = isinstance(self._model, WithMatrix)
-        return tuple(matrix_inside(self.matrix).confusions(_MOST_CONFUSIONS)) if is_matrix else ()
+        return tuple(unwrap_matrix(self.matrix).confusions(_MOST_CONFUSIONS)) if is_matrix else ()
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows(**place)

@@ -1,240 +1,345 @@
-"""Measures over all the classes of a matrix."""
+"""An average over classes or labels, as a measure in its own right."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import lru_cache
-from typing import Literal, TypeAlias, get_args
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from sensspec.counts.matrix import Matrix, class_cells, with_true_negatives
-from sensspec.counts.table import FN, NOT_COUNTED, TN, TP
-from sensspec.design.sample import drawn_method
-from sensspec.kernels.counting import Mask
-from sensspec.measures.formula import Formula
-from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import proportion
-from sensspec.measures.unseen import (
-    IN_RATES,
-    UnitSize,
-    needs_unseen,
-    unseen_among,
-    unseen_in_classes,
-    widened_by_draws,
+from sensspec.counts.curve import Curve
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import (
+    ClassCurvesPair,
+    LabelRows,
+    LabelsPair,
+    ManyClasses,
+    ManyLabels,
+    MatrixPair,
+    Model,
+    ReadersOfClasses,
+    TwoClasses,
+    WithClassCurves,
+    WithCurve,
+    WithMatrix,
+    WithTable,
 )
-from sensspec.stats.distributions import Floats, stretched, wide_range
-from sensspec.stats.estimate import Estimate
+from sensspec.counts.scores import by_entry
+from sensspec.counts.table import Table
+from sensspec.kernels.threads import in_threads
+from sensspec.measures.class_aucs import average_auc_difference
+from sensspec.measures.differences import matrix_difference
+from sensspec.measures.formula import Formula
+from sensspec.measures.matrix_intervals import (
+    Average,
+    average,
+    average_form,
+    counted_as_worst,
+    overall_value,
+)
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, far_bounds
+from sensspec.measures.settings import Settings
+from sensspec.measures.unseen import (
+    average_auc_bounds,
+    matrix_bounds,
+    matrix_change_bounds,
+    share_of_a_case,
+    with_lost_case,
+)
+from sensspec.stats.differences import recovered_sum, with_implied_p
+from sensspec.stats.distributions import Floats, Limits
+from sensspec.stats.estimate import Estimate, negated
+from sensspec.stats.methods import WITH_SHARED_ROWS
 from sensspec.stats.proportions import ONE_CLUSTER
 
-Average: TypeAlias = Literal["macro", "micro", "weighted"]
-OfClasses: TypeAlias = Callable[[Floats], Floats]
-
-AVERAGES: tuple[Average, ...] = get_args(Average)
-MOST_DRAWS = 4_000
-_ONE_CLASS = "there is only one class"
-
-
-def accuracy_of_classes(cells: Floats) -> Floats:
-    return np.asarray(cells[TP].sum(axis=-1) / cells[..., 0].sum(axis=0))
+# Averages over several labels of the same rows.
+#
+# Each interval is first made as if the labels were independent. It is then widened by a design
+# effect: the linearised variance with the labels' influences added up in each row, over that with
+# them kept apart. This is a method of our own.
 
 
-def kappa_of_classes(cells: Floats) -> Floats:
-    """Cohen (1960), written in each class's own table."""
-    tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
-    chance_disagreement = ((tp + fn) * (fn + tn)).sum(axis=-1)
-    return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / chance_disagreement, -1, 1))
+Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
+
+_LABELS_AT_ONCE = 8
 
 
-def mcc_of_classes(cells: Floats) -> Floats:
-    """Gorodkin (2004): the summed covariances of truth and call, over their summed variances."""
-    tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
-    truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
-    spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
-    return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / spread, -1, 1))
+def has_average(measure: Measure, model: ManyLabels) -> bool:
+    if not measure.suits(model.against_rest(model.labels[0])):
+        return False
+    if isinstance(measure, TableMeasure):
+        return bool(measure.better and not measure.powers)
+    return isinstance(measure, CurveMeasure) and measure.influence is not None
 
 
-def counted_as_worst(formula: Formula, cells: Floats) -> Mask:
-    """The classes that have cases, and where only the predictions leave the measure undefined.
+def label_average(
+    measure: Measure,
+    model: ManyLabels,
+    kind: Average,
+    settings: Settings,
+    estimate: Estimator | None = None,
+) -> Estimate:
+    """`estimate` gives one label's interval, if that is not the measure's usual one."""
+    estimate = estimate or measure.estimate
+    labels = list(model.with_positives.rows.values())
+    if kind == "micro" and labels:
+        return _micro(measure, estimate, model.with_positives, settings)
+    found = [(x, _own(measure, x, estimate(x.model, settings))) for x in labels]
+    sizes = [_positives(x) if kind == "weighted" else 1.0 for x, _ in found]
+    kept = [
+        (x, e, n) for (x, e), n in zip(found, sizes, strict=True) if n and not math.isnan(e.value)
+    ]
+    if not kept:
+        return Estimate(math.nan, level=settings.level, note="no label defines it")
+    labels, parts, sizes = map(list, zip(*kept, strict=True))
+    total = float(sum(sizes))
+    weights = [size / total for size in sizes]
+    value = float(np.dot(weights, [part.value for part in parts]))
+    note = _note(parts, len(model.labels))
+    if lacking := next((part for part in parts if math.isnan(part.lower)), None):
+        return Estimate(value, level=settings.level, note=f"has no interval, as {lacking.note}")
 
-    Such a class is never predicted, or always. Left out, it would raise a bad model's average.
+    influences = _influences(measure, model, labels)
+    lower, upper = _mean_limits(model, labels, parts, influences, weights, kind, total)
+    if any(x.score is not None and x.score.step for x in labels) and isinstance(
+        measure, CurveMeasure
+    ):
+        # Errors from grouping the scores do not cancel, as those of chance do.
+        lower = min(lower, float(np.dot(weights, [part.lower for part in parts])))
+        upper = max(upper, float(np.dot(weights, [part.upper for part in parts])))
+    lower, upper = max(lower, min(x.lower for x in parts)), min(upper, max(x.upper for x in parts))
+    return Estimate(value, lower, upper, settings.level, WITH_SHARED_ROWS["mover"], note)
+
+
+def _mean_limits(
+    model: ManyLabels,
+    labels: Sequence[LabelRows],
+    parts: Sequence[Estimate],
+    influences: Iterable[Floats],
+    weights: Sequence[float],
+    kind: Average,
+    total: float,
+) -> Limits:
+    """Return the limits of a mean of each label's estimate. `total` is the sum of their sizes."""
+    value = float(np.dot(weights, [part.value for part in parts]))
+    shared, apart = np.zeros(len(model.sample.count)), 0.0
+    for rows, part, weight, influence in zip(labels, parts, weights, influences, strict=True):
+        influence *= weight
+        apart += np.nan_to_num(rows.sample.variance(influence))
+        if kind == "weighted":  # the weights are themselves estimated
+            influence += rows.truth * ((part.value - value) / total)
+        _add(shared, rows, influence)
+    stretch = math.sqrt(_design_effect(model.sample.variance(shared), apart, len(parts)))
+    lower, upper = (value + stretch * (x - value) for x in recovered_sum(parts, weights))
+    return lower, upper
+
+
+def label_average_difference(
+    measure: Measure, pair: LabelsPair, kind: Average, settings: Settings
+) -> Estimate:
+    """Estimate the difference between two models in an average over their labels.
+
+    It is the mean of the labels' paired differences. Where the average is no such mean, or some
+    label lacks a difference, the two averages' intervals are combined as if unpaired.
     """
-    tp, fp, fn, tn = cells
-    return np.asarray(np.isnan(formula.of(cells)) & (tp + fn > 0) & (fp + tn > 0))
+    names, level = pair.a.with_positives.labels, settings.level
+    pairs = [] if kind == "micro" else [pair.of_label(name) for name in names]
+    parts = [measure.difference(x, settings, None) for x in pairs if x.a.has_both_classes]
+    if not parts or len(parts) < len(names) or any(math.isnan(part.lower) for part in parts):
+        a, b = (label_average(measure, model, kind, settings) for model in (pair.a, pair.b))
+        if math.isnan(a.lower + b.lower):
+            return Estimate(a.value - b.value, level=level, note=a.note or b.note, p=math.nan)
+        limits, note = recovered_sum([a, negated(b)], (1, 1)), "compared as if unpaired"
+        return with_implied_p(Estimate(a.value - b.value, *limits, level, "mover", note))
+    first, second = ([model.rows[name] for name in names] for model in (pair.a, pair.b))
+    sizes = np.array([_positives(x) if kind == "weighted" else 1.0 for x in first])
+    apart = map(
+        np.subtract, _influences(measure, pair.a, first), _influences(measure, pair.b, second)
+    )
+    weights = (sizes / sizes.sum()).tolist()
+    lower, upper = _mean_limits(pair.a, first, parts, apart, weights, kind, sizes.sum())
+    value, most = float(np.dot(weights, [part.value for part in parts])), measure.widest_gap
+    limits = max(lower, -most), min(upper, most)
+    return with_implied_p(Estimate(value, *limits, level, WITH_SHARED_ROWS["mover"]))
 
 
-def averaged_classes(formula: Formula, matrix: Matrix) -> Mask:
-    """The classes that an average is over."""
-    cells = matrix.masses
-    is_defined = ~np.isnan(formula.of(cells)) | counted_as_worst(formula, cells)
-    return np.asarray(is_defined & matrix.has_cases)
+def _positives(rows: LabelRows) -> float:
+    """Their mass."""
+    sample = rows.sample
+    return sample.units(rows.truth) if sample.plain else float(sample.mass @ rows.truth)
 
 
-def overall(formula: Formula, matrix: Matrix) -> OfClasses:
-    """The measure's form for a whole matrix if it has one, and else its macro average."""
-    whole = formula.of_matrix or formula
-    return average_form(whole, matrix, "macro") if isinstance(whole, Formula) else whole
+def _own(measure: Measure, rows: LabelRows, found: Estimate) -> Estimate:
+    """A label that only its predictions leave undefined counts as the worst, and could be any."""
+    if not (isinstance(measure, TableMeasure) and isinstance(rows.model, WithTable)):
+        return found
+    worst = Estimate(measure.worst, 0.0, 1.0, note=f"as {measure.worst:g}, where {found.note}")
+    return worst if counted_as_worst(measure, rows.model.table.masses) else found
 
 
-def _lacks_cells(formula: Formula, matrix: Matrix) -> bool:
-    """Whether the measure's form for a whole matrix needs the cells that were not counted."""
-    whole = formula.of_matrix if isinstance(formula.of_matrix, Formula) else formula
-    return whole.needs(matrix.classes.uncounted)
-
-
-def overall_value(formula: Formula, matrix: Matrix) -> float:
-    if _lacks_cells(formula, matrix):
-        return math.nan
-    with np.errstate(all="ignore"):
-        return float(overall(formula, matrix)(matrix.whole.masses))
-
-
-def overall_estimate(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
-    if _lacks_cells(formula, matrix):
-        return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
-    whole = formula.of_matrix or formula
-    if isinstance(whole, Formula):
-        return average(whole, matrix, "macro", settings)
-    if formula.within:
-        return _accuracy(matrix, settings)
-    estimate = _drawn(whole, matrix, settings)
-    return replace(estimate, note=formula.undefined) if math.isnan(estimate.value) else estimate
-
-
-def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings) -> Estimate:
-    classes = len(matrix.labels)
-    if classes < 2:
-        return Estimate(math.nan, level=settings.level, note=_ONE_CLASS)
-    if formula.needs(matrix.classes.uncounted):
-        return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
-    if kind == "micro" and (matrix.classes.outside or matrix.strays):
-        found = _drawn(average_form(formula, matrix, kind), matrix, settings)
-        return replace(found, note=formula.undefined) if math.isnan(found.value) else found
-    if kind == "micro":
-        return _micro(formula, matrix, settings)
-    if not averaged_classes(formula, matrix).any():
-        return Estimate(math.nan, level=settings.level, note="no class defines it")
-    estimate = _drawn(average_form(formula, matrix, kind), matrix, settings)
+def _note(parts: Sequence[Estimate], labels: int) -> str | None:
     notes = []
-    if worst := int(counted_as_worst(formula, matrix.masses).sum()):
-        notes.append(
-            f"counts {worst} of {classes} classes as {formula.worst:g}, where {formula.undefined}"
-        )
-    if left_out := classes - int(averaged_classes(formula, matrix).sum()):
-        unused = left_out == np.count_nonzero(~matrix.has_cases)
-        why = "which no case truly has" if unused else f"where {formula.undefined}"
-        notes.append(f"leaves out {left_out} of {classes} classes, {why}")
-    return replace(estimate, note="; and ".join(notes)) if notes else estimate
+    if worst := [part.note for part in parts if part.method is None and part.lower == 0]:
+        notes.append(f"counts {len(worst)} of {labels} labels {worst[0]}")
+    if left_out := labels - len(parts):
+        notes.append(f"leaves out {left_out} of {labels} labels, which lack the cases for it")
+    return "; and ".join(notes) or None
 
 
-def average_form(formula: Formula, matrix: Matrix, kind: Average) -> OfClasses:
-    """Return the function that makes this kind of average from each class's four cells."""
-    kept = np.flatnonzero(
-        matrix.has_cases if kind == "micro" else averaged_classes(formula, matrix)
-    )
-
-    def pooled(cells: Floats) -> Floats:
-        return formula.of(cells[..., kept].sum(axis=-1))
-
-    def mean(cells: Floats) -> Floats:
-        values = formula.of(cells[..., kept])
-        values = np.where(np.isnan(values), formula.worst, values)
-        sizes = (cells[TP] + cells[FN])[..., kept]
-        weights = sizes if kind == "weighted" else np.ones_like(sizes)
-        return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
-
-    return pooled if kind == "micro" else mean
+def _design_effect(shared: float, apart: float, labels: int) -> float:
+    """With no variance to tell it by, the labels count as one."""
+    return max(shared / apart, 1.0) if apart > 1e-28 and shared >= 0 else labels
 
 
-def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:
-    right, everyone = matrix.truth == matrix.prediction, np.ones(len(matrix.truth), bool)
-    unseen = unseen_among(matrix.sample, right, everyone, settings)
-    return proportion(matrix.sample, right, everyone, settings, unseen, "there are no cases")
+def _influences(
+    measure: Measure,
+    model: ManyLabels,
+    labels: Sequence[LabelRows],
+    pooled: TwoClasses | None = None,
+) -> Iterator[Floats]:
+    """For each label, that of its entries on its own measure, or on that of the `pooled` rows."""
+    orders = {} if isinstance(measure, TableMeasure) else model.orders
+
+    def of_entries(rows: LabelRows) -> Floats:
+        judged = rows.model if pooled is None else pooled
+        if isinstance(measure, TableMeasure):
+            assert isinstance(judged, WithTable) and rows.cell is not None
+            return measure.gradient(judged.table.masses).take(rows.cell)
+        assert isinstance(judged, WithCurve) and isinstance(rows.model, WithCurve)
+        assert isinstance(measure, CurveMeasure) and measure.influence is not None
+        return by_entry(orders[rows], *measure.influence(rows.model.curve, judged.curve))
+
+    for start in range(0, len(labels), _LABELS_AT_ONCE):
+        some = labels[start : start + _LABELS_AT_ONCE]
+        yield from in_threads(of_entries, some, len(some) * len(model.sample.count))
 
 
-def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
-    """Pooled counts depend on accuracy alone, so its interval carries over."""
-    accuracy = _accuracy(matrix, settings)
-    right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
-    classes = max(int(matrix.has_cases.sum()), 2)
-    value, *limits = formula.of([right, 1 - right, 1 - right, classes - 2 + right])
-    if math.isnan(value):
-        return Estimate(value, level=settings.level, note=formula.undefined)
-    if formula.better is None:
-        return Estimate(value, level=settings.level, note="the number of classes fixes it")
-    if formula.hits == (TP,):  # sensitivity and PPV are then the accuracy itself
-        return accuracy
-    return Estimate(value, min(limits), max(limits), accuracy.level, accuracy.method, accuracy.note)
+def _add(shared: Floats, rows: LabelRows, influence: Floats) -> None:
+    shared[slice(None) if len(influence) == len(shared) else rows.known] += influence
 
 
-def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
-    level = settings.level
-    with np.errstate(all="ignore"):
-        value = float(figure(matrix.whole.masses))
-        if math.isnan(value):
-            return Estimate(value, level=level)
-        if matrix.sample.degrees_of_freedom < 1:
-            return Estimate(value, level=level, note=ONE_CLUSTER)
-        blocks = [figure(block) for block in _draws(matrix, settings)]
-        usual, *unseen = np.concatenate(blocks, axis=-1)
-    # The biases of the classes add up where their errors cancel, so here bias matters.
-    limits = stretched(wide_range(usual, value, level), value)
-    found = Estimate(value, *limits, level, drawn_method(matrix.sample))
-    return widened_by_draws(found, unseen) if unseen else found
+def _micro(
+    measure: Measure, estimate: Estimator, model: ManyLabels, settings: Settings
+) -> Estimate:
+    """The measure of all the labels' rows pooled, which count as fewer by the design effect."""
+    level, sample, is_of_table = settings.level, model.sample, isinstance(measure, TableMeasure)
+    labels = list(model.rows.values())
+    if not is_of_table and any(x.score is not None and x.score.step for x in labels):
+        return Estimate(math.nan, level=level, note="grouped scores cannot be pooled")
+    pooled = model.pooled_table if is_of_table else model.pooled_curve
+    found = measure.estimate(pooled, settings)
+    if math.isnan(found.lower):
+        return found
+    if sample.degrees_of_freedom < 1:
+        return Estimate(found.value, level=level, note=ONE_CLUSTER)
+    shared, spread = np.zeros(len(sample.count)), 0.0
+    for rows, influence in zip(labels, _influences(measure, model, labels, pooled), strict=True):
+        _add(shared, rows, influence)
+        spread += rows.sample.spread(influence)
+    apart = spread * pooled.cases / (pooled.cases - 1) if pooled.cases > 1 else math.nan
+    effect = _design_effect(sample.variance(shared), apart, len(labels))
+    effect /= sample.shrinkage(level)
+    settings = replace(settings, is_unweighted=sample.plain)
+    found = estimate(_inflated(pooled, effect) if effect > 1 else pooled, settings)
+    return replace(found, method=found.method and WITH_SHARED_ROWS[found.method])
 
 
-@lru_cache(maxsize=1)
-def _draws(matrix: Matrix, settings: Settings) -> list[Floats]:
-    """The same draws serve all the measures of a matrix."""
-    return list(draw_matrix(matrix, np.random.default_rng(settings.seed), settings))
+def _inflated(pooled: Table | Curve, effect: float) -> Table | Curve:
+    if isinstance(pooled, Table):
+        return Table(pooled.cell, pooled.sample.inflated(effect))
+    positives, negatives = (replace(x, sample=x.sample.inflated(effect)) for x in pooled.classes)
+    return Curve([(positives, negatives)], pooled.direction, None)
 
 
-def draw_matrix(matrix: Matrix, rng: np.random.Generator, settings: Settings) -> Iterator[Floats]:
-    """Blocks of the cells that each class might have had, as `with_prior` gives them."""
-    size, units = matrix.size, prior_masses(matrix, settings)
-    joint = matrix.truth * size + matrix.prediction
-    cell, sample = matrix.sample.fewer_entries(joint, size**2, rng)
-    truth, prediction = np.divmod(cell, size)
-    for block in sample.draws(rng, draws_for(max(len(cell), size)), settings.level):
-        yield with_prior(class_cells(block, truth, prediction, size), units, rng)
+@dataclass(frozen=True, kw_only=True)
+class Averaged(Measure):
+    """One `kind` of average of the `base` measure. A model of several classes or labels has it."""
+
+    base: Measure
+    kind: Average
+
+    @classmethod
+    def of(cls, base: Measure, kind: Average) -> Self:
+        name, title = f"{kind}_{base.name}", f"{kind.capitalize()} {base.in_prose}"
+        shared = "meaning", "better", "is_share", "possible"
+        traits: dict[str, Any] = {each: getattr(base, each) for each in shared}
+        return cls(name=name, title=title, base=base, kind=kind, **traits)
+
+    @property
+    def in_prose(self) -> str:
+        return f"{self.kind} {self.base.in_prose}"
+
+    def suits(self, model: Model) -> bool:
+        base = self.base
+        if isinstance(model, ManyLabels):
+            return has_average(base, model)
+        if isinstance(base, CurveMeasure):
+            return bool(base.of_classes) and isinstance(model, WithClassCurves)
+        if not (isinstance(base, TableMeasure) and base.better and not base.powers):
+            return False
+        if isinstance(model, ReadersOfClasses):
+            return self.kind == "macro" and base.of_one_class
+        return isinstance(model, WithMatrix)
+
+    def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+        if isinstance(model, WithMatrix) and isinstance(self.base, TableMeasure):
+            return overall_value(self._formula(model.matrix), model.matrix)
+        return self.estimate(model, settings).value
+
+    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+        base = self.base
+        if isinstance(model, ManyLabels):
+            return label_average(base, model, self.kind, settings)
+        if isinstance(model, ReadersOfClasses):
+            return base.estimate(model, settings)
+        if isinstance(base, TableMeasure):
+            return average(base, model.matrix, self.kind, settings)
+        assert isinstance(base, CurveMeasure) and base.of_classes
+        return base.of_classes(model.class_curves, settings)[self.kind]
+
+    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(model, ManyLabels):
+            own = partial(far_bounds, self.base, prevalence=None)
+            return label_average(self.base, model, self.kind, settings, own)
+        if isinstance(model, ReadersOfClasses):
+            return self.base.bounds(model, settings, None)
+        estimate = partial(self.estimate, settings=settings)
+        if isinstance(self.base, TableMeasure):
+            return matrix_bounds(estimate, model.matrix, settings)
+        share = share_of_a_case(model.class_curves, self.kind)
+        return average_auc_bounds(estimate(model), share, settings)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if isinstance(pair, LabelsPair):
+            return label_average_difference(self.base, pair, self.kind, settings)
+        if isinstance(pair, ClassCurvesPair):
+            return average_auc_difference(pair, self.kind, settings)
+        if isinstance(pair, MatrixPair):
+            return matrix_difference(self._formula(pair.a), pair, settings)
+        return self.base.difference(pair, settings, None)
+
+    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        difference = partial(self.difference, settings=settings, prevalence=None)
+        if isinstance(pair, MatrixPair):
+            return matrix_change_bounds(difference, pair, settings)
+        return with_lost_case(difference(pair), share_of_a_case(pair.a, self.kind), settings)
+
+    def _formula(self, matrix: Matrix) -> Formula:
+        """Return the base formula, with this average as its form for a whole matrix."""
+        assert isinstance(self.base, TableMeasure)
+        form = None if self.kind == "macro" else average_form(self.base, matrix, self.kind)
+        return replace(self.base, within=(), of_matrix=form)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (self.base, self.kind)
 
 
-def prior_masses(matrix: Matrix, settings: Settings, size: UnitSize = IN_RATES) -> Floats:
-    """Return, for each class (columns), the mass of a case that is added to the draws.
+def over_all_classes(measure: Measure, model: Model) -> Measure:
+    """Return the measure that stands for this one over all the classes or labels of a model.
 
-    In the first row that is one effective case. Where it is needed, a second row has an unseen
-    unit of this `size`.
+    That is its macro average, under the measure's own name, unless the model has it as a whole.
     """
-    sample, truth = matrix.sample, matrix.truth
-    if sample.plain:
-        return np.ones((1, matrix.size))
-    cases, mass, squares = (
-        np.bincount(truth, x, matrix.size) for x in (sample.count, sample.mass, sample.squares)
-    )
-    case = np.where(cases > 0, squares / np.where(cases > 0, mass, 1), mass.sum() / cases.sum())
-    case *= sample.cluster_inflation(truth == matrix.prediction, settings.level)
-    if not needs_unseen(sample, settings):
-        return case[None]
-    return np.array([case, unseen_in_classes(matrix, case, size)])
-
-
-def draws_for(cells: int) -> int:
-    """Fewer draws for a large matrix, where each one costs more."""
-    return min(max(1_000_000 // max(cells, 1), 400), MOST_DRAWS)
-
-
-def with_prior(cells: Floats, units: Floats, rng: np.random.Generator) -> Floats:
-    """Drawn cells with one right case and up to two wrong ones added, spread over the classes.
-
-    Wrong calls go half by class size and half evenly, as weighted averages turn on the false
-    alarms of large classes and macro averages on those of small ones. For two classes all this is
-    the half a case in each cell that a 2x2 table gets. A new second axis has each row of `units`.
-    """
-    tp, fp, fn, _ = cells
-    classes, unit = tp.shape[-1], units[:, None]
-    right = rng.standard_gamma(1 / classes, tp.shape) * unit
-    missed = rng.standard_gamma(2 * (classes - 1) / classes**2, tp.shape) * unit
-    pull = tp + fn + (tp + fn).mean(axis=-1, keepdims=True)
-    spread = missed / np.maximum(pull.sum(axis=-1, keepdims=True) - pull, units.min())
-    alarms = (spread.sum(axis=-1, keepdims=True) - spread) * pull
-    return with_true_negatives(tp + right, fp + alarms, fn + missed)
+    if isinstance(measure, Averaged) or not isinstance(model, ManyClasses) or measure.suits(model):
+        return measure
+    return replace(Averaged.of(measure, "macro"), name=measure.name)

@@ -14,9 +14,8 @@ from typing import Any, Self
 import numpy as np
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.pairs import TablePair
-from sensspec.counts.prices import Prices
-from sensspec.counts.table import Table
+from sensspec.counts.models import TablePair
+from sensspec.counts.table import Prices, Table
 from sensspec.measures.formula import Masses
 from sensspec.measures.measure import TableMeasure, expected_cost
 from sensspec.measures.settings import Settings

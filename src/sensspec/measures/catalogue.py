@@ -1,9 +1,10 @@
-"""The measures by name, and a model's estimates of them."""
+"""The measures by name, their names for agreement, and a model's estimates of them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
-from sensspec.errors import InputError, listed, quoted, suggestion
+from sensspec.errors import InputError, listed, option, quoted, suggestion
 from sensspec.measures.measure import (
     ALIASES,
     DECLARED,
@@ -13,10 +14,8 @@ from sensspec.measures.measure import (
     RiskMeasure,
     TableMeasure,
 )
-from sensspec.measures.of_curve import CurveMeasures
-from sensspec.measures.of_order import OrderedMeasures
-from sensspec.measures.of_risks import RiskMeasures
-from sensspec.measures.of_table import TableMeasures
+from sensspec.measures.of_scores import CurveMeasures, RiskMeasures
+from sensspec.measures.of_table import OrderedMeasures, TableMeasures
 from sensspec.stats.estimate import Estimate
 
 OF_TABLE = {name: m for name, m in DECLARED.items() if isinstance(m, TableMeasure)}
@@ -83,3 +82,45 @@ class Estimates(
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+# The measures as they are named when the comparison is another test, and not the truth.
+#
+# The names are those of the FDA's guidance on reporting studies of diagnostic tests (2007). It has
+# no predictive values or likelihood ratios, as nothing says who has the condition.
+
+
+_WORDS = {
+    "sensitivity": ("Positive percent agreement", "comparator positives"),
+    "specificity": ("Negative percent agreement", "comparator negatives"),
+    "accuracy": ("Overall percent agreement", "cases"),
+    "kappa": ("Kappa", "agreement beyond chance"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Agreement(TableMeasure):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_agreement, (OF_TABLE[self.name],)
+
+
+AGREEMENTS: dict[str, TableMeasure] = {
+    name: replace(_Agreement(**vars(OF_TABLE[name])), title=title, meaning=words, also_called="")
+    for name, (title, words) in _WORDS.items()
+}
+
+
+def as_agreement(measure: Measure) -> Measure:
+    """Return a measure under its name for agreement, or refuse one that needs the truth."""
+    if isinstance(measure, OrderedMeasure):
+        return measure
+    if measure.name not in AGREEMENTS:
+        known = listed(
+            (f"{name} ({m.in_prose})" if m.is_share else name for name, m in AGREEMENTS.items()),
+            last="or",
+        )
+        raise InputError(
+            f"{measure.title} has no meaning with {option('agreement', True)}, where the truth is "
+            f"not known. Name {known}."
+        )
+    return AGREEMENTS[measure.name]

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensspec.counts.bins import QuantileBins
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ClassCurves
-from sensspec.counts.pairs import ClassCurvesPair
-from sensspec.counts.quantile_bins import QuantileBins
+from sensspec.counts.models import ClassCurves, ClassCurvesPair
 from sensspec.counts.scores import oriented
 from sensspec.kernels.counting import Mask
-from sensspec.measures.resolution_error import widened
+from sensspec.measures.curve_intervals import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import unseen_in_class_aucs
 from sensspec.stats.auc import Area, cautious_auc, place

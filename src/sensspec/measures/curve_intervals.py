@@ -1,32 +1,29 @@
-"""Which interval each measure of a curve gets. The curve has both classes."""
+"""The measures of a ROC or precision-recall curve, and the interval that each gets."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensspec.counts.area import influence_on_area, share_beaten
 from sensspec.counts.curve import Curve
-from sensspec.measures.curve_shapes import (
-    average_precision_influence,
-    bootstrap_auc,
-    drawn_rates,
-    mean_precision,
-    outline,
-    partial_area,
-)
-from sensspec.measures.resolution_error import (
-    auc_error_bound,
-    least_average_precision,
-    untied,
-    widened,
-)
+from sensspec.counts.scores import Scores, Sweep, influence_on_area, share_beaten
+from sensspec.counts.table import TN, TP, Table
+from sensspec.design.sample import cluster_shape, gamma_shapes
+from sensspec.kernels.ordering import BLOCK
+from sensspec.kernels.threads import in_blocks
+from sensspec.measures.formula import share_of_class
 from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import table_estimate
 from sensspec.measures.unseen import (
     curves_with_unseen,
     lowered_for_gate,
+    needs_unseen,
+    unseen_at_floor,
     unseen_in_ranks,
     unseen_top_negative,
     widened_by_draws,
@@ -35,13 +32,187 @@ from sensspec.measures.unseen import (
 from sensspec.stats.auc import cautious_auc, logit_interval, standardized, wald_auc
 from sensspec.stats.distributions import (
     Floats,
+    Limits,
     central_range,
     critical_value,
     stretched,
     wide_range,
 )
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import wilson
+from sensspec.stats.proportions import ONE_CLUSTER, wilson
+from sensspec.values.checks import NOBODY, Threshold
+
+# How far grouping scores to a resolution can have moved the figures of a curve.
+#
+# The positives and negatives that share a bin count as tied, but really lay in some order. Each
+# figure is lowest if all the bin's negatives outscored its positives, and highest in the reverse
+# case. An interval is widened at each end by the distance from the figure to that extreme.
+
+
+def widened(estimate: Estimate, below: float, above: float, span: Limits = (0, 1)) -> Estimate:
+    """The estimate with each limit moved outwards by so much, as far as `span` allows."""
+    if not max(below, above) > 1e-15 or math.isnan(estimate.lower):
+        return estimate
+    lower, upper = max(estimate.lower - below, span[0]), min(estimate.upper + above, span[1])
+    return replace(estimate, lower=lower, upper=upper, note=note_on_widening(max(below, above)))
+
+
+def note_on_widening(amount: float) -> str:
+    return f"has limits widened by up to {amount:.2g} for the resolution"
+
+
+def auc_error_bound(curve: Curve) -> float:
+    """A tied pair of a positive and a negative counts one half, and was really 0, a half or 1."""
+    if not (curve.step and curve.has_both_classes):
+        return 0.0 if curve.has_both_classes else math.nan
+    positives, negatives = (side.distinct for side in curve.classes)
+    cuts, here, there = np.intersect1d(
+        positives.values, negatives.values, True, return_indices=True
+    )
+    shares = positives.sample.mass[here] / positives.mass * ~curve.are_true_ties(cuts)
+    return float(shares @ (negatives.sample.mass[there] / negatives.mass)) / 2
+
+
+def untied(curve: Curve, *, best: bool) -> Sweep:
+    """The corners of the curve on which every tie goes to the positives, or else against them."""
+    positives, negatives = (side.distinct for side in curve.classes)
+    bins = np.union1d(positives.values, negatives.values)
+
+    def ranked(side: Scores, *, wins: bool) -> Scores:
+        lead = wins & ~curve.are_true_ties(side.values)
+        return replace(side, values=2 * bins.searchsorted(side.values) + lead)
+
+    positives, negatives = ranked(positives, wins=best), ranked(negatives, wins=not best)
+    return Sweep(positives, negatives, positives.values[::-1], lower=False)
+
+
+def least_average_precision(curve: Curve) -> float:
+    """A floor under the average precision: in each bin, the negatives come first.
+
+    The bin's positives then come one by one. With t found before them, f false alarms and k of
+    them, their PPVs add up to at least the integral of (t + x) / (t + x + f) for x from 0 to k.
+    """
+    tp, fp, _, _ = curve.corners.cells()
+    found, before, alarms = np.diff(tp), tp[:-1], fp[1:]
+    growth = np.divide(found, before + alarms, out=np.zeros_like(found), where=alarms > 0)
+    floors, as_tied = found - alarms * np.log1p(growth), found * tp[1:] / (tp[1:] + alarms)
+    return float(np.where(curve.are_true_ties(curve.corners.cuts), as_tied, floors).sum() / tp[-1])
+
+
+Rates: TypeAlias = tuple[Floats, Floats]
+
+RESAMPLES = 2_000
+
+
+def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
+    """The mean PPV at the positives' own scores: a step sum, with no interpolation.
+
+    `unseen` is a mass of negatives that is added above all the scores.
+    """
+    positives, negatives, cleared = corners.positives, corners.negatives, corners.cleared[::-1]
+
+    def sums(block: slice) -> Floats:
+        edges = positives.mass - positives.mass_below(np.arange(block.start, block.stop + 1))
+        tp, fp = edges[:-1], negatives.mass - negatives.mass_below(cleared[block])
+        found = tp - edges[1:]
+        return np.array([(found * (tp / (tp + fp + unseen))).sum(), found.sum()])
+
+    precise, found = np.sum(in_blocks(sums, len(positives.values), BLOCK), axis=0)
+    return float(precise / found)
+
+
+def average_precision_influence(sweep: Sweep) -> tuple[Floats, float]:
+    """The influence of a case of each class in each bin, and the variance of independent cases.
+
+    A negative lowers the PPV at its own score and at each looser threshold. A positive raises
+    those, and also adds its own PPV to the mean.
+    """
+    (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
+    tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
+    ppv, found_share = tp / flagged, found / flagged
+    by_negative = -np.cumsum((found_share * ppv)[::-1])[::-1]
+    by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((found_share * (1 - ppv))[::-1])[::-1]
+    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
+    return np.array([by_positive, by_negative]) / tp[-1], float(spread / tp[-1] ** 2)
+
+
+def outline(corners: Sweep) -> tuple[Floats, Floats]:
+    """The false and true positive rates at which the curve bends."""
+    negatives = corners.negatives
+    beyond = np.searchsorted(negatives.values, corners.cuts[::-1], "right")[::-1]
+    fp = np.column_stack([negatives.mass - negatives.mass_below(beyond), corners.fp_weight])
+    tp = np.concatenate([[0.0], corners.tp_weight])
+    fpr = np.concatenate([[0.0], fp.ravel() / negatives.mass, [1.0]])
+    return fpr, np.repeat(tp / corners.positives.mass, 2)
+
+
+def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats:
+    """The area over a range of specificity or of sensitivity, for each row of rates."""
+    x, y = (fpr, tpr) if focus == "specificity" else (tpr, 1 - fpr)
+    low, high = (1 - limits[1], 1 - limits[0]) if focus == "specificity" else limits
+    rows = np.atleast_2d(x)  # segments that lie outside the range in every row add nothing
+    first, last = np.searchsorted(rows.max(axis=0), low), np.searchsorted(rows.min(axis=0), high)
+    x, y = (rate[..., max(first - 1, 0) : last + 1] for rate in (x, y))
+    inside, run = np.clip(x, low, high), np.diff(x)
+    middle = (inside[..., 1:] + inside[..., :-1]) / 2
+    along = np.divide(middle - x[..., :-1], run, out=np.zeros_like(run), where=run > 0)
+    return np.asarray((np.diff(inside) * (y[..., :-1] + along * np.diff(y))).sum(axis=-1))
+
+
+@lru_cache(maxsize=1)
+def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
+    """False and true positive rates along curves that might be the true one, a row for each.
+
+    This is the Bayesian bootstrap with half a case of each class added beyond each end, so that
+    the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
+    Clusters are drawn whole, and only they need the `level`.
+    """
+    rng, rates, sweep = np.random.default_rng(seed), [], curve.binned
+    by_cluster, inflation = None, np.ones(2)
+    if level is not None and (masses := curve.by_cluster(sweep, rng)) is not None:
+        shape = cluster_shape(len(masses), level)
+        times = rng.standard_gamma(shape, (RESAMPLES, len(masses))) / shape
+        by_cluster = np.tensordot(times, masses, 1)
+        inflation *= [side.effective_cases for side in curve.classes]
+        inflation /= curve.area.positives, curve.area.negatives
+    for side, (_, mass, square) in enumerate(_runs(sweep) if by_cluster is None else sweep.bins()):
+        drawn = np.zeros((RESAMPLES, len(mass) + 3))
+        if by_cluster is None:
+            used = np.flatnonzero(mass > 0)
+            shapes = gamma_shapes(mass[used], square[used])
+            scale = mass[used] / shapes
+            drawn[:, used + 2] = rng.standard_gamma(shapes, (RESAMPLES, len(used))) * scale
+        else:
+            drawn[:, 2:-1] = by_cluster[:, side]
+        unit = square.sum() / mass.sum() * inflation[side]
+        drawn[:, [1, -1]] = rng.standard_gamma(0.5, (RESAMPLES, 2)) * unit
+        np.cumsum(drawn, axis=1, out=drawn)
+        rates.append(drawn / drawn[:, -1:])
+    return rates[1], rates[0]
+
+
+def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:
+    """The percentile interval from resampling the counts of each class."""
+    positives, negatives = _runs(sweep)[:, 0]
+
+    def auc(found: NDArray[Any], alarms: NDArray[Any]) -> Floats:
+        pairs = ((np.cumsum(found, axis=-1) - found / 2) * alarms).sum(axis=-1)
+        return np.asarray(pairs / (positives.sum() * negatives.sum()))
+
+    rng = np.random.default_rng(seed)
+    drawn = (rng.multinomial(int(n.sum()), n / n.sum(), RESAMPLES) for n in (positives, negatives))
+    # Binning moves the AUC a little; it moves the resamples by as much.
+    lower, upper = central_range(auc(*drawn) + value - auc(positives, negatives), level)
+    return max(lower, 0.0), min(upper, 1.0)
+
+
+def _runs(sweep: Sweep) -> Floats:
+    """The bins, with neighbours that hold one class only joined, which changes no area."""
+    bins = sweep.bins()
+    kind = np.sign(bins[0, 0]) - np.sign(bins[1, 0])
+    starts = np.flatnonzero(np.concatenate([[True], (kind[1:] != kind[:-1]) | (kind[1:] == 0)]))
+    return np.add.reduceat(bins, starts, axis=-1)
+
 
 _ONE_CLUSTER = "a class lies in one cluster only"
 FEW_CASES = 30
@@ -180,3 +351,99 @@ def precision_influence(own: Curve, judged: Curve) -> Iterator[Floats]:
     for side, influence in zip(own.classes, by_bin, strict=True):
         starts = side.values.astype(cuts.dtype, copy=False).searchsorted(cuts)
         yield np.repeat(influence[::-1], np.diff(starts, append=len(side.values)))
+
+
+RANK_DRAWS = 4_000
+_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
+
+
+def masses_at(curve: Curve, threshold: Threshold) -> list[float]:
+    """The masses of TP, FP, FN and TN: the table at a threshold, for when no interval is wanted."""
+    sides = curve.classes
+    below = [float(side.mass_below(curve.position(side, threshold))) for side in sides]
+    return [sides[0].mass - below[0], sides[1].mass - below[1], *below]
+
+
+def threshold_at_floor(curve: Curve, fixed: str, floor: float) -> Threshold:
+    """The most sensitive threshold at a floor on specificity, or the reverse.
+
+    Both rates are monotone, so a few binary searches find it without building the curve.
+    """
+    positives, negatives = curve.classes
+    cuts, least = positives.values, floor - curve.slack
+
+    def cleared(position: int) -> float:
+        if position == len(cuts):
+            return negatives.mass
+        return float(negatives.mass_below(int(negatives.values.searchsorted(cuts[position]))))
+
+    if fixed == "specificity":
+        needed = least * negatives.mass
+    else:
+        allowed = (1 - least) * positives.mass
+        positions = range(len(cuts) + 1)
+        beyond = bisect_left(positions, True, key=lambda i: positives.mass_below(i) > allowed)
+        needed = cleared(beyond - 1)
+    best = bisect_left(range(len(cuts)), needed, key=cleared)
+    return NOBODY if best == len(cuts) else curve.threshold_of(cuts[best])
+
+
+def rate_at_floor(
+    curve: Curve, table: Table, fixed: str, floor: float, settings: Settings
+) -> Estimate:
+    """The other rate of the `table` at that threshold, allowing for its being found in the data.
+
+    The true threshold is a quantile of one class, so its rank among that class's scores is
+    binomial. Each draw takes a rank, then the other class's rate there from Jeffreys' posterior.
+    """
+    by_negatives, level = fixed == "specificity", settings.level
+    rate = table_estimate(share_of_class(TP if by_negatives else TN), table, settings)
+    if table.degrees_of_freedom < 1:
+        return replace(rate, lower=np.nan, upper=np.nan, method=None, note=ONE_CLUSTER)
+    sides = zip(curve.classes, _effective_sizes(table, level), strict=True)
+    (held, size), (free, cases) = list(sides)[:: -1 if by_negatives else 1]
+    rng, size = np.random.default_rng(settings.seed), max(round(size), 1)
+
+    def ranks(least: float) -> NDArray[np.int64]:
+        # The quantile lies between two neighbouring scores, and either is as likely to be nearer.
+        rank = rng.binomial(size, least if by_negatives else 1 - least, RANK_DRAWS)
+        return np.sort(rank + np.arange(RANK_DRAWS) % 2)  # searching in order is much faster
+
+    def limits(rank: NDArray[np.int64], side: Literal["left", "right"]) -> Limits:
+        cleared = np.searchsorted(free.values, _quantiles(held, (rank - 0.5) / size), side)
+        below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
+        hits = (1 - below if by_negatives else below) * cases
+        return stretched(central_range(rng.beta(hits + 0.5, cases - hits + 0.5), level), rate.value)
+
+    rank, side = ranks(floor), _SIDES[by_negatives]
+    lower, upper = limits(rank, side)
+    if curve.step:  # the best threshold may lie inside a bin, past all its cases of this class
+        upper = max(upper, limits(rank, _SIDES[not by_negatives])[1])
+    found = replace(rate, lower=lower, upper=upper, method="order-statistic")
+    if not needs_unseen(table.sample, settings):
+        return found
+    # The cases seen must make up for the errors of an unseen cluster.
+    if errors := unseen_at_floor(share_of_class(TN if by_negatives else TP), table, settings):
+        lower = limits(ranks(min(floor * (1 + errors), 1)), side)[0]
+    return with_limits(found, lower, rate.lower, rate.upper)
+
+
+def _effective_sizes(table: Table, level: float) -> list[float]:
+    """Return the effective sample size of each class.
+
+    Both are smaller where the clusters that are hard for one class are hard for the other.
+    """
+    a, b = (
+        table.sample.cluster_totals(share_of_class(x).gradient(table.masses)[table.cell])
+        for x in (TP, TN)
+    )
+    correlation = float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) if a @ b > 0 else 0.0
+    return [size / (1 + correlation) for size in table.effective_sizes(level)]
+
+
+def _quantiles(scores: Scores, shares: Floats) -> NDArray[Any]:
+    if scores.sample.weight is None:
+        index = np.clip((shares * scores.cases).astype(np.int64), 0, scores.cases - 1)
+        return np.asarray(scores.at_rank(index))
+    running = scores.mass_below(np.arange(1, len(scores.values)))
+    return scores.values[np.searchsorted(running, shares * scores.mass)]

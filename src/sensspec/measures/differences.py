@@ -9,13 +9,20 @@ from typing import Any
 import numpy as np
 
 from sensspec.counts.matrix import class_cells
-from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, RiskPair, TablePair
+from sensspec.counts.models import A_CELLS, B_CELLS, CurvePair, MatrixPair, RiskPair, TablePair
 from sensspec.counts.table import EVERYONE, FN, FP, NOT_COUNTED, among
 from sensspec.design.proportions import PairedProportions
 from sensspec.design.sample import Sample, drawn_method, drawn_shares
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.threads import in_threads
-from sensspec.measures.averages import (
+from sensspec.measures.curve_intervals import (
+    auc_as_grouped,
+    auc_error_bound,
+    note_on_widening,
+    widened,
+)
+from sensspec.measures.formula import Formula, share_of_class
+from sensspec.measures.matrix_intervals import (
     draw_matrix,
     draws_for,
     overall,
@@ -23,9 +30,6 @@ from sensspec.measures.averages import (
     prior_masses,
     with_prior,
 )
-from sensspec.measures.curve_intervals import auc_as_grouped
-from sensspec.measures.formula import Formula, share_of_class
-from sensspec.measures.resolution_error import auc_error_bound, note_on_widening, widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import draw_table, table_estimate
 from sensspec.measures.unseen import (

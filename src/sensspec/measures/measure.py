@@ -9,21 +9,24 @@ from typing import Any, Literal, cast
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ClassCurves,
+    CurvePair,
+    MatrixPair,
     Model,
     OverReaders,
+    Pair,
     Readers,
     ReadersOfClasses,
+    ReadersPair,
+    RiskPair,
     WithCurve,
     WithMatrix,
     WithTable,
     is_partly_verified,
 )
-from sensspec.counts.pairs import CurvePair, MatrixPair, Pair, ReadersPair, RiskPair
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import POSITIVES, TN, TP
-from sensspec.measures.averages import overall_estimate, overall_value
-from sensspec.measures.corrected import unchecked_note
+from sensspec.measures.calibration import paired_difference
 from sensspec.measures.differences import (
     cost_difference,
     difference_of_intervals,
@@ -31,13 +34,18 @@ from sensspec.measures.differences import (
     table_difference,
 )
 from sensspec.measures.formula import Formula, share_of_class
+from sensspec.measures.matrix_intervals import (
+    overall_estimate,
+    overall_value,
+    weighted_kappa,
+    weighted_kappa_difference,
+)
 from sensspec.measures.over_readers import (
     cells_at_mean_rates,
     rate_over_readers,
     reader_difference,
     reader_estimate,
 )
-from sensspec.measures.risk_figures import paired_difference
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, cautious_estimate, table_estimate
 from sensspec.measures.unseen import (
@@ -46,7 +54,7 @@ from sensspec.measures.unseen import (
     no_surer_than_rates,
     table_bounds,
 )
-from sensspec.measures.weighted_kappa import weighted_kappa, weighted_kappa_difference
+from sensspec.measures.verification import unchecked_note
 from sensspec.stats.differences import recovered_sum
 from sensspec.stats.distributions import Floats, Limits, stretched
 from sensspec.stats.estimate import Estimate, Statistic, negated

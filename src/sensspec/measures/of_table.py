@@ -1,4 +1,4 @@
-"""Every measure of a 2x2 table, each declared once."""
+"""Every measure of a 2x2 table or of ordered classes, each declared once."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol, overload
 import numpy as np
 
 from sensspec.counts.table import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table
-from sensspec.measures.averages import accuracy_of_classes, kappa_of_classes, mcc_of_classes
 from sensspec.measures.formula import likelihood_ratio_powers
-from sensspec.measures.measure import Declared, TableMeasure
+from sensspec.measures.matrix_intervals import accuracy_of_classes, kappa_of_classes, mcc_of_classes
+from sensspec.measures.measure import Declared, DeclaredEstimate, OrderedMeasure, TableMeasure
 from sensspec.measures.settings import Interval, Settings
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.stats.estimate import Estimate
@@ -244,3 +244,26 @@ class TableMeasures:
     tnr = specificity
     precision = ppv
 # fmt: on
+
+
+def _of_order(title: str, meaning: str) -> Callable[[Callable[[Any], int]], DeclaredEstimate]:
+    def declare(power: Callable[[Any], int]) -> DeclaredEstimate:
+        words: dict[str, Any] = {"name": power.__name__, "doc": inspect.getdoc(power)}
+        words |= {"title": title, "meaning": meaning, "better": "higher", "possible": (-1.0, 1.0)}
+        return DeclaredEstimate(OrderedMeasure(power=power(None), **words))
+
+    return declare
+
+
+class OrderedMeasures:
+    """A base of a result's `measures`. Each function gives the power of the distance."""
+
+    @_of_order("Kappa, linear", "near misses count less")
+    def kappa_linear(self) -> int:
+        """Weighted kappa (Cohen 1968), in which a miss counts by the classes between."""
+        return 1
+
+    @_of_order("Kappa, quadratic", "far misses count most")
+    def kappa_quadratic(self) -> int:
+        """Weighted kappa, in which a miss counts by the square of that distance."""
+        return 2

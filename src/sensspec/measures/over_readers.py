@@ -6,8 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from sensspec.counts.models import OverReaders, Readers, ReadersOfClasses
-from sensspec.counts.pairs import ReadersPair
+from sensspec.counts.models import OverReaders, Readers, ReadersOfClasses, ReadersPair
 from sensspec.counts.table import EVERYONE, FP, NEGATIVES, POSITIVES, TN, TP, cell_of
 from sensspec.design.readers import Mean, Reading
 from sensspec.measures.formula import Formula, share_of_class

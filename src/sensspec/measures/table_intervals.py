@@ -11,7 +11,6 @@ from sensspec.counts.table import NEGATIVES, NOT_COUNTED, POSITIVES, Cells, Tabl
 from sensspec.design.proportions import SampledProportion
 from sensspec.design.sample import Sample, drawn_method, drawn_shares
 from sensspec.kernels.counting import Mask
-from sensspec.measures.corrected import corrected_estimate, known_estimate
 from sensspec.measures.formula import Formula, likelihood_ratio_powers, share_of_class
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
@@ -21,10 +20,16 @@ from sensspec.measures.unseen import (
     unseen_in_table,
     widened_by_draws,
 )
+from sensspec.measures.verification import corrected_estimate, known_estimate
 from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.proportions import ONE_CLUSTER, plain_proportion
-from sensspec.stats.ratios import koopman, log_interval, recovered_ratio
+from sensspec.stats.proportions import (
+    ONE_CLUSTER,
+    koopman,
+    log_interval,
+    plain_proportion,
+    recovered_ratio,
+)
 
 ONE_CLASS = "one class has no cases"
 

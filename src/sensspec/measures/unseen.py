@@ -20,8 +20,7 @@ import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
-from sensspec.counts.models import ClassCurves
-from sensspec.counts.pairs import A_CELLS, B_CELLS, CurvePair, MatrixPair, TablePair
+from sensspec.counts.models import A_CELLS, B_CELLS, ClassCurves, CurvePair, MatrixPair, TablePair
 from sensspec.counts.scores import Scores
 from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table, among
 from sensspec.design.proportions import PairedProportions, SampledProportion

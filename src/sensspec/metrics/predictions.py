@@ -12,8 +12,8 @@ from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask
-from sensspec.measures.averages import AVERAGES, counted_as_worst
 from sensspec.measures.catalogue import OF_TABLE
+from sensspec.measures.matrix_intervals import AVERAGES, counted_as_worst
 from sensspec.measures.measure import TableMeasure
 from sensspec.metrics.averaging import (
     averaged,

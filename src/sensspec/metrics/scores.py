@@ -14,16 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.area import area_alone
 from sensspec.counts.curve import Curve, Score
+from sensspec.counts.scores import area_alone
 from sensspec.data.columns import Column
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask
-from sensspec.measures.averages import AVERAGES
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.curve_shapes import outline, partial_area
-from sensspec.measures.operating import masses_at, threshold_at_floor
+from sensspec.measures.curve_intervals import masses_at, outline, partial_area, threshold_at_floor
+from sensspec.measures.matrix_intervals import AVERAGES
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.metrics.averaging import (
     averaged,

@@ -12,9 +12,9 @@ from sensspec.output.model import CostExplorer, Explorer
 from sensspec.output.text import (
     abbreviate,
     escape_controls,
+    extra_digits,
+    format_interval,
     isolate_rtl,
-    more_digits,
-    span,
     value_text,
 )
 from sensspec.stats.estimate import Estimate
@@ -114,7 +114,7 @@ def _position_data(table: Table, explorer: Explorer) -> dict[str, Any]:
 def _value_and_interval_text(name: str, estimate: Estimate, limit: float | None) -> tuple[str, str]:
     """Format an estimate's value, and its interval if it has one."""
     measure = OF_TABLE[name]
-    limits = span(measure, estimate, more_digits(measure, estimate))
+    limits = format_interval(measure, estimate, extra_digits(measure, estimate))
     return value_text(measure, estimate, limit), "" if math.isnan(estimate.lower) else limits
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from sensspec.counts.bins import QuantileBins
 from sensspec.counts.curve import Curve
-from sensspec.counts.quantile_bins import QuantileBins
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.output.model import (
     Block,
@@ -24,8 +24,8 @@ from sensspec.output.model import (
     Sentence,
 )
 from sensspec.stats.rounding import roundest_between, threshold_text
-from sensspec.values.checks import Level, Threshold
-from sensspec.values.labels import FEWEST_TO_HIDE_AMONG
+from sensspec.values.checks import RatingLevel, Threshold
+from sensspec.values.labels import SMALLEST_SAFE_GROUP
 from sensspec.warning_codes import SUMMARIES
 
 # Choose the round thresholds at which a page and its figures evaluate a curve.
@@ -213,12 +213,12 @@ def redacted_warnings(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
 
 def redacted_threshold(curves: Sequence[Curve], given: Collection[object], threshold: Any) -> Any:
     """Round off a threshold that only a few cases have as their score, unless it was `given`."""
-    if isinstance(threshold, str | Level) or threshold in given:
+    if isinstance(threshold, str | RatingLevel) or threshold in given:
         return threshold
     found = []
     for curve in curves:
         held = cases_with_score(curve, threshold)
-        if held and (held < FEWEST_TO_HIDE_AMONG or curve.step):
+        if held and (held < SMALLEST_SAFE_GROUP or curve.step):
             found.append(round_equivalent(curve, threshold))
     return min(found, key=lambda each: abs(each - threshold), default=threshold)
 
@@ -231,16 +231,16 @@ def safe_to_send(document: Document) -> Document:
             f"A list of errors is made of single rows, so it cannot be {option('safe', True)}. "
             "Send a report instead."
         )
-    if smallest is not None and smallest < FEWEST_TO_HIDE_AMONG:
+    if smallest is not None and smallest < SMALLEST_SAFE_GROUP:
         few, safe = counted(smallest, unit), option("safe", True)
         if not by:
             raise InputError(
-                f"The result is of only {few}, and {safe} needs {FEWEST_TO_HIDE_AMONG} for one to "
+                f"The result is of only {few}, and {safe} needs {SMALLEST_SAFE_GROUP} for one to "
                 "be hidden among them. Give it more."
             )
         raise InputError(
             f"A group of {listed(map(quoted, by))} has only {few}, and {safe} needs "
-            f"{FEWEST_TO_HIDE_AMONG} in each. Give {option('by')} wider groups, or leave the small "
+            f"{SMALLEST_SAFE_GROUP} in each. Give {option('by')} wider groups, or leave the small "
             f"ones out with {option('where')}."
         )
     explorer = document.explorer
@@ -278,7 +278,7 @@ def disclosure_statement(document: Document, *, safe: bool) -> str:
     said = ["This page holds counts and figures, and no rows of the data."]
     if by:
         said.append(f"It names values of {listed(map(quoted, by))}.")
-    if smallest is not None and smallest < FEWEST_TO_HIDE_AMONG:
+    if smallest is not None and smallest < SMALLEST_SAFE_GROUP:
         whose = "A group has" if by else "It is of"
         said.append(f"{whose} only {counted(smallest, unit)}, so it can show a person's result.")
     if safe:

@@ -22,11 +22,11 @@ from sensspec.output.model import (
     Block,
     Chart,
     Document,
-    Flagged,
     FlowChart,
     ForestChart,
     Grid,
     Heading,
+    Highlighted,
     Subject,
     TimeChart,
     Total,
@@ -149,7 +149,7 @@ def _environment() -> "Environment":
         "estimate": lambda cell: isinstance(cell, Estimate),
         "subject": lambda name: isinstance(name, Subject),
         "total": lambda name: isinstance(name, Total),
-        "flagged": lambda name: isinstance(name, Flagged),
+        "flagged": lambda name: isinstance(name, Highlighted),
         "sortable": is_sortable,
         "known": lambda value: not math.isnan(value),
     }
@@ -274,7 +274,7 @@ def is_sortable(grid: Grid) -> bool:
 
 def starts_folded(grid: Grid) -> bool:
     """Return whether later rows are hidden at first. Totals and highlighted rows never are."""
-    rest = [row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], Total | Flagged)]
+    rest = [row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], Total | Highlighted)]
     return len(rest) > _MOST_UNFOLDED - _SHOWN_FOLDED and is_sortable(grid)
 
 

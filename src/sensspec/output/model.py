@@ -47,7 +47,7 @@ class Total(str):
     """The name of a row that sums or averages all the other rows."""
 
 
-class Flagged(str):
+class Highlighted(str):
     """The name of a row to highlight. The `tag` gives the reason, unless a cell does.
 
     In a forest plot, the row is highlighted in the `panels` with these titles.
@@ -482,7 +482,7 @@ def caption(chart: Chart) -> tuple[str, str]:
     if isinstance(chart, RocChart | PrecisionRecallChart) and (chart.marks or chart.points):
         reading += " The bars on a point are its intervals."
     if isinstance(chart, ForestChart) and any(
-        isinstance(name, Flagged) and name.panels for name, _ in chart.rows
+        isinstance(name, Highlighted) and name.panels for name, _ in chart.rows
     ):
         reading += " A cross marks one that falls short, beyond chance."
     if isinstance(chart, AtThreshold) and chart.at:

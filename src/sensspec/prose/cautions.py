@@ -6,6 +6,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from sensspec.counts.bins import AUTO
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
@@ -22,21 +23,18 @@ from sensspec.counts.models import (
     against_rest,
     class_sizes,
 )
-from sensspec.counts.quantile_bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.counts.table import POSITIVES, Table, among
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.design.diagnostics import FEW_CLUSTERS, FEWEST_TO_PASS, DesignDiagnostics, are_uneven
 from sensspec.design.sample import Sample
-from sensspec.errors import Bias, Notice, about_each, counted, listed, option, quoted
+from sensspec.errors import Bias, Notice, counted, listed, option, quoted, warnings_by_subject
 from sensspec.kernels.counting import Codes
-from sensspec.measures.agreement import AGREEMENTS
-from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.curve_intervals import FEW_CASES, auc_as_grouped
+from sensspec.measures.calibration import certain_and_wrong
+from sensspec.measures.catalogue import AGREEMENTS, OF_TABLE
+from sensspec.measures.curve_intervals import FEW_CASES, auc_as_grouped, auc_error_bound
 from sensspec.measures.measure import Measure
-from sensspec.measures.resolution_error import auc_error_bound
-from sensspec.measures.risk_figures import certain_and_wrong
 from sensspec.measures.settings import Settings
 from sensspec.stats.rounding import number, percent
 
@@ -55,7 +53,7 @@ def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ..
     if isinstance(first, ManyLabels):
         models = cast(Mapping[str, ManyLabels], evidence.models)
         each = ((name, x) for name, model in models.items() for x in _about_labels(model))
-        return (*found, *(about_each(each) if len(models) > 1 else (x for _, x in each)))
+        return (*found, *(warnings_by_subject(each) if len(models) > 1 else (x for _, x in each)))
     if isinstance(first, KnownRates):
         return ()
     if isinstance(first, Readers):
@@ -74,7 +72,7 @@ def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ..
 
 
 def _about_labels(model: ManyLabels) -> Iterator[Notice]:
-    yield from about_each(
+    yield from warnings_by_subject(
         (str(label), warning)
         for label, rows in model.rows.items()
         for warning in (

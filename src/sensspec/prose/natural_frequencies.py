@@ -7,7 +7,7 @@ from sensspec.counts.table import Table
 from sensspec.errors import listed
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
 from sensspec.measures.settings import Settings
-from sensspec.output.text import more_digits, span
+from sensspec.output.text import extra_digits, format_interval
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 
@@ -16,12 +16,12 @@ _CLOSE = 0.005  # the most by which rounding to whole people may move the PPV; l
 
 
 def write_prevalence(writer: Writer, table: Table) -> None:
-    terms = writer.terms
-    if (share := terms.prevalence) is None:
+    analysis = writer.analysis
+    if (share := analysis.prevalence) is None:
         return
     writer.heading(f"At a prevalence of {given_percent(share)}")
-    there = {m.name: m.estimate(table, terms.settings, share) for m in terms.at_prevalence}
-    writer.measures(terms.at_prevalence, there, "{} at the given prevalence", there=share)
+    there = {m.name: m.estimate(table, analysis.settings, share) for m in analysis.at_prevalence}
+    writer.measures(analysis.at_prevalence, there, "{} at the given prevalence", there=share)
     write_people(writer, table, share)
 
 
@@ -66,11 +66,11 @@ def meaning_of_a_positive(
     said = f"{lead}, of {found + alarmed:,} who test positive, {found:,} have the condition."
     if math.isnan((ppv := PPV.estimate(table, settings, prevalence)).lower):
         return said
-    return f"{said} The true share could be {span(PPV, ppv, more_digits(PPV, ppv))}."
+    return f"{said} The true share could be {format_interval(PPV, ppv, extra_digits(PPV, ppv))}."
 
 
 def write_people(writer: Writer, table: Table, share: float) -> None:
-    rates = [rate.estimate(table, writer.terms.settings) for rate in RATES]
+    rates = [rate.estimate(table, writer.analysis.settings) for rate in RATES]
     if math.isnan(sum(rate.value for rate in rates)):
         return
     counts, shares = _crowd(share, *(rate.value for rate in rates))

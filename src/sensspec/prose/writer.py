@@ -10,11 +10,12 @@ from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import CELL_NAMES, NOT_COUNTED, TN, Table
 from sensspec.data.evidence import Input
 from sensspec.errors import Notice, counted, listed, quoted
-from sensspec.inference.standing import Standing
-from sensspec.inference.terms import Terms
-from sensspec.measures.averaged import over_all_classes
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.inference.groups import ComparisonWithRest
+from sensspec.measures.averages import over_all_classes
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.verification import unchecked_note
 from sensspec.output.model import (
     Block,
     Chart,
@@ -27,14 +28,14 @@ from sensspec.output.model import (
     Sentence,
     Verdict,
 )
-from sensspec.output.text import figure, more_digits, span, value_text
+from sensspec.output.text import extra_digits, format_interval, format_value, value_text
 from sensspec.prose.references import references_in
 from sensspec.prose.wording import MOST_ROWS, shortened_names, with_short_names
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.methods import METHODS
 from sensspec.stats.rounding import UNDEFINED, given_percent, percent
 from sensspec.values.checks import Direction
-from sensspec.values.labels import Named
+from sensspec.values.labels import DisplayName
 from sensspec.version import __version__
 
 _LAG_METHOD = (
@@ -56,9 +57,9 @@ _AGREEMENT = (
 class Writer:
     """Collects blocks, and notes the method of each estimate shown for the methods paragraph."""
 
-    def __init__(self, terms: Terms, account: Input) -> None:
-        self.terms, self.input = terms, account
-        self.level = given_percent(terms.settings.level)
+    def __init__(self, analysis: AnalysisSettings, account: Input) -> None:
+        self.analysis, self.input = analysis, account
+        self.level = given_percent(analysis.settings.level)
         self.blocks: list[Block] = []
         self.charts: dict[str, Chart] = {}
         self.explorer: Explorer | None = None
@@ -119,14 +120,14 @@ class Writer:
             return ""
         if math.isnan(estimate.lower):
             return "" if math.isnan(estimate.value) else "none"
-        return span(measure, estimate, more_digits(measure, estimate, limit), sign)
+        return format_interval(measure, estimate, extra_digits(measure, estimate, limit), sign)
 
     def cell(self, measure: Measure, estimate: Estimate, what: str = "{}", sign: str = "%") -> str:
         """A value with its interval, for a grid or a sentence."""
         if math.isnan(estimate.value):
             return UNDEFINED
         limits = self.interval(measure, estimate, what, sign="")
-        value = value_text(measure, estimate, self.terms.limit_on(measure), sign)
+        value = value_text(measure, estimate, self.analysis.limit_on(measure), sign)
         limits = "no interval" if math.isnan(estimate.lower) else limits
         return f"{value} ({limits})" if limits else value
 
@@ -138,18 +139,18 @@ class Writer:
 
     def judged(self, measure: Measure, models: Iterable[Model]) -> tuple[str, ...]:
         """A row of a measure as aims see it: at the given prevalence, if it depends on that."""
-        title, what, there = measure.title, "{}", self.terms.prevalence
+        title, what, there = measure.title, "{}", self.analysis.prevalence
         if there and measure.depends_on_prevalence:
             title, what = f"{title} at {there * 100:.3g}%", "{} at the given prevalence"
-        settings = self.terms.settings
+        settings = self.analysis.settings
         found = (over_all_classes(measure, x).estimate(x, settings, there) for x in models)
         return title, *(self.cell(measure, each, what) for each in found)
 
     def rates(self, estimates: Estimates) -> str:
         """Sensitivity and specificity, which are never given apart."""
-        named = {rate: self.terms.named(rate) for rate in RATES}
+        named = {rate: self.analysis.named(rate) for rate in RATES}
         said = {m: f"{x.in_prose} is {self.cell(x, estimates[m.name])}" for m, x in named.items()}
-        if (why := estimates.specificity.note) == NOT_COUNTED[TN,] and not self.terms.agreement:
+        if (why := estimates.specificity.note) == NOT_COUNTED[TN,] and not self.analysis.agreement:
             ppv = self.cell(PPV, estimates.ppv)
             return f"{said[SENSITIVITY]} and PPV is {ppv}; {said[SPECIFICITY]}, as {why}"
         return " and ".join(said.values())
@@ -169,7 +170,7 @@ class Writer:
             verified = account.cases - account.unverified
             size += f", {verified:,} verified ({percent(verified / account.cases)})"
         elif positives is not None:
-            by = " by the comparator" if self.terms.agreement else ""
+            by = " by the comparator" if self.analysis.agreement else ""
             size += f", {positives:,} positive{by} ({percent(positives / account.cases)})"
         sides = [
             f"{side} is {listed(map(quoted, labels), most=5, last='or')}"
@@ -194,14 +195,16 @@ class Writer:
     def _subject(self) -> str | None:
         """What is judged against what, if the user gave words for either."""
         judged, truths = self.input.judged, self.input.truths
-        if len(judged) != 1 or not any(isinstance(name, Named) for name in (*judged, *truths)):
+        if len(judged) != 1 or not any(
+            isinstance(name, DisplayName) for name in (*judged, *truths)
+        ):
             return None
         return f"{judged[0]}, against {listed(truths)}." if truths else f"{judged[0]}."
 
     @property
     def truly(self) -> str:
         """The word before a class in the head of a table's column."""
-        return "Comparator" if self.terms.agreement else "Truly"
+        return "Comparator" if self.analysis.agreement else "Truly"
 
     @property
     def truths(self) -> list[str]:
@@ -209,7 +212,7 @@ class Writer:
         return [f"{self.truly} positive", f"{self.truly} negative"]
 
     def counts(self, table: Table) -> None:
-        names = ["" if self.terms.agreement else f"  {name.upper()}" for name in CELL_NAMES]
+        names = ["" if self.analysis.agreement else f"  {name.upper()}" for name in CELL_NAMES]
         tp, fp, fn, tn = (
             "not counted" if cell in table.uncounted else f"{table.counts[cell]:,}{name}"
             for cell, name in enumerate(names)
@@ -233,14 +236,14 @@ class Writer:
         for measure in measures:
             found = estimates[measure.name]
             title = measure.title + (f" ({measure.also_called})" if measure.also_called else "")
-            value = figure(measure, found.value, more_digits(measure, found))
+            value = format_value(measure, found.value, extra_digits(measure, found))
             limits = self.interval(measure, found, what)
             if uncorrected is None:
                 rows.append((title, value, limits, self._meaning(measure, found)))
                 continue
             is_same = found.denominator and found == uncorrected[measure.name]
             counts = f"{found.numerator:,} of {found.denominator:,}" if is_same else ""
-            plain = figure(measure, uncorrected[measure.name].value)
+            plain = format_value(measure, uncorrected[measure.name].value)
             rows.append((title, value, limits, plain, found.note or counts))
         if uncorrected is None:
             self.grid(
@@ -264,7 +267,7 @@ class Writer:
     def effective_sizes(self, model: TwoClasses, whose: str = "") -> None:
         sizes = []
         if isinstance(model, WithTable):
-            rates = (rate.estimate(model, self.terms.settings) for rate in RATES)
+            rates = (rate.estimate(model, self.analysis.settings) for rate in RATES)
             sides = zip(rates, ("positives", "negatives"), strict=True)
             known = [(e, side) for e, side in sides if e.effective_size]
             sizes = [
@@ -277,7 +280,7 @@ class Writer:
             self.say(f"Effective sample size{whose}: {listed(sizes)}.")
 
     def partial_range(self) -> None:
-        if partial_auc := self.terms.settings.partial:
+        if partial_auc := self.analysis.settings.partial:
             low, high = map(given_percent, partial_auc[1])
             self.say(f"The partial AUC covers {partial_auc[0]} from {low} to {high}.")
 
@@ -288,12 +291,14 @@ class Writer:
                 "and CSV outputs."
             )
 
-    def lagging(self, measure: Measure, standing: Standing, names: Sequence[str], kind: str) -> str:
+    def lagging(
+        self, measure: Measure, standing: ComparisonWithRest, names: Sequence[str], kind: str
+    ) -> str:
         """A sentence on the groups or classes that are shown to be worse than the rest, if any."""
         if not standing.worse:
             return ""
         self.methods.append(_LAG_METHOD.format(kind))
-        shown = partial(figure, measure)
+        shown = partial(format_value, measure)
         lags = (
             f"{names[i]} ({shown(standing.values[i])} against {shown(lag.rest)})"
             for i, lag in standing.worse.items()
@@ -332,7 +337,7 @@ class Writer:
         methods = list(dict.fromkeys(self.methods))
         if account.conditions:
             methods.insert(0, f"Cases were eligible if {' and '.join(account.conditions)}.")
-        if self.terms.agreement:
+        if self.analysis.agreement:
             methods.append(_AGREEMENT)
         if account.weighted:
             methods.append("Estimates use sampling weights.")
@@ -381,12 +386,12 @@ class Writer:
         )
 
     def _subject_of_page(self) -> dict[str, str]:
-        account, there = self.input, self.terms.prevalence
+        account, there = self.input, self.analysis.prevalence
         positive = listed(map(quoted, account.positive), most=3, last="or")
         judged = shortened_names(account.judged)
         subject = {
             "Judged" if len(judged) > 1 else "Model": listed(judged, most=4),
-            "Comparator" if self.terms.agreement else "Truth": listed(account.truths, most=4),
+            "Comparator" if self.analysis.agreement else "Truth": listed(account.truths, most=4),
             "Positive": positive if account.positive != (1,) else "",
             "Threshold": self.rule or "",
             "Only where": listed(account.conditions, most=len(account.conditions)),
@@ -394,3 +399,22 @@ class Writer:
             "Cases": f"{account.cases:,}" if account.cases else "",
         }
         return {name: text for name, text in subject.items() if text}
+
+
+def write_correction(writer: Writer, lead: str | None = None) -> None:
+    writer.say(
+        lead,
+        "The verified cases of each call are weighed up to all the cases of that call. This holds "
+        "only if chance or the call alone decided which were verified.",
+    )
+    writer.methods.append(
+        "Estimates were corrected for partial verification (Begg and Greenes 1983), assuming that "
+        "verification depended on the test's result alone."
+    )
+
+
+def what_to_verify(table: PartlyVerified) -> str:
+    """For a table in which one kind of call has no verified case."""
+    (kind,) = table.unchecked_calls
+    calls = table.calls.flagged if kind == "positive" else table.calls.cleared
+    return f"{unchecked_note(table).capitalize()}: verify a random sample of the {calls:,}."

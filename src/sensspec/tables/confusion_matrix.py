@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sensspec.counts.matrix import Matrix
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, option, quoted, suggestion
-from sensspec.measures import averages
-from sensspec.measures.averages import AVERAGES, Average
+from sensspec.measures import matrix_intervals
 from sensspec.measures.catalogue import ACCURACY, OF_TABLE, SENSITIVITY, measure_named
+from sensspec.measures.matrix_intervals import AVERAGES, Average
 from sensspec.measures.settings import Interval, Settings
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.matrix_input import (
@@ -117,7 +117,9 @@ class ConfusionMatrix:
         """
         checked_choice("average", average, AVERAGES)
         settings = Settings(level, interval, seed=seed)
-        return averages.average(measure_named(measure, OF_TABLE), self._matrix, average, settings)
+        return matrix_intervals.average(
+            measure_named(measure, OF_TABLE), self._matrix, average, settings
+        )
 
     def accuracy(self, *, level: float = 0.95, interval: Interval = "wilson") -> Estimate:
         """Estimate the share classified correctly, with this kind of `interval` at `level`."""
@@ -198,5 +200,5 @@ def public_matrix(matrix: Matrix) -> ConfusionMatrix:
     return public
 
 
-def matrix_inside(public: ConfusionMatrix) -> Matrix:
+def unwrap_matrix(public: ConfusionMatrix) -> Matrix:
     return public._matrix

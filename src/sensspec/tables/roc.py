@@ -7,11 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.bins import Bins
+from sensspec.counts.bins import Bins, QuantileBins
 from sensspec.counts.curve import Curve
-from sensspec.counts.quantile_bins import QuantileBins
-from sensspec.counts.scores import oriented
-from sensspec.counts.sweep import Sweep
+from sensspec.counts.scores import Sweep, oriented
 from sensspec.errors import InputError, option
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.measures.settings import AucInterval, Settings
@@ -168,7 +166,7 @@ class Roc:
         return f"{self!r}\nAUC {self.auc()}"
 
 
-def curve_inside(public: Roc) -> Curve:
+def unwrap_curve(public: Roc) -> Curve:
     return public._curve
 
 

@@ -114,5 +114,5 @@ def public_table(table: Table) -> TwoByTwo:
     return public
 
 
-def table_inside(public: TwoByTwo) -> Table:
+def unwrap_table(public: TwoByTwo) -> Table:
     return public._table

@@ -26,12 +26,12 @@ Direction: TypeAlias = Literal["higher", "lower"]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
-class Level(int):
+class RatingLevel(int):
     """A threshold on an ordinal rating scale: the rank of a level, which prints as its `text`."""
 
     text: str
 
-    def __new__(cls, rank: int, text: str = "") -> "Level":
+    def __new__(cls, rank: int, text: str = "") -> "RatingLevel":
         level = super().__new__(cls, rank)
         level.text = text
         return level
@@ -152,7 +152,7 @@ def as_threshold(name: str, given: str) -> float | str:
     return as_number(name, given) if read_numeral(given) else given.strip()  # a rating's level
 
 
-def as_listing(name: str, given: str) -> list[str]:
+def as_comma_list(name: str, given: str) -> list[str]:
     """Split at commas. An item that holds a comma goes in double quotes."""
     try:
         items = [item.strip() for item in next(csv.reader([given], skipinitialspace=True), [])]
@@ -170,7 +170,7 @@ def as_one_or_more(name: str, given: Sequence[str]) -> str | list[str]:
 
 def as_span(name: str, given: str) -> tuple[float, ...]:
     """Parse numbers between commas, such as the ends of a range."""
-    return tuple(as_number(name, item) for item in as_listing(name, given))
+    return tuple(as_number(name, item) for item in as_comma_list(name, given))
 
 
 def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
@@ -200,7 +200,7 @@ def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
 
 def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:
     """Parse a repeated `new=old1,old2` flag."""
-    return {new: as_listing(name, old) for new, old in as_assignments(name, given).items()}
+    return {new: as_comma_list(name, old) for new, old in as_assignments(name, given).items()}
 
 
 def as_amounts(name: str, given: Sequence[str]) -> dict[str, float]:

@@ -14,7 +14,7 @@ from sensspec.values.tensors import scalar
 Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 10_000
-FEWEST_TO_HIDE_AMONG = 10  # cases that must share a label or a group, for it to be safe to show
+SMALLEST_SAFE_GROUP = 10  # cases that must share a label or a group, for it to be safe to show
 # A cell that holds a list of labels is encoded as text with this prefix and this separator, which
 # no label contains.
 LIST_OF_LABELS, BETWEEN_LABELS = "\x02", "\x03"
@@ -153,25 +153,25 @@ def parse_number(text: str) -> int | float:
     return numeral.value
 
 
-def fold(label: Label) -> Label:
+def normalized(label: Label) -> Label:
     """Normalise a label, so that its different spellings compare equal.
 
-    >>> fold("POOR "), fold("1.0"), fold("true")
+    >>> normalized("POOR "), normalized("1.0"), normalized("true")
     ('poor', 1, 1)
     """
     if isinstance(label, str):
         try:
             number = parse_number(label)
         except ValueError:
-            text = fold_text(label)
+            text = normalized_text(label)
             return _TRUTH_VALUES.get(text, text)
         if number in (float("inf"), float("-inf")):
-            return fold_text(label)  # as a label, "Inf" is more likely short for "infected"
+            return normalized_text(label)  # as a label, "Inf" is more likely short for "infected"
         label = number
     return int(label) if not isinstance(label, float) or label.is_integer() else label
 
 
-def fold_text(text: str) -> str:
+def normalized_text(text: str) -> str:
     """Normalise the letter case, outer spaces and Unicode form of text."""
     if text.isascii():
         return text.lower().strip()
@@ -194,10 +194,10 @@ def spelling_key(text: str, *, two_values: bool) -> str:
     >>> [spelling_key(x, two_values=False) for x in ("North ", "1.0", "1.10", "A")]
     ['north', '1', '1.10', 'A']
     """
-    folded = fold_text(text)
+    folded = normalized_text(text)
     if len(folded) == 1 and folded.isalpha() and not two_values:
         return unicodedata.normalize("NFC", text.strip())
-    return str(fold(folded)) if _WHOLE_NUMBER.fullmatch(folded) else folded
+    return str(normalized(folded)) if _WHOLE_NUMBER.fullmatch(folded) else folded
 
 
 def alike_spellings(texts: Iterable[str]) -> SpellingVariants:
@@ -228,25 +228,25 @@ def has_two_values(texts: Iterable[str]) -> bool:
 
 
 def _similarity_key(text: str) -> str:
-    """Normalise text much as `fold` does, but fast enough for a million cluster names."""
-    text = fold_text(text).removesuffix(".")
+    """Normalise text much as `normalized` does, but fast enough for a million cluster names."""
+    text = normalized_text(text).removesuffix(".")
     if text[:1] not in "0123456789+-." or (text.isdigit() and text[0] != "0"):
         return text
-    return str(fold(text)) if _NUMERAL.fullmatch(text) else text
+    return str(normalized(text)) if _NUMERAL.fullmatch(text) else text
 
 
 def marks_missing(text: str) -> bool:
     """Return whether text stands for a missing value, as "" and "NA" do."""
-    return fold_text(text) in MISSING_TEXTS
+    return normalized_text(text) in MISSING_TEXTS
 
 
 # Display names, which the user gives for columns with the `name` option.
 
 
-class Named(str):
+class DisplayName(str):
     """A display name that compares and hashes as its `column`, which JSON and CSV also show.
 
-    >>> name = Named("C-reactive protein", "crp")
+    >>> name = DisplayName("C-reactive protein", "crp")
     >>> print(name, {name: 1}["crp"])
     C-reactive protein 1
     """
@@ -259,7 +259,7 @@ class Named(str):
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Named, (str.__str__(self), self.column)
+        return DisplayName, (str.__str__(self), self.column)
 
     def __str__(self) -> str:
         return self
@@ -279,13 +279,13 @@ class Named(str):
 
 def unnamed(value: Any) -> Any:
     """Return the column behind a display name. Any other value is returned as it is."""
-    return value.column if isinstance(value, Named) else value
+    return value.column if isinstance(value, DisplayName) else value
 
 
 def _display_name(column: str, names: Mapping[str, str] | None) -> str | None:
     """Look up a column in `names`, ignoring letter case and outer spaces."""
-    key = fold_text(column)
-    return next((words for x, words in (names or {}).items() if fold_text(x) == key), None)
+    key = normalized_text(column)
+    return next((words for x, words in (names or {}).items() if normalized_text(x) == key), None)
 
 
 def named(key: Any, column: str, names: Mapping[str, str] | None) -> Any:
@@ -297,6 +297,10 @@ def named(key: Any, column: str, names: Mapping[str, str] | None) -> Any:
     if not isinstance(key, str) or not names:
         return key
     if words := _display_name(key, names):
-        return Named(words, key)
+        return DisplayName(words, key)
     words = _display_name(column, names)
-    return Named(words + key.removeprefix(column), key) if words and key.startswith(column) else key
+    return (
+        DisplayName(words + key.removeprefix(column), key)
+        if words and key.startswith(column)
+        else key
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.values.labels import fold_text
+from sensspec.values.labels import normalized_text
 
 PREVIEW_ROWS = 1_000
 
@@ -40,9 +40,9 @@ def _caseless(name: str) -> str:
     return name.strip().casefold()
 
 
-def fold_name(name: str) -> str:
+def normalized_name(name: str) -> str:
     """Normalise a column name: drop case, stray spaces and the line break of a wrapped heading."""
-    return " ".join(fold_text(name).lstrip("\ufeff").split())
+    return " ".join(normalized_text(name).lstrip("\ufeff").split())
 
 
 def named_width(header: Sequence[str]) -> int:
@@ -51,8 +51,8 @@ def named_width(header: Sequence[str]) -> int:
 
 
 def has_names(row: Sequence[str], wanted: Iterable[str]) -> bool:
-    """Return whether a row contains every wanted name, in any spelling that `fold_name` allows."""
-    return set(map(fold_name, wanted)) <= set(map(fold_name, row))
+    """Return whether a row contains every wanted name, in any spelling that normalizes alike."""
+    return set(map(normalized_name, wanted)) <= set(map(normalized_name, row))
 
 
 def likeliest_header(rows: Sequence[Sequence[str]]) -> int:
@@ -69,10 +69,10 @@ def header_positions(
     found: dict[Column, int] = {}
     folded: dict[str, list[int]] = {}
     for index, cell in enumerate(header):
-        folded.setdefault(fold_name(cell), []).append(index)
+        folded.setdefault(normalized_name(cell), []).append(index)
     for column in columns:
         name = column.name
-        alike = folded[fold_name(name)]
+        alike = folded[normalized_name(name)]
         exact = [index for index in alike if header[index].strip() == name.strip()]
         found[column], *others = exact or alike
         if others:

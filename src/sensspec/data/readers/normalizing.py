@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from sensspec.data.columns import MOST_GROUPS, UNITS, Column
-from sensspec.data.missing_codes import may_be_a_value
+from sensspec.data.columns import MOST_GROUPS, UNITS, Column, may_be_a_value
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.labels import Label, alike_spellings, fold
+from sensspec.values.labels import Label, alike_spellings, normalized
 
 
 def apply_missing_codes(rows: Rows) -> Rows:
@@ -25,7 +24,9 @@ def apply_missing_codes(rows: Rows) -> Rows:
             kept = [None if x is None or column.is_na(x) else x for x in values]
             coded[column] = Coded(codes, kept)
             used = {
-                fold(x) for at in codes_in_use(codes, len(values)) if (x := values[at]) is not None
+                normalized(x)
+                for at in codes_in_use(codes, len(values))
+                if (x := values[at]) is not None
             }
             rest = [x for x in used if not isinstance(x, str) and not column.is_na(x)]
             for code in _codes_for_all_columns(column):
@@ -55,7 +56,7 @@ def apply_missing_codes(rows: Rows) -> Rows:
 
 def _codes_for_all_columns(column: Column) -> list[float]:
     """Return the numeric missing-value codes that the user gave without naming a column."""
-    return [code for code in map(fold, column.shared_na) if not isinstance(code, str)]
+    return [code for code in map(normalized, column.shared_na) if not isinstance(code, str)]
 
 
 def _code_may_be_real_stop(code: Label, columns: Mapping[str, bool]) -> Notice:

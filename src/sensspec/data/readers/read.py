@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from sensspec.counts.bins import AUTO, Quantiles, counter_of
 from sensspec.counts.curve import Step
-from sensspec.counts.quantile_bins import AUTO, Quantiles, counter_of
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.label_sets import about_label_sets
 from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position

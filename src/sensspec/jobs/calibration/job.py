@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from sensspec.counts.bins import AUTO
 from sensspec.counts.curve import Score
 from sensspec.counts.models import Model, WithCurve, WithTable
-from sensspec.counts.quantile_bins import AUTO
 from sensspec.data.cases import Cases, ManyClassCases, TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.label import HIGHEST_SCORE
 from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option, quoted
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
 from sensspec.jobs.calibration.text import TOP_LABEL, describe
 from sensspec.jobs.result import paths_read
@@ -110,7 +110,7 @@ def calibration(
     (2.0, 0.4375)
     """
     options = Options(**locals())
-    terms, thresholds = Terms.of(options), _thresholds(options.threshold)
+    analysis, thresholds = AnalysisSettings.of(options), _thresholds(options.threshold)
     if options.has_inconclusive:
         raise InputError(
             "Calibration needs a result for every case. Leave out the others with "
@@ -124,23 +124,23 @@ def calibration(
         )
     if class_score is not None:
         options.keep_apart("class_score", "prediction")
-        terms.check_suits_classes()
+        analysis.check_suits_classes()
     options = replace(options, threshold=None)
     evidence = load(
         options, "two" if class_score is None else "many", side_by_side=True, risks_at=thresholds
     )
     cases, columns = evidence.cases, None if data is None else evidence.input.judged
-    models = _models(evidence.models, cases, terms, thresholds, columns)
+    models = _models(evidence.models, cases, analysis, thresholds, columns)
     for column, each in models.items():
-        _check_model(column, each, terms)
+        _check_model(column, each, analysis)
     groups = []
-    own_terms = replace(terms, prevalence=None)
+    in_group = replace(analysis, prevalence=None)
     for key, part in _weighed(cases, prevalence).by_group() if cases else ():
-        own = _models({x: part.model(x) for x in part.names}, part, own_terms, thresholds, columns)
+        own = _models({x: part.model(x) for x in part.names}, part, in_group, thresholds, columns)
         groups.append(GroupCalibration(by=key, models=own, _cases=_paired(part)))
     return Calibration(
         models=models,
-        prevalence=terms.prevalence,
+        prevalence=analysis.prevalence,
         groups=tuple(groups),
         input=evidence.input,
         warnings=tuple(_cautions(evidence, models)),
@@ -165,7 +165,7 @@ def _paired(cases: Cases | None) -> TwoClassCases | None:
 def _models(
     found: Mapping[str, Model],
     cases: Cases | None,
-    terms: Terms,
+    analysis: AnalysisSettings,
     thresholds: tuple[float, ...],
     columns: Sequence[str] | None,
 ) -> dict[str, Calibrated]:
@@ -174,26 +174,26 @@ def _models(
         if not all(isinstance(model, WithCurve | WithTable) for model in found.values()):
             raise InputError(f"A matrix has no probabilities. Give {option('class_score')}.")
         two: Mapping[str, Any] = found
-        return {name: Calibrated(model, terms, thresholds) for name, model in two.items()}
+        return {name: Calibrated(model, analysis, thresholds) for name, model in two.items()}
     model: Any = found[HIGHEST_SCORE]
     names = columns if columns and len(columns) == len(cases.scores) else map(str, cases.scores)
     models = {
-        name: Calibrated(model.class_curves.curves[label], terms, thresholds, label)
+        name: Calibrated(model.class_curves.curves[label], analysis, thresholds, label)
         for name, label in zip(names, cases.scores, strict=True)
     }
     highest = Score(reduce(np.maximum, (each.values for each in cases.scores.values())))
     top = highest.curve(cases.right(HIGHEST_SCORE), cases.sample)
-    return models | {TOP_LABEL: Calibrated(top, terms, thresholds)}
+    return models | {TOP_LABEL: Calibrated(top, analysis, thresholds)}
 
 
-def _check_model(name: str, each: Calibrated, terms: Terms) -> None:
+def _check_model(name: str, each: Calibrated, analysis: AnalysisSettings) -> None:
     model = each._model
     if isinstance(model, WithCurve) and (fault := model.curve.unlike_risks):
         raise InputError(
             f"Calibration is judged on probabilities, and those of {quoted(name)} {fault}"
         )
     counts = model.curve if isinstance(model, WithCurve) else model.table
-    if terms.prevalence is not None and not counts.has_both_classes:
+    if analysis.prevalence is not None and not counts.has_both_classes:
         raise InputError(
             f"{option('prevalence')} weighs two classes, and one has no cases. Drop it."
         )

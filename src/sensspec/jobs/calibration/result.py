@@ -7,16 +7,15 @@ from itertools import combinations
 from typing import Any
 
 from sensspec.counts.curve import flagged_at
-from sensspec.counts.models import TwoClasses, WithCurve
-from sensspec.counts.pairs import CurvePair, RiskPair, TablePair
+from sensspec.counts.models import CurvePair, RiskPair, TablePair, TwoClasses, WithCurve
 from sensspec.counts.risks import Risks
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.groups import GroupKey
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.decision import Decision, Useful, useful_ranges
-from sensspec.inference.terms import Terms
 from sensspec.jobs.result import Result
 from sensspec.kernels.counting import Mask
-from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
+from sensspec.measures.calibration import CalibrationPoint, binned_points, smooth_curve
 from sensspec.measures.catalogue import AUC, OF_RISKS, RATES, Estimates
 from sensspec.measures.differences import table_difference
 from sensspec.measures.net_benefit import net_benefit
@@ -35,7 +34,7 @@ class Calibrated:
     """
 
     _model: TwoClasses
-    _terms: Terms
+    _analysis: AnalysisSettings
     _thresholds: tuple[float, ...]
     label: Label | None = None
 
@@ -43,13 +42,15 @@ class Calibrated:
     def _risks(self) -> Risks | None:
         model = self._model
         return (
-            model.curve.risks.at(self._terms.prevalence) if isinstance(model, WithCurve) else None
+            model.curve.risks.at(self._analysis.prevalence)
+            if isinstance(model, WithCurve)
+            else None
         )
 
     @cached_property
     def measures(self) -> Estimates:
         """The AUC and the measures of calibration, at the prevalence if one was given."""
-        model, settings = self._model, self._terms.settings
+        model, settings = self._model, self._analysis.settings
         if self._risks is None:
             return Estimates({m.name: partial(m.estimate, model, settings) for m in RATES})
         own = {name: partial(m.estimated, self._risks, settings) for name, m in OF_RISKS.items()}
@@ -58,22 +59,22 @@ class Calibrated:
     @cached_property
     def curve(self) -> tuple[CalibrationPoint, ...]:
         """The smooth curve, at rising risks. It is empty if there is no slope to fit."""
-        return smooth_curve(self._risks, self._terms.settings) if self._risks else ()
+        return smooth_curve(self._risks, self._analysis.settings) if self._risks else ()
 
     @cached_property
     def bins(self) -> tuple[CalibrationPoint, ...]:
         """The mean risk and the share with the event in up to ten bins of about equal size."""
-        return binned_points(self._risks, self._terms.settings) if self._risks else ()
+        return binned_points(self._risks, self._analysis.settings) if self._risks else ()
 
     @cached_property
     def decision(self) -> tuple[Decision, ...]:
         """The net benefit at each threshold that was given."""
-        return tuple(Decision.at(self._model, each, self._terms) for each in self._thresholds)
+        return tuple(Decision.at(self._model, each, self._analysis) for each in self._thresholds)
 
     @cached_property
     def useful(self) -> Useful:
         """Where acting on it beats both treating everyone and treating no one."""
-        return useful_ranges(self._model, self._terms)
+        return useful_ranges(self._model, self._analysis)
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         place |= {"label": self.label}
@@ -131,7 +132,7 @@ class _Differences:
 
     def __init__(self, models: Mapping[str, Calibrated], cases: TwoClassCases) -> None:
         self._models, self._cases = models, cases
-        self._terms = next(iter(models.values()))._terms
+        self._analysis = next(iter(models.values()))._analysis
         self._found: dict[str, dict[tuple[str, str], Estimate]] = {}
         self._pairs = {
             (a, b): RiskPair(
@@ -156,7 +157,7 @@ class _Differences:
         return self._found[name][a, b]
 
     def _difference(self, name: str, a: str, b: str) -> Estimate:
-        pair, settings = self._pairs[a, b], self._terms.settings
+        pair, settings = self._pairs[a, b], self._analysis.settings
         if name in OF_RISKS:
             return OF_RISKS[name].between(pair, settings)
         if not pair.a.has_both_classes:
@@ -167,13 +168,13 @@ class _Differences:
         )
 
     def _gain(self, a: str, b: str, threshold: float) -> Gain:
-        cases, terms = self._cases, self._terms
+        cases, analysis = self._cases, self._analysis
         pair = TablePair.of(
             cases.truth, self._calls(a, threshold), self._calls(b, threshold), cases.sample
         )
         return Gain(
             threshold,
-            table_difference(net_benefit(threshold), pair, terms.settings, terms.prevalence),
+            table_difference(net_benefit(threshold), pair, analysis.settings, analysis.prevalence),
         )
 
     def _calls(self, name: str, threshold: float) -> Mask:

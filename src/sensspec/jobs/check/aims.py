@@ -17,36 +17,36 @@ from sensspec.counts.models import (
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.unverified import check_at_random
 from sensspec.errors import InputError, flag_of, option
-from sensspec.inference.terms import Limit, Terms, gaps_of, margins_of
-from sensspec.measures.label_averages import has_average
+from sensspec.inference.analysis import AnalysisSettings, Limit, gaps_of, margins_of
+from sensspec.measures.averages import has_average
 from sensspec.measures.measure import CurveMeasure, OrderedMeasure, TableMeasure
 from sensspec.options import Options
 
 
 @dataclass(frozen=True)
 class Aims:
-    """The limits of the `terms`, the `margins` against a baseline and the `gaps` between groups."""
+    """The limits of the `analysis`, `margins` against a baseline and `gaps` between groups."""
 
-    terms: Terms
+    analysis: AnalysisSettings
     margins: list[Limit]
     gaps: list[Limit]
 
     @classmethod
     def of(cls, options: Options) -> Self:
-        terms = Terms.of(options)
-        aims = cls(terms, margins_of(options, terms.cost), gaps_of(options, terms.cost))
+        analysis = AnalysisSettings.of(options)
+        aims = cls(analysis, margins_of(options, analysis.cost), gaps_of(options, analysis.cost))
         aims._check_options(options)
         return aims
 
     @property
     def all(self) -> tuple[Limit, ...]:
-        return *self.terms.limits, *self.margins, *self.gaps
+        return *self.analysis.limits, *self.margins, *self.gaps
 
     def _check_options(self, options: Options) -> None:
-        baseline, settings = options.baseline is not None, self.terms.settings
+        baseline, settings = options.baseline is not None, self.analysis.settings
         check_at_random(options)
-        self.terms.check_risks_in_groups((limit.measure for limit in self.all), options.by)
-        self.terms.check_suits_verification(limit.measure for limit in self.all)
+        self.analysis.check_risks_in_groups((limit.measure for limit in self.all), options.by)
+        self.analysis.check_suits_verification(limit.measure for limit in self.all)
         if settings.level <= 0.5:
             raise InputError(f"A check's {option('level')} is one-sided. Give one above 0.5.")
         if baseline != bool(self.margins):
@@ -60,7 +60,7 @@ class Aims:
             raise InputError(
                 f"{option('baseline_threshold')} needs {needs}. Give them, or drop it."
             )
-        if self.terms.cost and all(x.measure is not self.terms.cost for x in self.all):
+        if self.analysis.cost and all(x.measure is not self.analysis.cost for x in self.all):
             raise InputError(
                 "The costs are for a requirement on the expected cost of a case, and none is "
                 f"checked. Drop them, or give {option('require', 'expected_cost<=0.5')}."
@@ -70,7 +70,7 @@ class Aims:
                 f"There is nothing to check. Give a requirement such as "
                 f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
             )
-        replace(self.terms, limits=self.all).check_flags_are_known(options.has_inconclusive)
+        replace(self.analysis, limits=self.all).check_flags_are_known(options.has_inconclusive)
         curved = [x.in_prose for x in self.margins if isinstance(x.measure, CurveMeasure)]
         if curved and options.class_score and options.prediction is not None:
             raise InputError(
@@ -93,12 +93,12 @@ class Aims:
 
     def check_suit(self, model: Model, *, weighted: bool) -> None:
         many = isinstance(model, ManyClasses)
-        self.terms.check_suits_agreement(model)
+        self.analysis.check_suits_agreement(model)
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
         for limit in self.all:
             if isinstance(model, OverReaders) and (many or not limit.average):
-                self.terms.check_suits_readers(limit.subject, model)
+                self.analysis.check_suits_readers(limit.subject, model)
                 continue
             if limit.average and isinstance(model, ManyLabels):
                 _check_average_of_labels(limit, model, is_margin=limit in self.margins)
@@ -106,12 +106,12 @@ class Aims:
                 _check_average(limit, many=many)
             _check_measure(limit, model)
         if many:
-            self.terms.check_suits_classes()
-        self.terms.check_capacity(option("weight"), weighted)
+            self.analysis.check_suits_classes()
+        self.analysis.check_capacity(option("weight"), weighted)
 
     def _check_without_true_negatives(self) -> None:
         for limit in self.all:
-            measure, there = limit.measure, self.terms.prevalence
+            measure, there = limit.measure, self.analysis.prevalence
             if not (isinstance(measure, TableMeasure) and measure.at(there).needs((TN,))):
                 continue
             if limit in self.margins:

@@ -1,4 +1,4 @@
-"""The check job."""
+"""The check job: its verdicts, those that it withholds, and what a release changed."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,39 +7,48 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sensspec.counts.models import (
     ClassCurves,
+    ClassCurvesPair,
+    CurvePair,
     ManyClasses,
     Model,
     OnePositiveClass,
+    Pair,
+    TablePair,
     WithClassCurves,
     WithMatrix,
     WithTable,
     against_rest,
 )
-from sensspec.counts.pairs import ClassCurvesPair, CurvePair, Pair
-from sensspec.data.cases import ManyClassCases, ManyLabelCases
+from sensspec.counts.table import FN, FP
+from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.request import BASELINE, paths_in
-from sensspec.data.unverified import about_verification
-from sensspec.errors import listed, unaccepted_biases
+from sensspec.data.rows import every_id
+from sensspec.data.unverified import INVALID_CORRECTION, about_verification
+from sensspec.errors import Bias, Notice, listed, unaccepted_biases
+from sensspec.inference.analysis import Limit
 from sensspec.inference.gaps import hold_gap
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
-from sensspec.inference.terms import Limit
 from sensspec.jobs.check.aims import Aims
-from sensspec.jobs.check.biases import about_unmeasured, withheld
-from sensspec.jobs.check.changes import alarms_rose, changes
-from sensspec.jobs.check.result import Check
+from sensspec.jobs.check.result import Changes, Check
 from sensspec.jobs.check.text import describe
-from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
+from sensspec.jobs.summary import Point
+from sensspec.kernels.counting import Mask
+from sensspec.measures.differences import table_difference
+from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
-from sensspec.measures.settings import AucInterval, Interval
+from sensspec.measures.settings import AucInterval, Interval, Settings
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import about_certainties, cautions
 from sensspec.prose.wording import group_name, place_name, rule
+from sensspec.stats.rounding import percent
 from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
@@ -195,7 +204,11 @@ def check(
     evidence = load(options, several_labels=True)
     column, model = evidence.only("A check")
     aims.check_suit(model, weighted=evidence.input.weighted)
-    cases, warnings, terms = evidence.cases, cautions(evidence, agreement=agreement), aims.terms
+    cases, warnings, analysis = (
+        evidence.cases,
+        cautions(evidence, agreement=agreement),
+        aims.analysis,
+    )
     warnings += tuple(about_verification(cases)) if verified else ()
     if any(isinstance(limit.measure, RiskMeasure) for limit in aims.all):
         warnings += tuple(about_certainties({column: model}))
@@ -204,7 +217,7 @@ def check(
         _Place(key, column, replace(evidence, models={column: part.model(column)}, cases=part))
         for key, part in (cases.by_group() if cases else ())
     ]
-    judge = Judge(terms, on_estimate, places=max(len(groups), 1))
+    judge = Judge(analysis, on_estimate, places=max(len(groups), 1))
     requirements = [each for place in groups or [everyone] for each in place.judged(judge, aims)]
     lacking: list[Requirement] = []
     if groups and not all(map(_has_value, requirements)):
@@ -229,7 +242,7 @@ def check(
             for place in (everyone, *groups)
             for label in everyone.classes
         ]
-        warnings += alarms_rose(pairs, terms.settings)
+        warnings += alarms_rose(pairs, analysis.settings)
         changed = changes(cases, column)
     return Check(
         verdict=min((each.verdict for each in requirements), key=WORST_FIRST.index),
@@ -241,7 +254,7 @@ def check(
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
-        _overall=Point(model, terms),
+        _overall=Point(model, analysis),
         _earlier=_earlier(options, evidence),
         _groups={group_name(place.key): place.model for place in groups},
         _biases=tuple(biases),
@@ -299,7 +312,7 @@ class _Place:
     def judged(self, judge: Judge, aims: Aims) -> Iterator[Requirement]:
         """First over all classes, then class by class. The judge's `places` are the groups."""
         for label in [None, *self.model.labels] if isinstance(self.model, ManyClasses) else [None]:
-            for limits in (aims.terms.limits, aims.margins):
+            for limits in (aims.analysis.limits, aims.margins):
                 for limit in limits:
                     if label not in (parts := self.parts(limit)):
                         continue
@@ -343,3 +356,90 @@ class _Place:
         models = {self.name: self.model, BASELINE: self.evidence.cases.model(BASELINE)}
         calls = {name: x.matrix if isinstance(x, WithMatrix) else x for name, x in models.items()}
         return replace(self.evidence, models=calls)
+
+
+def withheld(each: Requirement, biases: Sequence[Notice], *, on_estimate: bool) -> Requirement:
+    """Return the requirement, as inconclusive if one of the `biases` can have decided it."""
+    codes = {bias.code for bias in biases}
+    if each.measure == "flagged_share":  # it does not rest on the verified cases
+        codes -= {*INVALID_CORRECTION, "groups_verified_unevenly"}
+    if not (on_estimate and isinstance(each.rule.measure, CurveMeasure)):
+        codes.discard("coarse_resolution")  # a table is exact, and the bounds allow for it
+    if not each.unmeasured:
+        codes.discard("unmeasured")
+    unsettled = replace(each, verdict="inconclusive", cases_needed=None, clusters_needed=None)
+    if codes.intersection(INVALID_CORRECTION):
+        return replace(unsettled, limited_by="verification")
+    if codes and each.verdict == "pass":
+        return replace(unsettled, limited_by=None if codes == {"unmeasured"} else "bias")
+    return each
+
+
+def about_unmeasured(
+    lacking: Sequence[Requirement], requirements: Sequence[Requirement]
+) -> tuple[Notice, ...]:
+    """Name the groups that a requirement is `lacking` in, or that a gap leaves out."""
+    places = [(each.rule, each.by) for each in lacking]
+    places += [(each.rule, key) for each in requirements for key in each.unmeasured]
+    if not places:
+        return ()
+    names = dict.fromkeys(f"{rule.in_prose} in group {group_name(key)}" for rule, key in places)
+    message = f"There are no cases on which to measure {listed(names, most=5)}."
+    return (Bias("unmeasured", message),)
+
+
+_ERRORS = {FP: "false alarms", FN: "misses"}
+_NOTABLE_RISE = 1.5
+
+
+def changes(cases: Cases, name: str) -> Changes:
+    assert cases.ids is not None
+    kinds = _newly_wrong(cases, name)
+    return Changes(*(tuple(every_id(cases.ids[each], cases.paired)) for each in kinds))
+
+
+def _newly_wrong(cases: Cases, name: str) -> Mask:
+    """A row for the entries newly missed, and one for those newly flagged; of labels, in any."""
+    if isinstance(cases, ManyLabelCases):
+        found = np.zeros((2, len(cases.truth)), bool)
+        for label, part in cases.parts.items():
+            found[:, cases.known[label]] |= _newly_wrong(part, name)
+        return found
+    worse = cases.right(BASELINE) & ~cases.right(name)
+    missed = worse & cases.truth if isinstance(cases, TwoClassCases) else worse
+    return np.array([missed, worse & ~missed])
+
+
+def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> tuple[Notice, ...]:
+    """A warning if errors have clearly risen by half in any of these places.
+
+    A margin is in points of a rate, so where errors are rare it lets them multiply.
+    """
+    risk = (1 - settings.level) / len(pairs)
+    rises = sorted(rise for place, pair in pairs for rise in _rises(place, pair, settings, risk))
+    if not rises:
+        return ()
+    said = listed((text for _, text in rises), most=3)
+    message = (
+        f"Against the baseline, {said}. A margin is in points, so it can let rare errors "
+        "multiply. If that matters, give a smaller one on sensitivity or specificity."
+    )
+    return (Notice("alarms_rose", message, f"Against the baseline, {said}."),)
+
+
+def _rises(
+    place: str, pair: TablePair, settings: Settings, risk: float
+) -> Iterator[tuple[tuple[bool, int], str]]:
+    """Each rise in words, after a key that puts all cases first and then the largest."""
+    for cell, errors in _ERRORS.items():
+        rate = share_of_class(cell)
+        new, old = rate.of_table(pair.a), rate.of_table(pair.b)
+        if not (new > 0 and new >= _NOTABLE_RISE * old * (1 - 1e-12)):
+            continue
+        difference = table_difference(rate, pair, settings, None)
+        if (difference.p_exact or difference.p or 0) < risk:
+            now, before = (table.counts[cell] for table in (pair.a, pair.b))
+            text = f"{errors} rose from {before:,} to {now:,}"
+            if pair.a.weighted:
+                text = f"the weighted rate of {errors} rose from {percent(old)} to {percent(new)}"
+            yield (bool(place), before - now), f"{text} ({place})" if place else text

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from sensspec.counts.models import Model
 from sensspec.errors import Notice
 from sensspec.inference.requirements import Requirement, Verdict
-from sensspec.jobs.point import Point
 from sensspec.jobs.result import Result
+from sensspec.jobs.summary import Point
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
 from sensspec.values.labels import Label

@@ -19,14 +19,13 @@ from sensspec.errors import Notice, accept_option, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
-from sensspec.jobs.reader_text import write_design
+from sensspec.jobs.summary_text import write_design
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.model import Document, Flagged, ForestChart, Panel, Status, Verdict
-from sensspec.output.text import figure, more_digits, span
+from sensspec.output.model import Document, ForestChart, Highlighted, Panel, Status, Verdict
+from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_table_chart
-from sensspec.prose.verification import write_correction
 from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
-from sensspec.prose.writer import Writer
+from sensspec.prose.writer import Writer, write_correction
 from sensspec.stats.rounding import given_percent
 
 _COUNTED: dict[Cells, str] = {
@@ -49,7 +48,7 @@ _MOST_EXPLAINED = 5
 
 def describe(check: Check) -> Document:
     overall, requirements = check._overall, check.requirements
-    writer, model = Writer(overall._terms, check.input), overall._model
+    writer, model = Writer(overall._analysis, check.input), overall._model
     table = model.table if isinstance(model, WithTable) and check.input.has_total else None
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
     if isinstance(model, OverReaders):
@@ -70,7 +69,7 @@ def describe(check: Check) -> Document:
         writer.say("Inconclusive test results are counted as wrong.")
     if isinstance(model, PartlyVerified):
         write_correction(writer, "Values and bounds are corrected for partial verification.")
-    if (prevalence := writer.terms.prevalence) is not None:
+    if (prevalence := writer.analysis.prevalence) is not None:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
     writer.partial_range()
 
@@ -120,21 +119,21 @@ def _deciding_biases(check: Check) -> list[Notice]:
 
 def _about_two_sides(writer: Writer, check: Check) -> str | None:
     """Explain a pass whose limit lies inside the interval that a report would print."""
-    terms, model = writer.terms, check._overall._model
+    analysis, model = writer.analysis, check._overall._model
     if check.on_estimate or check.verdict != "pass":
         return None
-    settings, inside = replace(terms.settings, interval="wilson"), []
+    settings, inside = replace(analysis.settings, interval="wilson"), []
     nearest = sorted((x for x in check.requirements if x.against == "limit"), key=_rank)
     for each in nearest[:_MOST_EXPLAINED]:
         limit, own = each.rule, check._groups.get(group_name(each.by), model)
         part = own if each.label is None else against_rest(own)[each.label]
         measure = limit.measure
         is_shown = limit.subject.suits(part) and not limit.in_cases
-        found = limit.subject.estimate(part, settings, terms.prevalence) if is_shown else None
+        found = limit.subject.estimate(part, settings, analysis.prevalence) if is_shown else None
         if found is None:
             continue
         if limit.shortfall(found.lower if limit.is_floor else found.upper) > 0:
-            limits = span(measure, found, more_digits(measure, found, limit.limit))
+            limits = format_interval(measure, found, extra_digits(measure, found, limit.limit))
             inside.append(f"{_name(each)}: {limits}")
     if not inside:
         return None
@@ -208,8 +207,10 @@ def _between(each: Requirement) -> str:
     assert each.between and each.between_values
     measure, (high, low) = each.rule.measure, each.between_values
     pairs = zip(each.between, each.between_values, strict=True)
-    values = " against ".join(f"{figure(measure, x)} in {group_name(key)}" for key, x in pairs)
-    return f"{values}, a gap of {figure(measure, abs(high - low), sign=' points')}"
+    values = " against ".join(
+        f"{format_value(measure, x)} in {group_name(key)}" for key, x in pairs
+    )
+    return f"{values}, a gap of {format_value(measure, abs(high - low), sign=' points')}"
 
 
 def _bounds_agree(each: Requirement) -> bool:
@@ -230,7 +231,7 @@ def _name(each: Requirement) -> str:
 
 def _row_name(each: Requirement) -> str:
     standing = _STANDINGS[each.verdict]
-    return _name(each) if standing == "good" else Flagged(_name(each), status=standing)
+    return _name(each) if standing == "good" else Highlighted(_name(each), status=standing)
 
 
 def _aim(each: Requirement) -> str:
@@ -275,7 +276,7 @@ def _limit_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     measure, found = each.rule.measure, each.estimate
     if each.rule.in_cases:
         measure = replace(measure, title="Flagged cases", is_share=False)
-    value = figure(measure, found.value, more_digits(measure, found, each.limit))
+    value = format_value(measure, found.value, extra_digits(measure, found, each.limit))
     value = f"{found.value:,.0f}" if each.rule.in_cases else value
     bounds = writer.interval(measure, found, _averaged(each), each.limit)
     return _row_name(each), value, bounds, each.verdict.upper()
@@ -284,20 +285,20 @@ def _limit_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
 def _change_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     assert each.old is not None and each.new is not None
     measure, found = each.rule.measure, each.estimate
-    more = more_digits(measure, found, each.limit)
+    more = extra_digits(measure, found, each.limit)
     bounds = writer.interval(measure, found, f"the change in {_averaged(each)}")
     change, lower, upper = (
-        f"{'+' if x > 0 else ''}{figure(measure, x, more, '')}"
+        f"{'+' if x > 0 else ''}{format_value(measure, x, more, '')}"
         for x in (found.value, found.lower, found.upper)
     )
     bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
-    old, new = figure(measure, each.old), figure(measure, each.new)
+    old, new = format_value(measure, each.old), format_value(measure, each.new)
     return _row_name(each), old, new, change, bounds, each.verdict.upper()
 
 
 def _gap_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     measure, found = each.rule.measure, each.estimate
-    value = figure(measure, found.value, more_digits(measure, found, each.limit), "")
+    value = format_value(measure, found.value, extra_digits(measure, found, each.limit), "")
     bounds = writer.interval(measure, found, f"the gap in {_averaged(each)}", each.limit, "")
     pair = " and ".join(map(group_name, each.widest or ()))
     return _row_name(each), value, pair, bounds, each.verdict.upper()
@@ -405,7 +406,7 @@ def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
         failed = [title for title, each in own.items() if each.verdict == "fail"]
         name = place or total_among(rows, "All cases")
         estimates = [own[title].estimate if title in own else None for title in panels]
-        lines.append((Flagged(name, panels=failed) if failed else name, estimates))
+        lines.append((Highlighted(name, panels=failed) if failed else name, estimates))
     return ForestChart(list(panels.values()), lines, left_out)
 
 

@@ -1,17 +1,20 @@
-"""A recommendation in words, which claims no more than was tested."""
+"""A recommendation in words, overall and in each group, which claims no more than was tested."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve
+from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve, lacks_true_negatives
 from sensspec.counts.table import FP, TP
-from sensspec.errors import listed, quoted
-from sensspec.inference.other_thresholds import Alternative
-from sensspec.inference.preference import Preference
-from sensspec.measures.catalogue import RATES
+from sensspec.errors import counted, listed, quoted
+from sensspec.inference.comparison import FLAGGED_SHARE, Alternative, Preference
+from sensspec.inference.groups import is_named, lowest_first
+from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
+from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.output.model import Verdict
-from sensspec.output.text import figure
-from sensspec.prose.wording import cost_clause, rule, rule_of
+from sensspec.output.model import Highlighted, Verdict
+from sensspec.output.text import format_value
+from sensspec.prose.wording import cost_clause, first_of, group_name, rule, rule_of, total_among
+from sensspec.prose.writer import Writer
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import given_percent
 
 _UNSURE = "The data do not establish this: the difference may be chance."
@@ -19,7 +22,7 @@ _BIASED = "The data do not establish this: the difference may come from a bias."
 
 
 def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
-    choice = _agreement(preference) if preference.terms.agreement else _choice(preference)
+    choice = _agreement(preference) if preference.analysis.agreement else _choice(preference)
     at_thresholds = any(map(rule_of, preference.models.values()))
     if at_thresholds and not isinstance(preference.goal, CurveMeasure):
         own = preference.own_thresholds
@@ -47,21 +50,21 @@ def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verd
         return Verdict("unsure", "No one model is best")
     if not preference.conclusive:
         return Verdict("unsure", f"The lead may be {'a bias' if preference.biased else 'chance'}")
-    if preference.terms.agreement:
+    if preference.analysis.agreement:
         return Verdict("unsure", "A clear lead in agreement, which is not accuracy")
     if alternatives:
         return Verdict("unsure", "A clear lead, at these thresholds only")
-    if preference.terms.limits:
+    if preference.analysis.limits:
         return Verdict("unsure", "A clear lead; requirements are checked in this sample only")
     return Verdict("good", "A clear lead")
 
 
 def _alternative(preference: Preference, alternative: Alternative) -> str:
-    terms, (table, name, threshold) = preference.terms, alternative
+    analysis, (table, name, threshold) = preference.analysis, alternative
     winner, goal = preference.models[str(preference.name)], preference.goal
     values = []
     for measure in RATES if goal is None or goal in RATES else [goal]:
-        own, best = (figure(measure, terms.value(measure, x)) for x in (table, winner))
+        own, best = (format_value(measure, analysis.value(measure, x)) for x in (table, winner))
         values.append(f"{measure.in_prose} {own} against {best}")
     if threshold is None or not isinstance(model := preference.models.get(name or ""), WithCurve):
         whom = "everyone" if table.cases_in((TP, FP)) else "nobody"
@@ -121,14 +124,14 @@ def _choice(preference: Preference) -> str:
 
 
 def _goal(preference: Preference, goal: Measure) -> str:
-    terms, side = preference.terms, "highest" if goal.better == "higher" else "lowest"
+    analysis, side = preference.analysis, "highest" if goal.better == "higher" else "lowest"
     model = next(iter(preference.models.values()))
     is_macro = isinstance(model, ManyClasses) and (is_averaged(goal) or not goal.suits(model))
     text = f"the {side} {'macro-average ' if is_macro else ''}{goal.in_prose}"
-    if terms.cost:
-        text += f" when {cost_clause(terms.cost)}"
-    if terms.prevalence and isinstance(goal, TableMeasure):
-        text += f", at a prevalence of {given_percent(round(terms.prevalence, 8))}"
+    if analysis.cost:
+        text += f" when {cost_clause(analysis.cost)}"
+    if analysis.prevalence and isinstance(goal, TableMeasure):
+        text += f", at a prevalence of {given_percent(round(analysis.prevalence, 8))}"
     return text
 
 
@@ -152,3 +155,137 @@ def _by_priority(preference: Preference) -> str:
         f"{sensitive}; if false alarms do, {specific}. The data establish "
         f"{listed(shown) or 'neither difference'}."
     )
+
+
+def write_groups(writer: Writer, comparison: Comparison) -> str:
+    """Write the grid, and give what the finding must say about the groups."""
+    groups, preference = comparison.groups, comparison._preference
+    goal, columns = preference.goal, " / ".join(groups[0].by)
+    leader, *others = preference.ranking(goal or OF_TABLE["youden"])
+    # A model that is ruled out on all the cases is no rival, unless there is no other.
+    others = [name for name in others if name in preference.rivals] or others
+    measures = deciding = [goal] if goal else list(map(writer.analysis.named, RATES))
+    if goal in RATES and not lacks_true_negatives(comparison._first):
+        measures = sorted(RATES, key=lambda rate: rate is not goal)
+
+    def lead(contest: Contest, other: str) -> float:
+        gaps = ((m, _difference(contest, leader, other, m).value) for m in deciding)
+        return sum(gap if m.better == "higher" else -gap for m, gap in gaps)
+
+    def row(name: str, contest: Contest) -> list[str]:
+        other = others[lowest_first([lead(contest, each) for each in others])[0]]
+        gaps = ((m, _difference(contest, leader, other, m)) for m in measures)
+        cells = (writer.cell(m, gap, "the difference in {}", "") for m, gap in gaps)
+        return [name, *([other] if others[1:] else []), *cells, _verdict(contest)]
+
+    against = [x for x in groups if x.conclusive and x.preferred != comparison.preferred]
+    beaten = {
+        m: [x for x in groups if any(x._preference.beats(y, leader, m, [None]) for y in others)]
+        for m in deciding
+    }
+    named = {x for x in against if x.preferred != leader}.union(*beaten.values())
+    order = lowest_first([min(lead(group, other) for other in others) for group in groups])
+    ordered = sorted((groups[index] for index in order), key=lambda group: group not in named)
+    shown, left_out = first_of(ordered, range(len(groups)))
+    # Rows with no group value are in no test, so they are never cut from view.
+    hidden = [x for x in groups if not is_named(x.by) and x not in shown][:3]
+    shown[len(shown) - len(hidden) :] = hidden
+
+    writer.heading(f"By {columns}")
+    rival = "the best other model in each group" if others[1:] else quoted(others[0])
+    what = "Differences"
+    if isinstance(comparison._first, ManyClasses) and is_averaged(measures[0]):
+        what = "Differences in macro averages"
+    writer.say(
+        f"{what} are {quoted(leader)} minus {rival}"
+        f"{', in percentage points' if measures[0].is_share else ''}.",
+        f"The groups where {quoted(leader)} does worst come first.",
+    )
+    header = columns, *(["Against"] if others[1:] else []), *(m.title for m in measures)
+    rows = [
+        row(total_among(group_name(x.by) for x in groups), comparison),
+        *(row(Highlighted(group_name(x.by)) if x in named else group_name(x.by), x) for x in shown),
+    ]
+    writer.grid((*header, "Preferred"), rows, "l")
+    writer.left_out(left_out, "groups", f"the worst results for {quoted(leader)}")
+    _write_notes(writer, comparison)
+    return _finding(comparison, leader, against, beaten)
+
+
+def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
+    each = next(x for x in contest.differences if {x.a, x.b} == {a, b} and x.label is None)
+    found = each.measures[measure.name]
+    if each.a == a:
+        return found
+    return negated(found)
+
+
+def _verdict(contest: Contest) -> str:
+    if side := contest._preference.lacks:
+        return f"no {side} cases"
+    if contest.preferred is None:
+        return "none" if contest._preference.rivals else "none qualifies"
+    name = contest.preferred
+    if len(contest._preference.rivals) == 1:  # the differences beside it may favour another
+        name = f"only {name} qualifies"
+    if isinstance(contest, GroupContest) and not is_named(contest.by):
+        return f"{name}, not tested"
+    doubt = "may be a bias" if contest._preference.biased else "may be chance"
+    return f"{name}, {'established' if contest.conclusive else doubt}"
+
+
+def _write_notes(writer: Writer, comparison: Comparison) -> None:
+    notes = ["What is established allows for the number of groups; the intervals do not."]
+    budgets = [limit.measure is FLAGGED_SHARE for limit in writer.analysis.limits]
+    if comparison._preference.own_thresholds:
+        notes.append("The thresholds were chosen once, on all the cases, as they would be used.")
+    if not all(budgets):
+        notes.append(
+            "Each group holds the models to the requirements by its own estimates, so a model "
+            "near a limit misses it in some by chance."
+        )
+    if any(budgets):
+        notes.append("The limit on flagged cases is on all the groups together.")
+    writer.say(*notes)
+    writer.methods.append(
+        "The models were also compared in each group, with Holm's adjustment over the groups."
+    )
+
+
+def _finding(
+    comparison: Comparison,
+    leader: str,
+    against: Sequence[GroupContest],
+    beaten: Mapping[Measure, Sequence[GroupContest]],
+) -> str:
+    """A group can show that the `leader` is `beaten`, and yet not settle which model is best."""
+    groups, winner = comparison.groups, comparison.preferred
+    tested = [x for x in groups if is_named(x.by) and not x._preference.lacks]
+    places: dict[str | None, list[GroupContest]] = {}
+    for group in against:
+        places.setdefault(group.preferred, []).append(group)
+    claims = [f"{quoted(name)} is better in {_where(some)}" for name, some in places.items()]
+    said = set(against)
+    for measure, some in beaten.items():
+        if rest := [group for group in some if group not in said]:
+            claims.append(f"{quoted(leader)} is beaten on {measure.in_prose} in {_where(rest)}")
+    sentences = []
+    if claims:
+        sentences.append(f"{'But' if winner else 'By group,'} {listed(claims)}, beyond chance.")
+    elif tested:
+        sentences.append(f"No group is shown to prefer {'another' if winner else 'one'} model.")
+    if winner and (missed := sum(winner in x.ruled_out for x in tested)):
+        sentences.append(
+            f"By its estimates, {quoted(winner)} misses a requirement in {missed:,} of "
+            f"{counted(len(tested), 'group')}."
+        )
+    if lacking := [x for x in groups if x._preference.lacks]:
+        sentences.append(f"Not tested, for lack of a class: {_where(lacking)}.")
+    if not all(is_named(x.by) for x in groups):
+        sentences.append("The rows with no group value are not tested: see (empty) below.")
+    return " ".join(sentences)
+
+
+def _where(groups: Sequence[GroupContest]) -> str:
+    names = listed((quoted(group_name(group.by)) for group in groups), most=3)
+    return f"{' / '.join(groups[0].by)} {names}"

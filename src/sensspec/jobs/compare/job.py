@@ -1,4 +1,4 @@
-"""The compare job."""
+"""The compare job, and whether these models can be compared on these aims."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,20 +8,28 @@ from typing import Any
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
+    ManyLabels,
+    Model,
+    Readers,
+    ReadersOfClasses,
     WithCurve,
     WithTable,
     class_sizes,
+    first_part,
     has_only_scores,
+    lacks_true_negatives,
 )
+from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
 from sensspec.data.unverified import about_verification, check_at_random, weighed_for_comparison
-from sensspec.errors import InputError, Notice, option, unaccepted_biases
-from sensspec.inference.differences import all_differences, untested
-from sensspec.inference.groups import is_named
-from sensspec.inference.own_thresholds import OwnThresholds
-from sensspec.inference.pooling import (
+from sensspec.errors import InputError, Notice, listed, option, quoted, unaccepted_biases
+from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named, names_in
+from sensspec.inference.comparison import (
+    Preference,
+    adjusted_together,
+    all_differences,
     at_pooled_mix,
     class_masses,
     depends_on_the_mix,
@@ -29,25 +37,27 @@ from sensspec.inference.pooling import (
     pooled_mix,
     pooled_prevalence,
     share_positive,
+    untested,
 )
-from sensspec.inference.preference import Preference, adjusted_together
-from sensspec.inference.shown import names_in
-from sensspec.inference.terms import Terms, goal_named
-from sensspec.jobs.compare.aims import check_comparable, objective_for_scores
+from sensspec.inference.groups import is_named
+from sensspec.inference.own_thresholds import OwnThresholds, of_tables
+from sensspec.inference.search import check_searchable, objective_of
 from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
 from sensspec.jobs.compare.text import describe
-from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
+from sensspec.jobs.summary import Point
+from sensspec.measures.averages import over_all_classes
 from sensspec.measures.catalogue import (
     AUC,
     OF_CURVE,
     OF_ORDER,
     OF_RISKS,
     OF_TABLE,
+    RATES,
     SENSITIVITY,
     measure_named,
 )
-from sensspec.measures.measure import Measure
+from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
 from sensspec.prose.cautions import (
@@ -201,18 +211,20 @@ def compare(
     """
     options = Options(**locals())
     check_at_random(options)
-    terms = Terms.of(options)
-    if priority is not None and terms.cost:
+    analysis = AnalysisSettings.of(options)
+    if priority is not None and analysis.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
-    known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in terms.of_curves}}
+    known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in analysis.of_curves}}
     known |= OF_RISKS
-    goal = terms.cost or (None if priority is None else goal_named("priority", priority, known))
+    goal = analysis.cost or (None if priority is None else goal_named("priority", priority, known))
     shown = [measure_named(each, known) for each in ([] if show is None else names_in(show))]
-    shown += (m for m in terms.of_curves if m.needs_range)
-    goal, shown = goal and terms.named(goal), list(map(terms.named, shown))
-    terms = replace(terms, asked=tuple(dict.fromkeys([*([goal] if goal else []), *shown])))
-    terms.check_suits_verification([*terms.asked, *(limit.measure for limit in terms.limits)])
-    terms.check_risks_in_groups(terms.of_curves, by)
+    shown += (m for m in analysis.of_curves if m.needs_range)
+    goal, shown = goal and analysis.named(goal), list(map(analysis.named, shown))
+    analysis = replace(analysis, asked=tuple(dict.fromkeys([*([goal] if goal else []), *shown])))
+    analysis.check_suits_verification(
+        [*analysis.asked, *(limit.measure for limit in analysis.limits)]
+    )
+    analysis.check_risks_in_groups(analysis.of_curves, by)
     if by is not None and counts is not None:
         raise InputError(
             f"{option('by')} needs a row for each case, and {option('counts')} has one for each "
@@ -226,25 +238,25 @@ def compare(
     if verified:
         evidence = _weighed_up(evidence)
     for model in evidence.models.values():
-        terms.check_suits_agreement(model)
-    objective = objective_for_scores(evidence, terms, goal)
-    check_comparable(evidence, terms, goal, combine=combine, own=objective is not None)
-    terms.check_flags_are_known(options.has_inconclusive)
+        analysis.check_suits_agreement(model)
+    objective = objective_for_scores(evidence, analysis, goal)
+    check_comparable(evidence, analysis, goal, combine=combine, own=objective is not None)
+    analysis.check_flags_are_known(options.has_inconclusive)
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
-        goal = OF_CURVE["partial_auc_standardized"] if terms.settings.partial else AUC
+        goal = OF_CURVE["partial_auc_standardized"] if analysis.settings.partial else AUC
 
     classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
     masses = class_masses(
         x.at(NOBODY) if objective and isinstance(x, Curve) else x for x in models.values()
     )
-    matters = depends_on_the_mix(terms, goal, classes=classes)
+    matters = depends_on_the_mix(analysis, goal, classes=classes)
     matters |= objective is not None and objective.depends_on_prevalence
-    mixed = terms.prevalence is None and matters and mixes_differ(masses)
+    mixed = analysis.prevalence is None and matters and mixes_differ(masses)
     if mixed and not classes:
-        terms = replace(terms, prevalence=share_positive(masses))
+        analysis = replace(analysis, prevalence=share_positive(masses))
         pooling.append(pooled_prevalence(share_positive(masses)))
-    own = OwnThresholds(evidence, terms, objective) if objective else None
+    own = OwnThresholds(evidence, analysis, objective) if objective else None
     evidence = own.evidence if own else evidence
 
     cautioned = *cautions(evidence, agreement=agreement), *of_verification
@@ -253,7 +265,9 @@ def compare(
     # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
     allowed_for = ("coarse_resolution",) if own is None else ()
     biases = unaccepted_biases(cautioned, (*options.accepted, *allowed_for))
-    judge = partial(_contest, terms=terms, goal=goal, own=own, combine=combine, biased=bool(biases))
+    judge = partial(
+        _contest, analysis=analysis, goal=goal, own=own, combine=combine, biased=bool(biases)
+    )
     (whole,) = _adjusted([judge(evidence)])
     if mixed and classes:
         pooled = replace(evidence, models=at_pooled_mix(models, masses))
@@ -265,7 +279,7 @@ def compare(
     first = {f" in group {group_name(x.by)}": x._first for x in groups}
     warnings = (
         *cautioned,
-        *_cautions(evidence, terms, prevalence),
+        *_cautions(evidence, analysis, prevalence),
         *pooling,
         *few_cases(first),
     )
@@ -292,21 +306,21 @@ def _contest(
     evidence: Evidence,
     whole: Evidence | None = None,
     *,
-    terms: Terms,
+    analysis: AnalysisSettings,
     goal: Measure | None,
     own: OwnThresholds | None,
     combine: bool,
     biased: bool,
 ) -> Contest:
     """On all the cases, or on a group of the `whole`."""
-    models, used = evidence.models, terms.prevalence
+    models, used = evidence.models, analysis.prevalence
     if used is None and all(isinstance(model, WithTable) for model in models.values()):
         masses = class_masses(models.values())
         used = share_positive(masses) if len(masses) and masses.all() else None
     preference = Preference(
         models,
-        all_differences(evidence, terms, goal, used, own),
-        terms,
+        all_differences(evidence, analysis, goal, used, own),
+        analysis,
         goal,
         biased=biased,
         own_thresholds=own is not None,
@@ -314,9 +328,9 @@ def _contest(
     )
     return Contest(
         paired=evidence.cases is not None,
-        combined=_combined(evidence, terms) if combine else None,
+        combined=_combined(evidence, analysis) if combine else None,
         _preference=preference,
-        _prevalence=None if terms.agreement else used,
+        _prevalence=None if analysis.agreement else used,
     )
 
 
@@ -340,7 +354,7 @@ def _groups(evidence: Evidence, judge: Callable[..., Contest]) -> tuple[GroupCon
     return tuple(GroupContest(by=key, **contest._fields) for key, contest in found)
 
 
-def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
+def _combined(evidence: Evidence, analysis: AnalysisSettings) -> dict[str, Point]:
     cases = evidence.cases
     if not isinstance(cases, TwoClassCases) or len(evidence.models) != 2:
         raise InputError(
@@ -349,12 +363,14 @@ def _combined(evidence: Evidence, terms: Terms) -> dict[str, Point]:
         )
     a, b = (cases.flagged(name) for name in evidence.models)
     ways = {"both": a & b, "either": a | b}
-    return {name: Point(cases.table_of(flagged), terms) for name, flagged in ways.items()}
+    return {name: Point(cases.table_of(flagged), analysis) for name, flagged in ways.items()}
 
 
-def _cautions(evidence: Evidence, terms: Terms, prevalence: float | None) -> Iterator[Notice]:
+def _cautions(
+    evidence: Evidence, analysis: AnalysisSettings, prevalence: float | None
+) -> Iterator[Notice]:
     models = list(evidence.models.values())
-    of_risks = any(measure.depends_on_prevalence for measure in terms.of_curves)
+    of_risks = any(measure.depends_on_prevalence for measure in analysis.of_curves)
     if of_risks:
         yield from about_certainties(evidence.models)
     if prevalence and not (of_risks or SENSITIVITY.suits(models[0])):
@@ -366,3 +382,130 @@ def _cautions(evidence: Evidence, terms: Terms, prevalence: float | None) -> Ite
             "pair up, so they are treated as unpaired; row-level data would give a sharper test.",
         )
     yield from about_auc_difference(model.curve for model in models if isinstance(model, WithCurve))
+
+
+_NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
+# Whether each of these grows, by and large, as more cases are flagged.
+_GROWS = dict.fromkeys(("sensitivity", "npv", "fpr", "fdr", "flagged_share"), True)
+_GROWS |= dict.fromkeys(("specificity", "ppv", "fnr", "false_omission_rate"), False)
+_GROWS |= {"lr_positive": False, "lr_negative": False}
+
+
+def objective_for_scores(
+    evidence: Evidence, analysis: AnalysisSettings, goal: Measure | None
+) -> TableMeasure | None:
+    """What each model's own threshold makes best; None if the aims need none, or have one."""
+    analysis = of_tables(analysis)
+    if not all(isinstance(model, Curve) for model in evidence.models.values()):
+        return None
+    check_searchable(analysis)
+    if analysis.cost and not analysis.cost.costs:
+        raise InputError(
+            f"With a cost for each case, give {option('threshold')}: one for all, or one each. "
+            "The threshold command finds each model's cheapest."
+        )
+    pulls = {_wants_more(limit.measure, limit.is_floor) for limit in analysis.limits}
+    if not isinstance(goal, TableMeasure):
+        return objective_of(analysis, None) if pulls else None
+    pull = _wants_more(goal, goal.better == "higher")
+    if (pull is not None and pulls <= {pull}) or (goal.powers and not pulls):
+        against = "min_specificity" if pull else "min_sensitivity"
+        raise InputError(
+            f"{_NO_THRESHOLD} {option('priority', goal.name)} is best at an extreme one, as no "
+            f"requirement opposes it. Give one that does, such as {option(against, 0.9)}; or give "
+            f"{option('threshold')}: one for all, or one each."
+        )
+    return goal
+
+
+def _wants_more(measure: Measure, higher: bool) -> bool | None:
+    """Whether it pulls towards flagging more cases; None if it is best in between."""
+    return _GROWS[measure.name] == higher if measure.name in _GROWS else None
+
+
+def check_comparable(
+    evidence: Evidence,
+    analysis: AnalysisSettings,
+    goal: Measure | None,
+    *,
+    combine: bool,
+    own: bool,
+) -> None:
+    """`own` says that the models are to get their own thresholds."""
+    models = list(evidence.models.values())
+    if len(models) < 2:
+        raise InputError(
+            f"A comparison needs two or more models. Give several to {option('prediction')}, "
+            f"{option('score')} or {option('counts')}, or a file for each with "
+            f"{option('truth_data')}; for one, use report."
+        )
+    for name, model in evidence.models.items():
+        empty = [side for side, size in class_sizes(model).items() if not size]
+        if empty and not isinstance(model, ManyClasses):
+            raise InputError(f"{quoted(name)} has no {empty[0]} cases. Give both classes.")
+    if len(classes := {model.labels for model in models if isinstance(model, ManyClasses)}) > 1:
+        raise InputError(
+            f"The matrices differ in their classes. Give all the same {option('labels')}."
+        )
+    tableless = list(map(has_only_scores, models))
+    of_calls = [*analysis.asked, *(limit.measure for limit in analysis.limits)]
+    needs_calls = isinstance(models[0], ManyLabels) and any(
+        isinstance(aim, TableMeasure) for aim in of_calls
+    )
+    if any(tableless) and not own and (combine or needs_calls or not all(tableless)):
+        raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
+    for aim in [*analysis.asked, *(limit.measure for limit in analysis.limits)]:
+        if isinstance(aim, CurveMeasure) and aim.needs_range and not analysis.settings.partial:
+            raise InputError(f"{aim.name} needs its range. Give {option('partial_specificity')}.")
+        if isinstance(models[0], Readers) and not all(map(aim.suits, models)):
+            shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
+            rates = "" if all(map(RATES[0].suits, models)) else f", or give {option('threshold')}"
+            raise InputError(
+                f"{aim.title} is not compared over these readers. Name "
+                f"{listed(shared, last='or')}{rates}."
+            )
+    if isinstance(models[0], ReadersOfClasses):
+        for aim in [*analysis.asked, *(limit.subject for limit in analysis.limits)]:
+            analysis.check_suits_readers(aim, models[0])
+    if goal and not (own and isinstance(goal, TableMeasure)):
+        _check_suits(goal, models, option("priority", goal.name))
+    for measure in analysis.asked:
+        if isinstance(measure, TableMeasure) and any(tableless) and not own and measure is not goal:
+            raise InputError(f"{measure.title} needs calls. Give {option('threshold')}.")
+        if not isinstance(measure, TableMeasure):
+            _check_suits(measure, models, measure.title)
+    for limit in analysis.limits:
+        _check_limit(limit, models)
+    aims = [*([goal] if goal else RATES), *(limit.measure for limit in analysis.limits)]
+    forms = (aim.at(analysis.prevalence) for aim in aims if isinstance(aim, TableMeasure))
+    if any(map(lacks_true_negatives, models)) and any(form.needs((TN,)) for form in forms):
+        raise InputError(
+            f"These aims cannot be judged, as {NOT_COUNTED[TN,]}. Choose by a measure that needs "
+            f"none, such as {option('priority', 'f1')}."
+        )
+    analysis.check_capacity(option("weight"), evidence.input.weighted)
+    analysis.check_capacity(option("verified"), bool(evidence.input.unverified))
+    if classes:
+        analysis.check_suits_classes()
+
+
+def _check_limit(limit: Limit, models: list[Model]) -> None:
+    measure, asked = limit.measure, f"{option('require')} on {quoted(limit.name)}"
+    if limit.average and not isinstance(models[0], ManyClasses):
+        raise InputError(
+            f"{asked} is on an average over classes, and there is one positive class. Require "
+            f"{measure.name} instead."
+        )
+    if not isinstance(measure, TableMeasure):
+        _check_suits(measure, models, asked)
+    if limit.average and not limit.subject.suits(models[0]):
+        raise InputError(f"{asked} has no meaning. Require {measure.name} instead.")
+
+
+def _check_suits(measure: Measure, models: list[Model], asked: str) -> None:
+    if not all(over_all_classes(measure, model).suits(model) for model in models):
+        if isinstance(models[0], ManyLabels) and measure.suits(first_part(models[0])):
+            raise InputError(f"{asked} has no average over labels. Name another measure.")
+        needed = "order" if isinstance(measure, OrderedMeasure) else "score"
+        what = "ordered classes" if needed == "order" else "scores"
+        raise InputError(f"{asked} needs {what}. Give {option(needed)}.")

@@ -8,11 +8,9 @@ from typing import Any
 from sensspec.counts.models import Model, WithTable
 from sensspec.data.groups import GroupKey
 from sensspec.errors import Notice
-from sensspec.inference.differences import Difference
-from sensspec.inference.preference import Preference, break_even
-from sensspec.jobs.point import Point
+from sensspec.inference.comparison import Difference, Preference, break_even
 from sensspec.jobs.result import Result
-from sensspec.jobs.summary import OperatingPoint, Summary
+from sensspec.jobs.summary import OperatingPoint, Point, Summary
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
 from sensspec.values.labels import unnamed
@@ -41,7 +39,7 @@ class Contest:
         """Each model's own figures."""
         preference = self._preference
         models, is_part = preference.models.items(), preference.whole is not None
-        return {name: Contender(x, preference.terms, _is_part=is_part) for name, x in models}
+        return {name: Contender(x, preference.analysis, _is_part=is_part) for name, x in models}
 
     @cached_property
     def preferred(self) -> str | None:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 
+from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
@@ -10,40 +12,53 @@ from sensspec.counts.models import (
     OverReaders,
     Readers,
     TableWithInconclusive,
+    WithCurve,
     WithTable,
     direction_of,
     first_part,
+    threshold_of,
 )
+from sensspec.counts.table import Table
 from sensspec.errors import accept_option, counted, listed
-from sensspec.inference.differences import measures_over_all_classes
-from sensspec.inference.other_thresholds import better_alternatives
-from sensspec.inference.pooling import class_masses, mixes_differ
-from sensspec.inference.standing import lowest_first
-from sensspec.jobs.compare.charts import COMBINED, add_charts
-from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict
-from sensspec.jobs.compare.group_text import write_groups
+from sensspec.inference.comparison import (
+    better_alternatives,
+    class_masses,
+    measures_over_all_classes,
+    mixes_differ,
+)
+from sensspec.inference.groups import lowest_first
+from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict, write_groups
 from sensspec.jobs.compare.result import Comparison
-from sensspec.jobs.point import Point
-from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.measures.agreement import AGREEMENTS
-from sensspec.measures.averaged import Averaged
-from sensspec.measures.catalogue import MEASURES, NPV, OF_TABLE, PPV, RATES
+from sensspec.jobs.summary import Point
+from sensspec.jobs.summary_text import write_design, write_readers
+from sensspec.measures.averages import Averaged
+from sensspec.measures.case_costs import CaseCost
+from sensspec.measures.catalogue import AGREEMENTS, AUC, MEASURES, NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
+    MOST_CURVES,
+    CostChart,
+    CostExplorer,
     Document,
+    ForestChart,
+    Mark,
+    Panel,
+    PrecisionRecallChart,
+    RocChart,
     Subject,
     Total,
 )
-from sensspec.prose.verification import write_correction
-from sensspec.prose.wording import count_rows, first_of, rule_of
-from sensspec.prose.writer import Writer
+from sensspec.prose.wording import cost_clause, count_rows, first_of, rule_of
+from sensspec.prose.writer import Writer, write_correction
+from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent
+from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
 
 
 def describe(comparison: Comparison) -> Document:
     preference = comparison._preference
-    writer = Writer(preference.terms, comparison.input)
+    writer = Writer(preference.analysis, comparison.input)
     first = next(iter(preference.models.values()))
     rules = {rule_of(x) for x in preference.models.values() if not isinstance(x, ManyClasses)}
     writer.rule = rules.pop() if len(rules) == 1 else None
@@ -64,7 +79,7 @@ def describe(comparison: Comparison) -> Document:
         )
         write_correction(writer, lead)
     masses = class_masses(preference.models.values())
-    is_in_sample = writer.terms.prevalence is None and not writer.terms.agreement
+    is_in_sample = writer.analysis.prevalence is None and not writer.analysis.agreement
     if isinstance(first, WithTable) and is_in_sample and mixes_differ(masses):
         shares = listed(percent(row[0] / row.sum()) for row in masses)
         writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
@@ -78,7 +93,7 @@ def describe(comparison: Comparison) -> Document:
         _write_classes(writer, comparison)
     else:
         every = [m for m in OF_TABLE.values() if comparison._all]
-        _write_points(writer, comparison.models, [preference.goal, *writer.terms.asked, *every])
+        _write_points(writer, comparison.models, [preference.goal, *writer.analysis.asked, *every])
     writer.partial_range()
     if preference.own_thresholds:
         _write_own_thresholds(writer)
@@ -128,11 +143,11 @@ def _write_points(
         rules = (_called_positive(model) for model in models.values())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
-        rows += count_rows(tables, agreement=writer.terms.agreement)
-    of_curves = writer.terms.of_curves
-    aims = [*filter(None, more), *(limit.measure for limit in writer.terms.limits)]
+        rows += count_rows(tables, agreement=writer.analysis.agreement)
+    of_curves = writer.analysis.of_curves
+    aims = [*filter(None, more), *(limit.measure for limit in writer.analysis.limits)]
     measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
-    if writer.terms.agreement:
+    if writer.analysis.agreement:
         measures = list(AGREEMENTS.values())
     for measure in (m for m in dict.fromkeys(measures) if m.suits(first)):
         cells = (
@@ -141,7 +156,10 @@ def _write_points(
         rows.append((*writer.judged(measure, []), *cells))
     scope = "PPV and NPV are at the prevalence in the sample" if tables else ""
     writer.grid(
-        ("", *points), rows, "l", "" if writer.terms.prevalence or writer.terms.agreement else scope
+        ("", *points),
+        rows,
+        "l",
+        "" if writer.analysis.prevalence or writer.analysis.agreement else scope,
     )
     for name, model in models.items():
         if not isinstance(model, Readers):
@@ -154,17 +172,17 @@ def _called_positive(model: Model) -> str:
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
-    models, summaries, terms = (
+    models, summaries, analysis = (
         comparison._preference.models,
         comparison.models.values(),
-        writer.terms,
+        writer.analysis,
     )
     first = comparison._first
     labels, noun = (
         list(next(iter(summaries)).classes),
         "labels" if isinstance(first, ManyLabels) else "classes",
     )
-    in_each = [m for m in terms.headline if all(m.suits(first_part(x)) for x in models.values())]
+    in_each = [m for m in analysis.headline if all(m.suits(first_part(x)) for x in models.values())]
     for measure in in_each:
         found = [[x.classes[label].measures[measure.name] for label in labels] for x in summaries]
         cells = ([writer.cell(measure, estimate) for estimate in each] for each in found)
@@ -175,8 +193,8 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
         writer.left_out(left_out, noun, f"the lowest {measure.in_prose} in some model")
     every = [m for m in OF_TABLE.values() if comparison._all and m.of_matrix and m.suits(first)]
-    wanted = [*measures_over_all_classes(first, terms, comparison._preference.goal), *every]
-    named = {m.name: terms.named(m) if m.name in AGREEMENTS else m for m in wanted}
+    wanted = [*measures_over_all_classes(first, analysis, comparison._preference.goal), *every]
+    named = {m.name: analysis.named(m) if m.name in AGREEMENTS else m for m in wanted}
     overall = [
         (_row_name(m, None, classes=True), *writer.judged(m, models.values())[1:])
         for name, m in named.items()
@@ -197,12 +215,14 @@ def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
 
 
 def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool) -> None:
-    terms = writer.terms
-    known = MEASURES | ({terms.cost.name: terms.cost} if terms.cost else {})
-    known |= AGREEMENTS if terms.agreement else {}
+    analysis = writer.analysis
+    known = MEASURES | ({analysis.cost.name: analysis.cost} if analysis.cost else {})
+    known |= AGREEMENTS if analysis.agreement else {}
     first, goal = comparison._first, comparison._preference.goal
-    overall = {m.name: m for m in measures_over_all_classes(first, terms, goal)} if classes else {}
-    overall |= AGREEMENTS if terms.agreement else {}
+    overall = (
+        {m.name: m for m in measures_over_all_classes(first, analysis, goal)} if classes else {}
+    )
+    overall |= AGREEMENTS if analysis.agreement else {}
     listing = [
         (d, (known | overall if d.label is None else known)[x], e)
         for d in comparison.differences
@@ -216,7 +236,7 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
     for each, measure, found in shown:
         ps = [found.p, found.p_adjusted] if adjusted else [found.p]
         row = [_row_name(measure, each.label, classes=classes), writer.gap(measure, found)]
-        row += [p_value(_p(p), 1 - terms.settings.level) for p in ps]
+        row += [p_value(_p(p), 1 - analysis.settings.level) for p in ps]
         grids.setdefault((each.a, each.b), []).append(row)
     for (a, b), rows in grids.items():
         header = Subject(f"{a} minus {b}"), "Difference", "p"
@@ -234,3 +254,101 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
 
 def _p(p: float | None) -> float:
     return math.nan if p is None else p
+
+
+COMBINED = {"both": "Both positive", "either": "Either positive"}
+
+
+def add_charts(writer: Writer, comparison: Comparison) -> None:
+    analysis, summaries, preference = writer.analysis, comparison.models, comparison._preference
+    order, first = list(summaries), ""
+    if len(order) > MOST_CURVES:
+        goal = preference.goal or OF_TABLE["youden"]
+        order, first = preference.ranking(goal), f"best {goal.in_prose}"
+    if analysis.agreement:
+        writer.charts["forest"] = _forest(writer, comparison, order)
+        return
+    if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
+        marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
+        drawn = curves, marks, analysis.settings
+        calls = {
+            n: m.table
+            for n in order
+            if n not in curves and isinstance(m := preference.models[n], WithTable)
+        }
+        writer.charts["roc"] = RocChart(*drawn, first=first, points=calls)
+        writer.charts["precision-recall"] = PrecisionRecallChart(*drawn, first=first)
+        if analysis.cost:
+            costs, used = (analysis.cost, cost_clause(analysis.cost)), comparison._prevalence
+            writer.charts["cost"] = CostChart(*drawn, *costs, used, first=first)
+    writer.charts["forest"] = _forest(writer, comparison, order)
+    if preference.goal not in (None, AUC):
+        writer.first_screen["lead"] = "forest"
+    writer.first_screen["cost_explorer"] = _weighing(comparison, order)
+
+
+def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestChart:
+    """The measure that decides comes first, then those that are required."""
+    analysis, goal = writer.analysis, comparison._preference.goal
+    points: dict[str, Point] = {name: comparison.models[name] for name in order}
+    points |= {COMBINED[name]: x for name, x in (comparison.combined or {}).items()}
+    classes = isinstance(points[order[0]]._model, ManyClasses)
+
+    @cache
+    def estimate(measure: Measure, name: str) -> Estimate | None:
+        if (
+            classes
+            and measure.name in (macro := comparison.models[name].averages["macro"])
+            and (is_averaged(measure) or not measure.suits(points[name]._model))
+        ):
+            return macro[measure.name]
+        point = points[name]
+        if not measure.suits(point._model):
+            return None
+        if measure.name in point.measures and not (
+            analysis.prevalence and measure.depends_on_prevalence
+        ):
+            return point.measures[measure.name]
+        return measure.estimate(point._model, analysis.settings, analysis.prevalence)
+
+    required = [] if classes else [x.measure for x in analysis.limits if not x.in_cases]
+    wanted = [*([goal] if goal else []), *required, *analysis.headline]
+    measures = [m for m in dict.fromkeys(wanted) if estimate(m, order[0]) is not None]
+    shown, left_out = first_of(list(points), range(len(points)))
+    panels = []
+    for measure in measures:
+        title = writer.judged(measure, [])[0]
+        is_macro = classes and (is_averaged(measure) or not measure.suits(comparison._first))
+        title += ", macro average" if is_macro else ""
+        title += " (decides)" if measure is goal else ""
+        panels.append(Panel.of(measure, title, None if classes else analysis.limit_on(measure)))
+    rows = [(name, [estimate(m, name) for m in measures]) for name in shown]
+    return ForestChart(panels, rows, left_out)
+
+
+def _weighing(comparison: Comparison, order: list[str]) -> CostExplorer | None:
+    """Thresholds that were given stay, and so do those that keep a requirement."""
+    preference = comparison._preference
+    analysis, models = preference.analysis, dict[str, Table | Curve]()
+    is_free = preference.own_thresholds and not analysis.limits
+    for name in [each for each in order if each in preference.rivals][:MOST_CURVES]:
+        model = preference.models[name]
+        if isinstance(model, WithTable) and not is_free and not model.table.uncounted:
+            models[name] = model.table
+        elif isinstance(model, WithCurve):
+            models[name] = model.curve
+    if len(models) < 2 or isinstance(analysis.cost, CaseCost) or preference.lacks:
+        return None
+    first = next(iter(models.values()))
+    sample = first.at(NOBODY) if isinstance(first, Curve) else first
+    prevalence = comparison._prevalence or OF_TABLE["prevalence"].of_table(sample)
+    notes = ["Models that miss a requirement are left out."] if preference.ruled_out else []
+    if any(isinstance(model, Curve) for model in models.values()):
+        notes.append(
+            "Each score takes its best round threshold for these costs, which flatters it."
+        )
+    elif any(isinstance(preference.models[name], WithCurve) for name in models):
+        notes.append("Each model keeps the threshold that it has above.")
+    named = {x: at for x in models if (at := threshold_of(preference.models[x])) is not None}
+    costs = analysis.cost.costs if analysis.cost else None
+    return CostExplorer(models, costs, prevalence, " ".join(notes), named)

@@ -8,13 +8,13 @@ from sensspec.counts.models import ManyLabels, WithMatrix, WithTable
 from sensspec.counts.table import Table
 from sensspec.data.mistakes import Mistakes, load_mistakes
 from sensspec.errors import InputError, Notice, option, quoted
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.slices import Outcomes, Search, search_slices
-from sensspec.inference.terms import Terms
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.jobs.errors.text import describe
-from sensspec.jobs.point import Point
 from sensspec.jobs.result import paths_read
-from sensspec.measures.averaged import Averaged
+from sensspec.jobs.summary import Point
+from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import RATES, Estimates
 from sensspec.measures.settings import Interval
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
@@ -126,14 +126,14 @@ def list_errors(
             f"error, give {option('column', id)} instead."
         )
     options = Options(**locals())
-    terms, mistakes = Terms.of(options), load_mistakes(options)
+    analysis, mistakes = AnalysisSettings.of(options), load_mistakes(options)
     evidence = mistakes.evidence
     [(column, model)] = evidence.models.items()
     tasks = {x: (Outcomes.of(own.cases, column), own.slices) for x, own in mistakes.tasks.items()}
     search, point, settings = (
-        search_slices(tasks, terms.settings),
-        Point(model, terms),
-        terms.settings,
+        search_slices(tasks, analysis.settings),
+        Point(model, analysis),
+        analysis.settings,
     )
     counts: Table | Matrix
     if isinstance(model, ManyLabels):
@@ -164,7 +164,7 @@ def list_errors(
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
-        _terms=terms,
+        _analysis=analysis,
         _counts=counts,
         _model=model,
         _columns=next(iter(mistakes.tasks.values())).columns,

@@ -8,8 +8,8 @@ from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import Model
 from sensspec.counts.table import Table
 from sensspec.data.mistakes import Error, Kind, Total
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.slices import Slice
-from sensspec.inference.terms import Terms
 from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Columns, table_as_csv, table_as_frame
@@ -37,7 +37,7 @@ class ErrorList(Result):
     errors: tuple[Error, ...]
     slices: tuple[Slice, ...]
     slices_tried: Mapping[str, int]
-    _terms: Terms
+    _analysis: AnalysisSettings
     _model: Model
     _counts: Table | Matrix
     _columns: Sequence[str]

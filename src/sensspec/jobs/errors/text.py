@@ -7,13 +7,13 @@ from sensspec.counts.models import ManyLabels, against_rest, class_sizes, thresh
 from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table
 from sensspec.data.mistakes import Error, Kind
 from sensspec.errors import counted, listed, option, quoted
+from sensspec.inference.groups import lowest_first
 from sensspec.inference.slices import Slice
-from sensspec.inference.standing import lowest_first
 from sensspec.jobs.errors.result import ErrorList
-from sensspec.measures.averaged import Averaged
+from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
 from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
-from sensspec.output.text import figure
+from sensspec.output.text import format_value
 from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, group_name, rule, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
@@ -30,7 +30,7 @@ _SLICE_METHOD = (
 
 
 def describe(result: ErrorList) -> Document:
-    writer, counts = Writer(result._terms, result.input), result._counts
+    writer, counts = Writer(result._analysis, result.input), result._counts
     is_whole = isinstance(counts, Table) and not counts.uncounted and not result.labels
     writer.data(class_sizes(counts)["positive"] if is_whole else None, result.direction)
     if result.threshold is not None and result.direction is not None:
@@ -183,7 +183,7 @@ def _write_slices(writer: Writer, result: ErrorList) -> str:
         return f"None of {counted(tried, 'slice')} is shown to be worse, though one may be."
     first, measure = slices[0], MEASURES[slices[0].measure]
     where = "is empty" if first.value is None else f"is {quoted(first.value)}"
-    values = f"{figure(measure, first.estimate.value)} against {figure(measure, first.rest.value)}"
+    values = " against ".join(format_value(measure, x.value) for x in (first.estimate, first.rest))
     more = f" See {len(slices) - 1:,} more below." if len(slices) > 1 else ""
     title = measure.title + ("" if first.label is None else f" for {quoted(first.label)}")
     return f"{title} is worse where {first.column} {where} than in the rest ({values}).{more}"

@@ -9,12 +9,12 @@ from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.groups import GroupKey
 from sensspec.data.population import Part, Population, load_population
 from sensspec.errors import Notice, Stop, listed, option, stop_unless_accepted
-from sensspec.inference.prevalence import Survey, ValidatedSeparately, VerifiedAtRandom
-from sensspec.inference.terms import Terms
-from sensspec.jobs.point import Point
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.inference.prevalence import PrevalenceStudy, ValidatedSeparately, VerifiedAtRandom
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
 from sensspec.jobs.prevalence.text import describe
 from sensspec.jobs.result import paths_read
+from sensspec.jobs.summary import Point
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.settings import Settings
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
@@ -22,7 +22,7 @@ from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name, rule
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
-from sensspec.values.checks import Direction, Level, Threshold
+from sensspec.values.checks import Direction, RatingLevel, Threshold
 from sensspec.values.labels import Label
 
 _RISK = 0.025  # for each of the two rates
@@ -113,19 +113,19 @@ def estimate_prevalence(
     (0.2, 0.22)
     """
     options = Options(**locals())
-    terms, cases = Terms.of(options), load_population(options)
+    analysis, cases = AnalysisSettings.of(options), load_population(options)
     kind = VerifiedAtRandom if cases.verified == "at-random" else ValidatedSeparately
-    whole = kind(cases.test, cases.judged, terms.settings)
-    parts = [(key, _survey_of(part, cases, terms.settings)) for key, part in cases.groups]
+    whole = kind(cases.test, cases.judged, analysis.settings)
+    parts = [(key, _survey_of(part, cases, analysis.settings)) for key, part in cases.groups]
     at, way = cases.threshold, cases.direction
-    warnings = (*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, terms.settings))
+    warnings = (*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, analysis.settings))
     stop_unless_accepted(warnings, options.accepted)
     return PrevalenceEstimate(
         prevalence=whole.prevalence,
         flagged_share=whole.flagged_share,
         verified=cases.verified,
         groups=tuple(GroupPrevalence(key, x.prevalence, x.flagged_share) for key, x in parts),
-        threshold=at.text if isinstance(at, Level) else at,
+        threshold=at.text if isinstance(at, RatingLevel) else at,
         direction=way,
         input=cases.input,
         warnings=warnings,
@@ -133,18 +133,20 @@ def estimate_prevalence(
         _paths=paths_read(options),
         _title=title,
         _survey=whole,
-        _test=Point(cases.test, terms),
+        _test=Point(cases.test, analysis),
         _rule=None if at is None or way is None else rule(at, way),
     )
 
 
-def _survey_of(part: Part, cases: Population, settings: Settings) -> Survey:
+def _survey_of(part: Part, cases: Population, settings: Settings) -> PrevalenceStudy:
     if cases.verified == "at-random" and part.verified is not None:
         return VerifiedAtRandom(part.verified, part.judged, settings)
     return ValidatedSeparately(cases.test, part.judged, settings)
 
 
-def _cautions(whole: Survey, groups: Sequence[tuple[GroupKey, Survey]]) -> Iterator[Notice]:
+def _cautions(
+    whole: PrevalenceStudy, groups: Sequence[tuple[GroupKey, PrevalenceStudy]]
+) -> Iterator[Notice]:
     yield from few_cases({" among the verified": whole.test})
     yield from about_design(np.zeros(len(whole.judged.cell), np.uint8), whole.judged.sample)
     unfit = [group_name(key) for key, each in groups if not each.fits]
@@ -160,7 +162,7 @@ def _cautions(whole: Survey, groups: Sequence[tuple[GroupKey, Survey]]) -> Itera
         )
 
 
-def _does_not_fit(whole: Survey, groups: Sequence[str]) -> Notice:
+def _does_not_fit(whole: PrevalenceStudy, groups: Sequence[str]) -> Notice:
     sensitivity, specificity = (rate.of_table(whole.test) for rate in RATES)
     where = (
         f"In {listed(groups, most=5)} it lies outside"

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from sensspec.data.groups import GroupKey
-from sensspec.inference.prevalence import DOES_NOT_FIT, Narrowing, Survey
-from sensspec.jobs.point import Point
+from sensspec.inference.prevalence import DOES_NOT_FIT, Narrowing, PrevalenceStudy
 from sensspec.jobs.result import Result
+from sensspec.jobs.summary import Point
 from sensspec.measures.catalogue import RATES, Estimates
 from sensspec.options import Verified
 from sensspec.output.frame import Row, estimate_rows
@@ -45,7 +45,7 @@ class PrevalenceEstimate(Result):
     groups: tuple[GroupPrevalence, ...]
     threshold: Threshold | Any
     direction: Direction | None
-    _survey: Survey
+    _survey: PrevalenceStudy
     _test: Point
     _rule: str | None
 

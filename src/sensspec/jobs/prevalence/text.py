@@ -9,9 +9,8 @@ from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE, V
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.output.model import Document, ForestChart, Panel
-from sensspec.prose.verification import what_to_verify, write_correction
 from sensspec.prose.wording import first_of, group_name, total_among
-from sensspec.prose.writer import Writer
+from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
 
@@ -21,7 +20,7 @@ _FLAGGED = OF_TABLE["flagged_share"]
 
 def describe(result: PrevalenceEstimate) -> Document:
     test = result._survey.test
-    writer = Writer(result._test._terms, result.input)
+    writer = Writer(result._test._analysis, result.input)
     _write_cases(writer, result)
     shares = {"prevalence": as_shown(result.prevalence), "flagged_share": result.flagged_share}
     if isinstance(test, KnownRates):

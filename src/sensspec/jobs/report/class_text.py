@@ -1,18 +1,33 @@
-"""The part of a report that is about several classes."""
+"""The part of a report that is about several classes, or several labels of each case."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.counts.matrix import Confusion, Matrix
-from sensspec.counts.models import ManyClasses, WithClassCurves, WithMatrix, lacks_true_negatives
+from sensspec.counts.models import (
+    ManyClasses,
+    ManyLabels,
+    WithClassCurves,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+    class_sizes,
+    lacks_true_negatives,
+    threshold_of,
+)
 from sensspec.counts.table import FN, NOT_COUNTED, TN
 from sensspec.data.label import HIGHEST_SCORE
 from sensspec.errors import counted, listed, quoted
-from sensspec.inference.standing import Standing, lowest_first, member, standings
-from sensspec.jobs.point import Point
+from sensspec.inference.groups import (
+    ComparisonWithRest,
+    compare_with_rest,
+    group_estimate,
+    lowest_first,
+)
 from sensspec.jobs.report.result import Report
-from sensspec.measures.agreement import AGREEMENTS
+from sensspec.jobs.summary import Point
 from sensspec.measures.catalogue import (
+    AGREEMENTS,
     AUC,
     MEASURES,
     NPV,
@@ -26,15 +41,16 @@ from sensspec.measures.catalogue import (
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
     MOST_CURVES,
-    Flagged,
     ForestChart,
+    Highlighted,
+    Mark,
     MatrixChart,
     Panel,
     PrecisionRecallChart,
     RocChart,
     Total,
 )
-from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, with_short_names
+from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, rule_of, with_short_names
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
@@ -48,17 +64,17 @@ _GRIDS: list[Sequence[Measure]] = [
 
 
 def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
-    settings, labels, classes = writer.terms.settings, list(model.labels), report.classes
+    settings, labels, classes = writer.analysis.settings, list(model.labels), report.classes
     matrix = model.matrix if isinstance(model, WithMatrix) else None
     curves = model.class_curves.curves if isinstance(model, WithClassCurves) else {}
     rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else [*RATES]
     panels: Sequence[Measure] = [AUC] if matrix is None else rates
     lead = panels[0]
     members = [
-        member(lead, point._model, point.measures[lead.name], writer.terms.settings)
+        group_estimate(lead, point._model, point.measures[lead.name], writer.analysis.settings)
         for point in classes.values()
     ]
-    standing = standings({lead: members}, settings.level)[lead]
+    standing = compare_with_rest({lead: members}, settings.level)[lead]
     orders = {lead: standing.worst_first}
     if matrix is not None:
         orders |= {m: lowest_first(m.of(matrix.masses).tolist()) for m in (rates[1], PPV)}
@@ -106,7 +122,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         drawn = {str(labels[i]): curves[labels[i]] for i in order}
         for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
             writer.charts[kind] = chart(drawn, [], settings, first="lowest AUC")
-    names = {x: Flagged(str(x), panels=[lead.title] * (x in worse)) for x in shown}
+    names = {x: Highlighted(str(x), panels=[lead.title] * (x in worse)) for x in shown}
     forest = [(names[x], [classes[x].measures[m.name] for m in panels]) for x in shown]
     writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
     if len(labels) > _MOST_IN_GRID:
@@ -142,7 +158,7 @@ def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
     kappas = [AGREEMENTS["kappa"], *(m for m in OF_ORDER.values() if m.suits(matrix))]
     overall = AGREEMENTS["accuracy"]
     writer.measures([overall, *kappas], report.measures)
-    labels, rates = list(matrix.labels), writer.terms.headline
+    labels, rates = list(matrix.labels), writer.analysis.headline
     lowest = lowest_first(SENSITIVITY.of(matrix.masses).tolist())
     shown, left_out = first_of(labels, lowest, unranked=MOST_ROWS)
     found = [(str(x), [report.classes[x].measures[m.name] for m in rates]) for x in shown]
@@ -174,7 +190,7 @@ def _averages(
     )
 
 
-def _lowest(measure: Measure, standing: Standing, labels: list[Label]) -> str:
+def _lowest(measure: Measure, standing: ComparisonWithRest, labels: list[Label]) -> str:
     """Which classes are lowest, unless they are already named as worse than the rest."""
     values = standing.values
     defined = [i for i in standing.worst_first if not math.isnan(values[i])]
@@ -233,7 +249,7 @@ def write_each(
     worse: Collection[Label] = (),
 ) -> None:
     """Those that are `worse` than the rest stand out in the first grid."""
-    available = writer.terms.measures_of(next(iter(classes.values()))._model)
+    available = writer.analysis.measures_of(next(iter(classes.values()))._model)
     usual = [measure for grid in _GRIDS for measure in grid]
     rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
     for grid in (*_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))):
@@ -241,7 +257,7 @@ def write_each(
             continue
         rows = [
             [
-                Flagged(str(x), "worse") if x in worse else str(x),
+                Highlighted(str(x), "worse") if x in worse else str(x),
                 *(writer.cell(m, p.measures[m.name]) for m in grid),
             ]
             for x, p in classes.items()
@@ -263,3 +279,53 @@ def write_each(
     means = {m: report.averages["macro"].get(m.name) for m in usual}
     noted = {m: e.note for m, e in means.items() if e and e.note and e.method}
     writer.say(*(f"The average {m.in_prose} {note}." for m, note in noted.items()))
+
+
+def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
+    labels, points, parts = list(model.labels), report.classes, model.rows
+    has_tables = isinstance(parts[labels[0]].model, WithTable)
+    panels: Sequence[Measure] = RATES if has_tables else [AUC]
+    orders = {
+        m: lowest_first([point.measures[m.name].value for point in points.values()])
+        for m in (*panels, *([PPV] if has_tables else []))
+    }
+    shown, left_out = first_of(labels, *orders.values(), unranked=MOST_UNRANKED)
+
+    writer.data()
+    writer.left_out(
+        left_out, "labels", f"the lowest {listed((m.in_prose for m in orders), last='or')}"
+    )
+    rows = []
+    for label in shown:
+        own, sizes = parts[label].model, class_sizes(parts[label].model)
+        called = rule_of(own) or (f"{points[label].direction} scores" if not has_tables else "")
+        rows.append([str(label), f"{sum(sizes.values()):,}", f"{sizes['positive']:,}", called])
+    writer.grid(("Label", "Cases", "Positive", "Flagged by" if rows[0][3] else ""), rows, "lrrl")
+    writer.heading(f"Each label, with {writer.level} intervals")
+    write_each(writer, {label: points[label] for label in shown}, report, "Label")
+    writer.say(
+        "A macro average counts each label alike, a weighted one by its positives, and a micro one "
+        "pools their rows. The intervals allow for labels that share rows."
+    )
+    writer.methods.append("Each label was judged on the rows that have it.")
+
+    forest = [(str(x), [points[x].measures[m.name] for m in panels]) for x in shown]
+    writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
+    curves = {str(x): p.model.curve for x, p in parts.items() if isinstance(p.model, WithCurve)}
+    if len(curves) > MOST_CURVES:
+        by_auc = lowest_first([point.measures.auc.value for point in points.values()])
+        curves = {str(labels[i]): curves[str(labels[i])] for i in by_auc}
+    cuts = ((str(label), threshold_of(part.model)) for label, part in parts.items())
+    marks = [Mark("Threshold", name, cut) for name, cut in cuts if cut is not None]
+    for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
+        if curves:
+            writer.charts[kind] = chart(curves, marks, writer.analysis.settings, first="lowest AUC")
+
+    macro, lead = report.averages["macro"], panels[0]
+    means = (f"{m.in_prose} is {writer.cell(m, macro[m.name], 'macro averages')}" for m in panels)
+    finding = f"Averaged over {counted(len(labels), 'label')}, {' and '.join(means)}."
+    if macro[lead.name].note:
+        finding += f" That {lead.in_prose} {macro[lead.name].note}."
+    lowest = labels[orders[lead][0]]
+    least = writer.cell(lead, points[lowest].measures[lead.name])
+    return f"{finding} In this sample {quoted(lowest)} has the lowest {lead.in_prose}, {least}."

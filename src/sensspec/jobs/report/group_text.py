@@ -1,20 +1,39 @@
-"""The part of a report that is about groups."""
+"""The part of a report that is about groups, with its figures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sensspec.counts.models import WithCurve, WithTable
-from sensspec.errors import listed, option, quoted
-from sensspec.inference.groups import GroupDifference, group_difference, is_named
-from sensspec.inference.shown import moves_with_prevalence
-from sensspec.inference.standing import member, standings
-from sensspec.jobs.report.group_charts import add_group_charts, period_of
-from sensspec.jobs.report.reference_text import against_the_reference, differing, write_contrasts
+from sensspec.counts.models import ManyLabels, WithCurve, WithTable, class_sizes, threshold_of
+from sensspec.counts.scarce_truth import PartlyVerified
+from sensspec.data.groups import GroupKey
+from sensspec.errors import counted, listed, option, quoted
+from sensspec.inference.analysis import moves_with_prevalence
+from sensspec.inference.groups import (
+    Contrast,
+    GroupDifference,
+    compare_with_rest,
+    group_difference,
+    group_estimate,
+    is_named,
+    lowest_first,
+)
 from sensspec.jobs.report.result import Report, estimate_of
+from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.measures.measure import Measure
-from sensspec.output.model import Flagged
-from sensspec.output.text import figure
+from sensspec.output.model import (
+    MOST_CURVES,
+    MOST_SERIES,
+    ForestChart,
+    Highlighted,
+    Mark,
+    Panel,
+    RocChart,
+    TimeChart,
+    TimePoint,
+)
+from sensspec.output.text import format_value
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,
@@ -26,7 +45,7 @@ from sensspec.prose.wording import (
 )
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
-from sensspec.stats.rounding import given_percent, percent
+from sensspec.stats.rounding import given_percent, p_value, percent
 from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY
 
@@ -67,11 +86,11 @@ def write_without_total(writer: Writer, report: Report) -> str:
         _write_values(writer, report, measure, _to_show(report, [measure]), None)
         write_contrasts(writer, report, measure, _to_show(report, [measure]))
         if known := [x for x in standing.values if not math.isnan(x)]:
-            ends = f"{figure(measure, min(known))} to {figure(measure, max(known))}"
+            ends = f"{format_value(measure, min(known))} to {format_value(measure, max(known))}"
             ranges.append(f"{measure.in_prose} runs from {ends}")
     writer.left_out(len(groups) - len(shown), "groups", "the worst values")
-    if writer.terms.prevalence:
-        writer.heading(f"At a prevalence of {given_percent(writer.terms.prevalence)}")
+    if writer.analysis.prevalence:
+        writer.heading(f"At a prevalence of {given_percent(writer.analysis.prevalence)}")
         models = [groups[index]._model for index in shown]
         columns = [("", *(group_name(groups[index].by) for index in shown))]
         header, *rows = zip(*columns, *(writer.judged(m, models) for m in (PPV, NPV)), strict=True)
@@ -137,13 +156,15 @@ def _write_values(
         report._standings[measure].worse,
         {i: group_name(report.groups[i].by) for i in shown},
     )
-    names = [Flagged(name, "worse") if total and i in worse else name for i, name in own.items()]
+    names = [
+        Highlighted(name, "worse") if total and i in worse else name for i, name in own.items()
+    ]
     found = [estimate_of(measure, report.groups[i]) for i in shown]
     if total is not None:
         names, found = [total, *names], [estimate_of(measure, report), *found]
     # The small drawings run from 0 to 1.
     fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
-    drawn = fits and measure.widest_gap <= 2 and measure is not writer.terms.cost
+    drawn = fits and measure.widest_gap <= 2 and measure is not writer.analysis.cost
     rows: list[list[str | Estimate]] = []
     for name, estimate in zip(names, found, strict=True):
         has_counts = estimate.denominator is not None
@@ -159,7 +180,7 @@ def _write_values(
 
 
 def _findings(writer: Writer, report: Report) -> list[str]:
-    differences, risk = report.group_differences, 1 - writer.terms.settings.level
+    differences, risk = report.group_differences, 1 - writer.analysis.settings.level
     names = [group_in_prose(group.by) for group in report.groups]
     tested = [m for m in report._standings if differences[m.name].gap]
     differ = [m for m in tested if differences[m.name].p < risk]
@@ -191,7 +212,7 @@ def _range(report: Report, measure: Measure) -> str:
     found = report.group_differences[measure.name]
     values = report._standings[measure].values
     low, high = (
-        f"{figure(measure, values[index])} in {quoted(group_name(end))}"
+        f"{format_value(measure, values[index])} in {quoted(group_name(end))}"
         for end in (found.lowest, found.highest)
         for index, group in enumerate(report.groups)
         if group.by is end
@@ -204,11 +225,11 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
     moved = [measure for measure in report._show if moves_with_prevalence(measure)]
     if not moved:
         return ""
-    names, settings = listed(m.in_prose for m in moved), writer.terms.settings
+    names, settings = listed(m.in_prose for m in moved), writer.analysis.settings
     if not isinstance(report._model, WithTable | WithCurve):
         writer.say(f"A different mix of classes in a group is enough to move its {names}.")
         return ""
-    if there := writer.terms.prevalence:
+    if there := writer.analysis.prevalence:
         writer.say(
             f"The values of {names} below are at each group's own prevalence in this data, and "
             f"not at the {given_percent(there)} that was given."
@@ -220,11 +241,11 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
         table = model.table if isinstance(model, WithTable) else model.at(NOBODY)
         estimate = _PREVALENCE.estimate(table, settings)
         members.append(
-            member(_PREVALENCE, table, estimate, writer.terms.settings)
+            group_estimate(_PREVALENCE, table, estimate, writer.analysis.settings)
             if is_named(group.by)
             else None
         )
-    standing = standings({_PREVALENCE: members}, settings.level)[_PREVALENCE]
+    standing = compare_with_rest({_PREVALENCE: members}, settings.level)[_PREVALENCE]
     found = group_difference(keys, members, standing, settings)
     known = [i for i in standing.worst_first if not math.isnan(standing.values[i])]
     judged = [i for i in known if i not in standing.too_small]
@@ -247,7 +268,7 @@ def _write_difference(writer: Writer, measure: Measure, difference: GroupDiffere
     if difference.gap is None:
         writer.say(f"{measure.title} is not compared between groups: {difference.note}.")
         return
-    risk = 1 - writer.terms.settings.level
+    risk = 1 - writer.analysis.settings.level
     p = p_clause(difference.p, risk)
     if difference.p < risk:
         verdict = f"{measure.title} differs between groups ({p})."
@@ -270,3 +291,166 @@ def _write_difference(writer: Writer, measure: Measure, difference: GroupDiffere
     if difference.note:
         sentences.append(f"The test {difference.note}.")
     writer.say(*sentences)
+
+
+_METHOD = (
+    "Each group was compared with the reference group, {}, with Holm's adjustment over groups and "
+    "measures. Where an expected count was under 5, the larger of the score test's p-value and "
+    "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
+)
+_ADJUSTED = (
+    "The adjusted p allows for the number of groups and measures. The intervals do not, so among "
+    "many, some will show a difference by chance."
+)
+_UNTESTED = "A difference is not tested where either group has too few cases for the measure."
+
+
+def _contrasts(report: Report, measure: Measure) -> dict[int, Contrast]:
+    found = enumerate(group.against_reference for group in report.groups)
+    return {index: each[measure.name] for index, each in found if each}
+
+
+def _adjusted(contrast: Contrast) -> float:
+    p = contrast.difference.p_adjusted
+    return math.nan if p is None else p
+
+
+def differing(report: Report, measure: Measure) -> list[int]:
+    """The groups that are shown to differ from the reference, the farthest first."""
+    risk, found = 1 - report._analysis.settings.level, _contrasts(report, measure)
+    shown = [index for index, each in found.items() if _adjusted(each) < risk]
+    return sorted(shown, key=lambda index: -abs(found[index].difference.value))
+
+
+def write_contrasts(writer: Writer, report: Report, measure: Measure, shown: Sequence[int]) -> None:
+    found, risk = _contrasts(report, measure), 1 - writer.analysis.settings.level
+    as_ratio = replace(measure, is_share=False)
+    rows = [
+        (
+            group_name(report.groups[index].by),
+            writer.cell(measure, found[index].difference, "differences in {} between groups", ""),
+            writer.cell(as_ratio, found[index].ratio, "ratios of {} between groups"),
+            "not tested" if math.isnan(p := _adjusted(found[index])) else p_value(p, risk),
+        )
+        for index in shown
+        if index in found
+    ]
+    if rows:
+        name = group_name(report.reference_group)
+        difference = "Difference in points" if measure.is_share else "Difference"
+        writer.grid((f"Against {name}", difference, "Ratio", "Adjusted p"), rows, "lllr")
+        writer.methods.append(_METHOD.format(name))
+
+
+def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | None, str]:
+    """A sentence for each measure in which groups differ from it; if there is none, one for all."""
+    groups, name = report.groups, group_in_prose(report.reference_group)
+    reference = next(group for group in groups if group.by is report.reference_group)
+    sentences: dict[Measure | None, str] = {}
+    for measure in report._standings:
+        base, sides = estimate_of(measure, reference).value, dict[str, list[str]]()
+        for group in (groups[index] for index in differing(report, measure)):
+            value = estimate_of(measure, group).value
+            where = f"{quoted(group_name(group.by))} ({format_value(measure, value)})"
+            sides.setdefault("lower" if value < base else "higher", []).append(where)
+        if sides:
+            found = ", and ".join(f"{side} in {listed(x, most=3)}" for side, x in sides.items())
+            sentences[measure] = (
+                f"Against {name} ({format_value(measure, base)}), {measure.in_prose} is {found}, "
+                "beyond chance."
+            )
+    ps = [(m, _adjusted(x)) for m in report._standings for x in _contrasts(report, m).values()]
+    tested = [measure.in_prose for measure, p in ps if not math.isnan(p)]
+    writer.say(_ADJUSTED if len(tested) > 1 else None, _UNTESTED if len(tested) < len(ps) else None)
+    if not tested:
+        return {None: f"No group can be tested against {name}: there are too few cases or groups."}
+    measures = listed(dict.fromkeys(tested), last="or")
+    return sentences or {None: f"No group is shown to differ from {name} in {measures}."}
+
+
+def period_of(key: GroupKey) -> Period | None:
+    return next((value for value in key.values() if isinstance(value, Period)), None)
+
+
+def add_group_charts(
+    writer: Writer, report: Report, shown: Sequence[int], total: str | None
+) -> None:
+    """`shown` has the positions of the groups that the forest has room for, under the `total`."""
+    groups, measures = report.groups, list(report._standings)
+    named: list[tuple[str, Summary]] = [] if total is None else [(total, report)]
+    for index in shown:
+        worse = [m.title for m in measures if total and index in report._standings[m].worse]
+        named.append((Highlighted(group_name(groups[index].by), panels=worse), groups[index]))
+    rows = [(name, [estimate_of(m, each) for m in measures]) for name, each in named]
+    panels = list(map(Panel.of, measures))
+    forest = ForestChart(panels, rows, len(groups) - len(shown), at=writer.rule)
+    if isinstance(report._model, PartlyVerified):
+        writer.charts.pop("forest", None)
+    others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
+    writer.charts = {"forest": forest, **others}
+    if not writer.analysis.agreement and (roc := _roc(report)):
+        writer.charts["roc"] = roc
+    if time := _over_time(report):
+        writer.charts = {"time": replace(time, at=writer.rule), **writer.charts}
+
+
+def _roc(report: Report) -> RocChart | None:
+    models = ((group_name(group.by), group._model) for group in report.groups)
+    curves = [(name, model.curve) for name, model in models if isinstance(model, WithCurve)]
+    drawn = [(name, curve) for name, curve in curves if curve.has_both_classes]
+    if not drawn:
+        return None
+    if too_many := len(drawn) > MOST_CURVES:
+        drawn = [drawn[i] for i in lowest_first([curve.area.value for _, curve in drawn])]
+    at = threshold_of(report._model)
+    marks = [] if at is None else [Mark("Threshold", name, at) for name, _ in drawn[:MOST_CURVES]]
+    first, by = "lowest AUC" if too_many else "", " / ".join(report.groups[0].by)
+    return RocChart(dict(drawn + curves), marks, report._analysis.settings, first=first, by=by)
+
+
+def _over_time(report: Report) -> TimeChart | None:
+    """Along the first column of periods, with a line for each value of the other columns."""
+    groups, measures = report.groups, list(report._standings)
+    found = {name: x for group in groups for name, x in group.by.items() if isinstance(x, Period)}
+    column = next((name for name in groups[0].by if name in found), None)
+    if column is None:
+        return None
+    two_classes = isinstance(report._model, WithTable | WithCurve)
+    series: dict[str, list[TimePoint]] = {}
+    undated = 0
+    for group in groups:
+        model = group._model
+        sizes = (
+            [model.sample.cases]
+            if isinstance(model, ManyLabels)
+            else list(class_sizes(model).values())
+        )
+        if not isinstance(period := group.by[column], Period):
+            undated += sum(sizes)
+            continue
+        estimates = [estimate_of(measure, group) for measure in measures]
+        moment = TimePoint(
+            period, period.ordinal, estimates, sizes if two_classes else [sum(sizes)]
+        )
+        rest = {name: value for name, value in group.by.items() if name != column}
+        name = f"{' / '.join(rest)} {group_name(rest)}" if rest else ""
+        series.setdefault(name, []).append(moment)
+
+    largest = sorted(series, key=lambda name: -sum(sum(x.cases) for x in series[name]))
+    kept = set(largest[:MOST_SERIES])
+    notes = [f"Not drawn: {counted(undated, 'case')} with no date."] if undated else []
+    if more := len(series) - len(kept):
+        notes.append(f"The {MOST_SERIES} lines with the most cases; {more:,} more left out.")
+    verified = "verified " if isinstance(report._model, PartlyVerified) else ""
+    kinds = [
+        f"{verified}{kind}s".capitalize() for kind in class_sizes(report._model) if two_classes
+    ]
+    return TimeChart(
+        f"{column}, by {found[column].unit}",
+        measures,
+        [estimate_of(m, report).value if report.input.has_total else math.nan for m in measures],
+        kinds or ["Cases"],
+        {x: sorted(line, key=lambda each: each.ordinal) for x, line in series.items() if x in kept},
+        report._analysis.settings.level,
+        notes,
+    )

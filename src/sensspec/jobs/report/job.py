@@ -8,9 +8,8 @@ from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, Wit
 from sensspec.data.load import load
 from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
-from sensspec.inference.reference import against_reference, reference_among
-from sensspec.inference.shown import measures_to_show
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings, measures_to_show
+from sensspec.inference.groups import against_reference, reference_among
 from sensspec.jobs.report.result import Group, Report, names_of_measures
 from sensspec.jobs.report.text import describe
 from sensspec.jobs.result import paths_read
@@ -154,25 +153,25 @@ def report(
     """
     options = Options(**locals())
     check_at_random(options)
-    terms = Terms.of(options)
+    analysis = AnalysisSettings.of(options)
     evidence = load(options, policy="excluded", several_labels=True)
     column, model = evidence.only("A report")
-    terms.check_suits_agreement(model)
+    analysis.check_suits_agreement(model)
     scored = isinstance(model, WithCurve | WithClassCurves) or score is not None
-    if terms.settings.partial and not scored:
+    if analysis.settings.partial and not scored:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
     if isinstance(model, ManyClasses) and not isinstance(model, ManyLabels):
-        terms.check_suits_classes()
+        analysis.check_suits_classes()
     shown: tuple[Measure, ...] = ()
     if show is not None:
-        known = names_of_measures(Summary(model, terms))
+        known = names_of_measures(Summary(model, analysis))
         known += OF_RISKS if isinstance(model, WithCurve) else ()
-        shown = measures_to_show(show, model, terms, known)
-        terms = replace(terms, asked=shown)
-        terms.check_risks_in_groups(shown, by)
+        shown = measures_to_show(show, model, analysis, known)
+        analysis = replace(analysis, asked=shown)
+        analysis.check_risks_in_groups(shown, by)
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(
-        Group(cases.model(column, "excluded"), terms, key, _is_part=True) for key, cases in parts
+        Group(cases.model(column, "excluded"), analysis, key, _is_part=True) for key, cases in parts
     )
     warnings = list(cautions(evidence, agreement=agreement))
     warnings += about_verification(evidence.cases) if verified else ()
@@ -181,7 +180,7 @@ def report(
     warnings += few_cases({f" in group {group_name(each.by)}": each._model for each in groups})
     result = Report(
         model,
-        terms,
+        analysis,
         groups=groups,
         input=evidence.input,
         warnings=tuple(warnings),
@@ -197,6 +196,6 @@ def report(
 
 def _with_reference(result: Report, given: object) -> Report:
     index = reference_among([group.by for group in result.groups], given)
-    found = against_reference(result._members, index, result._terms.settings)
+    found = against_reference(result._members, index, result._analysis.settings)
     groups = tuple(replace(x, against_reference=found.get(i)) for i, x in enumerate(result.groups))
     return replace(result, groups=groups, reference_group=groups[index].by)

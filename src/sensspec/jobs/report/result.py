@@ -8,14 +8,20 @@ from typing import Any
 from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve, WithTable
 from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.groups import GroupKey
-from sensspec.inference.groups import GroupDifference, group_difference, is_named
-from sensspec.inference.reference import Contrast
-from sensspec.inference.standing import Member, Standing, member, standings
-from sensspec.jobs.point import AtPrevalence, Point
+from sensspec.inference.groups import (
+    ComparisonWithRest,
+    Contrast,
+    GroupDifference,
+    GroupEstimate,
+    compare_with_rest,
+    group_difference,
+    group_estimate,
+    is_named,
+)
 from sensspec.jobs.result import Result
-from sensspec.jobs.summary import Summary
+from sensspec.jobs.summary import AtPrevalence, Point, Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
-from sensspec.measures.averaged import Averaged
+from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import ACCURACY, OF_TABLE
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row, estimate_rows
@@ -52,7 +58,7 @@ class Report(Result, Summary):
     @cached_property
     def counts(self) -> TwoByTwo | Any:
         """The 2x2 table of the cases that have a truth; None where there is no such table."""
-        return Point(self._model, self._terms).counts if self.input.has_total else None
+        return Point(self._model, self._analysis).counts if self.input.has_total else None
 
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
         return super()._measures() if self.input.has_total else {}
@@ -60,28 +66,28 @@ class Report(Result, Summary):
     @cached_property
     def at_prevalence(self) -> AtPrevalence | Any:
         """What to expect at the `prevalence`, if one was given."""
-        return Point(self._model, self._terms).at_prevalence if self.input.has_total else None
+        return Point(self._model, self._analysis).at_prevalence if self.input.has_total else None
 
     @cached_property
     def group_differences(self) -> Mapping[str, GroupDifference] | Any:
         """With groups: for each shown measure, whether they differ and which are worse."""
-        keys, settings = [group.by for group in self.groups], self._terms.settings
+        keys, settings = [group.by for group in self.groups], self._analysis.settings
         return {
             measure.name: group_difference(keys, self._members[measure], standing, settings)
             for measure, standing in self._standings.items()
         } or None
 
     @cached_property
-    def _members(self) -> dict[Measure, list[Member | None]]:
+    def _members(self) -> dict[Measure, list[GroupEstimate | None]]:
         """For each measure that is shown, each group that has a name."""
         if not self.groups:
             return {}
         shown = self._show or self._headline()
 
-        def members(group: Group) -> list[Member | None]:
+        def members(group: Group) -> list[GroupEstimate | None]:
             named = is_named(group.by)
             return [
-                member(m, group._model, estimate_of(m, group), self._terms.settings)
+                group_estimate(m, group._model, estimate_of(m, group), self._analysis.settings)
                 if named
                 else None
                 for m in shown
@@ -93,22 +99,22 @@ class Report(Result, Summary):
         return {measure: [each[i] for each in found] for i, measure in enumerate(shown)}
 
     def _headline(self) -> tuple[Measure, ...]:
-        wanted = self._terms.headline
+        wanted = self._analysis.headline
         if isinstance(self._model, ManyLabels):
             return tuple(
                 Averaged.of(m, "macro") for m in wanted if m.name in self.averages["macro"]
             )
         if isinstance(self._model, ManyClasses):
             wanted = [ACCURACY, OF_TABLE["balanced_accuracy"], *wanted]
-            wanted = [self._terms.named(ACCURACY)] if self._terms.agreement else wanted
+            wanted = [self._analysis.named(ACCURACY)] if self._analysis.agreement else wanted
         known = self.measures if self.input.has_total else self.groups[0].measures
         return tuple(
             m for m in wanted if m.name in known and known[m.name].note != NOT_COUNTED[TN,]
         )
 
     @cached_property
-    def _standings(self) -> dict[Measure, Standing]:
-        return standings(self._members, self._terms.settings.level)
+    def _standings(self) -> dict[Measure, ComparisonWithRest]:
+        return compare_with_rest(self._members, self._analysis.settings.level)
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from Summary._rows(self)
@@ -125,7 +131,7 @@ def estimate_of(measure: Measure, summary: Summary) -> Estimate:
         found = summary.averages[measure.kind][measure.base.name]
     elif isinstance(summary._model, WithTable | WithCurve) and measure.headline:
         # This spares thousands of groups the list of all their measures.
-        found = measure.estimate(summary._model, summary._terms.settings)
+        found = measure.estimate(summary._model, summary._analysis.settings)
     else:
         found = summary.measures[measure.name]
     return found

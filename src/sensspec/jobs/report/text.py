@@ -1,5 +1,6 @@
 """A report in words, grids and charts."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from sensspec.counts.curve import Curve
@@ -18,27 +19,31 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_call
 from sensspec.counts.table import FP, TP, Table
-from sensspec.errors import quoted
-from sensspec.inference.standing import lowest_first
-from sensspec.jobs.rating_text import is_scale, write_ratings
-from sensspec.jobs.reader_text import write_design, write_readers
-from sensspec.jobs.report.class_text import write_agreement, write_classes, write_each
+from sensspec.errors import option, quoted
+from sensspec.inference.groups import lowest_first
+from sensspec.jobs.report.class_text import write_agreement, write_classes, write_each, write_labels
 from sensspec.jobs.report.group_text import write_groups, write_without_total
-from sensspec.jobs.report.label_text import write_labels
-from sensspec.jobs.report.rate_text import write_known_rates
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import OperatingPoint
-from sensspec.measures.agreement import AGREEMENTS
-from sensspec.measures.catalogue import ACCURACY, AUC, NPV, OF_TABLE, PPV, RATES, SENSITIVITY
+from sensspec.jobs.summary_text import is_scale, write_design, write_ratings, write_readers
+from sensspec.measures.catalogue import (
+    ACCURACY,
+    AGREEMENTS,
+    AUC,
+    NPV,
+    OF_TABLE,
+    PPV,
+    RATES,
+    SENSITIVITY,
+)
 from sensspec.measures.measure import Measure
-from sensspec.output.model import Document
-from sensspec.prose.charts import add_charts
-from sensspec.prose.flow import flow_of_one
-from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.verification import what_to_verify, write_correction
+from sensspec.output.model import Document, Explorer, PrevalenceChart
+from sensspec.output.text import format_value
+from sensspec.prose.charts import add_charts, flow_of_one
+from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people, write_prevalence
 from sensspec.prose.wording import MOST_UNRANKED, first_of, rule_of
-from sensspec.prose.writer import Writer
-from sensspec.stats.rounding import given_percent, number, threshold_text
+from sensspec.prose.writer import Writer, what_to_verify, write_correction
+from sensspec.stats.rounding import given_percent, number, percent, threshold_text
 
 _SHOWN = [*RATES, PPV, NPV, OF_TABLE["fpr"], OF_TABLE["f1"], ACCURACY]
 _POLICIES = {
@@ -50,7 +55,7 @@ _POLICIES = {
 
 
 def describe(report: Report) -> Document:
-    writer, model = Writer(report._terms, report.input), report._model
+    writer, model = Writer(report._analysis, report.input), report._model
     writer.rule = None if isinstance(model, ManyClasses) else rule_of(model)
     if not report.input.has_total:
         finding = write_without_total(writer, report)
@@ -62,13 +67,13 @@ def describe(report: Report) -> Document:
         finding = _write_readers_of_classes(writer, report, model)
     elif isinstance(model, KnownRates):
         finding = write_known_rates(writer, report, model)
-    elif isinstance(model, WithMatrix) and writer.terms.agreement:
+    elif isinstance(model, WithMatrix) and writer.analysis.agreement:
         finding = write_agreement(writer, report, model.matrix)
     elif isinstance(model, ManyClasses):
         finding = write_classes(writer, report, model)
     else:
         finding = _write_two_classes(writer, report, model)
-    if report.auc_error_bound is not None and not writer.terms.agreement:
+    if report.auc_error_bound is not None and not writer.analysis.agreement:
         whose = "the AUC of a class" if isinstance(model, ManyClasses) else "the AUC"
         bound = number(report.auc_error_bound)
         moved = f"Grouping the scores has moved {whose} by at most {bound}."
@@ -79,7 +84,7 @@ def describe(report: Report) -> Document:
     if report.groups and report.input.has_total:
         finding = f"{finding} {write_groups(writer, report)}".strip()
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
-    title = "Agreement of two tests" if writer.terms.agreement else "Sensitivity and specificity"
+    title = "Agreement of two tests" if writer.analysis.agreement else "Sensitivity and specificity"
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
 
 
@@ -132,18 +137,18 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         writer.measures(_shown(report, model.table), report.measures, "{}", uncorrected)
         if isinstance(model, PartlyVerified):
             finding += _write_verification(writer, report, model)
-        if writer.terms.agreement:
+        if writer.analysis.agreement:
             finding.append("Neither test is known to be right, so this is not accuracy.")
         writer.effective_sizes(model)
         write_prevalence(writer, model.table)
-    if isinstance(model, WithCurve) and not writer.terms.agreement:
+    if isinstance(model, WithCurve) and not writer.analysis.agreement:
         finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
         writer.heading("Over all thresholds")
-        writer.measures(writer.terms.measures_of(model.curve), report.measures)
+        writer.measures(writer.analysis.measures_of(model.curve), report.measures)
         writer.partial_range()
     if isinstance(model, Curve):
         writer.effective_sizes(model)
-    if is_scale(report) and not writer.terms.agreement:
+    if is_scale(report) and not writer.analysis.agreement:
         write_ratings(writer, report, report._name)
     elif isinstance(model, Curve):
         _write_operating_points(writer, report.operating_points)
@@ -152,19 +157,19 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     floors = report.operating_points if isinstance(model, Curve) and not is_scale(report) else ()
     stops = {f"{x.fixed.capitalize()} {given_percent(x.floor)}": x._cut for x in floors}
     add_charts(writer, report._name, model, stops=stops)
-    if report.input.positive and not (writer.terms.agreement or lacks_true_negatives(model)):
+    if report.input.positive and not (writer.analysis.agreement or lacks_true_negatives(model)):
         writer.charts["flow"] = flow_of_one(report.input, model)
     return " ".join(finding)
 
 
 def _shown(report: Report, table: Table) -> Iterable[Measure]:
-    terms = report._terms
-    if terms.agreement:
+    analysis = report._analysis
+    if analysis.agreement:
         return AGREEMENTS.values()
     if lacks_a_call(table):
         return [*RATES, PPV, NPV, OF_TABLE["flagged_share"]]
-    of_table = (each for each in terms.measures_of(table) if each is not AUC)
-    more = [each for each in of_table if report._all or each is terms.cost]
+    of_table = (each for each in analysis.measures_of(table) if each is not AUC)
+    more = [each for each in of_table if report._all or each is analysis.cost]
     corrected = [OF_TABLE["prevalence"]] if isinstance(table, PartlyVerified) else []
     return dict.fromkeys([*_SHOWN, *corrected, *more])
 
@@ -173,22 +178,22 @@ def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -
     """Gives what the finding must add."""
     beside = "The uncorrected figures are those of the verified cases alone."
     write_correction(writer, None if table.unchecked_calls else beside)
-    if table.direction and not writer.terms.agreement:
+    if table.direction and not writer.analysis.agreement:
         writer.heading("Over all thresholds")
         writer.measures([AUC], report.measures)
     if not table.unchecked_calls:
-        has_area = table.direction and not writer.terms.agreement
+        has_area = table.direction and not writer.analysis.agreement
         return [f"The AUC is {writer.cell(AUC, report.measures.auc)}."] if has_area else []
     known = NPV if table.checked.cleared else PPV
     value = f"The {known.title} is {writer.cell(known, report.measures[known.name])}."
-    return [what_to_verify(table), *([] if writer.terms.agreement else [value])]
+    return [what_to_verify(table), *([] if writer.analysis.agreement else [value])]
 
 
 def _write_operating_points(writer: Writer, points: Sequence[OperatingPoint]) -> None:
     if not points:
         return
-    what, terms = "{} at these thresholds", writer.terms
-    judged = [*([PPV] if terms.prevalence else []), *([terms.cost] if terms.cost else [])]
+    what, analysis = "{} at these thresholds", writer.analysis
+    judged = [*([PPV] if analysis.prevalence else []), *([analysis.cost] if analysis.cost else [])]
     columns = [
         ("At least", *(f"{p.fixed.capitalize()} {given_percent(p.floor)}" for p in points)),
         *((m.title, *(writer.cell(m, p.measures[m.name], what) for p in points)) for m in RATES),
@@ -215,10 +220,82 @@ def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclu
     shares = (writer.cell(SENSITIVITY, each, "the share inconclusive") for each in found)
     rows.append(("Share inconclusive", *shares))
     writer.grid(("", *writer.truths), rows, "lr", writer.scope())
-    rates = [writer.terms.named(rate) for rate in RATES]
+    rates = [writer.analysis.named(rate) for rate in RATES]
     policies = [
         (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in rates))
         for policy, point in report.inconclusive.items()
     ]
     writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l", writer.scope())
     writer.methods.append("Inconclusive results were excluded from the main figures.")
+
+
+_AFTER = {"positive": PPV, "negative": OF_TABLE["false_omission_rate"]}
+_RATIOS = OF_TABLE["lr_positive"], OF_TABLE["lr_negative"]
+_SOME_PREVALENCES = 0.001, 0.01, 0.05, 0.1, 0.25, 0.5
+
+
+def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
+    analysis, there = writer.analysis, rates.prevalence
+    if there:
+        write_people(writer, rates, there)
+    rows = [
+        (given_percent(share), *(_chance(m.of_table(rates, share)) for m in _AFTER.values()))
+        for share in ([there] if there else _SOME_PREVALENCES)
+    ]
+    header = "Probability before the test", *(f"After a {result} result" for result in _AFTER)
+    writer.grid(header, rows, "lr")
+    _write_measures(writer, report, rates)
+    writer.say(
+        "There are no intervals, as the rates came without counts. They are taken as exact, and as "
+        "true of these people, who may differ from those studied. If you have the study's table, "
+        f"give it as {option('counts')}."
+    )
+    writer.methods.append(
+        f"A sensitivity of {given_percent(rates.sensitivity)} and a specificity of "
+        f"{given_percent(rates.specificity)} were taken as known, and probabilities after the test "
+        "follow from Bayes' rule."
+    )
+    writer.first_screen["interval_note"] = (
+        "The rates are taken as exact, so there are no intervals."
+    )
+    writer.charts["prevalence"] = PrevalenceChart(rates, there, analysis.settings)
+    if not there:
+        raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)
+        return (
+            f"A positive result multiplies the odds of the condition by {raised}, and a negative "
+            f"one by {lowered}. The probability depends on how common it is: give "
+            f"{option('prevalence')}."
+        )
+    writer.explorer = Explorer(rates, None, there, analysis.settings)
+    writer.first_screen["gist"] = meaning_of_a_positive(rates, there, analysis.settings)
+    _, positive, negative = rows[0]
+    return (
+        f"At a prevalence of {given_percent(there)}, the probability of the condition is "
+        f"{positive} after a positive result, and {negative} after a negative one."
+    )
+
+
+def _chance(value: float) -> str:
+    """A small chance keeps two digits, as 0.1% could be anything from 1 in 2,000 to 1 in 670."""
+    small = 0 < value < 0.01
+    return percent(value, digits=min(-1 - math.floor(math.log10(value)), 6) if small else 1)
+
+
+def _write_measures(writer: Writer, report: Report, rates: KnownRates) -> None:
+    analysis = writer.analysis
+    wanted = [*RATES, PPV, NPV, OF_TABLE["flagged_share"], *_RATIOS]
+    wanted += [each for each in OF_TABLE.values() if report._all]
+    wanted += [analysis.cost] if analysis.cost else []
+    rows = []
+    for measure in dict.fromkeys(wanted):
+        if rates.prevalence or not measure.depends_on_prevalence or measure is analysis.cost:
+            found = report.measures[measure.name]
+            meaning = f"of {measure.meaning}" if measure.within else measure.meaning
+            note = found.note if math.isnan(found.value) else None
+            rows.append((measure.title, format_value(measure, found.value), note or meaning))
+    writer.grid(
+        ("", "Value", ""),
+        rows,
+        "lrl",
+        writer.scope(wanted, rates.prevalence) if rates.prevalence else "",
+    )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sensspec.data.evidence import Input
 from sensspec.errors import InputError, option
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.jobs.sample_size.result import EXACT, HALF_WIDTHS, Need, SampleSize, rounded_up
 from sensspec.jobs.sample_size.text import describe
 from sensspec.options import Options
@@ -50,22 +50,22 @@ def sample_size(
     (139, 1383)
     """
     options = Options(**locals())
-    terms = Terms.of(options)
+    analysis = AnalysisSettings.of(options)
     given = {"sensitivity": options.sensitivity, "specificity": options.specificity}
     rates = {name: rate for name, rate in given.items() if rate is not None}
-    prevalence, level = terms.prevalence, terms.settings.level
+    prevalence, level = analysis.prevalence, analysis.settings.level
     shares = dict(zip(given, (prevalence, prevalence and 1 - prevalence), strict=True))
-    if bool(terms.limits) == (half_width is not None) or not rates:
+    if bool(analysis.limits) == (half_width is not None) or not rates:
         raise InputError(
             f"Give the {option('sensitivity')} or {option('specificity')} that you expect, and one "
             f"aim: {option('half_width')}, or a floor such as {option('min_sensitivity')}."
         )
-    if (stray := "method" if terms.limits else "power") in options.given:
+    if (stray := "method" if analysis.limits else "power") in options.given:
         raise InputError(f"{option(stray)} does not apply to this aim. Drop it.")
 
     if options.half_width is None:
         how, target = EXACT, options.power or 0.8
-        needs = [_to_show(x.name, x.limit, rates, shares, target, level) for x in terms.limits]
+        needs = [_to_show(x.name, x.limit, rates, shares, target, level) for x in analysis.limits]
     else:
         how, target = method or "wilson", options.half_width
         needs = [_to_narrow(k, rate, shares[k], target, level, how) for k, rate in rates.items()]
@@ -82,7 +82,7 @@ def sample_size(
         warnings=tuple(unused(name, f"it has no floor, {option('min_' + name)}") for name in idle),
         _describe=describe,
         _title=title,
-        _terms=terms,
+        _analysis=analysis,
         _needs=tuple(needs),
         _target=target,
     )

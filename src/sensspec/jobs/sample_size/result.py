@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.jobs.result import Result
 from sensspec.output.frame import Row
 from sensspec.stats import planning
@@ -45,7 +45,7 @@ class SampleSize(Result):
     method: str
     _needs: tuple[Need, ...]
     _target: float
-    _terms: Terms
+    _analysis: AnalysisSettings
 
     def _rows(self) -> Iterator[Row]:
         for name in ("positives", "negatives", "total"):

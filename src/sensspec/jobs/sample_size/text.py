@@ -18,7 +18,7 @@ _METHODS = {
 
 
 def describe(plan: SampleSize) -> Document:
-    writer, prevalence = Writer(plan._terms, plan.input), plan._terms.prevalence
+    writer, prevalence = Writer(plan._analysis, plan.input), plan._analysis.prevalence
     rows = [
         (
             need.measure.capitalize(),
@@ -52,7 +52,7 @@ def describe(plan: SampleSize) -> Document:
 
 
 def _chart(plan: SampleSize) -> PlanChart:
-    level, lines = plan._terms.settings.level, {}
+    level, lines = plan._analysis.settings.level, {}
     totals = np.unique(np.linspace(plan.total / 5, 2 * plan.total, 200).round().astype(np.int64))
     for need in plan._needs:
         share = need.share or need.cases / plan.total

@@ -12,14 +12,12 @@ from sensspec.data.evidence import Input
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.several_tests import RESULT, Tested, load_tests
-from sensspec.errors import InputError, Notice, about_each, option
-from sensspec.inference.shown import names_in
-from sensspec.inference.terms import Terms
+from sensspec.errors import InputError, Notice, option, warnings_by_subject
+from sensspec.inference.analysis import AnalysisSettings, names_in
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
 from sensspec.jobs.table.text import describe, label_of
-from sensspec.measures.agreement import AGREEMENTS
-from sensspec.measures.catalogue import AUC, OF_CURVE, OF_TABLE, measure_named
+from sensspec.measures.catalogue import AGREEMENTS, AUC, OF_CURVE, OF_TABLE, measure_named
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options
@@ -119,13 +117,14 @@ def accuracy_table(
     [2, 1]
     """
     options = Options(**locals())
-    terms = Terms.of(options)
+    analysis = AnalysisSettings.of(options)
     usual = AGREEMENTS if agreement else _USUAL
     shown = [
-        terms.named(measure_named(x, _COLUMNS)) for x in (usual if show is None else names_in(show))
+        analysis.named(measure_named(x, _COLUMNS))
+        for x in (usual if show is None else names_in(show))
     ]
     if counts is not None:
-        rows, account, warnings = _of_counts(options, terms)
+        rows, account, warnings = _of_counts(options, analysis)
     elif test is None and score is None and data is None:
         raise InputError(
             f"Give {option('data')}, {option('truth')} and each {option('test')}; or each test's "
@@ -133,11 +132,11 @@ def accuracy_table(
         )
     else:
         tests, account, warnings = load_tests(options)
-        rows = tuple(row for number, x in enumerate(tests) for row in _rows(x, number, terms))
+        rows = tuple(row for number, x in enumerate(tests) for row in _rows(x, number, analysis))
         for cases in filter(None, (each.evidence.cases for each in tests)):
             warnings += about_design(cases.truth, cases.sample)
     for row in rows:
-        terms.check_suits_agreement(row._model)
+        analysis.check_suits_agreement(row._model)
     if show is not None and (
         idle := [m for m in shown if not any(m.suits(x._model) for x in rows)]
     ):
@@ -153,13 +152,13 @@ def accuracy_table(
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
-        _terms=terms,
+        _analysis=analysis,
         _show=tuple(dict.fromkeys(shown)),
         _truth=column and named(column, column, name),
     )
 
 
-def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
+def _rows(tested: Tested, number: int, analysis: AnalysisSettings) -> Iterator[TableRow]:
     cases, test, account = tested.evidence.cases, tested.test, tested.evidence.input
     assert isinstance(cases, TwoClassCases)
     curves = _models(cases)
@@ -180,12 +179,12 @@ def _rows(tested: Tested, number: int, terms: Terms) -> Iterator[TableRow]:
             ]
         yield TableRow(
             models[0][1],
-            terms,
+            analysis,
             name=tested.name,
             rule=rule,
             used=account.used,
             dropped=account.dropped,
-            groups=tuple(Subgroup(x, terms, key, _is_part=True) for key, x in models[1:]),
+            groups=tuple(Subgroup(x, analysis, key, _is_part=True) for key, x in models[1:]),
             _input=account,
             _test=number,
             _negative=tested.negative,
@@ -197,7 +196,9 @@ def _models(cases: TwoClassCases) -> list[tuple[GroupKey, TwoClasses]]:
     return [(key, part.model_of_one_reader(RESULT, "excluded")) for key, part in parts]
 
 
-def _of_counts(options: Options, terms: Terms) -> tuple[tuple[TableRow, ...], Input, list[Notice]]:
+def _of_counts(
+    options: Options, analysis: AnalysisSettings
+) -> tuple[tuple[TableRow, ...], Input, list[Notice]]:
     """Return a row for each table of counts."""
     options.keep_apart("counts", "test", "counts have no columns to cut")
     evidence, rows = load(options, compared=True), []
@@ -205,7 +206,9 @@ def _of_counts(options: Options, terms: Terms) -> tuple[tuple[TableRow, ...], In
         assert isinstance(model, Table)
         account = replace(evidence.input, rows=model.cases, used=model.cases, cases=model.cases)
         own: dict[str, Any] = {"used": model.cases, "dropped": 0, "groups": (), "_input": account}
-        rows.append(TableRow(model, terms, name=name, rule=None, _test=index, _negative=(), **own))
+        rows.append(
+            TableRow(model, analysis, name=name, rule=None, _test=index, _negative=(), **own)
+        )
     return tuple(rows), evidence.input, list(evidence.warnings)
 
 
@@ -215,7 +218,9 @@ def _cautions(rows: Sequence[TableRow]) -> Iterator[Notice]:
     places = {f" for {name}" if whose else "": row._model for name, row in firsts.items()}
     places |= {f" in group {group_name(x.by)}": x._model for x in rows[0].groups}
     yield from few_cases(places)
-    yield from about_each((label_of(row), each) for row in rows for each in _about_row(row))
+    yield from warnings_by_subject(
+        (label_of(row), each) for row in rows for each in _about_row(row)
+    )
 
 
 def _about_row(row: TableRow) -> Iterator[Notice]:

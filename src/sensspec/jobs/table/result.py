@@ -7,7 +7,7 @@ from typing import Any
 from sensspec.counts.models import has_calls
 from sensspec.data.evidence import Input
 from sensspec.data.groups import GroupKey
-from sensspec.inference.terms import Terms
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import Measure
@@ -51,7 +51,7 @@ class AccuracyTable(Result):
     command = "table"
 
     tests: tuple[TableRow, ...]
-    _terms: Terms
+    _analysis: AnalysisSettings
     _show: Sequence[Measure]
     _truth: str | None
 

@@ -14,13 +14,13 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.errors import counted, listed, quoted
-from sensspec.jobs.rating_text import is_scale, write_ratings
 from sensspec.jobs.summary import Summary
+from sensspec.jobs.summary_text import is_scale, write_ratings
 from sensspec.jobs.table.result import AccuracyTable, TableRow
 from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import Document, ForestChart, Mark, Panel, RocChart
-from sensspec.prose.flow import MOST_BRANCHES, flow_of_one, flow_of_several
+from sensspec.prose.charts import MOST_BRANCHES, flow_of_one, flow_of_several
 from sensspec.prose.wording import AGREEMENT_CELLS, MOST_ROWS, group_name
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent
@@ -50,7 +50,7 @@ def label_of(row: TableRow) -> str:
 
 
 def describe(table: AccuracyTable) -> Document:
-    writer, rows = Writer(table._terms, table.input), table.tests
+    writer, rows = Writer(table._analysis, table.input), table.tests
     tests = [list(cuts) for _, cuts in groupby(rows, key=lambda row: row._test)]
     is_shared = all(row.used == table.input.used for row in rows)
     if table.input.is_counts and len(rows) > 1:
@@ -70,14 +70,14 @@ def describe(table: AccuracyTable) -> Document:
         writer.methods.append("The cut-offs were given, not chosen on this data by the software.")
     _add_charts(writer, tests)
     finding = _finding(writer, rows, len(tests), is_shared=is_shared)
-    if not writer.terms.agreement:
+    if not writer.analysis.agreement:
         return writer.document("Diagnostic accuracy", finding, table.warnings)
     finding += " The comparator may be wrong, so this is not accuracy."
     return writer.document("Agreement with a comparator", finding, table.warnings)
 
 
 def _subject(writer: Writer) -> str:
-    return "agreement" if writer.terms.agreement else "accuracy"
+    return "agreement" if writer.analysis.agreement else "accuracy"
 
 
 def _finding(writer: Writer, rows: Sequence[TableRow], tests: int, *, is_shared: bool) -> str:
@@ -111,7 +111,7 @@ def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[T
                 figures = (_cell(writer, m, model, is_first=row is cuts[0]) for m in measures)
                 lines.append((name, f"{sum(class_sizes(model).values()):,}", *counts, *figures))
     first = f"Test, {' / '.join(table.tests[0].groups[0].by)}" if has_groups else "Test"
-    cell_titles = AGREEMENT_CELLS if writer.terms.agreement else map(str.upper, CELL_NAMES)
+    cell_titles = AGREEMENT_CELLS if writer.analysis.agreement else map(str.upper, CELL_NAMES)
     counted_columns = ["n", *(cell_titles if has_cuts else ())]
     titles = (writer.judged(measure, [])[0] for measure in measures)
     writer.grid(
@@ -138,7 +138,7 @@ def _cell(writer: Writer, measure: Measure, model: TwoClasses, *, is_first: bool
 def _write_footnotes(
     writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[TableRow]], *, is_shared: bool
 ) -> None:
-    firsts, there = [cuts[0] for cuts in tests], writer.terms.prevalence
+    firsts, there = [cuts[0] for cuts in tests], writer.analysis.prevalence
     if moved := [
         m.in_prose
         for m in table._show
@@ -191,22 +191,22 @@ def _add_charts(writer: Writer, tests: Sequence[Sequence[TableRow]]) -> None:
             key = f"{name}, low values" if lower else name
             curves[key] = model.curve
             marks += [Mark(label_of(row), key, row._cut, has_rule=True) for row in cuts if row.rule]
-    if curves and not writer.terms.agreement:
+    if curves and not writer.analysis.agreement:
         firsts = (cuts[0] for cuts in tests)
         calls = {
             label_of(x): x._model.table
             for x in firsts
             if isinstance(x._model, Table | TableWithInconclusive)
         }
-        writer.charts["roc"] = RocChart(curves, marks, writer.terms.settings, points=calls)
+        writer.charts["roc"] = RocChart(curves, marks, writer.analysis.settings, points=calls)
     rows = [row for cuts in tests for row in cuts if row._has_calls]
     if rows:
         lines = [(label_of(row), [row.measures[m.name] for m in RATES]) for row in rows[:MOST_ROWS]]
         left_out = len(rows) - len(lines)
         writer.charts["forest"] = ForestChart(
-            [Panel.of(writer.terms.named(rate)) for rate in RATES], lines, left_out
+            [Panel.of(writer.analysis.named(rate)) for rate in RATES], lines, left_out
         )
-    if writer.input.is_counts or writer.terms.agreement:  # the flow diagram needs a true result
+    if writer.input.is_counts or writer.analysis.agreement:  # the flow diagram needs a true result
         return
     arms = [
         (name, cuts[0]._input, {_rule(x): _model_of(x) for x in cuts})

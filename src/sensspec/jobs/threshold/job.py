@@ -1,30 +1,31 @@
 """The threshold job."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyLabels, WithCurve
+from sensspec.counts.models import ManyLabels, WithCurve, at_threshold
 from sensspec.data.cases import Cases
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
-from sensspec.errors import InputError, Notice, option
+from sensspec.errors import InputError, Notice, option, warnings_by_subject
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.inference.guarantee import guarantee
 from sensspec.inference.search import Search, check_searchable, objective_of
-from sensspec.inference.terms import Terms
 from sensspec.jobs.result import paths_read
-from sensspec.jobs.threshold.choosing import about_parts, choose
-from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice
+from sensspec.jobs.summary import ChosenPoint, Point
+from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice, zoning
 from sensspec.jobs.threshold.text import describe
-from sensspec.jobs.threshold.zones import zoning
 from sensspec.measures.settings import Interval
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
-from sensspec.prose.cautions import cautions, few_cases, unused
-from sensspec.prose.wording import group_name
+from sensspec.prose.cautions import about_constant_calls, cautions, few_cases, unused
+from sensspec.prose.wording import group_name, rule
 from sensspec.tables.roc import Roc
-from sensspec.values.checks import Direction
+from sensspec.tables.two_by_two import unwrap_table
+from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
 _MOST_RESAMPLED = 50  # groups, as each takes a thousand resamples
@@ -140,15 +141,15 @@ def choose_threshold(
     (3, TwoByTwo(tp=3, fp=1, fn=0, tn=2))
     """
     options = Options(**locals())
-    terms = Terms.of(options)
-    check_searchable(terms)
+    analysis = AnalysisSettings.of(options)
+    check_searchable(analysis)
     has_zone = rule_out is not None and rule_in is not None
-    if has_zone and (terms.limits or terms.cost or optimize):
+    if has_zone and (analysis.limits or analysis.cost or optimize):
         raise InputError(
             f"{option('rule_out')} and {option('rule_in')} fix both thresholds of a grey zone, so "
             "no other aim can be met. Drop the other aims, or one of the two."
         )
-    objective = objective_of(terms, optimize)
+    objective = objective_of(analysis, optimize)
     if by is not None and max_flagged is not None:
         raise InputError(
             f"{option('max_flagged')} counts cases of the whole sample, and {option('by')} chooses "
@@ -158,9 +159,9 @@ def choose_threshold(
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
     evidence = load(options, "two", several_labels=not has_zone)
     column, model = evidence.only("A threshold")
-    terms.check_capacity(option("weight"), evidence.input.weighted)
+    analysis.check_capacity(option("weight"), evidence.input.weighted)
     warnings = list(cautions(evidence))
-    if terms.cost and optimize:
+    if analysis.cost and optimize:
         warnings.append(unused("optimize", "the costs decide"))
     result = partial(
         ThresholdChoice,
@@ -171,7 +172,7 @@ def choose_threshold(
         _name=column,
     )
     if isinstance(model, ManyLabels):
-        return _for_each_label(model, options, Search(terms, objective, 0), warnings, result)
+        return _for_each_label(model, options, Search(analysis, objective, 0), warnings, result)
     curve = model.curve if isinstance(model, WithCurve) else None
     if curve is None or not curve.has_both_classes:
         raise InputError(
@@ -179,7 +180,7 @@ def choose_threshold(
             "and negatives."
         )
 
-    search = Search(terms, objective, curve.slack)
+    search = Search(analysis, objective, curve.slack)
     parts: list[tuple[GroupKey, Cases]] = [*evidence.cases.by_group()] if evidence.cases else []
     curves = [cast(WithCurve, cases.model(column)).curve for _, cases in parts]
     if options.rule_out is not None and options.rule_in is not None:
@@ -200,7 +201,7 @@ def choose_threshold(
 
 
 def _with_zones(curve: Curve, search: Search, floors: tuple[float, float]) -> Choice:
-    found = zoning(curve, search.terms, floors) if curve.has_both_classes else None
+    found = zoning(curve, search.analysis, floors) if curve.has_both_classes else None
     note = ONE_CLASS if found is None else found.why_not
     return Choice(
         objective="zones", guaranteed_note=note, _curve=curve, _search=search, _zoning=found
@@ -228,3 +229,51 @@ def _for_each_label(
     warnings += about_parts({str(label): each for label, each in classes.items()})
     none = Choice(objective=search.objective.name, _curve=curve, _search=search)
     return result(**vars(none), classes=classes, warnings=tuple(warnings))
+
+
+_MOST_TIES = 1_000
+
+_Choice = TypeVar("_Choice", bound=Choice)
+
+
+def choose(kind: type[_Choice], curve: Curve, search: Search, **more: Any) -> _Choice:
+    """`more` are the fields that this `kind` of choice adds."""
+    if curve.has_both_classes:
+        search = replace(search, objective=search.objective.along(curve))
+    made = partial(kind, objective=search.objective.name, _curve=curve, _search=search, **more)
+    if not curve.has_both_classes:
+        lacking = "negatives" if curve.classes[0].cases else "positives"
+        return made(guaranteed_note=f"there are no {lacking}")
+
+    def point(threshold: Threshold) -> Point:
+        return ChosenPoint(at_threshold(curve, threshold), search.analysis)
+
+    cells, notices = curve.corners.cells(), []
+    best = search.best(cells)[::-1]
+    chosen = [point(curve.corner(index)) for index in best[: _MOST_TIES + 1]]
+    if len(best) > len(chosen):
+        message = f"{len(best):,} thresholds tie; the {len(chosen):,} most sensitive are listed."
+        notices.append(Notice("many_ties", message))
+    if chosen:
+        notices += about_constant_calls(unwrap_table(chosen[0].counts))
+    sure = guarantee(curve, search)
+    if sure.threshold is not None and sure.why_not:
+        safe = rule(sure.threshold, curve.direction)
+        message = f"The only guarantee is where {safe}, which hardly tells cases apart."
+        notices.append(Notice("guarantee_useless", message))
+    return made(
+        in_sample=chosen[0] if chosen else None,
+        ties=tuple(chosen[1:]),
+        nearest=None if chosen else point(curve.corner(search.nearest(cells))),
+        guaranteed=None if sure.threshold is None else point(sure.threshold),
+        guaranteed_note=sure.why_not,
+        cases_needed=sure.cases_needed,
+        _notices=tuple(notices),
+    )
+
+
+def about_parts(parts: Mapping[str, Choice]) -> Iterator[Notice]:
+    """The warnings of the named `parts`."""
+    return warnings_by_subject(
+        (name, each) for name, part in parts.items() for each in part._notices
+    )

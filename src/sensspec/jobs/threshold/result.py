@@ -1,23 +1,85 @@
-"""The result of choosing a threshold."""
+"""The result of choosing a threshold, or the two thresholds of a grey zone."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from sensspec.counts.curve import Curve
+from sensspec.counts.models import at_threshold
+from sensspec.counts.table import FP, TP
 from sensspec.data.groups import GroupKey
 from sensspec.errors import Notice
-from sensspec.inference.resampling import Resampled, resampled
-from sensspec.inference.search import Search
-from sensspec.jobs.plain import plain
-from sensspec.jobs.point import Point
-from sensspec.jobs.result import Result
-from sensspec.jobs.threshold.zones import Zones, Zoning
-from sensspec.measures.catalogue import Estimates
+from sensspec.inference.analysis import AnalysisSettings, Limit
+from sensspec.inference.guarantee import guarantee
+from sensspec.inference.search import FLAGGED_SHARE, Resampled, Search, objective_of, resampled
+from sensspec.jobs.result import Result, plain
+from sensspec.jobs.summary import ChosenPoint, Point
+from sensspec.measures.catalogue import RATES, Estimates
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.prose.wording import group_name
+from sensspec.values.checks import Threshold
 from sensspec.values.labels import Label
+
+
+@dataclass(frozen=True)
+class Between:
+    """The cases ruled neither out nor in, and their `share`, at any given prevalence."""
+
+    positives: int
+    negatives: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Zones:
+    """A case is ruled out if `rule_out` does not flag it, and ruled in if `rule_in` does.
+
+    If the two cross, either meets both aims, and none lies `between`.
+    """
+
+    rule_out: Point
+    rule_in: Point
+    between: Between
+
+    @classmethod
+    def at(
+        cls, curve: Curve, analysis: AnalysisSettings, rule_out: Threshold, rule_in: Threshold
+    ) -> Self:
+        table = curve.between(rule_out, rule_in)
+        share = FLAGGED_SHARE.of_table(table, analysis.prevalence)
+        low, high = (
+            ChosenPoint(at_threshold(curve, each), analysis) for each in (rule_out, rule_in)
+        )
+        return cls(low, high, Between(table.counts[TP], table.counts[FP], share))
+
+    @property
+    def _is_one_enough(self) -> bool:
+        return not (self.between.positives or self.between.negatives)
+
+
+class Zoning(NamedTuple):
+    """`floors` are on sensitivity and specificity. `why_not` says why nothing is `guaranteed`."""
+
+    floors: tuple[float, float]
+    in_sample: Zones
+    guaranteed: Zones | None
+    why_not: str | None
+
+
+def zoning(curve: Curve, analysis: AnalysisSettings, floors: tuple[float, float]) -> Zoning:
+    """The two guarantees split the risk, so that they hold together."""
+    halved = replace(analysis.settings, level=(1 + analysis.settings.level) / 2)
+    best, sure = [], []
+    for rate, floor in zip(RATES, floors, strict=True):
+        own = replace(analysis, settings=halved, limits=(Limit(rate, floor),))
+        search = Search(own, objective_of(own, None), curve.slack)
+        best.append(curve.corner(search.best(curve.corners.cells())[-1]))
+        sure.append(guarantee(curve, search))
+    reasons = dict.fromkeys(each.why_not for each in sure if each.why_not)
+    cuts = [each.threshold for each in sure if each.threshold is not None]
+    guaranteed = None if reasons else Zones.at(curve, analysis, *cuts)
+    return Zoning(floors, Zones.at(curve, analysis, *best), guaranteed, "; ".join(reasons) or None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

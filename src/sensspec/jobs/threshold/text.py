@@ -1,32 +1,30 @@
 """A choice of threshold in words, grids and charts."""
 
 import math
+from collections.abc import Sequence
 from itertools import islice
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import TableAndCurve
+from sensspec.counts.models import Model, TableAndCurve
 from sensspec.counts.table import Table
-from sensspec.errors import counted, listed
-from sensspec.inference.floors import floors_of
-from sensspec.inference.guarantee import indiscriminate
-from sensspec.inference.resampling import RESAMPLES
-from sensspec.inference.search import Search, as_floor
-from sensspec.inference.terms import Terms
-from sensspec.jobs.point import Point
-from sensspec.jobs.threshold.guarantee_text import price_if_costly, write_guarantee
-from sensspec.jobs.threshold.part_text import write_parts
-from sensspec.jobs.threshold.result import ThresholdChoice
+from sensspec.errors import counted, listed, quoted
+from sensspec.inference.analysis import AnalysisSettings
+from sensspec.inference.guarantee import floors_of, indiscriminate, rests_on_sample_prevalence
+from sensspec.inference.search import FLAGGED_SHARE, RESAMPLES, Search, as_floor
+from sensspec.jobs.summary import Point
+from sensspec.jobs.threshold.result import Choice, ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
-from sensspec.output.model import Document, Mark, Subject, Verdict
-from sensspec.output.text import figure, more_digits, span
+from sensspec.measures.measure import Measure
+from sensspec.output.model import Document, ForestChart, Highlighted, Mark, Panel, Subject, Verdict
+from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import cost_clause, count_rows, group_name, rule
+from sensspec.prose.wording import cost_clause, count_rows, first_of, group_name, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.logistic import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
-from sensspec.tables.two_by_two import table_inside
+from sensspec.tables.two_by_two import unwrap_table
 from sensspec.values.checks import NOBODY, Threshold
 
 _MOST_TRIED, _MOST_TIES = 100, 5
@@ -34,8 +32,8 @@ _FAR_APART = math.log(2)  # of two thresholds, in log odds
 
 
 def describe(choice: ThresholdChoice) -> Document:
-    terms, curve = choice._search.terms, choice._curve
-    writer = Writer(terms, choice.input)
+    analysis, curve = choice._search.analysis, choice._curve
+    writer = Writer(analysis, choice.input)
     if choice.classes:
         return _describe_labels(writer, choice)
     if choice._zoning:
@@ -53,7 +51,7 @@ def describe(choice: ThresholdChoice) -> Document:
     aim = _aim(choice._search)
     writer.say(f"Aim: {aim}.")
     writer.methods.append(f"The threshold was chosen on this data, for {aim}.")
-    tables = [table_inside(point.counts) for point in points.values()]
+    tables = [unwrap_table(point.counts) for point in points.values()]
     objective = choice._search.objective
     measures = dict.fromkeys([*RATES, PPV, NPV, OF_TABLE["flagged_share"], objective])
     rows = [
@@ -61,7 +59,7 @@ def describe(choice: ThresholdChoice) -> Document:
         *count_rows(tables),
         *(writer.judged(measure, tables) for measure in measures),
     ]
-    scope = "" if terms.prevalence else "PPV and NPV are at the prevalence in this sample"
+    scope = "" if analysis.prevalence else "PPV and NPV are at the prevalence in this sample"
     writer.grid((Subject("In this sample"), *points), rows, "l", scope)
     writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
     writer.effective_sizes(tables[0])
@@ -74,7 +72,7 @@ def describe(choice: ThresholdChoice) -> Document:
             write_guarantee(writer, choice, sure)
         elif choice.guaranteed is None and choice.guaranteed_note:
             writer.say(f"No threshold is guaranteed: {choice.guaranteed_note}.")
-        _write_new_data(writer, choice, table_inside(choice.in_sample.counts))
+        _write_new_data(writer, choice, unwrap_table(choice.in_sample.counts))
     write_prevalence(writer, tables[0])
 
     marks = [Mark(name, choice._name, point._cut) for name, point in points.items()]
@@ -82,7 +80,7 @@ def describe(choice: ThresholdChoice) -> Document:
         writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks, _stops(choice)
     )
     writer.first_screen["verdict"] = _verdict(choice, tables[0])
-    first = "cost" if terms.cost else "threshold"
+    first = "cost" if analysis.cost else "threshold"
     writer.charts = {first: writer.charts[first]} | writer.charts
     finding = _finding(writer, choice, main)
     if choice.groups:
@@ -95,7 +93,7 @@ def _stops(choice: ThresholdChoice) -> dict[str, Threshold]:
     found = {f"As good ({n})": tie._cut for n, tie in enumerate(choice.ties[:_MOST_TIES], 1)}
     if choice.guaranteed is not None and choice._sure is None:
         found["Guaranteed, but of no use"] = choice.guaranteed._cut
-    if (implied := _implied_threshold(choice._search.terms, choice._curve)) is not None:
+    if (implied := _implied_threshold(choice._search.analysis, choice._curve)) is not None:
         found["Implied by the costs"] = implied
     if choice.in_sample is not None and not choice._curve.priced and choice._resampled is not None:
         _, low, high = choice._resampled.thresholds
@@ -109,8 +107,8 @@ def _verdict(choice: ThresholdChoice, main: Table) -> Verdict:
     if flags := indiscriminate(main):
         return Verdict("unsure", f"The best threshold flags {flags}")
     if choice._sure is not None:
-        terms = choice._search.terms
-        floors, level = listed(map(str, floors_of(terms).values())), terms.settings.level
+        analysis = choice._search.analysis
+        floors, level = listed(map(str, floors_of(analysis).values())), analysis.settings.level
         return Verdict(
             "good", f"On new cases it keeps {floors}, with {given_percent(level)} confidence"
         )
@@ -149,39 +147,43 @@ def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
         "The overall guarantee is for all cases together, and not for any one group."
         if choice._sure
         else None,
-        "Every group is taken to have the given prevalence." if writer.terms.prevalence else None,
+        "Every group is taken to have the given prevalence."
+        if writer.analysis.prevalence
+        else None,
     )
     writer.methods.append(f"A threshold was also chosen within each group of {columns}.")
     return lacking or "The threshold for each group is below."
 
 
 def _aim(search: Search) -> str:
-    terms, objective = search.terms, search.objective
+    analysis, objective = search.analysis, search.objective
     aim = f"the {'highest' if objective.better == 'higher' else 'lowest'} {objective.in_prose}"
-    if terms.cost:
-        aim += f", where {cost_clause(terms.cost)}"
-    if terms.limits:
-        aim += f", with {listed(map(str, terms.limits))}"
-    if terms.prevalence is not None:
-        aim += f", at a prevalence of {given_percent(terms.prevalence)}"
+    if analysis.cost:
+        aim += f", where {cost_clause(analysis.cost)}"
+    if analysis.limits:
+        aim += f", with {listed(map(str, analysis.limits))}"
+    if analysis.prevalence is not None:
+        aim += f", at a prevalence of {given_percent(analysis.prevalence)}"
     return aim
 
 
 def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
-    terms, table = writer.terms, table_inside(main.counts)
+    analysis, table = writer.analysis, unwrap_table(main.counts)
     said, rates = rule(main._cut, choice._curve.direction), writer.rates(main.measures)
     if choice.in_sample is None:
-        missed = listed(map(str, terms.unmet(table)))
+        missed = listed(map(str, analysis.unmet(table)))
         nearest = f"The nearest is where {said}: {rates}, which falls short of {missed}."
         return f"No threshold meets the requirements. {nearest}"
     flags = indiscriminate(table)
     # A budget or a floor on PPV may rightly flag only a handful.
-    on_rates = terms.limits and all(as_floor(limit).measure in RATES for limit in terms.limits)
-    is_extreme = terms.limits and flags in ("everyone", "nobody")
-    if flags and not terms.cost and (on_rates or is_extreme):
+    on_rates = analysis.limits and all(
+        as_floor(limit).measure in RATES for limit in analysis.limits
+    )
+    is_extreme = analysis.limits and flags in ("everyone", "nobody")
+    if flags and not analysis.cost and (on_rates or is_extreme):
         where = "" if main.threshold == NOBODY else f" ({said})"
         nearest = _next_best(choice._curve, flags) if on_rates else ""
-        limits = listed(map(str, terms.limits))
+        limits = listed(map(str, analysis.limits))
         best = f"the best one flags {flags}{where}"
         return f"No useful threshold meets the requirement of {limits}: {best}.{nearest}"
     advice = "Flag nobody" if main.threshold == NOBODY else f"Flag a case when its {said}"
@@ -195,27 +197,27 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
     return " ".join(filter(None, [finding, price_if_costly(choice)]))
 
 
-def _implied_threshold(terms: Terms, curve: Curve) -> float | None:
+def _implied_threshold(analysis: AnalysisSettings, curve: Curve) -> float | None:
     """True probabilities need no search: it pays to flag where a miss is expected to cost more."""
-    cost = terms.cost
-    if not (cost and cost.costs and all(cost.costs)) or terms.limits or curve.unlike_risks:
+    cost = analysis.cost
+    if not (cost and cost.costs and all(cost.costs)) or analysis.limits or curve.unlike_risks:
         return None
     miss, alarm = cost.costs
     return alarm / (miss + alarm)
 
 
 def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
-    cost, implied = writer.terms.cost, _implied_threshold(writer.terms, curve)
+    cost, implied = writer.analysis.cost, _implied_threshold(writer.analysis, curve)
     if cost is None or implied is None:
         return None
     table, cut = curve.at(implied), 1.0 if isinstance(best._cut, str) else best._cut
-    there = figure(cost, writer.terms.value(cost, table))
+    there = format_value(cost, writer.analysis.value(cost, table))
     text = (
         "If the scores are true probabilities, the costs alone imply a threshold of "
         f"{implied:.3g}, where the expected cost in this sample is {there}."
     )
     is_far = abs(logit(cut) - logit(implied)) > _FAR_APART
-    if not is_far or table.counts == table_inside(best.counts).counts:
+    if not is_far or table.counts == unwrap_table(best.counts).counts:
         return text
     return (
         f"{text} The best in the sample is far from that, by chance or because they are not: "
@@ -246,17 +248,19 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
     if choice._resampled is None:
         writer.say(f"This is left out: no resample of so few {units} gave a threshold.")
         return
-    terms, (found, (_, low, high)) = writer.terms, choice._resampled
+    analysis, (found, (_, low, high)) = writer.analysis, choice._resampled
     rows = []
-    aims = [*(limit.measure for limit in terms.limits), choice._search.objective]
+    aims = [*(limit.measure for limit in analysis.limits), choice._search.objective]
     for measure in dict.fromkeys([*RATES, *aims]):
         again = found[measure.name]
-        more = more_digits(measure, again)
-        spread = "" if math.isnan(again.lower) else span(measure, again, more)
-        values = (figure(measure, value) for value in (terms.value(measure, best), again.value))
+        more = extra_digits(measure, again)
+        spread = "" if math.isnan(again.lower) else format_interval(measure, again, more)
+        values = (
+            format_value(measure, value) for value in (analysis.value(measure, best), again.value)
+        )
         rows.append((measure.title, *values, spread))
     writer.grid(("", "In sample", "Choosing again", f"{writer.level} spread"), rows, "lrrl")
-    shares = (limit for limit in terms.limits if not limit.in_cases)
+    shares = (limit for limit in analysis.limits if not limit.in_cases)
     if short := [str(x) for x in shares if not x.met_by(found[x.name].value)]:
         writer.say(f"On new data, expect the best in a sample to fall short of {listed(short)}.")
     writer.say(
@@ -267,4 +271,194 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
     writer.methods.append(
         f"Performance on new data was estimated by repeating the choice on "
         f"{counted(RESAMPLES, 'resample')} and measuring it on the {units} left out."
+    )
+
+
+_COSTLY = 0.5  # the share of a rate that a guarantee leaves
+
+
+def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
+    analysis, best = writer.analysis, choice.in_sample
+    losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
+    loser = max(losses, key=losses.__getitem__)
+    points = f"{percent(losses[loser], sign='')} points of {loser}"
+    use = "If the requirements must hold, use" if costly_rate(choice) else "Use"
+    writer.say(
+        f"{use} the guaranteed threshold: on new cases it keeps "
+        f"{listed(map(str, floors_of(analysis).values()))}, with {writer.level} confidence "
+        "(one-sided).",
+        None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
+        f"In this sample the guarantee costs {points if losses[loser] > 0 else 'nothing'}.",
+        assumption(analysis),
+        only_in_sample(analysis),
+    )
+    note_methods(writer)
+
+
+def note_methods(writer: Writer) -> None:
+    floors, there = floors_of(writer.analysis), writer.analysis.prevalence
+    said = [f"The guaranteed threshold holds with {writer.level} one-sided confidence."]
+    if len(floors) > 1:
+        said.append("The risk was split equally between the requirements.")
+    if ranked := [m.in_prose for m in floors if m in RATES or (m is FLAGGED_SHARE and not there)]:
+        said.append(
+            f"For {listed(ranked)} it lies at, or on the safe side of, the order statistic that "
+            "keeps the limit (Tong, Feng and Li 2018)."
+        )
+    if tested := [m.in_prose for m in floors if m in (PPV, NPV)]:
+        said.append(
+            f"For {listed(tested)} it passed exact binomial tests along the thresholds, with the "
+            "family-wise risk controlled (Angelopoulos et al. 2021), in fixed sequences from "
+            "several starts that hand their risk on (an order of sensspec's own)."
+        )
+    if there and (carried := [m.in_prose for m in floors if m.depends_on_prevalence]):
+        said.append(
+            f"For {listed(carried)}, exact bounds on sensitivity and specificity were carried to "
+            "the given prevalence."
+        )
+    writer.methods += said
+
+
+def assumption(analysis: AnalysisSettings) -> str | None:
+    if rests_on_sample_prevalence(analysis):
+        return "It holds only if these cases were drawn at random, and positives stay as common."
+    if any(measure.depends_on_prevalence for measure in floors_of(analysis)):
+        return "It holds only at the given prevalence."
+    return None
+
+
+def only_in_sample(analysis: AnalysisSettings) -> str | None:
+    """A sentence on the requirements that a guarantee does not cover."""
+    floors = floors_of(analysis)
+    others = [str(x) for x in analysis.limits if x.in_cases or as_floor(x).measure not in floors]
+    return f"Met in this sample, but not guaranteed: {listed(others)}." if others else None
+
+
+def costly_rate(choice: Choice) -> str | None:
+    """The rate of which the guarantee gives up more than half, if any."""
+    if (sure := choice._sure) is None or (best := choice.in_sample) is None:
+        return None
+    names = (rate.name for rate in RATES)
+    lost = (x for x in names if sure.measures[x].value < _COSTLY * best.measures[x].value)
+    return next(lost, None)
+
+
+def price_if_costly(choice: Choice) -> str | None:
+    if (rate := costly_rate(choice)) is None:
+        return None
+    best = choice.in_sample
+    return (
+        f"This guarantee is costly: where {rule(best._cut, choice._curve.direction)}, {rate} is "
+        f"{percent(best.measures[rate].value)} and this sample still meets the requirements, "
+        "though new cases may well not. More cases would make it cheaper."
+    )
+
+
+_MOST_REASONS = 3
+_BASES = ("falls short", "in sample", "guaranteed", "one class")
+
+Parts = Sequence[tuple[str, Choice]]
+
+
+def write_parts(
+    writer: Writer, title: str, parts: Parts, kind: str, overall: Threshold | None = None
+) -> str:
+    """Write a row for each part, and give what the finding must say about them.
+
+    `title` heads the names, and `kind` is the noun for one part. A second grid shows how one
+    `overall` threshold does in each.
+    """
+    analysis = writer.analysis
+    aims = [as_floor(limit).measure for limit in analysis.limits]
+    measures = list(dict.fromkeys([*RATES, *aims, *filter(None, [analysis.cost])]))
+    by_trouble = sorted(range(len(parts)), key=lambda index: _BASES.index(_basis(parts[index][1])))
+    shown, left_out = first_of(parts, by_trouble)
+
+    points = [part._advised or part.nearest for _, part in shown]
+    own = [unwrap_table(point.counts) if point else None for point in points]
+    names = (title, *(Highlighted(x) if part.in_sample is None else x for x, part in shown))
+    columns = [_column(writer, measure, own) for measure in measures]
+    columns.insert(len(RATES), ("Basis", *(_basis(part) for _, part in shown)))
+    thresholds = ("Threshold", *(_threshold(part) for _, part in shown))
+    _write_columns(writer, [names, thresholds, *columns])
+    if overall is not None:
+        writer.say(f"At the overall threshold, {threshold_text(overall)}:")
+        tables = [part._curve.at(overall) for _, part in shown]
+        _write_columns(writer, [names, *(_column(writer, m, tables) for m in measures)])
+    writer.left_out(left_out, f"{kind}s", "the weakest basis for a threshold")
+    _write_notes(writer, parts, kind)
+
+    forest = [
+        (name, [rate.estimate(table, analysis.settings) if table else None for rate in RATES])
+        for (name, _), table in zip(shown, own, strict=True)
+    ]
+    panels = [Panel.of(rate, f"{rate.title} at its own threshold") for rate in RATES]
+    writer.charts["forest"] = ForestChart(panels, forest, left_out=left_out)
+    return _without_threshold(parts, kind)
+
+
+def _write_columns(writer: Writer, columns: Sequence[Sequence[str]]) -> None:
+    header, *rows = zip(*columns, strict=True)
+    writer.grid(header, rows, "l")
+
+
+def _threshold(part: Choice) -> str:
+    if part._advised is not None:
+        return threshold_text(part._advised.threshold)
+    return f"none; nearest {threshold_text(part.nearest.threshold)}" if part.nearest else "none"
+
+
+def _column(writer: Writer, measure: Measure, tables: Sequence[Model | None]) -> tuple[str, ...]:
+    title, *cells = writer.judged(measure, filter(None, tables))
+    each = iter(cells)
+    return title, *(next(each) if table else "" for table in tables)
+
+
+def _basis(part: Choice) -> str:
+    if part.in_sample is None:
+        return "falls short" if part.nearest else "one class"
+    return "guaranteed" if part._sure else "in sample"
+
+
+def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
+    analysis = writer.analysis
+    floors = listed(map(str, floors_of(analysis).values()))
+    costly = [quoted(name) for name, part in parts if costly_rate(part)]
+    sure = (
+        f"A guaranteed threshold keeps {floors} on new cases, with {writer.level} confidence for "
+        f"one {kind} at a time, and not for all {kind}s at once."
+    )
+    bases = {_basis(part) for _, part in parts}
+    writer.say(
+        *([sure, assumption(analysis), only_in_sample(analysis)] if "guaranteed" in bases else []),
+        f"For {listed(costly, most=5)} the guarantee costs over half of the sensitivity or "
+        "specificity that the best in the sample has."
+        if costly
+        else None,
+        "A threshold that is only the best in the sample has figures that flatter it."
+        if "in sample" in bases
+        else None,
+    )
+    if "guaranteed" in bases:
+        note_methods(writer)
+    reasons: dict[str, list[str]] = {}
+    for name, part in parts:
+        if part.in_sample is not None and part.guaranteed_note:
+            reasons.setdefault(part.guaranteed_note, []).append(quoted(name))
+    for why, names in list(reasons.items())[:_MOST_REASONS]:
+        writer.say(f"No useful guarantee for {listed(names, most=5)}: {why}.")
+    if len(reasons) > _MOST_REASONS:
+        writer.say(f"The JSON output gives the reason for each other {kind}.")
+
+
+def _without_threshold(parts: Parts, kind: str) -> str:
+    lacking: dict[str, list[str]] = {}
+    for name, part in parts:
+        if part.in_sample is None:
+            why = "none meets the requirements" if part.nearest else str(part.guaranteed_note)
+            lacking.setdefault(why, []).append(quoted(name))
+    return " ".join(
+        f"There is no threshold for the {kind}{'s' if len(names) > 1 else ''} "
+        f"{listed(names, most=5)}: {why}."
+        for why, names in lacking.items()
     )

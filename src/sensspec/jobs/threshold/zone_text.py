@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from sensspec.counts.curve import Curve
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.inference.search import FLAGGED_SHARE
-from sensspec.jobs.threshold.result import GroupChoice
-from sensspec.jobs.threshold.zones import Zones, Zoning
+from sensspec.jobs.threshold.result import GroupChoice, Zones, Zoning
 from sensspec.measures.catalogue import OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.output.model import (
     DistributionChart,
@@ -50,7 +49,7 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     if main._is_one_enough:
         rules = {f"Threshold: {rule(low, curve.direction)}": low}
     marks = [Mark(x.replace(">=", "≥").replace("<=", "≤"), name, rules[x], True) for x in rules]
-    drawn = {name: curve}, marks, writer.terms.settings
+    drawn = {name: curve}, marks, writer.analysis.settings
     writer.charts |= {
         "distribution": DistributionChart(*drawn),
         "threshold": ThresholdChart(*drawn),
@@ -62,7 +61,9 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
         if zones is not None
         for side, point in (("Rule out", zones.rule_out), ("Rule in", zones.rule_in))
     }
-    writer.explorer = Explorer(curve, low, writer.terms.prevalence, writer.terms.settings, stops)
+    writer.explorer = Explorer(
+        curve, low, writer.analysis.prevalence, writer.analysis.settings, stops
+    )
     kept = f"On new cases they keep {floors}, with {writer.level} confidence"
     writer.first_screen["verdict"] = Verdict("good", kept)
     if found.guaranteed is None:
@@ -119,7 +120,7 @@ def _advice(zones: Zones, curve: Curve, floors: str) -> str:
 
 
 def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None:
-    low, there = zones.rule_out._cut, writer.terms.prevalence
+    low, there = zones.rule_out._cut, writer.analysis.prevalence
     high = low if zones._is_one_enough else zones.rule_in._cut
     writer.heading(f"{title}, with {writer.level} intervals")
     rows = [_row(writer, f"Ruled out: {_below(low, curve)}", curve.at(low), flagged=False)]
@@ -132,7 +133,7 @@ def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None
         ("Zone", "Positives", "Negatives", "Share", "Probability of the condition"), rows, "lrrrl"
     )
     first, second = (
-        writer.cell(rate, rate.estimate(curve.at(cut), writer.terms.settings))
+        writer.cell(rate, rate.estimate(curve.at(cut), writer.analysis.settings))
         for rate, cut in ((SENSITIVITY, low), (SPECIFICITY, high))
     )
     writer.footnote(
@@ -145,7 +146,7 @@ def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None
 
 
 def _row(writer: Writer, name: str, table: Table, *, flagged: bool) -> tuple[str, ...]:
-    settings, there = writer.terms.settings, writer.terms.prevalence
+    settings, there = writer.analysis.settings, writer.analysis.prevalence
     measure, cells = (PPV, (TP, FP)) if flagged else (_OMITTED, (FN, TN))
     share = FLAGGED_SHARE.of_table(table, there)
     chance = writer.cell(

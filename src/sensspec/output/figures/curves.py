@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from rich.cells import cell_len
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.sweep import Sweep
+from sensspec.counts.scores import Sweep
 from sensspec.counts.table import FP, TP
 from sensspec.errors import counted
 from sensspec.measures.catalogue import AUC, OF_CURVE, OF_TABLE, PPV, SENSITIVITY, SPECIFICITY
@@ -30,7 +30,7 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 from sensspec.values.checks import NOBODY, Threshold
-from sensspec.values.labels import Named
+from sensspec.values.labels import DisplayName
 
 # ROC and precision-recall curves, with their marked thresholds.
 
@@ -285,7 +285,7 @@ class ScoreAxis:
 
     def apply(self, ax: Axes, name: str, score: str) -> None:
         """Set the scale of the x axis, and say in its label whatever was done to the scores."""
-        if isinstance(score, Named):
+        if isinstance(score, DisplayName):
             name = plot_text(score if name == "Score" else f"{name} of {score}", _LABEL_WIDTH)
         done = {
             f"minus {self._origin}": self._origin,

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from sensspec.output.figures import style
 from sensspec.output.figures.style import plot_text, shortened, tick_labels
-from sensspec.output.model import Flagged, ForestChart, Panel, TimeChart, TimePoint, Total
+from sensspec.output.model import ForestChart, Highlighted, Panel, TimeChart, TimePoint, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -128,7 +128,7 @@ def _draw_forest_panel(
             ax.text(middle, row, text, ha="center", va="center", size=style.SMALL_FONT, alpha=0.7)
             continue
         name = names[row]
-        fails = isinstance(name, Flagged) and panel.title in name.panels
+        fails = isinstance(name, Highlighted) and panel.title in name.panels
         colour = style.VERMILION if fails else style.BLUE
         ends = [max(estimate.lower, left), min(estimate.upper, right)]
         ax.plot(ends, [row, row], color=colour, linewidth=1.8, solid_capstyle="butt")

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter
 
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import KnownRates
-from sensspec.measures.calibration_curve import CalibrationPoint, binned_points, smooth_curve
+from sensspec.measures.calibration import CalibrationPoint, binned_points, smooth_curve
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
 from sensspec.measures.net_benefit import acted_on, benefit_estimate, net_benefit, treat_all
 from sensspec.output.disclosure import FEWEST_CASES_BETWEEN

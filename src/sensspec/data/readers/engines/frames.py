@@ -9,7 +9,7 @@ import duckdb
 import narwhals as nw
 import numpy as np
 
-from sensspec.counts.quantile_bins import Counter, Histogram, counter_of
+from sensspec.counts.bins import Counter, Histogram, counter_of
 from sensspec.data.columns import Column
 from sensspec.data.readers.column_names import PREVIEW_ROWS
 from sensspec.data.readers.engines.database import arrow_batches, arrow_values, fetch_relation

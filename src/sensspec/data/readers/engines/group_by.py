@@ -15,11 +15,9 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.bins import Bins, in_precision
+from sensspec.counts.bins import AUTO, BINS, Bins, QuantileBins, Quantiles, in_precision
 from sensspec.counts.curve import Step
-from sensspec.counts.quantile_bins import AUTO, BINS, QuantileBins, Quantiles
-from sensspec.data.columns import USUAL_CODES, Column
-from sensspec.data.conditions import ISO_TIME
+from sensspec.data.columns import ISO_TIME, USUAL_CODES, Column
 from sensspec.data.readers.engines.frames import (
     Frame,
     count_rows,

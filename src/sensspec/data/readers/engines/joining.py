@@ -13,7 +13,6 @@ import narwhals as nw
 import numpy as np
 
 from sensspec.data.columns import Column
-from sensspec.data.ids import Paired, repeated_ids
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.frames import (
     Frame,
@@ -26,7 +25,7 @@ from sensspec.data.readers.engines.group_by import GroupBy, GroupedCounts, count
 from sensspec.data.readers.engines.listing import RowFinder, with_slices_in_bands
 from sensspec.data.readers.engines.sources import ELIGIBLE, EngineSource
 from sensspec.data.readers.memory.arrays import values_at
-from sensspec.data.rows import Rows
+from sensspec.data.rows import Paired, Rows, repeated_ids
 
 # A row with no ID has the number of its source as `missing_id`, so that it is paired with none.
 _JOIN_KEY = ["id", "missing_id"]

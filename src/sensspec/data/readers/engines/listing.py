@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.counts.quantile_bins import Quantiles
+from sensspec.counts.bins import Quantiles
 from sensspec.data.columns import Column
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import with_utc_offsets

@@ -9,8 +9,7 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 
-from sensspec.data.columns import USUAL_CODES, Column
-from sensspec.data.conditions import ISO_TIME, Condition
+from sensspec.data.columns import ISO_TIME, USUAL_CODES, Column, Condition
 from sensspec.data.readers.column_names import column_position
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.frames import (
@@ -49,7 +48,7 @@ from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
 from sensspec.errors import listed, option, quoted
 from sensspec.values.binning import TIME_OF_DAY
-from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, fold, fold_text
+from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, normalized, normalized_text
 
 ELIGIBLE = "eligible"
 _NUMBER_PADDING = r"^\+|[.,]0*$"
@@ -295,7 +294,7 @@ def _condition_key(
         return None
     if dtype == nw.String:
         return _text_condition_key(values, conditions, finest)
-    codes = [code for code in map(fold, [*named, *column.na]) if not isinstance(code, str)]
+    codes = [code for code in map(normalized, [*named, *column.na]) if not isinstance(code, str)]
     numbers = NumericColumn(values, as_floats(values), numpy_type(dtype))
     are_exact = all(abs(code) < EXACT_IN_FLOAT for code in codes)
     return numbers.missing_code_key(codes) if are_exact else None
@@ -322,7 +321,7 @@ def _text_condition_key(texts: nw.Expr, conditions: Sequence[Condition], finest:
     if not conditions[0].column.na and all(each.operator in ("=", "!=") for each in conditions):
         # Every spelling of a named value is kept apart, for the rules to judge.
         bare = texts.str.strip_chars().str.to_lowercase().str.replace_all(_NUMBER_PADDING, "")
-        wanted = [re.sub(_NUMBER_PADDING, "", fold_text(text)) for text in named]
+        wanted = [re.sub(_NUMBER_PADDING, "", normalized_text(text)) for text in named]
         is_unusual = ~texts.is_null() & texts.str.contains("[^ -~]")
         is_told_apart = is_among(bare, [*wanted, "", None]) | is_unusual
         other = nw.when(is_told_apart).then(texts).otherwise(nw.lit("\x1f"))

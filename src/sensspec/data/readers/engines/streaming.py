@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column, Role
-from sensspec.data.ids import WIDEST_IN_ARRAY
 from sensspec.data.readers.engines.database import (
     ArrowView,
     Database,
@@ -28,7 +27,7 @@ from sensspec.data.readers.memory.arrays import Decode, values_at
 from sensspec.data.readers.memory.containers import Dense, Dictionary, EncodedIds
 from sensspec.data.readers.memory.encoding import narrow_codes
 from sensspec.data.request import Request
-from sensspec.data.rows import Cells, Fetch, Rows
+from sensspec.data.rows import WIDEST_IN_ARRAY, Cells, Fetch, Rows
 from sensspec.kernels.ordering import positions_among
 
 _SAMPLE_ROWS, _FEW_LABELS = 10_000, 32

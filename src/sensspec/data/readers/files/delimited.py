@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 from sensspec.data.readers.column_names import (
     HEADER_SEARCH_ROWS,
     PREVIEW_ROWS,
-    fold_name,
     has_names,
     header_positions,
     likeliest_header,
     missing_column_error,
     named_width,
+    normalized_name,
 )
 from sensspec.data.readers.copies import explaining_write_errors
 from sensspec.data.readers.engines.database import Database
@@ -35,7 +35,7 @@ from sensspec.data.readers.text.sheet import (
 )
 from sensspec.data.request import Request
 from sensspec.errors import InputError, Notice, Stop, counted, quoted
-from sensspec.values.labels import fold
+from sensspec.values.labels import normalized
 
 SEPARATORS = (",", ";", "\t", "|")
 
@@ -218,7 +218,7 @@ def _guess_header(text: TextFile, lines: list[str]) -> tuple[int, str, str]:
 def _may_have_row_names(names: Sequence[str], below: Sequence[tuple[int, list[str], Any]]) -> bool:
     """Return whether each row has a cell more than the header, and starts as R's row names do."""
     firsts = [row[0].strip() for _, row, _ in below if len(row) == len(names) + 1]
-    are_names = not any(isinstance(fold(first), float) for first in firsts)
+    are_names = not any(isinstance(normalized(first), float) for first in firsts)
     return 0 < len(below) == len(set(firsts)) and are_names
 
 
@@ -241,13 +241,13 @@ class DelimitedSheet(Sheet):
         patterns = [_INDENTED_QUOTE, b"\r", b'"', b"%"]
         self._text = text = TextFile(database, file, request.encoding, patterns)
         partition = partition_columns(file.name)
-        folders = set(map(fold_name, partition))
-        wanted = [c.name for c in request.columns if fold_name(c.name) not in folders]
+        folders = set(map(normalized_name, partition))
+        wanted = [c.name for c in request.columns if normalized_name(c.name) not in folders]
         found = find_header(text, wanted)
         header, self.separator, self._lines_above = found.names, found.separator, found.above
         constants = {key: value for key, value in partition.items() if not has_names(header, [key])}
-        present = set(map(fold_name, header))
-        own = [column for column in request.columns if fold_name(column.name) in present]
+        present = set(map(normalized_name, header))
+        own = [column for column in request.columns if normalized_name(column.name) in present]
         places = header_positions(header, own, lambda: f"{text.name}, line {found.line}")
         self._header_width = len(header)
         self._named_width = max(named_width(header), max(places.values(), default=0) + 1)

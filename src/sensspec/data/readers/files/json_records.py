@@ -15,10 +15,10 @@ from sensspec.data.readers.column_names import (
     MAX_DEPTH,
     PREVIEW_ROWS,
     flatten_record,
-    fold_name,
     has_names,
     header_positions,
     missing_column_error,
+    normalized_name,
     too_deep_error,
 )
 from sensspec.data.readers.copies import explaining_write_errors
@@ -28,7 +28,7 @@ from sensspec.data.readers.text.cells import is_number
 from sensspec.data.readers.text.sheet import MAX_LINE_LENGTH, Sheet
 from sensspec.data.request import Request
 from sensspec.errors import InputError, listed, quoted
-from sensspec.values.labels import fold
+from sensspec.values.labels import normalized
 
 _MAX_KEYS_REMEMBERED = 10_000
 _MAX_OBJECT_BYTES = 4 * MAX_LINE_LENGTH
@@ -58,9 +58,11 @@ class JsonSheet(Sheet):
         super().__init__(database, text.name, [column.name for column in columns], places)
         self._path, self.size = text.path, text.path.stat().st_size
         self._folders = {
-            fold_name(key): value for key, value in partition_columns(file.name).items()
+            normalized_name(key): value for key, value in partition_columns(file.name).items()
         }
-        wanted = [column.name for column in columns if fold_name(column.name) not in self._folders]
+        wanted = [
+            column.name for column in columns if normalized_name(column.name) not in self._folders
+        ]
         lines: Iterable[str] | None = text.lines() if text.patterns_found else None
         if (table := _document_records(text, wanted)) is not None:
             self.unit, lines = "record", (json.dumps(record) + "\n" for record in table)
@@ -111,7 +113,7 @@ class JsonSheet(Sheet):
                 )
                 if self.database.fetch(f"SELECT 1 {query} LIMIT 1"):
                     pointers[pointer] = True
-            if not pointers and fold_name(column.name) not in self._folders:
+            if not pointers and normalized_name(column.name) not in self._folders:
                 query = f"SELECT json::VARCHAR FROM {self._objects_sql(numbered=False)} LIMIT 20"
                 first = (_flatten_line(line, self.name) for (line,) in self.database.fetch(query))
                 paths = [path for record in first for path in record]
@@ -131,9 +133,9 @@ class JsonSheet(Sheet):
         for (column, pointers), cell in zip(self._pointers.items(), self.cells, strict=True):
             exact_first = sorted(pointers, key=lambda pointer: not pointers[pointer])
             values = [f"json_extract(json, {pointer})::VARCHAR" for pointer in exact_first]
-            folder = self._folders.get(fold_name(column.name))
+            folder = self._folders.get(normalized_name(column.name))
             is_typed = (column.is_label or column.is_number) and is_number(folder)
-            otherwise = json.dumps(fold(str(folder)) if is_typed else folder)
+            otherwise = json.dumps(normalized(str(folder)) if is_typed else folder)
             picks.append(f"coalesce({', '.join([*values, sql_literal(otherwise)])}) AS {cell}")
         return f"(SELECT *, {', '.join(picks)} FROM {self._objects_sql(numbered=numbered)})"
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.matrix import Matrix
 from sensspec.data.columns import Column
-from sensspec.data.readers.column_names import HEADER_SEARCH_ROWS, fold_name
+from sensspec.data.readers.column_names import HEADER_SEARCH_ROWS, normalized_name
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.files.delimited import candidate_separators, first_row, parse_rows
 from sensspec.data.readers.files.opening import TextFile, open_file
@@ -41,7 +41,7 @@ from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.tables.matrix_input import RowsAre, rows_reversed, stated_rows, without_side
 from sensspec.values.checks import FilePath
-from sensspec.values.labels import MOST_CLASSES, Label, fold, read_numeral
+from sensspec.values.labels import MOST_CLASSES, Label, normalized, read_numeral
 
 _GridRow = tuple[int, Sequence[Cell]]
 
@@ -138,7 +138,7 @@ def _find_grid(name: str, unit: str, rows: Sequence[_GridRow]) -> Grid:
     across = [
         as_text(cell).strip() for cell in header[left + 1 : _filled_positions(header)[-1] + 1]
     ]
-    while body and _is_note(body[-1][1], set(map(fold, across))):
+    while body and _is_note(body[-1][1], set(map(normalized, across))):
         body.pop()
     if not body:
         raise InputError(f"{name} has no counts below the labels on {unit} {header_line}.")
@@ -192,17 +192,17 @@ def _has_labels_above(above: Sequence[Cell], rows: Sequence[_GridRow], left: int
     numbers = [as_text(cell) for cell in first[left + 1 :] if is_number(cell)]
     if is_blank(first[left]) or len(_filled_positions(above)) < min(len(numbers), 2):
         return False
-    down = {fold(as_text(row[left])) for _, row in rows[1:] if len(row) > left}
-    repeated_down = len({*map(fold, numbers)} & down) == len(numbers)
-    known = down | {fold(as_text(first[left]))}
-    named_above = any(fold(as_text(above[at])) in known for at in _filled_positions(above))
+    down = {normalized(as_text(row[left])) for _, row in rows[1:] if len(row) > left}
+    repeated_down = len({*map(normalized, numbers)} & down) == len(numbers)
+    known = down | {normalized(as_text(first[left]))}
+    named_above = any(normalized(as_text(above[at])) in known for at in _filled_positions(above))
     return is_number(first[left]) or named_above or not repeated_down
 
 
 def _is_note(row: Sequence[Cell], labels: set[Label]) -> bool:
     """Return whether a row is a footnote: a single cell that is not one of the labels."""
     first, *others = _filled_positions(row)
-    return not others and fold(as_text(row[first])) not in labels
+    return not others and normalized(as_text(row[first])) not in labels
 
 
 def _filled_positions(row: Sequence[Cell]) -> list[int]:
@@ -301,7 +301,7 @@ def _not_a_count_error(grid: Grid, line: int, label: str, text: str) -> InputErr
 
 def _are_total_labels(*labels: str) -> bool:
     """Return whether each label is empty or a word such as `Total`."""
-    return all(not word or is_margin_name(word) for word in map(fold_name, labels))
+    return all(not word or is_margin_name(word) for word in map(normalized_name, labels))
 
 
 def _last_row_is_sum(counts: NDArray[np.int64]) -> bool:

@@ -17,7 +17,7 @@ import narwhals as nw
 from nanoarrow.ipc import InputStream
 
 from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
-from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position, fold_name
+from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position, normalized_name
 from sensspec.data.readers.copies import display_name
 from sensspec.data.readers.engines import group_by
 from sensspec.data.readers.engines.database import Database, Relation, path_literal, sql_literal
@@ -30,7 +30,7 @@ from sensspec.data.readers.memory.containers import GroupType
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, Notice, listed, quoted
-from sensspec.values.labels import fold
+from sensspec.values.labels import normalized
 
 MAX_ROWS = 100_000_000
 # A group-by is considered above the first size, and judged on a sample of the second.
@@ -146,8 +146,10 @@ def _read_schema(database: Database, given: str, columns: Sequence[Column]) -> P
     types = tuple(_NO_TYPE if at in empty else str(kind) for at, kind in enumerate(relation.types))
     constants = {}
     for key, value in partition_columns(name).items():
-        if fold_name(key) not in map(fold_name, names):
-            roles = {each.role for each in columns if fold_name(each.name) == fold_name(key)}
+        if normalized_name(key) not in map(normalized_name, names):
+            roles = {
+                each.role for each in columns if normalized_name(each.name) == normalized_name(key)
+            }
             kind = _NO_TYPE if value is None else _partition_type(value, roles)
             constants[len(names)] = "NULL" if value is None else f"{sql_literal(value)}::{kind}"
             names, types = (*names, key), (*types, kind)
@@ -158,7 +160,9 @@ def _read_schema(database: Database, given: str, columns: Sequence[Column]) -> P
 
 def _partition_type(value: str, roles: set[Role]) -> str:
     """Choose the SQL type of a partition value: text for groups, else what it reads as."""
-    if roles <= {*UNITS, "by", "match", "id", "slice", "column"} or isinstance(fold(value), str):
+    if roles <= {*UNITS, "by", "match", "id", "slice", "column"} or isinstance(
+        normalized(value), str
+    ):
         return "VARCHAR"
     if value.lower() in ("true", "false"):
         return "BOOLEAN"

@@ -20,7 +20,7 @@ from sensspec.data.readers.text.cells import as_text
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, option
-from sensspec.values.labels import fold
+from sensspec.values.labels import normalized
 
 _READSTAT_FUNCTIONS = {
     "stata": "read_dta",
@@ -121,8 +121,8 @@ def _apply_value_labels(
         return values
     named = [*column.levels, *(request.naming.named if column.is_label else ())]
     named += [x for each in request.conditions if each.column == column for x in each.values]
-    keys = set(map(fold, named))
-    if keys & set(map(fold, words)) and not keys & set(map(fold, words.values())):
+    keys = set(map(normalized, named))
+    if keys & set(map(normalized, words)) and not keys & set(map(normalized, words.values())):
         return values
     known = (None if is_missing(x) or column.is_na(x) else x for x in values)
     return [None if x is None else words.get(x) or as_text(x) for x in known]

@@ -16,10 +16,10 @@ from xml.etree import ElementTree
 from sensspec.data.columns import Column
 from sensspec.data.readers.column_names import (
     HEADER_SEARCH_ROWS,
-    fold_name,
     has_names,
     header_positions,
     missing_column_error,
+    normalized_name,
 )
 from sensspec.data.readers.copies import explaining_write_errors
 from sensspec.data.readers.engines.database import Database
@@ -326,7 +326,7 @@ def candidate_sheets(book: Workbook, chosen: str | None) -> list[str]:
         return book.sheets
     if chosen in book.sheets:
         return [chosen]
-    if alike := [name for name in book.sheets if fold_name(name) == fold_name(chosen)]:
+    if alike := [name for name in book.sheets if normalized_name(name) == normalized_name(chosen)]:
         return alike
     raise InputError(
         f"{book.name} has no sheet {quoted(chosen)}.{suggestion(chosen, book.sheets)} "

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
-from sensspec.data.ids import as_bytes
 from sensspec.data.readers.memory.containers import (
     ColumnData,
     Dense,
@@ -32,7 +31,7 @@ from sensspec.data.readers.memory.values import (
     plain_numbers,
     plain_value,
 )
-from sensspec.data.rows import Coded, Fetch, Rows
+from sensspec.data.rows import Coded, Fetch, Rows, as_bytes
 from sensspec.errors import InputError, quoted
 from sensspec.values.labels import Label
 from sensspec.values.tensors import as_array

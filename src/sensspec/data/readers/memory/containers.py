@@ -21,7 +21,7 @@ from sensspec.data.readers.column_names import flatten_record
 from sensspec.data.readers.memory.encoding import encode_by_comparison, sample_slice
 from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, too_many_values_error
 from sensspec.errors import InputError, option, quoted
-from sensspec.values.labels import fold
+from sensspec.values.labels import normalized
 from sensspec.values.tensors import as_array
 
 _FRAME_CLASSES = {
@@ -145,7 +145,7 @@ def are_sets_of_names(items: Any) -> bool:
     if not (isinstance(items, list | tuple) and items and isinstance(items[0], list | tuple)):
         return False
     rows = [row for row in items if isinstance(row, list | tuple)]
-    names = (isinstance(x, str) and isinstance(fold(x), str) for row in rows for x in row)
+    names = (isinstance(x, str) and isinstance(normalized(x), str) for row in rows for x in row)
     return any(len(row) != 1 for row in rows) and all(names)
 
 

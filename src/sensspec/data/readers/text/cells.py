@@ -30,8 +30,8 @@ from sensspec.values.labels import (
     MISSING_TEXTS,
     Label,
     Numeral,
-    fold,
     marks_missing,
+    normalized,
     read_numeral,
     spelling_key,
 )
@@ -61,7 +61,7 @@ def is_blank(cell: Cell) -> bool:
 
 def is_number(cell: Cell) -> bool:
     text = as_text(cell)
-    return read_numeral(text) is not None or not isinstance(fold(text), str)
+    return read_numeral(text) is not None or not isinstance(normalized(text), str)
 
 
 class Spellings:
@@ -72,22 +72,22 @@ class Spellings:
     """
 
     def __init__(self, naming: Naming) -> None:
-        self._named = set(map(fold, naming.named))
-        alike = Counter(map(fold, set(naming.labels)))
+        self._named = set(map(normalized, naming.named))
+        alike = Counter(map(normalized, set(naming.labels)))
         self._apart = {key for key, count in alike.items() if count > 1}
         self._listed = {_nfc(str(label)): label for label in naming.labels}
         self._listed |= {str(label): label for label in naming.labels}
 
     def key(self, text: str) -> Label | None:
         """Return the key that all spellings of a label share, or None for a missing value."""
-        key = fold(text)
+        key = normalized(text)
         if key in self._apart:
             return self._listed.get(text.strip(), self._listed.get(_nfc(text), text.strip()))
         return None if marks_missing(text) and key not in self._named else key
 
     def is_named(self, text: str) -> bool:
         """Return whether the user named this label in an option."""
-        return fold(text) in self._named
+        return normalized(text) in self._named
 
     def choose_labels(
         self, columns: Iterable[Mapping[str, int]]
@@ -118,7 +118,7 @@ class Spellings:
         labels: dict[Label | None, Label | None] = {None: None}
         for key, counts in spellings.items():
             labels[key] = key
-            if isinstance(key, str) and fold(key) not in self._apart:
+            if isinstance(key, str) and normalized(key) not in self._apart:
                 labels[key] = min(counts, key=lambda text: (-counts[text], text))
                 if len(counts) > 1:
                     merged[key] |= counts.keys()

@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from sensspec.data.columns import Column
-from sensspec.data.readers.column_names import fold_name, named_width
+from sensspec.data.readers.column_names import named_width, normalized_name
 from sensspec.data.readers.engines.database import sql_literal
 from sensspec.data.readers.text.cells import Spellings, TextColumn, is_number
 from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.errors import InputError, Notice, Stop, counted, option, quoted
-from sensspec.values.labels import Label, fold, marks_missing
+from sensspec.values.labels import Label, marks_missing, normalized
 
 # How many of a sheet's first or last rows a suspect row is compared with.
 CONTEXT_ROWS = 200
@@ -42,7 +42,9 @@ def refuse_repeated_header(
 ) -> None:
     """Refuse a copy of the header among the rows, as is left where files were concatenated."""
     names, (column, found) = _sorted_names(sheet.header), next(iter(labels.items()))
-    texts = [t for t in found.texts if t and fold_name(t) in names and not spellings.is_named(t)]
+    texts = [
+        t for t in found.texts if t and normalized_name(t) in names and not spellings.is_named(t)
+    ]
     for line in sheet.select(sql_is_in(sheet.cell(column), texts), most=10_000) if texts else ():
         refuse_if_header(sheet, line)
 
@@ -75,7 +77,7 @@ def refuse_non_cases(
     tail = head
     if len(head) == CONTEXT_ROWS:
         last_lines = [line for line in sheet.tail_text().splitlines() if re.search(r"\w", line)]
-        foot = fold_name(" ".join(last_lines[-2 * _FOOTER_ROWS :]))
+        foot = normalized_name(" ".join(last_lines[-2 * _FOOTER_ROWS :]))
         suspect = sums or _TOTAL_WORD.search(foot) or _AVERAGE_WORD.search(foot)
         tail = sheet.select(order="ORDER BY row DESC", most=CONTEXT_ROWS)[::-1] if suspect else []
     for rows, suspects in (head, head[:1]), (tail, tail[-_FOOTER_ROWS:]):
@@ -83,7 +85,7 @@ def refuse_non_cases(
             others = [row[1] for row in rows if row is not line]
             if not (text := classifier.total_cell(line[1], others, sums)):
                 continue
-            is_sum = frequency is not None and _TOTAL_WORD.fullmatch(fold_name(text))
+            is_sum = frequency is not None and _TOTAL_WORD.fullmatch(normalized_name(text))
             if is_sum or not classifier.has_ordinary_labels(line[1], others):
                 raise classifier.error(line, text, "totals")
             classifier.warn_of_possible_total(line, text)
@@ -144,19 +146,19 @@ class _RowClassifier:
         """Return the cell that marks a row as one of totals, or None if it is a case."""
         lead = next((index for index, text in enumerate(row) if text), 0)
         for index in (lead, *self._labels):
-            word = fold_name(row[index])
+            word = normalized_name(row[index])
             is_label = index in self._labels
             if not (
                 _TOTAL_WORD.fullmatch(word) or (_AVERAGE_WORD.fullmatch(word) and not is_label)
             ):
                 continue
-            if any(fold_name(other[index]) == word for other in others):
+            if any(normalized_name(other[index]) == word for other in others):
                 continue
             if not is_label or not any(
                 self._is_known_label(row[at], others) for at in self._labels
             ):
                 return row[index]
-        return next((row[at] for at, total in sums.items() if fold(row[at]) == total), None)
+        return next((row[at] for at, total in sums.items() if normalized(row[at]) == total), None)
 
     def has_ordinary_labels(self, row: list[str], others: list[list[str]]) -> bool:
         return bool(self._labels) and all(
@@ -176,8 +178,10 @@ class _RowClassifier:
 
     def _is_known_label(self, text: str, others: list[list[str]]) -> bool:
         """Return whether the user named this label, or one of the other rows has it."""
-        seen = (fold(other[index]) for other in others for index in self._labels)
-        return self._spellings.is_named(text) or (not marks_missing(text) and fold(text) in seen)
+        seen = (normalized(other[index]) for other in others for index in self._labels)
+        return self._spellings.is_named(text) or (
+            not marks_missing(text) and normalized(text) in seen
+        )
 
     def error(self, line: NumberedRow, text: str, kind: str) -> InputError:
         index = line[1].index(text)
@@ -185,7 +189,7 @@ class _RowClassifier:
 
 
 def _sorted_names(row: Sequence[str]) -> list[str]:
-    return sorted(fold_name(cell).strip('"') for cell in row if cell.strip())
+    return sorted(normalized_name(cell).strip('"') for cell in row if cell.strip())
 
 
 def _all_numbers(column: list[str]) -> bool:
@@ -206,11 +210,14 @@ def refuse_subtotals(
     """
     indexes = [sheet.positions[column] for column in labels]
     genuine = {0, 1} | {
-        fold(row[at]) for _, row in head if not _starts_with_summary_word(row) for at in indexes
+        normalized(row[at])
+        for _, row in head
+        if not _starts_with_summary_word(row)
+        for at in indexes
     }
     texts = {t for found in labels.values() for t in found.texts}
     numbers = {text for text in texts if is_number(text) and not spellings.is_named(text)}
-    suspects = [text for text in numbers if fold(text) not in genuine]
+    suspects = [text for text in numbers if normalized(text) not in genuine]
     if not suspects:
         return
     filled = (f"nullif(trim({cell}), '')" for cell in sheet.cells)
@@ -220,8 +227,8 @@ def refuse_subtotals(
         f"{sheet.rows(numbered=False)} WHERE NOT regexp_matches(lower({lead}), '{_SUMMARY_STEMS}')"
     )
     query = f"SELECT DISTINCT unnest([{', '.join(cells)}]) FROM {others}"
-    genuine |= {fold(text or "") for (text,) in sheet.database.fetch(query)}
-    if not (suspects := [text for text in suspects if fold(text) not in genuine]):
+    genuine |= {normalized(text or "") for (text,) in sheet.database.fetch(query)}
+    if not (suspects := [text for text in suspects if normalized(text) not in genuine]):
         return
     where = " OR ".join(sql_is_in(cell, suspects) for cell in cells)
     query = f"SELECT row, lag({lead}) OVER (ORDER BY row) FROM {sheet.rows()} QUALIFY {where}"
@@ -236,13 +243,13 @@ def refuse_subtotals(
             odd = (at for at in indexes if is_number(line[at]) and not spellings.is_named(line[at]))
             sums += [((row, line), at) for at in odd]
         else:
-            genuine |= {fold(line[at]) for at in indexes}
-    if sums := [(line, at) for line, at in sums if fold(line[1][at]) not in genuine]:
+            genuine |= {normalized(line[at]) for at in indexes}
+    if sums := [(line, at) for line, at in sums if normalized(line[1][at]) not in genuine]:
         raise _not_a_case_error(sheet, *min(sums), "totals", is_label=True)
 
 
 def _starts_with_summary_word(cells: Sequence[str]) -> bool:
-    return bool(_SUMMARY_WORD.search(fold_name(next(filter(None, cells), ""))))
+    return bool(_SUMMARY_WORD.search(normalized_name(next(filter(None, cells), ""))))
 
 
 def _not_a_case_error(
@@ -281,7 +288,7 @@ def refuse_margins(
     may_name = f"length(cell) < 100 AND regexp_matches(lower(cell), 'all|{_SUMMARY_STEMS}')"
     query = f"SELECT at_, cell, min(row) FROM ({cells}) WHERE {may_name} GROUP BY ALL ORDER BY 3, 1"
     for index, text, row in sheet.database.fetch(query):
-        if is_margin_name(fold_name(text)) and not spellings.is_named(text):
+        if is_margin_name(normalized_name(text)) and not spellings.is_named(text):
             others = [sheet.cells[at] for at in dict.fromkeys(labels) if at != index]
             where = sql_is_in(sheet.cells[index], [text])
             if count := _count_margin_rows(sheet, where, others, frequency):
@@ -301,7 +308,7 @@ def _count_margin_rows(sheet: Sheet, where: str, labels: Sequence[str], frequenc
     cases: dict[bool, Counter[tuple[Label, ...]]] = {True: Counter(), False: Counter()}
     for inside, count, total, *texts in sheet.database.fetch(query):
         rows[inside] += count
-        cases[inside][tuple(fold(text or "") for text in texts)] += total
+        cases[inside][tuple(normalized(text or "") for text in texts)] += total
     adds_up = len(+cases[True]) > 1 and +cases[True] == +cases[False]
     return rows[True] if adds_up and rows[True] < rows[False] else 0
 
@@ -323,7 +330,7 @@ def find_rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> li
     rows = sheet.rows(numbered=False)
     if not sheet.database.fetch(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1"):
         return []
-    known = {fold(text) for found in labels.values() for text in found.texts}
+    known = {normalized(text) for found in labels.values() for text in found.texts}
     places = [at for column in labels if (at := sheet.positions[column]) < width]
     query = f"SELECT row, {', '.join(sheet.cells[:width])} FROM {sheet.rows()} WHERE {where}"
     for row, *cells in sheet.database.fetch(f"{query} LIMIT 10000"):
@@ -333,7 +340,7 @@ def find_rows_in_a_cell(sheet: Sheet, labels: Mapping[Column, TextColumn]) -> li
                 continue
             lines[0], lines[-1] = cells[:at] + lines[0], lines[-1] + cells[at + 1 :]
             whole = all(len(line) == width for line in lines)
-            if whole and {fold(line[index]) for line in lines for index in places} <= known:
+            if whole and {normalized(line[index]) for line in lines for index in places} <= known:
                 return [_rows_in_a_cell_stop(sheet, row, at, len(lines) - 1)]
     return []
 

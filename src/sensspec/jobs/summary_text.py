@@ -1,4 +1,4 @@
-"""What a report and a comparison say of a study with several readers."""
+"""What several commands print of a rating scale, and of a study with several readers."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,11 +7,56 @@ from sensspec.counts.models import OverReaders, Readers, WithCurve
 from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
-from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, RATES
+from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, PPV, RATES
 from sensspec.output.model import ForestChart, Panel, RocChart, Total
 from sensspec.prose.wording import first_of
 from sensspec.prose.writer import Writer
-from sensspec.stats.rounding import given_percent, percent
+from sensspec.stats.rounding import given_percent, percent, threshold_text
+from sensspec.values.labels import SMALLEST_SAFE_GROUP
+
+_FEWEST_LEVELS, _CASES_FOR_EACH = 3, 4
+
+
+def is_scale(summary: Summary) -> bool:
+    """A small sample has few distinct scores too, and those are no levels."""
+    if not (isinstance(summary._model, WithCurve) and summary._model.curve.has_both_classes):
+        return False
+    curve, levels = summary._model.curve, len(summary.levels or ())
+    return levels >= _FEWEST_LEVELS and (
+        bool(curve.levels) or curve.cases >= _CASES_FOR_EACH * levels
+    )
+
+
+def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
+    assert isinstance(summary._model, WithCurve)
+    curve, settings, there = (
+        summary._model.curve,
+        writer.analysis.settings,
+        writer.analysis.prevalence,
+    )
+    rows = [
+        (
+            threshold_text(each.score),
+            f"{each.positives:,}",
+            f"{each.negatives:,}",
+            writer.cell(OF_TABLE["lr_positive"], each.lr, "the likelihood ratio of each level"),
+            writer.cell(PPV, each.probability, "the probability at each level"),
+            *(writer.cell(m, m.estimate(curve.at(each._cut), settings)) for m in RATES),
+        )
+        for each in summary.levels
+    ]
+    writer.heading(f"Each level of {name}, with {writer.level} intervals")
+    probability = "Probability, weighted" if curve.weighted else "Probability in the sample"
+    probability = f"Probability at {given_percent(there)}" if there else probability
+    is_thin = any(each.positives + each.negatives < SMALLEST_SAFE_GROUP for each in summary.levels)
+    header = "Level", "Positives", "Negatives", "LR of the level", probability
+    writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl", reveals=is_thin)
+    writer.footnote(
+        "The likelihood ratio (LR) and the probability of the condition are for that level alone. "
+        "Sensitivity and specificity are with that level and all "
+        f"{'lower' if curve.lower else 'higher'} ones called positive."
+    )
+
 
 _OF_EACH_READER = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
 
@@ -35,11 +80,11 @@ def write_design(writer: Writer, model: OverReaders) -> None:
 
 
 def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
-    terms = writer.terms
-    if terms.prevalence is None or not all(each.at_prevalence for each in models.values()):
+    analysis = writer.analysis
+    if analysis.prevalence is None or not all(each.at_prevalence for each in models.values()):
         return
-    writer.heading(f"At a prevalence of {given_percent(terms.prevalence)}")
-    rows = (writer.judged(m, [x._model for x in models.values()]) for m in terms.at_prevalence)
+    writer.heading(f"At a prevalence of {given_percent(analysis.prevalence)}")
+    rows = (writer.judged(m, [x._model for x in models.values()]) for m in analysis.at_prevalence)
     writer.grid(("", *models), rows, "l")
     writer.say("These are for a reader who has the mean sensitivity and specificity.")
 
@@ -90,4 +135,4 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
         if curves:
             by = f"reader, for {name}" if len(models) > 1 else "reader"
             kind = f"roc-{sum(x.startswith('roc') for x in writer.charts) + 1}".removesuffix("-1")
-            writer.charts[kind] = RocChart(curves, [], writer.terms.settings, by=by)
+            writer.charts[kind] = RocChart(curves, [], writer.analysis.settings, by=by)

@@ -1,8 +1,8 @@
-"""The terms on which a job judges: intervals, prevalence, costs and requirements."""
+"""The settings of an analysis: intervals, prevalence, costs, requirements and measures shown."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -13,14 +13,14 @@ from sensspec.counts.models import (
     Model,
     Readers,
     ReadersOfClasses,
+    WithClassCurves,
+    WithCurve,
     WithTable,
     first_part,
     has_only_scores,
 )
-from sensspec.errors import InputError, option, quoted
-from sensspec.measures.agreement import as_agreement
-from sensspec.measures.averaged import Averaged, over_all_classes
-from sensspec.measures.averages import AVERAGES, Average
+from sensspec.errors import InputError, listed, option, quoted
+from sensspec.measures.averages import Averaged, over_all_classes
 from sensspec.measures.case_costs import case_cost
 from sensspec.measures.catalogue import (
     AUC,
@@ -31,8 +31,10 @@ from sensspec.measures.catalogue import (
     OF_TABLE,
     PPV,
     RATES,
+    as_agreement,
     measure_named,
 )
+from sensspec.measures.matrix_intervals import AVERAGES, Average
 from sensspec.measures.measure import (
     EXPECTED_COST,
     CurveMeasure,
@@ -46,7 +48,7 @@ from sensspec.measures.over_readers import follows_from_rates
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.rounding import given_percent
-from sensspec.values.checks import as_number, checked_share
+from sensspec.values.checks import as_comma_list, as_number, checked_share
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Terms:
+class AnalysisSettings:
     settings: Settings
     prevalence: float | None = None
     cost: TableMeasure | None = None
@@ -175,10 +177,10 @@ class Terms:
         if None in floors.values():  # one alone is a floor on its rate; both make a grey zone
             limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
         named = _as_named(limits, options)
-        terms = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
-        terms = replace(terms, partly_verified=options.verified is not None)
-        terms.check_capacity(option("prevalence"), options.prevalence is not None)
-        return terms
+        analysis = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
+        analysis = replace(analysis, partly_verified=options.verified is not None)
+        analysis.check_capacity(option("prevalence"), options.prevalence is not None)
+        return analysis
 
     def named(self, measure: Measure) -> Measure:
         """A measure in the words that these terms give it."""
@@ -428,3 +430,56 @@ def _cost(options: Options) -> TableMeasure | None:
         )
         return case_cost(*named)
     return expected_cost(miss, alarm)
+
+
+def moves_with_prevalence(measure: Measure) -> bool:
+    """Whether groups with the same error rates can differ in it."""
+    if isinstance(measure, Averaged):
+        return measure.kind != "macro" or moves_with_prevalence(measure.base)
+    if isinstance(measure, OrderedMeasure) or measure is OF_CURVE["average_precision"]:
+        return True
+    return measure.depends_on_prevalence and measure.name != "prevalence"
+
+
+def measures_to_show(
+    given: object, model: Model, analysis: AnalysisSettings, known: Collection[str]
+) -> tuple[Measure, ...]:
+    """The measures that `show` names. `known` has the names of those that the model has."""
+    if not (names := names_in(given)):
+        raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
+    found = []
+    for name in names:
+        base, kind = averaged_measure(name, analysis.cost)
+        measure = Averaged.of(base, kind) if kind else base
+        if measure.name not in known:
+            fix = _fix(measure, model, known)
+            raise InputError(f"{option('show')} holds {quoted(name)}, which {fix}.")
+        found.append(analysis.named(measure))
+    return tuple(dict.fromkeys(found))
+
+
+def names_in(given: object) -> list[str]:
+    """A flag that is repeated gives a list of lists."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return as_comma_list("show", str(given))
+    return [name for each in given for name in names_in(each)]
+
+
+def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:
+    if isinstance(measure, Averaged) and measure.base.name in known:
+        return f"is not an average that is given here. Give {option('show', measure.base.name)}"
+    if (macro := f"macro_{measure.name}") in known:
+        return f"differs from class to class. Name an average, as in {option('show', macro)}"
+    is_one_model = isinstance(model, WithTable | WithCurve)
+    if isinstance(measure, TableMeasure) and is_one_model and not isinstance(model, WithTable):
+        return f"needs a threshold. Give {option('threshold')}, or {option('show', 'auc')}"
+    if isinstance(measure, CurveMeasure) and measure.needs_range and isinstance(model, WithCurve):
+        return f"needs a range. Give {option('partial_specificity')}, or name another measure"
+    needs_scores = isinstance(measure, CurveMeasure) and not isinstance(
+        model, WithCurve | WithClassCurves
+    )
+    own = [name for name in known if name in MEASURES or name == EXPECTED_COST]
+    if averages := [name for name in known if name not in own]:
+        own.append(f"averages such as {averages[0]}")
+    why = "needs scores" if needs_scores else "has no value here"
+    return f"{why}. The measures here are {listed(own, most=len(own))}"

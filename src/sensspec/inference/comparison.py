@@ -1,0 +1,499 @@
+"""The differences between models, which one the aims prefer, and whether the data establish it."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations, compress, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sensspec.counts.curve import Curve
+from sensspec.counts.matrix import Matrix
+from sensspec.counts.models import (
+    CurvePair,
+    ManyClasses,
+    ManyLabels,
+    Model,
+    OnePositiveClass,
+    Pair,
+    Readers,
+    ReadersOfClasses,
+    TablePair,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+    against_rest,
+    class_sizes,
+    first_part,
+    lacks_true_negatives,
+)
+from sensspec.counts.table import FN, FP, POSITIVES, TN, TP, Table
+from sensspec.data.evidence import Evidence
+from sensspec.errors import Notice, option, quoted
+from sensspec.inference.analysis import AnalysisSettings, Limit
+from sensspec.inference.groups import lowest_first
+from sensspec.inference.own_thresholds import OwnThresholds, of_tables
+from sensspec.inference.search import Search
+from sensspec.measures.averages import over_all_classes
+from sensspec.measures.catalogue import (
+    ACCURACY,
+    AUC,
+    OF_ORDER,
+    OF_TABLE,
+    PPV,
+    RATES,
+    SENSITIVITY,
+    Estimates,
+)
+from sensspec.measures.formula import Formula, share_of_class
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.settings import Settings
+from sensspec.measures.table_intervals import ONE_CLASS
+from sensspec.measures.unseen import no_surer_than_calls, no_surer_than_rates
+from sensspec.stats.differences import holm
+from sensspec.stats.distributions import Floats
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import given_percent, percent
+from sensspec.values.checks import Threshold
+from sensspec.values.labels import Label
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Measures of model `a` minus those of `b`; for the class `label`, if there are several."""
+
+    a: str
+    b: str
+    label: Label | None
+    measures: Estimates
+
+
+def all_differences(
+    evidence: Evidence,
+    analysis: AnalysisSettings,
+    goal: Measure | None,
+    cost_prevalence: float | None,
+    own: OwnThresholds | None = None,
+) -> tuple[Difference, ...]:
+    """In the headline measures, the requirements and the `goal`. They are not yet `adjusted`."""
+    return tuple(
+        Difference(a, b, label, Estimates(measures))
+        for a, b in combinations(evidence.models, 2)
+        for label, measures in _between(evidence, a, b, analysis, goal, cost_prevalence, own)
+    )
+
+
+def adjusted(
+    differences: Sequence[Difference], routes: Collection[tuple[str, bool]]
+) -> list[Difference]:
+    """A family is one measure over all pairs of models, all classes and all groups.
+
+    The `routes` could each settle the choice, so they share one family. Each is a measure's name,
+    and whether it is of a whole matrix.
+    """
+    classes = any(each.label is not None for each in differences)
+    found = [dict(each.measures) for each in differences]
+    families: dict[tuple[str, bool] | None, list[tuple[str, dict[str, Estimate]]]] = {}
+    for difference, measures in zip(differences, found, strict=True):
+        for name in measures:
+            key = name, classes and difference.label is None
+            families.setdefault(None if key in routes else key, []).append((name, measures))
+    for family in families.values():
+        ps = [math.nan if (p := each[name].p) is None else p for name, each in family]
+        for (name, each), p in zip(family, holm(ps), strict=True):
+            each[name] = replace(each[name], p_adjusted=p)
+    return [replace(d, measures=Estimates(x)) for d, x in zip(differences, found, strict=True)]
+
+
+def untested(difference: Difference) -> Difference:
+    blank: dict[str, Any] = {"p": math.nan, "p_exact": None, "p_adjusted": math.nan}
+    measures = {name: replace(found, **blank) for name, found in difference.measures.items()}
+    return replace(difference, measures=Estimates(measures))
+
+
+def _between(
+    evidence: Evidence,
+    a: str,
+    b: str,
+    analysis: AnalysisSettings,
+    goal: Measure | None,
+    cost_prevalence: float | None,
+    own: OwnThresholds | None,
+) -> Iterator[tuple[Label | None, dict[str, Estimate]]]:
+    """Yield the differences in each class, and then those over all classes."""
+    model, settings = evidence.models[a], analysis.settings
+    allows_for_unverified = bool(evidence.input.unverified) and not settings.conventional
+
+    def of_pair(measure: Measure, pair: Pair) -> Estimate:
+        if isinstance(pair, CurvePair) and not pair.a.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
+        prevalence = cost_prevalence if measure is analysis.cost else analysis.prevalence
+        found = measure.difference(pair, settings, prevalence)
+        if allows_for_unverified and isinstance(measure, TableMeasure):
+            assert isinstance(pair, TablePair)
+            found = no_surer_than_calls(found, measure.at(prevalence), pair, settings)
+        if own and isinstance(measure, TableMeasure):
+            found = own.widened(found, measure.at(prevalence), evidence, a, b)
+        if measure is analysis.cost:
+            return found
+        if analysis.prevalence and measure.depends_on_prevalence and not found.note:
+            there = given_percent(round(analysis.prevalence, 8))
+            return replace(found, note=f"the prevalence is {there}")
+        return found
+
+    required = (x.measure for x in analysis.limits if not x.is_over_all_classes(model))
+    wanted = dict.fromkeys(
+        [*analysis.headline, *required, *([goal] if goal else []), *analysis.asked]
+    )
+    parts = first_part(model), first_part(evidence.models[b])
+    shared = [measure for measure in wanted if all(map(measure.suits, parts))]
+    of_tables = [measure for measure in shared if isinstance(measure, TableMeasure)]
+    for label in model.labels if isinstance(model, ManyClasses) else [None]:
+        tables = evidence.pair(a, b, of_tables[0], label) if of_tables else None
+        found = {m.name: of_pair(m, tables) for m in of_tables if tables}
+        of_curves = (measure for measure in shared if isinstance(measure, CurveMeasure))
+        found |= {m.name: of_pair(m, evidence.pair(a, b, m, label)) for m in of_curves}
+        if AUC.name in found and allows_for_unverified:
+            found[AUC.name] = no_surer_than_rates(found[AUC.name], [found[m.name] for m in RATES])
+        yield label, found
+    if isinstance(model, ManyClasses):
+        overall = measures_over_all_classes(model, analysis, goal)
+        yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}
+
+
+def measures_over_all_classes(
+    model: Model, analysis: AnalysisSettings, goal: Measure | None
+) -> list[Measure]:
+    """Return the measures in which two models of several classes are compared as a whole."""
+    usual: list[Measure] = [ACCURACY] if ACCURACY.suits(model) else []
+    usual += [goal] if goal else RATES
+    usual += (measure for measure in OF_ORDER.values() if measure.suits(model))
+    aims = [*usual, *analysis.whole_measures(model).values(), *analysis.asked]
+    found = {each.name: each for each in (over_all_classes(aim, model) for aim in aims)}
+    return [measure for measure in found.values() if measure.suits(model)]
+
+
+FLAGGED_SHARE = OF_TABLE["flagged_share"]
+_SLACK = 1e-13
+
+
+@dataclass(frozen=True)
+class Preference:
+    """The choice among models.
+
+    `goal` is the measure that decides. With none, a model is preferred only if it is no worse on
+    both rates and better on one. `confounded` says that a lead may come from the samples' mixes
+    of classes, `biased` that it may come from a bias in the data, and `own_thresholds` that each
+    model's was chosen to meet the requirements. A group has the models on all the cases as its
+    `whole`, since a budget is spent on them all.
+    """
+
+    models: Mapping[str, Model]
+    differences: Sequence[Difference]
+    analysis: AnalysisSettings
+    goal: Measure | None
+    confounded: bool = False
+    biased: bool = False
+    own_thresholds: bool = False
+    whole: Mapping[str, Model] | None = None
+
+    @cached_property
+    def lacks(self) -> Label | None:
+        """The one of two classes that has no cases. Then no model is preferred or ruled out."""
+        model = next(iter(self.models.values()))
+        sizes = {} if isinstance(model, ManyClasses) else class_sizes(model)
+        return next((side for side, size in sizes.items() if not size), None)
+
+    @cached_property
+    def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
+        """The requirements that each model misses and in which class, the worst miss first."""
+        found = {}
+        for name in self.models if self.analysis.limits and not self.lacks else ():
+            if missed := list(self._misses(name)):
+                order = lowest_first([-shortfall for shortfall, _, _ in missed])
+                found[name] = [missed[i][1:] for i in order]
+        return found
+
+    def _misses(self, name: str) -> Iterator[tuple[float, Limit, Label | None]]:
+        analysis, model = self.analysis, self.models[name]
+        of_classes = []
+        for limit in analysis.limits:
+            if (measure := limit.whole_measure(model)) is None:
+                of_classes.append(limit)
+            elif not limit.met_by(value := analysis.value(measure, model), 1e-12):
+                yield limit.shortfall(value), limit, None
+        for label, part in _parts(model).items():
+            for limit in of_classes:
+                held = part
+                if self.whole and limit.measure is FLAGGED_SHARE:
+                    held = _part(self.whole[name], label)
+                if replace(analysis, limits=(limit,)).unmet(held):
+                    short = 0 if limit.in_cases else limit.shortfall(analysis.held(limit, held))
+                    yield short, limit, label
+
+    @property
+    def routes(self) -> set[tuple[str, bool]]:
+        """The measures in which a lead could settle the choice, if there are requirements.
+
+        Where each model has a threshold that meets them, only the goal can.
+        """
+        if not self.analysis.limits or (self.own_thresholds and not (self.whole or self.ruled_out)):
+            return set()
+        model, goal = next(iter(self.models.values())), self.goal
+        wholes = ((x, x.whole_measure(model)) for x in self.analysis.limits)
+        found = {((whole or x.measure).name, bool(whole)) for x, whole in wholes}
+        of_matrix = bool(goal) and isinstance(model, ManyClasses)
+        return found | {(m.name, of_matrix) for m in ([goal] if goal else RATES)}
+
+    @property
+    def rivals(self) -> list[str]:
+        return [name for name in self.models if name not in self.ruled_out]
+
+    @cached_property
+    def best(self) -> list[str]:
+        """The rivals that the goal does not tell apart."""
+        if self.goal is None or len(self.rivals) < 2:
+            return self.rivals
+        return self.leaders(self.goal, self.rivals)
+
+    @cached_property
+    def name(self) -> str | None:
+        if self.lacks:
+            return None
+        if len(self.best) < 2 or isinstance(self.goal, CurveMeasure):
+            return self.best[0] if len(self.best) == 1 else None
+        rates = {name: _rates(self.models[name]) for name in self.best}
+        for name, own in rates.items():
+            gaps = [np.nan_to_num(own - theirs) for other, theirs in rates.items() if other != name]
+            if all(gap.min() > -_SLACK and gap.max() > _SLACK for gap in gaps):
+                return name
+        return None
+
+    @property
+    def conclusive(self) -> bool:
+        if (name := self.name) is None or self.confounded or self.biased:
+            return False
+        if len(self.rivals) == 1:
+            return all(
+                any(self._beats_on(name, other, x, at) for x, at in missed)
+                for other, missed in self.ruled_out.items()
+            )
+        if self.goal is not None:
+            return self.beats_rivals(name, self.goal)
+        labels, others = _parts(self.models[name]), set(self.rivals) - {name}
+        return all(any(self.beats(name, x, rate, labels) for rate in RATES) for x in others)
+
+    def leaders(self, measure: Measure, names: Iterable[str]) -> list[str]:
+        merits = {name: self._merit(name, measure) for name in names}
+        top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
+        return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
+
+    def ranking(self, measure: Measure) -> list[str]:
+        """All the models from the best down, those that meet the requirements first."""
+        names = list(self.models)
+        order = [names[i] for i in lowest_first([-self._merit(name, measure) for name in names])]
+        return sorted(order, key=lambda name: (name != self.name, name in self.ruled_out))
+
+    def beats_rivals(self, name: str, measure: Measure) -> bool:
+        return all(self.beats(name, x, measure, [None]) for x in self.rivals if x != name)
+
+    def _merit(self, name: str, measure: Measure) -> float:
+        value = self.analysis.value(measure, self.models[name])
+        return value if measure.better == "higher" else -value
+
+    def _beats_on(self, name: str, other: str, limit: Limit, label: Label | None) -> bool:
+        measure = limit.whole_measure(self.models[name]) or limit.measure
+        wanted = replace(measure, better="higher" if limit.is_floor else "lower")
+        return self.beats(name, other, wanted, [label])
+
+    def beats(
+        self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
+    ) -> bool:
+        """Whether an adjusted difference in one of these classes leaves out zero in its favour."""
+        for each in self.differences:
+            if {each.a, each.b} == {name, other} and each.label in labels:
+                found = each.measures.get(measure.name)
+                if found is None or not (found.p_adjusted or 0) < 1 - self.analysis.settings.level:
+                    continue
+                above = (measure.better == "higher") == (name == each.a)
+                if found.lower > 0 if above else found.upper < 0:
+                    return True
+        return False
+
+
+def adjusted_together(preferences: Sequence[Preference]) -> list[Preference]:
+    """With the p-values adjusted over them all."""
+    every = [each for preference in preferences for each in preference.differences]
+    found = iter(adjusted(every, preferences[0].routes if preferences else ()))
+    return [replace(x, differences=tuple(islice(found, len(x.differences)))) for x in preferences]
+
+
+def break_even(a: Table, b: Table, prevalence: float) -> float | None:
+    """The cost of a miss, in false alarms, at which two models cost the same."""
+    misses, alarms = (x.of_table(a) - x.of_table(b) for x in map(share_of_class, (FN, FP)))
+    if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _SLACK:
+        return None
+    return -(1 - prevalence) * alarms / (prevalence * misses)
+
+
+def _part(model: Model, label: Label | None) -> OnePositiveClass:
+    if isinstance(model, ManyClasses):
+        assert label is not None
+        return model.against_rest(label)
+    return against_rest(model)[None]
+
+
+def _parts(model: Model) -> dict[Label | None, OnePositiveClass]:
+    """A class that is neither true nor predicted has nothing to be judged by."""
+    parts = against_rest(model).items()
+    return {
+        x: p for x, p in parts if not isinstance(p, Table) or x is None or p.cases > p.counts[TN]
+    }
+
+
+def _rates(model: Model) -> Floats:
+    """Return sensitivity and specificity; of several classes, those of each."""
+    if isinstance(model, ManyLabels | ReadersOfClasses):
+        return np.array([_rates(part) for part in against_rest(model).values()])
+    if isinstance(model, Readers):
+        return np.array([rate.value(model, Settings()) for rate in RATES])
+    assert isinstance(model, WithTable | WithMatrix)
+    cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
+    rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES
+    return np.array([rate.of(cells) for rate in rates])
+
+
+# Models that were tried on different mixes of cases are weighed on one mix.
+#
+# PPV, accuracy, cost and the like reward a model for the cases that it happened to be given.
+
+
+def class_masses(models: Iterable[Model]) -> Floats:
+    """A row for each model that has a table, and a column for each class; positives first."""
+    cells = [
+        m.matrix.masses if isinstance(m, WithMatrix) else m.table.masses
+        for m in models
+        if isinstance(m, WithMatrix) or (isinstance(m, WithTable) and not m.table.uncounted)
+    ]
+    return np.array([x[:2] + x[2:] if x.ndim == 1 else x[TP] + x[FN] for x in cells])
+
+
+def share_positive(masses: Floats) -> float:
+    return float(masses[:, 0].sum() / masses.sum())
+
+
+def mixes_differ(masses: Floats) -> bool:
+    if len(masses) < 2:
+        return False
+    return bool(np.ptp(masses / masses.sum(axis=1, keepdims=True), axis=0).max() > 1e-12)
+
+
+def depends_on_the_mix(analysis: AnalysisSettings, goal: Measure | None, *, classes: bool) -> bool:
+    """With several classes, a specificity too depends on which other classes are common."""
+    aims = [*([goal] if goal else []), *(limit.measure for limit in analysis.limits)]
+    if not classes:
+        return any(aim.depends_on_prevalence for aim in aims)
+    if any(limit.average in ("micro", "weighted") for limit in analysis.limits):
+        return True
+    forms = (aim.of_matrix or aim for aim in aims if isinstance(aim, TableMeasure))
+    return not all(isinstance(form, Formula) and form.within == POSITIVES for form in forms)
+
+
+def at_pooled_mix(models: Mapping[str, Model], masses: Floats) -> dict[str, Model]:
+    """Weigh each matrix to the mix of classes in all of them. `masses` has a row for each."""
+    matrices = {name: model for name, model in models.items() if isinstance(model, Matrix)}
+    found, pooled = dict(models), masses.sum(axis=0) / masses.sum()
+    for own, (name, matrix) in zip(masses, matrices.items(), strict=False):
+        sample = matrix.sample.scaled(pooled[matrix.truth] * own.sum() / own[matrix.truth])
+        found[name] = Matrix(matrix.classes, matrix.truth, matrix.prediction, sample)
+    return found
+
+
+def pooled_mix(preferred: str | None, when_pooled: str | None) -> Notice:
+    choice = "none" if when_pooled is None else quoted(when_pooled)
+    reversal = (
+        f"The samples differ in their mix of classes; at the same mix the choice is {choice}."
+    )
+    return Notice(
+        "prevalence_pooled",
+        "The samples differ in their mix of classes, on which these aims depend. A choice counts "
+        "as established only if it also is at the pooled mix.",
+        "" if when_pooled == preferred else reversal,
+    )
+
+
+def pooled_prevalence(prevalence: float) -> Notice:
+    return Notice(
+        "prevalence_pooled",
+        "The samples differ in prevalence, so the models are weighed at the pooled one, "
+        f"{percent(prevalence)}. Give your own with {option('prevalence')}.",
+    )
+
+
+class Alternative(NamedTuple):
+    """A `model` at another `threshold`; or with neither, flagging everyone or nobody."""
+
+    table: Table
+    model: str | None = None
+    threshold: Threshold | None = None
+
+
+def better_alternatives(preference: Preference) -> list[Alternative]:
+    """What beats the preferred model in this sample: using no model, and the best threshold."""
+    analysis, goal = of_tables(preference.analysis), preference.goal
+    winner = preference.models.get(preference.name or "")
+    if (
+        not isinstance(winner, WithTable)
+        or isinstance(goal, CurveMeasure)
+        or preference.own_thresholds
+        or analysis.agreement
+    ):
+        return []
+    curves = {name: m.curve for name, m in preference.models.items() if isinstance(m, WithCurve)}
+    for name, missed in preference.ruled_out.items():
+        if any(isinstance(limit.measure, CurveMeasure) for limit, _ in missed):
+            del curves[name]
+    # A rate that no requirement opposes is best at some absurd threshold.
+    opposed = any(limit.measure is not goal for limit in analysis.limits)
+    if not isinstance(goal, TableMeasure) or goal.powers or (len(goal.within) == 2 and not opposed):
+        rivals = {name: curve for name, curve in curves.items() if name != preference.name}
+        return list(_better_on_both(rivals, winner.table, analysis))[:1]
+    search, table = Search(analysis, goal, 1e-12), winner.table
+
+    def merit(each: Alternative) -> float:
+        value = goal.of_table(each.table, analysis.prevalence)
+        return -math.inf if math.isnan(value) else value if goal.better == "higher" else -value
+
+    cells = np.array([[FN, TN, FN, TN], [TP, FP, TP, FP]])[:, table.cell]
+    extremes = [Table(each, table.sample) for each in cells]
+    for each, flags in zip(extremes, (False, True), strict=True):
+        each.losses = table.losses and table.losses._replace(flagged=partial(np.array, flags))
+    qualified = search.qualifying(np.array([each.masses for each in extremes]).T)
+    trivial = sorted(map(Alternative, compress(extremes, qualified)), key=merit, reverse=True)[:1]
+    tuned = [
+        Alternative(curve.at(curve.corner(index)), name, curve.corner(index))
+        for name, curve in curves.items()
+        for index in Search(analysis, goal.along(curve), curve.slack).best(curve.corners.cells())[
+            -1:
+        ]
+    ]
+    found = [Alternative(table)]
+    for other in (*trivial, *sorted(tuned, key=merit, reverse=True)[:1]):
+        if merit(other) > merit(found[-1]) + 1e-9 * abs(merit(found[-1])):
+            found.append(other)
+    return found[1:]
+
+
+def _better_on_both(
+    curves: Mapping[str, Curve], winner: Table, analysis: AnalysisSettings
+) -> Iterator[Alternative]:
+    for name, curve in curves.items():
+        cells = curve.corners.cells()
+        gains = [rate.of(cells) - rate.of_table(winner) for rate in RATES]
+        allowed = Search(analysis, SENSITIVITY, curve.slack).qualifying(cells)
+        lead = np.where(allowed & (np.minimum(*gains) > -1e-12), gains[0] + gains[1], 0)
+        if lead.max() > 1e-12:
+            threshold = curve.corner(int(lead.argmax()))
+            yield Alternative(curve.at(threshold), name, threshold)
