@@ -44,6 +44,7 @@ DESIGNS: dict[str, Keywords] = {
     "weights": {"weight": "weight"},
     "clusters": {"cluster": "clinic"},
     "weights and clusters": {"weight": "weight", "cluster": "clinic"},
+    "strata": {"weight": "weight", "strata": "site"},
     "conventional": {"weight": "weight", "cluster": "clinic", "conventional": True},
     "groups": {"by": "site"},
     "groups in clusters": {"by": "site", "cluster": "clinic"},

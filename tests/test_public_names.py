@@ -37,7 +37,8 @@ MEMBERS = {
     "SampleSize": f"{RESULT} positives negatives total method",
 }
 READING = "data truth_data id where merge missing na sheet encoding frequency weight accept"
-ROWS = f"truth {READING} positive negative one_vs_rest labels resolution cluster direction score"
+ROWS = f"""truth {READING} positive negative one_vs_rest labels resolution cluster strata direction
+    score"""
 LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share require"
 JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level interval seed name
     title conventional label_separator"""
@@ -53,18 +54,19 @@ KEYWORDS = {
     "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
         agreement        partial_specificity partial_sensitivity""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
-        inconclusive cluster by show prevalence level interval auc_interval seed name title
+        inconclusive cluster strata by show prevalence level interval auc_interval seed name title
         conventional counts agreement""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement reader cost_fn cost_fp""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
-        cluster column top slice level interval name title conventional softmax label_separator""",
+        cluster strata column top slice level interval name title conventional softmax
+        label_separator""",
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
-        positive negative one_vs_rest other_labels cluster by prevalence level seed name title
-        resolution conventional softmax label_separator""",
-    "estimate_prevalence": """weight cluster
+        positive negative one_vs_rest other_labels cluster strata by prevalence level seed name
+        title resolution conventional softmax label_separator""",
+    "estimate_prevalence": """weight cluster strata
         truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
         order other_labels merge missing na sheet encoding frequency by level seed name title

@@ -10,6 +10,7 @@ from benchmarks.coverage import (
     readers,
     risks,
     scarce,
+    strata,
     tables,
 )
 
@@ -21,6 +22,7 @@ STUDIES = {
     "class-scores": classes.class_scores,
     "labels": labels.study,
     "label-differences": labels.differences,
+    "strata": strata.study,
     "costs": costs.study,
     "table-differences": differences.of_tables,
     "macro-differences": differences.of_matrices,

@@ -94,6 +94,7 @@ CLASHES = (
           "sources are joined by an ID that names one row, and readers repeat it", False),
     Clash("reader", f"class_score label_confidence resolution agreement cost_fn cost_fp {_PARTIAL}",
           "means over readers cover sensitivity, specificity and the AUC of exact scores", False),
+    Clash("reader", "strata", "means over readers take the cases as one random sample", False),
     Clash("reader", "verified", "means over readers need a truth for every case", False),
 )
 # fmt: on
@@ -376,6 +377,9 @@ class Options:
         "COL", "How many cases each row stands for.", of_data=True)
     weight: Any = _study("COL", "Sampling weights.", **_OF_DESIGN)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", **_OF_DESIGN)
+    strata: Any = _study(
+        "COL", "The strata within which cases, or clusters, were sampled.",
+        needs="weight", **_OF_DESIGN)
     by: Any = _study(
         "COL...", "Judge each group too; also COL:month, or COL:40,65 for bands.",
         of_data=True, basic=True)

@@ -73,6 +73,7 @@ USES = {
     "frequency": {"frequency": "n"},
     "weight": {"weight": "w"},
     "cluster": {"cluster": "clinic"},
+    "strata": {"weight": "w", "strata": "site"},
     "by": {"by": "site"},
     "prevalence": {"prevalence": 0.1},
     "sensitivity": NO_ROWS | {"sensitivity": 0.9, "specificity": 0.8},

@@ -48,7 +48,7 @@ class Case:
     @property
     def columns(self):
         names = "data", "truth", "prediction", "score", "positive", "direction", "weight", "cluster"
-        return self.given(*names)
+        return self.given(*names, "strata")
 
     def near(self, expected):
         if isinstance(expected, list):

@@ -20,11 +20,12 @@ from sensspec.values.labels import MOST_CLASSES, Label, normalized, normalized_t
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
     "weight", "count", "match", "bound", "cost", "slice", "column", "row", "reader", "case",
+    "strata",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 # The numbers that people use for a missing value.
 USUAL_CODES = {9, 88, 97, 98, 99, 888, 999, 9999, -9, -77, -88, -98, -99, -100, -999, -9999}
-UNITS = "cluster", "reader", "case"  # the roles whose values name what was sampled
+UNITS = "cluster", "strata", "reader", "case"  # the roles whose values name what was sampled
 _JUDGES = ("truth",)
 
 
@@ -50,6 +51,7 @@ _TRAITS: dict[Role, _Traits] = {
     "score": _Traits("number", is_judged=True),
     "by": _Traits("text", MOST_GROUPS, may_lack=True),
     "cluster": _Traits("text"),
+    "strata": _Traits("text"),
     "id": _Traits("id"),
     # In a reader study: who read, and the ID of a case, which every one of its readings repeats.
     "reader": _Traits("text", MOST_GROUPS),

@@ -63,7 +63,8 @@ class Input:
 
     Of the `rows` read, some are `dropped` for a missing value, some have `zero_weight` (or
     frequency), some are `excluded` by a condition, and the rest are `used`. Those stand for so
-    many `cases`, in so many `clusters`. The IDs that a join left `unmatched` are among the dropped.
+    many `cases`, in so many `clusters` and `strata`. The IDs that a join left `unmatched` are among
+    the dropped.
     So many of the cases are `unverified`: they count, though their truth is not known.
     A row is `dropped_by` the first column that it lacks, of the results, the truth and the rest.
     `judged` and `truths` are what the outputs call those columns, where they have names, and
@@ -87,6 +88,7 @@ class Input:
     unverified: int = 0
     dropped_by: tuple[Loss, ...] = ()
     accepted: tuple[str, ...] = ()
+    strata: int | None = None
     excluded_by: tuple[tuple[str, int], ...] = field(default=(), repr=False)
     judged: tuple[str, ...] = field(default=(), repr=False, compare=False)
     truths: tuple[str, ...] = field(default=(), repr=False, compare=False)
@@ -104,7 +106,9 @@ class Input:
 
     def with_design_of(self, sample: Sample) -> Self:
         """Record how the cases were sampled."""
-        return replace(self, weighted=sample.weight is not None, clusters=sample.clusters or None)
+        strata = None if sample.strata_sizes is None else len(sample.strata_sizes)
+        weighted = sample.weight is not None
+        return replace(self, weighted=weighted, clusters=sample.clusters or None, strata=strata)
 
     def with_scores_of(self, models: Iterable[Model]) -> Self:
         """Keep the `curves` of these models, and the `thresholds` that the user gave for them."""

@@ -422,6 +422,8 @@ def _design(cleaned: Cleaned, rows: Rows, request: Request) -> dict[str, Any]:
     for each in request.with_role("cluster"):
         codes, values = in_order(coded[each.column])
         sample = replace(sample, cluster=codes, clusters=len(values))
+    for each in request.with_role("strata"):
+        sample = sample.stratified(in_order(coded[each.column]).codes)
     by = {
         str(each.name): in_order(coded[each.column], rows.orders.get(each.column, ()))
         for each in request.with_role("by")

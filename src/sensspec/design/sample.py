@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.errors import InputError
+from sensspec.errors import InputError, counted, option
 from sensspec.kernels.counting import Codes, Mask, count_combinations
 from sensspec.stats.distributions import Floats, Limits, critical_value
 from sensspec.stats.methods import WITH_UNSEEN
@@ -30,7 +30,8 @@ class Sample:
 
     With sampling weights, an entry has the sum of its cases' `weight` and of their `square`s, and
     the `largest` of the weights unless they are all the same. With clusters, it lies in one
-    `cluster` of the `clusters` that the whole study has.
+    `cluster` of the `clusters` that the whole study has. With strata, it lies in one `stratum`, and
+    `strata_sizes` has the number of clusters, or else of cases, that the whole study has in each.
     """
 
     count: NDArray[np.int64]
@@ -39,6 +40,8 @@ class Sample:
     cluster: Codes | None = None
     clusters: int = 0
     largest: Floats | None = None
+    stratum: Codes | None = None
+    strata_sizes: NDArray[np.int64] | None = None
 
     @staticmethod
     def ones(size: int) -> NDArray[np.int64]:
@@ -74,11 +77,32 @@ class Sample:
     @property
     def needs_rows(self) -> bool:
         """Whether a variance needs more than each cell's totals, so that entries must be kept."""
-        return self.cluster is not None
+        return self.cluster is not None or self.stratum is not None
 
     @property
     def unclustered(self) -> Self:
-        return replace(self, cluster=None, clusters=0)
+        """The same entries as independent cases, with no clusters and no strata."""
+        return replace(self, cluster=None, clusters=0, stratum=None, strata_sizes=None)
+
+    def stratified(self, stratum: Codes) -> Self:
+        """Return the whole study's sample, with each entry in one of the strata 0, 1, ..."""
+        if self.cluster is None:
+            sizes = np.bincount(stratum, self.count).astype(np.int64)
+            return replace(self, stratum=stratum, strata_sizes=sizes)
+        of_cluster = self._strata_of_clusters(stratum)
+        if spanning := len(np.unique(self.cluster[of_cluster[self.cluster] != stratum])):
+            raise InputError(
+                f"{counted(spanning, 'cluster')} of {self.clusters:,} would lie in several strata, "
+                f"and a cluster is sampled within one. If each stratum numbers its clusters anew, "
+                f"give {option('cluster')} a column that tells them all apart. If cases were "
+                f"stratified within their clusters, drop {option('strata')}."
+            )
+        return replace(self, stratum=stratum, strata_sizes=np.bincount(of_cluster))
+
+    def _strata_of_clusters(self, stratum: Codes) -> Codes:
+        found = np.zeros(self.clusters, np.intp)
+        found[self.cluster] = stratum
+        return found
 
     @property
     def mass(self) -> NDArray[Any]:
@@ -102,11 +126,12 @@ class Sample:
         """The entries at `index`, which holds positions or is a mask."""
         size = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
         count = self.ones(size) if self.single else self.count[index]
-        weight, square, cluster, largest = (
+        weight, square, cluster, largest, stratum = (
             None if part is None else part[index]
-            for part in (self.weight, self.square, self.cluster, self.largest)
+            for part in (self.weight, self.square, self.cluster, self.largest, self.stratum)
         )
-        return type(self)(count, weight, square, cluster, self.clusters, largest)
+        design = cluster, self.clusters, largest, stratum, self.strata_sizes
+        return type(self)(count, weight, square, *design)
 
     @classmethod
     def joined(cls, samples: Sequence[Self]) -> Self:
@@ -156,9 +181,12 @@ class Sample:
         )
 
     def pooled(self, cell: Codes, cells: int) -> tuple[Codes, Self]:
-        """Add up the entries that share a cell and a cluster; give the cell of each sum."""
-        size = cells * max(self.clusters, 1)
-        key = cell if self.cluster is None else self.cluster.astype(np.int64) * cells + cell
+        """Add up the entries that share a cell, cluster and stratum; give the cell of each sum."""
+        group = self.stratum if self.cluster is None else self.cluster
+        size = cells * (
+            self.clusters or (1 if self.strata_sizes is None else len(self.strata_sizes))
+        )
+        key = cell if group is None else group.astype(np.int64) * cells + cell
         keys = None
         if size > 4 * len(key) + 1024:
             keys, key = np.unique(key, return_inverse=True)
@@ -174,9 +202,12 @@ class Sample:
             for part in (self.weight, self.square)
         )
         largest = None if weight is None else greatest_by(self.heaviest, key, len(count))[used]
-        cluster, cell = np.divmod(used if keys is None else keys[used].astype(np.int64), cells)
-        kept = None if self.cluster is None else cluster
-        return cell, type(self)(count[used], weight, square, kept, self.clusters, largest)
+        group, cell = np.divmod(used if keys is None else keys[used].astype(np.int64), cells)
+        cluster, stratum = None if self.cluster is None else group, None
+        if self.stratum is not None:
+            stratum = group if cluster is None else self._strata_of_clusters(self.stratum)[group]
+        design = cluster, self.clusters, largest, stratum, self.strata_sizes
+        return cell, type(self)(count[used], weight, square, *design)
 
     def units(self, within: Mask | None = None) -> int:
         """The number of independent units with a case `within`: clusters, or else cases."""
@@ -204,8 +235,14 @@ class Sample:
         return min((self.free_units(each) for each in classes if self.units(each)), default=0) - 1
 
     def free_units(self, within: Mask | None = None) -> int:
-        """Return one more than the degrees of freedom of the design, in the cases `within`."""
-        return self.units(within)
+        """Return one more than the degrees of freedom of the design, in the cases `within`.
+
+        Each further stratum among those cases costs one, as in R's survey, but one always remains.
+        """
+        units = self.units(within)
+        if self.stratum is None or units < 2:
+            return units
+        return max(units + 1 - len(np.unique(self.stratum[... if within is None else within])), 2)
 
     def shrinkage(self, level: float, within: Mask | None = None) -> float:
         """Return the factor by which few degrees of freedom cut an effective sample size."""
@@ -237,7 +274,7 @@ class Sample:
     def variance(self, influence: Floats) -> float:
         """Return the linearised variance of a statistic. It is NaN with under two units."""
         if self.needs_rows:
-            return float(self.covariance(influence[:, None]).item())
+            return float(np.maximum(self.covariance(influence[:, None]), 0).item())
         units = self.units()
         return self.spread(influence) * units / (units - 1) if units > 1 else math.nan
 
@@ -248,7 +285,16 @@ class Sample:
         else:
             units = self.clusters
             totals = np.column_stack([self.cluster_totals(each) for each in influence.T])
-        return np.asarray(totals.T @ totals * (units / (units - 1) if units > 1 else math.nan))
+        if self.stratum is None or self.strata_sizes is None or units < 2:
+            return np.asarray(totals.T @ totals * (units / (units - 1) if units > 1 else math.nan))
+        # A stratum's units vary about their own mean; a lone unit, about that of all the strata.
+        sizes, of_unit = self.strata_sizes, self.stratum
+        if self.cluster is not None:
+            of_unit = self._strata_of_clusters(self.stratum)[: len(totals)]
+        factors = sizes / np.maximum(sizes - 1, 1)
+        sums = np.array([np.bincount(self.stratum, self.mass * x, len(sizes)) for x in influence.T])
+        between = sums * (factors / sizes * (sizes > 1)) @ sums.T
+        return np.asarray(totals.T * factors[of_unit] @ totals - between)
 
     def two_sample_variance(self, influence: Floats, positive: Mask) -> float:
         """Return the variance of a statistic of two classes, with each class's own n / (n - 1).
@@ -259,6 +305,8 @@ class Sample:
         units = [self.units(side) for side in sides]
         if min(units) < 2:
             return math.nan
+        if self.stratum is not None:
+            return self.variance(influence)
         if self.cluster is None:
             spread = np.square(influence)
             if not self.single or self.weight is not None:
@@ -324,6 +372,8 @@ class Sample:
 
         That keeps the variance, and the time of the draws no longer grows with the clusters.
         """
+        if self.stratum is not None:  # draws ignore strata, which errs on the side of caution
+            return replace(self, stratum=None, strata_sizes=None).fewer_entries(cell, cells, rng)
         if self.cluster is None or self.units() <= _MOST_DRAWN_CLUSTERS:
             return self.pooled(cell, cells)
         found, unit = np.unique(self.cluster, return_inverse=True)

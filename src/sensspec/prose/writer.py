@@ -166,6 +166,8 @@ class Writer:
         size = counted(account.cases, "case")
         if account.clusters:
             size += f" in {counted(account.clusters, 'cluster')}"
+        if account.strata:
+            size += f" from {account.strata:,} {'strata' if account.strata > 1 else 'stratum'}"
         if account.unverified:
             verified = account.cases - account.unverified
             size += f", {verified:,} verified ({percent(verified / account.cases)})"
@@ -343,6 +345,8 @@ class Writer:
             methods.append("Estimates use sampling weights.")
         if account.clusters:
             methods.append(f"Variances allow for {account.clusters} clusters.")
+        if account.strata:
+            methods.append("Linearised variances allow for stratified sampling.")
         if used := [
             f"for {listed(x, most=30)}, {METHODS[how].description}" for how, x in self._used.items()
         ]:

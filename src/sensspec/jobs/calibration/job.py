@@ -54,6 +54,7 @@ def calibration(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     prevalence: float | None = None,
     level: float = 0.95,
@@ -96,6 +97,7 @@ def calibration(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         level: The confidence level.

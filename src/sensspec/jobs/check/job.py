@@ -90,6 +90,7 @@ def check(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     reader: Any = None,
     prevalence: float | None = None,
@@ -164,6 +165,7 @@ def check(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         reader: Who read the case that the ID names; readers are taken as a sample.
         prevalence: The share of positives where it will be used.

@@ -106,6 +106,7 @@ def compare(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     reader: Any = None,
     verified: Verified | None = None,
@@ -175,6 +176,7 @@ def compare(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         reader: Who read the case that the ID names; readers are taken as a sample.
         verified: Only some rows have a truth. They were picked at-random, or separately.

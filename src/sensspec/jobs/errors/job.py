@@ -55,6 +55,7 @@ def list_errors(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     column: Any = None,
     top: int | None = None,
     slice: Any = None,
@@ -101,6 +102,7 @@ def list_errors(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         column: A column to show beside each error.
         top: List only so many errors of each kind.
         slice: Search this column for where the model does worse.

@@ -59,6 +59,7 @@ def estimate_prevalence(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     level: float = 0.95,
     seed: int = 0,
@@ -102,6 +103,7 @@ def estimate_prevalence(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         level: The confidence level.
         seed: The seed of all that is drawn at random.

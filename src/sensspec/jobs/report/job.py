@@ -61,6 +61,7 @@ def report(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     show: str | Sequence[str] | None = None,
     reference_group: Label | Mapping[str, Label] | None = None,
@@ -125,6 +126,7 @@ def report(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         show: The measures to show, such as ppv,fpr.
         reference_group: Give each group's difference and ratio to this one.

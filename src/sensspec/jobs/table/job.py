@@ -59,6 +59,7 @@ def accuracy_table(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     show: str | Sequence[str] | None = None,
     prevalence: float | None = None,
@@ -100,6 +101,7 @@ def accuracy_table(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         show: The measures to show, such as ppv,fpr.
         prevalence: The share of positives where it will be used.

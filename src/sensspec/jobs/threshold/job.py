@@ -59,6 +59,7 @@ def choose_threshold(
     frequency: Any = None,
     weight: Any = None,
     cluster: Any = None,
+    strata: Any = None,
     by: Any = None,
     prevalence: float | None = None,
     min_sensitivity: float | None = None,
@@ -115,6 +116,7 @@ def choose_threshold(
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
+        strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
         prevalence: The share of positives where it will be used.
         min_sensitivity: A floor on the share of positives found.
