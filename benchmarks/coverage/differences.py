@@ -20,7 +20,7 @@ from sensspec.measures.catalogue import OF_TABLE, SENSITIVITY
 from sensspec.measures.differences import auc_difference
 from sensspec.measures.settings import Settings
 from sensspec.prose.cautions import about_auc_difference
-from sensspec.stats.differences import recovered_sum
+from sensspec.stats.differences import mover_limits
 
 COSTS = 5 * 0.2, 1 * 0.8  # of a miss and of a false alarm, times the share of their class
 DERIVED = "ppv", "f1", "youden"
@@ -70,9 +70,7 @@ def _of_tables(
     found = {name: OF_TABLE[name].difference(pair, Settings(seed=seed), None) for name in rows}
     yield from (ours(rows[name], name, estimate) for name, estimate in found.items())
     # These are the limits of `cost_difference`, without the search for its p-value.
-    yield Interval(
-        "Difference in cost", "cost", *recovered_sum([found["fnr"], found["fpr"]], COSTS)
-    )
+    yield Interval("Difference in cost", "cost", *mover_limits([found["fnr"], found["fpr"]], COSTS))
 
     def formulas(cells: np.ndarray) -> dict[str, np.ndarray]:
         a, b = (side @ cells for side in spread)

@@ -10,7 +10,7 @@ from sensspec.counts.scores import by_class, ranked_by_class
 from sensspec.design.sample import Sample
 from sensspec.kernels import ordering
 from sensspec.measures import curve_intervals
-from sensspec.stats.auc import place
+from sensspec.stats.auc import auc_statistic
 from sensspec.tables.roc import Roc
 
 ROWS = 400
@@ -63,7 +63,7 @@ def test_sorted_classes_give_what_all_pairs_give(prevalence, decimals, counted, 
     assert from_order == pytest.approx(influence, abs=1e-14)
     beaten = (np.sign(classes[0].values[:, None] - score[~positive]) + 1) / 2
     shares = sample.mass[~positive] / sample.mass[~positive].sum()
-    assert scores.share_beaten(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
-    placed = place(score, positive, sample.mass)
+    assert scores.placements_among(classes[0].values, classes[1]) == pytest.approx(beaten @ shares)
+    placed = auc_statistic(score, positive, sample.mass)
     assert placed.value == pytest.approx(auc, rel=1e-13)
     assert placed.influence == pytest.approx(influence, abs=1e-14)

@@ -8,7 +8,7 @@ import sensspec
 from sensspec import InputError, TwoByTwo
 from sensspec.counts.curve import Score
 from sensspec.design.sample import Sample
-from sensspec.stats.auc import place
+from sensspec.stats.auc import auc_statistic
 
 Z = 1.959963984540054
 
@@ -49,7 +49,7 @@ def test_auc_and_variance_equal_those_from_counting_pairs(prevalence, digits, we
     expected = pytest.approx(by_counting_pairs(truth, score, sample.mass), rel=1e-10)
     found = sensspec.roc(truth, score, weight=weight).auc(interval="delong")
     assert (found.value, ((found.value - found.lower) / Z) ** 2) == expected
-    placed = place(score, truth, sample.mass)
+    placed = auc_statistic(score, truth, sample.mass)
     assert (placed.value, sample.two_sample_variance(placed.influence, truth)) == expected
 
 

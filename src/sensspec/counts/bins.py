@@ -1,4 +1,11 @@
-"""Grouping scores into bins, so that memory no longer grows with the rows."""
+"""Grouping scores into bins, so that memory no longer grows with the rows.
+
+A bin is a run of neighbouring scores, and its least observed score (its greatest, if lower scores
+mean positive) represents all of them. `score >= that one` then flags the same cases before and
+after grouping, so every count at a reported threshold is exact.
+
+`Bins` have a fixed width. `Quantiles` finds the `QuantileBins` of `resolution="auto"`.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,28 +19,26 @@ from numpy.typing import NDArray
 from sensspec.errors import InputError, option
 from sensspec.stats.distributions import Floats
 
-# Grouping scores to a step, so that memory no longer grows with the rows.
-#
-# A bin is a run of neighbouring scores, and its least observed score (its greatest, if lower scores
-# mean positive) stands for all of them. `score >= that one` then flags the same cases before and
-# after grouping, so every count at a reported threshold is exact.
-
-
 _BLOCK = 1 << 18  # keeps the working arrays small
+AUTO: Final = "auto"
+BINS = 45_000  # at most twice as many come of it, as a heavy value gets a bin of its own
+_TAIL_SHARE = 0.2  # the share of the bins that lie evenly on the logit of the rank
+_CROWDED = 4  # times the mean size of a bin. The AUC is then off by under 4 / BINS.
+_FEWEST_PARTS, _MOST_PASSES = 8, 8
+_ROUND_THRESHOLDS = np.arange(1, 1_000) / 1_000  # the thresholds that people type
 
 
 def in_precision(threshold: float, dtype: np.dtype[Any]) -> float:
     """Round a threshold as 32-bit scores were rounded, so that a score of 0.7 reaches 0.7."""
-    if dtype == np.float32 and float(np.finfo(dtype).tiny) <= abs(threshold) <= float(
-        np.finfo(dtype).max
-    ):
+    limits = np.finfo(np.float32)
+    if dtype == np.float32 and float(limits.tiny) <= abs(threshold) <= float(limits.max):
         return float(dtype.type(threshold))
     return threshold
 
 
 @dataclass(frozen=True)
 class Bins:
-    """The bins of one score, in arithmetic that NumPy and every engine round alike.
+    """Bins of width `step`, in arithmetic that NumPy and every engine round alike.
 
     No bin spans one of the `thresholds`. `scores`, and the same as 64-bit `floats`, are arrays or
     Narwhals expressions.
@@ -45,11 +50,11 @@ class Bins:
 
     @property
     def reach(self) -> float:
-        """Past this size a float cannot count steps, and a score is its own bin."""
+        """The magnitude past which a float cannot count steps, so that a score is its own bin."""
         return self.step * 2.0**48
 
     def nearest_edge(self, floats: Any, floor: Callable[[Any], Any]) -> tuple[Any, Any]:
-        """Which multiple of the step is nearest to each score, and whether the score falls short.
+        """Return the multiple of the step nearest to each score, and whether the score is short.
 
         `floor(0.29 / 0.01)` is 28. But 29 / 100 is the very float that is typed as 0.29, so
         comparing with it puts each score on the same side as a threshold there would.
@@ -62,7 +67,7 @@ class Bins:
         return multiple, floats < multiple * float(over) / (multiple * 0.0 + float(under))
 
     def flags(self, scores: Any, floats: Any, dtype: np.dtype[Any]) -> list[Any]:
-        """Which side of each threshold the scores lie on. A bin never holds both."""
+        """Return, for each threshold, which scores test positive. No bin mixes the two results."""
         lower = self.lower
         cuts = [in_precision(cut, dtype) for cut in self.thresholds if math.isfinite(cut)]
         if dtype.kind == "f":
@@ -74,11 +79,13 @@ class Bins:
         return [scores <= cut if lower else scores >= cut for cut in cuts]
 
     def grouped(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """For each score, the one that stands for its bin."""
+        """Replace each score by the one that represents its bin."""
         if not scores.size:
             return scores
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(scores), _BLOCK)]
-        leaders = self._leaders(np.concatenate([self._leaders(scores[b]) for b in blocks]))
+        leaders = self._representatives(
+            np.concatenate([self._representatives(scores[b]) for b in blocks])
+        )
         found = np.empty_like(scores)
         for block in blocks:
             if self.lower:
@@ -87,8 +94,8 @@ class Bins:
                 found[block] = leaders[np.searchsorted(leaders, scores[block], side="right") - 1]
         return found
 
-    def _leaders(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """The scores that stand for their bins, in ascending order."""
+    def _representatives(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """Return the scores that represent their bins, in ascending order."""
         distinct: NDArray[Any] = np.unique(scores) + 0  # + 0 makes -0.0 into 0.0
         floats = distinct.astype(np.float64)
         near = np.abs(floats) < self.reach
@@ -102,25 +109,8 @@ class Bins:
         return distinct.compress(leads)
 
 
-# Bins at the quantiles of the scores, for `resolution="auto"`.
-#
-# The quantiles are found by counting and never by sampling, so arrays and every engine give the
-# same ones. The scores are counted between fixed edges; each crowded bin is cut up and they are
-# counted again; and then the light bins are joined. Bins are finer towards both ends, where a rare
-# class and the useful thresholds lie.
-
-
-AUTO: Final = "auto"
-BINS = 45_000  # at most twice as many come of it, as a heavy value gets a bin of its own
-
-_FOR_TAILS = 0.2  # the share of the bins that lie evenly on the logit of the rank
-_CROWDED = 4  # times the mean size of a bin. The AUC is then off by under 4 / BINS.
-_FEWEST_PARTS, _MOST_PASSES = 8, 8
-_ROUND = np.arange(1, 1_000) / 1_000  # the thresholds that people type
-
-
 class Histogram(NamedTuple):
-    """For each bin that has rows: how many, and its `least` and its `greatest` score."""
+    """The number of rows, and the `least` and the `greatest` score, of each non-empty bin."""
 
     sizes: NDArray[np.int64]
     least: NDArray[Any]
@@ -144,7 +134,7 @@ class QuantileBins:
     are_risks: bool = False
 
     def grouped(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """For each score, the one that stands for its bin."""
+        """Replace each score by the one that represents its bin."""
         leaders = self.greatest if self.lower else self.least
         if self.are_risks:
             leaders = np.where(
@@ -157,7 +147,7 @@ class QuantileBins:
         return self.least[index], self.greatest[index]
 
     def ends_around(self, threshold: float) -> tuple[Any, Any] | None:
-        """Those of a bin that has scores on both sides of the threshold, if one does."""
+        """Return the least and greatest score of a bin that straddles the threshold, if any."""
         threshold = in_precision(threshold, self.least.dtype)
         at = int(self._bin_of(np.array([threshold]))[0])
         for index in range(max(at - 1, 0), at + 1):  # huge integers are searched as floats
@@ -172,7 +162,13 @@ class QuantileBins:
 
 @dataclass(frozen=True)
 class Quantiles:
-    """A `histogram` in which no bin is crowded, nor spans one of the `thresholds`."""
+    """A `histogram` in which no bin is crowded, nor spans one of the `thresholds`.
+
+    The quantiles are found by counting and never by sampling, so arrays and every engine give the
+    same ones. The scores are counted between fixed edges; each crowded bin is split and they are
+    counted again; and then the light bins are joined. Bins are finer towards both ends, where a
+    rare class and the useful thresholds lie.
+    """
 
     histogram: Histogram
     thresholds: tuple[float, ...]
@@ -183,13 +179,15 @@ class Quantiles:
         cls, count: Counter, thresholds: Iterable[float] = (), lower: bool = False, bins: int = BINS
     ) -> Self:
         cuts = tuple(filter(math.isfinite, thresholds))
-        found = count(np.unique(np.concatenate([_first_edges(), _kept(cuts, lower)])))
+        found = count(np.unique(np.concatenate([_first_edges(), _fixed_edges(cuts, lower)])))
         for done in range(1, _MOST_PASSES if found.sizes.sum() > bins else 0):
-            slots = np.diff(_slots(found.sizes, bins)) * (found.least < found.greatest)
+            slots = np.diff(_cumulative_bins(found.sizes, bins)) * (found.least < found.greatest)
             sizes = found.sizes * bins / found.sizes.sum() * (slots > 0)
             if not (slots > 2).any() or (done > 1 and sizes.max() <= _CROWDED):
                 break
-            found = count(_cut_up(found, np.where(slots > 2, np.ceil(slots), 0).astype(np.int64)))
+            found = count(
+                _split_edges(found, np.where(slots > 2, np.ceil(slots), 0).astype(np.int64))
+            )
         return cls(found, cuts, lower)
 
     @property
@@ -197,12 +195,12 @@ class Quantiles:
         return int(self.histogram.sizes.sum())
 
     def joined(self, bins: int = BINS, *, are_risks: bool = False) -> QuantileBins | None:
-        """About so many bins; or None, if the scores are few enough to stay as they are."""
+        """Merge the histogram into about `bins` bins, or return None if the scores are few."""
         count, least, greatest = self.histogram
         if self.rows <= bins or (len(count) <= 2 * bins and (least == greatest).all()):
             return None
-        slots = _slots(count, bins)
-        kept = _kept(self.thresholds, self.lower, with_round=bins >= BINS)
+        slots = _cumulative_bins(count, bins)
+        kept = _fixed_edges(self.thresholds, self.lower, with_round=bins >= BINS)
         starts = np.diff(slots) >= 1
         for key in (np.floor(slots[:-1]), kept.searchsorted(least.astype(np.float64), "right")):
             starts |= np.append(True, key[1:] != key[:-1])
@@ -218,7 +216,7 @@ class Quantiles:
 
 
 def counter_of(scores: NDArray[Any], rows: NDArray[np.int64] | None) -> Counter:
-    """For scores in memory, none of which is missing. Each stands for so many `rows`, or one."""
+    """Return a `Counter` of scores in memory, none missing, whose frequencies are `rows` or 1."""
     order = None if rows is None else scores.argsort()
     ordered = np.sort(scores) if order is None else scores[order]
     below = None if rows is None else np.append(0, np.cumsum(rows[order]))
@@ -233,29 +231,29 @@ def counter_of(scores: NDArray[Any], rows: NDArray[np.int64] | None) -> Counter:
 
 
 def _first_edges() -> Floats:
-    """Eight to each doubling, away from 0 on both sides and from 1 downwards."""
+    """Return the first pass's edges: eight per doubling, out from 0 both ways and down from 1."""
     sizes = np.ldexp(np.arange(8.0, 16.0), np.arange(-67, 60)[:, None]).ravel()
     return np.concatenate([-sizes, sizes, 1 - sizes[sizes < 0.5]])
 
 
-def _kept(thresholds: tuple[float, ...], lower: bool, *, with_round: bool = True) -> Floats:
-    """The edges that no bin spans. Each threshold, 0, 1 and each infinity is a bin of its own."""
+def _fixed_edges(thresholds: tuple[float, ...], lower: bool, *, with_round: bool = True) -> Floats:
+    """Return the edges that no bin spans. Each threshold, 0, 1 and infinity gets its own bin."""
     narrow = (in_precision(x, np.dtype(np.float32)) for x in thresholds)
     alone = np.array([-math.inf, 0, 1, math.inf, *thresholds, *narrow], np.float64)
-    typed = np.nextafter(_ROUND, 2) if lower else _ROUND
+    typed = np.nextafter(_ROUND_THRESHOLDS, 2) if lower else _ROUND_THRESHOLDS
     return np.unique(np.concatenate([alone, np.nextafter(alone, math.inf), typed * with_round]))
 
 
-def _slots(count: NDArray[np.int64], bins: int) -> Floats:
-    """How many of the wanted bins lie below each end of the counted ones."""
+def _cumulative_bins(count: NDArray[np.int64], bins: int) -> Floats:
+    """Return how many of the wanted bins lie below each end of the counted ones."""
     below = np.append(0, np.cumsum(count))
     total = below[-1]
     logit = np.log((below + 1) / (total - below + 1)) / (2 * math.log(total + 1)) + 0.5
-    return np.asarray(bins * ((1 - _FOR_TAILS) * below / total + _FOR_TAILS * logit))
+    return np.asarray(bins * ((1 - _TAIL_SHARE) * below / total + _TAIL_SHARE * logit))
 
 
-def _cut_up(found: Histogram, parts: NDArray[np.int64]) -> Floats:
-    """Edges that cut each bin into so many parts, and part its ends from the rest.
+def _split_edges(found: Histogram, parts: NDArray[np.int64]) -> Floats:
+    """Return edges that split each bin into its `parts`, with its end values set apart.
 
     They lie evenly among the floats, so evenly within a doubling and geometrically across many.
     """

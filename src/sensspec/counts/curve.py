@@ -29,7 +29,7 @@ from sensspec.design.sample import Sample
 from sensspec.design.shared_clusters import ClusterEffects
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.auc import Area, place
+from sensspec.stats.auc import Area, auc_statistic
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import NOBODY, Direction, RatingLevel, Threshold
 
@@ -42,7 +42,7 @@ _Below: TypeAlias = Callable[[Scores, int], Any]
 
 
 def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) -> Mask:
-    """Which scores are called positive, compared in the precision of their own type."""
+    """Return which scores test positive, compared in the precision of their own type."""
     if isinstance(threshold, str):
         return np.zeros(len(score), bool)
     lower, limit = direction == "lower", np.float64(in_precision(threshold, score.dtype))
@@ -52,7 +52,7 @@ def flagged_at(score: NDArray[Any], threshold: Threshold, direction: Direction) 
 
 
 class Curve:
-    """The sorted scores of the positives and of the negatives.
+    """An empirical ROC curve, held as the sorted scores of the positives and of the negatives.
 
     A *cut* is a threshold on the oriented scores, which are negated if lower ones mean positive.
     `step` is the width of the bins, or the bins themselves, if the scores were grouped. A sum of
@@ -94,14 +94,14 @@ class Curve:
         return AUTO if isinstance(self.step, QuantileBins) else self.step
 
     def are_true_ties(self, cuts: NDArray[Any]) -> Mask:
-        """Where the bin at each of these cuts is known to hold one value."""
+        """Return where the bin at each of these cuts is known to hold one value."""
         if isinstance(self.step, QuantileBins):
             return np.asarray(np.equal(*self.step.ends_of(oriented(cuts, self.lower))))
         return np.zeros(len(cuts), bool)
 
     @property
     def slack(self) -> float:
-        """How far apart two shares may lie and still count as equal: rounding decides nothing."""
+        """The tolerance within which two rates count as equal, so that rounding decides nothing."""
         return 1e-12 if self.weighted else 1e-14
 
     def at(self, threshold: Threshold) -> Table:
@@ -113,7 +113,7 @@ class Curve:
         return table
 
     def between(self, threshold: Threshold, stricter: Threshold) -> Table:
-        """The table that flags what the first threshold flags and the second does not."""
+        """Return the table whose positive calls meet `threshold` but not `stricter`."""
         cells = []
         for side in self.classes:
             start, size = self.position(side, threshold), len(side.values)
@@ -123,7 +123,7 @@ class Curve:
         return Table(np.array([TP, FN, FN, FP, TN, TN]), sample)
 
     def next_score(self, threshold: float) -> Any:
-        """The nearest score on the positive side of this one, if any."""
+        """Return the nearest score on the positive side of this one, if any."""
         found: list[Any] = []
         threshold = in_precision(threshold, self.classes[0].values.dtype)
         for side in self.classes:
@@ -134,7 +134,7 @@ class Curve:
         return self.threshold_of(min(found)) if found else None
 
     def few_scores(self, most: int) -> list[Any]:
-        """The distinct scores, the least positive first; none if there are more than `most`."""
+        """Return the distinct scores, least positive first, or [] if there are over `most`."""
         sides = [side.values for side in self.classes if side.cases]
         cuts = [min(values[0] for values in sides)] if sides else []
         while 0 < len(cuts) <= most:
@@ -161,7 +161,7 @@ class Curve:
         return Table(np.arange(4), sample)
 
     def position(self, side: Scores, threshold: Threshold) -> int:
-        """How many of the scores are not flagged. Python compares its numbers exactly."""
+        """Count the scores of one class that test negative. Python compares numbers exactly."""
         if isinstance(threshold, str):
             return len(side.values)
         threshold = in_precision(threshold, side.values.dtype)
@@ -173,6 +173,7 @@ class Curve:
         return self.named(oriented(np.array([cut]), self.lower).item() + 0)
 
     def named(self, threshold: Threshold) -> Threshold:
+        """Return a threshold with the name of its level, if the scores are ratings in words."""
         if isinstance(threshold, str) or not self.levels:
             return threshold
         return RatingLevel(int(threshold), self.levels[int(threshold)])
@@ -182,16 +183,16 @@ class Curve:
 
     @cached_property
     def corners(self) -> Sweep:
-        """The positives' own scores. Any other threshold flags more negatives for no gain."""
+        """The counts at each positive's score. Other thresholds only add false positives."""
         positives, negatives = self.classes[0].distinct, self.classes[1]
         return Sweep(positives, negatives, positives.values[::-1], self.lower)
 
     def corner(self, index: int) -> Threshold:
-        """The threshold at a position in `corners.cells()`."""
+        """Return the threshold at a position in `corners.cells()`."""
         return NOBODY if index == 0 else self.threshold_of(self.corners.cuts[index - 1])
 
     def thinned(self, most: int, keep: Iterable[Threshold] = (), around: int = 0) -> Sweep:
-        """About `most` real thresholds, spread evenly over each class and closely at its ends.
+        """Return the counts at about `most` scores, even over each class and dense at its ends.
 
         The thresholds to `keep` are among them, with `around` more on either side of each.
         """
@@ -211,7 +212,7 @@ class Curve:
 
     @cached_property
     def binned(self) -> Sweep:
-        """Few enough thresholds to resample the counts between them."""
+        """The counts at few enough thresholds to resample the bins between them."""
         return self.thinned(_RESAMPLED_BINS)
 
     @cached_property
@@ -219,9 +220,9 @@ class Curve:
         return area_between(*self.classes, lambda: self.corners.cleared[::-1])
 
     def placed(self, positive: Mask, score: "Score", sample: Sample) -> Floats:
-        """The influence on the AUC of each of the entries that this curve counts."""
+        """Return the influence on the AUC of each of the entries that this curve counts."""
         if self.ranked is None or self.ranked[0] is not score:
-            return place(score.oriented, positive, sample.mass).influence
+            return auc_statistic(score.oriented, positive, sample.mass).influence
         return by_entry(self.ranked[1], *influence_on_area(*self.classes, self.area.value))
 
     @cached_property
@@ -273,14 +274,14 @@ class Curve:
         return self.weighted and any(x.effective_cases < 0.99 * x.cases for x in self.classes)
 
     @property
-    def variance_is_unsure(self) -> bool:
-        """Whether the AUC's variance rests on few cases out of order, or on few heavy ones."""
+    def variance_is_unreliable(self) -> bool:
+        """Whether the AUC's variance rests on few misranked cases, or on few heavy ones."""
         uneven = (are_uneven(side.cases, side.effective_cases) for side in self.classes)
         return self.area.few_out_of_order or any(uneven)
 
     @cached_property
     def diagnostics(self) -> list[DesignDiagnostics]:
-        """Of each class."""
+        """The design diagnostics of each class."""
         return self.at(NOBODY).diagnostics()
 
     def plus(self, other: "Curve") -> "Curve":
@@ -342,7 +343,7 @@ class Score:
         return replace(self, values=self.values[index])
 
     def curve(self, positive: Mask, sample: Sample, *, paired: bool = False) -> Curve:
-        """One that is to be `paired` keeps the order of its entries, which spares a second sort."""
+        """Build the curve. If `paired`, it keeps its entries' order, which spares a second sort."""
         if sample.needs_rows:
             return CurveWithRows(positive, self, sample)
         rows = positive, self.values, sample, self.direction == "lower"
@@ -378,19 +379,19 @@ class CurveWithRows(Curve):
         return self._positive, self._score.values, self._sample
 
     @cached_property
-    def _placed(self) -> Floats:
-        return place(self._score.oriented, self._positive, self._sample.mass).influence
+    def _auc_influence(self) -> Floats:
+        return auc_statistic(self._score.oriented, self._positive, self._sample.mass).influence
 
     @property
     def cluster_effects(self) -> ClusterEffects | None:
-        return ClusterEffects.of(self._sample, self._placed)
+        return ClusterEffects.of(self._sample, self._auc_influence)
 
     @cached_property
     def area(self) -> Area:
-        """The classes' effective sizes shrink by as much as the clusters inflate the variance."""
+        """The AUC, with each class's effective size divided by the design effect."""
         sample, sides = self._sample, (self._positive, ~self._positive)
         alone = area_between(*self.classes)
-        variance = sample.two_sample_variance(self._placed, self._positive)
+        variance = sample.two_sample_variance(self._auc_influence, self._positive)
         if variance > 0 and alone.variance > 0:
             inflation = max(variance / alone.variance, 1.0)
             m, n = alone.positives / inflation, alone.negatives / inflation
@@ -399,8 +400,11 @@ class CurveWithRows(Curve):
         return Area(alone.value, variance, m, n, sample.degrees_of_freedom_in(*sides))
 
     @property
-    def variance_is_unsure(self) -> bool:
-        return any(each.has_few_clusters for each in self.diagnostics) or super().variance_is_unsure
+    def variance_is_unreliable(self) -> bool:
+        return (
+            any(each.has_few_clusters for each in self.diagnostics)
+            or super().variance_is_unreliable
+        )
 
     def _bin_of_each_row(self, sweep: Sweep) -> Codes:
         """Return the place of each row in the masses of `sweep.bins()` laid end to end."""

@@ -1,4 +1,4 @@
-"""The counts of any number of classes."""
+"""The confusion matrix of any number of classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from sensspec.values.labels import Label
 
 
 def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
-    """TP, FP, FN and TN (first axis) of each class (last axis), for each row of masses."""
+    """Return TP, FP, FN and TN (first axis) of each class (last axis), for each row of masses."""
     right = truth == prediction
     tp = totals_by(masses[:, right], truth[right], classes)
     fp, fn = (totals_by(masses[:, ~right], side[~right], classes) for side in (prediction, truth))
@@ -47,7 +47,7 @@ class ClassList(NamedTuple):
 
 
 class Matrix:
-    """The `truth` and `prediction` of each entry of a `sample`, as positions among `size` labels.
+    """A confusion matrix: each entry's `truth` and `prediction`, as indices of `size` labels.
 
     Only the cells that hold cases are kept: 10,000 classes have 100 million. Every average is over
     the classes that some case truly is (`has_cases`). So many labels, the `strays`, are only
@@ -76,7 +76,7 @@ class Matrix:
 
     @property
     def whole(self) -> "Matrix":
-        """With any label outside the classes as one of them."""
+        """The matrix in which any label outside the classes counts as a class too."""
         return self._with_outside if self.classes.outside else self
 
     @cached_property
@@ -104,6 +104,7 @@ class Matrix:
 
     @cached_property
     def _largest(self) -> Floats:
+        """The largest weight in TP, FP, FN and TN (rows) of each class (columns)."""
         weights, truth, called = self.sample.heaviest, self.truth, self.prediction
         right, top = truth == called, weights.argmax()
         cells = [(right, truth), (~right, called), (~right, truth)]
@@ -115,7 +116,7 @@ class Matrix:
 
     @cached_property
     def _relative_weights(self) -> Floats:
-        """Each cell's mean weight, after what the true classes' own weights explain."""
+        """Each cell's mean weight, with every weight divided by the mean of its true class."""
         mass, cases = (np.bincount(self.truth, x) for x in (self.sample.mass, self.sample.count))
         relative = self.sample.mass / mass[self.truth] * cases[self.truth]
         return np.asarray(self._by_class(relative) / np.maximum(self.counts, 1))
@@ -137,12 +138,12 @@ class Matrix:
         return Table(np.arange(4), sample, uncounted, relative)
 
     def right_and_wrong(self) -> Table:
-        """A table with the same accuracy."""
+        """Return a 2x2 table with the same accuracy: right calls are TP, and wrong ones FN."""
         right = self.truth == self.prediction
         return Table(cell_of(np.ones_like(right), right), self.sample)
 
     def recoded(self, old: Sequence[Label], new: Sequence[Label]) -> tuple[Codes, Codes]:
-        """The truth and prediction as positions in `new`, if the classes are called `old`."""
+        """Return the truth and prediction as indices of `new`, if the classes are called `old`."""
         position = {label: index for index, label in enumerate(new)}
         codes = np.array([position[label] for label in old])
         return codes[self.truth], codes[self.prediction]
@@ -153,13 +154,13 @@ class Matrix:
         return Matrix(self.whole.labels, self.truth, self.prediction, self.sample.unclustered)
 
     def grid(self) -> NDArray[np.int64]:
-        """All the counts, with a row for each prediction."""
+        """Return all the counts, with a row for each prediction."""
         counts = np.zeros((self.size,) * 2, np.int64)
         np.add.at(counts, (self.prediction, self.truth), self.sample.count)
         return counts
 
     def confusions(self, most: int | None) -> list["Confusion"]:
-        """The largest kinds of mistake, by their mass."""
+        """Return the largest kinds of mistake, by their mass."""
         cells, labels = self.unclustered, self.whole.labels
         count, share = cells.sample.count, cells.sample.mass / cells.sample.mass.sum()
         wrong = np.flatnonzero(cells.truth != cells.prediction)

@@ -31,12 +31,16 @@ from sensspec.kernels.threads import in_threads
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
+# The cells of the two models for each of the eight kinds of paired case.
+A_CELLS = np.array([TP, FP, FN, TN, TP, FP, FN, TN])
+B_CELLS = np.array([TP, FP, TP, FP, FN, TN, FN, TN])
+
 
 @dataclass(frozen=True)
 class TableAndCurve:
-    """Scores at a `threshold`; or with none, a prediction beside its scores.
+    """A curve with its table at a `threshold`, or with that of a separate prediction.
 
-    One that `is_weighed_up` is of verified cases, whose weights make them stand for the others.
+    If it `is_weighed_up`, it holds verified cases with inverse-probability weights.
     """
 
     table: Table
@@ -47,7 +51,7 @@ class TableAndCurve:
 
 @dataclass(frozen=True)
 class TableWithInconclusive:
-    """The table under each way to treat inconclusive results. In `unclear` they are the flagged."""
+    """A table for each policy on inconclusive results. `unclear` counts those as positive calls."""
 
     table: Table
     by_policy: Mapping[str, Table]
@@ -106,7 +110,7 @@ class LabelRows:
 
 @dataclass(frozen=True)
 class ManyLabels:
-    """Several true labels for each entry of a `sample`. Each stands where a class would."""
+    """A multi-label task: several true labels for each entry. A label acts as a class would."""
 
     rows: Mapping[Label, LabelRows]
     sample: Sample
@@ -138,14 +142,14 @@ class ManyLabels:
 
     @cached_property
     def pooled_table(self) -> Table:
-        """Of every label's rows together, as if they were independent."""
+        """The table of every label's rows together, as if they were independent."""
         tables = [x.model.table for x in self.rows.values() if isinstance(x.model, WithTable)]
         samples = [each.sample.unclustered for each in tables]
         return Table(np.concatenate([each.cell for each in tables]), Sample.joined(samples))
 
     @cached_property
     def pooled_curve(self) -> Curve:
-        """The same for scores, each turned so that higher means positive."""
+        """The curve of every label's rows together, oriented so that higher means positive."""
         curves = [x.model.curve for x in self.rows.values() if isinstance(x.model, WithCurve)]
         positives, negatives = (
             Scores.sorting(
@@ -213,20 +217,20 @@ def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
     return TableAndCurve(curve.at(threshold), curve, curve.named(threshold))
 
 
-def _one_reading(model: Model) -> TwoClasses | ManyClasses:
-    """Readers share their kind of output and its threshold, so one stands for all."""
+def _first_reader(model: Model) -> TwoClasses | ManyClasses:
+    """Return the first reader's model, if any: all share the kind of output and the threshold."""
     return model.first if isinstance(model, Readers) else model
 
 
 def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
-    """Each class against the rest; a model of two classes stands under None."""
+    """Return each class's one-vs-rest model. A model of two classes has the key None."""
     if isinstance(model, ManyClasses):
         return {label: model.against_rest(label) for label in model.labels}
     return {None: model}
 
 
 def class_sizes(model: Model) -> dict[Label, int]:
-    """The cases of each true class. Two classes are called "positive" and "negative"."""
+    """Count the cases of each true class. Two classes are called "positive" and "negative"."""
     if isinstance(model, ReadersOfClasses):
         return class_sizes(model.cases)
     if isinstance(model, WithMatrix):
@@ -250,7 +254,7 @@ def lacks_true_negatives(model: Model) -> bool:
 
 
 def positive_cases(model: TwoClasses) -> int:
-    """With those whose result is inconclusive."""
+    """Count the positives, including those whose result is inconclusive."""
     everyone = model.unclear if isinstance(model, TableWithInconclusive) else model
     return class_sizes(everyone)["positive"]
 
@@ -261,12 +265,14 @@ def is_partly_verified(model: Model) -> bool:
 
 
 def has_calls(model: Model) -> bool:
-    """Whether it calls each case positive or negative."""
-    return isinstance(_one_reading(model), WithTable)
+    """Return whether the model calls each case positive or negative."""
+    return isinstance(_first_reader(model), WithTable)
 
 
 def has_only_scores(model: Model) -> bool:
-    return isinstance(_one_reading(first_part(model)), Curve) and not isinstance(model, ClassCurves)
+    return isinstance(_first_reader(first_part(model)), Curve) and not isinstance(
+        model, ClassCurves
+    )
 
 
 def first_part(model: Model) -> OnePositiveClass:
@@ -275,27 +281,22 @@ def first_part(model: Model) -> OnePositiveClass:
 
 
 def threshold_of(model: Model) -> Threshold | None:
-    model = _one_reading(model)
+    model = _first_reader(model)
     if isinstance(model, TableAndCurve | TableWithInconclusive | PartlyVerified):
         return model.threshold
     return None
 
 
 def direction_of(model: Model) -> Direction | None:
-    model = _one_reading(model)
+    model = _first_reader(model)
     if isinstance(model, TableWithInconclusive | PartlyVerified):
         return model.direction
     return model.curve.direction if isinstance(model, WithCurve) else None
 
 
-# The cells of the two models for each of the eight kinds of paired case.
-A_CELLS = np.array([TP, FP, FN, TN, TP, FP, FN, TN])
-B_CELLS = np.array([TP, FP, TP, FP, FN, TN, FN, TN])
-
-
 @dataclass(frozen=True)
 class TablePair:
-    """`joint` has the kind of each entry of a sample."""
+    """Two models' tables. If paired, `joint` has the entries' indices in `A_CELLS` and sample."""
 
     a: Table
     b: Table
@@ -303,7 +304,7 @@ class TablePair:
 
     @classmethod
     def of(cls, positive: Mask, a: Mask, b: Mask, sample: Sample, uncounted: Cells = ()) -> Self:
-        """From the cases that each model flags."""
+        """Build the paired tables from the truth and each model's positive calls."""
         kind, sample = sample.pooled(cell_of(positive, a) + np.uint8(4) * ~b, 8)
         first, second = (Table(cells[kind], sample, uncounted) for cells in (A_CELLS, B_CELLS))
         return cls(first, second, (kind, sample))
@@ -311,7 +312,7 @@ class TablePair:
 
 @dataclass(frozen=True)
 class CurvePair:
-    """`joint` has the truth of each entry, its two scores, and their sample."""
+    """Two models' curves. If paired, `joint` has the truth, both scores and the sample."""
 
     a: Curve
     b: Curve
@@ -320,7 +321,7 @@ class CurvePair:
 
 @dataclass(frozen=True)
 class RiskPair:
-    """`joint` is as for curves."""
+    """Two models' predicted probabilities. `joint` is as in `CurvePair`."""
 
     a: Risks
     b: Risks
@@ -337,7 +338,7 @@ class RiskPair:
 
 @dataclass(frozen=True)
 class MatrixPair:
-    """`joint` has the truth of each entry, its two predictions, and their sample."""
+    """Two models' matrices. If paired, `joint` has the truth, both predictions and the sample."""
 
     a: Matrix
     b: Matrix

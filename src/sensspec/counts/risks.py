@@ -17,9 +17,7 @@ from sensspec.kernels.threads import in_blocks
 from sensspec.stats.distributions import Floats
 from sensspec.stats.logistic import expit, logit
 
-ScoredRows: TypeAlias = tuple[
-    Mask, NDArray[Any], Sample
-]  # the event, the risk and the design of each
+ScoredRows: TypeAlias = tuple[Mask, NDArray[Any], Sample]  # each row's event, risk and design
 
 MOST_EXACT = 20_000  # entries of a class; past it, risks that lie very close share a point
 _LOGIT_STEP, _RANK_STEPS = 0.002, 2_000
@@ -27,7 +25,7 @@ _LOGIT_STEP, _RANK_STEPS = 0.002, 2_000
 
 @dataclass(frozen=True, eq=False)
 class Risks:
-    """Points, each with the `event` or not, the mean `risk` of its cases, and their `sample`.
+    """Predicted probabilities as points, each with an outcome (`event`) and a mean `risk`.
 
     The events come first. A point holds the risks of its class from its `floor` to the next one.
     Cases in clusters keep their `rows`. At a given prevalence, which chance does not move, the
@@ -47,7 +45,7 @@ class Risks:
     def of(cls, classes: tuple[Scores, Scores], rows: ScoredRows | None = None) -> Self:
         sides = list(classes)
         is_large = max(len(side.values) for side in sides) > MOST_EXACT
-        floors = _grid(sides) if is_large else np.union1d(*(side.values for side in sides))
+        floors = _bin_edges(sides) if is_large else np.union1d(*(side.values for side in sides))
         risks, lows, samples = zip(*(_points(side, floors) for side in sides), strict=True)
         event = np.arange(sum(map(len, risks))) < len(risks[0])
         sample = Sample.joined(samples)
@@ -58,7 +56,7 @@ class Risks:
         return self
 
     def at(self, prevalence: float | None) -> Self:
-        """As if the two classes had been sampled at this prevalence."""
+        """Return the risks with the two classes reweighted to this prevalence."""
         if prevalence is None or not self.has_both_classes:
             return self
         events, others = (side.mass for side in self.classes)
@@ -102,12 +100,15 @@ class Risks:
         return sample.degrees_of_freedom_in(event, ~event)
 
     def mean(self, loss: Callable[[Any, Floats], Floats]) -> float:
-        """Of a function of the event and the risk, over the cases themselves and not the points."""
+        """Return the mean of `loss(event, risk)` over the cases themselves, not the points."""
         sides = zip((True, False), self.classes, self.factors or (1, 1), strict=True)
-        return sum(factor * _total(loss, event, side) for event, side, factor in sides) / self.total
+        return (
+            sum(factor * _total_loss(loss, event, side) for event, side, factor in sides)
+            / self.total
+        )
 
     def placed(self, event: Mask, risk: NDArray[Any], sample: Sample) -> tuple[Codes, Sample]:
-        """The point of each of the rows that these were counted from, and their masses here."""
+        """Return the index of each original row's point, and the rows' reweighted sample."""
         index, first = np.empty(len(event), np.intp), int(self.event.sum())
         for side, start, floors in (
             (event, 0, self.floor[:first]),
@@ -120,11 +121,11 @@ class Risks:
 
     @cached_property
     def entries(self) -> tuple[Codes, Sample]:
-        """What variances are sums over: the rows under clusters, or else the points."""
+        """The point and sample of what variances sum over: the rows if kept, or else the points."""
         return self.placed(*self.rows) if self.rows else (np.arange(len(self.risk)), self.sample)
 
     def centred(self, influence: Floats) -> Floats:
-        """With a fixed prevalence, only what a case does unlike the rest of its class counts."""
+        """Centre the influence values within each class, if the prevalence is fixed."""
         if self.factors is None:
             return influence
         found = influence.copy()
@@ -133,12 +134,12 @@ class Risks:
         return found
 
     def covariance(self, influence: Floats) -> Floats:
-        """Of several figures, from a column of each point's influence on each."""
+        """Return the covariance of statistics, from a column of the points' influence on each."""
         index, sample = self.entries
         return np.nan_to_num(sample.covariance(self.centred(influence)[index]))
 
 
-def _total(loss: Callable[[Any, Floats], Floats], event: bool, side: Scores) -> float:
+def _total_loss(loss: Callable[[Any, Floats], Floats], event: bool, side: Scores) -> float:
     def of_block(block: slice) -> float:
         losses, sample = loss(event, side.values[block].astype(np.float64, copy=False)), side.sample
         return float(
@@ -148,8 +149,8 @@ def _total(loss: Callable[[Any, Floats], Floats], event: bool, side: Scores) -> 
     return sum(in_blocks(of_block, len(side.values), BLOCK))
 
 
-def _grid(sides: list[Scores]) -> NDArray[Any]:
-    """Floors that lie close on the logit scale and in rank, and keep risks of 0 and 1 apart."""
+def _bin_edges(sides: list[Scores]) -> NDArray[Any]:
+    """Return lower bin edges that lie close in logit and in rank, and keep 0 and 1 apart."""
     found = []
     for values in (side.values for side in sides if len(side.values)):
         zero, one = values.dtype.type(0), values.dtype.type(1)  # another type would copy them all
@@ -162,6 +163,7 @@ def _grid(sides: list[Scores]) -> NDArray[Any]:
 
 
 def _points(side: Scores, floors: NDArray[Any]) -> tuple[Floats, NDArray[Any], Sample]:
+    """Return the mean risk, lower edge and sample of each non-empty bin of one class."""
     values, sample = side.values, side.sample
     edges = np.append(values.searchsorted(floors), len(values))
     used = np.flatnonzero(np.diff(edges))

@@ -19,7 +19,7 @@ FLAGGED_CELLS = CALLS[0]
 
 
 class Calls(NamedTuple):
-    """So many cases that are called positive, and so many negative."""
+    """The numbers of positive calls (`flagged`) and of negative calls (`cleared`)."""
 
     flagged: int
     cleared: int
@@ -35,7 +35,7 @@ def calls_in(table: Table) -> Calls:
 
 
 class PartlyVerified(Table):
-    """The `counts` of the cases whose truth is known, and the calls of the `unverified` ones.
+    """A table under partial verification: `counts` of verified cases, and `unverified` calls.
 
     Within each call the verified cases are taken as a random sample, so the `masses` weigh them up
     to all the cases of that call (Begg and Greenes 1983). They are NaN for a call of which no case
@@ -80,7 +80,7 @@ class PartlyVerified(Table):
 
     @property
     def proportions(self) -> list[tuple[Mask, Mask]]:
-        """The hits, and the entries of `everyone` that they are among, of three proportions.
+        """The numerator and denominator of three proportions, as masks of `everyone`.
 
         They are the share flagged, and the share truly positive in each call's verified cases.
         """
@@ -95,7 +95,7 @@ class PartlyVerified(Table):
         return [kind for kind, every, checked in kinds if every and not checked]
 
     def plain_for(self, hits: Cells, within: Cells) -> Table | None:
-        """The table in which this proportion needs no correction, if there is one."""
+        """Return the table in which this proportion needs no correction, if there is one."""
         if within in CALLS:
             return self.verified
         if hits == FLAGGED_CELLS:
@@ -104,7 +104,7 @@ class PartlyVerified(Table):
 
 
 def lacks_a_call(table: Table) -> bool:
-    """Whether the truth of one kind of call is wholly unknown."""
+    """Return whether the truth of one kind of call is wholly unknown."""
     return isinstance(table, PartlyVerified) and bool(table.unchecked_calls)
 
 

@@ -1,4 +1,8 @@
-"""The sorted scores of each class, their counts at many thresholds, and the AUC between them."""
+"""The sorted scores of each class, their counts at many thresholds, and the AUC between them.
+
+Sorting values is many times faster than sorting rows, so a curve keeps each class apart and answers
+questions by binary search.
+"""
 
 import math
 from collections.abc import Callable
@@ -26,17 +30,13 @@ from sensspec.kernels.threads import in_blocks, in_threads
 from sensspec.stats.auc import Area
 from sensspec.stats.distributions import Floats
 
-# The sorted scores of one class.
-#
-# Sorting values is many times faster than sorting rows, so a curve keeps each class apart and
-# answers questions by binary search.
-
-
 _BLOCK = 4096
+_FEW_CASES = 300
+_Positions = NDArray[np.intp]
 
 
 def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
-    """Scores turned so that higher means positive; turning twice gives them back exactly."""
+    """Flip scores if `lower` ones mean positive. Flipping twice gives them back exactly."""
     if not lower:
         return values
     return 0 - values if values.dtype.kind == "f" else ~values
@@ -44,7 +44,7 @@ def oriented(values: NDArray[Any], lower: bool) -> NDArray[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Ascending `values`, which may repeat, and the cases at each."""
+    """The scores of one class: ascending `values`, which may repeat, and the cases at each."""
 
     values: NDArray[Any]
     sample: Sample
@@ -66,19 +66,19 @@ class Scores:
     def distinct(self) -> Self:
         """The same scores with repeats added up."""
         # Were `self` cached, the cycle would keep its arrays until the next garbage collection.
-        return self._added_up if self._repeats else self
+        return self._ties_merged if self._repeats else self
 
     @property
     def compact(self) -> Self:
         """The same scores, with repeats added up where that saves memory."""
-        return self._added_up if 4 * self._repeats > 3 * len(self.values) else self
+        return self._ties_merged if 4 * self._repeats > 3 * len(self.values) else self
 
     @cached_property
     def _repeats(self) -> int:
         return int(np.count_nonzero(self.values[1:] == self.values[:-1]))
 
     @cached_property
-    def _added_up(self) -> Self:
+    def _ties_merged(self) -> Self:
         starts = np.concatenate([[0], np.flatnonzero(self.values[1:] != self.values[:-1]) + 1])
         count, sample = np.diff(self.count_below(starts), append=self.cases), self.sample
         if sample.weight is None:
@@ -115,7 +115,7 @@ class Scores:
         return self._weights[1][position]
 
     def sum_of(self, start: int, stop: int) -> Sample:
-        """The entries from one position to another, as one."""
+        """Add up the entries from `start` to `stop` into a sample of one entry."""
         count, sample = np.array([self.count_below(stop) - self.count_below(start)]), self.sample
         if sample.weight is None:
             return Sample(count)
@@ -123,7 +123,7 @@ class Scores:
         return Sample(count, weight, square, largest=np.array([self.heaviest_between(start, stop)]))
 
     def heaviest_between(self, start: int, stop: int) -> float:
-        """The largest weight from one position to another. It is read mostly from whole blocks."""
+        """Return the largest weight from `start` to `stop`, mostly from the blocks' maxima."""
         weights, (first, last) = self._heaviest[0], (-(-start // _BLOCK), stop // _BLOCK)
         parts = [weights[start:stop]]
         if first < last:
@@ -133,28 +133,30 @@ class Scores:
 
     @cached_property
     def _heaviest(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Of each entry, and of each block of them."""
+        """The largest weight of each entry, and of each block of entries."""
         weights = self.sample.heaviest
         return weights, np.maximum.reduceat(weights, np.arange(0, len(weights), _BLOCK))
 
     def typical_weight(self, entries: slice) -> float:
-        """The mean weight, with each case counted by its own."""
+        """Return the weighted mean of the weights w: sum(w^2) / sum(w)."""
         return float(self.sample.squares[entries].sum() / self.sample.mass[entries].sum())
 
     def at_rank(self, rank: Codes | int) -> Any:
-        """The score of the case with so many below it."""
+        """Return the score of the case that has `rank` cases below it."""
         if self.sample.single:
             return self.values[rank]
         return self.values[np.searchsorted(self._counts, rank, "right") - 1]
 
     @cached_property
     def _counts(self) -> NDArray[Any]:
-        return _running(self.sample.count)
+        return _cumulative_sums(self.sample.count)
 
     @cached_property
     def _weights(self) -> list[NDArray[Any]]:
         """The running sums of the weights, and of their squares."""
-        return in_threads(_running, [self.sample.mass, self.sample.squares], len(self.values))
+        return in_threads(
+            _cumulative_sums, [self.sample.mass, self.sample.squares], len(self.values)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         sample = None if self.sample.single and self.sample.weight is None else self.sample
@@ -168,7 +170,7 @@ class Scores:
 def by_class(
     positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
 ) -> tuple[Scores, Scores]:
-    """The sorted scores of the positives, and of the negatives."""
+    """Return the sorted scores of the positives, and of the negatives."""
     if not sample.single or sample.weight is not None:
         return ranked_by_class(positive, score, sample, lower)[0]
     sides = [oriented(each, lower) for each in split_by_mask(_sortable(score), positive)]
@@ -179,7 +181,7 @@ def by_class(
 def ranked_by_class(
     positive: Mask, score: NDArray[Any], sample: Sample, lower: bool
 ) -> tuple[tuple[Scores, Scores], Codes]:
-    """The same, with the entry of each score: first of the negatives, then of the positives."""
+    """Return `by_class`'s scores, and the entry of each: the negatives', then the positives'."""
     order, values = sort_order(oriented(_sortable(score), lower), last=positive)
     cut = len(order) - int(np.count_nonzero(positive))
     positives, negatives = (
@@ -194,7 +196,7 @@ def _sortable(score: NDArray[Any]) -> NDArray[Any]:
 
 
 def _in_order(sample: Sample, order: Codes) -> Sample:
-    """`sample.take(order)`, without clusters."""
+    """Return `sample.take(order)` without clusters, using threads."""
     count = Sample.ones(len(order)) if sample.single else take_in_threads(sample.count, order)
     if sample.weight is None:
         return Sample(count)
@@ -210,7 +212,7 @@ def _in_order(sample: Sample, order: Codes) -> Sample:
 
 
 def merged(parts: list[Scores], dtype: np.dtype[Any], lower: bool) -> Scores:
-    """The scores of all the parts."""
+    """Merge the scores of all the parts, converted to `dtype`."""
     values = np.concatenate([_exactly_as(part.values, dtype, lower) for part in parts])
     return Scores.sorting(values, Sample.joined([part.sample for part in parts])).compact
 
@@ -229,7 +231,7 @@ def _exactly_as(values: NDArray[Any], dtype: np.dtype[Any], lower: bool) -> NDAr
     return oriented(values.astype(dtype), lower)
 
 
-def _running(values: NDArray[Any]) -> NDArray[Any]:
+def _cumulative_sums(values: NDArray[Any]) -> NDArray[Any]:
     totals = np.zeros(len(values) + 1, values.dtype)
     np.cumsum(values, out=totals[1:])
     return totals
@@ -237,7 +239,7 @@ def _running(values: NDArray[Any]) -> NDArray[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """`cuts` are thresholds, strictest first, and negated when lower scores mean positive."""
+    """The counts at many `cuts`: thresholds, strictest first, negated if `lower` is positive."""
 
     positives: Scores
     negatives: Scores
@@ -273,17 +275,17 @@ class Sweep:
         return np.asarray(self.negatives.mass - self.negatives.mass_below(self.cleared))
 
     def cells(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The masses of TP, FP, FN and TN, starting with the threshold that flags nobody."""
+        """Return the masses of TP, FP, FN and TN, from the threshold that flags nobody onwards."""
         tp, fp = np.concatenate([[0.0], self.tp_weight]), np.concatenate([[0.0], self.fp_weight])
         return tp, fp, self.positives.mass - tp, self.negatives.mass - fp
 
     def rates(self) -> tuple[Floats, Floats]:
-        """The false and true positive rates, if the last threshold flags everyone."""
+        """Return the false and true positive rates, if the last threshold flags everyone."""
         tp, fp, _, _ = self.cells()
         return fp / fp[-1], tp / tp[-1]
 
     def bins(self) -> Floats:
-        """By class, the count, mass and squares of the cases that each threshold adds."""
+        """Return, by class, the count, mass and squared weights that each threshold adds."""
         sides = (self.positives, self.missed), (self.negatives, self.cleared)
         below = [
             [of(edges) for of in (side.count_below, side.mass_below, side.square_below)]
@@ -299,19 +301,8 @@ def _positions(scores: Scores, descending: NDArray[Any]) -> NDArray[np.intp]:
     return ranks_among(scores.values, descending[::-1])[::-1]
 
 
-# The AUC and its DeLong variance from two sorted classes.
-#
-# Only the smaller class is searched for in the larger. The cases of the larger class that lie
-# between two of its scores all have one placement, so they are handled as a run and never visited.
-# Working in blocks keeps the temporary arrays in the processor's cache.
-
-
-_FEW_CASES = 300
-_Positions = NDArray[np.intp]
-
-
 def area_alone(positives: Scores, negatives: Scores) -> float:
-    """The AUC without its variance. Both classes have cases."""
+    """Return the AUC without its variance. Both classes have cases."""
     single = positives.sample.single and negatives.sample.single
     if len(positives.values) > BLOCK or not single or positives.sample.weight is not None:
         return area_between(positives, negatives).value
@@ -323,19 +314,25 @@ def area_alone(positives: Scores, negatives: Scores) -> float:
 def area_between(
     positives: Scores, negatives: Scores, cleared: Callable[[], _Positions] | None = None
 ) -> Area:
-    """Both classes have cases.
+    """Return the AUC and its DeLong variance. Both classes have cases.
+
+    Only the smaller class is searched for in the larger. The cases of the larger class that lie
+    between two of its scores all have one placement, so they are handled as a run and never
+    visited. Working in blocks keeps the temporary arrays in the processor's cache.
 
     `cleared` gives the negatives below each distinct positive, for a caller that keeps them.
     """
     small = len(positives.values) + len(negatives.values) <= _FEW_CASES
     if small and positives.sample.single and negatives.sample.single and positives.sample.plain:
-        return _area_of_few(positives.values, negatives.values)
+        return _small_sample_auc(positives.values, negatives.values)
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives.distinct, positives) if swapped else (positives.distinct, negatives)
     sizes = positives.effective_cases, negatives.effective_cases
     below = cleared() if cleared and not swapped else None
     sums = sum(
-        in_blocks(partial(_sums, probe, other, below), len(probe.values), BLOCK, SEARCH_EFFORT)
+        in_blocks(
+            partial(_placement_sums, probe, other, below), len(probe.values), BLOCK, SEARCH_EFFORT
+        )
     )
     wins, losses, *moments = np.asarray(sums).tolist()
     beyond = int(other.values.searchsorted(probe.values[-1], "right"))
@@ -352,12 +349,12 @@ def area_between(
 
 
 def influence_on_area(positives: Scores, negatives: Scores, auc: float) -> tuple[Floats, Floats]:
-    """The influence on their AUC of a unit of mass at each score of the two classes."""
+    """Return the influence on their AUC of a unit of mass at each score of the two classes."""
     swapped = len(negatives.values) < len(positives.values)
     probe, other = (negatives, positives) if swapped else (positives, negatives)
     # Seen from the negatives, the AUC is its complement and each influence has the other sign.
     mean, sign = (1 - auc, -1) if swapped else (auc, 1)
-    low, high, tied = _bounds(other.values, probe.values)
+    low, high, tied = _tie_ranges(other.values, probe.values)
     beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
     above = 1 - probe.mass_below(np.arange(len(probe.values) + 1)) / probe.mass
     of_probe, of_run = (beaten - mean) * (sign / probe.mass), (above - mean) * (sign / other.mass)
@@ -370,20 +367,20 @@ def influence_on_area(positives: Scores, negatives: Scores, auc: float) -> tuple
 
 
 def by_entry(order: Codes, of_positives: Floats, of_negatives: Floats) -> Floats:
-    """From the order of the scores back to that of the entries, as `ranked_by_class` gave it."""
+    """Put values of the sorted scores back in entry order, given `ranked_by_class`'s `order`."""
     found, cut = np.empty(len(order)), len(of_negatives)
     found[order[:cut]], found[order[cut:]] = of_negatives, of_positives
     return found
 
 
-def share_beaten(values: NDArray[Any], others: Scores) -> Floats:
-    """For ascending values, the share of the `others` below each, with ties counting half."""
-    low, high, _ = _bounds(others.values, values)
+def placements_among(values: NDArray[Any], others: Scores) -> Floats:
+    """Return the placement of ascending values: the share of `others` below, ties counting half."""
+    low, high, _ = _tie_ranges(others.values, values)
     return np.asarray((others.mass_below(low) + others.mass_below(high)) / (2 * others.mass))
 
 
-def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
-    """DeLong's formulas as they stand, which take fewer calls of NumPy than the runs do."""
+def _small_sample_auc(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
+    """Apply DeLong's formulas directly, which takes fewer calls of NumPy than the runs do."""
     m, n, variance = len(positives), len(negatives), 0.0
     for own, others in (negatives, positives), (positives, negatives):
         twice_beaten = others.searchsorted(own) + others.searchsorted(own, "right")
@@ -393,10 +390,10 @@ def _area_of_few(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
     return Area(total / (2 * m * n), variance, m, n)
 
 
-def _sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) -> Floats:
-    """A block's wins and losses, and the moments of the placements of each class."""
+def _placement_sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) -> Floats:
+    """Return a block's wins and losses, and the moments of the placements of each class."""
     values, mass = probe.values[block], probe.sample.mass[block].astype(np.float64)
-    low, high, tied = _bounds(other.values, values, None if below is None else below[block])
+    low, high, tied = _tie_ranges(other.values, values, None if below is None else below[block])
     beaten = (other.mass_below(low) + other.mass_below(high)) / (2 * other.mass)
     pairs = [(mass * beaten).sum(), (mass * (1 - beaten)).sum()]
 
@@ -408,10 +405,10 @@ def _sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) 
     return np.concatenate([pairs, _moments(beaten, probe.sample.squares[block]), between + level])
 
 
-def _bounds(
+def _tie_ranges(
     others: NDArray[Any], values: NDArray[Any], low: _Positions | None = None
 ) -> tuple[_Positions, ...]:
-    """How many others lie below each value and up to it, and which values tie with some."""
+    """Count the `others` below each value and up to it, and list the values that tie with some."""
     low = ranks_among(others, values) if low is None else low
     tied = np.flatnonzero(others.take(low, mode="clip") == values)
     high = low.copy()

@@ -14,26 +14,6 @@ from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import checked_total
 
-
-class Prices(NamedTuple):
-    """The `cost` of being wrong about one case of each entry of a `sample`."""
-
-    cost: Floats
-    truth: Mask
-    sample: Sample
-
-
-class Losses(NamedTuple):
-    """`flagged` gives the entries that a model calls positive. Few tables are ever asked."""
-
-    prices: Prices
-    flagged: Callable[[], Mask]
-
-    @property
-    def each(self) -> Floats:
-        return np.where(self.flagged() != self.prices.truth, self.prices.cost, 0.0)
-
-
 TP, FP, FN, TN = range(4)
 POSITIVES, NEGATIVES, EVERYONE = (TP, FN), (FP, TN), (TP, FP, FN, TN)
 CELL_NAMES = ("tp", "fp", "fn", "tn")
@@ -46,17 +26,38 @@ NOT_COUNTED: dict[Cells, str] = {
 }
 
 
+class Prices(NamedTuple):
+    """The misclassification `cost` of one case of each entry of a `sample`."""
+
+    cost: Floats
+    truth: Mask
+    sample: Sample
+
+
+class Losses(NamedTuple):
+    """The costs of one model's errors. `flagged` gives its positive calls lazily, as few ask."""
+
+    prices: Prices
+    flagged: Callable[[], Mask]
+
+    @property
+    def each(self) -> Floats:
+        """The cost that one case of each entry incurs: 0 where the call is right."""
+        return np.where(self.flagged() != self.prices.truth, self.prices.cost, 0.0)
+
+
 def cell_of(positive: Mask, flagged: Mask) -> Codes:
-    """TP, FP, FN or TN for each entry."""
+    """Return tP, FP, FN or TN for each entry."""
     return np.asarray((~flagged).view(np.uint8) * np.uint8(2) + (~positive).view(np.uint8))
 
 
 def among(cell: Codes, cells: Cells) -> Mask:
+    """Return a mask of the entries whose `cell` is one of `cells`."""
     return np.array([each in cells for each in range(4)])[cell]
 
 
 class Table:
-    """A `sample` whose entries each lie in one `cell`, with those that are alike added up.
+    """A 2x2 table: a `sample` whose entries each lie in one `cell`, with like ones added up.
 
     `counts` are whole cases, and `masses` the same after weighting. One class, or the true
     negatives alone, may be `uncounted`. Where the negatives are of several classes, `relative` is
@@ -98,7 +99,7 @@ class Table:
         return self.sample.degrees_of_freedom_in(positive, ~positive)
 
     def effective(self, hits: Cells, within: Cells, level: float) -> tuple[float, float]:
-        """The hits and the cases of a proportion, as so many independent cases."""
+        """Return the effective numerator and denominator of a proportion."""
         if self.sample.plain:
             return self.cases_in(hits), self.cases_in(within)
         hit, inside = among(self.cell, hits), among(self.cell, within)
@@ -106,11 +107,11 @@ class Table:
         return (share_of(self.sample, hit, inside) * size if size else 0.0), size
 
     def effective_sizes(self, level: float) -> list[float]:
-        """Of the positives and of the negatives."""
+        """Return the effective sample sizes of the positives and of the negatives."""
         return [self.effective(side[:1], side, level)[1] for side in (POSITIVES, NEGATIVES)]
 
     def diagnostics(self, within: Cells = ()) -> list[DesignDiagnostics]:
-        """Of the cases `within`, or else of each class that has any."""
+        """Return the design diagnostics of the cases `within`, or else of each class with cases."""
         if not within:
             return DesignDiagnostics.of_classes(
                 self.sample, among(self.cell, POSITIVES).astype(np.int8)
@@ -119,7 +120,7 @@ class Table:
         return DesignDiagnostics.of_classes(sample, np.zeros(len(sample.count), np.int8))
 
     def case_masses(self, level: float) -> Floats:
-        """For each cell, the mass that one effective case of its true class stands for."""
+        """Return, for each cell, the mass of one effective case of its true class."""
         if self.sample.plain:
             return np.ones(4)
         sizes, totals = self.effective_sizes(level), self.masses[:2] + self.masses[2:]

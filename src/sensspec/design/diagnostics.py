@@ -1,6 +1,6 @@
-"""Whether a figure rests on enough independent units for its interval to be trusted.
+"""Whether an estimate rests on enough independent units for its interval to be trusted.
 
-The limits here come from simulation; docs/coverage.md has the figures.
+The cut-offs here come from simulation; docs/coverage.md has the results.
 """
 
 import math
@@ -18,15 +18,16 @@ _EXTREME_WEIGHTS, EXTREME_SHARE = 0.5, 0.1
 
 
 def are_uneven(cases: Any, effective: Any) -> Any:
-    """Whether weights cut the effective size of so many cases by much, and to few."""
+    """Return whether weights make the effective sample size both small and well under `cases`."""
     return effective < np.minimum(_EVEN_WEIGHTS * cases, _FEW_EFFECTIVE_CASES)
 
 
 class DesignDiagnostics(NamedTuple):
-    """Some cases, their `effective` number by Kish's rule, and the `heaviest` one's share of them.
+    """The real and effective sizes of a set of cases.
 
-    They lie in so many `clusters`, which count as fewer if they are of uneven mass. Independent
-    cases have infinitely many.
+    `effective` is Kish's effective sample size, and `heaviest` the largest weight's share of the
+    total. `effective_clusters` is Kish's size over the masses of the `clusters`. Independent cases
+    have infinitely many of both.
     """
 
     cases: int
@@ -37,7 +38,7 @@ class DesignDiagnostics(NamedTuple):
 
     @classmethod
     def of_classes(cls, sample: Sample, truth: Codes) -> list[Self]:
-        """Of each class that has cases."""
+        """Return the diagnostics of each class that has cases."""
         size = int(truth.max(initial=0)) + 1
         label, sample = sample.pooled(truth, size)
         used = np.unique(label)
@@ -58,7 +59,7 @@ class DesignDiagnostics(NamedTuple):
 
     @property
     def growth_to_pass(self) -> float:
-        """How many times the clusters a gate needs to pass a model; at most 1 if it has enough."""
+        """The factor by which the clusters must grow for a gate to pass; at most 1 if enough."""
         by_size = _FEWEST_EFFECTIVE_CLUSTERS / self.effective_clusters
         return max(FEWEST_TO_PASS / self.clusters, by_size)
 

@@ -18,15 +18,16 @@ from sensspec.stats.proportions import clopper_pearson
 
 
 def share_of(sample: Sample, hit: Mask, within: Mask) -> float:
+    """Return the weighted proportion of hits among the entries `within`."""
     hits, misses = sample.mass[hit & within].sum(), sample.mass[~hit & within].sum()
     return float(hits / (hits + misses))
 
 
 @dataclass(frozen=True)
 class Precision:
-    """A mean is as precise as in `size` independent cases; `size` is NaN for a single cluster.
+    """The effective sample `size` of a mean, which is NaN for a single cluster.
 
-    `cases` is their real number, and `free_units` one more than the degrees of freedom. Unless the
+    `cases` is the real number, and `free_units` one more than the degrees of freedom. Unless the
     data `have_variance`, the size is Kish's.
     """
 
@@ -52,7 +53,7 @@ class Precision:
 
 
 class SampledProportion(NamedTuple):
-    """The share of some cases that are hits."""
+    """A proportion with its effective sample size."""
 
     value: float
     precision: Precision
@@ -76,7 +77,7 @@ class SampledProportion(NamedTuple):
 
 
 class PairedProportions(NamedTuple):
-    """The shares of the same cases that only the first model hits, and only the second."""
+    """The discordant proportions: cases that only the first model hits, and only the second."""
 
     gained: float
     lost: float

@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 class Mean(NamedTuple):
-    """A mean over so many `readers`. Its variance is NaN if there are fewer than two.
+    """A statistic's mean over `readers`. Its variance is NaN if there are fewer than two.
 
     `least_variance` is what it would have if every reading were independent of the others.
     """
@@ -59,7 +59,7 @@ class Mean(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Crossed:
-    """The `readings` of each reader. Their units are cases, unless they `are_clusters`."""
+    """A multi-reader multi-case design. Its units are cases, unless they `are_clusters`."""
 
     readings: Sequence[Reading]
 
@@ -85,7 +85,9 @@ class Crossed:
         of_readers = float(values.var(ddof=1))
         total = of_readers + of_cases
         # Hillis takes the covariances as known. Clusters are too few for that (Satterthwaite 1946).
-        unsure = of_readers**2 / (readers - 1) + self.are_clusters * of_cases**2 / (len(units) - 1)
-        df = total**2 / unsure if unsure > 1e-24 * total**2 else math.inf
+        denominator = of_readers**2 / (readers - 1) + self.are_clusters * of_cases**2 / (
+            len(units) - 1
+        )
+        df = total**2 / denominator if denominator > 1e-24 * total**2 else math.inf
         variance, least = total / readers if total > 1e-24 else 0.0, deviations @ deviations
         return Mean(float(values.mean()), readers, variance, df, float(least) / readers**2)

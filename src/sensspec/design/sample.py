@@ -1,8 +1,9 @@
 """How cases were sampled, and the uncertainty that follows from it.
 
-Variances are linearised (Binder 1983): to first order a figure is a sum over cases of mass times
-*influence*, the change in the figure for one more unit of mass like that case. Its variance is then
-that of a sum of independent units, which are the clusters if there are any.
+Variances are linearised (Binder 1983): to first order a statistic is a sum over cases of *mass*
+(weight, or else count) times *influence*, the change in the statistic for one more unit of mass
+like that case. Its variance is then that of a sum of independent units, which are the clusters if
+there are any.
 """
 
 import math
@@ -26,7 +27,7 @@ _ONE = np.int64(1).tobytes()
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Entries that each stand for `count` cases which are alike.
+    """The sampling design of a set of *entries*, each of which stands for `count` like cases.
 
     With sampling weights, an entry has the sum of its cases' `weight` and of their `square`s, and
     the `largest` of the weights unless they are all the same. With clusters, it lies in one
@@ -45,20 +46,20 @@ class Sample:
 
     @staticmethod
     def ones(size: int) -> NDArray[np.int64]:
-        """Counts of one case each, which take no memory."""
+        """Return counts of one case each, as a view that takes no memory."""
         return np.ndarray(size, np.int64, _ONE, strides=(0,))
 
     @classmethod
     def of_differences(
         cls, count: NDArray[np.int64], weight: Floats, square: Floats, largest: Floats
     ) -> Self:
-        """From differences of sums, whose rounding can leave squares less than they can be."""
+        """Build a sample from differences of sums, lifting squares that rounding left too small."""
         square = np.maximum(square, weight**2 / np.maximum(count, 1))
         return cls(count, weight, square, largest=largest)
 
     @property
     def single(self) -> bool:
-        """Whether the counts came from `ones`."""
+        """Whether each entry is known to be one case, because the counts came from `ones`."""
         return self.count.strides == (0,)
 
     @property
@@ -67,7 +68,7 @@ class Sample:
 
     @property
     def plain(self) -> bool:
-        """Whether the cases are independent and count alike."""
+        """Whether the cases have neither weights nor clusters."""
         return self.weight is None and self.cluster is None
 
     @property
@@ -111,6 +112,7 @@ class Sample:
 
     @property
     def squares(self) -> NDArray[Any]:
+        """Each entry's sum of squared weights, or else its count."""
         return self.count if self.square is None else self.square
 
     @property
@@ -123,7 +125,7 @@ class Sample:
         return self.weight if self.single else self.weight / np.maximum(self.count, 1)
 
     def take(self, index: Codes) -> Self:
-        """The entries at `index`, which holds positions or is a mask."""
+        """Return the entries at `index`, which holds positions or is a mask."""
         size = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
         count = self.ones(size) if self.single else self.count[index]
         weight, square, cluster, largest, stratum = (
@@ -135,7 +137,7 @@ class Sample:
 
     @classmethod
     def joined(cls, samples: Sequence[Self]) -> Self:
-        """The entries of samples without clusters, which are all weighted or all not."""
+        """Concatenate samples without clusters, which are all weighted or all not."""
         single = all(each.single for each in samples)
         counts = [each.count for each in samples]
         count = cls.ones(sum(map(len, counts))) if single else np.concatenate(counts)
@@ -147,12 +149,12 @@ class Sample:
         return cls(count, weight, square, largest=largest)
 
     def scaled(self, factor: Floats) -> Self:
-        """With the weights of each entry multiplied by its `factor`."""
+        """Return the sample with the weights of each entry multiplied by its `factor`."""
         weight, square = self.mass * factor, self.squares * factor**2
         return replace(self, weight=weight, square=square, largest=self.heaviest * factor)
 
     def inflated(self, effect: float) -> Self:
-        """With every variance multiplied by a design `effect`. There are no clusters."""
+        """Return an unclustered sample with every variance multiplied by a design `effect`."""
 
         def times(values: NDArray[Any], factor: float) -> Floats:
             if values.strides == (0,):  # all alike, and still in no memory
@@ -174,7 +176,7 @@ class Sample:
             )
 
     def weighs_as(self, other: Self) -> bool:
-        """Whether two samples of the same entries have the same weights, but for rounding."""
+        """Return whether two samples of the same entries have equal weights, but for rounding."""
         return (self.weight is None, self.clusters) == (other.weight is None, other.clusters) and (
             self.count.shape == other.count.shape
             and np.allclose([self.mass, self.squares], [other.mass, other.squares], 1e-12, 0)
@@ -210,7 +212,7 @@ class Sample:
         return cell, type(self)(count[used], weight, square, *design)
 
     def units(self, within: Mask | None = None) -> int:
-        """The number of independent units with a case `within`: clusters, or else cases."""
+        """Count the independent units with a case `within`: clusters, or else cases."""
         where = slice(None) if within is None else within
         if self.cluster is None and self.single and within is not None:
             return int(np.count_nonzero(within))
@@ -225,7 +227,7 @@ class Sample:
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Those of a variance: one less than the clusters, and infinite for independent cases."""
+        """The design's degrees of freedom: clusters less strata, or infinite without clusters."""
         return self.degrees_of_freedom_in(None)
 
     def degrees_of_freedom_in(self, *classes: Mask | None) -> float:
@@ -320,13 +322,13 @@ class Sample:
         return variance if variance > 1e-28 else 0.0
 
     def spread(self, influence: Floats) -> float:
-        """The sum over cases of the square of weight times influence."""
+        """Return the sum over cases of (weight * influence) squared."""
         if self.single and self.weight is None:
             return float(np.einsum("i,i", influence, influence))
         return float(self.squares @ influence**2)
 
     def kish_size(self, within: Mask) -> float:
-        """The effective size where the data show no variance to tell it by."""
+        """Return Kish's effective sample size, which needs the units' weights and no variance."""
         if self.weight is None:
             return float(self.units(within))
         weight = self.weight[within]
@@ -335,9 +337,9 @@ class Sample:
         return float(weight.sum() ** 2 / (np.bincount(self.cluster[within], weight) ** 2).sum())
 
     def precision(self, values: NDArray[Any], within: Mask) -> tuple[float, bool]:
-        """How many independent cases would give the mean of `values` this precision.
+        """Return the effective sample size of the mean of `values`, and whether they vary.
 
-        It is NaN for a single cluster. With it comes whether the data show any variance.
+        The size is NaN for a single cluster, and Kish's where the data show no variance.
         """
         units = self.units(within)
         if self.plain or units == 0:
@@ -353,7 +355,7 @@ class Sample:
         return each / variance, True
 
     def effective_size(self, values: NDArray[Any], within: Mask, level: float) -> float:
-        """The `precision`, after the `shrinkage` at this level."""
+        """Return the effective sample size of a mean, cut for few degrees of freedom."""
         size, has_variance = self.precision(values, within)
         return size * self.shrinkage(level, within) if has_variance else size
 
@@ -365,15 +367,15 @@ class Sample:
         alone, own = (x.effective_size(values, everyone, level) for x in (self.unclustered, self))
         return max(alone / own, 1.0)
 
-    def fewer_entries(
+    def pooled_for_draws(
         self, cell: Codes, cells: int, rng: np.random.Generator
     ) -> tuple[Codes, Self]:
-        """`pooled` for drawing: very many clusters are first dealt at random into fewer.
+        """Pool entries for the bootstrap, after merging very many clusters at random into fewer.
 
         That keeps the variance, and the time of the draws no longer grows with the clusters.
         """
         if self.stratum is not None:  # draws ignore strata, which errs on the side of caution
-            return replace(self, stratum=None, strata_sizes=None).fewer_entries(cell, cells, rng)
+            return replace(self, stratum=None, strata_sizes=None).pooled_for_draws(cell, cells, rng)
         if self.cluster is None or self.units() <= _MOST_DRAWN_CLUSTERS:
             return self.pooled(cell, cells)
         found, unit = np.unique(self.cluster, return_inverse=True)
@@ -381,8 +383,8 @@ class Sample:
         return replace(self, cluster=dealt, clusters=_MOST_DRAWN_CLUSTERS).pooled(cell, cells)
 
     def by_cluster(self, cell: Codes, cells: int, rng: np.random.Generator) -> Floats:
-        """The mass in each cell, with a row for each cluster of `fewer_entries`."""
-        cell, sample = self.fewer_entries(cell, cells, rng)
+        """Return the mass in each cell, with a row for each cluster of `pooled_for_draws`."""
+        cell, sample = self.pooled_for_draws(cell, cells, rng)
         assert sample.cluster is not None
         found, unit = np.unique(sample.cluster, return_inverse=True)
         masses = np.zeros((len(found), cells))
@@ -390,9 +392,9 @@ class Sample:
         return masses
 
     def draws(self, rng: np.random.Generator, number: int, level: float) -> Iterator[Floats]:
-        """Masses that the entries might have had, a row for each draw, in blocks of rows.
+        """Yield Bayesian-bootstrap draws of the entries' masses, a row for each, in blocks.
 
-        This is the Bayesian bootstrap. For plain counts the shares follow Dirichlet(counts).
+        For plain counts the shares follow Dirichlet(counts).
         """
         mass = self.mass.astype(np.float64)
         unit: slice | Codes
@@ -411,18 +413,18 @@ class Sample:
 
 
 def shrinkage(cases: float, units: float, level: float) -> float:
-    """Of an effective size, for the few degrees of freedom of clusters (Korn and Graubard 1998)."""
+    """Return Korn and Graubard's (1998) factor on an effective size, for few degrees of freedom."""
     return (critical_value(level, cases - 1) / critical_value(level, units - 1)) ** 2
 
 
 def cluster_shape(clusters: int, level: float) -> float:
-    """For drawing a cluster's mass. It spreads the draws as Student's t spreads an interval."""
+    """Return the gamma shape of a cluster's drawn mass, which widens draws as Student's t would."""
     spread = (critical_value(level, clusters - 1) / critical_value(level)) ** 2
     return (clusters - 1) / clusters / spread
 
 
 def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:
-    """Kish's effective cases in each entry.
+    """Return the gamma shape of each entry's drawn mass: its Kish effective sample size.
 
     Rounded, because NumPy draws shapes just under, at and over 1 in three different ways: the
     last bit of a weight would otherwise change every draw.
@@ -432,14 +434,14 @@ def gamma_shapes(mass: Floats, squares: NDArray[Any]) -> Floats:
 
 
 def totals_by(draws: Floats, cell: Codes, cells: int) -> Floats:
-    """Each row of `draws` added up by the `cell` of its entries."""
+    """Sum each row of `draws` by the `cell` of its entries."""
     index = np.arange(len(draws))[:, None] * cells + cell
     totals = np.bincount(index.ravel(), draws.ravel(), len(draws) * cells)
     return totals.reshape(-1, cells).astype(np.float64, copy=False)
 
 
 def greatest_by(values: NDArray[Any], cell: Codes, cells: int) -> Floats:
-    """The greatest of the `values` in each cell, or 0 where it has none."""
+    """Return the greatest of the `values` in each cell, or 0 where it has none."""
     greatest = np.zeros(cells)
     index = cell.view(np.uint8) if cell.dtype == bool else cell  # numbers of cells, not a mask
     np.maximum.at(greatest, index, values.astype(np.float64, copy=False))
@@ -455,7 +457,7 @@ def drawn_shares(
     rng: np.random.Generator,
     level: float,
 ) -> list[Floats]:
-    """Shares that the cells might have, a row each, after adding `prior` cases of `unit` mass.
+    """Draw the cells' shares (rows) from their posterior, with `prior` cases of `unit` mass.
 
     More sets of draws follow the first: one for each cell whose `unseen` unit outweighs its prior,
     in which that unit takes the prior's place.
@@ -464,7 +466,7 @@ def drawn_shares(
         shape = np.bincount(cell, sample.count, len(prior)) + prior
         found = [rng.standard_gamma(shape, (DRAWS, len(prior)))]
     else:
-        cell, sample = sample.fewer_entries(cell, len(prior), rng)
+        cell, sample = sample.pooled_for_draws(cell, len(prior), rng)
         blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
         seen = np.concatenate(blocks)
         found = [seen + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit]

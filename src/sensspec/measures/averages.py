@@ -1,4 +1,9 @@
-"""An average over classes or labels, as a measure in its own right."""
+"""An average over classes or labels, as a measure in its own right.
+
+Over several labels of the same rows, each interval is first made as if the labels were independent.
+It is then widened by a design effect: the linearised variance with the labels' influences added up
+in each row, over that with them kept apart. This is a method of our own.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -47,18 +52,11 @@ from sensspec.measures.unseen import (
     share_of_a_case,
     with_lost_case,
 )
-from sensspec.stats.differences import recovered_sum, with_implied_p
+from sensspec.stats.differences import mover_limits, with_implied_p
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.methods import WITH_SHARED_ROWS
 from sensspec.stats.proportions import ONE_CLUSTER
-
-# Averages over several labels of the same rows.
-#
-# Each interval is first made as if the labels were independent. It is then widened by a design
-# effect: the linearised variance with the labels' influences added up in each row, over that with
-# them kept apart. This is a method of our own.
-
 
 Estimator: TypeAlias = Callable[[Any, Settings], Estimate]
 
@@ -80,13 +78,13 @@ def label_average(
     settings: Settings,
     estimate: Estimator | None = None,
 ) -> Estimate:
-    """`estimate` gives one label's interval, if that is not the measure's usual one."""
+    """Estimate a measure's average over labels. `estimate` overrides each label's interval."""
     estimate = estimate or measure.estimate
     labels = list(model.with_positives.rows.values())
     if kind == "micro" and labels:
         return _micro(measure, estimate, model.with_positives, settings)
-    found = [(x, _own(measure, x, estimate(x.model, settings))) for x in labels]
-    sizes = [_positives(x) if kind == "weighted" else 1.0 for x, _ in found]
+    found = [(x, _worst_if_undefined(measure, x, estimate(x.model, settings))) for x in labels]
+    sizes = [_positive_mass(x) if kind == "weighted" else 1.0 for x, _ in found]
     kept = [
         (x, e, n) for (x, e), n in zip(found, sizes, strict=True) if n and not math.isnan(e.value)
     ]
@@ -129,9 +127,9 @@ def _mean_limits(
         apart += np.nan_to_num(rows.sample.variance(influence))
         if kind == "weighted":  # the weights are themselves estimated
             influence += rows.truth * ((part.value - value) / total)
-        _add(shared, rows, influence)
+        _add_influence(shared, rows, influence)
     stretch = math.sqrt(_design_effect(model.sample.variance(shared), apart, len(parts)))
-    lower, upper = (value + stretch * (x - value) for x in recovered_sum(parts, weights))
+    lower, upper = (value + stretch * (x - value) for x in mover_limits(parts, weights))
     return lower, upper
 
 
@@ -150,10 +148,10 @@ def label_average_difference(
         a, b = (label_average(measure, model, kind, settings) for model in (pair.a, pair.b))
         if math.isnan(a.lower + b.lower):
             return Estimate(a.value - b.value, level=level, note=a.note or b.note, p=math.nan)
-        limits, note = recovered_sum([a, negated(b)], (1, 1)), "compared as if unpaired"
+        limits, note = mover_limits([a, negated(b)], (1, 1)), "compared as if unpaired"
         return with_implied_p(Estimate(a.value - b.value, *limits, level, "mover", note))
     first, second = ([model.rows[name] for name in names] for model in (pair.a, pair.b))
-    sizes = np.array([_positives(x) if kind == "weighted" else 1.0 for x in first])
+    sizes = np.array([_positive_mass(x) if kind == "weighted" else 1.0 for x in first])
     apart = map(
         np.subtract, _influences(measure, pair.a, first), _influences(measure, pair.b, second)
     )
@@ -164,14 +162,14 @@ def label_average_difference(
     return with_implied_p(Estimate(value, *limits, level, WITH_SHARED_ROWS["mover"]))
 
 
-def _positives(rows: LabelRows) -> float:
-    """Their mass."""
+def _positive_mass(rows: LabelRows) -> float:
+    """Return the mass of a label's positives."""
     sample = rows.sample
     return sample.units(rows.truth) if sample.plain else float(sample.mass @ rows.truth)
 
 
-def _own(measure: Measure, rows: LabelRows, found: Estimate) -> Estimate:
-    """A label that only its predictions leave undefined counts as the worst, and could be any."""
+def _worst_if_undefined(measure: Measure, rows: LabelRows, found: Estimate) -> Estimate:
+    """Return the worst value, with limits 0 and 1, if only the predictions leave it undefined."""
     if not (isinstance(measure, TableMeasure) and isinstance(rows.model, WithTable)):
         return found
     worst = Estimate(measure.worst, 0.0, 1.0, note=f"as {measure.worst:g}, where {found.note}")
@@ -188,7 +186,7 @@ def _note(parts: Sequence[Estimate], labels: int) -> str | None:
 
 
 def _design_effect(shared: float, apart: float, labels: int) -> float:
-    """With no variance to tell it by, the labels count as one."""
+    """Return the ratio of the variances, at least 1; with no variance, the number of labels."""
     return max(shared / apart, 1.0) if apart > 1e-28 and shared >= 0 else labels
 
 
@@ -198,7 +196,7 @@ def _influences(
     labels: Sequence[LabelRows],
     pooled: TwoClasses | None = None,
 ) -> Iterator[Floats]:
-    """For each label, that of its entries on its own measure, or on that of the `pooled` rows."""
+    """Yield, for each label, its entries' influence on its own measure or the `pooled` one."""
     orders = {} if isinstance(measure, TableMeasure) else model.orders
 
     def of_entries(rows: LabelRows) -> Floats:
@@ -215,14 +213,14 @@ def _influences(
         yield from in_threads(of_entries, some, len(some) * len(model.sample.count))
 
 
-def _add(shared: Floats, rows: LabelRows, influence: Floats) -> None:
+def _add_influence(shared: Floats, rows: LabelRows, influence: Floats) -> None:
     shared[slice(None) if len(influence) == len(shared) else rows.known] += influence
 
 
 def _micro(
     measure: Measure, estimate: Estimator, model: ManyLabels, settings: Settings
 ) -> Estimate:
-    """The measure of all the labels' rows pooled, which count as fewer by the design effect."""
+    """Estimate the measure on all labels' rows pooled, with the design effect in its variance."""
     level, sample, is_of_table = settings.level, model.sample, isinstance(measure, TableMeasure)
     labels = list(model.rows.values())
     if not is_of_table and any(x.score is not None and x.score.step for x in labels):
@@ -235,7 +233,7 @@ def _micro(
         return Estimate(found.value, level=level, note=ONE_CLUSTER)
     shared, spread = np.zeros(len(sample.count)), 0.0
     for rows, influence in zip(labels, _influences(measure, model, labels, pooled), strict=True):
-        _add(shared, rows, influence)
+        _add_influence(shared, rows, influence)
         spread += rows.sample.spread(influence)
     apart = spread * pooled.cases / (pooled.cases - 1) if pooled.cases > 1 else math.nan
     effect = _design_effect(sample.variance(shared), apart, len(labels))

@@ -1,4 +1,8 @@
-"""The measures of predicted probabilities, with their intervals and paired differences."""
+"""The measures of predicted probabilities, with their intervals and paired differences.
+
+A measure that is smooth in the data is a value with every point's influence on it, from which the
+variance follows in any design.
+"""
 
 import math
 from collections.abc import Callable
@@ -14,8 +18,8 @@ from sensspec.design.sample import Sample
 from sensspec.errors import counted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import ONE_CLASS, proportion
-from sensspec.measures.unseen import Unseen, part_in_risks
+from sensspec.measures.table_intervals import CLASS_IN_ONE_CLUSTER, ONE_CLASS, proportion
+from sensspec.measures.unseen import Unseen, unseen_fraction_in_risks
 from sensspec.stats.distributions import (
     Floats,
     Limits,
@@ -28,17 +32,18 @@ from sensspec.stats.distributions import (
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.logistic import Fit, expit, logistic_fit, logit, spline_columns
 
-# Figures of probabilities that are smooth in the data, with their intervals and differences.
-#
-# Each is a value with every point's influence on it, from which the variance follows in any design.
-
-
 _T = TypeVar("_T")
-ONE_CLUSTER = "a class lies in one cluster only"
-_MISFIT = 1.35  # how many times the model's variance the robust one can be before it counts
+_MISFIT_RATIO = 1.35  # how many times the model's variance the robust one can be before it counts
+DRAWS, BINS = 2_000, 10
+_CURVE_POINTS, _DRAWN_POINTS = 60, 100
+# The quantiles at which a spline has its knots, by the least size of the smaller class.
+_KNOTS = {200: (0.05, 0.275, 0.5, 0.725, 0.95), 100: (0.05, 0.35, 0.65, 0.95), 20: (0.1, 0.5, 0.9)}
+_ENDS = 0.005, 0.995  # of the cases, between which the curve is drawn
 
 
-def remembered(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
+def _cached_on_risks(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
+    """Cache a function's result on the `Risks` that it is given."""
+
     @wraps(function)
     def once(risks: Risks) -> _T:
         if (name := function.__name__) not in risks.found:
@@ -51,7 +56,10 @@ def remembered(function: Callable[[Risks], _T]) -> Callable[[Risks], _T]:
 def _with_extremes(
     risks: Risks, value: float, influence: Callable[[Any, Floats], Floats]
 ) -> Statistic:
-    """The case that a sample lacks is the heaviest of its class, at the lowest or highest risk."""
+    """Build a statistic whose `extremes` are the effects of one more case.
+
+    That case is the heaviest of its class, at the lowest or the highest risk.
+    """
     ends, changes = np.array([risks.risk.min(), risks.risk.max()]), [0.0]
     for event in (True, False):
         own, found = risks.event == event, influence(event, ends)
@@ -61,7 +69,7 @@ def _with_extremes(
     return Statistic(value, influence(risks.event, risks.risk), (min(changes), max(changes)))
 
 
-@remembered
+@_cached_on_risks
 def observed_expected(risks: Risks) -> Statistic:
     if not (expected := risks.expected):
         return Statistic(math.nan, note="every risk is 0")
@@ -73,22 +81,22 @@ def _squared_error(event: Any, risk: Floats) -> Floats:
     return np.asarray(np.square(event - risk))
 
 
-def _surprise(event: Any, risk: Floats) -> Floats:
+def _log_losses(event: Any, risk: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         if isinstance(event, bool):
             return np.asarray(0 - (np.log(risk) if event else np.log1p(-risk)))
-        return np.where(event, _surprise(True, risk), _surprise(False, risk))
+        return np.where(event, _log_losses(True, risk), _log_losses(False, risk))
 
 
-@remembered
+@_cached_on_risks
 def brier(risks: Risks) -> Statistic:
     mean = risks.mean(_squared_error)
     return _with_extremes(risks, mean, lambda y, p: (_squared_error(y, p) - mean) / risks.total)
 
 
-@remembered
+@_cached_on_risks
 def relative_brier(risks: Risks) -> Statistic:
-    """The Brier score over that of giving every case the prevalence."""
+    """Return the Brier score over that of giving every case the prevalence."""
     if not risks.has_both_classes:
         return Statistic(math.nan, note=ONE_CLASS)
     share = risks.observed
@@ -102,18 +110,19 @@ def relative_brier(risks: Risks) -> Statistic:
     return _with_extremes(risks, ratio, influence)
 
 
-@remembered
+@_cached_on_risks
 def log_loss(risks: Risks) -> Statistic:
     if wrong := certain_and_wrong(risks):
         return Statistic(math.inf, note=f"a risk of 0 or 1 is wrong in {counted(wrong, 'case')}")
-    mean = risks.mean(_surprise)
-    most = max(_surprise(risks.event, risks.risk).max(), math.log(2))
+    mean = risks.mean(_log_losses)
+    most = max(_log_losses(risks.event, risks.risk).max(), math.log(2))
     return _with_extremes(
-        risks, mean, lambda y, p: (np.minimum(_surprise(y, p), most) - mean) / risks.total
+        risks, mean, lambda y, p: (np.minimum(_log_losses(y, p), most) - mean) / risks.total
     )
 
 
 def certain_and_wrong(risks: Risks) -> int:
+    """Count the events with a risk of 0, and the non-events with a risk of 1."""
     return int(risks.sample.count[risks.risk == ~risks.event].sum())
 
 
@@ -121,27 +130,27 @@ def has_logit(risks: Risks) -> Mask:
     return (risks.risk > 0) & (risks.risk < 1)
 
 
-@remembered
+@_cached_on_risks
 def intercept(risks: Risks) -> Statistic:
     inner = has_logit(risks)
-    if why := unfitted(risks, slope=False):
+    if why := _why_no_fit(risks, slope=False):
         return Statistic(math.nan, note=why)
     ones, offset = np.ones((inner.sum(), 1)), logit(risks.risk[inner])
     return _coefficient(risks, ones, offset)
 
 
-@remembered
+@_cached_on_risks
 def slope(risks: Risks) -> Statistic:
     inner = has_logit(risks)
-    if why := unfitted(risks, slope=True):
+    if why := _why_no_fit(risks, slope=True):
         return Statistic(math.nan, note=why)
     logits = logit(risks.risk[inner])
     columns = np.c_[np.ones(len(logits)), logits - np.median(logits)]
     return _coefficient(risks, columns, np.zeros(len(logits)))
 
 
-def unfitted(risks: Risks, *, slope: bool) -> str | None:
-    """Why a regression on the logit of the risk has no answer, if that is plain."""
+def _why_no_fit(risks: Risks, *, slope: bool) -> str | None:
+    """Return why a regression on the logit of the risk cannot be fitted, if that is evident."""
     inner = has_logit(risks)
     events, others = (risks.risk[inner & side] for side in (risks.event, ~risks.event))
     if not risks.has_both_classes:
@@ -156,26 +165,28 @@ def unfitted(risks: Risks, *, slope: bool) -> str | None:
 
 
 def _coefficient(risks: Risks, columns: Floats, offset: Floats) -> Statistic:
-    """The last of a fit to the points that have a logit."""
+    """Return the last coefficient of a logistic fit to the risks strictly between 0 and 1."""
     inner, influence = has_logit(risks), np.zeros(len(risks.risk))
     if (fit := logistic_fit(columns, risks.event[inner], risks.mass[inner], offset)) is None:
         return Statistic(math.nan, note="the regression does not converge")
     influence[inner] = fit.influence[:, -1]
     left_out = int(risks.sample.count[~inner].sum())
     note = f"leaves out {counted(left_out, 'risk')} of 0 or 1" if left_out else None
-    extremes = _amid_the_other_class(
+    extremes = _coefficient_extremes(
         fit, columns, offset, risks.event[inner], risks.sample.take(inner)
     )
     value = round(float(fit.coefficients[-1]), 14) + 0.0  # so that an exact 0 or 1 reads as one
     return Statistic(value, influence, extremes, fit.covariance[-1, -1], note)
 
 
-def _amid_the_other_class(
+def _coefficient_extremes(
     fit: Fit, columns: Floats, offset: Floats, event: Mask, sample: Sample
 ) -> Limits:
-    """What the heaviest case of a class would do at the upper quartile of the other, or the lower.
+    """Return how far one more case could lower the last coefficient, and raise it.
 
-    A sample of few negatives often lacks those with high risks, which steer the fit most.
+    It is the heaviest non-event at the events' upper quartile, or the heaviest event at the
+    non-events' lower one. A sample of few negatives often lacks those with high risks, which steer
+    the fit most.
     """
     changes = [0.0]
     for outcome, quartile in (False, 0.75), (True, 0.25):
@@ -195,13 +206,16 @@ def _amid_the_other_class(
 
 
 def wald_estimate(statistic: Statistic, risks: Risks, settings: Settings) -> Estimate:
-    """The model's own variance, as in R's glm, unless the design or the data deny it."""
+    """Return a Wald interval: model-based as in R's glm, or robust if design or misfit need it."""
     if lacking := _without_interval(statistic, risks, settings):
         return lacking
     variance, method = risks.covariance(statistic.influence[:, None]).item(), "sandwich"
-    if risks.is_plain and variance <= _MISFIT * statistic.model_variance:
+    if risks.is_plain and variance <= _MISFIT_RATIO * statistic.model_variance:
         variance, method = statistic.model_variance, "wald"
-    z, part = critical_value(settings.level, risks.degrees_of_freedom), part_in_risks(settings)
+    z, part = (
+        critical_value(settings.level, risks.degrees_of_freedom),
+        unseen_fraction_in_risks(settings),
+    )
     down, up = (
         part * abs(change) + z * math.sqrt(variance + part * change**2)
         for change in (statistic.extremes if risks.sample.weight is not None else (0.0, 0.0))
@@ -214,7 +228,11 @@ def gamma_estimate(statistic: Statistic, risks: Risks, settings: Settings) -> Es
     """Estimate a statistic that is 0 or more, with a part of one more unit against each limit."""
     if lacking := _without_interval(statistic, risks, settings):
         return lacking
-    value, part, (index, sample) = statistic.value, part_in_risks(settings), risks.entries
+    value, part, (index, sample) = (
+        statistic.value,
+        unseen_fraction_in_risks(settings),
+        risks.entries,
+    )
     influence = risks.centred(statistic.influence)[index]
     variance = float(np.nan_to_num(sample.variance(influence)))
     changes = stretched(statistic.extremes, *sample.extreme_effects(influence))
@@ -232,7 +250,7 @@ def _without_interval(statistic: Statistic, risks: Risks, settings: Settings) ->
         limit = statistic.value
         return Estimate(statistic.value, limit, limit, settings.level, note=statistic.note)
     if risks.degrees_of_freedom < 1:
-        return Estimate(statistic.value, level=settings.level, note=ONE_CLUSTER)
+        return Estimate(statistic.value, level=settings.level, note=CLASS_IN_ONE_CLUSTER)
     return None
 
 
@@ -250,48 +268,38 @@ def paired_difference(
     first, second, level = statistic(pair.a), statistic(pair.b), settings.level
     value, df = first.value - second.value, pair.a.degrees_of_freedom
     if not (len(first.influence) and len(second.influence)) or df < 1:
-        note = ONE_CLUSTER if df < 1 else "a model's value is undefined or infinite"
+        note = CLASS_IN_ONE_CLUSTER if df < 1 else "a model's value is undefined or infinite"
         return Estimate(value, level=level, note=note, p=math.nan)
     own, other = pair.a.centred(first.influence), pair.b.centred(second.influence)
     in_a, in_b, sample = pair.placed
     apart = own[in_a] - other[in_b]
     change = max(map(abs, sample.extreme_effects(apart)))
-    error = math.sqrt(np.nan_to_num(sample.variance(apart)) + part_in_risks(settings) * change**2)
-    reach = critical_value(level, df) * error
+    error = math.sqrt(
+        np.nan_to_num(sample.variance(apart)) + unseen_fraction_in_risks(settings) * change**2
+    )
+    margin = critical_value(level, df) * error
     p = two_sided_p(value / error, df) if error > 1e-15 else float(abs(value) < 1e-12)
-    return Estimate(value, value - reach, value + reach, level, "linearised", p=p)
+    return Estimate(value, value - margin, value + margin, level, "linearised", p=p)
 
 
-# The share that has the event at each risk, smoothed or in bins, and its distance from the risk.
-#
-# ICI and ECE are means of absolute deviations, so chance alone makes them positive. Their limits
-# are our own. The upper one is that of the signed mean, which by convexity errs on the safe side.
-# The lower one subtracts what drawn chance errors would add to deviations that are first shrunk to
-# 0.
-
-
-DRAWS, BINS = 2_000, 10
-_CURVE_POINTS, _DRAWN_POINTS = 60, 100
-# The quantiles at which a spline has its knots, by the least size of the smaller class.
-_KNOTS = {200: (0.05, 0.275, 0.5, 0.725, 0.95), 100: (0.05, 0.35, 0.65, 0.95), 20: (0.1, 0.5, 0.9)}
-_ENDS = 0.005, 0.995  # of the cases, between which the curve is drawn
+# Calibration curves, smoothed or binned, and their mean distances from the risk: ICI and ECE.
 
 
 @dataclass(frozen=True)
 class CalibrationPoint:
-    """The share `observed` to have the event where the risk is `predicted`."""
+    """The `observed` event rate where the risk is `predicted`."""
 
     predicted: float
     observed: Estimate
 
 
-class _Smooth(NamedTuple):
+class _Spline(NamedTuple):
     knots: Floats
     fit: Fit
 
 
 def balanced_quantiles(risks: Risks, shares: tuple[float, ...]) -> Floats:
-    """Of the risks between 0 and 1, with the two classes counting alike, so rare events count."""
+    """Return quantiles of the risks inside (0, 1), weighting classes alike so rare events count."""
     inner = has_logit(risks)
     risk, event, count = risks.risk[inner], risks.event[inner], risks.sample.count[inner]
     weights = count / np.where(event, count[event].sum(), count[~event].sum())
@@ -300,10 +308,10 @@ def balanced_quantiles(risks: Risks, shares: tuple[float, ...]) -> Floats:
     return np.asarray(risk[order][np.minimum(below.searchsorted(shares), len(risk) - 1)])
 
 
-@remembered
-def _smooth(risks: Risks) -> _Smooth | None:
-    """A spline with as many knots as the cases bear, down to a straight line."""
-    if unfitted(risks, slope=True):
+@_cached_on_risks
+def _fit_spline(risks: Risks) -> _Spline | None:
+    """Fit the calibration spline with as many knots as the cases bear, down to a straight line."""
+    if _why_no_fit(risks, slope=True):
         return None
     inner = has_logit(risks)
     logits, event = logit(risks.risk[inner]), risks.event[inner]
@@ -311,13 +319,13 @@ def _smooth(risks: Risks) -> _Smooth | None:
     for shares in [*(x for least, x in _KNOTS.items() if fewest >= least), (0.5,)]:
         knots = np.unique(logit(balanced_quantiles(risks, shares)))
         fit = logistic_fit(spline_columns(logits, knots), event, risks.mass[inner])
-        if fit and (len(knots) < 3 or _is_steady(risks, _Smooth(knots, fit))):
-            return _Smooth(knots, fit)
+        if fit and (len(knots) < 3 or _has_stable_ends(risks, _Spline(knots, fit))):
+            return _Spline(knots, fit)
     return None
 
 
-def _is_steady(risks: Risks, smooth: _Smooth) -> bool:
-    """Where an end holds only one class, a spline can run off there, with a band from 0 to 1."""
+def _has_stable_ends(risks: Risks, smooth: _Spline) -> bool:
+    """Return whether the spline is precise at both ends; with one class there, it can diverge."""
     ends = spline_columns(logit(balanced_quantiles(risks, _ENDS)), smooth.knots)
     influence = smooth.fit.influence @ ends.T
     errors = np.sqrt(risks.sample.squares[has_logit(risks)] @ influence**2)
@@ -326,10 +334,10 @@ def _is_steady(risks: Risks, smooth: _Smooth) -> bool:
     return bool(np.all(errors < np.maximum(np.abs(ends @ smooth.fit.coefficients) / 3, 1.5)))
 
 
-@remembered
-def _influence(risks: Risks) -> Floats:
-    """Of each point on the spline's coefficients."""
-    smooth = _smooth(risks)
+@_cached_on_risks
+def _spline_influence(risks: Risks) -> Floats:
+    """Return the influence of each point on the spline's coefficients."""
+    smooth = _fit_spline(risks)
     assert smooth is not None
     found = np.zeros((len(risks.risk), len(smooth.fit.coefficients)))
     found[has_logit(risks)] = smooth.fit.influence
@@ -337,27 +345,29 @@ def _influence(risks: Risks) -> Floats:
 
 
 def smooth_curve(risks: Risks, settings: Settings) -> tuple[CalibrationPoint, ...]:
-    if (smooth := _smooth(risks)) is None:
+    if (smooth := _fit_spline(risks)) is None:
         return ()
     if len(predicted := np.unique(risks.risk[has_logit(risks)])) > _CURVE_POINTS:
         (low, high), half = balanced_quantiles(risks, _ENDS), _CURVE_POINTS // 2
         steps = expit(np.linspace(logit(low), logit(high), half))[1:-1]
         predicted = np.union1d(np.linspace(low, high, half), steps)
     columns = spline_columns(logit(predicted), smooth.knots)
-    covariance = smooth.fit.covariance if risks.is_plain else risks.covariance(_influence(risks))
+    covariance = (
+        smooth.fit.covariance if risks.is_plain else risks.covariance(_spline_influence(risks))
+    )
     error = np.sqrt(np.maximum(((columns @ covariance) * columns).sum(axis=1), 0))
     df, centre = risks.degrees_of_freedom, columns @ smooth.fit.coefficients
-    reach = error * (critical_value(settings.level, df) if df >= 1 else math.nan)
-    figures = zip(
-        *(expit(x).tolist() for x in (centre, centre - reach, centre + reach)), strict=True
+    margin = error * (critical_value(settings.level, df) if df >= 1 else math.nan)
+    values = zip(
+        *(expit(x).tolist() for x in (centre, centre - margin, centre + margin)), strict=True
     )
-    how = ("spline", None) if df >= 1 else (None, ONE_CLUSTER)
-    observed = (Estimate(a, b, c, settings.level, *how) for a, b, c in figures)
+    how = ("spline", None) if df >= 1 else (None, CLASS_IN_ONE_CLUSTER)
+    observed = (Estimate(a, b, c, settings.level, *how) for a, b, c in values)
     return tuple(map(CalibrationPoint, predicted.tolist(), observed))
 
 
 def _bin_of(risks: Risks, bins: int) -> Codes:
-    """Bins of about equal mass. Equal risks share one, and so few that all can have one each do."""
+    """Return each point's bin, of about equal mass. Ties share one; few risks get one each."""
     _, level = np.unique(risks.floor, return_inverse=True)
     masses = np.bincount(level, risks.mass)
     if len(masses) <= bins:
@@ -369,12 +379,12 @@ def _bin_of(risks: Risks, bins: int) -> Codes:
 
 
 def binned_points(risks: Risks, settings: Settings) -> tuple[CalibrationPoint, ...]:
-    place, (index, sample) = _bin_of(risks, BINS), risks.entries
-    predicted = np.bincount(place, risks.mass * risks.risk) / np.bincount(place, risks.mass)
+    bin_index, (index, sample) = _bin_of(risks, BINS), risks.entries
+    predicted = np.bincount(bin_index, risks.mass * risks.risk) / np.bincount(bin_index, risks.mass)
     # An unseen unit would weigh as the heaviest case of either class, and swamp a rare event.
-    event, place = risks.event[index], place[index]
+    event, bin_index = risks.event[index], bin_index[index]
     observed = (
-        proportion(sample, event, place == each, settings, Unseen())
+        proportion(sample, event, bin_index == each, settings, Unseen())
         for each in range(len(predicted))
     )
     return tuple(map(CalibrationPoint, predicted.tolist(), observed))
@@ -393,66 +403,72 @@ class _Deviations(NamedTuple):
 
 
 def _deviations(
-    risks: Risks, deviation: Floats, place: Codes, influence: Floats, slopes: Floats
+    risks: Risks, deviation: Floats, bin_index: Codes, influence: Floats, slopes: Floats
 ) -> _Deviations:
-    """Each point's `deviation` moves by its row of `slopes` with figures of this influence."""
+    """Return the mean absolute `deviation` of the points, in parts given by `bin_index`.
+
+    The deviations depend on some fitted parameters: `slopes` has their derivatives, and `influence`
+    each point's influence on those parameters.
+    """
     shares = risks.mass / risks.total
     value = float(shares @ np.abs(deviation))
     signed = influence @ ((shares * np.sign(deviation)) @ slopes)
     own = signed + (np.abs(deviation) - value) / risks.total
     covariance = risks.covariance(np.c_[own, influence])
     sizes, axes = np.linalg.eigh(covariance[1:, 1:])
-    moves = np.column_stack([np.bincount(place, shares * column) for column in slopes.T])
+    moves = np.column_stack([np.bincount(bin_index, shares * column) for column in slopes.T])
     noise = moves @ (axes * np.sqrt(np.maximum(sizes, 0)))
-    parts = np.bincount(place, shares * deviation).astype(np.float64)
+    parts = np.bincount(bin_index, shares * deviation).astype(np.float64)
     return _Deviations(value, covariance[0, 0], parts, noise)
 
 
-def _in_cells(risks: Risks, cells: Floats) -> tuple[Floats, Floats]:
-    """For columns that mark sets of points: each set's mean deviation, and the influence on it."""
+def _mean_residuals(risks: Risks, cells: Floats) -> tuple[Floats, Floats]:
+    """Return the mean residual of each set of points (a column of `cells`), and its influence."""
     masses, residual = risks.mass @ cells, risks.event - risks.risk
     means = (risks.mass * residual) @ cells / masses
     return means, cells * (residual[:, None] - means) / masses
 
 
-@remembered
-def _of_bins(risks: Risks) -> _Deviations:
-    place = _bin_of(risks, BINS)
-    cells = np.eye(place.max() + 1)[place]
-    means, influence = _in_cells(risks, cells)
-    return _deviations(risks, means[place], place, influence, cells)
+@_cached_on_risks
+def _ece_deviations(risks: Risks) -> _Deviations:
+    bin_index = _bin_of(risks, BINS)
+    cells = np.eye(bin_index.max() + 1)[bin_index]
+    means, influence = _mean_residuals(risks, cells)
+    return _deviations(risks, means[bin_index], bin_index, influence, cells)
 
 
-@remembered
-def _of_curve(risks: Risks) -> _Deviations | None:
-    """Risks of 0, and those of 1, have no logit, and are each set against their own share."""
-    if (smooth := _smooth(risks)) is None:
+@_cached_on_risks
+def _ici_deviations(risks: Risks) -> _Deviations | None:
+    """Return the ICI's deviations. Risks of 0 and of 1 have no logit, and form a bin each."""
+    if (smooth := _fit_spline(risks)) is None:
         return None
     inner = has_logit(risks)
     columns = spline_columns(logit(np.where(inner, risks.risk, 0.5)), smooth.knots)
     fitted = expit(columns @ smooth.fit.coefficients)
     ends = np.c_[risks.risk == 0, risks.risk == 1]
     ends = ends[:, ends.any(axis=0)].astype(np.float64)
-    means, influence = _in_cells(risks, ends)
+    means, influence = _mean_residuals(risks, ends)
     deviation = np.where(inner, fitted - risks.risk, ends @ means)
     slopes = np.c_[columns * (inner * fitted * (1 - fitted))[:, None], ends]
-    place = _bin_of(risks, _DRAWN_POINTS)
-    return _deviations(risks, deviation, place, np.c_[_influence(risks), influence], slopes)
+    bin_index = _bin_of(risks, _DRAWN_POINTS)
+    return _deviations(
+        risks, deviation, bin_index, np.c_[_spline_influence(risks), influence], slopes
+    )
 
 
 def ece_estimate(risks: Risks, settings: Settings) -> Estimate:
-    return _estimate(_of_bins(risks), risks, settings)
+    return _deviation_estimate(_ece_deviations(risks), risks, settings)
 
 
 def ici_estimate(risks: Risks, settings: Settings) -> Estimate:
-    if (found := _of_curve(risks)) is None:
-        why = unfitted(risks, slope=True) or "the regression does not converge"
+    if (found := _ici_deviations(risks)) is None:
+        why = _why_no_fit(risks, slope=True) or "the regression does not converge"
         return Estimate(math.nan, level=settings.level, note=why)
-    return _estimate(found, risks, settings)
+    return _deviation_estimate(found, risks, settings)
 
 
-def _one_case(risks: Risks) -> float:
-    """What one more could add to the deviations: an event, or another case amid the events."""
+def _one_case_effect(risks: Risks) -> float:
+    """Return what one more event, or non-event amid the events, could add to the deviations."""
     heaviest, event = risks.sample.heaviest, risks.event
     if not risks.has_both_classes:
         return float(np.median(heaviest) / risks.total)
@@ -460,20 +476,25 @@ def _one_case(risks: Risks) -> float:
     return float(max(np.median(heaviest[event]), amid * np.median(heaviest[~event])) / risks.total)
 
 
-def _estimate(found: _Deviations, risks: Risks, settings: Settings) -> Estimate:
-    plain = Estimate(found.value, level=settings.level, note=ONE_CLUSTER)
+def _deviation_estimate(found: _Deviations, risks: Risks, settings: Settings) -> Estimate:
+    """Estimate the ICI or the ECE, with limits of our own.
+
+    Both are means of absolute deviations, so chance alone makes them positive. The upper limit is
+    that of the signed mean, which by convexity errs on the safe side. The lower one subtracts what
+    drawn chance errors would add to deviations that are first shrunk to 0.
+    """
+    plain = Estimate(found.value, level=settings.level, note=CLASS_IN_ONE_CLUSTER)
     if (df := risks.degrees_of_freedom) < 1:
         return plain
     z, normal = critical_value(settings.level, df), critical_value(settings.level)
-    case = _one_case(risks)
-    reach = z * math.sqrt(found.variance + case**2)
+    case = _one_case_effect(risks)
+    margin = z * math.sqrt(found.variance + case**2)
     errors = np.sqrt((found.noise**2).sum(axis=1))
     shrunk = np.sign(found.parts) * np.maximum(np.abs(found.parts) - z * errors, 0)
     draws = np.random.default_rng(settings.seed).standard_normal((DRAWS, found.noise.shape[1]))
     added = np.abs(shrunk + z / normal * draws @ found.noise.T).sum(axis=1) - np.abs(shrunk).sum()
-    unseen = (
-        z * case * math.sqrt(min(len(found.parts), BINS))
-    )  # bins with no error show no variance
-    lean = math.hypot(max(np.quantile(added, normal_cdf(normal)), reach), unseen)
-    limits = max(found.value - lean, 0.0), min(found.value + reach, 1.0)
+    # Bins with no error show no variance.
+    unseen = z * case * math.sqrt(min(len(found.parts), BINS))
+    lower_margin = math.hypot(max(np.quantile(added, normal_cdf(normal)), margin), unseen)
+    limits = max(found.value - lower_margin, 0.0), min(found.value + margin, 1.0)
     return replace(plain, lower=limits[0], upper=limits[1], method="shrunken-draws", note=None)

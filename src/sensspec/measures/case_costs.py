@@ -29,9 +29,10 @@ from sensspec.stats.proportions import ONE_CLUSTER
 
 @dataclass(frozen=True, kw_only=True)
 class CaseCost(TableMeasure):
-    """`sources` has the cost of a miss and of a false alarm: each a number, or a column's name.
+    """The expected cost, where the costs of errors differ from case to case.
 
-    It is no function of a table's four cells, unless they lie `along` one curve.
+    `sources` has the cost of a false negative and of a false positive: each a number, or a column's
+    name. It is no function of a table's four cells, unless they lie `along` one curve.
     """
 
     sources: tuple[float | str, float | str]
@@ -40,22 +41,24 @@ class CaseCost(TableMeasure):
         if table.losses is None or (prevalence is not None and not table.has_both_classes):
             return math.nan
         prices = table.losses.prices
-        return float(prices.sample.mass @ (_scales(prices, prevalence) * table.losses.each))
+        return float(
+            prices.sample.mass @ (_population_weights(prices, prevalence) * table.losses.each)
+        )
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
         table = model.table
         if math.isnan(self.of_table(table, prevalence)):
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
-        return _mean(table.losses.each, table.losses.prices, prevalence, settings)
+        return _mean_loss(table.losses.each, table.losses.prices, prevalence, settings)
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
-        """What each model alone loses is a mean of its own, and MOVER combines the two."""
+        """Estimate the mean excess loss of each model, and combine the two by MOVER."""
         assert isinstance(pair, TablePair) and pair.a.losses and pair.b.losses
         apart, prices = pair.a.losses.each - pair.b.losses.each, pair.a.losses.prices
         if prevalence is not None and not pair.a.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         own, other = (
-            _Loss(np.maximum(x, 0), prices, prevalence, settings) for x in (apart, -apart)
+            _MeanLoss(np.maximum(x, 0), prices, prevalence, settings) for x in (apart, -apart)
         )
         if own.degrees_of_freedom < 1:
             value = own.value - other.value
@@ -74,7 +77,7 @@ class CaseCost(TableMeasure):
         return self.difference(pair, settings, prevalence)
 
     def along(self, curve: Curve) -> Self:
-        """On one curve, the cost of the errors follows from the two rates."""
+        """Return the measure on one curve, where the cost follows from the two error rates."""
         assert curve.priced is not None
         prices, score = curve.priced
         order, sides = np.argsort(score.oriented), []
@@ -82,51 +85,53 @@ class CaseCost(TableMeasure):
             mass = prices.sample.mass[rows]  # from the first error to the last
             totals = np.cumsum([np.append(0, mass), np.append(0, mass * prices.cost[rows])], 1)
             sides.append(totals / totals[0, -1])
-        return replace(self, function=partial(_between, *sides))
+        return replace(self, function=partial(_interpolated_cost, *sides))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(case_cost, function=self.function), self.sources
 
 
-def _between(misses: Floats, alarms: Floats, t: Masses) -> Any:
+def _interpolated_cost(misses: Floats, alarms: Floats, t: Masses) -> Any:
     positives, negatives = t.tp + t.fn, t.fp + t.tn
     lost = positives * np.interp(t.fn / positives, *misses)
     return (lost + negatives * np.interp(t.fp / negatives, *alarms)) / (positives + negatives)
 
 
-def _unknown(t: Masses) -> Any:
+def _undefined(t: Masses) -> Any:
     return (t.tp + t.fp + t.fn + t.tn) * math.nan
 
 
-def case_cost(miss: float | str, alarm: float | str, function: Any = _unknown) -> CaseCost:
+def case_cost(miss: float | str, alarm: float | str, function: Any = _undefined) -> CaseCost:
     declared: dict[str, Any] = vars(expected_cost(1, 1)) | {"function": function, "costs": None}
     declared["possible"] = 0.0, math.inf
     return CaseCost(**declared, sources=(miss, alarm))
 
 
-def _scales(prices: Prices, prevalence: float | None) -> Any:
-    """What turns each entry's mass into its share of the population."""
+def _population_weights(prices: Prices, prevalence: float | None) -> Any:
+    """Return the factor that turns each entry's mass into its share of the population."""
     mass, truth = prices.sample.mass, prices.truth
     if prevalence is None:
         return 1 / mass.sum()
     return np.where(truth, prevalence / mass[truth].sum(), (1 - prevalence) / mass[~truth].sum())
 
 
-def _mean(losses: Floats, prices: Prices, prevalence: float | None, settings: Settings) -> Estimate:
-    loss, level = _Loss(losses, prices, prevalence, settings), settings.level
+def _mean_loss(
+    losses: Floats, prices: Prices, prevalence: float | None, settings: Settings
+) -> Estimate:
+    loss, level = _MeanLoss(losses, prices, prevalence, settings), settings.level
     if loss.degrees_of_freedom < 1:
         return Estimate(loss.value, level=level, note=ONE_CLUSTER)
     return loss.estimate(level)
 
 
-class _Loss:
+class _MeanLoss:
     """The mean of some `losses`, its variance, and what one unseen loss would add to it."""
 
     def __init__(
         self, losses: Floats, prices: Prices, prevalence: float | None, settings: Settings
     ) -> None:
         cost, truth, sample = prices
-        scales, centres = _scales(prices, prevalence), np.zeros(len(losses))
+        scales, centres = _population_weights(prices, prevalence), np.zeros(len(losses))
         self.value = float(sample.mass @ (scales * losses))
         for side in [slice(None)] if prevalence is None else [truth, ~truth]:
             centres[side] = np.average(losses[side], weights=sample.mass[side])

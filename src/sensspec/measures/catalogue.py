@@ -29,10 +29,16 @@ PPV, NPV, ACCURACY = OF_TABLE["ppv"], OF_TABLE["npv"], OF_TABLE["accuracy"]
 AUC = OF_CURVE["auc"]
 
 _M = TypeVar("_M", bound=Measure)
+_AGREEMENT_NAMES = {
+    "sensitivity": ("Positive percent agreement", "comparator positives"),
+    "specificity": ("Negative percent agreement", "comparator negatives"),
+    "accuracy": ("Overall percent agreement", "cases"),
+    "kappa": ("Kappa", "agreement beyond chance"),
+}
 
 
 def measure_named(name: object, known: Mapping[str, _M]) -> _M:
-    """The measure with this name or alias, in any letter case and with `-` or `_`."""
+    """Return the measure with this name or alias, in any letter case and with `-` or `_`."""
     folded = str(name).lower().replace("-", "_")
     if found := known.get(ALIASES.get(folded, folded)):
         return found
@@ -57,7 +63,7 @@ class Estimates(
 
     @property
     def threshold(self) -> Estimate:
-        """Of `out_of_sample`: how far the chosen threshold moves between resamples."""
+        """How far the threshold that `out_of_sample` chooses moves between resamples."""
         return self._attribute("threshold")
 
     def _attribute(self, name: str) -> Estimate:
@@ -84,29 +90,21 @@ class Estimates(
         return repr(dict(self))
 
 
-# The measures as they are named when the comparison is another test, and not the truth.
-#
-# The names are those of the FDA's guidance on reporting studies of diagnostic tests (2007). It has
-# no predictive values or likelihood ratios, as nothing says who has the condition.
-
-
-_WORDS = {
-    "sensitivity": ("Positive percent agreement", "comparator positives"),
-    "specificity": ("Negative percent agreement", "comparator negatives"),
-    "accuracy": ("Overall percent agreement", "cases"),
-    "kappa": ("Kappa", "agreement beyond chance"),
-}
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Agreement(TableMeasure):
+    """A measure as it is named when the comparison is another test, and not the truth.
+
+    The names are those of the FDA's guidance on reporting studies of diagnostic tests (2007). It
+    has no predictive values or likelihood ratios, as nothing says who has the condition.
+    """
+
     def __reduce__(self) -> tuple[Any, ...]:
         return as_agreement, (OF_TABLE[self.name],)
 
 
 AGREEMENTS: dict[str, TableMeasure] = {
     name: replace(_Agreement(**vars(OF_TABLE[name])), title=title, meaning=words, also_called="")
-    for name, (title, words) in _WORDS.items()
+    for name, (title, words) in _AGREEMENT_NAMES.items()
 }
 
 

@@ -1,4 +1,4 @@
-"""The AUC of a score for each of several classes, over all of them."""
+"""Multi-class AUCs: the one-vs-rest averages, and Hand and Till's."""
 
 import math
 from dataclasses import replace
@@ -15,7 +15,7 @@ from sensspec.kernels.counting import Mask
 from sensspec.measures.curve_intervals import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import unseen_in_class_aucs
-from sensspec.stats.auc import Area, cautious_auc, place
+from sensspec.stats.auc import Area, auc_statistic, cautious_auc
 from sensspec.stats.distributions import Floats, critical_value
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
@@ -35,7 +35,7 @@ def average_aucs(model: ClassCurves) -> tuple[dict[str, Statistic], dict[str, fl
     equal = mass / sizes[truth]
     for index in present:
         score, own = model.scores[index], truth == index
-        rest, even = place(score, own, mass), place(score, own, equal)
+        rest, even = auc_statistic(score, own, mass), auc_statistic(score, own, equal)
         for kind, placed, masses, share in (
             ("macro", rest, mass, 1 / len(present)),
             ("weighted", rest, mass, sizes[index] / sizes.sum()),
@@ -63,7 +63,7 @@ def _pooled_rows(model: ClassCurves) -> tuple[Mask, NDArray[Any]]:
 
 def pooled_auc(model: ClassCurves) -> Statistic:
     """Return the micro average: the AUC of every entry's score for every class."""
-    pooled = place(np.concatenate(model.scores), *_pooled_rows(model))
+    pooled = auc_statistic(np.concatenate(model.scores), *_pooled_rows(model))
     return Statistic(pooled.value, pooled.influence.reshape(len(model.scores), -1).sum(axis=0))
 
 
@@ -81,7 +81,7 @@ def average_auc_difference(pair: ClassCurvesPair, kind: str, settings: Settings)
 
 
 def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
-    """The `macro`, `micro` and `weighted` one-vs-rest AUC, and Hand and Till's (2001) `overall`.
+    """Estimate the `macro`, `micro` and `weighted` AUC, and Hand and Till's (2001) `overall`.
 
     Variances come from the cases' placements, as DeLong's does.
     """
@@ -128,7 +128,7 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
 
 
 def _ends_of_bins(curve: Curve, cuts: NDArray[Any]) -> Floats:
-    """Two rows, such that scores may be out of order only if their spans overlap."""
+    """Return each score's span (two rows). Scores can be misranked only if their spans overlap."""
     if isinstance(curve.step, QuantileBins):
         ends = curve.step.ends_of(oriented(cuts, curve.lower))
         return np.sort([oriented(end, curve.lower).astype(np.float64) for end in ends], axis=0)
@@ -139,7 +139,7 @@ def _ends_of_bins(curve: Curve, cuts: NDArray[Any]) -> Floats:
 def _share_overlapping(
     low: NDArray[Any], high: NDArray[Any], positive: Mask, mass: NDArray[Any], counts: Mask
 ) -> float:
-    """The share of the pairs of a positive that `counts` and a negative whose spans overlap."""
+    """Return the share of positive-negative pairs that overlap and whose positive `counts`."""
 
     def negatives_below(ends: NDArray[Any], values: NDArray[Any], side: Any) -> Floats:
         order = np.argsort(ends[~positive])

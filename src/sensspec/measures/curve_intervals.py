@@ -1,4 +1,10 @@
-"""The measures of a ROC or precision-recall curve, and the interval that each gets."""
+"""The measures of a ROC or precision-recall curve, and the interval that each gets.
+
+Where scores were grouped to a resolution, the positives and negatives that share a bin count as
+tied, but really lay in some order. Each measure is lowest if all the bin's negatives outscored its
+positives, and highest in the reverse case. An interval is widened at each end by the distance from
+the value to that extreme.
+"""
 
 import math
 from bisect import bisect_left
@@ -11,14 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.scores import Scores, Sweep, influence_on_area, share_beaten
+from sensspec.counts.scores import Scores, Sweep, influence_on_area, placements_among
 from sensspec.counts.table import TN, TP, Table
 from sensspec.design.sample import cluster_shape, gamma_shapes
 from sensspec.kernels.ordering import BLOCK
 from sensspec.kernels.threads import in_blocks
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import table_estimate
+from sensspec.measures.table_intervals import CLASS_IN_ONE_CLUSTER, table_estimate
 from sensspec.measures.unseen import (
     curves_with_unseen,
     lowered_for_gate,
@@ -33,24 +39,26 @@ from sensspec.stats.auc import cautious_auc, logit_interval, standardized, wald_
 from sensspec.stats.distributions import (
     Floats,
     Limits,
+    bias_corrected_range,
     central_range,
     critical_value,
     stretched,
-    wide_range,
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, wilson
 from sensspec.values.checks import NOBODY, Threshold
 
-# How far grouping scores to a resolution can have moved the figures of a curve.
-#
-# The positives and negatives that share a bin count as tied, but really lay in some order. Each
-# figure is lowest if all the bin's negatives outscored its positives, and highest in the reverse
-# case. An interval is widened at each end by the distance from the figure to that extreme.
+Rates: TypeAlias = tuple[Floats, Floats]
+
+RESAMPLES = 2_000
+RANK_DRAWS = 4_000
+FEW_CASES = 30
+_ENOUGH_TO_LINEARISE = 10
+_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
 
 
 def widened(estimate: Estimate, below: float, above: float, span: Limits = (0, 1)) -> Estimate:
-    """The estimate with each limit moved outwards by so much, as far as `span` allows."""
+    """Move each limit outwards by its error from binning, as far as `span` allows."""
     if not max(below, above) > 1e-15 or math.isnan(estimate.lower):
         return estimate
     lower, upper = max(estimate.lower - below, span[0]), min(estimate.upper + above, span[1])
@@ -62,7 +70,7 @@ def note_on_widening(amount: float) -> str:
 
 
 def auc_error_bound(curve: Curve) -> float:
-    """A tied pair of a positive and a negative counts one half, and was really 0, a half or 1."""
+    """Return the most that binning can have moved the AUC: half the share of pairs it tied."""
     if not (curve.step and curve.has_both_classes):
         return 0.0 if curve.has_both_classes else math.nan
     positives, negatives = (side.distinct for side in curve.classes)
@@ -73,8 +81,8 @@ def auc_error_bound(curve: Curve) -> float:
     return float(shares @ (negatives.sample.mass[there] / negatives.mass)) / 2
 
 
-def untied(curve: Curve, *, best: bool) -> Sweep:
-    """The corners of the curve on which every tie goes to the positives, or else against them."""
+def with_ties_broken(curve: Curve, *, best: bool) -> Sweep:
+    """Return the corners of the curve with every tie won by the positives if `best`, else lost."""
     positives, negatives = (side.distinct for side in curve.classes)
     bins = np.union1d(positives.values, negatives.values)
 
@@ -87,25 +95,25 @@ def untied(curve: Curve, *, best: bool) -> Sweep:
 
 
 def least_average_precision(curve: Curve) -> float:
-    """A floor under the average precision: in each bin, the negatives come first.
+    """Return a lower bound on average precision, with the negatives first in each bin.
 
-    The bin's positives then come one by one. With t found before them, f false alarms and k of
-    them, their PPVs add up to at least the integral of (t + x) / (t + x + f) for x from 0 to k.
+    The bin's positives then come one by one. With k of them, after t true and f false positives,
+    their PPVs add up to at least the integral of (t + x) / (t + x + f) for x from 0 to k.
     """
     tp, fp, _, _ = curve.corners.cells()
-    found, before, alarms = np.diff(tp), tp[:-1], fp[1:]
-    growth = np.divide(found, before + alarms, out=np.zeros_like(found), where=alarms > 0)
-    floors, as_tied = found - alarms * np.log1p(growth), found * tp[1:] / (tp[1:] + alarms)
+    found, before, false_positives = np.diff(tp), tp[:-1], fp[1:]
+    growth = np.divide(
+        found, before + false_positives, out=np.zeros_like(found), where=false_positives > 0
+    )
+    floors, as_tied = (
+        found - false_positives * np.log1p(growth),
+        found * tp[1:] / (tp[1:] + false_positives),
+    )
     return float(np.where(curve.are_true_ties(curve.corners.cuts), as_tied, floors).sum() / tp[-1])
 
 
-Rates: TypeAlias = tuple[Floats, Floats]
-
-RESAMPLES = 2_000
-
-
-def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
-    """The mean PPV at the positives' own scores: a step sum, with no interpolation.
+def average_precision_value(corners: Sweep, unseen: float = 0.0) -> float:
+    """Return average precision: the mean PPV at the positives' scores, with no interpolation.
 
     `unseen` is a mass of negatives that is added above all the scores.
     """
@@ -122,22 +130,22 @@ def mean_precision(corners: Sweep, unseen: float = 0.0) -> float:
 
 
 def average_precision_influence(sweep: Sweep) -> tuple[Floats, float]:
-    """The influence of a case of each class in each bin, and the variance of independent cases.
+    """Return a case's influence by class and bin, and the variance for independent cases.
 
     A negative lowers the PPV at its own score and at each looser threshold. A positive raises
     those, and also adds its own PPV to the mean.
     """
-    (_, found, found_squares), (_, alarms, alarm_squares) = sweep.bins()
-    tp, flagged = np.cumsum(found), np.cumsum(found + alarms)
+    (_, found, found_squares), (_, false_positives, fp_squares) = sweep.bins()
+    tp, flagged = np.cumsum(found), np.cumsum(found + false_positives)
     ppv, found_share = tp / flagged, found / flagged
     by_negative = -np.cumsum((found_share * ppv)[::-1])[::-1]
     by_positive = ppv - found @ ppv / tp[-1] + np.cumsum((found_share * (1 - ppv))[::-1])[::-1]
-    spread = found_squares @ by_positive**2 + alarm_squares @ by_negative**2
+    spread = found_squares @ by_positive**2 + fp_squares @ by_negative**2
     return np.array([by_positive, by_negative]) / tp[-1], float(spread / tp[-1] ** 2)
 
 
 def outline(corners: Sweep) -> tuple[Floats, Floats]:
-    """The false and true positive rates at which the curve bends."""
+    """Return the false and true positive rates at which the curve bends."""
     negatives = corners.negatives
     beyond = np.searchsorted(negatives.values, corners.cuts[::-1], "right")[::-1]
     fp = np.column_stack([negatives.mass - negatives.mass_below(beyond), corners.fp_weight])
@@ -147,7 +155,7 @@ def outline(corners: Sweep) -> tuple[Floats, Floats]:
 
 
 def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats:
-    """The area over a range of specificity or of sensitivity, for each row of rates."""
+    """Return the area over a range of specificity or of sensitivity, for each row of rates."""
     x, y = (fpr, tpr) if focus == "specificity" else (tpr, 1 - fpr)
     low, high = (1 - limits[1], 1 - limits[0]) if focus == "specificity" else limits
     rows = np.atleast_2d(x)  # segments that lie outside the range in every row add nothing
@@ -161,7 +169,7 @@ def partial_area(fpr: Floats, tpr: Floats, focus: str, limits: Limits) -> Floats
 
 @lru_cache(maxsize=1)
 def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
-    """False and true positive rates along curves that might be the true one, a row for each.
+    """Draw ROC curves from the posterior; return their false and true positive rates by row.
 
     This is the Bayesian bootstrap with half a case of each class added beyond each end, so that
     the rates at any one threshold have Jeffreys' posterior, and a perfect curve has some doubt.
@@ -175,7 +183,9 @@ def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
         by_cluster = np.tensordot(times, masses, 1)
         inflation *= [side.effective_cases for side in curve.classes]
         inflation /= curve.area.positives, curve.area.negatives
-    for side, (_, mass, square) in enumerate(_runs(sweep) if by_cluster is None else sweep.bins()):
+    for side, (_, mass, square) in enumerate(
+        _merged_bins(sweep) if by_cluster is None else sweep.bins()
+    ):
         drawn = np.zeros((RESAMPLES, len(mass) + 3))
         if by_cluster is None:
             used = np.flatnonzero(mass > 0)
@@ -192,11 +202,11 @@ def drawn_rates(curve: Curve, seed: int, level: float | None) -> Rates:
 
 
 def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits:
-    """The percentile interval from resampling the counts of each class."""
-    positives, negatives = _runs(sweep)[:, 0]
+    """Return the percentile interval from resampling the counts of each class."""
+    positives, negatives = _merged_bins(sweep)[:, 0]
 
-    def auc(found: NDArray[Any], alarms: NDArray[Any]) -> Floats:
-        pairs = ((np.cumsum(found, axis=-1) - found / 2) * alarms).sum(axis=-1)
+    def auc(found: NDArray[Any], false_positives: NDArray[Any]) -> Floats:
+        pairs = ((np.cumsum(found, axis=-1) - found / 2) * false_positives).sum(axis=-1)
         return np.asarray(pairs / (positives.sum() * negatives.sum()))
 
     rng = np.random.default_rng(seed)
@@ -206,17 +216,12 @@ def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits
     return max(lower, 0.0), min(upper, 1.0)
 
 
-def _runs(sweep: Sweep) -> Floats:
-    """The bins, with neighbours that hold one class only joined, which changes no area."""
+def _merged_bins(sweep: Sweep) -> Floats:
+    """Return the bins, with neighbours of one and the same class joined, which changes no area."""
     bins = sweep.bins()
     kind = np.sign(bins[0, 0]) - np.sign(bins[1, 0])
     starts = np.flatnonzero(np.concatenate([[True], (kind[1:] != kind[:-1]) | (kind[1:] == 0)]))
     return np.add.reduceat(bins, starts, axis=-1)
-
-
-_ONE_CLUSTER = "a class lies in one cluster only"
-FEW_CASES = 30
-_ENOUGH_TO_LINEARISE = 10
 
 
 def auc_estimate(curve: Curve, settings: Settings) -> Estimate:
@@ -225,10 +230,10 @@ def auc_estimate(curve: Curve, settings: Settings) -> Estimate:
 
 
 def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
-    """The AUC of the scores as they stand, with no allowance for a resolution."""
+    """Return the AUC of the scores as they stand, with no allowance for a resolution."""
     area, level = curve.area, settings.level
     if area.df < 1:
-        return Estimate(area.value, level=level, note=_ONE_CLUSTER)
+        return Estimate(area.value, level=level, note=CLASS_IN_ONE_CLUSTER)
     if settings.auc_interval == "delong":
         return wald_auc(area, level, curve.variance_method)
     if settings.auc_interval == "auto":
@@ -247,12 +252,12 @@ def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
 
 
 def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
-    value, level = mean_precision(curve.corners), settings.level
+    value, level = average_precision_value(curve.corners), settings.level
     df, inflation = math.inf, 1.0
     influence, variance = average_precision_influence(curve.binned)
     if (of_rows := curve.variance_over_bins(curve.binned, influence)) is not None:
         if (df := curve.area.df) < 1:
-            return Estimate(value, level=level, note=_ONE_CLUSTER)
+            return Estimate(value, level=level, note=CLASS_IN_ONE_CLUSTER)
         alone, variance = variance, of_rows
         # With no variance to tell it by, a cluster counts as one case.
         by_auc = curve.classes[0].effective_cases / curve.area.positives
@@ -268,47 +273,49 @@ def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
         # So the limit falls by what half of one would cost, and to Wilson's on the positives.
         negatives = curve.classes[1]
         half = negatives.mass / negatives.effective_cases / 2 * inflation
-        lower *= mean_precision(curve.corners, half) / value
+        lower *= average_precision_value(curve.corners, half) / value
         lower = min(lower, wilson(value * n, n, level)[0])
         found = Estimate(value, lower, upper, level, "linearised-logit")
     if any(unseen := unseen_in_ranks(curve, settings)):
         # An unseen negative outscores all the positives, and the rest of the doubt remains.
-        fall = value - mean_precision(curve.corners, unseen_top_negative(curve, settings))
-        reach = math.hypot(value - found.lower, critical_value(level) * fall)
+        fall = value - average_precision_value(curve.corners, unseen_top_negative(curve, settings))
+        margin = math.hypot(value - found.lower, critical_value(level) * fall)
         limits = unseen.limits(value, variance, level)
-        found = with_limits(found, *limits, max(value - reach, 0.0))
+        found = with_limits(found, *limits, max(value - margin, 0.0))
     if not curve.step:
         return found
-    most = mean_precision(untied(curve, best=True))
+    most = average_precision_value(with_ties_broken(curve, best=True))
     return widened(found, value - least_average_precision(curve), most - value)
 
 
 def drawn_estimate(
     curve: Curve,
     settings: Settings,
-    figure: Callable[[Floats, Floats], Floats],
+    statistic: Callable[[Floats, Floats], Floats],
     scaled: Callable[[float], float] = float,
 ) -> Estimate:
-    """For any `figure` of the false and true positive rates along a curve (the last axis).
+    """Estimate any `statistic` of a curve's false and true positive rates (the last axis).
 
     It must lie between 0 and 1, and rise as the curve does. `scaled` is applied last.
     """
-    value, level = float(figure(*outline(curve.corners))), settings.level
+    value, level = float(statistic(*outline(curve.corners))), settings.level
     if curve.clustered and curve.area.df < 1:
-        return Estimate(scaled(value), level=level, note=_ONE_CLUSTER)
-    # Binning moves the figure a little; it moves the draws by as much.
-    shift = value - figure(*curve.binned.rates())
+        return Estimate(scaled(value), level=level, note=CLASS_IN_ONE_CLUSTER)
+    # Binning moves the statistic a little; it moves the draws by as much.
+    shift = value - statistic(*curve.binned.rates())
     rates = drawn_rates(curve, settings.seed, level if curve.clustered else None)
-    draws, plain = figure(*rates) + shift, not (curve.weighted or curve.clustered)
-    limits = central_range(draws, level) if plain else wide_range(draws, value, level)
+    draws, plain = statistic(*rates) + shift, not (curve.weighted or curve.clustered)
+    limits = central_range(draws, level) if plain else bias_corrected_range(draws, value, level)
     found = Estimate(value, *stretched(limits, value), level, "bayesian-bootstrap")
-    if others := [figure(*each) + shift for each in curves_with_unseen(*rates, curve, settings)]:
+    if others := [statistic(*each) + shift for each in curves_with_unseen(*rates, curve, settings)]:
         found = widened_by_draws(found, others)
     lower, upper = scaled(found.lower), scaled(found.upper)
     found = replace(found, value=scaled(value), lower=lower, upper=upper)
     if not curve.step:
         return found
-    least, most = (scaled(float(figure(*outline(untied(curve, best=b))))) for b in (False, True))
+    least, most = (
+        scaled(float(statistic(*outline(with_ties_broken(curve, best=b))))) for b in (False, True)
+    )
     return widened(found, found.value - least, most - found.value, (scaled(0), scaled(1)))
 
 
@@ -341,31 +348,27 @@ def auc_influence(own: Curve, judged: Curve) -> Iterable[Floats]:
     if judged is own:
         return influence_on_area(positives, negatives, auc)
     high, low = (side.values.astype(positives.values.dtype, copy=False) for side in own.classes)
-    of_positives = (share_beaten(high, negatives) - auc) / positives.mass
-    return of_positives, (1 - auc - share_beaten(low, positives)) / negatives.mass
+    of_positives = (placements_among(high, negatives) - auc) / positives.mass
+    return of_positives, (1 - auc - placements_among(low, positives)) / negatives.mass
 
 
 def precision_influence(own: Curve, judged: Curve) -> Iterator[Floats]:
-    """Yield the same for average precision."""
+    """Yield the influence on `judged`'s average precision of each class's scores in `own`."""
     cuts, by_bin = judged.binned.cuts[::-1], average_precision_influence(judged.binned)[0]
     for side, influence in zip(own.classes, by_bin, strict=True):
         starts = side.values.astype(cuts.dtype, copy=False).searchsorted(cuts)
         yield np.repeat(influence[::-1], np.diff(starts, append=len(side.values)))
 
 
-RANK_DRAWS = 4_000
-_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
-
-
 def masses_at(curve: Curve, threshold: Threshold) -> list[float]:
-    """The masses of TP, FP, FN and TN: the table at a threshold, for when no interval is wanted."""
+    """Return the masses of TP, FP, FN and TN at a threshold, without building a `Table`."""
     sides = curve.classes
     below = [float(side.mass_below(curve.position(side, threshold))) for side in sides]
     return [sides[0].mass - below[0], sides[1].mass - below[1], *below]
 
 
 def threshold_at_floor(curve: Curve, fixed: str, floor: float) -> Threshold:
-    """The most sensitive threshold at a floor on specificity, or the reverse.
+    """Return the most sensitive threshold with specificity at least `floor`, or the reverse.
 
     Both rates are monotone, so a few binary searches find it without building the curve.
     """
@@ -391,7 +394,7 @@ def threshold_at_floor(curve: Curve, fixed: str, floor: float) -> Threshold:
 def rate_at_floor(
     curve: Curve, table: Table, fixed: str, floor: float, settings: Settings
 ) -> Estimate:
-    """The other rate of the `table` at that threshold, allowing for its being found in the data.
+    """Estimate sensitivity at a fixed specificity, or the reverse, with the threshold's error.
 
     The true threshold is a quantile of one class, so its rank among that class's scores is
     binomial. Each draw takes a rank, then the other class's rate there from Jeffreys' posterior.

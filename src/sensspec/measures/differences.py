@@ -58,31 +58,37 @@ from sensspec.stats.proportions import ONE_CLUSTER
 def table_difference(
     formula: Formula, pair: TablePair, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    a, b, level, there = pair.a, pair.b, settings.level, formula.at(prevalence)
+    a, b, level, adjusted = pair.a, pair.b, settings.level, formula.at(prevalence)
     value = formula.of_table(a, prevalence) - formula.of_table(b, prevalence)
     if math.isnan(value):
-        why = there.undefined if there.of_one_class else "a model's value is undefined or infinite"
-        why = NOT_COUNTED[a.uncounted] if there.needs(a.uncounted) else why
+        why = (
+            adjusted.undefined
+            if adjusted.of_one_class
+            else "a model's value is undefined or infinite"
+        )
+        why = NOT_COUNTED[a.uncounted] if adjusted.needs(a.uncounted) else why
         return Estimate(value, level=level, note=why, p=math.nan)
     cautious = needs_unseen(a.sample, settings) or needs_unseen(b.sample, settings)
-    if there.within and pair.joint is None and cautious:
-        return difference_of_intervals(partial(table_estimate, there), pair, settings)
-    if there.within and pair.joint is None:
-        counts = [x for table in (a, b) for x in table.effective(there.hits, there.within, level)]
+    if adjusted.within and pair.joint is None and cautious:
+        return difference_of_intervals(partial(table_estimate, adjusted), pair, settings)
+    if adjusted.within and pair.joint is None:
+        counts = [
+            x for table in (a, b) for x in table.effective(adjusted.hits, adjusted.within, level)
+        ]
         found = miettinen_nurminen(counts[0], counts[1], counts[2], counts[3], level)
         whole = a.sample.plain and b.sample.plain
         return replace(found, p_exact=fisher_p(*map(int, counts))) if whole else found
-    if pair.joint is not None and (there.of_one_class or there.within == EVERYONE):
-        return paired_proportions(there, pair, settings)
+    if pair.joint is not None and (adjusted.of_one_class or adjusted.within == EVERYONE):
+        return paired_proportions(adjusted, pair, settings)
     if a.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER, p=math.nan)
     with np.errstate(invalid="ignore"):
-        sets = [there.of(x) - there.of(y) for x, y in _draw_tables(pair, settings)]
+        sets = [adjusted.of(x) - adjusted.of(y) for x, y in _draw_tables(pair, settings)]
         return drawn_difference(value, sets, level, drawn_method(a.sample, with_unseen=cautious))
 
 
 def _draw_tables(pair: TablePair, settings: Settings) -> list[tuple[Floats, Floats]]:
-    """Sets of the two models' drawn cells. Each but the first has one unseen unit."""
+    """Return sets of draws of the two models' cells. Each but the first has one unseen unit."""
     rng, level, a = np.random.default_rng(settings.seed), settings.level, pair.a
     if pair.joint is None:
         (first, *firsts), (second, *seconds) = (draw_table(t, rng, settings) for t in (a, pair.b))
@@ -120,7 +126,7 @@ def paired_proportions(
 def cost_difference(
     costs: tuple[float, float], pair: TablePair, settings: Settings, prevalence: float
 ) -> Estimate:
-    """The weighted sum of the differences in the two error rates, which are independent."""
+    """Estimate a cost difference as a weighted sum of independent differences in error rates."""
 
     def parts(level: float) -> list[Estimate]:
         at = replace(settings, level=level)
@@ -130,11 +136,10 @@ def cost_difference(
 
 
 def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) -> Estimate:
-    """For the measure's form over a whole matrix."""
+    """Estimate the difference in a measure over all the classes of two matrices."""
     level, matrices = settings.level, (pair.a, pair.b)
-    if (
-        formula.of_matrix and formula.within and not pair.a.classes.background
-    ):  # accuracy, which is a proportion
+    # Accuracy is a proportion, so it is compared as one.
+    if formula.of_matrix and formula.within and not pair.a.classes.background:
         if pair.joint is None:
             tables = TablePair(pair.a.right_and_wrong(), pair.b.right_and_wrong())
             return table_difference(formula, tables, settings, None)
@@ -145,11 +150,11 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
     if math.isnan(value) or pair.a.sample.degrees_of_freedom < 1:
         note = "a model's value is undefined" if math.isnan(value) else ONE_CLUSTER
         return Estimate(value, level=level, note=note, p=math.nan)
-    rng, figures = np.random.default_rng(settings.seed), [overall(formula, m) for m in matrices]
+    rng, statistics = np.random.default_rng(settings.seed), [overall(formula, m) for m in matrices]
     blocks: list[list[Floats]] = [[], []]
     with np.errstate(all="ignore"):
         for side, cells in _draw_matrices(pair, rng, settings):
-            blocks[side].append(figures[side](cells))
+            blocks[side].append(statistics[side](cells))
     first, second = (np.concatenate(each, axis=-1) for each in blocks)
     shared = min(first.shape[-1], second.shape[-1])
     sets = first[:, :shared] - second[:, :shared]
@@ -161,7 +166,7 @@ def matrix_difference(formula: Formula, pair: MatrixPair, settings: Settings) ->
 def _draw_matrices(
     pair: MatrixPair, rng: np.random.Generator, settings: Settings
 ) -> Iterator[tuple[int, Floats]]:
-    """Blocks of drawn cells, each with its side. Paired sides share each draw of the cases."""
+    """Yield blocks of drawn cells, each with its model's index. Paired models share the draws."""
     if pair.joint is None:
         for side, matrix in enumerate((pair.a, pair.b)):
             yield from ((side, cells) for cells in draw_matrix(matrix, rng, settings))
@@ -169,16 +174,16 @@ def _draw_matrices(
     classes = pair.a.size
     units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
     joint = np.asarray(np.ravel_multi_index(pair.joint[:3], (classes,) * 3))
-    cell, sample = pair.joint[3].fewer_entries(joint, classes**3, rng)
-    truth, *said = np.unravel_index(cell, (classes,) * 3)
+    cell, sample = pair.joint[3].pooled_for_draws(joint, classes**3, rng)
+    truth, *predictions = np.unravel_index(cell, (classes,) * 3)
     for masses in sample.draws(rng, draws_for(max(len(cell), classes)), settings.level):
         for side in (0, 1):
-            cells = class_cells(masses, truth, said[side], classes)
+            cells = class_cells(masses, truth, predictions[side], classes)
             yield side, with_prior(cells, units[side], rng)
 
 
 def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
-    """DeLong's test, or Obuchowski's under clusters; MOVER where their variance is unsure."""
+    """Compare AUCs by DeLong's test or Obuchowski's, or by MOVER if the variance is unreliable."""
     a, b, level = pair.a, pair.b, settings.level
     value, df = a.area.value - b.area.value, min(a.area.df, b.area.df)
     if df < 1:
@@ -193,7 +198,7 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
             correlation = min(max((variance - apart) / (2 * math.sqrt(product)), -1), 1)
         variance = apart
     bias, by_name = auc_error_bound(a) + auc_error_bound(b), settings.auc_interval == "delong"
-    if variance > 0 and (by_name or not (a.variance_is_unsure or b.variance_is_unsure)):
+    if variance > 0 and (by_name or not (a.variance_is_unreliable or b.variance_is_unreliable)):
         df = math.inf if by_name else df
         found = wald_difference(value, variance, level, a.variance_method, bias, df)
     else:
@@ -227,7 +232,7 @@ def difference_of_intervals(
     bias: float = 0,
     correlation: float = 0,
 ) -> Estimate:
-    """From each model's own interval. With no `correlation` it is cautious for a pair."""
+    """Combine two models' intervals by MOVER. With no `correlation` it is cautious for a pair."""
 
     def parts(level: float) -> list[Estimate]:
         first, second = (estimate(x, replace(settings, level=level)) for x in (pair.a, pair.b))

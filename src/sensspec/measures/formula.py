@@ -45,7 +45,7 @@ class Formula:
     of_matrix: "Callable[[Floats], Floats] | Formula | None" = None
 
     def of(self, cells: Any) -> Floats:
-        """The value for TP, FP, FN and TN, which may be arrays; NaN where it is undefined."""
+        """Evaluate the formula on TP, FP, FN and TN, which may be arrays; NaN if undefined."""
         with np.errstate(all="ignore"):
             return np.asarray(self.function(Masses(*(np.asarray(c, np.float64) for c in cells))))
 
@@ -72,13 +72,14 @@ class Formula:
         return Statistic(float(self.of(masses)), self.gradient(masses).take(cell))
 
     def needs(self, cells: Cells) -> bool:
-        """Whether it has no value without these."""
+        """Return whether the formula has no value without these cells."""
         if not cells:
             return False
         return math.isnan(self.of([math.nan if cell in cells else 1 + cell for cell in range(4)]))
 
     @property
     def of_one_class(self) -> bool:
+        """Whether it is a proportion of the positives, or of the negatives."""
         return self.within in (POSITIVES, NEGATIVES)
 
     @property
@@ -92,13 +93,13 @@ class Formula:
 
     @property
     def worst(self) -> float:
-        """What an average counts for a class where only the predictions leave this undefined."""
+        """The value that an average counts for a class whose predictions leave this undefined."""
         if self.better == "lower":
             return math.inf if self.powers else 1.0
         return 0.0
 
     def at(self, prevalence: float | None) -> Self:
-        """The formula for a population with another prevalence and the same error rates."""
+        """Return the formula for a population with another prevalence and the same error rates."""
         if prevalence is None or not self.depends_on_prevalence:
             return self
 
@@ -110,7 +111,7 @@ class Formula:
 
 
 def share_of_class(cell: int) -> Formula:
-    """One cell's share of its true class."""
+    """Return the formula of one cell's share of its true class, such as sensitivity for TP."""
     within = POSITIVES if cell in POSITIVES else NEGATIVES
 
     def function(t: Masses) -> Any:
@@ -120,5 +121,5 @@ def share_of_class(cell: int) -> Formula:
 
 
 def likelihood_ratio_powers(call: Cells) -> tuple[tuple[Cells, int], ...]:
-    """For one kind of call: its share of the positives, over its share of the negatives."""
+    """Return the `powers` of a call's likelihood ratio: P(call | positive) / P(call | negative)."""
     return (call[:1], 1), (POSITIVES, -1), (call[1:], -1), (NEGATIVES, 1)

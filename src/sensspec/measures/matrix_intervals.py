@@ -26,7 +26,7 @@ from sensspec.measures.unseen import (
     widened_by_draws,
 )
 from sensspec.stats.differences import drawn_difference
-from sensspec.stats.distributions import Floats, stretched, wide_range
+from sensspec.stats.distributions import Floats, bias_corrected_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 
@@ -36,6 +36,7 @@ OfClasses: TypeAlias = Callable[[Floats], Floats]
 AVERAGES: tuple[Average, ...] = get_args(Average)
 MOST_DRAWS = 4_000
 _ONE_CLASS = "there is only one class"
+_NO_ORDER = "an inconclusive result has no place in the order"
 
 
 def accuracy_of_classes(cells: Floats) -> Floats:
@@ -43,14 +44,14 @@ def accuracy_of_classes(cells: Floats) -> Floats:
 
 
 def kappa_of_classes(cells: Floats) -> Floats:
-    """Cohen (1960), written in each class's own table."""
+    """Return Cohen's (1960) kappa, from each class's one-vs-rest table."""
     tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
     chance_disagreement = ((tp + fn) * (fn + tn)).sum(axis=-1)
     return np.asarray(np.clip((tp * tn - fp * fn).sum(axis=-1) / chance_disagreement, -1, 1))
 
 
 def mcc_of_classes(cells: Floats) -> Floats:
-    """Gorodkin (2004): the summed covariances of truth and call, over their summed variances."""
+    """Return the multi-class MCC (Gorodkin 2004): summed covariances over summed variances."""
     tp, fp, fn, tn = cells / cells[..., :1].sum(axis=0)
     truths, calls = (tp + fn) * (fp + tn), (tp + fp) * (fn + tn)
     spread = np.sqrt(truths.sum(axis=-1) * calls.sum(axis=-1))
@@ -58,7 +59,7 @@ def mcc_of_classes(cells: Floats) -> Floats:
 
 
 def counted_as_worst(formula: Formula, cells: Floats) -> Mask:
-    """The classes that have cases, and where only the predictions leave the measure undefined.
+    """Return which classes have cases, but predictions that leave the measure undefined.
 
     Such a class is never predicted, or always. Left out, it would raise a bad model's average.
     """
@@ -67,20 +68,20 @@ def counted_as_worst(formula: Formula, cells: Floats) -> Mask:
 
 
 def averaged_classes(formula: Formula, matrix: Matrix) -> Mask:
-    """The classes that an average is over."""
+    """Return the classes that an average is over."""
     cells = matrix.masses
     is_defined = ~np.isnan(formula.of(cells)) | counted_as_worst(formula, cells)
     return np.asarray(is_defined & matrix.has_cases)
 
 
 def overall(formula: Formula, matrix: Matrix) -> OfClasses:
-    """The measure's form for a whole matrix if it has one, and else its macro average."""
+    """Return the measure's form for a whole matrix if it has one, and else its macro average."""
     whole = formula.of_matrix or formula
     return average_form(whole, matrix, "macro") if isinstance(whole, Formula) else whole
 
 
 def _lacks_cells(formula: Formula, matrix: Matrix) -> bool:
-    """Whether the measure's form for a whole matrix needs the cells that were not counted."""
+    """Return whether the measure's form for a whole matrix needs cells that were not counted."""
     whole = formula.of_matrix if isinstance(formula.of_matrix, Formula) else formula
     return whole.needs(matrix.classes.uncounted)
 
@@ -100,7 +101,7 @@ def overall_estimate(formula: Formula, matrix: Matrix, settings: Settings) -> Es
         return average(whole, matrix, "macro", settings)
     if formula.within:
         return _accuracy(matrix, settings)
-    estimate = _drawn(whole, matrix, settings)
+    estimate = _bootstrap_estimate(whole, matrix, settings)
     return replace(estimate, note=formula.undefined) if math.isnan(estimate.value) else estimate
 
 
@@ -111,13 +112,13 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
     if formula.needs(matrix.classes.uncounted):
         return Estimate(math.nan, level=settings.level, note=NOT_COUNTED[TN,])
     if kind == "micro" and (matrix.classes.outside or matrix.strays):
-        found = _drawn(average_form(formula, matrix, kind), matrix, settings)
+        found = _bootstrap_estimate(average_form(formula, matrix, kind), matrix, settings)
         return replace(found, note=formula.undefined) if math.isnan(found.value) else found
     if kind == "micro":
         return _micro(formula, matrix, settings)
     if not averaged_classes(formula, matrix).any():
         return Estimate(math.nan, level=settings.level, note="no class defines it")
-    estimate = _drawn(average_form(formula, matrix, kind), matrix, settings)
+    estimate = _bootstrap_estimate(average_form(formula, matrix, kind), matrix, settings)
     notes = []
     if worst := int(counted_as_worst(formula, matrix.masses).sum()):
         notes.append(
@@ -156,7 +157,7 @@ def _accuracy(matrix: Matrix, settings: Settings) -> Estimate:
 
 
 def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
-    """Pooled counts depend on accuracy alone, so its interval carries over."""
+    """Estimate a micro average. It depends on accuracy alone, whose interval carries over."""
     accuracy = _accuracy(matrix, settings)
     right = np.array([accuracy.value, accuracy.lower, accuracy.upper])
     classes = max(int(matrix.has_cases.sum()), 2)
@@ -170,33 +171,34 @@ def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
     return Estimate(value, min(limits), max(limits), accuracy.level, accuracy.method, accuracy.note)
 
 
-def _drawn(figure: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
+def _bootstrap_estimate(statistic: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
+    """Estimate a statistic of the classes' cells by the Bayesian bootstrap."""
     level = settings.level
     with np.errstate(all="ignore"):
-        value = float(figure(matrix.whole.masses))
+        value = float(statistic(matrix.whole.masses))
         if math.isnan(value):
             return Estimate(value, level=level)
         if matrix.sample.degrees_of_freedom < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
-        blocks = [figure(block) for block in _draws(matrix, settings)]
+        blocks = [statistic(block) for block in _draws(matrix, settings)]
         usual, *unseen = np.concatenate(blocks, axis=-1)
     # The biases of the classes add up where their errors cancel, so here bias matters.
-    limits = stretched(wide_range(usual, value, level), value)
+    limits = stretched(bias_corrected_range(usual, value, level), value)
     found = Estimate(value, *limits, level, drawn_method(matrix.sample))
     return widened_by_draws(found, unseen) if unseen else found
 
 
 @lru_cache(maxsize=1)
 def _draws(matrix: Matrix, settings: Settings) -> list[Floats]:
-    """The same draws serve all the measures of a matrix."""
+    """Return the posterior draws of a matrix, cached because all its measures share them."""
     return list(draw_matrix(matrix, np.random.default_rng(settings.seed), settings))
 
 
 def draw_matrix(matrix: Matrix, rng: np.random.Generator, settings: Settings) -> Iterator[Floats]:
-    """Blocks of the cells that each class might have had, as `with_prior` gives them."""
+    """Yield blocks of posterior draws of each class's cells, as `with_prior` gives them."""
     size, units = matrix.size, prior_masses(matrix, settings)
     joint = matrix.truth * size + matrix.prediction
-    cell, sample = matrix.sample.fewer_entries(joint, size**2, rng)
+    cell, sample = matrix.sample.pooled_for_draws(joint, size**2, rng)
     truth, prediction = np.divmod(cell, size)
     for block in sample.draws(rng, draws_for(max(len(cell), size)), settings.level):
         yield with_prior(class_cells(block, truth, prediction, size), units, rng)
@@ -222,12 +224,12 @@ def prior_masses(matrix: Matrix, settings: Settings, size: UnitSize = IN_RATES) 
 
 
 def draws_for(cells: int) -> int:
-    """Fewer draws for a large matrix, where each one costs more."""
+    """Return the number of draws: fewer for a large matrix, where each one costs more."""
     return min(max(1_000_000 // max(cells, 1), 400), MOST_DRAWS)
 
 
 def with_prior(cells: Floats, units: Floats, rng: np.random.Generator) -> Floats:
-    """Drawn cells with one right case and up to two wrong ones added, spread over the classes.
+    """Add to drawn cells a prior of one right case and up to two wrong, spread over the classes.
 
     Wrong calls go half by class size and half evenly, as weighted averages turn on the false
     alarms of large classes and macro averages on those of small ones. For two classes all this is
@@ -243,50 +245,46 @@ def with_prior(cells: Floats, units: Floats, rng: np.random.Generator) -> Floats
     return with_true_negatives(tp + right, fp + alarms, fn + missed)
 
 
-# Cohen's (1968) weighted kappa: 1 minus the observed disagreement over that of chance.
-#
-# The limits are quantiles of Bayesian-bootstrap draws of the cells. To each draw are added one
-# right case and one wrong one, spread over the cells, so that perfect agreement still has some
-# doubt.
-
-
-_NO_ORDER = "an inconclusive result has no place in the order"
-
-
 def weighted_kappa(matrix: Matrix, power: int, settings: Settings) -> Estimate:
-    level, value = settings.level, _value(matrix, power)
+    """Estimate Cohen's (1968) weighted kappa: 1 minus observed over chance disagreement.
+
+    The limits are quantiles of Bayesian-bootstrap draws of the cells. To each draw are added one
+    right case and one wrong one, spread over the cells, so that perfect agreement still has some
+    doubt.
+    """
+    level, value = settings.level, _kappa_value(matrix, power)
     if math.isnan(value) or matrix.sample.degrees_of_freedom < 1:
-        return Estimate(value, level=level, note=_why_not(matrix, value))
+        return Estimate(value, level=level, note=_why_no_kappa(matrix, value))
     rng = np.random.default_rng(settings.seed)
     units, sample = [prior_masses(matrix, settings)], matrix.sample
     ((usual, *unseen),) = _kappa_draws(
         units, matrix.truth, [matrix.prediction], sample, power, rng, level
     )
-    limits = stretched(wide_range(usual, value, level), value)
+    limits = stretched(bias_corrected_range(usual, value, level), value)
     found = Estimate(value, *limits, level, drawn_method(sample))
     return widened_by_draws(found, unseen) if unseen else found
 
 
 def weighted_kappa_difference(pair: MatrixPair, power: int, settings: Settings) -> Estimate:
-    """The classes of counted matrices have no stated order, so the models share their cases."""
+    """Estimate a difference in weighted kappa. It is paired, as counted matrices have no order."""
     assert pair.joint is not None
     (truth, *calls, sample), level = pair.joint, settings.level
-    value = _value(pair.a, power) - _value(pair.b, power)
+    value = _kappa_value(pair.a, power) - _kappa_value(pair.b, power)
     if math.isnan(value) or sample.degrees_of_freedom < 1:
-        return Estimate(value, level=level, note=_why_not(pair.a, value), p=math.nan)
+        return Estimate(value, level=level, note=_why_no_kappa(pair.a, value), p=math.nan)
     rng = np.random.default_rng(settings.seed)
     units = [prior_masses(each, settings, IN_RATE_DIFFERENCES) for each in (pair.a, pair.b)]
     a, b = _kappa_draws(units, truth, calls, sample, power, rng, level)
     return drawn_difference(value, a - b, level, drawn_method(sample, with_unseen=len(a) > 1))
 
 
-def _why_not(matrix: Matrix, value: float) -> str:
+def _why_no_kappa(matrix: Matrix, value: float) -> str:
     if matrix.classes.outside:
         return _NO_ORDER
     return "truth and prediction are all one class" if math.isnan(value) else ONE_CLUSTER
 
 
-def _value(matrix: Matrix, power: int) -> float:
+def _kappa_value(matrix: Matrix, power: int) -> float:
     if matrix.classes.outside:
         return math.nan
     masses = matrix.sample.mass[None].astype(np.float64)
@@ -294,7 +292,7 @@ def _value(matrix: Matrix, power: int) -> float:
 
 
 def _kappa(masses: Floats, truth: Codes, called: Codes, size: int, power: int) -> Floats:
-    """For each row of the entries' masses."""
+    """Return the weighted kappa for each row of the entries' masses."""
     shares = masses / masses.sum(axis=1, keepdims=True)
     observed = shares @ np.abs(truth - called).astype(np.float64) ** power
     ranks = np.arange(size, dtype=np.float32)
@@ -313,11 +311,11 @@ def _kappa_draws(
     rng: np.random.Generator,
     level: float,
 ) -> list[Floats]:
-    """The kappa of each model, on the same draws of the cases; a row for each of its `units`."""
+    """Draw each model's kappa on the same draws of the cases, a row for each of its `units`."""
     size = units[0].shape[1]
     shape = (size,) * (1 + len(calls))
     cell = np.asarray(np.ravel_multi_index((truth, *calls), shape))
-    cell, sample = sample.fewer_entries(cell, math.prod(shape), rng)
+    cell, sample = sample.pooled_for_draws(cell, math.prod(shape), rng)
     truth, *calls = np.unravel_index(cell, shape)
     # The added cases: each class called right, one class too low or high, and far off.
     ranks, near = np.arange(size), np.arange(size - 1)

@@ -1,4 +1,4 @@
-"""What a measure is. They are declared in `of_table` and `of_curve`."""
+"""The kinds of measure. The measures themselves are declared in `of_table` and `of_scores`."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -55,7 +55,7 @@ from sensspec.measures.unseen import (
     table_bounds,
 )
 from sensspec.measures.verification import unchecked_note
-from sensspec.stats.differences import recovered_sum
+from sensspec.stats.differences import mover_limits
 from sensspec.stats.distributions import Floats, Limits, stretched
 from sensspec.stats.estimate import Estimate, Statistic, negated
 from sensspec.stats.methods import method_of
@@ -68,7 +68,7 @@ ALIASES: dict[str, str] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """One declaration, from which its method, the outputs and the documentation all follow.
+    """A measure's declaration, from which its method, outputs and documentation all follow.
 
     meaning:   a few words to print beside it; for a proportion, those that follow "3 of 4".
     is_share:  it prints as a percentage.
@@ -110,7 +110,7 @@ class Measure:
         return self.estimate(model, settings, prevalence).value
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
-        """For a model that it `suits`. For several classes, over all of them."""
+        """Estimate the measure of a model that it `suits`; for several classes, over them all."""
         raise NotImplementedError
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
@@ -135,7 +135,7 @@ def _declared(name: str) -> Measure:
 
 @dataclass(frozen=True, kw_only=True)
 class TableMeasure(Formula, Measure):
-    """`costs` are those of a miss and of a false alarm, if this is their expected sum."""
+    """A measure of a 2x2 table. Expected cost has the `costs` of a false negative and positive."""
 
     costs: tuple[float, float] | None = None
 
@@ -175,7 +175,7 @@ class TableMeasure(Formula, Measure):
         return table_bounds(self, model.table, usual, settings, prevalence)
 
     def has_drawn_bounds(self, prevalence: float | None) -> bool:
-        """All measures do but the proportions, the predictive values and a given prevalence."""
+        """Return whether a gate draws its bounds: not for a proportion, PPV, NPV or prevalence."""
         return not (self.at(prevalence).within or self.is_predictive or self.hits == POSITIVES)
 
     def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
@@ -194,7 +194,7 @@ class TableMeasure(Formula, Measure):
         return table_difference(self, pair, settings, prevalence)
 
     def along(self, curve: Curve) -> "TableMeasure":
-        """For searching the thresholds of this curve by their cells."""
+        """Return the measure as a function of the cells, for searching this curve's thresholds."""
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -202,7 +202,7 @@ class TableMeasure(Formula, Measure):
 
 
 def expected_cost(cost_fn: float, cost_fp: float) -> TableMeasure:
-    """The one measure whose formula the user completes, so a job makes it anew."""
+    """Build the expected-cost measure. The user gives its costs, so each job makes it anew."""
     return TableMeasure(
         name=EXPECTED_COST,
         title="Expected cost",
@@ -270,14 +270,14 @@ class CurveMeasure(Measure):
         return self.bounded(found, model.curve, settings)
 
     def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
-        """Without a paired variance, the two models' bounds are combined."""
+        """Bound a difference for a gate; with no paired method, by MOVER on each model's bounds."""
         if self.change_bounded is not None:
             return self.change_bounded(pair, settings)
         new, old = (self.bounds(curve, settings, prevalence) for curve in (pair.a, pair.b))
         value, level = new.value - old.value, settings.level
         if math.isnan(new.lower + old.lower):
             return Estimate(value, level=level, note=new.note or old.note)
-        return Estimate(value, *recovered_sum([new, negated(old)], (1, 1)), level, "mover")
+        return Estimate(value, *mover_limits([new, negated(old)], (1, 1)), level, "mover")
 
     def _as_if_unpaired(self, pair: CurvePair | RiskPair, settings: Settings) -> Estimate:
         found = difference_of_intervals(self.estimated, pair, settings)
@@ -286,7 +286,7 @@ class CurveMeasure(Measure):
 
 @dataclass(frozen=True, kw_only=True)
 class RiskMeasure(CurveMeasure):
-    """One that takes the scores as probabilities. A `statistic` gives it paired differences."""
+    """A measure of predicted probabilities. A `statistic` gives it paired differences."""
 
     statistic: Callable[[Risks], Statistic] | None = None
 
@@ -352,7 +352,7 @@ class Declared:
 
 
 class DeclaredEstimate(Declared):
-    """One that is no method of a table, and only an estimate of a result's `measures`."""
+    """A measure that is an attribute of a result's `measures`, but no method of a table."""
 
     def __get__(self, instance: Any, owner: type) -> Estimate:
         return cast(Estimate, self) if instance is None else self.look_up(instance)
@@ -364,25 +364,25 @@ def far_bounds(
     """Return a gate's bounds at any level, however near to 1."""
     is_ratio = isinstance(measure, TableMeasure) and bool(measure.powers)
     estimate = partial(measure.bounds, model, prevalence=prevalence)
-    return _beyond_the_draws(estimate, settings, measure.possible, is_ratio=is_ratio)
+    return _extrapolated_limits(estimate, settings, measure.possible, is_ratio=is_ratio)
 
 
 def far_change_bounds(
     measure: Measure, pair: Pair, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    """Return the same for the first model's value minus the second's, with no p-value."""
+    """Return a gate's bounds on a difference at any level, with no p-value."""
     estimate, most = partial(measure.change_bounds, pair, prevalence=prevalence), measure.widest_gap
-    return replace(_beyond_the_draws(estimate, settings, (-most, most)), p=None, p_exact=None)
+    return replace(_extrapolated_limits(estimate, settings, (-most, most)), p=None, p_exact=None)
 
 
-def _beyond_the_draws(
+def _extrapolated_limits(
     estimate: Callable[[Settings], Estimate],
     settings: Settings,
     possible: Limits,
     *,
     is_ratio: bool = False,
 ) -> Estimate:
-    """Draws cannot place a limit that few of them pass, so their tails are taken as exponential."""
+    """Extrapolate limits that too few draws pass, taking the draws' tails as exponential."""
     found, tail = estimate(settings), (1 - settings.level) / 2
     if tail >= _LEAST_DRAWN_TAIL or not method_of(found).is_drawn:
         return found

@@ -18,14 +18,17 @@ _NO_CASES = "a class has no cases"
 
 
 def acted_on(model: TwoClasses, threshold: float) -> Table:
-    """A yes/no test makes the same calls at every threshold."""
+    """Return the table at a risk threshold. A yes/no test has the same one at every threshold."""
     return model.curve.at(threshold) if isinstance(model, WithCurve) else model.table
 
 
 def benefit_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    """At a high threshold it rests on a handful of events, where the usual draws are too narrow."""
+    """Estimate a measure of a decision curve; for plain counts, with the wider limits of a gate.
+
+    At a high threshold it rests on a handful of events, where the usual draws are too narrow.
+    """
     usual = partial(table_estimate, formula, table, settings, prevalence)
     return (
         table_bounds(formula, table, usual, settings, prevalence) if table.sample.plain else usual()
@@ -51,7 +54,7 @@ def treat_all(threshold: float) -> Formula:
 
 
 def interventions_avoided(threshold: float) -> Formula:
-    """Against treating all, net of those that it would take to make up for the events missed."""
+    """Return the formula of net interventions avoided per case, compared with treating all."""
 
     def function(t: Masses) -> Any:
         return (t.tn - t.fn / odds(threshold)) / sum(t)

@@ -13,8 +13,8 @@ from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import predictive_value
 from sensspec.measures.unseen import Unseen
-from sensspec.stats.auc import place
-from sensspec.stats.differences import recovered_sum
+from sensspec.stats.auc import auc_statistic
+from sensspec.stats.differences import mover_limits
 from sensspec.stats.distributions import Floats, two_sided_p
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.logistic import expit, logit
@@ -48,7 +48,7 @@ def _statistics(rate: Formula | None, model: OverReaders) -> list[Statistic]:
         assert model.scores is not None
         if truth.all() or not truth.any():
             return Statistic(math.nan, np.zeros(len(truth)))
-        return place(model.scores[index], truth, mass)
+        return auc_statistic(model.scores[index], truth, mass)
 
     return [of_reader(*each) for each in enumerate(model.design.readings)]
 
@@ -87,10 +87,10 @@ def _without_interval(mean: Mean, model: OverReaders, level: float) -> Estimate:
     return Estimate(mean.value, level=level, note=note)
 
 
-def _left_out(mean: Mean, model: OverReaders) -> str | None:
+def _note_on_left_out(mean: Mean, model: OverReaders) -> str | None:
     lacking = len(model.each) - mean.readers
-    said = f"leaves out {lacking} of {len(model.each)} readers, who lack the cases for it"
-    return said if lacking else None
+    note = f"leaves out {lacking} of {len(model.each)} readers, who lack the cases for it"
+    return note if lacking else None
 
 
 def _margin(mean: Mean, settings: Settings, method: str) -> tuple[float, str]:
@@ -121,10 +121,10 @@ def reader_estimate(
         margin, method = _margin(mean, settings, "obuchowski-rockette-logit")
         margin /= value * (1 - value)
         lower, upper = expit(logit(value) + np.array([-margin, margin])).tolist()
-        found = Estimate(value, lower, upper, level, method, _left_out(mean, model))
+        found = Estimate(value, lower, upper, level, method, _note_on_left_out(mean, model))
     else:  # with no variance to go by, the readers count as one
         lower, upper = wilson(value * cases, cases, level)
-        found = Estimate(value, lower, upper, level, "wilson", _left_out(mean, model))
+        found = Estimate(value, lower, upper, level, "wilson", _note_on_left_out(mean, model))
     is_plain = all(each.sample.plain for each in model.design.readings)
     if not settings.conventional and (for_gate or not is_plain):
         return Unseen(1 / cases, 1 / cases).widen(found, mean.variance)
@@ -159,7 +159,7 @@ def _at_prevalence(
         return Estimate(value, level=level, note=formula.undefined)
     if formula.is_predictive:
         return predictive_value(formula, rates[0], rates[1], value, prevalence)
-    return Estimate(value, *recovered_sum(rates, (prevalence, 1 - prevalence)), level, "mover")
+    return Estimate(value, *mover_limits(rates, (prevalence, 1 - prevalence)), level, "mover")
 
 
 def reader_difference(rate: Formula | None, pair: ReadersPair, settings: Settings) -> Estimate:
@@ -178,4 +178,4 @@ def reader_difference(rate: Formula | None, pair: ReadersPair, settings: Setting
     p = two_sided_p(value / error, df)
     if not settings.conventional and mean.least_variance:
         p = max(p, two_sided_p(value / math.sqrt(mean.least_variance)))
-    return Estimate(value, lower, upper, level, method, _left_out(mean, a), p=p)
+    return Estimate(value, lower, upper, level, method, _note_on_left_out(mean, a), p=p)

@@ -21,40 +21,41 @@ from sensspec.measures.unseen import (
     widened_by_draws,
 )
 from sensspec.measures.verification import corrected_estimate, known_estimate
-from sensspec.stats.distributions import Floats, central_range, stretched, wide_range
+from sensspec.stats.distributions import Floats, bias_corrected_range, central_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import (
     ONE_CLUSTER,
     koopman,
     log_interval,
+    mover_ratio_limits,
     plain_proportion,
-    recovered_ratio,
 )
 
 ONE_CLASS = "one class has no cases"
+CLASS_IN_ONE_CLUSTER = "a class lies in one cluster only"
 
 
 def table_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None = None
 ) -> Estimate:
-    level, there = settings.level, formula.at(prevalence)
+    level, adjusted = settings.level, formula.at(prevalence)
     if isinstance(table, KnownRates):
         return known_estimate(formula, table, prevalence)
     if isinstance(table, PartlyVerified):
         return _partly_verified(formula, table, settings, prevalence)
-    if there.needs(table.uncounted):
+    if adjusted.needs(table.uncounted):
         return Estimate(math.nan, level=level, note=NOT_COUNTED[table.uncounted])
-    if there.within and table.sample.plain:
-        x, n = table.cases_in(there.hits), table.cases_in(there.within)
-        return plain_proportion(x, n, level, settings.interval, there.undefined)
-    if there.within:
-        hit, within = among(table.cell, there.hits), among(table.cell, there.within)
-        unseen = unseen_in_table(there, table, settings)
-        return proportion(table.sample, hit, within, settings, unseen, there.undefined)
-    value = there.of_table(table)
+    if adjusted.within and table.sample.plain:
+        x, n = table.cases_in(adjusted.hits), table.cases_in(adjusted.within)
+        return plain_proportion(x, n, level, settings.interval, adjusted.undefined)
+    if adjusted.within:
+        hit, within = among(table.cell, adjusted.hits), among(table.cell, adjusted.within)
+        unseen = unseen_in_table(adjusted, table, settings)
+        return proportion(table.sample, hit, within, settings, unseen, adjusted.undefined)
+    value = adjusted.of_table(table)
     if math.isnan(value):
         lacking = prevalence is not None and not table.has_both_classes
-        return Estimate(value, level=level, note=ONE_CLASS if lacking else there.undefined)
+        return Estimate(value, level=level, note=ONE_CLASS if lacking else adjusted.undefined)
     if prevalence is not None and formula.hits == POSITIVES:
         return Estimate(prevalence, level=level, note="it was given")
     if table.degrees_of_freedom < 1:
@@ -62,13 +63,17 @@ def table_estimate(
     if prevalence is not None and formula.is_predictive:
         top, bottom = (share_of_class(cell).of(table.masses) for cell in formula.within)
         ratio = float(top / bottom) if bottom else math.inf
-        found = _ratio(table, likelihood_ratio_powers(formula.within), ratio, settings)
+        found = _ratio_estimate(table, likelihood_ratio_powers(formula.within), ratio, settings)
         assert found is not None
         return _through_bayes(found, formula, value, prevalence)
-    if there.powers and (found := _ratio(table, there.powers, value, settings)):
+    if adjusted.powers and (found := _ratio_estimate(table, adjusted.powers, value, settings)):
         return found
-    usual, *others = map(there.of, _draws(table, settings))
-    limits = central_range(usual, level) if table.sample.plain else wide_range(usual, value, level)
+    usual, *others = map(adjusted.of, _draws(table, settings))
+    limits = (
+        central_range(usual, level)
+        if table.sample.plain
+        else bias_corrected_range(usual, value, level)
+    )
     found = Estimate(value, *stretched(limits, value), level, drawn_method(table.sample))
     return widened_by_draws(found, others) if needs_unseen(table.sample, settings) else found
 
@@ -92,9 +97,9 @@ def proportion(
 def _partly_verified(
     formula: Formula, table: PartlyVerified, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    there = formula.at(prevalence)
-    if plain := table.plain_for(there.hits, there.within):
-        found = table_estimate(there, plain, settings)
+    adjusted = formula.at(prevalence)
+    if plain := table.plain_for(adjusted.hits, adjusted.within):
+        found = table_estimate(adjusted, plain, settings)
         if not (math.isnan(found.value) and table.unchecked_calls):
             return found
     if prevalence is not None and formula.hits == POSITIVES:
@@ -105,7 +110,7 @@ def _partly_verified(
 def cautious_estimate(
     formula: Formula, table: Table, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    """For a gate: a predictive value's bounds are then as cautious as those on the two rates."""
+    """Estimate a measure for a gate; PPV and NPV at a prevalence use the two rates' bounds."""
     found = table_estimate(formula, table, settings, prevalence)
     if prevalence is None or not formula.is_predictive or math.isnan(found.lower):
         return found
@@ -116,16 +121,16 @@ def cautious_estimate(
 def predictive_value(
     formula: Formula, top: Estimate, bottom: Estimate, value: float, prevalence: float
 ) -> Estimate:
-    """Return its interval from those of a call's share of the positives and of the negatives."""
-    ratio = Estimate(math.nan, *recovered_ratio(top, bottom), top.level, "mover")
+    """Estimate PPV or NPV from a call's rate in the positives (`top`) and in the negatives."""
+    ratio = Estimate(math.nan, *mover_ratio_limits(top, bottom), top.level, "mover")
     return _through_bayes(ratio, formula, value, prevalence)
 
 
-def _ratio(
+def _ratio_estimate(
     table: Table, powers: tuple[tuple[Cells, int], ...], value: float, settings: Settings
 ) -> Estimate | None:
-    """A likelihood ratio or an odds ratio, with a unit added to any one cell if that is needed."""
-    found = _seen_ratio(table, powers, value, settings.level)
+    """Estimate a likelihood ratio or odds ratio, allowing for an unseen unit where needed."""
+    found = _conventional_ratio(table, powers, value, settings.level)
     if found is None or not needs_unseen(table.sample, settings):
         return found
 
@@ -135,10 +140,10 @@ def _ratio(
     return widened_by_draws(found, map(ratio, _draws(table, settings)[1:]))
 
 
-def _seen_ratio(
+def _conventional_ratio(
     table: Table, powers: tuple[tuple[Cells, int], ...], value: float, level: float
 ) -> Estimate | None:
-    """Normal on the log scale; else Koopman's interval, which only a likelihood ratio has."""
+    """Return a ratio's log-scale Wald interval, or else Koopman's if it is a likelihood ratio."""
     sample = table.sample
     if 0 < value < math.inf:
         influence = np.zeros(len(table.cell))  # on the logarithm
@@ -157,7 +162,7 @@ def _seen_ratio(
 
 
 def _through_bayes(ratio: Estimate, formula: Formula, value: float, prevalence: float) -> Estimate:
-    """A predictive value's limits from its likelihood ratio's (Mercaldo et al. 2007)."""
+    """Turn a likelihood ratio's limits into a predictive value's (Mercaldo et al. 2007)."""
 
     def chance(limit: float) -> float:
         odds = limit * prevalence / (1 - prevalence)
@@ -181,5 +186,5 @@ def draw_table(table: Table, rng: np.random.Generator, settings: Settings) -> li
 
 @lru_cache(maxsize=2)
 def _draws(table: Table, settings: Settings) -> list[Floats]:
-    """The same draws serve all the measures of a table."""
+    """Return the posterior draws of a table, cached because all its measures share them."""
     return draw_table(table, np.random.default_rng(settings.seed), settings)

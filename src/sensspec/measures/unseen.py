@@ -78,7 +78,7 @@ class UnitSize(NamedTuple):
     of_cluster: Part
 
     def mass(self, heaviest: Any, cluster: Any, error_rate: float = 1.0) -> Any:
-        """`error_rate` is the sample's upper limit for the share of cases like the unit's."""
+        """Return the unit's mass. `error_rate` is the upper limit of the share of cases like it."""
         parts = self.of_case.at(error_rate), self.of_cluster.at(error_rate)
         return np.maximum(parts[0] * heaviest, parts[1] * cluster)
 
@@ -92,7 +92,7 @@ _IN_GATE_ON_RANKS = _IN_RANKS._replace(of_cluster=Part(0.5, 1.0))
 _IN_RANK_DIFFERENCES = UnitSize(Part(0.2), Part(0.06))
 _IN_PRECISION = UnitSize(Part(0.0), Part(0.12))
 _IN_GATE_ON_PLAIN_AUC = 0.75  # of one case of the smaller class
-_OF_DEAREST_CLUSTER = 0.25
+_OF_COSTLIEST_CLUSTER = 0.25
 IN_COST_DIFFERENCES = 0.5  # the part of an unseen loss that may be one model's alone
 
 
@@ -126,7 +126,7 @@ def needs_unseen(sample: Sample, settings: Settings) -> bool:
     return not (settings.conventional or settings.is_unweighted or sample.plain)
 
 
-def _large_cluster(sample: Sample, within: Mask) -> float:
+def _large_cluster_mass(sample: Sample, within: Mask) -> float:
     """Return sum(m^3) / sum(m^2) over the masses m of the clusters, or 0 if there are none."""
     masses = sample.cluster_totals(within)
     if not masses.any():
@@ -135,17 +135,17 @@ def _large_cluster(sample: Sample, within: Mask) -> float:
     return float(squares @ masses / squares.sum())
 
 
-def _hard_cluster(sample: Sample, within: Mask, errors: Mask) -> float:
+def _hard_cluster_mass(sample: Sample, within: Mask, errors: Mask) -> float:
     """Return the mass of a large cluster, or more if the larger ones clearly have more errors.
 
     The cluster that the sample lacks is then both larger and harder than any in it.
     """
     z = sample.size_correlation(within, errors)
     times = float(np.clip(1 + z - _CLEAR_CORRELATION, 1, _LARGEST_CLUSTER))
-    return times * _large_cluster(sample, within)
+    return times * _large_cluster_mass(sample, within)
 
 
-def _limits_without(sample: Sample, hit: Mask, within: Mask) -> Limits:
+def _conventional_limits(sample: Sample, hit: Mask, within: Mask) -> Limits:
     """Return the limits of a proportion that size an unseen cluster; 0 and 1 if there is none."""
     if not sample.is_clustered or sample.units(within) < 2:
         return 0.0, 1.0
@@ -153,9 +153,9 @@ def _limits_without(sample: Sample, hit: Mask, within: Mask) -> Limits:
     return found.lower, found.upper
 
 
-def _in_mean(size: UnitSize, sample: Sample, within: Mask, limits: Limits) -> Unseen:
+def _unseen_in_mean(size: UnitSize, sample: Sample, within: Mask, limits: Limits) -> Unseen:
     """Size the unit like the cases `within`, for a mean of theirs that has these limits."""
-    masses = sample.heaviest[within].max(), _large_cluster(sample, within)
+    masses = sample.heaviest[within].max(), _large_cluster_mass(sample, within)
     shares = (size.mass(*masses, rate) for rate in (1 - limits[0], limits[1]))
     return Unseen(*map(float, shares)).times(1 / sample.mass[within].sum())
 
@@ -164,7 +164,7 @@ def unseen_among(sample: Sample, hit: Mask, within: Mask, settings: Settings) ->
     """Size the unit for a proportion of any cases."""
     if not (needs_unseen(sample, settings) and within.any()):
         return Unseen()
-    return _in_mean(IN_RATES, sample, within, _limits_without(sample, hit, within))
+    return _unseen_in_mean(IN_RATES, sample, within, _conventional_limits(sample, hit, within))
 
 
 def _heaviest_in_cells(table: Table) -> Floats:
@@ -192,10 +192,10 @@ def _heaviest_in_cells(table: Table) -> Floats:
 
 def _masses_in_table(size: UnitSize, table: Table, hits: Cells, within: Cells) -> Unseen:
     sample, inside, heaviest = table.sample, among(table.cell, within), _heaviest_in_cells(table)
-    lower, upper = _limits_without(sample, among(table.cell, hits), inside)
+    lower, upper = _conventional_limits(sample, among(table.cell, hits), inside)
 
     def mass(cells: Cells, rate: float) -> float:
-        cluster = _hard_cluster(sample, inside, among(table.cell, cells))
+        cluster = _hard_cluster_mass(sample, inside, among(table.cell, cells))
         return float(size.mass(max(heaviest[cell] for cell in cells), cluster, rate))
 
     return Unseen(mass(tuple(c for c in within if c not in hits), 1 - lower), mass(hits, upper))
@@ -280,8 +280,8 @@ def unseen_in_classes(matrix: Matrix, case: Floats, size: UnitSize) -> Floats:
     # A cluster's cases fall in all the classes, and in each they weigh as its other cases do. The
     # draws add two wrong cases, so each stands for half of it.
     relative = mass / np.maximum(cases, 1) / (mass.sum() / cases.sum())
-    cluster = _hard_cluster(sample, everyone, ~right) / 2 * relative
-    errors = 1 - _limits_without(sample, right, everyone)[0]
+    cluster = _hard_cluster_mass(sample, everyone, ~right) / 2 * relative
+    errors = 1 - _conventional_limits(sample, right, everyone)[0]
     unit = np.maximum(
         case, size.mass(greatest_by(sample.heaviest, truth, classes), cluster, errors)
     )
@@ -312,7 +312,7 @@ def _weight_if_sampled_by_score(own: Scores, other: Scores, *, high: bool) -> fl
 
 
 def _weight_if_sampled_by_another_test(own: Scores, other: Scores, *, high: bool) -> float:
-    """Return the same, where the weights rise over the whole range as the other class's do."""
+    """Return such a case's weight, if weights rise over the whole range as the other class's do."""
     near, theirs = (_weight_near(x, 0 if high else x.cases - 1) for x in (own, other))
     position = other.values.searchsorted(other.at_rank(other.cases // 2), _ENDS[not high])
     return near * other.typical_weight(slice(position, None) if high else slice(position)) / theirs
@@ -324,7 +324,7 @@ def _heaviest_in_half(scores: Scores, *, high: bool) -> float:
     return scores.heaviest_between(*((start, len(scores.values)) if high else (0, stop)))
 
 
-def _in_curve(curve: Curve, settings: Settings, size: UnitSize) -> Floats:
+def _unseen_in_curve(curve: Curve, settings: Settings, size: UnitSize) -> Floats:
     """Return the unit's share of the positives and of the negatives (columns) of a curve.
 
     The first row is for a unit that is out of order, and the second for one that is in order. It
@@ -344,7 +344,7 @@ def _in_curve(curve: Curve, settings: Settings, size: UnitSize) -> Floats:
             heaviest = max(heaviest, *(weight(own, other, high=high) for weight in implied))
         if curve.rows:
             positive, _, sample = curve.rows
-            cluster = _large_cluster(sample, positive != high)
+            cluster = _large_cluster_mass(sample, positive != high)
         in_order = size.mass(_heaviest_in_half(own, high=not high), cluster, upper)
         shares[:, index] = size.mass(heaviest, cluster, 1 - lower) / own.mass, in_order / own.mass
     return shares
@@ -352,12 +352,12 @@ def _in_curve(curve: Curve, settings: Settings, size: UnitSize) -> Floats:
 
 def unseen_in_ranks(curve: Curve, settings: Settings) -> Unseen:
     """Size the unit for an AUC, or for average precision."""
-    return Unseen(*_in_curve(curve, settings, _IN_RANKS).max(axis=1).tolist())
+    return Unseen(*_unseen_in_curve(curve, settings, _IN_RANKS).max(axis=1).tolist())
 
 
 def unseen_top_negative(curve: Curve, settings: Settings) -> float:
     """Return the mass of unseen negatives that outscore every positive, for average precision."""
-    return float(_in_curve(curve, settings, _IN_PRECISION)[0, 1] * curve.classes[1].mass)
+    return float(_unseen_in_curve(curve, settings, _IN_PRECISION)[0, 1] * curve.classes[1].mass)
 
 
 def unseen_in_class_aucs(
@@ -368,10 +368,13 @@ def unseen_in_class_aucs(
     if not needs_unseen(sample, settings):
         return Unseen()
     limits, present = auc_limits(area, _LEVEL), np.unique(truth[sample.mass > 0])
-    whole = _in_mean(_IN_RANKS, sample, np.ones(len(truth), bool), limits)
+    whole = _unseen_in_mean(_IN_RANKS, sample, np.ones(len(truth), bool), limits)
     if is_pooled:
         return whole
-    own = [_in_mean(_IN_RANKS, sample, truth == x, limits).times(1 / len(present)) for x in present]
+    own = [
+        _unseen_in_mean(_IN_RANKS, sample, truth == x, limits).times(1 / len(present))
+        for x in present
+    ]
     return Unseen(*np.max([*own, whole.times(sample.is_clustered)], axis=0).tolist())
 
 
@@ -379,11 +382,11 @@ def unseen_loss(sample: Sample, truth: Mask, losses: Floats, settings: Settings)
     """Return what an unseen error adds to a mean cost, given each entry's loss if it were one."""
     if settings.conventional:
         return 0.0
-    dearest = max(float(sample.cluster_totals(losses * side).max()) for side in (truth, ~truth))
-    return max(float((sample.heaviest * losses).max()), _OF_DEAREST_CLUSTER * dearest)
+    costliest = max(float(sample.cluster_totals(losses * side).max()) for side in (truth, ~truth))
+    return max(float((sample.heaviest * losses).max()), _OF_COSTLIEST_CLUSTER * costliest)
 
 
-def part_in_risks(settings: Settings) -> float:
+def unseen_fraction_in_risks(settings: Settings) -> float:
     """Return the part of one more unit for a measure of probabilities.
 
     It is a half as in Jeffreys' limits, or where exact ones are asked for, a whole one.
@@ -421,7 +424,7 @@ def curves_with_unseen(
     fpr: Floats, tpr: Floats, curve: Curve, settings: Settings
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield the drawn curves with half a unit of each class out of order, and then in order."""
-    if not (shares := _in_curve(curve, settings, _IN_RANKS) / 2).any():
+    if not (shares := _unseen_in_curve(curve, settings, _IN_RANKS) / 2).any():
         return
     drawn = np.random.default_rng([settings.seed, 1]).standard_exponential((2, len(fpr), 1))
 
@@ -460,7 +463,7 @@ def widened_auc_difference(
 ) -> Estimate:
     """Stretch a difference of AUCs for a unit in which one model is wholly wrong."""
     curves, sign = (pair.a, pair.b), math.copysign(1, found.value)
-    share = max(float(_in_curve(x, settings, _IN_RANK_DIFFERENCES)[0].max()) for x in curves)
+    share = max(float(_unseen_in_curve(x, settings, _IN_RANK_DIFFERENCES)[0].max()) for x in curves)
     if not share or math.isnan(found.lower + variance):
         return found
     df = min(each.area.df for each in curves)
@@ -511,9 +514,9 @@ def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
         return auc
     least, value = 0.0 if auc.p is None else -1.0, auc.value
     found = with_limits(auc, max(value - below, least), min(value + above, 1.0))
-    if auc.p is None or not (reach := below if value > 0 else above):
+    if auc.p is None or not (margin := below if value > 0 else above):
         return found
-    return replace(found, p=max(auc.p, two_sided_p(value / reach * critical_value(auc.level))))
+    return replace(found, p=max(auc.p, two_sided_p(value / margin * critical_value(auc.level))))
 
 
 # The bounds of a gate. Draws with half a case in every cell are right on average, but where errors
@@ -523,7 +526,7 @@ def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
 
 def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
     """Size the unit for the bounds of an AUC. More of a hard cluster goes against a pass."""
-    below = float(_in_curve(curve, settings, _IN_GATE_ON_RANKS)[0].max())
+    below = float(_unseen_in_curve(curve, settings, _IN_GATE_ON_RANKS)[0].max())
     return unseen_in_ranks(curve, settings)._replace(below=below)
 
 
@@ -620,7 +623,7 @@ def cell_limits(
     prevalence: float | None,
     times: float = 1,
 ) -> Limits:
-    """For a table, or the difference in a pair. Independent cases count so many `times`."""
+    """Return a gate's limits for a table, or a pair's difference. `times` scales plain counts."""
     table, joint = (counts.a, counts.joint) if isinstance(counts, TablePair) else (counts, None)
     cell, sample = joint or (table.cell, table.sample)
     level, unit = settings.level, table.case_masses(settings.level)
@@ -657,7 +660,7 @@ def _limits(draws: Sequence[Floats], level: float) -> Limits:
 def _draws_with_a_case(
     formula: Formula, cell: Codes, sample: Sample, unit: Floats, seed: int, level: float
 ) -> list[Floats]:
-    """For the lower limit and the upper.
+    """Return draws of the measure for its lower limit, and draws for its upper limit.
 
     The cell that counts most against the limit gets one case of `unit` mass, and each other cell a
     part of one in proportion to how much it counts against it.
@@ -670,7 +673,7 @@ def _draws_with_a_case(
 
 
 def _measure_of(formula: Formula, cells: Floats) -> Floats:
-    """The measure of four cells, or its difference in the eight of a pair."""
+    """Return the measure of four cells, or its difference in the eight of a pair."""
     if len(cells) == 4:
         return formula.of(cells)
     a, b = (formula.of(np.eye(4)[:, side] @ cells) for side in (A_CELLS, B_CELLS))
@@ -681,11 +684,11 @@ def _measure_of(formula: Formula, cells: Floats) -> Floats:
 def matrix_bounds(
     estimate: Callable[[Matrix], Estimate], matrix: Matrix, settings: Settings
 ) -> Estimate:
-    """With one more case of the smallest class, called wrongly and then rightly."""
-    cases = _one_more(matrix, matrix.truth, matrix.sample)
+    """Return a gate's bounds, with one more case of the smallest class called wrong or right."""
+    cases = _with_one_more_case(matrix, matrix.truth, matrix.sample)
     others = (
-        Matrix(matrix.classes, truth, np.r_[matrix.prediction, said], sample)
-        for truth, sample, said, _ in cases
+        Matrix(matrix.classes, truth, np.r_[matrix.prediction, predicted], sample)
+        for truth, sample, predicted, _ in cases
     )
     return _widened(estimate(matrix), map(estimate, others), settings)
 
@@ -693,23 +696,23 @@ def matrix_bounds(
 def matrix_change_bounds(
     estimate: Callable[[MatrixPair], Estimate], pair: MatrixPair, settings: Settings
 ) -> Estimate:
-    """With one more case of the smallest class, which only one model has right; then the other."""
+    """Bound a difference, with one more case of the smallest class that one model has right."""
     assert pair.joint is not None
     truths, first, second, seen = pair.joint
 
     def others() -> Iterator[Estimate]:
-        for truth, sample, one, other in _one_more(pair.a, truths, seen):
+        for truth, sample, one, other in _with_one_more_case(pair.a, truths, seen):
             calls = np.r_[first, one], np.r_[second, other]
-            a, b = (Matrix(pair.a.classes, truth, said, sample) for said in calls)
+            a, b = (Matrix(pair.a.classes, truth, predicted, sample) for predicted in calls)
             yield estimate(MatrixPair(a, b, (truth, *calls, sample)))
 
     return _widened(estimate(pair), others(), settings)
 
 
-def _one_more(
+def _with_one_more_case(
     matrix: Matrix, truth: Codes, sample: Sample
 ) -> Iterator[tuple[Codes, Sample, int, int]]:
-    """The truth and sample with the case, and its wrong and right call; then the calls swapped.
+    """Yield the truth and sample with one more case, and its two calls in each order.
 
     It is mistaken for the next smallest class, or among ordered ones for the farthest. Clusters
     have a larger unseen unit of their own.

@@ -15,12 +15,7 @@ from sensspec.design.proportions import share_of
 from sensspec.errors import listed
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.stats.distributions import (
-    Floats,
-    Limits,
-    central_range,
-    stretched,
-)
+from sensspec.stats.distributions import Floats, Limits, central_range, stretched
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 
@@ -36,14 +31,17 @@ def unchecked_note(table: PartlyVerified) -> str:
 def corrected_estimate(
     formula: Formula, table: PartlyVerified, settings: Settings, prevalence: float | None
 ) -> Estimate:
-    there, level = formula.at(prevalence), settings.level
-    if math.isnan(value := there.of_table(table)):
-        note = unchecked_note(table) if table.unchecked_calls else there.undefined
+    """Estimate a measure with Begg and Greenes's correction for verification bias."""
+    adjusted, level = formula.at(prevalence), settings.level
+    if math.isnan(value := adjusted.of_table(table)):
+        note = unchecked_note(table) if table.unchecked_calls else adjusted.undefined
         return Estimate(value, level=level, note=note)
     if table.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
-    limits = corrected_limits(there, cells_of(table, there, level), settings)
-    return Estimate(value, *stretched(limits, value), level, f"begg-greenes-{_kind(settings)}")
+    limits = corrected_limits(adjusted, cells_of(table, adjusted, level), settings)
+    return Estimate(
+        value, *stretched(limits, value), level, f"begg-greenes-{_limit_kind(settings)}"
+    )
 
 
 def cells_of(table: PartlyVerified, formula: Formula, level: float) -> Floats:
@@ -63,7 +61,7 @@ def cells_of(table: PartlyVerified, formula: Formula, level: float) -> Floats:
             size = min(1.0 if math.isnan(size) else size, sample.unclustered.kish_size(within))
             cells[row] = share * size, (1 - share) * size
             influences[row] = (hit - share) * within / sample.mass[within].sum()
-    shares, nudged = _nudged(cells)
+    shares, nudged = _perturbed_shares(cells)
     slopes = (formula.of(_masses(nudged)) - formula.of(_masses(shares))) / (
         np.diag(nudged) - shares
     )
@@ -72,19 +70,19 @@ def cells_of(table: PartlyVerified, formula: Formula, level: float) -> Floats:
     return cells * apart / together if together > apart else cells
 
 
-def _nudged(cells: Floats) -> tuple[Floats, Floats]:
+def _perturbed_shares(cells: Floats) -> tuple[Floats, Floats]:
     """Return the three shares, kept off 0 and 1, and a column for a small rise in each."""
     shares = (cells[:, 0] + 0.5) / (cells.sum(axis=1) + 1)
     return shares, shares[:, None] + np.diag(1e-3 * shares * (1 - shares))
 
 
 def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Limits:
-    """`cells` are as `cells_of` gives them, and may be fractions."""
-    counts, kind, seed = tuple(cells.ravel().tolist()), _kind(settings), settings.seed
+    """Return a measure's limits from the counts that `cells_of` gives, which may be fractions."""
+    counts, kind, seed = tuple(cells.ravel().tolist()), _limit_kind(settings), settings.seed
     if kind != "exact":
         return central_range(formula.of(_draws(counts, kind, seed)), settings.level)
     # As in Clopper and Pearson's limits, each proportion gets one more case against the limit.
-    shares, nudged = _nudged(cells)
+    shares, nudged = _perturbed_shares(cells)
     rises = formula.of(_masses(nudged)) > formula.of(_masses(shares))
     lower, upper = (
         central_range(formula.of(_draws(counts, tuple(hits.tolist()), seed)), settings.level)
@@ -93,16 +91,17 @@ def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Lim
     return lower[0], upper[1]
 
 
-def _kind(settings: Settings) -> str:
+def _limit_kind(settings: Settings) -> str:
     return {"wilson": "mid-p", "jeffreys": "jeffreys"}.get(settings.interval, "exact")
 
 
 @lru_cache(maxsize=8)
 def _draws(counts: tuple[float, ...], added: str | tuple[bool, ...], seed: int) -> Floats:
-    """Each proportion has one case added: as a hit where `added` says so, or else by its kind.
+    """Draw the masses of TP, FP, FN and TN, with one case added to each of the three proportions.
 
-    For mid-p limits (Lancaster 1961) it is a hit in half the draws. Jeffreys' half of each is too
-    bold where a verified cell is empty or nearly so, which is the usual state of the misses.
+    `added` says in which of them it is a hit, or names the kind of limit. For mid-p limits
+    (Lancaster 1961) it is a hit in half the draws. Jeffreys' half of each is too bold where a
+    verified cell is empty or nearly so, which is the usual state of the misses.
     """
     rng = np.random.default_rng(seed)
     hit: Floats

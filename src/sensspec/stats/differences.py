@@ -1,4 +1,4 @@
-"""Differences between two figures: an interval, and a p-value that agrees with it."""
+"""Differences between two statistics: an interval, and a p-value that agrees with it."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -25,8 +25,9 @@ P_STEPS = 40  # of the search for a p-value, each of which halves its range
 def tango(
     gains: float, losses: float, n: float, level: float, *, corrected: bool = False
 ) -> Estimate:
-    """The score interval for paired proportions (Tango 1998); its test at zero is McNemar's.
+    """Return Tango's (1998) score interval for paired proportions; its test at 0 is McNemar's.
 
+    Of `n` pairs, `gains` are hits of the first model alone and `losses` of the second alone.
     `corrected` adds a continuity correction of half a case.
     """
 
@@ -36,26 +37,26 @@ def tango(
         return (2 * lost + delta * (1 - delta)) / n
 
     method = "tango-corrected" if corrected else "tango"
-    return _by_score_test((gains - losses) / n, variance, level, method, corrected / 2 / n)
+    return _invert_score_test((gains - losses) / n, variance, level, method, corrected / 2 / n)
 
 
 def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float) -> Estimate:
-    """The score interval and test for independent proportions (Miettinen and Nurminen 1985)."""
+    """Return Miettinen and Nurminen's (1985) score interval and test for x1 / n1 - x2 / n2."""
     total = n1 + n2
     if x1 + x2 > 0.6 * total:  # the same difference, in rates that floats hold more finely
         return miettinen_nurminen(n2 - x2, n2, n1 - x1, n1, level)
 
     def variance(delta: float) -> float:
-        p2 = (x1 + x2) / total if delta == 0 else _likeliest_second(x1, n1, x2, n2, delta)
+        p2 = (x1 + x2) / total if delta == 0 else _constrained_mle(x1, n1, x2, n2, delta)
         p1 = p2 + delta
         return (p1 * (1 - p1) / n1 + p2 * (1 - p2) / n2) * total / max(total - 1, 1)
 
-    return _by_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
+    return _invert_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
 
 
 @lru_cache(maxsize=1 << 12)  # many small groups share few tables
 def fisher_p(x1: int, n1: int, x2: int, n2: int, *, lower_tail: bool = False) -> float:
-    """The chance of a table no more likely than this one, given its margins.
+    """Return the two-sided p-value of Fisher's exact test of x1 / n1 against x2 / n2.
 
     With `lower_tail`, it is the chance of `x1` or fewer hits in the first sample.
     """
@@ -65,35 +66,37 @@ def fisher_p(x1: int, n1: int, x2: int, n2: int, *, lower_tail: bool = False) ->
     if spread > 1e4:  # too many tables to list, and the normal curve is as good
         z = (x1 - centre) / spread
         return normal_cdf(z) if lower_tail else two_sided_p(z)
-    reach = 40 * spread + 200
-    first, last = max(0, hits - n2, int(centre - reach)), min(n1, hits, int(centre + reach))
+    window = 40 * spread + 200
+    first, last = max(0, hits - n2, int(centre - window)), min(n1, hits, int(centre + window))
     if not first <= x1 <= last:
         return float(lower_tail and x1 > last)
     x = np.arange(first, last, dtype=np.float64)
     steps = np.log((n1 - x) * (hits - x) / ((x + 1) * (n2 - hits + x + 1)))
     logs = np.concatenate([[0.0], np.cumsum(steps)])
     chances = np.exp(logs - logs.max())
-    as_far = chances[: x1 - first + 1] if lower_tail else chances[logs <= logs[x1 - first] + 1e-7]
-    return float(as_far.sum() / chances.sum())
+    as_extreme = (
+        chances[: x1 - first + 1] if lower_tail else chances[logs <= logs[x1 - first] + 1e-7]
+    )
+    return float(as_extreme.sum() / chances.sum())
 
 
 def wald_difference(
     value: float, variance: float, level: float, method: str, bias: float = 0, df: float = math.inf
 ) -> Estimate:
-    """A difference of two AUCs from its variance. `value` may be off by up to `bias` either way."""
+    """Return the Wald interval and test of a difference of AUCs that may be off by `bias`."""
     if not variance > 0:
         p = 1.0 if value == 0 else math.nan
         return Estimate(value, level=level, note="the sample shows no variance", p=p)
     error = math.sqrt(variance)
-    reach = critical_value(level, df) * error + bias
-    limits = max(value - reach, -1.0), min(value + reach, 1.0)
+    margin = critical_value(level, df) * error + bias
+    limits = max(value - margin, -1.0), min(value + margin, 1.0)
     return Estimate(
         value, *limits, level, method, p=two_sided_p(max(abs(value) - bias, 0) / error, df)
     )
 
 
 def drawn_difference(value: float, sets: Iterable[Floats], level: float, method: str) -> Estimate:
-    """A difference from sets of draws of it, of which the most cautious counts.
+    """Return a difference's percentile interval, wide enough for each set of its draws.
 
     `p` is twice the share of the draws on the other side of zero.
     """
@@ -108,22 +111,22 @@ def drawn_difference(value: float, sets: Iterable[Floats], level: float, method:
     return Estimate(value, *limits, level, method, p=p)
 
 
-def recovered_sum(
+def mover_limits(
     parts: Sequence[Estimate], weights: Sequence[float], correlation: float = 0.0
 ) -> Limits:
-    """A weighted sum's limits from those of its parts: MOVER (Zou and Donner 2008).
+    """Return a weighted sum's limits from those of its parts, by MOVER (Zou and Donner 2008).
 
     Only two parts can have a `correlation`.
     """
 
-    def reach(distances: list[float]) -> float:
+    def margin(distances: list[float]) -> float:
         shared = 2 * correlation * math.prod(distances) if correlation else 0.0
         return math.sqrt(max(math.hypot(*distances) ** 2 + shared, 0))
 
     pairs = list(zip(weights, parts, strict=True))
     value = sum(w * part.value for w, part in pairs)
-    below = reach([w * (part.value - part.lower) for w, part in pairs])
-    above = reach([w * (part.upper - part.value) for w, part in pairs])
+    below = margin([w * (part.value - part.lower) for w, part in pairs])
+    above = margin([w * (part.upper - part.value) for w, part in pairs])
     return value - below, value + above
 
 
@@ -134,7 +137,7 @@ def weighted_sum(
     bias: float = 0.0,
     correlation: float = 0.0,
 ) -> Estimate:
-    """A weighted sum of figures, which `parts` gives at any level.
+    """Estimate a weighted sum by MOVER, from the estimates that `parts` gives at any level.
 
     `p` is one minus the level at which the interval meets zero. The sum may be off by up to `bias`
     either way.
@@ -143,10 +146,10 @@ def weighted_sum(
     value = sum(w * part.value for w, part in zip(weights, found, strict=True))
 
     def leaves_out_zero(log_p: float) -> bool:
-        lower, upper = recovered_sum(parts(1 - math.exp(log_p)), weights, correlation)
+        lower, upper = mover_limits(parts(1 - math.exp(log_p)), weights, correlation)
         return lower > bias or upper < -bias
 
-    lower, upper = recovered_sum(found, weights, correlation)
+    lower, upper = mover_limits(found, weights, correlation)
     # The search starts from this level, so that p is on the side of it where the interval is.
     risk = math.log(1 - level)
     ends = (risk, min(-32.0, risk)) if lower > bias or upper < -bias else (-1e-9, risk)
@@ -163,7 +166,7 @@ def with_implied_p(difference: Estimate) -> Estimate:
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """P-values adjusted for their number (Holm 1979). Undefined ones stay so, and do not count."""
+    """Return Holm's (1979) adjusted p-values. NaNs stay NaN, and do not count as tests."""
     order = sorted((i for i, p in enumerate(ps) if not math.isnan(p)), key=ps.__getitem__)
     adjusted, highest = [math.nan] * len(ps), 0.0
     for rank, index in enumerate(order):
@@ -172,22 +175,27 @@ def holm(ps: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _by_score_test(
-    value: float, variance: Callable[[float], float], level: float, method: str, slack: float = 0
+def _invert_score_test(
+    value: float,
+    variance: Callable[[float], float],
+    level: float,
+    method: str,
+    correction: float = 0,
 ) -> Estimate:
+    """Invert a score test, whose `variance` is a function of the hypothesised difference."""
     z = critical_value(level)
 
     def accepted(delta: float) -> bool:
-        return max(abs(value - delta) - slack, 0) ** 2 <= z * z * variance(delta)
+        return max(abs(value - delta) - correction, 0) ** 2 <= z * z * variance(delta)
 
-    beyond = abs(value) - slack
+    beyond = abs(value) - correction
     p = two_sided_p(beyond / math.sqrt(variance(0.0))) if beyond > 0 else 1.0
     limits = boundary(accepted, value, -1.0), boundary(accepted, value, 1.0)
     return Estimate(value, *limits, level, method, p=p)
 
 
-def _likeliest_second(x1: float, n1: float, x2: float, n2: float, delta: float) -> float:
-    """The second proportion's maximum likelihood estimate if the first is `delta` higher.
+def _constrained_mle(x1: float, n1: float, x2: float, n2: float, delta: float) -> float:
+    """Return the maximum likelihood estimate of p2 under the constraint p1 - p2 = `delta`.
 
     It is the middle root of a cubic. For rare hits the closed form cannot tell the two lower roots
     apart, so it gives only the highest, and dividing that out leaves a quadratic.

@@ -21,7 +21,7 @@ _LARGE_SHAPE, _HUGE_SHAPE = 1e4, 1e9
 
 @lru_cache
 def critical_value(level: float, df: float = math.inf) -> float:
-    """The two-sided quantile of the normal distribution, or of Student's t."""
+    """Return the two-sided quantile of the normal distribution, or of Student's t."""
     tail = (1 - level) / 2
     return -(NormalDist().inv_cdf(tail) if math.isinf(df) else float(_special().stdtrit(df, tail)))
 
@@ -37,11 +37,11 @@ def two_sided_p(z: float, df: float = math.inf) -> float:
 
 
 def beta_quantile(share: float, a: float, b: float) -> float:
-    """SciPy's inverse is far off in places, such as a = 1000 with a huge b.
+    """Return a quantile of the Beta(a, b) distribution.
 
-    So its answer is checked against the distribution function, and found by bisection if wrong.
-    Where a and b are both huge both lose digits, and the normal curve with Cornish and Fisher's
-    term for skewness is closer.
+    SciPy's inverse is far off in places, such as a = 1000 with a huge b. So its answer is checked
+    against the distribution function, and found by bisection if wrong. Where a and b are both huge
+    both lose digits, and the normal curve with Cornish and Fisher's term for skewness is closer.
     """
     if min(a, b) > _HUGE_SHAPE:
         z, mean = NormalDist().inv_cdf(share), a / (a + b)
@@ -67,7 +67,7 @@ def chi_square_p(statistic: float, df: int) -> float:
 
 
 def binomial_tail(least: Any, trials: Any, chance: float) -> Any:
-    """The chance of `least` or more successes, for numbers or arrays."""
+    """Return the chance of `least` or more successes, for numbers or arrays."""
     inside = _special().betainc(np.maximum(least, 1), np.maximum(trials - least + 1, 1), chance)
     return np.where(least <= 0, 1.0, np.where(least > trials, 0.0, inside))
 
@@ -75,7 +75,7 @@ def binomial_tail(least: Any, trials: Any, chance: float) -> Any:
 def boundary(
     holds: Callable[[float], bool], inside: float, outside: float, steps: int = 64
 ) -> float:
-    """Where `holds` stops being true between `inside` and `outside`; neither end is tried."""
+    """Find by bisection where `holds` turns false, from `inside` to `outside` (both untried)."""
     for _ in range(steps):
         middle = (inside + outside) / 2
         if middle in (inside, outside):
@@ -85,7 +85,7 @@ def boundary(
 
 
 def central_range(draws: Floats, level: float) -> Limits:
-    """The middle `level` of the draws that are defined."""
+    """Return the equal-tailed percentile interval of the draws, ignoring NaNs."""
     ordered = np.sort(draws[~np.isnan(draws)])
     if not len(ordered):
         return math.nan, math.nan
@@ -93,8 +93,8 @@ def central_range(draws: Floats, level: float) -> Limits:
     return float(ordered[skipped]), float(ordered[-1 - skipped])
 
 
-def wide_range(draws: Floats, value: float, level: float) -> Limits:
-    """At each end, the farther of the plain and the bias-corrected quantile (Efron 1981)."""
+def bias_corrected_range(draws: Floats, value: float, level: float) -> Limits:
+    """Return the union of the percentile and the bias-corrected interval (Efron 1981)."""
     ordered, normal = np.sort(draws[~np.isnan(draws)]), NormalDist()
     if not len(ordered):
         return math.nan, math.nan
@@ -105,7 +105,7 @@ def wide_range(draws: Floats, value: float, level: float) -> Limits:
 
 
 def stretched(limits: Limits, *values: float) -> Limits:
-    """The least interval that holds both `limits` and `values`."""
+    """Return the least interval that holds both `limits` and `values`."""
     return min([limits[0], *values]), max([limits[1], *values])
 
 

@@ -1,4 +1,4 @@
-"""The one shape in which every figure travels."""
+"""`Estimate`, a value with its interval, and `Statistic`, a value with its influence values."""
 
 import math
 from collections.abc import Sequence
@@ -44,8 +44,8 @@ class Estimate:
     def __post_init__(self) -> None:
         # Plain floats print well, and the one NaN object makes undefined estimates compare equal.
         for name in ("value", "lower", "upper", "effective_size", "p", "p_exact", "p_adjusted"):
-            if (figure := getattr(self, name)) is not None:
-                object.__setattr__(self, name, math.nan if math.isnan(figure) else float(figure))
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, math.nan if math.isnan(given) else float(given))
 
     def __eq__(self, other: object) -> bool:
         """A dataclass's own test finds that NaN unequal to itself, from Python 3.13 on."""
@@ -71,7 +71,7 @@ class Estimate:
 
 
 class Statistic(NamedTuple):
-    """What a measure hands to a design, which works out its variance.
+    """A point estimate with its influence values, from which a design works out the variance.
 
     influence:       for each entry, the change in the value for one more unit of mass like it. It
                      is empty where the value is undefined or infinite, and `note` then says why.

@@ -1,4 +1,4 @@
-"""Tests of whether a figure is the same in every group."""
+"""Tests of whether a statistic is the same in every group."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ _FEWEST_EXPECTED = 5
 def same_proportion(
     hits: ArrayLike, sizes: ArrayLike, *, whole: bool, seed: int
 ) -> tuple[float, str]:
-    """The p-value of Pearson's test, and the name of the method.
+    """Test that proportions are equal, by Pearson's statistic; return the p-value and method.
 
     With few cases the chi-square curve misleads, so `whole` counts are then tested exactly.
     """
@@ -29,18 +29,18 @@ def same_proportion(
     if whole and sparse and len(n) == 2:
         return fisher_p(int(x[0]), int(n[0]), int(x[1]), int(n[1])), "fisher"
     if whole and sparse and n.sum() < 1e9:  # NumPy's limit for these draws
-        rng, seen, as_far = np.random.default_rng(seed), statistic(x) * (1 - 1e-12), 0
+        rng, seen, as_extreme = np.random.default_rng(seed), statistic(x) * (1 - 1e-12), 0
         shuffles = min(max(_MOST_DRAWS // len(n), _FEWEST_SHUFFLES), _SHUFFLES)
         for block in np.array_split(np.arange(shuffles), 1 + len(n) // 200):
-            dealt = rng.multivariate_hypergeometric(n.astype(np.int64), int(x.sum()), len(block))
-            as_far += int(np.count_nonzero(statistic(dealt.astype(np.float64)) >= seen))
-        return (as_far + 1) / (shuffles + 1), "chi-square-permutation"
+            permuted = rng.multivariate_hypergeometric(n.astype(np.int64), int(x.sum()), len(block))
+            as_extreme += int(np.count_nonzero(statistic(permuted.astype(np.float64)) >= seen))
+        return (as_extreme + 1) / (shuffles + 1), "chi-square-permutation"
     p = chi_square_p(float(statistic(x)), len(n) - 1)
     return p, "chi-square" if whole else "chi-square-effective"
 
 
 def same_value(values: Floats, errors: tuple[Floats, Floats], biases: Floats) -> float:
-    """The p-value of Cochran's Q; for two AUCs with DeLong's errors, that of his unpaired test.
+    """Return the p-value of Cochran's Q; for two AUCs, that of DeLong's unpaired test.
 
     `errors` are standard errors downwards and upwards, and each value takes the one that faces the
     centre. Each value may be off by up to its bias either way, and Q is the least that this allows.
@@ -58,13 +58,13 @@ def same_value(values: Floats, errors: tuple[Floats, Floats], biases: Floats) ->
 
 
 def shares_below_the_rest(shares: Floats, sizes: Floats, masses: Floats) -> tuple[Floats, Floats]:
-    """For each group: the share in all the others, and a one-sided p that its own is lower.
+    """Return, for each group, the others' proportion and a one-sided p that its own is lower.
 
     `sizes` are effective sizes and `masses` the groups' weights in the rest. The test is Fisher's,
     which is exact for whole counts; effective counts are rounded for it.
     """
-    rest = _others(masses * shares) / _others(masses)
-    rest_sizes = _others(masses) ** 2 / _others(masses**2 / sizes)
+    rest = _sum_of_others(masses * shares) / _sum_of_others(masses)
+    rest_sizes = _sum_of_others(masses) ** 2 / _sum_of_others(masses**2 / sizes)
     ps = np.ones(len(shares))
     for i in np.flatnonzero(shares < rest):
         n1, n2 = max(round(sizes[i]), 1), max(round(rest_sizes[i]), 1)
@@ -75,21 +75,21 @@ def shares_below_the_rest(shares: Floats, sizes: Floats, masses: Floats) -> tupl
 def values_below_the_rest(
     values: Floats, errors: tuple[Floats, Floats], biases: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
-    """For each group: the weighted mean of the others, and a one-sided p that its value is lower.
+    """Return, for each group, the others' weighted mean and a one-sided p that it is lower.
 
     `errors` are standard errors downwards and upwards, read from each value's interval and
     combined as in MOVER (Zou and Donner 2008). Each value may be off by up to its bias.
     """
-    total = _others(weights)
-    rest = _others(weights * values) / total
-    error = np.sqrt(errors[1] ** 2 + _others((weights * errors[0]) ** 2) / total**2)
-    shortfall = rest - values - biases - _others(weights * biases) / total
+    total = _sum_of_others(weights)
+    rest = _sum_of_others(weights * values) / total
+    error = np.sqrt(errors[1] ** 2 + _sum_of_others((weights * errors[0]) ** 2) / total**2)
+    shortfall = rest - values - biases - _sum_of_others(weights * biases) / total
     with np.errstate(all="ignore"):
         return rest, np.array([normal_cdf(-z) if z > 0 else 1.0 for z in shortfall / error])
 
 
-def _others(terms: Floats) -> Floats:
-    """For each term, the sum of all the others. Subtracting from the total could lose them."""
+def _sum_of_others(terms: Floats) -> Floats:
+    """Return each term's leave-one-out sum. Subtracting from the total could lose digits."""
     before = np.concatenate([[0.0], np.cumsum(terms)[:-1]])
     after = np.concatenate([np.cumsum(terms[::-1])[-2::-1], [0.0]])
     return np.asarray(before + after)

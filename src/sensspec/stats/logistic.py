@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sensspec.kernels.counting import Mask
 from sensspec.stats.distributions import Floats
 
-_MOST_STEPS, _MOST_HALVINGS, _SETTLED = 60, 60, 1e-9
+_MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 60, 60, 1e-9
 
 
 def logit(risk: Any) -> Floats:
@@ -22,9 +22,10 @@ def expit(logits: Any) -> Floats:
 
 
 class Fit(NamedTuple):
-    """`covariance` is the inverse of the information, which is right if the model is.
+    """A fitted logistic regression.
 
-    `influence` has a row for each entry: the change in the coefficients for one more unit of mass.
+    `covariance` is the inverse of the information, which is right if the model is. `influence` has
+    a row for each entry: the change in the coefficients for one more unit of mass.
     """
 
     coefficients: Floats
@@ -35,9 +36,10 @@ class Fit(NamedTuple):
 def logistic_fit(
     columns: Floats, event: Mask, mass: NDArray[Any], offset: Floats | float = 0.0
 ) -> Fit | None:
-    """By Newton's method, with both outcomes present. The first column is the constant.
+    """Fit a logistic regression by Newton's method.
 
-    It gives None if the likelihood has no maximum, as where the columns separate the outcomes.
+    Both outcomes must be present, and the first column is the constant. It returns None if the
+    likelihood has no maximum, as where the columns separate the outcomes.
     """
     share, sign = mass / mass.sum(), np.where(event, 1.0, -1.0)
 
@@ -55,7 +57,7 @@ def logistic_fit(
             return None
         inverse = np.linalg.inv(information)
         step = inverse @ (columns.T @ (share * residual))
-        if np.abs(step).max() < _SETTLED * max(np.abs(found).max(), 1):
+        if np.abs(step).max() < _TOLERANCE * max(np.abs(found).max(), 1):
             covariance = inverse / mass.sum()
             return Fit(found + step, covariance, (columns * residual[:, None]) @ covariance)
         before = loss(found) * (1 + 1e-12)
@@ -65,9 +67,9 @@ def logistic_fit(
 
 
 def spline_columns(x: Floats, knots: Floats) -> Floats:
-    """A constant, the line, and the terms of a cubic spline that is straight past its outer knots.
+    """Return the basis of a restricted cubic spline: a constant, the line, and the cubic terms.
 
-    With under three knots there are no such terms.
+    With under three knots there are no cubic terms.
     """
     if len(knots) < 3:
         return np.column_stack([np.ones(len(x)), x - knots.mean()])

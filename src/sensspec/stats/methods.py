@@ -10,7 +10,7 @@ from sensspec.stats.estimate import Estimate
 
 @dataclass(frozen=True)
 class Method:
-    """The `description` is as a paper would give it, with the source.
+    """An interval method or a test. Its `description` is as a paper would give it.
 
     is_ours:            it has not been published.
     is_drawn:           its limits are quantiles of random draws of the counts.

@@ -13,7 +13,7 @@ _SUBSTITUTE: ContextVar[Callable[[Any], Any] | None] = ContextVar("substitute", 
 
 
 def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
-    """A share as a percentage that reads 0% or 100% only when it is exactly that.
+    """Format a share as a percentage that reads 0% or 100% only when it is exactly that.
 
     >>> percent(0.8129), percent(0.99996), percent(1.0), percent(1e-12)
     ('81.3%', '99.996%', '100.0%', '<0.0001%')
@@ -23,7 +23,7 @@ def percent(value: float, *, sign: str = "%", digits: int = 1) -> str:
 
 
 def number(value: float, *, digits: int = 3) -> str:
-    """A ratio or an index, to three decimals, or to more where it lies just short of 0 or 1.
+    """Format a ratio or an index to three decimals, or more where it lies just short of 0 or 1.
 
     >>> number(0.65456), number(0.99996), number(24.3248), number(3e30), number(math.inf)
     ('0.655', '0.99996', '24.3', '3.00e+30', 'infinite')
@@ -38,7 +38,7 @@ def number(value: float, *, digits: int = 3) -> str:
 
 
 def p_value(p: float, risk: float = 0.05) -> str:
-    """A p-value to three decimals, or to as many as show on which side of the `risk` it lies.
+    """Format a p-value to three decimals, or as many as show its side of alpha, the `risk`.
 
     >>> p_value(0.0312), p_value(0.04996), p_value(0.0002)
     ('0.031', '0.04996', '<0.001')
@@ -50,13 +50,13 @@ def p_value(p: float, risk: float = 0.05) -> str:
 
 
 def given_percent(value: float) -> str:
-    """A share that the user chose, such as a level or a floor, without padding: `95%`."""
+    """Format a share that the user chose, such as a level or a floor, without padding: `95%`."""
     text = f"{100 * value:.10g}"
     return f"{Decimal(text):f}%" if value >= 1e-12 else f"{text}%"
 
 
 def threshold_text(threshold: object) -> str:
-    """A threshold with all its digits."""
+    """Format a threshold with all its digits."""
     if (substitute := _SUBSTITUTE.get()) is not None:
         threshold = substitute(threshold)
     if isinstance(threshold, float) and threshold.is_integer() and abs(threshold) < 1e16:
@@ -92,6 +92,7 @@ def roundest_between(low: float, high: float) -> float | None:
 
 
 def _apart_from_ends(value: float, *, digits: int, end: int) -> str:
+    """Format a value with enough decimals that it reads as 0 or `end` only if it is that."""
     if math.isnan(value):
         return UNDEFINED
     for shown in range(digits, digits + 4):
