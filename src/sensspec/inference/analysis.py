@@ -50,10 +50,12 @@ from sensspec.options import Options
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import as_comma_list, as_number, checked_share
 
+_M = TypeVar("_M", bound=Measure)
+
 
 @dataclass(frozen=True)
 class Limit:
-    """A floor or a ceiling on a measure; `in_cases`, on its hits and not their share.
+    """A lower or upper limit on a measure; with `in_cases`, on its numerator, a count of cases.
 
     With several classes it holds for each, unless it is on an `average` over them.
     """
@@ -66,7 +68,7 @@ class Limit:
 
     @classmethod
     def typed(cls, rule: object, cost: Measure | None = None) -> Self:
-        """From text such as `f1>=0.8` or `macro_fpr<=5%`."""
+        """Parse a limit from text such as `f1>=0.8` or `macro_fpr<=5%`."""
         if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", str(rule))):
             raise InputError(
                 f"{option('require')} holds {quoted(rule)}. Write a measure, >= or <=, and a "
@@ -92,18 +94,18 @@ class Limit:
 
     @cached_property
     def subject(self) -> Measure:
-        """The measure that it is on, or the average of that."""
+        """The measure that is limited, wrapped in its average over classes if it has one."""
         return Averaged.of(self.measure, self.average) if self.average else self.measure
 
     @property
     def in_prose(self) -> str:
-        """The figure that it is on."""
+        """The name of the limited measure, as written within a sentence."""
         if self.name == "weighted_kappa":  # which is not Cohen's weighted kappa
             return "kappa averaged by class size"
         return f"{self.average or ''} {self.measure.in_prose}".lstrip()
 
     def is_over_all_classes(self, model: Model) -> bool:
-        """Whether it is on one figure of several classes, and not on each class."""
+        """Return whether the limit is on one statistic over all classes, not on each class."""
         measure = self.measure
         if isinstance(model, ManyLabels):
             return bool(self.average)
@@ -112,7 +114,7 @@ class Limit:
         return is_whole and isinstance(model, ManyClasses)
 
     def whole_measure(self, model: Model) -> Measure | None:
-        """Return what a comparison holds to this limit over all classes; None if it is each class.
+        """Return the overall measure that a comparison tests; None for a limit on each class.
 
         A macro average goes by the measure's own name, unless that has another form for a matrix.
         """
@@ -123,7 +125,7 @@ class Limit:
         return self.subject
 
     def shortfall(self, value: Any) -> Any:
-        """How far `value` lies on the wrong side; NaN if it is undefined."""
+        """Return by how much `value` misses the limit: at most 0 if met, NaN if undefined."""
         return self.limit - value if self.is_floor else value - self.limit
 
     def met_by(self, value: Any, slack: float = 1e-14) -> Any:
@@ -139,6 +141,8 @@ class Limit:
 
 @dataclass(frozen=True)
 class AnalysisSettings:
+    """What an analysis assumes and requires; `asked` has the measures that the user named."""
+
     settings: Settings
     prevalence: float | None = None
     cost: TableMeasure | None = None
@@ -176,14 +180,14 @@ class AnalysisSettings:
         floors = dict(zip(RATES, (options.rule_out, options.rule_in), strict=True))
         if None in floors.values():  # one alone is a floor on its rate; both make a grey zone
             limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
-        named = _as_named(limits, options)
+        named = _with_agreement_names(limits, options)
         analysis = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
         analysis = replace(analysis, partly_verified=options.verified is not None)
-        analysis.check_capacity(option("prevalence"), options.prevalence is not None)
+        analysis.check_max_flagged(option("prevalence"), options.prevalence is not None)
         return analysis
 
     def named(self, measure: Measure) -> Measure:
-        """A measure in the words that these terms give it."""
+        """Return the measure, renamed as percent agreement if this is an agreement study."""
         return as_agreement(measure) if self.agreement else measure
 
     @property
@@ -195,7 +199,7 @@ class AnalysisSettings:
 
     @property
     def of_curves(self) -> list[CurveMeasure]:
-        """Not every score is a probability, so those measures are given only on request."""
+        """The measures of scores. Those that take scores as probabilities come only on request."""
         if self.partly_verified:
             return [AUC]
         named = {*self.asked, *(limit.measure for limit in self.limits)}
@@ -203,16 +207,18 @@ class AnalysisSettings:
         return [*usual, *(m for m in OF_RISKS.values() if m in named)]
 
     def measures_of(self, model: Model) -> list[Measure]:
-        """Every measure that a model of two classes has on these terms."""
+        """Return every measure that applies to a model of two classes under these settings."""
         if isinstance(model, Readers):
             return [measure for measure in (*OF_TABLE.values(), AUC) if measure.suits(model)]
-        if (kind := type(model)) not in self._suited:
+        if (kind := type(model)) not in self._measures_by_model_type:
             every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
-            self._suited[kind] = [measure for measure in every if measure.suits(model)]
-        return self._suited[kind]
+            self._measures_by_model_type[kind] = [
+                measure for measure in every if measure.suits(model)
+            ]
+        return self._measures_by_model_type[kind]
 
     @cached_property
-    def _suited(self) -> dict[type, list[Measure]]:
+    def _measures_by_model_type(self) -> dict[type, list[Measure]]:
         return {}
 
     @property
@@ -221,18 +227,18 @@ class AnalysisSettings:
         return [PPV, NPV, OF_TABLE["flagged_share"], *([self.cost] if self.cost else [])]
 
     def value(self, measure: Measure, model: Model) -> float:
-        """As the aims see it: at the given prevalence."""
+        """Return the point estimate of a measure, at the given prevalence if there is one."""
         return over_all_classes(measure, model).value(model, self.settings, self.prevalence)
 
     def held(self, limit: Limit, model: Model) -> float:
-        """The value that a limit is held against."""
+        """Return the value to compare with a limit: a count of cases, or the measure's estimate."""
         measure = limit.measure
         if limit.in_cases and isinstance(measure, TableMeasure) and isinstance(model, WithTable):
             return model.table.cases_in(measure.hits)
         return self.value(measure, model)
 
     def unmet(self, model: Model) -> list[Limit]:
-        """The requirements that a model's estimates do not meet."""
+        """Return the requirements that a model's point estimates do not meet."""
         slack = 1e-12 if isinstance(model, WithTable) and model.table.weighted else 1e-14
         return [limit for limit in self.limits if not limit.met_by(self.held(limit, model), slack)]
 
@@ -244,8 +250,8 @@ class AnalysisSettings:
     def limit_on(self, measure: Measure) -> float | None:
         return next((x.limit for x in self.limits if x.measure is measure and not x.in_cases), None)
 
-    def check_capacity(self, rival: str, present: bool) -> None:
-        """A number of flagged cases means nothing once the sample stands for a population."""
+    def check_max_flagged(self, rival: str, present: bool) -> None:
+        """Refuse `max_flagged` if the option `rival` makes the sample stand for a population."""
         if present and any(limit.in_cases for limit in self.limits):
             raise InputError(
                 f"{option('max_flagged')} counts cases of this sample, and {rival} describes "
@@ -272,7 +278,7 @@ class AnalysisSettings:
             )
 
     def check_risks_in_groups(self, measures: Iterable[Measure], by: object) -> None:
-        """Holding every group to one prevalence would make true risks look wrong in each."""
+        """Refuse measures of risk by group at one prevalence, as true risks would look wrong."""
         if (
             by is not None
             and self.prevalence
@@ -331,7 +337,7 @@ class AnalysisSettings:
 
 
 def _check_kappa_is_meant(options: Options) -> None:
-    """With ordered classes, readers take `weighted_kappa` for Cohen's, which it is not."""
+    """Refuse `weighted_kappa` with ordered classes, where it would be mistaken for Cohen's."""
     for name in (
         ("require", "margin", "max_gap", "show", "priority") if options.order is not None else ()
     ):
@@ -344,7 +350,7 @@ def _check_kappa_is_meant(options: Options) -> None:
 
 
 def averaged_measure(name: str, cost: Measure | None = None) -> tuple[Measure, Average | None]:
-    """A measure by its name, which may start with a kind of average: `macro_f1`."""
+    """Parse a name such as `macro_f1` into a measure and its kind of average, if any."""
     if re.sub("[- ]", "_", name.lower()) == EXPECTED_COST:
         if cost is None:
             raise InputError(
@@ -358,15 +364,18 @@ def averaged_measure(name: str, cost: Measure | None = None) -> tuple[Measure, A
 
 
 def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
-    """Limits on the new value minus the old. A bare margin is on sensitivity and specificity."""
+    """Return the non-inferiority margins, as limits on the new value minus the baseline's.
+
+    A bare number applies to sensitivity and specificity.
+    """
     given = options.margin
     if given is not None and not isinstance(given, Mapping):
         given = {rate.name: given for rate in RATES}
     limits = _limits_on_differences("margin", given, cost)
-    if aimless := [each.name for each in limits if each.measure.better is None]:
+    if undirected := [each.name for each in limits if each.measure.better is None]:
         raise InputError(
-            f"{option('margin')} names {aimless[0]}, which has no better direction. Name another "
-            f"measure, or hold this one to a limit with {option('require')}."
+            f"{option('margin')} names {undirected[0]}, which has no better direction. Name "
+            f"another measure, or hold this one to a limit with {option('require')}."
         )
     return [
         replace(x, limit=0 - x.limit, is_floor=True) if x.measure.better == "higher" else x
@@ -375,11 +384,11 @@ def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
 
 
 def gaps_of(options: Options, cost: Measure | None) -> list[Limit]:
-    """Limits on the difference between any two groups."""
-    return _as_named(_limits_on_differences("max_gap", options.max_gap, cost), options)
+    """Return the upper limits on the difference between any two groups."""
+    return _with_agreement_names(_limits_on_differences("max_gap", options.max_gap, cost), options)
 
 
-def _as_named(limits: list[Limit], options: Options) -> list[Limit]:
+def _with_agreement_names(limits: list[Limit], options: Options) -> list[Limit]:
     if not options.agreement:
         return limits
     return [replace(each, measure=as_agreement(each.measure)) for each in limits]
@@ -404,11 +413,8 @@ def _limits_on_differences(
     return list(limits.values())
 
 
-_M = TypeVar("_M", bound=Measure)
-
-
 def goal_named(name: str, given: object, known: Mapping[str, _M]) -> _M:
-    """The measure that an option asks to make best."""
+    """Return the measure that the option `name` asks to optimise."""
     measure = measure_named(given, known)
     if measure.better is None:
         raise InputError(f"{option(name, given)} has no better direction. Name another measure.")
@@ -433,7 +439,7 @@ def _cost(options: Options) -> TableMeasure | None:
 
 
 def moves_with_prevalence(measure: Measure) -> bool:
-    """Whether groups with the same error rates can differ in it."""
+    """Return whether groups with the same error rates can differ in this measure."""
     if isinstance(measure, Averaged):
         return measure.kind != "macro" or moves_with_prevalence(measure.base)
     if isinstance(measure, OrderedMeasure) or measure is OF_CURVE["average_precision"]:
@@ -444,7 +450,7 @@ def moves_with_prevalence(measure: Measure) -> bool:
 def measures_to_show(
     given: object, model: Model, analysis: AnalysisSettings, known: Collection[str]
 ) -> tuple[Measure, ...]:
-    """The measures that `show` names. `known` has the names of those that the model has."""
+    """Return the measures that `show` names. `known` names those that the model has."""
     if not (names := names_in(given)):
         raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
     found = []
@@ -452,20 +458,20 @@ def measures_to_show(
         base, kind = averaged_measure(name, analysis.cost)
         measure = Averaged.of(base, kind) if kind else base
         if measure.name not in known:
-            fix = _fix(measure, model, known)
+            fix = _why_not_shown(measure, model, known)
             raise InputError(f"{option('show')} holds {quoted(name)}, which {fix}.")
         found.append(analysis.named(measure))
     return tuple(dict.fromkeys(found))
 
 
 def names_in(given: object) -> list[str]:
-    """A flag that is repeated gives a list of lists."""
+    """Flatten comma-separated names, which a repeated flag gives as nested lists."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         return as_comma_list("show", str(given))
     return [name for each in given for name in names_in(each)]
 
 
-def _fix(measure: Measure, model: Model, known: Collection[str]) -> str:
+def _why_not_shown(measure: Measure, model: Model, known: Collection[str]) -> str:
     if isinstance(measure, Averaged) and measure.base.name in known:
         return f"is not an average that is given here. Give {option('show', measure.base.name)}"
     if (macro := f"macro_{measure.name}") in known:

@@ -1,4 +1,8 @@
-"""The differences between models, which one the aims prefer, and whether the data establish it."""
+"""The differences between models, which one the aims prefer, and whether the data establish it.
+
+PPV, accuracy, cost and the like depend on the class distribution (the "mix") of a model's sample.
+So models that were tested on different mixes are compared at the pooled one.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -34,7 +38,7 @@ from sensspec.data.evidence import Evidence
 from sensspec.errors import Notice, option, quoted
 from sensspec.inference.analysis import AnalysisSettings, Limit
 from sensspec.inference.groups import lowest_first
-from sensspec.inference.own_thresholds import OwnThresholds, of_tables
+from sensspec.inference.own_thresholds import OwnThresholds, with_table_limits
 from sensspec.inference.search import Search
 from sensspec.measures.averages import over_all_classes
 from sensspec.measures.catalogue import (
@@ -59,10 +63,13 @@ from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import Threshold
 from sensspec.values.labels import Label
 
+FLAGGED_SHARE = OF_TABLE["flagged_share"]
+_TOLERANCE = 1e-13
+
 
 @dataclass(frozen=True)
 class Difference:
-    """Measures of model `a` minus those of `b`; for the class `label`, if there are several."""
+    """The measures of model `a` minus those of `b`; in the class `label`, if there are several."""
 
     a: str
     b: str
@@ -77,21 +84,23 @@ def all_differences(
     cost_prevalence: float | None,
     own: OwnThresholds | None = None,
 ) -> tuple[Difference, ...]:
-    """In the headline measures, the requirements and the `goal`. They are not yet `adjusted`."""
+    """Return unadjusted pairwise differences in the headline, required and `goal` measures."""
     return tuple(
         Difference(a, b, label, Estimates(measures))
         for a, b in combinations(evidence.models, 2)
-        for label, measures in _between(evidence, a, b, analysis, goal, cost_prevalence, own)
+        for label, measures in _differences_between(
+            evidence, a, b, analysis, goal, cost_prevalence, own
+        )
     )
 
 
 def adjusted(
-    differences: Sequence[Difference], routes: Collection[tuple[str, bool]]
+    differences: Sequence[Difference], deciding_measures: Collection[tuple[str, bool]]
 ) -> list[Difference]:
-    """A family is one measure over all pairs of models, all classes and all groups.
+    """Add Holm-adjusted p-values. A family is one measure over all pairs, classes and groups.
 
-    The `routes` could each settle the choice, so they share one family. Each is a measure's name,
-    and whether it is of a whole matrix.
+    The `deciding_measures` could each settle the choice, so they share one family. Each is a
+    measure's name, and whether it is taken over all classes.
     """
     classes = any(each.label is not None for each in differences)
     found = [dict(each.measures) for each in differences]
@@ -99,7 +108,9 @@ def adjusted(
     for difference, measures in zip(differences, found, strict=True):
         for name in measures:
             key = name, classes and difference.label is None
-            families.setdefault(None if key in routes else key, []).append((name, measures))
+            families.setdefault(None if key in deciding_measures else key, []).append(
+                (name, measures)
+            )
     for family in families.values():
         ps = [math.nan if (p := each[name].p) is None else p for name, each in family]
         for (name, each), p in zip(family, holm(ps), strict=True):
@@ -108,12 +119,13 @@ def adjusted(
 
 
 def untested(difference: Difference) -> Difference:
+    """Return the difference with its p-values removed."""
     blank: dict[str, Any] = {"p": math.nan, "p_exact": None, "p_adjusted": math.nan}
     measures = {name: replace(found, **blank) for name, found in difference.measures.items()}
     return replace(difference, measures=Estimates(measures))
 
 
-def _between(
+def _differences_between(
     evidence: Evidence,
     a: str,
     b: str,
@@ -139,8 +151,8 @@ def _between(
         if measure is analysis.cost:
             return found
         if analysis.prevalence and measure.depends_on_prevalence and not found.note:
-            there = given_percent(round(analysis.prevalence, 8))
-            return replace(found, note=f"the prevalence is {there}")
+            as_text = given_percent(round(analysis.prevalence, 8))
+            return replace(found, note=f"the prevalence is {as_text}")
         return found
 
     required = (x.measure for x in analysis.limits if not x.is_over_all_classes(model))
@@ -149,10 +161,10 @@ def _between(
     )
     parts = first_part(model), first_part(evidence.models[b])
     shared = [measure for measure in wanted if all(map(measure.suits, parts))]
-    of_tables = [measure for measure in shared if isinstance(measure, TableMeasure)]
+    table_measures = [measure for measure in shared if isinstance(measure, TableMeasure)]
     for label in model.labels if isinstance(model, ManyClasses) else [None]:
-        tables = evidence.pair(a, b, of_tables[0], label) if of_tables else None
-        found = {m.name: of_pair(m, tables) for m in of_tables if tables}
+        tables = evidence.pair(a, b, table_measures[0], label) if table_measures else None
+        found = {m.name: of_pair(m, tables) for m in table_measures if tables}
         of_curves = (measure for measure in shared if isinstance(measure, CurveMeasure))
         found |= {m.name: of_pair(m, evidence.pair(a, b, m, label)) for m in of_curves}
         if AUC.name in found and allows_for_unverified:
@@ -175,19 +187,15 @@ def measures_over_all_classes(
     return [measure for measure in found.values() if measure.suits(model)]
 
 
-FLAGGED_SHARE = OF_TABLE["flagged_share"]
-_SLACK = 1e-13
-
-
 @dataclass(frozen=True)
 class Preference:
-    """The choice among models.
+    """Which model the aims prefer, and whether the data establish that.
 
     `goal` is the measure that decides. With none, a model is preferred only if it is no worse on
-    both rates and better on one. `confounded` says that a lead may come from the samples' mixes
-    of classes, `biased` that it may come from a bias in the data, and `own_thresholds` that each
-    model's was chosen to meet the requirements. A group has the models on all the cases as its
-    `whole`, since a budget is spent on them all.
+    sensitivity and specificity, and better on one. `confounded` says that a lead may come from the
+    samples' class distributions, `biased` that it may come from a bias in the data, and
+    `own_thresholds` that each model's threshold was chosen to meet the requirements. For a group,
+    `whole` has the models on all the cases, since a limit on flagged cases applies to them all.
     """
 
     models: Mapping[str, Model]
@@ -200,7 +208,7 @@ class Preference:
     whole: Mapping[str, Model] | None = None
 
     @cached_property
-    def lacks(self) -> Label | None:
+    def empty_class(self) -> Label | None:
         """The one of two classes that has no cases. Then no model is preferred or ruled out."""
         model = next(iter(self.models.values()))
         sizes = {} if isinstance(model, ManyClasses) else class_sizes(model)
@@ -210,7 +218,7 @@ class Preference:
     def ruled_out(self) -> dict[str, list[tuple[Limit, Label | None]]]:
         """The requirements that each model misses and in which class, the worst miss first."""
         found = {}
-        for name in self.models if self.analysis.limits and not self.lacks else ():
+        for name in self.models if self.analysis.limits and not self.empty_class else ():
             if missed := list(self._misses(name)):
                 order = lowest_first([-shortfall for shortfall, _, _ in missed])
                 found[name] = [missed[i][1:] for i in order]
@@ -224,20 +232,20 @@ class Preference:
                 of_classes.append(limit)
             elif not limit.met_by(value := analysis.value(measure, model), 1e-12):
                 yield limit.shortfall(value), limit, None
-        for label, part in _parts(model).items():
+        for label, part in _one_vs_rest_models(model).items():
             for limit in of_classes:
                 held = part
                 if self.whole and limit.measure is FLAGGED_SHARE:
-                    held = _part(self.whole[name], label)
+                    held = _one_vs_rest(self.whole[name], label)
                 if replace(analysis, limits=(limit,)).unmet(held):
                     short = 0 if limit.in_cases else limit.shortfall(analysis.held(limit, held))
                     yield short, limit, label
 
     @property
-    def routes(self) -> set[tuple[str, bool]]:
+    def deciding_measures(self) -> set[tuple[str, bool]]:
         """The measures in which a lead could settle the choice, if there are requirements.
 
-        Where each model has a threshold that meets them, only the goal can.
+        Where each model has a threshold that meets them, only the goal can, and the set is empty.
         """
         if not self.analysis.limits or (self.own_thresholds and not (self.whole or self.ruled_out)):
             return set()
@@ -248,26 +256,27 @@ class Preference:
         return found | {(m.name, of_matrix) for m in ([goal] if goal else RATES)}
 
     @property
-    def rivals(self) -> list[str]:
+    def eligible(self) -> list[str]:
         return [name for name in self.models if name not in self.ruled_out]
 
     @cached_property
     def best(self) -> list[str]:
-        """The rivals that the goal does not tell apart."""
-        if self.goal is None or len(self.rivals) < 2:
-            return self.rivals
-        return self.leaders(self.goal, self.rivals)
+        """The eligible models that tie for best in the goal; with no goal, all of them."""
+        if self.goal is None or len(self.eligible) < 2:
+            return self.eligible
+        return self.leaders(self.goal, self.eligible)
 
     @cached_property
     def name(self) -> str | None:
-        if self.lacks:
+        """The preferred model, or None if there is no single one."""
+        if self.empty_class:
             return None
         if len(self.best) < 2 or isinstance(self.goal, CurveMeasure):
             return self.best[0] if len(self.best) == 1 else None
         rates = {name: _rates(self.models[name]) for name in self.best}
         for name, own in rates.items():
             gaps = [np.nan_to_num(own - theirs) for other, theirs in rates.items() if other != name]
-            if all(gap.min() > -_SLACK and gap.max() > _SLACK for gap in gaps):
+            if all(gap.min() > -_TOLERANCE and gap.max() > _TOLERANCE for gap in gaps):
                 return name
         return None
 
@@ -275,29 +284,31 @@ class Preference:
     def conclusive(self) -> bool:
         if (name := self.name) is None or self.confounded or self.biased:
             return False
-        if len(self.rivals) == 1:
+        if len(self.eligible) == 1:
             return all(
                 any(self._beats_on(name, other, x, at) for x, at in missed)
                 for other, missed in self.ruled_out.items()
             )
         if self.goal is not None:
             return self.beats_rivals(name, self.goal)
-        labels, others = _parts(self.models[name]), set(self.rivals) - {name}
+        labels, others = _one_vs_rest_models(self.models[name]), set(self.eligible) - {name}
         return all(any(self.beats(name, x, rate, labels) for rate in RATES) for x in others)
 
     def leaders(self, measure: Measure, names: Iterable[str]) -> list[str]:
         merits = {name: self._merit(name, measure) for name in names}
         top = max((value for value in merits.values() if not math.isnan(value)), default=math.nan)
-        return [name for name, value in merits.items() if math.isclose(value, top, rel_tol=_SLACK)]
+        return [
+            name for name, value in merits.items() if math.isclose(value, top, rel_tol=_TOLERANCE)
+        ]
 
     def ranking(self, measure: Measure) -> list[str]:
-        """All the models from the best down, those that meet the requirements first."""
+        """Return all the models from the best down, those that meet the requirements first."""
         names = list(self.models)
         order = [names[i] for i in lowest_first([-self._merit(name, measure) for name in names])]
         return sorted(order, key=lambda name: (name != self.name, name in self.ruled_out))
 
     def beats_rivals(self, name: str, measure: Measure) -> bool:
-        return all(self.beats(name, x, measure, [None]) for x in self.rivals if x != name)
+        return all(self.beats(name, x, measure, [None]) for x in self.eligible if x != name)
 
     def _merit(self, name: str, measure: Measure) -> float:
         value = self.analysis.value(measure, self.models[name])
@@ -311,7 +322,7 @@ class Preference:
     def beats(
         self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
     ) -> bool:
-        """Whether an adjusted difference in one of these classes leaves out zero in its favour."""
+        """Return whether `name` is significantly better, after adjustment, in one of `labels`."""
         for each in self.differences:
             if {each.a, each.b} == {name, other} and each.label in labels:
                 found = each.measures.get(measure.name)
@@ -324,29 +335,29 @@ class Preference:
 
 
 def adjusted_together(preferences: Sequence[Preference]) -> list[Preference]:
-    """With the p-values adjusted over them all."""
+    """Return the preferences with their p-values adjusted over all of them together."""
     every = [each for preference in preferences for each in preference.differences]
-    found = iter(adjusted(every, preferences[0].routes if preferences else ()))
+    found = iter(adjusted(every, preferences[0].deciding_measures if preferences else ()))
     return [replace(x, differences=tuple(islice(found, len(x.differences)))) for x in preferences]
 
 
 def break_even(a: Table, b: Table, prevalence: float) -> float | None:
-    """The cost of a miss, in false alarms, at which two models cost the same."""
+    """Return the cost ratio of a false negative to a false positive at which two models tie."""
     misses, alarms = (x.of_table(a) - x.of_table(b) for x in map(share_of_class, (FN, FP)))
-    if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _SLACK:
+    if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _TOLERANCE:
         return None
     return -(1 - prevalence) * alarms / (prevalence * misses)
 
 
-def _part(model: Model, label: Label | None) -> OnePositiveClass:
+def _one_vs_rest(model: Model, label: Label | None) -> OnePositiveClass:
     if isinstance(model, ManyClasses):
         assert label is not None
         return model.against_rest(label)
     return against_rest(model)[None]
 
 
-def _parts(model: Model) -> dict[Label | None, OnePositiveClass]:
-    """A class that is neither true nor predicted has nothing to be judged by."""
+def _one_vs_rest_models(model: Model) -> dict[Label | None, OnePositiveClass]:
+    """Return each class's one-vs-rest model, omitting classes neither true nor predicted."""
     parts = against_rest(model).items()
     return {
         x: p for x, p in parts if not isinstance(p, Table) or x is None or p.cases > p.counts[TN]
@@ -365,13 +376,8 @@ def _rates(model: Model) -> Floats:
     return np.array([rate.of(cells) for rate in rates])
 
 
-# Models that were tried on different mixes of cases are weighed on one mix.
-#
-# PPV, accuracy, cost and the like reward a model for the cases that it happened to be given.
-
-
 def class_masses(models: Iterable[Model]) -> Floats:
-    """A row for each model that has a table, and a column for each class; positives first."""
+    """Return the total weight in each class (columns, positives first) of each table (rows)."""
     cells = [
         m.matrix.masses if isinstance(m, WithMatrix) else m.table.masses
         for m in models
@@ -391,7 +397,7 @@ def mixes_differ(masses: Floats) -> bool:
 
 
 def depends_on_the_mix(analysis: AnalysisSettings, goal: Measure | None, *, classes: bool) -> bool:
-    """With several classes, a specificity too depends on which other classes are common."""
+    """Return whether an aim depends on the class mix, as specificity does with several classes."""
     aims = [*([goal] if goal else []), *(limit.measure for limit in analysis.limits)]
     if not classes:
         return any(aim.depends_on_prevalence for aim in aims)
@@ -402,7 +408,7 @@ def depends_on_the_mix(analysis: AnalysisSettings, goal: Measure | None, *, clas
 
 
 def at_pooled_mix(models: Mapping[str, Model], masses: Floats) -> dict[str, Model]:
-    """Weigh each matrix to the mix of classes in all of them. `masses` has a row for each."""
+    """Reweight each matrix to the pooled class mix. `masses` has a row for each matrix."""
     matrices = {name: model for name, model in models.items() if isinstance(model, Matrix)}
     found, pooled = dict(models), masses.sum(axis=0) / masses.sum()
     for own, (name, matrix) in zip(masses, matrices.items(), strict=False):
@@ -433,7 +439,7 @@ def pooled_prevalence(prevalence: float) -> Notice:
 
 
 class Alternative(NamedTuple):
-    """A `model` at another `threshold`; or with neither, flagging everyone or nobody."""
+    """A `model` at another `threshold`; with neither, the rule that flags everyone or nobody."""
 
     table: Table
     model: str | None = None
@@ -441,8 +447,8 @@ class Alternative(NamedTuple):
 
 
 def better_alternatives(preference: Preference) -> list[Alternative]:
-    """What beats the preferred model in this sample: using no model, and the best threshold."""
-    analysis, goal = of_tables(preference.analysis), preference.goal
+    """Return the constant rule and the retuned model that beat the preferred one in the sample."""
+    analysis, goal = with_table_limits(preference.analysis), preference.goal
     winner = preference.models.get(preference.name or "")
     if (
         not isinstance(winner, WithTable)
@@ -458,8 +464,8 @@ def better_alternatives(preference: Preference) -> list[Alternative]:
     # A rate that no requirement opposes is best at some absurd threshold.
     opposed = any(limit.measure is not goal for limit in analysis.limits)
     if not isinstance(goal, TableMeasure) or goal.powers or (len(goal.within) == 2 and not opposed):
-        rivals = {name: curve for name, curve in curves.items() if name != preference.name}
-        return list(_better_on_both(rivals, winner.table, analysis))[:1]
+        others = {name: curve for name, curve in curves.items() if name != preference.name}
+        return list(_better_on_both(others, winner.table, analysis))[:1]
     search, table = Search(analysis, goal, 1e-12), winner.table
 
     def merit(each: Alternative) -> float:

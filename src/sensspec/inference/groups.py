@@ -35,14 +35,22 @@ from sensspec.stats.proportions import koopman
 from sensspec.values.labels import Label, as_labels, normalized
 
 FEWEST_TO_JUDGE = 10
-_ERROR_OF_NONE = math.sqrt(2)  # of the logarithm of a count of 0, taken as half a case
+_ZERO_COUNT_LOG_SE = math.sqrt(2)  # standard error of the log of a count of 0, taken as half a case
 _MOST_SKEW, _LARGEST_LOG = 4, 300.0
+_LARGEST_Z = 40.0
+_miettinen_nurminen = lru_cache(maxsize=1 << 12)(
+    miettinen_nurminen
+)  # many small groups share few tables
+_FEWEST_EXPECTED = 5
+_MOST_LISTED = 30
+_koopman = lru_cache(maxsize=1 << 12)(koopman)  # many small groups share few tables
 
 
 class GroupEstimate:
-    """One group or class, as any measure sees it: all is read from the `estimate`'s interval.
+    """One group's or class's estimate of any measure, with standard errors from its interval.
 
-    `bias` is the most that the value can be off for a reason other than chance.
+    `bias` is the largest possible systematic error, and `unbiased` the estimate without the
+    allowance for it. `weight` is the group's weight when several are pooled.
     """
 
     bias, method, test, is_counted = 0.0, "normal", "cochran-q", False
@@ -57,6 +65,7 @@ class GroupEstimate:
 
     @property
     def merit(self) -> float:
+        """The value, negated where lower is better."""
         return -self.estimate.value if self.measure.better == "lower" else self.estimate.value
 
     @property
@@ -67,36 +76,39 @@ class GroupEstimate:
         return (above, below) if self.measure.better == "lower" else (below, above)
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
-        """Downwards and upwards, for a test of all groups at once and for the gap between two."""
+        """Return the downward and upward standard errors for the omnibus test and for gaps."""
         return max(self.errors), max(self.errors)
 
-    def reach(self, z: float, settings: Settings) -> Limits:
-        """How far the limits lie below and above the value, at the critical value `z`."""
+    def margin_of_error(self, z: float, settings: Settings) -> Limits:
+        """Return the distances from the value to its two limits, at the critical value `z`."""
         down, up = self.errors_for_groups(settings)
         return z * down, z * up
 
-    def facing(
+    def difference_terms(
         self, other: "GroupEstimate", z: float, settings: Settings
     ) -> tuple[float, float, float, float]:
-        """This value and its reach down, and the other and its reach up, each at its worst bias."""
-        down, up = self.reach(z, settings)[0], other.reach(z, settings)[1]
+        """Return this value and its downward margin of error, then `other` and its upward one.
+
+        Each value is moved by its largest bias, so as to make this one minus `other` least.
+        """
+        down, up = self.margin_of_error(z, settings)[0], other.margin_of_error(z, settings)[1]
         return self.estimate.value - self.bias, down, other.estimate.value + other.bias, up
 
     @property
-    def tested(self) -> "GroupEstimate":
-        """The member on the scale where it is tested against several others."""
+    def on_test_scale(self) -> "GroupEstimate":
+        """This estimate on the scale where it is tested against several others."""
         return self
 
-    def from_tested(self, value: float) -> float:
+    def from_test_scale(self, value: float) -> float:
         return value
 
-    def _own_errors(self) -> tuple[float, float]:
+    def _lower_and_upper_errors(self) -> tuple[float, float]:
         worse, better = self.errors
         return (better, worse) if self.measure.better == "lower" else (worse, better)
 
 
-class Rate(GroupEstimate):
-    """A proportion. It has exact tests if it `is_counted`: its interval allows for nothing more."""
+class RateEstimate(GroupEstimate):
+    """A proportion. It has exact tests if it `is_counted`: its interval adds no unseen unit."""
 
     method, test = "mover", "cochran-q-mover"
 
@@ -108,25 +120,25 @@ class Rate(GroupEstimate):
         self.effects = _cluster_effects(measure, table) if self.cases else None
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
-        return self._own_errors()
+        return self._lower_and_upper_errors()
 
     def effective(self, level: float) -> tuple[float, float]:
         return self.table.effective(*self._cells, level)
 
 
-class Skewed(GroupEstimate):
-    """Any other measure of two classes. Each side of its interval gives the error on that side."""
+class AsymmetricEstimate(GroupEstimate):
+    """Any other measure of two classes, with a standard error from each side of its interval."""
 
     method, test = "mover", "cochran-q-mover"
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
-        """A prior can push drawn limits to one side of the value, which makes neither sure."""
-        down, up = self._own_errors()
+        """Limit the ratio of the two errors, as a prior can push both limits to one side."""
+        down, up = self._lower_and_upper_errors()
         return max(down, up / _MOST_SKEW), max(up, down / _MOST_SKEW)
 
 
-class OfTable(Skewed):
-    """One of a 2x2 table, whose slopes say how each cluster moves it."""
+class TableEstimate(AsymmetricEstimate):
+    """A measure of a 2x2 table, whose influence values give the effect of each cluster."""
 
     def __init__(self, measure: TableMeasure, table: Table, estimate: Estimate) -> None:
         super().__init__(measure, table, estimate)
@@ -145,48 +157,51 @@ def _cluster_effects(measure: TableMeasure, table: Table) -> ClusterEffects | No
     return ClusterEffects.of(table.sample, influence)
 
 
-class Ratio(OfTable):
-    """A likelihood ratio or an odds ratio, whose errors are even on the log scale.
+class RatioEstimate(TableEstimate):
+    """A likelihood ratio or an odds ratio, whose errors are symmetric on the log scale.
 
     A value of 0 or infinity is placed by its one finite limit.
     """
 
     @cached_property
-    def tested(self) -> GroupEstimate:
+    def on_test_scale(self) -> GroupEstimate:
         found = self.estimate
         with np.errstate(divide="ignore"):
             value, lower, upper = np.log([found.value, found.lower, found.upper]).tolist()
-        reach = critical_value(found.level) * _ERROR_OF_NONE
+        margin = critical_value(found.level) * _ZERO_COUNT_LOG_SE
         if math.isinf(value):
-            value = lower + reach if value > 0 else upper - reach
-        lower = value - reach if math.isinf(lower) else lower
-        upper = value + reach if math.isinf(upper) else upper
+            value = lower + margin if value > 0 else upper - margin
+        lower = value - margin if math.isinf(lower) else lower
+        upper = value + margin if math.isinf(upper) else upper
         logged = copy(self)
         logged.estimate = logged.unbiased = Estimate(value, lower, upper, found.level)
         return logged
 
-    def from_tested(self, value: float) -> float:
+    def from_test_scale(self, value: float) -> float:
         return math.exp(value)
 
     def _limits(self, z: float, settings: Settings) -> Limits:
-        centre, (down, up) = self.tested.estimate.value, self.tested.errors_for_groups(settings)
+        centre, (down, up) = (
+            self.on_test_scale.estimate.value,
+            self.on_test_scale.errors_for_groups(settings),
+        )
         return math.exp(centre - z * down), math.exp(min(centre + z * up, _LARGEST_LOG))
 
-    def reach(self, z: float, settings: Settings) -> Limits:
+    def margin_of_error(self, z: float, settings: Settings) -> Limits:
         value, (lower, upper) = self.estimate.value, self._limits(z, settings)
         return max(value - lower, 0.0), max(upper - value, 0.0)
 
-    def facing(
+    def difference_terms(
         self, other: GroupEstimate, z: float, settings: Settings
     ) -> tuple[float, float, float, float]:
-        x, down, y, up = super().facing(other, z, settings)
+        x, down, y, up = super().difference_terms(other, z, settings)
         return (
             (self._limits(z, settings)[0], 0.0, y + up, 0.0) if math.isinf(x) else (x, down, y, up)
         )
 
 
-class Auc(GroupEstimate):
-    """An AUC counts by the harmonic mean of its classes' sizes."""
+class AucEstimate(GroupEstimate):
+    """An AUC, weighted in proportion to the harmonic mean of its two class sizes."""
 
     def __init__(self, curve: Curve, estimate: Estimate, settings: Settings) -> None:
         super().__init__(AUC, curve, estimate)
@@ -201,39 +216,45 @@ class Auc(GroupEstimate):
             self.weight = 1 / (1 / curve.area.positives + 1 / curve.area.negatives)
 
     def errors_for_groups(self, settings: Settings) -> tuple[float, float]:
-        """DeLong's if he is asked for by name."""
+        """Use DeLong's standard error if that method was asked for by name."""
         if settings.auc_interval == "delong":
             return (math.sqrt(self._curve.area.variance),) * 2
-        return self._own_errors()
+        return self._lower_and_upper_errors()
 
 
 def group_estimate(
     measure: Measure, model: Model, estimate: Estimate, settings: Settings
 ) -> GroupEstimate:
     if measure is AUC and isinstance(model, WithCurve):
-        return Auc(model.curve, estimate, settings)
+        return AucEstimate(model.curve, estimate, settings)
     if isinstance(model, PartlyVerified) and isinstance(measure, TableMeasure):
         plain = model.plain_for(measure.hits, measure.within)
         if plain is not None or not measure.powers:
-            return Rate(measure, plain, estimate) if plain else Skewed(measure, model, estimate)
+            return (
+                RateEstimate(measure, plain, estimate)
+                if plain
+                else AsymmetricEstimate(measure, model, estimate)
+            )
     if isinstance(measure, CaseCost):
-        return Skewed(measure, model, estimate)
+        return AsymmetricEstimate(measure, model, estimate)
     if isinstance(measure, TableMeasure) and measure.within:
         if isinstance(model, WithTable):
-            return Rate(measure, model.table, estimate)
+            return RateEstimate(measure, model.table, estimate)
         if isinstance(model, WithMatrix) and measure.of_matrix:
-            return Rate(measure, model.matrix.right_and_wrong(), estimate)
+            return RateEstimate(measure, model.matrix.right_and_wrong(), estimate)
     if isinstance(measure, TableMeasure) and isinstance(model, WithTable):
-        return (Ratio if measure.powers else OfTable)(measure, model.table, estimate)
-    return (Skewed if isinstance(model, WithCurve) else GroupEstimate)(measure, model, estimate)
+        return (RatioEstimate if measure.powers else TableEstimate)(measure, model.table, estimate)
+    return (AsymmetricEstimate if isinstance(model, WithCurve) else GroupEstimate)(
+        measure, model, estimate
+    )
 
 
-def counted_rates(members: Sequence[GroupEstimate]) -> list[Rate]:
-    return [each for each in members if isinstance(each, Rate) and each.is_counted]
+def counted_rates(members: Sequence[GroupEstimate]) -> list[RateEstimate]:
+    return [each for each in members if isinstance(each, RateEstimate) and each.is_counted]
 
 
 class TestAgainstRest(NamedTuple):
-    """The measure in all the other members together, and the p that this one is worse."""
+    """The measure in all other groups pooled, and the one-sided p-value that this is worse."""
 
     rest: float
     p: float
@@ -241,9 +262,10 @@ class TestAgainstRest(NamedTuple):
 
 @dataclass(frozen=True)
 class ComparisonWithRest:
-    """The members by their positions. Those that are `worse` come worst first.
+    """The tests of each group against the rest in one measure, with groups given by index.
 
-    `worst_first` has these, then the rest from the worst, then the too small and the undefined.
+    `worse` has the significantly worse, worst first. `worst_first` has these, then the others from
+    the worst, then the too small and the undefined.
     """
 
     values: Sequence[float]
@@ -255,18 +277,22 @@ class ComparisonWithRest:
 def compare_with_rest(
     members: Mapping[Measure, Sequence[GroupEstimate | None]], level: float
 ) -> dict[Measure, ComparisonWithRest]:
-    """The standing in each measure. A member that is None is not tested, and is not in the rest.
+    """Test each group against the rest in each measure. One that is None takes no part.
 
-    Holm's adjustment runs over all members and measures, so that equal members are called worse
-    in at most 1 - `level` of studies. None is worse in a measure that has no better direction.
+    Holm's adjustment runs over all groups and measures, so that equal groups are called worse in at
+    most 1 - `level` of studies. No group is worse in a measure that has no better direction.
     """
-    lags = {(m, i): lag for m, some in members.items() for i, lag in _lags(some, level).items()}
-    adjusted = dict(zip(lags, holm([lag.p for lag in lags.values()]), strict=True))
+    tests = {
+        (m, i): test
+        for m, some in members.items()
+        for i, test in _tests_against_rest(some, level).items()
+    }
+    adjusted = dict(zip(tests, holm([test.p for test in tests.values()]), strict=True))
     found = {}
     for measure, some in members.items():
         order = lowest_first([math.nan if each is None else each.merit for each in some])
         shown = [i for i in order if adjusted.get((measure, i), 1) < 1 - level]
-        worse = {i: TestAgainstRest(lags[measure, i].rest, adjusted[measure, i]) for i in shown}
+        worse = {i: TestAgainstRest(tests[measure, i].rest, adjusted[measure, i]) for i in shown}
         few = {i for i, each in enumerate(some) if each and 0 < each.cases < FEWEST_TO_JUDGE}
         small = few.difference(shown)
         values = [math.nan if each is None else each.estimate.value for each in some]
@@ -276,35 +302,33 @@ def compare_with_rest(
 
 
 def lowest_first(values: Sequence[float]) -> list[int]:
-    """The positions of the values from the lowest up, with the undefined ones last."""
+    """Return the indices that sort the values in ascending order, with NaN last."""
     order: list[int] = np.argsort(values, kind="stable").tolist()
     return order
 
 
-def _lags(members: Sequence[GroupEstimate | None], level: float) -> dict[int, TestAgainstRest]:
+def _tests_against_rest(
+    members: Sequence[GroupEstimate | None], level: float
+) -> dict[int, TestAgainstRest]:
     usable = {i: m for i, m in enumerate(members) if m and not math.isnan(m.estimate.lower)}
     # The test of a rate is exact at any size, and the others are not.
     tested = {i: m for i, m in usable.items() if m.is_counted or m.cases >= FEWEST_TO_JUDGE}
-    some = [m.tested for m in tested.values()]
+    some = [m.on_test_scale for m in tested.values()]
     if len(some) < 2 or some[0].measure.better is None:
         return {}
     merits, weights = np.array([(m.merit, m.weight) for m in some]).T
     sign = -1 if some[0].measure.better == "lower" else 1
-    shared = variance_factor([m.effects for m in some])
+    factor = variance_factor([m.effects for m in some])
     if rates := counted_rates(some):
-        sizes, shift = np.array([rate.effective(level)[1] for rate in rates]) / shared, sign < 0
+        sizes, shift = np.array([rate.effective(level)[1] for rate in rates]) / factor, sign < 0
         rest, ps = shares_below_the_rest(merits + shift, sizes, weights)
         rest -= shift
     else:
-        down, up = np.array([m.errors for m in some]).T * math.sqrt(shared)
+        down, up = np.array([m.errors for m in some]).T * math.sqrt(factor)
         biases = np.array([m.bias for m in some])
         rest, ps = values_below_the_rest(merits, (down, up), biases, weights)
-    rests = map(some[0].from_tested, (sign * rest).tolist())
+    rests = map(some[0].from_test_scale, (sign * rest).tolist())
     return dict(zip(tested, map(TestAgainstRest, rests, ps.tolist()), strict=True))
-
-
-_LARGEST_Z = 40.0
-_of_rates = lru_cache(maxsize=1 << 12)(miettinen_nurminen)  # many small groups share few tables
 
 
 @dataclass(frozen=True)
@@ -337,6 +361,7 @@ class GroupDifference:
 
 
 def is_named(key: GroupKey) -> bool:
+    """Return whether a group has a value in every grouping column."""
     return not any(value is None or value == "" for value in key.values())
 
 
@@ -356,7 +381,7 @@ def group_difference(
     order = sorted(tested, key=standing.values.__getitem__)
     large = [i for i in order if i not in standing.too_small]
     judged = large if len(large) > 1 else order
-    p, method = _test_all([tested[i].tested for i in order], settings)
+    p, method = _omnibus_test([tested[i].on_test_scale for i in order], settings)
     gap_level = 1 - (1 - settings.level) / math.comb(len(judged), 2)
     gap = _gap(tested[judged[-1]], tested[judged[0]], gap_level, settings)
     # Near the line, the gap's method and the test's can disagree. The cautious one then stands.
@@ -380,39 +405,39 @@ def group_difference(
     )
 
 
-def _test_all(members: Sequence[GroupEstimate], settings: Settings) -> tuple[float, str]:
-    shared = variance_factor([each.effects for each in members])
+def _omnibus_test(members: Sequence[GroupEstimate], settings: Settings) -> tuple[float, str]:
+    factor = variance_factor([each.effects for each in members])
     if rates := counted_rates(members):
-        hits, sizes = np.array([rate.effective(settings.level) for rate in rates]).T / shared
+        hits, sizes = np.array([rate.effective(settings.level) for rate in rates]).T / factor
         return same_proportion(hits, sizes, whole=rates[0].table.sample.plain, seed=settings.seed)
     values, biases = np.array([(m.estimate.value, m.bias) for m in members]).T
-    down, up = np.array([m.errors_for_groups(settings) for m in members]).T * math.sqrt(shared)
+    down, up = np.array([m.errors_for_groups(settings) for m in members]).T * math.sqrt(factor)
     return same_value(values, (down, up), biases), members[0].test
 
 
 def _gap(high: GroupEstimate, low: GroupEstimate, level: float, settings: Settings) -> Estimate:
-    return difference_between(high, low, level, settings, shared_by(high, low))
+    return difference_between(high, low, level, settings, shared_cluster_factor(high, low))
 
 
-def shared_by(a: GroupEstimate, b: GroupEstimate) -> float:
-    """The factor by which shared clusters change the variance of a difference."""
+def shared_cluster_factor(a: GroupEstimate, b: GroupEstimate) -> float:
+    """Return the factor by which shared clusters change the variance of a difference."""
     return variance_factor([a.effects, b.effects])
 
 
 def effective_counts(
-    a: GroupEstimate, b: GroupEstimate, level: float, shared: float
+    a: GroupEstimate, b: GroupEstimate, level: float, factor: float
 ) -> list[float]:
-    """The hits and cases of each of two counted rates; nothing for any other members."""
+    """Return the effective successes and trials of two counted rates; else an empty list."""
     rates = counted_rates([a, b])
-    return [x / shared for rate in rates for x in rate.effective(level)] if len(rates) == 2 else []
+    return [x / factor for rate in rates for x in rate.effective(level)] if len(rates) == 2 else []
 
 
 def difference_between(
-    a: GroupEstimate, b: GroupEstimate, level: float, settings: Settings, shared: float
+    a: GroupEstimate, b: GroupEstimate, level: float, settings: Settings, factor: float
 ) -> Estimate:
-    """`a` minus `b`: Miettinen and Nurminen's for counted rates, and else MOVER."""
-    if counts := effective_counts(a, b, level, shared):
-        return _of_rates(*counts, level)
+    """Estimate `a` minus `b`: by Miettinen and Nurminen for counted rates, else by MOVER."""
+    if counts := effective_counts(a, b, level, factor):
+        return _miettinen_nurminen(*counts, level)
     value = a.estimate.value - b.estimate.value
     if math.isnan(value):
         return Estimate(value, level=level, note="both values are infinite", p=math.nan)
@@ -420,7 +445,7 @@ def difference_between(
         return wald_difference(value, 0.0, level, a.method)
 
     def least(first: GroupEstimate, second: GroupEstimate, z: float) -> float:
-        x, down, y, up = first.facing(second, z * math.sqrt(shared), settings)
+        x, down, y, up = first.difference_terms(second, z * math.sqrt(factor), settings)
         return -math.inf if math.isinf(y) else x - y - math.hypot(down, up)
 
     def differ(z: float) -> bool:
@@ -432,11 +457,6 @@ def difference_between(
     return Estimate(value, *limits, level, a.method, p=p if differ(0.0) else 1.0)
 
 
-_FEWEST_EXPECTED = 5
-_MOST_LISTED = 30
-_koopman = lru_cache(maxsize=1 << 12)(koopman)  # many small groups share few tables
-
-
 @dataclass(frozen=True)
 class Contrast:
     """A group's value minus that of the reference group, and divided by it. They share one test."""
@@ -446,7 +466,7 @@ class Contrast:
 
 
 def reference_among(keys: Sequence[GroupKey], given: object) -> int:
-    """The position of the group that is named by its values, or by them joined with slashes."""
+    """Return the index of the group named by its values, or by them joined with slashes."""
     named = {index: list(key.values()) for index, key in enumerate(keys) if is_named(key)}
     names = {index: " / ".join(map(str, values)) for index, values in named.items()}
     wanted = _values_of(given, list(keys[0]))
@@ -455,8 +475,8 @@ def reference_among(keys: Sequence[GroupKey], given: object) -> int:
     if len(found) != 1:
         found = [index for index, values in named.items() if values == wanted] or found
     if not found:
-        parts = _parts(wanted)
-        found = [index for index, values in named.items() if _parts(values) == parts]
+        parts = _normalized_parts(wanted)
+        found = [index for index, values in named.items() if _normalized_parts(values) == parts]
     if len(found) == 1:
         return found[0]
     fault = option("reference_group", text)
@@ -482,14 +502,14 @@ def _values_of(given: object, columns: Sequence[str]) -> list[Label]:
     return as_labels("reference_group", given)
 
 
-def _parts(values: Sequence[Label | None]) -> list[Label]:
+def _normalized_parts(values: Sequence[Label | None]) -> list[Label]:
     return [normalized(part) for value in values for part in str(value).split("/")]
 
 
 def against_reference(
     members: Mapping[Measure, Sequence[GroupEstimate | None]], reference: int, settings: Settings
 ) -> dict[int, dict[str, Contrast]]:
-    """For each other member, by its position. Holm's adjustment runs over members and measures."""
+    """Contrast each other group, by index, with Holm's adjustment over groups and measures."""
     tests = {
         (index, measure.name): _contrast(each, base, settings)
         for measure, some in members.items()
@@ -506,23 +526,23 @@ def against_reference(
 def _contrast(
     a: GroupEstimate, b: GroupEstimate, settings: Settings
 ) -> tuple[Estimate, Estimate, float]:
-    """The difference, the ratio, and the p-value to adjust, which holds for few cases too."""
+    """Return the difference, the ratio, and a p-value to adjust that holds for few cases too."""
     level, x, y = settings.level, a.estimate.value, b.estimate.value
     if lacking := [each.estimate for each in (a, b) if math.isnan(each.estimate.lower)]:
         whose = "this group" if lacking[0] is a.estimate else "the reference group"
         none = Estimate(x - y, level=level, note=f"in {whose}, {lacking[0].note}", p=math.nan)
         return none, replace(none, value=_divided(x, y)), math.nan
-    shared = shared_by(a, b)
-    difference = difference_between(a, b, level, settings, shared)
+    factor = shared_cluster_factor(a, b)
+    difference = difference_between(a, b, level, settings, factor)
     p = math.nan if difference.p is None else difference.p
-    if counts := effective_counts(a, b, level, shared):
+    if counts := effective_counts(a, b, level, factor):
         limits, method = _koopman(*counts, level), "koopman"
         x1, n1, x2, n2 = counts
         if min(n1, n2) * min(x1 + x2, n1 + n2 - x1 - x2) < _FEWEST_EXPECTED * (n1 + n2):
             n1, n2 = max(round(n1), 1), max(round(n2), 1)
             p = max(p, fisher_p(round(x * n1), n1, round(y * n2), n2))
     else:
-        z = critical_value(level) * math.sqrt(shared)
+        z = critical_value(level) * math.sqrt(factor)
         limits, method = _ratio_limits(a, b, z, settings), "mover-ratio"
         if min(a.cases, b.cases) < FEWEST_TO_JUDGE:
             p = math.nan
@@ -534,7 +554,7 @@ def _contrast(
     elif math.isnan(difference.lower):
         ratio = Estimate(value, level=level, note=difference.note)
     else:
-        # Koopman's test is a shade bolder than that of the difference, which stands for both.
+        # Koopman's test is slightly more liberal than that of the difference, used for both.
         holds = [value, 1.0] if difference.lower <= 0 <= difference.upper else [value]
         ratio = Estimate(value, *stretched(limits, *holds), level, method)
     return difference, replace(ratio, p=difference.p), p
@@ -545,13 +565,13 @@ def _divided(x: float, y: float) -> float:
 
 
 def _ratio_limits(a: GroupEstimate, b: GroupEstimate, z: float, settings: Settings) -> Limits:
-    """The ratios r at which the MOVER interval of a - r b just holds zero.
+    """Return the ratios r at which a limit of the MOVER interval of a - r * b is zero.
 
     So the ratio's interval holds 1 when that of the difference holds 0.
     """
 
     def least(top: GroupEstimate, bottom: GroupEstimate) -> float:
-        x, down, y, up = top.facing(bottom, z, settings)
+        x, down, y, up = top.difference_terms(bottom, z, settings)
         if x <= down or math.isinf(y):
             return 0.0
         root = math.sqrt((y * down) ** 2 + (x * x - down * down) * up * up)

@@ -1,4 +1,34 @@
-"""A threshold that meets its requirements on new data, and not just in this sample."""
+"""A threshold that meets its requirements on new data, and not just in this sample.
+
+The risk, 1 - level, is split equally among the requirements. Each guarantees a set of thresholds
+simultaneously, so the best of those in every set may be picked freely.
+
+Sensitivity, specificity and the share flagged are monotone in the threshold. So an order statistic
+of the scores is guaranteed, at the rank that the binomial distribution gives (Tong, Feng and Li
+2018), and so is any threshold on its safe side. That holds for any distribution of scores, tied or
+not.
+
+PPV and NPV need not be monotone, so no order statistic will do. Each threshold is a hypothesis
+instead, and the family-wise error rate is held to the risk, as in Learn then Test (Angelopoulos et
+al. 2021). The order of the tests is sensspec's own:
+
+- A *run* is a fixed-sequence test: it tests one threshold after another, from few calls to many,
+  and ends at the first that fails. It can go wrong only by passing the first threshold that is
+  truly below the floor, so however long it is, it spends its risk once.
+- A run that starts early is stopped by noise, and one that starts late has missed the good
+  thresholds. So there are several starts, each with a share of the risk, at ranks that do not
+  depend on the labels.
+- A run that reaches the next start hands its risk on, so that most of the risk is in hand where the
+  floor is truly crossed.
+
+Given a score, the cases beyond it are independent draws, so the number of right calls among them is
+binomial. A threshold flags the case at its own score too, and that one is no such draw, with ties
+or without. So for PPV the test at a start discards one right call.
+
+The starts are random, but the cases between two crossings of the floor are right at just the
+floor's rate, so it does not matter among which a start falls. Ties can overshoot a crossing: tied
+scores whose PPV crosses the floor several times are checked by simulation, not by this argument.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,80 +52,60 @@ from sensspec.stats.planning import fewest, fewest_to_show, hits_to_show
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
-# The thresholds that are sure to keep a floor on PPV or NPV.
-#
-# Neither need rise or fall with the threshold, so no order statistic will do. Each threshold is a
-# hypothesis instead, and the chance that any test passes wrongly is held to the risk, as in Learn
-# then Test (Angelopoulos et al. 2021). The order of the tests is sensspec's own:
-#
-# - A *run* tests one threshold after another, from few calls to many, and ends at the first that
-#   fails. It can go wrong only by passing the first threshold that is truly below the floor, so
-#   however long it is, it spends its risk once.
-# - A run that starts early dies of noise, and one that starts late has missed the good thresholds.
-#   So there are several starts, each with a share of the risk, at ranks that no label has moved.
-# - A run that reaches the next start hands its risk on, so that most of the risk is in hand where
-#   the floor is truly crossed.
-#
-# Given a score, the cases beyond it are independent draws, so the number of right calls among them
-# is binomial. A threshold flags the case at its own score too, and that one is no such draw, with
-# ties or without. So for PPV the test at a start does without one right call.
-#
-# The starts are random, but the cases between two crossings of the floor are right at just the
-# floor's rate, so it does not matter among which a start falls. Ties can overshoot a crossing: tied
-# scores whose PPV crosses the floor several times are checked by simulation, not by this argument.
-
-
-# Whether so many right and wrong calls show the floor at a risk. A right one never harms.
-Shown: TypeAlias = Callable[[int, int, float], bool]
+# (right calls, wrong calls, risk) -> whether the floor is shown. More right calls never harm.
+FloorTest: TypeAlias = Callable[[int, int, float], bool]
 Counts: TypeAlias = NDArray[np.int64]
 
-_SPACING = 2.0
-_DECAY = 0.7
-_FIRST = 0.25
+_START_SPACING = 2.0
+_RISK_DECAY = 0.7
+_FIRST_RISK_SHARE = 0.25
+_GUARANTEED_MEASURES = (*RATES, PPV, NPV, FLAGGED_SHARE)
+_CLEARED = (FN, TN)
+_LOWEST_USEFUL_RATE = 0.05  # of the rate that has no floor
 
 
-def first_start(shown: Shown, risk: float, spared: int) -> int | None:
-    """The calls at which the first run starts: all must be right for it to pass."""
-    return fewest(lambda calls: shown(calls - spared, 0, risk * _FIRST))
+def first_start(passes: FloorTest, risk: float, discarded: int) -> int | None:
+    """Return the number of calls at which the first run starts: all must be right to pass."""
+    return fewest(lambda calls: passes(calls - discarded, 0, risk * _FIRST_RISK_SHARE))
 
 
-def sure_runs(
-    right: Counts, wrong: Counts, shown: Shown, risk: float, spared: int
+def passing_runs(
+    right: Counts, wrong: Counts, passes: FloorTest, risk: float, discarded: int
 ) -> list[tuple[int, int]]:
-    """The first and last position of each stretch of thresholds that passes.
+    """Return the first and last index of each stretch of thresholds that passes.
 
     `right` and `wrong` count the calls at every threshold, from none to all. The test at a start
-    does without `spared` right calls.
+    leaves out `discarded` right calls.
     """
-    calls, runs, held = right + wrong, [], 0.0
-    if (first := first_start(shown, risk, spared)) is None:
+    calls, runs, carried = right + wrong, [], 0.0
+    if (first := first_start(passes, risk, discarded)) is None:
         return []
     starts, shares = _starts(calls, first)
     for start, stop, share in zip(starts, [*starts[1:], len(calls)], shares, strict=True):
-        held += share * risk
-        if not shown(calls[start] - spared, 0, held):
+        carried += share * risk
+        if not passes(calls[start] - discarded, 0, carried):
             continue  # ties leave too few calls to pass with any labels, so nothing is tested
         end = start - 1
-        if shown(right[start] - spared, wrong[start], held):
-            end = start + _reach(right[start:stop], wrong[start:stop], shown, held)
+        if passes(right[start] - discarded, wrong[start], carried):
+            end = start + _end_of_run(right[start:stop], wrong[start:stop], passes, carried)
             runs.append((start, end))
         if end < stop - 1:
-            held = 0.0
+            carried = 0.0
     return runs
 
 
 def _starts(calls: Counts, first: int) -> tuple[list[int], list[float]]:
-    """Positions, and their shares of the risk. The later need less, as they have more cases."""
+    """Return each run's first index and share of the risk; later runs have more cases, so less."""
     last = max(int(calls[-1]) - 1, 1)
-    steps = np.arange(max(np.ceil(np.log(last / first) / np.log(_SPACING)), 0) + 1)
-    ranks = np.minimum(first * _SPACING**steps, last).astype(np.int64)
+    steps = np.arange(max(np.ceil(np.log(last / first) / np.log(_START_SPACING)), 0) + 1)
+    ranks = np.minimum(first * _START_SPACING**steps, last).astype(np.int64)
     starts, which = np.unique(calls.searchsorted(ranks, "right") - 1, return_inverse=True)
-    shares = np.bincount(which, _DECAY**steps)
+    shares = np.bincount(which, _RISK_DECAY**steps)
     return starts.tolist(), (shares / shares.sum()).tolist()
 
 
-def _reach(right: Counts, wrong: Counts, shown: Shown, risk: float) -> int:
-    """The last position of a run whose first passes.
+def _end_of_run(right: Counts, wrong: Counts, passes: FloorTest, risk: float) -> int:
+    """Return the last index that passes, in a run whose first one does.
 
     If the right calls at one position would bear the wrong calls at a later one, then all between
     them pass. So millions of thresholds take few tests.
@@ -103,30 +113,19 @@ def _reach(right: Counts, wrong: Counts, shown: Shown, risk: float) -> int:
     end = 0
 
     def fails(step: int) -> bool:
-        return end + step >= len(right) or not shown(right[end + 1], wrong[end + step], risk)
+        return end + step >= len(right) or not passes(right[end + 1], wrong[end + step], risk)
 
     while stride := (fewest(fails) or 1) - 1:
         end += stride
     return end
 
 
-# For each requirement that can be guaranteed, the thresholds that are sure to keep it.
-#
-# The rates of a class and the share flagged move one way with the threshold. So an order statistic
-# of the scores is sure, at the rank that the binomial distribution gives (Tong, Feng and Li 2018),
-# and so is any threshold on its safe side. That holds for any distribution of scores, tied or not.
-
-
-_COVERED = (*RATES, PPV, NPV, FLAGGED_SHARE)
-_CLEARED = (FN, TN)
-
-
 @dataclass(frozen=True)
 class GuaranteedThresholds:
     """The thresholds at which the sum of some `cells` lies in one of the `spans`.
 
-    `edges` are sure thresholds that need not be a positive's score. With no spans, `lacking` may
-    say which cases are too few: their name, how many it takes and how many there are.
+    `edges` are guaranteed thresholds that need not be a positive's score. With no spans, `lacking`
+    may say which cases are too few: their name, how many it takes and how many there are.
     """
 
     cells: Cells = ()
@@ -140,19 +139,19 @@ class GuaranteedThresholds:
 
 
 def floors_of(analysis: AnalysisSettings) -> dict[TableMeasure, Limit]:
-    """For each measure that a guarantee covers, its strictest requirement as that was given."""
-    shares = sorted((limit for limit in analysis.limits if not limit.in_cases), key=share_right)
+    """Return the strictest requirement, as given, on each measure that can be guaranteed."""
+    shares = sorted((limit for limit in analysis.limits if not limit.in_cases), key=floor_value)
     strictest = {as_floor(limit).measure: limit for limit in shares}
-    return {measure: strictest[measure] for measure in _COVERED if measure in strictest}
+    return {measure: strictest[measure] for measure in _GUARANTEED_MEASURES if measure in strictest}
 
 
 def rests_on_sample_prevalence(analysis: AnalysisSettings) -> bool:
-    """Whether a guarantee takes the cases to be a random draw of both classes together."""
+    """Return whether a guarantee assumes one random sample of both classes together."""
     return analysis.prevalence is None and any(m.depends_on_prevalence for m in floors_of(analysis))
 
 
-def share_right(limit: Limit) -> float:
-    """The floor; or for a ceiling, the floor on the other cases."""
+def floor_value(limit: Limit) -> float:
+    """Return a limit as a floor: itself, or for a ceiling one minus it."""
     return limit.limit if limit.is_floor else round(1 - limit.limit, 15)
 
 
@@ -163,7 +162,7 @@ def class_of(rate: Measure) -> str:
 def guaranteed_thresholds(
     curve: Curve, measure: TableMeasure, floor: float, risk: float, prevalence: float | None
 ) -> GuaranteedThresholds:
-    """`floor` is as `share_right` gives it."""
+    """Return the thresholds that keep a `floor` (see `floor_value`) at confidence 1 - `risk`."""
     if measure in RATES:
         cases = curve.classes[measure is SPECIFICITY].cases
         sure = _by_rank(measure.hits, class_of(measure), cases, floor, risk)
@@ -202,13 +201,13 @@ def _by_runs(
     sweep = curve.sweep(np.union1d(*(side.values for side in curve.classes)))
     tp, fp = (np.concatenate([[0], flagged]) for flagged in (sweep.tp, sweep.fp))
     right, wrong = (tp, fp) if measure is PPV else (fp[-1] - fp[::-1], tp[-1] - tp[::-1])
-    sizes, spared = (int(right[-1]), int(wrong[-1])), int(measure is PPV)
-    shown: Shown = partial(_shown_in_sample, floor)
+    sizes, discarded = (int(right[-1]), int(wrong[-1])), int(measure is PPV)
+    passes: FloorTest = partial(_shown_in_sample, floor)
     if prevalence is not None:
         share = prevalence if measure is PPV else 1 - prevalence
-        shown = partial(_shown_at_prevalence, floor, share, sizes)
-    runs = sure_runs(right, wrong, shown, risk, spared)
-    if not runs and (needed := first_start(shown, risk, spared) or 0) > sizes[0]:
+        passes = partial(_shown_at_prevalence, floor, share, sizes)
+    runs = passing_runs(right, wrong, passes, risk, discarded)
+    if not runs and (needed := first_start(passes, risk, discarded) or 0) > sizes[0]:
         return GuaranteedThresholds(lacking=(class_of(measure), needed, sizes[0]))
     spans = tuple((int(right[a] + wrong[a]), int(right[b] + wrong[b])) for a, b in runs)
     edges = (curve.threshold_of(sweep.cuts[start - 1]) for start, _ in runs if measure is PPV)
@@ -222,7 +221,7 @@ def _shown_in_sample(floor: float, right: int, wrong: int, risk: float) -> bool:
 def _shown_at_prevalence(
     floor: float, share: float, sizes: tuple[int, int], right: int, wrong: int, risk: float
 ) -> bool:
-    """Bayes' rule on a bound for each class. The right calls are of the class with this `share`."""
+    """Test by Bayes' rule on each class's bound. `share` is that of the right calls' class."""
     least = share * (1 - _upper_bound(sizes[0] - min(right, sizes[0]), sizes[0], risk / 2))
     most = (1 - share) * _upper_bound(wrong, sizes[1], risk / 2)
     return least > 0 and least >= floor * (least + most)
@@ -245,21 +244,12 @@ def _flagged_at_prevalence(
 
 
 def _upper_bound(hits: float, cases: int, risk: float) -> float:
-    """Clopper and Pearson's, one-sided."""
+    """Return the one-sided Clopper-Pearson upper bound of a proportion."""
     return 1.0 if hits >= cases else beta_quantile(1 - risk, hits + 1, cases - hits)
 
 
-# A threshold that meets its requirements on new data, and not just in this sample.
-#
-# The requirements split the risk. Each is sure of some thresholds all at once, so the best of those
-# that all are sure of may be picked freely.
-
-
-_LEAST_USE = 0.05  # of the rate that has no floor
-
-
 class Guarantee(NamedTuple):
-    """A threshold; and why there is none, or none of use, with the cases of each kind needed."""
+    """A guaranteed threshold; or why there is no useful one, with the cases of each kind needed."""
 
     threshold: Threshold | None = None
     why_not: str | None = None
@@ -267,8 +257,9 @@ class Guarantee(NamedTuple):
 
 
 def guarantee(curve: Curve, search: Search) -> Guarantee:
+    """Return the best threshold that keeps the requirements on new data."""
     analysis, limits = search.analysis, floors_of(search.analysis)
-    floors = {measure: share_right(limit) for measure, limit in limits.items()}
+    floors = {measure: floor_value(limit) for measure, limit in limits.items()}
     if not floors:
         return Guarantee()
     if curve.weighted or curve.clustered:
@@ -309,7 +300,7 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
         kept = listed(map(str, limits.values()))
         return Guarantee(best, f"the threshold sure to keep {kept} flags {flags}")
     if flags and len(floors) == 1:
-        return _of_no_use(curve, best, flags, *floors.popitem(), risk)
+        return _useless_guarantee(curve, best, flags, *floors.popitem(), risk)
     return Guarantee(best)
 
 
@@ -327,25 +318,25 @@ def _not_shown(unsure: Mapping[Limit, GuaranteedThresholds]) -> Guarantee:
 
 
 def indiscriminate(table: Table) -> str | None:
-    """Whom a table flags, in words, if it treats nearly all cases alike and may be mere chance."""
+    """Return whom a table flags, in words, if it treats nearly all alike and may be mere chance."""
     tp, fp, fn, tn = table.counts
     if not fn + tn or not tp + fp:
         return "everyone" if tp + fp else "nobody"
     if fisher_p(fp, fp + tn, tp, tp + fn, lower_tail=True) < 0.05:
         return None
-    if SPECIFICITY.of_table(table) < _LEAST_USE:
+    if SPECIFICITY.of_table(table) < _LOWEST_USEFUL_RATE:
         return "nearly everyone"
-    return "nearly nobody" if SENSITIVITY.of_table(table) < _LEAST_USE else None
+    return "nearly nobody" if SENSITIVITY.of_table(table) < _LOWEST_USEFUL_RATE else None
 
 
-def _of_no_use(
+def _useless_guarantee(
     curve: Curve, threshold: Threshold, flags: str, measure: Measure, floor: float, risk: float
 ) -> Guarantee:
-    """The cases needed are those at which the safest threshold of any use would be guaranteed."""
+    """Explain a useless guarantee, with the cases needed for the safest useful threshold."""
     cells = curve.corners.cells()
     own, other = RATES if measure is SENSITIVITY else RATES[::-1]
     rates, others = own.of(cells), other.of(cells)
-    safest = int(np.where(others >= _LEAST_USE, rates + 1e-9 * others, -1).argmax())
+    safest = int(np.where(others >= _LOWEST_USEFUL_RATE, rates + 1e-9 * others, -1).argmax())
     why = f"the threshold sure to keep {measure.name} at least {given_percent(floor)} flags {flags}"
     have = curve.classes[measure is SPECIFICITY].cases
 

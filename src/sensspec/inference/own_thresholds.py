@@ -1,4 +1,10 @@
-"""Each model at its own best threshold, with differences that allow for that choice."""
+"""Each model at its own best threshold, with differences that allow for that choice.
+
+Fitted thresholds are noisy, and a test that takes them as given finds a lead between equal models
+far too often. So each draw of a Bayesian bootstrap, of whole clusters if there are any, chooses the
+thresholds again. The candidates lie closely around each model's choice and ever more widely away
+from it, so the time of the draws does not grow with the rows.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -27,20 +33,13 @@ from sensspec.stats.distributions import (
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import NOBODY
 
-# Draws of the cases, in each of which two models choose their thresholds again.
-#
-# This is the Bayesian bootstrap, of whole clusters if there are any. The thresholds on offer lie
-# closely around each model's choice and ever more widely away from it, so the time of the draws
-# does not grow with the rows.
-
-
 DRAWS = 2_000
-_STEPS = np.unique((1.25 ** np.arange(125)).astype(np.int64))
-_EVEN = 16
+_CANDIDATE_OFFSETS = np.unique((1.25 ** np.arange(125)).astype(np.int64))
+_EVEN_CANDIDATES = 16
 
 
 class Rechosen(NamedTuple):
-    """For each draw, the `cells` at the threshold that it chose, and that one's position.
+    """The threshold that each bootstrap draw chose, as a position, and the 2x2 `cells` there.
 
     The positions run from flagging nobody, through the ascending `cuts` backwards, to everyone.
     """
@@ -50,7 +49,7 @@ class Rechosen(NamedTuple):
     cells: Floats
 
     def cells_of(self, curve: Curve) -> Floats:
-        """The cells of these cases as they are, at each draw's threshold."""
+        """Return the observed cells of a curve at each draw's threshold."""
         cells = np.array(curve.sweep(self.cuts).cells())
         everyone = [*(side.mass for side in curve.classes), 0, 0]
         return np.asarray(np.c_[cells, everyone][:, self.positions])
@@ -59,17 +58,20 @@ class Rechosen(NamedTuple):
 def rechosen(
     chosen: Mapping[str, tuple[Curve, int]], cases: Cases | None, search: Search
 ) -> list[Rechosen]:
-    """`chosen` has two curves, each with the corner that it chose. They are paired by `cases`."""
+    """Choose two models' thresholds again in each bootstrap draw.
+
+    `chosen` has each curve and the index of its chosen corner. `cases` pairs them, if given.
+    """
     settings = search.analysis.settings
     rng, level = np.random.default_rng(settings.seed), settings.level
     curves = [curve for curve, _ in chosen.values()]
-    sweeps = [_around(*each) for each in chosen.values()]
+    sweeps = [_candidates_around(*each) for each in chosen.values()]
     if cases is not None and not cases.sample.is_clustered:
-        masses = _paired(dict(zip(chosen, sweeps, strict=True)), cases, rng, level)
+        masses = _paired_draws(dict(zip(chosen, sweeps, strict=True)), cases, rng, level)
     else:  # the same seed draws the same clusters
         seeds = rng.integers(1 << 62, size=2 if cases is None else 1)[[0, -1]]
         masses = [
-            _alone(curve, sweep, np.random.default_rng(seed), level)
+            _draws_of_one_model(curve, sweep, np.random.default_rng(seed), level)
             for curve, sweep, seed in zip(curves, sweeps, seeds, strict=True)
         ]
     # A sample can lack a class's highest and lowest scores, so half a case is added at either end.
@@ -88,23 +90,27 @@ def rechosen(
     return found
 
 
-def _around(curve: Curve, corner: int) -> Sweep:
+def _candidates_around(curve: Curve, corner: int) -> Sweep:
     cuts = curve.corners.cuts
-    even = np.linspace(0, len(cuts) - 1, _EVEN).astype(np.int64)
-    kept = np.clip(np.r_[corner - 1 + np.r_[-_STEPS, 0, _STEPS], even], 0, len(cuts) - 1)
+    even = np.linspace(0, len(cuts) - 1, _EVEN_CANDIDATES).astype(np.int64)
+    kept = np.clip(
+        np.r_[corner - 1 + np.r_[-_CANDIDATE_OFFSETS, 0, _CANDIDATE_OFFSETS], even],
+        0,
+        len(cuts) - 1,
+    )
     return curve.sweep(cuts[np.unique(kept)][::-1])
 
 
-def _bins(sweep: Sweep) -> int:
-    """The cases that each threshold adds, and then those that none flags."""
+def _bin_count(sweep: Sweep) -> int:
+    """Return the number of score bins: one per threshold, and one for cases that none flags."""
     return len(sweep.cuts) + 1
 
 
-def _paired(
+def _paired_draws(
     sweeps: Mapping[str, Sweep], cases: Cases, rng: np.random.Generator, level: float
 ) -> list[Floats]:
-    """For each model, the mass in each draw (first axis), class (second) and bin (third)."""
-    sizes = [_bins(sweep) for sweep in sweeps.values()]
+    """Draw both models' masses jointly, each with the shape (draw, class, bin)."""
+    sizes = [_bin_count(sweep) for sweep in sweeps.values()]
     bins = [
         len(sweep.cuts) - sweep.cuts[::-1].searchsorted(cases.scores[name].oriented, "right")
         for name, sweep in sweeps.items()
@@ -119,11 +125,13 @@ def _paired(
     return [_by_class(each) for each in zip(*blocks, strict=True)]
 
 
-def _alone(curve: Curve, sweep: Sweep, rng: np.random.Generator, level: float) -> Floats:
+def _draws_of_one_model(
+    curve: Curve, sweep: Sweep, rng: np.random.Generator, level: float
+) -> Floats:
     least = min(side.values[0] for side in curve.classes)
     whole = curve.sweep(np.r_[least, sweep.cuts[::-1]])
     if (masses := curve.by_cluster(whole, rng)) is not None:
-        masses = masses.reshape(-1, 2 * _bins(sweep))
+        masses = masses.reshape(-1, 2 * _bin_count(sweep))
         units = Sample(Sample.ones(len(masses)), cluster=np.arange(len(masses)))
         return _by_class(block @ masses for block in units.draws(rng, DRAWS, level))
     count, mass, squares = whole.bins().transpose(1, 0, 2).reshape(3, -1)
@@ -137,7 +145,7 @@ def _by_class(blocks: Iterable[Floats]) -> Floats:
 
 
 def _cells(masses: Floats, total: float) -> Floats:
-    """TP, FP, FN and TN (first axis) in each draw and position, scaled to the sample's `total`."""
+    """Return TP, FP, FN and TN with the shape (cell, draw, position), scaled to `total`."""
     flagged = np.zeros((2, DRAWS, masses.shape[2] + 1))
     np.cumsum(masses.transpose(1, 0, 2), axis=2, out=flagged[..., 1:])
     flagged *= total / flagged[..., -1:].sum(axis=0)
@@ -145,7 +153,7 @@ def _cells(masses: Floats, total: float) -> Floats:
 
 
 def _choices(cells: Floats, search: Search) -> NDArray[np.intp]:
-    """The search in all draws at once: the best that qualifies, and the most sensitive of those."""
+    """Return each draw's best qualifying position, the most sensitive of any that tie."""
     flat, shape = cells.reshape(4, -1), cells.shape[1:]
     allowed = search.qualifying(flat).reshape(shape)
     merit = np.where(allowed, np.nan_to_num(search.merit(flat)).reshape(shape), -np.inf)
@@ -155,26 +163,22 @@ def _choices(cells: Floats, search: Search) -> NDArray[np.intp]:
     return np.asarray(found)
 
 
-# Each model at its own best threshold, with differences that allow for that choice.
-#
-# Thresholds that were fitted to the cases are noisy, and a test that takes them as given finds a
-# lead between equal models far too often. So each draw of the cases chooses its thresholds again.
-
-
-def of_tables(analysis: AnalysisSettings) -> AnalysisSettings:
-    """With only the requirements that a threshold can meet."""
+def with_table_limits(analysis: AnalysisSettings) -> AnalysisSettings:
+    """Return the settings with only the requirements on measures of a 2x2 table."""
     limits = (limit for limit in analysis.limits if isinstance(limit.measure, TableMeasure))
     return replace(analysis, limits=tuple(limits))
 
 
 class OwnThresholds:
-    """`evidence` has each model at its best threshold; or if none qualifies, at the nearest."""
+    """The models in `evidence`, each at its best threshold, or the nearest if none qualifies."""
 
     def __init__(
         self, scored: Evidence, analysis: AnalysisSettings, objective: TableMeasure
     ) -> None:
         self._curves = curves = _curves(scored.models)
-        self._search = Search(of_tables(analysis), objective, max(x.slack for x in curves.values()))
+        self._search = Search(
+            with_table_limits(analysis), objective, max(x.slack for x in curves.values())
+        )
         self._corners = {name: self._best(curve) for name, curve in curves.items()}
         self._pairs: dict[tuple[str, str], list[Rechosen]] = {}
         found = {name: curves[name].corner(index) for name, index in self._corners.items()}
@@ -198,9 +202,10 @@ class OwnThresholds:
     def widened(
         self, fixed: Estimate, formula: TableMeasure, part: Evidence, a: str, b: str
     ) -> Estimate:
-        """A difference that took the thresholds as `fixed`, in all the cases or in a `part`.
+        """Widen a difference at `fixed` thresholds to allow for their choice.
 
-        It never gets narrower, as the methods for a fixed table are the safer ones in few cases.
+        `part` is all the evidence, or a group's. The interval never gets narrower, as the methods
+        for a fixed table are the safer ones in few cases.
         """
         if math.isnan(fixed.lower):
             return fixed
@@ -225,7 +230,7 @@ def _curves(models: Mapping[str, Model]) -> dict[str, Curve]:
 
 
 def _by_draws(fixed: Estimate, draws: Floats) -> Estimate:
-    """Beyond the last draw `p` follows the normal curve, so that it can be adjusted for many."""
+    """Estimate from the draws; beyond them `p` is a normal tail, so that it can be adjusted."""
     found = drawn_difference(fixed.value, [draws], fixed.level, "rechosen")
     draws = draws[np.isfinite(draws)]
     if len(draws) and (draws * fixed.value > 0).all() and (found.p or 0) < 1 - fixed.level:
@@ -235,7 +240,7 @@ def _by_draws(fixed: Estimate, draws: Floats) -> Estimate:
 
 
 def _with_spread(fixed: Estimate, draws: Floats) -> Estimate:
-    """The draws vary only the thresholds, so their spread is added to the interval by MOVER."""
+    """Add the spread of draws that vary only the thresholds to the interval, by MOVER."""
     value, level = fixed.value, fixed.level
     low, high = stretched((value, value), *central_range(draws, level))
     below = math.hypot(value - fixed.lower, value - low)

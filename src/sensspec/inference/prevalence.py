@@ -1,4 +1,4 @@
-"""How common a condition is among cases that only an imperfect test has judged."""
+"""True prevalence among cases that only an imperfect test has judged."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ class Narrowing:
 
 @dataclass(frozen=True)
 class PrevalenceStudy:
-    """The calls on the `judged` cases, those of interest, and the `test` that made them."""
+    """The test results on the `judged` cases, those of interest, and the `test`'s validation."""
 
     test: Table
     judged: Table
@@ -58,7 +58,7 @@ class PrevalenceStudy:
         raise NotImplementedError
 
     def limits(self, verified: Floats, judged: float) -> Limits:
-        """With each verified cell, and the judged cases, so many times as large."""
+        """Return the limits if each verified cell and the judged cases grew by these factors."""
         raise NotImplementedError
 
     def is_possible(self, verified: float, judged: float) -> bool:
@@ -84,13 +84,13 @@ class PrevalenceStudy:
         ]
         more: Literal["verified", "judged"] = "verified" if more_verified else "judged"
         for plan in plans:
-            if found := self._halving(plan, half):
+            if found := self._growth_to_halve(plan, half):
                 sizes = zip((self.test.cases, sum(self.calls)), found, strict=True)
                 verified, judged = (n if x == 1 else _round_up(n * x) for n, x in sizes)
                 return Narrowing(more, verified or None, judged)
         return Narrowing(more, None, None)
 
-    def _halving(
+    def _growth_to_halve(
         self, plan: Callable[[float], tuple[float, float]], half: float
     ) -> tuple[float, float] | None:
         most = float(_MOST_GROWTH)
@@ -100,15 +100,15 @@ class PrevalenceStudy:
             return None
         return plan(boundary(lambda x: self.width(*plan(x)) <= half, most, 1, 9))
 
-    def most_telling(self) -> str | None:
-        """The kind of case whose verification would clearly narrow the interval more."""
+    def best_to_verify(self) -> str | None:
+        """Return the kind of case whose verification would clearly narrow the interval more."""
         (first, gain), (second, other) = self._gains()
         if gain > 1.5 * max(other, 0):
             return first
         return second if other > 1.5 * max(gain, 0) else None
 
     def _gains(self) -> Iterator[tuple[str, float]]:
-        """What half as many verified cases again would gain, if they were all of one kind."""
+        """Yield the fall in width from 50% more verified cases, if they were all of one kind."""
         for kind, cells in self.kinds.items():
             times = np.ones(4)
             times[list(cells)] += self.test.cases / 2 / max(self.test.cases_in(cells), 1)
@@ -120,11 +120,11 @@ class PrevalenceStudy:
 
 
 class ValidatedSeparately(PrevalenceStudy):
-    """The test's rates were measured on other cases, or are known."""
+    """A study whose test's sensitivity and specificity are known, or come from other cases."""
 
     @cached_property
     def unbounded(self) -> float:
-        """The estimate before it is cut to 0 to 1."""
+        """The Rogan-Gladen estimate, before it is clipped to the range 0 to 1."""
         rates = [rate.of_table(self.test) for rate in RATES]
         return round(rogan_gladen(self.flagged_share.value, *rates), 14)
 
@@ -169,7 +169,7 @@ class ValidatedSeparately(PrevalenceStudy):
 
 
 class VerifiedAtRandom(PrevalenceStudy):
-    """The verified cases are some of those of interest. This needs no test that beats chance."""
+    """A study that verified some of the cases of interest. Its test need not beat chance."""
 
     test: PartlyVerified
 
@@ -179,7 +179,7 @@ class VerifiedAtRandom(PrevalenceStudy):
 
     @cached_property
     def prevalence(self) -> Estimate:
-        """With no verified case of one call, the limits allow for any share of positives in it."""
+        """The corrected prevalence. A call with no verified case may hold any share positive."""
         found = _PREVALENCE.estimate(self.test, self.settings)
         if len(self.test.unchecked_calls) != 1 or not self.test.cases:
             return found
@@ -191,27 +191,30 @@ class VerifiedAtRandom(PrevalenceStudy):
         return replace(found, lower=ends[0], upper=ends[1], method="begg-greenes-bounds")
 
     def narrowing(self) -> Narrowing | None:
-        """Verifying cases that are in hand comes before finding new ones."""
+        """Plan to halve the interval, verifying existing cases before finding new ones."""
         if math.isnan(self.prevalence.value):
             return None
         half, most = self.width() / 2, float(sum(self.calls))
-        if self.width(self._in_hand(most)) > half:
+        if self.width(self._growth_from_existing(most)) > half:
             return super().narrowing()
         logs = boundary(
-            lambda x: self.width(self._in_hand(math.exp(x))) <= half, math.log(most), 0, 12
+            lambda x: self.width(self._growth_from_existing(math.exp(x))) <= half,
+            math.log(most),
+            0,
+            12,
         )
-        verified = _round_up(float(self._in_hand(math.exp(logs)) @ self.test.counts))
+        verified = _round_up(float(self._growth_from_existing(math.exp(logs)) @ self.test.counts))
         return Narrowing("verified", min(verified, sum(self.calls)), sum(self.calls))
 
-    def _in_hand(self, times: float) -> Floats:
-        """How many times each verified cell can grow, up to `times`, before its call runs out."""
+    def _growth_from_existing(self, times: float) -> Floats:
+        """Return the factor, up to `times`, by which existing cases let each verified cell grow."""
         room = np.array(self.calls) / np.maximum(self.test.checked, 1)
         return np.asarray(np.repeat(np.minimum(room, times), 2))
 
     @property
-    def gain_in_hand(self) -> float:
+    def gain_from_verifying_all(self) -> float:
         """The share by which verifying every case would narrow the interval."""
-        return 1 - self.width(self._in_hand(math.inf)) / self.width()
+        return 1 - self.width(self._growth_from_existing(math.inf)) / self.width()
 
     def limits(self, verified: Floats, judged: float) -> Limits:
         times = np.array([[judged, judged], verified[:2], verified[2:]])
@@ -224,8 +227,8 @@ class VerifiedAtRandom(PrevalenceStudy):
     def kinds(self) -> dict[str, tuple[int, int]]:
         return {"cases that the test flags": (TP, FP), "cases that the test clears": (FN, TN)}
 
-    def most_telling(self) -> str | None:
-        return super().most_telling() if all(self.test.unverified) else None
+    def best_to_verify(self) -> str | None:
+        return super().best_to_verify() if all(self.test.unverified) else None
 
 
 def _effective(table: Table, cell: int, level: float, times: float) -> tuple[float, float]:
@@ -235,6 +238,6 @@ def _effective(table: Table, cell: int, level: float, times: float) -> tuple[flo
 
 
 def _round_up(cases: float) -> int:
-    """To two significant digits."""
+    """Round up to two significant digits."""
     step = 10 ** max(len(str(int(cases))) - 2, 0)
     return int(math.ceil(cases / step) * step)

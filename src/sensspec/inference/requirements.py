@@ -1,4 +1,4 @@
-"""Holding one figure to one limit, with allowance for chance."""
+"""Tests of one measure against one limit, by one-sided confidence bounds."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -56,16 +56,16 @@ from sensspec.values.labels import Label
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Obstacle: TypeAlias = Literal["few_clusters", "extreme_weights", "verification", "bias"]
-# The bounds at a level that so many times the data would give, if it were all like this.
-Scaled: TypeAlias = Callable[[float, float], Estimate]
+# (factor, level) -> the bounds expected from that many times the data, at the same rates.
+Projection: TypeAlias = Callable[[float, float], Estimate]
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-_MOST_PLACES_REDRAWN = 100
+_MOST_COMPARISONS_REDRAWN = 100
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """One limit, held against one group and class.
+    """The verdict on one limit, in one group and class.
 
     Against the `baseline`, the estimate is the new value minus the old, and the limit is minus the
     margin, or the margin itself where lower is better. Against the `groups`, it is the gap of the
@@ -99,8 +99,8 @@ class Requirement:
     rule: Limit = field(kw_only=True, repr=False, compare=False)
 
 
-class Basis(NamedTuple):
-    """The `cases` that a measure counts, the sample's `clusters` if any, and `diagnostics`."""
+class SampleBasis(NamedTuple):
+    """The number of `cases` that a measure counts, of `clusters` if any, and their diagnostics."""
 
     cases: int
     clusters: int | None
@@ -128,7 +128,7 @@ class Basis(NamedTuple):
 
     @classmethod
     def of_classes(cls, limit: Limit, model: ManyClasses) -> Self:
-        """A macro average rests on every class; kappa and MCC on the largest and on the rest."""
+        """Diagnose every class for a macro average; for kappa and MCC, the largest and the rest."""
         if isinstance(model, ManyLabels):
             each = [(x.sample, x.truth.view(np.uint8)) for x in model.rows.values() if len(x.truth)]
             units = model.sample.clusters_present
@@ -153,48 +153,58 @@ class Basis(NamedTuple):
 
 @dataclass(frozen=True)
 class Judge:
-    """`places` is the number of groups times classes, among which the risk of failing is split."""
+    """Gives requirements their verdicts, by one-sided bounds or else `on_estimate`.
+
+    The risk of a false failure is split among `comparisons`, the groups times the classes
+    (Bonferroni).
+    """
 
     analysis: AnalysisSettings
     on_estimate: bool
-    places: int
+    comparisons: int
 
     def hold(self, model: Model, limit: Limit) -> Requirement:
-        measure, there = limit.measure, self.analysis.prevalence
+        """Test a model against a limit."""
+        measure, prevalence = limit.measure, self.analysis.prevalence
         if isinstance(model, PartlyVerified):
             return self._hold_corrected(model, limit)
-        found = self._bounds(partial(far_bounds, limit.subject, model, prevalence=there), limit)
-        judged = partial(self.judged, limit, Basis.of(limit, model, there))
+        found = self._value_bounds(model, limit)
+        judged = partial(self.judged, limit, SampleBasis.of(limit, model, prevalence))
         if isinstance(model, OverReaders):  # no number of cases makes up for too few readers
             return judged(found, None)
         if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
-            return judged(found, *self._of_share(ACCURACY, model.matrix.right_and_wrong(), found))
+            return judged(
+                found,
+                *self._proportion_projections(ACCURACY, model.matrix.right_and_wrong(), found),
+            )
         if isinstance(model, ManyClasses):
-            return judged(found, by_root_law(found))
+            return judged(found, root_n_projection(found))
         if not (isinstance(measure, TableMeasure) and isinstance(model, WithTable)):
-            return judged(found, *self._of_curve(model, limit, found))
+            return judged(found, *self._curve_projections(model, limit, found))
         table = model.table
         if limit.in_cases:  # more cases would flag more, so they settle nothing
             value = found.value if math.isnan(found.value) else self.analysis.held(limit, model)
             lower, upper = found.lower * table.cases, found.upper * table.cases
             return judged(replace(found, value=value, lower=lower, upper=upper), None)
         if found.denominator:
-            return judged(found, *self._of_share(measure, table, found))
-        if measure.has_drawn_bounds(there) and table.sample.plain:
-            return judged(found, self._redrawn(measure, table, found))
-        return judged(found, by_root_law(found))
+            return judged(found, *self._proportion_projections(measure, table, found))
+        if measure.has_drawn_bounds(prevalence) and table.sample.plain:
+            return judged(found, self._redrawn_projection(measure, table, found))
+        return judged(found, root_n_projection(found))
 
     def _hold_corrected(self, table: PartlyVerified, limit: Limit) -> Requirement:
-        """A measure that is unknown for want of verified cases is no failure."""
-        measure, there = limit.measure, self.analysis.prevalence
+        """Test under partial verification, where a lack of verified cases is no failure."""
+        measure, prevalence = limit.measure, self.analysis.prevalence
         if not isinstance(measure, TableMeasure):
-            found = self._bounds(partial(far_bounds, limit.subject, table, prevalence=there), limit)
-            judged = self.judged(limit, Basis.of_table(table), found, by_root_law(found))
+            found = self._value_bounds(table, limit)
+            judged = self.judged(
+                limit, SampleBasis.of_table(table), found, root_n_projection(found)
+            )
             if table.curve is None:
                 return replace(judged, verdict="inconclusive", limited_by="verification")
             return judged
-        formula = measure.at(there)
-        found = self._bounds(partial(far_bounds, limit.subject, table, prevalence=there), limit)
+        formula = measure.at(prevalence)
+        found = self._value_bounds(table, limit)
         if found.denominator and (plain := table.plain_for(formula.hits, formula.within)):
             return self.hold(plain, limit)
 
@@ -203,14 +213,18 @@ class Judge:
             cells = cells_of(table, formula, level) * times
             return Estimate(found.value, *corrected_limits(formula, cells, settings))
 
-        law = by_root_law(found) if self.places > _MOST_PLACES_REDRAWN else scaled
-        judged = self.judged(limit, Basis.of_table(table), found, law)
+        projection = (
+            root_n_projection(found) if self.comparisons > _MOST_COMPARISONS_REDRAWN else scaled
+        )
+        judged = self.judged(limit, SampleBasis.of_table(table), found, projection)
         if math.isnan(found.value) and any(table.unverified):
             return replace(judged, verdict="inconclusive", limited_by="verification")
         return judged
 
-    def _of_share(self, rate: TableMeasure, table: Table, found: Estimate) -> tuple[Scaled, Scaled]:
-        """How a proportion's bounds close in, and how they would without clusters."""
+    def _proportion_projections(
+        self, rate: TableMeasure, table: Table, found: Estimate
+    ) -> tuple[Projection, Projection]:
+        """Project a proportion's bounds under the design, and as if cases were independent."""
         cases = table.cases_in(rate.within)
 
         def independent(times: float, level: float) -> Estimate:
@@ -229,71 +243,81 @@ class Judge:
 
         return scaled, independent
 
-    def _of_curve(self, model: Any, limit: Limit, found: Estimate) -> tuple[Scaled, Scaled | None]:
+    def _curve_projections(
+        self, model: Any, limit: Limit, found: Estimate
+    ) -> tuple[Projection, Projection | None]:
         curve: Curve = model.curve
         if limit.measure is AUC and curve.clustered and not curve.step and curve.has_both_classes:
             unseen = unseen_in_gate(curve, self.analysis.settings)
             independent = partial(_scaled_auc, area_between(*curve.classes), Unseen())
             return partial(_scaled_auc, curve.area, unseen), independent
-        return by_root_law(found), None
+        return root_n_projection(found), None
 
-    def _redrawn(self, measure: TableMeasure, counts: Table | TablePair, found: Estimate) -> Scaled:
-        """For independent cases. Where errors are few, bounds close in faster than the root law."""
-        is_redrawn = self.places <= _MOST_PLACES_REDRAWN and not self.analysis.settings.conventional
+    def _redrawn_projection(
+        self, measure: TableMeasure, counts: Table | TablePair, found: Estimate
+    ) -> Projection:
+        """Project by redrawing, as with few errors the bounds narrow faster than 1/sqrt(n)."""
+        is_redrawn = (
+            self.comparisons <= _MOST_COMPARISONS_REDRAWN
+            and not self.analysis.settings.conventional
+        )
         if not is_redrawn or isinstance(measure, CaseCost):
-            return by_root_law(found)
+            return root_n_projection(found)
 
         def scaled(times: float, level: float) -> Estimate:
-            settings, there = replace(self.analysis.settings, level=level), self.analysis.prevalence
-            return Estimate(found.value, *cell_limits(measure, counts, settings, there, times))
+            settings, prevalence = (
+                replace(self.analysis.settings, level=level),
+                self.analysis.prevalence,
+            )
+            return Estimate(found.value, *cell_limits(measure, counts, settings, prevalence, times))
 
         return scaled
 
     def change(self, pair: Pair, limit: Limit) -> Requirement:
-        """The new model is the first of the pair, and the baseline the second."""
-        measure, settings, there = limit.measure, self.analysis.settings, self.analysis.prevalence
-        new, old = (limit.subject.value(side, settings, there) for side in (pair.a, pair.b))
-        basis = Basis.of(limit, pair.a, there)
+        """Test the new model, `pair.a`, minus the baseline, `pair.b`, against a margin."""
+        measure, settings, prevalence = (
+            limit.measure,
+            self.analysis.settings,
+            self.analysis.prevalence,
+        )
+        new, old = (limit.subject.value(side, settings, prevalence) for side in (pair.a, pair.b))
+        basis = SampleBasis.of(limit, pair.a, prevalence)
         if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name:
             pair = _right_and_wrong(pair)
         if math.isnan(new - old):
-            judged = self._without_change(limit, basis, pair, new)
+            judged = self._undefined_change(limit, basis, pair, new)
         elif isinstance(pair, TablePair) and isinstance(measure, TableMeasure):
             judged = self._change_in_table(limit, basis, pair, measure)
         else:
-            found = self._bounds(
-                partial(far_change_bounds, limit.subject, pair, prevalence=there), limit
-            )
-            judged = self.judged(limit, basis, found, by_root_law(found))
+            found = self._change_bounds(pair, limit)
+            judged = self.judged(limit, basis, found, root_n_projection(found))
         return replace(judged, against="baseline", old=old, new=new)
 
-    def _without_change(self, limit: Limit, basis: Basis, pair: Pair, new: float) -> Requirement:
-        """That the baseline has no value is no fault of the new model."""
+    def _undefined_change(
+        self, limit: Limit, basis: SampleBasis, pair: Pair, new: float
+    ) -> Requirement:
+        """Judge an undefined change. An undefined baseline is no fault of the new model."""
         if math.isnan(new):
-            found = self._bounds(
-                partial(far_bounds, limit.subject, pair.a, prevalence=self.analysis.prevalence),
-                limit,
-            )
+            found = self._value_bounds(pair.a, limit)
             return self.judged(limit, basis, replace(found, numerator=None, denominator=None), None)
         note = "the baseline's value is undefined or infinite"
         found = Estimate(math.nan, level=self.analysis.settings.level, note=note, sides=1)
         return replace(self.judged(limit, basis, found, None), verdict="inconclusive")
 
     def _change_in_table(
-        self, limit: Limit, basis: Basis, pair: TablePair, measure: TableMeasure
+        self, limit: Limit, basis: SampleBasis, pair: TablePair, measure: TableMeasure
     ) -> Requirement:
-        """Tango's bounds are corrected for continuity, as a margin rests on few changed cases."""
+        """Test a change in calls, with Tango's bounds continuity-corrected as few cases change."""
         rate, cases = measure.at(self.analysis.prevalence), basis.cases
         if not (rate.of_one_class or rate.within == EVERYONE):
-            found = self._bounds(
-                partial(
-                    far_change_bounds, limit.subject, pair, prevalence=self.analysis.prevalence
-                ),
-                limit,
-            )
+            found = self._change_bounds(pair, limit)
             plain = pair.a.sample.plain
-            law = self._redrawn(measure, pair, found) if plain else by_root_law(found)
-            return self.judged(limit, basis, found, law)
+            projection = (
+                self._redrawn_projection(measure, pair, found)
+                if plain
+                else root_n_projection(found)
+            )
+            return self.judged(limit, basis, found, projection)
         found = self._bounds(partial(paired_proportions, rate, pair, corrected=True), limit)
         own = PairedProportions.of(*paired_hits(rate, pair))
         unseen = unseen_in_pair(rate, pair, self.analysis.settings)
@@ -311,14 +335,24 @@ class Judge:
         return self.judged(limit, basis, found, scaled, independent)
 
     def levels(self) -> tuple[float, float]:
-        """The two-sided levels whose limits are the one-sided bounds to pass and to fail by."""
+        """Return the two-sided levels that give the one-sided bounds to pass and to fail by."""
         risk = 1 - self.analysis.settings.level
-        return 1 - 2 * risk, 1 - 2 * risk / self.places
+        return 1 - 2 * risk, 1 - 2 * risk / self.comparisons
+
+    def _value_bounds(self, model: Model, limit: Limit) -> Estimate:
+        prevalence = self.analysis.prevalence
+        return self._bounds(partial(far_bounds, limit.subject, model, prevalence=prevalence), limit)
+
+    def _change_bounds(self, pair: Pair, limit: Limit) -> Estimate:
+        bounds = partial(
+            far_change_bounds, limit.subject, pair, prevalence=self.analysis.prevalence
+        )
+        return self._bounds(bounds, limit)
 
     def _bounds(self, estimate: Callable[[Settings], Estimate], limit: Limit) -> Estimate:
         settings, (passing, failing) = self.analysis.settings, self.levels()
         found = replace(estimate(replace(settings, level=passing)), level=settings.level, sides=1)
-        if self.places == 1 or math.isnan(found.lower):
+        if self.comparisons == 1 or math.isnan(found.lower):
             return found
         wide = estimate(replace(settings, level=failing))
         note = f"the bound to fail by is at {given_percent(round((1 + failing) / 2, 8))}"
@@ -329,12 +363,15 @@ class Judge:
     def judged(
         self,
         limit: Limit,
-        basis: Basis,
+        basis: SampleBasis,
         found: Estimate,
-        scaled: Scaled | None,
-        independent: Scaled | None = None,
+        scaled: Projection | None,
+        independent: Projection | None = None,
     ) -> Requirement:
-        """`independent` is `scaled` without clusters."""
+        """Return the verdict on `found`, and if inconclusive the sample size to settle it.
+
+        `scaled` projects the bounds to a larger sample, and `independent` does so without clusters.
+        """
         verdict = self._verdict(limit, found)
         judged = Requirement(limit.name, limit.limit, "limit", found, verdict, rule=limit)
         if verdict == "fail" or math.isnan(found.lower):
@@ -351,8 +388,8 @@ class Judge:
             return judged
         clustered, level = basis.clusters is not None, self.levels()[not meets]
 
-        def settles(law: Scaled, times: float) -> bool:
-            return self._verdict(limit, law(times, level)) != "inconclusive"
+        def settles(projection: Projection, times: float) -> bool:
+            return self._verdict(limit, projection(times, level)) != "inconclusive"
 
         if growth > 1 or (clustered and independent and settles(independent, 1)):
             judged = replace(judged, verdict="inconclusive", limited_by="few_clusters")
@@ -376,8 +413,8 @@ class Judge:
         return "fail" if limit.shortfall(best) > 0 else "inconclusive"
 
 
-def by_root_law(found: Estimate) -> Scaled:
-    """Bounds close in as the square root of the number of cases."""
+def root_n_projection(found: Estimate) -> Projection:
+    """Project bounds whose distance from the value shrinks as 1/sqrt(n) in the sample size n."""
 
     def scaled(times: float, level: float) -> Estimate:
         ends = (
@@ -394,7 +431,7 @@ def _scaled_auc(area: Area, unseen: Unseen, times: float, level: float) -> Estim
 
 
 def _right_and_wrong(pair: MatrixPair) -> TablePair:
-    """Tables with the same accuracies."""
+    """Return 2x2 tables of right and wrong calls, with the same accuracies as the matrices."""
     assert pair.joint is not None
     truth, new, old, sample = pair.joint
     return TablePair.of(np.ones(len(truth), bool), new == truth, old == truth, sample)

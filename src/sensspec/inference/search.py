@@ -1,4 +1,9 @@
-"""The search for the threshold that best meets the aims, and how it will do on new data."""
+"""The search for the threshold that best meets the aims, and how it will do on new data.
+
+The latter is an out-of-bag estimate: the choice is repeated on resampled counts, and measured on
+the cases that each resample left out. Clusters are drawn and left out whole. Scores are binned
+first, closely around the choice, so the time does not grow with the rows.
+"""
 
 import math
 from collections.abc import Iterator
@@ -28,10 +33,14 @@ _COMPLEMENTS: dict[Measure, Measure] = {
 }
 _AGAINST_MISSES = SENSITIVITY, NPV, OF_TABLE["lr_negative"]
 _AGAINST_ALARMS = SPECIFICITY, PPV, OF_TABLE["lr_positive"], FLAGGED_SHARE
+RESAMPLES = 1_000
+_BINS, _BINS_NEAR_CHOICE = 1_000, 50
+_OUT_OF_BAG_CHANCE = math.exp(-1)
+_RESAMPLED_MEASURES = (*RATES, PPV, NPV, OF_TABLE["youden"], OF_TABLE["flagged_share"])
 
 
 def as_floor(limit: Limit) -> Limit:
-    """A ceiling on a rate of errors as the floor that says the same; any other limit as it is."""
+    """Turn a ceiling on an error rate into the equivalent floor; leave any other limit as is."""
     if limit.is_floor or limit.measure not in _COMPLEMENTS:
         return limit
     floor = round(1 - limit.limit, 15)
@@ -64,7 +73,7 @@ def check_searchable(analysis: AnalysisSettings) -> None:
 
 
 def objective_of(analysis: AnalysisSettings, optimize: str | None) -> TableMeasure:
-    """What to make best among the thresholds that qualify."""
+    """Return the measure to optimise among the thresholds that qualify."""
     named = None if optimize is None else goal_named("optimize", optimize, OF_TABLE)
     if chosen := analysis.cost or named:
         return chosen
@@ -77,7 +86,11 @@ def objective_of(analysis: AnalysisSettings, optimize: str | None) -> TableMeasu
 
 @dataclass(frozen=True)
 class Search:
-    """`cells` always holds TP, FP, FN and TN at thresholds from the strictest to the loosest."""
+    """A search for the threshold that optimises `objective` within the requirements.
+
+    `cells` always holds TP, FP, FN and TN at thresholds from the strictest to the loosest. `slack`
+    is the tolerance for rounding.
+    """
 
     analysis: AnalysisSettings
     objective: TableMeasure
@@ -90,8 +103,8 @@ class Search:
         return np.asarray(np.logical_and.reduce([np.ones(len(cells[0]), bool), *met]))
 
     def best(self, cells: Any, allowed: Mask | bool = True) -> NDArray[np.intp]:
-        """The positions of the best thresholds that qualify, the most sensitive last."""
-        found = _unbeaten(cells, np.flatnonzero(self.qualifying(cells) & allowed))
+        """Return the indices of the best thresholds that qualify, the most sensitive last."""
+        found = _undominated(cells, np.flatnonzero(self.qualifying(cells) & allowed))
         merit = self.merit([cell[found] for cell in cells])
         top = merit.max(initial=-np.inf)
         scale = sum(self.objective.costs) if self.objective.costs else 1.0
@@ -99,13 +112,14 @@ class Search:
         return found.compress(merit >= top - tie)
 
     def merit(self, cells: Any) -> Floats:
+        """Return the objective, signed so that higher is better, and -inf where undefined."""
         values = self.objective.at(self.analysis.prevalence).of(cells)
         values = values if self.objective.better == "higher" else -values
         return np.where(np.isnan(values), -np.inf, values)
 
     def nearest(self, cells: Any) -> int:
-        """The threshold whose worst shortfall is least."""
-        found, total = _unbeaten(cells, np.arange(len(cells[0]))), sum(cell[0] for cell in cells)
+        """Return the index of the threshold whose worst shortfall is least."""
+        found, total = _undominated(cells, np.arange(len(cells[0]))), sum(cell[0] for cell in cells)
         shortfalls = [
             limit.shortfall(self._values(limit, cells)) / (total if limit.in_cases else 1)
             for limit in self.analysis.limits
@@ -120,27 +134,14 @@ class Search:
         return limit.measure.at(self.analysis.prevalence).of(cells)
 
 
-def _unbeaten(cells: Any, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+def _undominated(cells: Any, positions: NDArray[np.intp]) -> NDArray[np.intp]:
     """Leave out thresholds that another beats on one count and equals on the other."""
     positions = positions.compress(np.diff(cells[0][positions], prepend=-1) > 0)
     return positions.compress(np.diff(cells[1][positions], append=np.inf) > 0)
 
 
-# How a chosen threshold will do on new data.
-#
-# The choice is repeated on resampled counts, and measured on the cases that each resample left out.
-# Clusters are drawn and left out whole. Scores are binned first, closely around the choice, so the
-# time does not grow with the rows.
-
-
-RESAMPLES = 1_000
-_BINS, _AROUND = 1_000, 50
-_LEFT_OUT = math.exp(-1)
-_USUAL = (*RATES, PPV, NPV, OF_TABLE["youden"], OF_TABLE["flagged_share"])
-
-
 class Resampled(NamedTuple):
-    """The middle, lowest and highest `thresholds` can be "nobody", which an estimate cannot."""
+    """Out-of-bag estimates, and the median, low and high `thresholds`, which may be "nobody"."""
 
     estimates: dict[str, Estimate]
     thresholds: tuple[Threshold, Threshold, Threshold]
@@ -148,7 +149,7 @@ class Resampled(NamedTuple):
 
 def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | None:
     analysis = search.analysis
-    sweep = curve.thinned(_BINS, [chosen], _AROUND)
+    sweep = curve.thinned(_BINS, [chosen], _BINS_NEAR_CHOICE)
     totals = sweep.bins()[:, 1].sum(axis=1, keepdims=True)
     positions, tested = [], []
     for drawn, left in _splits(curve, sweep, np.random.default_rng(analysis.settings.seed)):
@@ -168,7 +169,7 @@ def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | No
     limited = (
         limit.measure for limit in analysis.limits if isinstance(limit.measure, TableMeasure)
     )
-    for each in dict.fromkeys([*_USUAL, *limited, search.objective]):
+    for each in dict.fromkeys([*_RESAMPLED_MEASURES, *limited, search.objective]):
         measure = each.at(analysis.prevalence)
         value = float(measure.of(cells.mean(axis=1)))
         limits = central_range(measure.of(cells), level)
@@ -186,11 +187,11 @@ def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | No
 def _splits(
     curve: Curve, sweep: Sweep, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Floats]]:
-    """For each resample, each class's mass in each bin: that drawn, and that left out."""
+    """Yield each resample's in-bag and out-of-bag mass, by class and bin."""
 
     def split(units: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         # As in a bootstrap, a unit is left out with chance 1/e, and the others make up the number.
-        left = rng.binomial(units, _LEFT_OUT)
+        left = rng.binomial(units, _OUT_OF_BAG_CHANCE)
         return units - left + rng.poisson((units - left) / (math.e - 1)), left
 
     if (masses := curve.by_cluster(sweep, rng)) is not None:
@@ -206,7 +207,7 @@ def _splits(
 
 
 def _cells(masses: Floats, totals: Floats) -> Floats:
-    """The cells at each threshold, with each class scaled to its size in the whole sample."""
+    """Return the cells at each threshold, with each class scaled to its size in the sample."""
     flagged = np.zeros((2, masses.shape[1] + 1))
     np.cumsum(masses, axis=1, out=flagged[:, 1:])
     flagged = flagged / flagged[:, -1:] * totals

@@ -11,7 +11,12 @@ from sensspec.counts.table import TN, Table, cell_of
 from sensspec.data.cases import OfOneTruth, TwoClassCases
 from sensspec.data.rows import Coded
 from sensspec.design.sample import Sample
-from sensspec.inference.groups import FEWEST_TO_JUDGE, GroupEstimate, _lags, group_estimate
+from sensspec.inference.groups import (
+    FEWEST_TO_JUDGE,
+    GroupEstimate,
+    _tests_against_rest,
+    group_estimate,
+)
 from sensspec.kernels.counting import Codes
 from sensspec.measures.catalogue import ACCURACY, RATES, SENSITIVITY
 from sensspec.measures.measure import TableMeasure
@@ -37,8 +42,8 @@ class Slice:
     label: Label | None = None
 
 
-class Search(NamedTuple):
-    """Of the slices of each column, so many were `tried`, and so many were `too_small` for it."""
+class SliceSearch(NamedTuple):
+    """The slices `found` worse, the number `tried` in each column, and the number `too_small`."""
 
     found: tuple[Slice, ...]
     tried: dict[str, int]
@@ -55,7 +60,7 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def of(cls, cases: OfOneTruth, name: str) -> "Outcomes":
-        """With many classes, a case of any class is a positive, and is found if it is right."""
+        """Code a model's calls. With many classes, a right call on any real class is a TP."""
         right = cases.right(name)
         if isinstance(cases, TwoClassCases):
             measures = [SENSITIVITY] if cases.uncounted else RATES
@@ -68,7 +73,7 @@ class Outcomes(NamedTuple):
         return cls(cell, cases.sample, (), [ACCURACY])
 
 
-class _Column:
+class _SlicedColumn:
     """The table of each slice of one column."""
 
     def __init__(self, outcomes: Outcomes, slices: Coded) -> None:
@@ -103,13 +108,13 @@ class _Test(NamedTuple):
 
 def search_slices(
     tasks: Mapping[Label | None, tuple[Outcomes, Mapping[str, Coded]]], settings: Settings
-) -> Search:
+) -> SliceSearch:
     """Test every slice of every column, in each label. The largest gap comes first.
 
     Holm's adjustment runs over all labels, columns, slices and measures.
     """
     sliced = {
-        (label, name): _Column(outcomes, slices)
+        (label, name): _SlicedColumn(outcomes, slices)
         for label, (outcomes, columns) in tasks.items()
         for name, slices in columns.items()
     }
@@ -136,26 +141,26 @@ def search_slices(
     for test in tests:
         tested[test.column].add(sliced[test.label, test.column].values[test.slice])
     too_small = sum(len(every[name] - own) for name, own in tested.items() if len(every[name]) > 1)
-    return Search(tuple(found), {name: len(own) for name, own in tested.items()}, too_small)
+    return SliceSearch(tuple(found), {name: len(own) for name, own in tested.items()}, too_small)
 
 
 def _tests(
-    column: _Column, measure: TableMeasure, settings: Settings
+    column: _SlicedColumn, measure: TableMeasure, settings: Settings
 ) -> Iterator[tuple[int, TableMeasure, Estimate, float]]:
-    """Slices that are too small for a test under weights or clusters still count in the rest."""
+    """Test each slice against the rest, in which those too small to test still count."""
 
-    def as_member(table: Table) -> GroupEstimate:
+    def as_estimate(table: Table) -> GroupEstimate:
         return group_estimate(measure, table, measure.estimate(table, settings), settings)
 
     sizes = [table.cases_in(measure.within) for table in column.tables]
-    members = {at: as_member(column.tables[at]) for at, size in enumerate(sizes) if size}
+    members = {at: as_estimate(column.tables[at]) for at, size in enumerate(sizes) if size}
     small = [at for at, each in members.items() if not _can_be_tested(each)]
     large = {at: each for at, each in members.items() if _can_be_tested(each)}
-    others = [as_member(column.among(small))] if small else []
-    lags = _lags([*large.values(), *others], settings.level)
+    others = [as_estimate(column.among(small))] if small else []
+    tests = _tests_against_rest([*large.values(), *others], settings.level)
     for place, (at, each) in enumerate(large.items()):
-        if place in lags:
-            yield at, measure, each.estimate, lags[place].p
+        if place in tests:
+            yield at, measure, each.estimate, tests[place].p
 
 
 def _can_be_tested(each: GroupEstimate) -> bool:

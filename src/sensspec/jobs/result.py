@@ -32,8 +32,12 @@ from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import FilePath, RatingLevel
 from sensspec.values.labels import unnamed
 
-_ALWAYS = ("value", "lower", "upper", "level", "sides", "method", "note")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ESTIMATE_KEYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000
+_DOCUMENTS = "html", "md", "docx"
 
 
 def keys_of(value: Any) -> list[str]:
@@ -43,7 +47,7 @@ def keys_of(value: Any) -> list[str]:
 
 @cache
 def _keys_of_class(kind: Any) -> list[str]:
-    """A class's JSON keys: its public cached properties, and the fields that it prints."""
+    """Return a class's JSON keys: its public cached properties, and the fields that it prints."""
     shown = {each.name for each in fields(kind) if each.repr}
     names = (
         name
@@ -55,6 +59,7 @@ def _keys_of_class(kind: Any) -> list[str]:
 
 
 def plain(value: Any) -> Any:
+    """Convert a result, or any part of one, to values of strict JSON."""
     if isinstance(value, RatingLevel):
         return value.text
     if value is None or isinstance(value, str | int):
@@ -65,7 +70,7 @@ def plain(value: Any) -> Any:
         return None if math.isnan(value) else float(value)
     if isinstance(value, Estimate):
         given = {name: each for name, each in vars(value).items() if each is not None}
-        return {name: plain(each) for name, each in (dict.fromkeys(_ALWAYS) | given).items()}
+        return {name: plain(each) for name, each in (dict.fromkeys(_ESTIMATE_KEYS) | given).items()}
     if isinstance(value, TwoByTwo):
         return {name: getattr(value, name) for name in CELL_NAMES}
     if isinstance(value, ConfusionMatrix):
@@ -87,16 +92,9 @@ def _matrix(matrix: Matrix) -> dict[str, Any]:
     return described | {"cells": np.c_[cells.prediction, cells.truth, cells.sample.count].tolist()}
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-_DOCUMENTS = "html", "md", "docx"
-
-
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
-    """`input` says where the rows went. `_describe` is the function that puts it into words."""
+    """The base of all results. `input` accounts for the rows, and `_describe` writes the text."""
 
     format: ClassVar[int] = 1
     command: ClassVar[str]
@@ -132,11 +130,11 @@ class Result:
         return 0
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON's values: None for undefined, "Infinity" for infinity."""
+        """Return the result in strict JSON values: None if undefined, "Infinity" if infinite."""
         return {"format": self.format, "command": self.command, **plain(self)}
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """A row for each estimate, in a frame of this `backend`: pandas, polars or pyarrow."""
+        """Return a row for each estimate, as a `backend` frame: pandas, polars or pyarrow."""
         return as_frame(self._rows(), backend)
 
     def save(self, path: FilePath, *, plot: str | None = None, safe: bool = False) -> None:
@@ -201,18 +199,18 @@ def _as_bytes(result: Result, kind: Any, plot: str | None, *, safe: bool) -> byt
 
 @contextmanager
 def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
-    """A `safe` one is described afresh, from a result that lacks what it must not say."""
+    """Yield the result's document. A `safe` one is written afresh from a redacted copy."""
     if not safe:
         yield result._document()
         return
-    account, plainer = result.input, copy(result)
-    vars(plainer).update(warnings=redacted_warnings(result.warnings), input=account.made_safe())
+    account, redacted = result.input, copy(result)
+    vars(redacted).update(warnings=redacted_warnings(result.warnings), input=account.made_safe())
     with thresholds_printed_as(partial(redacted_threshold, account.curves, account.thresholds)):
-        yield safe_to_send(plainer._document())
+        yield safe_to_send(redacted._document())
 
 
 def rendered(result: Result, kind: str, *, safe: bool = False) -> str:
-    """As `json`, `csv`, `md` or `html`; else for a terminal, `styled` or plain."""
+    """Render as `json`, `csv`, `md` or `html`; else for a terminal, `styled` or plain."""
     if kind == "json":
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
     if kind == "csv":

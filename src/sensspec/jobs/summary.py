@@ -1,4 +1,8 @@
-"""One model on one set of cases: the parts that results are made of."""
+"""One model on one set of cases: the parts that results are made of.
+
+An attribute that does not apply is None. Its type is written `X | Any`, as in typeshed, so that a
+type checker knows its members and demands no test that the caller knows to be needless.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -52,10 +56,9 @@ from sensspec.tables.two_by_two import TwoByTwo, public_table
 from sensspec.values.checks import NOBODY, Direction, RatingLevel, Threshold
 from sensspec.values.labels import Label
 
-# One model on one set of cases: the parts that results are made of.
-#
-# An attribute that does not apply is None. Its type is written `X | Any`, as in typeshed, so that a
-# type checker knows its members and demands no test that the caller knows to be needless.
+MOST_LEVELS = 20
+_FLOORS = (0.8, 0.9, 0.95)
+_MOST_CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Point:
 
     @property
     def _cut(self) -> Threshold:
-        """The threshold as a curve takes it."""
+        """The threshold as a curve takes it, with a rating level not turned into text."""
         found = threshold_of(self._model)
         assert found is not None
         return found
@@ -117,16 +120,18 @@ class Point:
         analysis = self._analysis
         if analysis.prevalence is None or not has_calls(self._model):
             return None
-        settings, there = analysis.settings, analysis.prevalence
-        found = (m.estimate(self._model, settings, there) for m in analysis.at_prevalence)
+        settings, prevalence = analysis.settings, analysis.prevalence
+        found = (m.estimate(self._model, settings, prevalence) for m in analysis.at_prevalence)
         return AtPrevalence(analysis.prevalence, *found)
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         place |= {"threshold": self.threshold}
         yield from estimate_rows(self.measures, **place)
         if self.at_prevalence:
-            there = {k: v for k, v in vars(self.at_prevalence).items() if isinstance(v, Estimate)}
-            yield from estimate_rows(there, "{}_at_prevalence", **place)
+            estimates = {
+                k: v for k, v in vars(self.at_prevalence).items() if isinstance(v, Estimate)
+            }
+            yield from estimate_rows(estimates, "{}_at_prevalence", **place)
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and plain(self) == plain(other)
@@ -143,9 +148,6 @@ class ChosenPoint(Point):
     def _measures(self) -> dict[str, Estimate | Callable[[], Estimate]]:
         assert isinstance(self._model, TableAndCurve)
         return Point(self._model.table, self._analysis)._measures()
-
-
-MOST_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ class Rating:
 
 
 def ratings_of(curve: Curve, analysis: AnalysisSettings) -> tuple[Rating, ...] | None:
-    """The least positive first."""
+    """Return the levels of a rating scale, the least positive first; None if it is not one."""
     if curve.step or not (scores := curve.few_scores(MOST_LEVELS)):
         return None
     found = []
@@ -179,10 +181,6 @@ def ratings_of(curve: Curve, analysis: AnalysisSettings) -> tuple[Rating, ...] |
         counts = public_table(curve.at(score))
         found.append(Rating(name, own.counts[TP], own.counts[FP], counts, lr, probability, score))
     return tuple(found)
-
-
-_FLOORS = (0.8, 0.9, 0.95)
-_MOST_CONFUSIONS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -202,9 +200,10 @@ class OperatingPoint(ChosenPoint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Point):
-    """A point, with what scores, inconclusive results or several classes add to it.
+    """A model's counts and measures, with what scores, inconclusive results or classes add.
 
-    One that `_is_part` of the cases has few scores for that reason alone, and so no levels.
+    A subgroup (`_is_part`) may have few distinct scores just because it is small, so has no
+    `levels`.
     """
 
     _is_part: bool = field(default=False, kw_only=True)

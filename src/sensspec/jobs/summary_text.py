@@ -9,16 +9,17 @@ from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, PPV, RATES
 from sensspec.output.model import ForestChart, Panel, RocChart, Total
-from sensspec.prose.wording import first_of
+from sensspec.prose.wording import rows_to_show
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.labels import SMALLEST_SAFE_GROUP
 
 _FEWEST_LEVELS, _CASES_FOR_EACH = 3, 4
+_OF_EACH_READER = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
 
 
 def is_scale(summary: Summary) -> bool:
-    """A small sample has few distinct scores too, and those are no levels."""
+    """Return whether the scores are a rating scale, not just few because the sample is small."""
     if not (isinstance(summary._model, WithCurve) and summary._model.curve.has_both_classes):
         return False
     curve, levels = summary._model.curve, len(summary.levels or ())
@@ -29,7 +30,7 @@ def is_scale(summary: Summary) -> bool:
 
 def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
     assert isinstance(summary._model, WithCurve)
-    curve, settings, there = (
+    curve, settings, prevalence = (
         summary._model.curve,
         writer.analysis.settings,
         writer.analysis.prevalence,
@@ -47,7 +48,7 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
     ]
     writer.heading(f"Each level of {name}, with {writer.level} intervals")
     probability = "Probability, weighted" if curve.weighted else "Probability in the sample"
-    probability = f"Probability at {given_percent(there)}" if there else probability
+    probability = f"Probability at {given_percent(prevalence)}" if prevalence else probability
     is_thin = any(each.positives + each.negatives < SMALLEST_SAFE_GROUP for each in summary.levels)
     header = "Level", "Positives", "Negatives", "LR of the level", probability
     writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl", reveals=is_thin)
@@ -56,9 +57,6 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
         "Sensitivity and specificity are with that level and all "
         f"{'lower' if curve.lower else 'higher'} ones called positive."
     )
-
-
-_OF_EACH_READER = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
 
 
 def write_design(writer: Writer, model: OverReaders) -> None:
@@ -92,7 +90,7 @@ def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
 def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
     _write_at_prevalence(writer, models)
     first = next(iter(models.values()))
-    names, left_out = first_of(list(first.readers), range(len(first.readers)))
+    names, left_out = rows_to_show(list(first.readers), range(len(first.readers)))
     shown = [m for m in _OF_EACH_READER if any(m.name in x.measures for x in models.values())]
     columns = [(name, m) for m in shown for name, each in models.items() if m.name in each.measures]
     titles = [f"{m.title}, {name}" if len(models) > 1 else m.title for name, m in columns]

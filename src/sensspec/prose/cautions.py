@@ -41,13 +41,13 @@ from sensspec.stats.rounding import number, percent
 _Names: TypeAlias = Mapping[str, Measure]
 
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
-_UNSEEN_IN_AUC = 1e-4
+_NEGLIGIBLE_AUC_ERROR = 1e-4
 _LARGE_SHARE, _LARGE_COST = 0.05, 5  # of a class's total cost, and in times its mean
 _TOO_NARROW = "The intervals can be too narrow, and no model passes a check of that class's rate."
 
 
 def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ...]:
-    """What reading the data turned up, then what each model's tables show."""
+    """Return the warnings from reading the data, then those about the design and each model."""
     found = list(evidence.warnings)
     first = next(iter(evidence.models.values()))
     if isinstance(first, ManyLabels):
@@ -105,7 +105,7 @@ def unused(name: str, why: str) -> Notice:
 
 
 def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
-    """`models` are keyed by the words that say where each is."""
+    """Warn of classes with few cases. Each key of `models` is a phrase such as " in group A"."""
     sizes = []
     for where, model in models.items():
         for label, size in class_sizes(model).items():
@@ -120,7 +120,7 @@ def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
 
 
 def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
-    """Warnings for where simulation shows that weights or clusters can defeat the intervals."""
+    """Warn where simulation shows that weights or clusters can make the intervals too narrow."""
     if sample.plain or not len(truth):
         return
     diagnostics = DesignDiagnostics.of_classes(sample, truth)
@@ -148,7 +148,7 @@ def _about_weights(diagnostics: DesignDiagnostics) -> Notice:
 
 
 def _about_clusters(diagnostics: DesignDiagnostics, in_all: int) -> Notice:
-    """A class's figures rest on the clusters that hold it, which can be fewer than all."""
+    """Warn of few clusters. A class's estimates rest only on the clusters that hold it."""
     clusters, effective = int(diagnostics.clusters), diagnostics.effective_clusters
     text = "There are" if clusters == in_all else "One class lies in"
     if clusters < FEW_CLUSTERS and not (
@@ -280,7 +280,7 @@ def _about_curve(curve: Curve) -> Iterator[Notice]:
 
 def _about_resolution(curve: Curve) -> Iterator[Notice]:
     bound, auc = auc_error_bound(curve), auc_as_grouped(curve, Settings())
-    tolerable = float(np.fmax(_FINE_ENOUGH * (auc.upper - auc.lower), _UNSEEN_IN_AUC))
+    tolerable = float(np.fmax(_FINE_ENOUGH * (auc.upper - auc.lower), _NEGLIGIBLE_AUC_ERROR))
     if bound > tolerable:
         advice = "For finer bins, judge fewer scores or groups at a time, or a sample of the rows."
         if isinstance(curve.step, int | float):
@@ -298,7 +298,7 @@ def _about_resolution(curve: Curve) -> Iterator[Notice]:
 
 
 def about_certainties(models: Mapping[str, Model], *, in_finding: bool = True) -> Iterator[Notice]:
-    """For models whose scores are judged as probabilities."""
+    """Warn of predicted probabilities of exactly 0 or 1 that are wrong."""
     wrong = {
         name if label is None else f"class {label}": cases
         for name, model in models.items()

@@ -24,6 +24,10 @@ from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import Threshold
 
+MOST_BRANCHES = 4
+_REASONS = {"truth": "No reference standard", "result": "No test result"}
+_PRESENT, _ABSENT = "Condition present", "Condition absent"
+
 
 def add_charts(
     writer: Writer,
@@ -32,7 +36,7 @@ def add_charts(
     marks: Sequence[Mark] = (),
     stops: Mapping[str, Threshold] | None = None,
 ) -> None:
-    """`stops` are thresholds that the text names, and that only the controls mark."""
+    """Add a model's plots and controls. Only the controls mark `stops`, which the text names."""
     analysis, settings, prevalence = (
         writer.analysis,
         writer.analysis.settings,
@@ -44,16 +48,16 @@ def add_charts(
     if isinstance(model, WithCurve):
         threshold = model.threshold if isinstance(model, TableAndCurve) else None
         given = [] if threshold is None else [Mark("Threshold", name, threshold)]
-        drawn, demands = ({name: model.curve}, marks or given, settings), _demands(analysis)
+        drawn, constraints = ({name: model.curve}, marks or given, settings), _constraints(analysis)
         writer.charts |= {
             "roc": charts.RocChart(*drawn),
             "precision-recall": charts.PrecisionRecallChart(*drawn),
-            "threshold": charts.ThresholdChart(*drawn, constraints=demands),
+            "threshold": charts.ThresholdChart(*drawn, constraints=constraints),
             "distribution": charts.DistributionChart(*drawn),
         }
         if analysis.cost:
             costs = analysis.cost, cost_clause(analysis.cost), prevalence
-            writer.charts["cost"] = charts.CostChart(*drawn, *costs, constraints=demands)
+            writer.charts["cost"] = charts.CostChart(*drawn, *costs, constraints=constraints)
         if model.curve.has_both_classes:
             named = {x.name if marks else "As given": x.threshold for x in marks or given}
             limits = {x.measure.name: x.limit for x in reversed(analysis.limits) if not x.in_cases}
@@ -64,7 +68,7 @@ def add_charts(
                 prevalence,
                 settings,
                 stopped,
-                demands,
+                constraints,
                 limits,
                 analysis.cost,
             )
@@ -82,14 +86,14 @@ def add_charts(
             )
 
 
-def _demands(analysis: AnalysisSettings) -> list[Constraint]:
+def _constraints(analysis: AnalysisSettings) -> list[Constraint]:
     def is_met(limit: Limit, table: Table) -> bool:
         return limit not in analysis.unmet(table)
 
-    there = given_percent(analysis.prevalence) if analysis.prevalence else "the sample's prevalence"
+    where = given_percent(analysis.prevalence) if analysis.prevalence else "the sample's prevalence"
     return [
         Constraint(
-            f"{x} at {there}" if x.measure.depends_on_prevalence and not x.in_cases else str(x),
+            f"{x} at {where}" if x.measure.depends_on_prevalence and not x.in_cases else str(x),
             partial(is_met, x),
         )
         for x in analysis.limits
@@ -97,7 +101,7 @@ def _demands(analysis: AnalysisSettings) -> list[Constraint]:
 
 
 def add_table_chart(writer: Writer, table: Table) -> None:
-    """The four cells; or if some are not known, the measures that may be."""
+    """Add a plot of the 2x2 table; or if some cells are unknown, a forest plot of its measures."""
     analysis = writer.analysis
     if not lacks_a_call(table):
         kind = charts.AgreementChart if analysis.agreement else charts.MatrixChart
@@ -106,11 +110,6 @@ def add_table_chart(writer: Writer, table: Table) -> None:
     measures = [*map(analysis.named, RATES), *([] if analysis.agreement else [PPV, NPV])]
     rows = [(each.title, [each.estimate(table, analysis.settings)]) for each in measures]
     writer.charts.setdefault("forest", charts.ForestChart([Panel("All cases", "share")], rows))
-
-
-MOST_BRANCHES = 4
-_REASONS = {"truth": "No reference standard", "result": "No test result"}
-_PRESENT, _ABSENT = "Condition present", "Condition absent"
 
 
 def _eligible(account: Input) -> list[Step]:
@@ -135,7 +134,7 @@ def _complete(account: Input) -> Step:
 
 
 def flow_of_one(account: Input, model: TwoClasses) -> FlowChart:
-    """A branch for each result of the test, or with no threshold for each class."""
+    """Return a flow diagram with a branch per test result, or with no threshold per class."""
     trunk = [*_eligible(account), _complete(account)]
     if not isinstance(model, WithTable):
         return FlowChart(trunk, [[Step([each])] for each in _classes(model)])
@@ -160,7 +159,7 @@ def _classes(model: TwoClasses) -> Box:
 
 
 def flow_of_several(tests: Sequence[tuple[str, Input, Mapping[str, TwoClasses]]]) -> FlowChart:
-    """A branch for each test, with its name, its own account and its model at each cut-off."""
+    """Return a flow diagram with a branch per test: its name, input and model at each cut-off."""
     branches = []
     for name, account, models in tests:
         complete = _complete(account)

@@ -12,7 +12,9 @@ from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 
 _MOST_DIGITS = 15
-_CLOSE = 0.005  # the most by which rounding to whole people may move the PPV; less under 10%
+_PPV_TOLERANCE = (
+    0.005  # the most by which rounding to whole people may move the PPV; less under 10%
+)
 
 
 def write_prevalence(writer: Writer, table: Table) -> None:
@@ -20,13 +22,19 @@ def write_prevalence(writer: Writer, table: Table) -> None:
     if (share := analysis.prevalence) is None:
         return
     writer.heading(f"At a prevalence of {given_percent(share)}")
-    there = {m.name: m.estimate(table, analysis.settings, share) for m in analysis.at_prevalence}
-    writer.measures(analysis.at_prevalence, there, "{} at the given prevalence", there=share)
+    estimates = {
+        m.name: m.estimate(table, analysis.settings, share) for m in analysis.at_prevalence
+    }
+    writer.measures(
+        analysis.at_prevalence, estimates, "{} at the given prevalence", prevalence=share
+    )
     write_people(writer, table, share)
 
 
-def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[int], list[float]]:
-    """The people who are found, missed, cleared and falsely alarmed, and their shares."""
+def _natural_frequencies(
+    share: float, sensitivity: float, specificity: float
+) -> tuple[list[int], list[float]]:
+    """Return TP, FN, TN and FP as whole people in a round population, and as shares."""
     shares = [share * sensitivity, share * (1 - sensitivity)]
     shares += [(1 - share) * specificity, (1 - share) * (1 - specificity)]
     # Large enough for ten people of the rarer class, and one of each outcome that happens.
@@ -37,7 +45,7 @@ def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[i
         ill = round(people * share)
         found, cleared = round(ill * sensitivity), round((people - ill) * specificity)
         alarmed = people - ill - cleared
-        is_close = abs(found - ppv * (found + alarmed)) <= _CLOSE * (found + alarmed) * min(
+        is_close = abs(found - ppv * (found + alarmed)) <= _PPV_TOLERANCE * (found + alarmed) * min(
             1, 10 * ppv
         )
         if is_close or people >= 10**_MOST_DIGITS:
@@ -48,7 +56,7 @@ def _crowd(share: float, sensitivity: float, specificity: float) -> tuple[list[i
 def meaning_of_a_positive(
     table: Table, prevalence: float | None, settings: Settings, people: str = "people"
 ) -> str:
-    """Say the PPV in people, with its interval: in the sample's counts, where those are fair."""
+    """State the PPV as natural frequencies: the sample's own counts, if they are representative."""
     rates = [rate.of_table(table) for rate in RATES]
     if isinstance(table, KnownRates):  # as typed, or half a person can round the other way
         rates = [table.sensitivity, table.specificity]
@@ -57,7 +65,7 @@ def meaning_of_a_positive(
     lead, (found, alarmed, *_) = "In this sample", table.counts
     if prevalence or table.weighted or isinstance(table, PartlyVerified):
         share = prevalence or OF_TABLE["prevalence"].of_table(table)
-        counts = _crowd(share, *rates)[0]
+        counts = _natural_frequencies(share, *rates)[0]
         found, alarmed = counts[0], counts[3]
         written = given_percent(share) if prevalence else percent(share)
         lead = f"Among {sum(counts):,} {people} at a prevalence of {written}"
@@ -73,7 +81,7 @@ def write_people(writer: Writer, table: Table, share: float) -> None:
     rates = [rate.estimate(table, writer.analysis.settings) for rate in RATES]
     if math.isnan(sum(rate.value for rate in rates)):
         return
-    counts, shares = _crowd(share, *(rate.value for rate in rates))
+    counts, shares = _natural_frequencies(share, *(rate.value for rate in rates))
     people, ill = sum(counts), sum(counts[:2])
     found, missed, cleared, alarmed = (
         "fewer than 1" if part and not count else f"{count:,}"

@@ -105,6 +105,6 @@ _WORKS = {
 
 
 def references_in(paragraph: str) -> list[str]:
-    """In the order of their authors. A year may stand in brackets of its own."""
+    """Return the works cited in a paragraph, by author. A year may stand in its own brackets."""
     text = re.sub(r"\((?=\d{4})", "", paragraph.replace("'s (", " ("))
     return [work for citation, work in _WORKS.items() if citation in text]

@@ -1,4 +1,4 @@
-"""Figures, counts and thresholds as results print them."""
+"""P-values, counts, thresholds and names as results print them."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -27,7 +27,7 @@ AGREEMENT_CELLS = "Both positive", "Test only", "Comparator only", "Both negativ
 
 
 def count_rows(tables: Sequence[Table], *, agreement: bool = False) -> list[tuple[str, ...]]:
-    """The four counts as rows of a grid that has a column for each table."""
+    """Return the four counts as rows of a grid that has a column for each table."""
     names = {"Found": TP, "Missed": FN, "False alarms": FP, "Cleared": TN}
     names = {name: cell for cell, name in enumerate(AGREEMENT_CELLS)} if agreement else names
     return [
@@ -49,14 +49,14 @@ def cost_clause(cost: TableMeasure) -> str:
 
 
 def rule(threshold: Threshold, direction: Direction) -> str:
-    """A threshold with all its digits, so that it can be typed back in."""
+    """Format a decision rule, with all the threshold's digits so that it can be typed back in."""
     if threshold == NOBODY:
         return "nobody is flagged"
     return f"score {'<=' if direction == 'lower' else '>='} {threshold_text(threshold)}"
 
 
 def rule_of(model: Model) -> str | None:
-    """The rule by which a model's scores were called positive, if they were."""
+    """Return the rule by which a model's scores were called positive, if they were."""
     threshold, direction = threshold_of(model), direction_of(model)
     return None if threshold is None or direction is None else rule(threshold, direction)
 
@@ -67,7 +67,7 @@ def group_name(key: GroupKey | None) -> str:
 
 
 def group_in_prose(key: GroupKey) -> str:
-    """Such as `site "North"`, or for a period `month "2026-02"`."""
+    """Name a group within a sentence: `site "North"`, or for a period `month "2026-02"`."""
     kinds = (value.unit if isinstance(value, Period) else name for name, value in key.items())
     return f"{' / '.join(kinds)} {quoted(group_name(key))}"
 
@@ -76,10 +76,13 @@ def place_name(by: GroupKey | None, label: Label | None) -> str:
     return ", ".join(filter(None, [group_name(by), "" if label is None else f"class {label}"]))
 
 
-def first_of(
+def rows_to_show(
     items: Sequence[T], *orders: Sequence[int], unranked: int = MOST_ROWS
 ) -> tuple[list[T], int]:
-    """The first of each order in turn, and how many are left. A few stay `unranked`."""
+    """Return up to `MOST_ROWS` items, taken from each of `orders` in turn, and the number omitted.
+
+    Up to `unranked` items are all returned, in their own order.
+    """
     if len(items) <= unranked:
         return list(items), 0
     merged = dict.fromkeys(index for tier in zip(*orders, strict=True) for index in tier)
@@ -91,14 +94,14 @@ def shortened_names(names: Sequence[str]) -> list[str]:
 
 
 def with_short_names(text: str, names: Sequence[object]) -> str:
-    """Each long name that is quoted in it, cut to the words that tell it from the other `names`."""
+    """Shorten each long name quoted in `text` to the words that tell it from the other `names`."""
     every = list(dict.fromkeys(name for name in names if isinstance(name, str)))
     for name in (each for each in every if len(each) > _LONGEST_NAME and quoted(each) in text):
         text = text.replace(quoted(name), quoted(abbreviate(name, every, _LONGEST_NAME)))
     return text
 
 
-def total_among(names: Iterable[str], usual: str = "All") -> Total:
-    """The name of the row for all the cases, which no group can be taken for."""
+def total_row_name(names: Iterable[str], usual: str = "All") -> Total:
+    """Return a name for the row of all cases that no group's name can be mistaken for."""
     taken = {part.casefold() for name in names for part in name.split(" / ")}
     return Total("(every group)" if taken & {"all", "all cases", "total"} else usual)

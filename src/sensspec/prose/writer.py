@@ -38,7 +38,7 @@ from sensspec.values.checks import Direction
 from sensspec.values.labels import DisplayName
 from sensspec.version import __version__
 
-_LAG_METHOD = (
+_AGAINST_REST_METHOD = (
     "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
     "a rate by Fisher's exact test, and any other measure from the limits of the intervals (a "
     "method of sensspec's own)."
@@ -55,7 +55,7 @@ _AGREEMENT = (
 
 
 class Writer:
-    """Collects blocks, and notes the method of each estimate shown for the methods paragraph."""
+    """A builder of a `Document`, which records each estimate's method for the methods paragraph."""
 
     def __init__(self, analysis: AnalysisSettings, account: Input) -> None:
         self.analysis, self.input = analysis, account
@@ -64,11 +64,13 @@ class Writer:
         self.charts: dict[str, Chart] = {}
         self.explorer: Explorer | None = None
         self.methods: list[str] = []
-        self.rule: str | None = None  # that of the threshold which the results are for
-        self.subject: dict[str, str] = {}  # more of what was judged
+        self.rule: str | None = None  # the decision rule that the results are for, as "score >= 5"
+        self.subject: dict[
+            str, str
+        ] = {}  # further entries for the page's summary of what was judged
         self.people = "people"  # whom the results at a prevalence are about
         self.first_screen: dict[str, Any] = {}  # further fields of the document
-        self._used: dict[str, dict[str, None]] = {}
+        self._uses_by_method: dict[str, dict[str, None]] = {}
 
     def say(self, *sentences: str | None) -> None:
         if text := " ".join(filter(None, sentences)):
@@ -92,19 +94,19 @@ class Writer:
         align = align.ljust(len(header), align[-1])
         self.blocks.append(Grid(header, list(rows), align, scope, reveals))
 
-    def scope(self, measures: Iterable[Measure] = (), there: float | None = None) -> str:
-        """The threshold that these measures are for, and the prevalence, if given `there`."""
+    def scope(self, measures: Iterable[Measure] = (), prevalence: float | None = None) -> str:
+        """Return a caption with the threshold and the prevalence at which these measures hold."""
         parts = [f"where {self.rule}"] if self.rule else []
         if (shown := list(measures)) and not any(isinstance(m, TableMeasure) for m in shown):
             return ""
         if any(measure.depends_on_prevalence for measure in shown):
-            given = there and f"at a prevalence of {given_percent(there)}"
+            given = prevalence and f"at a prevalence of {given_percent(prevalence)}"
             parts.append(given or "at the prevalence in this sample")
         return f"{', '.join(parts)[0].upper()}{', '.join(parts)[1:]}" if parts else ""
 
     def used(self, what: str, method: str | None) -> None:
         if method is not None:
-            self._used.setdefault(method, {})[what] = None
+            self._uses_by_method.setdefault(method, {})[what] = None
 
     def interval(
         self,
@@ -114,7 +116,7 @@ class Writer:
         limit: float | None = None,
         sign: str = "%",
     ) -> str:
-        """`what` is a pattern that names the figure in the methods paragraph."""
+        """Format an interval. `what` is a format string that names it in the methods paragraph."""
         self.used(what.format(measure.in_prose), estimate.method)
         if estimate.lower == math.inf:
             return ""
@@ -123,7 +125,7 @@ class Writer:
         return format_interval(measure, estimate, extra_digits(measure, estimate, limit), sign)
 
     def cell(self, measure: Measure, estimate: Estimate, what: str = "{}", sign: str = "%") -> str:
-        """A value with its interval, for a grid or a sentence."""
+        """Format a value with its interval, for a grid or a sentence."""
         if math.isnan(estimate.value):
             return UNDEFINED
         limits = self.interval(measure, estimate, what, sign="")
@@ -134,20 +136,20 @@ class Writer:
     def gap(
         self, measure: Measure, difference: Estimate, what: str = "the difference in {}"
     ) -> str:
-        """A difference with its interval; that of two shares is in percentage points."""
+        """Format a difference with its interval; for proportions, in percentage points."""
         return self.cell(measure, difference, what, " points")
 
     def judged(self, measure: Measure, models: Iterable[Model]) -> tuple[str, ...]:
-        """A row of a measure as aims see it: at the given prevalence, if it depends on that."""
-        title, what, there = measure.title, "{}", self.analysis.prevalence
-        if there and measure.depends_on_prevalence:
-            title, what = f"{title} at {there * 100:.3g}%", "{} at the given prevalence"
+        """Return a measure's title and each model's estimate, at any given prevalence."""
+        title, what, prevalence = measure.title, "{}", self.analysis.prevalence
+        if prevalence and measure.depends_on_prevalence:
+            title, what = f"{title} at {prevalence * 100:.3g}%", "{} at the given prevalence"
         settings = self.analysis.settings
-        found = (over_all_classes(measure, x).estimate(x, settings, there) for x in models)
+        found = (over_all_classes(measure, x).estimate(x, settings, prevalence) for x in models)
         return title, *(self.cell(measure, each, what) for each in found)
 
     def rates(self, estimates: Estimates) -> str:
-        """Sensitivity and specificity, which are never given apart."""
+        """State sensitivity and specificity, which are never given apart."""
         named = {rate: self.analysis.named(rate) for rate in RATES}
         said = {m: f"{x.in_prose} is {self.cell(x, estimates[m.name])}" for m, x in named.items()}
         if (why := estimates.specificity.note) == NOT_COUNTED[TN,] and not self.analysis.agreement:
@@ -161,7 +163,7 @@ class Writer:
         direction: Direction | None = None,
         cases: str | None = None,
     ) -> None:
-        """Say what was counted, in the words of `cases` if given, and all that was not guessed."""
+        """Describe the sample and how it was read. `cases` replaces the words for its size."""
         account = self.input
         size = counted(account.cases, "case")
         if account.clusters:
@@ -195,7 +197,7 @@ class Writer:
         )
 
     def _subject(self) -> str | None:
-        """What is judged against what, if the user gave words for either."""
+        """Name the test and the reference standard, if the user gave a display name for either."""
         judged, truths = self.input.judged, self.input.truths
         if len(judged) != 1 or not any(
             isinstance(name, DisplayName) for name in (*judged, *truths)
@@ -231,7 +233,7 @@ class Writer:
         estimates: Mapping[str, Estimate],
         what: str = "{}",
         uncorrected: Mapping[str, Estimate] | None = None,
-        there: float | None = None,
+        prevalence: float | None = None,
     ) -> None:
         rows: list[tuple[str, ...]] = []
         measures = list(measures)
@@ -252,7 +254,7 @@ class Writer:
                 ("", "Value", f"{self.level} interval", ""),
                 rows,
                 "lrl",
-                self.scope(measures, there),
+                self.scope(measures, prevalence),
             )
         else:
             header = "", "Corrected", f"{self.level} interval", "Uncorrected", ""
@@ -293,19 +295,19 @@ class Writer:
                 "and CSV outputs."
             )
 
-    def lagging(
-        self, measure: Measure, standing: ComparisonWithRest, names: Sequence[str], kind: str
+    def worse_than_rest(
+        self, measure: Measure, comparison: ComparisonWithRest, names: Sequence[str], kind: str
     ) -> str:
-        """A sentence on the groups or classes that are shown to be worse than the rest, if any."""
-        if not standing.worse:
+        """Return a sentence on the groups or classes significantly worse than the rest, if any."""
+        if not comparison.worse:
             return ""
-        self.methods.append(_LAG_METHOD.format(kind))
+        self.methods.append(_AGAINST_REST_METHOD.format(kind))
         shown = partial(format_value, measure)
-        lags = (
-            f"{names[i]} ({shown(standing.values[i])} against {shown(lag.rest)})"
-            for i, lag in standing.worse.items()
+        worse = (
+            f"{names[i]} ({shown(comparison.values[i])} against {shown(test.rest)})"
+            for i, test in comparison.worse.items()
         )
-        where = listed(lags, most=3)
+        where = listed(worse, most=3)
         return f"{measure.title} is worse in {where} than in the rest, beyond chance."
 
     def document(
@@ -317,7 +319,7 @@ class Writer:
         inconclusive: int = 0,
         limits: str = "two-sided {} intervals",
     ) -> Document:
-        """`inconclusive` counts the cases that the headline leaves out."""
+        """Assemble the document. `inconclusive` counts the cases that the finding leaves out."""
         account = self.input
         flow = [("Rows read", account.rows), ("Dropped for a missing value", account.dropped)]
         if account.is_counts:
@@ -348,23 +350,24 @@ class Writer:
         if account.strata:
             methods.append("Linearised variances allow for stratified sampling.")
         if used := [
-            f"for {listed(x, most=30)}, {METHODS[how].description}" for how, x in self._used.items()
+            f"for {listed(x, most=30)}, {METHODS[how].description}"
+            for how, x in self._uses_by_method.items()
         ]:
             kind = limits.format(self.level)
             methods.append(f"Uncertainty is given as {kind}: {'; '.join(used)}.")
-        if any(METHODS[how].allows_for_unseen for how in self._used):
+        if any(METHODS[how].allows_for_unseen for how in self._uses_by_method):
             methods.append(_UNSEEN)
         paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
         finding = " ".join([finding, *dict.fromkeys(w.headline for w in warnings if w.headline)])
         is_plain_count = account.is_counts and len(flow) == 2
         steps = flow if account.rows and not is_plain_count else []
-        sureness = (
+        interval_note = (
             f"Ranges are {self.level} confidence intervals: the true value could well lie anywhere "
             "in them."
         )
         first_screen: dict[str, Any] = {
             "subject": self._subject_of_page(),
-            "interval_note": sureness if self._used else "",
+            "interval_note": interval_note if self._uses_by_method else "",
             "disclosure": Disclosure(
                 False,
                 account.by,
@@ -390,7 +393,7 @@ class Writer:
         )
 
     def _subject_of_page(self) -> dict[str, str]:
-        account, there = self.input, self.analysis.prevalence
+        account, prevalence = self.input, self.analysis.prevalence
         positive = listed(map(quoted, account.positive), most=3, last="or")
         judged = shortened_names(account.judged)
         subject = {
@@ -399,7 +402,7 @@ class Writer:
             "Positive": positive if account.positive != (1,) else "",
             "Threshold": self.rule or "",
             "Only where": listed(account.conditions, most=len(account.conditions)),
-            "Prevalence": given_percent(round(there, 8)) if there else "",
+            "Prevalence": given_percent(round(prevalence, 8)) if prevalence else "",
             "Cases": f"{account.cases:,}" if account.cases else "",
         }
         return {name: text for name, text in subject.items() if text}
@@ -418,7 +421,7 @@ def write_correction(writer: Writer, lead: str | None = None) -> None:
 
 
 def what_to_verify(table: PartlyVerified) -> str:
-    """For a table in which one kind of call has no verified case."""
+    """Advise what to verify, for a table in which one kind of call has no verified case."""
     (kind,) = table.unchecked_calls
     calls = table.calls.flagged if kind == "positive" else table.calls.cleared
     return f"{unchecked_note(table).capitalize()}: verify a random sample of the {calls:,}."

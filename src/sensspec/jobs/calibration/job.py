@@ -137,7 +137,7 @@ def calibration(
         _check_model(column, each, analysis)
     groups = []
     in_group = replace(analysis, prevalence=None)
-    for key, part in _weighed(cases, prevalence).by_group() if cases else ():
+    for key, part in _reweighted(cases, prevalence).by_group() if cases else ():
         own = _models({x: part.model(x) for x in part.names}, part, in_group, thresholds, columns)
         groups.append(GroupCalibration(by=key, models=own, _cases=_paired(part)))
     return Calibration(
@@ -171,7 +171,7 @@ def _models(
     thresholds: tuple[float, ...],
     columns: Sequence[str] | None,
 ) -> dict[str, Calibrated]:
-    """Several classes go by their `columns`, if they have any, and else by their labels."""
+    """Wrap each model or class. Classes are named by their `columns` if any, else by label."""
     if not isinstance(cases, ManyClassCases):
         if not all(isinstance(model, WithCurve | WithTable) for model in found.values()):
             raise InputError(f"A matrix has no probabilities. Give {option('class_score')}.")
@@ -201,8 +201,8 @@ def _check_model(name: str, each: Calibrated, analysis: AnalysisSettings) -> Non
         )
 
 
-def _weighed(cases: Cases, prevalence: float | None) -> Cases:
-    """Each class is weighed alike in every group, so the groups keep their own prevalences."""
+def _reweighted(cases: Cases, prevalence: float | None) -> Cases:
+    """Reweight to the prevalence, by the same factors in every group so that each keeps its own."""
     if prevalence is None or cases.groups is None:
         return cases
     share = cases.sample.mass @ cases.truth / cases.sample.mass.sum()

@@ -28,7 +28,7 @@ from sensspec.values.labels import Label, unnamed
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibrated:
-    """One column of probabilities, that of the class `label` if there are several; or a test.
+    """The calibration of one column of probabilities (of class `label`, if several), or of a test.
 
     A yes/no test has its two rates for `measures`, and no `curve` or `bins`.
     """
@@ -73,7 +73,7 @@ class Calibrated:
 
     @cached_property
     def useful(self) -> Useful:
-        """Where acting on it beats both treating everyone and treating no one."""
+        """The thresholds at which acting on it beats both treating everyone and treating no one."""
         return useful_ranges(self._model, self._analysis)
 
     def _rows(self, **place: Any) -> Iterator[Row]:
@@ -87,6 +87,8 @@ class Calibrated:
 
 @dataclass(frozen=True)
 class Gain:
+    """The difference between two models in net benefit, at one risk threshold."""
+
     threshold: float
     net_benefit: Estimate
 
@@ -103,14 +105,14 @@ class CalibrationDifference:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Models:
-    """The models on one set of `_cases`, which the columns of several classes lack."""
+    """The models on one set of cases. `_cases` pairs them; it is None for one, or for classes."""
 
     models: Mapping[str, Calibrated]
     _cases: TwoClassCases | None
 
     @cached_property
     def differences(self) -> tuple[CalibrationDifference, ...]:
-        """Between every two models. `p_adjusted` is Holm's, for one measure over the pairs."""
+        """The difference of each pair. `p_adjusted` is Holm's, for one measure over the pairs."""
         if self._cases is None:
             return ()
         differences = _Differences(self.models, self._cases)
@@ -128,7 +130,7 @@ class Models:
 
 
 class _Differences:
-    """Each measure is worked out for all the pairs at once, when it is first asked for."""
+    """Paired differences, computed on first use for all pairs in one measure at once."""
 
     def __init__(self, models: Mapping[str, Calibrated], cases: TwoClassCases) -> None:
         self._models, self._cases = models, cases

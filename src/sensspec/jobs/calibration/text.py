@@ -22,7 +22,13 @@ from sensspec.output.model import (
     RocChart,
     Subject,
 )
-from sensspec.prose.wording import first_of, group_in_prose, group_name, p_clause, total_among
+from sensspec.prose.wording import (
+    group_in_prose,
+    group_name,
+    p_clause,
+    rows_to_show,
+    total_row_name,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate
@@ -30,49 +36,58 @@ from sensspec.stats.rounding import UNDEFINED, given_percent, number, p_value
 
 RATIO, SLOPE = OF_RISKS["observed_expected"], OF_RISKS["calibration_slope"]
 ENOUGH_EVENTS = 100  # of each outcome, to say that nothing is amiss
-_ENOUGH_FOR_A_SLOPE, _SLIGHT, _FAR_TOO_LOW = 10, 1.1, 2
+_ENOUGH_FOR_A_SLOPE, _SLIGHT_RATIO, _DOWNSAMPLING_RATIO = 10, 1.1, 2
 _SHAPES = {
     "too extreme": "the high ones are too high and the low ones too low",
     "too moderate": "the high ones are too low and the low ones too high",
 }
 _REVERSED = "the wrong way round"
+TOP_LABEL = "top label"
+_MEASURES: list[Measure] = [AUC, *OF_RISKS.values()]
+_BRIER = OF_RISKS["brier"]
+_MOST_IN_FULL = 2
 
 
-def _fewest(risks: Risks) -> float:
-    """The effective size of the smaller class."""
+def _smaller_class_size(risks: Risks) -> float:
+    """Return the effective sample size of the smaller class."""
     return min(side.effective_cases if side.cases else 0 for side in risks.classes)
 
 
-def _side(found: Estimate, above: str, below: str, *, may_be_slight: bool = True) -> str | None:
+def _side_of_one(
+    found: Estimate, above: str, below: str, *, may_be_slight: bool = True
+) -> str | None:
     if not (found.lower > 1 or found.upper < 1):
         return None
-    is_slight = may_be_slight and found.lower > 1 / _SLIGHT and found.upper < _SLIGHT
+    is_slight = may_be_slight and found.lower > 1 / _SLIGHT_RATIO and found.upper < _SLIGHT_RATIO
     return f"{'slightly ' if is_slight else ''}{above if found.lower > 1 else below}"
 
 
-def faults(model: Calibrated, among: int = 1) -> tuple[str | None, str | None]:
-    """What is shown of the level of the risks and of their spread, if `among` so many claims."""
+def miscalibration(model: Calibrated, among: int = 1) -> tuple[str | None, str | None]:
+    """Name any significant miscalibration in the large and in slope, adjusted for `among` tests."""
     risks, settings = model._risks, model._analysis.settings
     assert risks is not None
     settings = replace(settings, level=1 - (1 - settings.level) / among)
     ratio, slope = (each.estimated(risks, settings) for each in (RATIO, SLOPE))
     # Where most cases have the event, a ratio near 1 can hide twice the expected non-events.
     seen, expected = 1 - risks.observed, 1 - risks.expected
-    is_near = max(seen, expected) < _SLIGHT * min(seen, expected)
-    level = _side(ratio, "too low", "too high", may_be_slight=is_near)
-    if _fewest(risks) < _ENOUGH_FOR_A_SLOPE:
+    is_near = max(seen, expected) < _SLIGHT_RATIO * min(seen, expected)
+    level = _side_of_one(ratio, "too low", "too high", may_be_slight=is_near)
+    if _smaller_class_size(risks) < _ENOUGH_FOR_A_SLOPE:
         return level, None
-    return level, _REVERSED if slope.upper < 0 else _side(slope, "too moderate", "too extreme")
+    return level, _REVERSED if slope.upper < 0 else _side_of_one(
+        slope, "too moderate", "too extreme"
+    )
 
 
-def share(value: float) -> str:
-    """With three digits, however rare."""
+def precise_percent(value: float) -> str:
+    """Format a proportion as a percentage with three significant digits, however small."""
     return given_percent(float(f"{value:.3g}") if value < 0.999 else round(value, 6))
 
 
-def events(risks: Risks) -> str:
+def _events_text(risks: Risks) -> str:
     if risks.sample.weight is not None:
-        return f"{share(risks.observed)} have the event where {share(risks.expected)} were expected"
+        seen, predicted = precise_percent(risks.observed), precise_percent(risks.expected)
+        return f"{seen} have the event where {predicted} were expected"
     observed, expected = risks.classes[0].cases, risks.expected * risks.total
     digits = 1 if expected < 20 or round(expected) == observed != expected else 0
     return f"{counted(observed, 'event')} where {expected:,.{digits}f} were expected"
@@ -84,21 +99,22 @@ def _span(found: Estimate) -> str:
 
 
 def verdict(model: Calibrated) -> str:
-    """A sentence or two on a model that has risks. Two measures share the risk of a false claim."""
+    """Describe a model's calibration. The O/E ratio and the slope share the type I error rate."""
     risks, found = model._risks, model.measures
     assert risks is not None
     if math.isnan(found.observed_expected.lower):
-        return f"Calibration cannot be judged, as {found.observed_expected.note}: {events(risks)}."
-    verb, (level, spread) = "are", faults(model, among=2)
+        why = found.observed_expected.note
+        return f"Calibration cannot be judged, as {why}: {_events_text(risks)}."
+    verb, (level, spread) = "are", miscalibration(model, among=2)
     if not (level or spread):
-        verb, (level, spread) = "may be", faults(model)
+        verb, (level, spread) = "may be", miscalibration(model)
     if spread == _REVERSED:
         return f"Risks {verb} {spread}: higher ones go with fewer events. Check the positive label."
     sentences = []
-    exception = _against_the_level(model, level) if level else None
+    exception = _opposite_bin(model, level) if level else None
     if level:
         overall = " overall" if spread or exception else ""
-        sentences.append(f"Risks {verb} {level}{overall}: {events(risks)}.")
+        sentences.append(f"Risks {verb} {level}{overall}: {_events_text(risks)}.")
     if spread:
         shape = f"{spread} (slope {number(found.calibration_slope.value)})"
         meaning = _SHAPES[spread.removeprefix("slightly ")]
@@ -106,7 +122,7 @@ def verdict(model: Calibrated) -> str:
             f"They {verb} {shape} too." if level else f"Risks {verb} {shape}: {meaning}."
         )
     sentences += [exception] if exception else []
-    if found.observed_expected.lower > _FAR_TOO_LOW and risks.sample.weight is None:
+    if found.observed_expected.lower > _DOWNSAMPLING_RATIO and risks.sample.weight is None:
         sentences.append(f"If the negatives were down-sampled, give {option('prevalence')}.")
     sentences = sentences or [_with_no_fault(model, risks)]
     if wrong := certain_and_wrong(risks):  # a few cases do not speak for the model as a whole
@@ -114,7 +130,7 @@ def verdict(model: Calibrated) -> str:
     return " ".join(sentences)
 
 
-def _against_the_level(model: Calibrated, level: str) -> str | None:
+def _opposite_bin(model: Calibrated, level: str) -> str | None:
     """Name the bin whose risks are most surely off in the other direction than the total."""
     assert model._risks is not None
     settings, too_low = model._analysis.settings, level.endswith("too high")
@@ -128,19 +144,23 @@ def _against_the_level(model: Calibrated, level: str) -> str | None:
     if (worst := max(points, key=excess, default=None)) is None:
         return None
     return (
-        f"But risks of about {share(round(worst.predicted, 12))} are too "
-        f"{'low' if too_low else 'high'}: {share(worst.observed.value)} of those cases have the "
-        "event."
+        f"But risks of about {precise_percent(round(worst.predicted, 12))} are too "
+        f"{'low' if too_low else 'high'}: {precise_percent(worst.observed.value)} of those cases "
+        "have the event."
     )
 
 
 def too_few(risks: Risks, kinds: tuple[str, str] = ("event", "non-event")) -> str | None:
-    """The cases of the smaller class in words, if they are too few to say that nothing is amiss."""
-    if _fewest(risks) >= ENOUGH_EVENTS:
+    """Describe the smaller class, if it is too small to say that calibration is adequate."""
+    if _smaller_class_size(risks) >= ENOUGH_EVENTS:
         return None
     sizes = [side.cases for side in risks.classes]
     few = counted(min(sizes), kinds[sizes[0] > sizes[1]])
-    return f"{few}, which count as {_fewest(risks):.0f}" if min(sizes) >= ENOUGH_EVENTS else few
+    return (
+        f"{few}, which count as {_smaller_class_size(risks):.0f}"
+        if min(sizes) >= ENOUGH_EVENTS
+        else few
+    )
 
 
 def _with_no_fault(model: Calibrated, risks: Risks) -> str:
@@ -150,18 +170,19 @@ def _with_no_fault(model: Calibrated, risks: Risks) -> str:
         return f"Calibration cannot be judged on {few}: the data allow {allowed}."
     settings = replace(settings, level=1 - (1 - settings.level) / 4)
     if any(OF_RISKS[name].estimated(risks, settings).lower > 0 for name in ("ici", "ece")):
-        return f"Risks are off in part of their range, though not in total: {events(risks)}."
+        return f"Risks are off in part of their range, though not in total: {_events_text(risks)}."
     if (intercept := found.calibration_intercept).lower > 0 or intercept.upper < 0:
-        return f"Risks may be too {'low' if intercept.lower > 0 else 'high'}: {events(risks)}."
+        side = "low" if intercept.lower > 0 else "high"
+        return f"Risks may be too {side}: {_events_text(risks)}."
     if not math.isnan(found.calibration_slope.lower):
         allowed += f", and a slope of {_span(found.calibration_slope)}"
-    return f"Risks are not shown to be off: {events(risks)}. The data allow {allowed}."
+    return f"Risks are not shown to be off: {_events_text(risks)}. The data allow {allowed}."
 
 
 def top_label_verdict(model: Calibrated) -> str:
-    risks, (level, spread) = model._risks, faults(model)
+    risks, (level, spread) = model._risks, miscalibration(model)
     assert risks is not None
-    right, score = share(risks.observed), share(risks.expected)
+    right, score = precise_percent(risks.observed), precise_percent(risks.expected)
     said = f"it is right {right} of the time, at a mean score of {score}"
     if level:
         return f"The top label is {level.replace('high', 'sure').replace('low', 'unsure')}: {said}."
@@ -173,7 +194,7 @@ def top_label_verdict(model: Calibrated) -> str:
 
 
 def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> str:
-    """For many groups, classes or models, by their names in prose.
+    """Summarise the calibration of many groups, classes or models, keyed by their printed names.
 
     If it must `adjust`, the risk of a false finding is split among them too.
     """
@@ -182,12 +203,12 @@ def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> st
     for name, model in models.items():
         if (risks := model._risks) is None:
             continue
-        found = list(filter(None, faults(model, among=2 * (len(models) if adjust else 1))))
+        found = list(filter(None, miscalibration(model, among=2 * (len(models) if adjust else 1))))
         found += ["exactly 0 or 1 and yet wrong"] if certain_and_wrong(risks) else []
         for fault in found:
             off.setdefault(fault, []).append(name)
         if not found:
-            (few if _fewest(risks) < ENOUGH_EVENTS else judged).append(name)
+            (few if _smaller_class_size(risks) < ENOUGH_EVENTS else judged).append(name)
     said = (f"{fault} for {listed(names, most=3)}" for fault, names in off.items())
     sentences = [f"Risks are {'; '.join(said)}."] if off else []
     if judged and not off:
@@ -198,7 +219,7 @@ def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> st
     return " ".join(sentences)
 
 
-def _longest(ranges: Sequence[Limits]) -> str:
+def _widest_range(ranges: Sequence[Limits]) -> str:
     low, high = max(ranges, key=lambda ends: ends[1] / (1 - ends[1]) * (1 - ends[0]) / ends[0])
     span = f"from {given_percent(low)} to {given_percent(high)}"
     return f"at {given_percent(low)}" if low == high else span
@@ -210,16 +231,12 @@ def usefulness(model: Calibrated) -> str:
     if not best:
         return f"At no threshold does acting on it beat {both}."
     others = ", and at some others" if len(best) > 1 else ""
-    found = f"In this sample, acting on it beats {both} for thresholds {_longest(best)}{others}"
+    found = (
+        f"In this sample, acting on it beats {both} for thresholds {_widest_range(best)}{others}"
+    )
     if not sure:
         return f"{found}; but that may be chance."
-    return f"{found}; beyond chance, {_longest(sure)}."
-
-
-TOP_LABEL = "top label"
-_MEASURES: list[Measure] = [AUC, *OF_RISKS.values()]
-_BRIER = OF_RISKS["brier"]
-_MOST_IN_FULL = 2
+    return f"{found}; beyond chance, {_widest_range(sure)}."
 
 
 def describe(result: Calibration) -> Document:
@@ -308,7 +325,7 @@ def _write_measures(writer: Writer, models: Mapping[str, Calibrated]) -> None:
 
 
 def _write_differences(writer: Writer, result: Calibration) -> str:
-    """Gives what the finding must add."""
+    """Write the paired differences, and return the sentence to add to the finding."""
     pairs, risk = [x for x in result.differences if x.measures], 1 - writer.analysis.settings.level
     if not pairs:
         return ""
@@ -323,7 +340,7 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
     cells = [
         (name, writer.gap(m, x), p_value(p, risk)) for (name, x, m), p in zip(rows, ps, strict=True)
     ]
-    shown, left_out = first_of(cells, sorted(range(len(cells)), key=ps.__getitem__))
+    shown, left_out = rows_to_show(cells, sorted(range(len(cells)), key=ps.__getitem__))
     writer.grid(header, shown, "llr")
     writer.left_out(left_out, "pairs", "the lowest p")
     writer.say(
@@ -350,14 +367,14 @@ def _write_classes(writer: Writer, models: Mapping[str, Calibrated]) -> str:
 
 
 def _worst_first(models: Mapping[str, Calibrated]) -> dict[str, Calibrated]:
-    """In their own order, if all can be drawn."""
+    """Sort the models by miscalibration, unless there is room to draw them all."""
     if len(models) <= MOST_CURVES:
         return dict(models)
-    return dict(sorted(models.items(), key=lambda each: -_surely_off(each[1])))
+    return dict(sorted(models.items(), key=lambda each: -_shown_miscalibration(each[1])))
 
 
-def _surely_off(model: Calibrated) -> float:
-    """How far the nearer limit of either measure lies from 1."""
+def _shown_miscalibration(model: Calibrated) -> float:
+    """Return the most by which the interval of the O/E ratio or of the slope excludes 1."""
     found = (model.measures[each.name] for each in (RATIO, SLOPE))
     return max(
         (x for e in found for x in (e.lower - 1, 1 - e.upper) if not math.isnan(x)), default=-9
@@ -367,10 +384,10 @@ def _surely_off(model: Calibrated) -> float:
 def _write_parts(
     writer: Writer, title: str, parts: Mapping[str, Calibrated], kinds: str
 ) -> list[tuple[str, Calibrated]]:
-    """A row for each class or group. Gives those that there was room for."""
+    """Write a row for each class or group, and return those that there was room for."""
     items = list(parts.items())
-    shown, left_out = first_of(
-        items, sorted(range(len(items)), key=lambda i: -_surely_off(items[i][1]))
+    shown, left_out = rows_to_show(
+        items, sorted(range(len(items)), key=lambda i: -_shown_miscalibration(items[i][1]))
     )
     rows = [
         (
@@ -405,7 +422,7 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
         panels = RATIO, SLOPE, AUC
         rows = [
             (x, [each.measures[m.name] for m in panels])
-            for x, each in [(total_among(parts), overall), *shown]
+            for x, each in [(total_row_name(parts), overall), *shown]
         ]
         forest = ForestChart(
             [Panel.of(m, limit=None if m is AUC else 1) for m in panels],
@@ -435,9 +452,9 @@ def _write_decisions(
     rows = [
         (
             given_percent(each.threshold) + (f", {name}" if len(models) > 1 else ""),
-            _for_100(writer, each.net_benefit, "net benefit"),
-            _for_100(writer, Estimate(each.treat_all), "", like=each.net_benefit),
-            _for_100(writer, each.avoided, "interventions avoided"),
+            _per_100(writer, each.net_benefit, "net benefit"),
+            _per_100(writer, Estimate(each.treat_all), "", like=each.net_benefit),
+            _per_100(writer, each.avoided, "interventions avoided"),
         )
         for index in range(len(next(iter(models.values())).decision))
         for name, model in models.items()
@@ -454,15 +471,15 @@ def _write_decisions(
         gains = [
             (
                 given_percent(x.threshold),
-                _for_100(writer, x.net_benefit, "the difference in net benefit"),
+                _per_100(writer, x.net_benefit, "the difference in net benefit"),
             )
             for x in pair.decision
         ]
         writer.grid(("Threshold", f"{pair.a} minus {pair.b}"), gains, "l")
 
 
-def _for_100(writer: Writer, found: Estimate, what: str, like: Estimate | None = None) -> str:
-    """With two digits of the interval's width, or of that of a figure `like` it."""
+def _per_100(writer: Writer, found: Estimate, what: str, like: Estimate | None = None) -> str:
+    """Format per 100 people, to two digits of its interval's width, or of that of `like`."""
     if math.isnan(found.value):
         return UNDEFINED
     writer.used(what, found.method)

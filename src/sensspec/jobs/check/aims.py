@@ -107,12 +107,12 @@ class Aims:
             _check_measure(limit, model)
         if many:
             self.analysis.check_suits_classes()
-        self.analysis.check_capacity(option("weight"), weighted)
+        self.analysis.check_max_flagged(option("weight"), weighted)
 
     def _check_without_true_negatives(self) -> None:
         for limit in self.all:
-            measure, there = limit.measure, self.analysis.prevalence
-            if not (isinstance(measure, TableMeasure) and measure.at(there).needs((TN,))):
+            measure, prevalence = limit.measure, self.analysis.prevalence
+            if not (isinstance(measure, TableMeasure) and measure.at(prevalence).needs((TN,))):
                 continue
             if limit in self.margins:
                 raise InputError(
@@ -132,8 +132,8 @@ def _check_average(limit: Limit, *, many: bool) -> None:
             f"{limit.name} is an average over several classes, and this task has one positive "
             f"class. Name {measure.name} instead."
         )
-    of_tables = isinstance(measure, TableMeasure) and measure.better and not measure.powers
-    if not (of_tables or (isinstance(measure, CurveMeasure) and measure.of_classes)):
+    can_average = isinstance(measure, TableMeasure) and measure.better and not measure.powers
+    if not (can_average or (isinstance(measure, CurveMeasure) and measure.of_classes)):
         raise InputError(f"There is no average {limit.name}. Name {measure.name} instead.")
 
 
@@ -169,7 +169,7 @@ def _check_measure(limit: Limit, model: Model) -> None:
 
 
 def _margin(**amounts: float) -> str:
-    """The option as it is typed, which in Python is a mapping."""
+    """Return the margin option as the user would type it: flags, or in Python a mapping."""
     if option("margin") != flag_of("margin"):
         return option("margin", amounts)
     return " ".join(option("margin", f"{name}={amount}") for name, amount in amounts.items())

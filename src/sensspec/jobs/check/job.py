@@ -33,7 +33,7 @@ from sensspec.data.rows import every_id
 from sensspec.data.unverified import INVALID_CORRECTION, about_verification
 from sensspec.errors import Bias, Notice, listed, unaccepted_biases
 from sensspec.inference.analysis import Limit
-from sensspec.inference.gaps import hold_gap
+from sensspec.inference.gaps import judge_gap
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
 from sensspec.jobs.check.aims import Aims
 from sensspec.jobs.check.result import Changes, Check
@@ -52,6 +52,9 @@ from sensspec.stats.rounding import percent
 from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import Direction, FilePath, Threshold
 from sensspec.values.labels import Label
+
+_ERRORS = {FP: "false alarms", FN: "misses"}
+_NOTABLE_RISE = 1.5
 
 
 def check(
@@ -214,12 +217,12 @@ def check(
     warnings += tuple(about_verification(cases)) if verified else ()
     if any(isinstance(limit.measure, RiskMeasure) for limit in aims.all):
         warnings += tuple(about_certainties({column: model}))
-    everyone = _Place(None, column, evidence)
+    everyone = _Subset(None, column, evidence)
     groups = [
-        _Place(key, column, replace(evidence, models={column: part.model(column)}, cases=part))
+        _Subset(key, column, replace(evidence, models={column: part.model(column)}, cases=part))
         for key, part in (cases.by_group() if cases else ())
     ]
-    judge = Judge(analysis, on_estimate, places=max(len(groups), 1))
+    judge = Judge(analysis, on_estimate, comparisons=max(len(groups), 1))
     requirements = [each for place in groups or [everyone] for each in place.judged(judge, aims)]
     lacking: list[Requirement] = []
     if groups and not all(map(_has_value, requirements)):
@@ -230,8 +233,8 @@ def check(
         parts = everyone.parts(limit)
         for label in parts:
             models = [(place.key or {}, place.parts(limit)[label]) for place in groups]
-            gap = hold_gap(
-                replace(judge, places=len(parts)), limit, models, evidence.input.clusters
+            gap = judge_gap(
+                replace(judge, comparisons=len(parts)), limit, models, evidence.input.clusters
             )
             requirements.append(replace(gap, label=label))
     warnings += about_unmeasured(lacking, requirements)
@@ -257,14 +260,14 @@ def check(
         _paths=paths_read(options),
         _title=title,
         _overall=Point(model, analysis),
-        _earlier=_earlier(options, evidence),
+        _baseline_name_and_rule=_baseline_name_and_rule(options, evidence),
         _groups={group_name(place.key): place.model for place in groups},
         _biases=tuple(biases),
     )
 
 
-def _earlier(options: Options, evidence: Evidence) -> tuple[str, str | None] | None:
-    """The baseline's name, and the rule by which its scores were called positive."""
+def _baseline_name_and_rule(options: Options, evidence: Evidence) -> tuple[str, str | None] | None:
+    """Return the baseline's name, and the rule by which its scores were called positive."""
     if options.baseline is None or evidence.cases is None:
         return None
     score = evidence.cases.scores.get(BASELINE)
@@ -277,7 +280,7 @@ def _earlier(options: Options, evidence: Evidence) -> tuple[str, str | None] | N
 def _with_unmeasured(
     requirements: list[Requirement], overall: Iterable[Requirement]
 ) -> tuple[list[Requirement], list[Requirement]]:
-    """A measure that only some groups lack is no failure. Return all, and then those it is in."""
+    """Make a measure that only some groups lack inconclusive. Return all, then those changed."""
     defined = {(r.label, r.rule) for r in overall if r.verdict != "fail" or _has_value(r)}
     found, lacking = [], []
     for each in requirements:
@@ -292,7 +295,7 @@ def _has_value(requirement: Requirement) -> bool:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Subset:
     """The model `name` on all the cases, or on those of the group `key`."""
 
     key: GroupKey | None
@@ -308,17 +311,17 @@ class _Place:
         return against_rest(self.model)
 
     def parts(self, limit: Limit) -> Mapping[Label | None, Model]:
-        """What must meet a limit: each class, or the model as a whole."""
+        """Return what must meet a limit: each class, or the model as a whole."""
         return {None: self.model} if limit.is_over_all_classes(self.model) else self.classes
 
     def judged(self, judge: Judge, aims: Aims) -> Iterator[Requirement]:
-        """First over all classes, then class by class. The judge's `places` are the groups."""
+        """Yield the verdicts overall, then by class. `judge.comparisons` counts the groups."""
         for label in [None, *self.model.labels] if isinstance(self.model, ManyClasses) else [None]:
             for limits in (aims.analysis.limits, aims.margins):
                 for limit in limits:
                     if label not in (parts := self.parts(limit)):
                         continue
-                    own = replace(judge, places=judge.places * len(parts))
+                    own = replace(judge, comparisons=judge.comparisons * len(parts))
                     if limits is aims.margins:
                         found = own.change(self._pair(limit, label), limit)
                     else:
@@ -390,10 +393,6 @@ def about_unmeasured(
     return (Bias("unmeasured", message),)
 
 
-_ERRORS = {FP: "false alarms", FN: "misses"}
-_NOTABLE_RISE = 1.5
-
-
 def changes(cases: Cases, name: str) -> Changes:
     assert cases.ids is not None
     kinds = _newly_wrong(cases, name)
@@ -401,7 +400,7 @@ def changes(cases: Cases, name: str) -> Changes:
 
 
 def _newly_wrong(cases: Cases, name: str) -> Mask:
-    """A row for the entries newly missed, and one for those newly flagged; of labels, in any."""
+    """Return masks of the entries newly missed and newly flagged, in any of their labels."""
     if isinstance(cases, ManyLabelCases):
         found = np.zeros((2, len(cases.truth)), bool)
         for label, part in cases.parts.items():
@@ -413,7 +412,7 @@ def _newly_wrong(cases: Cases, name: str) -> Mask:
 
 
 def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> tuple[Notice, ...]:
-    """A warning if errors have clearly risen by half in any of these places.
+    """Warn if false positives or false negatives have risen significantly, by 50% or more.
 
     A margin is in points of a rate, so where errors are rare it lets them multiply.
     """
@@ -432,7 +431,7 @@ def alarms_rose(pairs: Sequence[tuple[str, TablePair]], settings: Settings) -> t
 def _rises(
     place: str, pair: TablePair, settings: Settings, risk: float
 ) -> Iterator[tuple[tuple[bool, int], str]]:
-    """Each rise in words, after a key that puts all cases first and then the largest."""
+    """Yield each rise in words, after a sort key that puts all cases first, then the largest."""
     for cell, errors in _ERRORS.items():
         rate = share_of_class(cell)
         new, old = rate.of_table(pair.a), rate.of_table(pair.b)

@@ -35,7 +35,7 @@ class Check(Result):
     requirements: tuple[Requirement, ...]
     on_estimate: bool
     baseline: Changes | Any
-    _earlier: tuple[str, str | None] | None
+    _baseline_name_and_rule: tuple[str, str | None] | None
     _overall: Point
     _groups: Mapping[str, Model]
     _biases: tuple[Notice, ...]

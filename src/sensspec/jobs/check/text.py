@@ -24,11 +24,11 @@ from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.model import Document, ForestChart, Highlighted, Panel, Status, Verdict
 from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_table_chart
-from sensspec.prose.wording import first_of, group_name, place_name, rule_of, total_among
+from sensspec.prose.wording import group_name, place_name, rows_to_show, rule_of, total_row_name
 from sensspec.prose.writer import Writer, write_correction
 from sensspec.stats.rounding import given_percent
 
-_COUNTED: dict[Cells, str] = {
+_DENOMINATOR_NOUNS: dict[Cells, str] = {
     POSITIVES: "positive",
     NEGATIVES: "negative",
     (TP, FP): "positive call",
@@ -41,7 +41,7 @@ _OBSTACLES = {
     "bias": "A pass could rest on a bias.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
-_STANDINGS: dict[str, Status] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
+_STATUSES: dict[str, Status] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
 _TALLIED = {"fail": "missed", "inconclusive": "not settled", "pass": "met"}
 _MOST_EXPLAINED = 5
 
@@ -59,8 +59,8 @@ def describe(check: Check) -> Document:
         writer.rule = given
         writer.say(f"Threshold: {given}.")
         writer.methods.append("The threshold was given, not chosen on this data by the software.")
-    if check._earlier:
-        name, called = check._earlier
+    if check._baseline_name_and_rule:
+        name, called = check._baseline_name_and_rule
         writer.subject["Baseline"] = ", at ".join(
             filter(None, [name or "the last release", called])
         )
@@ -73,14 +73,14 @@ def describe(check: Check) -> Document:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
     writer.partial_range()
 
-    order = sorted(range(len(requirements)), key=lambda index: _rank(requirements[index]))
-    shown, left_out = first_of(requirements, order)
+    order = sorted(range(len(requirements)), key=lambda index: _sort_key(requirements[index]))
+    shown, left_out = rows_to_show(requirements, order)
     _write_grids(writer, shown)
     first = "the worst verdicts, farthest from their limits first"
     writer.left_out(left_out, "requirements", first)
     if any(NO_GROUP in str(each.estimate.note) for each in requirements):
         writer.say("The rows with no group value are left out of the gaps.")
-    _write_rule(writer, check)
+    _write_decision_rule(writer, check)
     reasons = (_explanation(requirements[i], prevalence, check.input, model) for i in order)
     explained = list(filter(None, reasons))
     for text in explained[:_MOST_EXPLAINED]:
@@ -102,7 +102,7 @@ def describe(check: Check) -> Document:
         writer.counts(table)
         writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
         writer.effective_sizes(table)
-    writer.say(_about_two_sides(writer, check))
+    writer.say(_one_sided_note(writer, check))
 
     writer.charts["forest"] = _forest(shown, left_out)
     if table is not None:
@@ -117,13 +117,13 @@ def _deciding_biases(check: Check) -> list[Notice]:
     return [x for x in check._biases if is_withheld or x.code == "unmeasured"]
 
 
-def _about_two_sides(writer: Writer, check: Check) -> str | None:
+def _one_sided_note(writer: Writer, check: Check) -> str | None:
     """Explain a pass whose limit lies inside the interval that a report would print."""
     analysis, model = writer.analysis, check._overall._model
     if check.on_estimate or check.verdict != "pass":
         return None
     settings, inside = replace(analysis.settings, interval="wilson"), []
-    nearest = sorted((x for x in check.requirements if x.against == "limit"), key=_rank)
+    nearest = sorted((x for x in check.requirements if x.against == "limit"), key=_sort_key)
     for each in nearest[:_MOST_EXPLAINED]:
         limit, own = each.rule, check._groups.get(group_name(each.by), model)
         part = own if each.label is None else against_rest(own)[each.label]
@@ -144,32 +144,34 @@ def _about_two_sides(writer: Writer, check: Check) -> str | None:
 
 
 def _first_screen(check: Check, level: str) -> dict[str, object]:
-    word, standing = check.verdict.upper(), _STANDINGS[check.verdict]
+    word, status = check.verdict.upper(), _STATUSES[check.verdict]
     tally = Counter[str](each.verdict for each in check.requirements)
     parts = (f"{tally[x]:,} {_TALLIED[x]}" for x in _TALLIED if tally[x])
     gist = f"Of {tally.total():,} requirements: {listed(parts)}." if len(tally) > 1 else ""
     if check.on_estimate:
         verdict = Verdict(
-            "unsure" if standing == "good" else standing, f"{word} on the estimates alone"
+            "unsure" if status == "good" else status, f"{word} on the estimates alone"
         )
         return {"verdict": verdict, "gist": gist, "interval_note": ""}
-    sureness = f"A requirement passes or fails only where the data show it with {level} confidence."
-    return {"verdict": Verdict(standing, word), "gist": gist, "interval_note": sureness}
+    interval_note = (
+        f"A requirement passes or fails only where the data show it with {level} confidence."
+    )
+    return {"verdict": Verdict(status, word), "gist": gist, "interval_note": interval_note}
 
 
-def _rank(each: Requirement) -> tuple[int, float]:
-    """The worst verdict first, then the surest failure, or else the value farthest short."""
+def _sort_key(each: Requirement) -> tuple[int, float]:
+    """Return a sort key: the worst verdict, then the surest failure or the largest shortfall."""
     limit, found = each.rule, each.estimate
-    kindest = found.upper if limit.is_floor else found.lower
-    is_sure = each.verdict == "fail" and not math.isnan(kindest)
-    short = limit.shortfall(kindest if is_sure else found.value)
+    best_bound = found.upper if limit.is_floor else found.lower
+    is_sure = each.verdict == "fail" and not math.isnan(best_bound)
+    short = limit.shortfall(best_bound if is_sure else found.value)
     short /= max(limit.limit, 1)  # a number of flagged cases is not on the scale of a share
     return WORST_FIRST.index(each.verdict), math.inf if math.isnan(short) else -short
 
 
 def _finding(check: Check) -> str:
     total, verdict = len(check.requirements), check.verdict.upper()
-    decisive = sorted((r for r in check.requirements if r.verdict == check.verdict), key=_rank)
+    decisive = sorted((r for r in check.requirements if r.verdict == check.verdict), key=_sort_key)
     names = listed((_name(each) + _where(each) for each in decisive), most=3)
     if check.verdict == "inconclusive":
         obstacles = sorted({_OBSTACLES[r.limited_by] for r in decisive if r.limited_by})
@@ -189,7 +191,7 @@ def _finding(check: Check) -> str:
 
 
 def _where(each: Requirement) -> str:
-    """What follows a requirement's name in the finding."""
+    """Return the clause that follows a requirement's name in the finding."""
     if math.isnan(each.estimate.value):
         return f", where it is {'undefined' if each.verdict == 'fail' else 'not measured'}"
     if each.unmeasured and each.verdict == "inconclusive":
@@ -214,7 +216,7 @@ def _between(each: Requirement) -> str:
 
 
 def _bounds_agree(each: Requirement) -> bool:
-    """Whether both bounds lie on the same side of the limit."""
+    """Return whether both bounds lie on the same side of the limit."""
     limit, found = each.rule, each.estimate
     if math.isnan(found.lower):
         return math.isnan(found.value)
@@ -230,8 +232,8 @@ def _name(each: Requirement) -> str:
 
 
 def _row_name(each: Requirement) -> str:
-    standing = _STANDINGS[each.verdict]
-    return _name(each) if standing == "good" else Highlighted(_name(each), status=standing)
+    status = _STATUSES[each.verdict]
+    return _name(each) if status == "good" else Highlighted(_name(each), status=status)
 
 
 def _aim(each: Requirement) -> str:
@@ -305,11 +307,11 @@ def _gap_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
 
 
 def _averaged(each: Requirement) -> str:
-    """A pattern for the measure's name."""
+    """Return a format string that puts the kind of average before the measure's name."""
     return f"{each.rule.average} {{}}" if each.rule.average else "{}"
 
 
-def _write_rule(writer: Writer, check: Check) -> None:
+def _write_decision_rule(writer: Writer, check: Check) -> None:
     if check.on_estimate:
         text = "Each requirement is judged by its value alone, with no allowance for chance."
     else:
@@ -375,7 +377,7 @@ def _explanation(
         more = "readers, or more cases," if isinstance(model, OverReaders) else "cases"
         return f"{lead}: it takes more {'clusters' if each.limited_by else more} to settle it."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
-    kind = _COUNTED.get(() if each.rule.average else within, "case")
+    kind = _DENOMINATOR_NOUNS.get(() if each.rule.average else within, "case")
     cases = counted(each.cases_needed, kind)
     in_all = "in that group" if each.by else "in all"
     in_all = in_all if each.label is None or each.by else "for that class"
@@ -404,7 +406,7 @@ def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
     lines = []
     for place, own in rows.items():
         failed = [title for title, each in own.items() if each.verdict == "fail"]
-        name = place or total_among(rows, "All cases")
+        name = place or total_row_name(rows, "All cases")
         estimates = [own[title].estimate if title in own else None for title in panels]
         lines.append((Highlighted(name, panels=failed) if failed else name, estimates))
     return ForestChart(list(panels.values()), lines, left_out)

@@ -7,12 +7,19 @@ from sensspec.counts.table import FP, TP
 from sensspec.errors import counted, listed, quoted
 from sensspec.inference.comparison import FLAGGED_SHARE, Alternative, Preference
 from sensspec.inference.groups import is_named, lowest_first
-from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
+from sensspec.jobs.compare.result import Comparison, GroupContest, ModelComparison
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.output.model import Highlighted, Verdict
 from sensspec.output.text import format_value
-from sensspec.prose.wording import cost_clause, first_of, group_name, rule, rule_of, total_among
+from sensspec.prose.wording import (
+    cost_clause,
+    group_name,
+    rows_to_show,
+    rule,
+    rule_of,
+    total_row_name,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import given_percent
@@ -44,7 +51,7 @@ def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
 
 
 def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verdict:
-    if not preference.rivals:
+    if not preference.eligible:
         return Verdict("bad", "No model meets the requirements")
     if preference.name is None:
         return Verdict("unsure", "No one model is best")
@@ -83,12 +90,12 @@ def names_of(names: list[str]) -> str:
 def _agreement(preference: Preference) -> str:
     """Say which test is closer to the comparator, which is no reason to call it better."""
     name, caveat = preference.name, "The comparator may be wrong, so this is not accuracy."
-    if not preference.rivals:
+    if not preference.eligible:
         return f"No test meets the requirements. {caveat}"
     if name is None:
         return f"No one test agrees best with the comparator on every count. {caveat}"
     lead = "agrees best with the comparator"
-    if len(preference.rivals) == 1:
+    if len(preference.eligible) == 1:
         lead = "alone meets the requirements"
     elif preference.goal:
         lead = f"has {_goal(preference, preference.goal)}"
@@ -99,9 +106,9 @@ def _agreement(preference: Preference) -> str:
 
 def _choice(preference: Preference) -> str:
     name, sure = preference.name, preference.conclusive
-    if not preference.rivals:
+    if not preference.eligible:
         return "No model meets the requirements."
-    if len(preference.rivals) == 1:
+    if len(preference.eligible) == 1:
         shown = "The data establish that it does better where the others fall short."
         reason = "it is the only model that meets the requirements in this sample"
     elif preference.goal is None:
@@ -136,12 +143,12 @@ def _goal(preference: Preference, goal: Measure) -> str:
 
 
 def is_averaged(measure: Measure) -> bool:
-    """Whether its form over several classes is the macro average."""
+    """Return whether the measure's form over several classes is the macro average."""
     return isinstance(measure, TableMeasure) and not measure.of_matrix
 
 
 def _by_priority(preference: Preference) -> str:
-    leaders = {rate: preference.leaders(rate, preference.rivals) for rate in RATES}
+    leaders = {rate: preference.leaders(rate, preference.eligible) for rate in RATES}
     sensitive, specific = map(names_of, leaders.values())
     if sensitive == specific:
         return "Sensitivity and specificity do not single out one model."
@@ -158,21 +165,21 @@ def _by_priority(preference: Preference) -> str:
 
 
 def write_groups(writer: Writer, comparison: Comparison) -> str:
-    """Write the grid, and give what the finding must say about the groups."""
+    """Write the comparison in each group, and return the sentences to add to the finding."""
     groups, preference = comparison.groups, comparison._preference
     goal, columns = preference.goal, " / ".join(groups[0].by)
     leader, *others = preference.ranking(goal or OF_TABLE["youden"])
     # A model that is ruled out on all the cases is no rival, unless there is no other.
-    others = [name for name in others if name in preference.rivals] or others
+    others = [name for name in others if name in preference.eligible] or others
     measures = deciding = [goal] if goal else list(map(writer.analysis.named, RATES))
     if goal in RATES and not lacks_true_negatives(comparison._first):
         measures = sorted(RATES, key=lambda rate: rate is not goal)
 
-    def lead(contest: Contest, other: str) -> float:
+    def lead(contest: ModelComparison, other: str) -> float:
         gaps = ((m, _difference(contest, leader, other, m).value) for m in deciding)
         return sum(gap if m.better == "higher" else -gap for m, gap in gaps)
 
-    def row(name: str, contest: Contest) -> list[str]:
+    def row(name: str, contest: ModelComparison) -> list[str]:
         other = others[lowest_first([lead(contest, each) for each in others])[0]]
         gaps = ((m, _difference(contest, leader, other, m)) for m in measures)
         cells = (writer.cell(m, gap, "the difference in {}", "") for m, gap in gaps)
@@ -186,7 +193,7 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     named = {x for x in against if x.preferred != leader}.union(*beaten.values())
     order = lowest_first([min(lead(group, other) for other in others) for group in groups])
     ordered = sorted((groups[index] for index in order), key=lambda group: group not in named)
-    shown, left_out = first_of(ordered, range(len(groups)))
+    shown, left_out = rows_to_show(ordered, range(len(groups)))
     # Rows with no group value are in no test, so they are never cut from view.
     hidden = [x for x in groups if not is_named(x.by) and x not in shown][:3]
     shown[len(shown) - len(hidden) :] = hidden
@@ -203,7 +210,7 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     )
     header = columns, *(["Against"] if others[1:] else []), *(m.title for m in measures)
     rows = [
-        row(total_among(group_name(x.by) for x in groups), comparison),
+        row(total_row_name(group_name(x.by) for x in groups), comparison),
         *(row(Highlighted(group_name(x.by)) if x in named else group_name(x.by), x) for x in shown),
     ]
     writer.grid((*header, "Preferred"), rows, "l")
@@ -212,7 +219,7 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     return _finding(comparison, leader, against, beaten)
 
 
-def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
+def _difference(contest: ModelComparison, a: str, b: str, measure: Measure) -> Estimate:
     each = next(x for x in contest.differences if {x.a, x.b} == {a, b} and x.label is None)
     found = each.measures[measure.name]
     if each.a == a:
@@ -220,13 +227,13 @@ def _difference(contest: Contest, a: str, b: str, measure: Measure) -> Estimate:
     return negated(found)
 
 
-def _verdict(contest: Contest) -> str:
-    if side := contest._preference.lacks:
+def _verdict(contest: ModelComparison) -> str:
+    if side := contest._preference.empty_class:
         return f"no {side} cases"
     if contest.preferred is None:
-        return "none" if contest._preference.rivals else "none qualifies"
+        return "none" if contest._preference.eligible else "none qualifies"
     name = contest.preferred
-    if len(contest._preference.rivals) == 1:  # the differences beside it may favour another
+    if len(contest._preference.eligible) == 1:  # the differences beside it may favour another
         name = f"only {name} qualifies"
     if isinstance(contest, GroupContest) and not is_named(contest.by):
         return f"{name}, not tested"
@@ -258,9 +265,9 @@ def _finding(
     against: Sequence[GroupContest],
     beaten: Mapping[Measure, Sequence[GroupContest]],
 ) -> str:
-    """A group can show that the `leader` is `beaten`, and yet not settle which model is best."""
+    """Summarise the groups. One can show the `leader` to be `beaten` and not settle the best."""
     groups, winner = comparison.groups, comparison.preferred
-    tested = [x for x in groups if is_named(x.by) and not x._preference.lacks]
+    tested = [x for x in groups if is_named(x.by) and not x._preference.empty_class]
     places: dict[str | None, list[GroupContest]] = {}
     for group in against:
         places.setdefault(group.preferred, []).append(group)
@@ -279,7 +286,7 @@ def _finding(
             f"By its estimates, {quoted(winner)} misses a requirement in {missed:,} of "
             f"{counted(len(tested), 'group')}."
         )
-    if lacking := [x for x in groups if x._preference.lacks]:
+    if lacking := [x for x in groups if x._preference.empty_class]:
         sentences.append(f"Not tested, for lack of a class: {_where(lacking)}.")
     if not all(is_named(x.by) for x in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")

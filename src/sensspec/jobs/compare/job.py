@@ -40,9 +40,9 @@ from sensspec.inference.comparison import (
     untested,
 )
 from sensspec.inference.groups import is_named
-from sensspec.inference.own_thresholds import OwnThresholds, of_tables
+from sensspec.inference.own_thresholds import OwnThresholds, with_table_limits
 from sensspec.inference.search import check_searchable, objective_of
-from sensspec.jobs.compare.result import Comparison, Contest, GroupContest
+from sensspec.jobs.compare.result import Comparison, GroupContest, ModelComparison
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Point
@@ -70,6 +70,12 @@ from sensspec.prose.cautions import (
 from sensspec.prose.wording import group_name
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
+
+_NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
+# Whether each of these grows, by and large, as more cases are flagged.
+_RISES_WITH_FLAGGING = dict.fromkeys(("sensitivity", "npv", "fpr", "fdr", "flagged_share"), True)
+_RISES_WITH_FLAGGING |= dict.fromkeys(("specificity", "ppv", "fnr", "false_omission_rate"), False)
+_RISES_WITH_FLAGGING |= {"lr_positive": False, "lr_negative": False}
 
 
 def compare(
@@ -313,8 +319,8 @@ def _contest(
     own: OwnThresholds | None,
     combine: bool,
     biased: bool,
-) -> Contest:
-    """On all the cases, or on a group of the `whole`."""
+) -> ModelComparison:
+    """Compare the models on all the cases, or on one group of the `whole`."""
     models, used = evidence.models, analysis.prevalence
     if used is None and all(isinstance(model, WithTable) for model in models.values()):
         masses = class_masses(models.values())
@@ -328,7 +334,7 @@ def _contest(
         own_thresholds=own is not None,
         whole=whole.models if whole else None,
     )
-    return Contest(
+    return ModelComparison(
         paired=evidence.cases is not None,
         combined=_combined(evidence, analysis) if combine else None,
         _preference=preference,
@@ -336,18 +342,18 @@ def _contest(
     )
 
 
-def _adjusted(contests: Sequence[Contest]) -> list[Contest]:
+def _adjusted(contests: Sequence[ModelComparison]) -> list[ModelComparison]:
     preferences = adjusted_together([each._preference for each in contests])
     return [replace(x, _preference=p) for x, p in zip(contests, preferences, strict=True)]
 
 
-def _groups(evidence: Evidence, judge: Callable[..., Contest]) -> tuple[GroupContest, ...]:
-    """The group of missing values is not tested, and neither is one that lacks a class."""
+def _groups(evidence: Evidence, judge: Callable[..., ModelComparison]) -> tuple[GroupContest, ...]:
+    """Compare within each group. That of missing values, and any lacking a class, is not tested."""
     keys, contests = [], []
     for key, cases in evidence.cases.by_group() if evidence.cases else ():
         models = {name: cases.model(name) for name in evidence.models}
         contest = judge(replace(evidence, models=models, cases=cases), evidence)
-        if contest._preference.lacks or not is_named(key):
+        if contest._preference.empty_class or not is_named(key):
             blank = tuple(map(untested, contest.differences))
             contest = replace(contest, _preference=replace(contest._preference, differences=blank))
         keys.append(key)
@@ -386,18 +392,11 @@ def _cautions(
     yield from about_auc_difference(model.curve for model in models if isinstance(model, WithCurve))
 
 
-_NO_THRESHOLD = "Scores have a sensitivity and a specificity only at a threshold."
-# Whether each of these grows, by and large, as more cases are flagged.
-_GROWS = dict.fromkeys(("sensitivity", "npv", "fpr", "fdr", "flagged_share"), True)
-_GROWS |= dict.fromkeys(("specificity", "ppv", "fnr", "false_omission_rate"), False)
-_GROWS |= {"lr_positive": False, "lr_negative": False}
-
-
 def objective_for_scores(
     evidence: Evidence, analysis: AnalysisSettings, goal: Measure | None
 ) -> TableMeasure | None:
-    """What each model's own threshold makes best; None if the aims need none, or have one."""
-    analysis = of_tables(analysis)
+    """Return the measure that each model's own threshold optimises; None if none is chosen."""
+    analysis = with_table_limits(analysis)
     if not all(isinstance(model, Curve) for model in evidence.models.values()):
         return None
     check_searchable(analysis)
@@ -406,10 +405,10 @@ def objective_for_scores(
             f"With a cost for each case, give {option('threshold')}: one for all, or one each. "
             "The threshold command finds each model's cheapest."
         )
-    pulls = {_wants_more(limit.measure, limit.is_floor) for limit in analysis.limits}
+    pulls = {_favours_flagging(limit.measure, limit.is_floor) for limit in analysis.limits}
     if not isinstance(goal, TableMeasure):
         return objective_of(analysis, None) if pulls else None
-    pull = _wants_more(goal, goal.better == "higher")
+    pull = _favours_flagging(goal, goal.better == "higher")
     if (pull is not None and pulls <= {pull}) or (goal.powers and not pulls):
         against = "min_specificity" if pull else "min_sensitivity"
         raise InputError(
@@ -420,9 +419,13 @@ def objective_for_scores(
     return goal
 
 
-def _wants_more(measure: Measure, higher: bool) -> bool | None:
-    """Whether it pulls towards flagging more cases; None if it is best in between."""
-    return _GROWS[measure.name] == higher if measure.name in _GROWS else None
+def _favours_flagging(measure: Measure, higher: bool) -> bool | None:
+    """Return whether an aim favours flagging more cases; None if it is best in between."""
+    return (
+        _RISES_WITH_FLAGGING[measure.name] == higher
+        if measure.name in _RISES_WITH_FLAGGING
+        else None
+    )
 
 
 def check_comparable(
@@ -433,7 +436,7 @@ def check_comparable(
     combine: bool,
     own: bool,
 ) -> None:
-    """`own` says that the models are to get their own thresholds."""
+    """Refuse models and aims that cannot be compared. With `own`, thresholds will be chosen."""
     models = list(evidence.models.values())
     if len(models) < 2:
         raise InputError(
@@ -449,12 +452,12 @@ def check_comparable(
         raise InputError(
             f"The matrices differ in their classes. Give all the same {option('labels')}."
         )
-    tableless = list(map(has_only_scores, models))
+    only_scores = list(map(has_only_scores, models))
     of_calls = [*analysis.asked, *(limit.measure for limit in analysis.limits)]
     needs_calls = isinstance(models[0], ManyLabels) and any(
         isinstance(aim, TableMeasure) for aim in of_calls
     )
-    if any(tableless) and not own and (combine or needs_calls or not all(tableless)):
+    if any(only_scores) and not own and (combine or needs_calls or not all(only_scores)):
         raise InputError(f"{_NO_THRESHOLD} Give {option('threshold')}: one for all, or one each.")
     for aim in [*analysis.asked, *(limit.measure for limit in analysis.limits)]:
         if isinstance(aim, CurveMeasure) and aim.needs_range and not analysis.settings.partial:
@@ -472,7 +475,12 @@ def check_comparable(
     if goal and not (own and isinstance(goal, TableMeasure)):
         _check_suits(goal, models, option("priority", goal.name))
     for measure in analysis.asked:
-        if isinstance(measure, TableMeasure) and any(tableless) and not own and measure is not goal:
+        if (
+            isinstance(measure, TableMeasure)
+            and any(only_scores)
+            and not own
+            and measure is not goal
+        ):
             raise InputError(f"{measure.title} needs calls. Give {option('threshold')}.")
         if not isinstance(measure, TableMeasure):
             _check_suits(measure, models, measure.title)
@@ -485,8 +493,8 @@ def check_comparable(
             f"These aims cannot be judged, as {NOT_COUNTED[TN,]}. Choose by a measure that needs "
             f"none, such as {option('priority', 'f1')}."
         )
-    analysis.check_capacity(option("weight"), evidence.input.weighted)
-    analysis.check_capacity(option("verified"), bool(evidence.input.unverified))
+    analysis.check_max_flagged(option("weight"), evidence.input.weighted)
+    analysis.check_max_flagged(option("verified"), bool(evidence.input.unverified))
     if classes:
         analysis.check_suits_classes()
 

@@ -26,8 +26,8 @@ class Contender(Summary):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Contest:
-    """The models on one set of cases: all of them, or a group."""
+class ModelComparison:
+    """The comparison of the models on one set of cases: all of them, or a group."""
 
     paired: bool
     combined: Mapping[str, Point] | Any
@@ -36,7 +36,7 @@ class Contest:
 
     @cached_property
     def models(self) -> Mapping[str, Summary]:
-        """Each model's own figures."""
+        """Each model's own counts and estimates."""
         preference = self._preference
         models, is_part = preference.models.items(), preference.whole is not None
         return {name: Contender(x, preference.analysis, _is_part=is_part) for name, x in models}
@@ -48,7 +48,7 @@ class Contest:
 
     @cached_property
     def conclusive(self) -> bool:
-        """Whether the data establish that."""
+        """Whether the data establish that the preferred model is better."""
         return self._preference.conclusive
 
     @cached_property
@@ -65,14 +65,14 @@ class Contest:
             len(tables) != 2
             or not self._prevalence
             or preference.own_thresholds
-            or preference.lacks
+            or preference.empty_class
         ):
             return None
         return break_even(tables[0], tables[1], self._prevalence)
 
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
-        """Between every two models."""
+        """The differences between every two models."""
         return tuple(self._preference.differences)
 
     @property
@@ -81,7 +81,7 @@ class Contest:
 
     @property
     def _fields(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(Contest)}
+        return {each.name: getattr(self, each.name) for each in fields(ModelComparison)}
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         for name, summary in self.models.items():
@@ -97,7 +97,7 @@ class Contest:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class GroupContest(Contest):
+class GroupContest(ModelComparison):
     """The comparison in one group, whose values in the columns are `by`."""
 
     by: GroupKey
@@ -109,7 +109,7 @@ class GroupContest(Contest):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Comparison(Contest, Result):
+class Comparison(ModelComparison, Result):
     """Which model to choose. The attributes are the keys of its JSON.
 
     `preferred` is the model that the aims favour in this sample, and `conclusive` says whether

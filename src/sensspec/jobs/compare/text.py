@@ -48,12 +48,14 @@ from sensspec.output.model import (
     Subject,
     Total,
 )
-from sensspec.prose.wording import cost_clause, count_rows, first_of, rule_of
+from sensspec.prose.wording import cost_clause, count_rows, rows_to_show, rule_of
 from sensspec.prose.writer import Writer, write_correction
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.values.checks import NOBODY
 from sensspec.values.labels import Label
+
+COMBINED = {"both": "Both positive", "either": "Either positive"}
 
 
 def describe(comparison: Comparison) -> Document:
@@ -187,7 +189,9 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         found = [[x.classes[label].measures[measure.name] for label in labels] for x in summaries]
         cells = ([writer.cell(measure, estimate) for estimate in each] for each in found)
         rows = list(zip(map(str, labels), *cells, strict=True))
-        shown, left_out = first_of(rows, *(lowest_first([e.value for e in each]) for each in found))
+        shown, left_out = rows_to_show(
+            rows, *(lowest_first([e.value for e in each]) for each in found)
+        )
         macro = (each.averages["macro"][measure.name] for each in summaries)
         means = (writer.cell(measure, each, "macro averages") for each in macro)
         writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
@@ -228,22 +232,22 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         for d in comparison.differences
         for x, e in d.measures.items()
     ]
-    shown, left_out = first_of(listing, lowest_first([_p(e.p) for _, _, e in listing]))
+    shown, left_out = rows_to_show(listing, lowest_first([_p_or_nan(e.p) for _, _, e in listing]))
     adjusted = len(comparison.differences) > 1 or any(
-        _p(e.p_adjusted) > _p(e.p) for *_, e in listing
+        _p_or_nan(e.p_adjusted) > _p_or_nan(e.p) for *_, e in listing
     )
     grids: dict[tuple[str, str], list[list[str]]] = {}
     for each, measure, found in shown:
         ps = [found.p, found.p_adjusted] if adjusted else [found.p]
         row = [_row_name(measure, each.label, classes=classes), writer.gap(measure, found)]
-        row += [p_value(_p(p), 1 - analysis.settings.level) for p in ps]
+        row += [p_value(_p_or_nan(p), 1 - analysis.settings.level) for p in ps]
         grids.setdefault((each.a, each.b), []).append(row)
     for (a, b), rows in grids.items():
         header = Subject(f"{a} minus {b}"), "Difference", "p"
         writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
-    if adjusted and comparison._preference.routes:
+    if adjusted and comparison._preference.deciding_measures:
         writer.say(
             "A lead in any required measure, or in the aim, could settle the choice, so their "
             "p-values are adjusted together."
@@ -252,11 +256,8 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         writer.methods.append("P-values were adjusted for their number by Holm's method.")
 
 
-def _p(p: float | None) -> float:
+def _p_or_nan(p: float | None) -> float:
     return math.nan if p is None else p
-
-
-COMBINED = {"both": "Both positive", "either": "Either positive"}
 
 
 def add_charts(writer: Writer, comparison: Comparison) -> None:
@@ -284,11 +285,11 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
     writer.charts["forest"] = _forest(writer, comparison, order)
     if preference.goal not in (None, AUC):
         writer.first_screen["lead"] = "forest"
-    writer.first_screen["cost_explorer"] = _weighing(comparison, order)
+    writer.first_screen["cost_explorer"] = _cost_explorer(comparison, order)
 
 
 def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestChart:
-    """The measure that decides comes first, then those that are required."""
+    """Return the forest plot, with the deciding measure first and then those that are required."""
     analysis, goal = writer.analysis, comparison._preference.goal
     points: dict[str, Point] = {name: comparison.models[name] for name in order}
     points |= {COMBINED[name]: x for name, x in (comparison.combined or {}).items()}
@@ -314,7 +315,7 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
     required = [] if classes else [x.measure for x in analysis.limits if not x.in_cases]
     wanted = [*([goal] if goal else []), *required, *analysis.headline]
     measures = [m for m in dict.fromkeys(wanted) if estimate(m, order[0]) is not None]
-    shown, left_out = first_of(list(points), range(len(points)))
+    shown, left_out = rows_to_show(list(points), range(len(points)))
     panels = []
     for measure in measures:
         title = writer.judged(measure, [])[0]
@@ -326,18 +327,18 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
     return ForestChart(panels, rows, left_out)
 
 
-def _weighing(comparison: Comparison, order: list[str]) -> CostExplorer | None:
-    """Thresholds that were given stay, and so do those that keep a requirement."""
+def _cost_explorer(comparison: Comparison, order: list[str]) -> CostExplorer | None:
+    """Return the cost explorer. Thresholds that were given, or keep a requirement, stay fixed."""
     preference = comparison._preference
     analysis, models = preference.analysis, dict[str, Table | Curve]()
     is_free = preference.own_thresholds and not analysis.limits
-    for name in [each for each in order if each in preference.rivals][:MOST_CURVES]:
+    for name in [each for each in order if each in preference.eligible][:MOST_CURVES]:
         model = preference.models[name]
         if isinstance(model, WithTable) and not is_free and not model.table.uncounted:
             models[name] = model.table
         elif isinstance(model, WithCurve):
             models[name] = model.curve
-    if len(models) < 2 or isinstance(analysis.cost, CaseCost) or preference.lacks:
+    if len(models) < 2 or isinstance(analysis.cost, CaseCost) or preference.empty_class:
         return None
     first = next(iter(models.values()))
     sample = first.at(NOBODY) if isinstance(first, Curve) else first

@@ -9,7 +9,7 @@ from sensspec.counts.table import Table
 from sensspec.data.mistakes import Mistakes, load_mistakes
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.inference.analysis import AnalysisSettings
-from sensspec.inference.slices import Outcomes, Search, search_slices
+from sensspec.inference.slices import Outcomes, SliceSearch, search_slices
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.jobs.errors.text import describe
 from sensspec.jobs.result import paths_read
@@ -177,7 +177,7 @@ def list_errors(
     )
 
 
-def _not_searched(mistakes: Mistakes, search: Search) -> Iterator[Notice]:
+def _not_searched(mistakes: Mistakes, search: SliceSearch) -> Iterator[Notice]:
     for name in (name for name, tried in search.tried.items() if not tried):
         why = "no slice of it has enough cases or clusters of a class to compare with the rest"
         if all(len(task.slices[name].values) == 1 for task in mistakes.tasks.values()):

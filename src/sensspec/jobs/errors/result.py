@@ -47,7 +47,7 @@ class ErrorList(Result):
     _from_confidence: bool
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """A row for each error, in a frame of this `backend`: pandas, polars or pyarrow."""
+        """Return a row for each error, in a frame of this `backend`: pandas, polars or pyarrow."""
         return table_as_frame(self._table(), backend)
 
     def _as_csv(self) -> str:

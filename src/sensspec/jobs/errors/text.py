@@ -14,7 +14,7 @@ from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
 from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
 from sensspec.output.text import format_value
-from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, group_name, rule, rule_of
+from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, group_name, rows_to_show, rule, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
@@ -83,7 +83,7 @@ def _write_labels(writer: Writer, result: ErrorList, model: ManyLabels) -> None:
         cells = (f"{total.cases:,} of {size:,}" for total, size in sizes)
         rows.append((str(label), *cells, rule_of(part) or ""))
     orders = (lowest_first([-own[kind].cases for own in totals]) for kind in result.totals)
-    shown, left_out = first_of(rows, *orders, unranked=MOST_UNRANKED)
+    shown, left_out = rows_to_show(rows, *orders, unranked=MOST_UNRANKED)
     writer.grid(
         ("Label", "Misses", "False alarms", "Flagged by" if rows[0][3] else ""), shown, "lrrl"
     )
@@ -118,7 +118,7 @@ def _write_errors(writer: Writer, result: ErrorList) -> None:
 
 
 def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Error]) -> None:
-    """The labels are left out where the kind of error says what they are."""
+    """Write a row for each error, without the labels where its kind implies them."""
     account = result.input
     if errors[0].row is None:
         columns = [("No.", "r", [str(number) for number in range(1, len(errors) + 1)])]
@@ -148,7 +148,7 @@ def _text(value: Label | None) -> str:
 
 
 def _score(score: Label | None, threshold: object) -> str:
-    """Four digits, or as many as keep it from looking like the threshold, or like certainty."""
+    """Format to four digits, or as many as tell the score from the threshold and from 1."""
     if not isinstance(score, float):
         return _text(score)
     marks = [1, threshold] if isinstance(threshold, int | float) else [1]
@@ -160,7 +160,7 @@ def _score(score: Label | None, threshold: object) -> str:
 
 
 def _write_slices(writer: Writer, result: ErrorList) -> str:
-    """Write the table, and give what the finding must say about the slices."""
+    """Write the table of slices, and return the sentence to add to the finding."""
     slices, tried = result.slices, sum(result.slices_tried.values())
     searched = [quoted(name) for name, count in result.slices_tried.items() if count]
     if not tried:

@@ -25,7 +25,7 @@ from sensspec.stats.rounding import percent
 from sensspec.values.checks import Direction, RatingLevel, Threshold
 from sensspec.values.labels import Label
 
-_RISK = 0.025  # for each of the two rates
+_ALPHA = 0.025  # for each of the two rates
 
 
 def estimate_prevalence(
@@ -118,8 +118,8 @@ def estimate_prevalence(
     analysis, cases = AnalysisSettings.of(options), load_population(options)
     kind = VerifiedAtRandom if cases.verified == "at-random" else ValidatedSeparately
     whole = kind(cases.test, cases.judged, analysis.settings)
-    parts = [(key, _survey_of(part, cases, analysis.settings)) for key, part in cases.groups]
-    at, way = cases.threshold, cases.direction
+    parts = [(key, _study_of(part, cases, analysis.settings)) for key, part in cases.groups]
+    at, direction_used = cases.threshold, cases.direction
     warnings = (*cases.warnings, *_cautions(whole, parts), *_about_groups(cases, analysis.settings))
     stop_unless_accepted(warnings, options.accepted)
     return PrevalenceEstimate(
@@ -128,19 +128,19 @@ def estimate_prevalence(
         verified=cases.verified,
         groups=tuple(GroupPrevalence(key, x.prevalence, x.flagged_share) for key, x in parts),
         threshold=at.text if isinstance(at, RatingLevel) else at,
-        direction=way,
+        direction=direction_used,
         input=cases.input,
         warnings=warnings,
         _describe=describe,
         _paths=paths_read(options),
         _title=title,
-        _survey=whole,
+        _study=whole,
         _test=Point(cases.test, analysis),
-        _rule=None if at is None or way is None else rule(at, way),
+        _rule=None if at is None or direction_used is None else rule(at, direction_used),
     )
 
 
-def _survey_of(part: Part, cases: Population, settings: Settings) -> PrevalenceStudy:
+def _study_of(part: Part, cases: Population, settings: Settings) -> PrevalenceStudy:
     if cases.verified == "at-random" and part.verified is not None:
         return VerifiedAtRandom(part.verified, part.judged, settings)
     return ValidatedSeparately(cases.test, part.judged, settings)
@@ -183,7 +183,7 @@ def _does_not_fit(whole: PrevalenceStudy, groups: Sequence[str]) -> Notice:
 
 
 def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
-    """Whether the verified cases speak against one pair of rates for all the groups."""
+    """Yield a stop if the verified cases show that sensitivity or specificity differs by group."""
     if cases.verified == "at-random":
         return
     tables = [part.verified for _, part in cases.groups if part.verified is not None]
@@ -195,7 +195,7 @@ def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
         whole = cases.test.sample.plain
         if (
             len(hits) > 1
-            and same_proportion(hits, sizes, whole=whole, seed=settings.seed)[0] < _RISK
+            and same_proportion(hits, sizes, whole=whole, seed=settings.seed)[0] < _ALPHA
         ):
             shares = [x / n for x, n in zip(hits, sizes, strict=True)]
             differ.append(

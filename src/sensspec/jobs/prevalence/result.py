@@ -20,13 +20,13 @@ from sensspec.values.checks import Direction, Threshold
 
 
 def as_shown(prevalence: Estimate) -> Estimate:
-    """Without its note, the 0 or 1 that a share which does not fit is cut to would mislead."""
+    """Blank a prevalence that does not fit: its clipped 0 or 1 would mislead without the note."""
     return replace(prevalence, value=math.nan) if prevalence.note == DOES_NOT_FIT else prevalence
 
 
 @dataclass(frozen=True, eq=False)
 class GroupPrevalence:
-    """The two shares in the group whose values in the columns are `by`."""
+    """The corrected and the apparent prevalence in the group whose values are `by`."""
 
     by: GroupKey
     prevalence: Estimate
@@ -45,7 +45,7 @@ class PrevalenceEstimate(Result):
     groups: tuple[GroupPrevalence, ...]
     threshold: Threshold | Any
     direction: Direction | None
-    _survey: PrevalenceStudy
+    _study: PrevalenceStudy
     _test: Point
     _rule: str | None
 
@@ -61,8 +61,8 @@ class PrevalenceEstimate(Result):
 
     @cached_property
     def to_halve(self) -> Narrowing | Any:
-        """What would halve the interval; None if there is none to go by."""
-        return self._survey.narrowing()
+        """The sample sizes that would halve the interval; None if there is none to go by."""
+        return self._study.narrowing()
 
     def _rows(self) -> Iterator[Row]:
         own = {"prevalence": as_shown(self.prevalence), "flagged_share": self.flagged_share}

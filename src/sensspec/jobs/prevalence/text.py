@@ -9,7 +9,7 @@ from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE, V
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.output.model import Document, ForestChart, Panel
-from sensspec.prose.wording import first_of, group_name, total_among
+from sensspec.prose.wording import group_name, rows_to_show, total_row_name
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
@@ -19,7 +19,7 @@ _FLAGGED = OF_TABLE["flagged_share"]
 
 
 def describe(result: PrevalenceEstimate) -> Document:
-    test = result._survey.test
+    test = result._study.test
     writer = Writer(result._test._analysis, result.input)
     _write_cases(writer, result)
     shares = {"prevalence": as_shown(result.prevalence), "flagged_share": result.flagged_share}
@@ -43,8 +43,8 @@ def describe(result: PrevalenceEstimate) -> Document:
 
 
 def _with_two_samples(document: Document, result: PrevalenceEstimate) -> Document:
-    """The cases of interest and those on which the test was checked are not one sample."""
-    judged, checked = sum(result._survey.calls), result._survey.test.cases
+    """Count the cases of interest and the validation cases as two samples in the document."""
+    judged, checked = sum(result._study.calls), result._study.test.cases
     sizes = [("Cases of interest", judged), ("Other cases, to check the test", checked)]
     steps = [x for x in document.flow if not x[0].startswith(("Cases", "Of those, not verified"))]
     subject = {name: text for name, text in document.subject.items() if name != "Cases"}
@@ -55,7 +55,7 @@ def _with_two_samples(document: Document, result: PrevalenceEstimate) -> Documen
 
 
 def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
-    test, judged = result._survey.test, counted(sum(result._survey.calls), "case")
+    test, judged = result._study.test, counted(sum(result._study.calls), "case")
     size = f"The estimate is for {judged}. The test was checked on {test.cases:,} others"
     if isinstance(test, KnownRates):
         rates = (f"{rate.in_prose} {percent(result.measures[rate.name].value)}" for rate in RATES)
@@ -66,11 +66,11 @@ def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
 
 
 def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
-    found, test = result.prevalence, result._survey.test
+    found, test = result.prevalence, result._study.test
     flagged = f"the {percent(result.flagged_share.value)} that the test flags"
     if found.note == DOES_NOT_FIT:
         return f"No prevalence explains {flagged}."
-    if not result._survey.fits:
+    if not result._study.fits:
         limits = writer.interval(_PREVALENCE, found)
         return f"Only chance explains {flagged}, and then the prevalence would be {limits}."
     if not math.isnan(found.value):
@@ -111,8 +111,8 @@ def _write_assumption(writer: Writer, result: PrevalenceEstimate) -> None:
 def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
     if (plan := result.to_halve) is None:
         return
-    survey = result._survey
-    verified, judged = survey.test.cases, sum(survey.calls)
+    study = result._study
+    verified, judged = study.test.cases, sum(study.calls)
     needs = [
         f"{needed:,} {kind} cases (now {now:,})"
         for kind, needed, now in (
@@ -122,30 +122,26 @@ def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
         if needed and needed != now
     ]
     halving = f"About {listed(needs)} would halve" if needs else None
-    if isinstance(survey.test, KnownRates):
+    if isinstance(study.test, KnownRates):
         writer.say(halving and f"{halving} the interval.")
         return
     other = "judged" if plan.more == "verified" else "verified"
-    kind = survey.most_telling() if plan.more == "verified" else None
+    kind = study.best_to_verify() if plan.more == "verified" else None
     writer.say(
         f"More {plan.more} cases would narrow the interval more than more {other} ones.",
         halving and f"{halving} it.",
         kind and f"Verifying {kind} tells most.",
     )
-    if (
-        isinstance(survey, VerifiedAtRandom)
-        and plan.judged != judged
-        and any(survey.test.unverified)
-    ):
-        gain = percent(max(survey.gain_in_hand, 0), digits=0)
+    if isinstance(study, VerifiedAtRandom) and plan.judged != judged and any(study.test.unverified):
+        gain = percent(max(study.gain_from_verifying_all, 0), digits=0)
         writer.say(f"With no new cases, verifying all {judged:,} would narrow it by about {gain}.")
 
 
 def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
-    """Gives what the finding must add."""
+    """Write each group's prevalence, and return the sentence to add to the finding."""
     groups, columns = result.groups, " / ".join(result.groups[0].by)
-    order = sorted(range(len(groups)), key=lambda i: _rank(groups[i]))
-    shown, left_out = first_of(groups, order)
+    order = sorted(range(len(groups)), key=lambda i: _sort_key(groups[i]))
+    shown, left_out = rows_to_show(groups, order)
     writer.heading(f"By {columns}, with {writer.level} intervals")
     rows = (
         (
@@ -168,7 +164,7 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
         writer.say(f"There is no single estimate in {listed(names, most=5)}, where {why}.", fix)
     lines: list[tuple[str, list[Estimate]]] = [
         (
-            total_among(group_name(each.by) for each in groups),
+            total_row_name(group_name(each.by) for each in groups),
             [result.flagged_share, as_shown(result.prevalence)],
         )
     ]
@@ -194,6 +190,6 @@ def _cell(writer: Writer, prevalence: Estimate) -> str:
     return writer.cell(_PREVALENCE, prevalence)
 
 
-def _rank(group: GroupPrevalence) -> float:
+def _sort_key(group: GroupPrevalence) -> float:
     value = group.prevalence.value
     return math.inf if math.isnan(value) else -value

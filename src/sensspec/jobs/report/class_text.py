@@ -50,7 +50,7 @@ from sensspec.output.model import (
     RocChart,
     Total,
 )
-from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, first_of, rule_of, with_short_names
+from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, rows_to_show, rule_of, with_short_names
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
@@ -74,17 +74,19 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         group_estimate(lead, point._model, point.measures[lead.name], writer.analysis.settings)
         for point in classes.values()
     ]
-    standing = compare_with_rest({lead: members}, settings.level)[lead]
-    orders = {lead: standing.worst_first}
+    against_rest = compare_with_rest({lead: members}, settings.level)[lead]
+    orders = {lead: against_rest.worst_first}
     if matrix is not None:
         orders |= {m: lowest_first(m.of(matrix.masses).tolist()) for m in (rates[1], PPV)}
     by_auc = lowest_first([point.measures.auc.value for point in classes.values() if curves])
     if curves:
         orders.setdefault(AUC, by_auc)
     is_ordered = matrix is not None and matrix.classes.ordered
-    ranked = ([*standing.worse, *order] for order in orders.values())
-    shown, left_out = first_of(labels, *ranked, unranked=MOST_ROWS if is_ordered else MOST_UNRANKED)
-    worse = {labels[index] for index in standing.worse}
+    ranked = ([*against_rest.worse, *order] for order in orders.values())
+    shown, left_out = rows_to_show(
+        labels, *ranked, unranked=MOST_ROWS if is_ordered else MOST_UNRANKED
+    )
+    worse = {labels[index] for index in against_rest.worse}
 
     writer.data(direction=classes[labels[0]].direction)
     if matrix is not None:
@@ -132,11 +134,13 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         averaged, strays = sum(curve.has_both_classes for curve in curves.values()), 0
     else:
         averaged, strays = int(matrix.has_cases.sum()), matrix.strays
-    lags = writer.lagging(lead, standing, [f"class {quoted(label)}" for label in labels], "class")
+    worse_sentence = writer.worse_than_rest(
+        lead, against_rest, [f"class {quoted(label)}" for label in labels], "class"
+    )
     means = _averages(writer, report, panels, averaged, strays)
     if (kappa := OF_ORDER["kappa_quadratic"]).suits(model):
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
-    sentences = means, lags, _lowest(lead, standing, labels)
+    sentences = means, worse_sentence, _lowest(lead, against_rest, labels)
     return " ".join(filter(None, sentences))
 
 
@@ -160,7 +164,7 @@ def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
     writer.measures([overall, *kappas], report.measures)
     labels, rates = list(matrix.labels), writer.analysis.headline
     lowest = lowest_first(SENSITIVITY.of(matrix.masses).tolist())
-    shown, left_out = first_of(labels, lowest, unranked=MOST_ROWS)
+    shown, left_out = rows_to_show(labels, lowest, unranked=MOST_ROWS)
     found = [(str(x), [report.classes[x].measures[m.name] for m in rates]) for x in shown]
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     writer.left_out(left_out, "classes", f"the lowest {rates[0].in_prose}")
@@ -190,16 +194,16 @@ def _averages(
     )
 
 
-def _lowest(measure: Measure, standing: ComparisonWithRest, labels: list[Label]) -> str:
-    """Which classes are lowest, unless they are already named as worse than the rest."""
-    values = standing.values
-    defined = [i for i in standing.worst_first if not math.isnan(values[i])]
-    judged = [i for i in defined if i not in standing.too_small] or defined
+def _lowest(measure: Measure, against_rest: ComparisonWithRest, labels: list[Label]) -> str:
+    """Name the lowest classes, unless they are already named as worse than the rest."""
+    values = against_rest.values
+    defined = [i for i in against_rest.worst_first if not math.isnan(values[i])]
+    judged = [i for i in defined if i not in against_rest.too_small] or defined
     if len({values[i] for i in defined}) < 2:
         return ""
     least = min(values[i] for i in judged)
     sentences = []
-    lowest = [i for i in judged if math.isclose(values[i], least) and i not in standing.worse]
+    lowest = [i for i in judged if math.isclose(values[i], least) and i not in against_rest.worse]
     if lowest and least < max(values[i] for i in judged):
         which = "class" if len(lowest) == 1 else "classes"
         sentences.append(
@@ -248,7 +252,7 @@ def write_each(
     noun: str,
     worse: Collection[Label] = (),
 ) -> None:
-    """Those that are `worse` than the rest stand out in the first grid."""
+    """Write the measures of each class. The first grid highlights those `worse` than the rest."""
     available = writer.analysis.measures_of(next(iter(classes.values()))._model)
     usual = [measure for grid in _GRIDS for measure in grid]
     rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
@@ -289,7 +293,7 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
         m: lowest_first([point.measures[m.name].value for point in points.values()])
         for m in (*panels, *([PPV] if has_tables else []))
     }
-    shown, left_out = first_of(labels, *orders.values(), unranked=MOST_UNRANKED)
+    shown, left_out = rows_to_show(labels, *orders.values(), unranked=MOST_UNRANKED)
 
     writer.data()
     writer.left_out(

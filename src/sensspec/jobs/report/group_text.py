@@ -37,11 +37,11 @@ from sensspec.output.text import format_value
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,
-    first_of,
     group_in_prose,
     group_name,
     p_clause,
-    total_among,
+    rows_to_show,
+    total_row_name,
 )
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
@@ -50,15 +50,25 @@ from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY
 
 _PREVALENCE = OF_TABLE["prevalence"]
+_METHOD = (
+    "Each group was compared with the reference group, {}, with Holm's adjustment over groups and "
+    "measures. Where an expected count was under 5, the larger of the score test's p-value and "
+    "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
+)
+_ADJUSTMENT_NOTE = (
+    "The adjusted p allows for the number of groups and measures. The intervals do not, so among "
+    "many, some will show a difference by chance."
+)
+_UNTESTED = "A difference is not tested where either group has too few cases for the measure."
 
 
 def write_groups(writer: Writer, report: Report) -> str:
-    """Write the tables, and give what the finding must say about the groups."""
+    """Write the tables of groups, and return the sentences to add to the finding."""
     groups, differences = report.groups, report.group_differences
     writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
     mix = _write_prevalences(writer, report)
-    total = total_among(group_name(each.by) for each in groups)
-    for measure in report._standings:
+    total = total_row_name(group_name(each.by) for each in groups)
+    for measure in report._against_rest:
         shown = _to_show(report, [measure])
         _write_values(writer, report, measure, shown, total)
         writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measure))
@@ -69,7 +79,7 @@ def write_groups(writer: Writer, report: Report) -> str:
             "The interval of the largest gap between groups was widened for the number of pairs "
             "of groups (Bonferroni)."
         )
-    add_group_charts(writer, report, _to_show(report, list(report._standings)), total)
+    add_group_charts(writer, report, _to_show(report, list(report._against_rest)), total)
     sentences = [*_findings(writer, report), mix]
     if tested and not all(is_named(group.by) for group in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")
@@ -77,15 +87,15 @@ def write_groups(writer: Writer, report: Report) -> str:
 
 
 def write_without_total(writer: Writer, report: Report) -> str:
-    """For rows of counts, which may be studies or models. Return the finding."""
-    groups, shown = report.groups, _to_show(report, list(report._standings))
+    """Write rows of counts (studies or models) that are not pooled, and return the finding."""
+    groups, shown = report.groups, _to_show(report, list(report._against_rest))
     writer.data(cases=f"{len(groups):,} rows of counts")
     writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
     ranges = []
-    for measure, standing in report._standings.items():
+    for measure, comparison in report._against_rest.items():
         _write_values(writer, report, measure, _to_show(report, [measure]), None)
         write_contrasts(writer, report, measure, _to_show(report, [measure]))
-        if known := [x for x in standing.values if not math.isnan(x)]:
+        if known := [x for x in comparison.values if not math.isnan(x)]:
             ends = f"{format_value(measure, min(known))} to {format_value(measure, max(known))}"
             ranges.append(f"{measure.in_prose} runs from {ends}")
     writer.left_out(len(groups) - len(shown), "groups", "the worst values")
@@ -107,28 +117,28 @@ def write_without_total(writer: Writer, report: Report) -> str:
 
 
 def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
-    """The positions of the groups that there is room for."""
+    """Return the indices of the groups that there is room for."""
     keys = [group.by for group in report.groups]
     if len(keys) <= (MOST_ROWS if _are_ordered(report) else MOST_UNRANKED):
         return list(range(len(keys)))
     orders = []
     for measure in measures:
-        standing = report._standings[measure]
-        orders.append(standing.worst_first)
+        comparison = report._against_rest[measure]
+        orders.append(comparison.worst_first)
         if measure.better is None:
-            values, small = standing.values, standing.too_small
+            values, small = comparison.values, comparison.too_small
             highest = sorted(
                 orders[-1], key=lambda i: (math.isnan(values[i]), i in small, -values[i])
             )
             orders.append(highest)
         if apart := differing(report, measure):
-            orders.append(list(dict.fromkeys([*apart, *standing.worst_first])))
+            orders.append(list(dict.fromkeys([*apart, *comparison.worst_first])))
     if ordinals := {i: x.ordinal for i, key in enumerate(keys) if (x := period_of(key))}:
         orders.append(sorted(range(len(keys)), key=lambda i: -ordinals.get(i, 0)))
     # Rows with no group value are in no test, so they are never cut from view. Nor is a reference.
     kept = [index for index, key in enumerate(keys) if not is_named(key)][:3]
     kept += [index for index, key in enumerate(keys) if key is report.reference_group]
-    shown, _ = first_of(range(len(keys)), *([*kept, *order] for order in orders), unranked=0)
+    shown, _ = rows_to_show(range(len(keys)), *([*kept, *order] for order in orders), unranked=0)
     return sorted(shown) if _are_ordered(report) else shown
 
 
@@ -144,7 +154,7 @@ def _chosen_by(report: Report, measure: Measure) -> str:
     if any(period_of(group.by) for group in report.groups):
         reasons.append("the latest dates")
     text = listed(reasons, last="or")
-    if report._standings[measure].too_small and not _are_ordered(report):
+    if report._against_rest[measure].too_small and not _are_ordered(report):
         return f"{text}, any that are too small to judge coming last"
     return text
 
@@ -153,7 +163,7 @@ def _write_values(
     writer: Writer, report: Report, measure: Measure, shown: Sequence[int], total: str | None
 ) -> None:
     worse, own = (
-        report._standings[measure].worse,
+        report._against_rest[measure].worse,
         {i: group_name(report.groups[i].by) for i in shown},
     )
     names = [
@@ -182,15 +192,15 @@ def _write_values(
 def _findings(writer: Writer, report: Report) -> list[str]:
     differences, risk = report.group_differences, 1 - writer.analysis.settings.level
     names = [group_in_prose(group.by) for group in report.groups]
-    tested = [m for m in report._standings if differences[m.name].gap]
+    tested = [m for m in report._against_rest if differences[m.name].gap]
     differ = [m for m in tested if differences[m.name].p < risk]
     said = dict(against_the_reference(writer, report)) if report.reference_group else {}
-    for measure, standing in report._standings.items():
-        lagging = writer.lagging(measure, standing, names, "group")
+    for measure, comparison in report._against_rest.items():
+        sentence = writer.worse_than_rest(measure, comparison, names, "group")
         if measure.better is None and measure in differ:
-            lagging = f"The groups differ in {measure.in_prose}, {_range(report, measure)}."
-        if lagging:
-            said.setdefault(measure, lagging)
+            sentence = f"The groups differ in {measure.in_prose}, {_range(report, measure)}."
+        if sentence:
+            said.setdefault(measure, sentence)
     sentences = list(said.values())
     if not any(m and m.better for m in said):
         if unplaced := [m.in_prose for m in differ if m.better]:
@@ -210,7 +220,7 @@ def _findings(writer: Writer, report: Report) -> list[str]:
 
 def _range(report: Report, measure: Measure) -> str:
     found = report.group_differences[measure.name]
-    values = report._standings[measure].values
+    values = report._against_rest[measure].values
     low, high = (
         f"{format_value(measure, values[index])} in {quoted(group_name(end))}"
         for end in (found.lowest, found.highest)
@@ -221,7 +231,7 @@ def _range(report: Report, measure: Measure) -> str:
 
 
 def _write_prevalences(writer: Writer, report: Report) -> str:
-    """Warn that prevalence alone moves some measures, and give what the finding must add."""
+    """Warn that prevalence alone moves some measures; return the sentence for the finding."""
     moved = [measure for measure in report._show if moves_with_prevalence(measure)]
     if not moved:
         return ""
@@ -229,10 +239,10 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
     if not isinstance(report._model, WithTable | WithCurve):
         writer.say(f"A different mix of classes in a group is enough to move its {names}.")
         return ""
-    if there := writer.analysis.prevalence:
+    if prevalence := writer.analysis.prevalence:
         writer.say(
             f"The values of {names} below are at each group's own prevalence in this data, and "
-            f"not at the {given_percent(there)} that was given."
+            f"not at the {given_percent(prevalence)} that was given."
         )
     keys, members = [group.by for group in report.groups], []
     for group in report.groups:
@@ -245,12 +255,12 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
             if is_named(group.by)
             else None
         )
-    standing = compare_with_rest({_PREVALENCE: members}, settings.level)[_PREVALENCE]
-    found = group_difference(keys, members, standing, settings)
-    known = [i for i in standing.worst_first if not math.isnan(standing.values[i])]
-    judged = [i for i in known if i not in standing.too_small]
-    ends = sorted(judged if len(judged) > 1 else known, key=standing.values.__getitem__)
-    shares = [percent(standing.values[index]) for index in ends]
+    comparison = compare_with_rest({_PREVALENCE: members}, settings.level)[_PREVALENCE]
+    found = group_difference(keys, members, comparison, settings)
+    known = [i for i in comparison.worst_first if not math.isnan(comparison.values[i])]
+    judged = [i for i in known if i not in comparison.too_small]
+    ends = sorted(judged if len(judged) > 1 else known, key=comparison.values.__getitem__)
+    shares = [percent(comparison.values[index]) for index in ends]
     if len(set(shares)) < 2:
         return ""
     low, high = (f"{shares[end]} in {group_name(keys[ends[end]])}" for end in (0, -1))
@@ -293,18 +303,6 @@ def _write_difference(writer: Writer, measure: Measure, difference: GroupDiffere
     writer.say(*sentences)
 
 
-_METHOD = (
-    "Each group was compared with the reference group, {}, with Holm's adjustment over groups and "
-    "measures. Where an expected count was under 5, the larger of the score test's p-value and "
-    "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
-)
-_ADJUSTED = (
-    "The adjusted p allows for the number of groups and measures. The intervals do not, so among "
-    "many, some will show a difference by chance."
-)
-_UNTESTED = "A difference is not tested where either group has too few cases for the measure."
-
-
 def _contrasts(report: Report, measure: Measure) -> dict[int, Contrast]:
     found = enumerate(group.against_reference for group in report.groups)
     return {index: each[measure.name] for index, each in found if each}
@@ -316,7 +314,7 @@ def _adjusted(contrast: Contrast) -> float:
 
 
 def differing(report: Report, measure: Measure) -> list[int]:
-    """The groups that are shown to differ from the reference, the farthest first."""
+    """Return the indices of groups that differ significantly from the reference, farthest first."""
     risk, found = 1 - report._analysis.settings.level, _contrasts(report, measure)
     shown = [index for index, each in found.items() if _adjusted(each) < risk]
     return sorted(shown, key=lambda index: -abs(found[index].difference.value))
@@ -343,11 +341,11 @@ def write_contrasts(writer: Writer, report: Report, measure: Measure, shown: Seq
 
 
 def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | None, str]:
-    """A sentence for each measure in which groups differ from it; if there is none, one for all."""
+    """Return a sentence per measure in which groups differ from the reference, or one for all."""
     groups, name = report.groups, group_in_prose(report.reference_group)
     reference = next(group for group in groups if group.by is report.reference_group)
     sentences: dict[Measure | None, str] = {}
-    for measure in report._standings:
+    for measure in report._against_rest:
         base, sides = estimate_of(measure, reference).value, dict[str, list[str]]()
         for group in (groups[index] for index in differing(report, measure)):
             value = estimate_of(measure, group).value
@@ -359,9 +357,11 @@ def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | N
                 f"Against {name} ({format_value(measure, base)}), {measure.in_prose} is {found}, "
                 "beyond chance."
             )
-    ps = [(m, _adjusted(x)) for m in report._standings for x in _contrasts(report, m).values()]
+    ps = [(m, _adjusted(x)) for m in report._against_rest for x in _contrasts(report, m).values()]
     tested = [measure.in_prose for measure, p in ps if not math.isnan(p)]
-    writer.say(_ADJUSTED if len(tested) > 1 else None, _UNTESTED if len(tested) < len(ps) else None)
+    writer.say(
+        _ADJUSTMENT_NOTE if len(tested) > 1 else None, _UNTESTED if len(tested) < len(ps) else None
+    )
     if not tested:
         return {None: f"No group can be tested against {name}: there are too few cases or groups."}
     measures = listed(dict.fromkeys(tested), last="or")
@@ -375,11 +375,11 @@ def period_of(key: GroupKey) -> Period | None:
 def add_group_charts(
     writer: Writer, report: Report, shown: Sequence[int], total: str | None
 ) -> None:
-    """`shown` has the positions of the groups that the forest has room for, under the `total`."""
-    groups, measures = report.groups, list(report._standings)
+    """Add the plots by group. The forest plot has the `total`, then the indices `shown`."""
+    groups, measures = report.groups, list(report._against_rest)
     named: list[tuple[str, Summary]] = [] if total is None else [(total, report)]
     for index in shown:
-        worse = [m.title for m in measures if total and index in report._standings[m].worse]
+        worse = [m.title for m in measures if total and index in report._against_rest[m].worse]
         named.append((Highlighted(group_name(groups[index].by), panels=worse), groups[index]))
     rows = [(name, [estimate_of(m, each) for m in measures]) for name, each in named]
     panels = list(map(Panel.of, measures))
@@ -409,8 +409,8 @@ def _roc(report: Report) -> RocChart | None:
 
 
 def _over_time(report: Report) -> TimeChart | None:
-    """Along the first column of periods, with a line for each value of the other columns."""
-    groups, measures = report.groups, list(report._standings)
+    """Return a plot along the first column of periods, with a line per value of the others."""
+    groups, measures = report.groups, list(report._against_rest)
     found = {name: x for group in groups for name, x in group.by.items() if isinstance(x, Period)}
     column = next((name for name in groups[0].by if name in found), None)
     if column is None:

@@ -84,7 +84,7 @@ def report(
     name: Mapping[str, str] | None = None,
     title: str | None = None,
 ) -> Report:
-    """Measure a classifier or test, with an interval for every figure.
+    """Measure a classifier or test, with an interval for every estimate.
 
     Give `truth` with a `prediction` or a `score`: arrays, or with `data` (a path, a frame or a
     mapping) the names of columns. A table may stand in place of `truth`. Three or more labels
@@ -198,6 +198,6 @@ def report(
 
 def _with_reference(result: Report, given: object) -> Report:
     index = reference_among([group.by for group in result.groups], given)
-    found = against_reference(result._members, index, result._analysis.settings)
+    found = against_reference(result._group_estimates, index, result._analysis.settings)
     groups = tuple(replace(x, against_reference=found.get(i)) for i, x in enumerate(result.groups))
     return replace(result, groups=groups, reference_group=groups[index].by)

@@ -73,18 +73,20 @@ class Report(Result, Summary):
         """With groups: for each shown measure, whether they differ and which are worse."""
         keys, settings = [group.by for group in self.groups], self._analysis.settings
         return {
-            measure.name: group_difference(keys, self._members[measure], standing, settings)
-            for measure, standing in self._standings.items()
+            measure.name: group_difference(
+                keys, self._group_estimates[measure], comparison, settings
+            )
+            for measure, comparison in self._against_rest.items()
         } or None
 
     @cached_property
-    def _members(self) -> dict[Measure, list[GroupEstimate | None]]:
-        """For each measure that is shown, each group that has a name."""
+    def _group_estimates(self) -> dict[Measure, list[GroupEstimate | None]]:
+        """Each group's estimate of each measure shown; None for a group with a missing value."""
         if not self.groups:
             return {}
         shown = self._show or self._headline()
 
-        def members(group: Group) -> list[GroupEstimate | None]:
+        def estimates(group: Group) -> list[GroupEstimate | None]:
             named = is_named(group.by)
             return [
                 group_estimate(m, group._model, estimate_of(m, group), self._analysis.settings)
@@ -95,7 +97,7 @@ class Report(Result, Summary):
 
         # Each group's matrix is drawn hundreds of times, which threads can share.
         work = LEAST_ROWS if isinstance(self._model, ManyClasses) else 0
-        found = in_threads(members, self.groups, work)
+        found = in_threads(estimates, self.groups, work)
         return {measure: [each[i] for each in found] for i, measure in enumerate(shown)}
 
     def _headline(self) -> tuple[Measure, ...]:
@@ -113,8 +115,8 @@ class Report(Result, Summary):
         )
 
     @cached_property
-    def _standings(self) -> dict[Measure, ComparisonWithRest]:
-        return compare_with_rest(self._members, self._analysis.settings.level)
+    def _against_rest(self) -> dict[Measure, ComparisonWithRest]:
+        return compare_with_rest(self._group_estimates, self._analysis.settings.level)
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from Summary._rows(self)
@@ -138,6 +140,6 @@ def estimate_of(measure: Measure, summary: Summary) -> Estimate:
 
 
 def names_of_measures(summary: Summary) -> list[str]:
-    """Every name that `estimate_of` can answer to."""
+    """Return the name of every measure that `estimate_of` can look up."""
     averages = summary.averages or {}
     return [*summary.measures, *(f"{kind}_{x}" for kind, each in averages.items() for x in each)]

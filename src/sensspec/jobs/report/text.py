@@ -41,7 +41,7 @@ from sensspec.output.model import Document, Explorer, PrevalenceChart
 from sensspec.output.text import format_value
 from sensspec.prose.charts import add_charts, flow_of_one
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people, write_prevalence
-from sensspec.prose.wording import MOST_UNRANKED, first_of, rule_of
+from sensspec.prose.wording import MOST_UNRANKED, rows_to_show, rule_of
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.rounding import given_percent, number, percent, threshold_text
 
@@ -52,6 +52,9 @@ _POLICIES = {
     "as_positive": "Counted as positive",
     "as_negative": "Counted as negative",
 }
+_POST_TEST_PROBABILITIES = {"positive": PPV, "negative": OF_TABLE["false_omission_rate"]}
+_RATIOS = OF_TABLE["lr_positive"], OF_TABLE["lr_negative"]
+_SOME_PREVALENCES = 0.001, 0.01, 0.05, 0.1, 0.25, 0.5
 
 
 def describe(report: Report) -> Document:
@@ -101,7 +104,7 @@ def _write_readers_of_classes(writer: Writer, report: Report, model: ReadersOfCl
     write_design(writer, model)
     labels = list(model.labels)
     lowest = lowest_first([report.classes[x].measures.sensitivity.value for x in labels])
-    shown, left_out = first_of(labels, lowest, unranked=MOST_UNRANKED)
+    shown, left_out = rows_to_show(labels, lowest, unranked=MOST_UNRANKED)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     writer.left_out(left_out, "classes", "the lowest sensitivity")
     write_each(writer, {label: report.classes[label] for label in shown}, report, "Class")
@@ -175,7 +178,7 @@ def _shown(report: Report, table: Table) -> Iterable[Measure]:
 
 
 def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -> list[str]:
-    """Gives what the finding must add."""
+    """Write the correction for partial verification, and return sentences for the finding."""
     beside = "The uncorrected figures are those of the verified cases alone."
     write_correction(writer, None if table.unchecked_calls else beside)
     if table.direction and not writer.analysis.agreement:
@@ -229,20 +232,24 @@ def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclu
     writer.methods.append("Inconclusive results were excluded from the main figures.")
 
 
-_AFTER = {"positive": PPV, "negative": OF_TABLE["false_omission_rate"]}
-_RATIOS = OF_TABLE["lr_positive"], OF_TABLE["lr_negative"]
-_SOME_PREVALENCES = 0.001, 0.01, 0.05, 0.1, 0.25, 0.5
-
-
 def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
-    analysis, there = writer.analysis, rates.prevalence
-    if there:
-        write_people(writer, rates, there)
+    analysis, prevalence = writer.analysis, rates.prevalence
+    if prevalence:
+        write_people(writer, rates, prevalence)
     rows = [
-        (given_percent(share), *(_chance(m.of_table(rates, share)) for m in _AFTER.values()))
-        for share in ([there] if there else _SOME_PREVALENCES)
+        (
+            given_percent(share),
+            *(
+                _probability_text(m.of_table(rates, share))
+                for m in _POST_TEST_PROBABILITIES.values()
+            ),
+        )
+        for share in ([prevalence] if prevalence else _SOME_PREVALENCES)
     ]
-    header = "Probability before the test", *(f"After a {result} result" for result in _AFTER)
+    header = (
+        "Probability before the test",
+        *(f"After a {result} result" for result in _POST_TEST_PROBABILITIES),
+    )
     writer.grid(header, rows, "lr")
     _write_measures(writer, report, rates)
     writer.say(
@@ -258,25 +265,25 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
     writer.first_screen["interval_note"] = (
         "The rates are taken as exact, so there are no intervals."
     )
-    writer.charts["prevalence"] = PrevalenceChart(rates, there, analysis.settings)
-    if not there:
+    writer.charts["prevalence"] = PrevalenceChart(rates, prevalence, analysis.settings)
+    if not prevalence:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)
         return (
             f"A positive result multiplies the odds of the condition by {raised}, and a negative "
             f"one by {lowered}. The probability depends on how common it is: give "
             f"{option('prevalence')}."
         )
-    writer.explorer = Explorer(rates, None, there, analysis.settings)
-    writer.first_screen["gist"] = meaning_of_a_positive(rates, there, analysis.settings)
+    writer.explorer = Explorer(rates, None, prevalence, analysis.settings)
+    writer.first_screen["gist"] = meaning_of_a_positive(rates, prevalence, analysis.settings)
     _, positive, negative = rows[0]
     return (
-        f"At a prevalence of {given_percent(there)}, the probability of the condition is "
+        f"At a prevalence of {given_percent(prevalence)}, the probability of the condition is "
         f"{positive} after a positive result, and {negative} after a negative one."
     )
 
 
-def _chance(value: float) -> str:
-    """A small chance keeps two digits, as 0.1% could be anything from 1 in 2,000 to 1 in 670."""
+def _probability_text(value: float) -> str:
+    """Format a probability; a small one keeps two digits, as 0.1% spans 1/2,000 to 1/670."""
     small = 0 < value < 0.01
     return percent(value, digits=min(-1 - math.floor(math.log10(value)), 6) if small else 1)
 

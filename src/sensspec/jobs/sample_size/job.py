@@ -29,7 +29,7 @@ def sample_size(
 ) -> SampleSize:
     """Plan a study, from the `sensitivity` and `specificity` that you expect.
 
-    Give `half_width` for intervals that narrow: Wilson's, or with `method="buderer"` the figure
+    Give `half_width` for intervals that narrow: Wilson's, or with `method="buderer"` the number
     that papers quote. Or give a floor (`min_sensitivity`, `min_specificity`) to be shown by the
     exact binomial test, one-sided at `level`, with this `power` (0.8 by default).
 
@@ -65,10 +65,14 @@ def sample_size(
 
     if options.half_width is None:
         how, target = EXACT, options.power or 0.8
-        needs = [_to_show(x.name, x.limit, rates, shares, target, level) for x in analysis.limits]
+        needs = [
+            _size_for_power(x.name, x.limit, rates, shares, target, level) for x in analysis.limits
+        ]
     else:
         how, target = method or "wilson", options.half_width
-        needs = [_to_narrow(k, rate, shares[k], target, level, how) for k, rate in rates.items()]
+        needs = [
+            _size_for_precision(k, rate, shares[k], target, level, how) for k, rate in rates.items()
+        ]
     cases = {need.measure: rounded_up(need.cases) for need in needs}
     totals = [rounded_up(need.cases / need.share) for need in needs if need.share]
     checked_total(max(totals, default=0))
@@ -88,7 +92,7 @@ def sample_size(
     )
 
 
-def _to_narrow(
+def _size_for_precision(
     measure: str, rate: float, share: float | None, half_width: float, level: float, method: str
 ) -> Need:
     if not 1e-6 <= half_width < 0.5:
@@ -101,7 +105,7 @@ def _to_narrow(
     return Need(measure, rate, share, cases)
 
 
-def _to_show(
+def _size_for_power(
     measure: str,
     floor: float,
     rates: dict[str, float],

@@ -16,7 +16,10 @@ EXACT = "exact-binomial"
 
 @dataclass(frozen=True)
 class Need:
-    """The `cases` of one class, not rounded, that a measure with this `rate` needs."""
+    """The `cases` of one class, not rounded, that a measure with this expected `rate` needs.
+
+    `share` is the class's prevalence. `first` is the smallest size with the power to show `floor`.
+    """
 
     measure: str
     rate: float

@@ -226,7 +226,7 @@ def _cautions(rows: Sequence[TableRow]) -> Iterator[Notice]:
 
 
 def _about_row(row: TableRow) -> Iterator[Notice]:
-    """A sign or a label that was typed the wrong way round shows only in the figures."""
+    """Warn of estimates that suggest a sign, a label or a cut-off was typed wrongly."""
     if AUC.name in row.measures and (auc := row.measures.auc).upper < 0.5:
         yield Notice(
             "auc_below_half",

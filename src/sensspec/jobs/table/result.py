@@ -27,7 +27,7 @@ class Subgroup(Summary):
 class TableRow(Summary):
     """The test in the column `name`, positive by a `rule` such as `>=5`; a plain score has none.
 
-    It `used` so many rows, and so many were `dropped` for a missing value.
+    `used` counts the rows analysed, and `dropped` those left out for a missing value.
     """
 
     name: str

@@ -108,8 +108,8 @@ def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[T
                 assert isinstance(model, WithTable | WithCurve)
                 cells = model.table.counts if isinstance(model, WithTable) else ()
                 counts = [f"{n:,}" for n in cells] or [""] * (4 if has_cuts else 0)
-                figures = (_cell(writer, m, model, is_first=row is cuts[0]) for m in measures)
-                lines.append((name, f"{sum(class_sizes(model).values()):,}", *counts, *figures))
+                estimates = (_cell(writer, m, model, is_first=row is cuts[0]) for m in measures)
+                lines.append((name, f"{sum(class_sizes(model).values()):,}", *counts, *estimates))
     first = f"Test, {' / '.join(table.tests[0].groups[0].by)}" if has_groups else "Test"
     cell_titles = AGREEMENT_CELLS if writer.analysis.agreement else map(str.upper, CELL_NAMES)
     counted_columns = ["n", *(cell_titles if has_cuts else ())]
@@ -129,7 +129,7 @@ def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[T
 
 
 def _cell(writer: Writer, measure: Measure, model: TwoClasses, *, is_first: bool) -> str:
-    """What holds over all the cut-offs of a test stands in its first row."""
+    """Format one estimate. A measure over all cut-offs appears only in a test's first row."""
     if not measure.suits(model) or (isinstance(measure, CurveMeasure) and not is_first):
         return ""
     return writer.judged(measure, [model])[1]
@@ -138,7 +138,7 @@ def _cell(writer: Writer, measure: Measure, model: TwoClasses, *, is_first: bool
 def _write_footnotes(
     writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[TableRow]], *, is_shared: bool
 ) -> None:
-    firsts, there = [cuts[0] for cuts in tests], writer.analysis.prevalence
+    firsts, prevalence = [cuts[0] for cuts in tests], writer.analysis.prevalence
     if moved := [
         m.in_prose
         for m in table._show
@@ -147,7 +147,7 @@ def _write_footnotes(
         where = (
             "the weighted prevalence" if table.input.weighted else "the prevalence in this sample"
         )
-        where = f"a prevalence of {given_percent(there)}" if there else where
+        where = f"a prevalence of {given_percent(prevalence)}" if prevalence else where
         writer.footnote(f"The values of {listed(moved)} hold at {where} only.")
     if AUC in table._show and any(row.rule and AUC.suits(row._model) for row in firsts):
         writer.footnote("A test's AUC stands in its first row, and is over all possible cut-offs.")

@@ -29,6 +29,8 @@ from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
 _MOST_RESAMPLED = 50  # groups, as each takes a thousand resamples
+_MOST_TIES = 1_000
+_Choice = TypeVar("_Choice", bound=Choice)
 
 
 def choose_threshold(
@@ -161,7 +163,7 @@ def choose_threshold(
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
     evidence = load(options, "two", several_labels=not has_zone)
     column, model = evidence.only("A threshold")
-    analysis.check_capacity(option("weight"), evidence.input.weighted)
+    analysis.check_max_flagged(option("weight"), evidence.input.weighted)
     warnings = list(cautions(evidence))
     if analysis.cost and optimize:
         warnings.append(unused("optimize", "the costs decide"))
@@ -233,13 +235,8 @@ def _for_each_label(
     return result(**vars(none), classes=classes, warnings=tuple(warnings))
 
 
-_MOST_TIES = 1_000
-
-_Choice = TypeVar("_Choice", bound=Choice)
-
-
 def choose(kind: type[_Choice], curve: Curve, search: Search, **more: Any) -> _Choice:
-    """`more` are the fields that this `kind` of choice adds."""
+    """Choose the best and the guaranteed threshold. `more` has the extra fields of this `kind`."""
     if curve.has_both_classes:
         search = replace(search, objective=search.objective.along(curve))
     made = partial(kind, objective=search.objective.name, _curve=curve, _search=search, **more)
@@ -275,7 +272,7 @@ def choose(kind: type[_Choice], curve: Curve, search: Search, **more: Any) -> _C
 
 
 def about_parts(parts: Mapping[str, Choice]) -> Iterator[Notice]:
-    """The warnings of the named `parts`."""
+    """Return the warnings of each named group or label."""
     return warnings_by_subject(
         (name, each) for name, part in parts.items() for each in part._notices
     )

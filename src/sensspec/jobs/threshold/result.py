@@ -33,9 +33,10 @@ class Between:
 
 @dataclass(frozen=True)
 class Zones:
-    """A case is ruled out if `rule_out` does not flag it, and ruled in if `rule_in` does.
+    """The two thresholds of a grey zone.
 
-    If the two cross, either meets both aims, and none lies `between`.
+    A case is ruled out if `rule_out` does not flag it, and ruled in if `rule_in` does. If the two
+    cross, either meets both aims, and none lies `between`.
     """
 
     rule_out: Point
@@ -59,7 +60,7 @@ class Zones:
 
 
 class Zoning(NamedTuple):
-    """`floors` are on sensitivity and specificity. `why_not` says why nothing is `guaranteed`."""
+    """Grey zones for `floors` on sensitivity and specificity; `why_not`, if none is guaranteed."""
 
     floors: tuple[float, float]
     in_sample: Zones
@@ -68,7 +69,7 @@ class Zoning(NamedTuple):
 
 
 def zoning(curve: Curve, analysis: AnalysisSettings, floors: tuple[float, float]) -> Zoning:
-    """The two guarantees split the risk, so that they hold together."""
+    """Choose the grey zone. Its two guarantees split the risk, so that they hold together."""
     halved = replace(analysis.settings, level=(1 + analysis.settings.level) / 2)
     best, sure = [], []
     for rate, floor in zip(RATES, floors, strict=True):
@@ -127,16 +128,16 @@ class Choice:
         return resampled(self._curve, self._search, self.in_sample._cut)
 
     @property
-    def _sure(self) -> Point | None:
+    def _useful_guarantee(self) -> Point | None:
         """The guaranteed threshold, unless it is of no use."""
         return None if self.guaranteed_note else self.guaranteed
 
     @property
     def _advised(self) -> Point | None:
-        return self._sure or self.in_sample
+        return self._useful_guarantee or self.in_sample
 
-    def _late_keys(self) -> dict[str, Any]:
-        """The JSON that `plain` does not give, as a resampled threshold can be "nobody"."""
+    def _out_of_sample_json(self) -> dict[str, Any]:
+        """Return the JSON of `out_of_sample`, where a resampled threshold can be "nobody"."""
         found = plain(self.out_of_sample)
         if self._resampled is not None:
             exact = plain(self._resampled.thresholds)
@@ -188,11 +189,11 @@ class ThresholdChoice(Choice, Result):
         return int(not self._zoning and any(each.in_sample is None for each in parts))
 
     def to_dict(self) -> dict[str, Any]:
-        found = super().to_dict() | self._late_keys()
+        found = super().to_dict() | self._out_of_sample_json()
         parts = self.classes.values() if self.classes else self.groups
         plain_parts = found["classes"].values() if self.classes else found["groups"]
         for keys, part in zip(plain_parts, parts, strict=True):
-            keys |= part._late_keys()
+            keys |= part._out_of_sample_json()
         return found
 
     def _rows(self, **place: Any) -> Iterator[Row]:

@@ -20,7 +20,7 @@ from sensspec.output.model import Document, ForestChart, Highlighted, Mark, Pane
 from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import cost_clause, count_rows, first_of, group_name, rule
+from sensspec.prose.wording import cost_clause, count_rows, group_name, rows_to_show, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.logistic import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
@@ -29,6 +29,10 @@ from sensspec.values.checks import NOBODY, Threshold
 
 _MOST_TRIED, _MOST_TIES = 100, 5
 _FAR_APART = math.log(2)  # of two thresholds, in log odds
+_COSTLY = 0.5  # the share of a rate that a guarantee leaves
+_MOST_REASONS = 3
+_BASES_WORST_FIRST = ("falls short", "in sample", "guaranteed", "one class")
+Parts = Sequence[tuple[str, Choice]]
 
 
 def describe(choice: ThresholdChoice) -> Document:
@@ -41,7 +45,7 @@ def describe(choice: ThresholdChoice) -> Document:
         if choice.groups:
             finding += write_zones_by_group(writer, choice.groups)
         return writer.document("A grey zone", finding, choice.warnings)
-    sure = choice._sure
+    sure = choice._useful_guarantee
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}
     main = next(iter(points.values()))
@@ -77,7 +81,11 @@ def describe(choice: ThresholdChoice) -> Document:
 
     marks = [Mark(name, choice._name, point._cut) for name, point in points.items()]
     add_charts(
-        writer, choice._name, TableAndCurve(tables[0], curve, main._cut), marks, _stops(choice)
+        writer,
+        choice._name,
+        TableAndCurve(tables[0], curve, main._cut),
+        marks,
+        _named_thresholds(choice),
     )
     writer.first_screen["verdict"] = _verdict(choice, tables[0])
     first = "cost" if analysis.cost else "threshold"
@@ -88,10 +96,10 @@ def describe(choice: ThresholdChoice) -> Document:
     return writer.document("Choice of threshold", finding, choice.warnings)
 
 
-def _stops(choice: ThresholdChoice) -> dict[str, Threshold]:
-    """The further thresholds that the text names."""
+def _named_thresholds(choice: ThresholdChoice) -> dict[str, Threshold]:
+    """Return the further thresholds that the text names, for the page's slider to mark."""
     found = {f"As good ({n})": tie._cut for n, tie in enumerate(choice.ties[:_MOST_TIES], 1)}
-    if choice.guaranteed is not None and choice._sure is None:
+    if choice.guaranteed is not None and choice._useful_guarantee is None:
         found["Guaranteed, but of no use"] = choice.guaranteed._cut
     if (implied := _implied_threshold(choice._search.analysis, choice._curve)) is not None:
         found["Implied by the costs"] = implied
@@ -106,7 +114,7 @@ def _verdict(choice: ThresholdChoice, main: Table) -> Verdict:
         return Verdict("bad", "No threshold meets the requirements")
     if flags := indiscriminate(main):
         return Verdict("unsure", f"The best threshold flags {flags}")
-    if choice._sure is not None:
+    if choice._useful_guarantee is not None:
         analysis = choice._search.analysis
         floors, level = listed(map(str, floors_of(analysis).values())), analysis.settings.level
         return Verdict(
@@ -131,7 +139,7 @@ def _describe_labels(writer: Writer, choice: ThresholdChoice) -> Document:
     if found and any(
         part.guaranteed or part.guaranteed_note for _, part in parts if part.in_sample
     ):
-        sure = sum(part._sure is not None for _, part in parts)
+        sure = sum(part._useful_guarantee is not None for _, part in parts)
         finding += f", and for {sure:,} of them it is guaranteed on new cases"
     return writer.document("Choice of thresholds", f"{finding}. {lacking}".strip(), choice.warnings)
 
@@ -145,7 +153,7 @@ def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
         "The thresholds of small groups differ by chance alone, so one that differs does not show "
         "that its group needs its own.",
         "The overall guarantee is for all cases together, and not for any one group."
-        if choice._sure
+        if choice._useful_guarantee
         else None,
         "Every group is taken to have the given prevalence."
         if writer.analysis.prevalence
@@ -198,7 +206,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
 
 
 def _implied_threshold(analysis: AnalysisSettings, curve: Curve) -> float | None:
-    """True probabilities need no search: it pays to flag where a miss is expected to cost more."""
+    """Return cost_fp / (cost_fn + cost_fp), the best threshold if scores are true probabilities."""
     cost = analysis.cost
     if not (cost and cost.costs and all(cost.costs)) or analysis.limits or curve.unlike_risks:
         return None
@@ -211,10 +219,10 @@ def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
     if cost is None or implied is None:
         return None
     table, cut = curve.at(implied), 1.0 if isinstance(best._cut, str) else best._cut
-    there = format_value(cost, writer.analysis.value(cost, table))
+    implied_cost = format_value(cost, writer.analysis.value(cost, table))
     text = (
         "If the scores are true probabilities, the costs alone imply a threshold of "
-        f"{implied:.3g}, where the expected cost in this sample is {there}."
+        f"{implied:.3g}, where the expected cost in this sample is {implied_cost}."
     )
     is_far = abs(logit(cut) - logit(implied)) > _FAR_APART
     if not is_far or table.counts == unwrap_table(best.counts).counts:
@@ -226,7 +234,7 @@ def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
 
 
 def _next_best(curve: Curve, flags: str) -> str:
-    """What the nearest threshold that tells some cases apart would give."""
+    """Describe the nearest threshold that tells some cases apart."""
     inward = range(1, len(curve.corners.cuts) + 1)
     for index in islice(reversed(inward) if "everyone" in flags else inward, _MOST_TRIED):
         if not indiscriminate(table := curve.at(curve.corner(index))):
@@ -274,9 +282,6 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
     )
 
 
-_COSTLY = 0.5  # the share of a rate that a guarantee leaves
-
-
 def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
     analysis, best = writer.analysis, choice.in_sample
     losses = {m.name: best.measures[m.name].value - sure.measures[m.name].value for m in RATES}
@@ -296,11 +301,13 @@ def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
 
 
 def note_methods(writer: Writer) -> None:
-    floors, there = floors_of(writer.analysis), writer.analysis.prevalence
+    floors, prevalence = floors_of(writer.analysis), writer.analysis.prevalence
     said = [f"The guaranteed threshold holds with {writer.level} one-sided confidence."]
     if len(floors) > 1:
         said.append("The risk was split equally between the requirements.")
-    if ranked := [m.in_prose for m in floors if m in RATES or (m is FLAGGED_SHARE and not there)]:
+    if ranked := [
+        m.in_prose for m in floors if m in RATES or (m is FLAGGED_SHARE and not prevalence)
+    ]:
         said.append(
             f"For {listed(ranked)} it lies at, or on the safe side of, the order statistic that "
             "keeps the limit (Tong, Feng and Li 2018)."
@@ -311,7 +318,7 @@ def note_methods(writer: Writer) -> None:
             "family-wise risk controlled (Angelopoulos et al. 2021), in fixed sequences from "
             "several starts that hand their risk on (an order of sensspec's own)."
         )
-    if there and (carried := [m.in_prose for m in floors if m.depends_on_prevalence]):
+    if prevalence and (carried := [m.in_prose for m in floors if m.depends_on_prevalence]):
         said.append(
             f"For {listed(carried)}, exact bounds on sensitivity and specificity were carried to "
             "the given prevalence."
@@ -328,15 +335,15 @@ def assumption(analysis: AnalysisSettings) -> str | None:
 
 
 def only_in_sample(analysis: AnalysisSettings) -> str | None:
-    """A sentence on the requirements that a guarantee does not cover."""
+    """Return a sentence on the requirements that a guarantee does not cover."""
     floors = floors_of(analysis)
     others = [str(x) for x in analysis.limits if x.in_cases or as_floor(x).measure not in floors]
     return f"Met in this sample, but not guaranteed: {listed(others)}." if others else None
 
 
 def costly_rate(choice: Choice) -> str | None:
-    """The rate of which the guarantee gives up more than half, if any."""
-    if (sure := choice._sure) is None or (best := choice.in_sample) is None:
+    """Return the name of the rate of which the guarantee gives up more than half, if any."""
+    if (sure := choice._useful_guarantee) is None or (best := choice.in_sample) is None:
         return None
     names = (rate.name for rate in RATES)
     lost = (x for x in names if sure.measures[x].value < _COSTLY * best.measures[x].value)
@@ -354,16 +361,10 @@ def price_if_costly(choice: Choice) -> str | None:
     )
 
 
-_MOST_REASONS = 3
-_BASES = ("falls short", "in sample", "guaranteed", "one class")
-
-Parts = Sequence[tuple[str, Choice]]
-
-
 def write_parts(
     writer: Writer, title: str, parts: Parts, kind: str, overall: Threshold | None = None
 ) -> str:
-    """Write a row for each part, and give what the finding must say about them.
+    """Write a row for each group or label, and return the sentences to add to the finding.
 
     `title` heads the names, and `kind` is the noun for one part. A second grid shows how one
     `overall` threshold does in each.
@@ -371,8 +372,10 @@ def write_parts(
     analysis = writer.analysis
     aims = [as_floor(limit).measure for limit in analysis.limits]
     measures = list(dict.fromkeys([*RATES, *aims, *filter(None, [analysis.cost])]))
-    by_trouble = sorted(range(len(parts)), key=lambda index: _BASES.index(_basis(parts[index][1])))
-    shown, left_out = first_of(parts, by_trouble)
+    by_trouble = sorted(
+        range(len(parts)), key=lambda index: _BASES_WORST_FIRST.index(_basis(parts[index][1]))
+    )
+    shown, left_out = rows_to_show(parts, by_trouble)
 
     points = [part._advised or part.nearest for _, part in shown]
     own = [unwrap_table(point.counts) if point else None for point in points]
@@ -417,7 +420,7 @@ def _column(writer: Writer, measure: Measure, tables: Sequence[Model | None]) ->
 def _basis(part: Choice) -> str:
     if part.in_sample is None:
         return "falls short" if part.nearest else "one class"
-    return "guaranteed" if part._sure else "in sample"
+    return "guaranteed" if part._useful_guarantee else "in sample"
 
 
 def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:

@@ -15,16 +15,16 @@ from sensspec.output.model import (
     ThresholdChart,
     Verdict,
 )
-from sensspec.prose.wording import first_of, group_name, rule
+from sensspec.prose.wording import group_name, rows_to_show, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.checks import NOBODY, Threshold
 
-_OMITTED = OF_TABLE["false_omission_rate"]
+_FALSE_OMISSION_RATE = OF_TABLE["false_omission_rate"]
 
 
 def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
-    """Gives the finding."""
+    """Write the grey zone and its plots, and return the finding."""
     floors = f"sensitivity at least {given_percent(found.floors[0])}"
     floors += f" and specificity at least {given_percent(found.floors[1])}"
     writer.data(curve.classes[0].cases, curve.direction)
@@ -43,7 +43,7 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     main = found.guaranteed or found.in_sample
     low, high = main.rule_out._cut, main.rule_in._cut
     rules = {
-        f"Rule out: {_below(low, curve)}": low,
+        f"Rule out: {_rule_out_text(low, curve)}": low,
         f"Rule in: {rule(high, curve.direction)}": high,
     }
     if main._is_one_enough:
@@ -81,7 +81,7 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
 def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     """Write each group's own thresholds, and return what the finding must add."""
     columns = " / ".join(groups[0].by)
-    shown, left_out = first_of(groups, range(len(groups)))
+    shown, left_out = rows_to_show(groups, range(len(groups)))
     writer.heading(f"By {columns}")
     header = columns, "Rule out", "Rule in", "Between", ""
     writer.grid(header, map(_row_of_group, shown), "lllrl")
@@ -97,12 +97,12 @@ def _row_of_group(group: GroupChoice) -> tuple[str, ...]:
         return group_name(group.by), "", "", "", str(group.guaranteed_note)
     low = zones.rule_out._cut
     high = low if zones._is_one_enough else zones.rule_in._cut
-    standing = "guaranteed" if group.guaranteed_zones else "in this sample only"
-    rules = _below(low, curve), rule(high, curve.direction)
-    return group_name(group.by), *rules, percent(zones.between.share), standing
+    basis = "guaranteed" if group.guaranteed_zones else "in this sample only"
+    rules = _rule_out_text(low, curve), rule(high, curve.direction)
+    return group_name(group.by), *rules, percent(zones.between.share), basis
 
 
-def _below(threshold: Threshold, curve: Curve) -> str:
+def _rule_out_text(threshold: Threshold, curve: Curve) -> str:
     if threshold == NOBODY:
         return "any score"
     return f"score {'>' if curve.lower else '<'} {threshold_text(threshold)}"
@@ -114,16 +114,20 @@ def _advice(zones: Zones, curve: Curve, floors: str) -> str:
         advice = f"flag a case when its {rule(low, curve.direction)}"
         return f"One threshold is enough: {advice}, which keeps {floors}."
     counts = zones.rule_out.counts
-    out = f"Rule out where {_below(low, curve)}" if counts.fn + counts.tn else "No score rules out"
+    out = (
+        f"Rule out where {_rule_out_text(low, curve)}"
+        if counts.fn + counts.tn
+        else "No score rules out"
+    )
     into = "no score rules in" if high == NOBODY else f"rule in where {rule(high, curve.direction)}"
     return f"{out}, and {into}. That leaves {percent(zones.between.share)} of the cases between."
 
 
 def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None:
-    low, there = zones.rule_out._cut, writer.analysis.prevalence
+    low, prevalence = zones.rule_out._cut, writer.analysis.prevalence
     high = low if zones._is_one_enough else zones.rule_in._cut
     writer.heading(f"{title}, with {writer.level} intervals")
-    rows = [_row(writer, f"Ruled out: {_below(low, curve)}", curve.at(low), flagged=False)]
+    rows = [_row(writer, f"Ruled out: {_rule_out_text(low, curve)}", curve.at(low), flagged=False)]
     if not zones._is_one_enough:
         rows.append(_row(writer, "Between", curve.between(low, high), flagged=True))
     rows.append(
@@ -139,18 +143,18 @@ def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None
     writer.footnote(
         f"The rule-out threshold has a sensitivity of {first}, and the rule-in threshold a "
         f"specificity of {second}.",
-        f"Shares and probabilities are at a prevalence of {given_percent(there)}."
-        if there
+        f"Shares and probabilities are at a prevalence of {given_percent(prevalence)}."
+        if prevalence
         else None,
     )
 
 
 def _row(writer: Writer, name: str, table: Table, *, flagged: bool) -> tuple[str, ...]:
-    settings, there = writer.analysis.settings, writer.analysis.prevalence
-    measure, cells = (PPV, (TP, FP)) if flagged else (_OMITTED, (FN, TN))
-    share = FLAGGED_SHARE.of_table(table, there)
+    settings, prevalence = writer.analysis.settings, writer.analysis.prevalence
+    measure, cells = (PPV, (TP, FP)) if flagged else (_FALSE_OMISSION_RATE, (FN, TN))
+    share = FLAGGED_SHARE.of_table(table, prevalence)
     chance = writer.cell(
-        measure, measure.estimate(table, settings, there), "the probability in each zone"
+        measure, measure.estimate(table, settings, prevalence), "the probability in each zone"
     )
     counts = (f"{table.counts[cell]:,}" for cell in cells)
     return name, *counts, percent(share if flagged else 1 - share), chance
