@@ -43,9 +43,9 @@ from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 
 class Clash(NamedTuple):
-    """No option of `these` goes with one of `those`.
+    """Options that conflict: none of `these` goes with one of `those` (names, split by spaces).
 
-    One that `is_inherent` has no meaning. The others are limits of the methods that we have.
+    If it `is_inherent`, the combination has no meaning. Otherwise our methods do not cover it.
     """
 
     these: str
@@ -116,11 +116,12 @@ Conditions: TypeAlias = str | Sequence[str] | None
 
 @dataclass(frozen=True)
 class Option:
-    """What is known of an option beside its name, type and default.
+    """The declaration of an option, beside its name, type and default.
 
     placeholder:  stands for a flag's value. With `...` it may repeat; with none it is a switch.
     parse:        turns one such text into a value; `gather` turns all of them into one.
     check:        refuses a wrong value, and gives it back in its plain form.
+    needs:        another option that must be given with it.
     of_data:      it says what the data are, so a source that would ignore it refuses it.
     of_design:    it names a column that says how the cases were sampled.
     basic:        most people need it, so the help shows it first: in these commands, or in all.
@@ -145,7 +146,7 @@ class Option:
         return self.basic if isinstance(self.basic, bool) else command in self.basic
 
     def value(self, name: str, given: bool | Sequence[str]) -> Any:
-        """The keyword's value for the texts of a flag."""
+        """Parse the texts given for a flag into the keyword's value."""
         if isinstance(given, bool):
             return given
         if self.gather is not None:
@@ -158,6 +159,8 @@ class Option:
 
 
 def _panel(panel: str, **shared: Any) -> Callable[..., Any]:
+    """Return a function that declares the options of one panel of the help, as dataclass fields."""
+
     def declare(placeholder: str | None, help: str, default: Any = None, **traits: Any) -> Any:
         declared = Option(panel, placeholder, help, **shared | traits)
         return field(default=default if placeholder else False, metadata={"option": declared})
@@ -181,7 +184,7 @@ def _as_scales(name: str, given: Sequence[str]) -> list[str] | dict[str, list[st
     return as_comma_list(name, given[0])
 
 
-def _checked_step(name: str, value: object) -> Resolution:
+def _checked_resolution(name: str, value: object) -> Resolution:
     if isinstance(value, str):
         if value.strip().lower() != AUTO:
             raise InputError(f"{option(name, value)} is no step. Give one such as 0.0001, or auto.")
@@ -218,7 +221,7 @@ def _checked_margin(name: str, value: object) -> float | dict[str, float]:
     return checked_share(name, value, ends=True)
 
 
-def _checked_fraction(name: str, value: Any) -> tuple[int, int]:
+def _checked_k_of_n(name: str, value: Any) -> tuple[int, int]:
     parts = value.split("/") if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or len(parts) != 2:
         raise InputError(
@@ -257,7 +260,7 @@ def _checked_names(name: str, value: object) -> dict[str, str]:
     return {str(column): _checked_text(name, words) for column, words in value.items()}
 
 
-def _checked_codes(name: str, value: Any) -> tuple[str, ...]:
+def _checked_stop_codes(name: str, value: Any) -> tuple[str, ...]:
     given = value if isinstance(value, list | tuple | set) else [value]
     codes = [code.strip() for each in given for code in str(each).split(",")]
     for code in codes:
@@ -272,7 +275,7 @@ def _checked_codes(name: str, value: Any) -> tuple[str, ...]:
 
 
 def _checked_source(name: str, value: Any) -> Any:
-    """What a generator yields as a list, and each path with its `~` expanded."""
+    """Turn an iterator of sources into a list, and expand `~` in each path."""
     if isinstance(value, Iterator) and not hasattr(value, "read") and not (value := list(value)):
         raise InputError(f"{option(name)} yields nothing. If it is a glob, no file matches it.")
     if isinstance(value, list | tuple) and value and isinstance(value[0], str | os.PathLike):
@@ -368,10 +371,10 @@ class Options:
         "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
     resolution: Resolution = _reading(
         "STEP", "Group scores to this step, or with auto at their quantiles, to bound memory.",
-        check=_checked_step, parse=as_number_or_name)
+        check=_checked_resolution, parse=as_number_or_name)
     accept: str | Sequence[str] | None = _reading(
         "CODE...", "Go on past the stop of this code, and keep it as a warning.",
-        check=_checked_codes, of_data=False)
+        check=_checked_stop_codes, of_data=False)
 
     frequency: Any = _study(
         "COL", "How many cases each row stands for.", of_data=True)
@@ -400,7 +403,7 @@ class Options:
         check=_checked_source)
     flagged: str | tuple[int, int] | None = _scarce(
         "K/N", "The test flagged K of the N cases of interest.",
-        check=_checked_fraction, basic=("prevalence",))
+        check=_checked_k_of_n, basic=("prevalence",))
     agreement: bool = _scarce(
         None, "The truth column is only another test: give percent agreement.",
         elsewhere="Only report, compare, check and table speak of agreement. Use those.")
@@ -513,6 +516,7 @@ class Options:
         return tuple(name for name in OPTIONS if _is_given(name, getattr(self, name)))
 
     def keep_apart(self, one: str, other: str, reason: str = "this job judges one model") -> None:
+        """Refuse two options if both are given."""
         if one in self.given and other in self.given:
             both = f"{option(one)} and {option(other)}"
             raise InputError(f"{both} do not go together: {reason}. Drop one.")

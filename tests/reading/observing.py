@@ -12,7 +12,7 @@ import sensspec
 
 def judged_against_itself():
     """Lift the refusal of one column in two roles: only so can a column be seen on its own."""
-    return mock.patch("sensspec.data.columns._JUDGES", ())
+    return mock.patch("sensspec.data.columns._TRUTH_ROLES", ())
 
 
 def fault(job, *arguments, **keywords):

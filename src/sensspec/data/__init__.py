@@ -1,1 +1,1 @@
-"""From the user's data to cases, one way: read, select, join, clean, label, count."""
+"""Turn the user's data into cases, in these steps: read, select, join, clean, label, count."""

@@ -1,4 +1,4 @@
-"""Cases with their labels settled, and who read each. Every table is counted from them."""
+"""Cases whose labels are resolved, from which every table and curve is counted."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,11 +38,14 @@ from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 
 _FEWEST_OF_A_CLASS = 2
+MOST_TABLES = 50_000
+TEST_NEGATIVE, TEST_POSITIVE, INCONCLUSIVE = range(3)
+POLICIES = ("excluded", "as_wrong", "as_positive", "as_negative")
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """For each entry, the position of its `reader` among the `readers`, and its `case`."""
+    """In a reader study, each entry's `reader` (an index into `readers`) and `case` code."""
 
     reader: Codes
     readers: Sequence[Label | None]
@@ -52,7 +55,7 @@ class Readings:
         return replace(self, reader=self.reader[index], case=self.case[index])
 
     def by_reader(self) -> Iterator[tuple[Label | None, Codes]]:
-        """Yield each reader who has entries, with their positions in the order of the cases."""
+        """Yield each reader who has entries, with the indices of those, sorted by case."""
         order = np.lexsort((self.case, self.reader))
         found, starts = np.unique(self.reader[order], return_index=True)
         names = (self.readers[code] for code in found.tolist())
@@ -83,8 +86,8 @@ def check_readings(readings: Readings, truth: Codes, sample: Sample) -> None:
             f"alike for every reader. If each case was read only once, drop {option('reader')} "
             f"and {option('id')}, and give the readers as {option('cluster')}."
         )
-    of_a_case = {"truth": truth, "cluster": sample.cluster, "weight": sample.weight}
-    for what, values in of_a_case.items():
+    case_attributes = {"truth": truth, "cluster": sample.cluster, "weight": sample.weight}
+    for what, values in case_attributes.items():
         if values is not None and (differing := set(case[values != values[first][case]].tolist())):
             raise InputError(
                 f"The {what} differs between readers in {counted(len(differing), 'case')}. Give "
@@ -96,7 +99,7 @@ def check_readings(readings: Readings, truth: Codes, sample: Sample) -> None:
 
 
 def about_readings(readings: Readings) -> Iterator[Notice]:
-    """Say which readers did not read every case, as rows may have been lost."""
+    """Warn of readers who did not read every case, as rows may have been lost."""
     cases, read = len(readings.first_of_each_case), np.bincount(readings.reader).tolist()
     pairs = zip(readings.readers, read, strict=True)
     if some := [f"{quoted(name)} read {size:,}" for name, size in pairs if size < cases]:
@@ -108,14 +111,9 @@ def about_readings(readings: Readings) -> Iterator[Notice]:
         )
 
 
-MOST_TABLES = 50_000
-CLEARED, FLAGGED, INCONCLUSIVE = range(3)
-POLICIES = ("excluded", "as_wrong", "as_positive", "as_negative")
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Cases:
-    """Entries, each with its truth and with the output of each model.
+    """The truth of each entry, with each model's predictions and scores by its name.
 
     In a study with several readers each entry is one of the `readings`.
     """
@@ -142,7 +140,7 @@ class _Cases:
         )
 
     def by_group(self) -> Iterator[tuple[GroupKey, Self]]:
-        """Each group's cases, from one sort of the group codes."""
+        """Yield each group's key and cases, from one sort of the group codes."""
         if self.groups is not None:
             order = np.argsort(self.groups.codes, kind="stable")
             ends = np.cumsum(np.bincount(self.groups.codes))
@@ -152,18 +150,19 @@ class _Cases:
 
 @dataclass(frozen=True, kw_only=True)
 class TwoClassCases(_Cases):
-    """`truth` says which are positive, and a prediction is CLEARED, FLAGGED or INCONCLUSIVE.
+    """The cases of a binary task, where `truth` is true for the positive ones.
 
-    A model can have both scores and predictions: a label with its confidence, or a threshold on
-    scores of which the missing ones are inconclusive. `costs` are those of an error in each entry.
-    If only some entries are `verified`, the truth of the others says nothing.
+    A prediction is TEST_NEGATIVE, TEST_POSITIVE or INCONCLUSIVE. A model can have both scores and
+    predictions: a label with its confidence, or a threshold on scores of which the missing ones are
+    inconclusive. `costs` are those of an error in each entry. If only some entries are `verified`,
+    the truth of the others is a placeholder. `uncounted` lists the undefined cells.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
     costs: Floats | None = None
     verified: Mask | None = None
-    are_weighed_up: bool = False
+    is_reweighted: bool = False
 
     def take(self, index: Codes) -> Self:
         costs = None if self.costs is None else self.costs[index]
@@ -180,14 +179,15 @@ class TwoClassCases(_Cases):
         return list(dict.fromkeys([*self.scores, *self.predictions]))
 
     def flagged(self, name: str, policy: str = "as_wrong") -> Mask:
+        """Return which entries test positive, counting inconclusive results by the `policy`."""
         score = self.scores.get(name)
-        if score and score.threshold is not None and not self._is_unclear(name):
+        if score and score.threshold is not None and not self._may_be_inconclusive(name):
             return flagged_at(score.values, score.threshold, score.direction)
-        said = self.predictions[name]
+        predicted = self.predictions[name]
         instead = ~self.truth if policy == "as_wrong" else np.bool_(policy == "as_positive")
-        return np.asarray((said == FLAGGED) | ((said == INCONCLUSIVE) & instead))
+        return np.asarray((predicted == TEST_POSITIVE) | ((predicted == INCONCLUSIVE) & instead))
 
-    def _is_unclear(self, name: str) -> bool:
+    def _may_be_inconclusive(self, name: str) -> bool:
         return self.has_inconclusive and name in self.predictions
 
     def right(self, name: str) -> Mask:
@@ -198,7 +198,7 @@ class TwoClassCases(_Cases):
         return self._priced(table, flagged)
 
     def model(self, name: str, policy: str = "as_wrong") -> OnePositiveClass:
-        """`policy` says how the main table treats inconclusive results."""
+        """Count one model's results. Its main table counts inconclusive ones by the `policy`."""
         if self.readings is None:
             return self.model_of_one_reader(name, policy)
         rows, first = replace(self, readings=None), self.readings.first_of_each_case
@@ -216,23 +216,25 @@ class TwoClassCases(_Cases):
         score = self.scores.get(name)
         if self.verified is not None:
             return self.partly_verified(name)
-        if score and not self._is_unclear(name):
+        if score and not self._may_be_inconclusive(name):
             curve = score.curve(self.truth, self.sample, paired=len(self.scores) > 1)
             if self.costs is not None:
                 curve.priced = Prices(self.costs, self.truth, self.sample), score
             if name in self.predictions and score.threshold is None:
                 return TableAndCurve(self.table_of(self.flagged(name)), curve)
             found = at_threshold(curve, score.threshold)
-            if self.are_weighed_up and isinstance(found, TableAndCurve):
+            if self.is_reweighted and isinstance(found, TableAndCurve):
                 return replace(found, is_weighed_up=True)
             return found
         if not self.has_inconclusive:
-            return self.table_of(self.predictions[name] == FLAGGED)
+            return self.table_of(self.predictions[name] == TEST_POSITIVE)
         unclear = self.predictions[name] == INCONCLUSIVE
         parts = {each: self.take(~unclear) if each == "excluded" else self for each in POLICIES}
         tables = {each: part.table_of(part.flagged(name, each)) for each, part in parts.items()}
-        at = (score.threshold, score.direction) if score else (None, None)
-        return TableWithInconclusive(tables[policy], tables, self.table_of(unclear), *at)
+        operating_point = (score.threshold, score.direction) if score else (None, None)
+        return TableWithInconclusive(
+            tables[policy], tables, self.table_of(unclear), *operating_point
+        )
 
     def partly_verified(self, name: str) -> PartlyVerified:
         cell, score = cell_of(self.truth, self.flagged(name)), self.scores.get(name)
@@ -244,13 +246,13 @@ class TwoClassCases(_Cases):
             own = self.weighed_up(self.flagged(name).view(np.uint8))
             return own.scores[name].curve(own.truth, own.sample)
 
-        at = score.threshold, score.direction
+        operating_point = score.threshold, score.direction
         return PartlyVerified(
-            cell, known, self.sample, *at, None if self.verified is None else curve
+            cell, known, self.sample, *operating_point, None if self.verified is None else curve
         )
 
     def weighed_up(self, stratum: Codes) -> Self:
-        """Return the verified cases, with weights that make them stand for their whole `stratum`.
+        """Return the verified cases, weighted by the inverse of their stratum's verified share.
 
         Every stratum that has cases must have a verified one.
         """
@@ -261,7 +263,7 @@ class TwoClassCases(_Cases):
         factor = np.bincount(stratum, mass)[own] / np.bincount(own, mass[index])[own]
         groups = self.groups and self.groups._replace(codes=self.groups.codes[index])
         sample = known.sample.scaled(factor)
-        return replace(known, sample=sample, verified=None, groups=groups, are_weighed_up=True)
+        return replace(known, sample=sample, verified=None, groups=groups, is_reweighted=True)
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
         calls = self.flagged(a), self.flagged(b)
@@ -271,7 +273,7 @@ class TwoClassCases(_Cases):
 
 @dataclass(frozen=True, kw_only=True)
 class ManyClassCases(_Cases):
-    """`truth` and a prediction are positions among the `classes`. `scores` are by class, if any."""
+    """Multi-class cases. Truth and predictions index `classes`; scores are by class."""
 
     classes: ClassList
     baseline_scores: Mapping[Label, Score] = field(default_factory=dict)
@@ -327,7 +329,7 @@ class ManyClassCases(_Cases):
         )
 
     def table_pair(self, a: str, b: str, label: Label | None = None) -> TablePair:
-        """For the class `label` against the rest."""
+        """Return the paired 2x2 tables of two models, for the class `label` against the rest."""
         index = self.classes.labels.index(label)
         first, second = (self.predictions[name] == index for name in (a, b))
         return TablePair.of(self.truth == index, first, second, self.sample, self.classes.uncounted)
@@ -335,7 +337,11 @@ class ManyClassCases(_Cases):
 
 @dataclass(frozen=True, kw_only=True)
 class ManyLabelCases(_Cases):
-    """Each label's `parts` are the entries at which it is `known`. The truth is in them alone."""
+    """The cases of a multi-label task.
+
+    `parts` has each label's binary task, on the entries where that label is `known`. Only the parts
+    hold the truth.
+    """
 
     parts: Mapping[Label, TwoClassCases]
     known: Mapping[Label, Mask]

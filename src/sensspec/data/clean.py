@@ -23,18 +23,21 @@ from sensspec.values.labels import Label
 _WEIGHT_RANGE = 1e-60, 1e60  # products of four sums of weights must stay finite
 
 
-class Lack(NamedTuple):
+class DroppedRows(NamedTuple):
+    """The rows that one column's missing values dropped, by true label, and their cases in all."""
+
     rows_by_truth: Mapping[Label | None, int]
     cases: int
 
 
 @dataclass(frozen=True)
 class Cleaned:
-    """The entries that count. Of the `rows` read, some were `dropped`, and some `weightless`.
+    """The entries left after cleaning, with counts of the rows that were left out.
 
-    `blanks` says where a cost is missing, or a score that is then inconclusive. The entries are
-    those that were `kept` of the rows; None stands for all. The dropped rows are counted by the
-    first column that they are `lacking`, and by their truth.
+    Of the `rows` read, some were `dropped` for a missing value, and some have `zero_weight` (or
+    frequency). `kept` masks the entries of the source; None stands for all. `scores` has every
+    numeric column but frequencies and weights. `blanks` says where a cost is missing, or a score
+    that is then inconclusive. `dropped_by` counts each dropped row under the first column it lacks.
     """
 
     coded: Mapping[Column, Coded]
@@ -42,59 +45,63 @@ class Cleaned:
     sample: Sample
     rows: int
     dropped: int
-    weightless: int
+    zero_weight: int
     warnings: tuple[Notice, ...] = ()
     blanks: Mapping[Column, Mask] = field(default_factory=dict)
     kept: Mask | None = None
-    lacking: Mapping[Column, Lack] = field(default_factory=dict)
+    dropped_by: Mapping[Column, DroppedRows] = field(default_factory=dict)
 
 
 def clean(
     rows: Rows, missing: Missing | None, *, keep_empty: bool = False, collapse: bool = True
 ) -> Cleaned:
-    """`missing` is None where the user has no option to drop the rows that lack a value."""
+    """Leave out entries of zero weight, and drop or refuse those with a missing value.
+
+    `missing` is None where the user has no option to drop such rows.
+    """
     rows = collapsed(rows) if collapse else rows
     counts = rows.counts
     total = len(counts) if rows.repeats is None else int(counts.sum())
-    weighty, kept = usable(rows, missing, keep_empty=keep_empty)
-    weightless = 0 if weighty is None else int(counts[~weighty].sum())
+    nonzero, kept = usable_masks(rows, missing, keep_empty=keep_empty)
+    zero_weight = 0 if nonzero is None else int(counts[~nonzero].sum())
     used = total if kept is None else int(counts[kept].sum())
     if not used:
         raise InputError(f"None of the {total:,} rows is left: each is incomplete or counts as 0.")
-    warnings, dropped, lacking = rows.warnings, total - used - weightless, {}
+    warnings, dropped, lacking = rows.warnings, total - used - zero_weight, {}
     if dropped and kept is not None:
-        cases = rows.cases if weighty is None else rows.cases * weighty
+        cases = rows.cases if nonzero is None else rows.cases * nonzero
         warnings += (rows_dropped(dropped, total), *uneven_loss(rows, cases, ~kept))
-        lacking = _lacking(
-            rows.take(np.flatnonzero(~kept if weighty is None else weighty & ~kept)), missing
+        lacking = _dropped_by_column(
+            rows.take(np.flatnonzero(~kept if nonzero is None else nonzero & ~kept)), missing
         )
     index = slice(None) if kept is None else kept
-    unread = [
+    may_be_blank = [
         column
         for column in rows.numbers
-        if column.role == "cost" or _may_be_unread(column, missing)
+        if column.role == "cost" or _blank_is_inconclusive(column, missing)
     ]
     return Cleaned(
-        **entries(rows, kept),
+        **kept_fields(rows, kept),
         rows=total,
         dropped=dropped,
-        weightless=weightless,
+        zero_weight=zero_weight,
         warnings=warnings,
-        lacking=lacking,
-        blanks={c: blank[index] for c in unread if (blank := rows.missing(c)) is not None},
+        dropped_by=lacking,
+        blanks={c: blank[index] for c in may_be_blank if (blank := rows.missing(c)) is not None},
     )
 
 
-def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Lack]:
+def _dropped_by_column(dropped: Rows, missing: Missing | None) -> dict[Column, DroppedRows]:
+    """Count each dropped row under the first column it lacks: outputs, truth, then the rest."""
     columns = [*dropped.coded, *dropped.numbers]
     columns.sort(key=lambda column: (not column.traits.is_judged, column.role != "truth"))
     truth = next((dropped.coded[c] for c in columns if c.role == "truth"), None)
     codes, values = truth or (np.zeros(len(dropped.counts), np.uint8), [None])
-    left, found = np.ones(len(codes), bool), dict[Column, Lack]()
+    left, found = np.ones(len(codes), bool), dict[Column, DroppedRows]()
     for column in columns:
         absent = (
             None
-            if column.traits.may_lack or _may_be_unread(column, missing)
+            if column.traits.may_lack or _blank_is_inconclusive(column, missing)
             else dropped.missing(column)
         )
         if absent is not None and (own := absent & left).any():
@@ -103,14 +110,14 @@ def _lacking(dropped: Rows, missing: Missing | None) -> dict[Column, Lack]:
                 values, np.bincount(codes[own], dropped.counts[own]), strict=False
             ):
                 sizes[value] += int(size)
-            found[column], left = Lack(sizes, int(dropped.cases[own].sum())), left & ~own
+            found[column], left = DroppedRows(sizes, int(dropped.cases[own].sum())), left & ~own
     return found
 
 
-def entries(
+def kept_fields(
     rows: Rows, kept: Mask | None, wanted: Callable[[Column], bool] = lambda column: True
 ) -> dict[str, Any]:
-    """The fields of `Cleaned` that hold the `kept` entries."""
+    """Return the fields of `Cleaned` that hold the `kept` entries of the `wanted` columns."""
     index, counts = slice(None) if kept is None else kept, rows.counts
     if kept is not None:
         counts = Sample.ones(int(np.count_nonzero(kept))) if rows.repeats is None else counts[kept]
@@ -127,14 +134,14 @@ def rows_dropped(dropped: int, total: int) -> Notice:
     return Notice("rows_dropped", f"{dropped:,} of {total:,} rows lack a value and are left out.")
 
 
-def usable(
+def usable_masks(
     rows: Rows, missing: Missing | None, *, keep_empty: bool = False
 ) -> tuple[Mask | None, Mask | None]:
-    """The entries whose frequency and weight are not 0, and those of them that are complete.
+    """Return two masks: entries of nonzero frequency and weight, and the complete ones of those.
 
     None stands for all.
     """
-    counts, weighty = rows.counts, None
+    counts, nonzero = rows.counts, None
     if not len(counts):
         raise InputError("There are no rows. Give at least one case.")
     for column, values in rows.numbers.items():
@@ -143,10 +150,10 @@ def usable(
             check_amounts(column, values if blank is None else values[~blank])
             zero = (values == 0) & ~rows.blanks.get(column, np.False_)
             if not keep_empty and zero.any():
-                weighty = ~zero if weighty is None else weighty & ~zero
-    kept = weighty
+                nonzero = ~zero if nonzero is None else nonzero & ~zero
+    kept = nonzero
     for column in (*rows.coded, *rows.numbers):
-        may_lack = column.traits.may_lack or _may_be_unread(column, missing)
+        may_lack = column.traits.may_lack or _blank_is_inconclusive(column, missing)
         absent = None if may_lack else rows.missing(column)
         if absent is None or not (absent := absent if kept is None else absent & kept).any():
             continue
@@ -159,15 +166,15 @@ def usable(
             fix += "" if missing is None else verification_advice(rows, column)
             raise CellError(f"{column.title} {fault}", column, None, fix)
         kept = ~absent if kept is None else kept & ~absent
-    return weighty, kept
+    return nonzero, kept
 
 
-def _may_be_unread(column: Column, missing: Missing | None) -> bool:
+def _blank_is_inconclusive(column: Column, missing: Missing | None) -> bool:
     return missing == "inconclusive" and column.traits.is_judged
 
 
 def collapsed(rows: Rows) -> Rows:
-    """Rows of labels alone with the equal ones added up, where they have few combinations."""
+    """Merge equal rows into counted entries, if they hold no numbers and few combinations."""
     columns = list(rows.coded.values())
     sizes = [len(column.values) for column in columns]
     if rows.numbers or rows.repeats is not None or not 0 < math.prod(sizes) < len(columns[0].codes):
@@ -180,6 +187,7 @@ def collapsed(rows: Rows) -> Rows:
 
 
 def check_amounts(column: Column, values: NDArray[Any]) -> None:
+    """Refuse a weight, frequency or count that is out of range, or a fractional count."""
     least, most = map(np.float64, _WEIGHT_RANGE)
     if column.role == "weight" and len(values) and least <= values.min() and values.max() <= most:
         return

@@ -25,16 +25,22 @@ Role: TypeAlias = Literal[
 MOST_GROUPS = 10_000
 # The numbers that people use for a missing value.
 USUAL_CODES = {9, 88, 97, 98, 99, 888, 999, 9999, -9, -77, -88, -98, -99, -100, -999, -9999}
+_USUAL_NA_TEXTS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
+_SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
+_OUTLIER_RANGES = 3  # a code lies this many times the range of the other values away from them
+_ENOUGH_FOR_A_SIGN = 20  # values needed to conclude that a column is never negative
 UNITS = "cluster", "strata", "reader", "case"  # the roles whose values name what was sampled
-_JUDGES = ("truth",)
+_TRUTH_ROLES = ("truth",)
+_OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
 class _Traits(NamedTuple):
-    """`holds` labels (classes), numbers, IDs, or text that is only told apart.
+    """How a role's columns are read. They hold class labels, numbers, IDs, or opaque text.
 
     most:       how many distinct values it may have.
     may_lack:   a missing value is a value of its own, and no reason to drop the row.
-    is_amount:  a row in which it is 0 does not count.
+    is_amount:  it is a frequency or a weight, so a row in which it is 0 does not count.
     is_judged:  it is the model's output.
     """
 
@@ -74,16 +80,16 @@ _TRAITS: dict[Role, _Traits] = {
 class Column(NamedTuple):
     """A column in one role; the same name may be asked for in several.
 
-    A score says whether `lower` values mean positive, and at which `thresholds` its counts must
-    stay exact when it is grouped to a resolution. One with `levels` is read as text.
-
-    model:  the model whose own file holds it. `na` are the user's codes for a missing value, of
-            which the `shared_na` were given for every column.
-    free:   it may hold any number of labels, of which those that no one named are set aside.
-    period: its groups are these periods of its dates; or with `cuts`, bands of its numbers.
-    of_label: which it belongs to, where each case has several true labels.
-    partial: a truth that only the verified rows have.
-    of_sets: each of its cells is text that lists several labels.
+    lower:      lower scores mean positive.
+    thresholds: where a score's counts must stay exact when it is grouped to a resolution.
+    model:      the model whose own file holds it.
+    na:         the user's codes for a missing value; the `shared_na` were given for every column.
+    levels:     those of a rating, lowest first. It is then read as text.
+    free:       it may hold any number of labels, of which those that no one named are set aside.
+    period:     its groups are these periods of its dates; or with `cuts`, bands of its numbers.
+    of_label:   the label that it belongs to, in a multi-label task.
+    partial:    it is a truth that only the verified rows have.
+    of_sets:    each of its cells is text that lists several labels.
     """
 
     name: str
@@ -124,12 +130,12 @@ class Column(NamedTuple):
 
     @property
     def title(self) -> str:
-        """How a message that starts with this column names it."""
+        """The column's name as it is written at the start of a message."""
         whose = "the baseline" if self.of_baseline else self.model
         return f"Column {quoted(self.name)}" + (f" of {whose}" if whose else "")
 
     def is_na(self, value: Label) -> bool:
-        """Text matches in any spelling, and numbers by value."""
+        """Return whether a value is a code for missing: text in any spelling, numbers by value."""
         return bool(self.na) and normalized(value) in map(normalized, self.na)
 
     @property
@@ -145,8 +151,8 @@ class Column(NamedTuple):
 
 
 def check_roles_apart(places: Mapping[Column, object]) -> None:
-    """Refuse a column that is both the truth and what is judged, however its name was spelled."""
-    truths = {place for column, place in places.items() if column.role in _JUDGES}
+    """Refuse a column that is both the truth and a model's output, however it was spelled."""
+    truths = {place for column, place in places.items() if column.role in _TRUTH_ROLES}
     for column, place in places.items():
         if column.traits.is_judged and place in truths:
             raise InputError(
@@ -157,12 +163,8 @@ def check_roles_apart(places: Mapping[Column, object]) -> None:
             )
 
 
-_OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
-ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
-
-
 class Condition(NamedTuple):
-    """With `=` or `!=` and no `values`, it asks whether the column is empty."""
+    """One parsed `where` rule. With `=` or `!=` and no `values`, it tests for an empty cell."""
 
     text: str
     column: Column
@@ -171,12 +173,15 @@ class Condition(NamedTuple):
 
 
 def conditions_of(given: Conditions, names: Callable[[], Collection[str]]) -> list[Condition]:
-    """`names` gives the source's columns. It is asked only if a name may hold an operator."""
+    """Parse the `where` rules.
+
+    `names` returns the source's columns. It is called only if a name may hold an operator.
+    """
     texts = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-    return [_parsed(text, names) for text in texts]
+    return [_parse_condition(text, names) for text in texts]
 
 
-def _parsed(text: object, names: Callable[[], Collection[str]]) -> Condition:
+def _parse_condition(text: object, names: Callable[[], Collection[str]]) -> Condition:
     splits = [
         (text[: found.start()].strip(), found[1], text[found.end(1) :].strip())
         for found in _OPERATOR.finditer(text)
@@ -212,17 +217,11 @@ def _parsed(text: object, names: Callable[[], Collection[str]]) -> Condition:
         ) from None
 
 
-_USUAL_MARKS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "not known", "<na>"}
-_SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
-_FAR = 3  # a code lies this many times the range of the other values away from them
-_ENOUGH_FOR_A_SIGN = 20  # values, to take it that a column has no negative ones
-
-
-def with_codes(column: Column, given: Sequence[Label], names: Collection[str]) -> Column:
-    """Give a column the codes that are for it: `-99` or `age:-99`. `names` are all the columns."""
+def with_na_codes(column: Column, given: Sequence[Label], names: Collection[str]) -> Column:
+    """Return the column with its `na` codes, as `-99` or `age:-99`. `names` are all the columns."""
     own, shared = [], []
     for each in given:
-        name, code = scope_of(each, names)
+        name, code = split_na_code(each, names)
         if name is None:
             shared.append(code)
         elif name == normalized_text(column.name):
@@ -234,8 +233,8 @@ def with_codes(column: Column, given: Sequence[Label], names: Collection[str]) -
     return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
 
 
-def scope_of(code: Label, names: Collection[str]) -> tuple[str | None, Label]:
-    """Split `age:-99` into the column's folded name and the code. A bare code has no name."""
+def split_na_code(code: Label, names: Collection[str]) -> tuple[str | None, Label]:
+    """Split `age:-99` into the column's normalized name and the code. A bare code has no name."""
     if not isinstance(code, str) or ":" not in code:
         return None, code
     known, colons = set(map(normalized_text, names)), (at for at, x in enumerate(code) if x == ":")
@@ -252,14 +251,14 @@ def scope_of(code: Label, names: Collection[str]) -> tuple[str | None, Label]:
 
 
 def may_be_a_value(code: float, least: float, greatest: float) -> bool:
-    """Whether a code lies among the other values of a column, or just past them."""
-    reach = (greatest - least) / 2
-    return least - reach <= code <= greatest + reach and not code < 0 <= least
+    """Return whether a code for missing lies within a column's range, or just outside it."""
+    half_range = (greatest - least) / 2
+    return least - half_range <= code <= greatest + half_range and not code < 0 <= least
 
 
 def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label]) -> list[Notice]:
     """Return a stop for each label that looks like a code for missing, and stands apart."""
-    marks = _USUAL_MARKS - ({"-", "--"} if any(str(x).startswith("+") for x in found) else set())
+    marks = _USUAL_NA_TEXTS - ({"-", "--"} if any(str(x).startswith("+") for x in found) else set())
     codes = USUAL_CODES if len(found) > 2 else ()
     usual = [x for x in found if normalized(x) in codes or normalized(x) in marks]
     rest = sorted(
@@ -267,7 +266,7 @@ def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label])
     )
     spacing = max((b - a for a, b in pairwise(rest)), default=1)
     return [
-        _suspect(column, label, found[label])
+        _na_code_stop(column, label, found[label])
         for label in usual
         if label not in named and 2 * found[label] < sum(found.values())
         if isinstance(key := normalized(label), str) or all(abs(key - x) > spacing for x in rest)
@@ -277,7 +276,10 @@ def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label])
 def maybe_missing_number(
     column: Column, values: NDArray[Any], cases: NDArray[Any], blank: Mask | None = None
 ) -> list[Notice]:
-    """The same for a lowest or highest number. An entry with no `cases` only shows the range."""
+    """Return a stop if the lowest or highest number looks like a code for missing.
+
+    An entry with no `cases` counts only towards the range of the values.
+    """
     if blank is not None:
         values, cases = values[~blank], cases[~blank]
     ends = {values.min().item(), values.max().item()} if len(values) else set()
@@ -287,23 +289,23 @@ def maybe_missing_number(
     small = _SMALL_CODES if suspects[0] in _SMALL_CODES else ()
     rest = values[~np.isin(values, [*(USUAL_CODES - {9}), *small])].astype(np.float64)
     for code in suspects if len(rest) and np.ptp(rest) > 0 else ():
-        held = int(cases[values == code].sum())
-        if held and _stands_apart(code, held, rest):
-            return [_suspect(column, int(code), held)]
+        occurrences = int(cases[values == code].sum())
+        if occurrences and _is_outlying_code(code, occurrences, rest):
+            return [_na_code_stop(column, int(code), occurrences)]
     return []
 
 
-def _stands_apart(code: float, held: int, rest: NDArray[np.float64]) -> bool:
+def _is_outlying_code(code: float, occurrences: int, rest: NDArray[np.float64]) -> bool:
     is_only_negative = code < 0 <= rest.min()
     if code in _SMALL_CODES:
-        are_many = len(rest) >= _ENOUGH_FOR_A_SIGN and held > 1
+        are_many = len(rest) >= _ENOUGH_FOR_A_SIGN and occurrences > 1
         return bool(is_only_negative and (rest % 1).any() and (rest.max() <= 1 or are_many))
     if is_only_negative and len(rest) >= _ENOUGH_FOR_A_SIGN:
         return True
-    return bool(np.abs(rest - code).min() > _FAR * np.ptp(rest))
+    return bool(np.abs(rest - code).min() > _OUTLIER_RANGES * np.ptp(rest))
 
 
-def _suspect(column: Column, code: Label, cases: int) -> Notice:
+def _na_code_stop(column: Column, code: Label, cases: int) -> Notice:
     fix = option("na", f"{column.name}:{code}")
     fix += "" if column.traits.may_lack else f" {option('missing', 'drop')}"
     return Stop(

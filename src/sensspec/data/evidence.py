@@ -1,4 +1,4 @@
-"""What a job judges: named models, and an account of the data behind them."""
+"""The input of a job's analysis: named models, and a summary of the data behind them."""
 
 import math
 import re
@@ -42,10 +42,10 @@ from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, name
 
 @dataclass(frozen=True)
 class Loss:
-    """The `rows` that were dropped as they lack this `column`, which is a truth, a result or other.
+    """The `rows` that were dropped for a missing value in one `column`, and their `cases`.
 
-    Of two classes, so many of them are `positives` and `negatives`, or have an `unknown` truth.
-    They stand for so many `cases`.
+    `unknown` counts those with no truth; in a binary task, the rest are `positives` or `negatives`.
+    `kind` is "result" for a model's output, and otherwise the column's role.
     """
 
     column: str
@@ -59,18 +59,19 @@ class Loss:
 
 @dataclass(frozen=True)
 class Input:
-    """Where the rows went, and which labels were positive and negative.
+    """A summary of the data: how many rows were used or left out, and what the labels meant.
 
     Of the `rows` read, some are `dropped` for a missing value, some have `zero_weight` (or
-    frequency), some are `excluded` by a condition, and the rest are `used`. Those stand for so
-    many `cases`, in so many `clusters` and `strata`. The IDs that a join left `unmatched` are among
-    the dropped.
-    So many of the cases are `unverified`: they count, though their truth is not known.
-    A row is `dropped_by` the first column that it lacks, of the results, the truth and the rest.
-    `judged` and `truths` are what the outputs call those columns, where they have names, and
-    `names` has those of all models, classes and groups. If it `is_counts`, there were no rows.
-    The user has `accepted` the stops of these codes. Groups that may be separate studies or models
-    have no total (`has_total`). Few cases have each of the `rare_labels` and the `rare_classes`.
+    frequency), some are `excluded` by a condition, and the rest are `used`. `cases`, `clusters` and
+    `strata` count what the used rows stand for. The IDs that a join left `unmatched` are among the
+    dropped. `unverified` cases count, though their truth is not known. A row is `dropped_by` the
+    first column that it lacks, of the results, the truth and the rest. `accepted` has the codes of
+    the stops that the user accepted.
+
+    `judged` and `truths` are the printed names of the output and truth columns, where they have
+    names, and `names` has those of all models, classes and groups. `is_counts` is true if counts
+    were given, and no rows. `has_total` is false if the groups may be separate studies or models.
+    Few cases have each of the `rare_labels` and the `rare_classes`.
     """
 
     rows: int
@@ -130,8 +131,8 @@ class Input:
                 f"free text aside with {option('other_labels', 'inconclusive')}. If every label is "
                 f"a real class, list them all in {option('labels')}."
             )
-        safe, few = replace(self, is_safe=True), dict(self.excluded_by)
-        texts = {x: self._unrevealing(x, few.get(f"Did not meet {x}", 0)) for x in self.conditions}
+        safe, sizes = replace(self, is_safe=True), dict(self.excluded_by)
+        texts = {x: self._redacted(x, sizes.get(f"Did not meet {x}", 0)) for x in self.conditions}
         steps = []
         for step, count in self.excluded_by:
             steps.append((reduce(lambda text, x: text.replace(*x), texts.items(), step), count))
@@ -143,7 +144,8 @@ class Input:
             excluded_by=tuple(steps),
         )
 
-    def _unrevealing(self, condition: str, excluded: int) -> str:
+    def _redacted(self, condition: str, excluded: int) -> str:
+        """Return a condition with its values hidden, if they may identify a few cases."""
         column, operator, values = re.split("(!=|[<>]=?|==?)", condition, maxsplit=1)
         named = {"!=": excluded, "=": self.cases, "==": self.cases}.get(operator, math.inf)
         is_rare = values.strip() and named < SMALLEST_SAFE_GROUP * len(values.split(","))
@@ -157,7 +159,7 @@ def _scored_parts(model: Model) -> list[Any]:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`cases` are those that the models share, unless these came as separate tables."""
+    """The counted models by name, and the `cases` they share (None if given as tables)."""
 
     models: Mapping[str, Model]
     cases: Cases | None
@@ -165,6 +167,7 @@ class Evidence:
     warnings: tuple[Notice, ...] = ()
 
     def only(self, job: str) -> tuple[str, Model]:
+        """Return the name and counts of the one model, and refuse several."""
         if len(self.models) > 1:
             given = f"{len(self.models)} are given"
             raise InputError(f"{job} judges one model, and {given}. Give one, or use compare.")
@@ -202,9 +205,9 @@ class Evidence:
 
 
 def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Evidence:
-    """From tables that are already counted."""
-    inside = {name: _inside(table) for name, table in tables.items()}
-    kinds = [k for k in (Table, Matrix, Curve) if all(isinstance(x, k) for x in inside.values())]
+    """Return the evidence of tables or curves that are already counted."""
+    unwrapped = {name: _unwrap(table) for name, table in tables.items()}
+    kinds = [k for k in (Table, Matrix, Curve) if all(isinstance(x, k) for x in unwrapped.values())]
     if len(kinds) != 1:
         raise InputError(
             "Give tables of one kind, such as {'a': TwoByTwo(...), 'b': TwoByTwo(...)}. For "
@@ -213,27 +216,27 @@ def evidence_of_tables(tables: Mapping[str, object], options: Options) -> Eviden
     options.allow_only(["truth", "counts", *(["threshold"] if Curve in kinds else [])], "a table")
     models: dict[str, Model] = {}
     steps: list[Any] = []
-    limits = thresholds_of(options, list(tables))
-    for (name, counts), limit in zip(inside.items(), limits, strict=True):
+    thresholds = thresholds_of(options, list(tables))
+    for (name, counts), threshold in zip(unwrapped.items(), thresholds, strict=True):
         if not counts.cases:
             raise InputError(f"The counts of {quoted(name)} are all zero. Give at least one case.")
         if isinstance(counts, Curve):
-            check_between_bins(counts, limit)
+            check_between_bins(counts, threshold)
             steps += [counts.resolution] if counts.resolution else []
         models[named(name, name, options.name)] = (
-            at_threshold(counts, limit) if isinstance(counts, Curve) else counts
+            at_threshold(counts, threshold) if isinstance(counts, Curve) else counts
         )
-    total = sum(each.cases for each in inside.values())
-    weighted = any(each.weighted for each in inside.values())
+    total = sum(each.cases for each in unwrapped.values())
+    weighted = any(each.weighted for each in unwrapped.values())
     judged = tuple(name for name in models if len(models) > 1 or isinstance(name, DisplayName))
-    labels = [x for each in inside.values() if isinstance(each, Matrix) for x in each.labels]
+    labels = [x for each in unwrapped.values() if isinstance(each, Matrix) for x in each.labels]
     step = AUTO if AUTO in steps else max(steps, default=None)
-    account = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
-    account = replace(account, judged=judged, names=(*models, *labels), accepted=options.accepted)
-    return Evidence(models, None, account.with_scores_of(models.values()))
+    summary = Input(total, total, total, weighted=weighted, resolution=step, is_counts=True)
+    summary = replace(summary, judged=judged, names=(*models, *labels), accepted=options.accepted)
+    return Evidence(models, None, summary.with_scores_of(models.values()))
 
 
-def _inside(table: object) -> Any:
+def _unwrap(table: object) -> Any:
     if isinstance(table, TwoByTwo):
         return unwrap_table(table)
     if isinstance(table, ConfusionMatrix):

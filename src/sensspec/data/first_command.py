@@ -1,4 +1,4 @@
-"""For a call that names too few columns: what the source holds, and options to start from."""
+"""The error for a call that names too few columns: it lists them, and suggests options."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,23 +17,26 @@ _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "targ
 def first_command(
     columns: Mapping[str, Iterable[Any]], truths: Mapping[str, Iterable[Any]], options: Options
 ) -> IncompleteCallError:
-    """A column is filled in only where just one could be meant. The positive label never is.
+    """Return an error that describes the columns and suggests options to start from.
 
-    `truths` has the columns of a separate source of the truth.
+    A column is filled in only where just one could be meant. The positive label never is. `truths`
+    has the columns of a separate source of the truth.
     """
     columns = {**truths, **columns}
-    held = {name.strip(): _values(values) for name, values in columns.items() if name.strip()}
+    seen = {
+        name.strip(): _distinct_values(values) for name, values in columns.items() if name.strip()
+    }
     fault = "Nothing says what is true" if options.truth is None else "Give what to judge"
     lines = [f"{fault}. These are the columns, by their first rows:", ""]
-    width = min(max(map(len, held), default=0), 24)
-    for name, values in islice(held.items(), _MOST_COLUMNS):
-        line = f"  {name:{width}}  {_summary(values)}"
+    width = min(max(map(len, seen), default=0), 24)
+    for name, values in islice(seen.items(), _MOST_COLUMNS):
+        line = f"  {name:{width}}  {_describe_values(values)}"
         lines.append(line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "...")
-    if len(held) > _MOST_COLUMNS:
-        lines.append(f"  and {len(held) - _MOST_COLUMNS:,} more")
-    usable = {name: values for name, values in held.items() if name != options.id}
-    sides = {name.strip() for name in truths} or set(held)
-    start = _starting_options(usable, [name for name in usable if name in sides], options)
+    if len(seen) > _MOST_COLUMNS:
+        lines.append(f"  and {len(seen) - _MOST_COLUMNS:,} more")
+    usable = {name: values for name, values in seen.items() if name != options.id}
+    candidates = {name.strip() for name in truths} or set(seen)
+    start = _starting_options(usable, [name for name in usable if name in candidates], options)
     lines += [
         "",
         f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
@@ -45,34 +48,34 @@ def first_command(
 
 
 def _starting_options(
-    held: Mapping[str, list[Label]], truths: Sequence[str], options: Options
+    seen: Mapping[str, list[Label]], truths: Sequence[str], options: Options
 ) -> list[str]:
-    patterns = {name: found for name in truths if (found := _pattern_of_scores(held[name], held))}
+    patterns = {name: found for name in truths if (found := _pattern_of_scores(seen[name], seen))}
     named = [name for name in truths if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
-    two = [name for name in truths if len(held[name]) == 2]
-    truth = options.truth or _only(named) or _only(list(patterns)) or _only(two)
+    binary = [name for name in truths if len(seen[name]) == 2]
+    truth = options.truth or _only(named) or _only(list(patterns)) or _only(binary)
     start = [] if options.truth else [option("truth", truth or "COLUMN")]
     has_output = (options.prediction, options.score, options.class_score) != (None,) * 3
     if truth in patterns and not has_output and options.positive is None:
         return [*start, option("class_score", patterns[truth])]
-    classes = set(held.get(truth or "", ()))
+    classes = set(seen.get(truth or "", ()))
     is_known = options.positive is not None or (classes and are_conventional(classes))
     if len(classes) <= 2 and not is_known:
         start.append(option("positive", "LABEL"))
     calls, scores = [], []
-    for name, values in held.items():
+    for name, values in seen.items():
         numbers = {value for value in values if not isinstance(value, str)}
         if name != truth and classes and numbers <= classes <= set(values):
             calls.append(name)
         elif name != truth and len(numbers) > 2 and not name.lower().endswith("id"):
             scores.append(name)
-    scores = [name for name in scores if any(isinstance(x, float) for x in held[name])] or scores
+    scores = [name for name in scores if any(isinstance(x, float) for x in seen[name])] or scores
     kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
     return start if has_output else [*start, option(kind, _only(fitting) or "COLUMN")]
 
 
 def _pattern_of_scores(labels: Sequence[Label], names: Collection[str]) -> str | None:
-    """Such as `p_*`, if there is a column for each of three or more labels."""
+    """Return a pattern such as `p_*`, if there is a column for each of three or more labels."""
     if not 2 < len(labels) < len(names):
         return None
     starts = (name.removesuffix(str(labels[0])) for name in names if name.endswith(str(labels[0])))
@@ -83,8 +86,8 @@ def _only(names: Sequence[str]) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def _values(values: Iterable[Any]) -> list[Label]:
-    """The distinct ones, with numbers as numbers."""
+def _distinct_values(values: Iterable[Any]) -> list[Label]:
+    """Return the distinct values that are not missing, with numerals as numbers."""
     texts = (str(value).strip() for value in values if not is_missing(value))
     distinct = dict.fromkeys(text for text in texts if not marks_missing(text))
     return list(
@@ -92,7 +95,7 @@ def _values(values: Iterable[Any]) -> list[Label]:
     )
 
 
-def _summary(values: Sequence[Label]) -> str:
+def _describe_values(values: Sequence[Label]) -> str:
     numbers = [value for value in values if not isinstance(value, str)]
     texts = [quoted(value) for value in values if isinstance(value, str)]
     if len(numbers) <= 6:

@@ -48,9 +48,12 @@ from sensspec.options import Missing, Options
 from sensspec.values.checks import check_distinct
 from sensspec.values.labels import Label, as_labels, label_order, normalized
 
+_OUTPUTS = ("prediction", "score", "label_confidence")
+_BASELINE = "the baseline"
+
 
 def decoded(rows: Rows, naming: Naming, truths: Rows | None = None) -> Rows:
-    """Ratings as ranks, and predictions that are no result as missing or inconclusive.
+    """Turn ratings into ranks, and blank or unknown predictions into missing or inconclusive.
 
     `truths` has the truth, if `rows` may lack it.
     """
@@ -89,15 +92,15 @@ def _ranks(column: Column, ratings: Coded) -> NDArray[np.int16]:
 
 
 def _other_labels(rows: Rows, truths: Rows, column: Column, naming: Naming) -> set[Label]:
-    """The predictions that neither the user nor the truth names."""
+    """Return the predicted labels that neither the user nor the truth names."""
     own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
     truth = truths.coded[next(own)].values
     known = {*naming.named, *naming.merge.values(), *(x for x in truth if x is not None)}
     known |= {0, 1} if {*map(normalized, known)} <= {0, 1} else set()
-    folded = set(map(normalized, known))
+    keys = set(map(normalized, known))
     said = {x for x in rows.coded[column].values if x is not None}
     kept = {
-        x for x in said if x in known or ((rows.loose or x != str(x)) and normalized(x) in folded)
+        x for x in said if x in known or ((rows.loose or x != str(x)) and normalized(x) in keys)
     }
     positive = set(map(normalized, naming.positive))
     all_positive = positive and set(map(normalized, kept)) <= positive and not naming.negative
@@ -125,10 +128,6 @@ def _about_others(
     return (Notice("other_labels", message),)
 
 
-_OUTPUTS = ("prediction", "score", "label_confidence")
-_BASELINE = "the baseline"
-
-
 def gather(
     options: Options,
     stack: ExitStack,
@@ -138,12 +137,13 @@ def gather(
     several_labels: bool = False,
     adapt: Callable[[Request], Request] = lambda request: request,
 ) -> tuple[Rows, Request]:
-    """The sources stay open on the `stack`. With `compared`, each of several may be a model.
+    """Read, select, join and decode the sources, and return the rows with their request.
 
-    `adapt` makes a job's own changes to the request.
+    The sources stay open on the `stack`. With `compared`, each of several may be a model. `adapt`
+    makes a job's own changes to the request.
     """
     sources = _Sources(options, stack)
-    if options.data is not None and not _names_enough(options):
+    if options.data is not None and not _names_truth_and_output(options):
         truths = {} if sources.truth is None else sources.preview(sources.truth, whole=True)
         raise first_command(sources.preview(sources.data, whole=True), truths, options)
     if options.truth_data is not None and options.data is None:
@@ -160,13 +160,15 @@ def gather(
     parts = {"the new data": (sources.data, request)}
     if options.truth_data is not None:
         parts = _parts_of_join(sources, request, models or {"": sources.data})
-    earlier = None if options.baseline is None else _of_last_release(sources, options, request)
+    earlier = None if options.baseline is None else _baseline_part(sources, options, request)
     each_read = sources.read(parts | ({_BASELINE: (sources.baseline, earlier)} if earlier else {}))
     sides = dict(zip(parts, each_read, strict=False))
     rows = new = list(sides.values())[-1]
     if options.truth_data is not None:
-        gated, partly_verified = earlier is not None, options.verified is not None
-        rows = joined(sides, options.missing, gated=gated, partly_verified=partly_verified)
+        has_baseline, partly_verified = earlier is not None, options.verified is not None
+        rows = joined(
+            sides, options.missing, has_baseline=has_baseline, partly_verified=partly_verified
+        )
     old = None if earlier is None else next(each_read)
     if holds_sets(rows):
         check_takes_sets(options, allowed=several_labels, compared=compared)
@@ -177,7 +179,7 @@ def gather(
         rows = decoded(rows, request.naming)
     if earlier is None or old is None:
         return rows, request
-    rows = _with_last_release(rows, new, old, request, options.missing)
+    rows = _join_baseline(rows, new, old, request, options.missing)
     more = [each for each in earlier.wanted if each.column.role not in ("id", "weight")]
     return rows, replace(request, wanted=[*request.wanted, *more])
 
@@ -189,12 +191,14 @@ def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
 
 
 class _Sources:
+    """A job's data, truth and baseline sources, made rereadable where they are read twice."""
+
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
         looked_at = options.id is not None or options.where or isinstance(options.class_score, str)
         by = options.by if isinstance(options.by, list | tuple) else [options.by]
         has_colon = options.data is not None and any(":" in x for x in by if isinstance(x, str))
-        twice = bool(looked_at) or has_colon or not _names_enough(options)
+        twice = bool(looked_at) or has_colon or not _names_truth_and_output(options)
         self.data, self.truth, self.baseline = (
             rereadable(each, stack, pipes=twice)
             for each in (options.data, options.truth_data, options.baseline)
@@ -217,14 +221,14 @@ class _Sources:
         return lambda column: normalized_name(column.name) in names
 
     def read(self, parts: Mapping[str, tuple[Any, Request]]) -> Iterator[Rows]:
-        """The eligible rows of each source in turn, by its title."""
-        own = {title: (data, self._fitted(data, x)) for title, (data, x) in parts.items()}
+        """Read the eligible rows of each source in turn. `parts` is keyed by the source's title."""
+        own = {title: (data, self._request_for(data, x)) for title, (data, x) in parts.items()}
         as_read = {title: (data, ungrouped(request)) for title, (data, request) in own.items()}
         if len(own) > 1 and (paired := read_paired(as_read)):
             return map(grouped, paired, (request for _, request in own.values()))
         return (eligible_rows(data, request, self._stack) for data, request in own.values())
 
-    def _fitted(self, data: Any, request: Request) -> Request:
+    def _request_for(self, data: Any, request: Request) -> Request:
         # A sheet or an encoding is for those of several sources that are files.
         others = self.data, self.truth, self.baseline
         if not paths_in(data) and any(map(paths_in, others)):
@@ -234,7 +238,7 @@ class _Sources:
         return request
 
 
-def _names_enough(options: Options) -> bool:
+def _names_truth_and_output(options: Options) -> bool:
     judged = options.prediction, options.score, options.class_score
     return options.truth is not None and any(each is not None for each in judged)
 
@@ -244,7 +248,7 @@ def _with_output_columns(options: Options, sources: _Sources, models: Mapping[st
     found: dict[str, Any] = {}
     if isinstance(options.class_score, str):
         first = next(iter(models.values()), sources.data)
-        found["class_score"] = _matching(options, sources.names(first))
+        found["class_score"] = _class_score_columns(options, sources.names(first))
     for name in _OUTPUTS if models else ():
         if isinstance(given := getattr(options, name), LabelColumns):
             found[name] = LabelColumns(
@@ -255,8 +259,8 @@ def _with_output_columns(options: Options, sources: _Sources, models: Mapping[st
     return replace(options, **found) if found else options
 
 
-def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
-    """The column of each class, by the pattern of their names."""
+def _class_score_columns(options: Options, names: Sequence[str]) -> dict[str, str]:
+    """Return each class's column of scores, by the `class_score` pattern of their names."""
     pattern = str(options.class_score)
     if options.data is None:
         raise InputError(f"A pattern names columns, so it needs {option('data')}.")
@@ -273,7 +277,7 @@ def _matching(options: Options, names: Sequence[str]) -> dict[str, str]:
 
 
 def _model_sources(data: Any, options: Options) -> dict[str, Any]:
-    """Each of several sources by its model's name, if they have a model each."""
+    """Return the sources by model name if each holds one model, and otherwise none."""
     given = options.judged
     if isinstance(given, LabelColumns) and not isinstance(next(iter(given)), ModelOutput):
         given = None  # one column for each label is the output of one model
@@ -296,7 +300,7 @@ def _model_sources(data: Any, options: Options) -> dict[str, Any]:
 
 
 def _for_each_model(request: Request, models: list[str], *, of_classes: bool) -> Request:
-    """Each column of output marked with the model whose source holds it."""
+    """Return the request with each output column marked with the model whose source holds it."""
     wanted = []
     for each in request.wanted:
         owners = models if of_classes and each.column.role == "score" else [each.name]
@@ -310,7 +314,10 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
 def _parts_of_join(
     sources: _Sources, request: Request, models: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Request]]:
-    """A column comes from each source that has it; but a model's output, from its own if it can."""
+    """Return each source of a join by its title, with the request for its own columns.
+
+    A column comes from each source that has it; but a model's output, from its own if it can.
+    """
     truths = {normalized_name(each.column.name) for each in request.with_role("truth")}
     partly_verified = sources.options.verified is not None
     in_truth = sources.has(sources.truth)
@@ -352,7 +359,8 @@ def _title(data: Any, otherwise: str) -> str:
     return listed(map(display_name, paths_in(data)), most=2) or otherwise
 
 
-def _of_last_release(sources: _Sources, options: Options, request: Request) -> Request:
+def _baseline_part(sources: _Sources, options: Options, request: Request) -> Request:
+    """Return the baseline's request, with only the conditions whose columns it has."""
     earlier = baseline_request(options, request)
     if not request.conditions:
         return earlier
@@ -360,10 +368,8 @@ def _of_last_release(sources: _Sources, options: Options, request: Request) -> R
     return replace(earlier, conditions=[x for x in request.conditions if has(x.column)])
 
 
-def _with_last_release(
-    rows: Rows, own: Rows, old: Rows, request: Request, missing: Missing
-) -> Rows:
-    """`own` is the new data before any join."""
+def _join_baseline(rows: Rows, own: Rows, old: Rows, request: Request, missing: Missing) -> Rows:
+    """Return the rows with the baseline's columns added. `own` is the new data before any join."""
     with locating(rows), locating(old):
         old, new = decoded(old, request.naming, rows), rows
         labels: Sequence[Label | None] = labels_of(request)

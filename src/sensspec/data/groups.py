@@ -30,15 +30,20 @@ from sensspec.values.binning import (
 from sensspec.values.labels import Label, label_order, marks_missing, read_numeral
 
 GroupKey: TypeAlias = Mapping[str, Label | None]
+_ISO_ADVICE = "Write the dates year first, as 2026-01-31."
+_FEW_VALUES = 20
+_ZERO_PADDED = re.compile(r"0\d+")  # such as a postcode, which is no amount
 
 
 class Groups(NamedTuple):
+    """The group of each entry: `codes` index the `keys`, which give each `by` column's value."""
+
     codes: Codes
     keys: list[GroupKey]
 
 
 def in_order(column: Coded, order: Sequence[Label | None] = ()) -> Coded:
-    """The column with each value listed once, only if it is used: in this `order`, or sorted."""
+    """Recode a column so that it lists each used value once: in this `order`, or sorted."""
     codes, values = column
     used = np.flatnonzero(count_combinations([codes], [len(values)])).tolist()
     ordered = sorted({values[code] for code in used}, key=_natural_order)
@@ -50,7 +55,7 @@ def in_order(column: Coded, order: Sequence[Label | None] = ()) -> Coded:
 
 
 def groups_of(columns: Mapping[str, Coded]) -> Groups:
-    """A group for each combination of values that occurs. The columns are `in_order`."""
+    """Make a group of each combination of values that occurs. The columns come from `in_order`."""
     keys: list[GroupKey] = [{}]
     codes: Codes = np.zeros(1, np.int64)
     for name, (more, values) in columns.items():
@@ -71,16 +76,13 @@ def _renumbered(codes: Codes) -> tuple[Codes, Codes]:
 
 
 def _natural_order(value: Label | None) -> tuple[tuple[int, float | str], str]:
-    """Text that is a plain number sorts as one, so site 2 comes before site 10."""
+    """Return a sort key under which numerals sort as numbers, so 2 comes before 10."""
     numeric = isinstance(value, str) and value.removeprefix("-").replace(".", "", 1).isdecimal()
     return label_order(float(str(value)) if numeric else value), str(value)
 
 
-_AS_ISO = "Write the dates year first, as 2026-01-31."
-
-
 def ungrouped(request: Request) -> Request:
-    """For a reader, to which these are columns of any dates or numbers."""
+    """Return the request with its period and band columns as plain dates and numbers, to read."""
     return replace(request, wanted=[x._replace(column=_as_read(x.column)) for x in request.wanted])
 
 
@@ -91,7 +93,7 @@ def _as_read(column: Column) -> Column:
 
 
 def grouped(rows: Rows, request: Request) -> Rows:
-    """The rows of an `ungrouped` request, with their periods and bands."""
+    """Turn the dates and numbers that an `ungrouped` request read into periods and bands."""
     for column in request.columns:
         if (read := _as_read(column)) == column:
             continue
@@ -101,8 +103,8 @@ def grouped(rows: Rows, request: Request) -> Rows:
         else:
             made = _bands(read, rows)
             order = made.values
-            doubts = maybe_missing_number(read, rows.numbers[read], rows.counts, rows.missing(read))
-            rows = replace(rows, warnings=(*rows.warnings, *doubts))
+            stops = maybe_missing_number(read, rows.numbers[read], rows.counts, rows.missing(read))
+            rows = replace(rows, warnings=(*rows.warnings, *stops))
         rest = rows.without([read])
         coded, orders = {**rest.coded, column: made}, {**rest.orders, column: order}
         rows = replace(rest, coded=coded, orders=orders)
@@ -126,16 +128,16 @@ def _periods(column: Column, dates: Coded, unit: Unit) -> Coded:
     known = [x for x in used if x is not None and not marks_missing(str(x))]
     days = {x: read_date(str(x), formats_for(unit)) for x in known}
     if others := [x for x, day in days.items() if day is None]:
-        days |= _with_the_year_last(column, others, unit)
+        days |= _parse_year_last(column, others, unit)
     periods = {day: Period.of(day, unit) for day in set(days.values()) if day}
     by_value: dict[Label | None, Period] = {x: periods[day] for x, day in days.items() if day}
     return Coded(dates.codes, [by_value.get(x) for x in dates.values])
 
 
-def _with_the_year_last(
+def _parse_year_last(
     column: Column, values: Sequence[Label], unit: Unit
 ) -> Mapping[Label, datetime.date | None]:
-    """The order of day and month is taken from the dates that can be read only one way."""
+    """Parse dates that end in the year, taking the day-month order from the unambiguous ones."""
     day_first, month_first = (
         {x: read_date(str(x), [order]) for x in values} for order in (DAY_FIRST, MONTH_FIRST)
     )
@@ -146,29 +148,28 @@ def _with_the_year_last(
     for value in values:
         if not (day_first[value] or month_first[value]):
             what = "a day" if unit in ("day", "week") else f"a day or a {unit}"
-            raise refusal(value, f"which does not name {what} with its full year. {_AS_ISO}")
+            raise refusal(value, f"which does not name {what} with its full year. {_ISO_ADVICE}")
     only_day_first = [x for x in values if not month_first[x]]
     only_month_first = [x for x in values if not day_first[x]]
     if only_day_first and only_month_first:
         other = f"{quoted(only_month_first[0])}, which is month-first"
-        raise refusal(only_day_first[0], f"which is day-first, and {other}. {_AS_ISO}")
+        raise refusal(only_day_first[0], f"which is day-first, and {other}. {_ISO_ADVICE}")
     if only_day_first or only_month_first:
         return day_first if only_day_first else month_first
     for value in values:
         if len({Period.of(x, unit) for x in (day_first[value], month_first[value]) if x}) > 1:
             doubt = "which could be day-first or month-first, and no other date says which"
-            raise refusal(value, f"{doubt}. {_AS_ISO}")
+            raise refusal(value, f"{doubt}. {_ISO_ADVICE}")
     return day_first
-
-
-_FEW_VALUES = 20
-_CODE = re.compile(r"0\d+")  # such as a postcode, which is no amount
 
 
 def slices_of(
     column: Column, coded: Coded, cases: NDArray[np.int64], order: Sequence[Label | None]
 ) -> Coded:
-    """`cases` are those of each entry. The missing values are a slice too."""
+    """Divide a column into slices: its values, or quantile bands of many numbers.
+
+    `cases` is the number of cases in each entry. The missing values are a slice too.
+    """
     codes, values = coded.codes, [None if x == "" else x for x in coded.values]
     sizes = np.bincount(codes, cases, len(values))
     values = [value if size else None for value, size in zip(values, sizes.tolist(), strict=True)]
@@ -176,19 +177,19 @@ def slices_of(
     if len(distinct) <= _FEW_VALUES:
         return in_order(Coded(codes, values), [x for x in order if isinstance(x, Band)])
     if (numbers := _as_numbers(values)) is not None:
-        return _in_bands(codes, numbers, sizes)
+        return _quantile_bands(codes, numbers, sizes)
     if len(distinct) > min(MOST_GROUPS, sizes[[x is not None for x in values]].sum() / 2):
         raise _no_slices(column, distinct)
     return in_order(Coded(codes, values))
 
 
 def _as_numbers(values: Sequence[Label | None]) -> Floats | None:
-    """NaN where a value is missing; None if any is not a number."""
+    """Parse values as numbers, with NaN for missing; or return None if any is not a number."""
     numbers, commas = np.full(len(values), np.nan), set()
     for at, value in enumerate(values):
         if not isinstance(value, str):
             numbers[at] = np.nan if value is None else value
-        elif (numeral := read_numeral(value)) and not _CODE.fullmatch(value):
+        elif (numeral := read_numeral(value)) and not _ZERO_PADDED.fullmatch(value):
             numbers[at] = numeral.value
             commas.add((numeral.mark, numeral.unsure))
         elif not marks_missing(value):
@@ -198,8 +199,8 @@ def _as_numbers(values: Sequence[Label | None]) -> Floats | None:
     return numbers if is_clear and np.isfinite(numbers).any() else None
 
 
-def _in_bands(codes: NDArray[Any], numbers: Floats, sizes: NDArray[Any]) -> Coded:
-    """The cuts depend on the column alone, and never on where the errors are."""
+def _quantile_bands(codes: NDArray[Any], numbers: Floats, sizes: NDArray[Any]) -> Coded:
+    """Band numbers at rounded quantiles, which never depend on where the errors are."""
     finite = np.isfinite(numbers)
     cuts = round_quantiles(numbers[finite], sizes[finite])
     bands = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers, "right"))
@@ -225,7 +226,7 @@ def _no_slices(column: Column, values: Sequence[Label]) -> InputError:
     )
 
 
-def about_codes(column: Column, rows: Rows) -> list[Notice]:
+def about_na_codes(column: Column, rows: Rows) -> list[Notice]:
     """Return a stop if numbers that are cut into bands hold a code for missing, such as 999."""
     codes, values = rows.coded[column]
     marks = {*USUAL_CODES, *map(str, USUAL_CODES), *(f"{code}.0" for code in USUAL_CODES)}

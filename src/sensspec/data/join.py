@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.data.clean import rows_dropped, usable
+from sensspec.data.clean import rows_dropped, usable_masks
 from sensspec.data.columns import Column
 from sensspec.data.rows import (
     Coded,
     Paired,
     Rows,
-    check_once_each,
+    check_unique_ids,
     comparable,
     count_ids,
-    examples,
+    example_ids,
     some_ids,
 )
 from sensspec.data.uneven_loss import verification_advice
@@ -32,14 +32,14 @@ def joined(
     sides: Mapping[str, Rows],
     missing: Missing,
     *,
-    gated: bool = False,
+    has_baseline: bool = False,
     partly_verified: bool = False,
 ) -> Rows:
-    """A row for each ID, with the columns of all the `sides`; the truth's comes first.
+    """Join sources by ID into one row for each ID. The truth's source is the first of `sides`.
 
     An ID that some side lacks is an error, or with `missing="drop"` a row with missing values. If
-    that side excluded the ID by a condition, the others exclude it too. Data that is `gated` by a
-    baseline must answer every case. If it is `partly_verified`, the truth's side may lack any.
+    that side excluded the ID by a condition, the others exclude it too. Data that `has_baseline`
+    must answer every case. If it is `partly_verified`, the truth's side may lack any.
     """
     known = [_Side(name, rows, missing) for name, rows in sides.items()]
     _make_comparable(known)
@@ -73,45 +73,45 @@ def joined(
             "the predictions; or list every case beside the truth, which may be left empty."
         )
     required = slice(1 if partly_verified else 0, None)
-    partial = np.asarray((index[required] < 0).any(axis=0))
-    if missing != "drop" and partial.any():
-        may_drop = not (gated and (index[1:] < 0).any())
-        error = _unmatched(known[required], ids, index[required], may_drop=may_drop)
-        if not gated and len(known) == 2 and index[1].min() >= 0:
-            both = _beside(
-                known[0].rows.take(index[0]), known[1].rows.take(index[1]), ids, ~partial
+    unmatched = np.asarray((index[required] < 0).any(axis=0))
+    if missing != "drop" and unmatched.any():
+        may_drop = not (has_baseline and (index[1:] < 0).any())
+        error = _unmatched_error(known[required], ids, index[required], may_drop=may_drop)
+        if not has_baseline and len(known) == 2 and index[1].min() >= 0:
+            both = _merge_columns(
+                known[0].rows.take(index[0]), known[1].rows.take(index[1]), ids, ~unmatched
             )
             advice = (verification_advice(both, column) for column in both.coded)
             error = InputError(f"{error}{''.join(advice)}")
         raise error
     rows = known[0].rows.take(index[0])
     for side, own in zip(known[1:], index[1:], strict=True):
-        rows = _beside(rows, side.rows.take(own), ids, ~partial)
+        rows = _merge_columns(rows, side.rows.take(own), ids, ~unmatched)
     column = known[0].column
-    unnamed = sum(side.unnamed for side in known)
+    without_id = sum(side.without_id for side in known)
     rows = replace(rows, numbers={**rows.numbers, column: ids})
-    if unnamed:
-        blank = np.full(unnamed if paired is None else 1, -1)
+    if without_id:
+        blank = np.full(without_id if paired is None else 1, -1)
         rows = rows.take(np.concatenate([np.arange(len(ids)), blank]))
     if paired is not None:
-        rows = _with_sizes(rows, paired, ids, unnamed)
+        rows = _with_sizes(rows, paired, ids, without_id)
     distinct = count_ids(aside[positions_among(aside, aside) == np.arange(len(aside))], paired)
     warnings = rows.warnings
-    if partial.any():
-        message = f"Left out: {_lacking(known[required], ids, index[required])}."
+    if unmatched.any():
+        message = f"Left out: {_describe_unmatched(known[required], ids, index[required])}."
         warnings += (Notice("ids_unmatched", message),)
     return replace(
         rows,
         warnings=warnings,
-        unmatched=count_ids(ids[partial], paired),
+        unmatched=count_ids(ids[unmatched], paired),
         excluded=max(distinct, *(side.rows.excluded for side in known)),
-        aside=np.concatenate([aside, ids[partial & (index[0] < 0)]]),
+        aside=np.concatenate([aside, ids[unmatched & (index[0] < 0)]]),
     )
 
 
-def _with_sizes(rows: Rows, paired: Paired, ids: NDArray[Any], unnamed: int) -> Rows:
-    """The last entry is that of all the `unnamed` rows, if there are any."""
-    last = np.full(min(unnamed, 1), unnamed)
+def _with_sizes(rows: Rows, paired: Paired, ids: NDArray[Any], without_id: int) -> Rows:
+    """Add the row counts and weight sums of an engine's join. Rows with no ID come last, as one."""
+    last = np.full(min(without_id, 1), without_id)
     sums = paired.sums
     if sums is not None:
         sums = Sample.joined([sums.take(ids), Sample(last, 0.0 * last, 0.0 * last)])
@@ -119,7 +119,7 @@ def _with_sizes(rows: Rows, paired: Paired, ids: NDArray[Any], unnamed: int) -> 
 
 
 def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
-    """The new rows, with the old truth and output beside them.
+    """Join the baseline's truth and output to the new rows, by ID.
 
     A row that only one side can use is an error, or a model could pass by giving no answer.
     `own` is the new source alone, whose conditions could hide its failures in the same way.
@@ -135,10 +135,10 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
     if not any(column.role == "truth" for column in old.coded):
         truth = next(column for column in new.coded if column.role == "truth")
         if (lacking := new.missing(truth)) is not None:
-            if (nameless := new.missing(here.column)) is not None:
-                lacking = lacking & ~nameless
-            unjudged = comparable([new.numbers[here.column][lacking], unclaimed])
-            unclaimed = unclaimed[positions_among(unjudged[0], unjudged[1]) < 0]
+            if (lacks_id := new.missing(here.column)) is not None:
+                lacking = lacking & ~lacks_id
+            without_truth = comparable([new.numbers[here.column][lacking], unclaimed])
+            unclaimed = unclaimed[positions_among(without_truth[0], without_truth[1]) < 0]
     extras = here.ids[places < 0], unclaimed[positions_among(here.aside, unclaimed) < 0]
     pairs = zip(sides, extras, strict=True)
     if faults := [f"{some_ids(x, new.paired)} in {side.name} only" for side, x in pairs if len(x)]:
@@ -163,17 +163,20 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
             advice = f"Make sure that {option('where')} does not leave out its failures."
             warnings += (Bias("excluded_by_release", f"{said} {advice}", said),)
     earlier = replace(earlier.take(index), warnings=warnings)
-    return _beside(new, earlier, here.ids, np.zeros(0, bool))
+    return _merge_columns(new, earlier, here.ids, np.zeros(0, bool))
 
 
 class _Side:
-    """The `entries` of a source that have an ID, or are `complete`; and their `ids`."""
+    """One source of a join: its `entries` that have an ID (if `complete`, every value), and `ids`.
+
+    `aside` has the IDs that a condition excluded.
+    """
 
     def __init__(self, name: str, rows: Rows, missing: Missing, *, complete: bool = False) -> None:
         column = rows.id_column
         assert column is not None
         others = [] if complete else [c for c in (*rows.coded, *rows.numbers) if c != column]
-        weighty, kept = usable(rows.without(others), missing)
+        nonzero, kept = usable_masks(rows.without(others), missing)
         self.name, self.column, total = name, column, int(rows.counts.sum())
         self.entries = np.arange(len(rows.counts)) if kept is None else np.flatnonzero(kept)
         if not len(self.entries):
@@ -182,15 +185,15 @@ class _Side:
         self.aside = self.ids[:0] if rows.aside is None else rows.aside
         if rows.paired is None:
             repeats = None if rows.repeats is None else rows.repeats[self.entries]
-            check_once_each(self.ids, repeats, name)
-        self.unused = self.unnamed = total - count_ids(self.ids, rows.paired)
-        dropped = self.unused - (0 if weighty is None else int(rows.counts[~weighty].sum()))
+            check_unique_ids(self.ids, repeats, name)
+        self.unused = self.without_id = total - count_ids(self.ids, rows.paired)
+        dropped = self.unused - (0 if nonzero is None else int(rows.counts[~nonzero].sum()))
         self.warnings = (rows_dropped(dropped, total),) if dropped else ()
         self.rows = (rows if rows.paired else _one_row_each(rows)).without([column])
 
 
 def _one_row_each(rows: Rows) -> Rows:
-    """With no ID twice, what an engine has summed for an entry is that of its one row."""
+    """Turn an engine's sums back into weights and frequencies, as unique IDs make each one row."""
     numbers = dict(rows.numbers)
     for column, marks in rows.numbers.items():
         if column.traits.is_amount and rows.sums is not None:
@@ -206,8 +209,8 @@ def _make_comparable(sides: Sequence[_Side]) -> None:
         side.ids, side.aside = next(alike), next(alike)
 
 
-def _beside(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
-    """The columns of both. One that both have must agree in the `shared` entries."""
+def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
+    """Combine the columns of aligned rows. Any in both must agree in the `shared` entries."""
     loose = left.loose or right.loose
     labels = (coded.values for column, coded in left.coded.items() if column.is_label)
     known = {label for values in labels for label in values if label is not None}
@@ -258,24 +261,25 @@ def _differences(left: Rows, right: Rows, column: Column) -> Mask:
     return np.asarray(a != b)
 
 
-def _lacking(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> str:
+def _describe_unmatched(sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp]) -> str:
+    """Describe, for a message, the IDs that each source lacks."""
     gaps = ((side.name, ids[own < 0]) for side, own in zip(sides, index, strict=True))
     paired = sides[0].rows.paired
     return "; ".join(f"{some_ids(x, paired)} not in {name}" for name, x in gaps if len(x))
 
 
-def _unmatched(
+def _unmatched_error(
     sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp], *, may_drop: bool
 ) -> InputError:
     drop = f", or leave these out with {option('missing', 'drop')}" if may_drop else ""
-    lacking = _lacking(sides, ids, index)
+    lacking = _describe_unmatched(sides, ids, index)
     return InputError(f"The IDs do not match: {lacking}. Give all the same cases{drop}.")
 
 
 def check_both_exclude(
     excluded: NDArray[Any], kept: NDArray[Any], one: _Side, other: _Side
 ) -> None:
-    """Two sources that have the columns of a condition must agree on who is eligible."""
+    """Refuse two sources that have the columns of a condition and disagree on who is eligible."""
     if len(disputed := excluded[positions_among(kept, excluded) >= 0]):
         raise InputError(
             f"{option('where')} excludes {some_ids(disputed, one.rows.paired)} in {one.name}, but "
@@ -284,7 +288,7 @@ def check_both_exclude(
 
 
 def _nothing_matches(first: _Side, second: _Side) -> InputError:
-    these, those = (examples(side.ids, side.rows.paired) for side in (first, second))
+    these, those = (example_ids(side.ids, side.rows.paired) for side in (first, second))
     return InputError(
         f"No ID matches: {first.name} has {these}, and {second.name} has "
         f"{those}. IDs must be written alike, so 007 is not 7, and nor is 7.0."

@@ -11,8 +11,8 @@ from sensspec.counts.curve import Score, Step, flagged_at
 from sensspec.counts.matrix import ClassList
 from sensspec.counts.table import TN
 from sensspec.data.cases import (
-    FLAGGED,
     INCONCLUSIVE,
+    TEST_POSITIVE,
     Cases,
     ManyClassCases,
     ManyLabelCases,
@@ -21,13 +21,13 @@ from sensspec.data.cases import (
     about_readings,
     check_readings,
 )
-from sensspec.data.clean import Cleaned, clean, entries
+from sensspec.data.clean import Cleaned, clean, kept_fields
 from sensspec.data.columns import Column, Role, maybe_missing_number
 from sensspec.data.groups import groups_of, in_order
 from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
 from sensspec.data.rows import CellError, Rows, some_ids
 from sensspec.data.several_labels import labels_of, of_label
-from sensspec.data.vocabulary import Sides, Vocabulary, may_be_background
+from sensspec.data.vocabulary import BinaryLabels, Vocabulary, may_be_background
 from sensspec.errors import (
     InputError,
     Notice,
@@ -45,7 +45,10 @@ from sensspec.stats.distributions import Floats
 from sensspec.values.labels import Label
 
 _LEAST_TOTAL = 0.25  # the probabilities of one class against the rest need not add up to 1
-_ROUNDING = 0.02  # by which the totals of rows may differ, as a share
+_TOTAL_TOLERANCE = 0.02  # the relative error that rounding may give the total of a row
+_LARGEST_COST = np.float64(1e60)
+ClassCount: TypeAlias = Literal["two", "many", "either"]
+HIGHEST_SCORE = "highest score"  # the name of the model whose predictions are its class scores
 
 
 def after_softmax(scores: Mapping[Label, Score]) -> dict[Label, Score]:
@@ -56,7 +59,7 @@ def after_softmax(scores: Mapping[Label, Score]) -> dict[Label, Score]:
     logits = np.stack(
         [x.values.astype(np.float64) * sign for x, sign in zip(scores.values(), signs, strict=True)]
     )
-    if logits.min() >= 0 and np.allclose(logits.sum(axis=0), 1, atol=_ROUNDING):
+    if logits.min() >= 0 and np.allclose(logits.sum(axis=0), 1, atol=_TOTAL_TOLERANCE):
         raise InputError(
             f"The class scores are probabilities already. Drop {option('softmax', True)}."
         )
@@ -82,7 +85,7 @@ def about_raw_scores(scores: Mapping[Label, Score]) -> list[Notice]:
     )
     with np.errstate(invalid="ignore"):
         totals = reduce(np.add, parts)
-        is_fixed = totals.max() > 0 and np.ptp(totals) <= 2 * _ROUNDING * totals.max()
+        is_fixed = totals.max() > 0 and np.ptp(totals) <= 2 * _TOTAL_TOLERANCE * totals.max()
     if is_fixed and (greatest <= 0 or least >= 0):
         return []
     fix = f"If they are logits or log-likelihoods, give {option('softmax', True)}."
@@ -98,11 +101,8 @@ def _not_probabilities(fix: str) -> Notice:
     )
 
 
-_MOST = np.float64(1e60)
-
-
 def costs_of(cleaned: Cleaned, request: Request, truth: Mask) -> Floats | None:
-    """The cost of being wrong about each entry. A column matters only for its own class."""
+    """Return the cost of an error in each entry. A cost column matters only for its own class."""
     columns = {each.name: each.column for each in request.with_role("cost")}
     if not columns:
         return None
@@ -118,7 +118,7 @@ def costs_of(cleaned: Cleaned, request: Request, truth: Mask) -> Floats | None:
             kind = "positive" if name == "cost_fn" else "negative"
             fix = f"Fill them in, or leave them out with {option('where', column.name + '!=')}."
             raise InputError(f"{column.title} has no value for {counted(cases, kind)}. {fix}")
-        if (bad := (amounts < 0) | (amounts > _MOST)).any():
+        if (bad := (amounts < 0) | (amounts > _LARGEST_COST)).any():
             value = amounts[bad.argmax()].item()
             fix = f"Leave out such rows with {option('where', column.name + '>=0')}."
             raise CellError(
@@ -130,39 +130,38 @@ def costs_of(cleaned: Cleaned, request: Request, truth: Mask) -> Floats | None:
     return found
 
 
-ClassCount: TypeAlias = Literal["two", "many", "either"]
-HIGHEST_SCORE = "highest score"  # the name of the model whose predictions are its class scores
-
-
 class Labelled(NamedTuple):
-    """`sides` has no labels for many classes."""
+    """Cases with their positive and negative labels, of which a multi-class task has none."""
 
     cases: Cases
-    sides: Sides
+    sides: BinaryLabels
 
 
 def label(
     cleaned: Cleaned, rows: Rows, request: Request, classes: ClassCount, *, as_found: bool = False
 ) -> Labelled:
-    """`rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`."""
+    """Decide whether the task is binary or multi-class, and turn clean rows into its cases.
+
+    `rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`.
+    """
     vocabulary = Vocabulary(cleaned, request.naming, loose=rows.loose)
-    doubts = tuple(vocabulary.doubts())
-    stop_unless_accepted(doubts, request.accepted)  # before a code is offered as the positive label
+    stops = tuple(vocabulary.about_suspect_labels())
+    stop_unless_accepted(stops, request.accepted)  # before a code is offered as the positive label
     labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request), rows.steps)
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
-        cases, earlier = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
-        sides = Sides((), (), ())
+        cases, old_truths = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
+        sides = BinaryLabels((), (), ())
     else:
         sides = vocabulary.sides()
-        cases, earlier = labeller.two_classes(sides)
-    if earlier and cases.ids is not None and (changed := earlier[0] != cases.truth).any():
+        cases, old_truths = labeller.two_classes(sides)
+    if old_truths and cases.ids is not None and (changed := old_truths[0] != cases.truth).any():
         raise InputError(
             f"The truth differs between the files for "
             f"{some_ids(cases.ids[changed], cases.paired)}. Judge both releases against the "
             "same truth."
         )
-    warnings = (*sides.warnings, *doubts, *labeller.warnings)
+    warnings = (*sides.warnings, *stops, *labeller.warnings)
     return Labelled(cases, replace(sides, warnings=warnings, rare=vocabulary.rare))
 
 
@@ -176,13 +175,13 @@ def label_each(
 def labels_together(
     rows: Rows, request: Request, found: Mapping[Label, tuple[Cleaned, Labelled]]
 ) -> tuple[Cleaned, Labelled]:
-    """Join what `label_each` found. A row counts as used if any label can use it."""
+    """Combine the results of `label_each`. A row counts as used if any label can use it."""
     cleaned, labelled = zip(*found.values(), strict=True)
     everyone = np.ones(len(rows.counts), bool)
     kept = [everyone if each.kept is None else each.kept for each in cleaned]
     used = np.logical_or.reduce(kept)
-    whole = replace(cleaned[0], **entries(rows, used, lambda column: column.of_label is None))
-    whole = replace(whole, dropped=whole.rows - whole.weightless - int(rows.counts[used].sum()))
+    whole = replace(cleaned[0], **kept_fields(rows, used, lambda column: column.of_label is None))
+    whole = replace(whole, dropped=whole.rows - whole.zero_weight - int(rows.counts[used].sum()))
     warnings = list(rows.warnings)
     lost = sorted(zip(found, cleaned, strict=True), key=lambda each: -each[1].dropped)
     if lacking := [f"{each.dropped:,} for {quoted(name)}" for name, each in lost if each.dropped]:
@@ -208,7 +207,7 @@ def labels_together(
     negative = tuple(dict.fromkeys(x for _, sides in labelled for x in sides.negative))
     rare = tuple(x for _, sides in labelled for x in sides.rare)
     return replace(whole, warnings=()), Labelled(
-        cases, Sides(positive, negative, tuple(warnings), rare)
+        cases, BinaryLabels(positive, negative, tuple(warnings), rare)
     )
 
 
@@ -225,7 +224,7 @@ def _label_one(
 
 @dataclass
 class _Labeller:
-    """Each method gives the cases, and the baseline's truth if it has one."""
+    """Builds cases. `two_classes` and `many_classes` also return any baseline's truth."""
 
     cleaned: Cleaned
     request: Request
@@ -247,14 +246,14 @@ class _Labeller:
         classes = [each for each in classes if each not in outside]
         self.warnings += vocabulary.about_free_text()
         position = {each: index for index, each in enumerate([*classes, *outside])}
-        truth, *earlier = self._recoded("truth", position)
+        truth, *old_truths = self._recoded("truth", position)
         predictions = self._predictions(position)
         own: dict[Label, Score] = {}
         by_model = self._class_scores(classes)
         for model, scores in by_model.items():
             own = own if model else scores
             if not self.request.with_role("prediction") and self.request.resolution is None:
-                predictions[model or HIGHEST_SCORE] = self._highest(scores, model)
+                predictions[model or HIGHEST_SCORE] = self._argmax_class(scores, model)
         for each in filter(may_be_background, classes):
             of_class = (truth == position[each]) & (self.cleaned.sample.count > 0)
             if not any((of_class & (called == truth)).any() for called in predictions.values()):
@@ -268,18 +267,18 @@ class _Labeller:
             readings=self._readings(truth),
             **self.design,
         )
-        return replace(cases, baseline_scores=by_model.get(BASELINE, {})), earlier
+        return replace(cases, baseline_scores=by_model.get(BASELINE, {})), old_truths
 
-    def two_classes(self, sides: Sides) -> tuple[TwoClassCases, list[Codes]]:
+    def two_classes(self, sides: BinaryLabels) -> tuple[TwoClassCases, list[Codes]]:
         vocabulary, naming = self.vocabulary, self.request.naming
         truths = [each.column for each in self.request.with_role("truth")]
         _check_truth_is_conclusive(truths[0], vocabulary)
-        truth, *earlier = (
+        truth, *old_truths = (
             has_code(self.cleaned.coded[c].codes, [x in sides.positive for x in values])
             for c in truths
             for values in [vocabulary.values[c]]
         )
-        calls = dict.fromkeys(sides.positive, FLAGGED)
+        calls = dict.fromkeys(sides.positive, TEST_POSITIVE)
         calls |= dict.fromkeys(vocabulary.inconclusive, INCONCLUSIVE)
         predictions, scores = self._predictions(calls), {}
         for each in self.request.with_role("score"):
@@ -301,7 +300,7 @@ class _Labeller:
             readings=self._readings(truth),
             **self.design,
         )
-        return cases, earlier
+        return cases, old_truths
 
     def _readings(self, truth: Codes) -> Readings | None:
         if not (named := self.request.with_role("reader") + self.request.with_role("case")):
@@ -313,7 +312,7 @@ class _Labeller:
         return readings
 
     def _verified(self, truth: Column) -> Mask | None:
-        """None if every case is."""
+        """Return which entries have a truth, or None if all do."""
         codes, values = self.cleaned.coded[truth]
         known = has_code(codes, [x is not None for x in values]) if truth.partial else None
         return None if known is None or known.all() else known
@@ -345,8 +344,8 @@ class _Labeller:
         flagged = flagged_at(score.values, score.threshold, score.direction)
         return np.where(self.cleaned.blanks.get(column, False), INCONCLUSIVE, flagged)
 
-    def _from_confidence(self, wanted: Wanted, said: Codes) -> Score:
-        """The chance of the positive class."""
+    def _from_confidence(self, wanted: Wanted, predicted: Codes) -> Score:
+        """Turn the confidence in each predicted label into the positive class's probability."""
         column = wanted.column
         confidence = self.cleaned.scores[column].astype(np.float64)
         if (outside := (confidence < 0) | (confidence > 1)).any():
@@ -361,10 +360,10 @@ class _Labeller:
             )
             headline = "The confidence may not be that in the predicted label."
             self.warnings.append(Stop("low_confidence", message, headline))
-        return Score(chance_of_positive(confidence, said), threshold=wanted.threshold)
+        return Score(positive_probability(confidence, predicted), threshold=wanted.threshold)
 
     def _class_scores(self, classes: Sequence[Label]) -> dict[str, dict[Label, Score]]:
-        """By the model whose own file holds them; "" for the only one."""
+        """Return each class's scores, by the model whose file holds them ("" for a lone model)."""
         models: dict[str, dict[Label, Score]] = {}
         for each in self.request.with_role("score"):
             model = BASELINE if each.column.of_baseline else each.column.model
@@ -388,7 +387,8 @@ class _Labeller:
             self.warnings += (x for given in models.values() for x in about_raw_scores(given))
         return {model: {x: given[x] for x in classes} for model, given in models.items()}
 
-    def _highest(self, scores: Mapping[Label, Score], model: str) -> Codes:
+    def _argmax_class(self, scores: Mapping[Label, Score], model: str) -> Codes:
+        """Predict the class with the highest score, taking the first of a tie with a warning."""
         first, *others = (score.oriented for score in scores.values())
         called, tied = np.zeros(len(first), np.int16), np.zeros(len(first), bool)
         for index, values in enumerate(others, 1):
@@ -405,8 +405,8 @@ class _Labeller:
         return called
 
 
-def chance_of_positive(confidence: Floats, said: Codes) -> Floats:
-    return np.where(said == FLAGGED, confidence, (1 - confidence).round(15))
+def positive_probability(confidence: Floats, predicted: Codes) -> Floats:
+    return np.where(predicted == TEST_POSITIVE, confidence, (1 - confidence).round(15))
 
 
 def _confidence_needs_two() -> InputError:
@@ -417,7 +417,7 @@ def _confidence_needs_two() -> InputError:
 
 
 def _design(cleaned: Cleaned, rows: Rows, request: Request) -> dict[str, Any]:
-    """The sample with its clusters, the groups and the IDs."""
+    """Return the fields of `Cases` for the sample, with clusters and strata, groups and IDs."""
     sample, coded = cleaned.sample, cleaned.coded
     for each in request.with_role("cluster"):
         codes, values = in_order(coded[each.column])

@@ -37,7 +37,7 @@ def about_label_sets(
     }
     unnamed = [x for x in texts if not x.startswith(LIST_OF_LABELS)]
     for separator in _SEPARATORS:
-        if example := _example(
+        if example := _set_like_text(
             [x for x in unnamed if normalized(x) not in named], texts, separator
         ):
             message = (
@@ -49,15 +49,18 @@ def about_label_sets(
     return ()
 
 
-def _example(texts: Sequence[str], labels: Collection[str], separator: str) -> str | None:
-    """A name such as "Yes, probably" has parts too, but they neither stand alone nor move."""
+def _set_like_text(texts: Sequence[str], labels: Collection[str], separator: str) -> str | None:
+    """Return a text that looks like a set of labels, if there is one.
+
+    A name such as "Yes, probably" has parts too, but they neither occur alone nor change places.
+    """
     if lists := [x for x in texts if _WRITTEN_LIST.fullmatch(x) and re.search("['\"]|^..$", x)]:
         return max(lists, key=len)
     parts = {x: _split(x, separator) for x in texts if separator in x}
     alone = {y for x in labels if separator not in x for y in _split(x, separator)}
     firsts = {each[0] for each in parts.values() if each}
-    moving = firsts & {part for each in parts.values() for part in each[1:]}
-    known = alone | moving
+    first_and_later = firsts & {part for each in parts.values() for part in each[1:]}
+    known = alone | first_and_later
     return next((x for x, each in parts.items() if len(each) > 1 and known.issuperset(each)), None)
 
 
@@ -82,14 +85,14 @@ def holds_sets(rows: Rows) -> bool:
 
 
 class LabelSets:
-    """The labels in the sets of some `rows`, each of which becomes a column of 0 and 1.
+    """Expands the sets of labels in some `rows` into a 0/1 indicator column for each label.
 
     If the request names positive labels there is one column, which says whether a set has any.
     """
 
     def __init__(self, rows: Rows, request: Request, separator: str | None) -> None:
         self._separator, self._naming = separator, request.naming
-        cells = {x for c, (_, each) in rows.coded.items() if _is_split(c) for x in each} - {None}
+        cells = {x for c, (_, each) in rows.coded.items() if _is_expanded(c) for x in each} - {None}
         found = sorted({part for x in cells if x is not None for part in _split(x, separator)})
         self._names: dict[str, str] = {
             x: same[0] for same in alike_spellings(found).merged for x in same
@@ -125,7 +128,7 @@ class LabelSets:
     def request(self, request: Request) -> Request:
         wanted: list[Wanted] = []
         for each in request.wanted:
-            columns = self._columns(each.column) if _is_split(each.column) else [each.column]
+            columns = self._columns(each.column) if _is_expanded(each.column) else [each.column]
             wanted += [each._replace(column=column) for column in columns]
         negative, positive = self._sides
         naming = Naming((positive,), (negative,)) if self._positive else Naming()
@@ -136,7 +139,7 @@ class LabelSets:
     def rows(self, rows: Rows) -> Rows:
         coded = {}
         for column, (codes, values) in rows.coded.items():
-            if not _is_split(column):
+            if not _is_expanded(column):
                 coded[column] = Coded(codes, values)
                 continue
             sets = [
@@ -156,5 +159,5 @@ class LabelSets:
         return [plain] if self._positive else [plain._replace(of_label=x) for x in self.labels]
 
 
-def _is_split(column: Column) -> bool:
+def _is_expanded(column: Column) -> bool:
     return column.role in ("truth", "prediction")

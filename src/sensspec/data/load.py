@@ -1,4 +1,4 @@
-"""The one way from the user's data to evidence: read, select, join, clean, label, count."""
+"""Turn the user's data into `Evidence`: read, select, join, clean, label, count."""
 
 import os
 import re
@@ -28,7 +28,7 @@ from sensspec.data.request import BASELINE, LabelColumns, Request, Wanted, paths
 from sensspec.data.rows import CellError, Coded, Rows, locating
 from sensspec.data.several_labels import labels_of, with_label_columns
 from sensspec.data.unverified import check_options
-from sensspec.data.vocabulary import Sides
+from sensspec.data.vocabulary import BinaryLabels
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted, stop_unless_accepted
 from sensspec.options import OPTIONS, Options
@@ -48,11 +48,12 @@ from sensspec.values.labels import (
 )
 
 _COUNTS = [Column(name, "count", na=("none",)) for name in CELL_NAMES]
+_LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
 
 
 @dataclass(frozen=True)
 class CountRows:
-    """`counts` has TP, FP, FN and TN for each of the `rows`."""
+    """A file with a 2x2 table in each of its `rows`. `counts` has their TP, FP, FN and TN."""
 
     rows: Rows
     request: Request
@@ -60,7 +61,7 @@ class CountRows:
     uncounted: Cells
 
     def tables(self) -> dict[str, TwoByTwo]:
-        """A model for each row, named by the first other column."""
+        """Return each row as one model's table, named by the `by` column or else numbered."""
         names = [f"model {number}" for number in range(1, len(self.counts) + 1)]
         for codes, values in self.rows.coded.values():
             names = [str(values[code]) for code in codes]
@@ -73,7 +74,7 @@ class CountRows:
         return dict(zip(names, map(public_table, tables), strict=True))
 
     def as_cases(self) -> tuple[Rows, Request]:
-        """Four entries for each row: one for each cell, with its count as the frequency."""
+        """Expand each row into four entries, one for each cell, with its count as the frequency."""
         size = len(self.counts)
         rows = self.rows.without(list(self.rows.numbers)).take(np.arange(size).repeat(4))
         coded = {
@@ -88,7 +89,7 @@ class CountRows:
         return rows, replace(self.request, wanted=wanted)
 
     def _about_adding(self) -> tuple[Notice, ...]:
-        """Rows may be studies or models, whose sum would have an interval that is too narrow."""
+        """Return a stop if rows are summed: for studies or models, the interval is too narrow."""
         columns = ([values[code] for code in codes] for codes, values in self.rows.coded.values())
         size, groups = len(self.counts), len(set(zip(*columns, strict=True))) or 1
         if size == groups and (size == 1 or "rows_added" not in self.request.accepted):
@@ -104,10 +105,8 @@ class CountRows:
         return (Stop("rows_added", message, headline),)
 
 
-_LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
-
-
 def read_counts(options: Options, *, named: bool) -> CountRows:
+    """Read a file of 2x2 tables. With `named`, also find the column that names each model."""
     with ExitStack() as stack:
         data = rereadable(_one_source(options.counts), stack, pipes=True)
         by = [str(name) for name in as_labels("by", options.by)]
@@ -149,7 +148,7 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
 
 
 def _is_condition_on(name: str, options: Options) -> bool:
-    """A column that a condition holds to one value cannot name the models."""
+    """Return whether a condition holds a column to one value, so that it cannot name models."""
     conditions = conditions_of(options.where, list)
     return any(x.column.name == name and x.operator == "=" and not x.values[1:] for x in conditions)
 
@@ -174,11 +173,12 @@ def load(
     side_by_side: bool = False,
     risks_at: tuple[float, ...] | None = None,
 ) -> Evidence:
-    """`policy` says how 2x2 tables treat inconclusive results.
+    """Read the data that the options name, and count each model's results.
 
-    Where models are `compared`, each of several files, or rows of counts, may be one. Scores and
-    predictions go together only where they stand `side_by_side`, as models of their own. Where
-    scores are judged as probabilities, `risks_at` has the thresholds at which they will be.
+    `policy` says how 2x2 tables treat inconclusive results. Where models are `compared`, each of
+    several files, or rows of counts, may be one. Scores and predictions go together only where they
+    stand `side_by_side`, as models of their own. Where scores are judged as probabilities,
+    `risks_at` has the thresholds at which they will be.
     """
     if not side_by_side:
         options.keep_apart("prediction", "score")
@@ -197,13 +197,13 @@ def load(
     if options.score is not None:
         classes = "two"
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
-        return _counted(_load_cells(options, classes), policy)
+        return _with_models(_load_matrix(options, classes), policy)
     if options.baseline is not None:
         _check_baseline(options)
     found = _load_rows(
         options, classes, compared=compared, several_labels=several_labels, risks_at=risks_at
     )
-    return _counted(found, policy)
+    return _with_models(found, policy)
 
 
 def _load_known_rates(options: Options) -> Evidence:
@@ -237,7 +237,7 @@ def _load_partly_verified(options: Options, *, compared: bool) -> Evidence:
     options = with_label_columns(options, allowed=True)
     if isinstance(options.truth, LabelColumns):
         raise InputError(f"{option('verified')} takes one {option('truth')}. Judge one at a time.")
-    evidence = _counted(_load_rows(options, "two", compared=compared), "as_wrong")
+    evidence = _with_models(_load_rows(options, "two", compared=compared), "as_wrong")
     lost = any(each.code == "eligibility_unknown" for each in evidence.warnings)
     if lost and not evidence.input.unverified:
         raise InputError(
@@ -254,7 +254,7 @@ def _load_partly_verified(options: Options, *, compared: bool) -> Evidence:
 
 
 def is_counted(options: Options) -> bool:
-    """Whether the cases come as counts or tables, and not as rows."""
+    """Return whether the cases come as counts or tables, and not as rows."""
     if options.counts is not None or isinstance(options.truth, ConfusionMatrix):
         return True
     return _counted_tables(options) is not None
@@ -268,7 +268,7 @@ def _load_rows(
     several_labels: bool = False,
     risks_at: tuple[float, ...] | None = None,
 ) -> Evidence:
-    """The cases alone, so that the rows and their source are let go before the counting."""
+    """Return evidence with no models yet, so that the rows are freed before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
         adapt = partial(replace, are_risks=risks_at is not None, cuts=risks_at or ())
         rows, request = gather(
@@ -278,9 +278,9 @@ def _load_rows(
             if labels_of(request):
                 rows = collapsed(rows)
                 each = label_each(rows, request, options.missing)
-                return _evidence(rows, *labels_together(rows, request, each), request)
+                return _evidence_of(rows, *labels_together(rows, request, each), request)
             cleaned = clean(rows, options.missing)
-            return _evidence(rows, cleaned, label(cleaned, rows, request, classes), request)
+            return _evidence_of(rows, cleaned, label(cleaned, rows, request, classes), request)
 
 
 def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
@@ -298,23 +298,25 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     if compared:
         rest = replace(options, where=None, sheet=None, encoding=None, na=None)
         evidence = evidence_of_tables(found.tables(), rest)
-        account = replace(evidence.input, excluded=found.rows.excluded)
-        return replace(evidence, input=account, warnings=found.rows.warnings)
+        summary = replace(evidence.input, excluded=found.rows.excluded)
+        return replace(evidence, input=summary, warnings=found.rows.warnings)
     rows, request = found.as_cases()
     cleaned = clean(rows, "error")
     cases, sides = label(cleaned, rows, request, "two")
     assert isinstance(cases, TwoClassCases)
-    labelled = Labelled(replace(cases, uncounted=found.uncounted), Sides((), (), sides.warnings))
-    cleaned = replace(cleaned, rows=len(found.rows.counts), weightless=0)
-    evidence = _evidence(rows, cleaned, labelled, request)
+    labelled = Labelled(
+        replace(cases, uncounted=found.uncounted), BinaryLabels((), (), sides.warnings)
+    )
+    cleaned = replace(cleaned, rows=len(found.rows.counts), zero_weight=0)
+    evidence = _evidence_of(rows, cleaned, labelled, request)
     has_total = len(found.counts) == 1 or "rows_added" in request.accepted
     has_total |= options.cluster is not None
-    account = replace(evidence.input, judged=(), truths=(), has_total=has_total)
-    return _counted(replace(evidence, input=account), policy)
+    summary = replace(evidence.input, judged=(), truths=(), has_total=has_total)
+    return _with_models(replace(evidence, input=summary), policy)
 
 
 def _counted_tables(options: Options) -> Mapping[str, object] | None:
-    """The tables that were given, by name, if they need no labelling."""
+    """Return the tables that were given, by name; or None if there are none or they need labels."""
     given = options.truth
     if options.counts is not None:
         options.allow_only(["counts"], option("counts"))
@@ -330,8 +332,8 @@ def _counted_tables(options: Options) -> Mapping[str, object] | None:
     return {str(name): x for name, x in given.items()} if isinstance(given, Mapping) else None
 
 
-def _load_cells(options: Options, classes: ClassCount) -> Evidence:
-    """A matrix whose labels are still to be settled is read as a row for each cell."""
+def _load_matrix(options: Options, classes: ClassCount) -> Evidence:
+    """Load a confusion matrix whose labels are not yet resolved, as a row for each cell."""
     from sensspec.data.readers.files.matrix import CELLS, read_matrix, rows_of_matrix
 
     request = request_of(options, CELLS)
@@ -350,7 +352,7 @@ def _load_cells(options: Options, classes: ClassCount) -> Evidence:
         if not (cases := int(cleaned.sample.count.sum())):
             raise InputError("The matrix holds no cases. Give at least one.")
         labelled = label(cleaned, rows, request, classes, as_found=True)
-        evidence = _evidence(rows, replace(cleaned, rows=cases), labelled, request)
+        evidence = _evidence_of(rows, replace(cleaned, rows=cases), labelled, request)
     return replace(evidence, input=replace(evidence.input, is_counts=True, judged=(), truths=()))
 
 
@@ -369,19 +371,20 @@ def _check_baseline(options: Options) -> None:
         raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
 
 
-def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
+def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request) -> Evidence:
+    """Return the cases with their input summary and warnings, but with no models yet."""
     cases, sides = labelled
     sample = cases.sample
     verified = cases.verified if isinstance(cases, TwoClassCases) else None
     readings = cases.readings
-    account = Input(
+    summary = Input(
         rows=cleaned.rows + rows.excluded,
-        used=cleaned.rows - cleaned.dropped - cleaned.weightless,
+        used=cleaned.rows - cleaned.dropped - cleaned.zero_weight,
         cases=sample.cases if readings is None else len(readings.first_of_each_case),
         positive=sides.positive,
         negative=sides.negative,
         dropped=cleaned.dropped,
-        zero_weight=cleaned.weightless,
+        zero_weight=cleaned.zero_weight,
         resolution=(request.resolution or AUTO) if any(rows.steps.values()) else None,
         excluded=rows.excluded,
         unmatched=rows.unmatched,
@@ -390,14 +393,14 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         accepted=request.accepted,
         excluded_by=_exclusions(rows, request),
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
-        judged=_names(request, lambda column: column.traits.is_judged),
-        truths=_names(request, lambda column: column.role == "truth"),
+        judged=_display_names(request, lambda column: column.traits.is_judged),
+        truths=_display_names(request, lambda column: column.role == "truth"),
     )
-    classes = cases.classes.labels if isinstance(cases, ManyClassCases) else account.truths
+    classes = cases.classes.labels if isinstance(cases, ManyClassCases) else summary.truths
     rare = _rare_classes(cases, sides, request)
-    account = replace(
-        account.with_design_of(sample),
-        names=(*account.judged, *classes),
+    summary = replace(
+        summary.with_design_of(sample),
+        names=(*summary.judged, *classes),
         rare_labels=sides.rare,
         rare_classes=rare,
     )
@@ -407,23 +410,23 @@ def _evidence(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Request
         if unit is not None:  # the rows of one patient hide nobody
             units = int(unit.max()) + 1
             sizes = np.bincount(np.unique(groups.codes.astype(np.int64) * units + unit) // units)
-        names = (*account.names, *(x for key in groups.keys for x in key.values()))
+        names = (*summary.names, *(x for key in groups.keys for x in key.values()))
         by, fewest = tuple(groups.keys[0]), int(sizes.min())
-        account = replace(account, names=names, by=by, smallest_group=fewest)
-    warnings = *cleaned.warnings, *sides.warnings, *_about_words(request)
+        summary = replace(summary, names=names, by=by, smallest_group=fewest)
+    warnings = *cleaned.warnings, *sides.warnings, *_about_unused_names(request)
     stop_unless_accepted(warnings, request.accepted)
-    return Evidence({}, cases, account, warnings)
+    return Evidence({}, cases, summary, warnings)
 
 
-def _rare_classes(cases: Cases, sides: Sides, request: Request) -> tuple[Label, ...]:
+def _rare_classes(cases: Cases, sides: BinaryLabels, request: Request) -> tuple[Label, ...]:
     if not isinstance(cases, ManyLabelCases):
         return sides.rare if isinstance(cases, ManyClassCases) else ()
     parts = ((x, cases.parts[x]) for x in request.found_labels)
     return tuple(x for x, own in parts if own.sample.count[own.truth].sum() < SMALLEST_SAFE_GROUP)
 
 
-def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, ...]:
-    """An array that was given no name has none."""
+def _display_names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, ...]:
+    """Return the printed names of the wanted columns, leaving out unnamed arrays."""
     own = (x for x in request.wanted if is_wanted(x.column) and not x.column.of_baseline)
     names = (
         named(x.column.name, x.column.name, request.words) if x.given is None else x.name
@@ -433,10 +436,10 @@ def _names(request: Request, is_wanted: Callable[[Column], bool]) -> tuple[str, 
     return tuple(dict.fromkeys(map(str, names)))
 
 
-def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
+def _losses(cleaned: Cleaned, sides: BinaryLabels, request: Request) -> Iterator[Loss]:
     merged = {normalized(old): normalized(new) for old, new in request.naming.merge.items()}
     positive = set(map(normalized, sides.positive))
-    for column, (truths, cases) in cleaned.lacking.items():
+    for column, (truths, cases) in cleaned.dropped_by.items():
         rows, unknown = sum(truths.values()), truths.get(None, 0)
         known = (
             (merged.get(normalized(x), normalized(x)), n)
@@ -452,13 +455,16 @@ def _losses(cleaned: Cleaned, sides: Sides, request: Request) -> Iterator[Loss]:
 
 
 def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:
-    """In a join, two sources can exclude one ID, and the conditions are then counted together."""
+    """Count the excluded rows by condition, or as one total if the counts do not add up.
+
+    That happens in a join, where two sources can exclude one ID.
+    """
     if sum(count for _, count in rows.excluded_by) == rows.excluded:
         return rows.excluded_by
     return ((f"Did not meet {' and '.join(x.text for x in request.conditions)}", rows.excluded),)
 
 
-def _about_words(request: Request) -> Iterator[Notice]:
+def _about_unused_names(request: Request) -> Iterator[Notice]:
     used = {
         normalized_text(str(unnamed(x)))
         for each in request.wanted
@@ -469,7 +475,7 @@ def _about_words(request: Request) -> Iterator[Notice]:
         yield Notice("option_unused", message)
 
 
-def _counted(evidence: Evidence, policy: str) -> Evidence:
+def _with_models(evidence: Evidence, policy: str) -> Evidence:
     cases = evidence.cases
     assert cases is not None
     models = {name: cases.model(name, policy) for name in cases.names if name != BASELINE}

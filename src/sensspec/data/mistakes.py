@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from sensspec.counts.curve import Score
 from sensspec.data.cases import (
-    FLAGGED,
     INCONCLUSIVE,
+    TEST_POSITIVE,
     ManyClassCases,
     OfOneTruth,
     TwoClassCases,
@@ -21,20 +21,20 @@ from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import Column, Role
 from sensspec.data.evidence import Evidence
 from sensspec.data.gather import gather
-from sensspec.data.groups import about_codes, slices_of
+from sensspec.data.groups import about_na_codes, slices_of
 from sensspec.data.label import (
     ClassCount,
     Labelled,
-    chance_of_positive,
     label,
     label_each,
     labels_together,
+    positive_probability,
 )
-from sensspec.data.load import _counted, _evidence
+from sensspec.data.load import _evidence_of, _with_models
 from sensspec.data.request import NO_RESULT, Request
 from sensspec.data.rows import Coded, Picked, Ranking, Rows, locating, plain_ids
 from sensspec.data.several_labels import with_label_columns
-from sensspec.data.vocabulary import Sides
+from sensspec.data.vocabulary import BinaryLabels
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
@@ -43,14 +43,14 @@ from sensspec.values.labels import Label, normalized
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
 Index: TypeAlias = NDArray[np.intp]
 
-_RANKED = ("score", "label_confidence")
+_RANKED_ROLES = ("score", "label_confidence")
 
 
 @dataclass(frozen=True, slots=True)
 class Error:
-    """One `row` of the source, counted from 1, which stands for so many `cases`.
+    """One misclassified `row` of the source, counted from 1, and its number of `cases`.
 
-    Where cases have several labels, it is wrong about this `label`.
+    In a multi-label task, `label` is the one that it is wrong about.
     """
 
     kind: Kind
@@ -65,7 +65,7 @@ class Error:
 
 @dataclass(frozen=True)
 class Total:
-    """The errors of one kind, listed or not. Of the `cases`, some may be `inconclusive`."""
+    """The count of errors of one kind, listed or not. Some `cases` may be `inconclusive`."""
 
     rows: int
     cases: int
@@ -86,9 +86,9 @@ class ErrorsOfTask(NamedTuple):
 
 
 class Mistakes(NamedTuple):
-    """The errors of each label, or with one truth those under None.
+    """The errors of each label of a multi-label task; or with one truth, those under None.
 
-    An engine keeps only the side of the threshold that a score is on, which makes no curve.
+    `has_curve` is false for an engine, which keeps only the side of the threshold of each score.
     """
 
     evidence: Evidence
@@ -102,7 +102,7 @@ class Mistakes(NamedTuple):
         return {kind: Total(*each.tolist()) for kind, each in sums.items()}
 
     def errors(self, top: int | None) -> tuple[Error, ...]:
-        """Return each kind in turn. Scores of two labels do not compare, so labels alternate."""
+        """Return the `top` errors of each kind. Labels alternate: their scores do not compare."""
         found: list[Error] = []
         for kind in self.totals:
             own = ([x for x in task.errors if x.kind == kind] for task in self.tasks.values())
@@ -111,7 +111,7 @@ class Mistakes(NamedTuple):
 
 
 def load_mistakes(options: Options) -> Mistakes:
-    """An inconclusive result counts as wrong."""
+    """Read the data and list the model's errors. An inconclusive result counts as wrong."""
     options.keep_apart("prediction", "score")
     options = with_label_columns(options, allowed=True)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
@@ -121,8 +121,10 @@ def load_mistakes(options: Options) -> Mistakes:
                 f"{option('softmax', True)} cannot order the errors in a lazy frame. Drop it: the "
                 "same cases are wrong without it."
             )
-        doubts = (x for each in request.with_role("slice") for x in about_codes(each.column, rows))
-        rows = replace(rows, warnings=(*rows.warnings, *doubts))
+        stops = (
+            x for each in request.with_role("slice") for x in about_na_codes(each.column, rows)
+        )
+        rows = replace(rows, warnings=(*rows.warnings, *stops))
         with locating(rows):
             each: dict[Any, tuple[Cleaned, Labelled]] = label_each(rows, request, options.missing)
             if each:
@@ -131,18 +133,18 @@ def load_mistakes(options: Options) -> Mistakes:
                 cleaned = clean(rows, options.missing)
                 classes: ClassCount = "either" if options.score is None else "two"
                 each[None] = whole = cleaned, label(cleaned, rows, request, classes)
-        evidence = _counted(_evidence(rows, *whole, request), "as_wrong")
+        evidence = _with_models(_evidence_of(rows, *whole, request), "as_wrong")
         name, _ = evidence.only("A list of errors")
         tasks = {}
         for own, (cleaned, (cases, sides)) in each.items():
             part = request.of_label(own)
-            lister = _Lister(rows, part, cleaned, sides, cast(OfOneTruth, cases), name, own)
+            lister = _ErrorLister(rows, part, cleaned, sides, cast(OfOneTruth, cases), name, own)
             slices = lister.slices()
             tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, options.id), slices)
         return Mistakes(evidence, tasks, not rows.pick)
 
 
-def _some_threshold(score: Score) -> Label:
+def _example_threshold(score: Score) -> Label:
     middle: float = np.quantile(score.values, 0.5, method="higher").item()
     if score.levels:
         return score.levels[int(middle)]
@@ -152,18 +154,20 @@ def _some_threshold(score: Score) -> Label:
 
 
 @dataclass(frozen=True)
-class _Lister:
+class _ErrorLister:
+    """Ranks the errors of one model on one truth, and fetches the rows to list."""
+
     rows: Rows
     request: Request
     cleaned: Cleaned
-    sides: Sides
+    sides: BinaryLabels
     cases: OfOneTruth
     name: str
     label: Label | None
 
     def __post_init__(self) -> None:
         if self.name not in self.cases.predictions and self._threshold is None:
-            example = option("threshold", _some_threshold(self.cases.scores[self.name]))
+            example = option("threshold", _example_threshold(self.cases.scores[self.name]))
             raise InputError(
                 f"A score makes errors only at a threshold. Give the one in use, such as {example}."
             )
@@ -191,13 +195,13 @@ class _Lister:
     def listed(
         self, top: int | None, id: str | None
     ) -> tuple[tuple[Error, ...], dict[Kind, Total], list[str]]:
-        """The errors, the total of each kind, and the names of the columns shown."""
+        """Return the listed errors, the total of each kind, and the names of the columns shown."""
         totals = {}
         kinds = {kind: np.flatnonzero(wrong) for kind, wrong in self._kinds().items()}
         worst = self._worst_in_engine if self.rows.pick else self._worst_in_memory
         listing = worst(list(kinds.values()), top)
         for kind, index in kinds.items():
-            rows, cases = self._rows_of(index), self.cases.sample.count[index]
+            rows, cases = self._row_counts(index), self.cases.sample.count[index]
             unclear = int(cases[self._is_inconclusive(index)].sum())
             totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
         index = listing.entries
@@ -210,14 +214,14 @@ class _Lister:
             self._labels("truth", index),
             self._predictions(index),
             listing.values,
-            (self.cases.sample.count[index] // self._rows_of(index)).tolist(),
+            (self.cases.sample.count[index] // self._row_counts(index)).tolist(),
             [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
             [self.label] * len(index),
         )
         return tuple(map(Error, *fields)), totals, list(columns)
 
     def _worst_in_memory(self, kinds: Sequence[Index], top: int | None) -> Picked:
-        ordered = (self._most_confident_first(self._contenders(each, top)) for each in kinds)
+        ordered = (self._most_confident_first(self._top_candidates(each, top)) for each in kinds)
         index = np.concatenate([each[:top] for each in ordered])
         cells: dict[Column, Any] = {}
         if self.rows.id_column is not None and self.cases.ids is not None:
@@ -227,7 +231,7 @@ class _Lister:
         return Picked(index, self._scores(index), cells)
 
     def _worst_in_engine(self, kinds: Sequence[Index], top: int | None) -> Picked:
-        """An entry there holds scores that differ, so those of the listed rows are fetched."""
+        """Fetch the most confident errors from an engine, whose entries merge unequal scores."""
         assert self.rows.pick is not None
         shown = [self.rows.id_column, *(x.column for x in self.request.with_role("column"))]
         entries: list[int] = []
@@ -249,7 +253,7 @@ class _Lister:
         return Picked(np.array(entries, np.intp), scores, cells)
 
     def _rankings(self, index: Index) -> list[Ranking]:
-        """For entries of one kind, of which all or none are inconclusive."""
+        """Say how an engine is to rank errors of one kind, all or none of them inconclusive."""
         cases, positions = self.cases, self._positions(index)
         if not cases.scores or self._is_inconclusive(index[:1])[0]:
             return [Ranking(positions)]
@@ -262,10 +266,10 @@ class _Lister:
                 Ranking(positions[called == x], own[x], -1 if own[x].lower else 1)
                 for x in np.unique(called).tolist()
             ]
-        column = next(x.column for x in self.request.wanted if x.column.role in _RANKED)
+        column = next(x.column for x in self.request.wanted if x.column.role in _RANKED_ROLES)
         sign = -1 if cases.truth[index[0]] else 1
         if column.role == "label_confidence":  # the chance is the confidence, or 1 less it
-            said = cases.predictions[self.name][index] == FLAGGED
+            said = cases.predictions[self.name][index] == TEST_POSITIVE
             both = (positions[said], column, sign, 0), (positions[~said], column, -sign, sign)
             return [Ranking(*each) for each in both if len(each[0])]
         sign *= -1 if column.lower else 1
@@ -280,7 +284,7 @@ class _Lister:
         if not self.request.with_role("label_confidence"):
             return fetched
         said = self.cases.predictions[self.name][index]
-        return list(chance_of_positive(np.array(fetched, np.float64), said).tolist())
+        return list(positive_probability(np.array(fetched, np.float64), said).tolist())
 
     def _kinds(self) -> dict[Kind, Mask]:
         cases, wrong = self.cases, ~self.cases.right(self.name)
@@ -288,12 +292,12 @@ class _Lister:
             return {"miss": wrong & cases.truth, "false_alarm": wrong & ~cases.truth}
         if not cases.classes.background:
             return {"confusion": wrong}
-        nothing = len(cases.classes.labels)
-        unseen, absent = cases.predictions[self.name] == nothing, cases.truth == nothing
+        background = len(cases.classes.labels)
+        undetected, spurious = cases.predictions[self.name] == background, cases.truth == background
         return {
-            "miss": wrong & unseen,
-            "false_alarm": wrong & absent,
-            "confusion": wrong & ~unseen & ~absent,
+            "miss": wrong & undetected,
+            "false_alarm": wrong & spurious,
+            "confusion": wrong & ~undetected & ~spurious,
         }
 
     def _is_inconclusive(self, index: Index) -> Mask:
@@ -305,8 +309,8 @@ class _Lister:
             return np.zeros(len(index), bool)
         return np.asarray(cases.predictions[self.name][index] == INCONCLUSIVE)
 
-    def _contenders(self, index: Index, top: int | None) -> Index:
-        """The entries of one kind that may be among the `top`. No others need be put in order."""
+    def _top_candidates(self, index: Index, top: int | None) -> Index:
+        """Return the entries of one kind that may be among the `top`, so only those are sorted."""
         clear = index[~self._is_inconclusive(index)]
         if not (self.cases.scores and top and top < len(clear)):
             return index
@@ -316,7 +320,7 @@ class _Lister:
         return clear.compress(values >= np.partition(values, -top)[-top])
 
     def _most_confident_first(self, index: Index) -> Index:
-        """For entries of one kind. Ties keep the order of the rows."""
+        """Sort errors of one kind by confidence, inconclusive last. Ties keep the row order."""
         keys = [self._positions(index)]
         if self.cases.scores and len(index):
             # Ranks can be negated whatever the type of the scores.
@@ -327,7 +331,7 @@ class _Lister:
         return index[np.lexsort([*keys, self._is_inconclusive(index)])]
 
     def _score_values(self, index: Index, *, oriented: bool) -> NDArray[Any]:
-        """With many classes, the score of the predicted one."""
+        """Return the score of each entry; with many classes, that of its predicted class."""
         scores = [score.take(index) for score in self.cases.scores.values()]
         values = [score.oriented if oriented else score.values for score in scores]
         if isinstance(self.cases, TwoClassCases):
@@ -347,7 +351,7 @@ class _Lister:
         assert self.request.position is not None
         return self.cleaned.scores[self.request.position][index]
 
-    def _rows_of(self, index: Index) -> NDArray[np.int64]:
+    def _row_counts(self, index: Index) -> NDArray[np.int64]:
         if not self.rows.pick:
             return np.ones(len(index), np.int64)
         kept = slice(None) if self.cleaned.kept is None else self.cleaned.kept
@@ -360,7 +364,7 @@ class _Lister:
         return list((self._positions(index) + 1).tolist())
 
     def _labels(self, role: Role, index: Index) -> list[Label | None]:
-        """As the source has them, before any are merged or put on a side."""
+        """Return the entries' labels as the source has them, before any merging or recoding."""
         codes, values = self.cleaned.coded[self.request.with_role(role)[0].column]
         return [values[code] for code in codes[index].tolist()]
 

@@ -1,4 +1,4 @@
-"""For a prevalence: the cases that show how good the test is, and the cases of interest."""
+"""Load the two samples of a prevalence estimate: the validation cases and the population."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import decoded, eligible_rows
 from sensspec.data.groups import GroupKey
 from sensspec.data.label import label
-from sensspec.data.load import _counted, _evidence, is_counted, known_rates, load
+from sensspec.data.load import _evidence_of, _with_models, is_counted, known_rates, load
 from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.containers import is_frame
@@ -36,8 +36,8 @@ from sensspec.values.labels import normalized
 _NO_TRUTH = Column("truth", "truth", partial=True)
 
 
-def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Evidence:
-    """Rows with no truth, whose labels mean what they do in the rows that were `checked`."""
+def load_without_truth(options: Options, validation: Input, stack: ExitStack) -> Evidence:
+    """Load rows with no truth, whose labels mean what they do in the `validation` data."""
     if options.judged is None and options.data is not None:
         names = listed(map(quoted, column_names(options)), most=20)
         raise InputError(
@@ -51,8 +51,8 @@ def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Ev
     )
     naming = replace(
         request.naming,
-        positive=request.naming.positive or checked.positive,
-        negative=[*request.naming.negative, *checked.negative],
+        positive=request.naming.positive or validation.positive,
+        negative=[*request.naming.negative, *validation.negative],
     )
     rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
     nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
@@ -61,15 +61,15 @@ def load_without_truth(options: Options, checked: Input, stack: ExitStack) -> Ev
     with locating(rows):
         rows = decoded(rows, naming)
         cleaned = clean(rows, options.missing)
-        found = _evidence(rows, cleaned, label(cleaned, rows, request, "two"), request)
+        found = _evidence_of(rows, cleaned, label(cleaned, rows, request, "two"), request)
     known = set(map(normalized, naming.negative))
     new = [x for x in found.input.negative if normalized(x) not in known]
-    if new and checked.negative and not naming.one_vs_rest:
+    if new and validation.negative and not naming.one_vs_rest:
         raise InputError(
             f"The population holds {listed(map(quoted, new))}, which the rows with a truth do not. "
             f"Name it with {option('negative')} or {option('positive')}, or mend the data."
         )
-    return _counted(found, "as_wrong")
+    return _with_models(found, "as_wrong")
 
 
 def column_names(options: Options) -> list[str]:
@@ -79,7 +79,7 @@ def column_names(options: Options) -> list[str]:
 
 
 class Part(NamedTuple):
-    """Of the cases of one group: the calls on those of interest, and those `verified`, if any."""
+    """One group's test results in the population (`judged`), and its `verified` cases, if any."""
 
     judged: Table
     verified: PartlyVerified | None = None
@@ -87,9 +87,9 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Population:
-    """The `test`'s table, the calls on the `judged` cases, and how the first were `verified`.
+    """The `test`'s validation table, and its results in the population (`judged`).
 
-    If that was at random, the table holds the unverified cases too.
+    If the validation cases were `verified` at random, the table holds the unverified cases too.
     """
 
     test: Table
@@ -124,12 +124,12 @@ def load_population(options: Options) -> Population:
         )
     with ExitStack() as stack:
         if has_rows:
-            return _beside_rows(options, stack)
+            return _with_validation_rows(options, stack)
         if has_rates:
-            return _beside_rates(options, known_rates(options), stack)
+            return _with_rates(options, known_rates(options), stack)
         of_counts = options.cluster if _counts_have_clusters(options) else None
         test = _counted_test(options, of_counts)
-        return _beside_rates(replace(options, cluster=None) if of_counts else options, test, stack)
+        return _with_rates(replace(options, cluster=None) if of_counts else options, test, stack)
 
 
 def _ways_to_give_rates() -> str:
@@ -142,15 +142,15 @@ def _ways_to_give_rates() -> str:
 def _in_one_source(options: Options) -> Population:
     evidence = load(replace(options, verified="at-random"))
     name, model = evidence.only("A prevalence")
-    cases, account = cast(TwoClassCases, evidence.cases), evidence.input
-    if not account.unverified and options.verified != "at-random":
+    cases, summary = cast(TwoClassCases, evidence.cases), evidence.input
+    if not summary.unverified and options.verified != "at-random":
         raise InputError(
-            f"All {account.cases:,} cases have a truth, so they show how good the test is. Name "
+            f"All {summary.cases:,} cases have a truth, so they show how good the test is. Name "
             f"the cases of interest too, with {option('population')} or {option('flagged')}. If a "
             f"code stands for no truth, name it with {option('na')}."
         )
     if options.verified is None:
-        raise _how_were_they_chosen(account)
+        raise _verified_needed_error(summary)
     at_random = options.verified == "at-random"
     whole = cases.partly_verified(name)
     parts = ((key, part.partly_verified(name)) for key, part in cases.by_group())
@@ -158,7 +158,7 @@ def _in_one_source(options: Options) -> Population:
         whole if at_random else whole.verified,
         whole.all_calls if at_random else whole.unverified_calls,
         options.verified,
-        account,
+        summary,
         (*evidence.warnings, *(about_verification(cases) if at_random else ())),
         tuple((key, Part(x.all_calls if at_random else x.unverified_calls, x)) for key, x in parts),
         threshold_of(model),
@@ -166,10 +166,10 @@ def _in_one_source(options: Options) -> Population:
     )
 
 
-def _how_were_they_chosen(account: Input) -> InputError:
-    verified = account.cases - account.unverified
+def _verified_needed_error(summary: Input) -> InputError:
+    verified = summary.cases - summary.unverified
     return InputError(
-        f"{verified:,} of the {account.cases:,} cases have a truth. How those were chosen changes "
+        f"{verified:,} of the {summary.cases:,} cases have a truth. How those were chosen changes "
         f"the answer, and the data cannot show it. Give {option('verified', 'at-random')} if they "
         "were picked from these same cases by chance or by the test's result, such as a random "
         "200 answers, or all who tested positive and a tenth of the rest. Give "
@@ -179,7 +179,7 @@ def _how_were_they_chosen(account: Input) -> InputError:
 
 
 def _counts_have_clusters(options: Options) -> bool:
-    """Whether the clusters are the rows of a file of counts, and not in the cases of interest."""
+    """Return whether the cluster column is in a file of counts, and not in the population."""
     if (
         not isinstance(options.cluster, str)
         or options.counts is None
@@ -205,14 +205,15 @@ def _counted_test(options: Options, cluster: str | None) -> Table:
     return table
 
 
-def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population:
-    account = Input(test.cases, test.cases, test.cases, accepted=options.accepted, is_counts=True)
-    account = replace(account, clusters=test.sample.clusters_present)
-    checked = Evidence({}, None, account)
+def _with_rates(options: Options, test: Table, stack: ExitStack) -> Population:
+    """Load the population for a test whose accuracy is given as known rates or as counts."""
+    summary = Input(test.cases, test.cases, test.cases, accepted=options.accepted, is_counts=True)
+    summary = replace(summary, clusters=test.sample.clusters_present)
+    validation = Evidence({}, None, summary)
     if options.flagged is not None:
         rates = ("truth", "counts")
         options.allow_only(rates, f"a count of flagged cases, as in {option('flagged')}")
-        return _from_count(options, test, checked)
+        return _from_count(options, test, validation)
     if options.population is not None and options.data is not None:
         raise InputError(f"The cases are given twice. Drop {option('population')}.")
     source = options.data if options.population is None else options.population
@@ -226,7 +227,7 @@ def _beside_rates(options: Options, test: Table, stack: ExitStack) -> Population
     if options.truth_data is not None:
         raise InputError(f"{option('truth_data')} needs {option('truth')}. Give both or neither.")
     own = replace(options, data=rereadable(source, stack, pipes=True), truth=None, counts=None)
-    return _from_rows(test, checked, load_without_truth(own, checked.input, stack))
+    return _from_rows(test, validation, load_without_truth(own, validation.input, stack))
 
 
 def _is_array(source: Any) -> bool:
@@ -236,8 +237,11 @@ def _is_array(source: Any) -> bool:
     return getattr(source, "ndim", None) == 1 or hasattr(source, "dtype")
 
 
-def _beside_rows(options: Options, stack: ExitStack) -> Population:
-    """A condition, a group or a column of the design applies to each source that has its column."""
+def _with_validation_rows(options: Options, stack: ExitStack) -> Population:
+    """Load the population for a test whose accuracy comes from separate rows with a truth.
+
+    A condition, a group or a column of the design applies to each source that has its column.
+    """
     data, source = (rereadable(x, stack, pipes=True) for x in (options.data, options.population))
     first = replace(options, data=data, population=None, flagged=None, name=None)
     second = replace(first, truth=None, truth_data=None, id=None, name=options.name)
@@ -253,29 +257,36 @@ def _beside_rows(options: Options, stack: ExitStack) -> Population:
         first = replace(first, **of_population)
         second = replace(second, frequency=None, **judged)
     elif source is not None:
-        first, second = _shared_out(first, replace(second, data=source), unused)
-    checked = load(
+        first, second = _split_options(first, replace(second, data=source), unused)
+    validation = load(
         replace(first, verified=None if options.missing == "drop" else "at-random"), "two"
     )
-    name, _ = checked.only("A prevalence")
-    if lacking := checked.input.unverified:
+    name, _ = validation.only("A prevalence")
+    if lacking := validation.input.unverified:
         other = option("flagged" if source is None else "population")
         raise InputError(
             f"{counted(lacking, 'case')} have no truth, and {other} gives other cases of interest. "
             f"Drop it to ask about these, or leave them out with {option('missing', 'drop')}."
         )
-    test = cast(TwoClassCases, checked.cases).partly_verified(name)
+    test = cast(TwoClassCases, validation.cases).partly_verified(name)
     if source is None:
-        found = _from_count(options, test.verified, checked)
+        found = _from_count(options, test.verified, validation)
         return replace(found, threshold=test.threshold, direction=test.direction)
-    found = _from_rows(test.verified, checked, load_without_truth(second, checked.input, stack))
+    found = _from_rows(
+        test.verified, validation, load_without_truth(second, validation.input, stack)
+    )
     return replace(found, warnings=(*found.warnings, *unused))
 
 
-def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[Options, Options]:
-    """What neither source has is left to the second, whose reader names its columns."""
-    second = replace(second, **_reading(second, first.data))
-    first = replace(first, **_reading(first, second.data))
+def _split_options(
+    first: Options, second: Options, unused: list[Notice]
+) -> tuple[Options, Options]:
+    """Give the validation and population options only the columns that their own source has.
+
+    What neither source has is left to the second, whose reader's error lists its columns.
+    """
+    second = replace(second, **_unset_file_options(second, first.data))
+    first = replace(first, **_unset_file_options(first, second.data))
     in_first, in_second = _has_column(first), _has_column(second)
     rules = conditions_of(first.where, list)
     own = [x.text for x in rules if in_first(x.column.name)]
@@ -302,10 +313,10 @@ def _shared_out(first: Options, second: Options, unused: list[Notice]) -> tuple[
     )
 
 
-def _reading(options: Options, other: Any) -> dict[str, Any]:
-    """A sheet or an encoding is for those of the two sources that are files."""
-    is_idle = not paths_in(options.data) and paths_in(other)
-    return {"sheet": None, "encoding": None} if is_idle else {}
+def _unset_file_options(options: Options, other: Any) -> dict[str, Any]:
+    """Return changes that unset the sheet and encoding, if only the `other` source is a file."""
+    is_unused = not paths_in(options.data) and paths_in(other)
+    return {"sheet": None, "encoding": None} if is_unused else {}
 
 
 def _has_column(options: Options) -> Callable[[Any], bool]:
@@ -313,45 +324,51 @@ def _has_column(options: Options) -> Callable[[Any], bool]:
     return lambda name: normalized_name(str(name)) in names
 
 
-def _from_count(options: Options, test: Table, checked: Evidence) -> Population:
+def _from_count(options: Options, test: Table, validation: Evidence) -> Population:
     flagged, cases = cast(tuple[int, int], options.flagged)
-    account = _together(checked.input, Input(cases, cases, cases, unverified=cases, is_counts=True))
+    summary = _combined_input(
+        validation.input, Input(cases, cases, cases, unverified=cases, is_counts=True)
+    )
     calls = table_of_calls(np.array([True, False]), Sample(np.array([flagged, cases - flagged])))
-    return Population(test, calls, "separately", account, checked.warnings)
+    return Population(test, calls, "separately", summary, validation.warnings)
 
 
-def _from_rows(test: Table, checked: Evidence, judged: Evidence) -> Population:
+def _from_rows(test: Table, validation: Evidence, judged: Evidence) -> Population:
     name, model = judged.only("A prevalence")
     assert isinstance(model, PartlyVerified) and isinstance(judged.cases, TwoClassCases)
     verified = {}
-    if isinstance(cases := checked.cases, TwoClassCases):
+    if isinstance(cases := validation.cases, TwoClassCases):
         verified = {_key(k): part.partly_verified(cases.names[0]) for k, part in cases.by_group()}
     groups = tuple(
         (key, Part(part.partly_verified(name).all_calls, verified.get(_key(key))))
         for key, part in judged.cases.by_group()
     )
     own = (each.about("In the population") for each in judged.warnings)
-    warnings = (*checked.warnings, *(own if checked.cases else judged.warnings))
-    account = _together(checked.input, judged.input)
+    warnings = (*validation.warnings, *(own if validation.cases else judged.warnings))
+    summary = _combined_input(validation.input, judged.input)
     at = model.threshold, model.direction
-    return Population(test, model.all_calls, "separately", account, warnings, groups, *at)
+    return Population(test, model.all_calls, "separately", summary, warnings, groups, *at)
 
 
 def _key(group: GroupKey) -> tuple[str, ...]:
     return tuple(map(str, group.values()))
 
 
-def _together(checked: Input, judged: Input) -> Input:
+def _combined_input(validation: Input, judged: Input) -> Input:
     names = "rows", "used", "cases", "dropped", "zero_weight", "excluded", "unmatched", "unverified"
-    sums: dict[str, Any] = {name: getattr(checked, name) + getattr(judged, name) for name in names}
-    labelled = checked if checked.positive else judged
-    sums["dropped_by"] = checked.dropped_by + judged.dropped_by
-    sums |= {"is_counts": checked.is_counts or judged.is_counts, "truths": checked.truths}
-    sums |= {"judged": judged.judged or checked.judged, "names": judged.names, "by": judged.by}
-    sums["conditions"] = tuple(dict.fromkeys(checked.conditions + judged.conditions))
-    sums |= {"weighted": checked.weighted or judged.weighted}
-    sums |= {"clusters": judged.clusters or checked.clusters}
-    sizes = (each.smallest_group for each in (checked, judged) if each.smallest_group is not None)
+    sums: dict[str, Any] = {
+        name: getattr(validation, name) + getattr(judged, name) for name in names
+    }
+    labelled = validation if validation.positive else judged
+    sums["dropped_by"] = validation.dropped_by + judged.dropped_by
+    sums |= {"is_counts": validation.is_counts or judged.is_counts, "truths": validation.truths}
+    sums |= {"judged": judged.judged or validation.judged, "names": judged.names, "by": judged.by}
+    sums["conditions"] = tuple(dict.fromkeys(validation.conditions + judged.conditions))
+    sums |= {"weighted": validation.weighted or judged.weighted}
+    sums |= {"clusters": judged.clusters or validation.clusters}
+    sizes = (
+        each.smallest_group for each in (validation, judged) if each.smallest_group is not None
+    )
     sums["smallest_group"] = min(sizes, default=None)
-    sums |= {"accepted": checked.accepted, "rare_labels": labelled.rare_labels}
+    sums |= {"accepted": validation.accepted, "rare_labels": labelled.rare_labels}
     return Input(**sums, positive=labelled.positive, negative=labelled.negative)

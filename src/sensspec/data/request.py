@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, cast, get_args
 
-from sensspec.data.columns import Column, Condition, Role, conditions_of, with_codes
+from sensspec.data.columns import Column, Condition, Role, conditions_of, with_na_codes
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.options import DESIGN_OPTIONS, Missing, Options, OtherLabels, Resolution
 from sensspec.values.binning import UNITS
@@ -91,14 +91,17 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to read, the truth first, and how. `costs` are as the options give them.
+    """The columns to read, the truth first, and how to read them.
 
-    With a `position`, rows are to be listed, and that column says where each entry came from.
-    Scores that `are_risks` count by their values, and not only by their order, and those that
-    `are_classes`' scores are compared within a row. Grouped scores keep their counts exact at the
-    `cuts`, as at their thresholds. With `calls_only`, an engine may keep of a score no more than
-    the call that it leads to. `words` are those to print for some columns. The stops whose codes
-    are `accepted` are only warnings. The `found_labels` came out of cells that hold sets.
+    costs:        `cost_fn` and `cost_fp`, as the options give them.
+    position:     if rows are to be listed, the column that says where each entry came from.
+    are_risks:    scores count by their values, and not only by their order.
+    are_classes:  scores are class scores, which are compared within a row.
+    calls_only:   an engine may reduce a score to the prediction that it leads to.
+    cuts:         grouped scores keep their counts exact here, as at their thresholds.
+    words:        the display names of some columns.
+    accepted:     the codes of the stops that are only warnings.
+    found_labels: the labels that came out of cells that hold sets.
     """
 
     wanted: Sequence[Wanted]
@@ -120,14 +123,14 @@ class Request:
 
     @cached_property
     def columns(self) -> dict[Column, str]:
-        """Each column once, with what it is called inside a query."""
+        """Each distinct column, with its alias inside a query."""
         every = [each.column for each in self.wanted] + [each.column for each in self.conditions]
         every.sort(key=lambda column: column.role == "column")  # `counted` keeps its names
         return {column: f"v{number}" for number, column in enumerate(dict.fromkeys(every))}
 
     @property
     def counted(self) -> "Request":
-        """Without the columns that are `shown`."""
+        """The request without the columns that are only `shown`."""
         return self.part(lambda column: column.role != "column") if self.position else self
 
     @property
@@ -136,7 +139,7 @@ class Request:
         return {column: name for column, name in self.columns.items() if column.role == "column"}
 
     def part(self, keep: Callable[[Column], bool]) -> "Request":
-        """For one of several sources."""
+        """Return the request with only the columns, and their conditions, that `keep` accepts."""
         wanted = [each for each in self.wanted if keep(each.column)]
         conditions = [each for each in self.conditions if keep(each.column)]
         return replace(self, wanted=wanted, conditions=conditions)
@@ -160,7 +163,7 @@ class Request:
 def request_of(
     options: Options, wanted: Sequence[Wanted] = (), names: Callable[[], Collection[str]] = list
 ) -> Request:
-    """`names` gives the names of the source's columns."""
+    """Build the request that the options describe. `names` returns the source's column names."""
     classes = distinct_labels(as_labels("labels", options.labels))
     order = [] if options.score is not None else _class_order(options)
     if classes and order and list(map(normalized, classes)) != list(map(normalized, order)):
@@ -180,10 +183,10 @@ def request_of(
     conditions = conditions_of(options.where, names)
     wanted = _with_groupings(list(wanted or _with_truth(options)), names)
     used = [each.column.name for each in wanted] + [each.column.name for each in conditions]
-    used += [source for _, source, _ in _named(options, "slice", options.slice)]
-    coded = partial(with_codes, given=as_labels("na", options.na), names=used)
+    used += [source for _, source, _ in _given_columns(options, "slice", options.slice)]
+    coded = partial(with_na_codes, given=as_labels("na", options.na), names=used)
     conditions = [each._replace(column=coded(each.column)) for each in conditions]
-    wanted = [_in_words(x._replace(column=coded(x.column)), options.name) for x in wanted]
+    wanted = [_with_display_names(x._replace(column=coded(x.column)), options.name) for x in wanted]
     codes = {normalized(x) for each in wanted if each.column.is_label for x in each.column.na}
     if both := [label for label in naming.named if normalized(label) in codes]:
         raise InputError(f"{quoted(both[0])} is named as a label and in {option('na')}. Drop one.")
@@ -194,24 +197,27 @@ def request_of(
     return replace(request, accepted=options.accepted)
 
 
-def _in_words(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
+def _with_display_names(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
+    """Return a wanted column with the display names that the `name` option gives."""
     label = each.column.of_label
     column = each.column._replace(of_label=named(label, str(label), names))
     return each._replace(name=named(each.name, column.name, names), column=column)
 
 
 def for_listing(request: Request, options: Options) -> Request:
-    """With the columns to search, and those to show. These are as written, so no code applies."""
+    """Add the columns that a list of errors searches, and those it shows as written (no `na`)."""
     roles: tuple[Role, ...] = "slice", "column"
     given = [
-        (role, *each) for role in roles for each in _named(options, role, getattr(options, role))
+        (role, *each)
+        for role in roles
+        for each in _given_columns(options, role, getattr(options, role))
     ]
     used = [column.name for column in request.columns] + [source for _, _, source, _ in given]
     codes = as_labels("na", options.na)
     more = [
         Wanted(
             named(name, source, options.name),
-            with_codes(Column(source, role, free=True), codes, used),
+            with_na_codes(Column(source, role, free=True), codes, used),
             array,
         )
         for role, name, source, array in given
@@ -221,7 +227,7 @@ def for_listing(request: Request, options: Options) -> Request:
 
 
 def _with_groupings(wanted: list[Wanted], names: Callable[[], Collection[str]]) -> list[Wanted]:
-    """`when:month` and `age:40,65` as their columns, unless a column has just that name."""
+    """Parse `when:month` and `age:40,65` into periods and bands, unless a column has that name."""
     found = []
     for each in wanted:
         name, _, how = (typed := each.column.name).rpartition(":")
@@ -255,11 +261,11 @@ def _grouping(how: str) -> dict[str, Any]:
 
 
 def baseline_request(options: Options, new: Request) -> Request:
-    """The same truth, output and weights, in the last release's rows."""
+    """Return the request for the same truth, output and weights in the baseline's rows."""
     old = options.baseline_threshold
     levels = next((each.column.levels for each in new.with_role("score")), ())
-    limit = None if old is None else _threshold(levels, old)
-    exact = (limit,) if isinstance(limit, int | float) else ()
+    threshold = None if old is None else _threshold(levels, old)
+    exact = (threshold,) if isinstance(threshold, int | float) else ()
     roles = {"prediction", "id", *(["truth", "weight"] if options.truth_data is None else [])}
     if options.prediction is None or not options.class_score:
         roles |= {"score", "label_confidence"}
@@ -267,7 +273,7 @@ def baseline_request(options: Options, new: Request) -> Request:
         Wanted(
             name if options.class_score and column.role == "score" else BASELINE,
             column._replace(of_baseline=True, thresholds=column.thresholds + exact),
-            threshold=own if limit is None else limit,
+            threshold=own if threshold is None else threshold,
         )
         for name, column, _, own in new.wanted
         if column.role in roles
@@ -277,7 +283,7 @@ def baseline_request(options: Options, new: Request) -> Request:
 
 def thresholds_of(options: Options, columns: Sequence[str]) -> list[Threshold | None]:
     """Return the threshold for each of these columns of scores."""
-    given = zip(_one_each("threshold", options.threshold, len(columns)), columns, strict=True)
+    given = zip(_one_per_score("threshold", options.threshold, len(columns)), columns, strict=True)
     return [None if x is None else _threshold(levels_of(options, name), x) for x, name in given]
 
 
@@ -324,7 +330,7 @@ def _threshold(levels: Sequence[Label], given: Any) -> Threshold:
 
 
 def paths_in(data: object) -> list[FilePath]:
-    """The paths that `data` names; none if it is a frame."""
+    """Return the paths that `data` names; none if it is a frame."""
     items: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
@@ -339,7 +345,7 @@ def _with_truth(options: Options) -> list[Wanted]:
 
 
 def columns_wanted(options: Options) -> list[Wanted]:
-    scores = _named(options, "score", options.class_score or options.score)
+    scores = _given_columns(options, "score", options.class_score or options.score)
     confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
         is_idle = not confident and options.score is None and (not scores or name == "threshold")
@@ -360,19 +366,19 @@ def columns_wanted(options: Options) -> list[Wanted]:
     wanted = [
         Wanted(name, Column(source, role, **traits.get(role, {})), given)
         for keyword, role in roles.items()
-        for name, source, given in _named(options, keyword, getattr(options, keyword))
+        for name, source, given in _given_columns(options, keyword, getattr(options, keyword))
     ]
     for name in options.cost_columns:
         if options.data is None and isinstance(getattr(options, name), str):
             raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
-        ((_, source, given),) = _named(options, name, getattr(options, name))
+        ((_, source, given),) = _given_columns(options, name, getattr(options, name))
         wanted.append(Wanted(name, Column(name if options.data is None else source, "cost"), given))
     limits = thresholds_of(options, [source for _, source, _ in scores or confident])
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
-    ways = _one_each("direction", direction, len(scores))
+    directions = _one_per_score("direction", direction, len(scores))
     check_scales_are_used(options, (source for _, source, _ in scores))
-    for (name, source, given), way, limit in zip(scores, ways, limits, strict=False):
+    for (name, source, given), way, limit in zip(scores, directions, limits, strict=False):
         lower = checked_choice("direction", way, get_args(Direction)) == "lower"
         levels = () if options.score is None else tuple(levels_of(options, source))
         column = Column(source, "score", lower, exact, levels=levels)
@@ -393,17 +399,17 @@ def _of_its_label(each: Wanted) -> Wanted:
 
 
 def _named_confidence(options: Options) -> list[tuple[Any, str, object]]:
-    """Each under the name of its prediction."""
-    if not (given := _named(options, "label_confidence", options.label_confidence)):
+    """Return `_given_columns` of the label confidences, each under the name of its prediction."""
+    if not (given := _given_columns(options, "label_confidence", options.label_confidence)):
         return []
-    names = [name for name, _, _ in _named(options, "prediction", options.prediction)]
+    names = [name for name, _, _ in _given_columns(options, "prediction", options.prediction)]
     if len(given) != len(names):
         raise InputError(f"Give one {option('label_confidence')} for each {option('prediction')}.")
     return [(name, source, array) for name, (_, source, array) in zip(names, given, strict=True)]
 
 
-def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, object]]:
-    """The name in the result, the name in the source and the array of each column given."""
+def _given_columns(options: Options, role: str, given: Any) -> list[tuple[Any, str, object]]:
+    """Return (name in the result, name in the source, array or None) for each column given."""
     if given is None:
         return []
     several = role in ("prediction", "score", "label_confidence", "by", "slice", "column")
@@ -429,7 +435,8 @@ def _named(options: Options, role: str, given: Any) -> list[tuple[Any, str, obje
     return [(name, source, None) for name, source in pairs]
 
 
-def _one_each(name: str, given: Any, scores: int) -> list[Any]:
+def _one_per_score(name: str, given: Any, scores: int) -> list[Any]:
+    """Return an option's value for each score, repeating a single value."""
     if isinstance(given, Mapping):
         raise InputError(f"{option(name)} takes one value, or a list in the order of the scores.")
     given = scalar(given)
@@ -447,7 +454,7 @@ def _name_of(array: object, fallback: str) -> str:
 
 
 def _is_list_of_arrays(given: object, truth: Any) -> bool:
-    """Whether this lists columns, and is not one column or the rows of a 2-D array."""
+    """Return whether this lists columns, and is not one column or the rows of a 2-D array."""
     if not isinstance(given, list | tuple) or not given or not hasattr(truth, "__len__"):
         return False
     first = given[0]

@@ -1,4 +1,4 @@
-"""What every reader yields: the wanted columns and IDs, with no rule applied to them yet."""
+"""What every reader returns: the wanted columns and IDs, before any cleaning or labelling."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -21,10 +21,10 @@ WIDEST_IN_ARRAY = 128  # one longer ID must not set the width of them all
 
 
 class Paired(NamedTuple):
-    """IDs that an engine has paired and counted. Here they go by the number of their entry.
+    """The result of an engine's join by ID, where an entry's number stands in for its IDs.
 
-    Each entry has so many `rows`, and the `sums` of their weights. For some entries, `least` gives
-    the first real ID of each, and `members` fetches them all.
+    `rows` is the row count of each entry, and `sums` has the sums of their weights. Given some
+    entries, `least` returns the smallest real ID of each, and `members` fetches all their IDs.
     """
 
     rows: NDArray[np.int64]
@@ -40,7 +40,7 @@ def as_bytes(texts: Sequence[object]) -> NDArray[Any]:
 
 
 def comparable(arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-    """In one form. Beside text, the integer 7 is "7", and neither "007" nor "7.0"."""
+    """Convert arrays of IDs to one type. Beside text, the integer 7 is "7", not "007" or "7.0"."""
     if all(ids.dtype.kind == "i" for ids in arrays):
         return list(arrays)
     texts = [
@@ -65,22 +65,24 @@ def every_id(ids: NDArray[Any], paired: Paired | None) -> list[Label]:
     return paired.members(ids)
 
 
-def examples(ids: NDArray[Any], paired: Paired | None) -> str:
+def example_ids(ids: NDArray[Any], paired: Paired | None) -> str:
+    """Quote up to three IDs for a message, and say how many more there are."""
     if paired is None:
-        return _of_so_many(plain_ids(ids[:3]), len(ids))
-    return _of_so_many(sorted(paired.least(ids), key=label_order)[:3], count_ids(ids, paired))
+        return _quote_some(plain_ids(ids[:3]), len(ids))
+    return _quote_some(sorted(paired.least(ids), key=label_order)[:3], count_ids(ids, paired))
 
 
-def _of_so_many(first: Sequence[Label | None], total: int) -> str:
+def _quote_some(first: Sequence[Label | None], total: int) -> str:
     more = [f"{total - len(first):,} more"] if total > len(first) else []
     return listed([*map(quoted, first), *more])
 
 
 def some_ids(ids: NDArray[Any], paired: Paired | None) -> str:
-    return f"{counted(count_ids(ids, paired), 'ID')} ({examples(ids, paired)})"
+    """Count IDs for a message, with examples in brackets."""
+    return f"{counted(count_ids(ids, paired), 'ID')} ({example_ids(ids, paired)})"
 
 
-def check_once_each(ids: NDArray[Any], repeats: NDArray[np.int64] | None, source: str) -> None:
+def check_unique_ids(ids: NDArray[Any], repeats: NDArray[np.int64] | None, source: str) -> None:
     first = positions_among(ids, ids)
     repeated = first != np.arange(len(ids))
     if repeats is not None:
@@ -93,7 +95,7 @@ def check_once_each(ids: NDArray[Any], repeats: NDArray[np.int64] | None, source
 def repeated_ids(source: str, total: int, first: Sequence[Label | None]) -> InputError:
     return InputError(
         f"{re.sub('^the ', 'The ', source)} repeats {counted(total, 'ID')} "
-        f"({_of_so_many(first, total)}). Give {option('id')} a column that names each case once, "
+        f"({_quote_some(first, total)}). Give {option('id')} a column that names each case once, "
         f"or keep one row for each with {option('where')}."
     )
 
@@ -113,14 +115,14 @@ Fetch: TypeAlias = Callable[[NDArray[np.intp]], Cells]  # the columns to show, f
 
 
 class Source(NamedTuple):
-    """In one that `is_ordered`, a position is also the number of a row."""
+    """Fetches the cells to show from a source. If it `is_ordered`, positions are row numbers."""
 
     fetch: Fetch
     is_ordered: bool
 
 
 class Ranking(NamedTuple):
-    """How confident the model is in the rows of some `entries`, by their value in a `column`."""
+    """How to rank the rows of some `entries`: confidence = `column` value * `slope` + `offset`."""
 
     entries: NDArray[np.intp]
     column: Column | None = None
@@ -132,19 +134,19 @@ class Ranking(NamedTuple):
 
 
 class Picked(NamedTuple):
-    """Rows, the most confident first: the entry of each, its ranked value, and its cells."""
+    """The rows to list, most confident first: the entry, ranked value and cells of each."""
 
     entries: NDArray[np.intp]
     values: Sequence[Any]
     cells: Cells
 
 
-Pick: TypeAlias = Callable[[Sequence[Ranking], int | None], Picked]  # at most so many rows
+Pick: TypeAlias = Callable[[Sequence[Ranking], int | None], Picked]  # the int limits the rows
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Entries, each of which is one row of the source or several that are alike.
+    """A table of entries, each of which is one row of the source or several that are alike.
 
     coded:   the columns that are not numbers.
     numbers: scores (in their own dtype), frequencies and weights, where NaN is a missing value;
@@ -162,8 +164,8 @@ class Rows:
     paired:  an engine has paired the IDs, and each of those here stands for several.
     decimal_commas: the source writes its numbers so, as the user may then do in an option.
 
-    So many rows were `excluded` by the `conditions`, each in turn (`excluded_by`), and so many IDs
-    are `unmatched`: not in every source. The IDs of the excluded rows are set `aside`.
+    `excluded` counts the rows that the `conditions` excluded, and `excluded_by` those of each in
+    turn; `aside` has their IDs. `unmatched` counts the IDs that are not in every source.
     """
 
     coded: Mapping[Column, Coded]
@@ -188,7 +190,7 @@ class Rows:
 
     @property
     def counts(self) -> NDArray[np.int64]:
-        """The rows behind each entry."""
+        """The number of source rows in each entry."""
         if self.repeats is not None:
             return self.repeats
         columns = (*(codes for codes, _ in self.coded.values()), *self.numbers.values())
@@ -196,7 +198,7 @@ class Rows:
 
     @property
     def cases(self) -> NDArray[Any]:
-        """The cases behind each entry. A row with no frequency is taken for one."""
+        """The number of cases in each entry. A row with no frequency counts as one."""
         if self.sums is not None:
             return np.maximum(self.sums.count, self.counts)
         for column, frequencies in self.numbers.items():
@@ -205,7 +207,7 @@ class Rows:
         return self.counts
 
     def missing(self, column: Column) -> Mask | None:
-        """Where a column has no value; None if that is known to be nowhere."""
+        """Return a mask of a column's missing values, or None if it is known to have none."""
         if column in self.coded:
             codes, values = self.coded[column]
             return has_code(codes, [value is None for value in values]) if None in values else None
@@ -216,7 +218,7 @@ class Rows:
         return self.blanks.get(column)
 
     def first(self, column: Column, value: Label | None) -> int | None:
-        """The first entry in which a column holds a value (`None`: a missing one)."""
+        """Return the first entry in which a column holds a value (`None`: a missing one)."""
         if value is None:
             found = self.missing(column)
         elif column in self.coded:
@@ -231,27 +233,27 @@ class Rows:
         return None if entry is None or column not in self.origin else self.origin[column](entry)
 
     def placed(self, place: Callable[[int], str | None]) -> "Rows":
-        """With the `origin` of every column, if each entry is one row."""
+        """Set `place` as the `origin` of every column, if each entry is one row."""
         if self.repeats is not None:
             return self
         return replace(self, origin=dict.fromkeys([*self.coded, *self.numbers], place))
 
     def numbered(self, position: Column | None, fetch: Fetch, *, is_ordered: bool = True) -> "Rows":
-        """With each entry's `position`, if rows are to be listed."""
+        """Add a `position` column and the way to fetch cells by it, if rows are to be listed."""
         if position is None:
             return self
         numbers = {**self.numbers, position: np.arange(len(self.counts))}
         return replace(self, numbers=numbers, sources={position: Source(fetch, is_ordered)})
 
     def chosen_by(self, position: Column | None, pick: Pick) -> "Rows":
-        """The same for the entries of an engine."""
+        """Add a `position` column and an engine's way to `pick` rows, if rows are to be listed."""
         if position is None:
             return self
         numbers = {**self.numbers, position: np.arange(len(self.counts))}
         return replace(self, numbers=numbers, pick=pick)
 
     def followed_by(self, other: "Rows") -> "Rows":
-        """The cells of both, which have the same columns and are one row to an entry."""
+        """Concatenate two sets of rows, which have the same columns and one row to an entry."""
         coded = {}
         for column, (codes, values) in self.coded.items():
             more, others = other.coded[column]
@@ -262,7 +264,7 @@ class Rows:
         return Rows(coded, numbers, blanks, loose=self.loose)
 
     def take(self, index: NDArray[np.intp]) -> "Rows":
-        """The entries at these positions; at -1, one in which every value is missing."""
+        """Return the entries at these positions; at -1, one in which every value is missing."""
         coded = {c: Coded(codes[index], values) for c, (codes, values) in self.coded.items()}
         numbers = {column: values[index] for column, values in self.numbers.items()}
         blanks = {column: blank[index] for column, blank in self.blanks.items()}
@@ -315,7 +317,7 @@ class CellError(InputError):
 
 @contextmanager
 def locating(rows: Rows) -> Iterator[None]:
-    """Add to a refusal of a cell its place, if these rows know that."""
+    """Add its place in the source to a `CellError` raised inside, if these rows know it."""
     try:
         yield
     except CellError as error:

@@ -23,12 +23,12 @@ from sensspec.values.labels import (
     spelling_key,
 )
 
-_CODE = re.compile(r"(?!(?:YES|NO|TRUE|FALSE|POS|NEG)$)[A-Z]{2,5}")  # as EU is, beside NA
+_UPPERCASE_CODE = re.compile(r"(?!(?:YES|NO|TRUE|FALSE|POS|NEG)$)[A-Z]{2,5}")  # as EU is, beside NA
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Selection(NamedTuple):
-    """The entries that are `kept`, and the account of the others as `Rows` has it."""
+    """A mask of the `kept` entries, and the record of the exclusions in the fields of `Rows`."""
 
     kept: Mask
     conditions: frozenset[str]
@@ -47,7 +47,7 @@ class Selection(NamedTuple):
 
 
 def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
-    """A row that lacks the value is not shown to be eligible, so it goes too, with a warning."""
+    """Return the rows that meet every condition. A missing value excludes a row, with a warning."""
     if not conditions or rows.conditions or not len(rows.counts):
         return rows
     chosen, ids = selection(replace(rows, warnings=()), conditions), rows.id_column
@@ -59,23 +59,26 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
 def selection(
     rows: Rows, conditions: Sequence[Condition], merged: Container[Column] = ()
 ) -> Selection:
-    """Of the `merged` columns, the rows have only some values, with the least and the greatest."""
+    """Apply the conditions in turn, and count the rows that each excludes.
+
+    Of the `merged` columns, the rows have only some values, with the least and the greatest.
+    """
     kept, warnings = np.ones(len(rows.counts), bool), list(rows.warnings)
     excluded_by, possible = [], kept  # a row is possibly eligible if it only lacks values
     for condition in conditions:
         column = condition.column
-        holdings = partial(_holdings, rows, column, is_merged=column in merged)
+        describe = partial(_describe_values, rows, column, is_merged=column in merged)
         if column.is_number:
             meets, lacking = _within_bound(rows, condition), rows.missing(column)
         else:
             codes, values = rows.coded[column]
             values = [None if x == "" else x for x in values]
             if rows.loose:
-                values, doubts = _without_missing_marks(condition, values)
-                warnings += doubts
+                values, stops = _without_missing_marks(condition, values)
+                warnings += stops
             meets = has_code(codes, _matching(condition, values, loose=rows.loose))
             lacking = has_code(codes, [value is None for value in values])
-            warnings += _unused_values(condition, values, holdings, loose=rows.loose)
+            warnings += _unused_values(condition, values, describe, loose=rows.loose)
         unknown = 0
         possible = possible & (
             meets | lacking if lacking is not None and condition.values else meets
@@ -93,7 +96,7 @@ def selection(
             (f"No {column.name}", unknown),
         ]
         if not (kept := kept & meets).any():
-            raise _none_left(condition, holdings, alone=not meets.any())
+            raise _no_rows_error(condition, describe, alone=not meets.any())
     for column in {each.column: None for each in conditions if each.column.is_number}:
         warnings += maybe_missing_number(
             column, rows.numbers[column], rows.counts * kept, rows.missing(column)
@@ -111,10 +114,10 @@ def _within_bound(rows: Rows, condition: Condition) -> Mask:
     return np.asarray(_COMPARISONS[condition.operator](values, bound))
 
 
-def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
-    """A condition is always text, so it must be able to name a number or a day in typed data."""
+def _equals(value: Label | None, named: Label, *, loose: bool) -> bool:
+    """Return whether a value equals one in a condition, whose text may name a number or a day."""
     if isinstance(value, str) and ISO_TIME.fullmatch(value) and ISO_TIME.fullmatch(str(named)):
-        return _as_fine_as(value, str(named)) == str(named).replace("T", " ")
+        return _truncated_time(value, str(named)) == str(named).replace("T", " ")
     if value is None or (isinstance(value, str) and not loose):
         return value == named
     key = normalized(named)
@@ -126,26 +129,26 @@ def _is(value: Label | None, named: Label, *, loose: bool) -> bool:
 def _without_missing_marks(
     condition: Condition, values: Sequence[Label | None]
 ) -> tuple[list[Label | None], list[Notice]]:
-    """Text such as NA is a missing value, unless the condition names it or it may be a code."""
+    """Turn text such as NA into None, unless the condition names it or it may be a real code."""
     named, column = set(map(normalized, condition.values)), condition.column
     marks = {
         x for x in values if x is not None and marks_missing(str(x)) and normalized(x) not in named
     }
-    codes = (x for x in values if x not in marks and _CODE.fullmatch(str(x)))
-    doubts: list[Notice] = []
+    codes = (x for x in values if x not in marks and _UPPERCASE_CODE.fullmatch(str(x)))
+    stops: list[Notice] = []
     if "NA" in marks and condition.operator == "!=" and (code := next(codes, None)):
         marks.remove("NA")
         message = (
             f'{column.title} holds "NA", which may be a code like {quoted(code)} or a missing '
             f"value. If it means missing, give {option('na', f'{column.name}:NA')}."
         )
-        doubts.append(Stop("maybe_missing", message))
-    return [None if x in marks else x for x in values], doubts
+        stops.append(Stop("maybe_missing", message))
+    return [None if x in marks else x for x in values], stops
 
 
 def _matching(condition: Condition, values: Sequence[Label | None], *, loose: bool) -> list[bool]:
     if condition.operator in _COMPARISONS:
-        return [x is not None and _on_the_right_date(condition, str(x)) for x in values]
+        return [x is not None and _meets_date_bound(condition, str(x)) for x in values]
     wanted: set[Label | None] = {None}
     if condition.values:
         wanted = {x for each in _named_values(condition, values, loose=loose) for x in each}
@@ -163,28 +166,28 @@ def _named_values(
         spellings.setdefault(key(text), []).append(text)
     for named in condition.values:
         same = None if ISO_TIME.fullmatch(str(named)) else spellings.get(key(str(named)))
-        yield same or [x for x in values if _is(x, named, loose=loose)]
+        yield same or [x for x in values if _equals(x, named, loose=loose)]
 
 
-def _as_fine_as(time: str, other: str) -> str:
-    """Times are compared as finely as the condition is written, so a day includes its evening."""
+def _truncated_time(time: str, other: str) -> str:
+    """Cut a time to the precision of the `other`, so that a day includes its evening."""
     return (time.replace("T", " ") + " 00:00:00" * (len(time) == 10))[: len(other)]
 
 
-def _on_the_right_date(condition: Condition, text: str) -> bool:
+def _meets_date_bound(condition: Condition, text: str) -> bool:
     if marks_missing(text):
         return False
     if not ISO_TIME.fullmatch(text):
         fault = f"{condition.column.title} holds {quoted(text)}, which is not written as 2026-01-31"
         raise InputError(f"{fault}, so {option('where', condition.text)} cannot place it.")
     bound = str(condition.values[0]).replace("T", " ")
-    return bool(_COMPARISONS[condition.operator](_as_fine_as(text, bound), bound))
+    return bool(_COMPARISONS[condition.operator](_truncated_time(text, bound), bound))
 
 
 def _unused_values(
     condition: Condition,
     values: Sequence[Label | None],
-    holdings: Callable[[], str],
+    describe: Callable[[], str],
     *,
     loose: bool,
 ) -> list[Notice]:
@@ -195,16 +198,16 @@ def _unused_values(
     if absent := [named for named, same in matches if not same]:
         message = f"{given} names {listed(map(quoted, absent))}, which no row has."
         near = suggestion(str(absent[0]), (x for x in values if isinstance(x, str)))
-        found.append(Stop("label_absent", f"{message}{near} {holdings()}"))
+        found.append(Stop("label_absent", f"{message}{near} {describe()}"))
     equal = _matching(condition._replace(operator="="), values, loose=loose)
     others = (x for x, is_named in zip(values, equal, strict=True) if not is_named)
-    if alike := [x for x in others if any(_is(x, y, loose=loose) for y in condition.values)]:
+    if alike := [x for x in others if any(_equals(x, y, loose=loose) for y in condition.values)]:
         message = f"{given} does not name {listed(map(quoted, alike))}, which is spelled otherwise."
         found.append(Notice("groups_alike", f"{message} List each spelling that you mean."))
     return found
 
 
-def _holdings(rows: Rows, column: Column, *, is_merged: bool) -> str:
+def _describe_values(rows: Rows, column: Column, *, is_merged: bool) -> str:
     if column.is_number:
         lacking = rows.missing(column)
         known = rows.numbers[column][slice(None) if lacking is None else ~lacking]
@@ -217,8 +220,8 @@ def _holdings(rows: Rows, column: Column, *, is_merged: bool) -> str:
     return f"{column.title} holds {listed(map(quoted, distinct)) or 'nothing'}."
 
 
-def _none_left(condition: Condition, holdings: Callable[[], str], *, alone: bool) -> InputError:
+def _no_rows_error(condition: Condition, describe: Callable[[], str], *, alone: bool) -> InputError:
     given = option("where", condition.text)
     if not alone:
         return InputError(f"No row meets {given} as well as the conditions before it.")
-    return InputError(f"No row meets {given}. {holdings()}")
+    return InputError(f"No row meets {given}. {describe()}")

@@ -1,4 +1,4 @@
-"""Several true labels for each case. Each is a task of two classes, on the rows that have it."""
+"""Multi-label data: each label is a binary task, on the rows that have it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ from sensspec.values.labels import (
     as_labels,
 )
 
-_OF_ONE_TRUTH = (
+_SINGLE_TRUTH_OPTIONS = (
     "class_score",
     "label_confidence",
     "background",
@@ -27,7 +27,7 @@ _OF_ONE_TRUTH = (
 
 
 def with_label_columns(options: Options, *, allowed: bool, compared: bool = False) -> Options:
-    """Return the options with several true labels, and what is judged, each as `LabelColumns`.
+    """Return the options with a multi-label truth and its outputs as `LabelColumns`.
 
     Where models are `compared`, there may be a set of outputs for each.
     """
@@ -44,9 +44,9 @@ def with_label_columns(options: Options, *, allowed: bool, compared: bool = Fals
         models = _named_outputs(given, list(truths), compared=compared)
     elif are_sets_of_names(options.truth) and options.positive is None:
         return options
-    elif options.data is None and (truths := _columns(options.truth)):
+    elif options.data is None and (truths := _split_columns(options.truth)):
         tables = given if compared and isinstance(given, Mapping) else {"": given}
-        found = {str(name): _columns(table) for name, table in tables.items()}
+        found = {str(name): _split_columns(table) for name, table in tables.items()}
         if not all(found.values()):
             return options
         models = {name: _in_order_of(truths, each, judged) for name, each in found.items()}
@@ -58,7 +58,7 @@ def with_label_columns(options: Options, *, allowed: bool, compared: bool = Fals
             f"were read once and all have a truth. Here, give one {option('truth')}."
         )
     for name in options.given:
-        if name in _OF_ONE_TRUTH or (
+        if name in _SINGLE_TRUTH_OPTIONS or (
             name in ("missing", "other_labels") and options.has_inconclusive
         ):
             raise InputError(
@@ -97,11 +97,11 @@ def _named_outputs(given: Any, labels: list[str], *, compared: bool) -> dict[str
                 f"{listed(map(quoted, labels))}, and their names do not fit that. Give all the "
                 "columns of one model, in the order of the labels, before those of the next."
             )
-    rests = [
+    remainders = [
         {str(c).replace(x, "").strip("_-. ") for c, x in zip(own, labels, strict=True)}
         for own in models
     ]
-    names = [rest.pop() if len(rest) == 1 else "" for rest in rests]
+    names = [rest.pop() if len(rest) == 1 else "" for rest in remainders]
     if not all(names) or len(set(names)) < len(names):
         names = [f"model {number}" for number in range(1, len(models) + 1)]
     return dict(zip(names, models, strict=True))
@@ -116,8 +116,8 @@ def _in_order_of(truths: LabelColumns, outputs: LabelColumns, judged: str) -> li
     return list(outputs.values())
 
 
-def _columns(table: Any) -> LabelColumns:
-    """Those of a frame or a 2-D array, if it has two or more."""
+def _split_columns(table: Any) -> LabelColumns:
+    """Split a frame or a 2-D array into its columns; return none unless it has two or more."""
     if hasattr(table, "shape") and (named := named_columns(table)):
         names = [x if isinstance(x, int) else str(x) for x in named.names]
         if len(set(names)) < len(names):
@@ -134,19 +134,19 @@ def _columns(table: Any) -> LabelColumns:
 
 
 def labels_of(request: Request) -> list[Label]:
-    """Empty unless there are several."""
+    """Return the labels of a multi-label request, or none for a single truth."""
     found = (each.column.of_label for each in request.wanted)
     return list(dict.fromkeys(label for label in found if label is not None))
 
 
 def of_label(rows: Rows, label: Label | None) -> Rows:
-    """Without the columns of the other labels."""
+    """Return the rows without the columns of any other label."""
     columns = *rows.coded, *rows.numbers
     return rows.without({c for c in columns if c.of_label is not None and c.of_label != label})
 
 
 def with_columns_of(rows: Rows, other: Rows) -> Rows:
-    """Both have the same entries."""
+    """Add the columns of `other`, which has the same entries."""
     return replace(
         rows,
         coded={**rows.coded, **other.coded},

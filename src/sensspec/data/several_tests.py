@@ -1,4 +1,4 @@
-"""Several tests against one truth, each on the cases that have its result."""
+"""Load several index tests against one truth, each on the cases that have its result."""
 
 import re
 from collections import Counter
@@ -12,13 +12,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from sensspec.counts.curve import Curve, Score, flagged_at
-from sensspec.data.cases import CLEARED, FLAGGED, INCONCLUSIVE, TwoClassCases
+from sensspec.data.cases import INCONCLUSIVE, TEST_NEGATIVE, TEST_POSITIVE, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import maybe_missing_number
 from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import gather
 from sensspec.data.label import Labelled, label
-from sensspec.data.load import _evidence
+from sensspec.data.load import _evidence_of
 from sensspec.data.request import NO_RESULT, Request, Wanted, columns_wanted, levels_of
 from sensspec.data.rows import CellError, Rows, locating
 from sensspec.data.several_labels import with_label_columns
@@ -29,14 +29,15 @@ from sensspec.values.binning import check_not_one_number
 from sensspec.values.checks import NOBODY, Direction, Threshold, as_comma_list
 from sensspec.values.labels import SMALLEST_SAFE_GROUP, Label, named, normalized, parse_number
 
-_FORM = re.compile(r"(.*[^<>!=])(>=|<=|==|[<>=≥≤])([^<>=]+)", re.DOTALL)
+_TEST_RULE = re.compile(r"(.*[^<>!=])(>=|<=|==|[<>=≥≤])([^<>=]+)", re.DOTALL)
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<="}
+RESULT = "result"  # the name of the one model in each test's cases
 
 
 class IndexTest(NamedTuple):
-    """A column, and its `cuts` or positive labels as they were typed. A score may have none.
+    """One parsed `test` rule: a column, and its `cuts` (cut-offs or positive labels) as typed.
 
-    `values` are the cuts as numbers, or if it `is_rated` as the ranks of its levels.
+    A score may have none. `values` are the cuts as numbers, or if it `is_rated` as ranks.
     """
 
     column: Any
@@ -51,7 +52,7 @@ class IndexTest(NamedTuple):
         return "lower" if self.operator.startswith("<") else "higher"
 
     def threshold(self, curve: Curve, cut: float) -> Threshold:
-        """The threshold that flags just the scores which meet the rule."""
+        """Return the inclusive threshold that selects the same scores as the rule at this cut."""
         if self.operator.endswith("="):
             return cut
         beyond = curve.next_score(cut)
@@ -60,7 +61,7 @@ class IndexTest(NamedTuple):
 
 def index_test(text: object, levels_of: Callable[[str], Sequence[Label]]) -> IndexTest:
     """Read a test as it was typed. `levels_of` gives a column's ratings in words, if it has any."""
-    if not (parts := _FORM.fullmatch(text.strip()) if isinstance(text, str) else None):
+    if not (parts := _TEST_RULE.fullmatch(text.strip()) if isinstance(text, str) else None):
         raise InputError(
             f"{option('test')} holds {quoted(text)}. Write a column, one of >= > <= < =, and its "
             f"cut-offs or positive label, as in {option('test', 'crp>=5,10')}; a shell needs the "
@@ -93,14 +94,11 @@ def _number(cut: str, text: str) -> float:
         ) from None
 
 
-RESULT = "result"  # the name of the one model in each test's cases
-
-
 class Tested(NamedTuple):
     """A test, its `name`, and the `evidence` of its own cases, which has no models yet.
 
-    One with labels has those that count as `negative`, and those found that are `unclear`. One with
-    scores may have `blanks`, which are inconclusive.
+    For a test given by labels, `negative` and `unclear` are the negative and inconclusive labels
+    found. For a score, `blanks` masks the missing values, which are inconclusive.
     """
 
     name: str
@@ -121,7 +119,7 @@ class Tested(NamedTuple):
 
 
 def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
-    """Each test, and the account and the warnings for all. A row is used if any test uses it."""
+    """Return the tests, input summary and warnings. A row is used if any test uses it."""
     options = with_label_columns(options, allowed=False)
     options, tests = _as_columns(options)
 
@@ -139,15 +137,15 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
         judged = {x.name: x for x in request.wanted if x.column.traits.is_judged}
         order = [*tests, *(name for name in judged if name not in tests)]
         with locating(rows):
-            found = [_tested(rows, request, judged[x], tests.get(x), options) for x in order]
+            found = [_load_test(rows, request, judged[x], tests.get(x), options) for x in order]
     every = [each for each, _ in found]
     _check_inconclusive(every, request.naming.inconclusive)
     kept = [np.ones(len(rows.counts), bool) if x is None else x for _, x in found]
-    return every, _account(every, rows, np.logical_or.reduce(kept)), _warnings(every, rows)
+    return every, _input_summary(every, rows, np.logical_or.reduce(kept)), _warnings(every, rows)
 
 
 def _check_inconclusive(tests: Sequence[Tested], labels: Sequence[Label]) -> None:
-    """A cut-off would take such a result for positive or negative."""
+    """Refuse an inconclusive label found in no labelled test: a cut-off would misclassify it."""
     found = {normalized(label) for each in tests for label in each.unclear}
     has_scores = any(each.test.operator != "=" for each in tests)
     if has_scores and (idle := [label for label in labels if normalized(label) not in found]):
@@ -163,7 +161,7 @@ def _is_numeric(test: IndexTest | None) -> bool:
 
 
 def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
-    """The options with each test among the scores or the predictions, under a key of its own."""
+    """Return the options with each test as a score or a prediction, and the tests by their keys."""
     texts = [options.test] if isinstance(options.test, str) else options.test or []
     if texts and options.data is None:
         raise InputError(f"{option('test')} names columns, so it needs {option('data')}.")
@@ -177,21 +175,21 @@ def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
         )
     alone = replace(options, truth=None, by=None, order=None)
     plain = [] if options.score is None else columns_wanted(alone)
-    ways = {x.name: x.column for x in plain if x.column.role == "score"}
+    score_columns = {x.name: x.column for x in plain if x.column.role == "score"}
     scores = {key: (x.column, x.direction) for key, x in tests.items() if x.operator != "="}
-    scores |= {key: (column.name, column.direction) for key, column in ways.items()}
+    scores |= {key: (column.name, column.direction) for key, column in score_columns.items()}
     changes: dict[str, Any] = {
         "score": {key: column for key, (column, _) in scores.items()} or None,
-        "direction": [way for _, way in scores.values()] or None,
+        "direction": [direction for _, direction in scores.values()] or None,
         "prediction": {key: x.column for key, x in tests.items() if x.operator == "="} or None,
     }
     return replace(options, **changes), tests
 
 
-def _tested(
+def _load_test(
     rows: Rows, request: Request, own: Wanted, test: IndexTest | None, options: Options
 ) -> tuple[Tested, Mask | None]:
-    """With the entries that it uses. The truth is labelled alone, as a test has its own labels."""
+    """Load one test, with a mask of its entries. The truth is labelled apart from its results."""
     column = own.column
     others = {x.column for x in request.wanted if x.column.traits.is_judged} - {column}
     rows = replace(rows.without(others), warnings=())
@@ -207,7 +205,7 @@ def _tested(
     unclear: list[Label] = []
     blanks = cleaned.blanks.get(column)
     if test is not None and test.operator == "=":
-        calls, negative, unclear = _calls(cleaned, own, test, request, loose=rows.loose)
+        calls, negative, unclear = _results_of_labels(cleaned, own, test, request, loose=rows.loose)
         codes, said = cleaned.coded[column]
         sizes = zip(said, np.bincount(codes, cleaned.sample.count).tolist(), strict=False)
         rare = (x for x, size in sizes if x is not None and size < SMALLEST_SAFE_GROUP)
@@ -224,20 +222,21 @@ def _tested(
             )
         score = Score(values, column.direction, step=rows.steps.get(column), levels=levels)
         cases = replace(cases, scores={RESULT: score})
-        doubts = (
-            () if levels else maybe_missing_number(column, values, cleaned.sample.count, blanks)
-        )
-        sides = replace(sides, warnings=(*sides.warnings, *doubts))
+        stops = () if levels else maybe_missing_number(column, values, cleaned.sample.count, blanks)
+        sides = replace(sides, warnings=(*sides.warnings, *stops))
     name = own.name if test is None else named(test.column, test.column, options.name)
-    evidence = _evidence(rows, cleaned, Labelled(cases, sides), request)
+    evidence = _evidence_of(rows, cleaned, Labelled(cases, sides), request)
     test = test or IndexTest(column.name)
     return Tested(name, test, evidence, negative, unclear, blanks), cleaned.kept
 
 
-def _calls(
+def _results_of_labels(
     cleaned: Cleaned, own: Wanted, test: IndexTest, request: Request, *, loose: bool
 ) -> tuple[Codes, list[Label], list[Label]]:
-    """With the negative and the unclear labels. Only one may be negative without being named."""
+    """Return a labelled test's result codes, its negative labels and its inconclusive labels.
+
+    Only one label may be negative without being named.
+    """
     column, naming, (codes, values) = own.column, request.naming, cleaned.coded[own.column]
     sizes: Counter[Any] = Counter()
     for value, size in zip(values, np.bincount(codes, cleaned.sample.count).tolist(), strict=False):
@@ -274,15 +273,19 @@ def _calls(
             f"are negative, give {option('one_vs_rest', True)}{with_positive}.",
         )
     kinds = [
-        FLAGGED if x in positive else INCONCLUSIVE if x in (*unclear, None, NO_RESULT) else CLEARED
+        TEST_POSITIVE
+        if x in positive
+        else INCONCLUSIVE
+        if x in (*unclear, None, NO_RESULT)
+        else TEST_NEGATIVE
         for x in values
     ]
     return np.array(kinds, np.uint8).take(codes), sorted(rest, key=str), list(unclear)
 
 
-def _account(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
+def _input_summary(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
     first, count = tests[0].evidence.input, int(rows.counts[used].sum())
-    cases = clean(rows.without(_results(rows)).take(np.flatnonzero(used)), "drop").sample.cases
+    cases = clean(rows.without(_outputs(rows)).take(np.flatnonzero(used)), "drop").sample.cases
     losses = (loss for each in tests for loss in each.evidence.input.dropped_by)
     return replace(
         first,
@@ -294,12 +297,12 @@ def _account(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
     )
 
 
-def _results(rows: Rows) -> set[Any]:
+def _outputs(rows: Rows) -> set[Any]:
     return {column for column in (*rows.coded, *rows.numbers) if column.traits.is_judged}
 
 
 def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
-    """One that every test has is said once."""
+    """Combine the tests' warnings, giving once any that every test has."""
     own = {x.name: x.evidence.warnings for x in tests}
     shared = [x for x in tests[0].evidence.warnings if all(x in each for each in own.values())]
     apart = [(name, x) for name, found in own.items() for x in found if x not in shared]

@@ -1,7 +1,7 @@
-"""Whether the rows that were dropped for a missing value are unlike those that were kept.
+"""Test whether the rows that were dropped for a missing value are unlike those that were kept.
 
-If one class, or one kind of call, loses more of its rows than the rest, the figures describe a
-different population. The usual cause is that only flagged cases were checked against the truth.
+If one class, or one predicted class, loses more of its rows than the rest, the estimates describe a
+different population. The usual cause is that only the cases that tested positive were verified.
 """
 
 import math
@@ -21,18 +21,17 @@ from sensspec.stats.differences import fisher_p
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
 
-_RISK = 0.05
-_EVEN_ENOUGH = 0.9  # the share that a kind keeps, over the share that the rest keep
-_EVEN_FOR_A_GROUP = 0.5
-_ROOM = (
-    0.1  # cases of unknown truth that one call may lose in excess, as a share of the rarer class
-)
+_ALPHA = 0.05
+# A loss is material if the share that a category keeps, over that of the rest, is at most this.
+_KEPT_RATIO, _KEPT_RATIO_OF_GROUP = 0.9, 0.5
+# So is an excess loss of unverified cases from one prediction, of this share of the rarer class.
+_EXCESS_SHARE = 0.1
 
 
-class _Loss(NamedTuple):
-    """The cases of one `kind`, and those of the rest, with how many of each were dropped."""
+class _CategoryLoss(NamedTuple):
+    """The cases in one named category and in the rest, with how many of each were dropped."""
 
-    kind: str
+    name: str
     dropped: int
     cases: int
     rest_dropped: int
@@ -45,32 +44,38 @@ class _Loss(NamedTuple):
 
     @property
     def excess(self) -> float:
-        """The cases that were dropped beyond the rate of the rest."""
+        """The number of cases that were dropped beyond the rate of the rest."""
         return self.dropped - self.cases * self.rest_dropped / self.rest_cases
 
 
 def uneven_loss(rows: Rows, cases: NDArray[Any], dropped: Mask) -> tuple[Notice, ...]:
-    """`cases` is what each entry stands for: 0 if it was left out for another reason."""
+    """Warn if some category lost more cases than the rest, by a material and significant amount.
+
+    The test is Fisher's, one-sided, with Bonferroni's correction. `cases` is the number of cases in
+    each entry: 0 if it was left out for another reason.
+    """
     losses, tests = [], 0
     rarer = _rarer_class(rows, cases, dropped)
-    for names, kinds, known, even, is_call in _kinds(rows):
+    for names, codes, known, max_ratio, is_output in _categories(rows):
         totals, lost = (
-            np.bincount(kinds[each], cases[each], len(names)).astype(np.int64).tolist()
+            np.bincount(codes[each], cases[each], len(names)).astype(np.int64).tolist()
             for each in (known, known & dropped)
         )
         total, all_lost = sum(totals), sum(lost)
         found = [
-            _Loss(name, gone, size, all_lost - gone, total - size)
-            for name, gone, size in zip(names, lost, totals, strict=True)
+            _CategoryLoss(name, size_lost, size, all_lost - size_lost, total - size)
+            for name, size_lost, size in zip(names, lost, totals, strict=True)
             if 0 < size < total
         ]
         tests += len(found)
-        most = _ROOM * rarer if is_call and rarer else math.inf
-        losses += [loss for loss in found if loss.kept_ratio <= even or loss.excess >= most]
-    for loss in sorted(losses, key=lambda loss: (loss.kept_ratio, loss.kind)):
+        min_excess = _EXCESS_SHARE * rarer if is_output and rarer else math.inf
+        losses += [
+            loss for loss in found if loss.kept_ratio <= max_ratio or loss.excess >= min_excess
+        ]
+    for loss in sorted(losses, key=lambda loss: (loss.kept_ratio, loss.name)):
         kept = loss.cases - loss.dropped, loss.cases
         rest_kept = loss.rest_cases - loss.rest_dropped, loss.rest_cases
-        if fisher_p(*kept, *rest_kept, lower_tail=True) < _RISK / tests:
+        if fisher_p(*kept, *rest_kept, lower_tail=True) < _ALPHA / tests:
             advice = (verification_advice(rows, column) for column in rows.coded)
             return (_notice(loss, "".join(advice)),)
     return ()
@@ -92,7 +97,7 @@ def _rarer_class(rows: Rows, cases: NDArray[Any], dropped: Mask) -> int:
 
 
 def verification_advice(rows: Rows, column: Column) -> str:
-    """A sentence on `verified`, if this is a truth with gaps that it could allow for."""
+    """Return advice on `verified`, if this is a truth with gaps that it could correct for."""
     if column.role != "truth" or column.partial or column.of_label is not None:
         return ""
     roles = Counter(each.role for each in (*rows.coded, *rows.numbers))
@@ -109,9 +114,11 @@ def verification_advice(rows: Rows, column: Column) -> str:
     )
 
 
-def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, bool]]:
-    """For each column: its kinds of case, each entry's, where that is known, what is even, and
-    whether the kinds are the model's calls.
+def _categories(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, bool]]:
+    """Yield the categories of each column of labels, groups or scores.
+
+    Each item has their names, each entry's code, a mask of the entries with a value, the
+    `kept_ratio` at or below which a loss is material, and whether the column is a model's output.
     """
     for column, (codes, values) in rows.coded.items():
         if column.of_baseline:
@@ -119,39 +126,45 @@ def _kinds(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, bool]]:
         if column.is_label or column.role == "by":
             labels = list(dict.fromkeys(values))
             position = {label: index for index, label in enumerate(labels)}
-            kinds = np.array([position[value] for value in values])[codes]
+            category = np.array([position[value] for value in values])[codes]
             names = [f"whose {quoted(column.name)} is {quoted(label)}" for label in labels]
-            even = _EVEN_ENOUGH if column.is_label else _EVEN_FOR_A_GROUP
-            yield names, kinds, kinds != position.get(None, -1), even, column.traits.is_judged
+            ratio = _KEPT_RATIO if column.is_label else _KEPT_RATIO_OF_GROUP
+            yield (
+                names,
+                category,
+                category != position.get(None, -1),
+                ratio,
+                column.traits.is_judged,
+            )
     for column, scores in rows.numbers.items():
         known = ~rows.blanks.get(column, scores != scores)
         if column.role == "score" and not column.of_baseline and known.any():
-            for cut in column.thresholds or [_middle(scores[known], rows.repeats, known)]:
+            for cut in column.thresholds or [_median_cut(scores[known], rows.repeats, known)]:
                 flagged = flagged_at(scores, cut, column.direction)
-                yield _sides(column, cut), flagged.view(np.uint8), known, _EVEN_ENOUGH, True
+                yield _side_names(column, cut), flagged.view(np.uint8), known, _KEPT_RATIO, True
 
 
-def _middle(scores: NDArray[Any], repeats: NDArray[np.int64] | None, known: Mask) -> Any:
-    """The median score, or the next one if that would leave a side empty."""
+def _median_cut(scores: NDArray[Any], repeats: NDArray[np.int64] | None, known: Mask) -> Any:
+    """Return the median score, or the next one if that would leave a side empty."""
     weights = None if repeats is None else repeats[known]
     middle = np.quantile(scores, 0.5, weights=weights, method="inverted_cdf")
     higher = scores[scores > middle]
     return (higher.min() if middle == scores.min() and len(higher) else middle).item()
 
 
-def _sides(column: Column, cut: float) -> list[str]:
+def _side_names(column: Column, cut: float) -> list[str]:
     sides = ("above", "at most") if column.lower else ("below", "at least")
     return [f"whose {quoted(column.name)} is {side} {cut:g}" for side in sides]
 
 
-def _notice(loss: _Loss, advice: str) -> Notice:
+def _notice(loss: _CategoryLoss, advice: str) -> Notice:
     own, rest = percent(loss.dropped / loss.cases), percent(loss.rest_dropped / loss.rest_cases)
     return Bias(
         "uneven_loss",
-        f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.kind}, but "
+        f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.name}, but "
         f"{loss.rest_dropped:,} of the {loss.rest_cases:,} others. The cases that are left are "
         "then no fair sample, and the intervals do not allow for that. Find out why the values "
         f"are missing before you use these figures.{advice}",
-        f"These figures may be far off: {own} of the cases {loss.kind} were dropped for a missing "
+        f"These figures may be far off: {own} of the cases {loss.name} were dropped for a missing "
         f"value, against {rest} of the others.",
     )

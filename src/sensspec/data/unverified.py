@@ -1,4 +1,4 @@
-"""Cases whose truth is not known: which options allow for them, and whether they look random."""
+"""Partial verification: the options that allow for it, and tests that it was at random."""
 
 import math
 from collections.abc import Iterator
@@ -19,9 +19,10 @@ from sensspec.stats.distributions import two_sided_p
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
 
-_RISK = 0.001  # the warning bars a pass, so chance must seldom raise it
-_EVEN_RANKS, _EVEN_SHARES = 0.05, 0.05
-_FEWEST_MISSES = 3
+_ALPHA = 0.001  # the warning bars a pass, so chance must seldom raise it
+# Smaller imbalances raise no warning: an AUC's gap from 1/2, and a total variation distance.
+_LEAST_AUC_GAP, _LEAST_DISTANCE = 0.05, 0.05
+_FEWEST_FALSE_NEGATIVES = 3
 # After these warnings the correction is not valid, so a check neither passes nor fails.
 INVALID_CORRECTION = "uneven_verification", "only_positives_verified"
 
@@ -56,7 +57,7 @@ def check_options(options: Options, what: str) -> None:
 
 
 def about_verification(cases: Cases | None) -> Iterator[Notice]:
-    """For cases said to be verified at random: signs that more than the call decided which."""
+    """Warn of signs that more than the test result decided which cases were verified."""
     assert isinstance(cases, TwoClassCases)
     if (verified := cases.verified) is None:
         yield Notice(
@@ -76,65 +77,65 @@ def about_verification(cases: Cases | None) -> Iterator[Notice]:
             "These figures may be far off: no verified case is negative, so an empty truth may "
             "mean negative here.",
         )
-    kind, kinds = _kinds_of_call(cases)
+    pattern, patterns = _result_patterns(cases)
     if not cases.truth[verified].all():
-        yield from _by_truth(cases, np.any([cases.flagged(x) for x in cases.names], axis=0))
-    calls = ((name, kind == code) for code, name in kinds.items())
+        yield from _depends_on_truth(cases, np.any([cases.flagged(x) for x in cases.names], axis=0))
+    calls = ((name, pattern == code) for code, name in patterns.items())
     mixed = [(x, name) for name, x in calls if (x & verified).any() and (x & ~verified).any()]
-    signs = [partial(_by_score, cases, name) for name in cases.scores]
-    signs.append(partial(_by_weight, cases))
+    checks = [partial(_depends_on_score, cases, name) for name in cases.scores]
+    checks.append(partial(_depends_on_weight, cases))
     if len(cases.names) == 1:  # a comparison weighs up each group on its own
-        signs.append(partial(_by_group, cases))
-    for sign in signs:
-        yield from islice(filter(None, (sign(*each) for each in mixed)), 1)
+        checks.append(partial(_depends_on_group, cases))
+    for check in checks:
+        yield from islice(filter(None, (check(*each) for each in mixed)), 1)
 
 
-def _kinds_of_call(cases: TwoClassCases) -> tuple[Codes, dict[int, str]]:
-    """Return a code for each entry's calls by all the models, and the words for each code."""
-    cleared = np.array([~cases.flagged(name) for name in cases.names])
-    if len(cleared) == 1:
-        return cleared[0].view(np.uint8), {0: "positive", 1: "negative"}
-    found, kind = np.unique(cleared, axis=1, return_inverse=True)
+def _result_patterns(cases: TwoClassCases) -> tuple[Codes, dict[int, str]]:
+    """Return a code for each entry's pattern of results by all models, and each code's name."""
+    negative = np.array([~cases.flagged(name) for name in cases.names])
+    if len(negative) == 1:
+        return negative[0].view(np.uint8), {0: "positive", 1: "negative"}
+    found, pattern = np.unique(negative, axis=1, return_inverse=True)
     words = ("/".join("negative" if x else "positive" for x in each) for each in found.T)
-    return kind.ravel(), dict(enumerate(words))
+    return pattern.ravel(), dict(enumerate(words))
 
 
 def weighed_for_comparison(cases: TwoClassCases) -> TwoClassCases:
-    """Return the verified cases, weighed up to all that share their calls and their group.
+    """Return the verified cases, weighted to stand for all with the same results and group.
 
     Any of the models may have decided which cases were verified.
     """
     if cases.verified is None:
         return cases
-    kind, kinds = _kinds_of_call(cases)
+    pattern, names = _result_patterns(cases)
     group = 0 if cases.groups is None else cases.groups.codes.astype(np.int64)
-    found, stratum = np.unique(group * len(kinds) + kind, return_inverse=True)
+    found, stratum = np.unique(group * len(names) + pattern, return_inverse=True)
     every, checked = (np.bincount(stratum, cases.sample.count * x) for x in (1, cases.verified))
     if not checked.all():
         first = int(checked.argmin())
         fewer = "" if cases.groups is None else f", or drop {option('by')}"
         raise InputError(
             f"Of the {counted(int(every[first]), 'case')}{fewer and ' in one group'} that "
-            f"{listed(map(quoted, cases.names))} call {kinds[found[first] % len(kinds)]}, none has "
+            f"{listed(map(quoted, cases.names))} call {names[found[first] % len(names)]}, none has "
             f"a truth, so the rates are unknown. Verify a random sample of those cases{fewer}."
         )
     return cases.weighed_up(stratum)
 
 
-def _by_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
-    """Where a miss is found out by a complaint, the verified negative calls are mostly misses."""
+def _depends_on_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
+    """Warn if verified negative results are mostly false, as when complaints reveal the truth."""
     assert cases.verified is not None
     count, verified = cases.sample.count, cases.verified
-    (found, alarms), (missed, cleared) = (
+    (tp, fp), (fn, tn) = (
         (int(count[x & cases.truth].sum()), int(count[x & ~cases.truth].sum()))
         for x in (verified & flagged, verified & ~flagged)
     )
-    is_as_likely = missed * (found + alarms) >= found * (missed + cleared) and found + alarms
-    is_mostly = missed > cleared and (is_as_likely or not cleared)
-    if missed >= _FEWEST_MISSES and is_mostly and (~verified & ~flagged).any():
+    is_as_likely = fn * (tp + fp) >= tp * (fn + tn) and tp + fp
+    is_mostly = fn > tn and (is_as_likely or not tn)
+    if fn >= _FEWEST_FALSE_NEGATIVES and is_mostly and (~verified & ~flagged).any():
         yield Bias(
             "uneven_verification",
-            f"Of the {missed + cleared:,} negative calls that have a truth, {missed:,} are "
+            f"Of the {fn + tn:,} negative calls that have a truth, {fn:,} are "
             "positive. That is what happens when a case gets its label because it is positive, as "
             "after a complaint, and the correction is then wrong. Keep only the dates whose labels "
             f"are complete, with {option('where')}; or verify a random sample of each call.",
@@ -143,22 +144,23 @@ def _by_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
         )
 
 
-def _share_above(cases: TwoClassCases, values: NDArray[Any], called: Mask) -> float | None:
-    """Return how often a verified case has a higher value than another, if that is beyond chance.
+def _verified_auc(cases: TwoClassCases, values: NDArray[Any], called: Mask) -> float | None:
+    """Return the chance that a verified case has a higher value than an unverified one.
 
-    This is Mann and Whitney's test, which ties make cautious.
+    It is None unless it differs from 1/2 materially and by the Mann-Whitney test, which ties make
+    conservative. Only the `called` entries count: m verified cases and n unverified.
     """
     assert cases.verified is not None
     sample = Sample(cases.sample.take(called).count)
     sides = by_class(cases.verified[called], values[called], sample, False)
     (m, n), above = (side.cases for side in sides), area_between(*sides).value
     z = (above - 0.5) / math.sqrt((m + n + 1) / (12 * m * n))
-    return None if abs(above - 0.5) < _EVEN_RANKS or two_sided_p(z) >= _RISK else above
+    return None if abs(above - 0.5) < _LEAST_AUC_GAP or two_sided_p(z) >= _ALPHA else above
 
 
-def _by_weight(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
+def _depends_on_weight(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
     weights = cases.sample.heaviest
-    if cases.sample.weight is None or (above := _share_above(cases, weights, called)) is None:
+    if cases.sample.weight is None or (above := _verified_auc(cases, weights, called)) is None:
         return None
     return Bias(
         "uneven_verification",
@@ -170,8 +172,8 @@ def _by_weight(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
     )
 
 
-def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
-    if (above := _share_above(cases, cases.scores[name].values, called)) is None:
+def _depends_on_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notice | None:
+    if (above := _verified_auc(cases, cases.scores[name].values, called)) is None:
         return None
     return Bias(
         "uneven_verification",
@@ -184,7 +186,7 @@ def _by_score(cases: TwoClassCases, name: str, called: Mask, kind: str) -> Notic
     )
 
 
-def _by_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
+def _depends_on_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
     if cases.groups is None or len(cases.groups.keys) < 2:
         return None
     assert cases.verified is not None
@@ -194,8 +196,8 @@ def _by_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice | None:
         for each in (called & cases.verified, called)
     )
     hits, sizes = hits[sizes > 0], sizes[sizes > 0]
-    misplaced = np.abs(hits / hits.sum() - sizes / sizes.sum()).sum() / 2
-    if misplaced < _EVEN_SHARES or same_proportion(hits, sizes, whole=True, seed=0)[0] >= _RISK:
+    distance = np.abs(hits / hits.sum() - sizes / sizes.sum()).sum() / 2
+    if distance < _LEAST_DISTANCE or same_proportion(hits, sizes, whole=True, seed=0)[0] >= _ALPHA:
         return None
     return Bias(
         "groups_verified_unevenly",

@@ -28,8 +28,8 @@ _BACKGROUNDS = {"background", "__background__", "bg", "no object", "no_object", 
 
 
 @dataclass(frozen=True)
-class Sides:
-    """The `rare` labels are those that few cases have and that the user did not name."""
+class BinaryLabels:
+    """The positive and negative labels, and `rare` ones: with few cases, and not user-named."""
 
     positive: tuple[Label, ...]
     negative: tuple[Label, ...]
@@ -63,21 +63,21 @@ class Vocabulary:
         self._all = {label: label for found in self.found.values() for label in found}
         # A flag is always text, so it must be able to name a number in typed data.
         loose = (label for label in self._all if self._loose or not isinstance(label, str))
-        self._folded = {normalized(label): label for label in loose}
+        self._by_normalized = {normalized(label): label for label in loose}
 
     @property
     def _has_truth(self) -> bool:
-        """Rows with none need not hold the labels that are named for it."""
+        """Whether any row has a truth. If none has, the named labels need not occur."""
         return bool(next(iter(self.found.values())))
 
     def matched(self, given: Label) -> Label:
-        """The label in the data that the user means, or else what they typed."""
+        """Return the label in the data that the user means, or else what they typed."""
         if given in self._all:
             return self._all[given]
-        if (key := normalized(given)) in self._folded and self._folded[
+        if (key := normalized(given)) in self._by_normalized and self._by_normalized[
             key
         ] not in self._naming.labels:
-            return self._folded[key]
+            return self._by_normalized[key]
         numbers = not any(isinstance(label, str) and label != NO_RESULT for label in self._all)
         return key if numbers and not isinstance(key, str) else given
 
@@ -108,7 +108,8 @@ class Vocabulary:
         sizes = {x: max(found[x] for found in self.found.values()) for x in self._all}
         return tuple(x for x, n in sizes.items() if n < SMALLEST_SAFE_GROUP and x not in named)
 
-    def doubts(self) -> Iterator[Notice]:
+    def about_suspect_labels(self) -> Iterator[Notice]:
+        """Yield a stop for labels that may be codes for missing, or differ only in spelling."""
         named = set(self._matches(self._naming.named))
         for column, found in self.found.items():
             yield from maybe_missing(column, found, named)
@@ -125,7 +126,10 @@ class Vocabulary:
             )
 
     def about_background(self, label: Label) -> Iterator[Notice]:
-        """A detector's word for nothing is true only of a false positive, so it is never right."""
+        """Yield a stop for a class that is never right, and may be a detector's "no object".
+
+        Such a label is the truth only of a false positive.
+        """
         if len(self.found) > 1 and all(found[label] for found in self.found.values()):
             yield Stop(
                 "maybe_background",
@@ -134,7 +138,7 @@ class Vocabulary:
             )
 
     def about_free_text(self) -> Iterator[Notice]:
-        """Several sentences among the predictions are not classes, but are averaged as such."""
+        """Warn of predictions that look like sentences, as each is averaged as a class."""
         truth, *predictions = self.found
         known = {*self.found[truth], *self._matches(self._naming.named), NO_RESULT}
         for column in predictions:
@@ -152,7 +156,7 @@ class Vocabulary:
         return are_conventional(self.distinct)
 
     def classes(self, *, in_found_order: bool = False) -> list[Label]:
-        """The classes of a multi-class result, in order."""
+        """Return the classes of a multi-class task, in order."""
         if self._naming.labels:
             classes = self._matches(self._naming.labels)
             self._check_covered([*classes, *self.inconclusive, *self.background])
@@ -169,13 +173,13 @@ class Vocabulary:
             one_kind = len({isinstance(label, str) for label in self._all}) == 1
             listing = f", or list all the classes in {option('labels')}" if one_kind else ""
             raise InputError(
-                f"The columns name the classes differently. {self._holdings()} Name them in one "
+                f"The columns name the classes differently. {self._describe()} Name them in one "
                 f"way{listing}. With two classes, you can instead give report the positive label "
                 f"of each column as {option('positive')}."
             )
 
-    def sides(self) -> Sides:
-        """The positive and negative labels of a result with two classes."""
+    def sides(self) -> BinaryLabels:
+        """Return the positive and negative labels of a binary task."""
         naming = self._naming
         if naming.labels:
             self._check_covered(
@@ -196,42 +200,44 @@ class Vocabulary:
                 "positive, negative and inconclusive."
             )
         others = {c: [x for x in self._conclusive(c) if x not in positive] for c in self.found}
-        anchored = {c for c, found in self.found.items() if any(x in found for x in positive)}
+        has_positive = {c for c, found in self.found.items() if any(x in found for x in positive)}
         if self.conventional and positive == [1]:
             negative = [*negative, 0, -1]
-        explained = [c for c in others if c not in anchored and set(others[c]) <= set(negative)]
+        explained = [c for c in others if c not in has_positive and set(others[c]) <= set(negative)]
         if self._has_truth and (naming.one_vs_rest or not explained):
             # One of several may lie only in rows that were left out.
-            in_source = {x for values in self.values.values() for x in values} if anchored else ()
+            in_source = (
+                {x for values in self.values.values() for x in values} if has_positive else ()
+            )
             self._require("positive", (x for x in positive if x not in in_source))
         for column in others:
-            self._check_negatives(column, others, anchored, negative)
+            self._check_negatives(column, others, has_positive, negative)
         negatives = dict.fromkeys(label for labels in others.values() for label in labels)
         unnamed = [label for label in negatives if label not in negative]
         odd = len(positive) == 1 and len(negatives) > 1 and unnamed and not naming.one_vs_rest
         both = option("negative", list(negatives))
-        message = f"{self._holdings()} If all but the positive label are negative, give {both}."
+        message = f"{self._describe()} If all but the positive label are negative, give {both}."
         warnings: tuple[Notice, ...] = (Stop("negatives_differ", message),) if odd else ()
         if absent := [label for label in self.inconclusive if label not in self._all]:
             message = f"No row has the inconclusive label {listed(map(quoted, absent))}."
             # With `one_vs_rest`, the label that was meant would count as negative.
             kind = Stop if naming.one_vs_rest else Notice
-            warnings = (kind("label_absent", f"{message} {self._holdings()}"), *warnings)
-        return Sides(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
+            warnings = (kind("label_absent", f"{message} {self._describe()}"), *warnings)
+        return BinaryLabels(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
 
     def _check_negatives(
         self,
         column: Column,
         others: Mapping[Column, list[Label]],
-        anchored: set[Column],
+        has_positive: set[Column],
         negative: Sequence[Label],
     ) -> None:
         own, rest = others[column], self._naming.one_vs_rest
         unnamed = [label for label in own if label not in negative]
-        known = {label for other in anchored for label in others[other]}
-        if column not in anchored and unnamed and not known.intersection(own):
+        known = {label for other in has_positive for label in others[other]}
+        if column not in has_positive and unnamed and not known.intersection(own):
             raise InputError(
-                f"{self._holdings([column])} None is named as positive. Add this column's own "
+                f"{self._describe([column])} None is named as positive. Add this column's own "
                 f"label to {option('positive')}; or if none is positive, to {option('negative')}."
             )
         if len(own) > 1 and unnamed and not rest:
@@ -246,7 +252,7 @@ class Vocabulary:
             if column.role == "prediction" and len(unnamed) > 3:
                 free = f" For free text, give {aside}."
             raise CellError(
-                f"{self._holdings([column])} More than one is not positive, such as "
+                f"{self._describe([column])} More than one is not positive, such as "
                 f"{quoted(rarest)}",
                 column,
                 rarest,
@@ -258,17 +264,17 @@ class Vocabulary:
     def _no_positive(self) -> InputError:
         truth = next(iter(self.found))
         found = self._conclusive(truth) or self.distinct
-        example = max(found, key=label_order) if 1 in found else min(found, key=self._rarity)
+        example = max(found, key=label_order) if 1 in found else min(found, key=self._truth_count)
         rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
         # A column with labels of its own needs one of them named too.
         others = (self._conclusive(column) for column in self.found)
-        own = (max(x, key=_like_yes) for x in others if len(x) == 2 and set(x).isdisjoint(found))
+        own = (max(x, key=_yes_last) for x in others if len(x) == 2 and set(x).isdisjoint(found))
         examples = list(dict.fromkeys([example, *own]))
         each = " in each column" if len(examples) > 1 else ""
         given = option("positive", examples if each else example)
-        return InputError(f"{self._holdings()} Say which is positive{each}, such as {given}{rest}.")
+        return InputError(f"{self._describe()} Say which is positive{each}, such as {given}{rest}.")
 
-    def _rarity(self, label: Label) -> int:
+    def _truth_count(self, label: Label) -> int:
         return next(iter(self.found.values()))[label]
 
     def _require(self, name: str, labels: Iterable[Label]) -> None:
@@ -276,7 +282,7 @@ class Vocabulary:
             fix = f" If these rows have no positive, name their label with {option('negative')}."
             raise InputError(
                 f"{option(name)} names {listed(map(quoted, absent))}, which no row has. "
-                f"{self._holdings()}{fix if name == 'positive' and len(self._all) == 1 else ''}"
+                f"{self._describe()}{fix if name == 'positive' and len(self._all) == 1 else ''}"
             )
 
     def _check_covered(self, classes: Sequence[Label]) -> None:
@@ -301,7 +307,7 @@ class Vocabulary:
                         f"{option('prediction')}."
                     )
 
-    def _holdings(self, columns: Iterable[Column] | None = None) -> str:
+    def _describe(self, columns: Iterable[Column] | None = None) -> str:
         return " ".join(
             f"{column.title} has the labels "
             f"{listed(f'{quoted(x)} ({n:,})' for x, n in self.found[column].most_common())}."
@@ -311,7 +317,7 @@ class Vocabulary:
 
 
 def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
-    """The number of cases with each code that some entry has."""
+    """Count the cases with each code that some entry has."""
     codes, values = cleaned.coded[column]
     counts = entries = count_combinations([codes], [len(values)])
     if not cleaned.sample.single:
@@ -319,7 +325,7 @@ def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:
     return {code: int(counts[code]) for code in np.flatnonzero(entries).tolist()}
 
 
-def _like_yes(label: Label) -> tuple[bool, Any]:
+def _yes_last(label: Label) -> tuple[bool, Any]:
     return normalized(label) in (1, "yes", "y", "pos", "positive"), label_order(label)
 
 
