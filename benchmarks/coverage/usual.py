@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.coverage.sampling import FEW_DRAWS
 from benchmarks.coverage.scoring import BOOTSTRAP, LEVEL, WALD, Interval
-from sensspec.stats.distributions import central_range, critical_value
+from sensspec.stats.distributions import critical_value, percentile_interval
 
 Z = critical_value(LEVEL)
 
@@ -19,7 +19,7 @@ def wald(row: str, figure: str, value: float, variance: float) -> Interval:
 
 
 def percentile(row: str, figure: str, resampled: np.ndarray) -> Interval:
-    return Interval(row, figure, *central_range(resampled, LEVEL), BOOTSTRAP)
+    return Interval(row, figure, *percentile_interval(resampled, LEVEL), BOOTSTRAP)
 
 
 class Counts:

@@ -14,7 +14,7 @@ from sensspec.inference.guarantee import rests_on_sample_prevalence
 from sensspec.inference.search import check_searchable, objective_of
 from sensspec.jobs.threshold.job import choose_threshold
 from sensspec.jobs.threshold.result import ThresholdChoice
-from sensspec.jobs.threshold.text import only_in_sample, price_if_costly
+from sensspec.jobs.threshold.text import costly_guarantee_note, unguaranteed_note
 from sensspec.options import OPTIONS, Conditions, Options
 from sensspec.tables.two_by_two import unwrap_table
 from sensspec.values.checks import NOBODY, checked_choice, checked_share
@@ -278,7 +278,7 @@ def _threshold_of(choice: ThresholdChoice, analysis: AnalysisSettings) -> float:
             f"{rates.sensitivity.value:.1%} and a specificity of {rates.specificity.value:.1%}, "
             f"and falls short of {missed}. Ask for less, or give a better estimator."
         )
-    point, caveats = choice.guaranteed, [price_if_costly(choice), only_in_sample(analysis)]
+    point, caveats = choice.guaranteed, [costly_guarantee_note(choice), unguaranteed_note(analysis)]
     if point is None or choice.guaranteed_note:
         point = choice.in_sample
     if choice.guaranteed_note:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit
 
 import sensspec
+from sensspec.stats.methods import method_of
 from tests.jobs import formulas
 from tests.jobs.formulas import limits_of
 
@@ -236,3 +238,30 @@ def test_the_clusters_needed_count_those_without_a_positive_too():
     truth = case < 500
     result = sensspec.check(truth, truth, cluster=case // 100, min_sensitivity=0.3)
     assert result.requirements[0].clusters_needed == 30 * 7 / 5
+
+
+def test_a_margin_on_an_average_of_aucs_allows_for_the_resolution():
+    rng, truth = np.random.default_rng(0), np.arange(3_000) % 3
+    scores = rng.random((3, 3_000)) * 0.4 + 0.5 * (np.arange(3)[:, None] == truth) * (truth > 0)
+    rows = {"id": np.arange(3_000), "y": truth} | {f"p_{i}": x for i, x in enumerate(scores)}
+    given = {"class_score": "p_*", "data": rows, "baseline": rows, "id": "id"}
+    given |= {"margin": {"macro_auc": 0.02}, "accept": ["coarse_resolution", "not_probabilities"]}
+    assert sensspec.check("y", **given).verdict == "pass"
+    assert sensspec.check("y", resolution=0.2, **given).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"cluster": "site"}], ids=str)
+def test_conventional_bounds_are_published_ones(design):
+    rng, truth = np.random.default_rng(0), np.arange(300) % 2
+    rows = {"id": np.arange(300), "y": truth, "site": np.arange(300) // 6}
+    rows |= {"w": rng.choice([1.0, 3.0], 300), "p": expit(rng.normal(size=300) + 2 * truth - 1)}
+    limits = [f"{name}>=0.01" for name in ("sensitivity", "f1", "auc", "partial_auc")]
+    given = {"score": "p", "threshold": 0.5, "data": rows, "partial_specificity": (0.5, 1)}
+    given |= {"require": [*limits, "brier<=0.5", "expected_cost<=2"], "cost_fn": "w", "cost_fp": 1}
+    given |= {"baseline": rows, "id": "id", "margin": {"auc": 0.1, "f1": 0.1, "sensitivity": 0.1}}
+
+    def are_ours(**more):
+        found = sensspec.check("y", **given, **design, **more).requirements
+        return [method_of(each.estimate).is_ours for each in found]
+
+    assert any(are_ours()) and not any(are_ours(conventional=True))

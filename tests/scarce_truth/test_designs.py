@@ -31,7 +31,7 @@ STUDY = study()
 ONE = {"score": "a", "threshold": 1, **RANDOM}
 
 
-def weighed_up(rows, truth, strata):
+def reweighted(rows, truth, strata):
     """The verified rows, with the weight `w` of all the rows of their stratum shared among them."""
     every = rows.w.groupby(strata).transform("sum")
     checked = (rows.w * rows[truth].notna()).groupby(strata).transform("sum")
@@ -40,7 +40,7 @@ def weighed_up(rows, truth, strata):
 
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_the_values_are_those_of_the_verified_cases_weighed_up(weight):
-    rows = weighed_up(STUDY if weight else STUDY.assign(w=1.0), "y", STUDY.a >= 1)
+    rows = reweighted(STUDY if weight else STUDY.assign(w=1.0), "y", STUDY.a >= 1)
     found = sensspec.report("y", data=STUDY, weight=weight, **ONE).measures
     recall = recall_score(rows.y, rows.a >= 1, sample_weight=rows.w)
     assert found.sensitivity.value == pytest.approx(recall)
@@ -81,7 +81,7 @@ def test_a_floor_on_the_auc_needs_verified_cases_of_each_call():
 
 
 def test_a_comparison_weighs_up_each_combination_of_calls():
-    rows = weighed_up(STUDY.assign(w=1.0), "both", [STUDY.a >= 1, STUDY.b >= 1])
+    rows = reweighted(STUDY.assign(w=1.0), "both", [STUDY.a >= 1, STUDY.b >= 1])
     result = sensspec.compare("both", score=["a", "b"], threshold=1, data=STUDY, **RANDOM)
     a, b = (recall_score(rows.both, rows[x] >= 1, sample_weight=rows.w) for x in "ab")
     assert result.differences[0].measures.sensitivity.value == pytest.approx(a - b)
@@ -103,7 +103,7 @@ def test_groups_do_not_come_from_a_source_that_lacks_the_unverified_cases():
 
 
 def test_a_weighted_prevalence_is_that_of_the_rows_weighed_up():
-    rows = weighed_up(STUDY, "y", STUDY.a >= 1)
+    rows = reweighted(STUDY, "y", STUDY.a >= 1)
     found = sensspec.estimate_prevalence("y", data=STUDY, weight="w", cluster="site", **ONE)
     assert found.prevalence.value == pytest.approx(np.average(rows.y, weights=rows.w))
     assert found.flagged_share.value == pytest.approx(np.average(STUDY.a >= 1, weights=STUDY.w))

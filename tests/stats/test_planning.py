@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sensspec.stats.planning import cases_for_power, fewest_to_show, hits_to_show
+from sensspec.stats.planning import binomial_critical_value, cases_for_power, fewest_to_show
 
 
 def hits_by_trying_all(floor, cases, risk):
@@ -13,7 +13,7 @@ def hits_by_trying_all(floor, cases, risk):
 def test_the_hits_that_show_a_floor(floor):
     cases = np.array([1, 5, 28, 29, 100, 299, 1000])
     expected = [hits_by_trying_all(floor, n, 0.05) for n in cases]
-    assert hits_to_show(floor, cases, 0.05).tolist() == expected
+    assert binomial_critical_value(floor, cases, 0.05).tolist() == expected
 
 
 def test_the_fewest_cases_that_can_show_a_floor():

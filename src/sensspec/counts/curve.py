@@ -23,13 +23,13 @@ from sensspec.counts.scores import (
     oriented,
     ranked_by_class,
 )
-from sensspec.counts.table import FN, FP, TN, TP, Losses, Prices, Table, cell_of
+from sensspec.counts.table import FN, FP, TN, TP, CaseCosts, Losses, Table, cell_of
 from sensspec.design.diagnostics import DesignDiagnostics, are_uneven
 from sensspec.design.sample import Sample
 from sensspec.design.shared_clusters import ClusterEffects
 from sensspec.errors import InputError, option
 from sensspec.kernels.counting import Codes, Mask
-from sensspec.stats.auc import Area, auc_statistic
+from sensspec.stats.auc import AucStatistics, auc_statistic
 from sensspec.stats.distributions import Floats
 from sensspec.values.checks import NOBODY, Direction, RatingLevel, Threshold
 
@@ -62,7 +62,7 @@ class Curve:
     variance_method = "delong"
     clustered = False
     levels: tuple[str, ...] = ()  # of ratings in words, whose scores are their ranks
-    priced: "tuple[Prices, Score] | None" = None  # where costs differ from case to case
+    priced: "tuple[CaseCosts, Score] | None" = None  # where costs differ from case to case
     ranked: "tuple[Score, Codes] | None" = None  # the column, and the order of its entries
 
     def __init__(self, parts: Iterable[Classes], direction: Direction, step: Step) -> None:
@@ -216,7 +216,7 @@ class Curve:
         return self.thinned(_RESAMPLED_BINS)
 
     @cached_property
-    def area(self) -> Area:
+    def area(self) -> AucStatistics:
         return area_between(*self.classes, lambda: self.corners.cleared[::-1])
 
     def placed(self, positive: Mask, score: "Score", sample: Sample) -> Floats:
@@ -387,7 +387,7 @@ class CurveWithRows(Curve):
         return ClusterEffects.of(self._sample, self._auc_influence)
 
     @cached_property
-    def area(self) -> Area:
+    def area(self) -> AucStatistics:
         """The AUC, with each class's effective size divided by the design effect."""
         sample, sides = self._sample, (self._positive, ~self._positive)
         alone = area_between(*self.classes)
@@ -397,7 +397,7 @@ class CurveWithRows(Curve):
             m, n = alone.positives / inflation, alone.negatives / inflation
         else:
             m, n = (sample.kish_size(side) for side in sides)
-        return Area(alone.value, variance, m, n, sample.degrees_of_freedom_in(*sides))
+        return AucStatistics(alone.value, variance, m, n, sample.degrees_of_freedom_in(*sides))
 
     @property
     def variance_is_unreliable(self) -> bool:

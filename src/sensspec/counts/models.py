@@ -23,7 +23,7 @@ from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.scores import Scores
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table, cell_of
-from sensspec.design.readers import Crossed
+from sensspec.design.readers import ReaderDesign
 from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import sort_order
@@ -40,13 +40,13 @@ B_CELLS = np.array([TP, FP, TP, FP, FN, TN, FN, TN])
 class TableAndCurve:
     """A curve with its table at a `threshold`, or with that of a separate prediction.
 
-    If it `is_weighed_up`, it holds verified cases with inverse-probability weights.
+    If it `is_reweighted`, it holds verified cases with inverse-probability weights.
     """
 
     table: Table
     curve: Curve
     threshold: Threshold | None = None
-    is_weighed_up: bool = False
+    is_reweighted: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class Readers:
     """
 
     each: Mapping[Label | None, TwoClasses]
-    design: Crossed
+    design: ReaderDesign
     scores: Sequence[NDArray[Any]] | None
     flagged: Sequence[Mask] | None
     cases: Table
@@ -198,7 +198,7 @@ class ReadersOfClasses:
         return tuple(self.by_class)
 
     @property
-    def design(self) -> Crossed:
+    def design(self) -> ReaderDesign:
         return self.right.design
 
     def against_rest(self, label: Label) -> Readers:
@@ -260,8 +260,8 @@ def positive_cases(model: TwoClasses) -> int:
 
 
 def is_partly_verified(model: Model) -> bool:
-    is_weighed_up = isinstance(model, TableAndCurve) and model.is_weighed_up
-    return is_weighed_up or isinstance(model, PartlyVerified)
+    is_reweighted = isinstance(model, TableAndCurve) and model.is_reweighted
+    return is_reweighted or isinstance(model, PartlyVerified)
 
 
 def has_calls(model: Model) -> bool:

@@ -14,8 +14,7 @@ from sensspec.design.sample import Sample
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import BLOCK
 from sensspec.kernels.threads import in_blocks
-from sensspec.stats.distributions import Floats
-from sensspec.stats.logistic import expit, logit
+from sensspec.stats.distributions import Floats, expit, logit
 
 ScoredRows: TypeAlias = tuple[Mask, NDArray[Any], Sample]  # each row's event, risk and design
 

@@ -27,7 +27,7 @@ from sensspec.kernels.ordering import (
     take_in_threads,
 )
 from sensspec.kernels.threads import in_blocks, in_threads
-from sensspec.stats.auc import Area
+from sensspec.stats.auc import AucStatistics
 from sensspec.stats.distributions import Floats
 
 _BLOCK = 4096
@@ -313,7 +313,7 @@ def area_alone(positives: Scores, negatives: Scores) -> float:
 
 def area_between(
     positives: Scores, negatives: Scores, cleared: Callable[[], _Positions] | None = None
-) -> Area:
+) -> AucStatistics:
     """Return the AUC and its DeLong variance. Both classes have cases.
 
     Only the smaller class is searched for in the larger. The cases of the larger class that lie
@@ -345,7 +345,7 @@ def area_between(
         correction = side.cases / (side.cases - 1) if side.cases > 1 else math.nan
         variance += spread / side.mass / side.mass * correction
     value = (losses if swapped else wins) / (wins + losses)
-    return Area(float(value), float(variance), *sizes)
+    return AucStatistics(float(value), float(variance), *sizes)
 
 
 def influence_on_area(positives: Scores, negatives: Scores, auc: float) -> tuple[Floats, Floats]:
@@ -379,7 +379,7 @@ def placements_among(values: NDArray[Any], others: Scores) -> Floats:
     return np.asarray((others.mass_below(low) + others.mass_below(high)) / (2 * others.mass))
 
 
-def _small_sample_auc(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
+def _small_sample_auc(positives: NDArray[Any], negatives: NDArray[Any]) -> AucStatistics:
     """Apply DeLong's formulas directly, which takes fewer calls of NumPy than the runs do."""
     m, n, variance = len(positives), len(negatives), 0.0
     for own, others in (negatives, positives), (positives, negatives):
@@ -387,7 +387,7 @@ def _small_sample_auc(positives: NDArray[Any], negatives: NDArray[Any]) -> Area:
         size, total = len(own), int(twice_beaten.sum())
         spread = (size * int(twice_beaten @ twice_beaten) - total**2) / (2 * m * n) ** 2
         variance += spread / (size - 1) if size > 1 else math.nan
-    return Area(total / (2 * m * n), variance, m, n)
+    return AucStatistics(total / (2 * m * n), variance, m, n)
 
 
 def _placement_sums(probe: Scores, other: Scores, below: _Positions | None, block: slice) -> Floats:

@@ -26,7 +26,7 @@ NOT_COUNTED: dict[Cells, str] = {
 }
 
 
-class Prices(NamedTuple):
+class CaseCosts(NamedTuple):
     """The misclassification `cost` of one case of each entry of a `sample`."""
 
     cost: Floats
@@ -37,7 +37,7 @@ class Prices(NamedTuple):
 class Losses(NamedTuple):
     """The costs of one model's errors. `flagged` gives its positive calls lazily, as few ask."""
 
-    prices: Prices
+    prices: CaseCosts
     flagged: Callable[[], Mask]
 
     @property

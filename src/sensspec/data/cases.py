@@ -27,10 +27,10 @@ from sensspec.counts.models import (
     at_threshold,
 )
 from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.counts.table import Cells, Losses, Prices, Table, cell_of
+from sensspec.counts.table import CaseCosts, Cells, Losses, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
-from sensspec.data.rows import Paired
-from sensspec.design.readers import Crossed, Reading
+from sensspec.data.rows import EngineJoin
+from sensspec.design.readers import ReaderDesign, Reading
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
@@ -124,7 +124,7 @@ class _Cases:
     scores: Mapping[Any, Score] = field(default_factory=dict)
     groups: Groups | None = None
     ids: NDArray[Any] | None = None
-    paired: Paired | None = None
+    paired: EngineJoin | None = None
     readings: Readings | None = None
 
     def take(self, index: Codes) -> Self:
@@ -171,7 +171,7 @@ class TwoClassCases(_Cases):
 
     def _priced(self, table: Table, flagged: Mask) -> Table:
         if self.costs is not None:
-            table.losses = Losses(Prices(self.costs, self.truth, self.sample), flagged.view)
+            table.losses = Losses(CaseCosts(self.costs, self.truth, self.sample), flagged.view)
         return table
 
     @property
@@ -210,7 +210,7 @@ class TwoClassCases(_Cases):
             scores += [own.scores[name].oriented] if name in own.scores else []
             flagged += [own.flagged(name)] if isinstance(model, WithTable) else []
         cases = rows.take(first).table_of(self.truth[first])
-        return Readers(each, Crossed(readings), scores or None, flagged or None, cases)
+        return Readers(each, ReaderDesign(readings), scores or None, flagged or None, cases)
 
     def model_of_one_reader(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         score = self.scores.get(name)
@@ -219,12 +219,12 @@ class TwoClassCases(_Cases):
         if score and not self._may_be_inconclusive(name):
             curve = score.curve(self.truth, self.sample, paired=len(self.scores) > 1)
             if self.costs is not None:
-                curve.priced = Prices(self.costs, self.truth, self.sample), score
+                curve.priced = CaseCosts(self.costs, self.truth, self.sample), score
             if name in self.predictions and score.threshold is None:
                 return TableAndCurve(self.table_of(self.flagged(name)), curve)
             found = at_threshold(curve, score.threshold)
             if self.is_reweighted and isinstance(found, TableAndCurve):
-                return replace(found, is_weighed_up=True)
+                return replace(found, is_reweighted=True)
             return found
         if not self.has_inconclusive:
             return self.table_of(self.predictions[name] == TEST_POSITIVE)
@@ -243,7 +243,7 @@ class TwoClassCases(_Cases):
             return PartlyVerified(cell, known, self.sample)
 
         def curve() -> Curve:
-            own = self.weighed_up(self.flagged(name).view(np.uint8))
+            own = self.reweighted(self.flagged(name).view(np.uint8))
             return own.scores[name].curve(own.truth, own.sample)
 
         operating_point = score.threshold, score.direction
@@ -251,7 +251,7 @@ class TwoClassCases(_Cases):
             cell, known, self.sample, *operating_point, None if self.verified is None else curve
         )
 
-    def weighed_up(self, stratum: Codes) -> Self:
+    def reweighted(self, stratum: Codes) -> Self:
         """Return the verified cases, weighted by the inverse of their stratum's verified share.
 
         Every stratum that has cases must have a verified one.
@@ -373,5 +373,5 @@ class ManyLabelCases(_Cases):
         return self.parts[label].table_pair(a, b)
 
 
-OfOneTruth: TypeAlias = TwoClassCases | ManyClassCases
-Cases: TypeAlias = OfOneTruth | ManyLabelCases
+SingleTruthCases: TypeAlias = TwoClassCases | ManyClassCases
+Cases: TypeAlias = SingleTruthCases | ManyLabelCases

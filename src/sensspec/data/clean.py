@@ -94,7 +94,7 @@ def clean(
 def _dropped_by_column(dropped: Rows, missing: Missing | None) -> dict[Column, DroppedRows]:
     """Count each dropped row under the first column it lacks: outputs, truth, then the rest."""
     columns = [*dropped.coded, *dropped.numbers]
-    columns.sort(key=lambda column: (not column.traits.is_judged, column.role != "truth"))
+    columns.sort(key=lambda column: (not column.traits.is_model_output, column.role != "truth"))
     truth = next((dropped.coded[c] for c in columns if c.role == "truth"), None)
     codes, values = truth or (np.zeros(len(dropped.counts), np.uint8), [None])
     left, found = np.ones(len(codes), bool), dict[Column, DroppedRows]()
@@ -170,7 +170,7 @@ def usable_masks(
 
 
 def _blank_is_inconclusive(column: Column, missing: Missing | None) -> bool:
-    return missing == "inconclusive" and column.traits.is_judged
+    return missing == "inconclusive" and column.traits.is_model_output
 
 
 def collapsed(rows: Rows) -> Rows:

@@ -29,7 +29,12 @@ _USUAL_NA_TEXTS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "no
 _SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
 _OUTLIER_RANGES = 3  # a code lies this many times the range of the other values away from them
 _ENOUGH_FOR_A_SIGN = 20  # values needed to conclude that a column is never negative
-UNITS = "cluster", "strata", "reader", "case"  # the roles whose values name what was sampled
+SAMPLING_UNIT_ROLES = (
+    "cluster",
+    "strata",
+    "reader",
+    "case",
+)  # the roles whose values name what was sampled
 _TRUTH_ROLES = ("truth",)
 _OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
@@ -48,13 +53,13 @@ class _Traits(NamedTuple):
     most: int = sys.maxsize
     may_lack: bool = False
     is_amount: bool = False
-    is_judged: bool = False
+    is_model_output: bool = False
 
 
 _TRAITS: dict[Role, _Traits] = {
     "truth": _Traits("label", MOST_CLASSES),
-    "prediction": _Traits("label", MOST_CLASSES, is_judged=True),
-    "score": _Traits("number", is_judged=True),
+    "prediction": _Traits("label", MOST_CLASSES, is_model_output=True),
+    "score": _Traits("number", is_model_output=True),
     "by": _Traits("text", MOST_GROUPS, may_lack=True),
     "cluster": _Traits("text"),
     "strata": _Traits("text"),
@@ -62,7 +67,7 @@ _TRAITS: dict[Role, _Traits] = {
     # In a reader study: who read, and the ID of a case, which every one of its readings repeats.
     "reader": _Traits("text", MOST_GROUPS),
     "case": _Traits("text"),
-    "label_confidence": _Traits("number", is_judged=True),
+    "label_confidence": _Traits("number", is_model_output=True),
     "count": _Traits("number"),
     "cost": _Traits("number", may_lack=True),
     # The columns of conditions on rows: to equal some values, or to lie on one side of a number.
@@ -154,7 +159,7 @@ def check_roles_apart(places: Mapping[Column, object]) -> None:
     """Refuse a column that is both the truth and a model's output, however it was spelled."""
     truths = {place for column, place in places.items() if column.role in _TRUTH_ROLES}
     for column, place in places.items():
-        if column.traits.is_judged and place in truths:
+        if column.traits.is_model_output and place in truths:
             raise InputError(
                 f"Column {quoted(column.name)} is given as both the truth and the {column.role}, "
                 "so it would be judged against itself. Name two different columns. Several files "
@@ -228,7 +233,7 @@ def with_na_codes(column: Column, given: Sequence[Label], names: Collection[str]
             own.append(code)
     if column.role in ("id", "column"):  # these are taken as they are written
         return column
-    if column.role in (*UNITS, "frequency", "count"):  # patient 99 is a patient
+    if column.role in (*SAMPLING_UNIT_ROLES, "frequency", "count"):  # patient 99 is a patient
         shared = [code for code in shared if isinstance(normalized(code), str)]
     return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
 

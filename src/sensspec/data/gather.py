@@ -24,8 +24,8 @@ from sensspec.data.readers.read import preview, read, read_paired
 from sensspec.data.request import (
     NO_RESULT,
     LabelColumns,
+    LabelOptions,
     ModelOutput,
-    Naming,
     Request,
     baseline_request,
     for_listing,
@@ -52,7 +52,7 @@ _OUTPUTS = ("prediction", "score", "label_confidence")
 _BASELINE = "the baseline"
 
 
-def decoded(rows: Rows, naming: Naming, truths: Rows | None = None) -> Rows:
+def decoded(rows: Rows, naming: LabelOptions, truths: Rows | None = None) -> Rows:
     """Turn ratings into ranks, and blank or unknown predictions into missing or inconclusive.
 
     `truths` has the truth, if `rows` may lack it.
@@ -91,7 +91,7 @@ def _ranks(column: Column, ratings: Coded) -> NDArray[np.int16]:
     )
 
 
-def _other_labels(rows: Rows, truths: Rows, column: Column, naming: Naming) -> set[Label]:
+def _other_labels(rows: Rows, truths: Rows, column: Column, naming: LabelOptions) -> set[Label]:
     """Return the predicted labels that neither the user nor the truth names."""
     own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
     truth = truths.coded[next(own)].values
@@ -304,7 +304,7 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
     wanted = []
     for each in request.wanted:
         owners = models if of_classes and each.column.role == "score" else [each.name]
-        if each.column.traits.is_judged:
+        if each.column.traits.is_model_output:
             wanted += [each._replace(column=each.column._replace(model=x)) for x in owners]
         else:
             wanted.append(each)
@@ -327,17 +327,19 @@ def _parts_of_join(
         if column.role in ("truth", "id"):
             return True
         if partly_verified:  # the truth's source may lack the other cases, so it comes last
-            is_elsewhere = column.traits.is_judged or any(has(column) for has in in_model.values())
+            is_elsewhere = column.traits.is_model_output or any(
+                has(column) for has in in_model.values()
+            )
             return in_truth(column) and not is_elsewhere and column.role not in ("match", "bound")
         if column.role == "column":
             return in_truth(column) and not in_model[""](column)
-        if not column.traits.is_judged:
+        if not column.traits.is_model_output:
             return in_truth(column)
         is_truth = normalized_name(column.name) in truths
         return not (column.model or is_truth or in_model[""](column)) and in_truth(column)
 
     def from_model(name: str, column: Column) -> bool:
-        if column.traits.is_judged:
+        if column.traits.is_model_output:
             return column.model == name and not from_truth(column)
         is_here = in_model[name](column) or not from_truth(column)
         return column.role == "id" or (is_here and column.role != "truth")

@@ -11,7 +11,7 @@ from sensspec.data.clean import rows_dropped, usable_masks
 from sensspec.data.columns import Column
 from sensspec.data.rows import (
     Coded,
-    Paired,
+    EngineJoin,
     Rows,
     check_unique_ids,
     comparable,
@@ -58,11 +58,11 @@ def joined(
     for side, own, at in zip(known, index, places, strict=True):
         own[at] = side.entries
         gaps = np.flatnonzero(own < 0)
-        eligible[excluded := gaps[positions_among(side.aside, ids[gaps]) >= 0]] = False
+        eligible[excluded := gaps[positions_among(side.excluded_ids, ids[gaps]) >= 0]] = False
         for other in known if len(excluded) else ():
             if other is not side and side.rows.conditions <= other.rows.conditions:
                 check_both_exclude(ids[excluded], other.ids, side, other)
-    aside = np.concatenate([ids[~eligible], *(side.aside for side in known)])
+    excluded_ids = np.concatenate([ids[~eligible], *(side.excluded_ids for side in known)])
     if not eligible.all():
         ids, index = ids[eligible], index[:, eligible]
     others = [c for c in (*known[0].rows.coded, *known[0].rows.numbers) if c.role != "truth"]
@@ -95,7 +95,10 @@ def joined(
         rows = rows.take(np.concatenate([np.arange(len(ids)), blank]))
     if paired is not None:
         rows = _with_sizes(rows, paired, ids, without_id)
-    distinct = count_ids(aside[positions_among(aside, aside) == np.arange(len(aside))], paired)
+    distinct = count_ids(
+        excluded_ids[positions_among(excluded_ids, excluded_ids) == np.arange(len(excluded_ids))],
+        paired,
+    )
     warnings = rows.warnings
     if unmatched.any():
         message = f"Left out: {_describe_unmatched(known[required], ids, index[required])}."
@@ -105,11 +108,11 @@ def joined(
         warnings=warnings,
         unmatched=count_ids(ids[unmatched], paired),
         excluded=max(distinct, *(side.rows.excluded for side in known)),
-        aside=np.concatenate([aside, ids[unmatched & (index[0] < 0)]]),
+        excluded_ids=np.concatenate([excluded_ids, ids[unmatched & (index[0] < 0)]]),
     )
 
 
-def _with_sizes(rows: Rows, paired: Paired, ids: NDArray[Any], without_id: int) -> Rows:
+def _with_sizes(rows: Rows, paired: EngineJoin, ids: NDArray[Any], without_id: int) -> Rows:
     """Add the row counts and weight sums of an engine's join. Rows with no ID come last, as one."""
     last = np.full(min(without_id, 1), without_id)
     sums = paired.sums
@@ -139,7 +142,7 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
                 lacking = lacking & ~lacks_id
             without_truth = comparable([new.numbers[here.column][lacking], unclaimed])
             unclaimed = unclaimed[positions_among(without_truth[0], without_truth[1]) < 0]
-    extras = here.ids[places < 0], unclaimed[positions_among(here.aside, unclaimed) < 0]
+    extras = here.ids[places < 0], unclaimed[positions_among(here.excluded_ids, unclaimed) < 0]
     pairs = zip(sides, extras, strict=True)
     if faults := [f"{some_ids(x, new.paired)} in {side.name} only" for side, x in pairs if len(x)]:
         after = ""
@@ -154,8 +157,8 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
     index[here.entries] = there.entries[places]
     earlier = there.rows.without([c for c in old.numbers if c.role in ("id", "weight")])
     warnings = tuple(each.about("In the baseline") for each in old.warnings + there.warnings)
-    if own.aside is not None:
-        excluded, unclaimed = comparable([own.aside, unclaimed])
+    if own.excluded_ids is not None:
+        excluded, unclaimed = comparable([own.excluded_ids, unclaimed])
         if own.conditions <= old.conditions:
             check_both_exclude(excluded, unclaimed, here, there)
         elif hidden := count_ids(unclaimed[positions_among(excluded, unclaimed) >= 0], new.paired):
@@ -169,7 +172,7 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
 class _Side:
     """One source of a join: its `entries` that have an ID (if `complete`, every value), and `ids`.
 
-    `aside` has the IDs that a condition excluded.
+    `excluded_ids` has the IDs that a condition excluded.
     """
 
     def __init__(self, name: str, rows: Rows, missing: Missing, *, complete: bool = False) -> None:
@@ -182,7 +185,7 @@ class _Side:
         if not len(self.entries):
             raise InputError(f"No row of {name} is left: each is incomplete or counts as 0.")
         self.ids = rows.numbers[column][slice(None) if kept is None else kept]
-        self.aside = self.ids[:0] if rows.aside is None else rows.aside
+        self.excluded_ids = self.ids[:0] if rows.excluded_ids is None else rows.excluded_ids
         if rows.paired is None:
             repeats = None if rows.repeats is None else rows.repeats[self.entries]
             check_unique_ids(self.ids, repeats, name)
@@ -204,9 +207,9 @@ def _one_row_each(rows: Rows) -> Rows:
 
 
 def _make_comparable(sides: Sequence[_Side]) -> None:
-    alike = iter(comparable([ids for side in sides for ids in (side.ids, side.aside)]))
+    alike = iter(comparable([ids for side in sides for ids in (side.ids, side.excluded_ids)]))
     for side in sides:
-        side.ids, side.aside = next(alike), next(alike)
+        side.ids, side.excluded_ids = next(alike), next(alike)
 
 
 def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:

@@ -24,7 +24,7 @@ from sensspec.data.cases import (
 from sensspec.data.clean import Cleaned, clean, kept_fields
 from sensspec.data.columns import Column, Role, maybe_missing_number
 from sensspec.data.groups import groups_of, in_order
-from sensspec.data.request import BASELINE, NO_RESULT, Request, Wanted
+from sensspec.data.request import BASELINE, NO_RESULT, Request, RequestedColumn
 from sensspec.data.rows import CellError, Rows, some_ids
 from sensspec.data.several_labels import labels_of, of_label
 from sensspec.data.vocabulary import BinaryLabels, Vocabulary, may_be_background
@@ -238,7 +238,7 @@ class _Labeller:
         if self.request.with_role("label_confidence"):
             raise _confidence_needs_two()
         outside = vocabulary.background + vocabulary.inconclusive
-        if len(outside) > 1 or any(c.traits.is_judged for c in self.cleaned.blanks):
+        if len(outside) > 1 or any(c.traits.is_model_output for c in self.cleaned.blanks):
             raise InputError(
                 "With several classes, only a prediction can be inconclusive, and not beside a "
                 f"{option('background')}. Give {option('missing', 'drop')} instead."
@@ -327,7 +327,7 @@ class _Labeller:
         names = (str(each.name) for each in self.request.with_role("prediction"))
         return dict(zip(names, self._recoded("prediction", to), strict=True))
 
-    def _score(self, wanted: Wanted) -> Score:
+    def _score(self, wanted: RequestedColumn) -> Score:
         column, step = wanted.column, self.steps.get(wanted.column)
         levels, values = tuple(map(str, column.levels)), self.cleaned.scores[column]
         if not (levels or self.request.softmax):
@@ -344,7 +344,7 @@ class _Labeller:
         flagged = flagged_at(score.values, score.threshold, score.direction)
         return np.where(self.cleaned.blanks.get(column, False), INCONCLUSIVE, flagged)
 
-    def _from_confidence(self, wanted: Wanted, predicted: Codes) -> Score:
+    def _from_confidence(self, wanted: RequestedColumn, predicted: Codes) -> Score:
         """Turn the confidence in each predicted label into the positive class's probability."""
         column = wanted.column
         confidence = self.cleaned.scores[column].astype(np.float64)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sensspec.data.columns import Column
-from sensspec.data.request import Naming, Request, Wanted
+from sensspec.data.request import LabelOptions, Request, RequestedColumn
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.values.labels import (
@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
 def about_label_sets(
-    columns: Mapping[Column, Iterable[Label | None]], naming: Naming
+    columns: Mapping[Column, Iterable[Label | None]], naming: LabelOptions
 ) -> tuple[Notice, ...]:
     """Return a stop if some labels are made of other labels, and so are probably sets."""
     named = set(map(normalized, naming.named))
@@ -126,12 +126,12 @@ class LabelSets:
         return f"not {name}", name
 
     def request(self, request: Request) -> Request:
-        wanted: list[Wanted] = []
+        wanted: list[RequestedColumn] = []
         for each in request.wanted:
             columns = self._columns(each.column) if _is_expanded(each.column) else [each.column]
             wanted += [each._replace(column=column) for column in columns]
         negative, positive = self._sides
-        naming = Naming((positive,), (negative,)) if self._positive else Naming()
+        naming = LabelOptions((positive,), (negative,)) if self._positive else LabelOptions()
         found = () if self._positive or self._naming.labels else tuple(self.labels)
         naming = replace(naming, absent=self._naming.absent)
         return replace(request, wanted=wanted, naming=naming, found_labels=found)

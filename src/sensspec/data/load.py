@@ -24,7 +24,14 @@ from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.read import locating_cell_errors, no_location, preview
 from sensspec.data.readers.typed_counts import EXAMPLE, are_literal_counts, tables_of_counts
-from sensspec.data.request import BASELINE, LabelColumns, Request, Wanted, paths_in, request_of
+from sensspec.data.request import (
+    BASELINE,
+    LabelColumns,
+    Request,
+    RequestedColumn,
+    paths_in,
+    request_of,
+)
 from sensspec.data.rows import CellError, Coded, Rows, locating
 from sensspec.data.several_labels import labels_of, with_label_columns
 from sensspec.data.unverified import check_options
@@ -81,7 +88,7 @@ class CountRows:
             Column(role, role): Coded(np.tile(codes, size), [0, 1])
             for role, codes in _LABELS_OF_CELLS.items()
         }
-        wanted = [*(Wanted("model", c) for c in coded), *self.request.with_role("by")]
+        wanted = [*(RequestedColumn("model", c) for c in coded), *self.request.with_role("by")]
         wanted += (clusters := self.request.with_role("cluster"))
         warnings = rows.warnings if clusters else rows.warnings + self._about_adding()
         numbers = {Column("count", "frequency"): self.counts.ravel()}
@@ -120,7 +127,9 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
             by = [name for name in varied if not _is_condition_on(name, options)][:1]
         columns = [*_COUNTS, *(Column(name, "by") for name in by)]
         columns += (Column(str(name), "cluster") for name in as_labels("cluster", options.cluster))
-        request = request_of(options, [Wanted(column.name, column) for column in columns], names)
+        request = request_of(
+            options, [RequestedColumn(column.name, column) for column in columns], names
+        )
         rows = eligible_rows(data, request, stack)
         if rows.repeats is not None:
             each = np.arange(len(rows.repeats)).repeat(rows.repeats)
@@ -393,7 +402,7 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
         accepted=request.accepted,
         excluded_by=_exclusions(rows, request),
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
-        judged=_display_names(request, lambda column: column.traits.is_judged),
+        judged=_display_names(request, lambda column: column.traits.is_model_output),
         truths=_display_names(request, lambda column: column.role == "truth"),
     )
     classes = cases.classes.labels if isinstance(cases, ManyClassCases) else summary.truths
@@ -450,7 +459,7 @@ def _losses(cleaned: Cleaned, sides: BinaryLabels, request: Request) -> Iterator
         classes: tuple[int, int] | tuple[None, None] = None, None
         if positive:
             classes = positives, rows - unknown - positives
-        kind = "result" if column.traits.is_judged else column.role
+        kind = "result" if column.traits.is_model_output else column.role
         yield Loss(column.name, rows, classes[0], classes[1], unknown, kind, cases)
 
 

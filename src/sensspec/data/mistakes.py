@@ -14,7 +14,7 @@ from sensspec.data.cases import (
     INCONCLUSIVE,
     TEST_POSITIVE,
     ManyClassCases,
-    OfOneTruth,
+    SingleTruthCases,
     TwoClassCases,
 )
 from sensspec.data.clean import Cleaned, clean
@@ -78,7 +78,7 @@ class ErrorsOfTask(NamedTuple):
     `slices` has each column to search, for the entries of the `cases`.
     """
 
-    cases: OfOneTruth
+    cases: SingleTruthCases
     errors: tuple[Error, ...]
     totals: dict[Kind, Total]
     columns: list[str]
@@ -138,7 +138,9 @@ def load_mistakes(options: Options) -> Mistakes:
         tasks = {}
         for own, (cleaned, (cases, sides)) in each.items():
             part = request.of_label(own)
-            lister = _ErrorLister(rows, part, cleaned, sides, cast(OfOneTruth, cases), name, own)
+            lister = _ErrorLister(
+                rows, part, cleaned, sides, cast(SingleTruthCases, cases), name, own
+            )
             slices = lister.slices()
             tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, options.id), slices)
         return Mistakes(evidence, tasks, not rows.pick)
@@ -161,7 +163,7 @@ class _ErrorLister:
     request: Request
     cleaned: Cleaned
     sides: BinaryLabels
-    cases: OfOneTruth
+    cases: SingleTruthCases
     name: str
     label: Label | None
 
@@ -178,7 +180,7 @@ class _ErrorLister:
         return score and score.threshold
 
     def slices(self) -> dict[str, Coded]:
-        outputs = {x.column.name for x in self.request.wanted if x.column.traits.is_judged}
+        outputs = {x.column.name for x in self.request.wanted if x.column.traits.is_model_output}
         found = {}
         for name, column, _, _ in self.request.with_role("slice"):
             if column.name in outputs and isinstance(self.cases, TwoClassCases):

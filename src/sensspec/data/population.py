@@ -24,7 +24,7 @@ from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview
 from sensspec.data.readers.typed_counts import are_literal_counts
-from sensspec.data.request import Wanted, columns_wanted, paths_in, request_of
+from sensspec.data.request import RequestedColumn, columns_wanted, paths_in, request_of
 from sensspec.data.rows import Coded, locating
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.design.sample import Sample
@@ -57,7 +57,9 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
     rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
     nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
     rows = replace(rows, coded={_NO_TRUTH: nothing, **rows.coded})
-    request = replace(request, wanted=[Wanted("truth", _NO_TRUTH), *request.wanted], naming=naming)
+    request = replace(
+        request, wanted=[RequestedColumn("truth", _NO_TRUTH), *request.wanted], naming=naming
+    )
     with locating(rows):
         rows = decoded(rows, naming)
         cleaned = clean(rows, options.missing)
@@ -78,7 +80,7 @@ def column_names(options: Options) -> list[str]:
     return list(preview(options.data, anchor, options.sheet, options.encoding))
 
 
-class Part(NamedTuple):
+class GroupResults(NamedTuple):
     """One group's test results in the population (`judged`), and its `verified` cases, if any."""
 
     judged: Table
@@ -97,7 +99,7 @@ class Population:
     verified: Verified
     input: Input
     warnings: tuple[Notice, ...] = ()
-    groups: tuple[tuple[GroupKey, Part], ...] = ()
+    groups: tuple[tuple[GroupKey, GroupResults], ...] = ()
     threshold: Threshold | None = None
     direction: Direction | None = None
 
@@ -160,7 +162,10 @@ def _in_one_source(options: Options) -> Population:
         options.verified,
         summary,
         (*evidence.warnings, *(about_verification(cases) if at_random else ())),
-        tuple((key, Part(x.all_calls if at_random else x.unverified_calls, x)) for key, x in parts),
+        tuple(
+            (key, GroupResults(x.all_calls if at_random else x.unverified_calls, x))
+            for key, x in parts
+        ),
         threshold_of(model),
         direction_of(model),
     )
@@ -340,7 +345,7 @@ def _from_rows(test: Table, validation: Evidence, judged: Evidence) -> Populatio
     if isinstance(cases := validation.cases, TwoClassCases):
         verified = {_key(k): part.partly_verified(cases.names[0]) for k, part in cases.by_group()}
     groups = tuple(
-        (key, Part(part.partly_verified(name).all_calls, verified.get(_key(key))))
+        (key, GroupResults(part.partly_verified(name).all_calls, verified.get(_key(key))))
         for key, part in judged.cases.by_group()
     )
     own = (each.about("In the population") for each in judged.warnings)
@@ -365,7 +370,7 @@ def _combined_input(validation: Input, judged: Input) -> Input:
     sums |= {"judged": judged.judged or validation.judged, "names": judged.names, "by": judged.by}
     sums["conditions"] = tuple(dict.fromkeys(validation.conditions + judged.conditions))
     sums |= {"weighted": validation.weighted or judged.weighted}
-    sums |= {"clusters": judged.clusters or validation.clusters}
+    sums |= {x: getattr(judged, x) or getattr(validation, x) for x in ("clusters", "strata")}
     sizes = (
         each.smallest_group for each in (validation, judged) if each.smallest_group is not None
     )

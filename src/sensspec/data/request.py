@@ -39,7 +39,7 @@ NO_RESULT = "(inconclusive)"  # the label of a prediction that is missing, or th
 
 
 @dataclass(frozen=True)
-class Naming:
+class LabelOptions:
     """What the user said about labels. `merge` gives the new name of each merged label.
 
     `others` says what becomes of the predictions that are not named, and `absent` of missing ones.
@@ -80,7 +80,7 @@ class ModelOutput(NamedTuple):
         return f"{self.label} of {self.model}"
 
 
-class Wanted(NamedTuple):
+class RequestedColumn(NamedTuple):
     """A column to read. It is called `name` in the result, and `given` is its array, if any."""
 
     name: Any
@@ -104,8 +104,8 @@ class Request:
     found_labels: the labels that came out of cells that hold sets.
     """
 
-    wanted: Sequence[Wanted]
-    naming: Naming
+    wanted: Sequence[RequestedColumn]
+    naming: LabelOptions
     sheet: str | None = None
     encoding: str | None = None
     resolution: Resolution = None
@@ -148,11 +148,11 @@ class Request:
         """Return the request without the columns of any other label."""
         return self.part(lambda column: column.of_label in (None, label))
 
-    def with_role(self, role: Role) -> list[Wanted]:
+    def with_role(self, role: Role) -> list[RequestedColumn]:
         return [each for each in self.wanted if each.column.role == role]
 
     @property
-    def growing(self) -> list[Column]:
+    def unbounded_columns(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows, even in an engine."""
         roles = {"cluster", "case", "id", "cost", "slice"}
         if not self.calls_only:
@@ -161,14 +161,16 @@ class Request:
 
 
 def request_of(
-    options: Options, wanted: Sequence[Wanted] = (), names: Callable[[], Collection[str]] = list
+    options: Options,
+    wanted: Sequence[RequestedColumn] = (),
+    names: Callable[[], Collection[str]] = list,
 ) -> Request:
     """Build the request that the options describe. `names` returns the source's column names."""
     classes = distinct_labels(as_labels("labels", options.labels))
     order = [] if options.score is not None else _class_order(options)
     if classes and order and list(map(normalized, classes)) != list(map(normalized, order)):
         raise InputError(f"{option('order')} and {option('labels')} differ. Give only the first.")
-    naming = Naming(
+    naming = LabelOptions(
         as_labels("positive", options.positive),
         as_labels("negative", options.negative),
         as_labels("inconclusive", options.inconclusive),
@@ -197,7 +199,7 @@ def request_of(
     return replace(request, accepted=options.accepted)
 
 
-def _with_display_names(each: Wanted, names: Mapping[str, str] | None) -> Wanted:
+def _with_display_names(each: RequestedColumn, names: Mapping[str, str] | None) -> RequestedColumn:
     """Return a wanted column with the display names that the `name` option gives."""
     label = each.column.of_label
     column = each.column._replace(of_label=named(label, str(label), names))
@@ -215,7 +217,7 @@ def for_listing(request: Request, options: Options) -> Request:
     used = [column.name for column in request.columns] + [source for _, _, source, _ in given]
     codes = as_labels("na", options.na)
     more = [
-        Wanted(
+        RequestedColumn(
             named(name, source, options.name),
             with_na_codes(Column(source, role, free=True), codes, used),
             array,
@@ -226,7 +228,9 @@ def for_listing(request: Request, options: Options) -> Request:
     return replace(request, wanted=wanted, position=Column("row", "row"), calls_only=True)
 
 
-def _with_groupings(wanted: list[Wanted], names: Callable[[], Collection[str]]) -> list[Wanted]:
+def _with_groupings(
+    wanted: list[RequestedColumn], names: Callable[[], Collection[str]]
+) -> list[RequestedColumn]:
     """Parse `when:month` and `age:40,65` into periods and bands, unless a column has that name."""
     found = []
     for each in wanted:
@@ -270,7 +274,7 @@ def baseline_request(options: Options, new: Request) -> Request:
     if options.prediction is None or not options.class_score:
         roles |= {"score", "label_confidence"}
     wanted = [
-        Wanted(
+        RequestedColumn(
             name if options.class_score and column.role == "score" else BASELINE,
             column._replace(of_baseline=True, thresholds=column.thresholds + exact),
             threshold=own if threshold is None else threshold,
@@ -335,7 +339,7 @@ def paths_in(data: object) -> list[FilePath]:
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def _with_truth(options: Options) -> list[Wanted]:
+def _with_truth(options: Options) -> list[RequestedColumn]:
     if options.truth is None:
         raise InputError(
             f"Nothing says what is true. Give {option('truth')} with {option('prediction')} or "
@@ -344,7 +348,7 @@ def _with_truth(options: Options) -> list[Wanted]:
     return columns_wanted(options)
 
 
-def columns_wanted(options: Options) -> list[Wanted]:
+def columns_wanted(options: Options) -> list[RequestedColumn]:
     scores = _given_columns(options, "score", options.class_score or options.score)
     confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
@@ -364,7 +368,7 @@ def columns_wanted(options: Options) -> list[Wanted]:
     if options.label_separator is not None:
         traits = {role: each | {"of_sets": True, "free": True} for role, each in traits.items()}
     wanted = [
-        Wanted(name, Column(source, role, **traits.get(role, {})), given)
+        RequestedColumn(name, Column(source, role, **traits.get(role, {})), given)
         for keyword, role in roles.items()
         for name, source, given in _given_columns(options, keyword, getattr(options, keyword))
     ]
@@ -372,7 +376,9 @@ def columns_wanted(options: Options) -> list[Wanted]:
         if options.data is None and isinstance(getattr(options, name), str):
             raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
         ((_, source, given),) = _given_columns(options, name, getattr(options, name))
-        wanted.append(Wanted(name, Column(name if options.data is None else source, "cost"), given))
+        wanted.append(
+            RequestedColumn(name, Column(name if options.data is None else source, "cost"), given)
+        )
     limits = thresholds_of(options, [source for _, source, _ in scores or confident])
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
@@ -382,17 +388,19 @@ def columns_wanted(options: Options) -> list[Wanted]:
         lower = checked_choice("direction", way, get_args(Direction)) == "lower"
         levels = () if options.score is None else tuple(levels_of(options, source))
         column = Column(source, "score", lower, exact, levels=levels)
-        wanted.append(Wanted(name, column, given, limit))
+        wanted.append(RequestedColumn(name, column, given, limit))
     for (name, source, given), limit in zip(confident, limits, strict=False):
-        wanted.append(Wanted(name, Column(source, "label_confidence", False, exact), given, limit))
-    if not any(each.column.traits.is_judged for each in wanted):
+        wanted.append(
+            RequestedColumn(name, Column(source, "label_confidence", False, exact), given, limit)
+        )
+    if not any(each.column.traits.is_model_output for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
     return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted
 
 
-def _of_its_label(each: Wanted) -> Wanted:
+def _of_its_label(each: RequestedColumn) -> RequestedColumn:
     """Mark a column with its label, and name it after its model."""
-    if each.column.role != "truth" and not each.column.traits.is_judged:
+    if each.column.role != "truth" and not each.column.traits.is_model_output:
         return each
     model, label = each.name if isinstance(each.name, ModelOutput) else ("model", each.name)
     return each._replace(name=model, column=each.column._replace(of_label=label))

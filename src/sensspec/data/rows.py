@@ -20,7 +20,7 @@ from sensspec.values.labels import Label, label_order
 WIDEST_IN_ARRAY = 128  # one longer ID must not set the width of them all
 
 
-class Paired(NamedTuple):
+class EngineJoin(NamedTuple):
     """The result of an engine's join by ID, where an entry's number stands in for its IDs.
 
     `rows` is the row count of each entry, and `sums` has the sums of their weights. Given some
@@ -54,18 +54,18 @@ def plain_ids(ids: NDArray[Any]) -> list[Label]:
     return [x.decode(errors="surrogatepass") if isinstance(x, bytes) else x for x in ids.tolist()]
 
 
-def count_ids(ids: NDArray[Any], paired: Paired | None) -> int:
+def count_ids(ids: NDArray[Any], paired: EngineJoin | None) -> int:
     return len(ids) if paired is None else int(paired.rows[ids].sum())
 
 
-def every_id(ids: NDArray[Any], paired: Paired | None) -> list[Label]:
+def every_id(ids: NDArray[Any], paired: EngineJoin | None) -> list[Label]:
     if paired is None:
         return plain_ids(ids)
     assert paired.members is not None
     return paired.members(ids)
 
 
-def example_ids(ids: NDArray[Any], paired: Paired | None) -> str:
+def example_ids(ids: NDArray[Any], paired: EngineJoin | None) -> str:
     """Quote up to three IDs for a message, and say how many more there are."""
     if paired is None:
         return _quote_some(plain_ids(ids[:3]), len(ids))
@@ -77,7 +77,7 @@ def _quote_some(first: Sequence[Label | None], total: int) -> str:
     return listed([*map(quoted, first), *more])
 
 
-def some_ids(ids: NDArray[Any], paired: Paired | None) -> str:
+def some_ids(ids: NDArray[Any], paired: EngineJoin | None) -> str:
     """Count IDs for a message, with examples in brackets."""
     return f"{counted(count_ids(ids, paired), 'ID')} ({example_ids(ids, paired)})"
 
@@ -165,7 +165,7 @@ class Rows:
     decimal_commas: the source writes its numbers so, as the user may then do in an option.
 
     `excluded` counts the rows that the `conditions` excluded, and `excluded_by` those of each in
-    turn; `aside` has their IDs. `unmatched` counts the IDs that are not in every source.
+    turn; `excluded_ids` has their IDs. `unmatched` counts the IDs that are not in every source.
     """
 
     coded: Mapping[Column, Coded]
@@ -181,11 +181,11 @@ class Rows:
     excluded: int = 0
     excluded_by: tuple[tuple[str, int], ...] = ()
     unmatched: int = 0
-    aside: NDArray[Any] | None = None
+    excluded_ids: NDArray[Any] | None = None
     sources: Mapping[Column, Source] = field(default_factory=dict)
     pick: Pick | None = None
     steps: Mapping[Column, Step] = field(default_factory=dict)
-    paired: Paired | None = None
+    paired: EngineJoin | None = None
     decimal_commas: bool = False
 
     @property

@@ -52,8 +52,10 @@ def selected(rows: Rows, conditions: Sequence[Condition]) -> Rows:
         return rows
     chosen, ids = selection(replace(rows, warnings=()), conditions), rows.id_column
     left = rows.without([each.column for each in conditions]).take(np.flatnonzero(chosen.kept))
-    aside = None if ids is None else rows.numbers[ids][~(chosen.kept | rows.blanks.get(ids, False))]
-    return replace(chosen.noted_in(left), aside=aside)
+    excluded_ids = (
+        None if ids is None else rows.numbers[ids][~(chosen.kept | rows.blanks.get(ids, False))]
+    )
+    return replace(chosen.noted_in(left), excluded_ids=excluded_ids)
 
 
 def selection(

@@ -19,7 +19,7 @@ from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import gather
 from sensspec.data.label import Labelled, label
 from sensspec.data.load import _evidence_of
-from sensspec.data.request import NO_RESULT, Request, Wanted, columns_wanted, levels_of
+from sensspec.data.request import NO_RESULT, Request, RequestedColumn, columns_wanted, levels_of
 from sensspec.data.rows import CellError, Rows, locating
 from sensspec.data.several_labels import with_label_columns
 from sensspec.errors import InputError, Notice, listed, option, quoted, warnings_by_subject
@@ -94,7 +94,7 @@ def _number(cut: str, text: str) -> float:
         ) from None
 
 
-class Tested(NamedTuple):
+class LoadedTest(NamedTuple):
     """A test, its `name`, and the `evidence` of its own cases, which has no models yet.
 
     For a test given by labels, `negative` and `unclear` are the negative and inconclusive labels
@@ -118,7 +118,7 @@ class Tested(NamedTuple):
         return replace(cases, has_inconclusive=True, **changes)
 
 
-def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
+def load_tests(options: Options) -> tuple[list[LoadedTest], Input, list[Notice]]:
     """Return the tests, input summary and warnings. A row is used if any test uses it."""
     options = with_label_columns(options, allowed=False)
     options, tests = _as_columns(options)
@@ -134,7 +134,7 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
 
     with ExitStack() as sources:
         rows, request = gather(options, sources, compared=False, adapt=with_own_levels)
-        judged = {x.name: x for x in request.wanted if x.column.traits.is_judged}
+        judged = {x.name: x for x in request.wanted if x.column.traits.is_model_output}
         order = [*tests, *(name for name in judged if name not in tests)]
         with locating(rows):
             found = [_load_test(rows, request, judged[x], tests.get(x), options) for x in order]
@@ -144,7 +144,7 @@ def load_tests(options: Options) -> tuple[list[Tested], Input, list[Notice]]:
     return every, _input_summary(every, rows, np.logical_or.reduce(kept)), _warnings(every, rows)
 
 
-def _check_inconclusive(tests: Sequence[Tested], labels: Sequence[Label]) -> None:
+def _check_inconclusive(tests: Sequence[LoadedTest], labels: Sequence[Label]) -> None:
     """Refuse an inconclusive label found in no labelled test: a cut-off would misclassify it."""
     found = {normalized(label) for each in tests for label in each.unclear}
     has_scores = any(each.test.operator != "=" for each in tests)
@@ -187,16 +187,16 @@ def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
 
 
 def _load_test(
-    rows: Rows, request: Request, own: Wanted, test: IndexTest | None, options: Options
-) -> tuple[Tested, Mask | None]:
+    rows: Rows, request: Request, own: RequestedColumn, test: IndexTest | None, options: Options
+) -> tuple[LoadedTest, Mask | None]:
     """Load one test, with a mask of its entries. The truth is labelled apart from its results."""
     column = own.column
-    others = {x.column for x in request.wanted if x.column.traits.is_judged} - {column}
+    others = {x.column for x in request.wanted if x.column.traits.is_model_output} - {column}
     rows = replace(rows.without(others), warnings=())
     if np.all(rows.missing(column)):
         raise InputError(f"{column.title} has no result in any row. Leave that test out.")
     cleaned = clean(rows, options.missing, collapse=False)
-    of_truth = request.part(lambda each: not each.traits.is_judged)
+    of_truth = request.part(lambda each: not each.traits.is_model_output)
     of_truth = replace(of_truth, naming=replace(request.naming, inconclusive=(), absent="error"))
     truths = replace(cleaned, coded={c: x for c, x in cleaned.coded.items() if c != column})
     cases, sides = label(truths, rows, of_truth, "two")
@@ -227,11 +227,11 @@ def _load_test(
     name = own.name if test is None else named(test.column, test.column, options.name)
     evidence = _evidence_of(rows, cleaned, Labelled(cases, sides), request)
     test = test or IndexTest(column.name)
-    return Tested(name, test, evidence, negative, unclear, blanks), cleaned.kept
+    return LoadedTest(name, test, evidence, negative, unclear, blanks), cleaned.kept
 
 
 def _results_of_labels(
-    cleaned: Cleaned, own: Wanted, test: IndexTest, request: Request, *, loose: bool
+    cleaned: Cleaned, own: RequestedColumn, test: IndexTest, request: Request, *, loose: bool
 ) -> tuple[Codes, list[Label], list[Label]]:
     """Return a labelled test's result codes, its negative labels and its inconclusive labels.
 
@@ -283,7 +283,7 @@ def _results_of_labels(
     return np.array(kinds, np.uint8).take(codes), sorted(rest, key=str), list(unclear)
 
 
-def _input_summary(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
+def _input_summary(tests: Sequence[LoadedTest], rows: Rows, used: Mask) -> Input:
     first, count = tests[0].evidence.input, int(rows.counts[used].sum())
     cases = clean(rows.without(_outputs(rows)).take(np.flatnonzero(used)), "drop").sample.cases
     losses = (loss for each in tests for loss in each.evidence.input.dropped_by)
@@ -298,10 +298,10 @@ def _input_summary(tests: Sequence[Tested], rows: Rows, used: Mask) -> Input:
 
 
 def _outputs(rows: Rows) -> set[Any]:
-    return {column for column in (*rows.coded, *rows.numbers) if column.traits.is_judged}
+    return {column for column in (*rows.coded, *rows.numbers) if column.traits.is_model_output}
 
 
-def _warnings(tests: Sequence[Tested], rows: Rows) -> list[Notice]:
+def _warnings(tests: Sequence[LoadedTest], rows: Rows) -> list[Notice]:
     """Combine the tests' warnings, giving once any that every test has."""
     own = {x.name: x.evidence.warnings for x in tests}
     shared = [x for x in tests[0].evidence.warnings if all(x in each for each in own.values())]

@@ -134,7 +134,7 @@ def _categories(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, boo
                 category,
                 category != position.get(None, -1),
                 ratio,
-                column.traits.is_judged,
+                column.traits.is_model_output,
             )
     for column, scores in rows.numbers.items():
         known = ~rows.blanks.get(column, scores != scores)

@@ -100,7 +100,7 @@ def _result_patterns(cases: TwoClassCases) -> tuple[Codes, dict[int, str]]:
     return pattern.ravel(), dict(enumerate(words))
 
 
-def weighed_for_comparison(cases: TwoClassCases) -> TwoClassCases:
+def reweighted_for_comparison(cases: TwoClassCases) -> TwoClassCases:
     """Return the verified cases, weighted to stand for all with the same results and group.
 
     Any of the models may have decided which cases were verified.
@@ -119,7 +119,7 @@ def weighed_for_comparison(cases: TwoClassCases) -> TwoClassCases:
             f"{listed(map(quoted, cases.names))} call {names[found[first] % len(names)]}, none has "
             f"a truth, so the rates are unknown. Verify a random sample of those cases{fewer}."
         )
-    return cases.weighed_up(stratum)
+    return cases.reweighted(stratum)
 
 
 def _depends_on_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column, maybe_missing
-from sensspec.data.request import NO_RESULT, Naming
+from sensspec.data.request import NO_RESULT, LabelOptions
 from sensspec.data.rows import CellError
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import count_combinations
@@ -40,7 +40,7 @@ class BinaryLabels:
 class Vocabulary:
     """The labels that the truth and prediction columns hold, after merging."""
 
-    def __init__(self, cleaned: Cleaned, naming: Naming, *, loose: bool) -> None:
+    def __init__(self, cleaned: Cleaned, naming: LabelOptions, *, loose: bool) -> None:
         self._loose, self._naming = loose, naming
         self.values = {c: list(coded.values) for c, coded in cleaned.coded.items() if c.is_label}
         self._counts = {column: _cases_by_code(cleaned, column) for column in self.values}
@@ -243,14 +243,14 @@ class Vocabulary:
         if len(own) > 1 and unnamed and not rest:
             rarest = min(unnamed, key=self.found[column].__getitem__)
             free, unclear = "", f", an unclear result with {option('inconclusive')}"
-            aside = option("other_labels", "inconclusive")
+            excluded_ids = option("other_labels", "inconclusive")
             if next(iter(self.found)).partial:  # a correction takes no inconclusive results
-                unclear, aside = (
+                unclear, excluded_ids = (
                     "",
                     f"{option('other_labels', 'missing')} {option('missing', 'drop')}",
                 )
             if column.role == "prediction" and len(unnamed) > 3:
-                free = f" For free text, give {aside}."
+                free = f" For free text, give {excluded_ids}."
             raise CellError(
                 f"{self._describe([column])} More than one is not positive, such as "
                 f"{quoted(rarest)}",

@@ -58,7 +58,7 @@ class Mean(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Crossed:
+class ReaderDesign:
     """A multi-reader multi-case design. Its units are cases, unless they `are_clusters`."""
 
     readings: Sequence[Reading]

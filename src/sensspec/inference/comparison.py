@@ -55,7 +55,7 @@ from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS
-from sensspec.measures.unseen import no_surer_than_calls, no_surer_than_rates
+from sensspec.measures.unseen import widen_for_unverified_calls, widen_for_unverified_rates
 from sensspec.stats.differences import holm
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -145,7 +145,7 @@ def _differences_between(
         found = measure.difference(pair, settings, prevalence)
         if allows_for_unverified and isinstance(measure, TableMeasure):
             assert isinstance(pair, TablePair)
-            found = no_surer_than_calls(found, measure.at(prevalence), pair, settings)
+            found = widen_for_unverified_calls(found, measure.at(prevalence), pair, settings)
         if own and isinstance(measure, TableMeasure):
             found = own.widened(found, measure.at(prevalence), evidence, a, b)
         if measure is analysis.cost:
@@ -168,7 +168,9 @@ def _differences_between(
         of_curves = (measure for measure in shared if isinstance(measure, CurveMeasure))
         found |= {m.name: of_pair(m, evidence.pair(a, b, m, label)) for m in of_curves}
         if AUC.name in found and allows_for_unverified:
-            found[AUC.name] = no_surer_than_rates(found[AUC.name], [found[m.name] for m in RATES])
+            found[AUC.name] = widen_for_unverified_rates(
+                found[AUC.name], [found[m.name] for m in RATES]
+            )
         yield label, found
     if isinstance(model, ManyClasses):
         overall = measures_over_all_classes(model, analysis, goal)

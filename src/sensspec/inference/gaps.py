@@ -18,7 +18,7 @@ from sensspec.design.shared_clusters import Correlations
 from sensspec.inference.analysis import Limit
 from sensspec.inference.groups import group_estimate, is_named
 from sensspec.inference.requirements import Judge, Requirement, SampleBasis, root_n_projection
-from sensspec.measures.measure import CurveMeasure, far_bounds
+from sensspec.measures.measure import CurveMeasure, gate_bounds
 from sensspec.measures.settings import Settings
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -51,7 +51,7 @@ def judge_gap(
     keys, models, unmeasured, found = [], [], [], []
     for key, model in named:
         own = [
-            far_bounds(limit.subject, model, replace(settings, level=x), prevalence)
+            gate_bounds(limit.subject, model, replace(settings, level=x), prevalence)
             for x in judge.levels()
         ]
         if math.isfinite(own[0].value):

@@ -22,7 +22,13 @@ from sensspec.measures.curve_intervals import auc_as_grouped, auc_error_bound
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import P_STEPS, fisher_p, holm, miettinen_nurminen, wald_difference
-from sensspec.stats.distributions import Limits, boundary, critical_value, stretched, two_sided_p
+from sensspec.stats.distributions import (
+    Limits,
+    bisect_boundary,
+    critical_value,
+    interval_hull,
+    two_sided_p,
+)
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.homogeneity import (
     same_proportion,
@@ -452,7 +458,7 @@ def difference_between(
         return least(a, b, z) > 0 if value > 0 else least(b, a, z) > 0
 
     z, most = critical_value(level), a.measure.widest_gap
-    p = two_sided_p(boundary(differ, *((z, _LARGEST_Z) if differ(z) else (0.0, z)), P_STEPS))
+    p = two_sided_p(bisect_boundary(differ, *((z, _LARGEST_Z) if differ(z) else (0.0, z)), P_STEPS))
     limits = max(least(a, b, z), -most), min(-least(b, a, z), most)
     return Estimate(value, *limits, level, a.method, p=p if differ(0.0) else 1.0)
 
@@ -556,7 +562,7 @@ def _contrast(
     else:
         # Koopman's test is slightly more liberal than that of the difference, used for both.
         holds = [value, 1.0] if difference.lower <= 0 <= difference.upper else [value]
-        ratio = Estimate(value, *stretched(limits, *holds), level, method)
+        ratio = Estimate(value, *interval_hull(limits, *holds), level, method)
     return difference, replace(ratio, p=difference.p), p
 
 

@@ -48,7 +48,7 @@ from sensspec.measures.catalogue import NPV, PPV, RATES, SENSITIVITY, SPECIFICIT
 from sensspec.measures.measure import Measure, TableMeasure
 from sensspec.stats.differences import fisher_p
 from sensspec.stats.distributions import beta_quantile, binomial_tail
-from sensspec.stats.planning import fewest, fewest_to_show, hits_to_show
+from sensspec.stats.planning import binomial_critical_value, fewest, fewest_to_show
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
@@ -178,7 +178,7 @@ def guaranteed_thresholds(
 def _by_rank(
     cells: Cells, kind: str, cases: int, floor: float, risk: float
 ) -> GuaranteedThresholds:
-    hits = int(hits_to_show(floor, np.array([cases]), risk)[0])
+    hits = int(binomial_critical_value(floor, np.array([cases]), risk)[0])
     if hits > cases:
         return GuaranteedThresholds(lacking=(kind, fewest_to_show(floor, risk), cases))
     return GuaranteedThresholds(cells, ((hits, cases),))
@@ -341,7 +341,9 @@ def _useless_guarantee(
     have = curve.classes[measure is SPECIFICITY].cases
 
     def is_enough(cases: int) -> bool:
-        return bool(hits_to_show(floor, np.array([cases]), risk)[0] <= rates[safest] * cases)
+        return bool(
+            binomial_critical_value(floor, np.array([cases]), risk)[0] <= rates[safest] * cases
+        )
 
     if rates[safest] <= floor or (needed := fewest(is_enough, have + 1)) is None:
         return Guarantee(threshold, f"{why}, and more cases like these would not change that")

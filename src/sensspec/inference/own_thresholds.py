@@ -26,8 +26,8 @@ from sensspec.measures.measure import TableMeasure
 from sensspec.stats.differences import drawn_difference, with_implied_p
 from sensspec.stats.distributions import (
     Floats,
-    central_range,
-    stretched,
+    interval_hull,
+    percentile_interval,
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
@@ -218,7 +218,7 @@ class OwnThresholds:
         with np.errstate(invalid="ignore"):
             draws = formula.of(cells[0]) - formula.of(cells[1])
             found = (_by_draws if part is self.evidence else _with_spread)(fixed, draws)
-        lower, upper = stretched((fixed.lower, fixed.upper), found.lower, found.upper)
+        lower, upper = interval_hull((fixed.lower, fixed.upper), found.lower, found.upper)
         if formula.is_share:
             lower, upper = max(lower, -1.0), min(upper, 1.0)
         p = max(fixed.p or 0, found.p or 0)
@@ -242,7 +242,7 @@ def _by_draws(fixed: Estimate, draws: Floats) -> Estimate:
 def _with_spread(fixed: Estimate, draws: Floats) -> Estimate:
     """Add the spread of draws that vary only the thresholds to the interval, by MOVER."""
     value, level = fixed.value, fixed.level
-    low, high = stretched((value, value), *central_range(draws, level))
+    low, high = interval_hull((value, value), *percentile_interval(draws, level))
     below = math.hypot(value - fixed.lower, value - low)
     above = math.hypot(fixed.upper - value, high - value)
     return with_implied_p(Estimate(value, value - below, value + above, level, "rechosen-mover"))

@@ -12,8 +12,8 @@ from sensspec.counts.scarce_truth import Calls, KnownRates, PartlyVerified, call
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Table
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.settings import Settings
-from sensspec.measures.verification import cells_of, corrected_limits
-from sensspec.stats.distributions import Floats, Limits, boundary, stretched
+from sensspec.measures.verification import corrected_limits, verification_counts
+from sensspec.stats.distributions import Floats, Limits, bisect_boundary, interval_hull
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import lang_reiczigel, rogan_gladen, wilson
 
@@ -95,10 +95,10 @@ class PrevalenceStudy:
     ) -> tuple[float, float] | None:
         most = float(_MOST_GROWTH)
         if not self.is_possible(*plan(most)):
-            most = boundary(lambda x: self.is_possible(*plan(x)), 1, most, 20) * 0.999
+            most = bisect_boundary(lambda x: self.is_possible(*plan(x)), 1, most, 20) * 0.999
         if self.width(*plan(most)) > half:
             return None
-        return plan(boundary(lambda x: self.width(*plan(x)) <= half, most, 1, 9))
+        return plan(bisect_boundary(lambda x: self.width(*plan(x)) <= half, most, 1, 9))
 
     def best_to_verify(self) -> str | None:
         """Return the kind of case whose verification would clearly narrow the interval more."""
@@ -147,7 +147,7 @@ class ValidatedSeparately(PrevalenceStudy):
         value, (lower, upper) = min(max(self.unbounded, 0), 1), self.limits(np.ones(4), 1)
         if upper < 0 or lower > 1:
             return Estimate(value, level=level, note=DOES_NOT_FIT)
-        limits = stretched((max(lower, 0), min(upper, 1)), value)
+        limits = interval_hull((max(lower, 0), min(upper, 1)), value)
         of_known = "rogan-gladen-wilson" if self.judged.sample.plain else "rogan-gladen"
         return Estimate(value, *limits, level, of_known if known else "lang-reiczigel")
 
@@ -175,7 +175,7 @@ class VerifiedAtRandom(PrevalenceStudy):
 
     @cached_property
     def _cells(self) -> Floats:
-        return cells_of(self.test, _PREVALENCE, self.settings.level)
+        return verification_counts(self.test, _PREVALENCE, self.settings.level)
 
     @cached_property
     def prevalence(self) -> Estimate:
@@ -197,7 +197,7 @@ class VerifiedAtRandom(PrevalenceStudy):
         half, most = self.width() / 2, float(sum(self.calls))
         if self.width(self._growth_from_existing(most)) > half:
             return super().narrowing()
-        logs = boundary(
+        logs = bisect_boundary(
             lambda x: self.width(self._growth_from_existing(math.exp(x))) <= half,
             math.log(most),
             0,

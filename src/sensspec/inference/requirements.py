@@ -34,7 +34,7 @@ from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.curve_intervals import FEW_CASES as FEW_CASES
 from sensspec.measures.differences import paired_hits, paired_proportions
-from sensspec.measures.measure import TableMeasure, far_bounds, far_change_bounds
+from sensspec.measures.measure import TableMeasure, gate_bounds, gate_change_bounds
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
     Unseen,
@@ -44,8 +44,8 @@ from sensspec.measures.unseen import (
     unseen_in_table,
     widened_paired,
 )
-from sensspec.measures.verification import cells_of, corrected_limits
-from sensspec.stats.auc import Area, cautious_auc
+from sensspec.measures.verification import corrected_limits, verification_counts
+from sensspec.stats.auc import AucStatistics, logit_newcombe_auc
 from sensspec.stats.differences import tango
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.planning import fewest
@@ -210,7 +210,7 @@ class Judge:
 
         def scaled(times: float, level: float) -> Estimate:
             settings = replace(self.analysis.settings, level=level)
-            cells = cells_of(table, formula, level) * times
+            cells = verification_counts(table, formula, level) * times
             return Estimate(found.value, *corrected_limits(formula, cells, settings))
 
         projection = (
@@ -341,11 +341,13 @@ class Judge:
 
     def _value_bounds(self, model: Model, limit: Limit) -> Estimate:
         prevalence = self.analysis.prevalence
-        return self._bounds(partial(far_bounds, limit.subject, model, prevalence=prevalence), limit)
+        return self._bounds(
+            partial(gate_bounds, limit.subject, model, prevalence=prevalence), limit
+        )
 
     def _change_bounds(self, pair: Pair, limit: Limit) -> Estimate:
         bounds = partial(
-            far_change_bounds, limit.subject, pair, prevalence=self.analysis.prevalence
+            gate_change_bounds, limit.subject, pair, prevalence=self.analysis.prevalence
         )
         return self._bounds(bounds, limit)
 
@@ -425,9 +427,9 @@ def root_n_projection(found: Estimate) -> Projection:
     return scaled
 
 
-def _scaled_auc(area: Area, unseen: Unseen, times: float, level: float) -> Estimate:
+def _scaled_auc(area: AucStatistics, unseen: Unseen, times: float, level: float) -> Estimate:
     area = area.times(times)
-    return unseen.times(1 / times).widen(cautious_auc(area, level, ""), area.variance)
+    return unseen.times(1 / times).widen(logit_newcombe_auc(area, level, ""), area.variance)
 
 
 def _right_and_wrong(pair: MatrixPair) -> TablePair:

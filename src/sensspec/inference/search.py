@@ -20,7 +20,7 @@ from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named
 from sensspec.kernels.counting import Mask
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES, SENSITIVITY, SPECIFICITY
 from sensspec.measures.measure import Measure, TableMeasure
-from sensspec.stats.distributions import Floats, central_range
+from sensspec.stats.distributions import Floats, percentile_interval
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import NOBODY, Threshold
 
@@ -172,7 +172,7 @@ def resampled(curve: Curve, search: Search, chosen: Threshold) -> Resampled | No
     for each in dict.fromkeys([*_RESAMPLED_MEASURES, *limited, search.objective]):
         measure = each.at(analysis.prevalence)
         value = float(measure.of(cells.mean(axis=1)))
-        limits = central_range(measure.of(cells), level)
+        limits = percentile_interval(measure.of(cells), level)
         found[measure.name] = Estimate(value, *limits, level, "out-of-bag", note)
     ends = np.percentile(positions, [50, 50 - 50 * level, 50 + 50 * level], method="nearest")
     options: list[Threshold] = [NOBODY, *sweep.threshold.tolist()]

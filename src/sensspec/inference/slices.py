@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensspec.counts.table import TN, Table, cell_of
-from sensspec.data.cases import OfOneTruth, TwoClassCases
+from sensspec.data.cases import SingleTruthCases, TwoClassCases
 from sensspec.data.rows import Coded
 from sensspec.design.sample import Sample
 from sensspec.inference.groups import (
@@ -59,7 +59,7 @@ class Outcomes(NamedTuple):
     measures: Sequence[TableMeasure]
 
     @classmethod
-    def of(cls, cases: OfOneTruth, name: str) -> "Outcomes":
+    def of(cls, cases: SingleTruthCases, name: str) -> "Outcomes":
         """Code a model's calls. With many classes, a right call on any real class is a TP."""
         right = cases.right(name)
         if isinstance(cases, TwoClassCases):

@@ -43,7 +43,7 @@ from sensspec.measures.matrix_intervals import (
     counted_as_worst,
     overall_value,
 )
-from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, far_bounds
+from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure, gate_bounds
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
     average_auc_bounds,
@@ -298,7 +298,7 @@ class Averaged(Measure):
 
     def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, ManyLabels):
-            own = partial(far_bounds, self.base, prevalence=None)
+            own = partial(gate_bounds, self.base, prevalence=None)
             return label_average(self.base, model, self.kind, settings, own)
         if isinstance(model, ReadersOfClasses):
             return self.base.bounds(model, settings, None)

@@ -24,13 +24,15 @@ from sensspec.stats.distributions import (
     Floats,
     Limits,
     critical_value,
+    expit,
     gamma_quantile,
+    interval_hull,
+    logit,
     normal_cdf,
-    stretched,
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate, Statistic
-from sensspec.stats.logistic import Fit, expit, logistic_fit, logit, spline_columns
+from sensspec.stats.logistic import Fit, logistic_fit, spline_columns
 
 _T = TypeVar("_T")
 _MISFIT_RATIO = 1.35  # how many times the model's variance the robust one can be before it counts
@@ -235,14 +237,14 @@ def gamma_estimate(statistic: Statistic, risks: Risks, settings: Settings) -> Es
     )
     influence = risks.centred(statistic.influence)[index]
     variance = float(np.nan_to_num(sample.variance(influence)))
-    changes = stretched(statistic.extremes, *sample.extreme_effects(influence))
+    changes = interval_hull(statistic.extremes, *sample.extreme_effects(influence))
     tail = normal_cdf(-critical_value(settings.level, risks.degrees_of_freedom))
     lower, upper = (
         gamma_quantile(share, max(value + part * change, 0), variance + part * change**2)
         for share, change in zip((tail, 1 - tail), changes, strict=True)
     )
     method = "gamma-linearised" if part else "gamma-moments"
-    return Estimate(value, *stretched((lower, upper), value), settings.level, method)
+    return Estimate(value, *interval_hull((lower, upper), value), settings.level, method)
 
 
 def _without_interval(statistic: Statistic, risks: Risks, settings: Settings) -> Estimate | None:

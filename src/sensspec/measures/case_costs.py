@@ -15,7 +15,7 @@ import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import TablePair
-from sensspec.counts.table import Prices, Table
+from sensspec.counts.table import CaseCosts, Table
 from sensspec.measures.formula import Masses
 from sensspec.measures.measure import TableMeasure, expected_cost
 from sensspec.measures.settings import Settings
@@ -107,7 +107,7 @@ def case_cost(miss: float | str, alarm: float | str, function: Any = _undefined)
     return CaseCost(**declared, sources=(miss, alarm))
 
 
-def _population_weights(prices: Prices, prevalence: float | None) -> Any:
+def _population_weights(prices: CaseCosts, prevalence: float | None) -> Any:
     """Return the factor that turns each entry's mass into its share of the population."""
     mass, truth = prices.sample.mass, prices.truth
     if prevalence is None:
@@ -116,7 +116,7 @@ def _population_weights(prices: Prices, prevalence: float | None) -> Any:
 
 
 def _mean_loss(
-    losses: Floats, prices: Prices, prevalence: float | None, settings: Settings
+    losses: Floats, prices: CaseCosts, prevalence: float | None, settings: Settings
 ) -> Estimate:
     loss, level = _MeanLoss(losses, prices, prevalence, settings), settings.level
     if loss.degrees_of_freedom < 1:
@@ -128,7 +128,7 @@ class _MeanLoss:
     """The mean of some `losses`, its variance, and what one unseen loss would add to it."""
 
     def __init__(
-        self, losses: Floats, prices: Prices, prevalence: float | None, settings: Settings
+        self, losses: Floats, prices: CaseCosts, prevalence: float | None, settings: Settings
     ) -> None:
         cost, truth, sample = prices
         scales, centres = _population_weights(prices, prevalence), np.zeros(len(losses))

@@ -15,7 +15,7 @@ from sensspec.kernels.counting import Mask
 from sensspec.measures.curve_intervals import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import unseen_in_class_aucs
-from sensspec.stats.auc import Area, auc_statistic, cautious_auc
+from sensspec.stats.auc import AucStatistics, auc_statistic, logit_newcombe_auc
 from sensspec.stats.distributions import Floats, critical_value
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
@@ -69,13 +69,19 @@ def pooled_auc(model: ClassCurves) -> Statistic:
 
 def average_auc_difference(pair: ClassCurvesPair, kind: str, settings: Settings) -> Estimate:
     """Estimate a difference in an average of AUCs, with a paired variance as DeLong's is."""
-    a, b = (
-        pooled_auc(x) if kind == "micro" else average_aucs(x)[0][kind] for x in (pair.a, pair.b)
-    )
+
+    def with_error(model: ClassCurves) -> tuple[Statistic, float]:
+        if kind == "micro":
+            return pooled_auc(model), _pooled_error(model)
+        statistics, errors = average_aucs(model)
+        return statistics[kind], errors[kind]
+
+    (a, error), (b, other_error) = with_error(pair.a), with_error(pair.b)
     apart, sample, level = a.minus(b), pair.a.sample, settings.level
     if (df := sample.degrees_of_freedom) < 1:
         return Estimate(apart.value, level=level, note=ONE_CLUSTER)
     margin = critical_value(level, df) * math.sqrt(sample.variance(apart.influence))
+    margin += error + other_error
     lower, upper = max(apart.value - margin, -1), min(apart.value + margin, 1)
     return Estimate(apart.value, lower, upper, level, "delong")
 
@@ -86,7 +92,6 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
     Variances come from the cases' placements, as DeLong's does.
     """
     truth, scores, sample, level = model.truth, model.scores, model.sample, settings.level
-    curves = list(model.curves.values())
     sizes = np.bincount(truth, sample.mass, len(scores))
     present = np.flatnonzero(sizes).tolist()
     if len(present) < 2:
@@ -107,8 +112,8 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
         if df < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
         size = share * effective[kind]
-        area = Area(value, sample.variance(statistic.influence), size, size, df)
-        found = cautious_auc(area, level, "placement")
+        area = AucStatistics(value, sample.variance(statistic.influence), size, size, df)
+        found = logit_newcombe_auc(area, level, "placement")
         unseen = unseen_in_class_aucs(model, area, settings, is_pooled=kind == "weighted")
         return unseen.widen(found, area.variance)
 
@@ -118,13 +123,21 @@ def overall_aucs(model: ClassCurves, settings: Settings) -> dict[str, Estimate]:
         note = f"leaves out {len(scores) - len(present)} of {len(scores)} classes with no cases"
         found = {kind: replace(estimate, note=note) for kind, estimate in found.items()}
     micro = estimate("weighted", pooled_auc(model))
-    # Each column has bins of its own, so any pair whose bins overlap may be out of order.
-    error = 0.0
-    if any(curve.step for curve in curves):
-        low, high = np.concatenate(list(map(_ends_of_bins, curves, scores)), axis=1)
-        own, masses = _pooled_rows(model)
-        error = _share_overlapping(low, high, own, masses, np.ones(len(own), bool))
+    error = _pooled_error(model)
     return found | {"micro": widened(micro, error, error)}
+
+
+def _pooled_error(model: ClassCurves) -> float:
+    """Return the most that a resolution can have moved the micro average.
+
+    Each column has bins of its own, so any pair whose bins overlap may be out of order.
+    """
+    curves = list(model.curves.values())
+    if not any(curve.step for curve in curves):
+        return 0.0
+    low, high = np.concatenate(list(map(_ends_of_bins, curves, model.scores)), axis=1)
+    own, masses = _pooled_rows(model)
+    return _share_overlapping(low, high, own, masses, np.ones(len(own), bool))
 
 
 def _ends_of_bins(curve: Curve, cuts: NDArray[Any]) -> Floats:

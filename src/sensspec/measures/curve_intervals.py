@@ -35,14 +35,14 @@ from sensspec.measures.unseen import (
     widened_by_draws,
     with_limits,
 )
-from sensspec.stats.auc import cautious_auc, logit_interval, standardized, wald_auc
+from sensspec.stats.auc import logit_interval, logit_newcombe_auc, standardized, wald_auc
 from sensspec.stats.distributions import (
     Floats,
     Limits,
     bias_corrected_range,
-    central_range,
     critical_value,
-    stretched,
+    interval_hull,
+    percentile_interval,
 )
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER, wilson
@@ -144,7 +144,7 @@ def average_precision_influence(sweep: Sweep) -> tuple[Floats, float]:
     return np.array([by_positive, by_negative]) / tp[-1], float(spread / tp[-1] ** 2)
 
 
-def outline(corners: Sweep) -> tuple[Floats, Floats]:
+def roc_vertices(corners: Sweep) -> tuple[Floats, Floats]:
     """Return the false and true positive rates at which the curve bends."""
     negatives = corners.negatives
     beyond = np.searchsorted(negatives.values, corners.cuts[::-1], "right")[::-1]
@@ -212,7 +212,7 @@ def bootstrap_auc(sweep: Sweep, value: float, level: float, seed: int) -> Limits
     rng = np.random.default_rng(seed)
     drawn = (rng.multinomial(int(n.sum()), n / n.sum(), RESAMPLES) for n in (positives, negatives))
     # Binning moves the AUC a little; it moves the resamples by as much.
-    lower, upper = central_range(auc(*drawn) + value - auc(positives, negatives), level)
+    lower, upper = percentile_interval(auc(*drawn) + value - auc(positives, negatives), level)
     return max(lower, 0.0), min(upper, 1.0)
 
 
@@ -238,7 +238,7 @@ def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
         return wald_auc(area, level, curve.variance_method)
     if settings.auc_interval == "auto":
         unsure = curve.has_uneven_weights and area.few_out_of_order
-        found = cautious_auc(area, level, curve.variance_method, unsure=unsure)
+        found = logit_newcombe_auc(area, level, curve.variance_method, unsure=unsure)
         return unseen_in_ranks(curve, settings).widen(found, area.variance)
     if curve.weighted or curve.clustered:
         note = "the bootstrap here needs independent cases without weights"
@@ -248,7 +248,7 @@ def auc_as_grouped(curve: Curve, settings: Settings) -> Estimate:
     limits = bootstrap_auc(curve.binned, area.value, level, settings.seed)
     if limits[1] - limits[0] < 1e-14:
         return Estimate(area.value, level=level, note="the sample shows no variance")
-    return Estimate(area.value, *stretched(limits, area.value), level, "bootstrap")
+    return Estimate(area.value, *interval_hull(limits, area.value), level, "bootstrap")
 
 
 def average_precision_estimate(curve: Curve, settings: Settings) -> Estimate:
@@ -298,15 +298,17 @@ def drawn_estimate(
 
     It must lie between 0 and 1, and rise as the curve does. `scaled` is applied last.
     """
-    value, level = float(statistic(*outline(curve.corners))), settings.level
+    value, level = float(statistic(*roc_vertices(curve.corners))), settings.level
     if curve.clustered and curve.area.df < 1:
         return Estimate(scaled(value), level=level, note=CLASS_IN_ONE_CLUSTER)
     # Binning moves the statistic a little; it moves the draws by as much.
     shift = value - statistic(*curve.binned.rates())
     rates = drawn_rates(curve, settings.seed, level if curve.clustered else None)
     draws, plain = statistic(*rates) + shift, not (curve.weighted or curve.clustered)
-    limits = central_range(draws, level) if plain else bias_corrected_range(draws, value, level)
-    found = Estimate(value, *stretched(limits, value), level, "bayesian-bootstrap")
+    limits = (
+        percentile_interval(draws, level) if plain else bias_corrected_range(draws, value, level)
+    )
+    found = Estimate(value, *interval_hull(limits, value), level, "bayesian-bootstrap")
     if others := [statistic(*each) + shift for each in curves_with_unseen(*rates, curve, settings)]:
         found = widened_by_draws(found, others)
     lower, upper = scaled(found.lower), scaled(found.upper)
@@ -314,7 +316,8 @@ def drawn_estimate(
     if not curve.step:
         return found
     least, most = (
-        scaled(float(statistic(*outline(with_ties_broken(curve, best=b))))) for b in (False, True)
+        scaled(float(statistic(*roc_vertices(with_ties_broken(curve, best=b)))))
+        for b in (False, True)
     )
     return widened(found, found.value - least, most - found.value, (scaled(0), scaled(1)))
 
@@ -337,7 +340,7 @@ def auc_bounds(found: Estimate, curve: Curve, settings: Settings) -> Estimate:
     if min(curve.area.positives, curve.area.negatives) >= FEW_CASES:
         return found
     usual = auc_estimate(curve, replace(settings, auc_interval="auto"))
-    lower, upper = stretched((found.lower, found.upper), usual.lower, usual.upper)
+    lower, upper = interval_hull((found.lower, found.upper), usual.lower, usual.upper)
     note = f"under {FEW_CASES} cases in a class, so no narrower than the default bounds"
     return replace(found, lower=lower, upper=upper, note=note)
 
@@ -416,7 +419,9 @@ def rate_at_floor(
         cleared = np.searchsorted(free.values, _quantiles(held, (rank - 0.5) / size), side)
         below = np.select([rank < 1, rank > size], [0.0, 1.0], free.mass_below(cleared) / free.mass)
         hits = (1 - below if by_negatives else below) * cases
-        return stretched(central_range(rng.beta(hits + 0.5, cases - hits + 0.5), level), rate.value)
+        return interval_hull(
+            percentile_interval(rng.beta(hits + 0.5, cases - hits + 0.5), level), rate.value
+        )
 
     rank, side = ranks(floor), _SIDES[by_negatives]
     lower, upper = limits(rank, side)

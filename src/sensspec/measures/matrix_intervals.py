@@ -26,7 +26,7 @@ from sensspec.measures.unseen import (
     widened_by_draws,
 )
 from sensspec.stats.differences import drawn_difference
-from sensspec.stats.distributions import Floats, bias_corrected_range, stretched
+from sensspec.stats.distributions import Floats, bias_corrected_range, interval_hull
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 
@@ -183,7 +183,7 @@ def _bootstrap_estimate(statistic: OfClasses, matrix: Matrix, settings: Settings
         blocks = [statistic(block) for block in _draws(matrix, settings)]
         usual, *unseen = np.concatenate(blocks, axis=-1)
     # The biases of the classes add up where their errors cancel, so here bias matters.
-    limits = stretched(bias_corrected_range(usual, value, level), value)
+    limits = interval_hull(bias_corrected_range(usual, value, level), value)
     found = Estimate(value, *limits, level, drawn_method(matrix.sample))
     return widened_by_draws(found, unseen) if unseen else found
 
@@ -260,7 +260,7 @@ def weighted_kappa(matrix: Matrix, power: int, settings: Settings) -> Estimate:
     ((usual, *unseen),) = _kappa_draws(
         units, matrix.truth, [matrix.prediction], sample, power, rng, level
     )
-    limits = stretched(bias_corrected_range(usual, value, level), value)
+    limits = interval_hull(bias_corrected_range(usual, value, level), value)
     found = Estimate(value, *limits, level, drawn_method(sample))
     return widened_by_draws(found, unseen) if unseen else found
 

@@ -51,12 +51,12 @@ from sensspec.measures.table_intervals import ONE_CLASS, cautious_estimate, tabl
 from sensspec.measures.unseen import (
     matrix_bounds,
     matrix_change_bounds,
-    no_surer_than_rates,
     table_bounds,
+    widen_for_unverified_rates,
 )
 from sensspec.measures.verification import unchecked_note
 from sensspec.stats.differences import mover_limits
-from sensspec.stats.distributions import Floats, Limits, stretched
+from sensspec.stats.distributions import Floats, Limits, interval_hull
 from sensspec.stats.estimate import Estimate, Statistic, negated
 from sensspec.stats.methods import method_of
 
@@ -252,7 +252,7 @@ class CurveMeasure(Measure):
         if settings.conventional or not is_partly_verified(model):
             return found
         rates = (table_estimate(share_of_class(x), model.table, settings) for x in (TP, TN))
-        return no_surer_than_rates(found, list(rates))
+        return widen_for_unverified_rates(found, list(rates))
 
     def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, ReadersPair):
@@ -358,7 +358,7 @@ class DeclaredEstimate(Declared):
         return cast(Estimate, self) if instance is None else self.look_up(instance)
 
 
-def far_bounds(
+def gate_bounds(
     measure: Measure, model: Any, settings: Settings, prevalence: float | None
 ) -> Estimate:
     """Return a gate's bounds at any level, however near to 1."""
@@ -367,7 +367,7 @@ def far_bounds(
     return _extrapolated_limits(estimate, settings, measure.possible, is_ratio=is_ratio)
 
 
-def far_change_bounds(
+def gate_change_bounds(
     measure: Measure, pair: Pair, settings: Settings, prevalence: float | None
 ) -> Estimate:
     """Return a gate's bounds on a difference at any level, with no p-value."""
@@ -395,5 +395,7 @@ def _extrapolated_limits(
         far = value * (end / value) ** factor if is_ratio else value + (end - value) * factor
         return end if math.isnan(far) else min(max(far, possible[0]), possible[1])
 
-    lower, upper = stretched((found.lower, found.upper), farther(near.lower), farther(near.upper))
+    lower, upper = interval_hull(
+        (found.lower, found.upper), farther(near.lower), farther(near.upper)
+    )
     return replace(found, lower=lower, upper=upper)

@@ -15,9 +15,8 @@ from sensspec.measures.table_intervals import predictive_value
 from sensspec.measures.unseen import Unseen
 from sensspec.stats.auc import auc_statistic
 from sensspec.stats.differences import mover_limits
-from sensspec.stats.distributions import Floats, two_sided_p
+from sensspec.stats.distributions import Floats, expit, logit, two_sided_p
 from sensspec.stats.estimate import Estimate, Statistic
-from sensspec.stats.logistic import expit, logit
 from sensspec.stats.proportions import wilson
 
 

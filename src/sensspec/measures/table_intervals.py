@@ -21,7 +21,12 @@ from sensspec.measures.unseen import (
     widened_by_draws,
 )
 from sensspec.measures.verification import corrected_estimate, known_estimate
-from sensspec.stats.distributions import Floats, bias_corrected_range, central_range, stretched
+from sensspec.stats.distributions import (
+    Floats,
+    bias_corrected_range,
+    interval_hull,
+    percentile_interval,
+)
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import (
     ONE_CLUSTER,
@@ -70,11 +75,11 @@ def table_estimate(
         return found
     usual, *others = map(adjusted.of, _draws(table, settings))
     limits = (
-        central_range(usual, level)
+        percentile_interval(usual, level)
         if table.sample.plain
         else bias_corrected_range(usual, value, level)
     )
-    found = Estimate(value, *stretched(limits, value), level, drawn_method(table.sample))
+    found = Estimate(value, *interval_hull(limits, value), level, drawn_method(table.sample))
     return widened_by_draws(found, others) if needs_unseen(table.sample, settings) else found
 
 
@@ -158,7 +163,7 @@ def _conventional_ratio(
     if within != POSITIVES:
         return None
     counts = *table.effective(top, POSITIVES, level), *table.effective(bottom, NEGATIVES, level)
-    return Estimate(value, *stretched(koopman(*counts, level), value), level, "koopman")
+    return Estimate(value, *interval_hull(koopman(*counts, level), value), level, "koopman")
 
 
 def _through_bayes(ratio: Estimate, formula: Formula, value: float, prevalence: float) -> Estimate:
@@ -171,7 +176,7 @@ def _through_bayes(ratio: Estimate, formula: Formula, value: float, prevalence: 
             return negative
         return 1.0 if math.isinf(odds) else odds * negative
 
-    lower, upper = stretched((value, value), chance(ratio.lower), chance(ratio.upper))
+    lower, upper = interval_hull((value, value), chance(ratio.lower), chance(ratio.upper))
     return replace(ratio, value=value, lower=lower, upper=upper, method=f"bayes-{ratio.method}")
 
 

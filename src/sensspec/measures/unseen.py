@@ -28,16 +28,16 @@ from sensspec.design.sample import Sample, drawn_shares, greatest_by, totals_by
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.stats.auc import Area, auc_limits, standardized
+from sensspec.stats.auc import AucStatistics, auc_limits, standardized
 from sensspec.stats.differences import tango, wald_difference
 from sensspec.stats.distributions import (
     Floats,
     Limits,
     beta_quantile,
-    central_range,
     critical_value,
+    interval_hull,
     normal_cdf,
-    stretched,
+    percentile_interval,
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
@@ -361,7 +361,7 @@ def unseen_top_negative(curve: Curve, settings: Settings) -> float:
 
 
 def unseen_in_class_aucs(
-    model: ClassCurves, area: Area, settings: Settings, *, is_pooled: bool
+    model: ClassCurves, area: AucStatistics, settings: Settings, *, is_pooled: bool
 ) -> Unseen:
     """Size the unit for an average of AUCs. A case moves its own class's; a cluster, them all."""
     truth, sample = model.truth, model.sample
@@ -401,7 +401,7 @@ def unseen_fraction_in_risks(settings: Settings) -> float:
 
 def with_limits(found: Estimate, *limits: float) -> Estimate:
     """Stretch an interval to the limits that an unseen unit gives, and name the method so."""
-    lower, upper = stretched((found.lower, found.upper), *limits)
+    lower, upper = interval_hull((found.lower, found.upper), *limits)
     return replace(found, lower=lower, upper=upper, method=WITH_UNSEEN.get(str(found.method)))
 
 
@@ -417,7 +417,9 @@ def _lower_limit(value: float, variance: float, share: float, tail: float) -> fl
 
 def widened_by_draws(found: Estimate, draws: Iterable[Floats]) -> Estimate:
     """Stretch an interval to those of further sets of draws, each with one unit added."""
-    return with_limits(found, *(end for each in draws for end in central_range(each, found.level)))
+    return with_limits(
+        found, *(end for each in draws for end in percentile_interval(each, found.level))
+    )
 
 
 def curves_with_unseen(
@@ -475,7 +477,7 @@ def widened_auc_difference(
     return replace(with_limits(found, less.lower, less.upper, more.lower, more.upper), p=p)
 
 
-def no_surer_than_calls(
+def widen_for_unverified_calls(
     difference: Estimate, formula: Formula, pair: TablePair, settings: Settings
 ) -> Estimate:
     """Widen a difference between two partly verified tables for the truths that were not seen.
@@ -498,11 +500,11 @@ def no_surer_than_calls(
     if math.isnan(difference.lower) or np.isnan(draws).all():
         return difference
     p = min(2 * float(min(np.mean(draws <= 0), np.mean(draws >= 0))), 1.0)
-    found = with_limits(difference, *central_range(draws, settings.level))
+    found = with_limits(difference, *percentile_interval(draws, settings.level))
     return replace(found, p=max(difference.p or 0.0, p), p_exact=None)
 
 
-def no_surer_than_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
+def widen_for_unverified_rates(auc: Estimate, rates: Sequence[Estimate]) -> Estimate:
     """Widen the AUC of partly verified scores, or a difference in it, by the doubt in the rates.
 
     The scores show no variance for a kind of error that no verified case makes, and the intervals
@@ -654,7 +656,7 @@ def _plain_draws(
 
 
 def _limits(draws: Sequence[Floats], level: float) -> Limits:
-    return central_range(draws[0], level)[0], central_range(draws[1], level)[1]
+    return percentile_interval(draws[0], level)[0], percentile_interval(draws[1], level)[1]
 
 
 def _draws_with_a_case(

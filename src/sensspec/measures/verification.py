@@ -15,7 +15,7 @@ from sensspec.design.proportions import share_of
 from sensspec.errors import listed
 from sensspec.measures.formula import Formula
 from sensspec.measures.settings import Settings
-from sensspec.stats.distributions import Floats, Limits, central_range, stretched
+from sensspec.stats.distributions import Floats, Limits, interval_hull, percentile_interval
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import ONE_CLUSTER
 
@@ -38,13 +38,13 @@ def corrected_estimate(
         return Estimate(value, level=level, note=note)
     if table.degrees_of_freedom < 1:
         return Estimate(value, level=level, note=ONE_CLUSTER)
-    limits = corrected_limits(adjusted, cells_of(table, adjusted, level), settings)
+    limits = corrected_limits(adjusted, verification_counts(table, adjusted, level), settings)
     return Estimate(
-        value, *stretched(limits, value), level, f"begg-greenes-{_limit_kind(settings)}"
+        value, *interval_hull(limits, value), level, f"begg-greenes-{_limit_kind(settings)}"
     )
 
 
-def cells_of(table: PartlyVerified, formula: Formula, level: float) -> Floats:
+def verification_counts(table: PartlyVerified, formula: Formula, level: float) -> Floats:
     """Return a row for each of the three proportions, with its hits and its misses.
 
     Under weights or clusters they are effective counts. The three may then move together, and
@@ -77,15 +77,15 @@ def _perturbed_shares(cells: Floats) -> tuple[Floats, Floats]:
 
 
 def corrected_limits(formula: Formula, cells: Floats, settings: Settings) -> Limits:
-    """Return a measure's limits from the counts that `cells_of` gives, which may be fractions."""
+    """Return a measure's limits from its `verification_counts`, which may be fractions."""
     counts, kind, seed = tuple(cells.ravel().tolist()), _limit_kind(settings), settings.seed
     if kind != "exact":
-        return central_range(formula.of(_draws(counts, kind, seed)), settings.level)
+        return percentile_interval(formula.of(_draws(counts, kind, seed)), settings.level)
     # As in Clopper and Pearson's limits, each proportion gets one more case against the limit.
     shares, nudged = _perturbed_shares(cells)
     rises = formula.of(_masses(nudged)) > formula.of(_masses(shares))
     lower, upper = (
-        central_range(formula.of(_draws(counts, tuple(hits.tolist()), seed)), settings.level)
+        percentile_interval(formula.of(_draws(counts, tuple(hits.tolist()), seed)), settings.level)
         for hits in (~rises, rises)
     )
     return lower[0], upper[1]

@@ -21,7 +21,12 @@ from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.measures.catalogue import OF_TABLE
-from sensspec.measures.curve_intervals import masses_at, outline, partial_area, threshold_at_floor
+from sensspec.measures.curve_intervals import (
+    masses_at,
+    partial_area,
+    roc_vertices,
+    threshold_at_floor,
+)
 from sensspec.measures.matrix_intervals import AVERAGES
 from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.metrics.averaging import (
@@ -188,7 +193,9 @@ def _area(curve: Curve | None, span: tuple[float, float] | None = None) -> float
         return math.nan
     if span is None:
         return area_alone(*curve.classes)
-    return standardized(float(partial_area(*outline(curve.corners), "specificity", span)), span)
+    return standardized(
+        float(partial_area(*roc_vertices(curve.corners), "specificity", span)), span
+    )
 
 
 def _multilabel_value(

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import sort_order, take_in_threads
-from sensspec.stats.distributions import Limits, boundary, critical_value, stretched
+from sensspec.stats.distributions import Limits, bisect_boundary, critical_value, interval_hull
 from sensspec.stats.estimate import Estimate, Statistic
 
 _ENOUGH_FOR_DELONG = 200
 _FEW_MISRANKED = 6
 
 
-class Area(NamedTuple):
+class AucStatistics(NamedTuple):
     """An AUC, its variance, the effective sizes of the classes and the degrees of freedom."""
 
     value: float
@@ -36,13 +36,15 @@ class Area(NamedTuple):
         cases = min(self.positives, self.negatives)
         return cases * min(self.value, 1 - self.value) < _FEW_MISRANKED
 
-    def times(self, factor: float) -> "Area":
+    def times(self, factor: float) -> "AucStatistics":
         """Return the AUC's variance and sizes as they would be in `factor` times the data."""
         sizes = self.positives * factor, self.negatives * factor
-        return Area(self.value, self.variance / factor, *sizes, (self.df + 1) * factor - 1)
+        return AucStatistics(self.value, self.variance / factor, *sizes, (self.df + 1) * factor - 1)
 
 
-def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -> Estimate:
+def logit_newcombe_auc(
+    area: AucStatistics, level: float, name: str, *, unsure: bool = False
+) -> Estimate:
     """Return the AUC's logit interval, widened to Newcombe's where the variance is unreliable."""
     z, sizes = critical_value(level, area.df), (area.positives, area.negatives)
     if not (area.variance > 0 and 0 < area.value < 1):
@@ -50,19 +52,19 @@ def cautious_auc(area: Area, level: float, name: str, *, unsure: bool = False) -
     limits = logit_interval(area.value, area.variance, z)
     if min(area.positives, area.negatives) >= _ENOUGH_FOR_DELONG and not unsure:
         return Estimate(area.value, *limits, level, f"{name}-logit")
-    limits = stretched(limits, *_newcombe(area.value, *sizes, z))
+    limits = interval_hull(limits, *_newcombe(area.value, *sizes, z))
     return Estimate(area.value, *limits, level, f"{name}-logit-newcombe")
 
 
-def auc_limits(area: Area, level: float) -> Limits:
-    """Return the limits of `cautious_auc`, or 0 and 1 where a class lies in one cluster."""
+def auc_limits(area: AucStatistics, level: float) -> Limits:
+    """Return the limits of `logit_newcombe_auc`, or 0 and 1 where a class lies in one cluster."""
     if area.df < 1:
         return 0.0, 1.0
-    found = cautious_auc(area, level, "")
+    found = logit_newcombe_auc(area, level, "")
     return found.lower, found.upper
 
 
-def wald_auc(area: Area, level: float, name: str) -> Estimate:
+def wald_auc(area: AucStatistics, level: float, name: str) -> Estimate:
     """Return the symmetric interval, cut off at 0 and 1, that most software prints."""
     if not area.variance > 0:
         return Estimate(area.value, level=level, note="the sample shows no variance")
@@ -87,7 +89,7 @@ def _newcombe(value: float, m: float, n: float, z: float) -> Limits:
         shape = 1 + ((m + n) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))
         return (t - value) ** 2 <= z * z * t * (1 - t) * shape / (m * n)
 
-    return boundary(accepted, value, 0.0), boundary(accepted, value, 1.0)
+    return bisect_boundary(accepted, value, 0.0), bisect_boundary(accepted, value, 1.0)
 
 
 def auc_statistic(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Statistic:

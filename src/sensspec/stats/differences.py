@@ -10,11 +10,11 @@ import numpy as np
 from sensspec.stats.distributions import (
     Floats,
     Limits,
-    boundary,
-    central_range,
+    bisect_boundary,
     critical_value,
+    interval_hull,
     normal_cdf,
-    stretched,
+    percentile_interval,
     two_sided_p,
 )
 from sensspec.stats.estimate import Estimate
@@ -105,9 +105,9 @@ def drawn_difference(value: float, sets: Iterable[Floats], level: float, method:
         draws = each[~np.isnan(each)]
         against = int(np.count_nonzero(draws * np.sign(value) <= 0))
         p = max(p, min(1.0, 2 * (against + 1) / (len(draws) + 1)))
-        limits = stretched(central_range(draws, level), *limits)
+        limits = interval_hull(percentile_interval(draws, level), *limits)
     if p >= 1 - level:  # the quantile can stop one draw short of where the count does
-        limits = stretched(limits, 0.0)
+        limits = interval_hull(limits, 0.0)
     return Estimate(value, *limits, level, method, p=p)
 
 
@@ -153,7 +153,7 @@ def weighted_sum(
     # The search starts from this level, so that p is on the side of it where the interval is.
     risk = math.log(1 - level)
     ends = (risk, min(-32.0, risk)) if lower > bias or upper < -bias else (-1e-9, risk)
-    p = math.exp(boundary(leaves_out_zero, *ends, P_STEPS)) if abs(value) > bias else 1.0
+    p = math.exp(bisect_boundary(leaves_out_zero, *ends, P_STEPS)) if abs(value) > bias else 1.0
     return Estimate(value, lower - bias, upper + bias, level, "mover", p=p)
 
 
@@ -190,7 +190,7 @@ def _invert_score_test(
 
     beyond = abs(value) - correction
     p = two_sided_p(beyond / math.sqrt(variance(0.0))) if beyond > 0 else 1.0
-    limits = boundary(accepted, value, -1.0), boundary(accepted, value, 1.0)
+    limits = bisect_boundary(accepted, value, -1.0), bisect_boundary(accepted, value, 1.0)
     return Estimate(value, *limits, level, method, p=p)
 
 

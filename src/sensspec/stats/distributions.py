@@ -53,13 +53,23 @@ def beta_quantile(share: float, a: float, b: float) -> float:
     found = float(special.betaincinv(a, b, share))
     if abs(special.betainc(a, b, found) - share) <= 1e-9 * min(share, 1 - share):
         return found
-    return math.exp(boundary(lambda x: special.betainc(a, b, math.exp(x)) < share, -750.0, 0.0))
+    return math.exp(
+        bisect_boundary(lambda x: special.betainc(a, b, math.exp(x)) < share, -750.0, 0.0)
+    )
 
 
 def gamma_quantile(share: float, mean: float, variance: float) -> float:
     if not (mean > 0 and variance > 0):
         return mean
     return float(_special().gammaincinv(mean / variance * mean, share)) * variance / mean
+
+
+def logit(risk: Any) -> Floats:
+    return np.asarray(_special().logit(risk))
+
+
+def expit(logits: Any) -> Floats:
+    return np.asarray(_special().expit(logits))
 
 
 def chi_square_p(statistic: float, df: int) -> float:
@@ -72,7 +82,7 @@ def binomial_tail(least: Any, trials: Any, chance: float) -> Any:
     return np.where(least <= 0, 1.0, np.where(least > trials, 0.0, inside))
 
 
-def boundary(
+def bisect_boundary(
     holds: Callable[[float], bool], inside: float, outside: float, steps: int = 64
 ) -> float:
     """Find by bisection where `holds` turns false, from `inside` to `outside` (both untried)."""
@@ -84,7 +94,7 @@ def boundary(
     return (inside + outside) / 2
 
 
-def central_range(draws: Floats, level: float) -> Limits:
+def percentile_interval(draws: Floats, level: float) -> Limits:
     """Return the equal-tailed percentile interval of the draws, ignoring NaNs."""
     ordered = np.sort(draws[~np.isnan(draws)])
     if not len(ordered):
@@ -101,10 +111,10 @@ def bias_corrected_range(draws: Floats, value: float, level: float) -> Limits:
     bias = normal.inv_cdf((int(np.searchsorted(ordered, value)) + 0.5) / (len(ordered) + 1))
     z, last = critical_value(level), len(ordered) - 1
     corrected = (float(ordered[round(last * normal.cdf(2 * bias + side))]) for side in (-z, z))
-    return stretched(central_range(ordered, level), *corrected)
+    return interval_hull(percentile_interval(ordered, level), *corrected)
 
 
-def stretched(limits: Limits, *values: float) -> Limits:
+def interval_hull(limits: Limits, *values: float) -> Limits:
     """Return the least interval that holds both `limits` and `values`."""
     return min([limits[0], *values]), max([limits[1], *values])
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensspec.stats.differences import fisher_p
-from sensspec.stats.distributions import Floats, boundary, chi_square_p, normal_cdf
+from sensspec.stats.distributions import Floats, bisect_boundary, chi_square_p, normal_cdf
 
 _SHUFFLES, _FEWEST_SHUFFLES, _MOST_DRAWS = 4_999, 499, 5_000_000
 _FEWEST_EXPECTED = 5
@@ -53,7 +53,7 @@ def same_value(values: Floats, errors: tuple[Floats, Floats], biases: Floats) ->
             np.divide(apart**power, error**2, np.zeros(len(apart)), where=apart != 0).sum()
         )
 
-    centre = boundary(lambda x: terms(x, 1) > 0, values.min(), values.max())
+    centre = bisect_boundary(lambda x: terms(x, 1) > 0, values.min(), values.max())
     return chi_square_p(terms(centre, 2), len(values) - 1)
 
 

@@ -6,19 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.kernels.counting import Mask
-from sensspec.stats.distributions import Floats
+from sensspec.stats.distributions import Floats, expit
 
 _MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 60, 60, 1e-9
-
-
-def logit(risk: Any) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(risk) - np.log1p(-risk))
-
-
-def expit(logits: Any) -> Floats:
-    with np.errstate(invalid="ignore"):  # a limit that is not known stays so
-        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
 
 class Fit(NamedTuple):

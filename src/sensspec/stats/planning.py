@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.stats.distributions import binomial_tail, boundary, critical_value
+from sensspec.stats.distributions import binomial_tail, bisect_boundary, critical_value
 from sensspec.stats.proportions import wilson
 
 _MOST_CASES = 10**12
@@ -26,7 +26,9 @@ def fewest(enough: Callable[[int], bool], start: int = 1) -> int | None:
     return high
 
 
-def hits_to_show(floor: float, cases: NDArray[np.int64], risk: float) -> NDArray[np.int64]:
+def binomial_critical_value(
+    floor: float, cases: NDArray[np.int64], risk: float
+) -> NDArray[np.int64]:
     """Return the fewest hits that show a rate above `floor`, or `cases` + 1 if none do.
 
     This is the critical value of the exact binomial test at alpha `risk`, and also the rank of the
@@ -49,7 +51,7 @@ def power_of(
     rate: float, floor: float, cases: NDArray[np.int64], risk: float
 ) -> NDArray[np.float64]:
     """Return the power of the exact binomial test that a true `rate` is above `floor`."""
-    return np.asarray(binomial_tail(hits_to_show(floor, cases, risk), cases, rate))
+    return np.asarray(binomial_tail(binomial_critical_value(floor, cases, risk), cases, rate))
 
 
 def cases_for_power(rate: float, floor: float, power: float, risk: float) -> tuple[int, int] | None:
@@ -78,4 +80,4 @@ def wald_half_width(rate: float, cases: float, level: float) -> float:
 
 def cases_for_width(half_width_at: Callable[[float], float], half_width: float) -> float:
     """Return the sample size, not rounded, at which an interval shrinks to `half_width`."""
-    return math.exp(boundary(lambda x: half_width_at(math.exp(x)) > half_width, -20.0, 80.0))
+    return math.exp(bisect_boundary(lambda x: half_width_at(math.exp(x)) > half_width, -20.0, 80.0))

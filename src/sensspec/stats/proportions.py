@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeAlias
 
-from sensspec.stats.distributions import Limits, beta_quantile, boundary, critical_value
+from sensspec.stats.distributions import Limits, beta_quantile, bisect_boundary, critical_value
 from sensspec.stats.estimate import Estimate
 
 ONE_CLUSTER = "these cases all come from one cluster"
@@ -80,8 +80,8 @@ def koopman(x1: float, n1: float, x2: float, n2: float, level: float) -> Limits:
 
     start = math.log(x1 * n2 / (x2 * n1)) if x1 and x2 else math.copysign(_MAX_LOG_RATIO, x1 - x2)
     return (
-        math.exp(boundary(accepted, start, -_MAX_LOG_RATIO)) if x1 else 0.0,
-        math.exp(boundary(accepted, start, _MAX_LOG_RATIO)) if x2 else math.inf,
+        math.exp(bisect_boundary(accepted, start, -_MAX_LOG_RATIO)) if x1 else 0.0,
+        math.exp(bisect_boundary(accepted, start, _MAX_LOG_RATIO)) if x2 else math.inf,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sensspec.data.columns import MOST_GROUPS, UNITS, Column, may_be_a_value
+from sensspec.data.columns import MOST_GROUPS, SAMPLING_UNIT_ROLES, Column, may_be_a_value
 from sensspec.data.rows import Coded, Rows
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
@@ -78,7 +78,7 @@ def merge_group_spellings(rows: Rows) -> Rows:
     coded, warnings = dict(rows.coded), list(rows.warnings)
     for column, (codes, values) in rows.coded.items():
         is_named_slice = column.role == "slice" and len(values) <= MOST_GROUPS
-        if column.role not in ("by", *UNITS) and not is_named_slice:
+        if column.role not in ("by", *SAMPLING_UNIT_ROLES) and not is_named_slice:
             continue
         merged, doubtful = alike_spellings(x for x in values if isinstance(x, str))
         names: dict[object, str] = {}

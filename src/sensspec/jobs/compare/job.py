@@ -23,7 +23,7 @@ from sensspec.counts.table import NOT_COUNTED, TN
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
-from sensspec.data.unverified import about_verification, check_at_random, weighed_for_comparison
+from sensspec.data.unverified import about_verification, check_at_random, reweighted_for_comparison
 from sensspec.errors import InputError, Notice, listed, option, quoted, unaccepted_biases
 from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named, names_in
 from sensspec.inference.comparison import (
@@ -306,7 +306,7 @@ def compare(
 
 def _weighed_up(evidence: Evidence) -> Evidence:
     assert isinstance(evidence.cases, TwoClassCases)
-    cases = weighed_for_comparison(evidence.cases)
+    cases = reweighted_for_comparison(evidence.cases)
     return replace(evidence, cases=cases, models={x: cases.model(x) for x in evidence.models})
 
 

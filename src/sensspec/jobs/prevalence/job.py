@@ -7,7 +7,7 @@ import numpy as np
 
 from sensspec.counts.scarce_truth import KnownRates
 from sensspec.data.groups import GroupKey
-from sensspec.data.population import Part, Population, load_population
+from sensspec.data.population import GroupResults, Population, load_population
 from sensspec.errors import Notice, Stop, listed, option, stop_unless_accepted
 from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.prevalence import PrevalenceStudy, ValidatedSeparately, VerifiedAtRandom
@@ -140,7 +140,7 @@ def estimate_prevalence(
     )
 
 
-def _study_of(part: Part, cases: Population, settings: Settings) -> PrevalenceStudy:
+def _study_of(part: GroupResults, cases: Population, settings: Settings) -> PrevalenceStudy:
     if cases.verified == "at-random" and part.verified is not None:
         return VerifiedAtRandom(part.verified, part.judged, settings)
     return ValidatedSeparately(cases.test, part.judged, settings)

@@ -11,7 +11,7 @@ from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Input
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
-from sensspec.data.several_tests import RESULT, Tested, load_tests
+from sensspec.data.several_tests import RESULT, LoadedTest, load_tests
 from sensspec.errors import InputError, Notice, option, warnings_by_subject
 from sensspec.inference.analysis import AnalysisSettings, names_in
 from sensspec.jobs.result import paths_read
@@ -160,7 +160,7 @@ def accuracy_table(
     )
 
 
-def _rows(tested: Tested, number: int, analysis: AnalysisSettings) -> Iterator[TableRow]:
+def _rows(tested: LoadedTest, number: int, analysis: AnalysisSettings) -> Iterator[TableRow]:
     cases, test, account = tested.evidence.cases, tested.test, tested.evidence.input
     assert isinstance(cases, TwoClassCases)
     curves = _models(cases)

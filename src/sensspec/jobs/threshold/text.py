@@ -22,7 +22,7 @@ from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
 from sensspec.prose.wording import cost_clause, count_rows, group_name, rows_to_show, rule
 from sensspec.prose.writer import Writer
-from sensspec.stats.logistic import logit
+from sensspec.stats.distributions import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.tables.two_by_two import unwrap_table
 from sensspec.values.checks import NOBODY, Threshold
@@ -202,7 +202,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         is_sure = choice.guaranteed.threshold == main.threshold
         these = "These" if is_sure else "On new cases it may well fall short, and these"
         finding += f" {these} data can guarantee nothing useful: {choice.guaranteed_note}."
-    return " ".join(filter(None, [finding, price_if_costly(choice)]))
+    return " ".join(filter(None, [finding, costly_guarantee_note(choice)]))
 
 
 def _implied_threshold(analysis: AnalysisSettings, curve: Curve) -> float | None:
@@ -295,7 +295,7 @@ def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
         None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
         f"In this sample the guarantee costs {points if losses[loser] > 0 else 'nothing'}.",
         assumption(analysis),
-        only_in_sample(analysis),
+        unguaranteed_note(analysis),
     )
     note_methods(writer)
 
@@ -334,7 +334,7 @@ def assumption(analysis: AnalysisSettings) -> str | None:
     return None
 
 
-def only_in_sample(analysis: AnalysisSettings) -> str | None:
+def unguaranteed_note(analysis: AnalysisSettings) -> str | None:
     """Return a sentence on the requirements that a guarantee does not cover."""
     floors = floors_of(analysis)
     others = [str(x) for x in analysis.limits if x.in_cases or as_floor(x).measure not in floors]
@@ -350,7 +350,7 @@ def costly_rate(choice: Choice) -> str | None:
     return next(lost, None)
 
 
-def price_if_costly(choice: Choice) -> str | None:
+def costly_guarantee_note(choice: Choice) -> str | None:
     if (rate := costly_rate(choice)) is None:
         return None
     best = choice.in_sample
@@ -433,7 +433,11 @@ def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
     )
     bases = {_basis(part) for _, part in parts}
     writer.say(
-        *([sure, assumption(analysis), only_in_sample(analysis)] if "guaranteed" in bases else []),
+        *(
+            [sure, assumption(analysis), unguaranteed_note(analysis)]
+            if "guaranteed" in bases
+            else []
+        ),
         f"For {listed(costly, most=5)} the guarantee costs over half of the sensitivity or "
         "specificity that the best in the sample has."
         if costly

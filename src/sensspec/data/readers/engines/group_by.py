@@ -379,7 +379,7 @@ class GroupBy:
     @cached_property
     def _prediction_merges(self) -> dict[str, Merge]:
         """For each numeric output, the merge that keeps only its predicted class, where needed."""
-        outputs = (x for x, c in self.fields.items() if c.traits.is_judged and c.is_number)
+        outputs = (x for x, c in self.fields.items() if c.traits.is_model_output and c.is_number)
         is_needed = self.is_tagged or self.request.calls_only
         return {name: self._prediction_merge(name) for name in outputs} if is_needed else {}
 
@@ -504,7 +504,7 @@ class GroupBy:
     def _collect(self, steps: Mapping[str, Step]) -> GroupedCounts:
         """Fetch the group-by: at once if it is likely to be small, else after counting its rows."""
         query, request = self._query(steps, list(self.fields)), self.request
-        if set(self.fields.values()).isdisjoint(request.growing):
+        if set(self.fields.values()).isdisjoint(request.unbounded_columns):
             first = fetch(query.head(FEW_KEYS + 1))
             if len(first["n_rows"]) <= min(FEW_KEYS, MAX_KEYS):
                 return GroupedCounts(first, steps, self.bands)

@@ -25,7 +25,7 @@ from sensspec.data.readers.engines.group_by import GroupBy, GroupedCounts, count
 from sensspec.data.readers.engines.listing import RowFinder, with_slices_in_bands
 from sensspec.data.readers.engines.sources import ELIGIBLE, EngineSource
 from sensspec.data.readers.memory.arrays import values_at
-from sensspec.data.rows import Paired, Rows, repeated_ids
+from sensspec.data.rows import EngineJoin, Rows, repeated_ids
 
 # A row with no ID has the number of its source as `missing_id`, so that it is paired with none.
 _JOIN_KEY = ["id", "missing_id"]
@@ -64,7 +64,9 @@ def count_joined(titled: Mapping[str, EngineSource]) -> list[Rows] | None:
     query = with_slices_in_bands(query)
     counts, column = query.counts_that_fit(), _id_column(sources[0])[0]
     shown = {column: "id"} | {c: name for each in sources for c, name in each.shown.items()}
-    paired = Paired(counts.repeats, counts.sums, partial(values_at, column, counts.arrays["id"]))
+    paired = EngineJoin(
+        counts.repeats, counts.sums, partial(values_at, column, counts.arrays["id"])
+    )
     names = {column: name for name, column in fields.items()}
     finder = RowFinder.of(query, counts, names, shown) if query.is_tagged else None
     if finder is not None:
@@ -143,11 +145,11 @@ def _rows_of_source(
     number: int,
     names: Mapping[Column, str],
     counts: GroupedCounts,
-    paired: Paired,
+    paired: EngineJoin,
     finder: RowFinder | None,
 ) -> Rows:
     """Return the joined entries that one source has, with each entry's number as its ID."""
-    here, aside, missing_id = (
+    here, excluded, missing_id = (
         np.asarray(counts.arrays[name], np.int64) > 0
         for name in (f"here{number}", f"aside{number}", "missing_id")
     )
@@ -157,7 +159,7 @@ def _rows_of_source(
         rows,
         numbers={**rows.numbers, column: entries},
         blanks={**rows.blanks, **({column: missing_id} if (missing_id & here).any() else {})},
-        aside=entries[aside & ~missing_id] if source.request.conditions else None,
+        excluded_ids=entries[excluded & ~missing_id] if source.request.conditions else None,
         paired=paired,
     )
     if finder is not None:

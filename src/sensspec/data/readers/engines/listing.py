@@ -207,7 +207,7 @@ def _quantile_cuts(query: GroupBy, floats: nw.Expr) -> list[float]:
         if column.traits.is_amount:
             frame = frame.filter(is_usable(_without_missing_codes(nw.col(name), column), column))
             cases |= {"cases": nw.col(name).cast(nw.Int64)} if column.role == "frequency" else {}
-        elif not (column.traits.may_lack or (may_be_unread and column.traits.is_judged)):
+        elif not (column.traits.may_lack or (may_be_unread and column.traits.is_model_output)):
             frame = frame.filter(~as_comparable(nw.col(name), schema[name]).is_null())
     count = histogram_in_engine(frame.select(own=floats, **cases), "own", "own", *cases)
     sizes, values, _ = Quantiles.of(count, bins=_SLICE_HISTOGRAM_BINS).histogram

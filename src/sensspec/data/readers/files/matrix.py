@@ -35,7 +35,7 @@ from sensspec.data.readers.text.cells import (
     is_number,
 )
 from sensspec.data.readers.text.non_cases import is_margin_name
-from sensspec.data.request import Request, Wanted
+from sensspec.data.request import Request, RequestedColumn
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
@@ -49,7 +49,7 @@ _MAX_ROWS = MOST_CLASSES + HEADER_SEARCH_ROWS
 
 _TRUTH, _PREDICTION = Column("truth", "truth"), Column("prediction", "prediction")
 # The columns of the rows that a matrix is read as.
-CELLS = [Wanted(column.name, column) for column in (_TRUTH, _PREDICTION)]
+CELLS = [RequestedColumn(column.name, column) for column in (_TRUTH, _PREDICTION)]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import nanoarrow
 import narwhals as nw
 from nanoarrow.ipc import InputStream
 
-from sensspec.data.columns import UNITS, Column, Role, check_roles_apart
+from sensspec.data.columns import SAMPLING_UNIT_ROLES, Column, Role, check_roles_apart
 from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position, normalized_name
 from sensspec.data.readers.copies import display_name
 from sensspec.data.readers.engines import group_by
@@ -91,9 +91,9 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
 
 def _estimate_distinct(relation: Relation, request: Request) -> int:
     """Estimate the distinct combinations of the columns, such as scores, that may have many."""
-    growing = ", ".join(request.columns[column] for column in request.growing)
-    count = f"approx_count_distinct(hash({growing}))"
-    return int(relation.aggregate(count).fetchall()[0][0]) if growing else 0
+    unbounded_columns = ", ".join(request.columns[column] for column in request.unbounded_columns)
+    count = f"approx_count_distinct(hash({unbounded_columns}))"
+    return int(relation.aggregate(count).fetchall()[0][0]) if unbounded_columns else 0
 
 
 def _repeats_often(relation: Relation, request: Request) -> bool:
@@ -160,7 +160,7 @@ def _read_schema(database: Database, given: str, columns: Sequence[Column]) -> P
 
 def _partition_type(value: str, roles: set[Role]) -> str:
     """Choose the SQL type of a partition value: text for groups, else what it reads as."""
-    if roles <= {*UNITS, "by", "match", "id", "slice", "column"} or isinstance(
+    if roles <= {*SAMPLING_UNIT_ROLES, "by", "match", "id", "slice", "column"} or isinstance(
         normalized(value), str
     ):
         return "VARCHAR"

@@ -103,7 +103,9 @@ def _open_source(
 def _check_for_only_zeros(rows: Rows) -> tuple[Notice, ...]:
     """Return a stop for columns of only zeros, which in a workbook may be uncalculated formulas."""
     zeros = [c for c, (_, values) in rows.coded.items() if c.is_label and set(values) <= {0, None}]
-    judged = {c: v for c, v in rows.numbers.items() if c.traits.is_judged or c.traits.is_amount}
+    judged = {
+        c: v for c, v in rows.numbers.items() if c.traits.is_model_output or c.traits.is_amount
+    }
     zeros += [column for column, values in judged.items() if not np.nan_to_num(values).any()]
     if not zeros:
         return ()

@@ -23,7 +23,7 @@ from sensspec.data.readers.memory.values import (
     too_many_values_error,
 )
 from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
-from sensspec.data.request import Naming
+from sensspec.data.request import LabelOptions
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import Codes
 from sensspec.values.labels import (
@@ -71,7 +71,7 @@ class Spellings:
     stay separate.
     """
 
-    def __init__(self, naming: Naming) -> None:
+    def __init__(self, naming: LabelOptions) -> None:
         self._named = set(map(normalized, naming.named))
         alike = Counter(map(normalized, set(naming.labels)))
         self._apart = {key for key, count in alike.items() if count > 1}

@@ -176,7 +176,9 @@ class SheetReader:
         large = sum(sheet.size for sheet in self._sheets) > _LARGE_BYTES and not is_wide
         if large and texts.columns:  # IDs given as labels are refused before all is read
             read(database.sql(self._query(texts)).limit(_FIRST_ROWS), texts, grouped=False)
-        grouped = large and not (request.growing or request.position or _has_conditions(request))
+        grouped = large and not (
+            request.unbounded_columns or request.position or _has_conditions(request)
+        )
         while True:
             query = self._query(request)
             rows = read(database.sql(query), request, grouped=grouped, size=self._estimate_rows())
