@@ -286,7 +286,7 @@ def test_tests_are_compared_in_their_agreement(given):
     found, plain = sensspec.compare(agreement=True, **given), sensspec.compare(**given)
     own, other = (x.differences[0].measures.sensitivity for x in (found, plain))
     assert (own.value, own.lower, own.p) == (other.value, other.lower, other.p)
-    assert '"a" agrees best with the comparator' in screen(found)
+    assert found.preferred == "a" and "so this is not accuracy" in screen(found)
     assert not [word for word in WORDS_OF_ACCURACY if word in screen(found)]
 
 
@@ -348,3 +348,36 @@ def test_calibration_groups_probabilities_at_their_quantiles():
     assert brier == pytest.approx(np.mean((truth - risk) ** 2), rel=1e-4)
     with pytest.raises(InputError, match="move every probability down"):
         sensspec.calibration(truth, risk, resolution=0.01)
+
+
+def test_a_label_that_no_case_has_rules_out_no_model_and_is_named():
+    rows = LABELLED.assign(spam=0, lr_spam=-9.0)
+    found = sensspec.compare(LABELS, score=OUTPUTS, threshold=1, data=rows, min_sensitivity=0.3)
+    assert found.ruled_out == ()
+    assert 'Label "spam", which no case has, is flagged in' in screen(found).split("300 cases")[0]
+
+
+def test_a_stray_class_of_one_test_rules_out_no_other_over_readers():
+    rows = READINGS["data"].assign(a=lambda x: x.a.where(x.index > 0, 7), b=lambda x: x.y)
+    found = sensspec.compare("y", ["a", "b"], min_sensitivity=0.5, **READINGS | {"data": rows})
+    assert found.ruled_out == ()
+
+
+def test_several_classes_are_compared_on_one_rate_in_groups():
+    given = {"data": READINGS["data"], "priority": "sensitivity", "by": "site"}
+    assert "By site" in screen(sensspec.compare("y", ["a", "b"], **given))
+
+
+def test_every_average_over_labels_is_shown_on_request():
+    given = {"score": OUTPUTS, "threshold": 1, **IN_ONE_FILE}
+    assert "MCC, macro average" in screen(sensspec.compare(all=True, **given))
+    assert "MCC" not in screen(sensspec.compare(**given))
+
+
+def test_each_cut_off_has_its_own_rates_with_inconclusive_results_as_wrong():
+    rows = ROWS.assign(a=ROWS.a.where(ROWS.id % 10 > 0), grade=np.where(ROWS.b > 0, "hi", "lo"))
+    given = {"data": rows, "missing": "inconclusive", "order": {"grade": ["lo", "hi"]}}
+    found = sensspec.accuracy_table("y", test=["a>=0,2", "grade>=hi"], **given)
+    for cut in 0, 2:
+        assert f"sensitivity is {(rows.a[rows.y == 1] >= cut).mean():.1%}" in screen(found)
+    assert found.tests[2].measures.auc.value > 0.5

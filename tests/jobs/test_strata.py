@@ -100,3 +100,15 @@ def test_strata_need_weights_and_hold_whole_clusters():
         sensspec.report("y", "call", data=ROWS, strata="region")
     with pytest.raises(InputError, match="would lie in several strata"):
         sensspec.report("y", "call", cluster="site", **DESIGN | {"strata": "sex"})
+
+
+def test_strata_of_one_case_each_cost_no_degrees_of_freedom():
+    rows = ROWS.assign(region=ROWS.index)
+    found = sensspec.report("y", "call", **DESIGN | {"data": rows}).measures.sensitivity
+    plain = sensspec.report("y", "call", **DESIGN | {"strata": None}).measures.sensitivity
+    assert found.lower == pytest.approx(plain.lower, abs=1e-3)
+
+
+def test_a_prevalence_records_its_strata():
+    given = {"prediction": "call", "sensitivity": 0.9, "specificity": 0.9, "weight": "w"}
+    assert sensspec.estimate_prevalence(data=ROWS, strata="region", **given).input.strata == 3

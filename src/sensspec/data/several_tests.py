@@ -204,6 +204,7 @@ def _load_test(
     negative: list[Label] = []
     unclear: list[Label] = []
     blanks = cleaned.blanks.get(column)
+    blanks = blanks if blanks is not None and blanks.any() else None
     if test is not None and test.operator == "=":
         calls, negative, unclear = _results_of_labels(cleaned, own, test, request, loose=rows.loose)
         codes, said = cleaned.coded[column]

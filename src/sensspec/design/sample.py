@@ -240,11 +240,14 @@ class Sample:
         """Return one more than the degrees of freedom of the design, in the cases `within`.
 
         Each further stratum among those cases costs one, as in R's survey, but one always remains.
+        A stratum of one unit has no mean of its own, and costs none.
         """
         units = self.units(within)
-        if self.stratum is None or units < 2:
+        if self.stratum is None or self.strata_sizes is None or units < 2:
             return units
-        return max(units + 1 - len(np.unique(self.stratum[... if within is None else within])), 2)
+        present = np.unique(self.stratum[... if within is None else within])
+        strata = int(np.count_nonzero(self.strata_sizes[present] > 1))
+        return max(units - max(strata - 1, 0), 2)
 
     def shrinkage(self, level: float, within: Mask | None = None) -> float:
         """Return the factor by which few degrees of freedom cut an effective sample size."""

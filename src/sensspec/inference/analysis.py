@@ -274,7 +274,7 @@ class AnalysisSettings:
         if self.agreement and isinstance(model, ManyLabels):
             raise InputError(
                 f"{option('agreement', True)} is between two tests of one condition. Give one "
-                f"{option('truth')}, or name one label with {option('positive')}."
+                f"{option('truth')}; or for sets of labels, name one with {option('positive')}."
             )
 
     def check_risks_in_groups(self, measures: Iterable[Measure], by: object) -> None:
@@ -327,9 +327,14 @@ class AnalysisSettings:
                 f"{option('threshold')}, or name auc instead."
             )
 
-    def check_suits_classes(self) -> None:
+    def check_suits_classes(self, model: Model | None = None) -> None:
         if self.prevalence is not None or self.cost is not None:
             name = "cost_fn" if self.prevalence is None else "prevalence"
+            if isinstance(model, ManyLabels):
+                raise InputError(
+                    f"{option(name)} is for one label, and there are several. Drop it, or give one "
+                    f"{option('truth')}; for sets of labels, name one with {option('positive')}."
+                )
             raise InputError(
                 f"{option(name)} needs one positive class, and there are several classes. Drop it, "
                 f"or give {option('positive')} with {option('one_vs_rest', True)}."

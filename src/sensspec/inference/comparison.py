@@ -236,6 +236,8 @@ class Preference:
                 yield limit.shortfall(value), limit, None
         for label, part in _one_vs_rest_models(model).items():
             for limit in of_classes:
+                if isinstance(model, ManyLabels | ReadersOfClasses) and _no_model_has(limit, part):
+                    continue
                 held = part
                 if self.whole and limit.measure is FLAGGED_SHARE:
                     held = _one_vs_rest(self.whole[name], label)
@@ -349,6 +351,17 @@ def break_even(a: Table, b: Table, prevalence: float) -> float | None:
     if misses * alarms >= 0 or min(abs(misses), abs(alarms)) < _TOLERANCE:
         return None
     return -(1 - prevalence) * alarms / (prevalence * misses)
+
+
+def _no_model_has(limit: Limit, part: OnePositiveClass) -> bool:
+    """Say whether a limit is on a measure that needs positives, in a label that has none."""
+    measure = limit.measure
+    needs_positives = not isinstance(measure, TableMeasure) or measure.hits in (
+        (),
+        (TP,),
+        (FN,),
+    )
+    return needs_positives and measure is not FLAGGED_SHARE and not class_sizes(part)["positive"]
 
 
 def _one_vs_rest(model: Model, label: Label | None) -> OnePositiveClass:

@@ -23,7 +23,7 @@ from sensspec.counts.models import (
     against_rest,
     class_sizes,
 )
-from sensspec.counts.scarce_truth import KnownRates
+from sensspec.counts.scarce_truth import FLAGGED_CELLS, KnownRates
 from sensspec.counts.table import POSITIVES, Table, among
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Evidence
@@ -80,6 +80,14 @@ def _about_labels(model: ManyLabels) -> Iterator[Notice]:
             *_about_model(rows.model),
         )
     )
+    for label, rows in model.rows.items():
+        table = rows.model.table if isinstance(rows.model, WithTable) else None
+        if table and not rows.truth.any() and (alarms := table.cases_in(FLAGGED_CELLS)):
+            said = (
+                f"Label {quoted(label)}, which no case has, is flagged in "
+                f"{counted(alarms, 'case')}. No average counts those false alarms."
+            )
+            yield Notice("label_absent", said, said)
     yield from few_cases({f" for {quoted(x)}": rows.model for x, rows in model.rows.items()})
 
 

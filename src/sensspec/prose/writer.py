@@ -247,6 +247,7 @@ class Writer:
                 continue
             is_same = found.denominator and found == uncorrected[measure.name]
             counts = f"{found.numerator:,} of {found.denominator:,}" if is_same else ""
+            counts += " before weighting" if is_same and self.input.weighted else ""
             plain = format_value(measure, uncorrected[measure.name].value)
             rows.append((title, value, limits, plain, found.note or counts))
         if uncorrected is None:

@@ -106,7 +106,7 @@ class Aims:
                 _check_average(limit, many=many)
             _check_measure(limit, model)
         if many:
-            self.analysis.check_suits_classes()
+            self.analysis.check_suits_classes(model)
         self.analysis.check_max_flagged(option("weight"), weighted)
 
     def _check_without_true_negatives(self) -> None:

@@ -109,7 +109,10 @@ def describe(check: Check) -> Document:
         add_table_chart(writer, table)
     writer.first_screen |= _first_screen(check, writer.level)
     limits = "{} bounds, one-sided where they decide a requirement"
-    return writer.document("Release check", _finding(check), check.warnings, limits=limits)
+    finding = _finding(check)
+    if writer.analysis.agreement:
+        finding += " The comparator may be wrong, so this is not accuracy."
+    return writer.document("Release check", finding, check.warnings, limits=limits)
 
 
 def _deciding_biases(check: Check) -> list[Notice]:

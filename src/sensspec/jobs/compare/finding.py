@@ -172,7 +172,8 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     # A model that is ruled out on all the cases is no rival, unless there is no other.
     others = [name for name in others if name in preference.eligible] or others
     measures = deciding = [goal] if goal else list(map(writer.analysis.named, RATES))
-    if goal in RATES and not lacks_true_negatives(comparison._first):
+    is_binary = not isinstance(comparison._first, ManyClasses)
+    if goal in RATES and is_binary and not lacks_true_negatives(comparison._first):
         measures = sorted(RATES, key=lambda rate: rate is not goal)
 
     def lead(contest: ModelComparison, other: str) -> float:

@@ -13,6 +13,7 @@ from sensspec.counts.models import (
     Readers,
     ReadersOfClasses,
     WithCurve,
+    WithMatrix,
     WithTable,
     class_sizes,
     first_part,
@@ -48,6 +49,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Point
 from sensspec.measures.averages import over_all_classes
 from sensspec.measures.catalogue import (
+    AGREEMENTS,
     AUC,
     OF_CURVE,
     OF_ORDER,
@@ -253,6 +255,9 @@ def compare(
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
         goal = OF_CURVE["partial_auc_standardized"] if analysis.settings.partial else AUC
+    if goal is None and agreement and isinstance(one := next(iter(models.values())), WithMatrix):
+        is_ordered = one.matrix.classes.ordered
+        goal = OF_ORDER["kappa_quadratic"] if is_ordered else AGREEMENTS["kappa"]
 
     classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
     masses = class_masses(
@@ -496,7 +501,7 @@ def check_comparable(
     analysis.check_max_flagged(option("weight"), evidence.input.weighted)
     analysis.check_max_flagged(option("verified"), bool(evidence.input.unverified))
     if classes:
-        analysis.check_suits_classes()
+        analysis.check_suits_classes(models[0])
 
 
 def _check_limit(limit: Limit, models: list[Model]) -> None:

@@ -31,7 +31,7 @@ from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdic
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.summary import Point
 from sensspec.jobs.summary_text import write_design, write_readers
-from sensspec.measures.averages import Averaged
+from sensspec.measures.averages import Averaged, over_all_classes
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AGREEMENTS, AUC, MEASURES, NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
@@ -174,17 +174,16 @@ def _called_positive(model: Model) -> str:
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
-    models, summaries, analysis = (
-        comparison._preference.models,
-        comparison.models.values(),
-        writer.analysis,
-    )
-    first = comparison._first
-    labels, noun = (
-        list(next(iter(summaries)).classes),
-        "labels" if isinstance(first, ManyLabels) else "classes",
-    )
-    in_each = [m for m in analysis.headline if all(m.suits(first_part(x)) for x in models.values())]
+    analysis, first = writer.analysis, comparison._first
+    models, summaries = comparison._preference.models, comparison.models.values()
+    labels = list(next(iter(summaries)).classes)
+    noun = "labels" if isinstance(first, ManyLabels) else "classes"
+    asked = analysis.asked if isinstance(first, ManyLabels) else ()
+    in_each = [
+        measure
+        for measure in dict.fromkeys([*analysis.headline, *asked])
+        if all(measure.suits(first_part(model)) for model in models.values())
+    ]
     for measure in in_each:
         found = [[x.classes[label].measures[measure.name] for label in labels] for x in summaries]
         cells = ([writer.cell(measure, estimate) for estimate in each] for each in found)
@@ -196,7 +195,8 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         means = (writer.cell(measure, each, "macro averages") for each in macro)
         writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
         writer.left_out(left_out, noun, f"the lowest {measure.in_prose} in some model")
-    every = [m for m in OF_TABLE.values() if comparison._all and m.of_matrix and m.suits(first)]
+    every = [over_all_classes(m, first) for m in OF_TABLE.values() if comparison._all]
+    every = [m for m in every if m.suits(first) and not is_averaged(m)]
     wanted = [*measures_over_all_classes(first, analysis, comparison._preference.goal), *every]
     named = {m.name: analysis.named(m) if m.name in AGREEMENTS else m for m in wanted}
     overall = [

@@ -160,13 +160,15 @@ def _write_footnotes(
     if not (is_shared or table.input.is_counts):
         writer.footnote("Each test is judged on the cases that have its result, so n differs.")
         writer.methods.append("Each test was judged on the cases that had its result.")
-    for row in firsts:
+    for row in table.tests:
         if row.inconclusive:
             unclear = counted(row._input.cases - sum(class_sizes(row._model).values()), "result")
+            name = label_of(row) if row.direction else row.name
             worst = writer.rates(row.inconclusive["as_wrong"].measures)
             writer.footnote(
-                f"Inconclusive for {row.name}, and left out: {unclear}.",
+                f"Inconclusive for {name}, and left out: {unclear}.",
                 f"With those counted as wrong, {worst}.",
+                "They have no score, so there is no AUC." if row.direction else None,
             )
             writer.methods.append("Inconclusive results were excluded from the table.")
     if lower := [row.name for row in firsts if row.rule is None and row.direction == "lower"]:
