@@ -36,41 +36,41 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-READING = "data truth_data id where merge missing na sheet encoding frequency weight accept"
+READING = "data truth_data id where merge missing na recode sheet encoding frequency weight accept"
 ROWS = f"""truth {READING} positive negative one_vs_rest labels resolution cluster strata direction
-    score"""
+    score events"""
 LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagged_share require"
 JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level interval seed name
     title conventional label_separator"""
-TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval softmax"
+TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval softmax test"
 KEYWORDS = {
-    "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
+    "two_by_two": f"truth prediction {READING} positive negative one_vs_rest events",
     "confusion_matrix": f"truth prediction {READING} labels",
-    "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
+    "roc": f"truth score {READING} positive negative one_vs_rest direction resolution events",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
         partial_sensitivity all show reference_group sensitivity specificity verified agreement
         reader""",
     "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
     "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
-        agreement        partial_specificity partial_sensitivity""",
+        agreement model matrix rows partial_specificity partial_sensitivity""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
         inconclusive cluster strata by show prevalence level interval auc_interval seed name title
-        conventional counts agreement""",
+        conventional counts agreement events model""",
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement reader cost_fn cost_fp""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster strata column top slice level interval name title conventional softmax
-        label_separator""",
+        label_separator events test""",
     "calibration": f"""truth score prediction class_score label_confidence {READING} threshold
         positive negative one_vs_rest other_labels cluster strata by prevalence level seed name
-        title resolution conventional softmax label_separator""",
+        title resolution conventional softmax label_separator events model""",
     "estimate_prevalence": """weight cluster strata
         truth prediction score data truth_data id where counts sensitivity
         specificity verified population flagged threshold direction positive negative one_vs_rest
         order other_labels merge missing na sheet encoding frequency by level seed name title
-        accept""",
+        accept recode events test""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
         min_specificity power level title""",
 }

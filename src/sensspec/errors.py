@@ -20,12 +20,14 @@ class InputError(ValueError):
 class IncompleteCallError(InputError):
     """A call that names too few columns.
 
-    `lines` describe the columns that the data have, and `options` are those to add to the call.
+    `lines` describe the columns that the data have, and `options` are those to add to the call. If
+    the data are no rows of cases, `source` is the option under which to give them.
     """
 
-    def __init__(self, lines: Sequence[str], options: Sequence[str]) -> None:
-        super().__init__("\n".join([*lines, f"  {', '.join(options)}"]))
-        self.lines, self.options = lines, options
+    def __init__(self, lines: Sequence[str], options: Sequence[str], source: str = "data") -> None:
+        moved = [] if source == "data" else [f"{source}= in place of data="]
+        super().__init__("\n".join([*lines, f"  {', '.join([*moved, *options])}"]))
+        self.lines, self.options, self.source = lines, options, source
 
 
 @dataclass(frozen=True)

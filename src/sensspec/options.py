@@ -17,7 +17,6 @@ from sensspec.measures.settings import AucInterval, Interval
 from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import (
     Direction,
-    FilePath,
     Threshold,
     as_amounts,
     as_assignments,
@@ -37,7 +36,8 @@ from sensspec.values.checks import (
     checked_range,
     checked_share,
 )
-from sensspec.values.labels import Label
+from sensspec.values.labels import Label, as_labels
+from sensspec.values.rules import is_rule
 from sensspec.values.tensors import scalar
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
@@ -74,6 +74,12 @@ CLASHES = (
     Clash("label_separator",
           "class_score label_confidence background inconclusive order negative other_labels matrix",
           "in a set, each label is only present or absent"),
+    Clash("model", "counts matrix events", "those are counts, which no ID pairs"),
+    Clash("test", "class_score label_confidence background label_separator labels",
+          "a rule gives one of two results, positive or negative"),
+    Clash("events", "truth truth_data", "each gives the truth"),
+    Clash("events", "class_score background label_separator labels verified",
+          "every case that is counted is either positive or negative"),
     Clash("population", "flagged", "each gives the cases of interest"),
     Clash("flagged", "by", "one count of flagged cases has no groups"),
     Clash("frequency", "baseline reader", "these follow each case by its ID, on a row of its own"),
@@ -112,6 +118,8 @@ OtherLabels: TypeAlias = Literal["error", "missing", "inconclusive"]
 Verified: TypeAlias = Literal["at-random", "separately"]
 Resolution: TypeAlias = float | Literal["auto"] | None
 Conditions: TypeAlias = str | Sequence[str] | None
+Recodings: TypeAlias = str | Sequence[str] | Mapping[str, Mapping[Any, Any]] | None
+EACH_READER = "*"  # as the reader: every reader has a column, and in its name this stands for them
 
 
 @dataclass(frozen=True)
@@ -309,7 +317,9 @@ class Options:
     data: Any = _rows(
         "FILE...", "Paths, an open file, a frame, records or a mapping; else columns are arrays.",
         check=_checked_source)
-    truth: Any = _rows("COL...", "The column of true labels.", gather=as_one_or_more, basic=True)
+    truth: Any = _rows(
+        "COL...", "The column of true labels, or a rule such as 'ct<30'.",
+        gather=as_one_or_more, basic=True)
     prediction: Any = _rows("COL...", "A column of predicted labels.", basic=True)
     score: Any = _rows("COL...", "A column of scores.", basic=True)
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
@@ -326,17 +336,29 @@ class Options:
     label_confidence: Any = _rows(
         "COL...", "The confidence in each predicted label, from 0 to 1.",
         needs="prediction")
+    events: Any = _rows(
+        "COL", "In place of a truth: how many of a row's cases are positive.",
+        needs="frequency")
+    model: str | None = _rows(
+        "COL", "The column that names the model of each row; the ID pairs their rows.",
+        needs="id",
+        elsewhere="Only compare, calibration and table judge several models. Keep the rows of one "
+                  "with --where, or show each as a group with --by.")
     truth_data: Any = _joining(
         "FILE", "Another source that holds the truth, joined by ID.",
         check=_checked_source, needs="id")
-    id: str | None = _joining("COL", "The column that pairs the rows of two sources, or readers.")
+    id: str | Sequence[str] | None = _joining(
+        "COL...", "The column, or columns, by which the rows of one case are paired.",
+        gather=as_one_or_more)
     where: Conditions = _joining(
         "RULE...", "Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.")
     counts: Any = _counts(
         "COUNTS...", "NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.",
         basic=True)
-    matrix: FilePath | None = _counts(
-        "FILE", "A confusion matrix, labels in its first row and column.", check=_checked_source)
+    matrix: Any = _counts(
+        "FILE...", "A confusion matrix: a file, or its rows typed as '45,15;5,135'.",
+        gather=as_one_or_more, check=_checked_source,
+        help_in={"compare": "The confusion matrix of each model, as FILE or NAME:FILE."})
     rows: RowsAre | None = _counts(
         "WHAT", "What the matrix's rows are: prediction or truth.", parse=as_word, needs="matrix")
 
@@ -366,6 +388,8 @@ class Options:
         "error", **_one_of(Missing))
     na: Labels = _reading(
         "TEXT...", "A code for a missing value, such as ? or -99; COL:TEXT is for one column.")
+    recode: Recodings = _reading(
+        "COL:FROM=TO...", "Read one value of a column as another, as in ct:Undetermined=45.")
     sheet: str | None = _reading("NAME", "The sheet of a workbook.")
     encoding: str | None = _reading(
         "NAME", "The encoding of text that is not UTF-8, such as cp1252.")
@@ -410,9 +434,9 @@ class Options:
 
     test: Conditions = _papers(
         "RULE...", "A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.",
-        basic=True)
+        of_data=True, basic=("table",))
     reader: Any = _papers(
-        "COL", "Who read the case that the ID names; readers are taken as a sample.",
+        "COL", "Who read the case that the ID names; or '*' if each reader has a column.",
         of_data=True, needs="id",
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
@@ -502,13 +526,22 @@ class Options:
             declared, flag = OPTIONS[name], option(name)
             if declared.check is not None:
                 object.__setattr__(self, name, declared.check(name, getattr(self, name)))
-            if declared.needs and declared.needs not in self.given:
+            if declared.needs and not self._has(declared.needs):
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
             for other, reason in REASONS.get(name, {}).items():
                 self.keep_apart(name, other, reason)
-        if self.id is not None and not {"baseline", "truth_data", "reader"} & {*self.given}:
-            other = f"{option('truth_data')}, {option('baseline')} or {option('reader')}"
-            raise InputError(f"{option('id')} needs {other}. Give both or neither.")
+        if self.has_reader_columns:
+            self.keep_apart("reader", "model", "give a pattern of columns for each model instead")
+        pairs_rows = {"baseline", "truth_data", "reader", "model"} & {*self.given}
+        may_be_several = isinstance(self.data, list | tuple | Mapping)
+        if self.id is not None and not (pairs_rows or may_be_several):
+            raise nothing_to_pair()
+
+    def _has(self, needed: str) -> bool:
+        """Return whether an option that another needs is given, or something does its work."""
+        if needed == "positive" and (self.test is not None or is_rule(self.truth)):
+            return True
+        return needed in self.given or (needed == "id" and self.has_reader_columns)
 
     @cached_property
     def given(self) -> tuple[str, ...]:
@@ -527,8 +560,29 @@ class Options:
 
     @property
     def judged(self) -> Any:
-        """The predictions, or with none the scores."""
-        return self.score if self.prediction is None else self.prediction
+        """The predictions; or with none, the scores or else the tests."""
+        return next((x for x in (self.prediction, self.score, self.test) if x is not None), None)
+
+    @property
+    def has_truth(self) -> bool:
+        return self.truth is not None or self.events is not None
+
+    @property
+    def has_output(self) -> bool:
+        return self.judged is not None or self.class_score is not None
+
+    @property
+    def has_reader_columns(self) -> bool:
+        return isinstance(self.reader, str) and self.reader == EACH_READER
+
+    @property
+    def id_columns(self) -> list[str]:
+        return [str(name) for name in as_labels("id", self.id)]
+
+    def check_one_kind_of_output(self) -> None:
+        """Refuse a score beside a prediction or a test, in a job that judges one model."""
+        self.keep_apart("prediction", "score")
+        self.keep_apart("test", "score")
 
     @property
     def has_inconclusive(self) -> bool:
@@ -550,6 +604,12 @@ class Options:
 
 
 # fmt: on
+
+
+def nothing_to_pair() -> InputError:
+    """Build the error for an ID in a job that has one row for each case."""
+    others = listed(map(option, ["truth_data", "baseline", "reader", "model"]), last="or")
+    return InputError(f"{option('id')} needs {others}; or in compare, a file for each model.")
 
 
 def _is_given(name: str, value: object) -> bool:

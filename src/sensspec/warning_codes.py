@@ -47,7 +47,9 @@ CAUTIONS = {
     "all_verified": "Every case has a truth, so nothing is corrected.",
     "auc_below_half": "An AUC is under one half.",
     "auc_difference_unsure": "A difference in AUC rests on a few cases that are out of order.",
+    "censored_values": "Values beyond the limits of an assay are ranked as ties.",
     "certain_and_wrong": "A predicted risk of exactly 0 or 1 was wrong.",
+    "class_never_predicted": "A third class occurs only in the truth, and may mean no result.",
     "constant_prediction": "One class is always predicted.",
     "eligibility_unknown": "Rows that lack the value of a condition were excluded.",
     "few_cases": "A class has fewer than 30 cases, so go by the intervals.",
@@ -55,6 +57,7 @@ CAUTIONS = {
     "group_types_unread": "Without PyArrow, the order of a Parquet file's categories is not read.",
     "groups_alike": "Some values of a column differ only in spelling.",
     "guarantee_useless": "The guaranteed threshold flags nearly everyone, or nearly nobody.",
+    "ids_respelled": "IDs that the sources spell differently were joined.",
     "ids_unmatched": "IDs that a source lacks were left out of a join.",
     "many_ties": "More thresholds tie than are listed.",
     "not_fully_crossed": "Some readers did not read every case.",
@@ -68,6 +71,7 @@ CAUTIONS = {
     "tied_scores": "Several classes share the highest score of a case.",
     "uneven_weights": "The weights vary much within a class, so the intervals can be too narrow.",
     "unpaired_counts": "Tables with equal class totals were compared as unpaired.",
+    "values_recoded": "Some values of a column were read as others.",
     "worse_than_chance": "The predictions are worse than guessing.",
 }
 

@@ -210,7 +210,7 @@ def routes(truth, prediction):
 
 @pytest.mark.parametrize(
     ("truth", "prediction"),
-    [([1, 0], ["1", "0"]), (["yes", "no"], ["Y", "N"]), ([1, 0], [1, -1]), ([1, 2, 3], [4, 5, 6])],
+    [([1, 0], ["a", "b"]), (["yes", "no"], ["Y", "N"]), ([1, 0], [1, -1]), ([1, 2, 3], [4, 5, 6])],
 )
 def test_every_route_refuses_classes_that_are_named_differently(truth, prediction):
     messages = set()

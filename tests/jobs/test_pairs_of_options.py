@@ -69,6 +69,10 @@ USES = {
     "merge": {"merge": {"ill": [1]}, "positive": "ill"},
     "label_separator": CALLS | {"label_separator": ";"},
     "missing": {"truth": "checked", "missing": "drop"},
+    "recode": {"recode": "y:0=0"},
+    "test": NO_SCORE | {"test": "a>=0.5"},
+    "events": {"truth": None, "events": "y", "frequency": "n"},
+    "model": {"data": READINGS, "model": "reader", "id": "case"},
     "resolution": {"resolution": 0.01},
     "frequency": {"frequency": "n"},
     "weight": {"weight": "w"},
@@ -115,7 +119,7 @@ USES = {
     "partial_sensitivity": {"partial_sensitivity": (0.7, 1)},
     "all": {"all": True},
 }
-IN_OTHER_USES = "data truth score threshold id specificity test half_width margin"
+IN_OTHER_USES = "data truth score threshold id specificity half_width margin"
 # These say how a file is read or a result is worded, or are a number that every method takes.
 LEFT_OUT = "matrix rows na sheet encoding accept name title level seed json out safe plot"
 COSTS_IN_A_CHECK = {"require": "expected_cost<=2"}
@@ -150,6 +154,7 @@ def test_every_option_is_tried_or_left_out_by_name():
 def test_a_clash_is_refused_with_its_reason(clash):
     for pair in product(clash.these.split(), clash.those.split()):
         own = {"matrix": {"matrix": "a.csv"}, "specificity": USES["sensitivity"], "score": {}}
+        own |= {"truth": {"truth": "y"}, "test": {"test": "a>1"}}
         first, second = ((USES | own)[name] for name in pair)
         given = first | second | ({"score": "a"} if "score" in pair else {})
         with pytest.raises(InputError, match="do not go together") as refusal:

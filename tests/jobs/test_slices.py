@@ -87,7 +87,7 @@ def test_a_slice_and_its_rest_have_the_intervals_of_a_report_and_small_slices_ar
     ("values", "message"),
     [
         ([f"text {x}" for x in range(50)], 'column="x" instead'),
-        ([f"2026-01-01 10:{x:02}" for x in range(50)], 'by="x:month"'),
+        ([f"2026-01-01 10:{x:02}" for x in range(50)], 'slice="x:month"'),
         (["?", *map(str, range(49))], r'na="\?"'),
     ],
 )

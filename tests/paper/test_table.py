@@ -156,5 +156,8 @@ def test_the_wrong_label_is_warned_of():
 
 
 def test_values_below_a_limit_of_detection_are_not_to_be_dropped(run):
-    said = run("table FILE --truth ill --test x>=9", csv="ill,x\n1,20\n0,<5\n0,6\n").err
-    assert "limit of detection" in said and "--missing drop" not in said
+    csv = "ill,x\n1,20\n0,<5\n0,6\n"
+    (row,) = run("table FILE --truth ill --test x>=9 --json", csv).json["tests"]
+    assert row["counts"] == {"tp": 1, "fp": 0, "fn": 0, "tn": 2}
+    said = run("table FILE --truth ill --test x>=4,9", csv).err
+    assert "either side of the cut-off 4" in said and "--missing drop" not in said

@@ -42,7 +42,7 @@ def main() -> None:
 
 def build_app(chosen: str | None = None) -> typer.Typer:
     """Build the Typer app: with only the `chosen` command if it is one, which starts faster."""
-    from sensspec.cli.flags import callback_of
+    from sensspec.cli.flags import CommandWithCounts, callback_of
 
     app = typer.Typer(
         help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
@@ -57,7 +57,8 @@ def build_app(chosen: str | None = None) -> typer.Typer:
         command = COMMANDS[name]
         examples = _examples_help(f"{name} {each}" for each in command.examples)
         opening = f"{command.help}\n\n{examples}"
-        app.command(name, help=opening, short_help=command.help)(callback_of(name, command))
+        register = app.command(name, cls=CommandWithCounts, help=opening, short_help=command.help)
+        register(callback_of(name, command))
     return app
 
 

@@ -2,14 +2,17 @@
 
 import inspect
 import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from sensspec.cli.commands import BAD_INPUT, Command
+from sensspec.counts.table import CELL_NAMES
 from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
 from sensspec.jobs.result import exit_status, rendered, save_all
 from sensspec.options import OPTIONS
@@ -23,6 +26,47 @@ _FILES = typer.Argument(
     help="CSV, workbook, Parquet, JSON or the like. Give it alone to see its columns.",
     show_default=False,
 )
+
+
+_CELL_FLAG = re.compile(r"--(tp|fp|fn|tn)(?:=(.*))?", re.IGNORECASE)
+_PART_OF_COUNTS = re.compile(r"(?:tp|fp|fn|tn|none|[\d=,;])+", re.IGNORECASE)
+
+
+class CommandWithCounts(TyperCommand):
+    """A command that reads counts as people type them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if any(map(_CELL_FLAG.fullmatch, args)) and any(x.name == "counts" for x in self.params):
+            command = escape_controls(shlex.join(_with_cells_as_counts(args)))
+            print(
+                f"Error: The four counts go in one flag:\n\n  sensspec {self.name} {command}",
+                file=sys.stderr,
+            )
+            raise typer.Exit(BAD_INPUT)
+        return super().parse_args(ctx, _with_counts_joined(args))
+
+
+def _with_counts_joined(args: Sequence[str]) -> list[str]:
+    """Join the words into which a shell splits `--counts tp=1, fp=2, fn=3, tn=4`."""
+    joined: list[str] = []
+    for word in args:
+        after_counts = joined[-2:-1] == ["--counts"] or "".join(joined[-1:]).startswith("--counts=")
+        if after_counts and _PART_OF_COUNTS.fullmatch(word) and not os.path.exists(word):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _with_cells_as_counts(args: Sequence[str]) -> list[str]:
+    """Rewrite flags such as `--tp 139` as `--counts`, with a capital N for a count not given."""
+    counts, others, words = dict.fromkeys(CELL_NAMES, "N"), [], iter(args)
+    for word in words:
+        if found := _CELL_FLAG.fullmatch(word):
+            counts[found[1].lower()] = found[2] or next(words, "N")
+        else:
+            others.append(word)
+    return ["--counts", ",".join(map("=".join, counts.items())), *others]
 
 
 def callback_of(command_name: str, command: Command) -> Callable[..., None]:
@@ -81,9 +125,11 @@ def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             text = rendered(result, "json" if as_json else "styled" if styled else "plain")
         except IncompleteCallError as error:
-            start = " ".join(
-                ["  sensspec", command_name, *_quoted_arguments(given), *error.options]
-            )
+            takes_it = error.source in inspect.signature(command.job).parameters
+            name = command_name if takes_it else "report"
+            rows_are_models = name in ("compare", "table") and error.source == "counts"
+            added = () if rows_are_models else error.options
+            start = " ".join(["  sensspec", name, *_quoted_arguments(given, error.source), *added])
             lines = map(escape_controls, [*error.lines, start])
             print("Error:", "\n".join(lines), file=sys.stderr)
             return BAD_INPUT
@@ -94,9 +140,10 @@ def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
     return exit_status(result)
 
 
-def _quoted_arguments(given: Mapping[str, Any]) -> Iterator[str]:
-    """Yield the `given` arguments again, quoted for a shell."""
-    yield shlex.join(given["data"])
+def _quoted_arguments(given: Mapping[str, Any], source: str) -> Iterator[str]:
+    """Yield the `given` arguments again, quoted for a shell, with the files as this `source`."""
+    flag = "" if source == "data" else f"{flag_of(source)} "
+    yield from (flag + shlex.quote(path) for path in given["data"])
     for name, values in given.items():
         if values is True:
             yield flag_of(name)

@@ -12,15 +12,27 @@ from numpy.typing import NDArray
 from sensspec.counts.bins import Bins
 from sensspec.errors import InputError, Notice, Stop, counted, option, quoted, suggestion
 from sensspec.kernels.counting import Mask
-from sensspec.options import Conditions
+from sensspec.options import Conditions, Recodings
 from sensspec.values.binning import Unit
+from sensspec.values.censored import read_censored
 from sensspec.values.checks import Direction, as_comma_list
-from sensspec.values.labels import MOST_CLASSES, Label, normalized, normalized_text, parse_number
+from sensspec.values.labels import (
+    MOST_CLASSES,
+    Label,
+    as_labels,
+    marks_missing,
+    normalized,
+    normalized_text,
+    parse_number,
+    read_numeral,
+)
+from sensspec.values.rules import Rule, split_rule
+from sensspec.values.tensors import scalar
 
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
     "weight", "count", "match", "bound", "cost", "slice", "column", "row", "reader", "case",
-    "strata",
+    "strata", "model",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 # The numbers that people use for a missing value.
@@ -36,7 +48,6 @@ SAMPLING_UNIT_ROLES = (
     "case",
 )  # the roles whose values name what was sampled
 _TRUTH_ROLES = ("truth",)
-_OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>]))")
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
@@ -46,7 +57,7 @@ class _Traits(NamedTuple):
     most:       how many distinct values it may have.
     may_lack:   a missing value is a value of its own, and no reason to drop the row.
     is_amount:  it is a frequency or a weight, so a row in which it is 0 does not count.
-    is_judged:  it is the model's output.
+    is_model_output: it is what is judged: a prediction, a score or a confidence.
     """
 
     holds: Literal["label", "number", "id", "text"]
@@ -67,6 +78,7 @@ _TRAITS: dict[Role, _Traits] = {
     # In a reader study: who read, and the ID of a case, which every one of its readings repeats.
     "reader": _Traits("text", MOST_GROUPS),
     "case": _Traits("text"),
+    "model": _Traits("text", MOST_GROUPS),
     "label_confidence": _Traits("number", is_model_output=True),
     "count": _Traits("number"),
     "cost": _Traits("number", may_lack=True),
@@ -95,6 +107,9 @@ class Column(NamedTuple):
     of_label:   the label that it belongs to, in a multi-label task.
     partial:    it is a truth that only the verified rows have.
     of_sets:    each of its cells is text that lists several labels.
+    rule:       it is a truth or a prediction whose positive cases are those that meet this rule.
+    test:       the key of the test that it is read for, in a table of several.
+    recode:     pairs of a value in the source, and the value to read for it. None is a missing one.
     """
 
     name: str
@@ -113,6 +128,9 @@ class Column(NamedTuple):
     partial: bool = False
     shared_na: tuple[Label, ...] = ()
     of_sets: bool = False
+    rule: Rule | None = None
+    test: str = ""
+    recode: tuple[tuple[Label | None, Label | None], ...] = ()
 
     @property
     def traits(self) -> _Traits:
@@ -134,6 +152,10 @@ class Column(NamedTuple):
         return _TRAITS[self.role].holds == "number" and not self.levels
 
     @property
+    def printed_name(self) -> str:
+        return self.rule.positive if self.rule else self.name
+
+    @property
     def title(self) -> str:
         """The column's name as it is written at the start of a message."""
         whose = "the baseline" if self.of_baseline else self.model
@@ -142,6 +164,11 @@ class Column(NamedTuple):
     def is_na(self, value: Label) -> bool:
         """Return whether a value is a code for missing: text in any spelling, numbers by value."""
         return bool(self.na) and normalized(value) in map(normalized, self.na)
+
+    def recoded(self, value: Label | None) -> Label | None:
+        """Return what `recode` makes of a value, which it matches as `is_na` matches a code."""
+        key = _recoding_key(value)
+        return next((new for old, new in self.recode if _recoding_key(old) == key), value)
 
     @property
     def na_numbers(self) -> list[Any]:
@@ -187,28 +214,22 @@ def conditions_of(given: Conditions, names: Callable[[], Collection[str]]) -> li
 
 
 def _parse_condition(text: object, names: Callable[[], Collection[str]]) -> Condition:
-    splits = [
-        (text[: found.start()].strip(), found[1], text[found.end(1) :].strip())
-        for found in _OPERATOR.finditer(text)
-    ] if isinstance(text, str) else []  # fmt: skip
-    if not splits or not splits[0][0]:
+    if (parts := split_rule(text, names)) is None:
         raise InputError(
             f"{option('where')} holds {quoted(text)}, which is no condition. Write a column, one "
             f"of = != < <= > >=, and a value, as in {option('where', 'age>=18')}. A shell needs "
             "the quotes."
         )
-    known = names() if len(splits) > 1 else ()
-    name, operator, value = next((each for each in splits[::-1] if each[0] in known), splits[0])
+    name, operator, value = parts
     if re.search(r"( and | or |[&|])\s*\w+\s*[<>!=]", value, re.IGNORECASE):
         raise InputError(
             f"{option('where', text)} holds several conditions. Give each on its own; all must "
             f"hold. For any of several values, write {option('where', 'site=N,S')}."
         )
-    if operator in ("=", "==", "!="):
+    if operator in ("=", "!="):
         items = as_comma_list("where", value) if value else []
         values = tuple(re.sub(r"^'(.*)'$", r"\1", item) for item in items)
-        sign = "!=" if operator == "!=" else "="
-        return Condition(str(text), Column(name, "match"), sign, values)
+        return Condition(str(text), Column(name, "match"), operator, values)
     if ISO_TIME.fullmatch(value):
         return Condition(str(text), Column(name, "match"), operator, (value,))
     try:
@@ -236,6 +257,76 @@ def with_na_codes(column: Column, given: Sequence[Label], names: Collection[str]
     if column.role in (*SAMPLING_UNIT_ROLES, "frequency", "count"):  # patient 99 is a patient
         shared = [code for code in shared if isinstance(normalized(code), str)]
     return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
+
+
+def _recoding_key(value: Label | None) -> Label | None:
+    if isinstance(value, str) and (censored := read_censored(value)):
+        return censored.text
+    return None if value is None or value == "" else normalized(value)
+
+
+def recodings_of(
+    given: Recodings, names: Collection[str]
+) -> dict[str, dict[Label | None, Label | None]]:
+    """Parse `recode` into the new value of each old one, by the column's normalized name."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(each, Mapping) for each in given.values()):
+            example = {"ct": {"Undetermined": 45}}
+            raise InputError(f"{option('recode')} maps each column to its changes: {example}.")
+        triples = [(str(x), *pair) for x, pairs in given.items() for pair in pairs.items()]
+    else:
+        triples = [_parse_recoding(str(text), names) for text in as_labels("recode", given)]
+    found: dict[str, dict[Label | None, Label | None]] = {}
+    for name, *pair in triples:
+        if normalized_text(name) not in map(normalized_text, names):
+            raise InputError(
+                f"{option('recode')} is for a column {quoted(name)}, and no such column is used."
+                f"{suggestion(name, names)}"
+            )
+        old, new = (None if x is None or marks_missing(str(x)) else scalar(x) for x in pair)
+        own = found.setdefault(normalized_text(name), {})
+        key = next((x for x in own if _recoding_key(x) == _recoding_key(old)), old)
+        key = key if key is None or isinstance(normalized(key), str) else normalized(key)
+        if own.setdefault(key, new) != new:
+            raise InputError(f"{option('recode')} gives {quoted(pair[0])} two values. Give one.")
+    return found
+
+
+def _parse_recoding(text: str, names: Collection[str]) -> tuple[str, Any, Any]:
+    known = set(map(normalized_text, names))
+    colons = [at for at, x in enumerate(text) if x == ":"]
+    at = next((x for x in colons if normalized_text(text[:x]) in known), min(colons, default=0))
+    change = re.split(r"(?<![<>])=", text[at + 1 :], maxsplit=1)  # a value may be "<=5"
+    if not at or len(change) != 2:
+        raise InputError(
+            f"{option('recode')} holds {quoted(text)}. Write the column, its value and the new "
+            f"value, as in {option('recode', 'ct:Undetermined=45')}."
+        )
+    return text[:at], change[0].strip(), change[1].strip()
+
+
+def with_recoding(column: Column, changes: Mapping[Label | None, Label | None]) -> Column:
+    """Return the column with its `recode`. IDs and the columns to show stay as they are written."""
+    if not changes or column.role in ("id", "column"):
+        return column
+    if None in changes and column.na:
+        raise InputError(
+            f"{option('recode')} gives the empty cells of {quoted(column.name)} a value, and "
+            f"{option('na')} would add to them. Name its codes for other columns only, as COL:TEXT."
+        )
+    if column.is_number or column.cuts or (column.rule and column.rule.is_numeric):
+        for new in changes.values():
+            if isinstance(new, str) and not (read_numeral(new) or read_censored(new)):
+                raise InputError(
+                    f"{option('recode')} gives {quoted(column.name)} the value {quoted(new)}, and "
+                    "that column holds numbers. Give a number, or nothing for a missing value."
+                )
+            if _recoding_key(new) in map(_recoding_key, changes):
+                raise InputError(
+                    f"{option('recode')} gives {quoted(column.name)} the value {quoted(new)}, "
+                    "and also changes that value. Give each old value its final one."
+                )
+    return column._replace(recode=tuple(changes.items()))
 
 
 def split_na_code(code: Label, names: Collection[str]) -> tuple[str | None, Label]:

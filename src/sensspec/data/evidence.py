@@ -32,7 +32,7 @@ from sensspec.data.request import thresholds_of
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, option, quoted
 from sensspec.measures.averages import Averaged
-from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.measure import Measure, RiskMeasure, TableMeasure
 from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.roc import Roc, check_between_bins, unwrap_curve
@@ -71,7 +71,8 @@ class Input:
     `judged` and `truths` are the printed names of the output and truth columns, where they have
     names, and `names` has those of all models, classes and groups. `is_counts` is true if counts
     were given, and no rows. `has_total` is false if the groups may be separate studies or models.
-    Few cases have each of the `rare_labels` and the `rare_classes`.
+    Few cases have each of the `rare_labels` and the `rare_classes`. The `censored` columns of
+    scores hold values such as "<5".
     """
 
     rows: int
@@ -103,6 +104,7 @@ class Input:
     rare_classes: tuple[Label, ...] = field(default=(), repr=False, compare=False)
     curves: tuple[Curve, ...] = field(default=(), repr=False, compare=False)
     thresholds: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    censored: tuple[str, ...] = field(default=(), repr=False, compare=False)
     is_safe: bool = field(default=False, repr=False, compare=False)
 
     def with_design_of(self, sample: Sample) -> Self:
@@ -116,6 +118,15 @@ class Input:
         every = [x for model in models for x in _scored_parts(model)]
         given = tuple(x.threshold for x in every if isinstance(x, TableAndCurve))
         return replace(self, curves=tuple(x.curve for x in every), thresholds=given)
+
+    def check_scores_are_exact(self, measures: Iterable[Measure]) -> None:
+        """Refuse a measure of probabilities, if only the order of some scores is known."""
+        for name in self.censored:
+            for measure in (each for each in measures if isinstance(each, RiskMeasure)):
+                raise InputError(
+                    f"Column {quoted(name)} has values beyond a limit, and {measure.name} needs "
+                    f"each probability itself. Give them values with {option('recode')}."
+                )
 
     def shown(self, labels: Iterable[Label]) -> tuple[Label, ...]:
         """Return these labels for printing. A result that `is_safe` names no rare one."""
@@ -146,7 +157,7 @@ class Input:
 
     def _redacted(self, condition: str, excluded: int) -> str:
         """Return a condition with its values hidden, if they may identify a few cases."""
-        column, operator, values = re.split("(!=|[<>]=?|==?)", condition, maxsplit=1)
+        column, operator, values = re.split("(!=|[<>]=?|==?|[≤≥])", condition, maxsplit=1)
         named = {"!=": excluded, "=": self.cases, "==": self.cases}.get(operator, math.inf)
         is_rare = values.strip() and named < SMALLEST_SAFE_GROUP * len(values.split(","))
         return f"{column}{operator}(values not shown)" if is_rare else condition

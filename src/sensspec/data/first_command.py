@@ -1,32 +1,52 @@
 """The error for a call that names too few columns: it lists them, and suggests options."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from sensspec.counts.table import CELL_NAMES
 from sensspec.data.readers.memory.values import is_missing
+from sensspec.data.readers.typed_counts import columns_of_cells
+from sensspec.data.request import LabelOptions, Request, paths_in
 from sensspec.errors import IncompleteCallError, listed, option, quoted
 from sensspec.options import Options
 from sensspec.values.labels import Label, are_conventional, marks_missing, normalized
+from sensspec.values.rules import is_rule
 
 _MOST_COLUMNS, _WIDTH = 40, 78
+_START = "Start from this; check each name, and fill in any that is in capitals:", ""
+# With one of these, a name such as "Reference_NO" or "predicted outcome" is not the truth's.
+_OTHER_WORDS = {"no", "nr", "number", "id", "date", "predicted", "pred", "prediction", "score"}
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}
 
 
 def first_command(
-    columns: Mapping[str, Iterable[Any]], truths: Mapping[str, Iterable[Any]], options: Options
+    data: Any,
+    preview: Callable[[Any], Mapping[str, Iterable[Any]]],
+    truths: Mapping[str, Iterable[Any]],
+    options: Options,
 ) -> IncompleteCallError:
-    """Return an error that describes the columns and suggests options to start from.
+    """Return an error that says what kind of data these are, and suggests options to start from.
 
     A column is filled in only where just one could be meant. The positive label never is. `truths`
     has the columns of a separate source of the truth.
     """
+    is_alone = not (truths or options.has_truth or options.has_output)
+    if is_alone and (start := _as_matrix(data, options)):
+        lines = [
+            "This file looks like a confusion matrix.",
+            f"{option('rows')} says what its rows are: prediction or truth.",
+        ]
+        return IncompleteCallError([*lines, *_START], start, source="matrix")
+    columns = preview(data)
+    if is_alone and len(cells := columns_of_cells(columns)) == len(CELL_NAMES):
+        return _as_counts({x: list(v) for x, v in columns.items()}, cells.values())
     columns = {**truths, **columns}
     seen = {
         name.strip(): _distinct_values(values) for name, values in columns.items() if name.strip()
     }
-    fault = "Nothing says what is true" if options.truth is None else "Give what to judge"
+    fault = "Give what to judge" if options.has_truth else "Nothing says what is true"
     lines = [f"{fault}. These are the columns, by their first rows:", ""]
     width = min(max(map(len, seen), default=0), 24)
     for name, values in islice(seen.items(), _MOST_COLUMNS):
@@ -34,32 +54,82 @@ def first_command(
         lines.append(line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "...")
     if len(seen) > _MOST_COLUMNS:
         lines.append(f"  and {len(seen) - _MOST_COLUMNS:,} more")
-    usable = {name: values for name, values in seen.items() if name != options.id}
-    candidates = {name.strip() for name in truths} or set(seen)
-    start = _starting_options(usable, [name for name in usable if name in candidates], options)
+    usable = {name: values for name, values in seen.items() if name not in options.id_columns}
+    rows = {name.strip(): len(list(values)) for name, values in columns.items()}
+    candidates = [
+        name
+        for name in usable
+        if (not truths or name in map(str.strip, truths)) and _may_be_labels(seen[name], rows[name])
+    ]
+    start = _starting_options(usable, candidates, options)
     lines += [
         "",
         f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
         f"The model gave a label ({option('prediction')}) or a number ({option('score')}).",
-        "Start from this; check each name, and fill in any that is in capitals:",
-        "",
     ]
-    return IncompleteCallError(lines, start)
+    ids = [x for x in usable if len(seen[x]) == rows[x] > 1 and not _has_fractions(seen[x])]
+    if not (options.has_truth or truths or candidates) and ids:
+        lines.append(f"No column here holds true labels. Join them with {option('truth_data')}.")
+        others = {name: values for name, values in usable.items() if name != _only(ids)}
+        join = [option("truth_data", "TRUTH_FILE"), option("id", _only(ids) or "COLUMN")]
+        start = [*join, *_starting_options(others, [], options, positive=False)]
+    elif not (options.has_truth or truths):
+        lines.append(f"If the truth is in another file, join it with {option('truth_data')}.")
+    by_name = {name.lower(): name for name in usable}
+    if options.reader is options.id is None and "reader" in by_name and "case" in by_name:
+        start += [option("reader", by_name["reader"]), option("id", by_name["case"])]
+    return IncompleteCallError([*lines, *_START], start)
+
+
+def _as_matrix(data: Any, options: Options) -> list[str] | None:
+    from sensspec.data.readers.files.matrix import CELLS, options_for_matrix
+
+    paths, request = paths_in(data), Request(CELLS, LabelOptions(), options.sheet, options.encoding)
+    return options_for_matrix(paths[0], request) if len(paths) == 1 else None
+
+
+def _as_counts(columns: Mapping[str, list[Any]], cells: Collection[str]) -> IncompleteCallError:
+    size = max(len(columns[name]) for name in cells)
+    lines = [f"This file holds counts, in the columns {listed(map(quoted, cells))}."]
+    names = [x for x, own in columns.items() if x not in cells and len(set(own)) == size and x]
+    named = [name for name in names if re.search("study|author|name|model|site", name.lower())]
+    if size > 1:
+        lines.append(f"{option('by')} names its rows, which are shown apart and not added up.")
+    by = [option("by", _only(named) or _only(names) or "COLUMN")] * (size > 1)
+    return IncompleteCallError([*lines, *_START], by, source="counts")
+
+
+def _has_fractions(values: Sequence[Label]) -> bool:
+    return any(isinstance(value, float) for value in values)
+
+
+def _may_be_labels(values: Sequence[Label], rows: int) -> bool:
+    """Return whether a column's distinct values could be classes, and not IDs or measurements."""
+    return not _has_fractions(values) and 0 < len(values) <= max(rows / 2, min(rows - 1, 3), 2)
 
 
 def _starting_options(
-    seen: Mapping[str, list[Label]], truths: Sequence[str], options: Options
+    seen: Mapping[str, list[Label]],
+    truths: Sequence[str],
+    options: Options,
+    *,
+    positive: bool = True,
 ) -> list[str]:
+    """Return the options for the truth and the output. A lone column of 0 and 1 may be either."""
     patterns = {name: found for name in truths if (found := _pattern_of_scores(seen[name], seen))}
-    named = [name for name in truths if _TRUTH_WORDS & set(re.split(r"[\W_]+", name.lower()))]
-    binary = [name for name in truths if len(seen[name]) == 2]
-    truth = options.truth or _only(named) or _only(list(patterns)) or _only(binary)
-    start = [] if options.truth else [option("truth", truth or "COLUMN")]
-    has_output = (options.prediction, options.score, options.class_score) != (None,) * 3
+    named = [name for name in truths if _is_named_as_truth(name)]
+    given = options.truth if isinstance(options.truth, str) else None
+    only_one = _only(truths) if options.truth_data is not None else None
+    truth = given or _only(named) or _only(list(patterns)) or only_one
+    start = [] if options.has_truth else [option("truth", truth or "COLUMN")]
+    has_output = options.has_output
     if truth in patterns and not has_output and options.positive is None:
         return [*start, option("class_score", patterns[truth])]
     classes = set(seen.get(truth or "", ()))
     is_known = options.positive is not None or (classes and are_conventional(classes))
+    is_known = is_known or not positive or options.events is not None or is_rule(given)
+    if not classes and (of_two := [seen[name] for name in truths if len(seen[name]) == 2]):
+        is_known = is_known or all(map(are_conventional, of_two))
     if len(classes) <= 2 and not is_known:
         start.append(option("positive", "LABEL"))
     calls, scores = [], []
@@ -72,6 +142,11 @@ def _starting_options(
     scores = [name for name in scores if any(isinstance(x, float) for x in seen[name])] or scores
     kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
     return start if has_output else [*start, option(kind, _only(fitting) or "COLUMN")]
+
+
+def _is_named_as_truth(name: str) -> bool:
+    words = set(re.split(r"[\W_]+", name.lower()))
+    return bool(words & _TRUTH_WORDS) and not words & _OTHER_WORDS
 
 
 def _pattern_of_scores(labels: Sequence[Label], names: Collection[str]) -> str | None:

@@ -1,22 +1,27 @@
 """Read each source of a job, keep its eligible rows, join them, and decode their ratings."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sensspec.data.columns import Column, check_roles_apart
+from sensspec.data.derived import ranks_of, with_derived_columns, with_source_columns
 from sensspec.data.first_command import first_command
-from sensspec.data.groups import grouped, ungrouped
 from sensspec.data.join import joined, with_baseline
 from sensspec.data.label_sets import LabelSets, holds_sets
+from sensspec.data.layouts import (
+    ReaderColumns,
+    matching_columns,
+    split_by_event,
+    split_by_model,
+    with_counts_of_events,
+)
 from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import display_name, rereadable, without_compression_suffix
 from sensspec.data.readers.memory.containers import is_frame
@@ -32,7 +37,7 @@ from sensspec.data.request import (
     paths_in,
     request_of,
 )
-from sensspec.data.rows import CellError, Coded, Rows, locating
+from sensspec.data.rows import Coded, Rows, locating
 from sensspec.data.several_labels import check_takes_sets, labels_of, of_label, with_columns_of
 from sensspec.errors import (
     InputError,
@@ -43,12 +48,12 @@ from sensspec.errors import (
     quoted,
     stop_unless_accepted,
 )
-from sensspec.kernels.counting import codes_in_use
-from sensspec.options import Missing, Options
+from sensspec.options import Missing, Options, nothing_to_pair
 from sensspec.values.checks import check_distinct
 from sensspec.values.labels import Label, as_labels, label_order, normalized
+from sensspec.values.rules import is_rule, split_rule
 
-_OUTPUTS = ("prediction", "score", "label_confidence")
+_OUTPUTS = ("prediction", "score", "label_confidence", "test")
 _BASELINE = "the baseline"
 
 
@@ -61,7 +66,7 @@ def decoded(rows: Rows, naming: LabelOptions, truths: Rows | None = None) -> Row
     warnings = rows.warnings
     for column, (codes, values) in rows.coded.items():
         if column.levels:
-            ranks = _ranks(column, coded.pop(column))
+            ranks = ranks_of(column, coded.pop(column))
             numbers[column], blanks[column] = ranks, ranks < 0
         elif column.role == "prediction":
             others = _other_labels(rows, truths or rows, column, naming) if column.free else set()
@@ -74,27 +79,10 @@ def decoded(rows: Rows, naming: LabelOptions, truths: Rows | None = None) -> Row
     return replace(rows, coded=coded, numbers=numbers, blanks=blanks, warnings=warnings)
 
 
-def _ranks(column: Column, ratings: Coded) -> NDArray[np.int16]:
-    rank = {normalized(level): index for index, level in enumerate(column.levels)}
-    codes, values = ratings
-    used = (values[code] for code in codes_in_use(codes, len(values)))
-    if unknown := [x for x in dict.fromkeys(used) if x is not None and normalized(x) not in rank]:
-        raise CellError(
-            f"{column.title} holds {listed(map(quoted, unknown))}",
-            column,
-            unknown[0],
-            f", which {option('order')} lacks. List every level, or name a code for a missing "
-            f"value with {option('na')}.",
-        )
-    return np.array([-1 if x is None else rank.get(normalized(x), -1) for x in values], "i2").take(
-        codes
-    )
-
-
 def _other_labels(rows: Rows, truths: Rows, column: Column, naming: LabelOptions) -> set[Label]:
     """Return the predicted labels that neither the user nor the truth names."""
     own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
-    truth = truths.coded[next(own)].values
+    truth = () if (first := next(own)).rule else truths.coded[first].values
     known = {*naming.named, *naming.merge.values(), *(x for x in truth if x is not None)}
     known |= {0, 1} if {*map(normalized, known)} <= {0, 1} else set()
     keys = set(map(normalized, known))
@@ -143,32 +131,37 @@ def gather(
     makes a job's own changes to the request.
     """
     sources = _Sources(options, stack)
-    if options.data is not None and not _names_truth_and_output(options):
+    if options.data is not None and not (options.has_truth and options.has_output):
         truths = {} if sources.truth is None else sources.preview(sources.truth, whole=True)
-        raise first_command(sources.preview(sources.data, whole=True), truths, options)
+        raise first_command(sources.data, partial(sources.preview, whole=True), truths, options)
     if options.truth_data is not None and options.data is None:
         raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
     models = _model_sources(sources.data, options) if compared else {}
     options = _with_output_columns(options, sources, models)
-    own = models.values() or [sources.data]
-    request = request_of(options, names=partial(sources.names, *own, sources.truth))
-    request = adapt(request)
+    names = partial(sources.names, *(models.values() or [sources.data]), sources.truth)
+    request = adapt(request_of(options, names=names))
     if listing:
-        request = for_listing(request, options)
+        request = for_listing(request, options, names)
     if models:
         request = _for_each_model(request, list(models), of_classes=bool(options.class_score))
-    parts = {"the new data": (sources.data, request)}
-    if options.truth_data is not None:
-        parts = _parts_of_join(sources, request, models or {"": sources.data})
+    readers = ReaderColumns.of(request, names) if options.has_reader_columns else None
+    request = readers.request if readers else request
+    to_read = readers.request_to_read if readers else request
+    to_read = to_read if options.events is None else with_counts_of_events(to_read)
+    parts = _parts(sources, to_read, models)
     earlier = None if options.baseline is None else _baseline_part(sources, options, request)
     each_read = sources.read(parts | ({_BASELINE: (sources.baseline, earlier)} if earlier else {}))
     sides = dict(zip(parts, each_read, strict=False))
-    rows = new = list(sides.values())[-1]
-    if options.truth_data is not None:
-        has_baseline, partly_verified = earlier is not None, options.verified is not None
-        rows = joined(
-            sides, options.missing, has_baseline=has_baseline, partly_verified=partly_verified
-        )
+    new = list(sides.values())[-1]
+    if options.model is not None:
+        with locating(new):
+            of_models, request = split_by_model(sides.popitem()[1], request)
+        sides |= of_models
+    rows = _as_one(sides, options)
+    rows = readers.readings(rows) if readers else rows
+    if options.events is not None:
+        with locating(rows):
+            rows = split_by_event(rows, request)
     old = None if earlier is None else next(each_read)
     if holds_sets(rows):
         check_takes_sets(options, allowed=several_labels, compared=compared)
@@ -184,8 +177,20 @@ def gather(
     return rows, replace(request, wanted=[*request.wanted, *more])
 
 
+def _as_one(sides: Mapping[str, Rows], options: Options) -> Rows:
+    """Join the rows of several sources or models by ID."""
+    if len(sides) == 1:
+        return next(iter(sides.values()))
+    has_baseline = options.baseline is not None
+    partly_verified = options.verified is not None and options.truth_data is not None
+    return joined(
+        sides, options.missing, has_baseline=has_baseline, partly_verified=partly_verified
+    )
+
+
 def eligible_rows(data: Any, request: Request, stack: ExitStack) -> Rows:
-    rows = grouped(stack.enter_context(read(data, ungrouped(request))), request)
+    rows = stack.enter_context(read(data, with_source_columns(request)))
+    rows = with_derived_columns(rows, request)
     stop_unless_accepted(rows.warnings, request.accepted)
     return rows
 
@@ -195,22 +200,30 @@ class _Sources:
 
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self.options, self._stack = options, stack
-        looked_at = options.id is not None or options.where or isinstance(options.class_score, str)
-        by = options.by if isinstance(options.by, list | tuple) else [options.by]
-        has_colon = options.data is not None and any(":" in x for x in by if isinstance(x, str))
-        twice = bool(looked_at) or has_colon or not _names_truth_and_output(options)
+        given = [options.truth, options.by, options.slice, options.test]
+        typed = (x for each in given for x in (each if isinstance(each, list | tuple) else [each]))
+        has_rule = options.data is not None and any(
+            isinstance(x, str) and (":" in x or is_rule(x)) for x in typed
+        )
+        has_pattern = isinstance(options.class_score, str) or options.has_reader_columns
+        twice = options.id is not None or bool(options.where) or has_rule or has_pattern
+        twice |= not (options.has_truth and options.has_output)
         self.data, self.truth, self.baseline = (
             rereadable(each, stack, pipes=twice)
             for each in (options.data, options.truth_data, options.baseline)
         )
 
     def preview(self, data: Any, *, whole: bool = False) -> dict[str, Any]:
+        """Return a source's first values. Unless `whole`, its header is found by a known name."""
         options = self.options
-        truth = (
-            next(iter(options.truth)) if isinstance(options.truth, LabelColumns) else options.truth
-        )
-        anchor = None if whole else options.id or truth
-        return preview(data, anchor, options.sheet, options.encoding)
+        truth = options.events if options.truth is None else options.truth
+        truth = next(iter(truth)) if isinstance(truth, LabelColumns) else truth
+        anchor = None if whole else next(iter(options.id_columns), truth)
+        first_values = partial(preview, data, sheet=options.sheet, encoding=options.encoding)
+        if rule := split_rule(anchor):  # which may be a column's name all the same
+            with suppress(InputError):
+                return first_values(anchor)
+        return first_values(rule[0] if rule else anchor)
 
     def names(self, *sources: Any) -> list[str]:
         every = (each for each in sources if each is not None)
@@ -223,9 +236,9 @@ class _Sources:
     def read(self, parts: Mapping[str, tuple[Any, Request]]) -> Iterator[Rows]:
         """Read the eligible rows of each source in turn. `parts` is keyed by the source's title."""
         own = {title: (data, self._request_for(data, x)) for title, (data, x) in parts.items()}
-        as_read = {title: (data, ungrouped(request)) for title, (data, request) in own.items()}
+        as_read = {title: (data, with_source_columns(x)) for title, (data, x) in own.items()}
         if len(own) > 1 and (paired := read_paired(as_read)):
-            return map(grouped, paired, (request for _, request in own.values()))
+            return map(with_derived_columns, paired, (request for _, request in own.values()))
         return (eligible_rows(data, request, self._stack) for data, request in own.values())
 
     def _request_for(self, data: Any, request: Request) -> Request:
@@ -236,11 +249,6 @@ class _Sources:
         if request.position and request.with_role("truth") and self.truth is not None:
             request = replace(request, position=request.position._replace(model="the truth"))
         return request
-
-
-def _names_truth_and_output(options: Options) -> bool:
-    judged = options.prediction, options.score, options.class_score
-    return options.truth is not None and any(each is not None for each in judged)
 
 
 def _with_output_columns(options: Options, sources: _Sources, models: Mapping[str, Any]) -> Options:
@@ -264,10 +272,8 @@ def _class_score_columns(options: Options, names: Sequence[str]) -> dict[str, st
     pattern = str(options.class_score)
     if options.data is None:
         raise InputError(f"A pattern names columns, so it needs {option('data')}.")
-    before, after = map(re.escape, pattern.split("*"))
-    taken = {options.truth, options.id, *as_labels("prediction", options.prediction)}
-    found = (re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE) for name in names)
-    columns = {each[1]: each[0] for each in found if each and each[0] not in taken}
+    taken = options.truth, *options.id_columns, *as_labels("prediction", options.prediction)
+    columns = matching_columns(pattern, names, taken)
     if len(columns) < 2:
         raise InputError(
             f"{option('class_score', pattern)} matches {counted(len(columns), 'column')}, and each "
@@ -282,8 +288,9 @@ def _model_sources(data: Any, options: Options) -> dict[str, Any]:
     if isinstance(given, LabelColumns) and not isinstance(next(iter(given)), ModelOutput):
         given = None  # one column for each label is the output of one model
     has_one = given is None or isinstance(given, str) or len(given) == 1
-    has_one &= options.score is None or options.prediction is None
-    if options.truth_data is None or not has_one or isinstance(given, Mapping):
+    has_one &= sum(x is not None for x in (options.score, options.prediction, options.test)) < 2
+    are_paired = options.id is not None and options.reader is None and options.model is None
+    if not (are_paired and has_one) or isinstance(given, Mapping):
         return {}
     if isinstance(data, Mapping):
         are_sources = all(paths_in(each) or is_frame(each) for each in data.values())
@@ -311,10 +318,38 @@ def _for_each_model(request: Request, models: list[str], *, of_classes: bool) ->
     return replace(request, wanted=wanted)
 
 
+def _parts(
+    sources: _Sources, request: Request, models: Mapping[str, Any]
+) -> dict[str, tuple[Any, Request]]:
+    """Return each source by its title, with the request for its own columns."""
+    options = sources.options
+    if sources.truth is not None:
+        return _parts_of_join(sources, request, models or {"": sources.data})
+    if options.data is not None:  # a rule's column is read in another role, which hides a clash
+        own = (x for x in request.columns if x.role != "truth" or x.rule or options.test)
+        check_roles_apart({column: normalized_name(column.name) for column in own})
+    if not models:
+        if options.id is not None and not {"baseline", "reader", "model"} & {*options.given}:
+            raise nothing_to_pair()
+        return {"the new data": (sources.data, request)}
+    holders = {name: sources.has(data) for name, data in models.items()}
+
+    def is_own(name: str, column: Column) -> bool:
+        if column.traits.is_model_output:
+            return column.model == name
+        is_elsewhere = column.role != "id" and any(has(column) for has in holders.values())
+        return holders[name](column) or not is_elsewhere
+
+    return {
+        _title(data, name): (data, request.part(partial(is_own, name)))
+        for name, data in models.items()
+    }
+
+
 def _parts_of_join(
     sources: _Sources, request: Request, models: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Request]]:
-    """Return each source of a join by its title, with the request for its own columns.
+    """Return the parts of a join in which the truth has a source of its own.
 
     A column comes from each source that has it; but a model's output, from its own if it can.
     """
@@ -331,12 +366,15 @@ def _parts_of_join(
                 has(column) for has in in_model.values()
             )
             return in_truth(column) and not is_elsewhere and column.role not in ("match", "bound")
+        if column.role == "model":
+            return False
         if column.role == "column":
             return in_truth(column) and not in_model[""](column)
         if not column.traits.is_model_output:
             return in_truth(column)
         is_truth = normalized_name(column.name) in truths
-        return not (column.model or is_truth or in_model[""](column)) and in_truth(column)
+        is_own = column.model or sources.options.model or is_truth or in_model[""](column)
+        return not is_own and in_truth(column)
 
     def from_model(name: str, column: Column) -> bool:
         if column.traits.is_model_output:

@@ -3,14 +3,12 @@
 import datetime
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.data.columns import ISO_TIME, MOST_GROUPS, USUAL_CODES, Column, maybe_missing_number
-from sensspec.data.request import Request
 from sensspec.data.rows import CellError, Coded, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
 from sensspec.kernels.counting import Codes, codes_in_use, count_combinations
@@ -23,8 +21,8 @@ from sensspec.values.binning import (
     Unit,
     band_names,
     check_not_one_number,
-    formats_for,
     read_date,
+    read_period_start,
     round_quantiles,
 )
 from sensspec.values.labels import Label, label_order, marks_missing, read_numeral
@@ -81,37 +79,8 @@ def _natural_order(value: Label | None) -> tuple[tuple[int, float | str], str]:
     return label_order(float(str(value)) if numeric else value), str(value)
 
 
-def ungrouped(request: Request) -> Request:
-    """Return the request with its period and band columns as plain dates and numbers, to read."""
-    return replace(request, wanted=[x._replace(column=_as_read(x.column)) for x in request.wanted])
-
-
-def _as_read(column: Column) -> Column:
-    if column.period or column.cuts:
-        return column._replace(role="match" if column.period else "bound")
-    return column
-
-
-def grouped(rows: Rows, request: Request) -> Rows:
-    """Turn the dates and numbers that an `ungrouped` request read into periods and bands."""
-    for column in request.columns:
-        if (read := _as_read(column)) == column:
-            continue
-        if column.period:
-            made = _periods(read, rows.coded[read], column.period)
-            order: Sequence[Label | None] = sorted(filter(None, made.values))
-        else:
-            made = _bands(read, rows)
-            order = made.values
-            stops = maybe_missing_number(read, rows.numbers[read], rows.counts, rows.missing(read))
-            rows = replace(rows, warnings=(*rows.warnings, *stops))
-        rest = rows.without([read])
-        coded, orders = {**rest.coded, column: made}, {**rest.orders, column: order}
-        rows = replace(rest, coded=coded, orders=orders)
-    return rows
-
-
-def _bands(column: Column, rows: Rows) -> Coded:
+def bands_of(column: Column, rows: Rows) -> Coded:
+    """Put the numbers of a column into the bands between its cuts."""
     values, names = rows.numbers[column], band_names(column.cuts)
     typed = f"{column.name}:{column.cuts_as_typed}"
     check_not_one_number("by", typed, values, decimal_commas=rows.decimal_commas)
@@ -123,10 +92,11 @@ def _bands(column: Column, rows: Rows) -> Coded:
     return Coded(codes, [*names, None])
 
 
-def _periods(column: Column, dates: Coded, unit: Unit) -> Coded:
+def periods_of(column: Column, dates: Coded, unit: Unit) -> Coded:
+    """Put the dates of a column into periods."""
     used = (dates.values[code] for code in codes_in_use(dates.codes, len(dates.values)))
     known = [x for x in used if x is not None and not marks_missing(str(x))]
-    days = {x: read_date(str(x), formats_for(unit)) for x in known}
+    days = {x: read_period_start(str(x), unit) for x in known}
     if others := [x for x, day in days.items() if day is None]:
         days |= _parse_year_last(column, others, unit)
     periods = {day: Period.of(day, unit) for day in set(days.values()) if day}
@@ -170,6 +140,8 @@ def slices_of(
 
     `cases` is the number of cases in each entry. The missing values are a slice too.
     """
+    if column.period or column.cuts:
+        return in_order(coded, order)
     codes, values = coded.codes, [None if x == "" else x for x in coded.values]
     sizes = np.bincount(codes, cases, len(values))
     values = [value if size else None for value, size in zip(values, sizes.tolist(), strict=True)]
@@ -215,8 +187,8 @@ def _no_slices(column: Column, values: Sequence[Label]) -> InputError:
     )
     odd = [x for x in values if isinstance(x, str) and not (read_numeral(x) or marks_missing(x))]
     if ISO_TIME.fullmatch(str(values[0])):
-        periods = option("by", f"{column.name}:month")
-        return InputError(f"{fault} To judge periods, give {periods} to report.")
+        periods = option("slice", f"{column.name}:month")
+        return InputError(f"{fault} To search its periods, give {periods}.")
     if 0 < len(odd) <= 3:
         codes = " ".join(option("na", code) for code in odd)
         return InputError(f"{fault} If the text among its numbers means missing, give {codes}.")

@@ -9,23 +9,30 @@ from numpy.typing import NDArray
 
 from sensspec.data.clean import rows_dropped, usable_masks
 from sensspec.data.columns import Column
+from sensspec.data.id_spellings import describe_difference, respelled, respellings
 from sensspec.data.rows import (
     Coded,
     EngineJoin,
     Rows,
+    as_bytes,
     check_unique_ids,
     comparable,
     count_ids,
     example_ids,
+    plain_ids,
     some_ids,
+    truth_first,
 )
 from sensspec.data.uneven_loss import verification_advice
 from sensspec.design.sample import Sample
-from sensspec.errors import Bias, InputError, Notice, counted, option
+from sensspec.errors import Bias, InputError, Notice, counted, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.kernels.ordering import positions_among
 from sensspec.options import Missing
 from sensspec.values.labels import Label, label_order, normalized
+
+_FEW_IDS = 1_000
+_MOST_TO_DROP = 1 / 3  # the share of each source's cases for which dropping is still advised
 
 
 def joined(
@@ -42,7 +49,7 @@ def joined(
     must answer every case. If it is `partly_verified`, the truth's side may lack any.
     """
     known = [_Side(name, rows, missing) for name, rows in sides.items()]
-    _make_comparable(known)
+    notes = _make_comparable(known)
     paired = known[0].rows.paired
     ids, places = known[0].ids, [np.arange(len(known[0].ids))]
     for side in known[1:]:
@@ -99,7 +106,7 @@ def joined(
         excluded_ids[positions_among(excluded_ids, excluded_ids) == np.arange(len(excluded_ids))],
         paired,
     )
-    warnings = rows.warnings
+    warnings = rows.warnings + notes
     if unmatched.any():
         message = f"Left out: {_describe_unmatched(known[required], ids, index[required])}."
         warnings += (Notice("ids_unmatched", message),)
@@ -131,7 +138,7 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
         _Side(name, rows, missing, complete=True)
         for name, rows in (("the new data", new), ("the baseline", old))
     ]
-    _make_comparable(sides)
+    notes = _make_comparable(sides)
     places = positions_among(there.ids, here.ids)
     unclaimed = there.ids[np.bincount(places[places >= 0], minlength=len(there.ids)) == 0]
     # A baseline with no truth of its own does not know which cases lack one.
@@ -152,11 +159,13 @@ def with_baseline(new: Rows, own: Rows, old: Rows, missing: Missing) -> Rows:
                 "missing value or a weight of 0"
             )
         said = "; ".join(faults)
-        raise InputError(f"The IDs do not match{after}: {said}. Give both the same cases.")
+        how = _how_ids_differ(*extras, new.paired)
+        raise InputError(f"The IDs do not match{after}: {said}.{how} Give both the same cases.")
     index = np.full(len(new.counts), there.entries[0])  # a new row that will be dropped gets any
     index[here.entries] = there.entries[places]
     earlier = there.rows.without([c for c in old.numbers if c.role in ("id", "weight")])
     warnings = tuple(each.about("In the baseline") for each in old.warnings + there.warnings)
+    warnings += notes
     if own.excluded_ids is not None:
         excluded, unclaimed = comparable([own.excluded_ids, unclaimed])
         if own.conditions <= old.conditions:
@@ -206,10 +215,34 @@ def _one_row_each(rows: Rows) -> Rows:
     return replace(rows, numbers=numbers, repeats=None, sums=None)
 
 
-def _make_comparable(sides: Sequence[_Side]) -> None:
+def _make_comparable(sides: Sequence[_Side]) -> tuple[Notice, ...]:
+    """Give the sides' IDs one type, and the first side's spelling. Return a note on any change."""
     alike = iter(comparable([ids for side in sides for ids in (side.ids, side.excluded_ids)]))
     for side in sides:
         side.ids, side.excluded_ids = next(alike), next(alike)
+    first, notes = sides[0], []
+    for side in sides[1:] if first.rows.paired is None else ():
+        known, own = (np.concatenate([x.ids, x.excluded_ids]) for x in (first, side))
+        if changes := respellings(known, own):
+            side.ids, side.excluded_ids = (
+                respelled(x, changes) for x in (side.ids, side.excluded_ids)
+            )
+            old, new = plain_ids(as_bytes(next(iter(changes.items()))))
+            message = (
+                f"For {counted(len(changes), 'ID')}, the spelling in {side.name} differs from that "
+                f"in {first.name}, as {quoted(old)} from {quoted(new)}. They differ only in zeros "
+                "or letter case and match one to one, so they are joined."
+            )
+            notes.append(Notice("ids_respelled", message))
+    if notes:
+        _make_comparable(sides)
+    return tuple(notes)
+
+
+def _how_ids_differ(these: NDArray[Any], those: NDArray[Any], paired: EngineJoin | None) -> str:
+    if paired is not None:
+        these, those = (as_bytes(paired.least(x[:_FEW_IDS])) for x in (these, those))
+    return describe_difference(*comparable([these, those]))
 
 
 def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> Rows:
@@ -228,14 +261,18 @@ def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> 
     for column in (*right.coded, *right.numbers):
         both = column in left.coded or column in left.numbers
         if both and (differ := _differences(left, right, column) & shared).any():
+            fix = "Correct it, or rename it in one of them"
+            if column.role == "truth":
+                fix = f"Correct it, or give the one right truth as {option('truth_data')}"
             raise InputError(
                 f"{column.title} is in both sources, and disagrees for "
-                f"{some_ids(ids[differ], left.paired)}. Correct it, or rename it in one of them."
+                f"{some_ids(ids[differ], left.paired)}. {fix}."
             )
     own = {c: blank for c, blank in right.blanks.items() if c not in left.numbers}
+    coded = {**left.coded, **{c: each for c, each in coded.items() if c not in left.coded}}
     return replace(
         left,
-        coded={**left.coded, **{c: each for c, each in coded.items() if c not in left.coded}},
+        coded=truth_first(coded),
         numbers={**left.numbers, **right.numbers, **left.numbers},
         blanks={**own, **left.blanks},
         orders={**right.orders, **left.orders},
@@ -244,6 +281,7 @@ def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> 
         pick=left.pick or right.pick,
         decimal_commas=left.decimal_commas or right.decimal_commas,
         steps={**right.steps, **left.steps},
+        censored={**right.censored, **left.censored},
         loose=loose,
         warnings=left.warnings + right.warnings,
     )
@@ -274,9 +312,24 @@ def _describe_unmatched(sides: Sequence[_Side], ids: NDArray[Any], index: NDArra
 def _unmatched_error(
     sides: Sequence[_Side], ids: NDArray[Any], index: NDArray[np.intp], *, may_drop: bool
 ) -> InputError:
-    drop = f", or leave these out with {option('missing', 'drop')}" if may_drop else ""
-    lacking = _describe_unmatched(sides, ids, index)
-    return InputError(f"The IDs do not match: {lacking}. Give all the same cases{drop}.")
+    """Build the error for IDs that some source lacks.
+
+    Where two sources each lack many of the other's, they probably write them differently, and to
+    drop them would lose those cases for no reason.
+    """
+    paired, has = sides[0].rows.paired, index >= 0
+    other = int((has != has[0]).sum(axis=1).argmax())
+    own = ids[has[0] & ~has[other]], ids[has[other] & ~has[0]]
+    how = _how_ids_differ(*own, paired)
+    fewer, shared = min(count_ids(x, paired) for x in own), ids[has[0] & has[other]]
+    fix = "Give all the same cases"
+    if how or fewer > _MOST_TO_DROP * (fewer + count_ids(shared, paired)):
+        fix = "Write each case's ID alike in all"
+    elif may_drop:
+        fix += f", or leave these out with {option('missing', 'drop')}"
+    return InputError(
+        f"The IDs do not match: {_describe_unmatched(sides, ids, index)}.{how} {fix}."
+    )
 
 
 def check_both_exclude(
@@ -294,5 +347,6 @@ def _nothing_matches(first: _Side, second: _Side) -> InputError:
     these, those = (example_ids(side.ids, side.rows.paired) for side in (first, second))
     return InputError(
         f"No ID matches: {first.name} has {these}, and {second.name} has "
-        f"{those}. IDs must be written alike, so 007 is not 7, and nor is 7.0."
+        f"{those}.{_how_ids_differ(first.ids, second.ids, first.rows.paired)} Write each case's ID "
+        "alike in both."
     )

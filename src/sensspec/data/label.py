@@ -151,7 +151,8 @@ def label(
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
         cases, old_truths = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
-        sides = BinaryLabels((), (), ())
+        may_be_two = classes == "either" and not as_found
+        sides = BinaryLabels((), (), tuple(vocabulary.about_third_code() if may_be_two else ()))
     else:
         sides = vocabulary.sides()
         cases, old_truths = labeller.two_classes(sides)
@@ -303,7 +304,7 @@ class _Labeller:
         return cases, old_truths
 
     def _readings(self, truth: Codes) -> Readings | None:
-        if not (named := self.request.with_role("reader") + self.request.with_role("case")):
+        if not (named := self.request.with_role("reader") + self.request.with_role("case")[:1]):
             return None
         (reader, readers), (case, _) = (in_order(self.cleaned.coded[x.column]) for x in named)
         readings = Readings(reader, readers, case)
@@ -435,8 +436,21 @@ def _design(cleaned: Cleaned, rows: Rows, request: Request) -> dict[str, Any]:
 
 def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCount) -> bool:
     naming = request.naming
-    if naming.inconclusive and not request.with_role("prediction"):
-        raise InputError(f"{option('inconclusive')} applies only to {option('prediction')}.")
+    if naming.inconclusive and not any(
+        x.column.rule is None or x.column.rule.operator == "="
+        for x in request.with_role("prediction")
+    ):
+        raise InputError(
+            f"{option('inconclusive')} applies only to {option('prediction')}, or to a "
+            f"{option('test')} that is given by its labels."
+        )
+    if rule := next((column.rule for column in vocabulary.found if column.rule), None):
+        if classes == "many" or request.are_classes:
+            raise InputError(
+                f"{quoted(rule.positive)} makes each case positive or negative, and this needs "
+                "a column of classes."
+            )
+        return False
     if classes != "either":
         return classes == "many"
     if naming.positive or naming.inconclusive:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,10 +20,15 @@ from sensspec.data.columns import Column, Role, conditions_of
 from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
 from sensspec.data.gather import eligible_rows, gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each, labels_together
-from sensspec.data.readers.column_names import normalized_name
 from sensspec.data.readers.copies import rereadable
+from sensspec.data.readers.normalizing import about_recodings
 from sensspec.data.readers.read import locating_cell_errors, no_location, preview
-from sensspec.data.readers.typed_counts import EXAMPLE, are_literal_counts, tables_of_counts
+from sensspec.data.readers.typed_counts import (
+    EXAMPLE,
+    are_literal_counts,
+    columns_of_cells,
+    tables_of_counts,
+)
 from sensspec.data.request import (
     BASELINE,
     LabelColumns,
@@ -37,7 +42,16 @@ from sensspec.data.several_labels import labels_of, with_label_columns
 from sensspec.data.unverified import check_options
 from sensspec.data.vocabulary import BinaryLabels
 from sensspec.design.sample import Sample
-from sensspec.errors import InputError, Notice, Stop, listed, option, quoted, stop_unless_accepted
+from sensspec.errors import (
+    InputError,
+    Notice,
+    Stop,
+    listed,
+    option,
+    quoted,
+    stop_unless_accepted,
+    warnings_by_subject,
+)
 from sensspec.options import OPTIONS, Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.matrix_input import checked_rows
@@ -47,6 +61,7 @@ from sensspec.values.checks import checked_total
 from sensspec.values.labels import (
     SMALLEST_SAFE_GROUP,
     Label,
+    are_conventional,
     as_labels,
     named,
     normalized,
@@ -54,7 +69,6 @@ from sensspec.values.labels import (
     unnamed,
 )
 
-_COUNTS = [Column(name, "count", na=("none",)) for name in CELL_NAMES]
 _LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
 
 
@@ -117,15 +131,15 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
     with ExitStack() as stack:
         data = rereadable(_one_source(options.counts), stack, pipes=True)
         by = [str(name) for name in as_labels("by", options.by)]
-        names = partial(preview, data, "tp", options.sheet, options.encoding)
+        first_values = _preview_of_counts(data, options)
+        cell_names, names = columns_of_cells(first_values), first_values.keys
         if named:
-            others = {
-                x: v for x, v in names().items() if x and normalized_name(x) not in CELL_NAMES
-            }
+            others = {x: v for x, v in first_values.items() if x and x not in cell_names.values()}
             varied = [name for name, values in others.items() if len(set(values)) > 1]
             varied.sort(key=lambda name: not re.search("model|test|name|method", name.lower()))
             by = [name for name in varied if not _is_condition_on(name, options)][:1]
-        columns = [*_COUNTS, *(Column(name, "by") for name in by)]
+        columns = [Column(cell_names.get(x, x), "count", na=("none",)) for x in CELL_NAMES]
+        columns += (Column(name, "by") for name in by)
         columns += (Column(str(name), "cluster") for name in as_labels("cluster", options.cluster))
         request = request_of(
             options, [RequestedColumn(column.name, column) for column in columns], names
@@ -154,6 +168,18 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
                 f"twice. Delete it, or leave it out with {option('where')}."
             )
     return CountRows(rows, request, counts.astype(np.int64), uncounted)
+
+
+def _preview_of_counts(data: Any, options: Options) -> dict[str, Any]:
+    """Return the first values of a file of counts, whose header need not say "tp"."""
+    first_values = partial(preview, data, sheet=options.sheet, encoding=options.encoding)
+    try:
+        return first_values("tp")
+    except InputError:
+        with suppress(InputError):
+            if columns_of_cells(found := first_values(None)):
+                return found
+        raise
 
 
 def _is_condition_on(name: str, options: Options) -> bool:
@@ -190,7 +216,7 @@ def load(
     `risks_at` has the thresholds at which they will be.
     """
     if not side_by_side:
-        options.keep_apart("prediction", "score")
+        options.check_one_kind_of_output()
     if options.sensitivity is not None or options.specificity is not None:
         return _load_known_rates(options)
     if options.verified is not None:
@@ -205,6 +231,8 @@ def load(
     options = with_label_columns(options, allowed=several_labels, compared=compared)
     if options.score is not None:
         classes = "two"
+    if isinstance(options.matrix, list | tuple | Mapping):
+        return _load_matrices(options, classes, policy)
     if options.matrix is not None or isinstance(options.truth, ConfusionMatrix):
         return _with_models(_load_matrix(options, classes), policy)
     if options.baseline is not None:
@@ -295,6 +323,7 @@ def _load_rows(
 def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     allowed = [
         "counts",
+        "recode",
         "by",
         "where",
         "sheet",
@@ -305,7 +334,7 @@ def _load_counts(options: Options, policy: str, *, compared: bool) -> Evidence:
     options.allow_only(allowed, "a file of counts" + " with a row for each model" * compared)
     found = read_counts(options, named=compared)
     if compared:
-        rest = replace(options, where=None, sheet=None, encoding=None, na=None)
+        rest = replace(options, where=None, sheet=None, encoding=None, na=None, recode=None)
         evidence = evidence_of_tables(found.tables(), rest)
         summary = replace(evidence.input, excluded=found.rows.excluded)
         return replace(evidence, input=summary, warnings=found.rows.warnings)
@@ -341,6 +370,26 @@ def _counted_tables(options: Options) -> Mapping[str, object] | None:
     return {str(name): x for name, x in given.items()} if isinstance(given, Mapping) else None
 
 
+def _load_matrices(options: Options, classes: ClassCount, policy: str) -> Evidence:
+    """Load a confusion matrix for each model. Nothing says that they share their cases."""
+    from sensspec.data.readers.files.matrix import named_matrices
+
+    def load_each(classes: ClassCount, labels: Any) -> dict[str, Evidence]:
+        own = {x: replace(options, matrix=given, labels=labels) for x, given in sources.items()}
+        return {x: _with_models(_load_matrix(each, classes), policy) for x, each in own.items()}
+
+    sources = named_matrices(options.matrix)
+    found = load_each(classes, options.labels)
+    orders = [x.cases.classes.labels for x in found.values() if isinstance(x.cases, ManyClassCases)]
+    if len(set(orders)) > 1 and len({frozenset(map(normalized, x)) for x in orders}) == 1:
+        found = load_each("many", orders[0])
+    models = {named(x, x, options.name): each.only("A matrix")[1] for x, each in found.items()}
+    first, total = next(iter(found.values())).input, sum(x.input.cases for x in found.values())
+    summary = replace(first, rows=total, used=total, cases=total, judged=tuple(models))
+    warnings = warnings_by_subject((x, y) for x, each in found.items() for y in each.warnings)
+    return Evidence(models, None, replace(summary, names=(*models, *first.names)), tuple(warnings))
+
+
 def _load_matrix(options: Options, classes: ClassCount) -> Evidence:
     """Load a confusion matrix whose labels are not yet resolved, as a row for each cell."""
     from sensspec.data.readers.files.matrix import CELLS, read_matrix, rows_of_matrix
@@ -349,6 +398,9 @@ def _load_matrix(options: Options, classes: ClassCount) -> Evidence:
     if options.matrix is not None:
         options.allow_only(("matrix", "rows", "sheet", "encoding", "Labels"), "a matrix")
         rows, locate = read_matrix(options.matrix, checked_rows(options.rows), request)
+        listing = set(map(normalized, request.naming.labels))
+        if classes == "either" and len(listing) == 2 and are_conventional(listing):
+            classes = "two"
     else:
         options.allow_only(("truth", "Labels"), "a table")
         rows, locate = rows_of_matrix(unwrap_matrix(options.truth)), no_location
@@ -376,7 +428,7 @@ def _check_readers(options: Options) -> None:
 def _check_baseline(options: Options) -> None:
     if options.data is None:
         raise InputError(f"{option('baseline')} needs the new rows as a file or frame of columns.")
-    if options.prediction is None and options.score is None and options.class_score is None:
+    if not options.has_output:
         raise InputError(f"{option('baseline')} needs {option('prediction')} or {option('score')}.")
 
 
@@ -404,6 +456,7 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
         judged=_display_names(request, lambda column: column.traits.is_model_output),
         truths=_display_names(request, lambda column: column.role == "truth"),
+        censored=tuple(column.name for column in rows.censored if column.role == "score"),
     )
     classes = cases.classes.labels if isinstance(cases, ManyClassCases) else summary.truths
     rare = _rare_classes(cases, sides, request)
@@ -422,7 +475,8 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
         names = (*summary.names, *(x for key in groups.keys for x in key.values()))
         by, fewest = tuple(groups.keys[0]), int(sizes.min())
         summary = replace(summary, names=names, by=by, smallest_group=fewest)
-    warnings = *cleaned.warnings, *sides.warnings, *_about_unused_names(request)
+    notes = *_about_unused_names(request), *about_recodings(request.columns)
+    warnings = *cleaned.warnings, *sides.warnings, *notes
     stop_unless_accepted(warnings, request.accepted)
     return Evidence({}, cases, summary, warnings)
 
@@ -438,7 +492,7 @@ def _display_names(request: Request, is_wanted: Callable[[Column], bool]) -> tup
     """Return the printed names of the wanted columns, leaving out unnamed arrays."""
     own = (x for x in request.wanted if is_wanted(x.column) and not x.column.of_baseline)
     names = (
-        named(x.column.name, x.column.name, request.words) if x.given is None else x.name
+        named(x.column.printed_name, x.column.name, request.words) if x.given is None else x.name
         for x in own
         if x.given is None or x.name != x.column.role
     )

@@ -1,6 +1,6 @@
 """The rows that a model gets wrong, in the order in which someone should read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, replace
 from itertools import chain, islice, zip_longest
@@ -38,6 +38,7 @@ from sensspec.data.vocabulary import BinaryLabels
 from sensspec.errors import InputError, option, quoted
 from sensspec.kernels.counting import Mask
 from sensspec.options import Options
+from sensspec.values.censored import Censored
 from sensspec.values.labels import Label, normalized
 
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
@@ -112,7 +113,7 @@ class Mistakes(NamedTuple):
 
 def load_mistakes(options: Options) -> Mistakes:
     """Read the data and list the model's errors. An inconclusive result counts as wrong."""
-    options.keep_apart("prediction", "score")
+    options.check_one_kind_of_output()
     options = with_label_columns(options, allowed=True)
     with ExitStack() as sources:  # they stay open, to fetch the rows that are listed
         rows, request = gather(options, sources, compared=False, listing=True, several_labels=True)
@@ -135,14 +136,14 @@ def load_mistakes(options: Options) -> Mistakes:
                 each[None] = whole = cleaned, label(cleaned, rows, request, classes)
         evidence = _with_models(_evidence_of(rows, *whole, request), "as_wrong")
         name, _ = evidence.only("A list of errors")
-        tasks = {}
+        tasks, id_name = {}, " / ".join(options.id_columns)
         for own, (cleaned, (cases, sides)) in each.items():
             part = request.of_label(own)
             lister = _ErrorLister(
                 rows, part, cleaned, sides, cast(SingleTruthCases, cases), name, own
             )
             slices = lister.slices()
-            tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, options.id), slices)
+            tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, id_name), slices)
         return Mistakes(evidence, tasks, not rows.pick)
 
 
@@ -195,7 +196,7 @@ class _ErrorLister:
         return found
 
     def listed(
-        self, top: int | None, id: str | None
+        self, top: int | None, id: str
     ) -> tuple[tuple[Error, ...], dict[Kind, Total], list[str]]:
         """Return the listed errors, the total of each kind, and the names of the columns shown."""
         totals = {}
@@ -208,7 +209,8 @@ class _ErrorLister:
             totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
         index = listing.entries
         sizes = [x.rows if top is None else min(x.rows, top) for x in totals.values()]
-        columns = {str(id): cells for c, cells in listing.cells.items() if c.role == "id"}
+        ids = [cells for column, cells in listing.cells.items() if column.role == "id"]
+        columns = {id: ids[0]} if ids else {}
         columns |= {str(x.name): listing.cells[x.column] for x in self.request.with_role("column")}
         fields = (
             [kind for kind, size in zip(totals, sizes, strict=True) for _ in range(size)],
@@ -347,7 +349,14 @@ class _ErrorLister:
         levels = next(iter(self.cases.scores.values())).levels
         values = self._score_values(index, oriented=False).tolist()
         pairs = zip(values, self._is_inconclusive(index).tolist(), strict=True)
-        return [None if unclear else levels[x] if levels else x for x, unclear in pairs]
+        censored = {x.value: x.text for found in self._censored_scores for x in found}
+        return [
+            None if unclear else levels[x] if levels else censored.get(x, x) for x, unclear in pairs
+        ]
+
+    @property
+    def _censored_scores(self) -> list[Collection[Censored]]:
+        return [self.rows.censored.get(x.column, ()) for x in self.request.with_role("score")]
 
     def _positions(self, index: Index) -> Index:
         assert self.request.position is not None

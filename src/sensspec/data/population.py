@@ -32,6 +32,7 @@ from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.options import DESIGN_OPTIONS, Options, Verified
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import normalized
+from sensspec.values.rules import split_rule
 
 _NO_TRUTH = Column("truth", "truth", partial=True)
 
@@ -49,9 +50,10 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
         columns_wanted(options),
         lambda: [] if options.data is None else column_names(options),
     )
+    has_labels = options.prediction is not None
     naming = replace(
         request.naming,
-        positive=request.naming.positive or validation.positive,
+        positive=(request.naming.positive or validation.positive) if has_labels else (),
         negative=[*request.naming.negative, *validation.negative],
     )
     rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
@@ -66,7 +68,7 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
         found = _evidence_of(rows, cleaned, label(cleaned, rows, request, "two"), request)
     known = set(map(normalized, naming.negative))
     new = [x for x in found.input.negative if normalized(x) not in known]
-    if new and validation.negative and not naming.one_vs_rest:
+    if new and has_labels and validation.negative and not naming.one_vs_rest:
         raise InputError(
             f"The population holds {listed(map(quoted, new))}, which the rows with a truth do not. "
             f"Name it with {option('negative')} or {option('positive')}, or mend the data."
@@ -77,6 +79,7 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
 def column_names(options: Options) -> list[str]:
     judged = options.judged
     anchor = judged[0] if isinstance(judged, list | tuple) and judged else judged
+    anchor = rule[0] if options.test is not None and (rule := split_rule(anchor)) else anchor
     return list(preview(options.data, anchor, options.sheet, options.encoding))
 
 
@@ -105,14 +108,14 @@ class Population:
 
 
 def load_population(options: Options) -> Population:
-    options.keep_apart("prediction", "score")
+    options.check_one_kind_of_output()
     check_options(options, "A prevalence")
     has_rates = options.sensitivity is not None or options.specificity is not None
-    has_rows = options.truth is not None and not is_counted(options)
-    if has_rates + (options.truth is not None) + (options.counts is not None) > 1:
+    has_rows = options.has_truth and not is_counted(options)
+    if has_rates + options.has_truth + (options.counts is not None) > 1:
         raise InputError(f"The test is described twice. {_ways_to_give_rates()} Give one.")
     named = [name for name in ("population", "flagged") if name in options.given]
-    if not (has_rates or options.truth is not None or options.counts is not None):
+    if not (has_rates or options.has_truth or options.counts is not None):
         if options.data is not None and not named and not options.judged:
             load(options)  # which lists the columns
         raise InputError(f"Nothing says how good the test is. {_ways_to_give_rates()}")
@@ -249,7 +252,7 @@ def _with_validation_rows(options: Options, stack: ExitStack) -> Population:
     """
     data, source = (rereadable(x, stack, pipes=True) for x in (options.data, options.population))
     first = replace(options, data=data, population=None, flagged=None, name=None)
-    second = replace(first, truth=None, truth_data=None, id=None, name=options.name)
+    second = replace(first, truth=None, events=None, truth_data=None, id=None, name=options.name)
     unused: list[Notice] = []
     if source is not None and _is_array(source) != (data is None):
         raise InputError(

@@ -8,7 +8,15 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, cast, get_args
 
-from sensspec.data.columns import Column, Condition, Role, conditions_of, with_na_codes
+from sensspec.data.columns import (
+    Column,
+    Condition,
+    Role,
+    conditions_of,
+    recodings_of,
+    with_na_codes,
+    with_recoding,
+)
 from sensspec.errors import InputError, counted, listed, option, quoted
 from sensspec.options import DESIGN_OPTIONS, Missing, Options, OtherLabels, Resolution
 from sensspec.values.binning import UNITS
@@ -32,6 +40,7 @@ from sensspec.values.labels import (
     normalized_text,
     parse_number,
 )
+from sensspec.values.rules import Rule, is_rule, parse_rule
 from sensspec.values.tensors import scalar
 
 BASELINE = "\0baseline"  # the name of the last release's model, which no column can have
@@ -101,6 +110,7 @@ class Request:
     cuts:         grouped scores keep their counts exact here, as at their thresholds.
     words:        the display names of some columns.
     accepted:     the codes of the stops that are only warnings.
+    tests:        the rules that will be applied to scores, whose curves are wanted too.
     found_labels: the labels that came out of cells that hold sets.
     """
 
@@ -120,6 +130,7 @@ class Request:
     accepted: tuple[str, ...] = ()
     softmax: bool = False
     found_labels: tuple[Label, ...] = ()
+    tests: tuple[Rule, ...] = ()
 
     @cached_property
     def columns(self) -> dict[Column, str]:
@@ -151,6 +162,9 @@ class Request:
     def with_role(self, role: Role) -> list[RequestedColumn]:
         return [each for each in self.wanted if each.column.role == role]
 
+    def rules_on(self, column: Column) -> list[Rule]:
+        return [x for x in self.tests if x.column == column.name and column.role == "score"]
+
     @property
     def unbounded_columns(self) -> list[Column]:
         """The columns whose distinct values may grow in number with the rows, even in an engine."""
@@ -167,7 +181,9 @@ def request_of(
 ) -> Request:
     """Build the request that the options describe. `names` returns the source's column names."""
     classes = distinct_labels(as_labels("labels", options.labels))
-    order = [] if options.score is not None else _class_order(options)
+    wanted = _with_groupings(list(wanted or _with_truth(options, names)), names)
+    has_ratings = options.score is not None or any(each.column.levels for each in wanted)
+    order = [] if has_ratings else _class_order(options)
     if classes and order and list(map(normalized, classes)) != list(map(normalized, order)):
         raise InputError(f"{option('order')} and {option('labels')} differ. Give only the first.")
     naming = LabelOptions(
@@ -183,10 +199,9 @@ def request_of(
         options.missing,
     )
     conditions = conditions_of(options.where, names)
-    wanted = _with_groupings(list(wanted or _with_truth(options)), names)
     used = [each.column.name for each in wanted] + [each.column.name for each in conditions]
-    used += [source for _, source, _ in _given_columns(options, "slice", options.slice)]
-    coded = partial(with_na_codes, given=as_labels("na", options.na), names=used)
+    used += [each.column.name for each in _listing_columns(options, "slice", names)]
+    coded = partial(_with_codes, options=options, names=used)
     conditions = [each._replace(column=coded(each.column)) for each in conditions]
     wanted = [_with_display_names(x._replace(column=coded(x.column)), options.name) for x in wanted]
     codes = {normalized(x) for each in wanted if each.column.is_label for x in each.column.na}
@@ -199,6 +214,13 @@ def request_of(
     return replace(request, accepted=options.accepted)
 
 
+def _with_codes(column: Column, options: Options, names: Collection[str]) -> Column:
+    """Return a column with what `na` and `recode` say of it. `names` are all the columns used."""
+    column = with_na_codes(column, as_labels("na", options.na), names)
+    changes = recodings_of(options.recode, names).get(normalized_text(column.name), {})
+    return with_recoding(column, changes)
+
+
 def _with_display_names(each: RequestedColumn, names: Mapping[str, str] | None) -> RequestedColumn:
     """Return a wanted column with the display names that the `name` option gives."""
     label = each.column.of_label
@@ -206,26 +228,23 @@ def _with_display_names(each: RequestedColumn, names: Mapping[str, str] | None) 
     return each._replace(name=named(each.name, column.name, names), column=column)
 
 
-def for_listing(request: Request, options: Options) -> Request:
+def for_listing(
+    request: Request, options: Options, names: Callable[[], Collection[str]]
+) -> Request:
     """Add the columns that a list of errors searches, and those it shows as written (no `na`)."""
-    roles: tuple[Role, ...] = "slice", "column"
-    given = [
-        (role, *each)
-        for role in roles
-        for each in _given_columns(options, role, getattr(options, role))
-    ]
-    used = [column.name for column in request.columns] + [source for _, _, source, _ in given]
-    codes = as_labels("na", options.na)
-    more = [
-        RequestedColumn(
-            named(name, source, options.name),
-            with_na_codes(Column(source, role, free=True), codes, used),
-            array,
-        )
-        for role, name, source, array in given
-    ]
-    wanted = [*request.wanted, *more]
+    more = _listing_columns(options, "slice", names) + _listing_columns(options, "column", names)
+    used = [column.name for column in request.columns] + [each.column.name for each in more]
+    more = [x._replace(column=_with_codes(x.column, options, used)) for x in more]
+    wanted = [*request.wanted, *(_with_display_names(each, options.name) for each in more)]
     return replace(request, wanted=wanted, position=Column("row", "row"), calls_only=True)
+
+
+def _listing_columns(
+    options: Options, role: Role, names: Callable[[], Collection[str]]
+) -> list[RequestedColumn]:
+    given = _given_columns(options, role, getattr(options, role))
+    wanted = [RequestedColumn(x, Column(source, role, free=True), y) for x, source, y in given]
+    return _with_groupings(wanted, names)
 
 
 def _with_groupings(
@@ -235,17 +254,17 @@ def _with_groupings(
     found = []
     for each in wanted:
         name, _, how = (typed := each.column.name).rpartition(":")
-        if each.column.role == "by" and name and each.given is None:
+        if (role := each.column.role) in ("by", "slice") and name and each.given is None:
             known = set(map(normalized_text, names()))
             rule = {} if normalized_text(typed) in known else _grouping(how.strip().lower())
             if not rule and normalized_text(name) in known and normalized_text(typed) not in known:
                 raise InputError(
-                    f"{option('by', typed)} names no way to group. After the colon, give "
+                    f"{option(role, typed)} names no way to group. After the colon, give "
                     f"{listed(UNITS, last='or')}; or rising cuts for bands, such as 40,65."
                 )
             if rule:
                 alone = sum(x.column.name.startswith(f"{name}:") for x in wanted) == 1
-                alone &= not any(x.name == name and x.column.role == "by" for x in wanted)
+                alone &= not any(x.name == name and x.column.role == role for x in wanted)
                 column = each.column._replace(name=name, **rule)
                 each = each._replace(name=name if alone and each.name == typed else each.name)
                 each = each._replace(column=column)
@@ -339,26 +358,30 @@ def paths_in(data: object) -> list[FilePath]:
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def _with_truth(options: Options) -> list[RequestedColumn]:
-    if options.truth is None:
+def _with_truth(options: Options, names: Callable[[], Collection[str]]) -> list[RequestedColumn]:
+    if not options.has_truth:
         raise InputError(
             f"Nothing says what is true. Give {option('truth')} with {option('prediction')} or "
             f"{option('score')}; or {option('counts')}; or {option('matrix')}."
         )
-    return columns_wanted(options)
+    return columns_wanted(options, names)
 
 
-def columns_wanted(options: Options) -> list[RequestedColumn]:
+def columns_wanted(
+    options: Options, names: Callable[[], Collection[str]] = list
+) -> list[RequestedColumn]:
+    """Return the columns that the options name, the truth first."""
     scores = _given_columns(options, "score", options.class_score or options.score)
     confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
         is_idle = not confident and options.score is None and (not scores or name == "threshold")
         if name in options.given and is_idle:
             raise InputError(f"{option(name)} applies only to {option('score')}. Drop it.")
-    if options.where is not None and options.data is None:
-        raise InputError(f"{option('where')} names columns, so it needs {option('data')}.")
-    names = "truth", "prediction", "by", "id", "frequency", *DESIGN_OPTIONS, "reader"
-    roles = {name: cast(Role, name) for name in names}
+    for name in ("where", "test", "model", *["reader"] * options.has_reader_columns):
+        if name in options.given and options.data is None:
+            raise InputError(f"{option(name)} names columns, so it needs {option('data')}.")
+    keywords = "truth", "prediction", "by", "id", "frequency", *DESIGN_OPTIONS, "reader", "model"
+    roles = {name: cast(Role, name) for name in keywords}
     if options.reader is not None:
         roles["id"] = "case"
     traits: dict[Role, dict[str, Any]] = {
@@ -372,6 +395,10 @@ def columns_wanted(options: Options) -> list[RequestedColumn]:
         for keyword, role in roles.items()
         for name, source, given in _given_columns(options, keyword, getattr(options, keyword))
     ]
+    wanted = _with_rules(wanted, options, names)
+    if options.model is not None and options.reader is not None:  # these pair the models' rows
+        readings = (x.column.name for x in wanted if x.column.role in ("reader", "case"))
+        wanted += [RequestedColumn(x, Column(x, "id")) for x in readings]
     for name in options.cost_columns:
         if options.data is None and isinstance(getattr(options, name), str):
             raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
@@ -383,7 +410,8 @@ def columns_wanted(options: Options) -> list[RequestedColumn]:
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
     directions = _one_per_score("direction", direction, len(scores))
-    check_scales_are_used(options, (source for _, source, _ in scores))
+    ruled = [each.column.name for each in wanted if each.column.rule]
+    check_scales_are_used(options, [*ruled, *(source for _, source, _ in scores)])
     for (name, source, given), way, limit in zip(scores, directions, limits, strict=False):
         lower = checked_choice("direction", way, get_args(Direction)) == "lower"
         levels = () if options.score is None else tuple(levels_of(options, source))
@@ -396,6 +424,43 @@ def columns_wanted(options: Options) -> list[RequestedColumn]:
     if not any(each.column.traits.is_model_output for each in wanted):
         raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
     return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted
+
+
+def _with_rules(
+    wanted: list[RequestedColumn], options: Options, names: Callable[[], Collection[str]]
+) -> list[RequestedColumn]:
+    """Parse a truth that is a rule or a count of events, and add each test as a prediction."""
+    found = [
+        RequestedColumn(name, Column(source, "truth", rule=Rule(source)), given)
+        for name, source, given in _given_columns(options, "events", options.events)
+    ]
+    for each in wanted:
+        text = each.column.name
+        may_be_rule = each.column.role == "truth" and each.given is None and is_rule(text)
+        if may_be_rule and normalized_text(text) not in map(normalized_text, names()):
+            column, *others = _columns_of_rule(each.column, "truth", options, names)
+            if others or column.of_sets:
+                raise InputError(
+                    f"{option('truth', text)} must say of each case whether it is positive. Give "
+                    "it one cut-off, written like 1200.5, on a column that has one value to a cell."
+                )
+            each = each._replace(column=column)
+        found.append(each)
+    for name, text, _ in _given_columns(options, "test", options.test):
+        for column in _columns_of_rule(Column(text, "prediction"), "test", options, names):
+            own = cast(Rule, column.rule).positive if name == text else name
+            found.append(RequestedColumn(own, column))
+    check_distinct(str(x.name) for x in found if x.column.role == "prediction")
+    return found
+
+
+def _columns_of_rule(
+    typed: Column, keyword: str, options: Options, names: Callable[[], Collection[str]]
+) -> list[Column]:
+    """Return a column for each cut-off of the rule that `typed` has in place of a name."""
+    rule = parse_rule(keyword, typed.name, partial(levels_of, options), names)
+    levels = tuple(levels_of(options, rule.column)) if rule.is_rated else ()
+    return [typed._replace(name=x.column, rule=x, levels=levels) for x in rule.at_each_cut()]
 
 
 def _of_its_label(each: RequestedColumn) -> RequestedColumn:
@@ -420,7 +485,8 @@ def _given_columns(options: Options, role: str, given: Any) -> list[tuple[Any, s
     """Return (name in the result, name in the source, array or None) for each column given."""
     if given is None:
         return []
-    several = role in ("prediction", "score", "label_confidence", "by", "slice", "column")
+    several = role in ("prediction", "score", "label_confidence", "test", "by", "slice", "column")
+    several |= role == "id" and options.data is not None
     unnamed = "group" if role == "by" else role
     if isinstance(given, LabelColumns) or (several and isinstance(given, Mapping)):
         pairs = list(given.items())

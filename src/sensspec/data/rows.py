@@ -15,8 +15,10 @@ from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Mask, has_code
 from sensspec.kernels.ordering import positions_among
+from sensspec.values.censored import Censored
 from sensspec.values.labels import Label, label_order
 
+BETWEEN_ID_PARTS = b"\x1f"
 WIDEST_IN_ARRAY = 128  # one longer ID must not set the width of them all
 
 
@@ -51,7 +53,13 @@ def comparable(arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
 
 
 def plain_ids(ids: NDArray[Any]) -> list[Label]:
-    return [x.decode(errors="surrogatepass") if isinstance(x, bytes) else x for x in ids.tolist()]
+    """Return IDs as they are shown, where one of several columns is "P1 / A1"."""
+    return [
+        x.replace(BETWEEN_ID_PARTS, b" / ").decode(errors="surrogatepass")
+        if isinstance(x, bytes)
+        else x
+        for x in ids.tolist()
+    ]
 
 
 def count_ids(ids: NDArray[Any], paired: EngineJoin | None) -> int:
@@ -95,7 +103,7 @@ def check_unique_ids(ids: NDArray[Any], repeats: NDArray[np.int64] | None, sourc
 def repeated_ids(source: str, total: int, first: Sequence[Label | None]) -> InputError:
     return InputError(
         f"{re.sub('^the ', 'The ', source)} repeats {counted(total, 'ID')} "
-        f"({_quote_some(first, total)}). Give {option('id')} a column that names each case once, "
+        f"({_quote_some(first, total)}). Give {option('id')} the columns that name each case once, "
         f"or keep one row for each with {option('where')}."
     )
 
@@ -108,6 +116,11 @@ class Coded(NamedTuple):
 
     codes: NDArray[Any]
     values: Sequence[Label | None]
+
+
+def truth_first(coded: Mapping[Column, Coded]) -> dict[Column, Coded]:
+    """Put the truth before the other columns, as the steps that follow expect it."""
+    return dict(sorted(coded.items(), key=lambda x: (x[0].of_baseline, x[0].role != "truth")))
 
 
 Cells: TypeAlias = Mapping[Column, Sequence[Label | None]]
@@ -162,6 +175,7 @@ class Rows:
     pick:    chooses the rows to list, where the source is an engine and its rows have no order.
     steps:   how each score is grouped, once that is settled.
     paired:  an engine has paired the IDs, and each of those here stands for several.
+    censored: the values such as "<5" in a column of numbers, where each stands as its `value`.
     decimal_commas: the source writes its numbers so, as the user may then do in an option.
 
     `excluded` counts the rows that the `conditions` excluded, and `excluded_by` those of each in
@@ -187,6 +201,7 @@ class Rows:
     steps: Mapping[Column, Step] = field(default_factory=dict)
     paired: EngineJoin | None = None
     decimal_commas: bool = False
+    censored: Mapping[Column, Collection[Censored]] = field(default_factory=dict)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -260,7 +275,12 @@ class Rows:
             both = np.append(codes, more.astype(np.intp) + len(values))
             coded[column] = Coded(both, [*values, *others])
         numbers = {c: np.append(values, other.numbers[c]) for c, values in self.numbers.items()}
-        blanks = {c: np.append(blank, other.blanks[c]) for c, blank in self.blanks.items()}
+        sides = [(x.blanks, np.zeros(len(x.counts), bool)) for x in (self, other)]
+        blanks = {
+            column: np.concatenate([own.get(column, none) for own, none in sides])
+            for column in {**self.blanks, **other.blanks}
+            if column in numbers
+        }
         return Rows(coded, numbers, blanks, loose=self.loose)
 
     def take(self, index: NDArray[np.intp]) -> "Rows":
@@ -294,6 +314,20 @@ class Rows:
         coded = {c: each for c, each in self.coded.items() if c not in columns}
         numbers = {c: each for c, each in self.numbers.items() if c not in columns}
         return replace(self, coded=coded, numbers=numbers)
+
+    def renamed(self, new: Mapping[Column, Column]) -> "Rows":
+        """Return the rows with some columns under new keys."""
+        keyed = "coded", "numbers", "blanks", "orders", "origin", "steps", "censored"
+        changes: dict[str, Any] = {
+            name: {new.get(column, column): x for column, x in getattr(self, name).items()}
+            for name in keyed
+        }
+        return replace(self, **changes)
+
+    def with_column(self, column: Column, made: Coded, source: Column) -> "Rows":
+        """Return the rows with a column that was `made` from another, in place of that `source`."""
+        rest = self.without([source]).renamed({source: column})
+        return replace(rest, coded=truth_first({**rest.coded, column: made}))
 
     @property
     def id_column(self) -> Column | None:

@@ -1,6 +1,5 @@
 """Keep the rows that meet every condition, and count the rest."""
 
-import operator
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
@@ -22,9 +21,9 @@ from sensspec.values.labels import (
     normalized,
     spelling_key,
 )
+from sensspec.values.rules import COMPARISONS
 
 _UPPERCASE_CODE = re.compile(r"(?!(?:YES|NO|TRUE|FALSE|POS|NEG)$)[A-Z]{2,5}")  # as EU is, beside NA
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Selection(NamedTuple):
@@ -113,7 +112,7 @@ def selection(
 def _within_bound(rows: Rows, condition: Condition) -> Mask:
     values = rows.numbers[condition.column]
     bound: Any = condition.values[0]
-    return np.asarray(_COMPARISONS[condition.operator](values, bound))
+    return np.asarray(COMPARISONS[condition.operator](values, bound))
 
 
 def _equals(value: Label | None, named: Label, *, loose: bool) -> bool:
@@ -149,7 +148,7 @@ def _without_missing_marks(
 
 
 def _matching(condition: Condition, values: Sequence[Label | None], *, loose: bool) -> list[bool]:
-    if condition.operator in _COMPARISONS:
+    if condition.operator in COMPARISONS:
         return [x is not None and _meets_date_bound(condition, str(x)) for x in values]
     wanted: set[Label | None] = {None}
     if condition.values:
@@ -183,7 +182,7 @@ def _meets_date_bound(condition: Condition, text: str) -> bool:
         fault = f"{condition.column.title} holds {quoted(text)}, which is not written as 2026-01-31"
         raise InputError(f"{fault}, so {option('where', condition.text)} cannot place it.")
     bound = str(condition.values[0]).replace("T", " ")
-    return bool(_COMPARISONS[condition.operator](_truncated_time(text, bound), bound))
+    return bool(COMPARISONS[condition.operator](_truncated_time(text, bound), bound))
 
 
 def _unused_values(
@@ -193,7 +192,7 @@ def _unused_values(
     *,
     loose: bool,
 ) -> list[Notice]:
-    if condition.operator in _COMPARISONS:
+    if condition.operator in COMPARISONS:
         return []
     given, found = option("where", condition.text), list[Notice]()
     matches = zip(condition.values, _named_values(condition, values, loose=loose), strict=True)

@@ -31,7 +31,7 @@ def with_label_columns(options: Options, *, allowed: bool, compared: bool = Fals
 
     Where models are `compared`, there may be a set of outputs for each.
     """
-    judged = "prediction" if options.score is None else "score"
+    judged = next((x for x in ("score", "test") if x in options.given), "prediction")
     given = getattr(options, judged)
     if options.data is not None and isinstance(options.truth, list | tuple):
         if len(options.truth) == 1:

@@ -1,12 +1,9 @@
 """Load several index tests against one truth, each on the cases that have its result."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,83 +12,29 @@ from sensspec.counts.curve import Curve, Score, flagged_at
 from sensspec.data.cases import INCONCLUSIVE, TEST_NEGATIVE, TEST_POSITIVE, TwoClassCases
 from sensspec.data.clean import Cleaned, clean
 from sensspec.data.columns import maybe_missing_number
+from sensspec.data.derived import sides_of_labels
 from sensspec.data.evidence import Evidence, Input
 from sensspec.data.gather import gather
 from sensspec.data.label import Labelled, label
 from sensspec.data.load import _evidence_of
 from sensspec.data.request import NO_RESULT, Request, RequestedColumn, columns_wanted, levels_of
-from sensspec.data.rows import CellError, Rows, locating
+from sensspec.data.rows import Rows, locating
 from sensspec.data.several_labels import with_label_columns
 from sensspec.errors import InputError, Notice, listed, option, quoted, warnings_by_subject
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.options import Options
 from sensspec.values.binning import check_not_one_number
-from sensspec.values.checks import NOBODY, Direction, Threshold, as_comma_list
-from sensspec.values.labels import SMALLEST_SAFE_GROUP, Label, named, normalized, parse_number
+from sensspec.values.checks import NOBODY, Threshold
+from sensspec.values.labels import (
+    SMALLEST_SAFE_GROUP,
+    Label,
+    as_labels,
+    named,
+    normalized,
+)
+from sensspec.values.rules import Rule, parse_rule
 
-_TEST_RULE = re.compile(r"(.*[^<>!=])(>=|<=|==|[<>=≥≤])([^<>=]+)", re.DOTALL)
-_SPELLINGS = {"==": "=", "≥": ">=", "≤": "<="}
 RESULT = "result"  # the name of the one model in each test's cases
-
-
-class IndexTest(NamedTuple):
-    """One parsed `test` rule: a column, and its `cuts` (cut-offs or positive labels) as typed.
-
-    A score may have none. `values` are the cuts as numbers, or if it `is_rated` as ranks.
-    """
-
-    column: Any
-    operator: str = ""
-    cuts: tuple[str, ...] = ()
-    values: tuple[float, ...] = ()
-    is_rated: bool = False
-    text: str = ""
-
-    @property
-    def direction(self) -> Direction:
-        return "lower" if self.operator.startswith("<") else "higher"
-
-    def threshold(self, curve: Curve, cut: float) -> Threshold:
-        """Return the inclusive threshold that selects the same scores as the rule at this cut."""
-        if self.operator.endswith("="):
-            return cut
-        beyond = curve.next_score(cut)
-        return NOBODY if beyond is None else beyond
-
-
-def index_test(text: object, levels_of: Callable[[str], Sequence[Label]]) -> IndexTest:
-    """Read a test as it was typed. `levels_of` gives a column's ratings in words, if it has any."""
-    if not (parts := _TEST_RULE.fullmatch(text.strip()) if isinstance(text, str) else None):
-        raise InputError(
-            f"{option('test')} holds {quoted(text)}. Write a column, one of >= > <= < =, and its "
-            f"cut-offs or positive label, as in {option('test', 'crp>=5,10')}; a shell needs the "
-            f"quotes. For a score with no cut-off, give {option('score')}."
-        )
-    column, operator = parts[1].strip(), _SPELLINGS.get(parts[2], parts[2])
-    cuts = tuple(as_comma_list("test", parts[3]))
-    if operator == "=":
-        return IndexTest(column, operator, cuts)
-    ranks = {normalized(level): rank for rank, level in enumerate(levels_of(column))}
-    is_rated = all(normalized(cut) in ranks for cut in cuts) and any(
-        isinstance(x, str) for x in ranks
-    )
-    values = tuple(ranks[normalized(cut)] if is_rated else _number(cut, str(text)) for cut in cuts)
-    if any(a >= b for a, b in pairwise(values)) or any(re.match(r"0\d", cut) for cut in cuts[1:]):
-        raise InputError(
-            f"{option('test', text)} has cut-offs that do not rise. A comma parts two of them: "
-            "write the lowest first, each like 1200.5."
-        )
-    return IndexTest(column, operator, cuts, values, is_rated, str(text))
-
-
-def _number(cut: str, text: str) -> float:
-    try:
-        return parse_number(cut)
-    except ValueError:
-        raise InputError(
-            f"{option('test', text)} compares with {quoted(cut)}. Give a number without its unit; "
-            f"or for a rating in words, list its levels with {option('order')}."
-        ) from None
 
 
 class LoadedTest(NamedTuple):
@@ -102,11 +45,18 @@ class LoadedTest(NamedTuple):
     """
 
     name: str
-    test: IndexTest
+    test: Rule
     evidence: Evidence
     negative: Sequence[Label] = ()
     unclear: Sequence[Label] = ()
     blanks: Mask | None = None
+
+    def threshold(self, curve: Curve, cut: float) -> Threshold:
+        """Return the inclusive threshold that selects the same scores as the rule at this cut."""
+        if self.test.operator.endswith("="):
+            return cut
+        beyond = curve.next_score(cut)
+        return NOBODY if beyond is None else beyond
 
     def cases_at(self, threshold: Threshold) -> TwoClassCases:
         """Return the cases with their calls at a threshold, where the `blanks` are inconclusive."""
@@ -124,20 +74,20 @@ def load_tests(options: Options) -> tuple[list[LoadedTest], Input, list[Notice]]
     options, tests = _as_columns(options)
 
     def with_own_levels(request: Request) -> Request:
-        wanted = (
-            x._replace(column=x.column._replace(levels=())) if _is_numeric(tests.get(x.name)) else x
-            for x in request.wanted
-        )
+        wanted = (_of_test(x, tests[x.name]) if x.name in tests else x for x in request.wanted)
         naming = replace(request.naming, labels=(), ordered=False)
         cuts = [value for test in tests.values() for value in test.values]
-        return replace(request, wanted=list(wanted), naming=naming, cuts=tuple(cuts))
+        rules = tuple(test for test in tests.values() if test.is_numeric)
+        return replace(request, wanted=list(wanted), naming=naming, cuts=tuple(cuts), tests=rules)
 
     with ExitStack() as sources:
         rows, request = gather(options, sources, compared=False, adapt=with_own_levels)
-        judged = {x.name: x for x in request.wanted if x.column.traits.is_model_output}
-        order = [*tests, *(name for name in judged if name not in tests)]
+        judged = [x for x in request.wanted if x.column.traits.is_model_output]
+        place = {key: at for at, key in enumerate(tests)}
+        keyed = [(x.column.test, x) for x in judged]
+        keyed.sort(key=lambda each: place.get(each[0], len(place)))
         with locating(rows):
-            found = [_load_test(rows, request, judged[x], tests.get(x), options) for x in order]
+            found = [_load_test(rows, request, x, tests.get(key), options) for key, x in keyed]
     every = [each for each, _ in found]
     _check_inconclusive(every, request.naming.inconclusive)
     kept = [np.ones(len(rows.counts), bool) if x is None else x for _, x in found]
@@ -156,29 +106,32 @@ def _check_inconclusive(tests: Sequence[LoadedTest], labels: Sequence[Label]) ->
         )
 
 
-def _is_numeric(test: IndexTest | None) -> bool:
-    return test is not None and not test.is_rated
+def _of_test(each: RequestedColumn, test: Rule) -> RequestedColumn:
+    """Mark a column with the test that it is read for, and keep levels only for a rating."""
+    levels = each.column.levels if test.is_rated else ()
+    return each._replace(column=each.column._replace(test=each.name, levels=levels))
 
 
-def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
+def _as_columns(options: Options) -> tuple[Options, dict[str, Rule]]:
     """Return the options with each test as a score or a prediction, and the tests by their keys."""
-    texts = [options.test] if isinstance(options.test, str) else options.test or []
+    texts = as_labels("test", options.test)
     if texts and options.data is None:
         raise InputError(f"{option('test')} names columns, so it needs {option('data')}.")
     levels = partial(levels_of, options)
-    tests = {f"\0{number}": index_test(text, levels) for number, text in enumerate(texts)}
+    tests = {f"\0{number}": parse_rule("test", text, levels) for number, text in enumerate(texts)}
     if not tests:
         return options, tests
     if options.score is None and options.direction is not None:
         raise InputError(
             f"{option('direction')} is for {option('score')}. A test has its own sign."
         )
-    alone = replace(options, truth=None, by=None, order=None)
+    alone = replace(options, truth=None, events=None, test=None, by=None, order=None)
     plain = [] if options.score is None else columns_wanted(alone)
     score_columns = {x.name: x.column for x in plain if x.column.role == "score"}
     scores = {key: (x.column, x.direction) for key, x in tests.items() if x.operator != "="}
     scores |= {key: (column.name, column.direction) for key, column in score_columns.items()}
     changes: dict[str, Any] = {
+        "test": None,
         "score": {key: column for key, (column, _) in scores.items()} or None,
         "direction": [direction for _, direction in scores.values()] or None,
         "prediction": {key: x.column for key, x in tests.items() if x.operator == "="} or None,
@@ -187,7 +140,7 @@ def _as_columns(options: Options) -> tuple[Options, dict[str, IndexTest]]:
 
 
 def _load_test(
-    rows: Rows, request: Request, own: RequestedColumn, test: IndexTest | None, options: Options
+    rows: Rows, request: Request, own: RequestedColumn, test: Rule | None, options: Options
 ) -> tuple[LoadedTest, Mask | None]:
     """Load one test, with a mask of its entries. The truth is labelled apart from its results."""
     column = own.column
@@ -226,53 +179,20 @@ def _load_test(
         stops = () if levels else maybe_missing_number(column, values, cleaned.sample.count, blanks)
         sides = replace(sides, warnings=(*sides.warnings, *stops))
     name = own.name if test is None else named(test.column, test.column, options.name)
+    name = f"{column.model} {name}" if column.model and test is not None else name
     evidence = _evidence_of(rows, cleaned, Labelled(cases, sides), request)
-    test = test or IndexTest(column.name)
+    test = test or Rule(column.name)
     return LoadedTest(name, test, evidence, negative, unclear, blanks), cleaned.kept
 
 
 def _results_of_labels(
-    cleaned: Cleaned, own: RequestedColumn, test: IndexTest, request: Request, *, loose: bool
+    cleaned: Cleaned, own: RequestedColumn, test: Rule, request: Request, *, loose: bool
 ) -> tuple[Codes, list[Label], list[Label]]:
-    """Return a labelled test's result codes, its negative labels and its inconclusive labels.
-
-    Only one label may be negative without being named.
-    """
-    column, naming, (codes, values) = own.column, request.naming, cleaned.coded[own.column]
-    sizes: Counter[Any] = Counter()
-    for value, size in zip(values, np.bincount(codes, cleaned.sample.count).tolist(), strict=False):
-        if size and value not in (None, NO_RESULT):
-            sizes[value] += int(size)
-
-    def among(labels: Sequence[Label]) -> set[Label]:
-        exact, keys = set(labels), set(map(normalized, labels))
-        return {
-            x for x in sizes if x in exact or ((loose or x != str(x)) and normalized(x) in keys)
-        }
-
-    positive, unclear = among(test.cuts), among(naming.inconclusive)
-    rest = sizes.keys() - positive - unclear
-    holds = listed(f"{quoted(x)} ({n:,})" for x, n in sizes.most_common())
-    unnamed = rest - among(naming.negative)
-    if absent := [x for x in test.cuts if not among([x]) and (unnamed or positive)]:
-        raise InputError(
-            f"{option('test')} names {listed(map(quoted, absent))}, which no case has. "
-            f"{column.title} has the labels {holds}."
-        )
-    if len(rest) > 1 and unnamed and not naming.one_vs_rest:
-        rarest = min(unnamed, key=lambda x: (sizes[x], str(x)))
-        with_positive = (
-            "" if naming.positive else f" (beside {option('positive', 1)} for the truth)"
-        )
-        raise CellError(
-            f"{column.title} has the labels {holds}. More than one is not positive, such as "
-            f"{quoted(rarest)}",
-            column,
-            rarest,
-            f". List each positive after the =, and name an unclear result with "
-            f"{option('inconclusive')}, or a code for missing with {option('na')}. If all the rest "
-            f"are negative, give {option('one_vs_rest', True)}{with_positive}.",
-        )
+    """Return a labelled test's result codes, its negative labels and its inconclusive labels."""
+    codes, values = coded = cleaned.coded[own.column]
+    positive, rest, unclear, _ = sides_of_labels(
+        own.column, coded, cleaned.sample.count, test, request.naming, loose=loose
+    )
     kinds = [
         TEST_POSITIVE
         if x in positive

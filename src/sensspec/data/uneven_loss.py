@@ -138,7 +138,10 @@ def _categories(rows: Rows) -> Iterator[tuple[list[str], Codes, Mask, float, boo
             )
     for column, scores in rows.numbers.items():
         known = ~rows.blanks.get(column, scores != scores)
-        if column.role == "score" and not column.of_baseline and known.any():
+        if column.rule and not column.of_baseline:  # it has yet to be applied
+            names = [f"with {side}" for side in (column.rule.negative, column.rule.positive)]
+            yield names, column.rule.holds(scores).view(np.uint8), known, _KEPT_RATIO, False
+        elif column.role == "score" and not column.of_baseline and known.any():
             for cut in column.thresholds or [_median_cut(scores[known], rows.repeats, known)]:
                 flagged = flagged_at(scores, cut, column.direction)
                 yield _side_names(column, cut), flagged.view(np.uint8), known, _KEPT_RATIO, True

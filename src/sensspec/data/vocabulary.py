@@ -11,7 +11,7 @@ from sensspec.data.clean import Cleaned
 from sensspec.data.columns import Column, maybe_missing
 from sensspec.data.request import NO_RESULT, LabelOptions
 from sensspec.data.rows import CellError
-from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted
 from sensspec.kernels.counting import count_combinations
 from sensspec.values.labels import (
     MOST_CLASSES,
@@ -24,6 +24,14 @@ from sensspec.values.labels import (
     normalized,
 )
 
+_YES_AND_NO = [
+    {"yes", "no"},
+    {"y", "n"},
+    {"pos", "neg"},
+    {"positive", "negative"},
+    {"detected", "not detected"},
+    {"+", "-"},
+]
 _BACKGROUNDS = {"background", "__background__", "bg", "no object", "no_object", "nothing"}
 
 
@@ -38,7 +46,10 @@ class BinaryLabels:
 
 
 class Vocabulary:
-    """The labels that the truth and prediction columns hold, after merging."""
+    """The labels that the truth and prediction columns hold, after merging.
+
+    A column that a rule made has its own two labels, whose sides nobody needs to name.
+    """
 
     def __init__(self, cleaned: Cleaned, naming: LabelOptions, *, loose: bool) -> None:
         self._loose, self._naming = loose, naming
@@ -61,6 +72,8 @@ class Vocabulary:
                 if (label := self.values[column][code]) is not None:
                     self.found[column][label] += cases
         self._all = {label: label for found in self.found.values() for label in found}
+        self._rules = [column.rule for column in self.found if column.rule]
+        self._plain = [column for column in self.found if not column.rule]
         # A flag is always text, so it must be able to name a number in typed data.
         loose = (label for label in self._all if self._loose or not isinstance(label, str))
         self._by_normalized = {normalized(label): label for label in loose}
@@ -89,7 +102,7 @@ class Vocabulary:
 
     @property
     def distinct(self) -> list[Label]:
-        return [label for label in self._all if label not in self.inconclusive]
+        return list(dict.fromkeys(x for column in self._plain for x in self._conclusive(column)))
 
     @property
     def background(self) -> list[Label]:
@@ -100,6 +113,7 @@ class Vocabulary:
     def rare(self) -> tuple[Label, ...]:
         named = {
             *self._matches([*self._naming.named, *self._naming.merge.values()]),
+            *(label for rule in self._rules for label in (rule.positive, rule.negative)),
             NO_RESULT,
             0,
             1,
@@ -136,6 +150,29 @@ class Vocabulary:
                 f"The class {quoted(label)} is never predicted rightly. If it is a detector's "
                 f"label for no object, give {option('background', label)}.",
             )
+
+    def about_third_code(self) -> Iterator[Notice]:
+        """Warn of a third label in the truth beside a yes-or-no prediction: it may mean "unknown".
+
+        That is a stop, unless the classes may simply be numbered 0, 1 and 2.
+        """
+        truth, *predictions = self.found
+        said = {label for column in predictions for label in self._conclusive(column)}
+        others = self.found[truth].keys() - said
+        is_yes_or_no = are_conventional(said) or {*map(normalized, said)} in _YES_AND_NO
+        if self._naming.labels or not (len(said) == 2 and len(others) == 1 and is_yes_or_no):
+            return
+        (label,) = others
+        fix = f"{option('na', f'{truth.name}:{label}')} {option('missing', 'drop')}"
+        message = (
+            f"{truth.title} holds {quoted(label)} in {counted(self.found[truth][label], 'case')}, "
+            f"and no prediction does. If it means that the truth is not known, give {fix}."
+        )
+        headline = f"{quoted(label)} is counted as a third class, and may be a code for unknown."
+        if {*said, label} in ({0, 1, 2}, {-1, 0, 1}):
+            yield Notice("class_never_predicted", message, headline)
+        else:
+            yield Stop("maybe_missing", message, headline)
 
     def about_free_text(self) -> Iterator[Notice]:
         """Warn of predictions that look like sentences, as each is averaged as a class."""
@@ -199,12 +236,17 @@ class Vocabulary:
                 f"The label {quoted(twice[0])} is given two meanings. Name it as only one of "
                 "positive, negative and inconclusive."
             )
-        others = {c: [x for x in self._conclusive(c) if x not in positive] for c in self.found}
+        if not self._plain and positive != [1]:
+            raise InputError(
+                f"A rule says which cases are positive, and {option('positive')} has no column of "
+                "labels to apply to. Drop it."
+            )
+        others = {c: [x for x in self._conclusive(c) if x not in positive] for c in self._plain}
         has_positive = {c for c, found in self.found.items() if any(x in found for x in positive)}
         if self.conventional and positive == [1]:
             negative = [*negative, 0, -1]
         explained = [c for c in others if c not in has_positive and set(others[c]) <= set(negative)]
-        if self._has_truth and (naming.one_vs_rest or not explained):
+        if self._has_truth and others and (naming.one_vs_rest or not explained):
             # One of several may lie only in rows that were left out.
             in_source = (
                 {x for values in self.values.values() for x in values} if has_positive else ()
@@ -223,7 +265,11 @@ class Vocabulary:
             # With `one_vs_rest`, the label that was meant would count as negative.
             kind = Stop if naming.one_vs_rest else Notice
             warnings = (kind("label_absent", f"{message} {self._describe()}"), *warnings)
-        return BinaryLabels(tuple(positive), tuple(sorted(negatives, key=label_order)), warnings)
+        sides = [*positive] if others else [], sorted(negatives, key=label_order)
+        for rule in dict.fromkeys(self._rules):
+            sides[0].append(rule.positive)
+            sides[1].append(rule.negative)
+        return BinaryLabels(tuple(sides[0]), tuple(sides[1]), warnings)
 
     def _check_negatives(
         self,
@@ -243,14 +289,14 @@ class Vocabulary:
         if len(own) > 1 and unnamed and not rest:
             rarest = min(unnamed, key=self.found[column].__getitem__)
             free, unclear = "", f", an unclear result with {option('inconclusive')}"
-            excluded_ids = option("other_labels", "inconclusive")
+            set_aside = option("other_labels", "inconclusive")
             if next(iter(self.found)).partial:  # a correction takes no inconclusive results
-                unclear, excluded_ids = (
+                unclear, set_aside = (
                     "",
                     f"{option('other_labels', 'missing')} {option('missing', 'drop')}",
                 )
             if column.role == "prediction" and len(unnamed) > 3:
-                free = f" For free text, give {excluded_ids}."
+                free = f" For free text, give {set_aside}."
             raise CellError(
                 f"{self._describe([column])} More than one is not positive, such as "
                 f"{quoted(rarest)}",
@@ -262,20 +308,16 @@ class Vocabulary:
             )
 
     def _no_positive(self) -> InputError:
-        truth = next(iter(self.found))
-        found = self._conclusive(truth) or self.distinct
-        example = max(found, key=label_order) if 1 in found else min(found, key=self._truth_count)
+        found, sizes = self._conclusive(self._plain[0]) or self.distinct, self.found[self._plain[0]]
+        example = max(found, key=label_order) if 1 in found else min(found, key=sizes.__getitem__)
         rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
         # A column with labels of its own needs one of them named too.
-        others = (self._conclusive(column) for column in self.found)
+        others = map(self._conclusive, self._plain)
         own = (max(x, key=_yes_last) for x in others if len(x) == 2 and set(x).isdisjoint(found))
         examples = list(dict.fromkeys([example, *own]))
         each = " in each column" if len(examples) > 1 else ""
         given = option("positive", examples if each else example)
         return InputError(f"{self._describe()} Say which is positive{each}, such as {given}{rest}.")
-
-    def _truth_count(self, label: Label) -> int:
-        return next(iter(self.found.values()))[label]
 
     def _require(self, name: str, labels: Iterable[Label]) -> None:
         if absent := [label for label in labels if label not in self._all]:
@@ -287,8 +329,8 @@ class Vocabulary:
 
     def _check_covered(self, classes: Sequence[Label]) -> None:
         allowed = set(classes)
-        for column, found in self.found.items():
-            if extra := [label for label in found if label not in allowed]:
+        for column in self._plain:
+            if extra := [label for label in self.found[column] if label not in allowed]:
                 fault = f"{column.title} holds {listed(map(quoted, extra))}"
                 rest = f", besides the classes {listed(map(quoted, classes))}."
                 raise CellError(
@@ -311,7 +353,7 @@ class Vocabulary:
         return " ".join(
             f"{column.title} has the labels "
             f"{listed(f'{quoted(x)} ({n:,})' for x, n in self.found[column].most_common())}."
-            for column in columns or self.found
+            for column in columns or self._plain
             if self.found[column]
         )
 

@@ -9,7 +9,7 @@ from sensspec.counts.table import Table
 from sensspec.data.label import ClassCount
 from sensspec.data.load import load
 from sensspec.errors import InputError
-from sensspec.options import Conditions, Labels, Missing, Options, Resolution
+from sensspec.options import Conditions, Labels, Missing, Options, Recodings, Resolution
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo, public_table
@@ -24,8 +24,9 @@ def two_by_two(
     prediction: Any,
     *,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     positive: Labels = None,
     negative: Labels = None,
@@ -35,6 +36,7 @@ def two_by_two(
     weight: Any = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -42,11 +44,12 @@ def two_by_two(
     """Count predictions against the truth, for two classes.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
@@ -56,6 +59,7 @@ def two_by_two(
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -72,7 +76,7 @@ def confusion_matrix(
     *,
     data: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     labels: Labels = None,
     merge: Mapping[Any, Iterable[Label]] | None = None,
@@ -80,6 +84,7 @@ def confusion_matrix(
     weight: Any = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -87,11 +92,11 @@ def confusion_matrix(
     """Count predictions against the truth, for any number of classes.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         labels: All the classes, in order.
         merge: Join labels under one name.
@@ -99,6 +104,7 @@ def confusion_matrix(
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -116,8 +122,9 @@ def roc(
     score: Any,
     *,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     direction: Direction = "higher",
     positive: Labels = None,
@@ -128,6 +135,7 @@ def roc(
     weight: Any = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -136,11 +144,12 @@ def roc(
     """Count a score against the truth, at every threshold.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         score: A column of scores.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -151,6 +160,7 @@ def roc(
         weight: Sampling weights.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.

@@ -239,6 +239,8 @@ def _paths_of(source: Any) -> Iterator[FilePath]:
     """Yield the paths of a source, also where it is an open file or has a file for each model."""
     if isinstance(source, str | os.PathLike):
         yield "/dev/stdin" if source == "-" else source
+        if isinstance(source, str) and (after_name := source.partition(":")[2]):
+            yield after_name
     elif hasattr(source, "read"):
         name = getattr(source, "name", None)
         name = os.path.realpath(f"/dev/fd/{name}") if isinstance(name, int) else name

@@ -86,6 +86,7 @@ TIME_OF_DAY = r'[ T]\d\d?:\d\d[^"]*'  # with any zone; a cell of JSON keeps its 
 
 DAY_FIRST, MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 _DAY_FORMATS = "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
+_QUARTER = re.compile(r"([1-9]\d{3})[- ]?Q([1-4])", re.IGNORECASE)
 _MONTH_FORMATS = "%Y %m", "%m %Y", "%b %Y", "%B %Y"
 
 
@@ -111,10 +112,12 @@ class Period(str):
         return period
 
 
-def formats_for(unit: Unit) -> list[str]:
-    """Return the `strptime` formats that are unambiguous, and precise enough for this unit."""
+def read_period_start(text: str, unit: Unit) -> datetime.date | None:
+    """Parse a date that is unambiguous, and precise enough for this unit; else return None."""
+    if unit in ("quarter", "year") and (found := _QUARTER.fullmatch(text.strip())):
+        return datetime.date(int(found[1]), 3 * int(found[2]) - 2, 1)
     coarse = () if unit in ("day", "week") else _MONTH_FORMATS
-    return [*_DAY_FORMATS, *coarse, *(["%Y"] if unit == "year" else [])]
+    return read_date(text, [*_DAY_FORMATS, *coarse, *(["%Y"] if unit == "year" else [])])
 
 
 def read_date(text: str, formats: Iterable[str]) -> datetime.date | None:

@@ -4,10 +4,9 @@ from collections import Counter
 import pytest
 
 import sensspec
-from tests.reading.observing import fault
 
 
-def test_values_are_taken_as_they_are(read, refusal):
+def test_strings_mean_what_cells_of_csv_do(read, refusal):
     lines = [
         '{"y": "Ill", "s": 1, "more": {"a": [1]}}',
         "",
@@ -17,13 +16,14 @@ def test_values_are_taken_as_they_are(read, refusal):
         '{"y": NaN, "s": NaN}',
     ]
     content = "\r\n".join(lines)
-    expected = [("Ill", 1), ("well ", 0.1), ("NA", None), (None, -math.inf), (None, None)]
+    expected = [("Ill", 1), ("well", 0.1), (None, None), (None, -math.inf), (None, None)]
     assert read(content, "a.jsonl") == Counter(expected)
-    assert '"y" has no value in 2 of 5 rows (first at a.jsonl, line 5)' in refusal(
+    assert '"y" has no value in 3 of 5 rows (first at a.jsonl, line 4)' in refusal(
         content, "a.jsonl"
     )
-    message = fault(sensspec.roc, "y", "s", data="a.jsonl", positive="ILL", missing="drop")
-    assert 'names "ILL", which no row has' in message
+    assert sensspec.roc("y", "s", data="a.jsonl", positive="ILL", missing="drop").auc.value == 1
+    assert read('{"y": 1, "s": "2"}\n{"y": "1", "s": "50%"}', "b.jsonl") == {(1, 2): 1, (1, 0.5): 1}
+    assert "thousands" in refusal('{"y": 1, "s": "1,200"}\n{"y": 0, "s": 3}', "c.jsonl")
 
 
 def test_known_by_its_content(read):
@@ -33,8 +33,7 @@ def test_known_by_its_content(read):
 @pytest.mark.parametrize(
     ("second", "words"),
     [
-        ('{"y": "1", "s": 2}', ['mixes text, such as "1", with numbers']),
-        ('{"y": 1, "s": "2"}', ['"2" in column "s" is not a number']),
+        ('{"y": 1, "s": "two"}', ['"two" in column "s" is not a number']),
         ('{"y": [0.5], "s": 2}', ['column "y" holds "[0.5]"']),
         ('{"y": 1, "s"', ["not a JSON object", "truncated"]),
         ("[1, 2]\n", ["not a JSON object"]),

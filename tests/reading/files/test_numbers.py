@@ -42,7 +42,7 @@ def test_a_frequency_of_one_point_zero_zero_zero_may_be_a_thousand(saved, refusa
     assert (account.zero_weight, account.used, account.cases) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("cell", ["<0.01", "#DIV/0!", "1.2.3", "-", ".", "1e", "e5", "1-2", "1 2"])
+@pytest.mark.parametrize("cell", ["<LOD", "#DIV/0!", "1.2.3", "-", ".", "1e", "e5", "1-2", "1 2"])
 def test_not_a_number(refusal, cell):
     message = refusal(column("1", "NA", "2", cell, "3", "?"))
     assert f'a.csv, line 5: "{cell}" in column "s" is not a number' in message

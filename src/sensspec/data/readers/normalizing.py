@@ -1,18 +1,101 @@
-"""Normalise the rows of any source: apply missing-value codes, and merge spellings of groups."""
+"""Normalise the rows of any source: recode values, merge spellings of groups, and combine IDs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sensspec.data.columns import MOST_GROUPS, SAMPLING_UNIT_ROLES, Column, may_be_a_value
-from sensspec.data.rows import Coded, Rows
+from sensspec.data.readers.memory.values import number_of_recoding
+from sensspec.data.rows import BETWEEN_ID_PARTS, Coded, Rows, as_bytes
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
 from sensspec.values.labels import Label, alike_spellings, normalized
 
 
-def apply_missing_codes(rows: Rows) -> Rows:
+def apply_codes(rows: Rows) -> Rows:
+    """Return the rows with the user's `recode` applied, and then their `na` codes."""
+    for column in (*rows.coded, *rows.numbers):
+        if column.recode:
+            rows = (_recode_numbers if column.is_number else _recode_labels)(rows, column)
+    return _apply_missing_codes(rows)
+
+
+def _recode_numbers(rows: Rows, column: Column) -> Rows:
+    """Recode numbers and missing values. Text was recoded as it was read."""
+    changes = [(old, new) for old, new in column.recode if not isinstance(old, str)]
+    if not changes or not len(rows.counts) or (column.traits.is_amount and rows.sums is not None):
+        return rows
+    given, censored = rows.numbers[column], set(rows.censored.get(column, ()))
+    blank = rows.blanks.get(column, given != given)
+    values = np.where(blank, np.nan, given)
+    for old, new in changes:
+        if (is_old := blank if old is None else (given == old) & ~blank).any():
+            if (number := number_of_recoding(new, censored)) is not None and censored:
+                values = values.astype(np.float64)
+            values[is_old] = np.nan if number is None else number
+    return replace(
+        rows,
+        numbers={**rows.numbers, column: values},
+        blanks={c: x for c, x in rows.blanks.items() if c != column},
+        censored={**rows.censored, column: censored} if censored else rows.censored,
+    )
+
+
+def _recode_labels(rows: Rows, column: Column) -> Rows:
+    """Recode labels or groups. A new value takes the spelling that the data have for it."""
+    codes, values = rows.coded[column]
+    peers = [x for c, x in rows.coded.items() if c == column or (c.is_label and column.is_label)]
+    known = {normalized(x): x for each in peers for x in each.values if x is not None}
+
+    def recoded(value: Label | None) -> Label | None:
+        if (new := column.recoded(value)) is None or new is value:
+            return new
+        is_number = column.is_label and rows.loose and not isinstance(normalized(new), str)
+        return known.get(normalized(new), normalized(new) if is_number else new)
+
+    return replace(rows, coded={**rows.coded, column: Coded(codes, list(map(recoded, values)))})
+
+
+def about_recodings(columns: Iterable[Column]) -> tuple[Notice, ...]:
+    """Return a note on each recoded column, so that a saved result says what was read."""
+
+    def shown(value: Label | None) -> str:
+        return "a missing value" if value is None else quoted(value)
+
+    changes = {column.name: column.recode for column in columns if column.recode}
+    return tuple(
+        Notice(
+            "values_recoded",
+            f"In column {quoted(name)}, "
+            f"{listed(f'{shown(old)} is read as {shown(new)}' for old, new in pairs)}.",
+        )
+        for name, pairs in changes.items()
+    )
+
+
+def combine_ids(rows: Rows) -> Rows:
+    """Combine an ID of several columns into the first of them. It is missing if any part is."""
+    if len(cases := [column for column in rows.coded if column.role == "case"]) > 1:
+        texts = [np.array(rows.coded[c].values, object)[rows.coded[c].codes] for c in cases]
+        keys = [None if None in x else " / ".join(map(str, x)) for x in zip(*texts, strict=True)]
+        codes = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+        made = Coded(np.array([codes[key] for key in keys], np.intp), list(codes))
+        rows = rows.without(cases[1:]).with_column(cases[0], made, cases[0])
+    if len(parts := [column for column in rows.numbers if column.role == "id"]) < 2:
+        return rows
+    columns = (as_bytes(rows.numbers[column].tolist()).tolist() for column in parts)
+    ids = as_bytes([BETWEEN_ID_PARTS.join(each) for each in zip(*columns, strict=True)])
+    blanks = [rows.blanks[column] for column in parts if column in rows.blanks]
+    rest = rows.without(parts[1:])
+    return replace(
+        rest,
+        numbers={**rest.numbers, parts[0]: ids},
+        blanks={**rest.blanks, parts[0]: np.logical_or.reduce(blanks)} if blanks else rest.blanks,
+    )
+
+
+def _apply_missing_codes(rows: Rows) -> Rows:
     """Return the rows with the user's codes for a missing value (`na`) set to missing.
 
     Text in a column of numbers is already gone, as it could not have been read.
@@ -78,7 +161,7 @@ def merge_group_spellings(rows: Rows) -> Rows:
     coded, warnings = dict(rows.coded), list(rows.warnings)
     for column, (codes, values) in rows.coded.items():
         is_named_slice = column.role == "slice" and len(values) <= MOST_GROUPS
-        if column.role not in ("by", *SAMPLING_UNIT_ROLES) and not is_named_slice:
+        if column.role not in ("by", "model", *SAMPLING_UNIT_ROLES) and not is_named_slice:
             continue
         merged, doubtful = alike_spellings(x for x in values if isinstance(x, str))
         names: dict[object, str] = {}

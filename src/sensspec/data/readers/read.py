@@ -11,11 +11,12 @@ from sensspec.counts.bins import AUTO, Quantiles, counter_of
 from sensspec.counts.curve import Step
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.data.label_sets import about_label_sets
+from sensspec.data.readers.censoring import check_conditions_decide, with_censored_ties
 from sensspec.data.readers.column_names import PREVIEW_ROWS, column_position
 from sensspec.data.readers.memory.arrays import fetcher_for_arrays, read_arrays
 from sensspec.data.readers.memory.containers import named_columns
 from sensspec.data.readers.memory.encoding import read_zeros_and_ones
-from sensspec.data.readers.normalizing import apply_missing_codes, merge_group_spellings
+from sensspec.data.readers.normalizing import apply_codes, combine_ids, merge_group_spellings
 from sensspec.data.request import Request, paths_in
 from sensspec.data.rows import CellError, Locate, Rows
 from sensspec.data.select import selected
@@ -40,8 +41,9 @@ def read_paired(sources: Mapping[str, tuple[Any, Request]]) -> list[Rows] | None
     `sources` are keyed by the title that messages use. Return None unless they are all lazy frames
     whose IDs one engine can pair.
     """
-    if any(paths_in(data) or named_columns(data) for data, _ in sources.values()):
-        return None
+    for data, request in sources.values():
+        if paths_in(data) or named_columns(data) or len(request.with_role("id")) > 1:
+            return None
     from sensspec.data.readers.engines.joining import count_joined
     from sensspec.data.readers.engines.sources import EngineSource
 
@@ -59,8 +61,10 @@ def read_paired(sources: Mapping[str, tuple[Any, Request]]) -> list[Rows] | None
 
 
 def _apply_common_rules(rows: Rows, request: Request) -> Rows:
-    """Apply what every source shares: missing-value codes, group spellings, conditions and bins."""
-    rows = selected(merge_group_spellings(apply_missing_codes(rows)), request.conditions)
+    """Apply what every source shares: codes, spellings, conditions, censored values and bins."""
+    rows = combine_ids(merge_group_spellings(apply_codes(rows)))
+    check_conditions_decide(rows, request)
+    rows = with_censored_ties(selected(rows, request.conditions), request)
     if not rows.loose:  # the reader of text has checked them before "1,2" became 1.2
         labels = {column: values for column, (_, values) in rows.coded.items()}
         rows = replace(rows, warnings=rows.warnings + about_label_sets(labels, request.naming))

@@ -19,7 +19,15 @@ from sensspec.inference.analysis import AnalysisSettings
 from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
 from sensspec.jobs.calibration.text import TOP_LABEL, describe
 from sensspec.jobs.result import paths_read
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
+from sensspec.options import (
+    Conditions,
+    Labels,
+    Missing,
+    Options,
+    OtherLabels,
+    Recodings,
+    Resolution,
+)
 from sensspec.prose.cautions import about_certainties, about_design
 from sensspec.values.checks import Threshold, checked_share
 from sensspec.values.labels import Label
@@ -35,8 +43,10 @@ def calibration(
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
+    model: str | None = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     positive: Labels = None,
@@ -47,6 +57,7 @@ def calibration(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -71,15 +82,17 @@ def calibration(
     right where the negatives were down-sampled; the probabilities are left as they are.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         score: A column of scores.
         prediction: A column of predicted labels.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        model: The column that names the model of each row; the ID pairs their rows.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         threshold: Positive from this score on, or 'nobody'.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -90,6 +103,7 @@ def calibration(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.

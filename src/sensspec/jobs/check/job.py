@@ -45,12 +45,21 @@ from sensspec.measures.differences import table_difference
 from sensspec.measures.formula import share_of_class
 from sensspec.measures.measure import CurveMeasure, RiskMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval, Settings
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
+from sensspec.options import (
+    Conditions,
+    Labels,
+    Missing,
+    Options,
+    OtherLabels,
+    Recodings,
+    Resolution,
+    Verified,
+)
 from sensspec.prose.cautions import about_certainties, cautions
 from sensspec.prose.wording import group_name, place_name, rule
 from sensspec.stats.rounding import percent
 from sensspec.tables.matrix_input import RowsAre
-from sensspec.values.checks import Direction, FilePath, Threshold
+from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
 _ERRORS = {FP: "false alarms", FN: "misses"}
@@ -62,15 +71,17 @@ def check(
     prediction: Any = None,
     *,
     score: Any = None,
+    test: Conditions = None,
     class_score: Mapping[Any, Any] | str | None = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     counts: Any = None,
-    matrix: FilePath | None = None,
+    matrix: Any = None,
     rows: RowsAre | None = None,
     threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
@@ -86,6 +97,7 @@ def check(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -134,18 +146,20 @@ def check(
     two groups is shown to be smaller.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         score: A column of scores.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        matrix: A confusion matrix, labels in its first row and column.
+        matrix: A confusion matrix: a file, or its rows typed as '45,15;5,135'.
         rows: What the matrix's rows are: prediction or truth.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
@@ -161,6 +175,7 @@ def check(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -170,7 +185,7 @@ def check(
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        reader: Who read the case that the ID names; readers are taken as a sample.
+        reader: Who read the case that the ID names; or '*' if each reader has a column.
         prevalence: The share of positives where it will be used.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
@@ -208,6 +223,7 @@ def check(
     aims = Aims.of(options)
     evidence = load(options, several_labels=True)
     column, model = evidence.only("A check")
+    evidence.input.check_scores_are_exact(limit.measure for limit in aims.all)
     aims.check_suit(model, weighted=evidence.input.weighted)
     cases, warnings, analysis = (
         evidence.cases,

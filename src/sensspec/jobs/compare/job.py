@@ -61,7 +61,16 @@ from sensspec.measures.catalogue import (
 )
 from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
+from sensspec.options import (
+    Conditions,
+    Labels,
+    Missing,
+    Options,
+    OtherLabels,
+    Recodings,
+    Resolution,
+    Verified,
+)
 from sensspec.prose.cautions import (
     about_auc_difference,
     about_certainties,
@@ -70,6 +79,7 @@ from sensspec.prose.cautions import (
     unused,
 )
 from sensspec.prose.wording import group_name
+from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import NOBODY, Direction, Threshold
 from sensspec.values.labels import Label
 
@@ -85,14 +95,19 @@ def compare(
     prediction: Any = None,
     *,
     score: Any = None,
+    test: Conditions = None,
     class_score: Mapping[Any, Any] | str | None = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
+    model: str | None = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     counts: Any = None,
+    matrix: Any = None,
+    rows: RowsAre | None = None,
     threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
     positive: Labels = None,
@@ -107,6 +122,7 @@ def compare(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -152,17 +168,22 @@ def compare(
     `combine` adds the results of using two tests together, and `by` a comparison in each group.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         score: A column of scores.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        model: The column that names the model of each row; the ID pairs their rows.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
+        matrix: A confusion matrix: a file, or its rows typed as '45,15;5,135'.
+        rows: What the matrix's rows are: prediction or truth.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -177,6 +198,7 @@ def compare(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -186,7 +208,7 @@ def compare(
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        reader: Who read the case that the ID names; readers are taken as a sample.
+        reader: Who read the case that the ID names; or '*' if each reader has a column.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
         prevalence: The share of positives where it will be used.
@@ -244,11 +266,12 @@ def compare(
     evidence = load(
         options, compared=True, several_labels=True, side_by_side=label_confidence is None
     )
+    evidence.input.check_scores_are_exact([*analysis.asked, *(x.measure for x in analysis.limits)])
     of_verification = tuple(about_verification(evidence.cases)) if verified else ()
     if verified:
         evidence = _weighed_up(evidence)
-    for model in evidence.models.values():
-        analysis.check_suits_agreement(model)
+    for each in evidence.models.values():
+        analysis.check_suits_agreement(each)
     objective = objective_for_scores(evidence, analysis, goal)
     check_comparable(evidence, analysis, goal, combine=combine, own=objective is not None)
     analysis.check_flags_are_known(options.has_inconclusive)
@@ -446,8 +469,9 @@ def check_comparable(
     if len(models) < 2:
         raise InputError(
             f"A comparison needs two or more models. Give several to {option('prediction')}, "
-            f"{option('score')} or {option('counts')}, or a file for each with "
-            f"{option('truth_data')}; for one, use report."
+            f"{option('score')}, {option('test')}, {option('counts')} or {option('matrix')}. If "
+            f"each has its own file, give the {option('id')} that pairs their rows; if its own "
+            f"rows, also the {option('model')} column. For one model, use report."
         )
     for name, model in evidence.models.items():
         empty = [side for side, size in class_sizes(model).items() if not size]

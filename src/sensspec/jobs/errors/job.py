@@ -17,7 +17,7 @@ from sensspec.jobs.summary import Point
 from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import RATES, Estimates
 from sensspec.measures.settings import Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Recodings
 from sensspec.prose.cautions import cautions
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
@@ -28,12 +28,14 @@ def list_errors(
     prediction: Any = None,
     *,
     score: Any = None,
+    test: Conditions = None,
     class_score: Mapping[Any, Any] | str | None = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
@@ -49,6 +51,7 @@ def list_errors(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -72,15 +75,17 @@ def list_errors(
     adjustment for all that were tried.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         score: A column of scores.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
@@ -96,6 +101,7 @@ def list_errors(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.

@@ -17,7 +17,7 @@ from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Point
 from sensspec.measures.catalogue import RATES
 from sensspec.measures.settings import Settings
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Verified
+from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Recodings, Verified
 from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name, rule
 from sensspec.stats.homogeneity import same_proportion
@@ -33,9 +33,11 @@ def estimate_prevalence(
     prediction: Any = None,
     *,
     score: Any = None,
+    test: Conditions = None,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     counts: Any = None,
     sensitivity: float | None = None,
@@ -53,6 +55,7 @@ def estimate_prevalence(
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -74,12 +77,14 @@ def estimate_prevalence(
     `population` is an array of the test's results, and `by` goes with it.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         score: A column of scores.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         sensitivity: The sensitivity that is known or expected.
@@ -97,6 +102,7 @@ def estimate_prevalence(
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.

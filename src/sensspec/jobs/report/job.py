@@ -17,11 +17,20 @@ from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import OF_RISKS
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution, Verified
+from sensspec.options import (
+    Conditions,
+    Labels,
+    Missing,
+    Options,
+    OtherLabels,
+    Recodings,
+    Resolution,
+    Verified,
+)
 from sensspec.prose.cautions import cautions, few_cases, unused
 from sensspec.prose.wording import group_name
 from sensspec.tables.matrix_input import RowsAre
-from sensspec.values.checks import Direction, FilePath, Threshold
+from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
 
@@ -30,15 +39,17 @@ def report(
     prediction: Any = None,
     *,
     score: Any = None,
+    test: Conditions = None,
     class_score: Mapping[Any, Any] | str | None = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     counts: Any = None,
-    matrix: FilePath | None = None,
+    matrix: Any = None,
     rows: RowsAre | None = None,
     threshold: Threshold | str | Sequence[Threshold | str] | None = None,
     direction: Direction | Sequence[Direction] | None = None,
@@ -54,6 +65,7 @@ def report(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -92,18 +104,20 @@ def report(
     stand in place of all data.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         score: A column of scores.
+        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        matrix: A confusion matrix, labels in its first row and column.
+        matrix: A confusion matrix: a file, or its rows typed as '45,15;5,135'.
         rows: What the matrix's rows are: prediction or truth.
         threshold: Positive from this score on, or 'nobody'.
         direction: Whether higher (default) or lower means positive.
@@ -119,6 +133,7 @@ def report(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -135,7 +150,7 @@ def report(
         specificity: The specificity that is known or expected.
         verified: Only some rows have a truth. They were picked at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
-        reader: Who read the case that the ID names; readers are taken as a sample.
+        reader: Who read the case that the ID names; or '*' if each reader has a column.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         partial_specificity: Add the AUC over this specificity.
@@ -171,6 +186,7 @@ def report(
         shown = measures_to_show(show, model, analysis, known)
         analysis = replace(analysis, asked=shown)
         analysis.check_risks_in_groups(shown, by)
+        evidence.input.check_scores_are_exact(shown)
     parts = evidence.cases.by_group() if evidence.cases else ()
     groups = tuple(
         Group(cases.model(column, "excluded"), analysis, key, _is_part=True) for key, cases in parts

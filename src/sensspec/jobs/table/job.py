@@ -20,7 +20,7 @@ from sensspec.jobs.table.text import describe, label_of
 from sensspec.measures.catalogue import AGREEMENTS, AUC, OF_CURVE, OF_TABLE, measure_named
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
-from sensspec.options import Conditions, Labels, Missing, Options
+from sensspec.options import Conditions, Labels, Missing, Options, Recodings
 from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name
 from sensspec.stats.rounding import number
@@ -40,8 +40,10 @@ def accuracy_table(
     test: Conditions = None,
     score: Any = None,
     data: Any = None,
+    model: str | None = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     counts: Any = None,
     direction: Direction | Sequence[Direction] | None = None,
@@ -53,6 +55,7 @@ def accuracy_table(
     merge: Mapping[Any, Iterable[Label]] | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -78,12 +81,14 @@ def accuracy_table(
     each is judged on the cases that have it.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
         score: A column of scores.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        model: The column that names the model of each row; the ID pairs their rows.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
         direction: Whether higher (default) or lower means positive.
@@ -95,6 +100,7 @@ def accuracy_table(
         merge: Join labels under one name.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
@@ -170,7 +176,7 @@ def _rows(tested: LoadedTest, number: int, analysis: AnalysisSettings) -> Iterat
         cuts = [(f"={','.join(test.cuts)}", None)]
     elif test.operator and isinstance(whole, Curve):
         pairs = zip(test.cuts, test.values, strict=True)
-        cuts = [(f"{test.operator}{text}", test.threshold(whole, value)) for text, value in pairs]
+        cuts = [(f"{test.operator}{text}", tested.threshold(whole, value)) for text, value in pairs]
     for rule, threshold in cuts:
         if tested.blanks is not None and threshold is not None:
             models = _models(tested.cases_at(threshold))

@@ -20,7 +20,15 @@ from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice,
 from sensspec.jobs.threshold.text import describe
 from sensspec.measures.settings import Interval
 from sensspec.measures.table_intervals import ONE_CLASS
-from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Resolution
+from sensspec.options import (
+    Conditions,
+    Labels,
+    Missing,
+    Options,
+    OtherLabels,
+    Recodings,
+    Resolution,
+)
 from sensspec.prose.cautions import about_constant_calls, cautions, few_cases, unused
 from sensspec.prose.wording import group_name, rule
 from sensspec.tables.roc import Roc
@@ -40,8 +48,9 @@ def choose_threshold(
     prediction: Any = None,
     label_confidence: Any = None,
     data: Any = None,
+    events: Any = None,
     truth_data: Any = None,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     where: Conditions = None,
     direction: Direction | None = None,
     positive: Labels = None,
@@ -54,6 +63,7 @@ def choose_threshold(
     label_separator: str | None = None,
     missing: Missing = "error",
     na: Labels = None,
+    recode: Recodings = None,
     sheet: str | None = None,
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
@@ -92,13 +102,14 @@ def choose_threshold(
     `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
 
     Args:
-        truth: The column of true labels.
+        truth: The column of true labels, or a rule such as 'ct<30'.
         score: A column of scores.
         prediction: A column of predicted labels.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
+        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
-        id: The column that pairs the rows of two sources, or readers.
+        id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
         direction: Whether higher (default) or lower means positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
@@ -111,6 +122,7 @@ def choose_threshold(
         label_separator: Each cell holds a set of labels, with this text between them.
         missing: A missing value is an error, or drop its row, or call its result inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
+        recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.

@@ -197,7 +197,8 @@ def merge_by_usability(floats: nw.Expr, column: Column, first: nw.Expr | None = 
 
 def has_date_as_missing_code(column: Column) -> bool:
     """Return whether some date means missing, so that it must not be merged with others."""
-    return any(ISO_TIME.fullmatch(str(code)) for code in column.na)
+    codes = *column.na, *(old for old, _ in column.recode)
+    return any(ISO_TIME.fullmatch(str(code)) for code in codes)
 
 
 def date_number(times: nw.Expr) -> nw.Expr:
@@ -406,7 +407,7 @@ class GroupBy:
                 yield from merge_by_usability(self._numbers(name).floats, column).keys
             elif column.role == "cluster" and not column.na:
                 yield count_true(as_comparable(nw.col(name), self._schema[name]).is_null())
-            elif column.role == "truth" or not column.traits.may_lack:
+            elif column.role == "truth" or column.rule or not column.traits.may_lack:
                 yield as_comparable(nw.col(name), self._schema[name])
 
     @cached_property

@@ -1,7 +1,7 @@
 """Prepare a lazy frame for its group-by: make its columns plain, and apply the conditions."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -24,7 +24,6 @@ from sensspec.data.readers.engines.frames import (
     select_by_position,
 )
 from sensspec.data.readers.engines.group_by import (
-    FEW_KEYS,
     ColumnNames,
     GroupBy,
     GroupedCounts,
@@ -41,17 +40,25 @@ from sensspec.data.readers.engines.group_by import (
 )
 from sensspec.data.readers.memory.arrays import Decode, read_arrays, values_at
 from sensspec.data.readers.memory.containers import group_type_of_dtype
-from sensspec.data.readers.memory.values import EXACT_IN_FLOAT
-from sensspec.data.readers.normalizing import apply_missing_codes
+from sensspec.data.readers.memory.values import EXACT_IN_FLOAT, number_of_recoding
+from sensspec.data.readers.normalizing import apply_codes
 from sensspec.data.request import Request
 from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
-from sensspec.errors import listed, option, quoted
+from sensspec.errors import InputError, listed, option, quoted
 from sensspec.values.binning import TIME_OF_DAY
-from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, normalized, normalized_text
+from sensspec.values.censored import Censored
+from sensspec.values.labels import (
+    BETWEEN_LABELS,
+    LIST_OF_LABELS,
+    Label,
+    normalized,
+    normalized_text,
+)
 
 ELIGIBLE = "eligible"
 _NUMBER_PADDING = r"^\+|[.,]0*$"
+_PLAIN_NUMBER, _MOST_ODD_TEXTS = r"^-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?$", 100
 _DAY, _MINUTE, _SECOND = 10, 16, 19  # the length of an ISO time at each precision
 
 
@@ -183,18 +190,67 @@ def with_plain_numbers(frame: Frame, names: ColumnNames) -> Frame:
         elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
             # Only by way of text does every engine find the nearest float.
             frame = frame.with_columns(values.cast(nw.String).cast(nw.Float64))
-        elif dtype == nw.String and column.na:
-            some = frame.select(name).drop_nulls().unique().head(FEW_KEYS)
-            texts = fetch(some)[name]
-            read_arrays({column: texts})
-            codes = [str(x) for x in (*column.na, *texts) if column.is_na(str(x))]
-            frame = frame.with_columns(nw.when(~values.is_in(codes)).then(values).alias(name))
-            frame = frame.with_columns(values.cast(nw.Float64))
+        elif dtype == nw.String and (column.na or column.recode):
+            frame = _text_as_numbers(frame, column, name)
         elif not dtype.is_numeric():
             if dtype != nw.Boolean:
+                _read_odd_texts(frame, column, name)
                 read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
             frame = frame.with_columns(values.cast(nw.Float64))
+        for old, new in column.recode if column.is_number else ():
+            if not isinstance(old, str):
+                number = nw.lit(_exact_number(column, new), nw.Float64)
+                floats = as_floats(values)
+                is_old = floats.is_null() if old is None else ~floats.is_null() & (values == old)
+                frame = frame.with_columns(
+                    nw.when(is_old).then(number).otherwise(floats).alias(name)
+                )
     return frame
+
+
+def _text_as_numbers(frame: Frame, column: Column, name: str) -> Frame:
+    """Cast text to floats, after replacing each text that is no plain number with its value."""
+    values = nw.col(name)
+    found = _read_odd_texts(frame, column, name)
+    for number in set(found.values()):
+        is_old = is_among(values, [text for text, own in found.items() if own == number])
+        new = nw.lit(None if number is None else repr(number), nw.String)
+        frame = frame.with_columns(nw.when(is_old).then(new).otherwise(values).alias(name))
+    return frame.with_columns(values.cast(nw.Float64))
+
+
+def _read_odd_texts(frame: Frame, column: Column, name: str) -> dict[str, float | None]:
+    """Return the value of each text in a column that an engine would not cast to a number."""
+    if frame.collect_schema()[name] != nw.String:
+        return {}
+    is_odd = ~nw.col(name).str.contains(_PLAIN_NUMBER)
+    some = frame.select(name).drop_nulls().filter(is_odd).unique().head(_MOST_ODD_TEXTS + 1)
+    texts = values_at(Column(column.name, "column"), fetch(some)[name])
+    rows = read_arrays({column: texts}) if texts else None
+    _refuse_censored(column, () if rows is None else rows.censored.get(column, ()))
+    if len(texts) > _MOST_ODD_TEXTS:
+        raise InputError(f"{column.title} holds numbers as formatted text. Convert it to numbers.")
+    if rows is None:
+        return {}
+    numbers = np.where(rows.blanks.get(column, False), np.nan, rows.numbers[column]).tolist()
+    return {str(text): x if x == x else None for text, x in zip(texts, numbers, strict=True)}
+
+
+def _exact_number(column: Column, new: Label | None) -> float | None:
+    censored: set[Censored] = set()
+    number = number_of_recoding(new, censored)
+    _refuse_censored(column, censored)
+    return number
+
+
+def _refuse_censored(column: Column, censored: Collection[Censored]) -> None:
+    """Refuse values such as "<5": an engine merges the rows that their checks need to see."""
+    for each in sorted(censored):
+        raise InputError(
+            f"{column.title} holds {quoted(each.text)}, and such values are not read from a lazy "
+            "frame, or from Parquet of over a million rows. Give each a number, with "
+            f"{option('recode', f'{column.name}:{each.text}=NUMBER')}."
+        )
 
 
 def _mark_eligible(
@@ -226,7 +282,7 @@ def _mark_eligible(
     if not (size := len(found["n_rows"])):
         return frame, None
     chosen = selection(
-        apply_missing_codes(_condition_entries(found, own, merged, decode)), conditions, merged
+        apply_codes(_condition_entries(found, own, merged, decode)), conditions, merged
     )
     tests = []
     for column, name in zip(own, by, strict=True):
@@ -282,7 +338,7 @@ def _condition_key(
         ) * base + below
     times = [text for text in map(str, named) if ISO_TIME.fullmatch(text)]
     finest = max(map(len, times), default=_DAY)
-    if finest > _SECOND or has_date_as_missing_code(column):
+    if finest > _SECOND or has_date_as_missing_code(column) or column.recode:
         return None
     if isinstance(dtype, nw.Datetime):
         if dtype.time_zone and of_files:

@@ -1,12 +1,14 @@
-"""Read a confusion matrix from a file, with its labels in the first row and the first column."""
+"""Read a confusion matrix, with its labels in the first row and column or else listed apart."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,13 @@ from sensspec.data.readers.column_names import HEADER_SEARCH_ROWS, normalized_na
 from sensspec.data.readers.engines.database import Database
 from sensspec.data.readers.files.delimited import candidate_separators, first_row, parse_rows
 from sensspec.data.readers.files.opening import TextFile, open_file
+from sensspec.data.readers.files.printed_matrix import (
+    is_printed,
+    is_typed_matrix,
+    printed_rows,
+    table_lines,
+    typed_rows,
+)
 from sensspec.data.readers.files.workbook import (
     Workbook,
     candidate_sheets,
@@ -38,18 +47,23 @@ from sensspec.data.readers.text.non_cases import is_margin_name
 from sensspec.data.request import Request, RequestedColumn
 from sensspec.data.rows import Coded, Locate, Rows
 from sensspec.design.sample import Sample
-from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
+from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted
 from sensspec.tables.matrix_input import RowsAre, rows_reversed, stated_rows, without_side
-from sensspec.values.checks import FilePath
-from sensspec.values.labels import MOST_CLASSES, Label, normalized, read_numeral
+from sensspec.values.checks import FilePath, check_distinct
+from sensspec.values.labels import MOST_CLASSES, Label, are_conventional, normalized, read_numeral
 
 _GridRow = tuple[int, Sequence[Cell]]
 
+_MAX_PRINTED_LINES = 1_000_000
 _MAX_ROWS = MOST_CLASSES + HEADER_SEARCH_ROWS
 
 _TRUTH, _PREDICTION = Column("truth", "truth"), Column("prediction", "prediction")
 # The columns of the rows that a matrix is read as.
 CELLS = [RequestedColumn(column.name, column) for column in (_TRUTH, _PREDICTION)]
+
+
+class _NoLabelsError(InputError):
+    """A square of counts has no labels, and the user listed none for it."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +88,14 @@ class Grid:
 
 
 def _read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
-    """Find the matrix in a delimited file or a workbook."""
+    """Find the matrix in typed text, a text file or a workbook."""
+    if is_typed_matrix(path):
+        return _find_grid("The matrix", "row", _labelled(typed_rows(str(path)), request))
     with open_file(path) as file:
-        if file.format == "delimited":
+        if file.format in ("delimited", "json"):
             with ExitStack() as stack:
                 text = TextFile(Database(stack), file, request.encoding)
-                return _find_grid(
-                    file.name, "line", _label_bare_counts(_delimited_rows(text), request)
-                )
+                return _find_grid(file.name, "line", _rows_of_text(text, request))
         if file.format != "workbook":
             raise InputError(f"{file.name}: a matrix is read from CSV, TSV or a workbook.")
         book = Workbook(file)
@@ -94,9 +108,39 @@ def _read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
     return _find_grid(sheet_title(book, name), "row", _label_bare_counts(sheets[name], request))
 
 
-def _delimited_rows(text: TextFile) -> list[_GridRow]:
+def _rows_of_text(text: TextFile, request: Request) -> Sequence[_GridRow]:
+    start = "".join(islice(text.lines(), HEADER_SEARCH_ROWS))
+    if start.lstrip().startswith(("{", "[{")):
+        raise InputError(f"{text.name}: a matrix is read from text or a workbook, and not records.")
+    if not is_printed(start):
+        return _label_bare_counts(_delimited_rows(text, start), request)
+    rows = printed_rows("".join(islice(text.lines(), _MAX_PRINTED_LINES)), text.name)
+    return _labelled(rows, request) if is_number(rows[0][1][0]) else rows
+
+
+def _labelled(rows: Sequence[_GridRow], request: Request) -> Sequence[_GridRow]:
+    """Give rows that cannot hold labels those that the user lists, or ask for them."""
+    if any(len(row) != len(rows) for _, row in rows):
+        raise InputError(
+            f"The matrix has {counted(len(rows), 'row')}, of "
+            f"{listed(dict.fromkeys(str(len(row)) for _, row in rows), last='or')} counts. Give "
+            "each class a row and a column, with no commas inside numbers."
+        )
+    if len(request.naming.labels) != len(rows):
+        two = f"{option('labels', ['ill', 'well'], typed='ill,well')} {option('positive', 'ill')}"
+        example = f", as in {two}. From scikit-learn, that order is 0,1" * (len(rows) == 2)
+        raise _NoLabelsError(
+            f"The matrix has no labels. List its {len(rows):,} classes in the order of its rows "
+            f"with {option('labels')}{example}."
+        )
+    labels = [str(label) for label in request.naming.labels]
+    body = ((line, [label, *row]) for label, (line, row) in zip(labels, rows, strict=True))
+    return [(rows[0][0], ["", *labels]), *body]
+
+
+def _delimited_rows(text: TextFile, start: str) -> list[_GridRow]:
     """Return the rows that are not blank, split by the separator that gives the most numbers."""
-    lines = list(islice(text.lines(), HEADER_SEARCH_ROWS))
+    lines = list(islice(table_lines(text.lines(), start, text.name), HEADER_SEARCH_ROWS))
 
     def numbers(separator: str) -> int:
         return sum(sum(map(is_number, first_row([line], separator)[1:50])) for line in lines)
@@ -104,7 +148,7 @@ def _delimited_rows(text: TextFile) -> list[_GridRow]:
     # The comma goes last, since it also splits `12,0;3,0` into numbers.
     separator = max(candidate_separators("".join(lines[:1]))[::-1], key=numbers)
     separator = separator if numbers(separator) else " "
-    found = parse_rows(text.lines(), separator, text.name)
+    found = parse_rows(table_lines(text.lines(), start, text.name), separator, text.name)
     rows = ((line, row) for line, row, _ in found if not all(map(is_blank, row)))
     return list(islice(rows, _MAX_ROWS))
 
@@ -147,7 +191,8 @@ def _find_grid(name: str, unit: str, rows: Sequence[_GridRow]) -> Grid:
         # R's write.table leaves out the corner cell, and a column of totals may have no label.
         across.insert(0 if corner else len(across), corner)
     elif is_number(corner):
-        raise InputError(
+        are_counts = all(as_text(x).strip().isdecimal() for _, row in rows[start:] for x in row)
+        raise (_NoLabelsError if are_counts and len(body) == len(across) else InputError)(
             f"{name}, {unit} {header_line} starts with the number {corner}. A matrix needs labels "
             "in its first row and first column, with an empty cell or a title in the corner; "
             f"or list them in order in {option('labels')}."
@@ -207,6 +252,38 @@ def _is_note(row: Sequence[Cell], labels: set[Label]) -> bool:
 
 def _filled_positions(row: Sequence[Cell]) -> list[int]:
     return [index for index, cell in enumerate(row) if not is_blank(cell)]
+
+
+def named_matrices(given: Any) -> dict[str, Any]:
+    """Return each model's matrix by name: the one before a colon, its file's, or its number."""
+    if isinstance(given, Mapping):
+        return {str(name): matrix for name, matrix in given.items()}
+    found = []
+    for number, each in enumerate(given, 1):
+        name, colon, rest = each.partition(":") if isinstance(each, str) else ("", "", each)
+        if not colon or os.path.exists(each):
+            is_file = isinstance(each, str | os.PathLike) and not is_typed_matrix(each)
+            name, rest = Path(each).name.partition(".")[0] if is_file else f"model {number}", each
+        found.append((name.strip(), rest))
+    check_distinct(name for name, _ in found)
+    return dict(found)
+
+
+def options_for_matrix(path: FilePath, request: Request) -> list[str] | None:
+    """Return the options that a file needs as a matrix, or None if it does not look like one."""
+    try:
+        grid = _read_grid(path, request)
+        _parse_counts(grid)
+    except _NoLabelsError:
+        return [option("rows", "WHAT"), option("labels", "CLASSES")]
+    except InputError:
+        return None
+    down, across = (set(map(normalized, without_side(x))) for x in (grid.down, grid.across))
+    if len(classes := {x for x in down & across if not is_margin_name(str(x))}) < 2:
+        return None
+    rows = stated_rows(grid.down, grid.across, grid.left, grid.above)
+    needs_positive = len(classes) == 2 and not are_conventional(classes)
+    return [option("rows", rows or "WHAT"), *[option("positive", "LABEL")] * needs_positive]
 
 
 def rows_of_matrix(matrix: Matrix) -> Rows:

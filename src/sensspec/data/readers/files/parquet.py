@@ -68,7 +68,14 @@ def read_parquet(database: Database, paths: Sequence[str], request: Request) -> 
     ):
         relation = _scan_all(database, files, request)
         fetch, request = fetcher_for_relation(relation, request.shown), request.counted
-        frame = with_plain_numbers(nw.from_native(relation), request.columns)
+        # In a smaller file, text among numbers is read by the rules for arrays.
+        kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        in_engine = {
+            column: name
+            for column, name in request.columns.items()
+            if size > _FEW_ROWS or kinds[name] != "VARCHAR"
+        }
+        frame = with_plain_numbers(nw.from_native(relation), in_engine)
         if size > MAX_ROWS and request.position:
             raise InputError(
                 f"The data has {size:,} rows, and at most {MAX_ROWS:,} are numbered. Give fewer "

@@ -3,7 +3,7 @@
 import importlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -75,7 +75,21 @@ def open_typed(file: OpenedFile, stack: ExitStack, encoding: str | None) -> Type
     columns = named_columns(table)
     assert columns is not None
     labels = {} if file.format == "arrow" else facts.variable_value_labels
+    if file.format == "stata":
+        labels = {**labels, **dict(_stata_periods(table, facts.original_variable_types))}
     return TypedFile(file.name, columns, labels)
+
+
+def _stata_periods(
+    table: Mapping[str, Sequence[Any]], formats: Mapping[str, str]
+) -> Iterator[tuple[str, dict[Any, str]]]:
+    """Yield the name of each month or quarter as a value label. Stata counts them from 1960."""
+    for name, format in formats.items():
+        if found := re.match("%-?t([mq])", format or ""):
+            per_year, text = (12, "{}-{:02}") if found[1] == "m" else (4, "{}-Q{}")
+            counts = {x for x in table[name] if not is_missing(x)}
+            parts = {x: divmod(int(x), per_year) for x in counts}
+            yield name, {x: text.format(1960 + year, at + 1) for x, (year, at) in parts.items()}
 
 
 def _shortest_decimal(value: float) -> float:

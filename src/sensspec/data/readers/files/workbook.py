@@ -1,13 +1,16 @@
 """Read .xlsx, .xls and .ods files with calamine: choose the sheet, and fill in merged cells."""
 
 import csv
+import datetime
 import decimal
 import io
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
 
 _MAX_WORKBOOK_BYTES = 1_000_000_000
 
+_DAY_ZERO = datetime.date(1899, 12, 30)
+_XLS_1904 = b"\x22\x00\x02\x00\x01\x00"  # the record DATEMODE, with the value 1
 _ODS_EMPTY_VALUE = b' office:string-value=""'
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -78,6 +83,26 @@ class Workbook:
         sheets = [x for x in self._book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
         self.sheets = [each.name for each in sheets]
         self.hidden = {each.name for each in sheets if each.visible != SheetVisibleEnum.Visible}
+
+    @cached_property
+    def day_zero(self) -> datetime.date | None:
+        """The day from which serial numbers count, or None if that is in doubt."""
+        if not self._data.startswith(ZIP_SIGNATURE):
+            return None if _XLS_1904 in self._data else _DAY_ZERO
+        with _open_archive(self._data) as archive:
+            if self._is_ods:
+                own = re.search(rb'null-date[^>]*value="([^"]*)', archive.read("content.xml"))
+                return None if own and own[1] != b"1899-12-30" else _DAY_ZERO
+            if "xl/workbook.xml" not in archive.namelist():
+                return None
+            is_1904 = re.search(rb"""date1904=["'](1|true)""", archive.read("xl/workbook.xml"))
+        return datetime.date(1904, 1, 1) if is_1904 else _DAY_ZERO
+
+    def as_date(self, cell: Cell) -> Cell:
+        """Return a serial number as its date. A number under 10,000 may be a year, so it stays."""
+        if isinstance(cell, int | float) and 10_000 <= cell < 100_000 and self.day_zero:
+            return (self.day_zero + datetime.timedelta(days=cell)).isoformat()
+        return cell
 
     def _sheet(self, name: str) -> "CalamineSheet":
         if name not in self._loaded:
@@ -238,11 +263,14 @@ class Worksheet(Sheet):
         super().__init__(database, sheet_title(book, name), header, subset.positions(found))
         numbers = [column for column in found if column.is_number]
         self._numbers = {column: f"c{len(header) + n}" for n, column in enumerate(numbers)}
+        dates = {at for column, at in found.items() if column.period}
         self._path = database.new_file()
         self._lines: list[int] = []
         with explaining_write_errors(), self._path.open("w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
             for number, row in _fill_merged_cells(rows, merged, spanning):
+                for at in dates:
+                    row[at] = book.as_date(row[at])
                 cells = subset.cells(list(map(as_text, row)))
                 writer.writerow([*cells, *(_without_decimal_mark(row[found[c]]) for c in numbers)])
                 self._lines.append(number)

@@ -33,6 +33,7 @@ from sensspec.data.readers.memory.values import (
 )
 from sensspec.data.rows import Coded, Fetch, Rows, as_bytes
 from sensspec.errors import InputError, quoted
+from sensspec.values.censored import Censored
 from sensspec.values.labels import Label
 from sensspec.values.tensors import as_array
 
@@ -51,6 +52,7 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
     coded: dict[Column, Coded] = {}
     numbers: dict[Column, NDArray[Any]] = {}
     blanks: dict[Column, NDArray[np.bool_]] = {}
+    censored: dict[Column, set[Censored]] = {column: set() for column in arrays}
     lengths = []
     for column, data in arrays.items():
         if isinstance(data, EncodedIds):
@@ -70,7 +72,11 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
             unpacked = apply_group_type(unpacked, kind)
             orders[column] = [plain_value(column, value) for value in kind.order]
         if column.is_number or column.role == "id":
-            values, blank = (_read_numbers if column.is_number else _read_ids)(column, unpacked)
+            values, blank = (
+                _read_numbers(column, unpacked, censored[column])
+                if column.is_number
+                else _read_ids(column, unpacked)
+            )
             numbers[column] = values
             if blank is not None and blank.any():
                 blanks[column] = blank
@@ -80,7 +86,8 @@ def read_arrays(arrays: Mapping[Column, object], types: Mapping[Column, GroupTyp
         lengths.append((column, len(values)))
     _check_lengths(lengths)
     _check_indexes(arrays)
-    return Rows(coded, numbers, blanks, orders=orders, origin=dict.fromkeys(arrays, _row_place))
+    origin, found = dict.fromkeys(arrays, _row_place), {c: x for c, x in censored.items() if x}
+    return Rows(coded, numbers, blanks, orders=orders, origin=origin, censored=found)
 
 
 def _row_place(row: int) -> str:
@@ -115,20 +122,20 @@ def _read_labels(column: Column, unpacked: ColumnData) -> Coded:
     return Coded(codes, [*values, None])
 
 
-def _read_numbers(column: Column, unpacked: ColumnData) -> MaskedNumbers:
+def _read_numbers(column: Column, unpacked: ColumnData, censored: set[Censored]) -> MaskedNumbers:
     """Return a column as a numeric array and, if it holds integers, a mask of the missing ones."""
     if isinstance(unpacked, Dictionary):
-        values, blank = plain_numbers(column, [*unpacked.values, None])
+        values, blank = plain_numbers(column, [*unpacked.values, None], censored)
         return values[unpacked.codes], None if blank is None else blank[unpacked.codes]
     if not isinstance(unpacked, Dense):
-        return plain_numbers(column, unpacked)
+        return plain_numbers(column, unpacked, censored)
     array, blank = unpacked
     kind = array.dtype.kind
     if kind not in "biuf":
         items = array.tolist() if kind == "O" else [plain_value(column, item) for item in array]
         if blank is not None:
             items = [None if gone else item for item, gone in zip(items, blank, strict=True)]
-        return plain_numbers(column, items)
+        return plain_numbers(column, items, censored)
     if kind == "b":
         return array.view(np.uint8), blank
     if not array.dtype.isnative or array.itemsize > 8:

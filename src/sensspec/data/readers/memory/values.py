@@ -6,6 +6,7 @@ import enum
 import numbers
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,15 @@ from numpy.typing import NDArray
 
 from sensspec.data.columns import Column
 from sensspec.errors import InputError, listed, option, quoted
-from sensspec.values.labels import BETWEEN_LABELS, LIST_OF_LABELS, Label, read_numeral
+from sensspec.values.censored import Censored, read_censored
+from sensspec.values.labels import (
+    BETWEEN_LABELS,
+    LIST_OF_LABELS,
+    Label,
+    Numeral,
+    marks_missing,
+    read_numeral,
+)
 from sensspec.values.tensors import scalar
 
 MaskedNumbers = tuple[NDArray[Any], NDArray[np.bool_] | None]
@@ -120,11 +129,46 @@ def plain_labels(column: Column, values: Iterable[object]) -> list[Label | None]
     return labels
 
 
-def plain_numbers(column: Column, items: Sequence[object]) -> MaskedNumbers:
-    """Convert Python objects to an array that holds each of them exactly."""
-    if set(map(type, items)) <= {float, type(None)}:
+def number_in_text(
+    column: Column, text: str, censored: set[Censored]
+) -> tuple[int | float | None, Numeral | None]:
+    """Return the number that text stands for, None if it is missing, and its numeral as written.
+
+    A value such as "<5" is added to `censored`. Text that is no number raises `ValueError`.
+    """
+    if numeral := read_numeral(text):
+        return numeral.value, numeral
+    if marks_missing(text) or column.is_na(text):
+        return None, None
+    if (new := column.recoded(text)) != text:
+        return number_of_recoding(new, censored), None
+    if limit := read_censored(text):
+        censored.add(limit)
+        return limit.value, limit.limit
+    raise ValueError(text)
+
+
+def number_of_recoding(new: Label | None, censored: set[Censored]) -> int | float | None:
+    """Return the number that the new value of a recoding stands for."""
+    if isinstance(new, str) and (limit := read_censored(new)):
+        censored.add(limit)
+        return limit.value
+    return cast(Numeral, read_numeral(new)).value if isinstance(new, str) else new
+
+
+def plain_numbers(
+    column: Column, items: Sequence[object], censored: set[Censored]
+) -> MaskedNumbers:
+    """Convert Python objects to an array that holds each of them exactly.
+
+    Text is read only where there is a reason for it: one code or censored value turns a whole
+    column into text in most libraries. Those values are added to `censored`.
+    """
+    if (kinds := set(map(type, items))) <= {float, type(None)}:
         return np.array(items, dtype=np.float64), None
-    values = [_plain_number(column, item) for item in items]
+    texts = {x for x in items if isinstance(x, str)} if kinds - {int, float, type(None)} else ()
+    reads_text = column.na or column.recode or any(map(read_censored, texts))
+    values = [_plain_number(column, item, censored if reads_text else None) for item in items]
     whole: list[int] = [value for value in values if isinstance(value, int)]
     low, high = min(whole, default=0), max(whole, default=0)
     if not any(isinstance(value, float) for value in values):
@@ -141,14 +185,20 @@ def plain_numbers(column: Column, items: Sequence[object]) -> MaskedNumbers:
     return np.array(values, dtype=np.float64), None
 
 
-def _plain_number(column: Column, item: object) -> int | float | None:
+def _plain_number(
+    column: Column, item: object, censored: set[Censored] | None
+) -> int | float | None:
+    """Convert one value. Without a set for the `censored` ones, all text is refused."""
     value = plain_value(column, item)
-    if isinstance(value, str):
-        # A code for missing turns a whole column into text in most libraries.
-        if column.na and (numeral := read_numeral(value)) and not numeral.unsure:
-            return numeral.value
-        raise _not_a_number_error(column, value)
-    return float(value) if value is not None and isinstance(item, float) else value
+    if not isinstance(value, str):
+        return float(value) if value is not None and isinstance(item, float) else value
+    if censored is not None:
+        with suppress(ValueError):
+            number, numeral = number_in_text(column, value, censored)
+            may_be_thousands = numeral and (numeral.mark == "," or column.role == "frequency")
+            if not (numeral and numeral.unsure and may_be_thousands):
+                return number
+    raise _not_a_number_error(column, value)
 
 
 def _not_a_number_error(column: Column, value: object) -> InputError:
@@ -157,15 +207,23 @@ def _not_a_number_error(column: Column, value: object) -> InputError:
     kind = kinds.get(column.role, column.role)
     return InputError(
         f"{column.title} holds {quoted(value)}, but a {kind} must be a number. Convert "
-        f"the column to numbers{labels}.{advice_for_text_in_numbers(column)}"
+        f"the column to numbers{labels}.{advice_for_text_in_numbers(column, str(value))}"
     )
 
 
-def advice_for_text_in_numbers(column: Column, code: str | None = None) -> str:
-    """Return advice for text in a column of numbers, which may be a missing value or a rating."""
+def advice_for_text_in_numbers(column: Column, text: str) -> str:
+    """Return advice for text in a column of numbers: a result in words, a code, or a rating."""
+    if read_numeral(text):
+        return ""
+    recode = option("recode", f"{column.name}:{text}=NUMBER")
     rating = f" For ratings in words, give {option('order')}." if column.role == "score" else ""
-    drop = "" if column.role in ("bound", "count") else f" {option('missing', 'drop')}"
-    return f" If it means missing, give {option('na', code)}{drop}.{rating}"
+    may_lack = column.role == "count" or (column.role == "bound" and not column.rule)
+    drop = "" if may_lack else f" {option('missing', 'drop')}"
+    return (
+        f" If it is a result, such as nothing detected, give it a value with {recode}: to leave "
+        f"it out would bias the estimates. If it means missing, give {option('na', text)}{drop}."
+        f"{rating}"
+    )
 
 
 def too_many_values_error(column: Column, some: Iterable[object]) -> InputError:

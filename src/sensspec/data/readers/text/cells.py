@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import unicodedata
 from collections import Counter, defaultdict
@@ -18,7 +17,7 @@ from sensspec.data.readers.memory.values import (
     EXACT_IN_FLOAT,
     advice_for_text_in_numbers,
     is_list_of_labels,
-    plain_labels,
+    number_in_text,
     plain_value,
     too_many_values_error,
 )
@@ -26,7 +25,9 @@ from sensspec.data.readers.text.sheet import NumberedRow, Sheet, sql_is_in
 from sensspec.data.request import LabelOptions
 from sensspec.errors import InputError, Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import Codes
+from sensspec.values.censored import Censored
 from sensspec.values.labels import (
+    LIST_OF_LABELS,
     MISSING_TEXTS,
     Label,
     Numeral,
@@ -186,11 +187,13 @@ class TextColumn(NamedTuple):
     """A dictionary-encoded column of text, with the meaning of each distinct text.
 
     Entry `i` holds `texts[codes[i]]`, which means `keys[codes[i]]`: None for a missing value.
+    `spelled` has the texts that the rules for spelling apply to: of JSON, only its strings.
     """
 
     codes: Codes
     texts: Sequence[str]
     keys: Sequence[Label | None]
+    spelled: Sequence[str | None]
 
 
 class TextError(Exception):
@@ -201,27 +204,33 @@ class TextError(Exception):
         self.column, self.text = column, text
 
 
-def parse_text_column(column: Column, data: Any, spellings: Spellings | None) -> TextColumn:
-    """Interpret a column of labels, groups or IDs. Without `spellings`, its cells are JSON."""
+def parse_text_column(
+    column: Column, data: Any, spellings: Spellings, *, is_json: bool
+) -> TextColumn:
+    """Interpret a column of labels, groups or IDs. A string in JSON is read as a cell of CSV is."""
     if isinstance(data, Dictionary):
         codes, texts = data.codes, [text or "" for text in cast(list[str], data.values)]
     else:
         known: dict[str, int] = {}
         codes = np.array([known.setdefault(x or "", len(known)) for x in data.tolist()], np.intp)
         texts = list(known)
-    typed = (text.replace("\r\n", "\n") for text in texts)
-    if spellings is None:
-        keys = [_parse_json_label(column, text) for text in texts]
-    elif column.is_label:
-        keys = [spellings.key(text) for text in typed]
-    else:
-        lacks = not column.traits.may_lack
-        keys = [None if lacks and marks_missing(text) else text.strip() for text in typed]
-        if column.of_sets and not column.partial:  # an empty cell is an empty set
-            keys = [key if text.strip() else "" for key, text in zip(keys, texts, strict=True)]
+    cells = [_parse_json_label(column, x) if is_json else x.replace("\r\n", "\n") for x in texts]
+    spelled = [x if isinstance(x, str) and x[:1] != LIST_OF_LABELS else None for x in cells]
+    keys = [
+        cell if text is None else _meaning(column, text, spellings)
+        for cell, text in zip(cells, spelled, strict=True)
+    ]
     if column.traits.most < sys.maxsize:
         _check_text_values(column, texts, keys, spellings)
-    return TextColumn(codes, texts, keys)
+    return TextColumn(codes, texts, keys, spelled)
+
+
+def _meaning(column: Column, text: str, spellings: Spellings) -> Label | None:
+    if column.is_label:
+        return spellings.key(text)
+    is_empty_set = column.of_sets and not column.partial and not text.strip()
+    lacks = marks_missing(text) and not (column.traits.may_lack or is_empty_set)
+    return None if lacks else text.strip()
 
 
 def _parse_json_label(column: Column, text: str) -> Label | None:
@@ -235,23 +244,19 @@ def _parse_json_label(column: Column, text: str) -> Label | None:
 
 
 def _check_text_values(
-    column: Column, texts: Sequence[str], keys: Sequence[Label | None], spellings: Spellings | None
+    column: Column, texts: Sequence[str], keys: Sequence[Label | None], spellings: Spellings
 ) -> None:
-    """Refuse too many distinct values, JSON labels of mixed types, and formula errors as labels."""
+    """Refuse too many distinct values, and formula errors as labels."""
     seen: dict[Label, None] = {}
     for text, key in zip(texts, keys, strict=True):
         if key is None or key in seen or not text:
             continue
         seen[key] = None
-        try:
-            if len(seen) > column.traits.most:
-                raise too_many_values_error(column, seen)
-            if column.is_label and spellings is None:
-                plain_labels(column, [next(iter(seen)), key])
-        except InputError as error:
-            raise TextError(column, text, error) from None
-        is_error = column.is_label and key in _FORMULA_ERRORS
-        if is_error and spellings and not spellings.is_named(text) and not column.is_na(text):
+        if len(seen) > column.traits.most:
+            raise TextError(column, text, too_many_values_error(column, seen))
+        if not (column.is_label and key in _FORMULA_ERRORS):
+            continue
+        if not (spellings.is_named(str(key)) or column.is_na(key) or column.recoded(key) != key):
             subject = f"{quoted(text)} in column {quoted(column.name)}"
             fault = "is a formula's error, not a label. Correct it, or empty the cell."
             raise TextError(column, text, f"{subject} {fault}")
@@ -307,9 +312,10 @@ class NumberCells:
         self._sheet, self._column, self._cell = sheet, column, sheet.cell(column)
         self._marks = DecimalMarks(counts=column.role in ("frequency", "count"))
         self.refused = False
+        self.censored: set[Censored] = set()
         self.huge: list[int | float] = []  # the numbers too large for a float to hold exactly
         first = (cells[sheet.positions[column]] for _, cells in head)
-        numerals = (read_numeral(text) for text in first if "," in text)
+        numerals = (read_numeral(text.lstrip("<>=≤≥")) for text in first if "," in text)
         commas = any(each and each.mark == "," and not each.unsure for each in numerals)
         self._mark = "," if commas and sheet.uses_text_rules else "."
         cell = self._cell
@@ -365,14 +371,11 @@ class NumberCells:
             value = text if text.startswith(("[", "{")) else json.loads(text)
             if not isinstance(value, str):
                 return cast(int | float | None, value)
-            if self._column.is_na(value):
-                return None
-        elif numeral := read_numeral(text):
+            text = value
+        number, numeral = number_in_text(self._column, text, self.censored)
+        if numeral:
             self._marks.note(numeral, text, math.inf)
-            return numeral.value
-        elif marks_missing(text) or self._column.is_na(text):
-            return None
-        raise ValueError(text)
+        return number
 
     def first_fault(self) -> tuple[NumberedRow, InputError]:
         """Return the first row whose cell is not a number, and the error to raise for it."""
@@ -381,19 +384,14 @@ class NumberCells:
         texts = self._sheet.database.sql(f"SELECT {self._cell} FROM {rows} WHERE {odd}")
         text = next(text for (text,) in texts.iter_rows() if self._refuses(text))
         (line,) = self._sheet.select(sql_is_in(self._cell, [text]))
-        advice = "Correct it or empty the cell; if the row holds units or totals, delete it."
-        if not self._sheet.uses_text_rules:
-            text = json.loads(text) if text.startswith('"') else text
-            advice = "Write numbers without quotes, and null for a missing one."
-        advice += advice_for_text_in_numbers(self._column, text.strip())
-        if re.match(r"\s*[<>≤≥]=?\s*[\d.]", text):
-            advice = (
-                "If it lies past a limit of detection, write a number on that side of the limit in "
-                "each such cell. To leave them out would bias the result."
-            )
+        if not self._sheet.uses_text_rules and text.startswith('"'):
+            text = json.loads(text)
+        advice = advice_for_text_in_numbers(self._column, text.strip())
+        if self._sheet.uses_text_rules:
+            advice += " If the row holds units or totals, delete it."
         subject = f"{quoted(text.strip())} in column {quoted(self._column.name)}"
         place = self._sheet.place(line[0])
-        return line, InputError(f"{place}: {subject} is not a number. {advice}")
+        return line, InputError(f"{place}: {subject} is not a number.{advice}")
 
     def _refuses(self, text: str) -> bool:
         try:
@@ -414,6 +412,9 @@ class NumberCells:
         sheet, cell = self._sheet, self._cell
         marks = self._marks.seen | set(elsewhere or in_other_files) | {self._mark}
         in_doubt = self._column.role in ("frequency", "count") or len(marks) > 1
+        if not sheet.uses_text_rules:  # only numbers in quotes can be in doubt
+            subject = f"in column {quoted(self._column.name)}"
+            self._marks.refuse_ambiguous(lambda row: sheet.name, subject)
         if not (sheet.uses_text_rules and in_doubt):
             return
         unsure = f"regexp_full_match({cell}, '{_AMBIGUOUS_NUMBER}')"

@@ -39,6 +39,7 @@ from sensspec.data.request import Request
 from sensspec.data.rows import Cells, Coded, Fetch, Rows
 from sensspec.errors import InputError, listed
 from sensspec.kernels.counting import count_combinations
+from sensspec.values.censored import Censored
 from sensspec.values.labels import Label
 
 _LARGE_BYTES, _FIRST_ROWS, _MANY_COLUMNS = 16_000_000, 100_000, 50
@@ -85,10 +86,15 @@ class SheetReader:
         if not len(rows.counts):
             names = listed(sheet.name for sheet in self._sheets)
             raise InputError(f"There are no rows below the header in {names}.")
-        if self._uses_text_rules:
-            rows = self._merge_label_spellings(rows, labels)
+        rows = self._merge_label_spellings(rows, labels)
+        censored: dict[Column, set[Censored]] = {}
+        for (_, column), cells in self._numbers.items():
+            censored |= (
+                {column: cells.censored | censored.get(column, set())} if cells.censored else {}
+            )
         warnings = (*(each for sheet in self._sheets for each in sheet.warnings), *rows.warnings)
-        return replace(rows, warnings=warnings, decimal_commas=has_commas).placed(self._place)
+        rows = replace(rows, warnings=warnings, decimal_commas=has_commas, censored=censored)
+        return rows.placed(self._place)
 
     def _check_number_formats(self) -> bool:
         """Check that the columns write numbers alike. Return whether they use decimal commas."""
@@ -130,8 +136,8 @@ class SheetReader:
             return self._first_place(lambda sheet: f"{self._numbers[sheet, column].sql()} {test}")
         if column not in self._texts:
             return None
-        _, texts, keys = self._texts[column]
-        if column.is_label and value is not None and self._uses_text_rules:
+        _, texts, keys, _ = self._texts[column]
+        if column.is_label and value is not None:
             value = self._spellings.key(as_text(value))
         spelled = [text for text, key in zip(texts, keys, strict=True) if key == value]
         return self._first_place(lambda sheet: sql_is_in(sheet.cell(column), spelled))
@@ -177,7 +183,7 @@ class SheetReader:
         if large and texts.columns:  # IDs given as labels are refused before all is read
             read(database.sql(self._query(texts)).limit(_FIRST_ROWS), texts, grouped=False)
         grouped = large and not (
-            request.unbounded_columns or request.position or _has_conditions(request)
+            request.unbounded_columns or request.position or _needs_every_row(request)
         )
         while True:
             query = self._query(request)
@@ -225,10 +231,10 @@ class SheetReader:
 
     def _decode(self, arrays: Mapping[Column, Any]) -> Rows:
         """Turn the arrays that DuckDB returned into rows, by the rules for text or for JSON."""
-        spellings = self._spellings if self._uses_text_rules else None
+        parse = partial(parse_text_column, spellings=self._spellings)
         texts = {c: x for c, x in arrays.items() if not (c.is_number or isinstance(x, EncodedIds))}
-        self._texts = {c: parse_text_column(c, x, spellings) for c, x in texts.items()}
-        coded = {column: Coded(codes, keys) for column, (codes, _, keys) in self._texts.items()}
+        self._texts = {c: parse(c, x, is_json=not self._uses_text_rules) for c, x in texts.items()}
+        coded = {column: Coded(x.codes, x.keys) for column, x in self._texts.items()}
         others = {column: x for column, x in arrays.items() if column not in texts}
         for column in [column for column in coded if column.role == "id"]:  # only JSON has these
             codes, keys = coded.pop(column)
@@ -236,7 +242,7 @@ class SheetReader:
             alike = [str(key) if is_text and key is not None else key for key in keys]
             others[column] = Dictionary(codes, alike)
         rows = read_arrays(others)
-        return replace(rows, coded=coded, loose=spellings is not None)
+        return replace(rows, coded=coded, loose=True)
 
     def _frequency_sql(self, sheet: Sheet) -> str | None:
         counts = (
@@ -247,27 +253,29 @@ class SheetReader:
     def _merge_label_spellings(self, rows: Rows, labels: Mapping[Column, TextColumn]) -> Rows:
         """Return the rows with each label in its commonest spelling."""
         counted = []
-        for codes, texts, _ in labels.values():
+        for codes, texts, _, spelled in labels.values():
             counts = (
                 count_combinations([codes], [len(texts)])
                 if rows.repeats is None
                 else np.bincount(codes, rows.repeats, len(texts))
             )
             counted.append(Counter[str]())
-            for text, count in zip(texts, counts.tolist(), strict=True):
-                counted[-1][text.lstrip(" ").replace("\r\n", "\n")] += int(count)
+            for text, count in zip(spelled, counts.tolist(), strict=True):
+                counted[-1][(text or "").lstrip(" ")] += int(count)
         names, warnings = self._spellings.choose_labels(+each for each in counted)
         named = {
-            c: Coded(codes, [names.get(key) for key in keys])
-            for c, (codes, _, keys) in labels.items()
+            column: Coded(x.codes, [names.get(key, key) for key in x.keys])
+            for column, x in labels.items()
         }
-        warnings += about_label_sets({c: x.texts for c, x in labels.items()}, self._request.naming)
+        warnings += about_label_sets(
+            {c: x.spelled for c, x in labels.items()}, self._request.naming
+        )
         return replace(rows, coded={**rows.coded, **named}, warnings=warnings)
 
 
-def _has_conditions(request: Request) -> bool:
-    """Return whether a condition names a column, whose text can be judged only once all is read."""
-    return any(column.role in ("match", "bound") for column in request.columns)
+def _needs_every_row(request: Request) -> bool:
+    """Return whether a condition or a recoding names a column, which is judged once all is read."""
+    return any(column.role in ("match", "bound") or column.recode for column in request.columns)
 
 
 def fetcher_for_sheets(sheets: Sequence[Sheet], shown: Mapping[Column, str]) -> Fetch:
