@@ -44,9 +44,9 @@ JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level
     title conventional label_separator"""
 TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval softmax test"
 KEYWORDS = {
-    "two_by_two": f"truth prediction {READING} positive negative one_vs_rest events",
+    "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
     "confusion_matrix": f"truth prediction {READING} labels",
-    "roc": f"truth score {READING} positive negative one_vs_rest direction resolution events",
+    "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
         partial_sensitivity all show reference_group sensitivity specificity verified agreement
         reader""",

@@ -1,4 +1,4 @@
-"""Counts and matrices as they are typed or pasted, and the advice for a file that is given alone."""
+"""Counts and matrices as they are typed or pasted, and the advice for a file given alone."""
 
 import re
 import shlex
@@ -126,19 +126,19 @@ def test_matrices_are_compared_by_their_labels(run):
 ANSWERS = {
     "breast_cancer.csv": "malignant logistic",
     "candidate.csv": "examples/payments.csv fraud",
-    "clinic.csv": "biopsy --verified at-random --threshold 3",
+    "clinic.csv": "biopsy cancer --verified at-random --threshold 3",
     "judged.csv": "reviewed refusal judge --verified at-random",
-    "payments.csv": "fraud",
+    "payments.csv": "fraud amount",
     "readers.csv": "cancer alone",
     "released.csv": "examples/payments.csv fraud",
-    "study.csv": "appendicitis wbc --missing drop",
+    "study.csv": "appendicitis 1 crp --missing drop",
     "asah.csv": "Poor s100b",
     "audit_c.csv": "",
     "cifar10.csv.gz": "",
     "clustered_synthetic.csv": "test_a",
     "dementia.csv": "",
     "hpc_cv.csv": "obs pred",
-    "mammographic_masses.csv": "Severity Age --na ? --missing drop",
+    "mammographic_masses.csv": "Severity Age --na '?' --missing drop",
     "moderation.csv": "S p_S --missing drop",
     "paired1.csv": "d y1",
     "skin_tests.csv": "",
@@ -146,7 +146,7 @@ ANSWERS = {
     "tied_optima.csv": "",
     "two_class_example.csv": "Class1",
     "van_dyke.csv": "cine",
-    "weighted_synthetic.csv": "",
+    "weighted_synthetic.csv": "test",
     "xstest_judge.csv": "final_label gpt4_label",
 }
 FILES = [*sorted((ROOT / "examples").glob("*.csv")), *sorted(ELSEWHERE.glob("data/*"))]
@@ -154,7 +154,7 @@ FILES = [*sorted((ROOT / "examples").glob("*.csv")), *sorted(ELSEWHERE.glob("dat
 
 def follow(run, path, answers):
     """Run the command that the first advice ends in, and then add the flags that errors name."""
-    words, *later = re.split(r" ?(?=--)", answers)
+    words, *later = re.split(r" (?=--)", answers)
     words, first = iter(words.split()), run(f"report {shlex.quote(str(path))}")
     assert first.status == 2
     command = first.err.splitlines()[-1].removeprefix("  sensspec ")
@@ -195,3 +195,8 @@ def test_a_third_class_that_is_never_predicted_is_said_in_the_finding(run):
     ran = run("report FILE --truth y --prediction p", csv)
     assert "code for unknown" in " ".join(ran.out.split("\n\n")[0].split())
     assert "--na y:2" in " ".join(ran.out.split())
+
+
+@pytest.mark.parametrize("flags", ["--truth 'ct<30' --score ct", "--truth y --test y=1"])
+def test_a_rule_is_not_judged_against_its_own_column(run, flags):
+    assert "judged against itself" in run(f"report FILE {flags}", "y,ct\n1,20\n0,40\n").err

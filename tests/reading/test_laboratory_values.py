@@ -140,7 +140,7 @@ def test_a_lazy_frame_asks_for_values_and_takes_them():
     data = source(FRAME.assign(crp=["48", "300", "<5", "600", "<5", "<5", "7", "12"]), "polars")
     with pytest.raises(InputError, match=r'recode="crp:<5=NUMBER"'):
         sensspec.roc("y", "crp", data=data)
-    assert sensspec.roc("y", "crp", data=data, recode="crp:<5=1").auc.value == 13 / 16
+    assert sensspec.roc("y", "crp", data=data, recode="crp:<5=1").auc().value == 13 / 16
 
 
 @pytest.mark.parametrize(

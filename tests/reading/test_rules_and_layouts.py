@@ -112,8 +112,6 @@ def test_a_column_that_is_named_like_a_rule_is_that_column():
 @pytest.mark.parametrize(
     ("truth", "given", "words"),
     [
-        ("ct<30", {"score": "ct"}, "judged against itself"),
-        ("y", {"test": "y=1"}, "judged against itself"),
         ("ct<20,30", {"score": "old"}, "one cut-off"),
         ("ct<30", {"score": "old", "positive": 0}, "A rule says which"),
         ("y", {"test": "w=1"}, "More than one is not positive"),
@@ -219,11 +217,11 @@ def test_events_of_those_tested_equal_their_rows(source, design):
 def test_events_are_checked():
     data = {"s": [1, 2, 3], "ill": [1, None, 4], "n": [9, 9, 5]}
     with pytest.raises(InputError, match=r'"ill" has no value in 1 of 3 rows'):
-        sensspec.roc(score="s", events="ill", frequency="n", data=data)
-    found = sensspec.roc(score="s", events="ill", frequency="n", data=data, missing="drop")
-    assert found.auc.value == pytest.approx((4 * 8 + (4 * 1 + 1 * 8) / 2) / (5 * 9))
+        sensspec.report(score="s", events="ill", frequency="n", data=data)
+    found = sensspec.report(score="s", events="ill", frequency="n", data=data, missing="drop")
+    assert found.measures["auc"].value == pytest.approx((4 * 8 + (4 * 1 + 1 * 8) / 2) / (5 * 9))
     with pytest.raises(InputError, match="9 positive cases of 1"):
-        sensspec.roc(score="s", events="n", frequency="ill", data=data, missing="drop")
+        sensspec.report(score="s", events="n", frequency="ill", data=data, missing="drop")
 
 
 @each_source

@@ -1,6 +1,7 @@
 """The error for a call that names too few columns: it lists them, and suggests options."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -15,9 +16,10 @@ from sensspec.values.labels import Label, are_conventional, marks_missing, norma
 from sensspec.values.rules import is_rule
 
 _MOST_COLUMNS, _WIDTH = 40, 78
+_MOST_UNIQUE_BY_CHANCE = 30  # more whole numbers than this that never repeat are IDs, not scores
 _START = "Start from this; check each name, and fill in any that is in capitals:", ""
-# With one of these, a name such as "Reference_NO" or "predicted outcome" is not the truth's.
-_OTHER_WORDS = {"no", "nr", "number", "id", "date", "predicted", "pred", "prediction", "score"}
+_ID_WORDS = {"no", "nr", "number", "id", "date"}
+_OUTPUT_WORDS = {"p", "pred", "predicted", "prediction", "prob", "probability", "risk", "score"}
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}
 
 
@@ -61,13 +63,17 @@ def first_command(
         for name in usable
         if (not truths or name in map(str.strip, truths)) and _may_be_labels(seen[name], rows[name])
     ]
+    ids = [x for x in usable if len(seen[x]) == rows[x] > 1 and not _has_fractions(seen[x])]
+    sure_ids = [
+        name for name in ids if rows[name] > _MOST_UNIQUE_BY_CHANCE or _words(name) & _ID_WORDS
+    ]
+    usable = {name: values for name, values in usable.items() if name not in sure_ids}
     start = _starting_options(usable, candidates, options)
     lines += [
         "",
         f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
         f"The model gave a label ({option('prediction')}) or a number ({option('score')}).",
     ]
-    ids = [x for x in usable if len(seen[x]) == rows[x] > 1 and not _has_fractions(seen[x])]
     if not (options.has_truth or truths or candidates) and ids:
         lines.append(f"No column here holds true labels. Join them with {option('truth_data')}.")
         others = {name: values for name, values in usable.items() if name != _only(ids)}
@@ -75,7 +81,7 @@ def first_command(
         start = [*join, *_starting_options(others, [], options, positive=False)]
     elif not (options.has_truth or truths):
         lines.append(f"If the truth is in another file, join it with {option('truth_data')}.")
-    by_name = {name.lower(): name for name in usable}
+    by_name = {name.lower(): name for name in seen}
     if options.reader is options.id is None and "reader" in by_name and "case" in by_name:
         start += [option("reader", by_name["reader"]), option("id", by_name["case"])]
     return IncompleteCallError([*lines, *_START], start)
@@ -125,28 +131,49 @@ def _starting_options(
     has_output = options.has_output
     if truth in patterns and not has_output and options.positive is None:
         return [*start, option("class_score", patterns[truth])]
-    classes = set(seen.get(truth or "", ()))
-    is_known = options.positive is not None or (classes and are_conventional(classes))
-    is_known = is_known or not positive or options.events is not None or is_rule(given)
-    if not classes and (of_two := [seen[name] for name in truths if len(seen[name]) == 2]):
-        is_known = is_known or all(map(are_conventional, of_two))
+    classes = set(seen.get(truth or "", ())) or _shared_labels(seen[name] for name in truths)
+    of_two = [classes] if classes else [seen[name] for name in truths if len(seen[name]) == 2]
+    is_known = options.positive is not None or options.events is not None or is_rule(given)
+    is_known |= not positive or (bool(of_two) and all(map(are_conventional, of_two)))
     if len(classes) <= 2 and not is_known:
         start.append(option("positive", "LABEL"))
+    others = {name: values for name, values in seen.items() if name != truth}
+    is_found = truth is not None or not truths  # or else it is one of the others
+    return start if has_output else [*start, _output_option(others, classes, is_found=is_found)]
+
+
+def _shared_labels(columns: Iterable[Sequence[Label]]) -> set[Label]:
+    """Return the words that two columns both hold, as a truth and a prediction do."""
+    times = Counter(frozenset(labels) for labels in columns if not are_conventional(labels))
+    shared = [labels for labels, count in times.items() if count > 1]
+    return (
+        set(shared[0]) if len(shared) == 1 and isinstance(min(shared[0], key=str), str) else set()
+    )
+
+
+def _output_option(
+    others: Mapping[str, list[Label]], classes: set[Label], *, is_found: bool
+) -> str:
+    """Return the option for what is judged, with its column only if nothing else could be it."""
     calls, scores = [], []
-    for name, values in seen.items():
+    for name, values in others.items():
         numbers = {value for value in values if not isinstance(value, str)}
-        if name != truth and classes and numbers <= classes <= set(values):
+        if classes and numbers <= classes <= set(values):
             calls.append(name)
-        elif name != truth and len(numbers) > 2 and not name.lower().endswith("id"):
+        elif len(numbers) > 2:
             scores.append(name)
-    scores = [name for name in scores if any(isinstance(x, float) for x in seen[name])] or scores
     kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
-    return start if has_output else [*start, option(kind, _only(fitting) or "COLUMN")]
+    named = [name for name in fitting if _words(name) & _OUTPUT_WORDS]
+    is_alone = len(others) == (1 if is_found else 2)
+    return option(kind, _only(fitting if is_alone or len(fitting) > 1 else named) or "COLUMN")
+
+
+def _words(name: str) -> set[str]:
+    return set(re.split(r"[\W_]+", name.lower()))
 
 
 def _is_named_as_truth(name: str) -> bool:
-    words = set(re.split(r"[\W_]+", name.lower()))
-    return bool(words & _TRUTH_WORDS) and not words & _OTHER_WORDS
+    return bool(_words(name) & _TRUTH_WORDS) and not _words(name) & (_ID_WORDS | _OUTPUT_WORDS)
 
 
 def _pattern_of_scores(labels: Sequence[Label], names: Collection[str]) -> str | None:

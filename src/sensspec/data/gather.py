@@ -65,7 +65,7 @@ def decoded(rows: Rows, naming: LabelOptions, truths: Rows | None = None) -> Row
     coded, numbers, blanks = dict(rows.coded), dict(rows.numbers), dict(rows.blanks)
     warnings = rows.warnings
     for column, (codes, values) in rows.coded.items():
-        if column.levels:
+        if column.levels and not column.rule:
             ranks = ranks_of(column, coded.pop(column))
             numbers[column], blanks[column] = ranks, ranks < 0
         elif column.role == "prediction":

@@ -161,6 +161,8 @@ def _differences_between(
     )
     parts = first_part(model), first_part(evidence.models[b])
     shared = [measure for measure in wanted if all(map(measure.suits, parts))]
+    if isinstance(model, WithMatrix):  # any class scores are the same for every prediction
+        shared = [measure for measure in shared if not isinstance(measure, CurveMeasure)]
     table_measures = [measure for measure in shared if isinstance(measure, TableMeasure)]
     for label in model.labels if isinstance(model, ManyClasses) else [None]:
         tables = evidence.pair(a, b, table_measures[0], label) if table_measures else None

@@ -24,7 +24,6 @@ def two_by_two(
     prediction: Any,
     *,
     data: Any = None,
-    events: Any = None,
     truth_data: Any = None,
     id: str | Sequence[str] | None = None,
     where: Conditions = None,
@@ -47,7 +46,6 @@ def two_by_two(
         truth: The column of true labels, or a rule such as 'ct<30'.
         prediction: A column of predicted labels.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
-        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
@@ -122,7 +120,6 @@ def roc(
     score: Any,
     *,
     data: Any = None,
-    events: Any = None,
     truth_data: Any = None,
     id: str | Sequence[str] | None = None,
     where: Conditions = None,
@@ -147,7 +144,6 @@ def roc(
         truth: The column of true labels, or a rule such as 'ct<30'.
         score: A column of scores.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
-        events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
         where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.

@@ -21,7 +21,7 @@ def test_strings_mean_what_cells_of_csv_do(read, refusal):
     assert '"y" has no value in 3 of 5 rows (first at a.jsonl, line 4)' in refusal(
         content, "a.jsonl"
     )
-    assert sensspec.roc("y", "s", data="a.jsonl", positive="ILL", missing="drop").auc.value == 1
+    assert sensspec.roc("y", "s", data="a.jsonl", positive="ILL", missing="drop").auc().value == 1
     assert read('{"y": 1, "s": "2"}\n{"y": "1", "s": "50%"}', "b.jsonl") == {(1, 2): 1, (1, 0.5): 1}
     assert "thousands" in refusal('{"y": 1, "s": "1,200"}\n{"y": 0, "s": 3}', "c.jsonl")
 

@@ -140,6 +140,7 @@ def calibration(
         )
     if class_score is not None:
         options.keep_apart("class_score", "prediction")
+        options.keep_apart("class_score", "model", "class scores are judged for one model")
         analysis.check_suits_classes()
     options = replace(options, threshold=None)
     evidence = load(
