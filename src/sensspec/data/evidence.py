@@ -72,7 +72,7 @@ class Input:
     names, and `names` has those of all models, classes and groups. `is_counts` is true if counts
     were given, and no rows. `has_total` is false if the groups may be separate studies or models.
     Few cases have each of the `rare_labels` and the `rare_classes`. The `censored` columns of
-    scores hold values such as "<5".
+    scores hold values such as "<5", and `tests` are the rules that made the predictions.
     """
 
     rows: int
@@ -104,6 +104,7 @@ class Input:
     rare_classes: tuple[Label, ...] = field(default=(), repr=False, compare=False)
     curves: tuple[Curve, ...] = field(default=(), repr=False, compare=False)
     thresholds: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    tests: tuple[str, ...] = field(default=(), repr=False, compare=False)
     censored: tuple[str, ...] = field(default=(), repr=False, compare=False)
     is_safe: bool = field(default=False, repr=False, compare=False)
 

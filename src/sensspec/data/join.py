@@ -264,6 +264,10 @@ def _merge_columns(left: Rows, right: Rows, ids: NDArray[Any], shared: Mask) -> 
             fix = "Correct it, or rename it in one of them"
             if column.role == "truth":
                 fix = f"Correct it, or give the one right truth as {option('truth_data')}"
+                fix += (
+                    f". If each model has cases of its own, give report the column that names the "
+                    f"model as {option('by')}"
+                )
             raise InputError(
                 f"{column.title} is in both sources, and disagrees for "
                 f"{some_ids(ids[differ], left.paired)}. {fix}."

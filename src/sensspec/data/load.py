@@ -438,12 +438,15 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
     sample = cases.sample
     verified = cases.verified if isinstance(cases, TwoClassCases) else None
     readings = cases.readings
+    tests = [x.column.rule for x in request.with_role("prediction") if x.column.rule]
+    of_tests = {label for rule in tests for label in (rule.positive, rule.negative)}
     summary = Input(
         rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.zero_weight,
         cases=sample.cases if readings is None else len(readings.first_of_each_case),
-        positive=sides.positive,
-        negative=sides.negative,
+        positive=tuple(label for label in sides.positive if label not in of_tests),
+        negative=tuple(label for label in sides.negative if label not in of_tests),
+        tests=tuple(dict.fromkeys(rule.positive for rule in tests)),
         dropped=cleaned.dropped,
         zero_weight=cleaned.zero_weight,
         resolution=(request.resolution or AUTO) if any(rows.steps.values()) else None,

@@ -189,6 +189,7 @@ class Writer:
             self._subject(),
             f"{cases or size}.",
             f"{'; '.join(sides)}." if sides else None,
+            f"The test is positive where {account.tests[0]}." if len(account.tests) == 1 else None,
             f"{direction.capitalize()} scores mean positive." if direction else None,
             "Measures are weighted; counts are not." if account.weighted else None,
             f"Scores are grouped {bins}." if account.resolution else None,
