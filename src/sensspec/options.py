@@ -541,6 +541,8 @@ class Options:
         """Return whether an option that another needs is given, or something does its work."""
         if needed == "positive" and (self.test is not None or is_rule(self.truth)):
             return True
+        if needed == "prediction" and self.test is not None:
+            return True
         return needed in self.given or (needed == "id" and self.has_reader_columns)
 
     @cached_property

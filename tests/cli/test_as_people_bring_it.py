@@ -65,7 +65,9 @@ def test_a_flag_for_each_count_gets_the_command_that_works(run):
 )
 @pytest.mark.parametrize(("mark", "end"), [(",", "\n"), (";", "\r\n"), ("\t", "\r")])
 def test_counts_under_long_names(run, header, mark, end):
-    csv = f"Table 2\n\n{header},True positive rate\n45,5,15,135,0.75\n"
+    csv = (
+        f"Table 2\nYear,2026\nSite,North\nBy,us\n\n{header},True positive rate\n45,5,15,135,0.75\n"
+    )
     csv = csv.replace(",", mark).replace("\n", end)
     assert run("report --counts FILE --json", csv).json["counts"] == COUNTS
 
@@ -78,6 +80,7 @@ def test_counts_under_long_names(run, header, mark, end):
         ("tensor([[ 45.,  15.],\n        [  5., 135.]], device='cpu')", BARE),
         ("[[45, 15], [5, 135]]", BARE),
         (MARKDOWN, "--rows truth"),
+        (MARKDOWN.replace("--", "-"), "--rows truth"),
         (CARET, "--rows prediction"),
         (re.sub("(?m)^", "## ", CARET), "--rows prediction"),
         (WEKA, "--rows truth"),

@@ -181,3 +181,7 @@ def test_two_options_give_a_result_or_a_refusal(command, part):
                 faults[pair] = found[0]
     assert not faults
     assert results or command == "sample-size"
+
+
+def test_predictions_that_share_their_class_scores_are_compared_by_their_calls():
+    assert "a_call minus b_call" in run("compare", "prediction", "class_score")

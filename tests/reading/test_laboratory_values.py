@@ -157,3 +157,22 @@ def test_a_lazy_frame_asks_for_values_and_takes_them():
 def test_a_recoding_that_could_mislead_is_refused(given, words):
     with pytest.raises(InputError, match=words):
         sensspec.roc("y", "ct", data=CT, **given)
+
+
+def test_a_table_of_levels_names_the_values_beyond_the_limits():
+    data = {"y": [0, 0, 1, 1, 1, 0] * 30, "v": ["<1", "2", "3", ">4", "2", "3"] * 30}
+    rows = [
+        line.split()[0]
+        for line in str(sensspec.report("y", score="v", data=data)).splitlines()
+        if line
+    ]
+    assert {"<1", ">4"} <= set(rows) and "-inf" not in rows
+
+
+@pytest.mark.parametrize("mistyped", ["ct:99=50", "ct:none=50", "y:2=1"])
+def test_a_recoding_that_changes_nothing_is_said(mistyped):
+    def codes(*recode):
+        found = sensspec.report("y", score="ct", data=CT, recode=["ct:Undetermined=45", *recode])
+        return [each.code for each in found.warnings]
+
+    assert "option_unused" in codes(mistyped) and "option_unused" not in codes()

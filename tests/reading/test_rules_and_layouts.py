@@ -69,11 +69,18 @@ def test_a_truth_by_cut_off_works_in_each_job(job, given):
 
 
 def test_a_rule_beside_labels_needs_only_their_positive():
-    with pytest.raises(InputError, match=r'Column "scan" has the labels .* Say which is positive'):
+    with pytest.raises(InputError, match=r'Column "scan" has the labels .* such as positive="yes"'):
         sensspec.report("ct<30", "scan", data=WIDE)
     found = sensspec.report("ct<30", "scan", data=WIDE, positive="yes")
     assert found.counts == sensspec.report("y", "call", data=WIDE).counts
     assert found.input.positive == ("yes", "ct<30")
+
+
+def test_free_text_beside_a_rule_is_set_aside():
+    data = WIDE.assign(scan=WIDE.scan.where(WIDE.id > 4, "cannot say"))
+    given = {"data": data, "negative": "no", "other_labels": "inconclusive"}
+    expected = sensspec.report("y", "scan", positive=[1, "yes"], **given | {"negative": [0, "no"]})
+    assert_same(sensspec.report("y", test="scan=yes", **given), expected)
 
 
 def test_a_test_in_a_check_a_comparison_and_a_prevalence():
@@ -275,6 +282,7 @@ def test_serial_dates_of_a_workbook(is_1904, serial):
         book.active.append(row)
     book.save("a.xlsx")
     assert periods("a.xlsx", "day:day") == ["2026-01-31", "2026-02-01"]
+    assert sensspec.report("y", "p", data="a.xlsx", where="day<=2026-01-31").counts.tp == 1
 
 
 def test_months_and_quarters_of_stata():
@@ -282,6 +290,7 @@ def test_months_and_quarters_of_stata():
     pyreadstat.write_dta(data, "m.dta", variable_format={"day": "%tm"})
     assert periods("m.dta", "day:month") == ["2026-03", "2026-04"]
     assert periods("m.dta", "day:quarter") == ["2026-Q1", "2026-Q2"]
+    assert sensspec.report("y", "p", data="m.dta", where="day<=2026-03-31").input.excluded == 1
     pyreadstat.write_dta(data.assign(day=[263.0, 264.0]), "q.dta", variable_format={"day": "%tq"})
     assert periods("q.dta", "day:year") == ["2025", "2026"]
     with pytest.raises(InputError, match="does not name a day or a month"):

@@ -203,6 +203,10 @@ class Condition(NamedTuple):
     operator: str
     values: tuple[Label, ...]
 
+    @property
+    def is_on_dates(self) -> bool:
+        return any(ISO_TIME.fullmatch(str(value)) for value in self.values)
+
 
 def conditions_of(given: Conditions, names: Callable[[], Collection[str]]) -> list[Condition]:
     """Parse the `where` rules.

@@ -70,6 +70,10 @@ def _results_at_cut_off(rows: Rows, source: Column, rule: Rule) -> Coded:
 
 def _with_results_of_labels(rows: Rows, column: Column, rule: Rule, naming: LabelOptions) -> Rows:
     codes, values = rows.coded[column]
+    if column.free:  # `decoded` sets aside the labels that are left
+        return rows.with_column(
+            column, _with_named_results(rows.coded[column], rule, naming), column
+        )
     sides = sides_of_labels(column, rows.coded[column], rows.cases, rule, naming, loose=rows.loose)
     names = dict.fromkeys(sides.positive, rule.positive) | dict.fromkeys(
         sides.negative, rule.negative
@@ -77,6 +81,19 @@ def _with_results_of_labels(rows: Rows, column: Column, rule: Rule, naming: Labe
     stops = maybe_missing(column, sides.sizes, {*sides.positive, *sides.unclear, *naming.named})
     made = Coded(codes, [None if x is None else names.get(x, x) for x in values])
     return replace(rows.with_column(column, made, column), warnings=(*rows.warnings, *stops))
+
+
+def _with_named_results(coded: Coded, rule: Rule, naming: LabelOptions) -> Coded:
+    """Apply a rule to the labels that it or `negative` names, and leave the others as they are."""
+    names = {normalized(label): rule.negative for label in naming.negative}
+    names |= {normalized(label): rule.positive for label in rule.cuts}
+    values = [x if x is None else names.get(normalized(x), x) for x in coded.values]
+    if not {rule.positive, rule.negative} <= set(values):
+        raise InputError(
+            f"With {option('other_labels')}, {option('test', rule.text)} needs a positive and a "
+            f"negative label that its column has. Name the second with {option('negative')}."
+        )
+    return Coded(coded.codes, values)
 
 
 class SidesOfLabels(NamedTuple):

@@ -72,7 +72,8 @@ class Input:
     names, and `names` has those of all models, classes and groups. `is_counts` is true if counts
     were given, and no rows. `has_total` is false if the groups may be separate studies or models.
     Few cases have each of the `rare_labels` and the `rare_classes`. The `censored` columns of
-    scores hold values such as "<5", and `tests` are the rules that made the predictions.
+    scores hold values such as "<5", which it has by the score that stands for them. `tests` are the
+    rules that made the predictions.
     """
 
     rows: int
@@ -105,7 +106,9 @@ class Input:
     curves: tuple[Curve, ...] = field(default=(), repr=False, compare=False)
     thresholds: tuple[object, ...] = field(default=(), repr=False, compare=False)
     tests: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    censored: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    censored: Mapping[str, Mapping[float, str]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
     is_safe: bool = field(default=False, repr=False, compare=False)
 
     def with_design_of(self, sample: Sample) -> Self:

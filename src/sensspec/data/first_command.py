@@ -82,6 +82,10 @@ def first_command(
     elif not (options.has_truth or truths):
         lines.append(f"If the truth is in another file, join it with {option('truth_data')}.")
     by_name = {name.lower(): name for name in seen}
+    if "model" in by_name and len(seen[by_name["model"]]) > 1 and options.model is None:
+        lines.append(
+            f"It has several models. Give {option('by')}, or in compare {option('model')}."
+        )
     if options.reader is options.id is None and "reader" in by_name and "case" in by_name:
         start += [option("reader", by_name["reader"]), option("id", by_name["case"])]
     return IncompleteCallError([*lines, *_START], start)
@@ -165,7 +169,7 @@ def _output_option(
     kind, fitting = ("prediction", calls) if calls or not scores else ("score", scores)
     named = [name for name in fitting if _words(name) & _OUTPUT_WORDS]
     is_alone = len(others) == (1 if is_found else 2)
-    return option(kind, _only(fitting if is_alone or len(fitting) > 1 else named) or "COLUMN")
+    return option(kind, _only(fitting if is_alone else named) or "COLUMN")
 
 
 def _words(name: str) -> set[str]:

@@ -84,6 +84,8 @@ def _other_labels(rows: Rows, truths: Rows, column: Column, naming: LabelOptions
     own = (c for c in truths.coded if c.role == "truth" and c.of_label == column.of_label)
     truth = () if (first := next(own)).rule else truths.coded[first].values
     known = {*naming.named, *naming.merge.values(), *(x for x in truth if x is not None)}
+    if column.rule:
+        known = {column.rule.positive, column.rule.negative, *naming.inconclusive}
     known |= {0, 1} if {*map(normalized, known)} <= {0, 1} else set()
     keys = set(map(normalized, known))
     said = {x for x in rows.coded[column].values if x is not None}
@@ -92,7 +94,7 @@ def _other_labels(rows: Rows, truths: Rows, column: Column, naming: LabelOptions
     }
     positive = set(map(normalized, naming.positive))
     all_positive = positive and set(map(normalized, kept)) <= positive and not naming.negative
-    if said - kept and (all_positive or not kept):
+    if said - kept and (all_positive or not kept) and not column.rule:
         raise InputError(
             f"{column.title} has {'no negative label' if kept else 'no label'} that is known, and "
             f"holds {listed(map(quoted, sorted(said - kept, key=label_order)), most=5)}. Name its "

@@ -25,6 +25,7 @@ from sensspec.values.binning import (
     read_period_start,
     round_quantiles,
 )
+from sensspec.values.censored import read_censored
 from sensspec.values.labels import Label, label_order, marks_missing, read_numeral
 
 GroupKey: TypeAlias = Mapping[str, Label | None]
@@ -189,6 +190,9 @@ def _no_slices(column: Column, values: Sequence[Label]) -> InputError:
     if ISO_TIME.fullmatch(str(values[0])):
         periods = option("slice", f"{column.name}:month")
         return InputError(f"{fault} To search its periods, give {periods}.")
+    if any(map(read_censored, odd)):
+        bands = option("slice", f"{column.name}:10,50")
+        return InputError(f"{fault} Give the cut-offs of its bands, as in {bands}.")
     if 0 < len(odd) <= 3:
         codes = " ".join(option("na", code) for code in odd)
         return InputError(f"{fault} If the text among its numbers means missing, give {codes}.")

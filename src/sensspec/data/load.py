@@ -20,6 +20,8 @@ from sensspec.data.columns import Column, Role, conditions_of
 from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
 from sensspec.data.gather import eligible_rows, gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each, labels_together
+from sensspec.data.readers.censoring import names_of_ties
+from sensspec.data.readers.column_names import MissingColumnError
 from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.normalizing import about_recodings
 from sensspec.data.readers.read import locating_cell_errors, no_location, preview
@@ -175,10 +177,11 @@ def _preview_of_counts(data: Any, options: Options) -> dict[str, Any]:
     first_values = partial(preview, data, sheet=options.sheet, encoding=options.encoding)
     try:
         return first_values("tp")
-    except InputError:
-        with suppress(InputError):
-            if columns_of_cells(found := first_values(None)):
-                return found
+    except MissingColumnError as error:
+        with suppress(MissingColumnError):
+            return first_values(columns_of_cells(error.header).get("tp", "tp"))
+        if columns_of_cells(found := first_values(None)):
+            return found
         raise
 
 
@@ -459,7 +462,9 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
         judged=_display_names(request, lambda column: column.traits.is_model_output),
         truths=_display_names(request, lambda column: column.role == "truth"),
-        censored=tuple(column.name for column in rows.censored if column.role == "score"),
+        censored={
+            c.name: names_of_ties(c, x) for c, x in rows.censored.items() if c.role == "score"
+        },
     )
     classes = cases.classes.labels if isinstance(cases, ManyClassCases) else summary.truths
     rare = _rare_classes(cases, sides, request)

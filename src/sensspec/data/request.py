@@ -446,8 +446,11 @@ def _with_rules(
                 )
             each = each._replace(column=column)
         found.append(each)
+    free = options.other_labels != "error"
     for name, text, _ in _given_columns(options, "test", options.test):
-        for column in _columns_of_rule(Column(text, "prediction"), "test", options, names):
+        for column in _columns_of_rule(
+            Column(text, "prediction", free=free), "test", options, names
+        ):
             own = cast(Rule, column.rule).positive if name == text else name
             found.append(RequestedColumn(own, column))
     check_distinct(str(x.name) for x in found if x.column.role == "prediction")

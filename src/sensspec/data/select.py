@@ -1,5 +1,6 @@
 """Keep the rows that meet every condition, and count the rest."""
 
+import calendar
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
@@ -178,6 +179,15 @@ def _truncated_time(time: str, other: str) -> str:
 def _meets_date_bound(condition: Condition, text: str) -> bool:
     if marks_missing(text):
         return False
+    if month := re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])", text):
+        days = 1, calendar.monthrange(int(month[1]), int(month[2]))[1]
+        first, last = (_meets_date_bound(condition, f"{text}-{day:02}") for day in days)
+        if first != last:
+            raise InputError(
+                f"{option('where', condition.text)} falls inside the month {text}, and "
+                f"{quoted(condition.column.name)} has no days. Keep or exclude whole months."
+            )
+        return first
     if not ISO_TIME.fullmatch(text):
         fault = f"{condition.column.title} holds {quoted(text)}, which is not written as 2026-01-31"
         raise InputError(f"{fault}, so {option('where', condition.text)} cannot place it.")

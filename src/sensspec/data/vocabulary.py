@@ -310,6 +310,11 @@ class Vocabulary:
     def _no_positive(self) -> InputError:
         found, sizes = self._conclusive(self._plain[0]) or self.distinct, self.found[self._plain[0]]
         example = max(found, key=label_order) if 1 in found else min(found, key=sizes.__getitem__)
+        example = next((label for label in found if _yes_last(label)[0] and label != 1), example)
+        if self._plain[0].role != "truth":  # how often a test says something is no sign
+            named = {normalized(cut) for rule in self._rules for cut in rule.cuts}
+            likely = (x for x in found if normalized(x) in named or _yes_last(x)[0])
+            example = next(likely, "LABEL")
         rest = f", with {option('one_vs_rest', True)}" if len(found) > 2 else ""
         # A column with labels of its own needs one of them named too.
         others = map(self._conclusive, self._plain)

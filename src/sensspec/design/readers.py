@@ -90,4 +90,5 @@ class ReaderDesign:
         )
         df = total**2 / denominator if denominator > 1e-24 * total**2 else math.inf
         variance, least = total / readers if total > 1e-24 else 0.0, deviations @ deviations
-        return Mean(float(values.mean()), readers, variance, df, float(least) / readers**2)
+        mean = float(values.mean()) if abs(values.mean()) > 1e-14 else 0.0  # differences may cancel
+        return Mean(mean, readers, variance, df, float(least) / readers**2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from sensspec.counts.models import OverReaders, Readers, WithCurve
 from sensspec.counts.table import POSITIVES
@@ -35,9 +36,10 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
         writer.analysis.settings,
         writer.analysis.prevalence,
     )
+    ties: Mapping[Any, str] = writer.input.censored.get(name, {})
     rows = [
         (
-            threshold_text(each.score),
+            ties.get(each.score) or threshold_text(each.score),
             f"{each.positives:,}",
             f"{each.negatives:,}",
             writer.cell(OF_TABLE["lr_positive"], each.lr, "the likelihood ratio of each level"),

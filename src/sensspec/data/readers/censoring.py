@@ -38,15 +38,28 @@ def with_censored_ties(rows: Rows, request: Request) -> Rows:
             end = [x for x in found if x.is_below == is_below]
             others = np.append(measured, [x.value for x in found if x not in end])
             _check_beyond_others(column, end, others)
-            # The end that flags the fewest needs a threshold of its own; the other flags everyone.
-            nearest = max(x.value for x in end) if is_below else min(x.value for x in end)
-            far = -math.inf if is_below else math.inf
-            tied = np.isin(given, [x.value for x in end])
-            values[tied] = nearest if is_below == column.lower else far
+            values[_are(rows, column, end)] = _tie(column, end)[0]
         warnings.append(
             _ties_notice(column, found, int(rows.cases[_are(rows, column, found)].sum()))
         )
     return replace(rows, numbers=numbers, censored=censored, warnings=tuple(warnings))
+
+
+def _tie(column: Column, end: Collection[Censored]) -> tuple[float, str]:
+    """Return the score and the name that the censored values at one end of a scale share.
+
+    The end that flags the fewest cases needs a threshold of its own. The other flags everyone.
+    """
+    is_below = next(iter(end)).is_below
+    widest = (max if is_below else min)(end, key=lambda each: each.value)
+    far = -math.inf if is_below else math.inf
+    return widest.value if is_below == column.lower else far, widest.text
+
+
+def names_of_ties(column: Column, found: Collection[Censored]) -> dict[float, str]:
+    """Return the text, such as "<5", for each score that stands for censored values."""
+    ends = ([x for x in found if x.is_below == is_below] for is_below in (True, False))
+    return dict(_tie(column, end) for end in ends if end)
 
 
 def _are(rows: Rows, column: Column, values: Collection[Censored]) -> np.ndarray:

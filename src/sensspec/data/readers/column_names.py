@@ -85,6 +85,12 @@ def header_positions(
     return found
 
 
+class MissingColumnError(InputError):
+    """A file lacks a wanted column. `header` has the names in its likeliest row of names."""
+
+    header: Sequence[str] = ()
+
+
 def missing_column_error(
     name: str, rows: Iterable[Sequence[str]], wanted: Sequence[str]
 ) -> InputError:
@@ -94,10 +100,12 @@ def missing_column_error(
     if not header:
         return InputError(f"{name} is empty.")
     lacking = next(column for column in wanted if not has_names(header, [column]))
-    return InputError(
+    error = MissingColumnError(
         f"{name} has no column {quoted(lacking)}.{suggestion(lacking, header)} "
         f"Its columns are {listed(map(quoted, header), most=20)}."
     )
+    error.header = header
+    return error
 
 
 def _header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool, int, int]:

@@ -10,15 +10,32 @@ from sensspec.data.readers.memory.values import number_of_recoding
 from sensspec.data.rows import BETWEEN_ID_PARTS, Coded, Rows, as_bytes
 from sensspec.errors import Notice, Stop, listed, option, quoted
 from sensspec.kernels.counting import codes_in_use
-from sensspec.values.labels import Label, alike_spellings, normalized
+from sensspec.values.labels import Label, alike_spellings, normalized, read_numeral
 
 
 def apply_codes(rows: Rows) -> Rows:
     """Return the rows with the user's `recode` applied, and then their `na` codes."""
     for column in (*rows.coded, *rows.numbers):
         if column.recode:
+            before = rows
             rows = (_recode_numbers if column.is_number else _recode_labels)(rows, column)
+            rows = replace(rows, warnings=(*rows.warnings, *_idle_recodings(before, rows, column)))
     return _apply_missing_codes(rows)
+
+
+def _idle_recodings(before: Rows, after: Rows, column: Column) -> Iterator[Notice]:
+    """Warn of each recoding that surely changed no cell, as its value may be mistyped."""
+    for old, new in column.recode:
+        if column.is_number:  # its text is gone, and an engine may have merged its numbers
+            number = number_of_recoding(new, set())
+            is_idle = after.repeats is None and after.first(column, number) is None
+        else:
+            codes, values = before.coded[column]
+            own = column._replace(recode=((old, "\0"),))
+            is_idle = all(own.recoded(values[x]) != "\0" for x in codes_in_use(codes, len(values)))
+        if is_idle and old is not None:
+            message = f"{column.title} has no {quoted(old)}, so recoding it changes nothing."
+            yield Notice("option_unused", message)
 
 
 def _recode_numbers(rows: Rows, column: Column) -> Rows:
@@ -61,15 +78,15 @@ def about_recodings(columns: Iterable[Column]) -> tuple[Notice, ...]:
     """Return a note on each recoded column, so that a saved result says what was read."""
 
     def shown(value: Label | None) -> str:
-        return "a missing value" if value is None else quoted(value)
+        is_number = value is not None and read_numeral(str(value))
+        return "empty cell" if value is None else str(value) if is_number else quoted(value)
+
+    def said(old: Label | None, new: Label | None) -> str:
+        return f"any {shown(old)} is read as {'missing' if new is None else shown(new)}"
 
     changes = {column.name: column.recode for column in columns if column.recode}
     return tuple(
-        Notice(
-            "values_recoded",
-            f"In column {quoted(name)}, "
-            f"{listed(f'{shown(old)} is read as {shown(new)}' for old, new in pairs)}.",
-        )
+        Notice("values_recoded", f"In column {quoted(name)}, {listed(said(*x) for x in pairs)}.")
         for name, pairs in changes.items()
     )
 

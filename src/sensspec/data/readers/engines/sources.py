@@ -47,7 +47,7 @@ from sensspec.data.rows import Rows
 from sensspec.data.select import Selection, selection
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.values.binning import TIME_OF_DAY
-from sensspec.values.censored import Censored
+from sensspec.values.censored import Censored, read_censored
 from sensspec.values.labels import (
     BETWEEN_LABELS,
     LIST_OF_LABELS,
@@ -246,10 +246,12 @@ def _exact_number(column: Column, new: Label | None) -> float | None:
 def _refuse_censored(column: Column, censored: Collection[Censored]) -> None:
     """Refuse values such as "<5": an engine merges the rows that their checks need to see."""
     for each in sorted(censored):
+        made = (old for old, new in column.recode if read_censored(str(new)) == each)
+        text = next(made, each.text)
         raise InputError(
             f"{column.title} holds {quoted(each.text)}, and such values are not read from a lazy "
             "frame, or from Parquet of over a million rows. Give each a number, with "
-            f"{option('recode', f'{column.name}:{each.text}=NUMBER')}."
+            f"{option('recode', f'{column.name}:{text}=NUMBER')}."
         )
 
 

@@ -16,7 +16,7 @@ _WEKA_HEADER = re.compile(r"^.*<-- classified as\s*$", re.MULTILINE)
 _WEKA_ROW = re.compile(r"([\d\s.]+)\|\s*\w+ = (.+)")
 _CARET_TITLE = re.compile(r"^\W*Confusion Matrix and Statistics", re.MULTILINE)
 _CARET_STATISTICS = re.compile(r"\W*(Overall Statistics|Accuracy :)")
-_TABLE_RULE = re.compile(r"[\s|+:=]*--[-\s|+:=]*")
+_TABLE_RULE = re.compile(r"[\s|+:=]*(?:--|-:?\s*\|)[-\s|+:=]*")
 
 
 def is_typed_matrix(given: object) -> bool:

@@ -263,7 +263,8 @@ class Worksheet(Sheet):
         super().__init__(database, sheet_title(book, name), header, subset.positions(found))
         numbers = [column for column in found if column.is_number]
         self._numbers = {column: f"c{len(header) + n}" for n, column in enumerate(numbers)}
-        dates = {at for column, at in found.items() if column.period}
+        bounded = {x.column for x in request.conditions if x.is_on_dates}
+        dates = {at for column, at in found.items() if column.period or column in bounded}
         self._path = database.new_file()
         self._lines: list[int] = []
         with explaining_write_errors(), self._path.open("w", encoding="utf-8", newline="") as copy:
