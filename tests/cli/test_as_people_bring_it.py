@@ -140,7 +140,7 @@ ANSWERS = {
     "cifar10.csv.gz": "",
     "clustered_synthetic.csv": "test_a",
     "dementia.csv": "",
-    "hpc_cv.csv": "obs pred",
+    "hpc_cv.csv": "obs",
     "mammographic_masses.csv": "Severity Age --na '?' --missing drop",
     "moderation.csv": "S p_S --missing drop",
     "paired1.csv": "d y1",
