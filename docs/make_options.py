@@ -9,8 +9,8 @@ from sensspec.options import CLASHES, OPTIONS
 
 PAGE = """# Options by command
 
-Every command also takes `--json`, `--out`, `--plot` and `--safe`. The [reference](reference.md)
-has the forms of the values.
+Every command also takes `--config`, `--json`, `--out`, `--plot` and `--safe`. The
+[reference](reference.md) has the forms of the values.
 
 | Option | {commands} |
 | --- | {rule} |

@@ -105,7 +105,7 @@ def parameters_of(name):
 
 def test_every_keyword_of_a_job_is_an_option_and_the_reverse():
     keywords = {name for c in COMMANDS.values() for name in inspect.signature(c.job).parameters}
-    assert keywords == set(OPTIONS) - {"json", "out", "plot", "safe"}
+    assert keywords == set(OPTIONS) - {"config", "json", "out", "plot", "safe"}
 
 
 @pytest.mark.parametrize("name", KEYWORDS)

@@ -2,7 +2,9 @@
 
 import difflib
 import json
+import re
 import shlex
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -122,7 +124,24 @@ def option(name: str, value: object = None, *, typed: object = None) -> str:
         return flag_of(name)
     if isinstance(value, list):
         return " ".join(option(name, each) for each in value)
-    return f"{flag_of(name)} {shlex.quote(_abbreviated(str(value)))}"
+    return f"{flag_of(name)} {shell_quoted(_abbreviated(str(value)))}"
+
+
+def shell_quoted(text: str) -> str:
+    """Quote an argument for a shell: in double quotes if that is safe, as Windows needs those.
+
+    >>> print(shell_quoted("age>=18"), shell_quoted("a.csv"))
+    "age>=18" a.csv
+    """
+    if shlex.quote(text) == text:
+        return text
+    if is_windows():
+        return '"' + text.replace('"', '""') + '"'
+    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
+
+
+def is_windows() -> bool:
+    return sys.platform == "win32"
 
 
 def flag_of(name: str) -> str:

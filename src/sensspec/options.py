@@ -17,6 +17,7 @@ from sensspec.measures.settings import AucInterval, Interval
 from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import (
     Direction,
+    FilePath,
     Threshold,
     as_amounts,
     as_assignments,
@@ -132,7 +133,6 @@ class Option:
     needs:        another option that must be given with it.
     of_data:      it says what the data are, so a source that would ignore it refuses it.
     of_design:    it names a column that says how the cases were sampled.
-    basic:        most people need it, so the help shows it first: in these commands, or in all.
     elsewhere:    what to tell someone who gives it to a command that cannot allow for it.
     help_in:      the flag's help in a command where it means something else.
     """
@@ -146,12 +146,8 @@ class Option:
     needs: str | None = None
     of_data: bool = False
     of_design: bool = False
-    basic: bool | tuple[str, ...] = False
     elsewhere: str | None = None
     help_in: Mapping[str, str] = field(default_factory=dict)
-
-    def is_basic_in(self, command: str) -> bool:
-        return self.basic if isinstance(self.basic, bool) else command in self.basic
 
     def value(self, name: str, given: bool | Sequence[str]) -> Any:
         """Parse the texts given for a flag into the keyword's value."""
@@ -294,12 +290,27 @@ def _checked_source(name: str, value: Any) -> Any:
 
 _rows, _joining, _counts, _labels, _reading = (
     _panel(name, of_data=True)
-    for name in ("Rows", "Joining and selecting", "Counts", "Labels", "Reading")
+    for name in (
+        "Columns",
+        "Joining and selecting rows",
+        "Counts and matrices",
+        "Labels",
+        "Reading the data",
+    )
 )
 _study, _groups, _aims, _errors, _release, _intervals, _output = map(
-    _panel, ("Study", "Groups", "Aims", "Errors", "Last release", "Intervals", "Output")
+    _panel,
+    (
+        "Study design",
+        "Groups",
+        "Requirements and aims",
+        "Errors",
+        "Comparison with a baseline",
+        "Intervals",
+        "Output",
+    ),
 )
-_scarce, _papers = _panel("Scarce truth"), _panel("Papers")
+_scarce, _papers = _panel("Cases with no true result"), _panel("Tests, readers and papers")
 _OF_DESIGN = {"of_data": True, "of_design": True}
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
@@ -318,17 +329,19 @@ class Options:
         "FILE...", "Paths, an open file, a frame, records or a mapping; else columns are arrays.",
         check=_checked_source)
     truth: Any = _rows(
-        "COL...", "The column of true labels, or a rule such as 'ct<30'.",
-        gather=as_one_or_more, basic=True)
-    prediction: Any = _rows("COL...", "A column of predicted labels.", basic=True)
-    score: Any = _rows("COL...", "A column of scores.", basic=True)
+        "COL...", 'The column that holds the true result, or a rule such as "ct<30".',
+        gather=as_one_or_more)
+    prediction: Any = _rows(
+        "COL...", "The column that holds the predicted label, or the test's result.")
+    score: Any = _rows("COL...", "The column that holds the score, probability or measurement.")
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
-        "T...", "Positive from this score on, or 'nobody'.", parse=as_threshold, basic=True,
-        help_in={"calibration": "A risk at which one would act, for the net benefit."})
+        "T...", "Call a case positive when its score is at least this.", parse=as_threshold,
+        help_in={"calibration": "The risk from which you would act, for the net benefit."})
     direction: Direction | Sequence[Direction] | None = _rows(
-        "WAY...", "Whether higher (default) or lower means positive.", parse=as_word)
+        "WAY...", "Which scores mean positive: higher (the default) or lower.", parse=as_word)
     class_score: Mapping[Any, Any] | str | None = _rows(
-        "LABEL=COL...", "Each class's scores; or a pattern such as 'p_*', where * is the label.",
+        "LABEL=COL...",
+        'The scores of each class; or a pattern such as "p_*", where * is the label.',
         gather=as_class_scores, check=_checked_class_scores)
     softmax: bool = _rows(
         None, "The class scores are logits or log-likelihoods: turn them into probabilities.",
@@ -351,31 +364,35 @@ class Options:
         "COL...", "The column, or columns, by which the rows of one case are paired.",
         gather=as_one_or_more)
     where: Conditions = _joining(
-        "RULE...", "Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.")
+        "RULE...", 'Keep only the rows that meet a rule, such as "age>=18" or site=N,S.')
     counts: Any = _counts(
-        "COUNTS...", "NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.",
-        basic=True)
+        "COUNTS...",
+        "True and false positives and negatives, as tp=1,fp=2,fn=3,tn=4; or a file of them.",
+        help_in={"compare": "The counts of each model, as NAME:tp=1,fp=2,fn=3,tn=4; or a file."})
     matrix: Any = _counts(
-        "FILE...", "A confusion matrix: a file, or its rows typed as '45,15;5,135'.",
+        "FILE...", 'A confusion matrix: a file, or its rows typed as "45,15;5,135".',
         gather=as_one_or_more, check=_checked_source,
         help_in={"compare": "The confusion matrix of each model, as FILE or NAME:FILE."})
     rows: RowsAre | None = _counts(
-        "WHAT", "What the matrix's rows are: prediction or truth.", parse=as_word, needs="matrix")
+        "WHAT",
+        "What the rows of the matrix are: prediction or truth.", parse=as_word, needs="matrix")
 
     positive: Labels = _labels(
-        "LABEL...", "The positive label; 0/1, -1/1 and false/true need none.", basic=True)
+        "LABEL...", "The label that means positive. It is not needed for 0 and 1.")
     negative: Labels = _labels(
         "LABEL...", "A label that counts as negative.", needs="positive")
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
     inconclusive: Labels = _labels("LABEL...", "A result that is neither positive nor negative.")
-    labels: Labels = _labels("A,B,C", "All the classes, in order.", parse=as_comma_list)
+    labels: Labels = _labels(
+        "A,B,C", "The names of all the classes, in order.", parse=as_comma_list)
     order: Labels | Mapping[str, Labels] = _labels(
         "A,B,C...", "The levels of a rating or ordered classes, lowest first; or COL=A,B,C.",
         gather=_as_scales)
     background: Label | None = _labels(
         "LABEL", "A detector's label for nothing; true negatives are then undefined.")
     other_labels: OtherLabels = _labels(
-        "HOW", "A prediction that no one named is an error, missing or inconclusive.", "error",
+        "HOW",
+        "What a prediction with an unknown label is: error, missing or inconclusive.", "error",
         needs="prediction", **_one_of(OtherLabels))
     merge: Mapping[Any, Iterable[Label]] | None = _labels(
         "NAME=A,B...", "Join labels under one name.", gather=as_merges)
@@ -384,7 +401,7 @@ class Options:
         check=_checked_separator)
 
     missing: Missing = _reading(
-        "HOW", "A missing value is an error, or drop its row, or call its result inconclusive.",
+        "HOW", "What to do with a missing value: error, drop or inconclusive.",
         "error", **_one_of(Missing))
     na: Labels = _reading(
         "TEXT...", "A code for a missing value, such as ? or -99; COL:TEXT is for one column.")
@@ -401,46 +418,46 @@ class Options:
         check=_checked_stop_codes, of_data=False)
 
     frequency: Any = _study(
-        "COL", "How many cases each row stands for.", of_data=True)
-    weight: Any = _study("COL", "Sampling weights.", **_OF_DESIGN)
+        "COL", "The column that says how many cases each row stands for.", of_data=True)
+    weight: Any = _study("COL", "The column of sampling weights.", **_OF_DESIGN)
     cluster: Any = _study("COL", "The patient, site or other unit that rows share.", **_OF_DESIGN)
     strata: Any = _study(
         "COL", "The strata within which cases, or clusters, were sampled.",
         needs="weight", **_OF_DESIGN)
     by: Any = _study(
-        "COL...", "Judge each group too; also COL:month, or COL:40,65 for bands.",
-        of_data=True, basic=True)
+        "COL...",
+        "Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.",
+        of_data=True)
     prevalence: float | None = _study(
-        "P", "The share of positives where it will be used.", **_INNER_SHARE)
+        "P", "The share of positive cases where the test will be used.", **_INNER_SHARE)
     sensitivity: float | None = _study(
-        "P", "The sensitivity that is known or expected.", basic=("sample-size",), **_SHARE)
+        "P", "The sensitivity that is known or expected.", **_SHARE)
     specificity: float | None = _study(
-        "P", "The specificity that is known or expected.", basic=("sample-size",), **_SHARE)
+        "P", "The specificity that is known or expected.", **_SHARE)
 
     verified: Verified | None = _scarce(
-        "HOW", "Only some rows have a truth. They were picked at-random, or separately.",
+        "HOW", "How the cases that have a true result were chosen: at-random, or separately.",
         elsewhere="Only report, compare, check and prevalence allow for rows with no truth. Judge "
-                  "calls at a threshold with those.",
-        basic=("prevalence",), **_one_of(Verified))
+                  "calls at a threshold with those.", **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",
         check=_checked_source)
     flagged: str | tuple[int, int] | None = _scarce(
-        "K/N", "The test flagged K of the N cases of interest.",
-        check=_checked_k_of_n, basic=("prevalence",))
+        "K/N", "Of the N cases of interest, K tested positive.",
+        check=_checked_k_of_n)
     agreement: bool = _scarce(
         None, "The truth column is only another test: give percent agreement.",
         elsewhere="Only report, compare, check and table speak of agreement. Use those.")
 
     test: Conditions = _papers(
-        "RULE...", "A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.",
-        of_data=True, basic=("table",))
+        "RULE...", 'A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.',
+        of_data=True)
     reader: Any = _papers(
-        "COL", "Who read the case that the ID names; or '*' if each reader has a column.",
+        "COL", 'The column that names the reader; or "*" if each reader has a column.',
         of_data=True, needs="id",
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
-        "COL=TEXT...", "The words to print for a column.", gather=as_assignments,
+        "COL=TEXT...", "The name to print for a column.", gather=as_assignments,
         check=_checked_names)
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
 
@@ -452,52 +469,58 @@ class Options:
 
     # `min_` or `max_` before the name of a measure makes a requirement.
     min_sensitivity: float | None = _aims(
-        "P", "A floor on the share of positives found.",
-        basic=True, **_SHARE)
+        "P", "The lowest sensitivity that you accept.", **_SHARE)
     min_specificity: float | None = _aims(
-        "P", "A floor on the share of negatives cleared.", **_SHARE)
+        "P", "The lowest specificity that you accept.", **_SHARE)
     min_ppv: float | None = _aims(
-        "P", "A floor on the share of positive calls that are right.", **_SHARE)
+        "P", "The lowest positive predictive value (precision) that you accept.", **_SHARE)
     min_npv: float | None = _aims(
-        "P", "A floor on the share of negative calls that are right.", **_SHARE)
-    min_auc: float | None = _aims("P", "A floor on the AUC.", **_SHARE)
-    max_flagged_share: float | None = _aims("P", "The largest share that may be flagged.", **_SHARE)
-    max_flagged: int | None = _aims("N", "The most cases that may be flagged.", **_COUNT)
+        "P", "The lowest negative predictive value that you accept.", **_SHARE)
+    min_auc: float | None = _aims(
+        "P", "The lowest area under the ROC curve that you accept.", **_SHARE)
+    max_flagged_share: float | None = _aims(
+        "P", "The largest share of cases that may test positive.", **_SHARE)
+    max_flagged: int | None = _aims(
+        "N", "The largest number of cases that may test positive.", **_COUNT)
     require: Conditions = _aims(
-        "RULE...", "A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.")
+        "RULE...", 'A limit on any measure, such as "f1>=0.8"; for one label, "spam:ppv>=90%".')
     max_gap: Mapping[str, float] | None = _aims(
-        "MEASURE=P...", "The widest gap between groups, such as fpr=5%.",
+        "MEASURE=P...", "The largest difference between groups that you accept, such as fpr=5%.",
         gather=as_amounts, check=_checked_amounts, needs="by")
-    cost_fn: Any = _aims("COST", "The cost of a miss, or a column of such costs.", **_COST)
-    cost_fp: Any = _aims("COST", "The cost of a false alarm, or a column of such costs.", **_COST)
+    cost_fn: Any = _aims(
+        "COST", "The cost of a false negative, or a column of such costs.", **_COST)
+    cost_fp: Any = _aims(
+        "COST", "The cost of a false positive, or a column of such costs.", **_COST)
     rule_out: float | None = _aims(
         "P", "The sensitivity at which to rule out. With both, there is a grey zone.", **_SHARE)
     rule_in: float | None = _aims(
         "P", "The specificity at which to rule in.", **_SHARE)
-    optimize: str | None = _aims("MEASURE", "The measure to make best, such as f1.")
-    priority: str | None = _aims("MEASURE", "The measure that decides, such as sensitivity.")
+    optimize: str | None = _aims("MEASURE", "The measure to optimize, such as f1.")
+    priority: str | None = _aims("MEASURE", "The measure by which to choose, such as sensitivity.")
     combine: bool = _aims(None, "Also judge two tests used together.")
-    on_estimate: bool = _aims(None, "Judge by the values, with no allowance for chance.")
+    on_estimate: bool = _aims(
+        None, "Judge by the point estimates, and not by their confidence bounds.")
     half_width: float | None = _aims(
-        "P", "Half the width of the interval that you want.", basic=True, **_INNER_SHARE)
+        "P", "Half the width of the interval that you want.", **_INNER_SHARE)
     method: Literal["wilson", "buderer"] | None = _aims(
-        "NAME", "For a half-width: wilson (default) or buderer.",
+        "NAME", "The formula for a half-width: wilson (the default) or buderer.",
         **_one_of(Literal["wilson", "buderer"]))
     power: float | None = _aims(
-        "P", "The chance of showing the floor; 0.8 by default.", **_INNER_SHARE)
+        "P",
+        "The chance that the study shows the minimum to be met; 0.8 by default.", **_INNER_SHARE)
 
-    column: Any = _errors("COL...", "A column to show beside each error.", basic=True)
-    top: int | None = _errors("N", "List only so many errors of each kind.", basic=True, **_COUNT)
-    slice: Any = _errors("COL...", "Search this column for where the model does worse.", basic=True)
+    column: Any = _errors("COL...", "A column to show beside each error.")
+    top: int | None = _errors("N", "List at most this many errors of each kind.", **_COUNT)
+    slice: Any = _errors("COL...", "Search this column for where the model does worse.")
 
     baseline: Any = _release(
-        "FILE", "The last release's rows, with the same columns.",
+        "FILE", "The rows of the model now in use, with the same columns.",
         of_data=True, check=_checked_source, needs="id")
     margin: float | Mapping[str, float] | None = _release(
         "P...", "How far sensitivity and specificity may fall; or any measure, as in auc=0.01.",
         gather=as_margins, check=_checked_margin)
     baseline_threshold: Threshold | str | None = _release(
-        "T", "The last release's threshold, if that differs.", parse=as_threshold)
+        "T", "The threshold of the baseline, if it differs.", parse=as_threshold)
 
     level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
     interval: Interval = _intervals(
@@ -507,16 +530,19 @@ class Options:
         "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word)
     conventional: bool = _intervals(
         None, "Use published methods only, with no allowance for cases that the sample lacks.")
-    seed: int = _intervals("N", "The seed of all that is drawn at random.", 0, **_NUMBER)
+    seed: int = _intervals("N", "The seed for random numbers.", 0, **_NUMBER)
 
     partial_specificity: tuple[float, float] | None = _output(
         "LOW,HIGH", "Add the AUC over this specificity.", **_RANGE)
     partial_sensitivity: tuple[float, float] | None = _output(
         "LOW,HIGH", "Add the AUC over this sensitivity.", **_RANGE)
-    all: bool = _output(None, "Show every measure; the result holds them all either way.")
-    json: bool = _output(None, "Print JSON.")
+    all: bool = _output(None, "Show every measure and table. The result holds them all either way.")
+    config: FilePath | None = _output(
+        "FILE", "Read settings from a TOML file. Flags override them.")
+    json: bool = _output(None, "Print the result as JSON.")
     out: Sequence[str] | None = _output(
-        "PATH...", "Also save as .json .csv .md .html .docx .png .svg .pdf or .tiff.", basic=True)
+        "PATH...",
+        "Also save as .html .docx .md .csv .json .png .svg .pdf .tiff; or the settings as .toml.")
     safe: bool = _output(None, "Write a page, Word or Markdown file that shows no single case.")
     plot: str | None = _output(
         "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)

@@ -1,3 +1,4 @@
+import math
 import os
 import re
 import signal
@@ -8,6 +9,8 @@ import pytest
 
 import sensspec
 from sensspec.cli.commands import COMMANDS
+from sensspec.cli.settings import OF_COMMAND_LINE, keywords_of
+from sensspec.errors import flag_of
 
 COUNTS = "--counts tp=139,fp=20,fn=32,tn=112"
 PROGRAM = [sys.executable, "-m", "sensspec"]
@@ -15,16 +18,31 @@ PROGRAM = [sys.executable, "-m", "sensspec"]
 
 @pytest.mark.parametrize("name", COMMANDS)
 @pytest.mark.usefixtures("no_figures")
-def test_help_opens_with_three_examples_that_run_and_groups_the_flags(run, name):
-    opening, _, flags = " ".join(run(f"{name} --help").out.split()).partition("╭")
-    examples = opening.split("Examples")[1].split("sensspec ")[1:]
+def test_help_fits_a_screen_and_its_examples_run(run, name):
+    text = run(f"{name} --help").out
+    assert text == run(f"help {name}").out
+    assert sum(max(math.ceil(len(line) / 80), 1) for line in text.splitlines()) <= 45
+    examples = re.findall(r"(?m)^  sensspec (.*)", text)
     assert len(examples) == 3
     for example in examples:
         ran = run(example)
         assert (ran.status, ran.err) == (0, "")
-    basic, _, grouped = flags.partition("─ Options ─")[2].partition("╭")
-    assert 3 <= len(re.findall(r"│ --", basic)) <= 11
-    assert "─ Intervals ─" in grouped and "--level" not in basic
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_long_help_has_every_flag(run, name):
+    text, taken = run(f"{name} --help-all").out, keywords_of(name)
+    expected = {flag_of(key) for key in [*taken, *OF_COMMAND_LINE] if key != "data"}
+    assert set(re.findall(r"(?m)^  (--[\w-]+)", text)) == expected
+    assert set(COMMANDS[name].main_options.split()) <= {*taken, *OF_COMMAND_LINE}
+    assert max(map(len, text.splitlines())) <= 80 and not re.search("<(bool|list)", text)
+
+
+def test_help_lists_the_commands_by_purpose(run):
+    text = run("help").out
+    assert text == run("--help").out == run("").out
+    assert all(f"\n  {name} " in text for name in COMMANDS) and len(text.splitlines()) <= 45
+    assert text.index("Make a decision") < text.index("  check") < text.index("Plan or write")
 
 
 def test_version_and_completion():

@@ -20,6 +20,7 @@ def run_case(run, case, flags):
     if "DATA/" in case["run"] and not ELSEWHERE.is_dir():
         pytest.skip("needs third-party data: set SENSSPEC_REFERENCE")
     for name, content in case.get("files", {}).items():
+        Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(content)
     return run(f"{case['run']} {flags}".replace("DATA/", f"{ELSEWHERE}/data/"), case.get("csv"))
 

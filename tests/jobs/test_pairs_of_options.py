@@ -121,7 +121,7 @@ USES = {
 }
 IN_OTHER_USES = "data truth score threshold id specificity half_width margin"
 # These say how a file is read or a result is worded, or are a number that every method takes.
-LEFT_OUT = "matrix rows na sheet encoding accept name title level seed json out safe plot"
+LEFT_OUT = "matrix rows na sheet encoding accept name title level seed config json out safe plot"
 COSTS_IN_A_CHECK = {"require": "expected_cost<=2"}
 
 

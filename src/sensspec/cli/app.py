@@ -2,12 +2,12 @@
 
 import sys
 import traceback
-from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from sensspec.cli import process
+from sensspec.cli.arguments import Commands, Subcommand
 from sensspec.cli.commands import BAD_INPUT, COMMANDS, INTERNAL_ERROR
 from sensspec.cli.process import NonRaisingStream
 from sensspec.version import __version__
@@ -26,7 +26,10 @@ def main() -> None:
     )
     status: str | int | None = 0
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="sensspec")
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(
+            prog_name="sensspec",
+            windows_expand_args=False,  # or it takes every argument for a wildcard there
+        )
     except SystemExit as stop:
         status = stop.code
     except Exception:
@@ -42,23 +45,17 @@ def main() -> None:
 
 def build_app(chosen: str | None = None) -> typer.Typer:
     """Build the Typer app: with only the `chosen` command if it is one, which starts faster."""
-    from sensspec.cli.flags import CommandWithCounts, callback_of
+    from sensspec.cli.flags import callback_of
 
     app = typer.Typer(
-        help="Judge classifiers and diagnostic tests by sensitivity and specificity.",
-        epilog=_examples_help([f"report {COMMANDS['report'].examples[0]}", "threshold --help"]),
-        no_args_is_help=True,
-        rich_markup_mode="rich",
+        cls=Commands,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_global_options)
     for name in [chosen] if chosen in COMMANDS else COMMANDS:
-        command = COMMANDS[name]
-        examples = _examples_help(f"{name} {each}" for each in command.examples)
-        opening = f"{command.help}\n\n{examples}"
-        register = app.command(name, cls=CommandWithCounts, help=opening, short_help=command.help)
-        register(callback_of(name, command))
+        app.command(name, cls=Subcommand, help=COMMANDS[name].help)(callback_of(name))
     return app
 
 
@@ -75,7 +72,3 @@ def _global_options(
     ] = False,
 ) -> None:
     pass
-
-
-def _examples_help(examples: Iterable[str]) -> str:
-    return "\n\n".join(["[bold]Examples[/bold]", *(f"sensspec {each}" for each in examples)])

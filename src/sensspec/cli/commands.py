@@ -11,11 +11,18 @@ BAD_INPUT, INTERNAL_ERROR = 2, 70  # the exit statuses that every command shares
 
 
 class Command(NamedTuple):
-    """A subcommand. `function` is its job's public name, which is imported only on first use."""
+    """A subcommand. `function` is its job's public name, which is imported only on first use.
+
+    The list of commands is grouped by `purpose`. Its own help has the `main_options`, which most
+    people need, and a sentence on any exit `statuses` of its own.
+    """
 
     function: str
+    purpose: str
     help: str
+    main_options: str
     examples: tuple[str, ...]
+    statuses: str = ""
 
     @property
     def job(self) -> "Callable[..., Result]":
@@ -26,46 +33,64 @@ class Command(NamedTuple):
 _ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant"
 _STUDY = "examples/study.csv --truth appendicitis --missing drop"
 
+_MEASURE, _DECIDE, _PLAN = "Measure a test or model", "Make a decision", "Plan or write up a study"
+
 COMMANDS = {
     "report": Command(
         "report",
-        "How good is it? Sensitivity, specificity and the rest, with intervals.",
+        _MEASURE,
+        "Give sensitivity, specificity and other measures, with confidence intervals.",
+        "data truth positive prediction score threshold counts matrix rows labels prevalence "
+        "by out",
         (
             "--counts tp=139,fp=20,fn=32,tn=112 --prevalence 5%",
-            f"{_ROWS} --score logistic --threshold 0.5",
-            f"{_ROWS} --score forest --out report.html",
+            '--matrix "9,1,0;2,7,1;0,3,8" --rows truth --labels a,b,c',
+            f"{_ROWS} --score logistic --threshold 0.5 --out report.html",
         ),
     ),
     "threshold": Command(
         "choose_threshold",
-        "Where should the threshold go? Exits with 1 if none meets the requirements.",
+        _DECIDE,
+        "Choose the score from which a case is called positive.",
+        "data truth positive score direction min_sensitivity min_specificity min_ppv cost_fn "
+        "cost_fp prevalence out",
         (
             f"{_ROWS} --score logistic --min-sensitivity 95%",
             f"{_ROWS} --score logistic --cost-fn 10 --cost-fp 1 --prevalence 2%",
             f"{_ROWS} --score logistic --max-flagged 200",
         ),
+        "The exit status is 1 if no threshold meets the requirements.",
     ),
     "compare": Command(
         "compare",
-        "Which should I choose? Exits with 1 if none meets the requirements.",
+        _DECIDE,
+        "Compare two or more tests or models, and say which is better.",
+        "data truth positive prediction score threshold counts matrix rows labels priority out",
         (
             "--counts lr:tp=139,fp=20,fn=32,tn=112 --counts rf:tp=142,fp=22,fn=29,tn=110",
             f"{_ROWS} --score logistic --score forest",
             f"{_ROWS} --score logistic --score forest --threshold 0.5 --priority f1",
         ),
+        "The exit status is 1 if none meets the requirements.",
     ),
     "check": Command(
         "check",
-        "May it ship? Exits with 0 for a pass, 1 for a failure and 3 if inconclusive.",
+        _DECIDE,
+        "Test whether a model meets your requirements, as before a release.",
+        "data truth positive prediction score threshold counts min_sensitivity "
+        "min_specificity require by config out",
         (
             "--counts tp=188,fn=12,fp=20,tn=380 --min-sensitivity 90%",
             f"{_ROWS} --score logistic --threshold 0.5 --min-sensitivity 90% --min-auc 0.95",
             "--counts tp=188,fn=12,fp=20,tn=380 --min-ppv 30% --prevalence 5%",
         ),
+        "The exit status is 0 if it does, 1 if it does not, and 3 if the data cannot tell.",
     ),
     "errors": Command(
         "list_errors",
-        "Which cases does it get wrong, and where?",
+        _MEASURE,
+        "List the cases that it gets wrong, and find the groups where it does worse.",
+        "data truth positive prediction score threshold column top slice out",
         (
             f"{_ROWS} --score logistic --threshold 0.5 --column case",
             f"{_ROWS} --score logistic --threshold 0.5 --top 20 --out errors.csv",
@@ -74,7 +99,9 @@ COMMANDS = {
     ),
     "calibration": Command(
         "calibration",
-        "Can its probabilities be trusted, and does acting on them help?",
+        _MEASURE,
+        "Test whether predicted probabilities are right, and whether it helps to act on them.",
+        "data truth positive score threshold prevalence by out",
         (
             f"{_ROWS} --score forest",
             f"{_ROWS} --score logistic --score forest --threshold 10% --threshold 30%",
@@ -83,7 +110,9 @@ COMMANDS = {
     ),
     "prevalence": Command(
         "estimate_prevalence",
-        "How common is it really, given an imperfect test?",
+        _MEASURE,
+        "Estimate how common a condition is, from the results of an imperfect test.",
+        "data truth positive prediction verified counts sensitivity specificity flagged by out",
         (
             "examples/judged.csv --truth reviewed --prediction judge --positive refusal "
             "--verified at-random",
@@ -93,16 +122,20 @@ COMMANDS = {
     ),
     "table": Command(
         "accuracy_table",
-        "Several tests and cut-offs, as a paper prints them.",
+        _PLAN,
+        "Make a paper's table of several tests and cut-offs.",
+        "data truth positive test score counts missing by show prevalence out",
         (
-            f"{_STUDY} --test 'crp>=20,50' --test scan=yes --out paper.docx",
-            f"{_STUDY} --test 'wbc>10' --score crp --by sex",
-            f"{_STUDY} --test 'crp>=20' --show sensitivity,specificity,ppv --prevalence 5%",
+            f'{_STUDY} --test "crp>=20,50" --test scan=yes --out paper.docx',
+            f'{_STUDY} --test "wbc>10" --score crp --by sex',
+            f'{_STUDY} --test "crp>=20" --show sensitivity,specificity,ppv --prevalence 5%',
         ),
     ),
     "sample-size": Command(
         "sample_size",
-        "How many cases does the study need?",
+        _PLAN,
+        "Work out how many cases a study needs.",
+        "sensitivity specificity prevalence half_width min_sensitivity min_specificity power out",
         (
             "--sensitivity 90% --specificity 85% --prevalence 10% --half-width 5%",
             "--sensitivity 95% --min-sensitivity 90% --power 80%",

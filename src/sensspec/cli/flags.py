@@ -2,99 +2,51 @@
 
 import inspect
 import os
-import re
-import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, cast
 
 import typer
-from typer.core import TyperCommand
 
-from sensspec.cli.commands import BAD_INPUT, Command
-from sensspec.counts.table import CELL_NAMES
-from sensspec.errors import IncompleteCallError, InputError, command_line_wording, flag_of
-from sensspec.jobs.result import exit_status, rendered, save_all
+from sensspec.cli.arguments import with_wildcards_expanded
+from sensspec.cli.commands import BAD_INPUT, COMMANDS
+from sensspec.cli.settings import (
+    OF_COMMAND_LINE,
+    check_gate_can_be_saved,
+    gate_of,
+    keywords_of,
+    read_settings,
+    settings_text,
+)
+from sensspec.errors import (
+    IncompleteCallError,
+    InputError,
+    command_line_wording,
+    flag_of,
+    listed,
+    shell_quoted,
+)
+from sensspec.jobs.result import Result, exit_status, rendered, save_all
 from sensspec.options import OPTIONS
-from sensspec.output.saving import checked_format
+from sensspec.output.saving import FORMATS, checked_format, write_all
 from sensspec.output.text import escape_controls
 
-_OUTPUT_FLAGS = ("json", "out", "plot", "safe")
 
-_FILES = typer.Argument(
-    metavar="FILE",
-    help="CSV, workbook, Parquet, JSON or the like. Give it alone to see its columns.",
-    show_default=False,
-)
-
-
-_CELL_FLAG = re.compile(r"--(tp|fp|fn|tn)(?:=(.*))?", re.IGNORECASE)
-_PART_OF_COUNTS = re.compile(r"(?:tp|fp|fn|tn|none|[\d=,;])+", re.IGNORECASE)
-
-
-class CommandWithCounts(TyperCommand):
-    """A command that reads counts as people type them."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if any(map(_CELL_FLAG.fullmatch, args)) and any(x.name == "counts" for x in self.params):
-            command = escape_controls(shlex.join(_with_cells_as_counts(args)))
-            print(
-                f"Error: The four counts go in one flag:\n\n  sensspec {self.name} {command}",
-                file=sys.stderr,
-            )
-            raise typer.Exit(BAD_INPUT)
-        return super().parse_args(ctx, _with_counts_joined(args))
-
-
-def _with_counts_joined(args: Sequence[str]) -> list[str]:
-    """Join the words into which a shell splits `--counts tp=1, fp=2, fn=3, tn=4`."""
-    joined: list[str] = []
-    for word in args:
-        after_counts = joined[-2:-1] == ["--counts"] or "".join(joined[-1:]).startswith("--counts=")
-        if after_counts and _PART_OF_COUNTS.fullmatch(word) and not os.path.exists(word):
-            joined[-1] += f" {word}"
-        else:
-            joined.append(word)
-    return joined
-
-
-def _with_cells_as_counts(args: Sequence[str]) -> list[str]:
-    """Rewrite flags such as `--tp 139` as `--counts`, with a capital N for a count not given."""
-    counts, others, words = dict.fromkeys(CELL_NAMES, "N"), [], iter(args)
-    for word in words:
-        if found := _CELL_FLAG.fullmatch(word):
-            counts[found[1].lower()] = found[2] or next(words, "N")
-        else:
-            others.append(word)
-    return ["--counts", ",".join(map("=".join, counts.items())), *others]
-
-
-def callback_of(command_name: str, command: Command) -> Callable[..., None]:
+def callback_of(command_name: str) -> Callable[..., None]:
     """Build the Typer callback of a command, with a flag for each keyword of its job."""
-    keywords = inspect.signature(command.job).parameters
+    keywords = keywords_of(command_name)
     annotations: dict[str, Any] = {}
     if "data" in keywords:
-        annotations["data"] = Annotated[list[str] | None, _FILES]
-    for name, flag in sorted(
-        OPTIONS.items(), key=lambda each: not each[1].is_basic_in(command_name)
-    ):
-        is_taken = name in keywords or name in _OUTPUT_FLAGS
+        annotations["data"] = Annotated[list[str] | None, typer.Argument(metavar="FILE")]
+    for name, flag in OPTIONS.items():
+        is_taken = name in keywords or name in OF_COMMAND_LINE
         if name != "data" and (is_taken or flag.elsewhere):
-            default = keywords[name].default if name in keywords and flag.placeholder else None
-            words = flag.help_in.get(command_name, flag.help)
-            declared = typer.Option(
-                flag_of(name),
-                metavar=flag.placeholder or " ",
-                help=words if default is None else f"{words} Default: {default}.",
-                rich_help_panel=None if flag.is_basic_in(command_name) else flag.panel,
-                show_default=False,
-                hidden=not is_taken,
-            )
+            declared = typer.Option(flag_of(name), help=flag.help, hidden=not is_taken)
             kind = list[str] | None if flag.placeholder else bool | None
             annotations[name] = Annotated[kind, declared]
 
     def callback(**given: Any) -> None:
-        raise typer.Exit(_run(command_name, command, given))
+        raise typer.Exit(_run(command_name, given))
 
     callback.__annotations__ = annotations
     callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -106,26 +58,19 @@ def callback_of(command_name: str, command: Command) -> Callable[..., None]:
     return callback
 
 
-def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
+def _run(command_name: str, given: Mapping[str, Any]) -> int:
     """Parse the `given` flags, run the job, save and print its result, and return a status."""
     with command_line_wording():
         try:
             keywords: dict[str, Any] = {
                 name: OPTIONS[name].value(name, value) for name, value in given.items() if value
             }
-            as_json, out, plot, safe = (keywords.pop(name, None) for name in _OUTPUT_FLAGS)
-            for name in keywords.keys() - inspect.signature(command.job).parameters:
-                raise InputError(
-                    f"{command_name} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}"
-                )
-            for path in out or ():  # before a long read, not after it
-                checked_format(path, keywords.get("data", ()))
-            result = command.job(**keywords)
-            save_all(result, out or (), plot, safe=bool(safe))
+            result, as_json = _run_and_save(command_name, keywords)
             styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-            text = rendered(result, "json" if as_json else "styled" if styled else "plain")
+            kind = "json" if as_json else "styled" if styled else "plain"
+            text = rendered(result, kind, encoding=sys.stdout.encoding or "utf-8")
         except IncompleteCallError as error:
-            takes_it = error.source in inspect.signature(command.job).parameters
+            takes_it = error.source in keywords_of(command_name)
             name = command_name if takes_it else "report"
             rows_are_models = name in ("compare", "table") and error.source == "counts"
             added = () if rows_are_models else error.options
@@ -140,12 +85,40 @@ def _run(command_name: str, command: Command, given: Mapping[str, Any]) -> int:
     return exit_status(result)
 
 
+def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, bool]:
+    """Run a job on the flags and any settings file, and save it. Also return if JSON is wanted."""
+    config, as_json, out, plot, safe = (flags.pop(name, None) for name in OF_COMMAND_LINE)
+    if "data" in flags:
+        flags["data"] = with_wildcards_expanded(flags["data"])
+    keywords = flags if config is None else read_settings(config, command_name) | flags
+    for name in keywords.keys() - keywords_of(command_name):
+        raise InputError(f"{command_name} cannot take {flag_of(name)}. {OPTIONS[name].elsewhere}")
+    data = keywords.get("data", [])
+    inputs = [*(data if isinstance(data, list) else []), *filter(None, [config])]
+    kinds = {path: checked_format(path, inputs, (*FORMATS, "toml")) for path in out or ()}
+    settings = [path for path, kind in kinds.items() if kind == "toml"]
+    if settings and command_name == "threshold":
+        check_gate_can_be_saved(keywords)
+    result = COMMANDS[command_name].job(**keywords)
+    save_all(result, [path for path in kinds if path not in settings], plot, safe=bool(safe))
+    if settings and command_name == "threshold":
+        from sensspec.jobs.threshold.result import advised_thresholds
+
+        if (thresholds := advised_thresholds(cast(Any, result))) is None:
+            names = escape_controls(listed(settings))
+            print(f"Not saved: {names}, as no threshold meets the requirements.", file=sys.stderr)
+            return result, bool(as_json)
+        keywords, command_name = gate_of(keywords, thresholds), "check"
+    write_all({path: settings_text(keywords, path, command_name).encode() for path in settings})
+    return result, bool(as_json)
+
+
 def _quoted_arguments(given: Mapping[str, Any], source: str) -> Iterator[str]:
     """Yield the `given` arguments again, quoted for a shell, with the files as this `source`."""
     flag = "" if source == "data" else f"{flag_of(source)} "
-    yield from (flag + shlex.quote(path) for path in given["data"])
+    yield from (flag + shell_quoted(path) for path in given["data"] or ())
     for name, values in given.items():
         if values is True:
             yield flag_of(name)
         elif values and name != "data":
-            yield from (f"{flag_of(name)} {shlex.quote(value)}" for value in values)
+            yield from (f"{flag_of(name)} {shell_quoted(value)}" for value in values)

@@ -49,6 +49,7 @@ from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import as_comma_list, as_number, checked_share
+from sensspec.values.labels import Label, normalized, unnamed
 
 _M = TypeVar("_M", bound=Measure)
 
@@ -57,7 +58,8 @@ _M = TypeVar("_M", bound=Measure)
 class Limit:
     """A lower or upper limit on a measure; with `in_cases`, on its numerator, a count of cases.
 
-    With several classes it holds for each, unless it is on an `average` over them.
+    With several classes it holds for each, unless it is on an `average` over them, or for the one
+    `label`.
     """
 
     measure: Measure
@@ -65,11 +67,13 @@ class Limit:
     is_floor: bool = True
     in_cases: bool = False
     average: Average | None = None
+    label: str | None = None
 
     @classmethod
     def typed(cls, rule: object, cost: Measure | None = None) -> Self:
-        """Parse a limit from text such as `f1>=0.8` or `macro_fpr<=5%`."""
-        if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", str(rule))):
+        """Parse a limit from text such as `f1>=0.8`, `macro_fpr<=5%` or `spam:ppv>=90%`."""
+        label, _, text = str(rule).rpartition(":")
+        if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", text)):
             raise InputError(
                 f"{option('require')} holds {quoted(rule)}. Write a measure, >= or <=, and a "
                 f"limit, as in {option('require', 'f1>=0.8')}. A shell needs the quotes."
@@ -84,7 +88,13 @@ class Limit:
                 f"{option('require')} holds {quoted(rule)}, but {measure.in_prose} runs from "
                 f"{least:g} to {most:.4g}. Give a limit in that range, such as 0.8 or 80%."
             )
-        return cls(measure, limit, parts[2] == ">", average=average)
+        return cls(measure, limit, parts[2] == ">", average=average, label=label.strip() or None)
+
+    def applies_to(self, label: Label | None) -> bool:
+        """Return whether a class or label must meet this limit, in any spelling of its name."""
+        if self.label is None or label is None:
+            return self.label is None
+        return normalized(self.label) == normalized(str(unnamed(label)))
 
     @property
     def name(self) -> str:
@@ -136,7 +146,7 @@ class Limit:
         if self.in_cases:
             return f"{side} {self.limit:,} cases {self.name}"
         limit = given_percent(self.limit) if self.measure.is_share else f"{self.limit:g}"
-        return f"{self.in_prose} {side} {limit}"
+        return f"{self.in_prose} {side} {limit}" + (f" for {self.label}" if self.label else "")
 
 
 @dataclass(frozen=True)
@@ -288,6 +298,28 @@ class AnalysisSettings:
                 f"{option('prevalence')} cannot go with {own[0].name} in groups, as each "
                 "has a prevalence of its own. If the negatives were down-sampled, give a "
                 f"{option('weight')} that undoes it instead, or use calibration."
+            )
+
+    def for_label(self, label: Label) -> Self:
+        """Return the settings with only the limits that one label must meet."""
+        own = (replace(x, label=None) for x in self.limits if x.applies_to(label))
+        return replace(self, limits=tuple(own))
+
+    def check_labels_of_limits(self, model: Model | None) -> None:
+        """Refuse a limit for a label that the model lacks; with no model, for any label."""
+        labels = model.labels if isinstance(model, ManyClasses) else ()
+        for limit in (each for each in self.limits if each.label is not None):
+            if model is None:
+                fault = "only check and threshold take such a limit"
+            elif not any(map(limit.applies_to, labels)):
+                known = listed(quoted(unnamed(x)) for x in labels)
+                fault = f"the labels are {known}" if labels else "this task has one positive class"
+            elif limit.is_over_all_classes(model):
+                fault = f"{limit.name} is over all the classes"
+            else:
+                continue
+            raise InputError(
+                f"{option('require')} has a limit for the label {quoted(limit.label)}, but {fault}."
             )
 
     def check_suits_verification(self, measures: Iterable[Measure]) -> None:

@@ -43,19 +43,19 @@ def two_by_two(
     """Count predictions against the truth, for two classes.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        prediction: The column that holds the predicted label, or the test's result.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         merge: Join labels under one name.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
@@ -90,17 +90,17 @@ def confusion_matrix(
     """Count predictions against the truth, for any number of classes.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        prediction: The column that holds the predicted label, or the test's result.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        labels: All the classes, in order.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        labels: The names of all the classes, in order.
         merge: Join labels under one name.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
@@ -141,20 +141,20 @@ def roc(
     """Count a score against the truth, at every threshold.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        score: The column that holds the score, probability or measurement.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         merge: Join labels under one name.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.

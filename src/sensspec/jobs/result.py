@@ -209,14 +209,14 @@ def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
         yield safe_to_send(redacted._document())
 
 
-def rendered(result: Result, kind: str, *, safe: bool = False) -> str:
+def rendered(result: Result, kind: str, *, safe: bool = False, encoding: str = "utf-8") -> str:
     """Render as `json`, `csv`, `md` or `html`; else for a terminal, `styled` or plain."""
     if kind == "json":
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
     if kind == "csv":
         return result._as_csv()
     if kind not in _DOCUMENTS:
-        return terminal.render(result._on_screen(), styled=kind == "styled")
+        return terminal.render(result._on_screen(), styled=kind == "styled", encoding=encoding)
     with _document_of(result, safe=safe) as document:
         if kind == "md":
             return markdown.render(document)

@@ -16,13 +16,15 @@ _STARTS_OF_RESULTS = b"model,group,label,", b"kind,row,truth,", b'{\n  "format":
 FORMATS = ("json", "csv", "md", "html", "docx", *IMAGES)
 
 
-def checked_format(path: FilePath, inputs: Collection[FilePath]) -> str:
+def checked_format(
+    path: FilePath, inputs: Collection[FilePath], formats: Collection[str] = FORMATS
+) -> str:
     """Return the format that a path's ending names, refusing a path that must not be written."""
     target, name = Path(path), quoted(str(path))
     kind = target.suffix.lower().removeprefix(".")
     kind = "tiff" if kind == "tif" else kind
-    if kind not in FORMATS:
-        endings = listed((f".{each}" for each in FORMATS), most=len(FORMATS), last="or")
+    if kind not in formats:
+        endings = listed((f".{each}" for each in formats), most=len(formats), last="or")
         raise InputError(f"Cannot tell what to write to {name}. End the name in {endings}.")
     if (os.path.exists(target) and not os.path.isfile(target)) or not os.path.isdir(target.parent):
         raise InputError(f"Cannot write {name}. Name an ordinary file, in a folder that exists.")

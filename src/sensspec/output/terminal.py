@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
+from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
+from sensspec.errors import Notice
 from sensspec.output.model import Block, Document, Grid, Heading
 from sensspec.output.text import escape_controls, text_columns
 from sensspec.stats.estimate import Estimate
@@ -21,8 +23,14 @@ _WARNING = "Warning: "
 _BOLD, _YELLOW = "1", "1;33"
 
 
-def render(document: Document, *, styled: bool = False) -> str:
-    """Render the finding, blocks and warnings. `styled` adds a terminal's bold and colour."""
+def render(document: Document, *, styled: bool = False, encoding: str = "utf-8") -> str:
+    """Render the finding, blocks and warnings. `styled` adds a terminal's bold and colour.
+
+    Characters that the `encoding` lacks are spelled out first, so that columns still line up.
+    """
+    if not encoding.lower().startswith("utf"):
+        parts = "title", "finding", "blocks", "warnings"
+        document = replace(document, **{x: _spelled(getattr(document, x), encoding) for x in parts})
     paragraphs = [[_style(line, _BOLD, styled) for line in wrap(escape_controls(document.finding))]]
     if document.is_titled:
         paragraphs.insert(0, _block(Heading(document.title), styled))
@@ -32,6 +40,21 @@ def render(document: Document, *, styled: bool = False) -> str:
         indented = [" " * len(_WARNING) + line for line in rest]
         paragraphs.append([_style(_WARNING, _YELLOW, styled) + first, *indented])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _spelled(part: Any, encoding: str) -> Any:
+    """Return any part of a document with only characters of this encoding in its text."""
+    if isinstance(part, str):
+        text = part.replace("≥", ">=").replace("≤", "<=")
+        text = text.encode(encoding, "backslashreplace").decode(encoding)
+        return part if text == part else text
+    if type(part) in (list, tuple):
+        return type(part)(_spelled(each, encoding) for each in part)
+    if isinstance(part, Notice | Block):
+        return replace(
+            part, **{x.name: _spelled(getattr(part, x.name), encoding) for x in fields(part)}
+        )
+    return part
 
 
 def wrap(text: str, width: int = WIDTH) -> list[str]:

@@ -82,10 +82,10 @@ def calibration(
     right where the negatives were down-sampled; the probabilities are left as they are.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
-        prediction: A column of predicted labels.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        score: The column that holds the score, probability or measurement.
+        prediction: The column that holds the predicted label, or the test's result.
+        class_score: The scores of each class; or a pattern such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
@@ -93,31 +93,31 @@ def calibration(
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        threshold: Positive from this score on, or 'nobody'.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        threshold: Call a case positive when its score is at least this.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
         merge: Join labels under one name.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        prevalence: The share of positives where it will be used.
+        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
+        prevalence: The share of positive cases where the test will be used.
         level: The confidence level.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        seed: The seed for random numbers.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> result = calibration([1, 1, 0, 0], [0.4, 0.2, 0.3, 0.1], threshold=0.2)

@@ -93,6 +93,7 @@ class Aims:
 
     def check_suit(self, model: Model, *, weighted: bool) -> None:
         many = isinstance(model, ManyClasses)
+        self.analysis.check_labels_of_limits(model)
         self.analysis.check_suits_agreement(model)
         if lacks_true_negatives(model):
             self._check_without_true_negatives()

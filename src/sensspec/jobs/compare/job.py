@@ -168,11 +168,11 @@ def compare(
     `combine` adds the results of using two tests together, and `by` a comparison in each group.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        prediction: The column that holds the predicted label, or the test's result.
+        score: The column that holds the score, probability or measurement.
+        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
+        class_score: The scores of each class; or a pattern such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
@@ -180,59 +180,59 @@ def compare(
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        matrix: A confusion matrix: a file, or its rows typed as '45,15;5,135'.
-        rows: What the matrix's rows are: prediction or truth.
-        threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        counts: True and false positives and negatives, as tp=1,fp=2,fn=3,tn=4; or a file of them.
+        matrix: A confusion matrix: a file, or its rows typed as "45,15;5,135".
+        rows: What the rows of the matrix are: prediction or truth.
+        threshold: Call a case positive when its score is at least this.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
-        labels: All the classes, in order.
+        labels: The names of all the classes, in order.
         order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
         merge: Join labels under one name.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        reader: Who read the case that the ID names; or '*' if each reader has a column.
-        verified: Only some rows have a truth. They were picked at-random, or separately.
+        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
+        reader: The column that names the reader; or "*" if each reader has a column.
+        verified: How the cases that have a true result were chosen: at-random, or separately.
         agreement: The truth column is only another test: give percent agreement.
-        prevalence: The share of positives where it will be used.
-        priority: The measure that decides, such as sensitivity.
-        min_sensitivity: A floor on the share of positives found.
-        min_specificity: A floor on the share of negatives cleared.
-        min_ppv: A floor on the share of positive calls that are right.
-        min_npv: A floor on the share of negative calls that are right.
-        max_flagged: The most cases that may be flagged.
-        max_flagged_share: The largest share that may be flagged.
-        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
-        cost_fn: The cost of a miss, or a column of such costs.
-        cost_fp: The cost of a false alarm, or a column of such costs.
+        prevalence: The share of positive cases where the test will be used.
+        priority: The measure by which to choose, such as sensitivity.
+        min_sensitivity: The lowest sensitivity that you accept.
+        min_specificity: The lowest specificity that you accept.
+        min_ppv: The lowest positive predictive value (precision) that you accept.
+        min_npv: The lowest negative predictive value that you accept.
+        max_flagged: The largest number of cases that may test positive.
+        max_flagged_share: The largest share of cases that may test positive.
+        require: A limit on any measure, such as "f1>=0.8"; for one label, "spam:ppv>=90%".
+        cost_fn: The cost of a false negative, or a column of such costs.
+        cost_fp: The cost of a false positive, or a column of such costs.
         combine: Also judge two tests used together.
         show: The measures to show, such as ppv,fpr.
-        all: Show every measure; the result holds them all either way.
+        all: Show every measure and table. The result holds them all either way.
         partial_specificity: Add the AUC over this specificity.
         partial_sensitivity: Add the AUC over this sensitivity.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        seed: The seed for random numbers.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> from sensspec import TwoByTwo
@@ -244,6 +244,7 @@ def compare(
     options = Options(**locals())
     check_at_random(options)
     analysis = AnalysisSettings.of(options)
+    analysis.check_labels_of_limits(None)
     if priority is not None and analysis.cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
     known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in analysis.of_curves}}

@@ -75,47 +75,47 @@ def list_errors(
     adjustment for all that were tried.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        prediction: The column that holds the predicted label, or the test's result.
+        score: The column that holds the score, probability or measurement.
+        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
+        class_score: The scores of each class; or a pattern such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        threshold: Call a case positive when its score is at least this.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
-        labels: All the classes, in order.
+        labels: The names of all the classes, in order.
         order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         background: A detector's label for nothing; true negatives are then undefined.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
         merge: Join labels under one name.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
         column: A column to show beside each error.
-        top: List only so many errors of each kind.
+        top: List at most this many errors of each kind.
         slice: Search this column for where the model does worse.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        name: The words to print for a column.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> words = {"text": ["one", "two", "three", "four"]}

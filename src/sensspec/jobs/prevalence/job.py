@@ -77,43 +77,43 @@ def estimate_prevalence(
     `population` is an array of the test's results, and `by` goes with it.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        prediction: The column that holds the predicted label, or the test's result.
+        score: The column that holds the score, probability or measurement.
+        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        counts: True and false positives and negatives, as tp=1,fp=2,fn=3,tn=4; or a file of them.
         sensitivity: The sensitivity that is known or expected.
         specificity: The specificity that is known or expected.
-        verified: Only some rows have a truth. They were picked at-random, or separately.
+        verified: How the cases that have a true result were chosen: at-random, or separately.
         population: The test's results on the cases of interest, with no truth.
-        flagged: The test flagged K of the N cases of interest.
-        threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        flagged: Of the N cases of interest, K tested positive.
+        threshold: Call a case positive when its score is at least this.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
         level: The confidence level.
-        seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        seed: The seed for random numbers.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> result = estimate_prevalence(counts="tp=90,fn=10,fp=5,tn=95", flagged=(220, 1000))

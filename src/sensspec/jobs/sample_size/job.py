@@ -36,12 +36,12 @@ def sample_size(
     Args:
         sensitivity: The sensitivity that is known or expected.
         specificity: The specificity that is known or expected.
-        prevalence: The share of positives where it will be used.
+        prevalence: The share of positive cases where the test will be used.
         half_width: Half the width of the interval that you want.
-        method: For a half-width: wilson (default) or buderer.
-        min_sensitivity: A floor on the share of positives found.
-        min_specificity: A floor on the share of negatives cleared.
-        power: The chance of showing the floor; 0.8 by default.
+        method: The formula for a half-width: wilson (the default) or buderer.
+        min_sensitivity: The lowest sensitivity that you accept.
+        min_specificity: The lowest specificity that you accept.
+        power: The chance that the study shows the minimum to be met; 0.8 by default.
         level: The confidence level.
         title: The title to print.
 

@@ -81,43 +81,43 @@ def accuracy_table(
     each is judged on the cases that have it.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        score: A column of scores.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
+        score: The column that holds the score, probability or measurement.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         model: The column that names the model of each row; the ID pairs their rows.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        counts: True and false positives and negatives, as tp=1,fp=2,fn=3,tn=4; or a file of them.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
         merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
         show: The measures to show, such as ppv,fpr.
-        prevalence: The share of positives where it will be used.
+        prevalence: The share of positive cases where the test will be used.
         agreement: The truth column is only another test: give percent agreement.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         auc_interval: For the AUC: auto, delong or bootstrap.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        seed: The seed for random numbers.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> study = {"ill": [1, 1, 0, 0], "mm": [8, 6, 6, 4]}

@@ -102,54 +102,54 @@ def choose_threshold(
     `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
-        prediction: A column of predicted labels.
+        truth: The column that holds the true result, or a rule such as "ct<30".
+        score: The column that holds the score, probability or measurement.
+        prediction: The column that holds the predicted label, or the test's result.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        direction: Whether higher (default) or lower means positive.
-        positive: The positive label; 0/1, -1/1 and false/true need none.
+        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        direction: Which scores mean positive: higher (the default) or lower.
+        positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        labels: All the classes, in order.
+        labels: The names of all the classes, in order.
         order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
+        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
         merge: Join labels under one name.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
+        missing: What to do with a missing value: error, drop or inconclusive.
         na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
         recode: Read one value of a column as another, as in ct:Undetermined=45.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
         accept: Go on past the stop of this code, and keep it as a warning.
         resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
-        frequency: How many cases each row stands for.
-        weight: Sampling weights.
+        frequency: The column that says how many cases each row stands for.
+        weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        prevalence: The share of positives where it will be used.
-        min_sensitivity: A floor on the share of positives found.
-        min_specificity: A floor on the share of negatives cleared.
-        min_ppv: A floor on the share of positive calls that are right.
-        min_npv: A floor on the share of negative calls that are right.
-        max_flagged: The most cases that may be flagged.
-        max_flagged_share: The largest share that may be flagged.
-        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
-        cost_fn: The cost of a miss, or a column of such costs.
-        cost_fp: The cost of a false alarm, or a column of such costs.
-        optimize: The measure to make best, such as f1.
+        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
+        prevalence: The share of positive cases where the test will be used.
+        min_sensitivity: The lowest sensitivity that you accept.
+        min_specificity: The lowest specificity that you accept.
+        min_ppv: The lowest positive predictive value (precision) that you accept.
+        min_npv: The lowest negative predictive value that you accept.
+        max_flagged: The largest number of cases that may test positive.
+        max_flagged_share: The largest share of cases that may test positive.
+        require: A limit on any measure, such as "f1>=0.8"; for one label, "spam:ppv>=90%".
+        cost_fn: The cost of a false negative, or a column of such costs.
+        cost_fp: The cost of a false positive, or a column of such costs.
+        optimize: The measure to optimize, such as f1.
         rule_out: The sensitivity at which to rule out. With both, there is a grey zone.
         rule_in: The specificity at which to rule in.
         level: The confidence level.
         interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        seed: The seed for random numbers.
+        name: The name to print for a column.
         title: The title to print.
 
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
@@ -175,6 +175,7 @@ def choose_threshold(
         raise InputError(f"A threshold needs scores. Give {option('truth')} and {option('score')}.")
     evidence = load(options, "two", several_labels=not has_zone)
     column, model = evidence.only("A threshold")
+    analysis.check_labels_of_limits(model)
     analysis.check_max_flagged(option("weight"), evidence.input.weighted)
     warnings = list(cautions(evidence))
     if analysis.cost and optimize:
@@ -239,9 +240,11 @@ def _for_each_label(
     curves = {label: cast(WithCurve, rows.model).curve for label, rows in model.rows.items()}
     curve, is_resampled = curves[model.labels[0]], len(curves) <= _MOST_RESAMPLED
     search = replace(search, slack=curve.slack)
-    classes = {
-        x: choose(Choice, own, search, _is_resampled=is_resampled) for x, own in curves.items()
-    }
+    classes = {}
+    for label, own in curves.items():
+        analysis = search.analysis.for_label(label)
+        aimed = Search(analysis, objective_of(analysis, options.optimize), curve.slack)
+        classes[label] = choose(Choice, own, aimed, _is_resampled=is_resampled)
     warnings += about_parts({str(label): each for label, each in classes.items()})
     none = Choice(objective=search.objective.name, _curve=curve, _search=search)
     return result(**vars(none), classes=classes, warnings=tuple(warnings))

@@ -202,3 +202,9 @@ class ThresholdChoice(Choice, Result):
             yield from group._rows(group=group_name(group.by))
         for label, part in (self.classes or {}).items():
             yield from part._rows(label=label)
+
+
+def advised_thresholds(choice: ThresholdChoice) -> list[Threshold] | None:
+    """Return the threshold to use, or one for each label; or None if any has none."""
+    points = [part._advised for part in (choice.classes.values() if choice.classes else [choice])]
+    return [point.threshold for point in points if point] if all(points) else None
