@@ -17,7 +17,8 @@ POSTS = "spam,abuse,s,a\n" + "".join(
 LABELS = "FILE --truth spam --score s --truth abuse --score a"
 OTHERS = [
     "report examples/study.csv --truth appendicitis --score rating --order 1,2,3,4,5 --threshold 3 "
-    '--where "age>=18" --by age:40,65 --show ppv,fpr --name "rating=Grade, 1 to 5" --missing drop --all',
+    '--where "age>=18" --by age:40,65 --show ppv,fpr --name "rating=Grade, 1 to 5" --all '
+    "--missing drop",
     f"check {ROWS} --threshold 0.5 --partial-specificity 0.9,1 --require partial_auc>=0.05",
     "check examples/candidate.csv --baseline examples/released.csv --id payment --truth fraud "
     "--truth-file examples/payments.csv --score risk --threshold 0.5 --margin 2% --margin auc=0.01",
