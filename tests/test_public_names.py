@@ -13,12 +13,12 @@ from sensspec.options import DEFAULTS, OPTIONS, Options
 MEASURES = """sensitivity specificity ppv npv fpr fnr fdr false_omission_rate accuracy
 balanced_accuracy prevalence flagged_share f1 mcc kappa youden corner_distance lr_positive
 lr_negative dor"""
-RESULT = "format command input warnings to_dict to_frame save plot"
+RESULT = "format command input warnings to_dict to_frame to_markdown to_html save plot"
 MEMBERS = {
     "TwoByTwo": f"tp fp fn tn weighted recall tpr tnr precision {MEASURES}",
     "ConfusionMatrix": """labels weighted merge average accuracy balanced_accuracy kappa mcc
-        confusions to_numpy""",
-    "Roc": "direction weighted at points auc average_precision partial_auc",
+        confusions to_numpy to_frame plot""",
+    "Roc": "direction weighted at points auc average_precision partial_auc to_frame plot",
     "Estimate": """value lower upper level method note sides numerator denominator effective_size
         p p_exact p_adjusted""",
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
@@ -36,6 +36,11 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
+PARTS = """AtPrevalence Between Calibrated CalibrationDifference CalibrationPoint Changes Choice
+    Confusion Contrast Decision Difference Error Estimates Gain Group GroupCalibration GroupChoice
+    GroupContest GroupDifference GroupPrevalence Input Loss Narrowing Notice OperatingPoint Point
+    Points Rating Requirement Result Slice Subgroup Summary TableRow Total Useful WorseGroup
+    Zones"""
 READING = "data truth_data id where merge missing na recode sheet encoding frequency weight accept"
 ROWS = f"""truth {READING} positive negative one_vs_rest labels resolution cluster strata direction
     score events"""
@@ -77,7 +82,9 @@ KEYWORDS = {
 
 
 def test_exports():
-    assert set(sensspec.__all__) - {"metrics"} == {*MEMBERS, *KEYWORDS, "InputError"}
+    others = {*PARTS.split(), "InputError", "load"}
+    assert set(sensspec.__all__) - {"metrics"} == {*MEMBERS, *KEYWORDS, *others}
+    assert all(getattr(sensspec, name).__name__ == name for name in others)
     assert issubclass(sensspec.InputError, ValueError)
 
 
@@ -123,7 +130,7 @@ def test_a_keyword_that_is_not_declared_is_never_ignored():
 
 
 def public_callables():
-    for name in [*KEYWORDS, "TwoByTwo", "ConfusionMatrix"]:
+    for name in [*KEYWORDS, "load", "TwoByTwo", "ConfusionMatrix"]:
         yield name, getattr(sensspec, name)
     for name, members in MEMBERS.items():
         for member in members.split():
@@ -140,3 +147,11 @@ def test_every_public_parameter_is_documented(name, function):
     assert doc
     parameters = set(inspect.signature(function).parameters) - {"self"}
     assert {each for each in parameters if not re.search(rf"`{each}[`=]|\b{each}:", doc)} == set()
+
+
+@pytest.mark.parametrize("name", [*KEYWORDS, "load"])
+def test_a_docstring_speaks_python_and_says_what_is_returned_and_raised(name):
+    doc = inspect.getdoc(getattr(sensspec, name))
+    assert "\nReturns:\n" in doc
+    assert "\nRaises:\n    InputError" in doc
+    assert re.findall(r"--[a-z]+|\b(?:COL|FILE|NAME|LABEL)\b", doc) == []

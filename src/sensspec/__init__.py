@@ -13,46 +13,104 @@ from sensspec.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sensspec import metrics as metrics
-    from sensspec.errors import InputError
+    from sensspec.counts.matrix import Confusion
+    from sensspec.data.evidence import Input, Loss
+    from sensspec.data.mistakes import Error, Total
+    from sensspec.errors import InputError, Notice
+    from sensspec.inference.comparison import Difference
+    from sensspec.inference.decision import Decision, Useful
+    from sensspec.inference.groups import Contrast, GroupDifference, WorseGroup
+    from sensspec.inference.prevalence import Narrowing
+    from sensspec.inference.requirements import Requirement
+    from sensspec.inference.slices import Slice
     from sensspec.jobs.builders import confusion_matrix, roc, two_by_two
     from sensspec.jobs.calibration.job import calibration
-    from sensspec.jobs.calibration.result import Calibration
+    from sensspec.jobs.calibration.result import (
+        Calibrated,
+        Calibration,
+        CalibrationDifference,
+        Gain,
+        GroupCalibration,
+    )
     from sensspec.jobs.check.job import check
-    from sensspec.jobs.check.result import Check
+    from sensspec.jobs.check.result import Changes, Check
     from sensspec.jobs.compare.job import compare
-    from sensspec.jobs.compare.result import Comparison
+    from sensspec.jobs.compare.result import Comparison, GroupContest
     from sensspec.jobs.errors.job import list_errors
     from sensspec.jobs.errors.result import ErrorList
     from sensspec.jobs.prevalence.job import estimate_prevalence
-    from sensspec.jobs.prevalence.result import PrevalenceEstimate
+    from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
     from sensspec.jobs.report.job import report
-    from sensspec.jobs.report.result import Report
+    from sensspec.jobs.report.result import Group, Report
+    from sensspec.jobs.result import Result
     from sensspec.jobs.sample_size.job import sample_size
     from sensspec.jobs.sample_size.result import SampleSize
+    from sensspec.jobs.saved import load
+    from sensspec.jobs.summary import AtPrevalence, OperatingPoint, Point, Rating, Summary
     from sensspec.jobs.table.job import accuracy_table
-    from sensspec.jobs.table.result import AccuracyTable
+    from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
     from sensspec.jobs.threshold.job import choose_threshold
-    from sensspec.jobs.threshold.result import ThresholdChoice
+    from sensspec.jobs.threshold.result import Between, Choice, GroupChoice, ThresholdChoice, Zones
+    from sensspec.measures.calibration import CalibrationPoint
+    from sensspec.measures.catalogue import Estimates
     from sensspec.stats.estimate import Estimate
     from sensspec.tables.confusion_matrix import ConfusionMatrix
-    from sensspec.tables.roc import Roc
+    from sensspec.tables.roc import Points, Roc
     from sensspec.tables.two_by_two import TwoByTwo
 
 __all__ = [
     "AccuracyTable",
+    "AtPrevalence",
+    "Between",
+    "Calibrated",
     "Calibration",
+    "CalibrationDifference",
+    "CalibrationPoint",
+    "Changes",
     "Check",
+    "Choice",
     "Comparison",
+    "Confusion",
     "ConfusionMatrix",
+    "Contrast",
+    "Decision",
+    "Difference",
+    "Error",
     "ErrorList",
     "Estimate",
+    "Estimates",
+    "Gain",
+    "Group",
+    "GroupCalibration",
+    "GroupChoice",
+    "GroupContest",
+    "GroupDifference",
+    "GroupPrevalence",
+    "Input",
     "InputError",
+    "Loss",
+    "Narrowing",
+    "Notice",
+    "OperatingPoint",
+    "Point",
+    "Points",
     "PrevalenceEstimate",
+    "Rating",
     "Report",
+    "Requirement",
+    "Result",
     "Roc",
     "SampleSize",
+    "Slice",
+    "Subgroup",
+    "Summary",
+    "TableRow",
     "ThresholdChoice",
+    "Total",
     "TwoByTwo",
+    "Useful",
+    "WorseGroup",
+    "Zones",
     "accuracy_table",
     "calibration",
     "check",
@@ -61,6 +119,7 @@ __all__ = [
     "confusion_matrix",
     "estimate_prevalence",
     "list_errors",
+    "load",
     "report",
     "roc",
     "sample_size",
@@ -70,19 +129,57 @@ __all__ = [
 # A name is imported on first use. So the command can set NumPy up first, and loads one job only.
 _MODULE_OF = {
     "AccuracyTable": "jobs.table.result",
+    "AtPrevalence": "jobs.summary",
+    "Between": "jobs.threshold.result",
+    "Calibrated": "jobs.calibration.result",
     "Calibration": "jobs.calibration.result",
+    "CalibrationDifference": "jobs.calibration.result",
+    "CalibrationPoint": "measures.calibration",
+    "Changes": "jobs.check.result",
     "Check": "jobs.check.result",
+    "Choice": "jobs.threshold.result",
     "Comparison": "jobs.compare.result",
+    "Confusion": "counts.matrix",
     "ConfusionMatrix": "tables.confusion_matrix",
+    "Contrast": "inference.groups",
+    "Decision": "inference.decision",
+    "Difference": "inference.comparison",
+    "Error": "data.mistakes",
     "ErrorList": "jobs.errors.result",
     "Estimate": "stats.estimate",
+    "Estimates": "measures.catalogue",
+    "Gain": "jobs.calibration.result",
+    "Group": "jobs.report.result",
+    "GroupCalibration": "jobs.calibration.result",
+    "GroupChoice": "jobs.threshold.result",
+    "GroupContest": "jobs.compare.result",
+    "GroupDifference": "inference.groups",
+    "GroupPrevalence": "jobs.prevalence.result",
+    "Input": "data.evidence",
     "InputError": "errors",
+    "Loss": "data.evidence",
+    "Narrowing": "inference.prevalence",
+    "Notice": "errors",
+    "OperatingPoint": "jobs.summary",
+    "Point": "jobs.summary",
+    "Points": "tables.roc",
     "PrevalenceEstimate": "jobs.prevalence.result",
+    "Rating": "jobs.summary",
     "Report": "jobs.report.result",
+    "Requirement": "inference.requirements",
+    "Result": "jobs.result",
     "Roc": "tables.roc",
     "SampleSize": "jobs.sample_size.result",
+    "Slice": "inference.slices",
+    "Subgroup": "jobs.table.result",
+    "Summary": "jobs.summary",
+    "TableRow": "jobs.table.result",
     "ThresholdChoice": "jobs.threshold.result",
+    "Total": "data.mistakes",
     "TwoByTwo": "tables.two_by_two",
+    "Useful": "inference.decision",
+    "WorseGroup": "inference.groups",
+    "Zones": "jobs.threshold.result",
     "accuracy_table": "jobs.table.job",
     "calibration": "jobs.calibration.job",
     "check": "jobs.check.job",
@@ -91,6 +188,7 @@ _MODULE_OF = {
     "confusion_matrix": "jobs.builders",
     "estimate_prevalence": "jobs.prevalence.job",
     "list_errors": "jobs.errors.job",
+    "load": "jobs.saved",
     "report": "jobs.report.job",
     "roc": "jobs.builders",
     "sample_size": "jobs.sample_size.job",

@@ -216,7 +216,7 @@ def test_every_route_refuses_classes_that_are_named_differently(truth, predictio
     messages = set()
     for route in routes(truth, prediction):
         with pytest.raises(InputError, match="name the classes differently") as caught:
-            route()
+            route().to_numpy(rows="truth")
         messages.add(str(caught.value).split(".")[0])
     assert len(messages) == 1
     with pytest.raises(InputError):

@@ -358,6 +358,11 @@ def may_be_a_value(code: float, least: float, greatest: float) -> bool:
 
 def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label]) -> list[Notice]:
     """Return a stop for each label that looks like a code for missing, and stands apart."""
+    return [_na_code_stop(column, x, found[x]) for x in codes_for_missing(found) if x not in named]
+
+
+def codes_for_missing(found: Mapping[Label, int]) -> list[Label]:
+    """Return the labels, of those found so many times, that look like codes for missing."""
     marks = _USUAL_NA_TEXTS - ({"-", "--"} if any(str(x).startswith("+") for x in found) else set())
     codes = USUAL_CODES if len(found) > 2 else ()
     usual = [x for x in found if normalized(x) in codes or normalized(x) in marks]
@@ -366,9 +371,9 @@ def maybe_missing(column: Column, found: Mapping[Label, int], named: set[Label])
     )
     spacing = max((b - a for a, b in pairwise(rest)), default=1)
     return [
-        _na_code_stop(column, label, found[label])
+        label
         for label in usual
-        if label not in named and 2 * found[label] < sum(found.values())
+        if 2 * found[label] < sum(found.values())
         if isinstance(key := normalized(label), str) or all(abs(key - x) > spacing for x in rest)
     ]
 

@@ -47,7 +47,8 @@ from sensspec.values.labels import Label
 _LEAST_TOTAL = 0.25  # the probabilities of one class against the rest need not add up to 1
 _TOTAL_TOLERANCE = 0.02  # the relative error that rounding may give the total of a row
 _LARGEST_COST = np.float64(1e60)
-ClassCount: TypeAlias = Literal["two", "many", "either"]
+# A "batch" has many classes, and may be too small to show whether its labels are right.
+ClassCount: TypeAlias = Literal["two", "many", "batch", "either"]
 HIGHEST_SCORE = "highest score"  # the name of the model whose predictions are its class scores
 
 
@@ -145,12 +146,13 @@ def label(
     `rows` says how labels are spelled and ordered. Classes are sorted, unless `as_found`.
     """
     vocabulary = Vocabulary(cleaned, request.naming, loose=rows.loose)
-    stops = tuple(vocabulary.about_suspect_labels())
+    stops = tuple(vocabulary.about_suspect_labels(is_batch=classes == "batch"))
     stop_unless_accepted(stops, request.accepted)  # before a code is offered as the positive label
     labeller = _Labeller(cleaned, request, vocabulary, _design(cleaned, rows, request), rows.steps)
     cases: Cases
     if _has_many_classes(request, vocabulary, classes):
-        cases, old_truths = labeller.many_classes(vocabulary.classes(in_found_order=as_found))
+        found = vocabulary.classes(in_found_order=as_found, is_batch=classes == "batch")
+        cases, old_truths = labeller.many_classes(found)
         may_be_two = classes == "either" and not as_found
         sides = BinaryLabels((), (), tuple(vocabulary.about_third_code() if may_be_two else ()))
     else:
@@ -445,14 +447,14 @@ def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCo
             f"{option('test')} that is given by its labels."
         )
     if rule := next((column.rule for column in vocabulary.found if column.rule), None):
-        if classes == "many" or request.are_classes:
+        if classes in ("many", "batch") or request.are_classes:
             raise InputError(
                 f"{quoted(rule.positive)} makes each case positive or negative, and this needs "
                 "a column of classes."
             )
         return False
     if classes != "either":
-        return classes == "many"
+        return classes != "two"
     if naming.positive or naming.inconclusive:
         return False
     own = (found for column, found in vocabulary.found.items() if not column.of_baseline)

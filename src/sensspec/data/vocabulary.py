@@ -1,14 +1,15 @@
 """Which labels are positive, negative or classes of their own. Nothing here is guessed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sensspec.counts.matrix import Matrix
 from sensspec.data.clean import Cleaned
-from sensspec.data.columns import Column, maybe_missing
+from sensspec.data.columns import USUAL_CODES, Column, codes_for_missing, maybe_missing
 from sensspec.data.request import NO_RESULT, LabelOptions
 from sensspec.data.rows import CellError
 from sensspec.errors import InputError, Notice, Stop, counted, listed, option, quoted
@@ -122,11 +123,15 @@ class Vocabulary:
         sizes = {x: max(found[x] for found in self.found.values()) for x in self._all}
         return tuple(x for x, n in sizes.items() if n < SMALLEST_SAFE_GROUP and x not in named)
 
-    def about_suspect_labels(self) -> Iterator[Notice]:
-        """Yield a stop for labels that may be codes for missing, or differ only in spelling."""
+    def about_suspect_labels(self, *, is_batch: bool = False) -> Iterator[Notice]:
+        """Yield a stop for labels that may be codes for missing, or differ only in spelling.
+
+        A number may stand apart in a batch by chance, so that is left to `fault_of_batches`.
+        """
         named = set(self._matches(self._naming.named))
+        numbers = {x for x in self._all if is_batch and not isinstance(normalized(x), str)}
         for column, found in self.found.items():
-            yield from maybe_missing(column, found, named)
+            yield from maybe_missing(column, found, named | numbers)
         spellings = (x for x in self._all if isinstance(x, str) and not self._loose)
         for first, *others in alike_spellings(spellings).merged:
             unnamed = {first, *others} - named
@@ -192,22 +197,24 @@ class Vocabulary:
     def conventional(self) -> bool:
         return are_conventional(self.distinct)
 
-    def classes(self, *, in_found_order: bool = False) -> list[Label]:
+    def classes(self, *, in_found_order: bool = False, is_batch: bool = False) -> list[Label]:
         """Return the classes of a multi-class task, in order."""
         if self._naming.labels:
             classes = self._matches(self._naming.labels)
             self._check_covered([*classes, *self.inconclusive, *self.background])
             return classes
         self._check_no_scores()
-        self._check_one_vocabulary()
+        self._check_one_vocabulary(is_batch=is_batch)
         if len(self._all) > MOST_CLASSES:
             raise InputError(f"{len(self._all):,} classes are past the limit of {MOST_CLASSES:,}.")
         return self.distinct if in_found_order else sorted(self.distinct, key=label_order)
 
-    def _check_one_vocabulary(self) -> None:
+    def _check_one_vocabulary(self, *, is_batch: bool) -> None:
         truth, *predictions = (self._conclusive(column) for column in self.found)
         if any(named_differently(truth, said) for said in predictions):
             one_kind = len({isinstance(label, str) for label in self._all}) == 1
+            if one_kind and is_batch:  # the sum of the batches is checked instead
+                return
             listing = f", or list all the classes in {option('labels')}" if one_kind else ""
             raise InputError(
                 f"The columns name the classes differently. {self._describe()} Name them in one "
@@ -361,6 +368,34 @@ class Vocabulary:
             for column in columns or self._plain
             if self.found[column]
         )
+
+
+def fault_of_batches(matrix: Matrix, accepted: Collection[str]) -> str | None:
+    """Say why a sum of batches is refused, if it is, for what one batch may show by chance."""
+    if not matrix.strays and USUAL_CODES.isdisjoint(map(normalized, matrix.labels)):
+        return None
+    truth, called = (
+        {label: int(cases) for label, cases in zip(matrix.labels, totals, strict=True) if cases}
+        for side in (matrix.truth, matrix.prediction)
+        for totals in [np.bincount(side, matrix.sample.count, matrix.size).tolist()]
+    )
+    if named_differently(truth, called):
+        fault = (
+            "The columns name the classes differently. The truth has the labels "
+            f"{listed(map(quoted, truth))}, and the prediction has {listed(map(quoted, called))}. "
+            f"Name them in one way, or list all the classes in {option('labels')}."
+        )
+    elif "maybe_missing" not in accepted and (
+        codes := [*codes_for_missing(truth), *codes_for_missing(called)]
+    ):
+        fault = (
+            f"The label {quoted(codes[0])} looks like a code for a missing value. If it is one, "
+            f"give {option('na', codes[0])}, {option('missing', 'drop')}. If it is a class, give "
+            f"{option('accept', 'maybe_missing')}."
+        )
+    else:
+        return None
+    return f"{fault} If this is one batch of several, add them up first."
 
 
 def _cases_by_code(cleaned: Cleaned, column: Column) -> dict[int, int]:

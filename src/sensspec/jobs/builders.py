@@ -1,6 +1,7 @@
 """The public functions that turn columns into tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from sensspec.counts.curve import Curve
@@ -8,6 +9,7 @@ from sensspec.counts.matrix import Matrix
 from sensspec.counts.table import Table
 from sensspec.data.label import ClassCount
 from sensspec.data.load import load
+from sensspec.data.vocabulary import fault_of_batches
 from sensspec.errors import InputError
 from sensspec.options import Conditions, Labels, Missing, Options, Recodings, Resolution
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
@@ -43,24 +45,32 @@ def two_by_two(
     """Count predictions against the truth, for two classes.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        merge: Join labels under one name.
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+
+    Returns:
+        A `TwoByTwo`.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> two_by_two(["spam", "spam", "ham"], ["spam", "ham", "ham"], positive="spam")
     TwoByTwo(tp=1, fp=0, fn=1, tn=1)
@@ -89,30 +99,46 @@ def confusion_matrix(
 ) -> ConfusionMatrix:
     """Count predictions against the truth, for any number of classes.
 
+    The matrices of batches add up with `sum`. If in the whole sum the columns seem to name the
+    classes differently, or a number such as 99 looks like a code for a missing value,
+    reading its counts or measures raises `InputError`.
+
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
         labels: All the classes, in order.
-        merge: Join labels under one name.
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+
+    Returns:
+        A `ConfusionMatrix`.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> confusion_matrix(["a", "b", "c"], ["a", "b", "b"]).to_numpy(rows="truth")
     array([[1, 0, 0],
            [0, 1, 0],
            [0, 1, 0]])
     """
-    return public_matrix(_counted(Options(**locals()), "many", Matrix))
+    options = Options(**locals())
+    if labels is not None or merge is not None:
+        return public_matrix(_counted(options, "many", Matrix))
+    fault_of = partial(fault_of_batches, accepted=options.accepted)
+    return public_matrix(_counted(options, "batch", Matrix), fault_of)
 
 
 def roc(
@@ -141,26 +167,35 @@ def roc(
     """Count a score against the truth, at every threshold.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        score: The scores: an array, or with `data` a column name.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        direction: Whether higher (default) or lower means positive.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        merge: Join labels under one name.
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
-        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+        resolution: Group the scores to this step, or with "auto" at their quantiles, to bound
+            memory.
+
+    Returns:
+        A `Roc`.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> roc([1, 1, 0, 0], [2, 5, 4, 9], direction="lower").at(5)
     TwoByTwo(tp=2, fp=1, fn=0, tn=1)

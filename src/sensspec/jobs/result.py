@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -42,11 +42,11 @@ _DOCUMENTS = "html", "md", "docx"
 
 def keys_of(value: Any) -> list[str]:
     kind: Any = type(value)
-    return _keys_of_class(kind)
+    return keys_of_class(kind)
 
 
 @cache
-def _keys_of_class(kind: Any) -> list[str]:
+def keys_of_class(kind: Any) -> list[str]:
     """Return a class's JSON keys: its public cached properties, and the fields that it prints."""
     shown = {each.name for each in fields(kind) if each.repr}
     names = (
@@ -94,7 +94,7 @@ def _matrix(matrix: Matrix) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
-    """The base of all results. `input` accounts for the rows, and `_describe` writes the text."""
+    """The base of all results. `input` accounts for the rows that were read."""
 
     format: ClassVar[int] = 1
     command: ClassVar[str]
@@ -104,6 +104,10 @@ class Result:
     _describe: Callable[[Any], Document]
     _paths: tuple[Path, ...] = ()
     _title: str | None = None
+    _saved: dict[str, Any] | None = None  # the JSON, if the result was loaded from it
+
+    def _restore(self) -> None:
+        """Work out from a loaded result's attributes what else its frame needs."""
 
     def _document(self) -> Document:
         document = self._describe(self)
@@ -129,13 +133,36 @@ class Result:
     def _exit_status(self) -> int:
         return 0
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result in strict JSON values: None if undefined, "Infinity" if infinite."""
+    def _as_dict(self) -> dict[str, Any]:
         return {"format": self.format, "command": self.command, **plain(self)}
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result in strict JSON values: None if undefined, "Infinity" if infinite."""
+        return deepcopy(self._saved) if self._saved else self._as_dict()
+
     def to_frame(self, backend: str = "pandas") -> Any:
-        """Return a row for each estimate, as a `backend` frame: pandas, polars or pyarrow."""
+        """Return a data frame with a row for each estimate, and a column for each grouping.
+
+        The `backend` is "pandas", "polars" or "pyarrow". Raises `InputError` if it is not
+        installed.
+        """
         return as_frame(self._rows(), backend)
+
+    def to_markdown(self, *, safe: bool = False) -> str:
+        """Return the finding, warnings and tables as GitHub-flavoured Markdown.
+
+        With `safe=True` it shows nothing of any single case. Raises `InputError` if that cannot
+        be done, or if the result was loaded from JSON.
+        """
+        return rendered(self, "md", safe=safe)
+
+    def to_html(self, *, safe: bool = False) -> str:
+        """Return a whole HTML page, with its figures, that loads nothing from the network.
+
+        With `safe=True` it shows nothing of any single case. Raises `InputError` if that cannot
+        be done, or if the result was loaded from JSON.
+        """
+        return rendered(self, "html", safe=safe)
 
     def save(self, path: FilePath, *, plot: str | None = None, safe: bool = False) -> None:
         """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image.
@@ -144,11 +171,18 @@ class Result:
         """
         save_all(self, [path], plot, safe=safe)
 
-    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the main figure or the one of this `kind`, on `ax` if given, and return its axes."""
+    def plot(
+        self, kind: str | None = None, *, ax: "Axes | None" = None, label: str | None = None
+    ) -> "Axes":
+        """Draw the main figure or the one of this `kind`, and return its Matplotlib axes.
+
+        On an `ax` that has lines already, the new ones get other colours and join the legend,
+        where `label` names them. Raises `InputError` if the result has no such figure, or was
+        loaded from JSON.
+        """
         from sensspec.output.figures import draw
 
-        return draw(self._chart(kind), ax, self._title)
+        return draw(self._chart(kind), ax, self._title, label)
 
     def _chart(self, kind: str | None) -> Chart:
         charts = self._document().charts
@@ -158,15 +192,17 @@ class Result:
         return charts[kind or next(iter(charts))]
 
     def __str__(self) -> str:
+        if self._saved:
+            return f"<{type(self).__name__} loaded from JSON>"
         return terminal.render(self._on_screen())
 
     def __repr__(self) -> str:
         return str(self)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from sensspec.output.html import fragment
 
-        return fragment(self._document())
+        return None if self._saved else fragment(self._document())
 
 
 def save_all(
@@ -200,7 +236,7 @@ def _as_bytes(result: Result, kind: Any, plot: str | None, *, safe: bool) -> byt
 @contextmanager
 def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
     """Yield the result's document. A `safe` one is written afresh from a redacted copy."""
-    if not safe:
+    if not safe or result._saved:
         yield result._document()
         return
     account, redacted = result.input, copy(result)

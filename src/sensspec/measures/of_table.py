@@ -46,7 +46,9 @@ class _Method(Protocol):
         prevalence: float | None = None,
         seed: int = 0,
     ) -> Estimate:
-        """Gives the value with its interval, or NaN with a note if it is undefined.
+        """Return an `Estimate`, whose value is NaN, with a note, if it is undefined.
+
+        Raises `InputError` if an argument is out of range or not known.
 
         level: The confidence level.
         interval: The method, if the measure is a proportion.

@@ -9,7 +9,7 @@ from sensspec.stats.distributions import Limits
 from sensspec.values.checks import checked_choice, checked_share
 from sensspec.values.tensors import scalar
 
-Interval: TypeAlias = Literal["wilson", "clopper-pearson", "jeffreys", "korn-graubard"]
+Interval: TypeAlias = Literal["wilson", "clopper-pearson", "exact", "jeffreys", "korn-graubard"]
 AucInterval: TypeAlias = Literal["auto", "delong", "bootstrap"]
 
 
@@ -33,6 +33,8 @@ class Settings:
         object.__setattr__(self, "level", checked_share("level", self.level))
         object.__setattr__(self, "seed", scalar(self.seed))
         checked_choice("interval", self.interval, get_args(Interval))
+        if self.interval == "exact":
+            object.__setattr__(self, "interval", "clopper-pearson")
         checked_choice("auc_interval", self.auc_interval, get_args(AucInterval))
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -68,6 +68,11 @@ def _of_one_type(values: list[Any]) -> list[Any]:
     return [None if value is None else kind(value) for value in values]
 
 
+def arrays_as_frame(columns: Mapping[str, Any], backend: str) -> Any:
+    """Build a frame from columns that each have one type already."""
+    return _frame(columns, backend).to_native()
+
+
 def _frame(columns: Columns, backend: str) -> Any:
     import narwhals as nw
 
@@ -99,9 +104,28 @@ def _csv(columns: Columns, cell: Callable[[object], object]) -> str:
 
 
 def _rows_to_columns(rows: Iterable[Row]) -> dict[str, list[Any]]:
+    """Turn rows into columns. A row's `by` is its group's key, whose columns come last."""
     listed = list(rows)
     names = dict.fromkeys(_COLUMNS) | {name: None for row in listed for name in row}
-    return {name: [unnamed(row.get(name)) for row in listed] for name in names}
+    columns = {x: [unnamed(row.get(x)) for row in listed] for x in names if x != "by"}
+    keys = [row.get("by") or {} for row in listed]
+    grouped_by = dict.fromkeys(name for key in keys for name in key)
+    if list(grouped_by) != ["group"]:  # or the column of that name has its values already
+        for name in grouped_by:
+            title = free_title(name, columns, grouped_by)
+            columns[title] = [unnamed(key.get(name)) for key in keys]
+    return columns
+
+
+def free_title(name: str, taken: Collection[str], others: Collection[str]) -> str:
+    """Return the title for a user's column: its name, with "_column" added while that is taken.
+
+    A changed name also avoids the names of the user's `others`.
+    """
+    title: str = unnamed(name)
+    while title in taken or (title != name and title in others):
+        title += "_column"
+    return title
 
 
 def _csv_cell(value: object) -> object:

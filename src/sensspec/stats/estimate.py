@@ -1,14 +1,29 @@
 """`Estimate`, a value with its interval, and `Statistic`, a value with its influence values."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.stats.distributions import Floats, Limits
 from sensspec.stats.rounding import UNDEFINED, given_percent, number
+
+
+def _on_value(
+    function: Callable[[Any, Any], Any], *, reflected: bool = False
+) -> Callable[["Estimate", Any], Any]:
+    """Return a method that applies a binary operator to an estimate's value."""
+
+    def method(self: "Estimate", other: Any) -> Any:
+        other = other.value if isinstance(other, Estimate) else other
+        return function(other, self.value) if reflected else function(self.value, other)
+
+    return method
 
 
 @dataclass(frozen=True)
@@ -20,9 +35,15 @@ class Estimate:
     carry their `numerator` and `denominator` in whole cases, and under weights or clusters their
     `effective_size`. Differences carry p-values.
 
+    It acts as its `value` in comparisons, arithmetic, `round`, `pytest.approx` and NumPy. The
+    results are plain numbers, with no interval. Two estimates are equal only if all their fields
+    are.
+
     >>> estimate = Estimate(0.8129, 0.7478, 0.8642, level=0.95, method="wilson")
     >>> float(estimate), f"{estimate:.1%}"
     (0.8129, '81.3%')
+    >>> estimate >= 0.8, round(estimate, 2)
+    (True, 0.81)
     >>> print(estimate)
     0.813 (95% interval 0.748 to 0.864)
     """
@@ -48,8 +69,35 @@ class Estimate:
                 object.__setattr__(self, name, math.nan if math.isnan(given) else float(given))
 
     def __eq__(self, other: object) -> bool:
-        """A dataclass's own test finds that NaN unequal to itself, from Python 3.13 on."""
-        return vars(self) == vars(other) if isinstance(other, Estimate) else NotImplemented
+        # A dataclass's own test finds that NaN unequal to itself, from Python 3.13 on.
+        return vars(self) == vars(other) if isinstance(other, Estimate) else self.value == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __ne__(self, other: object) -> bool:
+        return vars(self) != vars(other) if isinstance(other, Estimate) else self.value != other
+
+    __lt__, __le__ = _on_value(operator.lt), _on_value(operator.le)
+    __gt__, __ge__ = _on_value(operator.gt), _on_value(operator.ge)
+    __add__, __radd__ = _on_value(operator.add), _on_value(operator.add, reflected=True)
+    __sub__, __rsub__ = _on_value(operator.sub), _on_value(operator.sub, reflected=True)
+    __mul__, __rmul__ = _on_value(operator.mul), _on_value(operator.mul, reflected=True)
+    __pow__, __rpow__ = _on_value(operator.pow), _on_value(operator.pow, reflected=True)
+    __truediv__ = _on_value(operator.truediv)
+    __rtruediv__ = _on_value(operator.truediv, reflected=True)
+
+    def __neg__(self) -> float:
+        return -self.value
+
+    def __abs__(self) -> float:
+        return abs(self.value)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.value, digits)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.value, dtype)
 
     def __float__(self) -> float:
         return self.value
@@ -68,6 +116,9 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"<Estimate {self}>"
+
+
+Real.register(Estimate)  # `pytest.approx` allows a tolerance only around a number
 
 
 class Statistic(NamedTuple):

@@ -1,7 +1,7 @@
 """The public confusion matrix, for any number of classes."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Self, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from sensspec.measures import matrix_intervals
 from sensspec.measures.catalogue import ACCURACY, OF_TABLE, SENSITIVITY, measure_named
 from sensspec.measures.matrix_intervals import AVERAGES, Average
 from sensspec.measures.settings import Interval, Settings
+from sensspec.output.figures import draw
+from sensspec.output.frame import free_title, table_as_frame
+from sensspec.output.model import MatrixChart
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.matrix_input import (
     RowsAre,
@@ -26,7 +29,11 @@ from sensspec.values.checks import checked_choice
 from sensspec.values.labels import Label, label_order, merged_names
 from sensspec.values.tensors import scalar
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MOST_PRINTED = 20
+_FindFault: TypeAlias = Callable[[Matrix], str | None]
 
 
 class ConfusionMatrix:
@@ -45,6 +52,8 @@ class ConfusionMatrix:
     TwoByTwo(tp=249, fp=170, fn=175, tn=17)
     """
 
+    _fault_of: _FindFault | None = None  # set while its labels are in doubt
+
     def __init__(
         self, counts: Any, *, rows: RowsAre | None = None, labels: Iterable[Label] | None = None
     ) -> None:
@@ -56,23 +65,32 @@ class ConfusionMatrix:
                 "frame.to_numpy() with labels=."
             )
         truth, prediction = (row, column) if way == "truth" else (column, row)
-        self._matrix = Matrix(names, truth, prediction, Sample(count))
+        self._unchecked = Matrix(names, truth, prediction, Sample(count))
+
+    @property
+    def _matrix(self) -> Matrix:
+        """The counts, to be read. A batch whose labels are in doubt can still be added."""
+        if self._fault_of is not None:
+            if fault := self._fault_of(self._unchecked):
+                raise InputError(fault)
+            self._fault_of = None
+        return self._unchecked
 
     def _wrap(self, matrix: Matrix) -> Self:
         """Wrap a `Matrix` in an instance of this class, which may be a subclass."""
         other = type(self).__new__(type(self))
-        other._matrix = matrix
+        other._unchecked = matrix
         return other
 
     @property
     def labels(self) -> tuple[Label, ...]:
         """The classes, in the order of the rows and columns."""
-        return self._matrix.labels
+        return self._unchecked.labels
 
     @property
     def weighted(self) -> bool:
         """Whether the measures use sampling weights. The counts are whole cases either way."""
-        return self._matrix.weighted
+        return self._unchecked.weighted
 
     def _checked_label(self, label: Label) -> Label:
         label = cast(Label, scalar(label))
@@ -145,10 +163,40 @@ class ConfusionMatrix:
         """Return the counts as an array, with `rows="truth"` or `rows="prediction"`."""
         return self._matrix.grid().T if checked_rows(rows) == "truth" else self._matrix.grid()
 
+    def to_frame(self, backend: str = "pandas", *, rows: RowsAre | None = None) -> Any:
+        """Return a data frame of truth, prediction and count, for each cell that has cases.
+
+        With `rows="truth"` or `rows="prediction"` it is the square grid instead, whose row labels
+        are the index in pandas, and else the first column. The `backend` is "pandas", "polars" or
+        "pyarrow". Raises `InputError` if it is not installed.
+        """
+        labels = list(self.labels)
+        if rows is None:
+            cells = self._matrix.unclustered
+            sides = {"truth": cells.truth, "prediction": cells.prediction}
+            named = {name: [labels[i] for i in side] for name, side in sides.items()}
+            return table_as_frame(named | {"count": cells.sample.count.tolist()}, backend)
+        grid, titles = self.to_numpy(rows=rows), list(map(str, labels))
+        first = free_title(rows, titles, ())
+        columns = {first: labels, **dict(zip(titles, grid.T.tolist(), strict=True))}
+        frame = table_as_frame(columns, backend)
+        if backend != "pandas":
+            return frame
+        across = "prediction" if rows == "truth" else "truth"
+        frame = frame.set_index(first).set_axis(labels, axis="columns")
+        return frame.rename_axis(index=rows, columns=across)
+
+    def plot(self, *, ax: "Axes | None" = None, label: str | None = None) -> "Axes":
+        """Draw the matrix with predictions as rows, and return the Matplotlib axes.
+
+        It is drawn on `ax` if that is given, and has `label` as its title.
+        """
+        return draw(MatrixChart(self._matrix), ax, label=label)
+
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        a, b = self._matrix, other._matrix
+        a, b = self._unchecked, other._unchecked
         a.sample.check_addable(b.sample)
         labels = list(dict.fromkeys(a.labels + b.labels))
         if len({isinstance(label, str) for label in labels}) > 1:
@@ -159,7 +207,9 @@ class ConfusionMatrix:
         if all(list(m.labels) == sorted(m.labels, key=label_order) for m in (a, b)):
             labels.sort(key=label_order)
         truth, prediction = np.hstack([m.recoded(m.labels, labels) for m in (a, b)])
-        return self._wrap(Matrix(labels, truth, prediction, Sample.joined([a.sample, b.sample])))
+        total = self._wrap(Matrix(labels, truth, prediction, Sample.joined([a.sample, b.sample])))
+        total._fault_of = self._fault_of or other._fault_of
+        return total
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented
@@ -167,7 +217,7 @@ class ConfusionMatrix:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        a, b = self._matrix, other._matrix
+        a, b = self._unchecked, other._unchecked
         if set(a.labels) != set(b.labels):
             return False
         b = Matrix(a.labels, *b.recoded(b.labels, a.labels), b.sample)
@@ -179,7 +229,7 @@ class ConfusionMatrix:
 
     def __repr__(self) -> str:
         labels = listed(map(quoted, self.labels))
-        return f"<ConfusionMatrix of {self._matrix.cases:,} cases in {labels}>"
+        return f"<ConfusionMatrix of {self._unchecked.cases:,} cases in {labels}>"
 
     def __str__(self) -> str:
         lines, shown, more = [repr(self)], self.labels, len(self.labels) - _MOST_PRINTED
@@ -194,9 +244,12 @@ class ConfusionMatrix:
         return "\n".join(lines)
 
 
-def public_matrix(matrix: Matrix) -> ConfusionMatrix:
+def public_matrix(matrix: Matrix, fault_of: _FindFault | None = None) -> ConfusionMatrix:
+    """Wrap a matrix. If `fault_of` finds a fault, it is asked again of the sum that is read."""
     public = ConfusionMatrix.__new__(ConfusionMatrix)
-    public._matrix = matrix
+    public._unchecked = matrix
+    if fault_of is not None and fault_of(matrix):
+        public._fault_of = fault_of
     return public
 
 

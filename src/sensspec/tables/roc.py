@@ -1,8 +1,7 @@
 """The public ROC curve: the counts of a score at every threshold."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,46 +12,69 @@ from sensspec.counts.scores import Sweep, oriented
 from sensspec.errors import InputError, option
 from sensspec.measures.catalogue import AUC, OF_CURVE, PPV, SENSITIVITY, SPECIFICITY
 from sensspec.measures.settings import AucInterval, Settings
+from sensspec.output import model
+from sensspec.output.figures import draw
+from sensspec.output.frame import arrays_as_frame
+from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.two_by_two import TwoByTwo, public_table
-from sensspec.values.checks import NOBODY, Direction, Threshold, checked_range, checked_threshold
+from sensspec.values.checks import (
+    NOBODY,
+    Direction,
+    Threshold,
+    checked_choice,
+    checked_range,
+    checked_threshold,
+)
 
-_POINT_FIELDS = ("threshold", "tp", "fp", "fn", "tn", "sensitivity", "specificity", "ppv")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CHARTS = {
+    "roc": model.RocChart,
+    "precision-recall": model.PrecisionRecallChart,
+    "threshold": model.ThresholdChart,
+    "distribution": model.DistributionChart,
+}
 
 
-class Points(Mapping[str, NDArray[Any]]):
-    """Every point of a curve, as arrays that are read by attribute or by name.
+class Points(dict[str, NDArray[Any]]):
+    """Every point of a curve, as a dictionary of arrays that are also attributes.
 
     The first point flags nobody, so `threshold` is an array of objects that starts with
     `"nobody"`; the rest are the distinct scores, from the strictest to the loosest.
     """
 
-    def __init__(self, sweep: Sweep) -> None:
-        self._sweep = sweep
-        self.tp, self.fp = np.concatenate([[0], sweep.tp]), np.concatenate([[0], sweep.fp])
-        self.fn, self.tn = sweep.positives.cases - self.tp, sweep.negatives.cases - self.fp
-        cells = sweep.cells()
-        self.sensitivity = SENSITIVITY.of(cells)
-        self.specificity = SPECIFICITY.of(cells)
-        self.ppv = PPV.of(cells)
+    threshold: NDArray[np.object_]
+    tp: NDArray[np.int64]
+    fp: NDArray[np.int64]
+    fn: NDArray[np.int64]
+    tn: NDArray[np.int64]
+    sensitivity: Floats
+    specificity: Floats
+    ppv: Floats
 
-    @cached_property
-    def threshold(self) -> NDArray[np.object_]:
-        return np.array([NOBODY, *self._sweep.threshold.tolist()], object)
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in _POINT_FIELDS:
-            raise KeyError(name)
-        return np.asarray(getattr(self, name))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_POINT_FIELDS)
-
-    def __len__(self) -> int:
-        return len(_POINT_FIELDS)
+    def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        super().__init__(columns)
+        vars(self).update(columns)
 
     def __repr__(self) -> str:
         return f"<{len(self.tp):,} points: {', '.join(self)}>"
+
+
+def _columns(sweep: Sweep, first_threshold: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """Return the columns of every point. The thresholds take the type of the first one."""
+    tp, fp, cells = np.concatenate([[0], sweep.tp]), np.concatenate([[0], sweep.fp]), sweep.cells()
+    return {
+        "threshold": np.concatenate(
+            [first_threshold, sweep.threshold], dtype=first_threshold.dtype
+        ),
+        "tp": tp,
+        "fp": fp,
+        "fn": sweep.positives.cases - tp,
+        "tn": sweep.negatives.cases - fp,
+        **{each.name: each.of(cells) for each in (SENSITIVITY, SPECIFICITY, PPV)},
+    }
 
 
 class Roc:
@@ -90,8 +112,32 @@ class Roc:
 
     def points(self) -> Points:
         """Return arrays of threshold, tp, fp, fn, tn, sensitivity, specificity and ppv."""
+        return Points(_columns(self._sweep(), np.array([NOBODY], object)))
+
+    def _sweep(self) -> Sweep:
         scores = (side.distinct.values for side in self._curve.classes)
-        return Points(self._curve.sweep(np.union1d(*scores)))
+        return self._curve.sweep(np.union1d(*scores))
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return a data frame with the columns of `points`, and a row for each threshold.
+
+        The thresholds are floats, so the first, which flags nobody, is infinite. The `backend` is
+        "pandas", "polars" or "pyarrow". Raises `InputError` if it is not installed.
+        """
+        nobody = np.array([-np.inf if self._curve.lower else np.inf])
+        return arrays_as_frame(_columns(self._sweep(), nobody), backend)
+
+    def plot(
+        self, kind: str = "roc", *, ax: "Axes | None" = None, label: str | None = None
+    ) -> "Axes":
+        """Draw the curve, and return the Matplotlib axes.
+
+        The `kind` is "roc", "precision-recall", "threshold" or "distribution"; any other raises
+        `InputError`. On an `ax` that has curves already, this one gets another colour and joins
+        the legend, where `label` names it.
+        """
+        chart = _CHARTS[checked_choice("kind", kind, _CHARTS)]
+        return draw(chart({"Score": self._curve}, (), Settings()), ax, label=label)
 
     def auc(
         self, *, level: float = 0.95, interval: AucInterval = "auto", seed: int = 0

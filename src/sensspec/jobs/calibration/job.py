@@ -82,10 +82,11 @@ def calibration(
     right where the negatives were down-sampled; the probabilities are left as they are.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
-        prediction: A column of predicted labels.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        score: The scores: an array, or with `data` a column name.
+        prediction: The predicted labels: an array, or with `data` a column name.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
@@ -93,32 +94,43 @@ def calibration(
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
         threshold: Positive from this score on, or 'nobody'.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
-        merge: Join labels under one name.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
-        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+        resolution: Group the scores to this step, or with "auto" at their quantiles, to bound
+            memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         prevalence: The share of positives where it will be used.
         level: The confidence level.
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `Calibration`, whose `models` have the measures, curve and net benefit of each.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> result = calibration([1, 1, 0, 0], [0.4, 0.2, 0.3, 0.1], threshold=0.2)
     >>> model = result.models["score"]

@@ -203,4 +203,4 @@ class Calibration(Models, Result):
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
         for group in self.groups:
-            yield from group._rows(group=group_name(group.by))
+            yield from group._rows(group=group_name(group.by), by=group.by)

@@ -146,48 +146,57 @@ def check(
     two groups is shown to be smaller.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
+        score: The scores: an array, or with `data` a column name.
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        matrix: A confusion matrix: a file, or its rows typed as '45,15;5,135'.
-        rows: What the matrix's rows are: prediction or truth.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        counts: Text such as "tp=1,fp=2,fn=3,tn=4", which may start with a name and a colon; or the
+            path of a file with those columns.
+        matrix: The path of a confusion matrix, or its rows as text such as "45,15;5,135".
+        rows: What the rows of `matrix` are: "prediction" or "truth".
         threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
         background: A detector's label for nothing; true negatives are then undefined.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
-        merge: Join labels under one name.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
-        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+        resolution: Group the scores to this step, or with "auto" at their quantiles, to bound
+            memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         reader: Who read the case that the ID names; or '*' if each reader has a column.
         prevalence: The share of positives where it will be used.
-        verified: Only some rows have a truth. They were picked at-random, or separately.
+        verified: Only some rows have a truth. They were picked "at-random" or "separately".
         agreement: The truth column is only another test: give percent agreement.
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
@@ -196,23 +205,32 @@ def check(
         min_auc: A floor on the AUC.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
-        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
-        max_gap: The widest gap between groups, such as fpr=5%.
+        require: A limit on any measure, such as "f1>=0.8", or a list of limits.
+        max_gap: A mapping of measures to the widest gap allowed between groups: {"fpr": 0.05}.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         baseline: The last release's rows, with the same columns.
-        margin: How far sensitivity and specificity may fall; or any measure, as in auc=0.01.
+        margin: How far sensitivity and specificity may fall; or a mapping of any measures to
+            margins: {"auc": 0.01}.
         baseline_threshold: The last release's threshold, if that differs.
         on_estimate: Judge by the values, with no allowance for chance.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
-        auc_interval: For the AUC: auto, delong or bootstrap.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
+        auc_interval: For the AUC: "auto", "delong" or "bootstrap".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
-        partial_specificity: Add the AUC over this specificity.
-        partial_sensitivity: Add the AUC over this sensitivity.
-        name: The words to print for a column.
+        partial_specificity: Add the AUC over this range of specificity, such as (0.9, 1).
+        partial_sensitivity: Add the AUC over this range of sensitivity, such as (0.9, 1).
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `Check`, whose `verdict` is "pass", "fail" or "inconclusive". A failure raises nothing
+        until you call its `raise_if_not_passed`.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> from sensspec import TwoByTwo
     >>> result = check(TwoByTwo(tp=10, fn=0, fp=1, tn=99), min_sensitivity=0.9)

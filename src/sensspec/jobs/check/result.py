@@ -44,7 +44,9 @@ class Check(Result):
         """Raise an `AssertionError` that holds the whole verdict, unless it is a pass."""
         __tracebackhide__ = True
         if self.verdict != "pass":
-            raise AssertionError(str(self))
+            raise AssertionError(
+                f"The saved verdict is {self.verdict}." if self._saved else str(self)
+            )
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -59,8 +61,8 @@ class Check(Result):
     def _rows(self) -> Iterator[Row]:
         for each in self.requirements:
             name = {"limit": "{}", "baseline": "{}_difference", "groups": "{}_gap"}[each.against]
-            place = {"group": group_name(each.by) or None, "label": each.label}
-            place |= {"threshold": self._overall.threshold}
+            place = {"group": group_name(each.by) or None, "by": each.by, "label": each.label}
+            place |= {"threshold": None if self._saved else self._overall.threshold}
             yield from estimate_rows({each.measure: each.estimate}, name, **place)
         for change, ids in vars(self.baseline).items() if self.baseline else ():
             yield from ({"measure": change, "id": id_} for id_ in ids)

@@ -130,4 +130,4 @@ class Comparison(ModelComparison, Result):
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
         for group in self.groups:
-            yield from group._rows(group=group_name(group.by))
+            yield from group._rows(group=group_name(group.by), by=group.by)

@@ -75,36 +75,42 @@ def list_errors(
     adjustment for all that were tried.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        class_score: Each class's scores; or a pattern such as 'p_*', where * is the label.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
+        score: The scores: an array, or with `data` a column name.
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
         threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: All the classes, in order.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
         background: A detector's label for nothing; true negatives are then undefined.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
-        merge: Join labels under one name.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
@@ -113,10 +119,17 @@ def list_errors(
         top: List only so many errors of each kind.
         slice: Search this column for where the model does worse.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        name: The words to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        An `ErrorList`, with the `errors` and the `slices` in which the model does worse.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> words = {"text": ["one", "two", "three", "four"]}
     >>> result = list_errors([1, 1, 0, 0], score=[4, 1, 9, 2], threshold=5, column=words)

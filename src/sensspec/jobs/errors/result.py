@@ -12,10 +12,10 @@ from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.slices import Slice
 from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import Estimates
-from sensspec.output.frame import Columns, table_as_csv, table_as_frame
+from sensspec.output.frame import Columns, free_title, table_as_csv, table_as_frame
 from sensspec.output.model import Block, Document, Grid
 from sensspec.values.checks import Direction, Threshold
-from sensspec.values.labels import Label, unnamed
+from sensspec.values.labels import Label
 
 _LONGEST_ON_SCREEN = 100
 
@@ -50,6 +50,10 @@ class ErrorList(Result):
         """Return a row for each error, in a frame of this `backend`: pandas, polars or pyarrow."""
         return table_as_frame(self._table(), backend)
 
+    def _restore(self) -> None:
+        columns = list(self.errors[0].columns) if self.errors else []
+        vars(self).update(_columns=columns, _has_frequency=self.input.cases != self.input.used)
+
     def _as_csv(self) -> str:
         return table_as_csv(self._table())
 
@@ -58,9 +62,7 @@ class ErrorList(Result):
         own += ["label"] if self.labels else []
         table = {name: [getattr(each, name) for each in self.errors] for name in own}
         for name in self._columns:
-            title = unnamed(name)
-            while title in table or (title != name and title in self._columns):
-                title += "_column"
+            title = free_title(name, table, self._columns)
             table[title] = [each.columns[name] for each in self.errors]
         return table
 

@@ -77,44 +77,57 @@ def estimate_prevalence(
     `population` is an array of the test's results, and `by` goes with it.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        prediction: A column of predicted labels.
-        score: A column of scores.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
+        score: The scores: an array, or with `data` a column name.
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        counts: Text such as "tp=1,fp=2,fn=3,tn=4", which may start with a name and a colon; or the
+            path of a file with those columns.
         sensitivity: The sensitivity that is known or expected.
         specificity: The specificity that is known or expected.
-        verified: Only some rows have a truth. They were picked at-random, or separately.
+        verified: Only some rows have a truth. They were picked "at-random" or "separately".
         population: The test's results on the cases of interest, with no truth.
-        flagged: The test flagged K of the N cases of interest.
+        flagged: A pair (k, n): the test flagged k of the n cases of interest.
         threshold: Positive from this score on, or 'nobody'.
-        direction: Whether higher (default) or lower means positive.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
-        merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         level: The confidence level.
         seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `PrevalenceEstimate`, whose `prevalence` is corrected for the test's errors.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> result = estimate_prevalence(counts="tp=90,fn=10,fp=5,tn=95", flagged=(220, 1000))
     >>> round(result.prevalence.value, 3), result.flagged_share.value

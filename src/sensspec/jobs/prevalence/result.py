@@ -69,4 +69,6 @@ class PrevalenceEstimate(Result):
         yield from estimate_rows({**own, **self.measures}, threshold=self.threshold)
         for group in self.groups:
             shares = {name: as_shown(getattr(group, name)) for name in own}
-            yield from estimate_rows(shares, group=group_name(group.by), threshold=self.threshold)
+            yield from estimate_rows(
+                shares, group=group_name(group.by), by=group.by, threshold=self.threshold
+            )

@@ -121,9 +121,13 @@ class Report(Result, Summary):
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from Summary._rows(self)
         for group in self.groups:
-            yield from group._rows(group=group_name(group.by))
+            yield from group._rows(group=group_name(group.by), by=group.by)
             for name, contrast in (group.against_reference or {}).items():
-                place = {"group": group_name(group.by), "threshold": group.threshold}
+                place = {
+                    "group": group_name(group.by),
+                    "by": group.by,
+                    "threshold": group.threshold,
+                }
                 yield from estimate_rows(vars(contrast), f"{name}_{{}}_to_reference", **place)
 
 

@@ -38,12 +38,18 @@ def sample_size(
         specificity: The specificity that is known or expected.
         prevalence: The share of positives where it will be used.
         half_width: Half the width of the interval that you want.
-        method: For a half-width: wilson (default) or buderer.
+        method: For a half-width: "wilson" (the default) or "buderer".
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
         power: The chance of showing the floor; 0.8 by default.
         level: The confidence level.
         title: The title to print.
+
+    Returns:
+        A `SampleSize`, with the `positives`, `negatives` and `total` that are needed.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> plan = sample_size(sensitivity=0.9, prevalence=0.1, half_width=0.05, method="buderer")
     >>> plan.positives, plan.total

@@ -81,44 +81,57 @@ def accuracy_table(
     each is judged on the cases that have it.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        test: A test with its cut-offs or label: 'crp>=5,10', 'Hb<10' or scan=yes.
-        score: A column of scores.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
+        score: The scores: an array, or with `data` a column name.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         model: The column that names the model of each row; the ID pairs their rows.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        counts: NAME:tp=1,fp=2,fn=3,tn=4, the name optional; or a file with those columns.
-        direction: Whether higher (default) or lower means positive.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        counts: Text such as "tp=1,fp=2,fn=3,tn=4", which may start with a name and a colon; or the
+            path of a file with those columns.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        merge: Join labels under one name.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
-        show: The measures to show, such as ppv,fpr.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
+        show: The measures to show, such as ["ppv", "fpr"].
         prevalence: The share of positives where it will be used.
         agreement: The truth column is only another test: give percent agreement.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
-        auc_interval: For the AUC: auto, delong or bootstrap.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
+        auc_interval: For the AUC: "auto", "delong" or "bootstrap".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        An `AccuracyTable`, whose `tests` have a row for each test and cut-off.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> study = {"ill": [1, 1, 0, 0], "mm": [8, 6, 6, 4]}
     >>> [row.counts.tp for row in accuracy_table("ill", test=["mm>=6", "mm>6"], data=study).tests]

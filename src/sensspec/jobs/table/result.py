@@ -60,4 +60,4 @@ class AccuracyTable(Result):
             name = f"{unnamed(row.name)}{row.rule or ''}"
             yield from row._rows(model=name)
             for group in row.groups:
-                yield from group._rows(model=name, group=group_name(group.by))
+                yield from group._rows(model=name, group=group_name(group.by), by=group.by)

@@ -102,36 +102,42 @@ def choose_threshold(
     `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
 
     Args:
-        truth: The column of true labels, or a rule such as 'ct<30'.
-        score: A column of scores.
-        prediction: A column of predicted labels.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        score: The scores: an array, or with `data` a column name.
+        prediction: The predicted labels: an array, or with `data` a column name.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep the rows with 'age>=18' or 'site=N,S'; also != < <= >.
-        direction: Whether higher (default) or lower means positive.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The positive label; 0/1, -1/1 and false/true need none.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         labels: All the classes, in order.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: A prediction that no one named is an error, missing or inconclusive.
-        merge: Join labels under one name.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: A missing value is an error, or drop its row, or call its result inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
-        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+        resolution: Group the scores to this step, or with "auto" at their quantiles, to bound
+            memory.
         frequency: How many cases each row stands for.
         weight: Sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Judge each group too; also COL:month, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         prevalence: The share of positives where it will be used.
         min_sensitivity: A floor on the share of positives found.
         min_specificity: A floor on the share of negatives cleared.
@@ -139,18 +145,26 @@ def choose_threshold(
         min_npv: A floor on the share of negative calls that are right.
         max_flagged: The most cases that may be flagged.
         max_flagged_share: The largest share that may be flagged.
-        require: A limit on any measure, such as 'f1>=0.8' or 'fpr<=5%'.
+        require: A limit on any measure, such as "f1>=0.8", or a list of limits.
         cost_fn: The cost of a miss, or a column of such costs.
         cost_fp: The cost of a false alarm, or a column of such costs.
         optimize: The measure to make best, such as f1.
         rule_out: The sensitivity at which to rule out. With both, there is a grey zone.
         rule_in: The specificity at which to rule in.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed of all that is drawn at random.
-        name: The words to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `ThresholdChoice`, with the best threshold `in_sample` and the one that is `guaranteed` on
+        new data. Either is None if there is no such threshold.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
     >>> choice.in_sample.threshold, choice.in_sample.counts

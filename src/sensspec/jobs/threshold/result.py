@@ -113,7 +113,7 @@ class Choice:
         """The zone whose two rates hold on new cases too, or else `guaranteed_note` says why."""
         return self._zoning and self._zoning.guaranteed
 
-    @property
+    @cached_property
     def out_of_sample(self) -> Estimates | Any:
         """How this way of choosing does on new data, and not the threshold `in_sample` itself.
 
@@ -188,8 +188,8 @@ class ThresholdChoice(Choice, Result):
         parts = self.classes.values() if self.classes else (self, *self.groups)
         return int(not self._zoning and any(each.in_sample is None for each in parts))
 
-    def to_dict(self) -> dict[str, Any]:
-        found = super().to_dict() | self._out_of_sample_json()
+    def _as_dict(self) -> dict[str, Any]:
+        found = super()._as_dict() | self._out_of_sample_json()
         parts = self.classes.values() if self.classes else self.groups
         plain_parts = found["classes"].values() if self.classes else found["groups"]
         for keys, part in zip(plain_parts, parts, strict=True):
@@ -199,6 +199,6 @@ class ThresholdChoice(Choice, Result):
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
         for group in self.groups:
-            yield from group._rows(group=group_name(group.by))
+            yield from group._rows(group=group_name(group.by), by=group.by)
         for label, part in (self.classes or {}).items():
             yield from part._rows(label=label)

@@ -36,10 +36,12 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "Axes":
+def draw(
+    chart: Chart, ax: "Axes | None" = None, title: str | None = None, label: str | None = None
+) -> "Axes":
     """Draw on `ax`, or on a new figure that pyplot knows, in the user's own Matplotlib style.
 
-    Only a figure of its own gets the `title`.
+    Only a figure of its own gets the `title`. The `label` tells it from other charts on the axes.
     """
     _import_matplotlib()
     from sensspec.output.figures.kinds import paint
@@ -48,20 +50,22 @@ def draw(chart: Chart, ax: "Axes | None" = None, title: str | None = None) -> "A
         from matplotlib import pyplot
 
         return _draw_on_figure(
-            pyplot.figure(figsize=size(chart), layout="constrained"), chart, title
+            pyplot.figure(figsize=size(chart), layout="constrained"), chart, title, label
         )
     with _SETTINGS_LOCK:
-        paint(chart, ax)
+        paint(chart, ax, label)
     return ax
 
 
-def _draw_on_figure(figure: "Figure", chart: Chart, title: str | None) -> "Axes":
+def _draw_on_figure(
+    figure: "Figure", chart: Chart, title: str | None, label: str | None = None
+) -> "Axes":
     """Draw a chart, and its title if any, on an empty figure."""
     from sensspec.output.figures.style import add_title
 
     if title:
         add_title(figure, title)
-    return draw(chart, figure.add_subplot())
+    return draw(chart, figure.add_subplot(), label=label)
 
 
 def image(

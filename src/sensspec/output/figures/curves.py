@@ -37,6 +37,7 @@ from sensspec.values.labels import DisplayName
 _MOST_POINTS = 1_000
 _CORNER = 0.85  # the inset is drawn if every marked lower bound is above this
 _SMALLEST_CORNER = 0.02
+_INSET = "_enlarged corner"
 NAME_WIDTH, _ONE_LINE = 48, 60  # letters
 NEEDS_BOTH_CLASSES = "Nothing to draw: this needs both positives and negatives."
 
@@ -86,6 +87,8 @@ def mark_label(chart: Curves, mark: Mark) -> str:
 
 
 def curve_label(chart: Curves, name: str) -> str:
+    if (label := style.layer().label) and len(chart.curves) + len(chart.points) == 1:
+        return label
     return shortened_among(name, (*chart.curves, *chart.points), NAME_WIDTH)
 
 
@@ -174,6 +177,10 @@ def paint_precision_recall(chart: Curves, ax: Axes) -> None:
 
 def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left: float) -> None:
     """Add an inset of the best corner, in the room that a very good test leaves empty."""
+    if style.layer().first_line:  # It would show one result alone, and hide part of another.
+        for earlier in [x for x in ax.get_children() if x.get_label() == _INSET]:
+            earlier.remove()
+        return
     all_marked = marked and all(marks_on(chart, name) for name in chart.curves)
     if not (all_marked and all(e.lower > _CORNER for e in marked) and style.has_layout_engine(ax)):
         return
@@ -181,7 +188,8 @@ def _enlarge_corner(chart: Curves, ax: Axes, marked: Sequence[Estimate], *, left
     limits = 1 - span, 1 + 0.06 * span
     behind = Rectangle((left - 0.11, 0.04), 0.59, 0.66, facecolor=ax.get_facecolor(), zorder=4)
     ax.add_artist(behind).set_transform(ax.transAxes)  # Keeps lines from crossing the labels.
-    inset = ax.inset_axes((left, 0.12, 0.46, 0.5))
+    inset = ax.inset_axes((left, 0.12, 0.46, 0.5), label=_INSET)
+    behind.set_label(_INSET)
     for line in ax.lines:
         (copy,) = inset.plot(*line.get_data(), zorder=line.get_zorder())
         copy.update_from(line)
@@ -401,8 +409,8 @@ def paint_distribution(chart: Curves, ax: Axes) -> None:
     centres, widths, heights = _histogram_bars(x, masses, axis, curve)
     entries: list[style.LegendEntry] = []
     sides = (
-        ("Truly positive (above)", 1, style.BLUE),
-        ("Truly negative (below)", -1, style.VERMILION),
+        ("Truly positive (above)", 1, style.line_style(0)["color"]),
+        ("Truly negative (below)", -1, style.line_style(1)["color"]),
     )
     for side, (name, sign, colour) in enumerate(sides):
         if cases[side]:

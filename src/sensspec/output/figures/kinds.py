@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from sensspec.output import model
 from sensspec.output.figures import curves, intervals, matrix, predictive, study
-from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH, add_fallback_fonts
+from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH, add_fallback_fonts, new_layer
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.MatrixChart: matrix.paint_matrix,
@@ -36,10 +36,11 @@ _SIZES: dict[type, Callable[[Any], tuple[float, float]]] = {
 }
 
 
-def paint(chart: model.Chart, ax: Axes) -> None:
+def paint(chart: model.Chart, ax: Axes, label: str | None = None) -> None:
     # Labels are escaped for Matplotlib's own parser; TeX would misread them, and every "%".
     with rc_context({"text.usetex": False, "text.parse_math": True}):
-        _PAINTERS[type(chart)](chart, ax)
+        with new_layer(ax, label):
+            _PAINTERS[type(chart)](chart, ax)
         add_fallback_fonts(ax)
 
 

@@ -70,8 +70,8 @@ def paint_calibration(chart: CalibrationChart, ax: Axes) -> None:
     level = given_percent(chart.settings.level)
     if detailed:
         key = Line2D([], [], **_bin_style(0, style.GREY))
-        entries.append((key, f"Bins, with their {level} intervals"))
-    entries.append((diagonal, "Perfect calibration"))
+        entries.append((key, style.SharedKey(f"Bins, with their {level} intervals")))
+    entries.append((diagonal, style.SharedKey("Perfect calibration")))
     more = len(chart.risks) - len(shown)
     notes = [plot_text(chart.title)] if chart.title else []
     notes += [f"The {MOST_CURVES} most surely off; {more:,} more left out"] if more else []
@@ -163,6 +163,7 @@ def _draw_risk_histogram(
     strip.tick_params(length=0, labelbottom=False, which="both")
     strip.spines[:].set_visible(False)
     strip.grid(False)
+    strip.patch.set_visible(False)  # or it would hide the strip of an earlier result
 
 
 # The decision curve: net benefit against the threshold, beside treating everyone or no one.
@@ -197,7 +198,7 @@ def paint_decision(chart: DecisionChart, ax: Axes) -> None:
         treat_all(threshold).of_table(everyone, given_prevalence) for threshold in x.tolist()
     ]
     entries.append((ax.plot(x, all_treated, **style.guide_style(0))[0], "Treat everyone"))
-    entries.append((ax.axhline(0, **style.guide_style(-1)), "Treat no one"))
+    entries.append((ax.axhline(0, **style.guide_style(-1)), style.SharedKey("Treat no one")))
     marks = [ax.axvline(each, **style.guide_style(1)) for each in chart.thresholds]
     entries += [(each, "Thresholds given") for each in marks[:1]]
     highest = np.nanmax([prevalence, *(each.upper for line in lines.values() for each in line)])

@@ -1,15 +1,20 @@
 """The style that the figures share. Lines differ in dash as well as colour, to read in grey."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import (
     FuncFormatter,
@@ -37,14 +42,74 @@ _DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (2, 2), (4, 1, 1, 1
 MOST_LINES = len(_COLOURS)
 _MARKERS = "osD^vPX*"
 _FEW_POINTS = 20
+_LABEL_WIDTH = 30  # letters
 RARE_PREVALENCE = 0.02  # below this the axis is logarithmic, or a point is lost at its edge
 _BELOW_AXIS_LABEL = 0.52  # inches
 
 LegendEntry = tuple[Artist, str]
 
 
+class SharedKey(str):
+    """The text of a legend entry that means the same for every result on the axes."""
+
+
+class Layer(NamedTuple):
+    """One result's part of the axes: its `label`, and what `earlier` results have taken."""
+
+    label: str | None = None
+    first_line: int = 0
+    earlier: Sequence[LegendEntry] = ()
+
+
+_LAYER: ContextVar[Layer | None] = ContextVar("layer", default=None)
+
+
+def layer() -> Layer:
+    """Return the layer that is being drawn."""
+    return _LAYER.get() or Layer()
+
+
+@contextmanager
+def new_layer(ax: Axes, label: str | None) -> Iterator[None]:
+    """Inside this context, take unused colours and add to the legend. The view only widens.
+
+    A figure that draws no legend gets the `label` as its title.
+    """
+    key, earlier = ax.get_legend(), []
+    if key is not None:
+        pairs = zip(key.legend_handles, key.get_texts(), strict=True)
+        earlier = [(artist, text.get_text()) for artist, text in pairs if artist is not None]
+    used = {_colour_of(x) for x in (*ax.lines, *(artist for artist, _ in earlier))}
+    first = max((n + 1 for n, x in enumerate(_COLOURS) if x in used - {GREY}), default=0)
+    views = [(x, x.get_scale(), tuple(x.get_view_interval())) for x in (ax.xaxis, ax.yaxis)]
+    label = None if label is None else shortened_among(str(label), (), _LABEL_WIDTH)
+    token = _LAYER.set(Layer(label, first, earlier))
+    try:
+        yield
+    finally:
+        _LAYER.reset(token)
+    if ax.get_legend() is key:
+        if label:
+            ax.set_title(plot_text(label), loc="left")
+    elif first:
+        for axis, scale, (low, high) in views:
+            if axis.get_scale() == scale:
+                axis.set_view_interval(low, high)  # which keeps what is in view now
+
+
+def _colour_of(artist: Artist) -> str | None:
+    if isinstance(artist, Line2D):
+        is_point = artist.get_linestyle() == "None"
+        return to_hex(artist.get_markerfacecolor() if is_point else artist.get_color())
+    return to_hex(artist.get_facecolor()) if isinstance(artist, Patch) else None
+
+
 def line_style(number: int) -> dict[str, Any]:
-    """Return Matplotlib's keywords for the line of this number."""
+    """Return Matplotlib's keywords for the line of this number in the current layer."""
+    return _line_style(layer().first_line + number)
+
+
+def _line_style(number: int) -> dict[str, Any]:
     number %= MOST_LINES
     return {
         "color": _COLOURS[number],
@@ -68,7 +133,7 @@ def point_style(number: int, colour: str) -> dict[str, Any]:
 
 def guide_style(number: int = 0) -> dict[str, Any]:
     """Return Matplotlib's keywords for a thin reference line."""
-    return line_style(number + 1) | {
+    return _line_style(number + 1) | {
         "color": rcParams["text.color"],
         "linewidth": 0.9,
         "alpha": 0.7,
@@ -140,6 +205,7 @@ def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None)
     """
     if not entries:
         return
+    entries = _with_earlier(entries)
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
     if has_layout_engine(ax):
         below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, ax.figure.dpi_scale_trans)
@@ -163,7 +229,21 @@ def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None)
     )
     # Set afterwards, because a legend drops any label that starts with an underscore.
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
-        text.set_text("\n".join(map(plot_text, label.split("\n"))))
+        text.set_text(label)
+
+
+def _with_earlier(entries: Sequence[LegendEntry]) -> list[LegendEntry]:
+    """Label and escape the current layer's entries, and put them after those of earlier layers."""
+    label, _, earlier = layer()
+    found = list(earlier)
+    for artist, text in entries:
+        is_shared = isinstance(text, SharedKey)
+        if label and not is_shared and text.partition(":")[0] != label.partition(":")[0]:
+            text = f"{label}: {text}"
+        text = "\n".join(map(plot_text, text.split("\n")))
+        if not (is_shared and any(text == known for _, known in earlier)):
+            found.append((artist, text))
+    return found
 
 
 def say_empty(ax: Axes, reason: str) -> None:
