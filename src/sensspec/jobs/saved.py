@@ -181,7 +181,7 @@ def _record(kind: Any, saved: dict[str, Any], context: _Context) -> Any:
         context = context._replace(nobody=-math.inf if is_lower else math.inf)
     if saved.get("matrix"):
         context = context._replace(labels=tuple(saved["matrix"]["labels"]))
-    found = {
+    found: dict[str, Any] = {
         each.name: each.default_factory() if each.default_factory is not MISSING else each.default
         for each in fields(kind)
         if (each.default, each.default_factory) != (MISSING, MISSING)
@@ -257,7 +257,7 @@ def _labels(keys: list[str], context: _Context) -> list[Any]:
 
 def _estimate(saved: dict[str, Any], context: _Context) -> Estimate:
     numbers: dict[Any, float] = {**_INFINITIES, NOBODY: context.nobody, None: math.nan}
-    found = {
+    found: dict[str, Any] = {
         key: value if key in ("method", "note") else numbers.get(value, value)
         for key, value in saved.items()
         if key in _annotations(Estimate)
