@@ -75,36 +75,42 @@ def list_errors(
     adjustment for all that were tried.
 
     Args:
-        truth: The column that holds the true result, or a rule such as "ct<30".
-        prediction: The column that holds the predicted label, or the test's result.
-        score: The column that holds the score, probability or measurement.
-        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
-        class_score: The scores of each class; or a pattern such as "p_*", where * is the label.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
+        score: The scores: an array, or with `data` a column name.
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
         threshold: Call a case positive when its score is at least this.
-        direction: Which scores mean positive: higher (the default) or lower.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         inconclusive: A result that is neither positive nor negative.
         labels: The names of all the classes, in order.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
         background: A detector's label for nothing; true negatives are then undefined.
-        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
-        merge: Join labels under one name.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: What to do with a missing value: error, drop or inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
         frequency: The column that says how many cases each row stands for.
         weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
@@ -113,10 +119,17 @@ def list_errors(
         top: List at most this many errors of each kind.
         slice: Search this column for where the model does worse.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
-        name: The name to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        An `ErrorList`, with the `errors` and the `slices` in which the model does worse.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> words = {"text": ["one", "two", "three", "four"]}
     >>> result = list_errors([1, 1, 0, 0], score=[4, 1, 9, 2], threshold=5, column=words)

@@ -77,44 +77,57 @@ def estimate_prevalence(
     `population` is an array of the test's results, and `by` goes with it.
 
     Args:
-        truth: The column that holds the true result, or a rule such as "ct<30".
-        prediction: The column that holds the predicted label, or the test's result.
-        score: The column that holds the score, probability or measurement.
-        test: A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        prediction: The predicted labels: an array, or with `data` a column name.
+        score: The scores: an array, or with `data` a column name.
+        test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
+            them.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
-        counts: True and false positives and negatives, as tp=1,fp=2,fn=3,tn=4; or a file of them.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        counts: Text such as "tp=1,fp=2,fn=3,tn=4", which may start with a name and a colon; or the
+            path of a file with those columns.
         sensitivity: The sensitivity that is known or expected.
         specificity: The specificity that is known or expected.
-        verified: How the cases that have a true result were chosen: at-random, or separately.
+        verified: Only some rows have a truth. They were picked "at-random" or "separately".
         population: The test's results on the cases of interest, with no truth.
-        flagged: Of the N cases of interest, K tested positive.
+        flagged: A pair (k, n): the test flagged k of the n cases of interest.
         threshold: Call a case positive when its score is at least this.
-        direction: Which scores mean positive: higher (the default) or lower.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
-        merge: Join labels under one name.
-        missing: What to do with a missing value: error, drop or inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
         frequency: The column that says how many cases each row stands for.
         weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         level: The confidence level.
         seed: The seed for random numbers.
-        name: The name to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `PrevalenceEstimate`, whose `prevalence` is corrected for the test's errors.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> result = estimate_prevalence(counts="tp=90,fn=10,fp=5,tn=95", flagged=(220, 1000))
     >>> round(result.prevalence.value, 3), result.flagged_share.value

@@ -38,12 +38,18 @@ def sample_size(
         specificity: The specificity that is known or expected.
         prevalence: The share of positive cases where the test will be used.
         half_width: Half the width of the interval that you want.
-        method: The formula for a half-width: wilson (the default) or buderer.
+        method: For a half-width: "wilson" (the default) or "buderer".
         min_sensitivity: The lowest sensitivity that you accept.
         min_specificity: The lowest specificity that you accept.
         power: The chance that the study shows the minimum to be met; 0.8 by default.
         level: The confidence level.
         title: The title to print.
+
+    Returns:
+        A `SampleSize`, with the `positives`, `negatives` and `total` that are needed.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> plan = sample_size(sensitivity=0.9, prevalence=0.1, half_width=0.05, method="buderer")
     >>> plan.positives, plan.total

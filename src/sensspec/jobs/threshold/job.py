@@ -102,36 +102,42 @@ def choose_threshold(
     `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
 
     Args:
-        truth: The column that holds the true result, or a rule such as "ct<30".
-        score: The column that holds the score, probability or measurement.
-        prediction: The column that holds the predicted label, or the test's result.
+        truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
+        score: The scores: an array, or with `data` a column name.
+        prediction: The predicted labels: an array, or with `data` a column name.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
-        where: Keep only the rows that meet a rule, such as "age>=18" or site=N,S.
-        direction: Which scores mean positive: higher (the default) or lower.
+        where: Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.
+        direction: Whether "higher" (the default) or "lower" scores mean positive.
         positive: The label that means positive. It is not needed for 0 and 1.
         negative: A label that counts as negative.
         one_vs_rest: Count every other label as negative.
         labels: The names of all the classes, in order.
-        order: The levels of a rating or ordered classes, lowest first; or COL=A,B,C.
-        other_labels: What a prediction with an unknown label is: error, missing or inconclusive.
-        merge: Join labels under one name.
+        order: A list of the levels of a rating or of ordered classes, lowest first; or a mapping of
+            columns to such lists.
+        other_labels: What a prediction with an unnamed label is: an "error", "missing" or
+            "inconclusive".
+        merge: A mapping of each new label to the labels that it joins: {"ill": ["mild", "severe"]}.
         label_separator: Each cell holds a set of labels, with this text between them.
-        missing: What to do with a missing value: error, drop or inconclusive.
-        na: A code for a missing value, such as ? or -99; COL:TEXT is for one column.
-        recode: Read one value of a column as another, as in ct:Undetermined=45.
+        missing: What a missing value leads to: an "error", a row to "drop", or an "inconclusive"
+            result.
+        na: A code for a missing value, such as "?" or -99, or a list of them. "age:-99" is for the
+            column age alone.
+        recode: Values to read as others, by column: {"ct": {"Undetermined": 45}}.
         sheet: The sheet of a workbook.
         encoding: The encoding of text that is not UTF-8, such as cp1252.
-        accept: Go on past the stop of this code, and keep it as a warning.
-        resolution: Group scores to this step, or with auto at their quantiles, to bound memory.
+        accept: The code of a stop to go on past and keep as a warning, or a list of codes.
+        resolution: Group the scores to this step, or with "auto" at their quantiles, to bound
+            memory.
         frequency: The column that says how many cases each row stands for.
         weight: The column of sampling weights.
         cluster: The patient, site or other unit that rows share.
         strata: The strata within which cases, or clusters, were sampled.
-        by: Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.
+        by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
+            and "age:40,65" makes bands.
         prevalence: The share of positive cases where the test will be used.
         min_sensitivity: The lowest sensitivity that you accept.
         min_specificity: The lowest specificity that you accept.
@@ -139,18 +145,26 @@ def choose_threshold(
         min_npv: The lowest negative predictive value that you accept.
         max_flagged: The largest number of cases that may test positive.
         max_flagged_share: The largest share of cases that may test positive.
-        require: A limit on any measure, such as "f1>=0.8"; for one label, "spam:ppv>=90%".
+        require: A limit on any measure, such as "f1>=0.8", or a list of limits.
         cost_fn: The cost of a false negative, or a column of such costs.
         cost_fp: The cost of a false positive, or a column of such costs.
         optimize: The measure to optimize, such as f1.
         rule_out: The sensitivity at which to rule out. With both, there is a grey zone.
         rule_in: The specificity at which to rule in.
         level: The confidence level.
-        interval: For proportions: wilson, clopper-pearson, jeffreys or korn-graubard.
+        interval: For proportions: "wilson", "clopper-pearson" (or "exact"), "jeffreys" or
+            "korn-graubard".
         conventional: Use published methods only, with no allowance for cases that the sample lacks.
         seed: The seed for random numbers.
-        name: The name to print for a column.
+        name: A mapping of column names to the words to print: {"crp": "CRP, mg/L"}.
         title: The title to print.
+
+    Returns:
+        A `ThresholdChoice`, with the best threshold `in_sample` and the one that is `guaranteed` on
+        new data. Either is None if there is no such threshold.
+
+    Raises:
+        InputError: The input cannot be used. The message gives the fault and the fix.
 
     >>> choice = choose_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], min_sensitivity=1)
     >>> choice.in_sample.threshold, choice.in_sample.counts
