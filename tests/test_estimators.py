@@ -136,7 +136,7 @@ def test_in_a_search():
 @pytest.mark.parametrize(
     ("aims", "why"),
     [
-        ({"min_sensitivity": 0.99}, "takes at least 299 positives"),
+        ({"min_sensitivity": 0.99}, "at least 299 positives are needed"),
         ({"require": "f1>=0.5"}, "not guaranteed: F1"),
     ],
 )

@@ -44,7 +44,7 @@ def test_a_group_that_loses_a_rare_class_is_named_though_its_accuracy_holds():
     assert [x.by for x in result.group_differences["balanced_accuracy"].worse] == [
         {"site": "south"}
     ]
-    assert 'Balanced accuracy is worse in site "south"' in finding(result)
+    assert 'Balanced accuracy is significantly worse in site "south"' in finding(result)
 
 
 def test_a_finding_of_no_difference_names_its_measures_and_the_untested_rows():
@@ -71,7 +71,7 @@ def test_a_budget_that_flags_few_is_not_called_useless():
     truth = np.arange(2000) % 2 == 0
     score = np.random.default_rng(0).normal(0.3 * truth)
     assert finding(sensspec.choose_threshold(truth, score, max_flagged=10)).startswith(
-        "Flag a case"
+        "Call a case positive"
     )
 
 

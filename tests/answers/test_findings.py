@@ -31,7 +31,7 @@ def test_a_pass_says_that_false_alarms_multiplied():
     result = released([1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], counts, margin=0.02)
     assert result.verdict == "pass"
     assert "alarms_rose" in codes(result)
-    assert "false alarms rose from 730 to 2,969" in finding(result)
+    assert "false positives rose from 730 to 2,969" in finding(result)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_rise_must_be_by_half_and_beyond_chance(before, more, said):
     result = released(
         [0, 1, 1, 1], [0, 0, 1, 1], [0, 0, 0, 1], [500, before, more, 900], margin=0.5
     )
-    assert (f"misses rose from {before} to {before + more}" in finding(result)) == said
+    assert (f"false negatives rose from {before} to {before + more}" in finding(result)) == said
 
 
 def test_a_gain_over_the_baseline_reads_as_a_gain():
@@ -65,9 +65,9 @@ def test_a_bound_is_not_rounded_onto_its_limit():
 
 def test_a_pass_on_the_estimate_says_so_first():
     lucky = finding(check(TwoByTwo(tp=10, fn=0), min_sensitivity=0.9, on_estimate=True))
-    assert lucky.startswith("PASS on the estimates alone") and "would not settle" in lucky
+    assert lucky.startswith("PASS on the estimates alone") and "would be inconclusive" in lucky
     sound = finding(check(TwoByTwo(tp=99, fn=0), min_sensitivity=0.9, on_estimate=True))
-    assert sound.startswith("PASS on the estimates alone") and "would not settle" not in sound
+    assert sound.startswith("PASS on the estimates alone") and "would be inconclusive" not in sound
 
 
 FINE = dict.fromkeys("ABCD", (135, 15, 180, 20))
@@ -75,11 +75,11 @@ FINE = dict.fromkeys("ABCD", (135, 15, 180, 20))
 
 def test_the_worst_site_is_named_and_a_tiny_one_does_not_hide_it():
     result = report(**sites(**FINE, South=(90, 60, 180, 20), Tiny=(1, 1, 2, 0), _=(0, 30, 0, 0)))
-    assert 'Sensitivity is worse in site "South" (60.0% against 89.9%)' in finding(
+    assert 'Sensitivity is significantly worse in site "South" (60.0% against 89.9%)' in finding(
         result
     )  # 541/602
     assert "Tiny" not in finding(result)
-    assert "Too small to judge, and left out of the gap: Tiny." in screen(result)
+    assert "Too few cases to judge, and left out of the gap: Tiny." in screen(result)
     found = result.group_differences["sensitivity"]
     assert (found.gap.value, found.lowest) == (pytest.approx(0.3), {"site": "South"})
     assert found.gap.lower > 0
@@ -123,7 +123,7 @@ def test_a_check_shows_its_worst_failure_first():
     groups = {f"g{n:02}": (60, 40, 9, 1) for n in range(39)} | {"zz": (5, 95, 9, 1)}
     result = check(**sites(**groups), min_sensitivity=0.9)
     assert finding(result).startswith(
-        "FAIL: the model misses the requirement of sensitivity at least 90% (zz),"
+        "FAIL: the model does not meet the requirement of sensitivity at least 90% (zz),"
     )
     assert "(zz) 5.0%" in screen(result)
 
@@ -150,7 +150,7 @@ def class_finding(**found_and_missed):
 
 def test_the_lowest_class():
     tied = class_finding(a=(45, 5), b=(40, 10), c=(40, 10))
-    assert 'lowest sensitivity is in classes "b" and "c", which may be chance' in tied
+    assert 'lowest sensitivity is in classes "b" and "c", but this may be due to chance' in tied
     masked = class_finding(a=(135, 15), b=(135, 15), c=(90, 60), d=(1, 1))
     assert 'worse in class "c" (60.0% against 89.7%)' in masked
     assert 'too small to judge: "d"' in masked
@@ -181,8 +181,8 @@ def test_a_guarantee_that_flags_everyone_is_no_advice():
     given = {"truth": [1, 1, 0, 0], "score": [1, 3, 1, 2], "frequency": [2, 38, 10, 60]}
     result = choose_threshold(**given, min_sensitivity=0.9)
     assert "Use the guaranteed" not in screen(result)
-    assert finding(result).startswith("Flag a case when its score >= 3.")
-    assert "guarantee nothing useful" in finding(result)
+    assert finding(result).startswith("Call a case positive when its score >= 3.")
+    assert "no useful guarantee" in finding(result)
     needed = result.cases_needed["positives"]
     assert f"about {needed} positives" in finding(result)
 
@@ -202,10 +202,10 @@ def test_a_guarantee_that_flags_nobody_is_none_either():
 @third_party
 def test_the_published_markers():
     asah = {"truth": "outcome", "score": "s100b", "positive": "Poor", "data": DATA / "asah.csv"}
-    assert "guarantee nothing useful" in finding(choose_threshold(**asah, min_sensitivity=0.9))
+    assert "no useful guarantee" in finding(choose_threshold(**asah, min_sensitivity=0.9))
     dsi = {"truth": "suicide", "score": "dsi", "positive": "yes", "data": DATA / "suicide.csv"}
     result = choose_threshold(**dsi, min_sensitivity=0.95)
-    assert "the best one flags everyone" in finding(result)
+    assert "the best one gives a positive result for everyone" in finding(result)
     assert "constant_prediction" in codes(result)
     assert "35.6%" not in screen(result)
 
@@ -230,6 +230,6 @@ def test_a_winner_that_loses_to_no_model_at_all(cost_fn, whom):
 
 def test_a_crowd_never_rounds_a_loss_to_none():
     said = screen(report(TwoByTwo(tp=203, fn=9, fp=4, tn=353), prevalence=0.01))
-    assert "Of 10,000 people, 100 are positive: about 96 are found and 4 missed" in said
+    assert "Of 10,000 people, 100 have the condition: about 96 test positive (true positives) and 4 test negative" in said
     said = screen(report(TwoByTwo(tp=10, fn=0, fp=4, tn=353), prevalence=0.01))
     assert "The intervals allow 0 to 3 missed" in said  # Wilson: 72.2% of 10

@@ -57,7 +57,7 @@ def test_worse_than_guessing_is_said_only_beyond_chance():
 
 def test_the_commonest_confusion_owns_up_to_ties_and_weights():
     cases = [*"aabbc"], [*"bbccc"]
-    assert "confusions tie, each in 2 cases" in report(*cases)._document().gist
+    assert "errors tie, each in 2 cases" in report(*cases)._document().gist
     weighted = report(*cases, weight=[1, 1, 3, 3, 2])._document().gist
     assert weighted.endswith('"b" taken for "c", in 60.0% of all cases by weight.')
 
@@ -79,7 +79,7 @@ def test_a_listed_time_has_its_offset(unit, tmp_path):
 
 def test_the_cases_that_a_group_needs_are_said_to_be_its_own():
     result = check([1, 1], [1, 1], by=["a", "b"], frequency=[100, 3], min_sensitivity=0.65)
-    assert "about 7 positives in that group would settle it" in screen(result)
+    assert "about 7 positives in that group would be needed for a verdict" in screen(result)
 
 
 def test_a_pass_that_a_two_sided_interval_would_not_give_says_so():
@@ -87,8 +87,8 @@ def test_a_pass_that_a_two_sided_interval_would_not_give_says_so():
     lower = binomtest(188, 200).proportion_ci(method="wilson").low
     assert lower < 0.9
     said = screen(check(table, min_sensitivity=0.9))
-    assert said.startswith("PASS") and "would not clear the limit" in said
-    assert "would not clear" not in screen(check(table, min_sensitivity=0.85))
+    assert said.startswith("PASS") and "crosses the limit" in said
+    assert "crosses the limit" not in screen(check(table, min_sensitivity=0.85))
 
 
 def test_cases_in_hand_are_verified_before_new_ones_are_asked_for():

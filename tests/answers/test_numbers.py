@@ -246,7 +246,7 @@ def test_a_requirement_does_not_reward_a_sample_for_its_prevalence(aim):
     assert "prevalence_pooled" in codes(result)
     assert len(result.ruled_out) in (0, 2)
     assert not result.conclusive
-    assert "do not compare" in screen(compare({"rare": rare, "common": common}))
+    assert "cannot be compared" in screen(compare({"rare": rare, "common": common}))
 
 
 def test_nor_for_its_mix_of_classes():

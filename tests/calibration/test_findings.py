@@ -29,11 +29,11 @@ def test_an_intercept_that_is_zero_is_shown_without_rounding_error():
         ({"shift": 0.5}, "Risks are too low: {observed:,} events where {expected:,.0f} were"),
         ({"shift": -0.5}, "Risks are too high: {observed:,} events"),
         ({"mean": 0, "slope": 0.6}, "Risks are too extreme"),
-        ({"mean": 0, "slope": 1.6}, "Risks are too moderate"),
-        ({"slope": -1}, "Risks are the wrong way round"),
-        ({}, "Risks are not shown to be off"),
+        ({"mean": 0, "slope": 1.6}, "Risks are too close to the average"),
+        ({"slope": -1}, "Risks are reversed"),
+        ({}, "There is no statistically significant miscalibration"),
         ({"cases": 80}, "Calibration cannot be judged on {observed} events"),
-        ({"cases": 80, "mean": 1, "seed": 1}, "non-events: the data allow"),
+        ({"cases": 80, "mean": 1, "seed": 1}, "non-events: the data are consistent with"),
         ({"cases": 80, "mean": -4, "shift": 2.5}, "Risks are too low"),
         ({"cases": 200_000, "shift": 0.05}, "Risks are slightly too low"),
     ],
@@ -47,13 +47,13 @@ def test_the_finding_says_which_way_it_errs(options, words):
 def test_errors_that_cancel_are_not_called_fine():
     risks = np.repeat([0.2, 0.4, 0.6, 0.8], 2)
     counts = [170, 830, 510, 490, 490, 510, 830, 170]
-    assert "off in part" in finding(sensspec.calibration([1, 0] * 4, risks, frequency=counts))
+    assert "miscalibrated in part" in finding(sensspec.calibration([1, 0] * 4, risks, frequency=counts))
 
 
 def test_a_sure_risk_that_is_wrong_is_warned_of():
     result = sensspec.calibration([*EVENTS, True], [*RISKS, 0])
     assert codes(result) == ["certain_and_wrong"]
-    assert finding(result).startswith("Risks are not shown to be off")
+    assert finding(result).startswith("There is no statistically significant miscalibration")
     assert "A risk of exactly 0 or 1 is wrong in 1 case." in finding(result)
 
 
@@ -68,7 +68,7 @@ def test_the_range_of_a_test_runs_between_its_two_predictive_values():
 
 
 def test_a_useless_model_is_never_the_best():
-    assert "At no threshold" in finding(sensspec.calibration(EVENTS, np.full(2000, 0.3)))
+    assert "At no risk threshold" in finding(sensspec.calibration(EVENTS, np.full(2000, 0.3)))
     noise = (sensspec.calibration(EVENTS, drawn(2000, seed=n)[1]) for n in range(1, 20))
     assert not any(each.models["score"].useful.established for each in noise)
 
@@ -101,7 +101,7 @@ def test_the_better_of_two_models_is_named():
     models = {"true": RISKS, "bold": expit(3 * logit(RISKS))}
     assert '"true" has the lowest Brier' in finding(sensspec.calibration(EVENTS, models))
     same = sensspec.calibration(EVENTS, {"a": RISKS, "b": RISKS.copy()})
-    assert "No model is shown" in finding(same)
+    assert "No model has a significantly lower" in finding(same)
 
 
 @pytest.mark.slow
@@ -182,7 +182,7 @@ def test_report_and_compare_give_them_only_when_named():
     assert grouped.groups[1].measures.brier.value == pytest.approx(
         ((EVENTS - RISKS) ** 2)[half].mean()
     )
-    assert "Brier score is not shown to differ" in screen(grouped)
+    assert "Brier score does not differ significantly" in screen(grouped)
     chosen = sensspec.compare(EVENTS, score={"a": RISKS**2, "b": RISKS}, priority="log_loss")
     assert (chosen.preferred, chosen.conclusive) == ("b", True)
     assert "lowest log loss" in finding(chosen)

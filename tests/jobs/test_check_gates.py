@@ -287,7 +287,7 @@ def test_groups_of_one_cluster_each_need_more_clusters_and_not_more_cases():
     found = np.arange(400) % (2 + site) == 0
     result = check([1] * 400, found, by=site, cluster=site, max_gap={"sensitivity": 0.05})
     assert (result.verdict, only(result).limited_by) == ("inconclusive", "few_clusters")
-    assert "takes more clusters" in screen(result)
+    assert "more clusters are needed" in screen(result)
 
 
 def test_a_resolution_hides_no_gap():

@@ -262,7 +262,7 @@ GRADED = {
     "a": (GRADES * 20)[:50] + ["plus"] * 10,
     "b": ["trace", "plus", "neg"] * 20,
 }
-WORDS_OF_ACCURACY = "ensitivity", "pecificity", "Truly", "Missed", "PPV", "Choose"
+WORDS_OF_ACCURACY = "ensitivity", "pecificity", "Truly", "False negatives", "PPV", "Choose"
 
 
 def test_grades_agree_by_weighted_kappa():
@@ -294,7 +294,7 @@ def test_a_table_takes_counts():
     counts = ["A:tp=40,fp=5,fn=10,tn=90", "B:tp=30,fp=2,fn=20,tn=93"]
     found = sensspec.accuracy_table(counts=counts, prevalence=0.1)
     assert [(x.name, x.measures.sensitivity.value) for x in found.tests] == [("A", 0.8), ("B", 0.6)]
-    assert "rows may not compare" in screen(found)
+    assert "rows may not be comparable" in screen(found)
     agreement = screen(sensspec.accuracy_table(counts=counts, agreement=True))
     assert "Comparator" in agreement and not [x for x in WORDS_OF_ACCURACY if x in agreement]
 
@@ -354,7 +354,7 @@ def test_a_label_that_no_case_has_rules_out_no_model_and_is_named():
     rows = LABELLED.assign(spam=0, lr_spam=-9.0)
     found = sensspec.compare(LABELS, score=OUTPUTS, threshold=1, data=rows, min_sensitivity=0.3)
     assert found.ruled_out == ()
-    assert 'Label "spam", which no case has, is flagged in' in screen(found).split("300 cases")[0]
+    assert 'Label "spam", which no case has, is predicted in' in screen(found).split("300 cases")[0]
 
 
 def test_a_stray_class_of_one_test_rules_out_no_other_over_readers():

@@ -17,7 +17,7 @@ def words(result):
 def test_no_aim_and_no_winner_says_who_wins_each_priority():
     result = compare({"lr": LR, "rf": RF})
     assert (result.preferred, result.conclusive, result.paired) == (None, False, False)
-    assert 'misses matter most, choose "rf"; if false alarms do, "lr"' in words(result)
+    assert 'negatives matter most, choose "rf". If false positives matter most, choose "lr"' in words(result)
     assert "row-level data" in words(result)
 
 
@@ -177,7 +177,7 @@ def test_a_measure_of_the_whole_matrix_decides_as_such(priority, peer):
 
 
 def test_a_third_poor_model_establishes_nothing_between_the_others():
-    assert "neither difference" in words(compare([LR, RF, TwoByTwo(tp=9, fn=90, fp=90, tn=9)]))
+    assert "Neither lead is" in words(compare([LR, RF, TwoByTwo(tp=9, fn=90, fp=90, tn=9)]))
 
 
 def test_a_requirement_is_decided_in_the_class_that_missed_it():

@@ -61,7 +61,7 @@ def test_a_beaten_winner_is_named_though_its_rivals_tie():
     scores = SCORES | {"c": SCORES["b"] + 1}
     result = sensspec.compare(TRUTH, score=scores, by={"site": SITE})
     assert not result.groups[2].conclusive
-    assert '"a" is beaten on AUC in site "south"' in finding(result)
+    assert '"a" has a worse AUC than another model in site "south"' in finding(result)
 
 
 def test_chance_reversals_are_not_established_and_the_grid_is_cut():
@@ -71,7 +71,7 @@ def test_chance_reversals_are_not_established_and_the_grid_is_cut():
     result = sensspec.compare(truth, called, by=site, priority="sensitivity")
     assert any(x.differences[0].measures["sensitivity"].p < 0.05 for x in result.groups)
     assert not any(group.conclusive for group in result.groups)
-    assert "No group is shown to prefer another model" in finding(result)
+    assert "In no group is another model significantly better" in finding(result)
     assert len(grid(result)) == 30 and grid(result)[0][-3:] == ["may", "be", "chance"]
     assert "50 more are in the JSON" in screen(result)
 
@@ -93,7 +93,7 @@ def test_own_thresholds_are_chosen_once_and_a_budget_is_for_all():
 def test_other_requirements_hold_in_each_group():
     result = sensspec.compare(TRUTH, CALLED, by={"site": SITE}, min_sensitivity=0.6)
     assert [group.ruled_out for group in result.groups] == [(), (), ("a",), ()]
-    assert '"a" misses a requirement in 1 of 4 groups' in finding(result)
+    assert '"a" does not meet a requirement in 1 of 4 groups' in finding(result)
     assert "only b qualifies," in screen(result)
 
 
@@ -131,7 +131,7 @@ def test_tiny_groups_and_those_that_lack_a_class(aims, design):
         assert (groups[name]["preferred"], groups[name]["ruled_out"]) == (None, [])
     assert not groups["two"]["conclusive"]
     assert "no negative cases" in screen(result) and "no positive cases" in screen(result)
-    assert 'for lack of a class: site "ill", "one" and "well"' in finding(result)
+    assert 'because one class has no cases: site "ill", "one" and "well"' in finding(result)
 
 
 @pytest.mark.parametrize("aims", [{}, {"priority": "kappa"}, {"require": "weighted_f1>=0.5"}])

@@ -305,7 +305,7 @@ def test_the_worst_missed_requirement_is_told_first():
     """At this prevalence the PPV is 8%, though it is 89% in the sample."""
     aims = {"min_sensitivity": 0.9, "min_ppv": 0.4, "prevalence": 0.01}
     said = screen(compare({"a": table(950, 999), "b": table(800, 900)}, **aims))
-    said = said[said.index('"b" misses') :]
+    said = said[said.index('"b" does not meet') :]
     assert said.index("PPV") < said.index("sensitivity")
 
 

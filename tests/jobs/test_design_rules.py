@@ -202,7 +202,7 @@ def test_a_check_on_the_estimate_says_that_few_clusters_would_have_stopped_it():
     options = {"cluster": case // 100, "min_sensitivity": 0.5, "on_estimate": True}
     result = positives(case % 50 > 0, sensspec.check, **options)
     assert (result.verdict, result.requirements[0].limited_by) == ("pass", "few_clusters")
-    assert "the data would not settle that" in words(result)
+    assert "that would be inconclusive" in words(result)
 
 
 @pytest.mark.parametrize("design", [(), ("weight",), ("cluster",), ("weight", "cluster")])

@@ -231,10 +231,10 @@ def test_many_classes_go_by_the_score_of_the_predicted_one():
 def test_a_detector_misses_invents_and_confuses():
     found = list_errors(["a", "-", "b", "a"], ["b", "a", "-", "a"], background="-")
     assert fields(found, "kind", "row") == [("miss", 3), ("false_alarm", 2), ("confusion", 1)]
-    assert "1 miss, 1 false alarm and 1 confusion" in str(found)
+    assert "1 false negative, 1 false positive and 1 misclassification" in " ".join(str(found).split())
     found.save("matrix.svg")
     found = list_errors(["a", "-", "a"], ["-", "a", "a"], background="-", positive="a")
-    assert "1 miss and 1 false alarm among 3 cases" in str(found)
+    assert "1 false negative and 1 false positive among 3 cases" in str(found)
     found.save("matrix.svg")
 
 
@@ -274,9 +274,9 @@ def test_text_comes_back_as_written_and_stays_text(run):
 
 def test_the_screen_shows_a_few_and_says_how_many_there_are():
     found, misses = list_errors("y", "p", data=STUDY), len(STUDY.query("y > p"))
-    assert f"Misses (5 of {misses})" in str(found)
+    assert f"False negatives (5 of {misses})" in str(found)
     assert len(found.errors) == (STUDY.y != STUDY.p).sum()
-    assert f"Misses (12 of {misses})" in str(list_errors("y", "p", data=STUDY, top=12))
+    assert f"False negatives (12 of {misses})" in str(list_errors("y", "p", data=STUDY, top=12))
 
 
 def test_a_score_is_not_rounded_across_the_threshold():
@@ -301,7 +301,7 @@ def test_no_errors_and_standard_input(run):
     ran = run(
         "errors - --truth y --prediction p --column t --out e.csv", stdin="y,p,t\n1,1,a\n0,0,b"
     )
-    assert "0 misses among 1 positive" in ran.out
+    assert "0 false negatives among 1 positive" in ran.out
     assert Path("e.csv").read_text() == "kind,row,truth,prediction,score,t\n"
     ran = run("errors - --truth y --prediction p --column t --json", stdin="y,p,t\n1,1,a\n\n0,1,b")
     assert_matches(ran.json, "errors.0", {"row": 2, "columns": {"t": "b"}})

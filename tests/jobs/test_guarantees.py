@@ -92,7 +92,7 @@ def test_several_requirements_split_the_risk():
     truth, score = np.arange(500) >= 100, np.arange(500)
     choice = choose_threshold(truth, score, max_flagged_share=0.2, min_ppv=0.5)
     assert choice.guaranteed.counts.tp == stats.binom.ppf(0.025, 500, 0.2) - 1
-    assert "it keeps PPV at least 50% and flagged share at most 20%" in screen(choice)
+    assert "it has PPV at least 50% and flagged share at most 20%" in screen(choice)
 
 
 @pytest.mark.parametrize(("step", "guaranteed"), [(-1e-6, 2), (1e-6, None)])
@@ -151,7 +151,7 @@ def test_no_guarantee_without_independent_equal_cases(design):
 
 def test_a_costly_guarantee_names_the_other_choice_in_the_finding(few_resamples):
     choice = rated([0, 260, 40], [2000, 70, 0], min_ppv=0.8)
-    assert finding(choice).startswith("Flag a case when its score >= 3.")
+    assert finding(choice).startswith("Call a case positive when its score >= 3.")
     assert "costly: where score >= 2, sensitivity is 100.0%" in finding(choice)
     assert "Use the guaranteed" not in screen(choice)
 
@@ -159,13 +159,13 @@ def test_a_costly_guarantee_names_the_other_choice_in_the_finding(few_resamples)
 def test_a_guarantee_that_flags_nobody_is_no_advice(few_resamples):
     choice = rated([10, 90], [890, 10], max_flagged_share=0.1)
     assert choice.guaranteed.threshold == "nobody"
-    assert finding(choice).startswith("Flag a case when its score >= 2.")
-    assert "guarantee nothing useful" in finding(choice)
+    assert finding(choice).startswith("Call a case positive when its score >= 2.")
+    assert "no useful guarantee" in finding(choice)
 
 
 def test_a_count_of_flagged_cases_is_not_called_guaranteed(few_resamples):
     choice = rated([10, 90], [890, 10], max_flagged=100, min_ppv=0.7)
-    assert "it keeps PPV at least 70%, with" in screen(choice)
+    assert "it has PPV at least 70%, with" in screen(choice)
     assert "not guaranteed: at most 100 cases flagged" in screen(choice)
 
 

@@ -247,6 +247,6 @@ def test_limits_with_several_classes(name, peer):
     value = peer(truth, called["a"])
     met = sensspec.compare(truth, called, order=[0, 1, 2], require=f"{name}>={value - 1e-9}")
     assert (met.preferred, met.conclusive, met.ruled_out) == ("a", True, ("b",))
-    assert "misses the requirement" in screen(met)
+    assert "does not meet the requirement" in screen(met)
     missed = sensspec.compare(truth, called, order=[0, 1, 2], require=f"{name}>={value + 1e-9}")
     assert missed.ruled_out == ("a", "b")

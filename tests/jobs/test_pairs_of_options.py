@@ -184,4 +184,4 @@ def test_two_options_give_a_result_or_a_refusal(command, part):
 
 
 def test_predictions_that_share_their_class_scores_are_compared_by_their_calls():
-    assert "a_call minus b_call" in run("compare", "prediction", "class_score")
+    assert "b_call minus a_call" in run("compare", "prediction", "class_score")

@@ -16,8 +16,8 @@ def words(result):
 def test_default_screen_and_all():
     table = TwoByTwo(tp=139, fp=20, fn=32, tn=112)
     screen = words(report(table))
-    assert "Sensitivity (recall) 81.3% 74.8 to 86.4% 139 of 171 positives are found" in screen
-    assert "PPV (precision) 87.4% 81.4 to 91.7% 139 of 159 positive calls are right" in screen
+    assert "Sensitivity (recall) 81.3% 74.8 to 86.4% 139 of 171 positives test positive" in screen
+    assert "PPV (precision) 87.4% 81.4 to 91.7% 139 of 159 positive tests are right" in screen
     assert "MCC" not in screen
     assert "MCC" in str(report(table, all=True))
 
@@ -84,7 +84,7 @@ def test_groups_add_up_are_sorted_and_are_tested():
     assert difference.gap.value == pytest.approx(max(rates) - min(rates))
     assert difference.lowest == {"site": "2"}
     assert "Sensitivity differs" in words(result)
-    assert "Specificity is not shown to differ" in words(result)
+    assert "Specificity does not differ significantly" in words(result)
 
 
 def test_groups_of_two_columns_with_an_empty_cell(run):

@@ -34,8 +34,9 @@ def test_the_slice_that_fails(run):
 
 
 def test_finding_none_proves_nothing(run):
-    assert "None of 2 slices is shown to be worse, though one may be." in said(
-        run(SEARCH, LANDS).out
+    assert (
+        "None of 2 slices is significantly worse, though a real difference may have gone "
+        "undetected." in said(run(SEARCH, LANDS).out)
     )
 
 

@@ -218,4 +218,4 @@ def test_the_screen_shows_each_required_measure_on_new_data():
     barely = choose_threshold(
         truth, np.random.default_rng(5).normal(1.0 * truth), min_sensitivity=1
     )
-    assert "fall short of sensitivity at least 100%" in " ".join(str(barely).split())
+    assert "fail the requirement of sensitivity at least 100%" in " ".join(str(barely).split())

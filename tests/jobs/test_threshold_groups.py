@@ -68,7 +68,7 @@ def test_the_screen_shows_the_overall_threshold_in_each_group(few_resamples):
     there = SCORE[(SITE == "B") & ~TRUTH] < result.guaranteed.threshold
     assert there.mean() < 0.7
     assert f"{there.mean():.1%}" in screen(result).split("At the overall threshold")[1]
-    for said in ("for one group at a time", "differ by chance", "not for any one group"):
+    for said in ("for one group at a time", "vary by chance", "not for any one group"):
         assert said in screen(result)
 
 

@@ -155,10 +155,11 @@ def test_the_costs_move_the_choice_where_the_command_says(visit):
     tab = visit(page_of(sensspec.compare(tables, cost_fn=5, cost_fp=1)))
     assert shown(tab)["cheapest"].endswith("rf is the cheapest.")
     assert shown(tab)["cost-0"] == f"{(5 * 32 + 20) / 303:.3f}"
-    assert "0.667 times as much as a false alarm, from lr to rf" in shown(tab)["flips"]
+    assert "0.667 times as much as a false positive, from lr to rf" in shown(tab)["flips"]
     tab.type("#cost-miss", "0,5")
     assert (
-        shown(tab)["cheapest"] == "When a miss costs 0.5 and a false alarm 1, lr is the cheapest."
+        shown(tab)["cheapest"]
+        == "When a false negative costs 0.5 and a false positive 1, lr is the cheapest."
     )
 
 

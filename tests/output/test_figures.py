@@ -40,7 +40,7 @@ def charts(curve, threshold=0.35, name="score", table=TABLE):
         "threshold": model.ThresholdChart(*curves),
         "distribution": model.DistributionChart(*curves),
         "cost": model.CostChart(
-            *curves, expected_cost(5, 1), "a miss costs 5 and a false alarm 1", 0.1
+            *curves, expected_cost(5, 1), "a false negative costs 5 and a false positive 1", 0.1
         ),
         "matrix": model.MatrixChart(unwrap_table(table)),
         "classes": model.MatrixChart(

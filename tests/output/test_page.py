@@ -55,9 +55,9 @@ def test_the_first_screen_says_what_was_judged_and_what_a_positive_means():
 @pytest.mark.parametrize(
     ("name", "verdict"),
     [
-        ("check", "✕ FAIL The model misses"),
-        ("compare", "? The lead may be chance"),
-        ("threshold", "✓ On new cases it keeps sensitivity at least 95%, with 95% confidence"),
+        ("check", "✕ FAIL The model does not meet"),
+        ("compare", "? The lead may be due to chance"),
+        ("threshold", "✓ On new cases it has sensitivity at least 95%, with 95% confidence"),
     ],
 )
 def test_a_verdict_is_in_words_and_a_sign(name, verdict):
@@ -81,7 +81,7 @@ def test_each_table_and_figure_says_which_state_it_is_for():
 
 def test_of_many_classes_the_worst_and_the_commonest_confusion_come_first():
     markup = text_page("forty classes")
-    assert f'confusion is "{INTENTS[7]}" taken for "{INTENTS[8]}"' in head(markup)
+    assert f'error is "{INTENTS[7]}" predicted as "{INTENTS[8]}"' in head(markup)
     assert words(markup).count("Most common confusions Truly") == 1
     assert markup.index("<h2>Most common") < markup.index("<h2>Each class")
     first = re.search(r"(?s)<h2>Each class.*?<tbody>\s*(<tr.*?</th>)", markup)[1]

@@ -183,7 +183,7 @@ def test_clustering_by_case_finds_a_difference_that_random_readers_do_not():
     assert sensspec.compare("truth", cluster="case", **given).differences[0].measures.auc.p < 0.05
     result = sensspec.compare("truth", **DESIGN, **given)
     assert result.differences[0].measures.auc.p == pytest.approx(0.0517, abs=5e-5)
-    assert "do not establish" in finding(result)
+    assert "is not statistically significant" in finding(result)
 
 
 def test_a_score_against_a_reader_is_paired_as_two_predictions_are():

@@ -88,7 +88,7 @@ def test_models_are_compared_by_the_amounts_that_each_loses():
     lower, upper = stats.ttest_1samp(apart, 0).confidence_interval()
     assert (found.preferred, difference.value) == ("s", pytest.approx(apart.mean()))
     assert difference.lower < lower and difference.upper == pytest.approx(upper, abs=0.15)
-    assert 'a miss costs its "amount"' in " ".join(str(found).split())
+    assert 'a false negative costs its "amount"' in " ".join(str(found).split())
     with pytest.raises(sensspec.InputError, match="threshold"):
         sensspec.compare("y", score=["s", "t"], data=frame, **COSTS)
 

@@ -77,12 +77,12 @@ def test_a_flagged_share_differs_and_is_never_worse():
 def test_prevalence_alone_is_said_to_move_ppv():
     sites = {"ward": (450, 50, 450, 50), "clinic": (45, 5, 855, 95)}
     result = by_site(sites, show="ppv,fpr", prevalence=0.2)
-    assert "(5.0% to 50.0%), and that alone can move PPV." in finding(result)
-    assert "Prevalence runs from 5.0% in clinic to 50.0% in ward" in screen(result)
+    assert "(5.0% to 50.0%), and that alone can change PPV." in finding(result)
+    assert "Prevalence ranges from 5.0% in clinic to 50.0% in ward" in screen(result)
     assert "not at the 20% that was given" in screen(result)
     assert result.group_differences["ppv"].gap.value == pytest.approx(0.9 - 45 / 140)
-    assert "alone moves" not in screen(by_site(sites, show="fpr,lr_positive"))
-    assert "alone moves" not in screen(by_site(SITES, show="ppv"))
+    assert "alone changes" not in screen(by_site(sites, show="fpr,lr_positive"))
+    assert "alone changes" not in screen(by_site(SITES, show="ppv"))
 
 
 def test_a_gap_in_a_likelihood_ratio_is_not_cut_off_at_1():
@@ -189,7 +189,7 @@ def test_the_finding_rests_on_the_adjusted_p():
     sites = {"a": (90, 10, 90, 10), "b": (79, 21, 90, 10), "c": (90, 10, 90, 10)}
     result = by_site(sites, reference_group="a")
     assert result.groups[1].against_reference["sensitivity"].difference.upper < 0
-    assert 'No group is shown to differ from site "a"' in finding(result)
+    assert 'No group differs significantly from site "a"' in finding(result)
 
 
 def test_one_miss_in_a_tiny_group_is_no_finding():

@@ -92,7 +92,7 @@ def test_among_many_classes_free_text_is_a_miss_and_no_class():
     assert found.measures.accuracy.value == pytest.approx(4 / 6)
     assert found.averages["macro"].specificity.value == pytest.approx((0.75 + 1 + 1) / 3)
     assert found.averages["micro"].ppv.value == pytest.approx(4 / 5)
-    assert "counts as a miss" in str(found)
+    assert "counts as a false negative" in str(found)
 
 
 def test_no_reading_counts_against_a_check_and_needs_a_threshold():

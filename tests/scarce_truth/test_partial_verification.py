@@ -72,7 +72,7 @@ def test_a_call_that_was_never_verified(counts, known, kind, tmp_path):
     found = report(counts, prevalence=0.1)
     defined = {name for name, each in found.measures.items() if not np.isnan(each.value)}
     assert defined == {known, "flagged_share", "fdr" if known == "ppv" else "false_omission_rate"}
-    assert f"No {kind} call was verified: verify a random sample of the 950" in finding(found)
+    assert f"No {kind} result was verified: verify a random sample of the 950" in finding(found)
     found.save(tmp_path / "page.html")
     gate = check(counts, min_sensitivity=0.5)
     assert (gate.verdict, gate.requirements[0].limited_by) == ("inconclusive", "verification")

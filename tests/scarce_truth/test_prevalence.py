@@ -32,7 +32,7 @@ def test_it_undoes_the_errors_of_the_test():
     found = estimate_prevalence(TABLE, flagged=(220, 1000))  # 0.2 * 0.9 + 0.8 * 0.05
     assert found.prevalence.value == pytest.approx(0.2)
     assert finding(found).startswith("The corrected prevalence is 20.0%")
-    assert "22.0% that the test flags" in finding(found)
+    assert "22.0% that test positive" in finding(found)
     assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
 
 
@@ -125,7 +125,7 @@ def test_a_random_sample_needs_no_good_test():
 def test_a_test_not_shown_to_beat_chance_gives_no_prevalence(test):
     found = estimate_prevalence(**test, flagged=(50, 100))
     assert math.isnan(found.prevalence.value) and found.to_halve is None
-    assert "not shown to beat chance" in finding(found)
+    assert "not significantly better than chance" in finding(found)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_flagged_share_that_the_rates_cannot_explain(flagged, value, has_limit
     assert "rates_do_not_fit" in codes(found)
     assert found.prevalence.value == value
     assert math.isnan(found.prevalence.upper) != has_limits
-    assert finding(found).startswith("Only chance" if has_limits else "No prevalence explains")
+    assert finding(found).startswith("At the test's sensitivity" if has_limits else "No prevalence explains")
     assert math.isnan(found.to_frame().value[0]) != has_limits
 
 
@@ -173,7 +173,7 @@ def test_following_the_advice_halves_the_interval(counts, verified, more):
 
 def test_for_a_rare_condition_the_negatives_tell_most():
     found = estimate_prevalence(TABLE, flagged=(4_500, 50_000))
-    assert "Verifying truly negative cases tells most" in screen(found)
+    assert "Verifying truly negative cases would narrow it most" in screen(found)
 
 
 def test_groups_share_the_rates_only_if_the_test_was_validated_separately():

@@ -17,13 +17,13 @@ def test_the_probability_after_each_result_is_bayes_rule():
     assert found.at_prevalence.ppv.value == pytest.approx(0.009 / (0.009 + 0.0495))
     assert found.measures.false_omission_rate.value == pytest.approx(0.001 / (0.001 + 0.9405))
     assert "15.4% after a positive result, and 0.11% after a negative one" in finding(found)
-    assert "Of 1,000 people, 10 are positive: about 9 are found" in screen(found)
+    assert "Of 1,000 people, 10 have the condition: about 9 test positive" in screen(found)
 
 
 def test_the_page_counts_the_same_people_as_the_screen(tmp_path):
     found = sensspec.report(**RATES, prevalence=0.01)  # 5% of 990 is 49.5
     found.save(tmp_path / "page.html")
-    assert "about 9 are found" in screen(found) and "about 50 are falsely" in screen(found)
+    assert "about 9 test positive" in screen(found) and "about 50 test positive (false" in screen(found)
     said = re.findall(r"of (\d+) who test positive", (tmp_path / "page.html").read_text("utf-8"))
     assert set(said) == {"59"}
 

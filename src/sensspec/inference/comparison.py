@@ -441,8 +441,8 @@ def pooled_mix(preferred: str | None, when_pooled: str | None) -> Notice:
     )
     return Notice(
         "prevalence_pooled",
-        "The samples differ in their mix of classes, on which these aims depend. A choice counts "
-        "as established only if it also is at the pooled mix.",
+        "The samples differ in their mix of classes, on which these aims depend. A lead counts "
+        "as statistically significant only if it is also significant at the pooled mix.",
         "" if when_pooled == preferred else reversal,
     )
 
@@ -450,7 +450,7 @@ def pooled_mix(preferred: str | None, when_pooled: str | None) -> Notice:
 def pooled_prevalence(prevalence: float) -> Notice:
     return Notice(
         "prevalence_pooled",
-        "The samples differ in prevalence, so the models are weighed at the pooled one, "
+        "The samples differ in prevalence, so the models are compared at the pooled prevalence, "
         f"{percent(prevalence)}. Give your own with {option('prevalence')}.",
     )
 

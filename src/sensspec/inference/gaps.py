@@ -78,7 +78,7 @@ def judge_gap(
     least, most = limit.measure.possible
     if judge.comparisons > 1:
         failing = given_percent(round((1 + judge.levels()[1]) / 2, 12))
-        notes.append(f"the bound to fail by is at {failing}")
+        notes.append(f"the bound that decides a failure is at {failing}")
     ends = max(surest.lower, 0.0), min(least_sure.upper, most - least)
     gap = Estimate(widest.value, *ends, settings.level, "mover", "; ".join(notes) or None, sides=1)
 

@@ -264,7 +264,9 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
         return Guarantee()
     if curve.weighted or curve.clustered:
         design = "weighted" if curve.weighted else "clustered"
-        return Guarantee(why_not=f"it needs independent cases that count alike, not {design} ones")
+        return Guarantee(
+            why_not=f"a guarantee needs independent cases of equal weight, not {design} ones"
+        )
     if perfect := [limits[measure] for measure, floor in floors.items() if floor == 1]:
         rate = given_percent(perfect[0].limit)
         return Guarantee(why_not=f"no number of cases can show a rate of {rate}")
@@ -289,7 +291,7 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
     tables = {t: table for t in tried if is_sure((table := curve.at(t)).counts)}
     if not tables:
         every = "both requirements" if len(floors) == 2 else "all the requirements"
-        return Guarantee(why_not=f"no one threshold is sure enough of {every}")
+        return Guarantee(why_not=f"no single threshold can guarantee {every}")
     if not (usable := [t for t, table in tables.items() if not analysis.unmet(table)]):
         broken = listed(map(str, analysis.unmet(next(iter(tables.values())))))
         why = f"the threshold that would give it breaks the requirement of {broken}"
@@ -298,7 +300,9 @@ def guarantee(curve: Curve, search: Search) -> Guarantee:
     flags, on_rates = indiscriminate(tables[best]), floors.keys() <= {*RATES}
     if flags and not on_rates:
         kept = listed(map(str, limits.values()))
-        return Guarantee(best, f"the threshold sure to keep {kept} flags {flags}")
+        return Guarantee(
+            best, f"the threshold that guarantees {kept} gives a positive result for {flags}"
+        )
     if flags and len(floors) == 1:
         return _useless_guarantee(curve, best, flags, *floors.popitem(), risk)
     return Guarantee(best)
@@ -312,7 +316,9 @@ def _not_shown(unsure: Mapping[Limit, GuaranteedThresholds]) -> Guarantee:
             reasons.append(f"these cases are too few, or too near the limit, to show {wanted}")
             continue
         kind, least, cases = each.lacking
-        reasons.append(f"{wanted} takes at least {least:,} {kind} to show, and there are {cases:,}")
+        reasons.append(
+            f"at least {least:,} {kind} are needed to show {wanted}, and there are {cases:,}"
+        )
         needed[kind] = max(needed.get(kind, 0), least)
     return Guarantee(None, "; ".join(reasons), needed or None)
 
@@ -337,7 +343,10 @@ def _useless_guarantee(
     own, other = RATES if measure is SENSITIVITY else RATES[::-1]
     rates, others = own.of(cells), other.of(cells)
     safest = int(np.where(others >= _LOWEST_USEFUL_RATE, rates + 1e-9 * others, -1).argmax())
-    why = f"the threshold sure to keep {measure.name} at least {given_percent(floor)} flags {flags}"
+    why = (
+        f"the threshold that guarantees {measure.name} at least {given_percent(floor)} gives a "
+        f"positive result for {flags}"
+    )
     have = curve.classes[measure is SPECIFICITY].cases
 
     def is_enough(cases: int) -> bool:

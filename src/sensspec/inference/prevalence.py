@@ -17,7 +17,7 @@ from sensspec.stats.distributions import Floats, Limits, bisect_boundary, interv
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.proportions import lang_reiczigel, rogan_gladen, wilson
 
-NO_BETTER_THAN_CHANCE = "the test is not shown to beat chance"
+NO_BETTER_THAN_CHANCE = "the test is not significantly better than chance"
 DOES_NOT_FIT = "the flagged share does not fit the test's rates"
 _PREVALENCE, _YOUDEN = OF_TABLE["prevalence"], OF_TABLE["youden"]
 _CERTAIN = 1e12  # so many verified cases leave no doubt about a share
@@ -225,7 +225,7 @@ class VerifiedAtRandom(PrevalenceStudy):
 
     @property
     def kinds(self) -> dict[str, tuple[int, int]]:
-        return {"cases that the test flags": (TP, FP), "cases that the test clears": (FN, TN)}
+        return {"cases that test positive": (TP, FP), "cases that test negative": (FN, TN)}
 
     def best_to_verify(self) -> str | None:
         return super().best_to_verify() if all(self.test.unverified) else None

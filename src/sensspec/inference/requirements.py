@@ -357,7 +357,9 @@ class Judge:
         if self.comparisons == 1 or math.isnan(found.lower):
             return found
         wide = estimate(replace(settings, level=failing))
-        note = f"the bound to fail by is at {given_percent(round((1 + failing) / 2, 8))}"
+        note = (
+            f"the bound that decides a failure is at {given_percent(round((1 + failing) / 2, 8))}"
+        )
         if limit.is_floor:
             return replace(found, upper=wide.upper, note=note)
         return replace(found, lower=wide.lower, note=note)

@@ -74,9 +74,12 @@ def write_design(writer: Writer, model: OverReaders) -> None:
         read = f"with {readings:,} readings by {counted(readers, 'reader')}"
     writer.data(cases=f"{size}, {read}")
     writer.say(
-        "Figures are means over the readers. Their intervals allow for other readers and cases."
+        "Estimates are means over the readers. Their intervals allow for variation between "
+        "readers and between cases."
     )
-    writer.methods.append("Figures are means over readers, with readers and cases taken as random.")
+    writer.methods.append(
+        "Estimates are means over readers, with readers and cases taken as random."
+    )
 
 
 def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
@@ -86,7 +89,7 @@ def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
     writer.heading(f"At a prevalence of {given_percent(analysis.prevalence)}")
     rows = (writer.judged(m, [x._model for x in models.values()]) for m in analysis.at_prevalence)
     writer.grid(("", *models), rows, "l")
-    writer.say("These are for a reader who has the mean sensitivity and specificity.")
+    writer.say("These estimates are for a reader who has the mean sensitivity and specificity.")
 
 
 def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:

@@ -57,7 +57,7 @@ def _measure(
 class CurveMeasures:
     """A base of a result's `measures`. `drawn_estimate` gives any new one its interval."""
 
-    @_measure("AUC", "share of pairs in the right order",
+    @_measure("AUC", "share of pairs ranked correctly",
               headline=True, compared=auc_difference, of_classes=overall_aucs,
               bounded=auc_bounds, change_bounded=auc_change_bounds, influence=auc_influence)
     def auc(model: _HasCurve, settings: Settings) -> Estimate:

@@ -126,51 +126,51 @@ class TableMeasures:
 
     _table: Table
 
-    @_share("Sensitivity", "higher", "positives are found", (TP,), POSITIVES,
+    @_share("Sensitivity", "higher", "positives test positive", (TP,), POSITIVES,
             headline=True, also_called="recall")
     def sensitivity(t: _Cells) -> Any:
-        """The share of positives that are found: TP / (TP + FN)."""
+        """The share of positives that test positive: TP / (TP + FN)."""
         return t.tp / (t.tp + t.fn)
 
-    @_share("Specificity", "higher", "negatives are cleared", (TN,), NEGATIVES, headline=True)
+    @_share("Specificity", "higher", "negatives test negative", (TN,), NEGATIVES, headline=True)
     def specificity(t: _Cells) -> Any:
-        """The share of negatives that are cleared: TN / (FP + TN)."""
+        """The share of negatives that test negative: TN / (FP + TN)."""
         return t.tn / (t.fp + t.tn)
 
-    @_share("PPV", "higher", "positive calls are right", (TP,), (TP, FP), also_called="precision")
+    @_share("PPV", "higher", "positive tests are right", (TP,), (TP, FP), also_called="precision")
     def ppv(t: _Cells) -> Any:
-        """The share of positive calls that are right: TP / (TP + FP)."""
+        """The share of positive results that are right: TP / (TP + FP)."""
         return t.tp / (t.tp + t.fp)
 
-    @_share("NPV", "higher", "negative calls are right", (TN,), (FN, TN))
+    @_share("NPV", "higher", "negative tests are right", (TN,), (FN, TN))
     def npv(t: _Cells) -> Any:
-        """The share of negative calls that are right: TN / (FN + TN)."""
+        """The share of negative results that are right: TN / (FN + TN)."""
         return t.tn / (t.fn + t.tn)
 
-    @_share("False positive rate", "lower", "negatives are flagged", (FP,), NEGATIVES)
+    @_share("False positive rate", "lower", "negatives test positive", (FP,), NEGATIVES)
     def fpr(t: _Cells) -> Any:
-        """The share of negatives that are flagged: FP / (FP + TN)."""
+        """The share of negatives that test positive: FP / (FP + TN)."""
         return t.fp / (t.fp + t.tn)
 
-    @_share("False negative rate", "lower", "positives are missed", (FN,), POSITIVES)
+    @_share("False negative rate", "lower", "positives test negative", (FN,), POSITIVES)
     def fnr(t: _Cells) -> Any:
-        """The share of positives that are missed: FN / (TP + FN)."""
+        """The share of positives that test negative: FN / (TP + FN)."""
         return t.fn / (t.tp + t.fn)
 
-    @_share("False discovery rate", "lower", "positive calls are wrong", (FP,), (TP, FP))
+    @_share("False discovery rate", "lower", "positive tests are wrong", (FP,), (TP, FP))
     def fdr(t: _Cells) -> Any:
-        """The share of positive calls that are wrong: FP / (TP + FP)."""
+        """The share of positive results that are wrong: FP / (TP + FP)."""
         return t.fp / (t.tp + t.fp)
 
-    @_share("False omission rate", "lower", "negative calls are wrong", (FN,), (FN, TN))
+    @_share("False omission rate", "lower", "negative tests are wrong", (FN,), (FN, TN))
     def false_omission_rate(t: _Cells) -> Any:
-        """The share of negative calls that are wrong: FN / (FN + TN)."""
+        """The share of negative results that are wrong: FN / (FN + TN)."""
         return t.fn / (t.fn + t.tn)
 
-    @_share("Accuracy", "higher", "calls are right", (TP, TN), EVERYONE,
+    @_share("Accuracy", "higher", "results are right", (TP, TN), EVERYONE,
             of_matrix=accuracy_of_classes)
     def accuracy(t: _Cells) -> Any:
-        """The share of calls that are right: (TP + TN) / N."""
+        """The share of results that are right: (TP + TN) / N."""
         return (t.tp + t.tn) / (t.tp + t.fp + t.fn + t.tn)
 
     @_measure("Balanced accuracy", "higher", "accuracy with classes of equal size", ONE_CLASS,
@@ -184,12 +184,12 @@ class TableMeasures:
         """The share of cases that are positive: (TP + FN) / N."""
         return (t.tp + t.fn) / (t.tp + t.fp + t.fn + t.tn)
 
-    @_share("Flagged share", None, "cases are flagged", (TP, FP), EVERYONE)
+    @_share("Flagged share", None, "cases test positive", (TP, FP), EVERYONE)
     def flagged_share(t: _Cells) -> Any:
-        """The share of cases that are flagged: (TP + FP) / N."""
+        """The share of cases that test positive: (TP + FP) / N."""
         return (t.tp + t.fp) / (t.tp + t.fp + t.fn + t.tn)
 
-    @_measure("F1", "higher", "sensitivity and PPV in one", "no case is positive or called so")
+    @_measure("F1", "higher", "combines sensitivity and PPV", "no case is positive or called so")
     def f1(t: _Cells) -> Any:
         """The harmonic mean of sensitivity and PPV: 2 TP / (2 TP + FP + FN)."""
         return 2 * t.tp / (2 * t.tp + t.fp + t.fn)
@@ -220,18 +220,18 @@ class TableMeasures:
         """The distance from a perfect test: sqrt((1 - sensitivity)^2 + (1 - specificity)^2)."""
         return np.hypot(t.fn / (t.tp + t.fn), t.fp / (t.fp + t.tn))
 
-    @_measure("LR+", "higher", "a positive call multiplies the odds",
+    @_measure("LR+", "higher", "a positive test multiplies the odds",
               f"no case is called positive, or {ONE_CLASS}",
               powers=likelihood_ratio_powers((TP, FP)))
     def lr_positive(t: _Cells) -> Any:
-        """What a positive call multiplies the odds by: sensitivity / (1 - specificity)."""
+        """What a positive test multiplies the odds by: sensitivity / (1 - specificity)."""
         return t.tp / (t.tp + t.fn) / (t.fp / (t.fp + t.tn))
 
-    @_measure("LR-", "lower", "a negative call multiplies the odds",
+    @_measure("LR-", "lower", "a negative test multiplies the odds",
               f"no case is called negative, or {ONE_CLASS}",
               powers=likelihood_ratio_powers((FN, TN)))
     def lr_negative(t: _Cells) -> Any:
-        """What a negative call multiplies the odds by: (1 - sensitivity) / specificity."""
+        """What a negative test multiplies the odds by: (1 - sensitivity) / specificity."""
         return t.fn / (t.tp + t.fn) / (t.tn / (t.fp + t.tn))
 
     @_measure("Diagnostic odds ratio", "higher", "LR+ divided by LR-", _CONSTANT,
@@ -258,12 +258,12 @@ def _of_order(title: str, meaning: str) -> Callable[[Callable[[Any], int]], Decl
 class OrderedMeasures:
     """A base of a result's `measures`. Each function gives the power of the distance."""
 
-    @_of_order("Kappa, linear", "near misses count less")
+    @_of_order("Kappa, linear", "smaller errors count less")
     def kappa_linear(self) -> int:
-        """Weighted kappa (Cohen 1968), in which a miss counts by the classes between."""
+        """Weighted kappa (Cohen 1968), in which an error counts by the classes between."""
         return 1
 
-    @_of_order("Kappa, quadratic", "far misses count most")
+    @_of_order("Kappa, quadratic", "large errors count most")
     def kappa_quadratic(self) -> int:
-        """Weighted kappa, in which a miss counts by the square of that distance."""
+        """Weighted kappa, in which an error counts by the square of that distance."""
         return 2

@@ -25,7 +25,7 @@ NEEDS_PREVALENCE = "it depends on the prevalence, and none was given"
 
 
 def unchecked_note(table: PartlyVerified) -> str:
-    return f"no {listed(table.unchecked_calls, last='or')} call was verified"
+    return f"no {listed(table.unchecked_calls, last='or')} result was verified"
 
 
 def corrected_estimate(

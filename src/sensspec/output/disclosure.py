@@ -95,11 +95,9 @@ def round_range(curve: Curve) -> tuple[float, float]:
 
 def round_equivalent(curve: Curve, score: Any) -> Any:
     """Return a round threshold that flags the same cases as a case's own score does."""
-    sides = ((x, curve.position(x, score)) for x in curve.classes)
-    cleared = [curve.threshold_of(side.values[at - 1]) for side, at in sides if at]
-    if not cleared or not math.isfinite(score):
+    nearest = _nearest_negative_score(curve, score)
+    if nearest is None or not math.isfinite(score):
         return _flagging_everyone(curve, [score]) if math.isfinite(score) else score
-    nearest = min(cleared) if curve.lower else max(cleared)
     if isinstance(curve.step, QuantileBins):
         nearest = curve.step.ends_of(np.array([nearest]))[not curve.lower].item()
     elif curve.step:
@@ -110,6 +108,13 @@ def round_equivalent(curve: Curve, score: Any) -> Any:
         *sorted([_shortest_decimal(curve, nearest), _shortest_decimal(curve, score)])
     )
     return score if found is None else found
+
+
+def _nearest_negative_score(curve: Curve, threshold: Threshold) -> Any:
+    """Return the score that comes closest to testing positive, or None if every case does."""
+    sides = ((x, curve.position(x, threshold)) for x in curve.classes)
+    scores = [curve.threshold_of(side.values[at - 1]) for side, at in sides if at]
+    return (min if curve.lower else max)(scores, default=None)
 
 
 def _thinned_scores(curve: Curve, most: int) -> list[Any]:
@@ -275,7 +280,7 @@ def disclosure_statement(document: Document, *, safe: bool) -> str:
     rows, by, smallest, unit = document.disclosure
     if rows:
         return "This page holds rows of the data. Treat it as you would the data."
-    said = ["This page holds counts and figures, and no rows of the data."]
+    said = ["This page holds counts and estimates, and no rows of the data."]
     if by:
         said.append(f"It names values of {listed(map(quoted, by))}.")
     if smallest is not None and smallest < SMALLEST_SAFE_GROUP:

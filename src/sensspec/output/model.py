@@ -375,6 +375,7 @@ class Document:
     finding: the answer, in a sentence or two. Every output leads with it.
     flow:    where the rows went, as steps and their counts. Not shown in the terminal.
     methods: a paragraph for a paper, with its `references`. Not shown in the terminal.
+    screen:  the blocks that the terminal shows, if they are not the `blocks` of a saved document.
     charts:  by the kind that `plot` takes; the first is the main one.
 
     The terminal shows the title only if the user gave it: `is_titled`. The rest is for the
@@ -400,6 +401,7 @@ class Document:
     lead: str | None = None
     cost_explorer: CostExplorer | None = None
     disclosure: Disclosure = field(default_factory=Disclosure)
+    screen: Sequence[Block] | None = None
 
 
 # The title of each chart, and a caption that tells a newcomer how to read it.
@@ -407,8 +409,9 @@ class Document:
 _CAPTIONS: dict[type, tuple[str, str]] = {
     MatrixChart: (
         "Confusion matrix",
-        "Each column is a true class and each row a prediction, so the diagonal holds the right "
-        "calls. The stronger a cell's colour, the larger its share of that true class.",
+        "Each column is a true class and each row a prediction, so the diagonal holds the "
+        "correct predictions. The stronger a cell's colour, the larger its share of that true "
+        "class.",
     ),
     AgreementChart: (
         "Agreement",
@@ -422,13 +425,13 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     ),
     PrecisionRecallChart: (
         "Precision and recall",
-        "The share of positive calls that are right, as more of the positives are found. It holds "
+        "Precision (PPV) against recall (sensitivity) as the threshold moves. It holds "
         "at the prevalence of this sample only. AP is the average precision.",
     ),
     ThresholdChart: (
         "Sensitivity and specificity by threshold",
-        "Moving the threshold raises one and lowers the other. The bands hold for each threshold "
-        "on its own.",
+        "Moving the threshold raises one and lowers the other. The bands are pointwise "
+        "confidence intervals: each is for one threshold.",
     ),
     DistributionChart: (
         "Scores of the two classes",
@@ -436,34 +439,35 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     ),
     CostChart: (
         "Expected cost",
-        "The mean cost of misses and false alarms as the threshold moves. Where a line is flat, "
-        "the exact threshold matters little.",
+        "The mean cost of false negatives and false positives as the threshold moves. Where a "
+        "line is flat, the exact threshold matters little.",
     ),
     PrevalenceChart: (
         "Predictive values by prevalence",
-        "The rarer the condition, the more of the positive calls are false alarms (lower PPV), "
-        "and the more of the negative calls are right (higher NPV).",
+        "The rarer the condition, the more of the positive results are false positives (lower "
+        "PPV), and the more of the negative results are true negatives (higher NPV).",
     ),
     CalibrationChart: (
         "Calibration",
-        "Of the cases given each risk, the share that had the event. Above the diagonal the risks "
-        "are too low, and below it too high. The strip shows where the risks of each class lie, on "
-        "a square-root scale.",
+        "The observed share of cases with the event, against the predicted risk. Above the "
+        "diagonal the risks are too low, and below it too high. The strip shows where the risks "
+        "of each class lie, on a square-root scale.",
     ),
     DecisionChart: (
         "Decision curve",
-        "Find the risk at which you would act: the highest line there is the best course. The band "
-        "holds for each threshold on its own.",
+        "Find the risk at which you would act: the highest line there is the strategy with the "
+        "most net benefit. The band is a pointwise confidence interval.",
     ),
     ForestChart: (
         "Estimates side by side",
-        "Each dot is an estimate. The longer its bar, the less sure it is.",
+        "Each dot is an estimate. Its bar is its confidence interval: a longer bar means more "
+        "uncertainty.",
     ),
     TimeChart: (
         "Over time",
         "Each dot is one period, and its bar is its interval. Periods with few cases have long "
-        "bars, and jump about by chance. The dashed line is the value in all the data. An arrow "
-        "marks an interval that runs on.",
+        "bars, and vary more by chance. The dashed line is the value in all the data. An arrow "
+        "marks an interval that extends past the axis.",
     ),
     FlowChart: (
         "Flow of participants",
@@ -471,7 +475,7 @@ _CAPTIONS: dict[type, tuple[str, str]] = {
     ),
     PlanChart: (
         "The size of the study",
-        "What more cases would gain, and what fewer would lose. The point marks the size needed.",
+        "How precision or power changes with the number of cases. The point marks the size needed.",
     ),
 }
 
@@ -484,7 +488,10 @@ def caption(chart: Chart) -> tuple[str, str]:
     if isinstance(chart, ForestChart) and any(
         isinstance(name, Highlighted) and name.panels for name, _ in chart.rows
     ):
-        reading += " A cross marks one that falls short, beyond chance."
+        reading += (
+            " A cross marks an estimate that is significantly worse than the rest or than its "
+            "limit."
+        )
     if isinstance(chart, AtThreshold) and chart.at:
         title += f", where {chart.at}"
     return title, reading

@@ -26,7 +26,8 @@ def render(document: Document, *, styled: bool = False) -> str:
     paragraphs = [[_style(line, _BOLD, styled) for line in wrap(escape_controls(document.finding))]]
     if document.is_titled:
         paragraphs.insert(0, _block(Heading(document.title), styled))
-    paragraphs += [_block(block, styled) for block in document.blocks]
+    blocks = document.blocks if document.screen is None else document.screen
+    paragraphs += [_block(block, styled) for block in blocks]
     for notice in document.warnings:
         first, *rest = wrap(escape_controls(notice.message), WIDTH - len(_WARNING)) or [""]
         indented = [" " * len(_WARNING) + line for line in rest]

@@ -43,7 +43,7 @@ _Names: TypeAlias = Mapping[str, Measure]
 _FINE_ENOUGH = 0.25  # the error from grouping scores, over the width of the AUC's interval
 _NEGLIGIBLE_AUC_ERROR = 1e-4
 _LARGE_SHARE, _LARGE_COST = 0.05, 5  # of a class's total cost, and in times its mean
-_TOO_NARROW = "The intervals can be too narrow, and no model passes a check of that class's rate."
+_TOO_NARROW = "The intervals can be too narrow, so no model can pass a check of that class's rate."
 
 
 def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ...]:
@@ -84,15 +84,15 @@ def _about_labels(model: ManyLabels) -> Iterator[Notice]:
         table = rows.model.table if isinstance(rows.model, WithTable) else None
         if table and not rows.truth.any() and (alarms := table.cases_in(FLAGGED_CELLS)):
             said = (
-                f"Label {quoted(label)}, which no case has, is flagged in "
-                f"{counted(alarms, 'case')}. No average counts those false alarms."
+                f"Label {quoted(label)}, which no case has, is predicted in "
+                f"{counted(alarms, 'case')}. No average counts those false positives."
             )
             yield Notice("label_absent", said, said)
     yield from few_cases({f" for {quoted(x)}": rows.model for x, rows in model.rows.items()})
 
 
 def _about_costs(cases: TwoClassCases) -> Iterator[Notice]:
-    for kind, side in (("miss", cases.truth), ("false alarm", ~cases.truth)):
+    for kind, side in (("false negative", cases.truth), ("false positive", ~cases.truth)):
         if cases.costs is None or not side.any():
             continue
         costs, sample = cases.costs[side], cases.sample.take(side)
@@ -101,10 +101,11 @@ def _about_costs(cases: TwoClassCases) -> Iterator[Notice]:
         if share > _LARGE_SHARE and costs[top] > _LARGE_COST * total / sample.mass.sum():
             yield Bias(
                 "few_large_costs",
-                f"One {kind} alone would cost {costs[top]:,.6g}, which is {percent(share)} of what "
-                "all of them would. The intervals of the cost allow for one more such error, but "
-                "not for larger amounts than any in the sample, so they can be too narrow.",
-                "The cost rests on a few large amounts.",
+                f"One {kind} alone would cost {costs[top]:,.6g}, which is {percent(share)} of the "
+                "cost of all such errors. The intervals of the cost allow for one more such "
+                "error, but not for larger amounts than any in the sample, so they can be too "
+                "narrow.",
+                "The cost depends on a few large amounts.",
             )
 
 
@@ -123,7 +124,8 @@ def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
     if few := [f"{size} {what}" for size, what in sorted(sizes, key=lambda each: each[0])]:
         yield Notice(
             "few_cases",
-            f"Few cases: {listed(few, most=5)}. Go by the intervals, and not by the values alone.",
+            f"Few cases: {listed(few, most=5)}. Rely on the intervals, and not on the point "
+            "estimates alone.",
         )
 
 
@@ -143,8 +145,8 @@ def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
 
 def _about_weights(diagnostics: DesignDiagnostics) -> Notice:
     text = (
-        f"The weights are uneven: the {diagnostics.cases:,} cases of one class count as "
-        f"{diagnostics.effective:,.0f}"
+        f"The weights are uneven: the {diagnostics.cases:,} cases of one class have an effective "
+        f"sample size of {diagnostics.effective:,.0f}"
     )
     if diagnostics.has_extreme_weights:
         text += (
@@ -164,13 +166,16 @@ def _about_clusters(diagnostics: DesignDiagnostics, in_all: int) -> Notice:
     ):
         text += f" only {counted(clusters, 'cluster')}."
     else:
-        text += f" {clusters:,} clusters, so uneven that they count as {math.floor(effective)}."
+        text += (
+            f" {clusters:,} clusters, so uneven in size that their effective number is "
+            f"{math.floor(effective)}."
+        )
     if diagnostics.growth_to_pass > 1:
         return Notice("few_clusters", f"{text} {_TOO_NARROW}")
     return Notice(
         "few_clusters",
-        f"{text} More clusters would tell more than larger ones. If the errors lie in a few, the "
-        "intervals can be too narrow.",
+        f"{text} Adding clusters would help more than enlarging them. If the errors lie in a few "
+        "clusters, the intervals can be too narrow.",
     )
 
 
@@ -216,7 +221,8 @@ def about_constant_calls(table: Table, names: _Names = OF_TABLE) -> Iterator[Not
         side, rate = ("positive", "sensitivity") if fn + tn == 0 else ("negative", "specificity")
         yield Notice(
             "constant_prediction",
-            f"Every case is called {side}. {names[rate].title} is then perfect, and tells nothing.",
+            f"Every case is called {side}. {names[rate].title} is then 100%, but says nothing "
+            "about the test.",
         )
 
 
@@ -233,8 +239,8 @@ def _about_chance(table: Table, names: _Names) -> Iterator[Notice]:
         rates = f"{names['sensitivity'].in_prose} and {names['specificity'].in_prose}"
         yield _worse_than_chance(
             f"Guessing makes {rates} add up to 100%, and here they add up to "
-            f"{percent(1 + youden.of_table(table))}. Check which label is positive, which way a "
-            "score runs, and that no cells are swapped."
+            f"{percent(1 + youden.of_table(table))}. Check which label is positive, whether "
+            "higher or lower scores mean positive, and that no cells are swapped."
         )
 
 
@@ -253,7 +259,8 @@ def _about_matrix(matrix: Matrix, names: _Names = OF_TABLE) -> Iterator[Notice]:
         if is_below and kappa.estimate(matrix, Settings()).upper < 0:
             yield _worse_than_chance(
                 "Fewer predictions are right than if they were shuffled among the cases. Check "
-                "that both columns code the classes alike, and that the rows are in step."
+                "that both columns use the same codes for the classes, and that their rows are "
+                "in the same order."
             )
         yield from _about_accuracy(tp.sum(), (tp + fn).max(), (tp + fn).sum(), names)
 
@@ -264,9 +271,9 @@ def _about_accuracy(
     if right <= largest * (1 + 1e-12):
         yield Notice(
             "accuracy_misleads",
-            f"{names['accuracy'].title} is {percent(right / total)}, but always naming the largest "
-            f"class would give {percent(largest / total)}. Go by {names['sensitivity'].in_prose} "
-            f"and {names['specificity'].in_prose}.",
+            f"{names['accuracy'].title} is {percent(right / total)}, but always predicting the "
+            f"largest class would give {percent(largest / total)}. Rely on "
+            f"{names['sensitivity'].in_prose} and {names['specificity'].in_prose}.",
         )
 
 
@@ -276,7 +283,7 @@ def _about_curve(curve: Curve) -> Iterator[Notice]:
     if curve.has_both_classes and curve.area.value + auc_error_bound(curve) < 0.5:
         other = "lower" if curve.direction == "higher" else "higher"
         is_sure = auc_as_grouped(curve, Settings()).upper + auc_error_bound(curve) < 0.5
-        how = "worse than guessing" if is_sure else "under 0.5, though that may be chance"
+        how = "worse than guessing" if is_sure else "under 0.5, though that may be due to chance"
         yield Notice(
             "auc_below_half",
             f"The AUC is {number(curve.area.value)}, which is {how}. If {other} "
@@ -300,7 +307,7 @@ def _about_resolution(curve: Curve) -> Iterator[Notice]:
         yield Bias(
             "coarse_resolution",
             f"Grouping the scores can have moved the AUC by up to {bound:.2g}, which is large "
-            f"beside its interval, and the best threshold may lie inside a bin. {advice}",
+            f"compared with its interval, and the best threshold may lie inside a bin. {advice}",
             "The resolution is too coarse for these scores, and may hide how good they are.",
         )
 
@@ -330,6 +337,6 @@ def about_auc_difference(curves: Iterable[Curve]) -> Iterator[Notice]:
     if any(curve.has_both_classes and curve.area.few_out_of_order for curve in curves):
         yield Notice(
             "auc_difference_unsure",
-            "With an AUC this near its limit, the difference in AUC rests on the few cases that "
-            "are out of order. Go by its interval, and not by its value.",
+            "With an AUC this near its limit, the difference in AUC depends on the few cases "
+            "that are ranked wrongly. Rely on its interval, and not on its point estimate.",
         )

@@ -88,16 +88,19 @@ def write_people(writer: Writer, table: Table, share: float) -> None:
         for count, part in zip(counts, shares, strict=True)
     )
     sentences = [
-        f"Of {people:,} {writer.people}, {ill:,} are positive: about {found} are found and "
-        f"{missed} missed. Of the {people - ill:,} who are negative, about {alarmed} are falsely "
-        f"alarmed and {cleared} cleared."
+        f"Of {people:,} {writer.people}, {ill:,} have the condition: about {found} test positive "
+        f"(true positives) and {missed} test negative (false negatives). Of the {people - ill:,} "
+        f"without it, about {alarmed} test positive (false positives) and {cleared} test negative "
+        "(true negatives)."
     ]
-    sizes = {"missed": ill, "falsely alarmed": people - ill}
+    sizes = {"false negatives": ill, "false positives": people - ill}
     ranges = [
         f"{math.floor(size * (1 - rate.upper)):,} to "
         f"{math.ceil(size * (1 - rate.lower)):,} {errors}"
         for rate, (errors, size) in zip(rates, sizes.items(), strict=True)
         if not math.isnan(rate.lower)
     ]
-    sentences += [f"The intervals allow {listed(ranges)}."] if ranges else []
+    sentences += (
+        [f"The confidence intervals are consistent with {listed(ranges)}."] if ranges else []
+    )
     writer.say(*sentences)

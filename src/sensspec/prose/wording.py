@@ -1,5 +1,6 @@
 """P-values, counts, thresholds and names as results print them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.measure import TableMeasure
 from sensspec.output.model import Total
 from sensspec.output.text import abbreviate
+from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import p_value, threshold_text
 from sensspec.values.binning import Period
 from sensspec.values.checks import NOBODY, Direction, Threshold
@@ -21,6 +23,8 @@ T = TypeVar("T")
 MOST_ROWS = 30
 MOST_UNRANKED = 10  # groups or classes that keep their own order
 _LONGEST_NAME = 44
+_NO_DIFFERENCE = 1e-12
+AHEAD = "Ahead in sample"  # the head of a column that `ahead` fills
 
 
 AGREEMENT_CELLS = "Both positive", "Test only", "Comparator only", "Both negative"
@@ -28,7 +32,12 @@ AGREEMENT_CELLS = "Both positive", "Test only", "Comparator only", "Both negativ
 
 def count_rows(tables: Sequence[Table], *, agreement: bool = False) -> list[tuple[str, ...]]:
     """Return the four counts as rows of a grid that has a column for each table."""
-    names = {"Found": TP, "Missed": FN, "False alarms": FP, "Cleared": TN}
+    names = {
+        "True positives": TP,
+        "False negatives": FN,
+        "False positives": FP,
+        "True negatives": TN,
+    }
     names = {name: cell for cell, name in enumerate(AGREEMENT_CELLS)} if agreement else names
     return [
         (name, *("not counted" if cell in t.uncounted else f"{t.counts[cell]:,}" for t in tables))
@@ -40,18 +49,32 @@ def p_clause(p: float, risk: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p_value(p, risk)}"
 
 
+def ahead(better: str | None, difference: Estimate, model: str, reference: str) -> str:
+    """Name the one with the better estimate, given the `model`'s minus the `reference`'s.
+
+    `better` says whether "higher" or "lower" values are better, if either are.
+    All text takes differences this way round. The reference is the baseline, the reference group,
+    or of two models the one that was given first.
+    """
+    if better is None or math.isnan(difference.value):
+        return ""
+    if abs(difference.value) < _NO_DIFFERENCE:
+        return "neither"
+    return model if (difference.value > 0) == (better == "higher") else reference
+
+
 def cost_clause(cost: TableMeasure) -> str:
     miss, alarm = (
         f"its {quoted(each) if each else 'own amount'}" if isinstance(each, str) else f"{each:g}"
         for each in (cost.sources if isinstance(cost, CaseCost) else cost.costs or ())
     )
-    return f"a miss costs {miss} and a false alarm {alarm}"
+    return f"a false negative costs {miss} and a false positive {alarm}"
 
 
 def rule(threshold: Threshold, direction: Direction) -> str:
     """Format a decision rule, with all the threshold's digits so that it can be typed back in."""
     if threshold == NOBODY:
-        return "nobody is flagged"
+        return "no case tests positive"
     return f"score {'<=' if direction == 'lower' else '>='} {threshold_text(threshold)}"
 
 

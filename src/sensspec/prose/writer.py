@@ -1,9 +1,10 @@
 """The sentences and grids that results have in common."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from sensspec.counts.models import Model, TwoClasses, WithTable
 from sensspec.counts.scarce_truth import PartlyVerified
@@ -38,6 +39,8 @@ from sensspec.values.checks import Direction
 from sensspec.values.labels import DisplayName
 from sensspec.version import __version__
 
+_Output = Literal["saved", "screen"]
+
 _AGAINST_REST_METHOD = (
     "Each {} was tested against the others taken together, one-sided and with Holm's adjustment: "
     "a rate by Fisher's exact test, and any other measure from the limits of the intervals (a "
@@ -60,7 +63,8 @@ class Writer:
     def __init__(self, analysis: AnalysisSettings, account: Input) -> None:
         self.analysis, self.input = analysis, account
         self.level = given_percent(analysis.settings.level)
-        self.blocks: list[Block] = []
+        self._blocks: dict[_Output, list[Block]] = {"saved": [], "screen": []}
+        self._outputs = list(self._blocks)
         self.charts: dict[str, Chart] = {}
         self.explorer: Explorer | None = None
         self.methods: list[str] = []
@@ -72,15 +76,29 @@ class Writer:
         self.first_screen: dict[str, Any] = {}  # further fields of the document
         self._uses_by_method: dict[str, dict[str, None]] = {}
 
+    def _add(self, block: Block) -> None:
+        for output in self._outputs:
+            self._blocks[output].append(block)
+
+    @contextmanager
+    def only(self, output: _Output, *, unless: bool = False) -> Iterator[None]:
+        """Write only to the terminal, or only to saved documents, `unless` both should have it."""
+        before = self._outputs
+        self._outputs = before if unless else [output]
+        try:
+            yield
+        finally:
+            self._outputs = before
+
     def say(self, *sentences: str | None) -> None:
         if text := " ".join(filter(None, sentences)):
-            self.blocks.append(Sentence(text))
+            self._add(Sentence(text))
 
     def footnote(self, *sentences: str | None) -> None:
-        self.blocks.append(Footnote(" ".join(filter(None, sentences))))
+        self._add(Footnote(" ".join(filter(None, sentences))))
 
     def heading(self, text: str) -> None:
-        self.blocks.append(Heading(text))
+        self._add(Heading(text))
 
     def grid(
         self,
@@ -92,7 +110,7 @@ class Writer:
         reveals: bool = False,
     ) -> None:
         align = align.ljust(len(header), align[-1])
-        self.blocks.append(Grid(header, list(rows), align, scope, reveals))
+        self._add(Grid(header, list(rows), align, scope, reveals))
 
     def scope(self, measures: Iterable[Measure] = (), prevalence: float | None = None) -> str:
         """Return a caption with the threshold and the prevalence at which these measures hold."""
@@ -293,7 +311,7 @@ class Writer:
     def left_out(self, count: int, things: str, by: str) -> None:
         if count:
             self.say(
-                f"Shown are the {MOST_ROWS} {things} with {by}; {count:,} more are in the JSON "
+                f"The table has the {MOST_ROWS} {things} with {by}; {count:,} more are in the JSON "
                 "and CSV outputs."
             )
 
@@ -310,7 +328,7 @@ class Writer:
             for i, test in comparison.worse.items()
         )
         where = listed(worse, most=3)
-        return f"{measure.title} is worse in {where} than in the rest, beyond chance."
+        return f"{measure.title} is significantly worse in {where} than in the rest."
 
     def document(
         self,
@@ -364,8 +382,8 @@ class Writer:
         is_plain_count = account.is_counts and len(flow) == 2
         steps = flow if account.rows and not is_plain_count else []
         interval_note = (
-            f"Ranges are {self.level} confidence intervals: the true value could well lie anywhere "
-            "in them."
+            f"Ranges are {self.level} confidence intervals: the data are consistent with any "
+            "value in them."
         )
         first_screen: dict[str, Any] = {
             "subject": self._subject_of_page(),
@@ -384,13 +402,14 @@ class Writer:
         return Document(
             title,
             with_short_names(finding, account.names),
-            self.blocks,
+            self._blocks["saved"],
             warnings,
             steps,
             paragraph,
             self.charts,
             self.explorer,
             references_in(paragraph),
+            screen=self._blocks["screen"],
             **first_screen,
         )
 
@@ -413,8 +432,9 @@ class Writer:
 def write_correction(writer: Writer, lead: str | None = None) -> None:
     writer.say(
         lead,
-        "The verified cases of each call are weighed up to all the cases of that call. This holds "
-        "only if chance or the call alone decided which were verified.",
+        "The verified cases with each test result are weighted to represent all cases with that "
+        "result. This is valid only if the choice of cases to verify was random, or depended on "
+        "the test result alone.",
     )
     writer.methods.append(
         "Estimates were corrected for partial verification (Begg and Greenes 1983), assuming that "

@@ -74,6 +74,11 @@ def thresholds_printed_as(substitute: Callable[[Any], Any]) -> Iterator[None]:
         _SUBSTITUTE.reset(token)
 
 
+def are_thresholds_substituted() -> bool:
+    """Return whether `thresholds_printed_as` is in force."""
+    return _SUBSTITUTE.get() is not None
+
+
 def roundest_between(low: float, high: float) -> float | None:
     """Return the number with the fewest digits strictly between two finite ones, if there is one.
 

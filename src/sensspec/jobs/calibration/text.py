@@ -23,6 +23,8 @@ from sensspec.output.model import (
     Subject,
 )
 from sensspec.prose.wording import (
+    AHEAD,
+    ahead,
     group_in_prose,
     group_name,
     p_clause,
@@ -31,7 +33,7 @@ from sensspec.prose.wording import (
 )
 from sensspec.prose.writer import Writer
 from sensspec.stats.distributions import Limits
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import UNDEFINED, given_percent, number, p_value
 
 RATIO, SLOPE = OF_RISKS["observed_expected"], OF_RISKS["calibration_slope"]
@@ -39,9 +41,9 @@ ENOUGH_EVENTS = 100  # of each outcome, to say that nothing is amiss
 _ENOUGH_FOR_A_SLOPE, _SLIGHT_RATIO, _DOWNSAMPLING_RATIO = 10, 1.1, 2
 _SHAPES = {
     "too extreme": "the high ones are too high and the low ones too low",
-    "too moderate": "the high ones are too low and the low ones too high",
+    "too close to the average": "the high ones are too low and the low ones too high",
 }
-_REVERSED = "the wrong way round"
+_REVERSED = "reversed"
 TOP_LABEL = "top label"
 _MEASURES: list[Measure] = [AUC, *OF_RISKS.values()]
 _BRIER = OF_RISKS["brier"]
@@ -75,7 +77,7 @@ def miscalibration(model: Calibrated, among: int = 1) -> tuple[str | None, str |
     if _smaller_class_size(risks) < _ENOUGH_FOR_A_SLOPE:
         return level, None
     return level, _REVERSED if slope.upper < 0 else _side_of_one(
-        slope, "too moderate", "too extreme"
+        slope, "too close to the average", "too extreme"
     )
 
 
@@ -109,7 +111,10 @@ def verdict(model: Calibrated) -> str:
     if not (level or spread):
         verb, (level, spread) = "may be", miscalibration(model)
     if spread == _REVERSED:
-        return f"Risks {verb} {spread}: higher ones go with fewer events. Check the positive label."
+        return (
+            f"Risks {verb} {spread}: cases with higher risks have fewer events. Check the "
+            "positive label."
+        )
     sentences = []
     exception = _opposite_bin(model, level) if level else None
     if level:
@@ -157,7 +162,7 @@ def too_few(risks: Risks, kinds: tuple[str, str] = ("event", "non-event")) -> st
     sizes = [side.cases for side in risks.classes]
     few = counted(min(sizes), kinds[sizes[0] > sizes[1]])
     return (
-        f"{few}, which count as {_smaller_class_size(risks):.0f}"
+        f"{few}, with an effective sample size of {_smaller_class_size(risks):.0f}"
         if min(sizes) >= ENOUGH_EVENTS
         else few
     )
@@ -167,16 +172,22 @@ def _with_no_fault(model: Calibrated, risks: Risks) -> str:
     found, settings = model.measures, model._analysis.settings
     allowed = f"{_span(found.observed_expected)} times the expected events"
     if few := too_few(risks):
-        return f"Calibration cannot be judged on {few}: the data allow {allowed}."
+        return f"Calibration cannot be judged on {few}: the data are consistent with {allowed}."
     settings = replace(settings, level=1 - (1 - settings.level) / 4)
     if any(OF_RISKS[name].estimated(risks, settings).lower > 0 for name in ("ici", "ece")):
-        return f"Risks are off in part of their range, though not in total: {_events_text(risks)}."
+        return (
+            "Risks are miscalibrated in part of their range, though not in total: "
+            f"{_events_text(risks)}."
+        )
     if (intercept := found.calibration_intercept).lower > 0 or intercept.upper < 0:
         side = "low" if intercept.lower > 0 else "high"
         return f"Risks may be too {side}: {_events_text(risks)}."
     if not math.isnan(found.calibration_slope.lower):
         allowed += f", and a slope of {_span(found.calibration_slope)}"
-    return f"Risks are not shown to be off: {_events_text(risks)}. The data allow {allowed}."
+    return (
+        f"There is no statistically significant miscalibration: {_events_text(risks)}. The data "
+        f"are consistent with {allowed}."
+    )
 
 
 def top_label_verdict(model: Calibrated) -> str:
@@ -185,12 +196,16 @@ def top_label_verdict(model: Calibrated) -> str:
     right, score = precise_percent(risks.observed), precise_percent(risks.expected)
     said = f"it is right {right} of the time, at a mean score of {score}"
     if level:
-        return f"The top label is {level.replace('high', 'sure').replace('low', 'unsure')}: {said}."
+        fault = level.replace("too high", "overconfident").replace("too low", "underconfident")
+        return f"The top label is {fault}: {said}."
     if spread or certain_and_wrong(risks) or model.measures.ece.lower > 0:
-        return f"The top label's scores are off in part of their range, though in total {said}."
-    if few := too_few(risks, ("right call", "error")):
+        return (
+            "The top label's scores are miscalibrated in part of their range, though in total "
+            f"{said}."
+        )
+    if few := too_few(risks, ("correct prediction", "error")):
         return f"The top label's scores cannot be judged on {few}: {said}."
-    return f"The top label is not shown to be too sure or unsure: {said}."
+    return f"The top label is not significantly overconfident or underconfident: {said}."
 
 
 def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> str:
@@ -212,7 +227,9 @@ def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> st
     said = (f"{fault} for {listed(names, most=3)}" for fault, names in off.items())
     sentences = [f"Risks are {'; '.join(said)}."] if off else []
     if judged and not off:
-        sentences.append(f"In no {kind} are the level or the slope of the risks shown to be off.")
+        sentences.append(
+            f"In no {kind} is the mean risk or the calibration slope significantly wrong."
+        )
     if few:
         which = listed(few, most=3) if len(few) < len(models) else f"any {kind}"
         sentences.append(f"There are too few events to judge {which}.")
@@ -221,22 +238,20 @@ def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> st
 
 def _widest_range(ranges: Sequence[Limits]) -> str:
     low, high = max(ranges, key=lambda ends: ends[1] / (1 - ends[1]) * (1 - ends[0]) / ends[0])
-    span = f"from {given_percent(low)} to {given_percent(high)}"
-    return f"at {given_percent(low)}" if low == high else span
+    span = f"at risk thresholds from {given_percent(low)} to {given_percent(high)}"
+    return f"at a risk threshold of {given_percent(low)}" if low == high else span
 
 
 def usefulness(model: Calibrated) -> str:
     best, sure = model.useful.in_sample, model.useful.established
     both = "both treating everyone and treating no one"
     if not best:
-        return f"At no threshold does acting on it beat {both}."
-    others = ", and at some others" if len(best) > 1 else ""
-    found = (
-        f"In this sample, acting on it beats {both} for thresholds {_widest_range(best)}{others}"
-    )
+        return f"At no risk threshold does the model have a higher net benefit than {both}."
+    found = f"In this sample, the model has a higher net benefit than {both} {_widest_range(best)}."
+    found += " It also does at some other thresholds." if len(best) > 1 else ""
     if not sure:
-        return f"{found}; but that may be chance."
-    return f"{found}; beyond chance, {_widest_range(sure)}."
+        return f"{found} This advantage is not statistically significant."
+    return f"{found} This advantage is statistically significant {_widest_range(sure)}."
 
 
 def describe(result: Calibration) -> Document:
@@ -245,7 +260,7 @@ def describe(result: Calibration) -> Document:
     writer, of_classes = Writer(first._analysis, result.input), first.label is not None
     writer.data(None if of_classes else class_sizes(first._model)["positive"])
     if result.prevalence is not None:
-        weighed = f"The classes are weighed to a prevalence of {given_percent(result.prevalence)}."
+        weighed = f"The classes are weighted to a prevalence of {given_percent(result.prevalence)}."
         writer.say(weighed, "The probabilities are taken as they are.")
         writer.methods.append(weighed)
     if of_classes:
@@ -282,7 +297,7 @@ def _write_models(writer: Writer, result: Calibration) -> str:
     else:
         finding = " ".join(f"{quoted(name)}: {verdict(each)}" for name, each in scored.items())
     finding = f"{finding} {_write_differences(writer, result)}".strip()
-    writer.heading("Does acting on them help?")
+    writer.heading("Do the models improve decisions?")
     _write_net_benefit_method(writer)
     sentences = [f"{quoted(name)}: {usefulness(each)}" for name, each in models.items()]
     for sentence in sentences:
@@ -294,7 +309,7 @@ def _write_models(writer: Writer, result: Calibration) -> str:
 
 def _write_net_benefit_method(writer: Writer) -> None:
     writer.methods.append(
-        "Net benefit (Vickers and Elkin 2006) was set against treating all and treating none, at "
+        "Net benefit (Vickers and Elkin 2006) was compared with treating all and treating none, at "
         "each threshold on its own."
     )
 
@@ -316,7 +331,9 @@ def _write_measures(writer: Writer, models: Mapping[str, Calibrated]) -> None:
             writer.say(
                 *(f"For {listed(x)} of {quoted(name)}: {note}." for note, x in notes.items())
             )
-    writer.say("ICI and ECE lean upward, most of all in a small sample: go by their intervals.")
+    writer.say(
+        "ICI and ECE are biased upward, especially in a small sample: rely on their intervals."
+    )
     writer.methods.append(
         "Calibration was assessed by logistic regression on the logit of the risk: with it as an "
         "offset for the intercept, and with a restricted cubic spline for the curve and the ICI. "
@@ -331,28 +348,38 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
         return ""
     writer.heading(f"Paired differences, with {writer.level} intervals")
     if len(pairs) == 1:
-        rows = [(m.title, pairs[0].measures[m.name], m) for m in _MEASURES]
-        header: tuple[str, ...] = Subject(f"{pairs[0].a} minus {pairs[0].b}"), "Difference", "p"
+        rows = [(m.title, pairs[0], m) for m in _MEASURES]
+        header: tuple[str, ...] = Subject(f"{pairs[0].b} minus {pairs[0].a}"), "Difference", "p"
     else:
-        rows = [(f"{x.a} minus {x.b}", x.measures.brier, _BRIER) for x in pairs]
+        rows = [(f"{x.b} minus {x.a}", x, _BRIER) for x in pairs]
         header = "Models", "Difference in Brier score", "Adjusted p"
-    ps = [math.nan if x.p_adjusted is None else x.p_adjusted for _, x, _ in rows]
-    cells = [
-        (name, writer.gap(m, x), p_value(p, risk)) for (name, x, m), p in zip(rows, ps, strict=True)
-    ]
+    ps, cells = [], []
+    for name, pair, measure in rows:
+        found = pair.measures[measure.name]
+        ps.append(math.nan if found.p_adjusted is None else found.p_adjusted)
+        gap = negated(found)
+        better = ahead(measure.better, gap, pair.b, pair.a)
+        cells.append((name, writer.gap(measure, gap), p_value(ps[-1], risk), better))
     shown, left_out = rows_to_show(cells, sorted(range(len(cells)), key=ps.__getitem__))
-    writer.grid(header, shown, "llr")
+    writer.grid((*header, AHEAD), shown, "llrl")
     writer.left_out(left_out, "pairs", "the lowest p")
     writer.say(
-        "ICI and ECE are compared as if unpaired, which is cautious." if len(pairs) == 1 else None
+        "ICI and ECE are compared as if unpaired, which is conservative."
+        if len(pairs) == 1
+        else None
     )
     scored = _with_risks(result.models)
     best = min(scored, key=lambda name: scored[name].measures.brier.value)
     against = [x.measures.brier.p_adjusted for x in pairs if best in (x.a, x.b)]
     if not all(p is not None and p < risk for p in against):
-        return "No model is shown to have the lowest Brier score, which weighs all errors."
+        return (
+            "No model has a significantly lower Brier score (mean squared error) than every other."
+        )
     p = p_clause(max(filter(None, against), default=0), risk)
-    return f"{quoted(best)} has the lowest Brier score, beyond chance ({p})."
+    return (
+        f"{quoted(best)} has the lowest Brier score, and its lead is statistically significant "
+        f"({p})."
+    )
 
 
 def _write_classes(writer: Writer, models: Mapping[str, Calibrated]) -> str:
@@ -398,9 +425,9 @@ def _write_parts(
         for name, each in shown
     ]
     writer.grid((title, "Events", RATIO.title, "Slope"), rows, "lrl")
-    writer.left_out(left_out, kinds, "the surest miscalibration")
+    writer.left_out(left_out, kinds, "the strongest evidence of miscalibration")
     writer.say(
-        f"These intervals hold one at a time. The finding allows for the number of {kinds}."
+        f"These intervals are not adjusted for the number of {kinds}, but the conclusion at the top is."
         if len(items) > 1
         else None
     )
@@ -436,7 +463,7 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
             writer.charts["groups"] = replace(by_group, title=f"By {columns}{whose}")
     if result.prevalence is not None:
         writer.say(
-            "The classes are weighed alike in every group, so each keeps its own prevalence."
+            "The classes are weighted alike in every group, so each keeps its own prevalence."
         )
     if not _with_risks(main) or next(iter(main.values())).decision:
         writer.say("The net benefit in each group is in the JSON and CSV outputs.")
@@ -462,20 +489,22 @@ def _write_decisions(
     ]
     writer.grid(("Threshold", "Net benefit", "Treat all", "Interventions avoided"), rows, "llrl")
     writer.say(
-        "Net benefit is the events found, less the false alarms at the worth that the threshold "
-        "gives them. Treating no one has 0. Interventions avoided are against treating all, net of "
-        "the events missed."
+        "Net benefit is the true positives minus the false positives, which are weighted by the "
+        "odds of the threshold. Treating no one has a net benefit of 0. Interventions avoided "
+        "are compared with treating everyone, after a penalty for the false negatives."
     )
     if len(differences) == 1:
         (pair,) = differences
         gains = [
             (
                 given_percent(x.threshold),
-                _per_100(writer, x.net_benefit, "the difference in net benefit"),
+                _per_100(writer, gain, "the difference in net benefit"),
+                ahead("higher", gain, pair.b, pair.a),
             )
             for x in pair.decision
+            for gain in [negated(x.net_benefit)]
         ]
-        writer.grid(("Threshold", f"{pair.a} minus {pair.b}"), gains, "l")
+        writer.grid(("Threshold", f"{pair.b} minus {pair.a}", AHEAD), gains, "l")
 
 
 def _per_100(writer: Writer, found: Estimate, what: str, like: Estimate | None = None) -> str:

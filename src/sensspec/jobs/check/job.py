@@ -62,7 +62,7 @@ from sensspec.tables.matrix_input import RowsAre
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
 
-_ERRORS = {FP: "false alarms", FN: "misses"}
+_ERRORS = {FP: "false positives", FN: "false negatives"}
 _NOTABLE_RISE = 1.5
 
 

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sensspec.counts.models import (
     Model,
     OverReaders,
     TableWithInconclusive,
+    WithMatrix,
     WithTable,
     against_rest,
 )
@@ -24,26 +26,33 @@ from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.model import Document, ForestChart, Highlighted, Panel, Status, Verdict
 from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_table_chart
-from sensspec.prose.wording import group_name, place_name, rows_to_show, rule_of, total_row_name
+from sensspec.prose.wording import (
+    ahead,
+    group_name,
+    place_name,
+    rows_to_show,
+    rule_of,
+    total_row_name,
+)
 from sensspec.prose.writer import Writer, write_correction
 from sensspec.stats.rounding import given_percent
 
 _DENOMINATOR_NOUNS: dict[Cells, str] = {
     POSITIVES: "positive",
     NEGATIVES: "negative",
-    (TP, FP): "positive call",
-    (FN, TN): "negative call",
+    (TP, FP): "positive result",
+    (FN, TN): "negative result",
 }
 _OBSTACLES = {
     "few_clusters": "There are too few clusters.",
     "extreme_weights": "A few cases carry too much of the weight.",
-    "verification": "The verified cases cannot stand for the rest.",
-    "bias": "A pass could rest on a bias.",
+    "verification": "The verified cases may not represent the rest.",
+    "bias": "A pass could be due to a bias.",
 }
 _PANELS = {"limit": "", "baseline": " minus baseline", "groups": ", widest gap"}
 _STATUSES: dict[str, Status] = {"pass": "good", "inconclusive": "unsure", "fail": "bad"}
-_TALLIED = {"fail": "missed", "inconclusive": "not settled", "pass": "met"}
-_MOST_EXPLAINED = 5
+_TALLIED = {"fail": "not met", "inconclusive": "inconclusive", "pass": "met"}
+_MOST_EXPLAINED, _MOST_NAMED = 5, 3
 
 
 def describe(check: Check) -> Document:
@@ -75,9 +84,12 @@ def describe(check: Check) -> Document:
 
     order = sorted(range(len(requirements)), key=lambda index: _sort_key(requirements[index]))
     shown, left_out = rows_to_show(requirements, order)
-    _write_grids(writer, shown)
-    first = "the worst verdicts, farthest from their limits first"
-    writer.left_out(left_out, "requirements", first)
+    is_short_pass = check.verdict == "pass" and len(requirements) <= _MOST_NAMED
+    with writer.only("saved", unless=is_short_pass):
+        _write_grids(writer, shown, left_out)
+    if not is_short_pass:
+        with writer.only("screen"):
+            _write_folded(writer, [requirements[index] for index in order])
     if any(NO_GROUP in str(each.estimate.note) for each in requirements):
         writer.say("The rows with no group value are left out of the gaps.")
     _write_decision_rule(writer, check)
@@ -91,12 +103,14 @@ def describe(check: Check) -> Document:
         writer.say(
             f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
         )
+    writer.say(_who_is_ahead(requirements))
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
-        writer.say(
-            f"Against the baseline: {counted(missed, 'case')} newly missed and {flagged:,} newly "
-            "flagged in error. The JSON and CSV outputs list their IDs."
+        new = (
+            f"{counted(missed, 'new false negative')} and {counted(flagged, 'new false positive')}"
         )
+        new = counted(missed, "new error") if isinstance(model, WithMatrix) else new
+        writer.say(f"Against the baseline: {new}. The JSON and CSV outputs list their IDs.")
     if table is not None:
         writer.heading("All cases")
         writer.counts(table)
@@ -142,7 +156,7 @@ def _one_sided_note(writer: Writer, check: Check) -> str | None:
         return None
     return (
         f"This passes on one-sided {writer.level} bounds. The two-sided {writer.level} interval of "
-        f"a report is wider, and would not clear the limit for {'; '.join(inside)}."
+        f"a report is wider, and crosses the limit for {'; '.join(inside)}."
     )
 
 
@@ -178,10 +192,12 @@ def _finding(check: Check) -> str:
     names = listed((_name(each) + _where(each) for each in decisive), most=3)
     if check.verdict == "inconclusive":
         obstacles = sorted({_OBSTACLES[r.limited_by] for r in decisive if r.limited_by})
-        finding = f"{verdict}: the data do not settle the requirement of {names}."
+        finding = (
+            f"{verdict}: the data do not show whether the model meets the requirement of {names}."
+        )
         return " ".join([finding, *obstacles])
     which = "the requirement is" if total == 1 else f"the {total:,} requirements are"
-    missed = f"the model misses the requirement of {names}"
+    missed = f"the model does not meet the requirement of {names}"
     said = f"{which} met" if check.verdict == "pass" else missed
     if not check.on_estimate:
         return f"{verdict}: {said}."
@@ -189,7 +205,7 @@ def _finding(check: Check) -> str:
     finding += ", with no allowance for chance."
     if unsure := sum(bool(r.limited_by) or not _bounds_agree(r) for r in decisive):
         part = "that" if unsure == len(decisive) else f"{unsure:,} of them"
-        finding += f" With it, the data would not settle {part}."
+        finding += f" Allowing for chance, {part} would be inconclusive."
     return finding
 
 
@@ -251,23 +267,45 @@ def _aim(each: Requirement) -> str:
     return str(limit)
 
 
-def _write_grids(writer: Writer, requirements: list[Requirement]) -> None:
-    bounds = f"{writer.level} bounds"
-    limits, changes, gaps = (
-        [each for each in requirements if each.against == kind]
-        for kind in ("limit", "baseline", "groups")
-    )
-    if limits:
-        rows = (_limit_row(writer, each) for each in limits)
-        writer.grid(("Requirement", "Value", bounds, "Verdict"), rows, "lrl")
-    if changes:
-        rows = (_change_row(writer, each) for each in changes)
-        writer.grid(("Requirement", "Old", "New", "Change", bounds, "Verdict"), rows, "lrrrl")
-        writer.say(f"A change is the new value minus the baseline's{_units(changes)}.")
-    if gaps:
-        rows = (_gap_row(writer, each) for each in gaps)
-        writer.grid(("Requirement", "Widest gap", "Between", bounds, "Verdict"), rows, "lrl")
-        writer.say(f"A gap is the highest group's value minus the lowest's{_units(gaps)}.")
+def _write_folded(writer: Writer, worst_first: list[Requirement]) -> None:
+    """Write a row for each requirement that did not pass, and one sentence for those that did."""
+    others = [each for each in worst_first if each.verdict != "pass"]
+    _write_grids(writer, *rows_to_show(others, range(len(others))))
+    if passes := worst_first[len(others) :]:
+        names = listed(map(_name, passes), most=_MOST_NAMED)
+        writer.say(f"{counted(len(passes), 'requirement')} passed: {names}.")
+
+
+def _write_grids(writer: Writer, requirements: list[Requirement], left_out: int) -> None:
+    """Write a grid for each kind of requirement, with the failures first."""
+    bounds, kinds = f"{writer.level} bounds", dict[str, list[Requirement]]()
+    for each in sorted(requirements, key=lambda each: WORST_FIRST.index(each.verdict)):
+        kinds.setdefault(each.against, []).append(each)
+    for kind, own in kinds.items():
+        if kind == "limit":
+            rows = (_limit_row(writer, each) for each in own)
+            writer.grid(("Requirement", "Value", bounds, "Verdict"), rows, "lrl")
+        elif kind == "baseline":
+            rows = (_change_row(writer, each) for each in own)
+            writer.grid(("Requirement", "Old", "New", "Change", bounds, "Verdict"), rows, "lrrrl")
+            writer.say(f"A change is the new value minus the baseline's{_units(own)}.")
+        else:
+            rows = (_gap_row(writer, each) for each in own)
+            writer.grid(("Requirement", "Widest gap", "Between", bounds, "Verdict"), rows, "lrl")
+            writer.say(f"A gap is the highest group's value minus the lowest's{_units(own)}.")
+    first = "the worst verdicts, farthest from their limits first"
+    writer.left_out(left_out, "requirements", first)
+
+
+def _who_is_ahead(requirements: Sequence[Requirement]) -> str | None:
+    """Say in which measures the new model has the better estimate, and in which the baseline."""
+    leads: dict[str, dict[str, None]] = {}
+    for each in (each for each in requirements if each.against == "baseline"):
+        name = each.rule.in_prose + (f" ({_place(each)})" if _place(each) else "")
+        if model := ahead(each.rule.measure.better, each.estimate, "the new model", "the baseline"):
+            leads.setdefault(model, {})[name] = None
+    said = [f"{x} is ahead in {listed(names, most=_MOST_NAMED)}" for x, names in leads.items()]
+    return f"In this sample, {'; '.join(said)}." if said else None
 
 
 def _units(requirements: list[Requirement]) -> str:
@@ -319,17 +357,20 @@ def _write_decision_rule(writer: Writer, check: Check) -> None:
         text = "Each requirement is judged by its value alone, with no allowance for chance."
     else:
         text = (
-            f"Each bound is one-sided. A requirement passes when its {writer.level} bound clears "
-            "the limit, and fails when the other bound is on the wrong side."
+            f"Each bound is one-sided. A requirement passes when its {writer.level} confidence "
+            "bound meets the limit, and fails when even the more favourable bound does not."
         )
         held = {(r.rule, r.against, _place(r)) for r in check.requirements if r.against != "groups"}
         if counts := sorted({*Counter(each[:2] for each in held).values()} - {1}):
             places = " or ".join(f"{count:,}" for count in counts)
-            text += f" That other bound is widened for {places} groups or classes (Bonferroni)."
+            text += (
+                f" The more favourable bound is widened for {places} groups or classes "
+                "(Bonferroni)."
+            )
         if any(each.against == "groups" for each in check.requirements):
             text += (
-                " A gap passes only if that of every two groups does, and its lower bound is "
-                "widened for the number of pairs (Bonferroni)."
+                " A limit on the gap passes only if it passes for every pair of groups. The "
+                "gap's lower bound is widened for the number of pairs (Bonferroni)."
             )
     writer.say(text)
     writer.methods.append(text)
@@ -340,8 +381,8 @@ def _explanation(
 ) -> str | None:
     lead = f"For {_name(each)}"
     if each.limited_by == "verification":
-        why = each.estimate.note or "the verified cases are no fair sample"
-        return f"{lead}: {why}. Verify a random sample of each call."
+        why = each.estimate.note or "the verified cases are not a representative sample"
+        return f"{lead}: {why}. Verify a random sample of the cases with each test result."
     if each.limited_by == "bias":
         return None
     if each.unmeasured and each.verdict == "inconclusive" and "unmeasured" not in account.accepted:
@@ -355,30 +396,33 @@ def _explanation(
     if math.isnan(each.estimate.lower) and each.verdict != "pass":
         return f"{lead}: {each.estimate.note}."
     if each.verdict == "fail" and each.between != each.widest:
-        return f"{lead}: the pair that shows it most surely is {_between(each)}."
+        return f"{lead}: the pair with the strongest evidence is {_between(each)}."
     if each.verdict != "inconclusive":
         return None
     if each.between and not _bounds_agree(each):
-        lead += f", where the least sure pair is {_between(each)}"
+        lead += f", where the most uncertain pair is {_between(each)}"
     if each.limited_by == "extreme_weights":
         return (
-            f"{lead}: one case has over {given_percent(EXTREME_SHARE)} of the weight that this "
-            "rests on. Bounds can then be too narrow, so no model passes. Sample more of the cases "
-            "that weigh most."
+            f"{lead}: one case has over {given_percent(EXTREME_SHARE)} of the total weight behind "
+            "this estimate. Bounds can then be too narrow, so no model passes. Sample more of "
+            "the cases that have large weights."
         )
     if each.limited_by and _bounds_agree(each):
-        lead += ": the bounds clear the limit, but are not sure enough on so few clusters"
+        lead += ": the bounds meet the limit, but are not reliable with so few clusters"
         more = counted(each.clusters_needed or FEWEST_TO_PASS, "cluster")
-        return f"{lead}. A pass takes about {more} like these in all, or more."
+        return f"{lead}. A pass needs about {more} like these in all, or more."
     if each.rule.in_cases:
         return f"{lead}: another sample of this size could fall on either side of the limit."
     if isinstance(measure := each.rule.measure, CurveMeasure) and account.resolution:
         return f"{lead}: the bounds allow for the resolution, so try a finer one, or more cases."
     if each.cases_needed is None and math.isclose(each.estimate.value, each.limit, abs_tol=1e-5):
-        return f"{lead}: the value lies at the limit, so more cases like these would not settle it."
+        return (
+            f"{lead}: the value lies at the limit, so more cases like these would not give a "
+            "verdict."
+        )
     if each.cases_needed is None:
         more = "readers, or more cases," if isinstance(model, OverReaders) else "cases"
-        return f"{lead}: it takes more {'clusters' if each.limited_by else more} to settle it."
+        return f"{lead}: more {'clusters' if each.limited_by else more} are needed for a verdict."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     kind = _DENOMINATOR_NOUNS.get(() if each.rule.average else within, "case")
     cases = counted(each.cases_needed, kind)
@@ -387,12 +431,14 @@ def _explanation(
     if account.unverified and each.measure != "flagged_share":
         cases = counted(each.cases_needed, f"verified {kind if within in CALLS else 'case'}")
         more = "" if within in CALLS else ", with unverified ones in proportion,"
-        return f"{lead}: at these rates, about {cases} {in_all}{more} would settle it."
+        return (
+            f"{lead}: at these rates, about {cases} {in_all}{more} would be needed for a verdict."
+        )
     if each.clusters_needed:
         cases = f"{counted(each.clusters_needed, 'cluster')} like these ({cases})"
-    text = f"{lead}: at these rates, about {cases} {in_all} would settle it."
+    text = f"{lead}: at these rates, about {cases} {in_all} would be needed for a verdict."
     if each.limited_by:
-        text += " As many independent cases as it has would have settled it."
+        text += " The same number of independent cases would have given a verdict."
     if each.against == "baseline":
         text += " On few cases, even an unchanged model is inconclusive."
     return text

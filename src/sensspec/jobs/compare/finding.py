@@ -11,6 +11,7 @@ from sensspec.jobs.compare.result import Comparison, GroupContest, ModelComparis
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.output.model import Highlighted, Verdict
+from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.output.text import format_value
 from sensspec.prose.wording import (
     cost_clause,
@@ -24,8 +25,8 @@ from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import given_percent
 
-_UNSURE = "The data do not establish this: the difference may be chance."
-_BIASED = "The data do not establish this: the difference may come from a bias."
+_UNSURE = "Its lead is not statistically significant, and may be due to chance."
+_BIASED = "Its lead is not conclusive: the difference may come from a bias."
 
 
 def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
@@ -41,10 +42,10 @@ def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
     )
     for name, missed in preference.ruled_out.items():
         limits = (f"{x}" if at is None else f"{x} in {noun} {quoted(at)}" for x, at in missed)
-        misses = f"misses the requirement of {listed(limits, most=3)}"
+        misses = f"does not meet the requirement of {listed(limits, most=3)}"
         of_table = any(isinstance(limit.measure, TableMeasure) for limit, _ in missed)
         if preference.own_thresholds and of_table:
-            misses = f"has no threshold that qualifies, and at the nearest {misses}"
+            misses = f"has no threshold that qualifies, and at the nearest one it {misses}"
         sentences.append(f"{quoted(name)} {misses}.")
     sentences += [_alternative(preference, each) for each in alternatives]
     return " ".join(sentences)
@@ -54,9 +55,11 @@ def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verd
     if not preference.eligible:
         return Verdict("bad", "No model meets the requirements")
     if preference.name is None:
-        return Verdict("unsure", "No one model is best")
+        return Verdict("unsure", "No single model is best")
     if not preference.conclusive:
-        return Verdict("unsure", f"The lead may be {'a bias' if preference.biased else 'chance'}")
+        return Verdict(
+            "unsure", f"The lead may be {'due to bias' if preference.biased else 'due to chance'}"
+        )
     if preference.analysis.agreement:
         return Verdict("unsure", "A clear lead in agreement, which is not accuracy")
     if alternatives:
@@ -74,9 +77,9 @@ def _alternative(preference: Preference, alternative: Alternative) -> str:
         own, best = (format_value(measure, analysis.value(measure, x)) for x in (table, winner))
         values.append(f"{measure.in_prose} {own} against {best}")
     if threshold is None or not isinstance(model := preference.models.get(name or ""), WithCurve):
-        whom = "everyone" if table.cases_in((TP, FP)) else "nobody"
-        return f"But flagging {whom} does better than that: {listed(values)}."
-    where = rule(threshold, model.curve.direction)
+        whom = "every" if table.cases_in((TP, FP)) else "no"
+        return f"But calling {whom} case positive does better than that: {listed(values)}."
+    where = rule(shortest_threshold(model.curve, threshold), model.curve.direction)
     return (
         f"But in this sample {quoted(name)} does better at another threshold, {where}: "
         f"{listed(values)}."
@@ -93,14 +96,14 @@ def _agreement(preference: Preference) -> str:
     if not preference.eligible:
         return f"No test meets the requirements. {caveat}"
     if name is None:
-        return f"No one test agrees best with the comparator on every count. {caveat}"
+        return f"No single test agrees best with the comparator on every measure. {caveat}"
     lead = "agrees best with the comparator"
     if len(preference.eligible) == 1:
         lead = "alone meets the requirements"
     elif preference.goal:
         lead = f"has {_goal(preference, preference.goal)}"
     doubt = _BIASED if preference.biased else _UNSURE
-    shown = "The data establish this." if preference.conclusive else doubt
+    shown = "Its lead is statistically significant." if preference.conclusive else doubt
     return f"In this sample, {quoted(name)} {lead}. {shown} {caveat}"
 
 
@@ -109,21 +112,25 @@ def _choice(preference: Preference) -> str:
     if not preference.eligible:
         return "No model meets the requirements."
     if len(preference.eligible) == 1:
-        shown = "The data establish that it does better where the others fall short."
+        shown = (
+            "It is significantly better than each other model on a requirement that the other "
+            "does not meet."
+        )
         reason = "it is the only model that meets the requirements in this sample"
     elif preference.goal is None:
         if name is None:
             return _by_priority(preference)
-        shown = "The data establish that it beats each of the others on at least one."
+        shown = "It is significantly better than each other model on at least one of the two."
         reason = "it is no worse on sensitivity and specificity, and better on at least one"
     else:
-        shown, goal = "The data establish this.", _goal(preference, preference.goal)
+        shown, goal = "Its lead is statistically significant.", _goal(preference, preference.goal)
         if name is None:
-            return f"No one model has {goal}."
+            return f"No single model has {goal}."
         if len(preference.best) > 1:
             return (
                 f"Choose {quoted(name)}: it ties for {goal}, and is no worse on sensitivity and "
-                "specificity, and better on one. The data do not establish a lead in the first."
+                "specificity, and better on one. It has no statistically significant lead in the "
+                "measure on which it ties."
             )
         reason = f"it has {goal}"
     doubt = _BIASED if preference.biased else _UNSURE
@@ -153,14 +160,19 @@ def _by_priority(preference: Preference) -> str:
     if sensitive == specific:
         return "Sensitivity and specificity do not single out one model."
     shown = [
-        f"that {quoted(names[0])} has the highest {rate.name}"
+        f"of {quoted(names[0])} in {rate.name}"
         for rate, names in leaders.items()
         if names and not preference.biased and preference.beats_rivals(names[0], rate)
     ]
+    tested = "Neither lead is statistically significant."
+    if preference.biased:
+        tested = "Neither lead is conclusive: the differences may come from a bias."
+    elif shown:
+        tested = "Both leads are statistically significant."
+        tested = tested if shown[1:] else f"Only the lead {shown[0]} is statistically significant."
     return (
-        "No model is better on both sensitivity and specificity. If misses matter most, choose "
-        f"{sensitive}; if false alarms do, {specific}. The data establish "
-        f"{listed(shown) or 'neither difference'}."
+        "No model is better on both sensitivity and specificity. If false negatives matter most, "
+        f"choose {sensitive}. If false positives matter most, choose {specific}. {tested}"
     )
 
 
@@ -176,13 +188,19 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     if goal in RATES and is_binary and not lacks_true_negatives(comparison._first):
         measures = sorted(RATES, key=lambda rate: rate is not goal)
 
+    # Of two models, the one that was given first is the reference, as in the table of all cases.
+    is_reference = not others[1:] and leader == next(
+        name for name in preference.models if name in (leader, *others)
+    )
+
     def lead(contest: ModelComparison, other: str) -> float:
         gaps = ((m, _difference(contest, leader, other, m).value) for m in deciding)
         return sum(gap if m.better == "higher" else -gap for m, gap in gaps)
 
     def row(name: str, contest: ModelComparison) -> list[str]:
         other = others[lowest_first([lead(contest, each) for each in others])[0]]
-        gaps = ((m, _difference(contest, leader, other, m)) for m in measures)
+        pair = (other, leader) if is_reference else (leader, other)
+        gaps = ((m, _difference(contest, *pair, m)) for m in measures)
         cells = (writer.cell(m, gap, "the difference in {}", "") for m, gap in gaps)
         return [name, *([other] if others[1:] else []), *cells, _verdict(contest)]
 
@@ -201,11 +219,12 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
 
     writer.heading(f"By {columns}")
     rival = "the best other model in each group" if others[1:] else quoted(others[0])
+    terms = (rival, quoted(leader)) if is_reference else (quoted(leader), rival)
     what = "Differences"
     if isinstance(comparison._first, ManyClasses) and is_averaged(measures[0]):
         what = "Differences in macro averages"
     writer.say(
-        f"{what} are {quoted(leader)} minus {rival}"
+        f"{what} are {' minus '.join(terms)}"
         f"{', in percentage points' if measures[0].is_share else ''}.",
         f"The groups where {quoted(leader)} does worst come first.",
     )
@@ -238,19 +257,21 @@ def _verdict(contest: ModelComparison) -> str:
         name = f"only {name} qualifies"
     if isinstance(contest, GroupContest) and not is_named(contest.by):
         return f"{name}, not tested"
-    doubt = "may be a bias" if contest._preference.biased else "may be chance"
-    return f"{name}, {'established' if contest.conclusive else doubt}"
+    doubt = "may be biased" if contest._preference.biased else "not significant"
+    return f"{name}, {'significant' if contest.conclusive else doubt}"
 
 
 def _write_notes(writer: Writer, comparison: Comparison) -> None:
-    notes = ["What is established allows for the number of groups; the intervals do not."]
+    notes = [
+        "The tests of significance are adjusted for the number of groups; the intervals are not."
+    ]
     budgets = [limit.measure is FLAGGED_SHARE for limit in writer.analysis.limits]
     if comparison._preference.own_thresholds:
         notes.append("The thresholds were chosen once, on all the cases, as they would be used.")
     if not all(budgets):
         notes.append(
-            "Each group holds the models to the requirements by its own estimates, so a model "
-            "near a limit misses it in some by chance."
+            "The requirements are checked on each group's own estimates, so a model that is near "
+            "a limit will fail it in some groups by chance."
         )
     if any(budgets):
         notes.append("The limit on flagged cases is on all the groups together.")
@@ -276,19 +297,28 @@ def _finding(
     said = set(against)
     for measure, some in beaten.items():
         if rest := [group for group in some if group not in said]:
-            claims.append(f"{quoted(leader)} is beaten on {measure.in_prose} in {_where(rest)}")
+            claims.append(
+                f"{quoted(leader)} has a worse {measure.in_prose} than another model in "
+                f"{_where(rest)}"
+            )
     sentences = []
     if claims:
-        sentences.append(f"{'But' if winner else 'By group,'} {listed(claims)}, beyond chance.")
+        these = "These differences are" if len(claims) > 1 else "This difference is"
+        sentences.append(
+            f"{'But' if winner else 'By group,'} {listed(claims)}. {these} statistically "
+            "significant."
+        )
     elif tested:
-        sentences.append(f"No group is shown to prefer {'another' if winner else 'one'} model.")
+        sentences.append(
+            f"In no group is {'another' if winner else 'one'} model significantly better."
+        )
     if winner and (missed := sum(winner in x.ruled_out for x in tested)):
         sentences.append(
-            f"By its estimates, {quoted(winner)} misses a requirement in {missed:,} of "
+            f"By its estimates, {quoted(winner)} does not meet a requirement in {missed:,} of "
             f"{counted(len(tested), 'group')}."
         )
     if lacking := [x for x in groups if x._preference.empty_class]:
-        sentences.append(f"Not tested, for lack of a class: {_where(lacking)}.")
+        sentences.append(f"Not tested, because one class has no cases: {_where(lacking)}.")
     if not all(is_named(x.by) for x in groups):
         sentences.append("The rows with no group value are not tested: see (empty) below.")
     return " ".join(sentences)

@@ -415,7 +415,8 @@ def _cautions(
         yield Notice(
             "unpaired_counts",
             "The class totals match, so these may be the same cases. Counts do not say how cases "
-            "pair up, so they are treated as unpaired; row-level data would give a sharper test.",
+            "pair up, so they are treated as unpaired; row-level data would give a more powerful "
+            "test.",
         )
     yield from about_auc_difference(model.curve for model in models if isinstance(model, WithCurve))
 

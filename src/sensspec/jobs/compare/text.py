@@ -21,6 +21,7 @@ from sensspec.counts.models import (
 from sensspec.counts.table import Table
 from sensspec.errors import accept_option, counted, listed
 from sensspec.inference.comparison import (
+    Preference,
     better_alternatives,
     class_masses,
     measures_over_all_classes,
@@ -48,11 +49,20 @@ from sensspec.output.model import (
     Subject,
     Total,
 )
-from sensspec.prose.wording import cost_clause, count_rows, rows_to_show, rule_of
+from sensspec.output.short_thresholds import shortest_threshold
+from sensspec.prose.wording import (
+    AHEAD,
+    ahead,
+    cost_clause,
+    count_rows,
+    rows_to_show,
+    rule,
+    rule_of,
+)
 from sensspec.prose.writer import Writer, write_correction
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import number, p_value, percent
-from sensspec.values.checks import NOBODY
+from sensspec.values.checks import NOBODY, Threshold
 from sensspec.values.labels import Label
 
 COMBINED = {"both": "Both positive", "either": "Either positive"}
@@ -62,7 +72,9 @@ def describe(comparison: Comparison) -> Document:
     preference = comparison._preference
     writer = Writer(preference.analysis, comparison.input)
     first = next(iter(preference.models.values()))
-    rules = {rule_of(x) for x in preference.models.values() if not isinstance(x, ManyClasses)}
+    rules = {
+        _rule(preference, x) for x in preference.models.values() if not isinstance(x, ManyClasses)
+    }
     writer.rule = rules.pop() if len(rules) == 1 else None
     if isinstance(first, OverReaders):
         write_design(writer, first)
@@ -77,14 +89,17 @@ def describe(comparison: Comparison) -> Document:
     writer.methods.append(f"The models were compared {pairing}.")
     if comparison.input.unverified:
         lead = (
-            "The counts are of the verified cases. A call here is that of all the models together."
+            "The counts are of the verified cases. A test result here is the combined result of "
+            "all the models."
         )
         write_correction(writer, lead)
     masses = class_masses(preference.models.values())
     is_in_sample = writer.analysis.prevalence is None and not writer.analysis.agreement
     if isinstance(first, WithTable) and is_in_sample and mixes_differ(masses):
         shares = listed(percent(row[0] / row.sum()) for row in masses)
-        writer.say(f"They differ in prevalence ({shares}), so their PPV and NPV do not compare.")
+        writer.say(
+            f"They differ in prevalence ({shares}), so their PPV and NPV cannot be compared."
+        )
     if unclear := [x for x in preference.models.values() if isinstance(x, TableWithInconclusive)]:
         no_area = "They have no score, so there is no AUC." if any(map(rule_of, unclear)) else None
         writer.say("Inconclusive results are counted as wrong.", no_area)
@@ -95,7 +110,9 @@ def describe(comparison: Comparison) -> Document:
         _write_classes(writer, comparison)
     else:
         every = [m for m in OF_TABLE.values() if comparison._all]
-        _write_points(writer, comparison.models, [preference.goal, *writer.analysis.asked, *every])
+        _write_points(
+            writer, preference, comparison.models, [preference.goal, *writer.analysis.asked, *every]
+        )
     writer.partial_range()
     if preference.own_thresholds:
         _write_own_thresholds(writer)
@@ -103,14 +120,20 @@ def describe(comparison: Comparison) -> Document:
     if (ratio := comparison.break_even_cost_ratio) is not None:
         sensitive, specific = (names_of(preference.leaders(m, comparison.models)) for m in RATES)
         writer.say(
-            f"At a prevalence of {percent(comparison._prevalence or 0)}, the choice flips where a "
-            f"miss costs {number(ratio)} times as much as a false alarm: above that {sensitive} "
-            f"is cheaper, and below it {specific}."
+            f"At a prevalence of {percent(comparison._prevalence or 0)}, {sensitive} has the "
+            f"lower expected cost if a false negative costs more than {number(ratio)} times as "
+            f"much as a false positive. If it costs less than that, {specific} has the lower "
+            "expected cost."
         )
     if comparison.combined:
         writer.heading("The two tests together")
-        _write_points(writer, {COMBINED[k]: p for k, p in comparison.combined.items()}, [])
-        writer.say("To need both positive is to screen with one and confirm with the other.")
+        _write_points(
+            writer, preference, {COMBINED[k]: p for k, p in comparison.combined.items()}, []
+        )
+        writer.say(
+            "Requiring both tests to be positive is the same as screening with one and "
+            "confirming with the other."
+        )
     if biases := comparison._biases:
         writer.say(
             f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
@@ -129,20 +152,23 @@ def describe(comparison: Comparison) -> Document:
 
 def _write_own_thresholds(writer: Writer) -> None:
     writer.say(
-        "The thresholds were chosen on this data, so each model's figures flatter it. The "
-        "differences below allow for that choice. For a threshold that is guaranteed to keep a "
+        "The thresholds were chosen on this data, so each model's estimates are optimistic. The "
+        "differences below allow for that choice. For a threshold that is guaranteed to meet a "
         "requirement on new cases, use the threshold command on the model that you choose."
     )
     writer.methods.append("Each model's threshold was chosen on this data, for the same aims.")
 
 
 def _write_points(
-    writer: Writer, points: Mapping[str, Point], more: Iterable[Measure | None]
+    writer: Writer,
+    preference: Preference,
+    points: Mapping[str, Point],
+    more: Iterable[Measure | None],
 ) -> None:
     models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
     first, rows = next(iter(models.values())), []
     if direction_of(first):
-        rules = (_called_positive(model) for model in models.values())
+        rules = (_called_positive(preference, model) for model in models.values())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables, agreement=writer.analysis.agreement)
@@ -168,9 +194,22 @@ def _write_points(
             writer.effective_sizes(model, f" for {name}")
 
 
-def _called_positive(model: Model) -> str:
+def _threshold(preference: Preference, model: Model) -> Threshold | None:
+    """Return a model's threshold: as it was given, or if we chose it with the fewest digits."""
+    at = threshold_of(model)
+    if at is not None and preference.own_thresholds and isinstance(model, WithCurve):
+        return shortest_threshold(model.curve, at)
+    return at
+
+
+def _rule(preference: Preference, model: Model) -> str | None:
+    at, direction = _threshold(preference, model), direction_of(model)
+    return None if at is None or direction is None else rule(at, direction)
+
+
+def _called_positive(preference: Preference, model: Model) -> str:
     direction = direction_of(model)
-    return rule_of(model) or (f"{direction} scores" if direction else "as called")
+    return _rule(preference, model) or (f"{direction} scores" if direction else "as called")
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
@@ -239,18 +278,22 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
     grids: dict[tuple[str, str], list[list[str]]] = {}
     for each, measure, found in shown:
         ps = [found.p, found.p_adjusted] if adjusted else [found.p]
-        row = [_row_name(measure, each.label, classes=classes), writer.gap(measure, found)]
+        gap = negated(found)
+        row = [_row_name(measure, each.label, classes=classes), writer.gap(measure, gap)]
         row += [p_value(_p_or_nan(p), 1 - analysis.settings.level) for p in ps]
-        grids.setdefault((each.a, each.b), []).append(row)
+        grids.setdefault((each.a, each.b), []).append(
+            [*row, ahead(measure.better, gap, each.b, each.a)]
+        )
     for (a, b), rows in grids.items():
-        header = Subject(f"{a} minus {b}"), "Difference", "p"
-        writer.grid((*header, "Adjusted p") if adjusted else header, rows, "llr")
+        tests = ["p", "Adjusted p"] if adjusted else ["p"]
+        header = Subject(f"{b} minus {a}"), "Difference", *tests, AHEAD
+        writer.grid(header, rows, f"ll{'r' * len(tests)}l")
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
     if adjusted and comparison._preference.deciding_measures:
         writer.say(
-            "A lead in any required measure, or in the aim, could settle the choice, so their "
-            "p-values are adjusted together."
+            "A difference in any required measure, or in the measure being optimized, could "
+            "decide the choice, so their p-values are adjusted together."
         )
     if adjusted:
         writer.methods.append("P-values were adjusted for their number by Holm's method.")
@@ -270,7 +313,8 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
         writer.charts["forest"] = _forest(writer, comparison, order)
         return
     if curves := {n: m.curve for n in order if isinstance(m := preference.models[n], WithCurve)}:
-        marks = [Mark(n, n, s._cut) for n, s in summaries.items() if s.threshold is not None]
+        cuts = ((n, _threshold(preference, m)) for n, m in preference.models.items())
+        marks = [Mark(n, n, at) for n, at in cuts if at is not None]
         drawn = curves, marks, analysis.settings
         calls = {
             n: m.table
@@ -343,13 +387,15 @@ def _cost_explorer(comparison: Comparison, order: list[str]) -> CostExplorer | N
     first = next(iter(models.values()))
     sample = first.at(NOBODY) if isinstance(first, Curve) else first
     prevalence = comparison._prevalence or OF_TABLE["prevalence"].of_table(sample)
-    notes = ["Models that miss a requirement are left out."] if preference.ruled_out else []
+    notes = ["Models that do not meet a requirement are left out."] if preference.ruled_out else []
     if any(isinstance(model, Curve) for model in models.values()):
         notes.append(
-            "Each score takes its best round threshold for these costs, which flatters it."
+            "Each score uses its best round threshold for these costs, so its cost is optimistic."
         )
     elif any(isinstance(preference.models[name], WithCurve) for name in models):
         notes.append("Each model keeps the threshold that it has above.")
-    named = {x: at for x in models if (at := threshold_of(preference.models[x])) is not None}
+    named = {
+        x: at for x in models if (at := _threshold(preference, preference.models[x])) is not None
+    }
     costs = analysis.cost.costs if analysis.cost else None
     return CostExplorer(models, costs, prevalence, " ".join(notes), named)

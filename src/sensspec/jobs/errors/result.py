@@ -66,7 +66,7 @@ class ErrorList(Result):
 
     def _on_screen(self) -> Document:
         document = self._document()
-        return replace(document, blocks=list(map(_with_short_cells, document.blocks)))
+        return replace(document, screen=list(map(_with_short_cells, document.blocks)))
 
 
 def _with_short_cells(block: Block) -> Block:

@@ -20,7 +20,11 @@ from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
 
 _SHOWN = 10  # errors in all, unless so many of each kind are asked for
-_NOUNS: dict[Kind, str] = {"miss": "miss", "false_alarm": "false alarm", "confusion": "confusion"}
+_NOUNS: dict[Kind, str] = {
+    "miss": "false negative",
+    "false_alarm": "false positive",
+    "confusion": "misclassification",
+}
 _AMONG: dict[Cells, str] = {POSITIVES: "Positives", NEGATIVES: "Negatives"}
 _SLICE_METHOD = (
     "Each slice was tested against the other cases, one-sided and with Holm's adjustment over all "
@@ -61,11 +65,14 @@ def _totals(result: ErrorList) -> str:
     else:
         parts[-1] += f" among {counted(counts.cases, 'case')}"
     if result.labels:
-        return f"Over {counted(len(result.labels), 'label')} together, it makes {listed(parts)}."
+        return (
+            f"Over {counted(len(result.labels), 'label')} together, the model makes "
+            f"{listed(parts)}."
+        )
     if result.threshold is None or result.direction is None:
-        return f"It makes {listed(parts)}."
+        return f"The model makes {listed(parts)}."
     given = rule(result.threshold, result.direction)
-    return f"At the threshold given ({given}), it makes {listed(parts)}."
+    return f"At the threshold given ({given}), the model makes {listed(parts)}."
 
 
 def _write_measures(writer: Writer, result: ErrorList) -> None:
@@ -85,7 +92,9 @@ def _write_labels(writer: Writer, result: ErrorList, model: ManyLabels) -> None:
     orders = (lowest_first([-own[kind].cases for own in totals]) for kind in result.totals)
     shown, left_out = rows_to_show(rows, *orders, unranked=MOST_UNRANKED)
     writer.grid(
-        ("Label", "Misses", "False alarms", "Flagged by" if rows[0][3] else ""), shown, "lrrl"
+        ("Label", "False negatives", "False positives", "Positive when" if rows[0][3] else ""),
+        shown,
+        "lrrl",
     )
     writer.left_out(left_out, "labels", "the most errors")
 
@@ -108,7 +117,7 @@ def _write_errors(writer: Writer, result: ErrorList) -> None:
     everything = sum(total.rows for total in result.totals.values())
     kept = "all" if len(result.errors) == everything else "the first"
     writer.say(
-        "The score is the chance of the positive class." if result._from_confidence else None,
+        "The score is the probability of the positive class." if result._from_confidence else None,
         None if result.errors[0].row is None else "Row 1 is the first row of data.",
         f"The JSON and CSV outputs hold {kept} {len(result.errors):,}."
         if drawn < len(result.errors)
@@ -166,21 +175,25 @@ def _write_slices(writer: Writer, result: ErrorList) -> str:
     if not tried:
         return "No slice could be tested."
     writer.methods.append(_SLICE_METHOD)
-    writer.heading("Where it does worse than in the rest")
+    writer.heading("Slices where the model does worse than in the rest")
     if slices:
         _write_found(writer, slices)
     small = result._too_small
     writer.say(
-        f"Tried: {counted(tried, 'slice')} of {listed(searched)}.",
+        f"Tested: {counted(tried, 'slice')} of {listed(searched)}.",
         f"Too small to test: {small:,} more." if small else None,
-        "Those above are worse beyond chance, allowing for that many tries. A column need not be "
-        "the cause, and slices of two columns may hold the same cases."
+        "The slices above are significantly worse, after adjusting for the number of tests. A "
+        "column may not be the cause, and slices of two columns may hold the same cases."
         if slices
-        else "None is worse beyond chance.",
-        "A slice that is not named may still be worse: a small one is hard to show.",
+        else "None is significantly worse.",
+        "A slice that is not named may still be worse: a difference is hard to detect in a small "
+        "slice.",
     )
     if not slices:
-        return f"None of {counted(tried, 'slice')} is shown to be worse, though one may be."
+        return (
+            f"None of {counted(tried, 'slice')} is significantly worse, though a real difference "
+            "may have gone undetected."
+        )
     first, measure = slices[0], MEASURES[slices[0].measure]
     where = "is empty" if first.value is None else f"is {quoted(first.value)}"
     values = " against ".join(format_value(measure, x.value) for x in (first.estimate, first.rest))
@@ -205,5 +218,7 @@ def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
         among = _AMONG.get(measure.within, "Cases")
         writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl")
     if left_out := len(slices) - len(shown):
-        writer.say(f"Shown are the {len(shown)} largest gaps; {left_out:,} more are in the JSON.")
+        writer.say(
+            f"The table has the {len(shown)} largest gaps; {left_out:,} more are in the JSON."
+        )
     writer.charts["forest"] = ForestChart([Panel.of(MEASURES[x]) for x in panels], forest)

@@ -181,7 +181,7 @@ def _does_not_fit(whole: PrevalenceStudy, groups: Sequence[str]) -> Notice:
         "rates_do_not_fit",
         f"At these rates the flagged share runs from {percent(1 - specificity)}, where no case is "
         f"positive, to {percent(sensitivity)}, where all are. {where}. Chance can do that near "
-        "either end; otherwise the test errs at other rates on these cases than where it was "
+        "either end; otherwise the test has other error rates on these cases than where it was "
         "checked. Verify a random sample of these cases.",
         f"The share flagged{' in some groups' if whole.fits else ''} is outside what the test's "
         "rates allow, so those may not hold for these cases.",
@@ -210,7 +210,8 @@ def _about_groups(cases: Population, settings: Settings) -> Iterator[Notice]:
     if differ:
         yield Stop(
             "rates_differ",
-            f"Among the verified cases of the groups, {listed(differ)}, beyond chance. Estimate "
-            f"one group at a time, with {option('where')}.",
-            "The verified cases show that its rates differ by group, so those may be far off.",
+            f"Among the verified cases of the groups, {listed(differ)}, which is statistically "
+            f"significant. Estimate one group at a time, with {option('where')}.",
+            "The verified cases show that its rates differ by group, so the groups' estimates "
+            "may be badly biased.",
         )

@@ -33,7 +33,7 @@ def describe(result: PrevalenceEstimate) -> Document:
     else:
         _write_assumption(writer, result)
     _write_narrowing(writer, result)
-    rows = [("Flagged by the test", [result.flagged_share]), ("Corrected", [shares["prevalence"]])]
+    rows = [("Test positive", [result.flagged_share]), ("Corrected", [shares["prevalence"]])]
     writer.charts["forest"] = ForestChart([Panel("Share of the cases", "share")], rows)
     finding = _finding(writer, result)
     if result.groups:
@@ -67,20 +67,27 @@ def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
 
 def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
     found, test = result.prevalence, result._study.test
-    flagged = f"the {percent(result.flagged_share.value)} that the test flags"
+    flagged = f"the {percent(result.flagged_share.value)} that test positive"
     if found.note == DOES_NOT_FIT:
         return f"No prevalence explains {flagged}."
     if not result._study.fits:
         limits = writer.interval(_PREVALENCE, found)
-        return f"Only chance explains {flagged}, and then the prevalence would be {limits}."
+        return (
+            "At the test's sensitivity and specificity, no prevalence would be expected to give "
+            f"{flagged}. If the difference is due to chance, the prevalence is {limits}."
+        )
     if not math.isnan(found.value):
-        return f"The corrected prevalence is {writer.cell(_PREVALENCE, found)}, against {flagged}."
+        return (
+            f"The corrected prevalence is {writer.cell(_PREVALENCE, found)}, compared with "
+            f"{flagged}."
+        )
     fix = "Verify both positive and negative cases."
     if isinstance(test, PartlyVerified) and not math.isnan(found.lower):
         limits = writer.interval(_PREVALENCE, found)
         return (
-            f"The prevalence is from {limits}, against {flagged}. {what_to_verify(test)} Until "
-            "then the range allows for any truth in those cases, and there is no single estimate."
+            f"The prevalence is from {limits}, compared with {flagged}. {what_to_verify(test)} "
+            "Until then the range covers every possible true result of those cases, and there is "
+            "no single estimate."
         )
     if isinstance(test, PartlyVerified):
         return f"The prevalence is undefined, and may be far from {flagged}. {what_to_verify(test)}"
@@ -98,9 +105,9 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
 
 def _write_assumption(writer: Writer, result: PrevalenceEstimate) -> None:
     writer.say(
-        "The correction holds only if the test finds positives and clears negatives as well in "
-        "these cases as where it was checked. It fails if the test's result decided which cases "
-        "were checked."
+        "The correction holds only if the test has the same sensitivity and specificity in these "
+        "cases as in those on which it was checked. It fails if the test's result decided which "
+        "cases were checked."
     )
     writer.methods.append(
         "The flagged share was corrected for the test's sensitivity and specificity (Rogan and "
@@ -130,7 +137,7 @@ def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
     writer.say(
         f"More {plan.more} cases would narrow the interval more than more {other} ones.",
         halving and f"{halving} it.",
-        kind and f"Verifying {kind} tells most.",
+        kind and f"Verifying {kind} would narrow it most.",
     )
     if isinstance(study, VerifiedAtRandom) and plan.judged != judged and any(study.test.unverified):
         gain = percent(max(study.gain_from_verifying_all, 0), digits=0)
@@ -160,7 +167,7 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
             undefined.setdefault(each.prevalence.note, []).append(group_name(each.by))
     at_random = result.verified == "at-random"
     for why, names in undefined.items():
-        fix = "Verify some of those calls there." if at_random else None
+        fix = "Verify some cases with that result there." if at_random else None
         writer.say(f"There is no single estimate in {listed(names, most=5)}, where {why}.", fix)
     lines: list[tuple[str, list[Estimate]]] = [
         (

@@ -17,7 +17,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.table import FN, NOT_COUNTED, TN
 from sensspec.data.label import HIGHEST_SCORE
-from sensspec.errors import counted, listed, quoted
+from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.groups import (
     ComparisonWithRest,
     compare_with_rest,
@@ -50,8 +50,10 @@ from sensspec.output.model import (
     RocChart,
     Total,
 )
+from sensspec.output.text import format_value
 from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, rows_to_show, rule_of, with_short_names
 from sensspec.prose.writer import Writer
+from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
 
@@ -93,11 +95,11 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         _write_matrix(writer, matrix)
     if matrix is not None and matrix.classes.background:
         writer.say(
-            f"{quoted(matrix.classes.outside[0])} is no class, and {NOT_COUNTED[TN,]}, so "
-            "specificity and all else that needs them is undefined."
+            f"{quoted(matrix.classes.outside[0])} is not a class, and {NOT_COUNTED[TN,]}, so "
+            "specificity and every other measure that needs them is undefined."
         )
     elif matrix is not None and matrix.classes.outside:
-        writer.say("An inconclusive result counts as a miss of its true class.")
+        writer.say("An inconclusive result counts as a false negative for its true class.")
     if report._name == HIGHEST_SCORE:
         writer.say("Each case is predicted as the class of its highest score.")
     if matrix is not None and len(labels) > _MOST_IN_GRID:
@@ -105,10 +107,14 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     lowest = listed((measure.in_prose for measure in orders), last="or")
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
-    write_each(writer, {label: classes[label] for label in shown}, report, "Class", worse)
+    write_class_tables(writer, {label: classes[label] for label in shown}, report, worse)
 
-    writer.heading("Over all classes")
-    writer.measures([MEASURES[name] for name in report.measures], report.measures)
+    with writer.only("saved", unless=report._all):
+        writer.heading("Over all classes")
+        writer.measures([MEASURES[name] for name in report.measures], report.measures)
+    if not report._all:
+        with writer.only("screen"):
+            _write_overall(writer, report)
     if curves:
         writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
     if matrix is not None:
@@ -116,8 +122,16 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
             size = f"{accuracy.effective_size:,.0f} for the {accuracy.denominator:,} cases"
             writer.say(f"Effective sample size: {size}.")
         if len(labels) <= _MOST_IN_GRID:
-            _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
+            with writer.only("saved", unless=report._all):
+                _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
         writer.charts["matrix"] = MatrixChart(matrix.whole)
+    if not report._all:
+        with writer.only("screen"):
+            is_unlisted = len(labels) <= _MOST_IN_GRID and report.confusions
+            writer.say(
+                _commonest(matrix) if matrix is not None and is_unlisted else None,
+                f"For more measures of each class, add {option('all', True)}.",
+            )
     writer.methods.append("Each class was judged against all the others taken together.")
     if curves:
         order = by_auc if len(labels) > MOST_CURVES else range(len(labels))
@@ -142,6 +156,23 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
     sentences = means, worse_sentence, _lowest(lead, against_rest, labels)
     return " ".join(filter(None, sentences))
+
+
+def _write_overall(writer: Writer, report: Report) -> None:
+    """State the measures over all classes, and the macro averages that the one table lacks."""
+    macro = report.averages["macro"]
+    found = [(m.in_prose, m, x) for name, x in report.measures.items() for m in [MEASURES[name]]]
+    found += [
+        (f"macro-average {m.in_prose}", m, macro[m.name])
+        for m in (PPV, OF_TABLE["f1"])
+        if m.name in macro
+    ]
+    said = (
+        f"{name} is {writer.cell(m, x)}" + (f" [{x.note}]" if x.note else "")
+        for name, m, x in found
+        if m is not OF_TABLE["balanced_accuracy"]  # it is the macro-average sensitivity
+    )
+    writer.say(f"Over all classes, {listed(said, most=len(found))}.")
 
 
 def _write_matrix(writer: Writer, matrix: Matrix) -> None:
@@ -174,8 +205,8 @@ def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
     said = [writer.cell(m, report.measures[m.name]) for m in (overall, kappas[-1])]
     kappa = "quadratic weighted kappa" if matrix.classes.ordered else "kappa"
     return (
-        f"{overall.title} is {said[0]} and {kappa} is {said[1]}. Neither test is known to be "
-        "right, so this is not accuracy."
+        f"{overall.title} is {said[0]} and {kappa} is {said[1]}. Neither test is a reference "
+        "standard, so this is agreement and not accuracy."
     )
 
 
@@ -190,7 +221,7 @@ def _averages(
     return (
         f"Averaged over the {counted(classes, 'true class')}, {' and '.join(means)}. The averages "
         f"leave out {counted(strays, 'label')} found only among the predictions, where each such "
-        "prediction is a miss of its true class."
+        "prediction is a false negative for its true class."
     )
 
 
@@ -208,10 +239,10 @@ def _lowest(measure: Measure, against_rest: ComparisonWithRest, labels: list[Lab
         which = "class" if len(lowest) == 1 else "classes"
         sentences.append(
             f"The lowest {measure.in_prose} is in {which} "
-            f"{listed((quoted(labels[i]) for i in lowest), most=3)}, which may be chance."
+            f"{listed((quoted(labels[i]) for i in lowest), most=3)}, but this may be due to chance."
         )
     if small := [quoted(labels[i]) for i in defined if values[i] <= least and i not in judged]:
-        sentences.append(f"Low, but too small to judge: {listed(small, most=3)}.")
+        sentences.append(f"Also low, but with too few cases to judge: {listed(small, most=3)}.")
     return " ".join(sentences)
 
 
@@ -221,12 +252,12 @@ def _commonest(matrix: Matrix) -> str:
     tied = [first, *(x for x in others if math.isclose(x.share, first.share))]
     size = f"{percent(first.share)} of all cases by weight"
     size = size if matrix.weighted else counted(first.count, "case")
-    pairs = [f"{quoted(x.truth)} taken for {quoted(x.prediction)}" for x in tied]
+    pairs = [f"{quoted(x.truth)} predicted as {quoted(x.prediction)}" for x in tied]
     if len(tied) == 1:
-        return f"The commonest confusion is {pairs[0]}, in {size}."
+        return f"The most common error is {pairs[0]}, in {size}."
     if len(tied) > _MOST_TIED:
-        return f"More than {_MOST_TIED} confusions tie as the commonest, each in {size}."
-    return f"The commonest confusions tie, each in {size}: {listed(pairs)}."
+        return f"More than {_MOST_TIED} errors tie as the most common, each in {size}."
+    return f"The most common errors tie, each in {size}: {listed(pairs)}."
 
 
 def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix) -> None:
@@ -245,20 +276,47 @@ def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix
         writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 
 
-def write_each(
+def write_class_tables(
+    writer: Writer, classes: Mapping[Label, Point], report: Report, worse: Collection[Label] = ()
+) -> None:
+    """Write the measures of each class. A default screen has one table of them."""
+    grids = _grids(writer, classes, report)
+    with writer.only("saved", unless=report._all):
+        _write_grids(writer, grids, classes, report, "Class", worse)
+    if not report._all:
+        main = (SENSITIVITY, PPV) if lacks_true_negatives(report._model) else grids[0]
+        asked_for = [grid for grid in grids if grid not in _GRIDS]
+        with writer.only("screen"):
+            _write_grids(writer, [main, *asked_for], classes, report, "Class", worse, brief=True)
+
+
+def _grids(
+    writer: Writer, classes: Mapping[Label, Point], report: Report
+) -> list[Sequence[Measure]]:
+    """Return the measures of each class, in groups that fit side by side."""
+    available = writer.analysis.measures_of(next(iter(classes.values()))._model)
+    usual = [measure for grid in _GRIDS for measure in grid]
+    rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
+    grids = *_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))
+    return [grid for grid in grids if grid[0] in available]
+
+
+def _write_grids(
     writer: Writer,
+    grids: Sequence[Sequence[Measure]],
     classes: Mapping[Label, Point],
     report: Report,
     noun: str,
     worse: Collection[Label] = (),
+    *,
+    brief: bool = False,
 ) -> None:
-    """Write the measures of each class. The first grid highlights those `worse` than the rest."""
-    available = writer.analysis.measures_of(next(iter(classes.values()))._model)
-    usual = [measure for grid in _GRIDS for measure in grid]
-    rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
-    for grid in (*_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))):
-        if grid[0] not in available:
-            continue
+    """Write the measures of each class. The first grid highlights those `worse` than the rest.
+
+    If `brief`, a micro or weighted average is left out where it reads the same as the macro one.
+    """
+    macro = report.averages["macro"]
+    for grid in grids:
         rows = [
             [
                 Highlighted(str(x), "worse") if x in worse else str(x),
@@ -268,21 +326,26 @@ def write_each(
         ]
         worse = ()
         for kind, means in report.averages.items():
-            if grid[0].name in means:
+            is_repeat = kind != "macro" and _values(grid, means) == _values(grid, macro)
+            if grid[0].name in means and not (brief and is_repeat):
                 what = f"{kind} averages"
                 cells = (
                     writer.cell(m, means[m.name], what) if m.name in means else "" for m in grid
                 )
                 rows.append([Total(f"{kind.capitalize()} average"), *cells])
         header = [noun, *(measure.title for measure in grid)]
-        if grid is RATES and report.matrix is not None:
+        if grid[0] is SENSITIVITY and report.matrix is not None:
             sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())
             writer.grid([*header, "Cases"], [[*row, next(sizes, "")] for row in rows], "lllr")
         else:
             writer.grid(header, rows, "l")
-    means = {m: report.averages["macro"].get(m.name) for m in usual}
-    noted = {m: e.note for m, e in means.items() if e and e.note and e.method}
+    shown = {m: macro.get(m.name) for grid in (grids if brief else _GRIDS) for m in grid}
+    noted = {m: e.note for m, e in shown.items() if e and e.note and e.method}
     writer.say(*(f"The average {m.in_prose} {note}." for m, note in noted.items()))
+
+
+def _values(measures: Sequence[Measure], estimates: Mapping[str, Estimate]) -> list[str]:
+    return [format_value(m, estimates[m.name].value) for m in measures if m.name in estimates]
 
 
 def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
@@ -304,12 +367,18 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
         own, sizes = parts[label].model, class_sizes(parts[label].model)
         called = rule_of(own) or (f"{points[label].direction} scores" if not has_tables else "")
         rows.append([str(label), f"{sum(sizes.values()):,}", f"{sizes['positive']:,}", called])
-    writer.grid(("Label", "Cases", "Positive", "Flagged by" if rows[0][3] else ""), rows, "lrrl")
+    writer.grid(("Label", "Cases", "Positive", "Positive when" if rows[0][3] else ""), rows, "lrrl")
     writer.heading(f"Each label, with {writer.level} intervals")
-    write_each(writer, {label: points[label] for label in shown}, report, "Label")
+    each = {label: points[label] for label in shown}
+    grids = _grids(writer, each, report)
+    with writer.only("saved"):
+        _write_grids(writer, grids, each, report, "Label")
+    with writer.only("screen"):
+        _write_grids(writer, grids, each, report, "Label", brief=not report._all)
     writer.say(
-        "A macro average counts each label alike, a weighted one by its positives, and a micro one "
-        "pools their rows. The intervals allow for labels that share rows."
+        "A macro average gives each label the same weight. A weighted average weights each label "
+        "by its number of positives. A micro average pools the rows of all labels. The intervals "
+        "allow for labels that share rows."
     )
     writer.methods.append("Each label was judged on the rows that have it.")
 

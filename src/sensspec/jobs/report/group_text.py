@@ -56,8 +56,8 @@ _METHOD = (
     "Fisher's was adjusted. The intervals of these comparisons were not adjusted."
 )
 _ADJUSTMENT_NOTE = (
-    "The adjusted p allows for the number of groups and measures. The intervals do not, so among "
-    "many, some will show a difference by chance."
+    "The p-values are adjusted for the number of groups and measures. The intervals are not, so "
+    "some of them may show a difference by chance."
 )
 _UNTESTED = "A difference is not tested where either group has too few cases for the measure."
 
@@ -72,7 +72,7 @@ def write_groups(writer: Writer, report: Report) -> str:
         shown = _to_show(report, [measure])
         _write_values(writer, report, measure, shown, total)
         writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measure))
-        _write_difference(writer, measure, differences[measure.name])
+        _write_difference(writer, report, measure)
         write_contrasts(writer, report, measure, shown)
     if tested := any(each.gap for each in differences.values()):
         writer.methods.append(
@@ -97,7 +97,7 @@ def write_without_total(writer: Writer, report: Report) -> str:
         write_contrasts(writer, report, measure, _to_show(report, [measure]))
         if known := [x for x in comparison.values if not math.isnan(x)]:
             ends = f"{format_value(measure, min(known))} to {format_value(measure, max(known))}"
-            ranges.append(f"{measure.in_prose} runs from {ends}")
+            ranges.append(f"{measure.in_prose} ranges from {ends}")
     writer.left_out(len(groups) - len(shown), "groups", "the worst values")
     if writer.analysis.prevalence:
         writer.heading(f"At a prevalence of {given_percent(writer.analysis.prevalence)}")
@@ -205,16 +205,17 @@ def _findings(writer: Writer, report: Report) -> list[str]:
     if not any(m and m.better for m in said):
         if unplaced := [m.in_prose for m in differ if m.better]:
             text = (
-                f"The groups differ in {listed(unplaced)}, though no one group stands out as worse."
+                f"The groups differ in {listed(unplaced)}, but no single group is significantly "
+                "worse than the rest."
             )
             sentences.append(text)
         elif not report.reference_group and (rest := [m.in_prose for m in tested if m.better]):
             sentences.append(
-                f"No group is shown to be worse than the rest in {listed(rest, last='or')}."
+                f"No group is significantly worse than the rest in {listed(rest, last='or')}."
             )
     if not sentences and tested:
         measures = listed((m.in_prose for m in tested), last="or")
-        return [f"The groups are not shown to differ in {measures}."]
+        return [f"The groups do not differ significantly in {measures}."]
     return sentences
 
 
@@ -237,7 +238,7 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
         return ""
     names, settings = listed(m.in_prose for m in moved), writer.analysis.settings
     if not isinstance(report._model, WithTable | WithCurve):
-        writer.say(f"A different mix of classes in a group is enough to move its {names}.")
+        writer.say(f"A different mix of classes in a group is enough to change its {names}.")
         return ""
     if prevalence := writer.analysis.prevalence:
         writer.say(
@@ -265,42 +266,53 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
         return ""
     low, high = (f"{shares[end]} in {group_name(keys[ends[end]])}" for end in (0, -1))
     writer.say(
-        f"Prevalence runs from {low} to {high}. That alone moves {names}, even if the model finds "
-        "positives and clears negatives equally well in every group."
+        f"Prevalence ranges from {low} to {high}. That alone changes {names}, even if sensitivity "
+        "and specificity are the same in every group."
     )
     if found.p < 1 - settings.level:
         between = f"between the groups ({shares[0]} to {shares[-1]})"
-        return f"Prevalence differs {between}, and that alone can move {names}."
+        return f"Prevalence differs {between}, and that alone can change {names}."
     return ""
 
 
-def _write_difference(writer: Writer, measure: Measure, difference: GroupDifference) -> None:
+def _write_difference(writer: Writer, report: Report, measure: Measure) -> None:
+    difference = report.group_differences[measure.name]
     if difference.gap is None:
         writer.say(f"{measure.title} is not compared between groups: {difference.note}.")
         return
     risk = 1 - writer.analysis.settings.level
     p = p_clause(difference.p, risk)
     if difference.p < risk:
-        verdict = f"{measure.title} differs between groups ({p})."
+        verdict = f"{measure.title} differs significantly between groups ({p})."
     elif difference.worse:
-        verdict = f"A test of all groups at once does not pick up the difference ({p})."
+        verdict = f"A test of all groups at once is not statistically significant ({p})."
     else:
-        verdict = f"{measure.title} is not shown to differ between groups ({p})."
+        verdict = f"{measure.title} does not differ significantly between groups ({p})."
     writer.used(f"the test of equal {measure.in_prose} in all groups", difference.method)
     ends = f"{group_name(difference.highest)} minus {group_name(difference.lowest)}"
     gap = writer.gap(measure, difference.gap, "the largest gap in {}")
-    sentences = [verdict, f"The largest gap, {ends}, is {gap}."]
+    has_gap = report._all or difference.p < risk or difference.worse
+    with writer.only("saved", unless=bool(has_gap)):
+        writer.say(verdict, f"The largest gap, {ends}, is {gap}.", *_caveats(difference))
+    if not has_gap:
+        with writer.only("screen"):
+            writer.say(verdict, *_caveats(difference, of_gap=False))
+
+
+def _caveats(difference: GroupDifference, *, of_gap: bool = True) -> list[str]:
+    """Name the groups that are worse, too small to judge, or left out of the test."""
+    sentences = []
     if difference.worse:
         worse = listed(group_name(each.by) for each in difference.worse)
-        sentences.append(f"Worse than the rest, beyond chance: {worse}.")
+        sentences.append(f"Significantly worse than the rest: {worse}.")
     if difference.too_small:
         small = listed((group_name(key) for key in difference.too_small), most=5)
         in_gap = any(end in difference.too_small for end in (difference.lowest, difference.highest))
-        left_out = "" if in_gap else ", and left out of the gap"
-        sentences.append(f"Too small to judge{left_out}: {small}.")
+        left_out = ", and left out of the gap" if of_gap and not in_gap else ""
+        sentences.append(f"Too few cases to judge{left_out}: {small}.")
     if difference.note:
         sentences.append(f"The test {difference.note}.")
-    writer.say(*sentences)
+    return sentences
 
 
 def _contrasts(report: Report, measure: Measure) -> dict[int, Contrast]:
@@ -354,8 +366,8 @@ def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | N
         if sides:
             found = ", and ".join(f"{side} in {listed(x, most=3)}" for side, x in sides.items())
             sentences[measure] = (
-                f"Against {name} ({format_value(measure, base)}), {measure.in_prose} is {found}, "
-                "beyond chance."
+                f"Compared with {name} ({format_value(measure, base)}), {measure.in_prose} is "
+                f"significantly {found}."
             )
     ps = [(m, _adjusted(x)) for m in report._against_rest for x in _contrasts(report, m).values()]
     tested = [measure.in_prose for measure, p in ps if not math.isnan(p)]
@@ -365,7 +377,7 @@ def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | N
     if not tested:
         return {None: f"No group can be tested against {name}: there are too few cases or groups."}
     measures = listed(dict.fromkeys(tested), last="or")
-    return sentences or {None: f"No group is shown to differ from {name} in {measures}."}
+    return sentences or {None: f"No group differs significantly from {name} in {measures}."}
 
 
 def period_of(key: GroupKey) -> Period | None:

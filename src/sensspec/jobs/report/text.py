@@ -21,7 +21,12 @@ from sensspec.counts.scarce_truth import KnownRates, PartlyVerified, lacks_a_cal
 from sensspec.counts.table import FP, TP, Table
 from sensspec.errors import option, quoted
 from sensspec.inference.groups import lowest_first
-from sensspec.jobs.report.class_text import write_agreement, write_classes, write_each, write_labels
+from sensspec.jobs.report.class_text import (
+    write_agreement,
+    write_class_tables,
+    write_classes,
+    write_labels,
+)
 from sensspec.jobs.report.group_text import write_groups, write_without_total
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import OperatingPoint
@@ -38,12 +43,14 @@ from sensspec.measures.catalogue import (
 )
 from sensspec.measures.measure import Measure
 from sensspec.output.model import Document, Explorer, PrevalenceChart
+from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.output.text import format_value
 from sensspec.prose.charts import add_charts, flow_of_one
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people, write_prevalence
 from sensspec.prose.wording import MOST_UNRANKED, rows_to_show, rule_of
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.rounding import given_percent, number, percent, threshold_text
+from sensspec.values.checks import Threshold
 
 _SHOWN = [*RATES, PPV, NPV, OF_TABLE["fpr"], OF_TABLE["f1"], ACCURACY]
 _POLICIES = {
@@ -80,7 +87,7 @@ def describe(report: Report) -> Document:
         whose = "the AUC of a class" if isinstance(model, ManyClasses) else "the AUC"
         bound = number(report.auc_error_bound)
         moved = f"Grouping the scores has moved {whose} by at most {bound}."
-        writer.say(moved, "The intervals allow for that.")
+        writer.say(moved, "The intervals allow for that error.")
     if report._show and not report.groups:
         writer.heading("The measures asked for")
         writer.measures(report._show, {m.name: estimate_of(m, report) for m in report._show})
@@ -107,7 +114,7 @@ def _write_readers_of_classes(writer: Writer, report: Report, model: ReadersOfCl
     shown, left_out = rows_to_show(labels, lowest, unranked=MOST_UNRANKED)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     writer.left_out(left_out, "classes", "the lowest sensitivity")
-    write_each(writer, {label: report.classes[label] for label in shown}, report, "Class")
+    write_class_tables(writer, {label: report.classes[label] for label in shown}, report)
     writer.methods.append("Each class was judged against all the others taken together.")
     write_readers(writer, {report._name: report})
     worst, accuracy = labels[lowest[0]], writer.cell(ACCURACY, report.measures.accuracy)
@@ -141,7 +148,9 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         if isinstance(model, PartlyVerified):
             finding += _write_verification(writer, report, model)
         if writer.analysis.agreement:
-            finding.append("Neither test is known to be right, so this is not accuracy.")
+            finding.append(
+                "Neither test is a reference standard, so this is agreement and not accuracy."
+            )
         writer.effective_sizes(model)
         write_prevalence(writer, model.table)
     if isinstance(model, WithCurve) and not writer.analysis.agreement:
@@ -151,14 +160,13 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         writer.partial_range()
     if isinstance(model, Curve):
         writer.effective_sizes(model)
+    stops: dict[str, Threshold] = {}
     if is_scale(report) and not writer.analysis.agreement:
         write_ratings(writer, report, report._name)
     elif isinstance(model, Curve):
-        _write_operating_points(writer, report.operating_points)
+        stops = _write_operating_points(writer, report.operating_points, model)
     if isinstance(model, TableWithInconclusive):
         _write_inconclusive(writer, report, model)
-    floors = report.operating_points if isinstance(model, Curve) and not is_scale(report) else ()
-    stops = {f"{x.fixed.capitalize()} {given_percent(x.floor)}": x._cut for x in floors}
     add_charts(writer, report._name, model, stops=stops)
     if report.input.positive and not (writer.analysis.agreement or lacks_true_negatives(model)):
         writer.charts["flow"] = flow_of_one(report.input, model)
@@ -179,7 +187,7 @@ def _shown(report: Report, table: Table) -> Iterable[Measure]:
 
 def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -> list[str]:
     """Write the correction for partial verification, and return sentences for the finding."""
-    beside = "The uncorrected figures are those of the verified cases alone."
+    beside = "The uncorrected estimates are those of the verified cases alone."
     write_correction(writer, None if table.unchecked_calls else beside)
     if table.direction and not writer.analysis.agreement:
         writer.heading("Over all thresholds")
@@ -192,23 +200,33 @@ def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -
     return [what_to_verify(table), *([] if writer.analysis.agreement else [value])]
 
 
-def _write_operating_points(writer: Writer, points: Sequence[OperatingPoint]) -> None:
+def _write_operating_points(
+    writer: Writer, points: Sequence[OperatingPoint], curve: Curve
+) -> dict[str, Threshold]:
+    """Write the table of operating points, and return their thresholds by name."""
     if not points:
-        return
+        return {}
+    cuts = {
+        f"{p.fixed.capitalize()} {given_percent(p.floor)}": shortest_threshold(curve, p._cut)
+        for p in points
+    }
     what, analysis = "{} at these thresholds", writer.analysis
     judged = [*([PPV] if analysis.prevalence else []), *([analysis.cost] if analysis.cost else [])]
     columns = [
-        ("At least", *(f"{p.fixed.capitalize()} {given_percent(p.floor)}" for p in points)),
+        ("At least", *cuts),
         *((m.title, *(writer.cell(m, p.measures[m.name], what) for p in points)) for m in RATES),
-        ("Threshold", *(threshold_text(point.threshold) for point in points)),
+        ("Threshold", *map(threshold_text, cuts.values())),
         *(writer.judged(measure, [point._model for point in points]) for measure in judged),
     ]
     header, *rows = zip(*columns, strict=True)
     writer.grid(header, rows, "l")
-    writer.say(f"Brackets hold {writer.level} intervals. These thresholds were found in this data.")
+    writer.say(
+        f"Brackets hold {writer.level} intervals. These thresholds were chosen on this data."
+    )
     writer.methods.append(
         "The thresholds at fixed sensitivity and specificity were chosen on this data."
     )
+    return cuts
 
 
 def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclusive) -> None:
@@ -229,7 +247,7 @@ def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclu
         for policy, point in report.inconclusive.items()
     ]
     writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l", writer.scope())
-    writer.methods.append("Inconclusive results were excluded from the main figures.")
+    writer.methods.append("Inconclusive results were excluded from the main estimates.")
 
 
 def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
@@ -253,9 +271,9 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
     writer.grid(header, rows, "lr")
     _write_measures(writer, report, rates)
     writer.say(
-        "There are no intervals, as the rates came without counts. They are taken as exact, and as "
-        "true of these people, who may differ from those studied. If you have the study's table, "
-        f"give it as {option('counts')}."
+        "There are no intervals, as the rates came without counts. The rates are taken as exact, "
+        "and are assumed to hold for these people, who may differ from those studied. If you "
+        f"have the study's table, give it as {option('counts')}."
     )
     writer.methods.append(
         f"A sensitivity of {given_percent(rates.sensitivity)} and a specificity of "
@@ -270,7 +288,7 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)
         return (
             f"A positive result multiplies the odds of the condition by {raised}, and a negative "
-            f"one by {lowered}. The probability depends on how common it is: give "
+            f"one by {lowered}. The probability depends on how common the condition is: give "
             f"{option('prevalence')}."
         )
     writer.explorer = Explorer(rates, None, prevalence, analysis.settings)

@@ -36,7 +36,7 @@ def describe(plan: SampleSize) -> Document:
     for need in (need for need in plan._needs if need.first not in (None, need.cases)):
         writer.say(
             f"{need.first:,} {_CLASS_OF[need.measure]}s reach this power too, but some larger "
-            f"numbers do not; from {need.cases:,.0f} on, all do."
+            f"numbers do not. Every number from {need.cases:,.0f} upward does."
         )
     classes = listed(row[-1] for row in rows)
     if prevalence is None:

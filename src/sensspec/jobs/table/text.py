@@ -89,10 +89,16 @@ def _finding(writer: Writer, rows: Sequence[TableRow], tests: int, *, is_shared:
         return f"The table has the {_subject(writer)} of {rows[0].name}{where}."
     finding = f"The table has the {_subject(writer)} of {tests:,} tests"
     if writer.input.is_counts:
-        return f"{finding}. Counts do not say if the cases were the same, so rows may not compare."
+        return (
+            f"{finding}. Counts do not say if the cases were the same, so rows may not be "
+            "comparable."
+        )
     if is_shared and not any(row.inconclusive for row in rows):
         return f"{finding} on the same cases. It does not test the differences between them."
-    return f"{finding}. They were not all judged on the same cases, so their rows may not compare."
+    return (
+        f"{finding}. They were not all judged on the same cases, so their rows may not be "
+        "comparable."
+    )
 
 
 def _write_grid(writer: Writer, table: AccuracyTable, tests: Sequence[Sequence[TableRow]]) -> None:
@@ -150,7 +156,7 @@ def _write_footnotes(
         where = f"a prevalence of {given_percent(prevalence)}" if prevalence else where
         writer.footnote(f"The values of {listed(moved)} hold at {where} only.")
     if AUC in table._show and any(row.rule and AUC.suits(row._model) for row in firsts):
-        writer.footnote("A test's AUC stands in its first row, and is over all possible cut-offs.")
+        writer.footnote("A test's AUC is in its first row, and is over all possible cut-offs.")
     if table.input.weighted:
         writer.footnote("The measures use the weights, so they do not follow from the counts.")
     for row in firsts:

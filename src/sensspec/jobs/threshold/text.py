@@ -17,6 +17,7 @@ from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import Document, ForestChart, Highlighted, Mark, Panel, Subject, Verdict
+from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
@@ -35,6 +36,14 @@ _BASES_WORST_FIRST = ("falls short", "in sample", "guaranteed", "one class")
 Parts = Sequence[tuple[str, Choice]]
 
 
+def _printed(choice: Choice, threshold: Threshold) -> Threshold:
+    """Shorten a threshold, unless it guarantees PPV or NPV: those are tested at that very score."""
+    is_guaranteed = choice.guaranteed is not None and threshold == choice.guaranteed._cut
+    if is_guaranteed and floors_of(choice._search.analysis).keys() & {PPV, NPV}:
+        return threshold
+    return shortest_threshold(choice._curve, threshold)
+
+
 def describe(choice: ThresholdChoice) -> Document:
     analysis, curve = choice._search.analysis, choice._curve
     writer = Writer(analysis, choice.input)
@@ -49,8 +58,10 @@ def describe(choice: ThresholdChoice) -> Document:
     named = {"Guaranteed": sure, "Best in sample": choice.in_sample, "Nearest": choice.nearest}
     points = {name: point for name, point in named.items() if point is not None}
     main = next(iter(points.values()))
+    cuts = {name: _printed(choice, point._cut) for name, point in points.items()}
+    main_cut = next(iter(cuts.values()))
 
-    writer.rule = rule(main._cut, curve.direction)
+    writer.rule = rule(main_cut, curve.direction)
     writer.data(curve.classes[0].cases, curve.direction)
     aim = _aim(choice._search)
     writer.say(f"Aim: {aim}.")
@@ -59,17 +70,23 @@ def describe(choice: ThresholdChoice) -> Document:
     objective = choice._search.objective
     measures = dict.fromkeys([*RATES, PPV, NPV, OF_TABLE["flagged_share"], objective])
     rows = [
-        ("Threshold", *(threshold_text(point.threshold) for point in points.values())),
+        ("Threshold", *map(threshold_text, cuts.values())),
         *count_rows(tables),
         *(writer.judged(measure, tables) for measure in measures),
     ]
     scope = "" if analysis.prevalence else "PPV and NPV are at the prevalence in this sample"
     writer.grid((Subject("In this sample"), *points), rows, "l", scope)
-    writer.say(f"Brackets hold {writer.level} intervals, which take the threshold as given.")
+    writer.say(
+        f"Brackets hold {writer.level} intervals, which do not allow for choosing the threshold "
+        "on this data."
+    )
     writer.effective_sizes(tables[0])
     if choice.ties:
-        others = listed((threshold_text(tie.threshold) for tie in choice.ties), most=_MOST_TIES)
-        writer.say(f"As good in this sample, and less sensitive: {others}.")
+        ties = (threshold_text(_printed(choice, tie._cut)) for tie in choice.ties)
+        others = listed(ties, most=_MOST_TIES)
+        writer.say(
+            f"These thresholds are equally good in this sample, with a lower sensitivity: {others}."
+        )
     if choice.in_sample is not None:
         writer.say(_implied_by_costs(writer, curve, choice.in_sample))
         if sure is not None:
@@ -79,11 +96,11 @@ def describe(choice: ThresholdChoice) -> Document:
         _write_new_data(writer, choice, unwrap_table(choice.in_sample.counts))
     write_prevalence(writer, tables[0])
 
-    marks = [Mark(name, choice._name, point._cut) for name, point in points.items()]
+    marks = [Mark(name, choice._name, cut) for name, cut in cuts.items()]
     add_charts(
         writer,
         choice._name,
-        TableAndCurve(tables[0], curve, main._cut),
+        TableAndCurve(tables[0], curve, main_cut),
         marks,
         _named_thresholds(choice),
     )
@@ -101,10 +118,11 @@ def _named_thresholds(choice: ThresholdChoice) -> dict[str, Threshold]:
     found = {f"As good ({n})": tie._cut for n, tie in enumerate(choice.ties[:_MOST_TIES], 1)}
     if choice.guaranteed is not None and choice._useful_guarantee is None:
         found["Guaranteed, but of no use"] = choice.guaranteed._cut
+    found = {name: _printed(choice, cut) for name, cut in found.items()}
     if (implied := _implied_threshold(choice._search.analysis, choice._curve)) is not None:
         found["Implied by the costs"] = implied
     if choice.in_sample is not None and not choice._curve.priced and choice._resampled is not None:
-        _, low, high = choice._resampled.thresholds
+        _, low, high = (_printed(choice, x) for x in choice._resampled.thresholds)
         found |= {"Lowest on resampling": low, "Highest on resampling": high}
     return found
 
@@ -113,12 +131,12 @@ def _verdict(choice: ThresholdChoice, main: Table) -> Verdict:
     if choice.in_sample is None:
         return Verdict("bad", "No threshold meets the requirements")
     if flags := indiscriminate(main):
-        return Verdict("unsure", f"The best threshold flags {flags}")
+        return Verdict("unsure", f"The best threshold gives a positive result for {flags}")
     if choice._useful_guarantee is not None:
         analysis = choice._search.analysis
         floors, level = listed(map(str, floors_of(analysis).values())), analysis.settings.level
         return Verdict(
-            "good", f"On new cases it keeps {floors}, with {given_percent(level)} confidence"
+            "good", f"On new cases it has {floors}, with {given_percent(level)} confidence"
         )
     return Verdict("unsure", "Best in this sample, with no guarantee")
 
@@ -148,10 +166,11 @@ def _write_groups(writer: Writer, choice: ThresholdChoice) -> str:
     columns, advised = " / ".join(choice.groups[0].by), choice._advised
     writer.heading(f"A threshold for each {columns}, with {writer.level} intervals")
     parts = [(group_name(group.by), group) for group in choice.groups]
-    lacking = write_parts(writer, columns, parts, "group", advised._cut if advised else None)
+    overall = _printed(choice, advised._cut) if advised else None
+    lacking = write_parts(writer, columns, parts, "group", overall)
     writer.say(
-        "The thresholds of small groups differ by chance alone, so one that differs does not show "
-        "that its group needs its own.",
+        "The thresholds of small groups vary by chance, so a different threshold does not show "
+        "that a group needs its own.",
         "The overall guarantee is for all cases together, and not for any one group."
         if choice._useful_guarantee
         else None,
@@ -177,10 +196,13 @@ def _aim(search: Search) -> str:
 
 def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
     analysis, table = writer.analysis, unwrap_table(main.counts)
-    said, rates = rule(main._cut, choice._curve.direction), writer.rates(main.measures)
+    said, rates = writer.rule, writer.rates(main.measures)
     if choice.in_sample is None:
         missed = listed(map(str, analysis.unmet(table)))
-        nearest = f"The nearest is where {said}: {rates}, which falls short of {missed}."
+        nearest = (
+            f"The nearest is where {said}: {rates}, which does not meet the requirement of "
+            f"{missed}."
+        )
         return f"No threshold meets the requirements. {nearest}"
     flags = indiscriminate(table)
     # A budget or a floor on PPV may rightly flag only a handful.
@@ -192,16 +214,18 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         where = "" if main.threshold == NOBODY else f" ({said})"
         nearest = _next_best(choice._curve, flags) if on_rates else ""
         limits = listed(map(str, analysis.limits))
-        best = f"the best one flags {flags}{where}"
+        best = f"the best one gives a positive result for {flags}{where}"
         return f"No useful threshold meets the requirement of {limits}: {best}.{nearest}"
-    advice = "Flag nobody" if main.threshold == NOBODY else f"Flag a case when its {said}"
+    advice = f"Call a case positive when its {said}"
+    if main.threshold == NOBODY:
+        advice = "Call no case positive"
     if flags == "everyone":
-        advice = f"Flag everyone ({said})"
+        advice = f"Call every case positive ({said})"
     finding = f"{advice}. In this sample, {rates}."
     if choice.guaranteed is not None and choice.guaranteed_note:
         is_sure = choice.guaranteed.threshold == main.threshold
-        these = "These" if is_sure else "On new cases it may well fall short, and these"
-        finding += f" {these} data can guarantee nothing useful: {choice.guaranteed_note}."
+        finding += "" if is_sure else " On new cases it may not meet the requirements."
+        finding += f" These data give no useful guarantee: {choice.guaranteed_note}."
     return " ".join(filter(None, [finding, costly_guarantee_note(choice)]))
 
 
@@ -228,8 +252,8 @@ def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
     if not is_far or table.counts == unwrap_table(best.counts).counts:
         return text
     return (
-        f"{text} The best in the sample is far from that, by chance or because they are not: "
-        "sensspec calibration shows which."
+        f"{text} The best threshold in the sample is far from that, either by chance or because "
+        "the scores are not true probabilities: sensspec calibration shows which."
     )
 
 
@@ -239,7 +263,8 @@ def _next_best(curve: Curve, flags: str) -> str:
     for index in islice(reversed(inward) if "everyone" in flags else inward, _MOST_TRIED):
         if not indiscriminate(table := curve.at(curve.corner(index))):
             rates = (f"{rate.name} is {percent(rate.of_table(table))}" for rate in RATES)
-            return f" At {rule(curve.corner(index), curve.direction)}, {' and '.join(rates)}."
+            cut = shortest_threshold(curve, curve.corner(index))
+            return f" At {rule(cut, curve.direction)}, {' and '.join(rates)}."
     return ""
 
 
@@ -248,15 +273,17 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
         return  # it does the same on any data, and resamples would describe other thresholds
     if choice._curve.priced:
         writer.say(
-            "The threshold was picked for these very amounts, so expect a higher cost on new data."
+            "The threshold was chosen for the costs of these same cases, so expect a higher cost "
+            "on new data."
         )
         return
-    writer.heading("How this way of choosing does on new data")
+    writer.heading("Expected performance of the best-in-sample method on new data")
     units = "clusters" if choice._curve.clustered else "cases"
     if choice._resampled is None:
         writer.say(f"This is left out: no resample of so few {units} gave a threshold.")
         return
-    analysis, (found, (_, low, high)) = writer.analysis, choice._resampled
+    analysis, (found, thresholds) = writer.analysis, choice._resampled
+    _, low, high = (_printed(choice, x) for x in thresholds)
     rows = []
     aims = [*(limit.measure for limit in analysis.limits), choice._search.objective]
     for measure in dict.fromkeys([*RATES, *aims]):
@@ -267,14 +294,17 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
             format_value(measure, value) for value in (analysis.value(measure, best), again.value)
         )
         rows.append((measure.title, *values, spread))
-    writer.grid(("", "In sample", "Choosing again", f"{writer.level} spread"), rows, "lrrl")
+    writer.grid(("", "In sample", "On resampling", f"{writer.level} range"), rows, "lrrl")
     shares = (limit for limit in analysis.limits if not limit.in_cases)
     if short := [str(x) for x in shares if not x.met_by(found[x.name].value)]:
-        writer.say(f"On new data, expect the best in a sample to fall short of {listed(short)}.")
+        writer.say(
+            "On new data, the best threshold of a sample is expected to fail the requirement of "
+            f"{listed(short)}."
+        )
     writer.say(
-        f"These are not the figures of any one threshold: {found['threshold'].note}.",
-        f"The choices ran from {threshold_text(low)} to {threshold_text(high)}, and each was tried "
-        f"on the {units} that its resample left out.",
+        f"These estimates are not for any one threshold: {found['threshold'].note}.",
+        f"The chosen thresholds ranged from {threshold_text(low)} to {threshold_text(high)}, and "
+        f"each was tested on the {units} that its resample left out.",
     )
     writer.methods.append(
         f"Performance on new data was estimated by repeating the choice on "
@@ -289,10 +319,12 @@ def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
     points = f"{percent(losses[loser], sign='')} points of {loser}"
     use = "If the requirements must hold, use" if costly_rate(choice) else "Use"
     writer.say(
-        f"{use} the guaranteed threshold: on new cases it keeps "
+        f"{use} the guaranteed threshold: on new cases it has "
         f"{listed(map(str, floors_of(analysis).values()))}, with {writer.level} confidence "
         "(one-sided).",
-        None if sure.threshold == best.threshold else "The best in the sample has no such margin.",
+        None
+        if sure.threshold == best.threshold
+        else "The best threshold in the sample has no such guarantee.",
         f"In this sample the guarantee costs {points if losses[loser] > 0 else 'nothing'}.",
         assumption(analysis),
         unguaranteed_note(analysis),
@@ -328,9 +360,12 @@ def note_methods(writer: Writer) -> None:
 
 def assumption(analysis: AnalysisSettings) -> str | None:
     if rests_on_sample_prevalence(analysis):
-        return "It holds only if these cases were drawn at random, and positives stay as common."
+        return (
+            "The guarantee holds only if these cases are a random sample, and the prevalence "
+            "stays the same."
+        )
     if any(measure.depends_on_prevalence for measure in floors_of(analysis)):
-        return "It holds only at the given prevalence."
+        return "The guarantee holds only at the given prevalence."
     return None
 
 
@@ -354,10 +389,11 @@ def costly_guarantee_note(choice: Choice) -> str | None:
     if (rate := costly_rate(choice)) is None:
         return None
     best = choice.in_sample
+    where = rule(_printed(choice, best._cut), choice._curve.direction)
     return (
-        f"This guarantee is costly: where {rule(best._cut, choice._curve.direction)}, {rate} is "
+        f"This guarantee has a high cost: where {where}, {rate} is "
         f"{percent(best.measures[rate].value)} and this sample still meets the requirements, "
-        "though new cases may well not. More cases would make it cheaper."
+        "though new cases may not. A larger sample would reduce this cost."
     )
 
 
@@ -406,9 +442,10 @@ def _write_columns(writer: Writer, columns: Sequence[Sequence[str]]) -> None:
 
 
 def _threshold(part: Choice) -> str:
-    if part._advised is not None:
-        return threshold_text(part._advised.threshold)
-    return f"none; nearest {threshold_text(part.nearest.threshold)}" if part.nearest else "none"
+    if (point := part._advised or part.nearest) is None:
+        return "none"
+    text = threshold_text(_printed(part, point._cut))
+    return text if part._advised else f"none; nearest {text}"
 
 
 def _column(writer: Writer, measure: Measure, tables: Sequence[Model | None]) -> tuple[str, ...]:
@@ -428,7 +465,7 @@ def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
     floors = listed(map(str, floors_of(analysis).values()))
     costly = [quoted(name) for name, part in parts if costly_rate(part)]
     sure = (
-        f"A guaranteed threshold keeps {floors} on new cases, with {writer.level} confidence for "
+        f"A guaranteed threshold has {floors} on new cases, with {writer.level} confidence for "
         f"one {kind} at a time, and not for all {kind}s at once."
     )
     bases = {_basis(part) for _, part in parts}
@@ -442,7 +479,7 @@ def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
         "specificity that the best in the sample has."
         if costly
         else None,
-        "A threshold that is only the best in the sample has figures that flatter it."
+        "The estimates are optimistic for a threshold that is only the best in the sample."
         if "in sample" in bases
         else None,
     )

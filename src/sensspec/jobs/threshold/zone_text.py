@@ -15,12 +15,18 @@ from sensspec.output.model import (
     ThresholdChart,
     Verdict,
 )
+from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.wording import group_name, rows_to_show, rule
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.checks import NOBODY, Threshold
 
 _FALSE_OMISSION_RATE = OF_TABLE["false_omission_rate"]
+
+
+def _printed(zones: Zones, curve: Curve) -> list[Threshold]:
+    """Return the rule-out and the rule-in threshold, each with the fewest digits."""
+    return [shortest_threshold(curve, point._cut) for point in (zones.rule_out, zones.rule_in)]
 
 
 def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
@@ -34,14 +40,14 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     if found.guaranteed is not None:
         _write_zones(writer, "Guaranteed", found.guaranteed, curve)
         said = (
-            f"On new cases the guaranteed thresholds keep {floors}, both together with "
+            f"On new cases the guaranteed thresholds have {floors}, both together with "
             f"{writer.level} confidence (one-sided)."
         )
-        writer.say(said, "The best in the sample have no such margin.")
+        writer.say(said, "The best thresholds in the sample have no such guarantee.")
         writer.methods.append(f"{said} They are order statistics (Tong, Feng and Li 2018).")
     _write_zones(writer, "Best in sample", found.in_sample, curve)
     main = found.guaranteed or found.in_sample
-    low, high = main.rule_out._cut, main.rule_in._cut
+    low, high = _printed(main, curve)
     rules = {
         f"Rule out: {_rule_out_text(low, curve)}": low,
         f"Rule in: {rule(high, curve.direction)}": high,
@@ -56,15 +62,15 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
         "roc": RocChart(*drawn),
     }
     stops = {
-        f"{side}{kind}": point._cut
+        f"{side}{kind}": cut
         for kind, zones in ((", guaranteed", found.guaranteed), (" in sample", found.in_sample))
         if zones is not None
-        for side, point in (("Rule out", zones.rule_out), ("Rule in", zones.rule_in))
+        for side, cut in zip(("Rule out", "Rule in"), _printed(zones, curve), strict=True)
     }
     writer.explorer = Explorer(
         curve, low, writer.analysis.prevalence, writer.analysis.settings, stops
     )
-    kept = f"On new cases they keep {floors}, with {writer.level} confidence"
+    kept = f"On new cases they have {floors}, with {writer.level} confidence"
     writer.first_screen["verdict"] = Verdict("good", kept)
     if found.guaranteed is None:
         writer.first_screen["verdict"] = Verdict("unsure", "Best in this sample, with no guarantee")
@@ -72,7 +78,10 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
         return f"{_advice(main, curve, floors)} {unsure}"
     finding = _advice(main, curve, floors)
     if found.in_sample._is_one_enough and not main._is_one_enough:
-        return f"{finding} In this sample one threshold is enough, but that is not sure to hold."
+        return (
+            f"{finding} In this sample one threshold is enough, but that is not guaranteed on new "
+            "cases."
+        )
     if main.between != found.in_sample.between:
         finding += f" Without the guarantee it would be {percent(found.in_sample.between.share)}."
     return finding
@@ -88,15 +97,18 @@ def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     writer.left_out(left_out, "groups", "the first names")
     if any(group.guaranteed_zones for group in shown):
         writer.say(f"Each guarantee holds for its own group with {writer.level} confidence.")
-    return " That is for all cases together, and need not hold in each group: see each one's below."
+    return (
+        " That is for all cases together, and may not hold in each group. Each group's own "
+        "thresholds are below."
+    )
 
 
 def _row_of_group(group: GroupChoice) -> tuple[str, ...]:
     zones, curve = group.guaranteed_zones or group.zones, group._curve
     if zones is None:
         return group_name(group.by), "", "", "", str(group.guaranteed_note)
-    low = zones.rule_out._cut
-    high = low if zones._is_one_enough else zones.rule_in._cut
+    low, high = _printed(zones, curve)
+    high = low if zones._is_one_enough else high
     basis = "guaranteed" if group.guaranteed_zones else "in this sample only"
     rules = _rule_out_text(low, curve), rule(high, curve.direction)
     return group_name(group.by), *rules, percent(zones.between.share), basis
@@ -109,10 +121,10 @@ def _rule_out_text(threshold: Threshold, curve: Curve) -> str:
 
 
 def _advice(zones: Zones, curve: Curve, floors: str) -> str:
-    low, high = zones.rule_out._cut, zones.rule_in._cut
+    low, high = _printed(zones, curve)
     if zones._is_one_enough:
-        advice = f"flag a case when its {rule(low, curve.direction)}"
-        return f"One threshold is enough: {advice}, which keeps {floors}."
+        advice = f"call a case positive when its {rule(low, curve.direction)}"
+        return f"One threshold is enough: {advice}, which gives {floors}."
     counts = zones.rule_out.counts
     out = (
         f"Rule out where {_rule_out_text(low, curve)}"
@@ -120,12 +132,15 @@ def _advice(zones: Zones, curve: Curve, floors: str) -> str:
         else "No score rules out"
     )
     into = "no score rules in" if high == NOBODY else f"rule in where {rule(high, curve.direction)}"
-    return f"{out}, and {into}. That leaves {percent(zones.between.share)} of the cases between."
+    return (
+        f"{out}, and {into}. That leaves {percent(zones.between.share)} of the cases in the grey "
+        "zone."
+    )
 
 
 def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None:
-    low, prevalence = zones.rule_out._cut, writer.analysis.prevalence
-    high = low if zones._is_one_enough else zones.rule_in._cut
+    (low, high), prevalence = _printed(zones, curve), writer.analysis.prevalence
+    high = low if zones._is_one_enough else high
     writer.heading(f"{title}, with {writer.level} intervals")
     rows = [_row(writer, f"Ruled out: {_rule_out_text(low, curve)}", curve.at(low), flagged=False)]
     if not zones._is_one_enough:

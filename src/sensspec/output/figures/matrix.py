@@ -24,7 +24,7 @@ _LABEL_WIDTH = 22  # letters
 _LETTER = 0.075  # inches
 _SHADES = LinearSegmentedColormap.from_list("share", ["#f3f6f9", "#7db4d6", "#004c78"])
 _DARK = 0.62  # Past this share a cell is dark enough to need white text.
-_OUTCOMES = ("Found (TP)", "False alarms (FP)", "Missed (FN)", "Cleared (TN)")
+_OUTCOMES = ("True positives", "False positives", "False negatives", "True negatives")
 _AGREEMENTS = ("Both positive", "They differ", "They differ", "Both negative")
 
 

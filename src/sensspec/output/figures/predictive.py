@@ -237,7 +237,7 @@ _PREVALENCE_STEPS = 80
 
 def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
     table, settings = chart.table, chart.settings
-    style.label_axes(ax, "Prevalence", "Share of calls that are right")
+    style.label_axes(ax, "Prevalence", "Share of results that are right")
     style.whole_range(ax, "x")
     style.whole_range(ax, "y")
     observed = OF_TABLE["prevalence"].of_table(table)

@@ -179,7 +179,7 @@ function typeThreshold(text) {
   if (values[at] === value) return setPosition(at);
   if (!data.positions[at].afterGap) return setPosition(at, `score ${sign > 0 ? "≥" : "≤"} ${value}`);
   setPosition(Math.abs(values[at - sign] - value) < Math.abs(values[at] - value) ? at - sign : at);
-  sayOfThreshold(`This page has no figures for ${value}, so it shows the nearest threshold that it has.`);
+  sayOfThreshold(`This page has no estimates for ${value}, so it shows the nearest threshold that it has.`);
 }
 
 function markTrack() {

@@ -46,13 +46,13 @@ function findFlips() {
 }
 
 function flipsInWords(flips) {
-  const range = `from ${briefly(10 ** lowest)} to ${grouped(10 ** highest)} times as much as a false alarm`;
-  if (!flips.length) return `The choice is the same wherever a miss costs ${range}.`;
+  const range = `from ${briefly(10 ** lowest)} to ${grouped(10 ** highest)} times as much as a false positive`;
+  if (!flips.length) return `The choice is the same wherever a false negative costs ${range}.`;
   if (flips.length > MOST_FLIPS) {
-    return `The choice flips ${flips.length} times as a miss costs ${range}. The marks under the slider show where.`;
+    return `The cheapest model changes ${flips.length} times as a false negative costs ${range}. The marks under the slider show where.`;
   }
-  const said = flips.map(({ ratio, from, to }) => `${number(ratio)} times as much as a false alarm, from ${from} to ${to}`);
-  return `The choice flips where a miss comes to cost ${said.join("; and ")}.`;
+  const said = flips.map(({ ratio, from, to }) => `${number(ratio)} times as much as a false positive, from ${from} to ${to}`);
+  return `The cheapest model changes where a false negative costs ${said.join("; and ")}.`;
 }
 
 const nearestRatio = (ratio) => Math.max(ratios.findLastIndex((each) => each <= ratio * (1 + 1e-9)), 0);
@@ -67,7 +67,7 @@ function showCosts(costs) {
   });
   const [miss, alarm] = costs.map((each) => briefly(each, 9));
   const found = names.length > 1 ? `${names.join(" and ")} cost the same` : `${names[0]} is the cheapest`;
-  const said = `When a miss costs ${miss} and a false alarm ${alarm}, ${found}.`;
+  const said = `When a false negative costs ${miss} and a false positive ${alarm}, ${found}.`;
   show("cheapest", said);
   byId("cost-ratio").value = nearestRatio(costs[0] / costs[1]);
   byId("cost-ratio").setAttribute("aria-valuetext", said);
