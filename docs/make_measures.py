@@ -7,9 +7,9 @@ from sensspec.measures.measure import ALIASES
 
 PAGE = """# Measures
 
-TP and FN are the positives that are found and missed. FP and TN are the negatives that are flagged
-and cleared, and N is all four. An undefined measure is NaN (`null` in JSON) with a note, and never
-zero. [Methods](methods.md) has the intervals.
+TP and FN are the positives that test positive and negative. FP and TN are the negatives that test
+positive and negative, and N is all four. An undefined measure is NaN (`null` in JSON) with a note,
+and never zero. [Methods](methods.md) has the intervals.
 
 ## Of a 2x2 table
 

@@ -153,7 +153,7 @@ def test_the_lowest_class():
     assert 'lowest sensitivity is in classes "b" and "c", but this may be due to chance' in tied
     masked = class_finding(a=(135, 15), b=(135, 15), c=(90, 60), d=(1, 1))
     assert 'worse in class "c" (60.0% against 89.7%)' in masked
-    assert 'too small to judge: "d"' in masked
+    assert 'too few cases to judge: "d"' in masked
 
 
 def test_a_printed_matrix_keeps_its_worst_classes():
@@ -174,7 +174,9 @@ def test_the_top_confusion_follows_the_weights():
         ("b", 1, 0.6),
         ("a", 3, 0.3),
     ]
-    assert "b c 1 60.0%" in screen(result)
+    assert '"b" predicted as "c", in 60.0% of all cases by weight' in screen(result)
+    in_full = report(list("aaabc"), list("bbbcc"), weight=[1, 1, 1, 6, 1], all=True)
+    assert "b c 1 60.0%" in screen(in_full)
 
 
 def test_a_guarantee_that_flags_everyone_is_no_advice():
@@ -195,7 +197,7 @@ def test_a_guarantee_that_flags_everyone_is_no_advice():
 def test_a_guarantee_that_flags_nobody_is_none_either():
     given = {"truth": [0, 0, 1, 1], "score": [3, 1, 3, 2], "frequency": [2, 38, 1, 60]}
     result = choose_threshold(**given, min_specificity=0.9)
-    assert "flags nobody" in result.guaranteed_note
+    assert "positive result for nobody" in result.guaranteed_note
     assert list(result.cases_needed) == ["negatives"]
 
 
@@ -221,15 +223,18 @@ def test_a_choice_at_given_thresholds_says_what_another_would_do():
     assert "sensitivity 100.0% against 80.0% and specificity 100.0% against 94.4%" in said
 
 
-@pytest.mark.parametrize(("cost_fn", "whom"), [(5, "nobody"), (20, None), (5000, "everyone")])
+@pytest.mark.parametrize(("cost_fn", "whom"), [(5, "no"), (20, None), (5000, "every")])
 def test_a_winner_that_loses_to_no_model_at_all(cost_fn, whom):
     tables = [TwoByTwo(tp=9, fn=1, fp=fp, tn=990 - fp) for fp in (90, 200)]
     said = finding(compare(tables, cost_fn=cost_fn, cost_fp=1))
-    assert re.findall(r"flagging (\w+) does better", said) == ([whom] if whom else [])
+    assert re.findall(r"calling (\w+) case positive does better", said) == ([whom] if whom else [])
 
 
 def test_a_crowd_never_rounds_a_loss_to_none():
     said = screen(report(TwoByTwo(tp=203, fn=9, fp=4, tn=353), prevalence=0.01))
-    assert "Of 10,000 people, 100 have the condition: about 96 test positive (true positives) and 4 test negative" in said
+    assert (
+        "Of 10,000 people, 100 have the condition: about 96 test positive (true positives) and 4 "
+        "test negative" in said
+    )
     said = screen(report(TwoByTwo(tp=10, fn=0, fp=4, tn=353), prevalence=0.01))
-    assert "The intervals allow 0 to 3 missed" in said  # Wilson: 72.2% of 10
+    assert "intervals are consistent with 0 to 3 false negatives" in said  # Wilson: 72.2% of 10

@@ -59,7 +59,7 @@ def test_the_commonest_confusion_owns_up_to_ties_and_weights():
     cases = [*"aabbc"], [*"bbccc"]
     assert "errors tie, each in 2 cases" in report(*cases)._document().gist
     weighted = report(*cases, weight=[1, 1, 3, 3, 2])._document().gist
-    assert weighted.endswith('"b" taken for "c", in 60.0% of all cases by weight.')
+    assert weighted.endswith('"b" predicted as "c", in 60.0% of all cases by weight.')
 
 
 def test_an_effective_size_is_no_part_of_the_cases():

@@ -47,7 +47,9 @@ def test_the_finding_says_which_way_it_errs(options, words):
 def test_errors_that_cancel_are_not_called_fine():
     risks = np.repeat([0.2, 0.4, 0.6, 0.8], 2)
     counts = [170, 830, 510, 490, 490, 510, 830, 170]
-    assert "miscalibrated in part" in finding(sensspec.calibration([1, 0] * 4, risks, frequency=counts))
+    assert "miscalibrated in part" in finding(
+        sensspec.calibration([1, 0] * 4, risks, frequency=counts)
+    )
 
 
 def test_a_sure_risk_that_is_wrong_is_warned_of():
@@ -64,7 +66,10 @@ def test_the_range_of_a_test_runs_between_its_two_predictive_values():
     useful = result.models["prediction"].useful
     assert useful.in_sample == ((0.11, 0.6),)
     assert useful.established == ((0.13, 0.57),)  # Wilson's limits are 12.6% and 57.4%
-    assert "from 11% to 60%; beyond chance, from 13% to 57%" in finding(result)
+    assert (
+        "from 11% to 60%. This advantage is statistically significant at risk thresholds from "
+        "13% to 57%" in finding(result)
+    )
 
 
 def test_a_useless_model_is_never_the_best():

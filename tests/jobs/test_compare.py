@@ -17,7 +17,10 @@ def words(result):
 def test_no_aim_and_no_winner_says_who_wins_each_priority():
     result = compare({"lr": LR, "rf": RF})
     assert (result.preferred, result.conclusive, result.paired) == (None, False, False)
-    assert 'negatives matter most, choose "rf". If false positives matter most, choose "lr"' in words(result)
+    assert (
+        'negatives matter most, choose "rf". If false positives matter most, choose "lr"'
+        in words(result)
+    )
     assert "row-level data" in words(result)
 
 

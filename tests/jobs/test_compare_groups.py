@@ -52,9 +52,13 @@ def test_each_group_has_its_own_counts_and_holms_adjustment_over_all():
 def test_a_real_reversal_is_named_and_comes_first(names):
     result = sensspec.compare(TRUTH, score={x: SCORES[x] for x in names}, by={"site": SITE})
     assert [group.preferred for group in result.groups if group.conclusive] == list("aaba")
-    assert 'But "b" is better in site "south", beyond chance' in finding(result)
+    assert (
+        'But "b" is better in site "south". This difference is statistically significant'
+        in finding(result)
+    )
     first = grid(result)[0]
-    assert first[0] == "south" and float(first[1]) < 0 and first[-2:] == ["b,", "established"]
+    assert first[0] == "south" and first[-2:] == ["b,", "significant"]
+    assert (float(first[1]) > 0) == (names == "ab")  # the second model minus the first
 
 
 def test_a_beaten_winner_is_named_though_its_rivals_tie():
@@ -72,7 +76,7 @@ def test_chance_reversals_are_not_established_and_the_grid_is_cut():
     assert any(x.differences[0].measures["sensitivity"].p < 0.05 for x in result.groups)
     assert not any(group.conclusive for group in result.groups)
     assert "In no group is another model significantly better" in finding(result)
-    assert len(grid(result)) == 30 and grid(result)[0][-3:] == ["may", "be", "chance"]
+    assert len(grid(result)) == 30 and grid(result)[0][-3:] == ["b,", "not", "significant"]
     assert "50 more are in the JSON" in screen(result)
 
 

@@ -352,7 +352,7 @@ def advice(cuts, **aims):
     fair = np.repeat([1, 2] * 2, [20, 80, 80, 20])
     scores = {"good": good, "fair": fair}
     said = screen(compare(np.arange(200) < 100, score=scores, threshold=cuts, **aims))
-    pattern = r'But (?:in this sample "(\w+)" does better.*?>= (\d)|flagging (\w+) does better)'
+    pattern = r'But (?:in this sample "(\w+)" does better.*?>= (\d)|calling (\w+ case) positive)'
     return [" ".join(filter(None, found)) for found in re.findall(pattern, said)]
 
 
@@ -371,10 +371,10 @@ def advice(cuts, **aims):
         ([3, 2], {}, []),
         ([3, 2], {"cost_fn": 3, "cost_fp": 1}, []),
         ([3, 2], {"cost_fn": 5, "cost_fp": 1}, ["good 2"]),
-        ([3, 2], {"cost_fn": 8, "cost_fp": 1}, ["everyone", "good 2"]),
-        ([3, 2], {"cost_fn": 20, "cost_fp": 1}, ["everyone"]),
-        ([3, 2], {"cost_fn": 1, "cost_fp": 10}, ["nobody", "good 4"]),
-        ([3, 2], {"cost_fn": 1, "cost_fp": 1, "prevalence": 0.01}, ["nobody"]),
+        ([3, 2], {"cost_fn": 8, "cost_fp": 1}, ["every case", "good 2"]),
+        ([3, 2], {"cost_fn": 20, "cost_fp": 1}, ["every case"]),
+        ([3, 2], {"cost_fn": 1, "cost_fp": 10}, ["no case", "good 4"]),
+        ([3, 2], {"cost_fn": 1, "cost_fp": 1, "prevalence": 0.01}, ["no case"]),
     ],
 )
 def test_what_would_do_better_than_the_choice(cuts, aims, expected):
@@ -385,10 +385,10 @@ def test_what_would_do_better_than_the_choice(cuts, aims, expected):
     ("aims", "expected"),
     [
         ({"cost_fn": 5.9, "cost_fp": 1}, ["good 2"]),
-        ({"cost_fn": 6.1, "cost_fp": 1}, ["everyone", "good 2"]),
-        ({"cost_fn": 12.1, "cost_fp": 1}, ["everyone"]),
-        ({"cost_fn": 1, "cost_fp": 19.9}, ["nobody", "good 4"]),
-        ({"cost_fn": 1, "cost_fp": 20.1}, ["nobody"]),
+        ({"cost_fn": 6.1, "cost_fp": 1}, ["every case", "good 2"]),
+        ({"cost_fn": 12.1, "cost_fp": 1}, ["every case"]),
+        ({"cost_fn": 1, "cost_fp": 19.9}, ["no case", "good 4"]),
+        ({"cost_fn": 1, "cost_fp": 20.1}, ["no case"]),
     ],
 )
 def test_a_threshold_is_named_only_if_it_also_beats_using_no_model(aims, expected):

@@ -168,7 +168,7 @@ def test_clusters_so_uneven_that_they_count_as_under_four_pass_no_model():
     hit = np.arange(len(cluster)) % 50 > 0
     result = positives(hit, sensspec.check, cluster=cluster, min_sensitivity=0.3)
     assert (result.verdict, result.requirements[0].limited_by) == ("inconclusive", "few_clusters")
-    assert f"count as {math.floor(1190**2 / (2 * 500**2 + 38 * 25))}" in words(result)
+    assert f"effective number is {math.floor(1190**2 / (2 * 500**2 + 38 * 25))}" in words(result)
 
 
 def test_a_model_still_fails_on_few_clusters():

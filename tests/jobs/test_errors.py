@@ -231,7 +231,9 @@ def test_many_classes_go_by_the_score_of_the_predicted_one():
 def test_a_detector_misses_invents_and_confuses():
     found = list_errors(["a", "-", "b", "a"], ["b", "a", "-", "a"], background="-")
     assert fields(found, "kind", "row") == [("miss", 3), ("false_alarm", 2), ("confusion", 1)]
-    assert "1 false negative, 1 false positive and 1 misclassification" in " ".join(str(found).split())
+    assert "1 false negative, 1 false positive and 1 misclassification" in " ".join(
+        str(found).split()
+    )
     found.save("matrix.svg")
     found = list_errors(["a", "-", "a"], ["-", "a", "a"], background="-", positive="a")
     assert "1 false negative and 1 false positive among 3 cases" in str(found)

@@ -152,7 +152,7 @@ def test_no_guarantee_without_independent_equal_cases(design):
 def test_a_costly_guarantee_names_the_other_choice_in_the_finding(few_resamples):
     choice = rated([0, 260, 40], [2000, 70, 0], min_ppv=0.8)
     assert finding(choice).startswith("Call a case positive when its score >= 3.")
-    assert "costly: where score >= 2, sensitivity is 100.0%" in finding(choice)
+    assert "a high cost: where score >= 2, sensitivity is 100.0%" in finding(choice)
     assert "Use the guaranteed" not in screen(choice)
 
 

@@ -34,7 +34,7 @@ def test_models_under_one_budget(run):
     assert [found["models"][x]["threshold"] for x in "ab"] == [8, 90]
     ran = run(f"{command} --out r.html --out r.md --out r.csv --out r.svg", csv)
     said = " ".join(ran.out.split())
-    assert "chosen on this data" in said and "flatter" in said and "threshold command" in said
+    assert "chosen on this data" in said and "optimistic" in said and "threshold command" in said
 
 
 @pytest.mark.parametrize(

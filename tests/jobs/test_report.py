@@ -38,7 +38,7 @@ def test_a_narrow_interval_gets_the_digits_that_it_needs():
     ("prevalence", "crowd"), [(0.05, "1,000 people, 50"), (0.001, "10,000 people, 10")]
 )
 def test_the_crowd_grows_for_a_rare_condition(prevalence, crowd):
-    assert f"Of {crowd} are positive" in words(
+    assert f"Of {crowd} have the condition" in words(
         report(counts="tp=9,fn=1,fp=1,tn=9", prevalence=prevalence)
     )
 

@@ -127,7 +127,7 @@ def test_a_rule_on_another_measure_is_met_but_not_guaranteed(few_resamples):
     tp, fp = (flags & TRUTH).sum(1), (flags & ~TRUTH).sum(1)
     met = (2 * tp / (tp + fp + TRUTH.sum()) >= 0.7) & (fp / (~TRUTH).sum() <= 0.5)
     assert result.in_sample.counts.tp == tp[met].max()
-    assert "it keeps false positive rate at most 50%, with" in screen(result)
+    assert "it has false positive rate at most 50%, with" in screen(result)
     assert "not guaranteed: F1 at least 0.7" in screen(result)
     alone = choose_threshold(TRUTH, SCORE, require="f1>=0.7")
     assert (alone.objective, alone.guaranteed) == ("youden", None)

@@ -158,7 +158,7 @@ def test_a_rate_under_5_percent_is_of_use_only_if_it_beats_chance(measure, cases
 def test_the_cases_that_would_make_a_guarantee_of_use(measure, kind, whom):
     """The safest threshold of use keeps 94% of the floored class, and 30% of the other."""
     choice = with_floor(measure, [3, 0, 1, 46], [30, 60, 150, 60], 0.9)
-    assert f"flags {whom}" in choice.guaranteed_note
+    assert f"positive result for {whom}" in choice.guaranteed_note
     assert "30.0%" in choice.guaranteed_note
     assert list(choice.cases_needed) == [kind]
 

@@ -31,17 +31,13 @@ def scores(seed, dtype=np.float64):
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 @pytest.mark.parametrize(
     ("seed", "aims"),
-    list(
-        enumerate(
-            [
-                {"min_sensitivity": 0.8},
-                {"min_specificity": 0.8},
-                {"min_sensitivity": 0.7, "min_specificity": 0.7},
-                {"resolution": 0.25},
-                {"resolution": "auto"},
-            ]
-        )
-    ),
+    [
+        (2, {"min_sensitivity": 0.7, "min_specificity": 0.7}),
+        (3, {"resolution": 0.25}),
+        pytest.param(0, {"min_sensitivity": 0.8}, marks=pytest.mark.slow),
+        pytest.param(1, {"min_specificity": 0.8}, marks=pytest.mark.slow),
+        pytest.param(4, {"resolution": "auto"}, marks=pytest.mark.slow),
+    ],
 )
 def test_a_printed_threshold_gives_the_same_table(seed, aims, direction, dtype):
     truth, score = scores(seed, dtype)
@@ -72,8 +68,12 @@ def test_a_given_threshold_is_printed_as_given():
 
 @pytest.mark.parametrize(
     ("negative", "positive", "direction"),
-    [("200", ">200", "higher"), ("150", ">200", "higher"), ("<5.5", "5.75", "higher")]
-    + [("5", "<5", "lower")],
+    [
+        ("200", ">200", "higher"),
+        ("150", ">200", "higher"),
+        ("<5.5", "5.75", "higher"),
+        ("5", "<5", "lower"),
+    ],
 )
 def test_a_printed_threshold_classifies_censored_scores(run, negative, positive, direction):
     csv = "y,s\n" + f"0,{negative}\n1,{positive}\n" * 3

@@ -129,7 +129,7 @@ def test_several_classes_take_averages():
     a, b = (metrics.f1_score(truth[by == i], said[by == i], average="macro") for i in (0, 1))
     assert result.group_differences["macro_f1"].gap.value == pytest.approx(a - b)
     assert result.groups[1].against_reference["macro_f1"].ratio.value == pytest.approx(b / a)
-    assert "macro F1 is lower" in finding(result)
+    assert "macro F1 is significantly lower" in finding(result)
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     with pytest.raises(InputError, match='show="macro_f1"'):
         report(truth, said, by=by, show="f1")
@@ -182,7 +182,10 @@ def test_proportions_get_score_intervals_and_holms_adjustment():
     tests = sorted((x.difference for each in (b, c) for x in each.values()), key=lambda x: x.p)
     holm = np.minimum(np.maximum.accumulate([x.p * (4 - i) for i, x in enumerate(tests)]), 1)
     assert [x.p_adjusted for x in tests] == pytest.approx(holm)
-    assert 'Against site "a" (90.0%), sensitivity is lower in "b" (60.0%)' in finding(result)
+    assert (
+        'Compared with site "a" (90.0%), sensitivity is significantly lower in "b" (60.0%)'
+        in finding(result)
+    )
 
 
 def test_the_finding_rests_on_the_adjusted_p():

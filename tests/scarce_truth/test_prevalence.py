@@ -137,7 +137,9 @@ def test_a_flagged_share_that_the_rates_cannot_explain(flagged, value, has_limit
     assert "rates_do_not_fit" in codes(found)
     assert found.prevalence.value == value
     assert math.isnan(found.prevalence.upper) != has_limits
-    assert finding(found).startswith("At the test's sensitivity" if has_limits else "No prevalence explains")
+    assert finding(found).startswith(
+        "At the test's sensitivity" if has_limits else "No prevalence explains"
+    )
     assert math.isnan(found.to_frame().value[0]) != has_limits
 
 
@@ -198,7 +200,7 @@ def test_groups_whose_verified_cases_show_other_rates_are_warned_of():
         verified="separately",
         accept="rates_differ",
     )
-    assert "rates_differ" in codes(found) and "far off" in finding(found)
+    assert "rates_differ" in codes(found) and "badly biased" in finding(found)
 
 
 def test_the_question_of_how_rows_were_chosen_explains_both_answers(run):

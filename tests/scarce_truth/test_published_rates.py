@@ -23,7 +23,9 @@ def test_the_probability_after_each_result_is_bayes_rule():
 def test_the_page_counts_the_same_people_as_the_screen(tmp_path):
     found = sensspec.report(**RATES, prevalence=0.01)  # 5% of 990 is 49.5
     found.save(tmp_path / "page.html")
-    assert "about 9 test positive" in screen(found) and "about 50 test positive (false" in screen(found)
+    assert "about 9 test positive" in screen(found) and "about 50 test positive (false" in screen(
+        found
+    )
     said = re.findall(r"of (\d+) who test positive", (tmp_path / "page.html").read_text("utf-8"))
     assert set(said) == {"59"}
 

@@ -427,7 +427,8 @@ def _write_parts(
     writer.grid((title, "Events", RATIO.title, "Slope"), rows, "lrl")
     writer.left_out(left_out, kinds, "the strongest evidence of miscalibration")
     writer.say(
-        f"These intervals are not adjusted for the number of {kinds}, but the conclusion at the top is."
+        f"These intervals are not adjusted for the number of {kinds}, but the conclusion at the "
+        "top is."
         if len(items) > 1
         else None
     )
