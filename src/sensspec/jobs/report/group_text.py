@@ -20,7 +20,7 @@ from sensspec.inference.groups import (
 )
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import Summary
-from sensspec.measures.catalogue import NPV, OF_TABLE, PPV
+from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.model import (
     MOST_CURVES,
@@ -265,9 +265,10 @@ def _write_prevalences(writer: Writer, report: Report) -> str:
     if len(set(shares)) < 2:
         return ""
     low, high = (f"{shares[end]} in {group_name(keys[ends[end]])}" for end in (0, -1))
+    rates = listed(writer.analysis.named(rate).in_prose for rate in RATES)
     writer.say(
-        f"Prevalence ranges from {low} to {high}. That alone changes {names}, even if sensitivity "
-        "and specificity are the same in every group."
+        f"Prevalence ranges from {low} to {high}. That alone changes {names}, even if {rates} are "
+        "the same in every group."
     )
     if found.p < 1 - settings.level:
         between = f"between the groups ({shares[0]} to {shares[-1]})"
