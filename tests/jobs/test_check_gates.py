@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from benchmarks.coverage import gates
 from sensspec import InputError, TwoByTwo, check, compare
+from sensspec.jobs.result import rendered
 from tests.answers.screens import codes, finding, screen
 from tests.jobs.formulas import clopper_pearson, limits_of
 
@@ -150,7 +151,7 @@ def test_averages_and_whole_matrices_are_held_once(design):
         assert each.estimate.value == pytest.approx(now[each.measure] - less)
         assert each.estimate.lower < each.estimate.value < each.estimate.upper
         assert each.verdict == "pass"
-    assert "macro F1 down by at most" in screen(result)
+    assert "macro F1 down by at most" in rendered(result, "md")
 
 
 def test_other_measures_hold_for_each_class():
@@ -287,7 +288,7 @@ def test_groups_of_one_cluster_each_need_more_clusters_and_not_more_cases():
     found = np.arange(400) % (2 + site) == 0
     result = check([1] * 400, found, by=site, cluster=site, max_gap={"sensitivity": 0.05})
     assert (result.verdict, only(result).limited_by) == ("inconclusive", "few_clusters")
-    assert "takes more clusters" in screen(result)
+    assert "more clusters are needed" in screen(result)
 
 
 def test_a_resolution_hides_no_gap():

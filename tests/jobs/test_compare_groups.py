@@ -52,16 +52,20 @@ def test_each_group_has_its_own_counts_and_holms_adjustment_over_all():
 def test_a_real_reversal_is_named_and_comes_first(names):
     result = sensspec.compare(TRUTH, score={x: SCORES[x] for x in names}, by={"site": SITE})
     assert [group.preferred for group in result.groups if group.conclusive] == list("aaba")
-    assert 'But "b" is better in site "south", beyond chance' in finding(result)
+    assert (
+        'But "b" is better in site "south". This difference is statistically significant'
+        in finding(result)
+    )
     first = grid(result)[0]
-    assert first[0] == "south" and float(first[1]) < 0 and first[-2:] == ["b,", "established"]
+    assert first[0] == "south" and first[-2:] == ["b,", "significant"]
+    assert (float(first[1]) > 0) == (names == "ab")  # the second model minus the first
 
 
 def test_a_beaten_winner_is_named_though_its_rivals_tie():
     scores = SCORES | {"c": SCORES["b"] + 1}
     result = sensspec.compare(TRUTH, score=scores, by={"site": SITE})
     assert not result.groups[2].conclusive
-    assert '"a" is beaten on AUC in site "south"' in finding(result)
+    assert '"a" has a worse AUC than another model in site "south"' in finding(result)
 
 
 def test_chance_reversals_are_not_established_and_the_grid_is_cut():
@@ -71,8 +75,8 @@ def test_chance_reversals_are_not_established_and_the_grid_is_cut():
     result = sensspec.compare(truth, called, by=site, priority="sensitivity")
     assert any(x.differences[0].measures["sensitivity"].p < 0.05 for x in result.groups)
     assert not any(group.conclusive for group in result.groups)
-    assert "No group is shown to prefer another model" in finding(result)
-    assert len(grid(result)) == 30 and grid(result)[0][-3:] == ["may", "be", "chance"]
+    assert "In no group is another model significantly better" in finding(result)
+    assert len(grid(result)) == 30 and grid(result)[0][-3:] == ["b,", "not", "significant"]
     assert "50 more are in the JSON" in screen(result)
 
 
@@ -93,7 +97,7 @@ def test_own_thresholds_are_chosen_once_and_a_budget_is_for_all():
 def test_other_requirements_hold_in_each_group():
     result = sensspec.compare(TRUTH, CALLED, by={"site": SITE}, min_sensitivity=0.6)
     assert [group.ruled_out for group in result.groups] == [(), (), ("a",), ()]
-    assert '"a" misses a requirement in 1 of 4 groups' in finding(result)
+    assert '"a" does not meet a requirement in 1 of 4 groups' in finding(result)
     assert "only b qualifies," in screen(result)
 
 
@@ -131,7 +135,7 @@ def test_tiny_groups_and_those_that_lack_a_class(aims, design):
         assert (groups[name]["preferred"], groups[name]["ruled_out"]) == (None, [])
     assert not groups["two"]["conclusive"]
     assert "no negative cases" in screen(result) and "no positive cases" in screen(result)
-    assert 'for lack of a class: site "ill", "one" and "well"' in finding(result)
+    assert 'because one class has no cases: site "ill", "one" and "well"' in finding(result)
 
 
 @pytest.mark.parametrize("aims", [{}, {"priority": "kappa"}, {"require": "weighted_f1>=0.5"}])

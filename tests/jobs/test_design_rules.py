@@ -168,7 +168,7 @@ def test_clusters_so_uneven_that_they_count_as_under_four_pass_no_model():
     hit = np.arange(len(cluster)) % 50 > 0
     result = positives(hit, sensspec.check, cluster=cluster, min_sensitivity=0.3)
     assert (result.verdict, result.requirements[0].limited_by) == ("inconclusive", "few_clusters")
-    assert f"count as {math.floor(1190**2 / (2 * 500**2 + 38 * 25))}" in words(result)
+    assert f"effective number is {math.floor(1190**2 / (2 * 500**2 + 38 * 25))}" in words(result)
 
 
 def test_a_model_still_fails_on_few_clusters():
@@ -202,7 +202,7 @@ def test_a_check_on_the_estimate_says_that_few_clusters_would_have_stopped_it():
     options = {"cluster": case // 100, "min_sensitivity": 0.5, "on_estimate": True}
     result = positives(case % 50 > 0, sensspec.check, **options)
     assert (result.verdict, result.requirements[0].limited_by) == ("pass", "few_clusters")
-    assert "the data would not settle that" in words(result)
+    assert "that would be inconclusive" in words(result)
 
 
 @pytest.mark.parametrize("design", [(), ("weight",), ("cluster",), ("weight", "cluster")])

@@ -34,7 +34,7 @@ def test_models_under_one_budget(run):
     assert [found["models"][x]["threshold"] for x in "ab"] == [8, 90]
     ran = run(f"{command} --out r.html --out r.md --out r.csv --out r.svg", csv)
     said = " ".join(ran.out.split())
-    assert "chosen on this data" in said and "flatter" in said and "threshold command" in said
+    assert "chosen on this data" in said and "optimistic" in said and "threshold command" in said
 
 
 @pytest.mark.parametrize(
@@ -247,6 +247,6 @@ def test_limits_with_several_classes(name, peer):
     value = peer(truth, called["a"])
     met = sensspec.compare(truth, called, order=[0, 1, 2], require=f"{name}>={value - 1e-9}")
     assert (met.preferred, met.conclusive, met.ruled_out) == ("a", True, ("b",))
-    assert "misses the requirement" in screen(met)
+    assert "does not meet the requirement" in screen(met)
     missed = sensspec.compare(truth, called, order=[0, 1, 2], require=f"{name}>={value + 1e-9}")
     assert missed.ruled_out == ("a", "b")

@@ -68,7 +68,7 @@ def test_the_screen_shows_the_overall_threshold_in_each_group(few_resamples):
     there = SCORE[(SITE == "B") & ~TRUTH] < result.guaranteed.threshold
     assert there.mean() < 0.7
     assert f"{there.mean():.1%}" in screen(result).split("At the overall threshold")[1]
-    for said in ("for one group at a time", "differ by chance", "not for any one group"):
+    for said in ("for one group at a time", "vary by chance", "not for any one group"):
         assert said in screen(result)
 
 
@@ -127,7 +127,7 @@ def test_a_rule_on_another_measure_is_met_but_not_guaranteed(few_resamples):
     tp, fp = (flags & TRUTH).sum(1), (flags & ~TRUTH).sum(1)
     met = (2 * tp / (tp + fp + TRUTH.sum()) >= 0.7) & (fp / (~TRUTH).sum() <= 0.5)
     assert result.in_sample.counts.tp == tp[met].max()
-    assert "it keeps false positive rate at most 50%, with" in screen(result)
+    assert "it has false positive rate at most 50%, with" in screen(result)
     assert "not guaranteed: F1 at least 0.7" in screen(result)
     alone = choose_threshold(TRUTH, SCORE, require="f1>=0.7")
     assert (alone.objective, alone.guaranteed) == ("youden", None)

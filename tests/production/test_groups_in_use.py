@@ -77,12 +77,12 @@ def test_a_flagged_share_differs_and_is_never_worse():
 def test_prevalence_alone_is_said_to_move_ppv():
     sites = {"ward": (450, 50, 450, 50), "clinic": (45, 5, 855, 95)}
     result = by_site(sites, show="ppv,fpr", prevalence=0.2)
-    assert "(5.0% to 50.0%), and that alone can move PPV." in finding(result)
-    assert "Prevalence runs from 5.0% in clinic to 50.0% in ward" in screen(result)
+    assert "(5.0% to 50.0%), and that alone can change PPV." in finding(result)
+    assert "Prevalence ranges from 5.0% in clinic to 50.0% in ward" in screen(result)
     assert "not at the 20% that was given" in screen(result)
     assert result.group_differences["ppv"].gap.value == pytest.approx(0.9 - 45 / 140)
-    assert "alone moves" not in screen(by_site(sites, show="fpr,lr_positive"))
-    assert "alone moves" not in screen(by_site(SITES, show="ppv"))
+    assert "alone changes" not in screen(by_site(sites, show="fpr,lr_positive"))
+    assert "alone changes" not in screen(by_site(SITES, show="ppv"))
 
 
 def test_a_gap_in_a_likelihood_ratio_is_not_cut_off_at_1():
@@ -129,7 +129,7 @@ def test_several_classes_take_averages():
     a, b = (metrics.f1_score(truth[by == i], said[by == i], average="macro") for i in (0, 1))
     assert result.group_differences["macro_f1"].gap.value == pytest.approx(a - b)
     assert result.groups[1].against_reference["macro_f1"].ratio.value == pytest.approx(b / a)
-    assert "macro F1 is lower" in finding(result)
+    assert "macro F1 is significantly lower" in finding(result)
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     with pytest.raises(InputError, match='show="macro_f1"'):
         report(truth, said, by=by, show="f1")
@@ -182,14 +182,17 @@ def test_proportions_get_score_intervals_and_holms_adjustment():
     tests = sorted((x.difference for each in (b, c) for x in each.values()), key=lambda x: x.p)
     holm = np.minimum(np.maximum.accumulate([x.p * (4 - i) for i, x in enumerate(tests)]), 1)
     assert [x.p_adjusted for x in tests] == pytest.approx(holm)
-    assert 'Against site "a" (90.0%), sensitivity is lower in "b" (60.0%)' in finding(result)
+    assert (
+        'Compared with site "a" (90.0%), sensitivity is significantly lower in "b" (60.0%)'
+        in finding(result)
+    )
 
 
 def test_the_finding_rests_on_the_adjusted_p():
     sites = {"a": (90, 10, 90, 10), "b": (79, 21, 90, 10), "c": (90, 10, 90, 10)}
     result = by_site(sites, reference_group="a")
     assert result.groups[1].against_reference["sensitivity"].difference.upper < 0
-    assert 'No group is shown to differ from site "a"' in finding(result)
+    assert 'No group differs significantly from site "a"' in finding(result)
 
 
 def test_one_miss_in_a_tiny_group_is_no_finding():
