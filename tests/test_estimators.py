@@ -65,7 +65,11 @@ def test_the_rest_of_the_check_that_expects_a_cut_at_one_half(monkeypatch):
 
 
 def test_it_takes_every_aim_but_a_count_of_the_held_out_cases_or_a_grey_zone():
-    aims = {x for x in inspect.signature(choose_threshold).parameters if OPTIONS[x].panel == "Aims"}
+    aims = {
+        x
+        for x in inspect.signature(choose_threshold).parameters
+        if OPTIONS[x].panel == "Requirements and aims"
+    }
     lacking = aims - set(inspect.signature(ThresholdClassifier).parameters)
     assert lacking == {"max_flagged", "rule_out", "rule_in"}
 

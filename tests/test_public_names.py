@@ -36,11 +36,12 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-PARTS = """AtPrevalence Between Calibrated CalibrationDifference CalibrationPoint Changes Choice
-    Confusion Contrast Decision Difference Error Estimates Gain Group GroupCalibration GroupChoice
-    GroupContest GroupDifference GroupPrevalence Input Loss Narrowing Notice OperatingPoint Point
-    Points Rating Requirement Result Slice Subgroup Summary TableRow Total Useful WorseGroup
-    Zones"""
+PARTS = """AtPrevalence CalibrationDifference CalibrationPoint CasesToNarrow ChangedCases Choice
+Confusion Contrast Decision Difference DroppedRowsOfColumn ErrorTotal Estimates
+GreyZoneCases Group GroupCalibration GroupChoice GroupComparison GroupDifference
+GroupPrevalence Input Misclassification ModelCalibration NetBenefitGain Notice
+OperatingPoint Point Points Rating Requirement Result Slice Subgroup Summary TableRow
+UsefulThresholds WorseGroup Zones"""
 READING = "data truth_data id where merge missing na recode sheet encoding frequency weight accept"
 ROWS = f"""truth {READING} positive negative one_vs_rest labels resolution cluster strata direction
     score events"""

@@ -14,28 +14,28 @@ from sensspec.version import __version__ as __version__
 if TYPE_CHECKING:
     from sensspec import metrics as metrics
     from sensspec.counts.matrix import Confusion
-    from sensspec.data.evidence import Input, Loss
-    from sensspec.data.mistakes import Error, Total
+    from sensspec.data.evidence import DroppedRowsOfColumn, Input
+    from sensspec.data.mistakes import ErrorTotal, Misclassification
     from sensspec.errors import InputError, Notice
     from sensspec.inference.comparison import Difference
-    from sensspec.inference.decision import Decision, Useful
+    from sensspec.inference.decision import Decision, UsefulThresholds
     from sensspec.inference.groups import Contrast, GroupDifference, WorseGroup
-    from sensspec.inference.prevalence import Narrowing
+    from sensspec.inference.prevalence import CasesToNarrow
     from sensspec.inference.requirements import Requirement
     from sensspec.inference.slices import Slice
     from sensspec.jobs.builders import confusion_matrix, roc, two_by_two
     from sensspec.jobs.calibration.job import calibration
     from sensspec.jobs.calibration.result import (
-        Calibrated,
         Calibration,
         CalibrationDifference,
-        Gain,
         GroupCalibration,
+        ModelCalibration,
+        NetBenefitGain,
     )
     from sensspec.jobs.check.job import check
-    from sensspec.jobs.check.result import Changes, Check
+    from sensspec.jobs.check.result import ChangedCases, Check
     from sensspec.jobs.compare.job import compare
-    from sensspec.jobs.compare.result import Comparison, GroupContest
+    from sensspec.jobs.compare.result import Comparison, GroupComparison
     from sensspec.jobs.errors.job import list_errors
     from sensspec.jobs.errors.result import ErrorList
     from sensspec.jobs.prevalence.job import estimate_prevalence
@@ -50,7 +50,13 @@ if TYPE_CHECKING:
     from sensspec.jobs.table.job import accuracy_table
     from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
     from sensspec.jobs.threshold.job import choose_threshold
-    from sensspec.jobs.threshold.result import Between, Choice, GroupChoice, ThresholdChoice, Zones
+    from sensspec.jobs.threshold.result import (
+        Choice,
+        GreyZoneCases,
+        GroupChoice,
+        ThresholdChoice,
+        Zones,
+    )
     from sensspec.measures.calibration import CalibrationPoint
     from sensspec.measures.catalogue import Estimates
     from sensspec.stats.estimate import Estimate
@@ -61,12 +67,11 @@ if TYPE_CHECKING:
 __all__ = [
     "AccuracyTable",
     "AtPrevalence",
-    "Between",
-    "Calibrated",
     "Calibration",
     "CalibrationDifference",
     "CalibrationPoint",
-    "Changes",
+    "CasesToNarrow",
+    "ChangedCases",
     "Check",
     "Choice",
     "Comparison",
@@ -75,21 +80,23 @@ __all__ = [
     "Contrast",
     "Decision",
     "Difference",
-    "Error",
+    "DroppedRowsOfColumn",
     "ErrorList",
+    "ErrorTotal",
     "Estimate",
     "Estimates",
-    "Gain",
+    "GreyZoneCases",
     "Group",
     "GroupCalibration",
     "GroupChoice",
-    "GroupContest",
+    "GroupComparison",
     "GroupDifference",
     "GroupPrevalence",
     "Input",
     "InputError",
-    "Loss",
-    "Narrowing",
+    "Misclassification",
+    "ModelCalibration",
+    "NetBenefitGain",
     "Notice",
     "OperatingPoint",
     "Point",
@@ -106,9 +113,8 @@ __all__ = [
     "Summary",
     "TableRow",
     "ThresholdChoice",
-    "Total",
     "TwoByTwo",
-    "Useful",
+    "UsefulThresholds",
     "WorseGroup",
     "Zones",
     "accuracy_table",
@@ -130,12 +136,12 @@ __all__ = [
 _MODULE_OF = {
     "AccuracyTable": "jobs.table.result",
     "AtPrevalence": "jobs.summary",
-    "Between": "jobs.threshold.result",
-    "Calibrated": "jobs.calibration.result",
+    "GreyZoneCases": "jobs.threshold.result",
+    "ModelCalibration": "jobs.calibration.result",
     "Calibration": "jobs.calibration.result",
     "CalibrationDifference": "jobs.calibration.result",
     "CalibrationPoint": "measures.calibration",
-    "Changes": "jobs.check.result",
+    "ChangedCases": "jobs.check.result",
     "Check": "jobs.check.result",
     "Choice": "jobs.threshold.result",
     "Comparison": "jobs.compare.result",
@@ -144,21 +150,21 @@ _MODULE_OF = {
     "Contrast": "inference.groups",
     "Decision": "inference.decision",
     "Difference": "inference.comparison",
-    "Error": "data.mistakes",
+    "Misclassification": "data.mistakes",
     "ErrorList": "jobs.errors.result",
     "Estimate": "stats.estimate",
     "Estimates": "measures.catalogue",
-    "Gain": "jobs.calibration.result",
+    "NetBenefitGain": "jobs.calibration.result",
     "Group": "jobs.report.result",
     "GroupCalibration": "jobs.calibration.result",
     "GroupChoice": "jobs.threshold.result",
-    "GroupContest": "jobs.compare.result",
+    "GroupComparison": "jobs.compare.result",
     "GroupDifference": "inference.groups",
     "GroupPrevalence": "jobs.prevalence.result",
     "Input": "data.evidence",
     "InputError": "errors",
-    "Loss": "data.evidence",
-    "Narrowing": "inference.prevalence",
+    "DroppedRowsOfColumn": "data.evidence",
+    "CasesToNarrow": "inference.prevalence",
     "Notice": "errors",
     "OperatingPoint": "jobs.summary",
     "Point": "jobs.summary",
@@ -175,9 +181,9 @@ _MODULE_OF = {
     "Summary": "jobs.summary",
     "TableRow": "jobs.table.result",
     "ThresholdChoice": "jobs.threshold.result",
-    "Total": "data.mistakes",
+    "ErrorTotal": "data.mistakes",
     "TwoByTwo": "tables.two_by_two",
-    "Useful": "inference.decision",
+    "UsefulThresholds": "inference.decision",
     "WorseGroup": "inference.groups",
     "Zones": "jobs.threshold.result",
     "accuracy_table": "jobs.table.job",

@@ -69,7 +69,7 @@ STOPS = {
         f"{PLAIN} --positive ill",
         "--negative well --negative fine",
     ),
-    "label_sets": ("y,p\na|b,a\nb,b\na,a|b\n", PLAIN, "--label-separator '|'"),
+    "label_sets": ("y,p\na|b,a\nb,b\na,a|b\n", PLAIN, '--label-separator "|"'),
     "label_sets in brackets": (
         "y;p\n['a', 'b'];['a']\n['b'];[]\n['a'];['a']\n",
         PLAIN,

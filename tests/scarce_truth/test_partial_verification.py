@@ -115,7 +115,7 @@ def test_a_score_gives_what_its_calls_give():
 
 
 def test_another_threshold_than_the_one_that_decided_is_warned_of_and_cannot_pass(run):
-    assert "far off" not in run(f"report {CLINIC} --threshold 4 --verified at-random").out
+    assert "badly biased" not in run(f"report {CLINIC} --threshold 4 --verified at-random").out
     ran = run(f"check {CLINIC} --threshold 2 --verified at-random --min-sensitivity 50% --json")
     assert ran.status == 3
     assert "uneven_verification" in [each["code"] for each in ran.json["warnings"]]

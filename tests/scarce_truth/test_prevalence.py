@@ -214,8 +214,8 @@ def test_the_question_of_how_rows_were_chosen_explains_both_answers(run):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("--flagged 5/10", "Nothing says how good the test is"),
-        ("--counts tp=9,fp=1,fn=1,tn=9", "Nothing says how many"),
+        ("--flagged 5/10", "The accuracy of the test is not given"),
+        ("--counts tp=9,fp=1,fn=1,tn=9", "The number of positive tests"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 5%", "not two counts"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 1,200/5,000", "only their digits"),
         ("--counts tp=9,fp=1,fn=1,tn=9 --flagged 10/5", "gives 10 of 5"),

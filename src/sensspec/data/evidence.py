@@ -41,7 +41,7 @@ from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, name
 
 
 @dataclass(frozen=True)
-class Loss:
+class DroppedRowsOfColumn:
     """The `rows` that were dropped for a missing value in one `column`, and their `cases`.
 
     `unknown` counts those with no truth; in a binary task, the rest are `positives` or `negatives`.
@@ -89,7 +89,7 @@ class Input:
     excluded: int = 0
     unmatched: int = 0
     unverified: int = 0
-    dropped_by: tuple[Loss, ...] = ()
+    dropped_by: tuple[DroppedRowsOfColumn, ...] = ()
     accepted: tuple[str, ...] = ()
     strata: int | None = None
     excluded_by: tuple[tuple[str, int], ...] = field(default=(), repr=False)

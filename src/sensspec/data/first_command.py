@@ -17,7 +17,7 @@ from sensspec.values.rules import is_rule
 
 _MOST_COLUMNS, _WIDTH = 40, 78
 _MOST_UNIQUE_BY_CHANCE = 30  # more whole numbers than this that never repeat are IDs, not scores
-_START = "Start from this; check each name, and fill in any that is in capitals:", ""
+_START = "Start from this command. Check each name, and replace any word in capitals:", ""
 _ID_WORDS = {"no", "nr", "number", "id", "date"}
 _OUTPUT_WORDS = {"p", "pred", "predicted", "prediction", "prob", "probability", "risk", "score"}
 _TRUTH_WORDS = {"truth", "true", "actual", "outcome", "diagnosis", "gold", "target", "reference"}
@@ -48,8 +48,12 @@ def first_command(
     seen = {
         name.strip(): _distinct_values(values) for name, values in columns.items() if name.strip()
     }
-    fault = "Give what to judge" if options.has_truth else "Nothing says what is true"
-    lines = [f"{fault}. These are the columns, by their first rows:", ""]
+    fault = (
+        f"Name the column to evaluate, with {option('prediction')} or {option('score')}"
+        if options.has_truth
+        else f"Name the column that holds the true result, with {option('truth')}"
+    )
+    lines = [f"{fault}.", "These are the columns, by their first rows:", ""]
     width = min(max(map(len, seen), default=0), 24)
     for name, values in islice(seen.items(), _MOST_COLUMNS):
         line = f"  {name:{width}}  {_describe_values(values)}"
@@ -71,8 +75,8 @@ def first_command(
     start = _starting_options(usable, candidates, options)
     lines += [
         "",
-        f"{option('truth')} is what is really so, and {option('positive')} its label to be found.",
-        f"The model gave a label ({option('prediction')}) or a number ({option('score')}).",
+        f"{option('truth')} names the true result, and {option('positive')} its positive label.",
+        f"The test's result is a label ({option('prediction')}) or a number ({option('score')}).",
     ]
     if not (options.has_truth or truths or candidates) and ids:
         lines.append(f"No column here holds true labels. Join them with {option('truth_data')}.")

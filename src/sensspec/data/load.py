@@ -17,7 +17,7 @@ from sensspec.counts.table import CELL_NAMES, TN, Cells, Table
 from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
 from sensspec.data.clean import Cleaned, check_amounts, clean, collapsed
 from sensspec.data.columns import Column, Role, conditions_of
-from sensspec.data.evidence import Evidence, Input, Loss, evidence_of_tables
+from sensspec.data.evidence import DroppedRowsOfColumn, Evidence, Input, evidence_of_tables
 from sensspec.data.gather import eligible_rows, gather
 from sensspec.data.label import ClassCount, Labelled, label, label_each, labels_together
 from sensspec.data.readers.censoring import names_of_ties
@@ -252,7 +252,7 @@ def _load_known_rates(options: Options) -> Evidence:
         raise InputError(
             f"{given} does not go with {option('sensitivity')} and {option('specificity')}, which "
             "are published rates that stand in place of data. Drop one or the other. To aim for a "
-            f"rate, give threshold or check a floor such as {option('min_sensitivity')}."
+            f"rate, give threshold or check a minimum such as {option('min_sensitivity')}."
         )
     return Evidence({"test": known_rates(options)}, None, Input(0, 0, 0))
 
@@ -507,7 +507,9 @@ def _display_names(request: Request, is_wanted: Callable[[Column], bool]) -> tup
     return tuple(dict.fromkeys(map(str, names)))
 
 
-def _losses(cleaned: Cleaned, sides: BinaryLabels, request: Request) -> Iterator[Loss]:
+def _losses(
+    cleaned: Cleaned, sides: BinaryLabels, request: Request
+) -> Iterator[DroppedRowsOfColumn]:
     merged = {normalized(old): normalized(new) for old, new in request.naming.merge.items()}
     positive = set(map(normalized, sides.positive))
     for column, (truths, cases) in cleaned.dropped_by.items():
@@ -522,7 +524,7 @@ def _losses(cleaned: Cleaned, sides: BinaryLabels, request: Request) -> Iterator
         if positive:
             classes = positives, rows - unknown - positives
         kind = "result" if column.traits.is_model_output else column.role
-        yield Loss(column.name, rows, classes[0], classes[1], unknown, kind, cases)
+        yield DroppedRowsOfColumn(column.name, rows, classes[0], classes[1], unknown, kind, cases)
 
 
 def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:

@@ -48,7 +48,7 @@ _RANKED_ROLES = ("score", "label_confidence")
 
 
 @dataclass(frozen=True, slots=True)
-class Error:
+class Misclassification:
     """One misclassified `row` of the source, counted from 1, and its number of `cases`.
 
     In a multi-label task, `label` is the one that it is wrong about.
@@ -65,7 +65,7 @@ class Error:
 
 
 @dataclass(frozen=True)
-class Total:
+class ErrorTotal:
     """The count of errors of one kind, listed or not. Some `cases` may be `inconclusive`."""
 
     rows: int
@@ -80,8 +80,8 @@ class ErrorsOfTask(NamedTuple):
     """
 
     cases: SingleTruthCases
-    errors: tuple[Error, ...]
-    totals: dict[Kind, Total]
+    errors: tuple[Misclassification, ...]
+    totals: dict[Kind, ErrorTotal]
     columns: list[str]
     slices: dict[str, Coded]
 
@@ -97,14 +97,14 @@ class Mistakes(NamedTuple):
     has_curve: bool
 
     @property
-    def totals(self) -> dict[Kind, Total]:
+    def totals(self) -> dict[Kind, ErrorTotal]:
         every = [task.totals for task in self.tasks.values()]
         sums = {kind: np.sum([astuple(x[kind]) for x in every], axis=0) for kind in every[0]}
-        return {kind: Total(*each.tolist()) for kind, each in sums.items()}
+        return {kind: ErrorTotal(*each.tolist()) for kind, each in sums.items()}
 
-    def errors(self, top: int | None) -> tuple[Error, ...]:
+    def errors(self, top: int | None) -> tuple[Misclassification, ...]:
         """Return the `top` errors of each kind. Labels alternate: their scores do not compare."""
-        found: list[Error] = []
+        found: list[Misclassification] = []
         for kind in self.totals:
             own = ([x for x in task.errors if x.kind == kind] for task in self.tasks.values())
             found += islice(filter(None, chain.from_iterable(zip_longest(*own))), top)
@@ -197,7 +197,7 @@ class _ErrorLister:
 
     def listed(
         self, top: int | None, id: str
-    ) -> tuple[tuple[Error, ...], dict[Kind, Total], list[str]]:
+    ) -> tuple[tuple[Misclassification, ...], dict[Kind, ErrorTotal], list[str]]:
         """Return the listed errors, the total of each kind, and the names of the columns shown."""
         totals = {}
         kinds = {kind: np.flatnonzero(wrong) for kind, wrong in self._kinds().items()}
@@ -206,7 +206,7 @@ class _ErrorLister:
         for kind, index in kinds.items():
             rows, cases = self._row_counts(index), self.cases.sample.count[index]
             unclear = int(cases[self._is_inconclusive(index)].sum())
-            totals[kind] = Total(int(rows.sum()), int(cases.sum()), unclear)
+            totals[kind] = ErrorTotal(int(rows.sum()), int(cases.sum()), unclear)
         index = listing.entries
         sizes = [x.rows if top is None else min(x.rows, top) for x in totals.values()]
         ids = [cells for column, cells in listing.cells.items() if column.role == "id"]
@@ -222,7 +222,7 @@ class _ErrorLister:
             [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
             [self.label] * len(index),
         )
-        return tuple(map(Error, *fields)), totals, list(columns)
+        return tuple(map(Misclassification, *fields)), totals, list(columns)
 
     def _worst_in_memory(self, kinds: Sequence[Index], top: int | None) -> Picked:
         ordered = (self._most_confident_first(self._top_candidates(each, top)) for each in kinds)

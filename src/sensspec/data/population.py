@@ -71,7 +71,7 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
     if new and has_labels and validation.negative and not naming.one_vs_rest:
         raise InputError(
             f"The population holds {listed(map(quoted, new))}, which the rows with a truth do not. "
-            f"Name it with {option('negative')} or {option('positive')}, or mend the data."
+            f"Name it with {option('negative')} or {option('positive')}, or correct the data."
         )
     return _with_models(found, "as_wrong")
 
@@ -118,7 +118,7 @@ def load_population(options: Options) -> Population:
     if not (has_rates or options.has_truth or options.counts is not None):
         if options.data is not None and not named and not options.judged:
             load(options)  # which lists the columns
-        raise InputError(f"Nothing says how good the test is. {_ways_to_give_rates()}")
+        raise InputError(f"The accuracy of the test is not given. {_ways_to_give_rates()}")
     if has_rows and not named:
         return _in_one_source(options)
     if options.verified == "at-random":
@@ -227,7 +227,7 @@ def _with_rates(options: Options, test: Table, stack: ExitStack) -> Population:
     source = options.data if options.population is None else options.population
     if source is None and options.judged is None:
         raise InputError(
-            f"Nothing says how many cases the test flagged. Give {option('flagged', '50/3330')}, "
+            f"The number of positive tests is not given. Give {option('flagged', '50/3330')}, "
             f"or its results as {option('population')} with {option('prediction')}."
         )
     if options.judged is None and _is_array(options.population):

@@ -361,8 +361,8 @@ def paths_in(data: object) -> list[FilePath]:
 def _with_truth(options: Options, names: Callable[[], Collection[str]]) -> list[RequestedColumn]:
     if not options.has_truth:
         raise InputError(
-            f"Nothing says what is true. Give {option('truth')} with {option('prediction')} or "
-            f"{option('score')}; or {option('counts')}; or {option('matrix')}."
+            f"The true results are not given. Give {option('truth')} with {option('prediction')} "
+            f"or {option('score')}; or {option('counts')}; or {option('matrix')}."
         )
     return columns_wanted(options, names)
 
@@ -422,7 +422,9 @@ def columns_wanted(
             RequestedColumn(name, Column(source, "label_confidence", False, exact), given, limit)
         )
     if not any(each.column.traits.is_model_output for each in wanted):
-        raise InputError(f"Give what to judge: {option('prediction')} or {option('score')}.")
+        raise InputError(
+            f"Name what to evaluate, with {option('prediction')} or {option('score')}."
+        )
     return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted
 
 

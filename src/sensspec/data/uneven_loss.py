@@ -167,7 +167,7 @@ def _notice(loss: _CategoryLoss, advice: str) -> Notice:
         f"A missing value drops {loss.dropped:,} of the {loss.cases:,} cases {loss.name}, but "
         f"{loss.rest_dropped:,} of the {loss.rest_cases:,} others. The cases that are left are "
         "then no fair sample, and the intervals do not allow for that. Find out why the values "
-        f"are missing before you use these figures.{advice}",
-        f"These figures may be far off: {own} of the cases {loss.name} were dropped for a missing "
-        f"value, against {rest} of the others.",
+        f"are missing before you use these estimates.{advice}",
+        f"These estimates may be badly biased: {own} of the cases {loss.name} were dropped for a "
+        f"missing value, against {rest} of the others.",
     )

@@ -74,8 +74,8 @@ def about_verification(cases: Cases | None) -> Iterator[Notice]:
             f"All {int(cases.sample.count[verified].sum()):,} cases with a truth are positive. If "
             "a case that was checked and found negative is left empty too, it is taken as not "
             "checked. Write the negative label in those rows.",
-            "These figures may be far off: no verified case is negative, so an empty truth may "
-            "mean negative here.",
+            "These estimates may be badly biased: no verified case is negative, so an empty truth "
+            "may mean negative here.",
         )
     pattern, patterns = _result_patterns(cases)
     if not cases.truth[verified].all():
@@ -139,8 +139,8 @@ def _depends_on_truth(cases: TwoClassCases, flagged: Mask) -> Iterator[Notice]:
             "positive. That is what happens when a case gets its label because it is positive, as "
             "after a complaint, and the correction is then wrong. Keep only the dates whose labels "
             f"are complete, with {option('where')}; or verify a random sample of each call.",
-            "These figures may be far off: the truth itself seems to have decided which cases were "
-            "verified.",
+            "These estimates may be badly biased: the truth itself seems to have decided which "
+            "cases were verified.",
         )
 
 
@@ -168,7 +168,7 @@ def _depends_on_weight(cases: TwoClassCases, called: Mask, kind: str) -> Notice 
         f"{'heavier' if above > 0.5 else 'lighter'} ones, so the call alone did not decide which "
         "were verified. If the weights already allow for the chance of being verified, drop "
         f"{option('verified')} and keep the verified rows with {option('where')}.",
-        "These figures may be far off: which cases were verified goes with their weights.",
+        "These estimates may be badly biased: which cases were verified goes with their weights.",
     )
 
 
@@ -181,8 +181,8 @@ def _depends_on_score(cases: TwoClassCases, name: str, called: Mask, kind: str) 
         f"score than an unverified one {percent(max(above, 1 - above))} of the time, where chance "
         "gives 50%. The correction holds only if the call alone decided which were verified. Give "
         f"the {option('threshold')} that decided it, or verify a random sample of each call.",
-        "These figures may be far off: the score, and not the call alone, decided which cases were "
-        "verified.",
+        "These estimates may be badly biased: the score, and not the call alone, decided which "
+        "cases were verified.",
     )
 
 
@@ -202,7 +202,8 @@ def _depends_on_group(cases: TwoClassCases, called: Mask, kind: str) -> Notice |
     return Bias(
         "groups_verified_unevenly",
         f"Of the {kind} calls, from {percent((hits / sizes).min())} to "
-        f"{percent((hits / sizes).max())} were verified, by group. The figures for all cases lean "
-        "towards the groups that were verified most. Each group's own figures allow for this.",
-        "The groups were verified at different rates, so go by each group's own figures.",
+        f"{percent((hits / sizes).max())} were verified, by group. The estimates for all cases "
+        "lean towards the groups that were verified most. Each group's own estimates allow for "
+        "this.",
+        "The groups were verified at different rates, so go by each group's own estimates.",
     )

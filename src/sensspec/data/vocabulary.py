@@ -309,8 +309,8 @@ class Vocabulary:
                 f"{quoted(rarest)}",
                 column,
                 rarest,
-                f". Mend the data, or name each negative with {option('negative')}{unclear} or a "
-                f"code for missing with {option('na')}; "
+                f". Correct the data, or name each negative with {option('negative')}{unclear} or "
+                f"a code for missing with {option('na')}; "
                 f"or count all the rest as negative with {option('one_vs_rest', True)}.{free}",
             )
 
@@ -346,7 +346,7 @@ class Vocabulary:
                 fault = f"{column.title} holds {listed(map(quoted, extra))}"
                 rest = f", besides the classes {listed(map(quoted, classes))}."
                 raise CellError(
-                    fault, column, extra[0], f"{rest} Name every class, or mend the data."
+                    fault, column, extra[0], f"{rest} Name every class, or correct the data."
                 )
 
     def _check_no_scores(self) -> None:

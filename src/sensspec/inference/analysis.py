@@ -278,8 +278,8 @@ class AnalysisSettings:
     def check_suits_agreement(self, model: Model) -> None:
         if self.agreement and has_only_scores(model):
             raise InputError(
-                f"{option('agreement', True)} compares calls, and there are only scores. Give "
-                f"{option('threshold')}."
+                f"{option('agreement', True)} compares predictions, and there are only scores. "
+                f"Give {option('threshold')}."
             )
         if self.agreement and isinstance(model, ManyLabels):
             raise InputError(
@@ -327,7 +327,7 @@ class AnalysisSettings:
             if isinstance(measure, CurveMeasure) and measure is not AUC:
                 raise InputError(
                     f"{measure.title} cannot be corrected for partial verification. Name auc, or "
-                    "a measure of the calls."
+                    "a measure of the predictions."
                 )
 
     def check_suits_readers(self, measure: Measure, model: Model) -> None:
@@ -355,7 +355,7 @@ class AnalysisSettings:
             )
         if model.flagged is None:
             raise InputError(
-                f"{measure.title} needs calls, and there are only scores. Give "
+                f"{measure.title} needs predictions, and there are only scores. Give "
                 f"{option('threshold')}, or name auc instead."
             )
 
@@ -464,8 +464,8 @@ def _cost(options: Options) -> TableMeasure | None:
         return None
     if miss is None or alarm is None or not (options.cost_columns or miss or alarm):
         raise InputError(
-            f"Give both {option('cost_fn')}, the cost of a miss, and {option('cost_fp')}, the "
-            "cost of a false alarm, with at least one above 0."
+            f"Give both {option('cost_fn')}, the cost of a false negative, and "
+            f"{option('cost_fp')}, the cost of a false alarm, with at least one above 0."
         )
     if options.cost_columns:
         named = (

@@ -59,7 +59,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Useful:
+class UsefulThresholds:
     """The ranges of thresholds, lowest first, where the model beats treating all and none."""
 
     in_sample: tuple[Limits, ...]
@@ -76,11 +76,11 @@ def thresholds_to_try(prevalence: float) -> list[float]:
     return sorted(found)
 
 
-def useful_ranges(model: TwoClasses, analysis: AnalysisSettings) -> Useful:
+def useful_ranges(model: TwoClasses, analysis: AnalysisSettings) -> UsefulThresholds:
     everyone = acted_on(model, 0)
     thresholds = thresholds_to_try(OF_TABLE["prevalence"].of_table(everyone, analysis.prevalence))
     best, sure = zip(*(_is_best(acted_on(model, x), x, analysis) for x in thresholds), strict=True)
-    return Useful(_ranges_where(thresholds, best), _ranges_where(thresholds, sure))
+    return UsefulThresholds(_ranges_where(thresholds, best), _ranges_where(thresholds, sure))
 
 
 def _is_best(table: Table, threshold: float, analysis: AnalysisSettings) -> tuple[bool, bool]:

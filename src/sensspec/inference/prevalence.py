@@ -25,7 +25,7 @@ _MOST_GROWTH = 16  # of one sample alone; past it, growing both is the better ad
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class CasesToNarrow:
     """What would narrow the interval, if the rates stay as they are.
 
     `more` names the cases that tell more, `verified` or `judged`. The interval is about half as
@@ -73,7 +73,7 @@ class PrevalenceStudy:
         lower, upper = np.clip(self.limits(np.ones(4) * verified, judged), 0, 1)
         return float(upper - lower)
 
-    def narrowing(self) -> Narrowing | None:
+    def narrowing(self) -> CasesToNarrow | None:
         if math.isnan(self.prevalence.lower) or not self.fits:
             return None
         half = self.width() / 2
@@ -87,8 +87,8 @@ class PrevalenceStudy:
             if found := self._growth_to_halve(plan, half):
                 sizes = zip((self.test.cases, sum(self.calls)), found, strict=True)
                 verified, judged = (n if x == 1 else _round_up(n * x) for n, x in sizes)
-                return Narrowing(more, verified or None, judged)
-        return Narrowing(more, None, None)
+                return CasesToNarrow(more, verified or None, judged)
+        return CasesToNarrow(more, None, None)
 
     def _growth_to_halve(
         self, plan: Callable[[float], tuple[float, float]], half: float
@@ -190,7 +190,7 @@ class VerifiedAtRandom(PrevalenceStudy):
             ends.append(corrected_limits(_PREVALENCE, cells, self.settings)[end])
         return replace(found, lower=ends[0], upper=ends[1], method="begg-greenes-bounds")
 
-    def narrowing(self) -> Narrowing | None:
+    def narrowing(self) -> CasesToNarrow | None:
         """Plan to halve the interval, verifying existing cases before finding new ones."""
         if math.isnan(self.prevalence.value):
             return None
@@ -204,7 +204,7 @@ class VerifiedAtRandom(PrevalenceStudy):
             12,
         )
         verified = _round_up(float(self._growth_from_existing(math.exp(logs)) @ self.test.counts))
-        return Narrowing("verified", min(verified, sum(self.calls)), sum(self.calls))
+        return CasesToNarrow("verified", min(verified, sum(self.calls)), sum(self.calls))
 
     def _growth_from_existing(self, times: float) -> Floats:
         """Return the factor, up to `times`, by which existing cases let each verified cell grow."""

@@ -64,9 +64,9 @@ def rows_reversed(name: str, stated: RowsAre | None, given: RowsAre) -> Notice:
     return Stop(
         "rows_reversed",
         f"{name} labels its rows as the {stated}, but is given with {option('rows', given)}. If "
-        "its labels are right, misses and false alarms are swapped: give "
+        "its labels are right, false negatives and false positives are swapped: give "
         f"{option('rows', stated)}.",
-        "The matrix's own labels say that it lies the other way round, so these figures are "
+        "The matrix's own labels say that it lies the other way round, so these estimates are "
         "probably wrong.",
     )
 

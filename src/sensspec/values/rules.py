@@ -116,7 +116,7 @@ def parse_rule(
     values = tuple(ranks[normalized(x)] if is_rated else _cut_off(name, x, text) for x in cuts)
     if any(a >= b for a, b in pairwise(values)) or any(re.match(r"0\d", cut) for cut in cuts[1:]):
         raise InputError(
-            f"{option(name, text)} has cut-offs that do not rise. A comma parts two of them: "
+            f"{option(name, text)} has cut-offs that do not rise. A comma separates two of them: "
             "write the lowest first, each like 1200.5."
         )
     return Rule(column, sign, cuts, values, is_rated, str(text))

@@ -16,7 +16,7 @@ from sensspec.data.label import HIGHEST_SCORE
 from sensspec.data.load import load
 from sensspec.errors import InputError, Notice, option, quoted
 from sensspec.inference.analysis import AnalysisSettings
-from sensspec.jobs.calibration.result import Calibrated, Calibration, GroupCalibration
+from sensspec.jobs.calibration.result import Calibration, GroupCalibration, ModelCalibration
 from sensspec.jobs.calibration.text import TOP_LABEL, describe
 from sensspec.jobs.result import paths_read
 from sensspec.options import (
@@ -197,25 +197,25 @@ def _models(
     analysis: AnalysisSettings,
     thresholds: tuple[float, ...],
     columns: Sequence[str] | None,
-) -> dict[str, Calibrated]:
+) -> dict[str, ModelCalibration]:
     """Wrap each model or class. Classes are named by their `columns` if any, else by label."""
     if not isinstance(cases, ManyClassCases):
         if not all(isinstance(model, WithCurve | WithTable) for model in found.values()):
             raise InputError(f"A matrix has no probabilities. Give {option('class_score')}.")
         two: Mapping[str, Any] = found
-        return {name: Calibrated(model, analysis, thresholds) for name, model in two.items()}
+        return {name: ModelCalibration(model, analysis, thresholds) for name, model in two.items()}
     model: Any = found[HIGHEST_SCORE]
     names = columns if columns and len(columns) == len(cases.scores) else map(str, cases.scores)
     models = {
-        name: Calibrated(model.class_curves.curves[label], analysis, thresholds, label)
+        name: ModelCalibration(model.class_curves.curves[label], analysis, thresholds, label)
         for name, label in zip(names, cases.scores, strict=True)
     }
     highest = Score(reduce(np.maximum, (each.values for each in cases.scores.values())))
     top = highest.curve(cases.right(HIGHEST_SCORE), cases.sample)
-    return models | {TOP_LABEL: Calibrated(top, analysis, thresholds)}
+    return models | {TOP_LABEL: ModelCalibration(top, analysis, thresholds)}
 
 
-def _check_model(name: str, each: Calibrated, analysis: AnalysisSettings) -> None:
+def _check_model(name: str, each: ModelCalibration, analysis: AnalysisSettings) -> None:
     model = each._model
     if isinstance(model, WithCurve) and (fault := model.curve.unlike_risks):
         raise InputError(
@@ -237,7 +237,7 @@ def _reweighted(cases: Cases, prevalence: float | None) -> Cases:
     return replace(cases, sample=cases.sample.scaled(factors))
 
 
-def _cautions(evidence: Evidence, models: Mapping[str, Calibrated]) -> Iterator[Notice]:
+def _cautions(evidence: Evidence, models: Mapping[str, ModelCalibration]) -> Iterator[Notice]:
     yield from evidence.warnings
     if cases := evidence.cases:
         yield from about_design(cases.truth, cases.sample)

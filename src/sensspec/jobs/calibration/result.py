@@ -12,7 +12,7 @@ from sensspec.counts.risks import Risks
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.groups import GroupKey
 from sensspec.inference.analysis import AnalysisSettings
-from sensspec.inference.decision import Decision, Useful, useful_ranges
+from sensspec.inference.decision import Decision, UsefulThresholds, useful_ranges
 from sensspec.jobs.result import Result
 from sensspec.kernels.counting import Mask
 from sensspec.measures.calibration import CalibrationPoint, binned_points, smooth_curve
@@ -27,7 +27,7 @@ from sensspec.values.labels import Label, unnamed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibrated:
+class ModelCalibration:
     """The calibration of one column of probabilities (of class `label`, if several), or of a test.
 
     A yes/no test has its two rates for `measures`, and no `curve` or `bins`.
@@ -72,7 +72,7 @@ class Calibrated:
         return tuple(Decision.at(self._model, each, self._analysis) for each in self._thresholds)
 
     @cached_property
-    def useful(self) -> Useful:
+    def useful(self) -> UsefulThresholds:
         """The thresholds at which acting on it beats both treating everyone and treating no one."""
         return useful_ranges(self._model, self._analysis)
 
@@ -86,7 +86,7 @@ class Calibrated:
 
 
 @dataclass(frozen=True)
-class Gain:
+class NetBenefitGain:
     """The difference between two models in net benefit, at one risk threshold."""
 
     threshold: float
@@ -100,14 +100,14 @@ class CalibrationDifference:
     a: str
     b: str
     measures: Estimates
-    decision: tuple[Gain, ...]
+    decision: tuple[NetBenefitGain, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Models:
     """The models on one set of cases. `_cases` pairs them; it is None for one, or for classes."""
 
-    models: Mapping[str, Calibrated]
+    models: Mapping[str, ModelCalibration]
     _cases: TwoClassCases | None
 
     @cached_property
@@ -132,7 +132,7 @@ class Models:
 class _Differences:
     """Paired differences, computed on first use for all pairs in one measure at once."""
 
-    def __init__(self, models: Mapping[str, Calibrated], cases: TwoClassCases) -> None:
+    def __init__(self, models: Mapping[str, ModelCalibration], cases: TwoClassCases) -> None:
         self._models, self._cases = models, cases
         self._analysis = next(iter(models.values()))._analysis
         self._found: dict[str, dict[tuple[str, str], Estimate]] = {}
@@ -169,12 +169,12 @@ class _Differences:
             CurvePair(models[0].curve, models[1].curve, pair.joint), settings, None
         )
 
-    def _gain(self, a: str, b: str, threshold: float) -> Gain:
+    def _gain(self, a: str, b: str, threshold: float) -> NetBenefitGain:
         cases, analysis = self._cases, self._analysis
         pair = TablePair.of(
             cases.truth, self._calls(a, threshold), self._calls(b, threshold), cases.sample
         )
-        return Gain(
+        return NetBenefitGain(
             threshold,
             table_difference(net_benefit(threshold), pair, analysis.settings, analysis.prevalence),
         )

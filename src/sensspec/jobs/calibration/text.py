@@ -8,7 +8,7 @@ from sensspec.counts.models import WithCurve, class_sizes
 from sensspec.counts.risks import Risks
 from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.groups import is_named
-from sensspec.jobs.calibration.result import Calibrated, Calibration, CalibrationDifference
+from sensspec.jobs.calibration.result import Calibration, CalibrationDifference, ModelCalibration
 from sensspec.measures.calibration import BINS, CalibrationPoint, binned_points, certain_and_wrong
 from sensspec.measures.catalogue import AUC, OF_RISKS
 from sensspec.measures.measure import Measure
@@ -64,7 +64,7 @@ def _side_of_one(
     return f"{'slightly ' if is_slight else ''}{above if found.lower > 1 else below}"
 
 
-def miscalibration(model: Calibrated, among: int = 1) -> tuple[str | None, str | None]:
+def miscalibration(model: ModelCalibration, among: int = 1) -> tuple[str | None, str | None]:
     """Name any significant miscalibration in the large and in slope, adjusted for `among` tests."""
     risks, settings = model._risks, model._analysis.settings
     assert risks is not None
@@ -100,7 +100,7 @@ def _span(found: Estimate) -> str:
     return f"{found.lower:,.{digits}f} to {found.upper:,.{digits}f}"
 
 
-def verdict(model: Calibrated) -> str:
+def verdict(model: ModelCalibration) -> str:
     """Describe a model's calibration. The O/E ratio and the slope share the type I error rate."""
     risks, found = model._risks, model.measures
     assert risks is not None
@@ -135,7 +135,7 @@ def verdict(model: Calibrated) -> str:
     return " ".join(sentences)
 
 
-def _opposite_bin(model: Calibrated, level: str) -> str | None:
+def _opposite_bin(model: ModelCalibration, level: str) -> str | None:
     """Name the bin whose risks are most surely off in the other direction than the total."""
     assert model._risks is not None
     settings, too_low = model._analysis.settings, level.endswith("too high")
@@ -168,7 +168,7 @@ def too_few(risks: Risks, kinds: tuple[str, str] = ("event", "non-event")) -> st
     )
 
 
-def _with_no_fault(model: Calibrated, risks: Risks) -> str:
+def _with_no_fault(model: ModelCalibration, risks: Risks) -> str:
     found, settings = model.measures, model._analysis.settings
     allowed = f"{_span(found.observed_expected)} times the expected events"
     if few := too_few(risks):
@@ -190,7 +190,7 @@ def _with_no_fault(model: Calibrated, risks: Risks) -> str:
     )
 
 
-def top_label_verdict(model: Calibrated) -> str:
+def top_label_verdict(model: ModelCalibration) -> str:
     risks, (level, spread) = model._risks, miscalibration(model)
     assert risks is not None
     right, score = precise_percent(risks.observed), precise_percent(risks.expected)
@@ -208,7 +208,7 @@ def top_label_verdict(model: Calibrated) -> str:
     return f"The top label is not significantly overconfident or underconfident: {said}."
 
 
-def verdicts(models: Mapping[str, Calibrated], kind: str, *, adjust: bool) -> str:
+def verdicts(models: Mapping[str, ModelCalibration], kind: str, *, adjust: bool) -> str:
     """Summarise the calibration of many groups, classes or models, keyed by their printed names.
 
     If it must `adjust`, the risk of a false finding is split among them too.
@@ -242,7 +242,7 @@ def _widest_range(ranges: Sequence[Limits]) -> str:
     return f"at a risk threshold of {given_percent(low)}" if low == high else span
 
 
-def usefulness(model: Calibrated) -> str:
+def usefulness(model: ModelCalibration) -> str:
     best, sure = model.useful.in_sample, model.useful.established
     both = "both treating everyone and treating no one"
     if not best:
@@ -277,7 +277,7 @@ def describe(result: Calibration) -> Document:
     return writer.document("Calibration and net benefit", finding, result.warnings)
 
 
-def _with_risks(models: Mapping[str, Calibrated]) -> dict[str, Calibrated]:
+def _with_risks(models: Mapping[str, ModelCalibration]) -> dict[str, ModelCalibration]:
     return {name: each for name, each in models.items() if each._risks}
 
 
@@ -314,7 +314,7 @@ def _write_net_benefit_method(writer: Writer) -> None:
     )
 
 
-def _write_measures(writer: Writer, models: Mapping[str, Calibrated]) -> None:
+def _write_measures(writer: Writer, models: Mapping[str, ModelCalibration]) -> None:
     if len(models) == 1:
         writer.measures(_MEASURES, next(iter(models.values())).measures)
     else:
@@ -382,7 +382,7 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
     )
 
 
-def _write_classes(writer: Writer, models: Mapping[str, Calibrated]) -> str:
+def _write_classes(writer: Writer, models: Mapping[str, ModelCalibration]) -> str:
     top = models[TOP_LABEL]
     classes = {str(each.label): each for each in models.values() if each is not top}
     writer.heading("The top label: is it right as often as its score says?")
@@ -393,14 +393,14 @@ def _write_classes(writer: Writer, models: Mapping[str, Calibrated]) -> str:
     return f"{top_label_verdict(top)} {verdicts(named, 'class', adjust=True)}"
 
 
-def _worst_first(models: Mapping[str, Calibrated]) -> dict[str, Calibrated]:
+def _worst_first(models: Mapping[str, ModelCalibration]) -> dict[str, ModelCalibration]:
     """Sort the models by miscalibration, unless there is room to draw them all."""
     if len(models) <= MOST_CURVES:
         return dict(models)
     return dict(sorted(models.items(), key=lambda each: -_shown_miscalibration(each[1])))
 
 
-def _shown_miscalibration(model: Calibrated) -> float:
+def _shown_miscalibration(model: ModelCalibration) -> float:
     """Return the most by which the interval of the O/E ratio or of the slope excludes 1."""
     found = (model.measures[each.name] for each in (RATIO, SLOPE))
     return max(
@@ -409,8 +409,8 @@ def _shown_miscalibration(model: Calibrated) -> float:
 
 
 def _write_parts(
-    writer: Writer, title: str, parts: Mapping[str, Calibrated], kinds: str
-) -> list[tuple[str, Calibrated]]:
+    writer: Writer, title: str, parts: Mapping[str, ModelCalibration], kinds: str
+) -> list[tuple[str, ModelCalibration]]:
     """Write a row for each class or group, and return those that there was room for."""
     items = list(parts.items())
     shown, left_out = rows_to_show(
@@ -435,7 +435,7 @@ def _write_parts(
     return shown
 
 
-def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibrated]) -> str:
+def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, ModelCalibration]) -> str:
     columns, sentences = " / ".join(result.groups[0].by), []
     for name, overall in _with_risks(main).items():
         whose = f" for {name}" if len(result.models) > 1 else ""
@@ -472,7 +472,9 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, Calibr
 
 
 def _write_decisions(
-    writer: Writer, models: Mapping[str, Calibrated], differences: Sequence[CalibrationDifference]
+    writer: Writer,
+    models: Mapping[str, ModelCalibration],
+    differences: Sequence[CalibrationDifference],
 ) -> None:
     if not models:
         return
@@ -521,12 +523,12 @@ def _per_100(writer: Writer, found: Estimate, what: str, like: Estimate | None =
     return value if math.isnan(found.lower) else f"{value} ({lower} to {upper})"
 
 
-def _calibration_chart(writer: Writer, models: Mapping[str, Calibrated]) -> CalibrationChart:
+def _calibration_chart(writer: Writer, models: Mapping[str, ModelCalibration]) -> CalibrationChart:
     risks = {name: each._risks for name, each in models.items() if each._risks}
     return CalibrationChart(risks, writer.analysis.settings)
 
 
-def _add_charts(writer: Writer, models: Mapping[str, Calibrated]) -> None:
+def _add_charts(writer: Writer, models: Mapping[str, ModelCalibration]) -> None:
     analysis, scored = writer.analysis, _with_risks(models)
     is_top = TOP_LABEL in models and len(models) == 1 and not writer.input.positive
     if scored:

@@ -164,7 +164,7 @@ def _check_measure(limit: Limit, model: Model) -> None:
         scores = option("class_score" if many else "score")
         raise InputError(f"{measure.title} needs scores. Give {scores}.")
     raise InputError(
-        f"{measure.title} needs calls, and there are only scores. Give "
+        f"{measure.title} needs predictions, and there are only scores. Give "
         f"{option('prediction' if many else 'threshold')}, or check the AUC instead."
     )
 

@@ -36,7 +36,7 @@ from sensspec.inference.analysis import Limit
 from sensspec.inference.gaps import judge_gap
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
 from sensspec.jobs.check.aims import Aims
-from sensspec.jobs.check.result import Changes, Check
+from sensspec.jobs.check.result import ChangedCases, Check
 from sensspec.jobs.check.text import describe
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Point
@@ -427,10 +427,10 @@ def about_unmeasured(
     return (Bias("unmeasured", message),)
 
 
-def changes(cases: Cases, name: str) -> Changes:
+def changes(cases: Cases, name: str) -> ChangedCases:
     assert cases.ids is not None
     kinds = _newly_wrong(cases, name)
-    return Changes(*(tuple(every_id(cases.ids[each], cases.paired)) for each in kinds))
+    return ChangedCases(*(tuple(every_id(cases.ids[each], cases.paired)) for each in kinds))
 
 
 def _newly_wrong(cases: Cases, name: str) -> Mask:

@@ -15,7 +15,7 @@ from sensspec.values.labels import Label
 
 
 @dataclass(frozen=True)
-class Changes:
+class ChangedCases:
     """The IDs of the cases that the last release got right and this one gets wrong.
 
     With several classes every such case is `newly_missed`.
@@ -34,7 +34,7 @@ class Check(Result):
     verdict: Verdict
     requirements: tuple[Requirement, ...]
     on_estimate: bool
-    baseline: Changes | Any
+    baseline: ChangedCases | Any
     _baseline_name_and_rule: tuple[str, str | None] | None
     _overall: Point
     _groups: Mapping[str, Model]

@@ -7,7 +7,7 @@ from sensspec.counts.table import FP, TP
 from sensspec.errors import counted, listed, quoted
 from sensspec.inference.comparison import FLAGGED_SHARE, Alternative, Preference
 from sensspec.inference.groups import is_named, lowest_first
-from sensspec.jobs.compare.result import Comparison, GroupContest, ModelComparison
+from sensspec.jobs.compare.result import Comparison, GroupComparison, ModelComparison
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
 from sensspec.output.model import Highlighted, Verdict
@@ -255,7 +255,7 @@ def _verdict(contest: ModelComparison) -> str:
     name = contest.preferred
     if len(contest._preference.eligible) == 1:  # the differences beside it may favour another
         name = f"only {name} qualifies"
-    if isinstance(contest, GroupContest) and not is_named(contest.by):
+    if isinstance(contest, GroupComparison) and not is_named(contest.by):
         return f"{name}, not tested"
     doubt = "may be biased" if contest._preference.biased else "not significant"
     return f"{name}, {'significant' if contest.conclusive else doubt}"
@@ -284,13 +284,13 @@ def _write_notes(writer: Writer, comparison: Comparison) -> None:
 def _finding(
     comparison: Comparison,
     leader: str,
-    against: Sequence[GroupContest],
-    beaten: Mapping[Measure, Sequence[GroupContest]],
+    against: Sequence[GroupComparison],
+    beaten: Mapping[Measure, Sequence[GroupComparison]],
 ) -> str:
     """Summarise the groups. One can show the `leader` to be `beaten` and not settle the best."""
     groups, winner = comparison.groups, comparison.preferred
     tested = [x for x in groups if is_named(x.by) and not x._preference.empty_class]
-    places: dict[str | None, list[GroupContest]] = {}
+    places: dict[str | None, list[GroupComparison]] = {}
     for group in against:
         places.setdefault(group.preferred, []).append(group)
     claims = [f"{quoted(name)} is better in {_where(some)}" for name, some in places.items()]
@@ -324,6 +324,6 @@ def _finding(
     return " ".join(sentences)
 
 
-def _where(groups: Sequence[GroupContest]) -> str:
+def _where(groups: Sequence[GroupComparison]) -> str:
     names = listed((quoted(group_name(group.by)) for group in groups), most=3)
     return f"{' / '.join(groups[0].by)} {names}"

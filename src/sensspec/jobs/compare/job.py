@@ -43,7 +43,7 @@ from sensspec.inference.comparison import (
 from sensspec.inference.groups import is_named
 from sensspec.inference.own_thresholds import OwnThresholds, with_table_limits
 from sensspec.inference.search import check_searchable, objective_of
-from sensspec.jobs.compare.result import Comparison, GroupContest, ModelComparison
+from sensspec.jobs.compare.result import Comparison, GroupComparison, ModelComparison
 from sensspec.jobs.compare.text import describe
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import Point
@@ -393,7 +393,9 @@ def _adjusted(contests: Sequence[ModelComparison]) -> list[ModelComparison]:
     return [replace(x, _preference=p) for x, p in zip(contests, preferences, strict=True)]
 
 
-def _groups(evidence: Evidence, judge: Callable[..., ModelComparison]) -> tuple[GroupContest, ...]:
+def _groups(
+    evidence: Evidence, judge: Callable[..., ModelComparison]
+) -> tuple[GroupComparison, ...]:
     """Compare within each group. That of missing values, and any lacking a class, is not tested."""
     keys, contests = [], []
     for key, cases in evidence.cases.by_group() if evidence.cases else ():
@@ -405,7 +407,7 @@ def _groups(evidence: Evidence, judge: Callable[..., ModelComparison]) -> tuple[
         keys.append(key)
         contests.append(contest)
     found = zip(keys, _adjusted(contests), strict=True)
-    return tuple(GroupContest(by=key, **contest._fields) for key, contest in found)
+    return tuple(GroupComparison(by=key, **contest._fields) for key, contest in found)
 
 
 def _combined(evidence: Evidence, analysis: AnalysisSettings) -> dict[str, Point]:
@@ -529,7 +531,7 @@ def check_comparable(
             and not own
             and measure is not goal
         ):
-            raise InputError(f"{measure.title} needs calls. Give {option('threshold')}.")
+            raise InputError(f"{measure.title} needs predictions. Give {option('threshold')}.")
         if not isinstance(measure, TableMeasure):
             _check_suits(measure, models, measure.title)
     for limit in analysis.limits:

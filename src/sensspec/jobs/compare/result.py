@@ -97,7 +97,7 @@ class ModelComparison:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class GroupContest(ModelComparison):
+class GroupComparison(ModelComparison):
     """The comparison in one group, whose values in the columns are `by`."""
 
     by: GroupKey
@@ -119,7 +119,7 @@ class Comparison(ModelComparison, Result):
 
     command = "compare"
 
-    groups: tuple[GroupContest, ...]
+    groups: tuple[GroupComparison, ...]
     _biases: tuple[Notice, ...]
     _all: bool
 

@@ -7,7 +7,7 @@ from typing import Any
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import Model
 from sensspec.counts.table import Table
-from sensspec.data.mistakes import Error, Kind, Total
+from sensspec.data.mistakes import ErrorTotal, Kind, Misclassification
 from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.slices import Slice
 from sensspec.jobs.result import Result
@@ -32,9 +32,9 @@ class ErrorList(Result):
     threshold: Threshold | Any
     direction: Direction | None
     measures: Estimates
-    totals: Mapping[Kind, Total]
-    labels: Mapping[Label, Mapping[Kind, Total]] | Any
-    errors: tuple[Error, ...]
+    totals: Mapping[Kind, ErrorTotal]
+    labels: Mapping[Label, Mapping[Kind, ErrorTotal]] | Any
+    errors: tuple[Misclassification, ...]
     slices: tuple[Slice, ...]
     slices_tried: Mapping[str, int]
     _analysis: AnalysisSettings

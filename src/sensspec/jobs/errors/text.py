@@ -5,7 +5,7 @@ from itertools import islice
 
 from sensspec.counts.models import ManyLabels, against_rest, class_sizes, threshold_of
 from sensspec.counts.table import NEGATIVES, POSITIVES, Cells, Table
-from sensspec.data.mistakes import Error, Kind
+from sensspec.data.mistakes import Kind, Misclassification
 from sensspec.errors import counted, listed, option, quoted
 from sensspec.inference.groups import lowest_first
 from sensspec.inference.slices import Slice
@@ -126,7 +126,7 @@ def _write_errors(writer: Writer, result: ErrorList) -> None:
     )
 
 
-def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Error]) -> None:
+def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Misclassification]) -> None:
     """Write a row for each error, without the labels where its kind implies them."""
     account = result.input
     if errors[0].row is None:

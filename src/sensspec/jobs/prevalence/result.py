@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from sensspec.data.groups import GroupKey
-from sensspec.inference.prevalence import DOES_NOT_FIT, Narrowing, PrevalenceStudy
+from sensspec.inference.prevalence import DOES_NOT_FIT, CasesToNarrow, PrevalenceStudy
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import Point
 from sensspec.measures.catalogue import RATES, Estimates
@@ -60,7 +60,7 @@ class PrevalenceEstimate(Result):
         return self._test.counts
 
     @cached_property
-    def to_halve(self) -> Narrowing | Any:
+    def to_halve(self) -> CasesToNarrow | Any:
         """The sample sizes that would halve the interval; None if there is none to go by."""
         return self._study.narrowing()
 

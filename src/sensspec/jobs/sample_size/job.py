@@ -64,7 +64,7 @@ def sample_size(
     if bool(analysis.limits) == (half_width is not None) or not rates:
         raise InputError(
             f"Give the {option('sensitivity')} or {option('specificity')} that you expect, and one "
-            f"aim: {option('half_width')}, or a floor such as {option('min_sensitivity')}."
+            f"aim: {option('half_width')}, or a minimum such as {option('min_sensitivity')}."
         )
     if (stray := "method" if analysis.limits else "power") in options.given:
         raise InputError(f"{option(stray)} does not apply to this aim. Drop it.")
@@ -124,6 +124,6 @@ def _size_for_power(
     if sizes is None:
         raise InputError(
             f"No study can show {option(f'min_{measure}', floor)} unless the true value is higher. "
-            f"Give the {option(measure)} that you expect, well above the floor."
+            f"Give the {option(measure)} that you expect, well above the minimum."
         )
     return Need(measure, rate, shares[measure], sizes[1], floor, sizes[0])

@@ -23,7 +23,7 @@ from sensspec.values.labels import Label
 
 
 @dataclass(frozen=True)
-class Between:
+class GreyZoneCases:
     """The cases ruled neither out nor in, and their `share`, at any given prevalence."""
 
     positives: int
@@ -41,7 +41,7 @@ class Zones:
 
     rule_out: Point
     rule_in: Point
-    between: Between
+    between: GreyZoneCases
 
     @classmethod
     def at(
@@ -52,7 +52,7 @@ class Zones:
         low, high = (
             ChosenPoint(at_threshold(curve, each), analysis) for each in (rule_out, rule_in)
         )
-        return cls(low, high, Between(table.counts[TP], table.counts[FP], share))
+        return cls(low, high, GreyZoneCases(table.counts[TP], table.counts[FP], share))
 
     @property
     def _is_one_enough(self) -> bool:

@@ -228,7 +228,7 @@ def _shifted_columns_stop(name: str, column: str, first: str) -> Notice:
         f"{name} has a cell more in each row than in the header, and {quoted(first)} was read as "
         f"column {quoted(column)}. If it is a row name, as R writes them, every name is on the "
         "wrong column: start the header with a separator.",
-        "The columns may be shifted by one, which would make these figures wrong.",
+        "The columns may be shifted by one, which would make these estimates wrong.",
     )
 
 

@@ -200,7 +200,7 @@ def _walk(folder: str, seen: dict[object, str]) -> Iterator[str]:
         if name.startswith(".") or (name.startswith("_") and "=" not in name):
             continue
         if not os.path.exists(path):
-            raise InputError(f"{path} is a link that leads nowhere. Mend it, or remove it.")
+            raise InputError(f"{path} is a link that leads nowhere. Correct it, or remove it.")
         yield from _walk(path, seen) if os.path.isdir(path) else [path]
 
 

@@ -434,7 +434,8 @@ class NumberCells:
         if "," in own and point:
             message = (
                 f"{sheet.name} has a comma in {quoted(own[','])}, {subject}, and a decimal point "
-                f"in {quoted(point)}. If the comma parts two values, keep one value in each cell."
+                f"in {quoted(point)}. If the comma separates two values, keep one value in each "
+                "cell."
             )
             headline = f"The comma in {quoted(own[','])} is read as a decimal mark."
             sheet.warnings.append(Stop("mixed_decimal_marks", message, headline))
