@@ -65,7 +65,7 @@ def test_a_comparison_shows_and_tests_the_measures_asked_for():
     assert "MCC" in screen(
         sensspec.compare("y", score=["a", "b"], threshold=1, data=ROWS, all=True)
     )
-    with pytest.raises(InputError, match="F1 needs calls"):
+    with pytest.raises(InputError, match="F1 needs predictions"):
         sensspec.compare("y", score=["a", "b"], data=ROWS, show="f1")
 
 

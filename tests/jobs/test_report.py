@@ -201,7 +201,7 @@ def test_thousands_of_classes_need_no_dense_matrix():
         ({"score": [0, 1], "threshold": math.nan}, "not a number"),
         ({"score": [0, 1], "direction": "up"}, '"higher" or "lower"'),
         ({"class_score": {0: [0, 1]}}, "Name every class"),
-        ({}, "what to judge"),
+        ({}, "what to evaluate"),
     ],
 )
 def test_bad_input(keywords, message):
