@@ -9,7 +9,7 @@ from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, PPV, RATES
-from sensspec.output.model import ErrorTotal, ForestChart, Panel, RocChart
+from sensspec.output.model import ForestChart, Panel, RocChart, Total
 from sensspec.prose.wording import rows_to_show
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
@@ -116,7 +116,7 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
     writer.grid(("Reader", *titles), rows, "l")
     writer.left_out(left_out, "readers", "the first names")
     means = [models[name].measures[m.name] for name, m in columns]
-    lines = [*((f"Reader {name}", own) for name, own in found.items()), (ErrorTotal("Mean"), means)]
+    lines = [*((f"Reader {name}", own) for name, own in found.items()), (Total("Mean"), means)]
     panels = []
     for title, (_, measure) in zip(titles, columns, strict=True):  # a measure keeps its scale
         alike = [

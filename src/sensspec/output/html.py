@@ -22,7 +22,6 @@ from sensspec.output.model import (
     Block,
     Chart,
     Document,
-    ErrorTotal,
     FlowChart,
     ForestChart,
     Grid,
@@ -30,6 +29,7 @@ from sensspec.output.model import (
     Highlighted,
     Subject,
     TimeChart,
+    Total,
     caption,
 )
 from sensspec.output.text import RIGHT_TO_LEFT, escape_controls
@@ -148,7 +148,7 @@ def _environment() -> "Environment":
         "heading": lambda block: isinstance(block, Heading),
         "estimate": lambda cell: isinstance(cell, Estimate),
         "subject": lambda name: isinstance(name, Subject),
-        "total": lambda name: isinstance(name, ErrorTotal),
+        "total": lambda name: isinstance(name, Total),
         "flagged": lambda name: isinstance(name, Highlighted),
         "sortable": is_sortable,
         "known": lambda value: not math.isnan(value),
@@ -266,7 +266,7 @@ def _with_columns(grid: Grid, columns: list[int]) -> Grid:
 
 def is_sortable(grid: Grid) -> bool:
     """Return whether a grid has enough rows to sort, of one kind that its first header names."""
-    rows = sum(not isinstance(row[0], ErrorTotal) for row in grid.rows)
+    rows = sum(not isinstance(row[0], Total) for row in grid.rows)
     return (
         bool(grid.header[0]) and rows >= _FEWEST_TO_SORT and not isinstance(grid.header[0], Subject)
     )
@@ -274,9 +274,7 @@ def is_sortable(grid: Grid) -> bool:
 
 def starts_folded(grid: Grid) -> bool:
     """Return whether later rows are hidden at first. Totals and highlighted rows never are."""
-    rest = [
-        row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], ErrorTotal | Highlighted)
-    ]
+    rest = [row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], Total | Highlighted)]
     return len(rest) > _MOST_UNFOLDED - _SHOWN_FOLDED and is_sortable(grid)
 
 

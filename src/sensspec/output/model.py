@@ -43,7 +43,7 @@ class Subject(str):
     """A first column's header that names what the whole grid is about, and not its rows."""
 
 
-class ErrorTotal(str):
+class Total(str):
     """The name of a row that sums or averages all the other rows."""
 
 

@@ -29,7 +29,7 @@ def render(document: Document, *, styled: bool = False, encoding: str = "utf-8")
     Characters that the `encoding` lacks are spelled out first, so that columns still line up.
     """
     if not encoding.lower().startswith("utf"):
-        parts = "title", "finding", "blocks", "warnings"
+        parts = "title", "finding", "blocks", "screen", "warnings"
         document = replace(document, **{x: _spelled(getattr(document, x), encoding) for x in parts})
     paragraphs = [[_style(line, _BOLD, styled) for line in wrap(escape_controls(document.finding))]]
     if document.is_titled:

@@ -10,7 +10,7 @@ from sensspec.data.groups import GroupKey
 from sensspec.errors import quoted
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.measure import TableMeasure
-from sensspec.output.model import ErrorTotal
+from sensspec.output.model import Total
 from sensspec.output.text import abbreviate
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import p_value, threshold_text
@@ -124,7 +124,7 @@ def with_short_names(text: str, names: Sequence[object]) -> str:
     return text
 
 
-def total_row_name(names: Iterable[str], usual: str = "All") -> ErrorTotal:
+def total_row_name(names: Iterable[str], usual: str = "All") -> Total:
     """Return a name for the row of all cases that no group's name can be mistaken for."""
     taken = {part.casefold() for name in names for part in name.split(" / ")}
-    return ErrorTotal("(every group)" if taken & {"all", "all cases", "total"} else usual)
+    return Total("(every group)" if taken & {"all", "all cases", "total"} else usual)

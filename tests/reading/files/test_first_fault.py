@@ -3,7 +3,7 @@
 import pytest
 
 ROWS = "1,0.123456789\n0,0.5\n"
-FAULTS = {"0,<0.01\n": "is not a number", "0,0,2\n": "has 3 cells"}
+FAULTS = {"0,low\n": "is not a number", "0,0,2\n": "has 3 cells"}
 
 
 @pytest.mark.parametrize(("first", "second"), [list(FAULTS), list(FAULTS)[::-1]])

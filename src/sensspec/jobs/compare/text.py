@@ -41,13 +41,13 @@ from sensspec.output.model import (
     CostChart,
     CostExplorer,
     Document,
-    ErrorTotal,
     ForestChart,
     Mark,
     Panel,
     PrecisionRecallChart,
     RocChart,
     Subject,
+    Total,
 )
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.wording import (
@@ -232,7 +232,7 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         )
         macro = (each.averages["macro"][measure.name] for each in summaries)
         means = (writer.cell(measure, each, "macro averages") for each in macro)
-        writer.grid((measure.title, *models), [*shown, (ErrorTotal("Macro average"), *means)], "l")
+        writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
         writer.left_out(left_out, noun, f"the lowest {measure.in_prose} in some model")
     every = [over_all_classes(m, first) for m in OF_TABLE.values() if comparison._all]
     every = [m for m in every if m.suits(first) and not is_averaged(m)]

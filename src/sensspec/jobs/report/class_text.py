@@ -41,7 +41,6 @@ from sensspec.measures.catalogue import (
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
     MOST_CURVES,
-    ErrorTotal,
     ForestChart,
     Highlighted,
     Mark,
@@ -49,6 +48,7 @@ from sensspec.output.model import (
     Panel,
     PrecisionRecallChart,
     RocChart,
+    Total,
 )
 from sensspec.output.text import format_value
 from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, rows_to_show, rule_of, with_short_names
@@ -332,7 +332,7 @@ def _write_grids(
                 cells = (
                     writer.cell(m, means[m.name], what) if m.name in means else "" for m in grid
                 )
-                rows.append([ErrorTotal(f"{kind.capitalize()} average"), *cells])
+                rows.append([Total(f"{kind.capitalize()} average"), *cells])
         header = [noun, *(measure.title for measure in grid)]
         if grid[0] is SENSITIVITY and report.matrix is not None:
             sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from sensspec.output.figures import style
 from sensspec.output.figures.style import plot_text, shortened, tick_labels
-from sensspec.output.model import ErrorTotal, ForestChart, Highlighted, Panel, TimeChart, TimePoint
+from sensspec.output.model import ForestChart, Highlighted, Panel, TimeChart, TimePoint, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -69,7 +69,7 @@ def _draw_panel_row(chart: ForestChart, ax: Axes, names: dict[str, str], across:
     rows = [name for name, _ in chart.rows]
     ax.set_yticks(range(len(rows)), [names[name] for name in rows], fontsize=style.SMALL_FONT)
     for label, name in zip(ax.get_yticklabels(), rows, strict=True):
-        label.set_fontweight("bold" if isinstance(name, ErrorTotal) else "normal")
+        label.set_fontweight("bold" if isinstance(name, Total) else "normal")
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     ax.set_xticks([])
     ax.tick_params(length=0, pad=8)
@@ -132,7 +132,7 @@ def _draw_forest_panel(
         colour = style.VERMILION if fails else style.BLUE
         ends = [max(estimate.lower, left), min(estimate.upper, right)]
         ax.plot(ends, [row, row], color=colour, linewidth=1.8, solid_capstyle="butt")
-        marker = "X" if fails else "D" if isinstance(name, ErrorTotal) else "o"
+        marker = "X" if fails else "D" if isinstance(name, Total) else "o"
         ax.plot(estimate.value, row, marker, color=colour, markersize=7.5 if fails else 5.5)
         if estimate.upper == math.inf:
             ax.plot(right, row, ">", color=colour, markersize=5, clip_on=False)
