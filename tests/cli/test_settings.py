@@ -55,6 +55,8 @@ def test_each_label_has_its_own_floor_and_threshold(run):
     for label, flags in alone.items():
         own = run(f"threshold FILE --truth {label} {flags} --json").json
         assert both[label]["guaranteed"] == own["guaranteed"]
+    said = " ".join(run(f"threshold {LABELS} {floors}").out.split())
+    assert "for spam, the highest specificity" in said and "Youden" not in said
     gate = run("check --config gate.toml --json")
     found = [(x["label"], x["measure"], x["limit"]) for x in gate.json["requirements"]]
     assert (gate.status, found) == (

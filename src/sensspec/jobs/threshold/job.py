@@ -260,7 +260,8 @@ def _for_each_label(
         aimed = Search(analysis, objective_of(analysis, options.optimize), curve.slack)
         classes[label] = choose(Choice, own, aimed, _is_resampled=is_resampled)
     warnings += about_parts({str(label): each for label, each in classes.items()})
-    none = Choice(objective=search.objective.name, _curve=curve, _search=search)
+    objective = " or ".join(dict.fromkeys(each.objective for each in classes.values()))
+    none = Choice(objective=objective, _curve=curve, _search=search)
     return result(**vars(none), classes=classes, warnings=tuple(warnings))
 
 

@@ -143,13 +143,16 @@ def _verdict(choice: ThresholdChoice, main: Table) -> Verdict:
 
 def _describe_labels(writer: Writer, choice: ThresholdChoice) -> Document:
     aim, parts = _aim(choice._search), [(str(x), part) for x, part in choice.classes.items()]
+    aims = {name: _aim(part._search) for name, part in parts}
+    if len(set(aims.values())) > 1:
+        aim = "; ".join(f"for {name}, {own}" for name, own in aims.items())
     ways = {part._curve.direction for _, part in parts}
     lower = listed(name for name, part in parts if part._curve.lower)
     writer.data(direction=ways.pop() if len(ways) == 1 else None)
     writer.say(
         f"Lower scores mean positive for {lower}." if ways else None, f"Aim for each label: {aim}."
     )
-    writer.methods.append(f"A threshold was chosen on this data for each label, for {aim}.")
+    writer.methods.append(f"A threshold was chosen on this data for each label. Aim: {aim}.")
     writer.heading(f"A threshold for each label, with {writer.level} intervals")
     lacking = write_parts(writer, "Label", parts, "label")
     found = sum(part.in_sample is not None for _, part in parts)
