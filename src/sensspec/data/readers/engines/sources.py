@@ -194,8 +194,11 @@ def with_plain_numbers(frame: Frame, names: ColumnNames) -> Frame:
             frame = _text_as_numbers(frame, column, name)
         elif not dtype.is_numeric():
             if dtype != nw.Boolean:
-                _read_odd_texts(frame, column, name)
-                read_arrays({column: fetch(frame.select(name).drop_nulls().head(1))[name]})
+                first = fetch(frame.select(name).drop_nulls().head(1))[name]
+                # Dask calls any column of objects text. Real text is refused, with the best advice.
+                if any(isinstance(each, str) for each in values_at(column, first)):
+                    _read_odd_texts(frame, column, name)
+                read_arrays({column: first})
             frame = frame.with_columns(values.cast(nw.Float64))
         for old, new in column.recode if column.is_number else ():
             if not isinstance(old, str):
@@ -223,7 +226,7 @@ def _read_odd_texts(frame: Frame, column: Column, name: str) -> dict[str, float 
     """Return the value of each text in a column that an engine would not cast to a number."""
     if frame.collect_schema()[name] != nw.String:
         return {}
-    is_odd = ~nw.col(name).str.contains(_PLAIN_NUMBER)
+    is_odd = ~nw.col(name).cast(nw.String).str.contains(_PLAIN_NUMBER).cast(nw.Boolean)
     some = frame.select(name).drop_nulls().filter(is_odd).unique().head(_MOST_ODD_TEXTS + 1)
     texts = values_at(Column(column.name, "column"), fetch(some)[name])
     rows = read_arrays({column: texts}) if texts else None
