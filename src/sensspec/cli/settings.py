@@ -4,6 +4,7 @@ import inspect
 import os
 import tomllib
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ _FILES = ("data", "truth_data", "baseline", "population", "counts", "matrix")
 _MOST_BYTES = 1_000_000
 
 
+@cache
 def keywords_of(command: str) -> Collection[str]:
     return inspect.signature(COMMANDS[command].job).parameters
 
@@ -86,13 +88,17 @@ def _keyword(key: str, value: Any) -> Any:
         return value
     if isinstance(value, dict) and declared.gather in (as_amounts, as_margins):
         return declared.value(key, [f"{name}={amount}" for name, amount in value.items()])
-    is_repeated = declared.placeholder.endswith("...") and key != "order"
-    items = value if isinstance(value, list) and is_repeated else [value]
+    items = value if isinstance(value, list) and _list_repeats_flag(key) else [value]
     if not items:
         raise InputError(f"{key} is an empty list. Give a value, or delete the line.")
     if any(isinstance(each, list | dict) for each in items):
         return value
     return declared.value(key, [str(each) for each in items])
+
+
+def _list_repeats_flag(key: str) -> bool:
+    """Return whether a list stands for a repeated flag. That of `order` is one scale's levels."""
+    return str(OPTIONS[key].placeholder).endswith("...") and key != "order"
 
 
 def _with_paths(keywords: Mapping[str, Any], moved: Callable[[str], str]) -> dict[str, Any]:
@@ -157,6 +163,5 @@ def settings_text(keywords: Mapping[str, Any], path: str, command: str) -> str:
 
 def _shortest(key: str, value: Any) -> Any:
     """Return a list of one value as that value, where a setting reads both alike."""
-    is_repeated = str(OPTIONS[key].placeholder).endswith("...") and key != "order"
-    is_one = is_repeated and isinstance(value, list) and len(value) == 1
+    is_one = _list_repeats_flag(key) and isinstance(value, list) and len(value) == 1
     return value[0] if is_one and not isinstance(value[0], list) else value

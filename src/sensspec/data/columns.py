@@ -167,8 +167,8 @@ class Column(NamedTuple):
 
     def recoded(self, value: Label | None) -> Label | None:
         """Return what `recode` makes of a value, which it matches as `is_na` matches a code."""
-        key = _recoding_key(value)
-        return next((new for old, new in self.recode if _recoding_key(old) == key), value)
+        key = recoding_key(value)
+        return next((new for old, new in self.recode if recoding_key(old) == key), value)
 
     @property
     def na_numbers(self) -> list[Any]:
@@ -263,7 +263,8 @@ def with_na_codes(column: Column, given: Sequence[Label], names: Collection[str]
     return column._replace(na=(*column.na, *own, *shared), shared_na=tuple(shared))
 
 
-def _recoding_key(value: Label | None) -> Label | None:
+def recoding_key(value: Label | None) -> Label | None:
+    """Return the key by which a recoding matches a value, in any of its spellings."""
     if isinstance(value, str) and (censored := read_censored(value)):
         return censored.text
     return None if value is None or value == "" else normalized(value)
@@ -289,7 +290,7 @@ def recodings_of(
             )
         old, new = (None if x is None or marks_missing(str(x)) else scalar(x) for x in pair)
         own = found.setdefault(normalized_text(name), {})
-        key = next((x for x in own if _recoding_key(x) == _recoding_key(old)), old)
+        key = next((x for x in own if recoding_key(x) == recoding_key(old)), old)
         key = key if key is None or isinstance(normalized(key), str) else normalized(key)
         if own.setdefault(key, new) != new:
             raise InputError(f"{option('recode')} gives {quoted(pair[0])} two values. Give one.")
@@ -325,7 +326,7 @@ def with_recoding(column: Column, changes: Mapping[Label | None, Label | None]) 
                     f"{option('recode')} gives {quoted(column.name)} the value {quoted(new)}, and "
                     "that column holds numbers. Give a number, or nothing for a missing value."
                 )
-            if _recoding_key(new) in map(_recoding_key, changes):
+            if recoding_key(new) in map(recoding_key, changes):
                 raise InputError(
                     f"{option('recode')} gives {quoted(column.name)} the value {quoted(new)}, "
                     "and also changes that value. Give each old value its final one."

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -140,7 +140,7 @@ def gather(
         raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
     models = _model_sources(sources.data, options) if compared else {}
     options = _with_output_columns(options, sources, models)
-    names = partial(sources.names, *(models.values() or [sources.data]), sources.truth)
+    names = cache(partial(sources.names, *(models.values() or [sources.data]), sources.truth))
     request = adapt(request_of(options, names=names))
     if listing:
         request = for_listing(request, options, names)

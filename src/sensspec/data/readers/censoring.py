@@ -31,17 +31,14 @@ def with_censored_ties(rows: Rows, request: Request) -> Rows:
                 _check_decided(column, value, operator, cut)
         if column.role != "score" or request.position or request.calls_only:
             continue
-        given = rows.numbers[column]
-        measured = given[~np.isin(given, [x.value for x in found]) & ~np.isnan(given)]
+        given, is_censored = rows.numbers[column], _are(rows, column, found)
+        measured = given[~is_censored & ~np.isnan(given)]
         numbers[column] = values = given.copy()
-        for is_below in {x.is_below for x in found}:
-            end = [x for x in found if x.is_below == is_below]
+        for end in _ends(found):
             others = np.append(measured, [x.value for x in found if x not in end])
             _check_beyond_others(column, end, others)
             values[_are(rows, column, end)] = _tie(column, end)[0]
-        warnings.append(
-            _ties_notice(column, found, int(rows.cases[_are(rows, column, found)].sum()))
-        )
+        warnings.append(_ties_notice(column, found, int(rows.cases[is_censored].sum())))
     return replace(rows, numbers=numbers, censored=censored, warnings=tuple(warnings))
 
 
@@ -58,8 +55,13 @@ def _tie(column: Column, end: Collection[Censored]) -> tuple[float, str]:
 
 def names_of_ties(column: Column, found: Collection[Censored]) -> dict[float, str]:
     """Return the text, such as "<5", for each score that stands for censored values."""
-    ends = ([x for x in found if x.is_below == is_below] for is_below in (True, False))
-    return dict(_tie(column, end) for end in ends if end)
+    return dict(_tie(column, end) for end in _ends(found))
+
+
+def _ends(found: Collection[Censored]) -> list[list[Censored]]:
+    """Group censored values by the end of the scale that they lie beyond, the upper one first."""
+    ends = ([x for x in found if x.is_below == is_below] for is_below in (False, True))
+    return [end for end in ends if end]
 
 
 def _are(rows: Rows, column: Column, values: Collection[Censored]) -> np.ndarray:

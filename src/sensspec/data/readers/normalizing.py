@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sensspec.data.columns import MOST_GROUPS, SAMPLING_UNIT_ROLES, Column, may_be_a_value
+from sensspec.data.columns import (
+    MOST_GROUPS,
+    SAMPLING_UNIT_ROLES,
+    Column,
+    may_be_a_value,
+    recoding_key,
+)
 from sensspec.data.readers.memory.values import number_of_recoding
 from sensspec.data.rows import BETWEEN_ID_PARTS, Coded, Rows, as_bytes
 from sensspec.errors import Notice, Stop, listed, option, quoted
@@ -31,8 +37,8 @@ def _idle_recodings(before: Rows, after: Rows, column: Column) -> Iterator[Notic
             is_idle = after.repeats is None and after.first(column, number) is None
         else:
             codes, values = before.coded[column]
-            own = column._replace(recode=((old, "\0"),))
-            is_idle = all(own.recoded(values[x]) != "\0" for x in codes_in_use(codes, len(values)))
+            used = (values[code] for code in codes_in_use(codes, len(values)))
+            is_idle = recoding_key(old) not in map(recoding_key, used)
         if is_idle and old is not None:
             message = f"{column.title} has no {quoted(old)}, so recoding it changes nothing."
             yield Notice("option_unused", message)

@@ -163,8 +163,7 @@ def _label_bare_counts(given: Sequence[_GridRow], request: Request) -> Sequence[
     is_square = labels and all(len(row) == len(labels) == len(cells) for row in cells)
     if not (is_square and all(is_number(cell) for row in cells for cell in row)):
         return given
-    body = zip(rows, labels, cells, strict=True)
-    return [(rows[0][0], ["", *labels]), *((line, [x, *row]) for (line, _), x, row in body)]
+    return _labelled([(line, own) for (line, _), own in zip(rows, cells, strict=True)], request)
 
 
 def _find_grid(name: str, unit: str, rows: Sequence[_GridRow]) -> Grid:
