@@ -59,8 +59,8 @@ def blank_figures():
     blank = io.BytesIO()
     Image.new("RGB", (1, 1)).save(blank, "png")
     with (
-        mock.patch("sensspec.output.html.image", return_value=b""),
-        mock.patch("sensspec.output.word.image", return_value=blank.getvalue()),
+        mock.patch("sensspec.output.html.picture", return_value=(b"", 5, 4)),
+        mock.patch("sensspec.output.word.picture", return_value=(blank.getvalue(), 5, 4)),
     ):
         yield
 

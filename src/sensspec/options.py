@@ -451,14 +451,15 @@ class Options:
 
     test: Conditions = _papers(
         "RULE...", 'A test with its cut-offs or positive label, such as "crp>=5,10" or scan=yes.',
-        of_data=True)
+        of_data=True,
+        help_in={"table": 'A test with its cut-offs or label: "crp>=5,10", "crp>=best", scan=yes.'})
     reader: Any = _papers(
         "COL", 'The column that names the reader; or "*" if each reader has a column.',
         of_data=True, needs="id",
         elsewhere="Only report, compare and check allow for several readers. Use those.")
     name: Mapping[str, str] | None = _papers(
-        "COL=TEXT...", "The name to print for a column.", gather=as_assignments,
-        check=_checked_names)
+        "COL=TEXT...", 'The name to print for a column, and any unit: "crp=CRP, mg/L".',
+        gather=as_assignments, check=_checked_names)
     title: str | None = _papers("TEXT", "The title to print.", check=_checked_text)
 
     show: str | Sequence[str] | None = _groups(
@@ -542,10 +543,11 @@ class Options:
     json: bool = _output(None, "Print the result as JSON.")
     out: Sequence[str] | None = _output(
         "PATH...",
-        "Also save as .html .docx .md .csv .json .png .svg .pdf .tiff; or the settings as .toml.")
-    safe: bool = _output(None, "Write a page, Word or Markdown file that shows no single case.")
-    plot: str | None = _output(
-        "KIND", "The figure to save, such as roc, matrix, forest or decision.", parse=as_word)
+        "Also save as .html .docx .xlsx .md .csv .json .png .svg .pdf .tiff; settings as .toml.")
+    safe: bool = _output(None, "Write a page or other document that shows no single case.")
+    plot: Sequence[str] | None = _output(
+        "KIND...", "The figure to save, such as roc or flow: one for each image file, or all.",
+        parse=as_word)
 
     def __post_init__(self) -> None:
         for name in self.given:

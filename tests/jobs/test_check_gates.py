@@ -10,7 +10,6 @@ from sklearn import metrics
 
 from benchmarks.coverage import gates
 from sensspec import InputError, TwoByTwo, check, compare
-from sensspec.jobs.result import rendered
 from tests.answers.screens import codes, finding, screen
 from tests.jobs.formulas import clopper_pearson, limits_of
 
@@ -151,7 +150,7 @@ def test_averages_and_whole_matrices_are_held_once(design):
         assert each.estimate.value == pytest.approx(now[each.measure] - less)
         assert each.estimate.lower < each.estimate.value < each.estimate.upper
         assert each.verdict == "pass"
-    assert "macro F1 down by at most" in rendered(result, "md")
+    assert "macro F1 down by at most" in result._repr_html_()
 
 
 def test_other_measures_hold_for_each_class():

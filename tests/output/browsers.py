@@ -57,6 +57,9 @@ class Chromium:
         self._tab.locator(selector).press_sequentially(text)
         self.press("Tab")
 
+    def copy(self):
+        self.press("Control+c")
+
     def pdf(self):
         return self._tab.pdf(format="A4")
 
@@ -126,6 +129,12 @@ class Firefox:
         self.press("Delete")
         box.send_keys(text)
         self.press("Tab")
+
+    def copy(self):
+        from marionette_driver.keys import Keys
+
+        keys = self._driver.actions.sequence("key", "keyboard")
+        keys.key_down(Keys.CONTROL).send_keys("c").key_up(Keys.CONTROL).perform()
 
     def pdf(self):
         sheet = {"page": {"width": 21, "height": 29.7}}

@@ -12,12 +12,13 @@ from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from PIL import Image
 
+import sensspec
 from sensspec.cli.commands import COMMANDS
 from sensspec.errors import Notice
 from sensspec.output import html
 from sensspec.output.model import Document, ForestChart, Grid, Heading, Panel, Sentence
 from sensspec.stats.estimate import Estimate
-from tests.output.pages import LABEL, RESULTS, each, page, visible
+from tests.output.pages import LABEL, RESULTS, each, page, text_page_of, visible
 
 every_page = pytest.mark.parametrize("name", RESULTS)
 ESTIMATE = Estimate(0.9, 0.8, 0.95)
@@ -44,7 +45,7 @@ def test_every_command_has_a_page_here():
 def test_labels_stay_text_and_figures_load(visit):
     tab = visit(html.page(HOSTILE), width=390)
     assert tab.run("return document.title") == LABEL
-    assert each(tab, "main")[0].count(LABEL) == 10
+    assert each(tab, "main")[0].count(LABEL) == 11
     assert each(tab, "img", "each.naturalWidth > 0") == [True] * 2
     assert each(tab, "html", "each.scrollWidth <= each.clientWidth") == [True]
 
@@ -54,7 +55,7 @@ def test_the_first_screen_has_the_finding_and_a_figure(visit, name):
     tab = visit(page(name))
     (finding,), (figure,) = (
         each(tab, part, "each.getBoundingClientRect().top")
-        for part in (".finding", "header figure")
+        for part in (".finding", "#part-1 .grid" if name == "table" else "header figure")
     )
     assert finding < 300 and figure < 450
 
@@ -158,7 +159,7 @@ def test_the_page_reads_whole_without_scripts(visit):
     assert visible(tab, "#methods p")
     tab = visit(page("forty classes"), scripts=False)
     tab.click(".unfold")
-    assert len(visible(tab, "#part-3 .grid:first-of-type tbody tr")) == 33
+    assert len(visible(tab, "#part-3 .grid:first-of-type tbody tr")) == 43
 
 
 def test_a_band_of_ages_keeps_its_order_beside_arabic_and_hebrew(visit):
@@ -190,3 +191,9 @@ def test_a_fragment_takes_the_theme_and_leaves_the_notebook_alone(visit, ink):
     tab = visit(notebook + html.fragment(HOSTILE))
     assert each(tab, "#other", styles) == before
     assert set(each(tab, ".sensspec :is(p, h4, th, td)", "getComputedStyle(each).color")) == {ink}
+
+
+def test_free_text_has_the_width_of_a_phone(visit):
+    rows = {"y": [1, 0] * 4, "p": [0, 1] * 4, "note": ["a few words of free text " * 6] * 8}
+    tab = visit(text_page_of(sensspec.list_errors("y", "p", data=rows, column="note")), width=390)
+    assert min(each(tab, "td[data-label=note]", "each.offsetWidth")) > 260

@@ -7,8 +7,20 @@ import pytest
 
 import sensspec
 from sensspec import TwoByTwo
+from sensspec.stats.rounding import number as number_text
+from sensspec.stats.rounding import percent
 from tests.answers.screens import screen
-from tests.output.pages import CANCER, RESULTS, each, page, page_of, shown, slide, visible
+from tests.output.pages import (
+    CANCER,
+    RESULTS,
+    each,
+    page,
+    page_of,
+    shown,
+    slide,
+    text_page_of,
+    visible,
+)
 
 TABLE = TwoByTwo(tp=90, fn=10, tn=160, fp=40)
 OUTCOMES = ("found", "missed", "alarmed", "cleared")
@@ -63,7 +75,7 @@ def test_on_many_scores_a_round_threshold_is_exact_and_another_is_owned_up_to(vi
     truth = rng.random(20_000) < 0.1
     score = 1 / (1 + np.exp(2 - rng.normal(size=len(truth)) - truth))
     tab = visit(page_of(sensspec.report(truth, score=score)))
-    tab.type("#threshold-box", "35%")
+    tab.type("#threshold-box", "0.35")
     assert_agrees(shown(tab), sensspec.report(truth, score=score, threshold=0.35))
     tab.type("#threshold-box", "0.12345")
     assert "nearest" in visible(tab, "#threshold-fault")[0]
@@ -71,8 +83,9 @@ def test_on_many_scores_a_round_threshold_is_exact_and_another_is_owned_up_to(vi
         shown(tab), sensspec.report(truth, score=score, threshold=threshold_of(shown(tab)))
     )
     before = shown(tab)
-    tab.type("#threshold-box", "1,200")
-    assert visible(tab, "#threshold-fault") and shown(tab) == before
+    for unclear in "1,200", "99%":
+        tab.type("#threshold-box", unclear)
+        assert visible(tab, "#threshold-fault") and shown(tab) == before
 
 
 def test_every_threshold_that_the_page_names_is_a_stop(visit):
@@ -163,20 +176,6 @@ def test_the_costs_move_the_choice_where_the_command_says(visit):
     )
 
 
-def test_scores_take_their_best_round_threshold_at_each_cost(visit):
-    tab = visit(page("compare"))
-    for cost in (0.3, 2.2, 41):
-        tab.type("#cost-miss", str(cost))
-        given = {"truth": "diagnosis", "cost_fn": cost, "cost_fp": 1, **CANCER}
-        found = sensspec.compare(score=["logistic", "forest"], **given)
-        for number, (name, best) in enumerate(found.models.items()):
-            at = float(shown(tab)[f"rule-{number}"][8:])
-            own = sensspec.report(score=name, threshold=at, **given).measures.expected_cost.value
-            assert shown(tab)[f"cost-{number}"] == f"{own:.3f}"
-            # The best threshold lies between two stops, and so within 9 cases of the looser one.
-            assert 0 <= own - best.measures.expected_cost.value <= 9 / 569
-
-
 def test_the_keyboard_works_every_control(visit):
     scores = [2**60 + step for step in range(4)]
     tab = visit(
@@ -187,10 +186,10 @@ def test_the_keyboard_works_every_control(visit):
     tab.press("Tab", "Tab", "ArrowRight")
     assert shown(tab)["rule"] == f"score ≥ {2**60 + 2}"
     assert "sensitivity 50.0%" in each(tab, "#threshold", "each.ariaValueText")[0]
-    tab.press("Tab", "Tab", "Tab", "ArrowLeft")
+    tab.press(*["Tab"] * 5, "ArrowLeft")
     assert each(tab, "#prevalence", "each.value") == ["45"]
     tab.run("document.getElementById('threshold-box').focus()")
-    tab.press("Tab", "Enter", "Tab", "Tab", "Tab", "Space")
+    tab.press("Tab", "Enter", *["Tab"] * 5, "Space")
     assert shown(tab) == start
 
 
@@ -215,7 +214,7 @@ def test_a_long_table_sorts_and_unfolds_by_keyboard(visit):
         assert column() == expected
         assert each(tab, f"{table} tbody th")[-1] == "Weighted average"
     tab.press("Tab", "Tab", "Tab", "Space")
-    assert len(visible(tab, f"{table} tbody tr:not(.total)")) == 30
+    assert len(visible(tab, f"{table} tbody tr:not(.total)")) == 40
 
 
 def test_the_parts_of_a_wide_table_sort_together(visit):
@@ -230,4 +229,112 @@ def test_of_thresholds_that_cost_the_same_the_box_takes_the_commands(visit):
     result = sensspec.compare(
         [1, 0, 1, 0], score={"a": [4, 3, 2, 1], "b": [1, 2, 3, 4]}, cost_fn=1, cost_fp=1
     )
-    assert shown(visit(page_of(result)))["rule-0"] == f"score ≥ {result.models['a'].threshold}"
+    assert shown(visit(page_of(result)))["sensitivity-0"] == "100.0%"
+    assert result.models["a"].measures.sensitivity == 1
+
+
+def random_comparison(seed):
+    """Two to eleven scores, with or without a floor, thresholds, weights or a prevalence."""
+    rng = np.random.default_rng(seed)
+    truth = rng.random(150) < rng.uniform(0.2, 0.6)
+    scores = {
+        f"m{n}": (rng.normal(size=150) * np.where(truth, rng.uniform(0.5, 2), 1) + 1.5 * truth)
+        for n in range(11 if seed % 4 == 1 else 2 + seed % 2)
+    }
+    aims = [{"min_specificity": 0.8}, {"threshold": 0.7}, {}, {"min_sensitivity": 0.85}][seed % 4]
+    design = [{}, {"prevalence": 0.03}, {"weight": rng.uniform(1, 4, 150)}][seed % 3]
+    return {"truth": truth, "score": {x: s.round(2) for x, s in scores.items()}} | aims | design
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_cost_box_agrees_with_the_command_run_again(visit, seed):
+    given = random_comparison(seed)
+    tab = visit(text_page_of(sensspec.compare(**given, cost_fn=3, cost_fp=1)))
+    names = each(tab, "[data-model] th")
+    flips = [
+        float(x)
+        for x in re.findall(r"([\d.]+) times as much as a false positive,", shown(tab)["flips"])
+    ]
+    for typed in (
+        "0.2",
+        "7",
+        "10,000",
+        *(f"{x * side:.6f}" for x in flips[:1] for side in (0.98, 1.02)),
+    ):
+        tab.type("#cost-miss", typed)
+        again = sensspec.compare(**given, cost_fn=float(typed.replace(",", "")), cost_fp=1)
+        figures, eligible = shown(tab), [x for x in again.models if x not in again.ruled_out]
+        assert sorted(names) == sorted(eligible)
+        costs = {}
+        for number, name in enumerate(names):
+            model = again.models[name]
+            found = model.at_prevalence or model.measures
+            costs[name] = found.expected_cost.value
+            assert figures[f"cost-{number}"] == number_text(costs[name])
+            assert figures[f"sensitivity-{number}"] == percent(model.measures.sensitivity.value)
+        cheapest = [x for x in names if costs[x] <= min(costs.values()) * (1 + 1e-11)]
+        assert re.findall(r"m\d+", figures["cheapest"]) == cheapest
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_typed_threshold_agrees_with_the_command_run_again(visit, seed):
+    rng = np.random.default_rng(seed)
+    truth, sign = rng.random(400) < 0.4, -1 if seed % 2 else 1
+    score = 1 / (1 + np.exp(-sign * (2 * rng.normal(size=400) + 4 * truth - 1)))
+    given = {"score": score, "direction": "lower" if seed % 2 else "higher"}
+    given |= [{"resolution": 0.1}, {"cluster": rng.integers(40, size=400)}, {"resolution": "auto"}][
+        seed % 3
+    ]
+    tab = visit(text_page_of(sensspec.report(truth, **given)))
+    for typed in "0.95", "0.9", "0.1", "0.05", "0.999", "0.001", f"{rng.random():.3f}":
+        tab.type("#threshold-box", typed)
+        at = threshold_of(shown(tab))
+        assert at == float(typed) or "nearest" in visible(tab, "#threshold-fault")[0]
+        assert at != "nobody" or not np.any(sign * score >= sign * float(typed))
+        exact = given | {"resolution": None}
+        assert_agrees(shown(tab), sensspec.report(truth, threshold=at, **exact))
+
+
+@pytest.mark.parametrize("rate", ["sensitivity", "specificity"])
+def test_the_reader_can_ask_for_a_rate(visit, study, rate):
+    truth, score = study
+    tab = visit(text_page_of(sensspec.report(truth, score=score)))
+    tab.type(f"#{rate}-box", "90%")
+    report = sensspec.report(truth, score=score, threshold=threshold_of(shown(tab)))
+    assert_agrees(shown(tab), report)
+    assert report.measures[rate] >= 0.9
+    tab.press("Tab")
+    slide(
+        tab,
+        "#threshold",
+        int(each(tab, "#threshold", "each.value")[0]) + (1 if rate == "sensitivity" else -1),
+    )
+    assert float(shown(tab)[rate].rstrip("%")) < 90
+
+
+def test_bands_sort_in_their_own_order(visit):
+    rng = np.random.default_rng(0)
+    rows = {"y": rng.random(400) < 0.5, "p": rng.random(400) < 0.5, "age": np.arange(400) % 120}
+    tab = visit(text_page_of(sensspec.report("y", "p", data=rows, by="age:5,40,100")))
+    table = "#part-2 .grid:first-of-type"
+    for _ in range(2):
+        tab.click(f"{table} thead button")
+    names = each(tab, f"{table} tbody th", "each.textContent.replace(' few cases', '')")
+    assert names == ["All", ">=100", "40 to <100", "5 to <40", "<5"]
+
+
+def test_a_fold_keeps_the_latest_periods_and_sorting_sorts_them_all(visit):
+    days = np.repeat(np.arange("2020-01", "2024-01", dtype="datetime64[M]"), 24)
+    truth, rng = np.arange(len(days)) % 2, np.random.default_rng(0)
+    rows = {
+        "y": truth,
+        "p": truth ^ (rng.random(len(days)) < 0.2),
+        "day": days.astype("datetime64[D]"),
+    }
+    tab = visit(text_page_of(sensspec.report("y", "p", data=rows, by="day:month")))
+    table = "#part-2 .grid:first-of-type"
+    assert visible(tab, f"{table} tbody th") == ["All", *(f"2023-{n:02}" for n in range(3, 13))]
+    marks = each(tab, f"{table} tbody th", "getComputedStyle(each, '::before').content")
+    assert ["skipped" in mark for mark in marks].count(True) == 1
+    tab.click(f"{table} thead button")
+    assert visible(tab, f"{table} tbody th")[1:3] == ["2020-01", "2020-02"]

@@ -13,8 +13,8 @@ import sensspec
 from sensspec.measures.measure import expected_cost
 from sensspec.measures.settings import Settings
 from sensspec.output import model
+from sensspec.output.captions import caption
 from sensspec.output.figures import draw, image
-from sensspec.output.model import caption
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.roc import unwrap_curve
@@ -74,7 +74,7 @@ def test_every_kind_draws_on_given_axes_only(ordinary, kind):
     figure.savefig(io.BytesIO(), dpi=30)
     assert figure.axes == [left, right]
     assert not right.has_data()
-    assert all(caption(ordinary[kind]))
+    assert all(caption(ordinary[kind])[:2])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -181,7 +181,7 @@ def test_a_large_matrix_shows_its_worst_classes():
     counts = 9 * np.eye(1000, dtype=int)
     counts[700, 3], counts[20, 3] = 50, 5
     ax = drawn(model.MatrixChart(unwrap_matrix(ConfusionMatrix(counts, rows="truth"))))
-    assert [label.get_text() for label in ax.get_xticklabels()[:2]] == ["700", "20"]
+    assert [label.get_text() for label in ax.get_xticklabels()[:3]] == ["700", "3", "20"]
     assert "985 more" in ax.get_title("right")
 
 

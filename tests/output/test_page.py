@@ -151,7 +151,7 @@ def test_other_outputs_isolate_arabic_but_the_terminal_can_be_copied(tmp_path):
     result = RESULTS["groups"]()
     result.save(tmp_path / "x.md")
     for text in (tmp_path / "x.md").read_text("utf-8"), in_figures(page("groups")):
-        assert "القاهرة\u200e / 18-39" in text
+        assert "\u202b" + "القاهرة" + "\u202c\u200e / 18-39" in text
     assert "\u200e" not in str(result)
 
 
@@ -270,3 +270,87 @@ def test_a_crowd_owns_up_to_leaving_out_inconclusive_results():
     result = sensspec.report([1, 1, 1, 0, 0, 0], [1, 0, 9, 1, 0, 9], inconclusive=9, prevalence=0.1)
     assert "1,000 people with a conclusive result" in head(text_page_of(result))
     assert "1,000 people with a conclusive result" in screen(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("check", "Specificity is 95.0% (95% bounds: 92.8 to 96.7%)."),
+        ("prevalence", "would halve the interval"),
+        ("sample-size", "To estimate a sensitivity of 90% to within 5 percentage points"),
+    ],
+)
+def test_the_first_screen_has_the_number(name, said):
+    assert said in head(text_page(name))
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_page_sends_nobody_to_an_option_or_another_file(name):
+    assert re.findall(r"JSON|CSV|\b\w+=(?!alert|x )|command", words(text_page(name))) == []
+
+
+def test_a_warning_on_a_page_keeps_its_fact_and_drops_its_advice():
+    result = sensspec.report([1, 0] * 20, score=[0, 1] * 20)
+    [advised] = [x.message for x in result.warnings if x.code == "auc_below_half"]
+    said = head(text_page_of(result))
+    assert "direction=" in advised and "direction=" not in said and advised[:30] in said
+
+
+def rows_in(markup, heading):
+    table = re.search(rf"(?s)<h2>{heading}.*?<tbody>(.*?)</tbody>", markup)[1]
+    return [words(row) for row in re.findall(r"(?s)<tr.*?</tr>", table)]
+
+
+def test_a_page_holds_every_row_up_to_its_limit():
+    truth = np.arange(2400) % 2
+    assert len(rows_in(text_page("forty classes"), "Each class")) == 40 + 3
+    for top, listed in (None, 1_000), (45, 45), (1_100, 1_100):
+        markup = text_page_of(sensspec.list_errors(truth, 1 - truth, top=top))
+        assert len(rows_in(markup, "False negatives")) == listed
+
+
+@pytest.mark.parametrize("groups", [4, 60])
+def test_requirements_are_worst_first_at_any_number(groups):
+    found = np.random.default_rng(0).permutation(groups) + 10
+    called = [int(at < n) for n in found for at in range(100)]
+    by = [f"g{n}" for n in np.repeat(found, 100)]
+    check = sensspec.check([1] * len(by), called, by=by, min_sensitivity=0.99)
+    names = re.findall(r"\(g(\d+)\)", " ".join(rows_in(text_page_of(check), "Results")))
+    assert list(map(int, names)) == sorted(found)
+
+
+def test_the_matrix_of_many_classes_has_the_confusion_that_the_headline_names():
+    counts = np.diag([5] * 30 + [900] * 10) + np.diag([4] * 30 + [0] * 9, 1)
+    counts[35, 38] = 60
+    report = sensspec.report(sensspec.ConfusionMatrix(counts, rows="truth"))
+    assert "error is 35 predicted as 38" in head(text_page_of(report))
+    assert "60" in [text.get_text() for text in axes(report, "matrix").texts]
+
+
+def test_a_list_of_errors_shows_the_column_that_was_sliced():
+    rows = {"y": [1] * 60 + [0] * 20, "p": [0] * 25 + [1] * 35 + [0] * 20}
+    rows["site"] = ["north"] * 25 + ["south"] * 55
+    markup = text_page_of(sensspec.list_errors("y", "p", data=rows, slice="site"))
+    assert rows_in(markup, "False negatives")[0] == "1 north"
+
+
+def test_a_tiny_group_is_marked_in_the_table_and_the_figure():
+    report = sensspec.report([1, 0] * 32, [1, 0] * 32, by=["large"] * 60 + ["tiny"] * 4)
+    assert [row.split(" 100")[0] for row in rows_in(text_page_of(report), "By ")] == [
+        "All",
+        "large",
+        "tiny few cases",
+    ]
+    dots = [x for x in axes(report, "forest").child_axes[0].lines if x.get_marker() == "o"]
+    assert [x.get_markerfacecolor() == x.get_color() for x in dots] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["מחלקה 3 (צפון)", "קבוצה, 12", "جناح 2 [أ]"])
+def test_a_right_to_left_name_is_isolated_as_a_whole(name):
+    by = [name] * 80 + ["other"] * 80
+    report = sensspec.report([1, 0] * 80, [0, 0] * 40 + [1, 0] * 40, by=by)
+    markup = text_page_of(report)
+    assert markup.count(f"<bdi>{name}</bdi>") == markup.count(name[:4]) > 2
+    assert f"\u202b{name}\u202c" in axes(report, "forest").get_yticklabels()[-1].get_text() + (
+        axes(report, "forest").get_yticklabels()[-2].get_text()
+    )

@@ -105,7 +105,9 @@ def test_a_gate_lists_failures_first_and_folds_the_passes(run):
     assert re.findall(verdicts, screen, re.M) == ["FAIL", "INCONCLUSIVE"]
     assert "3 requirements passed" in screen
     saved = Path("r.md").read_text("utf-8")
-    assert re.findall(verdicts, saved, re.M) == ["FAIL", "INCONCLUSIVE", "PASS", "PASS", "PASS"]
+    in_view = saved.partition("<details>")[0]
+    assert re.findall(verdicts, saved, re.M) == ["FAIL", "INCONCLUSIVE"]
+    assert "3 requirements passed" in in_view and len(in_view.split()) < 130
 
 
 def test_no_gap_is_named_where_nothing_differs():

@@ -49,12 +49,14 @@ def tables(path):
 @pytest.mark.slow
 def test_every_command_writes_its_screen_to_word(run, command):
     ran = run(f"{RUNS[command]} --title 'Our study' --out x.docx")
-    title, finding, *rest = paragraphs("x.docx")
+    title, *rest = paragraphs("x.docx")
     shown = " ".join(ran.out.split())
-    assert title == "Our study" and finding in shown and "Methods" in rest
+    assert title == "Our study" and "Methods" in rest
     cells = [cell for each in tables("x.docx") for row in each for cell in row]
-    figures = [cell for cell in cells if re.fullmatch(r"[\d.]+%? \(.*\)|[\d.]+%", cell)]
-    assert [cell for cell in figures if cell not in shown] == []
+    shares = [x for cell in cells if "%" in cell for x in re.findall(r"\d+\.\d+", cell)]
+    assert [share for share in shares if share not in shown] == []
+    paper = [*rest[: rest.index("Notes to the authors")], *cells]
+    assert [x for x in paper if re.search(r"--\w|JSON|logistic(?! regression)|>=", x)] == []
 
 
 def test_a_study_has_its_table_figures_methods_and_references(run):
@@ -63,7 +65,12 @@ def test_a_study_has_its_table_figures_methods_and_references(run):
     assert header[:7] == ["Test", "n", "TP", "FP", "FN", "TN", "Sensitivity"]
     assert first[:7] == ["crp ≥ 20", "277", "60", "54", "18", "145", "76.9% (66.4 to 84.9)"]
     text = "\n".join(paragraphs("x.docx"))
-    for part in ("Table 1. Accuracy", "Figure 1. ROC", "Flow of participants", "Wilson EB."):
+    for part in (
+        "Table 1. Accuracy",
+        "Figure 1. Flow of participants",
+        "Figure 2. ROC",
+        "Wilson EB.",
+    ):
         assert part in text
     assert len(docx.Document("x.docx").inline_shapes) == text.count("\nFigure ") == 3
 
@@ -90,7 +97,7 @@ def test_text_from_the_data_stays_text(tmp_path):
             ElementTree.fromstring(file.read(x)) for x in file.namelist() if x.endswith(".xml")
         ]
     assert not [x for part in parts for x in part.iter() if x.tag.endswith("fldSimple")]
-    found = {row[0] for each in tables(tmp_path / "x.docx") for row in each}
+    found = {row[0].removesuffix("†") for each in tables(tmp_path / "x.docx") for row in each}
     assert found >= {names[0], r"a\x00b\x0b\x1b", r"\ufffe&amp;", "$x^{$", r"\u202eabc", "x" * 300}
 
 
@@ -167,8 +174,11 @@ def test_the_boxes_of_one_test_add_up():
     options = {"positive": [1, "+"], "inconclusive": "?", "missing": "drop", "where": "age>=18"}
     flow = flow_of(sensspec.report("ill", "scan", data=data, **options))
     assert [(total(step.lost), total(step.box)) for step in flow.trunk] == [(0, 10), (1, 9), (3, 6)]
-    assert {name for name, _ in flow.trunk[2].lost} == {"No reference standard", "No test result"}
-    ends = [[count for step in branch for _, count in step.box] for branch in flow.branches]
+    assert {name for name, _ in flow.trunk[2].lost} == {"No reference standard", "No index test"}
+    ends = [
+        [count for step in branch for _, count in step.box if count is not None]
+        for branch in flow.branches
+    ]
     assert ends == [[2, 1, 1], [3, 1, 2], [1, 1, 0]]
 
 
@@ -194,8 +204,17 @@ def test_counted_rows_flow_as_cases_and_an_unknown_age_is_no_child():
         (*x.lost, *x.box)
         for x in flow_of(sensspec.report("ill", "test", data=data, **options)).trunk
     ] == [
-        (("Rows read", 6),),
-        (("Did not meet age>=18", 1), ("No age", 1), ("Eligible rows", 4)),
-        (("Cases in those rows", 400),),
-        (("No test result", 75), ("No reference standard", 25), ("Analysed", 300)),
+        (("Potentially eligible records", 6),),
+        (
+            ("Excluded", None),
+            ("Did not meet: age ≥ 18", 1),
+            ("age not recorded", 1),
+            ("Eligible records", 4),
+        ),
+        (("Participants in those records", 400),),
+        (
+            ("No index test", 75),
+            ("No reference standard", 25),
+            ("Index test and reference standard", 300),
+        ),
     ]

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Self
 
 from sensspec.counts.bins import AUTO
@@ -37,7 +37,8 @@ from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.roc import Roc, check_between_bins, unwrap_curve
 from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
-from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, named
+from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, named, rule_in_words
+from sensspec.values.rules import split_rule
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Input:
     were given, and no rows. `has_total` is false if the groups may be separate studies or models.
     Few cases have each of the `rare_labels` and the `rare_classes`. The `censored` columns of
     scores hold values such as "<5", which it has by the score that stands for them. `tests` are the
-    rules that made the predictions.
+    rules that made the predictions. `words` are the display names of columns. Rows are
+    `excluded_by` a condition, by the column of one that they lack, or by "" for all together.
     """
 
     rows: int
@@ -109,6 +111,7 @@ class Input:
     censored: Mapping[str, Mapping[float, str]] = field(
         default_factory=dict, repr=False, compare=False
     )
+    words: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     is_safe: bool = field(default=False, repr=False, compare=False)
 
     def with_design_of(self, sample: Sample) -> Self:
@@ -132,6 +135,17 @@ class Input:
                     f"each probability itself. Give them values with {option('recode')}."
                 )
 
+    def display_name(self, column: str) -> str:
+        found: str = named(column, column, self.words)
+        return found
+
+    def in_words(self, rule: str) -> str:
+        """Write a rule such as `age>=18` with its column's display name, and its proper sign."""
+        column, sign, values = split_rule(rule) or (rule, "", "")
+        if not values:
+            return rule
+        return rule_in_words(self.display_name(column), sign, values.replace(",", " or "))
+
     def shown(self, labels: Iterable[Label]) -> tuple[Label, ...]:
         """Return these labels for printing. A result that `is_safe` names no rare one."""
         hidden = set(self.rare_labels if self.is_safe else ())
@@ -147,16 +161,13 @@ class Input:
                 f"a real class, list them all in {option('labels')}."
             )
         safe, sizes = replace(self, is_safe=True), dict(self.excluded_by)
-        texts = {x: self._redacted(x, sizes.get(f"Did not meet {x}", 0)) for x in self.conditions}
-        steps = []
-        for step, count in self.excluded_by:
-            steps.append((reduce(lambda text, x: text.replace(*x), texts.items(), step), count))
+        texts = {x: self._redacted(x, sizes.get(x, 0)) for x in self.conditions}
         return replace(
             safe,
             positive=safe.shown(self.positive),
             negative=safe.shown(self.negative),
             conditions=tuple(texts.values()),
-            excluded_by=tuple(steps),
+            excluded_by=tuple((texts.get(why, why), count) for why, count in self.excluded_by),
         )
 
     def _redacted(self, condition: str, excluded: int) -> str:

@@ -460,6 +460,7 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
         accepted=request.accepted,
         excluded_by=_exclusions(rows, request),
         conditions=tuple(dict.fromkeys(each.text for each in request.conditions)),
+        words=request.words,
         judged=_display_names(request, lambda column: column.traits.is_model_output),
         truths=_display_names(request, lambda column: column.role == "truth"),
         censored={
@@ -534,7 +535,7 @@ def _exclusions(rows: Rows, request: Request) -> tuple[tuple[str, int], ...]:
     """
     if sum(count for _, count in rows.excluded_by) == rows.excluded:
         return rows.excluded_by
-    return ((f"Did not meet {' and '.join(x.text for x in request.conditions)}", rows.excluded),)
+    return (("", rows.excluded),)
 
 
 def _about_unused_names(request: Request) -> Iterator[Notice]:
@@ -543,6 +544,7 @@ def _about_unused_names(request: Request) -> Iterator[Notice]:
         for each in request.wanted
         for x in (each.name, each.column.name)
     }
+    used |= {normalized_text(each.column.name) for each in request.conditions}
     if idle := [quoted(column) for column in request.words if normalized_text(column) not in used]:
         message = f"{option('name')} has no effect for {listed(idle)}: no such column is used."
         yield Notice("option_unused", message)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import chain, islice, zip_longest
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
@@ -62,6 +62,7 @@ class Misclassification:
     cases: int
     columns: Mapping[str, Label | None]
     label: Label | None = None
+    _slices: Mapping[str, Label | None] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ def load_mistakes(options: Options) -> Mistakes:
                 rows, part, cleaned, sides, cast(SingleTruthCases, cases), name, own
             )
             slices = lister.slices()
-            tasks[own] = ErrorsOfTask(lister.cases, *lister.listed(options.top, id_name), slices)
+            listed = lister.listed(options.top, id_name, slices)
+            tasks[own] = ErrorsOfTask(lister.cases, *listed, slices)
         return Mistakes(evidence, tasks, not rows.pick)
 
 
@@ -196,7 +198,7 @@ class _ErrorLister:
         return found
 
     def listed(
-        self, top: int | None, id: str
+        self, top: int | None, id: str, slices: Mapping[str, Coded]
     ) -> tuple[tuple[Misclassification, ...], dict[Kind, ErrorTotal], list[str]]:
         """Return the listed errors, the total of each kind, and the names of the columns shown."""
         totals = {}
@@ -221,6 +223,7 @@ class _ErrorLister:
             (self.cases.sample.count[index] // self._row_counts(index)).tolist(),
             [{name: cells[at] for name, cells in columns.items()} for at in range(len(index))],
             [self.label] * len(index),
+            [{name: x.values[x.codes[at]] for name, x in slices.items()} for at in index.tolist()],
         )
         return tuple(map(Misclassification, *fields)), totals, list(columns)
 

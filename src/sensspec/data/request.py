@@ -464,6 +464,11 @@ def _columns_of_rule(
 ) -> list[Column]:
     """Return a column for each cut-off of the rule that `typed` has in place of a name."""
     rule = parse_rule(keyword, typed.name, partial(levels_of, options), names)
+    if rule.at_best:
+        raise InputError(
+            f"{option(keyword, rule.text)} asks for the best cut-off, which only a test in table "
+            "can have. Give a number; the threshold command chooses one."
+        )
     levels = tuple(levels_of(options, rule.column)) if rule.is_rated else ()
     return [typed._replace(name=x.column, rule=x, levels=levels) for x in rule.at_each_cut()]
 

@@ -94,8 +94,8 @@ def selection(
                 )
                 warnings.append(Notice("eligibility_unknown", message))
         excluded_by += [
-            (f"Did not meet {condition.text}", int(rows.counts[kept & ~meets].sum()) - unknown),
-            (f"No {column.name}", unknown),
+            (condition.text, int(rows.counts[kept & ~meets].sum()) - unknown),
+            (column.name, unknown),
         ]
         if not (kept := kept & meets).any():
             raise _no_rows_error(condition, describe, alone=not meets.any())

@@ -77,7 +77,7 @@ def load_tests(options: Options) -> tuple[list[LoadedTest], Input, list[Notice]]
         wanted = (_of_test(x, tests[x.name]) if x.name in tests else x for x in request.wanted)
         naming = replace(request.naming, labels=(), ordered=False)
         cuts = [value for test in tests.values() for value in test.values]
-        rules = tuple(test for test in tests.values() if test.is_numeric)
+        rules = tuple(test for test in tests.values() if test.is_numeric and test.values)
         return replace(request, wanted=list(wanted), naming=naming, cuts=tuple(cuts), tests=rules)
 
     with ExitStack() as sources:
@@ -169,10 +169,11 @@ def _load_test(
         values, levels = cleaned.scores[column], tuple(map(str, column.levels))
         if test is not None and not test.is_rated:
             check_not_one_number("test", test.text, values, decimal_commas=rows.decimal_commas)
-        if blanks is not None and test is None:
+        if blanks is not None and (test is None or test.at_best):
             raise InputError(
                 f"{column.title} lacks some scores, and a missing score is an inconclusive result "
-                f"only at a cut-off. Give a {option('test')}, or {option('missing', 'drop')}."
+                f"only at a cut-off. Give its value in {option('test')}, or "
+                f"{option('missing', 'drop')}."
             )
         score = Score(values, column.direction, step=rows.steps.get(column), levels=levels)
         cases = replace(cases, scores={RESULT: score})

@@ -6,9 +6,11 @@ like that case. Its variance is then that of a sum of independent units, which a
 there are any.
 """
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +23,7 @@ from sensspec.stats.methods import WITH_UNSEEN
 
 DRAWS = 10_000
 _MOST_DRAWN_CLUSTERS = 1_000
-_BLOCK = 1 << 20
+_BLOCK, _FEW_CELLS = 1 << 20, 4
 _ONE = np.int64(1).tobytes()
 
 
@@ -218,7 +220,7 @@ class Sample:
             return int(np.count_nonzero(within))
         if self.cluster is None:
             return self.cases if within is None else int(self.count[within].sum())
-        return len(np.unique(self.cluster[where]))
+        return int(np.count_nonzero(np.bincount(self.cluster[where])))
 
     @property
     def clusters_present(self) -> int | None:
@@ -470,14 +472,36 @@ def drawn_shares(
         found = [rng.standard_gamma(shape, (DRAWS, len(prior)))]
     else:
         cell, sample = sample.pooled_for_draws(cell, len(prior), rng)
-        blocks = [totals_by(block, cell, len(prior)) for block in sample.draws(rng, DRAWS, level)]
-        seen = np.concatenate(blocks)
+        seen = _drawn_totals(cell, len(prior), sample, rng, level)
         found = [seen + rng.standard_gamma(prior, (DRAWS, len(prior))) * unit]
         for index, mass in enumerate(() if unseen is None else unseen):
             if mass > prior[index] * unit[index]:
                 found.append(found[0].copy())
                 found[-1][:, index] = seen[:, index] + rng.standard_exponential(DRAWS) * mass
     return [np.ascontiguousarray((x / x.sum(axis=1, keepdims=True)).T) for x in found]
+
+
+def _drawn_totals(
+    cell: Codes, cells: int, sample: Sample, rng: np.random.Generator, level: float
+) -> Floats:
+    """Return `DRAWS` draws of the mass in each cell."""
+    if sample.cluster is None or cells > _FEW_CELLS:
+        return np.concatenate([totals_by(x, cell, cells) for x in sample.draws(rng, DRAWS, level)])
+    masses = sample.by_cluster(cell, cells, rng)
+    shape, state = cluster_shape(len(masses), level), json.dumps(rng.bit_generator.state)
+    factors, rng.bit_generator.state = _cluster_factors(state, len(masses), shape)
+    return np.asarray(factors @ (masses / shape))
+
+
+@lru_cache(maxsize=1)
+def _cluster_factors(state: str, clusters: int, shape: float) -> tuple[Floats, Any]:
+    """Draw each cluster's factor from a generator's `state`, and return the state after that.
+
+    The tables of one curve start from one seed and have the same clusters, so they share these.
+    """
+    rng = np.random.default_rng()
+    rng.bit_generator.state = json.loads(state)
+    return rng.standard_gamma(shape, (DRAWS, clusters)), rng.bit_generator.state
 
 
 def drawn_method(sample: Sample, *, with_unseen: bool = False) -> str:

@@ -127,6 +127,17 @@ class Search:
         largest = np.nan_to_num(np.max(shortfalls, axis=0)[found], nan=np.inf)
         return int(found[largest <= largest.min() + self.slack][-1])
 
+    def cheapest_at_some_costs(self, cells: Any) -> NDArray[np.intp]:
+        """Return the indices of the qualifying thresholds on their own convex hull in ROC space."""
+        from scipy.optimize import isotonic_regression
+
+        found = _undominated(cells, np.flatnonzero(self.qualifying(cells)))
+        if len(found) < 3:
+            return found
+        # Along the hull, each further true positive costs ever more false positives.
+        gained, lost = np.diff(cells[0][found]), np.diff(cells[1][found])
+        return np.asarray(found[isotonic_regression(lost / gained, weights=gained).blocks])
+
     def _values(self, limit: Limit, cells: Any) -> Floats:
         assert isinstance(limit.measure, TableMeasure)
         if limit.in_cases:

@@ -4,11 +4,13 @@ import inspect
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, cached_property, partial
+from importlib import import_module
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -19,12 +21,14 @@ from sensspec.counts.table import CELL_NAMES
 from sensspec.data.evidence import Input
 from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.inference.analysis import names_in
 from sensspec.options import Options
 from sensspec.output import markdown, terminal
 from sensspec.output.disclosure import redacted_threshold, redacted_warnings, safe_to_send
 from sensspec.output.frame import Row, as_csv, as_frame
-from sensspec.output.model import Chart, Document
+from sensspec.output.model import Chart, Document, Medium
 from sensspec.output.saving import IMAGES, LAZY_FRAME, checked_format, write_all
+from sensspec.output.text import names_kept_whole
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import thresholds_printed_as
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
@@ -37,7 +41,8 @@ if TYPE_CHECKING:
 
 _ESTIMATE_KEYS = ("value", "lower", "upper", "level", "sides", "method", "note")
 _MOST_DENSE_CLASSES = 1_000
-_DOCUMENTS = "html", "md", "docx"
+_MEDIA: dict[str, Medium] = {"html": "page", "md": "comment", "docx": "paper", "xlsx": "paper"}
+ALL_FIGURES = "all"
 
 
 def keys_of(value: Any) -> list[str]:
@@ -101,7 +106,7 @@ class Result:
 
     input: Input
     warnings: tuple[Notice, ...]
-    _describe: Callable[[Any], Document]
+    _describe: Callable[[Any, Medium], Document]
     _paths: tuple[Path, ...] = ()
     _title: str | None = None
     _saved: dict[str, Any] | None = None  # the JSON, if the result was loaded from it
@@ -109,8 +114,8 @@ class Result:
     def _restore(self) -> None:
         """Work out from a loaded result's attributes what else its frame needs."""
 
-    def _document(self) -> Document:
-        document = self._describe(self)
+    def _document(self, medium: Medium = "notebook") -> Document:
+        document = self._describe(self, medium)
         if files := [
             x.name
             for x in self._paths
@@ -125,9 +130,6 @@ class Result:
 
     def _as_csv(self) -> str:
         return as_csv(self._rows())
-
-    def _on_screen(self) -> Document:
-        return self._document()
 
     @property
     def _exit_status(self) -> int:
@@ -164,10 +166,13 @@ class Result:
         """
         return rendered(self, "html", safe=safe)
 
-    def save(self, path: FilePath, *, plot: str | None = None, safe: bool = False) -> None:
-        """Write a `path` in .json, .csv, .md, .html or .docx; or a `plot`, as an image.
+    def save(
+        self, path: FilePath, *, plot: str | Sequence[str] | None = None, safe: bool = False
+    ) -> None:
+        """Write a `path` in .json, .csv, .md, .html, .docx or .xlsx; or a `plot`, as an image.
 
-        A page, Word or Markdown file that is `safe` to send shows nothing of any single case.
+        Several plots, or "all", go to files whose names end in their kinds. A document that is
+        `safe` to send shows nothing of any single case.
         """
         save_all(self, [path], plot, safe=safe)
 
@@ -182,7 +187,13 @@ class Result:
         """
         from sensspec.output.figures import draw
 
-        return draw(self._chart(kind), ax, self._title, label)
+        with self._names_kept_whole():
+            return draw(self._chart(kind), ax, self._title, label)
+
+    def _names_kept_whole(self) -> AbstractContextManager[None]:
+        account = self.input
+        names = *account.names, *account.truths, *account.by, *account.positive, *account.negative
+        return names_kept_whole([*names, *account.words.values(), self._title])
 
     def _chart(self, kind: str | None) -> Chart:
         charts = self._document().charts
@@ -194,7 +205,7 @@ class Result:
     def __str__(self) -> str:
         if self._saved:
             return f"<{type(self).__name__} loaded from JSON>"
-        return terminal.render(self._on_screen())
+        return terminal.render(self._document("terminal"))
 
     def __repr__(self) -> str:
         return str(self)
@@ -202,47 +213,78 @@ class Result:
     def _repr_html_(self) -> str | None:
         from sensspec.output.html import fragment
 
-        return None if self._saved else fragment(self._document())
+        with self._names_kept_whole():
+            return None if self._saved else fragment(self._document())
 
 
 def save_all(
-    result: Result, paths: Iterable[FilePath], plot: str | None, *, safe: bool = False
+    result: Result,
+    paths: Iterable[FilePath],
+    plot: str | Sequence[str] | None,
+    *,
+    safe: bool = False,
 ) -> None:
-    inputs = list(files_in(result._paths))
-    kinds = {path: checked_format(path, inputs) for path in paths}
-    if plot is not None and not set(kinds.values()) & set(IMAGES):
-        raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
-    if safe and not (kinds and set(kinds.values()) <= set(_DOCUMENTS)):
+    check = partial(checked_format, inputs=list(files_in(result._paths)))
+    kinds = {path: check(path) for path in paths}
+    if safe and not (kinds and set(kinds.values()) <= _MEDIA.keys()):
         raise InputError(
-            f"{option('safe', True)} is for documents. Save only files that end in .html, .docx "
-            "or .md."
+            f"{option('safe', True)} is for documents. Save only files that end in .html, .docx, "
+            ".xlsx or .md."
         )
-    write_all({path: _as_bytes(result, kind, plot, safe=safe) for path, kind in kinds.items()})
+    figures = _figures_by_path(result, [x for x, kind in kinds.items() if kind in IMAGES], plot)
+    kinds = {x: kind for x, kind in kinds.items() if kind not in IMAGES}
+    kinds |= {path: check(path) for path in figures}
+    write_all({x: as_bytes(result, kind, figures.get(x), safe=safe) for x, kind in kinds.items()})
 
 
-def _as_bytes(result: Result, kind: Any, plot: str | None, *, safe: bool) -> bytes:
+def _figures_by_path(
+    result: Result, images: Sequence[FilePath], plot: str | Sequence[str] | None
+) -> dict[FilePath, str | None]:
+    """Pair files and kinds of figure in order; or else put each kind in the name of each file."""
+    if plot is None:
+        return dict.fromkeys(images)
+    if not images:
+        raise InputError(f"{option('plot')} needs a file that ends in .png, .svg, .pdf or .tiff.")
+    kinds = [each.strip().lower() for each in names_in(plot)]
+    if kinds == [ALL_FIGURES]:
+        kinds = figure_kinds(result)
+    elif len(kinds) in (1, len(images)):
+        return dict(zip(images, cycle(kinds)))
+    for kind in kinds:
+        result._chart(kind)  # refuses one that is no figure, before it becomes part of a path
+    return {x.with_stem(f"{x.stem}-{kind}"): kind for x in map(Path, images) for kind in kinds}
+
+
+def figure_kinds(result: Result) -> list[str]:
+    return list(result._document().charts)
+
+
+def as_bytes(result: Result, kind: Any, plot: str | None = None, *, safe: bool = False) -> bytes:
+    """Return the content of a file of this `kind`, which is its ending."""
     if kind in IMAGES:
         from sensspec.output.figures import image
 
-        return image(result._chart(plot), kind, title=result._title)
-    if kind == "docx":
-        from sensspec.output import word
-
-        with _document_of(result, safe=safe) as document:
-            return word.render(document)
+        with result._names_kept_whole():
+            return image(result._chart(plot), kind, title=result._title)
+    if _MEDIA.get(kind) == "paper":
+        module = import_module(f"sensspec.output.{'word' if kind == 'docx' else 'workbook'}")
+        with _document_of(result, "paper", safe=safe) as document:
+            return bytes(module.render(document))
     return rendered(result, kind, safe=safe).encode(errors="backslashreplace")
 
 
 @contextmanager
-def _document_of(result: Result, *, safe: bool) -> Iterator[Document]:
+def _document_of(result: Result, medium: Medium, *, safe: bool) -> Iterator[Document]:
     """Yield the result's document. A `safe` one is written afresh from a redacted copy."""
-    if not safe or result._saved:
-        yield result._document()
-        return
-    account, redacted = result.input, copy(result)
-    vars(redacted).update(warnings=redacted_warnings(result.warnings), input=account.made_safe())
-    with thresholds_printed_as(partial(redacted_threshold, account.curves, account.thresholds)):
-        yield safe_to_send(redacted._document())
+    with result._names_kept_whole():
+        if not safe or result._saved:
+            yield result._document(medium)
+            return
+        account, redacted = result.input, copy(result)
+        warnings = redacted_warnings(result.warnings)
+        vars(redacted).update(warnings=warnings, input=account.made_safe())
+        with thresholds_printed_as(partial(redacted_threshold, account.curves, account.thresholds)):
+            yield safe_to_send(redacted._document(medium))
 
 
 def rendered(result: Result, kind: str, *, safe: bool = False, encoding: str = "utf-8") -> str:
@@ -251,9 +293,10 @@ def rendered(result: Result, kind: str, *, safe: bool = False, encoding: str = "
         return json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"
     if kind == "csv":
         return result._as_csv()
-    if kind not in _DOCUMENTS:
-        return terminal.render(result._on_screen(), styled=kind == "styled", encoding=encoding)
-    with _document_of(result, safe=safe) as document:
+    if kind not in _MEDIA:
+        document = result._document("terminal")
+        return terminal.render(document, styled=kind == "styled", encoding=encoding)
+    with _document_of(result, _MEDIA[kind], safe=safe) as document:
         if kind == "md":
             return markdown.render(document)
         from sensspec.output.html import page

@@ -9,8 +9,8 @@ from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import ACCURACY, AUC, OF_TABLE, PPV, RATES
-from sensspec.output.model import ForestChart, Panel, RocChart, Total
-from sensspec.prose.wording import rows_to_show
+from sensspec.output.model import Panel, RocChart, Total
+from sensspec.prose.wording import forest, in_own_order
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.labels import SMALLEST_SAFE_GROUP
@@ -37,23 +37,26 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
         writer.analysis.prevalence,
     )
     ties: Mapping[Any, str] = writer.input.censored.get(name, {})
+    levels = in_own_order(ties.get(x.score) or threshold_text(x.score) for x in summary.levels)
     rows = [
         (
-            ties.get(each.score) or threshold_text(each.score),
+            level,
             f"{each.positives:,}",
             f"{each.negatives:,}",
             writer.cell(OF_TABLE["lr_positive"], each.lr, "the likelihood ratio of each level"),
             writer.cell(PPV, each.probability, "the probability at each level"),
             *(writer.cell(m, m.estimate(curve.at(each._cut), settings)) for m in RATES),
         )
-        for each in summary.levels
+        for level, each in zip(levels, summary.levels, strict=True)
     ]
     writer.heading(f"Each level of {name}, with {writer.level} intervals")
     probability = "Probability, weighted" if curve.weighted else "Probability in the sample"
     probability = f"Probability at {given_percent(prevalence)}" if prevalence else probability
     is_thin = any(each.positives + each.negatives < SMALLEST_SAFE_GROUP for each in summary.levels)
-    header = "Level", "Positives", "Negatives", "LR of the level", probability
-    writer.grid((*header, *(rate.title for rate in RATES)), rows, "lrrl", reveals=is_thin)
+    header: tuple[str, ...] = "Level", "Positives", "Negatives", "LR of the level", probability
+    title = f"Likelihood ratio and accuracy at each level of {name}"
+    header = *header, *(rate.title for rate in RATES)
+    writer.grid(header, rows, "lrrl", title=title, reveals=is_thin)
     writer.footnote(
         "The likelihood ratio (LR) and the probability of the condition are for that level alone. "
         "Sensitivity and specificity are with that level and all "
@@ -87,16 +90,19 @@ def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
     if analysis.prevalence is None or not all(each.at_prevalence for each in models.values()):
         return
     writer.heading(f"At a prevalence of {given_percent(analysis.prevalence)}")
-    rows = (writer.judged(m, [x._model for x in models.values()]) for m in analysis.at_prevalence)
-    writer.grid(("", *models), rows, "l")
+    measures = writer.wanted(analysis.at_prevalence)
+    rows = (writer.judged(m, [x._model for x in models.values()]) for m in measures)
+    title = f"Predictive values at a prevalence of {given_percent(analysis.prevalence)}"
+    writer.grid(("", *models), rows, "l", title=title)
     writer.say("These estimates are for a reader who has the mean sensitivity and specificity.")
 
 
 def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
     _write_at_prevalence(writer, models)
     first = next(iter(models.values()))
-    names, left_out = rows_to_show(list(first.readers), range(len(first.readers)))
-    shown = [m for m in _OF_EACH_READER if any(m.name in x.measures for x in models.values())]
+    names, left_out = writer.rows(list(first.readers), range(len(first.readers)))
+    usual = writer.wanted(_OF_EACH_READER)
+    shown = [m for m in usual if any(m.name in x.measures for x in models.values())]
     columns = [(name, m) for m in shown for name, each in models.items() if m.name in each.measures]
     titles = [f"{m.title}, {name}" if len(models) > 1 else m.title for name, m in columns]
     found = {
@@ -113,7 +119,7 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
         )
         for reader, own in found.items()
     )
-    writer.grid(("Reader", *titles), rows, "l")
+    writer.grid(("Reader", *titles), rows, "l", title="Accuracy of each reader")
     writer.left_out(left_out, "readers", "the first names")
     means = [models[name].measures[m.name] for name, m in columns]
     lines = [*((f"Reader {name}", own) for name, own in found.items()), (Total("Mean"), means)]
@@ -126,8 +132,12 @@ def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
             if m is measure
         ]
         panels.append(replace(Panel.of(measure, title), also_spans=alike))
-    writer.charts["readers"] = ForestChart(
-        panels, lines, left_out, across=min(len(models), 3) if len(models) > 1 else 3
+    writer.charts["readers"] = forest(
+        panels,
+        lines,
+        left_out,
+        title="Accuracy of each reader",
+        across=min(len(models), 3) if len(models) > 1 else 3,
     )
     for name, each in models.items():
         curves = {

@@ -190,6 +190,7 @@ def _heaviest_in_cells(table: Table) -> Floats:
     return masses
 
 
+@lru_cache(maxsize=8)  # the rates and the draws of one table ask for the same
 def _masses_in_table(size: UnitSize, table: Table, hits: Cells, within: Cells) -> Unseen:
     sample, inside, heaviest = table.sample, among(table.cell, within), _heaviest_in_cells(table)
     lower, upper = _conventional_limits(sample, among(table.cell, hits), inside)

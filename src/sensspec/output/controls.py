@@ -9,14 +9,8 @@ from sensspec.counts.table import CELL_NAMES, Table
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.output.disclosure import flagged_by, round_thresholds, threshold_rule
 from sensspec.output.model import CostExplorer, Explorer
-from sensspec.output.text import (
-    abbreviate,
-    escape_controls,
-    extra_digits,
-    format_interval,
-    isolate_rtl,
-    value_text,
-)
+from sensspec.output.numbers import extra_digits, format_interval, value_text
+from sensspec.output.text import abbreviate, escape_controls, isolate_rtl
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
@@ -126,37 +120,19 @@ def _value_and_bounds(estimate: Estimate) -> list[float | None]:
 
 # Prepare the data from which a page's script finds the cheapest model at any costs.
 
-_ERROR_RATES = OF_TABLE["fnr"], OF_TABLE["fpr"]
 _NAME_WIDTH = 36
 
 
 def cost_explorer_data(explorer: CostExplorer) -> dict[str, Any]:
     """Build the input of weighing.js: each model's name and its operating points."""
     names = list(map(escape_controls, explorer.models))
+    shown = (isolate_rtl(abbreviate(x, names, _NAME_WIDTH), is_name=True) for x in names)
     return {
         "models": [
-            {
-                "name": isolate_rtl(abbreviate(name, names, _NAME_WIDTH)),
-                "choices": _operating_points(model, explorer.named.get(key, NOBODY)),
-            }
-            for name, (key, model) in zip(names, explorer.models.items(), strict=True)
+            {"name": name, "choices": points}
+            for name, points in zip(shown, explorer.models.values(), strict=True)
         ],
         "costs": explorer.costs or (1, 1),
         "prevalence": explorer.prevalence,
         "prevalenceText": percent(explorer.prevalence),
-        "hasRules": any(isinstance(model, Curve) for model in explorer.models.values()),
     }
-
-
-def _operating_points(model: Table | Curve, named: Threshold) -> list[tuple[Any, ...]]:
-    """List the false negative rate, false positive rate and rule of each threshold on offer."""
-    if isinstance(model, Table):
-        return [(*(each.of_table(model) for each in _ERROR_RATES), "")]
-    thresholds: list[Threshold] = [NOBODY, *round_thresholds(model, [named])]
-    return [
-        (
-            *(each.of_table(model.at(x)) for each in _ERROR_RATES),
-            escape_controls(threshold_rule(model, x)),
-        )
-        for x in thresholds
-    ]

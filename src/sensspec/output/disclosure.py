@@ -25,7 +25,7 @@ from sensspec.output.model import (
 )
 from sensspec.stats.rounding import roundest_between, threshold_text
 from sensspec.values.checks import RatingLevel, Threshold
-from sensspec.values.labels import SMALLEST_SAFE_GROUP
+from sensspec.values.labels import SMALLEST_SAFE_GROUP, rule_in_words
 from sensspec.warning_codes import SUMMARIES
 
 # Choose the round thresholds at which a page and its figures evaluate a curve.
@@ -35,8 +35,8 @@ from sensspec.warning_codes import SUMMARIES
 # score of a case.
 
 FEWEST_CASES_BETWEEN = 5
-_MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 400, 32
-_ROWS_TO_VISIT = 20_000_000
+_MOST_THRESHOLDS, _MOST_UNDER_DESIGN, _FEWEST_THRESHOLDS = 400, 80, 32
+_ROWS_TO_VISIT = 500_000
 
 
 def round_thresholds(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
@@ -44,15 +44,18 @@ def round_thresholds(curve: Curve, keep: Iterable[Threshold] = ()) -> list[Any]:
 
     They are few enough to call `curve.at` on each.
     """
-    most = _MOST_THRESHOLDS
-    if curve.rows:  # With clusters, each table takes a pass over the rows.
-        most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST_THRESHOLDS)
+    # An interval takes far longer under weights or clusters, and with clusters each table takes a
+    # pass over the rows.
+    most = _MOST_UNDER_DESIGN if curve.weighted or curve.rows else _MOST_THRESHOLDS
+    most = max(min(most, _ROWS_TO_VISIT // curve.cases), _FEWEST_THRESHOLDS) if curve.rows else most
     scores = _thinned_scores(curve, most)
     found = {each: flagged_by(curve, each) for each in keep if not isinstance(each, str)}
     if curve.cases not in found.values():
         found[_flagging_everyone(curve, scores)] = curve.cases
     counts = sorted({0, *found.values()})
     for threshold in _candidates(curve, scores, most):
+        if len(found) >= most:
+            break
         count = flagged_by(curve, threshold)
         at = bisect_left(counts, count)
         if at and min(count - counts[at - 1], counts[at] - count) >= FEWEST_CASES_BETWEEN:
@@ -180,12 +183,12 @@ def _roundness(number: float) -> tuple[float, bool, float]:
     return -int(exponent) if number else -math.inf, digits[-1] != 5, number
 
 
-def threshold_rule(curve: Curve, threshold: Threshold) -> str:
+def threshold_rule(curve: Curve, threshold: Threshold, name: str = "score") -> str:
     """Format who is called positive, with the number in full so that it can be typed back in."""
     if isinstance(threshold, str):
         return threshold
-    text = threshold_text(curve.named(threshold))
-    return f"score {'≥' if curve.direction == 'higher' else '≤'} {text}"
+    sign = "<=" if curve.lower else ">="
+    return rule_in_words(name, sign, threshold_text(curve.named(threshold)))
 
 
 # Say what a document reveals about single cases, and remove that for the `safe` option.
@@ -200,10 +203,9 @@ def _shows_scores(chart: Chart) -> bool:
 
 def _controls_with_curves(document: Document) -> tuple[bool, bool]:
     """Return whether the threshold explorer, and whether the cost explorer, holds a curve."""
-    models = document.cost_explorer.models.values() if document.cost_explorer else ()
     return (
         document.explorer is not None and isinstance(document.explorer.table, Curve),
-        any(isinstance(model, Curve) for model in models),
+        document.cost_explorer is not None and document.cost_explorer.has_curves,
     )
 
 

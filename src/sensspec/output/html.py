@@ -15,9 +15,10 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from sensspec.measures.catalogue import OF_TABLE
+from sensspec.output.captions import caption
 from sensspec.output.controls import EXPLORER_MEASURES, cost_explorer_data, explorer_data
 from sensspec.output.disclosure import disclosure_statement
-from sensspec.output.figures import image, size
+from sensspec.output.figures import picture
 from sensspec.output.model import (
     Block,
     Chart,
@@ -26,13 +27,12 @@ from sensspec.output.model import (
     ForestChart,
     Grid,
     Heading,
-    Highlighted,
+    RowName,
     Subject,
     TimeChart,
     Total,
-    caption,
 )
-from sensspec.output.text import RIGHT_TO_LEFT, escape_controls
+from sensspec.output.text import escape_controls, split_at_rtl
 from sensspec.stats.estimate import Estimate
 from sensspec.version import __version__
 
@@ -55,7 +55,7 @@ def page(document: Document, *, safe: bool = False) -> str:
     explorer = document.explorer and explorer_data(document.explorer)
     weighing = document.cost_explorer and cost_explorer_data(document.cost_explorer)
     controls = {"explorer.js": explorer, "weighing.js": weighing}
-    names = "page.js", "numbers.js", *(name for name, data in controls.items() if data)
+    names = "page.js", "copy.js", "numbers.js", *(name for name, data in controls.items() if data)
     script = '"use strict";\n' + "\n".join(map(_asset, names))
     kinds = sorted(document.charts, key=lambda kind: kind != document.lead)
     sections = _sections(document)
@@ -64,6 +64,7 @@ def page(document: Document, *, safe: bool = False) -> str:
         "page.html",
         document=document,
         finding=_split_finding(document),
+        leading=int(document.lead != "table" and bool(kinds)),
         sections=sections,
         widths=sorted(
             {min_table_width(x) for grid in grids for x in (grid, *split_for_print(grid))}
@@ -140,7 +141,8 @@ def _environment() -> "Environment":
         "with_commas": "{:,}".format,
         "min_table_width": min_table_width,
         "split_for_print": lambda grid: list(split_for_print(grid)),
-        "starts_folded": starts_folded,
+        "folded_rows": folded_rows,
+        "own_order": own_order,
         "short_title": lambda title: re.sub(r", with [\d.]+% intervals$", "", title),
     }
     environment.tests |= {
@@ -149,7 +151,8 @@ def _environment() -> "Environment":
         "estimate": lambda cell: isinstance(cell, Estimate),
         "subject": lambda name: isinstance(name, Subject),
         "total": lambda name: isinstance(name, Total),
-        "flagged": lambda name: isinstance(name, Highlighted),
+        "marked": lambda name: isinstance(name, RowName),
+        "long": lambda cell: cell_len(cell) > _LONGEST_IN_CARD,
         "sortable": is_sortable,
         "known": lambda value: not math.isnan(value),
     }
@@ -170,12 +173,14 @@ _NUMBER = r"(?<!\S)[-+\d.,e%]{1,24}(?!\S)"
 _PIECE = re.compile(rf"{_INTERVAL}|{_NUMBER}|[^\s_/]{{0,14}}[_/]|[^\s_/]{{1,14}}")
 
 
-def prose_html(text: str) -> Markup:
-    """Escape prose, isolating right-to-left words so that they do not reorder nearby numbers."""
-    marked = _UNBREAKABLE_IN_PROSE.sub(
-        r'<span class="whole">\g<0></span>', html.escape(_typeset(text), False)
+def prose_html(text: str, *, is_name: bool = False) -> Markup:
+    """Escape prose, isolating right-to-left names so that they do not reorder nearby numbers."""
+    parts = [html.escape(x, False) for x in split_at_rtl(_typeset(text), is_name=is_name)]
+    parts[::2] = (
+        _UNBREAKABLE_IN_PROSE.sub(r'<span class="whole">\g<0></span>', x) for x in parts[::2]
     )
-    return Markup(RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", marked))
+    parts[1::2] = (f"<bdi>{each}</bdi>" for each in parts[1::2])
+    return Markup("".join(parts))
 
 
 def unbreakable_pieces(cell: str) -> list[str]:
@@ -184,15 +189,20 @@ def unbreakable_pieces(cell: str) -> list[str]:
 
 
 def cell_html(cell: str) -> Markup:
-    """Escape a table cell, and mark where it may and may not break."""
+    """Escape a table cell, and mark where it may and may not break.
+
+    The pieces of a long word are inline blocks, as LibreOffice drops the rest of a row at a <wbr>.
+    """
     text, end, parts = _typeset(cell), 0, []
-    if RIGHT_TO_LEFT.search(text):  # such letters join up, so only spaces part them
-        return prose_html(cell)
+    if len(split_at_rtl(text)) > 1:  # such letters join up, so only spaces part them
+        return prose_html(cell, is_name=True)
     for found in _PIECE.finditer(text):
-        piece = html.escape(found[0], False)
-        if " " in piece or re.match(r"-?\d\S*-", piece):
+        piece, gap = html.escape(found[0], False), text[end : found.start()]
+        if end and not gap:
+            piece = f'<span class="piece">{piece}</span>'
+        elif " " in piece or re.match(r"-?\d\S*-", piece):
             piece = f'<span class="{"range" if piece[0] == "(" else "whole"}">{piece}</span>'
-        parts += [text[end : found.start()] or "<wbr>" * bool(end), piece]
+        parts += [gap, piece]
         end = found.end()
     return Markup("".join(parts))
 
@@ -208,6 +218,7 @@ def _typeset(text: str) -> str:
 _LETTER, _THIN_LETTER, _PADDING, _SORT_ARROW, _LEAST_FOR_WORDS, _PAPER = 0.61, 0.34, 1.0, 1.0, 8, 53
 _BOLD = 1.12  # how much wider the text of a header is
 _FEWEST_TO_SORT, _MOST_UNFOLDED, _SHOWN_FOLDED = 4, 15, 10
+_LONGEST_IN_CARD = 28  # letters of a cell, before it takes the whole width of its card
 
 
 def _column_width(grid: Grid, column: int) -> float:
@@ -272,10 +283,24 @@ def is_sortable(grid: Grid) -> bool:
     )
 
 
-def starts_folded(grid: Grid) -> bool:
-    """Return whether later rows are hidden at first. Totals and highlighted rows never are."""
-    rest = [row for row in grid.rows[_SHOWN_FOLDED:] if not isinstance(row[0], Total | Highlighted)]
-    return len(rest) > _MOST_UNFOLDED - _SHOWN_FOLDED and is_sortable(grid)
+def folded_rows(grid: Grid) -> set[int]:
+    """Return the rows that are hidden at first.
+
+    The first rows stay in view, or of periods the latest; so do totals, and the first of those that
+    are highlighted.
+    """
+    names = {at: row[0] for at, row in enumerate(grid.rows) if not isinstance(row[0], Total)}
+    latest = sorted(names, key=lambda at: -(getattr(names[at], "period", None) or 0))
+    marked = [at for at in latest if getattr(names[at], "status", None)]
+    hidden = {*latest[_SHOWN_FOLDED:]} - {*marked[:_SHOWN_FOLDED]}
+    return hidden if len(hidden) > _MOST_UNFOLDED - _SHOWN_FOLDED and is_sortable(grid) else set()
+
+
+def own_order(grid: Grid) -> dict[int, int]:
+    """Return the place of each row whose name has an order of its own, such as a band's."""
+    ranks = {at: getattr(row[0], "rank", None) for at, row in enumerate(grid.rows)}
+    ranked = sorted((rank, at) for at, rank in ranks.items() if rank is not None)
+    return {at: place for place, (_, at) in enumerate(ranked)}
 
 
 # Embed a chart in a page as images, with narrower ones for a phone.
@@ -309,7 +334,7 @@ def page_figure(chart: Chart) -> Figure:
     """Draw a chart. Each row of forest panels is an image, so that each fits a sheet of paper."""
     parts = chart.panel_rows() if isinstance(chart, ForestChart) else [chart]
     images = [_embedded_image(part) for part in parts]
-    return Figure(*caption(chart), images, [_embedded_image(x) for x in _phone_layouts(chart)])
+    return Figure(*caption(chart)[:2], images, [_embedded_image(x) for x in _phone_layouts(chart)])
 
 
 def _phone_layouts(chart: Chart) -> list[Chart]:
@@ -327,6 +352,6 @@ def _phone_layouts(chart: Chart) -> list[Chart]:
 
 def _embedded_image(chart: Chart) -> Image:
     # As an image, an SVG file keeps its styles and identifiers apart from those of the page.
-    source = "data:image/svg+xml;base64," + base64.b64encode(image(chart, "svg")).decode()
-    width, height = (round(inches * _PIXELS_PER_INCH) for inches in size(chart))
-    return Image(source, width, height)
+    content, *inches = picture(chart, "svg")
+    source = "data:image/svg+xml;base64," + base64.b64encode(content).decode()
+    return Image(source, *(round(each * _PIXELS_PER_INCH) for each in inches))

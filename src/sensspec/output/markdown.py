@@ -33,7 +33,11 @@ def _block(block: Block) -> str:
 
 def _table(grid: Grid) -> str:
     columns = [
-        [_inline(header), ":--" if align == "l" else "--:", *map(_inline, body)]
+        [
+            _inline(header),
+            ":--" if align == "l" else "--:",
+            *(_inline(x, is_name=True) for x in body),
+        ]
         for align, (header, *body) in text_columns(grid)
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
@@ -44,7 +48,7 @@ def _paragraph(text: str) -> str:
     return _STARTS_BLOCK.sub(r"\1\\", _inline(text))
 
 
-def _inline(text: str) -> str:
+def _inline(text: str, *, is_name: bool = False) -> str:
     """Escape markup, and keep the host from making links of the text."""
-    escaped = _MARKUP.sub(r"\\\g<0>", isolate_rtl(escape_controls(text).strip()))
+    escaped = _MARKUP.sub(r"\\\g<0>", isolate_rtl(escape_controls(text).strip(), is_name=is_name))
     return _HOST_LINKS.sub(r"\g<0><span></span>", escaped)

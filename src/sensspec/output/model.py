@@ -6,7 +6,7 @@ hold tables, not points, so describing a result costs nothing until a chart is d
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
@@ -20,6 +20,11 @@ from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import Threshold
 
 MOST_CURVES, MOST_SERIES = 8, 4
+FEW_CASES, NOTES_HEADING = "few cases", "Notes to the authors"
+
+# What a document is written for. Its author sees the terminal and the notebook. A page, a paper (in
+# Word or a workbook) and a comment (in Markdown) go to readers who have nothing else.
+Medium: TypeAlias = Literal["terminal", "notebook", "page", "paper", "comment"]
 
 
 @dataclass(frozen=True)
@@ -47,22 +52,37 @@ class Total(str):
     """The name of a row that sums or averages all the other rows."""
 
 
-class Highlighted(str):
-    """The name of a row to highlight. The `tag` gives the reason, unless a cell does.
+class RowName(str):
+    """The name of a row, with what is known of the row beyond its cells.
 
-    In a forest plot, the row is highlighted in the `panels` with these titles.
+    rank:     its place among rows that have an order of their own, such as bands of age.
+    period:   the ordinal of its period, if it has one.
+    status:   why it is highlighted, which the `tag` says in words unless a cell does.
+    panels:   the titles of the panels of a forest plot in which it is highlighted.
+    is_small: it has too few cases to be judged.
     """
 
-    tag: str
-    status: Status
-    panels: Collection[str]
+    rank: tuple[Any, ...] | None = None
+    period: int | None = None
+    status: Status | None = None
+    tag = ""
+    panels: Collection[str] = ()
+    is_small = False
 
-    def __new__(
-        cls, name: str, tag: str = "", status: Status = "bad", panels: Collection[str] = ()
-    ) -> Self:
-        made = super().__new__(cls, name)
-        made.tag, made.status, made.panels = tag, status, panels
+    @classmethod
+    def of(cls, name: str, **traits: Any) -> Self:
+        """Return a name with these traits, besides any that it has already."""
+        made = cls(name)
+        vars(made).update(vars(name) if isinstance(name, RowName) else {}, **traits)
         return made
+
+    @property
+    def tags(self) -> list[str]:
+        return [*filter(None, [self.tag]), *[FEW_CASES] * self.is_small]
+
+
+def highlighted(name: str, tag: str = "", status: Status = "bad") -> RowName:
+    return RowName.of(name, tag=tag, status=status)
 
 
 @dataclass(frozen=True)
@@ -72,7 +92,8 @@ class Grid:
     `align` has an `l` or an `r` for each column. A cell that is an `Estimate` is drawn as a small
     interval on a scale from 0 to 1; it repeats its neighbours, so an output may leave it out.
     `scope` says which threshold and prevalence the table is for, where controls offer others.
-    `reveals_scores` is set if it has a row for a score that only a few cases share.
+    `reveals_scores` is set if it has a row for a score that only a few cases share. The `title` is
+    its caption where it stands alone, as in a paper.
     """
 
     header: Sequence[str]
@@ -80,6 +101,7 @@ class Grid:
     align: str
     scope: str = ""
     reveals_scores: bool = False
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -224,6 +246,7 @@ class ForestChart(AtThreshold):
     line: str = "the limit"
     across: int = 3
     has_legend: bool = True
+    title: str = ""  # if the titles of the panels do not say what it shows
 
     def panel_rows(self) -> list[Self]:
         """Split the chart into evenly filled rows of panels, each a chart of its own.
@@ -324,14 +347,15 @@ class Explorer:
 class CostExplorer:
     """A comparison page's controls for the costs of a false negative and a false positive.
 
-    For a curve, the page takes the cheapest of some round thresholds and the one in `named`.
+    Each model has the false negative and false positive rates of every rule that is its cheapest
+    at some costs, from the strictest to the loosest. Only with `has_curves` are there several.
     """
 
-    models: Mapping[str, Table | Curve]
+    models: Mapping[str, Sequence[tuple[float, float]]]
     costs: tuple[float, float] | None
     prevalence: float
+    has_curves: bool
     note: str = ""
-    named: Mapping[str, Threshold] = field(default_factory=dict)
 
 
 class Verdict(NamedTuple):
@@ -375,13 +399,13 @@ class Document:
     finding: the answer, in a sentence or two. Every output leads with it.
     flow:    where the rows went, as steps and their counts. Not shown in the terminal.
     methods: a paragraph for a paper, with its `references`. Not shown in the terminal.
-    screen:  the blocks that the terminal shows, if they are not the `blocks` of a saved document.
+    notes:   what a paper's authors should know, and its readers need not see.
     charts:  by the kind that `plot` takes; the first is the main one.
 
     The terminal shows the title only if the user gave it: `is_titled`. The rest is for the
     first screen of a page: the `subject`, such as "Model" with its name, the `verdict`, the
     `gist` of the finding in everyday numbers, an `interval_note` on how to read its uncertainty,
-    and the kind of chart to `lead` with.
+    and the kind of chart to `lead` with, or else "table".
     """
 
     title: str
@@ -401,97 +425,7 @@ class Document:
     lead: str | None = None
     cost_explorer: CostExplorer | None = None
     disclosure: Disclosure = field(default_factory=Disclosure)
-    screen: Sequence[Block] | None = None
+    notes: Sequence[str] = ()
 
 
 # The title of each chart, and a caption that tells a newcomer how to read it.
-
-_CAPTIONS: dict[type, tuple[str, str]] = {
-    MatrixChart: (
-        "Confusion matrix",
-        "Each column is a true class and each row a prediction, so the diagonal holds the "
-        "correct predictions. The stronger a cell's colour, the larger its share of that true "
-        "class.",
-    ),
-    AgreementChart: (
-        "Agreement",
-        "Each column is a result of the comparator and each row one of the test, so the diagonal "
-        "holds the cases on which they agree. Where they differ, either may be right.",
-    ),
-    RocChart: (
-        "ROC curve",
-        "Each threshold trades sensitivity against specificity. The top left corner is a perfect "
-        "test, and the dotted diagonal is guessing. AUC is the area under the curve.",
-    ),
-    PrecisionRecallChart: (
-        "Precision and recall",
-        "Precision (PPV) against recall (sensitivity) as the threshold moves. It holds "
-        "at the prevalence of this sample only. AP is the average precision.",
-    ),
-    ThresholdChart: (
-        "Sensitivity and specificity by threshold",
-        "Moving the threshold raises one and lowers the other. The bands are pointwise "
-        "confidence intervals: each is for one threshold.",
-    ),
-    DistributionChart: (
-        "Scores of the two classes",
-        "Where positives and negatives have the same scores, no threshold can tell them apart.",
-    ),
-    CostChart: (
-        "Expected cost",
-        "The mean cost of false negatives and false positives as the threshold moves. Where a "
-        "line is flat, the exact threshold matters little.",
-    ),
-    PrevalenceChart: (
-        "Predictive values by prevalence",
-        "The rarer the condition, the more of the positive results are false positives (lower "
-        "PPV), and the more of the negative results are true negatives (higher NPV).",
-    ),
-    CalibrationChart: (
-        "Calibration",
-        "The observed share of cases with the event, against the predicted risk. Above the "
-        "diagonal the risks are too low, and below it too high. The strip shows where the risks "
-        "of each class lie, on a square-root scale.",
-    ),
-    DecisionChart: (
-        "Decision curve",
-        "Find the risk at which you would act: the highest line there is the strategy with the "
-        "most net benefit. The band is a pointwise confidence interval.",
-    ),
-    ForestChart: (
-        "Estimates side by side",
-        "Each dot is an estimate. Its bar is its confidence interval: a longer bar means more "
-        "uncertainty.",
-    ),
-    TimeChart: (
-        "Over time",
-        "Each dot is one period, and its bar is its interval. Periods with few cases have long "
-        "bars, and vary more by chance. The dashed line is the value in all the data. An arrow "
-        "marks an interval that extends past the axis.",
-    ),
-    FlowChart: (
-        "Flow of participants",
-        "Anyone who was left out is in a dashed box, under the first reason that applies.",
-    ),
-    PlanChart: (
-        "The size of the study",
-        "How precision or power changes with the number of cases. The point marks the size needed.",
-    ),
-}
-
-
-def caption(chart: Chart) -> tuple[str, str]:
-    """Return a chart's title, and a sentence or two on how to read it."""
-    title, reading = _CAPTIONS[type(chart)]
-    if isinstance(chart, RocChart | PrecisionRecallChart) and (chart.marks or chart.points):
-        reading += " The bars on a point are its intervals."
-    if isinstance(chart, ForestChart) and any(
-        isinstance(name, Highlighted) and name.panels for name, _ in chart.rows
-    ):
-        reading += (
-            " A cross marks an estimate that is significantly worse than the rest or than its "
-            "limit."
-        )
-    if isinstance(chart, AtThreshold) and chart.at:
-        title += f", where {chart.at}"
-    return title, reading

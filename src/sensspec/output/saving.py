@@ -13,7 +13,7 @@ from sensspec.values.checks import FilePath
 IMAGES = ("png", "svg", "pdf", "tiff")
 LAZY_FRAME = "(a lazy frame)"  # stands among the inputs for files whose names are not known
 _STARTS_OF_RESULTS = b"model,group,label,", b"kind,row,truth,", b'{\n  "format": '
-FORMATS = ("json", "csv", "md", "html", "docx", *IMAGES)
+FORMATS = ("json", "csv", "md", "html", "docx", "xlsx", *IMAGES)
 
 
 def checked_format(

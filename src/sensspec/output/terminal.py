@@ -29,13 +29,12 @@ def render(document: Document, *, styled: bool = False, encoding: str = "utf-8")
     Characters that the `encoding` lacks are spelled out first, so that columns still line up.
     """
     if not encoding.lower().startswith("utf"):
-        parts = "title", "finding", "blocks", "screen", "warnings"
+        parts = "title", "finding", "blocks", "warnings"
         document = replace(document, **{x: _spelled(getattr(document, x), encoding) for x in parts})
     paragraphs = [[_style(line, _BOLD, styled) for line in wrap(escape_controls(document.finding))]]
     if document.is_titled:
         paragraphs.insert(0, _block(Heading(document.title), styled))
-    blocks = document.blocks if document.screen is None else document.screen
-    paragraphs += [_block(block, styled) for block in blocks]
+    paragraphs += [_block(block, styled) for block in document.blocks]
     for notice in document.warnings:
         first, *rest = wrap(escape_controls(notice.message), WIDTH - len(_WARNING)) or [""]
         indented = [" " * len(_WARNING) + line for line in rest]

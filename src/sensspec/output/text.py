@@ -1,17 +1,15 @@
-"""Format text and numbers for every output: escaping, abbreviations and digits."""
+"""Prepare text for every output: escaping, direction and abbreviations."""
 
-import math
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate
 
 from rich.cells import cell_len
 
-from sensspec.measures.measure import Measure, RiskMeasure
 from sensspec.output.model import Grid
-from sensspec.stats.estimate import Estimate
-from sensspec.stats.rounding import number, percent
 
 # Escape text, before each output applies its own escaping.
 
@@ -24,18 +22,55 @@ _INVISIBLE = re.compile(
 _RTL_LETTER = (
     "\\u05d0-\\u05ff\\u0600-\\u065f\\u066e-\\u06ef\\u06fa-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc"
 )
+_HAS_RTL = re.compile(f"[{_RTL_LETTER}]")
 # Words of a script that runs from right to left, up to the punctuation that parts two names.
-RIGHT_TO_LEFT = re.compile(
+_RTL_WORDS = (
     rf"[{_RTL_LETTER}](?:[\u0591-\u05c7\u200c\u200d\d '._-]*[{_RTL_LETTER}])*[\u0591-\u05c7]*"
 )
+_LEFT_TO_RIGHT_MARK, _END_OF_EMBEDDING = "\u200e", "\u202c"
+_EMBEDDINGS = {"ltr": "\u202a", "rtl": "\u202b"}
+_RTL_NAMES: ContextVar[tuple[str, ...]] = ContextVar("names", default=())
 
 
-def isolate_rtl(text: str) -> str:
-    """Add direction marks, so that Arabic or Hebrew words do not reorder the numbers near them.
+@contextmanager
+def names_kept_whole(names: Iterable[object]) -> Iterator[None]:
+    """Inside this context, isolate each of these names as a whole, with its digits and signs."""
+    own = (escape_controls(x) for x in names if isinstance(x, str) and _HAS_RTL.search(x))
+    token = _RTL_NAMES.set(tuple(sorted({*own, *_RTL_NAMES.get()}, key=len, reverse=True)))
+    try:
+        yield
+    finally:
+        _RTL_NAMES.reset(token)
 
-    Do not use it for a terminal, from which a name may be copied into the next command.
+
+def split_at_rtl(text: str, *, is_name: bool = False) -> list[str]:
+    """Split text so that every second part is a name, or else words, in a right-to-left script.
+
+    Text that `is_name`, such as a cell or a label, may be one that no context has announced.
     """
-    return RIGHT_TO_LEFT.sub("\u200e\\g<0>\u200e", text.replace("\u200e", ""))
+    if not _HAS_RTL.search(text):
+        return [text]
+    names = [name for name in _RTL_NAMES.get() if name in text]
+    if is_name and not names:
+        names = sorted(filter(_HAS_RTL.search, text.split(" / ")), key=len, reverse=True)
+    whole = (rf"(?<![{_RTL_LETTER}]){re.escape(name)}(?![{_RTL_LETTER}])" for name in names)
+    return re.split(f"({'|'.join([*whole, _RTL_WORDS])})", text)
+
+
+def isolate_rtl(text: str, *, is_name: bool = False) -> str:
+    """Add direction marks, so that an Arabic or Hebrew name and its neighbours keep their order.
+
+    An embedding between two marks acts as an isolate, which Word would draw as a box. Do not use it
+    for a terminal, from which a name may be copied into the next command.
+    """
+    parts = split_at_rtl(text, is_name=is_name)
+    for at in range(1, len(parts), 2):
+        first = next((x for x in parts[at] if x.isalpha()), "")
+        start = _EMBEDDINGS["rtl" if _HAS_RTL.match(first) else "ltr"]
+        parts[at] = (
+            _LEFT_TO_RIGHT_MARK + start + parts[at] + _END_OF_EMBEDDING + _LEFT_TO_RIGHT_MARK
+        )
+    return "".join(parts)
 
 
 def escape_controls(text: str) -> str:
@@ -122,50 +157,3 @@ def _could_abbreviate(parts: Sequence[str], label: str) -> bool:
             return False
         place += len(part)
     return label.startswith(parts[0]) and label[place:].endswith(parts[-1])
-
-
-# Format a measure's value and interval with as many digits as they need.
-
-
-def format_value(measure: Measure, value: float, more: int = 0, sign: str = "%") -> str:
-    """Format a measure's value, with `more` digits than usual. `sign` follows a percentage."""
-    if measure.is_share:
-        return percent(value, digits=1 + more, sign=sign)
-    if isinstance(measure, RiskMeasure):  # let it print as 0 or 1, which are only its ideal values
-        value = round(value, 6 + more)
-    return number(value, digits=3 + more)
-
-
-def extra_digits(measure: Measure, estimate: Estimate, limit: float | None = None) -> int:
-    """Count the extra digits that tell the bounds from each other, and all from a `limit`."""
-    ends = estimate.lower, estimate.upper
-    more = next((m for m in range(5) if len({format_value(measure, x, m) for x in ends}) == 2), 0)
-    if isinstance(measure, RiskMeasure) and measure.better == "lower" and 0 < estimate.upper < 0.01:
-        more = max(more, min(-math.floor(math.log10(estimate.upper)) - 2, 6))  # as for a rare event
-    if limit is None:
-        return more
-    others = [x for x in (estimate.value, *ends) if abs(x - limit) > 1e-12]
-    clear = (
-        m for m in range(more, 10) if all(_rounds_to_same_side(x, limit, 3 + m) for x in others)
-    )
-    return next(clear, more)
-
-
-def _rounds_to_same_side(value: float, limit: float, decimals: int) -> bool:
-    """Return whether `value`, once rounded, is still strictly on its own side of `limit`."""
-    decimals -= 2 if abs(value) >= 10 else 0
-    return (round(value, decimals) - limit) * math.copysign(1, value - limit) > 1e-13
-
-
-def format_interval(measure: Measure, estimate: Estimate, more: int, sign: str = "%") -> str:
-    """Format an interval as "lower to upper", with `more` digits than usual."""
-    lower = format_value(measure, estimate.lower, more, "")
-    return f"{lower} to {format_value(measure, estimate.upper, more, sign)}"
-
-
-def value_text(measure: Measure, estimate: Estimate, limit: float | None, sign: str = "%") -> str:
-    """Format a value to the digits of its interval, or more if it would seem to cross `limit`."""
-    to_limit = extra_digits(measure, Estimate(estimate.value), limit)
-    return format_value(
-        measure, estimate.value, max(extra_digits(measure, estimate), to_limit), sign
-    )

@@ -16,9 +16,19 @@ from docx.oxml.ns import qn
 from docx.shared import Pt, RGBColor
 from rich.cells import cell_len
 
-from sensspec.output.figures import image, size
-from sensspec.output.model import Chart, Document, Footnote, ForestChart, Grid, Heading, caption
+from sensspec.output.captions import caption
+from sensspec.output.figures import picture
+from sensspec.output.model import (
+    NOTES_HEADING,
+    Chart,
+    Document,
+    FlowChart,
+    Footnote,
+    ForestChart,
+    Grid,
+)
 from sensspec.output.text import escape_controls, isolate_rtl, text_columns
+from sensspec.output.word_diagram import diagram
 
 _Column = tuple[str, list[str]]  # its alignment, and its cells under their header
 
@@ -28,39 +38,33 @@ _SHORT_SIDE, _LONG_SIDE, _MARGIN, _LETTER, _PADDING = 595.3, 841.9, 56.7, 3.9, 8
 _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = _SHORT_SIDE - 2 * _MARGIN, _LONG_SIDE - 2 * _MARGIN
 _LONGEST_LINE, _LONGEST_WORD = 48, 16  # letters of a cell, before it wraps
 _TALLEST_FIGURE, _DOTS_PER_INCH = 600.0, 300
+_FIGURE_SCALE = 0.85  # at which two figures fit on a page
 _STYLES = {  # the size, whether it is bold, and the space before and after
     "Normal": (11, False, 0, 6),
     "Title": (16, True, 0, 10),
     "Heading 1": (12, True, 14, 6),
     "Caption": (10, True, 12, 4),
     "Table Text": (_TABLE_FONT_SIZE, False, 1.5, 1.5),
+    "Diagram Text": (9, False, 0, 0),
     "Table Note": (_TABLE_FONT_SIZE, False, 3, 0),
 }
 # An interval, or a sign and its cut-off.
-_UNBROKEN = re.compile(r"\(\S+ to \S+\)$|[<>≤≥=] (?=\S+$)")
+_UNBROKEN = re.compile(r"\(\S+ to \S+\)$|(?<= )[<>≤≥=] (?=\S)")
+_OF_WORD = "http://schemas.microsoft.com/office/word"
 _UNDATED = datetime.datetime(1980, 1, 1)  # the earliest that a zip file holds
 
 
 def render(document: Document) -> bytes:
+    """Write the results, figures, methods and references, and last the notes to the authors."""
     word = _WordFile(document.title, landscape=any(map(_is_wide, document.blocks)))
     word.add_paragraph(document.title, "Title")
     word.add_paragraph(document.finding)
-    for notice in document.warnings:
-        word.add_paragraph(notice.message, lead="Warning. ")
-    subject, blocks = document.title, [*document.blocks]
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+    for block in document.blocks:
         if isinstance(block, Grid):
-            word.add_table(block, subject)
-        elif isinstance(block, Heading):
-            subject = block.text
-            if not isinstance(following, Grid):  # else it is the table's caption
-                word.add_paragraph(subject, "Heading 1")
+            word.add_table(block)
         else:
             word.add_paragraph(block.text, "Table Note" if isinstance(block, Footnote) else None)
     word.turn_to_portrait()
-    if document.flow and "flow" not in document.charts:
-        steps = [(step, f"{count:,}") for step, count in document.flow]
-        word.add_table(Grid(("", "Number"), steps, "lr"), "Where the rows went")
     for chart in document.charts.values():
         word.add_figure(chart)
     for heading, paragraphs in ("Methods", [document.methods]), ("References", document.references):
@@ -68,6 +72,14 @@ def render(document: Document) -> bytes:
             word.add_paragraph(heading, "Heading 1")
             for text in paragraphs:
                 word.add_paragraph(text)
+    word.add_paragraph(NOTES_HEADING, "Heading 1").paragraph_format.page_break_before = True
+    word.add_paragraph("This page is not part of the paper. Delete it before you send the file.")
+    for notice in document.warnings:
+        word.add_paragraph(notice.message, lead="Warning. ")
+    for note in document.notes:
+        word.add_paragraph(note)
+    for number, chart in enumerate(document.charts.values(), 1):
+        word.add_paragraph(caption(chart).reading, lead=f"How to read Figure {number}. ")
     return word.to_bytes()
 
 
@@ -77,11 +89,12 @@ class _WordFile:
     def __init__(self, title: str, *, landscape: bool) -> None:
         self._file: Any = docx.Document()
         self._tables = self._figures = 0
-        self._is_after_table, self._subject = False, ""
+        self._is_after_table = False
         about = self._file.core_properties
         about.title, about.author, about.comments = escape_controls(title)[:255], "", ""
         about.created = about.modified = _UNDATED
         self._lay_out(self._file.sections[0], landscape=landscape)
+        self._leave_compatibility_mode()
         for name, (points, bold, before, after) in _STYLES.items():
             styles = self._file.styles
             style = (
@@ -94,6 +107,13 @@ class _WordFile:
             spacing = style.paragraph_format
             spacing.space_before, spacing.space_after = Pt(before), Pt(after)
             spacing.line_spacing = 1
+
+    def _leave_compatibility_mode(self) -> None:
+        """Mark the file as one of Word 2013 or later. The library's template is older."""
+        [compatibility] = self._file.settings.element.xpath("w:compat")
+        compatibility.clear()
+        mode = {"name": "compatibilityMode", "uri": _OF_WORD, "val": 15}
+        compatibility.append(_element("w:compatSetting", **mode))
 
     def _lay_out(self, section: Any, *, landscape: bool) -> None:
         sides = (_LONG_SIDE, _SHORT_SIDE) if landscape else (_SHORT_SIDE, _LONG_SIDE)
@@ -117,14 +137,10 @@ class _WordFile:
         self._is_after_table = style == "Table Note"
         return paragraph
 
-    def add_table(self, grid: Grid, subject: str) -> None:
+    def add_table(self, grid: Grid) -> None:
         self._tables += 1
-        if subject == self._subject:  # a further table under one heading
-            subject += f": {', '.join([*filter(None, grid.header)][:3])}"
-        else:
-            self._subject = subject
         for number, panel in enumerate(_split_to_fit(_columns(grid), self._room)):
-            title = f"Table {self._tables}. {'Continued' if number else subject}"
+            title = f"Table {self._tables}. {'Continued' if number else grid.title}"
             self.add_paragraph(title, "Caption").paragraph_format.keep_with_next = True
             self._add_table_part(panel)
             self._is_after_table = True
@@ -149,7 +165,9 @@ class _WordFile:
             for cell, (align, cells), width in zip(row.cells, columns, widths, strict=True):
                 cell.width, paragraph = Pt(width), cell.paragraphs[0]
                 paragraph.style = style
-                paragraph.add_run(isolate_rtl(cells[number])).bold = not number or None
+                paragraph.add_run(isolate_rtl(cells[number], is_name=True)).bold = (
+                    not number or None
+                )
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align == "r" else None
                 paragraph.paragraph_format.keep_with_next = number < min(rows - 1, 12) or None
                 if (before, align) == ("r", "l"):  # else their contents nearly touch
@@ -161,17 +179,22 @@ class _WordFile:
 
     def add_figure(self, chart: Chart) -> None:
         self._figures += 1
-        title, reading = caption(chart)
+        title, _, legend = caption(chart)
         for piece in chart.panel_rows() if isinstance(chart, ForestChart) else [chart]:
-            holder, (width, height) = self.add_paragraph(""), (72 * x for x in size(piece))
-            spacing = holder.paragraph_format
+            holder = self.add_paragraph("")
+            spacing, run = holder.paragraph_format, holder.add_run()
             spacing.keep_with_next, spacing.space_before = True, Pt(12)
-            picture = io.BytesIO(image(piece, "png", dots=_DOTS_PER_INCH))
-            scale = min(1, self._room / width, _TALLEST_FIGURE / height)
-            shape = holder.add_run().add_picture(picture, Pt(width * scale))
-            shape._inline.docPr.set("descr", title)
+            if isinstance(piece, FlowChart):
+                style = self._file.styles["Diagram Text"].style_id
+                run.element.append(diagram(piece, title, self._file.part.next_id, style))
+                continue
+            content, *inches = picture(piece, "png", dots=_DOTS_PER_INCH)
+            width, height = (72 * each for each in inches)
+            scale = min(_FIGURE_SCALE, self._room / width, _TALLEST_FIGURE / height)
+            shape = run.add_picture(io.BytesIO(content), Pt(width * scale))
+            shape._inline.docPr.set("descr", escape_controls(title))
         paragraph = self.add_paragraph(f"Figure {self._figures}. {title}. ", "Caption")
-        paragraph.add_run(reading).bold = False
+        paragraph.add_run(legend).bold = False
 
     def to_bytes(self) -> bytes:
         """Return the file, zipped again without timestamps so that its bytes are reproducible."""

@@ -7,7 +7,7 @@ from sensspec.counts.table import Table
 from sensspec.errors import listed
 from sensspec.measures.catalogue import OF_TABLE, PPV, RATES
 from sensspec.measures.settings import Settings
-from sensspec.output.text import extra_digits, format_interval
+from sensspec.output.numbers import extra_digits, format_interval
 from sensspec.prose.writer import Writer
 from sensspec.stats.rounding import given_percent, percent
 
@@ -25,8 +25,13 @@ def write_prevalence(writer: Writer, table: Table) -> None:
     estimates = {
         m.name: m.estimate(table, analysis.settings, share) for m in analysis.at_prevalence
     }
+    title = f"Predictive values{writer.of_test} at a prevalence of {given_percent(share)}"
     writer.measures(
-        analysis.at_prevalence, estimates, "{} at the given prevalence", prevalence=share
+        writer.wanted(analysis.at_prevalence),
+        estimates,
+        "{} at the given prevalence",
+        prevalence=share,
+        title=title,
     )
     write_people(writer, table, share)
 

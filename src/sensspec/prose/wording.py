@@ -2,31 +2,42 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sensspec.counts.models import Model, direction_of, threshold_of
+from sensspec.counts.models import (
+    Model,
+    WithCurve,
+    WithTable,
+    class_sizes,
+    direction_of,
+    threshold_of,
+)
 from sensspec.counts.table import FN, FP, TN, TP, Table
 from sensspec.data.groups import GroupKey
-from sensspec.errors import quoted
+from sensspec.errors import listed, quoted
+from sensspec.inference.groups import FEWEST_TO_JUDGE
 from sensspec.measures.case_costs import CaseCost
-from sensspec.measures.measure import TableMeasure
-from sensspec.output.model import Total
+from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.output.model import ForestChart, Panel, RowName, Total
 from sensspec.output.text import abbreviate
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import p_value, threshold_text
-from sensspec.values.binning import Period
+from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY, Direction, Threshold
-from sensspec.values.labels import Label
+from sensspec.values.labels import DisplayName, Label, label_order, rule_in_words, without_unit
 
 T = TypeVar("T")
 
-MOST_ROWS = 30
+MOST_ROWS = 30  # of a table on a screen, and of a figure
+MOST_SAVED_ROWS = 1_000
 MOST_UNRANKED = 10  # groups or classes that keep their own order
 _LONGEST_NAME = 44
 _NO_DIFFERENCE = 1e-12
+SPECIFIED = "specified by the authors, and not optimised in this analysis"
 AHEAD = "Ahead in sample"  # the head of a column that `ahead` fills
 
 
+PRESENT, ABSENT = "Target condition present", "Target condition absent"
 AGREEMENT_CELLS = "Both positive", "Test only", "Comparator only", "Both negative"
 
 
@@ -71,22 +82,57 @@ def cost_clause(cost: TableMeasure) -> str:
     return f"a false negative costs {miss} and a false positive {alarm}"
 
 
-def rule(threshold: Threshold, direction: Direction) -> str:
-    """Format a decision rule, with all the threshold's digits so that it can be typed back in."""
+def rule(threshold: Threshold, direction: Direction, name: str = "") -> str:
+    """Format a decision rule, with all the threshold's digits so that it can be typed back in.
+
+    It speaks of "score", unless the score's `name` is a display name.
+    """
     if threshold == NOBODY:
         return "no case tests positive"
-    return f"score {'<=' if direction == 'lower' else '>='} {threshold_text(threshold)}"
+    return score_rule("<=" if direction == "lower" else ">=", threshold, name)
 
 
-def rule_of(model: Model) -> str | None:
+def score_rule(sign: str, threshold: Threshold, name: str) -> str:
+    value = threshold_text(threshold)
+    return (
+        rule_in_words(name, sign, value)
+        if isinstance(name, DisplayName)
+        else f"score {sign} {value}"
+    )
+
+
+def rule_of(model: Model, name: str = "") -> str | None:
     """Return the rule by which a model's scores were called positive, if they were."""
     threshold, direction = threshold_of(model), direction_of(model)
-    return None if threshold is None or direction is None else rule(threshold, direction)
+    return None if threshold is None or direction is None else rule(threshold, direction, name)
 
 
 def group_name(key: GroupKey | None) -> str:
-    values = () if key is None else key.values()
-    return " / ".join("(empty)" if value in (None, "") else str(value) for value in values)
+    """Name a group. That of a band or a period keeps its order, for a page that sorts it."""
+    values: list[Any] = [] if key is None else list(key.values())
+    name = " / ".join("(empty)" if value in (None, "") else str(value) for value in values)
+    if not any(isinstance(value, Band | Period) for value in values):
+        return name
+    rank = tuple(label_order(getattr(value, "ordinal", value)) for value in values)
+    period = next((value.ordinal for value in values if isinstance(value, Period)), None)
+    return RowName.of(name, rank=rank, period=period)
+
+
+def marked_if_small(name: str, model: Model) -> str:
+    """Mark the name of a group of two classes, if one of them has too few cases to judge."""
+    is_small = isinstance(model, WithTable | WithCurve)
+    is_small = is_small and min(class_sizes(model).values()) < FEWEST_TO_JUDGE
+    return RowName.of(name, is_small=True) if is_small else name
+
+
+def in_own_order(names: Iterable[str]) -> list[str]:
+    """Mark the names of levels or ordered classes, so that a page sorts them as they stand."""
+    return [RowName.of(name, rank=(at,)) for at, name in enumerate(names)]
+
+
+def columns_in_prose(key: GroupKey) -> str:
+    """Name the columns that make the groups, for a title."""
+    return listed(map(without_unit, key))
 
 
 def group_in_prose(key: GroupKey) -> str:
@@ -100,16 +146,29 @@ def place_name(by: GroupKey | None, label: Label | None) -> str:
 
 
 def rows_to_show(
-    items: Sequence[T], *orders: Sequence[int], unranked: int = MOST_ROWS
+    items: Sequence[T], *orders: Sequence[int], unranked: int = MOST_ROWS, most: int = MOST_ROWS
 ) -> tuple[list[T], int]:
-    """Return up to `MOST_ROWS` items, taken from each of `orders` in turn, and the number omitted.
+    """Return up to `most` items, taken from each of `orders` in turn, and the number omitted.
 
     Up to `unranked` items are all returned, in their own order.
     """
     if len(items) <= unranked:
         return list(items), 0
     merged = dict.fromkeys(index for tier in zip(*orders, strict=True) for index in tier)
-    return [items[index] for index in list(merged)[:MOST_ROWS]], max(len(items) - MOST_ROWS, 0)
+    return [items[index] for index in list(merged)[:most]], max(len(items) - most, 0)
+
+
+def forest(
+    panels: Sequence[Panel],
+    rows: Sequence[tuple[str, Sequence[Estimate | None]]],
+    left_out: int = 0,
+    **traits: Any,
+) -> ForestChart:
+    """Return a forest plot of the first rows of a table, and of its totals."""
+    others = [at for at, (name, _) in enumerate(rows) if not isinstance(name, Total)]
+    cut = set(others[MOST_ROWS:])
+    kept = [row for at, row in enumerate(rows) if at not in cut]
+    return ForestChart(panels, kept, left_out + len(cut), **traits)
 
 
 def shortened_names(names: Sequence[str]) -> list[str]:
@@ -128,3 +187,7 @@ def total_row_name(names: Iterable[str], usual: str = "All") -> Total:
     """Return a name for the row of all cases that no group's name can be mistaken for."""
     taken = {part.casefold() for name in names for part in name.split(" / ")}
     return Total("(every group)" if taken & {"all", "all cases", "total"} else usual)
+
+
+def measures_in_title(measures: Sequence[Measure]) -> str:
+    return listed([measures[0].title, *(each.in_prose for each in measures[1:])], most=MOST_ROWS)

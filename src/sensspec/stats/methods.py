@@ -25,8 +25,8 @@ class Method:
 
 
 _MOVER = "MOVER (Zou and Donner 2008)"
-_OURS = "(a method of sensspec's own)"
-_AFTER_FAY_FEUER = "(sensspec's own adaptation of Fay and Feuer 1997)"
+_OURS = "(an unpublished method of sensspec)"
+_AFTER_FAY_FEUER = "(an unpublished adaptation, in sensspec, of Fay and Feuer 1997)"
 _NEWCOMBE = "Newcombe's score interval (Newcombe 2006, method 5)"
 _OBUCHOWSKI_ROCKETTE = (
     "the method of Obuchowski and Rockette (1995){}, with jackknife covariances and the degrees of "
@@ -50,8 +50,8 @@ _PUBLISHED = {
         "Bayes' rule"
     ),
     "lang-reiczigel": "the interval of Lang and Reiczigel (2014)",
-    "rogan-gladen": "the limits of the flagged share, corrected as its value is",
-    "rogan-gladen-wilson": "Wilson's limits of the flagged share, corrected in the same way",
+    "rogan-gladen": "the limits of the proportion who test positive, corrected as its value is",
+    "rogan-gladen-wilson": "Wilson's limits of the proportion who test positive, corrected alike",
     "obuchowski-rockette": _OBUCHOWSKI_ROCKETTE.format(""),
     "obuchowski-rockette-logit": _OBUCHOWSKI_ROCKETTE.format(" on the logit scale"),
     "wald": "Wald's interval from the logistic regression",
@@ -65,7 +65,8 @@ _PUBLISHED = {
     "obuchowski": "Obuchowski's method for clustered data (Obuchowski 1997)",
     "newcombe": _NEWCOMBE,
     "order-statistic": (
-        "quantiles of seeded draws of the threshold's binomial rank, and of the rate there"
+        "Monte Carlo percentile limits, drawing the threshold as an order statistic of binomial "
+        "rank and then the other rate at that threshold"
     ),
     "tango": "Tango's score interval for paired data with McNemar's test (Tango 1998)",
     "tango-effective": (
@@ -85,7 +86,7 @@ _PUBLISHED = {
     ),
     "chi-square": "Pearson's chi-square test",
     "chi-square-effective": "Pearson's chi-square test on effective sample sizes",
-    "chi-square-permutation": "Pearson's statistic over seeded permutations",
+    "chi-square-permutation": "a permutation test of Pearson's statistic",
     "fisher": "Fisher's exact test",
     "normal": "the normal approximation, with the variances that the intervals imply",
     "cochran-q": "Cochran's Q test",
@@ -101,8 +102,8 @@ for _name, _variance in (
     )
 
 _PUBLISHED_AND_DRAWN = {
-    "dirichlet": "quantiles of seeded draws from the Dirichlet posterior of the counts",
-    "bayesian-bootstrap": "quantiles of a seeded Bayesian bootstrap (Rubin 1981)",
+    "dirichlet": "Monte Carlo percentile limits from the Dirichlet posterior of the cell counts",
+    "bayesian-bootstrap": "percentile limits from a Bayesian bootstrap (Rubin 1981)",
 }
 
 _OUR_OWN = {
@@ -111,45 +112,47 @@ _OUR_OWN = {
         f"the interval of Obuchowski and Rockette (1995) {_OURS}"
     ),
     "gamma": (
-        "a gamma distribution, with one more error at the largest cost added to the upper limit "
-        f"{_AFTER_FAY_FEUER}"
+        "the quantiles of a gamma distribution matched to the mean and variance, with one "
+        f"pseudo-observation at the largest cost added for the upper limit {_AFTER_FAY_FEUER}"
     ),
     "gamma-linearised": (
-        "a gamma distribution with the linearised variance, and a part of one more case against "
-        f"each limit {_AFTER_FAY_FEUER}"
+        "the quantiles of a gamma distribution matched to the mean and the linearised variance, "
+        f"with a fractional pseudo-observation added against each limit {_AFTER_FAY_FEUER}"
     ),
     "shrunken-draws": (
-        "the linearised variance, and for the lower limit seeded draws of what chance adds to "
-        f"the deviations {_OURS}"
+        "the linearised variance for the upper limit, and for the lower limit a simulation of the "
+        f"upward bias that sampling error gives to absolute deviations {_OURS}"
     ),
     "linearised-logit": (
-        "the linearised variance on the logit scale, with the lower limit allowing for half an "
-        f"unseen negative and no higher than Wilson's on the positives {_OURS}"
+        "a Wald interval on the logit scale with the linearised variance, whose lower limit was "
+        "also computed with half a negative case ranked first, and was no higher than Wilson's "
+        f"limit for the number of positive cases {_OURS}"
     ),
     "rechosen": (
-        "quantiles of a seeded Bayesian bootstrap (Rubin 1981) in which each model chose its "
-        f"threshold again, and no narrower than at fixed thresholds {_OURS}"
+        "percentile limits from a Bayesian bootstrap (Rubin 1981) in which each model's threshold "
+        "was optimised again in every replicate, and which were no narrower than the limits at "
+        f"fixed thresholds {_OURS}"
     ),
     "rechosen-mover": (
-        f"the interval at fixed thresholds, combined by {_MOVER} with the spread from choosing "
-        f"them again {_OURS}"
+        f"the interval at fixed thresholds, combined by {_MOVER} with the bootstrap variation "
+        f"from optimising the thresholds again {_OURS}"
     ),
     "cochran-q-mover": (
-        "Cochran's Q test, with the standard errors that each group's interval implies on the side "
-        f"of the common value {_OURS}"
+        "Cochran's Q test, with each group's standard error recovered from its confidence limit "
+        f"on the side of the pooled estimate {_OURS}"
     ),
 }
 
 _OUR_OWN_AND_DRAWN = {
     f"begg-greenes-{name}": (
-        "quantiles of seeded draws of the flagged share and of the share positive in each call, "
-        f"from the distributions that give {limits} binomial limits {_OURS}"
+        "Monte Carlo percentile limits, drawing the proportion who test positive and both "
+        f"predictive values from the confidence distributions of {limits} binomial limits {_OURS}"
     )
     for name, limits in (("mid-p", "mid-p"), ("jeffreys", "Jeffreys'"), ("exact", "exact"))
 } | {
     "begg-greenes-bounds": (
-        "the lowest and the highest limit over every share of positives in the call that was not "
-        f"verified {_OURS}"
+        "worst-case bounds: the lowest and the highest confidence limit over every prevalence "
+        f"among the cases with the test result that was never verified {_OURS}"
     )
 }
 
@@ -176,7 +179,9 @@ def _variants(suffix: str, words: str, **traits: bool) -> dict[str, str]:
     return names | {variant: variant for variant in names.values()}
 
 
-WITH_UNSEEN = _variants("-unseen", "allowing for an unseen unit", allows_for_unseen=True)
+WITH_UNSEEN = _variants(
+    "-unseen", "widened by a pseudo-observation as described below", allows_for_unseen=True
+)
 WITH_SHARED_ROWS = _variants(
     "-shared", f"widened by the design effect of labels that share rows {_OURS}"
 )

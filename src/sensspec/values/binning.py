@@ -21,7 +21,9 @@ _QUANTILE_TOLERANCE = 0.05  # the share of the cases by which a round cut may mi
 
 
 class Band(str):
-    """The name of a band. The type marks groups that stay in numeric order, and are not sorted."""
+    """The name of a band, whose `ordinal` is its place in numeric order."""
+
+    ordinal: int
 
 
 def check_not_one_number(
@@ -47,7 +49,10 @@ def band_names(cuts: Sequence[float]) -> list[str]:
     """Name the bands of ascending cut-offs: 40 and 65 give `<40`, `40 to <65` and `>=65`."""
     texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
     names = [f"<{texts[0]}", *(f"{a} to <{b}" for a, b in pairwise(texts)), f">={texts[-1]}"]
-    return [Band(name) for name in names]
+    bands = [Band(name) for name in names]
+    for ordinal, band in enumerate(bands):
+        band.ordinal = ordinal
+    return list(bands)
 
 
 def round_quantiles(numbers: NDArray[np.float64], sizes: NDArray[Any]) -> list[float]:

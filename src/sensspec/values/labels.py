@@ -282,6 +282,38 @@ def unnamed(value: Any) -> Any:
     return value.column if isinstance(value, DisplayName) else value
 
 
+_SIGNS = {">=": "≥", "<=": "≤", "!=": "≠", "==": "="}
+_UNIT = re.compile(r"(.+), ([^\s,]{1,6}|mm Hg|[^,]*[/%°][^,]*)")
+
+
+def name_and_unit(name: str) -> tuple[str, str]:
+    """Split a display name at its last comma, if what follows looks like a unit.
+
+    >>> name_and_unit("CRP, mg/L"), name_and_unit("CRP, high-sensitivity")
+    (('CRP', 'mg/L'), ('CRP, high-sensitivity', ''))
+    """
+    found = _UNIT.fullmatch(name)
+    return (found[1], found[2]) if found else (str.__str__(name), "")
+
+
+def rule_in_words(name: str, sign: str, value: str) -> str:
+    """Write a rule with its proper sign, and with any unit of the name after the value.
+
+    >>> rule_in_words("CRP, mg/L", ">=", "10"), rule_in_words("HbA1c, %", "<", "6.5")
+    ('CRP ≥ 10 mg/L', 'HbA1c < 6.5%')
+    """
+    words, unit = name_and_unit(name) if value[-1:].isdigit() else (name, "")
+    gap = (
+        "" if unit in ("", "%", "°") else " \N{MULTIPLICATION SIGN} " if unit[0].isdigit() else " "
+    )
+    return f"{words} {_SIGNS.get(sign, sign)} {value}{gap}{unit}"
+
+
+def without_unit(name: str) -> str:
+    """Return a display name without its unit. The name of a column or a group stays as it is."""
+    return name_and_unit(name)[0] if isinstance(name, DisplayName) else name
+
+
 def _display_name(column: str, names: Mapping[str, str] | None) -> str | None:
     """Look up a column in `names`, ignoring letter case and outer spaces."""
     key = normalized_text(column)
@@ -298,9 +330,8 @@ def named(key: Any, column: str, names: Mapping[str, str] | None) -> Any:
         return key
     if words := _display_name(key, names):
         return DisplayName(words, key)
-    words = _display_name(column, names)
-    return (
-        DisplayName(words + key.removeprefix(column), key)
-        if words and key.startswith(column)
-        else key
-    )
+    if not ((words := _display_name(column, names)) and key.startswith(column)):
+        return key
+    rest = key.removeprefix(column)
+    rule = re.fullmatch(r"\s*([<>=]=?|[≤≥])\s*(.+)", rest)
+    return DisplayName(rule_in_words(words, *rule.groups()) if rule else words + rest, key)

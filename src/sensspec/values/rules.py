@@ -14,6 +14,7 @@ from sensspec.values.censored import read_censored
 from sensspec.values.checks import Direction, as_comma_list
 from sensspec.values.labels import Label, normalized, parse_number
 
+BEST = "best"
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"(?=(?<![<>!=])(==|!=|<=|>=|[=<>≥≤]))")
 _SPELLINGS = {"==": "=", "≥": ">=", "≤": "<="}
@@ -51,7 +52,8 @@ class Rule(NamedTuple):
     """What makes a result positive: a column, and its `cuts` (cut-offs or labels) as typed.
 
     `values` are the cut-offs as numbers, or if it `is_rated` as the ranks of ratings in words.
-    With no `operator`, the column is a score with no cut-off, or a count of positive cases.
+    With no `operator`, the column is a score with no cut-off, or a count of positive cases. It is
+    also wanted `at_best`, the cut-off that does best in the data, if one was typed as "best".
     """
 
     column: str
@@ -60,6 +62,7 @@ class Rule(NamedTuple):
     values: tuple[float, ...] = ()
     is_rated: bool = False
     text: str = ""
+    at_best: bool = False
 
     @property
     def direction(self) -> Direction:
@@ -111,6 +114,8 @@ def parse_rule(
     if sign == "=":
         return Rule(column, sign, cuts, text=str(text))
     ranks = {normalized(level): rank for rank, level in enumerate(levels_of(column))}
+    at_best = BEST not in ranks and BEST in map(normalized, cuts)
+    cuts = tuple(cut for cut in cuts if not (at_best and normalized(cut) == BEST))
     are_words = any(isinstance(level, str) for level in ranks)
     is_rated = are_words and all(normalized(cut) in ranks for cut in cuts)
     values = tuple(ranks[normalized(x)] if is_rated else _cut_off(name, x, text) for x in cuts)
@@ -119,7 +124,7 @@ def parse_rule(
             f"{option(name, text)} has cut-offs that do not rise. A comma separates two of them: "
             "write the lowest first, each like 1200.5."
         )
-    return Rule(column, sign, cuts, values, is_rated, str(text))
+    return Rule(column, sign, cuts, values, is_rated, str(text), at_best)
 
 
 def _cut_off(name: str, cut: str, text: object) -> float:

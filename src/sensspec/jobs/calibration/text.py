@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 from sensspec.counts.models import WithCurve, class_sizes
 from sensspec.counts.risks import Risks
@@ -17,21 +18,23 @@ from sensspec.output.model import (
     CalibrationChart,
     DecisionChart,
     Document,
-    ForestChart,
+    Medium,
     Panel,
     RocChart,
-    Subject,
 )
+from sensspec.output.numbers import Numbers
 from sensspec.prose.wording import (
     AHEAD,
     ahead,
+    columns_in_prose,
+    forest,
     group_in_prose,
     group_name,
+    marked_if_small,
     p_clause,
-    rows_to_show,
     total_row_name,
 )
-from sensspec.prose.writer import Writer
+from sensspec.prose.writer import Writer, write_differences
 from sensspec.stats.distributions import Limits
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import UNDEFINED, given_percent, number, p_value
@@ -100,7 +103,7 @@ def _span(found: Estimate) -> str:
     return f"{found.lower:,.{digits}f} to {found.upper:,.{digits}f}"
 
 
-def verdict(model: ModelCalibration) -> str:
+def verdict(writer: Writer, model: ModelCalibration) -> str:
     """Describe a model's calibration. The O/E ratio and the slope share the type I error rate."""
     risks, found = model._risks, model.measures
     assert risks is not None
@@ -128,7 +131,8 @@ def verdict(model: ModelCalibration) -> str:
         )
     sentences += [exception] if exception else []
     if found.observed_expected.lower > _DOWNSAMPLING_RATIO and risks.sample.weight is None:
-        sentences.append(f"If the negatives were down-sampled, give {option('prevalence')}.")
+        advice = writer.advice(f"If the negatives were down-sampled, give {option('prevalence')}.")
+        sentences.append(advice or "That is also what down-sampling the negatives would give.")
     sentences = sentences or [_with_no_fault(model, risks)]
     if wrong := certain_and_wrong(risks):  # a few cases do not speak for the model as a whole
         sentences.append(f"A risk of exactly 0 or 1 is wrong in {counted(wrong, 'case')}.")
@@ -254,10 +258,10 @@ def usefulness(model: ModelCalibration) -> str:
     return f"{found} This advantage is statistically significant {_widest_range(sure)}."
 
 
-def describe(result: Calibration) -> Document:
+def describe(result: Calibration, medium: Medium) -> Document:
     models = result.models
     first = next(iter(models.values()))
-    writer, of_classes = Writer(first._analysis, result.input), first.label is not None
+    writer, of_classes = Writer(first._analysis, result.input, medium), first.label is not None
     writer.data(None if of_classes else class_sizes(first._model)["positive"])
     if result.prevalence is not None:
         weighed = f"The classes are weighted to a prevalence of {given_percent(result.prevalence)}."
@@ -291,11 +295,13 @@ def _write_models(writer: Writer, result: Calibration) -> str:
     if len(models) == 1:
         (model,) = models.values()
         _write_net_benefit_method(writer)
-        return " ".join([*map(verdict, scored.values()), usefulness(model)])
+        return " ".join([*(verdict(writer, x) for x in scored.values()), usefulness(model)])
     if len(scored) > _MOST_IN_FULL:
         finding = verdicts({quoted(name): x for name, x in scored.items()}, "model", adjust=False)
     else:
-        finding = " ".join(f"{quoted(name)}: {verdict(each)}" for name, each in scored.items())
+        finding = " ".join(
+            f"{quoted(name)}: {verdict(writer, each)}" for name, each in scored.items()
+        )
     finding = f"{finding} {_write_differences(writer, result)}".strip()
     writer.heading("Do the models improve decisions?")
     _write_net_benefit_method(writer)
@@ -316,13 +322,17 @@ def _write_net_benefit_method(writer: Writer) -> None:
 
 def _write_measures(writer: Writer, models: Mapping[str, ModelCalibration]) -> None:
     if len(models) == 1:
-        writer.measures(_MEASURES, next(iter(models.values())).measures)
+        title = f"Discrimination and calibration{writer.of_test}"
+        writer.measures(_MEASURES, next(iter(models.values())).measures, title=title)
     else:
         rows = [
             (m.title, *(writer.cell(m, x.measures[m.name]) for x in models.values()))
             for m in _MEASURES
         ]
-        writer.grid((f"With {writer.level} intervals", *models), rows, "l")
+        first = "Measure" if writer.is_paper else f"With {writer.level} intervals"
+        writer.grid(
+            (first, *models), rows, "l", title="Discrimination and calibration of each model"
+        )
         for name, each in models.items():
             notes: dict[str, list[str]] = {}
             for measure in _MEASURES:
@@ -331,9 +341,8 @@ def _write_measures(writer: Writer, models: Mapping[str, ModelCalibration]) -> N
             writer.say(
                 *(f"For {listed(x)} of {quoted(name)}: {note}." for note, x in notes.items())
             )
-    writer.say(
-        "ICI and ECE are biased upward, especially in a small sample: rely on their intervals."
-    )
+    bias = "ICI and ECE are biased upward, especially in a small sample: rely on their intervals."
+    writer.say(writer.aside(bias))
     writer.methods.append(
         "Calibration was assessed by logistic regression on the logit of the risk: with it as an "
         "offset for the intercept, and with a restricted cubic spline for the curve and the ICI. "
@@ -347,21 +356,21 @@ def _write_differences(writer: Writer, result: Calibration) -> str:
     if not pairs:
         return ""
     writer.heading(f"Paired differences, with {writer.level} intervals")
-    if len(pairs) == 1:
-        rows = [(m.title, pairs[0], m) for m in _MEASURES]
-        header: tuple[str, ...] = Subject(f"{pairs[0].b} minus {pairs[0].a}"), "Difference", "p"
-    else:
-        rows = [(f"{x.b} minus {x.a}", x, _BRIER) for x in pairs]
-        header = "Models", "Difference in Brier score", "Adjusted p"
-    ps, cells = [], []
-    for name, pair, measure in rows:
+    measures, tests = (_MEASURES, ["p"]) if len(pairs) == 1 else ([_BRIER], ["Adjusted p"])
+    ps, rows = [], []
+    for pair, measure in product(pairs, measures):
         found = pair.measures[measure.name]
         ps.append(math.nan if found.p_adjusted is None else found.p_adjusted)
         gap = negated(found)
         better = ahead(measure.better, gap, pair.b, pair.a)
-        cells.append((name, writer.gap(measure, gap), p_value(ps[-1], risk), better))
-    shown, left_out = rows_to_show(cells, sorted(range(len(cells)), key=ps.__getitem__))
-    writer.grid((*header, AHEAD), shown, "llrl")
+        name = measure.title if len(pairs) == 1 else f"{pair.b} minus {pair.a}"
+        rows.append((name, writer.gap(measure, gap), p_value(ps[-1], risk), better))
+    shown, left_out = writer.rows(rows, sorted(range(len(rows)), key=ps.__getitem__))
+    if len(pairs) == 1:
+        write_differences(writer, {(pairs[0].a, pairs[0].b): shown}, tests)
+    else:
+        header = "Models", "Difference in Brier score", *tests, AHEAD
+        writer.grid(header, shown, "llrl", title="Differences in Brier score between the models")
     writer.left_out(left_out, "pairs", "the lowest p")
     writer.say(
         "ICI and ECE are compared as if unpaired, which is conservative."
@@ -413,9 +422,10 @@ def _write_parts(
 ) -> list[tuple[str, ModelCalibration]]:
     """Write a row for each class or group, and return those that there was room for."""
     items = list(parts.items())
-    shown, left_out = rows_to_show(
+    shown, left_out = writer.rows(
         items, sorted(range(len(items)), key=lambda i: -_shown_miscalibration(items[i][1]))
     )
+    shown = [(marked_if_small(name, each._model), each) for name, each in shown]
     rows = [
         (
             name,
@@ -424,7 +434,8 @@ def _write_parts(
         )
         for name, each in shown
     ]
-    writer.grid((title, "Events", RATIO.title, "Slope"), rows, "lrl")
+    header = title, "Events", RATIO.title, "Slope"
+    writer.grid(header, rows, "lrl", title=f"Calibration in each of the {kinds}")
     writer.left_out(left_out, kinds, "the strongest evidence of miscalibration")
     writer.say(
         f"These intervals are not adjusted for the number of {kinds}, but the conclusion at the "
@@ -452,14 +463,14 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, ModelC
             (x, [each.measures[m.name] for m in panels])
             for x, each in [(total_row_name(parts), overall), *shown]
         ]
-        forest = ForestChart(
+        chart = forest(
             [Panel.of(m, limit=None if m is AUC else 1) for m in panels],
             rows,
             len(parts) - len(shown),
             line="perfect calibration",
         )
         if "forest" not in writer.charts:
-            writer.charts["forest"] = forest
+            writer.charts["forest"] = chart
             by_group = _calibration_chart(writer, _worst_first(parts))
             writer.charts["groups"] = replace(by_group, title=f"By {columns}{whose}")
     if result.prevalence is not None:
@@ -467,8 +478,29 @@ def _write_groups(writer: Writer, result: Calibration, main: Mapping[str, ModelC
             "The classes are weighted alike in every group, so each keeps its own prevalence."
         )
     if not _with_risks(main) or next(iter(main.values())).decision:
-        writer.say("The net benefit in each group is in the JSON and CSV outputs.")
+        _write_benefit_in_groups(writer, result)
     return " ".join(sentences[:_MOST_IN_FULL])
+
+
+def _write_benefit_in_groups(writer: Writer, result: Calibration) -> None:
+    parts = {
+        group_name(group.by) + (f", {name}" if len(result.models) > 1 else ""): model
+        for group in result.groups
+        for name, model in group.models.items()
+    }
+    thresholds = [each.threshold for each in next(iter(parts.values())).decision]
+    if writer.medium == "terminal" or not thresholds:
+        writer.say(writer.advice("The net benefit in each group is in the JSON and CSV outputs."))
+        return
+    names, left_out = writer.rows(list(parts), range(len(parts)))
+    rows = (
+        (name, *(_per_100(writer, x.net_benefit, "net benefit") for x in parts[name].decision))
+        for name in names
+    )
+    heads = (f"Net benefit at {given_percent(each)}" for each in thresholds)
+    title = f"Net benefit for 100 people, by {columns_in_prose(result.groups[0].by)}"
+    writer.grid((" / ".join(result.groups[0].by), *heads), rows, "l", title=title)
+    writer.left_out(left_out, "groups", "the first names")
 
 
 def _write_decisions(
@@ -490,8 +522,9 @@ def _write_decisions(
         for name, model in models.items()
         for each in [model.decision[index]]
     ]
-    writer.grid(("Threshold", "Net benefit", "Treat all", "Interventions avoided"), rows, "llrl")
-    writer.say(
+    header = "Threshold", "Net benefit", "Treat all", "Interventions avoided"
+    writer.grid(header, rows, "llrl", title="Net benefit for 100 people")
+    writer.footnote(
         "Net benefit is the true positives minus the false positives, which are weighted by the "
         "odds of the threshold. Treating no one has a net benefit of 0. Interventions avoided "
         "are compared with treating everyone, after a penalty for the false negatives."
@@ -507,7 +540,8 @@ def _write_decisions(
             for x in pair.decision
             for gain in [negated(x.net_benefit)]
         ]
-        writer.grid(("Threshold", f"{pair.b} minus {pair.a}", AHEAD), gains, "l")
+        title = "Difference in net benefit for 100 people"
+        writer.grid(("Threshold", f"{pair.b} minus {pair.a}", AHEAD), gains, "l", title=title)
 
 
 def _per_100(writer: Writer, found: Estimate, what: str, like: Estimate | None = None) -> str:
@@ -518,9 +552,11 @@ def _per_100(writer: Writer, found: Estimate, what: str, like: Estimate | None =
     width = 100 * ((like or found).upper - (like or found).lower)
     digits = min(max(1 - math.floor(math.log10(width)), 1), 8) if width > 0 else 1
     value, lower, upper = (
-        f"{round(100 * x, digits) + 0:,.{digits}f}" for x in (found.value, found.lower, found.upper)
+        Numbers.of(f"{round(100 * x, digits) + 0:,.{digits}f}", 100 * x)
+        for x in (found.value, found.lower, found.upper)
     )
-    return value if math.isnan(found.lower) else f"{value} ({lower} to {upper})"
+    is_bare = math.isnan(found.lower)
+    return value if is_bare else Numbers.joined("{} ({} to {})", value, lower, upper)
 
 
 def _calibration_chart(writer: Writer, models: Mapping[str, ModelCalibration]) -> CalibrationChart:

@@ -14,27 +14,39 @@ from sensspec.counts.models import (
     against_rest,
 )
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
-from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells
+from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table
 from sensspec.data.evidence import Input
 from sensspec.design.diagnostics import EXTREME_SHARE, FEWEST_TO_PASS
-from sensspec.errors import Notice, accept_option, counted, listed
+from sensspec.errors import Notice, counted, listed
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.summary_text import write_design
 from sensspec.measures.measure import CurveMeasure, TableMeasure
-from sensspec.output.model import Document, ForestChart, Highlighted, Panel, Status, Verdict
-from sensspec.output.text import extra_digits, format_interval, format_value
+from sensspec.output.model import (
+    Document,
+    ForestChart,
+    Medium,
+    Panel,
+    RowName,
+    Status,
+    Verdict,
+    highlighted,
+)
+from sensspec.output.numbers import Numbers, extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_table_chart
 from sensspec.prose.wording import (
+    MOST_ROWS,
+    SPECIFIED,
     ahead,
+    forest,
     group_name,
     place_name,
     rows_to_show,
     rule_of,
     total_row_name,
 )
-from sensspec.prose.writer import Writer, write_correction
+from sensspec.prose.writer import Writer, how_to_accept, write_correction
 from sensspec.stats.rounding import given_percent
 
 _DENOMINATOR_NOUNS: dict[Cells, str] = {
@@ -55,25 +67,62 @@ _TALLIED = {"fail": "not met", "inconclusive": "inconclusive", "pass": "met"}
 _MOST_EXPLAINED, _MOST_NAMED = 5, 3
 
 
-def describe(check: Check) -> Document:
+def describe(check: Check, medium: Medium) -> Document:
     overall, requirements = check._overall, check.requirements
-    writer, model = Writer(overall._analysis, check.input), overall._model
+    writer, model = Writer(overall._analysis, check.input, medium), overall._model
+    worst_first = sorted(requirements, key=_sort_key)
+    writer.rule, is_comment = rule_of(model, writer.test), medium == "comment"
     table = model.table if isinstance(model, WithTable) and check.input.has_total else None
+    if not is_comment:
+        _write_setting(writer, check, table)
+    shown, left_out = writer.rows(worst_first, range(len(requirements)))
+    is_short_pass = check.verdict == "pass" and len(requirements) <= _MOST_NAMED
+    if medium in ("terminal", "comment") and not is_short_pass:
+        writer.most_rows = MOST_ROWS
+        _write_folded(writer, worst_first)
+    else:
+        _write_grids(writer, shown, left_out)
+    if any(NO_GROUP in str(each.estimate.note) for each in requirements):
+        writer.say("The rows with no group value are left out of the gaps.")
+    writer.methods.append(_decision_rule(writer, check))
+    writer.say(None if is_comment or writer.is_paper else writer.methods[-1])
+    _write_explanations(writer, check, worst_first)
+    if table is not None and not is_comment:
+        writer.heading("All cases")
+        writer.counts(table)
+        writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
+        writer.effective_sizes(table)
+    writer.say(_one_sided_note(writer, check))
+    writer.charts["forest"] = _forest(*rows_to_show(worst_first, range(len(requirements))))
+    if table is not None:
+        add_table_chart(writer, table)
+    writer.first_screen |= _first_screen(writer, check, worst_first)
+    limits = "{} confidence bounds, one-sided where they decide a requirement"
+    finding = _finding(check)
+    if writer.analysis.agreement:
+        finding += " The comparator may be wrong, so this is not accuracy."
+    return writer.document("Release check", finding, check.warnings, limits=limits)
+
+
+def _write_setting(writer: Writer, check: Check, table: Table | None) -> None:
+    """Write what was checked: the cases, the thresholds and the prevalence."""
+    overall, model = check._overall, check._overall._model
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
     if isinstance(model, OverReaders):
         write_design(writer, model)
     else:
         writer.data(positives, overall.direction)
-    if given := rule_of(model):
-        writer.rule = given
+    if given := writer.rule:
         writer.say(f"Threshold: {given}.")
-        writer.methods.append("The threshold was given, not chosen on this data by the software.")
+        writer.methods.append(f"The threshold was {SPECIFIED}.")
     if check._baseline_name_and_rule:
         name, called = check._baseline_name_and_rule
         writer.subject["Baseline"] = ", at ".join(
             filter(None, [name or "the last release", called])
         )
-        writer.say(f"The baseline's threshold: {called}." if called and called != given else None)
+        writer.say(
+            f"The baseline's threshold: {called}." if called and called != rule_of(model) else None
+        )
     if isinstance(model, TableWithInconclusive):
         writer.say("Inconclusive test results are counted as wrong.")
     if isinstance(model, PartlyVerified):
@@ -82,51 +131,28 @@ def describe(check: Check) -> Document:
         writer.say(f"Requirements are held at a prevalence of {given_percent(prevalence)}.")
     writer.partial_range()
 
-    order = sorted(range(len(requirements)), key=lambda index: _sort_key(requirements[index]))
-    shown, left_out = rows_to_show(requirements, order)
-    is_short_pass = check.verdict == "pass" and len(requirements) <= _MOST_NAMED
-    with writer.only("saved", unless=is_short_pass):
-        _write_grids(writer, shown, left_out)
-    if not is_short_pass:
-        with writer.only("screen"):
-            _write_folded(writer, [requirements[index] for index in order])
-    if any(NO_GROUP in str(each.estimate.note) for each in requirements):
-        writer.say("The rows with no group value are left out of the gaps.")
-    _write_decision_rule(writer, check)
-    reasons = (_explanation(requirements[i], prevalence, check.input, model) for i in order)
+
+def _write_explanations(writer: Writer, check: Check, worst_first: Sequence[Requirement]) -> None:
+    """Write why requirements are not settled, and what changed since the baseline."""
+    model, prevalence = check._overall._model, writer.analysis.prevalence
+    reasons = (_explanation(each, prevalence, check.input, model) for each in worst_first)
     explained = list(filter(None, reasons))
-    for text in explained[:_MOST_EXPLAINED]:
+    most = _MOST_EXPLAINED if writer.medium in ("terminal", "comment") else MOST_ROWS
+    for text in explained[:most]:
         writer.say(text)
-    if more := explained[_MOST_EXPLAINED:]:
-        writer.say(f"The JSON output has the same for {len(more):,} more.")
+    if more := explained[most:]:
+        writer.say(writer.advice(f"The JSON output has the same for {len(more):,} more."))
     if check.verdict == "inconclusive" and (biases := _deciding_biases(check)):
-        writer.say(
-            f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
-        )
-    writer.say(_who_is_ahead(requirements))
+        writer.say(how_to_accept(writer, biases))
+    writer.say(_who_is_ahead(check.requirements))
     if check.baseline is not None:
         missed, flagged = len(check.baseline.newly_missed), len(check.baseline.newly_flagged)
         new = (
             f"{counted(missed, 'new false negative')} and {counted(flagged, 'new false positive')}"
         )
         new = counted(missed, "new error") if isinstance(model, WithMatrix) else new
-        writer.say(f"Against the baseline: {new}. The JSON and CSV outputs list their IDs.")
-    if table is not None:
-        writer.heading("All cases")
-        writer.counts(table)
-        writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
-        writer.effective_sizes(table)
-    writer.say(_one_sided_note(writer, check))
-
-    writer.charts["forest"] = _forest(shown, left_out)
-    if table is not None:
-        add_table_chart(writer, table)
-    writer.first_screen |= _first_screen(check, writer.level)
-    limits = "{} bounds, one-sided where they decide a requirement"
-    finding = _finding(check)
-    if writer.analysis.agreement:
-        finding += " The comparator may be wrong, so this is not accuracy."
-    return writer.document("Release check", finding, check.warnings, limits=limits)
+        where = writer.advice("The JSON and CSV outputs list their IDs.")
+        writer.say(f"Against the baseline: {new}.", where)
 
 
 def _deciding_biases(check: Check) -> list[Notice]:
@@ -160,20 +186,42 @@ def _one_sided_note(writer: Writer, check: Check) -> str | None:
     )
 
 
-def _first_screen(check: Check, level: str) -> dict[str, object]:
+def _first_screen(
+    writer: Writer, check: Check, worst_first: Sequence[Requirement]
+) -> dict[str, object]:
     word, status = check.verdict.upper(), _STATUSES[check.verdict]
     tally = Counter[str](each.verdict for each in check.requirements)
     parts = (f"{tally[x]:,} {_TALLIED[x]}" for x in _TALLIED if tally[x])
-    gist = f"Of {tally.total():,} requirements: {listed(parts)}." if len(tally) > 1 else ""
+    decisive = [x for x in worst_first if x.verdict == check.verdict][:_MOST_NAMED]
+    sentences = [_measured(writer, each) for each in decisive]
+    sentences += [f"Of {tally.total():,} requirements: {listed(parts)}."] if len(tally) > 1 else []
+    gist = " ".join(sentences)
     if check.on_estimate:
         verdict = Verdict(
             "unsure" if status == "good" else status, f"{word} on the estimates alone"
         )
         return {"verdict": verdict, "gist": gist, "interval_note": ""}
     interval_note = (
-        f"A requirement passes or fails only where the data show it with {level} confidence."
+        f"A requirement passes or fails only where the data show it with {writer.level} confidence."
     )
     return {"verdict": Verdict(status, word), "gist": gist, "interval_note": interval_note}
+
+
+def _measured(writer: Writer, each: Requirement) -> str:
+    """State the value that a requirement was judged on, with its bounds."""
+    name, place = each.rule.in_prose, f" ({_place(each)})" if _place(each) else ""
+    points = " points" if each.rule.measure.is_share else ""
+    if each.against == "limit":
+        _, value, bounds, _ = _limit_row(writer, each)
+        name = "the number of cases flagged" if each.rule.in_cases else name
+    elif each.against == "baseline":
+        _, old, new, value, bounds, _ = _change_row(writer, each)
+        name, value = f"the change in {name}", f"{value}{points}, from {old} to {new}"
+    else:
+        _, value, _, bounds, _ = _gap_row(writer, each)
+        name, value = f"the widest gap in {name}", value + points
+    within = f" ({writer.level} bounds: {bounds})" if bounds not in ("", "none") else ""
+    return f"{name[0].upper()}{name[1:]}{place} is {value}{within}."
 
 
 def _sort_key(each: Requirement) -> tuple[int, float]:
@@ -252,7 +300,7 @@ def _name(each: Requirement) -> str:
 
 def _row_name(each: Requirement) -> str:
     status = _STATUSES[each.verdict]
-    return _name(each) if status == "good" else Highlighted(_name(each), status=status)
+    return _name(each) if status == "good" else highlighted(_name(each), status=status)
 
 
 def _aim(each: Requirement) -> str:
@@ -270,29 +318,32 @@ def _aim(each: Requirement) -> str:
 def _write_folded(writer: Writer, worst_first: list[Requirement]) -> None:
     """Write a row for each requirement that did not pass, and one sentence for those that did."""
     others = [each for each in worst_first if each.verdict != "pass"]
-    _write_grids(writer, *rows_to_show(others, range(len(others))))
+    _write_grids(writer, *writer.rows(others, range(len(others))))
     if passes := worst_first[len(others) :]:
         names = listed(map(_name, passes), most=_MOST_NAMED)
         writer.say(f"{counted(len(passes), 'requirement')} passed: {names}.")
 
 
 def _write_grids(writer: Writer, requirements: list[Requirement], left_out: int) -> None:
-    """Write a grid for each kind of requirement, with the failures first."""
+    """Write a grid for each kind of requirement, given the worst first."""
     bounds, kinds = f"{writer.level} bounds", dict[str, list[Requirement]]()
-    for each in sorted(requirements, key=lambda each: WORST_FIRST.index(each.verdict)):
+    for each in requirements:
         kinds.setdefault(each.against, []).append(each)
     for kind, own in kinds.items():
         if kind == "limit":
             rows = (_limit_row(writer, each) for each in own)
-            writer.grid(("Requirement", "Value", bounds, "Verdict"), rows, "lrl")
+            header: tuple[str, ...] = "Requirement", "Value", bounds, "Verdict"
+            writer.grid(header, rows, "lrl", title="Requirements and their verdicts")
         elif kind == "baseline":
             rows = (_change_row(writer, each) for each in own)
-            writer.grid(("Requirement", "Old", "New", "Change", bounds, "Verdict"), rows, "lrrrl")
-            writer.say(f"A change is the new value minus the baseline's{_units(own)}.")
+            header = "Requirement", "Old", "New", "Change", bounds, "Verdict"
+            writer.grid(header, rows, "lrrrl", title="Changes from the baseline")
+            writer.footnote(f"A change is the new value minus the baseline's{_units(own)}.")
         else:
             rows = (_gap_row(writer, each) for each in own)
-            writer.grid(("Requirement", "Widest gap", "Between", bounds, "Verdict"), rows, "lrl")
-            writer.say(f"A gap is the highest group's value minus the lowest's{_units(own)}.")
+            header = "Requirement", "Widest gap", "Between", bounds, "Verdict"
+            writer.grid(header, rows, "lrl", title="Gaps between groups")
+            writer.footnote(f"A gap is the highest group's value minus the lowest's{_units(own)}.")
     first = "the worst verdicts, farthest from their limits first"
     writer.left_out(left_out, "requirements", first)
 
@@ -331,10 +382,10 @@ def _change_row(writer: Writer, each: Requirement) -> tuple[str, ...]:
     more = extra_digits(measure, found, each.limit)
     bounds = writer.interval(measure, found, f"the change in {_averaged(each)}")
     change, lower, upper = (
-        f"{'+' if x > 0 else ''}{format_value(measure, x, more, '')}"
+        Numbers.joined("+{}" if x > 0 else "{}", format_value(measure, x, more, ""))
         for x in (found.value, found.lower, found.upper)
     )
-    bounds = bounds if math.isnan(found.lower) else f"{lower} to {upper}"
+    bounds = bounds if math.isnan(found.lower) else Numbers.joined("{} to {}", lower, upper)
     old, new = format_value(measure, each.old), format_value(measure, each.new)
     return _row_name(each), old, new, change, bounds, each.verdict.upper()
 
@@ -352,7 +403,7 @@ def _averaged(each: Requirement) -> str:
     return f"{each.rule.average} {{}}" if each.rule.average else "{}"
 
 
-def _write_decision_rule(writer: Writer, check: Check) -> None:
+def _decision_rule(writer: Writer, check: Check) -> str:
     if check.on_estimate:
         text = "Each requirement is judged by its value alone, with no allowance for chance."
     else:
@@ -372,8 +423,7 @@ def _write_decision_rule(writer: Writer, check: Check) -> None:
                 " A limit on the gap passes only if it passes for every pair of groups. The "
                 "gap's lower bound is widened for the number of pairs (Bonferroni)."
             )
-    writer.say(text)
-    writer.methods.append(text)
+    return text
 
 
 def _explanation(
@@ -457,8 +507,8 @@ def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
         failed = [title for title, each in own.items() if each.verdict == "fail"]
         name = place or total_row_name(rows, "All cases")
         estimates = [own[title].estimate if title in own else None for title in panels]
-        lines.append((Highlighted(name, panels=failed) if failed else name, estimates))
-    return ForestChart(list(panels.values()), lines, left_out)
+        lines.append((RowName.of(name, panels=failed) if failed else name, estimates))
+    return forest(list(panels.values()), lines, left_out)
 
 
 def _panel(each: Requirement) -> Panel:

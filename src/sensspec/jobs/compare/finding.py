@@ -10,13 +10,14 @@ from sensspec.inference.groups import is_named, lowest_first
 from sensspec.jobs.compare.result import Comparison, GroupComparison, ModelComparison
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
-from sensspec.output.model import Highlighted, Verdict
+from sensspec.output.model import Verdict, highlighted
+from sensspec.output.numbers import format_value
 from sensspec.output.short_thresholds import shortest_threshold
-from sensspec.output.text import format_value
 from sensspec.prose.wording import (
+    columns_in_prose,
     cost_clause,
     group_name,
-    rows_to_show,
+    marked_if_small,
     rule,
     rule_of,
     total_row_name,
@@ -29,8 +30,10 @@ _UNSURE = "Its lead is not statistically significant, and may be due to chance."
 _BIASED = "Its lead is not conclusive: the difference may come from a bias."
 
 
-def finding(preference: Preference, alternatives: Sequence[Alternative]) -> str:
-    choice = _agreement(preference) if preference.analysis.agreement else _choice(preference)
+def finding(preference: Preference, alternatives: Sequence[Alternative], *, is_paper: bool) -> str:
+    choose = "The preferred test is" if is_paper else "Choose"
+    is_agreement = preference.analysis.agreement
+    choice = _agreement(preference) if is_agreement else _choice(preference, choose)
     at_thresholds = any(map(rule_of, preference.models.values()))
     if at_thresholds and not isinstance(preference.goal, CurveMeasure):
         own = preference.own_thresholds
@@ -79,7 +82,7 @@ def _alternative(preference: Preference, alternative: Alternative) -> str:
     if threshold is None or not isinstance(model := preference.models.get(name or ""), WithCurve):
         whom = "every" if table.cases_in((TP, FP)) else "no"
         return f"But calling {whom} case positive does better than that: {listed(values)}."
-    where = rule(shortest_threshold(model.curve, threshold), model.curve.direction)
+    where = rule(shortest_threshold(model.curve, threshold), model.curve.direction, name or "")
     return (
         f"But in this sample {quoted(name)} does better at another threshold, {where}: "
         f"{listed(values)}."
@@ -107,7 +110,7 @@ def _agreement(preference: Preference) -> str:
     return f"In this sample, {quoted(name)} {lead}. {shown} {caveat}"
 
 
-def _choice(preference: Preference) -> str:
+def _choice(preference: Preference, choose: str) -> str:
     name, sure = preference.name, preference.conclusive
     if not preference.eligible:
         return "No model meets the requirements."
@@ -119,7 +122,7 @@ def _choice(preference: Preference) -> str:
         reason = "it is the only model that meets the requirements in this sample"
     elif preference.goal is None:
         if name is None:
-            return _by_priority(preference)
+            return _by_priority(preference, choose.lower())
         shown = "It is significantly better than each other model on at least one of the two."
         reason = "it is no worse on sensitivity and specificity, and better on at least one"
     else:
@@ -128,13 +131,13 @@ def _choice(preference: Preference) -> str:
             return f"No single model has {goal}."
         if len(preference.best) > 1:
             return (
-                f"Choose {quoted(name)}: it ties for {goal}, and is no worse on sensitivity and "
+                f"{choose} {quoted(name)}: it ties for {goal}, and is no worse on sensitivity and "
                 "specificity, and better on one. It has no statistically significant lead in the "
                 "measure on which it ties."
             )
         reason = f"it has {goal}"
     doubt = _BIASED if preference.biased else _UNSURE
-    return f"Choose {quoted(name)}: {reason}. {shown if sure else doubt}"
+    return f"{choose} {quoted(name)}: {reason}. {shown if sure else doubt}"
 
 
 def _goal(preference: Preference, goal: Measure) -> str:
@@ -154,7 +157,7 @@ def is_averaged(measure: Measure) -> bool:
     return isinstance(measure, TableMeasure) and not measure.of_matrix
 
 
-def _by_priority(preference: Preference) -> str:
+def _by_priority(preference: Preference, choose: str) -> str:
     leaders = {rate: preference.leaders(rate, preference.eligible) for rate in RATES}
     sensitive, specific = map(names_of, leaders.values())
     if sensitive == specific:
@@ -172,7 +175,7 @@ def _by_priority(preference: Preference) -> str:
         tested = tested if shown[1:] else f"Only the lead {shown[0]} is statistically significant."
     return (
         "No model is better on both sensitivity and specificity. If false negatives matter most, "
-        f"choose {sensitive}. If false positives matter most, choose {specific}. {tested}"
+        f"{choose} {sensitive}. If false positives matter most, {choose} {specific}. {tested}"
     )
 
 
@@ -212,7 +215,7 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     named = {x for x in against if x.preferred != leader}.union(*beaten.values())
     order = lowest_first([min(lead(group, other) for other in others) for group in groups])
     ordered = sorted((groups[index] for index in order), key=lambda group: group not in named)
-    shown, left_out = rows_to_show(ordered, range(len(groups)))
+    shown, left_out = writer.rows(ordered, range(len(groups)))
     # Rows with no group value are in no test, so they are never cut from view.
     hidden = [x for x in groups if not is_named(x.by) and x not in shown][:3]
     shown[len(shown) - len(hidden) :] = hidden
@@ -228,12 +231,14 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
         f"{', in percentage points' if measures[0].is_share else ''}.",
         f"The groups where {quoted(leader)} does worst come first.",
     )
+    names = {x: marked_if_small(group_name(x.by), x._first) for x in shown}
     header = columns, *(["Against"] if others[1:] else []), *(m.title for m in measures)
     rows = [
         row(total_row_name(group_name(x.by) for x in groups), comparison),
-        *(row(Highlighted(group_name(x.by)) if x in named else group_name(x.by), x) for x in shown),
+        *(row(highlighted(names[x]) if x in named else names[x], x) for x in shown),
     ]
-    writer.grid((*header, "Preferred"), rows, "l")
+    title = f"Differences between the tests, by {columns_in_prose(groups[0].by)}"
+    writer.grid((*header, "Preferred"), rows, "l", title=title)
     writer.left_out(left_out, "groups", f"the worst results for {quoted(leader)}")
     _write_notes(writer, comparison)
     return _finding(comparison, leader, against, beaten)

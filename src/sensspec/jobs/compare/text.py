@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import cast
+
+import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
@@ -18,16 +21,18 @@ from sensspec.counts.models import (
     first_part,
     threshold_of,
 )
-from sensspec.counts.table import Table
-from sensspec.errors import accept_option, counted, listed
+from sensspec.errors import counted, listed
 from sensspec.inference.comparison import (
     Preference,
     better_alternatives,
     class_masses,
     measures_over_all_classes,
     mixes_differ,
+    share_positive,
 )
 from sensspec.inference.groups import lowest_first
+from sensspec.inference.own_thresholds import with_table_limits
+from sensspec.inference.search import Search
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict, write_groups
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.summary import Point
@@ -43,38 +48,40 @@ from sensspec.output.model import (
     Document,
     ForestChart,
     Mark,
+    Medium,
     Panel,
     PrecisionRecallChart,
     RocChart,
-    Subject,
     Total,
 )
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.wording import (
-    AHEAD,
+    SPECIFIED,
     ahead,
     cost_clause,
     count_rows,
+    forest,
+    measures_in_title,
     rows_to_show,
     rule,
     rule_of,
 )
-from sensspec.prose.writer import Writer, write_correction
+from sensspec.prose.writer import Writer, how_to_accept, write_correction, write_differences
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import number, p_value, percent
 from sensspec.values.checks import NOBODY, Threshold
-from sensspec.values.labels import Label
+from sensspec.values.labels import Label, without_unit
 
+_YOUDEN, _ERRORS = OF_TABLE["youden"], ("fnr", "fpr")
 COMBINED = {"both": "Both positive", "either": "Either positive"}
 
 
-def describe(comparison: Comparison) -> Document:
+def describe(comparison: Comparison, medium: Medium) -> Document:
     preference = comparison._preference
-    writer = Writer(preference.analysis, comparison.input)
+    writer = Writer(preference.analysis, comparison.input, medium, comparison._all)
     first = next(iter(preference.models.values()))
-    rules = {
-        _rule(preference, x) for x in preference.models.values() if not isinstance(x, ManyClasses)
-    }
+    models = preference.models.items()
+    rules = {_rule(preference, x, name) for name, x in models if not isinstance(x, ManyClasses)}
     writer.rule = rules.pop() if len(rules) == 1 else None
     if isinstance(first, OverReaders):
         write_design(writer, first)
@@ -85,7 +92,7 @@ def describe(comparison: Comparison) -> Document:
     pairing = (
         "on the same cases (paired)" if comparison.paired else "as independent samples (unpaired)"
     )
-    writer.say(f"The models are compared {pairing}. Brackets hold {writer.level} intervals.")
+    writer.say(None if writer.is_paper else f"The models are compared {pairing}.", writer.brackets)
     writer.methods.append(f"The models were compared {pairing}.")
     if comparison.input.unverified:
         lead = (
@@ -105,14 +112,14 @@ def describe(comparison: Comparison) -> Document:
         writer.say("Inconclusive results are counted as wrong.", no_area)
         writer.methods.append("Inconclusive results were counted as wrong.")
     if not preference.own_thresholds and rule_of(first):
-        writer.methods.append("The thresholds were given, not chosen on this data by the software.")
+        writer.methods.append(f"The thresholds were {SPECIFIED}.")
     if isinstance(first, ManyClasses):
         _write_classes(writer, comparison)
     else:
         every = [m for m in OF_TABLE.values() if comparison._all]
-        _write_points(
-            writer, preference, comparison.models, [preference.goal, *writer.analysis.asked, *every]
-        )
+        more = [preference.goal, *writer.analysis.asked, *every]
+        title = "Agreement of each test" if writer.analysis.agreement else "Accuracy of each test"
+        _write_points(writer, preference, comparison.models, more, title)
     writer.partial_range()
     if preference.own_thresholds:
         _write_own_thresholds(writer)
@@ -127,24 +134,22 @@ def describe(comparison: Comparison) -> Document:
         )
     if comparison.combined:
         writer.heading("The two tests together")
-        _write_points(
-            writer, preference, {COMBINED[k]: p for k, p in comparison.combined.items()}, []
-        )
-        writer.say(
+        combined = {COMBINED[kind]: point for kind, point in comparison.combined.items()}
+        _write_points(writer, preference, combined, [], "Accuracy of the two tests together")
+        in_series = (
             "Requiring both tests to be positive is the same as screening with one and "
             "confirming with the other."
         )
+        writer.say(writer.aside(in_series))
     if biases := comparison._biases:
-        writer.say(
-            f"To judge the data as they are, despite the warning, give {accept_option(biases)}."
-        )
+        writer.say(how_to_accept(writer, biases))
     add_charts(writer, comparison)
     alternatives = better_alternatives(preference)
     writer.first_screen["verdict"] = verdict(preference, alternatives)
     if isinstance(first, OverReaders):
         write_readers(writer, comparison.models)
     sentences = [
-        finding(preference, alternatives),
+        finding(preference, alternatives, is_paper=writer.is_paper),
         write_groups(writer, comparison) if comparison.groups else "",
     ]
     return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
@@ -153,8 +158,11 @@ def describe(comparison: Comparison) -> Document:
 def _write_own_thresholds(writer: Writer) -> None:
     writer.say(
         "The thresholds were chosen on this data, so each model's estimates are optimistic. The "
-        "differences below allow for that choice. For a threshold that is guaranteed to meet a "
-        "requirement on new cases, use the threshold command on the model that you choose."
+        "differences below allow for that choice.",
+        writer.advice(
+            "For a threshold that is guaranteed to meet a requirement on new cases, use the "
+            "threshold command on the model that you choose."
+        ),
     )
     writer.methods.append("Each model's threshold was chosen on this data, for the same aims.")
 
@@ -164,17 +172,19 @@ def _write_points(
     preference: Preference,
     points: Mapping[str, Point],
     more: Iterable[Measure | None],
+    title: str,
 ) -> None:
     models = {name: p._model for name, p in points.items() if not isinstance(p._model, ManyClasses)}
     first, rows = next(iter(models.values())), []
     if direction_of(first):
-        rules = (_called_positive(preference, model) for model in models.values())
+        rules = (_called_positive(preference, model, name) for name, model in models.items())
         rows.append(("Positive", *rules))
     if tables := [model.table for model in models.values() if isinstance(model, WithTable)]:
         rows += count_rows(tables, agreement=writer.analysis.agreement)
     of_curves = writer.analysis.of_curves
     aims = [*filter(None, more), *(limit.measure for limit in writer.analysis.limits)]
-    measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves), *of_curves]
+    measures = [*RATES, PPV, NPV, *(aim for aim in aims if aim not in of_curves)]
+    measures += writer.wanted(of_curves)
     if writer.analysis.agreement:
         measures = list(AGREEMENTS.values())
     for measure in (m for m in dict.fromkeys(measures) if m.suits(first)):
@@ -188,6 +198,7 @@ def _write_points(
         rows,
         "l",
         "" if writer.analysis.prevalence or writer.analysis.agreement else scope,
+        title=title,
     )
     for name, model in models.items():
         if not isinstance(model, Readers):
@@ -202,14 +213,14 @@ def _threshold(preference: Preference, model: Model) -> Threshold | None:
     return at
 
 
-def _rule(preference: Preference, model: Model) -> str | None:
+def _rule(preference: Preference, model: Model, name: str) -> str | None:
     at, direction = _threshold(preference, model), direction_of(model)
-    return None if at is None or direction is None else rule(at, direction)
+    return None if at is None or direction is None else rule(at, direction, name)
 
 
-def _called_positive(preference: Preference, model: Model) -> str:
+def _called_positive(preference: Preference, model: Model, name: str) -> str:
     direction = direction_of(model)
-    return _rule(preference, model) or (f"{direction} scores" if direction else "as called")
+    return _rule(preference, model, name) or (f"{direction} scores" if direction else "as called")
 
 
 def _write_classes(writer: Writer, comparison: Comparison) -> None:
@@ -227,12 +238,13 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         found = [[x.classes[label].measures[measure.name] for label in labels] for x in summaries]
         cells = ([writer.cell(measure, estimate) for estimate in each] for each in found)
         rows = list(zip(map(str, labels), *cells, strict=True))
-        shown, left_out = rows_to_show(
+        shown, left_out = writer.rows(
             rows, *(lowest_first([e.value for e in each]) for each in found)
         )
         macro = (each.averages["macro"][measure.name] for each in summaries)
         means = (writer.cell(measure, each, "macro averages") for each in macro)
-        writer.grid((measure.title, *models), [*shown, (Total("Macro average"), *means)], "l")
+        rows, title = [*shown, (Total("Macro average"), *means)], f"{measure.title} in the {noun}"
+        writer.grid((measure.title, *models), rows, "l", title=title)
         writer.left_out(left_out, noun, f"the lowest {measure.in_prose} in some model")
     every = [over_all_classes(m, first) for m in OF_TABLE.values() if comparison._all]
     every = [m for m in every if m.suits(first) and not is_averaged(m)]
@@ -244,7 +256,7 @@ def _write_classes(writer: Writer, comparison: Comparison) -> None:
         if name not in (each.name for each in in_each)
     ]
     if overall:
-        writer.grid(("", *models), overall, "l")
+        writer.grid(("", *models), overall, "l", title=f"Accuracy over all {noun}")
 
 
 def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
@@ -271,7 +283,7 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         for d in comparison.differences
         for x, e in d.measures.items()
     ]
-    shown, left_out = rows_to_show(listing, lowest_first([_p_or_nan(e.p) for _, _, e in listing]))
+    shown, left_out = writer.rows(listing, lowest_first([_p_or_nan(e.p) for _, _, e in listing]))
     adjusted = len(comparison.differences) > 1 or any(
         _p_or_nan(e.p_adjusted) > _p_or_nan(e.p) for *_, e in listing
     )
@@ -284,10 +296,7 @@ def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool)
         grids.setdefault((each.a, each.b), []).append(
             [*row, ahead(measure.better, gap, each.b, each.a)]
         )
-    for (a, b), rows in grids.items():
-        tests = ["p", "Adjusted p"] if adjusted else ["p"]
-        header = Subject(f"{b} minus {a}"), "Difference", *tests, AHEAD
-        writer.grid(header, rows, f"ll{'r' * len(tests)}l")
+    write_differences(writer, grids, ["p", "Adjusted p"] if adjusted else ["p"])
     writer.left_out(left_out, "differences", "the lowest p")
     writer.say(*sorted({f"Difference in {m.in_prose}: {e.note}." for _, m, e in shown if e.note}))
     if adjusted and comparison._preference.deciding_measures:
@@ -307,7 +316,7 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
     analysis, summaries, preference = writer.analysis, comparison.models, comparison._preference
     order, first = list(summaries), ""
     if len(order) > MOST_CURVES:
-        goal = preference.goal or OF_TABLE["youden"]
+        goal = preference.goal or _YOUDEN
         order, first = preference.ranking(goal), f"best {goal.in_prose}"
     if analysis.agreement:
         writer.charts["forest"] = _forest(writer, comparison, order)
@@ -329,7 +338,8 @@ def add_charts(writer: Writer, comparison: Comparison) -> None:
     writer.charts["forest"] = _forest(writer, comparison, order)
     if preference.goal not in (None, AUC):
         writer.first_screen["lead"] = "forest"
-    writer.first_screen["cost_explorer"] = _cost_explorer(comparison, order)
+    if writer.medium == "page":
+        writer.first_screen["cost_explorer"] = _cost_explorer(comparison, order)
 
 
 def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestChart:
@@ -365,37 +375,44 @@ def _forest(writer: Writer, comparison: Comparison, order: list[str]) -> ForestC
         title = writer.judged(measure, [])[0]
         is_macro = classes and (is_averaged(measure) or not measure.suits(comparison._first))
         title += ", macro average" if is_macro else ""
-        title += " (decides)" if measure is goal else ""
+        title += " (decides)" if measure is goal and not writer.is_paper else ""
         panels.append(Panel.of(measure, title, None if classes else analysis.limit_on(measure)))
-    rows = [(name, [estimate(m, name) for m in measures]) for name in shown]
-    return ForestChart(panels, rows, left_out)
+    rows = [(without_unit(name), [estimate(m, name) for m in measures]) for name in shown]
+    return forest(panels, rows, left_out, title=f"{measures_in_title(measures)} of each test")
 
 
 def _cost_explorer(comparison: Comparison, order: list[str]) -> CostExplorer | None:
-    """Return the cost explorer. Thresholds that were given, or keep a requirement, stay fixed."""
-    preference = comparison._preference
-    analysis, models = preference.analysis, dict[str, Table | Curve]()
-    is_free = preference.own_thresholds and not analysis.limits
-    for name in [each for each in order if each in preference.eligible][:MOST_CURVES]:
-        model = preference.models[name]
-        if isinstance(model, WithTable) and not is_free and not model.table.uncounted:
-            models[name] = model.table
-        elif isinstance(model, WithCurve):
-            models[name] = model.curve
-    if len(models) < 2 or isinstance(analysis.cost, CaseCost) or preference.empty_class:
+    """Return the rules among which this comparison would choose at any other costs.
+
+    A threshold that was given stays. A score without one has the cheapest that meets the
+    requirements.
+    """
+    preference, analysis = comparison._preference, comparison._preference.analysis
+    models = {x: preference.models[x] for x in order if x in preference.eligible}
+    is_free = preference.own_thresholds or all(isinstance(x, Curve) for x in models.values())
+    tables = [x.at(NOBODY) if isinstance(x, Curve) else x for x in preference.models.values()]
+    if (
+        len(models) < 2
+        or not all(isinstance(x, WithTable) and x.table.has_both_classes for x in tables)
+        or isinstance(analysis.cost, CaseCost)
+        or any(limit.measure is analysis.cost for limit in analysis.limits)
+    ):
         return None
-    first = next(iter(models.values()))
-    sample = first.at(NOBODY) if isinstance(first, Curve) else first
-    prevalence = comparison._prevalence or OF_TABLE["prevalence"].of_table(sample)
+    rates = {}
+    for name, model in models.items():
+        if is_free and isinstance(model, WithCurve):
+            search = Search(with_table_limits(analysis), _YOUDEN, model.curve.slack)
+            every = model.curve.corners.cells()
+            cells = np.array(every)[:, search.cheapest_at_some_costs(every)]
+        else:
+            cells = cast(WithTable, model).table.masses[:, None]
+        rates[name] = list(zip(*(OF_TABLE[x].of(cells).tolist() for x in _ERRORS), strict=True))
     notes = ["Models that do not meet a requirement are left out."] if preference.ruled_out else []
-    if any(isinstance(model, Curve) for model in models.values()):
-        notes.append(
-            "Each score uses its best round threshold for these costs, so its cost is optimistic."
-        )
-    elif any(isinstance(preference.models[name], WithCurve) for name in models):
+    if is_free:
+        within = " that meets the requirements" if analysis.limits else ""
+        notes.append(f"Each score is at its cheapest threshold{within}, so its cost is optimistic.")
+    elif any(isinstance(model, WithCurve) for model in models.values()):
         notes.append("Each model keeps the threshold that it has above.")
-    named = {
-        x: at for x in models if (at := _threshold(preference, preference.models[x])) is not None
-    }
+    prevalence = analysis.prevalence or share_positive(class_masses(tables))
     costs = analysis.cost.costs if analysis.cost else None
-    return CostExplorer(models, costs, prevalence, " ".join(notes), named)
+    return CostExplorer(rates, costs, prevalence, is_free, " ".join(notes))

@@ -1,7 +1,7 @@
 """The result of a list of errors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from sensspec.counts.matrix import Matrix
@@ -13,11 +13,8 @@ from sensspec.inference.slices import Slice
 from sensspec.jobs.result import Result
 from sensspec.measures.catalogue import Estimates
 from sensspec.output.frame import Columns, free_title, table_as_csv, table_as_frame
-from sensspec.output.model import Block, Document, Grid
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label
-
-_LONGEST_ON_SCREEN = 100
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -65,18 +62,3 @@ class ErrorList(Result):
             title = free_title(name, table, self._columns)
             table[title] = [each.columns[name] for each in self.errors]
         return table
-
-    def _on_screen(self) -> Document:
-        document = self._document()
-        return replace(document, screen=list(map(_with_short_cells, document.blocks)))
-
-
-def _with_short_cells(block: Block) -> Block:
-    if not isinstance(block, Grid):
-        return block
-    rows = [[_short(x) if isinstance(x, str) else x for x in row] for row in block.rows]
-    return replace(block, rows=rows)
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_ON_SCREEN else text[: _LONGEST_ON_SCREEN - 3] + "..."

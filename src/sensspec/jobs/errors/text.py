@@ -12,13 +12,20 @@ from sensspec.inference.slices import Slice
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
-from sensspec.output.model import Disclosure, Document, ForestChart, MatrixChart, Panel
-from sensspec.output.text import format_value
-from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, group_name, rows_to_show, rule, rule_of
+from sensspec.output.model import Disclosure, Document, MatrixChart, Medium, Panel
+from sensspec.output.numbers import Numbers, format_value
+from sensspec.prose.wording import (
+    MOST_UNRANKED,
+    forest,
+    group_name,
+    rule,
+    rule_of,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label
 
+_LONGEST_ON_SCREEN = 100  # letters of a cell
 _SHOWN = 10  # errors in all, unless so many of each kind are asked for
 _NOUNS: dict[Kind, str] = {
     "miss": "false negative",
@@ -28,23 +35,24 @@ _NOUNS: dict[Kind, str] = {
 _AMONG: dict[Cells, str] = {POSITIVES: "Positives", NEGATIVES: "Negatives"}
 _SLICE_METHOD = (
     "Each slice was tested against the other cases, one-sided and with Holm's adjustment over all "
-    "slices and measures: by Fisher's exact test, or under weights or clusters from the limits of "
-    "the intervals (a method of sensspec's own). The intervals of slices are not adjusted."
+    "slices and measures: by Fisher's exact test, or under weights or clusters by a z test whose "
+    "standard errors were recovered from the confidence limits (an unpublished method of "
+    "sensspec). The intervals of slices are not adjusted."
 )
 
 
-def describe(result: ErrorList) -> Document:
-    writer, counts = Writer(result._analysis, result.input), result._counts
+def describe(result: ErrorList, medium: Medium) -> Document:
+    writer, counts = Writer(result._analysis, result.input, medium), result._counts
     is_whole = isinstance(counts, Table) and not counts.uncounted and not result.labels
     writer.data(class_sizes(counts)["positive"] if is_whole else None, result.direction)
     if result.threshold is not None and result.direction is not None:
-        writer.rule = rule(result.threshold, result.direction)
+        writer.rule = rule(result.threshold, result.direction, writer.test)
     writer.first_screen["disclosure"] = Disclosure(rows=True)
     writer.first_screen["gist"] = "This page lists single rows of the data."
     _write_measures(writer, result)
     if isinstance(result._model, ManyLabels):
         _write_labels(writer, result, result._model)
-    finding = [_totals(result)]
+    finding = [_totals(result, writer.rule)]
     if unclear := sum(total.inconclusive for total in result.totals.values()):
         finding.append(f"That counts {counted(unclear, 'inconclusive result')} as wrong.")
     if result.slices_tried:
@@ -56,7 +64,7 @@ def describe(result: ErrorList) -> Document:
     return writer.document("Errors", " ".join(finding), result.warnings)
 
 
-def _totals(result: ErrorList) -> str:
+def _totals(result: ErrorList, given: str | None) -> str:
     counts = result._counts
     parts = [counted(total.cases, _NOUNS[kind]) for kind, total in result.totals.items()]
     if isinstance(counts, Table) and not counts.uncounted:
@@ -69,9 +77,8 @@ def _totals(result: ErrorList) -> str:
             f"Over {counted(len(result.labels), 'label')} together, the model makes "
             f"{listed(parts)}."
         )
-    if result.threshold is None or result.direction is None:
+    if given is None:
         return f"The model makes {listed(parts)}."
-    given = rule(result.threshold, result.direction)
     return f"At the threshold given ({given}), the model makes {listed(parts)}."
 
 
@@ -79,7 +86,7 @@ def _write_measures(writer: Writer, result: ErrorList) -> None:
     known = MEASURES | {m.name: m for m in (Averaged.of(rate, "micro") for rate in RATES)}
     pairs = ((known[name], estimate) for name, estimate in result.measures.items())
     text = listed(f"{measure.in_prose} is {writer.cell(measure, x)}" for measure, x in pairs)
-    writer.say(f"{text[0].upper()}{text[1:]}.", f"Brackets hold {writer.level} intervals.")
+    writer.say(f"{text[0].upper()}{text[1:]}.", writer.brackets)
 
 
 def _write_labels(writer: Writer, result: ErrorList, model: ManyLabels) -> None:
@@ -90,28 +97,30 @@ def _write_labels(writer: Writer, result: ErrorList, model: ManyLabels) -> None:
         cells = (f"{total.cases:,} of {size:,}" for total, size in sizes)
         rows.append((str(label), *cells, rule_of(part) or ""))
     orders = (lowest_first([-own[kind].cases for own in totals]) for kind in result.totals)
-    shown, left_out = rows_to_show(rows, *orders, unranked=MOST_UNRANKED)
+    shown, left_out = writer.rows(rows, *orders, unranked=MOST_UNRANKED)
     writer.grid(
         ("Label", "False negatives", "False positives", "Positive when" if rows[0][3] else ""),
         shown,
         "lrrl",
+        title="Errors in each label",
     )
     writer.left_out(left_out, "labels", "the most errors")
 
 
 def _write_errors(writer: Writer, result: ErrorList) -> None:
-    most = _SHOWN // len(result.totals) if result._top is None else MOST_ROWS
+    most = _SHOWN // len(result.totals) if writer.medium == "terminal" else writer.most_rows
+    most = most if result._top is None else result._top
     drawn = 0
     for kind, total in result.totals.items():
         if shown := list(islice((each for each in result.errors if each.kind == kind), most)):
             scored, drawn = shown[0].score is not None, drawn + len(shown)
             which = ", the most confident first" if scored else ""
             which += " in each label" if scored and result.labels else ""
-            part = f"{len(shown)} of {total.rows:,}" if len(shown) < total.rows else "all"
+            part = f"{len(shown):,} of {total.rows:,}" if len(shown) < total.rows else "all"
             part += " rows" * result._has_frequency
             plural = counted(2, _NOUNS[kind]).removeprefix("2 ")
-            writer.heading(f"{plural.capitalize()}{which} ({part})")
-            _write_grid(writer, result, shown)
+            writer.heading(title := f"{plural.capitalize()}{which} ({part})")
+            _write_grid(writer, result, shown, title)
     if not drawn:
         return
     everything = sum(total.rows for total in result.totals.values())
@@ -119,14 +128,18 @@ def _write_errors(writer: Writer, result: ErrorList) -> None:
     writer.say(
         "The score is the probability of the positive class." if result._from_confidence else None,
         None if result.errors[0].row is None else "Row 1 is the first row of data.",
-        f"The JSON and CSV outputs hold {kept} {len(result.errors):,}."
+        writer.advice(f"The JSON and CSV outputs hold {kept} {len(result.errors):,}.")
         if drawn < len(result.errors)
         else None,
-        None if result._columns else f"To see more of each row, add {option('column')}.",
+        None
+        if result._columns
+        else writer.advice(f"To see more of each row, add {option('column')}."),
     )
 
 
-def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Misclassification]) -> None:
+def _write_grid(
+    writer: Writer, result: ErrorList, errors: Sequence[Misclassification], title: str
+) -> None:
     """Write a row for each error, without the labels where its kind implies them."""
     account = result.input
     if errors[0].row is None:
@@ -147,13 +160,18 @@ def _write_grid(writer: Writer, result: ErrorList, errors: Sequence[Misclassific
         )
     if result._has_frequency:
         columns.append(("Cases", "r", [f"{each.cases:,}" for each in errors]))
-    columns += [(x, "l", [_text(each.columns[x]) for each in errors]) for x in result._columns]
+    longest = _LONGEST_ON_SCREEN if writer.medium == "terminal" else None
+    for name in (x for x in errors[0]._slices if x not in result._columns):
+        columns.append((name, "l", [group_name({name: x._slices[name]}) for x in errors]))
+    for name in result._columns:
+        columns.append((name, "l", [_text(each.columns[name], longest) for each in errors]))
     header, align, cells = zip(*columns, strict=True)
-    writer.grid(header, zip(*cells, strict=True), "".join(align))
+    writer.grid(header, zip(*cells, strict=True), "".join(align), title=title)
 
 
-def _text(value: Label | None) -> str:
-    return "" if value is None else " ".join(str(value).split())
+def _text(value: Label | None, longest: int | None = None) -> str:
+    text = "" if value is None else " ".join(str(value).split())
+    return text if longest is None or len(text) <= longest else text[: longest - 3] + "..."
 
 
 def _score(score: Label | None, threshold: object) -> str:
@@ -164,7 +182,7 @@ def _score(score: Label | None, threshold: object) -> str:
     for digits in range(4, 17):
         near = float(f"{score:.{digits}g}")
         if all((near < x, near > x) == (score < x, score > x) for x in marks):
-            return f"{near:.15g}"
+            return Numbers.of(f"{near:.15g}", score)
     return repr(score)
 
 
@@ -203,9 +221,9 @@ def _write_slices(writer: Writer, result: ErrorList) -> str:
 
 
 def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
-    shown = slices[:_SHOWN]
+    shown = slices[: _SHOWN if writer.medium == "terminal" else writer.most_rows]
     panels = list(dict.fromkeys(each.measure for each in shown))
-    forest: list[tuple[str, list[Estimate | None]]] = []
+    lines: list[tuple[str, list[Estimate | None]]] = []
     for name in panels:
         measure, rows = OF_TABLE[name], []
         for each in (each for each in shown if each.measure == name):
@@ -214,11 +232,11 @@ def _write_found(writer: Writer, slices: Sequence[Slice]) -> None:
             title += "" if each.label is None else f", for {each.label}"
             rows.append((title, f"{each.estimate.denominator:,}", *cells))
             for label, estimate in ((title, each.estimate), (f"not {title}", each.rest)):
-                forest.append((label, [estimate if x == name else None for x in panels]))
+                lines.append((label, [estimate if x == name else None for x in panels]))
         among = _AMONG.get(measure.within, "Cases")
-        writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl")
+        title = f"Subgroups with a significantly lower {measure.in_prose}"
+        writer.grid(("Slice", among, measure.title, "In the rest"), rows, "lrl", title=title)
     if left_out := len(slices) - len(shown):
-        writer.say(
-            f"The table has the {len(shown)} largest gaps; {left_out:,} more are in the JSON."
-        )
-    writer.charts["forest"] = ForestChart([Panel.of(MEASURES[x]) for x in panels], forest)
+        where = "in the JSON" if writer.is_for_author else "left out"
+        writer.say(f"The table has the {len(shown):,} largest gaps; {left_out:,} more are {where}.")
+    writer.charts["forest"] = forest([Panel.of(MEASURES[x]) for x in panels], lines)

@@ -19,7 +19,7 @@ from sensspec.measures.catalogue import RATES
 from sensspec.measures.settings import Settings
 from sensspec.options import Conditions, Labels, Missing, Options, OtherLabels, Recodings, Verified
 from sensspec.prose.cautions import about_design, few_cases
-from sensspec.prose.wording import group_name, rule
+from sensspec.prose.wording import group_name
 from sensspec.stats.homogeneity import same_proportion
 from sensspec.stats.rounding import percent
 from sensspec.values.checks import Direction, RatingLevel, Threshold
@@ -155,7 +155,7 @@ def estimate_prevalence(
         _title=title,
         _study=whole,
         _test=Point(cases.test, analysis),
-        _rule=None if at is None or direction_used is None else rule(at, direction_used),
+        _rule=None if at is None or direction_used is None else (at, direction_used),
     )
 
 

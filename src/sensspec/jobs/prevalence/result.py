@@ -47,7 +47,7 @@ class PrevalenceEstimate(Result):
     direction: Direction | None
     _study: PrevalenceStudy
     _test: Point
-    _rule: str | None
+    _rule: tuple[Threshold, Direction] | None
 
     @cached_property
     def measures(self) -> Estimates:

@@ -1,40 +1,55 @@
 """A prevalence in words, grids and a chart."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sensspec.counts.scarce_truth import CALLS, KnownRates, PartlyVerified
 from sensspec.errors import counted, listed, option
+from sensspec.inference.groups import FEWEST_TO_JUDGE
 from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE, VerifiedAtRandom
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
-from sensspec.output.model import Document, ForestChart, Panel
-from sensspec.prose.wording import group_name, rows_to_show, total_row_name
+from sensspec.output.model import Document, Medium, Panel, RowName
+from sensspec.prose.wording import (
+    columns_in_prose,
+    forest,
+    group_name,
+    rule,
+    total_row_name,
+)
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
 
 _PREVALENCE = replace(OF_TABLE["prevalence"], title="Corrected prevalence")
+_TITLE = "Prevalence, before and after correction for the errors of the test"
 _FLAGGED = OF_TABLE["flagged_share"]
 
 
-def describe(result: PrevalenceEstimate) -> Document:
+def describe(result: PrevalenceEstimate, medium: Medium) -> Document:
     test = result._study.test
-    writer = Writer(result._test._analysis, result.input)
+    writer = Writer(result._test._analysis, result.input, medium)
     _write_cases(writer, result)
     shares = {"prevalence": as_shown(result.prevalence), "flagged_share": result.flagged_share}
     if isinstance(test, KnownRates):
-        writer.measures([_PREVALENCE, _FLAGGED], shares)
+        writer.measures([_PREVALENCE, _FLAGGED], shares, title=_TITLE)
     else:
         writer.counts(test)
-        writer.measures([_PREVALENCE, _FLAGGED, *RATES], {**shares, **result.measures})
+        writer.measures(
+            [_PREVALENCE, _FLAGGED, *RATES], {**shares, **result.measures}, title=_TITLE
+        )
     if isinstance(test, PartlyVerified):
         write_correction(writer)
     else:
         _write_assumption(writer, result)
-    _write_narrowing(writer, result)
+    if narrowing := " ".join(filter(None, _narrowing(result))):
+        if medium == "page":
+            writer.first_screen["gist"] = narrowing
+        else:
+            writer.say(writer.aside(narrowing))
     rows = [("Test positive", [result.flagged_share]), ("Corrected", [shares["prevalence"]])]
-    writer.charts["forest"] = ForestChart([Panel("Share of the cases", "share")], rows)
+    writer.charts["forest"] = forest([Panel("Share of the cases", "share")], rows, title=_TITLE)
     finding = _finding(writer, result)
     if result.groups:
         finding += _write_groups(writer, result)
@@ -60,9 +75,9 @@ def _write_cases(writer: Writer, result: PrevalenceEstimate) -> None:
     if isinstance(test, KnownRates):
         rates = (f"{rate.in_prose} {percent(result.measures[rate.name].value)}" for rate in RATES)
         size = f"The estimate is for {judged}. The test's rates were given: {listed(rates)}"
-    writer.data(None, result.direction, None if isinstance(test, PartlyVerified) else size)
+    writer.data(None, result.direction, lead=None if isinstance(test, PartlyVerified) else size)
     if result._rule:
-        writer.say(f"Threshold: {result._rule}.")
+        writer.say(f"Threshold: {rule(*result._rule, writer.test)}.")
 
 
 def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
@@ -94,10 +109,11 @@ def _finding(writer: Writer, result: PrevalenceEstimate) -> str:
     if found.note == NO_BETTER_THAN_CHANCE:
         fix = "Check the positive label; else verify more cases, or use a better test."
         if not all(map(test.cases_in, CALLS)):
-            fix = (
-                "The verified cases all got one result. If that decided which were verified, give "
-                f"them with the other rows and {option('verified', 'at-random')}."
+            advice = writer.advice(
+                "If that decided which were verified, give them with the other rows and "
+                f"{option('verified', 'at-random')}."
             )
+            fix = f"The verified cases all got one result. {advice or ''}".strip()
         if isinstance(test, KnownRates):
             fix = "Its sensitivity and specificity must add up to more than 100%."
     return f"The prevalence is undefined, as {found.note}. It may be far from {flagged}. {fix}"
@@ -115,7 +131,8 @@ def _write_assumption(writer: Writer, result: PrevalenceEstimate) -> None:
     )
 
 
-def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
+def _narrowing(result: PrevalenceEstimate) -> Iterator[str | None]:
+    """Yield the sentences on what would narrow the interval."""
     if (plan := result.to_halve) is None:
         return
     study = result._study
@@ -130,45 +147,48 @@ def _write_narrowing(writer: Writer, result: PrevalenceEstimate) -> None:
     ]
     halving = f"About {listed(needs)} would halve" if needs else None
     if isinstance(study.test, KnownRates):
-        writer.say(halving and f"{halving} the interval.")
+        yield halving and f"{halving} the interval."
         return
     other = "judged" if plan.more == "verified" else "verified"
     kind = study.best_to_verify() if plan.more == "verified" else None
-    writer.say(
-        f"More {plan.more} cases would narrow the interval more than more {other} ones.",
-        halving and f"{halving} it.",
-        kind and f"Verifying {kind} would narrow it most.",
-    )
+    yield f"More {plan.more} cases would narrow the interval more than more {other} ones."
+    yield halving and f"{halving} it."
+    yield kind and f"Verifying {kind} would narrow it most."
     if isinstance(study, VerifiedAtRandom) and plan.judged != judged and any(study.test.unverified):
         gain = percent(max(study.gain_from_verifying_all, 0), digits=0)
-        writer.say(f"With no new cases, verifying all {judged:,} would narrow it by about {gain}.")
+        yield f"With no new cases, verifying all {judged:,} would narrow it by about {gain}."
 
 
 def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
     """Write each group's prevalence, and return the sentence to add to the finding."""
     groups, columns = result.groups, " / ".join(result.groups[0].by)
     order = sorted(range(len(groups)), key=lambda i: _sort_key(groups[i]))
-    shown, left_out = rows_to_show(groups, order)
+    shown, left_out = writer.rows(groups, order)
     writer.heading(f"By {columns}, with {writer.level} intervals")
+    names = [
+        RowName.of(group_name(x.by), is_small=(x.flagged_share.denominator or 0) < FEWEST_TO_JUDGE)
+        for x in shown
+    ]
     rows = (
         (
-            group_name(each.by),
+            name,
             _cell(writer, each.prevalence),
             percent(each.flagged_share.value),
             f"{each.flagged_share.numerator:,} of {each.flagged_share.denominator:,}",
         )
-        for each in shown
+        for name, each in zip(names, shown, strict=True)
     )
-    writer.grid((columns, _PREVALENCE.title, "Flagged", ""), rows, "llr")
+    title = f"Prevalence, by {columns_in_prose(groups[0].by)}"
+    writer.grid((columns, _PREVALENCE.title, "Flagged", ""), rows, "llr", title=title)
     writer.left_out(left_out, "groups", "the highest prevalence")
     undefined: dict[str | None, list[str]] = {}
     for each in groups:
         if math.isnan(each.prevalence.value) and each.prevalence.note != result.prevalence.note:
             undefined.setdefault(each.prevalence.note, []).append(group_name(each.by))
     at_random = result.verified == "at-random"
-    for why, names in undefined.items():
+    for why, own in undefined.items():
         fix = "Verify some cases with that result there." if at_random else None
-        writer.say(f"There is no single estimate in {listed(names, most=5)}, where {why}.", fix)
+        writer.say(f"There is no single estimate in {listed(own, most=5)}, where {why}.", fix)
     lines: list[tuple[str, list[Estimate]]] = [
         (
             total_row_name(group_name(each.by) for each in groups),
@@ -176,11 +196,10 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
         )
     ]
     lines += [
-        (group_name(each.by), [each.flagged_share, as_shown(each.prevalence)]) for each in shown
+        (name, [each.flagged_share, as_shown(each.prevalence)])
+        for name, each in zip(names, shown, strict=True)
     ]
-    writer.charts["forest"] = ForestChart(
-        [Panel.of(_FLAGGED), Panel.of(_PREVALENCE)], lines, left_out
-    )
+    writer.charts["forest"] = forest([Panel.of(_FLAGGED), Panel.of(_PREVALENCE)], lines, left_out)
     if at_random:
         writer.say("Each group is corrected by its own verified cases.")
         return ""

@@ -1,7 +1,7 @@
 """The part of a report that is about several classes, or several labels of each case."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sensspec.counts.matrix import Confusion, Matrix
 from sensspec.counts.models import (
@@ -41,17 +41,25 @@ from sensspec.measures.catalogue import (
 from sensspec.measures.measure import CurveMeasure, Measure
 from sensspec.output.model import (
     MOST_CURVES,
-    ForestChart,
-    Highlighted,
     Mark,
     MatrixChart,
     Panel,
     PrecisionRecallChart,
     RocChart,
+    RowName,
     Total,
+    highlighted,
 )
-from sensspec.output.text import format_value
-from sensspec.prose.wording import MOST_ROWS, MOST_UNRANKED, rows_to_show, rule_of, with_short_names
+from sensspec.output.numbers import format_value
+from sensspec.prose.wording import (
+    MOST_ROWS,
+    MOST_UNRANKED,
+    forest,
+    in_own_order,
+    measures_in_title,
+    rule_of,
+    with_short_names,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent
@@ -85,10 +93,10 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         orders.setdefault(AUC, by_auc)
     is_ordered = matrix is not None and matrix.classes.ordered
     ranked = ([*against_rest.worse, *order] for order in orders.values())
-    shown, left_out = rows_to_show(
+    shown, left_out = writer.rows(
         labels, *ranked, unranked=MOST_ROWS if is_ordered else MOST_UNRANKED
     )
-    worse = {labels[index] for index in against_rest.worse}
+    names = _row_names(labels, against_rest, is_ordered=is_ordered)
 
     writer.data(direction=classes[labels[0]].direction)
     if matrix is not None:
@@ -106,41 +114,45 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     lowest = listed((measure.in_prose for measure in orders), last="or")
+    write_class_tables(writer, {names[label]: classes[label] for label in shown}, report)
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
-    write_class_tables(writer, {label: classes[label] for label in shown}, report, worse)
 
-    with writer.only("saved", unless=report._all):
+    if writer.is_brief:
+        _write_overall(writer, report)
+    else:
         writer.heading("Over all classes")
-        writer.measures([MEASURES[name] for name in report.measures], report.measures)
-    if not report._all:
-        with writer.only("screen"):
-            _write_overall(writer, report)
+        overall = writer.wanted(MEASURES[name] for name in report.measures)
+        writer.measures(overall, report.measures, title="Accuracy over all classes")
     if curves:
         writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
     if matrix is not None:
         if (accuracy := report.measures.accuracy).effective_size is not None:
             size = f"{accuracy.effective_size:,.0f} for the {accuracy.denominator:,} cases"
             writer.say(f"Effective sample size: {size}.")
-        if len(labels) <= _MOST_IN_GRID:
-            with writer.only("saved", unless=report._all):
-                _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
+        if len(labels) <= _MOST_IN_GRID and not (writer.is_brief or writer.is_paper):
+            _write_confusions(writer, report.confusions[:_MOST_CONFUSIONS], matrix)
         writer.charts["matrix"] = MatrixChart(matrix.whole)
-    if not report._all:
-        with writer.only("screen"):
-            is_unlisted = len(labels) <= _MOST_IN_GRID and report.confusions
-            writer.say(
-                _commonest(matrix) if matrix is not None and is_unlisted else None,
-                f"For more measures of each class, add {option('all', True)}.",
-            )
+    if writer.is_brief:
+        is_unlisted = len(labels) <= _MOST_IN_GRID and report.confusions
+        writer.say(
+            _commonest(matrix) if matrix is not None and is_unlisted else None,
+            f"For more measures of each class, add {option('all', True)}.",
+        )
     writer.methods.append("Each class was judged against all the others taken together.")
     if curves:
         order = by_auc if len(labels) > MOST_CURVES else range(len(labels))
         drawn = {str(labels[i]): curves[labels[i]] for i in order}
         for kind, chart in (("roc", RocChart), ("precision-recall", PrecisionRecallChart)):
             writer.charts[kind] = chart(drawn, [], settings, first="lowest AUC")
-    names = {x: Highlighted(str(x), panels=[lead.title] * (x in worse)) for x in shown}
-    forest = [(names[x], [classes[x].measures[m.name] for m in panels]) for x in shown]
-    writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
+    lines = [
+        (
+            RowName.of(names[x], panels=[lead.title] if names[x].status else []),
+            [classes[x].measures[m.name] for m in panels],
+        )
+        for x in shown
+    ]
+    title = f"{measures_in_title(panels)} in each class"
+    writer.charts["forest"] = forest(list(map(Panel.of, panels)), lines, left_out, title=title)
     if len(labels) > _MOST_IN_GRID:
         writer.first_screen["lead"] = "forest"
 
@@ -156,6 +168,19 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
     sentences = means, worse_sentence, _lowest(lead, against_rest, labels)
     return " ".join(filter(None, sentences))
+
+
+def _row_names(
+    labels: Sequence[Label], against_rest: ComparisonWithRest, *, is_ordered: bool
+) -> dict[Label, RowName]:
+    """Name each class, marking those that are worse than the rest or too small to judge."""
+    names = in_own_order(map(str, labels)) if is_ordered else list(map(str, labels))
+    for at in against_rest.worse:
+        names[at] = highlighted(names[at], "worse")
+    return {
+        label: RowName.of(name, is_small=at in against_rest.too_small)
+        for at, (label, name) in enumerate(zip(labels, names, strict=True))
+    }
 
 
 def _write_overall(writer: Writer, report: Report) -> None:
@@ -181,7 +206,9 @@ def _write_matrix(writer: Writer, matrix: Matrix) -> None:
     grid, every = ([f"{count:,}" for count in row] for row in matrix.grid()), matrix.whole.labels
     truths = every if matrix.classes.background else matrix.labels
     rows = [(f"Predicted {x}", *row[: len(truths)]) for x, row in zip(every, grid, strict=True)]
-    writer.grid(("", *(f"{writer.truly} {label}" for label in truths)), rows, "lr")
+    writer.grid(
+        ("", *(f"{writer.truly} {label}" for label in truths)), rows, "lr", title="Confusion matrix"
+    )
 
 
 def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
@@ -192,16 +219,17 @@ def write_agreement(writer: Writer, report: Report, matrix: Matrix) -> str:
         writer.say("An inconclusive result counts as a disagreement.")
     kappas = [AGREEMENTS["kappa"], *(m for m in OF_ORDER.values() if m.suits(matrix))]
     overall = AGREEMENTS["accuracy"]
-    writer.measures([overall, *kappas], report.measures)
+    writer.measures([overall, *kappas], report.measures, title="Agreement over all classes")
     labels, rates = list(matrix.labels), writer.analysis.headline
     lowest = lowest_first(SENSITIVITY.of(matrix.masses).tolist())
-    shown, left_out = rows_to_show(labels, lowest, unranked=MOST_ROWS)
+    shown, left_out = writer.rows(labels, lowest, unranked=MOST_ROWS)
     found = [(str(x), [report.classes[x].measures[m.name] for m in rates]) for x in shown]
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     writer.left_out(left_out, "classes", f"the lowest {rates[0].in_prose}")
     rows = ((name, *map(writer.cell, rates, own)) for name, own in found)
-    writer.grid(("Class", *(rate.title for rate in rates)), rows, "l")
-    writer.charts["forest"] = ForestChart(list(map(Panel.of, rates)), found, left_out)
+    header = "Class", *(rate.title for rate in rates)
+    writer.grid(header, rows, "l", title="Agreement on each class against the rest")
+    writer.charts["forest"] = forest(list(map(Panel.of, rates)), found, left_out)
     said = [writer.cell(m, report.measures[m.name]) for m in (overall, kappas[-1])]
     kappa = "quadratic weighted kappa" if matrix.classes.ordered else "kappa"
     return (
@@ -270,62 +298,55 @@ def _write_confusions(writer: Writer, shown: Sequence[Confusion], matrix: Matrix
     if matrix.weighted:
         header.append("Weighted share of all")
         rows = [[*row, percent(each.share)] for row, each in zip(rows, shown, strict=True)]
-    writer.grid(header, rows, "llr")
+    writer.grid(header, rows, "llr", title="Most common confusions")
     wrong = int(matrix.whole.counts[FN].sum())
     if rest := wrong - sum(each.count for each in shown):
         writer.say(f"Other confusions account for {counted(rest, 'more error')}.")
 
 
-def write_class_tables(
-    writer: Writer, classes: Mapping[Label, Point], report: Report, worse: Collection[Label] = ()
-) -> None:
-    """Write the measures of each class. A default screen has one table of them."""
+def write_class_tables(writer: Writer, classes: Mapping[str, Point], report: Report) -> None:
+    """Write the measures of each class, by its name. A default screen has one table of them."""
     grids = _grids(writer, classes, report)
-    with writer.only("saved", unless=report._all):
-        _write_grids(writer, grids, classes, report, "Class", worse)
-    if not report._all:
+    if writer.is_brief:
         main = (SENSITIVITY, PPV) if lacks_true_negatives(report._model) else grids[0]
-        asked_for = [grid for grid in grids if grid not in _GRIDS]
-        with writer.only("screen"):
-            _write_grids(writer, [main, *asked_for], classes, report, "Class", worse, brief=True)
+        grids = [main, *(grid for grid in grids if grid not in _GRIDS)]
+    _write_grids(writer, grids, classes, report, "Class")
 
 
-def _grids(
-    writer: Writer, classes: Mapping[Label, Point], report: Report
-) -> list[Sequence[Measure]]:
+def _grids(writer: Writer, classes: Mapping[str, Point], report: Report) -> list[Sequence[Measure]]:
     """Return the measures of each class, in groups that fit side by side."""
     available = writer.analysis.measures_of(next(iter(classes.values()))._model)
     usual = [measure for grid in _GRIDS for measure in grid]
     rest = [m for m in available if m not in usual and (report._all or isinstance(m, CurveMeasure))]
     grids = *_GRIDS, *(rest[i : i + 2] for i in range(0, len(rest), 2))
-    return [grid for grid in grids if grid[0] in available]
+    found = [grid for grid in grids if grid[0] in available]
+    if writer.is_paper and not writer.everything:  # a paper has them in one table
+        return [writer.wanted(measure for grid in found for measure in grid)]
+    return found
 
 
 def _write_grids(
     writer: Writer,
     grids: Sequence[Sequence[Measure]],
-    classes: Mapping[Label, Point],
+    classes: Mapping[str, Point],
     report: Report,
     noun: str,
-    worse: Collection[Label] = (),
-    *,
-    brief: bool = False,
 ) -> None:
-    """Write the measures of each class. The first grid highlights those `worse` than the rest.
+    """Write the measures of each class. The first grid has the marks on their names.
 
-    If `brief`, a micro or weighted average is left out where it reads the same as the macro one.
+    A brief screen leaves out a micro or weighted average that reads the same as the macro one.
     """
-    macro = report.averages["macro"]
+    macro, brief = report.averages["macro"], writer.is_brief
+    averages = {"macro": macro} if writer.is_paper and not writer.everything else report.averages
     for grid in grids:
         rows = [
             [
-                Highlighted(str(x), "worse") if x in worse else str(x),
-                *(writer.cell(m, p.measures[m.name]) for m in grid),
+                name if grid is grids[0] else RowName.of(name, tag="", status=None),
+                *(writer.cell(m, point.measures[m.name]) for m in grid),
             ]
-            for x, p in classes.items()
+            for name, point in classes.items()
         ]
-        worse = ()
-        for kind, means in report.averages.items():
+        for kind, means in averages.items():
             is_repeat = kind != "macro" and _values(grid, means) == _values(grid, macro)
             if grid[0].name in means and not (brief and is_repeat):
                 what = f"{kind} averages"
@@ -334,12 +355,16 @@ def _write_grids(
                 )
                 rows.append([Total(f"{kind.capitalize()} average"), *cells])
         header = [noun, *(measure.title for measure in grid)]
+        align, title = "l" * len(header), f"{measures_in_title(grid)} in each {noun.lower()}"
         if grid[0] is SENSITIVITY and report.matrix is not None:
             sizes = (f"{point.measures.sensitivity.denominator:,}" for point in classes.values())
-            writer.grid([*header, "Cases"], [[*row, next(sizes, "")] for row in rows], "lllr")
-        else:
-            writer.grid(header, rows, "l")
-    shown = {m: macro.get(m.name) for grid in (grids if brief else _GRIDS) for m in grid}
+            header, rows = [*header, "Cases"], [[*row, next(sizes, "")] for row in rows]
+        writer.grid(header, rows, f"{align}r"[: len(header)], title=title)
+    shown = {
+        m: macro.get(m.name)
+        for grid in (grids if brief or writer.is_paper else _GRIDS)
+        for m in grid
+    }
     noted = {m: e.note for m, e in shown.items() if e and e.note and e.method}
     writer.say(*(f"The average {m.in_prose} {note}." for m, note in noted.items()))
 
@@ -356,7 +381,7 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
         m: lowest_first([point.measures[m.name].value for point in points.values()])
         for m in (*panels, *([PPV] if has_tables else []))
     }
-    shown, left_out = rows_to_show(labels, *orders.values(), unranked=MOST_UNRANKED)
+    shown, left_out = writer.rows(labels, *orders.values(), unranked=MOST_UNRANKED)
 
     writer.data()
     writer.left_out(
@@ -367,23 +392,20 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
         own, sizes = parts[label].model, class_sizes(parts[label].model)
         called = rule_of(own) or (f"{points[label].direction} scores" if not has_tables else "")
         rows.append([str(label), f"{sum(sizes.values()):,}", f"{sizes['positive']:,}", called])
-    writer.grid(("Label", "Cases", "Positive", "Positive when" if rows[0][3] else ""), rows, "lrrl")
+    header = "Label", "Cases", "Positive", "Positive when" if rows[0][3] else ""
+    writer.grid(header, rows, "lrrl", title="Cases of each label")
     writer.heading(f"Each label, with {writer.level} intervals")
-    each = {label: points[label] for label in shown}
-    grids = _grids(writer, each, report)
-    with writer.only("saved"):
-        _write_grids(writer, grids, each, report, "Label")
-    with writer.only("screen"):
-        _write_grids(writer, grids, each, report, "Label", brief=not report._all)
-    writer.say(
+    each = {str(label): points[label] for label in shown}
+    _write_grids(writer, _grids(writer, each, report), each, report, "Label")
+    averages = (
         "A macro average gives each label the same weight. A weighted average weights each label "
-        "by its number of positives. A micro average pools the rows of all labels. The intervals "
-        "allow for labels that share rows."
+        "by its number of positives. A micro average pools the rows of all labels."
     )
+    writer.say(writer.aside(averages), "The intervals allow for labels that share rows.")
     writer.methods.append("Each label was judged on the rows that have it.")
 
-    forest = [(str(x), [points[x].measures[m.name] for m in panels]) for x in shown]
-    writer.charts["forest"] = ForestChart(list(map(Panel.of, panels)), forest, left_out)
+    lines = [(str(x), [points[x].measures[m.name] for m in panels]) for x in shown]
+    writer.charts["forest"] = forest(list(map(Panel.of, panels)), lines, left_out)
     curves = {str(x): p.model.curve for x, p in parts.items() if isinstance(p.model, WithCurve)}
     if len(curves) > MOST_CURVES:
         by_auc = lowest_first([point.measures.auc.value for point in points.values()])

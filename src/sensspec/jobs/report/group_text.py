@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sensspec.counts.models import ManyLabels, WithCurve, WithTable, class_sizes, threshold_of
 from sensspec.counts.scarce_truth import PartlyVerified
@@ -22,32 +23,36 @@ from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
+from sensspec.output.disclosure import threshold_rule
 from sensspec.output.model import (
     MOST_CURVES,
     MOST_SERIES,
     ForestChart,
-    Highlighted,
     Mark,
     Panel,
     RocChart,
+    RowName,
     TimeChart,
     TimePoint,
+    highlighted,
 )
-from sensspec.output.text import format_value
+from sensspec.output.numbers import format_value
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,
+    columns_in_prose,
     group_in_prose,
     group_name,
+    measures_in_title,
     p_clause,
     rows_to_show,
     total_row_name,
 )
 from sensspec.prose.writer import Writer
-from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, p_value, percent
 from sensspec.values.binning import Band, Period
 from sensspec.values.checks import NOBODY
+from sensspec.values.labels import DisplayName
 
 _PREVALENCE = OF_TABLE["prevalence"]
 _METHOD = (
@@ -68,12 +73,13 @@ def write_groups(writer: Writer, report: Report) -> str:
     writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
     mix = _write_prevalences(writer, report)
     total = total_row_name(group_name(each.by) for each in groups)
-    for measure in report._against_rest:
-        shown = _to_show(report, [measure])
-        _write_values(writer, report, measure, shown, total)
-        writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measure))
-        _write_difference(writer, report, measure)
-        write_contrasts(writer, report, measure, shown)
+    for measures in _tables(writer, report):
+        shown = _to_show(report, measures, writer.most_rows)
+        _write_values(writer, report, measures, shown, total)
+        writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measures[0]))
+        for measure in measures:
+            _write_difference(writer, report, measure)
+            write_contrasts(writer, report, measure, shown)
     if tested := any(each.gap for each in differences.values()):
         writer.methods.append(
             "The interval of the largest gap between groups was widened for the number of pairs "
@@ -86,15 +92,24 @@ def write_groups(writer: Writer, report: Report) -> str:
     return " ".join(filter(None, sentences))
 
 
+def _tables(writer: Writer, report: Report) -> list[list[Measure]]:
+    """Return the measures of each table of groups. A paper has them side by side."""
+    measures = list(report._against_rest)
+    return [measures] if writer.is_paper else [[each] for each in measures]
+
+
 def write_without_total(writer: Writer, report: Report) -> str:
     """Write rows of counts (studies or models) that are not pooled, and return the finding."""
-    groups, shown = report.groups, _to_show(report, list(report._against_rest))
+    groups, shown = report.groups, _to_show(report, list(report._against_rest), writer.most_rows)
     writer.data(cases=f"{len(groups):,} rows of counts")
     writer.heading(f"By {' / '.join(groups[0].by)}, with {writer.level} intervals")
     ranges = []
+    for measures in _tables(writer, report):
+        own = _to_show(report, measures, writer.most_rows)
+        _write_values(writer, report, measures, own, None)
+        for measure in measures:
+            write_contrasts(writer, report, measure, own)
     for measure, comparison in report._against_rest.items():
-        _write_values(writer, report, measure, _to_show(report, [measure]), None)
-        write_contrasts(writer, report, measure, _to_show(report, [measure]))
         if known := [x for x in comparison.values if not math.isnan(x)]:
             ends = f"{format_value(measure, min(known))} to {format_value(measure, max(known))}"
             ranges.append(f"{measure.in_prose} ranges from {ends}")
@@ -104,19 +119,20 @@ def write_without_total(writer: Writer, report: Report) -> str:
         models = [groups[index]._model for index in shown]
         columns = [("", *(group_name(groups[index].by) for index in shown))]
         header, *rows = zip(*columns, *(writer.judged(m, models) for m in (PPV, NPV)), strict=True)
-        writer.grid(header, rows, "l")
-    writer.say(
+        writer.grid(header, rows, "l", title="Predictive values in each group")
+    advice = (
         "If the rows are parts of one sample, such as the sites of a study, add their total with "
         f"{option('accept', 'rows_added')}."
     )
-    add_group_charts(writer, report, shown, None)
+    writer.say(writer.advice(advice))
+    add_group_charts(writer, report, _to_show(report, list(report._against_rest)), None)
     return (
         f"Over the {len(groups):,} groups, {listed(ranges) or 'no measure is defined'}. They have "
         "no total, as adding up studies or models would give intervals that are too narrow."
     )
 
 
-def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
+def _to_show(report: Report, measures: Sequence[Measure], most: int = MOST_ROWS) -> list[int]:
     """Return the indices of the groups that there is room for."""
     keys = [group.by for group in report.groups]
     if len(keys) <= (MOST_ROWS if _are_ordered(report) else MOST_UNRANKED):
@@ -138,7 +154,8 @@ def _to_show(report: Report, measures: Sequence[Measure]) -> list[int]:
     # Rows with no group value are in no test, so they are never cut from view. Nor is a reference.
     kept = [index for index, key in enumerate(keys) if not is_named(key)][:3]
     kept += [index for index, key in enumerate(keys) if key is report.reference_group]
-    shown, _ = rows_to_show(range(len(keys)), *([*kept, *order] for order in orders), unranked=0)
+    ranked = ([*kept, *order] for order in orders)
+    shown, _ = rows_to_show(range(len(keys)), *ranked, unranked=0, most=most)
     return sorted(shown) if _are_ordered(report) else shown
 
 
@@ -159,34 +176,45 @@ def _chosen_by(report: Report, measure: Measure) -> str:
     return text
 
 
+def _row_name(report: Report, index: int, measures: Sequence[Measure], *, tested: bool) -> RowName:
+    """Name a group, marked if in some of these measures it is worse, or too small to judge."""
+    found = {measure.title: report._against_rest[measure] for measure in measures}
+    worse = [title for title, each in found.items() if tested and index in each.worse]
+    name = group_name(report.groups[index].by)
+    is_small = any(index in each.too_small for each in found.values())
+    return RowName.of(
+        highlighted(name, "worse") if worse else name, panels=worse, is_small=is_small
+    )
+
+
 def _write_values(
-    writer: Writer, report: Report, measure: Measure, shown: Sequence[int], total: str | None
+    writer: Writer,
+    report: Report,
+    measures: Sequence[Measure],
+    shown: Sequence[int],
+    total: str | None,
 ) -> None:
-    worse, own = (
-        report._against_rest[measure].worse,
-        {i: group_name(report.groups[i].by) for i in shown},
-    )
-    names = [
-        Highlighted(name, "worse") if total and i in worse else name for i, name in own.items()
-    ]
-    found = [estimate_of(measure, report.groups[i]) for i in shown]
-    if total is not None:
-        names, found = [total, *names], [estimate_of(measure, report), *found]
-    # The small drawings run from 0 to 1.
-    fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
-    drawn = fits and measure.widest_gap <= 2 and measure is not writer.analysis.cost
-    rows: list[list[str | Estimate]] = []
-    for name, estimate in zip(names, found, strict=True):
-        has_counts = estimate.denominator is not None
-        counts = f"{estimate.numerator:,} of {estimate.denominator:,}" if has_counts else ""
-        rows.append([name, writer.cell(measure, estimate), counts, estimate if drawn else ""])
-    columns = " / ".join(report.groups[0].by)
-    writer.grid(
-        (columns, measure.title, "Cases" if rows[0][2] else "", ""),
-        rows,
-        "llrl",
-        writer.scope([measure]),
-    )
+    key, parts = report.groups[0].by, [report.groups[index] for index in shown]
+    names: list[str] = [_row_name(report, i, measures, tested=bool(total)) for i in shown]
+    columns: list[Sequence[Any]] = [[" / ".join(key), *([total] if total else []), *names]]
+    for measure in measures:
+        found = [estimate_of(measure, x) for x in (*([report] if total else []), *parts)]
+        between, head = ("/", "n/N") if writer.is_paper else (" of ", "Cases")
+        counts = [
+            "" if x.denominator is None else f"{x.numerator:,}{between}{x.denominator:,}"
+            for x in found
+        ]
+        # The small drawings run from 0 to 1.
+        fits = not any(x < 0 or x > 1 for e in found for x in (e.value, e.lower, e.upper))
+        drawn = fits and measure.widest_gap <= 2 and measure is not writer.analysis.cost
+        columns += [
+            [measure.title, *(writer.cell(measure, each) for each in found)],
+            [head if counts[0] else "", *counts],
+            ["", *(each if drawn else "" for each in found)],
+        ]
+    header, *rows = zip(*columns, strict=True)
+    title = f"{measures_in_title(measures)}{writer.of_test}, by {columns_in_prose(key)}"
+    writer.grid(header, rows, "l" + "lrl" * len(measures), writer.scope(measures), title=title)
 
 
 def _findings(writer: Writer, report: Report) -> list[str]:
@@ -291,13 +319,11 @@ def _write_difference(writer: Writer, report: Report, measure: Measure) -> None:
         verdict = f"{measure.title} does not differ significantly between groups ({p})."
     writer.used(f"the test of equal {measure.in_prose} in all groups", difference.method)
     ends = f"{group_name(difference.highest)} minus {group_name(difference.lowest)}"
+    if writer.is_brief and not (difference.p < risk or difference.worse):
+        writer.say(verdict, *_caveats(difference, of_gap=False))
+        return
     gap = writer.gap(measure, difference.gap, "the largest gap in {}")
-    has_gap = report._all or difference.p < risk or difference.worse
-    with writer.only("saved", unless=bool(has_gap)):
-        writer.say(verdict, f"The largest gap, {ends}, is {gap}.", *_caveats(difference))
-    if not has_gap:
-        with writer.only("screen"):
-            writer.say(verdict, *_caveats(difference, of_gap=False))
+    writer.say(verdict, f"The largest gap, {ends}, is {gap}.", *_caveats(difference))
 
 
 def _caveats(difference: GroupDifference, *, of_gap: bool = True) -> list[str]:
@@ -349,7 +375,10 @@ def write_contrasts(writer: Writer, report: Report, measure: Measure, shown: Seq
     if rows:
         name = group_name(report.reference_group)
         difference = "Difference in points" if measure.is_share else "Difference"
-        writer.grid((f"Against {name}", difference, "Ratio", "Adjusted p"), rows, "lllr")
+        title = f"{measure.title} of each group, compared with {name}"
+        writer.grid(
+            (f"Against {name}", difference, "Ratio", "Adjusted p"), rows, "lllr", title=title
+        )
         writer.methods.append(_METHOD.format(name))
 
 
@@ -391,23 +420,22 @@ def add_group_charts(
     """Add the plots by group. The forest plot has the `total`, then the indices `shown`."""
     groups, measures = report.groups, list(report._against_rest)
     named: list[tuple[str, Summary]] = [] if total is None else [(total, report)]
-    for index in shown:
-        worse = [m.title for m in measures if total and index in report._against_rest[m].worse]
-        named.append((Highlighted(group_name(groups[index].by), panels=worse), groups[index]))
+    named += ((_row_name(report, i, measures, tested=bool(total)), groups[i]) for i in shown)
     rows = [(name, [estimate_of(m, each) for m in measures]) for name, each in named]
     panels = list(map(Panel.of, measures))
-    forest = ForestChart(panels, rows, len(groups) - len(shown), at=writer.rule)
+    title = f"{measures_in_title(measures)}{writer.of_test}, by {columns_in_prose(groups[0].by)}"
+    chart = ForestChart(panels, rows, len(groups) - len(shown), at=writer.rule, title=title)
     if isinstance(report._model, PartlyVerified):
         writer.charts.pop("forest", None)
     others = {"classes" if kind == "forest" else kind: each for kind, each in writer.charts.items()}
-    writer.charts = {"forest": forest, **others}
-    if not writer.analysis.agreement and (roc := _roc(report)):
+    writer.charts = {"forest": chart, **others}
+    if not writer.analysis.agreement and (roc := _roc(report, writer.test)):
         writer.charts["roc"] = roc
     if time := _over_time(report):
         writer.charts = {"time": replace(time, at=writer.rule), **writer.charts}
 
 
-def _roc(report: Report) -> RocChart | None:
+def _roc(report: Report, test: str) -> RocChart | None:
     models = ((group_name(group.by), group._model) for group in report.groups)
     curves = [(name, model.curve) for name, model in models if isinstance(model, WithCurve)]
     drawn = [(name, curve) for name, curve in curves if curve.has_both_classes]
@@ -416,7 +444,10 @@ def _roc(report: Report) -> RocChart | None:
     if too_many := len(drawn) > MOST_CURVES:
         drawn = [drawn[i] for i in lowest_first([curve.area.value for _, curve in drawn])]
     at = threshold_of(report._model)
-    marks = [] if at is None else [Mark("Threshold", name, at) for name, _ in drawn[:MOST_CURVES]]
+    marks = []
+    if at is not None:
+        rule = threshold_rule(drawn[0][1], at, test if isinstance(test, DisplayName) else "score")
+        marks = [Mark(f"Threshold: {rule}", name, at, True) for name, _ in drawn[:MOST_CURVES]]
     first, by = "lowest AUC" if too_many else "", " / ".join(report.groups[0].by)
     return RocChart(dict(drawn + curves), marks, report._analysis.settings, first=first, by=by)
 

@@ -42,12 +42,13 @@ from sensspec.measures.catalogue import (
     SENSITIVITY,
 )
 from sensspec.measures.measure import Measure
-from sensspec.output.model import Document, Explorer, PrevalenceChart
+from sensspec.output.model import Document, Explorer, Medium, PrevalenceChart
+from sensspec.output.numbers import format_value
 from sensspec.output.short_thresholds import shortest_threshold
-from sensspec.output.text import format_value
-from sensspec.prose.charts import add_charts, flow_of_one
+from sensspec.prose.charts import add_charts
+from sensspec.prose.flow import flow_of_one
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people, write_prevalence
-from sensspec.prose.wording import MOST_UNRANKED, rows_to_show, rule_of
+from sensspec.prose.wording import MOST_UNRANKED, SPECIFIED, rule_of
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.rounding import given_percent, number, percent, threshold_text
 from sensspec.values.checks import Threshold
@@ -64,9 +65,9 @@ _RATIOS = OF_TABLE["lr_positive"], OF_TABLE["lr_negative"]
 _SOME_PREVALENCES = 0.001, 0.01, 0.05, 0.1, 0.25, 0.5
 
 
-def describe(report: Report) -> Document:
-    writer, model = Writer(report._analysis, report.input), report._model
-    writer.rule = None if isinstance(model, ManyClasses) else rule_of(model)
+def describe(report: Report, medium: Medium) -> Document:
+    writer, model = Writer(report._analysis, report.input, medium, report._all), report._model
+    writer.rule = None if isinstance(model, ManyClasses) else rule_of(model, writer.test)
     if not report.input.has_total:
         finding = write_without_total(writer, report)
     elif isinstance(model, ManyLabels):
@@ -90,7 +91,8 @@ def describe(report: Report) -> Document:
         writer.say(moved, "The intervals allow for that error.")
     if report._show and not report.groups:
         writer.heading("The measures asked for")
-        writer.measures(report._show, {m.name: estimate_of(m, report) for m in report._show})
+        asked = {m.name: estimate_of(m, report) for m in report._show}
+        writer.measures(report._show, asked, title=f"Further measures{writer.of_test}")
     if report.groups and report.input.has_total:
         finding = f"{finding} {write_groups(writer, report)}".strip()
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
@@ -100,7 +102,7 @@ def describe(report: Report) -> Document:
 
 def _write_readers(writer: Writer, report: Report, model: Readers) -> str:
     write_design(writer, model)
-    writer.say(f"Threshold: {given}." if (given := rule_of(model)) else None)
+    writer.say(writer.rule and f"Threshold: {writer.rule}.")
     write_readers(writer, {report._name: report})
     said = [writer.rates(report.measures)] if model.flagged is not None else []
     said += [] if model.scores is None else [f"the AUC is {writer.cell(AUC, report.measures.auc)}"]
@@ -111,10 +113,10 @@ def _write_readers_of_classes(writer: Writer, report: Report, model: ReadersOfCl
     write_design(writer, model)
     labels = list(model.labels)
     lowest = lowest_first([report.classes[x].measures.sensitivity.value for x in labels])
-    shown, left_out = rows_to_show(labels, lowest, unranked=MOST_UNRANKED)
+    shown, left_out = writer.rows(labels, lowest, unranked=MOST_UNRANKED)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
     writer.left_out(left_out, "classes", "the lowest sensitivity")
-    write_class_tables(writer, {label: report.classes[label] for label in shown}, report)
+    write_class_tables(writer, {str(label): report.classes[label] for label in shown}, report)
     writer.methods.append("Each class was judged against all the others taken together.")
     write_readers(writer, {report._name: report})
     worst, accuracy = labels[lowest[0]], writer.cell(ACCURACY, report.measures.accuracy)
@@ -135,16 +137,17 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         lead = "With inconclusive results excluded, " if report.inconclusive else ""
         if isinstance(model, PartlyVerified):
             lead = "Corrected for partial verification, "
-        if given := rule_of(model):
-            lead = f"At the threshold given ({given}), {lead.lower()}"
-            writer.methods.append(
-                f"The threshold was given, not chosen on this data by the software: {given}."
-            )
+        if given := writer.rule:
+            which = "a cut-off of" if writer.is_paper else "the threshold given"
+            lead = f"At {which} {given if writer.is_paper else f'({given})'}, {lead.lower()}"
+            writer.methods.append(f"The threshold, {given}, was {SPECIFIED}.")
         text = f"{lead}{writer.rates(report.measures)}."
         finding.append(text[0].upper() + text[1:])
         writer.counts(model.table)
         uncorrected = None if lacks_a_call(model.table) else report.uncorrected
-        writer.measures(_shown(report, model.table), report.measures, "{}", uncorrected)
+        shown = _shown(writer, report, model.table)
+        kind = "Agreement" if writer.analysis.agreement else "Diagnostic accuracy"
+        writer.measures(shown, report.measures, "{}", uncorrected, title=kind + writer.of_test)
         if isinstance(model, PartlyVerified):
             finding += _write_verification(writer, report, model)
         if writer.analysis.agreement:
@@ -155,8 +158,7 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
         write_prevalence(writer, model.table)
     if isinstance(model, WithCurve) and not writer.analysis.agreement:
         finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
-        writer.heading("Over all thresholds")
-        writer.measures(writer.analysis.measures_of(model.curve), report.measures)
+        _write_over_thresholds(writer, report, writer.analysis.measures_of(model.curve))
         writer.partial_range()
     if isinstance(model, Curve):
         writer.effective_sizes(model)
@@ -173,7 +175,17 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     return " ".join(finding)
 
 
-def _shown(report: Report, table: Table) -> Iterable[Measure]:
+def _write_over_thresholds(writer: Writer, report: Report, measures: Iterable[Measure]) -> None:
+    """Write the measures of the whole curve. In a paper, the AUC alone needs no table."""
+    measures = writer.wanted(measures)
+    if measures == [AUC] and writer.is_paper:
+        return
+    writer.heading("Over all thresholds")
+    title = f"Discrimination{writer.of_test} over all thresholds"
+    writer.measures(measures, report.measures, title=title)
+
+
+def _shown(writer: Writer, report: Report, table: Table) -> Iterable[Measure]:
     analysis = report._analysis
     if analysis.agreement:
         return AGREEMENTS.values()
@@ -182,7 +194,8 @@ def _shown(report: Report, table: Table) -> Iterable[Measure]:
     of_table = (each for each in analysis.measures_of(table) if each is not AUC)
     more = [each for each in of_table if report._all or each is analysis.cost]
     corrected = [OF_TABLE["prevalence"]] if isinstance(table, PartlyVerified) else []
-    return dict.fromkeys([*_SHOWN, *corrected, *more])
+    ratios = _RATIOS if writer.is_paper else ()
+    return dict.fromkeys([*writer.wanted(_SHOWN), *ratios, *corrected, *more])
 
 
 def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -> list[str]:
@@ -190,8 +203,7 @@ def _write_verification(writer: Writer, report: Report, table: PartlyVerified) -
     beside = "The uncorrected estimates are those of the verified cases alone."
     write_correction(writer, None if table.unchecked_calls else beside)
     if table.direction and not writer.analysis.agreement:
-        writer.heading("Over all thresholds")
-        writer.measures([AUC], report.measures)
+        _write_over_thresholds(writer, report, [AUC])
     if not table.unchecked_calls:
         has_area = table.direction and not writer.analysis.agreement
         return [f"The AUC is {writer.cell(AUC, report.measures.auc)}."] if has_area else []
@@ -219,10 +231,9 @@ def _write_operating_points(
         *(writer.judged(measure, [point._model for point in points]) for measure in judged),
     ]
     header, *rows = zip(*columns, strict=True)
-    writer.grid(header, rows, "l")
-    writer.say(
-        f"Brackets hold {writer.level} intervals. These thresholds were chosen on this data."
-    )
+    title = f"Accuracy{writer.of_test} at fixed values of specificity and sensitivity"
+    writer.grid(header, rows, "l", title=title)
+    writer.footnote(writer.brackets, "These thresholds were chosen on this data.")
     writer.methods.append(
         "The thresholds at fixed sensitivity and specificity were chosen on this data."
     )
@@ -230,23 +241,25 @@ def _write_operating_points(
 
 
 def _write_inconclusive(writer: Writer, report: Report, model: TableWithInconclusive) -> None:
-    writer.heading("Inconclusive results")
+    writer.heading(title := "Inconclusive results")
     counts = {
-        "Predicted positive": model.table.counts[:2],
+        writer.calls[0]: model.table.counts[:2],
         "Inconclusive": model.unclear.counts[:2],
-        "Predicted negative": model.table.counts[2:],
+        writer.calls[1]: model.table.counts[2:],
     }
     rows = [(name, *(f"{n:,}" for n in pair)) for name, pair in counts.items()]
     found = report.inconclusive_shares.values()
     shares = (writer.cell(SENSITIVITY, each, "the share inconclusive") for each in found)
     rows.append(("Share inconclusive", *shares))
-    writer.grid(("", *writer.truths), rows, "lr", writer.scope())
+    writer.grid(("", *writer.truths), rows, "lr", writer.scope(), title=title)
     rates = [writer.analysis.named(rate) for rate in RATES]
     policies = [
         (_POLICIES[policy], *(writer.cell(rate, point.measures[rate.name]) for rate in rates))
         for policy, point in report.inconclusive.items()
     ]
-    writer.grid(("If they are", *(rate.title for rate in rates)), policies, "l", writer.scope())
+    header = "If they are", *(rate.title for rate in rates)
+    title = "Accuracy under each treatment of inconclusive results"
+    writer.grid(header, policies, "l", writer.scope(), title=title)
     writer.methods.append("Inconclusive results were excluded from the main estimates.")
 
 
@@ -268,12 +281,12 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
         "Probability before the test",
         *(f"After a {result} result" for result in _POST_TEST_PROBABILITIES),
     )
-    writer.grid(header, rows, "lr")
+    writer.grid(header, rows, "lr", title="Probability of the condition before and after the test")
     _write_measures(writer, report, rates)
     writer.say(
         "There are no intervals, as the rates came without counts. The rates are taken as exact, "
-        "and are assumed to hold for these people, who may differ from those studied. If you "
-        f"have the study's table, give it as {option('counts')}."
+        "and are assumed to hold for these people, who may differ from those studied.",
+        writer.advice(f"If you have the study's table, give it as {option('counts')}."),
     )
     writer.methods.append(
         f"A sensitivity of {given_percent(rates.sensitivity)} and a specificity of "
@@ -286,10 +299,10 @@ def write_known_rates(writer: Writer, report: Report, rates: KnownRates) -> str:
     writer.charts["prevalence"] = PrevalenceChart(rates, prevalence, analysis.settings)
     if not prevalence:
         raised, lowered = (number(report.measures[each.name].value) for each in _RATIOS)
+        how = f": give {option('prevalence')}" if writer.is_for_author else ""
         return (
             f"A positive result multiplies the odds of the condition by {raised}, and a negative "
-            f"one by {lowered}. The probability depends on how common the condition is: give "
-            f"{option('prevalence')}."
+            f"one by {lowered}. The probability depends on how common the condition is{how}."
         )
     writer.explorer = Explorer(rates, None, prevalence, analysis.settings)
     writer.first_screen["gist"] = meaning_of_a_positive(rates, prevalence, analysis.settings)
@@ -312,10 +325,11 @@ def _write_measures(writer: Writer, report: Report, rates: KnownRates) -> None:
     wanted += [each for each in OF_TABLE.values() if report._all]
     wanted += [analysis.cost] if analysis.cost else []
     rows = []
-    for measure in dict.fromkeys(wanted):
+    for measure in dict.fromkeys(writer.wanted(wanted)):
         if rates.prevalence or not measure.depends_on_prevalence or measure is analysis.cost:
             found = report.measures[measure.name]
             meaning = f"of {measure.meaning}" if measure.within else measure.meaning
+            meaning = "" if writer.is_paper else meaning
             note = found.note if math.isnan(found.value) else None
             rows.append((measure.title, format_value(measure, found.value), note or meaning))
     writer.grid(
@@ -323,4 +337,5 @@ def _write_measures(writer: Writer, report: Report, rates: KnownRates) -> None:
         rows,
         "lrl",
         writer.scope(wanted, rates.prevalence) if rates.prevalence else "",
+        title="Diagnostic accuracy",
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from sensspec.errors import counted, listed
 from sensspec.jobs.sample_size.result import EXACT, HALF_WIDTHS, SampleSize
-from sensspec.output.model import Document, PlanChart
+from sensspec.output.model import Document, Medium, PlanChart
 from sensspec.prose.writer import Writer
 from sensspec.stats import planning
 from sensspec.stats.rounding import given_percent
@@ -17,8 +17,8 @@ _METHODS = {
 }
 
 
-def describe(plan: SampleSize) -> Document:
-    writer, prevalence = Writer(plan._analysis, plan.input), plan._analysis.prevalence
+def describe(plan: SampleSize, medium: Medium) -> Document:
+    writer, prevalence = Writer(plan._analysis, plan.input, medium), plan._analysis.prevalence
     rows = [
         (
             need.measure.capitalize(),
@@ -30,25 +30,38 @@ def describe(plan: SampleSize) -> Document:
         )
         for need in plan._needs
     ]
-    writer.grid(("", "Expected", "To show", "Needs"), rows, "lrlr")
+    writer.grid(("", "Expected", "To show", "Needs"), rows, "lrlr", title="Cases needed")
     writer.methods.append(f"The size follows from {_METHODS[plan.method].format(writer.level)}.")
-    writer.say(writer.methods[0])
+    writer.say(None if writer.is_paper else writer.methods[0])
     for need in (need for need in plan._needs if need.first not in (None, need.cases)):
         writer.say(
             f"{need.first:,} {_CLASS_OF[need.measure]}s reach this power too, but some larger "
             f"numbers do not. Every number from {need.cases:,.0f} upward does."
         )
-    classes = listed(row[-1] for row in rows)
+    classes, aims = listed(row[-1] for row in rows), _aims(plan)
     if prevalence is None:
-        finding = f"The study needs {classes}."
+        finding = f"To {aims}, the study needs {classes}."
     else:
         finding = (
-            f"The study needs {classes}: about {counted(plan.total, 'case')} in all at a "
-            f"prevalence of {given_percent(prevalence)}."
+            f"To {aims}, the study needs {classes}: about {counted(plan.total, 'case')} in all at "
+            f"a prevalence of {given_percent(prevalence)}."
         )
-        writer.say("That total gives these numbers on average; enrol until you have them.")
+        advice = "That total gives these numbers on average; enrol until you have them."
+        writer.say(writer.aside(advice))
     writer.charts["plan"] = _chart(plan)
     return writer.document("Sample size", finding, plan.warnings)
+
+
+def _aims(plan: SampleSize) -> str:
+    """Say what the study is for, after the word "to"."""
+    rates = [f"a {need.measure} of {given_percent(need.rate)}" for need in plan._needs]
+    if plan.method != EXACT:
+        return f"estimate {listed(rates)} to within {100 * plan._target:g} percentage points"
+    claims = (
+        f"{rate} is above {given_percent(need.floor or 0)}"
+        for rate, need in zip(rates, plan._needs, strict=True)
+    )
+    return f"show that {listed(claims)}, with {given_percent(plan._target)} power"
 
 
 def _chart(plan: SampleSize) -> PlanChart:

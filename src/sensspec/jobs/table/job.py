@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import TwoClasses, at_threshold
+from sensspec.counts.models import TwoClasses, WithCurve, at_threshold
 from sensspec.counts.table import Table
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.evidence import Input
 from sensspec.data.groups import GroupKey
 from sensspec.data.load import load
 from sensspec.data.several_tests import RESULT, LoadedTest, load_tests
-from sensspec.errors import InputError, Notice, option, warnings_by_subject
+from sensspec.errors import InputError, Notice, option, quoted, warnings_by_subject
 from sensspec.inference.analysis import AnalysisSettings, names_in
+from sensspec.inference.search import Search, resampled
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
 from sensspec.jobs.table.text import describe, label_of
@@ -21,9 +22,11 @@ from sensspec.measures.catalogue import AGREEMENTS, AUC, OF_CURVE, OF_TABLE, mea
 from sensspec.measures.measure import Measure
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import Conditions, Labels, Missing, Options, Recodings
+from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.cautions import about_design, few_cases
 from sensspec.prose.wording import group_name
-from sensspec.stats.rounding import number
+from sensspec.stats.estimate import Estimate
+from sensspec.stats.rounding import number, threshold_text
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import Label, named
 
@@ -78,7 +81,8 @@ def accuracy_table(
     """Judge several tests at their cut-offs, with a row for each, as a paper prints them.
 
     A `test` is typed as the protocol has it, and names a column of `data`. With `missing="drop"`,
-    each is judged on the cases that have it.
+    each is judged on the cases that have it. "crp>=best" takes the cut-off with the highest Youden
+    index, and says how much that flatters it.
 
     Args:
         truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
@@ -165,6 +169,9 @@ def accuracy_table(
         raise InputError(
             f"{option('show')} names {idle[0].name}, and no test has {needs}. Drop it."
         )
+    chosen = (x._model.curve for x in rows if x.is_best and isinstance(x._model, WithCurve))
+    names = tuple(dict.fromkeys(row.name for row in rows))
+    account = replace(account, curves=tuple(chosen), names=(*account.names, *names))
     column = options.truth if isinstance(options.truth, str) else None
     return AccuracyTable(
         tests=rows,
@@ -190,7 +197,13 @@ def _rows(tested: LoadedTest, number: int, analysis: AnalysisSettings) -> Iterat
     elif test.operator and isinstance(whole, Curve):
         pairs = zip(test.cuts, test.values, strict=True)
         cuts = [(f"{test.operator}{text}", tested.threshold(whole, value)) for text, value in pairs]
-    for rule, threshold in cuts:
+    best, again = None, None
+    if test.at_best and isinstance(whole, Curve):
+        best, again = _best_cut_off(tested.name, whole, analysis)
+        text = threshold_text(shortest_threshold(whole, best))
+        cuts.append((f"{'<=' if whole.lower else '>='}{text}", best))
+    for number_of_cut, (rule, threshold) in enumerate(cuts, 1):
+        is_best = best is not None and number_of_cut == len(cuts)
         if tested.blanks is not None and threshold is not None:
             models = _models(tested.cases_at(threshold))
         else:
@@ -206,10 +219,28 @@ def _rows(tested: LoadedTest, number: int, analysis: AnalysisSettings) -> Iterat
             used=account.used,
             dropped=account.dropped,
             groups=tuple(Subgroup(x, analysis, key, _is_part=True) for key, x in models[1:]),
+            is_best=is_best,
+            _resampled=again if is_best else None,
             _input=account,
             _test=number,
             _negative=tested.negative,
         )
+
+
+def _best_cut_off(
+    name: str, curve: Curve, analysis: AnalysisSettings
+) -> tuple[Threshold, Mapping[str, Estimate] | None]:
+    """Return the threshold with the highest Youden index, and how such choices do out of bag."""
+    search = Search(analysis, OF_TABLE["youden"], curve.slack)
+    best = search.best(curve.corners.cells()) if curve.has_both_classes else [0]
+    threshold = curve.corner(int(best[-1]))
+    if not search.objective.of_table(curve.at(threshold)) > 0:
+        raise InputError(
+            f"{quoted(name)} has no best cut-off, as none does better than chance. Check the "
+            "test's sign, and that there are both positive and negative cases."
+        )
+    again = resampled(curve, search, threshold)
+    return threshold, again and again.estimates
 
 
 def _models(cases: TwoClassCases) -> list[tuple[GroupKey, TwoClasses]]:

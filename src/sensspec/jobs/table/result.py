@@ -1,6 +1,6 @@
 """The result of a table of several tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from sensspec.jobs.summary import Summary
 from sensspec.measures.measure import Measure
 from sensspec.output.frame import Row
 from sensspec.prose.wording import group_name
+from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import Label, unnamed
 
 
@@ -27,7 +28,8 @@ class Subgroup(Summary):
 class TableRow(Summary):
     """The test in the column `name`, positive by a `rule` such as `>=5`; a plain score has none.
 
-    `used` counts the rows analysed, and `dropped` those left out for a missing value.
+    `used` counts the rows analysed, and `dropped` those left out for a missing value. A cut-off
+    that `is_best` was chosen on these data, which flatters its estimates.
     """
 
     name: str
@@ -35,6 +37,8 @@ class TableRow(Summary):
     used: int
     dropped: int
     groups: tuple[Subgroup, ...]
+    is_best: bool = False
+    _resampled: Mapping[str, Estimate] | None = None
     _input: Input
     _test: int
     _negative: Sequence[Label]

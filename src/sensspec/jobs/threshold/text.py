@@ -14,14 +14,29 @@ from sensspec.inference.search import FLAGGED_SHARE, RESAMPLES, Search, as_floor
 from sensspec.jobs.summary import Point
 from sensspec.jobs.threshold.result import Choice, ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
-from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
+from sensspec.measures.catalogue import NPV, PPV, RATES
 from sensspec.measures.measure import Measure
-from sensspec.output.model import Document, ForestChart, Highlighted, Mark, Panel, Subject, Verdict
+from sensspec.output.model import (
+    Document,
+    Mark,
+    Medium,
+    Panel,
+    Subject,
+    Verdict,
+    highlighted,
+)
+from sensspec.output.numbers import extra_digits, format_interval, format_value
 from sensspec.output.short_thresholds import shortest_threshold
-from sensspec.output.text import extra_digits, format_interval, format_value
 from sensspec.prose.charts import add_charts
 from sensspec.prose.natural_frequencies import write_prevalence
-from sensspec.prose.wording import cost_clause, count_rows, group_name, rows_to_show, rule
+from sensspec.prose.wording import (
+    cost_clause,
+    count_rows,
+    forest,
+    group_name,
+    marked_if_small,
+    rule,
+)
 from sensspec.prose.writer import Writer
 from sensspec.stats.distributions import logit
 from sensspec.stats.rounding import given_percent, percent, threshold_text
@@ -44,9 +59,9 @@ def _printed(choice: Choice, threshold: Threshold) -> Threshold:
     return shortest_threshold(choice._curve, threshold)
 
 
-def describe(choice: ThresholdChoice) -> Document:
+def describe(choice: ThresholdChoice, medium: Medium) -> Document:
     analysis, curve = choice._search.analysis, choice._curve
-    writer = Writer(analysis, choice.input)
+    writer = Writer(analysis, choice.input, medium)
     if choice.classes:
         return _describe_labels(writer, choice)
     if choice._zoning:
@@ -61,25 +76,26 @@ def describe(choice: ThresholdChoice) -> Document:
     cuts = {name: _printed(choice, point._cut) for name, point in points.items()}
     main_cut = next(iter(cuts.values()))
 
-    writer.rule = rule(main_cut, curve.direction)
+    writer.rule = rule(main_cut, curve.direction, writer.test)
     writer.data(curve.classes[0].cases, curve.direction)
     aim = _aim(choice._search)
-    writer.say(f"Aim: {aim}.")
+    writer.say(None if writer.is_paper else f"Aim: {aim}.")
     writer.methods.append(f"The threshold was chosen on this data, for {aim}.")
     tables = [unwrap_table(point.counts) for point in points.values()]
     objective = choice._search.objective
-    measures = dict.fromkeys([*RATES, PPV, NPV, OF_TABLE["flagged_share"], objective])
+    measures = dict.fromkeys([*writer.wanted([*RATES, PPV, NPV, FLAGGED_SHARE]), objective])
     rows = [
         ("Threshold", *map(threshold_text, cuts.values())),
         *count_rows(tables),
         *(writer.judged(measure, tables) for measure in measures),
     ]
     scope = "" if analysis.prevalence else "PPV and NPV are at the prevalence in this sample"
-    writer.grid((Subject("In this sample"), *points), rows, "l", scope)
-    writer.say(
-        f"Brackets hold {writer.level} intervals, which do not allow for choosing the threshold "
-        "on this data."
+    title = f"Accuracy{writer.of_test} at the chosen threshold{'s' * (len(points) > 1)}"
+    writer.grid((Subject("In this sample"), *points), rows, "l", scope, title=title)
+    intervals = (
+        "The intervals" if writer.is_paper else f"Brackets hold {writer.level} intervals, which"
     )
+    writer.footnote(f"{intervals} do not allow for choosing the threshold on this data.")
     writer.effective_sizes(tables[0])
     if choice.ties:
         ties = (threshold_text(_printed(choice, tie._cut)) for tie in choice.ties)
@@ -220,6 +236,8 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         best = f"the best one gives a positive result for {flags}{where}"
         return f"No useful threshold meets the requirement of {limits}: {best}.{nearest}"
     advice = f"Call a case positive when its {said}"
+    if writer.is_paper:
+        advice = f"The chosen threshold is {said}"
     if main.threshold == NOBODY:
         advice = "Call no case positive"
     if flags == "everyone":
@@ -229,7 +247,7 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         is_sure = choice.guaranteed.threshold == main.threshold
         finding += "" if is_sure else " On new cases it may not meet the requirements."
         finding += f" These data give no useful guarantee: {choice.guaranteed_note}."
-    return " ".join(filter(None, [finding, costly_guarantee_note(choice)]))
+    return " ".join(filter(None, [finding, costly_guarantee_note(choice, writer.test)]))
 
 
 def _implied_threshold(analysis: AnalysisSettings, curve: Curve) -> float | None:
@@ -254,9 +272,10 @@ def _implied_by_costs(writer: Writer, curve: Curve, best: Point) -> str | None:
     is_far = abs(logit(cut) - logit(implied)) > _FAR_APART
     if not is_far or table.counts == unwrap_table(best.counts).counts:
         return text
+    how = ": sensspec calibration shows which" if writer.is_for_author else ""
     return (
         f"{text} The best threshold in the sample is far from that, either by chance or because "
-        "the scores are not true probabilities: sensspec calibration shows which."
+        f"the scores are not true probabilities{how}."
     )
 
 
@@ -297,7 +316,9 @@ def _write_new_data(writer: Writer, choice: ThresholdChoice, best: Table) -> Non
             format_value(measure, value) for value in (analysis.value(measure, best), again.value)
         )
         rows.append((measure.title, *values, spread))
-    writer.grid(("", "In sample", "On resampling", f"{writer.level} range"), rows, "lrrl")
+    header = "", "In sample", "On resampling", f"{writer.level} range"
+    title = "Internal validation, by bootstrap, of choosing the best threshold in the sample"
+    writer.grid(header, rows, "lrrl", title=title)
     shares = (limit for limit in analysis.limits if not limit.in_cases)
     if short := [str(x) for x in shares if not x.met_by(found[x.name].value)]:
         writer.say(
@@ -321,10 +342,11 @@ def write_guarantee(writer: Writer, choice: Choice, sure: Point) -> None:
     loser = max(losses, key=losses.__getitem__)
     points = f"{percent(losses[loser], sign='')} points of {loser}"
     use = "If the requirements must hold, use" if costly_rate(choice) else "Use"
+    lead = f"{use} the guaranteed threshold: on new cases it has"
+    lead = "On new cases, the guaranteed threshold has" if writer.is_paper else lead
     writer.say(
-        f"{use} the guaranteed threshold: on new cases it has "
-        f"{listed(map(str, floors_of(analysis).values()))}, with {writer.level} confidence "
-        "(one-sided).",
+        f"{lead} {listed(map(str, floors_of(analysis).values()))}, with {writer.level} "
+        "confidence (one-sided).",
         None
         if sure.threshold == best.threshold
         else "The best threshold in the sample has no such guarantee.",
@@ -339,7 +361,7 @@ def note_methods(writer: Writer) -> None:
     floors, prevalence = floors_of(writer.analysis), writer.analysis.prevalence
     said = [f"The guaranteed threshold holds with {writer.level} one-sided confidence."]
     if len(floors) > 1:
-        said.append("The risk was split equally between the requirements.")
+        said.append("Alpha was split equally between the requirements (Bonferroni).")
     if ranked := [
         m.in_prose for m in floors if m in RATES or (m is FLAGGED_SHARE and not prevalence)
     ]:
@@ -350,8 +372,9 @@ def note_methods(writer: Writer) -> None:
     if tested := [m.in_prose for m in floors if m in (PPV, NPV)]:
         said.append(
             f"For {listed(tested)} it passed exact binomial tests along the thresholds, with the "
-            "family-wise risk controlled (Angelopoulos et al. 2021), in fixed sequences from "
-            "several starts that hand their risk on (an order of sensspec's own)."
+            "family-wise error rate controlled (Angelopoulos et al. 2021), in fixed sequences from "
+            "several starting points, each passing on its unspent alpha (an unpublished "
+            "ordering of sensspec)."
         )
     if prevalence and (carried := [m.in_prose for m in floors if m.depends_on_prevalence]):
         said.append(
@@ -388,11 +411,11 @@ def costly_rate(choice: Choice) -> str | None:
     return next(lost, None)
 
 
-def costly_guarantee_note(choice: Choice) -> str | None:
+def costly_guarantee_note(choice: Choice, name: str = "") -> str | None:
     if (rate := costly_rate(choice)) is None:
         return None
     best = choice.in_sample
-    where = rule(_printed(choice, best._cut), choice._curve.direction)
+    where = rule(_printed(choice, best._cut), choice._curve.direction, name)
     return (
         f"This guarantee has a high cost: where {where}, {rate} is "
         f"{percent(best.measures[rate].value)} and this sample still meets the requirements, "
@@ -414,34 +437,37 @@ def write_parts(
     by_trouble = sorted(
         range(len(parts)), key=lambda index: _BASES_WORST_FIRST.index(_basis(parts[index][1]))
     )
-    shown, left_out = rows_to_show(parts, by_trouble)
+    shown, left_out = writer.rows(parts, by_trouble)
 
     points = [part._advised or part.nearest for _, part in shown]
     own = [unwrap_table(point.counts) if point else None for point in points]
-    names = (title, *(Highlighted(x) if part.in_sample is None else x for x, part in shown))
+    marked = [marked_if_small(name, part._curve) for name, part in shown]
+    pairs = zip(marked, shown, strict=True)
+    names = (title, *(highlighted(x) if part.in_sample is None else x for x, (_, part) in pairs))
     columns = [_column(writer, measure, own) for measure in measures]
     columns.insert(len(RATES), ("Basis", *(_basis(part) for _, part in shown)))
     thresholds = ("Threshold", *(_threshold(part) for _, part in shown))
-    _write_columns(writer, [names, thresholds, *columns])
+    _write_columns(writer, [names, thresholds, *columns], f"Threshold for each {kind}")
     if overall is not None:
         writer.say(f"At the overall threshold, {threshold_text(overall)}:")
         tables = [part._curve.at(overall) for _, part in shown]
-        _write_columns(writer, [names, *(_column(writer, m, tables) for m in measures)])
+        columns = [names, *(_column(writer, m, tables) for m in measures)]
+        _write_columns(writer, columns, f"Accuracy in each {kind} at the overall threshold")
     writer.left_out(left_out, f"{kind}s", "the weakest basis for a threshold")
     _write_notes(writer, parts, kind)
 
-    forest = [
+    lines = [
         (name, [rate.estimate(table, analysis.settings) if table else None for rate in RATES])
-        for (name, _), table in zip(shown, own, strict=True)
+        for name, table in zip(marked, own, strict=True)
     ]
     panels = [Panel.of(rate, f"{rate.title} at its own threshold") for rate in RATES]
-    writer.charts["forest"] = ForestChart(panels, forest, left_out=left_out)
+    writer.charts["forest"] = forest(panels, lines, left_out=left_out)
     return _without_threshold(parts, kind)
 
 
-def _write_columns(writer: Writer, columns: Sequence[Sequence[str]]) -> None:
+def _write_columns(writer: Writer, columns: Sequence[Sequence[str]], title: str) -> None:
     header, *rows = zip(*columns, strict=True)
-    writer.grid(header, rows, "l")
+    writer.grid(header, rows, "l", title=title)
 
 
 def _threshold(part: Choice) -> str:
@@ -492,10 +518,11 @@ def _write_notes(writer: Writer, parts: Parts, kind: str) -> None:
     for name, part in parts:
         if part.in_sample is not None and part.guaranteed_note:
             reasons.setdefault(part.guaranteed_note, []).append(quoted(name))
-    for why, names in list(reasons.items())[:_MOST_REASONS]:
+    most = _MOST_REASONS if writer.medium == "terminal" else writer.most_rows
+    for why, names in list(reasons.items())[:most]:
         writer.say(f"No useful guarantee for {listed(names, most=5)}: {why}.")
-    if len(reasons) > _MOST_REASONS:
-        writer.say(f"The JSON output gives the reason for each other {kind}.")
+    if len(reasons) > most:
+        writer.say(writer.advice(f"The JSON output gives the reason for each other {kind}."))
 
 
 def _without_threshold(parts: Parts, kind: str) -> str:

@@ -16,9 +16,9 @@ from sensspec.output.model import (
     Verdict,
 )
 from sensspec.output.short_thresholds import shortest_threshold
-from sensspec.prose.wording import group_name, rows_to_show, rule
+from sensspec.prose.wording import columns_in_prose, group_name, rule, score_rule
 from sensspec.prose.writer import Writer
-from sensspec.stats.rounding import given_percent, percent, threshold_text
+from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import NOBODY, Threshold
 
 _FALSE_OMISSION_RATE = OF_TABLE["false_omission_rate"]
@@ -49,11 +49,11 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     main = found.guaranteed or found.in_sample
     low, high = _printed(main, curve)
     rules = {
-        f"Rule out: {_rule_out_text(low, curve)}": low,
-        f"Rule in: {rule(high, curve.direction)}": high,
+        f"Rule out: {_rule_out_text(low, curve, name)}": low,
+        f"Rule in: {rule(high, curve.direction, name)}": high,
     }
     if main._is_one_enough:
-        rules = {f"Threshold: {rule(low, curve.direction)}": low}
+        rules = {f"Threshold: {rule(low, curve.direction, name)}": low}
     marks = [Mark(x.replace(">=", "≥").replace("<=", "≤"), name, rules[x], True) for x in rules]
     drawn = {name: curve}, marks, writer.analysis.settings
     writer.charts |= {
@@ -75,8 +75,8 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     if found.guaranteed is None:
         writer.first_screen["verdict"] = Verdict("unsure", "Best in this sample, with no guarantee")
         unsure = f"That holds in this sample, and is not guaranteed on new cases: {found.why_not}."
-        return f"{_advice(main, curve, floors)} {unsure}"
-    finding = _advice(main, curve, floors)
+        return f"{_advice(main, curve, floors, name)} {unsure}"
+    finding = _advice(main, curve, floors, name)
     if found.in_sample._is_one_enough and not main._is_one_enough:
         return (
             f"{finding} In this sample one threshold is enough, but that is not guaranteed on new "
@@ -90,10 +90,11 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
 def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     """Write each group's own thresholds, and return what the finding must add."""
     columns = " / ".join(groups[0].by)
-    shown, left_out = rows_to_show(groups, range(len(groups)))
+    shown, left_out = writer.rows(groups, range(len(groups)))
     writer.heading(f"By {columns}")
     header = columns, "Rule out", "Rule in", "Between", ""
-    writer.grid(header, map(_row_of_group, shown), "lllrl")
+    rows = (_row_of_group(group, writer.test) for group in shown)
+    writer.grid(header, rows, "lllrl", title=f"Grey zone, by {columns_in_prose(groups[0].by)}")
     writer.left_out(left_out, "groups", "the first names")
     if any(group.guaranteed_zones for group in shown):
         writer.say(f"Each guarantee holds for its own group with {writer.level} confidence.")
@@ -103,35 +104,39 @@ def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     )
 
 
-def _row_of_group(group: GroupChoice) -> tuple[str, ...]:
+def _row_of_group(group: GroupChoice, name: str) -> tuple[str, ...]:
     zones, curve = group.guaranteed_zones or group.zones, group._curve
     if zones is None:
         return group_name(group.by), "", "", "", str(group.guaranteed_note)
     low, high = _printed(zones, curve)
     high = low if zones._is_one_enough else high
     basis = "guaranteed" if group.guaranteed_zones else "in this sample only"
-    rules = _rule_out_text(low, curve), rule(high, curve.direction)
+    rules = _rule_out_text(low, curve, name), rule(high, curve.direction, name)
     return group_name(group.by), *rules, percent(zones.between.share), basis
 
 
-def _rule_out_text(threshold: Threshold, curve: Curve) -> str:
+def _rule_out_text(threshold: Threshold, curve: Curve, name: str) -> str:
     if threshold == NOBODY:
         return "any score"
-    return f"score {'>' if curve.lower else '<'} {threshold_text(threshold)}"
+    return score_rule(">" if curve.lower else "<", threshold, name)
 
 
-def _advice(zones: Zones, curve: Curve, floors: str) -> str:
+def _advice(zones: Zones, curve: Curve, floors: str, name: str) -> str:
     low, high = _printed(zones, curve)
     if zones._is_one_enough:
-        advice = f"call a case positive when its {rule(low, curve.direction)}"
+        advice = f"call a case positive when its {rule(low, curve.direction, name)}"
         return f"One threshold is enough: {advice}, which gives {floors}."
     counts = zones.rule_out.counts
     out = (
-        f"Rule out where {_rule_out_text(low, curve)}"
+        f"Rule out where {_rule_out_text(low, curve, name)}"
         if counts.fn + counts.tn
         else "No score rules out"
     )
-    into = "no score rules in" if high == NOBODY else f"rule in where {rule(high, curve.direction)}"
+    into = (
+        "no score rules in"
+        if high == NOBODY
+        else f"rule in where {rule(high, curve.direction, name)}"
+    )
     return (
         f"{out}, and {into}. That leaves {percent(zones.between.share)} of the cases in the grey "
         "zone."
@@ -140,16 +145,20 @@ def _advice(zones: Zones, curve: Curve, floors: str) -> str:
 
 def _write_zones(writer: Writer, title: str, zones: Zones, curve: Curve) -> None:
     (low, high), prevalence = _printed(zones, curve), writer.analysis.prevalence
-    high = low if zones._is_one_enough else high
+    high, name = low if zones._is_one_enough else high, writer.test
     writer.heading(f"{title}, with {writer.level} intervals")
-    rows = [_row(writer, f"Ruled out: {_rule_out_text(low, curve)}", curve.at(low), flagged=False)]
+    rows = [
+        _row(writer, f"Ruled out: {_rule_out_text(low, curve, name)}", curve.at(low), flagged=False)
+    ]
     if not zones._is_one_enough:
         rows.append(_row(writer, "Between", curve.between(low, high), flagged=True))
     rows.append(
-        _row(writer, f"Ruled in: {rule(high, curve.direction)}", curve.at(high), flagged=True)
+        _row(writer, f"Ruled in: {rule(high, curve.direction, name)}", curve.at(high), flagged=True)
     )
+    header = "Zone", "Positives", "Negatives", "Share", "Probability of the condition"
+    kind = "guaranteed on new cases" if title == "Guaranteed" else "best in this sample"
     writer.grid(
-        ("Zone", "Positives", "Negatives", "Share", "Probability of the condition"), rows, "lrrrl"
+        header, rows, "lrrrl", title=f"Zones{writer.of_test} at the thresholds that are {kind}"
     )
     first, second = (
         writer.cell(rate, rate.estimate(curve.at(cut), writer.analysis.settings))

@@ -4,9 +4,9 @@ import io
 import os
 import sys
 import threading
-import warnings
-from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from sensspec.output.model import Chart, ForestChart
 
@@ -60,37 +60,60 @@ def draw(
 def _draw_on_figure(
     figure: "Figure", chart: Chart, title: str | None, label: str | None = None
 ) -> "Axes":
-    """Draw a chart, and its title if any, on an empty figure."""
-    from sensspec.output.figures.style import add_title
+    """Draw a chart, and its title if any, on an empty figure, which grows by its legend."""
+    from sensspec.output.figures.style import add_title, legend_height
 
     if title:
         add_title(figure, title)
-    return draw(chart, figure.add_subplot(), label=label)
+    ax = draw(chart, figure.add_subplot(), label=label)
+    figure.set_figheight(figure.get_figheight() + legend_height(ax))
+    return ax
 
 
-def image(
-    chart: Chart, format: ImageFormat, *, title: str | None = None, dots: float = _DOTS_PER_INCH
-) -> bytes:
+class Picture(NamedTuple):
+    """The bytes of an image file, and its size in inches."""
+
+    content: bytes
+    width: float
+    height: float
+
+
+def image(chart: Chart, format: ImageFormat, *, title: str | None = None) -> bytes:
     """Render a chart as a file's bytes, whatever the user's style, and without a display."""
     if format == "tiff":
         return _journal_tiff(chart, title)
-    return _image_bytes(chart, format, title, size(chart), dots)
+    return picture(chart, format, title=title).content
 
 
-def _image_bytes(
-    chart: Chart, format: str, title: str | None, inches: tuple[float, float], dots: float
-) -> bytes:
+def picture(
+    chart: Chart, format: str, *, title: str | None = None, dots: float = _DOTS_PER_INCH
+) -> Picture:
+    with _fitted_figure(chart, format, title) as figure:
+        return Picture(_saved(figure, format, dots), *figure.get_size_inches().tolist())
+
+
+@contextmanager
+def _fitted_figure(
+    chart: Chart, format: str, title: str | None, inches: tuple[float, float] | None = None
+) -> Iterator["Figure"]:
+    """Yield a figure of the chart that holds all its text, in the settings for a file."""
+    _import_matplotlib()
     from matplotlib import style
     from matplotlib.figure import Figure
 
+    from sensspec.output.figures.canvas import fit_to_text
+
     settings = _FILE_SETTINGS | {"svg.fonttype": "none" if format == "svg" else "path"}
-    file = io.BytesIO()
-    with _SETTINGS_LOCK, style.context(["default", settings]), warnings.catch_warnings():
-        if format == "svg":  # The reader's fonts draw it, so ours need not hold every letter.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        figure = Figure(figsize=inches, layout="constrained")
+    with _SETTINGS_LOCK, style.context(["default", settings]):
+        figure = Figure(figsize=inches or size(chart), layout="constrained")
         _draw_on_figure(figure, chart, title)
-        figure.savefig(file, format=format, dpi=dots, metadata=_METADATA[format])
+        fit_to_text(figure, is_svg=format == "svg")
+        yield figure
+
+
+def _saved(figure: "Figure", format: str, dots: float) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=format, dpi=dots, metadata=_METADATA[format])
     return file.getvalue()
 
 
@@ -99,19 +122,22 @@ def _journal_tiff(chart: Chart, title: str | None) -> bytes:
     from PIL import Image
 
     width, height = size(chart)
-    printed = max(_TWO_COLUMNS, width * _LEAST_SCALE)
     if width <= _NARROW and not isinstance(chart, ForestChart):
-        width, height, printed = _ONE_COLUMN / _LEAST_SCALE, height * 0.9, _ONE_COLUMN
-    picture = _image_bytes(chart, "png", title, (width, height), _JOURNAL_DOTS * printed / width)
+        width, height = _ONE_COLUMN / _LEAST_SCALE, height * 0.9
+    with _fitted_figure(chart, "png", title, (width, height)) as figure:
+        least = figure.get_figwidth() * _LEAST_SCALE
+        is_narrow = least < _ONE_COLUMN + 0.01 and not isinstance(chart, ForestChart)
+        printed = _ONE_COLUMN if is_narrow else max(_TWO_COLUMNS, least)
+        content = _saved(figure, "png", _JOURNAL_DOTS * printed / figure.get_figwidth())
     file, dots = io.BytesIO(), (_JOURNAL_DOTS, _JOURNAL_DOTS)
-    Image.open(io.BytesIO(picture)).convert("RGB").save(
+    Image.open(io.BytesIO(content)).convert("RGB").save(
         file, "TIFF", dpi=dots, compression="tiff_lzw"
     )
     return file.getvalue()
 
 
 def size(chart: Chart) -> tuple[float, float]:
-    """Return the width and height, in inches, that suit a chart."""
+    """Return the width and height, in inches, that suit a chart without its legend."""
     _import_matplotlib()
     from sensspec.output.figures.kinds import inches
 

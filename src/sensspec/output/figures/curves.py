@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
-from rich.cells import cell_len
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.scores import Sweep
@@ -30,7 +29,7 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, number
 from sensspec.values.checks import NOBODY, Threshold
-from sensspec.values.labels import DisplayName
+from sensspec.values.labels import DisplayName, without_unit
 
 # ROC and precision-recall curves, with their marked thresholds.
 
@@ -38,7 +37,7 @@ _MOST_POINTS = 1_000
 _CORNER = 0.85  # the inset is drawn if every marked lower bound is above this
 _SMALLEST_CORNER = 0.02
 _INSET = "_enlarged corner"
-NAME_WIDTH, _ONE_LINE = 48, 60  # letters
+NAME_WIDTH = 48  # letters
 NEEDS_BOTH_CLASSES = "Nothing to draw: this needs both positives and negatives."
 
 
@@ -51,7 +50,10 @@ def _trimmed(chart: Curves) -> Curves:
         if mark.curve in curves:
             names.setdefault((mark.curve, mark.threshold), []).append(mark.name)
     has_rule = any(mark.has_rule for mark in chart.marks)
-    marks = [Mark(", ".join(shared), *place, has_rule) for place, shared in names.items()]
+    marks = [
+        Mark(", ".join(shared) if shared[1:] else shared[0], *place, has_rule)
+        for place, shared in names.items()
+    ]
     return replace(chart, curves=curves, marks=marks[: style.MOST_LINES])
 
 
@@ -79,30 +81,26 @@ def marked_thresholds(chart: Curves, name: str) -> list[Threshold]:
 
 def mark_label(chart: Curves, mark: Mark) -> str:
     name = shortened_among(mark.name, (each.name for each in chart.marks), NAME_WIDTH)
-    return (
-        name
-        if mark.has_rule
-        else _legend_label(name, threshold_rule(chart.curves[mark.curve], mark.threshold))
-    )
+    if mark.has_rule:
+        return name
+    curve = chart.curves[mark.curve]
+    if not isinstance(mark.curve, DisplayName):
+        return _legend_label(name, threshold_rule(curve, mark.threshold))
+    rule = threshold_rule(curve, mark.threshold, plot_text(mark.curve, NAME_WIDTH, escape=False))
+    return rule if mark.name == mark.curve else f"{name}: {rule}"
 
 
 def curve_label(chart: Curves, name: str) -> str:
     if (label := style.layer().label) and len(chart.curves) + len(chart.points) == 1:
         return label
-    return shortened_among(name, (*chart.curves, *chart.points), NAME_WIDTH)
+    names = {x: without_unit(x) for x in (*chart.curves, *chart.points)}
+    name = names[name] if len(set(names.values())) == len(names) else name
+    return shortened_among(name, names.values(), NAME_WIDTH)
 
 
 def _legend_label(name: str, rest: str) -> str:
-    """Join a name and its details, on two lines if they are long."""
-    return f"{name}:{' ' if cell_len(name + rest) < _ONE_LINE else chr(10)}{rest}"
-
-
-def legend_lines(chart: Curves) -> int:
-    """Estimate how many lines the legend takes."""
-    drawn = _trimmed(chart)
-    names = [*drawn.curves, *(["", ""] if chart.by else (x.name for x in drawn.marks))]
-    lines = sum(2 if cell_len(name) > _ONE_LINE / 2.5 else 1 for name in names)
-    return lines + len(chart.points) + len(chart.constraints)
+    """Join a name and its details, which stay on one line."""
+    return f"{name}: {rest.replace(' ', chr(0xA0))}"
 
 
 def paint_roc(chart: Curves, ax: Axes) -> None:
@@ -208,7 +206,7 @@ def _area_label(name: str, area: str, estimate: Estimate) -> str:
     if math.isnan(estimate.lower):
         return _legend_label(name, value)
     limits = f"{number(estimate.lower)} to {number(estimate.upper)}"
-    return _legend_label(name, f"{value} ({given_percent(estimate.level)}: {limits})")
+    return _legend_label(name, f"{value} ({given_percent(estimate.level)} CI {limits})")
 
 
 def add_curve_legend(chart: Curves, ax: Axes, entries: list[style.LegendEntry]) -> None:
@@ -224,7 +222,9 @@ def add_curve_legend(chart: Curves, ax: Axes, entries: list[style.LegendEntry]) 
     if unmarked := len(places) - len(drawn.marks):
         note = ". ".join(filter(None, [note, f"{counted(unmarked, 'more point')} not marked"]))
     if chart.by:
-        note = ". ".join(filter(None, [f"By {plot_text(chart.by, NAME_WIDTH // 2)}", note]))
+        note = ". ".join(
+            filter(None, [f"By {plot_text(chart.by, NAME_WIDTH // 2, escape=False)}", note])
+        )
     style.legend(ax, entries, note=note)
 
 

@@ -10,9 +10,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.ticker import FuncFormatter
 from rich.cells import cell_len
 
+from sensspec.measures.curve_intervals import FEW_CASES
 from sensspec.output.figures import style
 from sensspec.output.figures.style import plot_text, shortened, tick_labels
-from sensspec.output.model import ForestChart, Highlighted, Panel, TimeChart, TimePoint, Total
+from sensspec.output.model import ForestChart, Panel, RowName, TimeChart, TimePoint, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -81,11 +82,13 @@ def _draw_panel_row(chart: ForestChart, ax: Axes, names: dict[str, str], across:
     for column, panel in enumerate(chart.panels):
         inset = ax.inset_axes((column * step, 0, step * (1 - _GUTTER), 1))
         inset.set_ylim(ax.get_ylim())
-        title = (
-            plot_text(part) for part in wrap(plot_text(panel.title, 60, escape=False), _TITLE_WIDTH)
-        )
+        title = map(plot_text, wrap(plot_text(panel.title, 60, escape=False), _TITLE_WIDTH))
         inset.set_title("\n".join(title), fontsize=style.SMALL_FONT + 0.5)
         _draw_forest_panel(inset, panel, rows, [row[column] for _, row in chart.rows])
+
+
+def _is_small(name: str) -> bool:
+    return isinstance(name, RowName) and name.is_small
 
 
 def _forest_footnote(chart: ForestChart) -> str:
@@ -98,6 +101,8 @@ def _forest_footnote(chart: ForestChart) -> str:
     notes = [f"Bars: {' or '.join(sorted(kinds))}."] if kinds else []
     if any(panel.limit is not None for panel in chart.panels):
         notes.append(f"Dashed: {chart.line}.")
+    if any(_is_small(name) for name, _ in chart.rows):
+        notes.append(f"Hollow: {FEW_CASES}.")
     if chart.left_out:
         notes.append(f"{chart.left_out:,} more left out.")
     return " ".join(notes)
@@ -128,12 +133,13 @@ def _draw_forest_panel(
             ax.text(middle, row, text, ha="center", va="center", size=style.SMALL_FONT, alpha=0.7)
             continue
         name = names[row]
-        fails = isinstance(name, Highlighted) and panel.title in name.panels
+        fails = isinstance(name, RowName) and panel.title in name.panels
         colour = style.VERMILION if fails else style.BLUE
         ends = [max(estimate.lower, left), min(estimate.upper, right)]
         ax.plot(ends, [row, row], color=colour, linewidth=1.8, solid_capstyle="butt")
         marker = "X" if fails else "D" if isinstance(name, Total) else "o"
-        ax.plot(estimate.value, row, marker, color=colour, markersize=7.5 if fails else 5.5)
+        fill = ax.get_facecolor() if _is_small(name) else colour
+        ax.plot(estimate.value, row, marker, color=colour, mfc=fill, ms=7.5 if fails else 5.5)
         if estimate.upper == math.inf:
             ax.plot(right, row, ">", color=colour, markersize=5, clip_on=False)
 
@@ -171,12 +177,7 @@ _BAR_WIDTH, _DODGE = 0.8, 0.5  # of a period
 
 
 def timeline_size(chart: TimeChart) -> tuple[float, float]:
-    key = len(chart.series) + 1 + len(chart.notes)
-    height = (
-        _TIMELINE_MARGINS
-        + sum(x + _TITLE_HEIGHT for x in _panel_heights(chart))
-        + style.LEGEND_ROW * key
-    )
+    height = _TIMELINE_MARGINS + sum(x + _TITLE_HEIGHT for x in _panel_heights(chart))
     return _PHONE_WIDTH if chart.is_narrow else _TIMELINE_WIDTH, height
 
 
@@ -214,7 +215,7 @@ def paint_timeline(chart: TimeChart, ax: Axes) -> None:
         entries = _draw_measure_panel(panel, chart, index, thin)
     for index, panel in enumerate(panels[len(chart.panels) :]):
         _draw_case_counts(panel, list(chart.series.values()), index)
-    style.legend(ax, entries, note="\n".join(map(plot_text, chart.notes)) or None)
+    style.legend(ax, entries, note="\n".join(chart.notes) or None)
 
 
 def _period_ticks(names: dict[int, str], letters: float) -> list[int]:

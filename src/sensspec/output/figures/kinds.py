@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from sensspec.output import model
 from sensspec.output.figures import curves, intervals, matrix, predictive, study
-from sensspec.output.figures.style import HEIGHT, LEGEND_ROW, WIDTH, add_fallback_fonts, new_layer
+from sensspec.output.figures.style import HEIGHT, WIDTH, add_fallback_fonts, new_layer
 
 _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.MatrixChart: matrix.paint_matrix,
@@ -30,7 +30,6 @@ _SIZES: dict[type, Callable[[Any], tuple[float, float]]] = {
     model.MatrixChart: matrix.matrix_size,
     model.ForestChart: intervals.forest_size,
     model.CalibrationChart: predictive.calibration_size,
-    model.DecisionChart: predictive.decision_size,
     model.FlowChart: study.flow_size,
     model.TimeChart: intervals.timeline_size,
 }
@@ -48,6 +47,4 @@ def inches(chart: model.Chart) -> tuple[float, float]:
     for kind, size in _SIZES.items():
         if isinstance(chart, kind):
             return size(chart)
-    if isinstance(chart, model.Curves):
-        return WIDTH, HEIGHT + LEGEND_ROW * max(curves.legend_lines(chart) - 2, 0)
     return WIDTH, HEIGHT

@@ -18,7 +18,7 @@ from sensspec.output.model import AgreementChart, MatrixChart
 from sensspec.stats.distributions import Floats
 from sensspec.stats.rounding import percent
 
-_MOST_CLASSES, _MOST_KEPT = 20, 15
+_MOST_CLASSES, _MOST_KEPT, _MOST_CONFUSIONS = 20, 15, 3
 _MOST_WITH_SHARES = 5
 _LABEL_WIDTH = 22  # letters
 _LETTER = 0.075  # inches
@@ -56,7 +56,7 @@ def matrix_size(chart: MatrixChart) -> tuple[float, float]:
     labels = _LETTER * cells.label_letters
     width = cells.cell_inches * len(cells.names) + labels + 0.6
     height = 0.3 * len(cells.names) + 1 + 0.7 * labels * cells.slanted
-    return max(width, style.WIDTH), max(height, style.HEIGHT)
+    return max(width, style.WIDTH), max(height, style.HEIGHT + 0.4)
 
 
 def paint_matrix(chart: MatrixChart, ax: Axes) -> None:
@@ -127,20 +127,18 @@ def _name_axes(ax: Axes, cells: _Cells) -> None:
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     if cells.left_out:
-        note = (
-            f"The {_MOST_KEPT} classes of lowest sensitivity; {cells.left_out:,} more are left out"
-        )
+        note = f"The most confused and least sensitive classes; {cells.left_out:,} more are pooled"
         ax.set_title(note, fontsize=style.SMALL_FONT, loc="right")
 
 
 def _cells(table: Table | Matrix) -> _Cells:
-    """Build the grid. Of many classes, it keeps the least sensitive and pools the rest."""
+    """Build the grid. Of many classes, it keeps the worst and pools the rest."""
     if isinstance(table, Table):
         shown = table.masses.round() if isinstance(table, PartlyVerified) else table.counts
         counts = np.array(shown, np.int64).reshape(2, 2)
         return _Cells(["Positive", "Negative"], counts, table.masses.reshape(2, 2))
     classes, sample = len(table.labels), table.sample
-    kept = np.arange(classes) if classes <= _MOST_CLASSES else _least_sensitive(table)
+    kept = np.arange(classes) if classes <= _MOST_CLASSES else _worst_classes(table)
     names = [str(table.labels[index]) for index in kept]
     if left_out := classes - len(kept):
         names.append("(all others)")
@@ -155,7 +153,10 @@ def _cells(table: Table | Matrix) -> _Cells:
     return _Cells(names, counts, masses, left_out)
 
 
-def _least_sensitive(table: Matrix) -> NDArray[np.intp]:
-    """Return the classes of lowest sensitivity; of equals, those with the most cases."""
+def _worst_classes(table: Matrix) -> NDArray[np.intp]:
+    """Return the classes of the commonest confusions, and then those of lowest sensitivity."""
     cases = table.masses[TP] + table.masses[FN]
-    return np.lexsort((-cases, SENSITIVITY.of(table.masses)))[:_MOST_KEPT]
+    lowest = np.lexsort((-cases, SENSITIVITY.of(table.masses)))[:_MOST_KEPT].tolist()
+    pairs = ((each.truth, each.prediction) for each in table.confusions(_MOST_CONFUSIONS))
+    confused = [table.labels.index(label) for pair in pairs for label in pair]
+    return np.array([*dict.fromkeys([*confused, *lowest])][:_MOST_KEPT])

@@ -19,6 +19,7 @@ from sensspec.output.figures.curves import NAME_WIDTH, NEEDS_BOTH_CLASSES
 from sensspec.output.figures.style import RARE_PREVALENCE, plot_text, shortened
 from sensspec.output.model import MOST_CURVES, CalibrationChart, DecisionChart, PrevalenceChart
 from sensspec.stats.distributions import Floats, Limits
+from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import given_percent, percent
 
 # The calibration plot, under a histogram of each class's predicted risks.
@@ -34,7 +35,7 @@ _TOP_LABEL_LABELS = "Score of the top label", "Share that is right", "Right", "W
 
 
 def calibration_size(chart: CalibrationChart) -> tuple[float, float]:
-    return style.WIDTH, style.HEIGHT + 1.4 + style.LEGEND_ROW * min(len(chart.risks), MOST_CURVES)
+    return style.WIDTH, style.HEIGHT + 1.4
 
 
 def paint_calibration(chart: CalibrationChart, ax: Axes) -> None:
@@ -73,7 +74,7 @@ def paint_calibration(chart: CalibrationChart, ax: Axes) -> None:
         entries.append((key, style.SharedKey(f"Bins, with their {level} intervals")))
     entries.append((diagonal, style.SharedKey("Perfect calibration")))
     more = len(chart.risks) - len(shown)
-    notes = [plot_text(chart.title)] if chart.title else []
+    notes = [plot_text(chart.title, escape=False)] if chart.title else []
     notes += [f"The {MOST_CURVES} most surely off; {more:,} more left out"] if more else []
     style.legend(ax, entries, note=". ".join(notes) or None)
     _draw_risk_histogram(ax, list(shown.values()), sides, ends, is_log=is_log)
@@ -171,10 +172,6 @@ def _draw_risk_histogram(
 _DECISION_STEPS, _HIGHEST_THRESHOLD = 60, 0.99
 
 
-def decision_size(chart: DecisionChart) -> tuple[float, float]:
-    return style.WIDTH, style.HEIGHT + style.LEGEND_ROW * min(len(chart.models), MOST_CURVES)
-
-
 def paint_decision(chart: DecisionChart, ax: Axes) -> None:
     style.label_axes(ax, "Threshold: the risk at which one would act", "Net benefit for 100 people")
     models, given_prevalence = dict(islice(chart.models.items(), MOST_CURVES)), chart.prevalence
@@ -255,7 +252,10 @@ def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
         ax.set_xlim(x[0], 1)
         style.logarithmic(ax, "x")
 
-    lines = {m.title: [m.estimate(table, settings, p) for p in x.tolist()] for m in (PPV, NPV)}
+    lines = {
+        PPV.title: _by_bayes(PPV.estimate(table, settings, 0.5), x),
+        NPV.title: _by_bayes(NPV.estimate(table, settings, 0.5), 1 - x),
+    }
     entries = style.banded_lines(ax, x, lines)
     if isinstance(table, KnownRates) and chart.prevalence is None:
         style.legend(ax, entries)
@@ -269,3 +269,10 @@ def paint_prevalence(chart: PrevalenceChart, ax: Axes) -> None:
         else f"Prevalence given: {given_percent(marked)}"
     )
     style.legend(ax, [*entries, (ax.axvline(marked, **style.guide_style(1)), label)])
+
+
+def _by_bayes(even: Estimate, shares: Floats) -> list[Estimate]:
+    """Carry a predictive value and its limits from even odds to these shares of its class."""
+    found = np.array([[even.value], [even.lower], [even.upper]])
+    moved = found * shares / (found * shares + (1 - found) * (1 - shares))
+    return [Estimate(value, lower, upper, even.level) for value, lower, upper in moved.T.tolist()]

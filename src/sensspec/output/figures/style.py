@@ -24,6 +24,7 @@ from matplotlib.ticker import (
     StrMethodFormatter,
 )
 from matplotlib.transforms import ScaledTranslation
+from rich.cells import cell_len
 
 from sensspec.output.terminal import wrap
 from sensspec.output.text import abbreviate, escape_controls, isolate_rtl
@@ -31,7 +32,8 @@ from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import UNDEFINED, given_percent
 
-WIDTH, HEIGHT, LEGEND_ROW = 5.4, 4.3, 0.2  # inches
+WIDTH, HEIGHT = 5.4, 3.9  # inches, without a legend
+_LEGEND_ROW, _LEGEND_LETTER, _BESIDE_LEGEND = 0.19, 0.072, 1.35  # inches
 SMALL_FONT = 9  # points
 
 # The palette of Okabe and Ito, which stays distinct under the common kinds of colour blindness.
@@ -90,7 +92,7 @@ def new_layer(ax: Axes, label: str | None) -> Iterator[None]:
         _LAYER.reset(token)
     if ax.get_legend() is key:
         if label:
-            ax.set_title(plot_text(label), loc="left")
+            ax.set_title(_escaped(label, is_name=True), loc="left")
     elif first:
         for axis, scale, (low, high) in views:
             if axis.get_scale() == scale:
@@ -201,11 +203,13 @@ def has_layout_engine(ax: Axes) -> bool:
 def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None) -> None:
     """Put the legend under the axes, where it hides nothing, if the figure can make room there.
 
-    A label may have several lines, so users' text in it must be `shortened` first.
+    Labels are wrapped, except at no-break spaces. Users' text in them must be `shortened` first.
     """
     if not entries:
         return
-    entries = _with_earlier(entries)
+    inches = ax.figure.figure.get_figwidth() * min(ax.get_position().width / 0.775, 1)
+    letters = max(int((inches - _BESIDE_LEGEND) / _LEGEND_LETTER), 36)
+    entries = _with_earlier(entries, letters)
     place: dict[str, Any] = {"loc": "best", "framealpha": 0.85, "edgecolor": "none"}
     if has_layout_engine(ax):
         below = ScaledTranslation(0, -_BELOW_AXIS_LABEL, ax.figure.dpi_scale_trans)
@@ -220,7 +224,7 @@ def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None)
     key = ax.legend(
         [artist for artist, _ in entries],
         ["entry"] * len(entries),
-        title=note,
+        title=note and _wrapped(note, letters + 4),
         title_fontsize=SMALL_FONT,
         fontsize=SMALL_FONT,
         alignment="left",
@@ -232,7 +236,20 @@ def legend(ax: Axes, entries: Sequence[LegendEntry], *, note: str | None = None)
         text.set_text(label)
 
 
-def _with_earlier(entries: Sequence[LegendEntry]) -> list[LegendEntry]:
+def legend_height(ax: Axes) -> float:
+    """Return about how many inches the legend under these axes takes."""
+    key = ax.get_legend()
+    texts = [] if key is None else [*key.get_texts(), key.get_title()]
+    return _LEGEND_ROW * sum(len(text.get_text().splitlines()) for text in texts)
+
+
+def _wrapped(text: str, letters: int) -> str:
+    """Wrap and escape text of one or more lines."""
+    lines = (line for each in text.split("\n") for line in wrap(_with_known_glyphs(each), letters))
+    return "\n".join(_escaped(line.replace("\N{NBSP}", " ")) for line in lines)
+
+
+def _with_earlier(entries: Sequence[LegendEntry], letters: int) -> list[LegendEntry]:
     """Label and escape the current layer's entries, and put them after those of earlier layers."""
     label, _, earlier = layer()
     found = list(earlier)
@@ -240,7 +257,7 @@ def _with_earlier(entries: Sequence[LegendEntry]) -> list[LegendEntry]:
         is_shared = isinstance(text, SharedKey)
         if label and not is_shared and text.partition(":")[0] != label.partition(":")[0]:
             text = f"{label}: {text}"
-        text = "\n".join(map(plot_text, text.split("\n")))
+        text = _wrapped(text, letters)
         if not (is_shared and any(text == known for _, known in earlier)):
             found.append((artist, text))
     return found
@@ -301,23 +318,26 @@ def plot_text(text: str, width: int = 80, *, escape: bool = True) -> str:
     return _escaped(text) if escape else text
 
 
-def _escaped(text: str) -> str:
-    return isolate_rtl(text).replace("$", r"\$")
+def with_stand_ins(text: str) -> str:
+    """Put ordinary letters, of about the same width, in the place of those that no font has."""
+    return "".join(x if _font_with(x) else "H" * cell_len(x) for x in text)
+
+
+def _escaped(text: str, *, is_name: bool = False) -> str:
+    return isolate_rtl(text, is_name=is_name).replace("$", r"\$")
 
 
 def tick_labels(names: Sequence[str], width: int) -> list[str]:
     """Return labels for one axis: shortened, still distinct, and escaped."""
     short = shortened(names, width)
-    return [_escaped(short[name]) for name in names]
+    return [_escaped(short[name], is_name=True) for name in names]
 
 
 def add_title(figure: Figure, title: str) -> None:
     """Add a title above a figure, wrapped to its width."""
     letters = int(figure.get_figwidth() / _TITLE_LETTER)
-    lines = wrap(plot_text(title, 3 * letters), letters)
-    add_fallback_fonts(
-        figure.suptitle("\n".join(lines), fontsize="medium", usetex=False, parse_math=True)
-    )
+    text = _wrapped(plot_text(title, 3 * letters, escape=False), letters)
+    add_fallback_fonts(figure.suptitle(text, fontsize="medium", usetex=False, parse_math=True))
 
 
 def add_fallback_fonts(ax: Artist) -> None:

@@ -160,6 +160,7 @@ function sayOfThreshold(text, isFault = false) {
 
 function setPosition(position, typed = null) {
   byId("threshold-box").value = thresholdOf({ rule: typed ?? data.positions[position].rule });
+  for (const box of every("[data-rate]")) box.value = "";
   sayOfThreshold("");
   update({ position, typed });
 }
@@ -169,7 +170,10 @@ function typeThreshold(text) {
   const names = data.positions.map(thresholdOf);
   const named = names.findIndex((name) => name.toLowerCase() === text.trim().toLowerCase());
   if (named >= 0) return setPosition(named);
-  const value = text.includes("%") ? fromPercent(typedNumber(text.replace("%", ""))) : typedNumber(text);
+  if (text.includes("%")) {
+    return sayOfThreshold("A threshold is a score, so give it without %. To ask for a sensitivity or a specificity, use its own box.", true);
+  }
+  const value = typedNumber(text);
   const sign = data.direction === "higher" ? 1 : -1;
   const asNumber = (name) => (name === "nobody" ? sign * Infinity : Number(name.replace("inf", "Infinity")));
   const values = names.map(asNumber);
@@ -180,6 +184,19 @@ function typeThreshold(text) {
   if (!data.positions[at].afterGap) return setPosition(at, `score ${sign > 0 ? "≥" : "≤"} ${value}`);
   setPosition(Math.abs(values[at - sign] - value) < Math.abs(values[at] - value) ? at - sign : at);
   sayOfThreshold(`This page has no estimates for ${value}, so it shows the nearest threshold that it has.`);
+}
+
+// Of the thresholds on this page at which one rate is high enough, goes to the best for the other.
+function askForRate(rate, text) {
+  if (!text.trim()) return sayOfThreshold("");
+  const wanted = fromPercent(typedNumber(text.replace("%", "")));
+  if (!(wanted >= 0 && wanted <= 1)) return sayOfThreshold(`Give the ${rate} as a percentage, such as 95.`);
+  const other = rate === "sensitivity" ? "specificity" : "sensitivity";
+  const enough = data.positions.filter((each) => each[rate] >= wanted - 1e-12);
+  const best = enough.reduce((a, b) => ((b[other] - a[other] || b[rate] - a[rate]) > 0 ? b : a));
+  setPosition(data.positions.indexOf(best));
+  byId(`${rate}-box`).value = text;
+  sayOfThreshold(`Of the round thresholds on this page with a ${rate} of at least ${briefly(100 * wanted, 9)}% in this sample, this has the highest ${other}.`);
 }
 
 function markTrack() {
@@ -210,6 +227,7 @@ if (data.direction) {
   byId("roc-curve").setAttribute("points", data.positions.map(rocPlace).join(" "));
   byId("threshold").oninput = ({ target }) => setPosition(target.valueAsNumber);
   byId("threshold-box").onchange = ({ target }) => typeThreshold(target.value);
+  for (const box of every("[data-rate]")) box.onchange = () => askForRate(box.dataset.rate, box.value);
   for (const each of every("[data-stop]")) each.onclick = () => setPosition(Number(each.dataset.stop));
   markTrack();
   setPosition(data.start);

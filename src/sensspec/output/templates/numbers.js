@@ -41,11 +41,14 @@ function shareText([value, lower, upper], limit) {
   return [percent(value, Math.max(more, toLimit)), interval];
 }
 
-// A comma is a decimal mark. Text such as 1,200 could be read two ways, so it is not read.
-function typedNumber(text) {
+// A comma is a decimal mark, unless it can only part thousands. Text such as 1,200 could be either: it
+// is read only as an amount of money, which does not have three decimals.
+function typedNumber(text, { isAmount = false } = {}) {
   const plain = text.trim().replace("−", "-");
-  const isNumber = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(plain);
-  return isNumber && !/^[-+]?[1-9]\d{0,2},\d{3}$/.test(plain) ? Number(plain.replace(",", ".")) : NaN;
+  if (/^[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?$/.test(plain)) {
+    return isAmount || !/^[^,]+,\d{3}$/.test(plain) ? Number(plain.replace(/[, ]/g, "")) : NaN;
+  }
+  return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain.replace(",", ".")) : NaN;
 }
 
 const briefly = (value, digits = 3) => String(Number(value.toPrecision(digits)));

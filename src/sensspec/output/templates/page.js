@@ -1,5 +1,6 @@
 // What every page does: it sorts its tables, and unfolds for print.
 
+const ROWS_IN_FOLD = 10;
 const byId = (id) => document.getElementById(id);
 const every = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -15,8 +16,11 @@ function mark(track, kind, from, to) {
   if (to !== undefined) made.style.width = `${100 * (to - from)}%`;
 }
 
-// A cell sorts by the number that it starts with, or else by its words.
+// A band or a period sorts by its place, and any other cell by the number that it starts with, or
+// else by its words.
 function sortKey(cell) {
+  const { place } = cell.parentElement.dataset;
+  if (cell.cellIndex === 0 && cell.closest("tbody").querySelector("[data-place]")) return place ? Number(place) : null;
   const text = cell.textContent.trim();
   if (text === "" || text.startsWith("undefined")) return null;
   const figure = text.replace("infinite", "1e999").match(/^[<>+]?(-?\d[\d,]*\.?\d*(e[-+]?\d+)?)(%|$| )/);
@@ -34,6 +38,7 @@ function makeSortable(grid) {
   const tables = every("table.sortable", grid);
   const firsts = tables.map((table) => [...table.tBodies[0].rows]);
   const isTotal = (at) => firsts[0][at].classList.contains("total");
+  const wasFolded = firsts[0]?.map((row) => row.classList.contains("folds"));
   tables.forEach((table, own) => {
     table.classList.add("sorts");
     for (const head of every("thead th", table)) {
@@ -50,6 +55,9 @@ function makeSortable(grid) {
           const key = (at) => sortKey(firsts[own][at].cells[head.cellIndex]);
           moving.sort((a, b) => compareKeys(key(a), key(b), order === "ascending" ? 1 : -1));
         }
+        const inView = new Set(moving.slice(0, ROWS_IN_FOLD));
+        const folds = (at) => (order ? !isTotal(at) && !inView.has(at) : wasFolded[at]);
+        for (const rows of firsts) rows.forEach((row, at) => row.classList.toggle("folds", folds(at)));
         const sorted = places.map((at) => (isTotal(at) ? at : moving.shift()));
         tables.forEach((each, part) => each.tBodies[0].append(...sorted.map((at) => firsts[part][at])));
       };

@@ -9,7 +9,7 @@ function cheapestChoice({ choices }, [miss, alarm]) {
   const cost = ([misses, alarms]) => miss * prevalence * misses + alarm * (1 - prevalence) * alarms;
   // Of thresholds that tie, the more sensitive comes later, and is the one that the command takes.
   const best = choices.reduce((a, b) => (cost(b) <= cost(a) * (1 + 1e-12) ? b : a));
-  return { cost: cost(best), rule: best[2] };
+  return { cost: cost(best), rates: best.map((errors) => 1 - errors) };
 }
 
 // The models that share the lowest cost, as one name.
@@ -60,12 +60,13 @@ const nearestRatio = (ratio) => Math.max(ratios.findLastIndex((each) => each <= 
 function showCosts(costs) {
   const names = cheapest(costs);
   weighing.models.forEach((model, at) => {
-    const { cost, rule } = cheapestChoice(model, costs);
+    const { cost, rates } = cheapestChoice(model, costs);
     show(`cost-${at}`, number(cost));
-    if (weighing.hasRules) show(`rule-${at}`, rule);
+    show(`sensitivity-${at}`, percent(rates[0]));
+    show(`specificity-${at}`, percent(rates[1]));
     document.querySelector(`[data-model="${at}"]`).classList.toggle("total", names.includes(model.name));
   });
-  const [miss, alarm] = costs.map((each) => briefly(each, 9));
+  const [miss, alarm] = costs.map((each) => each.toLocaleString("en-US", { maximumSignificantDigits: 9 }));
   const found = names.length > 1 ? `${names.join(" and ")} cost the same` : `${names[0]} is the cheapest`;
   const said = `When a false negative costs ${miss} and a false positive ${alarm}, ${found}.`;
   show("cheapest", said);
@@ -75,7 +76,7 @@ function showCosts(costs) {
 }
 
 const costBoxes = [byId("cost-miss"), byId("cost-alarm")];
-const typedCosts = () => costBoxes.map((box) => typedNumber(box.value));
+const typedCosts = () => costBoxes.map((box) => typedNumber(box.value, { isAmount: true }));
 const areCosts = (costs) => costs.every((each) => each > 0 && each < Infinity);
 
 function setCosts(costs) {
