@@ -1,6 +1,8 @@
-"""Draw the manual's pictures. The page's needs Chromium on the PATH."""
+"""Draw the manual's pictures. Those of the page and the app need Chromium on the PATH."""
 
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -40,6 +42,22 @@ def first_screen() -> None:
         tab.screenshot(path=HERE / "report.png")
 
 
+def app() -> None:
+    from playwright.sync_api import sync_playwright
+
+    command = [sys.executable, "-m", "sensspec", "app", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        address = next(line.strip() for line in server.stdout if "http" in line)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            tab = browser.new_page(viewport={"width": 1280, "height": 900})
+            tab.goto(f"{address}?tp=45&fp=15&fn=5&tn=135&go=1")
+            tab.frame_locator("iframe").locator("header img").wait_for()
+            tab.screenshot(path=HERE / "app.png")
+        server.terminate()
+
+
 if __name__ == "__main__":
     calibration()
     first_screen()
+    app()

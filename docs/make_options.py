@@ -3,7 +3,7 @@
 import inspect
 from pathlib import Path
 
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.errors import flag_of
 from sensspec.options import CLASHES, OPTIONS
 

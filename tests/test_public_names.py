@@ -7,7 +7,7 @@ import re
 import pytest
 
 import sensspec
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.options import DEFAULTS, OPTIONS, Options
 
 MEASURES = """sensitivity specificity ppv npv fpr fnr fdr false_omission_rate accuracy

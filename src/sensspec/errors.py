@@ -10,8 +10,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import TypeAlias
 
-_ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+Mentions: TypeAlias = dict[str, tuple[str, object]]  # each option's name and value, by its wording
+_ON_COMMAND_LINE: ContextVar[Mentions | None] = ContextVar("on_command_line", default=None)
 _LONGEST_QUOTE, _MOST_STOPS = 150, 3
 
 
@@ -103,11 +105,16 @@ def warnings_by_subject(warnings: Iterable[tuple[str, Notice]]) -> Iterator[Noti
 @contextmanager
 def command_line_wording() -> Iterator[None]:
     """Make `option` write flags instead of keywords, inside this context."""
-    token = _ON_COMMAND_LINE.set(True)
+    token = _ON_COMMAND_LINE.set({})
     try:
         yield
     finally:
         _ON_COMMAND_LINE.reset(token)
+
+
+def mentioned_options() -> Mentions:
+    """Return the flags that `option` has written, by which a form finds a message's fields."""
+    return _ON_COMMAND_LINE.get() or {}
 
 
 def option(name: str, value: object = None, *, typed: object = None) -> str:
@@ -115,16 +122,16 @@ def option(name: str, value: object = None, *, typed: object = None) -> str:
 
     `typed` is the flag's text, where that differs from the keyword's value.
     """
-    if not _ON_COMMAND_LINE.get():
+    if (mentions := _ON_COMMAND_LINE.get()) is None:
         return f"{name}=" if value is None else f"{name}={quoted(value)}"
     value = typed or value
-    if name == "data":
-        return "FILE"
-    if value is None or value is True:
-        return flag_of(name)
-    if isinstance(value, list):
+    if isinstance(value, list) and name != "data":
         return " ".join(option(name, each) for each in value)
-    return f"{flag_of(name)} {shell_quoted(_abbreviated(str(value)))}"
+    text = "FILE" if name == "data" else flag_of(name)
+    if not (name == "data" or value is None or value is True):
+        text += f" {shell_quoted(_abbreviated(str(value)))}"
+    mentions[text] = name, value
+    return text
 
 
 def shell_quoted(text: str) -> str:

@@ -135,6 +135,8 @@ class Option:
     of_design:    it names a column that says how the cases were sampled.
     elsewhere:    what to tell someone who gives it to a command that cannot allow for it.
     help_in:      the flag's help in a command where it means something else.
+    choices:      the only words that it takes.
+    is_fact:      it states a fact of the study that only the user knows, so we never propose one.
     """
 
     panel: str
@@ -148,6 +150,8 @@ class Option:
     of_design: bool = False
     elsewhere: str | None = None
     help_in: Mapping[str, str] = field(default_factory=dict)
+    choices: Sequence[str] = ()
+    is_fact: bool = False
 
     def value(self, name: str, given: bool | Sequence[str]) -> Any:
         """Parse the texts given for a flag into the keyword's value."""
@@ -173,7 +177,8 @@ def _panel(panel: str, **shared: Any) -> Callable[..., Any]:
 
 
 def _one_of(choices: Any) -> dict[str, Any]:
-    return {"parse": as_word, "check": partial(checked_choice, choices=get_args(choices))}
+    words = get_args(choices)
+    return {"parse": as_word, "check": partial(checked_choice, choices=words), "choices": words}
 
 
 def _as_scales(name: str, given: Sequence[str]) -> list[str] | dict[str, list[str]]:
@@ -336,9 +341,11 @@ class Options:
     score: Any = _rows("COL...", "The column that holds the score, probability or measurement.")
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
         "T...", "Call a case positive when its score is at least this.", parse=as_threshold,
+        is_fact=True,
         help_in={"calibration": "The risk from which you would act, for the net benefit."})
     direction: Direction | Sequence[Direction] | None = _rows(
-        "WAY...", "Which scores mean positive: higher (the default) or lower.", parse=as_word)
+        "WAY...", "Which scores mean positive: higher (the default) or lower.", parse=as_word,
+        choices=get_args(Direction), is_fact=True)
     class_score: Mapping[Any, Any] | str | None = _rows(
         "LABEL=COL...",
         'The scores of each class; or a pattern such as "p_*", where * is the label.',
@@ -375,10 +382,11 @@ class Options:
         help_in={"compare": "The confusion matrix of each model, as FILE or NAME:FILE."})
     rows: RowsAre | None = _counts(
         "WHAT",
-        "What the rows of the matrix are: prediction or truth.", parse=as_word, needs="matrix")
+        "What the rows of the matrix are: prediction or truth.", parse=as_word, needs="matrix",
+        choices=get_args(RowsAre), is_fact=True)
 
     positive: Labels = _labels(
-        "LABEL...", "The label that means positive. It is not needed for 0 and 1.")
+        "LABEL...", "The label that means positive. It is not needed for 0 and 1.", is_fact=True)
     negative: Labels = _labels(
         "LABEL...", "A label that counts as negative.", needs="positive")
     one_vs_rest: bool = _labels(None, "Count every other label as negative.", needs="positive")
@@ -438,7 +446,7 @@ class Options:
     verified: Verified | None = _scarce(
         "HOW", "How the cases that have a true result were chosen: at-random, or separately.",
         elsewhere="Only report, compare, check and prevalence allow for rows with no truth. Judge "
-                  "calls at a threshold with those.", **_one_of(Verified))
+                  "calls at a threshold with those.", is_fact=True, **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",
         check=_checked_source)
@@ -526,9 +534,10 @@ class Options:
     level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
     interval: Interval = _intervals(
         "NAME", "For proportions: wilson, exact (clopper-pearson), jeffreys or korn-graubard.",
-        "wilson", parse=as_word)
+        "wilson", parse=as_word, choices=get_args(Interval))
     auc_interval: AucInterval = _intervals(
-        "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word)
+        "NAME", "For the AUC: auto, delong or bootstrap.", "auto", parse=as_word,
+        choices=get_args(AucInterval))
     conventional: bool = _intervals(
         None, "Use published methods only, with no allowance for cases that the sample lacks.")
     seed: int = _intervals("N", "The seed for random numbers.", 0, **_NUMBER)
@@ -650,3 +659,59 @@ def _is_given(name: str, value: object) -> bool:
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
 DEFAULTS = {each.name: each.default for each in fields(Options)}
 DESIGN_OPTIONS = tuple(name for name, declared in OPTIONS.items() if declared.of_design)
+
+# A form calls an option by its name, unless it has a label here.
+_LABELS = {
+    "data": "Data",
+    "truth": "True result",
+    "prediction": "Test result as a label",
+    "score": "Test result as a number",
+    "threshold": "Cut-off",
+    "class_score": "Scores of each class",
+    "softmax": "Class scores are logits",
+    "model": "Column that names the model",
+    "truth_data": "File with the true results",
+    "id": "ID of a case",
+    "where": "Keep only rows where",
+    "rows": "The rows are",
+    "positive": "Positive label",
+    "negative": "Negative label",
+    "one_vs_rest": "All other labels are negative",
+    "inconclusive": "Inconclusive label",
+    "labels": "Names of the classes",
+    "order": "Order of the levels",
+    "missing": "Missing values",
+    "na": "Code for a missing value",
+    "accept": "Accepted stop",
+    "by": "Groups",
+    "verified": "How cases were verified",
+    "flagged": "Positive tests, of all tested",
+    "name": "Name to print",
+    "show": "Measures to show",
+    "min_sensitivity": "Lowest sensitivity",
+    "min_specificity": "Lowest specificity",
+    "min_ppv": "Lowest PPV",
+    "min_npv": "Lowest NPV",
+    "min_auc": "Lowest AUC",
+    "max_flagged_share": "Largest share flagged",
+    "max_flagged": "Most cases flagged",
+    "require": "Other requirement",
+    "max_gap": "Largest gap between groups",
+    "cost_fn": "Cost of a false negative",
+    "cost_fp": "Cost of a false positive",
+    "priority": "Choose by",
+    "on_estimate": "Judge on estimates alone",
+    "half_width": "Half-width of the interval",
+    "column": "Column to show",
+    "top": "Errors to list",
+    "slice": "Column to search",
+    "level": "Confidence level",
+    "auc_interval": "Interval for the AUC",
+    "conventional": "Published methods only",
+    "all": "Show everything",
+}
+
+
+def label_of(name: str) -> str:
+    """Return the words by which a form calls an option."""
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import sensspec
-from sensspec.cli.commands import COMMANDS
-from sensspec.cli.settings import OF_COMMAND_LINE, keywords_of
+from sensspec.commands.declarations import COMMANDS
+from sensspec.commands.settings import OF_COMMAND_LINE, keywords_of
 from sensspec.errors import flag_of
 
 COUNTS = "--counts tp=139,fp=20,fn=32,tn=112"

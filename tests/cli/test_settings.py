@@ -7,7 +7,7 @@ import pytest
 
 import sensspec
 from sensspec import InputError
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from tests.conftest import slow_after
 
 ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant --score logistic"

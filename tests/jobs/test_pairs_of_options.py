@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.coverage.sampling import few_draws
 from sensspec import InputError
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.options import CLASHES, OPTIONS, Options
 
 CASES = 60

@@ -13,7 +13,7 @@ from pdfminer.pdfpage import PDFPage
 from PIL import Image
 
 import sensspec
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.errors import Notice
 from sensspec.output import html
 from sensspec.output.model import Document, ForestChart, Grid, Heading, Panel, Sentence

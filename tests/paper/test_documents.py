@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import sensspec
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.prose.references import references_in
 
 ROOT = Path(__file__).parents[2]

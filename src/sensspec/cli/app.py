@@ -8,8 +8,9 @@ import typer
 
 from sensspec.cli import process
 from sensspec.cli.arguments import Commands, Subcommand
-from sensspec.cli.commands import BAD_INPUT, COMMANDS, INTERNAL_ERROR
 from sensspec.cli.process import NonRaisingStream
+from sensspec.commands.declarations import APP_HELP, BAD_INPUT, COMMANDS, INTERNAL_ERROR
+from sensspec.errors import InputError
 from sensspec.version import __version__
 
 
@@ -54,9 +55,27 @@ def build_app(chosen: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_global_options)
+    app.command("app", help=APP_HELP)(_serve_app)
     for name in [chosen] if chosen in COMMANDS else COMMANDS:
         app.command(name, cls=Subcommand, help=COMMANDS[name].help)(callback_of(name))
     return app
+
+
+def _serve_app(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address, and open nothing.")
+    ] = False,
+) -> None:
+    from sensspec.app.server import serve
+
+    try:
+        serve(port, opens_browser=not no_browser)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT) from None
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from sensspec.cli.commands import BAD_INPUT
 from sensspec.cli.help import command_help, overview
+from sensspec.commands.declarations import BAD_INPUT
 from sensspec.errors import is_windows, shell_quoted
 
 _CELL_FLAG = re.compile(r"--(tp|fp|fn|tn)(?:=(.*))?", re.IGNORECASE)

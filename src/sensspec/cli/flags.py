@@ -9,8 +9,8 @@ from typing import Annotated, Any, cast
 import typer
 
 from sensspec.cli.arguments import with_wildcards_expanded
-from sensspec.cli.commands import BAD_INPUT, COMMANDS
-from sensspec.cli.settings import (
+from sensspec.commands.declarations import BAD_INPUT, COMMANDS
+from sensspec.commands.settings import (
     OF_COMMAND_LINE,
     check_gate_can_be_saved,
     gate_of,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from textwrap import wrap
 
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import APP_HELP, COMMANDS
 from sensspec.errors import flag_of
 
 _WIDTH = 80
@@ -23,6 +23,7 @@ def overview() -> str:
         own = ((name, x.help) for name, x in COMMANDS.items() if x.purpose == purpose)
         lines += ["", purpose, *_two_columns(own, 15)]
     others = {
+        "sensspec app": APP_HELP,
         "sensspec help COMMAND": "Show a command's examples and main options.",
         "--version": "Show the version.",
         "--install-completion": "Let your shell complete commands and options.",
@@ -33,7 +34,7 @@ def overview() -> str:
 
 def command_help(name: str, *, everything: bool) -> str:
     """Return a command's examples with its main options, or else every option by subject."""
-    from sensspec.cli.settings import OF_COMMAND_LINE
+    from sensspec.commands.settings import OF_COMMAND_LINE
     from sensspec.options import OPTIONS
 
     command = COMMANDS[name]

@@ -37,7 +37,14 @@ from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.roc import Roc, check_between_bins, unwrap_curve
 from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
-from sensspec.values.labels import SMALLEST_SAFE_GROUP, DisplayName, Label, named, rule_in_words
+from sensspec.values.labels import (
+    SMALLEST_SAFE_GROUP,
+    DisplayName,
+    Label,
+    named,
+    rule_in_words,
+    without_unit,
+)
 from sensspec.values.rules import split_rule
 
 
@@ -142,7 +149,10 @@ class Input:
     def in_words(self, rule: str) -> str:
         """Write a rule such as `age>=18` with its column's display name, and its proper sign."""
         column, sign, values = split_rule(rule) or (rule, "", "")
-        if not values:
+        if sign and not values:
+            name = without_unit(self.display_name(column))
+            return f"{name} was {'recorded' if sign == '!=' else 'not recorded'}"
+        if not sign:
             return rule
         return rule_in_words(self.display_name(column), sign, values.replace(",", " or "))
 

@@ -31,6 +31,7 @@ from sensspec.values.labels import (
     as_labels,
     named,
     normalized,
+    without_unit,
 )
 from sensspec.values.rules import Rule, parse_rule
 
@@ -230,7 +231,7 @@ def _warnings(tests: Sequence[LoadedTest], rows: Rows) -> list[Notice]:
     apart = [(name, x) for name, found in own.items() for x in found if x not in shared]
     lacking = {x.name: x.evidence.input.dropped for x in tests if x.evidence.input.dropped}
     if any(x.code == "rows_dropped" for _, x in apart):
-        each = listed(f"{count:,} for {name}" for name, count in lacking.items())
+        each = listed(f"{count:,} for {without_unit(name)}" for name, count in lacking.items())
         shared.append(Notice("rows_dropped", f"Rows that lack a value are left out: {each}."))
     said = ((name, x) for name, x in apart if x.code != "rows_dropped")
     return [*rows.warnings, *shared, *warnings_by_subject(said)]

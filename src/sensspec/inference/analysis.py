@@ -49,7 +49,7 @@ from sensspec.measures.settings import Settings
 from sensspec.options import Options
 from sensspec.stats.rounding import given_percent
 from sensspec.values.checks import as_comma_list, as_number, checked_share
-from sensspec.values.labels import Label, normalized, unnamed
+from sensspec.values.labels import Label, named, normalized, unnamed
 
 _M = TypeVar("_M", bound=Measure)
 
@@ -190,8 +190,8 @@ class AnalysisSettings:
         floors = dict(zip(RATES, (options.rule_out, options.rule_in), strict=True))
         if None in floors.values():  # one alone is a floor on its rate; both make a grey zone
             limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
-        named = _with_agreement_names(limits, options)
-        analysis = cls(settings, options.prevalence, cost, tuple(named), options.agreement)
+        limits = _with_agreement_names(limits, options)
+        analysis = cls(settings, options.prevalence, cost, tuple(limits), options.agreement)
         analysis = replace(analysis, partly_verified=options.verified is not None)
         analysis.check_max_flagged(option("prevalence"), options.prevalence is not None)
         return analysis
@@ -468,10 +468,10 @@ def _cost(options: Options) -> TableMeasure | None:
             f"{option('cost_fp')}, the cost of a false alarm, with at least one above 0."
         )
     if options.cost_columns:
-        named = (
+        sources = (
             x if isinstance(x, str) or not hasattr(x, "__len__") else "" for x in (miss, alarm)
         )
-        return case_cost(*named)
+        return case_cost(*(named(x, str(x), options.name) for x in sources))
     return expected_cost(miss, alarm)
 
 

@@ -34,7 +34,7 @@ from sensspec.stats.rounding import thresholds_printed_as
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.two_by_two import TwoByTwo
 from sensspec.values.checks import FilePath, RatingLevel
-from sensspec.values.labels import unnamed
+from sensspec.values.labels import name_and_unit, unnamed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -193,7 +193,8 @@ class Result:
     def _names_kept_whole(self) -> AbstractContextManager[None]:
         account = self.input
         names = *account.names, *account.truths, *account.by, *account.positive, *account.negative
-        return names_kept_whole([*names, *account.words.values(), self._title])
+        words = (x for own in account.words.values() for x in (own, name_and_unit(own)[0]))
+        return names_kept_whole([*names, *words, self._title])
 
     def _chart(self, kind: str | None) -> Chart:
         charts = self._document().charts

@@ -119,6 +119,9 @@ def caption(chart: Chart) -> Caption:
         title = chart.title or listed([first, *map(_in_prose, others)], most=4)
         is_crossed = any(isinstance(name, RowName) and name.panels for name, _ in chart.rows)
         marks = _CROSS if is_crossed else ""
+    if isinstance(chart, model.TimeChart):
+        first, *others = (measure.title for measure in chart.panels)
+        title = f"{listed([first, *map(_in_prose, others)], most=4)} over time"
     if isinstance(chart, model.FlowChart):
         steps = (step for each in (chart.trunk, *chart.branches) for step in each)
         legend = legend if any(step.lost for step in steps) else ""

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from sensspec.measures.measure import Measure, RiskMeasure
 from sensspec.stats.estimate import Estimate
@@ -25,13 +25,13 @@ class Numbers(str):
     is_share: bool
 
     @classmethod
-    def of(cls, text: str, value: float, *, is_share: bool = False) -> str:
-        """Attach its value to text that starts with it. Any other text stays as it is."""
+    def of(cls, text: str, value: float, most: int = 99, *, is_share: bool = False) -> str:
+        """Attach its value to text that starts with it, and needs at `most` so many decimals."""
         if not (found := _PLAIN_NUMBER.match(text)):
             return text
         made = cls(text)
         made.template, made.values = "{}" + text[found.end() :], (value,)
-        made.decimals, made.is_share = len(found[1] or ""), is_share
+        made.decimals, made.is_share = min(len(found[1] or ""), most), is_share
         return made
 
     @classmethod
@@ -50,12 +50,23 @@ class Numbers(str):
         vars(made).update(vars(self), decimals=decimals)
         return made
 
-    def with_decimals(self, decimals: int) -> str:
-        texts = (f"{value + 0.0:,.{decimals}f}" for value in self.values)
-        return self.template.format(*(x.replace("-", "\N{MINUS SIGN}") for x in texts))
+    def with_decimals(self, decimals: int) -> Self:
+        """Print the numbers again. One that would round to an end of its scale gets < or >."""
+        end, step = 100 if self.is_share else 1, 10.0**-decimals
+
+        def text(value: float) -> str:
+            if round(value, decimals) == 0 != value:
+                return f"<{step:.{decimals}f}" if value > 0 else f">{-step:.{decimals}f}"
+            if round(value, decimals) == end > value:
+                return f">{end - step:.{decimals}f}"
+            return f"{value + 0.0:,.{decimals}f}"
+
+        made = type(self)(self.template.format(*map(text, self.values)))
+        vars(made).update(vars(self), decimals=decimals)
+        return made
 
 
-def with_one_precision(column: Sequence[str]) -> list[str]:
+def with_one_precision(column: Sequence[Any]) -> list[Any]:
     """Print a column's percentages with equal decimals, and likewise its other numbers."""
     most: dict[bool, int] = {}
     for cell in column:
@@ -72,10 +83,11 @@ def with_one_precision(column: Sequence[str]) -> list[str]:
 def format_value(measure: Measure, value: float, more: int = 0, sign: str = "%") -> str:
     """Format a measure's value, with `more` digits than usual. `sign` follows a percentage."""
     if measure.is_share:
-        return Numbers.of(percent(value, digits=1 + more, sign=sign), 100 * value, is_share=True)
+        text = percent(value, digits=1 + more, sign=sign)
+        return Numbers.of(text, 100 * value, 1 + more, is_share=True)
     if isinstance(measure, RiskMeasure):  # let it print as 0 or 1, which are only its ideal values
         value = round(value, 6 + more)
-    return Numbers.of(number(value, digits=3 + more), value)
+    return Numbers.of(number(value, digits=3 + more), value, 3 + more)
 
 
 def extra_digits(measure: Measure, estimate: Estimate, limit: float | None = None) -> int:

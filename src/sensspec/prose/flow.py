@@ -1,5 +1,6 @@
 """The flow of participants, in the words of the STARD 2015 diagram."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from sensspec.counts.models import TableWithInconclusive, TwoClasses, WithTable, class_sizes
@@ -8,6 +9,7 @@ from sensspec.data.evidence import Input
 from sensspec.output.model import Box, FlowChart, Step
 from sensspec.prose.wording import ABSENT, PRESENT
 from sensspec.values.labels import without_unit
+from sensspec.values.rules import split_rule
 
 MOST_BRANCHES = 4
 _MISSING = {"truth": "No reference standard", "result": "No index test"}
@@ -32,6 +34,9 @@ def _eligible(account: Input) -> list[Step]:
 
 
 def _reason(account: Input, why: str) -> str:
+    column, sign, value = split_rule(why) or ("", "", "")
+    if why in account.conditions and (sign, value) == ("!=", ""):
+        return _not_recorded(account, column)
     if why in account.conditions:
         return f"Did not meet: {account.in_words(why)}"
     return _not_recorded(account, why) if why else "Did not meet the eligibility criteria"
@@ -46,8 +51,11 @@ def _eligible_cases(account: Input) -> int:
 
 
 def _complete(account: Input) -> Step:
+    kinds = Counter(each.kind for each in account.dropped_by)
     lost = [
-        (_MISSING.get(each.kind) or _not_recorded(account, each.column), each.cases)
+        (_MISSING[each.kind], each.cases)
+        if each.kind in _MISSING and kinds[each.kind] == 1
+        else (_not_recorded(account, each.column), each.cases)
         for each in account.dropped_by
     ]
     done = "Index test" if account.unverified else "Index test and reference standard"
@@ -57,6 +65,7 @@ def _complete(account: Input) -> Step:
 def trunk_only(account: Input) -> FlowChart | None:
     """Return a diagram of those who were left out, if any were."""
     is_whole = account.used == account.rows or account.is_counts
+    is_whole |= len(account.truths) > 1  # each of several labels has its own flow
     return None if is_whole else FlowChart([*_eligible(account), _complete(account)], [])
 
 

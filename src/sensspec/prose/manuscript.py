@@ -12,8 +12,9 @@ from sensspec.inference.groups import FEWEST_TO_JUDGE
 from sensspec.options import OPTIONS
 from sensspec.output import model
 from sensspec.output.model import Block, Chart, Document, Footnote, Grid, RowName, Sentence
-from sensspec.output.numbers import Numbers, with_one_precision
+from sensspec.output.numbers import Numbers
 from sensspec.prose.flow import trunk_only
+from sensspec.prose.wording import BEST_IN_SAMPLE
 from sensspec.values.labels import DisplayName, without_unit
 from sensspec.warning_codes import SUMMARIES
 
@@ -24,7 +25,6 @@ _ABBREVIATIONS = {
     "FN": "false negatives",
     "FP": "false positives",
     "ICI": "integrated calibration index",
-    "LR": "likelihood ratio",
     "LR+": "positive likelihood ratio",
     "LR-": "negative likelihood ratio",
     "MCC": "Matthews correlation coefficient",
@@ -36,6 +36,7 @@ _ABBREVIATIONS = {
 }
 _TAGS = {
     "worse": ("*", "Significantly worse than the rest."),
+    BEST_IN_SAMPLE: ("‡", "Chosen in these data."),
     model.FEW_CASES: ("†", f"Too few cases to judge (under {FEWEST_TO_JUDGE})."),
 }
 # A paper has these figures only as the main one, or if its authors ask for everything.
@@ -151,19 +152,16 @@ def _typeset(text: str, names: Sequence[str]) -> str:
 
 
 def _as_printed(grid: Grid, level: str) -> Iterator[Block]:
-    """Yield a table with one precision in each column, and its footnote."""
+    """Yield a table with its proper signs, and its footnote."""
     names = [row[0] for row in grid.rows]
     tags = [tag for name in names if isinstance(name, RowName) for tag in name.tags]
     columns = [
-        (align, _signs(head), with_one_precision([x if isinstance(x, str) else "" for x in cells]))
+        (align, _signs(head), [x if isinstance(x, str) else "" for x in cells])
         for align, head, *cells in zip(grid.align, grid.header, *grid.rows, strict=True)
     ]
     columns[0] = (*columns[0][:2], [_marked(name) for name in columns[0][2]])
     aligns, header, cells = zip(*(x for x in columns if any(x[2]) or not grid.rows), strict=True)
-    rows = [
-        [_signs(x) if x.startswith("score ") else x for x in row]
-        for row in zip(*cells, strict=True)
-    ]
+    rows = [[_printed_cell(x) for x in row] for row in zip(*cells, strict=True)]
     yield replace(grid, header=header, rows=rows, align="".join(aligns), title=_signs(grid.title))
     has_intervals = any(
         isinstance(x, Numbers) and len(x.values) == 3 for row in grid.rows for x in row
@@ -178,6 +176,12 @@ def _as_printed(grid: Grid, level: str) -> Iterator[Block]:
     ]
     if any(notes):
         yield Footnote(" ".join(filter(None, notes)))
+
+
+def _printed_cell(cell: str) -> str:
+    if isinstance(cell, Numbers):
+        return cell.replace("-", "\N{MINUS SIGN}")
+    return _signs(cell) if isinstance(cell, RowName) or cell.startswith("score ") else cell
 
 
 def _marked(name: str) -> str:

@@ -34,6 +34,7 @@ MOST_UNRANKED = 10  # groups or classes that keep their own order
 _LONGEST_NAME = 44
 _NO_DIFFERENCE = 1e-12
 SPECIFIED = "specified by the authors, and not optimised in this analysis"
+BEST_IN_SAMPLE = "best in sample"
 AHEAD = "Ahead in sample"  # the head of a column that `ahead` fills
 
 
@@ -76,7 +77,9 @@ def ahead(better: str | None, difference: Estimate, model: str, reference: str) 
 
 def cost_clause(cost: TableMeasure) -> str:
     miss, alarm = (
-        f"its {quoted(each) if each else 'own amount'}" if isinstance(each, str) else f"{each:g}"
+        f"its {quoted(without_unit(each)) if each else 'own amount'}"
+        if isinstance(each, str)
+        else f"{each:g}"
         for each in (cost.sources if isinstance(cost, CaseCost) else cost.costs or ())
     )
     return f"a false negative costs {miss} and a false positive {alarm}"

@@ -1,6 +1,7 @@
 """The sentences and grids that results have in common."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -30,7 +31,14 @@ from sensspec.output.model import (
     Subject,
     Verdict,
 )
-from sensspec.output.numbers import Numbers, extra_digits, format_interval, format_value, value_text
+from sensspec.output.numbers import (
+    Numbers,
+    extra_digits,
+    format_interval,
+    format_value,
+    value_text,
+    with_one_precision,
+)
 from sensspec.prose.manuscript import as_manuscript, for_readers
 from sensspec.prose.references import references_in
 from sensspec.prose.wording import (
@@ -158,6 +166,8 @@ class Writer:
         reveals: bool = False,
     ) -> None:
         align = align.ljust(len(header), align[-1])
+        if self.medium in ("page", "paper"):  # tables from both end up in print
+            rows = zip(*map(with_one_precision, zip(*rows, strict=True)), strict=True)
         self._blocks.append(Grid(header, list(rows), align, scope, reveals, title))
 
     def scope(self, measures: Iterable[Measure] = (), prevalence: float | None = None) -> str:
@@ -301,9 +311,13 @@ class Writer:
         """Return a rule as it was typed, unless this is a paper or columns have display names."""
         return self.input.in_words(text) if self.is_paper or self.input.words else text
 
+    @property
+    def _is_truth_a_rule(self) -> bool:
+        return any(is_rule(unnamed(each)) for each in self.input.truths)
+
     def _label(self, label: Label) -> str:
         """Quote a label. One that a rule on the truth made is written as that rule."""
-        is_of_rule = is_rule(label) and any(is_rule(unnamed(x)) for x in self.input.truths)
+        is_of_rule = is_rule(label) and self._is_truth_a_rule
         words = self._rule_as_typed(str(label)) if is_of_rule else label
         return quoted(label) if words == label else str(words)
 
@@ -470,8 +484,15 @@ class Writer:
             methods.append("Linearised variances allow for stratified sampling.")
         if self._uses_by_method:
             methods.append(f"Uncertainty is given as {limits.format(self.level)}.")
+        times = Counter(use for uses in self._uses_by_method.values() for use in uses)
         for how, uses in self._uses_by_method.items():
-            methods.append(f"For {listed(uses, most=30)}, we used {METHODS[how].description}.")
+            own = (f"some estimates of {x}" if times[x] > 1 else x for x in uses)
+            methods.append(f"For {listed(own, most=30)}, we used {METHODS[how].description}.")
+        if max(times.values(), default=0) > 1:
+            methods.append(
+                "Where a measure has several methods, the counts behind each estimate decided "
+                "among them, by rules that are fixed in the software."
+            )
         if any(METHODS[how].allows_for_unseen for how in self._uses_by_method):
             methods.append(_UNSEEN)
         paragraph = " ".join([*methods, f"The analysis used sensspec {__version__}."])
@@ -521,7 +542,7 @@ class Writer:
         subject = {
             "Judged" if len(judged) > 1 else "Model": listed(judged, most=4),
             "Comparator" if self.analysis.agreement else "Truth": listed(account.truths, most=4),
-            "Positive": positive if account.positive != (1,) else "",
+            "Positive": "" if account.positive == (1,) or self._is_truth_a_rule else positive,
             "Threshold": self.rule or "",
             "Only where": listed(map(self._rule_as_typed, account.conditions), most=MOST_ROWS),
             "Prevalence": given_percent(round(prevalence, 8)) if prevalence else "",
@@ -567,7 +588,12 @@ def write_differences(
     align = "r" * len(tests)
     if not writer.is_paper:
         for (a, b), own in pairs.items():
-            header = Subject(f"{b} minus {a}"), "Difference", *tests, AHEAD
+            header = (
+                Subject(f"{without_unit(b)} minus {without_unit(a)}"),
+                "Difference",
+                *tests,
+                AHEAD,
+            )
             writer.grid(header, own, f"ll{align}l", title=f"Differences between {b} and {a}")
         return
     rows = [

@@ -508,7 +508,7 @@ def _forest(requirements: list[Requirement], left_out: int) -> ForestChart:
         name = place or total_row_name(rows, "All cases")
         estimates = [own[title].estimate if title in own else None for title in panels]
         lines.append((RowName.of(name, panels=failed) if failed else name, estimates))
-    return forest(list(panels.values()), lines, left_out)
+    return forest(list(panels.values()), lines, left_out, title="Each requirement and its limit")
 
 
 def _panel(each: Requirement) -> Panel:

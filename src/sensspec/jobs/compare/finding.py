@@ -31,7 +31,7 @@ _BIASED = "Its lead is not conclusive: the difference may come from a bias."
 
 
 def finding(preference: Preference, alternatives: Sequence[Alternative], *, is_paper: bool) -> str:
-    choose = "The preferred test is" if is_paper else "Choose"
+    choose = "This sample favours" if is_paper else "Choose"
     is_agreement = preference.analysis.agreement
     choice = _agreement(preference) if is_agreement else _choice(preference, choose)
     at_thresholds = any(map(rule_of, preference.models.values()))

@@ -23,7 +23,7 @@ from sensspec.prose.wording import (
 )
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
-from sensspec.values.labels import Label
+from sensspec.values.labels import DisplayName, Label
 
 _LONGEST_ON_SCREEN = 100  # letters of a cell
 _SHOWN = 10  # errors in all, unless so many of each kind are asked for
@@ -156,7 +156,11 @@ def _write_grid(
         parts = against_rest(result._model) if result.labels else {}
         cuts = (threshold_of(parts[x.label]) if parts else result.threshold for x in errors)
         columns.append(
-            ("Score", "r", [_score(x.score, cut) for x, cut in zip(errors, cuts, strict=True)])
+            (
+                writer.test if isinstance(writer.test, DisplayName) else "Score",
+                "r",
+                [_score(x.score, cut) for x, cut in zip(errors, cuts, strict=True)],
+            )
         )
     if result._has_frequency:
         columns.append(("Cases", "r", [f"{each.cases:,}" for each in errors]))

@@ -179,7 +179,7 @@ def _write_groups(writer: Writer, result: PrevalenceEstimate) -> str:
         for name, each in zip(names, shown, strict=True)
     )
     title = f"Prevalence, by {columns_in_prose(groups[0].by)}"
-    writer.grid((columns, _PREVALENCE.title, "Flagged", ""), rows, "llr", title=title)
+    writer.grid((columns, _PREVALENCE.title, "Flagged", "Cases"), rows, "llr", title=title)
     writer.left_out(left_out, "groups", "the highest prevalence")
     undefined: dict[str | None, list[str]] = {}
     for each in groups:

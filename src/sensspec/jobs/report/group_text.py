@@ -76,7 +76,10 @@ def write_groups(writer: Writer, report: Report) -> str:
     for measures in _tables(writer, report):
         shown = _to_show(report, measures, writer.most_rows)
         _write_values(writer, report, measures, shown, total)
-        writer.left_out(len(groups) - len(shown), "groups", _chosen_by(report, measures[0]))
+        chosen_by = _chosen_by(report, measures[0])
+        writer.left_out(len(groups) - len(shown), "groups", chosen_by)
+        if MOST_ROWS < len(shown) == len(groups) and not _are_ordered(report):
+            writer.footnote(f"The table starts with the groups that have {chosen_by}.")
         for measure in measures:
             _write_difference(writer, report, measure)
             write_contrasts(writer, report, measure, shown)

@@ -197,13 +197,14 @@ def _rows(tested: LoadedTest, number: int, analysis: AnalysisSettings) -> Iterat
     elif test.operator and isinstance(whole, Curve):
         pairs = zip(test.cuts, test.values, strict=True)
         cuts = [(f"{test.operator}{text}", tested.threshold(whole, value)) for text, value in pairs]
-    best, again = None, None
+    best, again, place = None, None, 0
     if test.at_best and isinstance(whole, Curve):
         best, again = _best_cut_off(tested.name, whole, analysis)
         text = threshold_text(shortest_threshold(whole, best))
-        cuts.append((f"{'<=' if whole.lower else '>='}{text}", best))
-    for number_of_cut, (rule, threshold) in enumerate(cuts, 1):
-        is_best = best is not None and number_of_cut == len(cuts)
+        place = sum(value < float(best) for value in test.values)
+        cuts.insert(place, (f"{'<=' if whole.lower else '>='}{text}", best))
+    for at, (rule, threshold) in enumerate(cuts):
+        is_best = best is not None and at == place
         if tested.blanks is not None and threshold is not None:
             models = _models(tested.cases_at(threshold))
         else:

@@ -22,12 +22,13 @@ from sensspec.jobs.summary_text import is_scale, write_ratings
 from sensspec.jobs.table.result import AccuracyTable, TableRow
 from sensspec.measures.catalogue import AUC, RATES
 from sensspec.measures.measure import CurveMeasure, Measure
-from sensspec.output.model import Document, Mark, Medium, Panel, RocChart
+from sensspec.output.model import Document, Mark, Medium, Panel, RocChart, RowName
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.flow import MOST_BRANCHES, flow_of_one, flow_of_several
 from sensspec.prose.manuscript import abbreviations_in
 from sensspec.prose.wording import (
     AGREEMENT_CELLS,
+    BEST_IN_SAMPLE,
     SPECIFIED,
     forest,
     group_name,
@@ -148,7 +149,8 @@ def _write_grid(
     lines = []
     for cuts in tests:
         for row in cuts:
-            parts: list[tuple[str, Summary]] = [(label_of(row), row)]
+            tag = BEST_IN_SAMPLE if row.is_best else ""
+            parts: list[tuple[str, Summary]] = [(RowName.of(label_of(row), tag=tag), row)]
             for group in row.groups[: writer.most_rows]:
                 name = f"{label_of(row)}, {group_name(group.by)}"
                 parts.append((marked_if_small(name, group._model), group))

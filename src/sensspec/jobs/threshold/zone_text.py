@@ -70,7 +70,7 @@ def write_zones(writer: Writer, found: Zoning, curve: Curve, name: str) -> str:
     writer.explorer = Explorer(
         curve, low, writer.analysis.prevalence, writer.analysis.settings, stops
     )
-    kept = f"On new cases they have {floors}, with {writer.level} confidence"
+    kept = f"On new cases the thresholds have {floors}, with {writer.level} confidence"
     writer.first_screen["verdict"] = Verdict("good", kept)
     if found.guaranteed is None:
         writer.first_screen["verdict"] = Verdict("unsure", "Best in this sample, with no guarantee")
@@ -92,7 +92,7 @@ def write_zones_by_group(writer: Writer, groups: Sequence[GroupChoice]) -> str:
     columns = " / ".join(groups[0].by)
     shown, left_out = writer.rows(groups, range(len(groups)))
     writer.heading(f"By {columns}")
-    header = columns, "Rule out", "Rule in", "Between", ""
+    header = columns, "Rule out", "Rule in", "Between", "Basis"
     rows = (_row_of_group(group, writer.test) for group in shown)
     writer.grid(header, rows, "lllrl", title=f"Grey zone, by {columns_in_prose(groups[0].by)}")
     writer.left_out(left_out, "groups", "the first names")

@@ -190,13 +190,16 @@ function typeThreshold(text) {
 function askForRate(rate, text) {
   if (!text.trim()) return sayOfThreshold("");
   const wanted = fromPercent(typedNumber(text.replace("%", "")));
-  if (!(wanted >= 0 && wanted <= 1)) return sayOfThreshold(`Give the ${rate} as a percentage, such as 95.`);
+  if (!(wanted > 0.01 && wanted <= 1)) return sayOfThreshold(`Give the ${rate} as a percentage, such as 95.`);
   const other = rate === "sensitivity" ? "specificity" : "sensitivity";
   const enough = data.positions.filter((each) => each[rate] >= wanted - 1e-12);
   const best = enough.reduce((a, b) => ((b[other] - a[other] || b[rate] - a[rate]) > 0 ? b : a));
   setPosition(data.positions.indexOf(best));
   byId(`${rate}-box`).value = text;
-  sayOfThreshold(`Of the round thresholds on this page with a ${rate} of at least ${briefly(100 * wanted, 9)}% in this sample, this has the highest ${other}.`);
+  const beyond = data.positions.filter((each) => each[rate] < wanted - 1e-12).map((each) => each[other]);
+  const most = Math.min(...beyond);
+  const between = most > best[other] && most <= 1 ? ` One between two of them may reach more, but not over ${percent(most)}.` : "";
+  sayOfThreshold(`Of this page's round thresholds with a ${rate} of at least ${briefly(100 * wanted, 9)}% in this sample, this has the highest ${other}.${between}`);
 }
 
 function markTrack() {

@@ -13,12 +13,14 @@ BAD_INPUT, INTERNAL_ERROR = 2, 70  # the exit statuses that every command shares
 class Command(NamedTuple):
     """A subcommand. `function` is its job's public name, which is imported only on first use.
 
-    The list of commands is grouped by `purpose`. Its own help has the `main_options`, which most
-    people need, and a sentence on any exit `statuses` of its own.
+    The list of commands is grouped by `purpose`, and the app offers each as a `question`. Its help
+    and its form have the `main_options`, which most people need. The help has a sentence on any
+    exit `statuses` of its own.
     """
 
     function: str
     purpose: str
+    question: str
     help: str
     main_options: str
     examples: tuple[str, ...]
@@ -39,6 +41,7 @@ COMMANDS = {
     "report": Command(
         "report",
         _MEASURE,
+        "How good is the test?",
         "Give sensitivity, specificity and other measures, with confidence intervals.",
         "data truth positive prediction score threshold counts matrix rows labels prevalence "
         "by out",
@@ -51,6 +54,7 @@ COMMANDS = {
     "threshold": Command(
         "choose_threshold",
         _DECIDE,
+        "Where should the cut-off go?",
         "Choose the score from which a case is called positive.",
         "data truth positive score direction min_sensitivity min_specificity min_ppv cost_fn "
         "cost_fp prevalence out",
@@ -64,6 +68,7 @@ COMMANDS = {
     "compare": Command(
         "compare",
         _DECIDE,
+        "Which test is better?",
         "Compare two or more tests or models, and say which is better.",
         "data truth positive prediction score threshold counts matrix rows labels priority out",
         (
@@ -76,6 +81,7 @@ COMMANDS = {
     "check": Command(
         "check",
         _DECIDE,
+        "Does it meet my requirements?",
         "Test whether a model meets your requirements, as before a release.",
         "data truth positive prediction score threshold counts min_sensitivity "
         "min_specificity require by config out",
@@ -89,6 +95,7 @@ COMMANDS = {
     "errors": Command(
         "list_errors",
         _MEASURE,
+        "Which cases does it get wrong?",
         "List the cases that it gets wrong, and find the groups where it does worse.",
         "data truth positive prediction score threshold column top slice out",
         (
@@ -100,6 +107,7 @@ COMMANDS = {
     "calibration": Command(
         "calibration",
         _MEASURE,
+        "Are the predicted risks right?",
         "Test whether predicted probabilities are right, and whether it helps to act on them.",
         "data truth positive score threshold prevalence by out",
         (
@@ -111,6 +119,7 @@ COMMANDS = {
     "prevalence": Command(
         "estimate_prevalence",
         _MEASURE,
+        "How common is the condition?",
         "Estimate how common a condition is, from the results of an imperfect test.",
         "data truth positive prediction verified counts sensitivity specificity flagged by out",
         (
@@ -123,6 +132,7 @@ COMMANDS = {
     "table": Command(
         "accuracy_table",
         _PLAN,
+        "What goes in the table of my paper?",
         "Make a paper's table of several tests and cut-offs.",
         "data truth positive test score counts missing by show prevalence out",
         (
@@ -134,6 +144,7 @@ COMMANDS = {
     "sample-size": Command(
         "sample_size",
         _PLAN,
+        "How many cases do I need?",
         "Work out how many cases a study needs.",
         "sensitivity specificity prevalence half_width min_sensitivity min_specificity power out",
         (
@@ -143,3 +154,5 @@ COMMANDS = {
         ),
     ),
 }
+
+APP_HELP = "Do all of this in a browser, on this machine."

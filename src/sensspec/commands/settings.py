@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sensspec.cli.commands import COMMANDS
+from sensspec.commands.declarations import COMMANDS
 from sensspec.data.readers.typed_counts import are_literal_counts
 from sensspec.errors import InputError, flag_of, option, quoted, suggestion
 from sensspec.options import OPTIONS
@@ -16,7 +16,8 @@ from sensspec.values.checks import Threshold, as_amounts, as_margins
 
 FORMAT = 1
 OF_COMMAND_LINE = ("config", "json", "out", "plot", "safe")  # flags that are no job's keywords
-_FILES = ("data", "truth_data", "baseline", "population", "counts", "matrix")
+FILE_OPTIONS = ("counts", *(x for x in OPTIONS if str(OPTIONS[x].placeholder).startswith("FILE")))
+_USAGE = "# Use these settings with: sensspec {} --config THIS_FILE\n"
 _MOST_BYTES = 1_000_000
 
 
@@ -26,7 +27,18 @@ def keywords_of(command: str) -> Collection[str]:
 
 
 def read_settings(path: str, command: str) -> dict[str, Any]:
-    """Return the keywords that a file gives a command: those at the top, then its own table's."""
+    """Return the keywords that a file gives a command, with paths relative to the file."""
+    given = written_settings(path, command)
+    try:
+        found = {key: _keyword(key, value) for key, value in given.items()}
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+    found = {key: value for key, value in found.items() if value is not False}
+    return _with_paths(found, lambda each: os.path.join(os.path.dirname(path), each))
+
+
+def written_settings(path: str, command: str) -> dict[str, Any]:
+    """Return a command's settings as they are written: those at the top, then its own table's."""
     shared = _parsed(path)
     if (version := shared.pop("format", FORMAT)) != FORMAT:
         raise InputError(
@@ -43,12 +55,33 @@ def read_settings(path: str, command: str) -> dict[str, Any]:
         for key, value in shared.items()
         if key in keywords_of(command) or OPTIONS[key].elsewhere
     }
-    try:
-        found = {key: _keyword(key, x) for key, x in (given | tables.get(command, {})).items()}
-    except InputError as error:
-        raise InputError(f"In {path}: {error}") from None
-    found = {key: value for key, value in found.items() if value is not False}
-    return _with_paths(found, lambda each: os.path.join(os.path.dirname(path), each))
+    own: dict[str, Any] = tables.get(command, {})
+    return given | own
+
+
+def command_of(path: str) -> str | None:
+    """Return the command that a settings file is for, by its only table or its first line."""
+    tables = [name for name, x in _parsed(path).items() if name in COMMANDS and isinstance(x, dict)]
+    text = Path(path).read_text("utf-8-sig")
+    names = tables or [name for name in COMMANDS if text.startswith(_USAGE.format(name))]
+    return names[0] if len(names) == 1 else None
+
+
+def as_flag_texts(key: str, value: Any) -> list[str]:
+    """Return what would be typed after each use of a flag, to give a written setting."""
+    if isinstance(value, dict) and key == "recode":
+        return [f"{name}:{x}" for name, own in value.items() for x in as_flag_texts("", own)]
+    if isinstance(value, dict):
+        between = ":" if key in FILE_OPTIONS else "="
+        return [f"{name}{between}{_with_commas(each)}" for name, each in value.items()]
+    is_repeated = isinstance(value, list) and _list_repeats_flag(key)
+    return list(map(_with_commas, value if is_repeated else [value]))
+
+
+def _with_commas(value: Any) -> str:
+    if not isinstance(value, list):
+        return str(value)
+    return ",".join(f'"{each}"' if "," in str(each) else str(each) for each in value)
 
 
 def _parsed(path: str) -> dict[str, Any]:
@@ -120,7 +153,7 @@ def _with_paths(keywords: Mapping[str, Any], moved: Callable[[str], str]) -> dic
             return value if is_typed_matrix(value) else moved(value)
         return value if key == "counts" and are_literal_counts(value) else moved(value)
 
-    return {key: visit(key, x) if key in _FILES else x for key, x in keywords.items()}
+    return {key: visit(key, x) if key in FILE_OPTIONS else x for key, x in keywords.items()}
 
 
 def check_gate_can_be_saved(keywords: Mapping[str, Any]) -> None:
@@ -157,8 +190,7 @@ def settings_text(keywords: Mapping[str, Any], path: str, command: str) -> str:
 
     found = _with_paths({key: keywords[key] for key in OPTIONS if key in keywords}, relative)
     table = {key: _shortest(key, value) for key, value in found.items()}
-    usage = f"# Use these settings with: sensspec {command} --config THIS_FILE\n"
-    return usage + tomli_w.dumps({"format": FORMAT, **table})
+    return _USAGE.format(command) + tomli_w.dumps({"format": FORMAT, **table})
 
 
 def _shortest(key: str, value: Any) -> Any:

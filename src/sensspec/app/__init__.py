@@ -1,0 +1,1 @@
+"""sensspec in a browser: forms from the declarations of the commands, and the jobs' own pages."""
