@@ -124,7 +124,7 @@ def test_a_table_takes_a_marker_at_its_best_cut_off_and_says_that_this_flatters_
     rows = pd.read_csv(ROOT / "examples" / "study.csv").dropna(subset=["crp", "appendicitis"])
     given = {"truth": "appendicitis", "data": rows.assign(falling=-rows.crp)}
     table = sensspec.accuracy_table(test=f"{column}{sign}5,best", **given)
-    fixed, best = table.tests
+    fixed, best = table.tests[:: 1 if sign == ">=" else -1]  # the lowest cut-off is first
     fpr, tpr, _ = roc_curve(rows.appendicitis, rows.crp, drop_intermediate=False)
     assert best.measures.youden.value == pytest.approx(max(tpr - fpr))
     assert (fixed.is_best, best.is_best) == (False, True)

@@ -129,7 +129,7 @@ def in_words_of_form(message: Message, command: str, choices: Choices) -> Shown:
     Options that it gives side by side are one change. An example is none, nor is a value that has a
     word in capitals to replace, or a fact that only the user knows.
     """
-    fields, names, fixes = choices.options(command), [], []
+    fields, names, fixes = choices.options(command), list[str](), list[Fix]()
     longest_first = sorted(message.mentions, key=len, reverse=True)
     one = "|".join(rf"(?<![\w-]){re.escape(words)}(?![\w-])" for words in longest_first) or "(?!)"
 
