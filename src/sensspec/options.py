@@ -7,9 +7,12 @@ has the flags that its function has keywords for.
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
+
+import numpy as np
 
 from sensspec.counts.bins import AUTO
 from sensspec.errors import InputError, listed, option, quoted, suggestion
@@ -39,7 +42,7 @@ from sensspec.values.checks import (
 )
 from sensspec.values.labels import Label, as_labels
 from sensspec.values.rules import is_rule
-from sensspec.values.tensors import scalar
+from sensspec.values.tensors import is_in_batches, joined_batches, scalar
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 
@@ -103,6 +106,17 @@ CLASHES = (
           "means over readers cover sensitivity, specificity and the AUC of exact scores", False),
     Clash("reader", "strata", "means over readers take the cases as one random sample", False),
     Clash("reader", "verified", "means over readers need a truth for every case", False),
+    Clash("run fold", "counts matrix", "counts do not say which cases the models share"),
+    Clash("run fold", "reader", "a reader is not trained on folds, and has no seed"),
+    Clash("run fold", "max_flagged", "each fitted model flags a different number of cases"),
+    Clash("run fold", "verified agreement combine label_separator",
+          "means over runs and folds are of one test against one known truth", False),
+    Clash("run", "truth_data",
+          "sources are joined by an ID that names one row, and runs repeat it", False),
+    Clash("costs", "cost_fn cost_fp", "each gives the costs of errors"),
+    Clash("costs top_k", "positive agreement reader label_separator verified background",
+          "it is for a model that puts each case in one of several classes"),
+    Clash("costs top_k", "resolution", "the classes of a case are ranked by exact scores", False),
 )
 # fmt: on
 
@@ -203,15 +217,30 @@ def _checked_resolution(name: str, value: object) -> Resolution:
     return cast(float, scalar(value))
 
 
-def _checked_class_scores(name: str, value: object) -> dict[Label, Any] | str:
+def _checked_class_scores(name: str, value: Any) -> dict[Label, Any] | str:
     if isinstance(value, str) and value.count("*") == 1:
         return value
-    if not isinstance(value, Mapping):
+    if isinstance(value, Mapping):
+        return {scalar(label): scores for label, scores in value.items()}
+    if hasattr(value, "columns"):
+        return {scalar(x): value[x] for x in getattr(value, "column_names", value.columns)}
+    with suppress(ValueError):
+        if (array := joined_batches(value, 2)).ndim == 2:
+            return dict(enumerate(np.ascontiguousarray(array.T)))
+    raise InputError(
+        f"{option(name)} maps each class's label to its scores, or is an array with a column for "
+        f"each class, or a pattern of column names such as {option(name, 'p_*')}."
+    )
+
+
+def _by_labels(scores: Mapping[Label, Any], labels: Sequence[Label]) -> dict[Label, Any]:
+    """Give the columns of an array of class scores the labels that the user lists."""
+    if len(labels) != len(scores):
         raise InputError(
-            f"{option(name)} maps each class's label to its scores, or is a pattern of column "
-            f"names with one * for the label, such as {option(name, 'p_*')}."
+            f"{option('class_score')} has {len(scores):,} columns, and {option('labels')} lists "
+            f"{len(labels):,} classes. Give a row for each case and a column for each class."
         )
-    return {scalar(label): scores for label, scores in value.items()}
+    return dict(zip(labels, scores.values(), strict=True))
 
 
 def _checked_amounts(name: str, value: object) -> dict[str, float]:
@@ -316,6 +345,10 @@ _study, _groups, _aims, _errors, _release, _intervals, _output = map(
     ),
 )
 _scarce, _papers = _panel("Cases with no true result"), _panel("Tests, readers and papers")
+_ONE_FITTED_MODEL = (
+    "Only report, compare and check average over runs and folds. Here, judge one fitted model, "
+    "whose rows you can keep with --where."
+)
 _OF_DESIGN = {"of_data": True, "of_design": True}
 _NUMBER = {"parse": as_number}
 _SHARE = _NUMBER | {"check": partial(checked_share, ends=True)}
@@ -338,7 +371,9 @@ class Options:
         gather=as_one_or_more)
     prediction: Any = _rows(
         "COL...", "The column that holds the predicted label, or the test's result.")
-    score: Any = _rows("COL...", "The column that holds the score, probability or measurement.")
+    score: Any = _rows(
+        "COL...", "The column that holds the score, probability or measurement.",
+        help_in={"compare": 'The column of each model\'s scores; or a pattern such as "p_*".'})
     threshold: Threshold | str | Sequence[Threshold | str] | None = _rows(
         "T...", "Call a case positive when its score is at least this.", parse=as_threshold,
         is_fact=True,
@@ -346,7 +381,7 @@ class Options:
     direction: Direction | Sequence[Direction] | None = _rows(
         "WAY...", "Which scores mean positive: higher (the default) or lower.", parse=as_word,
         choices=get_args(Direction), is_fact=True)
-    class_score: Mapping[Any, Any] | str | None = _rows(
+    class_score: Any = _rows(
         "LABEL=COL...",
         'The scores of each class; or a pattern such as "p_*", where * is the label.',
         gather=as_class_scores, check=_checked_class_scores)
@@ -382,8 +417,8 @@ class Options:
         help_in={"compare": "The confusion matrix of each model, as FILE or NAME:FILE."})
     rows: RowsAre | None = _counts(
         "WHAT",
-        "What the rows of the matrix are: prediction or truth.", parse=as_word, needs="matrix",
-        choices=get_args(RowsAre), is_fact=True)
+        "What the rows of a matrix are: prediction or truth.", parse=as_word, needs="matrix",
+        choices=get_args(RowsAre), is_fact=True, of_data=False)
 
     positive: Labels = _labels(
         "LABEL...", "The label that means positive. It is not needed for 0 and 1.", is_fact=True)
@@ -436,6 +471,12 @@ class Options:
         "COL...",
         "Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.",
         of_data=True)
+    run: Any = _study(
+        "COL", "The column that names the seed or repeat; the result is then about the recipe.",
+        of_data=True, elsewhere=_ONE_FITTED_MODEL)
+    fold: Any = _study(
+        "COL", "The column that names the fold of cross-validation in which a case was held out.",
+        of_data=True, elsewhere=_ONE_FITTED_MODEL)
     prevalence: float | None = _study(
         "P", "The share of positive cases where the test will be used.", **_INNER_SHARE)
     sensitivity: float | None = _study(
@@ -500,6 +541,12 @@ class Options:
         "COST", "The cost of a false negative, or a column of such costs.", **_COST)
     cost_fp: Any = _aims(
         "COST", "The cost of a false positive, or a column of such costs.", **_COST)
+    costs: Any = _aims(
+        "FILE", "A matrix of the cost of each confusion of classes, which lies as the rows say.",
+        check=_checked_source)
+    top_k: int | None = _aims(
+        "K", "Also give the share of cases whose class is among their K highest scores.",
+        needs="class_score", **_COUNT)
     rule_out: float | None = _aims(
         "P", "The sensitivity at which to rule out. With both, there is a grey zone.", **_SHARE)
     rule_in: float | None = _aims(
@@ -559,6 +606,8 @@ class Options:
         parse=as_word)
 
     def __post_init__(self) -> None:
+        is_array = not isinstance(self.class_score, str | Mapping | None)
+        is_array &= not hasattr(self.class_score, "columns")
         for name in self.given:
             declared, flag = OPTIONS[name], option(name)
             if declared.check is not None:
@@ -567,18 +616,19 @@ class Options:
                 raise InputError(f"{flag} needs {option(declared.needs)}. Give both or neither.")
             for other, reason in REASONS.get(name, {}).items():
                 self.keep_apart(name, other, reason)
+        if is_array and self.labels is not None:
+            named = _by_labels(cast(Any, self.class_score), as_labels("labels", self.labels))
+            object.__setattr__(self, "class_score", named)
+        if is_array and is_in_batches(self.truth, 1):
+            object.__setattr__(self, "truth", joined_batches(self.truth, 1))
         if self.has_reader_columns:
             self.keep_apart("reader", "model", "give a pattern of columns for each model instead")
-        pairs_rows = {"baseline", "truth_data", "reader", "model"} & {*self.given}
-        may_be_several = isinstance(self.data, list | tuple | Mapping)
-        if self.id is not None and not (pairs_rows or may_be_several):
-            raise nothing_to_pair()
 
     def _has(self, needed: str) -> bool:
         """Return whether an option that another needs is given, or something does its work."""
         if needed == "positive" and (self.test is not None or is_rule(self.truth)):
             return True
-        if needed == "prediction" and self.test is not None:
+        if {"prediction": "test", "matrix": "costs"}.get(needed) in self.given:
             return True
         return needed in self.given or (needed == "id" and self.has_reader_columns)
 
@@ -615,6 +665,13 @@ class Options:
         return isinstance(self.reader, str) and self.reader == EACH_READER
 
     @property
+    def has_model_pattern(self) -> bool:
+        """Whether a name of a column of scores or predictions holds a *, for several models."""
+        given = (self.score, self.prediction) if self.data is not None else ()
+        names = (x for each in given for x in (each if isinstance(each, list | tuple) else [each]))
+        return not self.has_reader_columns and any(isinstance(x, str) and "*" in x for x in names)
+
+    @property
     def id_columns(self) -> list[str]:
         return [str(name) for name in as_labels("id", self.id)]
 
@@ -643,12 +700,6 @@ class Options:
 
 
 # fmt: on
-
-
-def nothing_to_pair() -> InputError:
-    """Build the error for an ID in a job that has one row for each case."""
-    others = listed(map(option, ["truth_data", "baseline", "reader", "model"]), last="or")
-    return InputError(f"{option('id')} needs {others}; or in compare, a file for each model.")
 
 
 def _is_given(name: str, value: object) -> bool:
@@ -684,6 +735,10 @@ _LABELS = {
     "na": "Code for a missing value",
     "accept": "Accepted stop",
     "by": "Groups",
+    "run": "Seed or repeat",
+    "fold": "Fold of cross-validation",
+    "costs": "Cost of each confusion",
+    "top_k": "Count the top K classes",
     "verified": "How cases were verified",
     "flagged": "Positive tests, of all tested",
     "name": "Name to print",

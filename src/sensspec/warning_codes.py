@@ -7,6 +7,7 @@ A document that is safe to send prints these sentences in place of the warnings'
 STOPS = {
     "columns_may_be_shifted": "The first cell of each row may be a row name.",
     "files_skipped": "A folder holds other files than those that were read.",
+    "ids_repeated": "Some rows share an ID, and are counted as separate cases.",
     "label_absent": "A condition or an option names a value that no row has.",
     "label_sets": "A label may be a set of several labels.",
     "labels_merged": "Spellings of a label were merged.",

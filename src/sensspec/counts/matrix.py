@@ -12,7 +12,7 @@ from sensspec.counts.table import TN, Cells, Table, cell_of
 from sensspec.design.sample import Sample, greatest_by, totals_by
 from sensspec.kernels.counting import Codes
 from sensspec.stats.distributions import Floats
-from sensspec.values.checks import checked_total
+from sensspec.values.checks import Threshold, checked_total
 from sensspec.values.labels import Label
 
 
@@ -46,6 +46,15 @@ class ClassList(NamedTuple):
         return (TN,) if self.background else ()
 
 
+class Calls(NamedTuple):
+    """A model's entries, not added up: each one's truth, prediction and score for every class."""
+
+    truth: Codes
+    prediction: Codes
+    sample: Sample
+    scores: Sequence[NDArray[Any]] = ()
+
+
 class Matrix:
     """A confusion matrix: each entry's `truth` and `prediction`, as indices of `size` labels.
 
@@ -53,6 +62,9 @@ class Matrix:
     the classes that some case truly is (`has_cases`). So many labels, the `strays`, are only
     predicted.
     """
+
+    scored: Calls | None = None  # where the model has class scores
+    threshold: Threshold | None = None  # where it abstains unless its highest score reaches this
 
     def __init__(
         self, labels: Sequence[Label] | ClassList, truth: Codes, called: Codes, sample: Sample

@@ -4,6 +4,7 @@
     many classes  Matrix, ClassCurves, MatrixAndCurves
     many labels   ManyLabels
     many readers  Readers, ReadersOfClasses
+    many fits     Runs, RunsOfClasses
 
 Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
@@ -162,40 +163,62 @@ class ManyLabels:
 
 
 @dataclass(frozen=True, eq=False)
-class Readers:
-    """The model of `each` reader, and the `design` that says which cases each one read.
+class Replicates:
+    """The model of `each` reader, run or fold, in a task of two classes.
 
-    `scores`, turned so that higher means positive, and the `flagged` calls have an array for each
-    reader. The table of `cases` counts each case once, as if it were called rightly.
+    The table of `cases` counts each case once, as if it were called rightly.
     """
 
-    each: Mapping[Label | None, TwoClasses]
-    design: ReaderDesign
-    scores: Sequence[NDArray[Any]] | None
-    flagged: Sequence[Mask] | None
+    each: Mapping[Label | None, Any]
     cases: Table
 
     @property
-    def first(self) -> TwoClasses:
-        return next(iter(self.each.values()))
+    def noun(self) -> str:
+        return "reader"
 
 
 @dataclass(frozen=True, eq=False)
-class ReadersOfClasses:
-    """Readers who each put cases in one of several classes.
+class ReplicatesOfClasses:
+    """The model of `each` reader, run or fold, in a task of several classes."""
 
-    It has the matrix of `each` reader, the readers of each class against the rest, and those of
-    the task to be `right`, in which every case is a positive. `cases` counts each case once.
-    """
-
-    each: Mapping[Label | None, Matrix]
-    by_class: Mapping[Label, Readers]
-    right: Readers
+    each: Mapping[Label | None, Any]
     cases: Matrix
 
     @property
+    def noun(self) -> str:
+        return "reader"
+
+    @property
     def labels(self) -> tuple[Label, ...]:
-        return tuple(self.by_class)
+        return self.cases.labels
+
+    def against_rest(self, label: Label) -> Replicates:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Readers(Replicates):
+    """A reader study, whose `design` says which cases each one read.
+
+    `scores`, turned so that higher means positive, and the `flagged` calls have an array for each
+    reader.
+    """
+
+    design: ReaderDesign
+    scores: Sequence[NDArray[Any]] | None
+    flagged: Sequence[Mask] | None
+
+
+@dataclass(frozen=True, eq=False)
+class ReadersOfClasses(ReplicatesOfClasses):
+    """Readers who each put cases in one of several classes.
+
+    It has the readers of each class against the rest, and those of the task to be `right`, in which
+    every case is a positive.
+    """
+
+    by_class: Mapping[Label, Readers]
+    right: Readers
 
     @property
     def design(self) -> ReaderDesign:
@@ -205,9 +228,42 @@ class ReadersOfClasses:
         return self.by_class[label]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """What the runs or folds of one recipe have beside their models, or their pairs of models.
+
+    pooled:   for folds, the same of all their cases together. The folds of a repeat are one run.
+    crossed:  for runs whose cases are paired by ID, the same with each run taken as a reader.
+    """
+
+    pooled: Any = None
+    crossed: Any = None
+
+    @property
+    def noun(self) -> str:
+        return "run" if self.pooled is None else "fold"
+
+
+@dataclass(frozen=True, eq=False)
+class Runs(Fitted, Replicates):
+    """The models that one recipe gave in several runs or folds, for two classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class RunsOfClasses(Fitted, ReplicatesOfClasses):
+    """The models that one recipe gave in several runs or folds, for several classes."""
+
+    def against_rest(self, label: Label) -> Runs:
+        each = {name: model.against_rest(label) for name, model in self.each.items()}
+        pooled, crossed = (x and x.against_rest(label) for x in (self.pooled, self.crossed))
+        return Runs(each, self.cases.against_rest(label), pooled=pooled, crossed=crossed)
+
+
 OverReaders: TypeAlias = Readers | ReadersOfClasses
-ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels | ReadersOfClasses
-OnePositiveClass: TypeAlias = TwoClasses | Readers
+OverRuns: TypeAlias = Runs | RunsOfClasses
+Replicated: TypeAlias = Replicates | ReplicatesOfClasses
+ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels | ReplicatesOfClasses
+OnePositiveClass: TypeAlias = TwoClasses | Replicates
 Model: TypeAlias = OnePositiveClass | ManyClasses
 
 
@@ -217,9 +273,18 @@ def at_threshold(curve: Curve, threshold: Threshold | None) -> WithCurve:
     return TableAndCurve(curve.at(threshold), curve, curve.named(threshold))
 
 
-def _first_reader(model: Model) -> TwoClasses | ManyClasses:
-    """Return the first reader's model, if any: all share the kind of output and the threshold."""
-    return model.first if isinstance(model, Readers) else model
+def first_replicate(model: Model) -> Model:
+    """Return the model of the first reader, run or fold, if any. All have one kind of output."""
+    while isinstance(model, Replicated):
+        model = next(iter(model.each.values()))
+    return model
+
+
+def is_cross_validated(model: Model) -> bool:
+    """Return whether a model is the folds of one cross-validation, or of several repeats."""
+    if not isinstance(model, OverRuns):
+        return False
+    return model.pooled is not None or isinstance(next(iter(model.each.values())), OverRuns)
 
 
 def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
@@ -231,7 +296,7 @@ def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """Count the cases of each true class. Two classes are called "positive" and "negative"."""
-    if isinstance(model, ReadersOfClasses):
+    if isinstance(model, ReplicatesOfClasses):
         return class_sizes(model.cases)
     if isinstance(model, WithMatrix):
         sizes = (model.matrix.counts[TP] + model.matrix.counts[FN]).tolist()
@@ -242,12 +307,13 @@ def class_sizes(model: Model) -> dict[Label, int]:
         return {label: class_sizes(x.model)["positive"] for label, x in model.rows.items()}
     if isinstance(model, Curve):
         return {"positive": model.classes[0].cases, "negative": model.classes[1].cases}
-    table = model.cases if isinstance(model, Readers) else model.table
+    table = model.cases if isinstance(model, Replicates) else model.table
     found: dict[Label, int] = {"positive": table.cases_in(POSITIVES)}
     return found if table.uncounted == (TN,) else found | {"negative": table.cases_in(NEGATIVES)}
 
 
 def lacks_true_negatives(model: Model) -> bool:
+    model = first_replicate(model)
     if isinstance(model, WithMatrix):
         return model.matrix.classes.background
     return isinstance(model, WithTable) and model.table.uncounted == (TN,)
@@ -266,13 +332,12 @@ def is_partly_verified(model: Model) -> bool:
 
 def has_calls(model: Model) -> bool:
     """Return whether the model calls each case positive or negative."""
-    return isinstance(_first_reader(model), WithTable)
+    return isinstance(first_replicate(model), WithTable)
 
 
 def has_only_scores(model: Model) -> bool:
-    return isinstance(_first_reader(first_part(model)), Curve) and not isinstance(
-        model, ClassCurves
-    )
+    model = first_replicate(model)
+    return isinstance(first_part(model), Curve) and not isinstance(model, ClassCurves)
 
 
 def first_part(model: Model) -> OnePositiveClass:
@@ -281,14 +346,14 @@ def first_part(model: Model) -> OnePositiveClass:
 
 
 def threshold_of(model: Model) -> Threshold | None:
-    model = _first_reader(model)
+    model = first_replicate(model)
     if isinstance(model, TableAndCurve | TableWithInconclusive | PartlyVerified):
         return model.threshold
-    return None
+    return model.matrix.threshold if isinstance(model, WithMatrix) else None
 
 
 def direction_of(model: Model) -> Direction | None:
-    model = _first_reader(model)
+    model = first_replicate(model)
     if isinstance(model, TableWithInconclusive | PartlyVerified):
         return model.direction
     return model.curve.direction if isinstance(model, WithCurve) else None
@@ -367,4 +432,15 @@ class LabelsPair(NamedTuple):
     of_label: Callable[[Label], Any]
 
 
-Pair: TypeAlias = TablePair | CurvePair | MatrixPair | ClassCurvesPair | ReadersPair | LabelsPair
+@dataclass(frozen=True, eq=False)
+class RunsPair(Fitted):
+    """Two recipes in the same runs or folds, with the pair of their models in `each`."""
+
+    a: OverRuns
+    b: OverRuns
+    each: Mapping[Label | None, Any]
+
+
+Pair: TypeAlias = (
+    TablePair | CurvePair | MatrixPair | ClassCurvesPair | ReadersPair | LabelsPair | RunsPair
+)

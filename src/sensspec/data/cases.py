@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self, TypeAlias
+from functools import cached_property, reduce
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.curve import Curve, Score, flagged_at
-from sensspec.counts.matrix import ClassList, Matrix
+from sensspec.counts.matrix import Calls, ClassList, Matrix
 from sensspec.counts.models import (
     ClassCurves,
     LabelRows,
@@ -19,6 +19,8 @@ from sensspec.counts.models import (
     OnePositiveClass,
     Readers,
     ReadersOfClasses,
+    Runs,
+    RunsOfClasses,
     TableAndCurve,
     TablePair,
     TableWithInconclusive,
@@ -29,12 +31,15 @@ from sensspec.counts.models import (
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import CaseCosts, Cells, Losses, Table, cell_of
 from sensspec.data.groups import GroupKey, Groups
+from sensspec.data.request import NO_RESULT
 from sensspec.data.rows import EngineJoin
+from sensspec.data.training import Training
 from sensspec.design.readers import ReaderDesign, Reading
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.stats.distributions import Floats
+from sensspec.values.checks import Threshold
 from sensspec.values.labels import Label
 
 _FEWEST_OF_A_CLASS = 2
@@ -50,6 +55,7 @@ class Readings:
     reader: Codes
     readers: Sequence[Label | None]
     case: Codes
+    noun: str = "reader"
 
     def take(self, index: Codes) -> Self:
         return replace(self, reader=self.reader[index], case=self.case[index])
@@ -115,7 +121,8 @@ def about_readings(readings: Readings) -> Iterator[Notice]:
 class _Cases:
     """The truth of each entry, with each model's predictions and scores by its name.
 
-    In a study with several readers each entry is one of the `readings`.
+    In a study with several readers each entry is one of the `readings`. With runs or folds, the
+    `training` says which fitted model judged it.
     """
 
     truth: Codes
@@ -126,6 +133,7 @@ class _Cases:
     ids: NDArray[Any] | None = None
     paired: EngineJoin | None = None
     readings: Readings | None = None
+    training: Training | None = None
 
     def take(self, index: Codes) -> Self:
         return replace(
@@ -137,7 +145,47 @@ class _Cases:
             groups=None,
             ids=None,
             readings=self.readings and self.readings.take(index),
+            training=self.training and self.training.take(index),
         )
+
+    def model(self, name: str, policy: str = "as_wrong") -> Any:
+        raise NotImplementedError
+
+    @property
+    def each_case_once(self) -> Codes | None:
+        """The index of one entry for each case, if readers or runs repeat the cases."""
+        if self.training:
+            return self.training.each_case_once(self.sample.count)
+        return self.readings.first_of_each_case if self.readings else None
+
+    @cached_property
+    def by_fit(self) -> dict[Label | None, Self]:
+        """The cases of each run; or with no runs, of each fold."""
+        assert self.training is not None
+        inner = replace(self, training=self.training.within_a_part)
+        return {name: inner.take(index) for name, index in self.training.parts()}
+
+    @property
+    def pooled_folds(self) -> Self | None:
+        """The cases of the folds, as if one model had judged them all. Runs have none."""
+        assert self.training is not None
+        return None if self.training.run else replace(self, training=None)
+
+    def _over_runs(self, name: str) -> tuple[dict[Label | None, Any], dict[str, Any]]:
+        """Return the model of each run or fold, and the fields of `Fitted`."""
+        assert self.training is not None
+        run, case, pooled = self.training.run, self.training.case, self.pooled_folds
+        crossed = None
+        if run and case is not None and not self.training.fold and self._suits_reader_design:
+            readings = Readings(run.codes, run.values, case, "run")
+            crossed = replace(self, training=None, readings=readings).model(name)
+        each = {fit: cases.model(name) for fit, cases in self.by_fit.items()}
+        return each, {"pooled": pooled and pooled.model(name), "crossed": crossed}
+
+    @property
+    def _suits_reader_design(self) -> bool:
+        is_grouped = any(score.step for score in self.scores.values())
+        return self.sample.strata_sizes is None and not is_grouped
 
     def by_group(self) -> Iterator[tuple[GroupKey, Self]]:
         """Yield each group's key and cases, from one sort of the group codes."""
@@ -169,6 +217,10 @@ class TwoClassCases(_Cases):
         verified = None if self.verified is None else self.verified[index]
         return replace(super().take(index), costs=costs, verified=verified)
 
+    @property
+    def _suits_reader_design(self) -> bool:
+        return super()._suits_reader_design and not (self.has_inconclusive or self.uncounted)
+
     def _priced(self, table: Table, flagged: Mask) -> Table:
         if self.costs is not None:
             table.losses = Losses(CaseCosts(self.costs, self.truth, self.sample), flagged.view)
@@ -199,6 +251,10 @@ class TwoClassCases(_Cases):
 
     def model(self, name: str, policy: str = "as_wrong") -> OnePositiveClass:
         """Count one model's results. Its main table counts inconclusive ones by the `policy`."""
+        if self.training is not None:
+            each, fitted = self._over_runs(name)
+            once = self.take(self.training.each_case_once(self.sample.count))
+            return Runs(each, once.table_of(once.truth), **fitted)
         if self.readings is None:
             return self.model_of_one_reader(name, policy)
         rows, first = replace(self, readings=None), self.readings.first_of_each_case
@@ -210,7 +266,8 @@ class TwoClassCases(_Cases):
             scores += [own.scores[name].oriented] if name in own.scores else []
             flagged += [own.flagged(name)] if isinstance(model, WithTable) else []
         cases = rows.take(first).table_of(self.truth[first])
-        return Readers(each, ReaderDesign(readings), scores or None, flagged or None, cases)
+        design = ReaderDesign(readings, self.readings.noun)
+        return Readers(each, cases, design, scores or None, flagged or None)
 
     def model_of_one_reader(self, name: str, policy: str = "as_wrong") -> TwoClasses:
         score = self.scores.get(name)
@@ -273,10 +330,15 @@ class TwoClassCases(_Cases):
 
 @dataclass(frozen=True, kw_only=True)
 class ManyClassCases(_Cases):
-    """Multi-class cases. Truth and predictions index `classes`; scores are by class."""
+    """Multi-class cases. Truth and predictions index `classes`; scores are by class.
+
+    A baseline, and each of several models, has its `own_scores` in place of the shared ones. A
+    model with one of the `thresholds` abstains where no score reaches it.
+    """
 
     classes: ClassList
-    baseline_scores: Mapping[Label, Score] = field(default_factory=dict)
+    own_scores: Mapping[str, Mapping[Label, Score]] = field(default_factory=dict)
+    thresholds: Mapping[str, Threshold] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (
@@ -293,21 +355,51 @@ class ManyClassCases(_Cases):
         return list(self.predictions) or ["scores"]
 
     def take(self, index: Codes) -> Self:
-        earlier = {label: score.take(index) for label, score in self.baseline_scores.items()}
-        return replace(super().take(index), baseline_scores=earlier)
+        own = {
+            name: {label: score.take(index) for label, score in scores.items()}
+            for name, scores in self.own_scores.items()
+        }
+        return replace(super().take(index), own_scores=own)
+
+    def scores_of(self, name: str) -> Mapping[Label, Score]:
+        return self.own_scores.get(name, self.scores)
+
+    def abstaining(self, thresholds: Mapping[str, Threshold]) -> Self:
+        """Return the cases with each of these models answering only at its threshold."""
+        predictions, nothing = dict(self.predictions), np.int16(len(self.classes.labels))
+        for name, threshold in thresholds.items():
+            sure = (
+                flagged_at(x.values, threshold, x.direction) for x in self.scores_of(name).values()
+            )
+            predictions[name] = np.where(reduce(np.logical_or, sure), predictions[name], nothing)
+        classes = self.classes._replace(outside=self.classes.outside or (NO_RESULT,))
+        return replace(self, predictions=predictions, classes=classes, thresholds=thresholds)
 
     def right(self, name: str) -> Mask:
         return np.asarray(self.predictions[name] == self.truth)
 
     def model(self, name: str, policy: str = "as_wrong") -> ManyClasses:
+        if self.training is not None:
+            each, fitted = self._over_runs(name)
+            once = self.take(self.training.each_case_once(self.sample.count))
+            cases = Matrix(self.classes, once.truth, once.truth, once.sample)
+            return RunsOfClasses(each, cases, **fitted)
         if self.readings is not None:
             return self._over_readers(name, self.readings)
+        scores = self.scores_of(name)
+        curves = ClassCurves(self.truth, scores, self.sample) if self.scores and scores else None
         if name not in self.predictions:
-            return ClassCurves(self.truth, self.scores, self.sample)
+            return cast(ClassCurves, curves)
         matrix = Matrix(self.classes, self.truth, self.predictions[name], self.sample)
-        if not self.scores:
-            return matrix
-        return MatrixAndCurves(matrix, ClassCurves(self.truth, self.scores, self.sample))
+        matrix.threshold = self.thresholds.get(name)
+        if scores:
+            values = curves.scores if curves else [np.array(x.oriented) for x in scores.values()]
+            matrix.scored = Calls(self.truth, self.predictions[name], self.sample, values)
+        return MatrixAndCurves(matrix, curves) if curves else matrix
+
+    @property
+    def _suits_reader_design(self) -> bool:
+        return super()._suits_reader_design and not self.classes.outside
 
     def _over_readers(self, name: str, readings: Readings) -> ReadersOfClasses:
         truth, called = self.truth, self.predictions[name]

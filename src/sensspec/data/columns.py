@@ -32,7 +32,7 @@ from sensspec.values.tensors import scalar
 Role: TypeAlias = Literal[
     "truth", "prediction", "score", "label_confidence", "by", "cluster", "id", "frequency",
     "weight", "count", "match", "bound", "cost", "slice", "column", "row", "reader", "case",
-    "strata", "model",
+    "strata", "model", "run", "fold",
 ]  # fmt: skip
 MOST_GROUPS = 10_000
 # The numbers that people use for a missing value.
@@ -41,12 +41,8 @@ _USUAL_NA_TEXTS = {".", "?", "-", "--", "unknown", "unk", "missing", "n.a.", "no
 _SMALL_CODES = range(-8, 0)  # these are real values of many scales, but not of a probability
 _OUTLIER_RANGES = 3  # a code lies this many times the range of the other values away from them
 _ENOUGH_FOR_A_SIGN = 20  # values needed to conclude that a column is never negative
-SAMPLING_UNIT_ROLES = (
-    "cluster",
-    "strata",
-    "reader",
-    "case",
-)  # the roles whose values name what was sampled
+# The roles whose values name what was sampled.
+SAMPLING_UNIT_ROLES = ("cluster", "strata", "reader", "case", "run", "fold")
 _TRUTH_ROLES = ("truth",)
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
@@ -75,9 +71,10 @@ _TRAITS: dict[Role, _Traits] = {
     "cluster": _Traits("text"),
     "strata": _Traits("text"),
     "id": _Traits("id"),
-    # In a reader study: who read, and the ID of a case, which every one of its readings repeats.
     "reader": _Traits("text", MOST_GROUPS),
-    "case": _Traits("text"),
+    "run": _Traits("text", MOST_GROUPS),
+    "fold": _Traits("text", MOST_GROUPS),
+    "case": _Traits("text"),  # an ID that joins no sources, and that each reader or run repeats
     "model": _Traits("text", MOST_GROUPS),
     "label_confidence": _Traits("number", is_model_output=True),
     "count": _Traits("number"),

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -17,9 +17,11 @@ from sensspec.counts.models import (
     MatrixPair,
     Model,
     OverReaders,
+    OverRuns,
     Pair,
     ReadersOfClasses,
     ReadersPair,
+    RunsPair,
     TableAndCurve,
     TablePair,
     WithCurve,
@@ -33,6 +35,7 @@ from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, option, quoted
 from sensspec.measures.averages import Averaged
 from sensspec.measures.measure import Measure, RiskMeasure, TableMeasure
+from sensspec.measures.of_cases import MeanOfCases
 from sensspec.options import Options
 from sensspec.tables.confusion_matrix import ConfusionMatrix, unwrap_matrix
 from sensspec.tables.roc import Roc, check_between_bins, unwrap_curve
@@ -216,11 +219,34 @@ class Evidence:
         tables = (m.table if label is None else m.matrix.against_rest(label) for m in models)
         return TablePair(next(tables), next(tables))
 
+    def over_runs(
+        self, a: str, b: str, pair_of: Callable[["Evidence"], Pair], label: Label | None
+    ) -> RunsPair:
+        """Return two recipes as a pair, from the pair of their models in each run or fold."""
+        recipes: list[Any] = [self.models[a], self.models[b]]
+        assert self.cases is not None
+
+        def part(cases: Cases | None, models: Iterable[Model]) -> Pair:
+            return pair_of(
+                replace(self, models=dict(zip((a, b), models, strict=True)), cases=cases)
+            )
+
+        fits, folds = self.cases.by_fit.items(), self.cases.pooled_folds
+        each = {fit: part(cases, (x.each[fit] for x in recipes)) for fit, cases in fits}
+        pooled = folds and part(folds, (x.pooled for x in recipes))
+        first, second = (x if label is None else x.against_rest(label) for x in recipes)
+        crossed = first.crossed and ReadersPair(first.crossed, second.crossed)
+        return RunsPair(first, second, each, pooled=pooled, crossed=crossed)
+
     def pair(self, a: str, b: str, measure: Measure, label: Label | None = None) -> Pair:
         """Return two models as this measure compares them, in one class or over all of them."""
         first: Any
         second: Any
         first, second, cases = self.models[a], self.models[b], self.cases
+        if isinstance(first, OverRuns):
+            return self.over_runs(a, b, lambda part: part.pair(a, b, measure, label), label)
+        if isinstance(measure, MeanOfCases) and isinstance(first, ManyLabels):
+            return LabelsPair(first, second, partial(self.pair, a, b, measure))
         if isinstance(cases, ManyLabelCases) and isinstance(measure, Averaged):
             return LabelsPair(first, second, partial(self.pair, a, b, measure.base))
         if label is not None and isinstance(first, ManyLabels | ReadersOfClasses):

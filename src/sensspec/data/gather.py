@@ -36,6 +36,7 @@ from sensspec.data.request import (
     for_listing,
     paths_in,
     request_of,
+    with_case_columns,
 )
 from sensspec.data.rows import Coded, Rows, locating
 from sensspec.data.several_labels import check_takes_sets, labels_of, of_label, with_columns_of
@@ -48,7 +49,7 @@ from sensspec.errors import (
     quoted,
     stop_unless_accepted,
 )
-from sensspec.options import Missing, Options, nothing_to_pair
+from sensspec.options import DESIGN_OPTIONS, Missing, Options
 from sensspec.values.checks import check_distinct
 from sensspec.values.labels import Label, as_labels, label_order, normalized
 from sensspec.values.rules import is_rule, split_rule
@@ -139,9 +140,10 @@ def gather(
     if options.truth_data is not None and options.data is None:
         raise InputError(f"{option('truth_data')} needs the predictions as {option('data')}.")
     models = _model_sources(sources.data, options) if compared else {}
-    options = _with_output_columns(options, sources, models)
+    options = _with_output_columns(options, sources, models, compared=compared)
     names = cache(partial(sources.names, *(models.values() or [sources.data]), sources.truth))
-    request = adapt(request_of(options, names=names))
+    is_joined = bool(models or {"truth_data", "baseline", "model"} & {*options.given})
+    request = adapt(with_case_columns(request_of(options, names=names), is_joined=is_joined))
     if listing:
         request = for_listing(request, options, names)
     if models:
@@ -208,6 +210,7 @@ class _Sources:
             isinstance(x, str) and (":" in x or is_rule(x)) for x in typed
         )
         has_pattern = isinstance(options.class_score, str) or options.has_reader_columns
+        has_pattern |= options.has_model_pattern
         twice = options.id is not None or bool(options.where) or has_rule or has_pattern
         twice |= not (options.has_truth and options.has_output)
         self.data, self.truth, self.baseline = (
@@ -253,12 +256,17 @@ class _Sources:
         return request
 
 
-def _with_output_columns(options: Options, sources: _Sources, models: Mapping[str, Any]) -> Options:
+def _with_output_columns(
+    options: Options, sources: _Sources, models: Mapping[str, Any], *, compared: bool
+) -> Options:
     """Return the options with the columns that a pattern matches, and each model's own."""
     found: dict[str, Any] = {}
     if isinstance(options.class_score, str):
         first = next(iter(models.values()), sources.data)
         found["class_score"] = _class_score_columns(options, sources.names(first))
+    for name in ("score", "prediction") if compared and options.has_model_pattern else ():
+        if isinstance(getattr(options, name), str | list | tuple) and not models:
+            found[name] = _model_columns(options, name, sources.names(sources.data))
     for name in _OUTPUTS if models else ():
         if isinstance(given := getattr(options, name), LabelColumns):
             found[name] = LabelColumns(
@@ -267,6 +275,25 @@ def _with_output_columns(options: Options, sources: _Sources, models: Mapping[st
         elif given is not None:
             found[name] = dict.fromkeys(models, given if isinstance(given, str) else given[0])
     return replace(options, **found) if found else options
+
+
+def _model_columns(options: Options, name: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns of the models that an option names, with each pattern spelled out."""
+    given = [str(each) for each in as_labels(name, getattr(options, name))]
+    roles = "truth", "id", "by", "frequency", "run", "fold", *DESIGN_OPTIONS
+    others = (getattr(options, each) for each in roles)
+    taken, found = [x for each in others for x in as_labels(name, each)], []
+    for each in given:
+        if each in columns or "*" not in each:
+            found.append(each)
+        elif matches := matching_columns(each, columns, taken):
+            found += matches.values()
+        else:
+            raise InputError(
+                f"{option(name, each)} matches no column. The columns are "
+                f"{listed(map(quoted, columns), most=20)}."
+            )
+    return found
 
 
 def _class_score_columns(options: Options, names: Sequence[str]) -> dict[str, str]:
@@ -331,8 +358,6 @@ def _parts(
         own = (x for x in request.columns if x.role != "truth" or x.rule or options.test)
         check_roles_apart({column: normalized_name(column.name) for column in own})
     if not models:
-        if options.id is not None and not {"baseline", "reader", "model"} & {*options.given}:
-            raise nothing_to_pair()
         return {"the new data": (sources.data, request)}
     holders = {name: sources.has(data) for name, data in models.items()}
 

@@ -25,8 +25,9 @@ from sensspec.data.clean import Cleaned, clean, kept_fields
 from sensspec.data.columns import Column, Role, maybe_missing_number
 from sensspec.data.groups import groups_of, in_order
 from sensspec.data.request import BASELINE, NO_RESULT, Request, RequestedColumn
-from sensspec.data.rows import CellError, Rows, some_ids
+from sensspec.data.rows import CellError, Coded, Rows, some_ids
 from sensspec.data.several_labels import labels_of, of_label
+from sensspec.data.training import Training, about_repeated_ids
 from sensspec.data.vocabulary import BinaryLabels, Vocabulary, may_be_background
 from sensspec.errors import (
     InputError,
@@ -240,15 +241,17 @@ class _Labeller:
         vocabulary, naming = self.vocabulary, self.request.naming
         if self.request.with_role("label_confidence"):
             raise _confidence_needs_two()
-        outside = vocabulary.background + vocabulary.inconclusive
+        _check_truth_is_conclusive(self.request.with_role("truth")[0].column, vocabulary)
+        outside = vocabulary.background + vocabulary.inconclusive[:1]
         if len(outside) > 1 or any(c.traits.is_model_output for c in self.cleaned.blanks):
             raise InputError(
                 "With several classes, only a prediction can be inconclusive, and not beside a "
                 f"{option('background')}. Give {option('missing', 'drop')} instead."
             )
-        classes = [each for each in classes if each not in outside]
+        classes = [each for each in classes if each not in (*outside, *vocabulary.inconclusive)]
         self.warnings += vocabulary.about_free_text()
         position = {each: index for index, each in enumerate([*classes, *outside])}
+        position |= dict.fromkeys(vocabulary.inconclusive, len(classes))
         truth, *old_truths = self._recoded("truth", position)
         predictions = self._predictions(position)
         own: dict[Label, Score] = {}
@@ -267,10 +270,14 @@ class _Labeller:
             predictions=predictions,
             scores=own,
             classes=task,
-            readings=self._readings(truth),
+            **self._replication(truth),
             **self.design,
         )
-        return replace(cases, baseline_scores=by_model.get(BASELINE, {})), old_truths
+        by_model.pop("", None)
+        cases = replace(cases, own_scores={BASELINE: {}, **by_model})
+        every = ((name, x) for name in predictions for x in cases.scores_of(name).values())
+        thresholds = {name: x.threshold for name, x in every if x.threshold is not None}
+        return cases.abstaining(thresholds) if thresholds else cases, old_truths
 
     def two_classes(self, sides: BinaryLabels) -> tuple[TwoClassCases, list[Codes]]:
         vocabulary, naming = self.vocabulary, self.request.naming
@@ -300,19 +307,32 @@ class _Labeller:
             uncounted=(TN,) if naming.background else (),
             costs=costs_of(self.cleaned, self.request, truth),
             verified=self._verified(truths[0]),
-            readings=self._readings(truth),
+            **self._replication(truth),
             **self.design,
         )
         return cases, old_truths
 
-    def _readings(self, truth: Codes) -> Readings | None:
-        if not (named := self.request.with_role("reader") + self.request.with_role("case")[:1]):
-            return None
-        (reader, readers), (case, _) = (in_order(self.cleaned.coded[x.column]) for x in named)
-        readings = Readings(reader, readers, case)
-        check_readings(readings, truth, self.design["sample"])
-        self.warnings += about_readings(readings)
-        return readings
+    def _replication(self, truth: Codes) -> dict[str, Any]:
+        """Return the field of `Cases` for any readers, or runs and folds, and check the IDs."""
+        roles: list[Role] = ["reader", "run", "fold", "case"]
+        reader, run, fold, ids = map(self._coded, roles)
+        sample, case = self.design["sample"], ids.codes if ids else None
+        if reader and ids:
+            readings = Readings(reader.codes, reader.values, ids.codes)
+            check_readings(readings, truth, sample)
+            self.warnings += about_readings(readings)
+            return {"readings": readings}
+        training = Training(run, fold, case) if run or fold else None
+        if training:
+            training.check(truth)
+        if case is not None and not self.request.with_role("cluster"):
+            rows = sample.count > 0 if self.request.with_role("frequency") else sample.count
+            self.warnings += about_repeated_ids(case, rows, training)
+        return {"training": training}
+
+    def _coded(self, role: Role) -> Coded | None:
+        own = (in_order(self.cleaned.coded[x.column]) for x in self.request.with_role(role))
+        return next(own, None)
 
     def _verified(self, truth: Column) -> Mask | None:
         """Return which entries have a truth, or None if all do."""
@@ -455,8 +475,11 @@ def _has_many_classes(request: Request, vocabulary: Vocabulary, classes: ClassCo
         return False
     if classes != "either":
         return classes != "two"
-    if naming.positive or naming.inconclusive:
+    if naming.positive:
         return False
+    if naming.inconclusive:
+        truths = {*next(iter(vocabulary.found.values())), *naming.labels}
+        return request.are_classes or len(truths - {*vocabulary.inconclusive}) > 2
     own = (found for column, found in vocabulary.found.items() if not column.of_baseline)
     classes_found = set().union(*own) - {NO_RESULT}
     return bool(naming.labels) or len(classes_found) > 2

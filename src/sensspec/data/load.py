@@ -230,7 +230,7 @@ def load(
         return evidence_of_tables(tables, options)
     if options.reader is not None:
         _check_readers(options)
-        several_labels = False
+    several_labels &= not {"reader", "run", "fold"} & {*options.given}
     options = with_label_columns(options, allowed=several_labels, compared=compared)
     if options.score is not None:
         classes = "two"
@@ -440,13 +440,13 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
     cases, sides = labelled
     sample = cases.sample
     verified = cases.verified if isinstance(cases, TwoClassCases) else None
-    readings = cases.readings
+    once, repeats = cases.each_case_once, cases.readings or cases.training
     tests = [x.column.rule for x in request.with_role("prediction") if x.column.rule]
     of_tests = {label for rule in tests for label in (rule.positive, rule.negative)}
     summary = Input(
         rows=cleaned.rows + rows.excluded,
         used=cleaned.rows - cleaned.dropped - cleaned.zero_weight,
-        cases=sample.cases if readings is None else len(readings.first_of_each_case),
+        cases=sample.cases if once is None else sample.take(once).cases,
         positive=tuple(label for label in sides.positive if label not in of_tests),
         negative=tuple(label for label in sides.negative if label not in of_tests),
         tests=tuple(dict.fromkeys(rule.positive for rule in tests)),
@@ -477,10 +477,12 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
     )
     if groups := cases.groups:
         sizes = np.bincount(groups.codes, None if sample.single else sample.count)
-        unit = readings.case if readings and sample.cluster is None else sample.cluster
+        unit = repeats.case if repeats and sample.cluster is None else sample.cluster
         if unit is not None:  # the rows of one patient hide nobody
             units = int(unit.max()) + 1
             sizes = np.bincount(np.unique(groups.codes.astype(np.int64) * units + unit) // units)
+        elif once is not None:
+            sizes = np.bincount(groups.codes[once], sample.count[once], len(groups.keys)).clip(1)
         names = (*summary.names, *(x for key in groups.keys for x in key.values()))
         by, fewest = tuple(groups.keys[0]), int(sizes.min())
         summary = replace(summary, names=names, by=by, smallest_group=fewest)

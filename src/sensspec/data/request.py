@@ -44,6 +44,10 @@ from sensspec.values.rules import Rule, is_rule, parse_rule
 from sensspec.values.tensors import scalar
 
 BASELINE = "\0baseline"  # the name of the last release's model, which no column can have
+_OPTIONS_NAMED_AS_ROLES = (
+    *("truth", "prediction", "by", "id", "frequency"),
+    *(*DESIGN_OPTIONS, "reader", "run", "fold", "model"),
+)
 NO_RESULT = "(inconclusive)"  # the label of a prediction that is missing, or that no one named
 
 
@@ -228,10 +232,27 @@ def _with_display_names(each: RequestedColumn, names: Mapping[str, str] | None) 
     return each._replace(name=named(each.name, column.name, names), column=column)
 
 
+def with_case_columns(request: Request, *, is_joined: bool) -> Request:
+    """Read the IDs as naming cases, unless they only join sources that have each case once.
+
+    Where each reader or run repeats the cases, rows are joined by the two together.
+    """
+    ids, repeaters = request.with_role("id"), request.with_role("reader") + request.with_role("run")
+    if is_joined and not repeaters:
+        return request
+    wanted = [
+        x._replace(column=x.column._replace(role="case")) if x.column.role == "id" else x
+        for x in request.wanted
+    ]
+    keys = (x.column.name for x in (*ids, *repeaters) if is_joined)
+    return replace(request, wanted=[*wanted, *(RequestedColumn(x, Column(x, "id")) for x in keys)])
+
+
 def for_listing(
     request: Request, options: Options, names: Callable[[], Collection[str]]
 ) -> Request:
     """Add the columns that a list of errors searches, and those it shows as written (no `na`)."""
+    options.keep_apart("class_score", "threshold", "errors are listed for the highest score")
     more = _listing_columns(options, "slice", names) + _listing_columns(options, "column", names)
     used = [column.name for column in request.columns] + [each.column.name for each in more]
     more = [x._replace(column=_with_codes(x.column, options, used)) for x in more]
@@ -374,16 +395,13 @@ def columns_wanted(
     scores = _given_columns(options, "score", options.class_score or options.score)
     confident = _named_confidence(options)
     for name in ("direction", "resolution", "threshold"):
-        is_idle = not confident and options.score is None and (not scores or name == "threshold")
+        is_idle = not confident and not scores
         if name in options.given and is_idle:
             raise InputError(f"{option(name)} applies only to {option('score')}. Drop it.")
     for name in ("where", "test", "model", *["reader"] * options.has_reader_columns):
         if name in options.given and options.data is None:
             raise InputError(f"{option(name)} names columns, so it needs {option('data')}.")
-    keywords = "truth", "prediction", "by", "id", "frequency", *DESIGN_OPTIONS, "reader", "model"
-    roles = {name: cast(Role, name) for name in keywords}
-    if options.reader is not None:
-        roles["id"] = "case"
+    roles = {name: cast(Role, name) for name in _OPTIONS_NAMED_AS_ROLES}
     traits: dict[Role, dict[str, Any]] = {
         "prediction": {"free": options.other_labels != "error"},
         "truth": {"partial": options.verified is not None},
@@ -396,9 +414,6 @@ def columns_wanted(
         for name, source, given in _given_columns(options, keyword, getattr(options, keyword))
     ]
     wanted = _with_rules(wanted, options, names)
-    if options.model is not None and options.reader is not None:  # these pair the models' rows
-        readings = (x.column.name for x in wanted if x.column.role in ("reader", "case"))
-        wanted += [RequestedColumn(x, Column(x, "id")) for x in readings]
     for name in options.cost_columns:
         if options.data is None and isinstance(getattr(options, name), str):
             raise InputError(f"{option(name)} names a column, so it needs {option('data')}.")
@@ -407,6 +422,8 @@ def columns_wanted(
             RequestedColumn(name, Column(name if options.data is None else source, "cost"), given)
         )
     limits = thresholds_of(options, [source for _, source, _ in scores or confident])
+    if options.class_score and options.threshold is not None:
+        _check_abstention(options, limits)
     exact = tuple(limit for limit in limits if isinstance(limit, int | float))
     direction = "higher" if options.direction is None else options.direction
     directions = _one_per_score("direction", direction, len(scores))
@@ -426,6 +443,19 @@ def columns_wanted(
             f"Name what to evaluate, with {option('prediction')} or {option('score')}."
         )
     return list(map(_of_its_label, wanted)) if isinstance(options.truth, LabelColumns) else wanted
+
+
+def _check_abstention(options: Options, thresholds: Sequence[Threshold | None]) -> None:
+    if (
+        len(set(thresholds)) > 1
+        or {"resolution", "direction"} & {*options.given}
+        or (options.baseline is not None and options.prediction is not None)
+    ):
+        raise InputError(
+            f"With {option('class_score')}, {option('threshold')} is the highest score under which "
+            f"the model abstains. Give one for all classes, with no {option('resolution')} or "
+            f"{option('direction')}, and against a baseline no {option('prediction')}."
+        )
 
 
 def _with_rules(

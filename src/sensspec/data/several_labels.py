@@ -55,7 +55,7 @@ def with_label_columns(options: Options, *, allowed: bool, compared: bool = Fals
     if not allowed:
         raise InputError(
             "Several labels work in report, threshold, compare, check and errors, for cases that "
-            f"were read once and all have a truth. Here, give one {option('truth')}."
+            f"were judged once and all have a truth. Here, give one {option('truth')}."
         )
     for name in options.given:
         if name in _SINGLE_TRUTH_OPTIONS or (

@@ -101,7 +101,7 @@ def verification_advice(rows: Rows, column: Column) -> str:
     if column.role != "truth" or column.partial or column.of_label is not None:
         return ""
     roles = Counter(each.role for each in (*rows.coded, *rows.numbers))
-    barred = roles.keys() & {"reader", "label_confidence", "cost"}
+    barred = roles.keys() & {"reader", "run", "fold", "label_confidence", "cost"}
     codes, values = rows.coded[column]
     used = {values[code] for code in codes_in_use(codes, len(values))}
     if barred or roles["truth"] + roles["score"] > 2 or None not in used or len(used) == 1:

@@ -59,9 +59,13 @@ class Mean(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ReaderDesign:
-    """A multi-reader multi-case design. Its units are cases, unless they `are_clusters`."""
+    """A multi-reader multi-case design. Its units are cases, unless they `are_clusters`.
+
+    The runs of a recipe can take the place of readers, which `noun` then says.
+    """
 
     readings: Sequence[Reading]
+    noun: str = "reader"
 
     @property
     def are_clusters(self) -> bool:

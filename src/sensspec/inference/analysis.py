@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -17,6 +17,7 @@ from sensspec.counts.models import (
     WithCurve,
     WithTable,
     first_part,
+    first_replicate,
     has_only_scores,
 )
 from sensspec.errors import InputError, listed, option, quoted
@@ -44,6 +45,14 @@ from sensspec.measures.measure import (
     TableMeasure,
     expected_cost,
 )
+from sensspec.measures.of_cases import (
+    CHEAPEST_CLASS_COST,
+    OF_CASES,
+    TOP_K_ACCURACY,
+    MeanOfCases,
+    costs_of_confusions,
+    top_k_accuracy,
+)
 from sensspec.measures.over_readers import follows_from_rates
 from sensspec.measures.settings import Settings
 from sensspec.options import Options
@@ -52,6 +61,11 @@ from sensspec.values.checks import as_comma_list, as_number, checked_share
 from sensspec.values.labels import Label, named, normalized, unnamed
 
 _M = TypeVar("_M", bound=Measure)
+_DEFINED_BY = {
+    EXPECTED_COST: ("cost_fn", "cost_fp"),
+    CHEAPEST_CLASS_COST: ("costs", "class_score"),
+    TOP_K_ACCURACY: ("top_k",),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +84,7 @@ class Limit:
     label: str | None = None
 
     @classmethod
-    def typed(cls, rule: object, cost: Measure | None = None) -> Self:
+    def typed(cls, rule: object, own: Mapping[str, Measure] = OF_CASES) -> Self:
         """Parse a limit from text such as `f1>=0.8`, `macro_fpr<=5%` or `spam:ppv>=90%`."""
         label, _, text = str(rule).rpartition(":")
         if not (parts := re.fullmatch(r"([^<>=]+)([<>])=([^<>=]+)", text)):
@@ -78,7 +92,7 @@ class Limit:
                 f"{option('require')} holds {quoted(rule)}. Write a measure, >= or <=, and a "
                 f"limit, as in {option('require', 'f1>=0.8')}. A shell needs the quotes."
             )
-        measure, average = averaged_measure(parts[1].strip(), cost)
+        measure, average = averaged_measure(parts[1].strip(), own)
         limit = as_number("require", parts[3].strip())
         if measure.is_share:
             limit = checked_share("require", limit, ends=True)
@@ -117,6 +131,8 @@ class Limit:
     def is_over_all_classes(self, model: Model) -> bool:
         """Return whether the limit is on one statistic over all classes, not on each class."""
         measure = self.measure
+        if isinstance(measure, MeanOfCases):
+            return True
         if isinstance(model, ManyLabels):
             return bool(self.average)
         of_matrix = measure.of_matrix if isinstance(measure, TableMeasure) else None
@@ -160,6 +176,7 @@ class AnalysisSettings:
     agreement: bool = False
     asked: tuple[Measure, ...] = ()
     partly_verified: bool = False
+    of_cases: Mapping[str, MeanOfCases] = field(default_factory=OF_CASES.copy, compare=False)
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -185,16 +202,34 @@ class AnalysisSettings:
                 share = MEASURES[f"{measure}_share" if in_cases else measure]
                 limits.append(Limit(share, getattr(options, name), side == "min", in_cases))
         rules = [options.require] if isinstance(options.require, str) else options.require
-        cost = _cost(options)
-        limits += (Limit.typed(rule, cost) for rule in rules or ())
+        analysis = cls(settings, options.prevalence, _cost(options), of_cases=_of_cases(options))
+        limits += (Limit.typed(rule, analysis.own_measures) for rule in rules or ())
         floors = dict(zip(RATES, (options.rule_out, options.rule_in), strict=True))
         if None in floors.values():  # one alone is a floor on its rate; both make a grey zone
             limits += (Limit(rate, floor) for rate, floor in floors.items() if floor is not None)
         limits = _with_agreement_names(limits, options)
-        analysis = cls(settings, options.prevalence, cost, tuple(limits), options.agreement)
+        analysis = replace(analysis, limits=tuple(limits), agreement=options.agreement)
         analysis = replace(analysis, partly_verified=options.verified is not None)
         analysis.check_max_flagged(option("prevalence"), options.prevalence is not None)
         return analysis
+
+    @property
+    def own_measures(self) -> dict[str, Measure]:
+        """The measures that are not in the catalogue, of which the options define some."""
+        return {**self.of_cases, **({self.cost.name: self.cost} if self.cost else {})}
+
+    @property
+    def asked_of_cases(self) -> list[MeanOfCases]:
+        """The means over cases that exist only because an option defines them."""
+        return [measure for name, measure in self.of_cases.items() if name not in OF_CASES]
+
+    def check_suits_cases(self, model: Model, aims: Iterable[Measure] = ()) -> None:
+        """Refuse a mean over cases that the model lacks, or that its options do not fit."""
+        asked = (x for x in self.asked_of_cases if x.name != CHEAPEST_CLASS_COST)
+        for measure in (*asked, *(aim for aim in aims if isinstance(aim, MeanOfCases))):
+            if not measure.suits(model):
+                raise InputError(f"{measure.title} needs {_lacking(measure)}.")
+            measure.of(first_replicate(model))
 
     def named(self, measure: Measure) -> Measure:
         """Return the measure, renamed as percent agreement if this is an agreement study."""
@@ -220,7 +255,7 @@ class AnalysisSettings:
         """Return every measure that applies to a model of two classes under these settings."""
         if isinstance(model, Readers):
             return [measure for measure in (*OF_TABLE.values(), AUC) if measure.suits(model)]
-        if (kind := type(model)) not in self._measures_by_model_type:
+        if (kind := type(first_replicate(model))) not in self._measures_by_model_type:
             every = [*OF_TABLE.values(), *([self.cost] if self.cost else []), *self.of_curves]
             self._measures_by_model_type[kind] = [
                 measure for measure in every if measure.suits(model)
@@ -370,7 +405,33 @@ class AnalysisSettings:
             raise InputError(
                 f"{option(name)} needs one positive class, and there are several classes. Drop it, "
                 f"or give {option('positive')} with {option('one_vs_rest', True)}."
+                + f" For a cost of each confusion, give {option('costs')}."
+                * (name == "cost_fn")
             )
+
+
+def _of_cases(options: Options) -> dict[str, MeanOfCases]:
+    made = [] if options.top_k is None else [top_k_accuracy(options.top_k)]
+    if options.costs is not None:
+        from sensspec.data.readers.files.costs import read_costs
+
+        made += costs_of_confusions(read_costs(options))
+    return OF_CASES | {measure.name: measure for measure in made}
+
+
+def _lacking(measure: MeanOfCases) -> str:
+    return {
+        "scores": f"a score for each class. Give {option('class_score')}",
+        "labels": f"predictions of several labels. Give a {option('truth')} for each",
+        "abstentions": (
+            f"a model of several classes that may abstain. Give {option('inconclusive')}, or "
+            f"{option('class_score')} with a {option('threshold')}"
+        ),
+    }.get(
+        measure.needs,
+        f"predictions of several classes. For two, give {option('cost_fn')} and "
+        f"{option('cost_fp')} in place of {option('costs')}",
+    )
 
 
 def _check_kappa_is_meant(options: Options) -> None:
@@ -386,21 +447,21 @@ def _check_kappa_is_meant(options: Options) -> None:
             )
 
 
-def averaged_measure(name: str, cost: Measure | None = None) -> tuple[Measure, Average | None]:
+def averaged_measure(name: str, own: Mapping[str, Measure]) -> tuple[Measure, Average | None]:
     """Parse a name such as `macro_f1` into a measure and its kind of average, if any."""
-    if re.sub("[- ]", "_", name.lower()) == EXPECTED_COST:
-        if cost is None:
-            raise InputError(
-                f"{EXPECTED_COST} needs costs, and two classes. Give {option('cost_fn')} and "
-                f"{option('cost_fp')}, or name another measure."
-            )
-        return cost, None
-    kind, _, rest = re.sub("[- ]", "_", name.lower()).partition("_")
+    folded = re.sub("[- ]", "_", name.lower())
+    if folded in own:
+        return own[folded], None
+    if folded in _DEFINED_BY:
+        needed = " and ".join(map(option, _DEFINED_BY[folded]))
+        several = f" (for several classes, {option('costs')})" if folded == EXPECTED_COST else ""
+        raise InputError(f"{folded} needs {needed}{several}. Give that, or name another measure.")
+    kind, _, rest = folded.partition("_")
     average = next((each for each in AVERAGES if each == kind), None)
     return measure_named(rest if average else name, MEASURES), average
 
 
-def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
+def margins_of(options: Options, own: Mapping[str, Measure]) -> list[Limit]:
     """Return the non-inferiority margins, as limits on the new value minus the baseline's.
 
     A bare number applies to sensitivity and specificity.
@@ -408,7 +469,7 @@ def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
     given = options.margin
     if given is not None and not isinstance(given, Mapping):
         given = {rate.name: given for rate in RATES}
-    limits = _limits_on_differences("margin", given, cost)
+    limits = _limits_on_differences("margin", given, own)
     if undirected := [each.name for each in limits if each.measure.better is None]:
         raise InputError(
             f"{option('margin')} names {undirected[0]}, which has no better direction. Name "
@@ -420,9 +481,9 @@ def margins_of(options: Options, cost: Measure | None) -> list[Limit]:
     ]
 
 
-def gaps_of(options: Options, cost: Measure | None) -> list[Limit]:
+def gaps_of(options: Options, own: Mapping[str, Measure]) -> list[Limit]:
     """Return the upper limits on the difference between any two groups."""
-    return _with_agreement_names(_limits_on_differences("max_gap", options.max_gap, cost), options)
+    return _with_agreement_names(_limits_on_differences("max_gap", options.max_gap, own), options)
 
 
 def _with_agreement_names(limits: list[Limit], options: Options) -> list[Limit]:
@@ -432,17 +493,17 @@ def _with_agreement_names(limits: list[Limit], options: Options) -> list[Limit]:
 
 
 def _limits_on_differences(
-    name: str, amounts: Mapping[str, float] | None, cost: Measure | None
+    name: str, amounts: Mapping[str, float] | None, own: Mapping[str, Measure]
 ) -> list[Limit]:
     limits: dict[str, Limit] = {}
     for given, amount in (amounts or {}).items():
-        measure, average = averaged_measure(given, cost)
+        measure, average = averaged_measure(given, own)
         limit = Limit(measure, amount, is_floor=False, average=average)
         if limits.setdefault(limit.name, limit) is not limit:
             raise InputError(
                 f"{option(name)} names {limit.in_prose} twice. Give it once, as {limit.name}."
             )
-        if amount > 1 and measure is not cost and math.isfinite(measure.possible[1]):
+        if amount > 1 and not measure.name.endswith("_cost") and math.isfinite(measure.possible[1]):
             raise InputError(
                 f"{option(name)} gives {amount:g} for {limit.in_prose}, which is over 1. Write "
                 "two points as 0.02."
@@ -479,7 +540,10 @@ def moves_with_prevalence(measure: Measure) -> bool:
     """Return whether groups with the same error rates can differ in this measure."""
     if isinstance(measure, Averaged):
         return measure.kind != "macro" or moves_with_prevalence(measure.base)
-    if isinstance(measure, OrderedMeasure) or measure is OF_CURVE["average_precision"]:
+    if (
+        isinstance(measure, OrderedMeasure | MeanOfCases)
+        or measure is OF_CURVE["average_precision"]
+    ):
         return True
     return measure.depends_on_prevalence and measure.name != "prevalence"
 
@@ -492,7 +556,7 @@ def measures_to_show(
         raise InputError(f"{option('show')} names no measure. Give {option('show', 'ppv,fpr')}.")
     found = []
     for name in names:
-        base, kind = averaged_measure(name, analysis.cost)
+        base, kind = averaged_measure(name, analysis.own_measures)
         measure = Averaged.of(base, kind) if kind else base
         if measure.name not in known:
             fix = _why_not_shown(measure, model, known)

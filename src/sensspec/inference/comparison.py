@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations, compress, islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,14 +16,13 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
-    CurvePair,
     ManyClasses,
     ManyLabels,
     Model,
     OnePositiveClass,
     Pair,
-    Readers,
-    ReadersOfClasses,
+    Replicates,
+    ReplicatesOfClasses,
     TablePair,
     WithCurve,
     WithMatrix,
@@ -31,6 +30,7 @@ from sensspec.counts.models import (
     against_rest,
     class_sizes,
     first_part,
+    first_replicate,
     lacks_true_negatives,
 )
 from sensspec.counts.table import FN, FP, POSITIVES, TN, TP, Table
@@ -53,18 +53,20 @@ from sensspec.measures.catalogue import (
 )
 from sensspec.measures.formula import Formula, share_of_class
 from sensspec.measures.measure import CurveMeasure, Measure, TableMeasure
+from sensspec.measures.of_cases import MeanOfCases
 from sensspec.measures.settings import Settings
-from sensspec.measures.table_intervals import ONE_CLASS
 from sensspec.measures.unseen import widen_for_unverified_calls, widen_for_unverified_rates
-from sensspec.stats.differences import holm
+from sensspec.stats.differences import holm, with_implied_p
 from sensspec.stats.distributions import Floats
-from sensspec.stats.estimate import Estimate
+from sensspec.stats.estimate import Estimate, negated
+from sensspec.stats.methods import method_of
 from sensspec.stats.rounding import given_percent, percent
 from sensspec.values.checks import Threshold
 from sensspec.values.labels import Label
 
 FLAGGED_SHARE = OF_TABLE["flagged_share"]
 _TOLERANCE = 1e-13
+_COARSE_P = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,18 @@ class Difference:
     measures: Estimates
 
 
-def all_differences(
+def differences_of(
+    pairs: Iterable[tuple[str, str]],
     evidence: Evidence,
     analysis: AnalysisSettings,
     goal: Measure | None,
     cost_prevalence: float | None,
     own: OwnThresholds | None = None,
 ) -> tuple[Difference, ...]:
-    """Return unadjusted pairwise differences in the headline, required and `goal` measures."""
+    """Return unadjusted differences in the headline, required and `goal` measures."""
     return tuple(
         Difference(a, b, label, Estimates(measures))
-        for a, b in combinations(evidence.models, 2)
+        for a, b in pairs
         for label, measures in _differences_between(
             evidence, a, b, analysis, goal, cost_prevalence, own
         )
@@ -95,12 +98,15 @@ def all_differences(
 
 
 def adjusted(
-    differences: Sequence[Difference], deciding_measures: Collection[tuple[str, bool]]
+    differences: Sequence[Difference],
+    deciding_measures: Collection[tuple[str, bool]],
+    share_tested: float = 1.0,
 ) -> list[Difference]:
     """Add Holm-adjusted p-values. A family is one measure over all pairs, classes and groups.
 
     The `deciding_measures` could each settle the choice, so they share one family. Each is a
-    measure's name, and whether it is taken over all classes.
+    measure's name, and whether it is taken over all classes. If only a share of the pairs were
+    tested, such as those of the leader, the others count in the family all the same.
     """
     classes = any(each.label is not None for each in differences)
     found = [dict(each.measures) for each in differences]
@@ -113,9 +119,17 @@ def adjusted(
             )
     for family in families.values():
         ps = [math.nan if (p := each[name].p) is None else p for name, each in family]
-        for (name, each), p in zip(family, holm(ps), strict=True):
+        more = round(len(ps) / share_tested) - len(ps)
+        if more:  # a p-value from draws can be no lower than one over their number
+            ps = [_finest_p(each[name], p) for (name, each), p in zip(family, ps, strict=True)]
+        for (name, each), p in zip(family, holm(ps, more), strict=True):
             each[name] = replace(each[name], p_adjusted=p)
     return [replace(d, measures=Estimates(x)) for d, x in zip(differences, found, strict=True)]
+
+
+def _finest_p(difference: Estimate, p: float) -> float:
+    is_coarse = method_of(difference).is_drawn and p < _COARSE_P
+    return min(p, with_implied_p(difference).p or 0) if is_coarse else p
 
 
 def untested(difference: Difference) -> Difference:
@@ -139,8 +153,6 @@ def _differences_between(
     allows_for_unverified = bool(evidence.input.unverified) and not settings.conventional
 
     def of_pair(measure: Measure, pair: Pair) -> Estimate:
-        if isinstance(pair, CurvePair) and not pair.a.has_both_classes:
-            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         prevalence = cost_prevalence if measure is analysis.cost else analysis.prevalence
         found = measure.difference(pair, settings, prevalence)
         if allows_for_unverified and isinstance(measure, TableMeasure):
@@ -161,7 +173,9 @@ def _differences_between(
     )
     parts = first_part(model), first_part(evidence.models[b])
     shared = [measure for measure in wanted if all(map(measure.suits, parts))]
-    if isinstance(model, WithMatrix):  # any class scores are the same for every prediction
+    if isinstance(
+        first_replicate(model), WithMatrix
+    ):  # any class scores are the same for every prediction
         shared = [measure for measure in shared if not isinstance(measure, CurveMeasure)]
     table_measures = [measure for measure in shared if isinstance(measure, TableMeasure)]
     for label in model.labels if isinstance(model, ManyClasses) else [None]:
@@ -175,7 +189,8 @@ def _differences_between(
             )
         yield label, found
     if isinstance(model, ManyClasses):
-        overall = measures_over_all_classes(model, analysis, goal)
+        every = measures_over_all_classes(model, analysis, goal)
+        overall = [measure for measure in every if measure.suits(evidence.models[b])]
         yield None, {m.name: of_pair(m, evidence.pair(a, b, m)) for m in overall}
 
 
@@ -185,7 +200,7 @@ def measures_over_all_classes(
     """Return the measures in which two models of several classes are compared as a whole."""
     usual: list[Measure] = [ACCURACY] if ACCURACY.suits(model) else []
     usual += [goal] if goal else RATES
-    usual += (measure for measure in OF_ORDER.values() if measure.suits(model))
+    usual += (*OF_ORDER.values(), *analysis.of_cases.values())
     aims = [*usual, *analysis.whole_measures(model).values(), *analysis.asked]
     found = {each.name: each for each in (over_all_classes(aim, model) for aim in aims)}
     return [measure for measure in found.values() if measure.suits(model)]
@@ -238,7 +253,9 @@ class Preference:
                 yield limit.shortfall(value), limit, None
         for label, part in _one_vs_rest_models(model).items():
             for limit in of_classes:
-                if isinstance(model, ManyLabels | ReadersOfClasses) and _no_model_has(limit, part):
+                if isinstance(model, ManyLabels | ReplicatesOfClasses) and _no_model_has(
+                    limit, part
+                ):
                     continue
                 held = part
                 if self.whole and limit.measure is FLAGGED_SHARE:
@@ -317,8 +334,25 @@ class Preference:
         return all(self.beats(name, x, measure, [None]) for x in self.eligible if x != name)
 
     def _merit(self, name: str, measure: Measure) -> float:
-        value = self.analysis.value(measure, self.models[name])
-        return value if measure.better == "higher" else -value
+        if (name, measure.name) not in self._values:
+            self._values[name, measure.name] = self.analysis.value(measure, self.models[name])
+        return self._values[name, measure.name] * (1 if measure.better == "higher" else -1)
+
+    @cached_property
+    def _values(self) -> dict[tuple[str, str], float]:
+        return {}
+
+    @cached_property
+    def by_pair(self) -> dict[frozenset[str], list[Difference]]:
+        found: dict[frozenset[str], list[Difference]] = {}
+        for each in self.differences:
+            found.setdefault(frozenset((each.a, each.b)), []).append(each)
+        return found
+
+    def difference(self, a: str, b: str, measure: Measure) -> Estimate:
+        """Return the measure of `a` minus that of `b`; of several classes, over them all."""
+        each = next(x for x in self.by_pair[frozenset((a, b))] if x.label is None)
+        return each.measures[measure.name] if each.a == a else negated(each.measures[measure.name])
 
     def _beats_on(self, name: str, other: str, limit: Limit, label: Label | None) -> bool:
         measure = limit.whole_measure(self.models[name]) or limit.measure
@@ -329,8 +363,8 @@ class Preference:
         self, name: str, other: str, measure: Measure, labels: Collection[Label | None]
     ) -> bool:
         """Return whether `name` is significantly better, after adjustment, in one of `labels`."""
-        for each in self.differences:
-            if {each.a, each.b} == {name, other} and each.label in labels:
+        for each in self.by_pair.get(frozenset((name, other)), ()):
+            if each.label in labels:
                 found = each.measures.get(measure.name)
                 if found is None or not (found.p_adjusted or 0) < 1 - self.analysis.settings.level:
                     continue
@@ -343,7 +377,11 @@ class Preference:
 def adjusted_together(preferences: Sequence[Preference]) -> list[Preference]:
     """Return the preferences with their p-values adjusted over all of them together."""
     every = [each for preference in preferences for each in preference.differences]
-    found = iter(adjusted(every, preferences[0].deciding_measures if preferences else ()))
+    if not every:
+        return list(preferences)
+    tested = sum(len(each.by_pair) for each in preferences)
+    share = tested / (len(preferences) * math.comb(len(preferences[0].models), 2))
+    found = iter(adjusted(every, preferences[0].deciding_measures, share))
     return [replace(x, differences=tuple(islice(found, len(x.differences)))) for x in preferences]
 
 
@@ -383,13 +421,13 @@ def _one_vs_rest_models(model: Model) -> dict[Label | None, OnePositiveClass]:
 
 def _rates(model: Model) -> Floats:
     """Return sensitivity and specificity; of several classes, those of each."""
-    if isinstance(model, ManyLabels | ReadersOfClasses):
+    if isinstance(model, ManyLabels | ReplicatesOfClasses):
         return np.array([_rates(part) for part in against_rest(model).values()])
-    if isinstance(model, Readers):
-        return np.array([rate.value(model, Settings()) for rate in RATES])
+    rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES
+    if isinstance(model, Replicates):
+        return np.array([rate.value(model, Settings()) for rate in rates])
     assert isinstance(model, WithTable | WithMatrix)
     cells = model.table.masses if isinstance(model, WithTable) else model.matrix.masses
-    rates = [SENSITIVITY, PPV] if lacks_true_negatives(model) else RATES
     return np.array([rate.of(cells) for rate in rates])
 
 
@@ -419,6 +457,8 @@ def depends_on_the_mix(analysis: AnalysisSettings, goal: Measure | None, *, clas
     if not classes:
         return any(aim.depends_on_prevalence for aim in aims)
     if any(limit.average in ("micro", "weighted") for limit in analysis.limits):
+        return True
+    if any(isinstance(aim, MeanOfCases) for aim in aims):
         return True
     forms = (aim.of_matrix or aim for aim in aims if isinstance(aim, TableMeasure))
     return not all(isinstance(form, Formula) and form.within == POSITIVES for form in forms)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensspec.counts.models import Model, OverReaders, WithClassCurves, WithCurve
+from sensspec.counts.models import Model, Replicated, WithClassCurves, WithCurve
 from sensspec.data.groups import GroupKey
 from sensspec.design.shared_clusters import Correlations
 from sensspec.inference.analysis import Limit
@@ -89,7 +89,7 @@ def judge_gap(
         lambda: [each for part in parts for each in part.diagnostics()],
     )
     can_settle = math.isfinite(hardest.upper - hardest.lower)
-    can_settle &= not isinstance(models[0], OverReaders)  # cases do not make up for few readers
+    can_settle &= not isinstance(models[0], Replicated)  # cases do not make up for few readers
     projection = root_n_projection(Estimate(hardest.value, hardest.lower, hardest.upper))
     judged = judge.judged(limit, basis, gap, projection if can_settle else None)
     if clusters and judged.verdict == "inconclusive" and any(math.isnan(x.lower) for x, _ in found):

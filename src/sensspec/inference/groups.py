@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sensspec.counts.curve import Curve
-from sensspec.counts.models import ManyClasses, Model, WithCurve, WithMatrix, WithTable, class_sizes
+from sensspec.counts.models import (
+    ManyClasses,
+    Model,
+    OverRuns,
+    WithCurve,
+    WithMatrix,
+    WithTable,
+    class_sizes,
+)
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import Table
 from sensspec.data.groups import GroupKey
@@ -20,6 +28,7 @@ from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AUC
 from sensspec.measures.curve_intervals import auc_as_grouped, auc_error_bound
 from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.of_cases import MeanOfCases
 from sensspec.measures.settings import Settings
 from sensspec.stats.differences import P_STEPS, fisher_p, holm, miettinen_nurminen, wald_difference
 from sensspec.stats.distributions import (
@@ -241,6 +250,12 @@ def group_estimate(
                 if plain
                 else AsymmetricEstimate(measure, model, estimate)
             )
+    if (
+        isinstance(measure, MeanOfCases)
+        and measure.is_proportion
+        and not isinstance(model, OverRuns)
+    ):
+        return RateEstimate(*measure.of(model).proportion, estimate)
     if isinstance(measure, CaseCost):
         return AsymmetricEstimate(measure, model, estimate)
     if isinstance(measure, TableMeasure) and measure.within:

@@ -202,7 +202,7 @@ def _by_runs(
     tp, fp = (np.concatenate([[0], flagged]) for flagged in (sweep.tp, sweep.fp))
     right, wrong = (tp, fp) if measure is PPV else (fp[-1] - fp[::-1], tp[-1] - tp[::-1])
     sizes, discarded = (int(right[-1]), int(wrong[-1])), int(measure is PPV)
-    passes: FloorTest = partial(_shown_in_sample, floor)
+    passes: FloorTest = partial(shown_in_sample, floor)
     if prevalence is not None:
         share = prevalence if measure is PPV else 1 - prevalence
         passes = partial(_shown_at_prevalence, floor, share, sizes)
@@ -214,7 +214,7 @@ def _by_runs(
     return GuaranteedThresholds(measure.within, spans, tuple(edges))
 
 
-def _shown_in_sample(floor: float, right: int, wrong: int, risk: float) -> bool:
+def shown_in_sample(floor: float, right: int, wrong: int, risk: float) -> bool:
     return bool(binomial_tail(right, right + wrong, floor) <= risk)
 
 

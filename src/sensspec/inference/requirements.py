@@ -14,10 +14,11 @@ from sensspec.counts.models import (
     ManyLabels,
     MatrixPair,
     Model,
-    OverReaders,
     Pair,
-    Readers,
-    ReadersOfClasses,
+    Replicated,
+    Replicates,
+    ReplicatesOfClasses,
+    RunsPair,
     TablePair,
     WithCurve,
     WithMatrix,
@@ -35,6 +36,7 @@ from sensspec.measures.catalogue import ACCURACY, AUC
 from sensspec.measures.curve_intervals import FEW_CASES as FEW_CASES
 from sensspec.measures.differences import paired_hits, paired_proportions
 from sensspec.measures.measure import TableMeasure, gate_bounds, gate_change_bounds
+from sensspec.measures.of_cases import MeanOfCases
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import (
     Unseen,
@@ -110,7 +112,7 @@ class SampleBasis(NamedTuple):
     def of(cls, limit: Limit, model: Model, prevalence: float | None) -> Self:
         if isinstance(model, ManyClasses):
             return cls.of_classes(limit, model)
-        if isinstance(model, Readers):
+        if isinstance(model, Replicates):
             rate = limit.measure
             is_rate = isinstance(rate, TableMeasure) and rate.of_one_class
             return cls.of_table(model.cases, cast(TableMeasure, rate).within if is_rate else ())
@@ -137,10 +139,14 @@ class SampleBasis(NamedTuple):
                 units,
                 lambda: [y for x in each for y in DesignDiagnostics.of_classes(*x)],
             )
-        cases = model.cases if isinstance(model, ReadersOfClasses) else model
+        cases = model.cases if isinstance(model, ReplicatesOfClasses) else model
         cases = cases.matrix if isinstance(cases, WithMatrix) else cases
         sides, sample = cases.truth, cases.sample
-        if limit.average in ("micro", "weighted") or limit.name == ACCURACY.name:
+        if (
+            limit.average in ("micro", "weighted")
+            or limit.name == ACCURACY.name
+            or isinstance(limit.measure, MeanOfCases)
+        ):
             sides = np.zeros_like(sides)
         elif not limit.average and limit.name != "balanced_accuracy":
             sides = (sides == np.bincount(sides, sample.mass).argmax()).astype(np.int8)
@@ -170,8 +176,11 @@ class Judge:
             return self._hold_corrected(model, limit)
         found = self._value_bounds(model, limit)
         judged = partial(self.judged, limit, SampleBasis.of(limit, model, prevalence))
-        if isinstance(model, OverReaders):  # no number of cases makes up for too few readers
+        if isinstance(model, Replicated):  # no number of cases makes up for too few readers or runs
             return judged(found, None)
+        if isinstance(measure, MeanOfCases) and measure.is_proportion:
+            projections = self._proportion_projections(*measure.of(model).proportion, found)
+            return judged(found, *projections)
         if isinstance(model, WithMatrix) and found.denominator:  # the share of calls that are right
             return judged(
                 found,
@@ -290,7 +299,8 @@ class Judge:
             judged = self._change_in_table(limit, basis, pair, measure)
         else:
             found = self._change_bounds(pair, limit)
-            judged = self.judged(limit, basis, found, root_n_projection(found))
+            projection = None if isinstance(pair, RunsPair) else root_n_projection(found)
+            judged = self.judged(limit, basis, found, projection)
         return replace(judged, against="baseline", old=old, new=new)
 
     def _undefined_change(

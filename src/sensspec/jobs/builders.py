@@ -1,8 +1,11 @@
 """The public functions that turn columns into tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
+
+import numpy as np
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
@@ -10,13 +13,14 @@ from sensspec.counts.table import Table
 from sensspec.data.label import ClassCount
 from sensspec.data.load import load
 from sensspec.data.vocabulary import fault_of_batches
-from sensspec.errors import InputError
+from sensspec.errors import InputError, option
 from sensspec.options import Conditions, Labels, Missing, Options, Recodings, Resolution
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix
 from sensspec.tables.roc import Roc
 from sensspec.tables.two_by_two import TwoByTwo, public_table
 from sensspec.values.checks import Direction
 from sensspec.values.labels import Label
+from sensspec.values.tensors import as_array
 
 _Counts = TypeVar("_Counts")
 
@@ -80,8 +84,9 @@ def two_by_two(
 
 def confusion_matrix(
     truth: Any,
-    prediction: Any,
+    prediction: Any = None,
     *,
+    class_score: Any = None,
     data: Any = None,
     truth_data: Any = None,
     id: str | Sequence[str] | None = None,
@@ -106,6 +111,8 @@ def confusion_matrix(
     Args:
         truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
         prediction: The predicted labels: an array, or with `data` a column name.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
@@ -135,10 +142,30 @@ def confusion_matrix(
            [0, 1, 0]])
     """
     options = Options(**locals())
-    if labels is not None or merge is not None:
+    if class_score is not None:
+        options = _with_highest_class(options)
+    if options.labels is not None or merge is not None:
         return public_matrix(_counted(options, "many", Matrix))
     fault_of = partial(fault_of_batches, accepted=options.accepted)
     return public_matrix(_counted(options, "batch", Matrix), fault_of)
+
+
+def _with_highest_class(options: Options) -> Options:
+    """Return the options with the class of each case's highest score as its prediction."""
+    options.keep_apart("class_score", "prediction", "each gives the predictions")
+    options.keep_apart(
+        "class_score", "data", "here the scores are an array, and report reads files"
+    )
+    if isinstance(options.class_score, str):
+        raise InputError(f"Here {option('class_score')} is an array with a column for each class.")
+    labels = list(options.class_score)
+    columns = list(map(as_array, options.class_score.values()))
+    if len({x.shape for x in columns}) > 1 or any(
+        x.dtype.kind not in "biuf" or np.isnan(x).any() for x in columns
+    ):
+        raise InputError(f"{option('class_score')} needs a number for every case and class.")
+    highest = [labels[at] for at in np.argmax(columns, axis=0).tolist()]
+    return replace(options, class_score=None, prediction=highest, labels=labels)
 
 
 def roc(

@@ -18,8 +18,7 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
-    OverReaders,
-    ReadersOfClasses,
+    Replicated,
     TableAndCurve,
     TableWithInconclusive,
     WithClassCurves,
@@ -49,6 +48,7 @@ from sensspec.measures.catalogue import (
 from sensspec.measures.curve_intervals import auc_error_bound, rate_at_floor, threshold_at_floor
 from sensspec.measures.matrix_intervals import AVERAGES
 from sensspec.measures.measure import Measure
+from sensspec.measures.of_cases import ANSWERED_ACCURACY, ANSWERED_SHARE
 from sensspec.output.frame import Row, estimate_rows
 from sensspec.stats.estimate import Estimate
 from sensspec.tables.confusion_matrix import ConfusionMatrix, public_matrix, unwrap_matrix
@@ -70,6 +70,18 @@ class AtPrevalence:
     npv: Estimate
     flagged_share: Estimate
     expected_cost: Estimate | Any = None
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The `share` of the cases that a model puts in a class, and its `accuracy` on those."""
+
+    share: Estimate
+    accuracy: Estimate
+
+    @classmethod
+    def of(cls, measures: Estimates) -> "Answered":
+        return cls(measures[ANSWERED_SHARE.name], measures[ANSWERED_ACCURACY.name])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,7 +225,8 @@ class Summary(Point):
         if not isinstance(model, ManyClasses):
             return super()._measures()
         whole: list[Measure] = [m for _, m in sorted(OF_TABLE.items()) if m.of_matrix]
-        whole = [m for m in (*whole, *OF_ORDER.values()) if m.suits(model)]
+        whole += (*OF_ORDER.values(), *self._analysis.of_cases.values())
+        whole = [measure for measure in whole if measure.suits(model)]
         found: dict[str, Any] = {m.name: partial(m.estimate, model, settings) for m in whole}
         return found | {name: kinds["overall"] for name, kinds in self._of_class_curves.items()}
 
@@ -247,13 +260,23 @@ class Summary(Point):
     @cached_property
     def readers(self) -> Mapping[Label, Point] | Any:
         """With several readers: the counts and measures of each."""
-        model = self._model
-        kind = Summary if isinstance(model, ReadersOfClasses) else Point
-        return (
-            {x: kind(own, self._analysis) for x, own in model.each.items()}
-            if isinstance(model, OverReaders)
-            else None
-        )
+        return self._replicates("reader")
+
+    @cached_property
+    def runs(self) -> Mapping[Label, Point] | Any:
+        """With several runs: the counts and measures of each, or the means over its folds."""
+        return self._replicates("run")
+
+    @cached_property
+    def folds(self) -> Mapping[Label, Point] | Any:
+        """With the folds of one cross-validation: the counts and measures of each."""
+        return self._replicates("fold")
+
+    def _replicates(self, noun: str) -> dict[Any, Point] | None:
+        if not isinstance(model := self._model, Replicated) or model.noun != noun:
+            return None
+        kind = Summary if isinstance(model, ManyClasses) else Point
+        return {name: kind(own, self._analysis) for name, own in model.each.items()}
 
     @cached_property
     def auc_error_bound(self) -> float | Any:
@@ -278,6 +301,11 @@ class Summary(Point):
             return None
         unclear = Point(self._model.unclear, self._analysis).measures
         return {"positives": unclear.sensitivity, "negatives": unclear.fpr}
+
+    @cached_property
+    def answered(self) -> Answered | Any:
+        """Where a model of several classes may abstain: the `share` answered, and its accuracy."""
+        return Answered.of(self.measures) if ANSWERED_SHARE.suits(self._model) else None
 
     @cached_property
     def unverified(self) -> Mapping[str, int] | Any:
@@ -339,8 +367,9 @@ class Summary(Point):
         for level in self.levels or ():
             own = {"lr": level.lr, "probability": level.probability}
             yield from estimate_rows(own, "{}_at_level", threshold=level.score, **place)
-        for reader, each in (self.readers or {}).items():
-            yield from each._rows(reader=reader, **place)
+        for noun, parts in ("reader", self.readers), ("run", self.runs), ("fold", self.folds):
+            for part, each in (parts or {}).items():
+                yield from each._rows(**{noun: part}, **place)
         for policy, each in (self.inconclusive or {}).items():
             yield from estimate_rows(each.measures, f"{{}}_inconclusive_{policy}", **place)
         yield from estimate_rows(self.inconclusive_shares or {}, "inconclusive_{}", **place)

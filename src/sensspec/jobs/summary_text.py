@@ -1,10 +1,21 @@
-"""What several commands print of a rating scale, and of a study with several readers."""
+"""What several commands print of a rating scale, and of several readers, runs or folds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import compress
+from typing import Any, cast
 
-from sensspec.counts.models import OverReaders, Readers, WithCurve
+from sensspec.counts.models import (
+    ManyClasses,
+    OverReaders,
+    OverRuns,
+    Readers,
+    Replicated,
+    Replicates,
+    WithCurve,
+    is_cross_validated,
+)
 from sensspec.counts.table import POSITIVES
 from sensspec.errors import counted
 from sensspec.jobs.summary import Summary
@@ -16,7 +27,18 @@ from sensspec.stats.rounding import given_percent, percent, threshold_text
 from sensspec.values.labels import SMALLEST_SAFE_GROUP
 
 _FEWEST_LEVELS, _CASES_FOR_EACH = 3, 4
-_OF_EACH_READER = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
+_WHAT_INTERVALS_ARE_FOR = {
+    "reader": "Their intervals allow for variation between readers and between cases.",
+    "run": (
+        "Their intervals are for the recipe, and not for one fitted model: they allow for "
+        "variation between runs and between cases."
+    ),
+    "fold": (
+        "Their intervals are for the recipe's mean result on training sets of this size, and not "
+        "for one fitted model. They allow for the training cases that the folds share."
+    ),
+}
+_OF_EACH_REPLICATE = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
 
 
 def is_scale(summary: Summary) -> bool:
@@ -64,25 +86,37 @@ def write_ratings(writer: Writer, summary: Summary, name: str) -> None:
     )
 
 
-def write_design(writer: Writer, model: OverReaders) -> None:
+def write_design(writer: Writer, model: Replicated) -> None:
     cases = model.cases.cases
     clusters = f" in {counted(writer.input.clusters, 'cluster')}" if writer.input.clusters else ""
     size = f"{cases:,} cases{clusters}"
-    if isinstance(model, Readers):
+    if isinstance(model, Replicates):
         positives = model.cases.cases_in(POSITIVES)
         size += f", {positives:,} positive ({percent(positives / cases)})"
-    readings, readers = sum(len(x.truth) for x in model.design.readings), len(model.each)
-    read = f"each read by {counted(readers, 'reader')}"
-    if readings < readers * cases:
-        read = f"with {readings:,} readings by {counted(readers, 'reader')}"
-    writer.data(cases=f"{size}, {read}")
-    writer.say(
-        "Estimates are means over the readers. Their intervals allow for variation between "
-        "readers and between cases."
-    )
+    kind = "fold" if is_cross_validated(model) else model.noun
+    writer.data(cases=f"{size}, {_how_replicated(model)}")
+    writer.say(f"Estimates are means over the {kind}s.", _WHAT_INTERVALS_ARE_FOR[kind])
+    sampled = "training sets" if kind == "fold" else f"{kind}s"
     writer.methods.append(
-        "Estimates are means over readers, with readers and cases taken as random."
+        f"Estimates are means over {kind}s, with {sampled} and cases taken as random."
     )
+
+
+def _how_replicated(model: Replicated) -> str:
+    number = counted(len(model.each), model.noun)
+    if isinstance(model, OverReaders):
+        readings = sum(len(x.truth) for x in model.design.readings)
+        is_crossed = readings == len(model.each) * model.cases.cases
+        return f"each read by {number}" if is_crossed else f"with {readings:,} readings by {number}"
+    if isinstance(folds := next(iter(model.each.values())), OverRuns):
+        return f"in {counted(len(folds.each), 'fold')}, repeated in {number}"
+    return f"in {number}"
+
+
+def over_replicates(model: Replicated) -> str:
+    """Return the words that open a finding on means over readers, runs or folds."""
+    is_repeated = is_cross_validated(model) and model.noun == "run"
+    return f"Over the {'folds of ' * is_repeated}{counted(len(model.each), model.noun)}, on average"
 
 
 def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
@@ -94,58 +128,44 @@ def _write_at_prevalence(writer: Writer, models: Mapping[str, Summary]) -> None:
     rows = (writer.judged(m, [x._model for x in models.values()]) for m in measures)
     title = f"Predictive values at a prevalence of {given_percent(analysis.prevalence)}"
     writer.grid(("", *models), rows, "l", title=title)
-    writer.say("These estimates are for a reader who has the mean sensitivity and specificity.")
+    if isinstance(next(iter(models.values()))._model, Readers):
+        writer.say("These estimates are for a reader who has the mean sensitivity and specificity.")
 
 
-def write_readers(writer: Writer, models: Mapping[str, Summary]) -> None:
+def write_replicates(writer: Writer, models: Mapping[str, Summary]) -> None:
+    """Write each reader, run or fold, for every model."""
     _write_at_prevalence(writer, models)
-    first = next(iter(models.values()))
-    names, left_out = writer.rows(list(first.readers), range(len(first.readers)))
-    usual = writer.wanted(_OF_EACH_READER)
-    shown = [m for m in usual if any(m.name in x.measures for x in models.values())]
-    columns = [(name, m) for m in shown for name, each in models.items() if m.name in each.measures]
+    noun = cast(Replicated, next(iter(models.values()))._model).noun
+    parts = {name: getattr(each, f"{noun}s") for name, each in models.items()}
+    every, word = list(next(iter(parts.values()))), noun.capitalize()
+    names, left_out = writer.rows(every, range(len(every)))
+    columns = [
+        (name, measure)
+        for measure in writer.wanted(_OF_EACH_REPLICATE)
+        for name, each in models.items()
+        if measure.name in each.measures
+        if measure.headline or isinstance(each._model, ManyClasses)
+    ]
     titles = [f"{m.title}, {name}" if len(models) > 1 else m.title for name, m in columns]
-    found = {
-        str(x): [models[name].readers[x].measures[m.name] for name, m in columns] for x in names
-    }
-    writer.heading(f"Each reader, with {writer.level} intervals")
-    rows = (
-        (
-            reader,
-            *(
-                writer.cell(m, x, "each reader's {}")
-                for (_, m), x in zip(columns, own, strict=True)
-            ),
-        )
-        for reader, own in found.items()
-    )
-    writer.grid(("Reader", *titles), rows, "l", title="Accuracy of each reader")
-    writer.left_out(left_out, "readers", "the first names")
+    found = {str(x): [parts[name][x].measures[m.name] for name, m in columns] for x in names}
+    measures, title = [measure for _, measure in columns], f"Accuracy of each {noun}"
+    writer.heading(f"Each {noun}, with {writer.level} intervals")
+    cell = partial(writer.cell, what=f"each {noun}'s {{}}")
+    rows = ((name, *map(cell, measures, own)) for name, own in found.items())
+    writer.grid((word, *titles), rows, "l", title=title)
+    writer.left_out(left_out, f"{noun}s", "the first names")
     means = [models[name].measures[m.name] for name, m in columns]
-    lines = [*((f"Reader {name}", own) for name, own in found.items()), (Total("Mean"), means)]
+    lines = [*((f"{word} {name}", own) for name, own in found.items()), (Total("Mean"), means)]
     panels = []
-    for title, (_, measure) in zip(titles, columns, strict=True):  # a measure keeps its scale
-        alike = [
-            x
-            for own in found.values()
-            for (_, m), x in zip(columns, own, strict=True)
-            if m is measure
-        ]
-        panels.append(replace(Panel.of(measure, title), also_spans=alike))
-    writer.charts["readers"] = forest(
-        panels,
-        lines,
-        left_out,
-        title="Accuracy of each reader",
-        across=min(len(models), 3) if len(models) > 1 else 3,
-    )
-    for name, each in models.items():
-        curves = {
-            f"Reader {x}": y._model.curve
-            for x, y in each.readers.items()
-            if isinstance(y._model, WithCurve)
-        }
-        if curves:
-            by = f"reader, for {name}" if len(models) > 1 else "reader"
+    for name, measure in zip(titles, measures, strict=True):  # a measure keeps its scale
+        is_alike = [each is measure for each in measures]
+        alike = [x for own in found.values() for x in compress(own, is_alike)]
+        panels.append(replace(Panel.of(measure, name), also_spans=alike))
+    across = min(len(models), 3) if len(models) > 1 else 3
+    writer.charts[f"{noun}s"] = forest(panels, lines, left_out, title=title, across=across)
+    for name, each in parts.items():
+        scored = ((x, y._model) for x, y in each.items() if isinstance(y._model, WithCurve))
+        if curves := {f"{word} {x}": model.curve for x, model in scored}:
+            by = f"{noun}, for {name}" if len(models) > 1 else noun
             kind = f"roc-{sum(x.startswith('roc') for x in writer.charts) + 1}".removesuffix("-1")
             writer.charts[kind] = RocChart(curves, [], writer.analysis.settings, by=by)

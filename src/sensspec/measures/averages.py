@@ -268,7 +268,7 @@ class Averaged(Measure):
     def in_prose(self) -> str:
         return f"{self.kind} {self.base.in_prose}"
 
-    def suits(self, model: Model) -> bool:
+    def _suits(self, model: Model) -> bool:
         base = self.base
         if isinstance(model, ManyLabels):
             return has_average(base, model)
@@ -280,12 +280,12 @@ class Averaged(Measure):
             return self.kind == "macro" and base.of_one_class
         return isinstance(model, WithMatrix)
 
-    def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+    def _value(self, model: Any, settings: Settings, prevalence: float | None) -> float:
         if isinstance(model, WithMatrix) and isinstance(self.base, TableMeasure):
             return overall_value(self._formula(model.matrix), model.matrix)
         return self.estimate(model, settings).value
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         base = self.base
         if isinstance(model, ManyLabels):
             return label_average(base, model, self.kind, settings)
@@ -296,7 +296,7 @@ class Averaged(Measure):
         assert isinstance(base, CurveMeasure) and base.of_classes
         return base.of_classes(model.class_curves, settings)[self.kind]
 
-    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, ManyLabels):
             own = partial(gate_bounds, self.base, prevalence=None)
             return label_average(self.base, model, self.kind, settings, own)
@@ -308,7 +308,7 @@ class Averaged(Measure):
         share = share_of_a_case(model.class_curves, self.kind)
         return average_auc_bounds(estimate(model), share, settings)
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, LabelsPair):
             return label_average_difference(self.base, pair, self.kind, settings)
         if isinstance(pair, ClassCurvesPair):
@@ -317,7 +317,7 @@ class Averaged(Measure):
             return matrix_difference(self._formula(pair.a), pair, settings)
         return self.base.difference(pair, settings, None)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         difference = partial(self.difference, settings=settings, prevalence=None)
         if isinstance(pair, MatrixPair):
             return matrix_change_bounds(difference, pair, settings)

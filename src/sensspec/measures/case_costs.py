@@ -45,35 +45,23 @@ class CaseCost(TableMeasure):
             prices.sample.mass @ (_population_weights(prices, prevalence) * table.losses.each)
         )
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         table = model.table
         if math.isnan(self.of_table(table, prevalence)):
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
-        return _mean_loss(table.losses.each, table.losses.prices, prevalence, settings)
+        return mean_loss(table.losses.each, table.losses.prices, prevalence, settings)
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
-        """Estimate the mean excess loss of each model, and combine the two by MOVER."""
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         assert isinstance(pair, TablePair) and pair.a.losses and pair.b.losses
         apart, prices = pair.a.losses.each - pair.b.losses.each, pair.a.losses.prices
         if prevalence is not None and not pair.a.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
-        own, other = (
-            _MeanLoss(np.maximum(x, 0), prices, prevalence, settings) for x in (apart, -apart)
-        )
-        if own.degrees_of_freedom < 1:
-            value = own.value - other.value
-            return Estimate(value, level=settings.level, note=ONE_CLUSTER, p=math.nan)
+        return loss_difference(apart, prices, prevalence, settings)
 
-        def parts(level: float) -> list[Estimate]:
-            first, second = (each.estimate(level, IN_COST_DIFFERENCES) for each in (own, other))
-            return [first, negated(second)]
-
-        return weighted_sum(parts, (1, 1), settings.level)
-
-    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return self.estimate(model, settings, prevalence)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return self.difference(pair, settings, prevalence)
 
     def along(self, curve: Curve) -> Self:
@@ -115,13 +103,31 @@ def _population_weights(prices: CaseCosts, prevalence: float | None) -> Any:
     return np.where(truth, prevalence / mass[truth].sum(), (1 - prevalence) / mass[~truth].sum())
 
 
-def _mean_loss(
+def mean_loss(
     losses: Floats, prices: CaseCosts, prevalence: float | None, settings: Settings
 ) -> Estimate:
     loss, level = _MeanLoss(losses, prices, prevalence, settings), settings.level
     if loss.degrees_of_freedom < 1:
         return Estimate(loss.value, level=level, note=ONE_CLUSTER)
     return loss.estimate(level)
+
+
+def loss_difference(
+    apart: Floats, prices: CaseCosts, prevalence: float | None, settings: Settings
+) -> Estimate:
+    """Estimate the mean excess loss of each of two models, and combine the two by MOVER."""
+    own, other = (
+        _MeanLoss(np.maximum(x, 0), prices, prevalence, settings) for x in (apart, -apart)
+    )
+    if own.degrees_of_freedom < 1:
+        value = own.value - other.value
+        return Estimate(value, level=settings.level, note=ONE_CLUSTER, p=math.nan)
+
+    def parts(level: float) -> list[Estimate]:
+        first, second = (each.estimate(level, IN_COST_DIFFERENCES) for each in (own, other))
+        return [first, negated(second)]
+
+    return weighted_sum(parts, (1, 1), settings.level)
 
 
 class _MeanLoss:

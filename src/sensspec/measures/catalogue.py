@@ -62,6 +62,26 @@ class Estimates(
         return self._attribute("expected_cost")
 
     @property
+    def cheapest_class_cost(self) -> Estimate:
+        """With `costs` and class scores: the expected cost if the cheapest class were chosen."""
+        return self._attribute("cheapest_class_cost")
+
+    @property
+    def top_k_accuracy(self) -> Estimate:
+        """With `top_k`: the share of cases whose class is among that many highest scores."""
+        return self._attribute("top_k_accuracy")
+
+    @property
+    def exact_match(self) -> Estimate:
+        """With several labels: the share of cases that have every label right."""
+        return self._attribute("exact_match")
+
+    @property
+    def hamming_loss(self) -> Estimate:
+        """With several labels: the mean share of a case's labels that are wrong."""
+        return self._attribute("hamming_loss")
+
+    @property
     def threshold(self) -> Estimate:
         """How far the threshold that `out_of_sample` chooses moves between resamples."""
         return self._attribute("threshold")

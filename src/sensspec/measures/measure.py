@@ -10,22 +10,27 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ClassCurves,
     CurvePair,
+    Fitted,
     MatrixPair,
     Model,
     OverReaders,
+    OverRuns,
     Pair,
     Readers,
     ReadersOfClasses,
     ReadersPair,
     RiskPair,
+    RunsPair,
     WithCurve,
     WithMatrix,
     WithTable,
+    first_replicate,
     is_partly_verified,
 )
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.counts.table import POSITIVES, TN, TP
+from sensspec.design.training import mean_of_known
 from sensspec.measures.calibration import paired_difference
 from sensspec.measures.differences import (
     cost_difference,
@@ -46,6 +51,7 @@ from sensspec.measures.over_readers import (
     reader_difference,
     reader_estimate,
 )
+from sensspec.measures.over_runs import mean_over_fits, tested
 from sensspec.measures.settings import Settings
 from sensspec.measures.table_intervals import ONE_CLASS, cautious_estimate, table_estimate
 from sensspec.measures.unseen import (
@@ -89,7 +95,9 @@ class Measure:
     @property
     def in_prose(self) -> str:
         """The title inside a sentence, where a person's name keeps its capital."""
-        is_plain = self.title[1:2].islower() and not self.title.startswith(("Brier", "Youden"))
+        is_plain = self.title[1:3].islower() and not self.title.startswith(
+            ("Brier", "Hamming", "Youden")
+        )
         return self.title[0].lower() + self.title[1:] if is_plain else self.title
 
     @property
@@ -104,29 +112,93 @@ class Measure:
 
     def suits(self, model: Model) -> bool:
         """Say whether the model has this measure as a whole."""
-        raise NotImplementedError
+        return self._suits(first_replicate(model) if isinstance(model, OverRuns) else model)
 
     def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
-        return self.estimate(model, settings, prevalence).value
+        if isinstance(model, OverRuns):
+            each = (y for x in model.each.values() for y in _fitted_models(x))
+            return mean_of_known([self._value(x, settings, prevalence) for x in each])
+        return self._value(model, settings, prevalence)
 
     def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
         """Estimate the measure of a model that it `suits`; for several classes, over them all."""
-        raise NotImplementedError
-
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
-        """Estimate the first model's value minus the second's, with a test that it is 0."""
-        raise NotImplementedError
+        return self._of_recipe(self._estimate, model, settings, prevalence)
 
     def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         """Estimate it for a gate, where each limit must hold alone and so lies farther out."""
-        return self.estimate(model, settings, prevalence)
+        return self._of_recipe(self._bounds, model, settings, prevalence)
+
+    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        """Estimate the first model's value minus the second's, with a test that it is 0."""
+        found = self._of_recipe(self._difference, pair, settings, prevalence)
+        return tested(found) if isinstance(pair, RunsPair) and found.p is None else found
 
     def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         """Estimate the difference on the same cases for a gate. Both values are defined."""
-        return self.difference(pair, settings, prevalence)
+        is_crossed = isinstance(pair, RunsPair) and self._is_crossed(pair)
+        own = self._difference if is_crossed else self._change_bounds
+        return self._of_recipe(own, pair, settings, prevalence)
+
+    def _of_recipe(
+        self,
+        of_model: Callable[..., Estimate],
+        given: Any,
+        settings: Settings,
+        prevalence: float | None,
+    ) -> Estimate:
+        """Estimate it for a model or a pair, as the mean over any runs and folds.
+
+        Runs are taken as readers where that design has the measure, as it knows how far the runs
+        err on the same cases.
+        """
+        if not isinstance(given, Fitted):
+            return of_model(given, settings, prevalence)
+        if self._is_crossed(given):
+            return of_model(given.crossed, settings, prevalence)
+        is_pair, value = (
+            isinstance(given, RunsPair),
+            partial(self._value, settings=settings, prevalence=prevalence),
+        )
+        return mean_over_fits(
+            given,
+            lambda each: of_model(each, settings, prevalence),
+            (lambda pair: value(pair.a) - value(pair.b)) if is_pair else value,
+            (-self.widest_gap, self.widest_gap) if is_pair else self.possible,
+            settings,
+        )
+
+    def _is_crossed(self, recipe: Fitted) -> bool:
+        readers = recipe.crossed
+        return readers is not None and all(
+            map(self._suits, readers if isinstance(readers, ReadersPair) else [readers])
+        )
+
+    # Each kind of measure has its own form of the methods below, for one model or reader study.
+
+    def _suits(self, model: Model) -> bool:
+        raise NotImplementedError
+
+    def _value(self, model: Any, settings: Settings, prevalence: float | None) -> float:
+        return self._estimate(model, settings, prevalence).value
+
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        raise NotImplementedError
+
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return self._estimate(model, settings, prevalence)
+
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        raise NotImplementedError
+
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        return self._difference(pair, settings, prevalence)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _declared, (self.name,)
+
+
+def _fitted_models(model: Any) -> Iterable[Any]:
+    return model.each.values() if isinstance(model, OverRuns) else [model]
 
 
 def _declared(name: str) -> Measure:
@@ -139,14 +211,14 @@ class TableMeasure(Formula, Measure):
 
     costs: tuple[float, float] | None = None
 
-    def suits(self, model: Model) -> bool:
+    def _suits(self, model: Model) -> bool:
         if isinstance(model, Readers):
             return self.of_one_class and model.flagged is not None
         if isinstance(model, ReadersOfClasses):
             return self.name in ("accuracy", "balanced_accuracy")
         return isinstance(model, WithTable | WithMatrix)
 
-    def value(self, model: Any, settings: Settings, prevalence: float | None = None) -> float:
+    def _value(self, model: Any, settings: Settings, prevalence: float | None) -> float:
         if isinstance(model, Readers):
             return float(self.at(prevalence).of(cells_at_mean_rates(model)))
         if isinstance(model, ReadersOfClasses):
@@ -155,14 +227,14 @@ class TableMeasure(Formula, Measure):
             return overall_value(self, model.matrix)
         return self.of_table(model.table, prevalence)
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, OverReaders):
             return rate_over_readers(self, model, settings, prevalence)
         if isinstance(model, WithMatrix):
             return overall_estimate(self, model.matrix, settings)
         return table_estimate(self, model.table, settings, prevalence)
 
-    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, OverReaders):
             return rate_over_readers(self, model, settings, prevalence, for_gate=True)
         if isinstance(model, WithMatrix):
@@ -178,13 +250,13 @@ class TableMeasure(Formula, Measure):
         """Return whether a gate draws its bounds: not for a proportion, PPV, NPV or prevalence."""
         return not (self.at(prevalence).within or self.is_predictive or self.hits == POSITIVES)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         usual = partial(self.difference, settings=settings, prevalence=prevalence)
         if isinstance(pair, MatrixPair):
             return matrix_change_bounds(usual, pair, settings)
         return table_bounds(self, pair, partial(usual, pair), settings, prevalence)
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, ReadersPair):
             return reader_difference(self, pair, settings)
         if isinstance(pair, MatrixPair):
@@ -234,14 +306,14 @@ class CurveMeasure(Measure):
     of_classes: Callable[[ClassCurves, Settings], dict[str, Estimate]] | None = None
     needs_range: bool = False
 
-    def suits(self, model: Model) -> bool:
+    def _suits(self, model: Model) -> bool:
         if isinstance(model, Readers):
             return self.name == "auc" and model.scores is not None
         if isinstance(model, PartlyVerified):
             return self.name == "auc" and model.direction is not None
         return isinstance(model, WithCurve)
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, Readers):
             return reader_estimate(None, model, settings)
         if model.curve is None:
@@ -254,14 +326,16 @@ class CurveMeasure(Measure):
         rates = (table_estimate(share_of_class(x), model.table, settings) for x in (TP, TN))
         return widen_for_unverified_rates(found, list(rates))
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(pair, ReadersPair):
             return reader_difference(None, pair, settings)
+        if not pair.a.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         if self.compared is not None:
             return self.compared(pair, settings)
         return self._as_if_unpaired(pair, settings)
 
-    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if isinstance(model, Readers):
             return reader_estimate(None, model, settings, for_gate=True)
         found = self.estimate(model, settings, prevalence)
@@ -269,7 +343,7 @@ class CurveMeasure(Measure):
             return found
         return self.bounded(found, model.curve, settings)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         """Bound a difference for a gate; with no paired method, by MOVER on each model's bounds."""
         if self.change_bounded is not None:
             return self.change_bounded(pair, settings)
@@ -294,16 +368,18 @@ class RiskMeasure(CurveMeasure):
     def depends_on_prevalence(self) -> bool:
         return True
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         if prevalence is not None and not model.curve.has_both_classes:
             return Estimate(math.nan, level=settings.level, note=ONE_CLASS)
         return self.estimated(model.curve.risks.at(prevalence), settings)
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+        if not pair.a.has_both_classes:
+            return Estimate(math.nan, level=settings.level, note=ONE_CLASS, p=math.nan)
         a, b = (curve.risks.at(prevalence) for curve in (pair.a, pair.b))
         return self.between(RiskPair(a, b, pair.joint), settings)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return self.difference(pair, settings, prevalence)
 
     def between(self, pair: RiskPair, settings: Settings) -> Estimate:
@@ -318,19 +394,19 @@ class OrderedMeasure(Measure):
 
     power: int
 
-    def suits(self, model: Model) -> bool:
+    def _suits(self, model: Model) -> bool:
         return isinstance(model, WithMatrix) and model.matrix.classes.ordered
 
-    def estimate(self, model: Any, settings: Settings, prevalence: float | None = None) -> Estimate:
+    def _estimate(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return weighted_kappa(model.matrix, self.power, settings)
 
-    def difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _difference(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return weighted_kappa_difference(pair, self.power, settings)
 
-    def bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _bounds(self, model: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return matrix_bounds(partial(self.estimate, settings=settings), model.matrix, settings)
 
-    def change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
+    def _change_bounds(self, pair: Any, settings: Settings, prevalence: float | None) -> Estimate:
         return matrix_change_bounds(lambda x: self.difference(x, settings, None), pair, settings)
 
 

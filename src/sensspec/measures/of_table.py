@@ -23,6 +23,7 @@ _NO_CASES_IN = {
     (TP, FP): "no case is called positive",
     (FN, TN): "no case is called negative",
 }
+_NO_POSITIVES = "no case is positive or called so"
 _CONSTANT = "the truth or the prediction never varies"
 
 
@@ -191,10 +192,21 @@ class TableMeasures:
         """The share of cases that test positive: (TP + FP) / N."""
         return (t.tp + t.fp) / (t.tp + t.fp + t.fn + t.tn)
 
-    @_measure("F1", "higher", "combines sensitivity and PPV", "no case is positive or called so")
+    @_measure("F1", "higher", "combines sensitivity and PPV", _NO_POSITIVES)
     def f1(t: _Cells) -> Any:
         """The harmonic mean of sensitivity and PPV: 2 TP / (2 TP + FP + FN)."""
         return 2 * t.tp / (2 * t.tp + t.fp + t.fn)
+
+    @_measure("F2", "higher", "F1 with more weight on sensitivity", _NO_POSITIVES)
+    def f2(t: _Cells) -> Any:
+        """The F measure in which sensitivity counts twice as much: 5 TP / (5 TP + FP + 4 FN)."""
+        return 5 * t.tp / (5 * t.tp + t.fp + 4 * t.fn)
+
+    @_measure("IoU", "higher", "overlap of truth and prediction", _NO_POSITIVES,
+              also_called="Jaccard")
+    def iou(t: _Cells) -> Any:
+        """The intersection of the positives and the calls over their union: TP / (TP + FP + FN)."""
+        return t.tp / (t.tp + t.fp + t.fn)
 
     @_measure("MCC", "higher", "correlation of truth and prediction", _CONSTANT,
               of_matrix=mcc_of_classes)
@@ -245,6 +257,7 @@ class TableMeasures:
     recall = tpr = sensitivity
     tnr = specificity
     precision = ppv
+    dice = f1
 # fmt: on
 
 

@@ -80,7 +80,7 @@ def _cases_of_a_reader(rate: Formula | None, model: OverReaders) -> float:
 
 
 def _without_interval(mean: Mean, model: OverReaders, level: float) -> Estimate:
-    notes = "no reader has the cases for it", "only one reader has the cases for it"
+    notes = [f"{some} {model.design.noun} has the cases for it" for some in ("no", "only one")]
     unit = "cluster" if model.design.are_clusters else "case"
     note = notes[mean.readers] if mean.readers < 2 else f"it rests on one {unit}"
     return Estimate(mean.value, level=level, note=note)
@@ -88,7 +88,7 @@ def _without_interval(mean: Mean, model: OverReaders, level: float) -> Estimate:
 
 def _note_on_left_out(mean: Mean, model: OverReaders) -> str | None:
     lacking = len(model.each) - mean.readers
-    note = f"leaves out {lacking} of {len(model.each)} readers, who lack the cases for it"
+    note = f"leaves out {lacking} of {len(model.each)} {model.design.noun}s, for lack of cases"
     return note if lacking else None
 
 
@@ -171,7 +171,8 @@ def reader_difference(rate: Formula | None, pair: ReadersPair, settings: Setting
         return replace(_without_interval(mean, a, level), p=math.nan)
     if not error:
         p = 1.0 if abs(value) < 1e-12 else math.nan
-        return Estimate(value, level=level, note="neither the readers nor the cases vary", p=p)
+        note = f"neither the {a.design.noun}s nor the cases vary"
+        return Estimate(value, level=level, note=note, p=p)
     margin, method = _margin(mean, settings, "obuchowski-rockette")
     lower, upper = max(value - margin, -1.0), min(value + margin, 1.0)
     p = two_sided_p(value / error, df)

@@ -14,7 +14,9 @@ from sensspec.counts.models import (
     ManyLabels,
     Model,
     Readers,
-    ReadersOfClasses,
+    Replicated,
+    Replicates,
+    ReplicatesOfClasses,
     TableWithInconclusive,
     WithClassCurves,
     WithCurve,
@@ -46,8 +48,13 @@ _LARGE_SHARE, _LARGE_COST = 0.05, 5  # of a class's total cost, and in times its
 _TOO_NARROW = "The intervals can be too narrow, so no model can pass a check of that class's rate."
 
 
-def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ...]:
-    """Return the warnings from reading the data, then those about the design and each model."""
+def cautions(
+    evidence: Evidence, *, agreement: bool = False, are_many: bool = False
+) -> tuple[Notice, ...]:
+    """Return the warnings from reading the data, then those about the design and each model.
+
+    If the models `are_many`, a warning that several of them have is given once.
+    """
     found = list(evidence.warnings)
     first = next(iter(evidence.models.values()))
     if isinstance(first, ManyLabels):
@@ -56,18 +63,23 @@ def cautions(evidence: Evidence, *, agreement: bool = False) -> tuple[Notice, ..
         return (*found, *(warnings_by_subject(each) if len(models) > 1 else (x for _, x in each)))
     if isinstance(first, KnownRates):
         return ()
-    if isinstance(first, Readers):
+    if isinstance(first, Replicates):
         found += about_design(among(first.cases.cell, POSITIVES).view(np.uint8), first.cases.sample)
-    elif isinstance(first, ReadersOfClasses):
+    elif isinstance(first, ReplicatesOfClasses):
         found += about_design(first.cases.truth, first.cases.sample)
     elif design := evidence.cases or (first if isinstance(first, Matrix) else None):
         found += about_design(design.truth, design.sample)
     if isinstance(evidence.cases, TwoClassCases):
         found += _about_costs(evidence.cases)
+    names, shared = AGREEMENTS if agreement else OF_TABLE, []
     for name, model in evidence.models.items():
-        own = _about_model(model, AGREEMENTS if agreement else OF_TABLE)
-        found += [w.about(name) if len(evidence.models) > 1 else w for w in own]
+        for own in _about_model(model, names):
+            if are_many:
+                shared.append((name, own))
+            else:
+                found.append(own.about(name) if len(evidence.models) > 1 else own)
         found += few_cases({"": model})
+    found += warnings_by_subject(shared)
     return tuple(dict.fromkeys(found))
 
 
@@ -180,11 +192,12 @@ def _about_clusters(diagnostics: DesignDiagnostics, in_all: int) -> Notice:
 
 
 def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
+    if isinstance(model, Replicated):  # the mean hides one that is the wrong way round
+        for name, own in model.each.items():
+            whose = f"{model.noun.capitalize()} {name}"
+            yield from (x.about(whose) for x in _about_model(own) if x.headline)
     if isinstance(model, Readers):
         yield from _about_readers(model)
-    if isinstance(model, ReadersOfClasses):
-        for reader, own in model.each.items():
-            yield from (x.about(f"Reader {reader}") for x in _about_matrix(own) if x.headline)
     if isinstance(model, WithTable) and not model.table.uncounted:
         # Inconclusive results that count as wrong are no sign of swapped labels.
         conclusive = (
@@ -202,8 +215,6 @@ def _about_model(model: Model, names: _Names = OF_TABLE) -> Iterator[Notice]:
 
 
 def _about_readers(model: Readers) -> Iterator[Notice]:
-    for reader, own in model.each.items():  # the mean hides one who rates the wrong way round
-        yield from (x.about(f"Reader {reader}") for x in _about_model(own) if x.headline)
     for side, rate in ("positive", "sensitivity"), ("negative", "specificity"):
         if lacking := [quoted(x) for x, own in model.each.items() if not class_sizes(own)[side]]:
             left = f"{len(model.each) - len(lacking)} of the {len(model.each)} readers"

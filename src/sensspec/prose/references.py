@@ -59,6 +59,9 @@ _WORKS = {
     "Miettinen and Nurminen 1985": (
         "Miettinen O, Nurminen M. Comparative analysis of two rates. Stat Med. 1985;4:213-226."
     ),
+    "Nadeau and Bengio 2003": (
+        "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn. 2003;52:239-281."
+    ),
     "Newcombe 2006": (
         "Newcombe RG. Confidence intervals for an effect size measure based on the Mann-Whitney "
         "statistic. Part 2: asymptotic methods and evaluation. Stat Med. 2006;25:559-573."

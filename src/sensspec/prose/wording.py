@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from sensspec.counts.models import (
+    ManyClasses,
     Model,
     WithCurve,
     WithTable,
@@ -108,6 +109,13 @@ def rule_of(model: Model, name: str = "") -> str | None:
     """Return the rule by which a model's scores were called positive, if they were."""
     threshold, direction = threshold_of(model), direction_of(model)
     return None if threshold is None or direction is None else rule(threshold, direction, name)
+
+
+def abstention_rule(model: Model) -> str | None:
+    """Return the sentence on where a model of several classes abstains, if at a threshold."""
+    if not isinstance(model, ManyClasses) or (threshold := threshold_of(model)) is None:
+        return None
+    return f"A case is answered where its highest score is at least {threshold_text(threshold)}."
 
 
 def group_name(key: GroupKey | None) -> str:

@@ -16,6 +16,7 @@ from sensspec.inference.groups import ComparisonWithRest
 from sensspec.measures.averages import over_all_classes
 from sensspec.measures.catalogue import PPV, RATES, SENSITIVITY, SPECIFICITY, Estimates
 from sensspec.measures.measure import Measure, TableMeasure
+from sensspec.measures.of_cases import MeanOfCases
 from sensspec.measures.verification import unchecked_note
 from sensspec.output.model import (
     Block,
@@ -392,7 +393,9 @@ class Writer:
         self.footnote(*(f"{name}: {note}." for name, note in notes if note))
 
     def _meaning(self, measure: Measure, estimate: Estimate) -> str:
-        if estimate.note or not (isinstance(measure, TableMeasure) and measure.within):
+        is_proportion = isinstance(measure, TableMeasure) and bool(measure.within)
+        is_proportion |= isinstance(measure, MeanOfCases) and measure.is_proportion
+        if estimate.note or not is_proportion:
             return estimate.note or measure.meaning
         if estimate.denominator is None:
             return f"of {measure.meaning}"

@@ -165,12 +165,15 @@ def with_implied_p(difference: Estimate) -> Estimate:
     return replace(difference, p=two_sided_p(z) if value else 1.0)
 
 
-def holm(ps: Sequence[float]) -> list[float]:
-    """Return Holm's (1979) adjusted p-values. NaNs stay NaN, and do not count as tests."""
+def holm(ps: Sequence[float], more: int = 0) -> list[float]:
+    """Return Holm's (1979) adjusted p-values, in a family that has so many `more` tests.
+
+    NaNs stay NaN, and do not count as tests.
+    """
     order = sorted((i for i, p in enumerate(ps) if not math.isnan(p)), key=ps.__getitem__)
     adjusted, highest = [math.nan] * len(ps), 0.0
     for rank, index in enumerate(order):
-        highest = max(highest, min(1.0, (len(order) - rank) * ps[index]))
+        highest = max(highest, min(1.0, (len(order) + more - rank) * ps[index]))
         adjusted[index] = highest
     return adjusted
 

@@ -3,6 +3,7 @@
 Code asks this table what a method is like, and never reads the method's name or description.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sensspec.stats.estimate import Estimate
@@ -54,6 +55,7 @@ _PUBLISHED = {
     "rogan-gladen-wilson": "Wilson's limits of the proportion who test positive, corrected alike",
     "obuchowski-rockette": _OBUCHOWSKI_ROCKETTE.format(""),
     "obuchowski-rockette-logit": _OBUCHOWSKI_ROCKETTE.format(" on the logit scale"),
+    "nadeau-bengio": "the corrected resampled t interval and test of Nadeau and Bengio (2003)",
     "wald": "Wald's interval from the logistic regression",
     "sandwich": "Wald's interval with a robust variance",
     "spline": "Wald's limits from a logistic regression on a restricted cubic spline",
@@ -108,7 +110,7 @@ _PUBLISHED_AND_DRAWN = {
 
 _OUR_OWN = {
     "independent-readings": (
-        "the normal approximation as if every reading were independent, which here is wider than "
+        "the normal approximation as if every result were independent, which here is wider than "
         f"the interval of Obuchowski and Rockette (1995) {_OURS}"
     ),
     "gamma": (
@@ -168,9 +170,11 @@ METHODS = {
 }
 
 
-def _variants(suffix: str, words: str, **traits: bool) -> dict[str, str]:
+def _variants(
+    suffix: str, words: str, of: Iterable[str] = METHODS, **traits: bool
+) -> dict[str, str]:
     """Declare a variant of every method so far, and return the name of each one's variant."""
-    names = {name: name + suffix for name in METHODS}
+    names = {name: name + suffix for name in of}
     for name, variant in names.items():
         description = f"{METHODS[name].description}, {words}"
         METHODS[variant] = replace(
@@ -188,6 +192,18 @@ WITH_SHARED_ROWS = _variants(
 WITH_UNSEEN |= {
     WITH_SHARED_ROWS[plain]: WITH_SHARED_ROWS[unseen] for plain, unseen in WITH_UNSEEN.items()
 }
+_OF_ONE_MODEL = list(METHODS)
+OVER_RUNS = _variants(
+    "-runs",
+    f"in each run, combined by {_MOVER} with Student's t interval over the runs {_OURS}",
+    _OF_ONE_MODEL,
+)
+OVER_FOLDS = _variants(
+    "-folds",
+    "on the cases of all folds, centred on the mean over the folds and widened by the factor of "
+    f"Nadeau and Bengio (2003) {_OURS}",
+    _OF_ONE_MODEL,
+)
 
 _NO_INTERVAL = Method("", "")
 

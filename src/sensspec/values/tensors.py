@@ -25,6 +25,19 @@ def as_array(data: Any) -> NDArray[Any]:
     return array.astype(np.float32) if array.dtype.type.__name__ == "bfloat16" else array
 
 
+def is_in_batches(data: Any, dimensions: int) -> bool:
+    """Return whether this is a list of arrays or tensors that each have so many dimensions."""
+    return (
+        isinstance(data, list | tuple) and bool(data) and getattr(data[0], "ndim", 0) == dimensions
+    )
+
+
+def joined_batches(data: Any, dimensions: int) -> NDArray[Any]:
+    """Return the data as one array, with any batches one below the other."""
+    is_split = is_in_batches(data, dimensions)
+    return np.concatenate(list(map(as_array, data))) if is_split else as_array(data)
+
+
 def _holds_tensors(items: list[Any] | tuple[Any, ...]) -> bool:
     first = items[0]
     return hasattr(first, "detach") or getattr(getattr(first, "dtype", None), "kind", "") == "V"

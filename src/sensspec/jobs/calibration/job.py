@@ -39,7 +39,7 @@ def calibration(
     score: Any = None,
     *,
     prediction: Any = None,
-    class_score: Mapping[Any, Any] | str | None = None,
+    class_score: Any = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,

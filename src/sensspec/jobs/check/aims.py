@@ -12,6 +12,7 @@ from sensspec.counts.models import (
     TableWithInconclusive,
     WithMatrix,
     first_part,
+    first_replicate,
     lacks_true_negatives,
 )
 from sensspec.counts.table import NOT_COUNTED, TN
@@ -19,7 +20,8 @@ from sensspec.data.unverified import check_at_random
 from sensspec.errors import InputError, flag_of, option
 from sensspec.inference.analysis import AnalysisSettings, Limit, gaps_of, margins_of
 from sensspec.measures.averages import has_average
-from sensspec.measures.measure import CurveMeasure, OrderedMeasure, TableMeasure
+from sensspec.measures.measure import EXPECTED_COST, CurveMeasure, OrderedMeasure, TableMeasure
+from sensspec.measures.of_cases import CHEAPEST_CLASS_COST, TOP_K_ACCURACY, MeanOfCases
 from sensspec.options import Options
 
 
@@ -34,7 +36,8 @@ class Aims:
     @classmethod
     def of(cls, options: Options) -> Self:
         analysis = AnalysisSettings.of(options)
-        aims = cls(analysis, margins_of(options, analysis.cost), gaps_of(options, analysis.cost))
+        own = analysis.own_measures
+        aims = cls(analysis, margins_of(options, own), gaps_of(options, own))
         aims._check_options(options)
         return aims
 
@@ -60,7 +63,14 @@ class Aims:
             raise InputError(
                 f"{option('baseline_threshold')} needs {needs}. Give them, or drop it."
             )
-        if self.analysis.cost and all(x.measure is not self.analysis.cost for x in self.all):
+        names = {limit.measure.name for limit in self.all}
+        if options.top_k is not None and TOP_K_ACCURACY not in names:
+            raise InputError(
+                f"{option('top_k')} is for a requirement on the top classes, and none is checked. "
+                f"Drop it, or give {option('require', 'top_k_accuracy>=95%')}."
+            )
+        has_costs = EXPECTED_COST in self.analysis.own_measures
+        if has_costs and not names & {EXPECTED_COST, CHEAPEST_CLASS_COST}:
             raise InputError(
                 "The costs are for a requirement on the expected cost of a case, and none is "
                 f"checked. Drop them, or give {option('require', 'expected_cost<=0.5')}."
@@ -71,7 +81,11 @@ class Aims:
                 f"{option('min_sensitivity', 0.9)}, or {option('baseline')}."
             )
         replace(self.analysis, limits=self.all).check_flags_are_known(options.has_inconclusive)
-        curved = [x.in_prose for x in self.margins if isinstance(x.measure, CurveMeasure)]
+        curved = [
+            x.in_prose
+            for x in self.margins
+            if isinstance(x.measure, CurveMeasure) or getattr(x.measure, "needs", "") == "scores"
+        ]
         if curved and options.class_score and options.prediction is not None:
             raise InputError(
                 f"A margin on {curved[0]} needs the baseline's scores, and beside "
@@ -97,7 +111,8 @@ class Aims:
         self.analysis.check_suits_agreement(model)
         if lacks_true_negatives(model):
             self._check_without_true_negatives()
-        for limit in self.all:
+        self.analysis.check_suits_cases(model, (limit.measure for limit in self.all))
+        for limit in (each for each in self.all if not isinstance(each.measure, MeanOfCases)):
             if isinstance(model, OverReaders) and (many or not limit.average):
                 self.analysis.check_suits_readers(limit.subject, model)
                 continue
@@ -146,6 +161,7 @@ def _check_average_of_labels(limit: Limit, model: ManyLabels, *, is_margin: bool
 
 
 def _check_measure(limit: Limit, model: Model) -> None:
+    model = first_replicate(model)
     measure, many = limit.measure, isinstance(model, WithMatrix | ClassCurves)
     if isinstance(measure, OrderedMeasure):
         if not measure.suits(model):

@@ -16,6 +16,7 @@ from sensspec.counts.models import (
     ManyClasses,
     Model,
     OnePositiveClass,
+    OverRuns,
     Pair,
     TablePair,
     WithClassCurves,
@@ -72,7 +73,7 @@ def check(
     *,
     score: Any = None,
     test: Conditions = None,
-    class_score: Mapping[Any, Any] | str | None = None,
+    class_score: Any = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
@@ -107,6 +108,8 @@ def check(
     cluster: Any = None,
     strata: Any = None,
     by: Any = None,
+    run: Any = None,
+    fold: Any = None,
     reader: Any = None,
     prevalence: float | None = None,
     verified: Verified | None = None,
@@ -122,6 +125,8 @@ def check(
     max_gap: Mapping[str, float] | None = None,
     cost_fn: Any = None,
     cost_fp: Any = None,
+    costs: Any = None,
+    top_k: int | None = None,
     baseline: Any = None,
     margin: float | Mapping[str, float] | None = None,
     baseline_threshold: Threshold | str | None = None,
@@ -194,6 +199,8 @@ def check(
         strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
             and "age:40,65" makes bands.
+        run: The column that names the seed or repeat; the result is then about the recipe.
+        fold: The column that names the fold of cross-validation in which a case was held out.
         reader: The column that names the reader; or "*" if each reader has a column.
         prevalence: The share of positive cases where the test will be used.
         verified: Only some rows have a truth. They were picked "at-random" or "separately".
@@ -209,6 +216,8 @@ def check(
         max_gap: A mapping of measures to the widest gap allowed between groups: {"fpr": 0.05}.
         cost_fn: The cost of a false negative, or a column of such costs.
         cost_fp: The cost of a false positive, or a column of such costs.
+        costs: A matrix of the cost of each confusion of classes, which lies as the rows say.
+        top_k: Also give the share of cases whose class is among their K highest scores.
         baseline: The rows of the model now in use, with the same columns.
         margin: How far sensitivity and specificity may fall; or a mapping of any measures to
             margins: {"auc": 0.01}.
@@ -363,6 +372,12 @@ class _Subset:
                     yield replace(found, by=self.key, label=label)
 
     def _pair(self, limit: Limit, label: Label | None) -> Pair:
+        if isinstance(self.model, OverRuns):
+
+            def of_fit(part: Evidence) -> Pair:
+                return replace(self, evidence=part)._pair(limit, label)
+
+            return self._with_baseline.over_runs(self.name, BASELINE, of_fit, label)
         if isinstance(cases := self.evidence.cases, ManyLabelCases) and label is not None:
             own = replace(
                 self.evidence, models={self.name: self.classes[label]}, cases=cases.parts[label]
@@ -380,14 +395,14 @@ class _Subset:
         if label is None:
             return ClassCurvesPair(new, old)
         own = cases.truth == new.labels.index(label)
-        joint = own, cases.scores[label], cases.baseline_scores[label], cases.sample
+        joint = own, cases.scores[label], cases.scores_of(BASELINE)[label], cases.sample
         return CurvePair(new.curves[label], old.curves[label], joint)
 
     @cached_property
     def _old_class_curves(self) -> ClassCurves:
         cases = self.evidence.cases
         assert isinstance(cases, ManyClassCases)
-        return ClassCurves(cases.truth, cases.baseline_scores, cases.sample)
+        return ClassCurves(cases.truth, cases.scores_of(BASELINE), cases.sample)
 
     @cached_property
     def _with_baseline(self) -> Evidence:

@@ -4,14 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from sensspec.counts.models import (
     Model,
-    OverReaders,
+    Replicated,
     TableWithInconclusive,
     WithMatrix,
     WithTable,
     against_rest,
+    first_replicate,
+    is_cross_validated,
 )
 from sensspec.counts.scarce_truth import CALLS, PartlyVerified
 from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, Table
@@ -38,6 +41,7 @@ from sensspec.prose.charts import add_table_chart
 from sensspec.prose.wording import (
     MOST_ROWS,
     SPECIFIED,
+    abstention_rule,
     ahead,
     forest,
     group_name,
@@ -108,13 +112,14 @@ def _write_setting(writer: Writer, check: Check, table: Table | None) -> None:
     """Write what was checked: the cases, the thresholds and the prevalence."""
     overall, model = check._overall, check._overall._model
     positives = table.cases_in(POSITIVES) if table and not table.uncounted else None
-    if isinstance(model, OverReaders):
+    if isinstance(model, Replicated):
         write_design(writer, model)
     else:
         writer.data(positives, overall.direction)
     if given := writer.rule:
         writer.say(f"Threshold: {given}.")
         writer.methods.append(f"The threshold was {SPECIFIED}.")
+    writer.say(abstention_rule(model))
     if check._baseline_name_and_rule:
         name, called = check._baseline_name_and_rule
         writer.subject["Baseline"] = ", at ".join(
@@ -123,7 +128,7 @@ def _write_setting(writer: Writer, check: Check, table: Table | None) -> None:
         writer.say(
             f"The baseline's threshold: {called}." if called and called != rule_of(model) else None
         )
-    if isinstance(model, TableWithInconclusive):
+    if isinstance(first_replicate(model), TableWithInconclusive):
         writer.say("Inconclusive test results are counted as wrong.")
     if isinstance(model, PartlyVerified):
         write_correction(writer, "Values and bounds are corrected for partial verification.")
@@ -471,7 +476,8 @@ def _explanation(
             "verdict."
         )
     if each.cases_needed is None:
-        more = "readers, or more cases," if isinstance(model, OverReaders) else "cases"
+        is_sampled = isinstance(model, Replicated) and not is_cross_validated(model)
+        more = f"{cast(Replicated, model).noun}s, or more cases," if is_sampled else "cases"
         return f"{lead}: more {'clusters' if each.limited_by else more} are needed for a verdict."
     within = measure.at(prevalence).within if isinstance(measure, TableMeasure) else ()
     kind = _DENOMINATOR_NOUNS.get(() if each.rule.average else within, "case")

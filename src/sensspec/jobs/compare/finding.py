@@ -23,7 +23,6 @@ from sensspec.prose.wording import (
     total_row_name,
 )
 from sensspec.prose.writer import Writer
-from sensspec.stats.estimate import Estimate, negated
 from sensspec.stats.rounding import given_percent
 
 _UNSURE = "Its lead is not statistically significant, and may be due to chance."
@@ -104,7 +103,7 @@ def _agreement(preference: Preference) -> str:
     if len(preference.eligible) == 1:
         lead = "alone meets the requirements"
     elif preference.goal:
-        lead = f"has {_goal(preference, preference.goal)}"
+        lead = f"has {goal_in_prose(preference, preference.goal)}"
     doubt = _BIASED if preference.biased else _UNSURE
     shown = "Its lead is statistically significant." if preference.conclusive else doubt
     return f"In this sample, {quoted(name)} {lead}. {shown} {caveat}"
@@ -126,7 +125,10 @@ def _choice(preference: Preference, choose: str) -> str:
         shown = "It is significantly better than each other model on at least one of the two."
         reason = "it is no worse on sensitivity and specificity, and better on at least one"
     else:
-        shown, goal = "Its lead is statistically significant.", _goal(preference, preference.goal)
+        shown, goal = (
+            "Its lead is statistically significant.",
+            goal_in_prose(preference, preference.goal),
+        )
         if name is None:
             return f"No single model has {goal}."
         if len(preference.best) > 1:
@@ -140,7 +142,7 @@ def _choice(preference: Preference, choose: str) -> str:
     return f"{choose} {quoted(name)}: {reason}. {shown if sure else doubt}"
 
 
-def _goal(preference: Preference, goal: Measure) -> str:
+def goal_in_prose(preference: Preference, goal: Measure) -> str:
     analysis, side = preference.analysis, "highest" if goal.better == "higher" else "lowest"
     model = next(iter(preference.models.values()))
     is_macro = isinstance(model, ManyClasses) and (is_averaged(goal) or not goal.suits(model))
@@ -197,13 +199,13 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     )
 
     def lead(contest: ModelComparison, other: str) -> float:
-        gaps = ((m, _difference(contest, leader, other, m).value) for m in deciding)
+        gaps = ((m, contest._preference.difference(leader, other, m).value) for m in deciding)
         return sum(gap if m.better == "higher" else -gap for m, gap in gaps)
 
     def row(name: str, contest: ModelComparison) -> list[str]:
         other = others[lowest_first([lead(contest, each) for each in others])[0]]
         pair = (other, leader) if is_reference else (leader, other)
-        gaps = ((m, _difference(contest, *pair, m)) for m in measures)
+        gaps = ((m, contest._preference.difference(*pair, m)) for m in measures)
         cells = (writer.cell(m, gap, "the difference in {}", "") for m, gap in gaps)
         return [name, *([other] if others[1:] else []), *cells, _verdict(contest)]
 
@@ -242,14 +244,6 @@ def write_groups(writer: Writer, comparison: Comparison) -> str:
     writer.left_out(left_out, "groups", f"the worst results for {quoted(leader)}")
     _write_notes(writer, comparison)
     return _finding(comparison, leader, against, beaten)
-
-
-def _difference(contest: ModelComparison, a: str, b: str, measure: Measure) -> Estimate:
-    each = next(x for x in contest.differences if {x.a, x.b} == {a, b} and x.label is None)
-    found = each.measures[measure.name]
-    if each.a == a:
-        return found
-    return negated(found)
 
 
 def _verdict(contest: ModelComparison) -> str:

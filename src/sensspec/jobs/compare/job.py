@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 from sensspec.counts.curve import Curve
@@ -10,8 +11,8 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
-    Readers,
     ReadersOfClasses,
+    Replicates,
     WithCurve,
     WithMatrix,
     WithTable,
@@ -30,10 +31,10 @@ from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named, nam
 from sensspec.inference.comparison import (
     Preference,
     adjusted_together,
-    all_differences,
     at_pooled_mix,
     class_masses,
     depends_on_the_mix,
+    differences_of,
     mixes_differ,
     pooled_mix,
     pooled_prevalence,
@@ -42,6 +43,7 @@ from sensspec.inference.comparison import (
 )
 from sensspec.inference.groups import is_named
 from sensspec.inference.own_thresholds import OwnThresholds, with_table_limits
+from sensspec.inference.ranking import FEWEST_RANKED, usual_goal
 from sensspec.inference.search import check_searchable, objective_of
 from sensspec.jobs.compare.result import Comparison, GroupComparison, ModelComparison
 from sensspec.jobs.compare.text import describe
@@ -59,7 +61,13 @@ from sensspec.measures.catalogue import (
     SENSITIVITY,
     measure_named,
 )
-from sensspec.measures.measure import CurveMeasure, Measure, OrderedMeasure, TableMeasure
+from sensspec.measures.measure import (
+    EXPECTED_COST,
+    CurveMeasure,
+    Measure,
+    OrderedMeasure,
+    TableMeasure,
+)
 from sensspec.measures.settings import AucInterval, Interval
 from sensspec.options import (
     Conditions,
@@ -96,7 +104,7 @@ def compare(
     *,
     score: Any = None,
     test: Conditions = None,
-    class_score: Mapping[Any, Any] | str | None = None,
+    class_score: Any = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
@@ -132,6 +140,8 @@ def compare(
     cluster: Any = None,
     strata: Any = None,
     by: Any = None,
+    run: Any = None,
+    fold: Any = None,
     reader: Any = None,
     verified: Verified | None = None,
     agreement: bool = False,
@@ -146,6 +156,8 @@ def compare(
     require: Conditions = None,
     cost_fn: Any = None,
     cost_fp: Any = None,
+    costs: Any = None,
+    top_k: int | None = None,
     combine: bool = False,
     show: str | Sequence[str] | None = None,
     all: bool = False,
@@ -165,6 +177,7 @@ def compare(
     `prediction` or `score` columns (a mapping of names to arrays, or with `data` a list of
     names), which are paired. Requirements rule models out, and `priority` or the costs choose
     among the rest. Scores with such aims and no `threshold` each get their own best one.
+    A pattern of columns such as "p_*", or `model`, makes a sweep: a `ranking` of all the models.
     `combine` adds the results of using two tests together, and `by` a comparison in each group.
 
     Args:
@@ -217,6 +230,8 @@ def compare(
         strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
             and "age:40,65" makes bands.
+        run: The column that names the seed or repeat; the result is then about the recipe.
+        fold: The column that names the fold of cross-validation in which a case was held out.
         reader: The column that names the reader; or "*" if each reader has a column.
         verified: Only some rows have a truth. They were picked "at-random" or "separately".
         agreement: The truth column is only another test: give percent agreement.
@@ -231,6 +246,8 @@ def compare(
         require: A limit on any measure, such as "f1>=0.8", or a list of limits.
         cost_fn: The cost of a false negative, or a column of such costs.
         cost_fp: The cost of a false positive, or a column of such costs.
+        costs: A matrix of the cost of each confusion of classes, which lies as the rows say.
+        top_k: Also give the share of cases whose class is among their K highest scores.
         combine: Also judge two tests used together.
         show: The measures to show, such as ["ppv", "fpr"].
         all: Show every measure and table. The result holds them all either way.
@@ -262,11 +279,12 @@ def compare(
     check_at_random(options)
     analysis = AnalysisSettings.of(options)
     analysis.check_labels_of_limits(None)
-    if priority is not None and analysis.cost:
+    cost = analysis.own_measures.get(EXPECTED_COST)
+    if priority is not None and cost:
         raise InputError(f"{option('priority')} and the costs are two aims. Give one of them.")
     known: dict[str, Measure] = {**OF_TABLE, **OF_ORDER, **{m.name: m for m in analysis.of_curves}}
-    known |= OF_RISKS
-    goal = analysis.cost or (None if priority is None else goal_named("priority", priority, known))
+    known |= OF_RISKS | analysis.own_measures
+    goal = cost or (None if priority is None else goal_named("priority", priority, known))
     shown = [measure_named(each, known) for each in ([] if show is None else names_in(show))]
     shown += (m for m in analysis.of_curves if m.needs_range)
     goal, shown = goal and analysis.named(goal), list(map(analysis.named, shown))
@@ -296,9 +314,12 @@ def compare(
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
         goal = OF_CURVE["partial_auc_standardized"] if analysis.settings.partial else AUC
+    is_sweep = len(models) >= FEWEST_RANKED and (model is not None or options.has_model_pattern)
     if goal is None and agreement and isinstance(one := next(iter(models.values())), WithMatrix):
         is_ordered = one.matrix.classes.ordered
         goal = OF_ORDER["kappa_quadratic"] if is_ordered else AGREEMENTS["kappa"]
+    if goal is None and is_sweep:
+        goal = AGREEMENTS["kappa"] if agreement else usual_goal(next(iter(models.values())))
 
     classes, pooling = any(isinstance(x, ManyClasses) for x in models.values()), []
     masses = class_masses(
@@ -313,14 +334,20 @@ def compare(
     own = OwnThresholds(evidence, analysis, objective) if objective else None
     evidence = own.evidence if own else evidence
 
-    cautioned = *cautions(evidence, agreement=agreement), *of_verification
+    cautioned = *cautions(evidence, agreement=agreement, are_many=is_sweep), *of_verification
     if verified and weight is None:  # the only weights are those of the correction
         cautioned = tuple(each for each in cautioned if each.code != "uneven_weights")
     # A table at a given threshold is exact, and a difference in AUC allows for the resolution.
     allowed_for = ("coarse_resolution",) if own is None else ()
     biases = unaccepted_biases(cautioned, (*options.accepted, *allowed_for))
     judge = partial(
-        _contest, analysis=analysis, goal=goal, own=own, combine=combine, biased=bool(biases)
+        _contest,
+        analysis=analysis,
+        goal=goal,
+        own=own,
+        combine=combine,
+        biased=bool(biases),
+        is_sweep=is_sweep,
     )
     (whole,) = _adjusted([judge(evidence)])
     if mixed and classes:
@@ -329,7 +356,7 @@ def compare(
         pooling.append(pooled_mix(whole.preferred, again.preferred))
         holds = again.preferred == whole.preferred and again.conclusive
         whole = replace(whole, _preference=replace(whole._preference, confounded=not holds))
-    groups = _groups(evidence, judge)
+    groups = _groups(evidence, partial(judge, whole=whole._preference))
     first = {f" in group {group_name(x.by)}": x._first for x in groups}
     warnings = (
         *cautioned,
@@ -341,6 +368,7 @@ def compare(
         **whole._fields,
         groups=groups,
         _all=all,
+        _is_sweep=is_sweep,
         _biases=tuple(biases),
         input=evidence.input,
         warnings=warnings,
@@ -358,32 +386,41 @@ def _weighed_up(evidence: Evidence) -> Evidence:
 
 def _contest(
     evidence: Evidence,
-    whole: Evidence | None = None,
     *,
     analysis: AnalysisSettings,
     goal: Measure | None,
     own: OwnThresholds | None,
     combine: bool,
     biased: bool,
+    is_sweep: bool,
+    whole: Preference | None = None,
 ) -> ModelComparison:
-    """Compare the models on all the cases, or on one group of the `whole`."""
+    """Compare the models on all the cases, or on one group of the `whole`.
+
+    In a sweep, only the leaders are compared with the others.
+    """
     models, used = evidence.models, analysis.prevalence
     if used is None and all(isinstance(model, WithTable) for model in models.values()):
         masses = class_masses(models.values())
         used = share_positive(masses) if len(masses) and masses.all() else None
     preference = Preference(
         models,
-        all_differences(evidence, analysis, goal, used, own),
+        (),
         analysis,
         goal,
         biased=biased,
         own_thresholds=own is not None,
         whole=whole.models if whole else None,
     )
+    pairs = list(combinations(models, 2))
+    if is_sweep and goal:
+        leaders = {each.ranking(goal)[0] for each in (preference, whole) if each}
+        pairs = [pair for pair in pairs if leaders.intersection(pair)]
+    differences = differences_of(pairs, evidence, analysis, goal, used, own)
     return ModelComparison(
         paired=evidence.cases is not None,
         combined=_combined(evidence, analysis) if combine else None,
-        _preference=preference,
+        _preference=replace(preference, differences=differences),
         _prevalence=None if analysis.agreement else used,
     )
 
@@ -400,7 +437,7 @@ def _groups(
     keys, contests = [], []
     for key, cases in evidence.cases.by_group() if evidence.cases else ():
         models = {name: cases.model(name) for name in evidence.models}
-        contest = judge(replace(evidence, models=models, cases=cases), evidence)
+        contest = judge(replace(evidence, models=models, cases=cases))
         if contest._preference.empty_class or not is_named(key):
             blank = tuple(map(untested, contest.differences))
             contest = replace(contest, _preference=replace(contest._preference, differences=blank))
@@ -502,6 +539,8 @@ def check_comparable(
         raise InputError(
             f"The matrices differ in their classes. Give all the same {option('labels')}."
         )
+    for model in models:
+        analysis.check_suits_cases(model, [*analysis.asked, *(x.measure for x in analysis.limits)])
     only_scores = list(map(has_only_scores, models))
     of_calls = [*analysis.asked, *(limit.measure for limit in analysis.limits)]
     needs_calls = isinstance(models[0], ManyLabels) and any(
@@ -512,11 +551,11 @@ def check_comparable(
     for aim in [*analysis.asked, *(limit.measure for limit in analysis.limits)]:
         if isinstance(aim, CurveMeasure) and aim.needs_range and not analysis.settings.partial:
             raise InputError(f"{aim.name} needs its range. Give {option('partial_specificity')}.")
-        if isinstance(models[0], Readers) and not all(map(aim.suits, models)):
+        if isinstance(models[0], Replicates) and not all(map(aim.suits, models)):
             shared = (m.name for m in (*RATES, AUC) if all(map(m.suits, models)))
             rates = "" if all(map(RATES[0].suits, models)) else f", or give {option('threshold')}"
             raise InputError(
-                f"{aim.title} is not compared over these readers. Name "
+                f"{aim.title} is not compared over these {models[0].noun}s. Name "
                 f"{listed(shared, last='or')}{rates}."
             )
     if isinstance(models[0], ReadersOfClasses):

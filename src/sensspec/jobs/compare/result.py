@@ -9,6 +9,7 @@ from sensspec.counts.models import Model, WithTable
 from sensspec.data.groups import GroupKey
 from sensspec.errors import Notice
 from sensspec.inference.comparison import Difference, Preference, break_even
+from sensspec.inference.ranking import Rank, ranking_of
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import OperatingPoint, Point, Summary
 from sensspec.output.frame import Row, estimate_rows
@@ -72,8 +73,13 @@ class ModelComparison:
 
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
-        """The differences between every two models."""
+        """The differences between every two models; in a sweep, from the first in the ranking."""
         return tuple(self._preference.differences)
+
+    @cached_property
+    def ranking(self) -> tuple[Rank, ...]:
+        """Three or more models in the order of the deciding measure, and which may be the best."""
+        return ranking_of(self._preference)
 
     @property
     def _first(self) -> Model:
@@ -92,6 +98,9 @@ class ModelComparison:
                 "label": each.label,
             }
             yield from estimate_rows(each.measures, "{}_difference", **where)
+        for rank in self.ranking:
+            yield from estimate_rows({"behind_the_best": rank.behind}, model=rank.model, **place)
+            yield place | {"model": rank.model, "measure": "may_be_best", "value": int(rank.tied)}
         for name, point in (self.combined or {}).items():
             yield from point._rows(model=f"combined: {name}", **place)
 
@@ -122,6 +131,7 @@ class Comparison(ModelComparison, Result):
     groups: tuple[GroupComparison, ...]
     _biases: tuple[Notice, ...]
     _all: bool
+    _is_sweep: bool
 
     @property
     def _exit_status(self) -> int:

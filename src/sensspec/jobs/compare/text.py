@@ -12,16 +12,16 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
-    OverReaders,
-    Readers,
+    Replicated,
     TableWithInconclusive,
+    TwoClasses,
     WithCurve,
     WithTable,
     direction_of,
     first_part,
     threshold_of,
 )
-from sensspec.errors import counted, listed
+from sensspec.errors import counted, listed, option
 from sensspec.inference.comparison import (
     Preference,
     better_alternatives,
@@ -34,9 +34,10 @@ from sensspec.inference.groups import lowest_first
 from sensspec.inference.own_thresholds import with_table_limits
 from sensspec.inference.search import Search
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict, write_groups
+from sensspec.jobs.compare.ranking_text import finding_of_ranking, write_ranking
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.summary import Point
-from sensspec.jobs.summary_text import write_design, write_readers
+from sensspec.jobs.summary_text import write_design, write_replicates
 from sensspec.measures.averages import Averaged, over_all_classes
 from sensspec.measures.case_costs import CaseCost
 from sensspec.measures.catalogue import AGREEMENTS, AUC, MEASURES, NPV, OF_TABLE, PPV, RATES
@@ -57,6 +58,7 @@ from sensspec.output.model import (
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.wording import (
     SPECIFIED,
+    abstention_rule,
     ahead,
     cost_clause,
     count_rows,
@@ -73,6 +75,7 @@ from sensspec.values.checks import NOBODY, Threshold
 from sensspec.values.labels import Label, without_unit
 
 _YOUDEN, _ERRORS = OF_TABLE["youden"], ("fnr", "fpr")
+_MOST_SIDE_BY_SIDE = 4
 COMBINED = {"both": "Both positive", "either": "Either positive"}
 
 
@@ -83,7 +86,7 @@ def describe(comparison: Comparison, medium: Medium) -> Document:
     models = preference.models.items()
     rules = {_rule(preference, x, name) for name, x in models if not isinstance(x, ManyClasses)}
     writer.rule = rules.pop() if len(rules) == 1 else None
-    if isinstance(first, OverReaders):
+    if isinstance(first, Replicated):
         write_design(writer, first)
     elif comparison.paired:
         writer.data()
@@ -111,8 +114,38 @@ def describe(comparison: Comparison, medium: Medium) -> Document:
         no_area = "They have no score, so there is no AUC." if any(map(rule_of, unclear)) else None
         writer.say("Inconclusive results are counted as wrong.", no_area)
         writer.methods.append("Inconclusive results were counted as wrong.")
+    writer.say(*dict.fromkeys(map(abstention_rule, preference.models.values())))
     if not preference.own_thresholds and rule_of(first):
         writer.methods.append(f"The thresholds were {SPECIFIED}.")
+    is_ranked = bool(comparison.ranking) and (
+        comparison._is_sweep or (len(comparison.models) > _MOST_SIDE_BY_SIDE and writer.is_brief)
+    )
+    if not is_ranked or comparison._all:
+        _write_side_by_side(writer, comparison)
+    add_charts(writer, comparison)
+    if is_ranked:
+        write_ranking(writer, comparison)
+    if preference.own_thresholds and is_ranked and not comparison._all:
+        _write_own_thresholds(writer)
+    writer.say(_about_fitted_models(writer, comparison))
+    if biases := comparison._biases:
+        writer.say(how_to_accept(writer, biases))
+    alternatives = [] if is_ranked else better_alternatives(preference)
+    writer.first_screen["verdict"] = verdict(preference, alternatives)
+    if isinstance(first, Replicated) and (comparison._all or not is_ranked):
+        write_replicates(writer, comparison.models)
+    sentences = [
+        finding_of_ranking(writer, comparison)
+        if is_ranked
+        else finding(preference, alternatives, is_paper=writer.is_paper),
+        write_groups(writer, comparison) if comparison.groups else "",
+    ]
+    return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
+
+
+def _write_side_by_side(writer: Writer, comparison: Comparison) -> None:
+    """Write a column for each model, and their differences."""
+    preference, first = comparison._preference, comparison._first
     if isinstance(first, ManyClasses):
         _write_classes(writer, comparison)
     else:
@@ -141,18 +174,19 @@ def describe(comparison: Comparison, medium: Medium) -> Document:
             "confirming with the other."
         )
         writer.say(writer.aside(in_series))
-    if biases := comparison._biases:
-        writer.say(how_to_accept(writer, biases))
-    add_charts(writer, comparison)
-    alternatives = better_alternatives(preference)
-    writer.first_screen["verdict"] = verdict(preference, alternatives)
-    if isinstance(first, OverReaders):
-        write_readers(writer, comparison.models)
-    sentences = [
-        finding(preference, alternatives, is_paper=writer.is_paper),
-        write_groups(writer, comparison) if comparison.groups else "",
-    ]
-    return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
+
+
+def _about_fitted_models(writer: Writer, comparison: Comparison) -> str | None:
+    """Say that a significant lead of one fitted model is not yet one of its recipe."""
+    is_fitted = comparison.paired and not isinstance(comparison._first, Replicated | ManyLabels)
+    is_clinical = comparison.input.tests or comparison.input.unverified or writer.analysis.agreement
+    is_shown = comparison.conclusive or any(not rank.tied for rank in comparison.ranking)
+    if is_clinical or not (is_shown and is_fitted and writer.is_for_author):
+        return None
+    return (
+        "If these are trained models, the lead is that of these fits, and another seed may undo "
+        f"it. To compare recipes, train each several times and give {option('run')}."
+    )
 
 
 def _write_own_thresholds(writer: Writer) -> None:
@@ -201,7 +235,7 @@ def _write_points(
         title=title,
     )
     for name, model in models.items():
-        if not isinstance(model, Readers):
+        if isinstance(model, TwoClasses):
             writer.effective_sizes(model, f" for {name}")
 
 
@@ -271,7 +305,7 @@ def _row_name(measure: Measure, label: Label | None, *, classes: bool) -> str:
 
 def _write_differences(writer: Writer, comparison: Comparison, *, classes: bool) -> None:
     analysis = writer.analysis
-    known = MEASURES | ({analysis.cost.name: analysis.cost} if analysis.cost else {})
+    known = MEASURES | analysis.own_measures
     known |= AGREEMENTS if analysis.agreement else {}
     first, goal = comparison._first, comparison._preference.goal
     overall = (

@@ -29,7 +29,7 @@ def list_errors(
     *,
     score: Any = None,
     test: Conditions = None,
-    class_score: Mapping[Any, Any] | str | None = None,
+    class_score: Any = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,

@@ -38,7 +38,13 @@ from sensspec.measures.catalogue import (
     RATES,
     SENSITIVITY,
 )
-from sensspec.measures.measure import CurveMeasure, Measure
+from sensspec.measures.measure import EXPECTED_COST, CurveMeasure, Measure
+from sensspec.measures.of_cases import (
+    ANSWERED_ACCURACY,
+    ANSWERED_SHARE,
+    CHEAPEST_CLASS_COST,
+    TOP_K_ACCURACY,
+)
 from sensspec.output.model import (
     MOST_CURVES,
     Mark,
@@ -54,6 +60,7 @@ from sensspec.output.numbers import format_value
 from sensspec.prose.wording import (
     MOST_ROWS,
     MOST_UNRANKED,
+    abstention_rule,
     forest,
     in_own_order,
     measures_in_title,
@@ -66,6 +73,11 @@ from sensspec.stats.rounding import percent
 from sensspec.values.labels import Label
 
 _MOST_IN_GRID, _MOST_CONFUSIONS, _MOST_TIED = 10, 5, 3
+_TIES = "Among the top classes, a class that ties with the true one is counted as above it."
+_CHEAPEST = (
+    "The cheapest class has the lowest expected cost under a case's scores, which are taken as "
+    "probabilities."
+)
 _GRIDS: list[Sequence[Measure]] = [
     RATES,
     (PPV, NPV, OF_TABLE["f1"]),
@@ -107,7 +119,10 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
             "specificity and every other measure that needs them is undefined."
         )
     elif matrix is not None and matrix.classes.outside:
-        writer.say("An inconclusive result counts as a false negative for its true class.")
+        writer.say(
+            "Except in the accuracy on answered cases, an inconclusive result counts as a false "
+            "negative for its true class."
+        )
     if report._name == HIGHEST_SCORE:
         writer.say("Each case is predicted as the class of its highest score.")
     if matrix is not None and len(labels) > _MOST_IN_GRID:
@@ -117,12 +132,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     write_class_tables(writer, {names[label]: classes[label] for label in shown}, report)
     writer.left_out(left_out, "classes", f"the lowest {lowest}")
 
-    if writer.is_brief:
-        _write_overall(writer, report)
-    else:
-        writer.heading("Over all classes")
-        overall = writer.wanted(MEASURES[name] for name in report.measures)
-        writer.measures(overall, report.measures, title="Accuracy over all classes")
+    write_over_all_classes(writer, report)
     if curves:
         writer.say("This AUC is Hand and Till's: the mean over all pairs of classes.")
     if matrix is not None:
@@ -135,7 +145,7 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     if writer.is_brief:
         is_unlisted = len(labels) <= _MOST_IN_GRID and report.confusions
         writer.say(
-            _commonest(matrix) if matrix is not None and is_unlisted else None,
+            _commonest(matrix) if matrix and is_unlisted and not report.answered else None,
             f"For more measures of each class, add {option('all', True)}.",
         )
     writer.methods.append("Each class was judged against all the others taken together.")
@@ -166,7 +176,12 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
     means = _averages(writer, report, panels, averaged, strays)
     if (kappa := OF_ORDER["kappa_quadratic"]).suits(model):
         means += f" Quadratic weighted kappa is {writer.cell(kappa, report.measures[kappa.name])}."
-    sentences = means, worse_sentence, _lowest(lead, against_rest, labels)
+    sentences = (
+        *means_over_cases(writer, report),
+        means,
+        worse_sentence,
+        _lowest(lead, against_rest, labels),
+    )
     return " ".join(filter(None, sentences))
 
 
@@ -183,10 +198,16 @@ def _row_names(
     }
 
 
-def _write_overall(writer: Writer, report: Report) -> None:
-    """State the measures over all classes, and the macro averages that the one table lacks."""
-    macro = report.averages["macro"]
-    found = [(m.in_prose, m, x) for name, x in report.measures.items() for m in [MEASURES[name]]]
+def write_over_all_classes(writer: Writer, report: Report) -> None:
+    """Write the measures over all classes. A brief screen adds the macro averages that it lacks."""
+    known = MEASURES | writer.analysis.own_measures
+    if not writer.is_brief:
+        writer.heading("Over all classes")
+        overall = writer.wanted(known[name] for name in report.measures)
+        writer.measures(overall, report.measures, title="Accuracy over all classes")
+        return
+    macro, own = report.averages["macro"], report.measures.items()
+    found = [(MEASURES[x].in_prose, MEASURES[x], each) for x, each in own if x in MEASURES]
     found += [
         (f"macro-average {m.in_prose}", m, macro[m.name])
         for m in (PPV, OF_TABLE["f1"])
@@ -198,6 +219,29 @@ def _write_overall(writer: Writer, report: Report) -> None:
         if m is not OF_TABLE["balanced_accuracy"]  # it is the macro-average sensitivity
     )
     writer.say(f"Over all classes, {listed(said, most=len(found))}.")
+
+
+def means_over_cases(writer: Writer, report: Report) -> list[str]:
+    """Return a sentence each on any abstentions, top classes and costs, and write their rules."""
+    known, sentences = writer.analysis.of_cases, []
+    said = {x: writer.cell(known[x], each) for x, each in report.measures.items() if x in known}
+    if report.answered:
+        sentences.append(
+            f"The model answers {said[ANSWERED_SHARE.name]} of the cases, and its accuracy on "
+            f"those is {said[ANSWERED_ACCURACY.name]}."
+        )
+        writer.say(abstention_rule(report._model))
+    if TOP_K_ACCURACY in said:
+        sentences.append(f"{known[TOP_K_ACCURACY].title} is {said[TOP_K_ACCURACY]}.")
+        writer.say(_TIES)
+        writer.methods.append(_TIES)
+    if EXPECTED_COST in said:
+        sentences.append(f"The expected cost of a case is {said[EXPECTED_COST]}.")
+    if CHEAPEST_CLASS_COST in said and not math.isnan(report.measures[CHEAPEST_CLASS_COST].value):
+        sentences.append(f"Choosing the cheapest class would make it {said[CHEAPEST_CLASS_COST]}.")
+        writer.say(_CHEAPEST)
+        writer.methods.append(_CHEAPEST)
+    return sentences
 
 
 def _write_matrix(writer: Writer, matrix: Matrix) -> None:
@@ -403,6 +447,8 @@ def write_labels(writer: Writer, report: Report, model: ManyLabels) -> str:
     )
     writer.say(writer.aside(averages), "The intervals allow for labels that share rows.")
     writer.methods.append("Each label was judged on the rows that have it.")
+    if of_cases := [m for m in writer.analysis.of_cases.values() if m.name in report.measures]:
+        writer.measures(of_cases, report.measures, title="Accuracy over all labels of a case")
 
     lines = [(str(x), [points[x].measures[m.name] for m in panels]) for x in shown]
     writer.charts["forest"] = forest(list(map(Panel.of, panels)), lines, left_out)

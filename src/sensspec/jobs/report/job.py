@@ -4,7 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sensspec.counts.models import ManyClasses, ManyLabels, WithClassCurves, WithCurve
+from sensspec.counts.models import (
+    ManyClasses,
+    ManyLabels,
+    WithClassCurves,
+    WithCurve,
+    first_replicate,
+)
 from sensspec.data.load import load
 from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
@@ -40,7 +46,7 @@ def report(
     *,
     score: Any = None,
     test: Conditions = None,
-    class_score: Mapping[Any, Any] | str | None = None,
+    class_score: Any = None,
     softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
@@ -75,6 +81,8 @@ def report(
     cluster: Any = None,
     strata: Any = None,
     by: Any = None,
+    run: Any = None,
+    fold: Any = None,
     show: str | Sequence[str] | None = None,
     reference_group: Label | Mapping[str, Label] | None = None,
     prevalence: float | None = None,
@@ -85,6 +93,8 @@ def report(
     reader: Any = None,
     cost_fn: Any = None,
     cost_fp: Any = None,
+    costs: Any = None,
+    top_k: int | None = None,
     partial_specificity: tuple[float, float] | None = None,
     partial_sensitivity: tuple[float, float] | None = None,
     level: float = 0.95,
@@ -152,6 +162,8 @@ def report(
         strata: The strata within which cases, or clusters, were sampled.
         by: Judge each group too: an array, or with `data` column names. "day:month" groups dates,
             and "age:40,65" makes bands.
+        run: The column that names the seed or repeat; the result is then about the recipe.
+        fold: The column that names the fold of cross-validation in which a case was held out.
         show: The measures to show, such as ["ppv", "fpr"].
         reference_group: Give each group's difference and ratio to this one.
         prevalence: The share of positive cases where the test will be used.
@@ -162,6 +174,8 @@ def report(
         reader: The column that names the reader; or "*" if each reader has a column.
         cost_fn: The cost of a false negative, or a column of such costs.
         cost_fp: The cost of a false positive, or a column of such costs.
+        costs: A matrix of the cost of each confusion of classes, which lies as the rows say.
+        top_k: Also give the share of cases whose class is among their K highest scores.
         partial_specificity: Add the AUC over this range of specificity, such as (0.9, 1).
         partial_sensitivity: Add the AUC over this range of sensitivity, such as (0.9, 1).
         level: The confidence level.
@@ -190,15 +204,16 @@ def report(
     evidence = load(options, policy="excluded", several_labels=True)
     column, model = evidence.only("A report")
     analysis.check_suits_agreement(model)
-    scored = isinstance(model, WithCurve | WithClassCurves) or score is not None
+    scored = isinstance(first_replicate(model), WithCurve | WithClassCurves) or score is not None
     if analysis.settings.partial and not scored:
         raise InputError(f"A partial AUC needs scores. Give {option('score')}, or drop the range.")
     if isinstance(model, ManyClasses) and not isinstance(model, ManyLabels):
         analysis.check_suits_classes()
+    analysis.check_suits_cases(model)
     shown: tuple[Measure, ...] = ()
     if show is not None:
         known = names_of_measures(Summary(model, analysis))
-        known += OF_RISKS if isinstance(model, WithCurve) else ()
+        known += OF_RISKS if isinstance(first_replicate(model), WithCurve) else ()
         shown = measures_to_show(show, model, analysis, known)
         analysis = replace(analysis, asked=shown)
         analysis.check_risks_in_groups(shown, by)

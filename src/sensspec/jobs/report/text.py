@@ -7,13 +7,17 @@ from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
-    Readers,
-    ReadersOfClasses,
+    Replicates,
+    ReplicatesOfClasses,
+    Runs,
+    RunsOfClasses,
     TableWithInconclusive,
     TwoClasses,
     WithCurve,
     WithMatrix,
     WithTable,
+    first_replicate,
+    has_calls,
     lacks_true_negatives,
     positive_cases,
 )
@@ -22,15 +26,24 @@ from sensspec.counts.table import FP, TP, Table
 from sensspec.errors import option, quoted
 from sensspec.inference.groups import lowest_first
 from sensspec.jobs.report.class_text import (
+    means_over_cases,
     write_agreement,
     write_class_tables,
     write_classes,
     write_labels,
+    write_over_all_classes,
 )
 from sensspec.jobs.report.group_text import write_groups, write_without_total
 from sensspec.jobs.report.result import Report, estimate_of
 from sensspec.jobs.summary import OperatingPoint
-from sensspec.jobs.summary_text import is_scale, write_design, write_ratings, write_readers
+from sensspec.jobs.summary_text import (
+    is_scale,
+    over_replicates,
+    write_design,
+    write_ratings,
+    write_replicates,
+)
+from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import (
     ACCURACY,
     AGREEMENTS,
@@ -72,10 +85,10 @@ def describe(report: Report, medium: Medium) -> Document:
         finding = write_without_total(writer, report)
     elif isinstance(model, ManyLabels):
         finding = write_labels(writer, report, model)
-    elif isinstance(model, Readers):
-        finding = _write_readers(writer, report, model)
-    elif isinstance(model, ReadersOfClasses):
-        finding = _write_readers_of_classes(writer, report, model)
+    elif isinstance(model, Replicates):
+        finding = _write_means(writer, report, model)
+    elif isinstance(model, ReplicatesOfClasses):
+        finding = _write_means_of_classes(writer, report, model)
     elif isinstance(model, KnownRates):
         finding = write_known_rates(writer, report, model)
     elif isinstance(model, WithMatrix) and writer.analysis.agreement:
@@ -100,31 +113,46 @@ def describe(report: Report, medium: Medium) -> Document:
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
 
 
-def _write_readers(writer: Writer, report: Report, model: Readers) -> str:
+def _write_means(writer: Writer, report: Report, model: Replicates) -> str:
     write_design(writer, model)
     writer.say(writer.rule and f"Threshold: {writer.rule}.")
-    write_readers(writer, {report._name: report})
-    said = [writer.rates(report.measures)] if model.flagged is not None else []
-    said += [] if model.scores is None else [f"the AUC is {writer.cell(AUC, report.measures.auc)}"]
-    return f"Over the {len(model.each):,} readers, on average, {'; '.join(said)}."
+    if isinstance(model, Runs):
+        every = writer.analysis.measures_of(model)
+        usual = *_SHOWN, writer.analysis.cost, *writer.analysis.of_curves
+        shown = writer.wanted(each for each in every if report._all or each in usual)
+        writer.measures(shown, report.measures, title=f"Mean accuracy{writer.of_test}")
+        writer.partial_range()
+    if isinstance(first_replicate(model), TableWithInconclusive):
+        writer.say("Inconclusive results are excluded.")
+    write_replicates(writer, {report._name: report})
+    said = [writer.rates(report.measures)] if has_calls(model) else []
+    said += [f"the AUC is {writer.cell(AUC, report.measures.auc)}"] if AUC.suits(model) else []
+    return f"{over_replicates(model)}, {'; '.join(said)}."
 
 
-def _write_readers_of_classes(writer: Writer, report: Report, model: ReadersOfClasses) -> str:
+def _write_means_of_classes(writer: Writer, report: Report, model: ReplicatesOfClasses) -> str:
     write_design(writer, model)
-    labels = list(model.labels)
-    lowest = lowest_first([report.classes[x].measures.sensitivity.value for x in labels])
+    labels, has_matrix = list(model.labels), ACCURACY.suits(model)
+    lead: Measure = SENSITIVITY if has_matrix else AUC
+    lowest = lowest_first([report.classes[x].measures[lead.name].value for x in labels])
     shown, left_out = writer.rows(labels, lowest, unranked=MOST_UNRANKED)
     writer.heading(f"Each class against the rest, with {writer.level} intervals")
-    writer.left_out(left_out, "classes", "the lowest sensitivity")
+    writer.left_out(left_out, "classes", f"the lowest {lead.in_prose}")
     write_class_tables(writer, {str(label): report.classes[label] for label in shown}, report)
     writer.methods.append("Each class was judged against all the others taken together.")
-    write_readers(writer, {report._name: report})
-    worst, accuracy = labels[lowest[0]], writer.cell(ACCURACY, report.measures.accuracy)
-    least = writer.cell(SENSITIVITY, report.classes[worst].measures.sensitivity)
-    return (
-        f"Over the {len(model.each):,} readers, on average, accuracy is {accuracy}. In this "
-        f"sample, class {quoted(worst)} has the lowest sensitivity, {least}."
+    if has_matrix and isinstance(model, RunsOfClasses):
+        write_over_all_classes(writer, report)
+    if has_matrix:
+        write_replicates(writer, {report._name: report})
+    overall = ACCURACY if has_matrix else Averaged.of(AUC, "macro")
+    mean, worst = writer.cell(overall, estimate_of(overall, report)), labels[lowest[0]]
+    least = writer.cell(lead, report.classes[worst].measures[lead.name])
+    sentences = (
+        f"{over_replicates(model)}, {overall.in_prose} is {mean}.",
+        *means_over_cases(writer, report),
+        f"In this sample, class {quoted(worst)} has the lowest {lead.in_prose}, {least}.",
     )
+    return " ".join(sentences)
 
 
 def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str:

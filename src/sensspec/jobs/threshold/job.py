@@ -16,6 +16,7 @@ from sensspec.inference.guarantee import guarantee
 from sensspec.inference.search import Search, check_searchable, objective_of
 from sensspec.jobs.result import paths_read
 from sensspec.jobs.summary import ChosenPoint, Point
+from sensspec.jobs.threshold.abstention import choose_abstention
 from sensspec.jobs.threshold.result import Choice, GroupChoice, ThresholdChoice, zoning
 from sensspec.jobs.threshold.text import describe
 from sensspec.measures.settings import Interval
@@ -46,6 +47,8 @@ def choose_threshold(
     score: Any = None,
     *,
     prediction: Any = None,
+    class_score: Any = None,
+    softmax: bool = False,
     label_confidence: Any = None,
     data: Any = None,
     events: Any = None,
@@ -100,11 +103,16 @@ def choose_threshold(
     limits on misses alone get the highest specificity, limits on alarms alone the highest
     sensitivity, and both kinds or none the highest Youden's index. The data are given as to
     `report`, or as a `Roc`. With `rule_out` and `rule_in` it chooses the two ends of a grey zone.
+    With `class_score` and a requirement on accuracy, it chooses the confidence under which to
+    abstain.
 
     Args:
         truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
         score: The scores: an array, or with `data` a column name.
         prediction: The predicted labels: an array, or with `data` a column name.
+        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
+            column names such as "p_*", where * is the label.
+        softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         events: In place of a truth: how many of a row's cases are positive.
@@ -172,6 +180,8 @@ def choose_threshold(
     """
     options = Options(**locals())
     analysis = AnalysisSettings.of(options)
+    if class_score is not None:
+        return choose_abstention(options, analysis)
     check_searchable(analysis)
     has_zone = rule_out is not None and rule_in is not None
     if has_zone and (analysis.limits or analysis.cost or optimize):

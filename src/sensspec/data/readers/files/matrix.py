@@ -87,7 +87,7 @@ class Grid:
         return f"{self.name}, {self.unit} {line}"
 
 
-def _read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
+def read_grid(path: str | os.PathLike[str], request: Request) -> Grid:
     """Find the matrix in typed text, a text file or a workbook."""
     if is_typed_matrix(path):
         return _find_grid("The matrix", "row", _labelled(typed_rows(str(path)), request))
@@ -271,7 +271,7 @@ def named_matrices(given: Any) -> dict[str, Any]:
 def options_for_matrix(path: FilePath, request: Request) -> list[str] | None:
     """Return the options that a file needs as a matrix, or None if it does not look like one."""
     try:
-        grid = _read_grid(path, request)
+        grid = read_grid(path, request)
         _parse_counts(grid)
     except _NoLabelsError:
         return [option("rows", "WHAT"), option("labels", "CLASSES")]
@@ -302,7 +302,7 @@ def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, 
 
     `rows` says whether its rows are the truth or the prediction.
     """
-    grid = _read_grid(path, request)
+    grid = read_grid(path, request)
     spellings = Spellings(request.naming)
     down, across = list(grid.down), list(grid.across)
     counts = _parse_counts(grid)
@@ -314,8 +314,8 @@ def read_matrix(path: FilePath, rows: RowsAre, request: Request) -> tuple[Rows, 
     stated = stated_rows(down, across, grid.left, grid.above)
     if not any(map(spellings.is_named, [*down, *across])):
         down, across = without_side(down), without_side(across)
-    _check_labels(down, [grid.place(line) for line in grid.lines], spellings)
-    _check_labels(across, [grid.place(grid.header_line)] * len(across), spellings)
+    check_labels(down, [grid.place(line) for line in grid.lines], spellings)
+    check_labels(across, [grid.place(grid.header_line)] * len(across), spellings)
 
     labels, warnings = spellings.choose_labels([Counter(down), Counter(across)])
     doubts += _check_labels_match(grid.name, down, across, spellings)
@@ -422,7 +422,7 @@ def _check_totals(
     return ()
 
 
-def _check_labels(labels: Sequence[str], places: Sequence[str], spellings: Spellings) -> None:
+def check_labels(labels: Sequence[str], places: Sequence[str], spellings: Spellings) -> None:
     """Refuse the labels of one side if they are too many, or one is empty or repeated."""
     if len(labels) > MOST_CLASSES:
         raise InputError(f"{places[0]}: the matrix has more than {MOST_CLASSES:,} labels.")
