@@ -24,8 +24,10 @@ IN_PYTHON = {
     "truth": 'The true labels: an array, or with `data` a column name or a rule such as "ct<30".',
     "prediction": "The predicted labels: an array, or with `data` a column name.",
     "score": "The scores: an array, or with `data` a column name.",
-    "class_score": "A mapping of each class's label to its scores; or with `data` a pattern of "
-    'column names such as "p_*", where * is the label.',
+    "class_score": "An array with a column for each class, or a mapping of labels to scores; or "
+    'with `data` a pattern of column names such as "p_*", where * is the label.',
+    "costs": "The cost of each confusion of classes, which lies as `rows` says: a path, a pandas "
+    "frame, a mapping of rows to their cells, or an array in the order of `labels`.",
     "where": 'Keep the rows that meet a rule such as "age>=18" or "site=N,S", or a list of rules.',
     "counts": 'Text such as "tp=1,fp=2,fn=3,tn=4", which may start with a name and a colon; or '
     "the path of a file with those columns.",

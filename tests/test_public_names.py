@@ -11,11 +11,11 @@ from sensspec.commands.declarations import COMMANDS
 from sensspec.options import DEFAULTS, OPTIONS, Options
 
 MEASURES = """sensitivity specificity ppv npv fpr fnr fdr false_omission_rate accuracy
-balanced_accuracy prevalence flagged_share f1 mcc kappa youden corner_distance lr_positive
+balanced_accuracy prevalence flagged_share f1 f2 iou mcc kappa youden corner_distance lr_positive
 lr_negative dor"""
 RESULT = "format command input warnings to_dict to_frame to_markdown to_html save plot"
 MEMBERS = {
-    "TwoByTwo": f"tp fp fn tn weighted recall tpr tnr precision {MEASURES}",
+    "TwoByTwo": f"tp fp fn tn weighted recall tpr tnr precision dice {MEASURES}",
     "ConfusionMatrix": """labels weighted merge average accuracy balanced_accuracy kappa mcc
         confusions to_numpy to_frame plot""",
     "Roc": "direction weighted at points auc average_precision partial_auc to_frame plot",
@@ -23,11 +23,12 @@ MEMBERS = {
         p p_exact p_adjusted""",
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
         auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
-        group_differences reference_group unverified uncorrected levels readers""",
+        group_differences reference_group unverified uncorrected levels readers
+        runs folds answered""",
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
         cases_needed out_of_sample groups classes zones guaranteed_zones""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
-        differences combined groups""",
+        differences combined groups ranking""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "ErrorList": f"{RESULT} threshold direction measures totals labels errors slices slices_tried",
     "Calibration": f"{RESULT} models differences prevalence groups",
@@ -36,7 +37,8 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-PARTS = """AtPrevalence CalibrationDifference CalibrationPoint CasesToNarrow ChangedCases Choice
+PARTS = """Abstention Answered Rank
+AtPrevalence CalibrationDifference CalibrationPoint CasesToNarrow ChangedCases Choice
 Confusion Contrast Decision Difference DroppedRowsOfColumn ErrorTotal Estimates
 GreyZoneCases Group GroupCalibration GroupChoice GroupComparison GroupDifference
 GroupPrevalence Input Misclassification ModelCalibration NetBenefitGain Notice
@@ -49,14 +51,16 @@ LIMITS = "min_sensitivity min_specificity min_ppv min_npv max_flagged max_flagge
 JOB = f"""{ROWS} prediction label_confidence order other_labels prevalence level interval seed name
     title conventional label_separator"""
 TABLES = f"{JOB} class_score background counts threshold inconclusive auc_interval softmax test"
+TABLES += " run fold costs top_k"
 KEYWORDS = {
     "two_by_two": f"truth prediction {READING} positive negative one_vs_rest",
-    "confusion_matrix": f"truth prediction {READING} labels",
+    "confusion_matrix": f"truth prediction {READING} labels class_score",
     "roc": f"truth score {READING} positive negative one_vs_rest direction resolution",
     "report": f"""{TABLES} class_score matrix rows by cost_fn cost_fp partial_specificity
         partial_sensitivity all show reference_group sensitivity specificity verified agreement
         reader""",
-    "choose_threshold": f"{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in",
+    "choose_threshold": f"""{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in class_score
+        softmax""",
     "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
         agreement model matrix rows partial_specificity partial_sensitivity""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sensspec.inference.decision import Decision, UsefulThresholds
     from sensspec.inference.groups import Contrast, GroupDifference, WorseGroup
     from sensspec.inference.prevalence import CasesToNarrow
+    from sensspec.inference.ranking import Rank
     from sensspec.inference.requirements import Requirement
     from sensspec.inference.slices import Slice
     from sensspec.jobs.builders import confusion_matrix, roc, two_by_two
@@ -46,9 +47,10 @@ if TYPE_CHECKING:
     from sensspec.jobs.sample_size.job import sample_size
     from sensspec.jobs.sample_size.result import SampleSize
     from sensspec.jobs.saved import load
-    from sensspec.jobs.summary import AtPrevalence, OperatingPoint, Point, Rating, Summary
+    from sensspec.jobs.summary import Answered, AtPrevalence, OperatingPoint, Point, Rating, Summary
     from sensspec.jobs.table.job import accuracy_table
     from sensspec.jobs.table.result import AccuracyTable, Subgroup, TableRow
+    from sensspec.jobs.threshold.abstention import Abstention
     from sensspec.jobs.threshold.job import choose_threshold
     from sensspec.jobs.threshold.result import (
         Choice,
@@ -65,7 +67,9 @@ if TYPE_CHECKING:
     from sensspec.tables.two_by_two import TwoByTwo
 
 __all__ = [
+    "Abstention",
     "AccuracyTable",
+    "Answered",
     "AtPrevalence",
     "Calibration",
     "CalibrationDifference",
@@ -102,6 +106,7 @@ __all__ = [
     "Point",
     "Points",
     "PrevalenceEstimate",
+    "Rank",
     "Rating",
     "Report",
     "Requirement",
@@ -134,6 +139,8 @@ __all__ = [
 
 # A name is imported on first use. So the command can set NumPy up first, and loads one job only.
 _MODULE_OF = {
+    "Abstention": "jobs.threshold.abstention",
+    "Answered": "jobs.summary",
     "AccuracyTable": "jobs.table.result",
     "AtPrevalence": "jobs.summary",
     "GreyZoneCases": "jobs.threshold.result",
@@ -170,6 +177,7 @@ _MODULE_OF = {
     "Point": "jobs.summary",
     "Points": "tables.roc",
     "PrevalenceEstimate": "jobs.prevalence.result",
+    "Rank": "inference.ranking",
     "Rating": "jobs.summary",
     "Report": "jobs.report.result",
     "Requirement": "inference.requirements",

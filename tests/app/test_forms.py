@@ -41,7 +41,7 @@ def test_the_examples_in_the_package_are_those_of_the_manual(name):
 def test_every_option_has_an_empty_field(chosen, command):
     main, more = fields_of(command, chosen("file=FILE"), [])
     fields = [*main, *(field for own in more.values() for field in own)]
-    sources = {"data", "counts", "matrix", "rows"}
+    sources = {"data", "counts", "matrix", *["rows"] * ("costs" not in keywords_of(command))}
     assert sorted(x.name for x in fields) == sorted({*keywords_of(command)} - sources)
     assert len(main) <= 12 and not any(x.texts for x in fields)
 
@@ -100,7 +100,9 @@ def test_an_error_is_at_the_field_that_mends_it(chosen):
     shown = in_words_of_form(tasks.answer("report", choices.flags("report")), "report", choices)
     assert (shown.name, shown.fixes[0].words) == ("missing", "Set “Missing values” to drop")
     assert "--" not in shown.text
-    assert isinstance(tasks.answer("report", shown.fixes[0].choices.flags("report")), tasks.Answer)
+    assert shown.fixes[0].changes == {"missing": ["drop"]}
+    mended = choices.changed(**shown.fixes[0].changes)
+    assert isinstance(tasks.answer("report", mended.flags("report")), tasks.Answer)
 
 
 def test_no_button_guesses_the_positive_label(chosen):
@@ -115,7 +117,7 @@ def test_a_stop_can_be_accepted_but_not_for_other_data(chosen):
     rows = "y,s\n" + "".join(f"{n % 2},{n / 10}\n" for n in range(40)) + "1,-999\n0,-999\n"
     choices = chosen("file=FILE&truth=y&score=s", rows.encode())
     shown = in_words_of_form(tasks.answer("report", choices.flags("report")), "report", choices)
-    accepted = shown.fixes[-1].choices
+    accepted = choices.changed(**shown.fixes[-1].changes)
     assert accepted["accept"] == ["maybe_missing"] and "--" not in shown.text
     assert isinstance(tasks.answer("report", accepted.flags("report")), tasks.Answer)
     assert accepted.with_files(choices["file"])["accept"] == []
@@ -140,10 +142,37 @@ def test_a_settings_file_gives_the_same_choices_again(chosen, command, query):
     flags = chosen(query).flags(command)
     written = tomllib.loads(tasks.download(command, flags, "toml", None).decode())
     again, lacking = chosen("").with_settings({x: y for x, y in written.items() if x != "format"})
-    assert (again.flags(command), lacking) == (flags, [])
+    assert (again.flags(command), lacking) == (flags, {})
 
 
 def test_a_path_in_a_settings_file_is_never_opened(chosen):
     path = str(ROOT / "examples" / "clinic.csv")
     choices, lacking = chosen("").with_settings({"data": path, "truth_data": path, "truth": "y"})
-    assert (choices["file"], choices["truth_data"], lacking) == ([], [], ["clinic.csv"] * 2)
+    assert choices["file"] == choices["truth_data"] == []
+    assert lacking == {"file": "clinic.csv", "truth_data": "clinic.csv"}
+
+
+def test_other_data_start_afresh_and_a_new_version_keeps_its_choices(chosen):
+    choices = chosen(
+        "file=FILE&truth=y&where=sex=male&rows=truth&accept=rows_added&truth_data=FILE"
+    )
+    assert choices.with_files(["0/other.csv"]).query == "file=0%2Fother.csv&source=data"
+    again = choices.with_files(["0/study.csv"])
+    assert (again["truth"], again["where"], again["accept"]) == (["y"], ["sex=male"], [])
+
+
+def test_settings_never_run_on_other_data_unasked_and_prefer_the_tabs_own_file(chosen):
+    own = chosen("file=FILE")
+    chosen("file=FILE", b"y,s\n1,2\n")  # another tab's file of the same name
+    assert own.with_settings({"data": "study.csv"})[0]["file"] == own["file"]
+    written = {"data": "gone.csv", "truth": "y", "accept": "rows_added", "sheet": "Pilot"}
+    waiting = own.with_settings(written)[0]
+    assert (waiting["file"], waiting["sheet"]) == ([], ["Pilot"])
+    moved = waiting.applied_to(own["file"])
+    assert (moved["truth"], moved["accept"], moved["sheet"]) == (["y"], [], [])
+
+
+def test_every_choice_in_use_is_in_sight_and_those_not_used_are_named(chosen):
+    choices = chosen("file=FILE&min_sensitivity=0.9&threshold=5")
+    assert "min_sensitivity" in [x.name for x in fields_of("compare", choices, [])[0]]
+    assert choices.unused("table") == ["threshold", "min_sensitivity"]

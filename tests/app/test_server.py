@@ -79,7 +79,7 @@ def test_no_path_from_a_form_or_a_settings_file_is_read(app):
         assert "wbc" not in fetch(app, f"data?{query}")[1]
     assert fetch(app, f"file/../../..{path}")[0] == 404
     address = upload(app, "s.toml", f"data = '{path}'", "settings")["address"]
-    assert "lacking=study.csv" in address and "file=" not in address
+    assert "lacking=file:study.csv" in address and "file=" not in address
 
 
 def test_an_upload_stays_in_a_private_folder_and_its_text_stays_text(app):

@@ -86,6 +86,11 @@ USES = {
     "flagged": {"truth": "y", "verified": None, "flagged": "40/100"},
     "agreement": {"agreement": True},
     "reader": {"data": READINGS, "reader": "reader", "id": "case"},
+    "run": {"data": READINGS, "run": "reader", "id": "case"},
+    "fold": {"fold": "n"},
+    "costs": NO_SCORE
+    | {"class_score": "p_*", "costs": [[0, 1], [5, 0]], "labels": [0, 1], "rows": "truth"},
+    "top_k": NO_SCORE | {"class_score": "p_*", "top_k": 1},
     "show": {"show": "fpr,auc"},
     "reference_group": {"by": "site", "reference_group": 0},
     "min_sensitivity": {"min_sensitivity": 0.6},
@@ -133,8 +138,10 @@ def run(command, *names):
     given = dict(PLAIN[command])
     for name in names:
         given |= USES[name]
-    if command == "check" and "cost_fn" in given:
+    if command == "check" and given.keys() & {"cost_fn", "costs"}:
         given |= COSTS_IN_A_CHECK
+    if command == "check" and "top_k" in given:
+        given |= {"require": "top_k_accuracy>=0.5"}
     if command == "compare":  # it needs two models
         second = {"a_call": "b_call", "a_rating": "b_rating"}
         for name in ("prediction", "score"):

@@ -169,7 +169,7 @@ def test_without_true_negatives_all_that_needs_them_is_undefined():
     table = TwoByTwo(tp=80, fp=12, fn=20, tn="none")
     found = sensspec.report(table + TwoByTwo(tp=0, fp=0, fn=0, tn=5), prevalence=0.1)
     defined = {name for name, each in found.measures.items() if not math.isnan(each.value)}
-    assert defined == {"sensitivity", "fnr", "ppv", "fdr", "f1"}
+    assert defined == {"sensitivity", "fnr", "ppv", "fdr", "f1", "f2", "iou"}
     assert "true negatives" in found.measures.accuracy.note
     assert found.to_dict()["counts"]["tn"] is None and math.isnan(found.at_prevalence.ppv.value)
     others = {"a": table, "b": TwoByTwo(tp=81, fp=90, fn=19, tn="none")}

@@ -19,6 +19,8 @@ SWAPPED = {
     "flagged_share": lambda table: 1 - table.flagged_share().value,
     "lr_positive": lambda table: 1 / table.lr_negative().value,
     "lr_negative": lambda table: 1 / table.lr_positive().value,
+    "f2": lambda table: 5 * table.tn / (5 * table.tn + table.fn + 4 * table.fp),
+    "iou": lambda table: table.tn / (table.tn + table.fp + table.fn),
     "f1": lambda table: 2 * table.tn / (2 * table.tn + table.fp + table.fn),
 }
 

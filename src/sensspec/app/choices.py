@@ -11,7 +11,7 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 from sensspec.app.tasks import Flags
-from sensspec.app.uploads import Uploads, without_digests
+from sensspec.app.uploads import Uploads, name_of, without_digests
 from sensspec.commands.settings import FILE_OPTIONS, as_flag_texts, keywords_of
 from sensspec.errors import flag_of, shell_quoted
 from sensspec.options import OPTIONS, label_of
@@ -28,12 +28,15 @@ MOST_CLASSES = 10  # of a matrix that is typed cell by cell
 # with no file, "counts", "classes" or "pasted". `go` asks for the answer as soon as it is opened.
 TYPED = (*CELLS, "test_name", "classes", "class_name", "cell", "pasted")
 _KEYS = {"file", "source", "go", *TYPED, *OPTIONS} - {"data", "counts", "matrix"}
-_OF_ONE_FILE = "accept", "sheet", "encoding"
+_OF_ONE_FILE = "accept", "sheet", "encoding", "rows"
+_OF_CLASSES = "rows", "costs", "top_k"
+_SOURCES = "data", "counts", "matrix"
+_BARE_MATRIX = re.compile(r"(.*:)?[0-9\s,;]+")
 _WHOLE_NUMBER = re.compile(r"[0-9]+|[1-9][0-9]{0,2}(?:[, ][0-9]{3})+")
 # The options about data that apply to each other source, by name or by panel.
 _OPTIONS_OF = {
     "file of counts": {"by", "where", "id", "cluster", "Reading the data"},
-    "matrix": {"rows", "Labels", "accept"},
+    "matrix": {"rows", "costs", "Labels", "accept"},
     "classes": {"positive", "one_vs_rest", "background", "order", "merge", "accept"},
     "counts": set[str](),
 }
@@ -67,9 +70,19 @@ class Choices:
     def changed(self, **texts: Iterable[str]) -> Self:
         return type(self)(self._texts | {"go": []} | texts, self._uploads)
 
-    def with_files(self, references: Sequence[str], source: str = "data") -> Self:
-        """Take other data. What was accepted of the old is not accepted of the new."""
-        return self.changed(file=references, source=[source], **dict.fromkeys(_OF_ONE_FILE, ()))
+    def with_files(self, references: Sequence[str]) -> Self:
+        """Take other data, and start afresh. Only a new version of a file keeps its choices."""
+        if list(map(name_of, references)) == list(map(name_of, self["file"])):
+            return self.changed(file=references, accept=[])
+        return type(self)({"file": references, "source": ["data"]}, self._uploads)
+
+    def applied_to(self, references: Sequence[str]) -> Self:
+        """Take other data for the same analysis, without what was said of one file alone."""
+        return self.changed(file=references, **dict.fromkeys(_OF_ONE_FILE, ()))
+
+    def unused(self, command: str) -> list[str]:
+        """Return the options that were chosen for another question, and that this one lacks."""
+        return [x for x in OPTIONS if self[x] and x not in self.options(command)]
 
     @property
     def query(self) -> str:
@@ -107,9 +120,10 @@ class Choices:
             for name, declared in OPTIONS.items()
             if name in keywords_of(command) and name in _KEYS
             if (
-                name != "rows"
+                name != "rows" or "costs" in keywords_of(command)
                 if allowed is None
-                else not declared.of_data or {name, declared.panel} & allowed
+                else {name, declared.panel} & allowed
+                or not (declared.of_data or name in _OF_CLASSES)
             )
         ]
 
@@ -187,34 +201,27 @@ class Choices:
             return ";".join(" ".join(x.split()) for x in text.splitlines() if x.strip())
         return self._uploads.add("matrix.txt", io.BytesIO(text.encode(errors="replace")))
 
-    def with_settings(self, written: Mapping[str, Any]) -> tuple[Self, list[str]]:
-        """Return the choices of a settings file, and the files that it names and we lack.
+    def with_settings(self, written: Mapping[str, Any]) -> tuple[Self, dict[str, str]]:
+        """Return the choices of a settings file, and by field the names of the files that we lack.
 
-        A path only picks the upload of the same name. Failing that, the present data stay.
+        A path only picks the upload of the same name. Settings that name no data keep the present.
         """
         texts: dict[str, list[str]] = {x: self[x] for x in ("file", "source", *TYPED)}
-        lacking = []
+        lacking, present = {}, [x for name in ("file", *FILE_OPTIONS) for x in self[name]]
         for name, value in written.items():
             given = [] if value is False else as_flag_texts(name, value)
             if name == "counts" and given and "=" in given[0]:
                 texts |= _typed_tables(given)
-            elif (
-                name == "matrix"
-                and given
-                and all(re.fullmatch(r"(.*:)?[0-9\s,;]+", x) for x in given)
-            ):
+            elif name == "matrix" and given and all(map(_BARE_MATRIX.fullmatch, given)):
                 pasted = [x.rpartition(":")[2].replace(";", "\n") for x in given]
                 texts |= {"file": [], "source": ["pasted"], "pasted": pasted}
             elif name in FILE_OPTIONS:
-                found = {path: self._uploads.latest_named(path) for path in given}
-                lacking += [re.split(r"[/\\]", path)[-1] for path, x in found.items() if x is None]
-                if (own := [x for x in found.values() if x]) and name in (
-                    "data",
-                    "counts",
-                    "matrix",
-                ):
-                    texts |= {"file": own, "source": [name]}
-                texts[name] = own
+                field = "file" if name in _SOURCES else name
+                found = [self._uploads.named(path, present) for path in given]
+                texts[field] = [] if None in found else list(filter(None, found))
+                texts |= {"source": [name]} if name in _SOURCES else {}
+                if None in found:
+                    lacking[field] = " and ".join(re.split(r"[/\\]", x)[-1] for x in given)
             else:
                 texts[name] = given
         return type(self)(texts, self._uploads), lacking

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
+from urllib.parse import urlencode
 
 from sensspec.app.choices import Choices
 from sensspec.app.tasks import Message
@@ -18,8 +19,17 @@ _EXAMPLE = re.compile(r"(?:such as|as in) (?:--[^.;]* or )?$")
 _TO_REPLACE = re.compile(r"\b(?:NUMBER|COLUMN|COL|LABEL|NAME|TEXT|FILE)\b")
 _COMMAND = re.compile(rf"\b([Uu]se) ({'|'.join(COMMANDS)})\b")
 _LISTS = "Labels", "Reading the data"  # the panels in which a further value adds to the others
+_ENCODINGS = {
+    "cp1252": "Western European (Windows, Excel)",
+    "cp1250": "Central European (Windows)",
+    "cp1251": "Cyrillic (Windows)",
+    "mac_roman": "Western European (older Macs)",
+    "gb18030": "Chinese, simplified",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
 _HINTS = {
-    "P": "0% to 100%",
+    "P": "such as 10% or 0.1",
     "K/N": "such as 50/3330",
     "LOW,HIGH": "such as 0.9,1",
 }
@@ -61,7 +71,10 @@ def fields_of(
     elif (source, command) == ("counts", "report"):
         main += ["cost_fn", "cost_fp"]
     needed = [OPTIONS[x].needs for x in names if choices[x]] + ["id"] * (len(choices["file"]) > 1)
-    main = [x for x in dict.fromkeys([*main, *filter(None, needed)]) if x in names]
+    needed += ["rows"] * bool(choices["costs"])
+    main = [x for x in main if x != "rows" or source != "data"]
+    chosen = (name for name in names if choices[name])  # nothing in use is out of sight
+    main = [x for x in dict.fromkeys([*main, *chosen, *filter(None, needed)]) if x in names]
     more: dict[str, list[Field]] = {}
     for name in (each for each in names if each not in main):
         more.setdefault(OPTIONS[name].panel, []).append(_field(command, name, choices, previews))
@@ -87,6 +100,8 @@ def _field(command: str, name: str, choices: Choices, previews: Sequence[Preview
     )
     if not placeholder or name in FILE_OPTIONS:
         return field._replace(kind="file" if placeholder else "switch")
+    if name == "encoding":
+        return field._replace(kind="list", entries=_ENCODINGS, may_be_typed=True)
     if declared.choices:
         return field._replace(kind="list", entries={each: each for each in declared.choices})
     if placeholder == "COL" and columns:
@@ -109,10 +124,14 @@ def _periods(previews: Sequence[Preview]) -> Iterator[tuple[str, str]]:
 
 
 class Fix(NamedTuple):
-    """A button that makes one change and asks again."""
+    """A button that makes these changes to the form as it then stands, and asks again."""
 
     words: str
-    choices: Choices
+    changes: Mapping[str, Sequence[str]]
+
+    @property
+    def query(self) -> str:
+        return urlencode({x: own or [""] for x, own in self.changes.items()} | {"go": ["1"]}, True)
 
 
 class Shown(NamedTuple):
@@ -136,7 +155,7 @@ def in_words_of_form(message: Message, command: str, choices: Choices) -> Shown:
     def worded(found: re.Match[str]) -> str:
         run = [message.mentions[words] for words in re.findall(one, found[0])]
         if codes := [str(value) for name, value in run if name == "accept" and value]:
-            again = choices.changed(accept=[*choices["accept"], *codes], go=["1"])
+            again = {"accept": [*choices["accept"], *codes]}
             fixes.append(Fix("The data are right: go ahead", again))
             return "the go-ahead below"
         names.extend(name for name, _ in run)
@@ -149,11 +168,18 @@ def in_words_of_form(message: Message, command: str, choices: Choices) -> Shown:
     text = re.sub(f"(?:{one})(?: (?:{one}))*", worded, message.text)
     text = _COMMAND.sub(lambda x: f"{x[1]} the question “{COMMANDS[x[2]].question}”", text)
     text = re.sub(r"[;.] [Aa] shell needs the quotes", "", text)
+    text = re.sub(r"\b(?:(G|W|A)|g|w|a)(?:ive|rite|dd) (“[^”]+”) set to", _set_to, text)
     quoted = (x for x in fields for own in choices[x] if f'"{own}"' in message.text)
     source = ("file",) if {"data", "counts", "matrix"} & {*names} else ()
-    name = next(iter([*(x for x in names if x in fields), *quoted, *source]), None)
-    present = choices.changed(go=["1"]).query
-    return Shown(name, text, [*{x.words: x for x in fixes if x.choices.query != present}.values()])
+    named = [x for x in names if x in fields]
+    needed = (x for x in named if not choices[x] and x in (OPTIONS[y].needs for y in named))
+    name = next(iter([*needed, *named, *quoted, *source]), None)
+    useful = (x for x in fixes if any(choices[y] != own for y, own in x.changes.items()))
+    return Shown(name, text, [*{x.words: x for x in useful}.values()])
+
+
+def _set_to(found: re.Match[str]) -> str:
+    return f"{'Set' if found[1] else 'set'} {found[2]} to"
 
 
 def _is_certain(name: str, value: object) -> bool:
@@ -162,11 +188,11 @@ def _is_certain(name: str, value: object) -> bool:
 
 
 def _fix(choices: Choices, changes: Sequence[tuple[str, object]]) -> Fix:
-    words, texts = [], {"go": ["1"]}
+    words, texts = [], dict[str, list[str]]()
     for name, value in changes:
         declared, label = OPTIONS[name], f"“{label_of(name)}”"
         adds = str(declared.placeholder).endswith("...") and declared.panel in _LISTS
         texts[name] = [*dict.fromkeys([*texts.get(name, choices[name] * adds), str(value)])]
         words.append(f"tick {label}" if value is True else f"set {label} to {value}")
     said = " and ".join(words)
-    return Fix(said[0].upper() + said[1:], choices.changed(**texts))
+    return Fix(said[0].upper() + said[1:], texts)

@@ -29,7 +29,7 @@ from sensspec.commands.declarations import COMMANDS
 from sensspec.commands.settings import FILE_OPTIONS, command_of, keywords_of, written_settings
 from sensspec.errors import InputError
 from sensspec.jobs.preview import Preview
-from sensspec.options import OPTIONS
+from sensspec.options import OPTIONS, label_of
 from sensspec.version import __version__
 
 _T = TypeVar("_T")
@@ -135,6 +135,7 @@ class Site:
         previews, fault = self._previews(choices) if source and choices["file"] else ({}, None)
         main, more = fields_of(command, choices, list(previews.values()))
         tables = choices.tables(command)
+        present = [each for each in request.args.getlist("present") if each in self._uploads]
         typed = {"counts": [*CELLS, "test_name"], "classes": ["cell", "class_name", "classes"]}
         shown = [*choices.options(command), *typed.get(source, [source] * (source in TYPED))]
         return render_template(
@@ -152,7 +153,10 @@ class Site:
             most_classes=MOST_CLASSES,
             values={x: each.few_values(x) for each in previews.values() for x in each.columns},
             fault=fault,
-            lacking=request.args.getlist("lacking"),
+            lacking=dict(x.partition(":")[::2] for x in request.args.getlist("lacking")),
+            present=present,
+            for_present=choices.applied_to(present),
+            unused=list(map(label_of, choices.unused(command))) if source == "data" else [],
         )
 
     def answer(self, command: str) -> dict[str, Any]:
@@ -162,8 +166,8 @@ class Site:
             flags = choices.flags(command)
         except ChoiceError as error:
             is_hidden = error.name in OPTIONS and error.name not in choices.options(command)
-            without = choices.changed(**{error.name: [], "go": ["1"]})
-            shown = Shown(error.name, str(error), [Fix("Leave it out", without)] * is_hidden)
+            without = Fix("Leave it out", {error.name: []})
+            shown = Shown(error.name, str(error), [without] * is_hidden)
         else:
             found = self._run(tasks.answer, command, flags)
             if not isinstance(found, Message):
@@ -215,17 +219,30 @@ class Site:
         previews, fault = self._previews(choices)
         if kinds := [each.kind for each in previews.values()]:
             choices = choices.changed(source=kinds[:1])
-        _, more = fields_of("report", choices.changed(source=["data"]), [])
-        reading = [x for own in more.values() for x in own if x.name in ("sheet", "encoding")]
+        main, more = fields_of("report", choices.changed(source=["data"]), [])
+        fields = {x.name: x for own in (main, *more.values()) for x in own}
+        sheets = self._sheets(choices)
+        sheet = fields["sheet"]._replace(kind="list", entries={each: each for each in sheets})
+        reading = [sheet] if sheets[1:] else [] if sheets else [fields["encoding"]]
+        kind = choices.one("source")
         return render_template(
             "data.html",
             choices=choices,
             previews=previews,
             fault=fault,
             examples=_EXAMPLES,
+            earlier=[
+                x for x in self._uploads if x not in choices["file"] and not x.endswith(".toml")
+            ],
+            questions=[x for x in COMMANDS if kind in keywords_of(x)],
             reading=reading if choices["file"] else [],
             carried=choices.apart_from(each.name for each in reading),
         )
+
+    def _sheets(self, choices: Choices) -> list[str]:
+        first = choices.one("file") or ""
+        found = self._run(tasks.sheets, first) if first in self._uploads else []
+        return [] if isinstance(found, Message) else found
 
     def labels(self) -> list[str]:
         """Return the labels of the columns that are chosen as the truth and the prediction."""
@@ -256,20 +273,24 @@ class Site:
             abort(400, "Choose a file.")
         if field == "settings" or references[0].lower().endswith(".toml"):
             return self._open_settings(references[0], choices, command)
-        if field == "file":
+        if field == "file" and "for_settings" not in request.form:
             return {"address": f"{url_for('data')}?{choices.with_files(references).query}"}
         place = url_for("ask", command=command) if command in COMMANDS else url_for("data")
-        return {"address": f"{place}?{choices.changed(**{str(field): references[:1]}).query}"}
+        own = references if field == "file" else references[:1]
+        return {"address": f"{place}?{choices.changed(**{str(field): own}).query}"}
 
     def _open_settings(self, reference: str, choices: Choices, command: str) -> dict[str, str]:
-        path = str(self._uploads.folder / reference)
+        path, present = str(self._uploads.folder / reference), choices["file"]
         try:
             command = command_of(path) or (command if command in COMMANDS else "report")
             choices, lacking = choices.with_settings(written_settings(path, command))
         except InputError as error:
             text = without_digests(str(error).replace(path, reference))
             return {"fault": render_template("fault.html", fault=Shown(None, text))}
-        address = url_for("ask", command=command, lacking=lacking)
+        named = [f"{field}:{names}" for field, names in lacking.items()]
+        address = url_for(
+            "ask", command=command, lacking=named, present=present * ("file" in lacking)
+        )
         return {"address": f"{address}{'&' if lacking else '?'}{choices.query}"}
 
 

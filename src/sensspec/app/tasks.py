@@ -109,3 +109,8 @@ def first_rows(path: str, sheet: str | None, encoding: str | None) -> preview.Pr
 @_or_message
 def labels(path: str, column: str, sheet: str | None, encoding: str | None) -> list[str]:
     return preview.labels_in(path, column, sheet, encoding)
+
+
+@_or_message
+def sheets(path: str) -> list[str]:
+    return preview.sheets_of(path)

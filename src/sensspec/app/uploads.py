@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 import uuid
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -40,10 +41,14 @@ class Uploads:
     def __contains__(self, reference: str) -> bool:
         return reference in self._references
 
-    def latest_named(self, path: str) -> str | None:
-        """Return the latest upload that has the same name as this path, which is never opened."""
-        name = _plain_name(path)
-        return next((x for x in reversed(self._references) if name_of(x) == name), None)
+    def __iter__(self) -> Iterator[str]:
+        """Yield each reference once, the latest first."""
+        return iter(dict.fromkeys(reversed(self._references)))
+
+    def named(self, path: str, preferred: Iterable[str]) -> str | None:
+        """Return the `preferred` or else the latest upload of a path's name. No path is opened."""
+        every = (*(x for x in preferred if x in self), *self)
+        return next((x for x in every if name_of(x) == _plain_name(path)), None)
 
 
 def name_of(reference: str) -> str:

@@ -455,7 +455,8 @@ def averaged_measure(name: str, own: Mapping[str, Measure]) -> tuple[Measure, Av
     if folded in _DEFINED_BY:
         needed = " and ".join(map(option, _DEFINED_BY[folded]))
         several = f" (for several classes, {option('costs')})" if folded == EXPECTED_COST else ""
-        raise InputError(f"{folded} needs {needed}{several}. Give that, or name another measure.")
+        what = "the number of classes" if folded == TOP_K_ACCURACY else "costs"
+        raise InputError(f"{folded} needs {what}. Give {needed}{several}, or name another measure.")
     kind, _, rest = folded.partition("_")
     average = next((each for each in AVERAGES if each == kind), None)
     return measure_named(rest if average else name, MEASURES), average

@@ -104,6 +104,9 @@ def confusion_matrix(
 ) -> ConfusionMatrix:
     """Count predictions against the truth, for any number of classes.
 
+    In place of predictions it takes class scores, as an array or tensor with a column for each of
+    the `labels`, or for the classes 0, 1, 2 and so on. The first highest is the prediction.
+
     The matrices of batches add up with `sum`. If in the whole sum the columns seem to name the
     classes differently, or a number such as 99 looks like a code for a missing value,
     reading its counts or measures raises `InputError`.
@@ -111,8 +114,8 @@ def confusion_matrix(
     Args:
         truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
         prediction: The predicted labels: an array, or with `data` a column name.
-        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
-            column names such as "p_*", where * is the label.
+        class_score: An array with a column for each class, or a mapping of labels to scores; or
+            with `data` a pattern of column names such as "p_*", where * is the label.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
         truth_data: Another source that holds the truth, joined by ID.
         id: The column, or columns, by which the rows of one case are paired.
@@ -141,6 +144,8 @@ def confusion_matrix(
            [0, 1, 0],
            [0, 1, 0]])
     """
+    if class_score is None and getattr(prediction, "ndim", 1) == 2 and prediction.shape[1] > 1:
+        prediction, class_score = None, prediction
     options = Options(**locals())
     if class_score is not None:
         options = _with_highest_class(options)

@@ -5,6 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from sensspec.data.columns import Column
+from sensspec.data.readers.files.opening import open_file
+from sensspec.data.readers.files.workbook import Workbook
 from sensspec.data.readers.read import preview as first_values
 from sensspec.data.readers.read import read
 from sensspec.data.request import LabelOptions, Request, RequestedColumn
@@ -52,3 +54,9 @@ def labels_in(path: str, name: str, sheet: str | None, encoding: str | None) -> 
     with read(path, request) as rows:
         found = sorted({*rows.coded[column].values} - {None, ""}, key=label_order)
     return list(islice(map(str, found), MOST_LABELS))
+
+
+def sheets_of(path: str) -> list[str]:
+    """Return the names of a workbook's sheets. Any other kind of file has none."""
+    with open_file(path) as file:
+        return Workbook(file).sheets if file.format == "workbook" else []

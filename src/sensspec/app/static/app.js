@@ -78,11 +78,13 @@ async function ask({ moves = true } = {}) {
   if (!found) return running || remember();
   if (found.fault) {
     answer.replaceChildren();
+    pointToAnswer();
     return showFault(found.fault, found.field, { moves });
   }
   clearFault();
   [answer.innerHTML, answered] = [found.answer, query];
   answer.classList.toggle("stale", String(choices()) !== answered);
+  pointToAnswer();
   const frame = answer.querySelector("iframe");
   frame.onload = () => {
     const page = frame.contentDocument.documentElement;
@@ -92,6 +94,13 @@ async function ask({ moves = true } = {}) {
     if (moves) answer.scrollIntoView();
   };
 }
+
+// An answer that comes by itself may lie below a small screen.
+function pointToAnswer() {
+  const isBelow = answer.getBoundingClientRect().top > innerHeight - 100;
+  document.getElementById("to-answer").hidden = !(isBelow && answer.firstChild && every("[data-count]").length);
+}
+addEventListener("scroll", pointToAnswer);
 
 form.onsubmit = (event) => {
   event.preventDefault();
@@ -119,7 +128,8 @@ function changed() {
 const values = JSON.parse(document.getElementById("values")?.dataset.values ?? "{}");
 function composeRule(entry) {
   const [whole, column, sign, value] = entry.children;
-  whole.value = column.value && column.value + sign.value + value.value;
+  whole.value = column.value && column.value + (sign.value || " ") + value.value;
+  sign.setCustomValidity(column.value && !sign.value ? "Choose a sign." : "");
   const isCutOff = whole.name === "test" && command === "table" && /[<>]/.test(sign.value);
   const offered = isCutOff ? ["best"] : (values[column.value] ?? []);
   document.getElementById("values").replaceChildren(...offered.map((text) => new Option(text)));
@@ -151,6 +161,7 @@ form.addEventListener("input", ({ target }) => {
   }
   if (target.matches("select[name=truth], select[name=prediction]")) listLabels();
   changed();
+  if (!command && target.matches("select[name=sheet], select[name=encoding]") && target.isConnected) form.requestSubmit();
 });
 form.addEventListener("focusin", ({ target }) => target.list && composeRule(target.closest(".rule")));
 
@@ -167,8 +178,14 @@ for (const button of every("button.add")) {
 // A link carries the present choices on, with its own changes.
 function follow(link) {
   const found = choices();
-  for (const [name, text] of new URLSearchParams(link.dataset.set)) text ? found.set(name, text) : found.delete(name);
-  if ("tables" in link.dataset) for (const name of ["test_name", "tp", "fp", "fn", "tn"]) found.append(name, "");
+  const changes = new URLSearchParams(link.dataset.set);
+  for (const name of changes.keys()) found.delete(name);
+  for (const [name, text] of changes) if (text) found.append(name, text);
+  for (const name of link.dataset.tables ? ["test_name", "tp", "fp", "fn", "tn"] : []) {
+    const texts = found.getAll(name);
+    found.delete(name);
+    for (const text of link.dataset.tables > 0 ? [...texts, ""] : texts.slice(0, -1)) found.append(name, text);
+  }
   if (link.dataset.classes) {
     const [cells, before, size] = [found.getAll("cell"), Number(found.get("classes")), Number(link.dataset.classes)];
     found.delete("cell");
@@ -179,7 +196,9 @@ function follow(link) {
   }
   link.href = `${link.pathname}?${found}`;
 }
-for (const link of every("a[data-set]")) for (const kind of ["pointerdown", "click"]) link.addEventListener(kind, () => follow(link));
+for (const kind of ["pointerdown", "click"]) {
+  addEventListener(kind, ({ target }) => target.closest?.("a[data-set]") && follow(target.closest("a[data-set]")));
+}
 
 // Files
 
@@ -196,7 +215,7 @@ async function upload(field, files, more = {}) {
 }
 
 for (const input of every("[data-upload]")) {
-  input.onchange = () => upload(input.dataset.upload, [...input.files]).then(() => (input.value = ""));
+  input.onchange = () => upload(input.dataset.upload, [...input.files], "forSettings" in input.dataset ? { for_settings: 1 } : {}).then(() => (input.value = ""));
 }
 for (const button of every("[data-example]")) button.onclick = () => upload("file", [], { example: button.dataset.example });
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

@@ -5,7 +5,7 @@ from typing import Any
 
 from sensspec.data.columns import Column, check_roles_apart
 from sensspec.errors import InputError, listed, quoted, suggestion
-from sensspec.values.labels import normalized_text
+from sensspec.values.labels import normalized_text, read_numeral
 
 PREVIEW_ROWS = 1_000
 
@@ -111,7 +111,9 @@ def missing_column_error(
 def _header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool, int, int]:
     """Return a sort key that is greatest for the row that most resembles the wanted header."""
     found = sum(has_names(row, [name]) for name in wanted)
-    near = sum(bool(suggestion(name, row[:200])) for name in wanted)
+    words = [cell for cell in row[:200] if not read_numeral(cell)]
+    is_of_names = len(words) == len(row[:200])  # or it may be a case, which no message should show
+    near = is_of_names * sum(bool(suggestion(name, words)) for name in wanted)
     return found, len(row) > 1, near, len(row)
 
 

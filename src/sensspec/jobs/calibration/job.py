@@ -85,8 +85,8 @@ def calibration(
         truth: The true labels: an array, or with `data` a column name or a rule such as "ct<30".
         score: The scores: an array, or with `data` a column name.
         prediction: The predicted labels: an array, or with `data` a column name.
-        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
-            column names such as "p_*", where * is the label.
+        class_score: An array with a column for each class, or a mapping of labels to scores; or
+            with `data` a pattern of column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.

@@ -80,8 +80,8 @@ def list_errors(
         score: The scores: an array, or with `data` a column name.
         test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
             them.
-        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
-            column names such as "p_*", where * is the label.
+        class_score: An array with a column for each class, or a mapping of labels to scores; or
+            with `data` a pattern of column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.

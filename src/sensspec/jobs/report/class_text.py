@@ -120,8 +120,8 @@ def write_classes(writer: Writer, report: Report, model: ManyClasses) -> str:
         )
     elif matrix is not None and matrix.classes.outside:
         writer.say(
-            "Except in the accuracy on answered cases, an inconclusive result counts as a false "
-            "negative for its true class."
+            "An inconclusive result counts as a false negative for its true class, and as wrong in "
+            "every measure but the accuracy on answered cases."
         )
     if report._name == HIGHEST_SCORE:
         writer.say("Each case is predicted as the class of its highest score.")

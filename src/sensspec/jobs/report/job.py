@@ -119,8 +119,8 @@ def report(
         score: The scores: an array, or with `data` a column name.
         test: A test with its cut-offs or label, such as "crp>=5,10" or "scan=yes", or a list of
             them.
-        class_score: A mapping of each class's label to its scores; or with `data` a pattern of
-            column names such as "p_*", where * is the label.
+        class_score: An array with a column for each class, or a mapping of labels to scores; or
+            with `data` a pattern of column names such as "p_*", where * is the label.
         softmax: The class scores are logits or log-likelihoods: turn them into probabilities.
         label_confidence: The confidence in each predicted label, from 0 to 1.
         data: Paths, an open file, a frame, records or a mapping; else columns are arrays.
@@ -174,7 +174,8 @@ def report(
         reader: The column that names the reader; or "*" if each reader has a column.
         cost_fn: The cost of a false negative, or a column of such costs.
         cost_fp: The cost of a false positive, or a column of such costs.
-        costs: A matrix of the cost of each confusion of classes, which lies as the rows say.
+        costs: The cost of each confusion of classes, which lies as `rows` says: a path, a pandas
+            frame, a mapping of rows to their cells, or an array in the order of `labels`.
         top_k: Also give the share of cases whose class is among their K highest scores.
         partial_specificity: Add the AUC over this range of specificity, such as (0.9, 1).
         partial_sensitivity: Add the AUC over this range of sensitivity, such as (0.9, 1).
