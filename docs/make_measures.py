@@ -51,6 +51,13 @@ Each class has the measures above, taken against all the others.
 {order_rows}
 | `balanced_accuracy` | The macro average of sensitivity. |
 | `auc` | Overall, Hand and Till's mean over pairs of classes. In averages, one against the rest. |
+| `top_k_accuracy` | With `--top-k`. The share of cases whose class is among the K highest. |
+| `expected_cost` | With [`--costs`](models.md#a-cost-for-each-confusion). The mean cost. |
+| `cheapest_class_cost` | The same, had each case been given its cheapest class. |
+| `answered_share` | Where a model may abstain. The share of cases that get a class. |
+| `answered_accuracy` | The share of those that are right. |
+| `exact_match` | Of several labels. The share of cases in which every known label is right. |
+| `hamming_loss` | Of several labels. The mean share of a case's known labels that are wrong. |
 """
 
 

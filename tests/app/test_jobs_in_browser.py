@@ -209,6 +209,56 @@ def test_every_form_gives_its_commands_answer(new_tab, run, command):
     assert assert_same_as_command(tab, run, EXAMPLES / "breast_cancer.csv")["command"] == command
 
 
+def test_a_sweep_is_ranked_and_classes_get_their_costs(new_tab, run, tmp_path_factory):
+    bring(tab := new_tab(), EXAMPLES / "sweep.csv")
+    ask(tab, "compare", truth="churned")
+    tab.select_option("[name=score]", label="Type something else…")
+    tab.fill("input[name=score]", "p_*")
+    submit(tab)
+    assert len(assert_same_as_command(tab, run, EXAMPLES / "sweep.csv")["ranking"]) == 6
+    costs = tmp_path_factory.mktemp("files") / "costs.csv"
+    costs.write_text(",low,mid,high\nlow,0,1,2\nmid,5,0,1\nhigh,20,5,0\n")
+    bring(tab := new_tab(), EXAMPLES / "tickets.csv")
+    ask(tab, "report", truth="urgency")
+    tab.set_input_files("[data-upload=costs]", costs)
+    tab.select_option("[name=rows]:visible", "truth")
+    tab.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    tab.fill("[name=class_score]", "p_*")
+    tab.select_option("[name=fold]", "fold")
+    submit(tab)
+    found = assert_same_as_command(tab, run, EXAMPLES / "tickets.csv", costs)
+    assert len(found["folds"]) == 5 and "cheapest_class_cost" in found["measures"]
+
+
+def test_a_fix_applies_to_the_form_as_it_now_stands(new_tab):
+    bring(tab := new_tab(), EXAMPLES / "study.csv")
+    ask(tab, "report", truth="appendicitis", score="crp")
+    submit(tab)
+    tab.wait_for_selector("#fault .button")
+    tab.select_option("[name=score]", "wbc")
+    tab.click("#fault .button")
+    finding(tab)
+    assert "--score wbc --missing drop" in tab.text_content("#command")
+
+
+def test_a_sheet_is_chosen_from_a_list_and_settings_wait_for_their_file(new_tab, tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("files"), pd.read_csv(EXAMPLES / "breast_cancer.csv")
+    with pd.ExcelWriter(folder / "two sheets.xlsx") as book:
+        rows.to_excel(book, sheet_name="Data")
+        rows[:60].to_excel(book, sheet_name="Pilot")
+    settings = {"data": "two sheets.xlsx", "sheet": "Pilot"} | SCORED
+    (folder / "s.toml").write_text("".join(f'{x} = "{y}"\n' for x, y in settings.items()))
+    (tab := new_tab()).set_input_files("[data-upload=settings]", folder / "s.toml")
+    tab.set_input_files("[data-for-settings]", folder / "two sheets.xlsx")
+    tab.wait_for_selector("text=See or change them")
+    submit(tab)
+    finding(tab)
+    assert json.loads(download(tab, "JSON").read_text("utf-8"))["input"]["cases"] == 60
+    tab.click("text=See or change them")
+    tab.select_option("[name=sheet]", "Data")
+    tab.wait_for_url("**sheet=Data**")
+
+
 def test_choices_survive_a_reload_back_and_another_tab(new_tab):
     first, second = new_tab(), new_tab()
     bring(first, EXAMPLES / "breast_cancer.csv")

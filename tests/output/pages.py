@@ -73,6 +73,7 @@ RESULTS = {
     "ten classes": lambda: classes(10),
     "forty classes": lambda: classes(40),
     "groups": groups,
+    "sweep": lambda: sensspec.compare("churned", score="p_*", data=ROOT / "examples" / "sweep.csv"),
     "net benefit": lambda: sensspec.calibration(
         "diagnosis", ["logistic", "forest"], threshold=[0.2, 0.5], **CANCER
     ),

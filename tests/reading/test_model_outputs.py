@@ -209,3 +209,9 @@ def test_a_faulty_row_of_counts_is_named(last, words):
     Path("a.csv").write_text(f"site,tp,fp,fn,tn\na,1,2,3,1\nb,3,2,1,3\n{last}\n")
     with pytest.raises(InputError, match=words):
         sensspec.report(counts="a.csv", by="site")
+
+
+def test_a_missing_column_lists_the_header_and_never_a_case(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("age,crp\n12,4\n100,13\n")
+    with pytest.raises(InputError, match='Its columns are "age" and "crp"'):
+        sensspec.report("outcome", score="s100b", data=path)

@@ -311,7 +311,7 @@ def exit_status(result: Result) -> int:
 
 def paths_read(options: Options) -> tuple[Path, ...]:
     sources = [options.data, options.matrix, options.baseline, options.truth_data, options.counts]
-    sources.append(options.population)
+    sources += options.population, options.costs
     return tuple(Path(path).absolute() for source in sources for path in _paths_of(source))
 
 
