@@ -96,13 +96,19 @@ def runs(setting, samples):
     return *setting, *map(percent, np.transpose(found))
 
 
+def true_values(truth, scores):
+    is_right = (scores >= 0.5) == truth
+    return roc_auc_score(truth, scores), is_right.mean(), is_right[truth == 1].mean()
+
+
 def folds(setting, samples):
-    """The true value is the mean, over all samples, of a fold's model on 4,000 new cases."""
+    """The true value is that of the folds' models on new cases: in this sample, or over all."""
     (learner, signal, cases, size, repeats), rng = setting, np.random.default_rng(3)
     found, true, verdicts = [], [], []
     for _ in range(samples):
-        (x, y), (new, truth) = draw(signal, cases, rng), draw(signal, 4_000, rng)
+        (x, y), (new, truth) = draw(signal, cases, rng), draw(signal, 3_000, rng)
         fold, scores = np.zeros((repeats, cases), int), np.zeros((3, repeats, cases))
+        later = []
         for repeat in range(repeats):
             splits = StratifiedKFold(size, shuffle=True, random_state=repeat).split(x, y)
             for number, (train, test) in enumerate(splits):
@@ -110,9 +116,8 @@ def folds(setting, samples):
                 for own, features in zip(scores, (*HALVES, slice(None)), strict=True):
                     model = fitted(learner, x[train, features], y[train], rng)
                     own[repeat, test] = model(x[test, features])
-        later = model(new)
-        is_right = (later >= 0.5) == truth
-        true.append([roc_auc_score(truth, later), is_right.mean(), is_right[truth == 1].mean()])
+                later.append(true_values(truth, model(new)))
+        true.append(np.mean(later, axis=0))
         design = {
             "fold": fold.ravel(),
             "run": np.arange(repeats).repeat(cases) if repeats > 1 else None,
@@ -132,9 +137,11 @@ def folds(setting, samples):
                 for way in (False, True)
             ]
         )
-    limits, target = np.array(found), np.mean(true, axis=0)
-    covered = ((limits[..., 0] <= target) & (target <= limits[..., 1])).mean(axis=0)
-    worst = (f"{100 * each.min():.1f}" for each in covered)
+    lower, upper = np.moveaxis(found, (3, 1), (0, 1))
+    own, usual = (
+        100 * ((lower <= x) & (x <= upper)).mean(axis=1) for x in (true, np.mean(true, 0))
+    )
+    worst = (f"{x:.1f}" for x in (*own.min(axis=1), *usual[0], usual[1].min()))
     return *setting, *worst, *map(percent, np.transpose(verdicts))
 
 
@@ -194,7 +201,9 @@ STUDIES = {
         folds,
         CROSS_VALIDATIONS,
         300,
-        "Learner; Signal; Cases; Folds; Repeats; Worst coverage; conventional; no folds; "
+        "Learner; Signal; Cases; Folds; Repeats; Worst coverage of these fits; conventional; "
+        "no folds; Coverage over all training sets: AUC; accuracy; sensitivity; "
+        "conventional, worst; "
         "Equal, told apart; conventional; Power; conventional",
     ),
     "abstention": (

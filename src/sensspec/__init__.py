@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sensspec.inference.comparison import Difference
     from sensspec.inference.decision import Decision, UsefulThresholds
     from sensspec.inference.groups import Contrast, GroupDifference, WorseGroup
+    from sensspec.inference.over_time import Alarm, Change, Watch
     from sensspec.inference.prevalence import CasesToNarrow
     from sensspec.inference.ranking import Rank
     from sensspec.inference.requirements import Requirement
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from sensspec.jobs.compare.result import Comparison, GroupComparison
     from sensspec.jobs.errors.job import list_errors
     from sensspec.jobs.errors.result import ErrorList
+    from sensspec.jobs.monitor.job import monitor
+    from sensspec.jobs.monitor.result import MonitoredPeriod, Monitoring
     from sensspec.jobs.prevalence.job import estimate_prevalence
     from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
     from sensspec.jobs.report.job import report
@@ -69,12 +72,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Abstention",
     "AccuracyTable",
+    "Alarm",
     "Answered",
     "AtPrevalence",
     "Calibration",
     "CalibrationDifference",
     "CalibrationPoint",
     "CasesToNarrow",
+    "Change",
     "ChangedCases",
     "Check",
     "Choice",
@@ -100,6 +105,8 @@ __all__ = [
     "InputError",
     "Misclassification",
     "ModelCalibration",
+    "MonitoredPeriod",
+    "Monitoring",
     "NetBenefitGain",
     "Notice",
     "OperatingPoint",
@@ -120,6 +127,7 @@ __all__ = [
     "ThresholdChoice",
     "TwoByTwo",
     "UsefulThresholds",
+    "Watch",
     "WorseGroup",
     "Zones",
     "accuracy_table",
@@ -131,6 +139,7 @@ __all__ = [
     "estimate_prevalence",
     "list_errors",
     "load",
+    "monitor",
     "report",
     "roc",
     "sample_size",
@@ -140,14 +149,15 @@ __all__ = [
 # A name is imported on first use. So the command can set NumPy up first, and loads one job only.
 _MODULE_OF = {
     "Abstention": "jobs.threshold.abstention",
-    "Answered": "jobs.summary",
     "AccuracyTable": "jobs.table.result",
+    "Alarm": "inference.over_time",
+    "Answered": "jobs.summary",
     "AtPrevalence": "jobs.summary",
-    "GreyZoneCases": "jobs.threshold.result",
-    "ModelCalibration": "jobs.calibration.result",
     "Calibration": "jobs.calibration.result",
     "CalibrationDifference": "jobs.calibration.result",
     "CalibrationPoint": "measures.calibration",
+    "CasesToNarrow": "inference.prevalence",
+    "Change": "inference.over_time",
     "ChangedCases": "jobs.check.result",
     "Check": "jobs.check.result",
     "Choice": "jobs.threshold.result",
@@ -157,11 +167,12 @@ _MODULE_OF = {
     "Contrast": "inference.groups",
     "Decision": "inference.decision",
     "Difference": "inference.comparison",
-    "Misclassification": "data.mistakes",
+    "DroppedRowsOfColumn": "data.evidence",
     "ErrorList": "jobs.errors.result",
+    "ErrorTotal": "data.mistakes",
     "Estimate": "stats.estimate",
     "Estimates": "measures.catalogue",
-    "NetBenefitGain": "jobs.calibration.result",
+    "GreyZoneCases": "jobs.threshold.result",
     "Group": "jobs.report.result",
     "GroupCalibration": "jobs.calibration.result",
     "GroupChoice": "jobs.threshold.result",
@@ -170,8 +181,11 @@ _MODULE_OF = {
     "GroupPrevalence": "jobs.prevalence.result",
     "Input": "data.evidence",
     "InputError": "errors",
-    "DroppedRowsOfColumn": "data.evidence",
-    "CasesToNarrow": "inference.prevalence",
+    "Misclassification": "data.mistakes",
+    "ModelCalibration": "jobs.calibration.result",
+    "MonitoredPeriod": "jobs.monitor.result",
+    "Monitoring": "jobs.monitor.result",
+    "NetBenefitGain": "jobs.calibration.result",
     "Notice": "errors",
     "OperatingPoint": "jobs.summary",
     "Point": "jobs.summary",
@@ -189,9 +203,9 @@ _MODULE_OF = {
     "Summary": "jobs.summary",
     "TableRow": "jobs.table.result",
     "ThresholdChoice": "jobs.threshold.result",
-    "ErrorTotal": "data.mistakes",
     "TwoByTwo": "tables.two_by_two",
     "UsefulThresholds": "inference.decision",
+    "Watch": "inference.over_time",
     "WorseGroup": "inference.groups",
     "Zones": "jobs.threshold.result",
     "accuracy_table": "jobs.table.job",
@@ -203,6 +217,7 @@ _MODULE_OF = {
     "estimate_prevalence": "jobs.prevalence.job",
     "list_errors": "jobs.errors.job",
     "load": "jobs.saved",
+    "monitor": "jobs.monitor.job",
     "report": "jobs.report.job",
     "roc": "jobs.builders",
     "sample_size": "jobs.sample_size.job",

@@ -344,6 +344,7 @@ _study, _groups, _aims, _errors, _release, _intervals, _output = map(
         "Output",
     ),
 )
+_time = _panel("Over time")
 _scarce, _papers = _panel("Cases with no true result"), _panel("Tests, readers and papers")
 _ONE_FITTED_MODEL = (
     "Only report, compare and check average over runs and folds. Here, judge one fitted model, "
@@ -470,7 +471,8 @@ class Options:
     by: Any = _study(
         "COL...",
         "Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.",
-        of_data=True)
+        of_data=True,
+        help_in={"monitor": "The periods, as COL:week or COL:month; and any groups to watch too."})
     run: Any = _study(
         "COL", "The column that names the seed or repeat; the result is then about the recipe.",
         of_data=True, elsewhere=_ONE_FITTED_MODEL)
@@ -486,8 +488,9 @@ class Options:
 
     verified: Verified | None = _scarce(
         "HOW", "How the cases that have a true result were chosen: at-random, or separately.",
-        elsewhere="Only report, compare, check and prevalence allow for rows with no truth. Judge "
-                  "calls at a threshold with those.", is_fact=True, **_one_of(Verified))
+        elsewhere="Only report, compare, check, monitor and prevalence allow for rows with no "
+                  "truth. Judge calls at a threshold with those.",
+        is_fact=True, **_one_of(Verified))
     population: Any = _scarce(
         "FILE", "The test's results on the cases of interest, with no truth.",
         check=_checked_source)
@@ -574,9 +577,16 @@ class Options:
         of_data=True, check=_checked_source, needs="id")
     margin: float | Mapping[str, float] | None = _release(
         "P...", "How far sensitivity and specificity may fall; or any measure, as in auc=0.01.",
-        gather=as_margins, check=_checked_margin)
+        gather=as_margins, check=_checked_margin,
+        help_in={"monitor": "The fall from the earlier level that matters; or as in auc=0.02."})
     baseline_threshold: Threshold | str | None = _release(
         "T", "The threshold of the baseline, if it differs.", parse=as_threshold)
+
+    wait: int = _time(
+        "DAYS", "Do not judge the periods of the last so many days, whose labels are still coming.",
+        0, **_COUNT)
+    horizon: int = _time(
+        "N", "The number of periods within which a false alarm is unlikely.", 100, **_COUNT)
 
     level: float = _intervals("P", "The confidence level.", 0.95, **_NUMBER)
     interval: Interval = _intervals(
@@ -760,6 +770,8 @@ _LABELS = {
     "column": "Column to show",
     "top": "Errors to list",
     "slice": "Column to search",
+    "wait": "Days to wait for labels",
+    "horizon": "Horizon, in periods",
     "level": "Confidence level",
     "auc_interval": "Interval for the AUC",
     "conventional": "Published methods only",

@@ -64,6 +64,7 @@ CAUTIONS = {
     "not_fully_crossed": "Some readers did not read every case.",
     "option_unused": "An option has no effect on this result.",
     "other_labels": "Some predictions are labels that neither the truth nor an option names.",
+    "periods_unjudged": "Some periods lack the truth of too many cases, and are not judged.",
     "prevalence_pooled": "Samples with different mixes of classes were weighed at the pooled mix.",
     "rates_do_not_fit": "The share that tests positive is outside what the test's rates allow.",
     "rates_taken_as_exact": "The interval leaves out the uncertainty of the test's rates.",

@@ -33,6 +33,7 @@ class Command(NamedTuple):
 
 
 _ROWS = "examples/breast_cancer.csv --truth diagnosis --positive malignant"
+_LOG = "examples/log.csv --prediction flagged --frequency payments --by day:week"
 _STUDY = "examples/study.csv --truth appendicitis --missing drop"
 
 _MEASURE, _DECIDE, _PLAN = "Measure a test or model", "Make a decision", "Plan or write up a study"
@@ -91,6 +92,20 @@ COMMANDS = {
             "--counts tp=188,fn=12,fp=20,tn=380 --min-ppv 30% --prevalence 5%",
         ),
         "The exit status is 0 if it does, 1 if it does not, and 3 if the data cannot tell.",
+    ),
+    "monitor": Command(
+        "monitor",
+        _DECIDE,
+        "Has it got worse, and since when?",
+        "Watch a model in use, and raise an alarm if it has got worse.",
+        "data truth positive prediction score threshold by min_sensitivity min_specificity "
+        "margin wait out",
+        (
+            f"{_LOG} --truth fraud --min-sensitivity 85% --wait 14",
+            f"{_LOG} --truth fraud --margin 0.03 --by channel",
+            f"{_LOG} --margin 0.02",
+        ),
+        "The exit status is 1 for an alarm, and 3 if the latest labels are lacking.",
     ),
     "errors": Command(
         "list_errors",

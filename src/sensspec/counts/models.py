@@ -5,6 +5,7 @@
     many labels   ManyLabels
     many readers  Readers, ReadersOfClasses
     many fits     Runs, RunsOfClasses
+    no truth      CallsAlone, CallsOfClasses
 
 Each has its `table`, `curve` or `matrix` under that name, so code that needs one of these tests for
 `WithTable`, `WithCurve` or `WithMatrix`. `against_rest` makes two classes out of many.
@@ -13,7 +14,7 @@ Each has its `table`, `curve` or `matrix` under that name, so code that needs on
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +89,28 @@ class MatrixAndCurves:
 
     def against_rest(self, label: Label) -> TableAndCurve:
         return TableAndCurve(self.matrix.against_rest(label), self.class_curves.curves[label])
+
+
+class CallsAlone(Table):
+    """Results with no truth, which have only a flagged share. All are kept as positives."""
+
+    @classmethod
+    def of(cls, flagged: Mask, sample: Sample) -> Self:
+        return cls(cell_of(np.ones_like(flagged), flagged), sample)
+
+
+@dataclass(frozen=True)
+class CallsOfClasses:
+    """Predictions of several classes with no truth."""
+
+    by_class: Mapping[Label, CallsAlone]
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(self.by_class)
+
+    def against_rest(self, label: Label) -> CallsAlone:
+        return self.by_class[label]
 
 
 WithTable: TypeAlias = Table | TableAndCurve | TableWithInconclusive
@@ -262,7 +285,9 @@ class RunsOfClasses(Fitted, ReplicatesOfClasses):
 OverReaders: TypeAlias = Readers | ReadersOfClasses
 OverRuns: TypeAlias = Runs | RunsOfClasses
 Replicated: TypeAlias = Replicates | ReplicatesOfClasses
-ManyClasses: TypeAlias = WithMatrix | ClassCurves | ManyLabels | ReplicatesOfClasses
+ManyClasses: TypeAlias = (
+    WithMatrix | ClassCurves | ManyLabels | ReplicatesOfClasses | CallsOfClasses
+)
 OnePositiveClass: TypeAlias = TwoClasses | Replicates
 Model: TypeAlias = OnePositiveClass | ManyClasses
 
@@ -296,6 +321,8 @@ def against_rest(model: Model) -> dict[Label | None, OnePositiveClass]:
 
 def class_sizes(model: Model) -> dict[Label, int]:
     """Count the cases of each true class. Two classes are called "positive" and "negative"."""
+    if isinstance(model, CallsAlone | CallsOfClasses):
+        return {"case": cast(CallsAlone, first_part(model)).cases}
     if isinstance(model, ReplicatesOfClasses):
         return class_sizes(model.cases)
     if isinstance(model, WithMatrix):

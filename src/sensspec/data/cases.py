@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from sensspec.counts.curve import Curve, Score, flagged_at
 from sensspec.counts.matrix import Calls, ClassList, Matrix
 from sensspec.counts.models import (
+    CallsAlone,
+    CallsOfClasses,
     ClassCurves,
     LabelRows,
     ManyClasses,
@@ -122,7 +124,8 @@ class _Cases:
     """The truth of each entry, with each model's predictions and scores by its name.
 
     In a study with several readers each entry is one of the `readings`. With runs or folds, the
-    `training` says which fitted model judged it.
+    `training` says which fitted model judged it. If only some entries are `verified`, the truth of
+    the others is a placeholder.
     """
 
     truth: Codes
@@ -134,6 +137,7 @@ class _Cases:
     paired: EngineJoin | None = None
     readings: Readings | None = None
     training: Training | None = None
+    verified: Mask | None = None
 
     def take(self, index: Codes) -> Self:
         return replace(
@@ -146,6 +150,7 @@ class _Cases:
             ids=None,
             readings=self.readings and self.readings.take(index),
             training=self.training and self.training.take(index),
+            verified=None if self.verified is None else self.verified[index],
         )
 
     def model(self, name: str, policy: str = "as_wrong") -> Any:
@@ -202,20 +207,17 @@ class TwoClassCases(_Cases):
 
     A prediction is TEST_NEGATIVE, TEST_POSITIVE or INCONCLUSIVE. A model can have both scores and
     predictions: a label with its confidence, or a threshold on scores of which the missing ones are
-    inconclusive. `costs` are those of an error in each entry. If only some entries are `verified`,
-    the truth of the others is a placeholder. `uncounted` lists the undefined cells.
+    inconclusive. `costs` are those of an error in each entry. `uncounted` cells are undefined.
     """
 
     has_inconclusive: bool = False
     uncounted: Cells = ()
     costs: Floats | None = None
-    verified: Mask | None = None
     is_reweighted: bool = False
 
     def take(self, index: Codes) -> Self:
         costs = None if self.costs is None else self.costs[index]
-        verified = None if self.verified is None else self.verified[index]
-        return replace(super().take(index), costs=costs, verified=verified)
+        return replace(super().take(index), costs=costs)
 
     @property
     def _suits_reader_design(self) -> bool:
@@ -244,6 +246,14 @@ class TwoClassCases(_Cases):
 
     def right(self, name: str) -> Mask:
         return np.asarray(self.flagged(name) == self.truth)
+
+    def calls(self, name: str) -> CallsAlone:
+        if name not in self.predictions and self.scores[name].threshold is None:
+            raise InputError(
+                f"With no truth, only the share of positive results can be measured. Give "
+                f"{option('threshold')}, or give {option('truth')}."
+            )
+        return CallsAlone.of(self.flagged(name, "as_negative"), self.sample)
 
     def table_of(self, flagged: Mask) -> Table:
         table = Table(cell_of(self.truth, flagged), self.sample, self.uncounted)
@@ -360,6 +370,10 @@ class ManyClassCases(_Cases):
             for name, scores in self.own_scores.items()
         }
         return replace(super().take(index), own_scores=own)
+
+    def calls(self, name: str) -> CallsOfClasses:
+        called, labels = self.predictions[name], enumerate(self.classes.labels)
+        return CallsOfClasses({x: CallsAlone.of(called == at, self.sample) for at, x in labels})
 
     def scores_of(self, name: str) -> Mapping[Label, Score]:
         return self.own_scores.get(name, self.scores)

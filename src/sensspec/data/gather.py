@@ -32,7 +32,9 @@ from sensspec.data.request import (
     LabelOptions,
     ModelOutput,
     Request,
+    RequestedColumn,
     baseline_request,
+    columns_wanted,
     for_listing,
     paths_in,
     request_of,
@@ -126,15 +128,17 @@ def gather(
     compared: bool,
     listing: bool = False,
     several_labels: bool = False,
+    may_lack_truth: bool = False,
     adapt: Callable[[Request], Request] = lambda request: request,
 ) -> tuple[Rows, Request]:
     """Read, select, join and decode the sources, and return the rows with their request.
 
     The sources stay open on the `stack`. With `compared`, each of several may be a model. `adapt`
-    makes a job's own changes to the request.
+    makes a job's own changes to the request. With `may_lack_truth`, some rows or all may have none.
     """
     sources = _Sources(options, stack)
-    if options.data is not None and not (options.has_truth and options.has_output):
+    has_truth = options.has_truth or may_lack_truth
+    if options.data is not None and not (has_truth and options.has_output):
         truths = {} if sources.truth is None else sources.preview(sources.truth, whole=True)
         raise first_command(sources.data, partial(sources.preview, whole=True), truths, options)
     if options.truth_data is not None and options.data is None:
@@ -143,7 +147,8 @@ def gather(
     options = _with_output_columns(options, sources, models, compared=compared)
     names = cache(partial(sources.names, *(models.values() or [sources.data]), sources.truth))
     is_joined = bool(models or {"truth_data", "baseline", "model"} & {*options.given})
-    request = adapt(with_case_columns(request_of(options, names=names), is_joined=is_joined))
+    wanted = columns_wanted(options, names, may_lack_truth=True) if may_lack_truth else ()
+    request = adapt(with_case_columns(request_of(options, wanted, names), is_joined=is_joined))
     if listing:
         request = for_listing(request, options, names)
     if models:
@@ -161,7 +166,9 @@ def gather(
         with locating(new):
             of_models, request = split_by_model(sides.popitem()[1], request)
         sides |= of_models
-    rows = _as_one(sides, options)
+    rows = _as_one(sides, options, request)
+    if not options.has_truth:
+        rows, request = with_unknown_truth(rows, request)
     rows = readers.readings(rows) if readers else rows
     if options.events is not None:
         with locating(rows):
@@ -181,12 +188,24 @@ def gather(
     return rows, replace(request, wanted=[*request.wanted, *more])
 
 
-def _as_one(sides: Mapping[str, Rows], options: Options) -> Rows:
+def with_unknown_truth(rows: Rows, request: Request) -> tuple[Rows, Request]:
+    """Give rows that have no truth a column of it, in which every value is missing."""
+    column = Column("truth", "truth", partial=True)
+    nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
+    wanted = [RequestedColumn("truth", column), *request.wanted]
+    return replace(rows, coded={column: nothing, **rows.coded}), replace(request, wanted=wanted)
+
+
+def _may_lack_truth(request: Request) -> bool:
+    return any(each.column.partial for each in request.with_role("truth"))
+
+
+def _as_one(sides: Mapping[str, Rows], options: Options, request: Request) -> Rows:
     """Join the rows of several sources or models by ID."""
     if len(sides) == 1:
         return next(iter(sides.values()))
     has_baseline = options.baseline is not None
-    partly_verified = options.verified is not None and options.truth_data is not None
+    partly_verified = _may_lack_truth(request) and options.truth_data is not None
     return joined(
         sides, options.missing, has_baseline=has_baseline, partly_verified=partly_verified
     )
@@ -381,7 +400,7 @@ def _parts_of_join(
     A column comes from each source that has it; but a model's output, from its own if it can.
     """
     truths = {normalized_name(each.column.name) for each in request.with_role("truth")}
-    partly_verified = sources.options.verified is not None
+    partly_verified = _may_lack_truth(request)
     in_truth = sources.has(sources.truth)
     in_model = {name: sources.has(data) for name, data in models.items()}
 

@@ -69,6 +69,10 @@ def groups_of(columns: Mapping[str, Coded]) -> Groups:
     return Groups(codes, keys)
 
 
+def period_of(key: GroupKey) -> Period | None:
+    return next((value for value in key.values() if isinstance(value, Period)), None)
+
+
 def _renumbered(codes: Codes) -> tuple[Codes, Codes]:
     found = np.unique(codes)
     return found, np.searchsorted(found, codes).astype(np.min_scalar_type(len(found)))
@@ -100,8 +104,11 @@ def periods_of(column: Column, dates: Coded, unit: Unit) -> Coded:
     days = {x: read_period_start(str(x), unit) for x in known}
     if others := [x for x, day in days.items() if day is None]:
         days |= _parse_year_last(column, others, unit)
-    periods = {day: Period.of(day, unit) for day in set(days.values()) if day}
-    by_value: dict[Label | None, Period] = {x: periods[day] for x, day in days.items() if day}
+    periods = {day: Period.of(day, unit) for day in sorted(set(filter(None, days.values())))}
+    latest = {str(period): period for period in periods.values()}
+    by_value: dict[Label | None, Period] = {
+        x: latest[periods[day]] for x, day in days.items() if day
+    }
     return Coded(dates.codes, [by_value.get(x) for x in dates.values])
 
 

@@ -270,6 +270,7 @@ class _Labeller:
             predictions=predictions,
             scores=own,
             classes=task,
+            verified=self._verified(self.request.with_role("truth")[0].column),
             **self._replication(truth),
             **self.design,
         )
@@ -392,7 +393,7 @@ class _Labeller:
             model = BASELINE if each.column.of_baseline else each.column.model
             models.setdefault(model, {})[self.vocabulary.matched(each.name)] = self._score(each)
         truths = next(iter(self.vocabulary.found.values()))
-        if models and (absent := [quoted(x) for x in classes if x not in truths]):
+        if models and truths and (absent := [quoted(x) for x in classes if x not in truths]):
             said = f"{option('class_score')} makes a class of {listed(absent)}, which no case has."
             advice = "If that column is no class's score, name the others one by one."
             if not self.request.with_role("prediction"):

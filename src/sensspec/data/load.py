@@ -71,6 +71,8 @@ from sensspec.values.labels import (
     unnamed,
 )
 
+_NEEDING_TRUTH = {"truth_data", "verified", "agreement", "prevalence", "cost_fn", "costs", "top_k"}
+_NEEDING_TRUTH |= {"reader", "run", "fold"}
 _LABELS_OF_CELLS: dict[Role, list[int]] = {"truth": [1, 0, 1, 0], "prediction": [1, 1, 0, 0]}
 
 
@@ -246,6 +248,23 @@ def load(
     return _with_models(found, policy)
 
 
+def load_log(options: Options, classes: ClassCount) -> Evidence:
+    """Read the cases of one model, of which some or all may lack a truth. It has no models yet."""
+    options.check_one_kind_of_output()
+    for name in options.given:
+        if name in _NEEDING_TRUTH and not options.has_truth:
+            raise InputError(f"{option(name)} needs the true results. Give {option('truth')}.")
+    options = with_label_columns(options, allowed=False)
+    classes = "two" if options.score is not None or options.verified else classes
+    found = _load_rows(options, classes, compared=False, may_lack_truth=True)
+    assert found.cases is not None
+    if len(names := found.cases.names) > 1:
+        raise InputError(f"This job judges one model, and {len(names)} are given. Give one.")
+    if options.has_truth:
+        return found
+    return replace(found, input=replace(found.input, unverified=0, truths=()))
+
+
 def _load_known_rates(options: Options) -> Evidence:
     if others := [name for name in options.given if OPTIONS[name].of_data or name == "verified"]:
         given = "A file or frame" if others[0] == "data" else option(others[0])
@@ -307,12 +326,18 @@ def _load_rows(
     compared: bool,
     several_labels: bool = False,
     risks_at: tuple[float, ...] | None = None,
+    may_lack_truth: bool = False,
 ) -> Evidence:
     """Return evidence with no models yet, so that the rows are freed before the counting."""
     with ExitStack() as sources:  # they stay open, to locate a fault that a later step finds
         adapt = partial(replace, are_risks=risks_at is not None, cuts=risks_at or ())
         rows, request = gather(
-            options, sources, compared=compared, several_labels=several_labels, adapt=adapt
+            options,
+            sources,
+            compared=compared,
+            several_labels=several_labels,
+            may_lack_truth=may_lack_truth,
+            adapt=adapt,
         )
         with locating(rows):
             if labels_of(request):
@@ -439,7 +464,7 @@ def _evidence_of(rows: Rows, cleaned: Cleaned, labelled: Labelled, request: Requ
     """Return the cases with their input summary and warnings, but with no models yet."""
     cases, sides = labelled
     sample = cases.sample
-    verified = cases.verified if isinstance(cases, TwoClassCases) else None
+    verified = cases.verified
     once, repeats = cases.each_case_once, cases.readings or cases.training
     tests = [x.column.rule for x in request.with_role("prediction") if x.column.rule]
     of_tests = {label for rule in tests for label in (rule.positive, rule.negative)}

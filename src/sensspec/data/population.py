@@ -13,9 +13,9 @@ from sensspec.counts.scarce_truth import PartlyVerified, table_of_calls
 from sensspec.counts.table import NOT_COUNTED, Table
 from sensspec.data.cases import TwoClassCases
 from sensspec.data.clean import clean
-from sensspec.data.columns import Column, conditions_of
+from sensspec.data.columns import conditions_of
 from sensspec.data.evidence import Evidence, Input
-from sensspec.data.gather import decoded, eligible_rows
+from sensspec.data.gather import decoded, eligible_rows, with_unknown_truth
 from sensspec.data.groups import GroupKey
 from sensspec.data.label import label
 from sensspec.data.load import _evidence_of, _with_models, is_counted, known_rates, load
@@ -24,8 +24,8 @@ from sensspec.data.readers.copies import rereadable
 from sensspec.data.readers.memory.containers import is_frame
 from sensspec.data.readers.read import preview
 from sensspec.data.readers.typed_counts import are_literal_counts
-from sensspec.data.request import RequestedColumn, columns_wanted, paths_in, request_of
-from sensspec.data.rows import Coded, locating
+from sensspec.data.request import columns_wanted, paths_in, request_of
+from sensspec.data.rows import locating
 from sensspec.data.unverified import about_verification, check_options
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, Notice, counted, listed, option, quoted
@@ -33,8 +33,6 @@ from sensspec.options import DESIGN_OPTIONS, Options, Verified
 from sensspec.values.checks import Direction, Threshold
 from sensspec.values.labels import normalized
 from sensspec.values.rules import split_rule
-
-_NO_TRUTH = Column("truth", "truth", partial=True)
 
 
 def load_without_truth(options: Options, validation: Input, stack: ExitStack) -> Evidence:
@@ -57,11 +55,7 @@ def load_without_truth(options: Options, validation: Input, stack: ExitStack) ->
         negative=[*request.naming.negative, *validation.negative],
     )
     rows = eligible_rows(options.data, replace(request, calls_only=True), stack)
-    nothing = Coded(np.zeros(len(rows.counts), np.uint8), [None])
-    rows = replace(rows, coded={_NO_TRUTH: nothing, **rows.coded})
-    request = replace(
-        request, wanted=[RequestedColumn("truth", _NO_TRUTH), *request.wanted], naming=naming
-    )
+    rows, request = with_unknown_truth(rows, replace(request, naming=naming))
     with locating(rows):
         rows = decoded(rows, naming)
         cleaned = clean(rows, options.missing)

@@ -389,7 +389,7 @@ def _with_truth(options: Options, names: Callable[[], Collection[str]]) -> list[
 
 
 def columns_wanted(
-    options: Options, names: Callable[[], Collection[str]] = list
+    options: Options, names: Callable[[], Collection[str]] = list, *, may_lack_truth: bool = False
 ) -> list[RequestedColumn]:
     """Return the columns that the options name, the truth first."""
     scores = _given_columns(options, "score", options.class_score or options.score)
@@ -404,7 +404,7 @@ def columns_wanted(
     roles = {name: cast(Role, name) for name in _OPTIONS_NAMED_AS_ROLES}
     traits: dict[Role, dict[str, Any]] = {
         "prediction": {"free": options.other_labels != "error"},
-        "truth": {"partial": options.verified is not None},
+        "truth": {"partial": may_lack_truth or options.verified is not None},
     }
     if options.label_separator is not None:
         traits = {role: each | {"of_sets": True, "free": True} for role, each in traits.items()}

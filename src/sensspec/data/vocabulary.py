@@ -211,7 +211,7 @@ class Vocabulary:
 
     def _check_one_vocabulary(self, *, is_batch: bool) -> None:
         truth, *predictions = (self._conclusive(column) for column in self.found)
-        if any(named_differently(truth, said) for said in predictions):
+        if self._has_truth and any(named_differently(truth, said) for said in predictions):
             one_kind = len({isinstance(label, str) for label in self._all}) == 1
             if one_kind and is_batch:  # the sum of the batches is checked instead
                 return
@@ -318,7 +318,8 @@ class Vocabulary:
         found, sizes = self._conclusive(self._plain[0]) or self.distinct, self.found[self._plain[0]]
         example = max(found, key=label_order) if 1 in found else min(found, key=sizes.__getitem__)
         example = next((label for label in found if _yes_last(label)[0] and label != 1), example)
-        if self._plain[0].role != "truth":  # how often a test says something is no sign
+        if self._plain[0].role != "truth" or not self._has_truth:
+            # How often a test says something is no sign of what it means.
             named = {normalized(cut) for rule in self._rules for cut in rule.cuts}
             likely = (x for x in found if normalized(x) in named or _yes_last(x)[0])
             example = next(likely, "LABEL")

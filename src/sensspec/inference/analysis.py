@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from sensspec.counts.models import (
+    CallsAlone,
     ManyClasses,
     ManyLabels,
     Model,
@@ -574,6 +575,10 @@ def names_in(given: object) -> list[str]:
 
 
 def _why_not_shown(measure: Measure, model: Model, known: Collection[str]) -> str:
+    if isinstance(model, CallsAlone):
+        return (
+            f"needs the true results. Give {option('truth')}, or {option('show', 'flagged_share')}"
+        )
     if isinstance(measure, Averaged) and measure.base.name in known:
         return f"is not an average that is given here. Give {option('show', measure.base.name)}"
     if (macro := f"macro_{measure.name}") in known:

@@ -139,7 +139,7 @@ class SampleBasis(NamedTuple):
                 units,
                 lambda: [y for x in each for y in DesignDiagnostics.of_classes(*x)],
             )
-        cases = model.cases if isinstance(model, ReplicatesOfClasses) else model
+        cases: Any = model.cases if isinstance(model, ReplicatesOfClasses) else model
         cases = cases.matrix if isinstance(cases, WithMatrix) else cases
         sides, sample = cases.truth, cases.sample
         if (

@@ -25,6 +25,7 @@ from sensspec.jobs.calibration.result import Calibration
 from sensspec.jobs.check.result import Check
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.errors.result import ErrorList
+from sensspec.jobs.monitor.result import Monitoring
 from sensspec.jobs.prevalence.result import PrevalenceEstimate
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.result import Result, keys_of_class
@@ -44,6 +45,7 @@ _RESULTS: tuple[type[Result], ...] = (
     Check,
     Comparison,
     ErrorList,
+    Monitoring,
     PrevalenceEstimate,
     Report,
     SampleSize,

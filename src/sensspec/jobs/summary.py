@@ -15,6 +15,7 @@ import numpy as np
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Confusion
 from sensspec.counts.models import (
+    CallsAlone,
     ManyClasses,
     ManyLabels,
     Model,
@@ -113,7 +114,7 @@ class Point:
     def counts(self) -> TwoByTwo | Any:
         """The 2x2 table of the cases that have a truth; None where there is no such table."""
         model = self._model
-        if isinstance(model, KnownRates) or not isinstance(model, WithTable):
+        if isinstance(model, KnownRates | CallsAlone) or not isinstance(model, WithTable):
             return None
         return public_table(model.verified if isinstance(model, PartlyVerified) else model.table)
 

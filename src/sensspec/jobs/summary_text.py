@@ -34,8 +34,8 @@ _WHAT_INTERVALS_ARE_FOR = {
         "variation between runs and between cases."
     ),
     "fold": (
-        "Their intervals are for the recipe's mean result on training sets of this size, and not "
-        "for one fitted model. They allow for the training cases that the folds share."
+        "Their intervals are for how the folds' models do on new cases, on average, and not for "
+        "one fitted model. They allow for the training cases that the folds share."
     ),
 }
 _OF_EACH_REPLICATE = *RATES, AUC, ACCURACY, OF_TABLE["balanced_accuracy"]
@@ -96,10 +96,8 @@ def write_design(writer: Writer, model: Replicated) -> None:
     kind = "fold" if is_cross_validated(model) else model.noun
     writer.data(cases=f"{size}, {_how_replicated(model)}")
     writer.say(f"Estimates are means over the {kind}s.", _WHAT_INTERVALS_ARE_FOR[kind])
-    sampled = "training sets" if kind == "fold" else f"{kind}s"
-    writer.methods.append(
-        f"Estimates are means over {kind}s, with {sampled} and cases taken as random."
-    )
+    random = "" if kind == "fold" else f", with {kind}s and cases taken as random"
+    writer.methods.append(f"Estimates are means over {kind}s{random}.")
 
 
 def _how_replicated(model: Replicated) -> str:

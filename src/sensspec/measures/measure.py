@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
+    CallsAlone,
     ClassCurves,
     CurvePair,
     Fitted,
@@ -29,7 +30,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.risks import Risks
 from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.counts.table import POSITIVES, TN, TP
+from sensspec.counts.table import FP, POSITIVES, TN, TP
 from sensspec.design.training import mean_of_known
 from sensspec.measures.calibration import paired_difference
 from sensspec.measures.differences import (
@@ -212,6 +213,8 @@ class TableMeasure(Formula, Measure):
     costs: tuple[float, float] | None = None
 
     def _suits(self, model: Model) -> bool:
+        if isinstance(model, CallsAlone):
+            return self.hits == (TP, FP)
         if isinstance(model, Readers):
             return self.of_one_class and model.flagged is not None
         if isinstance(model, ReadersOfClasses):

@@ -87,8 +87,8 @@ _CAPTIONS: dict[type, Caption] = {
     model.TimeChart: Caption(
         "Over time",
         "Each dot is one period, and its bar is its interval. Periods with few cases have long "
-        "bars, and vary more by chance. The dashed line is the value in all the data. An arrow "
-        "marks an interval that extends past the axis.",
+        "bars, and vary more by chance. The legend says what the dashed line is. A step marks "
+        "any lasting change, and an arrow an interval that extends past the axis.",
         "An arrow marks an interval that extends past the axis.",
     ),
     model.FlowChart: Caption(

@@ -275,12 +275,23 @@ class TimePoint:
     cases: Sequence[int]
 
 
+class Shift(NamedTuple):
+    """A measure's two levels, with the ordinals of its change and of the periods that fit."""
+
+    before: float
+    after: float
+    since: int
+    earliest: int
+    latest: int
+
+
 @dataclass(frozen=True)
 class TimeChart(AtThreshold):
     """Measures over time: a panel for each, and under them a bar chart for each of `counted`.
 
     `overall` has each measure's value in all the data. Each of the `series` is a line, with its
     periods in order. Consecutive periods have consecutive ordinals. `notes` say what is left out.
+    A panel may have one of the `shifts`, and `line` says what else `overall` stands for.
     """
 
     axis: str
@@ -290,6 +301,8 @@ class TimeChart(AtThreshold):
     series: Mapping[str, Sequence[TimePoint]]
     level: float
     notes: Sequence[str] = ()
+    shifts: Sequence[Shift | None] = ()
+    line: str = "All the data"
     is_narrow: bool = False
 
 

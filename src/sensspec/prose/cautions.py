@@ -10,6 +10,7 @@ from sensspec.counts.bins import AUTO
 from sensspec.counts.curve import Curve
 from sensspec.counts.matrix import Matrix
 from sensspec.counts.models import (
+    CallsAlone,
     ManyClasses,
     ManyLabels,
     Model,
@@ -61,8 +62,8 @@ def cautions(
         models = cast(Mapping[str, ManyLabels], evidence.models)
         each = ((name, x) for name, model in models.items() for x in _about_labels(model))
         return (*found, *(warnings_by_subject(each) if len(models) > 1 else (x for _, x in each)))
-    if isinstance(first, KnownRates):
-        return ()
+    if isinstance(first, KnownRates | CallsAlone):
+        return evidence.warnings
     if isinstance(first, Replicates):
         found += about_design(among(first.cases.cell, POSITIVES).view(np.uint8), first.cases.sample)
     elif isinstance(first, ReplicatesOfClasses):
@@ -131,7 +132,7 @@ def few_cases(models: Mapping[str, Model]) -> Iterator[Notice]:
     for where, model in models.items():
         for label, size in class_sizes(model).items():
             what = f"in class {quoted(label)}" if isinstance(model, ManyClasses) else label
-            if 0 < size < FEW_CASES:
+            if 0 < size < FEW_CASES and not isinstance(model, CallsAlone):
                 sizes.append((size, f"{what}{where}"))
     if few := [f"{size} {what}" for size, what in sorted(sizes, key=lambda each: each[0])]:
         yield Notice(

@@ -75,6 +75,21 @@ _WORKS = {
         "readers and multiple tests: an ANOVA approach with dependent observations. Commun Stat "
         "Simul Comput. 1995;24:285-308."
     ),
+    "Pollak and Siegmund 1991": (
+        "Pollak M, Siegmund D. Sequential detection of a change in a normal mean when the initial "
+        "value is unknown. Ann Stat. 1991;19:394-416."
+    ),
+    "Shin et al. 2024": (
+        "Shin J, Ramdas A, Rinaldo A. E-detectors: a nonparametric framework for sequential change "
+        "detection. N Engl J Stat Data Sci. 2024;2:229-260."
+    ),
+    "Siegmund 1988": (
+        "Siegmund D. Confidence sets in change-point problems. Int Stat Rev. 1988;56:31-48."
+    ),
+    "Worsley 1983": (
+        "Worsley KJ. The power of likelihood ratio and cumulative sum tests for a change in a "
+        "binomial probability. Biometrika. 1983;70:455-464."
+    ),
     "Rogan and Gladen 1978": (
         "Rogan WJ, Gladen B. Estimating prevalence from the results of a screening test. Am J "
         "Epidemiol. 1978;107:71-76."

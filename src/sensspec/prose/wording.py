@@ -35,6 +35,7 @@ MOST_UNRANKED = 10  # groups or classes that keep their own order
 _LONGEST_NAME = 44
 _NO_DIFFERENCE = 1e-12
 SPECIFIED = "specified by the authors, and not optimised in this analysis"
+NOT_ACCURACY = "There is no truth, so this is not accuracy."
 BEST_IN_SAMPLE = "best in sample"
 AHEAD = "Ahead in sample"  # the head of a column that `ahead` fills
 

@@ -130,6 +130,10 @@ _OUR_OWN = {
         "also computed with half a negative case ranked first, and was no higher than Wilson's "
         f"limit for the number of positive cases {_OURS}"
     ),
+    "wilson-dispersed": (
+        "Wilson's score interval on an effective sample size that allows for variation between "
+        f"periods {_OURS}"
+    ),
     "rechosen": (
         "percentile limits from a Bayesian bootstrap (Rubin 1981) in which each model's threshold "
         "was optimised again in every replicate, and which were no narrower than the limits at "

@@ -1,5 +1,6 @@
 """Bin a column for grouping: numbers into bands, and dates into calendar periods."""
 
+import calendar
 import datetime
 import math
 import re
@@ -96,10 +97,24 @@ _MONTH_FORMATS = "%Y %m", "%m %Y", "%b %Y", "%B %Y"
 
 
 class Period(str):
-    """The name of a period, such as 2026-02. Consecutive periods have consecutive `ordinal`s."""
+    """The name of a period, such as 2026-02. Consecutive periods have consecutive `ordinal`s.
+
+    `last_seen` is the latest day in it that the data name.
+    """
 
     unit: Unit
     ordinal: int
+    last_seen: datetime.date
+
+    @property
+    def last_day(self) -> datetime.date:
+        if self.unit in ("day", "week"):
+            return datetime.date.fromordinal(
+                self.ordinal if self.unit == "day" else 7 * self.ordinal + 7
+            )
+        months = {"month": 1, "quarter": 3, "year": 12}[self.unit]
+        year, month = divmod((self.ordinal + 1) * months - 1, 12)
+        return datetime.date(year, month + 1, calendar.monthrange(year, month + 1)[1])
 
     @classmethod
     def of(cls, day: datetime.date, unit: Unit) -> Self:
@@ -113,7 +128,7 @@ class Period(str):
             "year": (f"{year:04}", year),
         }[unit]
         period = cls(name)
-        period.unit, period.ordinal = unit, ordinal
+        period.unit, period.ordinal, period.last_seen = unit, ordinal, day
         return period
 
 

@@ -33,10 +33,10 @@ from sensspec.data.request import BASELINE, paths_in
 from sensspec.data.rows import every_id
 from sensspec.data.unverified import INVALID_CORRECTION, about_verification
 from sensspec.errors import Bias, Notice, listed, unaccepted_biases
+from sensspec.inference.aims import Aims
 from sensspec.inference.analysis import Limit
 from sensspec.inference.gaps import judge_gap
 from sensspec.inference.requirements import WORST_FIRST, Judge, Requirement
-from sensspec.jobs.check.aims import Aims
 from sensspec.jobs.check.result import ChangedCases, Check
 from sensspec.jobs.check.text import describe
 from sensspec.jobs.result import paths_read

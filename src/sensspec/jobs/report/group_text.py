@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sensspec.counts.models import ManyLabels, WithCurve, WithTable, class_sizes, threshold_of
+from sensspec.counts.models import (
+    CallsAlone,
+    WithCurve,
+    WithTable,
+    threshold_of,
+)
 from sensspec.counts.scarce_truth import PartlyVerified
-from sensspec.data.groups import GroupKey
-from sensspec.errors import counted, listed, option, quoted
+from sensspec.data.groups import period_of
+from sensspec.errors import listed, option, quoted
 from sensspec.inference.analysis import moves_with_prevalence
 from sensspec.inference.groups import (
     Contrast,
@@ -20,20 +25,18 @@ from sensspec.inference.groups import (
     lowest_first,
 )
 from sensspec.jobs.report.result import Report, estimate_of
+from sensspec.jobs.report.time_text import lasting_change, time_chart, write_changes
 from sensspec.jobs.summary import Summary
 from sensspec.measures.catalogue import NPV, OF_TABLE, PPV, RATES
 from sensspec.measures.measure import Measure
 from sensspec.output.disclosure import threshold_rule
 from sensspec.output.model import (
     MOST_CURVES,
-    MOST_SERIES,
     ForestChart,
     Mark,
     Panel,
     RocChart,
     RowName,
-    TimeChart,
-    TimePoint,
     highlighted,
 )
 from sensspec.output.numbers import format_value
@@ -88,6 +91,7 @@ def write_groups(writer: Writer, report: Report) -> str:
             "The interval of the largest gap between groups was widened for the number of pairs "
             "of groups (Bonferroni)."
         )
+    write_changes(writer, report)
     add_group_charts(writer, report, _to_show(report, list(report._against_rest)), total)
     sentences = [*_findings(writer, report), mix]
     if tested and not all(is_named(group.by) for group in groups):
@@ -228,6 +232,8 @@ def _findings(writer: Writer, report: Report) -> list[str]:
     said = dict(against_the_reference(writer, report)) if report.reference_group else {}
     for measure, comparison in report._against_rest.items():
         sentence = writer.worse_than_rest(measure, comparison, names, "group")
+        if changed := lasting_change(writer, report, measure, names):
+            said[measure] = " ".join(filter(None, [changed, said.get(measure)]))
         if measure.better is None and measure in differ:
             sentence = f"The groups differ in {measure.in_prose}, {_range(report, measure)}."
         if sentence:
@@ -246,7 +252,7 @@ def _findings(writer: Writer, report: Report) -> list[str]:
             )
     if not sentences and tested:
         measures = listed((m.in_prose for m in tested), last="or")
-        return [f"The groups do not differ significantly in {measures}."]
+        sentences = [f"The groups do not differ significantly in {measures}."]
     return sentences
 
 
@@ -265,7 +271,7 @@ def _range(report: Report, measure: Measure) -> str:
 def _write_prevalences(writer: Writer, report: Report) -> str:
     """Warn that prevalence alone moves some measures; return the sentence for the finding."""
     moved = [measure for measure in report._show if moves_with_prevalence(measure)]
-    if not moved:
+    if not moved or isinstance(report._model, CallsAlone):
         return ""
     names, settings = listed(m.in_prose for m in moved), writer.analysis.settings
     if not isinstance(report._model, WithTable | WithCurve):
@@ -413,10 +419,6 @@ def against_the_reference(writer: Writer, report: Report) -> Mapping[Measure | N
     return sentences or {None: f"No group differs significantly from {name} in {measures}."}
 
 
-def period_of(key: GroupKey) -> Period | None:
-    return next((value for value in key.values() if isinstance(value, Period)), None)
-
-
 def add_group_charts(
     writer: Writer, report: Report, shown: Sequence[int], total: str | None
 ) -> None:
@@ -434,7 +436,7 @@ def add_group_charts(
     writer.charts = {"forest": chart, **others}
     if not writer.analysis.agreement and (roc := _roc(report, writer.test)):
         writer.charts["roc"] = roc
-    if time := _over_time(report):
+    if time := time_chart(report):
         writer.charts = {"time": replace(time, at=writer.rule), **writer.charts}
 
 
@@ -453,51 +455,3 @@ def _roc(report: Report, test: str) -> RocChart | None:
         marks = [Mark(f"Threshold: {rule}", name, at, True) for name, _ in drawn[:MOST_CURVES]]
     first, by = "lowest AUC" if too_many else "", " / ".join(report.groups[0].by)
     return RocChart(dict(drawn + curves), marks, report._analysis.settings, first=first, by=by)
-
-
-def _over_time(report: Report) -> TimeChart | None:
-    """Return a plot along the first column of periods, with a line per value of the others."""
-    groups, measures = report.groups, list(report._against_rest)
-    found = {name: x for group in groups for name, x in group.by.items() if isinstance(x, Period)}
-    column = next((name for name in groups[0].by if name in found), None)
-    if column is None:
-        return None
-    two_classes = isinstance(report._model, WithTable | WithCurve)
-    series: dict[str, list[TimePoint]] = {}
-    undated = 0
-    for group in groups:
-        model = group._model
-        sizes = (
-            [model.sample.cases]
-            if isinstance(model, ManyLabels)
-            else list(class_sizes(model).values())
-        )
-        if not isinstance(period := group.by[column], Period):
-            undated += sum(sizes)
-            continue
-        estimates = [estimate_of(measure, group) for measure in measures]
-        moment = TimePoint(
-            period, period.ordinal, estimates, sizes if two_classes else [sum(sizes)]
-        )
-        rest = {name: value for name, value in group.by.items() if name != column}
-        name = f"{' / '.join(rest)} {group_name(rest)}" if rest else ""
-        series.setdefault(name, []).append(moment)
-
-    largest = sorted(series, key=lambda name: -sum(sum(x.cases) for x in series[name]))
-    kept = set(largest[:MOST_SERIES])
-    notes = [f"Not drawn: {counted(undated, 'case')} with no date."] if undated else []
-    if more := len(series) - len(kept):
-        notes.append(f"The {MOST_SERIES} lines with the most cases; {more:,} more left out.")
-    verified = "verified " if isinstance(report._model, PartlyVerified) else ""
-    kinds = [
-        f"{verified}{kind}s".capitalize() for kind in class_sizes(report._model) if two_classes
-    ]
-    return TimeChart(
-        f"{column}, by {found[column].unit}",
-        measures,
-        [estimate_of(m, report).value if report.input.has_total else math.nan for m in measures],
-        kinds or ["Cases"],
-        {x: sorted(line, key=lambda each: each.ordinal) for x, line in series.items() if x in kept},
-        report._analysis.settings.level,
-        notes,
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any
 
 from sensspec.counts.models import (
@@ -11,7 +12,9 @@ from sensspec.counts.models import (
     WithCurve,
     first_replicate,
 )
-from sensspec.data.load import load
+from sensspec.data.cases import TwoClassCases
+from sensspec.data.evidence import Evidence
+from sensspec.data.load import load, load_log
 from sensspec.data.unverified import about_verification, check_at_random
 from sensspec.errors import InputError, option
 from sensspec.inference.analysis import AnalysisSettings, measures_to_show
@@ -202,7 +205,11 @@ def report(
     options = Options(**locals())
     check_at_random(options)
     analysis = AnalysisSettings.of(options)
-    evidence = load(options, policy="excluded", several_labels=True)
+    is_unlabelled = show is not None and options.has_output and not options.has_truth
+    if is_unlabelled:
+        evidence = _with_calls(load_log(options, "two"))
+    else:
+        evidence = load(options, policy="excluded", several_labels=True)
     column, model = evidence.only("A report")
     analysis.check_suits_agreement(model)
     scored = isinstance(first_replicate(model), WithCurve | WithClassCurves) or score is not None
@@ -219,10 +226,13 @@ def report(
         analysis = replace(analysis, asked=shown)
         analysis.check_risks_in_groups(shown, by)
         evidence.input.check_scores_are_exact(shown)
-    parts = evidence.cases.by_group() if evidence.cases else ()
-    groups = tuple(
-        Group(cases.model(column, "excluded"), analysis, key, _is_part=True) for key, cases in parts
+    count = (
+        methodcaller("calls", column)
+        if is_unlabelled
+        else methodcaller("model", column, "excluded")
     )
+    parts = evidence.cases.by_group() if evidence.cases else ()
+    groups = tuple(Group(count(cases), analysis, key, _is_part=True) for key, cases in parts)
     warnings = list(cautions(evidence, agreement=agreement))
     warnings += about_verification(evidence.cases) if verified else ()
     if auc_interval != "auto" and not scored:
@@ -242,6 +252,12 @@ def report(
         _show=shown,
     )
     return result if reference_group is None else _with_reference(result, reference_group)
+
+
+def _with_calls(evidence: Evidence) -> Evidence:
+    cases = evidence.cases
+    assert isinstance(cases, TwoClassCases)
+    return replace(evidence, models={name: cases.calls(name) for name in cases.names})
 
 
 def _with_reference(result: Report, given: object) -> Report:

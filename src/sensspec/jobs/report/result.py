@@ -7,7 +7,7 @@ from typing import Any
 
 from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve, WithTable
 from sensspec.counts.table import NOT_COUNTED, TN
-from sensspec.data.groups import GroupKey
+from sensspec.data.groups import GroupKey, period_of
 from sensspec.inference.groups import (
     ComparisonWithRest,
     Contrast,
@@ -18,6 +18,7 @@ from sensspec.inference.groups import (
     group_estimate,
     is_named,
 )
+from sensspec.inference.over_time import Change, Course, changes_of, is_bounded
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import AtPrevalence, Point, Summary
 from sensspec.kernels.threads import LEAST_ROWS, in_threads
@@ -80,6 +81,19 @@ class Report(Result, Summary):
         } or None
 
     @cached_property
+    def changes(self) -> Mapping[str, Change] | Any:
+        """With periods: for each shown measure, whether it has changed, and since when."""
+        periods, settings = [period_of(group.by) for group in self.groups], self._analysis.settings
+        if not any(periods):
+            return None
+        courses = []
+        for measure in filter(is_bounded, self._group_estimates):
+            known = zip(periods, self._group_estimates[measure], self.groups, strict=True)
+            dated = ((x, y.estimate if y else estimate_of(measure, z)) for x, y, z in known if x)
+            courses.append(Course.of(measure, dated, settings.level))
+        return changes_of(courses, settings.seed)
+
+    @cached_property
     def _group_estimates(self) -> dict[Measure, list[GroupEstimate | None]]:
         """Each group's estimate of each measure shown; None for a group with a missing value."""
         if not self.groups:
@@ -120,6 +134,9 @@ class Report(Result, Summary):
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from Summary._rows(self)
+        for name, change in (self.changes or {}).items():
+            sides = {"before": change.before, "after": change.after} if change.since else {}
+            yield from estimate_rows(sides, f"{name}_{{}}_change", group=change.since)
         for group in self.groups:
             yield from group._rows(group=group_name(group.by), by=group.by)
             for name, contrast in (group.against_reference or {}).items():

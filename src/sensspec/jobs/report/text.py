@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from sensspec.counts.curve import Curve
 from sensspec.counts.models import (
+    CallsAlone,
     ManyClasses,
     ManyLabels,
     Replicates,
@@ -55,13 +56,13 @@ from sensspec.measures.catalogue import (
     SENSITIVITY,
 )
 from sensspec.measures.measure import Measure
-from sensspec.output.model import Document, Explorer, Medium, PrevalenceChart
+from sensspec.output.model import Document, Explorer, Medium, Panel, PrevalenceChart, Total
 from sensspec.output.numbers import format_value
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.charts import add_charts
 from sensspec.prose.flow import flow_of_one
 from sensspec.prose.natural_frequencies import meaning_of_a_positive, write_people, write_prevalence
-from sensspec.prose.wording import MOST_UNRANKED, SPECIFIED, rule_of
+from sensspec.prose.wording import MOST_UNRANKED, NOT_ACCURACY, SPECIFIED, forest, rule_of
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.rounding import given_percent, number, percent, threshold_text
 from sensspec.values.checks import Threshold
@@ -89,6 +90,8 @@ def describe(report: Report, medium: Medium) -> Document:
         finding = _write_means(writer, report, model)
     elif isinstance(model, ReplicatesOfClasses):
         finding = _write_means_of_classes(writer, report, model)
+    elif isinstance(model, CallsAlone):
+        finding = _write_calls(writer, report)
     elif isinstance(model, KnownRates):
         finding = write_known_rates(writer, report, model)
     elif isinstance(model, WithMatrix) and writer.analysis.agreement:
@@ -111,6 +114,13 @@ def describe(report: Report, medium: Medium) -> Document:
     unclear = model.unclear.cases_in((TP, FP)) if isinstance(model, TableWithInconclusive) else 0
     title = "Agreement of two tests" if writer.analysis.agreement else "Sensitivity and specificity"
     return writer.document(title, finding, report.warnings, inconclusive=unclear)
+
+
+def _write_calls(writer: Writer, report: Report) -> str:
+    writer.data()
+    (measure,), share = report._show, report.measures.flagged_share
+    writer.charts["forest"] = forest([Panel.of(measure)], [(Total("All cases"), [share])])
+    return f"{writer.cell(measure, share)} of the cases test positive. {NOT_ACCURACY}"
 
 
 def _write_means(writer: Writer, report: Report, model: Replicates) -> str:

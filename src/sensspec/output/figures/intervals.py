@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from sensspec.measures.curve_intervals import FEW_CASES
 from sensspec.output.figures import style
 from sensspec.output.figures.style import plot_text, shortened, tick_labels
-from sensspec.output.model import ForestChart, Panel, RowName, TimeChart, TimePoint, Total
+from sensspec.output.model import ForestChart, Panel, RowName, Shift, TimeChart, TimePoint, Total
 from sensspec.output.terminal import wrap
 from sensspec.stats.distributions import Floats
 from sensspec.stats.estimate import Estimate
@@ -170,7 +170,8 @@ def axis_limits(values: Sequence[float], shares: bool) -> tuple[float, float]:
 # Measures over time, above the number of cases in each period.
 
 _TIMELINE_WIDTH, _PHONE_WIDTH, _TIMELINE_MARGINS = 7.6, 4.4, 0.75  # inches
-_PANEL_HEIGHT, _COUNTS_HEIGHT, _TITLE_HEIGHT = 1.45, 0.5, 0.36  # inches
+_PANEL_HEIGHT, _COUNTS_HEIGHT, _TITLE_HEIGHT = 1.45, 0.5, 0.58  # inches
+_FIRST_TITLE_HEIGHT = 0.36  # inches; the others have the periods of the panel above them too
 _LETTERS_ON_AXIS, _NAME_WIDTH = 80, 26
 _FEW_PERIODS, _MOST_TIMES_LARGEST_VALUE = 60, 2
 _BAR_WIDTH, _DODGE = 0.8, 0.5  # of a period
@@ -194,28 +195,38 @@ def paint_timeline(chart: TimeChart, ax: Axes) -> None:
         _period_ticks(names, _LETTERS_ON_AXIS * timeline_size(chart)[0] / _TIMELINE_WIDTH),
     )
     ax.set_axis_off()
-    heights, panels = _panel_heights(chart), []
-    top = whole = sum(heights) + _TITLE_HEIGHT * len(heights)
+    heights, panels = _panel_heights(chart), list[Axes]()
+    top = whole = sum(heights) + _TITLE_HEIGHT * (len(heights) - 1) + _FIRST_TITLE_HEIGHT
     for title, height in zip(
         [*(m.title for m in chart.panels), *chart.counted], heights, strict=True
     ):
-        top -= _TITLE_HEIGHT + height
+        top -= height + (_TITLE_HEIGHT if panels else _FIRST_TITLE_HEIGHT)
         panel = ax.inset_axes((0, top / whole, 1, height / whole))
         style.label_axes(panel, "", "")
         panel.set_title(plot_text(title), fontsize="medium", loc="left", pad=4)
         panel.set_xlim(first - margin, last + margin)
         panel.set_xticks(ticks, [names[tick] for tick in ticks])
-        panel.tick_params(labelbottom=False)
         panels.append(panel)
-    panels[-1].tick_params(labelbottom=True)
     panels[-1].set_xlabel(plot_text(chart.axis), fontsize=style.SMALL_FONT)
 
     thin = min(1.0, (_FEW_PERIODS / (last - first + 1)) ** 0.5)
     for index, panel in enumerate(panels[: len(chart.panels)]):
         entries = _draw_measure_panel(panel, chart, index, thin)
+    drawn = [
+        _draw_shift(x, y, first, last) for x, y in zip(panels, chart.shifts, strict=False) if y
+    ]
+    entries += drawn[:1]
     for index, panel in enumerate(panels[len(chart.panels) :]):
         _draw_case_counts(panel, list(chart.series.values()), index)
     style.legend(ax, entries, note="\n".join(chart.notes) or None)
+
+
+def _draw_shift(panel: Axes, shift: Shift, first: int, last: int) -> style.LegendEntry:
+    """Draw the levels before and after a change, and shade where it may have come."""
+    x = [first - 0.5, shift.since - 0.5, shift.since - 0.5, last + 0.5]
+    y = [shift.before, shift.before, shift.after, shift.after]
+    panel.axvspan(shift.earliest - 0.6, shift.latest - 0.4, color=style.VERMILION, alpha=0.15, lw=0)
+    return panel.plot(x, y, color=style.VERMILION, linewidth=1.6)[0], "A lasting change"
 
 
 def _period_ticks(names: dict[int, str], letters: float) -> list[int]:
@@ -284,7 +295,7 @@ def _draw_measure_panel(
         panel.set_yticks([])
         style.say_empty(panel, f"It is {UNDEFINED} in every period.")
     overall = chart.overall[index] if np.isfinite(chart.overall[index]) else np.nan
-    return [*entries, (panel.axhline(overall, **style.guide_style()), "All the data")]
+    return [*entries, (panel.axhline(overall, **style.guide_style()), chart.line)]
 
 
 def _draw_case_counts(panel: Axes, series: Sequence[Sequence[TimePoint]], index: int) -> None:

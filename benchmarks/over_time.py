@@ -1,0 +1,126 @@
+"""False alarms and delays of `monitor`, and false changes in `report`, by simulation.
+
+    python -m benchmarks.over_time [--effort E]
+
+The figures are in percent, and delays in periods. No method was tuned on these populations.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit, logit
+
+import sensspec
+
+SUNDAYS = np.datetime64("2026-01-04") + 7 * np.arange(100)
+SPECIFICITY = 0.95
+
+
+def volumes(kind, positives, weeks, rng):
+    growth = np.geomspace(0.2, 5, weeks) if kind == "growing" else 1
+    spread = rng.lognormal(-0.32, 0.8, weeks) if kind == "uneven" else 1
+    return rng.poisson(positives * growth * spread, weeks)
+
+
+def wobble(kind, size, weeks, rng):
+    """Changes in the log odds, with the standard deviation `size`."""
+    noise = rng.normal(size=weeks + 50)
+    if kind == "seasonal":
+        return size * 2**0.5 * np.sin(2 * np.pi * (np.arange(weeks) / 52 + rng.random()))
+    return size * (lfilter([0.6], [1, -0.8], noise) if kind == "lasting" else noise)[50:]
+
+
+def around(rate, changes, size):
+    """Return rates that wobble on the logit scale, and whose mean is `rate` to second order."""
+    return expit(logit(rate) + size**2 * (rate - 0.5) + changes)
+
+
+def log_of(rates, positives, rng, specificities=SPECIFICITY):
+    caught, negatives = rng.binomial(positives, rates), 5 * positives + 1
+    cleared, weeks = rng.binomial(negatives, specificities), len(positives)
+    counts = np.concatenate([caught, positives - caught, negatives - cleared, cleared])
+    return {
+        "truth": np.repeat([1, 1, 0, 0], weeks),
+        "called": np.repeat([1, 0, 1, 0], weeks),
+        "day": np.tile(SUNDAYS[:weeks].astype(str), 4),
+        "n": counts,
+    }
+
+
+def run(job, log, **more):
+    return job("truth", "called", data=log, frequency="n", by="day:week", **more)
+
+
+def healthy(setting, samples):
+    """A model that lies exactly at its floor. The margin is 0 unless the setting gives one."""
+    (rate, positives, volume, kind, size, margin), rng = setting, np.random.default_rng(1)
+    found = []
+    for _ in range(samples):
+        rates, others = (around(x, wobble(kind, size, 100, rng), size) for x in (rate, SPECIFICITY))
+        log = log_of(rates, volumes(volume, positives, 100, rng), rng, others)
+        aims = {"min_sensitivity": rate - margin}, {"margin": margin}
+        alarms = [run(sensspec.monitor, log, **aim).verdict == "alarm" for aim in aims]
+        changes = run(sensspec.report, log).changes.values()
+        found.append([*alarms, any(change.since for change in changes)])
+    return *setting, *(f"{100 * np.mean(each):.1f}" for each in np.transpose(found))
+
+
+def fall(setting, samples):
+    """Sensitivity is 90% for 30 weeks, and then lower for 30, with a weekly wobble of 0.15."""
+    (positives, lower), rng, found = setting, np.random.default_rng(2), []
+    for _ in range(samples):
+        rates = around(np.repeat([0.9, lower], 30), wobble("weekly", 0.15, 60, rng), 0.15)
+        log, delays = log_of(rates, np.full(60, positives), rng), []
+        for aim in {"min_sensitivity": 0.9}, {"margin": 0.03}:
+            result = run(sensspec.monitor, log, **aim)
+            weeks = [each.by["day"] for each in result.periods]
+            at = weeks.index(result.alarms[0].at) - 29 if result.alarms else np.inf
+            delays.append(at if at > 0 else np.nan)
+        change = run(sensspec.report, log).changes["sensitivity"]
+        fits = change.since is not None and change.earliest <= weeks[30] <= change.latest
+        found.append([*delays, change.since is not None, fits])
+    floor, margin, shown, fits = np.transpose(found)
+    shares = (f"{100 * x:.1f}" for x in (shown.mean(), fits.sum() / shown.sum()))
+    return *setting, np.nanmedian(floor), np.nanmedian(margin), *shares
+
+
+HEALTHY = [
+    (0.9, 100, "even", "weekly", 0, 0),
+    (0.9, 100, "uneven", "weekly", 0.15, 0),
+    (0.7, 8, "uneven", "weekly", 0.15, 0),
+    (0.98, 1_000, "growing", "weekly", 0.15, 0),
+    (0.6, 10_000, "uneven", "weekly", 0.15, 0),
+    (0.9, 1_000, "uneven", "weekly", 0.3, 0),
+    *(
+        (0.9, 1_000, "uneven", kind, 0.15, x)
+        for kind, x in product(["seasonal", "lasting"], [0, 0.02, 0.04])
+    ),
+]
+STUDIES = [
+    (healthy, HEALTHY, 400, "Rate; Positives; Volume; Wobble; Size; Margin; Floor; Fall; Change"),
+    (
+        fall,
+        [(100, 0.8), (100, 0.85), (1_000, 0.85), (25, 0.7)],
+        200,
+        "Positives; Falls to; Delay: floor; margin of 3 points; Change shown; Start fits",
+    ),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
+    effort = parser.parse_args().effort
+    with ProcessPoolExecutor() as pool:
+        for study, settings, samples, heads in STUDIES:
+            print(f"\n{heads}")
+            for row in pool.map(partial(study, samples=round(samples * effort)), settings):
+                print(*row, sep="; ", flush=True)
+
+
+if __name__ == "__main__":
+    main()
