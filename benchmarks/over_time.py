@@ -2,7 +2,8 @@
 
     python -m benchmarks.over_time [--effort E]
 
-The figures are in percent, and delays in periods. No method was tuned on these populations.
+The figures are in percent, and delays in periods. The allowance for wobble was tuned on fixed
+settings, and not on the populations that are drawn here.
 """
 
 import argparse
@@ -88,24 +89,25 @@ def fall(setting, samples):
     return *setting, np.nanmedian(floor), np.nanmedian(margin), *shares
 
 
-HEALTHY = [
-    (0.9, 100, "even", "weekly", 0, 0),
-    (0.9, 100, "uneven", "weekly", 0.15, 0),
-    (0.7, 8, "uneven", "weekly", 0.15, 0),
-    (0.98, 1_000, "growing", "weekly", 0.15, 0),
-    (0.6, 10_000, "uneven", "weekly", 0.15, 0),
-    (0.9, 1_000, "uneven", "weekly", 0.3, 0),
-    *(
-        (0.9, 1_000, "uneven", kind, 0.15, x)
-        for kind, x in product(["seasonal", "lasting"], [0, 0.02, 0.04])
-    ),
+def drawn_population(rng):
+    rate, positives = round(rng.uniform(0.55, 0.98), 2), round(10 ** rng.uniform(1, 4))
+    volume = str(rng.choice(["even", "uneven", "growing"]))
+    return rate, positives, volume, "weekly", round(rng.uniform(0, 0.35), 2), 0
+
+
+UNTUNED = [drawn_population(np.random.default_rng([2027, each])) for each in range(12)]
+SLOW = [
+    (0.9, 1_000, "uneven", kind, 0.15, margin)
+    for kind, margin in product(["seasonal", "lasting"], [0, 0.01, 0.02])
 ]
+HEADS = "Rate; Positives; Volume; Wobble; Size; Margin; Floor; Fall; Change"
 STUDIES = [
-    (healthy, HEALTHY, 400, "Rate; Positives; Volume; Wobble; Size; Margin; Floor; Fall; Change"),
+    (healthy, UNTUNED, 300, HEADS),
+    (healthy, SLOW, 100, HEADS),
     (
         fall,
         [(100, 0.8), (100, 0.85), (1_000, 0.85), (25, 0.7)],
-        200,
+        150,
         "Positives; Falls to; Delay: floor; margin of 3 points; Change shown; Start fits",
     ),
 ]

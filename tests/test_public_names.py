@@ -24,12 +24,13 @@ MEMBERS = {
     "Report": f"""{RESULT} threshold direction counts measures at_prevalence operating_points
         auc_error_bound inconclusive inconclusive_shares matrix classes averages confusions groups
         group_differences reference_group unverified uncorrected levels readers
-        runs folds answered""",
+        runs folds answered changes""",
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
         cases_needed out_of_sample groups classes zones guaranteed_zones""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
         differences combined groups ranking""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
+    "Monitoring": f"{RESULT} verdict alarms watched periods horizon",
     "ErrorList": f"{RESULT} threshold direction measures totals labels errors slices slices_tried",
     "Calibration": f"{RESULT} models differences prevalence groups",
     "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
@@ -37,7 +38,7 @@ MEMBERS = {
     "AccuracyTable": f"{RESULT} tests",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-PARTS = """Abstention Answered Rank
+PARTS = """Abstention Alarm Answered Change MonitoredPeriod Rank Watch
 AtPrevalence CalibrationDifference CalibrationPoint CasesToNarrow ChangedCases Choice
 Confusion Contrast Decision Difference DroppedRowsOfColumn ErrorTotal Estimates
 GreyZoneCases Group GroupCalibration GroupChoice GroupComparison GroupDifference
@@ -69,6 +70,10 @@ KEYWORDS = {
     "check": f"""{TABLES} {LIMITS} class_score matrix rows by min_auc baseline id margin
         baseline_threshold on_estimate max_gap partial_specificity partial_sensitivity verified
         agreement reader cost_fn cost_fp""",
+    "monitor": f"""{ROWS} prediction label_confidence order other_labels prevalence level seed name
+        title conventional class_score background threshold inconclusive softmax test costs top_k
+        rows by verified cost_fn cost_fp min_sensitivity min_specificity min_ppv min_npv min_auc
+        max_flagged_share require margin wait horizon""",
     "list_errors": f"""truth prediction score class_score label_confidence {READING} threshold
         direction positive negative one_vs_rest inconclusive labels order background other_labels
         cluster strata column top slice level interval name title conventional softmax

@@ -189,6 +189,7 @@ FORMS = {
     "threshold": SCORED,
     "compare": SCORED | {"score": ["logistic", "forest"]},
     "check": SCORED | {"threshold": "0.5", "min_sensitivity": "90%"},
+    "monitor": {"truth": "fraud", "prediction": "flagged", "by": "day:week", "margin": "0.03"},
     "errors": SCORED | {"threshold": "0.5"},
     "calibration": SCORED,
     "table": SCORED,
@@ -199,14 +200,16 @@ FORMS = {
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_form_gives_its_commands_answer(new_tab, run, command):
-    tab = new_tab()
-    if "truth" in FORMS[command]:
+    tab, file = new_tab(), EXAMPLES / ("log.csv" if command == "monitor" else "breast_cancer.csv")
+    if command == "monitor":
+        bring(tab, file)
+    elif "truth" in FORMS[command]:
         tab.get_by_role("link", name="Bring data").click()
         tab.click("[data-example='breast_cancer.csv']")
         tab.wait_for_selector(".cards")
     ask(tab, command, **FORMS[command])
     submit(tab)
-    assert assert_same_as_command(tab, run, EXAMPLES / "breast_cancer.csv")["command"] == command
+    assert assert_same_as_command(tab, run, file)["command"] == command
 
 
 def test_a_sweep_is_ranked_and_classes_get_their_costs(new_tab, run, tmp_path_factory):

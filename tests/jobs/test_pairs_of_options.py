@@ -26,6 +26,7 @@ def study(readers):
         rows[f"{name}_rating"] = np.where(rows[name] >= 0.5, "high", "low")
     rows = rows.assign(n=1 + case % 3, w=1 + case % 5, clinic=case // 5, site=case // 30)
     rows = rows.assign(p_0=1 - rows.a, p_1=rows.a, sure=np.maximum(rows.a, 1 - rows.a))
+    rows = rows.assign(day=np.take(["2026-01-31", "2026-02-28", "2026-03-31"], case // 20))
     return rows.assign(checked=rows.y.where(case % 7 > 1))
 
 
@@ -36,6 +37,7 @@ PLAIN = {
     "threshold": {"truth": "y", "score": "a", "data": ROWS},
     "compare": AT_HALF | {"score": ["a", "b"]},
     "check": AT_HALF | {"min_sensitivity": 0.5},
+    "monitor": AT_HALF | {"by": "day:month", "margin": 0.1},
     "errors": AT_HALF,
     "calibration": AT_HALF,
     "prevalence": AT_HALF | {"truth": "checked", "verified": "at-random"},
@@ -117,6 +119,8 @@ USES = {
     "slice": {"slice": "site"},
     "baseline": BASELINE,
     "baseline_threshold": BASELINE | {"baseline_threshold": 0.4},
+    "wait": {"wait": 20},
+    "horizon": {"horizon": 2},
     "interval": {"interval": "jeffreys"},
     "auc_interval": {"auc_interval": "delong"},
     "conventional": {"conventional": True},
@@ -142,6 +146,8 @@ def run(command, *names):
         given |= COSTS_IN_A_CHECK
     if command == "check" and "top_k" in given:
         given |= {"require": "top_k_accuracy>=0.5"}
+    if command == "monitor" and given["by"] != "day:month":
+        given["by"] = ["day:month", given["by"]]
     if command == "compare":  # it needs two models
         second = {"a_call": "b_call", "a_rating": "b_rating"}
         for name in ("prediction", "score"):

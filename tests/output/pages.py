@@ -59,6 +59,15 @@ RESULTS = {
         min_npv=0.95,
         require=["f1>=0.9", "mcc>=0.7", "lr_positive>=10"],
     ),
+    "monitor": lambda: sensspec.monitor(
+        "fraud",
+        "flagged",
+        data=ROOT / "examples" / "log.csv",
+        frequency="payments",
+        by="day:week",
+        margin=0.03,
+        wait=14,
+    ),
     "table": lambda: sensspec.accuracy_table(
         "appendicitis", test=["crp>=20,50", "wbc>11", "scan=yes"], by="sex", **STUDY
     ),

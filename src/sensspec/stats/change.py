@@ -15,7 +15,8 @@ from sensspec.stats.methods import method_of
 from sensspec.stats.proportions import wilson
 
 _ODDS_RATIOS = np.array([1.25, 1.5, 2, 4])  # the falls that the detectors look for
-_USUAL_WOBBLE, _WEIGHT_OF_USUAL = 0.2, 4  # a standard deviation of log odds, worth so many periods
+_USUAL_WOBBLE, _LARGE_WOBBLE, _FIRST_ERROR = 0.2, 0.3, 0.45  # standard deviations of log odds
+_SETTLING = 10  # periods, after which the least variance of a period has halved
 _PERMUTATIONS, _AT_ONCE = 2_000, 2_000_000
 _FITS_AS_WELL = 7.35  # the 95% point of the deviance of a change point (Siegmund 1988)
 
@@ -70,16 +71,26 @@ class Series(NamedTuple):
         levels = self.part(0, since).mean, self.part(since).mean
         return self.wobble_about(np.repeat(levels, [since, len(self.rates) - since]), 2)
 
-    def wobble_so_far(self, usual_rate: float | Floats) -> Floats:
+    def wobble_so_far(self, rate: float | Floats) -> Floats:
         """Estimate the wobble before each period and after the last, from successive differences.
 
-        It starts from a usual wobble, so that the first periods raise no false alarm.
+        Each difference counts by how well it shows a large wobble. The estimate starts from a usual
+        one at this `rate`, and is raised by about its own standard error.
         """
-        angles = 2 * np.arcsin(np.sqrt(self.rates))
-        excess = (np.diff(angles) ** 2 - 1 / self.sizes[1:] - 1 / self.sizes[:-1]) / 2
-        sums, count = np.r_[0, 0, excess.cumsum()], np.r_[0, np.arange(len(self.rates))]
-        usual = _WEIGHT_OF_USUAL * _USUAL_WOBBLE**2 * usual_rate * (1 - usual_rate)
-        return np.asarray(np.maximum((sums + usual) / (count + _WEIGHT_OF_USUAL), 0))
+        scale = np.broadcast_to(rate * (1 - rate), len(self.rates) + 1)
+        noise = (1 / self.sizes[1:] + 1 / self.sizes[:-1]) / 2
+        excess = np.diff(2 * np.arcsin(np.sqrt(self.rates))) ** 2 / 2 - noise
+        large, usual = _LARGE_WOBBLE**2 * scale[2:], _USUAL_WOBBLE**2 * scale
+        weights = (large / (noise + large)) ** 2
+        total = 1 + np.r_[0, 0, weights.cumsum()]
+        found = np.maximum((usual + np.r_[0, 0, (weights * excess).cumsum()]) / total, 0)
+        return np.asarray(found + np.maximum(found, usual) / np.sqrt(total))
+
+    def damped_as_it_came(self, rate: float | Floats) -> Self:
+        """Damp each period by the wobble before it, and the first ones more, as that is unsure."""
+        seen = np.arange(len(self.rates) + 1)
+        least = _FIRST_ERROR**2 * rate * (1 - rate) * _SETTLING / (seen + _SETTLING)
+        return self.damped(np.maximum(self.wobble_so_far(rate)[:-1], least[:-1] - 1 / self.sizes))
 
 
 def _deviance(rates: Floats, sizes: Floats, fitted: float | Floats) -> Floats:
@@ -147,7 +158,7 @@ class Detection(NamedTuple):
 
 def below_floor(series: Series, floor: float, horizon: int, risk: float) -> Detection | None:
     """Detect a rate under a floor, by a mixture Shiryaev-Roberts statistic (Shin et al. 2024)."""
-    rates, sizes = series.damped(series.wobble_so_far(floor)[:-1])
+    rates, sizes = series.damped_as_it_came(floor)
     ratios = _ODDS_RATIOS[:, None]
     steps = sizes * ((1 - rates) * np.log(ratios) - np.log(floor + (1 - floor) * ratios))
     totals = steps.cumsum(axis=1)
@@ -167,8 +178,7 @@ def fall_beyond(series: Series, margin: float, horizon: int, risk: float) -> Det
     the binomial deviance stands for their normal difference.
     """
     so_far = (series.rates * series.sizes).cumsum() / series.sizes.cumsum()
-    wobble = series.wobble_so_far(np.r_[so_far[0], so_far])[:-1]
-    rates, sizes = series.damped(wobble)
+    rates, sizes = series.damped_as_it_came(np.clip(np.r_[so_far[0], so_far], 0, 1))
     hits, cases = np.r_[0, (rates * sizes).cumsum()], np.r_[0, sizes.cumsum()]
     since, end = np.triu_indices(len(cases), 1)
     since, end = since[since > 0], end[since > 0]
