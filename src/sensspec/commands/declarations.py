@@ -101,8 +101,8 @@ COMMANDS = {
         "data truth positive prediction score threshold by min_sensitivity min_specificity "
         "margin wait out",
         (
-            f"{_LOG} --truth fraud --min-sensitivity 85% --wait 14",
-            f"{_LOG} --truth fraud --margin 0.03 --by channel",
+            f"{_LOG} --truth fraud --min-sensitivity 80% --wait 14",
+            f"{_LOG} --truth fraud --margin 0.03 --wait 14 --where channel=web",
             f"{_LOG} --margin 0.02",
         ),
         "The exit status is 1 for an alarm, and 3 if the latest labels are lacking.",

@@ -5,7 +5,7 @@ counts as n / (1 + n w) cases, where w is the variance of that wobble on the arc
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -117,6 +117,15 @@ def _at_each_split(rates: Floats, sizes: Floats) -> Floats:
     return _between(before, Series((hits[..., -1:] - hits[..., :-1]) / later, later))
 
 
+def _cumulative(residuals: Floats, sizes: Floats) -> Floats:
+    """Return Pearson's statistic at each split, but for a constant, from standardised residuals."""
+    sums, cases = (residuals * np.sqrt(sizes)).cumsum(axis=-1), sizes.cumsum()
+    share = cases[:-1] / cases[-1]
+    return np.asarray(
+        (sums[..., :-1] - share * sums[..., -1:]) ** 2 / (share * (1 - share)) / cases[-1]
+    )
+
+
 class Split(NamedTuple):
     """The first period after a change, the range of those that fit, and the wobble about it."""
 
@@ -130,21 +139,28 @@ class Split(NamedTuple):
 def likeliest_split(series: Series, seed: int) -> Split:
     """Find the largest deviance between earlier and later periods (Worsley 1983).
 
-    Whole periods are permuted for `p`, which so allows for wobble. It takes at least two.
+    Whole periods are permuted for `p`, which so allows for wobble. It takes at least two. Periods
+    that grow in size are not exchangeable, so their residuals alone are permuted too, and the
+    larger p-value counts.
     """
     rng, periods = np.random.default_rng(seed), len(series.rates)
     rates, sizes = series.damped(series.wobble_about(series.mean, 1))
-    found = _at_each_split(rates, sizes)
-    as_large, block = 0, max(min(_AT_ONCE // periods, _PERMUTATIONS), 1)
+    residuals = (rates - rates @ sizes / sizes.sum()) * np.sqrt(sizes)
+
+    def largest(orders: Any) -> Floats:
+        whole = _at_each_split(rates[orders], sizes[orders])
+        return np.array([whole.max(axis=-1), _cumulative(residuals[orders], sizes).max(axis=-1)])
+
+    seen, as_large = largest(np.arange(periods)[None]), np.zeros(2)
+    block = max(min(_AT_ONCE // periods, _PERMUTATIONS), 1)
     for start in range(0, _PERMUTATIONS, block):
         orders = np.tile(np.arange(periods), (min(block, _PERMUTATIONS - start), 1))
-        orders = rng.permuted(orders, axis=1)
-        largest = _at_each_split(rates[orders], sizes[orders]).max(axis=1)
-        as_large += int(np.count_nonzero(largest >= found.max() * (1 - 1e-9) - 1e-9))
+        as_large += (largest(rng.permuted(orders, axis=1)) >= seen * (1 - 1e-9) - 1e-12).sum(axis=1)
+    found = _at_each_split(rates, sizes)
     wobble = series.wobble_about_step(int(found.argmax()) + 1)
     found = _at_each_split(*series.damped(wobble))
     fits = np.flatnonzero(found >= found.max() - _FITS_AS_WELL) + 1
-    p = (as_large + 1) / (_PERMUTATIONS + 1)
+    p = float(as_large.max() + 1) / (_PERMUTATIONS + 1)
     return Split(p, int(found.argmax()) + 1, int(fits[0]), int(fits[-1]), wobble)
 
 
