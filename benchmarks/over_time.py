@@ -95,7 +95,7 @@ def drawn_population(rng):
     return rate, positives, volume, "weekly", round(rng.uniform(0, 0.35), 2), 0
 
 
-UNTUNED = [drawn_population(np.random.default_rng([2028, each])) for each in range(12)]
+UNTUNED = [drawn_population(np.random.default_rng([2029, each])) for each in range(12)]
 SLOW = [
     (0.9, 1_000, "uneven", kind, 0.15, margin)
     for kind, margin in product(["seasonal", "lasting"], [0, 0.01, 0.02])

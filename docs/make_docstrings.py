@@ -68,6 +68,7 @@ IN_PYTHON = {
     "partial_sensitivity": "Add the AUC over this range of sensitivity, such as (0.9, 1).",
 }
 RETURNS = {
+    "pool": "A `Pooled`, with the summary `measures` and the range in a `new_study`.",
     "monitor": 'A `Monitoring`, whose `verdict` is "ok", "alarm" or "inconclusive".',
     "accuracy_table": "An `AccuracyTable`, whose `tests` have a row for each test and cut-off.",
     "calibration": "A `Calibration`, whose `models` have the measures, curve and net "

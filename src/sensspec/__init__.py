@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from sensspec.inference.comparison import Difference
     from sensspec.inference.decision import Decision, UsefulThresholds
     from sensspec.inference.groups import Contrast, GroupDifference, WorseGroup
+    from sensspec.inference.non_inferiority import NonInferiority
     from sensspec.inference.over_time import Alarm, Change, Watch
+    from sensspec.inference.pooling import BetweenStudies, Range
     from sensspec.inference.prevalence import CasesToNarrow
     from sensspec.inference.ranking import Rank
     from sensspec.inference.requirements import Requirement
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from sensspec.jobs.errors.result import ErrorList
     from sensspec.jobs.monitor.job import monitor
     from sensspec.jobs.monitor.result import MonitoredPeriod, Monitoring
+    from sensspec.jobs.pool.job import pool
+    from sensspec.jobs.pool.result import Pooled, PooledGroup, Study
     from sensspec.jobs.prevalence.job import estimate_prevalence
     from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate
     from sensspec.jobs.report.job import report
@@ -75,6 +79,7 @@ __all__ = [
     "Alarm",
     "Answered",
     "AtPrevalence",
+    "BetweenStudies",
     "Calibration",
     "CalibrationDifference",
     "CalibrationPoint",
@@ -108,11 +113,15 @@ __all__ = [
     "MonitoredPeriod",
     "Monitoring",
     "NetBenefitGain",
+    "NonInferiority",
     "Notice",
     "OperatingPoint",
     "Point",
     "Points",
+    "Pooled",
+    "PooledGroup",
     "PrevalenceEstimate",
+    "Range",
     "Rank",
     "Rating",
     "Report",
@@ -121,6 +130,7 @@ __all__ = [
     "Roc",
     "SampleSize",
     "Slice",
+    "Study",
     "Subgroup",
     "Summary",
     "TableRow",
@@ -140,6 +150,7 @@ __all__ = [
     "list_errors",
     "load",
     "monitor",
+    "pool",
     "report",
     "roc",
     "sample_size",
@@ -153,6 +164,7 @@ _MODULE_OF = {
     "Alarm": "inference.over_time",
     "Answered": "jobs.summary",
     "AtPrevalence": "jobs.summary",
+    "BetweenStudies": "inference.pooling",
     "Calibration": "jobs.calibration.result",
     "CalibrationDifference": "jobs.calibration.result",
     "CalibrationPoint": "measures.calibration",
@@ -186,11 +198,15 @@ _MODULE_OF = {
     "MonitoredPeriod": "jobs.monitor.result",
     "Monitoring": "jobs.monitor.result",
     "NetBenefitGain": "jobs.calibration.result",
+    "NonInferiority": "inference.non_inferiority",
     "Notice": "errors",
     "OperatingPoint": "jobs.summary",
     "Point": "jobs.summary",
     "Points": "tables.roc",
+    "Pooled": "jobs.pool.result",
+    "PooledGroup": "jobs.pool.result",
     "PrevalenceEstimate": "jobs.prevalence.result",
+    "Range": "inference.pooling",
     "Rank": "inference.ranking",
     "Rating": "jobs.summary",
     "Report": "jobs.report.result",
@@ -199,6 +215,7 @@ _MODULE_OF = {
     "Roc": "tables.roc",
     "SampleSize": "jobs.sample_size.result",
     "Slice": "inference.slices",
+    "Study": "jobs.pool.result",
     "Subgroup": "jobs.table.result",
     "Summary": "jobs.summary",
     "TableRow": "jobs.table.result",
@@ -218,6 +235,7 @@ _MODULE_OF = {
     "list_errors": "jobs.errors.job",
     "load": "jobs.saved",
     "monitor": "jobs.monitor.job",
+    "pool": "jobs.pool.job",
     "report": "jobs.report.job",
     "roc": "jobs.builders",
     "sample_size": "jobs.sample_size.job",

@@ -405,7 +405,7 @@ class Options:
         check=_checked_source, needs="id")
     id: str | Sequence[str] | None = _joining(
         "COL...", "The column, or columns, by which the rows of one case are paired.",
-        gather=as_one_or_more)
+        gather=as_one_or_more, help_in={"pool": "The column, or columns, that name the study."})
     where: Conditions = _joining(
         "RULE...", 'Keep only the rows that meet a rule, such as "age>=18" or site=N,S.')
     counts: Any = _counts(
@@ -472,7 +472,8 @@ class Options:
         "COL...",
         "Give results for each group too. Write COL:month for periods, or COL:40,65 for bands.",
         of_data=True,
-        help_in={"monitor": "The periods, as COL:week or COL:month; and any groups to watch too."})
+        help_in={"monitor": "The periods, as COL:week or COL:month; and any groups to watch too.",
+                 "pool": "Give a summary for each subgroup too, and test their difference."})
     run: Any = _study(
         "COL", "The column that names the seed or repeat; the result is then about the recipe.",
         of_data=True, elsewhere=_ONE_FITTED_MODEL)
@@ -566,7 +567,15 @@ class Options:
         **_one_of(Literal["wilson", "buderer"]))
     power: float | None = _aims(
         "P",
-        "The chance that the study shows the minimum to be met; 0.8 by default.", **_INNER_SHARE)
+        "The chance that the study shows what it is meant to; 0.8 by default.", **_INNER_SHARE)
+
+    auc: float | None = _aims("A", "The AUC that is expected.", **_INNER_SHARE)
+    against: float | None = _aims(
+        "P", "The sensitivity, or the specificity, that is expected of the other test.", **_SHARE)
+    disagree: float | None = _aims(
+        "P", "If both tests are run on the same cases: the share on which they differ.",
+        **_INNER_SHARE)
+    dropout: float | None = _aims("P", "The share of the cases that will be lost.", **_SHARE)
 
     column: Any = _errors("COL...", "A column to show beside each error.")
     top: int | None = _errors("N", "List at most this many errors of each kind.", **_COUNT)
@@ -578,7 +587,9 @@ class Options:
     margin: float | Mapping[str, float] | None = _release(
         "P...", "How far sensitivity and specificity may fall; or any measure, as in auc=0.01.",
         gather=as_margins, check=_checked_margin,
-        help_in={"monitor": "The fall from the earlier level that matters; or as in auc=0.02."})
+        help_in={"monitor": "The fall from the earlier level that matters; or as in auc=0.02.",
+                 "compare": "Test non-inferiority to the first model; or as in sensitivity=0.05.",
+                 "sample-size": "The margin of non-inferiority to the other test."})
     baseline_threshold: Threshold | str | None = _release(
         "T", "The threshold of the baseline, if it differs.", parse=as_threshold)
 
@@ -767,6 +778,9 @@ _LABELS = {
     "priority": "Choose by",
     "on_estimate": "Judge on estimates alone",
     "half_width": "Half-width of the interval",
+    "auc": "AUC",
+    "against": "Rate of the other test",
+    "disagree": "Share on which they differ",
     "column": "Column to show",
     "top": "Errors to list",
     "slice": "Column to search",

@@ -234,7 +234,9 @@ class Site:
             earlier=[
                 x for x in self._uploads if x not in choices["file"] and not x.endswith(".toml")
             ],
-            questions=[x for x in COMMANDS if kind in keywords_of(x)],
+            questions=[
+                x for x in COMMANDS if kind in keywords_of(x) or (kind, x) == ("counts", "pool")
+            ],
             reading=reading if choices["file"] else [],
             carried=choices.apart_from(each.name for each in reading),
         )

@@ -77,7 +77,7 @@ COMMANDS = {
             f"{_ROWS} --score logistic --score forest",
             f"{_ROWS} --score logistic --score forest --threshold 0.5 --priority f1",
         ),
-        "The exit status is 1 if none meets the requirements.",
+        "The exit status is 1 if none meets the requirements. With a margin, it is as for check.",
     ),
     "check": Command(
         "check",
@@ -156,16 +156,29 @@ COMMANDS = {
             f'{_STUDY} --test "crp>=20" --show sensitivity,specificity,ppv --prevalence 5%',
         ),
     ),
+    "pool": Command(
+        "pool",
+        _PLAN,
+        "What do these studies say together?",
+        "Pool studies of one test in a meta-analysis.",
+        "data id by where prevalence out",
+        (
+            "examples/review.csv --id study --prevalence 10%",
+            "examples/review.csv --id study --by setting --out review.docx",
+            'examples/review.csv --id study --where "year>=2015" --out forest.png',
+        ),
+    ),
     "sample-size": Command(
         "sample_size",
         _PLAN,
         "How many cases do I need?",
         "Work out how many cases a study needs.",
-        "sensitivity specificity prevalence half_width min_sensitivity min_specificity power out",
+        "sensitivity specificity auc prevalence half_width min_sensitivity min_specificity against "
+        "disagree power out",
         (
             "--sensitivity 90% --specificity 85% --prevalence 10% --half-width 5%",
             "--sensitivity 95% --min-sensitivity 90% --power 80%",
-            "--specificity 98% --half-width 1%",
+            "--sensitivity 90% --against 80% --disagree 15% --dropout 10%",
         ),
     ),
 }

@@ -123,8 +123,8 @@ class CountRows:
         message = (
             f"Adding up the {size:,} rows of counts{within} takes them as parts of one sample, "
             f"which studies and models are not. To see each row, give {option('by')} the column "
-            f"that names it; to keep one, give {option('where')}; to allow for differences between "
-            f"studies, give that column as {option('cluster')}; for models, use compare."
+            f"that names it; to keep one, give {option('where')}; for a meta-analysis of "
+            "studies, use pool; for models, use compare."
         )
         headline = f"This adds up {size:,} rows as one sample, and is not a meta-analysis."
         return (Stop("rows_added", message, headline),)

@@ -15,6 +15,7 @@ from sensspec.counts.models import (
     MatrixPair,
     Model,
     Pair,
+    ReadersPair,
     Replicated,
     Replicates,
     ReplicatesOfClasses,
@@ -291,10 +292,16 @@ class Judge:
         )
         new, old = (limit.subject.value(side, settings, prevalence) for side in (pair.a, pair.b))
         basis = SampleBasis.of(limit, pair.a, prevalence)
-        if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name:
+        is_paired = not isinstance(pair, ReadersPair) and getattr(pair, "joint", ()) is not None
+        if isinstance(pair, MatrixPair) and limit.name == ACCURACY.name and is_paired:
             pair = _right_and_wrong(pair)
         if math.isnan(new - old):
             judged = self._undefined_change(limit, basis, pair, new)
+        elif not is_paired:
+            found = self._bounds(
+                partial(limit.subject.difference, pair, prevalence=prevalence), limit
+            )
+            judged = self.judged(limit, basis, replace(found, p=None, p_exact=None), None)
         elif isinstance(pair, TablePair) and isinstance(measure, TableMeasure):
             judged = self._change_in_table(limit, basis, pair, measure)
         else:

@@ -26,6 +26,7 @@ from sensspec.jobs.check.result import Check
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.errors.result import ErrorList
 from sensspec.jobs.monitor.result import Monitoring
+from sensspec.jobs.pool.result import Pooled
 from sensspec.jobs.prevalence.result import PrevalenceEstimate
 from sensspec.jobs.report.result import Report
 from sensspec.jobs.result import Result, keys_of_class
@@ -46,6 +47,7 @@ _RESULTS: tuple[type[Result], ...] = (
     Comparison,
     ErrorList,
     Monitoring,
+    Pooled,
     PrevalenceEstimate,
     Report,
     SampleSize,

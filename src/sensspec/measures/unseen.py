@@ -533,13 +533,17 @@ def unseen_in_gate(curve: Curve, settings: Settings) -> Unseen:
     return unseen_in_ranks(curve, settings)._replace(below=below)
 
 
+def unseen_in_plain_gate(area: AucStatistics) -> Unseen:
+    return Unseen(below=_IN_GATE_ON_PLAIN_AUC / min(area.positives, area.negatives))
+
+
 def lowered_for_gate(found: Estimate, curve: Curve, settings: Settings) -> Estimate:
     """Lower the bound of an AUC for an unseen unit, also where the cases count alike."""
     if settings.conventional:
         return found
     area = curve.area
     if not any(unseen := unseen_in_gate(curve, settings)):
-        unseen = Unseen(below=_IN_GATE_ON_PLAIN_AUC / min(area.positives, area.negatives))
+        unseen = unseen_in_plain_gate(area)
     return with_limits(found, unseen.limits(found.value, area.variance, found.level)[0])
 
 

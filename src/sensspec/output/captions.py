@@ -84,6 +84,14 @@ _CAPTIONS: dict[type, Caption] = {
         "Each dot is an estimate. Its bar is its confidence interval: a longer bar means more "
         "uncertainty.",
     ),
+    model.SummaryRocChart: Caption(
+        "Summary ROC plot",
+        "Each hollow mark is a study, and larger ones have more cases. The filled mark is the "
+        "summary. A new setting is expected within each side of the dashed box.",
+        "Hollow marks are studies, by size. The bars on a summary point are its {level} "
+        "confidence intervals, and any box has the prediction interval of each rate. ROC, receiver "
+        "operating characteristic.",
+    ),
     model.TimeChart: Caption(
         "Over time",
         "Each dot is one period, and its bar is its interval. Periods with few cases have long "

@@ -340,7 +340,7 @@ def page_figure(chart: Chart) -> Figure:
 def _phone_layouts(chart: Chart) -> list[Chart]:
     """Lay a chart out again for a phone, in one or more parts; or in none if it fits as it is."""
     if isinstance(chart, ForestChart):
-        return [*replace(chart, across=1).panel_rows()]
+        return [*replace(chart, across=1, beside=()).panel_rows()]
     if isinstance(chart, TimeChart):
         return [replace(chart, is_narrow=True)]
     if isinstance(chart, FlowChart):

@@ -247,6 +247,7 @@ class ForestChart(AtThreshold):
     across: int = 3
     has_legend: bool = True
     title: str = ""  # if the titles of the panels do not say what it shows
+    beside: Sequence[Sequence[str]] = ()  # columns of text after the names: their heads, then rows
 
     def panel_rows(self) -> list[Self]:
         """Split the chart into evenly filled rows of panels, each a chart of its own.
@@ -263,6 +264,20 @@ class ForestChart(AtThreshold):
             panels, is_last = self.panels[start : start + size], start + size >= len(self.panels)
             found.append(replace(self, panels=panels, rows=rows, has_legend=is_last))
         return found
+
+
+@dataclass(frozen=True)
+class SummaryRocChart:
+    """Studies in ROC space. Each of the `groups` has its studies' counts, and its summary rates.
+
+    `curve` has specificity and sensitivity along the summary curve, and `new_study` the ranges of
+    sensitivity and specificity in a new setting. Either may be empty.
+    """
+
+    groups: Mapping[str, tuple[Sequence[Sequence[int]], Sequence[Estimate]]]
+    curve: Sequence[tuple[float, float]]
+    new_study: Sequence[tuple[float, float]]
+    settings: Settings
 
 
 @dataclass(frozen=True)
@@ -399,6 +414,7 @@ Chart: TypeAlias = (
     | DecisionChart
     | PrevalenceChart
     | ForestChart
+    | SummaryRocChart
     | TimeChart
     | PlanChart
     | FlowChart

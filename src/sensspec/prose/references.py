@@ -19,6 +19,10 @@ _WORKS = {
         "Buderer NM. Statistical methodology: I. Incorporating the prevalence of disease into the "
         "sample size calculation for sensitivity and specificity. Acad Emerg Med. 1996;3:895-900."
     ),
+    "Chu and Cole 2006": (
+        "Chu H, Cole SR. Bivariate meta-analysis of sensitivity and specificity with sparse data: "
+        "a generalized linear mixed model approach. J Clin Epidemiol. 2006;59:1331-1332."
+    ),
     "Clopper and Pearson 1934": (
         "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case "
         "of the binomial. Biometrika. 1934;26:404-413."
@@ -35,6 +39,10 @@ _WORKS = {
     "FDA 2007": (
         "Food and Drug Administration. Statistical guidance on reporting results from studies "
         "evaluating diagnostic tests. 2007."
+    ),
+    "Hanley and McNeil 1982": (
+        "Hanley JA, McNeil BJ. The meaning and use of the area under a receiver operating "
+        "characteristic (ROC) curve. Radiology. 1982;143:29-36."
     ),
     "Hillis 2007": (
         "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer "

@@ -16,7 +16,7 @@ from sensspec.stats.proportions import wilson
 
 _ODDS_RATIOS = np.array([1.25, 1.5, 2, 4])  # the falls that the detectors look for
 _USUAL_WOBBLE, _LARGE_WOBBLE, _FIRST_ERROR = 0.2, 0.3, 0.45  # standard deviations of log odds
-_SETTLING = 10  # periods, after which the least variance of a period has halved
+_SETTLING = 30  # periods, after which the least variance of a period has halved
 _PERMUTATIONS, _AT_ONCE = 2_000, 2_000_000
 _FITS_AS_WELL = 7.35  # the 95% point of the deviance of a change point (Siegmund 1988)
 
@@ -84,7 +84,7 @@ class Series(NamedTuple):
         weights = (large / (noise + large)) ** 2
         total = 1 + np.r_[0, 0, weights.cumsum()]
         found = np.maximum((usual + np.r_[0, 0, (weights * excess).cumsum()]) / total, 0)
-        return np.asarray(found + np.maximum(found, usual) / np.sqrt(total))
+        return np.asarray(found + 2 * np.maximum(found, usual) / np.sqrt(total))
 
     def damped_as_it_came(self, rate: float | Floats) -> Self:
         """Damp each period by the wobble before it, and the first ones more, as that is unsure."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -30,14 +30,24 @@ def tango(
     Of `n` pairs, `gains` are hits of the first model alone and `losses` of the second alone.
     `corrected` adds a continuity correction of half a case.
     """
-
-    def variance(delta: float) -> float:
-        b = (2 * n - gains + losses) * delta - gains - losses
-        lost = (math.sqrt(max(b * b + 8 * n * losses * delta * (1 - delta), 0)) - b) / (4 * n)
-        return (2 * lost + delta * (1 - delta)) / n
-
+    variance = partial(tango_variance, gains, losses, n)
     method = "tango-corrected" if corrected else "tango"
     return _invert_score_test((gains - losses) / n, variance, level, method, corrected / 2 / n)
+
+
+def tango_variance(gains: float, losses: float, n: float, delta: float) -> float:
+    """Return the variance of a paired difference, if its true value is `delta`."""
+    b = (2 * n - gains + losses) * delta - gains - losses
+    lost = (math.sqrt(max(b * b + 8 * n * losses * delta * (1 - delta), 0)) - b) / (4 * n)
+    return (2 * lost + delta * (1 - delta)) / n
+
+
+def unpaired_variance(x1: float, n1: float, x2: float, n2: float, delta: float) -> float:
+    """Return the variance of x1 / n1 - x2 / n2, if its true value is `delta`."""
+    total = n1 + n2
+    p2 = (x1 + x2) / total if delta == 0 else _constrained_mle(x1, n1, x2, n2, delta)
+    p1 = p2 + delta
+    return (p1 * (1 - p1) / n1 + p2 * (1 - p2) / n2) * total / max(total - 1, 1)
 
 
 def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float) -> Estimate:
@@ -45,12 +55,7 @@ def miettinen_nurminen(x1: float, n1: float, x2: float, n2: float, level: float)
     total = n1 + n2
     if x1 + x2 > 0.6 * total:  # the same difference, in rates that floats hold more finely
         return miettinen_nurminen(n2 - x2, n2, n1 - x1, n1, level)
-
-    def variance(delta: float) -> float:
-        p2 = (x1 + x2) / total if delta == 0 else _constrained_mle(x1, n1, x2, n2, delta)
-        p1 = p2 + delta
-        return (p1 * (1 - p1) / n1 + p2 * (1 - p2) / n2) * total / max(total - 1, 1)
-
+    variance = partial(unpaired_variance, x1, n1, x2, n2)
     return _invert_score_test(x1 / n1 - x2 / n2, variance, level, "miettinen-nurminen")
 
 

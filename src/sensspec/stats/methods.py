@@ -55,6 +55,8 @@ _PUBLISHED = {
     "rogan-gladen-wilson": "Wilson's limits of the proportion who test positive, corrected alike",
     "obuchowski-rockette": _OBUCHOWSKI_ROCKETTE.format(""),
     "obuchowski-rockette-logit": _OBUCHOWSKI_ROCKETTE.format(" on the logit scale"),
+    "bivariate": "Wald's interval on the logit or log scale, from the bivariate model",
+    "corners": "its extremes within the intervals of sensitivity and specificity",
     "nadeau-bengio": "the corrected resampled t interval and test of Nadeau and Bengio (2003)",
     "wald": "Wald's interval from the logistic regression",
     "sandwich": "Wald's interval with a robust variance",
@@ -129,6 +131,10 @@ _OUR_OWN = {
         "a Wald interval on the logit scale with the linearised variance, whose lower limit was "
         "also computed with half a negative case ranked first, and was no higher than Wilson's "
         f"limit for the number of positive cases {_OURS}"
+    ),
+    "bivariate-t": (
+        "Student's t interval on the logit or log scale, from the bivariate model, with k - 1 "
+        f"degrees of freedom for k studies and the variance times k / (k - 1) {_OURS}"
     ),
     "wilson-dispersed": (
         "Wilson's score interval on an effective sample size that allows for variation between "

@@ -11,6 +11,7 @@ from sensspec.counts.models import (
     ManyClasses,
     ManyLabels,
     Model,
+    Readers,
     ReadersOfClasses,
     Replicates,
     WithCurve,
@@ -18,6 +19,7 @@ from sensspec.counts.models import (
     WithTable,
     class_sizes,
     first_part,
+    first_replicate,
     has_only_scores,
     lacks_true_negatives,
 )
@@ -27,7 +29,8 @@ from sensspec.data.evidence import Evidence
 from sensspec.data.load import load
 from sensspec.data.unverified import about_verification, check_at_random, reweighted_for_comparison
 from sensspec.errors import InputError, Notice, listed, option, quoted, unaccepted_biases
-from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named, names_in
+from sensspec.inference.aims import Aims
+from sensspec.inference.analysis import AnalysisSettings, Limit, goal_named, margins_of, names_in
 from sensspec.inference.comparison import (
     Preference,
     adjusted_together,
@@ -42,6 +45,7 @@ from sensspec.inference.comparison import (
     untested,
 )
 from sensspec.inference.groups import is_named
+from sensspec.inference.non_inferiority import non_inferiority
 from sensspec.inference.own_thresholds import OwnThresholds, with_table_limits
 from sensspec.inference.ranking import FEWEST_RANKED, usual_goal
 from sensspec.inference.search import check_searchable, objective_of
@@ -158,6 +162,7 @@ def compare(
     cost_fp: Any = None,
     costs: Any = None,
     top_k: int | None = None,
+    margin: float | Mapping[str, float] | None = None,
     combine: bool = False,
     show: str | Sequence[str] | None = None,
     all: bool = False,
@@ -178,6 +183,7 @@ def compare(
     names), which are paired. Requirements rule models out, and `priority` or the costs choose
     among the rest. Scores with such aims and no `threshold` each get their own best one.
     A pattern of columns such as "p_*", or `model`, makes a sweep: a `ranking` of all the models.
+    `margin` tests whether each later model is non-inferior to the first.
     `combine` adds the results of using two tests together, and `by` a comparison in each group.
 
     Args:
@@ -249,6 +255,8 @@ def compare(
         costs: The cost of each confusion of classes, which lies as `rows` says: a path, a pandas
             frame, a mapping of rows to their cells, or an array in the order of `labels`.
         top_k: Also give the share of cases whose class is among their K highest scores.
+        margin: How far sensitivity and specificity may fall; or a mapping of any measures to
+            margins: {"auc": 0.01}.
         combine: Also judge two tests used together.
         show: The measures to show, such as ["ppv", "fpr"].
         all: Show every measure and table. The result holds them all either way.
@@ -312,6 +320,7 @@ def compare(
     objective = objective_for_scores(evidence, analysis, goal)
     check_comparable(evidence, analysis, goal, combine=combine, own=objective is not None)
     analysis.check_flags_are_known(options.has_inconclusive)
+    margins = _margins(options, evidence, analysis, chooses_thresholds=objective is not None)
     models, goal = evidence.models, goal or objective
     if goal is None and any(map(has_only_scores, models.values())):
         goal = OF_CURVE["partial_auc_standardized"] if analysis.settings.partial else AUC
@@ -368,6 +377,7 @@ def compare(
     return Comparison(
         **whole._fields,
         groups=groups,
+        non_inferiority=non_inferiority(evidence, analysis, margins, is_biased=bool(biases)),
         _all=all,
         _is_sweep=is_sweep,
         _biases=tuple(biases),
@@ -377,6 +387,43 @@ def compare(
         _paths=paths_read(options),
         _title=title,
     )
+
+
+def _margins(
+    options: Options, evidence: Evidence, analysis: AnalysisSettings, *, chooses_thresholds: bool
+) -> list[Limit]:
+    """Return the margins of non-inferiority, and refuse those that these models cannot have."""
+    if not (margins := margins_of(options, analysis.own_measures)):
+        return []
+    options.keep_apart("margin", "verified", "the bounds of a margin need a truth for every case")
+    options.keep_apart("margin", "agreement", "closer agreement need not be better")
+    if analysis.settings.level <= 0.5:
+        raise InputError(f"With a margin, {option('level')} is one-sided. Give one above 0.5.")
+    if chooses_thresholds:
+        raise InputError(
+            f"Non-inferiority is shown at thresholds that are fixed beforehand. Give "
+            f"{option('threshold')}: one for all, or one each."
+        )
+    for model in evidence.models.values():
+        Aims(replace(analysis, limits=()), margins, []).check_suit(model, weighted=False)
+        for limit in margins:
+            if isinstance(model, Readers) and not limit.measure.suits(model):
+                raise InputError("Over readers, a margin is on sensitivity, specificity or auc.")
+            if isinstance(first_replicate(model), WithMatrix) and isinstance(
+                limit.measure, CurveMeasure
+            ):
+                raise InputError(
+                    f"For a margin on class scores, use check with {option('baseline')}."
+                )
+    masses = class_masses(evidence.models.values())
+    of_classes = isinstance(next(iter(evidence.models.values())), ManyClasses)
+    moves = depends_on_the_mix(replace(analysis, limits=tuple(margins)), None, classes=of_classes)
+    if moves and analysis.prevalence is None and mixes_differ(masses):
+        raise InputError(
+            "The samples differ in their mix of classes, on which this margin depends. Give "
+            f"{option('prevalence')}, or a margin on sensitivity alone."
+        )
+    return margins
 
 
 def _weighed_up(evidence: Evidence) -> Evidence:

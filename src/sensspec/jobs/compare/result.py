@@ -9,6 +9,7 @@ from sensspec.counts.models import Model, WithTable
 from sensspec.data.groups import GroupKey
 from sensspec.errors import Notice
 from sensspec.inference.comparison import Difference, Preference, break_even
+from sensspec.inference.non_inferiority import NonInferiority
 from sensspec.inference.ranking import Rank, ranking_of
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import OperatingPoint, Point, Summary
@@ -129,15 +130,24 @@ class Comparison(ModelComparison, Result):
     command = "compare"
 
     groups: tuple[GroupComparison, ...]
+    non_inferiority: tuple[NonInferiority, ...]
     _biases: tuple[Notice, ...]
     _all: bool
     _is_sweep: bool
 
     @property
     def _exit_status(self) -> int:
-        return int(len(self.ruled_out) == len(self.models))
+        verdicts = {each.verdict for each in self.non_inferiority}
+        if len(self.ruled_out) == len(self.models) or "inferior" in verdicts:
+            return 1
+        return 3 if "inconclusive" in verdicts else 0
 
     def _rows(self, **place: Any) -> Iterator[Row]:
         yield from super()._rows()
+        for each in self.non_inferiority:
+            pair = f"{unnamed(each.model)} minus {unnamed(each.reference)}"
+            for own in each.requirements:
+                bounds = {own.measure: own.estimate}
+                yield from estimate_rows(bounds, "{}_non_inferiority", model=pair, label=own.label)
         for group in self.groups:
             yield from group._rows(group=group_name(group.by), by=group.by)

@@ -34,6 +34,7 @@ from sensspec.inference.groups import lowest_first
 from sensspec.inference.own_thresholds import with_table_limits
 from sensspec.inference.search import Search
 from sensspec.jobs.compare.finding import finding, is_averaged, names_of, verdict, write_groups
+from sensspec.jobs.compare.margin_text import write_non_inferiority
 from sensspec.jobs.compare.ranking_text import finding_of_ranking, write_ranking
 from sensspec.jobs.compare.result import Comparison
 from sensspec.jobs.summary import Point
@@ -140,6 +141,12 @@ def describe(comparison: Comparison, medium: Medium) -> Document:
         else finding(preference, alternatives, is_paper=writer.is_paper),
         write_groups(writer, comparison) if comparison.groups else "",
     ]
+    if comparison.non_inferiority:
+        choice, sentences[0] = (
+            sentences[0],
+            write_non_inferiority(writer, comparison.non_inferiority),
+        )
+        writer.say(choice)
     return writer.document("Comparison", " ".join(filter(None, sentences)), comparison.warnings)
 
 

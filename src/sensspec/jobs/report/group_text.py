@@ -131,7 +131,7 @@ def write_without_total(writer: Writer, report: Report) -> str:
         "If the rows are parts of one sample, such as the sites of a study, add their total with "
         f"{option('accept', 'rows_added')}."
     )
-    writer.say(writer.advice(advice))
+    writer.say(writer.advice(f"For a meta-analysis of studies, use pool. {advice}"))
     add_group_charts(writer, report, _to_show(report, list(report._against_rest)), None)
     return (
         f"Over the {len(groups):,} groups, {listed(ranges) or 'no measure is defined'}. They have "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, zip_longest
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,17 @@ def forest_size(chart: ForestChart) -> tuple[float, float]:
     panel_rows = chart.panel_rows()
     letters = max(map(cell_len, _row_labels(chart).values()), default=0)
     width = 0.6 + _LETTER * letters + _PANEL_WIDTH * len(panel_rows[0].panels)
+    width += sum(_text_widths(chart))
     gaps = _BETWEEN_PANEL_ROWS * (len(panel_rows) - 1)
     height = _FOREST_MARGINS + sum(map(_panel_row_height, panel_rows)) + gaps
     height -= 0 if chart.has_legend else _LEGEND_HEIGHT
     return max(width, style.WIDTH if chart.across > 1 else _NARROWEST), height
+
+
+def _text_widths(chart: ForestChart) -> list[float]:
+    """Return the inches of each column of text."""
+    columns = zip_longest(*chart.beside, fillvalue="")
+    return [_LETTER * (max(map(cell_len, column)) + 2) for column in columns]
 
 
 def _panel_row_height(panel_row: ForestChart) -> float:
@@ -78,9 +86,17 @@ def _draw_panel_row(chart: ForestChart, ax: Axes, names: dict[str, str], across:
     ax.grid(False)
     for row in range(1, len(rows), 2):
         ax.axhspan(row - 0.5, row + 0.5, color=style.GREY, alpha=0.08, linewidth=0)
-    step = 1 / (max(across, 1) - _GUTTER)
+    widths = _text_widths(chart)
+    whole, left = sum(widths) + _PANEL_WIDTH * max(across, 1), 0.0
+    for row, texts in enumerate(chart.beside, -1):
+        for end, text in zip(accumulate(widths), texts, strict=False):
+            place = end / whole, row - 0.1 * (row < 0)
+            look: dict[str, Any] = {"ha": "right", "va": "center", "size": style.SMALL_FONT}
+            ax.text(*place, text, transform=ax.get_yaxis_transform(), **look)
+        left = (sum(widths) + 2 * _LETTER) / whole
+    step = (1 - left) / (max(across, 1) - _GUTTER)
     for column, panel in enumerate(chart.panels):
-        inset = ax.inset_axes((column * step, 0, step * (1 - _GUTTER), 1))
+        inset = ax.inset_axes((left + column * step, 0, step * (1 - _GUTTER), 1))
         inset.set_ylim(ax.get_ylim())
         title = map(plot_text, wrap(plot_text(panel.title, 60, escape=False), _TITLE_WIDTH))
         inset.set_title("\n".join(title), fontsize=style.SMALL_FONT + 0.5)

@@ -23,6 +23,7 @@ _PAINTERS: dict[type, Callable[[Any, Axes], None]] = {
     model.DecisionChart: predictive.paint_decision,
     model.ForestChart: intervals.paint_forest,
     model.TimeChart: intervals.paint_timeline,
+    model.SummaryRocChart: study.paint_summary_roc,
     model.PlanChart: study.paint_plan,
     model.FlowChart: study.paint_flow,
 }

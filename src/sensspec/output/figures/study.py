@@ -1,8 +1,9 @@
-"""The charts of a study's design: the flow of participants, and the sample size."""
+"""The charts of whole studies: the flow of participants, the sample size, and a review's ROC."""
 
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
@@ -10,7 +11,7 @@ from matplotlib.patches import Rectangle
 from sensspec.output.figures import style
 from sensspec.output.figures.style import plot_text
 from sensspec.output.flow_layout import LINE, PADDING, FlowLayout
-from sensspec.output.model import FlowChart, PlanChart
+from sensspec.output.model import FlowChart, PlanChart, SummaryRocChart
 from sensspec.stats.rounding import given_percent
 
 # The participant flow diagram.
@@ -68,4 +69,35 @@ def paint_plan(chart: PlanChart, ax: Axes) -> None:
     ax.set_ylim(0, min(ax.get_ylim()[1], 1.02))
     style.in_percent(ax.yaxis)
     style.in_counts(ax.xaxis, 5)
+    style.legend(ax, entries)
+
+
+# The studies of a review, and their summary.
+
+
+def paint_summary_roc(chart: SummaryRocChart, ax: Axes) -> None:
+    style.label_axes(ax, "Specificity", "Sensitivity")
+    style.whole_range(ax, "x", reverse=True)
+    style.whole_range(ax, "y")
+    ax.plot([1, 0], [0, 1], **style.guide_style(1))
+    largest = max(sum(x) for counts, _ in chart.groups.values() for x in counts)
+    names, level = style.shortened(chart.groups, 26), given_percent(chart.settings.level)
+    entries: list[style.LegendEntry] = []
+    for number, (name, (counts, (sensitivity, specificity))) in enumerate(chart.groups.items()):
+        colour, (tp, fp, fn, tn) = style.line_style(number)["color"], np.array(counts, np.float64).T
+        look = {"marker": style.point_style(number, colour)["marker"], "linewidths": 1}
+        with np.errstate(invalid="ignore"):
+            places = tn / (fp + tn), tp / (tp + fn)
+        sizes = 14 + 110 * np.sqrt((tp + fp + fn + tn) / largest)
+        marks = ax.scatter(*places, sizes, facecolors="none", edgecolors=colour, alpha=0.8, **look)
+        summary = style.point_with_intervals(ax, specificity, sensitivity, number, colour)
+        entries += [] if name else [(marks, "Studies")]
+        entries.append((summary, f"{names[name] or 'Summary'}, with {level} intervals"))
+    if chart.curve:
+        line = ax.plot(*zip(*chart.curve, strict=True), **style.line_style(0))[0]
+        entries.append((line, "Summary curve"))
+    if chart.new_study and not np.isnan(chart.new_study).any():
+        (low, high), (left, right) = chart.new_study
+        box = [left, left, right, right, left], [low, high, high, low, low]
+        entries.append((ax.plot(*box, **style.guide_style())[0], f"{level} prediction intervals"))
     style.legend(ax, entries)
