@@ -5,8 +5,6 @@
 The figures are in percent. No method was tuned on these populations.
 """
 
-import argparse
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 
@@ -20,6 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import sensspec
+from benchmarks.simulation import run_studies
 
 FEATURES = 6
 LEARNERS = {
@@ -215,18 +214,5 @@ STUDIES = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", nargs="*", default=list(STUDIES))
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
-    given = parser.parse_args()
-    with ProcessPoolExecutor() as pool:
-        for name in given.study:
-            study, settings, samples, heads = STUDIES[name]
-            print(f"\n{name}\n{heads}")
-            for row in pool.map(partial(study, samples=round(samples * given.effort)), settings):
-                print(*row, sep="; ", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_studies(__doc__, STUDIES)

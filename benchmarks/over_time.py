@@ -1,14 +1,11 @@
 """False alarms and delays of `monitor`, and false changes in `report`, by simulation.
 
-    python -m benchmarks.over_time [--effort E]
+    python -m benchmarks.over_time [STUDY ...] [--effort E]
 
 The figures are in percent, and delays in periods. The methods were tuned on other populations
 than those that are drawn here.
 """
 
-import argparse
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,6 +13,7 @@ from scipy.signal import lfilter
 from scipy.special import expit, logit
 
 import sensspec
+from benchmarks.simulation import run_studies
 
 SUNDAYS = np.datetime64("2026-01-04") + 7 * np.arange(100)
 SPECIFICITY = 0.95
@@ -95,34 +93,25 @@ def drawn_population(rng):
     return rate, positives, volume, "weekly", round(rng.uniform(0, 0.35), 2), 0
 
 
-UNTUNED = [drawn_population(np.random.default_rng([2029, each])) for each in range(12)]
+UNTUNED = [drawn_population(np.random.default_rng([2030, each])) for each in range(12)]
+HARDEST = [(0.95, 4_000, "growing", "weekly", 0.35, 0), (0.72, 600, "even", "weekly", 0.35, 0)]
 SLOW = [
     (0.9, 1_000, "uneven", kind, 0.15, margin)
     for kind, margin in product(["seasonal", "lasting"], [0, 0.01, 0.02])
 ]
 HEADS = "Rate; Positives; Volume; Wobble; Size; Margin; Floor; Fall; Change"
-STUDIES = [
-    (healthy, UNTUNED, 300, HEADS),
-    (healthy, SLOW, 100, HEADS),
-    (
+STUDIES = {
+    "healthy": (healthy, UNTUNED, 300, HEADS),
+    "large-wobble": (healthy, HARDEST, 300, HEADS),
+    "slow-wobble": (healthy, SLOW, 100, HEADS),
+    "fall": (
         fall,
         [(100, 0.8), (100, 0.85), (1_000, 0.85), (25, 0.7)],
         150,
         "Positives; Falls to; Delay: floor; margin of 3 points; Change shown; Start fits",
     ),
-]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
-    effort = parser.parse_args().effort
-    with ProcessPoolExecutor() as pool:
-        for study, settings, samples, heads in STUDIES:
-            print(f"\n{heads}")
-            for row in pool.map(partial(study, samples=round(samples * effort)), settings):
-                print(*row, sep="; ", flush=True)
+}
 
 
 if __name__ == "__main__":
-    main()
+    run_studies(__doc__, STUDIES)

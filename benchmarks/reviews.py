@@ -1,18 +1,16 @@
 """Coverage of `pool`, and the power of the plans of `sample-size`, by simulation.
 
-    python -m benchmarks.reviews [--effort E]
+    python -m benchmarks.reviews [STUDY ...] [--effort E]
 
-The figures are in percent. A plan is judged by the very command that would analyse its study.
+The figures are in percent, and coverage is the mean / worst of the populations. A plan is judged
+by the job that would analyse its study.
 """
 
-import argparse
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 import sensspec
+from benchmarks.simulation import run_studies
 
 RATES = "sensitivity", "specificity"
 POPULATIONS = 6
@@ -35,8 +33,6 @@ def review(population, studies, rng):
 
 def coverage_in(population, studies, samples, rng):
     """Return the coverage of each summary rate and each new study's, and the share with no fit."""
-    from scipy.special import ndtr
-
     (means, between, _), found = population, []
     for _ in range(samples):
         try:
@@ -87,13 +83,12 @@ def shows_difference(aim, plan, rng):
         calls = {name: np.r_[own, [False] * 50] for name, own in calls.items()}
         given = {"truth": np.arange(cases + 50) < cases, "prediction": calls}
     else:
-        hits = dict(zip(("old", "new"), rng.binomial(cases, [old, new]).tolist(), strict=True))
-        tables = {x: {"tp": y, "fn": cases - y, "fp": 5, "tn": 45} for x, y in hits.items()}
-        given = {"counts": tables}
+        hits = zip(("old", "new"), rng.binomial(cases, [old, new]), strict=True)
+        given = {"counts": [f"{x}:tp={y},fn={cases - y},fp=5,tn=45" for x, y in hits]}
     result = sensspec.compare(**given, **more or {"priority": "sensitivity"})
     if more:
         return result.non_inferiority[0].verdict == "non-inferior"
-    return result.choice == "new" and result.established
+    return result.preferred == "new" and result.conclusive
 
 
 def power(aim, samples):
@@ -114,23 +109,17 @@ PLANS = [
     {"sensitivity": 0.9, "against": 0.8},
     {"sensitivity": 0.95, "against": 0.95, "margin": 0.05},
 ]
-STUDIES = [
-    (power, PLANS, 1_000, "Plan for 80% power; Positives; Power"),
-    (coverage, [3, 5, 10, 30], 300, "Studies; Summary, mean / worst; New study; No fit, worst"),
-    (equal_subgroups, [8, 20], 400, "Studies; Equal subgroups told apart"),
-]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the number of samples")
-    effort = parser.parse_args().effort
-    with ProcessPoolExecutor() as pool:
-        for study, settings, samples, heads in STUDIES:
-            print(f"\n{heads}")
-            for row in pool.map(partial(study, samples=round(samples * effort)), settings):
-                print(*row, sep="; ", flush=True)
+STUDIES = {
+    "power": (power, PLANS, 1_000, "Plan for 80% power; Positives; Power"),
+    "coverage": (
+        coverage,
+        [3, 5, 10, 30],
+        300,
+        "Studies; Summary; New study; No fit",
+    ),
+    "subgroups": (equal_subgroups, [8, 20], 400, "Studies; Equal subgroups told apart"),
+}
 
 
 if __name__ == "__main__":
-    main()
+    run_studies(__doc__, STUDIES)

@@ -28,7 +28,7 @@ MEMBERS = {
     "ThresholdChoice": f"""{RESULT} objective in_sample ties nearest guaranteed guaranteed_note
         cases_needed out_of_sample groups classes zones guaranteed_zones""",
     "Comparison": f"""{RESULT} models paired preferred conclusive ruled_out break_even_cost_ratio
-        differences combined groups ranking""",
+        differences combined groups ranking non_inferiority""",
     "Check": f"{RESULT} verdict requirements on_estimate baseline raise_if_not_passed",
     "Monitoring": f"{RESULT} verdict alarms watched periods horizon",
     "ErrorList": f"{RESULT} threshold direction measures totals labels errors slices slices_tried",
@@ -36,9 +36,12 @@ MEMBERS = {
     "PrevalenceEstimate": f"""{RESULT} prevalence flagged_share measures verified groups counts
         to_halve threshold direction""",
     "AccuracyTable": f"{RESULT} tests",
+    "Pooled": f"""{RESULT} measures new_study at_prevalence between_studies studies without_each
+        groups group_differences""",
     "SampleSize": f"{RESULT} positives negatives total method",
 }
-PARTS = """Abstention Alarm Answered Change MonitoredPeriod Rank Watch
+PARTS = """BetweenStudies NonInferiority PooledGroup Range Study
+Abstention Alarm Answered Change MonitoredPeriod Rank Watch
 AtPrevalence CalibrationDifference CalibrationPoint CasesToNarrow ChangedCases Choice
 Confusion Contrast Decision Difference DroppedRowsOfColumn ErrorTotal Estimates
 GreyZoneCases Group GroupCalibration GroupChoice GroupComparison GroupDifference
@@ -63,7 +66,7 @@ KEYWORDS = {
     "choose_threshold": f"""{JOB} {LIMITS} cost_fn cost_fp optimize by rule_out rule_in class_score
         softmax""",
     "compare": f"""{TABLES} {LIMITS} cost_fn cost_fp priority combine by reader verified show all
-        agreement model matrix rows partial_specificity partial_sensitivity""",
+        agreement model matrix rows partial_specificity partial_sensitivity margin""",
     "accuracy_table": f"""truth test score {READING} direction positive negative one_vs_rest order
         inconclusive cluster strata by show prevalence level interval auc_interval seed name title
         conventional counts agreement events model""",
@@ -87,7 +90,9 @@ KEYWORDS = {
         order other_labels merge missing na sheet encoding frequency by level seed name title
         accept recode events test""",
     "sample_size": """sensitivity specificity prevalence half_width method min_sensitivity
-        min_specificity power level title""",
+        min_specificity power level title auc min_auc against disagree margin dropout""",
+    "pool": """data id by where prevalence na recode sheet encoding accept level conventional name
+        title""",
 }
 
 
@@ -112,7 +117,7 @@ def test_keywords(name):
     assert set(parameters) == set(KEYWORDS[name].split())
     positional = [p.name for p in parameters.values() if p.kind is not p.KEYWORD_ONLY]
     second = "score" if name in ("roc", "choose_threshold", "calibration") else "prediction"
-    others = {"sample_size": [], "accuracy_table": ["truth"]}
+    others = {"sample_size": [], "accuracy_table": ["truth"], "pool": ["data"]}
     assert positional == others.get(name, ["truth", second])
 
 

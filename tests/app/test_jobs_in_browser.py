@@ -194,14 +194,16 @@ FORMS = {
     "calibration": SCORED,
     "table": SCORED,
     "prevalence": {"sensitivity": "90%", "specificity": "95%", "flagged": "220/1000"},
+    "pool": {"by": "setting"},
     "sample-size": {"sensitivity": "90%", "half_width": "5%"},
 }
+OWN_FILES = {"monitor": "log.csv", "pool": "review.csv"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_form_gives_its_commands_answer(new_tab, run, command):
-    tab, file = new_tab(), EXAMPLES / ("log.csv" if command == "monitor" else "breast_cancer.csv")
-    if command == "monitor":
+    tab, file = new_tab(), EXAMPLES / OWN_FILES.get(command, "breast_cancer.csv")
+    if command in OWN_FILES:
         bring(tab, file)
     elif "truth" in FORMS[command]:
         tab.get_by_role("link", name="Bring data").click()

@@ -42,7 +42,7 @@ def test_each_group_has_its_own_counts_and_holms_adjustment_over_all():
     assert [each.p for each in found] == pytest.approx(ps)
     holm = np.minimum(np.maximum.accumulate(np.sort(ps) * [4, 3, 2, 1]), 1)
     assert sorted(each.p_adjusted for each in found) == pytest.approx(holm)
-    shared = set(whole) - {"format", "command", "input", "warnings", "groups"}
+    shared = set(whole) - {"format", "command", "input", "warnings", "groups", "non_inferiority"}
     assert set(result.to_dict()["groups"][0]) == {"by", *shared}
     rows = result.to_frame().query("group == 'south' and measure == 'specificity_difference'")
     assert rows["value"].tolist() == [found[2].value]

@@ -42,6 +42,7 @@ PLAIN = {
     "calibration": AT_HALF,
     "prevalence": AT_HALF | {"truth": "checked", "verified": "at-random"},
     "table": {"truth": "y", "test": "a>=0.5", "data": ROWS},
+    "pool": {"data": ROWS[4:10].assign(tp=10 * ROWS.n, fn=ROWS.w, fp=ROWS.case, tn=40)},
     "sample-size": {"sensitivity": 0.9, "half_width": 0.05},
 }
 NO_SCORE = {"score": None, "threshold": None}
@@ -114,6 +115,10 @@ USES = {
     "on_estimate": {"on_estimate": True},
     "method": {"method": "buderer"},
     "power": {"half_width": None, "min_sensitivity": 0.8, "power": 0.9},
+    "auc": {"auc": 0.8},
+    "against": {"half_width": None, "against": 0.7},
+    "disagree": {"half_width": None, "against": 0.7, "disagree": 0.3},
+    "dropout": {"dropout": 0.1},
     "column": {"column": "site"},
     "top": {"top": 2},
     "slice": {"slice": "site"},

@@ -59,6 +59,7 @@ RESULTS = {
         min_npv=0.95,
         require=["f1>=0.9", "mcc>=0.7", "lr_positive>=10"],
     ),
+    "pool": lambda: sensspec.pool(ROOT / "examples" / "review.csv", by="setting", prevalence=0.1),
     "monitor": lambda: sensspec.monitor(
         "fraud",
         "flagged",

@@ -27,6 +27,8 @@ def charts_with(stem):
     scores = ["s1", "s2", "s3"]
     given = {"truth": "y", "data": rows, "name": {x: stem + x for x in (*scores, "group")}}
     costs = {"cost_fn": 1234.5, "cost_fp": 1, "prevalence": 0.0123}
+    studies = {"tp": [40, 15, 27, 9], "fp": [5, 5, 9, 20], "fn": [7, 5, 3, 9], "tn": [58] * 4}
+    studies["arm"] = rows["group"][:2] * 2
     results = [
         sensspec.report(score="s1", threshold=0.123456789, **given, **costs),
         sensspec.report(score="s1", threshold=0.5, by=["day:month", "group"], **given),
@@ -35,6 +37,7 @@ def charts_with(stem):
         sensspec.accuracy_table(test=[f"{x}>=0.5" for x in scores], **given),
         sensspec.report(rows["group"], np.roll(rows["group"], 1)),
         sensspec.sample_size(sensitivity=0.9, half_width=0.05),
+        sensspec.pool(studies | {"study": [f"{stem}{n}" for n in range(4)]}, by="arm"),
     ]
     for result in results:
         yield from result._document().charts.values()

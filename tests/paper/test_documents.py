@@ -28,6 +28,9 @@ RUNS = {
     "errors": f"errors {MODELS} --threshold 0.5 --name logistic=Marker",
     "calibration": f"calibration {MODELS} --name logistic=Marker",
     "prevalence": "prevalence --sensitivity 90% --specificity 95% --flagged 100/1000",
+    "monitor": "monitor examples/log.csv --truth fraud --prediction flagged --frequency payments "
+    "--by day:week --margin 0.03 --wait 28",
+    "pool": "pool examples/review.csv --by setting --prevalence 10%",
     "sample-size": "sample-size --sensitivity 90% --half-width 5%",
 }
 

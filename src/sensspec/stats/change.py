@@ -71,11 +71,11 @@ class Series(NamedTuple):
         levels = self.part(0, since).mean, self.part(since).mean
         return self.wobble_about(np.repeat(levels, [since, len(self.rates) - since]), 2)
 
-    def wobble_so_far(self, rate: float | Floats) -> Floats:
+    def wobble_so_far(self, rate: float | Floats, caution: float = 2) -> Floats:
         """Estimate the wobble before each period and after the last, from successive differences.
 
         Each difference counts by how well it shows a large wobble. The estimate starts from a usual
-        one at this `rate`, and is raised by about its own standard error.
+        one at this `rate`. With a `caution` of 2, it is raised by about its own standard error.
         """
         scale = np.broadcast_to(rate * (1 - rate), len(self.rates) + 1)
         noise = (1 / self.sizes[1:] + 1 / self.sizes[:-1]) / 2
@@ -84,13 +84,14 @@ class Series(NamedTuple):
         weights = (large / (noise + large)) ** 2
         total = 1 + np.r_[0, 0, weights.cumsum()]
         found = np.maximum((usual + np.r_[0, 0, (weights * excess).cumsum()]) / total, 0)
-        return np.asarray(found + 2 * np.maximum(found, usual) / np.sqrt(total))
+        return np.asarray(found + caution * np.maximum(found, usual) / np.sqrt(total))
 
-    def damped_as_it_came(self, rate: float | Floats) -> Self:
+    def damped_as_it_came(self, rate: float | Floats, caution: float = 2) -> Self:
         """Damp each period by the wobble before it, and the first ones more, as that is unsure."""
         seen = np.arange(len(self.rates) + 1)
         least = _FIRST_ERROR**2 * rate * (1 - rate) * _SETTLING / (seen + _SETTLING)
-        return self.damped(np.maximum(self.wobble_so_far(rate)[:-1], least[:-1] - 1 / self.sizes))
+        wobble = self.wobble_so_far(rate, caution)[:-1]
+        return self.damped(np.maximum(wobble, least[:-1] - 1 / self.sizes))
 
 
 def _deviance(rates: Floats, sizes: Floats, fitted: float | Floats) -> Floats:
@@ -194,7 +195,7 @@ def fall_beyond(series: Series, margin: float, horizon: int, risk: float) -> Det
     the binomial deviance stands for their normal difference.
     """
     so_far = (series.rates * series.sizes).cumsum() / series.sizes.cumsum()
-    rates, sizes = series.damped_as_it_came(np.clip(np.r_[so_far[0], so_far], 0, 1))
+    rates, sizes = series.damped_as_it_came(np.clip(np.r_[so_far[0], so_far], 0, 1), caution=3)
     hits, cases = np.r_[0, (rates * sizes).cumsum()], np.r_[0, sizes.cumsum()]
     since, end = np.triu_indices(len(cases), 1)
     since, end = since[since > 0], end[since > 0]

@@ -151,5 +151,5 @@ def expected_auc(auc: float, positives: float, negatives: float) -> AucStatistic
     """Return an AUC with Hanley and McNeil's (1982) variance. The rarer class varies more."""
     rarer, other = sorted((positives, negatives))
     small, large = sorted(((1 - auc) / (2 - auc), auc / (1 + auc)))
-    variance = auc * (1 - auc) * (1 + (rarer - 1) * large + (other - 1) * small) / (rarer * other)
+    variance = auc * (1 - auc) * (1 + (rarer - 1) * small + (other - 1) * large) / (rarer * other)
     return AucStatistics(auc, variance, positives, negatives)

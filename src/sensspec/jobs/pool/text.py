@@ -79,7 +79,7 @@ def _write_summary(writer: Writer, result: Pooled) -> None:
     rows = [
         (
             m.title,
-            writer.cell(m, result.measures[m.name], "the summary {}"),
+            writer.cell(m, result.measures[m.name]),
             _range(result.new_study[m.name]) if m in RATES else "",
         )
         for m in SUMMARY_MEASURES
@@ -130,9 +130,7 @@ def _write_people(writer: Writer, result: Pooled) -> None:
     writer.heading(f"Among {where}")
     header = "Result", f"People ({writer.level} CI)", "In a new setting"
     writer.grid(header, rows, "l", title=f"Summary of findings, among {where}")
-    values = (
-        writer.cell(m, getattr(result.at_prevalence, m.name), "the summary {}") for m in (PPV, NPV)
-    )
+    values = (writer.cell(m, getattr(result.at_prevalence, m.name)) for m in (PPV, NPV))
     return writer.say("At the summary rates, PPV is {} and NPV is {}.".format(*values))
 
 
@@ -144,8 +142,7 @@ def _write_subgroups(writer: Writer, result: Pooled) -> list[str]:
     column, risk = columns_in_prose(result.groups[0].by), 1 - writer.analysis.settings.level
     writer.heading(f"By {column}, with {writer.level} intervals")
     rows = [
-        (group_name(x.by), f"{len(x.studies):,}", *_cells(writer, x, "the summary {}"))
-        for x in result.groups
+        (group_name(x.by), f"{len(x.studies):,}", *_cells(writer, x, "{}")) for x in result.groups
     ]
     header = "Subgroup", "Studies", *(rate.title for rate in RATES)
     writer.grid(header, rows, "lrl", title=f"Summary accuracy, by {column}")

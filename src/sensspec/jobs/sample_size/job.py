@@ -30,7 +30,7 @@ def sample_size(
     min_auc: float | None = None,
     against: float | None = None,
     disagree: float | None = None,
-    margin: float | None = None,
+    margin: float | Mapping[str, float] | None = None,
     power: float | None = None,
     dropout: float | None = None,
     level: float = 0.95,

@@ -54,7 +54,7 @@ def describe(plan: SampleSize, medium: Medium) -> Document:
     is_doubled = _is_comparison(plan) and options.disagree is None
     finding = f"To {_aims(plan)}, the study needs {needed}{' for each test' * is_doubled}"
     if options.dropout:
-        finding += f", before losses of {given_percent(options.dropout)}"
+        finding += f", to allow for losses of {given_percent(options.dropout)}"
     if prevalence := plan._analysis.prevalence:
         total = counted(plan.total, "case")
         finding += f": about {total} in all at a prevalence of {given_percent(prevalence)}"
