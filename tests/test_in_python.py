@@ -136,3 +136,10 @@ def test_a_code_for_missing_in_the_sum_gives_no_number():
         sum(sensspec.confusion_matrix(*batch) for _ in range(2)).accuracy()
     assert sensspec.confusion_matrix(*batch, na=99, missing="drop").accuracy() == 1
     assert sensspec.confusion_matrix(*batch, accept="maybe_missing").accuracy() == 0.75
+
+
+def test_a_hundred_classes_may_be_numbered_from_0_to_99():
+    labels = list(range(100))
+    assert sensspec.confusion_matrix(labels, labels).accuracy().value == 1
+    with pytest.raises(sensspec.InputError, match="looks like a code"):
+        sensspec.report([*labels[:50], 98, 99], [*labels[:50], 98, 99])

@@ -28,10 +28,12 @@ ROWS = {
         processes.polars,
         processes.start_up,
         wide_jobs.many,
+        wide_jobs.several_labels,
         wide_jobs.calibration,
         wide_jobs.join,
         growth.ten_times,
         growth.commands,
+        growth.studies_and_models,
         growth.batches,
         processes.data_set,
     )

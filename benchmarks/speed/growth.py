@@ -14,13 +14,15 @@ _BATCH = 10_000
 _MOST_GROWTH = 12
 
 
-def _growth(work: str, job: Callable[[int], Any], rows: int, expected: Any = None) -> Line:
+def _growth(
+    work: str, job: Callable[[int], Any], rows: int, expected: Any = None, unit: str = "rows"
+) -> Line:
     runs = best_runs({f"{n:,}": timed(lambda n=n: job(n)) for n in (rows, 10 * rows)})
     few, many = runs.values()
     if expected is not None:
         check(many.answer, expected, "scikit-learn", 1e-9)
-    against = f"{rows / MILLION:g}M rows, {duration(few.seconds)}"
-    work = f"{work}, {10 * rows / MILLION:g}M rows"
+    against = f"{rows:,} {unit}, {duration(few.seconds)}"
+    work = f"{work}, {10 * rows:,} {unit}"
     ratio = many.seconds / few.seconds
     return Line(work, duration(many.seconds), against, ratio, _MOST_GROWTH, at_most=True)
 
@@ -71,6 +73,40 @@ def commands() -> Iterator[Line]:
     yield _growth("Growth: a join by ID", joined, MILLION)
     yield _growth("Growth: 100 labels", labels, MILLION // 10)
     yield _growth("Growth: 1,000 groups", groups, MILLION)
+
+
+def studies_and_models() -> Iterator[Line]:
+    rng, (truth, score) = np.random.default_rng(0), scored(MILLION)
+    hits = rng.binomial(200, rng.beta(16, 4, (2, 200)))
+    days = np.datetime64("2026-01-05") + rng.integers(0, 700, MILLION)
+    models = {f"m{at}": score[:50_000] + rng.normal(0, 0.1, 50_000) for at in range(200)}
+
+    def pool(n: int) -> str:
+        tp, tn = hits[:, :n]
+        return str(sensspec.pool({"tp": tp, "tn": tn, "fn": 200 - tp, "fp": 200 - tn}))
+
+    def monitor(n: int) -> str:
+        log = {"y": truth[:n], "p": score[:n] >= 0.5, "day": days[:n]}
+        return str(sensspec.monitor("y", "p", data=log, by="day:week", margin=0.03))
+
+    def ranking(n: int) -> str:
+        return str(sensspec.compare(truth[:n], score={x: y[:n] for x, y in models.items()}))
+
+    def runs(n: int) -> str:
+        case = np.arange(n) % (n // 5)
+        rows = {"y": truth[case], "s": score[case] + score[:n] / 10, "id": case}
+        rows["seed"] = np.arange(n) // (n // 5)
+        return str(sensspec.report("y", score="s", data=rows, run="seed", id="id"))
+
+    def folds(n: int) -> str:
+        rows = {"y": truth[:n], "s": score[:n], "fold": np.arange(n) % 10}
+        return str(sensspec.report("y", score="s", data=rows, fold="fold"))
+
+    yield _growth("Growth: `pool`", pool, 20, unit="studies")
+    yield _growth("Growth: `monitor` over 100 weeks", monitor, MILLION // 10)
+    yield _growth("Growth: a ranking of 200 models", ranking, 5_000)
+    yield _growth("Growth: 5 runs", runs, MILLION // 10)
+    yield _growth("Growth: 10 folds", folds, MILLION // 10)
 
 
 def batches() -> Iterator[Line]:

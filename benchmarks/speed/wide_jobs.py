@@ -5,11 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn import metrics as sk
 
 import sensspec
 from benchmarks.speed.processes import auc_in, python, report, temporary_folder
 from benchmarks.speed.samples import MILLION, scored
-from benchmarks.speed.timing import Line, best_runs, check, duration, timed
+from benchmarks.speed.timing import (
+    OURS,
+    SKLEARN,
+    Line,
+    best_runs,
+    check,
+    duration,
+    race,
+    speed_lines,
+    timed,
+)
 
 _PLAIN = "a plain report on 1M scores"
 _SCORE = "--truth", "truth", "--score", "score"
@@ -26,7 +37,8 @@ def many() -> Iterator[Line]:
     label = rng.integers(0, 100, MILLION)
     called = np.where(rng.random(MILLION) < 0.8, label, rng.integers(0, 100, MILLION))
     own = np.arange(5_000) % 1_000
-    chances = (rng.random((1_000, 5_000)) + 0.99 * (np.arange(1_000)[:, None] == own)).round(5)
+    chances = rng.random((1_000, 5_000)) + 0.99 * (np.arange(1_000)[:, None] == own)
+    chances = (chances / chances.sum(axis=0)).round(7)
     with temporary_folder() as folder:
         new = _saved(folder, "new", id=ids, truth=truth, score=score, site=ids % 10_000)
         worse = score + rng.normal(0, 0.01, MILLION)
@@ -48,7 +60,26 @@ def many() -> Iterator[Line]:
     plain = runs.pop(_PLAIN).seconds
     against = f"{_PLAIN}, {duration(plain)}"
     for work, run in runs.items():
-        yield Line(work, duration(run.seconds), against, run.seconds / plain, 6, at_most=True)
+        yield Line(work, duration(run.seconds), against, run.seconds / plain, 3, at_most=True)
+
+
+def several_labels() -> Iterator[Line]:
+    """We print every average with its interval, and scikit-learn has no intervals."""
+    tags = [scored(MILLION // 10, seed=seed) for seed in range(100)]
+    truth, score = (np.column_stack(side) for side in zip(*tags, strict=True))
+    data = {f"{x}{at}": y for at, tag in enumerate(tags) for x, y in zip("yp", tag, strict=True)}
+
+    def ours() -> float:
+        result = sensspec.report([*data][::2], score=[*data][1::2], threshold=0.5, data=data)
+        str(result)
+        return result.averages["macro"]["auc"].value
+
+    def theirs() -> float:
+        sk.average_precision_score(truth, score)
+        sk.classification_report(truth, score >= 0.5, zero_division=0)
+        return sk.roc_auc_score(truth, score)
+
+    yield from speed_lines("100 labels, 100,000 rows", race({OURS: ours, SKLEARN: theirs}), 2)
 
 
 def calibration() -> Iterator[Line]:

@@ -30,6 +30,7 @@ from sensspec.jobs.result import Result, exit_status, rendered, save_all
 from sensspec.options import OPTIONS
 from sensspec.output.saving import FORMATS, checked_format, write_all
 from sensspec.output.text import escape_controls
+from sensspec.progress import showing
 
 
 def callback_of(command_name: str) -> Callable[..., None]:
@@ -65,10 +66,11 @@ def _run(command_name: str, given: Mapping[str, Any]) -> int:
             keywords: dict[str, Any] = {
                 name: OPTIONS[name].value(name, value) for name, value in given.items() if value
             }
-            result, as_json = _run_and_save(command_name, keywords)
-            styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-            kind = "json" if as_json else "styled" if styled else "plain"
-            text = rendered(result, kind, encoding=sys.stdout.encoding or "utf-8")
+            with showing(lambda: "Calculating"):
+                result, as_json, note = _run_and_save(command_name, keywords)
+                styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+                kind = "json" if as_json else "styled" if styled else "plain"
+                text = rendered(result, kind, encoding=sys.stdout.encoding or "utf-8")
         except IncompleteCallError as error:
             takes_it = error.source in keywords_of(command_name)
             name = command_name if takes_it else "report"
@@ -81,12 +83,17 @@ def _run(command_name: str, given: Mapping[str, Any]) -> int:
         except InputError as error:
             print(f"Error: {escape_controls(str(error))}", file=sys.stderr)
             return BAD_INPUT
+    if note:
+        print(note, file=sys.stderr)
     print(text.rstrip("\n"))
     return exit_status(result)
 
 
-def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, bool]:
-    """Run a job on the flags and any settings file, and save it. Also return if JSON is wanted."""
+def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, bool, str | None]:
+    """Run a job on the flags and any settings file, and save it.
+
+    Also return whether JSON is wanted, and a note on anything that was not saved.
+    """
     config, as_json, out, plot, safe = (flags.pop(name, None) for name in OF_COMMAND_LINE)
     if "data" in flags:
         flags["data"] = with_wildcards_expanded(flags["data"])
@@ -100,17 +107,18 @@ def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, boo
     if settings and command_name == "threshold":
         check_gate_can_be_saved(keywords)
     result = COMMANDS[command_name].job(**keywords)
-    save_all(result, [path for path in kinds if path not in settings], plot, safe=bool(safe))
+    with showing(lambda: "Calculating and saving"):
+        save_all(result, [path for path in kinds if path not in settings], plot, safe=bool(safe))
     if settings and command_name == "threshold":
         from sensspec.jobs.threshold.result import advised_thresholds
 
         if (thresholds := advised_thresholds(cast(Any, result))) is None:
             names = escape_controls(listed(settings))
-            print(f"Not saved: {names}, as no threshold meets the requirements.", file=sys.stderr)
-            return result, bool(as_json)
+            note = f"Not saved: {names}, as no threshold meets the requirements."
+            return result, bool(as_json), note
         keywords, command_name = gate_of(keywords, thresholds), "check"
     write_all({path: settings_text(keywords, path, command_name).encode() for path in settings})
-    return result, bool(as_json)
+    return result, bool(as_json), None
 
 
 def _quoted_arguments(given: Mapping[str, Any], source: str) -> Iterator[str]:

@@ -18,10 +18,9 @@ from sensspec.values.labels import Label
 
 def class_cells(masses: Floats, truth: Codes, prediction: Codes, classes: int) -> Floats:
     """Return TP, FP, FN and TN (first axis) of each class (last axis), for each row of masses."""
-    right = truth == prediction
-    tp = totals_by(masses[:, right], truth[right], classes)
-    fp, fn = (totals_by(masses[:, ~right], side[~right], classes) for side in (prediction, truth))
-    return with_true_negatives(tp, fp, fn)
+    shift = classes * (truth == prediction)  # the right ones are summed in columns of their own
+    called, true = (totals_by(masses, side + shift, 2 * classes) for side in (prediction, truth))
+    return with_true_negatives(true[:, classes:], called[:, :classes], true[:, :classes])
 
 
 def with_true_negatives(tp: Floats, fp: Floats, fn: Floats) -> Floats:

@@ -368,6 +368,10 @@ def codes_for_missing(found: Mapping[Label, int]) -> list[Label]:
         key for x in found if x not in usual and not isinstance(key := normalized(x), str)
     )
     spacing = max((b - a for a, b in pairwise(rest)), default=1)
+    numbers = {normalized(x) for x in found}
+    for code in sorted(numbers & USUAL_CODES):  # one that continues a run, as 0 to 99, is a class
+        if isinstance(code, int | float) and code - 1 in rest:
+            rest.append(code)
     return [
         label
         for label in usual

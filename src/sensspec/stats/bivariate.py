@@ -131,7 +131,8 @@ def _with_gradients(points: Floats, hits: Floats, cases: Floats) -> tuple[Floats
     steps = _STEP * np.r_[np.zeros((1, size)), np.eye(size), -np.eye(size)]
     terms = _terms((points[:, None] + steps).reshape(-1, size), hits, cases)
     terms = terms.reshape(count, len(steps), -1)
-    gradients = (terms[:, 1 : size + 1] - terms[:, size + 1 :]) / (2 * _STEP)
+    with np.errstate(invalid="ignore"):  # far from the fit, terms can be infinite
+        gradients = (terms[:, 1 : size + 1] - terms[:, size + 1 :]) / (2 * _STEP)
     return terms[:, 0], gradients.swapaxes(1, 2)
 
 

@@ -125,7 +125,7 @@ def test_progress_shows_only_on_a_terminal(saved, monkeypatch, capsys, terminal)
     sensspec.roc("y", "s", data=saved(CSV), positive="ill")
     out, err = capsys.readouterr()
     assert not out
-    assert ("100%" in err and err.endswith("\r\x1b[K")) if terminal else not err
+    assert ("Reading" in err and err.endswith("\r\x1b[K")) if terminal else not err
 
 
 def test_an_ascii_locale_and_no_heavy_imports(tmp_path):

@@ -2,12 +2,9 @@
 
 import decimal
 import glob
-import sys
-import threading
-import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,8 +21,6 @@ Relation = duckdb.DuckDBPyRelation
 # A view of one Arrow array. nanoarrow's `Array` would make a new one for each access.
 ArrowView: TypeAlias = Any
 
-_PROGRESS_DELAY_SECONDS, _PROGRESS_INTERVAL_SECONDS = 1.0, 0.2
-_CLEAR_LINE = "\r\x1b[K"
 _SETTINGS = """
     SET enable_progress_bar = true; SET enable_progress_bar_print = false;
     SET enable_external_file_cache = false;  -- it would keep a copy of each file
@@ -54,32 +49,10 @@ class Database:
         """Return an unused path in the temporary folder."""
         return Path(self._folder, uuid.uuid4().hex)
 
-    @contextmanager
-    def progress(self) -> Iterator[None]:
-        """Show on a terminal how far a read has come, once it has taken a second."""
-        if sys.stderr is None or not sys.stderr.isatty():
-            yield
-            return
-        due, done = time.monotonic() + _PROGRESS_DELAY_SECONDS, threading.Event()
-
-        def show(percent: float) -> None:
-            if percent >= 0 and time.monotonic() >= due:
-                print(f"{_CLEAR_LINE}Read {percent:.0f}%", end="", file=sys.stderr, flush=True)
-
-        def watch() -> None:
-            while not done.wait(_PROGRESS_INTERVAL_SECONDS):
-                show(self.connection.query_progress())
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-            show(100)
-        finally:
-            done.set()
-            watcher.join()
-            if time.monotonic() >= due:
-                print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    def progress(self) -> str:
+        """Say how far a read has come."""
+        percent = self.connection.query_progress()
+        return f"Reading, {percent:.0f}%" if percent >= 0 else "Reading"
 
 
 def sql_literal(text: str) -> str:

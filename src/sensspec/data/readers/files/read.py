@@ -41,6 +41,7 @@ from sensspec.data.readers.text.sheet import Sheet
 from sensspec.data.request import Request
 from sensspec.data.rows import Locate, Rows
 from sensspec.errors import InputError, Notice, listed, option, quoted
+from sensspec.progress import showing
 from sensspec.values.checks import FilePath
 
 _SHEET_CLASSES: dict[Format, Callable[[Database, OpenedFile, Request], Sheet]] = {
@@ -55,7 +56,7 @@ def read_files(
 ) -> tuple[Rows, Locate]:
     """Read the requested columns of all `paths`, which may include folders, as one data set."""
     listing, database = list_files(paths), Database(stack)
-    with database.progress():
+    with showing(database.progress):
         known = set(listing.parquet)
         sources = [
             x if x in known else _open_source(database, x, request, stack) for x in listing.files

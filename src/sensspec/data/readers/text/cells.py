@@ -443,10 +443,11 @@ class NumberCells:
     def first_percentage(self) -> str | None:
         """Return the first cell that has a percent sign, or None."""
         sheet, cell = self._sheet, self._cell
-        query = (
+        if not (sheet.uses_text_rules and sheet.has_percents):
+            return None
+        found = sheet.database.fetch(
             f"SELECT {cell} FROM {sheet.rows(numbered=False)} WHERE contains({cell}, '%') LIMIT 1"
         )
-        found = sheet.database.fetch(query) if sheet.uses_text_rules and sheet.has_percents else []
         return found[0][0] if found else None
 
     def refuse_missing_percent_sign(self, percent: str) -> None:
