@@ -1,4 +1,4 @@
-"""Print the figures of docs/performance.md, each with its target. It stops if any two answers differ."""
+"""Print the figures of docs/performance.md, with their targets. It stops if two answers differ."""
 
 import argparse
 import sys

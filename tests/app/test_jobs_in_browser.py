@@ -36,6 +36,7 @@ def new_tab(app, chromium):
 
     def new_tab(**options):
         tabs.append(tab := chromium.new_page(**options))
+        tab.on("response", lambda x: x.status < 500 or faults.append(x.url))
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on(
             "request", lambda x: x.url.startswith((app.address, "data:")) or faults.append(x.url)

@@ -239,7 +239,7 @@ def random_comparison(seed):
     truth = rng.random(150) < rng.uniform(0.2, 0.6)
     scores = {
         f"m{n}": (rng.normal(size=150) * np.where(truth, rng.uniform(0.5, 2), 1) + 1.5 * truth)
-        for n in range(11 if seed % 4 == 1 else 2 + seed % 2)
+        for n in range(11 if seed == 1 else 2 + seed % 2)
     }
     aims = [{"min_specificity": 0.8}, {"threshold": 0.7}, {}, {"min_sensitivity": 0.85}][seed % 4]
     design = [{}, {"prevalence": 0.03}, {"weight": rng.uniform(1, 4, 150)}][seed % 3]

@@ -56,7 +56,10 @@ def test_every_command_writes_its_screen_to_word(run, command):
     shown = " ".join(ran.out.split())
     assert title == "Our study" and "Methods" in rest
     cells = [cell for each in tables("x.docx") for row in each for cell in row]
-    shares = [x for cell in cells if "%" in cell for x in re.findall(r"\d+\.\d+", cell)]
+    # These add a last table that is too long for a screen.
+    of_screen = tables("x.docx")[: -1 if command in ("monitor", "pool") else None]
+    figures = (cell for each in of_screen for row in each for cell in row if "%" in cell)
+    shares = [x for cell in figures for x in re.findall(r"\d+\.\d+", cell)]
     assert [share for share in shares if share not in shown] == []
     paper = [*rest[: rest.index("Notes to the authors")], *cells]
     assert [x for x in paper if re.search(r"--\w|JSON|logistic(?! regression)|>=", x)] == []

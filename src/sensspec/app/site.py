@@ -21,7 +21,7 @@ from sensspec.app.choices import (
     Choices,
     command_line,
 )
-from sensspec.app.forms import Fix, Shown, fields_of, in_words_of_form
+from sensspec.app.forms import Field, Fix, Shown, fields_of, in_words_of_form
 from sensspec.app.tasks import Message
 from sensspec.app.uploads import MOST_BYTES, Uploads, name_of, without_digests
 from sensspec.app.workers import CancelledError, WorkerError, Workers
@@ -219,12 +219,7 @@ class Site:
         previews, fault = self._previews(choices)
         if kinds := [each.kind for each in previews.values()]:
             choices = choices.changed(source=kinds[:1])
-        main, more = fields_of("report", choices.changed(source=["data"]), [])
-        fields = {x.name: x for own in (main, *more.values()) for x in own}
-        sheets = self._sheets(choices)
-        sheet = fields["sheet"]._replace(kind="list", entries={each: each for each in sheets})
-        reading = [sheet] if sheets[1:] else [] if sheets else [fields["encoding"]]
-        kind = choices.one("source")
+        kind, reading = choices.one("source"), self._reading(choices) if choices["file"] else []
         return render_template(
             "data.html",
             choices=choices,
@@ -237,9 +232,17 @@ class Site:
             questions=[
                 x for x in COMMANDS if kind in keywords_of(x) or (kind, x) == ("counts", "pool")
             ],
-            reading=reading if choices["file"] else [],
+            reading=reading,
             carried=choices.apart_from(each.name for each in reading),
         )
+
+    def _reading(self, choices: Choices) -> list[Field]:
+        """Return the field that a chosen file may need: its sheet, or its encoding."""
+        main, more = fields_of("report", choices.changed(source=["data"]), [])
+        fields = {x.name: x for own in (main, *more.values()) for x in own}
+        sheets = self._sheets(choices)
+        sheet = fields["sheet"]._replace(kind="list", entries={each: each for each in sheets})
+        return [sheet] if sheets[1:] else [] if sheets else [fields["encoding"]]
 
     def _sheets(self, choices: Choices) -> list[str]:
         first = choices.one("file") or ""
