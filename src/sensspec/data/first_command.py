@@ -109,6 +109,7 @@ def _as_counts(columns: Mapping[str, list[Any]], cells: Collection[str]) -> Inco
     named = [name for name in names if re.search("study|author|name|model|site", name.lower())]
     if size > 1:
         lines.append(f"{option('by')} names its rows, which are shown apart and not added up.")
+        lines.append("For a meta-analysis of studies, use pool in place of report.")
     by = [option("by", _only(named) or _only(names) or "COLUMN")] * (size > 1)
     return IncompleteCallError([*lines, *_START], by, source="counts")
 

@@ -159,7 +159,11 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
         with locating(rows):
             for cell, column in enumerate(cells[: 4 - len(uncounted)]):
                 if (lacking := rows.missing(column)) is not None and lacking.any():
-                    fix = ". Give every count; or for no true negatives, none in every row."
+                    fix = (
+                        ". Give every count; or for no true negatives, none in every row. To leave "
+                        f"out such rows, give {option('where')}. For studies that give only their "
+                        "rates, use pool."
+                    )
                     raise CellError(f"{column.title} lacks a count", column, None, fix)
                 check_amounts(column, rows.numbers[column])
                 counts[:, cell] = rows.numbers[column]

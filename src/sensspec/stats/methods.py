@@ -157,8 +157,9 @@ _OUR_OWN = {
 
 _OUR_OWN_AND_DRAWN = {
     f"begg-greenes-{name}": (
-        "Monte Carlo percentile limits, drawing the proportion who test positive and both "
-        f"predictive values from the confidence distributions of {limits} binomial limits {_OURS}"
+        "Monte Carlo percentile limits, drawing the proportion who test positive, and the "
+        "proportion of each result that is confirmed, from the confidence distributions of "
+        f"{limits} binomial limits {_OURS}"
     )
     for name, limits in (("mid-p", "mid-p"), ("jeffreys", "Jeffreys'"), ("exact", "exact"))
 } | {

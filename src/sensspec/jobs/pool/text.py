@@ -46,6 +46,10 @@ def describe(result: Pooled, medium: Medium) -> Document:
     positives = sum(x.counts.tp + x.counts.fn for x in result.studies)
     size = f"{len(result.studies):,} studies of {result.input.cases:,} cases"
     writer.data(cases=f"{size}, {positives:,} of them with the condition")
+    writer.first_screen["interval_note"] = (
+        f"Brackets hold {writer.level} confidence intervals. The ranges for a new setting are "
+        f"{writer.level} prediction intervals."
+    )
     writer.methods += [_MODEL, _NEW_STUDY[is_conventional]]
     _write_summary(writer, result)
     _write_people(writer, result)
