@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensspec.design.diagnostics import DesignDiagnostics
 from sensspec.design.proportions import share_of
@@ -133,3 +134,9 @@ class Table:
             t / n if n else totals.sum() / sum(sizes) for t, n in zip(totals, sizes, strict=True)
         ]
         return np.array(each * 2)
+
+
+def row_of_totals(counts: NDArray[Any]) -> int | None:
+    """Return the one row, among three or more rows of counts, that is the sum of the others."""
+    found = np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1))
+    return int(found[0]) if len(found) == 1 and len(counts) > 2 else None

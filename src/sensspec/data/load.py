@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sensspec.counts.bins import AUTO
 from sensspec.counts.scarce_truth import KnownRates
-from sensspec.counts.table import CELL_NAMES, TN, Cells, Table
+from sensspec.counts.table import CELL_NAMES, TN, Cells, Table, row_of_totals
 from sensspec.data.cases import Cases, ManyClassCases, ManyLabelCases, TwoClassCases
 from sensspec.data.clean import Cleaned, check_amounts, clean, collapsed
 from sensspec.data.columns import Column, Role, conditions_of
@@ -168,9 +168,8 @@ def read_counts(options: Options, *, named: bool) -> CountRows:
                 check_amounts(column, rows.numbers[column])
                 counts[:, cell] = rows.numbers[column]
         checked_total(counts.sum())
-        totals = np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1))
-        if len(totals) == 1 and len(counts) > 2 and not named:
-            place = rows.origin[last](int(totals[0])) if rows.origin else None
+        if (total := row_of_totals(counts)) is not None and not named:
+            place = rows.origin[last](total) if rows.origin else None
             raise InputError(
                 f"{place or 'One row'} is the sum of the other rows, so every case would count "
                 f"twice. Delete it, or leave it out with {option('where')}."

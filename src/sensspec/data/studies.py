@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sensspec.counts.table import CELL_NAMES
+from sensspec.counts.table import CELL_NAMES, row_of_totals
 from sensspec.data.columns import Column
 from sensspec.data.evidence import Input
 from sensspec.data.gather import eligible_rows
@@ -191,9 +191,8 @@ def _about_rows(studies: Sequence[StudyRow]) -> Iterator[Notice]:
             "A study has several rows, which are counted as separate studies.",
         )
     counts = np.array([each.counts for each in studies]).reshape(-1, 4)
-    totals = np.flatnonzero((2 * counts == counts.sum(axis=0)).all(axis=1))
-    if len(totals) == 1 and len(studies) > 2:
-        said = f"{quoted(studies[totals[0]].name)} is the sum of the other rows"
+    if (total := row_of_totals(counts)) is not None:
+        said = f"{quoted(studies[total].name)} is the sum of the other rows"
         message = f"{said}, so every case would count twice. Leave it out with {option('where')}."
         yield Stop("maybe_a_total", message, f"{said}.")
     if doubtful := [
