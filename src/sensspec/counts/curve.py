@@ -223,6 +223,12 @@ class Curve:
         """Return the influence on the AUC of each of the entries that this curve counts."""
         if self.ranked is None or self.ranked[0] is not score:
             return auc_statistic(score.oriented, positive, sample.mass).influence
+        return self._influence_by_entry
+
+    @cached_property
+    def _influence_by_entry(self) -> Floats:
+        """Kept, because a ranking compares each model with every other."""
+        assert self.ranked is not None
         return by_entry(self.ranked[1], *influence_on_area(*self.classes, self.area.value))
 
     @cached_property

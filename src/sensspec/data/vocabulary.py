@@ -73,6 +73,7 @@ class Vocabulary:
                 if (label := self.values[column][code]) is not None:
                     self.found[column][label] += cases
         self._all = {label: label for found in self.found.values() for label in found}
+        self._has_texts = any(isinstance(x, str) and x != NO_RESULT for x in self._all)
         self._rules = [column.rule for column in self.found if column.rule]
         self._plain = [column for column in self.found if not column.rule]
         # A flag is always text, so it must be able to name a number in typed data.
@@ -92,8 +93,7 @@ class Vocabulary:
             key
         ] not in self._naming.labels:
             return self._by_normalized[key]
-        numbers = not any(isinstance(label, str) and label != NO_RESULT for label in self._all)
-        return key if numbers and not isinstance(key, str) else given
+        return given if self._has_texts or isinstance(key, str) else key
 
     def _matches(self, given: Iterable[Label]) -> list[Label]:
         return list(dict.fromkeys(map(self.matched, given)))

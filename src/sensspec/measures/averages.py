@@ -32,6 +32,7 @@ from sensspec.counts.models import (
 )
 from sensspec.counts.scores import by_entry
 from sensspec.counts.table import Table
+from sensspec.kernels.ordering import SEARCH_EFFORT
 from sensspec.kernels.threads import in_threads
 from sensspec.measures.class_aucs import average_auc_difference
 from sensspec.measures.differences import matrix_difference
@@ -83,7 +84,11 @@ def label_average(
     labels = list(model.with_positives.rows.values())
     if kind == "micro" and labels:
         return _micro(measure, estimate, model.with_positives, settings)
-    found = [(x, _worst_if_undefined(measure, x, estimate(x.model, settings))) for x in labels]
+    found = in_threads(
+        lambda x: (x, _worst_if_undefined(measure, x, estimate(x.model, settings))),
+        labels,
+        len(labels) * len(model.sample.count),
+    )
     sizes = [_positive_mass(x) if kind == "weighted" else 1.0 for x, _ in found]
     kept = [
         (x, e, n) for (x, e), n in zip(found, sizes, strict=True) if n and not math.isnan(e.value)
@@ -98,7 +103,7 @@ def label_average(
     if lacking := next((part for part in parts if math.isnan(part.lower)), None):
         return Estimate(value, level=settings.level, note=f"has no interval, as {lacking.note}")
 
-    influences = _influences(measure, model, labels)
+    influences = _influences(measure, model.with_positives, labels)
     lower, upper = _mean_limits(model, labels, parts, influences, weights, kind, total)
     if any(x.score is not None and x.score.step for x in labels) and isinstance(
         measure, CurveMeasure
@@ -124,7 +129,7 @@ def _mean_limits(
     shared, apart = np.zeros(len(model.sample.count)), 0.0
     for rows, part, weight, influence in zip(labels, parts, weights, influences, strict=True):
         influence *= weight
-        apart += np.nan_to_num(rows.sample.variance(influence))
+        apart += 0.0 if math.isnan(own := rows.sample.variance(influence)) else own
         if kind == "weighted":  # the weights are themselves estimated
             influence += rows.truth * ((part.value - value) / total)
         _add_influence(shared, rows, influence)
@@ -153,7 +158,9 @@ def label_average_difference(
     first, second = ([model.rows[name] for name in names] for model in (pair.a, pair.b))
     sizes = np.array([_positive_mass(x) if kind == "weighted" else 1.0 for x in first])
     apart = map(
-        np.subtract, _influences(measure, pair.a, first), _influences(measure, pair.b, second)
+        np.subtract,
+        _influences(measure, pair.a.with_positives, first),
+        _influences(measure, pair.b.with_positives, second),
     )
     weights = (sizes / sizes.sum()).tolist()
     lower, upper = _mean_limits(pair.a, first, parts, apart, weights, kind, sizes.sum())
@@ -197,7 +204,7 @@ def _influences(
     pooled: TwoClasses | None = None,
 ) -> Iterator[Floats]:
     """Yield, for each label, its entries' influence on its own measure or the `pooled` one."""
-    orders = {} if isinstance(measure, TableMeasure) else model.orders
+    orders, effort = ({}, 1) if isinstance(measure, TableMeasure) else (model.orders, SEARCH_EFFORT)
 
     def of_entries(rows: LabelRows) -> Floats:
         judged = rows.model if pooled is None else pooled
@@ -210,7 +217,7 @@ def _influences(
 
     for start in range(0, len(labels), _LABELS_AT_ONCE):
         some = labels[start : start + _LABELS_AT_ONCE]
-        yield from in_threads(of_entries, some, len(some) * len(model.sample.count))
+        yield from in_threads(of_entries, some, effort * len(some) * len(model.sample.count))
 
 
 def _add_influence(shared: Floats, rows: LabelRows, influence: Floats) -> None:

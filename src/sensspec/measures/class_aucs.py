@@ -15,7 +15,7 @@ from sensspec.kernels.counting import Mask
 from sensspec.measures.curve_intervals import widened
 from sensspec.measures.settings import Settings
 from sensspec.measures.unseen import unseen_in_class_aucs
-from sensspec.stats.auc import AucStatistics, auc_statistic, logit_newcombe_auc
+from sensspec.stats.auc import AucStatistics, auc_statistic, auc_statistics, logit_newcombe_auc
 from sensspec.stats.distributions import Floats, critical_value
 from sensspec.stats.estimate import Estimate, Statistic
 from sensspec.stats.proportions import ONE_CLUSTER
@@ -32,26 +32,23 @@ def average_aucs(model: ClassCurves) -> tuple[dict[str, Statistic], dict[str, fl
     values = dict.fromkeys(("macro", "weighted", "overall"), 0.0)
     influences, errors = {kind: np.zeros(len(truth)) for kind in values}, values.copy()
     # With classes of equal mass, the AUC against the rest is the mean of those against each.
-    equal = mass / sizes[truth]
+    of_own_class = sizes[truth]
+    equal = mass / of_own_class
     for index in present:
         score, own = model.scores[index], truth == index
-        rest, even = auc_statistic(score, own, mass), auc_statistic(score, own, equal)
+        rest, even = auc_statistics(score, own, [mass, equal])
         for kind, placed, masses, share in (
             ("macro", rest, mass, 1 / len(present)),
             ("weighted", rest, mass, sizes[index] / sizes.sum()),
-            (
-                "overall",
-                even._replace(influence=even.influence / sizes[truth]),
-                equal,
-                1 / len(present),
-            ),
+            ("overall", even, equal, 1 / len(present)),
         ):
             values[kind] += share * placed.value
             influences[kind] += share * placed.influence
             if curves[index].step:
                 in_doubt = ~curves[index].are_true_ties(score)
                 errors[kind] += share * _share_overlapping(score, score, own, masses, in_doubt) / 2
-    influences["overall"] -= np.bincount(truth, mass * influences["overall"])[truth] / sizes[truth]
+    influences["overall"] /= of_own_class
+    influences["overall"] -= np.bincount(truth, mass * influences["overall"])[truth] / of_own_class
     return {kind: Statistic(values[kind], influences[kind]) for kind in values}, errors
 
 

@@ -193,7 +193,7 @@ def auc_difference(pair: CurvePair, settings: Settings) -> Estimate:
         truth, first, second, sample = pair.joint
         models = [(a, first), (b, second)]
         placed = in_threads(lambda x: x[0].placed(truth, x[1], sample), models, 2 * len(truth))
-        apart = sample.two_sample_variance(np.subtract(placed[0], placed[1], out=placed[0]), truth)
+        apart = sample.two_sample_variance(placed[0] - placed[1], truth)
         if apart > 0 and (product := a.area.variance * b.area.variance) > 0:
             correlation = min(max((variance - apart) / (2 * math.sqrt(product)), -1), 1)
         variance = apart

@@ -10,7 +10,7 @@ import numpy as np
 
 from sensspec.counts.matrix import Matrix, class_cells, with_true_negatives
 from sensspec.counts.models import MatrixPair
-from sensspec.counts.table import FN, NOT_COUNTED, TN, TP
+from sensspec.counts.table import FN, NOT_COUNTED, POSITIVES, TN, TP
 from sensspec.design.sample import Sample, drawn_method, totals_by
 from sensspec.kernels.counting import Codes, Mask
 from sensspec.measures.formula import Formula
@@ -34,7 +34,7 @@ Average: TypeAlias = Literal["macro", "micro", "weighted"]
 OfClasses: TypeAlias = Callable[[Floats], Floats]
 
 AVERAGES: tuple[Average, ...] = get_args(Average)
-MOST_DRAWS = 4_000
+MOST_DRAWS, _MANY_CELLS = 4_000, 1_000
 _ONE_CLASS = "there is only one class"
 _NO_ORDER = "an inconclusive result has no place in the order"
 
@@ -118,7 +118,8 @@ def average(formula: Formula, matrix: Matrix, kind: Average, settings: Settings)
         return _micro(formula, matrix, settings)
     if not averaged_classes(formula, matrix).any():
         return Estimate(math.nan, level=settings.level, note="no class defines it")
-    estimate = _bootstrap_estimate(average_form(formula, matrix, kind), matrix, settings)
+    form, of_misses = average_form(formula, matrix, kind), formula.within == POSITIVES
+    estimate = _bootstrap_estimate(form, matrix, settings, of_misses)
     notes = []
     if worst := int(counted_as_worst(formula, matrix.masses).sum()):
         notes.append(
@@ -171,16 +172,24 @@ def _micro(formula: Formula, matrix: Matrix, settings: Settings) -> Estimate:
     return Estimate(value, min(limits), max(limits), accuracy.level, accuracy.method, accuracy.note)
 
 
-def _bootstrap_estimate(statistic: OfClasses, matrix: Matrix, settings: Settings) -> Estimate:
-    """Estimate a statistic of the classes' cells by the Bayesian bootstrap."""
+def _bootstrap_estimate(
+    statistic: OfClasses, matrix: Matrix, settings: Settings, of_misses: bool = False
+) -> Estimate:
+    """Estimate a statistic of the classes' cells by the Bayesian bootstrap.
+
+    One that is `of_misses` depends on how many cases of a class are missed, and not on what they
+    are called. A large matrix of plain counts is then drawn with each class's errors in one cell,
+    which has the same distribution, since gamma variables add up.
+    """
     level = settings.level
+    is_merged = of_misses and matrix.sample.plain and len(matrix.truth) > _MANY_CELLS
     with np.errstate(all="ignore"):
         value = float(statistic(matrix.whole.masses))
         if math.isnan(value):
             return Estimate(value, level=level)
         if matrix.sample.degrees_of_freedom < 1:
             return Estimate(value, level=level, note=ONE_CLUSTER)
-        blocks = [statistic(block) for block in _draws(matrix, settings)]
+        blocks = [statistic(block) for block in _draws(matrix, settings, is_merged)]
         usual, *unseen = np.concatenate(blocks, axis=-1)
     # The biases of the classes add up where their errors cancel, so here bias matters.
     limits = interval_hull(bias_corrected_range(usual, value, level), value)
@@ -188,19 +197,24 @@ def _bootstrap_estimate(statistic: OfClasses, matrix: Matrix, settings: Settings
     return widened_by_draws(found, unseen) if unseen else found
 
 
-@lru_cache(maxsize=1)
-def _draws(matrix: Matrix, settings: Settings) -> list[Floats]:
+@lru_cache(maxsize=2)
+def _draws(matrix: Matrix, settings: Settings, merge_errors: bool) -> list[Floats]:
     """Return the posterior draws of a matrix, cached because all its measures share them."""
-    return list(draw_matrix(matrix, np.random.default_rng(settings.seed), settings))
+    return list(draw_matrix(matrix, np.random.default_rng(settings.seed), settings, merge_errors))
 
 
-def draw_matrix(matrix: Matrix, rng: np.random.Generator, settings: Settings) -> Iterator[Floats]:
+def draw_matrix(
+    matrix: Matrix, rng: np.random.Generator, settings: Settings, merge_errors: bool = False
+) -> Iterator[Floats]:
     """Yield blocks of posterior draws of each class's cells, as `with_prior` gives them."""
     size, units = matrix.size, prior_masses(matrix, settings)
     joint = matrix.truth * size + matrix.prediction
     cell, sample = matrix.sample.pooled_for_draws(joint, size**2, rng)
-    truth, prediction = np.divmod(cell, size)
-    for block in sample.draws(rng, draws_for(max(len(cell), size)), settings.level):
+    number, (truth, prediction) = draws_for(max(len(cell), size)), np.divmod(cell, size)
+    if merge_errors:
+        cell, sample = sample.pooled(truth * size + (truth + (truth != prediction)) % size, size**2)
+        truth, prediction = np.divmod(cell, size)
+    for block in sample.draws(rng, number, settings.level):
         yield with_prior(class_cells(block, truth, prediction, size), units, rng)
 
 

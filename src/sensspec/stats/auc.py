@@ -6,13 +6,14 @@ and a case's influence is its placement minus the AUC, over its class's mass (De
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensspec.kernels.counting import Mask
+from sensspec.kernels.counting import Codes, Mask
 from sensspec.kernels.ordering import sort_order, take_in_threads
 from sensspec.stats.distributions import Limits, bisect_boundary, critical_value, interval_hull
 from sensspec.stats.estimate import Estimate, Statistic
@@ -94,9 +95,20 @@ def _newcombe(value: float, m: float, n: float, z: float) -> Limits:
 
 def auc_statistic(score: NDArray[Any], positive: Mask, mass: NDArray[Any]) -> Statistic:
     """Return the AUC and each case's influence (DeLong et al. 1988). Both classes have cases."""
+    return next(auc_statistics(score, positive, [mass]))
+
+
+def auc_statistics(
+    score: NDArray[Any], positive: Mask, masses: Iterable[NDArray[Any]]
+) -> Iterator[Statistic]:
+    """Yield `auc_statistic` under each of several weightings, from one sort of the scores."""
     order, ordered = sort_order(score)
     side = positive.take(order)
     starts = _run_starts(ordered, side)
+    return (_auc_of_runs(order, side, starts, mass) for mass in masses)
+
+
+def _auc_of_runs(order: Codes, side: Mask, starts: Codes, mass: NDArray[Any]) -> Statistic:
     lengths = np.diff(starts, append=len(side))
     hits = np.add.reduceat(side, starts, dtype=np.intp)
     if mass.strides == (0,):  # all alike, so there is nothing to put in order

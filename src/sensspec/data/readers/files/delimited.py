@@ -290,7 +290,7 @@ class DelimitedSheet(Sheet):
             return True
         try:
             rows = _csv_reader(lines, self.separator, strict=True)
-            return any(len(row) != self._width for row in rows if row)
+            return not set(map(len, rows)) <= {0, self._width}
         except csv.Error:
             return True
 

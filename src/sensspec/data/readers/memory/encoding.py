@@ -19,6 +19,7 @@ from sensspec.data.readers.memory.values import (
 )
 from sensspec.data.rows import Coded, Rows
 from sensspec.kernels.counting import count_combinations
+from sensspec.kernels.threads import in_blocks
 
 _BLOCK = 1 << 16  # stays in the processor's cache between two passes
 _FEW_VALUES = 8  # up to here, one comparison for each value beats hashing or searching
@@ -203,13 +204,18 @@ def read_zeros_and_ones(arrays: Mapping[Column, Any]) -> Rows | None:
     first, second = arrays.values()
     if len(first) != len(second):
         return None
-    counts, codes = np.zeros(4, np.int64), np.empty((2, _COUNTING_BLOCK), np.uint8)
-    for start in range(0, len(first), _COUNTING_BLOCK):
-        pair = first[start : start + _COUNTING_BLOCK], second[start : start + _COUNTING_BLOCK]
-        filled = list(codes[:, : len(pair[0])])
-        if not all(map(_copy_if_binary, pair, filled)):
-            return None
-        counts += count_combinations(filled, (2, 2))
+
+    def count(block: slice) -> NDArray[np.int64] | None:
+        codes = list(np.empty((2, len(first[block])), np.uint8))
+        is_binary = all(map(_copy_if_binary, (first[block], second[block]), codes))
+        return count_combinations(codes, (2, 2)) if is_binary else None
+
+    if count(slice(_BLOCK)) is None:  # other labels nearly always show at once
+        return None
+    blocks = in_blocks(count, len(first), _COUNTING_BLOCK)
+    if any(each is None for each in blocks):
+        return None
+    counts = np.sum(np.array(blocks), axis=0)
     used = np.flatnonzero(counts)
     sides = zip(arrays, np.divmod(used, 2), strict=True)
     return Rows({column: Coded(side, [0, 1]) for column, side in sides}, {}, repeats=counts[used])
