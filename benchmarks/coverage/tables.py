@@ -6,14 +6,7 @@ import numpy as np
 from scipy.stats import binom
 
 from benchmarks.coverage.sampling import sizes_and_rates, spread_evenly
-from benchmarks.coverage.scoring import (
-    BOOTSTRAP,
-    LEVEL,
-    Coverage,
-    Interval,
-    enumerated,
-    ours,
-)
+from benchmarks.coverage.scoring import BOOTSTRAP, LEVEL, Coverage, Interval, enumerated, ours
 from benchmarks.coverage.usual import Counts, wald
 from sensspec.measures.catalogue import OF_TABLE
 from sensspec.measures.measure import expected_cost

@@ -1,13 +1,13 @@
-"""Print the figures of docs/performance.md, with their targets. It stops if two answers differ."""
+"""Print the tables of docs/performance.md, and any missed targets. It stops if answers differ."""
 
 import argparse
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from benchmarks.speed import curves, growth, labels, machine, processes, wide_jobs
-from benchmarks.speed.timing import Line
+from benchmarks.speed.timing import TABLES, Line
 
 ROWS = {
     row.__name__.replace("_", "-"): row
@@ -42,16 +42,25 @@ MAIN_ROWS = "auc", "auc-weighted", "delong", "polars"
 PACKAGES = "sensspec numpy duckdb scikit-learn pandas pyarrow polars polars-ds rapidstats pycm pauc"
 
 
-def cells_of(line: Line) -> list[str]:
-    ratio = f"{line.figure:.3g}" if line.figure < 100 else f"{line.figure:,.0f}"
-    target = f"{'at most ' * line.at_most}{line.target:g}"
-    return [line.work, line.ours, line.against, ratio, target + ", **missed**" * line.missed]
+def figure_of(line: Line) -> str:
+    return f"{line.figure:.3g}" if line.figure < 100 else f"{line.figure:,.0f}"
 
 
-def print_table(lines: Iterable[Line]) -> None:
-    print("| Work | sensspec | Against | Ratio | Target |\n| --- | ---: | --- | ---: | --- |")
-    for line in lines:
-        print(f"| {' | '.join(cells_of(line))} |")
+def print_tables(lines: Sequence[Line]) -> None:
+    for table in TABLES:
+        if own := [line for line in lines if line.table is table]:
+            rows = [(*line.cells, figure_of(line)) for line in own]
+            rule = ["---:" if at and x[0].isdigit() else "---" for at, x in enumerate(rows[0])]
+            print(f"\n### {table.title}\n")
+            print(*(f"| {' | '.join(row)} |" for row in (table.columns, rule, *rows)), sep="\n")
+
+
+def print_targets(lines: Sequence[Line]) -> None:
+    missed = [line for line in lines if line.missed]
+    print(f"\nTargets met: {len(lines) - len(missed)} of {len(lines)}.")
+    for line in missed:
+        target = f"{'at most' if line.table.at_most else 'at least'} {line.target:g}"
+        print(f"Missed: {'; '.join(line.cells)}: {figure_of(line)}, against {target}.")
 
 
 def main() -> None:
@@ -65,9 +74,9 @@ def main() -> None:
         print(f"{time.perf_counter() - start:.0f} s: {name}", file=sys.stderr)
         lines += ROWS[name]()
 
-    print_table(lines)
+    print_tables(lines)
+    print_targets(lines)
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
-    print(f"\nTargets met: {sum(not line.missed for line in lines)} of {len(lines)}.")
     print(f"{machine.described()}.\n{versions}.", flush=True)
     again = [name for name in MAIN_ROWS if name in chosen]
     if again and machine.can_turn_avx512_off():

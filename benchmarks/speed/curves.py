@@ -17,7 +17,7 @@ from benchmarks.speed.timing import (
     Line,
     best_runs,
     check_agreement,
-    duration,
+    cost_line,
     extra_memory,
     memory_line,
     race,
@@ -54,9 +54,7 @@ def _raced(
     ours, least = runs[OURS].seconds, runs.pop(_SORT).seconds
     check_agreement(runs, tolerance)
     yield from speed_lines(work, runs, *targets)
-    yield Line(
-        work, duration(ours), f"{_SORT}, {duration(least)}", ours / least, 1.25, at_most=True
-    )
+    yield cost_line(work, ours, _SORT, least, 1.25)
 
 
 def auc() -> Iterator[Line]:

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 
 import sensspec
 from benchmarks.speed.samples import MILLION, cells, scored
-from benchmarks.speed.timing import Line, best_runs, check, duration, timed
+from benchmarks.speed.timing import GROWTH, Line, best_runs, check, duration, timed
 
 _BATCH = 10_000
 _MOST_GROWTH = 12
@@ -21,10 +21,8 @@ def _growth(
     few, many = runs.values()
     if expected is not None:
         check(many.answer, expected, "scikit-learn", 1e-9)
-    against = f"{rows:,} {unit}, {duration(few.seconds)}"
-    work = f"{work}, {10 * rows:,} {unit}"
-    ratio = many.seconds / few.seconds
-    return Line(work, duration(many.seconds), against, ratio, _MOST_GROWTH, at_most=True)
+    shown = f"{work}, {10 * rows:,} {unit}", duration(many.seconds), duration(few.seconds)
+    return Line(GROWTH, shown, many.seconds / few.seconds, _MOST_GROWTH)
 
 
 def ten_times() -> Iterator[Line]:
@@ -32,8 +30,8 @@ def ten_times() -> Iterator[Line]:
     rows = 5 * MILLION
     truth, score = scored(10 * rows)
     called = (score >= 0.5).astype(np.int64)
-    yield _growth("Growth: 2x2 table", lambda n: sensspec.two_by_two(truth[:n], called[:n]), rows)
-    yield _growth("Growth: AUC", lambda n: sensspec.roc(truth[:n], score[:n]).auc(), rows)
+    yield _growth("2x2 table", lambda n: sensspec.two_by_two(truth[:n], called[:n]), rows)
+    yield _growth("AUC", lambda n: sensspec.roc(truth[:n], score[:n]).auc(), rows)
 
 
 def commands() -> Iterator[Line]:
@@ -68,11 +66,11 @@ def commands() -> Iterator[Line]:
     def calibration(n: int) -> str:
         return str(sensspec.calibration(truth[:n], score[:n]))
 
-    yield _growth("Growth: `errors`", errors, MILLION)
-    yield _growth("Growth: `calibration`", calibration, MILLION)
-    yield _growth("Growth: a join by ID", joined, MILLION)
-    yield _growth("Growth: 100 labels", labels, MILLION // 10)
-    yield _growth("Growth: 1,000 groups", groups, MILLION)
+    yield _growth("`errors`", errors, MILLION)
+    yield _growth("`calibration`", calibration, MILLION)
+    yield _growth("A join by ID", joined, MILLION)
+    yield _growth("100 labels", labels, MILLION // 10)
+    yield _growth("1,000 groups", groups, MILLION)
 
 
 def studies_and_models() -> Iterator[Line]:
@@ -102,11 +100,11 @@ def studies_and_models() -> Iterator[Line]:
         rows = {"y": truth[:n], "s": score[:n], "fold": np.arange(n) % 10}
         return str(sensspec.report("y", score="s", data=rows, fold="fold"))
 
-    yield _growth("Growth: `pool`", pool, 20, unit="studies")
-    yield _growth("Growth: `monitor` over 100 weeks", monitor, MILLION // 10)
-    yield _growth("Growth: a ranking of 200 models", ranking, 5_000)
-    yield _growth("Growth: 5 runs", runs, MILLION // 10)
-    yield _growth("Growth: 10 folds", folds, MILLION // 10)
+    yield _growth("`pool`", pool, 20, unit="studies")
+    yield _growth("`monitor` over 100 weeks", monitor, MILLION // 10)
+    yield _growth("A ranking of 200 models", ranking, 5_000)
+    yield _growth("5 runs", runs, MILLION // 10)
+    yield _growth("10 folds", folds, MILLION // 10)
 
 
 def batches() -> Iterator[Line]:
@@ -118,13 +116,13 @@ def batches() -> Iterator[Line]:
         return sum(build(truth[at : at + _BATCH], output[at : at + _BATCH]) for at in starts)
 
     yield _growth(
-        "Growth: adding 2x2 tables of 10,000",
+        "Adding 2x2 tables of 10,000",
         lambda n: cells(added(sensspec.two_by_two, called, n)),
         MILLION,
         sk.confusion_matrix(truth, called).ravel(),
     )
     yield _growth(
-        "Growth: adding curves of 10,000, then the AUC",
+        "Adding curves of 10,000, then the AUC",
         lambda n: added(sensspec.roc, score, n).auc().value,
         MILLION,
         sk.roc_auc_score(truth, score),

@@ -17,6 +17,7 @@ import polars as pl
 import sensspec
 from benchmarks.speed.samples import MILLION, SEPARATION, scored
 from benchmarks.speed.timing import (
+    BILLION,
     OURS,
     Line,
     Run,
@@ -156,7 +157,5 @@ def data_set() -> Iterator[Line]:
             if auc := run.answer["measures"].get("auc"):
                 check(auc["value"], NormalDist().cdf(SEPARATION / 2**0.5), "theory", 5e-4)
                 print(f"  bound on the AUC {run.answer['auc_error_bound']:.2g}", file=sys.stderr)
-            ours = f"{size(run.memory)}, {duration(run.seconds)}"
-            yield Line(
-                f"One billion rows of Parquet, {kind}", ours, "1 GB", run.memory / 1e9, 1, True
-            )
+            cells = kind[0].upper() + kind[1:], duration(run.seconds)
+            yield Line(BILLION, cells, run.memory / 1e6, 1_000)

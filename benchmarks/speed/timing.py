@@ -23,20 +23,36 @@ class Run(NamedTuple):
     memory: float = math.nan
 
 
+class Table(NamedTuple):
+    """A table of results. The last column is a ratio, of which `at_most` says that low is good."""
+
+    title: str
+    columns: tuple[str, ...]
+    at_most: bool = False
+
+
+PEERS = Table("Against other libraries", ("Work", OURS, "Peer", "Its time", "Times as fast"))
+MEMORY = Table("Memory", ("Work", OURS, "Peer", "Its memory", "Times as much as ours"))
+SIMPLER = Table(
+    "Against simpler work", ("Work", "Time", "Simpler work", "Its time", "Times as long"), True
+)
+GROWTH = Table("Ten times the data", ("Work", "Time", "Time on a tenth", "Times as long"), True)
+BILLION = Table("A billion rows of Parquet", ("Input", "Time", "Peak memory in MB"), True)
+TABLES = PEERS, MEMORY, SIMPLER, GROWTH, BILLION
+
+
 @dataclass(frozen=True)
 class Line:
-    """A `figure` that should be at least its `target`, or with `at_most` no more than it."""
+    """A row of a table: its first `cells`, and a last `figure` that has a `target`."""
 
-    work: str
-    ours: str
-    against: str
+    table: Table
+    cells: tuple[str, ...]
     figure: float
     target: float
-    at_most: bool = False
 
     @property
     def missed(self) -> bool:
-        return self.figure > self.target if self.at_most else self.figure < self.target
+        return self.figure > self.target if self.table.at_most else self.figure < self.target
 
 
 def timed(work: Callable[[], Any]) -> Callable[[], Run]:
@@ -89,11 +105,15 @@ def speed_lines(
         if target is not None:
             name = min(names, key=lambda each: runs[each].seconds)
             ours, theirs = runs[OURS].seconds, runs[name].seconds
-            yield Line(work, duration(ours), f"{name}, {duration(theirs)}", theirs / ours, target)
+            yield Line(PEERS, (work, duration(ours), name, duration(theirs)), theirs / ours, target)
 
 
 def memory_line(work: str, ours: float, name: str, theirs: float, target: float) -> Line:
-    return Line(work, size(ours), f"{name}, {size(theirs)}", theirs / ours, target)
+    return Line(MEMORY, (work, size(ours), name, size(theirs)), theirs / ours, target)
+
+
+def cost_line(work: str, own: float, simpler: str, its: float, target: float) -> Line:
+    return Line(SIMPLER, (work, duration(own), simpler, duration(its)), own / its, target)
 
 
 def extra_memory(work: Callable[[], Any]) -> int:

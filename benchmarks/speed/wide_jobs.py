@@ -16,7 +16,7 @@ from benchmarks.speed.timing import (
     Line,
     best_runs,
     check,
-    duration,
+    cost_line,
     race,
     speed_lines,
     timed,
@@ -58,9 +58,8 @@ def many() -> Iterator[Line]:
             }
         )
     plain = runs.pop(_PLAIN).seconds
-    against = f"{_PLAIN}, {duration(plain)}"
     for work, run in runs.items():
-        yield Line(work, duration(run.seconds), against, run.seconds / plain, 3, at_most=True)
+        yield cost_line(work, run.seconds, _PLAIN, plain, 3)
 
 
 def several_labels() -> Iterator[Line]:
@@ -92,8 +91,7 @@ def calibration() -> Iterator[Line]:
         }
     )
     own, plain = runs["calibration"].seconds, runs["report"].seconds
-    against = f"a report on the same, {duration(plain)}"
-    yield Line("`calibration`, 10M", duration(own), against, own / plain, 3, at_most=True)
+    yield cost_line("`calibration`, 10M", own, "a report on the same", plain, 3)
 
 
 def join() -> Iterator[Line]:
@@ -113,5 +111,4 @@ def join() -> Iterator[Line]:
         )
     check(runs["join"].answer, runs["first"].answer, "the one file")
     joined, apart = runs["join"].seconds, runs["first"].seconds + runs["second"].seconds
-    against = f"a report on each file, {duration(apart)}"
-    yield Line("A join of 10M text IDs", duration(joined), against, joined / apart, 3, at_most=True)
+    yield cost_line("A join of 10M text IDs", joined, "a report on each file", apart, 3)

@@ -149,6 +149,7 @@ def binomial_at_most(hits, trials, chance):
 @pytest.mark.parametrize("level", [0.9, 0.999999])
 @pytest.mark.parametrize("cases", [10**4, 10**8, 10**9, 10**10, 10**15])
 @pytest.mark.parametrize("errors", [1, 40, 998, 999, 1000, 1001])
+@pytest.mark.slow
 def test_exact_limits_leave_their_tails(errors, cases, level):
     table, tail = TwoByTwo(fp=errors, tn=cases - errors), (1 - level) / 2
     rate = table.fpr(level=level, interval="clopper-pearson")

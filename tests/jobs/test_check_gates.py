@@ -339,6 +339,7 @@ def test_few_clusters_and_extreme_weights_stop_every_kind_of_pass(aim, obstacle)
     assert (found.verdict, found.limited_by) == ("inconclusive", obstacle)
 
 
+@pytest.mark.slow
 def test_every_output_takes_all_the_kinds(run, tmp_path):
     rows = "id,y,s,g\n" + "".join(
         f"{i},{i % 2},{i % 2 + i % 7 / 4},<b>{i % 3}\n" for i in range(90)

@@ -206,6 +206,7 @@ def test_a_check_on_the_estimate_says_that_few_clusters_would_have_stopped_it():
 
 
 @pytest.mark.parametrize("design", [(), ("weight",), ("cluster",), ("weight", "cluster")])
+@pytest.mark.slow
 def test_a_p_value_and_its_interval_agree(design):
     rng, shown = np.random.default_rng(len(design)), set()
     for _ in range(12):

@@ -116,3 +116,12 @@ def test_the_summary_curve_stays_among_the_studies():
     seen = np.array([[x.measures.specificity, x.measures.sensitivity] for x in result.studies])
     curve = np.array(result._pool.summary_curve())
     assert len(curve) > 100 and (curve >= seen.min(0)).all() and (curve <= seen.max(0)).all()
+
+
+@pytest.mark.parametrize("title", ["", "Review of 2026\n\n"])
+def test_cells_named_in_words_are_read_as_in_a_file_of_counts(title, tmp_path):
+    header = "Study,True positives,False positives,False negatives,True negatives\n"
+    (path := tmp_path / "a.csv").write_text(f"{title}{header}A,9,2,1,8\nB,7,1,3,19\nC,15,4,2,9\n")
+    expected = sensspec.TwoByTwo(tp=7, fp=1, fn=3, tn=19)
+    assert sensspec.pool(path).studies[1].counts == expected
+    assert sensspec.report(counts=path, where="Study=B").counts == expected

@@ -12,6 +12,7 @@ from sensspec.tables.roc import unwrap_curve
 
 @pytest.mark.parametrize("decimals", [0, 12])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.slow
 def test_many_uneven_batches_make_one_curve_of_few_parts(decimals, weighted):
     rng = np.random.default_rng(0)
     truth = rng.random(10_000) < 0.3

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import sensspec
 from sensspec.measures.settings import Settings
@@ -13,6 +14,7 @@ from sensspec.tables.roc import unwrap_curve
 from sensspec.tables.two_by_two import TwoByTwo, unwrap_table
 
 
+@pytest.mark.slow
 def test_a_page_on_many_rows_is_small_and_its_counts_are_exact():
     rng = np.random.default_rng(0)
     truth = rng.random(300_000) < 0.1

@@ -147,6 +147,7 @@ def test_long_names_are_told_apart_in_the_finding_and_the_legend(study):
     assert ["v1_" in keys[0], "v2_" in keys[1]] == [True, True]
 
 
+@pytest.mark.slow
 def test_other_outputs_isolate_arabic_but_the_terminal_can_be_copied(tmp_path):
     result = RESULTS["groups"]()
     result.save(tmp_path / "x.md")

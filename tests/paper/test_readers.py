@@ -48,6 +48,7 @@ def by_the_book(measure):
 
 
 @pytest.mark.parametrize("name", MEASURES)
+@pytest.mark.slow
 def test_a_difference_is_that_of_the_analysis_of_variance(name):
     rows = STUDY.sample(frac=1, random_state=0)
     result = sensspec.compare(

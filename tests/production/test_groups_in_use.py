@@ -344,6 +344,7 @@ def test_a_second_column_gives_a_few_lines_whose_names_stay_text(tmp_path):
 
 
 @pytest.mark.parametrize("days", [1, 2, 7, 1000])
+@pytest.mark.slow
 def test_the_names_of_periods_do_not_overlap(days):
     figure = Figure(figsize=(7.6, 6), layout="constrained")
     ax = report("y", "p", data=daily(days), by="when:day").plot(ax=figure.add_subplot())

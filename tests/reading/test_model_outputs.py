@@ -125,6 +125,7 @@ def test_a_confidence_gives_the_curve_of_the_positive_class():
         sensspec.report([0, 1, 2, 0], said, label_confidence=sure)
 
 
+@pytest.mark.slow
 def test_thresholds_on_ratings_are_their_words_everywhere():
     for data in every_source(RATED):
         choice = sensspec.choose_threshold("y", "s", data=data, order=LEVELS, min_sensitivity=0.7)

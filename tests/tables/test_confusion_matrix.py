@@ -140,3 +140,16 @@ def test_a_rare_class_keeps_its_cases_beside_a_huge_one():
 def test_bad_counts_are_refused(counts, keywords, message):
     with pytest.raises(InputError, match=message):
         ConfusionMatrix(counts, **keywords)
+
+
+def test_the_averages_of_a_large_matrix_have_the_margins_of_the_binomial_formula():
+    classes, rng = 50, np.random.default_rng(0)
+    counts = rng.integers(1, 4, (classes, classes)) + np.diag(rng.integers(100, 900, classes))
+    matrix = ConfusionMatrix(counts, rows="truth")
+    for name, sizes in ("sensitivity", counts.sum(axis=1)), ("ppv", counts.sum(axis=0)):
+        rates = counts.diagonal() / sizes
+        margin = 1.96 * math.sqrt((rates * (1 - rates) / sizes).sum()) / classes
+        found = matrix.average(name, "macro")
+        assert found.value == pytest.approx(rates.mean())
+        assert found.value - found.lower == pytest.approx(margin, rel=0.25)
+        assert found.upper - found.value == pytest.approx(margin, rel=0.25)

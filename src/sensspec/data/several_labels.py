@@ -11,10 +11,7 @@ from sensspec.data.request import LabelColumns, ModelOutput, Request
 from sensspec.data.rows import Rows
 from sensspec.errors import InputError, listed, option, quoted
 from sensspec.options import Options
-from sensspec.values.labels import (
-    Label,
-    as_labels,
-)
+from sensspec.values.labels import Label, as_labels
 
 _SINGLE_TRUTH_OPTIONS = (
     "class_score",

@@ -4,19 +4,18 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensspec.counts.table import CELL_NAMES, row_of_totals
 from sensspec.data.columns import Column
+from sensspec.data.count_rows import preview_of_counts
 from sensspec.data.evidence import Input
 from sensspec.data.gather import eligible_rows
 from sensspec.data.groups import GroupKey
-from sensspec.data.readers.column_names import MissingColumnError
 from sensspec.data.readers.copies import rereadable
-from sensspec.data.readers.read import preview
 from sensspec.data.readers.typed_counts import columns_of_cells
 from sensspec.data.request import RequestedColumn, request_of
 from sensspec.data.rows import Rows
@@ -52,7 +51,7 @@ def read_studies(options: Options) -> tuple[list[StudyRow], Input, tuple[Notice,
         raise InputError("Give a file with a row for each study, and columns TP, FP, FN and TN.")
     with ExitStack() as stack:
         data = rereadable(options.data, stack, pipes=True)
-        names = _column_names(data, options)
+        names = list(preview_of_counts(data, options, *options.id_columns[:1], "sensitivity"))
         sources = _columns_by_meaning(names)
         study = sources.pop("study", None)
         ids = options.id_columns or [*filter(None, [study])]
@@ -92,14 +91,6 @@ def read_studies(options: Options) -> tuple[list[StudyRow], Input, tuple[Notice,
         words=request.words,
     )
     return found, account, warnings
-
-
-def _column_names(data: Any, options: Options) -> list[str]:
-    """Return the header, which may lie under a title."""
-    for anchor in (*options.id_columns[:1], "tp", "sensitivity"):
-        with suppress(MissingColumnError):
-            return list(preview(data, anchor, options.sheet, options.encoding))
-    return list(preview(data, None, options.sheet, options.encoding))
 
 
 def _columns_by_meaning(names: Sequence[str]) -> dict[str, str]:

@@ -10,13 +10,7 @@ import numpy as np
 from sensspec.data.groups import GroupKey
 from sensspec.inference.analysis import Limit
 from sensspec.measures.measure import Measure
-from sensspec.stats.change import (
-    Series,
-    below_floor,
-    effective_size,
-    fall_beyond,
-    likeliest_split,
-)
+from sensspec.stats.change import Series, below_floor, effective_size, fall_beyond, likeliest_split
 from sensspec.stats.differences import holm, mover_limits
 from sensspec.stats.estimate import Estimate, negated
 from sensspec.values.binning import Period

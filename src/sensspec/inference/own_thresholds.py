@@ -24,12 +24,7 @@ from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.search import Search
 from sensspec.measures.measure import TableMeasure
 from sensspec.stats.differences import drawn_difference, with_implied_p
-from sensspec.stats.distributions import (
-    Floats,
-    interval_hull,
-    percentile_interval,
-    two_sided_p,
-)
+from sensspec.stats.distributions import Floats, interval_hull, percentile_interval, two_sided_p
 from sensspec.stats.estimate import Estimate
 from sensspec.values.checks import NOBODY
 

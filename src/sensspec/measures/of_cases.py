@@ -13,13 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensspec.counts.matrix import Calls, ClassList
-from sensspec.counts.models import (
-    LabelsPair,
-    ManyLabels,
-    Model,
-    TablePair,
-    WithMatrix,
-)
+from sensspec.counts.models import LabelsPair, ManyLabels, Model, TablePair, WithMatrix
 from sensspec.counts.table import FN, FP, CaseCosts, Table, among, cell_of
 from sensspec.design.sample import Sample
 from sensspec.errors import InputError, listed, option, quoted

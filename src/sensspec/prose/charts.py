@@ -3,12 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from sensspec.counts.models import (
-    TableAndCurve,
-    TwoClasses,
-    WithCurve,
-    WithTable,
-)
+from sensspec.counts.models import TableAndCurve, TwoClasses, WithCurve, WithTable
 from sensspec.counts.scarce_truth import lacks_a_call
 from sensspec.counts.table import Table
 from sensspec.inference.analysis import AnalysisSettings, Limit

@@ -107,6 +107,7 @@ def test_many_regular_rows(read, row):
 @pytest.mark.parametrize(
     "row", ["0,low", "0,0,2", '0,"0.2', "y,s", '0,"1,234"', "Total,9", "\udce9,1"]
 )
+@pytest.mark.slow
 def test_a_fault_far_down_is_named_by_its_line(refusal, row):
     content = "y,s\n" + "1,0.123456789\n0,0.5\n" * 40_000 + row + "\n"
     assert "line 80002" in refusal(content.encode(errors="surrogateescape"))

@@ -65,6 +65,7 @@ def test_decimals_at_and_beside_a_tie_between_two_floats(floats):
 
 @pytest.mark.parametrize("longest", [4, 8, 16, 40])
 @pytest.mark.parametrize("mark", ".,")
+@pytest.mark.slow
 def test_whatever_is_read_is_what_the_rules_give(floats, longest, mark):
     numerals = [(cell, plainly(cell)) for cell in [f"0{mark}5", *random_cells(longest)]]
     numbers = [(cell, found[0]) for cell, found in numerals if found and found[1] in ("", mark)]

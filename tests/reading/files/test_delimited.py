@@ -101,6 +101,7 @@ def test_messages(refusal, content, words):
         ("y,s\n", b"\0\0\0", 1, "corrupt"),
     ],
 )
+@pytest.mark.slow
 def test_messages_far_down(refusal, top, rest, line, words):
     above = top + ("1,0.123456789,a\n" if "n" in top else "1,0.123456789\n") * 90_000
     line += above.count("\n")
@@ -111,6 +112,7 @@ def test_messages_far_down(refusal, top, rest, line, words):
 
 @pytest.mark.parametrize("odd", ["0,0.25\n", "0,0.25,x\r\n"], ids=["short", "other line end"])
 @pytest.mark.parametrize("after", [5, 3_000], ids=["last block", "middle block"])
+@pytest.mark.slow
 def test_no_row_is_lost_after_an_irregular_row_that_starts_a_block(read, odd, after):
     """DuckDB's parallel reader starts a block every 2,000,000 bytes."""
     row = f"1,0.5,{'x' * 993}\n"  # 1,000 bytes

@@ -89,6 +89,7 @@ def test_paths_that_hold_nothing(refusal, tmp_path):
         ("by", "{}", "more than 10,000 different values"),
     ],
 )
+@pytest.mark.slow
 def test_too_many_values_stop_the_read(refusal, role, cell, words):
     rows = "".join(f"1,{cell.format(row)}\n" for row in range(100_000))
     message = refusal(

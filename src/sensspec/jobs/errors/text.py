@@ -14,13 +14,7 @@ from sensspec.measures.averages import Averaged
 from sensspec.measures.catalogue import MEASURES, OF_TABLE, RATES
 from sensspec.output.model import Disclosure, Document, MatrixChart, Medium, Panel
 from sensspec.output.numbers import Numbers, format_value
-from sensspec.prose.wording import (
-    MOST_UNRANKED,
-    forest,
-    group_name,
-    rule,
-    rule_of,
-)
+from sensspec.prose.wording import MOST_UNRANKED, forest, group_name, rule, rule_of
 from sensspec.prose.writer import Writer
 from sensspec.stats.estimate import Estimate
 from sensspec.values.labels import DisplayName, Label

@@ -7,13 +7,7 @@ from typing import Any
 
 from sensspec.data.groups import GroupKey
 from sensspec.inference.analysis import AnalysisSettings
-from sensspec.inference.pooling import (
-    AT_PREVALENCE,
-    SUMMARY_MEASURES,
-    BetweenStudies,
-    Pool,
-    Range,
-)
+from sensspec.inference.pooling import AT_PREVALENCE, SUMMARY_MEASURES, BetweenStudies, Pool, Range
 from sensspec.jobs.result import Result
 from sensspec.jobs.summary import AtPrevalence, Point
 from sensspec.measures.catalogue import RATES, Estimates

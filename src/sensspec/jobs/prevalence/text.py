@@ -11,13 +11,7 @@ from sensspec.inference.prevalence import DOES_NOT_FIT, NO_BETTER_THAN_CHANCE, V
 from sensspec.jobs.prevalence.result import GroupPrevalence, PrevalenceEstimate, as_shown
 from sensspec.measures.catalogue import OF_TABLE, RATES
 from sensspec.output.model import Document, Medium, Panel, RowName
-from sensspec.prose.wording import (
-    columns_in_prose,
-    forest,
-    group_name,
-    rule,
-    total_row_name,
-)
+from sensspec.prose.wording import columns_in_prose, forest, group_name, rule, total_row_name
 from sensspec.prose.writer import Writer, what_to_verify, write_correction
 from sensspec.stats.estimate import Estimate
 from sensspec.stats.rounding import percent

@@ -5,12 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sensspec.counts.models import (
-    CallsAlone,
-    WithCurve,
-    WithTable,
-    threshold_of,
-)
+from sensspec.counts.models import CallsAlone, WithCurve, WithTable, threshold_of
 from sensspec.counts.scarce_truth import PartlyVerified
 from sensspec.data.groups import period_of
 from sensspec.errors import listed, option, quoted

@@ -16,15 +16,7 @@ from sensspec.jobs.threshold.result import Choice, ThresholdChoice
 from sensspec.jobs.threshold.zone_text import write_zones, write_zones_by_group
 from sensspec.measures.catalogue import NPV, PPV, RATES
 from sensspec.measures.measure import Measure
-from sensspec.output.model import (
-    Document,
-    Mark,
-    Medium,
-    Panel,
-    Subject,
-    Verdict,
-    highlighted,
-)
+from sensspec.output.model import Document, Mark, Medium, Panel, Subject, Verdict, highlighted
 from sensspec.output.numbers import extra_digits, format_interval, format_value
 from sensspec.output.short_thresholds import shortest_threshold
 from sensspec.prose.charts import add_charts
