@@ -52,7 +52,7 @@ Each class has the measures above, taken against all the others.
 | `balanced_accuracy` | The macro average of sensitivity. |
 | `auc` | Overall, Hand and Till's mean over pairs of classes. In averages, one against the rest. |
 | `top_k_accuracy` | With `--top-k`. The share of cases whose class is among the K highest. |
-| `expected_cost` | With [`--costs`](models.md#a-cost-for-each-confusion). The mean cost. |
+| `expected_cost` | With [`--costs`](classes.md#a-cost-for-each-confusion). The mean cost. |
 | `cheapest_class_cost` | The same, had each case been given its cheapest class. |
 | `answered_share` | Where a model may abstain. The share of cases that get a class. |
 | `answered_accuracy` | The share of those that are right. |

@@ -57,7 +57,7 @@ def test_the_docs_list_the_figures_of_an_untuned_population(number, barred):
     assert not [each.row for each in found if f"\n| {each.row} |" not in page]
     _, _, *lines = printing.untuned(found)
     printed = {line.split("|")[1].strip() for line in lines if not line.startswith("| **")}
-    assert printed == ({"All figures"} if barred else {each.row for each in found})
+    assert printed == ({"All estimates"} if barred else {each.row for each in found})
 
 
 def codes(result):

@@ -9,10 +9,11 @@ import pytest
 
 from sensspec.errors import flag_of
 from sensspec.options import OPTIONS
+from sensspec.prose.references import _WORKS
 from sensspec.warning_codes import BIASES, CAUTIONS, STOPS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -85,3 +86,8 @@ def test_every_code_has_its_kind_and_its_row_in_the_manual():
         assert set(re.findall(r"^\| `(\w+)`", section, re.M)) == set(codes)
         made = set(re.findall(rf'\b{kind}\(\s*"(\w+)"', source))
         assert made - (STOPS.keys() if kind == "Notice" else set()) == set(codes)
+
+
+def test_the_manual_lists_every_work_that_a_paper_may_cite():
+    page = (ROOT / "docs" / "methods" / "sources.md").read_text("utf-8")
+    assert [work for work in _WORKS.values() if work not in page] == []

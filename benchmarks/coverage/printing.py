@@ -11,8 +11,10 @@ from benchmarks.coverage.hard import Setting
 from benchmarks.coverage.scoring import GOOD, OURS, Coverage, summaries
 from benchmarks.coverage.untuned import INTERVAL, POWER, WRONG, Tally
 
+# The targets: the least coverage, and the most wrong verdicts. Where the conventional interval
+# holds, ours should be at most 1.1 times as wide, or 1.35 times under weights or clusters.
 HELD, MOST_WRONG = 0.93, 0.06
-BARRED = "Barred"
+BARRED = "No pass possible"
 
 
 def _cells(*texts: str) -> str:
@@ -42,12 +44,13 @@ def tuning(found: Iterable[Coverage], others: Sequence[str]) -> Iterator[str]:
 
 
 def hard(settings: Sequence[Setting], shares: Iterable[float]) -> Iterator[str]:
-    yield from _head(2, "What", "Setting", "Percent", "Target")
+    yield from _head(2, "What", "Setting", "Percent")
     last = ""
     for setting, share in zip(settings, shares, strict=True):
-        target = f"{setting.least:.0%} or more" if setting.least else f"{setting.most:.0%} or less"
-        target += "" if setting.least <= share <= setting.most else ", missed"
-        yield _cells(setting.what * (setting.what != last), setting.name, _percents(share), target)
+        if not setting.least <= share <= setting.most:
+            target = f"{setting.least:.0%} to {setting.most:.0%}"
+            print(f"{share:.1%}, outside {target}: {setting.name}", file=sys.stderr)
+        yield _cells(setting.what * (setting.what != last), setting.name, _percents(share))
         last = setting.what
 
 
@@ -56,15 +59,16 @@ def untuned(tallies: Iterable[Tally]) -> Iterator[str]:
     parts: dict[str, dict[str, list[Tally]]] = {x: defaultdict(list) for x in (*DESIGNS, BARRED)}
     for each in tallies:
         if each.barred > 0.5:
-            parts[BARRED]["All figures"].append(each)
+            parts[BARRED]["All estimates"].append(each)
         else:
             parts[each.population.design][each.row].append(each)
         if {INTERVAL: each.shares[0] < HELD, WRONG: each.shares[0] > MOST_WRONG}.get(each.kind):
             flags = f"{each.warned:.0%} warned, {each.barred:.0%} barred"
             what = f"{each.row} ({each.figure}), {each.kind} {each.shares[0]:.1%}"
             print(f"{what}, {flags}: {each.population}", file=sys.stderr)
-    headings = "Coverage", "Plain", "Wrong verdicts", "Plain", "Power", "Plain", "Width"
-    yield from _head(1, "Figure", *headings)
+    kinds = "Coverage", "Wrong verdicts", "Power"
+    headings = *(y for x in kinds for y in (x, f"Conventional {x.lower()}")), "Relative width"
+    yield from _head(1, "Estimate", *headings)
     for design, rows in parts.items():
         count = len({each.population for found in rows.values() for each in found})
         yield _cells(f"**{design}**, {count} populations", *[""] * len(headings))

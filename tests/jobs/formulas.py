@@ -117,7 +117,7 @@ def effective_size(values, level, weight=None, cluster=None, units=None):
 
 
 def with_unseen_miss(rate, variance, share, risk):
-    """The lower bound of docs/methods.md for a rate, with a miss of this `share` of its mass."""
+    """The lower bound of docs/methods/designs.md for a rate, with a miss of this `share`."""
     mean = rate / (1 + share)
     size = mean * (1 - mean) * (1 + share) ** 2 / (variance + (share * mean) ** 2)
     return stats.beta.ppf(risk, mean * size, (1 - mean) * size)

@@ -1,4 +1,4 @@
-"""The rules of docs/choosing.md for a comparison, against formulas and SciPy."""
+"""The rules of docs/compare.md for a comparison, against formulas and SciPy."""
 
 import math
 import re

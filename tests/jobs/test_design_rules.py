@@ -1,4 +1,4 @@
-"""The rules of docs/methods.md for what a sample under weights or clusters may have missed."""
+"""The rules of docs/methods/designs.md for what a weighted or clustered sample may lack."""
 
 import math
 

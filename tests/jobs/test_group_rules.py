@@ -1,4 +1,4 @@
-"""The rules of docs/studies.md and docs/methods.md for groups, against formulas and SciPy."""
+"""The rules of docs/groups.md and docs/methods/comparisons.md, against formulas and SciPy."""
 
 import itertools
 import math

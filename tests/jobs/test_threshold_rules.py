@@ -1,4 +1,4 @@
-"""The rules of docs/choosing.md for a threshold, against plain arithmetic and SciPy."""
+"""The rules of docs/threshold.md for a threshold, against plain arithmetic and SciPy."""
 
 import itertools
 import math

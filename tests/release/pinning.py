@@ -98,7 +98,7 @@ def _parameters(function):
 def _in_the_manual(found):
     """The part of a surface whose names the installed release's manual uses."""
     checkout = Path(sensspec.__file__).parents[2]
-    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
+    pages = [checkout / "README.md", *checkout.glob("docs/**/*.md")]
     words = set(re.findall(r"[\w-]+", " ".join(page.read_text("utf-8") for page in pages)))
     return {name: each for name, each in found.items() if re.split("[. ]", name)[-1] in words}
 

@@ -5,7 +5,7 @@ rare error look both better and surer than it should. So each limit must also ho
 unit added against it. This adapts what Fay and Feuer (1997) do for weighted rates.
 
 The module has three parts: how large the unit is, how it widens each kind of interval, and the
-stricter bounds of a gate. docs/methods.md has the same formulas, and every constant here was
+stricter bounds of a gate. docs/methods/ has the same formulas, and every constant here was
 chosen by the simulations in benchmarks/coverage.
 """
 
