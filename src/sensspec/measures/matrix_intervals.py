@@ -182,7 +182,8 @@ def _bootstrap_estimate(
     which has the same distribution, since gamma variables add up.
     """
     level = settings.level
-    is_merged = of_misses and matrix.sample.plain and len(matrix.truth) > _MANY_CELLS
+    is_large = len(matrix.truth) > max(_MANY_CELLS, 4 * matrix.size)  # so that merging halves it
+    is_merged = of_misses and is_large and matrix.sample.plain
     with np.errstate(all="ignore"):
         value = float(statistic(matrix.whole.masses))
         if math.isnan(value):

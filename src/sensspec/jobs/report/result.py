@@ -73,14 +73,12 @@ class Report(Result, Summary):
     def group_differences(self) -> Mapping[str, GroupDifference] | Any:
         """With groups: for each shown measure, whether they differ and which are worse."""
         keys, settings = [group.by for group in self.groups], self._analysis.settings
-        estimates, tests = self._group_estimates, self._against_rest
-
-        def difference(measure: Measure) -> tuple[str, GroupDifference]:
-            found = group_difference(keys, estimates[measure], tests[measure], settings)
-            return measure.name, found
-
-        # A permutation test draws every group hundreds of times, which threads can share.
-        return dict(in_threads(difference, list(tests), 500 * len(keys))) or None
+        return {
+            measure.name: group_difference(
+                keys, self._group_estimates[measure], comparison, settings
+            )
+            for measure, comparison in self._against_rest.items()
+        } or None
 
     @cached_property
     def changes(self) -> Mapping[str, Change] | Any:
