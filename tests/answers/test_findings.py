@@ -238,3 +238,32 @@ def test_a_crowd_never_rounds_a_loss_to_none():
     )
     said = screen(report(TwoByTwo(tp=10, fn=0, fp=4, tn=353), prevalence=0.01))
     assert "intervals are consistent with 0 to 3 false negatives" in said  # Wilson: 72.2% of 10
+
+
+def test_a_model_that_flags_everyone_is_not_recommended_without_a_word():
+    models = {
+        "all": TwoByTwo(tp=40, fp=70, fn=0, tn=0),
+        "some": TwoByTwo(tp=26, fp=14, fn=14, tn=56),
+    }
+    assert '"all" calls every case positive' in finding(compare(models))
+    assert "every case" not in finding(
+        compare(models | {"all": TwoByTwo(tp=39, fp=69, fn=1, tn=1)})
+    )
+
+
+@pytest.mark.parametrize(("positives", "is_guaranteed"), [(28, False), (29, True)])
+def test_a_threshold_without_a_guarantee_says_so_first(positives, is_guaranteed):
+    truth = [0] * 50 + [1] * positives  # 0.9 ** 29 is the first power under 0.05
+    said = finding(choose_threshold(truth, np.arange(len(truth)), min_sensitivity=0.9))
+    assert ("not guaranteed" not in said) == is_guaranteed
+
+
+def test_the_predictive_value_at_a_given_prevalence_is_in_the_finding():
+    said = finding(report(TwoByTwo(tp=45, fp=15, fn=5, tn=135), prevalence=0.01))
+    assert f"At a prevalence of 1%, PPV is {0.009 / (0.009 + 0.099):.1%}" in said
+
+
+def test_a_check_gives_one_two_sided_interval_for_a_rate():
+    result = check(TwoByTwo(tp=188, fn=12, fp=20, tn=380), min_sensitivity=0.9)
+    low, high = stats.binomtest(188, 200).proportion_ci(method="wilson")
+    assert screen(result).count(f"{100 * low:.1f} to {100 * high:.1f}") == 2

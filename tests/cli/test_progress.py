@@ -30,3 +30,10 @@ def test_a_command_that_reads_no_file_shows_it_too_and_clears_it_before_an_error
     assert flags._run("sample-size", {"sensitivity": ["0.9"]}) == 2
     *_, working, error = terminal.getvalue().split("\r\x1b[K")
     assert working.startswith("Calculating (") and error.startswith("Error:")
+
+
+def test_a_terminal_is_told_what_was_saved(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    assert flags._run("report", {"counts": ["tp=4,fp=1,fn=2,tn=9"], "out": ["a.json"]}) == 0
+    assert terminal.getvalue().endswith("Saved a.json.\n") and (tmp_path / "a.json").exists()

@@ -119,3 +119,12 @@ def test_a_table_overrides_the_top_and_the_file_is_not_overwritten(run):
 def test_a_file_in_format_1_is_read(run):
     stored = Path(__file__).parents[1] / "release" / "settings_format_1.toml"
     assert run(f"check --config {stored} --json").json["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("name", ["accuracy", "answered_accuracy"])
+def test_a_threshold_for_abstaining_passes_its_own_check(run, name):
+    given = "examples/tickets.csv --truth urgency --class-score 'p_*'"
+    assert run(f"threshold {given} --require '{name}>=97%' --out gate.toml").status == 0
+    assert run("check --config gate.toml --on-estimate").status == 0
+    over_all = run("check --config gate.toml --require 'accuracy>=97%'")
+    assert over_all.status == 1 and "answered_accuracy" in over_all.out

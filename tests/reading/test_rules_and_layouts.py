@@ -295,3 +295,24 @@ def test_months_and_quarters_of_stata():
     assert periods("q.dta", "day:year") == ["2025", "2026"]
     with pytest.raises(InputError, match="does not name a day or a month"):
         periods("q.dta", "day:month")
+
+
+@pytest.mark.parametrize("order", [["old", "new"], ["new", "old"]])
+def test_a_condition_puts_the_models_of_rows_in_its_order(order):
+    rows = {
+        "id": [1, 2, 1, 2],
+        "m": ["old", "old", "new", "new"],
+        "y": [1, 0] * 2,
+        "p": [0, 0, 1, 0],
+    }
+    found = sensspec.compare("y", "p", data=rows, model="m", id="id", where=f"m={','.join(order)}")
+    assert list(found.models) == order
+
+
+def test_columns_of_scores_may_be_named_after_their_classes(run):
+    csv = "y,note,a,b,c\na,x,0.7,0.2,0.1\nb,x,0.5,0.4,0.1\nc,x,0.1,0.1,0.8\n"
+    short, full = (
+        run(f"report FILE --truth y --json {' '.join(map(form.format, 'abc'))}", csv)
+        for form in ("--class-score {0}", "--class-score {0}={0}")
+    )
+    assert short.status == 0 and short.out == full.out

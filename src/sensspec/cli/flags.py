@@ -83,9 +83,9 @@ def _run(command_name: str, given: Mapping[str, Any]) -> int:
         except InputError as error:
             print(f"Error: {escape_controls(str(error))}", file=sys.stderr)
             return BAD_INPUT
+    print(text.rstrip("\n"))
     if note:
         print(note, file=sys.stderr)
-    print(text.rstrip("\n"))
     return exit_status(result)
 
 
@@ -118,7 +118,8 @@ def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, boo
             return result, bool(as_json), note
         keywords, command_name = gate_of(keywords, thresholds), "check"
     write_all({path: settings_text(keywords, path, command_name).encode() for path in settings})
-    return result, bool(as_json), None
+    is_watched = kinds and not plot and sys.stderr.isatty()  # a plot may add to a file's name
+    return result, bool(as_json), f"Saved {escape_controls(listed(kinds))}." if is_watched else None
 
 
 def _quoted_arguments(given: Mapping[str, Any], source: str) -> Iterator[str]:

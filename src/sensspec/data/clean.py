@@ -161,7 +161,8 @@ def usable_masks(
             how = "" if missing is None else f" with {option('missing', 'drop')}"
             if missing == "inconclusive":
                 how = f" with {option('where', column.name + '!=')}"
-            fault = f"has no value in {int(counts[absent].sum()):,} of {int(counts.sum()):,} rows"
+            what = "known label" if column.free else "value"
+            fault = f"has no {what} in {int(counts[absent].sum()):,} of {int(counts.sum()):,} rows"
             fix = f". Fill them in, or leave them out{how}."
             fix += "" if missing is None else verification_advice(rows, column)
             raise CellError(f"{column.title} {fault}", column, None, fix)

@@ -43,7 +43,9 @@ def split_by_model(rows: Rows, request: Request) -> tuple[dict[str, Rows], Reque
     Return the rows of each under its title for messages, and the request with each model's columns.
     """
     column, outputs = request.with_role("model")[0].column, _outputs(request)
-    codes, models = in_order(rows.coded[column], rows.orders.get(column, ()))
+    picks = (x for x in request.conditions if x.column.name == column.name and x.operator == "=")
+    order = next((each.values for each in picks), rows.orders.get(column, ()))
+    codes, models = in_order(rows.coded[column], order)
     if None in models:
         fix = f". Fill it in, or leave such rows out with {option('where', column.name + '!=')}."
         raise CellError(f"{column.title} does not name the model of every row", column, None, fix)

@@ -158,8 +158,8 @@ def about_design(truth: Codes, sample: Sample) -> Iterator[Notice]:
 
 def _about_weights(diagnostics: DesignDiagnostics) -> Notice:
     text = (
-        f"The weights are uneven: the {diagnostics.cases:,} cases of one class have an effective "
-        f"sample size of {diagnostics.effective:,.0f}"
+        f"The weights are uneven: the {diagnostics.cases:,} cases of one class count as "
+        f"{diagnostics.effective:,.0f} cases of equal weight"
     )
     if diagnostics.has_extreme_weights:
         text += (

@@ -188,14 +188,15 @@ def as_assignments(name: str, given: Sequence[str]) -> dict[str, str]:
 
 
 def as_class_scores(name: str, given: Sequence[str]) -> dict[str, str] | str:
-    """Parse either one column pattern with a `*`, or a `class=column` for each class."""
+    """Parse either one column pattern with a `*`, or for each class `class=column` or one name."""
     is_pattern = len(given) == 1 and "*" in given[0] and "=" not in given[0]
     if len(given) > 1 and all("*" in each and "=" not in each for each in given):
         raise InputError(
             f"{option(name)} takes one pattern, for one model. To compare several, give each its "
             f"own file, with {option('truth_data')}."
         )
-    return given[0] if is_pattern else as_assignments(name, given)
+    pairs = [each if "=" in each else f"{each}={each}" for each in given]
+    return given[0] if is_pattern else as_assignments(name, pairs)
 
 
 def as_merges(name: str, given: Sequence[str]) -> dict[str, list[str]]:

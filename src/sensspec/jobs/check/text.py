@@ -21,9 +21,11 @@ from sensspec.counts.table import FN, FP, NEGATIVES, POSITIVES, TN, TP, Cells, T
 from sensspec.data.evidence import Input
 from sensspec.design.diagnostics import EXTREME_SHARE, FEWEST_TO_PASS
 from sensspec.errors import Notice, counted, listed
+from sensspec.inference.analysis import AnalysisSettings
 from sensspec.inference.gaps import NO_GROUP
 from sensspec.inference.requirements import WORST_FIRST, Requirement
 from sensspec.jobs.check.result import Check
+from sensspec.jobs.summary import Point
 from sensspec.jobs.summary_text import write_design
 from sensspec.measures.measure import CurveMeasure, TableMeasure
 from sensspec.output.model import (
@@ -94,7 +96,8 @@ def describe(check: Check, medium: Medium) -> Document:
     if table is not None and not is_comment:
         writer.heading("All cases")
         writer.counts(table)
-        writer.say(f"With two-sided {writer.level} intervals, {writer.rates(overall.measures)}.")
+        rates = writer.rates(Point(model, _as_in_a_report(overall._analysis)).measures)
+        writer.say(f"With two-sided {writer.level} intervals, {rates}.")
         writer.effective_sizes(table)
     writer.say(_one_sided_note(writer, check))
     writer.charts["forest"] = _forest(*rows_to_show(worst_first, range(len(requirements))))
@@ -108,6 +111,11 @@ def describe(check: Check, medium: Medium) -> Document:
     return writer.document("Release check", finding, check.warnings, limits=limits)
 
 
+def _as_in_a_report(analysis: AnalysisSettings) -> AnalysisSettings:
+    """Return the settings with a report's default intervals, in place of a check's exact ones."""
+    return replace(analysis, settings=replace(analysis.settings, interval="wilson"))
+
+
 def _write_setting(writer: Writer, check: Check, table: Table | None) -> None:
     """Write what was checked: the cases, the thresholds and the prevalence."""
     overall, model = check._overall, check._overall._model
@@ -119,7 +127,10 @@ def _write_setting(writer: Writer, check: Check, table: Table | None) -> None:
     if given := writer.rule:
         writer.say(f"Threshold: {given}.")
         writer.methods.append(f"The threshold was {SPECIFIED}.")
-    writer.say(abstention_rule(model))
+    writer.say(abstains := abstention_rule(model))
+    if abstains and any(x.measure == "accuracy" for x in check.requirements):
+        other = "For the answered cases alone, require answered_accuracy."
+        writer.say("Accuracy counts an abstention as wrong.", writer.advice(other))
     if check._baseline_name_and_rule:
         name, called = check._baseline_name_and_rule
         writer.subject["Baseline"] = ", at ".join(
@@ -170,7 +181,7 @@ def _one_sided_note(writer: Writer, check: Check) -> str | None:
     analysis, model = writer.analysis, check._overall._model
     if check.on_estimate or check.verdict != "pass":
         return None
-    settings, inside = replace(analysis.settings, interval="wilson"), []
+    settings, inside = _as_in_a_report(analysis).settings, []
     nearest = sorted((x for x in check.requirements if x.against == "limit"), key=_sort_key)
     for each in nearest[:_MOST_EXPLAINED]:
         limit, own = each.rule, check._groups.get(group_name(each.by), model)

@@ -2,8 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from sensspec.counts.models import ManyClasses, ManyLabels, WithCurve, lacks_true_negatives
-from sensspec.counts.table import FP, TP
+from sensspec.counts.models import (
+    ManyClasses,
+    ManyLabels,
+    WithCurve,
+    WithTable,
+    lacks_true_negatives,
+)
+from sensspec.counts.table import FN, FP, TN, TP
 from sensspec.errors import counted, listed, quoted
 from sensspec.inference.comparison import FLAGGED_SHARE, Alternative, Preference
 from sensspec.inference.groups import is_named, lowest_first
@@ -38,7 +44,7 @@ def finding(preference: Preference, alternatives: Sequence[Alternative], *, is_p
         own = preference.own_thresholds
         where = "With each model at its own best threshold" if own else "At these thresholds"
         choice = f"{where}, {choice[0].lower()}{choice[1:]}"
-    sentences = [choice]
+    sentences = [choice, *_about_constant_calls(preference)]
     noun = (
         "label" if any(isinstance(x, ManyLabels) for x in preference.models.values()) else "class"
     )
@@ -51,6 +57,18 @@ def finding(preference: Preference, alternatives: Sequence[Alternative], *, is_p
         sentences.append(f"{quoted(name)} {misses}.")
     sentences += [_alternative(preference, each) for each in alternatives]
     return " ".join(sentences)
+
+
+def _about_constant_calls(preference: Preference) -> list[str]:
+    """Name the models that give every case one result, as they lead in one rate all the same."""
+    sentences = []
+    for side, others in ("positive", (FN, TN)), ("negative", (TP, FP)):
+        models = ((x, y) for x, y in preference.models.items() if isinstance(y, WithTable))
+        names = [x for x, y in models if y.table.has_both_classes and not y.table.cases_in(others)]
+        if names:
+            calls = f"{listed(map(quoted, names), most=3)} {'call' if names[1:] else 'calls'}"
+            sentences.append(f"But {calls} every case {side}, which tells no cases apart.")
+    return sentences
 
 
 def verdict(preference: Preference, alternatives: Sequence[Alternative]) -> Verdict:

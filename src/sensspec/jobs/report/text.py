@@ -194,6 +194,7 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
             )
         writer.effective_sizes(model)
         write_prevalence(writer, model.table)
+        finding += _at_prevalence(writer, report)
     if isinstance(model, WithCurve) and not writer.analysis.agreement:
         finding.append(f"The AUC is {writer.cell(AUC, report.measures.auc)}.")
         _write_over_thresholds(writer, report, writer.analysis.measures_of(model.curve))
@@ -211,6 +212,17 @@ def _write_two_classes(writer: Writer, report: Report, model: TwoClasses) -> str
     if report.input.positive and not (writer.analysis.agreement or lacks_true_negatives(model)):
         writer.charts["flow"] = flow_of_one(report.input, model)
     return " ".join(finding)
+
+
+def _at_prevalence(writer: Writer, report: Report) -> list[str]:
+    """Return the sentence on predictive values at a given prevalence, if both are defined."""
+    found = report.at_prevalence
+    if found is None or math.isnan(found.ppv.value + found.npv.value):
+        return []
+    return [
+        f"At a prevalence of {given_percent(found.prevalence)}, PPV is "
+        f"{writer.cell(PPV, found.ppv)} and NPV is {writer.cell(NPV, found.npv)}."
+    ]
 
 
 def _write_over_thresholds(writer: Writer, report: Report, measures: Iterable[Measure]) -> None:

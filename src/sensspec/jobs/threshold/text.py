@@ -239,6 +239,8 @@ def _finding(writer: Writer, choice: ThresholdChoice, main: Point) -> str:
         is_sure = choice.guaranteed.threshold == main.threshold
         finding += "" if is_sure else " On new cases it may not meet the requirements."
         finding += f" These data give no useful guarantee: {choice.guaranteed_note}."
+    elif choice.guaranteed is None and analysis.limits:
+        finding += " It is not guaranteed to meet the requirements on new cases."
     return " ".join(filter(None, [finding, costly_guarantee_note(choice, writer.test)]))
 
 
