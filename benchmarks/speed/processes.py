@@ -111,7 +111,7 @@ def _of_file(
     work = f"`sensspec report` on {rows // MILLION}M scores in {kind}, whole process"
     yield from speed_lines(work, runs, others=faster)
     leanest = min(peers, key=lambda name: runs[name].memory)
-    yield memory_line(f"{work}: memory", runs[OURS].memory, leanest, runs[leanest].memory, leaner)
+    yield memory_line(work, runs[OURS].memory, leanest, runs[leanest].memory, leaner)
 
 
 def _against_pandas(kind: str, faster: float) -> Iterator[Line]:
