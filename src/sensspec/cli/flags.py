@@ -92,7 +92,7 @@ def _run(command_name: str, given: Mapping[str, Any]) -> int:
 def _run_and_save(command_name: str, flags: dict[str, Any]) -> tuple[Result, bool, str | None]:
     """Run a job on the flags and any settings file, and save it.
 
-    Also return whether JSON is wanted, and a note on anything that was not saved.
+    Also return whether JSON is wanted, and any note on what was or was not saved.
     """
     config, as_json, out, plot, safe = (flags.pop(name, None) for name in OF_COMMAND_LINE)
     if "data" in flags:

@@ -173,8 +173,7 @@ def gate_of(keywords: Mapping[str, Any], thresholds: list[Threshold]) -> dict[st
     if not any("expected_cost" in rule for rule in gate.get("require", ())):
         gate = {key: value for key, value in gate.items() if key not in ("cost_fn", "cost_fp")}
     if "class_score" in gate:  # the aim was for the answers; a check counts abstentions as wrong
-        rules = [gate["require"]] if isinstance(gate["require"], str) else gate["require"]
-        gate["require"] = [f"answered_accuracy>={rule.partition('>=')[2]}" for rule in rules]
+        gate["require"] = [f"answered_accuracy>={x.partition('>=')[2]}" for x in gate["require"]]
     exact = [getattr(each, "text", each) for each in thresholds]  # a rating is saved as its level
     return gate | {"threshold": exact}
 

@@ -91,6 +91,14 @@ class Table:
     def has_both_classes(self) -> bool:
         return bool(self.cases_in(POSITIVES) and self.cases_in(NEGATIVES) and not self.uncounted)
 
+    @property
+    def only_call(self) -> str | None:
+        """The result, "positive" or "negative", if every case has the same one."""
+        tp, fp, fn, tn = self.masses
+        if (tp + fp == 0) == (fn + tn == 0):
+            return None
+        return "positive" if fn + tn == 0 else "negative"
+
     @cached_property
     def degrees_of_freedom(self) -> float:
         """One less than the clusters of the class that has fewer; infinite without clusters."""

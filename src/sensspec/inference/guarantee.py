@@ -325,9 +325,9 @@ def _not_shown(unsure: Mapping[Limit, GuaranteedThresholds]) -> Guarantee:
 
 def indiscriminate(table: Table) -> str | None:
     """Return whom a table flags, in words, if it treats nearly all alike and may be mere chance."""
+    if side := table.only_call:
+        return "everyone" if side == "positive" else "nobody"
     tp, fp, fn, tn = table.counts
-    if not fn + tn or not tp + fp:
-        return "everyone" if tp + fp else "nobody"
     if fisher_p(fp, fp + tn, tp, tp + fn, lower_tail=True) < 0.05:
         return None
     if SPECIFICITY.of_table(table) < _LOWEST_USEFUL_RATE:

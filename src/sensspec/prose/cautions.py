@@ -228,9 +228,8 @@ def _about_readers(model: Readers) -> Iterator[Notice]:
 
 
 def about_constant_calls(table: Table, names: _Names = OF_TABLE) -> Iterator[Notice]:
-    tp, fp, fn, tn = table.masses
-    if (tp + fp == 0) != (fn + tn == 0):
-        side, rate = ("positive", "sensitivity") if fn + tn == 0 else ("negative", "specificity")
+    if side := table.only_call:
+        rate = "sensitivity" if side == "positive" else "specificity"
         yield Notice(
             "constant_prediction",
             f"Every case is called {side}. {names[rate].title} is then 100%, but says nothing "

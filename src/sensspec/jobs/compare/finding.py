@@ -9,7 +9,7 @@ from sensspec.counts.models import (
     WithTable,
     lacks_true_negatives,
 )
-from sensspec.counts.table import FN, FP, TN, TP
+from sensspec.counts.table import FP, TP
 from sensspec.errors import counted, listed, quoted
 from sensspec.inference.comparison import FLAGGED_SHARE, Alternative, Preference
 from sensspec.inference.groups import is_named, lowest_first
@@ -61,11 +61,10 @@ def finding(preference: Preference, alternatives: Sequence[Alternative], *, is_p
 
 def _about_constant_calls(preference: Preference) -> list[str]:
     """Name the models that give every case one result, as they lead in one rate all the same."""
+    tables = {x: y.table for x, y in preference.models.items() if isinstance(y, WithTable)}
     sentences = []
-    for side, others in ("positive", (FN, TN)), ("negative", (TP, FP)):
-        models = ((x, y) for x, y in preference.models.items() if isinstance(y, WithTable))
-        names = [x for x, y in models if y.table.has_both_classes and not y.table.cases_in(others)]
-        if names:
+    for side in "positive", "negative":
+        if names := [x for x, y in tables.items() if y.has_both_classes and y.only_call == side]:
             calls = f"{listed(map(quoted, names), most=3)} {'call' if names[1:] else 'calls'}"
             sentences.append(f"But {calls} every case {side}, which tells no cases apart.")
     return sentences
